@@ -1,0 +1,1 @@
+"""The evaluation itself. It knows no Streamlit and no SQL."""

@@ -1,0 +1,1 @@
+"""Metrics, slices, flips, calibration and the verdict, for any task."""

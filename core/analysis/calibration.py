@@ -1,0 +1,125 @@
+"""Calibration of one model on some samples. It bins stored outcomes and matches nothing."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, run_starts, stable_order
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.settings import CalibrationSettings
+from slicewise.core.stats.reliability import Bins, bin_scores, noise_floor, reliability_table
+from slicewise.core.tasks.base import Confidences
+
+
+@dataclass(frozen=True, slots=True)
+class _Binned:
+    label: str | None
+    scores: Floats
+    bins: Bins
+
+
+class Calibration:
+    """How well a model's stated probabilities match how often it is right."""
+
+    def __init__(
+        self,
+        confidences: Confidences,
+        chosen: Bools,
+        classes: list[str],
+        settings: CalibrationSettings,
+        *,
+        seed: int,
+    ) -> None:
+        self.settings = settings
+        self.iou = confidences.iou
+        self.min_score = confidences.min_score if settings.min_score is None else settings.min_score
+        kept = chosen[confidences.sample] & (confidences.score >= self.min_score)
+        self._score, self._correct = confidences.score[kept], confidences.correct[kept]
+        self._label: Ints = confidences.label[kept]
+        self._classes, self._seed = classes, seed
+        self.count = len(self._score)
+
+    @property
+    def ece(self) -> float | None:
+        """The count-weighted gap between score and accuracy."""
+        return _mean([part.bins.ece for part in self._parts])
+
+    @property
+    def mce(self) -> float | None:
+        """The largest gap in any bin."""
+        return _mean([part.bins.mce for part in self._parts])
+
+    @cached_property
+    def noise_floor(self) -> float | None:
+        """The ECE that a perfectly calibrated model would show on this many scores."""
+        return _mean([self._noise(part) for part in self._parts])
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The pooled reliability table, one row per bin."""
+        return self._table(self._pooled)
+
+    def table_for(self, label: str) -> pd.DataFrame:
+        """The reliability table of one class."""
+        return self._table([part for part in self._by_class if part.label == label])
+
+    @cached_property
+    def per_class(self) -> pd.DataFrame:
+        rows = [
+            (part.label, part.bins.ece, self._noise(part), part.bins.mce, len(part.scores))
+            for part in self._by_class
+        ]
+        return pd.DataFrame(rows, columns=["class", "ece", "noise_floor", "mce", "count"])
+
+    def worst(self, k: int) -> pd.DataFrame:
+        """The k classes with the highest ECE."""
+        if k < 1:
+            raise SlicewiseError(f"The worst {k} classes cannot be listed. Ask for 1 or more.")
+        ranked = self.per_class.sort_values("ece", ascending=False, kind="stable")
+        return ranked.head(k).reset_index(drop=True)
+
+    def to_dict(self) -> dict[str, Any]:
+        table = self.table.astype(object).where(self.table.notna(), None)
+        return {
+            "ece": self.ece,
+            "mce": self.mce,
+            "noise_floor": self.noise_floor,
+            "count": self.count,
+            "bins": table.to_dict("records"),
+        }
+
+    @property
+    def _parts(self) -> list[_Binned]:
+        macro = self.settings.per_class and self.settings.average == "macro"
+        return self._by_class if macro else self._pooled
+
+    @cached_property
+    def _pooled(self) -> list[_Binned]:
+        return [self._binned(None, np.arange(self.count))] if self.count else []
+
+    @cached_property
+    def _by_class(self) -> list[_Binned]:
+        order = stable_order(self._label)
+        parts = np.split(order, run_starts(self._label[order])[1:]) if self.count else []
+        return [self._binned(self._classes[self._label[rows[0]]], rows) for rows in parts]
+
+    def _binned(self, label: str | None, rows: Ints) -> _Binned:
+        scores, settings = self._score[rows], self.settings
+        bins = bin_scores(scores, self._correct[rows], bins=settings.bins, binning=settings.binning)
+        return _Binned(label, scores, bins)
+
+    def _noise(self, part: _Binned) -> float:
+        return noise_floor(part.scores, part.bins, seed=self._seed, among=self.count)
+
+    def _table(self, parts: list[_Binned]) -> pd.DataFrame:
+        if parts:
+            return reliability_table(parts[0].bins, self.settings.interval)
+        any_bins = bin_scores(np.zeros(1), np.zeros(1, dtype=bool), bins=1, binning="quantile")
+        return reliability_table(any_bins, self.settings.interval).head(0)
+
+
+def _mean(values: list[float]) -> float | None:
+    return float(np.mean(values)) if values else None

@@ -1,0 +1,230 @@
+"""The paired change in metrics on some samples, with its uncertainty."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+
+from slicewise.core.analysis.judged import Judged
+from slicewise.core.arrays import Floats, Ints, or_none
+from slicewise.core.settings import Settings
+from slicewise.core.stats.bootstrap import resampled_weights, standard_error
+from slicewise.core.stats.groups import (
+    LEAST_GROUPS,
+    by_group,
+    change_design_effect,
+    t_below,
+    t_quantile,
+)
+from slicewise.core.stats.paired import PairedCounts, sign_flip_p_value, tango_interval, tango_z
+from slicewise.core.stats.proportions import Z
+from slicewise.core.tasks.base import Fold, Metric
+
+_NO_WIDTH = 1e-10
+_MOST_GROWTH = 1000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flips:
+    units: int
+    broken: int  # the baseline passes, the candidate fails
+    fixed: int  # the reverse
+    both_pass: int
+    p_value: float | None  # that neither model is better
+
+    @property
+    def both_fail(self) -> int:
+        return self.units - self.broken - self.fixed - self.both_pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """Candidate minus baseline, with a 95% interval."""
+
+    metric: str
+    baseline: float | None
+    candidate: float | None
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+    def within(self, low: float, high: float) -> "Change":
+        return replace(self, low=float(low), high=float(high))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """What a change says about the margin. A p-value is None where nothing can be said."""
+
+    change: Change
+    groups: int
+    identical: bool
+    p_worse: float | None = None  # against "no worse than the margin"
+    p_better: float | None = None  # against "no better"
+    no_worse: bool = False
+    growth: float | None = None  # how many times the samples would probably settle it
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pair:
+    """Two models on one dataset."""
+
+    baseline: Judged
+    candidate: Judged
+    differs: np.ndarray  # per sample: the inferences are not the same
+    groups: Ints
+    settings: Settings
+
+    @cached_property
+    def broken(self) -> Floats:
+        return self.baseline.per_sample(self.baseline.card.passed & ~self.candidate.card.passed)
+
+    @cached_property
+    def fixed(self) -> Floats:
+        return self.baseline.per_sample(~self.baseline.card.passed & self.candidate.card.passed)
+
+
+class PairedSamples:
+    """Both models on the same samples, counted by group."""
+
+    def __init__(self, pair: Pair, samples: Ints) -> None:
+        self._pair, self._samples = pair, samples
+        self._group = np.unique(pair.groups[samples], return_inverse=True)[1]
+        totals = (pair.baseline.units, pair.baseline.passed, pair.broken, pair.fixed)
+        units, passed, broken, fixed = (by_group(each[samples], self._group) for each in totals)
+        held = units > 0
+        self._units, self._passed = units[held], passed[held]
+        self._broken, self._fixed = broken[held], fixed[held]
+        self._grouped = bool(units.max(initial=0) > 1)
+        self.groups = int(held.sum())
+        self.identical = len(samples) > 0 and not (
+            pair.differs[samples].any() or broken.any() or fixed.any()
+        )
+
+    @cached_property
+    def flips(self) -> Flips:
+        net = (self._fixed - self._broken).astype(np.int64)
+        return Flips(
+            units=int(self._units.sum()),
+            broken=int(self._broken.sum()),
+            fixed=int(self._fixed.sum()),
+            both_pass=int(self._passed.sum() - self._broken.sum()),
+            p_value=sign_flip_p_value(net) if self.groups else None,
+        )
+
+    def evidence(self, metrics: Sequence[Metric]) -> list[Evidence]:
+        keys = [metric.key for metric in metrics]
+        if not len(self._samples):
+            nothing = (Change(metric=k, baseline=None, candidate=None, value=None) for k in keys)
+            return [Evidence(change=change, groups=0, identical=False) for change in nothing]
+        changes = self._changes(keys)
+        resampled = [
+            metric.key
+            for metric, change in zip(metrics, changes, strict=True)
+            if not metric.is_pass_rate and change.value is not None
+        ]
+        errors = self._standard_errors(resampled)
+        return [
+            self._by_tango(change)
+            if metric.is_pass_rate and self.groups
+            else self._by_bootstrap(metric, change, errors.get(metric.key))
+            for metric, change in zip(metrics, changes, strict=True)
+        ]
+
+    def _folds(self, keys: Sequence[str]) -> list[Fold]:
+        models = (self._pair.baseline, self._pair.candidate)
+        return [model.card.fold(self._samples, keys) for model in models]
+
+    def _changes(self, keys: Sequence[str]) -> list[Change]:
+        before, after = (fold(None) for fold in self._folds(keys))
+        return [
+            Change(
+                metric=key,
+                baseline=or_none(before[key][0]),
+                candidate=or_none(after[key][0]),
+                value=or_none(after[key][0] - before[key][0]),
+            )
+            for key in keys
+        ]
+
+    def _standard_errors(self, keys: Sequence[str]) -> dict[str, float | None]:
+        if not keys or self.groups < LEAST_GROUPS:
+            return {}
+        if (
+            self.identical
+            and self._pair.baseline.card.threshold == self._pair.candidate.card.threshold
+        ):
+            return dict.fromkeys(keys, 0.0)
+        settings, (before, after) = self._pair.settings, self._folds(keys)
+        draws = resampled_weights(self._group, resamples=settings.resamples, seed=settings.seed)
+        changes: dict[str, list[Floats]] = {key: [] for key in keys}
+        with ThreadPoolExecutor(1) as second_core:
+            for weights in draws:
+                pending = second_core.submit(before, weights)
+                new, old = after(weights), pending.result()
+                for key in keys:
+                    changes[key].append(new[key] - old[key])
+        return {key: standard_error(np.concatenate(changes[key]), self.groups) for key in keys}
+
+    def _by_tango(self, change: Change) -> Evidence:
+        counts = PairedCounts(
+            n=self._units.sum(), broken=self._broken.sum(), fixed=self._fixed.sum()
+        )
+        z = Z
+        if self._grouped:
+            effect = change_design_effect(
+                broken=self._broken, fixed=self._fixed, passed=self._passed, units=self._units
+            )
+            counts, z = counts.scaled(1 / effect), t_quantile(self.groups)
+        low, high = tango_interval(counts, z=z)
+        margin, freedom = self._pair.settings.margin, self.groups if self._grouped else None
+        enough = self.groups >= LEAST_GROUPS
+        return Evidence(
+            change=change.within(low, high),
+            groups=self.groups,
+            identical=self.identical,
+            p_worse=t_below(tango_z(counts, -margin), freedom) if enough else None,
+            p_better=t_below(-tango_z(counts, 0), freedom) if enough else None,
+            no_worse=enough and low >= -margin,
+            growth=self._growth(tango_z(counts, -margin), z),
+        )
+
+    def _by_bootstrap(self, metric: Metric, change: Change, error: float | None) -> Evidence:
+        if change.value is None or change.baseline is None or error is None:
+            few = 0 < self.groups < LEAST_GROUPS
+            return Evidence(
+                change=change,
+                groups=self.groups,
+                identical=self.identical,
+                growth=LEAST_GROUPS / self.groups if few else None,
+            )
+        t = t_quantile(self.groups)
+        change_with = change.within(change.value - t * error, change.value + t * error)
+        if error < _NO_WIDTH:
+            return Evidence(change=change_with, groups=self.groups, identical=self.identical)
+        gain = change.value if metric.higher_is_better else -change.value
+        margin = self._pair.settings.margin * (1 if metric.kind == "rate" else abs(change.baseline))
+        return Evidence(
+            change=change_with,
+            groups=self.groups,
+            identical=self.identical,
+            p_worse=t_below((gain + margin) / error, self.groups),
+            p_better=t_below(-gain / error, self.groups),
+            no_worse=gain - t * error >= -margin,
+            growth=self._growth((gain + margin) / error, t),
+        )
+
+    def _growth(self, statistic: float, needed: float) -> float | None:
+        """At the same rates, a test statistic grows as the square root of the sample size."""
+        if abs(statistic) * _MOST_GROWTH**0.5 < needed:
+            return None
+        return max((needed / statistic) ** 2, LEAST_GROUPS / self.groups)
+
+
+def more_samples_needed(evidence: Evidence, samples: int) -> int | None:
+    if evidence.growth is None or evidence.growth <= 1:
+        return None
+    return ceil(samples * evidence.growth - 1e-9) - samples

@@ -1,0 +1,185 @@
+"""One model on one scope."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.analysis.calibration import Calibration
+from slicewise.core.analysis.judged import Judged, Subject
+from slicewise.core.analysis.scope import On, Scope, Slice, SliceBy
+from slicewise.core.analysis.weak_slices import slices_against_the_rest
+from slicewise.core.arrays import Bools
+from slicewise.core.conditions import Condition
+from slicewise.core.data import Outcomes, Status
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.settings import CalibrationSettings, Settings
+from slicewise.core.tasks import task_named
+
+_WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided": 2}
+
+
+class Evaluation:
+    """Every figure is computed when first asked for. `on` takes a slice's name, or a condition."""
+
+    def __init__(
+        self,
+        subject: Subject,
+        scope: Scope,
+        settings: Settings,
+        *,
+        threshold: float | None = None,
+        shared: Bools | None = None,
+        like: Outcomes | None = None,
+    ) -> None:
+        """`shared` and `like` hold a model to the samples and conventions of another."""
+        outcomes = subject.outcomes
+        inferred = outcomes.status == Status.INFERRED
+        self._subject = subject
+        self._lacking = scope.samples[~inferred[scope.samples]]
+        self._scope = scope.keeping(inferred if shared is None else inferred & shared)
+        self._groups = scope.groups(settings.group_by)
+        self._task = task_named(outcomes.task)
+        if not len(self._scope.samples):
+            raise SlicewiseError(
+                f"{quoted(subject.name)} has no inference for any sample that is to be scored. "
+                "Upload its inferences, or choose another suite."
+            )
+        given = (t for t in (threshold, settings.threshold, subject.threshold) if t is not None)
+        card = self._task.scorecard(outcomes, self._scope.samples, next(given, None), like)
+        self._judged = Judged(scope.dataset, card)
+
+        self.model = subject.name
+        self.task = outcomes.task
+        self.settings = settings
+        self.threshold = card.threshold
+        self.ious = card.judged_ious  # those at which calibration can be asked for
+        self.samples = len(self._scope.samples)
+        self.missing = len(self._lacking)  # samples with no inference, or a failed one
+
+    @cached_property
+    def values(self) -> dict[str, float | None]:
+        """Each metric's value, the primary one first. None where it is undefined."""
+        return self._judged.values(self._scope.samples, self._keys)
+
+    @property
+    def pass_rate(self) -> float | None:
+        """The share of units that pass."""
+        samples = self._scope.samples
+        units = self._judged.units[samples].sum()
+        return float(self._judged.passed[samples].sum() / units) if units else None
+
+    @cached_property
+    def metrics(self) -> pd.DataFrame:
+        rows = [(m.key, m.label, self.values[m.key]) for m in self._judged.card.metrics]
+        return pd.DataFrame(rows, columns=["metric", "label", "value"]).astype({"value": float})
+
+    @cached_property
+    def slices(self) -> pd.DataFrame:
+        """The slices, weakest first, each tested against the rest of the samples."""
+        return self._slice_table(self._scope.slices)
+
+    def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
+        """The same for one slice per value of other columns."""
+        return self._slice_table(tuple(self._scope.split(slice_by)))
+
+    def conditions_by(self, slice_by: SliceBy) -> dict[str, Condition]:
+        """The condition of each slice that `slices_by` names."""
+        return self._scope.conditions_by(slice_by)
+
+    def per_class(self, on: On = None) -> pd.DataFrame:
+        return self._judged.card.per_class(self._scope.samples_of(on))
+
+    def confusion(self, on: On = None) -> pd.DataFrame:
+        """The count of each pair of true and predicted class that occurs."""
+        return self._judged.card.confusion(self._scope.samples_of(on))
+
+    def failures(self, on: On = None) -> pd.DataFrame:
+        """The units that fail, with their samples' metadata."""
+        card = self._judged.card
+        units = self._judged.units_in(self._scope.samples_of(on), ~card.passed)
+        parts = card.describe_truth(units), card.describe_answers(units)
+        return self._judged.listing(card.unit_sample[units], *parts)
+
+    def calibration(
+        self, settings: CalibrationSettings | None = None, on: On = None
+    ) -> Calibration | None:
+        """None if the model gives no probabilities."""
+        settings, card = settings or CalibrationSettings(), self._judged.card
+        confidences = card.confidences(settings.iou)
+        if confidences is None:
+            return None
+        chosen = self._judged.marks(self._scope.samples_of(on))
+        return Calibration(confidences, chosen, card.classes, settings, seed=self.settings.seed)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What was guessed, derived or left out."""
+        dataset, card = self._scope.dataset, self._judged.card
+        notes = [*dataset.info["notes"], *card.notes, *self._subject.notes]
+        if self.missing:
+            notes.append(
+                f"{quoted(self.model)} has no inference for {counted(self.missing, 'sample')}, "
+                f"such as {examples(dataset.ids[self._lacking[:6]])}. They are not scored."
+            )
+        if self.threshold and self.threshold.origin == "best F1 on this data":
+            notes.append(
+                f"The threshold of {quoted(self.model)}, {self.threshold.value:g}, was chosen on "
+                "this data for the best F1. Give the one it is deployed with (--threshold)."
+            )
+        return list(dict.fromkeys([*notes, *self._undefined(self.values, "")]))
+
+    def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
+        """What `slicewise evaluate --json` prints."""
+        calibrated = self.calibration(calibration)
+        notes, slices = list(self.notes), []
+        tests = self._tests(self._scope.slices).drop(columns=["slice", "samples"])
+        for each, test in zip(self._scope.slices, json_rows(tests), strict=True):
+            values = self._judged.values(each.samples, self._keys)
+            slices.append(
+                {"name": each.name, "where": dict(each.where), "samples": len(each.samples)}
+                | {"metrics": values, **test}
+            )
+            only_here = {key: v for key, v in values.items() if self.values[key] is not None}
+            notes += self._undefined(only_here, f" for {each.name}") if len(each.samples) else []
+        return {
+            "task": self.task,
+            "model": self.model,
+            "samples": self.samples,
+            "missing": self.missing,
+            "threshold": self.threshold and self.threshold.value,
+            "metrics": self.values,
+            "calibration": calibrated.to_dict() if calibrated else _NO_CALIBRATION | {"bins": []},
+            "slices": slices,
+            "notes": notes,
+        }
+
+    @property
+    def _keys(self) -> list[str]:
+        return [metric.key for metric in self._judged.card.metrics]
+
+    def _undefined(self, values: dict[str, float | None], place: str) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for metric in self._judged.card.metrics:
+            if values.get(metric.key, 0) is None:
+                by_reason.setdefault(metric.undefined_when, []).append(metric.key)
+        return [f"Undefined{place}: {', '.join(keys)}; {why}." for why, keys in by_reason.items()]
+
+    def _tests(self, slices: tuple[Slice, ...]) -> pd.DataFrame:
+        return slices_against_the_rest(self._judged, self._scope.samples, slices, self._groups)
+
+    def _slice_table(self, slices: tuple[Slice, ...]) -> pd.DataFrame:
+        table, primary = self._tests(slices), self._keys[0]
+        values = [self._judged.values(each.samples, [primary])[primary] for each in slices]
+        table.insert(2, "value", np.array(values, dtype=float))
+        order = np.lexsort((table["pass_rate"], table["status"].map(_WORST_FIRST)))
+        return table.iloc[order].reset_index(drop=True)
+
+
+_NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0}
+
+
+def json_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")

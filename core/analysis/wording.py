@@ -1,0 +1,97 @@
+"""Numbers in plain words, the same on every screen and in the shell."""
+
+import math
+from functools import partial
+
+from slicewise.core.analysis.change import Change, Flips
+from slicewise.core.phrases import counted
+from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.base import Metric, Threshold
+
+UNDEFINED = "undefined"
+
+
+def value_text(value: float | None, metric: Metric) -> str:
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if metric.kind == "rate":
+        return f"{value:.1%}"
+    return f"{value:,.0f}" if metric.kind == "count" else f"{value:.4f}"
+
+
+def signed_text(value: float | None, metric: Metric) -> str:
+    """A change in a rate is in points: from 95% to 96% is +1.00."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    size = _size(value, metric, decimals=2)
+    return size if value == 0 else f"{'+' if value > 0 else '-'}{size}"
+
+
+def interval_text(low: float | None, high: float | None, metric: Metric) -> str:
+    if low is None or math.isnan(low):
+        return "no interval"
+    return f"{signed_text(low, metric)} to {signed_text(high, metric)}"
+
+
+def amount(size: float, metric: Metric) -> str:
+    if metric.kind != "rate":
+        return f"{size:.0%} of the baseline's value"
+    return f"{size * 100:g} {'point' if size == 0.01 else 'points'}"
+
+
+def change_in_words(change: Change, metric: Metric, *, interval: bool = True) -> str:
+    """
+    >>> loss = Change(metric="AP", baseline=0.5, candidate=0.459, value=-0.041)
+    >>> change_in_words(loss.within(-0.063, -0.02), Metric("AP", "AP", ""))
+    'worse by 4.1 points (likely between 2.0 and 6.3)'
+    """
+    if change.value is None:
+        return UNDEFINED
+    sign = 1 if metric.higher_is_better else -1
+    unit = " points" if metric.kind == "rate" else ""
+    gain = sign * change.value
+    # Around a margin of one point, the second decimal decides.
+    fine = any(figure and abs(figure) < 0.0105 for figure in (gain, change.low, change.high))
+    size = partial(_size, metric=metric, decimals=2 if fine else 1)
+    words = f"{_direction(gain)} by {size(gain)}{unit}" if gain else "unchanged"
+    if not interval or change.low is None or change.high is None or change.low == change.high:
+        return words
+    worst, best = sorted((sign * change.low, sign * change.high))
+    if worst * best > 0:
+        near, far = sorted((abs(worst), abs(best)))
+        return f"{words} (likely between {size(near)} and {size(far)})"
+    return f"{words} (likely between {size(worst)} worse and {size(best)} better)"
+
+
+def flips_in_words(flips: Flips, unit: str) -> str:
+    if (not flips.broken and not flips.fixed) or flips.p_value is None:
+        return f"None of {counted(flips.units, unit)} is broken or fixed."
+    finding = "That difference could be chance"
+    if flips.p_value < 2 * TAIL:
+        more = (
+            "fixes more than it breaks"
+            if flips.fixed > flips.broken
+            else "breaks more than it fixes"
+        )
+        finding = f"The candidate {more}, beyond chance"
+    p_value = "p < 0.0001" if flips.p_value < 1e-4 else f"p = {flips.p_value:.2g}"
+    return (
+        f"Of {counted(flips.units, unit)}, {flips.broken:,} broken and {flips.fixed:,} fixed. "
+        f"{finding} ({p_value})."
+    )
+
+
+def threshold_text(threshold: Threshold) -> str:
+    origin = "" if threshold.origin == "given" else f" ({threshold.origin})"
+    return f"{threshold.value:.4g}{origin}"
+
+
+def _direction(gain: float) -> str:
+    return "better" if gain > 0 else "worse"
+
+
+def _size(figure: float, metric: Metric, *, decimals: int) -> str:
+    size = abs(figure)
+    if metric.kind == "rate":
+        return f"{size * 100:.{decimals}f}"
+    return f"{size:,.0f}" if metric.kind == "count" else f"{size:.4f}"

@@ -1,0 +1,67 @@
+"""Array types, and the index arithmetic that stands in for loops over rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Texts = NDArray[np.object_]
+
+
+def run_starts(keys: Ints) -> Ints:
+    """Return where each run of equal keys begins.
+
+    >>> run_starts(np.array([4, 4, 7, 9, 9])).tolist()
+    [0, 2, 3]
+    """
+    begins = np.ones(len(keys), dtype=bool)
+    np.not_equal(keys[1:], keys[:-1], out=begins[1:])
+    return np.flatnonzero(begins)
+
+
+def place_in_run(keys: Ints) -> Ints:
+    """Number the members of each run of equal keys from 0.
+
+    >>> place_in_run(np.array([4, 4, 7, 9, 9])).tolist()
+    [0, 1, 0, 0, 1]
+    """
+    starts = run_starts(keys)
+    return np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
+
+
+def stable_order(codes: Ints) -> Ints:
+    """Return the stable sort order of codes that are 0 or more."""
+    # numpy radix-sorts 16-bit integers only, and that is ten times as fast as its merge sort.
+    narrow = len(codes) > 0 and codes.max() < 2**16
+    return np.argsort(codes.astype(np.uint16) if narrow else codes, kind="stable")
+
+
+def positions_within(chosen: Ints, size: int) -> Ints:
+    """Map each of `size` positions to its place in `chosen`, or to -1.
+
+    >>> positions_within(np.array([1, 3]), 4).tolist()
+    [-1, 0, -1, 1]
+    """
+    places = np.full(size, -1, dtype=np.int32)
+    places[chosen] = np.arange(len(chosen))
+    return places
+
+
+def ratio(top: Any, bottom: Any) -> Floats:
+    """Divide, with NaN where the bottom is 0."""
+    undefined = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), np.nan)
+    np.divide(top, bottom, out=undefined, where=np.asarray(bottom) != 0)
+    return undefined
+
+
+def defined_mean(values: Floats) -> Floats:
+    """Average the last axis over the values that are defined; NaN where none is."""
+    return ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
+
+
+def or_none(value: float) -> float | None:
+    """NaN marks "undefined" inside arrays; results say None."""
+    return None if np.isnan(value) else float(value)

@@ -1,0 +1,149 @@
+"""Conditions on metadata. They are data, stored as JSON, and never evaluated as code."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import examples, quoted
+
+Value = str | int | float | None
+NO_VALUE = "(no value)"
+_MOST_VALUES_OFFERED = 200
+_MOST_NUMBERS_OFFERED = 30
+
+
+class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
+    """The column holds one of `values`. None stands for an empty cell."""
+
+    column: str
+    values: Sequence[Value]
+    negate: bool = False
+
+    def holds(self, metadata: pd.DataFrame) -> Bools:
+        cells = column_of(metadata, self.column)
+        given = [value for value in self.values if value is not None]
+        if pd.api.types.is_numeric_dtype(cells):
+            found = cells.isin(pd.to_numeric(pd.Series(given), errors="coerce").dropna())
+        else:
+            found = cells.isin([value_text(value) for value in given])
+        if None in self.values:
+            found |= cells.isna()
+        return (~found if self.negate else found).to_numpy(dtype=bool)
+
+    def __str__(self) -> str:
+        shown = ", ".join(value_text(value) for value in self.values)
+        if len(self.values) == 1:
+            return f"{self.column} {'≠' if self.negate else '='} {shown}"
+        return f"{self.column} {'not in' if self.negate else 'in'} ({shown})"
+
+
+class Between(msgspec.Struct, frozen=True, tag="between"):
+    """The column's number is at least `low` and below `high`, so that ranges tile."""
+
+    column: str
+    low: float | None = None
+    high: float | None = None
+
+    def holds(self, metadata: pd.DataFrame) -> Bools:
+        cells = column_of(metadata, self.column)
+        if not pd.api.types.is_numeric_dtype(cells):
+            raise SlicewiseError(
+                f"Column {quoted(self.column)} holds text, so it has no range. Choose its values."
+            )
+        numbers = cells.to_numpy(dtype=float, na_value=np.nan)
+        low = -np.inf if self.low is None else self.low
+        high = np.inf if self.high is None else self.high
+        return (numbers >= low) & (numbers < high)
+
+    def __str__(self) -> str:
+        low, high = value_text(self.low), value_text(self.high)
+        if self.low is None:
+            return f"{self.column} has a value" if self.high is None else f"{self.column} < {high}"
+        return f"{self.column} ≥ {low}" if self.high is None else f"{low} ≤ {self.column} < {high}"
+
+
+class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
+    """Every part holds. With no parts, that is every sample."""
+
+    parts: "Sequence[Condition]"
+
+    def holds(self, metadata: pd.DataFrame) -> Bools:
+        found = np.ones(len(metadata), dtype=bool)
+        for part in self.parts:
+            found &= part.holds(metadata)
+        return found
+
+    def __str__(self) -> str:
+        return _joined(self.parts, " and ") or "every sample"
+
+
+class AnyOf(msgspec.Struct, frozen=True, tag="any_of"):
+    """At least one part holds."""
+
+    parts: "Sequence[Condition]"
+
+    def holds(self, metadata: pd.DataFrame) -> Bools:
+        found = np.zeros(len(metadata), dtype=bool)
+        for part in self.parts:
+            found |= part.holds(metadata)
+        return found
+
+    def __str__(self) -> str:
+        return _joined(self.parts, " or ") or "no sample"
+
+
+Condition = OneOf | Between | AllOf | AnyOf
+
+
+def _joined(parts: Sequence[Condition], word: str) -> str:
+    def nested(part: Condition) -> bool:
+        return isinstance(part, AllOf | AnyOf) and len(part.parts) > 1 and len(parts) > 1
+
+    return word.join(f"({part})" if nested(part) else str(part) for part in parts)
+
+
+def to_json(condition: Condition) -> dict[str, Any]:
+    encoded = msgspec.json.encode(condition, enc_hook=plain_value)
+    return msgspec.json.decode(encoded, type=dict[str, Any])
+
+
+def from_json(stored: dict[str, Any]) -> Condition:
+    condition: Condition = msgspec.convert(stored, Condition)
+    return condition
+
+
+def column_of(metadata: pd.DataFrame, name: str) -> pd.Series:
+    if name not in metadata.columns:
+        known = examples(metadata.columns, most=30)
+        remedy = f"The columns are {known}." if known else "Add a metadata file (--metadata)."
+        raise SlicewiseError(f"The samples have no column {quoted(name)}. {remedy}")
+    return metadata[name]
+
+
+def sliceable_columns(metadata: pd.DataFrame) -> dict[str, int]:
+    """Return the columns whose values each make a useful slice, with how many they have."""
+    found = {}
+    for name in metadata.columns:
+        numeric = pd.api.types.is_numeric_dtype(metadata[name])
+        values = metadata[name].nunique(dropna=False)
+        most = _MOST_NUMBERS_OFFERED if numeric else _MOST_VALUES_OFFERED
+        if 1 < values <= most and values < len(metadata):
+            found[name] = values
+    return found
+
+
+def plain_value(cell: Any) -> Value:
+    """Turn a cell of a frame into the value that JSON and conditions use."""
+    if pd.isna(cell):
+        return None
+    value: Value = cell.item() if isinstance(cell, np.generic) else cell
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def value_text(value: Value) -> str:
+    return NO_VALUE if value is None else str(plain_value(value))

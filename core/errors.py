@@ -1,0 +1,52 @@
+"""Errors whose words the app, the command line and Python all show unchanged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from slicewise.core.phrases import quoted
+
+PROBLEMS_SHOWN = 20
+
+
+class SlicewiseError(Exception):
+    """Something the user can mend. The message says what."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Problem:
+    """One fault in a file: where it is, the value, and how to mend it."""
+
+    file: str
+    remedy: str
+    row: int | None = None  # as a spreadsheet shows it; in JSON, the record's number from 1
+    column: str | None = None
+    value: object = None
+
+    def __str__(self) -> str:
+        place = [self.file]
+        if self.row is not None:
+            place.append(f"row {self.row}")
+        if self.column is not None:
+            place.append(f"column {quoted(self.column)}")
+        cause = "" if self.value is None else f"cannot use {quoted(self.value)}. "
+        return f"{', '.join(place)}: {cause}{self.remedy}"
+
+
+class InputError(SlicewiseError):
+    """A file cannot be used. `problems` holds the first 20 of `count`."""
+
+    def __init__(self, problems: Sequence[Problem], count: int | None = None) -> None:
+        super().__init__(problems, count)
+        self.problems = tuple(problems[:PROBLEMS_SHOWN])
+        self.count = len(problems) if count is None else count
+
+    def __str__(self) -> str:
+        lines = [str(problem) for problem in self.problems]
+        if self.count > len(lines):
+            lines.append(f"These are the first {len(lines)} of {self.count:,} problems.")
+        return "\n".join(lines)
+
+
+def file_error(file: str, remedy: str) -> InputError:
+    """An error about a file as a whole."""
+    return InputError([Problem(file=file, remedy=remedy)])

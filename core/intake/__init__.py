@@ -1,0 +1,1 @@
+"""From files to a dataset and inferences, with an account of how each file was read."""

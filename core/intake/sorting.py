@@ -1,0 +1,62 @@
+"""Telling which of some dropped files is which, and which of them a correction is meant for."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.readers.roles import find_column
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.tables import read_table
+from slicewise.core.tasks import recognise
+from slicewise.core.tasks.base import Contents
+
+Role = Literal["truth", "metadata", "baseline", "candidate", "unused"]
+
+_OLDER = re.compile(r"base|old|prod|before|current|champion", re.IGNORECASE)
+_NEWER = re.compile(r"cand|new|after|next|challenger", re.IGNORECASE)
+_TRUTH = re.compile(r"truth|label|annot|gold|(^|[\W_])gt([\W_]|$)", re.IGNORECASE)
+
+
+def guess_roles(sources: Sequence[Source]) -> list[Role]:
+    """Guess from each file's columns, then from its name. The earlier name is the baseline."""
+    contents = [_contents(source) for source in sources]
+    roles: list[Role] = ["unused"] * len(sources)
+    models = [at for at, held in enumerate(contents) if held.inferences]
+    labelled = [at for at, held in enumerate(contents) if held.truth and not held.inferences]
+    labelled.sort(key=lambda at: not _TRUTH.search(sources[at].stem))
+    if labelled:
+        roles[labelled[0]] = "truth"
+    # A file of ids and labels alone may be a model's too.
+    models += labelled[1:][: max(2 - len(models), 0)]
+    models.sort(key=lambda at: _age(sources[at].stem))
+    if models:
+        roles[models[-1]], roles[models[0]] = "candidate", "baseline"
+    others = [at for at in range(len(sources)) if roles[at] == "unused" and at not in models]
+    if others:
+        roles[others[0]] = "metadata"
+    return roles
+
+
+def _contents(source: Source) -> Contents:
+    try:
+        return recognise(source)[1]
+    except SlicewiseError:
+        return Contents(truth=False, inferences=True)  # the import check will say what is wrong
+
+
+def _age(name: str) -> tuple[int, str]:
+    hint = bool(_NEWER.search(name)) - bool(_OLDER.search(name))
+    return hint, re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+
+
+def columns_in(source: Source, columns: Mapping[str, str]) -> dict[str, str]:
+    """Keep the corrections that this file can follow: those for none, or a column that it has."""
+    with suppress(SlicewiseError):
+        if columns and recognise(source)[0].roles:
+            table = read_table(source)
+            return {
+                role: name for role, name in columns.items() if not name or find_column(table, name)
+            }
+    return {}

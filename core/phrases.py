@@ -1,0 +1,28 @@
+"""Small pieces of the sentences in notes and errors."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+
+def quoted(value: object) -> str:
+    """Show a user's value on one line, cut if it is long."""
+    text = repr(str(value) if isinstance(value, str) else value)
+    return text if len(text) <= 120 else f"{text[:117]}..."
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "sample"), counted(2500, "box")
+    ('1 sample', '2,500 boxes')
+    """
+    plural = f"{noun}es" if noun.endswith(("x", "s")) else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def examples(values: Iterable[object], most: int = 5) -> str:
+    """
+    >>> examples("abcd", most=2)
+    "'a', 'b', ..."
+    """
+    first = [quoted(value) for value in islice(values, most + 1)]
+    return ", ".join(first if len(first) <= most else [*first[:most], "..."])

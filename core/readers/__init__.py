@@ -1,0 +1,1 @@
+"""Files to tables, ids and labels, shared by every task."""

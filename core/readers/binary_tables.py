@@ -1,0 +1,84 @@
+"""Excel workbooks and Parquet files."""
+
+import io
+import zipfile
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.core.errors import file_error
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers import limits
+from slicewise.core.readers.grid import ROWS_SAMPLED, header_position, table_from_rows, title_notes
+from slicewise.core.readers.roles import is_role_name
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import Table, build_table, cell_text, column_from_cells
+
+
+def read_workbook(source: Source) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if source.content.startswith(b"PK"):
+            members = zipfile.ZipFile(io.BytesIO(source.content)).infolist()
+            limits.check_bytes(source.name, sum(member.file_size for member in members))
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.content))
+        sheets = {
+            name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            for name in workbook.sheet_names
+        }
+    except (CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+        raise file_error(
+            source.name, f"It is no workbook that can be read ({error}). Save it as xlsx or CSV."
+        ) from None
+
+    filled = [name for name, rows in sheets.items() if rows]
+    with_roles = [
+        name
+        for name in filled
+        if any(is_role_name(str(cell)) for row in sheets[name][:30] for cell in row)
+    ]
+    candidates = with_roles or filled
+    if len(candidates) > 1:
+        raise file_error(
+            source.name,
+            f"Sheets {examples(candidates)} each hold a table. Save one as a file of its own.",
+        )
+    cells = sheets[candidates[0]] if candidates else []
+    rows = [[cell_text(cell) for cell in row] for row in cells]
+    at = header_position(source.name, rows[:ROWS_SAMPLED])
+    notes = title_notes(at, rows)
+    if len(filled) > 1:
+        notes.append(f"read the sheet {quoted(candidates[0])}.")
+    return table_from_rows(source.name, rows[at], rows[at + 1 :], first_row=at + 2, notes=notes)
+
+
+def read_parquet(source: Source) -> Table:
+    import pyarrow.parquet as pq
+
+    try:
+        file = pq.ParquetFile(pa.BufferReader(source.content))
+        limits.check_shape(
+            source.name, rows=file.metadata.num_rows, columns=file.metadata.num_columns
+        )
+        table = file.read()
+        while any(pa.types.is_struct(kind) for kind in table.schema.types):
+            table = table.flatten()
+        columns = [_plain_column(cells) for cells in table.columns]
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise file_error(
+            source.name, f"It is no Parquet that can be read ({error}). Write it again."
+        ) from None
+    names = [name.removeprefix("metadata.") for name in table.column_names]
+    return build_table(source.name, names, columns, np.arange(len(table)) + 1)
+
+
+def _plain_column(cells: pa.ChunkedArray) -> pa.Array:
+    kind = cells.type
+    if pa.types.is_floating(kind):
+        numbers = pc.cast(cells, pa.float64())
+        return pc.if_else(pc.is_nan(numbers), None, numbers)
+    if pa.types.is_nested(kind) or pa.types.is_boolean(kind) or "binary" in str(kind):
+        return column_from_cells(cells.to_pylist())
+    return pc.fill_null(pc.cast(cells, pa.large_string()), "")

@@ -1,0 +1,231 @@
+"""COCO JSON to columns: a ground-truth document, or a list of results."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
+from typing import Any, TypeVar
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, Texts
+from slicewise.core.errors import Problem, file_error
+from slicewise.core.readers import limits
+from slicewise.core.readers.coco_results import numeric_results
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.json_text import looks_like_json, read_json
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import cell_text
+
+_Id = int | float | str
+_Box = tuple[float, float, float, float]
+_Record = TypeVar("_Record")
+
+_FIRST_KEYS = re.compile(rb'"(bbox|segmentation|keypoints)"\s*:')
+_EMPTY_LIST = re.compile(rb"\s*\[\s*\]\s*")
+_REMEDIES = {
+    "bbox": "A box is four numbers: [x, y, width, height].",
+    "score": "Give each detection a score, such as 0.87.",
+    "image_id": "Give the id of an image, as a number or text.",
+    "category_id": "Give the id of a category, as a number or text.",
+    "id": "Give an id, as a number or text.",
+}
+
+
+# Structs that the garbage collector skips parse six times as fast as the json module's dicts.
+class _Result(msgspec.Struct, gc=False):
+    image_id: _Id
+    category_id: _Id
+    bbox: _Box
+    score: float
+
+
+class _Annotation(msgspec.Struct, gc=False):
+    image_id: _Id
+    category_id: _Id
+    bbox: _Box
+    id: _Id | None = None
+    area: float | None = None
+    iscrowd: bool | int | None = 0
+    ignore: bool | int | None = 0
+    score: float | None = None
+
+
+class _Category(msgspec.Struct):
+    id: _Id
+    name: _Id | None = None
+
+
+class _Image(msgspec.Struct):
+    id: _Id
+
+
+class _Document(msgspec.Struct):
+    images: list[dict[str, Any]] = []
+    annotations: list[_Annotation] = []
+    categories: list[_Category] = []
+
+
+@dataclass(frozen=True, slots=True)
+class Coded:
+    """A column of ids: the distinct ones as text, and each row's place among them."""
+
+    values: list[str]
+    codes: Ints
+
+    def at(self, row: int) -> str:
+        return self.values[int(self.codes[row])]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CocoFile:
+    """One entry per annotation or result. NaN marks an area or score that is not given."""
+
+    image: Coded
+    category: Coded
+    box: Floats
+    score: Floats
+    area: Floats = field(default_factory=lambda: np.empty(0))
+    crowd: Bools = field(default_factory=lambda: np.empty(0, dtype=bool))
+    ignore: Bools = field(default_factory=lambda: np.empty(0, dtype=bool))
+    annotation_ids: list[Any] = field(default_factory=list)
+    images: list[dict[str, Any]] = field(default_factory=list)
+    categories: list[tuple[str, str]] = field(default_factory=list)  # id and name
+
+
+def looks_like_coco(source: Source) -> bool:
+    if not looks_like_json(source):
+        return False
+    data = source.utf8
+    if _EMPTY_LIST.fullmatch(data):
+        return True  # a detector that found nothing
+    if b'"image_id"' in data[: 2**20] and _FIRST_KEYS.search(data, 0, 2**20):
+        return True
+    return b'"images"' in data and (b'"annotations"' in data or b'"categories"' in data)
+
+
+def read_coco(source: Source) -> CocoFile:
+    if not looks_like_json(source):
+        raise file_error(source.name, "It is no JSON. Give boxes in COCO's JSON format.")
+    return source.parsed(_parse)
+
+
+def _parse(source: Source) -> CocoFile:
+    columns = numeric_results(source.utf8)
+    if columns is None:
+        return _parse_records(source)
+    limits.check_shape(source.name, rows=columns.shape[1])
+    image, category, score = columns[:3]
+    return CocoFile(image=_coded(image), category=_coded(category), score=score, box=columns[3:].T)
+
+
+def _parse_records(source: Source) -> CocoFile:
+    read: list[_Result] | _Document
+    try:
+        read = msgspec.json.decode(source.utf8, type=list[_Result] | _Document)
+    except (ValueError, RecursionError):
+        read = _checked_one_by_one(source)
+    if isinstance(read, _Document) and not read.images and not read.annotations:
+        read = _checked_one_by_one(source)
+    records = read if isinstance(read, list) else read.annotations
+    limits.check_shape(source.name, rows=len(records))
+    corners = chain.from_iterable(map(attrgetter("bbox"), records))
+    common: dict[str, Any] = {
+        "image": _coded(_objects(records, "image_id")),
+        "category": _coded(_objects(records, "category_id")),
+        "box": np.fromiter(corners, np.float64, 4 * len(records)).reshape(-1, 4),
+        "score": _numbers(records, "score"),
+    }
+    if isinstance(read, list):
+        return CocoFile(**common)
+    findings = Findings(file=source.name)
+    _converted(read.images, _Image, findings, "images")
+    findings.stop_if_flagged()
+    return CocoFile(
+        **common,
+        area=_numbers(records, "area"),
+        crowd=_numbers(records, "iscrowd") > 0,
+        ignore=_numbers(records, "ignore") > 0,
+        annotation_ids=list(map(attrgetter("id"), records)),
+        images=read.images,
+        categories=[
+            (id_text(each.id), id_text(each.name) or id_text(each.id)) for each in read.categories
+        ],
+    )
+
+
+def id_text(value: Any) -> str:
+    return cell_text(value).strip()
+
+
+def _numbers(records: Sequence[Any], name: str) -> Floats:
+    return np.fromiter(map(attrgetter(name), records), np.float64, len(records))
+
+
+def _objects(records: Sequence[Any], name: str) -> Texts:
+    return np.fromiter(map(attrgetter(name), records), object, len(records))
+
+
+def _coded(ids: Floats | Texts) -> Coded:
+    codes, values = pd.factorize(ids, use_na_sentinel=False)
+    # 1 and "1" are two Python values and one id.
+    merged, texts = pd.factorize(
+        np.array([id_text(value) for value in values.tolist()], dtype=object)
+    )
+    return Coded(texts.tolist(), merged[codes])
+
+
+def _checked_one_by_one(source: Source) -> list[_Result] | _Document:
+    """The slow way, which accepts numbers written as text and reports every faulty record."""
+    findings = Findings(file=source.name)
+    document = read_json(source)
+    if isinstance(document, dict) and "bbox" in document:
+        document = [document]
+    elif isinstance(document, dict) and not {"images", "annotations"} & document.keys():
+        lists = [value for value in document.values() if isinstance(value, list)]
+        document = lists[0] if len(lists) == 1 else None
+    read: list[_Result] | _Document
+    if isinstance(document, list):
+        read = _converted(document, _Result, findings, "results")
+    elif isinstance(document, dict):
+        read = _Document(
+            _converted(document.get("images"), dict[str, Any], findings, "images"),
+            _converted(document.get("annotations"), _Annotation, findings, "annotations"),
+            _converted(document.get("categories"), _Category, findings, "categories"),
+        )
+    else:
+        raise file_error(
+            source.name,
+            "It is no COCO file. Give 'images' and 'annotations', or a list of results.",
+        )
+    findings.stop_if_flagged()
+    return read
+
+
+def _converted(records: Any, kind: type[_Record], findings: Findings, part: str) -> list[_Record]:
+    if not isinstance(records, list | None):
+        raise file_error(findings.file, f"Its {part!r} must be a list of records.")
+    converted = []
+    for row, record in enumerate(records or [], start=1):
+        try:
+            converted.append(msgspec.convert(record, kind, strict=False))
+        except msgspec.ValidationError as error:
+            findings.add(_problem(findings.file, part, row, record, str(error)))
+    return converted
+
+
+def _problem(file: str, part: str, row: int, record: Any, message: str) -> Problem:
+    named = re.search(r"(?:field `|at `\$\.)(\w+)", message)
+    if named is None:
+        remedy = f"Each of the {part} must be a record, in braces."
+        return Problem(file=file, row=row, value=cell_text(record) or "null", remedy=remedy)
+    name = named[1]
+    remedy = _REMEDIES.get(name, "Give a number.")
+    column = name if part == "results" else f"{part}.{name}"
+    if name not in record:
+        return Problem(file=file, row=row, column=column, remedy=f"It is missing. {remedy}")
+    value = cell_text(record[name]) or "null"
+    return Problem(file=file, row=row, column=column, value=value, remedy=remedy)

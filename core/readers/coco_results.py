@@ -1,0 +1,73 @@
+"""The fast way through the usual COCO results file: a flat list, with ids that are numbers."""
+
+import re
+from collections.abc import Iterator
+
+import msgspec
+import numpy as np
+
+from slicewise.core.arrays import Floats
+
+# A piece's Python objects fit in the processor's cache, and the next piece reuses their memory.
+_PIECE_BYTES = 128 * 1024
+_BETWEEN_RECORDS = re.compile(rb"\}\s*,(?=\s*\{)")
+_LIST_OPENING = re.compile(rb"\s*\[")
+_LARGEST_EXACT_ID = 2**53
+
+
+class _Result(msgspec.Struct, gc=False):
+    image_id: float
+    category_id: float
+    score: float
+    bbox: tuple[float, float, float, float]
+
+
+_DECODER = msgspec.json.Decoder(list[_Result])
+
+
+def _packed_layout() -> np.dtype[np.void]:
+    """In MessagePack every record of floats is equally long, so numpy can read them in place."""
+    packed = msgspec.msgpack.encode(_Result(1.0, 2.0, 3.0, (4.0, 5.0, 6.0, 7.0)))
+    offsets = [packed.index(np.array(number, ">f8").tobytes()) for number in range(1, 8)]
+    names = [str(offset) for offset in offsets]
+    return np.dtype(
+        {"names": names, "formats": [">f8"] * 7, "offsets": offsets, "itemsize": len(packed)}
+    )
+
+
+_LAYOUT = _packed_layout()
+
+
+def numeric_results(data: bytes) -> Floats | None:
+    """Return rows of image id, category id, score and four box numbers, a column per result.
+
+    None means that the file is of another kind, or faulty, and must be read the general way.
+
+    >>> record = b'{"image_id": 3, "category_id": 1, "bbox": [4, 5, 6, 7], "score": 0.5}'
+    >>> numeric_results(b"[" + record + b"]").ravel().tolist()
+    [3.0, 1.0, 0.5, 4.0, 5.0, 6.0, 7.0]
+    """
+    opening = _LIST_OPENING.match(data)
+    if opening is None:
+        return None
+    try:
+        pieces = [_columns(_DECODER.decode(piece)) for piece in _pieces(data, opening.end())]
+    except (ValueError, RecursionError):
+        return None
+    columns = np.concatenate(pieces, axis=1)
+    return columns if np.abs(columns[:2]).max(initial=0) < _LARGEST_EXACT_ID else None
+
+
+def _pieces(data: bytes, start: int) -> Iterator[bytes]:
+    # A cut inside a string or a nested object leaves a piece unclosed, so it cannot go unnoticed.
+    while cut := _BETWEEN_RECORDS.search(data, start + _PIECE_BYTES):
+        yield b"[%b]" % data[start : cut.end() - 1]
+        start = cut.end()
+    yield b"[" + data[start:]
+
+
+def _columns(results: list[_Result]) -> Floats:
+    packed = msgspec.msgpack.encode(results)
+    header = len(packed) - len(results) * _LAYOUT.itemsize
+    records = np.frombuffer(packed, _LAYOUT, offset=header)
+    return np.array([records[name] for name in _LAYOUT.names or ()], dtype=np.float64)

@@ -1,0 +1,122 @@
+"""CSV and its dialects."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from statistics import multimode
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from slicewise.core.errors import InputError, Problem
+from slicewise.core.readers import limits
+from slicewise.core.readers.grid import (
+    ROWS_SAMPLED,
+    Row,
+    header_position,
+    table_from_rows,
+    title_notes,
+)
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import Table, build_table
+
+# The comma comes last: where two fit equally well, it is the one that also occurs inside cells.
+_SEPARATORS = "\t;|,"
+_BYTES_SAMPLED = 2**20
+_BLOCK_BYTES = 2**22
+
+csv.field_size_limit(2**31 - 1)  # the default refuses a cell of over 128 kB
+
+
+def read_delimited(source: Source) -> Table:
+    data = source.utf8
+    sample = data[:_BYTES_SAMPLED].decode(errors="ignore")
+    separator = _separator(sample)
+    first_rows = _first_rows(sample, separator)
+    at = header_position(source.name, first_rows)
+    limits.check_shape(source.name, columns=len(first_rows[at]))
+    notes = title_notes(at, first_rows)
+    if source.encoding == "windows-1252":
+        notes.append("it is not Unicode, and was read as Windows-1252.")
+
+    # Arrow is 20 times as fast as the csv module, but keeps a quote that follows a space, reads
+    # an unclosed one to the end of the file, and cannot say in which row it stopped.
+    if f'{separator} "' not in sample and data.count(b'"') % 2 == 0:
+        with suppress(pa.ArrowInvalid):
+            columns = _read_with_arrow(data, separator, first_rows, at)
+            rows = np.arange(len(columns[0])) + at + 2
+            return build_table(
+                source.name,
+                first_rows[at],
+                columns,
+                rows,
+                notes=notes,
+                comma_is_decimal=separator == ";",
+            )
+    return table_from_rows(
+        source.name,
+        first_rows[at],
+        _strict_rows(source, separator, after=at),
+        first_row=at + 2,
+        notes=notes,
+        comma_is_decimal=separator == ";",
+    )
+
+
+def _first_rows(sample: str, separator: str) -> list[Row]:
+    lines = io.StringIO(sample, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return list(islice(reader, ROWS_SAMPLED))
+
+
+def _separator(sample: str) -> str:
+    if declared := re.match(r"sep=([\t;|,])\s", sample):
+        return declared[1]
+
+    def evenly_split_share(separator: str) -> float:
+        widths = [len(row) for row in _first_rows(sample, separator) if row]
+        usual = max(multimode(widths), default=1)
+        return widths.count(usual) / len(widths) if usual > 1 else 0.0
+
+    shares = {separator: evenly_split_share(separator) for separator in _SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    return best if shares[best] else ","
+
+
+def _read_with_arrow(
+    data: bytes, separator: str, first_rows: list[Row], header: int
+) -> list[pa.Array]:
+    if any("\n" in cell or "\r" in cell for row in first_rows[: header + 1] for cell in row):
+        raise pa.ArrowInvalid("skip_rows counts lines, and these rows span several")
+    names = [str(at) for at in range(len(first_rows[header]))]
+    table = pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(skip_rows=header + 1, column_names=names, block_size=_BLOCK_BYTES),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=b'"' in data,
+            ignore_empty_lines=False,  # they count in the row numbers
+        ),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    return list(table.columns)
+
+
+def _strict_rows(source: Source, separator: str, *, after: int) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(source.utf8), encoding="utf-8", newline="")
+    done = 0
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            done += 1
+            if done > after + 1:
+                yield row
+    except csv.Error as error:
+        remedy = (
+            f"Its quotes do not pair up ({error}). Close each quoted cell, "
+            'and write a quote inside one as "".'
+        )
+        raise InputError([Problem(file=source.name, row=done + 1, remedy=remedy)]) from None

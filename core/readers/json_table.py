@@ -1,0 +1,155 @@
+"""The shapes in which JSON holds a table."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers import limits
+from slicewise.core.readers.grid import table_from_rows
+from slicewise.core.readers.json_text import read_json
+from slicewise.core.readers.roles import ID_NAMES, LABEL_NAMES, is_role_name, named_like
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import Table, build_table, cell_text, column_from_cells
+
+Columns = Mapping[str, Sequence[Any]]
+
+_SHAPES = "Give a list of records, one record a line, a list per column, or a record per id."
+
+
+def read_json_table(source: Source) -> Table:
+    notes: list[str] = []
+    document = _unwrapped(source.name, read_json(source), notes)
+    if isinstance(document, dict) and {"columns", "data"} <= document.keys():
+        document = _split_as_rows(source.name, document)
+    if isinstance(document, list) and document and all(isinstance(r, list) for r in document):
+        header, *rows = ([cell_text(cell) for cell in row] for row in document)
+        return table_from_rows(source.name, header, rows, first_row=2, notes=notes)
+    return _table_from_columns(source.name, _columns(source.name, document), notes)
+
+
+def table_from_records(file: str, records: Sequence[dict[str, Any]]) -> Table:
+    return _table_from_columns(file, _transposed(file, records))
+
+
+def _table_from_columns(file: str, columns: Columns, notes: Sequence[str] = ()) -> Table:
+    flat = list(_flattened(file, columns, prefix="", depth=1))
+    return build_table(
+        file,
+        [name for name, _ in flat],
+        [column_from_cells(cells) for _, cells in flat],
+        np.arange(len(flat[0][1]) if flat else 0) + 1,
+        notes=notes,
+    )
+
+
+def _unwrapped(file: str, document: Any, notes: list[str]) -> Any:
+    """Step into `{"model": "v2", "predictions": [...]}`."""
+    for depth in range(limits.MOST_NESTING + 2):
+        limits.check_nesting(file, depth)
+        if not isinstance(document, dict) or {"columns", "data"} <= document.keys():
+            break
+        inner = {key: value for key, value in document.items() if isinstance(value, list | dict)}
+        tables = [key for key, value in inner.items() if _holds_table(value)]
+        uniform = len(inner) == len(document) > 1 and len(set(map(type, inner.values()))) == 1
+        if not tables or (uniform and len(tables) > 1) or _has_id_column(inner):
+            break
+        if len(tables) > 1:
+            raise file_error(
+                file, f"It holds several tables: {examples(tables)}. Save one to its own file."
+            )
+        notes.append(f"read the rows under {quoted(tables[0])}.")
+        document = inner[tables[0]]
+    return document
+
+
+def _has_id_column(inner: dict[str, Any]) -> bool:
+    return bool(named_like(inner, ID_NAMES)) or any(
+        isinstance(value, list) and is_role_name(key) and not _holds_table(value)
+        for key, value in inner.items()
+        if not named_like([key], LABEL_NAMES)  # "labels" beside the rows lists the classes
+    )
+
+
+def _holds_table(value: list[Any] | dict[str, Any]) -> bool:
+    if isinstance(value, list):
+        return bool(value) and isinstance(value[0], dict)
+    return bool(value) and all(isinstance(part, list | dict) for part in value.values())
+
+
+def _split_as_rows(file: str, document: dict[str, Any]) -> list[Any]:
+    header, rows = document["columns"], document["data"]
+    if not (isinstance(header, list) and isinstance(rows, list)):
+        raise file_error(file, f"It holds no table. {_SHAPES}")
+    index = document.get("index")
+    if isinstance(index, list) and len(index) == len(rows):
+        rows = [[at, *r] if isinstance(r, list) else r for at, r in zip(index, rows, strict=True)]
+        header = ["", *header]
+    return [header, *rows]
+
+
+def _columns(file: str, document: Any) -> Columns:
+    if isinstance(document, list):
+        return _from_list(file, document)
+    if not isinstance(document, dict) or not document:
+        raise file_error(file, f"It holds no table. {_SHAPES}")
+    values = list(document.values())
+    by_column = any(map(is_role_name, document))
+    if all(isinstance(value, dict) for value in values):
+        inner = list(dict.fromkeys(chain.from_iterable(values)))
+        if by_column or (len(inner) > len(values) and not any(map(is_role_name, inner))):
+            return {"": inner} | {name: list(map(document[name].get, inner)) for name in document}
+    elif by_column:
+        return _from_lists(file, document)
+    return {"id": list(document)} | dict(_from_list(file, values))
+
+
+def _from_lists(file: str, document: dict[str, Any]) -> Columns:
+    lists = {name: cells for name, cells in document.items() if isinstance(cells, list)}
+    if not named_like(lists, ID_NAMES) and named_like(document, ID_NAMES):
+        return _from_list(file, [document])  # JSON Lines with a single line
+    if len({len(cells) for cells in lists.values()}) > 1:
+        lengths = ", ".join(f"{quoted(name)} has {len(cells):,}" for name, cells in lists.items())
+        raise file_error(file, f"Its columns differ in length: {lengths}. Give one value a row.")
+    return lists or _from_list(file, [document])
+
+
+def _from_list(file: str, records: list[Any]) -> Columns:
+    limits.check_shape(file, rows=len(records))
+    kinds = set(map(type, records))
+    if dict not in kinds:
+        return {"score" if kinds & {float, list} else "label": records}
+    if kinds != {dict}:
+        remedy = 'Each row must be a record, such as {"id": 1, "label": "cat"}.'
+        raise InputError(
+            [
+                Problem(file=file, row=row, value=cell_text(record) or "null", remedy=remedy)
+                for row, record in enumerate(records, start=1)
+                if not isinstance(record, dict)
+            ]
+        )
+    return _transposed(file, records)
+
+
+def _transposed(file: str, records: Sequence[dict[str, Any]]) -> Columns:
+    names = dict.fromkeys(chain.from_iterable(records))
+    limits.check_shape(file, columns=len(names))
+    return {name: [record.get(name) for record in records] for name in names}
+
+
+def _flattened(
+    file: str, columns: Columns, *, prefix: str, depth: int
+) -> Iterator[tuple[str, Sequence[Any]]]:
+    """Spread `{"probs": {"cat": 0.9}}` into a column `probs.cat`."""
+    limits.check_nesting(file, depth)
+    for name, cells in columns.items():
+        kinds = set(map(type, cells))
+        if dict in kinds and kinds <= {dict, type(None)}:
+            inner = _transposed(file, [cell or {} for cell in cells])
+            path = prefix if name in ("metadata", "meta") else f"{prefix}{name}."
+            yield from _flattened(file, inner, prefix=path, depth=depth + 1)
+        else:
+            yield prefix + name, cells

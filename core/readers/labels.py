@@ -1,0 +1,93 @@
+"""Class labels, with the spellings that mean one class brought together."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.core.arrays import Ints
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.source import Upload
+
+_WHOLE_NUMBER = re.compile(r"(-?\d{1,15})(?:[.,]0+)?")
+_BOOLEANS = {"true": "1", "false": "0"}
+
+
+def label_key(label: str) -> str:
+    """Return what two spellings of one label share.
+
+    >>> {label_key(label) for label in ["1", "1.0", "True"]}, label_key(" Cat ")
+    ({'1'}, 'cat')
+    """
+    key = unicodedata.normalize("NFC", label).strip().casefold()
+    number = _WHOLE_NUMBER.fullmatch(key)
+    return number[1] if number else _BOOLEANS.get(key, key)
+
+
+def label_number(label: str) -> int | None:
+    number = _WHOLE_NUMBER.fullmatch(label.strip())
+    return int(number[1]) if number else None
+
+
+def in_natural_order(labels: Iterable[str]) -> list[str]:
+    """
+    >>> in_natural_order(["10", "dog", "2", "Cat"])
+    ['2', '10', 'Cat', 'dog']
+    """
+    return sorted(labels, key=lambda s: (label_number(s) is None, label_number(s), label_key(s)))
+
+
+def distinct(cells: pa.Array) -> tuple[list[str], Ints]:
+    """Return a column's distinct texts, the commonest first, and each cell's place among them."""
+    counts = pc.value_counts(cells)
+    order = np.argsort(-np.array(counts.field("counts")), kind="stable")
+    values = counts.field("values").take(order)
+    return values.to_pylist(), np.array(pc.index_in(cells, values))
+
+
+def translated(label: str, upload: Upload) -> str:
+    """Apply the user's class mapping, or else the shift."""
+    for written, meant in upload.class_map.items():
+        if label_key(written) == label_key(label):
+            return meant
+    number = label_number(label)
+    return label if number is None or not upload.class_shift else str(number + upload.class_shift)
+
+
+class Classes:
+    """The classes met so far, each under the spelling it was first met in."""
+
+    def __init__(self, names: Iterable[str] = ()) -> None:
+        self.names = list(names)
+        self._codes = {label_key(name): code for code, name in enumerate(self.names)}
+        self._exact = {name: code for code, name in enumerate(self.names)}
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def find(self, label: str) -> int | None:
+        return self._exact.get(label, self._codes.get(label_key(label)))
+
+    def codes(self, labels: Sequence[str], findings: Findings | None = None) -> Ints:
+        """Number the labels, adding those that are new. An empty label is -1."""
+        codes = [self._code(label) if label else -1 for label in labels]
+        respelt = [
+            f"{quoted(label)} as {quoted(self.names[code])}"
+            for label, code in zip(labels, codes, strict=True)
+            if label and label != self.names[code]
+        ]
+        if findings and respelt:
+            more = ", and others alike" if len(respelt) > 5 else ""
+            findings.note(f"read the label {', '.join(respelt[:5])}{more}.")
+        return np.array(codes, dtype=np.int32)
+
+    def _code(self, label: str) -> int:
+        code = self.find(label)
+        if code is None:
+            code = self._codes[label_key(label)] = len(self.names)
+            self.names.append(label)
+        return code

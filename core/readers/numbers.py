@@ -1,0 +1,78 @@
+"""Text to numbers, as people and spreadsheets write them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.core.arrays import Bools, Floats
+
+_MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "?"])
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+_DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$"
+_THOUSANDS_COMMA = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Numbers:
+    values: Floats  # NaN where missing or bad
+    bad: Bools
+    percent: bool = False
+    decimal_comma: bool = False
+
+
+def parse_numbers(cells: pa.Array, *, comma_is_decimal: bool = False) -> Numbers:
+    """Read a column. `comma_is_decimal` settles "1,234", which is otherwise marked bad.
+
+    >>> parse_numbers(pa.array(["0,25", "87%", "NA", "1e-3"])).values.tolist()
+    [0.25, 0.87, nan, 0.001]
+    """
+    try:
+        values = _floats(pc.cast(cells, pa.float64(), safe=False))
+        return Numbers(values=values, bad=np.zeros(len(cells), dtype=bool))
+    except pa.ArrowInvalid:
+        return _parse_written(cells, comma_is_decimal)
+
+
+def _parse_written(cells: pa.Array, comma_is_decimal: bool) -> Numbers:
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
+    missing = _marks(pc.is_in(text, _MISSING))
+    percent = _marks(pc.ends_with(text, "%"))
+    text = pc.utf8_rtrim_whitespace(pc.utf8_rtrim(text, "%"))
+    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+
+    decimal, thousands = _matches(text, _DECIMAL_COMMA), _matches(text, _THOUSANDS_COMMA)
+    surely_decimal, surely_thousands = (decimal & ~thousands).any(), (thousands & ~decimal).any()
+    decimal_comma = bool(decimal.any() and not surely_thousands) and (
+        bool(surely_decimal) or comma_is_decimal
+    )
+    if decimal_comma:
+        points = pc.replace_substring(pc.replace_substring(text, ".", ""), ",", ".")
+        text = pc.if_else(decimal, points, text)
+    elif surely_thousands and not surely_decimal:
+        text = pc.if_else(thousands, pc.replace_substring(text, ",", ""), text)
+
+    good = _matches(text, _NUMBER)
+    # Moving the exponent reads 87.3% as the same double as 0.873, which division would not.
+    shifted = percent & ~_matches(text, "e|inf")
+    text = pc.if_else(shifted, pc.utf8_replace_slice(text, 2**31, 2**31, "e-2"), text)
+    values = _floats(pc.cast(pc.if_else(good, text, None), pa.float64()))
+    return Numbers(
+        values=np.where(percent & ~shifted, values / 100, values),
+        bad=~good & ~missing,
+        percent=bool((percent & good).any()),
+        decimal_comma=decimal_comma,
+    )
+
+
+def _floats(cells: pa.Array) -> Floats:
+    return np.asarray(cells.to_numpy(zero_copy_only=False), dtype=np.float64)
+
+
+def _marks(cells: pa.Array) -> Bools:
+    return np.asarray(cells.to_numpy(zero_copy_only=False), dtype=bool)
+
+
+def _matches(text: pa.Array, pattern: str) -> Bools:
+    return _marks(pc.match_substring_regex(text, pattern))

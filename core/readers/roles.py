@@ -1,0 +1,120 @@
+"""Which column plays which role, guessed from the names people give them."""
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+
+from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.source import Upload
+from slicewise.core.readers.table import Table
+
+# Names are compared in lower case, without spaces or punctuation. An earlier tier wins.
+Tiers = Sequence[Collection[str]]
+
+
+def _spellings(first: str, second: str) -> set[str]:
+    """Each word of `first`, alone and on either side of each word of `second`."""
+    words, kinds = first.split(), second.split()
+    return {*words, *(name for a in words for b in kinds for name in (a + b, b + a))}
+
+
+_LABEL = "label class category y value classid labelid classname labelname"
+_SCORE = "score prob proba probability conf confidence logit"
+ID_NAMES: Tiers = (
+    {"id", "sampleid"},
+    {"imageid", "imgid", "exampleid", "itemid", "rowid", "recordid", "uid", "uuid", "guid", "key"},
+    {"filename", "file", "filepath", "path", "locator", "imagename", "imagepath", "imagefile"},
+)
+TRUTH_NAMES: Tiers = (
+    _spellings("truth groundtruth gt actual target gold expected true", _LABEL) - {"true"},
+)
+PREDICTION_NAMES: Tiers = (
+    _spellings("prediction predictions pred preds predicted inference", _LABEL) | {"yhat"},
+    _spellings("output top top1 model", _LABEL) - {"top", "model"},
+)
+# The truth in one file, and the prediction in another.
+LABEL_NAMES: Tiers = (
+    {"label", "labels", "y"},
+    {"class", "classname", "labelname", "classid", "labelid"},
+    {"category", "categoryid"},
+)
+CONFIDENCE_NAMES = _spellings("conf confidence", "score pred predicted prediction top top1 max")
+SCORE_NAMES: Tiers = (
+    CONFIDENCE_NAMES
+    | _spellings(_SCORE, "y pred predicted prediction ypred pos positive max top top1 model")
+    | {"scores", "probs", "probabilities", "confidences", "logits", "predictproba"},
+    {"p", "distance", "similarity", "decisionfunction"},
+)
+_KNOWN = {
+    name
+    for tiers in (ID_NAMES, TRUTH_NAMES, PREDICTION_NAMES, LABEL_NAMES, SCORE_NAMES)
+    for tier in tiers
+    for name in tier
+}
+
+
+def plain_name(column: str) -> str:
+    return re.sub(r"[\W_]+", "", column.casefold())
+
+
+def is_role_name(column: str) -> bool:
+    return plain_name(column) in _KNOWN
+
+
+def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:
+    """Return the columns in the best tier that has any."""
+    plain = {column: plain_name(column) for column in columns}
+    for tier in tiers:
+        if found := [column for column, name in plain.items() if name in tier]:
+            return found
+    return []
+
+
+def find_column(table: Table, name: str) -> str | None:
+    """Find a column that the user named, forgiving case and punctuation."""
+    if name in table.columns:
+        return name
+    alike = named_like(table.columns, [{plain_name(name)}]) if plain_name(name) else []
+    return alike[0] if len(alike) == 1 else None
+
+
+def choose_column(
+    table: Table, upload: Upload, findings: Findings, role: str, tiers: Tiers
+) -> str | None:
+    """Settle a role: as the user set it, else by name among the columns still free."""
+    if role in upload.columns:
+        chosen = upload.columns[role] and _chosen_column(table, role, upload.columns[role])
+        return assign(findings, role, chosen or None)
+    taken = {*findings.roles.values(), *(find_column(table, c) for c in upload.columns.values())}
+    found = named_like((column for column in table.columns if column not in taken), tiers)
+    if len(found) > 1:
+        raise file_error(
+            table.file,
+            f"Columns {examples(found)} could each be the {role}. "
+            f"Choose one (--column {role}=NAME).",
+        )
+    return assign(findings, role, found[0] if found else None)
+
+
+def assign(findings: Findings, role: str, column: str | None) -> str | None:
+    if column is not None:
+        findings.roles[role] = column
+    return column
+
+
+def _chosen_column(table: Table, role: str, name: str) -> str:
+    if found := find_column(table, name):
+        return found
+    remedy = f"There is no such column for the {role}. {listing(table)}"
+    raise InputError([Problem(file=table.file, column=name, remedy=remedy)])
+
+
+def listing(table: Table) -> str:
+    return f"The file has {examples(table.columns, most=20)}."
+
+
+def describe_roles(findings: Findings) -> None:
+    if findings.roles:
+        read = ", ".join(f"{role} from {quoted(name)}" for role, name in findings.roles.items())
+        findings.notes.insert(0, f"{findings.file}: read {read}.")

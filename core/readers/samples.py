@@ -1,0 +1,178 @@
+"""Tables with one row per sample: finding the id, and joining the rows to a dataset."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.core.arrays import Ints
+from slicewise.core.conditions import value_text
+from slicewise.core.data import Dataset
+from slicewise.core.errors import file_error
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.ids import as_index, match_ids, places_among
+from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.readers.roles import ID_NAMES, assign, choose_column, is_role_name, named_like
+from slicewise.core.readers.source import Upload
+from slicewise.core.readers.table import UNNAMED_INDEX, Table
+from slicewise.core.readers.tables import read_table
+
+_ENDS_IN_ID = re.compile(r"([\W_][iI][dD]|[a-z]I[dD])$")
+_ROWS_PROBED = 200
+
+
+def open_table(upload: Upload, findings: Findings) -> Table:
+    table = read_table(upload.source)
+    findings.preview = table.preview()
+    findings.choices = list(table.columns)
+    for note in table.notes:
+        findings.note(note)
+    return table
+
+
+def read_samples(
+    upload: Upload, findings: Findings, dataset: Dataset | None = None
+) -> tuple[Table, pd.Index]:
+    """Return one row per sample and each one's id, spelt as the dataset spells it."""
+    table = open_table(upload, findings)
+    column = _id_column(table, upload, findings, dataset)
+    if column is None:
+        ids = as_index(pc.cast(pa.array(np.arange(len(table))), pa.large_string()))
+    else:
+        table = _without_repeats(table, column, findings)
+        ids = as_index(table.text(column))
+    findings.table, findings.places = table, np.arange(len(table))
+    if dataset is None:
+        return table, ids
+
+    places = findings.places = _places(ids, column, dataset, findings)
+    known = places >= 0
+    findings.unknown = ids[~known].tolist()
+    findings.missing = dataset.ids.delete(places[known]).tolist()
+    if not known.any():
+        raise file_error(
+            table.file,
+            f"None of its ids, such as {examples(ids, 3)}, is in the ground truth, which has "
+            f"{examples(dataset.ids, 3)}. Check the files, or choose the id (--column id=NAME).",
+        )
+    return table, dataset.ids.take(np.maximum(places, 0)).where(known, ids)
+
+
+def paired_by_position(findings: Findings, dataset: Dataset) -> bool:
+    column = findings.roles.get("id")
+    return column is None or (not dataset.info["id_column"] and column not in dataset.metadata)
+
+
+def _id_column(
+    table: Table, upload: Upload, findings: Findings, dataset: Dataset | None
+) -> str | None:
+    if "id" not in upload.columns and dataset and dataset.info["id_column"] in table.columns:
+        shared: str = dataset.info["id_column"]
+        if shared != UNNAMED_INDEX:
+            return assign(findings, "id", shared)
+    column = choose_column(table, upload, findings, "id", ID_NAMES)
+    if column is not None or "id" in upload.columns:
+        return column
+    spare = [
+        name
+        for name in table.columns
+        if not is_role_name(name) and name not in upload.columns.values()
+    ]
+    likely = [name for name in spare if _could_be_id(table, name, dataset)]
+    return assign(findings, "id", likely[0] if likely else None)
+
+
+def _could_be_id(table: Table, name: str, dataset: Dataset | None) -> bool:
+    """Pairing by position goes wrong silently, so look hard for an id under any other name."""
+    if name == UNNAMED_INDEX:
+        likely = not _counts_rows(table.text(name))
+    elif dataset is None:
+        likely = bool(_ENDS_IN_ID.search(name))
+    elif name in dataset.metadata:
+        keys = _keys(dataset, name) if could_be_key(table, name) else None
+        likely = keys is not None and bool(as_index(table.text(name)).isin(keys).all())
+    else:
+        likely = bool(dataset.info["id_column"]) and could_be_key(table, name)
+        likely = likely and as_index(table.text(name)).isin(dataset.ids).mean() > 0.5
+    return likely and pc.count_distinct(table.text(name)).as_py() == len(table)
+
+
+def could_be_key(table: Table, name: str) -> bool:
+    """Whether a column's first rows tell samples apart, other than by being measurements."""
+    probed = table.columns[name][:_ROWS_PROBED]
+    numbers = parse_numbers(probed, comma_is_decimal=True).values
+    fractional = (numbers[np.isfinite(numbers)] % 1 != 0).any()
+    return not fractional and pc.count_distinct(probed).as_py() == len(probed)
+
+
+def _counts_rows(cells: pa.Array) -> bool:
+    numbers = parse_numbers(cells).values
+    return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
+
+
+def _keys(dataset: Dataset, column: str) -> pd.Index | None:
+    """A metadata column as text, if it tells every sample apart."""
+    cells = dataset.metadata[column]
+    return as_index([value_text(cell) for cell in cells]) if cells.is_unique else None
+
+
+def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
+    ids = table.text(column)
+    table.flag(findings, np.array(pc.equal(ids, "")), column, "Every row needs an id.")
+    findings.stop_if_flagged()
+    first = places_among(ids, ids)
+    repeats = np.flatnonzero(first != np.arange(len(table)))
+    if not len(repeats):
+        return table
+    differs = np.zeros(len(table), dtype=bool)
+    for name in table.columns.keys() - {UNNAMED_INDEX}:
+        cells = table.text(name)
+        differs[repeats] |= np.array(pc.not_equal(cells.take(repeats), cells.take(first[repeats])))
+    table.flag(
+        findings,
+        differs,
+        column,
+        "An earlier row has this id and other values. Keep one row for each sample, "
+        "or choose another id (--column id=NAME).",
+    )
+    findings.stop_if_flagged()
+    findings.note(f"merged {counted(len(repeats), 'row')} that repeated an earlier one exactly.")
+    return table.take(first == np.arange(len(table)))
+
+
+def _places(ids: pd.Index, column: str | None, dataset: Dataset, findings: Findings) -> Ints:
+    if column is not None and column in dataset.metadata:
+        keys = _keys(dataset, column)
+        if keys is not None:
+            return match_ids(ids, keys, findings)
+    if column is None or not dataset.info["id_column"]:
+        return _places_by_position(ids, column, dataset, findings)
+    places = match_ids(ids, dataset.ids, findings)
+    for name in named_like(dataset.metadata.columns, ID_NAMES[-1:]):
+        if not (places >= 0).any() and (keys := _keys(dataset, name)) is not None:
+            places = match_ids(ids, keys, findings)
+            findings.note(f"its ids were matched to the ground truth's {quoted(name)}.")
+    return places
+
+
+def _places_by_position(
+    ids: pd.Index, column: str | None, dataset: Dataset, findings: Findings
+) -> Ints:
+    lacking = "it has" if column is None else "the ground truth has"
+    if len(ids) != len(dataset):
+        raise file_error(
+            findings.file,
+            f"It has {counted(len(ids), 'row')} for {counted(len(dataset), 'sample')}, and "
+            f"{lacking} no id column to pair them by. Add one, or choose it (--column id=NAME).",
+        )
+    if column is not None and not ids.equals(dataset.ids) and ids.isin(dataset.ids).all():
+        raise file_error(
+            findings.file,
+            f"Column {quoted(column)} holds row numbers out of order, and the ground truth has no "
+            "id column. Give it one, or pair the rows as they stand (--column id=).",
+        )
+    findings.note(f"{lacking} no id column, so rows were paired by position.")
+    return np.arange(len(ids))

@@ -1,0 +1,31 @@
+"""Scores that are meant as probabilities."""
+
+import numpy as np
+
+from slicewise.core.arrays import Bools, Floats
+from slicewise.core.readers.findings import Findings
+
+_ROUNDING = 1e-3
+
+NO_PROBABILITY = (
+    "Probabilities run from 0 to 1. Divide percentages by 100, or say what kind of score this is "
+    "(--score-type logit, raw or distance)."
+)
+
+
+def beyond_probability(scores: Floats) -> Bools:
+    return (scores < -_ROUNDING) | (scores > 1 + _ROUNDING)
+
+
+def clipped_to_probability(scores: Floats, findings: Findings) -> Floats:
+    """Take 1.00001 for the 1 that it was before rounding."""
+    if not ((scores < 0) | (scores > 1)).any():
+        return scores
+    findings.note("probabilities a rounding error outside 0 to 1 were read as 0 or 1.")
+    return np.clip(scores, 0, 1)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    from scipy.special import expit
+
+    return np.asarray(expit(logits), dtype=np.float64)

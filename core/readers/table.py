@@ -1,0 +1,154 @@
+"""A table as read, before any column has been given a meaning."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.readers import limits
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.numbers import parse_numbers
+
+UNNAMED_INDEX = "(unnamed first column)"
+_PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 40
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Table:
+    """Columns are text with no nulls, or floats. No text is turned into a number unasked."""
+
+    file: str
+    columns: dict[str, pa.Array]
+    rows: Ints  # each row's number in the file
+    comma_is_decimal: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, kept: Bools) -> "Table":
+        columns = {name: cells.filter(kept) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[kept])
+
+    def text(self, column: str) -> pa.Array:
+        """The column as text, without surrounding spaces."""
+        cells = pc.cast(self.columns[column], pa.large_string())
+        return pc.utf8_trim_whitespace(pc.fill_null(cells, ""))
+
+    def cell(self, column: str, at: int) -> str:
+        value = self.columns[column][at].as_py()
+        return "" if value is None else str(value)
+
+    def numbers(self, column: str, findings: Findings) -> Floats:
+        """The column as numbers, NaN where empty. Anything else is flagged."""
+        read = parse_numbers(self.columns[column], comma_is_decimal=self.comma_is_decimal)
+        self.flag(
+            findings,
+            read.bad | np.isinf(read.values),
+            column,
+            "Write a finite number such as 0.87, or leave the cell empty.",
+        )
+        if read.percent:
+            findings.note("percentages were read as fractions of 1.")
+        if read.decimal_comma:
+            findings.note("commas in numbers were read as decimal points.")
+        return np.where(np.isinf(read.values), np.nan, read.values)
+
+    def flag(self, findings: Findings, bad: Bools, column: str, remedy: str) -> None:
+        findings.flag(
+            bad,
+            rows=self.rows,
+            column=column,
+            value=lambda at: self.cell(column, at),
+            remedy=remedy,
+        )
+
+    def preview(self) -> pd.DataFrame:
+        shown = list(self.columns)[:_PREVIEW_COLUMNS]
+        rows = range(min(len(self), _PREVIEW_ROWS))
+        return pd.DataFrame({name: [self.cell(name, at) for at in rows] for name in shown})
+
+
+def build_table(
+    file: str,
+    names: Sequence[str],
+    columns: Sequence[pa.Array],
+    rows: Ints,
+    *,
+    notes: Sequence[str] = (),
+    comma_is_decimal: bool = False,
+) -> Table:
+    """Name the columns, and drop what holds nothing: blank rows and blank unnamed columns."""
+    limits.check_shape(file, rows=len(rows), columns=len(names))
+    named: dict[str, pa.Array] = {}
+    blank_row = np.ones(len(rows), dtype=bool)
+    for written, cells in zip(names, columns, strict=True):
+        name = written.strip()
+        unnamed = name in ("", "Unnamed: 0", "__index_level_0__")
+        if unnamed or blank_row.any():
+            blank = _blank(cells)
+            blank_row &= blank
+            if unnamed and blank.all():
+                continue
+        if unnamed:
+            first = not named or name == "__index_level_0__"
+            name = UNNAMED_INDEX if first else f"(unnamed column {len(named) + 1})"
+        if name in named and not named[name].equals(cells):
+            remedy = "Two different columns have this name. Rename one of them."
+            raise InputError([Problem(file=file, column=name, remedy=remedy)])
+        named[name] = cells
+    table = Table(
+        file=file, columns=named, rows=rows, notes=tuple(notes), comma_is_decimal=comma_is_decimal
+    )
+    if blank_row.all():
+        raise file_error(file, "It has no rows of data. Check that it was written in full.")
+    return _without_repeated_headers(table.take(~blank_row) if blank_row.any() else table)
+
+
+def _blank(cells: pa.Array) -> Bools:
+    if pa.types.is_floating(cells.type):
+        blank = pc.is_null(cells, nan_is_null=True)
+    else:
+        blank = pc.or_(pc.equal(cells, ""), pc.utf8_is_space(cells))
+    return np.asarray(blank.to_numpy(zero_copy_only=False), dtype=bool)
+
+
+def _without_repeated_headers(table: Table) -> Table:
+    """Files joined end to end repeat their header."""
+    repeated = np.ones(len(table), dtype=bool)
+    for name, cells in table.columns.items():
+        if pa.types.is_floating(cells.type) or not repeated.any():
+            return table
+        if name != UNNAMED_INDEX:
+            repeated &= pc.equal(cells, name).to_numpy(zero_copy_only=False)
+    if len(table.columns) < 2 or not repeated.any() or repeated.all():
+        return table
+    note = "rows that repeat the header were left out."
+    return replace(table.take(~repeated), notes=(*table.notes, note))
+
+
+def column_from_cells(cells: Sequence[Any]) -> pa.Array:
+    """Make a column from Python values. A list or an object is kept as its JSON text."""
+    kinds = set(map(type, cells))
+    if kinds == {str}:
+        return pa.array(cells, pa.large_string())
+    if float in kinds and kinds <= {float, type(None)}:
+        return pa.array(cells, pa.float64(), from_pandas=True)
+    return pa.array([cell_text(cell) for cell in cells], pa.large_string())
+
+
+def cell_text(cell: Any) -> str:
+    if cell is None or cell != cell:
+        return ""
+    if isinstance(cell, list | dict):
+        return msgspec.json.encode(cell).decode()
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16:
+        return str(int(cell))
+    return str(cell)

@@ -1,0 +1,113 @@
+"""The things that people name, as frozen records with names in place of foreign keys."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from slicewise.core.conditions import Condition
+from slicewise.core.settings import Settings
+
+ALL_SAMPLES = "All samples"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelRecord:
+    id: int
+    name: str
+    description: str
+    metadata: Mapping[str, Any]
+    threshold: float | None  # the one it is deployed with
+    archived: bool
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class DatasetRecord:
+    """One version of a dataset."""
+
+    id: int
+    name: str
+    task: str
+    version: int
+    samples: int
+    files: tuple[str, ...]
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RevisionRecord:
+    """One upload of a model's inferences."""
+
+    id: int
+    model: str
+    dataset: str
+    revision: int
+    samples: int
+    files: tuple[str, ...]
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CaseRecord:
+    """One version of a test case."""
+
+    id: int
+    dataset: str
+    name: str
+    version: int
+    condition: Condition
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SuiteRecord:
+    """One version of a test suite."""
+
+    id: int
+    dataset: str
+    name: str
+    version: int
+    cases: tuple[CaseRecord, ...]  # none means every sample
+    required: tuple[str, ...]  # the cases that must be shown to be no worse
+    margin: float
+    group_by: str | None
+    created_at: datetime
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(margin=self.margin, group_by=self.group_by)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunRecord:
+    id: int
+    model: str
+    task: str
+    dataset: str
+    dataset_version: int
+    suite: str
+    suite_version: int
+    suite_id: int
+    revision: int  # of the model's inferences
+    slice_by: tuple[tuple[str, ...], ...]
+    threshold: float | None  # None if the task chose it
+    samples: int
+    missing: int
+    metrics: Mapping[str, float | None]
+    created_at: datetime
+    outcomes_id: int = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class JobRecord:
+    id: int
+    status: Literal["queued", "running", "done", "failed"]
+    progress: float  # from 0 to 1
+    message: str
+    runs: tuple[int, ...]  # those finished so far
+    created_at: datetime
+
+    @property
+    def active(self) -> bool:
+        return self.status in ("queued", "running")

@@ -1,0 +1,99 @@
+"""Two models on the same units: the change in a pass rate, and the test of the flips."""
+
+from dataclasses import dataclass, replace
+from math import copysign, inf, sqrt
+
+import numpy as np
+
+from slicewise.core.arrays import Ints
+from slicewise.core.stats.proportions import Z
+
+# Above this many net flips the exact sum is slow, and the normal curve is as good.
+_MOST_EXACT_FLIPS = 20_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PairedCounts:
+    """Counts may be fractions: where units fail in groups, they are effective counts."""
+
+    n: float
+    broken: float
+    fixed: float
+
+    @property
+    def change(self) -> float:
+        return (self.fixed - self.broken) / self.n
+
+    def scaled(self, factor: float) -> "PairedCounts":
+        return replace(
+            self, n=self.n * factor, broken=self.broken * factor, fixed=self.fixed * factor
+        )
+
+
+def tango_z(counts: PairedCounts, change: float) -> float:
+    """Return Tango's (1998) score statistic for "the true change in the rate is `change`"."""
+    n, broken, fixed = counts.n, counts.broken, counts.fixed
+    # The likeliest rate of breaking, given that change, is the root of a quadratic.
+    linear = (2 * n - fixed + broken) * change - fixed - broken
+    discriminant = linear**2 + 8 * n * broken * change * (1 - change)
+    broken_rate = (sqrt(max(discriminant, 0)) - linear) / (4 * n)
+    variance = n * (2 * broken_rate + change * (1 - change))
+    excess = fixed - broken - n * change
+    if variance <= 0:
+        return 0.0 if excess == 0 else copysign(inf, excess)
+    return excess / sqrt(variance)
+
+
+def tango_interval(counts: PairedCounts, *, z: float = Z) -> tuple[float, float]:
+    """Return the changes that Tango's test does not reject. It has width even with no flips.
+
+    >>> round(tango_interval(PairedCounts(n=381, broken=0, fixed=0))[0], 5)
+    -0.00998
+    """
+
+    def end(rejected: float) -> float:
+        # The statistic is infinite at either limit, which rules out the usual root finders.
+        accepted = counts.change
+        for _ in range(55):
+            middle = (accepted + rejected) / 2
+            if abs(tango_z(counts, middle)) <= z:
+                accepted = middle
+            else:
+                rejected = middle
+        return accepted
+
+    return end(-1.0), end(1.0)
+
+
+def sign_flip_p_value(net_fixed: Ints) -> float:
+    """Test that neither model is better, given each group's fixed minus broken units.
+
+    Under that hypothesis each group's sign is a coin toss. With one unit to a group this is the
+    exact McNemar test.
+
+    >>> round(sign_flip_p_value(np.array([1, 1, 1, 1, 1, 1])), 5)  # six witnesses
+    0.03125
+    >>> sign_flip_p_value(np.array([6]))  # six flips in one video are one witness
+    1.0
+    """
+    from scipy.special import bdtr, gammaln, ndtr
+
+    sizes, groups = np.unique(np.abs(net_fixed[net_fixed != 0]), return_counts=True)
+    total, lead = int(sizes @ groups), abs(int(net_fixed.sum()))
+    if lead == 0:
+        return 1.0
+    losing_side = (total - lead) // 2
+    if len(sizes) == 1:
+        tail = bdtr(losing_side // sizes[0], groups[0], 0.5)
+    elif total > _MOST_EXACT_FLIPS:
+        tail = ndtr(-(lead - 1) / sqrt(sizes.astype(float) ** 2 @ groups))
+    else:
+        chances = np.ones(1)
+        for size, count in zip(sizes, groups, strict=True):
+            heads = np.arange(count + 1)
+            ways = gammaln(count + 1) - gammaln(heads + 1) - gammaln(count - heads + 1)
+            step = np.zeros(size * count + 1)
+            step[::size] = np.exp(ways - count * np.log(2))
+            chances = np.convolve(chances, step[: losing_side + 1])[: losing_side + 1]
+        tail = chances.sum()
+    return min(1.0, 2 * float(tail))

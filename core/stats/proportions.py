@@ -1,0 +1,79 @@
+"""Intervals and tests for one rate, and for the difference of two independent rates."""
+
+from math import sqrt
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from slicewise.core.arrays import Floats
+
+LEVEL = 0.95
+TAIL = 0.025
+Z = NormalDist().inv_cdf(1 - TAIL)
+
+
+def wilson_interval(hits: Any, n: Any, *, z: float = Z) -> tuple[Floats, Floats]:
+    """Return the Wilson (1927) interval for `hits` in `n` independent trials, n above 0.
+
+    >>> [round(float(end), 3) for end in wilson_interval(20, 20)]  # flawless, yet unproven
+    [0.839, 1.0]
+    """
+    middle = (hits + z * z / 2) / (n + z * z)
+    reach = z * np.sqrt(hits * (n - hits) / n + z * z / 4) / (n + z * z)
+    return np.where(hits == 0, 0.0, middle - reach), np.where(hits == n, 1.0, middle + reach)
+
+
+def clopper_pearson_interval(hits: Any, n: Any) -> tuple[Floats, Floats]:
+    """Return the exact binomial interval, which covers at least 95% at any rate.
+
+    >>> round(float(clopper_pearson_interval(0, 100)[1]), 4)
+    0.0362
+    """
+    from scipy.special import betaincinv
+
+    low = betaincinv(np.maximum(hits, 1), n - hits + 1, TAIL)
+    high = betaincinv(hits + 1, np.maximum(n - hits, 1), 1 - TAIL)
+    return np.where(hits == 0, 0.0, low), np.where(hits == n, 1.0, high)
+
+
+def newcombe_interval(
+    hits: float, n: float, other_hits: float, other_n: float, *, z: float = Z
+) -> tuple[float, float]:
+    """Return Newcombe's (1998) hybrid score interval for the first rate minus the other."""
+    rate, other = hits / n, other_hits / other_n
+    low, high = wilson_interval(hits, n, z=z)
+    other_low, other_high = wilson_interval(other_hits, other_n, z=z)
+    return (
+        rate - other - float(np.hypot(rate - low, other_high - other)),
+        rate - other + float(np.hypot(high - rate, other - other_low)),
+    )
+
+
+def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
+    """Return the two-sided p-value of Fisher's exact test that two rates are equal."""
+    from scipy.stats import fisher_exact
+
+    table = np.array([[hits, n - hits], [other_hits, other_n - other_hits]])
+    return float(fisher_exact(table).pvalue)
+
+
+def poisson_z(misses: int, n: int, overall_rate: float) -> float | None:
+    """Return how many standard deviations the misses lie above those expected.
+
+    >>> round(poisson_z(20, 400, 0.02), 1)
+    4.2
+    """
+    expected = overall_rate * n
+    return (misses - expected) / sqrt(expected) if expected > 0 else None
+
+
+def zero_failure_bound(n: int) -> float:
+    """Return the 95% upper bound on a rate after no failure in `n` independent trials.
+
+    That is the rule of three, except under 30 trials, where it is too loose.
+
+    >>> zero_failure_bound(5000)
+    0.0006
+    """
+    return 3 / n if n >= 30 else float(1 - (1 - LEVEL) ** (1 / n))

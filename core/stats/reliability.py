@@ -1,0 +1,87 @@
+"""Binning scores against outcomes: the reliability table, ECE and MCE."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.settings import Binning, IntervalMethod
+from slicewise.core.stats.proportions import clopper_pearson_interval, wilson_interval
+
+_NOISE_DRAWS = 400
+_MOST_NOISE_LABELS = 4_000_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Bins:
+    edges: Floats
+    members: Ints  # each score's bin
+    counts: Ints
+    score_sums: Floats
+    hits: Floats
+
+    @property
+    def ece(self) -> float:
+        return float(np.abs(self.hits - self.score_sums).sum() / self.counts.sum())
+
+    @property
+    def mce(self) -> float:
+        return float(np.nanmax(np.abs(ratio(self.hits - self.score_sums, self.counts))))
+
+
+def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -> Bins:
+    """Bin at least one score into `[lo, hi)`, with the last bin closed.
+
+    >>> same = bin_scores(np.full(4, 0.75), np.arange(4) > 0, bins=15, binning="quantile")
+    >>> same.counts.tolist(), same.ece
+    ([4], 0.0)
+    """
+    # Division gives the double nearest to 0.3, where linspace gives 0.30000000000000004.
+    edges = np.arange(bins + 1) / bins
+    if binning == "quantile":
+        edges = np.unique(np.quantile(scores, edges))
+        edges = np.repeat(edges, 2) if len(edges) == 1 else edges
+    size = len(edges) - 1
+    members = np.minimum(np.searchsorted(edges, scores, side="right") - 1, size - 1)
+    return Bins(
+        edges=edges,
+        members=members,
+        counts=np.bincount(members, minlength=size),
+        score_sums=np.bincount(members, scores, size).astype(np.float64),
+        hits=np.bincount(members, correct, size).astype(np.float64),
+    )
+
+
+def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
+    """Return the nine columns. An empty bin keeps its range and has no measured values."""
+    method = wilson_interval if interval == "wilson" else clopper_pearson_interval
+    low, high = method(bins.hits, np.maximum(bins.counts, 1))
+    mean_score, accuracy = ratio(bins.score_sums, bins.counts), ratio(bins.hits, bins.counts)
+    return pd.DataFrame(
+        {
+            "bin_id": np.arange(len(bins.counts)),
+            "score_lo": bins.edges[:-1],
+            "score_hi": bins.edges[1:],
+            "mean_score": mean_score,
+            "accuracy": accuracy,
+            "count": bins.counts,
+            "gap": accuracy - mean_score,
+            "ci_lo": np.where(bins.counts > 0, low, np.nan),
+            "ci_hi": np.where(bins.counts > 0, high, np.nan),
+        }
+    )
+
+
+def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> float:
+    """Return the mean ECE of a perfectly calibrated model with these scores.
+
+    Labels are drawn from the scores themselves. `among` is the number of scores in all the
+    floors that will be averaged, which bounds their cost together.
+    """
+    rng = np.random.default_rng(seed)
+    draws = int(np.clip(_MOST_NOISE_LABELS // max(among, len(scores)), 4, _NOISE_DRAWS))
+    size = len(bins.counts)
+    drawn, row = np.nonzero(rng.random((draws, len(scores))) < scores)
+    hits = np.bincount(drawn * size + bins.members[row], minlength=draws * size)
+    return float(np.abs(hits.reshape(draws, size) - bins.score_sums).sum() / draws / len(scores))

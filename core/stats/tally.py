@@ -1,0 +1,39 @@
+"""The one fold that every metric is built from: weighted sums into bins."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from slicewise.core.arrays import Floats, Ints
+
+# One row per resample, one column per sample. None weighs every sample once.
+Weights = Floats | None
+
+
+class Tally:
+    """Sum the rows' values into bins, with each row weighted as its sample is.
+
+    >>> tally = Tally(sample=np.array([0, 0, 1]), bins=np.array([0, 1, 1]), size=2)
+    >>> tally(None).tolist(), tally(np.array([[3.0, 0.0]])).tolist()
+    ([[1.0, 2.0]], [[3.0, 3.0]])
+    """
+
+    def __init__(self, *, sample: Ints, bins: Ints, size: int, values: Any = None) -> None:
+        self._sample, self._bins, self._size, self._values = sample, bins, size, values
+
+    def __call__(self, weights: Weights) -> Floats:
+        if weights is None:
+            sums = np.bincount(self._bins, self._values, minlength=self._size)
+            return sums[None, :].astype(np.float64)
+        matrix = self._matrix
+        return np.ascontiguousarray((matrix @ weights[:, : matrix.shape[1]].T).T)
+
+    @cached_property
+    def _matrix(self) -> Any:
+        from scipy import sparse  # a tenth of a second that plain metrics need not pay
+
+        values = np.ones(len(self._bins)) if self._values is None else self._values
+        shape = (self._size, int(self._sample.max(initial=-1)) + 1)
+        entries: Any = (values, (self._bins, self._sample))
+        return sparse.csr_array(entries, shape, dtype=np.float64)

@@ -1,0 +1,167 @@
+"""What a task must provide. Analyses, pages and commands rely on nothing else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, run_starts
+from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.source import Source, Upload
+from slicewise.core.stats.tally import Weights
+
+# Gives each metric once per row of weights, NaN where it is undefined.
+Fold = Callable[[Weights], dict[str, Floats]]
+JudgedTables = Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]]
+
+
+@dataclass(frozen=True, slots=True)
+class Metric:
+    key: str
+    label: str
+    meaning: str
+    higher_is_better: bool = True
+    kind: Literal["rate", "number", "count"] = "rate"
+    is_pass_rate: bool = False  # the share of units that pass, which has exact methods
+    undefined_when: str = ""
+
+    @property
+    def in_sentence(self) -> str:
+        """The label in mid-sentence: "accuracy", but "AP"."""
+        return self.label if self.label[:2].isupper() else self.label[0].lower() + self.label[1:]
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    value: float
+    origin: Literal["given", "default", "best F1 on this data"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Confidences:
+    """Every stated probability, and whether what it was stated for was true."""
+
+    sample: Ints
+    score: Floats
+    correct: Bools
+    label: Ints
+    min_score: float  # the task's default floor
+    iou: float | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Contents:
+    """What a task recognises in a file."""
+
+    truth: bool
+    inferences: bool
+
+
+class Scorecard(ABC):
+    """Outcomes at one threshold, ready to fold over any samples.
+
+    `samples` is always a sorted array of positions in the dataset.
+    """
+
+    metrics: tuple[Metric, ...]  # the primary one first
+    threshold: Threshold | None
+    classes: list[str]
+    unit_sample: Ints
+    passed: Bools  # per unit
+    notes: list[str]
+    judged_ious: tuple[float, ...] = ()
+
+    @abstractmethod
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        """Prepare these metrics on these samples, for weights with a column per sample."""
+
+    @abstractmethod
+    def per_class(self, samples: Ints) -> pd.DataFrame:
+        """Return `class`, `count` and a column for each metric that a single class has."""
+
+    @abstractmethod
+    def confusion(self, samples: Ints) -> pd.DataFrame:
+        """Return `truth`, `predicted` and `count`, for each pair that occurs."""
+
+    @abstractmethod
+    def confidences(self, iou: float | None) -> Confidences | None:
+        """Return what calibration bins, or None if the model gives no probabilities."""
+
+    @abstractmethod
+    def describe_truth(self, units: Ints) -> pd.DataFrame:
+        """Say what each unit is."""
+
+    @abstractmethod
+    def describe_answers(self, units: Ints) -> pd.DataFrame:
+        """Say what the model made of each unit."""
+
+    def false_alarms_not_in(self, other: "Scorecard") -> pd.DataFrame | None:
+        """List the errors tied to no unit that `other` lacks. None if the task has no such."""
+        return None
+
+
+class Task(ABC):
+    name: ClassVar[str]
+    metrics: ClassVar[tuple[Metric, ...]]  # all that it can give, the primary one first
+    unit: ClassVar[str]  # what passes or fails
+    pass_rule: ClassVar[str]  # in words
+    pass_rate_label: ClassVar[str]
+    roles: ClassVar[tuple[str, ...]] = ()  # of the columns in a table of inferences
+    options: ClassVar[tuple[str, ...]] = ()  # the fields of Upload that it reads
+    precedence: ClassVar[int] = 0  # where two tasks recognise a file, the higher one reads it
+
+    @abstractmethod
+    def recognise(self, source: Source) -> Contents | None:
+        """Say what the file holds, or None if it is not in one of this task's formats."""
+
+    @abstractmethod
+    def read_truth(self, upload: Upload, findings: Findings) -> Dataset: ...
+
+    @abstractmethod
+    def read_inferences(
+        self, upload: Upload, dataset: Dataset, findings: Findings
+    ) -> Inferences: ...
+
+    @abstractmethod
+    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+        """Return the outcome tables, `units` among them, and what is needed to read them."""
+
+    @abstractmethod
+    def scorecard(
+        self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
+    ) -> Scorecard:
+        """Apply a threshold, or choose one on `samples`. Follow the conventions of `like`."""
+
+
+def best_f1_threshold(scores: Floats, hits: Bools, positives: int) -> float | None:
+    """Return the score from which keeping everything gives the best F1; the highest of equals.
+
+    With no hit at all it is the lowest score, so that every false alarm is counted.
+
+    >>> best_f1_threshold(np.array([0.9, 0.6, 0.5, 0.1]), np.array([1, 0, 1, 0]) > 0, 2)
+    0.5
+    """
+    if not hits.any():
+        return float(scores.min()) if len(scores) else None
+    hit_scores = np.sort(scores[hits])
+    firsts = run_starts(hit_scores.view(np.int64))
+    cuts = hit_scores[firsts]
+    kept = len(scores) - np.searchsorted(np.sort(scores), cuts)
+    f1 = (len(hit_scores) - firsts) / (kept + positives)
+    return float(cuts[::-1][np.argmax(f1[::-1])])
+
+
+def confusion_counts(truth: Ints, predicted: Ints, names: list[str]) -> pd.DataFrame:
+    pairs, counts = np.unique(truth.astype(np.int64) * len(names) + predicted, return_counts=True)
+    labels = np.array(names, dtype=object)
+    return pd.DataFrame(
+        {
+            "truth": labels[pairs // len(names)],
+            "predicted": labels[pairs % len(names)],
+            "count": counts,
+        }
+    )

@@ -1,0 +1,122 @@
+"""Finding the columns that hold one score per class, such as prob_cat and prob_dog."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from slicewise.core.readers.labels import Classes, distinct
+from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.readers.roles import (
+    LABEL_NAMES,
+    TRUTH_NAMES,
+    is_role_name,
+    named_like,
+    plain_name,
+)
+from slicewise.core.readers.table import UNNAMED_INDEX, Table
+
+_WORD = r"(?:p|prob|probs|proba|probability|probabilities|scores?|conf|confidences?|logits?)"
+_PREFIX = re.compile(rf"((?:.*[\W_])?{_WORD}(?:[\W_]+|(?=\d)))(.+?)(\)?|\]?)", re.IGNORECASE)
+_SUFFIX = re.compile(rf"()(.+?)([\W_]+{_WORD})", re.IGNORECASE)
+_ROWS_PROBED = 200
+
+
+def matching(pattern: str, columns: Iterable[str]) -> dict[str, str]:
+    """Return the columns that fit a pattern, each with the class that its `*` stands for.
+
+    >>> matching("p(*)", ["id", "p(cat)", "p(dog)"])
+    {'p(cat)': 'cat', 'p(dog)': 'dog'}
+    """
+    before, _, after = pattern.partition("*")
+    shape = re.compile(f"{re.escape(before)}(.+){re.escape(after)}", re.IGNORECASE | re.DOTALL)
+    return {column: found[1] for column in columns if (found := shape.fullmatch(column))}
+
+
+def find_class(written: str, classes: Classes) -> str:
+    """Headers often spell `traffic light` as `traffic_light`."""
+    if classes.find(written) is not None:
+        return written
+    alike = [name for name in classes.names if plain_name(name) == plain_name(written)]
+    return alike[0] if len(alike) == 1 and not plain_name(written).isdigit() else written
+
+
+def class_patterns(table: Table, columns: Sequence[str], classes: Classes) -> list[str]:
+    """Return the patterns that fit best: those that name the most known classes."""
+    known: dict[str, int] = defaultdict(int)
+    worded: dict[str, int] = defaultdict(int)
+    for column in _numeric(table, [c for c in columns if c != UNNAMED_INDEX]):
+        for pattern in _patterns_around_a_class(column, classes):
+            known[pattern] += 1
+        found = _PREFIX.fullmatch(column) or _SUFFIX.fullmatch(column)
+        if found and not is_role_name(column):
+            worded[f"{found[1]}*{found[3]}"] += 1
+            written = find_class(found[2], classes)
+            known[f"{found[1]}*{found[3]}"] += written != found[2]
+    # One column that merely ends in a class's name, such as feature_1, is no score.
+    fitting = {
+        pattern: (count, pattern in worded)
+        for pattern, count in known.items()
+        if (count and pattern in worded) or count >= max(2, len(classes) - 1)
+        if pattern in worded or _sums_to_one(table, pattern, columns) or pattern == "*"
+    }
+    fitting = fitting or {pattern: (0, True) for pattern, count in worded.items() if count >= 2}
+    return [pattern for pattern, fit in fitting.items() if fit == max(fitting.values())]
+
+
+def class_columns(
+    table: Table, pattern: str, columns: Sequence[str], classes: Classes
+) -> dict[str, str]:
+    """Return each class column with its class, those that the ground truth never uses too."""
+    named = {c: find_class(name, classes) for c, name in matching(pattern, columns).items()}
+    known = {column: name for column, name in named.items() if classes.find(name) is not None}
+    others = _numeric(table, [c for c in named if c not in known and c != UNNAMED_INDEX])
+    if pattern == "*":
+        # With bare names, only the row sums can tell a further class from metadata.
+        others = [c for c in others if 0 <= _probe(table, c).min() <= _probe(table, c).max() <= 1]
+        if _row_sum_error(table, [*known, *others]) >= _row_sum_error(table, list(known)):
+            others = []
+    return {column: name for column, name in named.items() if column in known or column in others}
+
+
+def has_class_columns(table: Table) -> bool:
+    labels = named_like(table.columns, (*TRUTH_NAMES, *LABEL_NAMES))
+    classes = Classes(distinct(table.text(labels[0]))[0] if labels else [])
+    numeric = _numeric(table, [c for c in table.columns if not is_role_name(c)])
+    return bool(class_patterns(table, list(table.columns), classes)) or (
+        len(numeric) > 1 and _row_sum_error(table, numeric) < 0.02
+    )
+
+
+def _patterns_around_a_class(column: str, classes: Classes) -> set[str]:
+    cuts = [0, *(gap.end() for gap in re.finditer(r"[\W_]+|[a-z](?=\d)", column))]
+    ends = [len(column), *(gap.start() for gap in re.finditer(r"[\W_]+", column))]
+    return {
+        f"{column[:start]}*{column[end:]}"
+        for start in cuts[:8]
+        for end in ends[:8]
+        if start < end and classes.find(column[start:end]) is not None
+    }
+
+
+def _probe(table: Table, column: str) -> np.ndarray:
+    cells = table.columns[column][:_ROWS_PROBED]
+    return np.nan_to_num(parse_numbers(cells, comma_is_decimal=True).values, posinf=0, neginf=0)
+
+
+def _numeric(table: Table, columns: Iterable[str]) -> list[str]:
+    def mostly_numbers(column: str) -> bool:
+        cells = table.columns[column][:_ROWS_PROBED]
+        return bool(parse_numbers(cells, comma_is_decimal=True).bad.mean() <= 0.5)
+
+    return [column for column in columns if mostly_numbers(column)]
+
+
+def _row_sum_error(table: Table, columns: Sequence[str]) -> float:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(np.abs(sum(_probe(table, column) for column in columns) - 1).mean())
+
+
+def _sums_to_one(table: Table, pattern: str, columns: Sequence[str]) -> bool:
+    return _row_sum_error(table, _numeric(table, matching(pattern, columns))) < 0.05

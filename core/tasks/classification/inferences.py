@@ -1,0 +1,237 @@
+"""Reading a classifier's inferences into one of three forms.
+
+`label`: a predicted label, with its confidence if given. `score`: one score for one of two
+classes. `scores`: a score for each class, in columns that start with CLASS_COLUMN.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Ints
+from slicewise.core.data import Dataset, Inferences
+from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.labels import Classes, distinct, label_number
+from slicewise.core.readers.roles import (
+    CONFIDENCE_NAMES,
+    LABEL_NAMES,
+    TRUTH_NAMES,
+    assign,
+    choose_column,
+    listing,
+    named_like,
+    plain_name,
+)
+from slicewise.core.readers.samples import paired_by_position, read_samples
+from slicewise.core.readers.source import Upload
+from slicewise.core.tasks.classification.outputs import Outputs, read_outputs
+from slicewise.core.tasks.classification.truth import chosen_positive
+
+CLASS_COLUMN = "score:"
+
+
+def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
+    table, ids = read_samples(upload, findings, dataset)
+    assert findings.places is not None
+    labels = dataset.truth["label"].cat.codes.to_numpy()
+    truth = np.where(findings.places >= 0, labels[findings.places], -1)
+    choose_column(table, upload, findings, "truth", TRUTH_NAMES)
+    outputs = read_outputs(table, upload, findings, Classes(dataset.info["classes"]))
+    _settle_plain_label(outputs, dataset, truth)
+    findings.stop_if_flagged()
+    if outputs.predicted is None and outputs.score is None and not outputs.by_class:
+        raise file_error(
+            table.file,
+            "No column holds a prediction or a score. Choose one (--column prediction=NAME or "
+            f"--column score=NAME). {listing(table)}",
+        )
+    _compare_truth(outputs, dataset, truth)
+    _check_classes(outputs, dataset, truth)
+
+    columns, layout = _in_its_form(outputs, dataset)
+    rows = pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), **columns}, copy=False)
+    answers = ["label"] if "label" in rows else list(columns)
+    if layout["form"] == "score":
+        answers = ["score"]
+    failed = rows[answers].isna().all(axis=1).to_numpy()
+    if failed.all():
+        raise file_error(table.file, "Every prediction is empty. Check that the run finished.")
+    if failed.any():
+        findings.note(
+            f"no answer in {counted(int(failed.sum()), 'row')} (ids {examples(ids[failed])}). "
+            "They count as failed inferences."
+        )
+        rows = rows[~failed].reset_index(drop=True)
+    info = {
+        "layout": layout | {"score_type": upload.score_type},
+        "positive": chosen_positive(upload, dataset.info["classes"]),
+    }
+    return Inferences(ids=ids, failed=failed, rows=rows, info=info)
+
+
+def _settle_plain_label(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
+    """Decide whether a column called `label` repeats the truth or is the model's answer."""
+    table, upload, findings = outputs.table, outputs.upload, outputs.findings
+    free = [column for column in table.columns if column not in findings.roles.values()]
+    found = named_like(free, LABEL_NAMES)
+    if len(found) != 1:
+        return
+    column = found[0]
+    written = _codes_as_written(outputs, column)
+    agrees = bool((written == truth)[truth >= 0].all())
+    answered = outputs.predicted is not None or outputs.by_class or "prediction" in upload.columns
+    if answered or (agrees and _may_be_positive_score(outputs, dataset)):
+        if outputs.by_class and not agrees and (written == _top_labels(outputs)).all():
+            findings.outputs.add(column)  # it repeats the top score's class
+        elif "truth" not in findings.roles and "truth" not in upload.columns:
+            assign(findings, "truth", column)
+        return
+    if findings.lends_truth and "truth" not in findings.roles:
+        raise file_error(
+            table.file,
+            f"Column {quoted(column)} cannot be both the ground truth and the prediction. Give "
+            "the ground truth (--truth), or choose the columns (--column prediction=NAME).",
+        )
+    assign(findings, "prediction", column)
+    outputs.read_prediction(column)
+    if agrees and len(table) > 20:
+        findings.warn(
+            f"column {quoted(column)} equals the ground truth in every row. Check that it is the "
+            "model's prediction."
+        )
+
+
+def _may_be_positive_score(outputs: Outputs, dataset: Dataset) -> bool:
+    if outputs.score is None or len(dataset.info["classes"]) != 2:
+        return False
+    # Between two classes, the confidence in the chosen one is never below a half.
+    named_confidence = plain_name(outputs.findings.roles["score"]) in CONFIDENCE_NAMES
+    return not named_confidence or bool((outputs.score < 0.5).any())
+
+
+def _codes_as_written(outputs: Outputs, column: str) -> Ints:
+    spellings, places = distinct(outputs.table.text(column))
+    return Classes(outputs.classes.names).codes(spellings)[places]
+
+
+def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
+    table, findings = outputs.table, outputs.findings
+    column = findings.roles.get("truth")
+    if column is None:
+        return
+    written = _codes_as_written(outputs, column)
+    if outputs.upload.class_map or outputs.upload.class_shift:
+        written = np.where(written == truth, written, outputs.labels(table.text(column)))
+    differs = (written != truth) & (truth >= 0) & (written >= 0)
+    if not differs.any():
+        return
+    if paired_by_position(findings, dataset):
+        remedy = "Rows are paired by position, so they must be in one order. Add an id column."
+    elif findings.lends_truth:
+        remedy = "Give the ground truth that both models are held to (--truth)."
+    else:
+        findings.note(
+            f"column {quoted(column)} differs from the ground truth in "
+            f"{counted(int(differs.sum()), 'row')}, and was not used."
+        )
+        return
+    table.flag(findings, differs, column, f"The ground truth has another label here. {remedy}")
+    findings.stop_if_flagged()
+
+
+def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
+    """Catch a model that names its classes in another way than the ground truth does."""
+    names, known = outputs.classes.names, len(dataset.info["classes"])
+    used = set(outputs.by_class)
+    if outputs.predicted is not None:
+        used |= set(np.unique(outputs.predicted).tolist()) - {-1}
+    extra = [names[code] for code in sorted(used) if code >= known]
+    if not extra:
+        return
+    findings = outputs.findings
+    if len(extra) == len(used):
+        column = findings.roles.get("prediction") or findings.roles["score"]
+        remedy = (
+            f"None of its classes ({examples(extra)}) is in the ground truth, which has "
+            f"{examples(names[:known])}. Say which is which (--class-map '{extra[0]}={names[0]}')."
+        )
+        raise InputError([Problem(file=findings.file, column=column, remedy=remedy)])
+    findings.note(f"kept classes that the ground truth never uses: {examples(extra)}.")
+    top = _top_labels(outputs)
+    numbers = np.array([label_number(name) for name in names], dtype=float)
+    both = (top >= 0) & (truth >= 0)
+    gaps = numbers[truth[both]] - numbers[top[both]]
+    for shift in (1, -1):
+        if (gaps == shift).sum() > max(2 * (gaps == 0).sum(), len(gaps) / 2):
+            findings.warn(
+                f"its class numbers fit far better when moved by {shift:+d}. If they count from "
+                f"another start, say so (--class-shift {outputs.upload.class_shift + shift})."
+            )
+
+
+def _top_labels(outputs: Outputs) -> Ints:
+    if outputs.predicted is not None:
+        return outputs.predicted
+    codes = sorted(outputs.by_class)
+    sign = -1 if outputs.upload.score_type == "distance" else 1
+    matrix = np.nan_to_num([sign * outputs.by_class[code] for code in codes], nan=-np.inf)
+    return np.array(codes).take(np.asarray(matrix.argmax(axis=0)))
+
+
+def _in_its_form(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
+    names, findings = outputs.classes.names, outputs.findings
+    binary = len(dataset.info["classes"]) == 2
+    columns: dict[str, Any] = {}
+    if outputs.predicted is not None:
+        columns["label"] = pd.Categorical.from_codes(outputs.predicted, pd.Index(names))
+    if len(outputs.by_class) > 1:
+        columns |= {CLASS_COLUMN + names[code]: s for code, s in sorted(outputs.by_class.items())}
+        return columns, {"form": "scores"}
+
+    score_class = None
+    if outputs.by_class:
+        ((code, outputs.score),) = outputs.by_class.items()
+        score_class = names[code]
+    elif outputs.score is not None and binary:
+        score_class = _class_of_single_score(outputs, dataset)
+    if outputs.predicted is not None and (score_class is None or not binary):
+        if outputs.score is not None and score_class is None:
+            columns["confidence"] = outputs.score
+        return columns, {"form": "label"}
+    if not binary:
+        raise file_error(
+            findings.file,
+            f"One score cannot choose among {counted(len(dataset.info['classes']), 'class')}. "
+            "Add the predicted label (--column prediction=NAME), or a column for each class.",
+        )
+    findings.note(f"read its score as that of the class {quoted(score_class)}.")
+    return columns | {"score": outputs.score}, {"form": "score", "score_class": score_class}
+
+
+def _class_of_single_score(outputs: Outputs, dataset: Dataset) -> str | None:
+    """Return the class that the score speaks for, or None if it is the label's confidence."""
+    names: list[str] = dataset.info["classes"]
+    positive: str | None = chosen_positive(outputs.upload, names) or dataset.info["positive"]
+    score, predicted = outputs.score, outputs.predicted
+    assert score is not None
+    if predicted is None:
+        if positive is None:
+            raise file_error(
+                outputs.findings.file,
+                f"Its score could be for {quoted(names[0])} or for {quoted(names[1])}. "
+                "Say which (--positive CLASS).",
+            )
+        return positive
+    kind = outputs.upload.score_type
+    if kind == "probability" and not (score < 0.5).any():
+        return None
+    rising = -score if kind == "distance" else score
+    for code in sorted((0, 1), key=lambda code: names[code] != positive):
+        chosen, passed_over = rising[predicted == code], rising[predicted == 1 - code]
+        above = np.nanmin(chosen, initial=np.inf) >= np.nanmax(passed_over, initial=-np.inf)
+        if above and len(passed_over) and (len(chosen) or positive in (None, names[code])):
+            return names[code]
+    return None

@@ -1,0 +1,148 @@
+"""A classifier's outcomes: per sample, the true and the top label, and what the scores cost."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Floats, Ints
+from slicewise.core.data import Dataset, Info
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted, quoted
+from slicewise.core.readers.labels import Classes
+from slicewise.core.readers.scores import sigmoid
+from slicewise.core.tasks.base import JudgedTables
+from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
+from slicewise.core.tasks.classification.outputs import SUM_TOLERANCE
+
+_EPSILON = np.finfo(np.float64).eps  # scikit-learn's floor for a probability in the log loss
+
+
+def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    """Return `units`, and in `ranks` a column per class that rises with belief in that class."""
+    layout = info["layout"]
+    rows = rows.set_index("sample").reindex(pd.RangeIndex(len(dataset)))
+    classes = Classes(dataset.info["classes"])
+    truth = dataset.truth["label"].cat.codes.to_numpy().astype(np.int32)
+    predicted = np.full(len(rows), -1, dtype=np.int32)
+    if "label" in rows:
+        labels = rows["label"].cat.remove_unused_categories().cat
+        predicted = np.append(classes.codes(labels.categories.tolist()), -1)[labels.codes]
+    units: dict[str, Any] = {
+        "sample": np.arange(len(rows), dtype=np.int32),
+        "truth": truth,
+        "predicted": predicted.astype(np.int32),
+    }
+    notes: list[str] = []
+    score_class = _score_class(layout, classes)
+    positive = info["positive"] or dataset.info["positive"] or score_class
+    if layout["form"] == "scores":
+        ranks = _judge_class_scores(units, rows, classes, layout["score_type"], notes)
+    elif layout["form"] == "score":
+        assert score_class is not None
+        ranks = _judge_single_score(units, rows, classes.names.index(score_class), layout)
+    else:
+        ranks = _judge_labels(units, rows, classes, layout["score_type"], notes)
+    if len(classes) == 2 and positive not in classes.names:
+        positive = classes.names[1]
+        notes.append(f"{quoted(positive)} is taken as the positive class (--positive).")
+    tables = {
+        "units": pd.DataFrame(units, copy=False),
+        "ranks": pd.DataFrame({str(code): values for code, values in ranks.items()}, copy=False),
+    }
+    return tables, {
+        "classes": classes.names,
+        "positive": positive if len(classes) == 2 else None,
+        "score_class": score_class,
+        "score_type": layout["score_type"],
+        "notes": notes,
+    }
+
+
+def _score_class(layout: Info, classes: Classes) -> str | None:
+    if layout["form"] != "score":
+        return None
+    code = classes.find(layout["score_class"])
+    if code is None or len(classes) != 2:
+        raise SlicewiseError(
+            f"The model gives one score, for {quoted(layout['score_class'])}, which must be one "
+            "of exactly two classes in the ground truth. Upload a score for each class."
+        )
+    return classes.names[code]
+
+
+def _judge_class_scores(
+    units: dict[str, Any], rows: pd.DataFrame, classes: Classes, kind: str, notes: list[str]
+) -> dict[int, Floats]:
+    columns = [column for column in rows.columns if column.startswith(CLASS_COLUMN)]
+    codes = classes.codes([column.removeprefix(CLASS_COLUMN) for column in columns])
+    unlisted = 0.0 if kind == "probability" else -np.finfo(np.float64).max
+    matrix = np.full((len(classes), len(rows)), unlisted)
+    answered = np.zeros(len(rows), dtype=bool)
+    for code, column in zip(codes, columns, strict=True):
+        values = rows[column].to_numpy()
+        answered |= ~np.isnan(values)
+        matrix[code] = np.nan_to_num(-values if kind == "distance" else values, nan=unlisted)
+    top = np.where(answered, matrix.argmax(axis=0), -1).astype(np.int32)
+    if kind == "logit":
+        with np.errstate(over="ignore"):
+            matrix = np.exp(matrix - matrix.max(axis=0))
+        matrix /= matrix.sum(axis=0)
+    given, every = units["predicted"], np.arange(len(rows))
+    overruled = (given >= 0) & answered & (matrix[given, every] < matrix[top, every])
+    if overruled.any():
+        notes.append(
+            f"In {counted(int(overruled.sum()), 'row')} the predicted label does not have the top "
+            "score. The label was used."
+        )
+    units["predicted"] = np.where(given >= 0, given, top)
+    matrix[:, ~answered] = np.nan
+    if kind in ("probability", "logit"):
+        units["confidence"] = matrix[units["predicted"], every]
+        if (np.abs(matrix.sum(axis=0) - 1) > SUM_TOLERANCE).any():
+            notes.append("The class scores do not sum to 1, so log loss and Brier are undefined.")
+        else:
+            _add_losses(units, matrix)
+    return dict(enumerate(matrix))
+
+
+def _judge_single_score(
+    units: dict[str, Any], rows: pd.DataFrame, code: int, layout: Info
+) -> dict[int, Floats]:
+    score = units["score"] = rows["score"].to_numpy()
+    kind = layout["score_type"]
+    if kind in ("probability", "logit"):
+        probability = units["probability"] = sigmoid(score) if kind == "logit" else score
+        _add_losses(units, _two_classes(probability, code))
+    rising = -score if kind == "distance" else score
+    return {code: rising, 1 - code: -rising}
+
+
+def _judge_labels(
+    units: dict[str, Any], rows: pd.DataFrame, classes: Classes, kind: str, notes: list[str]
+) -> dict[int, Floats]:
+    if "confidence" not in rows or kind != "probability":
+        return {}
+    confidence = units["confidence"] = rows["confidence"].to_numpy()
+    if len(classes) != 2 or (confidence < 0.5).any():
+        return {}
+    notes.append(
+        "With two classes, the other one's probability is taken as 1 minus the confidence."
+    )
+    second = np.where(units["predicted"] == 1, confidence, 1 - confidence)
+    matrix = _two_classes(second, 1)
+    _add_losses(units, matrix)
+    return dict(enumerate(matrix))
+
+
+def _two_classes(probability: Floats, code: int) -> Floats:
+    return np.array([1 - probability, probability] if code else [probability, 1 - probability])
+
+
+def _add_losses(units: dict[str, Any], probabilities: Floats) -> None:
+    truth: Ints = units["truth"]
+    on_truth = probabilities[truth, np.arange(len(truth))]
+    units["log_loss"] = -np.log(np.clip(on_truth, _EPSILON, 1 - _EPSILON))
+    squares = np.einsum("ij,ij->j", probabilities, probabilities) - 2 * on_truth + 1
+    # For two classes the Brier score is customarily that of one class alone: half the sum.
+    units["brier"] = np.maximum(squares, 0) / (2 if len(probabilities) == 2 else 1)

@@ -1,0 +1,153 @@
+"""Reading a classifier's output columns, before it is known what form they take."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from slicewise.core.arrays import Floats, Ints
+from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers import scores
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.labels import Classes, distinct, translated
+from slicewise.core.readers.roles import (
+    PREDICTION_NAMES,
+    SCORE_NAMES,
+    assign,
+    choose_column,
+    listing,
+)
+from slicewise.core.readers.source import Upload
+from slicewise.core.readers.table import Table
+from slicewise.core.tasks.classification.class_columns import class_columns, class_patterns
+from slicewise.core.tasks.classification.score_lists import holds_lists, read_score_lists
+
+# Rows of rounded probabilities miss 1 by this much.
+SUM_TOLERANCE = 0.05
+_MOST_SCORES = 200_000_000
+
+
+@dataclass(kw_only=True, eq=False)
+class Outputs:
+    """Per row. Labels are codes into `classes`, with -1 for none; a missing score is NaN."""
+
+    table: Table
+    upload: Upload
+    findings: Findings
+    classes: Classes
+    predicted: Ints | None = None
+    score: Floats | None = None
+    by_class: dict[int, Floats] = field(default_factory=dict)
+
+    def labels(self, cells: pa.Array) -> Ints:
+        spellings, places = distinct(cells)
+        meant = [translated(label, self.upload) for label in spellings]
+        return self.classes.codes(meant, self.findings)[places]
+
+    def scores_in(self, column: str) -> Floats:
+        self.findings.outputs.add(column)
+        values = self.table.numbers(column, self.findings)
+        if self.upload.score_type != "probability":
+            return values
+        beyond = scores.beyond_probability(values)
+        self.table.flag(self.findings, beyond, column, scores.NO_PROBABILITY)
+        return values if beyond.any() else scores.clipped_to_probability(values, self.findings)
+
+    def read_prediction(self, column: str) -> None:
+        self.findings.outputs.add(column)
+        self.predicted = self.labels(self.table.text(column))
+
+
+def read_outputs(table: Table, upload: Upload, findings: Findings, classes: Classes) -> Outputs:
+    outputs = Outputs(table=table, upload=upload, findings=findings, classes=classes)
+    prediction = choose_column(table, upload, findings, "prediction", PREDICTION_NAMES)
+    if prediction and holds_lists(table, prediction):
+        _read_lists(outputs, prediction)
+        return outputs
+    if prediction and "score" not in upload.columns and _holds_fractions(outputs, prediction):
+        outputs.score = outputs.scores_in(findings.roles.pop("prediction"))
+        findings.roles["score"] = prediction
+        return outputs
+    if prediction:
+        outputs.read_prediction(prediction)
+    if pattern := _pattern(outputs):
+        _read_class_columns(outputs, pattern)
+    elif column := choose_column(table, upload, findings, "score", SCORE_NAMES):
+        if holds_lists(table, column):
+            _read_lists(outputs, column)
+        else:
+            outputs.score = outputs.scores_in(column)
+    return outputs
+
+
+def _holds_fractions(outputs: Outputs, column: str) -> bool:
+    """`y_pred` is often the positive class's probability rather than a label."""
+    probed = outputs.table.text(column)[:200].to_pylist()
+    unknown = [cell for cell in probed if cell and outputs.classes.find(cell) is None]
+    fractions = [cell for cell in unknown if cell.strip("-0123456789e%") in (".", ",")]
+    return len(outputs.classes) == 2 and bool(fractions) and len(fractions) > len(unknown) / 2
+
+
+def _free_columns(outputs: Outputs) -> list[str]:
+    taken = set(outputs.findings.roles.values())
+    return [column for column in outputs.table.columns if column not in taken]
+
+
+def _pattern(outputs: Outputs) -> str | None:
+    table, upload = outputs.table, outputs.upload
+    known = Classes([*outputs.classes.names, *upload.class_map])
+    patterns = class_patterns(table, _free_columns(outputs), known)
+    outputs.findings.choices += patterns
+    if "score" in upload.columns:
+        chosen = upload.columns["score"]
+        return chosen if "*" in chosen and chosen not in table.columns else None
+    if len(patterns) > 1:
+        raise file_error(
+            table.file,
+            f"Columns {examples(patterns)} could each be the scores. "
+            f"Choose one set (--column score={quoted(patterns[0])}).",
+        )
+    return patterns[0] if patterns else None
+
+
+def _read_class_columns(outputs: Outputs, pattern: str) -> None:
+    table, findings = outputs.table, outputs.findings
+    known = Classes([*outputs.classes.names, *outputs.upload.class_map])
+    columns = class_columns(table, pattern, _free_columns(outputs), known)
+    if not columns:
+        remedy = f"No column of scores fits this pattern. {listing(table)}"
+        raise InputError([Problem(file=table.file, column=pattern, remedy=remedy)])
+    assign(findings, "score", pattern)
+    meant = [translated(name, outputs.upload) for name in columns.values()]
+    for column, code in zip(columns, outputs.classes.codes(meant, findings).tolist(), strict=True):
+        if code in outputs.by_class or code < 0:
+            remedy = "Another column is for the same class. Keep one column a class."
+            raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
+        outputs.by_class[code] = outputs.scores_in(column)
+
+
+def _read_lists(outputs: Outputs, column: str) -> None:
+    table, findings = outputs.table, outputs.findings
+    findings.outputs.add(column)
+    lists = read_score_lists(table, column, findings)
+    values, size = lists.score, len(table)
+    if outputs.upload.score_type == "probability":
+        beyond = np.bincount(lists.row, scores.beyond_probability(values), size) > 0
+        table.flag(findings, beyond, column, scores.NO_PROBABILITY)
+        findings.stop_if_flagged()
+        values = scores.clipped_to_probability(values, findings)
+    codes = outputs.labels(pa.array(lists.label, pa.large_string()))
+    listed, lengths = np.unique(codes), np.bincount(lists.row, minlength=size)
+    sums_to_one = np.abs(np.bincount(lists.row, values, size) - 1) <= 1e-3
+    whole = ((lengths == len(listed)) | sums_to_one | (lengths == 0)).all()
+    if whole and size * len(listed) <= _MOST_SCORES:
+        matrix = np.full((len(listed), size), np.nan)
+        matrix[np.searchsorted(listed, codes), lists.row] = values
+        outputs.by_class = dict(zip(listed.tolist(), matrix, strict=True))
+        return
+    findings.note("the lists leave classes out, so only each top label and its score are used.")
+    ranked = np.lexsort((values if outputs.upload.score_type == "distance" else -values, lists.row))
+    top = ranked[np.unique(lists.row[ranked], return_index=True)[1]]
+    outputs.predicted, outputs.score = np.full(size, -1, dtype=np.int32), np.full(size, np.nan)
+    outputs.predicted[lists.row[top]], outputs.score[lists.row[top]] = codes[top], values[top]

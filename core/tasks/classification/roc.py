@@ -1,0 +1,28 @@
+"""The area under the ROC curve, under sample weights."""
+
+import numpy as np
+
+from slicewise.core.arrays import Bools, Floats, ratio
+from slicewise.core.stats.tally import Tally, Weights
+
+
+class RocArea:
+    """The chance that a positive outscores a negative, with ties counting half.
+
+    >>> RocArea(np.array([0.1, 0.4, 0.4, 0.8]), np.array([0, 0, 1, 1]) > 0)(None).tolist()
+    [0.875]
+    """
+
+    def __init__(self, scores: Floats, positive: Bools) -> None:
+        levels = np.unique(scores[positive])
+        # Even bins lie between the positives' scores, and odd bins on them.
+        place = np.searchsorted(levels, scores) + np.searchsorted(levels, scores, side="right")
+        hits, others = np.flatnonzero(positive), np.flatnonzero(~positive)
+        self._positives = Tally(sample=hits, bins=place[hits] // 2, size=len(levels))
+        self._negatives = Tally(sample=others, bins=place[others], size=2 * len(levels) + 1)
+
+    def __call__(self, weights: Weights) -> Floats:
+        positives, negatives = self._positives(weights), self._negatives(weights)
+        up_to = negatives.cumsum(axis=1)
+        beaten = up_to[:, 1::2] - negatives[:, 1::2] / 2
+        return ratio((positives * beaten).sum(axis=1), positives.sum(axis=1) * up_to[:, -1])

@@ -1,0 +1,149 @@
+"""A classifier's outcomes at one threshold."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Floats, Ints, defined_mean, ratio
+from slicewise.core.data import Outcomes
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.stats.tally import Weights
+from slicewise.core.tasks.base import (
+    Confidences,
+    Fold,
+    Scorecard,
+    Threshold,
+    best_f1_threshold,
+    confusion_counts,
+)
+from slicewise.core.tasks.classification.metrics import (
+    BINARY_METRICS,
+    METRICS,
+    LabelCounts,
+    weighted_mean,
+)
+from slicewise.core.tasks.classification.roc import RocArea
+
+_DEFAULT_THRESHOLDS = {"probability": 0.5, "logit": 0.0}
+
+
+class ClassificationScorecard(Scorecard):
+    def __init__(self, outcomes: Outcomes, positive: str | None) -> None:
+        self._outcomes = outcomes
+        self._units = outcomes.tables["units"]
+        self._truth: Ints = self._units["truth"].to_numpy()
+        self._predicted: Ints = self._units["predicted"].to_numpy()
+        self.classes = outcomes.info["classes"]
+        self._positive = None if positive is None else self.classes.index(positive)
+        self.metrics = METRICS if positive is None else METRICS + BINARY_METRICS
+        self.notes = list(outcomes.info["notes"])
+        self.unit_sample = self._units["sample"].to_numpy()
+        self.threshold = None
+
+    @classmethod
+    def at(
+        cls, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
+    ) -> Scorecard:
+        positive = outcomes.info["positive"]
+        if positive is not None and like is not None:
+            positive = like.info["positive"] or positive
+        card = cls(outcomes, positive)
+        if threshold is not None or (card._predicted[samples] < 0).any():
+            card._apply_threshold(samples, threshold)
+        card.passed = card._predicted == card._truth
+        return card
+
+    def _apply_threshold(self, samples: Ints, given: float | None) -> None:
+        info = self._outcomes.info
+        if self._positive is None or self._outcomes.tables["ranks"].empty:
+            self.notes.append("The threshold was not used: it needs scores for two classes.")
+            return
+        code = self.classes.index(info["score_class"]) if info["score_class"] else self._positive
+        rising = self._rank(code)
+        sign = -1 if info["score_type"] == "distance" else 1
+        if given is not None:
+            self.threshold = Threshold(given, "given")
+        elif info["score_type"] in _DEFAULT_THRESHOLDS:
+            self.threshold = Threshold(_DEFAULT_THRESHOLDS[info["score_type"]], "default")
+        else:
+            is_class = self._truth[samples] == code
+            best = best_f1_threshold(rising[samples], is_class, int(is_class.sum()))
+            self.threshold = Threshold(sign * (best or 0.0), "best F1 on this data")
+        decided = np.where(rising >= sign * self.threshold.value, code, 1 - code)
+        self._predicted = np.where(np.isnan(rising), self._predicted, decided)
+
+    def _rank(self, code: int) -> Floats:
+        return self._outcomes.tables["ranks"][str(code)].to_numpy()
+
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        truth = self._truth[samples]
+        counts = LabelCounts(truth, self._predicted[samples], len(self.classes))
+        losses = {
+            key: self._units[key].to_numpy()[samples]
+            for key in ("log_loss", "brier")
+            if key in keys and key in self._units
+        }
+        areas = self._roc_areas(samples, truth) if "roc_auc" in keys else []
+
+        def fold(weights: Weights) -> dict[str, Floats]:
+            found = counts.metrics(weights, self._positive)
+            found |= {key: weighted_mean(values, weights) for key, values in losses.items()}
+            if areas:
+                found["roc_auc"] = defined_mean(np.stack([area(weights) for area in areas], axis=1))
+            undefined = np.full(len(found["accuracy"]), np.nan)
+            return {key: found.get(key, undefined) for key in keys}
+
+        return fold
+
+    def _roc_areas(self, samples: Ints, truth: Ints) -> list[RocArea]:
+        if self._outcomes.tables["ranks"].empty or np.isnan(self._rank(0)[samples]).any():
+            return []
+        codes = np.unique(truth).tolist() if self._positive is None else [self._positive]
+        return [RocArea(self._rank(code)[samples], truth == code) for code in codes]
+
+    def per_class(self, samples: Ints) -> pd.DataFrame:
+        counts = LabelCounts(self._truth[samples], self._predicted[samples], len(self.classes))
+        actual, called, right = (tally[0] for tally in counts(None))
+        table = pd.DataFrame(
+            {
+                "class": self.classes,
+                "count": actual.astype(int),
+                "recall": ratio(right, actual),
+                "precision": ratio(right, called),
+                "F1": ratio(2 * right, actual + called),
+            }
+        )
+        return table.iloc[np.flatnonzero(actual + called > 0)].reset_index(drop=True)
+
+    def confusion(self, samples: Ints) -> pd.DataFrame:
+        return confusion_counts(self._truth[samples], self._predicted[samples], self.classes)
+
+    def confidences(self, iou: float | None) -> Confidences | None:
+        if iou is not None:
+            raise SlicewiseError("A classifier is not judged at any IoU. Leave the IoU out.")
+        if "probability" in self._units:
+            code = self.classes.index(self._outcomes.info["score_class"])
+            score, label = self._units["probability"].to_numpy(), np.full(len(self._truth), code)
+        elif "confidence" in self._units:
+            score, label = self._units["confidence"].to_numpy(), self._units["predicted"].to_numpy()
+        else:
+            return None
+        stated = np.flatnonzero(~np.isnan(score))
+        return Confidences(
+            sample=stated,
+            score=score[stated],
+            correct=(label == self._truth)[stated],
+            label=label[stated],
+            min_score=0.0,
+        )
+
+    def describe_truth(self, units: Ints) -> pd.DataFrame:
+        return pd.DataFrame({"true label": np.array(self.classes, object)[self._truth[units]]})
+
+    def describe_answers(self, units: Ints) -> pd.DataFrame:
+        answers = pd.DataFrame({"label": np.array(self.classes, object)[self._predicted[units]]})
+        for column in ("score", "confidence"):
+            if column in self._units:
+                answers[column] = self._units[column].to_numpy()[units]
+        return answers

@@ -1,0 +1,79 @@
+"""Reading a classifier's ground truth."""
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.data import Dataset
+from slicewise.core.errors import file_error
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key
+from slicewise.core.readers.roles import LABEL_NAMES, TRUTH_NAMES, choose_column, listing
+from slicewise.core.readers.samples import read_samples
+from slicewise.core.readers.source import Upload
+
+_OPPOSITES = {"1": "0", "yes": "no", "positive": "negative", "pos": "neg", "y": "n", "t": "f"}
+_NEGATIONS = ("not", "non", "no")
+
+
+def read_truth(upload: Upload, findings: Findings) -> Dataset:
+    table, ids = read_samples(upload, findings)
+    column = choose_column(table, upload, findings, "truth", (*TRUTH_NAMES, *LABEL_NAMES))
+    if column is None:
+        raise file_error(
+            table.file,
+            "No column holds the ground truth. Give a file that does (--truth), or choose the "
+            f"column (--column truth=NAME). {listing(table)}",
+        )
+    spellings, cells = distinct(table.text(column))
+    met = Classes()
+    codes = met.codes(spellings, findings)[cells]
+    table.flag(findings, codes < 0, column, "Give the sample its true label, or remove the row.")
+    findings.stop_if_flagged()
+
+    names = in_natural_order(_with_opposite(met.names))
+    labels = pd.Categorical.from_codes(Classes(names).codes(met.names)[codes], pd.Index(names))
+    return Dataset(
+        task="classification",
+        ids=ids,
+        metadata=pd.DataFrame({column: pd.Series(labels).astype("str")}),
+        truth=pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), "label": labels}),
+        info={
+            "id_column": findings.roles.get("id"),
+            "truth_columns": [column],  # kept among the metadata, to slice by
+            "classes": names,
+            "positive": chosen_positive(upload, names) or _plain_positive(names),
+        },
+    )
+
+
+def _with_opposite(names: list[str]) -> list[str]:
+    """Ground truth that is all 1 is still a question of 1 or 0."""
+    both_ways = _OPPOSITES | {no: yes for yes, no in _OPPOSITES.items()}
+    opposite = both_ways.get(label_key(names[0])) if len(names) == 1 else None
+    return names if opposite is None else [*names, opposite]
+
+
+def chosen_positive(upload: Upload, names: list[str]) -> str | None:
+    if upload.positive is None:
+        return None
+    code = Classes(names).find(upload.positive)
+    if code is None or len(names) != 2:
+        raise file_error(
+            upload.source.name,
+            f"{quoted(upload.positive)} cannot be the positive class. It must be one of exactly "
+            f"two classes, and the ground truth has {examples(names)}.",
+        )
+    return names[code]
+
+
+def _plain_positive(names: list[str]) -> str | None:
+    """The positive one of two classes, where their names leave no doubt."""
+    if len(names) != 2:
+        return None
+    for name, other in (names, names[::-1]):
+        key, other_key = label_key(name), label_key(other)
+        negated = {f"{word}{gap}{key}" for word in _NEGATIONS for gap in ("", " ", "_", "-")}
+        if other_key in {_OPPOSITES.get(key), *negated} or (key, other_key) == ("1", "-1"):
+            return name
+    return None

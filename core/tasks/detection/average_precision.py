@@ -1,0 +1,108 @@
+"""COCO's interpolated average precision, under image weights."""
+
+import numpy as np
+
+from slicewise.core.arrays import Bools, Floats, Ints, run_starts
+from slicewise.core.stats.tally import Tally, Weights
+from slicewise.core.tasks.detection.protocol import RECALL_POINTS
+
+# Small enough for the working arrays to stay in the processor's cache.
+_POINTS_AT_ONCE = 60_000
+
+
+class AveragePrecision:
+    """AP for each IoU threshold and class.
+
+    A precision curve can only peak at a hit, so only matched detections become points. The far
+    more numerous false alarms are summed between them, once for all thresholds.
+
+    Detections come sorted by class, then from best to worst. `counts` marks those that are false
+    alarms where they match nothing. `objects` tallies the true objects of each class.
+    """
+
+    def __init__(
+        self,
+        *,
+        sample: Ints,
+        label: Ints,
+        counts: Bools,
+        hit: Ints,
+        excused: Ints,
+        thresholds: int,
+        objects: Tally,
+    ) -> None:
+        marked = hit | (excused * counts)
+        matched = np.flatnonzero(marked)
+        self._objects, self._thresholds = objects, thresholds
+        self._counted = _tally_up_to_each(matched, sample, label, counts)
+        self._class_starts = run_starts(label[matched])
+
+        bits = (marked[matched] >> np.arange(thresholds, dtype=marked.dtype)[:, None]) & 1
+        threshold, self._place = np.nonzero(bits)
+        point = matched[self._place]
+        self._sample = sample[point].astype(np.intp)
+        self._hit = ((hit[point] >> threshold) & 1).astype(np.float64)
+        # A hit counts even where a miss would not, and an excused match never does.
+        self._correction = self._hit - counts[point]
+
+        self._starts = run_starts(threshold * (int(label.max(initial=0)) + 1) + label[point])
+        self._lengths = np.diff(self._starts, append=len(point))
+        self._curve_threshold, self._curve_label = (
+            threshold[self._starts],
+            label[point][self._starts],
+        )
+        # Lifting each curve above the next lets one running maximum serve them all.
+        self._lift = np.repeat(2.0 * np.arange(len(self._starts))[::-1], self._lengths)
+
+    def __call__(self, weights: Weights) -> Floats:
+        """Return AP by resample, threshold and class; NaN for a class with no object."""
+        objects = self._objects(weights)
+        result = np.zeros((len(objects), self._thresholds, objects.shape[1]))
+        if len(self._sample):
+            counted = _restarting_cumsum(self._counted(weights), self._class_starts)
+            step = max(1, _POINTS_AT_ONCE // len(self._sample))
+            for first in range(0, len(objects), step):
+                rows = slice(first, first + step)
+                result[rows, self._curve_threshold, self._curve_label] = self._areas(
+                    None if weights is None else weights[rows], counted[rows], objects[rows]
+                )
+        return np.where(objects[:, None, :] > 0, result, np.nan)
+
+    def _areas(self, weights: Weights, counted: Floats, objects: Floats) -> Floats:
+        weight = np.ones((1, 1)) if weights is None else weights.take(self._sample, axis=1)
+        hits = _restarting_cumsum(weight * self._hit, self._starts)
+        seen = _restarting_cumsum(weight * self._correction, self._starts)
+        seen += counted.take(self._place, axis=1)
+        precision = hits / np.maximum(seen, 1, out=seen)
+        precision += self._lift
+        np.maximum.accumulate(precision[:, ::-1], axis=1, out=precision[:, ::-1])
+        precision -= self._lift
+
+        hits /= np.repeat(np.maximum(objects[:, self._curve_label], 1), self._lengths, axis=1)
+        reached = _recall_points_reached(hits)
+        newly = np.diff(reached, axis=1, prepend=0)
+        newly[:, self._starts] = reached[:, self._starts]
+        precision *= newly
+        return np.add.reduceat(precision, self._starts, axis=1) / len(RECALL_POINTS)
+
+
+def _tally_up_to_each(matched: Ints, sample: Ints, label: Ints, counts: Bools) -> Tally:
+    """Give each counting detection to the next matched one of its class, itself included."""
+    gaps = np.diff(matched, prepend=-1)
+    owner = np.repeat(np.arange(len(matched), dtype=np.int32), gaps)
+    owned = slice(len(owner))
+    kept = np.flatnonzero(counts[owned] & (label[owned] == np.repeat(label[matched], gaps)))
+    return Tally(sample=sample[kept], bins=owner[kept], size=len(matched))
+
+
+def _restarting_cumsum(values: Floats, starts: Ints) -> Floats:
+    """Sum along each row, afresh from each start, in place. Whole numbers keep this exact."""
+    values[:, starts[1:]] -= np.add.reduceat(values, starts, axis=1)[:, :-1]
+    return np.cumsum(values, axis=1, out=values)
+
+
+def _recall_points_reached(recall: Floats) -> Ints:
+    # Some points lie a rounding error above their hundredth, and pycocotools lets that decide.
+    nearest = (recall * (len(RECALL_POINTS) - 1) + 0.5).astype(np.intp)
+    nearest += RECALL_POINTS.take(nearest) <= recall
+    return nearest

@@ -1,0 +1,77 @@
+"""Box geometry. Boxes are four parallel rows: x, y, width and height."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, place_in_run
+from slicewise.core.readers.source import BoxFormat
+
+BOX_COLUMNS = ("x", "y", "width", "height")
+Boxes = tuple[Floats, ...]
+
+_PAIRS_AT_ONCE = 100_000
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Overlaps:
+    detection: Ints
+    truth: Ints
+    iou: Floats
+
+
+def boxes_of(rows: pd.DataFrame) -> Boxes:
+    return tuple(rows[column].to_numpy() for column in BOX_COLUMNS)
+
+
+def to_xywh(written: Floats, box_format: BoxFormat, image_sizes: Floats | None) -> Boxes:
+    """Convert rows of four numbers. Fractions need each row's image width and height."""
+    if box_format.endswith("-fraction"):
+        assert image_sizes is not None
+        written = written * np.tile(image_sizes, 2)
+    a, b, c, d = np.ascontiguousarray(written.T)
+    if box_format.startswith("xyxy"):
+        return a, b, c - a, d - b
+    if box_format.startswith("cxcywh"):
+        return a - c / 2, b - d / 2, c, d
+    return a, b, c, d
+
+
+def overlaps(
+    detections: Boxes,
+    detection_keys: Ints,
+    truths: Boxes,
+    truth_keys: Ints,
+    *,
+    crowd: Bools,
+    least: float,
+) -> Overlaps:
+    """Return the pairs that share a key and have an IoU of `least` or more, by detection."""
+    by_key = np.argsort(truth_keys, kind="stable")
+    keys, firsts, counts = np.unique(truth_keys[by_key], return_index=True, return_counts=True)
+    group = pd.Index(keys).get_indexer(pd.Index(detection_keys))
+    paired = np.flatnonzero(group >= 0)
+    # A crowded scene has millions of pairs, so they are made and sifted a batch at a time.
+    batch = np.cumsum(counts[group[paired]]) // _PAIRS_AT_ONCE
+    found = []
+    for part in np.split(paired, np.flatnonzero(np.diff(batch)) + 1):
+        detection = np.repeat(part, counts[group[part]])
+        truth = by_key[firsts[group[detection]] + place_in_run(detection)]
+        iou = _iou(detections, detection, truths, truth, crowd)
+        close = iou >= least
+        found.append((detection[close], truth[close], iou[close]))
+    detection, truth, iou = (np.concatenate(column) for column in zip(*found, strict=True))
+    return Overlaps(detection=detection, truth=truth, iou=iou)
+
+
+def _iou(detections: Boxes, detection: Ints, truths: Boxes, truth: Ints, crowd: Bools) -> Floats:
+    # The operations come in pycocotools' order, so that a pair on a threshold rounds the same way.
+    x, y, w, h = (side[detection] for side in detections)
+    true_x, true_y, true_w, true_h = (side[truth] for side in truths)
+    wide = np.maximum(np.minimum(x + w, true_x + true_w) - np.maximum(x, true_x), 0)
+    tall = np.maximum(np.minimum(y + h, true_y + true_h) - np.maximum(y, true_y), 0)
+    shared = wide * tall
+    # Against a crowd, what counts is the share of the detection that lies inside it.
+    union = np.where(crowd[truth], w * h, w * h + true_w * true_h - shared)
+    return np.asarray(np.divide(shared, union, out=np.zeros(len(shared)), where=union > 0))

@@ -1,0 +1,134 @@
+"""A detector's metrics on a set of images."""
+
+from collections.abc import Collection
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, positions_within, ratio
+from slicewise.core.data import Outcomes
+from slicewise.core.stats.tally import Tally, Weights
+from slicewise.core.tasks.detection.average_precision import AveragePrecision
+from slicewise.core.tasks.detection.judging import counting_objects, within
+from slicewise.core.tasks.detection.protocol import IOU_THRESHOLDS, MOST_DETECTIONS, SIZES
+
+_AP_AT = {"AP50": 0, "AP75": 5}
+_AT_THRESHOLD = {"precision", "recall", "false_alarms"}
+
+
+class _Rows:
+    """The rows of a table that lie in some images, a column at a time."""
+
+    def __init__(self, table: pd.DataFrame, places: Ints) -> None:
+        sample = places[table["sample"].to_numpy()]
+        self._table = table
+        self._kept = slice(None) if (sample >= 0).all() else np.flatnonzero(sample >= 0)
+        self.sample: Ints = sample[self._kept]
+
+    def __getitem__(self, column: str) -> np.ndarray:
+        return self.of(self._table[column].to_numpy())
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        return values[self._kept]
+
+    def tally(self, chosen: Bools, classes: int, values: Floats | None = None) -> Tally:
+        rows = np.flatnonzero(chosen)
+        return Tally(
+            sample=self.sample[rows],
+            bins=self["label"][rows],
+            size=classes,
+            values=None if values is None else values[rows],
+        )
+
+
+class DetectionFold:
+    def __init__(
+        self,
+        outcomes: Outcomes,
+        samples: Ints,
+        keys: Collection[str],
+        *,
+        hits: Bools,
+        alarms: Bools,
+    ) -> None:
+        """`hits` and `alarms` mark the detections that are each at the model's threshold."""
+        places = positions_within(samples, len(outcomes.status))
+        self._all_objects = outcomes.tables["objects"]
+        self._objects = _Rows(self._all_objects, places)
+        self._detections = _Rows(outcomes.tables["detections"], places)
+        self._classes, self._keys = len(outcomes.info["classes"]), keys
+        self._hits, self._alarms = hits, alarms
+
+        sizes = {key: _size_of(key) for key in keys}
+        self._object_counts = {size: self._count_objects(size) for size in {"all", *sizes.values()}}
+        self._precisions = {
+            size: self._precision(size) for size in {s for k, s in sizes.items() if k[:2] == "AP"}
+        }
+        self._recalls = {key: self._recall(key) for key in keys if key.startswith("AR")}
+
+    def __call__(self, weights: Weights) -> dict[str, Floats]:
+        by_class = self.by_class(weights)
+        found = {key: defined_mean(values) for key, values in by_class.items()}
+        if _AT_THRESHOLD.intersection(self._keys):
+            objects, hits, alarms = (each.sum(axis=1) for each in self.at_threshold(weights))
+            found |= {
+                "precision": ratio(hits, hits + alarms),
+                "recall": ratio(hits, objects),
+                "false_alarms": alarms,
+            }
+        return {key: found[key] for key in self._keys}
+
+    def by_class(self, weights: Weights) -> dict[str, Floats]:
+        curves = {size: precision(weights) for size, precision in self._precisions.items()}
+        found = {}
+        for key in self._keys:
+            size = _size_of(key)
+            if key in _AP_AT:
+                found[key] = curves[size][:, _AP_AT[key]]
+            elif key.startswith("AP"):
+                found[key] = curves[size].mean(axis=1)
+            elif key.startswith("AR"):
+                objects = self._object_counts[size](weights) * len(IOU_THRESHOLDS)
+                found[key] = ratio(self._recalls[key](weights), objects)
+        return found
+
+    def at_threshold(self, weights: Weights) -> list[Floats]:
+        """Return the objects, hits and false alarms of each class."""
+        return [tally(weights) for tally in (self._object_counts["all"], *self._decisions)]
+
+    @cached_property
+    def _decisions(self) -> list[Tally]:
+        rows = self._detections
+        return [rows.tally(rows.of(marks), self._classes) for marks in (self._hits, self._alarms)]
+
+    @cached_property
+    def _areas(self) -> Floats:
+        return np.asarray(self._detections["width"] * self._detections["height"])
+
+    def _count_objects(self, size: str) -> Tally:
+        counts = self._objects.of(counting_objects(self._all_objects, size))
+        return self._objects.tally(counts, self._classes)
+
+    def _precision(self, size: str) -> AveragePrecision:
+        rows = self._detections
+        return AveragePrecision(
+            sample=rows.sample,
+            label=rows["label"],
+            counts=within(self._areas, size),
+            hit=rows[f"hit_{size}"],
+            excused=rows[f"excused_{size}"],
+            thresholds=len(IOU_THRESHOLDS),
+            objects=self._object_counts[size],
+        )
+
+    def _recall(self, key: str) -> Tally:
+        rows = self._detections
+        most = int(key[2:]) if key[2:].isdigit() else MOST_DETECTIONS
+        hit = rows[f"hit_{_size_of(key)}"]
+        return rows.tally((hit > 0) & (rows["rank"] < most), self._classes, np.bitwise_count(hit))
+
+
+def _size_of(key: str) -> str:
+    suffix = key.rpartition("_")[2]
+    return suffix if suffix in SIZES else "all"

@@ -1,0 +1,65 @@
+"""Slicewise: may this model replace that one, and where did it get worse?
+
+The names in `__all__` are the public API. Modules below this one are not.
+"""
+
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+# Where git checks symlinks out as text files, core/ and the rest are found at the repo's root.
+if (Path(__file__).parent / "core").is_file():
+    __path__.append(str(Path(__file__).parents[2]))
+
+if TYPE_CHECKING:
+    from slicewise.core.analysis.calibration import Calibration
+    from slicewise.core.analysis.comparison import Comparison
+    from slicewise.core.analysis.evaluation import Evaluation
+    from slicewise.core.conditions import AllOf, AnyOf, Between, OneOf
+    from slicewise.core.errors import InputError, SlicewiseError
+    from slicewise.core.intake.check import ImportCheck
+    from slicewise.core.readers.source import Source, Upload
+    from slicewise.core.settings import CalibrationSettings, Settings
+    from slicewise.workspace import Workspace
+
+__all__ = [
+    "AllOf",
+    "AnyOf",
+    "Between",
+    "Calibration",
+    "CalibrationSettings",
+    "Comparison",
+    "Evaluation",
+    "ImportCheck",
+    "InputError",
+    "OneOf",
+    "Settings",
+    "SlicewiseError",
+    "Source",
+    "Upload",
+    "Workspace",
+]
+
+# Imported on first use, so that `slicewise --help` does not wait for pandas.
+_HOMES = {
+    "core.analysis.calibration": ["Calibration"],
+    "core.analysis.comparison": ["Comparison"],
+    "core.analysis.evaluation": ["Evaluation"],
+    "core.conditions": ["AllOf", "AnyOf", "Between", "OneOf"],
+    "core.errors": ["InputError", "SlicewiseError"],
+    "core.intake.check": ["ImportCheck"],
+    "core.readers.source": ["Source", "Upload"],
+    "core.settings": ["CalibrationSettings", "Settings"],
+    "workspace": ["Workspace"],
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__
