@@ -1,0 +1,129 @@
+"""Frames as zstd Parquet chunks in blobs. A row per box would be hundreds of times slower."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from sqlmodel import Session, col, select
+
+from slicewise.core.data import Dataset, Inferences, Info, Outcomes, Tables
+from slicewise.db.database import Database, added
+from slicewise.db.tables import BulkRow, ChunkRow
+
+_CHUNK_BYTES = 64 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
+_CATEGORIES = b"slicewise.categories"
+
+
+@dataclass(frozen=True, slots=True)
+class Packed:
+    """Encoded before the transaction begins, so that the write lock is held briefly."""
+
+    chunks: Mapping[str, list[bytes]]
+    info: Info
+    digest: str
+
+
+def pack(frames: Mapping[str, pd.DataFrame], info: Info) -> Packed:
+    chunks = {name: _encoded(frame) for name, frame in frames.items()}
+    # Notes name files, and the same data under another file name is the same data.
+    meaning = {key: value for key, value in info.items() if key != "notes"}
+    digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
+    for name, frame in frames.items():
+        digest.update(json.dumps([name, *frame.columns]).encode())
+        if not frame.empty:
+            digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
+    return Packed(chunks, info, digest.hexdigest())
+
+
+def _encoded(frame: pd.DataFrame) -> list[bytes]:
+    # Parquet keeps neither the order of a categorical's values nor the unused ones.
+    categories = {
+        name: frame[name].cat.categories.tolist()
+        for name in frame.select_dtypes("category").columns
+    }
+    plain = frame.assign(**{name: frame[name].cat.codes for name in categories})
+    table = pa.Table.from_pandas(plain, preserve_index=False)
+    table = table.replace_schema_metadata({_CATEGORIES: json.dumps(categories)})
+    rows = max(1, table.num_rows * _CHUNK_BYTES // max(table.nbytes, 1))
+    chunks = []
+    for first in range(0, max(table.num_rows, 1), rows):
+        buffer = pa.BufferOutputStream()
+        pq.write_table(table.slice(first, rows), buffer, compression="zstd")
+        chunks.append(buffer.getvalue().to_pybytes())
+    return chunks
+
+
+def store(session: Session, packed: Packed) -> int:
+    bulk = added(session, BulkRow(digest=packed.digest, info=packed.info))
+    for frame, chunks in packed.chunks.items():
+        for position, chunk in enumerate(chunks):
+            added(session, ChunkRow(bulk_id=bulk.id, frame=frame, position=position, parquet=chunk))
+    return bulk.id
+
+
+def digest_of(session: Session, bulk_id: int) -> str:
+    return session.get_one(BulkRow, bulk_id).digest
+
+
+def info_of(session: Session, bulk_id: int) -> Info:
+    return session.get_one(BulkRow, bulk_id).info
+
+
+def load_frame(session: Session, bulk_id: int, frame: str) -> pd.DataFrame:
+    query = select(ChunkRow.parquet).where(ChunkRow.bulk_id == bulk_id, ChunkRow.frame == frame)
+    chunks = session.exec(query.order_by(col(ChunkRow.position)))
+    tables = [pq.ParquetFile(pa.BufferReader(chunk)).read() for chunk in chunks]
+    loaded: pd.DataFrame = pa.concat_tables(tables).to_pandas(split_blocks=True)
+    for name, values in json.loads(tables[0].schema.metadata[_CATEGORIES]).items():
+        loaded[name] = pd.Categorical.from_codes(loaded[name], pd.Index(values, dtype="str"))
+    return loaded
+
+
+def pack_dataset(dataset: Dataset) -> Packed:
+    ids = pd.DataFrame({"id": dataset.ids})
+    return pack({"ids": ids, "metadata": dataset.metadata, "truth": dataset.truth}, dataset.info)
+
+
+def load_dataset(session: Session, bulk_id: int, task: str) -> Dataset:
+    ids, info = load_ids(session, bulk_id), info_of(session, bulk_id)
+    truth = load_frame(session, bulk_id, "truth")
+    metadata = load_frame(session, bulk_id, "metadata").reindex(pd.RangeIndex(len(ids)))
+    return Dataset(task=task, ids=ids, metadata=metadata, truth=truth, info=info)
+
+
+def pack_inferences(inferences: Inferences) -> Packed:
+    ids = pd.DataFrame({"id": inferences.ids, "failed": inferences.failed})
+    return pack({"ids": ids, "rows": inferences.rows}, inferences.info)
+
+
+def load_inferences(session: Session, bulk_id: int) -> Inferences:
+    ids = load_frame(session, bulk_id, "ids")
+    return Inferences(
+        ids=pd.Index(ids["id"]),
+        failed=ids["failed"].to_numpy(),
+        rows=load_frame(session, bulk_id, "rows"),
+        info=info_of(session, bulk_id),
+    )
+
+
+def load_ids(session: Session, bulk_id: int) -> pd.Index:
+    ids: pd.Index = pd.Index(load_frame(session, bulk_id, "ids")["id"])
+    return ids
+
+
+def load_outcomes(database: Database, bulk_id: int, task: str) -> Outcomes:
+    """Each table is read when it is first used."""
+
+    def load(frame: str) -> pd.DataFrame:
+        with database.reading() as session:
+            return load_frame(session, bulk_id, frame)
+
+    with database.reading() as session:
+        frames = session.exec(select(ChunkRow.frame).where(ChunkRow.bulk_id == bulk_id)).all()
+        info = info_of(session, bulk_id)
+    return Outcomes(task=task, tables=Tables({f: partial(load, f) for f in frames}), info=info)

@@ -1,0 +1,95 @@
+"""Connections and transactions."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, NullPool, event
+from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlmodel import Session, create_engine
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.db.migrate import bring_up_to_date
+from slicewise.db.tables import Row
+
+_Row = TypeVar("_Row", bound=Row)
+_WAIT_SECONDS = 30
+
+
+class Database:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._explained():
+            bring_up_to_date(path, open_engine(path, foreign_keys=False))
+        self._engine = open_engine(path, foreign_keys=True)
+
+    @contextmanager
+    def reading(self) -> Iterator[Session]:
+        with self._explained(), Session(self._engine) as session:
+            yield session
+
+    @contextmanager
+    def writing(self) -> Iterator[Session]:
+        """One transaction, which lands whole or not at all."""
+        engine = self._engine.execution_options(writing=True)
+        with self._explained(), Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise  # a fault of ours, not of the user's disk
+        except (DatabaseError, sqlite3.DatabaseError) as error:
+            cause = error.orig if isinstance(error, DatabaseError) else error
+            raise SlicewiseError(
+                f"The database {self.path} cannot be used: {cause}. Check the folder and its disk, "
+                "or choose another workspace (--workspace)."
+            ) from error
+
+
+def open_engine(path: Path, *, foreign_keys: bool) -> Engine:
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _WAIT_SECONDS},
+        poolclass=NullPool,
+    )
+
+    @event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _: Any) -> None:
+        connection.isolation_level = None  # the driver would begin late, and never for DDL
+        _use_write_ahead_log(connection)
+        connection.execute("PRAGMA synchronous=NORMAL")
+        connection.execute(f"PRAGMA foreign_keys={'ON' if foreign_keys else 'OFF'}")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A writer that locks only at its first write may have read rows that are stale by then.
+        writing = connection.get_execution_options().get("writing")
+        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    return engine
+
+
+def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    # When two processes switch a new file at once, SQLite refuses one without waiting.
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            return
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
+def added(session: Session, row: _Row) -> _Row:
+    """Insert a row now, so that it has its id."""
+    session.add(row)
+    session.flush()
+    return row

@@ -1,0 +1,75 @@
+"""Queries on datasets and their versions."""
+
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.records import ALL_SAMPLES, DatasetRecord
+from slicewise.core.settings import Settings
+from slicewise.db import bulk, suites
+from slicewise.db.database import added
+from slicewise.db.tables import DatasetRow, DatasetVersionRow
+
+
+def find(session: Session, name: str) -> DatasetRow | None:
+    return session.exec(select(DatasetRow).where(DatasetRow.name == name)).first()
+
+
+def named(session: Session, name: str) -> DatasetRow:
+    if row := find(session, name):
+        return row
+    raise SlicewiseError(f"There is no dataset {quoted(name)}. Upload it, or check the name.")
+
+
+def create(session: Session, name: str, task: str) -> DatasetRow:
+    dataset = added(session, DatasetRow(name=name, task=task))
+    suites.save_suite(session, dataset.id, ALL_SAMPLES, [], suites.rules_of(Settings(), []))
+    return dataset
+
+
+def versions(session: Session, dataset_id: int) -> list[DatasetVersionRow]:
+    query = select(DatasetVersionRow).where(DatasetVersionRow.dataset_id == dataset_id)
+    return list(session.exec(query.order_by(col(DatasetVersionRow.version))))
+
+
+def latest(session: Session) -> list[DatasetVersionRow]:
+    """The newest version of each dataset."""
+    ids = session.exec(select(DatasetRow.id).order_by(col(DatasetRow.id))).all()
+    return [versions(session, each)[-1] for each in ids]
+
+
+def add_version(
+    session: Session,
+    dataset_id: int,
+    packed: bulk.Packed,
+    *,
+    samples: int,
+    files: list[dict[str, Any]],
+) -> DatasetVersionRow:
+    """Data that equals the newest version makes no new one."""
+    earlier = versions(session, dataset_id)
+    if earlier and bulk.digest_of(session, earlier[-1].bulk_id) == packed.digest:
+        return earlier[-1]
+    row = DatasetVersionRow(
+        dataset_id=dataset_id,
+        version=len(earlier) + 1,
+        samples=samples,
+        bulk_id=bulk.store(session, packed),
+        files=files,
+    )
+    return added(session, row)
+
+
+def record(session: Session, row: DatasetVersionRow) -> DatasetRecord:
+    dataset = session.get_one(DatasetRow, row.dataset_id)
+    return DatasetRecord(
+        id=row.id,
+        name=dataset.name,
+        task=dataset.task,
+        version=row.version,
+        samples=row.samples,
+        files=tuple(file["name"] for file in row.files),
+        created_at=row.created_at,
+    )

@@ -1,0 +1,39 @@
+"""Queries on jobs."""
+
+from datetime import timedelta
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from slicewise.core.records import JobRecord
+from slicewise.db.tables import JobRow, now
+
+_SILENCE = timedelta(seconds=60)
+_DIED = "Its process stopped before the work was done. Finished runs are kept; run the rest again."
+
+
+def recent(session: Session, most: int) -> list[JobRecord]:
+    rows = session.exec(select(JobRow).order_by(col(JobRow.id).desc()).limit(most))
+    return [record(row) for row in rows]
+
+
+def report(session: Session, job_id: int, **changes: Any) -> None:
+    session.get_one(JobRow, job_id).sqlmodel_update(changes | {"heartbeat_at": now()})
+
+
+def mark_dead_if_active(session: Session, job_id: int) -> None:
+    if session.get_one(JobRow, job_id).status in ("queued", "running"):
+        report(session, job_id, status="failed", message=_DIED)
+
+
+def record(row: JobRow) -> JobRecord:
+    died = row.status in ("queued", "running") and now() - row.heartbeat_at > _SILENCE
+    status: Any = "failed" if died else row.status
+    return JobRecord(
+        id=row.id,
+        status=status,
+        progress=row.progress,
+        message=_DIED if died else row.message,
+        runs=tuple(row.result.get("runs", ())),
+        created_at=row.created_at,
+    )

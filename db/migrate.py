@@ -1,0 +1,58 @@
+"""Bringing a database to the current format when it is opened."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Connection, Engine, inspect
+
+from slicewise.core.errors import SlicewiseError
+
+if TYPE_CHECKING:
+    from alembic.config import Config
+
+# Knowing the newest revision here spares importing Alembic on every start.
+FORMAT = "0001"
+
+
+def alembic_config() -> "Config":
+    from alembic.config import Config
+
+    config = Config()
+    folder = str(Path(__file__).parent / "migrations")
+    config.set_main_option("script_location", folder.replace("%", "%%"))
+    return config
+
+
+def bring_up_to_date(path: Path, engine: Engine) -> None:
+    """The engine must have foreign keys off: with them on, rebuilding a table deletes children."""
+    with engine.connect() as connection:
+        found = _format(connection)
+    if found == FORMAT:
+        return
+    if found is not None and found > FORMAT:
+        raise SlicewiseError(
+            f"The database {path} was written by a newer Slicewise (format {found}, where this "
+            f"one reads {FORMAT}). Upgrade Slicewise to open it."
+        )
+    if found is not None:
+        _back_up(path, path.with_name(f"{path.stem}.format-{found}.db"))
+
+    from alembic import command
+
+    config = alembic_config()
+    with engine.execution_options(writing=True).begin() as connection:
+        config.attributes["connection"] = connection
+        command.upgrade(config, "head")
+
+
+def _format(connection: Connection) -> str | None:
+    if not inspect(connection).has_table("alembic_version"):
+        return None
+    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
+
+
+def _back_up(path: Path, copy: Path) -> None:
+    with closing(sqlite3.connect(path)) as source, closing(sqlite3.connect(copy)) as target:
+        source.backup(target)

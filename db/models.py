@@ -1,0 +1,34 @@
+"""Queries on models."""
+
+from sqlmodel import Session, col, select
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.records import ModelRecord
+from slicewise.db.tables import ModelRow
+
+
+def find(session: Session, name: str) -> ModelRow | None:
+    return session.exec(select(ModelRow).where(ModelRow.name == name)).first()
+
+
+def named(session: Session, name: str) -> ModelRow:
+    if row := find(session, name):
+        return row
+    raise SlicewiseError(f"There is no model {quoted(name)}. Register it, or check the name.")
+
+
+def every(session: Session) -> list[ModelRecord]:
+    return [record(row) for row in session.exec(select(ModelRow).order_by(col(ModelRow.id)))]
+
+
+def record(row: ModelRow) -> ModelRecord:
+    return ModelRecord(
+        id=row.id,
+        name=row.name,
+        description=row.description,
+        metadata=row.attributes,
+        threshold=row.threshold,
+        archived=row.archived,
+        created_at=row.created_at,
+    )

@@ -1,0 +1,79 @@
+"""Queries on runs, and on the outcomes that they share."""
+
+from sqlmodel import Session, col, select
+
+from slicewise.core.records import RunRecord
+from slicewise.db import bulk
+from slicewise.db.database import added
+from slicewise.db.tables import (
+    DatasetRow,
+    DatasetVersionRow,
+    ModelRow,
+    OutcomesRow,
+    RevisionRow,
+    RunRow,
+    SuiteRow,
+)
+
+
+def find_outcomes(session: Session, version_id: int, revision_id: int) -> OutcomesRow | None:
+    query = select(OutcomesRow).where(
+        OutcomesRow.dataset_version_id == version_id, OutcomesRow.revision_id == revision_id
+    )
+    return session.exec(query).first()
+
+
+def add_outcomes(
+    session: Session, version_id: int, revision_id: int, packed: bulk.Packed
+) -> OutcomesRow:
+    """Another process may have judged the same inferences meanwhile; its outcomes then stand."""
+    return find_outcomes(session, version_id, revision_id) or added(
+        session,
+        OutcomesRow(
+            dataset_version_id=version_id,
+            revision_id=revision_id,
+            bulk_id=bulk.store(session, packed),
+        ),
+    )
+
+
+def add(session: Session, run: RunRow) -> int:
+    """Return the run's id: that of an earlier run, if there is one of exactly the same."""
+    alike = select(RunRow).where(
+        RunRow.suite_id == run.suite_id, RunRow.outcomes_id == run.outcomes_id
+    )
+    same = (earlier for earlier in session.exec(alike).all() if earlier.options == run.options)
+    return (next(same, None) or added(session, run)).id
+
+
+def records(session: Session, run_id: int | None = None) -> list[RunRecord]:
+    query = select(RunRow).order_by(col(RunRow.id))
+    rows = session.exec(query if run_id is None else query.where(RunRow.id == run_id)).all()
+    # The session remembers only rows that are still referenced; these spare a query per run.
+    kinds = (ModelRow, SuiteRow, OutcomesRow, DatasetVersionRow, DatasetRow, RevisionRow)
+    _held = [session.exec(select(kind)).all() for kind in kinds if len(rows) > 1]
+    return [_record(session, row) for row in rows]
+
+
+def _record(session: Session, row: RunRow) -> RunRecord:
+    suite = session.get_one(SuiteRow, row.suite_id)
+    outcomes = session.get_one(OutcomesRow, row.outcomes_id)
+    dataset = session.get_one(DatasetRow, suite.dataset_id)
+    return RunRecord(
+        id=row.id,
+        model=session.get_one(ModelRow, row.model_id).name,
+        task=dataset.task,
+        dataset=dataset.name,
+        dataset_version=session.get_one(DatasetVersionRow, outcomes.dataset_version_id).version,
+        suite=suite.name,
+        suite_version=suite.version,
+        suite_id=suite.id,
+        revision=session.get_one(RevisionRow, outcomes.revision_id).revision,
+        slice_by=tuple(tuple(columns) for columns in row.options["slice_by"]),
+        threshold=row.options["threshold"],
+        samples=row.samples,
+        missing=row.missing,
+        metrics=row.metrics,
+        created_at=row.created_at,
+        outcomes_id=row.outcomes_id,
+    )

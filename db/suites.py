@@ -1,0 +1,95 @@
+"""Queries on test cases and suites. Each row is one version, and none is ever changed."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from sqlmodel import Session, col, select
+
+from slicewise.core.conditions import Condition, from_json, to_json
+from slicewise.core.records import CaseRecord, SuiteRecord
+from slicewise.core.settings import Settings
+from slicewise.db.database import added
+from slicewise.db.tables import CaseRow, DatasetRow, SuiteCaseRow, SuiteRow
+
+_Versioned = TypeVar("_Versioned", CaseRow, SuiteRow)
+
+
+def history(session: Session, kind: type[_Versioned], dataset_id: int) -> list[_Versioned]:
+    query = select(kind).where(kind.dataset_id == dataset_id).order_by(col(kind.id))
+    return list(session.exec(query))
+
+
+def newest(session: Session, kind: type[_Versioned], dataset_id: int) -> dict[str, _Versioned]:
+    return {row.name: row for row in history(session, kind, dataset_id)}
+
+
+def save_case(
+    session: Session, dataset_id: int, name: str, condition: Condition, earlier: CaseRow | None
+) -> CaseRow:
+    stored = to_json(condition)
+    if earlier is not None and earlier.condition == stored:
+        return earlier
+    version = 1 if earlier is None else earlier.version + 1
+    row = CaseRow(dataset_id=dataset_id, name=name, version=version, condition=stored)
+    return added(session, row)
+
+
+def cases_of(session: Session, suite_id: int) -> list[CaseRow]:
+    query = select(CaseRow).join(SuiteCaseRow).where(SuiteCaseRow.suite_id == suite_id)
+    return list(session.exec(query.order_by(col(SuiteCaseRow.position))))
+
+
+def save_suite(
+    session: Session, dataset_id: int, name: str, cases: Sequence[CaseRow], rules: dict[str, Any]
+) -> SuiteRow:
+    earlier = newest(session, SuiteRow, dataset_id).get(name)
+    if earlier is not None and earlier.rules == rules:
+        held = [case.id for case in cases_of(session, earlier.id)]
+        if held == [case.id for case in cases]:
+            return earlier
+    version = 1 if earlier is None else earlier.version + 1
+    suite = added(session, SuiteRow(dataset_id=dataset_id, name=name, version=version, rules=rules))
+    session.add_all(
+        SuiteCaseRow(suite_id=suite.id, case_id=case.id, position=position)
+        for position, case in enumerate(cases)
+    )
+    session.flush()
+    return suite
+
+
+def follow_edited_cases(session: Session, dataset_id: int) -> None:
+    """Give a new version to each suite that holds an older version of a test case."""
+    cases = newest(session, CaseRow, dataset_id)
+    for suite in newest(session, SuiteRow, dataset_id).values():
+        held = [cases[case.name] for case in cases_of(session, suite.id)]
+        save_suite(session, dataset_id, suite.name, held, suite.rules)
+
+
+def rules_of(settings: Settings, required: Sequence[str]) -> dict[str, Any]:
+    return {"margin": settings.margin, "group_by": settings.group_by, "required": list(required)}
+
+
+def case_record(row: CaseRow, dataset: str) -> CaseRecord:
+    return CaseRecord(
+        id=row.id,
+        dataset=dataset,
+        name=row.name,
+        version=row.version,
+        condition=from_json(row.condition),
+        created_at=row.created_at,
+    )
+
+
+def suite_record(session: Session, row: SuiteRow) -> SuiteRecord:
+    dataset = session.get_one(DatasetRow, row.dataset_id).name
+    return SuiteRecord(
+        id=row.id,
+        dataset=dataset,
+        name=row.name,
+        version=row.version,
+        cases=tuple(case_record(case, dataset) for case in cases_of(session, row.id)),
+        required=tuple(row.rules["required"]),
+        margin=row.rules["margin"],
+        group_by=row.rules["group_by"],
+        created_at=row.created_at,
+    )

@@ -1,0 +1,158 @@
+"""The schema. Any change here needs a migration; a test holds the two together."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import JSON, MetaData, UniqueConstraint
+from sqlalchemy.orm import registry
+from sqlmodel import Field, SQLModel
+
+# SQLite alters a table by rebuilding it, which can only drop constraints that have names.
+_CONSTRAINT_NAMES = {
+    "ix": "ix_%(column_0_label)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "pk": "pk_%(table_name)s",
+}
+SCHEMA = MetaData(naming_convention=_CONSTRAINT_NAMES)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+# A registry of our own keeps these tables apart from those of a program that uses SQLModel too.
+class Row(SQLModel, registry=registry(metadata=SCHEMA)):
+    metadata = SCHEMA
+
+    id: int = Field(default=None, primary_key=True)
+
+
+class DatedRow(Row):
+    created_at: datetime = Field(default_factory=now)
+
+
+class BulkRow(Row, table=True):
+    """Some named frames, held in chunks, and the JSON that explains them."""
+
+    __tablename__ = "bulk"
+
+    digest: str
+    info: dict[str, Any] = Field(sa_type=JSON)
+
+
+class ChunkRow(Row, table=True):
+    __tablename__ = "chunk"
+    __table_args__ = (UniqueConstraint("bulk_id", "frame", "position"),)
+
+    bulk_id: int = Field(foreign_key="bulk.id")
+    frame: str
+    position: int
+    parquet: bytes
+
+
+class ModelRow(DatedRow, table=True):
+    __tablename__ = "model"
+
+    name: str = Field(unique=True)
+    description: str = ""
+    attributes: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    threshold: float | None = None
+    archived: bool = False
+
+
+class DatasetRow(DatedRow, table=True):
+    __tablename__ = "dataset"
+
+    name: str = Field(unique=True)
+    task: str
+
+
+class DatasetVersionRow(DatedRow, table=True):
+    __tablename__ = "dataset_version"
+    __table_args__ = (UniqueConstraint("dataset_id", "version"),)
+
+    dataset_id: int = Field(foreign_key="dataset.id")
+    version: int
+    samples: int
+    bulk_id: int = Field(foreign_key="bulk.id")
+    files: list[dict[str, Any]] = Field(sa_type=JSON)
+
+
+class RevisionRow(DatedRow, table=True):
+    """One upload of a model's inferences. For each sample, the latest that holds it is current."""
+
+    __tablename__ = "inference_revision"
+    __table_args__ = (UniqueConstraint("model_id", "dataset_id", "revision"),)
+
+    model_id: int = Field(foreign_key="model.id")
+    dataset_id: int = Field(foreign_key="dataset.id")
+    revision: int
+    samples: int
+    bulk_id: int = Field(foreign_key="bulk.id")
+    files: list[dict[str, Any]] = Field(sa_type=JSON)
+
+
+class CaseRow(DatedRow, table=True):
+    __tablename__ = "test_case"
+    __table_args__ = (UniqueConstraint("dataset_id", "name", "version"),)
+
+    dataset_id: int = Field(foreign_key="dataset.id")
+    name: str
+    version: int
+    condition: dict[str, Any] = Field(sa_type=JSON)
+
+
+class SuiteRow(DatedRow, table=True):
+    __tablename__ = "test_suite"
+    __table_args__ = (UniqueConstraint("dataset_id", "name", "version"),)
+
+    dataset_id: int = Field(foreign_key="dataset.id")
+    name: str
+    version: int
+    rules: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+
+
+class SuiteCaseRow(Row, table=True):
+    __tablename__ = "test_suite_case"
+    __table_args__ = (UniqueConstraint("suite_id", "position"),)
+
+    suite_id: int = Field(foreign_key="test_suite.id")
+    case_id: int = Field(foreign_key="test_case.id")
+    position: int
+
+
+class OutcomesRow(DatedRow, table=True):
+    """A model's inferences as of one revision, judged on one dataset version. Runs share it."""
+
+    __tablename__ = "outcomes"
+    __table_args__ = (UniqueConstraint("dataset_version_id", "revision_id", "configuration"),)
+
+    dataset_version_id: int = Field(foreign_key="dataset_version.id")
+    revision_id: int = Field(foreign_key="inference_revision.id")
+    configuration: str = "{}"  # the task's options, as JSON with sorted keys
+    bulk_id: int = Field(foreign_key="bulk.id")
+
+
+class RunRow(DatedRow, table=True):
+    __tablename__ = "run"
+
+    model_id: int = Field(foreign_key="model.id", index=True)
+    suite_id: int = Field(foreign_key="test_suite.id", index=True)
+    outcomes_id: int = Field(foreign_key="outcomes.id")
+    options: dict[str, Any] = Field(sa_type=JSON)
+    samples: int
+    missing: int
+    metrics: dict[str, Any] = Field(sa_type=JSON)
+
+
+class JobRow(DatedRow, table=True):
+    __tablename__ = "job"
+
+    kind: str
+    request: dict[str, Any] = Field(sa_type=JSON)
+    status: str = "queued"
+    progress: float = 0.0
+    message: str = ""
+    result: dict[str, Any] = Field(default_factory=dict, sa_type=JSON)
+    heartbeat_at: datetime = Field(default_factory=now)

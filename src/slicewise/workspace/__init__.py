@@ -1,0 +1,161 @@
+"""The one door that pages, commands and programs all use."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.judged import Subject
+from slicewise.core.analysis.scope import Scope, SliceBy
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.reading import File, check_files
+from slicewise.core.phrases import counted
+from slicewise.core.settings import Settings
+from slicewise.core.tasks import judge
+
+# Reading files and comparing them needs no database, so SQL is imported on first use.
+if TYPE_CHECKING:
+    from slicewise.core.records import RunRecord
+    from slicewise.workspace.datasets import Datasets
+    from slicewise.workspace.jobs import Jobs
+    from slicewise.workspace.models import Models
+    from slicewise.workspace.results import Results
+    from slicewise.workspace.runs import Runs
+    from slicewise.workspace.storage import Storage
+    from slicewise.workspace.suites import Suites
+
+DATABASE_NAME = "slicewise.db"
+
+
+class Workspace:
+    """A folder with everything stored. It is created when something first needs it.
+
+    The folder is `path`, else `$SLICEWISE_WORKSPACE`, else `~/.slicewise`.
+    """
+
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        chosen = path or os.environ.get("SLICEWISE_WORKSPACE") or "~/.slicewise"
+        self.path = Path(chosen).expanduser().absolute()
+
+    def __repr__(self) -> str:
+        return f"Workspace({str(self.path)!r})"
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / DATABASE_NAME).exists()
+
+    def check(
+        self,
+        *,
+        truth: File | None = None,
+        metadata: File | None = None,
+        inferences: Mapping[str, File] | None = None,
+        dataset: str | None = None,
+        task: str | None = None,
+    ) -> ImportCheck:
+        """Read files and store nothing. `inferences` maps model names to files.
+
+        With `dataset`, the files add to that stored one, or correct it.
+        """
+        version = None if dataset is None else self.datasets.get(dataset).id
+        stored = None if version is None else self._storage.dataset(version)
+        check = check_files(
+            truth=truth, metadata=metadata, inferences=inferences, task=task, stored=stored
+        )
+        if check.imported is None:
+            return check
+        return replace(check, imported=replace(check.imported, stored_version=version))
+
+    def evaluate_files(
+        self, check: ImportCheck, *, slice_by: SliceBy = (), settings: Settings | None = None
+    ) -> Evaluation:
+        """Evaluate the one model in a check, storing nothing."""
+        (subject,), scope = _judged(check, slice_by, models=1)
+        return Evaluation(subject, scope, settings or Settings())
+
+    def compare_files(
+        self, check: ImportCheck, *, slice_by: SliceBy = (), settings: Settings | None = None
+    ) -> Comparison:
+        """Compare the two models in a check, storing nothing. The first is the baseline."""
+        (baseline, candidate), scope = _judged(check, slice_by, models=2)
+        return Comparison(baseline, candidate, scope, settings or Settings())
+
+    def evaluate(self, run: "RunRecord | int", *, settings: Settings | None = None) -> Evaluation:
+        """Open a stored run, by default with its suite's settings."""
+        return self._results.evaluation(_id_of(run), settings)
+
+    def compare(
+        self,
+        baseline: "RunRecord | int",
+        candidate: "RunRecord | int",
+        *,
+        settings: Settings | None = None,
+    ) -> Comparison:
+        """Compare two stored runs on the candidate's suite, by default with that one's settings."""
+        return self._results.comparison(_id_of(baseline), _id_of(candidate), settings)
+
+    @cached_property
+    def models(self) -> "Models":
+        from slicewise.workspace.models import Models
+
+        return Models(self._storage)
+
+    @cached_property
+    def datasets(self) -> "Datasets":
+        from slicewise.workspace.datasets import Datasets
+
+        return Datasets(self._storage)
+
+    @cached_property
+    def suites(self) -> "Suites":
+        from slicewise.workspace.suites import Suites
+
+        return Suites(self._storage)
+
+    @cached_property
+    def runs(self) -> "Runs":
+        from slicewise.workspace.runs import Runs
+
+        return Runs(self._storage)
+
+    @cached_property
+    def jobs(self) -> "Jobs":
+        from slicewise.workspace.jobs import Jobs
+
+        return Jobs(self._storage)
+
+    @cached_property
+    def _results(self) -> "Results":
+        from slicewise.workspace.results import Results
+
+        return Results(self._storage)
+
+    @cached_property
+    def _storage(self) -> "Storage":
+        from slicewise.workspace.storage import Storage
+
+        return Storage(self.path / DATABASE_NAME)
+
+
+def _id_of(run: "RunRecord | int") -> int:
+    return int(getattr(run, "id", run))  # type: ignore[arg-type]
+
+
+def _judged(check: ImportCheck, slice_by: SliceBy, *, models: int) -> tuple[list[Subject], Scope]:
+    imported = check.accepted()
+    if len(imported.inferences) != models:
+        raise SlicewiseError(
+            f"This takes the inferences of {counted(models, 'model')}, "
+            f"and the check holds {len(imported.inferences)}."
+        )
+    scope = Scope.whole(imported.dataset).sliced_by(slice_by)
+    subjects = [
+        Subject(name=name, outcomes=judge(imported.dataset, each))
+        for name, each in imported.inferences.items()
+    ]
+    return subjects, scope

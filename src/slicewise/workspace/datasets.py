@@ -1,0 +1,64 @@
+"""`workspace.datasets`."""
+
+import pandas as pd
+
+from slicewise.core.conditions import sliceable_columns
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.phrases import quoted
+from slicewise.core.records import DatasetRecord
+from slicewise.db import datasets
+from slicewise.workspace.imports import Import, Stored
+from slicewise.workspace.storage import Storage
+
+
+class Datasets:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def all(self) -> list[DatasetRecord]:
+        """The newest version of each dataset."""
+        with self._storage.reading() as session:
+            return [datasets.record(session, row) for row in datasets.latest(session)]
+
+    def versions(self, name: str) -> list[DatasetRecord]:
+        with self._storage.reading() as session:
+            rows = datasets.versions(session, datasets.named(session, name).id)
+            return [datasets.record(session, row) for row in rows]
+
+    def get(self, name: str, version: int | None = None) -> DatasetRecord:
+        versions = self.versions(name)
+        if version is not None and not 1 <= version <= len(versions):
+            raise SlicewiseError(
+                f"{quoted(name)} has versions 1 to {len(versions)}, not {version}."
+            )
+        return versions[-1 if version is None else version - 1]
+
+    def metadata(self, name: str, version: int | None = None) -> pd.DataFrame:
+        """One row per sample, indexed by id."""
+        dataset = self._storage.dataset(self.get(name, version).id)
+        return dataset.metadata.set_axis(dataset.ids.rename("id"))
+
+    def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
+        """The columns that suit one slice per value, each with its number of values."""
+        return sliceable_columns(self._storage.dataset(self.get(name, version).id).metadata)
+
+    def replaces(self, check: ImportCheck) -> dict[str, int]:
+        """For each model, how many of its stored inferences these files would replace."""
+        return Import(self._storage, check).replaced()
+
+    def store(
+        self,
+        check: ImportCheck,
+        name: str | None = None,
+        *,
+        replace: bool = False,
+        renumber: bool = False,
+    ) -> Stored:
+        """Store what a check holds, whole or not at all. Unknown models are registered.
+
+        A new dataset is called `name`, or after its file. Where a name is taken by other data,
+        that is an error, unless `replace` lets new inferences replace a model's old ones, or
+        `renumber` lets the newcomer be stored as "name (2)".
+        """
+        return Import(self._storage, check).store(name, replace=replace, renumber=renumber)

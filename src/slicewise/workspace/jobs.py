@@ -1,0 +1,66 @@
+"""`workspace.jobs`: runs made by a process of their own, which outlives the caller."""
+
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+
+from slicewise.core.analysis.scope import SliceBy, combinations
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.records import JobRecord, SuiteRecord
+from slicewise.db import jobs
+from slicewise.db.database import added
+from slicewise.db.tables import JobRow
+from slicewise.workspace.storage import Storage
+
+LOG_NAME = "jobs.log"
+
+
+class Jobs:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def start(
+        self, models: Sequence[str], suites: Sequence[SuiteRecord], *, slice_by: SliceBy = ()
+    ) -> JobRecord:
+        """Start running each model on each suite, and return at once."""
+        if not models or not suites:
+            raise SlicewiseError("Choose at least one model and one suite.")
+        request = {
+            "models": list(models),
+            "suites": [[suite.dataset, suite.name, suite.version] for suite in suites],
+            "slice_by": combinations(slice_by),
+        }
+        with self._storage.writing() as session:
+            job = jobs.record(
+                added(session, JobRow(kind="runs", request=request, message="Starting"))
+            )
+        # -P keeps the current folder off the path, where a user's own modules could shadow ours.
+        command = [sys.executable, "-P", "-m", "slicewise.workspace.worker"]
+        with (self._storage.folder / LOG_NAME).open("ab") as log:
+            process = subprocess.Popen(
+                [*command, str(self._storage.database.path), str(job.id)],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        threading.Thread(target=self._watch, args=(process, job.id), daemon=True).start()
+        return job
+
+    def get(self, job_id: int) -> JobRecord:
+        with self._storage.reading() as session:
+            if row := session.get(JobRow, job_id):
+                return jobs.record(row)
+        raise SlicewiseError(f"There is no job {job_id}.")
+
+    def recent(self, most: int = 10) -> list[JobRecord]:
+        """The newest first."""
+        with self._storage.reading() as session:
+            return jobs.recent(session, most)
+
+    def _watch(self, process: "subprocess.Popen[bytes]", job_id: int) -> None:
+        """Say at once if the worker dies. If we are gone too, its silent heartbeat says so."""
+        if process.wait() != 0:
+            with self._storage.writing() as session:
+                jobs.mark_dead_if_active(session, job_id)

@@ -1,0 +1,107 @@
+"""`workspace.models`."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.records import ModelRecord
+from slicewise.core.settings import check_threshold
+from slicewise.db import models, revisions
+from slicewise.db.database import added
+from slicewise.db.tables import ModelRow
+from slicewise.workspace.names import checked_name
+from slicewise.workspace.storage import Storage
+
+_UNCHANGED: Any = ...
+
+
+class Models:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def all(self, *, archived: bool = False) -> list[ModelRecord]:
+        """The models, oldest first; the archived ones too if asked for."""
+        with self._storage.reading() as session:
+            return [model for model in models.every(session) if archived or not model.archived]
+
+    def get(self, name: str) -> ModelRecord:
+        with self._storage.reading() as session:
+            return models.record(models.named(session, name))
+
+    def register(
+        self,
+        name: str,
+        *,
+        description: str = "",
+        metadata: Mapping[str, Any] | None = None,
+        threshold: float | None = None,
+    ) -> ModelRecord:
+        """`threshold` is the one that the model is deployed with."""
+        row = ModelRow(name=checked_name(name, "model"))
+        _describe(row, description, metadata or {}, threshold)
+        with self._storage.writing() as session:
+            if earlier := models.find(session, row.name):
+                raise _taken(earlier)
+            return models.record(added(session, row))
+
+    def edit(
+        self,
+        model: str,
+        *,
+        name: str = _UNCHANGED,
+        description: str = _UNCHANGED,
+        metadata: Mapping[str, Any] = _UNCHANGED,
+        threshold: float | None = _UNCHANGED,
+    ) -> ModelRecord:
+        """Change what is given. Earlier runs keep the threshold that they were made with."""
+        with self._storage.writing() as session:
+            row = models.named(session, model)
+            if name is not _UNCHANGED:
+                name = checked_name(name, "model")
+                if (other := models.find(session, name)) and other is not row:
+                    raise _taken(other)
+                row.name = name
+            _describe(
+                row,
+                row.description if description is _UNCHANGED else description,
+                row.attributes if metadata is _UNCHANGED else metadata,
+                row.threshold if threshold is _UNCHANGED else threshold,
+            )
+            return models.record(row)
+
+    def archive(self, name: str, archived: bool = True) -> None:
+        """Hide a model from the lists, or show it again. Its inferences and runs are kept."""
+        with self._storage.writing() as session:
+            models.named(session, name).archived = archived
+
+    def uploads(self) -> pd.DataFrame:
+        """One row for each upload of inferences, oldest first."""
+        with self._storage.reading() as session:
+            rows = [
+                (r.model, r.dataset, r.revision, r.samples, ", ".join(r.files), r.created_at)
+                for r in revisions.every(session)
+            ]
+        columns = ["model", "dataset", "revision", "samples", "file", "created_at"]
+        return pd.DataFrame(rows, columns=columns)
+
+
+def _describe(
+    row: ModelRow, description: str, metadata: Mapping[str, Any], threshold: float | None
+) -> None:
+    check_threshold(threshold)
+    try:
+        row.attributes = json.loads(json.dumps(dict(metadata), allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise SlicewiseError(f"A model's metadata must be plain JSON: {error}.") from None
+    row.description, row.threshold = description, threshold
+
+
+def _taken(row: ModelRow) -> SlicewiseError:
+    state = "an archived" if row.archived else "a"
+    return SlicewiseError(
+        f"There is {state} model {quoted(row.name)} already. Choose another name."
+    )

@@ -1,0 +1,33 @@
+"""The names that people give to models, datasets, test cases and suites."""
+
+import unicodedata
+from collections.abc import Iterator
+from itertools import count
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+
+_LONGEST = 200
+
+
+def checked_name(name: str, kind: str) -> str:
+    name = name.strip()
+    if not name:
+        raise SlicewiseError(f"Give the {kind} a name.")
+    if len(name) > _LONGEST or any(unicodedata.category(char) in ("Cc", "Cs") for char in name):
+        raise SlicewiseError(
+            f"{quoted(name)} cannot name a {kind}. Use one line of up to {_LONGEST} characters."
+        )
+    return name
+
+
+def fitted_name(text: str) -> str:
+    """Make a name of text that nobody chose as one, such as a cell's value."""
+    line = "".join(char if char.isprintable() else " " for char in text).strip()
+    return line if len(line) <= _LONGEST - 10 else f"{line[: _LONGEST - 13]}..."
+
+
+def numbered(name: str) -> Iterator[str]:
+    """Yield `name`, `name (2)`, `name (3)` and so on."""
+    yield name
+    yield from (f"{name} ({number})" for number in count(2))

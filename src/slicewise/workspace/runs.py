@@ -1,0 +1,95 @@
+"""`workspace.runs`."""
+
+import pandas as pd
+
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.judged import Subject
+from slicewise.core.analysis.scope import SliceBy, combinations
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.settings import check_threshold
+from slicewise.core.tasks import task_named
+from slicewise.db import datasets, models, revisions, runs
+from slicewise.db.tables import RunRow
+from slicewise.workspace.storage import Storage
+from slicewise.workspace.suites import scope_of
+
+_LARGEST_ID = 2**63 - 1
+
+
+class Runs:
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def all(self) -> list[RunRecord]:
+        """Every run, oldest first."""
+        with self._storage.reading() as session:
+            return runs.records(session)
+
+    def get(self, run_id: int) -> RunRecord:
+        with self._storage.reading() as session:
+            found = runs.records(session, run_id) if 0 < run_id <= _LARGEST_ID else []
+        if not found:
+            raise SlicewiseError(f"There is no run {run_id}. `slicewise runs` lists them.")
+        return found[0]
+
+    def run(
+        self,
+        model: str,
+        suite: SuiteRecord,
+        *,
+        slice_by: SliceBy = (),
+        threshold: float | None = None,
+    ) -> RunRecord:
+        """Score a model's current inferences on the newest version of the suite's dataset.
+
+        Running exactly the same again returns the earlier run.
+        """
+        check_threshold(threshold)
+        with self._storage.reading() as session:
+            row, dataset = models.named(session, model), datasets.named(session, suite.dataset)
+            version = datasets.versions(session, dataset.id)[-1]
+            uploads = revisions.of(session, row.id, dataset.id)
+        if not uploads:
+            raise SlicewiseError(
+                f"{quoted(model)} has no inferences for {quoted(suite.dataset)}. Upload them first."
+            )
+        threshold = row.threshold if threshold is None else threshold
+        scope = scope_of(self._storage, suite, version.id).sliced_by(slice_by)
+        outcomes_id = self._storage.judged(version.id, uploads[-1].id)
+        subject = Subject(
+            name=model, outcomes=self._storage.outcomes(outcomes_id), threshold=threshold
+        )
+        evaluation = Evaluation(subject, scope, suite.settings)
+        run = RunRow(
+            model_id=row.id,
+            suite_id=suite.id,
+            outcomes_id=outcomes_id,
+            options={"slice_by": list(map(list, combinations(slice_by))), "threshold": threshold},
+            samples=evaluation.samples,
+            missing=evaluation.missing,
+            metrics=evaluation.values,
+        )
+        with self._storage.writing() as session:
+            run_id = runs.add(session, run)
+        return self.get(run_id)
+
+    def leaderboard(self, suite: SuiteRecord) -> pd.DataFrame:
+        """The runs on one version of a suite, with a column per metric.
+
+        The best come first, except that runs on older ground truth come after those on newer.
+        """
+        found = [run for run in self.all() if run.suite_id == suite.id]
+        facts = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
+        rows = [{fact: getattr(run, fact) for fact in facts} | dict(run.metrics) for run in found]
+        if not rows:
+            return pd.DataFrame(columns=facts).rename(columns={"id": "run"})
+        table = pd.DataFrame(rows).rename(columns={"id": "run"})
+        table = table.astype(dict.fromkeys(table.columns[len(facts) :], float))
+        primary = task_named(found[0].task).metrics[0]
+        return table.sort_values(
+            ["dataset_version", primary.key, "run"],
+            ascending=[False, not primary.higher_is_better, False],
+            ignore_index=True,
+        )

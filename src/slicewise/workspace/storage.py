@@ -1,0 +1,85 @@
+"""The workspace's folder: its database, its files, and the bulk data last read from them."""
+
+import os
+import tempfile
+from functools import lru_cache
+from pathlib import Path
+
+from slicewise.core.data import Dataset, Inferences, Outcomes
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.merging import current_inferences
+from slicewise.core.readers.source import Source
+from slicewise.core.tasks import judge
+from slicewise.db import bulk, datasets, revisions, runs
+from slicewise.db.database import Database
+from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
+
+
+class Storage:
+    def __init__(self, database: Path) -> None:
+        self.folder = database.parent
+        try:
+            (self.folder / "files").mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise self._unwritable(error) from None
+        self.database = Database(database)
+        self.reading, self.writing = self.database.reading, self.database.writing
+        # Versions and outcomes never change, so nothing here can go stale.
+        self.dataset = lru_cache(maxsize=4)(self._load_dataset)
+        self.outcomes = lru_cache(maxsize=8)(self._load_outcomes)
+
+    def keep_file(self, source: Source) -> None:
+        """Keep the bytes as they came, under their hash."""
+        target = self.folder / "files" / source.digest[:2] / source.digest
+        if target.exists():
+            return
+        try:
+            target.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
+                with Path(scratch, "part").open("wb") as part:
+                    part.write(source.data)
+                    part.flush()
+                    os.fsync(part.fileno())
+                Path(scratch, "part").replace(target)
+        except OSError as error:
+            raise self._unwritable(error) from None
+
+    def newest_dataset(self, name: str) -> Dataset:
+        with self.reading() as session:
+            version = datasets.versions(session, datasets.named(session, name).id)[-1]
+        return self.dataset(version.id)
+
+    def judged(self, version_id: int, revision_id: int) -> int:
+        """Return the id of these outcomes, judging and storing them the first time."""
+        with self.reading() as session:
+            if found := runs.find_outcomes(session, version_id, revision_id):
+                return found.id
+        outcomes = judge(self.dataset(version_id), self._inferences_as_of(revision_id))
+        packed = bulk.pack(outcomes.tables, outcomes.info)
+        with self.writing() as session:
+            return runs.add_outcomes(session, version_id, revision_id, packed).id
+
+    def _inferences_as_of(self, revision_id: int) -> Inferences:
+        with self.reading() as session:
+            last = session.get_one(RevisionRow, revision_id)
+            rows = revisions.of(session, last.model_id, last.dataset_id)[: last.revision]
+            return current_inferences([bulk.load_inferences(session, r.bulk_id) for r in rows])
+
+    def _load_dataset(self, version_id: int) -> Dataset:
+        with self.reading() as session:
+            version = session.get_one(DatasetVersionRow, version_id)
+            task = session.get_one(DatasetRow, version.dataset_id).task
+            return bulk.load_dataset(session, version.bulk_id, task)
+
+    def _load_outcomes(self, outcomes_id: int) -> Outcomes:
+        with self.reading() as session:
+            row = session.get_one(OutcomesRow, outcomes_id)
+            version = session.get_one(DatasetVersionRow, row.dataset_version_id)
+            task = session.get_one(DatasetRow, version.dataset_id).task
+        return bulk.load_outcomes(self.database, row.bulk_id, task)
+
+    def _unwritable(self, error: OSError) -> SlicewiseError:
+        return SlicewiseError(
+            f"The workspace {self.folder} cannot be written to ({error.strerror}). "
+            "Check the folder and its disk, or choose another (--workspace)."
+        )

@@ -1,0 +1,73 @@
+"""The process that carries out one job."""
+
+import sys
+import threading
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted
+from slicewise.db import jobs
+from slicewise.db.tables import JobRow
+from slicewise.workspace.jobs import LOG_NAME
+from slicewise.workspace.runs import Runs
+from slicewise.workspace.storage import Storage
+from slicewise.workspace.suites import Suites
+
+_HEARTBEAT_SECONDS = 5
+
+
+class Worker:
+    def __init__(self, storage: Storage, job_id: int) -> None:
+        self._storage, self._job_id = storage, job_id
+
+    def work(self) -> None:
+        finished = threading.Event()
+        threading.Thread(target=self._beat, args=(finished,), daemon=True).start()
+        try:
+            self._make_runs()
+        except Exception as error:
+            message = f"It stopped on an unexpected error ({error!r}). {LOG_NAME} has the details."
+            self._report(status="failed", message=message)
+            raise
+        finally:
+            finished.set()
+
+    def _make_runs(self) -> None:
+        """One model that cannot be run does not stop the others."""
+        with self._storage.reading() as session:
+            request = session.get_one(JobRow, self._job_id).request
+        wanted = list(product(request["suites"], request["models"]))
+        made: list[int] = []
+        refusals = []
+        for done, (address, model) in enumerate(wanted):
+            self._report(
+                status="running",
+                progress=done / len(wanted),
+                message=f"Run {done + 1} of {len(wanted)}: {model} on {address[1]}",
+                result={"runs": made.copy()},
+            )
+            try:
+                suite = Suites(self._storage).get(*address)
+                made.append(Runs(self._storage).run(model, suite, slice_by=request["slice_by"]).id)
+            except SlicewiseError as error:
+                refusals.append(f"{model} on {address[1]}: {error}")
+        self._report(
+            status="failed" if refusals else "done",
+            progress=1.0,
+            message="\n".join([f"Finished {counted(len(made), 'run')}.", *refusals]),
+            result={"runs": made},
+        )
+
+    def _beat(self, finished: threading.Event) -> None:
+        while not finished.wait(_HEARTBEAT_SECONDS):
+            self._report()
+
+    def _report(self, **changes: Any) -> None:
+        with self._storage.writing() as session:
+            jobs.report(session, self._job_id, **changes)
+
+
+if __name__ == "__main__":
+    Worker(Storage(Path(sys.argv[1])), int(sys.argv[2])).work()
