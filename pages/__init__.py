@@ -1,0 +1,1 @@
+"""One short file per screen. Each selects, calls the workspace, and draws."""

@@ -1,0 +1,56 @@
+import streamlit as st
+
+from slicewise.pages.widgets.classes import show_classes
+from slicewise.pages.widgets.flips import show_flip_counts, show_flipped_units
+from slicewise.pages.widgets.metric_table import show_metrics
+from slicewise.pages.widgets.navigation import link, stop_empty
+from slicewise.pages.widgets.selection import choose_runs
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.slice_choice import choose_slice
+from slicewise.pages.widgets.slice_views import draw_changes
+from slicewise.pages.widgets.text import heading, show_notes
+from slicewise.pages.widgets.verdict import show_headline_figures, show_verdict
+
+heading("Compare", "May the candidate replace the baseline?")
+selection = choose_runs(current_workspace())
+if selection.baseline is None:
+    stop_empty(
+        "Choose a baseline above, or run a second model on this suite.", "runs", "Go to Runs"
+    )
+
+comparison = selection.comparison()
+with st.spinner("Weighing the evidence"):
+    slices = comparison.slices
+show_verdict(selection, comparison)
+show_headline_figures(selection, comparison)
+
+metrics, by_slice, flips, classes, notes = st.tabs(
+    ["Metrics", "Worst slices", "Broken and fixed", "Classes", "Notes"],
+    key="compare-tab",
+    on_change="rerun",
+)
+if metrics.open:
+    with metrics:
+        show_metrics(selection, comparison)
+if by_slice.open:
+    with by_slice:
+        if len(slices):
+            draw_changes(selection, slices, most=8)
+        else:
+            st.caption("These runs have no slices, so the verdict rests on the whole suite alone.")
+        link("slices", "Open the slices")
+if flips.open:
+    with flips:
+        show_flip_counts(comparison, selection.task)
+        with st.container(width=420):
+            on = choose_slice(selection, "compare-slice")
+        show_flipped_units(comparison, on)
+if classes.open:
+    with classes:
+        with st.container(width=420):
+            on = choose_slice(selection, "compare-slice")
+        show_classes(selection, comparison, on)
+if notes.open:
+    with notes:
+        st.caption("What was guessed, derived or left out.")
+        show_notes(comparison.notes)

@@ -1,0 +1,39 @@
+import pandas as pd
+import streamlit as st
+
+from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.files import offer_examples
+from slicewise.pages.widgets.navigation import link
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.text import errors_shown, heading
+from slicewise.pages.widgets.upload_form import upload_form
+
+workspace = current_workspace()
+heading(
+    "Data", "Ground truth, metadata and inferences. You see how each is read before it is stored."
+)
+
+with errors_shown():
+    upload_form(workspace)
+offer_examples()
+
+if datasets := workspace.datasets.all():
+    st.subheader("Stored datasets", anchor=False)
+    uploads = workspace.models.uploads()
+    rows = [
+        {
+            "Dataset": dataset.name,
+            "Task": dataset.task,
+            "Version": dataset.version,
+            "Samples": dataset.samples,
+            "Inferences of": ", ".join(
+                uploads["model"][uploads["dataset"] == dataset.name].unique()
+            ),
+            "Files": ", ".join(dataset.files),
+        }
+        for dataset in datasets
+    ]
+    tables.show_table(pd.DataFrame(rows), "datasets", columns={"Samples": tables.count_column()})
+    with st.container(horizontal=True):
+        link("suites", "Build test suites")
+        link("runs", "Run models")

@@ -1,0 +1,51 @@
+import streamlit as st
+
+from slicewise import demo
+from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.files import offer_examples
+from slicewise.pages.widgets.navigation import link, page
+from slicewise.pages.widgets.quick_compare import quick_compare
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.text import errors_shown, heading, plain
+
+workspace = current_workspace()
+heading(
+    "May this model replace that one?",
+    "Give two models' inferences and the ground truth. Get a verdict, and where it got worse.",
+)
+runs = workspace.runs.all()
+in_demo = demo.is_demo(workspace)
+
+if in_demo:
+    with st.container(border=True):
+        st.subheader("The demo", anchor=False)
+        st.markdown(demo.STORY)
+        with st.container(horizontal=True):
+            link("compare", "See the verdict")
+            link("slices", "See where it got worse")
+            link("calibration", "See whether its confidence can be trusted")
+
+with st.container(border=True), errors_shown():
+    quick_compare(workspace)
+offer_examples()
+
+left, right = st.columns(2)
+with left.container(border=True, height="stretch"):
+    if runs:
+        st.markdown("**Pick up where you left off**")
+        st.caption(
+            plain(f"The latest run is {runs[-1].model} on {runs[-1].suite}, {runs[-1].dataset}.")
+        )
+        link("runs", "Open the leaderboard")
+    else:
+        st.markdown("**Or set up step by step**")
+        st.caption("Register models, upload data, and build suites that every release must pass.")
+        link("models", "Register a model")
+if not in_demo:
+    with right.container(border=True, height="stretch"):
+        st.markdown("**No files at hand?**")
+        st.caption("The demo has a model that is better on average and still must not ship.")
+        if st.button("Open the demo", icon=":material/play_circle:"):
+            choices.reset()
+            choices.keep("demo", 1)
+            st.switch_page(page("home"))

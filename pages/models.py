@@ -1,0 +1,71 @@
+import pandas as pd
+import streamlit as st
+
+from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.files import clear_form, form_key
+from slicewise.pages.widgets.model_form import metadata_text, model_form
+from slicewise.pages.widgets.navigation import link
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.text import announce, errors_shown, heading
+
+workspace = current_workspace()
+heading("Models", "A model is a name and what you know of it. Slicewise needs only its inferences.")
+
+models = workspace.models.all(archived=True)
+runs, uploads = workspace.runs.all(), workspace.models.uploads()
+with st.expander("Register a model", expanded=not models, icon=":material/add:"), errors_shown():
+    if fields := model_form(form_key("register"), "Register"):
+        registered = workspace.models.register(**fields)
+        clear_form("register")
+        announce(f"Registered {registered.name}. Upload its inferences under Data.")
+if not models:
+    st.stop()
+
+if not (any(model.archived for model in models) and st.toggle("Show archived models")):
+    models = [model for model in models if not model.archived]
+rows = [
+    {
+        "Model": model.name + " (archived)" * model.archived,
+        "Runs": sum(run.model == model.name for run in runs),
+        "Description": model.description,
+        "Metadata": metadata_text(dict(model.metadata), "; "),
+        "Threshold": model.threshold,
+    }
+    for model in models
+]
+if not rows:
+    st.info("Every model is archived. Show them to restore one, or register another.")
+    st.stop()
+tables.show_table(pd.DataFrame(rows).dropna(axis=1, how="all"), "models")
+
+by_id = {model.id: model for model in models}
+with st.container(border=True):
+    model = by_id[
+        st.selectbox("Model", list(by_id), len(by_id) - 1, lambda at: by_id[at].name, width=420)
+    ]
+    details, inferences, its_runs = st.tabs(["Edit", "Inferences", "Runs"])
+    with details, errors_shown():
+        if fields := model_form(f"edit-{model.id}", "Save changes", model):
+            announce(f"Saved {workspace.models.edit(model.name, **fields).name}.")
+        verb, icon = ("Restore", "unarchive") if model.archived else ("Archive", "archive")
+        if st.button(verb, icon=f":material/{icon}:", help="Its inferences and runs are kept."):
+            workspace.models.archive(model.name, not model.archived)
+            announce(f"{verb}d {model.name}.")
+    with inferences:
+        own = uploads[uploads["model"] == model.name].drop(columns="model")
+        if len(own):
+            names = {name: name.capitalize() for name in own.columns}
+            tables.show_table(
+                own, "uploads", columns=names | {"created_at": tables.time_column("Uploaded")}
+            )
+        link("data", "Upload inferences")
+    with its_runs:
+        made = [
+            (r.id, r.dataset, r.suite, r.suite_version, r.created_at)
+            for r in runs
+            if r.model == model.name
+        ]
+        if made:
+            table = pd.DataFrame(made, columns=["Run", "Dataset", "Suite", "Suite version", "Made"])
+            tables.show_table(table, "runs", columns={"Made": tables.time_column("Made")})
+        link("runs", "Run it on a suite")

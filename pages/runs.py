@@ -1,0 +1,51 @@
+import streamlit as st
+
+from slicewise.core.records import JobRecord
+from slicewise.pages.widgets.datasets import choose_dataset
+from slicewise.pages.widgets.leaderboard import show_leaderboard
+from slicewise.pages.widgets.navigation import stop_empty
+from slicewise.pages.widgets.progress import follow
+from slicewise.pages.widgets.selection import show_runs_next
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.text import heading, plain
+
+workspace = current_workspace()
+heading("Runs", "A run is one model on one version of a suite. It never changes afterwards.")
+
+
+def finish(job: JobRecord) -> None:
+    if job.runs:
+        show_runs_next([workspace.runs.get(run) for run in job.runs])
+    if job.status == "done":
+        st.session_state["announcement"] = job.message
+
+
+dataset = choose_dataset(workspace)
+uploads = workspace.models.uploads()
+uploaded = set(uploads["model"][uploads["dataset"] == dataset])
+ready = [model.name for model in workspace.models.all() if model.name in uploaded]
+if not uploaded:
+    stop_empty("No model has inferences for this dataset yet.", "data", "Upload inferences")
+
+suites = {suite.name: suite for suite in workspace.suites.all(dataset)}
+with st.container(border=True):
+    cells = st.columns([4, 4, 3, 1.4], vertical_alignment="bottom")
+    models = cells[0].multiselect("Models", ready, ready, wrap=True)
+    names = cells[1].multiselect("Suites", list(suites), list(suites)[-1:], wrap=True)
+    slice_by = cells[2].multiselect(
+        "Also slice by",
+        list(workspace.datasets.slice_columns(dataset)),
+        placeholder="Optional",
+        help="One more slice for each value, beside the suites' test cases.",
+    )
+    if cells[3].button("Run", type="primary", width="stretch", disabled=not (models and names)):
+        workspace.jobs.start(models, [suites[name] for name in names], slice_by=slice_by)
+    jobs = workspace.jobs.recent()
+    for job in jobs:
+        if job.active:
+            follow(workspace, job.id, finish)
+    if jobs and jobs[0].status == "failed":
+        st.error(plain(f"The last job did not finish cleanly.\n{jobs[0].message}"))
+
+st.subheader("Leaderboard", anchor=False)
+show_leaderboard(workspace)

@@ -1,0 +1,31 @@
+import streamlit as st
+
+from slicewise.pages.widgets.case_editor import case_from_conditions, cases_by_value, list_cases
+from slicewise.pages.widgets.datasets import choose_dataset
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.suite_editor import edit_suite, list_suites
+from slicewise.pages.widgets.text import heading
+
+workspace = current_workspace()
+heading(
+    "Suites",
+    "A test case is a saved slice of the samples. A suite groups the test cases that a model must "
+    "pass. Editing makes a new version, and earlier runs stay as they were.",
+)
+dataset = choose_dataset(workspace)
+cases, suites = st.tabs(["Test cases", "Suites"], key="suites-tab", on_change="rerun")
+
+if cases.open:
+    with cases:
+        list_cases(workspace, dataset)
+        with st.container(border=True):
+            ways = {"From conditions": case_from_conditions, "One per value": cases_by_value}
+            way = st.segmented_control(
+                "Make test cases", list(ways), default=next(iter(ways)), required=True
+            )
+            ways[way](workspace, dataset)
+else:
+    with suites:
+        list_suites(workspace, dataset)
+        with st.container(border=True):
+            edit_suite(workspace, dataset)

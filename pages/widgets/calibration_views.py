@@ -1,0 +1,71 @@
+"""Calibration of several models, as tables and curves."""
+
+from collections.abc import Callable, Mapping
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.charts.reliability import bin_counts, reliability_curves
+from slicewise.core.analysis.calibration import Calibration
+from slicewise.core.readers.labels import in_natural_order
+from slicewise.pages.widgets import tables
+
+Calibrations = Mapping[str, Calibration]
+
+_ERRORS = {
+    "model": "Model",
+    "class": "Class",
+    "ece": tables.decimal_column("ECE", "The average gap between confidence and being right"),
+    "noise_floor": tables.decimal_column("Noise floor", "A perfect model's ECE on so many scores"),
+    "mce": tables.decimal_column("MCE", "The largest gap in any bin"),
+    "count": tables.count_column("Scores"),
+}
+_BINS = {
+    "model": "Model",
+    "bin_id": "Bin",
+    "score_lo": tables.decimal_column("Scores from"),
+    "score_hi": tables.decimal_column("Scores to"),
+    "mean_score": tables.decimal_column("Mean score"),
+    "accuracy": tables.decimal_column("Accuracy"),
+    "count": tables.count_column("Count"),
+    "gap": tables.decimal_column("Gap", "Accuracy minus mean score"),
+    "ci_lo": tables.decimal_column("Interval from"),
+    "ci_hi": tables.decimal_column("Interval to"),
+}
+
+
+def show_errors(calibrations: Calibrations) -> None:
+    rows = [(name, c.ece, c.noise_floor, c.mce, c.count) for name, c in calibrations.items()]
+    table = pd.DataFrame(rows, columns=["model", "ece", "noise_floor", "mce", "count"])
+    tables.show_table(table, "calibration", columns=_ERRORS)
+
+
+def show_curves(
+    calibrations: Calibrations, colours: Mapping[str, str], label: str | None = None
+) -> None:
+    bins = _stacked(calibrations, lambda c: c.table if label is None else c.table_for(label))
+    left, right = st.columns([3, 2])
+    left.altair_chart(reliability_curves(bins, colours))
+    right.altair_chart(bin_counts(bins, colours))
+
+
+def show_bins(calibrations: Calibrations) -> None:
+    tables.show_table(_stacked(calibrations, lambda c: c.table), "reliability", columns=_BINS)
+
+
+def show_per_class(calibrations: Calibrations, colours: Mapping[str, str]) -> None:
+    classes = in_natural_order(set(_stacked(calibrations, lambda c: c.per_class)["class"]))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        k = st.number_input("Worst classes of each model", 1, None, 5, width=240)
+        every = st.toggle("Show every class")
+    worst = _stacked(calibrations, lambda c: c.worst(len(classes) if every else k))
+    tables.show_table(worst, "calibration-per-class", columns=_ERRORS)
+    label = st.selectbox("Curve of the class", classes, classes.index(worst["class"][0]), width=240)
+    show_curves(calibrations, colours, label)
+
+
+def _stacked(
+    calibrations: Calibrations, table: Callable[[Calibration], pd.DataFrame]
+) -> pd.DataFrame:
+    each = {name: table(calibration) for name, calibration in calibrations.items()}
+    return pd.concat(each, names=["model"]).reset_index("model").reset_index(drop=True)

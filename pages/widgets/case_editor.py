@@ -1,0 +1,85 @@
+"""Making and editing test cases."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.core.conditions import Condition
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted, quoted
+from slicewise.pages.widgets.condition_builder import build_condition
+from slicewise.pages.widgets.files import clear_form, form_key
+from slicewise.pages.widgets.tables import count_column, show_table
+from slicewise.pages.widgets.text import announce, errors_shown, plain
+from slicewise.workspace import Workspace
+
+_NEW = "(a new test case)"
+
+
+def list_cases(workspace: Workspace, dataset: str) -> None:
+    if not workspace.suites.cases(dataset):
+        st.info("There are no test cases yet. Make some below, then group them under Suites.")
+        return
+    history = st.toggle("Show earlier versions", key="case-history")
+    rows = [
+        (case.name, case.version, str(case.condition), _count(workspace, dataset, case.condition))
+        for case in workspace.suites.cases(dataset, history=history)
+    ]
+    table = pd.DataFrame(rows, columns=["Test case", "Version", "Condition", "Samples"])
+    show_table(table, "test-cases", columns={"Samples": count_column()})
+
+
+def _count(workspace: Workspace, dataset: str, condition: Condition) -> int | None:
+    try:
+        return workspace.suites.count(dataset, condition)
+    except SlicewiseError:
+        return None  # a later upload turned its column from numbers into text
+
+
+def case_from_conditions(workspace: Workspace, dataset: str) -> None:
+    form, metadata = f"{form_key('case')}-{dataset}", workspace.datasets.metadata(dataset)
+    cases = {case.name: case for case in workspace.suites.cases(dataset)}
+    edited = cases.get(st.selectbox("Test case", [_NEW, *cases], key=f"{form}-edited", width=420))
+    form = f"{form}-{edited and edited.id}"
+    condition = build_condition(metadata, form, edited.condition if edited else None)
+    if condition is None:
+        st.caption("Choose a column and its values to see how many samples match.")
+        return
+    count = workspace.suites.count(dataset, condition)
+    st.markdown(f"**{count:,} of {len(metadata):,} samples** match: {plain(condition)}")
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = edited.name if edited else _new_name(form, str(condition))
+        pressed = st.button("Save as a new version" if edited else "Save test case", type="primary")
+    with errors_shown():
+        if pressed and edited is None and name in cases:
+            raise SlicewiseError(
+                f"There is a test case {quoted(name)}. Choose it above to edit it."
+            )
+        if pressed:
+            saved = workspace.suites.save_case(dataset, name, condition)
+            clear_form("case")
+            if edited and saved.id == edited.id:
+                announce(f"Nothing changed, so {saved.name} stays at version {saved.version}.")
+            follows = " Suites that hold it have a new version too." if edited else ""
+            announce(f"Saved the test case {saved.name}, version {saved.version}.{follows}")
+
+
+def _new_name(form: str, usual: str) -> str:
+    typed = st.text_input("Name of the test case", key=f"{form}-name", placeholder=usual, width=420)
+    return typed.strip() or usual
+
+
+def cases_by_value(workspace: Workspace, dataset: str) -> None:
+    columns = workspace.datasets.slice_columns(dataset)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        column = st.selectbox(
+            "Column to split by",
+            list(columns),
+            None,
+            lambda name: f"{name} ({counted(columns[name], 'value')})",
+            width=420,
+        )
+        pressed = st.button("Save test cases", type="primary", disabled=column is None)
+    with errors_shown():
+        if pressed and column:
+            saved = workspace.suites.save_cases_by(dataset, column)
+            announce(f"Saved {counted(len(saved), 'test case')}, one for each value of {column}.")

@@ -1,0 +1,47 @@
+"""Results per class, and the confusion matrices."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.charts.confusion import MOST_CLASSES, confusion_matrix, most_confused
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.scope import On
+from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.text import plain
+
+
+def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
+    table = comparison.per_class(on)
+    st.caption("The class that lost most comes first. Changes are in points.")
+    figures = table.columns[2:]
+    columns = {
+        "class": st.column_config.TextColumn("Class", pinned=True),
+        "count": tables.count_column(f"{selection.task.unit.capitalize()}s"),
+    }
+    for name in figures:
+        kind = tables.points_column if name.endswith("change") else tables.percent_column
+        columns[name] = kind(name[0].upper() + name[1:])
+    shown = pd.concat([table.iloc[:, :2], table[figures] * 100], axis=1)
+    tables.show_table(table, "classes", shown=shown, columns=columns)
+    _show_confusions(
+        selection, [comparison.baseline.confusion(on), comparison.candidate.confusion(on)]
+    )
+
+
+def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> None:
+    st.subheader("Confusion matrix", anchor=False)
+    classes = most_confused(*confusions)
+    if len(classes) == MOST_CLASSES:
+        st.caption(f"The {MOST_CLASSES} classes of the commonest mistakes. The table has all.")
+    ink = "#e6eaf0" if st.context.theme.type == "dark" else "#1b2430"
+    for column, run, confusion in zip(st.columns(2), selection.chosen, confusions, strict=True):
+        column.markdown(f"**{plain(selection.name(run))}**")
+        column.altair_chart(
+            confusion_matrix(confusion, classes, colour=selection.colour(run), ink=ink)
+        )
+    pairs = confusions[0].merge(confusions[1], on=["truth", "predicted"], how="outer").fillna(0)
+    pairs = pairs.set_axis(["True", "Predicted", "Baseline", "Candidate"], axis=1)
+    pairs = pairs.astype({"Baseline": int, "Candidate": int})
+    with st.expander("As a table"):
+        tables.show_table(pairs, "confusion")

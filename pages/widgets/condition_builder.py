@@ -1,0 +1,133 @@
+"""Building a condition from rows of column, test and values."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from slicewise.core.conditions import (
+    AllOf,
+    AnyOf,
+    Between,
+    Condition,
+    OneOf,
+    Value,
+    plain_value,
+    value_text,
+)
+
+_IS, _IS_NOT, _BETWEEN = "is one of", "is none of", "is in the range"
+_MOST_VALUES_LISTED = 1000
+_MOST_NUMBERS_AS_VALUES = 12
+
+
+def build_condition(metadata: pd.DataFrame, key: str, start: Condition | None) -> Condition | None:
+    """Return None while a row is unfinished."""
+    parts = list(start.parts) if isinstance(start, AllOf | AnyOf) else [start]
+    rows: dict[int, Condition | None] = st.session_state.setdefault(
+        f"{key}-rows", dict(enumerate(parts or [None]))
+    )
+    built: list[Condition | None] = []
+    for position, (number, earlier) in enumerate(list(rows.items())):
+        *cells, last = st.columns([3, 2.2, 5, 0.6], vertical_alignment="bottom")
+        if isinstance(earlier, AllOf | AnyOf):
+            cells[2].text(str(earlier))  # nested from Python; it can be kept or removed
+            built.append(earlier)
+        else:
+            built.append(_row(metadata, cells, f"{key}-{number}", earlier, position + 1))
+        last.button(
+            "",
+            icon=":material/close:",
+            key=f"{key}-{number}-remove",
+            help="Remove this condition",
+            type="tertiary",
+            disabled=len(rows) == 1,
+            on_click=rows.__delitem__,
+            args=(number,),
+        )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        added = (max(rows) + 1, None)
+        st.button("Add a condition", icon=":material/add:", on_click=rows.__setitem__, args=added)
+        joint = len(rows) > 1 and st.radio(
+            "Samples must meet",
+            ["all conditions (and)", "any condition (or)"],
+            index=int(isinstance(start, AnyOf)),
+            key=f"{key}-joint",
+            horizontal=True,
+            label_visibility="collapsed",
+        )
+    finished = [part for part in built if part is not None]
+    if len(finished) < len(built):
+        return None
+    if not joint:
+        return finished[0]
+    return AnyOf(finished) if joint.startswith("any") else AllOf(finished)
+
+
+def _row(
+    metadata: pd.DataFrame,
+    cells: list[DeltaGenerator],
+    key: str,
+    earlier: OneOf | Between | None,
+    position: int,
+) -> Condition | None:
+    names = list(metadata.columns)
+    known = earlier is not None and earlier.column in names
+    column = cells[0].selectbox(
+        f"Column {position}",
+        names,
+        names.index(earlier.column) if earlier and known else None,
+        key=f"{key}-column",
+    )
+    if column is None:
+        return None
+    values, key = metadata[column], f"{key}-{column}"
+    earlier = earlier if earlier and earlier.column == column else None
+    tests, usual = [_IS, _IS_NOT], _IS
+    if pd.api.types.is_numeric_dtype(values):
+        tests.append(_BETWEEN)
+        usual = _BETWEEN if values.nunique() > _MOST_NUMBERS_AS_VALUES else _IS
+    if earlier is not None:
+        usual = _BETWEEN if isinstance(earlier, Between) else _IS_NOT if earlier.negate else _IS
+    index = tests.index(usual) if usual in tests else 0
+    test = cells[1].selectbox(f"Test {position}", tests, index, key=f"{key}-test")
+    with cells[2]:
+        if test == _BETWEEN:
+            return _range(values, column, key, earlier if isinstance(earlier, Between) else None)
+        chosen = _values(
+            values, key, earlier.values if isinstance(earlier, OneOf) else [], position
+        )
+    return OneOf(column, chosen, negate=test == _IS_NOT) if chosen else None
+
+
+def _range(values: pd.Series, column: str, key: str, earlier: Between | None) -> Between | None:
+    left, right = st.columns(2)
+    low = left.number_input(
+        "At least",
+        value=earlier.low if earlier else None,
+        key=f"{key}-low",
+        format="%g",
+        placeholder=f"Lowest: {values.min():g}",
+    )
+    high = right.number_input(
+        "And below",
+        value=earlier.high if earlier else None,
+        key=f"{key}-high",
+        format="%g",
+        placeholder=f"Highest: {values.max():g}",
+    )
+    return None if low is None and high is None else Between(column, low, high)
+
+
+def _values(values: pd.Series, key: str, earlier: Sequence[Value], position: int) -> list[Value]:
+    common = values.value_counts(dropna=False).head(_MOST_VALUES_LISTED).sort_index()
+    listed = {value_text(v): v for v in [*map(plain_value, common.index), *earlier]}
+    chosen = st.multiselect(
+        f"Values {position}",
+        list(listed),
+        [value_text(value) for value in earlier],
+        key=f"{key}-values",
+        accept_new_options=len(common) == _MOST_VALUES_LISTED,
+    )
+    return [listed.get(text, text) for text in chosen]

@@ -1,0 +1,64 @@
+"""Broken and fixed: the four counts, their test, and the units themselves."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.scope import On
+from slicewise.core.analysis.wording import flips_in_words
+from slicewise.core.tasks.base import Task
+from slicewise.pages.widgets.tables import decimal_column, show_table
+from slicewise.pages.widgets.text import plain
+
+
+def show_flip_counts(comparison: Comparison, task: Task) -> None:
+    flips = comparison.flips
+    table = pd.DataFrame(
+        {
+            f"{task.unit.capitalize()}s": ["Baseline passes", "Baseline fails"],
+            "Candidate passes": [flips.both_pass, flips.fixed],
+            "Candidate fails": [flips.broken, flips.both_fail],
+        }
+    )
+    shown = table.assign(
+        **{
+            "Candidate passes": [f"{flips.both_pass:,}", f"{flips.fixed:,} fixed"],
+            "Candidate fails": [f"{flips.broken:,} broken", f"{flips.both_fail:,}"],
+        }
+    )
+    left, right = st.columns(2)
+    with left:
+        show_table(table, "flips", shown=shown)
+    right.markdown(plain(flips_in_words(flips, task.unit)))
+    right.caption(
+        f"{task.pass_rule} The test is McNemar's exact test; where {task.unit}s fail together, "
+        "it flips the signs of whole groups."
+    )
+
+
+def show_flipped_units(comparison: Comparison, on: On) -> None:
+    lists = {
+        "Broken": comparison.broken(on),
+        "Fixed": comparison.fixed(on),
+        "New false alarms": comparison.new_false_alarms(on),
+        "Removed false alarms": comparison.removed_false_alarms(on),
+    }
+    tables = {name: table for name, table in lists.items() if table is not None}
+    chosen = st.segmented_control(
+        "List",
+        list(tables),
+        default="Broken",
+        required=True,
+        format_func=lambda name: f"{name} ({len(tables[name]):,})",
+        label_visibility="collapsed",
+    )
+    show_units(tables[chosen], chosen.lower().replace(" ", "-"))
+
+
+def show_units(units: pd.DataFrame, name: str) -> None:
+    if units.empty:
+        st.caption("There are none.")
+        return
+    scores = [column for column in units if str(column).endswith(("score", "confidence"))]
+    numeric = units[scores].select_dtypes("float").columns
+    show_table(units, name, columns=dict.fromkeys(numeric, decimal_column(digits=3)))

@@ -1,0 +1,58 @@
+"""Two models' metrics side by side."""
+
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.wording import interval_text, signed_text, value_text
+from slicewise.core.tasks.base import Metric
+from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.tables import figure_column, show_table
+
+_METHOD = """
+Both models are scored on the same samples, and each interval is for the *change* between them.
+A pass rate such as accuracy has Tango's score interval. Other metrics are resampled, with the same
+draws for both models. Where samples fail together, whole groups are drawn, and the interval is
+widened by Student's t. Intervals cover the choice of test samples, not the luck of training.
+
+The **verdict** fails if the suite or any slice is worse by more than the margin, after Holm's
+correction for asking many times. It passes if nothing fails, and the suite and every required test
+case are shown to be no worse than the margin. Otherwise it is undecided.
+"""
+
+
+def show_metrics(selection: Selection, comparison: Comparison) -> None:
+    with st.spinner("Resampling"):
+        table = comparison.metrics
+    metrics = {metric.key: metric for metric in selection.task.metrics}
+    rows = [_row(row, metrics[row["metric"]]) for row in table.to_dict("records")]
+    old, new = (selection.name(run) for run in selection.chosen)
+    columns = {
+        "baseline": figure_column(old, "The baseline"),
+        "candidate": figure_column(new, "The candidate"),
+        "Change": figure_column(help="Candidate minus baseline; in points for a percentage"),
+        "95% interval": figure_column(),
+    }
+    show_table(table, "metrics", shown=pd.DataFrame(rows), columns=columns, status="Reading")
+    with st.expander("How this is worked out"):
+        st.markdown(_METHOD)
+
+
+def _row(row: dict[Any, Any], metric: Metric) -> dict[str, str]:
+    rose, fell = row["low"] > 0, row["high"] < 0
+    reading = "better" if rose == metric.higher_is_better else "worse"
+    return {
+        "Metric": metric.label,
+        "baseline": value_text(row["baseline"], metric),
+        "candidate": value_text(row["candidate"], metric),
+        "Change": signed_text(row["change"], metric),
+        "95% interval": interval_text(row["low"], row["high"], metric),
+        "Reading": reading
+        if rose or fell
+        else ""
+        if pd.isna(row["low"])
+        else "no clear difference",
+        "What it measures": metric.meaning,
+    }

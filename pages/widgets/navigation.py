@@ -1,0 +1,43 @@
+"""The screens, and the ways from one to another."""
+
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+from streamlit.navigation.page import StreamlitPage
+
+SECTIONS = {
+    "": ["home"],
+    "Set up": ["models", "data", "suites", "runs"],
+    "Results": ["compare", "slices", "calibration"],
+}
+_ICONS = {
+    "home": "home",
+    "models": "deployed_code",
+    "data": "upload_file",
+    "suites": "checklist",
+    "runs": "play_circle",
+    "compare": "compare_arrows",
+    "slices": "splitscreen",
+    "calibration": "show_chart",
+}
+
+
+def page(name: str) -> StreamlitPage:
+    return st.Page(
+        Path(__file__).parents[1] / f"{name}.py",
+        title=name.capitalize(),
+        icon=f":material/{_ICONS[name]}:",
+        default=name == "home",
+    )
+
+
+def link(name: str, label: str) -> None:
+    st.page_link(page(name), label=label, icon=":material/arrow_forward:", icon_position="right")
+
+
+def stop_empty(message: str, name: str, label: str) -> NoReturn:
+    """End a screen that has nothing to show, saying what to do next."""
+    st.info(message)
+    link(name, label)
+    st.stop()

@@ -1,0 +1,181 @@
+"""The bar above every results screen: suite, baseline, candidate and settings."""
+
+from dataclasses import dataclass, replace
+
+import streamlit as st
+
+from slicewise.charts.style import model_colour
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.wording import amount, threshold_text
+from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.settings import LEAST_RESAMPLES, MOST_RESAMPLES, Settings
+from slicewise.core.tasks import task_named
+from slicewise.core.tasks.base import Task
+from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.navigation import stop_empty
+from slicewise.pages.widgets.text import plain
+from slicewise.workspace import Workspace
+
+_NONE = "none"
+_LARGEST_THRESHOLD = 1e12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    workspace: Workspace
+    suite: SuiteRecord
+    runs: list[RunRecord]  # all on that suite
+    baseline: RunRecord | None
+    candidate: RunRecord
+    settings: Settings
+
+    @property
+    def task(self) -> Task:
+        return task_named(self.candidate.task)
+
+    @property
+    def chosen(self) -> list[RunRecord]:
+        return [run for run in (self.baseline, self.candidate) if run is not None]
+
+    def name(self, run: RunRecord) -> str:
+        return run_name(run, self.runs)
+
+    def colour(self, run: RunRecord) -> str:
+        return model_colour(self.workspace.models.get(run.model).id)
+
+    def comparison(self) -> Comparison:
+        assert self.baseline is not None
+        return self.workspace.compare(self.baseline, self.candidate, settings=self.settings)
+
+    def evaluation(self, run: RunRecord) -> Evaluation:
+        settings = self.settings
+        own = {self.candidate.id: settings.candidate_threshold}
+        if self.baseline is not None:
+            own.setdefault(self.baseline.id, settings.baseline_threshold)
+        alone = Settings(group_by=settings.group_by, threshold=own.get(run.id))
+        return self.workspace.evaluate(run, settings=alone)
+
+
+def run_name(run: RunRecord, among: list[RunRecord]) -> str:
+    several = sum(other.model == run.model for other in among) > 1
+    return f"{run.model} (run {run.id})" if several else run.model
+
+
+def show_runs_next(runs: list[RunRecord]) -> None:
+    """Make the results screens open on these runs: the last two on the last one's suite."""
+    *earlier, last = (run for run in runs if run.suite_id == runs[-1].suite_id)
+    choices.change("suite", last.suite_id)
+    choices.keep("candidate", last.id)
+    choices.keep("baseline", earlier[-1].id if earlier else None)
+
+
+def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
+    """Among the versions of suites that have runs; at first, that of the newest run."""
+    used = {run.suite_id for run in runs}
+    suites = {str(s.id): s for s in reversed(workspace.suites.all(history=True)) if s.id in used}
+    labels = {key: f"{s.name} v{s.version} · {s.dataset}" for key, s in suites.items()}
+    return suites[choices.select("Suite", "suite", labels, str(runs[-1].suite_id))]
+
+
+def choose_runs(workspace: Workspace) -> Selection:
+    every = workspace.runs.all()
+    if not every:
+        stop_empty("There are no runs yet. Drop two models' files on Home.", "home", "Go to Home")
+    with st.container(border=True, gap="xsmall"):
+        left, middle, right, last = st.columns([5, 3.5, 3.5, 2], vertical_alignment="bottom")
+        with left:
+            suite = choose_suite(workspace, every)
+        runs = [run for run in every if run.suite_id == suite.id]
+        by_id, (older, newer) = {str(run.id): run for run in runs}, _newest_two(workspace, runs)
+        labels = {key: run_name(run, runs) for key, run in by_id.items()}
+        with right:
+            candidate = by_id[choices.select("Candidate", "candidate", labels, newer)]
+        with middle:
+            default = newer if str(candidate.id) == older else older
+            labels = {_NONE: "(no baseline)", **labels}
+            baseline = by_id.get(choices.select("Baseline", "baseline", labels, default))
+        selection = Selection(
+            workspace=workspace,
+            suite=suite,
+            runs=runs,
+            baseline=baseline,
+            candidate=candidate,
+            settings=suite.settings,
+        )
+        with last, st.popover("Advanced", width="stretch"):
+            selection = replace(selection, settings=_settings(selection))
+        st.caption(_settings_in_words(selection))
+    return selection
+
+
+def _newest_two(workspace: Workspace, runs: list[RunRecord]) -> tuple[str, str]:
+    """The latest runs of the two newest models that are not archived."""
+    latest = {run.model: str(run.id) for run in runs}
+    models = sorted(workspace.models.all(archived=True), key=lambda model: not model.archived)
+    ids = [_NONE, *(latest[model.name] for model in models if model.name in latest)]
+    return ids[-2], ids[-1]
+
+
+def _settings(selection: Selection) -> Settings:
+    suite, run = selection.suite, selection.candidate
+    baseline_threshold, candidate_threshold = (
+        choices.number(
+            f"{side.capitalize()}'s threshold",
+            f"{side}_threshold",
+            low=-_LARGEST_THRESHOLD,
+            high=_LARGEST_THRESHOLD,
+            step=0.05,
+            format="%g",
+            placeholder="The model's own",
+        )
+        for side in ("baseline", "candidate")
+    )
+    margin = choices.number(
+        "Margin",
+        "margin",
+        low=0.0,
+        high=0.99,
+        step=0.005,
+        format="%g",
+        placeholder=f"The suite's: {suite.margin:g}",
+        help="The loss that is tolerated: 0.01 is one point. Fix it before you look.",
+    )
+    columns = selection.workspace.datasets.metadata(run.dataset, run.dataset_version).columns
+    groups = {"suite": "As the suite says", _NONE: "No groups"} | {f":{c}": c for c in columns}
+    group = choices.select(
+        "Samples that fail together",
+        "group_by",
+        groups,
+        "suite",
+        help="Frames of one video or scans of one patient count as one witness, not as many.",
+    )
+    resamples = choices.number(
+        "Resamples", "resamples", low=LEAST_RESAMPLES, high=MOST_RESAMPLES, placeholder="1,000"
+    )
+    return Settings(
+        margin=suite.margin if margin is None else margin,
+        group_by={"suite": suite.group_by, _NONE: None}.get(group, group[1:]),
+        baseline_threshold=baseline_threshold,
+        candidate_threshold=candidate_threshold,
+        resamples=int(resamples or suite.settings.resamples),
+    )
+
+
+def _settings_in_words(selection: Selection) -> str:
+    settings, runs = selection.settings, selection.chosen
+    models = [selection.evaluation(run) for run in runs]
+    if selection.baseline is not None:
+        # Paired, a threshold is chosen on the samples that both models have.
+        models = [selection.comparison().baseline, selection.comparison().candidate]
+    facts = [
+        f"{models[-1].samples:,} samples",
+        f"margin {amount(settings.margin, selection.task.metrics[0])}",
+        *([f"grouped by {settings.group_by}"] if settings.group_by else []),
+        *(
+            f"threshold of {selection.name(run)}: {threshold_text(model.threshold)}"
+            for run, model in zip(runs, models, strict=True)
+            if model.threshold
+        ),
+    ]
+    return plain(" · ".join(facts))

@@ -1,0 +1,112 @@
+"""Slices as a chart and a table, for a comparison or for one model."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
+from slicewise.core.analysis.wording import amount, interval_text, signed_text, value_text
+from slicewise.core.tasks.base import Metric
+from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.selection import Selection
+
+_MOST_DRAWN = 20
+_SMALL_SLICE = 1000
+_RATE = Metric("rate", "", "")
+
+
+def draw_changes(selection: Selection, slices: pd.DataFrame, most: int = _MOST_DRAWN) -> None:
+    drawn = slices.head(most)
+    st.altair_chart(change_by_slice(drawn, selection.task.metrics[0], selection.settings.margin))
+    _say_if_cut(drawn, slices)
+
+
+def show_changes(selection: Selection, slices: pd.DataFrame) -> None:
+    metric = selection.task.metrics[0]
+    margin = amount(selection.settings.margin, metric)
+    draw_changes(selection, slices)
+    rows = [
+        {
+            "Slice": row["slice"] + " (required)" * row["required"],
+            "Status": row["status"],
+            "Samples": row["samples"],
+            "baseline": value_text(row["baseline"], metric),
+            "candidate": value_text(row["candidate"], metric),
+            "Change": signed_text(row["change"], metric),
+            "95% interval": interval_text(row["low"], row["high"], metric),
+            "Broken": row["broken"],
+            "Fixed": row["fixed"],
+            "To settle": ""
+            if pd.isna(row["more_samples"])
+            else f"about {row['more_samples']:,} more",
+        }
+        for row in slices.to_dict("records")
+    ]
+    old, new = (selection.name(run) for run in selection.chosen)
+    columns = dict.fromkeys(["Samples", "Broken", "Fixed"], tables.count_column()) | {
+        "baseline": tables.figure_column(old, f"The baseline's {metric.in_sentence}"),
+        "candidate": tables.figure_column(new, f"The candidate's {metric.in_sentence}"),
+        "Change": tables.figure_column(),
+        "95% interval": tables.figure_column(),
+        "To settle": tables.figure_column(help="Samples that would probably decide it"),
+    }
+    shown = pd.DataFrame(rows).drop(
+        columns=["To settle"] * bool(slices["more_samples"].isna().all())
+    )
+    tables.show_table(slices, "slices", shown=shown, columns=columns, status="Status")
+    with st.expander("What the statuses mean"):
+        st.markdown(
+            f"- **Worse**: shown to lose more than {margin}.\n"
+            "- **Better**: shown to gain.\n"
+            "- **No worse**: any loss is shown to be within that margin.\n"
+            "- **Undecided**: too few samples to say, or fewer than 20 independent groups.\n\n"
+            "*Worse* and *better* allow for the number of slices: by Holm's method for the "
+            "suite's, and by Benjamini and Hochberg's when exploring."
+        )
+
+
+def show_weaknesses(selection: Selection, slices: pd.DataFrame, overall: float | None) -> None:
+    task, metric, drawn = selection.task, selection.task.metrics[0], slices.head(_MOST_DRAWN)
+    st.altair_chart(pass_rate_by_slice(drawn, task.pass_rate_label, overall))
+    _say_if_cut(drawn, slices)
+    rows = [
+        {
+            "Slice": row["slice"],
+            "Against the rest": row["status"],
+            "Samples": row["samples"],
+            metric.label: value_text(row["value"], metric) + _mark(row["samples"], metric),
+            task.pass_rate_label: value_text(row["pass_rate"], _RATE),
+            "95% interval": f"{value_text(row['low'], _RATE)} to {value_text(row['high'], _RATE)}",
+            "Failed": row["failed"],
+            "Gap": signed_text(row["gap"], _RATE),
+            "Gap's interval": interval_text(row["gap_low"], row["gap_high"], _RATE),
+            "z": row["poisson_z"],
+        }
+        for row in slices.to_dict("records")
+    ]
+    figures = [metric.label, task.pass_rate_label, "95% interval", "Gap's interval"]
+    columns = dict.fromkeys(figures, tables.figure_column()) | {
+        "Samples": tables.count_column(),
+        "Failed": tables.count_column(help=f"{task.unit.capitalize()}s that fail"),
+        "Gap": tables.figure_column(help="This slice minus the rest, in points"),
+        "z": tables.decimal_column(help="Failures above those expected (Poisson z)", digits=1),
+    }
+    shown = pd.DataFrame(rows)
+    tables.show_table(slices, "slices", shown=shown, columns=columns, status="Against the rest")
+    if any(_mark(samples, metric) for samples in slices["samples"]):
+        st.caption(f"\\* On under {_SMALL_SLICE:,} samples, one model's {metric.label} reads high.")
+    with st.expander("What the statuses mean"):
+        st.markdown(
+            f"{task.pass_rule} Each slice's pass rate is tested against that of all other samples, "
+            "by Fisher's test with Newcombe's interval. **Weaker** and **stronger** allow for the "
+            "number of slices, by Benjamini and Hochberg's method. With fewer than 20 independent "
+            "groups on either side, a slice is **undecided**."
+        )
+
+
+def _mark(samples: int, metric: Metric) -> str:
+    return " *" if samples < _SMALL_SLICE and not metric.is_pass_rate else ""
+
+
+def _say_if_cut(drawn: pd.DataFrame, slices: pd.DataFrame) -> None:
+    if len(drawn) < len(slices):
+        st.caption(f"The chart has the worst {len(drawn)} of {len(slices):,} slices.")

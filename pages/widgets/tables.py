@@ -1,0 +1,92 @@
+"""Tables, each with its CSV download."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.charts.style import BAD, GOOD, OPEN
+from slicewise.export import to_csv
+
+_MOST_ROWS_SHOWN = 2000
+_MOST_ROWS_UNSCROLLED = 16
+_STATUS_LOOKS = {
+    "worse": ("▼", BAD),
+    "weaker": ("▼", BAD),
+    "undecided": ("◆", OPEN),
+    "better": ("▲", GOOD),
+    "stronger": ("▲", GOOD),
+}
+
+
+def show_table(
+    table: pd.DataFrame,
+    name: str,
+    *,
+    shown: pd.DataFrame | None = None,
+    columns: Mapping[str, Any] | None = None,
+    status: str | None = None,
+) -> None:
+    """Draw `shown`, if the table needs dressing; the download has `table` whole and unrounded."""
+    shown = (table if shown is None else shown).head(_MOST_ROWS_SHOWN)
+    st.dataframe(
+        shown if status is None else _with_status(shown, status),
+        hide_index=True,
+        column_config=columns,
+        placeholder="",
+        height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button(
+            "Download CSV",
+            partial(to_csv, table),
+            f"{name}.csv",
+            "text/csv",
+            key=f"download-{name}",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
+        if len(table) > len(shown):
+            st.caption(f"The first {len(shown):,} of {len(table):,} rows. The download has all.")
+
+
+def _with_status(table: pd.DataFrame, column: str) -> Any:
+    def marked(status: str) -> str:
+        return f"{_STATUS_LOOKS.get(status, '●')[0]} {status}" if status else ""
+
+    def coloured(text: Any) -> str:
+        look = _STATUS_LOOKS.get(text[2:])
+        return f"color: {look[1]}; font-weight: 600" if look else ""
+
+    return table.assign(**{column: table[column].map(marked)}).style.map(coloured, subset=[column])
+
+
+def count_column(label: str | None = None, help: str | None = None) -> Any:
+    return st.column_config.NumberColumn(label, format="localized", help=help)
+
+
+def decimal_column(label: str | None = None, help: str | None = None, digits: int = 4) -> Any:
+    return st.column_config.NumberColumn(label, format=f"%.{digits}f", help=help)
+
+
+def percent_column(label: str | None = None, help: str | None = None) -> Any:
+    """For a column that has been multiplied by 100."""
+    return st.column_config.NumberColumn(label, format="%.1f%%", help=help)
+
+
+def points_column(label: str | None = None, help: str | None = None) -> Any:
+    return st.column_config.NumberColumn(label, format="%+.2f", help=help)
+
+
+def figure_column(label: str | None = None, help: str | None = None) -> Any:
+    """For numbers that are already text."""
+    return st.column_config.TextColumn(label, alignment="right", help=help)
+
+
+def time_column(label: str) -> Any:
+    return st.column_config.DatetimeColumn(
+        label, format="YYYY-MM-DD HH:mm", timezone=st.context.timezone
+    )

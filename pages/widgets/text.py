@@ -1,0 +1,47 @@
+"""Showing text. Streamlit reads nearly every label as Markdown, and fetches the images in it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import streamlit as st
+
+from slicewise.core.errors import SlicewiseError
+
+_PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+
+
+def plain(text: object) -> str:
+    """Escape text so that Markdown shows it as typed."""
+    return _PUNCTUATION.sub(r"\\\g<0>", str(text)).replace("\n", "  \n")
+
+
+def heading(title: str, purpose: str) -> None:
+    st.title(title, anchor=False)
+    st.caption(purpose)
+    if message := st.session_state.pop("announcement", None):
+        st.success(plain(message), icon=":material/check_circle:")
+
+
+def announce(message: str) -> NoReturn:
+    """Redraw the screen, with this under its heading."""
+    st.session_state["announcement"] = message
+    st.rerun()
+
+
+def show_error(error: SlicewiseError) -> None:
+    st.error(plain(error), icon=":material/error:")
+
+
+@contextmanager
+def errors_shown() -> Iterator[None]:
+    """Show an error where it happens, and carry on with the rest of the screen."""
+    try:
+        yield
+    except SlicewiseError as error:
+        show_error(error)
+
+
+def show_notes(notes: list[str]) -> None:
+    st.markdown("\n".join(f"- {plain(note)}" for note in notes))

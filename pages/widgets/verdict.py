@@ -1,0 +1,63 @@
+"""The top of the Compare screen: the verdict and the figures behind it."""
+
+from typing import Any
+
+import streamlit as st
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.wording import signed_text, value_text
+from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.text import plain
+
+
+def show_verdict(selection: Selection, comparison: Comparison) -> None:
+    old, new = (plain(selection.name(run)) for run in selection.chosen)
+    verdict = comparison.verdict
+    alert, icon, headline = {
+        "pass": (st.success, "check_circle", f"Pass: {new} may replace {old}"),
+        "fail": (st.error, "cancel", f"Fail: {new} may not replace {old}"),
+        "undecided": (
+            st.warning,
+            "help",
+            f"Undecided: it is not shown that {new} may replace {old}",
+        ),
+    }[verdict.outcome]
+    alert(f"#### {headline}\n{plain(verdict.reason)}", icon=f":material/{icon}:")
+    if comparison.missing:
+        st.warning(
+            f"{comparison.missing:,} of the suite's samples lack an inference from one model or "
+            "both, and are left out. Notes has examples."
+        )
+
+
+def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
+    metric, change, flips = selection.task.metrics[0], comparison.change, comparison.flips
+    old, new = (plain(selection.name(run)) for run in selection.chosen)
+    unit = f"{selection.task.unit}s"
+    added, removed = comparison.new_false_alarms(), comparison.removed_false_alarms()
+    figures = {
+        f"Broken {unit}": (flips.broken, "The baseline passes them and the candidate fails them."),
+        f"Fixed {unit}": (flips.fixed, "The baseline fails them and the candidate passes them."),
+    }
+    if added is not None and removed is not None:
+        figures["New false alarms"] = (
+            len(added),
+            "The candidate raises them; the baseline does not.",
+        )
+        figures["Removed false alarms"] = (len(removed), "Only the baseline raises them.")
+    first, second, *rest = st.columns([1.35, 1.35, *[1] * len(figures)])
+    card: dict[str, Any] = {"border": True, "height": "stretch"}
+    first.metric(
+        f"{metric.label} of {old}", value_text(change.baseline, metric), help=metric.meaning, **card
+    )
+    second.metric(
+        f"{metric.label} of {new}",
+        value_text(change.candidate, metric),
+        f"{signed_text(change.value, metric)}{' points' * (metric.kind == 'rate')}"
+        if change.value
+        else None,
+        "normal" if metric.higher_is_better else "inverse",
+        **card,
+    )
+    for column, (label, (count, meaning)) in zip(rest, figures.items(), strict=True):
+        column.metric(label, f"{count:,}", help=meaning, **card)

@@ -1,0 +1,45 @@
+"""The app's frame: navigation, and what happens when a page raises."""
+
+from pathlib import Path
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+
+from slicewise import pages
+from slicewise.core.errors import SlicewiseError
+from slicewise.loopback import LoopbackOnly
+from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.navigation import SECTIONS, page
+from slicewise.pages.widgets.text import show_error
+
+_ASSETS = Path(pages.__file__).with_name("assets")
+
+
+def main() -> None:
+    st.set_page_config(page_icon=str(_ASSETS / "icon.svg"), layout="wide")
+    st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=str(_ASSETS / "icon.svg"))
+    chosen = st.navigation({title: list(map(page, names)) for title, names in SECTIONS.items()})
+    st.set_page_config(page_title=f"{chosen.title} · Slicewise")
+    choices.sync_with_url()
+    if choices.get("demo"):
+        st.sidebar.button("Leave the demo", on_click=choices.reset, icon=":material/logout:")
+    try:
+        chosen.run()
+    except SlicewiseError as error:
+        show_error(error)
+
+
+def _on_unexpected_error(error: Exception) -> bool:
+    """Streamlit has logged the traceback by now; the audience need not see it."""
+    st.error(
+        f"Slicewise met a fault of its own ({type(error).__name__}). Nothing was lost. "
+        "The terminal that started it has the details."
+    )
+    return True
+
+
+OPTIONS: dict[str, Any] = {
+    "middleware": [Middleware(LoopbackOnly)],
+    "on_script_error": _on_unexpected_error,
+}

@@ -1,0 +1,1 @@
+"""Altair charts of result frames. They know nothing of Streamlit, so a report can use them too."""

@@ -1,0 +1,71 @@
+"""Reliability curves, and the counts behind them."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+
+from slicewise.charts.style import GUIDE, model_channels
+
+_UNIT = alt.Scale(domain=[0, 1])
+_TOOLTIP = [
+    alt.Tooltip("model:N", title="Model"),
+    alt.Tooltip("score_lo:Q", title="Scores from", format=".3f"),
+    alt.Tooltip("score_hi:Q", title="Scores to", format=".3f"),
+    alt.Tooltip("mean_score:Q", title="Mean score", format=".1%"),
+    alt.Tooltip("accuracy:Q", title="Right", format=".1%"),
+    alt.Tooltip("ci_lo:Q", title="Likely from", format=".1%"),
+    alt.Tooltip("ci_hi:Q", title="Likely to", format=".1%"),
+    alt.Tooltip("count:Q", title="Count", format=","),
+]
+
+
+def _stated(field: str = "mean_score") -> alt.X:
+    axis = alt.Axis(format="%", tickCount=5)
+    return alt.X(f"{field}:Q", title="Confidence that the model states", scale=_UNIT, axis=axis)
+
+
+def _right(field: str) -> alt.Y:
+    axis = alt.Axis(format="%", tickCount=5)
+    return alt.Y(f"{field}:Q", title="How often it is right", scale=_UNIT, axis=axis)
+
+
+def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.LayerChart:
+    """`bins` is the nine-column table of each model, with a `model` column."""
+    colour, shape = model_channels(colours)
+    base = alt.Chart(bins[bins["count"] > 0]).encode(x=_stated(), color=colour, tooltip=_TOOLTIP)
+    ends = pd.DataFrame({"at": [0, 1]})
+    diagonal = alt.Chart(ends).encode(x=_stated("at"), y=_right("at"))
+    words = pd.DataFrame({"x": [0.17, 0.85], "y": [0.94, 0.06], "say": ["too modest", "too sure"]})
+    return alt.LayerChart(
+        layer=[
+            diagonal.mark_line(color=GUIDE, strokeDash=[4, 4], strokeWidth=1),
+            alt.Chart(words)
+            .mark_text(color=GUIDE, fontSize=13)
+            .encode(x=_stated("x"), y=_right("y"), text="say:N"),
+            base.mark_rule(opacity=0.55, strokeWidth=2).encode(y=_right("ci_lo"), y2="ci_hi:Q"),
+            base.mark_line(strokeWidth=1.5).encode(y=_right("accuracy")),
+            base.mark_point(filled=True, size=70, opacity=1).encode(
+                y=_right("accuracy"), shape=shape
+            ),
+        ],
+        height=430,
+    )
+
+
+def bin_counts(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.LayerChart:
+    colour, shape = model_channels(colours)
+    base = alt.Chart(bins[bins["count"] > 0]).encode(
+        y=alt.Y("count:Q", title="Scores in the bin", axis=alt.Axis(tickCount=4)),
+        color=colour,
+        tooltip=_TOOLTIP,
+    )
+    return alt.LayerChart(
+        layer=[
+            base.mark_rule(opacity=0.55, strokeWidth=2).encode(
+                x=_stated("score_lo"), x2="score_hi:Q"
+            ),
+            base.mark_point(filled=True, size=50, opacity=1).encode(x=_stated(), shape=shape),
+        ],
+        height=430,
+    )

@@ -1,0 +1,65 @@
+"""Slices as points with intervals, one a row."""
+
+from typing import Literal
+
+import altair as alt
+import pandas as pd
+
+from slicewise.charts.style import GUIDE, status_channels
+from slicewise.core.tasks.base import Metric
+
+_ROW_HEIGHT = 32
+
+
+def change_by_slice(slices: pd.DataFrame, metric: Metric, margin: float) -> alt.LayerChart:
+    """Each slice's change, beside lines at no change and at the margin."""
+    rate = metric.kind == "rate"
+    scale, unit = (100, ", in points") if rate else (1, "")
+    guides = {"no change": 0.0}
+    if rate and margin:
+        guides["margin"] = margin * scale * (-1 if metric.higher_is_better else 1)
+    title = f"Change in {metric.in_sentence}{unit}, with 95% interval"
+    return _intervals(slices, "change", scale, title, guides)
+
+
+def pass_rate_by_slice(slices: pd.DataFrame, label: str, overall: float | None) -> alt.LayerChart:
+    guides = {} if overall is None else {"all samples": overall * 100}
+    return _intervals(slices, "pass_rate", 100, f"{label}, in percent, with 95% interval", guides)
+
+
+def _intervals(
+    slices: pd.DataFrame, column: str, scale: float, title: str, guides: dict[str, float]
+) -> alt.LayerChart:
+    rows = slices[["slice", "status", "samples"]].assign(
+        value=slices[column] * scale, low=slices["low"] * scale, high=slices["high"] * scale
+    )
+    colour, shape = status_channels(set(rows["status"]))
+    axis = alt.Axis(labelLimit=300, labelFontSize=13, ticks=False, domain=False, grid=True)
+    base = alt.Chart(rows).encode(
+        y=alt.Y("slice:N", title=None, axis=axis, scale=alt.Scale(domain=rows["slice"].tolist())),
+        color=colour,
+        tooltip=[
+            alt.Tooltip("slice:N", title="Slice"),
+            alt.Tooltip("status:N", title="Status"),
+            alt.Tooltip("samples:Q", title="Samples", format=","),
+            alt.Tooltip("value:Q", title="Value", format=".2f"),
+            alt.Tooltip("low:Q", title="From", format=".2f"),
+            alt.Tooltip("high:Q", title="To", format=".2f"),
+        ],
+    )
+
+    def x(field: str) -> alt.X:
+        scale = alt.Scale(zero=False, padding=24)
+        return alt.X(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(tickCount=8))
+
+    layers = [
+        base.mark_rule(strokeWidth=2.5).encode(x=x("low"), x2="high:Q"),
+        base.mark_point(filled=True, size=130, opacity=1).encode(x=x("value"), shape=shape),
+    ]
+    for name, at in guides.items():
+        guide = alt.Chart(pd.DataFrame({"at": [at]})).encode(x=x("at"))
+        dash = [4, 4] if name == "margin" else [1, 0]
+        side: Literal["left", "right"] = "right" if at < 0 else "left"
+        label = guide.mark_text(color=GUIDE, align=side, dx=-4 if at < 0 else 4, y=-6, text=name)
+        layers = [guide.mark_rule(color=GUIDE, strokeDash=dash), label, *layers]
+    return alt.LayerChart(layer=layers, height=_ROW_HEIGHT * len(rows) + 110)

@@ -1,0 +1,45 @@
+"""Colours and shapes. Colour never carries meaning alone: each has a shape or a word beside it."""
+
+from collections.abc import Mapping
+
+import altair as alt
+
+# Told apart with the common kinds of colour blindness, on light and on dark.
+_MODEL_COLOURS = ["#8c6bb1", "#0f7fc4", "#e08a00", "#009e73", "#cc6699", "#56b4e9", "#a6761d"]
+_MODEL_SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"]
+GUIDE = "#8a94a3"
+BAD, GOOD, NEUTRAL, OPEN = "#d1342f", "#1a8f55", "#5b7fae", "#c98a00"
+STATUSES = {
+    "worse": (BAD, "triangle-down"),
+    "weaker": (BAD, "triangle-down"),
+    "undecided": (OPEN, "diamond"),
+    "no worse": (NEUTRAL, "circle"),
+    "no clear difference": (NEUTRAL, "circle"),
+    "better": (GOOD, "triangle-up"),
+    "stronger": (GOOD, "triangle-up"),
+}
+LEGEND = alt.Legend(title=None, orient="top", labelLimit=320, symbolOpacity=1)
+
+
+def model_colour(model_id: int) -> str:
+    return _MODEL_COLOURS[(model_id - 1) % len(_MODEL_COLOURS)]
+
+
+def model_channels(colours: Mapping[str, str]) -> tuple[alt.Color, alt.Shape]:
+    names = list(colours)
+    shapes = [_MODEL_SHAPES[at % len(_MODEL_SHAPES)] for at in range(len(names))]
+    return (
+        alt.Color(
+            "model:N", scale=alt.Scale(domain=names, range=list(colours.values())), legend=LEGEND
+        ),
+        alt.Shape("model:N", scale=alt.Scale(domain=names, range=shapes), legend=LEGEND),
+    )
+
+
+def status_channels(present: set[str]) -> tuple[alt.Color, alt.Shape]:
+    names = [status for status in STATUSES if status in present]
+    colours, shapes = ([STATUSES[name][part] for name in names] for part in (0, 1))
+    return (
+        alt.Color("status:N", scale=alt.Scale(domain=names, range=colours), legend=LEGEND),
+        alt.Shape("status:N", scale=alt.Scale(domain=names, range=shapes), legend=LEGEND),
+    )

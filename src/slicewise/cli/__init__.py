@@ -1,0 +1,152 @@
+"""The command line. Heavy imports wait inside the commands, so that --help answers at once."""
+
+import sys
+import traceback
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from slicewise.cli.options import (
+    FileOptions,
+    HostOption,
+    JsonOption,
+    NoBrowserOption,
+    PortOption,
+    WorkspaceOption,
+    with_file_options,
+)
+from slicewise.core.errors import SlicewiseError
+
+BAD_INPUT = 2
+_GATE_CODES = {"pass": 0, "fail": 1, "undecided": 3}
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback(invoke_without_command=True)
+def open_app(
+    context: typer.Context,
+    workspace: WorkspaceOption = None,
+    port: PortOption = None,
+    host: HostOption = "127.0.0.1",
+    no_browser: NoBrowserOption = False,
+) -> None:
+    """May this model replace that one, and where did it get worse?
+
+    With no command, open the app.
+    """
+    context.obj = workspace
+    if context.invoked_subcommand is None:
+        from slicewise.server import serve
+        from slicewise.workspace import Workspace
+
+        serve(Workspace(workspace), host=host, port=port, open_browser=not no_browser)
+
+
+@app.command()
+def demo(
+    context: typer.Context,
+    workspace: WorkspaceOption = None,
+    port: PortOption = None,
+    host: HostOption = "127.0.0.1",
+    no_browser: NoBrowserOption = False,
+) -> None:
+    """Open the app on a demo, kept in a folder of its own inside the workspace."""
+    from slicewise.demo import filled_demo
+    from slicewise.server import serve
+    from slicewise.workspace import Workspace
+
+    filled = filled_demo(Workspace(workspace or context.obj))
+    serve(filled, host=host, port=port, open_browser=not no_browser)
+
+
+@app.command()
+@with_file_options
+def evaluate(
+    context: typer.Context,
+    inferences: Annotated[Path, typer.Argument(help="The model's inferences.")],
+    options: FileOptions,
+    name: Annotated[str | None, typer.Option(help="The model's name. Default: the file's.")] = None,
+) -> None:
+    """Evaluate one model, straight from files."""
+    from slicewise.cli import display
+    from slicewise.cli.files import FileJob, ModelFile
+
+    job = FileJob(options, options.workspace or context.obj, [ModelFile(inferences, name)])
+    evaluation = job.workspace.evaluate_files(
+        job.check, slice_by=job.slice_by, settings=job.settings
+    )
+    result = evaluation.to_dict(job.calibration)
+    result |= job.save()
+    if options.as_json:
+        display.print_json(result)
+    else:
+        display.print_evaluation(evaluation, result)
+
+
+@app.command()
+@with_file_options
+def compare(
+    context: typer.Context,
+    baseline: Annotated[Path, typer.Argument(help="The inferences of the model in use.")],
+    candidate: Annotated[Path, typer.Argument(help="Those of the model that would replace it.")],
+    options: FileOptions,
+    candidate_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=NAME", help="Like --column, for the candidate alone."),
+    ] = None,
+    baseline_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
+    candidate_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
+    gate: Annotated[
+        bool, typer.Option("--gate", help="Exit with 0 on pass, 1 on fail, 3 if undecided.")
+    ] = False,
+) -> None:
+    """Compare two models, straight from files."""
+    from slicewise.cli import display
+    from slicewise.cli.files import FileJob, ModelFile
+
+    models = [
+        ModelFile(baseline, baseline_name),
+        ModelFile(candidate, candidate_name, candidate_column or []),
+    ]
+    job = FileJob(options, options.workspace or context.obj, models)
+    comparison = job.workspace.compare_files(
+        job.check, slice_by=job.slice_by, settings=job.settings
+    )
+    result = comparison.to_dict(job.calibration)
+    result |= job.save()
+    if options.as_json:
+        display.print_json(result)
+    else:
+        display.print_comparison(comparison, result)
+    if gate:
+        raise typer.Exit(_GATE_CODES[comparison.verdict.outcome])
+
+
+@app.command()
+def runs(
+    context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
+) -> None:
+    """List the stored runs."""
+    from slicewise.cli import display
+    from slicewise.workspace import Workspace
+
+    opened = Workspace(workspace or context.obj)
+    stored = opened.runs.all() if opened.exists else []
+    if as_json:
+        display.print_json([display.run_as_json(run) for run in stored])
+    else:
+        display.print_runs(stored)
+
+
+def main() -> None:
+    try:
+        app(prog_name="slicewise")
+    except SlicewiseError as error:
+        print(error, file=sys.stderr)
+        sys.exit(BAD_INPUT)
+    except Exception:
+        # Python would exit with 1, which a gate reads as "the model failed".
+        traceback.print_exc()
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,100 @@
+"""The options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+WorkspaceOption = Annotated[
+    Path | None,
+    Option(metavar="DIR", help="Default: $SLICEWISE_WORKSPACE, else ~/.slicewise."),
+]
+PortOption = Annotated[
+    int | None, Option(min=1, max=65535, metavar="N", help="Default: the first free from 8501.")
+]
+HostOption = Annotated[
+    str, Option(metavar="ADDRESS", help="Where to listen. Change it only inside a container.")
+]
+NoBrowserOption = Annotated[bool, Option("--no-browser", help="Do not open a browser.")]
+JsonOption = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
+
+
+def _text(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, help=help)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    truth: Annotated[
+        Path | None, _text("PATH", "Ground truth, unless the inference file holds it.")
+    ] = None
+    metadata: Annotated[Path | None, _text("PATH", "More columns per sample, joined by id.")] = None
+    task: Annotated[str | None, _text("NAME", "classification or detection. Default: guessed.")] = (
+        None
+    )
+    column: Annotated[
+        list[str] | None,
+        _text("ROLE=NAME", "Override a guess for id, truth, prediction or score. Repeatable."),
+    ] = None
+    score_type: Annotated[str, _text("T", "probability, logit, raw or distance.")] = "probability"
+    positive: Annotated[str | None, _text("CLASS", "The positive one of two classes.")] = None
+    class_map: Annotated[
+        list[str] | None,
+        _text("FROM=TO", "Rename a class of the inferences to the ground truth's. Repeatable."),
+    ] = None
+    class_shift: Annotated[int, _text("N", "Add this to the inferences' class numbers.")] = 0
+    box_format: Annotated[
+        str, _text("F", "Of the inferences: xywh, xyxy or cxcywh; add -fraction if not in pixels.")
+    ] = "xywh"
+    skip_unknown: Annotated[
+        bool, Option("--skip-unknown", help="Leave out detections on images that the truth lacks.")
+    ] = False
+    partial: Annotated[
+        bool, Option("--partial", help="An image with no detection was never run.")
+    ] = False
+    threshold: Annotated[
+        float | None, _text("X", "One operating threshold, instead of each model's own.")
+    ] = None
+    slice_by: Annotated[
+        list[str] | None,
+        _text("COL[,COL]", "One slice per value, or per combination. Repeatable."),
+    ] = None
+    group_by: Annotated[
+        str | None, _text("COL", "Samples that fail together: a video, a patient.")
+    ] = None
+    bins: Annotated[int, _text("N", "Calibration bins.")] = 15
+    binning: Annotated[str, _text("B", "quantile or equal-width.")] = "quantile"
+    resamples: Annotated[int, _text("N", "Bootstrap size, when comparing.")] = 1000
+    margin: Annotated[float, _text("X", "Tolerated loss, when comparing.")] = 0.01
+    save: Annotated[bool, Option("--save", help="Store the files and runs in the workspace.")] = (
+        False
+    )
+    dataset: Annotated[str | None, _text("NAME", "With --save: the dataset's name.")] = None
+    replace: Annotated[
+        bool, Option("--replace", help="With --save: replace a model's earlier inferences.")
+    ] = False
+    as_json: JsonOption = False
+    workspace: WorkspaceOption = None
+
+
+def with_file_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of FileOptions where the command has one `options` parameter."""
+    shared = inspect.signature(FileOptions).parameters
+
+    @wraps(command)
+    def gathered(**arguments: Any) -> None:
+        options = FileOptions(**{name: arguments.pop(name) for name in shared})
+        command(**arguments, options=options)
+
+    parameters = [
+        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        for name, own in inspect.signature(command).parameters.items()
+        for parameter in (shared.values() if name == "options" else [own])
+    ]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

@@ -1,0 +1,65 @@
+"""Starting the app's web server."""
+
+import os
+import socket
+from pathlib import Path
+from typing import Any
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.workspace import Workspace
+
+_PORTS = range(8501, 8601)
+
+# .streamlit/config.toml repeats these for `streamlit run app.py`; a test keeps the two equal.
+CONFIG: dict[str, Any] = {
+    "server.address": "127.0.0.1",
+    "server.maxUploadSize": 2048,
+    "server.showEmailPrompt": False,
+    "server.fileWatcherType": "none",
+    "browser.gatherUsageStats": False,
+    "client.toolbarMode": "viewer",
+    "client.disableDataExport": True,
+    "client.showErrorLinks": False,
+    "runner.magicEnabled": False,
+}
+THEME = Path(__file__).with_name("theme.toml")
+
+
+def serve(workspace: Workspace, *, host: str, port: int | None, open_browser: bool) -> None:
+    workspace.models.all()  # a workspace that cannot be opened is reported here, not in a page
+    port = _free_port(host, port)
+    os.environ["SLICEWISE_WORKSPACE"] = str(workspace.path)
+
+    import streamlit as st
+
+    from slicewise.app import OPTIONS, main
+
+    print(
+        f"Slicewise is at http://localhost:{port}, on {workspace.path}. Ctrl-C stops it.",
+        flush=True,
+    )
+    st.App(main, **OPTIONS).run(
+        config=CONFIG
+        | {
+            "theme.base": str(THEME),
+            "server.address": host,
+            "server.port": port,
+            "server.headless": not open_browser,
+            "logger.hideWelcomeMessage": True,  # it would look up this machine's public address
+            "logger.level": "warning",
+        }
+    )
+
+
+def _free_port(host: str, wanted: int | None) -> int:
+    cause = None
+    for port in [wanted] if wanted else _PORTS:
+        try:
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            with socket.create_server((host, port), family=family):
+                return port
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+    raise SlicewiseError(
+        f"Cannot listen on {host}, port {wanted or _PORTS[0]}: {cause}. Choose another (--port)."
+    )
