@@ -10,7 +10,13 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, Ints, run_starts, stable_order
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.settings import CalibrationSettings
-from slicewise.core.stats.reliability import Bins, bin_scores, noise_floor, reliability_table
+from slicewise.core.stats.reliability import (
+    Bins,
+    bin_between,
+    bin_scores,
+    noise_floor,
+    reliability_table,
+)
 from slicewise.core.tasks.base import Confidences
 
 
@@ -98,7 +104,11 @@ class Calibration:
 
     @cached_property
     def _pooled(self) -> list[_Binned]:
-        return [self._binned(None, np.arange(self.count))] if self.count else []
+        if not self.count:
+            return []
+        scores, settings = self._score, self.settings
+        bins = bin_scores(scores, self._correct, bins=settings.bins, binning=settings.binning)
+        return [_Binned(None, scores, bins)]
 
     @cached_property
     def _by_class(self) -> list[_Binned]:
@@ -106,10 +116,10 @@ class Calibration:
         parts = np.split(order, run_starts(self._label[order])[1:]) if self.count else []
         return [self._binned(self._classes[self._label[rows[0]]], rows) for rows in parts]
 
-    def _binned(self, label: str | None, rows: Ints) -> _Binned:
-        scores, settings = self._score[rows], self.settings
-        bins = bin_scores(scores, self._correct[rows], bins=settings.bins, binning=settings.binning)
-        return _Binned(label, scores, bins)
+    def _binned(self, label: str, rows: Ints) -> _Binned:
+        """Every class has the pooled edges, as in vernier, so that their tables line up."""
+        edges, scores = self._pooled[0].bins.edges, self._score[rows]
+        return _Binned(label, scores, bin_between(edges, scores, self._correct[rows]))
 
     def _noise(self, part: _Binned) -> float:
         return noise_floor(part.scores, part.bins, seed=self._seed, among=self.count)

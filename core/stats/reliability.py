@@ -42,6 +42,10 @@ def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -
     if binning == "quantile":
         edges = np.unique(np.quantile(scores, edges))
         edges = np.repeat(edges, 2) if len(edges) == 1 else edges
+    return bin_between(edges, scores, correct)
+
+
+def bin_between(edges: Floats, scores: Floats, correct: Bools) -> Bins:
     size = len(edges) - 1
     members = np.minimum(np.searchsorted(edges, scores, side="right") - 1, size - 1)
     return Bins(
