@@ -1,5 +1,6 @@
 """Queries on datasets and their versions."""
 
+from pathlib import PurePath
 from typing import Any
 
 from sqlmodel import Session, col, select
@@ -62,6 +63,10 @@ def add_version(
     return added(session, row)
 
 
+def file_names(files: list[dict[str, Any]]) -> tuple[str, ...]:
+    return tuple(PurePath(file["name"]).name for file in files)
+
+
 def record(session: Session, row: DatasetVersionRow) -> DatasetRecord:
     dataset = session.get_one(DatasetRow, row.dataset_id)
     return DatasetRecord(
@@ -70,6 +75,6 @@ def record(session: Session, row: DatasetVersionRow) -> DatasetRecord:
         task=dataset.task,
         version=row.version,
         samples=row.samples,
-        files=tuple(file["name"] for file in row.files),
+        files=file_names(row.files),
         created_at=row.created_at,
     )

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select
 from slicewise.core.records import RevisionRecord
 from slicewise.db import bulk
 from slicewise.db.database import added
+from slicewise.db.datasets import file_names
 from slicewise.db.tables import DatasetRow, ModelRow, RevisionRow
 
 
@@ -60,7 +61,7 @@ def every(session: Session) -> list[RevisionRecord]:
             dataset=dataset,
             revision=row.revision,
             samples=row.samples,
-            files=tuple(file["name"] for file in row.files),
+            files=file_names(row.files),
             created_at=row.created_at,
         )
         for row, model, dataset in session.exec(query.order_by(col(RevisionRow.id)))

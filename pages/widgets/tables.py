@@ -31,14 +31,15 @@ def show_table(
 ) -> None:
     """Draw `shown`, if the table needs dressing; the download has `table` whole and unrounded."""
     shown = (table if shown is None else shown).head(_MOST_ROWS_SHOWN)
-    st.dataframe(
+    place = st.container(gap=None)
+    place.dataframe(
         shown if status is None else _with_status(shown, status),
         hide_index=True,
         column_config=columns,
         placeholder="",
         height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with place.container(horizontal=True, vertical_alignment="center"):
         st.download_button(
             "Download CSV",
             partial(to_csv, table),

@@ -18,8 +18,9 @@ def plain(text: object) -> str:
 
 
 def heading(title: str, purpose: str) -> None:
-    st.title(title, anchor=False)
-    st.caption(purpose)
+    with st.container(gap=None):
+        st.title(title, anchor=False)
+        st.caption(purpose)
     if message := st.session_state.pop("announcement", None):
         st.success(plain(message), icon=":material/check_circle:")
 

@@ -22,7 +22,7 @@ def show_verdict(selection: Selection, comparison: Comparison) -> None:
             f"Undecided: it is not shown that {new} may replace {old}",
         ),
     }[verdict.outcome]
-    alert(f"#### {headline}\n{plain(verdict.reason)}", icon=f":material/{icon}:")
+    alert(f"#### :material/{icon}: {headline}\n{plain(verdict.reason)}")
     if comparison.missing:
         st.warning(
             f"{comparison.missing:,} of the suite's samples lack an inference from one model or "

@@ -2,7 +2,6 @@
 
 import json
 
-from slicewise.core.conditions import Between
 from slicewise.sample_data import DIGITS
 from slicewise.workspace import Workspace
 
@@ -47,7 +46,6 @@ def _fill(demo: Workspace) -> None:
         )
 
     cases = demo.suites.save_cases_by(DATASET, "condition")
-    demo.suites.save_case(DATASET, "Low contrast", Between("contrast", high=0.5))
     # Each digit is there once under each condition, and a hard one fails under several.
     everything = demo.suites.save(DATASET, "All samples", [], group_by="original")
     conditions = demo.suites.save(

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from slicewise.charts.style import GUIDE, model_channels
+from slicewise.charts.style import GUIDE, LEGEND, model_channels
 
 _UNIT = alt.Scale(domain=[0, 1])
 _TOOLTIP = [
@@ -53,19 +53,16 @@ def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.La
     )
 
 
-def bin_counts(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.LayerChart:
-    colour, shape = model_channels(colours)
-    base = alt.Chart(bins[bins["count"] > 0]).encode(
-        y=alt.Y("count:Q", title="Scores in the bin", axis=alt.Axis(tickCount=4)),
-        color=colour,
+def bin_counts(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.Chart:
+    """One bar for each bin, over the scores that it spans."""
+    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
+    chart = alt.Chart(bins[bins["count"] > 0], height=430)
+    return chart.mark_rect(fillOpacity=0.12, strokeWidth=1.2).encode(  # type: ignore[no-any-return]
+        x=_stated("score_lo"),
+        x2="score_hi:Q",
+        y=alt.Y("count:Q", title="Scores in each bin", axis=alt.Axis(tickCount=4)),
+        y2=alt.datum(0),
+        fill=alt.Fill("model:N", scale=scale, legend=LEGEND),
+        stroke=alt.Stroke("model:N", scale=scale, legend=LEGEND),
         tooltip=_TOOLTIP,
-    )
-    return alt.LayerChart(
-        layer=[
-            base.mark_rule(opacity=0.55, strokeWidth=2).encode(
-                x=_stated("score_lo"), x2="score_hi:Q"
-            ),
-            base.mark_point(filled=True, size=50, opacity=1).encode(x=_stated(), shape=shape),
-        ],
-        height=430,
     )

@@ -34,7 +34,9 @@ def _intervals(
         value=slices[column] * scale, low=slices["low"] * scale, high=slices["high"] * scale
     )
     colour, shape = status_channels(set(rows["status"]))
-    axis = alt.Axis(labelLimit=300, labelFontSize=13, ticks=False, domain=False, grid=True)
+    axis = alt.Axis(
+        labelLimit=300, labelFontSize=13, ticks=False, labelFlush=False, domain=False, grid=True
+    )
     base = alt.Chart(rows).encode(
         y=alt.Y("slice:N", title=None, axis=axis, scale=alt.Scale(domain=rows["slice"].tolist())),
         color=colour,
