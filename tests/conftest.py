@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from slicewise import Workspace
+
+NO_DATA = "SLICEWISE_TEST_DATA does not name the folder of public test data"
+
+
+@pytest.fixture(autouse=True)
+def own_workspace_folder(tmp_path, monkeypatch):
+    """No test may reach the real ~/.slicewise."""
+    monkeypatch.setenv("SLICEWISE_WORKSPACE", str(tmp_path / "workspace"))
+
+
+@pytest.fixture
+def workspace():
+    return Workspace()
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("SLICEWISE_TEST_DATA"):
+        pytest.skip(NO_DATA)
+    return Path(os.environ["SLICEWISE_TEST_DATA"])
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """In CI a skip would hide a missing browser, so it fails instead."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and NO_DATA not in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from sklearn.calibration import calibration_curve
+
+from slicewise.core.stats.reliability import bin_scores, noise_floor, reliability_table
+
+
+@pytest.mark.parametrize(
+    ("binning", "strategy"), [("quantile", "quantile"), ("equal-width", "uniform")]
+)
+def test_bins_match_scikit_learn(binning, strategy):
+    rng = np.random.default_rng(0)
+    scores = rng.random(500)
+    correct = rng.random(500) < scores**2
+    accuracy, mean_score = calibration_curve(correct, scores, n_bins=12, strategy=strategy)
+    table = reliability_table(bin_scores(scores, correct, bins=12, binning=binning), "wilson")
+    assert table["accuracy"].tolist() == pytest.approx(accuracy)
+    assert table["gap"].tolist() == pytest.approx(accuracy - mean_score)
+
+
+def test_a_score_on_an_edge_goes_up_and_the_last_bin_is_closed():
+    scores = np.array([0, 0.3, 0.7, 1])
+    bins = bin_scores(scores, scores > 0.5, bins=10, binning="equal-width")
+    assert bins.members.tolist() == [0, 3, 7, 9]
+
+
+def test_an_empty_bin_has_a_count_and_no_measurements():
+    bins = bin_scores(np.array([0.9]), np.array([True]), bins=2, binning="equal-width")
+    table = reliability_table(bins, "clopper-pearson")
+    assert " ".join(table) == "bin_id score_lo score_hi mean_score accuracy count gap ci_lo ci_hi"
+    assert table["count"].tolist() == [0, 1]
+    assert table.loc[0, ["mean_score", "accuracy", "gap", "ci_lo", "ci_hi"]].isna().all()
+    assert bins.mce == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("n", [50, 1000])
+def test_the_noise_floor_is_the_ece_of_a_perfect_model(n):
+    rng = np.random.default_rng(1)
+    scores = rng.random(n)
+    trials = [
+        bin_scores(scores, rng.random(n) < scores, bins=15, binning="quantile") for _ in range(300)
+    ]
+    expected = np.mean([bins.ece for bins in trials])
+    assert noise_floor(scores, trials[0], seed=0) == pytest.approx(expected, rel=0.05)

@@ -1,0 +1,132 @@
+"""What must hold for every task."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+from pandas.testing import assert_frame_equal
+
+from examples import EXAMPLES
+from making import check, compare, evaluate
+from slicewise import Settings
+from slicewise.core.tasks import all_tasks
+
+AT_HALF = Settings(threshold=0.5, resamples=50)
+
+
+@pytest.fixture(params=list(all_tasks()))
+def task(request):
+    return all_tasks()[request.param]
+
+
+@pytest.fixture
+def example(task):
+    return EXAMPLES[task.name]()
+
+
+def test_the_example_is_recognised_and_both_passes_and_fails(task, example):
+    evaluation = evaluate(example.baseline, truth=example.truth)
+    assert evaluation.task == task.name and 0 < evaluation.pass_rate < 1
+    assert next(iter(evaluation.values)) == task.metrics[0].key
+    assert set(evaluation.values) <= {metric.key for metric in task.metrics}
+
+
+def test_a_model_compared_with_itself_has_no_flips_and_passes(example):
+    comparison = compare(
+        example.baseline, example.baseline[::-1], truth=example.truth, slice_by=["side"]
+    )
+    assert (comparison.flips.broken, comparison.flips.fixed, comparison.flips.p_value) == (0, 0, 1)
+    assert (comparison.metrics["change"].dropna() == 0).all()
+    assert comparison.verdict.outcome == "pass" and "identical" in comparison.verdict.reason
+    assert set(comparison.slices["status"]) == {"no worse"}
+    assert comparison.new_false_alarms() is None or comparison.new_false_alarms().empty
+
+
+def test_row_order_changes_nothing(example):
+    shuffled = random.Random(0).sample(example.baseline, len(example.baseline))
+    before, after = (
+        evaluate(each, truth=example.truth).to_dict() for each in (example.baseline, shuffled)
+    )
+    assert before == after
+
+
+def test_swapping_the_models_mirrors_the_comparison(example):
+    forth = compare(example.baseline, example.candidate, truth=example.truth)
+    back = compare(example.candidate, example.baseline, truth=example.truth)
+    assert forth.flips.broken == back.flips.fixed > 0 and forth.flips.p_value == back.flips.p_value
+    ours, mirrored = (
+        forth.metrics[["change", "low", "high"]],
+        -back.metrics[["change", "high", "low"]],
+    )
+    assert ours.to_numpy() == pytest.approx(mirrored.to_numpy(), nan_ok=True)
+
+
+def test_a_slice_equals_its_samples_evaluated_alone(example):
+    dataset = check(example.baseline, truth=example.truth).accepted().dataset
+    ids = set(dataset.ids[dataset.metadata["side"] == "a"])
+    whole = evaluate(example.baseline, truth=example.truth, slice_by=["side"], settings=AT_HALF)
+    alone = evaluate(example.of(example.baseline, ids), truth=example.only(ids), settings=AT_HALF)
+    assert whole.to_dict()["slices"][0]["metrics"] == pytest.approx(alone.values)
+    assert_frame_equal(whole.calibration(on="side = a").table, alone.calibration().table)
+    assert_frame_equal(whole.confusion("side = a"), alone.confusion())
+    assert_frame_equal(whole.per_class("side = a"), alone.per_class())
+
+
+def test_weights_of_one_and_zero_equal_a_slice(example):
+    evaluation = evaluate(example.baseline, truth=example.truth)
+    card, keys = evaluation._judged.card, list(evaluation.values)
+    every = np.arange(evaluation.samples)
+    weighted = card.fold(every, keys)((every % 3 > 0).astype(float)[None, :])
+    sliced = card.fold(every[every % 3 > 0], keys)(None)
+    assert np.array(list(weighted.values())) == pytest.approx(np.array(list(sliced.values())))
+
+
+def test_counts_add_up(example):
+    comparison = compare(
+        example.baseline, example.candidate, truth=example.truth, slice_by=["side"]
+    )
+    flips, old, new = comparison.flips, comparison.baseline, comparison.candidate
+    assert (len(comparison.broken()), len(comparison.fixed())) == (flips.broken, flips.fixed)
+    assert comparison.slices[["units", "broken", "fixed"]].sum().tolist() == [
+        flips.units,
+        flips.broken,
+        flips.fixed,
+    ]
+    assert len(old.failures()) == flips.fixed + flips.both_fail
+    assert new.pass_rate - old.pass_rate == pytest.approx(
+        (flips.fixed - flips.broken) / flips.units
+    )
+    confusion = old.confusion()
+    assert (
+        confusion["count"][confusion["truth"] == confusion["predicted"]].sum()
+        == flips.both_pass + flips.broken
+    )
+    assert old.per_class()["count"].sum() == flips.units
+    assert old.calibration().table["count"].sum() == old.calibration().per_class["count"].sum()
+
+
+def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(example):
+    first, second, other = (
+        compare(
+            example.baseline,
+            example.candidate,
+            truth=example.truth,
+            settings=Settings(resamples=50, seed=seed),
+        )
+        for seed in (1, 1, 2)
+    )
+    assert json.dumps(first.to_dict(), allow_nan=False) == json.dumps(second.to_dict())
+    assert first.metrics.equals(second.metrics) and not first.metrics.equals(other.metrics)
+
+
+def test_stored_runs_equal_the_files(example, workspace):
+    checked = check(example.baseline, example.candidate, truth=example.truth)
+    stored = workspace.datasets.store(checked, "example")
+    suite = workspace.suites.get("example")
+    runs = [workspace.runs.run(model, suite, slice_by=["side"]) for model in stored.models]
+    from_files = workspace.compare_files(checked, slice_by=["side"], settings=AT_HALF)
+    reopened = type(workspace)(workspace.path).compare(*runs, settings=AT_HALF)
+    assert reopened.to_dict() == from_files.to_dict()
+    assert_frame_equal(reopened.broken(), from_files.broken())
+    assert_frame_equal(reopened.candidate.confusion(), from_files.candidate.confusion())

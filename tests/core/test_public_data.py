@@ -1,0 +1,149 @@
+"""Real models' inferences, held to the answers that other tools and their authors give."""
+
+import json
+
+import pytest
+
+from making import compare, evaluate
+from scenes import twelve
+from slicewise import CalibrationSettings, Settings, Upload
+
+
+def expected_in(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+def assert_calibration(evaluation, expected):
+    for name, errors in expected.items():
+        settings = CalibrationSettings(bins=int(name.split("_")[0]), binning="equal-width")
+        found = evaluation.calibration(settings)
+        assert {"ece": found.ece, "mce": found.mce} == pytest.approx(errors, abs=1e-9)
+
+
+@pytest.mark.parametrize("model", ["resnet101", "densenet161", "resnext101_32x8d"])
+def test_imagenet_accuracy_and_published_ece(data, model):
+    folder = data / "imagenet-torchvision"
+    expected, evaluation = expected_in(folder)["models"][model], evaluate(folder / f"{model}.csv")
+    assert evaluation.values["accuracy"] == pytest.approx(expected["accuracy"], abs=1e-12)
+    assert evaluation.values["macro_f1"] == pytest.approx(expected["macro_f1"], abs=1e-12)
+    assert_calibration(evaluation, expected["calibration"])
+    ece = evaluation.calibration(CalibrationSettings(bins=10, binning="equal-width")).ece
+    assert round(100 * ece, 2) == expected["published_ece_percent_10_bins"]
+
+
+def test_imagenet_flips(data):
+    folder = data / "imagenet-torchvision"
+    for pair, expected in expected_in(folder)["flips"].items():
+        flips = compare(*(folder / f"{name}.csv" for name in pair.split(" -> "))).flips
+        assert {"n": flips.units, "negative": flips.broken, "positive": flips.fixed} == expected
+
+
+def test_cifar10(data):
+    folder = data / "cifar10-probs"
+    expected, evaluation = expected_in(folder), evaluate(folder / "probabilities.csv")
+    expected["roc_auc"] = expected["roc_auc_ovr_macro"]
+    for key in ("accuracy", "macro_f1", "log_loss", "roc_auc"):
+        assert evaluation.values[key] == pytest.approx(expected[key], abs=1e-9)
+    assert_calibration(evaluation, expected["calibration"])
+    matrix = evaluation.confusion().pivot(index="truth", columns="predicted", values="count")
+    assert matrix.fillna(0).to_numpy().tolist() == expected["confusion_matrix"]
+
+
+def test_compas(data, workspace):
+    folder = data / "compas"
+    expected = expected_in(folder)
+    models = {
+        score: Upload(
+            folder / "compas-scores-two-years.csv",
+            columns={"truth": "two_year_recid", "score": score},
+            score_type="raw",
+        )
+        for score in ("decile_score", "v_decile_score")
+    }
+    result = workspace.compare_files(
+        workspace.check(inferences=models),
+        slice_by=["race", "sex", "age_cat"],
+        settings=Settings(threshold=5),
+    ).to_dict()
+    keys = ["fpr", "fnr", "accuracy", "macro_f1", "roc_auc"]
+    pairs = [
+        (result["baseline"], expected["decile_score"]["all"]),
+        (result["candidate"], expected["v_decile_score"]["all"]),
+    ]
+    for each in result["baseline"]["slices"]:
+        ((column, value),) = each["where"].items()
+        pairs.append((each, expected["decile_score"][column][value]))
+    assert len(pairs) == 13
+    for found, right in pairs:
+        assert found["samples"] == right["n"]
+        assert [found["metrics"][key] for key in keys] == pytest.approx(
+            [right[key] for key in keys], abs=1e-9
+        )
+    rates = {
+        each["name"]: round(100 * each["metrics"]["fpr"], 2)
+        for each in result["baseline"]["slices"]
+    }
+    assert (rates["race = African-American"], rates["race = Caucasian"]) == (44.85, 23.45)
+    flips = expected["flips"]["decile_score -> v_decile_score"]
+    assert (result["flips"]["broken"], result["flips"]["fixed"]) == (
+        flips["negative"],
+        flips["positive"],
+    )
+
+
+def assert_detector(evaluation, expected):
+    assert twelve(evaluation.values) == pytest.approx(expected["stats"], abs=1e-9)
+    per_class = evaluation.per_class().set_index("class")["AP"].dropna().to_dict()
+    assert per_class == pytest.approx(expected["per_class_AP"], abs=1e-9)
+    found = evaluation.calibration()
+    ours = {
+        "ece": found.ece,
+        "mce": found.mce,
+        "n_detections": found.count,
+        "effective_n_bins": len(found.table),
+    }
+    assert ours == pytest.approx(expected["vernier_calibration"], abs=1e-9)
+
+
+@pytest.mark.parametrize("model", ["MSDS-RCNN", "MBNet", "MLPD"])
+def test_kaist_metrics_by_day_and_night(data, model):
+    folder = data / "kaist-3-detectors/converted"
+    expected = expected_in(folder.parent)["models"][model]
+    evaluation = evaluate(
+        folder / f"{model}.json",
+        truth=folder / "gt.json",
+        metadata=folder / "image_metadata.csv",
+        slice_by=["time_of_day"],
+    )
+    assert_detector(evaluation, expected)
+    slices = {
+        each["where"]["time_of_day"]: each["metrics"] for each in evaluation.to_dict()["slices"]
+    }
+    for time in ("day", "night"):
+        assert twelve(slices[time]) == pytest.approx(expected["by_time_of_day"][time], abs=1e-9)
+
+
+@pytest.mark.parametrize("threshold", [0, 0.5])
+def test_kaist_object_flips(data, threshold):
+    folder = data / "kaist-3-detectors/converted"
+    for pair, expected in expected_in(folder.parent)["flips"][f"score>={threshold}"].items():
+        files = (folder / f"{name}.json" for name in pair.split(" -> "))
+        flips = compare(
+            *files, truth=folder / "gt.json", settings=Settings(threshold=threshold)
+        ).flips
+        found = {
+            "n": flips.units,
+            "negative": flips.broken,
+            "positive": flips.fixed,
+            "both": flips.both_pass,
+        }
+        assert found == expected
+
+
+def test_coco_val2014_boxes(data):
+    folder = data / "coco-val2014-100"
+    results, truth = (
+        folder / "instances_val2014_fakebbox100_results.json",
+        folder / "instances_val2014_100.json",
+    )
+    assert_detector(evaluate(results, truth=truth), expected_in(folder)["bbox"])

@@ -1,0 +1,164 @@
+"""A real server process, and a real Chromium to work the app as a person would."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=60_000)
+
+# Without these, Chromium calls home as it starts.
+_QUIET = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+def find_chromium():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    return os.environ.get("SLICEWISE_CHROMIUM") or next(
+        filter(None, map(shutil.which, names)), None
+    )
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_QUIET)
+        yield browser
+        browser.close()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running(command, port, **options):
+    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **options)
+    try:
+        _wait_until_healthy(process, port)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        process.terminate()
+        process.wait(30)
+
+
+def server(workspace, *command, port=None):
+    port = port or free_port()
+    options = ["--workspace", str(workspace), "--port", str(port), "--no-browser"]
+    return running([sys.executable, "-m", "slicewise", *command, *options], port)
+
+
+def _wait_until_healthy(process, port):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    deadline = time.monotonic() + 120
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            direct.open(f"http://127.0.0.1:{port}/_stcore/health", timeout=2).close()
+            return
+        except OSError:
+            time.sleep(0.2)
+    raise AssertionError("the server did not start")
+
+
+class App:
+    """One browser tab."""
+
+    def __init__(self, browser, url, *, width=1440, height=1400, **options):
+        self.page = browser.new_page(viewport={"width": width, "height": height}, **options)
+        self.requested = []
+        self.page.on("request", lambda request: self.requested.append(request.url))
+        self.main = self.page.get_by_test_id("stMain")
+        self.visit(url)
+
+    def visit(self, url):
+        self.page.goto(url)
+        expect(self.main.get_by_role("heading").first).to_be_visible()
+        self.settle()
+
+    def settle(self):
+        """Wait until the script has stopped and stays stopped."""
+        idle = self.page.locator('[data-test-script-state="notRunning"]')
+        for _ in range(2):
+            self.page.wait_for_timeout(200)
+            expect(idle).to_be_attached()
+        expect(self.main.locator('[data-stale="true"]')).to_have_count(0)
+        assert "a fault of its own" not in self.main.inner_text()
+
+    def go(self, screen):
+        self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=screen).click()
+        self.page.wait_for_function("name => document.title.startsWith(name)", arg=screen)
+        self.settle()
+
+    def press(self, label, role="button"):
+        name = re.compile(rf"(^|\s){re.escape(label)}($|\s)")
+        self.main.get_by_role(role, name=name).locator("visible=true").first.click()
+        self.settle()
+
+    def tab(self, label):
+        self.press(label, "tab")
+
+    def click_text(self, text, nth=0):
+        self.main.get_by_text(text, exact=True).locator("visible=true").nth(nth).click()
+        self.settle()
+
+    def field(self, label, nth=0):
+        name = re.compile(rf"^(Selected .*\. )?{re.escape(label)}$")
+        fields = self.page.get_by_label(name).and_(self.page.locator("input, textarea"))
+        return fields.locator("visible=true").nth(nth)
+
+    def type(self, label, text):
+        self.field(label).fill(text)
+        self.field(label).blur()
+        self.settle()
+
+    def choose(self, label, *options, nth=0):
+        for option in options:
+            self.field(label, nth).click()
+            self.field(label, nth).fill(option)
+            self.page.get_by_role("option", name=option, exact=True).click()
+            self.settle()
+            if self.page.get_by_role("listbox").count():
+                self.page.keyboard.press("Escape")
+
+    def upload(self, label, *paths):
+        uploader = self.main.get_by_test_id("stFileUploader").filter(has_text=label).first
+        uploader.locator("input[type=file]").set_input_files([str(path) for path in paths])
+        expect(uploader).to_contain_text(str(paths[-1])[-4:])
+        self.settle()
+
+    def sees(self, text):
+        expect(self.main).to_contain_text(text)
+
+    def table(self, *headers):
+        """The text of the rows in the first table that has these headers."""
+        tables = self.main.get_by_test_id("stDataFrame").locator("visible=true")
+        for header in headers:
+            tables = tables.filter(has=self.page.locator("th").get_by_text(header, exact=True))
+        expect(tables.first.locator("tbody td").first).to_be_attached()
+        self.page.wait_for_timeout(400)  # the grid updates its accessible copy a moment late
+        return tables.first.evaluate(_ROWS)
+
+    def download(self, label, nth=0):
+        with self.page.expect_download() as download:
+            self.main.get_by_role("button", name=label).locator("visible=true").nth(nth).click()
+        return download.value.path().read_bytes()
+
+
+_ROWS = """grid => {
+    const names = [...grid.querySelectorAll("th")].map(cell => cell.textContent);
+    return [...grid.querySelectorAll("tbody tr")].map(row => Object.fromEntries(
+        [...row.querySelectorAll("td")].map((cell, at) => [names[at], cell.textContent])));
+}"""

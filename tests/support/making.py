@@ -1,0 +1,69 @@
+"""Small inputs, and short ways to evaluate them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from slicewise import Settings, SlicewiseError, Source, Upload, Workspace
+
+
+def source(content, name="file"):
+    """Text and bytes are taken as they are, a frame becomes CSV, and anything else JSON."""
+    if isinstance(content, Source | Upload) or hasattr(content, "__fspath__") or content is None:
+        return content
+    if isinstance(content, pd.DataFrame):
+        content = content.to_csv(index=False)
+    if not isinstance(content, str | bytes):
+        content = json.dumps(content)
+    return Source(name, content.encode() if isinstance(content, str) else content)
+
+
+def check(*models, truth=None, metadata=None, **options):
+    names = ["model"] if len(models) == 1 else ["baseline", "candidate"]
+    return Workspace().check(
+        truth=source(truth, "truth"),
+        metadata=source(metadata, "metadata"),
+        inferences={
+            name: Upload(source(model, name), **options)
+            for name, model in zip(names, models, strict=False)
+        },
+    )
+
+
+def evaluate(model, *, slice_by=(), settings=None, **files):
+    return Workspace().evaluate_files(check(model, **files), slice_by=slice_by, settings=settings)
+
+
+def compare(baseline, candidate, *, slice_by=(), settings=None, **files):
+    checked = check(baseline, candidate, **files)
+    settings = settings or Settings(resamples=100)
+    return Workspace().compare_files(checked, slice_by=slice_by, settings=settings)
+
+
+def refusal(model, **files):
+    with pytest.raises(SlicewiseError) as raised:
+        evaluate(model, **files)
+    return str(raised.value)
+
+
+def said(result, words):
+    return any(words in note for note in result.notes)
+
+
+def answers(passes, **metadata):
+    """A classifier's file in which each sample passes or fails as given."""
+    passes = np.asarray(passes, dtype=bool)
+    truth = np.arange(len(passes)) % 3
+    prediction = np.where(passes, truth, (truth + 1) % 3)
+    columns = {"id": np.arange(len(passes)), "truth": truth, "prediction": prediction}
+    return pd.DataFrame(columns | metadata)
+
+
+def flipping(*, both=0, broken=0, fixed=0, neither=0):
+    """Whether the baseline and the candidate pass each sample."""
+    counts = [both, broken, fixed, neither]
+    return np.repeat([True, True, False, False], counts), np.repeat(
+        [True, False, True, False], counts
+    )
