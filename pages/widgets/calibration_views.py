@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import pandas as pd
 import streamlit as st
 
-from slicewise.charts.reliability import bin_counts, reliability_curves
+from slicewise.charts.reliability import HEIGHT, bin_counts, reliability_curves
 from slicewise.core.analysis.calibration import Calibration
 from slicewise.core.readers.labels import in_natural_order
 from slicewise.pages.widgets import tables
@@ -46,7 +46,8 @@ def show_curves(
     bins = _stacked(calibrations, lambda c: c.table if label is None else c.table_for(label))
     left, right = st.columns([3, 2])
     left.altair_chart(reliability_curves(bins, colours))
-    right.altair_chart(bin_counts(bins, colours))
+    for model, colour in colours.items():
+        right.altair_chart(bin_counts(bins, model, colour, height=max(HEIGHT // len(colours), 180)))
 
 
 def show_bins(calibrations: Calibrations) -> None:

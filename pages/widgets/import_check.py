@@ -56,6 +56,8 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
         st.caption(f"Read as {check.task}. Nothing is stored yet.")
     if check.error:
         show_error(check.error)
+        if "(--" in str(check.error) and check.files:
+            st.caption("An option in brackets is the shell's name for a control below.")
     for at, file in enumerate(check.files):
         assert check.task is not None
         if key := keys.get((file.part, file.model)):
@@ -87,7 +89,9 @@ def _show_file(file: FileCheck, task: str, key: str, position: int) -> None:
             said = note.removeprefix(f"{name}: ")
             st.caption(plain(said[0].upper() + said[1:]))
         if gaps:
-            with st.expander(f"The {len(file.unmatched):,} ids that did not match", expanded=True):
+            with st.expander(
+                f"The {len(file.unmatched):,} ids that did not match", expanded=not refused
+            ):
                 show_table(file.unmatched, f"unmatched-{position + 1}")
         if file.preview is not None or file.part == "inferences":
             with st.expander("Preview and corrections", expanded=refused or bool(file.warnings)):

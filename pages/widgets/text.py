@@ -10,11 +10,19 @@ import streamlit as st
 from slicewise.core.errors import SlicewiseError
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+# Arrows, :icons: and links are found after escapes are undone. An empty span inside one hides it.
+_INSIDE_SHORTHAND = re.compile(
+    r"(?<![^\s][-<>~])(?<=[-<>~])(?=(?:->|[-=>])(?:\s|$))"
+    r"|(?<=:)(?=[\w/+-]+:|//)|(?<=www)(?=\.)|(?=@)",
+    re.IGNORECASE,
+)
+_EMPTY_SPAN = ":small[]"
 
 
 def plain(text: object) -> str:
     """Escape text so that Markdown shows it as typed."""
-    return _PUNCTUATION.sub(r"\\\g<0>", str(text)).replace("\n", "  \n")
+    pieces = (_PUNCTUATION.sub(r"\\\g<0>", piece) for piece in _INSIDE_SHORTHAND.split(str(text)))
+    return _EMPTY_SPAN.join(pieces).replace("\n", "  \n")
 
 
 def heading(title: str, purpose: str) -> None:

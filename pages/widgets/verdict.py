@@ -39,13 +39,7 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
         f"Broken {unit}": (flips.broken, "The baseline passes them and the candidate fails them."),
         f"Fixed {unit}": (flips.fixed, "The baseline fails them and the candidate passes them."),
     }
-    if added is not None and removed is not None:
-        figures["New false alarms"] = (
-            len(added),
-            "The candidate raises them; the baseline does not.",
-        )
-        figures["Removed false alarms"] = (len(removed), "Only the baseline raises them.")
-    first, second, *rest = st.columns([1.35, 1.35, *[1] * len(figures)])
+    first, second, *rest = st.columns([1.2, 1.2, 1, 1, *[1.1] * (added is not None)])
     card: dict[str, Any] = {"border": True, "height": "stretch"}
     first.metric(
         f"{metric.label} of {old}", value_text(change.baseline, metric), help=metric.meaning, **card
@@ -59,5 +53,15 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
         "normal" if metric.higher_is_better else "inverse",
         **card,
     )
-    for column, (label, (count, meaning)) in zip(rest, figures.items(), strict=True):
+    for column, (label, (count, meaning)) in zip(rest, figures.items(), strict=False):
         column.metric(label, f"{count:,}", help=meaning, **card)
+    if added is not None and removed is not None:
+        rest[-1].metric(
+            "New false alarms",
+            f"{len(added):,}",
+            f"{len(removed):,} removed",
+            "off",
+            delta_arrow="off",
+            help="Only the candidate raises the new ones, and only the baseline the removed ones.",
+            **card,
+        )

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from slicewise.charts.style import GUIDE, LEGEND, model_channels
+from slicewise.charts.style import GUIDE, model_channels
 
+HEIGHT = 430
 _UNIT = alt.Scale(domain=[0, 1])
 _TOOLTIP = [
     alt.Tooltip("model:N", title="Model"),
@@ -49,20 +50,22 @@ def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.La
                 y=_right("accuracy"), shape=shape
             ),
         ],
-        height=430,
+        height=HEIGHT,
     )
 
 
-def bin_counts(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.Chart:
-    """One bar for each bin, over the scores that it spans."""
-    scale = alt.Scale(domain=list(colours), range=list(colours.values()))
-    chart = alt.Chart(bins[bins["count"] > 0], height=430)
-    return chart.mark_rect(fillOpacity=0.12, strokeWidth=1.2).encode(  # type: ignore[no-any-return]
+def bin_counts(bins: pd.DataFrame, model: str, colour: str, *, height: int) -> alt.Chart:
+    """One bar for each of a model's bins, over the scores that it spans."""
+    scale = alt.Scale(domain=[0, int(bins["count"].max())], nice=True)
+    own = bins[(bins["model"] == model) & (bins["count"] > 0)]
+    title = alt.Title(model, anchor="start", fontSize=13, fontWeight="normal")
+    bars: alt.Chart = alt.Chart(own, height=height, title=title).mark_rect(
+        fill=colour, fillOpacity=0.25, stroke=colour, strokeWidth=1
+    )
+    return bars.encode(
         x=_stated("score_lo"),
         x2="score_hi:Q",
-        y=alt.Y("count:Q", title="Scores in each bin", axis=alt.Axis(tickCount=4)),
+        y=alt.Y("count:Q", title="Scores", scale=scale, axis=alt.Axis(tickCount=3)),
         y2=alt.datum(0),
-        fill=alt.Fill("model:N", scale=scale, legend=LEGEND),
-        stroke=alt.Stroke("model:N", scale=scale, legend=LEGEND),
         tooltip=_TOOLTIP,
     )
