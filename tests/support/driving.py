@@ -94,7 +94,8 @@ class App:
         for _ in range(2):
             self.page.wait_for_timeout(200)
             expect(idle).to_be_attached()
-        expect(self.main.locator('[data-stale="true"]')).to_have_count(0)
+        unfinished = '[data-stale="true"], [data-testid="stSkeleton"]'
+        expect(self.main.locator(unfinished)).to_have_count(0)
         assert "a fault of its own" not in self.main.inner_text()
 
     def go(self, screen):
@@ -115,7 +116,8 @@ class App:
         self.settle()
 
     def field(self, label, nth=0):
-        name = re.compile(rf"^(Selected .*\. )?{re.escape(label)}$")
+        escaped_or_not = "".join(rf"\\?{re.escape(char)}" for char in label)
+        name = re.compile(rf"^(Selected .*\. )?{escaped_or_not}$")
         fields = self.page.get_by_label(name).and_(self.page.locator("input, textarea"))
         return fields.locator("visible=true").nth(nth)
 

@@ -1,0 +1,67 @@
+"""Dropping files on Home."""
+
+import json
+
+import numpy as np
+
+from making import answers, flipping, source
+from scenes import coco_metrics, pycocotools, random_results, random_truth
+
+IMAGE, TAG = (
+    "![x](http://127.0.0.1:9/x.png)",
+    "<b>:streamlit: :material/home: a -> b -- $1$ www.a.test c@a.test",
+)
+
+
+def test_dropped_coco_files_lead_to_a_comparison(app, tmp_path):
+    rng = np.random.default_rng(0)
+    truth = random_truth(rng, images=80)
+    files = {"new": random_results(rng, truth), "gt": truth, "old": random_results(rng, truth)}
+    for name, content in files.items():
+        (tmp_path / f"{name}.json").write_text(json.dumps(content))
+    app.upload("Drop files", *(tmp_path / f"{name}.json" for name in files))
+    app.sees("Read as detection")
+    app.press("Compare")
+    app.sees("may replace old")
+    shown = app.table("Metric")[0]
+    for name in ("old", "new"):
+        assert shown[name] == f"{coco_metrics(pycocotools(truth, files[name]))['AP']:.1%}"
+    app.tab("Broken and fixed")
+    app.sees("New false alarms (")
+    app.tab("Classes")
+    app.sees("(background)")
+    app.go("Slices")
+    assert {row["Slice"] for row in app.table("Slice")} == {"side = a", "side = b"}
+    app.go("Calibration")
+    before = app.table("ECE")
+    app.press("More options")
+    app.choose("IoU", "0.75")
+    app.sees("right at IoU 0.75")
+    assert app.table("ECE") != before
+
+
+def test_a_bad_file_is_explained_and_stores_nothing(app, workspace, tmp_path):
+    (tmp_path / "old.csv").write_text("id,truth,pred,conf\n1,cat,cat,0.9\n2,dog,cat,0.6\n")
+    (tmp_path / "new.csv").write_text("id,truth,pred,conf\n1,cat,cat,0.9\n2,dog,cat,high\n")
+    app.upload("Drop files", tmp_path / "old.csv", tmp_path / "new.csv")
+    app.sees("new.csv, row 3, column 'conf': cannot use 'high'. Write a finite number")
+    assert app.main.get_by_text("Compare", exact=True).count() == 0
+    assert workspace.models.all() == [] and not any((workspace.path / "files").iterdir())
+
+
+def test_markdown_and_html_in_names_show_as_typed(app, workspace):
+    old, new = flipping(broken=60, both=140)
+    site = np.where(np.arange(200) >= 120, IMAGE, TAG)
+    files = {IMAGE: source(answers(old, site=site)), TAG: source(answers(new, site=site))}
+    workspace.datasets.store(workspace.check(inferences=files), TAG)
+    for model in files:
+        workspace.runs.run(model, workspace.suites.get(TAG), slice_by=["site"])
+    app.go("Compare")
+    app.sees(f"Fail: {TAG} may not replace {IMAGE}")
+    app.tab("Classes")
+    app.go("Slices")
+    assert app.table("Slice")[0]["Slice"] == f"site = {IMAGE}"
+    for screen in ("Calibration", "Runs", "Suites", "Data", "Models", "Home"):
+        app.go(screen)
+        assert app.main.locator("img, b, .katex, a[href*='a.test'], a[href*=':9/']").count() == 0
+    app.sees(f"The latest run is {TAG} on All samples, {TAG}.")

@@ -1,0 +1,125 @@
+"""The command-line contract, through real processes."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from making import answers, flipping
+from scenes import COCO_KEYS, coco_metrics, pycocotools, random_results, random_truth, twelve
+
+NINE_COLUMNS = "bin_id score_lo score_hi mean_score accuracy count gap ci_lo ci_hi"
+
+
+@pytest.fixture
+def slicewise(tmp_path):
+    def run(*arguments, code=0):
+        command = [sys.executable, "-m", "slicewise", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+        assert done.returncode == code and "Traceback" not in done.stderr, done.stderr
+        if code == 2:
+            assert done.stdout == ""
+            return done.stderr
+        return json.loads(done.stdout, parse_constant=int) if "--json" in arguments else done.stdout
+
+    return run
+
+
+@pytest.fixture
+def write_pair(tmp_path):
+    def write(**counts):
+        for name, passes in zip(("old", "new"), flipping(**counts), strict=True):
+            site = np.resize(["[red]north", "south\x1b[2J"], len(passes))
+            answers(passes, site=site, conf=0.8).to_csv(tmp_path / f"{name}.csv", index=False)
+        return "old.csv", "new.csv"
+
+    return write
+
+
+def test_evaluate_prints_the_contract_and_stores_nothing(slicewise, tmp_path, workspace):
+    rng = np.random.default_rng(0)
+    truth = random_truth(rng)
+    results = random_results(rng, truth)
+    (tmp_path / "truth.json").write_text(json.dumps(truth))
+    (tmp_path / "m.json").write_text(json.dumps(results))
+    options = ["--slice-by", "side", "--bins", "4", "--binning", "equal-width", "--json"]
+    result = slicewise("evaluate", "m.json", "--truth", "truth.json", *options)
+    assert (result["task"], result["samples"]) == ("detection", 8)
+    assert list(result["metrics"]) == [*COCO_KEYS, "precision", "recall", "false_alarms"]
+    assert twelve(result["metrics"]) == pytest.approx(coco_metrics(pycocotools(truth, results)))
+    assert [list(row) for row in result["calibration"]["bins"]] == [NINE_COLUMNS.split()] * 4
+    assert [(each["where"], each["samples"]) for each in result["slices"]] == [
+        ({"side": "a"}, 4),
+        ({"side": "b"}, 4),
+    ]
+    assert slicewise("runs", "--json") == [] and not workspace.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("counts", "verdict", "code"),
+    [
+        ({"both": 900, "broken": 2, "fixed": 98}, "pass", 0),
+        ({"both": 900, "broken": 98, "fixed": 2}, "fail", 1),
+        ({"both": 90, "broken": 5, "fixed": 5}, "undecided", 3),
+    ],
+)
+def test_the_gate_exits_with_the_verdict(slicewise, write_pair, counts, verdict, code):
+    result = slicewise(
+        "compare", *write_pair(**counts), "--slice-by", "site", "--gate", "--json", code=code
+    )
+    change, units = result["change"], sum(counts.values())
+    assert (result["verdict"], change["metric"], result["discovered"]) == (verdict, "accuracy", [])
+    assert change["value"] == pytest.approx((counts["fixed"] - counts["broken"]) / units)
+    assert change["low"] < change["value"] < change["high"]
+    assert (result["flips"]["units"], result["flips"]["broken"]) == (units, counts["broken"])
+    assert result["baseline"]["metrics"]["log_loss"] is None
+    assert {"where", "samples", "change", "flips", "status"} <= result["slices"][0].keys()
+
+
+def test_tables_are_readable_and_users_text_stays_text(slicewise, write_pair):
+    files = write_pair(both=900, broken=100)
+    compared = slicewise("compare", *files, "--slice-by", "site")  # no --gate, so a fail exits 0
+    assert "FAIL. Accuracy is worse by 10.0 points" in compared
+    for shown in (compared, slicewise("evaluate", files[1], "--slice-by", "site")):
+        assert "90.0%" in shown and "site = [red]north" in shown and "\x1b" not in shown
+
+
+def test_one_file_may_hold_both_models(slicewise, tmp_path):
+    (tmp_path / "all.csv").write_text("y_true,first,second\ncat,cat,cat\ndog,cat,dog\n")
+    columns = ["--column", "prediction=first", "--candidate-column", "prediction=second"]
+    result = slicewise("compare", "all.csv", "all.csv", *columns, "--json")
+    assert (result["baseline"]["model"], result["candidate"]["model"]) == ("first", "second")
+    assert result["change"]["value"] == 0.5
+
+
+def test_saved_runs_are_listed_from_the_workspace_named(slicewise, write_pair):
+    slicewise("compare", *write_pair(both=8, fixed=2), "--save", "--workspace", "here")
+    runs = slicewise("--workspace", "here", "runs", "--json")
+    assert [(run["model"], run["suite"], run["metrics"]["accuracy"]) for run in runs] == [
+        ("old", "All samples", 0.8),
+        ("new", "All samples", 1),
+    ]
+    assert "Accuracy 80.0%" in slicewise("runs", "--workspace", "here")
+    assert "No runs are stored yet" in slicewise("runs")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["bad.csv"], "bad.csv, row 3, column 'score': cannot use '87.5'. Probabilities run"),
+        (["absent.csv"], "absent.csv: There is no such file"),
+        (["old.csv", "--slice-by", "city"], "no column 'city'. The columns are"),
+        (["old.csv", "--column", "colour=x"], "knows no role 'colour'"),
+        (["old.csv", "--task", "poetry"], "'poetry' is not available"),
+        (["old.csv", "--bins", "many"], "--bins"),
+    ],
+)
+def test_bad_input_exits_2_and_stores_nothing(
+    slicewise, write_pair, tmp_path, workspace, arguments, words
+):
+    write_pair(both=3)
+    (tmp_path / "bad.csv").write_text("id,label,score\n1,1,0.5\n2,0,87.5\n")
+    assert words in slicewise("evaluate", *arguments, "--save", "--json", code=2)
+    assert not workspace.path.exists()

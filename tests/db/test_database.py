@@ -1,0 +1,95 @@
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from slicewise import SlicewiseError
+from slicewise.db import bulk
+from slicewise.db.database import Database, added
+from slicewise.db.migrate import FORMAT, alembic_config
+from slicewise.db.tables import SCHEMA, ModelRow
+
+COUNTING = """
+import sys, pathlib
+from slicewise.db import models
+from slicewise.db.database import Database, added
+from slicewise.db.tables import ModelRow
+database = Database(pathlib.Path(sys.argv[1]))
+for _ in range(40):
+    with database.writing() as session:
+        row = models.find(session, "m") or added(session, ModelRow(name="m", threshold=0))
+        row.threshold += 1
+"""
+
+
+@pytest.fixture
+def database(tmp_path):
+    return Database(tmp_path / "a 100% odd?name.db")
+
+
+def test_the_migrations_build_the_schema(database):
+    assert ScriptDirectory.from_config(alembic_config()).get_current_head() == FORMAT
+    with database.reading() as session:
+        assert compare_metadata(MigrationContext.configure(session.connection()), SCHEMA) == []
+
+
+def test_connections_have_the_safe_settings(database):
+    expected = {"journal_mode": "wal", "synchronous": 1, "foreign_keys": 1, "busy_timeout": 30_000}
+    with database.reading() as session:
+        ask = session.connection().exec_driver_sql
+        assert {name: ask(f"PRAGMA {name}").scalar() for name in expected} == expected
+
+
+def test_four_processes_create_one_database_and_lose_no_update(tmp_path):
+    path = tmp_path / "shared.db"
+    writers = [subprocess.Popen([sys.executable, "-c", COUNTING, path]) for _ in range(4)]
+    assert [writer.wait() for writer in writers] == [0] * 4
+    with Database(path).reading() as session:
+        assert session.get_one(ModelRow, 1).threshold == 160
+
+
+def test_a_transaction_that_fails_leaves_nothing(database):
+    with pytest.raises(KeyError), database.writing() as session:
+        added(session, ModelRow(name="m"))
+        raise KeyError
+    with database.reading() as session:
+        assert session.get(ModelRow, 1) is None
+
+
+def test_a_newer_format_is_refused_untouched(database):
+    with closing(sqlite3.connect(database.path)) as connection, connection:
+        connection.execute("UPDATE alembic_version SET version_num = '9999'")
+    before = database.path.read_bytes()
+    with pytest.raises(SlicewiseError, match="newer Slicewise"):
+        Database(database.path)
+    assert database.path.read_bytes() == before
+
+
+def test_a_file_that_is_no_database_is_explained(tmp_path):
+    (tmp_path / "text.db").write_text("no database " * 100)
+    with pytest.raises(SlicewiseError, match="file is not a database"):
+        Database(tmp_path / "text.db")
+
+
+@pytest.mark.parametrize("rows", [0, 1, 500])
+def test_frames_come_back_as_they_went_in(database, monkeypatch, rows):
+    monkeypatch.setattr(bulk, "_CHUNK_BYTES", 1000)
+    frame = pd.DataFrame(
+        {
+            "label": pd.Categorical(["b"] * rows, pd.Index(["z", "b", "a"], dtype="str")),
+            "score": np.where(np.arange(rows) % 3, np.arange(rows) / 7, np.nan),
+            "mask": np.arange(rows, dtype=np.uint16),
+            "text": pd.array(["NA", None] * 250, dtype="str")[:rows],
+        }
+    )
+    with database.writing() as session:
+        stored = bulk.store(session, bulk.pack({"frame": frame}, {}))
+    with database.reading() as session:
+        pd.testing.assert_frame_equal(bulk.load_frame(session, stored, "frame"), frame)

@@ -1,0 +1,52 @@
+"""Every screen, in every state of a workspace, without a browser."""
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from examples import EXAMPLES
+from making import check
+from slicewise.pages import __path__ as folders
+from slicewise.pages.widgets.navigation import SECTIONS
+
+SCREENS = [name for names in SECTIONS.values() for name in names]
+
+
+def opened(screen, **query):
+    app = AppTest.from_string("from slicewise.app import main; main()", default_timeout=60)
+    app.query_params.update(query)
+    app.run().switch_page(f"{folders[0]}/{screen}.py").run()
+    assert not app.exception, app.exception
+    assert app.title[0].value == screen.capitalize() or screen == "home"
+    return app
+
+
+def fill(workspace, task, models):
+    example = EXAMPLES[task]()
+    workspace.datasets.store(check(example.baseline, example.candidate, truth=example.truth), "d")
+    for model in models:
+        workspace.runs.run(model, workspace.suites.get("d"), slice_by=["side"])
+
+
+@pytest.mark.parametrize("screen", ["suites", "runs", "compare", "slices", "calibration"])
+def test_an_empty_screen_says_what_to_do_next(screen):
+    app = opened(screen)
+    assert "yet" in app.info[0].value and app.get("page_link")
+
+
+@pytest.mark.parametrize("task", EXAMPLES)
+@pytest.mark.parametrize("models", [["baseline"], ["baseline", "candidate"]])
+def test_every_screen_draws_for_every_task(workspace, task, models):
+    fill(workspace, task, models)
+    for screen in SCREENS:
+        app = opened(screen, resamples="20")
+        assert not [error for error in app.error if "Fail" not in error.value]
+        assert app.dataframe or screen in ("home", "suites") or app.info
+
+
+def test_a_link_to_runs_that_are_gone_falls_back_on_the_newest(workspace):
+    fill(workspace, "classification", ["baseline", "candidate"])
+    app = opened("compare", suite="99", baseline="x", margin="nan", resamples="-5", group_by=":no")
+    assert [metric.label for metric in app.metric][:2] == [
+        "Accuracy of baseline",
+        "Accuracy of candidate",
+    ]
