@@ -1,7 +1,8 @@
 """The three bodies of bulk data: a dataset, a model's inferences, and their outcomes.
 
 Each is columns plus an `info` mapping of plain JSON, so storage needs to know no task. A frame
-with a `sample` column is tied, row by row, to the sample at that position.
+with a `sample` column is tied, row by row, to the sample at that position. One with
+BOX_COLUMNS holds boxes: in pixels, or in fractions of the image where its `info` says so.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -15,6 +16,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints
 
 Info = dict[str, Any]
+BOX_COLUMNS = ("x", "y", "width", "height")
 
 
 class Status(IntEnum):
@@ -53,6 +55,11 @@ class Inferences:
         status[places[known]] = np.where(self.failed[known], Status.FAILED, Status.INFERRED)
         return status, self.rows if same else renumbered(self.rows, places)
 
+    @property
+    def answered(self) -> pd.Index:
+        """The ids that have a row."""
+        return self.ids[np.bincount(self.rows["sample"].to_numpy(), minlength=len(self.ids)) > 0]
+
     def without(self, ids: pd.Index) -> "Inferences":
         kept = ~self.ids.isin(ids)
         rows = renumbered(self.rows, np.where(kept, np.cumsum(kept) - 1, -1))
@@ -64,6 +71,15 @@ def renumbered(rows: pd.DataFrame, places: Ints) -> pd.DataFrame:
     sample = places[rows["sample"].to_numpy()]
     moved = rows.assign(sample=sample.astype(np.int32))
     return moved if (sample >= 0).all() else moved[sample >= 0].reset_index(drop=True)
+
+
+def fingerprints(rows: pd.DataFrame, samples: int) -> Ints:
+    """Hash each sample's rows, in any order. One with no row gets 0."""
+    columns = sorted(rows.columns.drop("sample"))
+    hashes = pd.util.hash_pandas_object(rows[columns], index=False).to_numpy()
+    sums = np.zeros(samples, dtype=np.uint64)
+    np.add.at(sums, rows["sample"].to_numpy(), hashes + np.uint64(1))
+    return sums
 
 
 class Tables(Mapping[str, pd.DataFrame]):

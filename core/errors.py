@@ -23,13 +23,17 @@ class Problem:
     value: object = None
 
     def __str__(self) -> str:
+        return f"{self.finding} {self.remedy}"
+
+    @property
+    def finding(self) -> str:
         place = [self.file]
         if self.row is not None:
             place.append(f"row {self.row}")
         if self.column is not None:
             place.append(f"column {quoted(self.column)}")
-        cause = "" if self.value is None else f"cannot use {quoted(self.value)}. "
-        return f"{', '.join(place)}: {cause}{self.remedy}"
+        cause = "" if self.value is None else f" cannot use {quoted(self.value)}."
+        return f"{', '.join(place)}:{cause}"
 
 
 class InputError(SlicewiseError):
@@ -41,7 +45,12 @@ class InputError(SlicewiseError):
         self.count = len(problems) if count is None else count
 
     def __str__(self) -> str:
-        lines = [str(problem) for problem in self.problems]
+        """A remedy is said once for a run of problems that share it."""
+        lines, said = [], None
+        for problem in self.problems:
+            repeated = problem.remedy == said and problem.value is not None
+            lines.append(problem.finding if repeated else str(problem))
+            said = problem.remedy
         if self.count > len(lines):
             lines.append(f"These are the first {len(lines)} of {self.count:,} problems.")
         return "\n".join(lines)

@@ -22,7 +22,7 @@ def counted(count: int, noun: str) -> str:
 def examples(values: Iterable[object], most: int = 5) -> str:
     """
     >>> examples("abcd", most=2)
-    "'a', 'b', ..."
+    "'a', 'b' and more"
     """
     first = [quoted(value) for value in islice(values, most + 1)]
-    return ", ".join(first if len(first) <= most else [*first[:most], "..."])
+    return ", ".join(first[:most]) + " and more" * (len(first) > most)

@@ -3,11 +3,14 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sqlmodel import Session, col, select
 
@@ -15,7 +18,7 @@ from slicewise.core.data import Dataset, Inferences, Info, Outcomes, Tables
 from slicewise.db.database import Database, added
 from slicewise.db.tables import BulkRow, ChunkRow
 
-_CHUNK_BYTES = 64 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
+_CHUNK_BYTES = 16 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
 _CATEGORIES = b"slicewise.categories"
 
 
@@ -29,18 +32,21 @@ class Packed:
 
 
 def pack(frames: Mapping[str, pd.DataFrame], info: Info) -> Packed:
-    chunks = {name: _encoded(frame) for name, frame in frames.items()}
     # Notes name files, and the same data under another file name is the same data.
     meaning = {key: value for key, value in info.items() if key != "notes"}
     digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
-    for name, frame in frames.items():
-        digest.update(json.dumps([name, *frame.columns]).encode())
-        if not frame.empty:
-            digest.update(pd.util.hash_pandas_object(frame, index=False).to_numpy().tobytes())
-    return Packed(chunks, info, digest.hexdigest())
+    tables = {name: _as_table(frame) for name, frame in frames.items()}
+    with ThreadPoolExecutor(2) as pool:
+        chunks = {name: pool.map(_encoded, _slices(table)) for name, table in tables.items()}
+        for name, table in tables.items():
+            digest.update(json.dumps([name, len(table), *table.column_names]).encode())
+            digest.update(table.schema.metadata[_CATEGORIES])
+            for cells in table.columns:
+                digest.update(_values_hash(cells))
+        return Packed({name: list(each) for name, each in chunks.items()}, info, digest.hexdigest())
 
 
-def _encoded(frame: pd.DataFrame) -> list[bytes]:
+def _as_table(frame: pd.DataFrame) -> pa.Table:
     # Parquet keeps neither the order of a categorical's values nor the unused ones.
     categories = {
         name: frame[name].cat.categories.tolist()
@@ -48,14 +54,32 @@ def _encoded(frame: pd.DataFrame) -> list[bytes]:
     }
     plain = frame.assign(**{name: frame[name].cat.codes for name in categories})
     table = pa.Table.from_pandas(plain, preserve_index=False)
-    table = table.replace_schema_metadata({_CATEGORIES: json.dumps(categories)})
+    return table.replace_schema_metadata({_CATEGORIES: json.dumps(categories)})
+
+
+def _slices(table: pa.Table) -> list[pa.Table]:
     rows = max(1, table.num_rows * _CHUNK_BYTES // max(table.nbytes, 1))
-    chunks = []
-    for first in range(0, max(table.num_rows, 1), rows):
-        buffer = pa.BufferOutputStream()
-        pq.write_table(table.slice(first, rows), buffer, compression="zstd")
-        chunks.append(buffer.getvalue().to_pybytes())
-    return chunks
+    return [table.slice(first, rows) for first in range(0, max(table.num_rows, 1), rows)]
+
+
+def _encoded(table: pa.Table) -> bytes:
+    buffer = pa.BufferOutputStream()
+    # Trying a dictionary on ids and scores triples the time, and zstd finds the repeats anyway.
+    pq.write_table(table, buffer, compression="zstd", use_dictionary=False, write_statistics=False)
+    encoded: bytes = buffer.getvalue().to_pybytes()
+    return encoded
+
+
+def _values_hash(cells: pa.ChunkedArray) -> bytes:
+    """The same for equal values, however they lie in memory and whichever Arrow wrote them."""
+    if pa.types.is_primitive(cells.type) and not pa.types.is_null(cells.type):
+        return hashlib.sha256(np.ascontiguousarray(cells.to_numpy()).data).digest()
+    text = pc.fill_null(cells.cast(pa.large_string()), "\0").combine_chunks()
+    digest = hashlib.sha256(pc.binary_length(text).to_numpy().data)
+    if len(text):
+        offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :]
+        digest.update(memoryview(text.buffers()[2])[offsets[0] : offsets[len(text)]])
+    return digest.digest()
 
 
 def store(session: Session, packed: Packed) -> int:
@@ -90,7 +114,7 @@ def pack_dataset(dataset: Dataset) -> Packed:
 
 
 def load_dataset(session: Session, bulk_id: int, task: str) -> Dataset:
-    ids, info = load_ids(session, bulk_id), info_of(session, bulk_id)
+    ids, info = pd.Index(load_frame(session, bulk_id, "ids")["id"]), info_of(session, bulk_id)
     truth = load_frame(session, bulk_id, "truth")
     metadata = load_frame(session, bulk_id, "metadata").reindex(pd.RangeIndex(len(ids)))
     return Dataset(task=task, ids=ids, metadata=metadata, truth=truth, info=info)
@@ -109,11 +133,6 @@ def load_inferences(session: Session, bulk_id: int) -> Inferences:
         rows=load_frame(session, bulk_id, "rows"),
         info=info_of(session, bulk_id),
     )
-
-
-def load_ids(session: Session, bulk_id: int) -> pd.Index:
-    ids: pd.Index = pd.Index(load_frame(session, bulk_id, "ids")["id"])
-    return ids
 
 
 def load_outcomes(database: Database, bulk_id: int, task: str) -> Outcomes:

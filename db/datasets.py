@@ -11,7 +11,7 @@ from slicewise.core.records import ALL_SAMPLES, DatasetRecord
 from slicewise.core.settings import Settings
 from slicewise.db import bulk, suites
 from slicewise.db.database import added
-from slicewise.db.tables import DatasetRow, DatasetVersionRow
+from slicewise.db.tables import DatasetRow, DatasetVersionRow, RevisionRow
 
 
 def find(session: Session, name: str) -> DatasetRow | None:
@@ -61,6 +61,16 @@ def add_version(
         files=files,
     )
     return added(session, row)
+
+
+def stored_files(session: Session) -> list[dict[str, Any]]:
+    """How each stored file was read, the latest first."""
+    dated = [
+        row
+        for kind in (DatasetVersionRow, RevisionRow)
+        for row in session.exec(select(kind.created_at, kind.files))
+    ]
+    return [file for _, files in sorted(dated, key=lambda row: row[0])[::-1] for file in files]
 
 
 def file_names(files: list[dict[str, Any]]) -> tuple[str, ...]:

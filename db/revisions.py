@@ -2,10 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-import pandas as pd
 from sqlmodel import Session, col, select
 
+from slicewise.core.data import Inferences
+from slicewise.core.intake.parts import current_inferences
 from slicewise.core.records import RevisionRecord
 from slicewise.db import bulk
 from slicewise.db.database import added
@@ -20,16 +20,10 @@ def of(session: Session, model_id: int, dataset_id: int) -> list[RevisionRow]:
     return list(session.exec(query.order_by(col(RevisionRow.revision))))
 
 
-def replaced_by(
-    session: Session, earlier: list[RevisionRow], ids: pd.Index, digest: str
-) -> int | None:
-    """Count the current inferences that an upload would replace. None if it is stored already."""
-    covered = np.zeros(len(ids), dtype=bool)
-    for row in reversed(earlier):
-        if not covered.any() and bulk.digest_of(session, row.bulk_id) == digest:
-            return None
-        covered |= ids.isin(bulk.load_ids(session, row.bulk_id))
-    return int(covered.sum())
+def current(session: Session, rows: list[RevisionRow]) -> Inferences | None:
+    """Each sample's latest inference among these revisions."""
+    loaded = [bulk.load_inferences(session, row.bulk_id) for row in rows]
+    return current_inferences(loaded) if loaded else None
 
 
 def add(

@@ -14,7 +14,7 @@ calibrations, colours = {}, {}
 for run in runs:
     name, calibration = selection.name(run), selection.evaluation(run).calibration(settings, on)
     if calibration is None:
-        st.info(f"{plain(name)} gives no probabilities. Upload its scores to see its calibration.")
+        st.info(f"{plain(name)} states no probabilities, as with labels alone or raw scores.")
     elif not calibration.count:
         st.info(f"{plain(name)} has no score here. Lower the score floor, or choose another slice.")
     else:
@@ -43,6 +43,6 @@ st.caption(
     f"Scores of {shown.min_score:g} and up{f', right at IoU {shown.iou:g}' if shown.iou else ''}. "
     f"Bars are 95% {settings.interval.title()} intervals. ECE is the average gap to the diagonal"
     f"{', averaged over classes' * (settings.average == 'macro')}, and MCE the largest. Even a "
-    "perfect model shows an ECE near the noise floor, so choose between models on log loss or "
-    "the Brier score."
+    "perfect model shows an ECE near the noise floor, so a small difference between models says "
+    "little."
 )

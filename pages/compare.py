@@ -43,12 +43,12 @@ if flips.open:
     with flips:
         show_flip_counts(comparison, selection.task)
         with st.container(width=420):
-            on = choose_slice(selection, "compare-slice")
+            on = choose_slice(selection)
         show_flipped_units(comparison, on)
 if classes.open:
     with classes:
         with st.container(width=420):
-            on = choose_slice(selection, "compare-slice")
+            on = choose_slice(selection)
         show_classes(selection, comparison, on)
 if notes.open:
     with notes:

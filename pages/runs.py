@@ -14,7 +14,7 @@ heading("Runs", "A run is one model on one version of a suite. It never changes 
 
 
 def finish(job: JobRecord) -> None:
-    if job.runs:
+    if job.runs and workspace.runs.get(job.runs[-1]).dataset == dataset:
         show_runs_next([workspace.runs.get(run) for run in job.runs])
     if job.status == "done":
         st.session_state["announcement"] = job.message
@@ -48,4 +48,4 @@ with st.container(border=True):
         st.error(plain(f"The last job did not finish cleanly.\n{jobs[0].message}"))
 
 st.subheader("Leaderboard", anchor=False)
-show_leaderboard(workspace)
+show_leaderboard(workspace, dataset)

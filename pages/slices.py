@@ -4,7 +4,7 @@ from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.slice_views import show_changes, show_weaknesses
+from slicewise.pages.widgets.slice_views import show_changes, show_every_metric, show_weaknesses
 from slicewise.pages.widgets.text import heading
 
 workspace = current_workspace()
@@ -46,6 +46,11 @@ if run:
     show_weaknesses(selection, slices, evaluation.pass_rate)
 else:
     show_changes(selection, slices)
+
+every = st.expander("Every metric, by slice", key="every-metric", on_change="rerun")
+if every.open:
+    with every:
+        show_every_metric(selection, [run] if run else selection.chosen, [columns] * bool(columns))
 
 st.subheader("Inside a slice", anchor=False)
 name: str = st.selectbox("Slice", slices["slice"].tolist(), width=420)

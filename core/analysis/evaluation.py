@@ -1,5 +1,6 @@
 """One model on one scope."""
 
+from collections import defaultdict
 from functools import cached_property
 from typing import Any
 
@@ -85,6 +86,16 @@ class Evaluation:
         """The same for one slice per value of other columns."""
         return self._slice_table(tuple(self._scope.split(slice_by)))
 
+    def metrics_by_slice(self, slice_by: SliceBy = ()) -> pd.DataFrame:
+        """Every metric on each slice, or on one slice per value of other columns."""
+        slices = self._scope.split(slice_by) if slice_by else self._scope.slices
+        rows = [
+            (each.name, len(each.samples), *self._judged.values(each.samples, self._keys).values())
+            for each in slices
+        ]
+        table = pd.DataFrame(rows, columns=["slice", "samples", *self._keys])
+        return table.astype(dict.fromkeys(self._keys, float))
+
     def conditions_by(self, slice_by: SliceBy) -> dict[str, Condition]:
         """The condition of each slice that `slices_by` names."""
         return self._scope.conditions_by(slice_by)
@@ -124,17 +135,24 @@ class Evaluation:
                 f"{quoted(self.model)} has no inference for {counted(self.missing, 'sample')}, "
                 f"such as {examples(dataset.ids[self._lacking[:6]])}. They are not scored."
             )
+        if empty := self._subject.outcomes.info["empty"]:
+            notes.append(
+                f"{quoted(self.model)} has no output for {counted(empty, 'sample')}, read as "
+                "'found nothing'. If it never ran on them, say so (--partial)."
+            )
         if self.threshold and self.threshold.origin == "best F1 on this data":
             notes.append(
                 f"The threshold of {quoted(self.model)}, {self.threshold.value:g}, was chosen on "
                 "this data for the best F1. Give the one it is deployed with (--threshold)."
             )
-        return list(dict.fromkeys([*notes, *self._undefined(self.values, "")]))
+        return list(
+            dict.fromkeys([*notes, *(f"Undefined: {gap}" for gap in self._undefined(self.values))])
+        )
 
     def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
         """What `slicewise evaluate --json` prints."""
         calibrated = self.calibration(calibration)
-        notes, slices = list(self.notes), []
+        slices, undefined_for = [], defaultdict(list)
         tests = self._tests(self._scope.slices).drop(columns=["slice", "samples"])
         for each, test in zip(self._scope.slices, json_rows(tests), strict=True):
             values = self._judged.values(each.samples, self._keys)
@@ -143,7 +161,12 @@ class Evaluation:
                 | {"metrics": values, **test}
             )
             only_here = {key: v for key, v in values.items() if self.values[key] is not None}
-            notes += self._undefined(only_here, f" for {each.name}") if len(each.samples) else []
+            for gap in self._undefined(only_here) if len(each.samples) else ():
+                undefined_for[gap].append(each.name)
+        notes = self.notes + [
+            f"Undefined for {names[0]}{_and_others(names)}: {gap}"
+            for gap, names in undefined_for.items()
+        ]
         return {
             "task": self.task,
             "model": self.model,
@@ -160,12 +183,12 @@ class Evaluation:
     def _keys(self) -> list[str]:
         return [metric.key for metric in self._judged.card.metrics]
 
-    def _undefined(self, values: dict[str, float | None], place: str) -> list[str]:
+    def _undefined(self, values: dict[str, float | None]) -> list[str]:
         by_reason: dict[str, list[str]] = {}
         for metric in self._judged.card.metrics:
             if values.get(metric.key, 0) is None:
                 by_reason.setdefault(metric.undefined_when, []).append(metric.key)
-        return [f"Undefined{place}: {', '.join(keys)}; {why}." for why, keys in by_reason.items()]
+        return [f"{', '.join(keys)}; {why}." for why, keys in by_reason.items()]
 
     def _tests(self, slices: tuple[Slice, ...]) -> pd.DataFrame:
         return slices_against_the_rest(self._judged, self._scope.samples, slices, self._groups)
@@ -179,6 +202,10 @@ class Evaluation:
 
 
 _NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0}
+
+
+def _and_others(names: list[str]) -> str:
+    return f" and {counted(len(names) - 1, 'other slice')}" if len(names) > 1 else ""
 
 
 def json_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:

@@ -40,7 +40,7 @@ class SliceChange:
 
 
 def statuses(evidence: Sequence[Evidence], correction: Correction) -> list[SliceStatus]:
-    """Each test is one-sided at 2.5%, so that a status never contradicts its 95% interval.
+    """Each test is one-sided at 2.5%, like an end of the 95% interval, and is then corrected.
 
     "No worse" needs no correction: a pass requires all such claims at once.
     """
@@ -121,7 +121,7 @@ def _why_open(open_one: SliceChange, allowed: str) -> str:
     if evidence.p_worse is None:
         return "but resampling shows no variation at all, which is no evidence"
     if evidence.p_worse < TAIL:
-        return f"which may be beyond {allowed}, but not surely so among this many slices"
+        return f"which alone would be beyond {allowed}, but not after allowing for so many slices"
     more = open_one.more_samples
     advice = f"; about {counted(more, 'more sample')} would settle it" if more else ""
     return f"so a loss beyond {allowed} cannot be ruled out{advice}"

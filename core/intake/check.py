@@ -10,9 +10,10 @@ from slicewise.core.conditions import sliceable_columns
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted
-from slicewise.core.readers.source import Upload
+from slicewise.core.readers.images import Images
+from slicewise.core.readers.upload import Upload
 
-Part = Literal["truth", "metadata", "inferences"]
+Part = Literal["truth", "metadata", "images", "inferences"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,11 +25,15 @@ class FileCheck:
     upload: Upload
     columns: Mapping[str, str]  # the column that plays each role
     choices: Sequence[str]  # what a role could be set to instead
+    layout: Sequence[str]  # what files of the same make share
+    box_format: str | None
+    classes: Mapping[str, str | None]  # as the file has each, and as the ground truth does
     preview: pd.DataFrame | None
     notes: Sequence[str]
     warnings: Sequence[str]
     samples: int | None  # in the dataset; None if the file was refused
     missing: Sequence[str]  # samples that the file lacks
+    empty: Sequence[str]  # samples in which the model found nothing
     unknown: Sequence[str]  # ids in the file that are no sample's
 
     @property
@@ -41,15 +46,22 @@ class FileCheck:
 
     @property
     def unmatched(self) -> pd.DataFrame:
-        problems = ["not in this file"] * len(self.missing)
-        problems += ["not in the ground truth"] * len(self.unknown)
-        return pd.DataFrame({"id": [*self.missing, *self.unknown], "problem": problems})
+        """The ids that only one side has, and what became of each."""
+        lacking = "never ran" if self.upload.partial else "not in this file"
+        kinds = {
+            lacking: self.missing,
+            "not in the ground truth": self.unknown,
+            "found nothing": self.empty,
+        }
+        rows = [(each, problem) for problem, ids in kinds.items() for each in ids]
+        return pd.DataFrame(rows, columns=["id", "problem"])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Imported:
     dataset: Dataset
     inferences: Mapping[str, Inferences]
+    images: Images | None = None
     stored_version: int | None = None  # the dataset version that the files were checked against
 
 

@@ -1,15 +1,15 @@
-"""Bringing together metadata from several files, and inferences from several uploads."""
+"""Bringing together metadata from several files, and from earlier versions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
-import numpy as np
 import pandas as pd
 
 from slicewise.core.conditions import value_text
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import counted, quoted
+from slicewise.core.data import Dataset
+from slicewise.core.errors import file_error
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.labels import Classes
 
 
 def overlaid(metadata: pd.DataFrame, added: pd.DataFrame, findings: Findings) -> pd.DataFrame:
@@ -31,37 +31,39 @@ def _as_text(cells: pd.Series) -> pd.Series:
     return cells.map(value_text, na_action="ignore").astype("str")
 
 
-def with_earlier_columns(dataset: Dataset, earlier: Dataset) -> pd.DataFrame:
+def with_earlier_columns(
+    dataset: Dataset, earlier: Dataset, *, only: Collection[str] | None = None
+) -> pd.DataFrame:
     """Corrected ground truth keeps the metadata that its samples already had."""
     kept = earlier.metadata.drop(columns=dataset.metadata.columns, errors="ignore")
+    kept = kept if only is None else kept.filter(list(only))
     kept = kept.set_axis(earlier.ids).reindex(dataset.ids).reset_index(drop=True)
     return pd.concat([dataset.metadata, kept], axis=1)
 
 
-def current_inferences(revisions: Sequence[Inferences]) -> Inferences:
-    """Return each sample's latest inference, given the revisions from oldest to newest."""
-    current = revisions[-1]
-    for older in reversed(revisions[:-1]):
-        rest = older.without(current.ids)
-        if len(rest.ids):
-            current = _joined(rest, current)
-    return current
-
-
-def _joined(older: Inferences, newer: Inferences) -> Inferences:
-    if older.info["layout"] != newer.info["layout"]:
-        raise SlicewiseError(
-            "These inferences have other columns or another score type than those the model "
-            "already has for other samples. Upload them in the same form, or for all samples."
+def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings) -> None:
+    """Stored inferences are keyed by id, so corrected ground truth must keep the ids' meaning."""
+    kept = int(dataset.ids.isin(earlier.ids).sum())
+    ids_known = [bool(each.info["id_column"]) for each in (dataset, earlier)]
+    if not all(ids_known) and (any(ids_known) or len(dataset) != len(earlier)):
+        raise file_error(
+            findings.file,
+            "Its rows cannot be paired with the stored samples. Both need an id column, or else "
+            "neither, and the same rows in the same order. Or store it as a new dataset.",
         )
-    moved = newer.rows.assign(sample=newer.rows["sample"] + len(older.ids))
-    rows = pd.concat([older.rows, moved], ignore_index=True)
-    for name in newer.rows.select_dtypes("category").columns:
-        rows[name] = rows[name].astype("category")
-    notes = [*older.info["notes"], *newer.info["notes"]]
-    return Inferences(
-        ids=older.ids.append(newer.ids),
-        failed=np.concatenate([older.failed, newer.failed]),
-        rows=rows,
-        info=newer.info | {"notes": list(dict.fromkeys(notes))},
-    )
+    if not kept:
+        raise file_error(
+            findings.file,
+            f"None of its ids, such as {examples(dataset.ids, 3)}, is in the stored dataset, which "
+            f"has {examples(earlier.ids, 3)}. Check the file, or store it as a new dataset.",
+        )
+    if kept < max(len(dataset), len(earlier)):
+        findings.warn(
+            f"it adds {counted(len(dataset) - kept, 'sample')} to the stored ground truth, and "
+            f"drops {len(earlier) - kept:,}. It takes that one's place as a whole."
+        )
+    classes = Classes(dataset.info.get("classes", ()))
+    if gone := [name for name in earlier.info.get("classes", ()) if classes.find(name) is None]:
+        findings.warn(
+            f"it lacks the classes {examples(gone)}. Inferences that name them will be wrong."
+        )

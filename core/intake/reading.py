@@ -1,51 +1,67 @@
-"""Reading ground truth, metadata and inferences together."""
+"""Reading ground truth, images, metadata and inferences together."""
 
+import gc
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from slicewise.core.data import Dataset, Inferences
-from slicewise.core.errors import InputError, SlicewiseError
-from slicewise.core.intake.check import FileCheck, ImportCheck, Imported, Part
-from slicewise.core.intake.merging import overlaid, with_earlier_columns
-from slicewise.core.phrases import counted, examples
-from slicewise.core.readers.findings import Findings
+from slicewise.core.errors import InputError, SlicewiseError, file_error
+from slicewise.core.intake.check import ImportCheck, Imported, Part
+from slicewise.core.intake.file_reading import FileReading
+from slicewise.core.intake.merging import compare_with_earlier, overlaid, with_earlier_columns
+from slicewise.core.intake.parts import as_further_part, current_inferences, effect_of
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.findings import Faults, Findings
+from slicewise.core.readers.folders import DiskFolder
+from slicewise.core.readers.images import Images
 from slicewise.core.readers.metadata import metadata_frame
 from slicewise.core.readers.roles import describe_roles
 from slicewise.core.readers.samples import could_be_key, read_samples
-from slicewise.core.readers.source import Source, Upload
+from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import UNNAMED_INDEX
+from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks import recognise, task_named
 from slicewise.core.tasks.base import Task
 
 File = Upload | Source | str | os.PathLike[str]
+ModelFiles = Mapping[str, File | Sequence[File]]  # several files are the parts of one run
+_NO_MEMORY = "The files do not fit in this machine's memory. Upload them in parts."
 
 
 def as_upload(file: File) -> Upload:
     return file if isinstance(file, Upload) else Upload(file)
 
 
+def _as_parts(files: File | Sequence[File]) -> list[Upload]:
+    if isinstance(files, str) or not isinstance(files, Sequence):
+        return [as_upload(files)]
+    return [as_upload(file) for file in files]
+
+
 def check_files(
     *,
     truth: File | None = None,
     metadata: File | None = None,
-    inferences: Mapping[str, File] | None = None,
+    images: File | None = None,
+    inferences: ModelFiles | None = None,
     task: str | None = None,
     stored: Dataset | None = None,
+    stored_images: Images | None = None,
 ) -> ImportCheck:
     """Read the files, against a stored dataset if there is one. Bad input raises nothing."""
-    intake = _Intake(stored)
+    intake = _Intake(stored, stored_images)
     imported, error = None, None
+    given = (None if file is None else as_upload(file) for file in (truth, metadata, images))
+    parts = {model: _as_parts(files) for model, files in (inferences or {}).items()}
     try:
-        imported = intake.read(
-            None if truth is None else as_upload(truth),
-            None if metadata is None else as_upload(metadata),
-            {model: as_upload(file) for model, file in (inferences or {}).items()},
-            task,
-        )
+        with _collector_paused():
+            imported = intake.read(*given, uploads={m: p for m, p in parts.items() if p}, task=task)
     except SlicewiseError as refusal:
         error = refusal
+    except MemoryError:
+        error = SlicewiseError(_NO_MEMORY)
     return ImportCheck(
         task=intake.task.name if intake.task else None,
         files=[reading.check() for reading in intake.readings],
@@ -54,43 +70,28 @@ def check_files(
     )
 
 
-@dataclass(kw_only=True)
-class _Reading:
-    part: Part
-    model: str | None
-    upload: Upload
-    findings: Findings
-    samples: int | None = None
-
-    @property
-    def lines(self) -> list[str]:
-        return [*self.findings.warnings, *self.findings.notes]
-
-    def check(self) -> FileCheck:
-        findings = self.findings
-        return FileCheck(
-            part=self.part,
-            model=self.model,
-            upload=self.upload,
-            columns=findings.roles,
-            choices=findings.choices,
-            preview=findings.preview,
-            notes=findings.notes,
-            warnings=findings.warnings,
-            samples=self.samples,
-            missing=findings.missing,
-            unknown=findings.unknown,
-        )
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Parsing makes millions of lists and no cycles, and looking for some triples its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class _Intake:
     dataset: Dataset
 
-    def __init__(self, stored: Dataset | None) -> None:
+    def __init__(self, stored: Dataset | None, images: Images | None) -> None:
         self.task: Task | None = None
-        self.readings: list[_Reading] = []
+        self.readings: list[FileReading] = []
         self._stored = stored
-        self._errors: list[InputError] = []
+        self._images = images
+        self._faults = Faults()
+        self._lends_truth = False
         if stored is not None:
             self.dataset = stored
 
@@ -98,35 +99,31 @@ class _Intake:
         self,
         truth: Upload | None,
         metadata: Upload | None,
-        uploads: Mapping[str, Upload],
-        task_name: str | None,
+        images: Upload | None,
+        *,
+        uploads: Mapping[str, list[Upload]],
+        task: str | None,
     ) -> Imported:
-        lends_truth = truth is None and self._stored is None
-        if lends_truth:
-            truth = next(iter(uploads.values()), None)
-        task = self.task = self._choose_task(task_name, truth)
+        self._lends_truth = truth is None and self._stored is None
+        if self._lends_truth:
+            truth = next((parts[0] for parts in uploads.values()), None)
+        chosen = self.task = self._choose_task(task, truth)
         if truth is not None:
-            with self._reading("truth", None, truth) as findings:
-                self.dataset = task.read_truth(truth, findings)
-            self._stop_on_errors()
-            # Which columns are a model's outputs is not known yet, but other files may need a key.
-            self._add_metadata(self.readings[0], keys_only=True)
+            self._read_truth(chosen, truth, with_its_images=images is None)
+        if images is not None:
+            with self._reading("images", None, images) as findings:
+                self._read_images(chosen, images.source, findings)
         if metadata is not None:
             with self._reading("metadata", None, metadata) as findings:
                 read_samples(metadata, findings, self.dataset)
-        inferences: dict[str, Inferences] = {}
-        for model, upload in uploads.items():
-            with self._reading("inferences", model, upload) as findings:
-                findings.lends_truth = lends_truth
-                inferences[model] = task.read_inferences(upload, self.dataset, findings)
-        self._stop_on_errors()
-
-        if truth is not None or metadata is not None:
-            self._finish_dataset(new_truth=truth is not None, lends_truth=lends_truth)
-        for reading in self.readings:
-            if reading.model is not None:
-                inferences[reading.model].info["notes"] = reading.lines
-        return Imported(dataset=self.dataset, inferences=inferences)
+            self._add_metadata(self.readings[-1], only=chosen.needs)
+        inferences = {model: self._read_model(chosen, model, p) for model, p in uploads.items()}
+        if self._faults:
+            raise self._faults.error()
+        if any(reading.model is None for reading in self.readings):
+            self._finish_dataset(new_truth=truth is not None)
+        read = {model: each for model, each in inferences.items() if each is not None}
+        return Imported(dataset=self.dataset, inferences=read, images=self._images)
 
     def _choose_task(self, name: str | None, truth: Upload | None) -> Task:
         if self._stored is not None:
@@ -140,71 +137,133 @@ class _Intake:
     @contextmanager
     def _reading(self, part: Part, model: str | None, upload: Upload) -> Iterator[Findings]:
         """Carry on after a bad file, so that the problems of all are reported together."""
-        findings = Findings(file=upload.source.name)
-        reading = _Reading(part=part, model=model, upload=upload, findings=findings)
+        findings = Findings(
+            file=upload.source.name,
+            lends_truth=self._lends_truth,
+            of_model=part == "inferences" or (part == "truth" and self._lends_truth),
+        )
+        reading = FileReading(part=part, model=model, upload=upload, findings=findings)
         self.readings.append(reading)
         try:
             yield findings
         except InputError as error:
-            self._errors.append(error)
-        else:
+            findings.refuse(error)
+        if not findings.faults:
             reading.samples = len(self.dataset)
-            _note_unmatched(reading)
+            reading.note_unmatched()
+        self._faults.include(findings.faults)
         describe_roles(findings)
 
-    def _stop_on_errors(self) -> None:
-        errors = {str(error): error for error in self._errors}.values()
-        if errors:
-            problems = [problem for error in errors for problem in error.problems]
-            raise InputError(problems, sum(error.count for error in errors))
+    def _read_truth(self, task: Task, truth: Upload, *, with_its_images: bool) -> None:
+        read = None
+        with self._reading("truth", None, truth) as findings:
+            read = self.dataset = task.read_truth(truth, findings)
+            folder = truth.source.folder
+            if with_its_images and folder is not None and Images(folder).names:
+                self._images = Images(folder)
+                self._adopt_images(task, truth.source, findings)
+            elif with_its_images and self._images is not None:
+                self.dataset = task.with_images(self.dataset, self._images, findings)
+            if self._stored is not None:
+                compare_with_earlier(self.dataset, self._stored, findings)
+                kept = {"images": self._stored.info.get("images")}
+                metadata = with_earlier_columns(self.dataset, self._stored, only=task.needs)
+                self.dataset = replace(
+                    self.dataset, metadata=metadata, info=kept | self.dataset.info
+                )
+        if read is None:
+            raise self._faults.error()
+        # Which columns are a model's outputs is not known yet, but other files may need a key.
+        if (table := findings.table) is not None:
+            keys = [name for name in table.columns if could_be_key(table, name)]
+            self._add_metadata(self.readings[0], only=keys)
 
-    def _finish_dataset(self, *, new_truth: bool, lends_truth: bool) -> None:
+    def _read_images(self, task: Task, source: Source, findings: Findings) -> None:
+        if source.folder is None or not Images(source.folder).names:
+            raise file_error(source.name, "It is no folder or zip of images. Give one of those.")
+        self._images = images = Images(source.folder)
+        self._adopt_images(task, source, findings)
+        places = images.places_of(self.dataset)
+        findings.missing = self.dataset.ids[places < 0].tolist()
+        if (places < 0).all():
+            raise file_error(
+                source.name,
+                f"None of its images, such as {examples(images.names, 3)}, is named like a sample, "
+                f"such as {examples(self.dataset.ids, 3)}. Give the samples a column 'file_name'.",
+            )
+
+    def _adopt_images(self, task: Task, source: Source, findings: Findings) -> None:
+        assert self._images is not None
+        dataset = task.with_images(self.dataset, self._images, findings)
+        on_disk = source.folder.path if isinstance(source.folder, DiskFolder) else None
+        place = {"folder": str(on_disk)} if on_disk else {"sha256": source.digest}
+        self.dataset = replace(dataset, info=dataset.info | {"images": place})
+
+    def _read_model(self, task: Task, model: str, parts: list[Upload]) -> Inferences | None:
+        whole, first = None, len(self.readings)
+        for upload in parts:
+            with self._reading("inferences", model, upload) as findings:
+                part = task.read_inferences(upload, self.dataset, findings)
+                part.info["notes"] = []
+                whole = part if whole is None else _with_part(whole, part, model, findings)
+        if whole is None:
+            return None
+        own = self.readings[first:]
+        if len(own) > 1:
+            missing = self.dataset.ids.difference(whole.ids, sort=False).tolist()
+            empty = set(whole.ids.difference(whole.answered))
+            for each in own:
+                each.findings.missing = missing
+                each.findings.empty = [sample for sample in each.findings.empty if sample in empty]
+        whole.info["notes"] = [line for each in own for line in each.lines]
+        return whole
+
+    def _finish_dataset(self, *, new_truth: bool) -> None:
         for reading in self.readings:
             if new_truth or reading.part == "metadata":
                 self._add_metadata(reading)
-        parts = {"metadata"} if lends_truth else {"truth", "metadata"}
-        notes = [line for each in self.readings if each.part in parts for line in each.lines]
+        own = (each for each in self.readings if each.model is None and not each.findings.of_model)
+        notes = [line for each in own for line in each.lines]
         metadata = self.dataset.metadata
         if new_truth:
-            outputs = self._outputs_in(self.readings[0].upload.source)
+            outputs = self._outputs_in(self.readings[0])
             metadata = metadata.drop(columns=list(outputs), errors="ignore")
         self.dataset = replace(self.dataset, metadata=metadata)
         if self._stored is not None:
             metadata = with_earlier_columns(self.dataset, self._stored)
             notes = notes if new_truth else [*self._stored.info["notes"], *notes]
-        info = self.dataset.info | {"notes": list(dict.fromkeys(notes))}
+        info = {"images": None} | self.dataset.info | {"notes": list(dict.fromkeys(notes))}
         self.dataset = replace(self.dataset, metadata=metadata, info=info)
 
-    def _outputs_in(self, source: Source) -> set[str]:
-        same_file = (each for each in self.readings if each.upload.source.data == source.data)
-        return {column for each in same_file for column in each.findings.outputs}
+    def _outputs_in(self, reading: FileReading) -> set[str]:
+        """The columns of a file that any model's outputs were read from."""
+        return {
+            column
+            for each in self.readings
+            if each.findings.outputs and each.upload.source.data == reading.upload.source.data
+            for column in each.findings.outputs
+        }
 
-    def _add_metadata(self, reading: _Reading, *, keys_only: bool = False) -> None:
+    def _add_metadata(self, reading: FileReading, *, only: Collection[str] | None = None) -> None:
         """Make metadata of the columns that have no other role."""
         findings, metadata = reading.findings, self.dataset.metadata
         table = findings.table
         if table is None or findings.places is None:
             return
-        used = {*self._outputs_in(reading.upload.source), *findings.roles.values(), UNNAMED_INDEX}
+        used = {*self._outputs_in(reading), *findings.roles.values(), UNNAMED_INDEX}
         if reading.part != "metadata":
             used |= set(metadata.columns)
-        names = [name for name in table.columns if name not in used]
-        if keys_only:
-            names = [name for name in names if could_be_key(table, name)]
+        names = [n for n in table.columns if n not in used and (only is None or n in only)]
         added = metadata_frame(table, names, findings.places, len(self.dataset))
         self.dataset = replace(self.dataset, metadata=overlaid(metadata, added, findings))
 
 
-def _note_unmatched(reading: _Reading) -> None:
-    findings = reading.findings
-    if findings.unknown:
-        findings.note(
-            f"the ground truth lacks {counted(len(findings.unknown), 'id')} of this file, "
-            f"such as {examples(findings.unknown)}."
+def _with_part(whole: Inferences, part: Inferences, model: str, findings: Findings) -> Inferences:
+    further = as_further_part(part, whole)
+    if further is None and (replaced := effect_of(part, whole).replaced):
+        raise file_error(
+            findings.file,
+            f"Another file of {quoted(model)} differs on {counted(replaced, 'sample')}. "
+            "Give each sample in one part alone, or give this file to another model.",
         )
-    # Missing inferences are noted by each evaluation, since a later upload may supply them.
-    if findings.missing and reading.part == "metadata":
-        findings.note(
-            f"it has no row for {counted(len(findings.missing), 'sample')}, "
-            f"such as {examples(findings.missing)}."
-        )
+    return current_inferences([whole, further or part])

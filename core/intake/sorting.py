@@ -1,28 +1,34 @@
 """Telling which of some dropped files is which, and which of them a correction is meant for."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.readers.boxes import is_table
+from slicewise.core.readers.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.model_rows import models_by_row
 from slicewise.core.readers.roles import find_column
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks import recognise
 from slicewise.core.tasks.base import Contents
 
-Role = Literal["truth", "metadata", "baseline", "candidate", "unused"]
+Role = Literal["truth", "metadata", "images", "baseline", "candidate", "unused"]
 
+_MOST_MODELS = 50
 _OLDER = re.compile(r"base|old|prod|before|current|champion", re.IGNORECASE)
 _NEWER = re.compile(r"cand|new|after|next|challenger", re.IGNORECASE)
 _TRUTH = re.compile(r"truth|label|annot|gold|(^|[\W_])gt([\W_]|$)", re.IGNORECASE)
 
 
 def guess_roles(sources: Sequence[Source]) -> list[Role]:
-    """Guess from each file's columns, then from its name. The earlier name is the baseline."""
-    contents = [_contents(source) for source in sources]
-    roles: list[Role] = ["unused"] * len(sources)
+    """Guess from each file's columns, then from its name. The last two names are compared."""
+    roles: list[Role] = ["images" if _is_images(source) else "unused" for source in sources]
+    nothing = Contents(truth=False, inferences=False)
+    contents = [nothing if _is_images(source) else _contents(source) for source in sources]
     models = [at for at, held in enumerate(contents) if held.inferences]
     labelled = [at for at, held in enumerate(contents) if held.truth and not held.inferences]
     labelled.sort(key=lambda at: not _TRUTH.search(sources[at].stem))
@@ -32,11 +38,18 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     models += labelled[1:][: max(2 - len(models), 0)]
     models.sort(key=lambda at: _age(sources[at].stem))
     if models:
-        roles[models[-1]], roles[models[0]] = "candidate", "baseline"
+        roles[models[-1]], roles[models[-2:][0]] = "candidate", "baseline"
     others = [at for at in range(len(sources)) if roles[at] == "unused" and at not in models]
     if others:
         roles[others[0]] = "metadata"
     return roles
+
+
+def _is_images(source: Source) -> bool:
+    with suppress(SlicewiseError):
+        if (folder := source.folder) is not None:
+            return len(folder.having(*IMAGE_SUFFIXES)) > 0.9 * len(folder.sizes)
+    return False
 
 
 def _contents(source: Source) -> Contents:
@@ -44,6 +57,23 @@ def _contents(source: Source) -> Contents:
         return recognise(source)[1]
     except SlicewiseError:
         return Contents(truth=False, inferences=True)  # the import check will say what is wrong
+
+
+def uploads_in(source: Source) -> dict[str, Upload]:
+    """Return how to read each model that a file holds, by name. Most files hold one."""
+    with suppress(SlicewiseError):
+        task = recognise(source)[0]
+        if by_column := task.models_in(source):
+            return {name: Upload(source, columns=columns) for name, columns in by_column.items()}
+        if is_table(source):
+            names = models_by_row(read_table(source), Upload(source))
+            if 1 < len(names) <= _MOST_MODELS and all(names):
+                return {name: Upload(source, model=name) for name in names}
+    return {source.stem: Upload(source)}
+
+
+def oldest_first(names: Iterable[str]) -> list[str]:
+    return sorted(names, key=_age)
 
 
 def _age(name: str) -> tuple[int, str]:
@@ -54,9 +84,11 @@ def _age(name: str) -> tuple[int, str]:
 def columns_in(source: Source, columns: Mapping[str, str]) -> dict[str, str]:
     """Keep the corrections that this file can follow: those for none, or a column that it has."""
     with suppress(SlicewiseError):
-        if columns and recognise(source)[0].roles:
+        if columns and is_table(source):
             table = read_table(source)
             return {
-                role: name for role, name in columns.items() if not name or find_column(table, name)
+                role: name
+                for role, name in columns.items()
+                if not name or find_column(table, name) or find_column(table, name.split(",")[0])
             }
     return {}

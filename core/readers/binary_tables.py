@@ -1,7 +1,7 @@
 """Excel workbooks and Parquet files."""
 
 import io
-import zipfile
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -10,10 +10,14 @@ import pyarrow.compute as pc
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers import limits
+from slicewise.core.readers.folders import Folder, ZipFolder
 from slicewise.core.readers.grid import ROWS_SAMPLED, header_position, table_from_rows, title_notes
+from slicewise.core.readers.measuring import pieces_of
 from slicewise.core.readers.roles import is_role_name
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table, build_table, cell_text, column_from_cells
+
+_CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]+)(\d{1,12})["']""")
 
 
 def read_workbook(source: Source) -> Table:
@@ -21,14 +25,13 @@ def read_workbook(source: Source) -> Table:
 
     try:
         if source.content.startswith(b"PK"):
-            members = zipfile.ZipFile(io.BytesIO(source.content)).infolist()
-            limits.check_bytes(source.name, sum(member.file_size for member in members))
+            _measure_sheets(ZipFolder(source.name, io.BytesIO(source.content)))
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.content))
         sheets = {
             name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
             for name in workbook.sheet_names
         }
-    except (CalamineError, zipfile.BadZipFile, NotImplementedError, ValueError) as error:
+    except (CalamineError, NotImplementedError, ValueError) as error:
         raise file_error(
             source.name, f"It is no workbook that can be read ({error}). Save it as xlsx or CSV."
         ) from None
@@ -54,6 +57,29 @@ def read_workbook(source: Source) -> Table:
     return table_from_rows(source.name, rows[at], rows[at + 1 :], first_row=at + 2, notes=notes)
 
 
+def _measure_sheets(parts: Folder) -> None:
+    """A sheet is loaded as one dense block, however few of its cells are filled."""
+    for member in parts.having(".xml"):
+        rows = columns = 0
+        with parts.open(member) as stream:
+            overlap = b""
+            for piece in pieces_of(stream) if "sheet" in member.lower() else ():
+                if cells := _CELL.findall(overlap + piece):
+                    letters, numbers = map(set, zip(*cells, strict=True))
+                    rows = max(rows, *map(int, numbers))
+                    columns = max(columns, *map(_column_number, letters))
+                    limits.check_sheet(parts.name, rows=rows, columns=columns)
+                overlap = piece[-40:]
+
+
+def _column_number(letters: bytes) -> int:
+    """
+    >>> _column_number(b"AB")
+    28
+    """
+    return sum((letter & 31) * 26**at for at, letter in enumerate(reversed(letters[:8])))
+
+
 def read_parquet(source: Source) -> Table:
     import pyarrow.parquet as pq
 
@@ -62,10 +88,14 @@ def read_parquet(source: Source) -> Table:
         limits.check_shape(
             source.name, rows=file.metadata.num_rows, columns=file.metadata.num_columns
         )
+        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
+        limits.check_bytes(f"{source.name}, unpacked", sum(g.total_byte_size for g in groups))
         table = file.read()
         while any(pa.types.is_struct(kind) for kind in table.schema.types):
             table = table.flatten()
         columns = [_plain_column(cells) for cells in table.columns]
+    except MemoryError:
+        raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise file_error(
             source.name, f"It is no Parquet that can be read ({error}). Write it again."

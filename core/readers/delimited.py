@@ -18,6 +18,7 @@ from slicewise.core.readers.grid import (
     ROWS_SAMPLED,
     Row,
     header_position,
+    lacks_header,
     table_from_rows,
     title_notes,
 )
@@ -38,8 +39,12 @@ def read_delimited(source: Source) -> Table:
     separator = _separator(sample)
     first_rows = _first_rows(sample, separator)
     at = header_position(source.name, first_rows)
-    limits.check_shape(source.name, columns=len(first_rows[at]))
-    notes = title_notes(at, first_rows)
+    header, notes = first_rows[at], title_notes(at, first_rows)
+    limits.check_shape(source.name, columns=len(header))
+    limits.check_shape(source.name, rows=data.count(b"\n") - at - 1, columns=len(header))
+    if at == 0 and lacks_header(header):
+        at, header = -1, [f"column {number + 1}" for number in range(len(header))]
+        notes.append("it has no header, so its columns were numbered.")
     if source.encoding == "windows-1252":
         notes.append("it is not Unicode, and was read as Windows-1252.")
 
@@ -47,11 +52,11 @@ def read_delimited(source: Source) -> Table:
     # an unclosed one to the end of the file, and cannot say in which row it stopped.
     if f'{separator} "' not in sample and data.count(b'"') % 2 == 0:
         with suppress(pa.ArrowInvalid):
-            columns = _read_with_arrow(data, separator, first_rows, at)
+            columns = _read_with_arrow(data, separator, len(header), first_rows[: at + 1])
             rows = np.arange(len(columns[0])) + at + 2
             return build_table(
                 source.name,
-                first_rows[at],
+                header,
                 columns,
                 rows,
                 notes=notes,
@@ -59,7 +64,7 @@ def read_delimited(source: Source) -> Table:
             )
     return table_from_rows(
         source.name,
-        first_rows[at],
+        header,
         _strict_rows(source, separator, after=at),
         first_row=at + 2,
         notes=notes,
@@ -87,15 +92,15 @@ def _separator(sample: str) -> str:
     return best if shares[best] else ","
 
 
-def _read_with_arrow(
-    data: bytes, separator: str, first_rows: list[Row], header: int
-) -> list[pa.Array]:
-    if any("\n" in cell or "\r" in cell for row in first_rows[: header + 1] for cell in row):
+def _read_with_arrow(data: bytes, separator: str, width: int, skipped: list[Row]) -> list[pa.Array]:
+    if any("\n" in cell or "\r" in cell for row in skipped for cell in row):
         raise pa.ArrowInvalid("skip_rows counts lines, and these rows span several")
-    names = [str(at) for at in range(len(first_rows[header]))]
+    names = [str(at) for at in range(width)]
     table = pyarrow.csv.read_csv(
         pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(skip_rows=header + 1, column_names=names, block_size=_BLOCK_BYTES),
+        pyarrow.csv.ReadOptions(
+            skip_rows=len(skipped), column_names=names, block_size=_BLOCK_BYTES
+        ),
         pyarrow.csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=b'"' in data,

@@ -1,6 +1,8 @@
 """Rows of cells, as in a sheet, to a table: where the header is, and what lies under it."""
 
+import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from statistics import multimode
 
 import numpy as np
@@ -17,6 +19,7 @@ Row = Sequence[str]
 
 ROWS_SAMPLED = 200
 _MOST_TITLE_ROWS = 30
+_FRACTION = re.compile(r"\s*-?\d*[.,]\d*[1-9]\d*\s*")
 
 
 def header_position(file: str, first_rows: Sequence[Row]) -> int:
@@ -34,6 +37,15 @@ def header_position(file: str, first_rows: Sequence[Row]) -> int:
     )
     named = next((at for at, count in enumerate(known) if count >= 2), first)
     return first if first < min(named, len(known)) and known[first] else named
+
+
+def lacks_header(row: Row) -> bool:
+    """A row of measurements is no header, though a row of class numbers may be.
+
+    >>> lacks_header(["1", "0.5"]), lacks_header(["id", "0", "1"])
+    (True, False)
+    """
+    return any(map(_FRACTION.fullmatch, row)) and not any(map(is_role_name, row))
 
 
 def title_notes(header: int, first_rows: Sequence[Row]) -> list[str]:
@@ -65,15 +77,18 @@ def table_from_rows(
                 "Give each column one cell, and put quotes around text that holds the separator."
             )
             findings.add(Problem(file=file, row=number, value=" | ".join(row), remedy=remedy))
+            continue
         kept.append(row)
         numbers.append(number)
         limits.check_shape(file, rows=len(kept))
-    findings.stop_if_flagged()
+    if not kept:
+        findings.stop_if_flagged()
     columns = [
         pa.array([row[at] if at < len(row) else "" for row in kept], pa.large_string())
         for at in range(len(header))
     ]
     rows_in_file = np.array(numbers, dtype=np.int64)
-    return build_table(
+    table = build_table(
         file, header, columns, rows_in_file, notes=notes, comma_is_decimal=comma_is_decimal
     )
+    return replace(table, faults=findings.faults)

@@ -1,15 +1,19 @@
 """The shapes in which JSON holds a table."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers import limits
 from slicewise.core.readers.grid import table_from_rows
+from slicewise.core.readers.json_records import as_lines, record_batches, uniform_columns
 from slicewise.core.readers.json_text import read_json
 from slicewise.core.readers.roles import ID_NAMES, LABEL_NAMES, is_role_name, named_like
 from slicewise.core.readers.source import Source
@@ -17,10 +21,13 @@ from slicewise.core.readers.table import Table, build_table, cell_text, column_f
 
 Columns = Mapping[str, Sequence[Any]]
 
+_UNPREFIXED = {"metadata", "meta"}
 _SHAPES = "Give a list of records, one record a line, a list per column, or a record per id."
 
 
 def read_json_table(source: Source) -> Table:
+    with suppress(ValueError, RecursionError):
+        return _table_from_lines(source.name, as_lines(source.name, source.utf8))
     notes: list[str] = []
     document = _unwrapped(source.name, read_json(source), notes)
     if isinstance(document, dict) and {"columns", "data"} <= document.keys():
@@ -44,6 +51,49 @@ def _table_from_columns(file: str, columns: Columns, notes: Sequence[str] = ()) 
         np.arange(len(flat[0][1]) if flat else 0) + 1,
         notes=notes,
     )
+
+
+def _table_from_lines(file: str, lines: bytes) -> Table:
+    try:
+        columns = uniform_columns(file, lines)
+    except ValueError:
+        return _table_from_batches(file, record_batches(file, lines))
+    names = [
+        ".".join([*(p for p in path if p not in _UNPREFIXED), name]) for *path, name in columns
+    ]
+    rows = np.arange(min(map(len, columns.values()), default=0)) + 1
+    return build_table(file, names, list(columns.values()), rows)
+
+
+def _table_from_batches(file: str, batches: Iterable[list[Any]]) -> Table:
+    parts: dict[str, dict[int, pa.Array]] = {}
+    sizes: list[int] = []
+    for records in filter(None, batches):
+        if set(map(type, records)) != {dict}:
+            raise ValueError("these are not all records")
+        for name, cells in _flattened(file, _transposed(file, records), prefix="", depth=1):
+            if len(sizes) in parts.setdefault(name, {}):
+                raise ValueError("two columns share a name")
+            parts[name][len(sizes)] = column_from_cells(cells)
+        sizes.append(len(records))
+        limits.check_shape(file, rows=sum(sizes), columns=len(parts))
+    # Where a whole batch has null in place of an object, it left a blank column of that name.
+    spread = {name.rpartition(".")[0] for name in parts} | _UNPREFIXED
+    columns = {name: _joined(parts.pop(name), sizes) for name in list(parts)}
+    kept = {n: c for n, c in columns.items() if n not in spread or not _is_blank(c)}
+    return build_table(file, list(kept), list(kept.values()), np.arange(sum(sizes)) + 1)
+
+
+def _joined(parts: dict[int, pa.Array], sizes: list[int]) -> pa.ChunkedArray:
+    kinds = {part.type for part in parts.values()}
+    kind = kinds.pop() if len(kinds) == 1 else pa.large_string()
+    chunks = [parts.get(at, pa.nulls(size)).cast(kind) for at, size in enumerate(sizes)]
+    cells = pa.chunked_array(chunks, kind)
+    return cells if pa.types.is_floating(kind) else pc.fill_null(cells, "")
+
+
+def _is_blank(cells: pa.ChunkedArray) -> bool:
+    return not pa.types.is_floating(cells.type) and pc.all(pc.equal(cells, "")).as_py()
 
 
 def _unwrapped(file: str, document: Any, notes: list[str]) -> Any:
@@ -136,8 +186,8 @@ def _from_list(file: str, records: list[Any]) -> Columns:
 
 def _transposed(file: str, records: Sequence[dict[str, Any]]) -> Columns:
     names = dict.fromkeys(chain.from_iterable(records))
-    limits.check_shape(file, columns=len(names))
-    return {name: [record.get(name) for record in records] for name in names}
+    limits.check_shape(file, rows=len(records), columns=len(names))
+    return {name: list(map(dict.get, records, repeat(name))) for name in names}
 
 
 def _flattened(
@@ -149,7 +199,7 @@ def _flattened(
         kinds = set(map(type, cells))
         if dict in kinds and kinds <= {dict, type(None)}:
             inner = _transposed(file, [cell or {} for cell in cells])
-            path = prefix if name in ("metadata", "meta") else f"{prefix}{name}."
+            path = prefix if name in _UNPREFIXED else f"{prefix}{name}."
             yield from _flattened(file, inner, prefix=path, depth=depth + 1)
         else:
             yield prefix + name, cells

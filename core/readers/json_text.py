@@ -1,5 +1,6 @@
 """JSON and JSON Lines to Python values, with errors that say where."""
 
+import io
 import json
 import re
 from typing import Any
@@ -8,22 +9,22 @@ import msgspec
 
 from slicewise.core.errors import InputError, Problem
 from slicewise.core.readers import limits
+from slicewise.core.readers.measuring import measure_json, opens_as_json, pieces_of
 from slicewise.core.readers.source import Source
 
-_OPENING = re.compile(rb'\s*(\{\s*["}\']|\[\s*([\[{"\]\d-]|$)|\{\s*$)')
 _SPACE = re.compile(r"\s*")
 
 
 def looks_like_json(source: Source) -> bool:
-    binary = source.content.startswith((b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"))
-    return not binary and bool(_OPENING.match(source.utf8))
+    return opens_as_json(source.content[:1000].replace(b"\0", b"").lstrip(b"\xff\xfe"))
 
 
 def read_json(source: Source) -> Any:
     """Return the file's value. JSON Lines gives the list of its values."""
+    measure_json(source.name, pieces_of(io.BytesIO(source.utf8)))
     try:
         return _decoded(source)
-    except RecursionError:
+    except RecursionError:  # an unclosed quote hid the depth
         limits.check_nesting(source.name, limits.MOST_NESTING + 1)
         raise
 
@@ -49,6 +50,8 @@ def _decoded_leniently(source: Source) -> Any:
             values.append(value)
         json.dumps(values, ensure_ascii=False).encode()
     except json.JSONDecodeError as error:
+        if problems := _faulty_lines(source.name, text):
+            raise InputError(problems) from None
         near = text[max(error.pos - 20, 0) : error.pos + 20]
         remedy = (
             f"This is no valid JSON: {error.msg}, at line {error.lineno}, character "
@@ -59,3 +62,22 @@ def _decoded_leniently(source: Source) -> Any:
         remedy = "It holds half a Unicode character or an overlong number. Write it again."
         raise InputError([Problem(file=source.name, remedy=remedy)]) from None
     return values[0] if len(values) == 1 else values
+
+
+def _faulty_lines(file: str, text: str) -> list[Problem]:
+    """List what is wrong with JSON Lines, or nothing if the text is not that."""
+    lines = text.split("\n")
+    opening = [line for line in lines[:20] if line.strip()]
+    if len(opening) < 2 or sum(line[0] + line.rstrip()[-1] == "{}" for line in opening) * 2 < len(
+        opening
+    ):
+        return []
+    problems = []
+    for row, line in enumerate(lines, start=1):
+        try:
+            json.loads(line.strip() or "0")
+        except ValueError as error:
+            cause = getattr(error, "msg", error)
+            remedy = f"This is no valid JSON: {cause}. Write one whole record a line."
+            problems.append(Problem(file=file, row=row, value=line.strip(), remedy=remedy))
+    return [] if opening[0].startswith("[") else problems

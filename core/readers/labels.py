@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from slicewise.core.arrays import Ints
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.source import Upload
+from slicewise.core.readers.upload import Upload
 
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,15})(?:[.,]0+)?")
 _BOOLEANS = {"true": "1", "false": "0"}
@@ -49,13 +50,19 @@ def distinct(cells: pa.Array) -> tuple[list[str], Ints]:
     return values.to_pylist(), np.array(pc.index_in(cells, values))
 
 
-def translated(label: str, upload: Upload) -> str:
+def translated(label: str, upload: Upload, *, also_called: str = "") -> str:
     """Apply the user's class mapping, or else the shift."""
-    for written, meant in upload.class_map.items():
-        if label_key(written) == label_key(label):
+    if upload.class_map:
+        mapping = _keyed(tuple(upload.class_map.items()))
+        if meant := mapping.get(label_key(label)) or mapping.get(label_key(also_called)):
             return meant
     number = label_number(label)
     return label if number is None or not upload.class_shift else str(number + upload.class_shift)
+
+
+@lru_cache(maxsize=4)
+def _keyed(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    return {label_key(str(written)): str(meant) for written, meant in pairs}
 
 
 class Classes:

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.source import Upload
 from slicewise.core.readers.table import Table
+from slicewise.core.readers.upload import Upload
 
 # Names are compared in lower case, without spaces or punctuation. An earlier tier wins.
 Tiers = Sequence[Collection[str]]
@@ -21,10 +21,14 @@ def _spellings(first: str, second: str) -> set[str]:
 
 _LABEL = "label class category y value classid labelid classname labelname"
 _SCORE = "score prob proba probability conf confidence logit"
+FILE_NAMES = {
+    *["filename", "file", "filepath", "path", "locator"],
+    *(image + kind for image in ("image", "img") for kind in ("", "name", "path", "file", "url")),
+}
 ID_NAMES: Tiers = (
     {"id", "sampleid"},
     {"imageid", "imgid", "exampleid", "itemid", "rowid", "recordid", "uid", "uuid", "guid", "key"},
-    {"filename", "file", "filepath", "path", "locator", "imagename", "imagepath", "imagefile"},
+    FILE_NAMES,
 )
 TRUTH_NAMES: Tiers = (
     _spellings("truth groundtruth gt actual target gold expected true", _LABEL) - {"true"},
@@ -84,7 +88,7 @@ def choose_column(
 ) -> str | None:
     """Settle a role: as the user set it, else by name among the columns still free."""
     if role in upload.columns:
-        chosen = upload.columns[role] and _chosen_column(table, role, upload.columns[role])
+        chosen = upload.columns[role] and chosen_column(table, role, upload.columns[role])
         return assign(findings, role, chosen or None)
     taken = {*findings.roles.values(), *(find_column(table, c) for c in upload.columns.values())}
     found = named_like((column for column in table.columns if column not in taken), tiers)
@@ -103,7 +107,7 @@ def assign(findings: Findings, role: str, column: str | None) -> str | None:
     return column
 
 
-def _chosen_column(table: Table, role: str, name: str) -> str:
+def chosen_column(table: Table, role: str, name: str) -> str:
     if found := find_column(table, name):
         return found
     remedy = f"There is no such column for the {role}. {listing(table)}"

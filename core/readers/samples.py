@@ -14,22 +14,26 @@ from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids, places_among
+from slicewise.core.readers.model_rows import rows_of_model
 from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.readers.roles import ID_NAMES, assign, choose_column, is_role_name, named_like
-from slicewise.core.readers.source import Upload
 from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.upload import Upload
 
 _ENDS_IN_ID = re.compile(r"([\W_][iI][dD]|[a-z]I[dD])$")
 _ROWS_PROBED = 200
 
 
 def open_table(upload: Upload, findings: Findings) -> Table:
-    table = read_table(upload.source)
+    table = adopt_table(read_table(upload.source), findings)
+    return rows_of_model(table, upload, findings) if findings.of_model else table
+
+
+def adopt_table(table: Table, findings: Findings) -> Table:
     findings.preview = table.preview()
-    findings.choices = list(table.columns)
-    for note in table.notes:
-        findings.note(note)
+    findings.choices, findings.layout = list(table.columns), sorted(table.columns)
+    findings.adopt(table.notes, table.faults)
     return table
 
 
@@ -58,6 +62,8 @@ def read_samples(
             f"None of its ids, such as {examples(ids, 3)}, is in the ground truth, which has "
             f"{examples(dataset.ids, 3)}. Check the files, or choose the id (--column id=NAME).",
         )
+    if len(ids) == len(dataset) and (places == np.arange(len(ids))).all():
+        return table, dataset.ids
     return table, dataset.ids.take(np.maximum(places, 0)).where(known, ids)
 
 
@@ -97,7 +103,7 @@ def _could_be_id(table: Table, name: str, dataset: Dataset | None) -> bool:
     else:
         likely = bool(dataset.info["id_column"]) and could_be_key(table, name)
         likely = likely and as_index(table.text(name)).isin(dataset.ids).mean() > 0.5
-    return likely and pc.count_distinct(table.text(name)).as_py() == len(table)
+    return likely and table.is_unique(name)
 
 
 def could_be_key(table: Table, name: str) -> bool:
@@ -121,12 +127,15 @@ def _keys(dataset: Dataset, column: str) -> pd.Index | None:
 
 def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
     ids = table.text(column)
-    table.flag(findings, np.array(pc.equal(ids, "")), column, "Every row needs an id.")
-    findings.stop_if_flagged()
+    if (unnamed := np.array(pc.equal(ids, ""))).any():
+        table.flag(findings, unnamed, column, "Every row needs an id.")
+        if unnamed.all():
+            findings.stop_if_flagged()
+        table, ids = table.take(~unnamed), ids.filter(~unnamed)
+    if table.is_unique(column):
+        return table
     first = places_among(ids, ids)
     repeats = np.flatnonzero(first != np.arange(len(table)))
-    if not len(repeats):
-        return table
     differs = np.zeros(len(table), dtype=bool)
     for name in table.columns.keys() - {UNNAMED_INDEX}:
         cells = table.text(name)
@@ -138,8 +147,8 @@ def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
         "An earlier row has this id and other values. Keep one row for each sample, "
         "or choose another id (--column id=NAME).",
     )
-    findings.stop_if_flagged()
-    findings.note(f"merged {counted(len(repeats), 'row')} that repeated an earlier one exactly.")
+    if merged := len(repeats) - int(differs.sum()):
+        findings.note(f"merged {counted(merged, 'row')} that repeated an earlier one exactly.")
     return table.take(first == np.arange(len(table)))
 
 
@@ -163,6 +172,7 @@ def _places_by_position(
 ) -> Ints:
     lacking = "it has" if column is None else "the ground truth has"
     if len(ids) != len(dataset):
+        findings.stop_if_flagged()  # the rows that were set aside explain it
         raise file_error(
             findings.file,
             f"It has {counted(len(ids), 'row')} for {counted(len(dataset), 'sample')}, and "

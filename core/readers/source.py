@@ -1,54 +1,62 @@
-"""A user's file as bytes, and the choices that say how to read it."""
+"""A user's file as bytes, unpacked and decoded."""
 
 import gzip
 import hashlib
 import io
 import json
 import os
+import tempfile
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, TypeVar
 
 from slicewise.core.errors import file_error
+from slicewise.core.phrases import examples
 from slicewise.core.readers import limits
-from slicewise.core.settings import check_choice
-
-ScoreType = Literal["probability", "logit", "raw", "distance"]
-BoxFormat = Literal["xywh", "xyxy", "cxcywh", "xywh-fraction", "xyxy-fraction", "cxcywh-fraction"]
+from slicewise.core.readers.folders import DiskFolder, Folder, ZipFolder, packed
+from slicewise.core.readers.measuring import MEASURED_FROM, measure, pieces_of
 
 _Parsed = TypeVar("_Parsed")
-_UNPACK_STEP = 16 * 1024**2
+DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz")
+_LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 class Source:
     """A file's name and bytes. What kind of file it is comes from the bytes, not the name."""
 
     def __init__(self, name: str, data: bytes) -> None:
-        limits.check_bytes(name, len(data))
+        if len(data) > MEASURED_FROM:
+            measure(name, io.BytesIO(data))
         self.name = name
         self.data = data
-        self._parsed: dict[Callable[[Source], Any], Any] = {}
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Source":
+        """Read a file, or list a folder."""
         name = os.fspath(path)
         try:
             file = Path(name).expanduser()
-            if file.is_dir():
-                raise file_error(name, "It is a folder. Give the path of a file in it.")
-            limits.check_bytes(name, file.stat().st_size)
-            if file.is_file():
-                return cls(name, file.read_bytes())
-            with file.open("rb") as pipe:
-                return cls(name, _read_within_limit(name, pipe))
+            if name and file.is_dir():
+                return _FolderSource(DiskFolder(name, file))
+            source = cls(name, b"")
+            source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
+            return source
         except FileNotFoundError:
             raise file_error(name, "There is no such file. Check the path.") from None
+        except MemoryError:
+            raise file_error(name, "It does not fit in memory. Upload it in parts.") from None
         except (OSError, ValueError, RuntimeError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise file_error(name, f"It cannot be opened ({cause}). Check the path.") from None
+
+    @classmethod
+    def of_files(cls, name: str, files: Mapping[str, bytes]) -> "Source":
+        """Make one source of a folder's files, given by their paths within it."""
+        limits.check_bytes(name, sum(map(len, files.values())))
+        return cls(name, packed(sorted(files.items())))
 
     @property
     def stem(self) -> str:
@@ -59,33 +67,38 @@ class Source:
         return hashlib.sha256(self.data).hexdigest()
 
     @cached_property
+    def folder(self) -> Folder | None:
+        """The files inside, if this is a folder or a zip."""
+        if not self.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            return None
+        folder = ZipFolder(self.name, io.BytesIO(self.data))
+        return None if _WORKBOOK_PARTS & folder.sizes.keys() else folder
+
+    @cached_property
     def content(self) -> bytes:
-        """The bytes, unpacked if they are gzip."""
-        if not self.data.startswith(b"\x1f\x8b"):
-            return self.data
+        """The bytes, unpacked if they are gzip or the one table in a folder."""
+        data = self.data if self.folder is None else _only_table(self.folder)
+        if not data.startswith(b"\x1f\x8b"):
+            return data
         try:
-            return _read_within_limit(self.name, gzip.GzipFile(fileobj=io.BytesIO(self.data)))
+            measure(f"{self.name}, unpacked", gzip.GzipFile(fileobj=io.BytesIO(data)))  # type: ignore[arg-type]
+            return gzip.decompress(data)
         except (OSError, EOFError, zlib.error) as error:
             raise file_error(self.name, f"Its gzip is damaged ({error}). Pack it again.") from None
 
     @cached_property
     def encoding(self) -> str:
-        """The Unicode encoding that the bytes show, or else Windows-1252."""
-        if self.content.isascii() and b"\0" not in self.content[:4]:
-            return "utf-8"
-        for encoding in (json.detect_encoding(self.content), "windows-1252"):
-            try:
-                self.content.decode(encoding)
-            except UnicodeDecodeError:
-                continue
-            return encoding
-        raise file_error(self.name, "It is no text that Slicewise can read. Save it as UTF-8.")
+        return encoding_of(self.name, self.content)
 
     @cached_property
     def utf8(self) -> bytes:
         if self.encoding == "utf-8":
             return self.content
         return self.content.decode(self.encoding).encode()
+
+    @cached_property
+    def _parsed(self) -> "dict[Callable[[Source], Any], Any]":
+        return {}
 
     def parsed(self, parse: "Callable[[Source], _Parsed]") -> _Parsed:
         """Parse once: one file may be read as ground truth, metadata and two models."""
@@ -95,33 +108,69 @@ class Source:
         return result
 
 
-def _read_within_limit(name: str, stream: io.BufferedIOBase) -> bytes:
-    content = io.BytesIO()
-    while step := stream.read(_UNPACK_STEP):
-        content.write(step)
-        limits.check_bytes(name, content.tell())
-    return content.getvalue()
+class _FolderSource(Source):
+    def __init__(self, folder: DiskFolder) -> None:
+        self.name, self.folder = folder.name, folder
+        self._disk = folder
 
-
-@dataclass(frozen=True, eq=False)
-class Upload:
-    """A file, with corrections to what would be guessed about it."""
-
-    file: Source | str | os.PathLike[str]
-    _: KW_ONLY
-    columns: Mapping[str, str] = field(default_factory=dict)  # role to column; "" for none
-    score_type: ScoreType = "probability"
-    positive: str | None = None  # the class that a single score speaks for
-    class_map: Mapping[str, str] = field(default_factory=dict)  # as in the file, to the truth's
-    class_shift: int = 0  # added to the file's class numbers
-    box_format: BoxFormat = "xywh"
-    skip_unknown: bool = False  # leave out detections on images that the ground truth lacks
-    partial: bool = False  # an image with no detection was never run, rather than found empty
-
-    def __post_init__(self) -> None:
-        check_choice("score type", self.score_type, get_args(ScoreType))
-        check_choice("box format", self.box_format, get_args(BoxFormat))
+    @property
+    def stem(self) -> str:
+        return self._disk.path.resolve().name
 
     @cached_property
-    def source(self) -> Source:
-        return self.file if isinstance(self.file, Source) else Source.open(self.file)
+    def data(self) -> bytes:  # type: ignore[override]
+        """What the workspace keeps of it. The images stay where they are."""
+        members = self._disk.having(*DATA_SUFFIXES, *_LABEL_SUFFIXES)
+        return packed(zip(members, self._disk.read_all(members), strict=True))
+
+
+def encoding_of(name: str, content: bytes) -> str:
+    """Return the Unicode encoding that the bytes show, or else Windows-1252."""
+    if content.isascii() and b"\0" not in content[:4]:
+        return "utf-8"
+    for encoding in (json.detect_encoding(content), "windows-1252"):
+        try:
+            content.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        return encoding
+    raise file_error(name, "It is no text that Slicewise can read. Save it as UTF-8.")
+
+
+def text_of(name: str, content: bytes) -> str:
+    return content.decode(encoding_of(name, content))
+
+
+def _read_file(name: str, file: Path) -> bytes:
+    limits.check_bytes(name, size := file.stat().st_size)
+    if size > MEASURED_FROM:
+        with file.open("rb") as stream:
+            measure(name, stream)
+    return file.read_bytes()
+
+
+def _read_pipe(name: str, file: Path) -> bytes:
+    with file.open("rb") as pipe, tempfile.SpooledTemporaryFile(MEASURED_FROM) as spool:
+        for piece in pieces_of(pipe):
+            spool.write(piece)
+            limits.check_bytes(name, spool.tell())
+        spool.seek(0)
+        measure(name, spool)
+        spool.seek(0)
+        return spool.read()
+
+
+def _only_table(folder: Folder) -> bytes:
+    members = folder.having(*DATA_SUFFIXES) or folder.having(".txt")
+    if len(members) != 1:
+        raise file_error(
+            folder.name,
+            f"It holds several files that could be the one: {examples(members)}. Give one of them."
+            if members
+            else "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the "
+            "images, give it as those (--images).",
+        )
+    limits.check_bytes(folder.name, folder.sizes[members[0]])
+    with folder.open(members[0]) as stream:
+        measure(folder.name_of(members[0]), stream)
+    return folder.read(members[0])

@@ -1,7 +1,8 @@
 """A table as read, before any column has been given a meaning."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ import pyarrow.compute as pc
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.readers import limits
-from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.findings import Faults, Findings
 from slicewise.core.readers.numbers import parse_numbers
 
 UNNAMED_INDEX = "(unnamed first column)"
@@ -27,44 +28,60 @@ class Table:
     file: str
     columns: dict[str, pa.Array]
     rows: Ints  # each row's number in the file
+    members: pa.DictionaryArray | None = None  # each row's file, if the table is made of several
     comma_is_decimal: bool = False
     notes: tuple[str, ...] = ()
+    faults: Faults = field(default_factory=Faults)  # of the rows that could not be made part of it
+    _unique: dict[str, bool] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, kept: Bools) -> "Table":
         columns = {name: cells.filter(kept) for name, cells in self.columns.items()}
-        return replace(self, columns=columns, rows=self.rows[kept])
+        members = None if self.members is None else self.members.filter(kept)
+        return replace(self, columns=columns, rows=self.rows[kept], members=members)
+
+    def take_first(self, count: int) -> "Table":
+        columns = {name: cells[:count] for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=self.rows[:count])
+
+    def without(self, names: Collection[str]) -> "Table":
+        return replace(self, columns={n: c for n, c in self.columns.items() if n not in names})
+
+    def locate(self, at: int) -> tuple[str, int]:
+        file = self.file if self.members is None else self.members[at].as_py()
+        return file, int(self.rows[at])
 
     def text(self, column: str) -> pa.Array:
         """The column as text, without surrounding spaces."""
         cells = pc.cast(self.columns[column], pa.large_string())
         return pc.utf8_trim_whitespace(pc.fill_null(cells, ""))
 
+    def is_unique(self, column: str) -> bool:
+        if column not in self._unique:
+            self._unique[column] = len(pc.unique(self.text(column))) == len(self)
+        return self._unique[column]
+
     def cell(self, column: str, at: int) -> str:
         value = self.columns[column][at].as_py()
         return "" if value is None else str(value)
 
-    def numbers(self, column: str, findings: Findings) -> Floats:
+    def numbers(self, column: str, findings: Findings, *, if_bad: float = np.nan) -> Floats:
         """The column as numbers, NaN where empty. Anything else is flagged."""
         read = parse_numbers(self.columns[column], comma_is_decimal=self.comma_is_decimal)
-        self.flag(
-            findings,
-            read.bad | np.isinf(read.values),
-            column,
-            "Write a finite number such as 0.87, or leave the cell empty.",
-        )
+        bad = read.bad | np.isinf(read.values)
+        self.flag(findings, bad, column, "Write a finite number, such as 0.87.")
         if read.percent:
             findings.note("percentages were read as fractions of 1.")
         if read.decimal_comma:
             findings.note("commas in numbers were read as decimal points.")
-        return np.where(np.isinf(read.values), np.nan, read.values)
+        return np.where(bad, if_bad, read.values) if bad.any() else read.values
 
     def flag(self, findings: Findings, bad: Bools, column: str, remedy: str) -> None:
         findings.flag(
             bad,
-            rows=self.rows,
+            locate=self.locate,
             column=column,
             value=lambda at: self.cell(column, at),
             remedy=remedy,
@@ -139,8 +156,11 @@ def column_from_cells(cells: Sequence[Any]) -> pa.Array:
     kinds = set(map(type, cells))
     if kinds == {str}:
         return pa.array(cells, pa.large_string())
-    if float in kinds and kinds <= {float, type(None)}:
-        return pa.array(cells, pa.float64(), from_pandas=True)
+    if kinds == {list}:
+        return pa.array(map(msgspec.json.encode, cells), pa.large_string(), size=len(cells))
+    if float in kinds and kinds <= {float, int, type(None)}:
+        with suppress(pa.ArrowInvalid, OverflowError):  # a whole number that no float holds
+            return pa.array(cells, pa.float64(), from_pandas=True)
     return pa.array([cell_text(cell) for cell in cells], pa.large_string())
 
 

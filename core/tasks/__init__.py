@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 import numpy as np
 import pandas as pd
 
-from slicewise.core.data import Dataset, Inferences, Outcomes, Tables
+from slicewise.core.data import Dataset, Inferences, Outcomes, Status, Tables, fingerprints
 from slicewise.core.errors import SlicewiseError, file_error
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks.base import Contents, Task
@@ -31,7 +31,7 @@ def task_named(name: str) -> Task:
 def recognise(source: Source) -> tuple[Task, Contents]:
     """Return the task whose format the file is in, and what it holds."""
     for task in sorted(all_tasks().values(), key=lambda task: -task.precedence):
-        if contents := task.recognise(source):
+        if contents := source.parsed(task.recognise):
             return task, contents
     raise file_error(source.name, "No task reads this format. Give a table or COCO JSON.")
 
@@ -43,16 +43,11 @@ def judge(dataset: Dataset, inferences: Inferences) -> Outcomes:
     common = Tables(
         {
             "status": pd.DataFrame({"status": status}),
-            "fingerprints": lambda: _fingerprints(rows, len(dataset)),
+            "fingerprints": lambda: pd.DataFrame({"hash": fingerprints(rows, len(dataset))}),
             **tables,
         }
     )
     notes = [*inferences.info["notes"], *info["notes"]]
-    return Outcomes(task=dataset.task, tables=common, info=info | {"notes": notes})
-
-
-def _fingerprints(rows: pd.DataFrame, samples: int) -> pd.DataFrame:
-    hashes = pd.util.hash_pandas_object(rows[sorted(rows.columns)], index=False).to_numpy()
-    sums = np.zeros(samples, dtype=np.uint64)
-    np.add.at(sums, rows["sample"].to_numpy(), hashes)  # a sum, so row order does not matter
-    return pd.DataFrame({"hash": sums})
+    answered = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset)) > 0
+    empty = int(((status == Status.INFERRED) & ~answered).sum())
+    return Outcomes(task=dataset.task, tables=common, info=info | {"notes": notes, "empty": empty})

@@ -11,7 +11,9 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, Ints, run_starts
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.source import Source, Upload
+from slicewise.core.readers.images import Images
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.tally import Weights
 
 # Gives each metric once per row of weights, NaN where it is undefined.
@@ -112,14 +114,24 @@ class Task(ABC):
     pass_rate_label: ClassVar[str]
     roles: ClassVar[tuple[str, ...]] = ()  # of the columns in a table of inferences
     options: ClassVar[tuple[str, ...]] = ()  # the fields of Upload that it reads
+    truth_options: ClassVar[tuple[str, ...]] = ()  # those that it reads for ground truth
+    needs: ClassVar[tuple[str, ...]] = ()  # metadata that it may need to read inferences
     precedence: ClassVar[int] = 0  # where two tasks recognise a file, the higher one reads it
 
     @abstractmethod
     def recognise(self, source: Source) -> Contents | None:
         """Say what the file holds, or None if it is not in one of this task's formats."""
 
+    def models_in(self, source: Source) -> dict[str, dict[str, str]]:
+        """If a file has columns for several models, give each one's name and columns."""
+        return {}
+
     @abstractmethod
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset: ...
+
+    def with_images(self, dataset: Dataset, images: Images, findings: Findings) -> Dataset:
+        """Add to a dataset what only its images can tell."""
+        return dataset
 
     @abstractmethod
     def read_inferences(

@@ -7,10 +7,14 @@ import streamlit as st
 from slicewise.core.conditions import Condition
 from slicewise.core.records import RunRecord
 from slicewise.core.settings import CalibrationSettings
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import choose_slice
 
 _MOST_BINS = 100
+_BINNINGS = {"quantile": "Equal counts", "equal-width": "Equal widths"}
+_INTERVALS = {"wilson": "Wilson", "clopper-pearson": "Clopper-Pearson"}
+_AVERAGES = {"micro": "Pooled (micro)", "macro": "Mean over classes (macro)"}
 
 
 def choose_calibration(
@@ -27,47 +31,33 @@ def choose_calibration(
         key=f"calibrated-{chosen}",
     )
     with cells[1]:
-        on = choose_slice(selection, "calibration-slice")
-    bins = cells[2].number_input("Bins", 1, _MOST_BINS, 15, **_kept("bins"))
-    binning = _one_of(
-        cells[3], "Binning", {"quantile": "Equal counts", "equal-width": "Equal widths"}
-    )
-    more = cells[4].popover("More options", width="stretch")
-    min_score = more.number_input(
-        "Score floor",
-        0.0,
-        1.0,
-        None,
-        0.05,
-        placeholder="The task's own",
-        help="Lower scores are left out.",
-        **_kept("floor"),
-    )
-    ious = selection.evaluation(selection.candidate).ious
-    iou = (
-        more.selectbox("IoU", ious, help="What counts as right.", **_kept("iou")) if ious else None
-    )
-    interval = _one_of(
-        more, "Intervals", {"wilson": "Wilson", "clopper-pearson": "Clopper-Pearson"}
-    )
-    average = _one_of(
-        more, "ECE and MCE", {"micro": "Pooled (micro)", "macro": "Mean over classes (macro)"}
-    )
-    settings = CalibrationSettings(
-        bins=bins,
-        binning=binning,
-        min_score=min_score,
-        iou=iou,
-        interval=interval,
-        per_class=True,
-        average=average,
-    )
+        on = choose_slice(selection)
+    with cells[2]:
+        bins = choices.number("Bins", "bins", low=1, high=_MOST_BINS, placeholder="15")
+    with cells[3]:
+        binning = _one_of("Binning", "binning", _BINNINGS)
+    with cells[4].popover("More options", width="stretch"):
+        min_score = choices.number(
+            "Score floor",
+            "floor",
+            low=0.0,
+            high=1.0,
+            step=0.05,
+            placeholder="The task's own",
+            help="Lower scores are left out.",
+        )
+        ious = {f"{iou:g}": f"{iou:g}" for iou in selection.evaluation(selection.candidate).ious}
+        settings = CalibrationSettings(
+            bins=int(bins or 15),
+            binning=binning,
+            min_score=min_score,
+            iou=float(_one_of("IoU", "iou", ious)) if ious else None,
+            interval=_one_of("Intervals", "interval", _INTERVALS),
+            per_class=True,
+            average=_one_of("ECE and MCE", "average", _AVERAGES),
+        )
     return [runs[run] for run in ids], on, settings
 
 
-def _kept(name: str) -> dict[str, Any]:
-    return {"key": f"calibration-{name}", "persist_state": "session"}
-
-
-def _one_of(place: Any, label: str, labels: dict[str, str]) -> Any:
-    return place.selectbox(label, list(labels), format_func=labels.__getitem__, **_kept(label))
+def _one_of(label: str, key: str, labels: dict[str, str]) -> Any:
+    return choices.select(label, key, labels, next(iter(labels)))

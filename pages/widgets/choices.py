@@ -12,12 +12,19 @@ import streamlit as st
 
 # Changing a choice forgets those that were made in its light.
 _DEPENDENTS = {
-    "demo": ["suite"],
+    "demo": ["suite", "dataset"],
     "suite": ["baseline", "candidate", "margin", "group_by"],
     "baseline": ["baseline_threshold"],
     "candidate": ["candidate_threshold"],
 }
-_KEYS = {"resamples", *_DEPENDENTS, *(key for keys in _DEPENDENTS.values() for key in keys)}
+_MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate")
+_OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
+_KEYS = {
+    "resamples",
+    *_OF_CALIBRATION,
+    *_DEPENDENTS,
+    *(key for keys in _DEPENDENTS.values() for key in keys),
+}
 
 
 def _kept() -> dict[str, str]:
@@ -61,8 +68,8 @@ def select(label: str, key: str, options: Mapping[str, str], default: str, **mor
     if get(key) not in options:
         if get(key) is not None:
             change(key, None)
-        keep(key, default)
-    st.session_state[f"choice-{key}"] = get(key)
+        keep(key, default if key in _MOVING_DEFAULTS else None)
+    st.session_state[f"choice-{key}"] = chosen = _kept().get(key, default)
     st.selectbox(
         label,
         list(options),
@@ -71,7 +78,7 @@ def select(label: str, key: str, options: Mapping[str, str], default: str, **mor
         on_change=_adopt(key),
         **more,
     )
-    return _kept()[key]
+    return chosen
 
 
 def number(label: str, key: str, *, low: float, high: float, **more: Any) -> float | None:

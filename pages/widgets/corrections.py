@@ -1,12 +1,15 @@
 """The controls that correct how a file is read."""
 
+from dataclasses import replace
 from typing import Any, get_args
 
 import streamlit as st
 
+from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import FileCheck
-from slicewise.core.readers.source import BoxFormat, ScoreType, Source, Upload
-from slicewise.core.tasks import all_tasks
+from slicewise.core.readers.class_names import class_map_in
+from slicewise.core.readers.source import text_of
+from slicewise.core.readers.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks.base import Task
 
 _GUESS = "\0guess"
@@ -15,81 +18,177 @@ _ROLE_LABELS = {
     "truth": "Ground truth",
     "prediction": "Predicted label",
     "score": "Score",
+    "box": "Box columns",
+    "model": "Column that names the model",
 }
-_ROLES_BY_PART = {"truth": ("id", "truth"), "metadata": ("id",)}
+_ROLES_BY_PART = {"truth": ("id", "truth", "box"), "metadata": ("id",), "images": ()}
 _SCORE_TYPES = {
     "probability": "Probability, 0 to 1",
     "logit": "Logit",
     "raw": "Raw: higher is positive",
     "distance": "Distance: lower is positive",
 }
+_SWITCHES = {
+    "skip_unknown": ("Skip unknown images", "Those that the ground truth lacks."),
+    "count_difficult": ("Count difficult objects", "Pascal VOC ignores them."),
+}
+_CLASS_MAP_HELP = (
+    "A line such as `kitten = cat` for each class to rename, or the names alone in the order of "
+    "their numbers."
+)
 
 
-def corrected(source: Source, key: str) -> Upload:
-    """The controls are drawn after the check that they shape, so their values come from state."""
-
-    def chosen(name: str, default: Any) -> Any:
-        return st.session_state.get(f"{key}-{name}", default)
-
-    roles = dict.fromkeys(role for task in all_tasks().values() for role in task.roles)
-    pairs = (line.partition("=") for line in chosen("class_map", "").splitlines())
-    return Upload(
-        source,
-        columns={role: chosen(role, _GUESS) for role in roles if chosen(role, _GUESS) != _GUESS},
-        score_type=chosen("score_type", "probability"),
-        positive=chosen("positive", "").strip() or None,
-        class_map={old.strip(): new.strip() for old, sign, new in pairs if sign},
-        class_shift=chosen("class_shift", 0),
-        box_format=chosen("box_format", "xywh"),
-        skip_unknown=chosen("skip_unknown", False),
-        partial=chosen("partial", False),
-    )
+def corrected(start: Upload, key: str) -> Upload:
+    """The upload as the user has corrected it so far."""
+    return replace(start, **st.session_state.setdefault(f"{key}-corrections", start.corrections))
 
 
-def show_corrections(file: FileCheck, task: Task, key: str) -> None:
-    with st.grid(4):
-        for role in _ROLES_BY_PART.get(file.part, task.roles) if file.choices else ():
-            _role(file, role, f"{key}-{role}")
-        if file.part == "inferences":
-            for option in task.options:
-                _option(option, f"{key}-{option}")
+def adopt(upload: Upload, key: str) -> None:
+    st.session_state[f"{key}-corrections"] = upload.corrections
 
 
-def _role(file: FileCheck, role: str, key: str) -> None:
-    set_to = file.upload.columns.get(role)
-    guess = "Guess" if set_to is not None else f"{file.columns.get(role, 'None')} (guessed)"
-    labels = {_GUESS: guess, "": "(none)"} | {c: c for c in [*file.choices, set_to] if c}
-    st.selectbox(
-        _ROLE_LABELS.get(role, role.capitalize()),
-        list(labels),
-        format_func=labels.__getitem__,
-        key=key,
-        accept_new_options=role == "score",
-        help="A column, or a pattern such as `prob_*` for one per class."
-        if role == "score"
-        else None,
-        persist_state="page",
-    )
+def in_words(upload: Upload) -> str:
+    facts = []
+    for name, value in upload.corrections.items():
+        if name == "columns":
+            facts += [f"{role} from {column or 'no column'}" for role, column in value.items()]
+        elif name == "class_map":
+            pairs = [f"{old} = {new}" for old, new in value.items()]
+            facts.append(f"classes {', '.join(pairs[:3])}{', ...' * (len(pairs) > 3)}")
+        else:
+            facts.append(name.replace("_", " ") + (f" {value}" * (value is not True)))
+    return "; ".join(facts)
 
 
-def _option(option: str, key: str) -> None:
-    kept: dict[str, Any] = {"key": key, "persist_state": "page"}
-    match option:
-        case "score_type":
-            st.selectbox(
-                "Score type", get_args(ScoreType), format_func=_SCORE_TYPES.__getitem__, **kept
+class Controls:
+    """They are drawn after the check that they shape, so each writes its value on a change."""
+
+    def __init__(self, file: FileCheck, task: Task, key: str, *, lends: bool) -> None:
+        self._file, self._task, self._key = file, task, key
+        self._part = "inferences" if lends else file.part
+        self._kept: dict[str, Any] = st.session_state[f"{key}-corrections"]
+
+    def show(self) -> None:
+        file, task = self._file, self._task
+        roles = [role for role in task.roles if role in _ROLES_BY_PART.get(self._part, task.roles)]
+        options = {"inferences": task.options, "truth": task.truth_options}.get(self._part, ())
+        with st.grid(4):
+            for role in roles if file.choices else ():
+                if self._is_open(role):
+                    self._role(role)
+            for option in options:
+                self._option(option)
+
+    def ask_about_silence(self) -> None:
+        st.radio(
+            "An image that the file does not name",
+            [False, True],
+            format_func=lambda partial: (
+                "was never run" if partial else "was run, with nothing found"
+            ),
+            horizontal=True,
+            help="Objects in an image with nothing found are misses. An image that was never run "
+            "is left out, and blocks a pass until its inferences come.",
+            **self._bound("partial", self._file.upload.partial),
+        )
+
+    def _is_open(self, role: str) -> bool:
+        file = self._file
+        if set(file.choices) < set(file.layout):  # label files, whose other fields are fixed
+            return role == "score"
+        return role != "truth" or file.part != "inferences" or "box" not in self._task.roles
+
+    def _bound(self, name: str, shown: Any, parse: Any = lambda value: value) -> dict[str, Any]:
+        key = f"{self._key}-{name}"
+        st.session_state[key] = shown
+
+        def keep() -> None:
+            try:
+                value = parse(st.session_state[key])
+            except SlicewiseError as error:
+                st.session_state["correction-error"] = str(error)
+                return
+            if name in _ROLE_LABELS:
+                columns = self._kept.get("columns", {}) | {name: value}
+                self._kept["columns"] = {r: c for r, c in columns.items() if c != _GUESS}
+            else:
+                self._kept[name] = value
+
+        return {"key": key, "on_change": keep}
+
+    def _role(self, role: str) -> None:
+        file, label = self._file, _ROLE_LABELS[role]
+        set_to = file.upload.columns.get(role)
+        guess = "Guess" if set_to is not None else f"{file.columns.get(role, 'None')} (guessed)"
+        if role == "box":
+            st.multiselect(
+                label,
+                file.choices,
+                placeholder=guess,
+                max_selections=4,
+                help="Four columns in the order of the box format, or one that holds lists.",
+                **self._bound(
+                    role,
+                    [name for name in (set_to or "").split(",") if name in file.choices],
+                    lambda names: ",".join(names) or _GUESS,
+                ),
             )
-        case "box_format":
-            formats = "Corner and size, two corners, or centre and size; in pixels or fractions."
-            st.selectbox("Box format", get_args(BoxFormat), help=formats, **kept)
-        case "positive":
-            st.text_input("Positive class", placeholder="If there are two", **kept)
-        case "class_map":
-            mapping = "One line for each class: its name in this file, `=`, and the ground truth's."
-            st.text_area("Class map", placeholder="0 = cat", help=mapping, height="content", **kept)
-        case "class_shift":
-            st.number_input("Class shift", -1000, 1000, 0, help="Added to class numbers.", **kept)
-        case "skip_unknown":
-            st.checkbox("Skip unknown images", help="Those that the ground truth lacks.", **kept)
-        case "partial":
-            st.checkbox("Partial run", help="An image with no detection was never run.", **kept)
+            return
+        labels = {_GUESS: guess, "": "(none)"} | {c: c for c in [*file.choices, set_to] if c}
+        pattern = "A column, or a pattern such as `prob_*` for one per class."
+        st.selectbox(
+            label,
+            list(labels),
+            format_func=lambda name: labels.get(name, name),
+            accept_new_options=role == "score",
+            help=pattern if role == "score" else None,
+            **self._bound(role, _GUESS if set_to is None else set_to),
+        )
+
+    def _option(self, option: str) -> None:
+        value = getattr(self._file.upload, option)
+        match option:
+            case "score_type":
+                kinds, named = get_args(ScoreType), _SCORE_TYPES.__getitem__
+                st.selectbox("Score type", kinds, format_func=named, **self._bound(option, value))
+            case "box_format":
+                guess = "Guess" if value else f"{self._file.box_format or 'None'} (guessed)"
+                st.selectbox(
+                    "Box format",
+                    [_GUESS, *get_args(BoxFormat)],
+                    format_func=lambda name: guess if name == _GUESS else name,
+                    help="Corner and size, two corners, or centre and size; pixels or fractions.",
+                    **self._bound(option, value or _GUESS, lambda f: None if f == _GUESS else f),
+                )
+            case "positive":
+                bound = self._bound(option, value or "", lambda text: text.strip() or None)
+                st.text_input("Positive class", placeholder="If there are two", **bound)
+            case "class_map":
+                self._class_map("\n".join(f"{old} = {new}" for old, new in value.items()))
+            case "class_shift":
+                bound = self._bound(option, value)
+                st.number_input("Class shift", -1000, 1000, help="Added to class numbers.", **bound)
+            case _ if option in _SWITCHES:
+                label, meaning = _SWITCHES[option]
+                st.checkbox(label, help=meaning, **self._bound(option, value))
+
+    def _class_map(self, text: str) -> None:
+        bound = self._bound("class_map", text, lambda typed: class_map_in("Class map", typed))
+        st.text_area("Class map", placeholder="0 = cat", help=_CLASS_MAP_HELP, height=96, **bound)
+        key = f"{self._key}-names"
+
+        def read_names() -> None:
+            try:
+                if file := st.session_state[key]:
+                    names = class_map_in(file.name, text_of(file.name, file.getvalue()))
+                    self._kept["class_map"] = names
+            except SlicewiseError as error:
+                st.session_state["correction-error"] = str(error)
+
+        st.file_uploader(
+            "File of class names",
+            key=key,
+            on_change=read_names,
+            max_upload_size=10,
+            help="Such as `classes.txt`, `obj.names` or `data.yaml`. It fills the class map.",
+        )

@@ -1,7 +1,6 @@
 """Choosing a dataset on the set-up screens."""
 
-import streamlit as st
-
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.workspace import Workspace
 
@@ -10,7 +9,4 @@ def choose_dataset(workspace: Workspace) -> str:
     names = [dataset.name for dataset in workspace.datasets.all()]
     if not names:
         stop_empty("There is no dataset yet. Upload ground truth first.", "data", "Go to Data")
-    key = f"dataset-of-{len(names)}"  # a new dataset becomes the choice
-    return st.selectbox(
-        "Dataset", names, len(names) - 1, key=key, persist_state="session", width=420
-    )
+    return choices.select("Dataset", "dataset", {n: n for n in names}, names[-1], width=420)

@@ -1,5 +1,7 @@
-"""Getting files from the user: uploaded, or by their path."""
+"""Getting files from the user: uploaded, as an uploaded folder, or by their path."""
 
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -17,51 +19,76 @@ _EXAMPLES = {
     "digits-v2.jsonl": "Inferences: a list of label and confidence pairs",
     "digits-v3.csv": "Inferences: a column per class",
 }
+Files = dict[str, Source]  # by a key that its controls are kept under
+_Openers = dict[str, tuple[object, Callable[[], Source]]]  # with what changes when the file does
 
-Files = dict[str, Source]  # by a key that changes when the file does
 
-
-def ask_for_files(label: str, key: str, *, several: bool = False, help: str | None = None) -> Files:
+def ask_for_files(
+    label: str, key: str, *, several: bool = False, folders: bool = True, help: str | None = None
+) -> Files:
     chosen = st.file_uploader(label, accept_multiple_files=several, key=f"{key}-upload", help=help)
     uploads = [chosen] if isinstance(chosen, UploadedFile) else chosen or []
-    path_label = f"{label}: path"
+    openers: _Openers = {each.file_id: (None, partial(_uploaded, each)) for each in uploads}
+    with st.container(horizontal=True, gap="xsmall"):
+        typed = _ask_for_paths(f"{label}: path", f"{key}-path", several, bool(uploads))
+        if folders:
+            with st.popover("", icon=":material/drive_folder_upload:", help="Upload a folder"):
+                openers |= _ask_for_folders(f"{label}: folder", f"{key}-folder")
+    openers |= {path: (_stamp(path), partial(Source.open, path)) for path in typed}
+    # A source keeps what was parsed from it, so it is kept for as long as it is chosen.
+    earlier = st.session_state.get(f"{key}-sources", {})
+    kept = {
+        (name, stamp): earlier.get((name, stamp)) or opener()
+        for name, (stamp, opener) in list(openers.items())[: None if several else 1]
+    }
+    st.session_state[f"{key}-sources"] = kept
+    return {name: source for (name, _), source in kept.items()}
+
+
+def _ask_for_paths(label: str, key: str, several: bool, has_upload: bool) -> list[str]:
     if several:
+        hint = "or paths on this machine, one a line"
         typed = st.text_area(
-            path_label,
-            key=f"{key}-path",
-            placeholder="or paths on this machine, one a line",
-            label_visibility="collapsed",
-            height="content",
+            label, key=key, placeholder=hint, label_visibility="collapsed", height=68
         )
     else:
+        hint = "or a path on this machine"
         typed = st.text_input(
-            path_label,
-            key=f"{key}-path",
-            placeholder="or a path on this machine",
-            label_visibility="collapsed",
-            disabled=bool(uploads),
+            label, key=key, placeholder=hint, label_visibility="collapsed", disabled=has_upload
         )
     # Windows' "Copy as path" puts quotes around it.
-    paths = [line.strip().strip('"') for line in typed.splitlines() if line.strip()]
-    openers = {each.file_id: partial(_uploaded, each) for each in uploads}
-    if several or not uploads:
-        openers |= {_path_key(path): partial(Source.open, path) for path in paths}
+    return [line.strip().strip('"') for line in typed.splitlines() if line.strip()]
 
-    # A source keeps what was parsed from it, so it is kept for as long as it is chosen.
-    earlier: Files = st.session_state.get(f"{key}-sources", {})
-    files = {name: earlier.get(name) or opener() for name, opener in openers.items()}
-    st.session_state[f"{key}-sources"] = files
-    return files
+
+def _ask_for_folders(label: str, key: str) -> _Openers:
+    uploads = st.file_uploader(label, accept_multiple_files="directory", key=key, width=360)
+    st.caption("For thousands of files, a zip or a path is quicker.")
+    by_folder: dict[str, list[UploadedFile]] = defaultdict(list)
+    for each in uploads:
+        by_folder[each.name.partition("/")[0] if "/" in each.name else "folder"].append(each)
+    return {
+        f"{name}/": (tuple(each.file_id for each in files), partial(_uploaded_folder, name, files))
+        for name, files in by_folder.items()
+    }
 
 
 def _uploaded(upload: UploadedFile) -> Source:
     return Source(upload.name, upload.getvalue())
 
 
-def _path_key(path: str) -> str:
+def _uploaded_folder(name: str, uploads: Sequence[UploadedFile]) -> Source:
+    return Source.of_files(name, {u.name.removeprefix(f"{name}/"): u.getvalue() for u in uploads})
+
+
+def _stamp(path: str) -> object:
     with suppress(OSError, ValueError, RuntimeError):
-        return f"{path}@{Path(path).expanduser().stat().st_mtime_ns}"
-    return path
+        return Path(path).expanduser().stat().st_mtime_ns, st.session_state.get("readings", 0)
+    return None
+
+
+def read_paths_again() -> None:
+    """A folder's time does not change when a file in it is mended."""
+    st.session_state["readings"] = st.session_state.get("readings", 0) + 1
 
 
 def form_key(name: str) -> str:
@@ -79,7 +106,7 @@ def offer_examples() -> None:
     with st.expander("Example files", icon=":material/download:"):
         st.caption(
             "Three models' real outputs on handwritten digits (Alpaydin and Kaynak, UCI). "
-            "For a detector, give COCO JSON."
+            "For a detector, give COCO JSON, YOLO text, Pascal VOC XML or a table of boxes."
         )
         for name, meaning in _EXAMPLES.items():
             with st.container(horizontal=True, vertical_alignment="center"):

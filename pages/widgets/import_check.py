@@ -1,100 +1,120 @@
-"""The import check: how each file was read, before anything is stored."""
+"""The import check: how the files were read, before anything is stored."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import streamlit as st
 
-from slicewise.core.intake.check import FileCheck, ImportCheck
-from slicewise.core.readers.source import Source, Upload
-from slicewise.core.tasks import task_named
-from slicewise.pages.widgets.corrections import corrected, show_corrections
-from slicewise.pages.widgets.tables import show_table
+from slicewise.charts.pictures import pictures
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.readers.folders import DiskFolder
+from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks import all_tasks, task_named
+from slicewise.pages.widgets.corrections import corrected
+from slicewise.pages.widgets.file_check import show_file
+from slicewise.pages.widgets.files import read_paths_again
 from slicewise.pages.widgets.text import plain, show_error
 from slicewise.workspace import Workspace
 
-_PARTS = {"truth": "Ground truth", "metadata": "Metadata", "inferences": "Inferences"}
-
-KeyedSource = tuple[str, Source]
+Keyed = tuple[str, Upload]  # the key that its controls are kept under, and where they start
+_GUESS = "guess"
+_DETECTION_COLOUR = "#ffab00"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Chosen:
-    """Files, each with the key that its controls are kept under."""
-
-    truth: KeyedSource | None
-    metadata: KeyedSource | None
-    inferences: Mapping[str, KeyedSource]
+    truth: Keyed | None
+    metadata: Keyed | None
+    images: Keyed | None
+    inferences: Mapping[str, Sequence[Keyed]]
     dataset: str | None = None
 
 
 def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
     """Check the files and show the result, with the controls to correct it."""
-    files: dict[tuple[str, str | None], KeyedSource | None] = {
-        ("truth", None): chosen.truth,
-        ("metadata", None): chosen.metadata,
-        **{("inferences", model): file for model, file in chosen.inferences.items()},
+    keys: dict[Upload, str] = {}
+
+    def upload(part: str, keyed: Keyed) -> Upload:
+        key = f"{form}-{part}-{keyed[0]}"
+        keys[current := corrected(keyed[1], key)] = key
+        return current
+
+    parts = {"truth": chosen.truth, "metadata": chosen.metadata, "images": chosen.images}
+    task = None if chosen.dataset else st.session_state.get(f"{form}-task")
+    request: dict[str, Any] = {part: upload(part, keyed) for part, keyed in parts.items() if keyed}
+    request["inferences"] = {
+        model: [upload("inferences", keyed) for keyed in files]
+        for model, files in chosen.inferences.items()
     }
-    keys = {place: f"{form}-{place[0]}-{file[0]}" for place, file in files.items() if file}
-    uploads = {place: corrected(file[1], keys[place]) for place, file in files.items() if file}
-    version = chosen.dataset and workspace.datasets.get(chosen.dataset).id
-    signature = [version, keys, [_options(upload) for upload in uploads.values()]]
+    request |= {"dataset": chosen.dataset, "task": None if task == _GUESS else task}
+    signature = [
+        chosen.dataset and workspace.datasets.get(chosen.dataset).id,
+        task,
+        [(model, len(files)) for model, files in chosen.inferences.items()],
+        [(key, each.source, each.corrections) for each, key in keys.items()],
+    ]
     earlier = st.session_state.get(f"{form}-check")
     if earlier is None or earlier[0] != signature:
         with st.spinner("Reading the files"):
-            fresh = workspace.check(
-                truth=uploads.get(("truth", None)),
-                metadata=uploads.get(("metadata", None)),
-                inferences={model: uploads["inferences", model] for model in chosen.inferences},
-                dataset=chosen.dataset,
-            )
-        earlier = st.session_state[f"{form}-check"] = (signature, fresh)
+            earlier = (signature, workspace.check(**request), keys, {})
+        st.session_state[f"{form}-check"] = earlier
     check: ImportCheck = earlier[1]
-
-    st.subheader("Import check", anchor=False)
-    if check.task:
-        st.caption(f"Read as {check.task}. Nothing is stored yet.")
-    if check.error:
-        show_error(check.error)
-        if "(--" in str(check.error) and check.files:
-            st.caption("An option in brackets is the shell's name for a control below.")
+    _show_heading(check, chosen, form)
     for at, file in enumerate(check.files):
-        assert check.task is not None
-        if key := keys.get((file.part, file.model)):
-            _show_file(file, check.task, key, at)
-        elif file.samples is None:
-            # The first model's file lends the ground truth, and so do its controls.
-            _show_file(file, check.task, keys["inferences", next(iter(chosen.inferences))], at)
+        # A model's file that lends the ground truth has one set of controls, shown once.
+        lends = file.part == "truth" and chosen.truth is None
+        if check.task and (not lends or len(check.files) == 1):
+            show_file(workspace, file, task_named(check.task), earlier[2][file.upload], at, lends)
+    if check.error is None:
+        _show_pictures(check, form, earlier[3])
     return check
 
 
-def _options(upload: Upload) -> list[object]:
-    return [getattr(upload, field.name) for field in fields(upload) if field.name != "file"]
+def _show_heading(check: ImportCheck, chosen: Chosen, form: str) -> None:
+    st.subheader("Import check", anchor=False)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if chosen.dataset is None:
+            guessing = st.session_state.get(f"{form}-task", _GUESS) == _GUESS
+            guess = f"{check.task} (guessed)" if check.task and guessing else "Guess"
+            labels = {_GUESS: guess} | {name: name for name in all_tasks()}
+            st.selectbox("Task", list(labels), 0, labels.__getitem__, f"{form}-task", width=260)
+        st.caption(f"{f'Read as {check.task}. ' * bool(check.task)}Nothing is stored yet.")
+        if check.error and any(_is_on_disk(file.upload) for file in check.files):
+            st.button("Read again", on_click=read_paths_again, icon=":material/refresh:")
+    if message := st.session_state.pop("correction-error", None):
+        st.error(plain(message))
+    if check.error:
+        show_error(check.error)
+    lines = [str(check.error), *(w for file in check.files for w in (*file.warnings, *file.notes))]
+    if any("(--" in line for line in lines) and check.files:
+        st.caption("An option in brackets is the shell's name for a control on this screen.")
 
 
-def _show_file(file: FileCheck, task: str, key: str, position: int) -> None:
-    name = file.upload.source.name
-    refused, gaps = file.samples is None, bool(file.missing or file.unknown)
-    colour, icon = "green", "check"
-    if refused or gaps or file.warnings:
-        colour, icon = ("red", "close") if refused else ("orange", "warning")
+def _is_on_disk(upload: Upload) -> bool:
+    return isinstance(vars(upload.source).get("folder"), DiskFolder)
+
+
+def _show_pictures(check: ImportCheck, form: str, drawn: dict[str | None, Any]) -> None:
+    imported = check.accepted()
+    models = list(imported.inferences)
+    model = st.session_state.get(f"{form}-drawn")
+    model = model if model in models else next(iter(models), None)
+    if model not in drawn:
+        drawn[model] = list(pictures(imported, model, _DETECTION_COLOUR))
+    if not drawn[model]:
+        return
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            whose = f" of {plain(file.model)}" if file.model else ""
-            st.markdown(f"**{_PARTS[file.part]}{whose}** · {plain(name)}", width="stretch")
-            st.badge(file.summary, color=colour, icon=f":material/{icon}:")  # type: ignore[arg-type]
-        for warning in file.warnings:
-            st.warning(plain(warning), icon=":material/warning:")
-        for note in file.notes:
-            said = note.removeprefix(f"{name}: ")
-            st.caption(plain(said[0].upper() + said[1:]))
-        if gaps:
-            with st.expander(
-                f"The {len(file.unmatched):,} ids that did not match", expanded=not refused
-            ):
-                show_table(file.unmatched, f"unmatched-{position + 1}")
-        if file.preview is not None or file.part == "inferences":
-            with st.expander("Preview and corrections", expanded=refused or bool(file.warnings)):
-                if file.preview is not None:
-                    st.dataframe(file.preview, hide_index=True)
-                show_corrections(file, task_named(task), key)
+            st.markdown("**A few samples, as read**", width="stretch")
+            if len(models) > 1 and "box" in task_named(imported.dataset.task).roles:
+                hidden: Any = {"label_visibility": "collapsed", "width": 260}
+                st.selectbox("Model drawn", models, key=f"{form}-drawn", **hidden)
+        for column, picture in zip(st.columns(4), drawn[model], strict=False):
+            column.image(picture.image, width="stretch")
+            column.caption(plain(" · ".join(filter(None, [picture.sample, picture.remark]))))
+        if "box" in task_named(imported.dataset.task).roles:
+            whose = f" The most confident boxes of {plain(model)} are amber, named below." * bool(
+                model
+            )
+            st.caption(f"Ground truth is green, named above the box.{whose}")

@@ -9,8 +9,8 @@ from slicewise.pages.widgets.selection import choose_suite
 from slicewise.workspace import Workspace
 
 
-def show_leaderboard(workspace: Workspace) -> None:
-    runs = workspace.runs.all()
+def show_leaderboard(workspace: Workspace, dataset: str) -> None:
+    runs = [run for run in workspace.runs.all() if run.dataset == dataset]
     if not runs:
         st.info("There are no runs yet. Choose models and suites above, and press Run.")
         return
@@ -26,19 +26,11 @@ def show_leaderboard(workspace: Workspace) -> None:
     if archived.any() and not st.toggle("Show archived models"):
         board = board[~archived]
 
-    metrics = [m for m in task.metrics if m.key in board and board[m.key].notna().any()]
     columns = {"model": st.column_config.TextColumn("Model", pinned=True), "run": "Run"}
     if board["dataset_version"].nunique() > 1:
         columns["dataset_version"] = "Dataset version"
     columns["samples"] = tables.count_column("Samples")
     if board["missing"].any():
         columns["missing"] = tables.count_column("Missing", "Samples with no inference")
-    formats = {
-        "rate": tables.percent_column,
-        "number": tables.decimal_column,
-        "count": tables.count_column,
-    }
-    columns |= {m.key: formats[m.kind](m.label, m.meaning) for m in metrics}
-    columns["created_at"] = tables.time_column("Made")
-    shown = board.assign(**{m.key: board[m.key] * 100 for m in metrics if m.kind == "rate"})
-    tables.show_table(board, "leaderboard", shown=shown[list(columns)], columns=columns)
+    made = tables.time_column("Made")
+    tables.show_metric_columns(board, "leaderboard", columns, task.metrics, created_at=made)

@@ -34,6 +34,7 @@ def show_metrics(selection: Selection, comparison: Comparison) -> None:
         "candidate": figure_column(new, "The candidate"),
         "Change": figure_column(help="Candidate minus baseline; in points for a percentage"),
         "95% interval": figure_column(),
+        "Reading": st.column_config.TextColumn(width=160),
     }
     show_table(table, "metrics", shown=pd.DataFrame(rows), columns=columns, status="Reading")
     with st.expander("How this is worked out"):

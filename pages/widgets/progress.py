@@ -15,5 +15,9 @@ def follow(workspace: Workspace, job_id: int, when_over: Callable[[JobRecord], N
     if not job.active:
         when_over(job)
         st.rerun()
+    show_progress(job)
+
+
+def show_progress(job: JobRecord) -> None:
     st.progress(job.progress, plain(job.message))
     st.caption("The work goes on if you close this tab.")

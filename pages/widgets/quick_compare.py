@@ -1,80 +1,107 @@
 """The short way: from dropped files to a comparison."""
 
+import time
+
 import streamlit as st
 
+from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.sorting import Role, guess_roles
-from slicewise.core.records import JobRecord
+from slicewise.core.intake.sorting import Role, guess_roles, oldest_first, uploads_in
+from slicewise.core.phrases import examples
+from slicewise.core.readers.upload import Upload
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
-from slicewise.pages.widgets.import_check import Chosen, KeyedSource, checked
+from slicewise.pages.widgets.import_check import Chosen, Keyed, checked
 from slicewise.pages.widgets.navigation import page
-from slicewise.pages.widgets.progress import follow
+from slicewise.pages.widgets.progress import show_progress
 from slicewise.pages.widgets.selection import show_runs_next
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
 
 _ROLES: dict[Role, str] = {
-    "truth": "Ground truth",
-    "metadata": "Metadata",
     "baseline": "Baseline",
     "candidate": "Candidate",
+    "truth": "Ground truth",
+    "metadata": "Metadata",
+    "images": "Images",
 }
+_SIDES: tuple[Role, Role] = ("baseline", "candidate")
 _MOST_VALUES_BY_DEFAULT = 12
+_Offer = tuple[str, str, Upload]  # its label, the name of its model, and how to read it
 
 
 def quick_compare(workspace: Workspace) -> None:
     if job_id := st.session_state.get("quick-job"):
-        follow(workspace, job_id, lambda job: _open_results(workspace, job))
-        return
-    if failure := st.session_state.pop("quick-failure", None):
-        st.error(plain(failure))
+        _open_results(workspace, job_id)
     form = form_key("quick")
     files = ask_for_files(
         "Drop files to compare two models",
         form,
         several=True,
-        help="Two models' inferences, the ground truth unless they hold it, and any metadata.",
+        help="Two models' inferences, the ground truth unless they hold it, and any metadata or "
+        "images. Folders can come as zips.",
     )
     if not files:
         return
-    roles = _choose_roles(files, form)
-    if "baseline" not in roles or "candidate" not in roles:
+    roles, names = _choose_roles(files, form)
+    if len(names) < 2:
         st.info("Add the other model's inferences, or say above which file holds them.")
         return
-    names = [roles[side][1].stem for side in ("baseline", "candidate")]
     if names[0] == names[1]:
-        names = [f"{names[0]} (baseline)", f"{names[1]} (candidate)"]
-    models = {names[0]: roles["baseline"], names[1]: roles["candidate"]}
+        names = [f"{side} ({name})" for side, name in zip(_SIDES, names, strict=True)]
     action = st.container()
-    chosen = Chosen(truth=roles.get("truth"), metadata=roles.get("metadata"), inferences=models)
+    with action.expander("Names"):
+        *cells, last = st.columns(3)
+        names = [
+            cell.text_input(f"Name of the {side}", key=f"{form}-{side}", placeholder=name).strip()
+            or name
+            for cell, side, name in zip(cells, _SIDES, names, strict=True)
+        ]
+        dataset = last.text_input("Name of the dataset", key=f"{form}-dataset").strip()
+    if names[0] == names[1]:
+        raise SlicewiseError("Both models have the same name. Give each its own.")
+    chosen = Chosen(
+        truth=roles.get("truth"),
+        metadata=roles.get("metadata"),
+        images=roles.get("images"),
+        inferences={name: [roles[side]] for name, side in zip(names, _SIDES, strict=True)},
+    )
     check = checked(workspace, chosen, form)
     if check.error is None:
         with action:
-            _offer_comparison(workspace, check, form)
+            _offer_comparison(workspace, check, dataset or None, form)
 
 
-def _choose_roles(files: Files, form: str) -> dict[Role, KeyedSource]:
+def _choose_roles(files: Files, form: str) -> tuple[dict[Role, Keyed], list[str]]:
+    """Return the file for each role, and the names of the models among them."""
     guesses = dict(zip(guess_roles(list(files.values())), files, strict=True))
     names = [source.name for source in files.values()]
-    labels = {"": "(none)"} | {
-        key: name if names.count(name) == 1 else f"{name} (file {at + 1})"
-        for at, (key, name) in enumerate(zip(files, names, strict=True))
-    }
-    roles = {}
+    whole: dict[str, _Offer] = {}
+    models: dict[str, _Offer] = {}
+    for at, (key, source) in enumerate(files.items()):
+        label = source.name + f" (file {at + 1})" * (names.count(source.name) > 1)
+        whole[key] = (label, source.stem, Upload(source))
+        if len(within := uploads_in(source)) > 1:
+            models |= {f"{key}:{m}": (f"{m} in {label}", m, each) for m, each in within.items()}
+            if key == guesses.get("baseline") and "candidate" not in guesses:
+                newest = (f"{key}:{model}" for model in oldest_first(within)[-2:])
+                guesses |= dict(zip(_SIDES, newest, strict=True))
+    chosen: dict[Role, tuple[str, _Offer]] = {}
     for column, (role, label) in zip(st.columns(len(_ROLES)), _ROLES.items(), strict=True):
-        key = column.selectbox(
-            label,
-            list(labels),
-            list(labels).index(guesses.get(role, "")),
-            labels.__getitem__,
-            key=f"{form}-{role}-{'|'.join(files)}",
-        )
-        if key:
-            roles[role] = (f"{role}-{key}", files[key])
-    return roles
+        offers = whole | models if role in _SIDES else whole
+        labels = {"": "(none)"} | {key: offer[0] for key, offer in offers.items()}
+        index, kept = list(labels).index(guesses.get(role, "")), f"{form}-{role}-{'|'.join(files)}"
+        if key := column.selectbox(label, list(labels), index, labels.__getitem__, key=kept):
+            chosen[role] = key, offers[key]
+    used = [offer[2].source for _, offer in chosen.values()]
+    if unused := [source.name for source in files.values() if source not in used]:
+        st.caption(plain(f"Not used: {examples(unused)}. Data takes any number of models."))
+    roles = {role: (f"{role}-{key}", offer[2]) for role, (key, offer) in chosen.items()}
+    return roles, [chosen[side][1][1] for side in _SIDES if side in chosen]
 
 
-def _offer_comparison(workspace: Workspace, check: ImportCheck, form: str) -> None:
+def _offer_comparison(
+    workspace: Workspace, check: ImportCheck, dataset: str | None, form: str
+) -> None:
     columns = check.slice_columns
     with st.container(horizontal=True, vertical_alignment="bottom"):
         slice_by = st.multiselect(
@@ -86,7 +113,7 @@ def _offer_comparison(workspace: Workspace, check: ImportCheck, form: str) -> No
         )
         pressed = st.button("Compare", type="primary", icon=":material/compare_arrows:")
     if pressed:
-        stored = workspace.datasets.store(check, renumber=True)
+        stored = workspace.datasets.store(check, dataset, renumber=True)
         suite = workspace.suites.get(stored.dataset.name)
         job = workspace.jobs.start(stored.models, [suite], slice_by=slice_by)
         clear_form("quick")
@@ -94,9 +121,15 @@ def _offer_comparison(workspace: Workspace, check: ImportCheck, form: str) -> No
         st.rerun()
 
 
-def _open_results(workspace: Workspace, job: JobRecord) -> None:
+def _open_results(workspace: Workspace, job_id: int) -> None:
+    # No polling fragment here: its next tick can race the change of page, and leave that blank.
+    place = st.empty()
+    while (job := workspace.jobs.get(job_id)).active:
+        with place.container():
+            show_progress(job)
+        time.sleep(0.2)
     del st.session_state["quick-job"]
     if job.status == "done":
         show_runs_next([workspace.runs.get(run) for run in job.runs])
         st.switch_page(page("compare"))
-    st.session_state["quick-failure"] = job.message
+    place.error(plain(job.message))

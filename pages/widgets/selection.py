@@ -86,6 +86,7 @@ def choose_runs(workspace: Workspace) -> Selection:
         left, middle, right, last = st.columns([5, 3.5, 3.5, 2], vertical_alignment="bottom")
         with left:
             suite = choose_suite(workspace, every)
+        choices.keep("dataset", suite.dataset)
         runs = [run for run in every if run.suite_id == suite.id]
         by_id, (older, newer) = {str(run.id): run for run in runs}, _newest_two(workspace, runs)
         labels = {key: run_name(run, runs) for key, run in by_id.items()}
@@ -132,14 +133,14 @@ def _settings(selection: Selection) -> Settings:
         for side in ("baseline", "candidate")
     )
     margin = choices.number(
-        "Margin",
+        "Margin (0.01 is one point)",
         "margin",
         low=0.0,
         high=0.99,
         step=0.005,
         format="%g",
         placeholder=f"The suite's: {suite.margin:g}",
-        help="The loss that is tolerated: 0.01 is one point. Fix it before you look.",
+        help="The loss that is tolerated. Fix it before you look.",
     )
     columns = selection.workspace.datasets.metadata(run.dataset, run.dataset_version).columns
     groups = {"suite": "As the suite says", _NONE: "No groups"} | {f":{c}": c for c in columns}

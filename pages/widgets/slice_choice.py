@@ -1,15 +1,14 @@
 """Narrowing a view to one slice."""
 
-import streamlit as st
-
 from slicewise.core.conditions import Condition
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 
 _EVERY = "(all samples)"
 _MOST_OFFERED = 1000
 
 
-def choose_slice(selection: Selection, key: str) -> Condition | None:
+def choose_slice(selection: Selection) -> Condition | None:
     """Offer the suite's test cases, the runs' slices, and the values of the other columns."""
     run = selection.candidate
     columns = selection.workspace.datasets.slice_columns(run.dataset, run.dataset_version)
@@ -18,4 +17,4 @@ def choose_slice(selection: Selection, key: str) -> Condition | None:
     for name, condition in selection.evaluation(run).conditions_by(slice_by).items():
         conditions.setdefault(name, condition)
     names = [_EVERY, *list(conditions)[:_MOST_OFFERED]]
-    return conditions.get(st.selectbox("Slice", names, key=key, persist_state="session"))
+    return conditions.get(choices.select("Slice", "slice", {n: n for n in names}, _EVERY))

@@ -4,7 +4,9 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
+from slicewise.core.analysis.scope import SliceBy
 from slicewise.core.analysis.wording import amount, interval_text, signed_text, value_text
+from slicewise.core.records import RunRecord
 from slicewise.core.tasks.base import Metric
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.selection import Selection
@@ -101,6 +103,20 @@ def show_weaknesses(selection: Selection, slices: pd.DataFrame, overall: float |
             "number of slices, by Benjamini and Hochberg's method. With fewer than 20 independent "
             "groups on either side, a slice is **undecided**."
         )
+
+
+def show_every_metric(selection: Selection, runs: list[RunRecord], slice_by: SliceBy) -> None:
+    each = {selection.name(r): selection.evaluation(r).metrics_by_slice(slice_by) for r in runs}
+    table = pd.concat(each, names=["model"]).sort_index(
+        level=1, sort_remaining=False, kind="stable"
+    )
+    before = {
+        "slice": st.column_config.TextColumn("Slice", pinned=True),
+        "model": "Model",
+        "samples": tables.count_column("Samples"),
+    }
+    table = table.reset_index("model").reset_index(drop=True)
+    tables.show_metric_columns(table, "metrics-by-slice", before, selection.task.metrics)
 
 
 def _mark(samples: int, metric: Metric) -> str:

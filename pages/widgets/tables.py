@@ -1,6 +1,6 @@
 """Tables, each with its CSV download."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.style import BAD, GOOD, OPEN
+from slicewise.core.tasks.base import Metric
 from slicewise.export import to_csv
 
 _MOST_ROWS_SHOWN = 2000
@@ -63,6 +64,17 @@ def _with_status(table: pd.DataFrame, column: str) -> Any:
         return f"color: {look[1]}; font-weight: 600" if look else ""
 
     return table.assign(**{column: table[column].map(marked)}).style.map(coloured, subset=[column])
+
+
+def show_metric_columns(
+    table: pd.DataFrame, name: str, before: dict[str, Any], metrics: Sequence[Metric], **after: Any
+) -> None:
+    """Show a table that has a column per metric, between some others."""
+    defined = [m for m in metrics if m.key in table and table[m.key].notna().any()]
+    formats = {"rate": percent_column, "number": decimal_column, "count": count_column}
+    columns = before | {m.key: formats[m.kind](m.label, m.meaning) for m in defined} | after
+    shown = table.assign(**{m.key: table[m.key] * 100 for m in defined if m.kind == "rate"})
+    show_table(table, name, shown=shown[list(columns)], columns=columns)
 
 
 def count_column(label: str | None = None, help: str | None = None) -> Any:

@@ -40,7 +40,9 @@ def announce(message: str) -> NoReturn:
 
 
 def show_error(error: SlicewiseError) -> None:
-    st.error(plain(error), icon=":material/error:")
+    """A long list scrolls, so that the controls that mend it stay in sight."""
+    place = st.container(height=260, border=False) if str(error).count("\n") > 7 else st.container()
+    place.error(plain(error), icon=":material/error:")
 
 
 @contextmanager

@@ -1,93 +1,135 @@
 """The Data screen's form: choose files, see the check, store."""
 
+from collections import defaultdict
 from pathlib import PurePath
 
 import streamlit as st
 
-from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.sorting import uploads_in
 from slicewise.core.phrases import counted
+from slicewise.core.readers.upload import Upload
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
-from slicewise.pages.widgets.import_check import Chosen, KeyedSource, checked
+from slicewise.pages.widgets.import_check import Chosen, Keyed, checked
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.workspace import Workspace
 
 _NEW = "(a new dataset)"
+_LEFT_OUT = "(leave it out)"
+_HELP = {
+    "truth": "A table with an id and a label, or boxes as COCO JSON, YOLO text, Pascal VOC XML "
+    "or a table. A classifier's inference file may hold it too.",
+    "inferences": "A file, folder or zip for each model. One table may hold several models, and "
+    "several files may be the parts of one model's run.",
+    "metadata": "Optional: a table of ids and columns to slice by.",
+    "images": "Optional: a folder or zip. YOLO labels need it for the images' sizes.",
+}
 
 
 def upload_form(workspace: Workspace) -> None:
     form = form_key("upload")
     stored = [dataset.name for dataset in workspace.datasets.all()]
-    left, middle, _ = st.columns(3)
+    left, right = st.columns(2)
     target = left.selectbox("Add to", [_NEW, *stored], key=f"{form}-target")
     dataset = target if target in stored else None
-    name = None if dataset else middle.text_input("Name of the dataset", key=f"{form}-name")
-
-    left, middle, right = st.columns(3)
-    with left:
-        truth = ask_for_files(
-            "Corrected ground truth" if dataset else "Ground truth",
-            f"{form}-truth",
-            help="A table with an id and a label, or COCO JSON. An inference file may hold it too.",
-        )
-    with middle:
-        metadata = ask_for_files(
-            "Metadata", f"{form}-metadata", help="Optional: a table of ids and columns to slice by."
-        )
-    with right:
-        inferences = ask_for_files(
-            "Inferences", f"{form}-inferences", several=True, help="One file for each model."
-        )
-    if not (truth or metadata or inferences):
+    name = None if dataset else right.text_input("Name of the dataset", key=f"{form}-name")
+    labels = {
+        "truth": "Corrected ground truth" if dataset else "Ground truth",
+        "inferences": "Inferences",
+        "metadata": "Metadata",
+        "images": "Images",
+    }
+    files: dict[str, Files] = {}
+    for column, (part, label) in zip(st.columns(4), labels.items(), strict=True):
+        with column:
+            files[part] = ask_for_files(
+                label,
+                f"{form}-{part}",
+                several=part == "inferences",
+                folders=part != "metadata",
+                help=_HELP[part],
+            )
+    if not any(files.values()):
         return
     chosen = Chosen(
-        truth=next(iter(truth.items()), None),
-        metadata=next(iter(metadata.items()), None),
-        inferences=_whose(workspace, inferences, form),
+        truth=_only(files["truth"]),
+        metadata=_only(files["metadata"]),
+        images=_only(files["images"]),
+        inferences=_whose(workspace, files["inferences"], form),
         dataset=dataset,
     )
     check = checked(workspace, chosen, form)
-    if check.error is None:
-        _offer_storing(workspace, check, (name or "").strip() or None)
+    if check.error is None and check.files:
+        _offer_storing(workspace, check, (name or "").strip() or None, form)
 
 
-def _whose(workspace: Workspace, files: Files, form: str) -> dict[str, KeyedSource]:
+def _only(files: Files) -> Keyed | None:
+    return next(((key, Upload(source)) for key, source in files.items()), None)
+
+
+def _whose(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keyed]]:
     registered = [model.name for model in workspace.models.all()]
-    owners = {}
-    with st.grid(3):
-        for key, source in files.items():
-            names = list(dict.fromkeys([*registered, source.stem]))
-            model = st.selectbox(
-                f"Model of {plain(PurePath(source.name).name)}",
-                names,
-                names.index(source.stem),
-                key=f"{form}-model-{key}",
-                accept_new_options=True,
-                help="Choose one, or type a new name to register it.",
-            )
-            owners[model] = (key, source)
-    if len(owners) < len(files):
-        raise SlicewiseError(
-            "Two files are given to one model. Choose another, or add them in turn."
-        )
+    owners: dict[str, list[Keyed]] = defaultdict(list)
+    for key, source in files.items():
+        file, within = plain(PurePath(source.name).name), uploads_in(source)
+        more = f"{form}-more-{key}"
+        for _ in range(st.session_state.get(more, 0)):
+            within[f"{source.stem} ({len(within) + 1})"] = Upload(source)
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            for guess, upload in within.items():
+                names = list(dict.fromkeys([*registered, guess, *owners]))
+                model = st.selectbox(
+                    f"Model of {file}" + f": {plain(guess)}" * (len(within) > 1),
+                    names + [_LEFT_OUT] * (len(within) > 1),
+                    names.index(guess),
+                    key=f"{form}-model-{key}-{guess}",
+                    accept_new_options=True,
+                    help="Choose one, or type a new name to register it.",
+                    width=300,
+                )
+                if model != _LEFT_OUT:
+                    owners[model].append((f"{key}-{guess}", upload))
+            if source.folder is None:
+                st.button(
+                    "Another model in this file",
+                    f"{more}-button",
+                    on_click=st.session_state.__setitem__,
+                    args=(more, st.session_state.get(more, 0) + 1),
+                    type="tertiary",
+                    icon=":material/add:",
+                )
     return owners
 
 
-def _offer_storing(workspace: Workspace, check: ImportCheck, name: str | None) -> None:
-    replaced = workspace.datasets.replaces(check)
-    confirmed = [
-        st.checkbox(
-            plain(
-                f"Replace {counted(count, 'stored inference')} of {model}. Its earlier runs stay."
+def _offer_storing(workspace: Workspace, check: ImportCheck, name: str | None, form: str) -> None:
+    earlier = st.session_state.get(f"{form}-effects")
+    if earlier is None or earlier[0] != (check, name):
+        earlier = ((check, name), workspace.datasets.effects(check, name))
+        st.session_state[f"{form}-effects"] = earlier
+    replaced, confirmed = [], []
+    for model, effect in earlier[1].items():
+        if effect.replaced:
+            count = counted(effect.replaced, "stored inference")
+            replaced.append(model)
+            confirmed.append(
+                st.checkbox(plain(f"Replace {count} of {model}. Its earlier runs stay."))
             )
-        )
-        for model, count in replaced.items()
-    ]
-    if st.button("Store", type="primary", icon=":material/save:", disabled=not all(confirmed)):
-        with errors_shown():
-            with st.spinner("Storing"):
-                stored = workspace.datasets.store(check, name, replace=bool(replaced))
-            clear_form("upload")
-            dataset = stored.dataset
-            models = f", with the inferences of {', '.join(stored.models)}" if stored.models else ""
-            announce(f"Stored {dataset.name}, version {dataset.version}{models}.")
+        elif not effect.added:
+            st.caption(plain(f"These inferences of {model} are stored already."))
+    if workspace.datasets.corrects(check):
+        st.info("This makes a new version of the dataset, and scores its models again.")
+    if not st.button("Store", type="primary", icon=":material/save:", disabled=not all(confirmed)):
+        return
+    with errors_shown():
+        with st.spinner("Storing"):
+            stored = workspace.datasets.store(check, name, replace=replaced)
+        clear_form("upload")
+        dataset = stored.dataset
+        choices.keep("dataset", dataset.name)
+        models = f", with the inferences of {', '.join(stored.models)}" if stored.models else ""
+        again = ""
+        if outdated := workspace.runs.outdated(dataset.name):
+            workspace.jobs.repeat(outdated)
+            again = f" Making {counted(len(outdated), 'run')} again on it; see Runs."
+        announce(f"Stored {dataset.name}, version {dataset.version}{models}.{again}")

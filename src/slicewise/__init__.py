@@ -18,7 +18,8 @@ if TYPE_CHECKING:
     from slicewise.core.conditions import AllOf, AnyOf, Between, OneOf
     from slicewise.core.errors import InputError, SlicewiseError
     from slicewise.core.intake.check import ImportCheck
-    from slicewise.core.readers.source import Source, Upload
+    from slicewise.core.readers.source import Source
+    from slicewise.core.readers.upload import Upload
     from slicewise.core.settings import CalibrationSettings, Settings
     from slicewise.workspace import Workspace
 
@@ -48,7 +49,8 @@ _HOMES = {
     "core.conditions": ["AllOf", "AnyOf", "Between", "OneOf"],
     "core.errors": ["InputError", "SlicewiseError"],
     "core.intake.check": ["ImportCheck"],
-    "core.readers.source": ["Source", "Upload"],
+    "core.readers.source": ["Source"],
+    "core.readers.upload": ["Upload"],
     "core.settings": ["CalibrationSettings", "Settings"],
     "workspace": ["Workspace"],
 }

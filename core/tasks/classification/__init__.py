@@ -15,6 +15,7 @@ from slicewise.core.tasks.classification.inferences import read_inferences
 from slicewise.core.tasks.classification.judging import judge
 from slicewise.core.tasks.classification.metrics import BINARY_METRICS, METRICS
 from slicewise.core.tasks.classification.scorecard import ClassificationScorecard
+from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
 
 
@@ -24,8 +25,9 @@ class Classification(Task):
     unit = "sample"
     pass_rule = "A sample passes when its top label is right."
     pass_rate_label = "Accuracy"
-    roles = ("id", "truth", "prediction", "score")
+    roles = ("id", "truth", "prediction", "score", "model")
     options = ("score_type", "positive", "class_map", "class_shift")
+    truth_options = ("class_map",)
 
     def recognise(self, source: Source) -> Contents:
         table = read_table(source)
@@ -33,9 +35,10 @@ class Classification(Task):
         answers = named_like(columns, (*PREDICTION_NAMES, *SCORE_NAMES))
         return Contents(
             truth=bool(named_like(columns, (*TRUTH_NAMES, *LABEL_NAMES))),
-            inferences=bool(answers) or has_class_columns(table),
+            inferences=bool(answers or has_class_columns(table) or models_in(source)),
         )
 
+    models_in = staticmethod(models_in)
     read_truth = staticmethod(read_truth)
     read_inferences = staticmethod(read_inferences)
     judge = staticmethod(judge)

@@ -26,7 +26,7 @@ from slicewise.core.readers.roles import (
     plain_name,
 )
 from slicewise.core.readers.samples import paired_by_position, read_samples
-from slicewise.core.readers.source import Upload
+from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.classification.outputs import Outputs, read_outputs
 from slicewise.core.tasks.classification.truth import chosen_positive
 

@@ -18,8 +18,8 @@ from slicewise.core.readers.roles import (
     choose_column,
     listing,
 )
-from slicewise.core.readers.source import Upload
 from slicewise.core.readers.table import Table
+from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.classification.class_columns import class_columns, class_patterns
 from slicewise.core.tasks.classification.score_lists import holds_lists, read_score_lists
 
@@ -36,14 +36,25 @@ class Outputs:
     upload: Upload
     findings: Findings
     classes: Classes
+    true_classes: int  # the first so many are the ground truth's
     predicted: Ints | None = None
     score: Floats | None = None
     by_class: dict[int, Floats] = field(default_factory=dict)
 
     def labels(self, cells: pa.Array) -> Ints:
         spellings, places = distinct(cells)
-        meant = [translated(label, self.upload) for label in spellings]
-        return self.classes.codes(meant, self.findings)[places]
+        return self.codes(spellings)[places]
+
+    def codes(self, written: list[str]) -> Ints:
+        """Bind the model's classes, and record what each was taken for."""
+        meant = [translated(label, self.upload) for label in written]
+        codes = self.classes.codes(meant, self.findings)
+        self.findings.classes |= {
+            label: self.classes.names[code] if code < self.true_classes else None
+            for label, code in zip(written, codes.tolist(), strict=True)
+            if label
+        }
+        return codes
 
     def scores_in(self, column: str) -> Floats:
         self.findings.outputs.add(column)
@@ -60,7 +71,9 @@ class Outputs:
 
 
 def read_outputs(table: Table, upload: Upload, findings: Findings, classes: Classes) -> Outputs:
-    outputs = Outputs(table=table, upload=upload, findings=findings, classes=classes)
+    outputs = Outputs(
+        table=table, upload=upload, findings=findings, classes=classes, true_classes=len(classes)
+    )
     prediction = choose_column(table, upload, findings, "prediction", PREDICTION_NAMES)
     if prediction and holds_lists(table, prediction):
         _read_lists(outputs, prediction)
@@ -119,8 +132,7 @@ def _read_class_columns(outputs: Outputs, pattern: str) -> None:
         remedy = f"No column of scores fits this pattern. {listing(table)}"
         raise InputError([Problem(file=table.file, column=pattern, remedy=remedy)])
     assign(findings, "score", pattern)
-    meant = [translated(name, outputs.upload) for name in columns.values()]
-    for column, code in zip(columns, outputs.classes.codes(meant, findings).tolist(), strict=True):
+    for column, code in zip(columns, outputs.codes(list(columns.values())).tolist(), strict=True):
         if code in outputs.by_class or code < 0:
             remedy = "Another column is for the same class. Keep one column a class."
             raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
@@ -137,8 +149,8 @@ def _read_lists(outputs: Outputs, column: str) -> None:
         table.flag(findings, beyond, column, scores.NO_PROBABILITY)
         findings.stop_if_flagged()
         values = scores.clipped_to_probability(values, findings)
-    codes = outputs.labels(pa.array(lists.label, pa.large_string()))
-    listed, lengths = np.unique(codes), np.bincount(lists.row, minlength=size)
+    codes = outputs.codes(lists.names)[lists.label]
+    listed, lengths = np.flatnonzero(np.bincount(codes)), np.bincount(lists.row, minlength=size)
     sums_to_one = np.abs(np.bincount(lists.row, values, size) - 1) <= 1e-3
     whole = ((lengths == len(listed)) | sums_to_one | (lengths == 0)).all()
     if whole and size * len(listed) <= _MOST_SCORES:

@@ -1,13 +1,15 @@
 """Cells that hold a list of label and confidence pairs."""
 
 import ast
-import math
 import warnings
 from dataclasses import dataclass
+from itertools import chain
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.readers.findings import Findings
@@ -15,6 +17,9 @@ from slicewise.core.readers.roles import LABEL_NAMES, PREDICTION_NAMES, SCORE_NA
 from slicewise.core.readers.table import Table, cell_text
 
 _LABEL_KEYS = (*LABEL_NAMES, *PREDICTION_NAMES, {"name"})
+_CELLS_AT_ONCE = 2000
+_Keys = dict[tuple[str, ...], tuple[str, str]]  # a record's keys, to those of its label and score
+_Batch = tuple[list[int], list[str], list[float]]  # lengths (-1 if unreadable), labels and scores
 _REMEDY = (
     'Write pairs of a label and a number, each label once, such as [["cat", 0.9], ["dog", 0.1]] '
     'or [{"label": "cat", "confidence": 0.9}].'
@@ -26,7 +31,8 @@ class ScoreLists:
     """One entry per pair."""
 
     row: Ints
-    label: list[str]
+    label: Ints  # a place among the names
+    names: list[str]
     score: Floats
 
 
@@ -40,20 +46,61 @@ def _is_list(cell: str) -> bool:
 
 
 def read_score_lists(table: Table, column: str, findings: Findings) -> ScoreLists:
-    keys: dict[tuple[str, ...], tuple[str, str]] = {}
-    cells = [_pairs(cell, keys) if cell else [] for cell in table.text(column).to_pylist()]
-    table.flag(findings, np.array([pairs is None for pairs in cells]), column, _REMEDY)
-    lists = [pairs or [] for pairs in cells]
-    return ScoreLists(
-        row=np.repeat(np.arange(len(lists)), [len(pairs) for pairs in lists]),
-        label=[label for pairs in lists for label, _ in pairs],
-        score=np.array([score for pairs in lists for _, score in pairs], dtype=np.float64),
-    )
+    text, keys = table.text(column), _Keys()
+    lengths, labels, scores = [], [], []
+    for first in range(0, len(text), _CELLS_AT_ONCE):
+        cells = text[first : first + _CELLS_AT_ONCE].to_pylist()
+        length, label, score = _all_at_once(cells, keys) or _one_by_one(cells, keys)
+        lengths.append(np.array(length, dtype=np.int64))
+        labels.append(pa.array(label, pa.string()).dictionary_encode())
+        scores.append(np.array(score, dtype=np.float64))
+    counts, score = np.concatenate(lengths), np.concatenate(scores)
+    row = np.repeat(np.arange(len(counts), dtype=np.int32), np.maximum(counts, 0))
+    coded = pa.chunked_array(labels).combine_chunks()
+    names, code = [name.strip() for name in coded.dictionary.to_pylist()], np.array(coded.indices)
+    keyed = row * np.int64(len(names))
+    keyed += code
+    keyed.sort(kind="stable")
+    bad = counts < 0
+    bad[keyed[1:][keyed[1:] == keyed[:-1]] // max(len(names), 1)] = True
+    bad[row[~np.isfinite(score) | (np.array(names, dtype=object) == "")[code]]] = True
+    table.flag(findings, bad, column, _REMEDY)
+    kept = ~bad[row] if bad.any() else slice(None)
+    return ScoreLists(row=row[kept], names=names, label=code[kept], score=score[kept])
 
 
-def _pairs(
-    cell: str, keys: dict[tuple[str, ...], tuple[str, str]]
-) -> list[tuple[str, float]] | None:
+def _all_at_once(cells: list[str], keys: _Keys) -> _Batch | None:
+    """The quick way, for JSON lists that are all of the first one's kind."""
+    try:
+        entry = msgspec.json.decode(cells[0])[0]
+        kind: Any = float if isinstance(entry, int | float) else tuple[str | int, float]
+        if isinstance(entry, dict):
+            _pair(0, entry, keys)
+            rename = dict(zip(("label", "score"), keys[tuple(entry)], strict=True))
+            kind = msgspec.defstruct(
+                "Pair", [("label", str | int), ("score", float)], rename=rename, gc=False
+            )
+        lists = msgspec.json.decode(f"[{','.join(cells)}]", type=list[list[kind]])
+    except (ValueError, TypeError, LookupError, RecursionError, ArithmeticError):
+        return None
+    if len(lists) != len(cells):
+        return None
+    lengths, entries = list(map(len, lists)), list(chain.from_iterable(lists))
+    if kind is float:
+        numbers = list(map(str, range(max(lengths))))
+        return lengths, list(chain.from_iterable(numbers[:length] for length in lengths)), entries
+    label, score = map(attrgetter, rename) if isinstance(entry, dict) else map(itemgetter, (0, 1))
+    return lengths, list(map(str, map(label, entries))), list(map(score, entries))
+
+
+def _one_by_one(cells: list[str], keys: _Keys) -> _Batch:
+    lists = [_pairs(cell, keys) if cell else [] for cell in cells]
+    pairs = [pair for each in lists for pair in each or []]
+    lengths = [-1 if each is None else len(each) for each in lists]
+    return lengths, [label for label, _ in pairs], [score for _, score in pairs]
+
+
+def _pairs(cell: str, keys: _Keys) -> list[tuple[str, float]] | None:
     try:
         value = _decoded(cell)
         if isinstance(value, dict):
@@ -61,9 +108,7 @@ def _pairs(
         pairs = [_pair(at, entry, keys) for at, entry in enumerate(value)]
     except (ValueError, TypeError, SyntaxError, LookupError, RecursionError, ArithmeticError):
         return None
-    distinct = len({label for label, _ in pairs}) == len(pairs)
-    sound = all(label and math.isfinite(score) for label, score in pairs)
-    return pairs if distinct and sound else None
+    return pairs
 
 
 def _decoded(cell: str) -> Any:
@@ -75,7 +120,7 @@ def _decoded(cell: str) -> Any:
             return ast.literal_eval(cell)
 
 
-def _pair(at: int, entry: Any, keys: dict[tuple[str, ...], tuple[str, str]]) -> tuple[str, float]:
+def _pair(at: int, entry: Any, keys: _Keys) -> tuple[str, float]:
     if isinstance(entry, int | float):
         return str(at), float(entry)  # a bare list has one score for each class number
     if isinstance(entry, dict):

@@ -7,10 +7,10 @@ from slicewise.core.data import Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key
+from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key, translated
 from slicewise.core.readers.roles import LABEL_NAMES, TRUTH_NAMES, choose_column, listing
 from slicewise.core.readers.samples import read_samples
-from slicewise.core.readers.source import Upload
+from slicewise.core.readers.upload import Upload
 
 _OPPOSITES = {"1": "0", "yes": "no", "positive": "negative", "pos": "neg", "y": "n", "t": "f"}
 _NEGATIONS = ("not", "non", "no")
@@ -26,10 +26,14 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
             f"column (--column truth=NAME). {listing(table)}",
         )
     spellings, cells = distinct(table.text(column))
+    if not findings.lends_truth:  # there, the mapping is meant for the predictions
+        spellings = [translated(label, upload) for label in spellings]
     met = Classes()
     codes = met.codes(spellings, findings)[cells]
     table.flag(findings, codes < 0, column, "Give the sample its true label, or remove the row.")
-    findings.stop_if_flagged()
+    if not met.names:
+        findings.stop_if_flagged()
+    codes = np.maximum(codes, 0)  # a stand-in, so that the file's other faults are found too
 
     names = in_natural_order(_with_opposite(met.names))
     labels = pd.Categorical.from_codes(Classes(names).codes(met.names)[codes], pd.Index(names))

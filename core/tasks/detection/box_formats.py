@@ -1,70 +1,127 @@
-"""Noticing boxes that were written in another format than the one they were read in."""
+"""Checking boxes against the format that they were read in. It is never switched unasked."""
 
 from typing import get_args
 
 import numpy as np
-import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.data import Dataset
+from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.source import BoxFormat
-from slicewise.core.tasks.detection.boxes import boxes_of, overlaps, to_xywh
+from slicewise.core.readers.upload import BoxFormat
+from slicewise.core.tasks.detection.boxes import Boxes, boxes_of, overlaps, to_xywh
 from slicewise.core.tasks.detection.protocol import PASS_IOU
 
 _DETECTIONS_PROBED = 500
 _FAR_BETTER = 2
+_LARGEST_COORDINATE = 1e9
+_LARGEST_FRACTION = 10  # a wild box may reach well over the edge, but not as far as pixels do
 
 
-def image_sizes(dataset: Dataset) -> Floats | None:
-    """Return each image's width and height, if all are known."""
-    sides = dataset.metadata.reindex(columns=["width", "height"])
-    sizes = sides.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
-    return sizes if (sizes > 0).all() else None
+def in_fractions(box_format: BoxFormat) -> bool:
+    return box_format.endswith("-fraction")
 
 
-def warn_of_better_format(
-    written: Floats,
-    sample: Ints,
-    score: Floats,
-    dataset: Dataset,
-    chosen: BoxFormat,
-    findings: Findings,
-) -> None:
-    """Try the most confident boxes in every format. The format is never switched unasked."""
-    probed = np.arange(len(score))
-    if len(score) > _DETECTIONS_PROBED:
-        probed = np.argpartition(-score, _DETECTIONS_PROBED)[:_DETECTIONS_PROBED]
-    probed = probed[sample[probed] >= 0]
-    sizes = image_sizes(dataset)
-    truth = dataset.truth[dataset.truth["sample"].isin(sample[probed]) & ~dataset.truth["crowd"]]
+def checked_boxes(boxes: BoxFile, box_format: BoxFormat, findings: Findings, option: str) -> Boxes:
+    """Convert to x, y, width and height, and flag what can be no box."""
+    findings.box_format = box_format
+    if boxes.by_file_name or boxes.omits_empty_images or box_format != "xywh":
+        findings.note(f"read its boxes as {box_format}.")
+    largest = _LARGEST_FRACTION if in_fractions(box_format) else _LARGEST_COORDINATE
+    with np.errstate(all="ignore"):
+        box = to_xywh(boxes.box, box_format)
+    sound = (box[2] >= 0) & (box[3] >= 0)
+    for side in box:
+        sound &= np.abs(side) < largest
+    numbers = "fractions of the image" if in_fractions(box_format) else "finite numbers"
+    remedy = (
+        f"A box needs {numbers}, and a width and height of 0 or more. Mend it, or check the box "
+        f"format ({option})."
+    )
+    boxes.flag(findings, ~sound, "box", lambda at: boxes.box[at].tolist(), remedy)
+    return box
 
-    def on_objects(box_format: BoxFormat) -> int:
-        if sizes is None and box_format.endswith("-fraction"):
-            return 0
+
+class Probe:
+    """The most confident detections, to try against the ground truth in one way or another."""
+
+    def __init__(self, boxes: BoxFile, sample: Ints, dataset: Dataset, sizes: Floats) -> None:
+        rows = np.flatnonzero(sample >= 0)
+        if len(rows) > _DETECTIONS_PROBED:
+            rows = rows[
+                np.argpartition(-boxes.score[rows], _DETECTIONS_PROBED)[:_DETECTIONS_PROBED]
+            ]
+        rows = rows[(np.abs(boxes.box[rows]) < _LARGEST_COORDINATE).all(axis=1)]
+        self.rows, self.written, self._sample = rows, boxes.box[rows], sample[rows]
+        self._sides = np.tile(sizes[self._sample], 2)
+        self._true_fractions: bool = dataset.info["fractions"]
+        truth = dataset.truth
+        self._truth = truth[truth["sample"].isin(self._sample) & ~truth["crowd"]]
+
+    def on_objects(self, box_format: BoxFormat) -> tuple[Ints, Ints]:
+        """Return the detections that lie on an object, and the class of the one they fit best."""
+        to_true_units = self._sides ** (in_fractions(box_format) - self._true_fractions)
         pairs = overlaps(
-            to_xywh(written[probed], box_format, None if sizes is None else sizes[sample[probed]]),
-            sample[probed],
-            boxes_of(truth),
-            truth["sample"].to_numpy(),
-            crowd=truth["crowd"].to_numpy(),
+            to_xywh(self.written * to_true_units, box_format),
+            self._sample,
+            boxes_of(self._truth),
+            self._truth["sample"].to_numpy(),
+            crowd=self._truth["crowd"].to_numpy(),
             least=PASS_IOU,
         )
-        return len(np.unique(pairs.detection))
+        order = np.argsort(-pairs.iou, kind="stable")
+        detections, best = np.unique(pairs.detection[order], return_index=True)
+        labels = self._truth["label"].cat.codes.to_numpy()[pairs.truth[order[best]]]
+        return self.rows[detections], labels
 
-    as_read = on_objects(chosen)
-    if as_read * _FAR_BETTER >= len(probed):
+    def fit(self, box_format: BoxFormat) -> int:
+        return len(self.on_objects(box_format)[0])
+
+    def fits_far_better(self, fit: int, than: int) -> bool:
+        return fit > max(_FAR_BETTER * than, len(self.rows) / 20)
+
+
+def warn_of_better_format(probe: Probe, chosen: BoxFormat, findings: Findings) -> None:
+    as_read, probed = probe.fit(chosen), len(probe.rows)
+    if as_read * _FAR_BETTER >= probed:
         return
-    fits = {box_format: on_objects(box_format) for box_format in get_args(BoxFormat)}
+    fits = {box_format: probe.fit(box_format) for box_format in get_args(BoxFormat)}
     best = max(fits, key=fits.__getitem__)
-    if fits[best] > max(_FAR_BETTER * as_read, len(probed) / 20):
+    if probe.fits_far_better(fits[best], as_read):
         findings.warn(
-            f"its boxes fit far better as {best}: {fits[best]} of the {len(probed)} most confident "
+            f"its boxes fit far better as {best}: {fits[best]} of the {probed} most confident "
             f"then lie on an object, against {as_read} as {chosen}. If that is how they were "
             f"written, say so (--box-format {best})."
         )
-    elif len(probed) and not as_read and np.abs(written[probed]).max() <= 1:
+    elif not as_read and not in_fractions(chosen) and np.abs(probe.written).max() <= 1:
         findings.warn(
-            "no box is larger than a pixel, so they look like fractions. Give the ground truth's "
-            "images a width and height, and choose the format (--box-format xywh-fraction)."
+            "no box is larger than a pixel, so they look like fractions. Give the images "
+            "(--images), and choose the format (--box-format xywh-fraction)."
         )
+
+
+def warn_of_boxes_outside(
+    written: Floats, sides: Floats, chosen: BoxFormat, findings: Findings
+) -> None:
+    """Ground truth has nothing to be tried against but the edges of its images."""
+
+    def misfits(box_format: BoxFormat) -> float:
+        edges = np.ones_like(sides) if in_fractions(box_format) else sides
+        x, y, width, height = to_xywh(written / np.tile(edges, 2), box_format)
+        outside = (np.minimum(x, y) < -0.02) | (np.maximum(x + width, y + height) > 1.02)
+        return float(np.mean(outside | (width <= 0) | (height <= 0)))
+
+    if not len(written):
+        return
+    if not in_fractions(chosen) and np.abs(written).max() <= 1 and (written % 1).any():
+        findings.warn(
+            "no box is larger than a pixel, so they look like fractions. If they are, say so "
+            f"(--truth-box-format {chosen}-fraction)."
+        )
+    elif (as_read := misfits(chosen)) > 0.25:
+        alike = [each for each in get_args(BoxFormat) if in_fractions(each) == in_fractions(chosen)]
+        if misfits(best := min(alike, key=misfits)) < 0.02:
+            findings.warn(
+                f"{as_read:.0%} of its boxes reach outside their images, and fit as {best}. If "
+                f"that is how they were written, say so (--truth-box-format {best})."
+            )

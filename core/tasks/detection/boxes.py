@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, place_in_run
-from slicewise.core.readers.source import BoxFormat
+from slicewise.core.data import BOX_COLUMNS
+from slicewise.core.readers.upload import BoxFormat
 
-BOX_COLUMNS = ("x", "y", "width", "height")
 Boxes = tuple[Floats, ...]
 
 _PAIRS_AT_ONCE = 100_000
@@ -25,11 +25,8 @@ def boxes_of(rows: pd.DataFrame) -> Boxes:
     return tuple(rows[column].to_numpy() for column in BOX_COLUMNS)
 
 
-def to_xywh(written: Floats, box_format: BoxFormat, image_sizes: Floats | None) -> Boxes:
-    """Convert rows of four numbers. Fractions need each row's image width and height."""
-    if box_format.endswith("-fraction"):
-        assert image_sizes is not None
-        written = written * np.tile(image_sizes, 2)
+def to_xywh(written: Floats, box_format: BoxFormat) -> Boxes:
+    """Convert rows of four numbers. Fractions stay fractions."""
     a, b, c, d = np.ascontiguousarray(written.T)
     if box_format.startswith("xyxy"):
         return a, b, c - a, d - b

@@ -1,58 +1,136 @@
-"""Binding the category ids of detections to the ground truth's classes."""
+"""Binding the classes of detections to the ground truth's."""
 
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset
-from slicewise.core.phrases import examples
-from slicewise.core.readers.coco import CocoFile
+from slicewise.core.errors import Problem
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers.boxes.box_file import BoxFile
+from slicewise.core.readers.boxes.rows import ONLY_CLASS
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes, label_key, label_number, translated
-from slicewise.core.readers.source import Upload
+from slicewise.core.readers.upload import Upload
+
+_LEAST_FOR_A_SHIFT, _LEAST_FOR_ANY_ORDER = 5, 20
+_ASK_FOR_NAMES = "Say which is which, or give the file that lists its class names (--class-map)."
 
 
-def detection_labels(
-    coco: CocoFile, dataset: Dataset, upload: Upload, findings: Findings
-) -> tuple[Ints, list[str]]:
-    """Return each detection's code, and the names. Names win over numbers where both exist."""
-    classes = Classes(dataset.info["classes"])
-    by_id = {label_key(each): code for code, each in enumerate(dataset.info["category_ids"])}
-    own_names = {each: name for each, name in coco.categories if name != each}
-    codes, unknown_names = [], []
-    for written in coco.category.values:
-        meant = translated(own_names.get(written, written), upload)
-        by_name, by_number = classes.find(meant), by_id.get(label_key(meant))
-        mapped = any(meant == target for target in upload.class_map.values())
-        named = written in own_names or mapped
-        first, second = (by_name, by_number) if named else (by_number, by_name)
-        code = second if first is None else first
-        if code is None and named:
-            unknown_names.append(meant)
-            code = int(classes.codes([meant])[0])
-        codes.append(-1 if code is None else code)
-    if unknown_names and len(unknown_names) == len(codes):
-        codes = [-1] * len(codes)
-    elif unknown_names:
-        findings.note(
-            f"kept classes that the ground truth lacks, as false alarms: {examples(unknown_names)}."
+class ClassBinding:
+    """Names win over numbers where both files have them.
+
+    `on_objects` pairs some detections with the true class of the object that each lies on.
+    """
+
+    def __init__(
+        self, boxes: BoxFile, dataset: Dataset, upload: Upload, on_objects: tuple[Ints, Ints]
+    ) -> None:
+        self._boxes, self._dataset, self._upload = boxes, dataset, upload
+        self._classes = Classes(dataset.info["classes"])
+        self._by_id = {label_key(each): code for each, code in dataset.info["category_ids"].items()}
+        self._own_names = {each: name for each, name in boxes.categories if name != each}
+        self._written, self._under = boxes.category.codes[on_objects[0]], on_objects[1]
+        self._meant = [
+            translated(self._own_names.get(each, each), upload, also_called=each)
+            for each in boxes.category.values
+        ]
+        self._named = np.array([self._is_named(at) for at in range(len(self._meant))], dtype=bool)
+
+    def labels(self, findings: Findings) -> tuple[Ints, list[str]]:
+        """Return each detection's class and the classes' names, or flag why there are none."""
+        values, names = self._boxes.category.values, self._classes.names
+        codes = np.array([self._find(at) for at in range(len(values))], dtype=np.int32)
+        findings.classes = {
+            self._shown(each): names[code] if code >= 0 else None
+            for each, code in zip(values, codes, strict=True)
+        }
+        unknown = (codes < 0) & np.array([bool(each) for each in values], dtype=bool)
+        # Ground truth that lists no classes may simply have no object of one.
+        may_be_new = self._named | (not self._dataset.info["lists_classes"])
+        refused = unknown & ~may_be_new if (codes >= 0).any() or not names else unknown
+        if refused.any():
+            self._flag_unknown(refused, findings)
+        else:
+            self._check_numbering(codes, findings)
+        if new := [self._meant[at] for at in np.flatnonzero(unknown & ~refused)]:
+            codes[unknown & ~refused] = self._classes.codes(new)
+            findings.note(
+                f"kept classes that the ground truth lacks, as false alarms: {examples(new)}."
+            )
+        return codes[self._boxes.category.codes], names
+
+    def _is_named(self, at: int) -> bool:
+        written, meant = self._boxes.category.values[at], self._meant[at]
+        is_id = label_number(meant) is not None or label_key(meant) in self._by_id
+        return written in self._own_names or meant in self._upload.class_map.values() or not is_id
+
+    def _find(self, at: int) -> int:
+        meant = self._meant[at]
+        if len(self._classes) == 1 and ONLY_CLASS in (meant, *self._classes.names):
+            return 0
+        found = [self._classes.find(meant), self._by_id.get(label_key(meant))]
+        ordered = found if self._named[at] else found[::-1]
+        return next((code for code in ordered if code is not None), -1)
+
+    def _shown(self, written: str) -> str:
+        name = self._own_names.get(written)
+        return written if name is None else f"{written}: {name}"
+
+    def _shifted(self, shift: int) -> Ints:
+        numbers = map(label_number, self._meant)
+        return np.array([-1 if n is None else self._by_id.get(str(n + shift), -1) for n in numbers])
+
+    def _agreement(self, codes: Ints) -> float:
+        return float(np.mean(codes[self._written] == self._under)) if len(self._under) else 1.0
+
+    def _shift_remedy(self, shift: int) -> str:
+        return f"moved by {shift:+d} (--class-shift {self._upload.class_shift + shift})."
+
+    def _flag_unknown(self, refused: np.ndarray, findings: Findings) -> None:
+        names, ids = self._dataset.info["classes"], self._dataset.info["category_ids"]
+        listed = [
+            each if each == names[code] else f"{each}: {names[code]}" for each, code in ids.items()
+        ]
+        advice = _ASK_FOR_NAMES
+        if all(label_number(name) is not None for name in names) and self._named.any():
+            advice = "Give the file that lists the ground truth's names (--truth-class-map)."
+        for shift in (1, -1):
+            if (codes := self._shifted(shift)).min() >= 0 and self._agreement(codes) >= 0.5:
+                advice = f"All fit when {self._shift_remedy(shift)}"
+        remedy = f"The ground truth has no such class; it has {examples(listed, 3)}. {advice}"
+        if self._meant == [ONLY_CLASS]:
+            remedy = "No column holds the class. Choose one (--column prediction=NAME)."
+        category = self._boxes.category
+        marked = category.firsts(refused[category.codes])
+        if refused.all():
+            marked[np.argmax(marked) + 1 :] = False  # one cause, so one problem
+        self._boxes.flag(findings, marked, "class", lambda at: self._shown(category.at(at)), remedy)
+
+    def _check_numbering(self, codes: Ints, findings: Findings) -> None:
+        """Numbers that all exist in the ground truth may still count other classes."""
+        agreement, count = self._agreement(codes), len(self._under)
+        if count < _LEAST_FOR_A_SHIFT or self._named[self._written].all():
+            return
+        pairs = pd.DataFrame({"written": self._written, "under": self._under}).value_counts()
+        likeliest = pairs.reset_index().drop_duplicates("written")
+        best = likeliest["count"].sum() / count
+        shifts = [s for s in (1, -1) if self._agreement(self._shifted(s)) >= 0.9 * best]
+        if best < max(0.75, agreement + 0.3) or (count < _LEAST_FOR_ANY_ORDER and not shifts):
+            return
+        wrong = likeliest[codes[likeliest["written"]] != likeliest["under"]].iloc[0]
+        finding = (
+            f"class numbers seem to count other classes: only {agreement:.0%} of the confident "
+            f"boxes on an object have its class, and {quoted(self._meant[wrong['written']])} lies "
+            f"mostly on {quoted(self._classes.names[wrong['under']])}."
         )
-    label = np.array(codes, dtype=np.int32)[coco.category.codes]
-    findings.flag(
-        label < 0,
-        column="category_id",
-        value=lambda at: own_names.get(coco.category.at(at), coco.category.at(at)),
-        remedy=_remedy(coco.category.values, dataset) if -1 in codes else "",
-    )
-    return label, classes.names
-
-
-def _remedy(written: list[str], dataset: Dataset) -> str:
-    ids, names = dataset.info["category_ids"], dataset.info["classes"]
-    numbers = [label_number(each) for each in written]
-    known = {label_number(each) for each in ids}
-    listed = examples([f"{each}: {name}" for each, name in zip(ids, names, strict=True)], 3)
-    lacking = f"The ground truth has no such category; it has {listed}."
-    for shift in (1, -1):
-        if all(number is not None and number + shift in known for number in numbers):
-            return f"{lacking} All fit when moved by {shift:+d} (--class-shift {shift})."
-    return f"{lacking} Say which is which (--class-map FROM=TO)."
+        if self._upload.class_map or self._upload.class_shift:
+            findings.warn(f"its {finding}")
+            return
+        advice = f"They fit when {self._shift_remedy(shifts[0])}" if shifts else _ASK_FOR_NAMES
+        same = self._meant[wrong["written"]]
+        insist = f"If the model really is that wrong, map a class to itself ({same}={same})."
+        column = self._boxes.columns["class"]
+        findings.add(
+            Problem(file=findings.file, column=column, remedy=f"Its {finding} {advice} {insist}")
+        )

@@ -1,42 +1,52 @@
-"""Reading a detector's inferences from COCO JSON."""
+"""Reading a detector's inferences."""
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.errors import file_error
-from slicewise.core.phrases import counted, examples
+from slicewise.core.data import BOX_COLUMNS, Dataset, Inferences
+from slicewise.core.errors import Problem, file_error
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers import scores
-from slicewise.core.readers.coco import CocoFile, id_text, read_coco
+from slicewise.core.readers.boxes import read_boxes
+from slicewise.core.readers.boxes.box_file import BoxFile
+from slicewise.core.readers.boxes.coco import id_text
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.ids import as_index, match_ids
-from slicewise.core.readers.source import Upload
-from slicewise.core.tasks.detection.box_formats import image_sizes, warn_of_better_format
-from slicewise.core.tasks.detection.boxes import BOX_COLUMNS, to_xywh
-from slicewise.core.tasks.detection.categories import detection_labels
-from slicewise.core.tasks.detection.truth import flag_impossible_boxes
+from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks.detection.box_formats import (
+    Probe,
+    checked_boxes,
+    in_fractions,
+    warn_of_better_format,
+)
+from slicewise.core.tasks.detection.categories import ClassBinding
+from slicewise.core.tasks.detection.images import samples_of
+from slicewise.core.tasks.detection.pixels import lacking_size, sizes_in
+from slicewise.core.tasks.detection.truth import box_preview
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
-    coco = read_coco(upload.source)
-    sample = _samples(coco, dataset, upload, findings)
-    label, names = detection_labels(coco, dataset, upload, findings)
-    score = _scores(coco, upload, findings)
-    sizes = image_sizes(dataset)
-    fractions = upload.box_format.endswith("-fraction")
-    if fractions and sizes is None:
-        raise file_error(
-            findings.file,
-            "Boxes in fractions need every image's width and height. Add them to the ground truth.",
-        )
-    with np.errstate(all="ignore"):
-        box = to_xywh(
-            coco.box, upload.box_format, sizes[sample] if fractions and sizes is not None else None
-        )
-    flag_impossible_boxes(coco.box, box, findings, "bbox")
+    boxes = read_boxes(upload, findings, "prediction")
+    sample, named = _samples(boxes, dataset, upload, findings)
+    sizes = _image_sizes(boxes, named, dataset, findings)
+    boxes, probe = _better_reading(boxes, sample, dataset, upload, sizes, findings)
+    box_format = upload.box_format or boxes.box_format
+    binding = ClassBinding(boxes, dataset, upload, probe.on_objects(box_format))
+    label, names = binding.labels(findings)
+    box = checked_boxes(boxes, box_format, findings, "--box-format")
+    score = _scores(boxes, upload, findings)
+    fractions = in_fractions(box_format) if len(sample) else dataset.info["fractions"]
+    if fractions != dataset.info["fractions"]:
+        relative = sample[sample >= 0] if fractions else dataset.truth["sample"].to_numpy()
+        refusal = lacking_size(dataset, relative)
+        if refusal and not np.isnan(sizes[sample[sample >= 0]]).any():
+            # Only this file knows the sizes, so its boxes go over to the ground truth's units.
+            factors = sizes[sample] ** (1 if fractions else -1)
+            box = tuple(side * factors[:, at % 2] for at, side in enumerate(box))
+            fractions = not fractions
+        elif refusal:
+            findings.add(Problem(file=findings.file, remedy=refusal))
     findings.stop_if_flagged()
-
     rows = pd.DataFrame(
         {
             "sample": sample.astype(np.int32),
@@ -46,47 +56,82 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         },
         copy=False,
     )
-    warn_of_better_format(coco.box, sample, score, dataset, upload.box_format, findings)
+    warn_of_better_format(probe, box_format, findings)
     inferences = Inferences(
         ids=dataset.ids,
         failed=np.zeros(len(dataset), dtype=bool),
         rows=rows[sample >= 0].reset_index(drop=True) if findings.unknown else rows,
-        info={"layout": {"score_type": upload.score_type}},
+        info={"layout": {"score_type": upload.score_type, "fractions": fractions}},
     )
-    findings.preview = inferences.rows.head().drop(columns="sample")
-    findings.preview.insert(0, "image", dataset.ids[inferences.rows["sample"].head().to_numpy()])
-    return _with_silent_images(inferences, upload, findings)
+    if findings.preview is None:
+        findings.preview = box_preview(inferences.rows, dataset.ids)
+    return _with_silent_images(inferences, named, upload, findings)
 
 
-def _samples(coco: CocoFile, dataset: Dataset, upload: Upload, findings: Findings) -> Ints:
-    written, known = as_index(coco.image.values), dataset.ids
-    own_names = {id_text(image["id"]): image.get("file_name") for image in coco.images}
-    names = dataset.metadata.get("file_name")
-    named = [own_names.get(each) for each in coco.image.values]
-    if named and all(named) and names is not None and names.is_unique:
-        written = as_index([id_text(name) for name in named])
-        known = as_index([id_text(name) for name in names])
-        findings.note("it lists images of its own, which were joined by file name.")
-    places = match_ids(written, known, findings)
-    findings.unknown = written[places < 0].tolist()
-    sample = places[coco.image.codes]
+def _samples(
+    boxes: BoxFile, dataset: Dataset, upload: Upload, findings: Findings
+) -> tuple[Ints, dict[str, int]]:
+    """Return each box's sample, and that of each image that the file names; -1 if unknown."""
+    ids = list(dict.fromkeys([*boxes.image.values, *(id_text(i["id"]) for i in boxes.images)]))
+    places = samples_of(ids, boxes, dataset, findings)
+    findings.unknown = [ids[at] for at in np.flatnonzero(places < 0)]
+    sample = places[boxes.image.codes]
     if not upload.skip_unknown or (len(places) and (places < 0).all()):
-        findings.flag(
-            sample < 0,
-            column="image_id",
-            value=lambda at: written[coco.image.codes[at]],
-            remedy=f"The ground truth has no such image; it has {examples(known, 3)}. Check the "
-            "files, or leave such rows out (--skip-unknown).",
+        remedy = (
+            f"The ground truth has no such image; it has {examples(dataset.ids, 3)}. Check the "
+            "files, or leave such rows out (--skip-unknown)."
         )
-    elif findings.unknown:
-        findings.note(
-            f"left out {counted(int((sample < 0).sum()), 'detection')} on unknown images."
-        )
-    return sample
+        if dataset.info["omits_empty_images"]:
+            remedy += (
+                " If it has no object, the ground truth needs it all the same: give the images "
+                "(--images), an empty label file, or a row with no box."
+            )
+        boxes.flag(findings, boxes.image.firsts(sample < 0), "id", boxes.image.at, remedy)
+    elif left_out := int((sample < 0).sum()):
+        findings.note(f"left out {counted(left_out, 'detection')} on unknown images.")
+    return sample, dict(zip(ids, places.tolist(), strict=True))
 
 
-def _scores(coco: CocoFile, upload: Upload, findings: Findings) -> Floats:
-    score = coco.score
+def _image_sizes(
+    boxes: BoxFile, named: dict[str, int], dataset: Dataset, findings: Findings
+) -> Floats:
+    """Return each sample's size as the dataset has it, or else as this file does."""
+    sizes, stated = sizes_in(dataset.metadata), sizes_in(pd.DataFrame(boxes.images))
+    samples = np.array([named[id_text(image["id"])] for image in boxes.images], dtype=int)
+    differs = (np.abs(stated - sizes[samples]) > 1).any(axis=1) & (samples >= 0)
+    if differs.any() and not in_fractions(boxes.box_format):
+        at = int(np.argmax(differs))
+        ours, theirs = (f"{w:g} x {h:g}" for w, h in (stated[at], sizes[samples[at]]))
+        findings.warn(
+            f"it gives {counted(int(differs.sum()), 'image')} another size than the ground truth "
+            f"does: {ours} against {theirs} for {quoted(dataset.ids[samples[at]])}. Its boxes "
+            "must be in the ground truth's pixels."
+        )
+    lacking = (samples >= 0) & np.isnan(sizes[samples, 0])
+    sizes[samples[lacking]] = stated[lacking]
+    return sizes
+
+
+def _better_reading(
+    boxes: BoxFile,
+    sample: Ints,
+    dataset: Dataset,
+    upload: Upload,
+    sizes: Floats,
+    findings: Findings,
+) -> tuple[BoxFile, Probe]:
+    probe, rival = Probe(boxes, sample, dataset, sizes), boxes.rival
+    if rival is not None:
+        other = Probe(rival, sample, dataset, sizes)
+        fit = other.fit(upload.box_format or rival.box_format)
+        if other.fits_far_better(fit, probe.fit(upload.box_format or boxes.box_format)):
+            findings.roles["score"] = rival.columns["score"]
+            return rival, other
+    return boxes, probe
+
+
+def _scores(boxes: BoxFile, upload: Upload, findings: Findings) -> Floats:
+    score = boxes.score
     if upload.score_type == "distance":
         raise file_error(
             findings.file,
@@ -94,38 +139,33 @@ def _scores(coco: CocoFile, upload: Upload, findings: Findings) -> Floats:
         )
     if len(score) and np.isnan(score).all():
         raise file_error(
-            findings.file, "Its boxes have no scores, so it looks like ground truth. Give results."
+            findings.file,
+            "Its boxes have no scores, so it looks like ground truth. Give results that have "
+            "them, or choose their column (--column score=NAME).",
         )
+
+    def value(at: int) -> float:
+        return float(score[at])
+
     finite = np.isfinite(score)
-    findings.flag(
-        ~finite,
-        column="score",
-        value=lambda at: float(score[at]),
-        remedy="Give each detection a score, such as 0.87.",
-    )
+    boxes.flag(findings, ~finite, "score", value, "Give each detection a score, such as 0.87.")
     if upload.score_type != "probability":
         return score
-    findings.flag(
-        scores.beyond_probability(score) & finite,
-        column="score",
-        value=lambda at: float(score[at]),
-        remedy=scores.NO_PROBABILITY,
-    )
-    return scores.clipped_to_probability(score, findings)
+    beyond = scores.beyond_probability(score) & finite
+    boxes.flag(findings, beyond, "score", value, scores.NO_PROBABILITY)
+    return score if beyond.any() else scores.clipped_to_probability(score, findings)
 
 
-def _with_silent_images(inferences: Inferences, upload: Upload, findings: Findings) -> Inferences:
-    """Settle what it means that an image has no detection."""
-    sample = inferences.rows["sample"].to_numpy()
-    silent = inferences.ids[np.bincount(sample, minlength=len(inferences.ids)) == 0]
+def _with_silent_images(
+    inferences: Inferences, named: dict[str, int], upload: Upload, findings: Findings
+) -> Inferences:
+    """An image that the file names and gives no box found nothing. The rest is the user's call."""
+    ids = inferences.ids
     if upload.partial:
-        findings.missing = silent.tolist()
-        return inferences.without(silent)
-    if not len(sample):
+        never_ran = ids.delete([sample for sample in named.values() if sample >= 0])
+        findings.missing = never_ran.tolist()
+        inferences = inferences.without(never_ran)
+    findings.empty = inferences.ids.difference(inferences.answered, sort=False).tolist()
+    if inferences.rows.empty:
         findings.warn("it holds no detections at all. Did the run finish?")
-    elif len(silent):
-        findings.note(
-            f"no detection on {counted(len(silent), 'image')}, read as 'found nothing'. If the "
-            "model never ran on them, say so (--partial)."
-        )
     return inferences

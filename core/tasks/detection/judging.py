@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, stable_order
-from slicewise.core.data import Dataset, Info
+from slicewise.core.data import BOX_COLUMNS, Dataset, Info
 from slicewise.core.phrases import counted
 from slicewise.core.readers.labels import Classes
 from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.detection.boxes import BOX_COLUMNS, boxes_of, overlaps
+from slicewise.core.tasks.detection.boxes import boxes_of, overlaps
 from slicewise.core.tasks.detection.matching import Matcher
+from slicewise.core.tasks.detection.pixels import in_common_units
 from slicewise.core.tasks.detection.protocol import IOU_THRESHOLDS, MOST_DETECTIONS, SIZES
 
 _LEAST_OVERLAP_KEPT = 0.1
@@ -24,8 +25,9 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
     classes = Classes(dataset.info["classes"])
     labels = rows["label"].cat
     label = classes.codes(labels.categories.tolist())[labels.codes.to_numpy()]
+    truth, rows, notes = in_common_units(dataset, rows, fractions=info["layout"]["fractions"])
     detections = _ranked(rows, label, len(classes))
-    objects = dataset.truth.assign(label=dataset.truth["label"].cat.codes.astype(np.int32))
+    objects = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
     crowd = objects["crowd"].to_numpy()
     object_keys = image_and_class(objects, len(classes))
     pairs = overlaps(
@@ -49,7 +51,6 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
         if size == "all":
             detections["object"] = matches.truth
 
-    notes = []
     if dropped := len(rows) - len(detections):
         notes.append(
             f"Left out {counted(dropped, 'detection')} beyond the best {MOST_DETECTIONS} of a "
@@ -74,8 +75,9 @@ def image_and_class(rows: pd.DataFrame, classes: int) -> Ints:
 
 
 def within(area: Floats, size: str) -> Bools:
+    """An area that is not known lies in no range but that of all."""
     low, high = SIZES[size]
-    return (area >= low) & (area <= high)
+    return ~((area < low) | (area > high)) if size == "all" else (area >= low) & (area <= high)
 
 
 def counting_objects(objects: pd.DataFrame, size: str) -> Bools:

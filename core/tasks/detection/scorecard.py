@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints, positions_within, ratio
-from slicewise.core.data import Outcomes
+from slicewise.core.data import BOX_COLUMNS, Outcomes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.scores import sigmoid
 from slicewise.core.tasks.base import (
@@ -16,7 +16,7 @@ from slicewise.core.tasks.base import (
     best_f1_threshold,
     confusion_counts,
 )
-from slicewise.core.tasks.detection.boxes import BOX_COLUMNS, Overlaps, boxes_of, overlaps
+from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.folding import DetectionFold
 from slicewise.core.tasks.detection.judging import image_and_class
 from slicewise.core.tasks.detection.matching import pair_off

@@ -1,71 +1,95 @@
-"""Reading a detector's ground truth from COCO JSON."""
+"""Reading a detector's ground truth."""
 
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Floats, Ints, stable_order
-from slicewise.core.data import Dataset
+from slicewise.core.arrays import Ints, stable_order
+from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted
-from slicewise.core.readers.coco import CocoFile, Coded, id_text, read_coco
+from slicewise.core.readers.boxes import read_boxes
+from slicewise.core.readers.boxes.box_file import BoxFile, Coded
+from slicewise.core.readers.boxes.coco import id_text
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
 from slicewise.core.readers.json_table import table_from_records
-from slicewise.core.readers.labels import in_natural_order, label_key
+from slicewise.core.readers.labels import Classes, in_natural_order, label_key, translated
 from slicewise.core.readers.metadata import metadata_frame
-from slicewise.core.readers.source import Upload
-from slicewise.core.tasks.detection.boxes import BOX_COLUMNS, Boxes, to_xywh
-
-_LARGEST_COORDINATE = 1e9
+from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks.detection.box_formats import (
+    checked_boxes,
+    in_fractions,
+    warn_of_boxes_outside,
+)
+from slicewise.core.tasks.detection.pixels import sizes_in
 
 
 def read_truth(upload: Upload, findings: Findings) -> Dataset:
-    coco = read_coco(upload.source)
-    if not coco.images:
+    boxes = read_boxes(upload, findings, "truth")
+    scored = bool((~np.isnan(boxes.score) & (boxes.score != 1)).any())
+    if not boxes.images or findings.lends_truth:
         raise file_error(
             findings.file,
-            "It lists no images, so it is no ground truth. Give the COCO file that has 'images' "
-            "and 'annotations' (--truth).",
+            "It is no ground truth. Give the COCO file that has 'images' and 'annotations', or "
+            "the labels as YOLO text, Pascal VOC XML or a table (--truth).",
         )
-    ids, metadata = _images(coco, findings)
-    categories = _categories(coco, findings)
-    sample = _looked_up(coco.image, ids, findings, "annotations.image_id", "images")
-    label = _looked_up(
-        coco.category, as_index(list(categories)), findings, "annotations.category_id", "categories"
-    )
-    box = to_xywh(coco.box, "xywh", None)
-    flag_impossible_boxes(coco.box, box, findings, "annotations.bbox")
+    if scored:
+        findings.warn("its boxes have scores. Check that it is the ground truth.")
+    ids, metadata = _images(boxes, findings)
+    sample = _looked_up(boxes.image, ids, boxes, findings, "id", "images")
+    label, names, category_ids = _labels(boxes, upload, findings)
+    box_format = upload.box_format or boxes.box_format
+    box = checked_boxes(boxes, box_format, findings, "--truth-box-format")
     findings.stop_if_flagged()
-    _note_differences_from_pycocotools(coco, findings)
-
-    names = list(categories.values())
+    findings.adopt(boxes.notes, boxes.faults)
+    warn_of_boxes_outside(boxes.box, sizes_in(metadata)[sample], box_format, findings)
+    area, none = box[2] * box[3], np.zeros(len(sample), dtype=bool)
     truth = pd.DataFrame(
         {
             "sample": sample.astype(np.int32),
             "label": pd.Categorical.from_codes(label, pd.Index(names, dtype="str")),
             **dict(zip(BOX_COLUMNS, box, strict=True)),
-            "area": np.where(np.isnan(coco.area), box[2] * box[3], coco.area),
-            "crowd": coco.crowd,
-            "ignore": coco.ignore,
+            "area": area
+            if boxes.area is None
+            else np.where(np.isnan(boxes.area), area, boxes.area),
+            "crowd": none if boxes.crowd is None else boxes.crowd,
+            "ignore": none if boxes.ignore is None else boxes.ignore,
         }
     )
+    if findings.preview is None:
+        findings.preview = box_preview(truth, ids)
     return Dataset(
         task="detection",
         ids=ids,
         metadata=metadata,
         truth=truth.iloc[stable_order(sample)].reset_index(drop=True),
-        info={"id_column": "image_id", "classes": names, "category_ids": list(categories)},
+        info={
+            "id_column": "image_id",
+            "ids_name_files": boxes.by_file_name,
+            "omits_empty_images": boxes.omits_empty_images,
+            "fractions": in_fractions(box_format),
+            "classes": names,
+            "category_ids": category_ids,
+            "lists_classes": bool(boxes.categories or upload.class_map),
+        },
     )
 
 
-def _images(coco: CocoFile, findings: Findings) -> tuple[pd.Index, pd.DataFrame]:
-    written = [id_text(image["id"]) for image in coco.images]
-    first = dict(zip(written[::-1], coco.images[::-1], strict=True))
+def box_preview(rows: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    first = rows.head()
+    shown = first.drop(columns=["sample", "area", "crowd", "ignore"], errors="ignore")
+    shown.insert(0, "image", ids[first["sample"].to_numpy()])
+    return shown
+
+
+def _images(boxes: BoxFile, findings: Findings) -> tuple[pd.Index, pd.DataFrame]:
+    written = [id_text(image["id"]) for image in boxes.images]
+    first = dict(zip(written[::-1], boxes.images[::-1], strict=True))
     repeats = np.flatnonzero(as_index(written).duplicated())
     conflicts = np.zeros(len(written), dtype=bool)
-    conflicts[repeats] = [coco.images[at] != first[written[at]] for at in repeats.tolist()]
+    conflicts[repeats] = [boxes.images[at] != first[written[at]] for at in repeats.tolist()]
     findings.flag(
         conflicts,
         column="images.id",
@@ -75,23 +99,47 @@ def _images(coco: CocoFile, findings: Findings) -> tuple[pd.Index, pd.DataFrame]
     if len(repeats):
         findings.note(f"merged {counted(len(repeats), 'image')} listed twice.")
     # Tied scores are ordered by image id, and the dataset's order stands for that.
-    numbered = not any(isinstance(image["id"], str) for image in coco.images)
-    ids = sorted(first, key=lambda text: first[text]["id"] if numbered else text)
+    if boxes.omits_empty_images:
+        ids = in_natural_order(first)  # a table's ids are text even where they are numbers
+    else:
+        numbered = not any(isinstance(image["id"], str) for image in boxes.images)
+        ids = sorted(first, key=lambda text: first[text]["id"] if numbered else text)
     table = table_from_records(findings.file, [first[text] | {"id": "-"} for text in ids])
     columns = [name for name in table.columns if name != "id"]
     return as_index(ids), metadata_frame(table, columns, np.arange(len(ids)), len(ids))
 
 
-def _categories(coco: CocoFile, findings: Findings) -> dict[str, str]:
+def _labels(
+    boxes: BoxFile, upload: Upload, findings: Findings
+) -> tuple[Ints, list[str], dict[str, int]]:
+    """Return each box's class, the classes' names, and the class of each category id."""
+    listed = _listed_categories(boxes, findings)
+    if listed:
+        place = _looked_up(
+            boxes.category, as_index(list(listed)), boxes, findings, "class", "classes"
+        )
+    else:
+        used = [each for each in boxes.category.values if each]
+        listed = {each: each for each in in_natural_order({*used, *upload.class_map})}
+        place = as_index(list(listed)).get_indexer(as_index(boxes.category.values))
+        place = place[boxes.category.codes]
+    meant = [translated(name, upload, also_called=each) for each, name in listed.items()]
+    classes = Classes()
+    codes = classes.codes(meant, findings)
+    findings.classes = {
+        each: classes.names[code] for each, code in zip(listed, codes, strict=True) if code >= 0
+    }
+    category_ids = dict(zip(listed, codes.tolist(), strict=True))
+    return np.append(codes, -1)[place], classes.names, category_ids
+
+
+def _listed_categories(boxes: BoxFile, findings: Findings) -> dict[str, str]:
     """Return each category id's name, made unique."""
-    if not coco.categories:
-        findings.note("it lists no categories, so classes are named by their ids.")
-        return {each: each for each in in_natural_order(coco.category.values)}
-    names = dict(coco.categories)
+    names = dict(boxes.categories)
     findings.flag(
-        np.array([names[each] != name for each, name in coco.categories]),
+        np.array([names[each] != name for each, name in boxes.categories], dtype=bool),
         column="categories.id",
-        value=lambda at: coco.categories[at][0],
+        value=lambda at: boxes.categories[at][0],
         remedy="A later category has this id. Give each category its own.",
     )
     uses = Counter(label_key(name) for name in names.values())
@@ -101,39 +149,10 @@ def _categories(coco: CocoFile, findings: Findings) -> dict[str, str]:
     }
 
 
-def _looked_up(ids: Coded, known: pd.Index, findings: Findings, column: str, part: str) -> Ints:
+def _looked_up(
+    ids: Coded, known: pd.Index, boxes: BoxFile, findings: Findings, part: str, listed: str
+) -> Ints:
     places = match_ids(as_index(ids.values), known, findings)[ids.codes]
-    remedy = f"None of the {part} has this id. Add it there, or remove the annotation."
-    findings.flag(places < 0, column=column, value=ids.at, remedy=remedy)
+    remedy = f"None of the {listed} that are listed has this id. Add it there, or remove the box."
+    boxes.flag(findings, places < 0, part, ids.at, remedy)
     return places
-
-
-def flag_impossible_boxes(written: Floats, box: Boxes, findings: Findings, column: str) -> None:
-    sound = (box[2] >= 0) & (box[3] >= 0)
-    for side in box:
-        sound &= np.abs(side) < _LARGEST_COORDINATE
-    findings.flag(
-        ~sound,
-        column=column,
-        value=lambda at: written[at].tolist(),
-        remedy="A box needs finite numbers, and a width and height of 0 or more. "
-        "Mend it, or check the box format (--box-format).",
-    )
-
-
-def _note_differences_from_pycocotools(coco: CocoFile, findings: Findings) -> None:
-    given = [each for each in coco.annotation_ids if each is not None]
-    if len(set(given)) < len(given):
-        findings.note("annotation ids repeat, so the annotations were renumbered.")
-    if 0 in given:
-        findings.note(
-            "an annotation has id 0. A match to it counts here, where pycocotools differs and "
-            "counts a miss."
-        )
-    if ignored := int((coco.ignore & ~coco.crowd).sum()):
-        findings.note(
-            f"{counted(ignored, 'annotation')} marked 'ignore' will be ignored, where pycocotools "
-            "differs and scores them."
-        )
-    if no_area := int(np.isnan(coco.area).sum()):
-        findings.note(f"the area of {counted(no_area, 'annotation')} was taken from the box.")

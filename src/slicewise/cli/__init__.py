@@ -71,7 +71,8 @@ def evaluate(
 ) -> None:
     """Evaluate one model, straight from files."""
     from slicewise.cli import display
-    from slicewise.cli.files import FileJob, ModelFile
+    from slicewise.cli.files import FileJob
+    from slicewise.cli.uploads import ModelFile
 
     job = FileJob(options, options.workspace or context.obj, [ModelFile(inferences, name)])
     evaluation = job.workspace.evaluate_files(
@@ -104,7 +105,8 @@ def compare(
 ) -> None:
     """Compare two models, straight from files."""
     from slicewise.cli import display
-    from slicewise.cli.files import FileJob, ModelFile
+    from slicewise.cli.files import FileJob
+    from slicewise.cli.uploads import ModelFile
 
     models = [
         ModelFile(baseline, baseline_name),

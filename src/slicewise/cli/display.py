@@ -1,6 +1,7 @@
 """Results as JSON, or as tables for a person to read."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -28,11 +29,12 @@ if TYPE_CHECKING:
 
 _VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow"}
 _WIDTH_IN_A_PIPE = 160
+_MOST_METRICS_BY_SLICE = 8  # more would not fit a line; --json has all
 _RATE = Metric("rate", "", "")
 
 
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2, allow_nan=False))
+    _write(json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
 def run_as_json(run: "RunRecord") -> dict[str, Any]:
@@ -77,6 +79,15 @@ def print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
             for row in evaluation.slices.to_dict("records")
         ],
         words=2,
+    )
+    others = [m for m in task.metrics[1:] if values.get(m.key) is not None]
+    others = others if len(others) <= _MOST_METRICS_BY_SLICE else [*others[:2], *others[-3:]]
+    _table(
+        ["Slice", *(metric.label for metric in others)],
+        [
+            [each["name"], *(value_text(each["metrics"][m.key], m) for m in others)]
+            for each in result["slices"]
+        ],
     )
     _print_closing(result)
 
@@ -152,12 +163,26 @@ def _print_closing(result: dict[str, Any]) -> None:
         _say(f"- {note}")
     for run in result.get("saved", []):
         _say(f"Saved run {run['id']}: {run['model']} on {run['dataset']}.")
+    for run in result.get("rescored", []):
+        outcome = f"as run {run['id']}" if run["id"] else f"in vain. {run['error']}"
+        _say(f"Scored {run['model']} on {run['suite']} again, {outcome}")
 
 
-def _console() -> Console:
+def _print(shown: Text | Table, *, soft_wrap: bool = False) -> None:
+    console = Console(width=None if sys.stdout.isatty() else _WIDTH_IN_A_PIPE, highlight=False)
+    with console.capture() as capture:
+        console.print(shown, soft_wrap=soft_wrap)
+    _write(capture.get())
+
+
+def _write(text: str) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="replace")  # a legacy console cannot show every label
-    return Console(width=None if sys.stdout.isatty() else _WIDTH_IN_A_PIPE, highlight=False)
+    try:
+        print(text, end="", flush=True)
+    except BrokenPipeError:
+        # `| head` has seen enough. Typer would exit with 1, which a gate reads as a fail.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _as_text(text: str, style: str = "") -> Text:
@@ -167,7 +192,7 @@ def _as_text(text: str, style: str = "") -> Text:
 
 
 def _say(text: str, style: str = "") -> None:
-    _console().print(_as_text(text, style), soft_wrap=True)
+    _print(_as_text(text, style), soft_wrap=True)
 
 
 def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, words: int = 1) -> None:
@@ -178,4 +203,4 @@ def _table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, words: int 
     for row in rows:
         table.add_row(*map(_as_text, row))
     if table.row_count:
-        _console().print(table)
+        _print(table)

@@ -33,28 +33,39 @@ class FileOptions:
         Path | None, _text("PATH", "Ground truth, unless the inference file holds it.")
     ] = None
     metadata: Annotated[Path | None, _text("PATH", "More columns per sample, joined by id.")] = None
+    images: Annotated[
+        Path | None, _text("PATH", "A folder or zip of the images, for their sizes.")
+    ] = None
     task: Annotated[str | None, _text("NAME", "classification or detection. Default: guessed.")] = (
         None
     )
     column: Annotated[
         list[str] | None,
-        _text("ROLE=NAME", "Override a guess for id, truth, prediction or score. Repeatable."),
+        _text("ROLE=NAME", "Override a guess for id, truth, prediction, score, box or model."),
     ] = None
     score_type: Annotated[str, _text("T", "probability, logit, raw or distance.")] = "probability"
     positive: Annotated[str | None, _text("CLASS", "The positive one of two classes.")] = None
     class_map: Annotated[
         list[str] | None,
-        _text("FROM=TO", "Rename a class of the inferences to the ground truth's. Repeatable."),
+        _text("FROM=TO|FILE", "Rename a class of the inferences, or give their list of names."),
+    ] = None
+    truth_class_map: Annotated[
+        list[str] | None, _text("FROM=TO|FILE", "The same for the ground truth.")
     ] = None
     class_shift: Annotated[int, _text("N", "Add this to the inferences' class numbers.")] = 0
     box_format: Annotated[
-        str, _text("F", "Of the inferences: xywh, xyxy or cxcywh; add -fraction if not in pixels.")
-    ] = "xywh"
+        str | None,
+        _text("F", "Of the inferences: xywh, xyxy or cxcywh; add -fraction if not in pixels."),
+    ] = None
+    truth_box_format: Annotated[str | None, _text("F", "The same for the ground truth.")] = None
+    count_difficult: Annotated[
+        bool, Option("--count-difficult", help="Score the objects that VOC marks as difficult.")
+    ] = False
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out detections on images that the truth lacks.")
     ] = False
     partial: Annotated[
-        bool, Option("--partial", help="An image with no detection was never run.")
+        bool, Option("--partial", help="An image that the file does not name was never run.")
     ] = False
     threshold: Annotated[
         float | None, _text("X", "One operating threshold, instead of each model's own.")
@@ -73,9 +84,11 @@ class FileOptions:
     save: Annotated[bool, Option("--save", help="Store the files and runs in the workspace.")] = (
         False
     )
-    dataset: Annotated[str | None, _text("NAME", "With --save: the dataset's name.")] = None
+    dataset: Annotated[
+        str | None, _text("NAME", "The stored dataset to use, or the name for a new one.")
+    ] = None
     replace: Annotated[
-        bool, Option("--replace", help="With --save: replace a model's earlier inferences.")
+        bool, Option("--replace", help="With --save: replace earlier inferences or ground truth.")
     ] = False
     as_json: JsonOption = False
     workspace: WorkspaceOption = None

@@ -1,7 +1,6 @@
 """The one door that pages, commands and programs all use."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import Scope, SliceBy
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.reading import File, check_files
+from slicewise.core.intake.reading import File, ModelFiles, check_files
 from slicewise.core.phrases import counted
 from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge
@@ -54,18 +53,25 @@ class Workspace:
         *,
         truth: File | None = None,
         metadata: File | None = None,
-        inferences: Mapping[str, File] | None = None,
+        images: File | None = None,
+        inferences: ModelFiles | None = None,
         dataset: str | None = None,
         task: str | None = None,
     ) -> ImportCheck:
-        """Read files and store nothing. `inferences` maps model names to files.
+        """Read files and store nothing. `inferences` maps each model to its file, or its parts.
 
         With `dataset`, the files add to that stored one, or correct it.
         """
         version = None if dataset is None else self.datasets.get(dataset).id
         stored = None if version is None else self._storage.dataset(version)
         check = check_files(
-            truth=truth, metadata=metadata, inferences=inferences, task=task, stored=stored
+            truth=truth,
+            metadata=metadata,
+            images=images,
+            inferences=inferences,
+            task=task,
+            stored=stored,
+            stored_images=None if stored is None else self._storage.images_of(stored),
         )
         if check.imported is None:
             return check

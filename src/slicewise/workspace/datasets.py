@@ -1,14 +1,19 @@
 """`workspace.datasets`."""
 
+from collections.abc import Collection
+
 import pandas as pd
 
 from slicewise.core.conditions import sliceable_columns
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.check import FileCheck, ImportCheck
+from slicewise.core.intake.parts import Effect
 from slicewise.core.phrases import quoted
+from slicewise.core.readers.upload import Upload
 from slicewise.core.records import DatasetRecord
 from slicewise.db import datasets
 from slicewise.workspace.imports import Import, Stored
+from slicewise.workspace.provenance import remembered
 from slicewise.workspace.storage import Storage
 
 
@@ -43,22 +48,35 @@ class Datasets:
         """The columns that suit one slice per value, each with its number of values."""
         return sliceable_columns(self._storage.dataset(self.get(name, version).id).metadata)
 
-    def replaces(self, check: ImportCheck) -> dict[str, int]:
-        """For each model, how many of its stored inferences these files would replace."""
-        return Import(self._storage, check).replaced()
+    def remembered(self, file: FileCheck) -> Upload | None:
+        """The file with the corrections that were last stored for one like it, if they differ."""
+        with self._storage.reading() as session:
+            return remembered(file, datasets.stored_files(session))
+
+    def effects(self, check: ImportCheck, name: str | None = None) -> dict[str, Effect]:
+        """For each model, how many inferences storing would add, and how many replace."""
+        return Import(self._storage, check).effects(name)
+
+    def corrects(self, check: ImportCheck) -> bool:
+        """Whether a check holds other ground truth than the stored dataset it was made against."""
+        imported = check.accepted()
+        if imported.stored_version is None:
+            return False
+        new, old = imported.dataset, self._storage.dataset(imported.stored_version)
+        return not (new.ids.equals(old.ids) and new.truth.equals(old.truth))
 
     def store(
         self,
         check: ImportCheck,
         name: str | None = None,
         *,
-        replace: bool = False,
+        replace: bool | Collection[str] = False,
         renumber: bool = False,
     ) -> Stored:
         """Store what a check holds, whole or not at all. Unknown models are registered.
 
         A new dataset is called `name`, or after its file. Where a name is taken by other data,
-        that is an error, unless `replace` lets new inferences replace a model's old ones, or
-        `renumber` lets the newcomer be stored as "name (2)".
+        that is an error, unless `replace` lets new inferences replace the old ones (of all models,
+        or of those that it lists), or `renumber` lets the newcomer be stored as "name (2)".
         """
         return Import(self._storage, check).store(name, replace=replace, renumber=renumber)

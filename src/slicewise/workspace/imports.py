@@ -1,18 +1,21 @@
 """Storing checked files."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Collection
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from slicewise.core.data import Inferences
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.check import FileCheck, ImportCheck
-from slicewise.core.intake.merging import current_inferences
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.parts import Effect, as_further_part, current_inferences, effect_of
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.records import DatasetRecord
 from slicewise.db import bulk, datasets, models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import DatasetVersionRow, ModelRow
 from slicewise.workspace.names import checked_name, fitted_name, numbered
+from slicewise.workspace.provenance import is_kept, provenance
 from slicewise.workspace.storage import Storage
 
 if TYPE_CHECKING:
@@ -25,53 +28,82 @@ class Stored:
     models: tuple[str, ...]  # as stored, in the check's order
 
 
+@dataclass(frozen=True, slots=True)
+class _Addition:
+    inferences: Inferences
+    effect: Effect
+    current: Inferences | None
+
+    @property
+    def keeps_to_itself(self) -> bool:
+        """Whether the model would afterwards have these inferences and no others."""
+        unchanged = not self.effect.added and not self.effect.replaced
+        return self.current is None or (
+            unchanged and len(self.current.ids) == len(self.inferences.ids)
+        )
+
+
 class Import:
     def __init__(self, storage: Storage, check: ImportCheck) -> None:
         self._storage, self._check, self._imported = storage, check, check.accepted()
         self._dataset_files = [file for file in check.files if file.model is None]
 
     @cached_property
-    def _packed_inferences(self) -> dict[str, bulk.Packed]:
-        return {
-            name: bulk.pack_inferences(each) for name, each in self._imported.inferences.items()
-        }
+    def _packed_dataset(self) -> bulk.Packed | None:
+        return bulk.pack_dataset(self._imported.dataset) if self._dataset_files else None
 
-    def replaced(self) -> dict[str, int]:
-        if self._imported.stored_version is None:
-            return {}
+    def effects(self, name: str | None) -> dict[str, Effect]:
         with self._storage.reading() as session:
-            version = session.get_one(DatasetVersionRow, self._imported.stored_version)
-            counts = {
-                model: self._replaced(session, model, model.strip(), version.dataset_id)
+            dataset_id = self._known_dataset(session, name)
+            return {
+                model: self._addition(session, model, model.strip(), dataset_id).effect
                 for model in self._imported.inferences
             }
-        return {model: count for model, count in counts.items() if count}
 
-    def store(self, name: str | None, *, replace: bool, renumber: bool) -> Stored:
-        packed = bulk.pack_dataset(self._imported.dataset) if self._dataset_files else None
-        uploads = {model: checked_name(model, "model") for model in self._packed_inferences}
+    def store(self, name: str | None, *, replace: bool | Collection[str], renumber: bool) -> Stored:
+        # Encoding comes before the transaction, so that the write lock is held briefly.
+        packed = self._packed_dataset
+        whole = {m: bulk.pack_inferences(each) for m, each in self._imported.inferences.items()}
+        replacing = replace if isinstance(replace, Collection) else whole if replace else ()
+        stored: list[str] = []
         with self._storage.writing() as session:
             version = self._store_dataset(session, packed, name, renumber)
-            stored: list[str] = []
-            for model, wanted in uploads.items():
-                names = (each for each in numbered(wanted) if each not in stored)
-                if renumber:
-                    names = (
-                        n
-                        for n in names
-                        if not self._replaced(session, model, n, version.dataset_id)
+            for model in whole:
+                for wanted in numbered(checked_name(model, "model")):
+                    addition = self._addition(
+                        session, model, wanted, version.dataset_id, replace=model in replacing
                     )
-                stored.append(next(names))
-                self._store_inferences(session, model, stored[-1], version.dataset_id, replace)
+                    if wanted not in stored and (not renumber or addition.keeps_to_itself):
+                        break
+                if addition.effect.replaced and model not in replacing:
+                    raise SlicewiseError(
+                        f"This would replace {counted(addition.effect.replaced, 'inference')} of "
+                        f"{quoted(wanted)}. Confirm that (--replace), or choose another model name."
+                    )
+                self._store_inferences(session, model, wanted, version, addition, whole[model])
+                stored.append(wanted)
             # Last, so that a refusal above leaves no file behind.
-            for file in self._check.files:
+            for file in filter(is_kept, self._check.files):
                 self._storage.keep_file(file.upload.source)
             return Stored(datasets.record(session, version), tuple(stored))
+
+    def _known_dataset(self, session: "Session", name: str | None) -> int | None:
+        """The stored dataset that these files are for, if there is one."""
+        if self._imported.stored_version is not None:
+            return session.get_one(DatasetVersionRow, self._imported.stored_version).dataset_id
+        named = name and datasets.find(session, name.strip())
+        for row in datasets.latest(session):
+            fits = name is None or (named and named.id == row.dataset_id)
+            if fits and row.samples == len(self._imported.dataset):
+                assert self._packed_dataset is not None
+                if bulk.digest_of(session, row.bulk_id) == self._packed_dataset.digest:
+                    return row.dataset_id
+        return None
 
     def _store_dataset(
         self, session: "Session", packed: bulk.Packed | None, name: str | None, renumber: bool
     ) -> DatasetVersionRow:
-        files = [_provenance(file) for file in self._dataset_files]
+        files = [provenance(file) for file in self._dataset_files]
         if self._imported.stored_version is not None:
             checked = session.get_one(DatasetVersionRow, self._imported.stored_version)
             dataset_id = checked.dataset_id
@@ -84,25 +116,19 @@ class Import:
                 files = [*checked.files, *(file for file in files if file not in checked.files)]
         else:
             assert packed is not None
-            dataset_id = self._dataset_called(session, name, packed.digest, renumber)
+            dataset_id = self._dataset_called(session, name, renumber)
         samples = len(self._imported.dataset)
         return datasets.add_version(session, dataset_id, packed, samples=samples, files=files)
 
-    def _dataset_called(
-        self, session: "Session", name: str | None, digest: str, renumber: bool
-    ) -> int:
-        newest = datasets.latest(session)
-        same = [row.dataset_id for row in newest if bulk.digest_of(session, row.bulk_id) == digest]
-        if name is None and same:
-            return same[0]
-        if name is None:
-            name = fitted_name(self._dataset_files[0].upload.source.stem)
+    def _dataset_called(self, session: "Session", name: str | None, renumber: bool) -> int:
+        if known := self._known_dataset(session, name):
+            return known
+        name = name or fitted_name(self._dataset_files[0].upload.source.stem)
         for candidate in numbered(checked_name(name, "dataset")):
-            taken = datasets.find(session, candidate)
-            if taken is None:
+            if datasets.find(session, candidate) is None:
                 return datasets.create(session, candidate, self._imported.dataset.task).id
-            if taken.id in same:
-                return taken.id
+            if known := self._known_dataset(session, candidate):
+                return known
             if not renumber:
                 break
         raise SlicewiseError(
@@ -110,48 +136,54 @@ class Import:
             "name, or add these files to that dataset as a correction."
         )
 
-    def _replaced(self, session: "Session", model: str, name: str, dataset_id: int) -> int | None:
-        row = models.find(session, name)
-        earlier = revisions.of(session, row.id, dataset_id) if row else []
-        ids, digest = self._imported.inferences[model].ids, self._packed_inferences[model].digest
-        return revisions.replaced_by(session, earlier, ids, digest)
+    def _addition(
+        self,
+        session: "Session",
+        model: str,
+        name: str,
+        dataset_id: int | None,
+        *,
+        replace: bool = False,
+    ) -> _Addition:
+        new, row = self._imported.inferences[model], models.find(session, name)
+        earlier = revisions.of(session, row.id, dataset_id) if row and dataset_id else []
+        current = revisions.current(session, earlier)
+        effect = effect_of(new, current)
+        if current is None or not effect.replaced or replace:
+            return _Addition(new, effect, current)
+        if (part := as_further_part(new, current)) is not None:
+            return _Addition(part, Effect(added=len(new.answered), replaced=0), current)
+        # One of several parts, sent again, finds nothing where the others found something.
+        seen = {file["sha256"] for each in earlier for file in each.files}
+        own = (file for file in self._check.files if file.model == model)
+        if all(file.upload.source.digest in seen for file in own) and len(new.answered):
+            answered = new.without(new.ids.difference(new.answered))
+            if not effect_of(answered, current).replaced:
+                return _Addition(answered, Effect(added=0, replaced=0), current)
+        return _Addition(new, effect, current)
 
     def _store_inferences(
-        self, session: "Session", model: str, name: str, dataset_id: int, replace: bool
+        self,
+        session: "Session",
+        model: str,
+        name: str,
+        version: DatasetVersionRow,
+        addition: _Addition,
+        packed: bulk.Packed,
     ) -> None:
-        replaced = self._replaced(session, model, name, dataset_id)
         row = models.find(session, name) or added(session, ModelRow(name=name))
         row.archived = False
-        if replaced is None:
-            return
-        if replaced and not replace:
-            raise SlicewiseError(
-                f"This would replace {counted(replaced, 'inference')} of {quoted(name)}. "
-                "Confirm that (--replace), or choose another model name."
-            )
-        inferences = self._imported.inferences[model]
-        earlier = revisions.of(session, row.id, dataset_id)
-        # Parts that do not fit together are refused now, not at the next run.
-        current_inferences(
-            [*(bulk.load_inferences(session, r.bulk_id) for r in earlier), inferences]
-        )
+        if addition.current is not None:
+            if not addition.effect.added and not addition.effect.replaced:
+                return
+            # Parts that do not fit together are refused now, not at the next run.
+            current_inferences([addition.current, addition.inferences])
+        whole = addition.inferences is self._imported.inferences[model]
         revisions.add(
             session,
             row.id,
-            dataset_id,
-            self._packed_inferences[model],
-            samples=len(inferences.ids),
-            files=[_provenance(file) for file in self._check.files if file.model == model],
+            version.dataset_id,
+            packed if whole else bulk.pack_inferences(addition.inferences),
+            samples=len(addition.inferences.ids),
+            files=[provenance(file) for file in self._check.files if file.model == model],
         )
-
-
-def _provenance(file: FileCheck) -> dict[str, Any]:
-    """Enough to read the kept file again in the same way."""
-    upload = file.upload
-    options = {f.name: getattr(upload, f.name) for f in fields(upload) if f.name != "file"}
-    return {
-        "name": upload.source.name,
-        "sha256": upload.source.digest,
-        "part": file.part,
-        "options": options | {"columns": dict(file.columns), "class_map": dict(upload.class_map)},
-    }

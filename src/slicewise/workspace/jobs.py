@@ -4,14 +4,16 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 from slicewise.core.analysis.scope import SliceBy, combinations
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.records import JobRecord, SuiteRecord
+from slicewise.core.records import JobRecord, RunRecord, SuiteRecord
 from slicewise.db import jobs
 from slicewise.db.database import added
 from slicewise.db.tables import JobRow
 from slicewise.workspace.storage import Storage
+from slicewise.workspace.suites import Suites
 
 LOG_NAME = "jobs.log"
 
@@ -26,11 +28,19 @@ class Jobs:
         """Start running each model on each suite, and return at once."""
         if not models or not suites:
             raise SlicewiseError("Choose at least one model and one suite.")
-        request = {
-            "models": list(models),
-            "suites": [[suite.dataset, suite.name, suite.version] for suite in suites],
-            "slice_by": combinations(slice_by),
-        }
+        return self._start(
+            [_wanted(model, suite, slice_by, None) for suite in suites for model in models]
+        )
+
+    def repeat(self, runs: Sequence[RunRecord]) -> JobRecord:
+        """Start making runs again, as `workspace.runs.repeat` does, and return at once."""
+        newest = Suites(self._storage).get
+        return self._start(
+            [_wanted(r.model, newest(r.dataset, r.suite), r.slice_by, r.threshold) for r in runs]
+        )
+
+    def _start(self, runs: list[dict[str, Any]]) -> JobRecord:
+        request = {"runs": runs}
         with self._storage.writing() as session:
             job = jobs.record(
                 added(session, JobRow(kind="runs", request=request, message="Starting"))
@@ -64,3 +74,13 @@ class Jobs:
         if process.wait() != 0:
             with self._storage.writing() as session:
                 jobs.mark_dead_if_active(session, job_id)
+
+
+def _wanted(
+    model: str, suite: SuiteRecord, slice_by: SliceBy, threshold: float | None
+) -> dict[str, Any]:
+    return {
+        "model": model,
+        "suite": [suite.dataset, suite.name, suite.version],
+        "options": {"slice_by": combinations(slice_by), "threshold": threshold},
+    }

@@ -13,7 +13,7 @@ from slicewise.core.tasks import task_named
 from slicewise.db import datasets, models, revisions, runs
 from slicewise.db.tables import RunRow
 from slicewise.workspace.storage import Storage
-from slicewise.workspace.suites import scope_of
+from slicewise.workspace.suites import Suites, scope_of
 
 _LARGEST_ID = 2**63 - 1
 
@@ -74,6 +74,19 @@ class Runs:
         with self._storage.writing() as session:
             run_id = runs.add(session, run)
         return self.get(run_id)
+
+    def outdated(self, dataset: str) -> list[RunRecord]:
+        """The last run of each model on each suite, where the dataset has had a version since."""
+        with self._storage.reading() as session:
+            newest = len(datasets.versions(session, datasets.named(session, dataset).id))
+            archived = {model.name for model in models.every(session) if model.archived}
+        last = {(run.suite, run.model): run for run in self.all() if run.dataset == dataset}
+        return [r for r in last.values() if r.dataset_version < newest and r.model not in archived]
+
+    def repeat(self, run: RunRecord) -> RunRecord:
+        """Make a run again, with the newest ground truth, inferences and version of its suite."""
+        suite = Suites(self._storage).get(run.dataset, run.suite)
+        return self.run(run.model, suite, slice_by=run.slice_by, threshold=run.threshold)
 
     def leaderboard(self, suite: SuiteRecord) -> pd.DataFrame:
         """The runs on one version of a suite, with a column per metric.

@@ -2,12 +2,14 @@
 
 import os
 import tempfile
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from slicewise.core.data import Dataset, Inferences, Outcomes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.merging import current_inferences
+from slicewise.core.readers.folders import DiskFolder, ZipFolder
+from slicewise.core.readers.images import Images
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, revisions, runs
@@ -30,7 +32,7 @@ class Storage:
 
     def keep_file(self, source: Source) -> None:
         """Keep the bytes as they came, under their hash."""
-        target = self.folder / "files" / source.digest[:2] / source.digest
+        target = self._file(source.digest)
         if target.exists():
             return
         try:
@@ -43,6 +45,19 @@ class Storage:
                 Path(scratch, "part").replace(target)
         except OSError as error:
             raise self._unwritable(error) from None
+
+    def images_of(self, dataset: Dataset) -> Images | None:
+        """None if it was given none, or if their folder is gone."""
+        if not (place := dataset.info["images"]):
+            return None
+        with suppress(SlicewiseError):
+            if "folder" in place:
+                return Images(DiskFolder(place["folder"], Path(place["folder"])))
+            return Images(ZipFolder("the stored images", self._file(place["sha256"])))
+        return None
+
+    def _file(self, digest: str) -> Path:
+        return self.folder / "files" / digest[:2] / digest
 
     def newest_dataset(self, name: str) -> Dataset:
         with self.reading() as session:
@@ -63,7 +78,9 @@ class Storage:
         with self.reading() as session:
             last = session.get_one(RevisionRow, revision_id)
             rows = revisions.of(session, last.model_id, last.dataset_id)[: last.revision]
-            return current_inferences([bulk.load_inferences(session, r.bulk_id) for r in rows])
+            inferences = revisions.current(session, rows)
+        assert inferences is not None
+        return inferences
 
     def _load_dataset(self, version_id: int) -> Dataset:
         with self.reading() as session:

@@ -2,7 +2,6 @@
 
 import sys
 import threading
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +36,11 @@ class Worker:
     def _make_runs(self) -> None:
         """One model that cannot be run does not stop the others."""
         with self._storage.reading() as session:
-            request = session.get_one(JobRow, self._job_id).request
-        wanted = list(product(request["suites"], request["models"]))
+            wanted = session.get_one(JobRow, self._job_id).request["runs"]
         made: list[int] = []
         refusals = []
-        for done, (address, model) in enumerate(wanted):
+        for done, run in enumerate(wanted):
+            model, address = run["model"], run["suite"]
             self._report(
                 status="running",
                 progress=done / len(wanted),
@@ -50,7 +49,7 @@ class Worker:
             )
             try:
                 suite = Suites(self._storage).get(*address)
-                made.append(Runs(self._storage).run(model, suite, slice_by=request["slice_by"]).id)
+                made.append(Runs(self._storage).run(model, suite, **run["options"]).id)
             except SlicewiseError as error:
                 refusals.append(f"{model} on {address[1]}: {error}")
         self._report(

@@ -1,8 +1,9 @@
 """COCO JSON to columns: a ground-truth document, or a list of results."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 from typing import Any, TypeVar
@@ -11,10 +12,12 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, Texts
+from slicewise.core.arrays import Bools, Floats, Texts
 from slicewise.core.errors import Problem, file_error
+from slicewise.core.phrases import counted
 from slicewise.core.readers import limits
-from slicewise.core.readers.coco_results import numeric_results
+from slicewise.core.readers.boxes.box_file import BoxFile, Coded
+from slicewise.core.readers.boxes.coco_results import numeric_results
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.json_text import looks_like_json, read_json
 from slicewise.core.readers.source import Source
@@ -26,6 +29,7 @@ _Record = TypeVar("_Record")
 
 _FIRST_KEYS = re.compile(rb'"(bbox|segmentation|keypoints)"\s*:')
 _EMPTY_LIST = re.compile(rb"\s*\[\s*\]\s*")
+_KEYS = {"id": "image_id", "class": "category_id", "box": "bbox", "score": "score"}
 _REMEDIES = {
     "bbox": "A box is four numbers: [x, y, width, height].",
     "score": "Give each detection a score, such as 0.87.",
@@ -69,92 +73,94 @@ class _Document(msgspec.Struct):
     categories: list[_Category] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Coded:
-    """A column of ids: the distinct ones as text, and each row's place among them."""
-
-    values: list[str]
-    codes: Ints
-
-    def at(self, row: int) -> str:
-        return self.values[int(self.codes[row])]
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class CocoFile:
-    """One entry per annotation or result. NaN marks an area or score that is not given."""
-
-    image: Coded
-    category: Coded
-    box: Floats
-    score: Floats
-    area: Floats = field(default_factory=lambda: np.empty(0))
-    crowd: Bools = field(default_factory=lambda: np.empty(0, dtype=bool))
-    ignore: Bools = field(default_factory=lambda: np.empty(0, dtype=bool))
-    annotation_ids: list[Any] = field(default_factory=list)
-    images: list[dict[str, Any]] = field(default_factory=list)
-    categories: list[tuple[str, str]] = field(default_factory=list)  # id and name
-
-
 def looks_like_coco(source: Source) -> bool:
     if not looks_like_json(source):
         return False
     data = source.utf8
     if _EMPTY_LIST.fullmatch(data):
         return True  # a detector that found nothing
-    if b'"image_id"' in data[: 2**20] and _FIRST_KEYS.search(data, 0, 2**20):
+    head = data[: 2**20]
+    if b'"image_id"' in head and b'"category_id"' in head and _FIRST_KEYS.search(head):
         return True
     return b'"images"' in data and (b'"annotations"' in data or b'"categories"' in data)
 
 
-def read_coco(source: Source) -> CocoFile:
-    if not looks_like_json(source):
-        raise file_error(source.name, "It is no JSON. Give boxes in COCO's JSON format.")
+def read_coco(source: Source) -> BoxFile:
     return source.parsed(_parse)
 
 
-def _parse(source: Source) -> CocoFile:
+def _parse(source: Source) -> BoxFile:
     columns = numeric_results(source.utf8)
     if columns is None:
         return _parse_records(source)
     limits.check_shape(source.name, rows=columns.shape[1])
     image, category, score = columns[:3]
-    return CocoFile(image=_coded(image), category=_coded(category), score=score, box=columns[3:].T)
+    return BoxFile(
+        image=_coded(image),
+        category=_coded(category),
+        score=score,
+        box=columns[3:].T,
+        columns=_KEYS,
+    )
 
 
-def _parse_records(source: Source) -> CocoFile:
-    read: list[_Result] | _Document
-    try:
+def _parse_records(source: Source) -> BoxFile:
+    findings, rows = Findings(file=source.name), list[int]()
+    read: list[_Result] | _Document | None = None
+    with suppress(ValueError, RecursionError):
         read = msgspec.json.decode(source.utf8, type=list[_Result] | _Document)
-    except (ValueError, RecursionError):
-        read = _checked_one_by_one(source)
-    if isinstance(read, _Document) and not read.images and not read.annotations:
-        read = _checked_one_by_one(source)
+    if read is None or (isinstance(read, _Document) and not read.images and not read.annotations):
+        read, rows = _checked_one_by_one(source, findings)
     records = read if isinstance(read, list) else read.annotations
     limits.check_shape(source.name, rows=len(records))
     corners = chain.from_iterable(map(attrgetter("bbox"), records))
-    common: dict[str, Any] = {
-        "image": _coded(_objects(records, "image_id")),
-        "category": _coded(_objects(records, "category_id")),
-        "box": np.fromiter(corners, np.float64, 4 * len(records)).reshape(-1, 4),
-        "score": _numbers(records, "score"),
-    }
+    boxes = BoxFile(
+        image=_coded(_objects(records, "image_id")),
+        category=_coded(_objects(records, "category_id")),
+        box=np.fromiter(corners, np.float64, 4 * len(records)).reshape(-1, 4),
+        score=_numbers(records, "score"),
+        columns=_KEYS,
+        locate=(lambda at: (source.name, rows[at])) if rows else None,
+        faults=findings.faults,
+    )
     if isinstance(read, list):
-        return CocoFile(**common)
-    findings = Findings(file=source.name)
-    _converted(read.images, _Image, findings, "images")
-    findings.stop_if_flagged()
-    return CocoFile(
-        **common,
-        area=_numbers(records, "area"),
-        crowd=_numbers(records, "iscrowd") > 0,
-        ignore=_numbers(records, "ignore") > 0,
-        annotation_ids=list(map(attrgetter("id"), records)),
+        return boxes
+    if len(_converted(read.images, _Image, findings, "images")) < len(read.images):
+        findings.stop_if_flagged()
+    crowd, ignore = (_numbers(records, mark) > 0 for mark in ("iscrowd", "ignore"))
+    area = _numbers(records, "area")
+    return replace(
+        boxes,
+        area=area,
+        crowd=crowd,
+        ignore=ignore,
         images=read.images,
         categories=[
             (id_text(each.id), id_text(each.name) or id_text(each.id)) for each in read.categories
         ],
+        columns={part: f"annotations.{key}" for part, key in _KEYS.items()},
+        notes=tuple(_differences_from_pycocotools(read.annotations, ignore & ~crowd, area)),
     )
+
+
+def _differences_from_pycocotools(
+    annotations: list[_Annotation], ignored: Bools, area: Floats
+) -> Iterator[str]:
+    given = [each.id for each in annotations if each.id is not None]
+    if len(set(given)) < len(given):
+        yield "annotation ids repeat, so the annotations were renumbered."
+    if 0 in given:
+        yield (
+            "an annotation has id 0. A match to it counts here, where pycocotools differs and "
+            "counts a miss."
+        )
+    if ignored.any():
+        yield (
+            f"{counted(int(ignored.sum()), 'annotation')} marked 'ignore' will be ignored, where "
+            "pycocotools differs and scores them."
+        )
+    if no_area := int(np.isnan(area).sum()):
+        yield f"the area of {counted(no_area, 'annotation')} was taken from the box."
 
 
 def id_text(value: Any) -> str:
@@ -178,40 +184,45 @@ def _coded(ids: Floats | Texts) -> Coded:
     return Coded(texts.tolist(), merged[codes])
 
 
-def _checked_one_by_one(source: Source) -> list[_Result] | _Document:
-    """The slow way, which accepts numbers written as text and reports every faulty record."""
-    findings = Findings(file=source.name)
+def _checked_one_by_one(
+    source: Source, findings: Findings
+) -> tuple[list[_Result] | _Document, list[int]]:
+    """The slow way, which accepts numbers written as text and flags every faulty record.
+
+    It returns the sound boxes, and their rows.
+    """
     document = read_json(source)
     if isinstance(document, dict) and "bbox" in document:
         document = [document]
     elif isinstance(document, dict) and not {"images", "annotations"} & document.keys():
         lists = [value for value in document.values() if isinstance(value, list)]
         document = lists[0] if len(lists) == 1 else None
-    read: list[_Result] | _Document
     if isinstance(document, list):
-        read = _converted(document, _Result, findings, "results")
-    elif isinstance(document, dict):
-        read = _Document(
-            _converted(document.get("images"), dict[str, Any], findings, "images"),
-            _converted(document.get("annotations"), _Annotation, findings, "annotations"),
-            _converted(document.get("categories"), _Category, findings, "categories"),
-        )
-    else:
+        results = _converted(document, _Result, findings, "results")
+        return list(results.values()), list(results)
+    if not isinstance(document, dict):
         raise file_error(
             source.name,
             "It is no COCO file. Give 'images' and 'annotations', or a list of results.",
         )
-    findings.stop_if_flagged()
-    return read
+    images = _converted(document.get("images"), dict[str, Any], findings, "images")
+    categories = _converted(document.get("categories"), _Category, findings, "categories")
+    lists_are_faulty = bool(findings.faults)  # then every box that refers to them would be too
+    boxes = _converted(document.get("annotations"), _Annotation, findings, "annotations")
+    if lists_are_faulty:
+        findings.stop_if_flagged()
+    return _Document([*images.values()], [*boxes.values()], [*categories.values()]), list(boxes)
 
 
-def _converted(records: Any, kind: type[_Record], findings: Findings, part: str) -> list[_Record]:
+def _converted(
+    records: Any, kind: type[_Record], findings: Findings, part: str
+) -> dict[int, _Record]:
     if not isinstance(records, list | None):
         raise file_error(findings.file, f"Its {part!r} must be a list of records.")
-    converted = []
+    converted = {}
     for row, record in enumerate(records or [], start=1):
         try:
-            converted.append(msgspec.convert(record, kind, strict=False))
+            converted[row] = msgspec.convert(record, kind, strict=False)
         except msgspec.ValidationError as error:
             findings.add(_problem(findings.file, part, row, record, str(error)))
     return converted

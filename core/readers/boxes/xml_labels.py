@@ -1,0 +1,144 @@
+"""Pascal VOC's XML file for each image, and CVAT's one file for all."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+import pyarrow as pa
+
+from slicewise.core.errors import InputError, file_error
+from slicewise.core.readers import limits
+from slicewise.core.readers.boxes.box_file import BoxFile
+from slicewise.core.readers.boxes.rows import boxes_in_table, with_images
+from slicewise.core.readers.file_names import short_names
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.samples import adopt_table
+from slicewise.core.readers.source import Source, text_of
+from slicewise.core.readers.table import Table
+from slicewise.core.readers.upload import Upload
+
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_COLUMNS = ("name", *_CORNERS, "difficult", "score")
+_OPENING = re.compile(rb"\s*<(\?xml|annotations?[\s>])")
+_Objects = list[tuple[str, ...]]  # each has the _COLUMNS
+
+
+@dataclass(frozen=True, slots=True)
+class _Labelled:
+    file: str
+    path: str  # what the image is named after
+    image: dict[str, Any]
+    objects: _Objects
+
+
+def holds_xml(source: Source) -> bool:
+    if source.folder is not None:
+        return bool(source.folder.having(".xml"))
+    return bool(
+        _OPENING.match(source.content[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))
+    )
+
+
+def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
+    table, images = upload.source.parsed(_parse)
+    adopt_table(table, findings)
+    columns = {"id": "image", role: "name", "score": "score", "box": ",".join(_CORNERS)}
+    boxes = boxes_in_table(table, replace(upload, columns=columns), findings, role)
+    findings.roles, findings.choices = {}, []
+    return replace(with_images(boxes, images), omits_empty_images=False)
+
+
+def _parse(source: Source) -> tuple[Table, list[dict[str, Any]]]:
+    findings, labelled, kinds = Findings(file=source.name), list[_Labelled](), set()
+    for file, member, data in _documents(source):
+        try:
+            root = _root(file, data)
+        except InputError as error:
+            findings.refuse(error)
+            continue
+        kinds.add("Pascal VOC" if root.tag == "annotation" else "CVAT")
+        labelled += [_voc(file, member, root)] if root.tag == "annotation" else _cvat(file, root)
+    ids = short_names([each.path for each in labelled])
+    counts = [len(each.objects) for each in labelled]
+    limits.check_shape(source.name, rows=sum(counts))
+    owner = np.repeat(np.arange(len(labelled)), counts)
+    columns = {"image": pa.array(ids, pa.large_string()).take(owner)} | {
+        name: pa.array([o[at] for each in labelled for o in each.objects], pa.large_string())
+        for at, name in enumerate(_COLUMNS)
+    }
+    files = pa.array([each.file for each in labelled], pa.string())
+    table = Table(
+        file=source.name,
+        columns=columns,
+        rows=np.array([at + 1 for count in counts for at in range(count)], dtype=np.int64),
+        members=pa.DictionaryArray.from_arrays(owner, files),
+        notes=(f"read as {' and '.join(sorted(kinds))} XML.",) if kinds else (),
+        faults=findings.faults,
+    )
+    return table, [{"id": name} | each.image for name, each in zip(ids, labelled, strict=True)]
+
+
+def _documents(source: Source) -> Iterator[tuple[str, str, bytes]]:
+    if (folder := source.folder) is None:
+        return iter([(source.name, PurePosixPath(source.name).name, source.content)])
+    members = folder.having(".xml")
+    return zip(map(folder.name_of, members), members, folder.read_all(members), strict=True)
+
+
+def _root(file: str, data: bytes) -> Element:
+    # Decoded here, since labelling tools often declare one encoding and write another.
+    text = text_of(file, data).strip()
+    if "<!ENTITY" in text:
+        raise file_error(file, "It defines XML entities, which no labels need. Remove them.")
+    try:
+        root = ElementTree.fromstring(text)
+    except ElementTree.ParseError as error:
+        raise file_error(file, f"This is no valid XML: {error}. Mend it there.") from None
+    if root.tag != "annotation" and (root.tag != "annotations" or root.find("image") is None):
+        raise file_error(
+            file, "It is neither Pascal VOC nor CVAT for images. Export one of those, or remove it."
+        )
+    return root
+
+
+def _voc(file: str, member: str, root: Element) -> _Labelled:
+    """The image is named after the file: <filename> often keeps a name from before a renaming."""
+
+    def text(element: Element, *paths: str) -> str:
+        return next(filter(None, ((element.findtext(path) or "").strip() for path in paths)), "")
+
+    objects: _Objects = [
+        (
+            text(each, "name"),
+            *(text(each, f"bndbox/{corner}") or "none" for corner in _CORNERS),
+            text(each, "difficult"),
+            text(each, "score", "confidence", "bndbox/score", "bndbox/confidence"),
+        )
+        for each in root.findall("object")
+    ]
+    path, stated = re.sub(r"(?i)\.xml$", "", member), text(root, "filename")
+    image = {"width": text(root, "size/width"), "height": text(root, "size/height")}
+    return _Labelled(file, path, image | {"file_name": stated}, objects)
+
+
+def _cvat(file: str, root: Element) -> list[_Labelled]:
+    labelled = []
+    for image in root.findall("image"):
+        name = image.get("name", "")
+        objects: _Objects = [
+            (
+                box.get("label", ""),
+                *(box.get(corner) or "none" for corner in ("xtl", "ytl", "xbr", "ybr")),
+                box.findtext("attribute[@name='difficult']", ""),
+                box.get("score") or box.findtext("attribute[@name='score']", ""),
+            )
+            for box in image.findall("box")
+        ]
+        facts = {"width": image.get("width"), "height": image.get("height"), "file_name": name}
+        labelled.append(_Labelled(f"{file}, image {name}", name, facts, objects))
+    return labelled

@@ -1,0 +1,72 @@
+"""The images in a folder or a zip."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from slicewise.core.arrays import Ints
+from slicewise.core.data import Dataset
+from slicewise.core.errors import file_error
+from slicewise.core.readers import limits
+from slicewise.core.readers.file_names import IMAGE_SUFFIXES, match_files
+from slicewise.core.readers.folders import Folder
+from slicewise.core.readers.roles import FILE_NAMES, plain_name
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+Size = tuple[int, int]
+_FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF")  # Pillow opens others with other programs
+_ORIENTATION, _ON_ITS_SIDE = 0x0112, (5, 6, 7, 8)
+
+
+class Images:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.names = folder.having(*IMAGE_SUFFIXES)
+
+    def places_of(self, dataset: Dataset) -> Ints:
+        """Return each sample's place among the names, or -1."""
+        columns = [name for name in dataset.metadata if plain_name(str(name)) in FILE_NAMES]
+        keys = [dataset.metadata[name].astype("str").fillna("") for name in columns]
+        keys.insert(0 if dataset.info.get("ids_name_files") else len(keys), dataset.ids.to_series())
+        found = [match_files(each.tolist(), self.names) for each in keys]
+        return max(found, key=lambda places: np.count_nonzero(places >= 0))
+
+    def size(self, name: str) -> Size:
+        """Return the width and height as a viewer shows it, after any EXIF rotation."""
+        with self._opened(name) as image:
+            return (image.height, image.width) if _is_on_its_side(image) else image.size
+
+    def load(self, name: str, *, within: int, labelled_as: Size | None = None) -> "Image":
+        """Return it upright, unless the size that it was labelled at shows that it was not."""
+        from PIL import ImageOps
+
+        with self._opened(name) as image:
+            as_stored = _is_on_its_side(image) and labelled_as == image.size != image.size[::-1]
+            image.thumbnail((within, within))
+            shown = image if as_stored else ImageOps.exif_transpose(image)
+            return shown.convert("RGB")
+
+    @contextmanager
+    def _opened(self, name: str) -> Iterator["Image"]:
+        from PIL import Image, UnidentifiedImageError
+
+        file = self.folder.name_of(name)
+        with self.folder.open(name) as stream, warnings.catch_warnings(action="ignore"):
+            try:
+                image = Image.open(stream, formats=_FORMATS)
+                limits.check_pixels(file, image.width * image.height)
+                yield image
+            except Image.DecompressionBombError:
+                limits.check_pixels(file, limits.MOST_PIXELS + 1)
+            except (UnidentifiedImageError, SyntaxError, TypeError):
+                raise file_error(file, "It is no image that can be read. Replace it.") from None
+
+
+def _is_on_its_side(image: "Image") -> bool:
+    # Pillow turns a TIFF by itself, and would decode a whole PNG in search of its EXIF.
+    return "exif" in image.info and image.getexif().get(_ORIENTATION) in _ON_ITS_SIDE

@@ -1,0 +1,77 @@
+"""Holding a file to the limits before it is loaded, a piece at a time and in little memory."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain
+from typing import IO
+
+import numpy as np
+
+from slicewise.core.readers import limits
+
+# A row takes two bytes at least, so a smaller file cannot have too many.
+MEASURED_FROM = 2 * limits.MOST_ROWS
+BINARY_OPENINGS = (b"PK\x03\x04", b"PK\x05\x06", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+_PIECE_BYTES = 2**18
+_JSON_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}\']|\[\s*([\[{"\]\d-]|$)|\{\s*$)')
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
+_STEPS = np.zeros(256, dtype=np.int8)
+_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+
+
+def opens_as_json(data: bytes) -> bool:
+    return bool(_JSON_OPENING.match(data))
+
+
+def pieces_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, _PIECE_BYTES), b"")
+
+
+def measure(file: str, stream: IO[bytes]) -> None:
+    """Refuse a stream with too many bytes or rows. It must be able to seek."""
+    head = stream.read(_PIECE_BYTES)
+    document = opens_as_json(head) and not _is_json_lines(head)
+    by_line = not document and not head.startswith(BINARY_OPENINGS)
+    separator = ord(",") if document else ord("\n")
+    size = separators = 0
+    for piece in chain([head], pieces_of(stream)):
+        size += len(piece)
+        separators += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == separator))
+        limits.check_bytes(file, size)
+        if by_line:
+            limits.check_shape(file, rows=separators - 1)  # the header is no row
+    if document and separators >= limits.MOST_ROWS:
+        stream.seek(0)
+        measure_json(file, pieces_of(stream))
+
+
+def _is_json_lines(head: bytes) -> bool:
+    first, _, rest = head.partition(b"\n")
+    try:
+        json.loads(first)
+    except (ValueError, RecursionError):
+        return False
+    return bool(rest.strip())
+
+
+def measure_json(file: str, pieces: Iterable[bytes]) -> None:
+    """Refuse JSON that nests too deeply, or has a list or object that is plainly too long."""
+    depth, in_string, carried = 0, False, b""
+    members: dict[int, int] = {}  # by depth, of the containers that are still open
+    for piece in pieces:
+        if carried or b"\\" in piece:
+            piece = (carried + piece).replace(b"\\\\", b"").replace(b'\\"', b"")
+            carried = b"\\" * piece.endswith(b"\\")
+        marks = np.frombuffer(piece.translate(None, _NOT_STRUCTURE), np.uint8)
+        quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_string
+        in_string = bool(quoted[-1]) if len(quoted) else in_string
+        if len(marks := marks[~quoted]):
+            depths = depth + np.cumsum(_STEPS[marks], dtype=np.int32)
+            limits.check_nesting(file, int(depths.max()))
+            depth, outer = int(depths[-1]), int(depths.min())
+            members = {level: count for level, count in members.items() if level <= outer}
+            commas = int(np.count_nonzero((marks == ord(",")) & (depths == outer)))
+            members[outer] = members.get(outer, 0) + commas
+            limits.check_shape(file, rows=members[outer])

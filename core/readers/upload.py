@@ -1,0 +1,51 @@
+"""A file with the choices that say how to read it."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal, get_args
+
+from slicewise.core.readers.source import Source
+from slicewise.core.settings import check_choice
+
+ScoreType = Literal["probability", "logit", "raw", "distance"]
+BoxFormat = Literal["xywh", "xyxy", "cxcywh", "xywh-fraction", "xyxy-fraction", "cxcywh-fraction"]
+
+
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """A file, folder or zip, with corrections to what would be guessed about it."""
+
+    file: Source | str | os.PathLike[str]
+    _: KW_ONLY
+    columns: Mapping[str, str] = field(default_factory=dict)  # role to column; "" for none
+    model: str | None = None  # whose rows to read, where a column names several models
+    score_type: ScoreType = "probability"
+    positive: str | None = None  # the class that a single score speaks for
+    class_map: Mapping[str, str] = field(default_factory=dict)  # as in the file, to what it means
+    class_shift: int = 0  # added to the file's class numbers
+    box_format: BoxFormat | None = None  # instead of the one that the file's kind implies
+    count_difficult: bool = False  # score the objects that Pascal VOC marks as difficult
+    skip_unknown: bool = False  # leave out detections on images that the ground truth lacks
+    partial: bool = False  # an image that the file does not name was never run
+
+    def __post_init__(self) -> None:
+        check_choice("score type", self.score_type, get_args(ScoreType))
+        if self.box_format is not None:
+            check_choice("box format", self.box_format, get_args(BoxFormat))
+
+    @cached_property
+    def source(self) -> Source:
+        return self.file if isinstance(self.file, Source) else Source.open(self.file)
+
+    @property
+    def corrections(self) -> dict[str, Any]:
+        """The choices that differ from the defaults, as plain JSON."""
+        usual = Upload("")
+        chosen = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+        return {
+            name: dict(value) if isinstance(value, Mapping) else value
+            for name, value in chosen.items()
+            if value != getattr(usual, name)
+        }

@@ -1,0 +1,96 @@
+"""A detector's samples: finding the ones that a file means, and what image files add to them."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Ints
+from slicewise.core.conditions import value_text
+from slicewise.core.data import Dataset
+from slicewise.core.errors import InputError
+from slicewise.core.phrases import counted, examples
+from slicewise.core.readers.boxes.box_file import BoxFile
+from slicewise.core.readers.boxes.coco import id_text
+from slicewise.core.readers.file_names import match_files, short_names
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.ids import as_index, match_ids
+from slicewise.core.readers.images import Images
+from slicewise.core.tasks.detection.pixels import sizes_in
+
+
+def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findings) -> Ints:
+    """Return the sample that each of a file's image ids stands for, or -1.
+
+    Two files may number their images differently, so file names win where both have them.
+    """
+    true_names = [dataset.ids.tolist()] if dataset.info["ids_name_files"] else []
+    if "file_name" in dataset.metadata:
+        true_names.append([value_text(name) for name in dataset.metadata["file_name"]])
+    stated = {id_text(image["id"]): id_text(image.get("file_name")) for image in boxes.images}
+    own_names = [ids] if boxes.by_file_name else []
+    if ids and all(map(stated.get, ids)):
+        own_names.append([stated[each] for each in ids])
+
+    by_name = [match_files(ours, theirs) for ours in own_names for theirs in true_names]
+    if any((places >= 0).any() for places in by_name):
+        findings.note("its images were joined by file name.")
+        return max(by_name, key=_matched)
+    if by_name and not boxes.by_file_name and not dataset.info["ids_name_files"]:
+        return by_name[0]  # both name their files, and share none: the ids mean other images
+    places = match_ids(as_index(ids), dataset.ids, findings)
+    if (places >= 0).all():
+        return places
+    loose = [match_files(ids, names) for names in true_names]
+    if dataset.info["ids_name_files"] or boxes.by_file_name:
+        # The file 000139.jpg is image 139 to COCO, and to the tools that write its results.
+        loose.append(match_files(*([n.lstrip("0") for n in side] for side in (ids, dataset.ids))))
+    best = max([places, *loose], key=_matched)
+    if best is not places:
+        at = int(np.argmax((best >= 0) & (places < 0)))
+        findings.note(f"images such as {ids[at]!r} were joined to {dataset.ids[best[at]]!r}.")
+    return best
+
+
+def _matched(places: Ints) -> int:
+    return int(np.count_nonzero(places >= 0))
+
+
+def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset:
+    places = images.places_of(dataset)
+    spare = np.delete(np.arange(len(images.names)), places[places >= 0])
+    if len(spare) and (places >= 0).any() and dataset.info["omits_empty_images"]:
+        dataset, added = _with_unlabelled(dataset, [images.names[at] for at in spare], findings)
+        places = np.concatenate([places, spare[added]])
+    sizes = sizes_in(dataset.metadata)
+    unsized = np.flatnonzero(np.isnan(sizes[:, 0]) & (places >= 0))
+    for sample in unsized.tolist():
+        with suppress(InputError):
+            sizes[sample] = images.size(images.names[places[sample]])
+    if unread := [images.names[places[at]] for at in unsized if np.isnan(sizes[at, 0])]:
+        findings.warn(
+            f"the size of {counted(len(unread), 'image')} cannot be read, such as "
+            f"{examples(unread, 3)}. Each is damaged, or has more pixels than the limit."
+        )
+    if len(unsized) == len(unread):
+        return dataset
+    findings.note(f"took the size of {counted(len(unsized) - len(unread), 'image')} from the file.")
+    return replace(dataset, metadata=dataset.metadata.assign(width=sizes[:, 0], height=sizes[:, 1]))
+
+
+def _with_unlabelled(
+    dataset: Dataset, paths: list[str], findings: Findings
+) -> tuple[Dataset, Ints]:
+    """Where labels are kept by the box, an image that has none is known only by its file."""
+    names = as_index(short_names(paths))
+    added = np.flatnonzero(~names.isin(dataset.ids) & dataset.info["ids_name_files"])
+    if not len(added):
+        return dataset, added
+    findings.note(
+        f"added {counted(len(added), 'image')} with no labels, as having no object, such as "
+        f"{examples(names[added], 3)}."
+    )
+    ids = dataset.ids.append(names[added])
+    metadata = dataset.metadata.reindex(pd.RangeIndex(len(ids)))
+    return replace(dataset, ids=ids, metadata=metadata), added

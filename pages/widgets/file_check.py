@@ -1,0 +1,74 @@
+"""One file's card in the import check."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.core.intake.check import FileCheck
+from slicewise.core.phrases import counted
+from slicewise.core.tasks.base import Task
+from slicewise.pages.widgets.corrections import Controls, adopt, in_words
+from slicewise.pages.widgets.tables import show_table
+from slicewise.pages.widgets.text import plain
+from slicewise.workspace import Workspace
+
+_PARTS = {
+    "truth": "Ground truth",
+    "metadata": "Metadata",
+    "images": "Images",
+    "inferences": "Inferences",
+}
+
+
+def show_file(
+    workspace: Workspace, file: FileCheck, task: Task, key: str, position: int, lends: bool
+) -> None:
+    name, controls = file.upload.source.name, Controls(file, task, key, lends=lends)
+    refused, gaps = file.samples is None, bool(file.missing or file.unknown)
+    colour, icon = "green", "check"
+    if refused or gaps or file.warnings:
+        colour, icon = ("red", "close") if refused else ("orange", "warning")
+    with st.container(border=True, gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            whose = f" of {plain(file.model)}" if file.model else ""
+            st.markdown(f"**{_PARTS[file.part]}{whose}** · {plain(name)}", width="stretch")
+            st.badge(file.summary, color=colour, icon=f":material/{icon}:")  # type: ignore[arg-type]
+        for warning in file.warnings:
+            st.warning(_sentence(warning, name), icon=":material/warning:")
+        if offer := workspace.datasets.remembered(file):
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.info(f"A file like this was last stored with: {plain(in_words(offer))}.")
+                st.button("Use that again", f"{key}-again", on_click=adopt, args=(offer, key))
+        if file.notes:
+            st.caption(" ".join(_sentence(note, name) for note in file.notes))
+        if file.empty or file.upload.partial:
+            controls.ask_about_silence()
+        if gaps or file.empty:
+            with st.expander(_unmatched_title(file), expanded=gaps and not refused):
+                show_table(file.unmatched, f"unmatched-{position + 1}")
+        if file.part != "images":
+            with st.expander("Preview and corrections", expanded=refused or bool(file.warnings)):
+                _show_preview(file)
+                controls.show()
+
+
+def _sentence(line: str, file: str) -> str:
+    said = line.removeprefix(f"{file}: ")
+    return plain(said[0].upper() + said[1:])
+
+
+def _unmatched_title(file: FileCheck) -> str:
+    unmatched = len(file.missing) + len(file.unknown)
+    facts = [f"{counted(unmatched, 'id')} did not match"] * bool(unmatched)
+    facts += [f"nothing was found in {counted(len(file.empty), 'sample')}"] * bool(file.empty)
+    title = ", and ".join(facts)
+    return title[0].upper() + title[1:]
+
+
+def _show_preview(file: FileCheck) -> None:
+    left, right = st.columns([5, 2]) if file.classes else (st.container(), st.container())
+    if file.preview is not None:
+        left.dataframe(file.preview, hide_index=True)
+    if file.classes:
+        rows = [(written, meant or "(no true class)") for written, meant in file.classes.items()]
+        mapping = pd.DataFrame(rows, columns=["Class in this file", "Read as"])
+        right.dataframe(mapping, hide_index=True, height="content" if len(rows) < 6 else 213)

@@ -1,0 +1,150 @@
+"""Between the options that say how files are read, and uploads."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+from typing import cast
+
+from slicewise.cli.options import FileOptions
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.sorting import columns_in, oldest_first, uploads_in
+from slicewise.core.phrases import examples
+from slicewise.core.readers.class_names import class_map_in
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.upload import BoxFormat, ScoreType, Upload
+from slicewise.core.tasks import all_tasks
+
+_SHARED_ROLES = ("id", "truth", "box")  # any of the files may have these
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    name: str | None
+    columns: Sequence[str] = ()
+
+
+class Uploads:
+    def __init__(self, options: FileOptions, models: list[ModelFile]) -> None:
+        self._options, self._models = options, models
+        self._open = cache(Source.open)
+        columns = _columns(options.column or [], "--column")
+        self._shared = self._shared_columns(columns)
+        self._own = {role: name for role, name in columns.items() if role not in _SHARED_ROLES}
+        self.metadata = options.metadata and self._upload(options.metadata)
+        self.truth = options.truth and replace(
+            self._upload(options.truth),
+            class_map=_class_map(options.truth_class_map or []),
+            box_format=cast(BoxFormat | None, options.truth_box_format),
+            count_difficult=options.count_difficult,
+        )
+        uploads = [self._inferences(model) for model in models]
+        found = self._models_within(uploads)
+        uploads = [found[at][1] if at in found else each for at, each in enumerate(uploads)]
+        given = [found[at][0] if at in found else model.name for at, model in enumerate(models)]
+        self.inferences = dict(zip(self._names(uploads, given), uploads, strict=True))
+
+    def _shared_columns(self, columns: dict[str, str]) -> dict[Path, dict[str, str]]:
+        options = self._options
+        shared = {role: name for role, name in columns.items() if role in _SHARED_ROLES}
+        paths = [options.truth, options.metadata, *(model.path for model in self._models)]
+        followed = {path: columns_in(self._open(path), shared) for path in paths if path}
+        # A column that no file has goes to the first, whose error then lists what it has.
+        for role, name in shared.items():
+            if not any(role in roles for roles in followed.values()):
+                first = self._models[0].path if role == "box" else options.truth
+                followed[first or self._models[0].path][role] = name
+        return followed
+
+    def _upload(self, path: Path) -> Upload:
+        return Upload(self._open(path), columns=self._shared[path], positive=self._options.positive)
+
+    def _inferences(self, model: ModelFile) -> Upload:
+        options = self._options
+        own = self._own | _columns(model.columns, "--candidate-column")
+        return replace(
+            self._upload(model.path),
+            columns=self._shared[model.path] | own,
+            model=model.name,
+            score_type=cast(ScoreType, options.score_type),
+            class_map=_class_map(options.class_map or []),
+            class_shift=options.class_shift,
+            box_format=cast(BoxFormat | None, options.box_format),
+            skip_unknown=options.skip_unknown,
+            partial=options.partial,
+        )
+
+    def _models_within(self, uploads: list[Upload]) -> dict[int, tuple[str, Upload]]:
+        """Pick by name from a file of several models. Given twice, one of two needs no names."""
+        found = {}
+        for at, (model, upload) in enumerate(zip(self._models, uploads, strict=True)):
+            chosen = upload.columns.keys() & {"prediction", "score", "model"}
+            within = {} if chosen else uploads_in(upload.source)
+            if len(within) < 2:
+                continue
+            name = model.name
+            if len(within) == 2 and [each.source for each in uploads] == [upload.source] * 2:
+                other = self._models[1 - at].name
+                left = [each for each in oldest_first(within) if each != other]
+                name = name or left[at if len(left) == 2 else 0]
+            if name is not None and name in within:
+                columns = {**within[name].columns, **upload.columns}
+                found[at] = name, replace(upload, columns=columns, model=name)
+                continue
+            option = ("--baseline-name", "--candidate-name")[at] if len(uploads) > 1 else "--name"
+            raise SlicewiseError(
+                f"{upload.source.name}: It holds several models: {examples(within, 20)}. Name one "
+                f"({option}), or choose the columns (--column prediction=NAME)."
+            )
+        return found
+
+    def _names(self, uploads: list[Upload], given: list[str | None]) -> list[str]:
+        """Name each model after whatever tells its file from the other's."""
+        stems = [upload.source.stem for upload in uploads]
+        folders = [model.path.absolute().parent.name for model in self._models]
+        outputs = [u.columns.get("prediction") or u.columns.get("score") for u in uploads]
+        sides = ("baseline", "candidate")
+        for guesses in (
+            stems,
+            [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)],
+            [output or stem for output, stem in zip(outputs, stems, strict=True)],
+            [f"{stem} ({side})" for stem, side in zip(stems, sides, strict=False)],
+        ):
+            names = [name or guess for name, guess in zip(given, guesses, strict=True)]
+            if len(set(names)) == len(names):
+                return names
+        raise SlicewiseError("Both models have the same name. Give each its own.")
+
+
+def as_options(upload: Upload, part: str) -> str:
+    """Write an upload's corrections as they would be typed."""
+    words = []
+    for name, value in upload.corrections.items():
+        of_truth = part == "truth" and name in ("box_format", "class_map")
+        option = f"--{'truth-' * of_truth}{name.removesuffix('s').replace('_', '-')}"
+        if isinstance(value, dict):
+            words += [word for key, to in value.items() for word in (option, f"{key}={to}")]
+        elif name != "model":
+            words += [option] if value is True else [option, str(value)]
+    return shlex.join(words)
+
+
+def _class_map(entries: Sequence[str]) -> dict[str, str]:
+    mapping: dict[str, str] = {}
+    for entry in entries:
+        inline = "=" in entry and not Path(entry[:200]).is_file()
+        mapping |= class_map_in(entry, entry if inline else Source.open(entry).utf8.decode())
+    return mapping
+
+
+def _columns(entries: Sequence[str], option: str) -> dict[str, str]:
+    for entry in entries:
+        if "=" not in entry:
+            raise SlicewiseError(f"{option} takes ROLE=NAME, and {entry!r} has no '='.")
+    columns = {key.strip(): name.strip() for key, _, name in (e.partition("=") for e in entries)}
+    roles = dict.fromkeys(role for task in all_tasks().values() for role in task.roles)
+    for role in columns.keys() - roles:
+        raise SlicewiseError(f"{option} knows no role {role!r}. Choose from: {', '.join(roles)}.")
+    return columns

@@ -1,0 +1,49 @@
+"""How each stored file was read, and offering the same for the next file like it."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+from slicewise.core.intake.check import FileCheck
+from slicewise.core.readers.folders import DiskFolder
+from slicewise.core.readers.upload import Upload
+
+_OF_ONE_FILE = ("model", "partial")
+
+
+def is_kept(file: FileCheck) -> bool:
+    return file.part != "images" or not isinstance(file.upload.source.folder, DiskFolder)
+
+
+def provenance(file: FileCheck) -> dict[str, Any]:
+    """Enough to read the kept file again in the same way, or another like it."""
+    return {
+        "name": file.upload.source.name,
+        "sha256": file.upload.source.digest if is_kept(file) else None,
+        "part": file.part,
+        "model": file.model,
+        "layout": _layout_key(file),
+        "columns": dict(file.columns),
+        "corrections": file.upload.corrections,
+    }
+
+
+def _layout_key(file: FileCheck) -> str:
+    return hashlib.sha256(json.dumps([file.part, *file.layout]).encode()).hexdigest()[:16]
+
+
+def remembered(file: FileCheck, stored: Iterable[dict[str, Any]]) -> Upload | None:
+    """Return the file with the corrections that its like last had; the same model's, if any."""
+    alike = [each for each in stored if file.layout and each["layout"] == _layout_key(file)]
+    own = [each for each in alike if each["model"] == file.model]
+    if not own:
+        # Where one file held several models, each one's columns were its own.
+        hashes = [each["sha256"] for each in alike]
+        alike = [each for each in alike if hashes.count(each["sha256"]) == 1]
+    for each in own or alike:
+        if earlier := {k: v for k, v in each["corrections"].items() if k not in _OF_ONE_FILE}:
+            offered = replace(file.upload, file=file.upload.source, **earlier)
+            return None if offered.corrections == file.upload.corrections else offered
+    return None
