@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from slicewise.core.phrases import quoted
 
 PROBLEMS_SHOWN = 20
+NO_MEMORY = "The data does not fit in memory. Give less of it at a time, or use a larger machine."
 
 
 class SlicewiseError(Exception):

@@ -1,6 +1,5 @@
 """Reading ground truth, images, metadata and inferences together."""
 
-import gc
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Faults, Findings
 from slicewise.core.readers.folders import DiskFolder
 from slicewise.core.readers.images import Images
+from slicewise.core.readers.memory import bulk_reading
 from slicewise.core.readers.metadata import metadata_frame
 from slicewise.core.readers.roles import describe_roles
 from slicewise.core.readers.samples import could_be_key, read_samples
@@ -27,7 +27,6 @@ from slicewise.core.tasks.base import Task
 
 File = Upload | Source | str | os.PathLike[str]
 ModelFiles = Mapping[str, File | Sequence[File]]  # several files are the parts of one run
-_NO_MEMORY = "The files do not fit in this machine's memory. Upload them in parts."
 
 
 def as_upload(file: File) -> Upload:
@@ -56,30 +55,16 @@ def check_files(
     given = (None if file is None else as_upload(file) for file in (truth, metadata, images))
     parts = {model: _as_parts(files) for model, files in (inferences or {}).items()}
     try:
-        with _collector_paused():
+        with bulk_reading():
             imported = intake.read(*given, uploads={m: p for m, p in parts.items() if p}, task=task)
     except SlicewiseError as refusal:
         error = refusal
-    except MemoryError:
-        error = SlicewiseError(_NO_MEMORY)
     return ImportCheck(
         task=intake.task.name if intake.task else None,
         files=[reading.check() for reading in intake.readings],
         error=error,
         imported=imported,
     )
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Parsing makes millions of lists and no cycles, and looking for some triples its time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class _Intake:

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from statistics import multimode
@@ -29,6 +29,7 @@ from slicewise.core.readers.table import Table, build_table
 _SEPARATORS = "\t;|,"
 _BYTES_SAMPLED = 2**20
 _BLOCK_BYTES = 2**22
+_MEASURED = re.compile(r"-?\d{1,2}(\.\d{4,}|(\.\d+)?e-\d+)")
 
 csv.field_size_limit(2**31 - 1)  # the default refuses a cell of over 128 kB
 
@@ -52,7 +53,9 @@ def read_delimited(source: Source) -> Table:
     # an unclosed one to the end of the file, and cannot say in which row it stopped.
     if f'{separator} "' not in sample and data.count(b'"') % 2 == 0:
         with suppress(pa.ArrowInvalid):
-            columns = _read_with_arrow(data, separator, len(header), first_rows[: at + 1])
+            columns = _read_with_arrow(
+                data, separator, len(header), first_rows[: at + 1], first_rows
+            )
             rows = np.arange(len(columns[0])) + at + 2
             return build_table(
                 source.name,
@@ -92,23 +95,40 @@ def _separator(sample: str) -> str:
     return best if shares[best] else ","
 
 
-def _read_with_arrow(data: bytes, separator: str, width: int, skipped: list[Row]) -> list[pa.Array]:
+def _read_with_arrow(
+    data: bytes, separator: str, width: int, skipped: list[Row], first_rows: list[Row]
+) -> list[pa.Array]:
     if any("\n" in cell or "\r" in cell for row in skipped for cell in row):
         raise pa.ArrowInvalid("skip_rows counts lines, and these rows span several")
-    names = [str(at) for at in range(width)]
-    table = pyarrow.csv.read_csv(
-        pa.BufferReader(data),
-        pyarrow.csv.ReadOptions(
-            skip_rows=len(skipped), column_names=names, block_size=_BLOCK_BYTES
-        ),
-        pyarrow.csv.ParseOptions(
-            delimiter=separator,
-            newlines_in_values=b'"' in data,
-            ignore_empty_lines=False,  # they count in the row numbers
-        ),
-        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
-    return list(table.columns)
+    texts = {str(at): pa.large_string() for at in range(width)}
+
+    def read(kinds: dict[str, pa.DataType]) -> list[pa.Array]:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                skip_rows=len(skipped), column_names=list(kinds), block_size=_BLOCK_BYTES
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator,
+                newlines_in_values=b'"' in data,
+                ignore_empty_lines=False,  # they count in the row numbers
+            ),
+            pyarrow.csv.ConvertOptions(column_types=kinds, null_values=[""]),
+        )
+        return list(table.columns)
+
+    if len(data) > _BLOCK_BYTES:
+        # As text, a million scores take three times the memory.
+        probed = zip(*(row for row in first_rows[len(skipped) :] if len(row) == width), strict=True)
+        scores = {str(at): pa.float64() for at, cells in enumerate(probed) if _are_measured(cells)}
+        with suppress(pa.ArrowInvalid):
+            return read(texts | scores)
+    return read(texts)
+
+
+def _are_measured(cells: Sequence[str]) -> bool:
+    """Whether these can only be measurements, and no ids, labels or version numbers."""
+    return sum(bool(_MEASURED.fullmatch(cell)) for cell in cells) > len(cells) / 2
 
 
 def _strict_rows(source: Source, separator: str, *, after: int) -> Iterator[Row]:

@@ -12,11 +12,12 @@ from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
-from slicewise.core.errors import file_error
+from slicewise.core.errors import NO_MEMORY, file_error
 from slicewise.core.phrases import examples
 from slicewise.core.readers import limits
 from slicewise.core.readers.folders import DiskFolder, Folder, ZipFolder, packed
 from slicewise.core.readers.measuring import MEASURED_FROM, measure, pieces_of
+from slicewise.core.readers.memory import bulk_reading
 
 _Parsed = TypeVar("_Parsed")
 DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz")
@@ -47,7 +48,7 @@ class Source:
         except FileNotFoundError:
             raise file_error(name, "There is no such file. Check the path.") from None
         except MemoryError:
-            raise file_error(name, "It does not fit in memory. Upload it in parts.") from None
+            raise file_error(name, NO_MEMORY) from None
         except (OSError, ValueError, RuntimeError) as error:
             cause = error.strerror if isinstance(error, OSError) else error
             raise file_error(name, f"It cannot be opened ({cause}). Check the path.") from None
@@ -103,7 +104,8 @@ class Source:
     def parsed(self, parse: "Callable[[Source], _Parsed]") -> _Parsed:
         """Parse once: one file may be read as ground truth, metadata and two models."""
         if parse not in self._parsed:
-            self._parsed[parse] = parse(self)
+            with bulk_reading():
+                self._parsed[parse] = parse(self)
         result: _Parsed = self._parsed[parse]
         return result
 

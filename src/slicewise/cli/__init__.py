@@ -16,7 +16,7 @@ from slicewise.cli.options import (
     WorkspaceOption,
     with_file_options,
 )
-from slicewise.core.errors import SlicewiseError
+from slicewise.core.errors import NO_MEMORY, SlicewiseError
 
 BAD_INPUT = 2
 _GATE_CODES = {"pass": 0, "fail": 1, "undecided": 3}
@@ -145,8 +145,8 @@ def runs(
 def main() -> None:
     try:
         app(prog_name="slicewise")
-    except SlicewiseError as error:
-        print(error, file=sys.stderr)
+    except (SlicewiseError, MemoryError) as error:
+        print(NO_MEMORY if isinstance(error, MemoryError) else error, file=sys.stderr)
         sys.exit(BAD_INPUT)
     except Exception:
         # Python would exit with 1, which a gate reads as "the model failed".
