@@ -101,7 +101,8 @@ class _Intake:
         if metadata is not None:
             with self._reading("metadata", None, metadata) as findings:
                 read_samples(metadata, findings, self.dataset)
-            self._add_metadata(self.readings[-1], only=chosen.needs)
+            if not findings.faults:
+                self._add_metadata(self.readings[-1], only=chosen.needs)
         inferences = {model: self._read_model(chosen, model, p) for model, p in uploads.items()}
         if self._faults:
             raise self._faults.error()

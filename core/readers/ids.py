@@ -20,9 +20,9 @@ def places_among(ids: pa.Array, known: pa.Array) -> Ints:
 
 def match_ids(ids: pd.Index, known: pd.Index, findings: Findings) -> Ints:
     """Like `places_among`, for unique ids, and joining 1.0 to 1 unless that merges two samples."""
-    ours, theirs = pa.array(ids), pa.array(known)
-    if ours.equals(theirs):
+    if ids.equals(known):
         return np.arange(len(ids))
+    ours, theirs = pa.array(ids), pa.array(known)
     places = places_among(ours, theirs)
     if (places >= 0).all():
         return places

@@ -15,6 +15,11 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
 
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,15})(?:[.,]0+)?")
+_FULL_STOP = re.compile(r"(?<=\w\w)\.$")  # as a language model ends its answer
+_AS_TYPED = {
+    **{0xFEE0 + code: code for code in range(0x21, 0x7F)},  # full-width letters
+    **dict.fromkeys([0x200B, 0xFEFF]),  # spaces with no width
+}
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
@@ -24,7 +29,8 @@ def label_key(label: str) -> str:
     >>> {label_key(label) for label in ["1", "1.0", "True"]}, label_key(" Cat ")
     ({'1'}, 'cat')
     """
-    key = unicodedata.normalize("NFC", label).strip().casefold()
+    plain = unicodedata.normalize("NFC", label).translate(_AS_TYPED)
+    key = _FULL_STOP.sub("", " ".join(plain.split()).casefold())
     number = _WHOLE_NUMBER.fullmatch(key)
     return number[1] if number else _BOOLEANS.get(key, key)
 

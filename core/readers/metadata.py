@@ -30,7 +30,7 @@ def metadata_frame(table: Table, columns: Iterable[str], places: Ints, size: int
 def _typed(table: Table, name: str) -> pa.Array:
     if pa.types.is_floating(table.columns[name].type):
         return table.columns[name]
-    text = table.text(name)
+    text = pc.replace_substring(table.text(name), "\N{NO-BREAK SPACE}", " ")
     return _as_numbers(text, table.comma_is_decimal) or pc.if_else(pc.equal(text, ""), None, text)
 
 

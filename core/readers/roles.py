@@ -76,10 +76,14 @@ def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:
 
 
 def find_column(table: Table, name: str) -> str | None:
+    return find_name(table.columns, name)
+
+
+def find_name(columns: Collection[str], name: str) -> str | None:
     """Find a column that the user named, forgiving case and punctuation."""
-    if name in table.columns:
+    if name in columns:
         return name
-    alike = named_like(table.columns, [{plain_name(name)}]) if plain_name(name) else []
+    alike = named_like(columns, [{plain_name(name)}]) if plain_name(name) else []
     return alike[0] if len(alike) == 1 else None
 
 

@@ -1,12 +1,18 @@
 """Any file that holds a table, whatever its format."""
 
+import re
+from contextlib import suppress
+
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.readers.binary_tables import read_parquet, read_workbook
 from slicewise.core.readers.delimited import read_delimited
 from slicewise.core.readers.json_table import read_json_table
 from slicewise.core.readers.json_text import looks_like_json
+from slicewise.core.readers.measuring import opens_as_json
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
+
+_PREAMBLE = re.compile(rb"\s*((```|//|#|/\*).*\n)+")
 
 
 def read_table(source: Source) -> Table:
@@ -18,17 +24,21 @@ def _parse(source: Source) -> Table:
         return read_parquet(source)
     if source.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(source)
-    if _is_binary(source):
-        raise file_error(
-            source.name, "It is no table. Give CSV, JSON, xlsx or Parquet, or a zip of label files."
-        )
+    _refuse_other_files(source)
     return read_json_table(source) if looks_like_json(source) else read_delimited(source)
 
 
-def _is_binary(source: Source) -> bool:
-    try:
-        return b"\0" in source.utf8[:4096]
-    except InputError:
-        if b"\0" not in source.content[:4096]:
-            raise
-        return True
+def _refuse_other_files(source: Source) -> None:
+    head = source.content[:4096]
+    with suppress(InputError):
+        head = source.utf8[:4096]
+    if b"\0" in head:
+        raise file_error(
+            source.name,
+            "It is no table: it holds NUL bytes, which text does not. Give CSV, JSON, xlsx or "
+            "Parquet, or a zip of label files.",
+        )
+    if (preamble := _PREAMBLE.match(head)) and opens_as_json(head[preamble.end() :]):
+        raise file_error(
+            source.name, "A comment or a code fence stands before its JSON. Remove that line."
+        )

@@ -44,7 +44,7 @@ def test_a_new_user_does_the_whole_job_and_finds_it_after_a_restart(
         app.page.close()
     with server(workspace.path) as url:
         app = App(browser, url + link)
-        app.sees("Calibration")
+        assert app.field("Bins").input_value() == "5"
         app.go("Runs")
         assert app.table("Model", "Accuracy") == board
         app.page.close()

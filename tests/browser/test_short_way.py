@@ -40,6 +40,20 @@ def test_dropped_coco_files_lead_to_a_comparison(app, tmp_path):
     assert app.table("ECE") != before
 
 
+def test_one_file_of_several_models_is_enough(app, tmp_path):
+    old, new = (answers(passes) for passes in flipping(both=150, broken=50))
+    table = old.rename(columns={"prediction": "pred_v9"}).assign(pred_v10=new["prediction"])
+    table.assign(site=["north", "south"] * 100).to_csv(tmp_path / "all.csv", index=False)
+    app.upload("Drop files", tmp_path / "all.csv")
+    app.sees("Inferences of v10")
+    app.press("Compare")
+    app.sees("Fail: v10 may not replace v9")
+    app.go("Slices")
+    app.click_text("Every metric, by slice")
+    rows = [row for row in app.table("Model", "Macro F1") if row["Slice"] == "site = north"]
+    assert [(row["Model"], row["Accuracy"][:3]) for row in rows] == [("v9", "100"), ("v10", "75.")]
+
+
 def test_a_bad_file_is_explained_and_stores_nothing(app, workspace, tmp_path):
     (tmp_path / "old.csv").write_text("id,truth,pred,conf\n1,cat,cat,0.9\n2,dog,cat,0.6\n")
     (tmp_path / "new.csv").write_text("id,truth,pred,conf\n1,cat,cat,0.9\n2,dog,cat,high\n")

@@ -7,8 +7,17 @@ import sys
 import numpy as np
 import pytest
 
+from labelled import as_images, as_yolo, class_names, on_disk
 from making import answers, flipping
-from scenes import COCO_KEYS, coco_metrics, pycocotools, random_results, random_truth, twelve
+from scenes import (
+    COCO_KEYS,
+    coco_metrics,
+    plain_scene,
+    pycocotools,
+    random_results,
+    random_truth,
+    twelve,
+)
 
 NINE_COLUMNS = "bin_id score_lo score_hi mean_score accuracy count gap ci_lo ci_hi"
 
@@ -123,3 +132,50 @@ def test_bad_input_exits_2_and_stores_nothing(
     (tmp_path / "bad.csv").write_text("id,label,score\n1,1,0.5\n2,0,87.5\n")
     assert words in slicewise("evaluate", *arguments, "--save", "--json", code=2)
     assert not workspace.path.exists()
+
+
+def test_a_pass_stays_a_pass_when_the_reader_of_its_output_leaves(write_pair, tmp_path):
+    command = [sys.executable, "-m", "slicewise", "compare", *write_pair(both=9), "--gate"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=tmp_path) as process:
+        process.stdout.close()
+    assert process.returncode == 0
+
+
+def test_the_models_in_one_file_are_found_or_named(slicewise, tmp_path):
+    (tmp_path / "all.csv").write_text("label,pred_v2,pred_v1\ncat,cat,cat\ndog,dog,cat\n")
+    assert slicewise("compare", "all.csv", "all.csv", "--json")["change"]["value"] == 0.5
+    assert slicewise("evaluate", "all.csv", "--name", "v1", "--json")["metrics"]["accuracy"] == 0.5
+    assert "several models: 'v2', 'v1'. Name one (--name)" in slicewise(
+        "evaluate", "all.csv", code=2
+    )
+
+
+def test_folders_with_their_images_and_a_file_of_class_names(slicewise, tmp_path):
+    truth, results = plain_scene()
+    on_disk(tmp_path / "labels", as_yolo(truth, truth["annotations"], names=None))
+    on_disk(tmp_path / "found", as_yolo(truth, results, names=None))
+    on_disk(tmp_path, as_images(truth) | {"obj.names": "\r\n".join(class_names(truth))})
+    names = ["--class-map", "obj.names", "--truth-class-map", "obj.names"]
+    result = slicewise(
+        "evaluate", "found", "--truth", "labels", "--images", "images", *names, "--json"
+    )
+    assert twelve(result["metrics"]) == pytest.approx(coco_metrics(pycocotools(truth, results)))
+
+
+def test_parts_corrections_and_remembered_columns(slicewise, tmp_path):
+    files = {"truth": "id,label\na,cat\nb,dog\n", "fixed": "id,label\na,cat\nb,cat\n"}
+    on_disk(tmp_path, files | {"one": "id,says\na,cat\n", "two": "id,says\nb,cat\n"})
+    save = ["--save", "--dataset", "d", "--json", "--column", "prediction=says", "--name"]
+    slicewise("evaluate", "one", "--truth", "truth", *save, "m")
+    hint = slicewise("evaluate", "two", "--dataset", "d", code=2)
+    assert hint.strip().endswith("was last stored with: --column prediction=says")
+    slicewise("evaluate", "two", *save, "m")
+    correction = ["evaluate", "two", "--truth", "fixed", *save, "other"]
+    assert "Confirm that it is a correction (--replace)" in slicewise(*correction, code=2)
+    assert [run["model"] for run in slicewise(*correction, "--replace")["rescored"]] == ["m"]
+    runs = [run for run in slicewise("runs", "--json") if run["model"] == "m"]
+    assert [(run["samples"], run["metrics"]["accuracy"]) for run in runs] == [
+        (1, 1),
+        (2, 0.5),
+        (2, 1),
+    ]

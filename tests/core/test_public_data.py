@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from making import compare, evaluate
+from making import compare, evaluate, refusal
 from scenes import twelve
 from slicewise import CalibrationSettings, Settings, Upload
 
@@ -147,3 +147,45 @@ def test_coco_val2014_boxes(data):
         folder / "instances_val2014_100.json",
     )
     assert_detector(evaluate(results, truth=truth), expected_in(folder)["bbox"])
+
+
+VOC_TRUTHS = [
+    "coco_format_v1",
+    "coco_format_v2",
+    "pascalvoc_format",
+    "yolo_format",
+    "cvat_format",
+    "openimages_format",
+]
+
+
+@pytest.mark.parametrize("results", ["coco_format", "abs_xywh", "rel_xywh"])
+@pytest.mark.parametrize("truth", VOC_TRUTHS)
+def test_voc100_has_one_ap_in_every_format(data, truth, results):
+    folder = data / "voc100-formats"
+    wanted = json.loads((folder / "expected.json").read_text())["bbox"]["stats"]
+    names = dict(enumerate((folder / "voc.names").read_text().split()))
+    evaluation = evaluate(
+        folder / "dets" / results,
+        truth=Upload(folder / "gts" / truth, count_difficult=True),
+        images=folder / "images",
+        class_map={} if results == "coco_format" else names,
+    )
+    rounded = results == "rel_xywh" or truth in ("yolo_format", "openimages_format")
+    assert twelve(evaluation.values) == pytest.approx(wanted, abs=2e-3 if rounded else 1e-9)
+    assert evaluation.values["AP"] == pytest.approx(wanted["AP"], abs=1e-4)
+
+
+def test_voc100_ignores_its_difficult_objects(data):
+    folder = data / "voc100-formats"
+    boxes = json.loads((folder / "expected.json").read_text())["boxes_per_export"]
+    evaluation = evaluate(folder / "dets/coco_format", truth=folder / "gts/pascalvoc_format")
+    assert (
+        evaluation.per_class()["count"].sum() == boxes["pascal_voc"] - boxes["pascal_voc_difficult"]
+    )
+
+
+def test_voc100_detections_numbered_by_another_list_are_refused(data):
+    folder = data / "voc100-formats"
+    message = refusal(folder / "dets/rel_xywh", truth=folder / "gts/yolo_format")
+    assert "'14' lies mostly on 'person'" in message

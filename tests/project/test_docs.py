@@ -4,12 +4,17 @@ import re
 import shlex
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 
 import pytest
 import typer
 
+from labelled import on_disk
+from making import evaluate
+from slicewise import Source
 from slicewise.cli import app
+from slicewise.core.intake.sorting import uploads_in
 from slicewise.sample_data import DIGITS
 
 ROOT = Path(__file__).parents[2]
@@ -31,6 +36,18 @@ def test_the_python_examples_run():
     assert "score_lo" in subprocess.check_output(
         [sys.executable, "-c", script], cwd=DIGITS, text=True
     )
+
+
+def test_the_example_of_each_format_is_read_right(tmp_path):
+    files = re.findall(r'title="(.+?)"\n(.*?)```', PAGES[ROOT / "docs/formats.md"], re.DOTALL)
+    on_disk(tmp_path, dict(files))
+    for name in ("label.csv", "columns.csv", "pairs.jsonl", "score.json"):
+        evaluation = evaluate(tmp_path / name, truth=tmp_path / "truth.csv", positive="cat")
+        assert evaluation.values["brier"] == pytest.approx((0.1**2 + 0.6**2) / 2)
+    assert list(uploads_in(Source.open(tmp_path / "both.csv"))) == ["v1", "v2"]
+    mixes = [("coco.json", "results.json"), *product(["coco.json", "voc"], ["boxes.csv", "yolo"])]
+    for truth, results in mixes:
+        assert evaluate(tmp_path / results, truth=tmp_path / truth).values["AP"] == 1
 
 
 def test_the_docs_name_every_option_and_no_other():

@@ -136,9 +136,18 @@ class App:
                 self.page.keyboard.press("Escape")
 
     def upload(self, label, *paths):
-        uploader = self.main.get_by_test_id("stFileUploader").filter(has_text=label).first
+        uploaders = self.main.get_by_test_id("stFileUploader").locator("visible=true")
+        uploader = uploaders.filter(has_text=label).first
         uploader.locator("input[type=file]").set_input_files([str(path) for path in paths])
-        expect(uploader).to_contain_text(str(paths[-1])[-4:])
+        expect(self.main).to_contain_text(str(paths[-1])[-4:])
+        self.settle()
+
+    def upload_folder(self, label, path):
+        column = self.main.get_by_test_id("stColumn").filter(has_text=label).first
+        column.get_by_test_id("stPopoverButton").locator("visible=true").click()
+        self.page.get_by_test_id("stPopoverBody").locator("input[type=file]").set_input_files(path)
+        self.sees("Import check")
+        self.page.keyboard.press("Escape")
         self.settle()
 
     def sees(self, text):

@@ -1,6 +1,8 @@
 """Small inputs, and short ways to evaluate them."""
 
+import io
 import json
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -20,11 +22,21 @@ def source(content, name="file"):
     return Source(name, content.encode() if isinstance(content, str) else content)
 
 
-def check(*models, truth=None, metadata=None, **options):
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as writer:
+        for name, content in files.items():
+            writer.writestr(name, content)
+    return archive.getvalue()
+
+
+def check(*models, truth=None, metadata=None, images=None, task=None, **options):
     names = ["model"] if len(models) == 1 else ["baseline", "candidate"]
     return Workspace().check(
         truth=source(truth, "truth"),
         metadata=source(metadata, "metadata"),
+        images=source(images, "images"),
+        task=task,
         inferences={
             name: Upload(source(model, name), **options)
             for name, model in zip(names, models, strict=False)

@@ -48,6 +48,17 @@ def random_truth(rng, *, images=8, classes=3, objects=5):
     }
 
 
+def plain_scene(seed=0, images=30):
+    """Ground truth and results that every format can hold exactly."""
+    rng = np.random.default_rng(seed)
+    truth = random_truth(rng, images=images, objects=2)
+    truth["images"] = [image | {"width": 256, "height": 512} for image in truth["images"]]
+    for box in truth["annotations"]:
+        box |= {"iscrowd": 0, "area": box["bbox"][2] * box["bbox"][3]}
+    silent = truth["images"][0]["id"]
+    return truth, [r for r in random_results(rng, truth, ties=False) if r["image_id"] != silent]
+
+
 def random_results(rng, truth, *, ties=True, flood=0):
     """Near hits, duplicates and false alarms; `flood` more of one class in one image."""
     classes = len(truth["categories"])

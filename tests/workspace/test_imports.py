@@ -1,7 +1,7 @@
 import pytest
 
 from making import check, source
-from slicewise import InputError, SlicewiseError
+from slicewise import InputError, SlicewiseError, Upload
 
 TRUTH = "id,label\na,cat\nb,dog\nc,cat\nd,dog\n"
 
@@ -96,3 +96,41 @@ def test_a_name_that_other_data_holds_is_refused_or_numbered(workspace, add):
     with pytest.raises(SlicewiseError, match="with other contents"):
         workspace.datasets.store(other, "d")
     assert workspace.datasets.store(other, "d", renumber=True).dataset.name == "d (2)"
+
+
+def test_corrected_truth_must_keep_the_meaning_of_the_ids(workspace, add):
+    with pytest.raises(InputError, match="None of its ids"):
+        add(truth="id,label\nx,cat\n")
+    with pytest.raises(InputError, match="cannot be paired"):
+        add(truth="label\ncat\ndog\ncat\ndog\n")
+    checked = workspace.check(dataset="d", truth=source("id,label\na,cat\nz,cat\n"))
+    assert workspace.datasets.corrects(checked)
+    assert "adds 1 sample to the stored ground truth, and drops 3" in checked.files[0].warnings[0]
+
+
+def test_corrected_truth_makes_the_last_runs_again(workspace, add):
+    add("id,pred\na,cat\nb,cat\nc,cat\nd,dog\n")
+    workspace.runs.run("m", workspace.suites.get("d"), slice_by=["label"])
+    assert workspace.runs.outdated("d") == []
+    add(truth=TRUTH.replace("b,dog", "b,cat"))
+    (again,) = map(workspace.runs.repeat, workspace.runs.outdated("d"))
+    assert (again.dataset_version, again.slice_by, again.metrics["accuracy"]) == (
+        2,
+        (("label",),),
+        1,
+    )
+    assert workspace.runs.outdated("d") == []
+
+
+def test_a_correction_is_remembered_for_the_next_file_like_it(workspace, add):
+    def checked(content, **options):
+        return workspace.check(dataset="d", inferences={"m": Upload(source(content), **options)})
+
+    options = {"columns": {"prediction": "says"}, "class_map": {"0": "cat", "1": "dog"}}
+    workspace.datasets.store(checked("id,says\na,0\n", **options))
+    offer = workspace.datasets.remembered(checked("says,id\n1,b\n").files[0])
+    assert offer.corrections == options
+    accepted = workspace.check(dataset="d", inferences={"next": offer})
+    assert accepted.files[0].classes == {"1": "dog"}
+    assert workspace.datasets.remembered(accepted.files[0]) is None
+    assert workspace.datasets.remembered(checked("id,other\na,0\n").files[0]) is None

@@ -44,6 +44,7 @@ class BoxFile:
     images: list[dict[str, Any]] = field(default_factory=list)  # each has an "id"
     categories: list[tuple[str, str]] = field(default_factory=list)  # id and name
     by_file_name: bool = False  # the ids of its images are the names of their files
+    paths: Mapping[str, str] = field(default_factory=dict)  # for ids that are shortened paths
     omits_empty_images: bool = False
     columns: Mapping[str, str]  # where it has the "id", "class", "box" and "score"
     locate: Locate | None = None

@@ -1,6 +1,5 @@
 """A table with a box in each row. A row with no box names an image in which there is none."""
 
-from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -140,7 +139,7 @@ def _categories(
     table: Table, label: str | None, numbering: str | None
 ) -> tuple[Coded, list[tuple[str, str]]]:
     if label is None:
-        return Coded([ONLY_CLASS], np.zeros(len(table), dtype=np.int32)), []
+        return Coded([ONLY_CLASS][: len(table)], np.zeros(len(table), dtype=np.int32)), []
     names = _coded(table, label)
     if numbering is not None:
         numbers = _coded(table, numbering)
@@ -185,7 +184,7 @@ def _box_numbers(table: Table, sides: list[str], findings: Findings) -> Floats:
     lists = pc.split_pattern_regex(text, r"\s*[,;]\s*|\s+")
     four = np.array(pc.list_value_length(lists)) == 4
     box = np.full((len(table), 4), np.nan)
-    box[four] = parse_numbers(lists.filter(four).flatten()).values.reshape(-1, 4)
+    box[four] = parse_numbers(pc.list_flatten(lists.filter(four))).values.reshape(-1, 4)
     sound = np.asarray(np.isfinite(box).all(axis=1))
     table.flag(findings, ~sound, sides[0], f"{_FOUR_NUMBERS} Write it as [10, 20, 30, 40].")
     return np.where(sound[:, None], box, 0)
@@ -214,8 +213,3 @@ def _difficult_note(count: int, upload: Upload) -> str:
     if upload.count_difficult:
         return f"{marked} will be scored like any other."
     return f"{marked} will be ignored, as in Pascal VOC. They can be scored (--count-difficult)."
-
-
-def with_images(boxes: BoxFile, images: list[dict[str, Any]]) -> BoxFile:
-    """For a table that was made from label files, which name their images themselves."""
-    return replace(boxes, images=images, by_file_name=True)

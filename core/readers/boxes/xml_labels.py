@@ -14,7 +14,7 @@ import pyarrow as pa
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.box_file import BoxFile
-from slicewise.core.readers.boxes.rows import boxes_in_table, with_images
+from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.file_names import short_names
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.samples import adopt_table
@@ -45,15 +45,15 @@ def holds_xml(source: Source) -> bool:
 
 
 def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
-    table, images = upload.source.parsed(_parse)
+    table, images, paths = upload.source.parsed(_parse)
     adopt_table(table, findings)
     columns = {"id": "image", role: "name", "score": "score", "box": ",".join(_CORNERS)}
     boxes = boxes_in_table(table, replace(upload, columns=columns), findings, role)
     findings.roles, findings.choices = {}, []
-    return replace(with_images(boxes, images), omits_empty_images=False)
+    return replace(boxes, images=images, by_file_name=True, paths=paths, omits_empty_images=False)
 
 
-def _parse(source: Source) -> tuple[Table, list[dict[str, Any]]]:
+def _parse(source: Source) -> tuple[Table, list[dict[str, Any]], dict[str, str]]:
     findings, labelled, kinds = Findings(file=source.name), list[_Labelled](), set()
     for file, member, data in _documents(source):
         try:
@@ -63,7 +63,7 @@ def _parse(source: Source) -> tuple[Table, list[dict[str, Any]]]:
             continue
         kinds.add("Pascal VOC" if root.tag == "annotation" else "CVAT")
         labelled += [_voc(file, member, root)] if root.tag == "annotation" else _cvat(file, root)
-    ids = short_names([each.path for each in labelled])
+    ids = short_names(paths := [each.path for each in labelled])
     counts = [len(each.objects) for each in labelled]
     limits.check_shape(source.name, rows=sum(counts))
     owner = np.repeat(np.arange(len(labelled)), counts)
@@ -80,7 +80,8 @@ def _parse(source: Source) -> tuple[Table, list[dict[str, Any]]]:
         notes=(f"read as {' and '.join(sorted(kinds))} XML.",) if kinds else (),
         faults=findings.faults,
     )
-    return table, [{"id": name} | each.image for name, each in zip(ids, labelled, strict=True)]
+    images = [{"id": name} | each.image for name, each in zip(ids, labelled, strict=True)]
+    return table, images, dict(zip(ids, paths, strict=True))
 
 
 def _documents(source: Source) -> Iterator[tuple[str, str, bytes]]:

@@ -14,7 +14,7 @@ from slicewise.core.errors import Problem
 from slicewise.core.phrases import quoted
 from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.box_file import BoxFile
-from slicewise.core.readers.boxes.rows import boxes_in_table, with_images
+from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.class_names import class_names_in, is_names_file
 from slicewise.core.readers.file_names import IMAGE_SUFFIXES, match_files, short_names
 from slicewise.core.readers.findings import Findings
@@ -40,6 +40,7 @@ _REMEDY = (
 class _Labels:
     table: Table
     images: list[dict[str, Any]]
+    paths: dict[str, str]
     names: dict[str, str]
 
 
@@ -86,7 +87,10 @@ def read_yolo(upload: Upload, findings: Findings, role: str) -> BoxFile:
         columns = {"id": "image", role: "class", "score": score, "box": box}
         boxes = boxes_in_table(table, replace(upload, columns=columns), findings, role)
         return replace(
-            with_images(boxes, labels.images),
+            boxes,
+            images=labels.images,
+            by_file_name=True,
+            paths=labels.paths,
             box_format="xywh" if boxes.box_format == "xywh" and len(table) else "cxcywh-fraction",
             categories=list(labels.names.items()),
         )
@@ -144,7 +148,7 @@ def _parse(source: Source) -> _Labels:
     table = replace(
         table, columns={"image": image} | table.columns, notes=tuple(notes), faults=findings.faults
     )
-    return _Labels(table, _images(folder, ids, paths), names)
+    return _Labels(table, _images(folder, ids, paths), dict(zip(ids, paths, strict=True)), names)
 
 
 def _split_into_fields(lines: Table, findings: Findings) -> Table:

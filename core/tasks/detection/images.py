@@ -29,7 +29,7 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
     if "file_name" in dataset.metadata:
         true_names.append([value_text(name) for name in dataset.metadata["file_name"]])
     stated = {id_text(image["id"]): id_text(image.get("file_name")) for image in boxes.images}
-    own_names = [ids] if boxes.by_file_name else []
+    own_names = [[boxes.paths.get(each, each) for each in ids]] if boxes.by_file_name else []
     if ids and all(map(stated.get, ids)):
         own_names.append([stated[each] for each in ids])
 

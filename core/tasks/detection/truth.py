@@ -42,6 +42,11 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
     label, names, category_ids = _labels(boxes, upload, findings)
     box_format = upload.box_format or boxes.box_format
     box = checked_boxes(boxes, box_format, findings, "--truth-box-format")
+    if (given := boxes.area) is not None:
+        remedy = "An area is a finite number of 0 or more. Mend it, or leave it out."
+        boxes.flag(
+            findings, (given < 0) | np.isinf(given), "area", lambda at: given[at].item(), remedy
+        )
     findings.stop_if_flagged()
     findings.adopt(boxes.notes, boxes.faults)
     warn_of_boxes_outside(boxes.box, sizes_in(metadata)[sample], box_format, findings)

@@ -1,5 +1,6 @@
 """From the options of `evaluate` and `compare` to calls on the workspace."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
@@ -8,6 +9,7 @@ from slicewise.cli.uploads import ModelFile, Uploads, as_options
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.phrases import quoted
+from slicewise.core.readers.roles import find_name
 from slicewise.core.settings import Binning, CalibrationSettings, Settings
 from slicewise.workspace import Workspace
 
@@ -18,7 +20,6 @@ class FileJob:
         self.workspace = Workspace(folder)
         self.settings = Settings(
             margin=options.margin,
-            group_by=options.group_by,
             threshold=options.threshold,
             resamples=options.resamples,
         )
@@ -28,9 +29,13 @@ class FileJob:
         self.check = self._check()
         columns = self.check.accepted().dataset.metadata.columns
         self.slice_by = [
-            [entry] if entry in columns else [name.strip() for name in entry.split(",")]
-            for entry in options.slice_by or []
+            [find_name(columns, n) or n for n in ([by] if by in columns else by.split(","))]
+            for by in options.slice_by or []
         ]
+        if group_by := options.group_by:
+            self.settings = replace(
+                self.settings, group_by=find_name(columns, group_by) or group_by
+            )
 
     def save(self) -> dict[str, Any]:
         """Store the files and runs if asked to, and return the runs' ids."""
@@ -51,7 +56,7 @@ class FileJob:
         )
         suite = workspace.suites.get(stored.dataset.name)
         suite = workspace.suites.save(
-            suite.dataset, suite.name, [], margin=options.margin, group_by=options.group_by
+            suite.dataset, suite.name, [], margin=options.margin, group_by=self.settings.group_by
         )
         runs = [
             workspace.runs.run(model, suite, slice_by=self.slice_by, threshold=options.threshold)
