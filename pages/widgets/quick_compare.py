@@ -1,6 +1,7 @@
 """The short way: from dropped files to a comparison."""
 
 import time
+from pathlib import PurePath
 
 import streamlit as st
 
@@ -26,6 +27,7 @@ _ROLES: dict[Role, str] = {
 }
 _SIDES: tuple[Role, Role] = ("baseline", "candidate")
 _MOST_VALUES_BY_DEFAULT = 12
+_BOOKKEEPING = ("width", "height", "license")
 _Offer = tuple[str, str, Upload]  # its label, the name of its model, and how to read it
 
 
@@ -74,11 +76,11 @@ def quick_compare(workspace: Workspace) -> None:
 def _choose_roles(files: Files, form: str) -> tuple[dict[Role, Keyed], list[str]]:
     """Return the file for each role, and the names of the models among them."""
     guesses = dict(zip(guess_roles(list(files.values())), files, strict=True))
-    names = [source.name for source in files.values()]
+    names = [PurePath(source.name).name for source in files.values()]
     whole: dict[str, _Offer] = {}
     models: dict[str, _Offer] = {}
     for at, (key, source) in enumerate(files.items()):
-        label = source.name + f" (file {at + 1})" * (names.count(source.name) > 1)
+        label = names[at] + f" (file {at + 1})" * (names.count(names[at]) > 1)
         whole[key] = (label, source.stem, Upload(source))
         if len(within := uploads_in(source)) > 1:
             models |= {f"{key}:{m}": (f"{m} in {label}", m, each) for m, each in within.items()}
@@ -103,11 +105,12 @@ def _offer_comparison(
     workspace: Workspace, check: ImportCheck, dataset: str | None, form: str
 ) -> None:
     columns = check.slice_columns
+    few = [name for name, values in columns.items() if values <= _MOST_VALUES_BY_DEFAULT]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         slice_by = st.multiselect(
             "Slice by",
             list(columns),
-            [name for name, values in columns.items() if values <= _MOST_VALUES_BY_DEFAULT][:4],
+            [name for name in few if name not in _BOOKKEEPING][:4],
             key=f"{form}-slice-by-{list(columns)}",
             placeholder="Add metadata to see where it got worse" if not columns else "No slices",
         )

@@ -127,8 +127,7 @@ def build_a_suite(app, digits):
 
 def read_the_leaderboard(app, digits):
     app.sees("Compare two runs")
-    while len(board := app.table("Model", "Accuracy")) < 2:
-        app.settle()
+    board = app.table("Model", "Accuracy", until=lambda rows: len(rows) == 2)
     assert [row["Model"] for row in board] == ["digits-v3", "digits-v1"]
     expected = [100 * digits["new"].mean(), 100 * digits["old"].mean()]
     assert [number(row["Accuracy"]) for row in board] == pytest.approx(expected, abs=0.05)

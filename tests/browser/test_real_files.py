@@ -11,11 +11,8 @@ TRUTH, RESULTS = plain_scene(images=12)
 
 def shown_ap(app, dataset_version=None):
     app.go("Runs")
-    while True:
-        rows = app.table("Model", "AP")
-        if rows[0].get("Dataset version") == dataset_version:
-            return float(rows[0]["AP"].rstrip("%")) / 100
-        app.settle()
+    best, *_ = app.table("AP", until=lambda rows: rows[0].get("Dataset version") == dataset_version)
+    return float(best["AP"].rstrip("%")) / 100
 
 
 def ap_of(truth, results):

@@ -51,7 +51,7 @@ def test_one_file_of_several_models_is_enough(app, tmp_path):
     app.go("Slices")
     app.click_text("Every metric, by slice")
     rows = [row for row in app.table("Model", "Macro F1") if row["Slice"] == "site = north"]
-    assert [(row["Model"], row["Accuracy"][:3]) for row in rows] == [("v9", "100"), ("v10", "75.")]
+    assert [(row["Model"], float(row["Accuracy"])) for row in rows] == [("v9", 100), ("v10", 75)]
 
 
 def test_a_bad_file_is_explained_and_stores_nothing(app, workspace, tmp_path):

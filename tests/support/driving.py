@@ -153,8 +153,14 @@ class App:
     def sees(self, text):
         expect(self.main).to_contain_text(text)
 
-    def table(self, *headers):
-        """The text of the rows in the first table that has these headers."""
+    def table(self, *headers, until=bool):
+        """The text of the rows in the first table that has these headers, once they are ready."""
+        for _ in range(100):
+            if until(rows := self._rows(headers)):
+                return rows
+        raise AssertionError(f"the table stayed as it was: {rows}")
+
+    def _rows(self, headers):
         tables = self.main.get_by_test_id("stDataFrame").locator("visible=true")
         for header in headers:
             tables = tables.filter(has=self.page.locator("th").get_by_text(header, exact=True))
