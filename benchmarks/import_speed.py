@@ -21,6 +21,8 @@ import numpy as np
 import pandas as pd
 
 CLASSES = [f"class{number}" for number in range(10)]
+# pandas takes about 3 GB for a million JSON rows, so ten million exhaust most machines.
+MOST_JSON_ROWS = 2_000_000
 READERS: dict[str, Any] = {
     "csv": pd.read_csv,
     "jsonl": lambda path: pd.read_json(path, lines=True),
@@ -35,7 +37,7 @@ def write(path: Path, rows: int) -> None:
     scores = np.exp(rng.normal(size=(rows, 10)) + 3 * np.eye(10)[truth])
     scores = (scores / scores.sum(axis=1, keepdims=True)).round(6)
     table = pd.DataFrame(scores, columns=CLASSES).add_prefix("prob_")
-    table.insert(0, "label", pd.Categorical.from_codes(truth, pd.Index(CLASSES)))
+    table.insert(0, "label", pd.Series(pd.Categorical.from_codes(truth, pd.Index(CLASSES))))
     table.insert(0, "id", "s" + pd.RangeIndex(rows).astype("str"))
     if path.suffix == ".csv":
         table.to_csv(path, index=False)
@@ -93,6 +95,8 @@ def main() -> int:
             write(Path(path), int(rows))
         print(json.dumps(step == "write" or measure(step, Path(path))))
         return 0
+    if max(options.rows) > MOST_JSON_ROWS and {"jsonl", "pairs"} & set(options.formats):
+        parser.error(f"over {MOST_JSON_ROWS:,} rows, choose --formats csv parquet")
     agree = True
     for rows in options.rows:
         for kind in options.formats:

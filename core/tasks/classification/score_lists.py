@@ -50,10 +50,10 @@ def read_score_lists(table: Table, column: str, findings: Findings) -> ScoreList
     lengths, labels, scores = [], [], []
     for first in range(0, len(text), _CELLS_AT_ONCE):
         cells = text[first : first + _CELLS_AT_ONCE].to_pylist()
-        length, label, score = _all_at_once(cells, keys) or _one_by_one(cells, keys)
+        length, label, listed = _all_at_once(cells, keys) or _one_by_one(cells, keys)
         lengths.append(np.array(length, dtype=np.int64))
         labels.append(pa.array(label, pa.string()).dictionary_encode())
-        scores.append(np.array(score, dtype=np.float64))
+        scores.append(np.array(listed, dtype=np.float64))
     counts, score = np.concatenate(lengths), np.concatenate(scores)
     row = np.repeat(np.arange(len(counts), dtype=np.int32), np.maximum(counts, 0))
     coded = pa.chunked_array(labels).combine_chunks()
