@@ -1,5 +1,6 @@
-"""The demo's files, and the script that made them."""
+"""The demo's files, and the scripts that made them."""
 
 from pathlib import Path
 
 DIGITS = Path(__file__).with_name("digits")
+STREETS = Path(__file__).with_name("streets")

@@ -1,0 +1,1 @@
+"""Draw synthetic street scenes, train two detectors on them, and write streets/."""
