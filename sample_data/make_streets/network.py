@@ -74,7 +74,7 @@ def _gradients(network: Network, batch: Batch) -> Network:
     wrong = softmax(output[:, :-4], axis=1)
     wrong[np.arange(len(classes)), classes] -= 1
     off = np.clip((output[:, -4:] - corrections) * 8, -1, 1) * (classes != BACKGROUND)[:, None]
-    error = np.hstack([wrong, off]) / np.float32(len(classes))
+    error = np.asarray(np.hstack([wrong, off]) / len(classes), np.float32)
     gradients: Network = []
     for i in reversed(range(len(layers))):
         gradients = [layers[i].T @ error, error.sum(axis=0), *gradients]
