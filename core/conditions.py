@@ -1,7 +1,7 @@
-"""Conditions on metadata. They are data, stored as JSON, and never evaluated as code."""
+"""Conditions on samples and objects. They are data, stored as JSON, and never evaluated as code."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, Protocol
 
 import msgspec
 import numpy as np
@@ -9,12 +9,22 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import examples, quoted
+from slicewise.core.phrases import counted, examples, quoted
 
 Value = str | int | float | None
 NO_VALUE = "(no value)"
 _MOST_VALUES_OFFERED = 200
 _MOST_NUMBERS_OFFERED = 30
+
+
+class Rows(Protocol):
+    """Samples, objects or detections. What cannot be known of them is taken to hold."""
+
+    def __len__(self) -> int: ...
+
+    def column(self, name: str) -> pd.Series | None: ...
+
+    def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools: ...
 
 
 class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
@@ -24,8 +34,9 @@ class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
     values: Sequence[Value]
     negate: bool = False
 
-    def holds(self, metadata: pd.DataFrame) -> Bools:
-        cells = column_of(metadata, self.column)
+    def holds(self, rows: Rows) -> Bools:
+        if (cells := rows.column(self.column)) is None:
+            return np.ones(len(rows), dtype=bool)
         given = [value for value in self.values if value is not None]
         if pd.api.types.is_numeric_dtype(cells):
             found = cells.isin(pd.to_numeric(pd.Series(given), errors="coerce").dropna())
@@ -49,8 +60,9 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
     low: float | None = None
     high: float | None = None
 
-    def holds(self, metadata: pd.DataFrame) -> Bools:
-        cells = column_of(metadata, self.column)
+    def holds(self, rows: Rows) -> Bools:
+        if (cells := rows.column(self.column)) is None:
+            return np.ones(len(rows), dtype=bool)
         if not pd.api.types.is_numeric_dtype(cells):
             raise SlicewiseError(
                 f"Column {quoted(self.column)} holds text, so it has no range. Choose its values."
@@ -67,15 +79,30 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
         return f"{self.column} ≥ {low}" if self.high is None else f"{low} ≤ {self.column} < {high}"
 
 
+class Listed(msgspec.Struct, frozen=True, tag="listed"):
+    """The samples with these ids; or, of what is in them, the objects with these keys."""
+
+    samples: Sequence[str]
+    objects: Sequence[str] | None = None
+
+    def holds(self, rows: Rows) -> Bools:
+        return rows.listed(self.samples, self.objects)
+
+    def __str__(self) -> str:
+        if self.objects is None:
+            return counted(len(self.samples), "listed sample")
+        return counted(len(self.objects), "listed object")
+
+
 class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
     """Every part holds. With no parts, that is every sample."""
 
     parts: "Sequence[Condition]"
 
-    def holds(self, metadata: pd.DataFrame) -> Bools:
-        found = np.ones(len(metadata), dtype=bool)
+    def holds(self, rows: Rows) -> Bools:
+        found = np.ones(len(rows), dtype=bool)
         for part in self.parts:
-            found &= part.holds(metadata)
+            found &= part.holds(rows)
         return found
 
     def __str__(self) -> str:
@@ -87,17 +114,25 @@ class AnyOf(msgspec.Struct, frozen=True, tag="any_of"):
 
     parts: "Sequence[Condition]"
 
-    def holds(self, metadata: pd.DataFrame) -> Bools:
-        found = np.zeros(len(metadata), dtype=bool)
+    def holds(self, rows: Rows) -> Bools:
+        found = np.zeros(len(rows), dtype=bool)
         for part in self.parts:
-            found |= part.holds(metadata)
+            found |= part.holds(rows)
         return found
 
     def __str__(self) -> str:
         return _joined(self.parts, " or ") or "no sample"
 
 
-Condition = OneOf | Between | AllOf | AnyOf
+Condition = OneOf | Between | Listed | AllOf | AnyOf
+
+
+def atoms(condition: Condition) -> Iterator[OneOf | Between | Listed]:
+    if isinstance(condition, AllOf | AnyOf):
+        for part in condition.parts:
+            yield from atoms(part)
+    else:
+        yield condition
 
 
 def _joined(parts: Sequence[Condition], word: str) -> str:
@@ -107,9 +142,17 @@ def _joined(parts: Sequence[Condition], word: str) -> str:
     return word.join(f"({part})" if nested(part) else str(part) for part in parts)
 
 
+def key_of(condition: Condition) -> bytes:
+    """A form that can key a cache."""
+    return msgspec.json.encode(condition, enc_hook=plain_value)
+
+
+def from_key(key: bytes) -> Condition:
+    return from_json(msgspec.json.decode(key))
+
+
 def to_json(condition: Condition) -> dict[str, Any]:
-    encoded = msgspec.json.encode(condition, enc_hook=plain_value)
-    return msgspec.json.decode(encoded, type=dict[str, Any])
+    return msgspec.json.decode(key_of(condition), type=dict[str, Any])
 
 
 def from_json(stored: dict[str, Any]) -> Condition:

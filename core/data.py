@@ -14,9 +14,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
+from slicewise.core.configuration import Configuration
 
 Info = dict[str, Any]
 BOX_COLUMNS = ("x", "y", "width", "height")
+OBJECT = "object."  # before the name of a column that a condition finds on objects
 
 
 class Status(IntEnum):
@@ -113,9 +115,12 @@ class Outcomes:
     adds what its metrics need.
     """
 
-    task: str
     tables: Tables
     info: Info
+
+    @property
+    def configuration(self) -> Configuration:
+        return Configuration(**self.info["configuration"])
 
     @property
     def status(self) -> Ints:

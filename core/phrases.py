@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from itertools import islice
 
+WARNING = "Warning: "  # begins a note that puts the result itself in doubt
+
 
 def quoted(value: object) -> str:
     """Show a user's value on one line, cut if it is long."""

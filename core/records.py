@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from slicewise.core.conditions import Condition
+from slicewise.core.configuration import Configuration
 from slicewise.core.settings import Settings
 
 ALL_SAMPLES = "All samples"
@@ -70,6 +71,7 @@ class SuiteRecord:
     version: int
     cases: tuple[CaseRecord, ...]  # none means every sample
     required: tuple[str, ...]  # the cases that must be shown to be no worse
+    must_pass: tuple[CaseRecord, ...]  # those in which a candidate may make no mistake
     margin: float
     group_by: str | None
     created_at: datetime
@@ -83,7 +85,6 @@ class SuiteRecord:
 class RunRecord:
     id: int
     model: str
-    task: str
     dataset: str
     dataset_version: int
     suite: str
@@ -94,9 +95,40 @@ class RunRecord:
     threshold: float | None  # None if the task chose it
     samples: int
     missing: int
-    metrics: Mapping[str, float | None]
+    configurations: Mapping[Configuration, Mapping[str, float | None]]  # each one's metrics
     created_at: datetime
     outcomes_id: int = field(repr=False)
+
+    @property
+    def configuration(self) -> Configuration:
+        """The first, which is shown unless another is asked for."""
+        return next(iter(self.configurations))
+
+    @property
+    def task(self) -> str:
+        return self.configuration.task or ""
+
+    @property
+    def metrics(self) -> Mapping[str, float | None]:
+        return self.configurations[self.configuration]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FlagRecord:
+    """Someone's doubt about a label. It changes no result."""
+
+    sample: str
+    object: str  # its key; empty for the sample as a whole
+    note: str
+    created_at: datetime
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class MirrorRecord:
+    """Where to find the images whose locators begin with `prefix`."""
+
+    prefix: str
+    folder: str | None  # None fetches them with fsspec
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

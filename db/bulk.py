@@ -135,7 +135,7 @@ def load_inferences(session: Session, bulk_id: int) -> Inferences:
     )
 
 
-def load_outcomes(database: Database, bulk_id: int, task: str) -> Outcomes:
+def load_outcomes(database: Database, bulk_id: int) -> Outcomes:
     """Each table is read when it is first used."""
 
     def load(frame: str) -> pd.DataFrame:
@@ -145,4 +145,4 @@ def load_outcomes(database: Database, bulk_id: int, task: str) -> Outcomes:
     with database.reading() as session:
         frames = session.exec(select(ChunkRow.frame).where(ChunkRow.bulk_id == bulk_id)).all()
         info = info_of(session, bulk_id)
-    return Outcomes(task=task, tables=Tables({f: partial(load, f) for f in frames}), info=info)
+    return Outcomes(tables=Tables({f: partial(load, f) for f in frames}), info=info)

@@ -1,7 +1,10 @@
 """Queries on runs, and on the outcomes that they share."""
 
+import json
+
 from sqlmodel import Session, col, select
 
+from slicewise.core.configuration import Configuration
 from slicewise.core.records import RunRecord
 from slicewise.db import bulk
 from slicewise.db.database import added
@@ -16,22 +19,31 @@ from slicewise.db.tables import (
 )
 
 
-def find_outcomes(session: Session, version_id: int, revision_id: int) -> OutcomesRow | None:
+def find_outcomes(
+    session: Session, version_id: int, revision_id: int, configuration: Configuration
+) -> OutcomesRow | None:
     query = select(OutcomesRow).where(
-        OutcomesRow.dataset_version_id == version_id, OutcomesRow.revision_id == revision_id
+        OutcomesRow.dataset_version_id == version_id,
+        OutcomesRow.revision_id == revision_id,
+        OutcomesRow.configuration == json.dumps(configuration.to_dict()),
     )
     return session.exec(query).first()
 
 
 def add_outcomes(
-    session: Session, version_id: int, revision_id: int, packed: bulk.Packed
+    session: Session,
+    version_id: int,
+    revision_id: int,
+    configuration: Configuration,
+    packed: bulk.Packed,
 ) -> OutcomesRow:
     """Another process may have judged the same inferences meanwhile; its outcomes then stand."""
-    return find_outcomes(session, version_id, revision_id) or added(
+    return find_outcomes(session, version_id, revision_id, configuration) or added(
         session,
         OutcomesRow(
             dataset_version_id=version_id,
             revision_id=revision_id,
+            configuration=json.dumps(configuration.to_dict()),
             bulk_id=bulk.store(session, packed),
         ),
     )
@@ -62,7 +74,6 @@ def _record(session: Session, row: RunRow) -> RunRecord:
     return RunRecord(
         id=row.id,
         model=session.get_one(ModelRow, row.model_id).name,
-        task=dataset.task,
         dataset=dataset.name,
         dataset_version=session.get_one(DatasetVersionRow, outcomes.dataset_version_id).version,
         suite=suite.name,
@@ -73,7 +84,10 @@ def _record(session: Session, row: RunRow) -> RunRecord:
         threshold=row.options["threshold"],
         samples=row.samples,
         missing=row.missing,
-        metrics=row.metrics,
+        configurations={
+            Configuration(**each): metrics
+            for each, metrics in zip(row.options["configurations"], row.metrics, strict=True)
+        },
         created_at=row.created_at,
         outcomes_id=row.outcomes_id,
     )

@@ -34,35 +34,49 @@ def save_case(
     return added(session, row)
 
 
-def cases_of(session: Session, suite_id: int) -> list[CaseRow]:
+def cases_of(session: Session, suite_id: int, *, must_pass: bool = False) -> list[CaseRow]:
     query = select(CaseRow).join(SuiteCaseRow).where(SuiteCaseRow.suite_id == suite_id)
+    query = query.where(SuiteCaseRow.must_pass == must_pass)
     return list(session.exec(query.order_by(col(SuiteCaseRow.position))))
 
 
 def save_suite(
-    session: Session, dataset_id: int, name: str, cases: Sequence[CaseRow], rules: dict[str, Any]
+    session: Session,
+    dataset_id: int,
+    name: str,
+    cases: Sequence[CaseRow],
+    rules: dict[str, Any],
+    must_pass: Sequence[CaseRow] = (),
 ) -> SuiteRow:
     earlier = newest(session, SuiteRow, dataset_id).get(name)
     if earlier is not None and earlier.rules == rules:
-        held = [case.id for case in cases_of(session, earlier.id)]
-        if held == [case.id for case in cases]:
+        held = _both_kinds(session, earlier.id)
+        if [_ids(each) for each in held] == [_ids(cases), _ids(must_pass)]:
             return earlier
     version = 1 if earlier is None else earlier.version + 1
     suite = added(session, SuiteRow(dataset_id=dataset_id, name=name, version=version, rules=rules))
     session.add_all(
-        SuiteCaseRow(suite_id=suite.id, case_id=case.id, position=position)
-        for position, case in enumerate(cases)
+        SuiteCaseRow(suite_id=suite.id, case_id=case.id, position=at, must_pass=at >= len(cases))
+        for at, case in enumerate([*cases, *must_pass])
     )
     session.flush()
     return suite
+
+
+def _both_kinds(session: Session, suite_id: int) -> list[list[CaseRow]]:
+    return [cases_of(session, suite_id, must_pass=kind) for kind in (False, True)]
+
+
+def _ids(cases: Sequence[CaseRow]) -> list[int]:
+    return [case.id for case in cases]
 
 
 def follow_edited_cases(session: Session, dataset_id: int) -> None:
     """Give a new version to each suite that holds an older version of a test case."""
     cases = newest(session, CaseRow, dataset_id)
     for suite in newest(session, SuiteRow, dataset_id).values():
-        held = [cases[case.name] for case in cases_of(session, suite.id)]
-        save_suite(session, dataset_id, suite.name, held, suite.rules)
+        held, must_pass = ([cases[c.name] for c in kind] for kind in _both_kinds(session, suite.id))
+        save_suite(session, dataset_id, suite.name, held, suite.rules, must_pass)
 
 
 def rules_of(settings: Settings, required: Sequence[str]) -> dict[str, Any]:
@@ -82,12 +96,14 @@ def case_record(row: CaseRow, dataset: str) -> CaseRecord:
 
 def suite_record(session: Session, row: SuiteRow) -> SuiteRecord:
     dataset = session.get_one(DatasetRow, row.dataset_id).name
+    cases, must_pass = _both_kinds(session, row.id)
     return SuiteRecord(
         id=row.id,
         dataset=dataset,
         name=row.name,
         version=row.version,
-        cases=tuple(case_record(case, dataset) for case in cases_of(session, row.id)),
+        cases=tuple(case_record(case, dataset) for case in cases),
+        must_pass=tuple(case_record(case, dataset) for case in must_pass),
         required=tuple(row.rules["required"]),
         margin=row.rules["margin"],
         group_by=row.rules["group_by"],

@@ -120,6 +120,7 @@ class SuiteCaseRow(Row, table=True):
     suite_id: int = Field(foreign_key="test_suite.id")
     case_id: int = Field(foreign_key="test_case.id")
     position: int
+    must_pass: bool = False
 
 
 class OutcomesRow(DatedRow, table=True):
@@ -130,7 +131,7 @@ class OutcomesRow(DatedRow, table=True):
 
     dataset_version_id: int = Field(foreign_key="dataset_version.id")
     revision_id: int = Field(foreign_key="inference_revision.id")
-    configuration: str = "{}"  # the task's options, as JSON with sorted keys
+    configuration: str  # as JSON
     bulk_id: int = Field(foreign_key="bulk.id")
 
 
@@ -139,11 +140,28 @@ class RunRow(DatedRow, table=True):
 
     model_id: int = Field(foreign_key="model.id", index=True)
     suite_id: int = Field(foreign_key="test_suite.id", index=True)
-    outcomes_id: int = Field(foreign_key="outcomes.id")
+    outcomes_id: int = Field(foreign_key="outcomes.id")  # of the first configuration
     options: dict[str, Any] = Field(sa_type=JSON)
     samples: int
     missing: int
-    metrics: dict[str, Any] = Field(sa_type=JSON)
+    metrics: list[dict[str, Any]] = Field(sa_type=JSON)  # for each configuration in its options
+
+
+class FlagRow(DatedRow, table=True):
+    __tablename__ = "label_flag"
+    __table_args__ = (UniqueConstraint("dataset_id", "sample", "object"),)
+
+    dataset_id: int = Field(foreign_key="dataset.id")
+    sample: str
+    object: str
+    note: str
+
+
+class MirrorRow(DatedRow, table=True):
+    __tablename__ = "mirror"
+
+    prefix: str = Field(unique=True)
+    folder: str | None
 
 
 class JobRow(DatedRow, table=True):

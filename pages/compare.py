@@ -1,6 +1,7 @@
 import streamlit as st
 
 from slicewise.pages.widgets.classes import show_classes
+from slicewise.pages.widgets.error_views import show_error_types
 from slicewise.pages.widgets.flips import show_flip_counts, show_flipped_units
 from slicewise.pages.widgets.metric_table import show_metrics
 from slicewise.pages.widgets.navigation import link, stop_empty
@@ -8,8 +9,9 @@ from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_choice import choose_slice
 from slicewise.pages.widgets.slice_views import draw_changes
+from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import heading, show_notes
-from slicewise.pages.widgets.verdict import show_headline_figures, show_verdict
+from slicewise.pages.widgets.verdict import link_to_samples, show_headline_figures, show_verdict
 
 heading("Compare", "May the candidate replace the baseline?")
 selection = choose_runs(current_workspace())
@@ -23,9 +25,11 @@ with st.spinner("Weighing the evidence"):
     slices = comparison.slices
 show_verdict(selection, comparison)
 show_headline_figures(selection, comparison)
+link_to_samples(comparison)
 
-metrics, by_slice, flips, classes, notes = st.tabs(
-    ["Metrics", "Worst slices", "Broken and fixed", "Classes", "Notes"],
+typed = ["Why it failed"] * bool(comparison.candidate.ious)
+metrics, by_slice, flips, *errors, classes, notes = st.tabs(
+    ["Metrics", "Worst slices", "Broken and fixed", *typed, "Classes", "Notes"],
     key="compare-tab",
     on_change="rerun",
 )
@@ -38,6 +42,9 @@ if by_slice.open:
             draw_changes(selection, slices, most=8)
         else:
             st.caption("These runs have no slices, so the verdict rests on the whole suite alone.")
+        if len(must_pass := comparison.must_pass):
+            st.caption("Mistakes on the test cases that must pass.")
+            show_table(must_pass.rename(columns=str.capitalize), "must-pass")
         link("slices", "Open the slices")
 if flips.open:
     with flips:
@@ -45,6 +52,11 @@ if flips.open:
         with st.container(width=420):
             on = choose_slice(selection)
         show_flipped_units(comparison, on)
+if errors and errors[0].open:
+    with errors[0]:
+        with st.container(width=420):
+            on = choose_slice(selection)
+        show_error_types(selection, comparison, on)
 if classes.open:
     with classes:
         with st.container(width=420):

@@ -23,6 +23,7 @@ if in_demo:
         with st.container(horizontal=True):
             link("compare", "See the verdict")
             link("slices", "See where it got worse")
+            link("samples", "See what broke")
             link("calibration", "See whether its confidence can be trusted")
 
 with st.container(border=True), errors_shown():

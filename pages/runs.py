@@ -1,13 +1,15 @@
 import streamlit as st
 
 from slicewise.core.records import JobRecord
+from slicewise.core.tasks import task_named
+from slicewise.pages.widgets.configurations import choose_configurations
 from slicewise.pages.widgets.datasets import choose_dataset
 from slicewise.pages.widgets.leaderboard import show_leaderboard
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.progress import follow
 from slicewise.pages.widgets.selection import show_runs_next
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.text import heading, plain
+from slicewise.pages.widgets.text import errors_shown, heading, plain
 
 workspace = current_workspace()
 heading("Runs", "A run is one model on one version of a suite. It never changes afterwards.")
@@ -38,8 +40,14 @@ with st.container(border=True):
         placeholder="Optional",
         help="One more slice for each value, beside the suites' test cases.",
     )
-    if cells[3].button("Run", type="primary", width="stretch", disabled=not (models and names)):
-        workspace.jobs.start(models, [suites[name] for name in names], slice_by=slice_by)
+    ways = None
+    with errors_shown():
+        ways = choose_configurations(task_named(workspace.datasets.get(dataset).task), dataset)
+    if cells[3].button(
+        "Run", type="primary", width="stretch", disabled=not (models and names) or ways is None
+    ):
+        chosen = [suites[name] for name in names]
+        workspace.jobs.start(models, chosen, slice_by=slice_by, configurations=ways or ())
     jobs = workspace.jobs.recent()
     for job in jobs:
         if job.active:

@@ -3,7 +3,8 @@ from PIL import Image, ImageColor
 
 from labelled import jpeg
 from making import check, zipped
-from slicewise.charts.pictures import TRUTH_COLOUR, pictures
+from slicewise.charts.photos import TRUTH_COLOUR
+from slicewise.charts.pictures import pictures
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 
@@ -41,7 +42,7 @@ def test_a_rotated_photo_is_shown_as_it_was_labelled(labelled_as, size, blue_at)
 
 def test_a_damaged_image_leaves_the_boxes_and_the_reason():
     picture = drawn(truth=zipped({"a.txt": "0 .5 .5 .5 .5", "a.jpg": jpeg((90, 90))[:-40]}))
-    assert "truncated" in picture.remark
+    assert "damaged" in picture.remark
     assert picture.image.getpixel((161, 320)) == ImageColor.getrgb(TRUTH_COLOUR)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints, run_starts, stable_order
 from slicewise.core.errors import SlicewiseError
@@ -86,6 +87,11 @@ class Calibration:
             raise SlicewiseError(f"The worst {k} classes cannot be listed. Ask for 1 or more.")
         ranked = self.per_class.sort_values("ece", ascending=False, kind="stable")
         return ranked.head(k).reset_index(drop=True)
+
+    def to_arrow(self) -> dict[str, pa.Table]:
+        """The `reliability` and `per_class` tables. What is undefined is null."""
+        tables = {"reliability": self.table, "per_class": self.per_class}
+        return {name: pa.Table.from_pandas(t, preserve_index=False) for name, t in tables.items()}
 
     def to_dict(self) -> dict[str, Any]:
         table = self.table.astype(object).where(self.table.notna(), None)

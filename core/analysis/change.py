@@ -9,6 +9,7 @@ from math import ceil
 import numpy as np
 
 from slicewise.core.analysis.judged import Judged
+from slicewise.core.analysis.scope import Slice
 from slicewise.core.arrays import Floats, Ints, or_none
 from slicewise.core.settings import Settings
 from slicewise.core.stats.bootstrap import resampled_weights, standard_error
@@ -77,6 +78,12 @@ class Pair:
     differs: np.ndarray  # per sample: the inferences are not the same
     groups: Ints
     settings: Settings
+
+    def within(self, chosen: Slice) -> "Pair":
+        if chosen.objects is None:
+            return self
+        old, new = (model.within(chosen) for model in (self.baseline, self.candidate))
+        return replace(self, baseline=old, candidate=new)
 
     @cached_property
     def broken(self) -> Floats:

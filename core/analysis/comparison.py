@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.change import Change, Flips, Pair, PairedSamples
-from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.evaluation import Evaluation, json_rows
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import On, Scope, Slice, SliceBy
 from slicewise.core.analysis.verdict import Correction, SliceChange, Verdict, decide, statuses
@@ -39,7 +39,7 @@ class Comparison:
                 "compared. Run both on the same samples."
             )
         self.settings = settings
-        self.task = old.task
+        self.configuration = new.configuration
         self.baseline = Evaluation(
             baseline, scope, settings, threshold=settings.baseline_threshold, shared=shared
         )
@@ -51,6 +51,7 @@ class Comparison:
             shared=shared,
             like=old,
         )
+        self.task = self.candidate.task
         self._scope = scope.keeping(shared)
         self.samples = len(self._scope.samples)
         self.missing = len(scope.samples) - self.samples  # samples that either model lacks
@@ -73,7 +74,18 @@ class Comparison:
             metric=self._metrics[0],
             margin=self.settings.margin,
             missing=self.missing,
+            must_pass_faults=dict(self.must_pass[["case", "candidate"]].to_numpy().tolist()),
         )
+
+    @cached_property
+    def must_pass(self) -> pd.DataFrame:
+        """Each model's mistakes on each test case in which the candidate may make none."""
+        old, new = self._pair.baseline, self._pair.candidate
+        rows = [
+            (each.name, len(each.samples), old.faults(each), new.faults(each))
+            for each in self._scope.must_pass
+        ]
+        return pd.DataFrame(rows, columns=["case", "samples", "baseline", "candidate"])
 
     @property
     def change(self) -> Change:
@@ -114,10 +126,19 @@ class Comparison:
 
     def new_false_alarms(self, on: On = None) -> pd.DataFrame | None:
         """The candidate's false alarms that the baseline lacks. None if the task has none."""
-        return self._listed_alarms(self._false_alarms[0], on)
+        return self._own_alarms(self.candidate, self.baseline, on)
 
     def removed_false_alarms(self, on: On = None) -> pd.DataFrame | None:
-        return self._listed_alarms(self._false_alarms[1], on)
+        return self._own_alarms(self.baseline, self.candidate, on)
+
+    def error_types(self, on: On = None) -> pd.DataFrame | None:
+        """Both models' misses and false alarms by type, and each type's cost in AP."""
+        old, new = (model.error_types(on) for model in (self.baseline, self.candidate))
+        if old is None or new is None:
+            return None
+        named, figures = old[["type", "meaning"]], old.columns[2:]
+        sides = old[figures].add_prefix("baseline "), new[figures].add_prefix("candidate ")
+        return pd.concat([named, *sides], axis=1)
 
     def per_class(self, on: On = None) -> pd.DataFrame:
         """Each class's metrics for both models, the largest loss in the first one first."""
@@ -167,6 +188,7 @@ class Comparison:
                 }
                 for each in self._worst_first(slices)
             ],
+            "must_pass": json_rows(self.must_pass),
             "discovered": [],
             "notes": self.notes,
         }
@@ -177,15 +199,14 @@ class Comparison:
 
     @cached_property
     def _tested(self) -> list[SliceChange]:
-        whole = Slice(name="All samples", samples=self._scope.samples)
-        return self._test([whole, *self._scope.slices], holm)
+        return self._test([self._scope.slice_of(None), *self._scope.slices], holm)
 
     def _test(self, slices: Sequence[Slice], correction: Correction) -> list[SliceChange]:
-        # Two slices with the same samples are one question, and count once in the correction.
-        firsts = {each.samples.astype(np.int64).tobytes(): each for each in slices}
+        # Two slices that hold the same are one question, and count once in the correction.
+        firsts = {each.contents: each for each in slices}
         evidence, flips = [], []
         for each in firsts.values():
-            paired = PairedSamples(self._pair, each.samples)
+            paired = PairedSamples(self._pair.within(each), each.samples)
             evidence += paired.evidence(self._metrics[:1])
             flips.append(paired.flips)
         place = {key: at for at, key in enumerate(firsts)}
@@ -193,7 +214,7 @@ class Comparison:
         return [
             SliceChange(slice=each, evidence=evidence[at], flips=flips[at], status=found[at])
             for each in slices
-            for at in [place[each.samples.astype(np.int64).tobytes()]]
+            for at in [place[each.contents]]
         ]
 
     def _worst_first(self, tested: Sequence[SliceChange]) -> list[SliceChange]:
@@ -227,9 +248,10 @@ class Comparison:
         return table.astype(dict.fromkeys(_CHANGE_COLUMNS, float) | {"more_samples": "Int64"})
 
     def _flipped(self, way: Literal["broken", "fixed"], on: On) -> pd.DataFrame:
-        judged, old, new = self._pair.baseline, self._pair.baseline.card, self._pair.candidate.card
+        pair = self._pair.within(chosen := self._scope.slice_of(on))
+        judged, old, new = pair.baseline, pair.baseline.card, pair.candidate.card
         flipped = (old.passed != new.passed) & (old.passed if way == "broken" else new.passed)
-        units = judged.units_in(self._scope.samples_of(on), flipped)
+        units = judged.units_in(chosen.samples, flipped)
         return judged.listing(
             old.unit_sample[units],
             old.describe_truth(units),
@@ -237,17 +259,13 @@ class Comparison:
             new.describe_answers(units).add_prefix("candidate "),
         )
 
-    @cached_property
-    def _false_alarms(self) -> tuple[pd.DataFrame | None, pd.DataFrame | None]:
-        old, new = self._pair.baseline.card, self._pair.candidate.card
-        return new.false_alarms_not_in(old), old.false_alarms_not_in(new)
-
-    def _listed_alarms(self, alarms: pd.DataFrame | None, on: On) -> pd.DataFrame | None:
+    def _own_alarms(self, model: Evaluation, other: Evaluation, on: On) -> pd.DataFrame | None:
+        judged, samples = model._on(on)
+        alarms = judged.alarms(other._on(on)[0], samples)
         if alarms is None:
             return None
-        judged = self._pair.baseline
-        alarms = alarms[judged.marks(self._scope.samples_of(on))[alarms["sample"].to_numpy()]]
-        return judged.listing(alarms["sample"].to_numpy(), alarms.drop(columns="sample"))
+        own = alarms[~alarms["shared"]].drop(columns=["shared", "marginal"])
+        return judged.listing(own["sample"].to_numpy(), own.drop(columns="sample"))
 
 
 def _figures(change: Change) -> tuple[float | None, ...]:

@@ -11,13 +11,13 @@ from slicewise.core.analysis.calibration import Calibration
 from slicewise.core.analysis.judged import Judged, Subject
 from slicewise.core.analysis.scope import On, Scope, Slice, SliceBy
 from slicewise.core.analysis.weak_slices import slices_against_the_rest
-from slicewise.core.arrays import Bools
+from slicewise.core.arrays import Bools, Ints
 from slicewise.core.conditions import Condition
 from slicewise.core.data import Outcomes, Status
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.settings import CalibrationSettings, Settings
-from slicewise.core.tasks import task_named
+from slicewise.core.tasks import task_for
 
 _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided": 2}
 
@@ -42,7 +42,7 @@ class Evaluation:
         self._lacking = scope.samples[~inferred[scope.samples]]
         self._scope = scope.keeping(inferred if shared is None else inferred & shared)
         self._groups = scope.groups(settings.group_by)
-        self._task = task_named(outcomes.task)
+        self._task = task_for(outcomes.configuration)
         if not len(self._scope.samples):
             raise SlicewiseError(
                 f"{quoted(subject.name)} has no inference for any sample that is to be scored. "
@@ -53,10 +53,12 @@ class Evaluation:
         self._judged = Judged(scope.dataset, card)
 
         self.model = subject.name
-        self.task = outcomes.task
+        self.task = self._task.name
+        self.configuration = outcomes.configuration
         self.settings = settings
         self.threshold = card.threshold
         self.ious = card.judged_ious  # those at which calibration can be asked for
+        self.pass_iou = card.pass_iou  # the one at which objects pass
         self.samples = len(self._scope.samples)
         self.missing = len(self._lacking)  # samples with no inference, or a failed one
 
@@ -90,7 +92,7 @@ class Evaluation:
         """Every metric on each slice, or on one slice per value of other columns."""
         slices = self._scope.split(slice_by) if slice_by else self._scope.slices
         rows = [
-            (each.name, len(each.samples), *self._judged.values(each.samples, self._keys).values())
+            (each.name, len(each.samples), *self._judged.values_of(each, self._keys).values())
             for each in slices
         ]
         table = pd.DataFrame(rows, columns=["slice", "samples", *self._keys])
@@ -101,16 +103,28 @@ class Evaluation:
         return self._scope.conditions_by(slice_by)
 
     def per_class(self, on: On = None) -> pd.DataFrame:
-        return self._judged.card.per_class(self._scope.samples_of(on))
+        judged, samples = self._on(on)
+        return judged.card.per_class(samples)
 
     def confusion(self, on: On = None) -> pd.DataFrame:
         """The count of each pair of true and predicted class that occurs."""
-        return self._judged.card.confusion(self._scope.samples_of(on))
+        judged, samples = self._on(on)
+        return judged.card.confusion(samples)
+
+    def error_types(self, on: On = None) -> pd.DataFrame | None:
+        """Each type's misses, false alarms and cost in AP. None for a task that has no AP."""
+        judged, samples = self._on(on)
+        return judged.card.error_types(samples)
+
+    def precision_recall(self, on: On = None, *, iou: float | None = None) -> pd.DataFrame | None:
+        """Each class's precision at 101 recalls. None for a task that has no AP."""
+        judged, samples = self._on(on)
+        return judged.card.curves(samples, iou)
 
     def failures(self, on: On = None) -> pd.DataFrame:
         """The units that fail, with their samples' metadata."""
-        card = self._judged.card
-        units = self._judged.units_in(self._scope.samples_of(on), ~card.passed)
+        judged, samples = self._on(on)
+        card, units = judged.card, judged.units_in(samples, ~judged.card.passed)
         parts = card.describe_truth(units), card.describe_answers(units)
         return self._judged.listing(card.unit_sample[units], *parts)
 
@@ -118,18 +132,19 @@ class Evaluation:
         self, settings: CalibrationSettings | None = None, on: On = None
     ) -> Calibration | None:
         """None if the model gives no probabilities."""
-        settings, card = settings or CalibrationSettings(), self._judged.card
+        judged, samples = self._on(on)
+        settings, card = settings or CalibrationSettings(), judged.card
         confidences = card.confidences(settings.iou)
         if confidences is None:
             return None
-        chosen = self._judged.marks(self._scope.samples_of(on))
+        chosen = judged.marks(samples)
         return Calibration(confidences, chosen, card.classes, settings, seed=self.settings.seed)
 
     @cached_property
     def notes(self) -> list[str]:
         """What was guessed, derived or left out."""
         dataset, card = self._scope.dataset, self._judged.card
-        notes = [*dataset.info["notes"], *card.notes, *self._subject.notes]
+        notes = [*dataset.info["notes"], *card.notes, *self._subject.notes, *self._scope.notes]
         if self.missing:
             notes.append(
                 f"{quoted(self.model)} has no inference for {counted(self.missing, 'sample')}, "
@@ -155,7 +170,7 @@ class Evaluation:
         slices, undefined_for = [], defaultdict(list)
         tests = self._tests(self._scope.slices).drop(columns=["slice", "samples"])
         for each, test in zip(self._scope.slices, json_rows(tests), strict=True):
-            values = self._judged.values(each.samples, self._keys)
+            values = self._judged.values_of(each, self._keys)
             slices.append(
                 {"name": each.name, "where": dict(each.where), "samples": len(each.samples)}
                 | {"metrics": values, **test}
@@ -169,6 +184,7 @@ class Evaluation:
         ]
         return {
             "task": self.task,
+            "configuration": self.configuration.to_dict(),
             "model": self.model,
             "samples": self.samples,
             "missing": self.missing,
@@ -178,6 +194,10 @@ class Evaluation:
             "slices": slices,
             "notes": notes,
         }
+
+    def _on(self, on: On) -> tuple[Judged, Ints]:
+        chosen = self._scope.slice_of(on)
+        return self._judged.within(chosen), chosen.samples
 
     @property
     def _keys(self) -> list[str]:
@@ -195,7 +215,7 @@ class Evaluation:
 
     def _slice_table(self, slices: tuple[Slice, ...]) -> pd.DataFrame:
         table, primary = self._tests(slices), self._keys[0]
-        values = [self._judged.values(each.samples, [primary])[primary] for each in slices]
+        values = [self._judged.values_of(each, [primary])[primary] for each in slices]
         table.insert(2, "value", np.array(values, dtype=float))
         order = np.lexsort((table["pass_rate"], table["status"].map(_WORST_FIRST)))
         return table.iloc[order].reset_index(drop=True)

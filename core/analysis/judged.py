@@ -1,14 +1,17 @@
 """One model's outcomes at its threshold, with the counts per sample that analyses sum."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.scope import Slice
 from slicewise.core.arrays import Bools, Floats, Ints, or_none, positions_within
+from slicewise.core.conditions import from_key, key_of
 from slicewise.core.data import Dataset, Outcomes
+from slicewise.core.facts import facts_of
 from slicewise.core.tasks.base import Scorecard
 
 
@@ -26,6 +29,47 @@ class Subject:
 class Judged:
     dataset: Dataset
     card: Scorecard
+
+    def within(self, chosen: Slice) -> "Judged":
+        """A slice of objects is matched again, with the other objects ignored."""
+        return self if chosen.objects is None else self._narrowed(key_of(chosen.objects))
+
+    @cached_property
+    def _narrowed(self) -> Callable[[bytes], "Judged"]:
+        dataset, card, facts = self.dataset, self.card, facts_of(self.dataset)
+
+        @lru_cache(maxsize=8)
+        def narrowed(key: bytes) -> Judged:
+            condition = from_key(key)
+            admits = partial(facts.admits, condition)
+            return Judged(dataset, card.within(facts.objects_where(condition), admits))
+
+        return narrowed
+
+    def holds(self, chosen: Slice) -> Bools:
+        """Whether each unit lies in the slice."""
+        inside = self.marks(chosen.samples)[self.card.unit_sample]
+        if chosen.objects is None:
+            return inside
+        return inside & facts_of(self.dataset).objects_where(chosen.objects)[self.card.unit_object]
+
+    def faults(self, chosen: Slice) -> int:
+        """The units that fail in a slice, and where it is of whole samples, the false alarms."""
+        alarms = self.alarms(None, chosen.samples) if chosen.objects is None else None
+        failed = int((self.holds(chosen) & ~self.card.passed).sum())
+        return failed + (0 if alarms is None else len(alarms))
+
+    def alarms(self, other: "Judged | None", samples: Ints) -> pd.DataFrame | None:
+        alarms = self._alarms(other)
+        return None if alarms is None else alarms[self.marks(samples)[alarms["sample"].to_numpy()]]
+
+    @cached_property
+    def _alarms(self) -> Callable[["Judged | None"], pd.DataFrame | None]:
+        card = self.card
+        return lru_cache(maxsize=2)(lambda other: card.false_alarms(other and other.card))
+
+    def values_of(self, chosen: Slice, keys: Collection[str]) -> dict[str, float | None]:
+        return self.within(chosen).values(chosen.samples, keys)
 
     @cached_property
     def units(self) -> Floats:

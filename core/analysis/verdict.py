@@ -1,6 +1,6 @@
 """From the evidence on a suite and its slices to each one's status, and to the verdict."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -73,10 +73,19 @@ def decide(
     metric: Metric,
     margin: float,
     missing: int,
+    must_pass_faults: Mapping[str, int],
 ) -> Verdict:
     overall = f"{metric.label} is {change_in_words(whole.evidence.change, metric)}"
     allowed = f"the margin of {amount(margin, metric)}"
     worse = [each for each in slices if each.status == "worse"]
+    for case, faults in must_pass_faults.items():
+        if faults:
+            return Verdict(
+                "fail",
+                f"The candidate makes {counted(faults, 'mistake')} on {case}, where it may make "
+                f"none, while overall {metric.in_sentence} is "
+                f"{change_in_words(whole.evidence.change, metric, interval=False)}.",
+            )
     if whole.status == "worse":
         return Verdict("fail", f"{overall}, which is beyond {allowed}.")
     if worse:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.analysis.scope import Slice
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Floats, Ints
 from slicewise.core.stats.groups import (
     LEAST_GROUPS,
     by_group,
@@ -60,8 +60,8 @@ class _Contrast:
         self._grouped = bool(self._units.max(initial=0) > 1)
 
     def row(self, chosen: Slice) -> dict[str, Any]:
-        samples = chosen.samples
-        n, hits = self._judged.units[samples].sum(), self._judged.passed[samples].sum()
+        samples, own = chosen.samples, self._judged.within(chosen)
+        n, hits = own.units[samples].sum(), own.passed[samples].sum()
         row = {
             "slice": chosen.name,
             "samples": len(samples),
@@ -70,10 +70,14 @@ class _Contrast:
         }
         if not n:
             return row
-        rest_n, rest_hits = self._n - n, self._hits - hits
+        # Matched alone, a slice's objects may pass more often than they do among the others.
+        taken = own.passed
+        if own is not self._judged:
+            taken = self._judged.per_sample(self._judged.holds(chosen) & self._judged.card.passed)
+        rest_n, rest_hits = self._n - n, self._hits - taken[samples].sum()
         own_effect, effect, witnesses, z = 1.0, 1.0, min(n, rest_n), Z
         if self._grouped:
-            own_effect, effect, witnesses, z = self._clustering(samples, rest_n)
+            own_effect, effect, witnesses, z = self._clustering(own, taken, samples, rest_n)
         low, high = wilson_interval(hits / own_effect, n / own_effect, z=z)
         row |= {"pass_rate": hits / n, "low": float(low), "high": float(high)}
         row["poisson_z"] = poisson_z(int(n - hits), int(n), 1 - self._hits / self._n)
@@ -87,12 +91,14 @@ class _Contrast:
             row["p_value"] = fisher_p_value(*(round(count * (Z / z) ** 2) for count in effective))
         return row
 
-    def _clustering(self, samples: Ints, rest_n: float) -> tuple[float, float, int, float]:
-        units, passed = (
+    def _clustering(
+        self, own: Judged, taken: Floats, samples: Ints, rest_n: float
+    ) -> tuple[float, float, int, float]:
+        units, passed, taken = (
             by_group(counts[samples], self._groups[samples], len(self._units))
-            for counts in (self._judged.units, self._judged.passed)
+            for counts in (own.units, own.passed, taken)
         )
-        rest_units, rest_passed = self._units - units, self._passed - passed
+        rest_units, rest_passed = self._units - units, self._passed - taken
         held = units > 0
         own_effect = rate_design_effect(passed[held], units[held])
         effect = contrast_design_effect(passed, units, rest_passed, rest_units) if rest_n else 1.0

@@ -6,9 +6,9 @@ from typing import Literal
 
 import pandas as pd
 
-from slicewise.core.conditions import sliceable_columns
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.facts import facts_of
 from slicewise.core.phrases import counted
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.upload import Upload
@@ -77,7 +77,7 @@ class ImportCheck:
     @property
     def slice_columns(self) -> dict[str, int]:
         """The columns that suit one slice per value, each with its number of values."""
-        return sliceable_columns(self.accepted().dataset.metadata)
+        return dict(facts_of(self.accepted().dataset).slice_columns)
 
     def accepted(self) -> Imported:
         """Raise the error, if there is one."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from slicewise.core.intake.check import FileCheck, Part
-from slicewise.core.phrases import counted, examples
+from slicewise.core.phrases import WARNING, counted, examples
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
 
@@ -18,7 +18,7 @@ class FileReading:
 
     @property
     def lines(self) -> list[str]:
-        return [*self.findings.warnings, *self.findings.notes]
+        return [*(WARNING + line for line in self.findings.warnings), *self.findings.notes]
 
     def note_unmatched(self) -> None:
         findings = self.findings

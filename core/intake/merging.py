@@ -2,12 +2,14 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from slicewise.core.conditions import value_text
 from slicewise.core.data import Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.file_names import match_files
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes
 
@@ -51,6 +53,7 @@ def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings)
             "Its rows cannot be paired with the stored samples. Both need an id column, or else "
             "neither, and the same rows in the same order. Or store it as a new dataset.",
         )
+    _compare_file_names(dataset, earlier, findings)
     if not kept:
         raise file_error(
             findings.file,
@@ -66,4 +69,29 @@ def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings)
     if gone := [name for name in earlier.info.get("classes", ()) if classes.find(name) is None]:
         findings.warn(
             f"it lacks the classes {examples(gone)}. Inferences that name them will be wrong."
+        )
+
+
+def _compare_file_names(dataset: Dataset, earlier: Dataset, findings: Findings) -> None:
+    """A labelling tool may number the images afresh with each export."""
+    if "file_name" not in dataset.metadata or "file_name" not in earlier.metadata:
+        return
+    names, before = (
+        list(map(value_text, each.metadata["file_name"])) for each in (dataset, earlier)
+    )
+    by_name, by_id = match_files(names, before), earlier.ids.get_indexer(dataset.ids)
+    if len(moved := np.flatnonzero((by_name >= 0) & (by_name != by_id))):
+        at = int(moved[0])
+        raise file_error(
+            findings.file,
+            f"It gives {counted(len(moved), 'image')} another id: {quoted(names[at])} was "
+            f"{quoted(earlier.ids[int(by_name[at])])} and is {quoted(dataset.ids[at])}. Stored "
+            "inferences go by id, so keep the ids, or store it as a new dataset.",
+        )
+    renamed = [at for at in np.flatnonzero(by_name != by_id) if names[at] != before[by_id[at]]]
+    if renamed:
+        findings.warn(
+            f"it gives {counted(len(renamed), 'id')} another file, such as "
+            f"{quoted(names[renamed[0]])} for {quoted(before[by_id[renamed[0]]])}. The stored "
+            "inferences are taken to be for the new files."
         )

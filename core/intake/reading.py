@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
@@ -22,7 +23,7 @@ from slicewise.core.readers.samples import could_be_key, read_samples
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import UNNAMED_INDEX
 from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks import recognise, task_named
+from slicewise.core.tasks import guess_task, settled, task_named
 from slicewise.core.tasks.base import Task
 
 File = Upload | Source | str | os.PathLike[str]
@@ -92,7 +93,9 @@ class _Intake:
         self._lends_truth = truth is None and self._stored is None
         if self._lends_truth:
             truth = next((parts[0] for parts in uploads.values()), None)
-        chosen = self.task = self._choose_task(task, truth)
+        chosen = self.task = self._choose_task(
+            task, truth, [u for p in uploads.values() for u in p]
+        )
         if truth is not None:
             self._read_truth(chosen, truth, with_its_images=images is None)
         if images is not None:
@@ -111,14 +114,15 @@ class _Intake:
         read = {model: each for model, each in inferences.items() if each is not None}
         return Imported(dataset=self.dataset, inferences=read, images=self._images)
 
-    def _choose_task(self, name: str | None, truth: Upload | None) -> Task:
+    def _choose_task(self, name: str | None, truth: Upload | None, models: list[Upload]) -> Task:
         if self._stored is not None:
-            if name not in (None, self._stored.task):
-                raise SlicewiseError(f"The dataset is for {self._stored.task}, not for {name}.")
+            settled(Configuration(task=name), self._stored.task)
             return task_named(self._stored.task)
         if truth is None:
             raise SlicewiseError("There is no ground truth. Give a file that holds it.")
-        return recognise(truth.source)[0] if name is None else task_named(name)
+        if name is not None:
+            return task_named(name)
+        return guess_task(truth.source, _opened(models))
 
     @contextmanager
     def _reading(self, part: Part, model: str | None, upload: Upload) -> Iterator[Findings]:
@@ -242,6 +246,12 @@ class _Intake:
         names = [n for n in table.columns if n not in used and (only is None or n in only)]
         added = metadata_frame(table, names, findings.places, len(self.dataset))
         self.dataset = replace(self.dataset, metadata=overlaid(metadata, added, findings))
+
+
+def _opened(uploads: list[Upload]) -> Iterator[Source]:
+    for upload in uploads:
+        with suppress(InputError):  # reading it will say why
+            yield upload.source
 
 
 def _with_part(whole: Inferences, part: Inferences, model: str, findings: Findings) -> Inferences:

@@ -7,6 +7,7 @@ from typing import Literal
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.boxes import is_table
+from slicewise.core.readers.class_names import is_names_file
 from slicewise.core.readers.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.model_rows import models_by_row
 from slicewise.core.readers.roles import find_column
@@ -28,7 +29,8 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     """Guess from each file's columns, then from its name. The last two names are compared."""
     roles: list[Role] = ["images" if _is_images(source) else "unused" for source in sources]
     nothing = Contents(truth=False, inferences=False)
-    contents = [nothing if _is_images(source) else _contents(source) for source in sources]
+    tables = [at for at, s in enumerate(sources) if roles[at] != "images" and not _is_names(s)]
+    contents = [_contents(source) if at in tables else nothing for at, source in enumerate(sources)]
     models = [at for at, held in enumerate(contents) if held.inferences]
     labelled = [at for at, held in enumerate(contents) if held.truth and not held.inferences]
     labelled.sort(key=lambda at: not _TRUTH.search(sources[at].stem))
@@ -39,10 +41,18 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     models.sort(key=lambda at: _age(sources[at].stem))
     if models:
         roles[models[-1]], roles[models[-2:][0]] = "candidate", "baseline"
-    others = [at for at in range(len(sources)) if roles[at] == "unused" and at not in models]
+    others = [at for at in tables if roles[at] == "unused" and at not in models]
     if others:
         roles[others[0]] = "metadata"
     return roles
+
+
+def _is_names(source: Source) -> bool:
+    with suppress(SlicewiseError):
+        return is_names_file(source.name) and (
+            not source.name.lower().endswith(".txt") or len(read_table(source).columns) == 1
+        )
+    return True
 
 
 def _is_images(source: Source) -> bool:

@@ -67,6 +67,7 @@ class Findings:
     empty: list[str] = field(default_factory=list)  # samples in which the model found nothing
     unknown: list[str] = field(default_factory=list)  # ids that the dataset lacks
     of_model: bool = False  # the file is a model's inferences, whatever else it is read for
+    is_whole: bool = True  # it is all of a model's output, so its look can be judged
     lends_truth: bool = False  # no ground truth was given, so the inference files must agree on it
 
     def note(self, text: str) -> None:

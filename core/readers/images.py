@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from math import ceil
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -38,33 +39,48 @@ class Images:
 
     def size(self, name: str) -> Size:
         """Return the width and height as a viewer shows it, after any EXIF rotation."""
-        with self._opened(name) as image:
+        quiet, file = warnings.catch_warnings(action="ignore"), self.folder.name_of(name)
+        with quiet, self.folder.open(name) as stream, _opened(file, stream) as image:
             return (image.height, image.width) if _is_on_its_side(image) else image.size
 
-    def load(self, name: str, *, within: int, labelled_as: Size | None = None) -> "Image":
-        """Return it upright, unless the size that it was labelled at shows that it was not."""
-        from PIL import ImageOps
 
-        with self._opened(name) as image:
-            as_stored = _is_on_its_side(image) and labelled_as == image.size != image.size[::-1]
-            image.thumbnail((within, within))
-            shown = image if as_stored else ImageOps.exif_transpose(image)
-            return shown.convert("RGB")
+def upright(stream: IO[bytes], *, labelled_as: Size | None, scale: float) -> tuple["Image", Size]:
+    """Return the image at `scale` or larger, and its full size.
 
-    @contextmanager
-    def _opened(self, name: str) -> Iterator["Image"]:
-        from PIL import Image, UnidentifiedImageError
+    It is turned as its EXIF says, unless the size that it was labelled at shows that it was not.
+    """
+    from PIL import ImageOps
 
-        file = self.folder.name_of(name)
-        with self.folder.open(name) as stream, warnings.catch_warnings(action="ignore"):
-            try:
-                image = Image.open(stream, formats=_FORMATS)
-                limits.check_pixels(file, image.width * image.height)
-                yield image
-            except Image.DecompressionBombError:
-                limits.check_pixels(file, limits.MOST_PIXELS + 1)
-            except (UnidentifiedImageError, SyntaxError, TypeError):
-                raise file_error(file, "It is no image that can be read. Replace it.") from None
+    with _opened("The image", stream) as image:
+        turned = _is_on_its_side(image)
+        as_stored = turned and labelled_as == image.size != image.size[::-1]
+        size = (image.height, image.width) if turned and not as_stored else image.size
+        image.draft("RGB", (ceil(image.width * scale), ceil(image.height * scale)))
+        shown = image if as_stored else ImageOps.exif_transpose(image)
+        if shown.mode.startswith(("I", "F")):  # more than 8 bits, which would all show as white
+            values = np.nan_to_num(np.asarray(shown, dtype=np.float32))
+            shown = _grey((values - values.min()) * 255 / max(float(np.ptp(values)), 1e-9))
+        return shown.convert("RGB"), size
+
+
+def _grey(values: np.ndarray) -> "Image":
+    from PIL import Image
+
+    return Image.fromarray(values.astype(np.uint8))
+
+
+@contextmanager
+def _opened(file: str, stream: IO[bytes]) -> Iterator["Image"]:
+    from PIL import Image
+
+    try:
+        image = Image.open(stream, formats=_FORMATS)
+        limits.check_pixels(file, image.width * image.height)
+        yield image
+    except Image.DecompressionBombError:
+        limits.check_pixels(file, limits.MOST_PIXELS + 1)
+    except (OSError, SyntaxError, TypeError, ValueError):
+        raise file_error(file, "It is damaged, or no image that can be read.") from None
 
 
 def _is_on_its_side(image: "Image") -> bool:

@@ -1,8 +1,11 @@
 """Class labels, with the spellings that mean one class brought together."""
 
 import re
+import shlex
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
-from slicewise.core.phrases import quoted
+from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
 
@@ -20,6 +23,7 @@ _AS_TYPED = {
     **{0xFEE0 + code: code for code in range(0x21, 0x7F)},  # full-width letters
     **dict.fromkeys([0x200B, 0xFEFF]),  # spaces with no width
 }
+_GAPS = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")  # between letters
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
@@ -69,6 +73,40 @@ def translated(label: str, upload: Upload, *, also_called: str = "") -> str:
 @lru_cache(maxsize=4)
 def _keyed(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
     return {label_key(str(written)): str(meant) for written, meant in pairs}
+
+
+def as_spelt_in(
+    names: Sequence[str], labels: Sequence[str], findings: Findings | None
+) -> list[str]:
+    """Bring a model's `tabby_cat` or `dining table` to the one true class that it spells.
+
+    >>> as_spelt_in(["tabby cat", "diningtable", "1"], ["tabby_cat", "Dining Table", "-1"], None)
+    ['tabby cat', 'diningtable', '-1']
+    """
+    known, by_letters = Classes(names), defaultdict(list)
+    for name in names:
+        by_letters[_GAPS.sub("", label_key(name))].append(name)
+    spelt = []
+    for label in labels:
+        alike = by_letters[_GAPS.sub("", label_key(label))] if known.find(label) is None else []
+        spelt.append(alike[0] if len(alike) == 1 else label)
+    if findings and (changed := [(a, b) for a, b in zip(labels, spelt, strict=True) if a != b]):
+        more = ", and others alike" * (len(changed) > 1)
+        findings.note(f"read the label {quoted(changed[0][0])} as {quoted(changed[0][1])}{more}.")
+    return spelt
+
+
+def mapping_option(written: str, meant: str) -> str:
+    return f"--class-map {shlex.quote(f'{written}={meant}')}"
+
+
+def warn_of_other_names(extra: Sequence[str], unused: Sequence[str], findings: Findings) -> None:
+    """A model that never names a true class, and names one that is not, may call it that."""
+    likeliest = get_close_matches(extra[0], unused, n=1, cutoff=0)[0]
+    findings.warn(
+        f"it names {examples(extra)}, which the ground truth lacks, and never {examples(unused)}. "
+        f"If they are the same classes, say which is which ({mapping_option(extra[0], likeliest)})."
+    )
 
 
 class Classes:

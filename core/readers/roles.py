@@ -34,7 +34,7 @@ TRUTH_NAMES: Tiers = (
     _spellings("truth groundtruth gt actual target gold expected true", _LABEL) - {"true"},
 )
 PREDICTION_NAMES: Tiers = (
-    _spellings("prediction predictions pred preds predicted inference", _LABEL) | {"yhat"},
+    _spellings("prediction predictions pred preds predict predicted inference", _LABEL) | {"yhat"},
     _spellings("output top top1 model", _LABEL) - {"top", "model"},
 )
 # The truth in one file, and the prediction in another.

@@ -22,6 +22,7 @@ from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 
 _ENDS_IN_ID = re.compile(r"([\W_][iI][dD]|[a-z]I[dD])$")
+_SUMS = {"total", "totals", "grand total", "sum", "average", "mean"}
 _ROWS_PROBED = 200
 
 
@@ -48,6 +49,8 @@ def read_samples(
     else:
         table = _without_repeats(table, column, findings)
         ids = as_index(table.text(column))
+        if len(ids) > 1 and ids[-1].casefold().rstrip(":") in _SUMS:
+            findings.warn(f"its last row, {quoted(ids[-1])}, is scored. If it is a sum, remove it.")
     findings.table, findings.places = table, np.arange(len(table))
     if dataset is None:
         return table, ids

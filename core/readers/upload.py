@@ -10,7 +10,16 @@ from slicewise.core.readers.source import Source
 from slicewise.core.settings import check_choice
 
 ScoreType = Literal["probability", "logit", "raw", "distance"]
-BoxFormat = Literal["xywh", "xyxy", "cxcywh", "xywh-fraction", "xyxy-fraction", "cxcywh-fraction"]
+BoxFormat = Literal[
+    "xywh",
+    "xyxy",
+    "cxcywh",
+    "yxyx",
+    "xywh-fraction",
+    "xyxy-fraction",
+    "cxcywh-fraction",
+    "yxyx-fraction",
+]
 
 
 @dataclass(frozen=True, eq=False)

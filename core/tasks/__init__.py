@@ -1,15 +1,17 @@
 """The built-in tasks. A new one is a new module here that defines `TASK`."""
 
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cache, lru_cache
 from importlib import import_module
 from pkgutil import iter_modules
 
 import numpy as np
 import pandas as pd
 
+from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences, Outcomes, Status, Tables, fingerprints
-from slicewise.core.errors import SlicewiseError, file_error
+from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks.base import Contents, Task
 
@@ -28,18 +30,65 @@ def task_named(name: str) -> Task:
     return all_tasks()[name]
 
 
+@lru_cache(maxsize=64)
+def task_for(configuration: Configuration) -> Task:
+    """`configuration` names its task, as `settled` leaves it."""
+    return type(task_named(configuration.task or ""))(configuration)
+
+
+def settled(configuration: Configuration | None, dataset_task: str) -> Configuration:
+    """Name the task, and check that it fits the dataset and reads every choice that was made."""
+    chosen = configuration or Configuration()
+    task, own = task_named(chosen.task or dataset_task), task_named(dataset_task)
+    if task.name not in (served := (own.name, *own.also_judged_as)):
+        raise SlicewiseError(
+            f"The dataset is for {own.name}, not for {task.name}. Choose {' or '.join(served)}."
+        )
+    for name in chosen.to_dict().keys() - {"task", *task.configurable}:
+        option = name.replace("_", "-")
+        raise SlicewiseError(f"The task {task.name} has no {option}. Leave that out (--{option}).")
+    usual = task.usual.to_dict()
+    made = {name: value for name, value in chosen.to_dict().items() if value != usual.get(name)}
+    return replace(Configuration(**made), task=task.name)
+
+
+def guess_task(truth: Source, inferences: Iterable[Source]) -> Task:
+    """A task that needs more than boxes is chosen only if every file has what it needs."""
+    models = list(inferences)
+    for task in _by_precedence():
+        if truth.parsed(task.recognise) and (
+            not task.also_judged_as or all(_may_hold(task, each) for each in models)
+        ):
+            return task
+    return recognise(truth)[0]
+
+
+def _may_hold(task: Task, source: Source) -> bool:
+    try:
+        return source.parsed(task.recognise) is not None
+    except InputError:  # reading it will say why
+        return True
+
+
+def _by_precedence() -> list[Task]:
+    return sorted(all_tasks().values(), key=lambda task: -task.precedence)
+
+
 def recognise(source: Source) -> tuple[Task, Contents]:
     """Return the task whose format the file is in, and what it holds."""
-    for task in sorted(all_tasks().values(), key=lambda task: -task.precedence):
+    for task in _by_precedence():
         if contents := source.parsed(task.recognise):
             return task, contents
     raise file_error(source.name, "No task reads this format. Give a table or COCO JSON.")
 
 
-def judge(dataset: Dataset, inferences: Inferences) -> Outcomes:
+def judge(
+    dataset: Dataset, inferences: Inferences, configuration: Configuration | None = None
+) -> Outcomes:
     """Turn ground truth and inferences into outcomes: the one step that compares the two."""
     status, rows = inferences.aligned(dataset)
-    tables, info = task_named(dataset.task).judge(dataset, rows, inferences.info)
+    task = task_for(settled(configuration, dataset.task))
+    tables, info = task.judge(dataset, rows, inferences.info)
     common = Tables(
         {
             "status": pd.DataFrame({"status": status}),
@@ -50,4 +99,5 @@ def judge(dataset: Dataset, inferences: Inferences) -> Outcomes:
     notes = [*inferences.info["notes"], *info["notes"]]
     answered = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset)) > 0
     empty = int(((status == Status.INFERRED) & ~answered).sum())
-    return Outcomes(task=dataset.task, tables=common, info=info | {"notes": notes, "empty": empty})
+    info |= {"notes": notes, "empty": empty, "configuration": task.configuration.to_dict()}
+    return Outcomes(tables=common, info=info)

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, run_starts
+from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.images import Images
+from slicewise.core.readers.scores import sigmoid
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.tally import Weights
@@ -19,6 +21,8 @@ from slicewise.core.stats.tally import Weights
 # Gives each metric once per row of weights, NaN where it is undefined.
 Fold = Callable[[Weights], dict[str, Floats]]
 JudgedTables = Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]]
+
+NEARLY = 0.05  # a result this close to the line, in probability or in IoU, is marginal
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,15 @@ class Contents:
     inferences: bool
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Objects:
+    """The things in a dataset's samples, row by row as in its ground truth."""
+
+    table: pd.DataFrame  # `sample`, and the columns that conditions can name
+    counts: Bools  # not a crowd, and not ignored
+    keys: Callable[[], pd.Series]
+
+
 class Scorecard(ABC):
     """Outcomes at one threshold, ready to fold over any samples.
 
@@ -75,7 +88,10 @@ class Scorecard(ABC):
     unit_sample: Ints
     passed: Bools  # per unit
     notes: list[str]
+    unit_object: Ints | None = None  # each unit's row in the ground truth, if units are objects
     judged_ious: tuple[float, ...] = ()
+    pass_iou: float | None = None
+    in_fractions: bool = False  # its boxes are fractions of images of unknown size
 
     @abstractmethod
     def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
@@ -101,22 +117,48 @@ class Scorecard(ABC):
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         """Say what the model made of each unit."""
 
-    def false_alarms_not_in(self, other: "Scorecard") -> pd.DataFrame | None:
-        """List the errors tied to no unit that `other` lacks. None if the task has no such."""
+    @abstractmethod
+    def review(self, units: Ints) -> pd.DataFrame:
+        """Return `result` in words, `score`, any `error`, and `marginal` if it only just fails."""
+
+    def within(self, objects: Bools, admits: Callable[[pd.DataFrame], Bools]) -> "Scorecard":
+        """Score these objects alone. `admits` says which stray outputs count, given their facts."""
+        return self
+
+    def false_alarms(self, other: "Scorecard | None") -> pd.DataFrame | None:
+        """List the errors tied to no unit, `shared` if `other` has them too. None if no such."""
+        return None
+
+    def error_types(self, samples: Ints) -> pd.DataFrame | None:
+        """Return each `type`'s `meaning`, `misses`, `false_alarms` and `cost` in the metric."""
+        return None
+
+    def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame | None:
+        """Return `precision` at each `recall` for each `class`."""
+        return None
+
+    def marks(self, sample: int) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """Return what there is to draw on a sample: its objects, and the model's detections."""
         return None
 
 
 class Task(ABC):
     name: ClassVar[str]
-    metrics: ClassVar[tuple[Metric, ...]]  # all that it can give, the primary one first
+    metrics: tuple[Metric, ...]  # all that it can give, the primary one first
     unit: ClassVar[str]  # what passes or fails
-    pass_rule: ClassVar[str]  # in words
+    pass_rule: str  # in words
     pass_rate_label: ClassVar[str]
     roles: ClassVar[tuple[str, ...]] = ()  # of the columns in a table of inferences
     options: ClassVar[tuple[str, ...]] = ()  # the fields of Upload that it reads
     truth_options: ClassVar[tuple[str, ...]] = ()  # those that it reads for ground truth
     needs: ClassVar[tuple[str, ...]] = ()  # metadata that it may need to read inferences
     precedence: ClassVar[int] = 0  # where two tasks recognise a file, the higher one reads it
+    also_judged_as: ClassVar[tuple[str, ...]] = ()  # other tasks that its datasets serve
+    configurable: ClassVar[tuple[str, ...]] = ()  # the fields of Configuration that it reads
+    usual = Configuration()  # what it takes for those that are left open
+
+    def __init__(self, configuration: Configuration | None = None) -> None:
+        self.configuration = configuration or Configuration(task=self.name)
 
     @abstractmethod
     def recognise(self, source: Source) -> Contents | None:
@@ -132,6 +174,10 @@ class Task(ABC):
     def with_images(self, dataset: Dataset, images: Images, findings: Findings) -> Dataset:
         """Add to a dataset what only its images can tell."""
         return dataset
+
+    def objects_of(self, dataset: Dataset) -> Objects | None:
+        """None where a sample is judged as a whole."""
+        return None
 
     @abstractmethod
     def read_inferences(
@@ -165,6 +211,15 @@ def best_f1_threshold(scores: Floats, hits: Bools, positives: int) -> float | No
     kept = len(scores) - np.searchsorted(np.sort(scores), cuts)
     f1 = (len(hit_scores) - firsts) / (kept + positives)
     return float(cuts[::-1][np.argmax(f1[::-1])])
+
+
+def near_threshold(score: Floats, threshold: float, score_type: str, every: Floats) -> Bools:
+    """A score that is no probability is near within a twentieth of the range of `every`."""
+    if score_type == "logit":
+        score, threshold = sigmoid(score), float(sigmoid(np.array(threshold)))
+    known = every[~np.isnan(every)]
+    span = np.ptp(known) if score_type in ("raw", "distance") and len(known) else 1
+    return np.asarray(np.abs(score - threshold) <= NEARLY * span)
 
 
 def confusion_counts(truth: Ints, predicted: Ints, names: list[str]) -> pd.DataFrame:

@@ -46,12 +46,13 @@ def choose_calibration(
             placeholder="The task's own",
             help="Lower scores are left out.",
         )
-        ious = {f"{iou:g}": f"{iou:g}" for iou in selection.evaluation(selection.candidate).ious}
+        model = selection.evaluation(selection.candidate)
+        ious = {f"{iou:g}": f"{iou:g}" for iou in model.ious}
         settings = CalibrationSettings(
             bins=int(bins or 15),
             binning=binning,
             min_score=min_score,
-            iou=float(_one_of("IoU", "iou", ious)) if ious else None,
+            iou=float(choices.select("IoU", "iou", ious, f"{model.pass_iou:g}")) if ious else None,
             interval=_one_of("Intervals", "interval", _INTERVALS),
             per_class=True,
             average=_one_of("ECE and MCE", "average", _AVERAGES),

@@ -21,18 +21,22 @@ def list_cases(workspace: Workspace, dataset: str) -> None:
         return
     history = st.toggle("Show earlier versions", key="case-history")
     rows = [
-        (case.name, case.version, str(case.condition), _count(workspace, dataset, case.condition))
+        (case.name, case.version, str(case.condition), *_counts(workspace, dataset, case.condition))
         for case in workspace.suites.cases(dataset, history=history)
     ]
-    table = pd.DataFrame(rows, columns=["Test case", "Version", "Condition", "Samples"])
-    show_table(table, "test-cases", columns={"Samples": count_column()})
+    table = pd.DataFrame(rows, columns=["Test case", "Version", "Condition", "Samples", "Objects"])
+    table = table.drop(columns=["Objects"] * bool(table["Objects"].isna().all()))
+    show_table(table, "test-cases", columns=dict.fromkeys(["Samples", "Objects"], count_column()))
 
 
-def _count(workspace: Workspace, dataset: str, condition: Condition) -> int | None:
+def _counts(
+    workspace: Workspace, dataset: str, condition: Condition
+) -> tuple[int | None, int | None]:
+    suites = workspace.suites
     try:
-        return workspace.suites.count(dataset, condition)
+        return suites.count(dataset, condition), suites.count_objects(dataset, condition)
     except SlicewiseError:
-        return None  # a later upload turned its column from numbers into text
+        return None, None  # a later upload turned its column from numbers into text
 
 
 def case_from_conditions(workspace: Workspace, dataset: str) -> None:
@@ -40,12 +44,19 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
     cases = {case.name: case for case in workspace.suites.cases(dataset)}
     edited = cases.get(st.selectbox("Test case", [_NEW, *cases], key=f"{form}-edited", width=420))
     form = f"{form}-{edited and edited.id}"
-    condition = build_condition(metadata, form, edited.condition if edited else None)
+    objects = workspace.datasets.objects(dataset)
+    columns = {name: table[name] for table in (metadata, objects) for name in table.columns}
+    condition = build_condition(columns, form, edited.condition if edited else None)
     if condition is None:
         st.caption("Choose a column and its values to see how many samples match.")
         return
     count = workspace.suites.count(dataset, condition)
-    st.markdown(f"**{count:,} of {len(metadata):,} samples** match: {plain(condition)}")
+    matching = f"**{count:,} of {len(metadata):,} samples**"
+    if (chosen := workspace.suites.count_objects(dataset, condition)) is not None:
+        matching = f"**{chosen:,} of {len(objects):,} objects**, in {counted(count, 'sample')},"
+    st.markdown(f"{matching} match: {plain(condition)}")
+    if chosen is not None:
+        st.caption("Other objects are ignored, and so are the detections that match them.")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = edited.name if edited else _new_name(form, str(condition))
         pressed = st.button("Save as a new version" if edited else "Save test case", type="primary")

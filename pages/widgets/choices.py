@@ -13,14 +13,16 @@ import streamlit as st
 # Changing a choice forgets those that were made in its light.
 _DEPENDENTS = {
     "demo": ["suite", "dataset"],
-    "suite": ["baseline", "candidate", "margin", "group_by"],
+    "suite": ["baseline", "candidate", "margin", "group_by", "configuration", "explore"],
     "baseline": ["baseline_threshold"],
     "candidate": ["candidate_threshold"],
 }
 _MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate")
 _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
+OF_SAMPLES = ("slice", "show", "class", "error", "search", "least", "most")
 _KEYS = {
     "resamples",
+    *OF_SAMPLES,
     *_OF_CALIBRATION,
     *_DEPENDENTS,
     *(key for keys in _DEPENDENTS.values() for key in keys),
@@ -65,12 +67,31 @@ def reset() -> None:
 
 def select(label: str, key: str, options: Mapping[str, str], default: str, **more: Any) -> str:
     """A selectbox over `options`, which maps values to their labels."""
+    return _one_of(st.selectbox, label, key, options, default, **more)
+
+
+def segments(label: str, key: str, options: Mapping[str, str], default: str) -> str:
+    """The same as a row of buttons, whose labels are Markdown."""
+    hidden = {"required": True, "label_visibility": "collapsed"}
+    return _one_of(st.segmented_control, label, key, options, default, **hidden)
+
+
+def text(label: str, key: str, **more: Any) -> str:
+    keep(key, get(key) or None)
+    st.session_state[f"choice-{key}"] = typed = get(key) or ""
+    st.text_input(label, key=f"choice-{key}", on_change=_adopt(key), **more)
+    return typed
+
+
+def _one_of(
+    widget: Any, label: str, key: str, options: Mapping[str, str], default: str, **more: Any
+) -> str:
     if get(key) not in options:
         if get(key) is not None:
             change(key, None)
         keep(key, default if key in _MOVING_DEFAULTS else None)
     st.session_state[f"choice-{key}"] = chosen = _kept().get(key, default)
-    st.selectbox(
+    widget(
         label,
         list(options),
         format_func=options.__getitem__,

@@ -7,13 +7,16 @@ from slicewise.charts.confusion import MOST_CLASSES, confusion_matrix, most_conf
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scope import On
 from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.error_views import show_curves
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
 
 def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
     table = comparison.per_class(on)
-    st.caption("The class that lost most comes first. Changes are in points.")
+    st.caption(
+        "The class that lost most comes first. Old is the baseline, and changes are in points."
+    )
     figures = table.columns[2:]
     columns = {
         "class": st.column_config.TextColumn("Class", pinned=True),
@@ -21,9 +24,12 @@ def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
     }
     for name in figures:
         kind = tables.points_column if name.endswith("change") else tables.percent_column
-        columns[name] = kind(name[0].upper() + name[1:])
+        short = name.replace("baseline ", "old ").replace("candidate ", "new ")
+        short = "Change" if name.endswith("change") else short
+        columns[name] = kind(short[0].upper() + short[1:], name[0].upper() + name[1:])
     shown = pd.concat([table.iloc[:, :2], table[figures] * 100], axis=1)
     tables.show_table(table, "classes", shown=shown, columns=columns)
+    show_curves(selection, comparison, on, table["class"].tolist())
     _show_confusions(
         selection, [comparison.baseline.confusion(on), comparison.candidate.confusion(on)]
     )

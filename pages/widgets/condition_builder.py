@@ -1,6 +1,6 @@
 """Building a condition from rows of column, test and values."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 import streamlit as st
@@ -11,6 +11,7 @@ from slicewise.core.conditions import (
     AnyOf,
     Between,
     Condition,
+    Listed,
     OneOf,
     Value,
     plain_value,
@@ -22,7 +23,9 @@ _MOST_VALUES_LISTED = 1000
 _MOST_NUMBERS_AS_VALUES = 12
 
 
-def build_condition(metadata: pd.DataFrame, key: str, start: Condition | None) -> Condition | None:
+def build_condition(
+    columns: Mapping[str, pd.Series], key: str, start: Condition | None
+) -> Condition | None:
     """Return None while a row is unfinished."""
     parts = list(start.parts) if isinstance(start, AllOf | AnyOf) else [start]
     rows: dict[int, Condition | None] = st.session_state.setdefault(
@@ -31,11 +34,11 @@ def build_condition(metadata: pd.DataFrame, key: str, start: Condition | None) -
     built: list[Condition | None] = []
     for position, (number, earlier) in enumerate(list(rows.items())):
         *cells, last = st.columns([3, 2.2, 5, 0.6], vertical_alignment="bottom")
-        if isinstance(earlier, AllOf | AnyOf):
-            cells[2].text(str(earlier))  # nested from Python; it can be kept or removed
+        if isinstance(earlier, AllOf | AnyOf | Listed):
+            cells[2].text(str(earlier))  # made elsewhere; it can be kept or removed
             built.append(earlier)
         else:
-            built.append(_row(metadata, cells, f"{key}-{number}", earlier, position + 1))
+            built.append(_row(columns, cells, f"{key}-{number}", earlier, position + 1))
         last.button(
             "",
             icon=":material/close:",
@@ -66,13 +69,13 @@ def build_condition(metadata: pd.DataFrame, key: str, start: Condition | None) -
 
 
 def _row(
-    metadata: pd.DataFrame,
+    columns: Mapping[str, pd.Series],
     cells: list[DeltaGenerator],
     key: str,
     earlier: OneOf | Between | None,
     position: int,
 ) -> Condition | None:
-    names = list(metadata.columns)
+    names = list(columns)
     known = earlier is not None and earlier.column in names
     column = cells[0].selectbox(
         f"Column {position}",
@@ -82,7 +85,7 @@ def _row(
     )
     if column is None:
         return None
-    values, key = metadata[column], f"{key}-{column}"
+    values, key = columns[column], f"{key}-{column}"
     earlier = earlier if earlier and earlier.column == column else None
     tests, usual = [_IS, _IS_NOT], _IS
     if pd.api.types.is_numeric_dtype(values):
@@ -121,7 +124,8 @@ def _range(values: pd.Series, column: str, key: str, earlier: Between | None) ->
 
 
 def _values(values: pd.Series, key: str, earlier: Sequence[Value], position: int) -> list[Value]:
-    common = values.value_counts(dropna=False).head(_MOST_VALUES_LISTED).sort_index()
+    counts = values.value_counts(dropna=False)
+    common = counts[counts > 0].head(_MOST_VALUES_LISTED).sort_index()
     listed = {value_text(v): v for v in [*map(plain_value, common.index), *earlier]}
     chosen = st.multiselect(
         f"Values {position}",

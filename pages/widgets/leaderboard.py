@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from slicewise.core.tasks import task_named
+from slicewise.core.tasks import task_for
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.selection import choose_suite
+from slicewise.pages.widgets.selection import choose_configuration, choose_suite
 from slicewise.workspace import Workspace
 
 
@@ -17,9 +17,11 @@ def show_leaderboard(workspace: Workspace, dataset: str) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         with st.container(width=420):
             suite = choose_suite(workspace, runs)
+        newest_first = [run for run in runs[::-1] if run.suite_id == suite.id]
+        configuration = choose_configuration([c for r in newest_first for c in r.configurations])
         link("compare", "Compare two runs")
-    board = workspace.runs.leaderboard(suite)
-    task = task_named(workspace.datasets.get(suite.dataset).task)
+    board = workspace.runs.leaderboard(suite, configuration)
+    task = task_for(configuration)
     archived = board["model"].isin(
         [m.name for m in workspace.models.all(archived=True) if m.archived]
     )

@@ -6,10 +6,12 @@ from typing import NoReturn
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
+from slicewise.pages.widgets import choices
+
 SECTIONS = {
     "": ["home"],
     "Set up": ["models", "data", "suites", "runs"],
-    "Results": ["compare", "slices", "calibration"],
+    "Results": ["compare", "slices", "calibration", "samples"],
 }
 _ICONS = {
     "home": "home",
@@ -20,6 +22,7 @@ _ICONS = {
     "compare": "compare_arrows",
     "slices": "splitscreen",
     "calibration": "show_chart",
+    "samples": "photo_library",
 }
 
 
@@ -34,6 +37,19 @@ def page(name: str) -> StreamlitPage:
 
 def link(name: str, label: str) -> None:
     st.page_link(page(name), label=label, icon=":material/arrow_forward:", icon_position="right")
+
+
+def samples_button(label: str, *, primary: bool = False, **filters: str | None) -> None:
+    """Open the Samples screen with these filters and no others."""
+    if st.button(
+        label,
+        f"samples-{label}",
+        type="primary" if primary else "tertiary",
+        icon=":material/photo_library:",
+    ):
+        for key in choices.OF_SAMPLES:
+            choices.keep(key, filters.get(key))
+        st.switch_page(page("samples"))
 
 
 def stop_empty(message: str, name: str, label: str) -> NoReturn:

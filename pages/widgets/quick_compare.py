@@ -5,6 +5,7 @@ from pathlib import PurePath
 
 import streamlit as st
 
+from slicewise.core.data import OBJECT
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.sorting import Role, guess_roles, oldest_first, uploads_in
@@ -110,7 +111,7 @@ def _offer_comparison(
         slice_by = st.multiselect(
             "Slice by",
             list(columns),
-            [name for name in few if name not in _BOOKKEEPING][:4],
+            [name for name in few if name not in _BOOKKEEPING and not name.startswith(OBJECT)][:4],
             key=f"{form}-slice-by-{list(columns)}",
             placeholder="Add metadata to see where it got worse" if not columns else "No slices",
         )

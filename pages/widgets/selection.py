@@ -1,5 +1,6 @@
 """The bar above every results screen: suite, baseline, candidate and settings."""
 
+import hashlib
 from dataclasses import dataclass, replace
 
 import streamlit as st
@@ -8,9 +9,10 @@ from slicewise.charts.style import model_colour
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.wording import amount, threshold_text
+from slicewise.core.configuration import Configuration
 from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.core.settings import LEAST_RESAMPLES, MOST_RESAMPLES, Settings
-from slicewise.core.tasks import task_named
+from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import stop_empty
@@ -29,10 +31,11 @@ class Selection:
     baseline: RunRecord | None
     candidate: RunRecord
     settings: Settings
+    configuration: Configuration
 
     @property
     def task(self) -> Task:
-        return task_named(self.candidate.task)
+        return task_for(self.configuration)
 
     @property
     def chosen(self) -> list[RunRecord]:
@@ -46,7 +49,9 @@ class Selection:
 
     def comparison(self) -> Comparison:
         assert self.baseline is not None
-        return self.workspace.compare(self.baseline, self.candidate, settings=self.settings)
+        return self.workspace.compare(
+            self.baseline, self.candidate, settings=self.settings, configuration=self.configuration
+        )
 
     def evaluation(self, run: RunRecord) -> Evaluation:
         settings = self.settings
@@ -54,7 +59,7 @@ class Selection:
         if self.baseline is not None:
             own.setdefault(self.baseline.id, settings.baseline_threshold)
         alone = Settings(group_by=settings.group_by, threshold=own.get(run.id))
-        return self.workspace.evaluate(run, settings=alone)
+        return self.workspace.evaluate(run, settings=alone, configuration=self.configuration)
 
 
 def run_name(run: RunRecord, among: list[RunRecord]) -> str:
@@ -76,6 +81,17 @@ def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
     suites = {str(s.id): s for s in reversed(workspace.suites.all(history=True)) if s.id in used}
     labels = {key: f"{s.name} v{s.version} · {s.dataset}" for key, s in suites.items()}
     return suites[choices.select("Suite", "suite", labels, str(runs[-1].suite_id))]
+
+
+def choose_configuration(offered: list[Configuration]) -> Configuration:
+    """Ask only if there is a choice. The first is the default."""
+    keys = {hashlib.sha256(repr(each).encode()).hexdigest()[:8]: each for each in offered}
+    if len(keys) == 1:
+        return offered[0]
+    labels = {key: str(each) for key, each in keys.items()}
+    return keys[
+        choices.select("Configuration", "configuration", labels, next(iter(keys)), width=420)
+    ]
 
 
 def choose_runs(workspace: Workspace) -> Selection:
@@ -103,6 +119,7 @@ def choose_runs(workspace: Workspace) -> Selection:
             baseline=baseline,
             candidate=candidate,
             settings=suite.settings,
+            configuration=choose_configuration(list(candidate.configurations)),
         )
         with last, st.popover("Advanced", width="stretch"):
             selection = replace(selection, settings=_settings(selection))
@@ -171,6 +188,7 @@ def _settings_in_words(selection: Selection) -> str:
         models = [selection.comparison().baseline, selection.comparison().candidate]
     facts = [
         f"{models[-1].samples:,} samples",
+        *([str(selection.configuration)] if selection.task.configurable else []),
         f"margin {amount(settings.margin, selection.task.metrics[0])}",
         *([f"grouped by {settings.group_by}"] if settings.group_by else []),
         *(

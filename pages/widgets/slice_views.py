@@ -9,9 +9,12 @@ from slicewise.core.analysis.wording import amount, interval_text, signed_text, 
 from slicewise.core.records import RunRecord
 from slicewise.core.tasks.base import Metric
 from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.text import plain
 
 _MOST_DRAWN = 20
+_MOST_LINKED = 3
 _SMALL_SLICE = 1000
 _RATE = Metric("rate", "", "")
 
@@ -20,11 +23,15 @@ def draw_changes(selection: Selection, slices: pd.DataFrame, most: int = _MOST_D
     drawn = slices.head(most)
     st.altair_chart(change_by_slice(drawn, selection.task.metrics[0], selection.settings.margin))
     _say_if_cut(drawn, slices)
+    with st.container(horizontal=True):
+        for name in slices["slice"][slices["status"] == "worse"].head(_MOST_LINKED):
+            samples_button(f"See what broke in {plain(name)}", slice=name, show="Broken")
 
 
 def show_changes(selection: Selection, slices: pd.DataFrame) -> None:
     metric = selection.task.metrics[0]
     margin = amount(selection.settings.margin, metric)
+    unit = f"{selection.task.unit.capitalize()}s"
     draw_changes(selection, slices)
     rows = [
         {
@@ -35,21 +42,20 @@ def show_changes(selection: Selection, slices: pd.DataFrame) -> None:
             "candidate": value_text(row["candidate"], metric),
             "Change": signed_text(row["change"], metric),
             "95% interval": interval_text(row["low"], row["high"], metric),
+            **({} if unit == "Samples" else {unit: row["units"]}),
             "Broken": row["broken"],
             "Fixed": row["fixed"],
-            "To settle": ""
-            if pd.isna(row["more_samples"])
-            else f"about {row['more_samples']:,} more",
+            "To settle": "" if pd.isna(row["more_samples"]) else f"{row['more_samples']:,} more",
         }
         for row in slices.to_dict("records")
     ]
     old, new = (selection.name(run) for run in selection.chosen)
-    columns = dict.fromkeys(["Samples", "Broken", "Fixed"], tables.count_column()) | {
+    columns = dict.fromkeys(["Samples", unit, "Broken", "Fixed"], tables.count_column()) | {
         "baseline": tables.figure_column(old, f"The baseline's {metric.in_sentence}"),
         "candidate": tables.figure_column(new, f"The candidate's {metric.in_sentence}"),
         "Change": tables.figure_column(),
         "95% interval": tables.figure_column(),
-        "To settle": tables.figure_column(help="Samples that would probably decide it"),
+        "To settle": tables.figure_column(help="About how many samples would decide it"),
     }
     shown = pd.DataFrame(rows).drop(
         columns=["To settle"] * bool(slices["more_samples"].isna().all())

@@ -27,6 +27,7 @@ def list_suites(workspace: Workspace, dataset: str) -> None:
                 f"{case.name} (v{case.version}{', required' * (case.name in suite.required)})"
                 for case in suite.cases
             ),
+            "Must pass": "; ".join(case.name for case in suite.must_pass),
         }
         for suite in workspace.suites.all(dataset, history=history)
     ]
@@ -59,6 +60,14 @@ def edit_suite(workspace: Workspace, dataset: str) -> None:
             help="Any test case that is shown to be worse fails the candidate. A required one "
             "must also be shown to be no worse.",
         )
+    must_pass = st.multiselect(
+        "Must pass",
+        [case.name for case in workspace.suites.cases(dataset)],
+        [case.name for case in edited.must_pass] if edited else [],
+        key=f"{form}-must-pass",
+        placeholder="None",
+        help="One mistake in any of these test cases fails the candidate.",
+    )
     settings, columns = edited or Settings(), list(workspace.datasets.metadata(dataset).columns)
     left, right = st.columns(2)
     margin = left.number_input(
@@ -87,7 +96,13 @@ def edit_suite(workspace: Workspace, dataset: str) -> None:
         if edited is None and name.strip() in suites:
             raise SlicewiseError(f"There is a suite {quoted(name)}. Choose it above to edit it.")
         saved = workspace.suites.save(
-            dataset, name, cases, required=required, margin=margin, group_by=group_by
+            dataset,
+            name,
+            cases,
+            required=required,
+            must_pass=must_pass,
+            margin=margin,
+            group_by=group_by,
         )
         clear_form("suite")
         if edited and saved.id == edited.id:

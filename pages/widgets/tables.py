@@ -1,7 +1,6 @@
 """Tables, each with its CSV download."""
 
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -41,18 +40,22 @@ def show_table(
         height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
     )
     with place.container(horizontal=True, vertical_alignment="center"):
-        st.download_button(
-            "Download CSV",
-            partial(to_csv, table),
-            f"{name}.csv",
-            "text/csv",
-            key=f"download-{name}",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
+        offer_download(lambda: table, name)
         if len(table) > len(shown):
             st.caption(f"The first {len(shown):,} of {len(table):,} rows. The download has all.")
+
+
+def offer_download(table: Callable[[], pd.DataFrame], name: str) -> None:
+    st.download_button(
+        "Download CSV",
+        lambda: to_csv(table()),
+        f"{name}.csv",
+        "text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
 
 
 def _with_status(table: pd.DataFrame, column: str) -> Any:

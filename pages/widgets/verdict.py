@@ -6,6 +6,8 @@ import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.wording import signed_text, value_text
+from slicewise.core.phrases import WARNING
+from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
@@ -23,11 +25,26 @@ def show_verdict(selection: Selection, comparison: Comparison) -> None:
         ),
     }[verdict.outcome]
     alert(f"#### :material/{icon}: {headline}\n{plain(verdict.reason)}")
+    for note in comparison.notes:
+        if note.startswith(WARNING):
+            st.warning(plain(note.removeprefix(WARNING)), icon=":material/warning:")
     if comparison.missing:
         st.warning(
             f"{comparison.missing:,} of the suite's samples lack an inference from one model or "
             "both, and are left out. Notes has examples."
         )
+
+
+def link_to_samples(comparison: Comparison) -> None:
+    """The ways from the verdict and its counts to what is behind them."""
+    failed, slices = comparison.must_pass.query("candidate > 0"), comparison.slices
+    with st.container(horizontal=True, gap="medium"):
+        for name in [*failed["case"], *slices["slice"][slices["status"] == "worse"]][:1]:
+            samples_button(f"See what went wrong in {plain(name)}", slice=name)
+        samples_button("See all that broke", show="Broken")
+        samples_button("See what was fixed", show="Fixed")
+        if comparison.new_false_alarms() is not None:
+            samples_button("See the new false alarms", show="New false alarms")
 
 
 def show_headline_figures(selection: Selection, comparison: Comparison) -> None:

@@ -12,10 +12,12 @@ if (Path(__file__).parent / "core").is_file():
     __path__.append(str(Path(__file__).parents[2]))
 
 if TYPE_CHECKING:
+    from slicewise.background import BackgroundEvaluator
     from slicewise.core.analysis.calibration import Calibration
     from slicewise.core.analysis.comparison import Comparison
     from slicewise.core.analysis.evaluation import Evaluation
-    from slicewise.core.conditions import AllOf, AnyOf, Between, OneOf
+    from slicewise.core.conditions import AllOf, AnyOf, Between, Listed, OneOf
+    from slicewise.core.configuration import Configuration
     from slicewise.core.errors import InputError, SlicewiseError
     from slicewise.core.intake.check import ImportCheck
     from slicewise.core.readers.source import Source
@@ -26,13 +28,16 @@ if TYPE_CHECKING:
 __all__ = [
     "AllOf",
     "AnyOf",
+    "BackgroundEvaluator",
     "Between",
     "Calibration",
     "CalibrationSettings",
     "Comparison",
+    "Configuration",
     "Evaluation",
     "ImportCheck",
     "InputError",
+    "Listed",
     "OneOf",
     "Settings",
     "SlicewiseError",
@@ -43,10 +48,12 @@ __all__ = [
 
 # Imported on first use, so that `slicewise --help` does not wait for pandas.
 _HOMES = {
+    "background": ["BackgroundEvaluator"],
     "core.analysis.calibration": ["Calibration"],
     "core.analysis.comparison": ["Comparison"],
     "core.analysis.evaluation": ["Evaluation"],
-    "core.conditions": ["AllOf", "AnyOf", "Between", "OneOf"],
+    "core.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf"],
+    "core.configuration": ["Configuration"],
     "core.errors": ["InputError", "SlicewiseError"],
     "core.intake.check": ["ImportCheck"],
     "core.readers.source": ["Source"],

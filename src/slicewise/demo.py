@@ -1,20 +1,22 @@
-"""The demo: three digit classifiers under five conditions."""
+"""The demo: two detectors on synthetic street scenes, and three classifiers on real digits."""
 
 import json
+from pathlib import Path
+from typing import Any
 
-from slicewise.sample_data import DIGITS
+from slicewise.core.conditions import AllOf, Condition, OneOf
+from slicewise.sample_data import DIGITS, STREETS
 from slicewise.workspace import Workspace
 
-DATASET = "Handwritten digits"
-SUITE = "Scanning conditions"
 STORY = """
-Three models read handwritten digits that are clean, blurred, noisy, tilted or faded. The newest,
-**digits-v3**, learnt from damaged digits and is clearly the most accurate. It also dropped the
-contrast step that the others have. May it replace **digits-v2**?
+Two detectors look for cars, cyclists and pedestrians in **synthetic street scenes**, drawn by
+Slicewise's own code. The newer, **detector-v2**, sees farther and has the higher AP. May it replace
+**detector-v1**? Both were really trained, and ran on these pixels.
 
-The digits are by E. Alpaydin and C. Kaynak, from the UCI repository. The models were really
-trained, and these are their real outputs.
+The suite *Scanning conditions* tells a like story of three classifiers, on the handwritten digits
+of E. Alpaydin and C. Kaynak from the UCI repository.
 """
+_TIMES = {"day": "by day", "dusk": "at dusk", "night": "at night"}
 _MARKER = "demo-is-filled"
 
 
@@ -22,7 +24,8 @@ def filled_demo(beside: Workspace) -> Workspace:
     """Return the demo's workspace, which is a folder inside the user's, filling it if need be."""
     demo = Workspace(beside.path / "demo")
     if not (is_demo(demo) and demo.exists):
-        _fill(demo)
+        _add_digits(demo)
+        _add_streets(demo)  # the app opens on the newest run
         # Last, so that a fill that was cut short is taken up again. Each step can be repeated.
         (demo.path / _MARKER).touch()
     return demo
@@ -32,25 +35,45 @@ def is_demo(workspace: Workspace) -> bool:
     return (workspace.path / _MARKER).exists()
 
 
-def _fill(demo: Workspace) -> None:
-    models = json.loads((DIGITS / "models.json").read_text(encoding="utf-8"))
-    check = demo.check(
-        truth=DIGITS / "truth.csv",
-        metadata=DIGITS / "metadata.csv",
-        inferences={model["name"]: DIGITS / model["file"] for model in models},
-    )
-    demo.datasets.store(check, DATASET)
-    for model in models:
-        demo.models.edit(
-            model["name"], description=model["description"], metadata=model["metadata"]
-        )
-
-    cases = demo.suites.save_cases_by(DATASET, "condition")
-    # Each digit is there once under each condition, and a hard one fails under several.
-    everything = demo.suites.save(DATASET, "All samples", [], group_by="original")
-    conditions = demo.suites.save(
-        DATASET, SUITE, [case.name for case in cases], group_by="original"
-    )
-    for suite in (everything, conditions):
+def _add_digits(demo: Workspace) -> None:
+    dataset = "Handwritten digits"
+    files = {"truth": DIGITS / "truth.csv", "metadata": DIGITS / "metadata.csv"}
+    models = _store(demo, dataset, DIGITS, **files)
+    cases = [case.name for case in demo.suites.save_cases_by(dataset, "condition")]
+    for name, held in (("All samples", []), ("Scanning conditions", cases)):
+        # Each digit is there once under each condition, and a hard one fails under several.
+        suite = demo.suites.save(dataset, name, held, group_by="original")
         for model in models:
-            demo.runs.run(model["name"], suite)
+            demo.runs.run(model, suite)
+
+
+def _add_streets(demo: Workspace) -> None:
+    dataset = "Synthetic streets"
+    models = _store(demo, dataset, STREETS, truth=STREETS / "truth.json", images=STREETS / "images")
+    near = [OneOf("object.class", ["pedestrian"]), OneOf("object.distance", ["near"])]
+    conditions: dict[str, Condition] = {
+        **{each.capitalize(): OneOf("time_of_day", [each]) for each in _TIMES},
+        **{each.capitalize(): OneOf("weather", [each]) for each in ("rain", "fog")},
+        "Far objects": OneOf("object.distance", ["far"]),
+        "Cyclists": OneOf("object.class", ["cyclist"]),
+        **{
+            f"Near pedestrians {words}": AllOf([*near, OneOf("time_of_day", [time])])
+            for time, words in _TIMES.items()
+        },
+    }
+    for name, condition in conditions.items():
+        demo.suites.save_case(dataset, name, condition)
+    for name, held in (("All samples", []), ("Road safety", list(conditions))):
+        suite = demo.suites.save(dataset, name, held)
+        for model in models:
+            demo.runs.run(model, suite)
+
+
+def _store(demo: Workspace, dataset: str, folder: Path, **files: Any) -> list[str]:
+    """Store a folder's dataset and the models that it describes, and return their names."""
+    models = json.loads((folder / "models.json").read_text(encoding="utf-8"))
+    inferences = {model["name"]: folder / model["file"] for model in models}
+    demo.datasets.store(demo.check(**files, inferences=inferences), dataset)
+    for each in models:
+        demo.models.edit(each["name"], description=each["description"], metadata=each["metadata"])
+    return list(inferences)

@@ -23,6 +23,12 @@ def test_the_demo_opens_filled_and_a_link_keeps_the_choice(browser, workspace):
     with server(workspace.path, "demo") as url:
         app = App(browser, url)
         app.press("See the verdict", "link")
+        app.sees("Fail: detector-v2 may not replace detector-v1")
+        app.press("See what went wrong in Near pedestrians at night")
+        app.sees("detector-v2: missed")
+        assert "hide_image" not in app.main.inner_text()
+        app.go("Compare")
+        app.choose("Suite", "Scanning conditions v1 · Handwritten digits")
         app.sees("Fail: digits-v3 may not replace digits-v2")
         app.choose("Baseline", "digits-v1")
         app.go("Slices")

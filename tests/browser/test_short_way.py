@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+from playwright.sync_api import expect
 
 from making import answers, flipping, source
 from scenes import coco_metrics, pycocotools, random_results, random_truth
@@ -75,7 +76,13 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
     app.tab("Classes")
     app.go("Slices")
     assert app.table("Slice")[0]["Slice"] == f"site = {IMAGE}"
-    for screen in ("Calibration", "Runs", "Suites", "Data", "Models", "Home"):
+    app.press("See its samples")
+    app.sees(f"site: {IMAGE}")
+    app.press("Look closer")
+    expect(app.dialog).to_contain_text(f"Baseline: {IMAGE}")
+    assert app.dialog.locator("img, b").count() == 0
+    app.page.keyboard.press("Escape")
+    for screen in ("Samples", "Calibration", "Runs", "Suites", "Data", "Models", "Home"):
         app.go(screen)
         assert app.main.locator("img, b, .katex, a[href*='a.test'], a[href*=':9/']").count() == 0
     app.sees(f"The latest run is {TAG} on All samples, {TAG}.")

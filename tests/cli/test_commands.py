@@ -18,6 +18,7 @@ from scenes import (
     random_truth,
     twelve,
 )
+from shapes import with_keypoints, with_masks
 
 NINE_COLUMNS = "bin_id score_lo score_hi mean_score accuracy count gap ci_lo ci_hi"
 
@@ -169,7 +170,7 @@ def test_parts_corrections_and_remembered_columns(slicewise, tmp_path):
     slicewise("evaluate", "one", "--truth", "truth", *save, "m")
     hint = slicewise("evaluate", "two", "--dataset", "d", code=2)
     assert hint.strip().endswith("was last stored with: --column prediction=says")
-    slicewise("evaluate", "two", *save, "m")
+    assert slicewise("evaluate", "two", *save, "m")["samples"] == 2
     correction = ["evaluate", "two", "--truth", "fixed", *save, "other"]
     assert "Confirm that it is a correction (--replace)" in slicewise(*correction, code=2)
     assert [run["model"] for run in slicewise(*correction, "--replace")["rescored"]] == ["m"]
@@ -179,3 +180,50 @@ def test_parts_corrections_and_remembered_columns(slicewise, tmp_path):
         (2, 0.5),
         (2, 1),
     ]
+
+
+def test_several_configurations_and_slices_of_objects(slicewise, tmp_path):
+    rng = np.random.default_rng(0)
+    truth = random_truth(rng)
+    truth, results = with_masks(rng, truth, random_results(rng, truth))
+    on_disk(tmp_path, {"gt": json.dumps(truth), "dt": json.dumps(results)})
+    options = [
+        "--truth",
+        "gt",
+        "--slice-by",
+        "object.class",
+        "--caps",
+        "1,5,100",
+        "--error-types",
+        "--save",
+    ]
+    options += ["--also", "task=detection sizes=a=:900, b=900:", "--also", "task=boundary ious=0.3"]
+    result = slicewise("evaluate", "dt", *options, "--json")
+    boxes, boundary = result["also"]
+    assert result["metrics"]["AP"] == pytest.approx(
+        pycocotools(truth, results, kind="segm").stats[0]
+    )
+    assert boxes["metrics"]["AP"] == pytest.approx(pycocotools(truth, results).stats[0])
+    assert {"AP_a", "AP_b", "AR5"} < boxes["metrics"].keys() and "AP30" in boundary["metrics"]
+    assert result["slices"][0]["where"] == {"object.class": "class 1"}
+    assert (
+        sum(row["false_alarms"] for row in boxes["error_types"]) == boxes["metrics"]["false_alarms"]
+    )
+    (run,) = slicewise("runs", "--json")
+    assert [c["metrics"] for c in run["configurations"]] == [
+        each["metrics"] for each in (result, boxes, boundary)
+    ]
+    shown = slicewise("compare", "dt", "dt", *options[:-5], "--also", "task=boundary", "--gate")
+    assert shown.count("PASS") == 2 and "Candidate cost in AP" in shown
+    assert "has no '='" in slicewise("evaluate", "dt", "--truth", "gt", "--also", "boxes", code=2)
+
+
+def test_sigmas_from_a_file(slicewise, tmp_path):
+    rng = np.random.default_rng(0)
+    truth = random_truth(rng)
+    truth, results = with_keypoints(rng, truth, random_results(rng, truth), count=2)
+    on_disk(tmp_path, {"gt": json.dumps(truth), "dt": json.dumps(results), "s": "[0.05,\n0.1]"})
+    assert "--sigmas" in slicewise("evaluate", "dt", "--truth", "gt", code=2)
+    result = slicewise("evaluate", "dt", "--truth", "gt", "--sigmas", "s", "--json")
+    expected = pycocotools(truth, results, kind="keypoints", kpt_oks_sigmas=np.array([0.05, 0.1]))
+    assert result["metrics"]["AP"] == pytest.approx(expected.stats[0])

@@ -3,6 +3,8 @@
 import json
 
 import pytest
+from pycocotools import mask as coco
+from vernier.instance import Boundary, Evaluator
 
 from making import compare, evaluate, refusal
 from scenes import twelve
@@ -147,6 +149,49 @@ def test_coco_val2014_boxes(data):
         folder / "instances_val2014_100.json",
     )
     assert_detector(evaluate(results, truth=truth), expected_in(folder)["bbox"])
+
+
+@pytest.mark.parametrize(
+    ("name", "truth", "results", "kind", "task"),
+    [
+        (
+            "coco-val2014-100",
+            "instances_val2014_100",
+            "instances_val2014_fakesegm100_results",
+            "segm",
+            None,
+        ),
+        ("balloon-masks", "balloon_val_coco_format", "coco_instances_results", "segm", None),
+        ("balloon-masks", "balloon_val_coco_format", "coco_instances_results", "bbox", "detection"),
+        ("coco-keypoints-4", "example_coco_val", "example_coco_preds", "keypoints", None),
+        ("coco-keypoints-4", "example_coco_val", "test_coco_det_AP_H_56", "bbox", None),
+    ],
+)
+def test_masks_and_keypoints(data, name, truth, results, kind, task):
+    folder = data / name
+    evaluation = evaluate(folder / f"{results}.json", truth=folder / f"{truth}.json", task=task)
+    expected, calibration = expected_in(folder)[kind], evaluation.calibration()
+    stats = {key: evaluation.values[key] for key in expected["stats"]}
+    assert stats == pytest.approx(expected["stats"], abs=1e-9)
+    by_class = evaluation.per_class().set_index("class")["AP"].dropna().to_dict()
+    assert by_class == pytest.approx(expected["per_class_AP"], abs=1e-9)
+    theirs = [expected["vernier_calibration"][key] for key in ("ece", "mce", "n_detections")]
+    assert [calibration.ece, calibration.mce, calibration.count] == pytest.approx(theirs, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "truth", "results"),
+    [
+        ("coco-val2014-100", "instances_val2014_100", "instances_val2014_fakesegm100_results"),
+        ("balloon-masks", "balloon_val_coco_format", "coco_instances_results"),
+    ],
+)
+def test_boundaries_of_real_masks_agree_with_vernier(data, name, truth, results):
+    truth, results = (json.loads((data / name / f"{n}.json").read_text()) for n in (truth, results))
+    results = [{"bbox": coco.toBbox(each["segmentation"]).tolist()} | each for each in results]
+    theirs = Evaluator(iou=Boundary()).evaluate(*(json.dumps(e).encode() for e in (truth, results)))
+    ours = twelve(evaluate(results, truth=truth, task="boundary").values)
+    assert list(ours.values()) == pytest.approx(list(theirs.stats), abs=1e-9)
 
 
 VOC_TRUTHS = [

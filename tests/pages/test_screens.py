@@ -22,12 +22,14 @@ def opened(screen, **query):
 
 def fill(workspace, task, models):
     example = EXAMPLES[task]()
-    workspace.datasets.store(check(example.baseline, example.candidate, truth=example.truth), "d")
+    workspace.datasets.store(check(example.baseline, example.candidate, **example.files), "d")
     for model in models:
         workspace.runs.run(model, workspace.suites.get("d"), slice_by=["side"])
 
 
-@pytest.mark.parametrize("screen", ["suites", "runs", "compare", "slices", "calibration"])
+@pytest.mark.parametrize(
+    "screen", ["suites", "runs", "compare", "slices", "calibration", "samples"]
+)
 def test_an_empty_screen_says_what_to_do_next(screen):
     app = opened(screen)
     assert "yet" in app.info[0].value and app.get("page_link")
@@ -40,7 +42,7 @@ def test_every_screen_draws_for_every_task(workspace, task, models):
     for screen in SCREENS:
         app = opened(screen, resamples="20")
         assert not [error for error in app.error if "Fail" not in error.value]
-        assert app.dataframe or screen in ("home", "suites") or app.info
+        assert app.dataframe or screen in ("home", "suites", "samples") or app.info
 
 
 def test_a_link_to_runs_that_are_gone_falls_back_on_the_newest(workspace):

@@ -5,13 +5,23 @@ from slicewise import demo
 from slicewise.sample_data import DIGITS, make_digits
 
 
-def test_the_newest_model_is_better_on_average_and_worse_on_one_condition(workspace):
+def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace):
     filled = demo.filled_demo(workspace)
-    comparison = filled.compare(*filled.runs.all()[-2:])
-    worse = comparison.slices.query("status == 'worse'")["slice"].tolist()
-    assert comparison.candidate.model == "digits-v3" and comparison.change.low > 0
-    assert (comparison.verdict.outcome, worse) == ("fail", ["condition = faded"])
-    assert demo.filled_demo(workspace).runs.all() == filled.runs.all()
+    runs = filled.runs.all()
+    for dataset, newest, weakness in (
+        ("Handwritten digits", "digits-v3", "condition = faded"),
+        ("Synthetic streets", "detector-v2", "Near pedestrians at night"),
+    ):
+        comparison = filled.compare(*[run for run in runs if run.dataset == dataset][-2:])
+        worse = comparison.slices.query("status == 'worse'")["slice"].tolist()
+        assert comparison.candidate.model == newest and comparison.change.low > 0
+        assert (comparison.verdict.outcome, worse) == ("fail", [weakness])
+    assert runs[-1].model == "detector-v2" and demo.filled_demo(workspace).runs.all() == runs
+
+
+def test_the_sample_data_is_under_10_megabytes():
+    files = [path for path in DIGITS.parent.rglob("*") if "__pycache__" not in path.parts]
+    assert sum(path.stat().st_size for path in files) < 10**7
 
 
 def test_the_script_makes_the_committed_files(tmp_path):

@@ -81,6 +81,7 @@ class App:
         self.requested = []
         self.page.on("request", lambda request: self.requested.append(request.url))
         self.main = self.page.get_by_test_id("stMain")
+        self.dialog = self.page.get_by_test_id("stDialog")
         self.visit(url)
 
     def visit(self, url):

@@ -1,11 +1,13 @@
 """One example for each task: ground truth, two models, and a metadata column `side`."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from scenes import random_results, random_truth
+from shapes import with_keypoints, with_masks
 
 
 @dataclass
@@ -15,6 +17,11 @@ class Example:
     candidate: list
     sample_key: str  # the field of an inference that names its sample
     only: object  # keeps the ground truth of some sample ids
+    task: str | None = None  # if it cannot be guessed
+
+    @property
+    def files(self):
+        return {"truth": self.truth, "task": self.task}
 
     def of(self, model, ids):
         return [record for record in model if str(record[self.sample_key]) in ids]
@@ -34,9 +41,10 @@ def classification():
     return Example(truth, model(), model(), "id", lambda kept: truth[truth["id"].isin(kept)])
 
 
-def detection():
+def detection(shaped=lambda rng, truth, *models: (truth, *models), task=None):
     rng = np.random.default_rng(0)
     truth = random_truth(rng, images=60)
+    truth, *models = shaped(rng, truth, *(random_results(rng, truth, ties=False) for _ in range(2)))
 
     def only(kept):
         return truth | {
@@ -44,8 +52,13 @@ def detection():
             "annotations": [each for each in truth["annotations"] if str(each["image_id"]) in kept],
         }
 
-    models = (random_results(rng, truth, ties=False) for _ in range(2))
-    return Example(truth, *models, "image_id", only)
+    return Example(truth, *models, "image_id", only, task)
 
 
-EXAMPLES = {"classification": classification, "detection": detection}
+EXAMPLES = {
+    "classification": classification,
+    "detection": detection,
+    "segmentation": partial(detection, with_masks),
+    "boundary": partial(detection, with_masks, "boundary"),
+    "keypoints": partial(detection, with_keypoints),
+}

@@ -14,11 +14,13 @@ import time
 import traceback
 import warnings
 
+import numpy as np
 import pandas as pd
 
 from labelled import as_images, as_rows, as_voc, as_yolo
 from making import check, source, zipped
 from scenes import plain_scene
+from shapes import with_keypoints, with_masks
 from slicewise import SlicewiseError, Workspace
 from slicewise.charts.pictures import pictures
 from slicewise.core.intake.sorting import guess_roles, uploads_in
@@ -66,6 +68,11 @@ def cases():
     yield {"model": cvat, "truth": cvat}
     yield {"model": json.dumps(results), "truth": coco}
     yield {"model": pd.DataFrame(results).to_csv(), "truth": coco}
+    rng = np.random.default_rng(0)
+    described = truth | {"annotations": [each | {"attributes": {"far": 1}} for each in objects]}
+    for shaped in (with_masks, with_keypoints) * 4:
+        labels, model = shaped(rng, described, results[:6])
+        yield {"model": json.dumps(model), "truth": json.dumps(labels)}
     truths = [coco, as_yolo(truth, objects, names="data.yaml"), as_voc(truth, objects)]
     models = [json.dumps(truth | {"annotations": results}), as_yolo(truth, results)]
     models += [as_voc(truth, results), as_rows(truth, results).to_csv()]

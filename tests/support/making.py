@@ -44,8 +44,10 @@ def check(*models, truth=None, metadata=None, images=None, task=None, **options)
     )
 
 
-def evaluate(model, *, slice_by=(), settings=None, **files):
-    return Workspace().evaluate_files(check(model, **files), slice_by=slice_by, settings=settings)
+def evaluate(model, *, slice_by=(), settings=None, configuration=None, **files):
+    return Workspace().evaluate_files(
+        check(model, **files), slice_by=slice_by, settings=settings, configuration=configuration
+    )
 
 
 def compare(baseline, candidate, *, slice_by=(), settings=None, **files):

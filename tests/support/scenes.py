@@ -78,12 +78,13 @@ def random_results(rng, truth, *, ties=True, flood=0):
     return [results[at] | {"score": scores[at]} for at in rng.permutation(len(results))]
 
 
-def pycocotools(truth, results, image_ids=None):
+def pycocotools(truth, results, image_ids=None, kind="bbox", **params):
     with contextlib.redirect_stdout(io.StringIO()):
         coco = COCO()
         coco.dataset = copy.deepcopy(truth)
         coco.createIndex()
-        evaluation = COCOeval(coco, coco.loadRes(copy.deepcopy(results)), "bbox")
+        evaluation = COCOeval(coco, coco.loadRes(copy.deepcopy(results)), kind)
+        vars(evaluation.params).update(params)
         if image_ids is not None:
             evaluation.params.imgIds = image_ids
         evaluation.evaluate()

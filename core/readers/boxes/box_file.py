@@ -4,11 +4,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.readers.findings import Faults, Findings, Locate
 from slicewise.core.readers.upload import BoxFormat
+from slicewise.core.shapes import Shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +44,11 @@ class BoxFile:
     area: Floats | None = None
     crowd: Bools | None = None
     ignore: Bools | None = None
+    masks: list[msgspec.Raw] | None = None  # as JSON, which is read only if the task needs it
+    keypoints: list[msgspec.Raw] | None = None
+    boxless: Bools | None = None  # its mask or keypoints stand in for its box
+    skeletons: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # by category id
+    attributes: Callable[[], pd.DataFrame] = pd.DataFrame  # a row for each box, or no columns
     images: list[dict[str, Any]] = field(default_factory=list)  # each has an "id"
     categories: list[tuple[str, str]] = field(default_factory=list)  # id and name
     by_file_name: bool = False  # the ids of its images are the names of their files
@@ -52,8 +60,18 @@ class BoxFile:
     faults: Faults = field(default_factory=Faults)
     rival: "BoxFile | None" = None  # another reading, which only ground truth can rule out
 
+    @property
+    def shapes(self) -> list[Shape]:
+        held: dict[Shape, object] = {"masks": self.masks, "keypoints": self.keypoints}
+        return [shape for shape, written in held.items() if written is not None]
+
     def flag(
         self, findings: Findings, bad: Bools, part: str, value: Callable[[int], object], remedy: str
     ) -> None:
         column = self.columns.get(part, part)
         findings.flag(bad, column=column, value=value, remedy=remedy, locate=self.locate)
+
+
+def raw_text(written: msgspec.Raw) -> str:
+    """Enough of a JSON value for an error to show."""
+    return " ".join(bytes(written)[:400].decode(errors="replace").split()) or "nothing"

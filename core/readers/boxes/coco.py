@@ -1,12 +1,12 @@
 """COCO JSON to columns: a ground-truth document, or a list of results."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -16,6 +16,7 @@ from slicewise.core.arrays import Bools, Floats, Texts
 from slicewise.core.errors import Problem, file_error
 from slicewise.core.phrases import counted
 from slicewise.core.readers import limits
+from slicewise.core.readers.boxes.attributes import coco_attributes
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
 from slicewise.core.readers.boxes.coco_results import numeric_results
 from slicewise.core.readers.findings import Findings
@@ -24,12 +25,16 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import cell_text
 
 _Id = int | float | str
-_Box = tuple[float, float, float, float]
+_Sigma = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 _Record = TypeVar("_Record")
 
 _FIRST_KEYS = re.compile(rb'"(bbox|segmentation|keypoints)"\s*:')
+_A_SHAPE = re.compile(rb'"(segmentation|keypoints)"\s*:\s*(\{|\[[\s\[]*[^\s\[\]])')
+_NO_SHAPE = re.compile(rb'[\s\[\]{}"]*|null')
 _EMPTY_LIST = re.compile(rb"\s*\[\s*\]\s*")
 _KEYS = {"id": "image_id", "class": "category_id", "box": "bbox", "score": "score"}
+_KEYS |= {"mask": "segmentation", "keypoints": "keypoints"}
+_SHAPE_KEYS = ("segmentation", "keypoints")
 _REMEDIES = {
     "bbox": "A box is four numbers: [x, y, width, height].",
     "score": "Give each detection a score, such as 0.87.",
@@ -40,17 +45,27 @@ _REMEDIES = {
 
 
 # Structs that the garbage collector skips parse six times as fast as the json module's dicts.
-class _Result(msgspec.Struct, gc=False):
+class _Located(msgspec.Struct, gc=False, kw_only=True):
     image_id: _Id
     category_id: _Id
-    bbox: _Box
+    bbox: tuple[float, ...] | None = None
+    segmentation: msgspec.Raw = msgspec.Raw()
+    keypoints: msgspec.Raw = msgspec.Raw()
+
+    def __post_init__(self) -> None:
+        if (
+            len(self.bbox) != 4
+            if self.bbox
+            else not _any_shape((self.segmentation, self.keypoints))
+        ):
+            raise ValueError("field `bbox` is faulty")
+
+
+class _Result(_Located, gc=False):
     score: float
 
 
-class _Annotation(msgspec.Struct, gc=False):
-    image_id: _Id
-    category_id: _Id
-    bbox: _Box
+class _Annotation(_Located, gc=False):
     id: _Id | None = None
     area: float | None = None
     iscrowd: bool | int | None = 0
@@ -61,6 +76,9 @@ class _Annotation(msgspec.Struct, gc=False):
 class _Category(msgspec.Struct):
     id: _Id
     name: _Id | None = None
+    keypoints: Any = None
+    skeleton: Any = None
+    sigmas: Any = None
 
 
 class _Image(msgspec.Struct):
@@ -90,7 +108,7 @@ def read_coco(source: Source) -> BoxFile:
 
 
 def _parse(source: Source) -> BoxFile:
-    columns = numeric_results(source.utf8)
+    columns = None if _A_SHAPE.search(source.utf8, 0, 2**20) else numeric_results(source.utf8)
     if columns is None:
         return _parse_records(source)
     limits.check_shape(source.name, rows=columns.shape[1])
@@ -113,12 +131,16 @@ def _parse_records(source: Source) -> BoxFile:
         read, rows = _checked_one_by_one(source, findings)
     records = read if isinstance(read, list) else read.annotations
     limits.check_shape(source.name, rows=len(records))
-    corners = chain.from_iterable(map(attrgetter("bbox"), records))
+    corners = chain.from_iterable(each.bbox or (0, 0, 0, 0) for each in records)
+    masks, keypoints = (list(map(attrgetter(key), records)) for key in _SHAPE_KEYS)
     boxes = BoxFile(
         image=_coded(_objects(records, "image_id")),
         category=_coded(_objects(records, "category_id")),
         box=np.fromiter(corners, np.float64, 4 * len(records)).reshape(-1, 4),
         score=_numbers(records, "score"),
+        masks=masks if _any_shape(masks) else None,
+        keypoints=keypoints if _any_shape(keypoints) else None,
+        boxless=np.fromiter((not each.bbox for each in records), bool, len(records)),
         columns=_KEYS,
         locate=(lambda at: (source.name, rows[at])) if rows else None,
         faults=findings.faults,
@@ -128,10 +150,11 @@ def _parse_records(source: Source) -> BoxFile:
     if len(_converted(read.images, _Image, findings, "images")) < len(read.images):
         findings.stop_if_flagged()
     crowd, ignore = (_numbers(records, mark) > 0 for mark in ("iscrowd", "ignore"))
-    area = _numbers(records, "area")
     return replace(
         boxes,
-        area=area,
+        area=_numbers(records, "area"),
+        skeletons={id_text(each.id): _skeleton(each) for each in read.categories},
+        attributes=lambda: source.parsed(coco_attributes),
         crowd=crowd,
         ignore=ignore,
         images=read.images,
@@ -139,13 +162,28 @@ def _parse_records(source: Source) -> BoxFile:
             (id_text(each.id), id_text(each.name) or id_text(each.id)) for each in read.categories
         ],
         columns={part: f"annotations.{key}" for part, key in _KEYS.items()},
-        notes=tuple(_differences_from_pycocotools(read.annotations, ignore & ~crowd, area)),
+        notes=tuple(_differences_from_pycocotools(read.annotations, ignore & ~crowd)),
     )
 
 
-def _differences_from_pycocotools(
-    annotations: list[_Annotation], ignored: Bools, area: Floats
-) -> Iterator[str]:
+def _any_shape(written: Iterable[msgspec.Raw]) -> bool:
+    return not all(map(_NO_SHAPE.fullmatch, filter(None, written)))
+
+
+def _skeleton(category: _Category) -> dict[str, Any]:
+    """What a category says of its keypoints. The bones only serve drawing, so bad ones go."""
+    names = category.keypoints if isinstance(category.keypoints, list) else []
+    skeleton: dict[str, Any] = {"count": len(names)}
+    with suppress(msgspec.ValidationError):
+        bones = msgspec.convert(category.skeleton, list[tuple[int, int]])
+        first = 0 if any(0 in bone for bone in bones) else 1
+        skeleton["bones"] = [[a - first, b - first] for a, b in bones]
+    with suppress(msgspec.ValidationError):
+        skeleton["sigmas"] = msgspec.convert(category.sigmas, list[_Sigma], strict=False)
+    return skeleton
+
+
+def _differences_from_pycocotools(annotations: list[_Annotation], ignored: Bools) -> Iterator[str]:
     given = [each.id for each in annotations if each.id is not None]
     if len(set(given)) < len(given):
         yield "annotation ids repeat, so the annotations were renumbered."
@@ -159,8 +197,6 @@ def _differences_from_pycocotools(
             f"{counted(int(ignored.sum()), 'annotation')} marked 'ignore' will be ignored, where "
             "pycocotools differs and scores them."
         )
-    if no_area := int(np.isnan(area).sum()):
-        yield f"the area of {counted(no_area, 'annotation')} was taken from the box."
 
 
 def id_text(value: Any) -> str:
@@ -192,7 +228,7 @@ def _checked_one_by_one(
     It returns the sound boxes, and their rows.
     """
     document = read_json(source)
-    if isinstance(document, dict) and "bbox" in document:
+    if isinstance(document, dict) and {"bbox", *_SHAPE_KEYS} & document.keys():
         document = [document]
     elif isinstance(document, dict) and not {"images", "annotations"} & document.keys():
         lists = [value for value in document.values() if isinstance(value, list)]
@@ -222,10 +258,19 @@ def _converted(
     converted = {}
     for row, record in enumerate(records or [], start=1):
         try:
-            converted[row] = msgspec.convert(record, kind, strict=False)
+            shapes = _shapes_as_json(record) if part in ("results", "annotations") else None
+            converted[row] = msgspec.convert(shapes or record, kind, strict=False)
         except msgspec.ValidationError as error:
             findings.add(_problem(findings.file, part, row, record, str(error)))
     return converted
+
+
+def _shapes_as_json(record: Any) -> dict[str, Any] | None:
+    if not isinstance(record, dict):
+        return None
+    return record | {
+        k: msgspec.Raw(msgspec.json.encode(record[k])) for k in _SHAPE_KEYS if k in record
+    }
 
 
 def _problem(file: str, part: str, row: int, record: Any, message: str) -> Problem:

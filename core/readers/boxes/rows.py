@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples
+from slicewise.core.readers.boxes.attributes import attributes_in
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
 from slicewise.core.readers.boxes.columns import CLASS_NAMES, IMAGE_NAMES, box_columns
 from slicewise.core.readers.file_names import IMAGE_SUFFIXES
@@ -28,6 +29,7 @@ from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.upload import BoxFormat, Upload
 
 ONLY_CLASS = "(object)"
+_SCORE_NAMES = (SCORE_NAMES[0], {"p"})  # a box's "distance" is how far away it is
 _FOUR_NUMBERS = "A box is four numbers."
 _SHARE_OF_FRACTIONS = 0.75  # some boxes reach over the image's edge
 _STANDARD_NAMES = {
@@ -47,7 +49,7 @@ def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) 
             table.file, f"No column names the image. Choose it (--column id=NAME). {listing(table)}"
         )
     label, numbering = _class_columns(rest, upload, findings, role)
-    score = choose_column(rest, upload, findings, "score", SCORE_NAMES)
+    score = choose_column(rest, upload, findings, "score", _SCORE_NAMES)
     marks = {
         mark: next(iter(named_like(rest.columns, [names])), None)
         for mark, names in {
@@ -77,7 +79,7 @@ def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) 
     difficult = _is_marked(table, marks["difficult"], findings)
     notes = [_difficult_note(int(difficult.sum()), upload)] if difficult.any() else []
     if of_boxes:
-        notes.append(f"left out {examples(of_boxes)}, which differ within an image.")
+        notes.append(f"took {examples(of_boxes)} to describe objects: each varies in an image.")
     category, categories = _categories(table, label, numbering)
     return BoxFile(
         image=_coded(table, image),
@@ -89,6 +91,7 @@ def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) 
         crowd=_is_marked(table, marks["crowd"], findings),
         ignore=_is_marked(table, marks["ignore"], findings)
         | (difficult & (not upload.count_difficult)),
+        attributes=lambda: attributes_in(table, of_boxes),
         images=images,
         categories=categories,
         by_file_name=by_file_name,

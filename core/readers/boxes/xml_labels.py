@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.readers import limits
+from slicewise.core.readers.boxes.attributes import attributes_of
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.file_names import short_names
@@ -34,6 +35,7 @@ class _Labelled:
     path: str  # what the image is named after
     image: dict[str, Any]
     objects: _Objects
+    attributes: list[dict[str, str]]  # of each object
 
 
 def holds_xml(source: Source) -> bool:
@@ -45,15 +47,23 @@ def holds_xml(source: Source) -> bool:
 
 
 def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
-    table, images, paths = upload.source.parsed(_parse)
+    table, labelled, ids = upload.source.parsed(_parse)
     adopt_table(table, findings)
     columns = {"id": "image", role: "name", "score": "score", "box": ",".join(_CORNERS)}
     boxes = boxes_in_table(table, replace(upload, columns=columns), findings, role)
     findings.roles, findings.choices = {}, []
-    return replace(boxes, images=images, by_file_name=True, paths=paths, omits_empty_images=False)
+    attributes = [of_one for each in labelled for of_one in each.attributes]
+    return replace(
+        boxes,
+        attributes=lambda: attributes_of(table.file, attributes),
+        images=[{"id": name} | each.image for name, each in zip(ids, labelled, strict=True)],
+        by_file_name=True,
+        paths=dict(zip(ids, (each.path for each in labelled), strict=True)),
+        omits_empty_images=False,
+    )
 
 
-def _parse(source: Source) -> tuple[Table, list[dict[str, Any]], dict[str, str]]:
+def _parse(source: Source) -> tuple[Table, list[_Labelled], list[str]]:
     findings, labelled, kinds = Findings(file=source.name), list[_Labelled](), set()
     for file, member, data in _documents(source):
         try:
@@ -63,7 +73,7 @@ def _parse(source: Source) -> tuple[Table, list[dict[str, Any]], dict[str, str]]
             continue
         kinds.add("Pascal VOC" if root.tag == "annotation" else "CVAT")
         labelled += [_voc(file, member, root)] if root.tag == "annotation" else _cvat(file, root)
-    ids = short_names(paths := [each.path for each in labelled])
+    ids = short_names([each.path for each in labelled])
     counts = [len(each.objects) for each in labelled]
     limits.check_shape(source.name, rows=sum(counts))
     owner = np.repeat(np.arange(len(labelled)), counts)
@@ -80,8 +90,7 @@ def _parse(source: Source) -> tuple[Table, list[dict[str, Any]], dict[str, str]]
         notes=(f"read as {' and '.join(sorted(kinds))} XML.",) if kinds else (),
         faults=findings.faults,
     )
-    images = [{"id": name} | each.image for name, each in zip(ids, labelled, strict=True)]
-    return table, images, dict(zip(ids, paths, strict=True))
+    return table, labelled, ids
 
 
 def _documents(source: Source) -> Iterator[tuple[str, str, bytes]]:
@@ -124,7 +133,17 @@ def _voc(file: str, member: str, root: Element) -> _Labelled:
     ]
     path, stated = re.sub(r"(?i)\.xml$", "", member), text(root, "filename")
     image = {"width": text(root, "size/width"), "height": text(root, "size/height")}
-    return _Labelled(file, path, image | {"file_name": stated}, objects)
+    attributes = [
+        {part.tag: part.text.strip() for part in each if part.text and not len(part)}
+        | {text(part, "name"): text(part, "value") for part in each.findall("attributes/attribute")}
+        for each in root.findall("object")
+    ]
+    return _Labelled(file, path, image | {"file_name": stated}, objects, _further(attributes))
+
+
+def _further(attributes: list[dict[str, str]]) -> list[dict[str, str]]:
+    taken = {"", "name", "score", "confidence"}
+    return [{key: value for key, value in each.items() if key not in taken} for each in attributes]
 
 
 def _cvat(file: str, root: Element) -> list[_Labelled]:
@@ -141,5 +160,12 @@ def _cvat(file: str, root: Element) -> list[_Labelled]:
             for box in image.findall("box")
         ]
         facts = {"width": image.get("width"), "height": image.get("height"), "file_name": name}
-        labelled.append(_Labelled(f"{file}, image {name}", name, facts, objects))
+        attributes = [
+            {"occluded": box.get("occluded", "")}
+            | {each.get("name", ""): each.text or "" for each in box.findall("attribute")}
+            for box in image.findall("box")
+        ]
+        labelled.append(
+            _Labelled(f"{file}, image {name}", name, facts, objects, _further(attributes))
+        )
     return labelled

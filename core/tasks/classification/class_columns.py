@@ -21,6 +21,7 @@ _WORD = r"(?:p|prob|probs|proba|probability|probabilities|scores?|conf|confidenc
 _PREFIX = re.compile(rf"((?:.*[\W_])?{_WORD}(?:[\W_]+|(?=\d)))(.+?)(\)?|\]?)", re.IGNORECASE)
 _SUFFIX = re.compile(rf"()(.+?)([\W_]+{_WORD})", re.IGNORECASE)
 _ROWS_PROBED = 200
+_WHOLE = 0.01  # probabilities that miss 1 by less leave no room for another class
 
 
 def matching(pattern: str, columns: Iterable[str]) -> dict[str, str]:
@@ -72,6 +73,13 @@ def class_columns(
     named = {c: find_class(name, classes) for c, name in matching(pattern, columns).items()}
     known = {column: name for column, name in named.items() if classes.find(name) is not None}
     others = _numeric(table, [c for c in named if c not in known and c != UNNAMED_INDEX])
+    if re.search(r"[^\W\d_]\*", pattern):  # p* takes in p7, and not patient_age
+        others = [column for column in others if named[column][0].isdigit()]
+    if pattern != "*" and len(known) > 1:
+        error = _row_sum_error(table, list(known))
+        others = (
+            others if error > _WHOLE else [c for c in others if _probe(table, c).mean() < _WHOLE]
+        )
     if pattern == "*":
         # With bare names, only the row sums can tell a further class from metadata.
         others = [c for c in others if 0 <= _probe(table, c).min() <= _probe(table, c).max() <= 1]

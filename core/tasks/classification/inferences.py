@@ -14,7 +14,13 @@ from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct, label_number
+from slicewise.core.readers.labels import (
+    Classes,
+    distinct,
+    label_number,
+    mapping_option,
+    warn_of_other_names,
+)
 from slicewise.core.readers.roles import (
     CONFIDENCE_NAMES,
     LABEL_NAMES,
@@ -152,11 +158,14 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     if not extra:
         return
     findings = outputs.findings
-    if len(extra) == len(used):
-        column = findings.roles.get("prediction") or findings.roles["score"]
+    unscored = bool(outputs.by_class) and min(outputs.by_class) >= known
+    unused = [name for code, name in enumerate(names[:known]) if code not in used]
+    if len(extra) == len(used) or unscored:
+        roles = findings.roles
+        column = (unscored and roles.get("score")) or roles.get("prediction") or roles["score"]
         remedy = (
             f"None of its classes ({examples(extra)}) is in the ground truth, which has "
-            f"{examples(names[:known])}. Say which is which (--class-map '{extra[0]}={names[0]}')."
+            f"{examples(names[:known])}. Say which is which ({mapping_option(extra[0], names[0])})."
         )
         raise InputError([Problem(file=findings.file, column=column, remedy=remedy)])
     findings.note(f"kept classes that the ground truth never uses: {examples(extra)}.")
@@ -170,6 +179,9 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
                 f"its class numbers fit far better when moved by {shift:+d}. If they count from "
                 f"another start, say so (--class-shift {outputs.upload.class_shift + shift})."
             )
+            return
+    if unused:
+        warn_of_other_names(extra, unused, findings)
 
 
 def _top_labels(outputs: Outputs) -> Ints:

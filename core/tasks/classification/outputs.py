@@ -10,7 +10,7 @@ from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers import scores
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct, translated
+from slicewise.core.readers.labels import Classes, as_spelt_in, distinct, translated
 from slicewise.core.readers.roles import (
     PREDICTION_NAMES,
     SCORE_NAMES,
@@ -48,6 +48,7 @@ class Outputs:
     def codes(self, written: list[str]) -> Ints:
         """Bind the model's classes, and record what each was taken for."""
         meant = [translated(label, self.upload) for label in written]
+        meant = as_spelt_in(self.classes.names[: self.true_classes], meant, self.findings)
         codes = self.classes.codes(meant, self.findings)
         self.findings.classes |= {
             label: self.classes.names[code] if code < self.true_classes else None

@@ -1,6 +1,7 @@
 """Cells that hold a list of label and confidence pairs."""
 
 import ast
+import re
 import warnings
 from dataclasses import dataclass
 from itertools import chain
@@ -17,6 +18,7 @@ from slicewise.core.readers.roles import LABEL_NAMES, PREDICTION_NAMES, SCORE_NA
 from slicewise.core.readers.table import Table, cell_text
 
 _LABEL_KEYS = (*LABEL_NAMES, *PREDICTION_NAMES, {"name"})
+_NUMPY_ARRAY = re.compile(r"\[[\d\s.e+-]+\]")
 _CELLS_AT_ONCE = 2000
 _Keys = dict[tuple[str, ...], tuple[str, str]]  # a record's keys, to those of its label and score
 _Batch = tuple[list[int], list[str], list[float]]  # lengths (-1 if unreadable), labels and scores
@@ -115,6 +117,8 @@ def _decoded(cell: str) -> Any:
     try:
         return msgspec.json.decode(cell)
     except msgspec.DecodeError:
+        if _NUMPY_ARRAY.fullmatch(cell):
+            return list(map(float, cell[1:-1].split()))
         # pandas writes a list into CSV as Python prints it. This reads literals and runs nothing.
         with warnings.catch_warnings(action="ignore"):
             return ast.literal_eval(cell)

@@ -5,17 +5,19 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Floats, Ints, defined_mean, ratio
+from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, ratio
 from slicewise.core.data import Outcomes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.base import (
+    NEARLY,
     Confidences,
     Fold,
     Scorecard,
     Threshold,
     best_f1_threshold,
     confusion_counts,
+    near_threshold,
 )
 from slicewise.core.tasks.classification.metrics import (
     BINARY_METRICS,
@@ -147,3 +149,31 @@ class ClassificationScorecard(Scorecard):
             if column in self._units:
                 answers[column] = self._units[column].to_numpy()[units]
         return answers
+
+    def review(self, units: Ints) -> pd.DataFrame:
+        answers, passed = self.describe_answers(units), self.passed[units]
+        score = next((answers[c] for c in ("confidence", "score") if c in answers), np.nan)
+        mistakes = np.array([*(f"taken for {name}" for name in self.classes), None], dtype=object)
+        return pd.DataFrame(
+            {
+                "result": answers["label"],
+                "score": score,
+                "error": mistakes[np.where(passed, -1, self._predicted[units])],
+                "marginal": ~passed & self._is_close(units),
+            }
+        )
+
+    def _is_close(self, units: Ints) -> Bools:
+        """Whether the score is near the threshold, or the true class near the chosen one."""
+        info = self._outcomes.info
+        if self.threshold is not None and self._positive is not None:
+            code = (
+                self.classes.index(info["score_class"]) if info["score_class"] else self._positive
+            )
+            score = self._units["score"].to_numpy() if "score" in self._units else self._rank(code)
+            kind = info["score_type"] if "confidence" not in self._units else "probability"
+            return near_threshold(score[units], self.threshold.value, kind, score)
+        if not {"confidence", "log_loss"} <= set(self._units):
+            return np.zeros(len(units), dtype=bool)
+        chosen = self._units.iloc[units]
+        return np.asarray(chosen["confidence"] - np.exp(-chosen["log_loss"]) <= NEARLY)

@@ -1,52 +1,106 @@
-"""Box detection, by the COCO protocol."""
+"""Box detection, by the COCO protocol. The rest of its family measure overlap in other ways."""
+
+from contextlib import suppress
+from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
-from slicewise.core.errors import InputError
+from slicewise.core.arrays import Ints
+from slicewise.core.configuration import Configuration
+from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.readers.boxes import looks_like_boxes, read_boxes
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks.base import Contents, Task
+from slicewise.core.shapes import Shape
+from slicewise.core.tasks.base import Contents, JudgedTables, Scorecard, Task
+from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.images import with_images
 from slicewise.core.tasks.detection.inferences import read_inferences
 from slicewise.core.tasks.detection.judging import judge
-from slicewise.core.tasks.detection.protocol import METRICS
+from slicewise.core.tasks.detection.objects import objects_of
+from slicewise.core.tasks.detection.protocol import COCO_CAPS, COCO_IOUS, COCO_SIZES, Protocol
 from slicewise.core.tasks.detection.scorecard import DetectionScorecard
 from slicewise.core.tasks.detection.truth import read_truth
 
 
 class Detection(Task):
     name = "detection"
-    metrics = METRICS
     unit = "object"
-    pass_rule = (
-        "An object passes when a detection of its class, at or above the model's threshold, "
-        "matches it at an IoU of 0.5."
-    )
     pass_rate_label = "Objects found"
     roles = ("id", "truth", "prediction", "score", "box", "model")
     options = ("box_format", "score_type", "class_map", "class_shift", "skip_unknown", "partial")
     truth_options = ("box_format", "class_map", "count_difficult")
     needs = ("width", "height", "file_name")
     precedence = 1
+    configurable: ClassVar[tuple[str, ...]] = ("ious", "sizes", "caps")
+
+    shape: ClassVar[Shape | None] = None
+    measure: ClassVar[str] = "IoU"
+    usual = Configuration(ious=COCO_IOUS, sizes=COCO_SIZES, caps=COCO_CAPS)
+
+    def __init__(self, configuration: Configuration | None = None) -> None:
+        super().__init__(configuration)
+        chosen = Configuration(**self.usual.to_dict() | self.configuration.to_dict())
+        self.protocol = Protocol(
+            measure=self.measure,
+            ious=chosen.ious or (),
+            sizes=chosen.sizes or {},
+            caps=chosen.caps or (),
+            recall_by_threshold=self.shape == "keypoints",
+        )
+        self.metrics = self.protocol.metrics
+        self.pass_rule = (
+            "An object passes when a detection of its class, at or above the model's threshold, "
+            f"matches it at {self.measure} {self.protocol.pass_iou:g}."
+        )
 
     def recognise(self, source: Source) -> Contents | None:
         if not looks_like_boxes(source):
             return None
-        try:
+        with suppress(InputError):  # reading it in earnest will say why, and offer corrections
             boxes = read_boxes(Upload(source), Findings(file=source.name), "prediction")
-        except InputError:  # reading it in earnest will say why, and offer corrections
-            return Contents(truth=False, inferences=True)
-        # Some exports of ground truth give every box a confidence of 1.
-        scored = bool((~np.isnan(boxes.score) & (boxes.score != 1)).any()) or not boxes.images
-        return Contents(truth=not scored, inferences=scored)
+            if self.shape not in (None, *boxes.shapes) and (len(boxes.score) or boxes.images):
+                return None
+            # Some exports of ground truth give every box a confidence of 1.
+            scored = bool((~np.isnan(boxes.score) & (boxes.score != 1)).any()) or not boxes.images
+            return Contents(truth=not scored, inferences=scored)
+        return None if self.shape else Contents(truth=False, inferences=True)
+
+    def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
+        return read_truth(upload, findings, self.name, self.shape)
 
     with_images = staticmethod(with_images)
-    read_truth = staticmethod(read_truth)
     read_inferences = staticmethod(read_inferences)
-    judge = staticmethod(judge)
-    scorecard = staticmethod(DetectionScorecard.at)
+    objects_of = staticmethod(objects_of)
+
+    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+        if self.shape not in (None, info["layout"]["shape"]):
+            raise SlicewiseError(
+                f"The inferences have no {self.shape}, so they cannot be judged as {self.name}. "
+                "Upload some that have, or judge their boxes (--task detection)."
+            )
+        return judge(dataset, rows, info, self.protocol, self.overlaps, self.shape)
+
+    def overlaps(
+        self,
+        dataset: Dataset,
+        detections: pd.DataFrame,
+        objects: pd.DataFrame,
+        keys: tuple[Ints, Ints],
+        least: float,
+    ) -> Overlaps:
+        crowd = objects["crowd"].to_numpy()
+        return overlaps(
+            boxes_of(detections), keys[0], boxes_of(objects), keys[1], crowd=crowd, least=least
+        )
+
+    def scorecard(
+        self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
+    ) -> Scorecard:
+        return DetectionScorecard.at(outcomes, self.protocol, samples, threshold)
 
 
 TASK = Detection()

@@ -14,6 +14,7 @@ from slicewise.core.tasks.detection.protocol import PASS_IOU
 
 _DETECTIONS_PROBED = 500
 _FAR_BETTER = 2
+_LEAST_TO_DOUBT = 30
 _LARGEST_COORDINATE = 1e9
 _LARGEST_FRACTION = 10  # a wild box may reach well over the edge, but not as far as pixels do
 
@@ -57,6 +58,7 @@ class Probe:
         self._true_fractions: bool = dataset.info["fractions"]
         truth = dataset.truth
         self._truth = truth[truth["sample"].isin(self._sample) & ~truth["crowd"]]
+        self.objects = len(self._truth)
 
     def on_objects(self, box_format: BoxFormat) -> tuple[Ints, Ints]:
         """Return the detections that lie on an object, and the class of the one they fit best."""
@@ -97,6 +99,12 @@ def warn_of_better_format(probe: Probe, chosen: BoxFormat, findings: Findings) -
         findings.warn(
             "no box is larger than a pixel, so they look like fractions. Give the images "
             "(--images), and choose the format (--box-format xywh-fraction)."
+        )
+    elif (possible := min(probed, probe.objects)) >= _LEAST_TO_DOUBT and as_read < possible / 5:
+        findings.warn(
+            f"only {as_read} of its {probed} most confident boxes lie on an object. Unless the "
+            "model is that weak, check that they are in the pixels of the ground truth's images, "
+            "not of resized ones."
         )
 
 

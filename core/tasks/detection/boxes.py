@@ -1,5 +1,6 @@
 """Box geometry. Boxes are four parallel rows: x, y, width and height."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,10 @@ class Overlaps:
     truth: Ints
     iou: Floats
 
+    @classmethod
+    def none(cls) -> "Overlaps":
+        return cls(detection=np.zeros(0, int), truth=np.zeros(0, int), iou=np.zeros(0))
+
 
 def boxes_of(rows: pd.DataFrame) -> Boxes:
     return tuple(rows[column].to_numpy() for column in BOX_COLUMNS)
@@ -30,6 +35,8 @@ def to_xywh(written: Floats, box_format: BoxFormat) -> Boxes:
     a, b, c, d = np.ascontiguousarray(written.T)
     if box_format.startswith("xyxy"):
         return a, b, c - a, d - b
+    if box_format.startswith("yxyx"):
+        return b, a, d - b, c - a
     if box_format.startswith("cxcywh"):
         return a - c / 2, b - d / 2, c, d
     return a, b, c, d
@@ -45,17 +52,32 @@ def overlaps(
     least: float,
 ) -> Overlaps:
     """Return the pairs that share a key and have an IoU of `least` or more, by detection."""
+
+    def iou(detection: Ints, truth: Ints) -> Floats:
+        return _iou(detections, detection, truths, truth, crowd)
+
+    return pairs_by_key(detection_keys, truth_keys, iou, least=least)
+
+
+def pairs_by_key(
+    detection_keys: Ints,
+    truth_keys: Ints,
+    measure: Callable[[Ints, Ints], Floats],
+    *,
+    least: float,
+    at_once: int = _PAIRS_AT_ONCE,
+) -> Overlaps:
     by_key = np.argsort(truth_keys, kind="stable")
     keys, firsts, counts = np.unique(truth_keys[by_key], return_index=True, return_counts=True)
     group = pd.Index(keys).get_indexer(pd.Index(detection_keys))
     paired = np.flatnonzero(group >= 0)
     # A crowded scene has millions of pairs, so they are made and sifted a batch at a time.
-    batch = np.cumsum(counts[group[paired]]) // _PAIRS_AT_ONCE
+    batch = np.cumsum(counts[group[paired]]) // at_once
     found = []
     for part in np.split(paired, np.flatnonzero(np.diff(batch)) + 1):
         detection = np.repeat(part, counts[group[part]])
         truth = by_key[firsts[group[detection]] + place_in_run(detection)]
-        iou = _iou(detections, detection, truths, truth, crowd)
+        iou = measure(detection, truth)
         close = iou >= least
         found.append((detection[close], truth[close], iou[close]))
     detection, truth, iou = (np.concatenate(column) for column in zip(*found, strict=True))

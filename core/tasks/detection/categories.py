@@ -10,7 +10,14 @@ from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import ONLY_CLASS
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, label_key, label_number, translated
+from slicewise.core.readers.labels import (
+    Classes,
+    as_spelt_in,
+    label_key,
+    label_number,
+    translated,
+    warn_of_other_names,
+)
 from slicewise.core.readers.upload import Upload
 
 _LEAST_FOR_A_SHIFT, _LEAST_FOR_ANY_ORDER = 5, 20
@@ -40,6 +47,7 @@ class ClassBinding:
     def labels(self, findings: Findings) -> tuple[Ints, list[str]]:
         """Return each detection's class and the classes' names, or flag why there are none."""
         values, names = self._boxes.category.values, self._classes.names
+        self._meant = as_spelt_in(names, self._meant, findings)
         codes = np.array([self._find(at) for at in range(len(values))], dtype=np.int32)
         findings.classes = {
             self._shown(each): names[code] if code >= 0 else None
@@ -51,13 +59,16 @@ class ClassBinding:
         refused = unknown & ~may_be_new if (codes >= 0).any() or not names else unknown
         if refused.any():
             self._flag_unknown(refused, findings)
-        else:
+        elif findings.is_whole:
             self._check_numbering(codes, findings)
         if new := [self._meant[at] for at in np.flatnonzero(unknown & ~refused)]:
             codes[unknown & ~refused] = self._classes.codes(new)
             findings.note(
                 f"kept classes that the ground truth lacks, as false alarms: {examples(new)}."
             )
+            present = self._dataset.truth["label"].cat.codes.unique()
+            if findings.is_whole and (unused := [names[c] for c in np.setdiff1d(present, codes)]):
+                warn_of_other_names(new, unused, findings)
         return codes[self._boxes.category.codes], names
 
     def _is_named(self, at: int) -> bool:
@@ -101,6 +112,8 @@ class ClassBinding:
         remedy = f"The ground truth has no such class; it has {examples(listed, 3)}. {advice}"
         if self._meant == [ONLY_CLASS]:
             remedy = "No column holds the class. Choose one (--column prediction=NAME)."
+            findings.add(Problem(file=findings.file, remedy=remedy))
+            return
         category = self._boxes.category
         marked = category.firsts(refused[category.codes])
         if refused.all():

@@ -10,10 +10,9 @@ from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, positions_w
 from slicewise.core.data import Outcomes
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.detection.average_precision import AveragePrecision
-from slicewise.core.tasks.detection.judging import counting_objects, within
-from slicewise.core.tasks.detection.protocol import IOU_THRESHOLDS, MOST_DETECTIONS, SIZES
+from slicewise.core.tasks.detection.judging import counting_objects, detection_areas, is_outside
+from slicewise.core.tasks.detection.protocol import Average, Protocol
 
-_AP_AT = {"AP50": 0, "AP75": 5}
 _AT_THRESHOLD = {"precision", "recall", "false_alarms"}
 
 
@@ -46,6 +45,7 @@ class DetectionFold:
     def __init__(
         self,
         outcomes: Outcomes,
+        protocol: Protocol,
         samples: Ints,
         keys: Collection[str],
         *,
@@ -56,16 +56,20 @@ class DetectionFold:
         places = positions_within(samples, len(outcomes.status))
         self._all_objects = outcomes.tables["objects"]
         self._objects = _Rows(self._all_objects, places)
-        self._detections = _Rows(outcomes.tables["detections"], places)
+        self._all_detections = outcomes.tables["detections"]
+        self._detections = _Rows(self._all_detections, places)
+        self._protocol = protocol
         self._classes, self._keys = len(outcomes.info["classes"]), keys
         self._hits, self._alarms = hits, alarms
 
-        sizes = {key: _size_of(key) for key in keys}
-        self._object_counts = {size: self._count_objects(size) for size in {"all", *sizes.values()}}
+        self._averages = {key: protocol.averages[key] for key in keys if key in protocol.averages}
+        averages = self._averages.values()
+        sizes = {"all", *(each.size for each in averages)}
+        self._object_counts = {size: self._count_objects(size) for size in sizes}
         self._precisions = {
-            size: self._precision(size) for size in {s for k, s in sizes.items() if k[:2] == "AP"}
+            size: self._precision(size) for size in {a.size for a in averages if a.kind == "AP"}
         }
-        self._recalls = {key: self._recall(key) for key in keys if key.startswith("AR")}
+        self._recalls = {a.metric.key: self._recall(a) for a in averages if a.kind == "AR"}
 
     def __call__(self, weights: Weights) -> dict[str, Floats]:
         by_class = self.by_class(weights)
@@ -82,14 +86,13 @@ class DetectionFold:
     def by_class(self, weights: Weights) -> dict[str, Floats]:
         curves = {size: precision(weights) for size, precision in self._precisions.items()}
         found = {}
-        for key in self._keys:
-            size = _size_of(key)
-            if key in _AP_AT:
-                found[key] = curves[size][:, _AP_AT[key]]
-            elif key.startswith("AP"):
-                found[key] = curves[size].mean(axis=1)
-            elif key.startswith("AR"):
-                objects = self._object_counts[size](weights) * len(IOU_THRESHOLDS)
+        for key, average in self._averages.items():
+            if average.kind == "AP":
+                areas = curves[average.size]
+                found[key] = areas.mean(axis=1) if average.at is None else areas[:, average.at]
+            else:
+                thresholds = len(self._protocol.ious) if average.at is None else 1
+                objects = self._object_counts[average.size](weights) * thresholds
                 found[key] = ratio(self._recalls[key](weights), objects)
         return found
 
@@ -104,10 +107,10 @@ class DetectionFold:
 
     @cached_property
     def _areas(self) -> Floats:
-        return np.asarray(self._detections["width"] * self._detections["height"])
+        return self._detections.of(detection_areas(self._all_detections))
 
     def _count_objects(self, size: str) -> Tally:
-        counts = self._objects.of(counting_objects(self._all_objects, size))
+        counts = self._objects.of(counting_objects(self._all_objects, self._protocol, size))
         return self._objects.tally(counts, self._classes)
 
     def _precision(self, size: str) -> AveragePrecision:
@@ -115,20 +118,16 @@ class DetectionFold:
         return AveragePrecision(
             sample=rows.sample,
             label=rows["label"],
-            counts=within(self._areas, size),
+            counts=self._protocol.within(self._areas, size)
+            & ~rows.of(is_outside(self._all_detections)),
             hit=rows[f"hit_{size}"],
             excused=rows[f"excused_{size}"],
-            thresholds=len(IOU_THRESHOLDS),
+            thresholds=len(self._protocol.ious),
             objects=self._object_counts[size],
         )
 
-    def _recall(self, key: str) -> Tally:
-        rows = self._detections
-        most = int(key[2:]) if key[2:].isdigit() else MOST_DETECTIONS
-        hit = rows[f"hit_{_size_of(key)}"]
+    def _recall(self, average: Average) -> Tally:
+        rows, most = self._detections, average.cap or self._protocol.caps[-1]
+        hit = rows[f"hit_{average.size}"]
+        hit = hit if average.at is None else (hit >> average.at) & 1
         return rows.tally((hit > 0) & (rows["rank"] < most), self._classes, np.bitwise_count(hit))
-
-
-def _size_of(key: str) -> str:
-    suffix = key.rpartition("_")[2]
-    return suffix if suffix in SIZES else "all"

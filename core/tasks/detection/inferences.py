@@ -1,5 +1,7 @@
 """Reading a detector's inferences."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -13,6 +15,7 @@ from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import id_text
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
+from slicewise.core.shapes import Shape
 from slicewise.core.tasks.detection.box_formats import (
     Probe,
     checked_boxes,
@@ -22,6 +25,7 @@ from slicewise.core.tasks.detection.box_formats import (
 from slicewise.core.tasks.detection.categories import ClassBinding
 from slicewise.core.tasks.detection.images import samples_of
 from slicewise.core.tasks.detection.pixels import lacking_size, sizes_in
+from slicewise.core.tasks.detection.shaping import Shaped, shaped
 from slicewise.core.tasks.detection.truth import box_preview
 
 
@@ -29,6 +33,15 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     boxes = read_boxes(upload, findings, "prediction")
     sample, named = _samples(boxes, dataset, upload, findings)
     sizes = _image_sizes(boxes, named, dataset, findings)
+    shape = _shape_to_keep(boxes, dataset, findings)
+    found = None
+    if shape or boxes.shapes:
+        findings.stop_if_flagged()  # a shape is read in the light of its image
+        of_rows = _mask_sizes(dataset, sizes)[sample]
+        found = shaped(
+            boxes, upload, findings, keep=shape, sizes=of_rows, dataset=dataset, left_out=sample < 0
+        )
+        boxes = found.boxes
     boxes, probe = _better_reading(boxes, sample, dataset, upload, sizes, findings)
     box_format = upload.box_format or boxes.box_format
     binding = ClassBinding(boxes, dataset, upload, probe.on_objects(box_format))
@@ -53,6 +66,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
             "label": pd.Categorical.from_codes(label, pd.Index(names, dtype="str")),
             "score": score,
             **dict(zip(BOX_COLUMNS, box, strict=True)),
+            **({} if found is None else _shape_columns(found)),
         },
         copy=False,
     )
@@ -61,11 +75,35 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         ids=dataset.ids,
         failed=np.zeros(len(dataset), dtype=bool),
         rows=rows[sample >= 0].reset_index(drop=True) if findings.unknown else rows,
-        info={"layout": {"score_type": upload.score_type, "fractions": fractions}},
+        info={"layout": {"score_type": upload.score_type, "fractions": fractions, "shape": shape}},
     )
     if findings.preview is None:
         findings.preview = box_preview(inferences.rows, dataset.ids)
     return _with_silent_images(inferences, named, upload, findings)
+
+
+def _shape_to_keep(boxes: BoxFile, dataset: Dataset, findings: Findings) -> Shape | None:
+    shape: Shape | None = dataset.info["shape"]
+    if shape is None or shape in boxes.shapes or not len(boxes.score):
+        return shape
+    findings.warn(f"it has no {shape}, so only its boxes can be scored (--task detection).")
+    return None
+
+
+def _mask_sizes(dataset: Dataset, sizes: Floats) -> Floats:
+    """An image is as large as its true masks, even where the ground truth states no size."""
+    if "mask" not in dataset.truth:
+        return sizes
+    known = sizes.copy()
+    known[dataset.truth["sample"]] = dataset.truth[["mask_width", "mask_height"]]
+    return known
+
+
+def _shape_columns(found: Shaped) -> dict[str, Any]:
+    """As in pycocotools, a detection is as large as its mask only if it came with no box."""
+    boxless = found.boxes.boxless
+    area = np.where(False if boxless is None else boxless, found.area, np.nan)
+    return {"area": area, **found.columns}
 
 
 def _samples(

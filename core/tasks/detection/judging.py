@@ -2,8 +2,11 @@
 
 `detections` are in the order that AP reads them: by class, score, image, then place in the file.
 `objects` holds all ground truth, and `units` those that count, each with its match's score.
-`overlaps` pairs detections with objects of any class, for confusions and error types.
+`overlaps` pairs detections with objects of any class, for error types and slices of objects.
+`shapes` has each detection's mask or keypoints, for drawing.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
@@ -12,92 +15,138 @@ from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, stable_orde
 from slicewise.core.data import BOX_COLUMNS, Dataset, Info
 from slicewise.core.phrases import counted
 from slicewise.core.readers.labels import Classes
+from slicewise.core.shapes import Shape, points_of, shape_columns
 from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.detection.boxes import boxes_of, overlaps
+from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.pixels import in_common_units
-from slicewise.core.tasks.detection.protocol import IOU_THRESHOLDS, MOST_DETECTIONS, SIZES
+from slicewise.core.tasks.detection.protocol import BACKGROUND_IOU, Protocol
 
-_LEAST_OVERLAP_KEPT = 0.1
+# Gives the pairs of a detection and an object that share a key and overlap by some least amount.
+Measure = Callable[[Dataset, pd.DataFrame, pd.DataFrame, tuple[Ints, Ints], float], Overlaps]
+
+_OF_OBJECTS = ["sample", "label", *BOX_COLUMNS, "area", "crowd", "ignore"]
 
 
-def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+def judge(
+    dataset: Dataset,
+    rows: pd.DataFrame,
+    info: Info,
+    protocol: Protocol,
+    measure: Measure,
+    shape: Shape | None,
+) -> tuple[JudgedTables, Info]:
     classes = Classes(dataset.info["classes"])
     labels = rows["label"].cat
     label = classes.codes(labels.categories.tolist())[labels.codes.to_numpy()]
     truth, rows, notes = in_common_units(dataset, rows, fractions=info["layout"]["fractions"])
-    detections = _ranked(rows, label, len(classes))
-    objects = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
-    crowd = objects["crowd"].to_numpy()
-    object_keys = image_and_class(objects, len(classes))
-    pairs = overlaps(
-        boxes_of(detections),
-        image_and_class(detections, len(classes)),
-        boxes_of(objects),
-        object_keys,
-        crowd=crowd,
-        least=IOU_THRESHOLDS[0],
-    )
-    matcher = Matcher(
-        pairs,
-        truth_keys=object_keys,
-        crowd=crowd,
-        detections=len(detections),
-        thresholds=IOU_THRESHOLDS,
-    )
-    for size in SIZES:
-        matches = matcher.match(~counting_objects(objects, size))
-        detections[f"hit_{size}"], detections[f"excused_{size}"] = matches.hit, matches.excused
-        if size == "all":
-            detections["object"] = matches.truth
-
+    detections, origin = _ranked(rows, label, len(classes), protocol.caps[-1])
     if dropped := len(rows) - len(detections):
         notes.append(
-            f"Left out {counted(dropped, 'detection')} beyond the best {MOST_DETECTIONS} of a "
+            f"Left out {counted(dropped, 'detection')} beyond the best {protocol.caps[-1]} of a "
             "class in an image, as COCO does."
         )
+    truth = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
+    if shape == "keypoints":
+        truth["ignore"] |= np.count_nonzero(points_of(truth)[..., 2] > 0, axis=1) == 0
+    objects, shapes = truth[_OF_OBJECTS], pd.DataFrame()
+    if shape is not None:
+        shapes = rows[shape_columns(rows)].iloc[origin].reset_index(drop=True)
+    found = detections if shape is None else shapes
+
+    keys = image_and_class(detections, len(classes)), image_and_class(objects, len(classes))
+    pairs = measure(dataset, found, truth, keys, protocol.thresholds[0])
+    matcher = matcher_of(pairs, objects, len(detections), len(classes), protocol)
+    detections, units = matched(matcher, objects, detections, protocol)
+
+    def across_classes() -> pd.DataFrame:
+        samples = detections["sample"].to_numpy(), objects["sample"].to_numpy()
+        near = measure(dataset, found, truth, samples, min(BACKGROUND_IOU, protocol.ious[0]))
+        ends = {"detection": near.detection, "object": near.truth}
+        return pd.DataFrame(ends, dtype=np.int32).assign(iou=near.iou)
+
     tables: JudgedTables = {
-        "units": _units(objects, detections),
+        "units": units,
         "objects": objects,
         "detections": detections,
-        "overlaps": lambda: _overlaps_across_classes(objects, detections),
+        "overlaps": across_classes,
+        **({} if shape is None else {"shapes": shapes}),
     }
     return tables, {
         "classes": classes.names,
         "score_type": info["layout"]["score_type"],
-        "ious": IOU_THRESHOLDS.round(2).tolist(),
+        "fractions": bool(dataset.info["fractions"] and objects["area"].isna().all()),
         "notes": notes,
     }
+
+
+def matcher_of(
+    pairs: Overlaps, objects: pd.DataFrame, detections: int, classes: int, protocol: Protocol
+) -> Matcher:
+    return Matcher(
+        pairs,
+        truth_keys=image_and_class(objects, classes),
+        crowd=objects["crowd"].to_numpy(),
+        detections=detections,
+        thresholds=protocol.thresholds,
+    )
+
+
+def matched(
+    matcher: Matcher, objects: pd.DataFrame, detections: pd.DataFrame, protocol: Protocol
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the detections with their matches at each size, and the units."""
+    columns = {}
+    for size in ("all", *protocol.sizes):
+        matches = matcher.match(~counting_objects(objects, protocol, size), at=protocol.pass_at)
+        columns[f"hit_{size}"], columns[f"excused_{size}"] = matches.hit, matches.excused
+        if size == "all":
+            columns["object"] = matches.truth
+    detections = detections.assign(**columns)
+    return detections, _units(objects, detections, protocol)
 
 
 def image_and_class(rows: pd.DataFrame, classes: int) -> Ints:
     return np.asarray(rows["sample"].to_numpy(np.int64) * classes + rows["label"].to_numpy())
 
 
-def within(area: Floats, size: str) -> Bools:
-    """An area that is not known lies in no range but that of all."""
-    low, high = SIZES[size]
-    return ~((area < low) | (area > high)) if size == "all" else (area >= low) & (area <= high)
+def is_outside(rows: pd.DataFrame) -> Bools:
+    """Whether each object or detection lies outside the slice of objects, if there is one."""
+    return rows["outside"].to_numpy() if "outside" in rows else np.zeros(len(rows), dtype=bool)
 
 
-def counting_objects(objects: pd.DataFrame, size: str) -> Bools:
-    ignored = objects["crowd"].to_numpy() | objects["ignore"].to_numpy()
-    return np.asarray(~ignored & within(objects["area"].to_numpy(), size))
+def real_objects(objects: pd.DataFrame) -> Bools:
+    return np.asarray(~objects["crowd"].to_numpy() & ~objects["ignore"].to_numpy())
 
 
-def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> pd.DataFrame:
+def counting_objects(objects: pd.DataFrame, protocol: Protocol, size: str = "all") -> Bools:
+    sized = protocol.within(objects["area"].to_numpy(), size)
+    return real_objects(objects) & sized & ~is_outside(objects)
+
+
+def detection_areas(detections: pd.DataFrame) -> Floats:
+    of_boxes = detections["width"].to_numpy() * detections["height"].to_numpy()
+    if "area" not in detections:
+        return np.asarray(of_boxes)
+    return np.where(detections["area"].isna(), of_boxes, detections["area"])
+
+
+def _ranked(rows: pd.DataFrame, label: Ints, classes: int, cap: int) -> tuple[pd.DataFrame, Ints]:
+    """Return the detections, and the row that each came from."""
     sample, score = rows["sample"].to_numpy(), rows["score"].to_numpy()
     order = stable_order(sample)
     order = order[_by_falling_score(score[order])]
     order = order[stable_order(label[order])]
     sample, label = sample[order], label[order]
     by_image = stable_order(sample)
-    rank = np.empty(len(order), dtype=np.int32)
+    rank: Ints = np.empty(len(order), dtype=np.int32)
     rank[by_image] = place_in_run((sample.astype(np.int64) * classes + label)[by_image])
+    if not (kept := rank < cap).all():
+        order, sample, label, rank = (each[kept] for each in (order, sample, label, rank))
     columns = {"sample": sample, "label": label, "rank": rank}
-    columns |= {name: rows[name].to_numpy()[order] for name in ("score", *BOX_COLUMNS)}
-    detections, capped = pd.DataFrame(columns, copy=False), rank >= MOST_DETECTIONS
-    return detections[~capped].reset_index(drop=True) if capped.any() else detections
+    copied = (name for name in ("score", *BOX_COLUMNS, "area") if name in rows)
+    columns |= {name: rows[name].to_numpy()[order] for name in copied}
+    return pd.DataFrame(columns, copy=False), order
 
 
 def _by_falling_score(score: Floats) -> Ints:
@@ -106,34 +155,16 @@ def _by_falling_score(score: Floats) -> Ints:
     return stable_order(np.argsort(np.argsort(-distinct))[codes])
 
 
-def _units(objects: pd.DataFrame, detections: pd.DataFrame) -> pd.DataFrame:
-    matched = detections["object"].to_numpy()
+def _units(objects: pd.DataFrame, detections: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
+    hit = detections["object"].to_numpy()
     score = np.full(len(objects), np.nan)
-    score[matched[matched >= 0]] = detections["score"].to_numpy()[matched >= 0]
-    counts = np.flatnonzero(counting_objects(objects, "all"))
+    score[hit[hit >= 0]] = detections["score"].to_numpy()[hit >= 0]
+    counts = np.flatnonzero(counting_objects(objects, protocol))
     return pd.DataFrame(
         {
             "sample": objects["sample"].to_numpy()[counts],
             "label": objects["label"].to_numpy()[counts],
             "object": counts.astype(np.int32),
             "score": score[counts],
-        }
-    )
-
-
-def _overlaps_across_classes(objects: pd.DataFrame, detections: pd.DataFrame) -> pd.DataFrame:
-    pairs = overlaps(
-        boxes_of(detections),
-        detections["sample"].to_numpy(),
-        boxes_of(objects),
-        objects["sample"].to_numpy(),
-        crowd=objects["crowd"].to_numpy(),
-        least=_LEAST_OVERLAP_KEPT,
-    )
-    return pd.DataFrame(
-        {
-            "detection": pairs.detection.astype(np.int32),
-            "object": pairs.truth.astype(np.int32),
-            "iou": pairs.iou,
         }
     )

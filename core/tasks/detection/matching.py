@@ -14,7 +14,7 @@ class Matches:
 
     hit: Ints  # matched to an object that counts
     excused: Ints  # matched to an ignored object or a crowd
-    truth: Ints  # the object hit at the first threshold, or -1
+    truth: Ints  # the object hit at one threshold, or -1
 
 
 class Matcher:
@@ -44,7 +44,7 @@ class Matcher:
         self._steps = np.split(stable_order(step), np.cumsum(np.bincount(step))[:-1])
         self._crowd, self._detections = crowd, detections
 
-    def match(self, ignored: Bools) -> Matches:
+    def match(self, ignored: Bools, at: int = 0) -> Matches:
         """Match with these objects ignored, as a size range or a slice of objects requires."""
         order = np.argsort(2 * self._turn + ignored[self._truth], kind="stable")
         detection, truth, reaches = self._detection[order], self._truth[order], self._reaches[order]
@@ -60,7 +60,7 @@ class Matcher:
         counts = ~ignored[truth]
         hit = np.zeros(self._detections, self._mask)
         np.bitwise_or.at(hit, detection[counts], won[counts])
-        first = counts & (won & 1 > 0)
+        first = counts & ((won >> at) & 1 > 0)
         matched = np.full(self._detections, -1, dtype=np.int32)
         matched[detection[first]] = truth[first]
         return Matches(hit=hit, excused=busy ^ hit, truth=matched)

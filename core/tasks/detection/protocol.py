@@ -1,52 +1,29 @@
-"""The COCO protocol's constants and metrics."""
+"""The COCO protocol: its thresholds, sizes and caps, and the metrics that follow from them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
+from slicewise.core.arrays import Bools, Floats
+from slicewise.core.configuration import NO_UPPER_AREA
+from slicewise.core.errors import SlicewiseError
 from slicewise.core.tasks.base import Metric
 
 # Built exactly as pycocotools builds them: an IoU of 0.9 passes 0.8999999999999999.
-IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
+COCO_IOUS = tuple(np.linspace(0.5, 0.95, 10).tolist())
+COCO_SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, NO_UPPER_AREA)}
+COCO_CAPS = (1, 10, 100)
 RECALL_POINTS = np.linspace(0, 1, 101)
-SIZES = {"all": (0, 1e10), "small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, 1e10)}
-MOST_DETECTIONS = 100  # for each image and class
 PASS_IOU = 0.5
+BACKGROUND_IOU = 0.1  # with less, a detection has nothing to do with an object
 CALIBRATION_FLOOR = 0.05
 
+_MOST_NAMED_THRESHOLDS = 5
 _NO_OBJECTS = "there is no true object"
-_SIZE_WORDS = {
-    "small": "under 32 x 32 pixels",
-    "medium": "32 x 32 to 96 x 96 pixels",
-    "large": "over 96 x 96 pixels",
-}
-
-
-def _by_size(key: str) -> list[Metric]:
-    return [
-        Metric(
-            f"{key}_{size}",
-            f"{key}, {size} objects",
-            f"{key} for objects {words}",
-            undefined_when=f"{_NO_OBJECTS} of this size",
-        )
-        for size, words in _SIZE_WORDS.items()
-    ]
-
-
-METRICS = (
-    Metric("AP", "AP", "Average precision over IoU 0.5 to 0.95", undefined_when=_NO_OBJECTS),
-    Metric("AP50", "AP at IoU 0.5", "AP with loose boxes accepted", undefined_when=_NO_OBJECTS),
-    Metric("AP75", "AP at IoU 0.75", "AP with tight boxes required", undefined_when=_NO_OBJECTS),
-    *_by_size("AP"),
-    *(
-        Metric(
-            f"AR{most}",
-            f"AR, top {most}",
-            f"Average recall with {most} per image and class",
-            undefined_when=_NO_OBJECTS,
-        )
-        for most in (1, 10, MOST_DETECTIONS)
-    ),
-    *_by_size("AR"),
+_AT_THRESHOLD = (
     Metric(
         "precision",
         "Precision",
@@ -62,3 +39,105 @@ METRICS = (
         kind="count",
     ),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Average:
+    """An average precision or recall, and what it is taken over."""
+
+    metric: Metric
+    kind: Literal["AP", "AR"]
+    size: str = "all"
+    at: int | None = None  # one threshold, instead of all
+    cap: int | None = None  # instead of the largest
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    measure: str  # of how well a detection fits an object
+    ious: Sequence[float]
+    sizes: Mapping[str, tuple[float, float]]
+    caps: Sequence[int]
+    recall_by_threshold: bool  # as COCO reports keypoints
+
+    @property
+    def thresholds(self) -> Floats:
+        return np.minimum(self.ious, 1 - 1e-10)  # a perfect fit may round to just below 1
+
+    @cached_property
+    def pass_at(self) -> int:
+        """The threshold at which objects pass: 0.5, or without that, the lowest."""
+        return self._place(PASS_IOU) or 0
+
+    @property
+    def pass_iou(self) -> float:
+        return float(self.thresholds[self.pass_at])
+
+    def place_of(self, iou: float | None) -> int:
+        place = self.pass_at if iou is None else self._place(iou)
+        if place is None:
+            judged = ", ".join(f"{each:g}" for each in self.ious)
+            raise SlicewiseError(f"The run was not judged at IoU {iou:g}. Choose from: {judged}.")
+        return place
+
+    def _place(self, iou: float) -> int | None:
+        return next((at for at, each in enumerate(self.ious) if abs(each - iou) < 1e-6), None)
+
+    def within(self, area: Floats, size: str) -> Bools:
+        """An area that is not known lies in no range but that of all."""
+        if size == "all":
+            return ~(area > NO_UPPER_AREA)
+        low, high = self.sizes[size]
+        return (area >= low) & (area <= high)
+
+    @cached_property
+    def metrics(self) -> tuple[Metric, ...]:
+        return (*(each.metric for each in self.averages.values()), *_AT_THRESHOLD)
+
+    @cached_property
+    def averages(self) -> dict[str, Average]:
+        precisions = [*self._by_threshold("AP", "precision"), *self._by_size("AP")]
+        recalls = [*self._by_threshold("AR", "recall")] if self.recall_by_threshold else []
+        if not recalls or len(self.caps) > 1:
+            recalls += self._by_cap()
+        return {each.metric.key: each for each in (*precisions, *recalls, *self._by_size("AR"))}
+
+    def _by_threshold(self, kind: Literal["AP", "AR"], word: str) -> Iterator[Average]:
+        first, *rest = (f"{each:g}" for each in self.ious)
+        span = (
+            f"over {self.measure} {first} to {rest[-1]}" if rest else f"at {self.measure} {first}"
+        )
+        yield Average(
+            Metric(kind, kind, f"Average {word} {span}", undefined_when=_NO_OBJECTS), kind
+        )
+        named = self.ious if len(self.ious) <= _MOST_NAMED_THRESHOLDS else (0.5, 0.75)
+        for iou in named:
+            if (at := self._place(iou)) is not None:
+                fit = "loose fits accepted" if iou < 0.7 else "tight fits required"
+                metric = Metric(
+                    f"{kind}{100 * iou:g}",
+                    f"{kind} at {self.measure.rpartition(' ')[2]} {iou:g}",
+                    f"{kind} with {fit}",
+                    undefined_when=_NO_OBJECTS,
+                )
+                yield Average(metric, kind, at=at)
+
+    def _by_size(self, kind: Literal["AP", "AR"]) -> Iterator[Average]:
+        for size, (low, high) in self.sizes.items():
+            least, most = (f"{area**0.5:.4g} x {area**0.5:.4g}" for area in (low, high))
+            words = f"over {least}" if high == NO_UPPER_AREA else f"{least} to {most}"
+            metric = Metric(
+                f"{kind}_{size}",
+                f"{kind}, {size} objects",
+                f"{kind} for objects {words if low else f'under {most}'} pixels",
+                undefined_when=f"{_NO_OBJECTS} of this size",
+            )
+            yield Average(metric, kind, size=size)
+
+    def _by_cap(self) -> Iterator[Average]:
+        for cap in self.caps:
+            # AR50 is taken where recall is also given by threshold.
+            key = f"AR_top{cap}" if self.recall_by_threshold else f"AR{cap}"
+            meaning = f"Average recall with {cap} per image and class"
+            metric = Metric(key, f"AR, top {cap}", meaning, undefined_when=_NO_OBJECTS)
+            yield Average(metric, "AR", cap=cap)

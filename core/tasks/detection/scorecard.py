@@ -1,73 +1,118 @@
 """A detector's outcomes at one threshold."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Ints, positions_within, ratio
-from slicewise.core.data import BOX_COLUMNS, Outcomes
-from slicewise.core.errors import SlicewiseError
+from slicewise.core.arrays import Bools, Floats, Ints, positions_within, ratio
+from slicewise.core.data import BOX_COLUMNS, Outcomes, Tables
 from slicewise.core.readers.scores import sigmoid
 from slicewise.core.tasks.base import (
+    NEARLY,
     Confidences,
     Scorecard,
     Threshold,
     best_f1_threshold,
     confusion_counts,
+    near_threshold,
 )
-from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
+from slicewise.core.tasks.detection import judging
+from slicewise.core.tasks.detection.alarms import objects_under, shared_with
+from slicewise.core.tasks.detection.boxes import Overlaps
+from slicewise.core.tasks.detection.curves import precision_curves
+from slicewise.core.tasks.detection.error_types import LOCATION, MEANINGS, TYPES, ErrorTypes
 from slicewise.core.tasks.detection.folding import DetectionFold
-from slicewise.core.tasks.detection.judging import image_and_class
-from slicewise.core.tasks.detection.matching import pair_off
-from slicewise.core.tasks.detection.protocol import CALIBRATION_FLOOR, METRICS, PASS_IOU
+from slicewise.core.tasks.detection.matching import Matcher
+from slicewise.core.tasks.detection.objects import described
+from slicewise.core.tasks.detection.protocol import CALIBRATION_FLOOR, Protocol
 
 BACKGROUND = "(background)"
+_TYPE_NAMES = np.array([*TYPES, None], dtype=object)
 
 
 class DetectionScorecard(Scorecard):
-    metrics = METRICS
+    unit_object: Ints
 
-    def __init__(self, outcomes: Outcomes, samples: Ints, threshold: float | None) -> None:
-        self._outcomes = outcomes
+    def __init__(self, outcomes: Outcomes, protocol: Protocol, threshold: Threshold | None) -> None:
+        self._outcomes, self._protocol = outcomes, protocol
         self._units, self._detections = outcomes.tables["units"], outcomes.tables["detections"]
-        self.classes = outcomes.info["classes"]
-        self.notes = list(outcomes.info["notes"])
-        self.judged_ious = tuple(outcomes.info["ious"])
+        self.metrics, self.threshold = protocol.metrics, threshold
+        self.classes, self.notes = outcomes.info["classes"], list(outcomes.info["notes"])
+        self.judged_ious = tuple(round(each, 9) for each in protocol.ious)
+        self.pass_iou = self.judged_ious[protocol.pass_at]
+        self.in_fractions = outcomes.info["fractions"]
         self.unit_sample = self._units["sample"].to_numpy()
+        self.unit_object = self._units["object"].to_numpy()
 
-        score = self._detections["score"].to_numpy()
-        hit, excused = self._matches(0)
-        if threshold is None:
-            judged = self._lie_in(self._detections, samples) & ~excused
-            objects = int(self._lie_in(self._units, samples).sum())
-            best = best_f1_threshold(score[judged], hit[judged], objects)
-            self.threshold = None if best is None else Threshold(best, "best F1 on this data")
-        else:
-            self.threshold = Threshold(threshold, "given")
-        cut = np.inf if self.threshold is None else self.threshold.value
-        self.passed = self._units["score"].to_numpy() >= cut
-        self._hits, self._alarms = (score >= cut) & hit, (score >= cut) & ~hit & ~excused
+        self._score: Floats = self._detections["score"].to_numpy()
+        self._cut = np.inf if threshold is None else threshold.value
+        self.passed = self._units["score"].to_numpy() >= self._cut
+        hit, excused = self._matches(protocol.pass_at)
+        kept = self._score >= self._cut
+        self._hits, self._alarms = kept & hit, kept & ~hit & ~excused
 
     @classmethod
     def at(
-        cls, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
+        cls, outcomes: Outcomes, protocol: Protocol, samples: Ints, threshold: float | None
     ) -> Scorecard:
-        return cls(outcomes, samples, threshold)
+        if threshold is not None:
+            return cls(outcomes, protocol, Threshold(threshold, "given"))
+        card = cls(outcomes, protocol, None)
+        hit, excused = card._matches(protocol.pass_at)
+        judged = card._lie_in(card._detections, samples) & ~excused
+        objects = int(card._lie_in(card._units, samples).sum())
+        best = best_f1_threshold(card._score[judged], hit[judged], objects)
+        return (
+            card
+            if best is None
+            else cls(outcomes, protocol, Threshold(best, "best F1 on this data"))
+        )
 
-    def _matches(self, iou_index: int) -> tuple[Bools, Bools]:
-        hit, excused = (self._detections[f"{kind}_all"].to_numpy() for kind in ("hit", "excused"))
-        return (hit >> iou_index) & 1 > 0, (excused >> iou_index) & 1 > 0
+    def within(self, objects: Bools, admits: Callable[[pd.DataFrame], Bools]) -> Scorecard:
+        tables, found = self._outcomes.tables, self._detections
+        facts = described(found, judging.detection_areas(found), self.classes)
+        narrowed = {"objects": tables["objects"].assign(outside=~objects)}
+        narrowed["detections"], narrowed["units"] = judging.matched(
+            self._matcher, narrowed["objects"], found.assign(outside=~admits(facts)), self._protocol
+        )
+        rest = {name: partial(tables.__getitem__, name) for name in tables}
+        outcomes = replace(self._outcomes, tables=Tables({**rest, **narrowed}))
+        return DetectionScorecard(outcomes, self._protocol, self.threshold)
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        objects, pairs = self._outcomes.tables["objects"], self._outcomes.tables["overlaps"]
+        detection, truth, iou = (pairs[name].to_numpy() for name in ("detection", "object", "iou"))
+        kept = self._detections["label"].to_numpy()[detection] == objects["label"].to_numpy()[truth]
+        kept &= iou >= self._protocol.thresholds[0]
+        alike = Overlaps(detection=detection[kept], truth=truth[kept], iou=iou[kept])
+        sizes = len(self._detections), len(self.classes)
+        return judging.matcher_of(alike, objects, *sizes, self._protocol)
+
+    def _bit(self, column: str, at: int) -> Bools:
+        return np.asarray((self._detections[column].to_numpy() >> at) & 1 > 0)
+
+    def _matches(self, at: int) -> tuple[Bools, Bools]:
+        """Which detections are hits at one threshold, and which count neither way."""
+        hit = self._bit("hit_all", at)
+        return hit, self._bit("excused_all", at) | (judging.is_outside(self._detections) & ~hit)
+
+    def _chosen(self, samples: Ints) -> Bools:
+        return positions_within(samples, len(self._outcomes.status)) >= 0
 
     def _lie_in(self, rows: pd.DataFrame, samples: Ints) -> Bools:
-        chosen = positions_within(samples, len(self._outcomes.status)) >= 0
-        return np.asarray(chosen[rows["sample"].to_numpy()])
+        return np.asarray(self._chosen(samples)[rows["sample"].to_numpy()])
 
     def fold(self, samples: Ints, keys: Collection[str]) -> DetectionFold:
-        return DetectionFold(self._outcomes, samples, keys, hits=self._hits, alarms=self._alarms)
+        return DetectionFold(
+            self._outcomes, self._protocol, samples, keys, hits=self._hits, alarms=self._alarms
+        )
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
-        fold = self.fold(samples, ["AP", "AP50"])
+        fold = self.fold(samples, [key for key in ("AP", "AP50") if key in self._protocol.averages])
         objects, hits, alarms = (counts[0] for counts in fold.at_threshold(None))
         table = pd.DataFrame(
             {
@@ -83,95 +128,134 @@ class DetectionScorecard(Scorecard):
     def confusion(self, samples: Ints) -> pd.DataFrame:
         """A missed object is confused with the class of a false alarm that lies on it."""
         inside = self._lie_in(self._units, samples)
-        alarms = np.flatnonzero(self._alarms & self._lie_in(self._detections, samples))
-        alarms = alarms[np.argsort(-self._detections["score"].to_numpy()[alarms], kind="stable")]
+        raised = self._unmatched & (self._score >= self._cut)
+        alarms = np.flatnonzero(raised & self._lie_in(self._detections, samples))
+        alarms = alarms[np.argsort(-self._score[alarms], kind="stable")]
         missed = np.flatnonzero(inside & ~self.passed)
-        partner = self._missed_objects_under(alarms, missed)
+        least = self._protocol.pass_iou
+        partner = objects_under(self._outcomes, alarms, self.unit_object[missed], least)
 
         label, background = self._units["label"].to_numpy(), len(self.classes)
         alarm_label = self._detections["label"].to_numpy()[alarms]
         called = np.where(self.passed, label, background)
         called[missed[partner[partner >= 0]]] = alarm_label[partner >= 0]
-        on_nothing = alarm_label[partner < 0]
+        on_nothing = alarm_label[(partner < 0) & self._alarms[alarms]]
         return confusion_counts(
             np.concatenate([label[inside], np.full(len(on_nothing), background)]),
             np.concatenate([called[inside], on_nothing]),
             [*self.classes, BACKGROUND],
         )
 
-    def _missed_objects_under(self, alarms: Ints, missed: Ints) -> Ints:
-        tables = self._outcomes.tables
-        pairs, objects = tables["overlaps"], self._units["object"].to_numpy()[missed]
-        detection = positions_within(alarms, len(self._detections))[pairs["detection"].to_numpy()]
-        truth = positions_within(objects, len(tables["objects"]))[pairs["object"].to_numpy()]
-        kept = (detection >= 0) & (truth >= 0)
-        return pair_off(
-            Overlaps(
-                detection=detection[kept], truth=truth[kept], iou=pairs["iou"].to_numpy()[kept]
-            ),
-            truth_keys=self.unit_sample[missed],
-            detections=len(alarms),
-            least=PASS_IOU,
-        )
-
     def confidences(self, iou: float | None) -> Confidences | None:
-        iou = PASS_IOU if iou is None else iou
-        found = np.flatnonzero(np.isclose(self.judged_ious, iou, rtol=0, atol=1e-9))
-        if not len(found):
-            judged = ", ".join(f"{each:g}" for each in self.judged_ious)
-            raise SlicewiseError(f"The run was not judged at IoU {iou:g}. Choose from: {judged}.")
-        kind = self._outcomes.info["score_type"]
+        at, kind = self._protocol.place_of(iou), self._outcomes.info["score_type"]
         if kind == "raw":
             return None
-        hit, excused = self._matches(int(found[0]))
-        score = self._detections["score"].to_numpy()[~excused]
+        hit, excused = self._matches(at)
+        score = self._score[~excused]
         return Confidences(
             sample=self._detections["sample"].to_numpy()[~excused],
             score=sigmoid(score) if kind == "logit" else score,
             correct=hit[~excused],
             label=self._detections["label"].to_numpy()[~excused],
             min_score=CALIBRATION_FLOOR,
-            iou=iou,
+            iou=self.judged_ious[at],
+        )
+
+    def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame:
+        hit, excused = self._matches(self._protocol.place_of(iou))
+        kept = ~excused & self._lie_in(self._detections, samples)
+        true_label = self._units["label"].to_numpy()[self._lie_in(self._units, samples)]
+        objects = np.bincount(true_label, minlength=len(self.classes))
+        label = self._detections["label"].to_numpy()[kept]
+        return precision_curves(label, hit[kept], objects, self.classes)
+
+    @cached_property
+    def _unmatched(self) -> Bools:
+        at = self._protocol.pass_at
+        return ~self._bit("hit_all", at) & ~self._bit("excused_all", at)
+
+    @cached_property
+    def _errors(self) -> ErrorTypes:
+        return ErrorTypes(self._outcomes, self._protocol, self._unmatched)
+
+    def error_types(self, samples: Ints) -> pd.DataFrame:
+        missed = self.unit_object[self._lie_in(self._units, samples) & ~self.passed]
+        kinds = {
+            "misses": self._errors.of_misses(missed, self._cut),
+            "false_alarms": self._errors.kind[
+                self._alarms & self._lie_in(self._detections, samples)
+            ],
+        }
+        return pd.DataFrame(
+            {
+                "type": TYPES,
+                "meaning": MEANINGS.values(),
+                **{name: np.bincount(each, minlength=len(TYPES)) for name, each in kinds.items()},
+                "cost": self._errors.costs(self._chosen(samples)),
+            }
         )
 
     def describe_truth(self, units: Ints) -> pd.DataFrame:
-        objects = self._outcomes.tables["objects"].iloc[self._units["object"].to_numpy()[units]]
-        return self._describe(objects)
+        return self._describe(self._outcomes.tables["objects"].iloc[self.unit_object[units]])
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
-        score = self._units["score"].to_numpy()[units]
+        score, passed = self._units["score"].to_numpy()[units], self.passed[units]
         missed = np.where(np.isnan(score), "missed", "below threshold")
-        return pd.DataFrame(
-            {"result": np.where(self.passed[units], "found", missed), "score": score}
+        kind = np.where(passed, -1, self._errors.of_misses(self.unit_object[units], self._cut))
+        result = np.where(passed, "found", missed)
+        return pd.DataFrame({"result": result, "score": score, "error": _TYPE_NAMES[kind]})
+
+    def review(self, units: Ints) -> pd.DataFrame:
+        answers, objects = self.describe_answers(units), self.unit_object[units]
+        misplaced = self._errors.of_misses(objects, self._cut) == LOCATION
+        fit = np.append(self._errors.fit, 0)[self._errors.attempts[objects]]
+        nearly = self._is_near(answers["score"].to_numpy())
+        nearly |= misplaced & (fit >= self._protocol.pass_iou - NEARLY)
+        said = {"class": "wrong class", "location": "badly placed"}
+        return answers.assign(
+            result=answers["error"].map(said).fillna(answers["result"]),
+            marginal=nearly & ~self.passed[units],
         )
+
+    def _is_near(self, score: Floats) -> Bools:
+        return near_threshold(score, self._cut, self._outcomes.info["score_type"], self._score)
 
     def _describe(self, rows: pd.DataFrame) -> pd.DataFrame:
         names = np.array(self.classes, dtype=object)[rows["label"].to_numpy()]
-        return pd.DataFrame({"class": names, **{c: rows[c].to_numpy() for c in BOX_COLUMNS}})
+        boxes = {side: rows[side].to_numpy() for side in BOX_COLUMNS}
+        return pd.DataFrame({"class": names, **boxes}, index=rows.index)
 
-    def false_alarms_not_in(self, other: Scorecard) -> pd.DataFrame:
-        """Two false alarms are the same one if they share class and image, at IoU 0.5."""
-        assert isinstance(other, DetectionScorecard)
-        ours, theirs = self._detections[self._alarms], other._detections[other._alarms]
-        classes = pd.Index(self.classes).union(pd.Index(other.classes), sort=False)
-        theirs = theirs.assign(
-            label=classes.get_indexer(pd.Index(other.classes))[theirs["label"].to_numpy()]
+    def false_alarms(self, other: Scorecard | None) -> pd.DataFrame:
+        ours = self._detections[self._alarms]
+        shared = np.zeros(len(ours), dtype=bool)
+        if isinstance(other, DetectionScorecard):
+            classes = pd.Index(self.classes).union(pd.Index(other.classes), sort=False)
+            theirs, codes = (
+                other._detections[other._alarms],
+                classes.get_indexer(pd.Index(other.classes)),
+            )
+            shared = shared_with(ours, theirs.assign(label=codes[theirs["label"]]), len(classes))
+        listed = self._describe(ours).assign(
+            score=ours["score"],
+            error=_TYPE_NAMES[self._errors.kind[self._alarms]],
+            sample=ours["sample"],
+            shared=shared,
+            marginal=self._is_near(ours["score"].to_numpy()),
         )
-        our_keys, their_keys = (image_and_class(rows, len(classes)) for rows in (ours, theirs))
-        pairs = overlaps(
-            boxes_of(ours),
-            our_keys,
-            boxes_of(theirs),
-            their_keys,
-            crowd=np.zeros(len(theirs), dtype=bool),
-            least=PASS_IOU,
+        return listed.sort_values("score", ascending=False, kind="stable")
+
+    def marks(self, sample: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+        tables = self._outcomes.tables
+        objects = tables["objects"][tables["objects"]["sample"] == sample]
+        truth = self._describe(objects).assign(ignored=~judging.real_objects(objects))
+        rows = np.flatnonzero(self._detections["sample"].to_numpy() == sample)
+        state = np.select(
+            [self._score[rows] < self._cut, self._unmatched[rows]], ["below", "alarm"], "hit"
         )
-        paired = pair_off(pairs, truth_keys=their_keys, detections=len(ours), least=PASS_IOU) >= 0
-        # A box with no area overlaps nothing, not even its own copy.
-        place = ["sample", "label", *BOX_COLUMNS]
-        copied = pd.MultiIndex.from_frame(ours[place]).isin(pd.MultiIndex.from_frame(theirs[place]))
-        empty = (ours["width"] * ours["height"]).to_numpy() == 0
-        alone = ours[~paired & ~(copied & empty)].sort_values("score", ascending=False)
-        return self._describe(alone).assign(
-            score=alone["score"].to_numpy(), sample=alone["sample"].to_numpy()
+        hit = self._detections["object"].to_numpy()[rows]
+        found = self._describe(self._detections.iloc[rows]).assign(
+            score=self._score[rows],
+            state=state,
+            object=np.where(state == "alarm", self._errors.target[rows], hit),
         )
+        return truth, found.join(tables["shapes"].iloc[rows]) if "shapes" in tables else found

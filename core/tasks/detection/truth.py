@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Ints, stable_order
-from slicewise.core.data import BOX_COLUMNS, Dataset
+from slicewise.core.arrays import Floats, Ints, stable_order
+from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted
 from slicewise.core.readers.boxes import read_boxes
@@ -18,15 +18,19 @@ from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.labels import Classes, in_natural_order, label_key, translated
 from slicewise.core.readers.metadata import metadata_frame
 from slicewise.core.readers.upload import Upload
+from slicewise.core.shapes import Shape, shape_columns
 from slicewise.core.tasks.detection.box_formats import (
     checked_boxes,
     in_fractions,
     warn_of_boxes_outside,
 )
 from slicewise.core.tasks.detection.pixels import sizes_in
+from slicewise.core.tasks.detection.shaping import Shaped, shaped, skeletons_by_class
+
+ATTRIBUTE = "attribute:"  # before the name of a column that describes objects
 
 
-def read_truth(upload: Upload, findings: Findings) -> Dataset:
+def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | None) -> Dataset:
     boxes = read_boxes(upload, findings, "truth")
     scored = bool((~np.isnan(boxes.score) & (boxes.score != 1)).any())
     if not boxes.images or findings.lends_truth:
@@ -40,7 +44,16 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
     ids, metadata = _images(boxes, findings)
     sample = _looked_up(boxes.image, ids, boxes, findings, "id", "images")
     label, names, category_ids = _labels(boxes, upload, findings)
-    box_format = upload.box_format or boxes.box_format
+    if shape is not None and shape not in boxes.shapes and len(sample):
+        raise file_error(
+            findings.file,
+            f"It has no {shape}, and {task} needs them. Give COCO JSON that has them, or "
+            "evaluate its boxes (--task detection).",
+        )
+    if boxes.shapes:
+        findings.stop_if_flagged()  # a shape is read in the light of its image
+    found = shaped(boxes, upload, findings, keep=shape, sizes=sizes_in(metadata)[sample])
+    boxes, box_format = found.boxes, upload.box_format or boxes.box_format
     box = checked_boxes(boxes, box_format, findings, "--truth-box-format")
     if (given := boxes.area) is not None:
         remedy = "An area is a finite number of 0 or more. Mend it, or leave it out."
@@ -50,23 +63,26 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
     findings.stop_if_flagged()
     findings.adopt(boxes.notes, boxes.faults)
     warn_of_boxes_outside(boxes.box, sizes_in(metadata)[sample], box_format, findings)
-    area, none = box[2] * box[3], np.zeros(len(sample), dtype=bool)
+    none = np.zeros(len(sample), dtype=bool)
     truth = pd.DataFrame(
         {
             "sample": sample.astype(np.int32),
             "label": pd.Categorical.from_codes(label, pd.Index(names, dtype="str")),
             **dict(zip(BOX_COLUMNS, box, strict=True)),
-            "area": area
-            if boxes.area is None
-            else np.where(np.isnan(boxes.area), area, boxes.area),
+            "area": _areas(found, box[2] * box[3], findings),
             "crowd": none if boxes.crowd is None else boxes.crowd,
             "ignore": none if boxes.ignore is None else boxes.ignore,
+            **found.columns,
+            **{f"{ATTRIBUTE}{name}": cells for name, cells in boxes.attributes().items()},
         }
     )
     if findings.preview is None:
         findings.preview = box_preview(truth, ids)
+    more = {}
+    if shape == "keypoints":
+        more["skeletons"] = skeletons_by_class(found, label, category_ids, names)
     return Dataset(
-        task="detection",
+        task=task,
         ids=ids,
         metadata=metadata,
         truth=truth.iloc[stable_order(sample)].reset_index(drop=True),
@@ -78,13 +94,27 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
             "classes": names,
             "category_ids": category_ids,
             "lists_classes": bool(boxes.categories or upload.class_map),
+            "shape": shape,
+            **more,
         },
     )
 
 
+def _areas(found: Shaped, of_boxes: Floats, findings: Findings) -> Floats:
+    derived, given = np.where(np.isnan(found.area), of_boxes, found.area), found.boxes.area
+    if given is None:
+        return derived
+    if lacking := int(np.isnan(given).sum()):
+        whence = "box" if np.isnan(found.area).all() else "mask"
+        findings.note(f"the area of {counted(lacking, 'annotation')} was taken from the {whence}.")
+    return np.where(np.isnan(given), derived, given)
+
+
 def box_preview(rows: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
     first = rows.head()
-    shown = first.drop(columns=["sample", "area", "crowd", "ignore"], errors="ignore")
+    hidden = ["sample", "area", "crowd", "ignore", *shape_columns(rows)]
+    shown = first.drop(columns=hidden, errors="ignore")
+    shown = shown.rename(columns=lambda name: name.replace(ATTRIBUTE, OBJECT, 1))
     shown.insert(0, "image", ids[first["sample"].to_numpy()])
     return shown
 

@@ -170,6 +170,7 @@ def upgrade() -> None:
         sa.Column("suite_id", sa.Integer(), nullable=False),
         sa.Column("case_id", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("must_pass", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["case_id"], ["test_case.id"], name=op.f("fk_test_suite_case_case_id")
         ),
@@ -180,6 +181,31 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "suite_id", "position", name=op.f("uq_test_suite_case_suite_id_position")
         ),
+    )
+    op.create_table(
+        "label_flag",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("dataset_id", sa.Integer(), nullable=False),
+        sa.Column("sample", sa.String(), nullable=False),
+        sa.Column("object", sa.String(), nullable=False),
+        sa.Column("note", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["dataset_id"], ["dataset.id"], name=op.f("fk_label_flag_dataset_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_label_flag")),
+        sa.UniqueConstraint(
+            "dataset_id", "sample", "object", name=op.f("uq_label_flag_dataset_id_sample_object")
+        ),
+    )
+    op.create_table(
+        "mirror",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("prefix", sa.String(), nullable=False),
+        sa.Column("folder", sa.String(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_mirror")),
+        sa.UniqueConstraint("prefix", name=op.f("uq_mirror_prefix")),
     )
     op.create_table(
         "run",

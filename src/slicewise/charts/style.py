@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import altair as alt
 
-# Told apart with the common kinds of colour blindness, on light and on dark.
-_MODEL_COLOURS = ["#8c6bb1", "#0f7fc4", "#e08a00", "#009e73", "#cc6699", "#56b4e9", "#a6761d"]
+# Told apart with the common kinds of colour blindness, on light and on dark. Green is the truth's.
+_MODEL_COLOURS = ["#0f7fc4", "#e08a00", "#8c6bb1", "#2ba3dc", "#d6569b", "#a6761d"]
 _MODEL_SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"]
 GUIDE = "#8a94a3"
 BAD, GOOD, NEUTRAL, OPEN = "#d1342f", "#1a8f55", "#5b7fae", "#c98a00"

@@ -19,7 +19,7 @@ from slicewise.cli.options import (
 from slicewise.core.errors import NO_MEMORY, SlicewiseError
 
 BAD_INPUT = 2
-_GATE_CODES = {"pass": 0, "fail": 1, "undecided": 3}
+_GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the gravest first
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
@@ -75,15 +75,8 @@ def evaluate(
     from slicewise.cli.uploads import ModelFile
 
     job = FileJob(options, options.workspace or context.obj, [ModelFile(inferences, name)])
-    evaluation = job.workspace.evaluate_files(
-        job.check, slice_by=job.slice_by, settings=job.settings
-    )
-    result = evaluation.to_dict(job.calibration)
-    result |= job.save()
-    if options.as_json:
-        display.print_json(result)
-    else:
-        display.print_evaluation(evaluation, result)
+    evaluations, saved = job.results(job.workspace.evaluate_files, job.workspace.evaluate)
+    display.report(evaluations, job.calibration, saved, options)
 
 
 @app.command()
@@ -113,17 +106,11 @@ def compare(
         ModelFile(candidate, candidate_name, candidate_column or []),
     ]
     job = FileJob(options, options.workspace or context.obj, models)
-    comparison = job.workspace.compare_files(
-        job.check, slice_by=job.slice_by, settings=job.settings
-    )
-    result = comparison.to_dict(job.calibration)
-    result |= job.save()
-    if options.as_json:
-        display.print_json(result)
-    else:
-        display.print_comparison(comparison, result)
+    comparisons, saved = job.results(job.workspace.compare_files, job.workspace.compare)
+    display.report(comparisons, job.calibration, saved, options)
     if gate:
-        raise typer.Exit(_GATE_CODES[comparison.verdict.outcome])
+        outcomes = {each.verdict.outcome for each in comparisons}
+        raise typer.Exit(next(code for word, code in _GATE_CODES.items() if word in outcomes))
 
 
 @app.command()

@@ -11,8 +11,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from slicewise.cli.options import FileOptions
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.evaluation import Evaluation, json_rows
 from slicewise.core.analysis.wording import (
     flips_in_words,
     interval_text,
@@ -20,8 +21,9 @@ from slicewise.core.analysis.wording import (
     threshold_text,
     value_text,
 )
-from slicewise.core.phrases import counted
-from slicewise.core.tasks import task_named
+from slicewise.core.phrases import WARNING, counted
+from slicewise.core.settings import CalibrationSettings
+from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Metric
 
 if TYPE_CHECKING:
@@ -37,10 +39,47 @@ def print_json(result: Any) -> None:
     _write(json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
+def report(
+    results: Sequence[Evaluation | Comparison],
+    calibration: CalibrationSettings,
+    saved: dict[str, Any],
+    options: FileOptions,
+) -> None:
+    """Print one result for each configuration."""
+    first, *others = figures = [result.to_dict(calibration) for result in results]
+    for result, its_figures in zip(results, figures, strict=True):
+        for side, model in _models(result).items() if options.error_types else ():
+            errors = model.error_types()
+            rows = None if errors is None else json_rows(errors.drop(columns="meaning"))
+            its_figures.get(side, its_figures)["error_types"] = rows
+    if options.as_json:
+        print_json(first | ({"also": others} if others else {}) | saved)
+        return
+    for result, its_figures in zip(results, figures, strict=True):
+        if isinstance(result, Evaluation):
+            _print_evaluation(result, its_figures)
+        else:
+            _print_comparison(result, its_figures)
+        if options.error_types:
+            _print_error_types(list(_models(result).values()))
+    notes = dict.fromkeys(note for each in figures for note in each["notes"])
+    _print_closing({"notes": [note for note in notes if not note.startswith(WARNING)], **saved})
+
+
+def _models(result: Evaluation | Comparison) -> dict[str, Evaluation]:
+    if isinstance(result, Evaluation):
+        return {"": result}
+    return {"baseline": result.baseline, "candidate": result.candidate}
+
+
 def run_as_json(run: "RunRecord") -> dict[str, Any]:
     facts = "id model suite suite_version dataset dataset_version task samples missing threshold"
     return {fact: getattr(run, fact) for fact in facts.split()} | {
         "metrics": dict(run.metrics),
+        "configurations": [
+            {"configuration": each.to_dict(), "metrics": dict(metrics)}
+            for each, metrics in run.configurations.items()
+        ],
         "created_at": run.created_at.isoformat(),
     }
 
@@ -50,7 +89,7 @@ def print_runs(runs: Sequence["RunRecord"]) -> None:
         _say("No runs are stored yet. Add --save to evaluate or compare, or use the app.")
     rows = []
     for run in runs:
-        primary = task_named(run.task).metrics[0]
+        primary = task_for(run.configuration).metrics[0]
         result = f"{primary.label} {value_text(run.metrics[primary.key], primary)}"
         dataset = f"{run.dataset} v{run.dataset_version}"
         suite, made = f"{run.suite} v{run.suite_version}", run.created_at.astimezone()
@@ -60,10 +99,12 @@ def print_runs(runs: Sequence["RunRecord"]) -> None:
     _table(["Run", "Model", "Dataset", "Suite", "Samples", "Result", "Made"], rows, words=4)
 
 
-def print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
-    task = task_named(evaluation.task)
+def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
+    task = task_for(evaluation.configuration)
     primary, values = task.metrics[0], evaluation.values
-    _say(f"{evaluation.model}: {task.name} on {counted(evaluation.samples, 'sample')}", "bold")
+    samples = counted(evaluation.samples, "sample")
+    _say(f"{evaluation.model}: {evaluation.configuration} on {samples}", "bold")
+    _print_warnings(result)
     _table(
         ["Metric", "Value"],
         [[m.label, value_text(values[m.key], m)] for m in task.metrics if m.key in values],
@@ -89,17 +130,16 @@ def print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
             for each in result["slices"]
         ],
     )
-    _print_closing(result)
 
 
-def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
-    task, verdict = task_named(comparison.task), comparison.verdict
+def _print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
+    task, verdict = task_for(comparison.configuration), comparison.verdict
     old, new = comparison.baseline, comparison.candidate
     metrics = {metric.key: metric for metric in task.metrics}
-    _say(
-        f"May {new.model} replace {old.model}? {task.name}, {counted(comparison.samples, 'sample')}"
-    )
+    samples = counted(comparison.samples, "sample")
+    _say(f"May {new.model} replace {old.model}? {comparison.configuration}, {samples}")
     _say(f"{verdict.outcome.upper()}. {verdict.reason}", _VERDICT_STYLES[verdict.outcome])
+    _print_warnings(result)
     figures = ["Baseline", "Candidate", "Change", "95% interval"]
     _table(
         ["Metric", *figures],
@@ -129,7 +169,33 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
         ],
         words=2,
     )
-    _print_closing(result)
+
+
+def _print_warnings(result: dict[str, Any]) -> None:
+    for note in result["notes"]:
+        if note.startswith(WARNING):
+            _say(note, "bold yellow")
+
+
+def _print_error_types(models: Sequence[Evaluation]) -> None:
+    tables = [table for model in models if (table := model.error_types()) is not None]
+    sides = ["Baseline ", "Candidate "] if len(models) > 1 else [""]
+    figures = ("misses", "false alarms", "cost in AP")
+    _table(
+        ["Error type", *(_upper(side + figure) for figure in figures for side in sides)],
+        [
+            [
+                rows[0]["type"],
+                *(f"{row[count]:,}" for count in ("misses", "false_alarms") for row in rows),
+                *(value_text(row["cost"], _RATE) for row in rows),
+            ]
+            for rows in zip(*(table.to_dict("records") for table in tables), strict=True)
+        ],
+    )
+
+
+def _upper(text: str) -> str:
+    return text[0].upper() + text[1:]
 
 
 def _figures(row: dict[Any, Any], metric: Metric) -> list[str]:

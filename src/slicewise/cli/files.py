@@ -1,17 +1,22 @@
 """From the options of `evaluate` and `compare` to calls on the workspace."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
+from slicewise.cli.configurations import configurations_in
 from slicewise.cli.options import FileOptions
 from slicewise.cli.uploads import ModelFile, Uploads, as_options
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.roles import find_name
 from slicewise.core.settings import Binning, CalibrationSettings, Settings
 from slicewise.workspace import Workspace
+
+_Result = TypeVar("_Result")
 
 
 class FileJob:
@@ -26,8 +31,12 @@ class FileJob:
         self.calibration = CalibrationSettings(
             bins=options.bins, binning=cast(Binning, options.binning)
         )
+        self.configurations = configurations_in(options)
         self.check = self._check()
-        columns = self.check.accepted().dataset.metadata.columns
+        facts = facts_of(self.check.accepted().dataset)
+        columns = list(facts.metadata.columns)
+        if options.slice_by:
+            columns += facts.object_columns
         self.slice_by = [
             [find_name(columns, n) or n for n in ([by] if by in columns else by.split(","))]
             for by in options.slice_by or []
@@ -37,7 +46,25 @@ class FileJob:
                 self.settings, group_by=find_name(columns, group_by) or group_by
             )
 
-    def save(self) -> dict[str, Any]:
+    def results(
+        self, of_files: Callable[..., _Result], of_runs: Callable[..., _Result]
+    ) -> tuple[list[_Result], dict[str, Any]]:
+        """Return the result in each configuration, and what was saved."""
+        results = [
+            of_files(self.check, slice_by=self.slice_by, settings=self.settings, configuration=each)
+            for each in self.configurations
+        ]
+        saved = self._save()
+        if saved and self.check.accepted().stored_version is not None:
+            # A model may have earlier parts there, and the run is made of them all.
+            runs = [run["id"] for run in saved["saved"]]
+            results = [
+                of_runs(*runs, settings=self.settings, configuration=each)
+                for each in self.configurations
+            ]
+        return results, saved
+
+    def _save(self) -> dict[str, Any]:
         """Store the files and runs if asked to, and return the runs' ids."""
         options, workspace = self._options, self.workspace
         if not options.save:
@@ -56,10 +83,21 @@ class FileJob:
         )
         suite = workspace.suites.get(stored.dataset.name)
         suite = workspace.suites.save(
-            suite.dataset, suite.name, [], margin=options.margin, group_by=self.settings.group_by
+            suite.dataset,
+            suite.name,
+            [],
+            must_pass=[case.name for case in suite.must_pass],
+            margin=options.margin,
+            group_by=self.settings.group_by,
         )
         runs = [
-            workspace.runs.run(model, suite, slice_by=self.slice_by, threshold=options.threshold)
+            workspace.runs.run(
+                model,
+                suite,
+                slice_by=self.slice_by,
+                threshold=options.threshold,
+                configurations=self.configurations,
+            )
             for model in stored.models
         ]
         saved = [{"id": run.id, "model": run.model, "dataset": run.dataset} for run in runs]

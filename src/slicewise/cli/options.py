@@ -36,9 +36,10 @@ class FileOptions:
     images: Annotated[
         Path | None, _text("PATH", "A folder or zip of the images, for their sizes.")
     ] = None
-    task: Annotated[str | None, _text("NAME", "classification or detection. Default: guessed.")] = (
-        None
-    )
+    task: Annotated[
+        str | None,
+        _text("NAME", "classification, detection, segmentation, boundary or keypoints."),
+    ] = None
     column: Annotated[
         list[str] | None,
         _text("ROLE=NAME", "Override a guess for id, truth, prediction, score, box or model."),
@@ -55,7 +56,7 @@ class FileOptions:
     class_shift: Annotated[int, _text("N", "Add this to the inferences' class numbers.")] = 0
     box_format: Annotated[
         str | None,
-        _text("F", "Of the inferences: xywh, xyxy or cxcywh; add -fraction if not in pixels."),
+        _text("F", "Of the inferences: xywh, xyxy, cxcywh or yxyx; -fraction if not in pixels."),
     ] = None
     truth_box_format: Annotated[str | None, _text("F", "The same for the ground truth.")] = None
     count_difficult: Annotated[
@@ -67,6 +68,23 @@ class FileOptions:
     partial: Annotated[
         bool, Option("--partial", help="An image that the file does not name was never run.")
     ] = False
+    ious: Annotated[
+        str | None, _text("X[,X]|A:B:STEP", "Thresholds of IoU or OKS. Default: 0.5:0.95:0.05.")
+    ] = None
+    sizes: Annotated[
+        str | None, _text("NAME=A:B[,...]", "Ranges of area, such as far=:400,near=400: .")
+    ] = None
+    caps: Annotated[
+        str | None, _text("N[,N]", "Detections kept for each image and class. Default: 1,10,100.")
+    ] = None
+    sigmas: Annotated[str | None, _text("X[,X]|FILE", "One for each keypoint.")] = None
+    boundary_width: Annotated[
+        str | None, _text("X", "As a share of the image's diagonal. Default: 0.02.")
+    ] = None
+    also: Annotated[
+        list[str] | None,
+        _text('"KEY=VALUE ..."', 'A further configuration, such as "task=boundary ious=0.75".'),
+    ] = None
     threshold: Annotated[
         float | None, _text("X", "One operating threshold, instead of each model's own.")
     ] = None
@@ -77,6 +95,9 @@ class FileOptions:
     group_by: Annotated[
         str | None, _text("COL", "Samples that fail together: a video, a patient.")
     ] = None
+    error_types: Annotated[
+        bool, Option("--error-types", help="Add a detector's errors by type, and their cost in AP.")
+    ] = False
     bins: Annotated[int, _text("N", "Calibration bins.")] = 15
     binning: Annotated[str, _text("B", "quantile or equal-width.")] = "quantile"
     resamples: Annotated[int, _text("N", "Bootstrap size, when comparing.")] = 1000

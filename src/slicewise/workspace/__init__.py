@@ -10,6 +10,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import Scope, SliceBy
+from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import File, ModelFiles, check_files
@@ -21,6 +22,8 @@ from slicewise.core.tasks import judge
 if TYPE_CHECKING:
     from slicewise.core.records import RunRecord
     from slicewise.workspace.datasets import Datasets
+    from slicewise.workspace.flags import Flags
+    from slicewise.workspace.images import ImageSources
     from slicewise.workspace.jobs import Jobs
     from slicewise.workspace.models import Models
     from slicewise.workspace.results import Results
@@ -78,22 +81,38 @@ class Workspace:
         return replace(check, imported=replace(check.imported, stored_version=version))
 
     def evaluate_files(
-        self, check: ImportCheck, *, slice_by: SliceBy = (), settings: Settings | None = None
+        self,
+        check: ImportCheck,
+        *,
+        slice_by: SliceBy = (),
+        settings: Settings | None = None,
+        configuration: Configuration | None = None,
     ) -> Evaluation:
         """Evaluate the one model in a check, storing nothing."""
-        (subject,), scope = _judged(check, slice_by, models=1)
+        (subject,), scope = _judged(check, slice_by, configuration, models=1)
         return Evaluation(subject, scope, settings or Settings())
 
     def compare_files(
-        self, check: ImportCheck, *, slice_by: SliceBy = (), settings: Settings | None = None
+        self,
+        check: ImportCheck,
+        *,
+        slice_by: SliceBy = (),
+        settings: Settings | None = None,
+        configuration: Configuration | None = None,
     ) -> Comparison:
         """Compare the two models in a check, storing nothing. The first is the baseline."""
-        (baseline, candidate), scope = _judged(check, slice_by, models=2)
+        (baseline, candidate), scope = _judged(check, slice_by, configuration, models=2)
         return Comparison(baseline, candidate, scope, settings or Settings())
 
-    def evaluate(self, run: "RunRecord | int", *, settings: Settings | None = None) -> Evaluation:
-        """Open a stored run, by default with its suite's settings."""
-        return self._results.evaluation(_id_of(run), settings)
+    def evaluate(
+        self,
+        run: "RunRecord | int",
+        *,
+        settings: Settings | None = None,
+        configuration: Configuration | None = None,
+    ) -> Evaluation:
+        """Open a stored run, by default with its suite's settings and its first configuration."""
+        return self._results.evaluation(_id_of(run), settings, configuration)
 
     def compare(
         self,
@@ -101,9 +120,12 @@ class Workspace:
         candidate: "RunRecord | int",
         *,
         settings: Settings | None = None,
+        configuration: Configuration | None = None,
     ) -> Comparison:
-        """Compare two stored runs on the candidate's suite, by default with that one's settings."""
-        return self._results.comparison(_id_of(baseline), _id_of(candidate), settings)
+        """Compare two stored runs on the candidate's suite, by default as `evaluate` opens it."""
+        return self._results.comparison(
+            _id_of(baseline), _id_of(candidate), settings, configuration
+        )
 
     @cached_property
     def models(self) -> "Models":
@@ -136,6 +158,18 @@ class Workspace:
         return Jobs(self._storage)
 
     @cached_property
+    def flags(self) -> "Flags":
+        from slicewise.workspace.flags import Flags
+
+        return Flags(self._storage)
+
+    @cached_property
+    def images(self) -> "ImageSources":
+        from slicewise.workspace.images import ImageSources
+
+        return ImageSources(self._storage)
+
+    @cached_property
     def _results(self) -> "Results":
         from slicewise.workspace.results import Results
 
@@ -152,7 +186,9 @@ def _id_of(run: "RunRecord | int") -> int:
     return int(getattr(run, "id", run))  # type: ignore[arg-type]
 
 
-def _judged(check: ImportCheck, slice_by: SliceBy, *, models: int) -> tuple[list[Subject], Scope]:
+def _judged(
+    check: ImportCheck, slice_by: SliceBy, configuration: Configuration | None, *, models: int
+) -> tuple[list[Subject], Scope]:
     imported = check.accepted()
     if len(imported.inferences) != models:
         raise SlicewiseError(
@@ -161,7 +197,7 @@ def _judged(check: ImportCheck, slice_by: SliceBy, *, models: int) -> tuple[list
         )
     scope = Scope.whole(imported.dataset).sliced_by(slice_by)
     subjects = [
-        Subject(name=name, outcomes=judge(imported.dataset, each))
+        Subject(name=name, outcomes=judge(imported.dataset, each, configuration))
         for name, each in imported.inferences.items()
     ]
     return subjects, scope

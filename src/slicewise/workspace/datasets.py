@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from slicewise.core.conditions import sliceable_columns
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import FileCheck, ImportCheck
 from slicewise.core.intake.parts import Effect
 from slicewise.core.phrases import quoted
@@ -46,7 +46,15 @@ class Datasets:
 
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
         """The columns that suit one slice per value, each with its number of values."""
-        return sliceable_columns(self._storage.dataset(self.get(name, version).id).metadata)
+        return dict(facts_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
+
+    def objects(self, name: str, version: int | None = None) -> pd.DataFrame:
+        """One row per object that counts, indexed by its sample's id. Empty if there are none."""
+        facts = facts_of(self._storage.dataset(self.get(name, version).id))
+        if facts.objects is None:
+            return pd.DataFrame()
+        table = facts.objects.table[facts.objects.counts]
+        return table[facts.object_columns].set_axis(facts.ids[table["sample"]].rename("id"))
 
     def remembered(self, file: FileCheck) -> Upload | None:
         """The file with the corrections that were last stored for one like it, if they differ."""

@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from slicewise.core.analysis.scope import SliceBy, combinations
+from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.records import JobRecord, RunRecord, SuiteRecord
 from slicewise.db import jobs
@@ -23,20 +24,34 @@ class Jobs:
         self._storage = storage
 
     def start(
-        self, models: Sequence[str], suites: Sequence[SuiteRecord], *, slice_by: SliceBy = ()
+        self,
+        models: Sequence[str],
+        suites: Sequence[SuiteRecord],
+        *,
+        slice_by: SliceBy = (),
+        configurations: Sequence[Configuration] = (),
     ) -> JobRecord:
         """Start running each model on each suite, and return at once."""
         if not models or not suites:
             raise SlicewiseError("Choose at least one model and one suite.")
         return self._start(
-            [_wanted(model, suite, slice_by, None) for suite in suites for model in models]
+            [
+                _wanted(model, suite, slice_by, None, configurations)
+                for suite in suites
+                for model in models
+            ]
         )
 
     def repeat(self, runs: Sequence[RunRecord]) -> JobRecord:
         """Start making runs again, as `workspace.runs.repeat` does, and return at once."""
         newest = Suites(self._storage).get
         return self._start(
-            [_wanted(r.model, newest(r.dataset, r.suite), r.slice_by, r.threshold) for r in runs]
+            [
+                _wanted(
+                    r.model, newest(r.dataset, r.suite), r.slice_by, r.threshold, r.configurations
+                )
+                for r in runs
+            ]
         )
 
     def _start(self, runs: list[dict[str, Any]]) -> JobRecord:
@@ -77,10 +92,15 @@ class Jobs:
 
 
 def _wanted(
-    model: str, suite: SuiteRecord, slice_by: SliceBy, threshold: float | None
+    model: str,
+    suite: SuiteRecord,
+    slice_by: SliceBy,
+    threshold: float | None,
+    configurations: Iterable[Configuration],
 ) -> dict[str, Any]:
     return {
         "model": model,
         "suite": [suite.dataset, suite.name, suite.version],
         "options": {"slice_by": combinations(slice_by), "threshold": threshold},
+        "configurations": [each.to_dict() for each in configurations],
     }

@@ -34,6 +34,10 @@ def _layout_key(file: FileCheck) -> str:
     return hashlib.sha256(json.dumps([file.part, *file.layout]).encode()).hexdigest()[:16]
 
 
+def _picks_outputs(stored: dict[str, Any]) -> bool:
+    return bool({"prediction", "score"} & stored["corrections"].get("columns", {}).keys())
+
+
 def remembered(file: FileCheck, stored: Iterable[dict[str, Any]]) -> Upload | None:
     """Return the file with the corrections that its like last had; the same model's, if any."""
     alike = [each for each in stored if file.layout and each["layout"] == _layout_key(file)]
@@ -41,7 +45,7 @@ def remembered(file: FileCheck, stored: Iterable[dict[str, Any]]) -> Upload | No
     if not own:
         # Where one file held several models, each one's columns were its own.
         hashes = [each["sha256"] for each in alike]
-        alike = [each for each in alike if hashes.count(each["sha256"]) == 1]
+        alike = [e for e in alike if hashes.count(e["sha256"]) == 1 or not _picks_outputs(e)]
     for each in own or alike:
         if earlier := {k: v for k, v in each["corrections"].items() if k not in _OF_ONE_FILE}:
             offered = replace(file.upload, file=file.upload.source, **earlier)

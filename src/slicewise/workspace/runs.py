@@ -1,19 +1,22 @@
 """`workspace.runs`."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import SliceBy, combinations
+from slicewise.core.analysis.scope import Scope, SliceBy, combinations
+from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.core.settings import check_threshold
-from slicewise.core.tasks import task_named
+from slicewise.core.tasks import settled, task_for
 from slicewise.db import datasets, models, revisions, runs
 from slicewise.db.tables import RunRow
 from slicewise.workspace.storage import Storage
-from slicewise.workspace.suites import Suites, scope_of
+from slicewise.workspace.suites import Suites
 
 _LARGEST_ID = 2**63 - 1
 
@@ -41,35 +44,45 @@ class Runs:
         *,
         slice_by: SliceBy = (),
         threshold: float | None = None,
+        configurations: Sequence[Configuration] = (),
     ) -> RunRecord:
         """Score a model's current inferences on the newest version of the suite's dataset.
 
-        Running exactly the same again returns the earlier run.
+        It is judged in each configuration. Running exactly the same again returns the earlier run.
         """
         check_threshold(threshold)
         with self._storage.reading() as session:
             row, dataset = models.named(session, model), datasets.named(session, suite.dataset)
             version = datasets.versions(session, dataset.id)[-1]
             uploads = revisions.of(session, row.id, dataset.id)
+        wanted = dict.fromkeys(
+            settled(c, dataset.task) for c in configurations or [Configuration()]
+        )
         if not uploads:
             raise SlicewiseError(
                 f"{quoted(model)} has no inferences for {quoted(suite.dataset)}. Upload them first."
             )
         threshold = row.threshold if threshold is None else threshold
-        scope = scope_of(self._storage, suite, version.id).sliced_by(slice_by)
-        outcomes_id = self._storage.judged(version.id, uploads[-1].id)
-        subject = Subject(
-            name=model, outcomes=self._storage.outcomes(outcomes_id), threshold=threshold
-        )
-        evaluation = Evaluation(subject, scope, suite.settings)
+        scope = Scope.of_suite(self._storage.dataset(version.id), suite).sliced_by(slice_by)
+        judged = [self._storage.judged(version.id, uploads[-1].id, each) for each in wanted]
+        evaluations = [
+            Evaluation(
+                Subject(name=model, outcomes=each, threshold=threshold), scope, suite.settings
+            )
+            for each in map(self._storage.outcomes, judged)
+        ]
         run = RunRow(
             model_id=row.id,
             suite_id=suite.id,
-            outcomes_id=outcomes_id,
-            options={"slice_by": list(map(list, combinations(slice_by))), "threshold": threshold},
-            samples=evaluation.samples,
-            missing=evaluation.missing,
-            metrics=evaluation.values,
+            outcomes_id=judged[0],
+            options={
+                "slice_by": list(map(list, combinations(slice_by))),
+                "threshold": threshold,
+                "configurations": [each.to_dict() for each in wanted],
+            },
+            samples=evaluations[0].samples,
+            missing=evaluations[0].missing,
+            metrics=[each.values for each in evaluations],
         )
         with self._storage.writing() as session:
             run_id = runs.add(session, run)
@@ -86,21 +99,36 @@ class Runs:
     def repeat(self, run: RunRecord) -> RunRecord:
         """Make a run again, with the newest ground truth, inferences and version of its suite."""
         suite = Suites(self._storage).get(run.dataset, run.suite)
-        return self.run(run.model, suite, slice_by=run.slice_by, threshold=run.threshold)
+        return self.run(
+            run.model,
+            suite,
+            slice_by=run.slice_by,
+            threshold=run.threshold,
+            configurations=list(run.configurations),
+        )
 
-    def leaderboard(self, suite: SuiteRecord) -> pd.DataFrame:
-        """The runs on one version of a suite, with a column per metric.
+    def leaderboard(
+        self, suite: SuiteRecord, configuration: Configuration | None = None
+    ) -> pd.DataFrame:
+        """The runs on one version of a suite in one configuration, by default the newest run's.
 
         The best come first, except that runs on older ground truth come after those on newer.
         """
         found = [run for run in self.all() if run.suite_id == suite.id]
+        if found:
+            task = self._storage.newest_dataset(suite.dataset).task
+            configuration = settled(configuration or found[-1].configuration, task)
         facts = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
-        rows = [{fact: getattr(run, fact) for fact in facts} | dict(run.metrics) for run in found]
-        if not rows:
+        rows = [
+            {fact: getattr(run, fact) for fact in facts} | dict(run.configurations[configuration])
+            for run in found
+            if configuration is not None and configuration in run.configurations
+        ]
+        if not rows or configuration is None:
             return pd.DataFrame(columns=facts).rename(columns={"id": "run"})
         table = pd.DataFrame(rows).rename(columns={"id": "run"})
         table = table.astype(dict.fromkeys(table.columns[len(facts) :], float))
-        primary = task_named(found[0].task).metrics[0]
+        primary = task_for(configuration).metrics[0]
         return table.sort_values(
             ["dataset_version", primary.key, "run"],
             ascending=[False, not primary.higher_is_better, False],

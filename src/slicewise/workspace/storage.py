@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences, Outcomes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.folders import DiskFolder, ZipFolder
@@ -64,15 +65,17 @@ class Storage:
             version = datasets.versions(session, datasets.named(session, name).id)[-1]
         return self.dataset(version.id)
 
-    def judged(self, version_id: int, revision_id: int) -> int:
+    def judged(self, version_id: int, revision_id: int, configuration: Configuration) -> int:
         """Return the id of these outcomes, judging and storing them the first time."""
         with self.reading() as session:
-            if found := runs.find_outcomes(session, version_id, revision_id):
+            if found := runs.find_outcomes(session, version_id, revision_id, configuration):
                 return found.id
-        outcomes = judge(self.dataset(version_id), self._inferences_as_of(revision_id))
+        outcomes = judge(
+            self.dataset(version_id), self._inferences_as_of(revision_id), configuration
+        )
         packed = bulk.pack(outcomes.tables, outcomes.info)
         with self.writing() as session:
-            return runs.add_outcomes(session, version_id, revision_id, packed).id
+            return runs.add_outcomes(session, version_id, revision_id, configuration, packed).id
 
     def _inferences_as_of(self, revision_id: int) -> Inferences:
         with self.reading() as session:
@@ -91,9 +94,7 @@ class Storage:
     def _load_outcomes(self, outcomes_id: int) -> Outcomes:
         with self.reading() as session:
             row = session.get_one(OutcomesRow, outcomes_id)
-            version = session.get_one(DatasetVersionRow, row.dataset_version_id)
-            task = session.get_one(DatasetRow, version.dataset_id).task
-        return bulk.load_outcomes(self.database, row.bulk_id, task)
+        return bulk.load_outcomes(self.database, row.bulk_id)
 
     def _unwritable(self, error: OSError) -> SlicewiseError:
         return SlicewiseError(

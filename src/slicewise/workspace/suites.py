@@ -2,9 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from slicewise.core.analysis.scope import Scope
+from slicewise.core.arrays import Ints
 from slicewise.core.conditions import Condition, OneOf, column_of
+from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.facts import facts_of
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.records import ALL_SAMPLES, CaseRecord, SuiteRecord
 from slicewise.core.settings import Settings
@@ -21,8 +26,14 @@ class Suites:
         self._storage = storage
 
     def count(self, dataset: str, condition: Condition) -> int:
-        """How many of the dataset's samples meet a condition."""
-        return int(condition.holds(self._storage.newest_dataset(dataset).metadata).sum())
+        """How many of the dataset's samples meet a condition, or hold an object that does."""
+        samples = _meeting(self._storage.newest_dataset(dataset), condition)[0]
+        return len(np.unique(samples))
+
+    def count_objects(self, dataset: str, condition: Condition) -> int | None:
+        """How many objects meet a condition. None if it chooses whole samples."""
+        samples, of_objects = _meeting(self._storage.newest_dataset(dataset), condition)
+        return len(samples) if of_objects else None
 
     def cases(self, dataset: str, *, history: bool = False) -> list[CaseRecord]:
         """The newest version of each test case, or every version."""
@@ -79,10 +90,14 @@ class Suites:
         cases: Sequence[str],
         *,
         required: Sequence[str] = (),
+        must_pass: Sequence[str] = (),
         margin: float = 0.01,
         group_by: str | None = None,
     ) -> SuiteRecord:
-        """Create a suite, or its next version. Saving what is there already makes no version."""
+        """Create a suite, or its next version. Saving what is there already makes no version.
+
+        `must_pass` names further test cases, in which one mistake fails a candidate.
+        """
         name, cases = checked_name(name, "suite"), list(dict.fromkeys(cases))
         if name == ALL_SAMPLES and cases:
             raise SlicewiseError(f"The suite {name!r} holds every sample. Choose another name.")
@@ -99,15 +114,29 @@ class Suites:
         with self._storage.writing() as session:
             dataset_id = datasets.named(session, dataset).id
             known = suites.newest(session, CaseRow, dataset_id)
-            if unknown := [case for case in cases if case not in known]:
+            if unknown := [case for case in (*cases, *must_pass) if case not in known]:
                 raise SlicewiseError(f"There is no test case {examples(unknown)}. Save it first.")
-            row = suites.save_suite(session, dataset_id, name, [known[c] for c in cases], rules)
+            held, musts = ([known[c] for c in dict.fromkeys(each)] for each in (cases, must_pass))
+            row = suites.save_suite(session, dataset_id, name, held, rules, musts)
             return suites.suite_record(session, row)
 
+    def add(self, suite: SuiteRecord, case: str, *, must_pass: bool = False) -> SuiteRecord:
+        """Make the suite's next version, with one more test case."""
+        newest = self.get(suite.dataset, suite.name)
+        return self.save(
+            suite.dataset,
+            suite.name,
+            [each.name for each in newest.cases] + [case] * (not must_pass),
+            required=newest.required,
+            must_pass=[each.name for each in newest.must_pass] + [case] * must_pass,
+            margin=newest.margin,
+            group_by=newest.group_by,
+        )
+
     def _save_cases(self, dataset: str, conditions: Mapping[str, Condition]) -> list[CaseRecord]:
-        metadata = self._storage.newest_dataset(dataset).metadata
+        newest = self._storage.newest_dataset(dataset)
         for condition in conditions.values():
-            if not condition.holds(metadata).any():
+            if not len(_meeting(newest, condition)[0]):
                 raise SlicewiseError(f"No sample meets the condition {condition}. Loosen it.")
         with self._storage.writing() as session:
             dataset_id = datasets.named(session, dataset).id
@@ -120,6 +149,10 @@ class Suites:
             return [suites.case_record(row, dataset) for row in rows]
 
 
-def scope_of(storage: Storage, suite: SuiteRecord, version_id: int) -> Scope:
-    cases = [(case.name, case.condition, case.name in suite.required) for case in suite.cases]
-    return Scope.of_cases(storage.dataset(version_id), cases)
+def _meeting(dataset: Dataset, condition: Condition) -> tuple[Ints, bool]:
+    """Return the sample of everything that meets a condition, and whether those are objects."""
+    facts = facts_of(dataset)
+    if not facts.picks_objects(condition) or facts.objects is None:
+        return np.flatnonzero(facts.samples_where(condition)), False
+    chosen = facts.objects_where(condition) & facts.objects.counts
+    return facts.objects.table["sample"].to_numpy()[chosen], True

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted
 from slicewise.db import jobs
@@ -38,7 +39,7 @@ class Worker:
         with self._storage.reading() as session:
             wanted = session.get_one(JobRow, self._job_id).request["runs"]
         made: list[int] = []
-        refusals = []
+        runs, refusals = Runs(self._storage), []
         for done, run in enumerate(wanted):
             model, address = run["model"], run["suite"]
             self._report(
@@ -49,7 +50,8 @@ class Worker:
             )
             try:
                 suite = Suites(self._storage).get(*address)
-                made.append(Runs(self._storage).run(model, suite, **run["options"]).id)
+                ways = [Configuration(**each) for each in run["configurations"]]
+                made.append(runs.run(model, suite, configurations=ways, **run["options"]).id)
             except SlicewiseError as error:
                 refusals.append(f"{model} on {address[1]}: {error}")
         self._report(

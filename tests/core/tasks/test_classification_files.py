@@ -117,7 +117,7 @@ def test_spellings_of_one_label_are_one_label():
     ],
 )
 def test_class_numbers_against_names_ask_for_a_mapping(file):
-    assert "--class-map '0=cat'" in refusal(file, truth=TRUTH)
+    assert "--class-map 0=cat" in refusal(file, truth=TRUTH)
     mapped = evaluate(file, truth=TRUTH, class_map=dict(zip("012", NAMES, strict=True)))
     assert mapped.values["accuracy"] == 1
 

@@ -83,7 +83,7 @@ def test_columns_that_describe_the_image_become_metadata():
         INFERENCES["COCO"], truth=table.assign(pose=table.index), slice_by=["side"]
     )
     assert evaluation.slices["samples"].tolist() == [15, 15]
-    assert said(evaluation, "left out 'pose', which differ within an image")
+    assert said(evaluation, "took 'pose' to describe objects")
 
 
 def test_a_classifiers_table_may_have_box_columns():

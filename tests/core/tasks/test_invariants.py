@@ -26,7 +26,7 @@ def example(task):
 
 
 def test_the_example_is_recognised_and_both_passes_and_fails(task, example):
-    evaluation = evaluate(example.baseline, truth=example.truth)
+    evaluation = evaluate(example.baseline, **example.files)
     assert evaluation.task == task.name and 0 < evaluation.pass_rate < 1
     assert next(iter(evaluation.values)) == task.metrics[0].key
     assert set(evaluation.values) <= {metric.key for metric in task.metrics}
@@ -34,7 +34,7 @@ def test_the_example_is_recognised_and_both_passes_and_fails(task, example):
 
 def test_a_model_compared_with_itself_has_no_flips_and_passes(example):
     comparison = compare(
-        example.baseline, example.baseline[::-1], truth=example.truth, slice_by=["side"]
+        example.baseline, example.baseline[::-1], **example.files, slice_by=["side"]
     )
     assert (comparison.flips.broken, comparison.flips.fixed, comparison.flips.p_value) == (0, 0, 1)
     assert (comparison.metrics["change"].dropna() == 0).all()
@@ -46,14 +46,14 @@ def test_a_model_compared_with_itself_has_no_flips_and_passes(example):
 def test_row_order_changes_nothing(example):
     shuffled = random.Random(0).sample(example.baseline, len(example.baseline))
     before, after = (
-        evaluate(each, truth=example.truth).to_dict() for each in (example.baseline, shuffled)
+        evaluate(each, **example.files).to_dict() for each in (example.baseline, shuffled)
     )
     assert before == after
 
 
 def test_swapping_the_models_mirrors_the_comparison(example):
-    forth = compare(example.baseline, example.candidate, truth=example.truth)
-    back = compare(example.candidate, example.baseline, truth=example.truth)
+    forth = compare(example.baseline, example.candidate, **example.files)
+    back = compare(example.candidate, example.baseline, **example.files)
     assert forth.flips.broken == back.flips.fixed > 0 and forth.flips.p_value == back.flips.p_value
     ours, mirrored = (
         forth.metrics[["change", "low", "high"]],
@@ -63,10 +63,15 @@ def test_swapping_the_models_mirrors_the_comparison(example):
 
 
 def test_a_slice_equals_its_samples_evaluated_alone(example):
-    dataset = check(example.baseline, truth=example.truth).accepted().dataset
+    dataset = check(example.baseline, **example.files).accepted().dataset
     ids = set(dataset.ids[dataset.metadata["side"] == "a"])
-    whole = evaluate(example.baseline, truth=example.truth, slice_by=["side"], settings=AT_HALF)
-    alone = evaluate(example.of(example.baseline, ids), truth=example.only(ids), settings=AT_HALF)
+    whole = evaluate(example.baseline, **example.files, slice_by=["side"], settings=AT_HALF)
+    alone = evaluate(
+        example.of(example.baseline, ids),
+        truth=example.only(ids),
+        task=example.task,
+        settings=AT_HALF,
+    )
     assert whole.to_dict()["slices"][0]["metrics"] == pytest.approx(alone.values)
     assert_frame_equal(whole.calibration(on="side = a").table, alone.calibration().table)
     assert_frame_equal(whole.confusion("side = a"), alone.confusion())
@@ -74,7 +79,7 @@ def test_a_slice_equals_its_samples_evaluated_alone(example):
 
 
 def test_weights_of_one_and_zero_equal_a_slice(example):
-    evaluation = evaluate(example.baseline, truth=example.truth)
+    evaluation = evaluate(example.baseline, **example.files)
     card, keys = evaluation._judged.card, list(evaluation.values)
     every = np.arange(evaluation.samples)
     weighted = card.fold(every, keys)((every % 3 > 0).astype(float)[None, :])
@@ -83,9 +88,7 @@ def test_weights_of_one_and_zero_equal_a_slice(example):
 
 
 def test_counts_add_up(example):
-    comparison = compare(
-        example.baseline, example.candidate, truth=example.truth, slice_by=["side"]
-    )
+    comparison = compare(example.baseline, example.candidate, **example.files, slice_by=["side"])
     flips, old, new = comparison.flips, comparison.baseline, comparison.candidate
     assert (len(comparison.broken()), len(comparison.fixed())) == (flips.broken, flips.fixed)
     assert comparison.slices[["units", "broken", "fixed"]].sum().tolist() == [
@@ -111,7 +114,7 @@ def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(exam
         compare(
             example.baseline,
             example.candidate,
-            truth=example.truth,
+            **example.files,
             settings=Settings(resamples=50, seed=seed),
         )
         for seed in (1, 1, 2)
@@ -121,7 +124,7 @@ def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(exam
 
 
 def test_stored_runs_equal_the_files(example, workspace):
-    checked = check(example.baseline, example.candidate, truth=example.truth)
+    checked = check(example.baseline, example.candidate, **example.files)
     stored = workspace.datasets.store(checked, "example")
     suite = workspace.suites.get("example")
     runs = [workspace.runs.run(model, suite, slice_by=["side"]) for model in stored.models]

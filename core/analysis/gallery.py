@@ -1,0 +1,197 @@
+"""Units and false alarms one by one, for a person to sift and look at."""
+
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.judged import Judged
+from slicewise.core.arrays import Bools, Ints
+from slicewise.core.conditions import Condition, Listed, from_key, key_of, value_text
+from slicewise.core.data import BOX_COLUMNS, OBJECT
+from slicewise.core.facts import facts_of
+from slicewise.core.shapes import shape_columns
+
+_UNIT_KINDS = {1: ["Failed", "Passed"], 2: ["Both fail", "Broken", "Fixed", "Both pass"]}
+_ORDER = {
+    1: ["Failed", "False alarms", "Passed"],
+    2: [
+        *["Broken", "Fixed", "New false alarms", "Removed false alarms"],
+        *["Both fail", "Shared false alarms", "Both pass"],
+    ],
+}
+_TERMS = re.compile(r'(?:"[^"]*"|\S)+')
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sieve:
+    """What is left empty lets everything through."""
+
+    classes: Collection[str] = ()
+    errors: Collection[str] = ()
+    least_score: float | None = None
+    most_score: float | None = None
+    search: str = ""  # words in the id or metadata, or column=value
+
+
+class Gallery:
+    """`items` has a row for each unit and false alarm, the clearest of each `kind` first.
+
+    `result 0`, `score 0` and `error 0` are the first model's, and so on. `score` is the last
+    model's that has one, and `error` that of the last that fails. `object` is a row of the ground
+    truth, and `detection` one of the model `owner`'s; each is -1 where there is none.
+    """
+
+    def __init__(self, models: Sequence[Judged], samples: Ints) -> None:
+        self.dataset, self._models = models[0].dataset, models
+        self._facts = facts_of(self.dataset)
+        self.has_marks = self._facts.objects is not None
+        self.in_fractions = models[0].card.in_fractions
+        parts = [self._units(samples), *self._alarms(samples)]
+        self.kinds = [k for k in _ORDER[len(models)] if len(parts) > 1 or "alarm" not in k]
+        items = pd.concat(parts, ignore_index=True)
+        for name in ("score", "error"):
+            each = [items[f"{name} {at}"] for at in range(len(models))]
+            items[name] = each[-1].where(each[-1].notna(), each[0])
+        items["kind"] = pd.Categorical(items["kind"], self.kinds)
+        items.insert(0, "id", self.dataset.ids[items["sample"]])
+        sureness = items.filter(like="score ").max(axis=1).fillna(-np.inf)
+        order = np.lexsort((-sureness, items["marginal"], items["kind"].cat.codes))
+        self.items = items.iloc[order].reset_index(drop=True)
+
+    def _units(self, samples: Ints) -> pd.DataFrame:
+        first = self._models[0]
+        units = first.units_in(samples, np.ones(len(first.card.passed), dtype=bool))
+        truth = first.card.describe_truth(units).reset_index(drop=True)
+        table = truth.rename(columns={truth.columns[0]: "class"})
+        passes, marginal = np.zeros(len(units), dtype=int), np.zeros(len(units), dtype=bool)
+        for at, model in enumerate(self._models):
+            review = model.card.review(units)
+            passes += model.card.passed[units] << at
+            marginal |= review.pop("marginal").to_numpy()
+            table = table.join(review.add_suffix(f" {at}"))
+        objects = first.card.unit_object
+        return table.assign(
+            kind=np.array(_UNIT_KINDS[len(self._models)], dtype=object)[passes],
+            marginal=marginal & ((passes > 0) | (len(self._models) == 1)),
+            sample=first.card.unit_sample[units],
+            object=-1 if objects is None else objects[units],
+            detection=-1,
+            owner=-1,
+        )
+
+    def _alarms(self, samples: Ints) -> list[pd.DataFrame]:
+        parts, alone = [], len(self._models) == 1
+        for at, model in enumerate(self._models):
+            alarms = model.alarms(None if alone else self._models[1 - at], samples)
+            if alarms is None:
+                return []
+            own = "False alarms" if alone else ("Removed false alarms", "New false alarms")[at]
+            alarms = alarms[~alarms["shared"] | (at == 1)]
+            shared = alarms.pop("shared")
+            alarms = alarms.rename(columns={name: f"{name} {at}" for name in ("score", "error")})
+            results: dict[str, Any] = {f"result {at}": "false alarm"}
+            if not alone:
+                results[f"result {1 - at}"] = np.where(shared, "false alarm", "no false alarm")
+            kind = np.where(shared, "Shared false alarms", own)
+            parts.append(
+                alarms.assign(**results, kind=kind, object=-1, detection=alarms.index, owner=at)
+            )
+        return parts
+
+    def sifted(self, sieve: Sieve) -> pd.DataFrame:
+        items = self.items
+        kept = np.ones(len(items), dtype=bool)
+        for column, wanted in (("class", sieve.classes), ("error", sieve.errors)):
+            kept &= items[column].isin(list(wanted)).to_numpy() if wanted else True
+        if sieve.least_score is not None:
+            kept &= (items["score"] >= sieve.least_score).to_numpy()
+        if sieve.most_score is not None:
+            kept &= (items["score"] <= sieve.most_score).to_numpy()
+        for term in _TERMS.findall(re.sub(r"\s*=\s*", "=", sieve.search)):
+            kept &= self._found(term.replace('"', "").casefold())
+        return items[kept]
+
+    def _found(self, term: str) -> Bools:
+        facts, name, value = self._facts, *term.partition("=")[::2]
+        columns = {
+            "id": facts.ids.to_series(),
+            **{n: facts.metadata[n] for n in facts.metadata.columns},
+        }
+        if facts.objects is not None:
+            columns |= {each: facts.objects.table[each] for each in facts.object_columns}
+        named = [c for c in columns if name in (c.casefold(), c.casefold().removeprefix(OBJECT))]
+        exact = bool(value and named)
+        found = np.zeros(len(self.items), dtype=bool)
+        for column in named if exact else columns:
+            codes, values = pd.factorize(columns[column])
+            if pd.api.types.is_numeric_dtype(values):
+                text = pd.Index(
+                    [value_text(each) for each in values] if exact else [""] * len(values)
+                )
+            else:
+                text = pd.Index(values).astype("str").str.casefold()
+            fits = text == value if exact else text.astype("str").str.contains(term, regex=False)
+            by_row = np.append(np.append(fits, False)[codes], False)
+            found |= by_row[self.items["object" if column in facts.object_columns else "sample"]]
+        return found
+
+    def key_of(self, item: pd.Series) -> str:
+        """What names an item's object in every version of the dataset; empty if it is none."""
+        return "" if item["object"] < 0 else str(self._facts.object_keys.iloc[item["object"]])
+
+    def as_condition(self, items: pd.DataFrame) -> Listed:
+        """The objects, if all the items are objects; otherwise their whole samples."""
+        samples = items["id"].unique().tolist()
+        if (items["object"] < 0).any():
+            return Listed(samples)
+        return Listed(samples, self._facts.object_keys.iloc[items["object"]].unique().tolist())
+
+    def details(self, item: pd.Series) -> dict[str, str]:
+        """The item's sample's metadata, and its object's columns."""
+        facts = self._facts
+        cells = {name: each.iloc[item["sample"]] for name, each in facts.metadata.items()}
+        if facts.objects is not None and item["object"] >= 0:
+            table = facts.objects.table
+            cells |= {name: table[name].iloc[item["object"]] for name in facts.object_columns}
+        return {
+            str(name): value_text(round(cell, 4) if isinstance(cell, float) else cell)
+            for name, cell in cells.items()
+            if not pd.isna(cell)
+        }
+
+    def marks(self, sample: int) -> tuple[pd.DataFrame, list[pd.DataFrame]] | None:
+        """The sample's objects and each model's detections, with any masks or keypoints."""
+        drawn = [marks for model in self._models if (marks := model.card.marks(sample))]
+        if not drawn:
+            return None
+        truth, found = drawn[0][0], [detections for _, detections in drawn]
+        shapes = self.dataset.truth[shape_columns(found[0])]
+        return truth.join(shapes.iloc[truth.index]), found
+
+    def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+        """The items as a table to take away."""
+        shown = {
+            name: name for name in ("kind", "class", *BOX_COLUMNS, "marginal") if name in items
+        }
+        for at, model in enumerate(names):
+            shown |= {f"{part} {at}": f"{model} {part}" for part in ("result", "score", "error")}
+        table = items[list(shown)].set_axis(list(shown.values()), axis=1)
+        return self._models[0].listing(items["sample"].to_numpy(), table)
+
+
+def gallery_of(result: Evaluation | Comparison, on: Condition | None) -> Gallery:
+    return _gallery(result, None if on is None else key_of(on))
+
+
+@lru_cache(maxsize=4)
+def _gallery(result: Evaluation | Comparison, on: bytes | None) -> Gallery:
+    models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
+    chosen = result._scope.slice_of(None if on is None else from_key(on))
+    return Gallery([model._judged.within(chosen) for model in models], chosen.samples)

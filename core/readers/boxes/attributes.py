@@ -1,0 +1,54 @@
+"""What ground truth says of an object beside its class and shape, such as its distance."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from slicewise.core.readers.json_table import table_from_records
+from slicewise.core.readers.json_text import read_json
+from slicewise.core.readers.metadata import metadata_frame
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import Table
+
+_COCO_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "score"}
+_COCO_KEYS |= {"segmentation", "keypoints"}
+
+
+class _Document(msgspec.Struct):
+    annotations: list[dict[str, msgspec.Raw]] = []
+
+
+def attributes_in(table: Table, columns: Sequence[str]) -> pd.DataFrame:
+    return metadata_frame(table, columns, np.arange(len(table)), len(table))
+
+
+def attributes_of(file: str, records: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    if not any(records):
+        return pd.DataFrame()
+    table = table_from_records(file, [record | {"id": "-"} for record in records])
+    return attributes_in(table, [name for name in table.columns if name != "id"])
+
+
+def coco_attributes(source: Source) -> pd.DataFrame:
+    """Every further key of an annotation, and those under `attributes`, as CVAT writes them."""
+    try:
+        raw = msgspec.json.decode(source.utf8, type=_Document).annotations
+        if all(each.keys() <= _COCO_KEYS for each in raw):
+            return pd.DataFrame()
+        records = [
+            {key: msgspec.json.decode(each[key]) for key in each if key not in _COCO_KEYS}
+            for each in raw
+        ]
+    except (ValueError, RecursionError):
+        whole = read_json(source).get("annotations") or []
+        records = [{key: each[key] for key in each if key not in _COCO_KEYS} for each in whole]
+    return attributes_of(source.name, [_flat(each) for each in records])
+
+
+def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(record.get("attributes"), dict):
+        record = record.pop("attributes") | record
+    return {key: value for key, value in record.items() if not isinstance(value, list)}

@@ -1,0 +1,128 @@
+"""COCO's polygons, plain run lengths and compressed ones, all read into the last."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Floats, Ints
+from slicewise.core.readers import limits
+from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
+from slicewise.core.readers.boxes.run_lengths import measure_runs
+from slicewise.core.readers.findings import Findings
+from slicewise.core.shapes import MASK_COLUMNS
+
+_LEAST_NUMBERS = 6  # of a polygon; a shorter one covers nothing
+_LONGEST_OUTLINE = 10**7  # pycocotools takes 40 bytes for each pixel of it
+_REMEDIES = {
+    "missing": "Give every object a mask, or evaluate the boxes alone (--task detection).",
+    "form": "A mask is a list of polygons, each [x, y, x, y, ...], or has a 'size' and 'counts'.",
+    "no size": "A polygon needs its image's size. Give the image a width and a height.",
+    "outside": "The polygon reaches far outside its image. Give it in the image's pixels.",
+    "too large": f"A mask may have at most {limits.MOST_PIXELS:,} pixels.",
+    "runs": "Its 'counts' are damaged, or do not add up to its 'size'. Encode the mask again.",
+    "size": "Its 'size' must be the [height, width] of its image. Scale the mask to the image.",
+}
+
+
+class _Runs(msgspec.Struct, gc=False):
+    size: tuple[int, int]
+    counts: str | list[int]
+
+
+_DECODER = msgspec.json.Decoder(_Runs | list[list[float] | float] | None, strict=False)
+_NOTHING = _Runs((1, 1), "1")
+
+
+class _Faulty(Exception):
+    """Its argument names the remedy."""
+
+
+@dataclass(frozen=True, slots=True)
+class Masks:
+    columns: dict[str, Any]
+    area: Ints
+
+    def boxes(self, rows: Ints) -> Floats:
+        from pycocotools import mask as coco
+
+        text, height, width = (self.columns[name][rows].tolist() for name in MASK_COLUMNS)
+        rles = [{"counts": t, "size": (h, w)} for t, h, w in zip(text, height, width, strict=True)]
+        return np.asarray(coco.toBbox(rles)) if rles else np.zeros((0, 4))
+
+
+def read_masks(boxes: BoxFile, sizes: Floats, needed: Ints, findings: Findings) -> Masks:
+    """Read the masks of the `needed` rows. `sizes` has each row's image's width and height."""
+    written = boxes.masks or []
+    runs, faults = [_NOTHING] * len(sizes), np.full(len(sizes), "", dtype=object)
+    for row in needed.tolist():
+        try:
+            runs[row] = _compressed(written[row], sizes, row)
+        except _Faulty as error:
+            faults[row] = error.args[0]
+    texts: list[Any] = [each.counts for each in runs]
+    height, width = np.array([each.size for each in runs], dtype=np.int64).reshape(-1, 2).T
+    pixels, area = measure_runs(texts)
+    read = np.isin(np.arange(len(sizes)), needed) & (faults == "")
+    faults[read & (np.abs(sizes - np.column_stack([width, height])) >= 1).any(axis=1)] = "size"
+    faults[read & (pixels != height * width)] = "runs"
+    for fault in pd.unique(faults[faults != ""]):
+        boxes.flag(
+            findings, faults == fault, "mask", lambda at: raw_text(written[at]), _REMEDIES[fault]
+        )
+    findings.stop_if_flagged()
+    columns = pd.array(texts, dtype="str"), height.astype(np.int32), width.astype(np.int32)
+    return Masks(dict(zip(MASK_COLUMNS, columns, strict=True)), area)
+
+
+def _compressed(written: msgspec.Raw, sizes: Floats, row: int) -> _Runs:
+    try:
+        mask: _Runs | list[Any] | None = _DECODER.decode(written) if len(written) else None
+    except (ValueError, RecursionError):
+        raise _Faulty("form") from None
+    if not isinstance(mask, _Runs):
+        return _from_polygons(mask or [], *sizes[row].tolist())
+    height, width = mask.size
+    if height < 1 or width < 1 or height * width > limits.MOST_PIXELS:
+        raise _Faulty("form" if min(height, width) < 1 else "too large")
+    if isinstance(mask.counts, str):
+        return mask
+    if sum(mask.counts) != height * width or min(mask.counts) < 0:
+        raise _Faulty("runs")
+    return _encoded([{"size": [height, width], "counts": mask.counts}], height, width)
+
+
+def _from_polygons(polygons: list[Any], width: float, height: float) -> _Runs:
+    if not any(polygons):
+        raise _Faulty("missing")
+    if not any(isinstance(each, list) for each in polygons):
+        polygons = [polygons]
+    if not all(isinstance(each, list) and len(each) % 2 == 0 for each in polygons):
+        raise _Faulty("form")
+    if len(polygons) > 2 and all(len(each) == 2 for each in polygons):
+        polygons = [[number for corner in polygons for number in corner]]
+    if np.isnan(width):
+        raise _Faulty("no size")
+    if width * height > limits.MOST_PIXELS:
+        raise _Faulty("too large")
+    size, reach = (int(height), int(width)), 10 * max(width, height)
+    polygons = [each for each in polygons if len(each) >= _LEAST_NUMBERS]
+    for each in polygons:
+        if not all(-reach < number < reach for number in each) or _is_too_long(each, reach):
+            raise _Faulty("outside")
+    return _encoded(polygons or [{"size": size, "counts": [size[0] * size[1]]}], *size)
+
+
+def _is_too_long(polygon: list[float], reach: float) -> bool:
+    if len(polygon) * 2 * reach < _LONGEST_OUTLINE:
+        return False
+    return bool(np.abs(np.diff(np.reshape(polygon, (-1, 2)), axis=0)).sum() > _LONGEST_OUTLINE)
+
+
+def _encoded(parts: list[Any], height: int, width: int) -> _Runs:
+    from pycocotools import mask as coco
+
+    merged = coco.merge(coco.frPyObjects(parts, height, width))
+    return _Runs((height, width), merged["counts"].decode())

@@ -1,0 +1,71 @@
+"""Checking COCO's compressed run lengths. On a mask that is not whole, pycocotools never returns.
+
+Each run is written as its difference from the last run but one, in characters of five bits. The
+lowest bits come first, and a sixth bit says that another character follows.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from slicewise.core.arrays import Bools, Ints
+
+_CHARACTERS_AT_ONCE = 200_000  # the working arrays then stay in the processor's cache
+_LONGEST_NUMBER = 6
+
+
+def measure_runs(texts: Sequence[str]) -> tuple[Ints, Ints]:
+    """Return the pixels that each text covers, -1 if it is damaged, and those that are on.
+
+    >>> [each.tolist() for each in measure_runs(["1231", "12~", ""])]
+    [[9, -1, -1], [5, 0, 0]]
+    """
+    texts = [text if text and text.isascii() else "~" for text in texts]
+    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+    cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // _CHARACTERS_AT_ONCE)) + 1
+    pixels, areas = np.zeros((2, len(texts)), dtype=np.int64)
+    for first, stop in zip([0, *cuts], [*cuts, len(texts)], strict=True):
+        if stop > first:
+            part = slice(first, stop)
+            pixels[part], areas[part] = _measure("".join(texts[part]), lengths[part])
+    return pixels, areas
+
+
+def _measure(text: str, lengths: Ints) -> tuple[Ints, Ints]:
+    numbers, firsts, bad = _numbers(text, lengths)
+    pixels, areas = numbers[firsts], np.zeros(len(firsts), dtype=np.int64)
+    bad |= pixels < 0
+    numbers[firsts] = 0  # the third run is no difference from the first
+    for parity in (0, 1):
+        steps = numbers[parity::2]
+        bounds = np.append((firsts - parity + 1) // 2, len(steps))
+        runs = _running_sums(steps)
+        runs[1:] -= np.repeat(runs[bounds[:-1]], np.diff(bounds))
+        bad[np.searchsorted(bounds, np.flatnonzero(runs[1:] < 0), side="right") - 1] = True
+        sums = np.diff(np.cumsum(runs, out=runs)[bounds])
+        pixels += sums
+        areas += sums * (firsts % 2 != parity)
+    return np.where(bad, -1, pixels), np.where(bad, 0, areas)
+
+
+def _running_sums(values: Ints) -> Ints:
+    sums = np.zeros(len(values) + 1, dtype=np.int64)
+    np.cumsum(values, out=sums[1:])
+    return sums
+
+
+def _numbers(text: str, lengths: Ints) -> tuple[Ints, Ints, Bools]:
+    """Return all the numbers, where each text's begin, and which texts are damaged."""
+    code = np.frombuffer(text.encode(), np.uint8) - np.uint8(ord("0"))
+    stops, closes = np.cumsum(lengths), code < 32
+    bad = ~closes[stops - 1]
+    bad[np.searchsorted(stops, np.flatnonzero(code > 63), side="right")] = True
+    closes[stops - 1] = True
+    ends = np.flatnonzero(closes)
+    numbers = (code[ends] ^ 16).astype(np.int64) - 16
+    longer = np.flatnonzero(~closes[ends - 1])
+    for back in range(1, _LONGEST_NUMBER):
+        numbers[longer] = numbers[longer] * 32 + (code[ends[longer] - back] & 31)
+        longer = longer[~closes[ends[longer] - back - 1]]
+    bad[np.searchsorted(stops, ends[longer], side="right")] = True
+    return numbers, np.searchsorted(ends, stops - lengths), bad

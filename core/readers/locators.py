@@ -1,0 +1,153 @@
+"""From a sample's locator to its image's bytes. Nothing is read outside what the user named."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+from urllib.parse import unquote
+
+from slicewise.core.arrays import Ints
+from slicewise.core.data import Dataset
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.folders import DiskFolder
+from slicewise.core.readers.images import Images
+from slicewise.core.readers.roles import FILE_NAMES, plain_name
+from slicewise.core.records import MirrorRecord
+
+_LOCATOR_NAMES = {*FILE_NAMES, "url", "uri", "imageuri", "cocourl"}
+_MOST_FETCHED_BYTES = 100 * 1024**2
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+# fsspec reads this machine's own files through these, and a folder is the way to name those.
+_LOCAL_ADDRESS = re.compile(r"(file|local|dir|zip|tar|git|\w*cached?|reference)://", re.IGNORECASE)
+
+
+def check_fetchable(prefix: str) -> None:
+    if not re.match(rf"{_ADDRESS.pattern}[^/]", prefix) or "::" in prefix:
+        raise SlicewiseError(
+            f"{quoted(prefix)} cannot be fetched from. Give an address such as s3://bucket/set/."
+        )
+    if _LOCAL_ADDRESS.match(prefix):
+        raise SlicewiseError(f"{quoted(prefix)} is on this machine. Give its folder instead.")
+
+
+class Locators:
+    """Finds a dataset's images: among those that it came with, or else through a mirror."""
+
+    def __init__(
+        self, dataset: Dataset, images: Images | None, mirrors: Sequence[MirrorRecord]
+    ) -> None:
+        self._dataset, self._images = dataset, images
+        self._mirrors = sorted(mirrors, key=lambda mirror: -len(mirror.prefix))
+        self._columns = [n for n in dataset.metadata if plain_name(str(n)) in _LOCATOR_NAMES]
+        folders = [Path(mirror.folder) for mirror in mirrors if mirror.folder]
+        if images is not None and isinstance(images.folder, DiskFolder):
+            folders.append(images.folder.path)
+        self._named = [folder.resolve() for folder in folders]
+
+    @cached_property
+    def _places(self) -> Ints | None:
+        return None if self._images is None else self._images.places_of(self._dataset)
+
+    @cached_property
+    def are_images(self) -> bool:
+        """Whether the samples are pictures, even if none of them can be found."""
+        names = (each.lower().partition("?")[0] for each in self.of(0))
+        return bool(self._images or self._dataset.info["images"]) or any(
+            n.endswith(IMAGE_SUFFIXES) for n in names
+        )
+
+    def of(self, sample: int) -> list[str]:
+        cells = [self._dataset.metadata[name].iloc[sample] for name in self._columns]
+        own = self._dataset.ids[sample]
+        if own.lower().endswith(IMAGE_SUFFIXES) or _ADDRESS.match(own):
+            cells.append(own)
+        return [cell for cell in cells if isinstance(cell, str) and cell]
+
+    @contextmanager
+    def open(self, sample: int) -> Iterator[IO[bytes]]:
+        """Raises a SlicewiseError that says why there is no image."""
+        if self._images is not None and self._places is not None and self._places[sample] >= 0:
+            folder, name = self._images.folder, self._images.names[self._places[sample]]
+            if isinstance(folder, DiskFolder):
+                self._confined(folder.path / name)
+            with folder.open(name) as stream:
+                yield stream
+        else:
+            with self._mirrored(sample) as stream:
+                yield stream
+
+    def _mirrored(self, sample: int) -> IO[bytes]:
+        failures = []
+        for mirror in self._mirrors:
+            for locator in self.of(sample):
+                if (rest := _after(mirror.prefix, locator)) is not None:
+                    try:
+                        return self._read(mirror, locator, rest)
+                    except SlicewiseError as failure:
+                        failures.append(failure)
+        if failures:
+            raise failures[0]
+        if self._dataset.info["images"]:
+            gone = self._images is None
+            raise SlicewiseError(
+                "The folder of images is gone." if gone else "It is not among the images given."
+            )
+        where = next(iter(self.of(sample)), None)
+        raise SlicewiseError(
+            f"No image source covers {quoted(where)}." if where else "No images were given."
+        )
+
+    def _read(self, mirror: MirrorRecord, locator: str, rest: str) -> IO[bytes]:
+        if ".." in re.split(r"[/\\]", unquote(rest)) or "::" in rest or "\0" in rest:
+            raise SlicewiseError("Its locator leads out of the image source, so it is not read.")
+        if mirror.folder is None:
+            return _fetched(locator)
+        path = Path(mirror.folder, rest.replace("\\", "/").lstrip("/"))
+        try:
+            if not (real := self._confined(path)).is_file():
+                raise SlicewiseError(f"The image source has no file {quoted(rest)}.")
+            return real.open("rb")
+        except OSError as error:
+            raise SlicewiseError(f"The file cannot be read ({error.strerror}).") from None
+
+    def _confined(self, path: Path) -> Path:
+        try:
+            real = path.resolve()
+        except RuntimeError:
+            raise SlicewiseError("It is a link that leads back to itself.") from None
+        if not any(real.is_relative_to(folder) for folder in self._named):
+            raise SlicewiseError("It is a link to a folder that is no image source.")
+        return real
+
+
+def _after(prefix: str, locator: str) -> str | None:
+    """
+    >>> _after("s3://a/set", "s3://a/set/1.jpg"), _after("s3://a/set", "s3://a/set2/1.jpg")
+    ('1.jpg', None)
+    """
+    if not prefix:
+        return None if _ADDRESS.match(locator) else locator
+    rest = locator.removeprefix(prefix)
+    whole = rest != locator and (prefix[-1] in "/\\" or rest[:1] in ("/", "\\"))
+    return rest.lstrip("/\\") if whole else None
+
+
+def _fetched(locator: str) -> IO[bytes]:
+    try:
+        from fsspec.core import url_to_fs
+    except ImportError:
+        raise SlicewiseError("Fetching needs fsspec. Install slicewise[remote].") from None
+    try:
+        system, path = url_to_fs(locator)
+        with system.open(path, "rb") as stream:
+            data = stream.read(_MOST_FETCHED_BYTES + 1)
+    except Exception as error:  # each kind of store raises its own
+        raise SlicewiseError(f"It cannot be fetched: {type(error).__name__} {error}") from None
+    if len(data) > _MOST_FETCHED_BYTES:
+        raise SlicewiseError(f"It is larger than {_MOST_FETCHED_BYTES >> 20} MB.")
+    return io.BytesIO(data)

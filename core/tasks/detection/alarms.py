@@ -1,0 +1,44 @@
+"""Pairing false alarms: with the objects that they lie on, and with another model's."""
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Ints, positions_within
+from slicewise.core.data import BOX_COLUMNS, Outcomes
+from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
+from slicewise.core.tasks.detection.judging import image_and_class
+from slicewise.core.tasks.detection.matching import pair_off
+from slicewise.core.tasks.detection.protocol import PASS_IOU
+
+
+def objects_under(outcomes: Outcomes, alarms: Ints, objects: Ints, least: float) -> Ints:
+    """Give each alarm, in their order, at most one place in `objects`; -1 for none."""
+    tables = outcomes.tables
+    pairs = tables["overlaps"]
+    detection = positions_within(alarms, len(tables["detections"]))[pairs["detection"].to_numpy()]
+    truth = positions_within(objects, len(tables["objects"]))[pairs["object"].to_numpy()]
+    kept = (detection >= 0) & (truth >= 0)
+    return pair_off(
+        Overlaps(detection=detection[kept], truth=truth[kept], iou=pairs["iou"].to_numpy()[kept]),
+        truth_keys=tables["objects"]["sample"].to_numpy()[objects],
+        detections=len(alarms),
+        least=least,
+    )
+
+
+def shared_with(ours: pd.DataFrame, theirs: pd.DataFrame, classes: int) -> Bools:
+    """Two false alarms are the same one if they share class and image, at a box IoU of 0.5."""
+    our_keys, their_keys = (image_and_class(rows, classes) for rows in (ours, theirs))
+    pairs = overlaps(
+        boxes_of(ours),
+        our_keys,
+        boxes_of(theirs),
+        their_keys,
+        crowd=np.zeros(len(theirs), dtype=bool),
+        least=PASS_IOU,
+    )
+    paired = pair_off(pairs, truth_keys=their_keys, detections=len(ours), least=PASS_IOU) >= 0
+    # A box with no area overlaps nothing, not even its own copy.
+    place = ["sample", "label", *BOX_COLUMNS]
+    copied = pd.MultiIndex.from_frame(ours[place]).isin(pd.MultiIndex.from_frame(theirs[place]))
+    return np.asarray(paired | (copied & (ours["width"] * ours["height"] == 0).to_numpy()))

@@ -1,0 +1,116 @@
+"""Why a detector failed, by TIDE (Bolya et al., 2020), and what each reason costs it in AP."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, run_starts
+from slicewise.core.data import Outcomes
+from slicewise.core.stats.tally import Tally
+from slicewise.core.tasks.detection.average_precision import AveragePrecision
+from slicewise.core.tasks.detection.judging import counting_objects, is_outside, real_objects
+from slicewise.core.tasks.detection.protocol import BACKGROUND_IOU, Protocol
+
+MEANINGS = {
+    "class": "In the right place, with the wrong class",
+    "location": "The right class, but it overlaps the object too little",
+    "both": "Near an object, with the wrong class and too little overlap",
+    "duplicate": "A second detection of an object that was found already",
+    "background": "On no object at all",
+    "missed": "An object with no detection on it",
+}
+TYPES = list(MEANINGS)
+CLASS, LOCATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(TYPES))
+
+
+class ErrorTypes:
+    """`kind` is each unmatched detection's type, else -1, and `target` the object it aims at."""
+
+    def __init__(self, outcomes: Outcomes, protocol: Protocol, unmatched: Bools) -> None:
+        tables = outcomes.tables
+        self._objects, self._detections = tables["objects"], tables["detections"]
+        self._protocol, self._classes = protocol, len(outcomes.info["classes"])
+        self._score: Floats = self._detections["score"].to_numpy()
+        pairs = tables["overlaps"]
+        pairs = pairs[real_objects(self._objects)[pairs["object"]] & unmatched[pairs["detection"]]]
+        true_label = self._objects["label"].to_numpy()[pairs["object"]]
+        alike = true_label == self._detections["label"].to_numpy()[pairs["detection"]]
+        (own, self.fit), (other, other_fit) = self._best(pairs[alike]), self._best(pairs[~alike])
+        enough = protocol.pass_iou
+        kind = np.select(
+            [
+                ~unmatched,
+                (self.fit >= min(BACKGROUND_IOU, enough)) & (self.fit <= enough),
+                other_fit >= enough,
+                self.fit >= enough,
+                other_fit <= BACKGROUND_IOU,
+            ],
+            [-1, LOCATION, CLASS, DUPLICATE, BACKGROUND],
+            BOTH,
+        )
+        self.kind: Ints = kind
+        self.target: Ints = np.select([kind == LOCATION, kind == CLASS], [own, other], -1)
+
+    def _best(self, pairs: pd.DataFrame) -> tuple[Ints, Floats]:
+        """Each detection's closest object among these pairs, the first of equals, and its IoU."""
+        detection, target, iou = (pairs[name].to_numpy() for name in ("detection", "object", "iou"))
+        order = np.lexsort((target, -iou, detection))
+        best = order[run_starts(detection[order])]
+        closest, fit = np.full(len(self._score), -1), np.zeros(len(self._score))
+        closest[detection[best]], fit[detection[best]] = target[best], iou[best]
+        return closest, fit
+
+    @cached_property
+    def attempts(self) -> Ints:
+        """For each object, the most confident class or location error that aims at it, or -1."""
+        aimed = np.flatnonzero(self.target >= 0)
+        aimed = aimed[np.lexsort((-self._score[aimed], self.target[aimed]))]
+        best = aimed[run_starts(self.target[aimed])]
+        attempts = np.full(len(self._objects), -1)
+        attempts[self.target[best]] = best
+        return attempts
+
+    def of_misses(self, objects: Ints, cut: float) -> Ints:
+        """A miss takes the type of a false alarm that aims at it."""
+        attempt = self.attempts[objects]
+        raised = (attempt >= 0) & (np.append(self._score, -np.inf)[attempt] >= cut)
+        return np.where(raised, np.append(self.kind, MISSED)[attempt], MISSED)
+
+    def costs(self, chosen: Bools) -> Floats:
+        """The AP that mending each type alone would gain, on the chosen samples."""
+        objects, detections = self._objects, self._detections
+        counts = counting_objects(objects, self._protocol) & chosen[objects["sample"]]
+        found = detections["object"].to_numpy()
+        hit = (found >= 0) & chosen[detections["sample"]]
+        alarm = (self.kind >= 0) & ~is_outside(detections) & chosen[detections["sample"]]
+        unfound = counts.copy()
+        unfound[found[hit]] = False
+        mending = self.attempts[unfound & (self.attempts >= 0)]
+
+        def mended(kind: int) -> float:
+            label, now_hit = detections["label"].to_numpy().copy(), hit.copy()
+            fixed = mending[self.kind[mending] == kind]
+            label[fixed], now_hit[fixed] = objects["label"].to_numpy()[self.target[fixed]], True
+            wanted = counts & ~(unfound & (self.attempts < 0)) if kind == MISSED else counts
+            return self._ap(label, now_hit, alarm & (self.kind != kind), wanted, counts)
+
+        gains = np.array([mended(kind) for kind in range(len(TYPES))]) - mended(-1)
+        return np.asarray(np.maximum(gains, 0))
+
+    def _ap(self, label: Ints, hit: Bools, alarm: Bools, wanted: Bools, counts: Bools) -> float:
+        rows, sample = np.flatnonzero(hit | alarm), self._detections["sample"].to_numpy()
+        rows = rows[np.lexsort((sample[rows], -self._score[rows], label[rows]))]
+        true_label = self._objects["label"].to_numpy()
+        by_class = AveragePrecision(
+            sample=sample[rows],
+            label=label[rows],
+            counts=np.ones(len(rows), dtype=bool),
+            hit=hit[rows].astype(np.uint8),
+            excused=np.zeros(len(rows), dtype=np.uint8),
+            thresholds=1,
+            objects=Tally(sample=true_label[wanted], bins=true_label[wanted], size=self._classes),
+        )(None)[0, 0]
+        # A class whose objects were all missed stays in the mean, or mending would flatter it.
+        by_class[np.isnan(by_class) & np.isin(np.arange(self._classes), true_label[counts])] = 0
+        return float(defined_mean(by_class))

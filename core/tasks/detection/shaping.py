@@ -1,0 +1,105 @@
+"""Reading the masks or keypoints that come with boxes, and the boxes that they stand in for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.data import Dataset, Info
+from slicewise.core.errors import file_error
+from slicewise.core.phrases import counted
+from slicewise.core.readers.boxes.box_file import BoxFile
+from slicewise.core.readers.boxes.keypoints import as_points, boxes_around, listed_numbers
+from slicewise.core.readers.boxes.masks import read_masks
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.upload import Upload
+from slicewise.core.shapes import Shape, point_columns
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Shaped:
+    boxes: BoxFile  # every row has a box now
+    area: Floats  # of the mask; NaN where none was read
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    point_counts: Ints | None = None  # for each row
+
+
+def shaped(
+    boxes: BoxFile,
+    upload: Upload,
+    findings: Findings,
+    *,
+    keep: Shape | None,
+    sizes: Floats,
+    dataset: Dataset | None = None,
+    left_out: Bools | None = None,
+) -> Shaped:
+    """`sizes` has each row's image's. With a dataset, the rows are detections for it."""
+    boxless = np.zeros(0, int) if boxes.boxless is None else np.flatnonzero(boxes.boxless)
+    if len(boxless) and upload.box_format not in (None, "xywh"):
+        raise file_error(findings.file, "Its boxes come from its shapes. Choose no box format.")
+    for shape in boxes.shapes:
+        if shape != keep:
+            findings.note(f"its {shape} are not scored. Another task scores them (--task).")
+    read = keep or (next(iter(boxes.shapes), None) if len(boxless) else None)
+    area, counts = np.full(len(sizes), np.nan), None
+    if read == "masks":
+        needed = np.arange(len(sizes)) if keep else boxless
+        needed = needed if left_out is None else needed[~left_out[needed]]
+        masks = read_masks(boxes, sizes, needed, findings)
+        area[needed], columns, derived = masks.area[needed], masks.columns, masks.boxes(boxless)
+    elif read == "keypoints":
+        points, counts = _points(boxes, dataset, findings)
+        columns = point_columns(points)
+        derived = boxes_around(points[boxless], of_truth=dataset is None)
+    else:
+        return Shaped(boxes=boxes, area=area)
+    if len(boxless):
+        findings.note(f"took {counted(len(boxless), 'box')} from the {read}.")
+        box = boxes.box.copy()
+        box[boxless] = derived
+        boxes = replace(boxes, box=box)
+    return Shaped(boxes=boxes, area=area, columns=columns if keep else {}, point_counts=counts)
+
+
+def _points(boxes: BoxFile, dataset: Dataset | None, findings: Findings) -> tuple[Floats, Ints]:
+    """A class has as many keypoints as the ground truth names, or else as most of its rows."""
+    lists = listed_numbers(boxes, findings)
+    given = np.array([len(each) // 3 for each in lists], dtype=int)
+    known = boxes.skeletons if dataset is None else _skeletons_for(boxes, dataset)
+    counts = np.zeros(len(lists), dtype=int)
+    for code, category in enumerate(boxes.category.values):
+        own = boxes.category.codes == code
+        usual = np.bincount(given[own & (given > 0)], minlength=1).argmax()
+        counts[own] = known.get(category, {}).get("count") or usual
+    skeletons = {} if dataset is None else dataset.info.get("skeletons", {})
+    most = max([int(counts.max(initial=0)), *(each["count"] for each in skeletons.values())])
+    return as_points(boxes, lists, counts, most, findings, of_truth=dataset is None), counts
+
+
+def _skeletons_for(boxes: BoxFile, dataset: Dataset) -> dict[str, Info]:
+    """Each of the file's categories' skeleton: by its name, else by its id."""
+    info, names = dataset.info, dict(boxes.categories)
+    by_name = info.get("skeletons", {})
+    by_id = {each: info["classes"][code] for each, code in info["category_ids"].items()}
+    kinds = {each["count"]: each for each in by_name.values() if each["count"]}
+    only = next(iter(kinds.values())) if len(kinds) == 1 else {}
+    return {
+        each: only or by_name.get(names.get(each, each)) or by_name.get(by_id.get(each), {})
+        for each in boxes.category.values
+    }
+
+
+def skeletons_by_class(found: Shaped, label: Ints, classes: Info, names: list[str]) -> Info:
+    """Return each class's count of keypoints, with any bones and sigmas that its file gives."""
+    assert found.point_counts is not None
+    counts = dict(zip(label.tolist(), found.point_counts.tolist(), strict=True))
+    stated = {code: found.boxes.skeletons.get(each, {}) for each, code in classes.items()}
+    return {
+        name: {"count": 0, "bones": [], "sigmas": []}
+        | dict(stated.get(code, {}))
+        | ({"count": counts[code]} if code in counts else {})
+        for code, name in enumerate(names)
+    }

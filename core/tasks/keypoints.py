@@ -1,0 +1,84 @@
+"""Keypoints: detection in which the overlap is COCO's object keypoint similarity, OKS."""
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Floats, Ints
+from slicewise.core.configuration import Configuration
+from slicewise.core.data import Dataset
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.shapes import points_of
+from slicewise.core.tasks.detection import Detection
+from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, pairs_by_key
+from slicewise.core.tasks.detection.protocol import COCO_IOUS, COCO_SIZES
+
+# How far COCO's labellers strayed on each of a person's 17 keypoints, from the nose to the ankles.
+_PERSON_SIGMAS = np.repeat([0.26, 0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)[1:] / 10
+_POINTS_AT_ONCE = 200_000
+
+
+class Keypoints(Detection):
+    name = "keypoints"
+    also_judged_as = ("detection",)
+    precedence = 3
+    configurable = (*Detection.configurable, "sigmas")
+    shape = "keypoints"
+    measure = "OKS"
+    usual = Configuration(
+        ious=COCO_IOUS, sizes={size: COCO_SIZES[size] for size in ("medium", "large")}, caps=(20,)
+    )
+
+    def overlaps(
+        self,
+        dataset: Dataset,
+        detections: pd.DataFrame,
+        objects: pd.DataFrame,
+        keys: tuple[Ints, Ints],
+        least: float,
+    ) -> Overlaps:
+        true = points_of(objects)
+        found = points_of(detections)[:, : true.shape[1]]
+        variances = (2 * self._sigmas(dataset, true.shape[1])[objects["label"]]) ** 2
+        labelled = true[..., 2] > 0
+        blank = np.asarray(~labelled.any(axis=1, keepdims=True))
+        # With no point labelled, what counts is the distance from a box of three times the size.
+        x, y, width, height = boxes_of(objects)
+        corner, sides = np.column_stack([x, y])[:, None], np.column_stack([width, height])[:, None]
+        low = np.where(blank[..., None], corner - sides, true[..., :2])
+        high = np.where(blank[..., None], corner + 2 * sides, true[..., :2])
+        counted = labelled | (blank & ~np.isnan(true[..., 2]))
+        areas = objects["area"].to_numpy()[:, None] + np.spacing(1)
+
+        def similarity(detection: Ints, truth: Ints) -> Floats:
+            at = found[detection, :, :2]
+            gaps = np.maximum(low[truth] - at, 0) + np.maximum(at - high[truth], 0)
+            errors = (gaps**2).sum(axis=2) / variances[truth] / areas[truth] / 2
+            near = np.where(counted[truth] & ~np.isnan(errors), np.exp(-errors), 0)
+            return np.asarray(near.sum(axis=1) / np.maximum(counted[truth].sum(axis=1), 1))
+
+        if not len(objects) or not len(detections):
+            return Overlaps.none()
+        at_once = _POINTS_AT_ONCE // max(true.shape[1], 1)
+        return pairs_by_key(*keys, similarity, least=least, at_once=at_once)
+
+    def _sigmas(self, dataset: Dataset, most: int) -> Floats:
+        """For each class: the user's, else its category's, else COCO's if it has 17 points."""
+        sigmas = np.full((len(dataset.info["classes"]), most), np.nan)
+        present = set(dataset.truth["label"])
+        for code, name in enumerate(dataset.info["classes"]):
+            skeleton = dataset.info["skeletons"][name]
+            if name not in present or not (count := skeleton["count"]):
+                continue
+            given = self.configuration.sigmas or skeleton["sigmas"]
+            if len(given or _PERSON_SIGMAS) != count:
+                have = f"{len(given)} sigmas were given" if given else "only COCO's 17 have sigmas"
+                raise SlicewiseError(
+                    f"The class {quoted(name)} has {count} keypoints, and {have}. Give one for "
+                    "each (--sigmas), or list them as 'sigmas' in its category."
+                )
+            sigmas[code, :count] = given or _PERSON_SIGMAS
+        return sigmas
+
+
+TASK = Keypoints()

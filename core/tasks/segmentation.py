@@ -1,0 +1,56 @@
+"""Instance segmentation: detection in which masks overlap, not boxes."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Ints, run_starts
+from slicewise.core.data import Dataset
+from slicewise.core.shapes import MASK_COLUMNS, rles_of
+from slicewise.core.tasks.detection import Detection
+from slicewise.core.tasks.detection.boxes import Overlaps
+
+
+class Segmentation(Detection):
+    name = "segmentation"
+    also_judged_as: ClassVar[tuple[str, ...]] = ("boundary", "detection")
+    precedence = 2
+    shape = "masks"
+    measure = "mask IoU"
+
+    def overlaps(
+        self,
+        dataset: Dataset,
+        detections: pd.DataFrame,
+        objects: pd.DataFrame,
+        keys: tuple[Ints, Ints],
+        least: float,
+    ) -> Overlaps:
+        from pycocotools import mask as coco
+
+        found, true = (_in_key_order(keys[side], keys[1 - side]) for side in (0, 1))
+        ours = rles_of(detections[list(MASK_COLUMNS)].iloc[found])
+        theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[true])
+        crowd = objects["crowd"].to_numpy(np.uint8)[true]
+        parts = [(found[:0], true[:0], np.zeros(0))]
+        for rows, columns in zip(_runs(keys[0][found]), _runs(keys[1][true]), strict=True):
+            iou = coco.iou(ours[rows], theirs[columns], crowd[columns])
+            row, column = np.nonzero(iou >= least)
+            parts.append((found[rows][row], true[columns][column], iou[row, column]))
+        detection, truth, iou = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return Overlaps(detection=detection, truth=truth, iou=iou)
+
+
+def _in_key_order(keys: Ints, others: Ints) -> Ints:
+    """The rows whose key the other side has too."""
+    rows = np.flatnonzero(np.isin(keys, others))
+    return rows[np.argsort(keys[rows], kind="stable")]
+
+
+def _runs(keys: Ints) -> list[slice]:
+    starts = run_starts(keys).tolist()
+    return list(map(slice, starts, [*starts[1:], len(keys)]))
+
+
+TASK = Segmentation()

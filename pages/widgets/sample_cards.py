@@ -1,0 +1,80 @@
+"""A page of a gallery's items, as a grid of cards."""
+
+from math import ceil
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.charts.panels import Panels
+from slicewise.pages.widgets.sample_detail import badges, show_detail
+from slicewise.pages.widgets.text import plain
+from slicewise.pages.widgets.viewers import Viewer
+
+PAGE, _ACROSS = 24, 3
+_LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 240, 40, 5
+
+
+def show_cards(viewer: Viewer, items: pd.DataFrame, key: str) -> None:
+    grid, pages = st.container(), ceil(len(items) / PAGE)
+    page = st.pagination(pages, key=f"page-{key}", width="stretch") if pages > 1 else 1
+    shown = items.iloc[(page - 1) * PAGE : page * PAGE]
+    pictures = viewer.painter.thumbnails(shown) if viewer.kind == "image" else [None] * len(shown)
+    for at, ((number, item), picture) in enumerate(zip(shown.iterrows(), pictures, strict=True)):
+        if at % _ACROSS == 0:
+            row = grid.columns(_ACROSS)
+        with row[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
+            _show_sample(viewer, item, picture)
+            _show_results(viewer, item)
+            with st.container(horizontal=True, vertical_alignment="bottom", height="stretch"):
+                _offer_tick(key, number)
+                st.space("stretch")
+                if st.button(
+                    "Look closer", f"open-{number}", type="tertiary", icon=":material/zoom_in:"
+                ):
+                    show_detail(viewer, item)
+
+
+def ticked(items: pd.DataFrame, key: str) -> pd.DataFrame:
+    return items[items.index.isin(_ticks(key))]
+
+
+def _ticks(key: str) -> set[object]:
+    """Kept apart from the checkboxes, which forget themselves on a change of page."""
+    ticks: set[object] = st.session_state.setdefault(f"ticks-{key}", set())
+    return ticks
+
+
+def _offer_tick(key: str, number: object) -> None:
+    ticks = _ticks(key)
+    toggle = ticks.symmetric_difference_update
+    st.checkbox(
+        "Select", number in ticks, f"tick-{key}-{number}", on_change=toggle, args=([number],)
+    )
+
+
+def _show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> None:
+    if picture is not None:
+        st.image(picture.jpegs[0], width="stretch")
+        if picture.remark:
+            st.caption(f":material/hide_image: {plain(picture.remark)}")
+        return
+    details = viewer.gallery.details(item)
+    if viewer.kind == "text":
+        st.markdown(f"> {plain(_cut(details.get(viewer.text_column or '', ''), _LONGEST_TEXT))}")
+    else:
+        fields = [f"{name}: {_cut(value, _LONGEST_VALUE)}" for name, value in details.items()]
+        st.caption(plain("\n".join(fields[:_MOST_FIELDS])))
+
+
+def _show_results(viewer: Viewer, item: pd.Series) -> None:
+    title = "**{}** · {}".format(*(plain(_cut(item[n], _LONGEST_VALUE)) for n in ("class", "id")))
+    answers = [
+        f":gray[{plain(name)}:] {plain(_cut(answer, _LONGEST_VALUE))}"
+        for name, answer in zip(viewer.names, viewer.answers(item), strict=True)
+    ]
+    st.markdown("  \n".join([f"{title} {badges(viewer, item)}", *answers]))
+
+
+def _cut(text: str, most: int) -> str:
+    line = " ".join(str(text).split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"

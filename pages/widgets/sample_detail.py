@@ -1,0 +1,84 @@
+"""One item up close: ground truth, baseline and candidate side by side."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.core.tasks.base import NEARLY
+from slicewise.pages.widgets.text import announce, errors_shown, plain
+from slicewise.pages.widgets.viewers import Viewer
+
+_MOST_FIELDS, _LONGEST_VALUE = 200, 2000
+
+
+def badges(viewer: Viewer, item: pd.Series) -> str:
+    marks = [":orange-badge[only just]"] * bool(item["marginal"])
+    if viewer.gallery.has_marks and item["detection"] >= 0:
+        marks.append(f":gray-badge[{plain(item['error'])}]")
+    marks += [":red-badge[:material/flag: flagged]"] * (viewer.flag_of(item) is not None)
+    return " ".join(marks)
+
+
+@st.dialog("Side by side", width="large")
+def show_detail(viewer: Viewer, item: pd.Series) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        title = f"**{item['kind']}**: {plain(item['class'])} in sample {plain(item['id'])}"
+        st.markdown(f"{title} {badges(viewer, item)}", width="stretch")
+        zoomed = viewer.gallery.has_marks and not st.toggle("Whole image")
+    details, jpegs = viewer.gallery.details(item), []
+    if viewer.kind == "image":
+        panels = viewer.painter.detail(item, zoomed=zoomed)
+        jpegs = panels.jpegs
+        if panels.remark:
+            st.warning(plain(panels.remark), icon=":material/hide_image:")
+        if len(jpegs) == 1:
+            st.image(jpegs.pop(), width=480)
+    elif viewer.kind == "text":
+        st.container(border=True).text(details.pop(viewer.text_column or "", ""))
+    _show_sides(viewer, item, jpegs)
+    if item["marginal"]:
+        st.caption(
+            f"Only just: it is within {NEARLY:g} of the line, in score or in overlap, so a small "
+            "change would have put it on the other side."
+        )
+    facts, flag = st.columns([2, 1])
+    with facts.container(horizontal=True, border=bool(details), gap="small"):
+        for name, value in list(details.items())[:_MOST_FIELDS]:
+            st.markdown(f":gray[{plain(name)}:] {plain(value[:_LONGEST_VALUE])}", width="content")
+    with flag:
+        _offer_flag(viewer, item)
+
+
+def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
+    roles = ["Baseline", "Candidate"] if len(viewer.names) > 1 else ["Model"]
+    titles = [
+        "Ground truth",
+        *(f"{r}: {name}" for r, name in zip(roles, viewer.names, strict=True)),
+    ]
+    texts = [item["class"] if item["detection"] < 0 else "no object matches it"]
+    for at, answer in enumerate(viewer.answers(item)):
+        error = item.get(f"error {at}") if viewer.gallery.has_marks else None
+        texts.append(
+            f"{answer} (error type: {error})" if pd.notna(error) and error != answer else answer
+        )
+    for at, column in enumerate(st.columns(len(titles))):
+        with column.container(gap="xsmall", border=not jpegs):
+            st.markdown(f"**{plain(titles[at])}**")
+            if jpegs:
+                st.image(jpegs[at], width="stretch")
+            st.markdown(plain(texts[at]))
+
+
+def _offer_flag(viewer: Viewer, item: pd.Series) -> None:
+    flags, flag = viewer.selection.workspace.flags, viewer.flag_of(item)
+    place, key = (viewer.selection.suite.dataset, item["id"]), viewer.gallery.key_of(item)
+    if flag is not None:
+        st.caption(plain(f"The label is flagged as wrong. {flag.note}"))
+        if st.button("Remove the flag"):
+            flags.remove(*place, object=key)
+            announce(f"Removed the flag from {item['id']}.")
+        return
+    note = st.text_input("Is the label wrong?", placeholder="Say what it should be")
+    with errors_shown():
+        if st.button("Flag the label", icon=":material/flag:"):
+            flags.add(*place, object=key, note=note)
+            announce(f"Flagged the label in {item['id']}. Results change once it is corrected.")

@@ -1,0 +1,58 @@
+"""The filters of the Samples screen."""
+
+import hashlib
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from slicewise.core.analysis.gallery import Sieve
+from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.viewers import Viewer
+
+_ANY = "(any)"
+_MOST_OFFERED = 2000
+_LARGEST_SCORE = 1e12
+
+
+def choose_items(
+    viewer: Viewer, above: DeltaGenerator, cells: Sequence[DeltaGenerator]
+) -> tuple[str, pd.DataFrame, str]:
+    """Return the kind, the items that pass every filter, and a key that changes with them."""
+    gallery = viewer.gallery
+    with cells[0]:
+        classes = _one_of("Class", "class", gallery.items["class"])
+    with cells[1]:
+        errors = _one_of("Error type", "error", gallery.items["error"])
+    with cells[2]:
+        search = choices.text(
+            "Search",
+            "search",
+            placeholder="Words, or column=value",
+            help="In the ids, the metadata and the objects' attributes. Every word must be found.",
+        )
+    bounded = choices.get("least") or choices.get("most")
+    with cells[3].popover("Score •" if bounded else "Score", width="stretch"):
+        least, most = (
+            choices.number(
+                label, key, low=-_LARGEST_SCORE, high=_LARGEST_SCORE, step=0.05, format="%g"
+            )
+            for label, key in (("Score at least", "least"), ("Score at most", "most"))
+        )
+        st.caption("The candidate's score, or the baseline's where the candidate has none.")
+    sieve = Sieve(classes=classes, errors=errors, least_score=least, most_score=most, search=search)
+    items = gallery.sifted(sieve)
+    counts = items["kind"].value_counts()
+    with above:
+        labels = {kind: f"{kind} ({counts[kind]:,})" for kind in gallery.kinds}
+        filled = next((kind for kind in gallery.kinds if counts[kind]), gallery.kinds[0])
+        kind = choices.segments("Show", "show", labels, filled)
+    state = repr((id(gallery), sieve, kind)).encode()
+    return kind, items[items["kind"] == kind], hashlib.sha256(state).hexdigest()[:12]
+
+
+def _one_of(label: str, key: str, values: pd.Series) -> list[str]:
+    offered = sorted(values.value_counts().index[:_MOST_OFFERED])
+    chosen = choices.select(label, key, {each: each for each in (_ANY, *offered)}, _ANY)
+    return [] if chosen == _ANY else [chosen]

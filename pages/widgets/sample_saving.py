@@ -1,0 +1,66 @@
+"""Keeping what was found among the samples: test cases, must-pass samples and flags."""
+
+import pandas as pd
+import streamlit as st
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted, quoted
+from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.tables import show_table, time_column
+from slicewise.pages.widgets.text import announce, errors_shown, plain
+from slicewise.pages.widgets.viewers import Viewer
+
+_AS_CASE, _AS_MUST_PASS = "A test case", "Must-pass samples"
+
+
+def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind: str) -> None:
+    chosen, selection = items if ticked.empty else ticked, viewer.selection
+    label = f"Save all {len(chosen):,}" if ticked.empty else f"Save {len(chosen):,} selected"
+    saves = st.session_state.get("saves", 0)
+    with st.popover(label, icon=":material/bookmark_add:", key=f"saving-{saves}"):
+        with st.form("save-selection", border=False, width=380):
+            way = st.radio(
+                "Save as",
+                [_AS_CASE, _AS_MUST_PASS],
+                captions=[
+                    "A slice that any suite can take in.",
+                    plain(f"One mistake on them fails a candidate on {selection.suite.name}."),
+                ],
+            )
+            usual = f"{kind} with {viewer.names[-1]}"
+            name = st.text_input("Name of the test case", placeholder=usual).strip() or usual
+            st.caption("They were chosen after looking, so they test later models, not this one.")
+            pressed = st.form_submit_button("Save", type="primary")
+        with errors_shown():
+            if pressed:
+                message = _save(viewer, chosen, name, must_pass=way == _AS_MUST_PASS)
+                st.session_state["saves"] = saves + 1
+                announce(message)
+
+
+def _save(viewer: Viewer, items: pd.DataFrame, name: str, *, must_pass: bool) -> str:
+    selection = viewer.selection
+    workspace, suite = selection.workspace, selection.suite
+    if any(case.name == name for case in workspace.suites.cases(suite.dataset)):
+        raise SlicewiseError(f"There is a test case {quoted(name)}. Choose another name.")
+    case = workspace.suites.save_case(suite.dataset, name, viewer.gallery.as_condition(items))
+    saved = f"Saved {case.condition} as the test case {case.name}."
+    if not must_pass:
+        return f"{saved} Add it to a suite under Suites."
+    suite = workspace.suites.add(suite, case.name, must_pass=True)
+    workspace.jobs.repeat(selection.chosen)
+    return (
+        f"{saved} They must pass from {suite.name} v{suite.version} on. "
+        f"Making {counted(len(selection.chosen), 'run')} on it; see Runs."
+    )
+
+
+def show_flags(selection: Selection) -> None:
+    flags = selection.workspace.flags.all(selection.suite.dataset)
+    if not flags:
+        return
+    with st.expander(f"Flagged labels ({len(flags):,})", icon=":material/flag:"):
+        st.caption("Flags change no result. Upload corrected ground truth under Data.")
+        rows = [(flag.sample, flag.object, flag.note, flag.created_at) for flag in flags]
+        table = pd.DataFrame(rows, columns=["Sample", "Object", "Note", "Flagged"])
+        show_table(table, "flagged-labels", columns={"Flagged": time_column("Flagged")})

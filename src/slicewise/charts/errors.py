@@ -1,0 +1,50 @@
+"""Why a detector failed: the cost of each type of error, and precision against recall."""
+
+from collections.abc import Mapping
+
+import altair as alt
+import pandas as pd
+
+from slicewise.charts.style import GUIDE, LEGEND, model_channels
+
+_DASHES = [[6, 4], [1, 0]]
+
+
+def error_costs(costs: pd.DataFrame, colours: Mapping[str, str], metric: str) -> alt.LayerChart:
+    """`costs` has a `type`, a `model` and its `cost` in each row."""
+    axis = alt.Axis(labelFontSize=13, ticks=False, domain=False)
+    base = alt.Chart(costs.assign(points=costs["cost"] * 100)).encode(
+        y=alt.Y("type:N", title=None, sort=None, axis=axis),
+        yOffset=alt.YOffset("model:N", sort=list(colours)),
+        x=alt.X("points:Q", title=f"Cost, in points of {metric}", axis=alt.Axis(tickCount=6)),
+        tooltip=[
+            alt.Tooltip("model:N"),
+            alt.Tooltip("type:N"),
+            alt.Tooltip("points:Q", format=".2f"),
+        ],
+    )
+    figures = base.mark_text(align="left", dx=4, color=GUIDE).encode(
+        text=alt.Text("points:Q", format=".1f")
+    )
+    return alt.LayerChart(
+        layer=[base.mark_bar().encode(color=model_channels(colours)[0]), figures], height=380
+    )
+
+
+def precision_recall(curves: pd.DataFrame, colours: Mapping[str, str], title: str) -> alt.Chart:
+    """One class's curve for each `model`."""
+    unit, axis = alt.Scale(domain=[0, 1]), alt.Axis(format="%", tickCount=4)
+    dashes = alt.Scale(domain=list(colours), range=_DASHES[-len(colours) :])
+    heading = alt.Title(title, anchor="start", fontSize=14)
+    lines: alt.Chart = alt.Chart(curves, title=heading, height=380).mark_line(strokeWidth=2.2)
+    return lines.encode(
+        x=alt.X("recall:Q", title="Recall", scale=unit, axis=axis),
+        y=alt.Y("precision:Q", title="Precision", scale=unit, axis=axis),
+        color=model_channels(colours)[0],
+        strokeDash=alt.StrokeDash("model:N", scale=dashes, legend=LEGEND),
+        tooltip=[
+            alt.Tooltip("model:N"),
+            alt.Tooltip("recall:Q", format=".0%"),
+            alt.Tooltip("precision:Q", format=".1%"),
+        ],
+    )

@@ -1,0 +1,36 @@
+"""`workspace.flags`: labels that someone thinks are wrong."""
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.records import FlagRecord
+from slicewise.db import datasets, remarks
+from slicewise.workspace.storage import Storage
+
+_LONGEST_NOTE = 2000
+
+
+class Flags:
+    """A flag changes no result. Corrected ground truth does."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def all(self, dataset: str) -> list[FlagRecord]:
+        with self._storage.reading() as session:
+            return remarks.flags(session, datasets.named(session, dataset).id)
+
+    def add(self, dataset: str, sample: str, *, object: str = "", note: str = "") -> None:
+        """Flag a sample's label, or that of one object in it. A second flag replaces the first."""
+        if len(note) > _LONGEST_NOTE:
+            raise SlicewiseError(f"A note may have {_LONGEST_NOTE:,} characters. Shorten it.")
+        with self._storage.reading() as session:
+            dataset_id = datasets.named(session, dataset).id
+            versions = datasets.versions(session, dataset_id)
+        if not any(sample in self._storage.dataset(each.id).ids for each in reversed(versions)):
+            raise SlicewiseError(f"The dataset {quoted(dataset)} has no sample {quoted(sample)}.")
+        with self._storage.writing() as session:
+            remarks.set_flag(session, dataset_id, sample, object, note.strip())
+
+    def remove(self, dataset: str, sample: str, *, object: str = "") -> None:
+        with self._storage.writing() as session:
+            remarks.set_flag(session, datasets.named(session, dataset).id, sample, object, None)

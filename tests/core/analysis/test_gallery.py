@@ -1,0 +1,98 @@
+"""The gallery's items: they add up to the counts, and every filter finds the right ones."""
+
+import pandas as pd
+import pytest
+
+from examples import EXAMPLES
+from making import compare
+from slicewise import OneOf, Settings
+from slicewise.core.analysis.gallery import Sieve, gallery_of
+
+AT_HALF = Settings(threshold=0.5, resamples=20)
+
+
+@pytest.mark.parametrize("task", EXAMPLES)
+@pytest.mark.parametrize("on", [None, OneOf("side", ["a"])])
+def test_the_items_are_those_that_the_comparison_counts(task, on):
+    example = EXAMPLES[task]()
+    comparison = compare(example.baseline, example.candidate, **example.files)
+    counts = gallery_of(comparison, on).items["kind"].value_counts()
+    assert (counts["Broken"], counts["Fixed"]) == (
+        len(comparison.broken(on)),
+        len(comparison.fixed(on)),
+    )
+    alone = gallery_of(comparison.candidate, on).items["kind"].value_counts()
+    assert alone["Failed"] == counts["Broken"] + counts["Both fail"]
+    if (new := comparison.new_false_alarms(on)) is not None:
+        assert counts["New false alarms"] == len(new)
+        assert counts["Removed false alarms"] == len(comparison.removed_false_alarms(on))
+        assert alone["False alarms"] == len(new) + counts["Shared false alarms"]
+
+
+TRUTH = """image,class,x,y,w,h,distance,weather
+a.jpg,car,0,0,100,10,near,light rain
+a.jpg,car,0,20,100,10,far,light rain
+a.jpg,bus,0,40,100,10,far,light rain
+b.jpg,car,0,0,100,10,near,sun
+b.jpg,car,0,20,100,10,far,sun
+"""
+OLD = "image,class,x,y,w,h,score\n" + "\n".join(
+    f"{row.rsplit(',', 2)[0]},0.9" for row in TRUTH.splitlines()[1:]
+)
+NEW = """image,class,x,y,w,h,score
+a.jpg,car,0,0,100,10,0.47
+a.jpg,car,0,20,100,10,0.2
+a.jpg,car,0,40,100,10,0.8
+b.jpg,car,0,0,48,10,0.52
+b.jpg,car,0,20,20,10,0.7
+"""
+
+
+@pytest.fixture(scope="module")
+def gallery():
+    return gallery_of(compare(OLD, NEW, truth=TRUTH, settings=AT_HALF), None)
+
+
+def places(items, kind="Broken"):
+    return {f"{row.id[0]}{row.y:g}" for row in items[items["kind"] == kind].itertuples()}
+
+
+def test_flips_just_across_a_threshold_of_score_or_overlap_are_marked_and_come_last(gallery):
+    marginal = gallery.items[gallery.items["marginal"]]
+    assert (places(marginal), places(marginal, "New false alarms")) == ({"a0", "b0"}, {"b0"})
+    assert gallery.items["marginal"].tolist()[:5] == [False, False, False, True, True]
+
+
+@pytest.mark.parametrize(
+    ("sieve", "expected"),
+    [
+        (Sieve(classes=["bus"]), "a40"),
+        (Sieve(errors=["location"]), "b0 b20"),
+        (Sieve(errors=["missed"], least_score=0.3), "a0"),
+        (Sieve(most_score=0.3), "a20"),
+        (Sieve(search="RAIN far"), "a20 a40"),
+        (Sieve(search='weather = "light rain" distance=near'), "a0"),
+        (Sieve(search="weather=rain"), ""),
+        (Sieve(search="b.jpg width=100"), "b0 b20"),
+        (Sieve(search="(.*"), ""),
+    ],
+)
+def test_each_filter_keeps_what_it_should(gallery, sieve, expected):
+    assert places(gallery.sifted(sieve)) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [
+        {"score": [0.48, 0.1, 0.1]},
+        {"p_0": [0.5, 0.9, 0.9], "p_1": [0.47, 0.1, 0.1], "p_2": [0.03, 0, 0]},
+    ],
+)
+def test_a_classifiers_near_miss_is_marked(candidate):
+    truth = pd.DataFrame({"id": list("abc"), "label": [1, 1, 0]})
+    comparison = compare(truth.assign(prediction=[1, 1, 0]), truth.assign(**candidate))
+    broken = gallery_of(comparison, None).items.query("kind == 'Broken'")
+    assert broken[["id", "marginal", "error"]].to_numpy().tolist() == [
+        ["b", False, "taken for 0"],
+        ["a", True, "taken for 0"],
+    ]
