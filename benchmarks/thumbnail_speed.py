@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import median
 
@@ -56,9 +57,9 @@ def measure(factor: int, folder: Path) -> float:
         photo.resize((photo.width * factor, photo.height * factor)).save(file, quality=92)
     workspace.images.mirror("", folder)
     locators = Locators(gallery.dataset, None, workspace.images.all())
-    painter = Painter(gallery, locators, ["#0f7fc4", "#e08a00"])
-    assert not any(each.remark for each in painter.thumbnails(items))
-    ours = seconds(lambda: painter.thumbnails(items))
+    painter = partial(Painter, gallery, locators, ["#0f7fc4", "#e08a00"])  # a new one has no cache
+    assert not any(each.remark for each in painter().thumbnails(items))
+    ours = seconds(lambda: painter().thumbnails(items))
     theirs = seconds(lambda: [Image.open(file).load() for file in files])
     size = "{} x {}".format(*Image.open(files[0]).size)
     print(

@@ -166,14 +166,14 @@ class Gallery:
             if not pd.isna(cell)
         }
 
-    def marks(self, sample: int) -> tuple[pd.DataFrame, list[pd.DataFrame]] | None:
-        """The sample's objects and each model's detections, with any masks or keypoints."""
-        drawn = [marks for model in self._models if (marks := model.card.marks(sample))]
+    def marks(self, samples: Ints) -> list[pd.DataFrame]:
+        """The samples' objects, then each model's detections, with any masks or keypoints."""
+        drawn = [marks for model in self._models if (marks := model.card.marks(samples))]
         if not drawn:
-            return None
+            return []
         truth, found = drawn[0][0], [detections for _, detections in drawn]
         shapes = self.dataset.truth[shape_columns(found[0])]
-        return truth.join(shapes.iloc[truth.index]), found
+        return [truth.join(shapes.iloc[truth.index]), *found]
 
     def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """The items as a table to take away."""

@@ -56,11 +56,14 @@ def upright(stream: IO[bytes], *, labelled_as: Size | None, scale: float) -> tup
         as_stored = turned and labelled_as == image.size != image.size[::-1]
         size = (image.height, image.width) if turned and not as_stored else image.size
         image.draft("RGB", (ceil(image.width * scale), ceil(image.height * scale)))
-        shown = image if as_stored else ImageOps.exif_transpose(image)
+        image.load()
+        shown: Image = image
+        if not as_stored:
+            ImageOps.exif_transpose(image, in_place=True)
         if shown.mode.startswith(("I", "F")):  # more than 8 bits, which would all show as white
             values = np.nan_to_num(np.asarray(shown, dtype=np.float32))
             shown = _grey((values - values.min()) * 255 / max(float(np.ptp(values)), 1e-9))
-        return shown.convert("RGB"), size
+        return shown if shown.mode == "RGB" else shown.convert("RGB"), size
 
 
 def _grey(values: np.ndarray) -> "Image":

@@ -137,8 +137,8 @@ class Scorecard(ABC):
         """Return `precision` at each `recall` for each `class`."""
         return None
 
-    def marks(self, sample: int) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-        """Return what there is to draw on a sample: its objects, and the model's detections."""
+    def marks(self, samples: Ints) -> tuple[pd.DataFrame, pd.DataFrame] | None:
+        """Return what to draw on these samples: their objects, and the model's detections."""
         return None
 
 

@@ -1,6 +1,6 @@
 """How a gallery's samples are shown. The kind of media decides, and the task does not."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 import pandas as pd
@@ -14,6 +14,7 @@ from slicewise.workspace.images import locators_of
 
 _TEXT_NAMES = {"text", "sentence", "prompt", "question", "content", "message", "input", "utterance"}
 _LEAST_WORDS_OF_TEXT = 5
+_painter = lru_cache(maxsize=4)(Painter)  # it keeps its last pages, so a click redraws none
 
 
 class Viewer:
@@ -39,8 +40,8 @@ class Viewer:
 
     @cached_property
     def painter(self) -> Painter:
-        colours = [self.selection.colour(run) for run in self.selection.chosen]
-        return Painter(self.gallery, self._locators, colours)
+        colours = tuple(self.selection.colour(run) for run in self.selection.chosen)
+        return _painter(self.gallery, self._locators, colours)
 
     @cached_property
     def flags(self) -> dict[tuple[str, str], FlagRecord]:

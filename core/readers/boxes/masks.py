@@ -1,6 +1,7 @@
 """COCO's polygons, plain run lengths and compressed ones, all read into the last."""
 
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 import msgspec
@@ -110,7 +111,8 @@ def _from_polygons(polygons: list[Any], width: float, height: float) -> _Runs:
     size, reach = (int(height), int(width)), 10 * max(width, height)
     polygons = [each for each in polygons if len(each) >= _LEAST_NUMBERS]
     for each in polygons:
-        if not all(-reach < number < reach for number in each) or _is_too_long(each, reach):
+        inside = isfinite(sum(each)) and -reach < min(each) <= max(each) < reach
+        if not inside or _is_too_long(each, reach):
             raise _Faulty("outside")
     return _encoded(polygons or [{"size": size, "counts": [size[0] * size[1]]}], *size)
 

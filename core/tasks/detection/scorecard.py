@@ -244,16 +244,22 @@ class DetectionScorecard(Scorecard):
         )
         return listed.sort_values("score", ascending=False, kind="stable")
 
-    def marks(self, sample: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    def marks(self, samples: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
         tables = self._outcomes.tables
-        objects = tables["objects"][tables["objects"]["sample"] == sample]
-        truth = self._describe(objects).assign(ignored=~judging.real_objects(objects))
-        rows = np.flatnonzero(self._detections["sample"].to_numpy() == sample)
+        objects = tables["objects"][self._lie_in(tables["objects"], samples)]
+        truth = self._describe(objects).assign(
+            sample=objects["sample"],
+            state=np.where(judging.real_objects(objects), "true", "ignored"),
+            object=objects.index,
+        )
+        rows = np.flatnonzero(self._lie_in(self._detections, samples))
+        rows = rows[np.argsort(-self._score[rows], kind="stable")]
         state = np.select(
             [self._score[rows] < self._cut, self._unmatched[rows]], ["below", "alarm"], "hit"
         )
         hit = self._detections["object"].to_numpy()[rows]
         found = self._describe(self._detections.iloc[rows]).assign(
+            sample=self._detections["sample"].to_numpy()[rows],
             score=self._score[rows],
             state=state,
             object=np.where(state == "alarm", self._errors.target[rows], hit),

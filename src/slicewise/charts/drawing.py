@@ -65,6 +65,11 @@ class Canvas:
                 self.image.paste(*place)
         self._pen = ImageDraw.Draw(self.image)
 
+    def copy(self, text: int) -> "Canvas":
+        other = Canvas(Photo(image=None, size=(1, 1)), self._window, self.image.size, text)
+        other.image.paste(self.image)
+        return other
+
     def draw(self, marks: Sequence[Mark]) -> "Canvas":
         in_order = sorted(marks, key=lambda mark: mark.strong)
         for step in (self._mask, self._box, self._keypoints, self._label):

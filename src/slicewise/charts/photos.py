@@ -1,19 +1,32 @@
 """A sample's photo, and its objects and detections as marks to draw on it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from slicewise.charts.drawing import Mark, Photo
-from slicewise.core.data import BOX_COLUMNS, Dataset
+from slicewise.charts.drawing import Box, Mark, Photo
+from slicewise.core.data import Dataset
 from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.readers.images import Size, upright
 from slicewise.core.readers.locators import Locators
-from slicewise.core.shapes import points_of, rles_of
+from slicewise.core.shapes import points_of, rles_of, shape_columns
 
 TRUTH_COLOUR = "#19e37a"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Figure:
+    """An object or a detection."""
+
+    sample: int
+    number: int  # its row in its table
+    score: float | None
+    state: str
+    object: int  # the row of the object that it is, found or aims at
+    mark: Mark  # in the colour of the ground truth, with its class as text
 
 
 def stated_size(dataset: Dataset, sample: int) -> Size | None:
@@ -34,28 +47,38 @@ def photo_of(locators: Locators, sample: int, stated: Size | None, scale: float)
     return Photo(image=image, size=stated or size)
 
 
-def extent(*tables: pd.DataFrame) -> tuple[float, float]:
+def figures_of(rows: pd.DataFrame, dataset: Dataset) -> list[Figure]:
+    """`rows` has `sample`, `class` and a box, and any shape, `score`, `state` and `object`."""
+    masks: list[Any] = rles_of(rows) if "mask" in rows else [None] * len(rows)
+    points, skeletons = points_of(rows), dataset.info.get("skeletons", {})
+    placed = np.where(points[..., 2:] > 0, points[..., :2], np.nan)
+    plain = rows.drop(columns=shape_columns(rows)).to_dict("index")
+    return [
+        Figure(
+            sample=row["sample"],
+            number=cast(int, number),
+            score=row.get("score"),
+            state=row.get("state", ""),
+            object=row.get("object", -1),
+            mark=Mark(
+                box=(row["x"], row["y"], row["width"], row["height"]),
+                colour=TRUTH_COLOUR,
+                text=row["class"],
+                mask=masks[at],
+                points=placed[at] if points.shape[1] else None,
+                bones=skeletons.get(row["class"], {}).get("bones", ()),
+            ),
+        )
+        for at, (number, row) in enumerate(plain.items())
+    ]
+
+
+def extent(figures: Iterable[Figure]) -> tuple[float, float]:
     """A size that holds every box, for an image whose own is not known."""
-    boxes = np.concatenate([each[list(BOX_COLUMNS)].to_numpy(float) for each in tables])
+    boxes = np.reshape([each.mark.box for each in figures], (-1, 4))
     width, height = 1.1 * (boxes[:, :2] + boxes[:, 2:]).max(axis=0, initial=1)
     return width, height
 
 
-def marks_of(
-    rows: pd.DataFrame, dataset: Dataset, scale: tuple[float, float], colour: str
-) -> Iterator[Mark]:
-    """`rows` has `class`, a box that `scale` turns into pixels, and any shape."""
-    boxes = rows[list(BOX_COLUMNS)].to_numpy(float) * np.tile(scale, 2)
-    masks: list[Any] = rles_of(rows) if "mask" in rows else [None] * len(rows)
-    points = points_of(rows)
-    placed = np.where(points[..., 2:] > 0, points[..., :2], np.nan)
-    for at, name in enumerate(rows["class"].tolist()):
-        x, y, width, height = boxes[at].tolist()
-        yield Mark(
-            box=(x, y, width, height),
-            colour=colour,
-            text=str(name),
-            mask=masks[at],
-            points=placed[at] if points.shape[1] else None,
-            bones=dataset.info.get("skeletons", {}).get(name, {}).get("bones", ()),
-        )
+def in_pixels(box: Box, units: tuple[float, float]) -> Box:
+    return box[0] * units[0], box[1] * units[1], box[2] * units[0], box[3] * units[1]

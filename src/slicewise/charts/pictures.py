@@ -2,13 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
 from slicewise.charts.drawing import Canvas, Mark
-from slicewise.charts.photos import TRUTH_COLOUR, extent, marks_of, photo_of, stated_size
+from slicewise.charts.photos import (
+    TRUTH_COLOUR,
+    Figure,
+    extent,
+    figures_of,
+    in_pixels,
+    photo_of,
+    stated_size,
+)
 from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.intake.check import Imported
 from slicewise.core.readers.locators import Locators
@@ -40,25 +49,23 @@ def pictures(
         rows, fractions = inferences.aligned(dataset)[1], inferences.info["layout"]["fractions"]
     for sample in _telling_samples(dataset, rows, places >= 0, count):
         truth, found = (each[each["sample"] == sample] for each in (dataset.truth, rows))
+        layers = [
+            figures_of(each.head(_MOST_BOXES).rename(columns={"label": "class"}), dataset)
+            for each in ((truth, found.nlargest(len(truth) + 2, "score")) if boxed else ())
+        ]
         stated = stated_size(dataset, sample)
         photo = photo_of(locators, sample, stated, _SIDE / max(stated or [_SIDE]))
         if not photo.size[0]:
-            photo = replace(photo, size=extent(truth, found) if boxed else (1, 1))
+            photo = replace(photo, size=extent(chain(*layers)))
         width, height = (max(round(side * _SIDE / max(photo.size)), 1) for side in photo.size)
         canvas = Canvas(photo, (0, 0, *photo.size), (width, height), text=21)
+        units = [
+            photo.size if each else (1, 1) for each in (dataset.info.get("fractions"), fractions)
+        ]
+        canvas.draw(list(chain(*map(_marks, layers, units, (TRUTH_COLOUR, colour)))))
         remark = photo.remark if places[sample] >= 0 else "no image"
-        if boxed:
-            found = found.nlargest(len(truth) + 2, "score")
-            units = [photo.size if f else (1, 1) for f in (dataset.info["fractions"], fractions)]
-            canvas.draw(
-                [
-                    *_marks(truth, dataset, units[0], TRUTH_COLOUR),
-                    *_marks(found, dataset, units[1], colour),
-                ]
-            )
-        else:
-            remark = remark or ", ".join(map(str, truth["label"]))
-        yield Picture(dataset.ids[sample], canvas.image, remark)
+        label = "" if boxed else ", ".join(map(str, truth["label"]))
+        yield Picture(dataset.ids[sample], canvas.image, remark or label)
 
 
 def _telling_samples(
@@ -73,14 +80,10 @@ def _telling_samples(
     return list(dict.fromkeys(best[np.linspace(0, len(best) - 1, count).astype(int)].tolist()))
 
 
-def _marks(
-    rows: pd.DataFrame, dataset: Dataset, units: tuple[float, float], colour: str
-) -> Iterator[Mark]:
+def _marks(figures: list[Figure], units: tuple[float, float], colour: str) -> Iterator[Mark]:
     """Ground truth is labelled above its box and a detection below, so colour is not all."""
-    rows = rows.head(_MOST_BOXES).rename(columns={"label": "class"})
-    for at, mark in enumerate(marks_of(rows, dataset, units, colour)):
-        if "score" in rows:
-            mark = replace(
-                mark, text=f"{mark.text[:30]} {rows['score'].iloc[at]:.2f}", text_at="bottom"
-            )
+    for at, figure in enumerate(figures):
+        mark = replace(figure.mark, box=in_pixels(figure.mark.box, units), colour=colour)
+        if figure.score is not None:
+            mark = replace(mark, text=f"{mark.text[:30]} {figure.score:.2f}", text_at="bottom")
         yield mark if at < _MOST_LABELS else replace(mark, text="")
