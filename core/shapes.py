@@ -4,12 +4,14 @@ A mask is COCO's compressed run lengths, with the size of its image. Keypoints a
 each: x, y, and whether the point is labelled, or how sure the model is of it.
 """
 
+from collections.abc import Iterator
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats
+from slicewise.core.run_lengths import runs_of
 
 Shape = Literal["masks", "keypoints"]
 Rle = dict[str, Any]
@@ -27,12 +29,18 @@ def rles_of(rows: pd.DataFrame) -> list[Rle]:
     return [{"counts": text, "size": size} for text, *size in zip(*columns, strict=True)]
 
 
-def mask_patch(rle: Rle) -> tuple[int, int, Bools]:
-    """Return the left, the top and the pixels of the smallest rectangle that holds a mask."""
+def mask_patches(rles: list[Rle]) -> Iterator[tuple[int, int, Bools]]:
+    """Yield the left, the top and the pixels of the smallest rectangle that holds each mask."""
     from pycocotools import mask as coco
 
-    left, top, width, height = (int(side) for side in coco.toBbox(rle))
-    return left, top, coco.decode(rle)[top : top + height, left : left + width] > 0
+    boxes, every = coco.toBbox(rles).astype(int).tolist(), runs_of([r["counts"] for r in rles])
+    for rle, (left, top, width, height), runs in zip(rles, boxes, every, strict=True):
+        tall = rle["size"][0]
+        ends = np.cumsum(runs).clip(left * tall, (left + width) * tall)
+        ends[1:] -= ends[:-1].copy()
+        ends[0] -= left * tall
+        columns = np.repeat(np.arange(len(runs)) % 2 == 1, ends).reshape(width, tall)
+        yield left, top, columns[:, top : top + height].T
 
 
 def point_columns(points: Floats) -> dict[str, Floats]:

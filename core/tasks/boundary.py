@@ -3,6 +3,7 @@
 A pair's overlap is the smaller of its masks' IoU and its bands' IoU. A crowd has no band.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import hypot
 
@@ -13,9 +14,9 @@ from slicewise.core.arrays import Bools, Ints
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset
 from slicewise.core.readers.source import Source
-from slicewise.core.shapes import MASK_COLUMNS, Rle, mask_patch, rles_of
+from slicewise.core.shapes import MASK_COLUMNS, Rle, mask_patches, rles_of
 from slicewise.core.tasks.detection.boxes import Overlaps
-from slicewise.core.tasks.segmentation import Segmentation
+from slicewise.core.tasks.segmentation import Segmentation, runs_of_keys
 
 _USUAL_WIDTH = 0.02
 
@@ -57,28 +58,35 @@ class Boundary(Segmentation):
         banded = np.flatnonzero(~objects["crowd"].to_numpy()[pairs.truth])
         ours = rles_of(detections[list(MASK_COLUMNS)].iloc[pairs.detection[banded]])
         theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[pairs.truth[banded]])
-        bands: dict[str, _Band] = {}
-        current = None
-        for pair, found, true in zip(banded.tolist(), ours, theirs, strict=True):
-            # Pairs come key by key, so only one image's bands are held at a time.
-            if current != (current := keys[1][pairs.truth[pair]]):
-                bands.clear()
-            for rle in (found, true):
-                if rle["counts"] not in bands:
-                    bands[rle["counts"]] = _band(rle, share)
-            iou[pair] = min(iou[pair], _iou(bands[found["counts"]], bands[true["counts"]]))
+        # Pairs come key by key, so only one image's bands are held at a time.
+        for part in runs_of_keys(keys[1][pairs.truth[banded]]):
+            distinct = {rle["counts"]: rle for rle in (*ours[part], *theirs[part])}
+            bands = dict(zip(distinct, _bands(list(distinct.values()), share), strict=True))
+            fits = [
+                _iou(bands[found["counts"]], bands[true["counts"]])
+                for found, true in zip(ours[part], theirs[part], strict=True)
+            ]
+            iou[banded[part]] = np.minimum(iou[banded[part]], fits)
         close = iou >= least
         return Overlaps(detection=pairs.detection[close], truth=pairs.truth[close], iou=iou[close])
 
 
-def _band(rle: Rle, share: float) -> _Band:
-    from scipy.ndimage import minimum_filter
+def _bands(rles: list[Rle], share: float) -> Iterator[_Band]:
+    """The masks are of one image."""
+    width = max(round(share * hypot(*rles[0]["size"])), 1)
+    for left, top, pixels in mask_patches(rles):
+        if min(pixels.shape) > 2 * width:
+            core = _eroded(_eroded(pixels, width).T, width).T
+            pixels[width:-width, width:-width] &= ~core
+        yield _Band(left, top, pixels, int(np.count_nonzero(pixels)))
 
-    left, top, pixels = mask_patch(rle)
-    span = 2 * max(round(share * hypot(*rle["size"])), 1) + 1
-    if min(pixels.shape) >= span:
-        pixels &= ~minimum_filter(pixels, size=span, mode="constant")
-    return _Band(left, top, pixels, int(np.count_nonzero(pixels)))
+
+def _eroded(pixels: Bools, width: int) -> Bools:
+    """What has `width` pixels on above and below it. Each step doubles the rows that it knows."""
+    known = 1
+    while step := min(known, 2 * width + 1 - known):
+        pixels, known = pixels[:-step] & pixels[step:], known + step
+    return pixels
 
 
 def _iou(one: _Band, other: _Band) -> float:

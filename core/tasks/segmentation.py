@@ -34,7 +34,9 @@ class Segmentation(Detection):
         theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[true])
         crowd = objects["crowd"].to_numpy(np.uint8)[true]
         parts = [(found[:0], true[:0], np.zeros(0))]
-        for rows, columns in zip(_runs(keys[0][found]), _runs(keys[1][true]), strict=True):
+        for rows, columns in zip(
+            runs_of_keys(keys[0][found]), runs_of_keys(keys[1][true]), strict=True
+        ):
             iou = coco.iou(ours[rows], theirs[columns], crowd[columns])
             row, column = np.nonzero(iou >= least)
             parts.append((found[rows][row], true[columns][column], iou[row, column]))
@@ -48,7 +50,7 @@ def _in_key_order(keys: Ints, others: Ints) -> Ints:
     return rows[np.argsort(keys[rows], kind="stable")]
 
 
-def _runs(keys: Ints) -> list[slice]:
+def runs_of_keys(keys: Ints) -> list[slice]:
     starts = run_starts(keys).tolist()
     return list(map(slice, starts, [*starts[1:], len(keys)]))
 

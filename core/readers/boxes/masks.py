@@ -11,8 +11,8 @@ import pandas as pd
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
-from slicewise.core.readers.boxes.run_lengths import measure_runs
 from slicewise.core.readers.findings import Findings
+from slicewise.core.run_lengths import measure_runs
 from slicewise.core.shapes import MASK_COLUMNS
 
 _LEAST_NUMBERS = 6  # of a polygon; a shorter one covers nothing

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter, ImageFont
 
 from slicewise.core.arrays import Floats
-from slicewise.core.shapes import Rle, mask_patch
+from slicewise.core.shapes import Rle, mask_patches
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 PAPER = "#434b58"
@@ -109,7 +109,7 @@ class Canvas:
     def _mask(self, mark: Mark) -> None:
         if mark.mask is None:
             return
-        left, top, pixels = mask_patch(mark.mask)
+        ((left, top, pixels),) = mask_patches([mark.mask])
         patch = Image.fromarray(np.pad(pixels, 1).astype(np.uint8) * 255)
         place = self._resampled(patch, (left - 1, top - 1, *patch.size), Image.Resampling.BILINEAR)
         if place is None:

@@ -11,7 +11,8 @@ from making import evaluate
 from scenes import COCO_KEYS, coco_metrics, pycocotools, random_results, random_truth, twelve
 from shapes import with_keypoints, with_masks
 from slicewise import Configuration
-from slicewise.core.readers.boxes.run_lengths import measure_runs
+from slicewise.core.run_lengths import measure_runs
+from slicewise.core.shapes import mask_patches
 
 KEYPOINT_KEYS = [
     f"{kind}{part}" for kind in ("AP", "AR") for part in ("", "50", "75", "_medium", "_large")
@@ -132,4 +133,8 @@ def test_run_lengths_are_measured_as_pycocotools_decodes_them():
     masks += [np.ones((3000, 4000), dtype=bool), np.zeros((1, 1), dtype=bool)]
     texts = [coco.encode(np.asfortranarray(m, np.uint8))["counts"].decode() for m in masks]
     pixels, areas = measure_runs(texts)
+    rles = [{"counts": text, "size": m.shape} for text, m in zip(texts, masks, strict=True)]
+    for mask, (left, top, patch) in zip(masks, mask_patches(rles), strict=True):
+        held = mask[top : top + patch.shape[0], left : left + patch.shape[1]]
+        assert np.array_equal(patch, held) and patch.sum() == mask.sum()
     assert (pixels.tolist(), areas.tolist()) == ([m.size for m in masks], [m.sum() for m in masks])

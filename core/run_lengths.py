@@ -1,4 +1,5 @@
-"""Checking COCO's compressed run lengths. On a mask that is not whole, pycocotools never returns.
+"""COCO's compressed run lengths, many at once. pycocotools does not check them, and on a mask that
+is not whole it never returns. It also decodes only whole images.
 
 Each run is written as its difference from the last run but one, in characters of five bits. The
 lowest bits come first, and a sixth bit says that another character follows.
@@ -37,10 +38,7 @@ def _measure(text: str, lengths: Ints) -> tuple[Ints, Ints]:
     bad |= pixels < 0
     numbers[firsts] = 0  # the third run is no difference from the first
     for parity in (0, 1):
-        steps = numbers[parity::2]
-        bounds = np.append((firsts - parity + 1) // 2, len(steps))
-        runs = _running_sums(steps)
-        runs[1:] -= np.repeat(runs[bounds[:-1]], np.diff(bounds))
+        runs, bounds = _every_other_run(numbers, firsts, parity)
         bad[np.searchsorted(bounds, np.flatnonzero(runs[1:] < 0), side="right") - 1] = True
         sums = np.diff(np.cumsum(runs, out=runs)[bounds])
         pixels += sums
@@ -48,10 +46,28 @@ def _measure(text: str, lengths: Ints) -> tuple[Ints, Ints]:
     return np.where(bad, -1, pixels), np.where(bad, 0, areas)
 
 
-def _running_sums(values: Ints) -> Ints:
-    sums = np.zeros(len(values) + 1, dtype=np.int64)
-    np.cumsum(values, out=sums[1:])
-    return sums
+def runs_of(texts: Sequence[str]) -> list[Ints]:
+    """Decode texts that `measure_runs` found whole.
+
+    >>> runs_of(["1231"])[0].tolist()
+    [1, 2, 3, 3]
+    """
+    numbers, firsts, _ = _numbers("".join(texts), np.array([len(text) for text in texts]))
+    leading, numbers[firsts] = numbers[firsts], 0
+    for parity in (0, 1):
+        numbers[parity::2] = _every_other_run(numbers, firsts, parity)[0][1:]
+    numbers[firsts] = leading
+    return np.split(numbers, firsts[1:])
+
+
+def _every_other_run(numbers: Ints, firsts: Ints, parity: int) -> tuple[Ints, Ints]:
+    """Return a 0 and then the runs at even or odd places, and where each text's lie among them."""
+    steps = numbers[parity::2]
+    bounds = np.append((firsts - parity + 1) // 2, len(steps))
+    runs = np.zeros(len(steps) + 1, dtype=np.int64)
+    np.cumsum(steps, out=runs[1:])
+    runs[1:] -= np.repeat(runs[bounds[:-1]], np.diff(bounds))
+    return runs, bounds
 
 
 def _numbers(text: str, lengths: Ints) -> tuple[Ints, Ints, Bools]:
