@@ -31,11 +31,12 @@ class Viewer:
 
     @cached_property
     def text_column(self) -> str | None:
-        """The column that is named like a text, or else the wordiest."""
+        """The column that is named like a text, or else the wordiest that is no category."""
         first: pd.DataFrame = self.gallery.dataset.metadata.head(200).select_dtypes("str")
         words = {name: first[name].str.count(r"\S+").mean() for name in first.columns}
         named = [name for name in words if plain_name(name) in _TEXT_NAMES]
-        wordy = [name for name in words if words[name] >= _LEAST_WORDS_OF_TEXT]
+        varied = [name for name in words if first[name].nunique() > len(first) / 4]
+        wordy = [name for name in varied if words[name] >= _LEAST_WORDS_OF_TEXT]
         return max(named or wordy, key=words.__getitem__, default=None)
 
     @cached_property
