@@ -59,6 +59,11 @@ class Keypoints(Detection):
 
         if not len(objects) or not len(detections):
             return Overlaps.none()
+        if found.shape[1] < true.shape[1]:
+            raise SlicewiseError(
+                f"The inferences have {found.shape[1]} keypoints, and the ground truth now has "
+                f"{true.shape[1]}. Upload inferences that have them all."
+            )
         at_once = _POINTS_AT_ONCE // max(true.shape[1], 1)
         return pairs_by_key(*keys, similarity, least=least, at_once=at_once)
 

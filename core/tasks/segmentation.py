@@ -7,6 +7,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Ints, run_starts
 from slicewise.core.data import Dataset
+from slicewise.core.errors import SlicewiseError
 from slicewise.core.shapes import MASK_COLUMNS, rles_of
 from slicewise.core.tasks.detection import Detection
 from slicewise.core.tasks.detection.boxes import Overlaps
@@ -29,6 +30,7 @@ class Segmentation(Detection):
     ) -> Overlaps:
         from pycocotools import mask as coco
 
+        _check_sizes(detections, objects, keys)
         found, true = (_in_key_order(keys[side], keys[1 - side]) for side in (0, 1))
         ours = rles_of(detections[list(MASK_COLUMNS)].iloc[found])
         theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[true])
@@ -42,6 +44,19 @@ class Segmentation(Detection):
             parts.append((found[rows][row], true[columns][column], iou[row, column]))
         detection, truth, iou = (np.concatenate(column) for column in zip(*parts, strict=True))
         return Overlaps(detection=detection, truth=truth, iou=iou)
+
+
+def _check_sizes(detections: pd.DataFrame, objects: pd.DataFrame, keys: tuple[Ints, Ints]) -> None:
+    """Masks of two sizes would simply not overlap. Corrected ground truth can bring that about."""
+    sides = [
+        rows[list(MASK_COLUMNS[1:])].assign(key=key)
+        for rows, key in zip((detections, objects), keys, strict=True)
+    ]
+    if pd.concat(sides).drop_duplicates()["key"].duplicated().any():
+        raise SlicewiseError(
+            "The masks of one image differ in size, so they cannot be compared. Upload inferences "
+            "and ground truth that were made at the same size."
+        )
 
 
 def _in_key_order(keys: Ints, others: Ints) -> Ints:

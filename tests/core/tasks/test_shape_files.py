@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from making import check, evaluate, refusal, said
+from making import check, evaluate, refusal, said, source
 from shapes import SIDE, compressed, outline, plain_runs
 from slicewise import Configuration, SlicewiseError
 from slicewise.core.configuration import parse_configuration
@@ -167,3 +167,24 @@ def test_a_choice_that_the_task_would_ignore_is_refused():
     assert "not for keypoints" in refusal(
         [], truth=MASKED, configuration=Configuration(task="keypoints")
     )
+
+
+@pytest.mark.parametrize(
+    ("truth", "shape", "corrected", "words"),
+    [
+        (MASKED, {"segmentation": RUNS}, truth_with(300, segmentation=[RING]), "differ in size"),
+        (
+            POSED,
+            {"keypoints": POINTS},
+            truth_with(keypoints=[9, 9, 2] * 17) | {"categories": [{"id": 1, "name": "a"}]},
+            "now has 17",
+        ),
+    ],
+)
+def test_corrected_ground_truth_that_no_longer_fits_the_shapes(
+    workspace, truth, shape, corrected, words
+):
+    workspace.datasets.store(check(results_with(**shape), truth=truth), "d")
+    workspace.datasets.store(workspace.check(truth=source(corrected), dataset="d"))
+    with pytest.raises(SlicewiseError, match=words):
+        workspace.runs.run("model", workspace.suites.get("d"))
