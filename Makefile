@@ -11,8 +11,9 @@ demo: $(VENV)/installed
 app: $(VENV)/installed
 	$(BIN)/slicewise $(ARGS)
 
+# Two workers fill two cores, where further BLAS threads only wait for each other.
 test: $(VENV)/installed-dev
-	$(BIN)/pytest --numprocesses 2 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
