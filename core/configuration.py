@@ -46,13 +46,15 @@ class Configuration:
     def __str__(self) -> str:
         """
         >>> str(Configuration(task="boundary", ious=[0.7, 0.5], caps=[300]))
-        'boundary, IoU 0.5, 0.7, caps 300'
+        'boundary, overlap 0.5, 0.7, caps 300'
         """
         ious, sizes = self.ious or (), (self.sizes or {}).items()
         evenly = len(ious) > 3 and np.ptp(np.diff(ious)) < 1e-9
         parts = {
             "": self.task,
-            "IoU ": f"{ious[0]:g} to {ious[-1]:g} in {len(ious)} steps" if evenly else _list(ious),
+            "overlap ": f"{ious[0]:g} to {ious[-1]:g} in {len(ious)} steps"
+            if evenly
+            else _list(ious),
             "sizes ": ", ".join(f"{name} from {low:g}" for name, (low, _) in sizes),
             "caps ": _list(self.caps or ()),
             "sigmas ": self.sigmas and _list(self.sigmas[:2]) + "…" * (len(self.sigmas) > 2),

@@ -1,6 +1,6 @@
 """What conditions can ask of a dataset: its samples' metadata, and its objects' columns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -60,6 +60,19 @@ class Facts:
             if isinstance(atom, Listed)
             else self.is_of_objects(atom.column)
             for atom in atoms(condition)
+        )
+
+    def caveat(self, conditions: Iterable[Condition | None]) -> str | None:
+        """What a reader must know of slices by attributes."""
+        every = (atom for each in conditions if each is not None for atom in atoms(each))
+        named = {atom.column for atom in every if not isinstance(atom, Listed)}
+        if not named or self.objects is None:
+            return None
+        if not (used := [name for name in self.objects.attributes if name in named]):
+            return None
+        return (
+            f"A detection has no {examples(used)}, so a slice by that counts every false alarm "
+            "that meets the slice's other conditions."
         )
 
     def samples_where(self, condition: Condition) -> Bools:

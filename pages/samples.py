@@ -1,15 +1,15 @@
 import streamlit as st
 
 from slicewise.core.analysis.gallery import gallery_of
+from slicewise.core.facts import facts_of
 from slicewise.pages.widgets.image_sources import edit_image_sources
-from slicewise.pages.widgets.sample_cards import show_cards, ticked
+from slicewise.pages.widgets.sample_cards import show_cards
 from slicewise.pages.widgets.sample_filters import choose_items
-from slicewise.pages.widgets.sample_saving import offer_saving, show_flags
+from slicewise.pages.widgets.sample_saving import show_flags
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_choice import choose_slice
-from slicewise.pages.widgets.tables import offer_download
-from slicewise.pages.widgets.text import heading
+from slicewise.pages.widgets.text import heading, plain
 from slicewise.pages.widgets.viewers import Viewer
 
 heading("Samples", "What broke, one by one. The clearest cases come first.")
@@ -21,15 +21,12 @@ result = selection.comparison() if selection.baseline else selection.evaluation(
 gallery = gallery_of(result, on)
 viewer = Viewer(selection, gallery)
 kind, items, key = choose_items(viewer, kinds, filters[1:])
+if "alarm" in kind and (caveat := facts_of(gallery.dataset).caveat([on])):
+    st.caption(plain(caveat))
 if items.empty:
     st.info("There is nothing of this kind here. Choose another kind, or loosen the filters.")
 else:
-    bar = st.container(horizontal=True, vertical_alignment="center")
-    show_cards(viewer, items, key)
-    with bar:
-        st.caption(viewer.legend, width="stretch")
-        offer_download(lambda: gallery.listing(items, viewer.names), "samples")
-        offer_saving(viewer, items, ticked(items, key), kind)
+    show_cards(viewer, items, kind, key)
 show_flags(selection)
 if viewer.kind == "image":
     edit_image_sources(selection.workspace)

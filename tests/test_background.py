@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 import pytest
+from pycocotools import mask as coco
 
 from making import evaluate, source
 from scenes import random_results, random_truth
@@ -84,14 +85,17 @@ def test_submitting_does_not_wait_and_copies_the_batch(monkeypatch):
     assert evaluator.finish().values == evaluate(results, truth=truth).values
 
 
-def test_run_lengths_may_be_bytes():
+@pytest.mark.parametrize("form", [dict, coco.decode, lambda rle: coco.decode(rle)[None] > 0])
+def test_masks_may_be_bytes_or_bitmaps(form):
     truth, results = scene(with_masks)
     masks = [
         each["segmentation"] | {"counts": each["segmentation"]["counts"].encode()}
         for each in results
     ]
-    evaluator = BackgroundEvaluator(source(truth), configuration=Configuration(task="segmentation"))
-    evaluator.submit([each | {"segmentation": m} for each, m in zip(results, masks, strict=True)])
+    evaluator = BackgroundEvaluator(source(truth))
+    evaluator.submit(
+        [each | {"segmentation": form(m)} for each, m in zip(results, masks, strict=True)]
+    )
     assert evaluator.finish().values == evaluate(results, truth=truth).values
 
 
@@ -122,6 +126,38 @@ def test_a_repeated_image_is_harmless_only_if_it_is_the_same():
     )
     evaluator.submit(batch[1:])
     with pytest.raises(SlicewiseError, match="Batch 4 gives an image other detections"):
+        evaluator.finish()
+
+
+def test_boxes_on_ground_truth_with_masks_are_scored_as_boxes():
+    truth, results = scene()
+    masked = with_masks(np.random.default_rng(0), truth)[0]
+    evaluator = BackgroundEvaluator(source(masked))
+    evaluator.submit([], images=[truth["images"][0]["id"]])
+    assert evaluator.snapshot().values["AP"] == 0
+    evaluator.submit(results)
+    assert (evaluator.snapshot().samples, evaluator.snapshot().task) == (24, "detection")
+    assert evaluator.finish().values == evaluate(results, truth=masked).values
+
+
+def test_what_looks_misread_is_warned_of_and_unknown_images_are_refused():
+    truth, results = scene()
+    exact = [each | {"score": 0.9} for each in truth["annotations"]]
+    turned = [each | {"category_id": each["category_id"] % 3 + 1} for each in exact]
+    corners = [
+        e | {"bbox": np.cumsum(np.reshape(e["bbox"], (2, 2)), axis=0).ravel()} for e in exact
+    ]
+    for batch, words in (
+        (turned, "count other classes"),
+        (corners, "--box-format xyxy"),
+        (results, ""),
+    ):
+        evaluator = BackgroundEvaluator(source(truth))
+        evaluator.submit(batch)
+        doubts = " ".join(note for note in evaluator.snapshot().notes if note.startswith("Warning"))
+        assert words in doubts and bool(words) == bool(doubts)
+    evaluator.submit([], images=[-1])
+    with pytest.raises(InputError, match="batch 2: The ground truth has no image '-1'"):
         evaluator.finish()
 
 

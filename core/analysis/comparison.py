@@ -74,7 +74,7 @@ class Comparison:
             metric=self._metrics[0],
             margin=self.settings.margin,
             missing=self.missing,
-            must_pass_faults=dict(self.must_pass[["case", "candidate"]].to_numpy().tolist()),
+            must_pass=self.must_pass[["case", "baseline", "candidate"]].itertuples(index=False),
         )
 
     @cached_property

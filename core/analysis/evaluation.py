@@ -15,6 +15,7 @@ from slicewise.core.arrays import Bools, Ints
 from slicewise.core.conditions import Condition
 from slicewise.core.data import Outcomes, Status
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.facts import facts_of
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.settings import CalibrationSettings, Settings
 from slicewise.core.tasks import task_for
@@ -145,6 +146,8 @@ class Evaluation:
         """What was guessed, derived or left out."""
         dataset, card = self._scope.dataset, self._judged.card
         notes = [*dataset.info["notes"], *card.notes, *self._subject.notes, *self._scope.notes]
+        if caveat := facts_of(dataset).caveat(each.objects for each in self._scope.slices):
+            notes.append(caveat)
         if self.missing:
             notes.append(
                 f"{quoted(self.model)} has no inference for {counted(self.missing, 'sample')}, "

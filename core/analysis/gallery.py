@@ -1,6 +1,5 @@
 """Units and false alarms one by one, for a person to sift and look at."""
 
-import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,9 +11,11 @@ import pandas as pd
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.judged import Judged
-from slicewise.core.arrays import Bools, Ints
+from slicewise.core.analysis.scope import Slice
+from slicewise.core.analysis.search import found_by
+from slicewise.core.arrays import Ints
 from slicewise.core.conditions import Condition, Listed, from_key, key_of, value_text
-from slicewise.core.data import BOX_COLUMNS, OBJECT
+from slicewise.core.data import BOX_COLUMNS
 from slicewise.core.facts import facts_of
 from slicewise.core.shapes import shape_columns
 
@@ -26,7 +27,6 @@ _ORDER = {
         *["Both fail", "Shared false alarms", "Both pass"],
     ],
 }
-_TERMS = re.compile(r'(?:"[^"]*"|\S)+')
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,20 +35,22 @@ class Sieve:
 
     classes: Collection[str] = ()
     errors: Collection[str] = ()
+    scored_by: int = -1  # the model whose score is bounded; with none, it counts as lowest
     least_score: float | None = None
     most_score: float | None = None
-    search: str = ""  # words in the id or metadata, or column=value
+    search: str = ""  # words in the id or metadata, column=value, or column<number
 
 
 class Gallery:
     """`items` has a row for each unit and false alarm, the clearest of each `kind` first.
 
-    `result 0`, `score 0` and `error 0` are the first model's, and so on. `score` is the last
-    model's that has one, and `error` that of the last that fails. `object` is a row of the ground
+    `result 0`, `score 0` and `error 0` are the first model's, and so on. `error` is that of the
+    last that fails. `object` is a row of the ground
     truth, and `detection` one of the model `owner`'s; each is -1 where there is none.
     """
 
-    def __init__(self, models: Sequence[Judged], samples: Ints) -> None:
+    def __init__(self, whole: Sequence[Judged], chosen: Slice) -> None:
+        models, samples, self._whole = [m.within(chosen) for m in whole], chosen.samples, whole
         self.dataset, self._models = models[0].dataset, models
         self._facts = facts_of(self.dataset)
         self.has_marks = self._facts.objects is not None
@@ -56,9 +58,8 @@ class Gallery:
         parts = [self._units(samples), *self._alarms(samples)]
         self.kinds = [k for k in _ORDER[len(models)] if len(parts) > 1 or "alarm" not in k]
         items = pd.concat(parts, ignore_index=True)
-        for name in ("score", "error"):
-            each = [items[f"{name} {at}"] for at in range(len(models))]
-            items[name] = each[-1].where(each[-1].notna(), each[0])
+        last = items[f"error {len(models) - 1}"]
+        items["error"] = last.where(last.notna(), items["error 0"])
         items["kind"] = pd.Categorical(items["kind"], self.kinds)
         items.insert(0, "id", self.dataset.ids[items["sample"]])
         sureness = items.filter(like="score ").max(axis=1).fillna(-np.inf)
@@ -110,37 +111,14 @@ class Gallery:
         kept = np.ones(len(items), dtype=bool)
         for column, wanted in (("class", sieve.classes), ("error", sieve.errors)):
             kept &= items[column].isin(list(wanted)).to_numpy() if wanted else True
+        score = items[f"score {sieve.scored_by % len(self._models)}"].to_numpy(float)
         if sieve.least_score is not None:
-            kept &= (items["score"] >= sieve.least_score).to_numpy()
+            kept &= score >= sieve.least_score
         if sieve.most_score is not None:
-            kept &= (items["score"] <= sieve.most_score).to_numpy()
-        for term in _TERMS.findall(re.sub(r"\s*=\s*", "=", sieve.search)):
-            kept &= self._found(term.replace('"', "").casefold())
+            kept &= ~(score > sieve.most_score)
+        if sieve.search.strip():
+            kept &= found_by(sieve.search, self._facts, items["sample"], items["object"])
         return items[kept]
-
-    def _found(self, term: str) -> Bools:
-        facts, name, value = self._facts, *term.partition("=")[::2]
-        columns = {
-            "id": facts.ids.to_series(),
-            **{n: facts.metadata[n] for n in facts.metadata.columns},
-        }
-        if facts.objects is not None:
-            columns |= {each: facts.objects.table[each] for each in facts.object_columns}
-        named = [c for c in columns if name in (c.casefold(), c.casefold().removeprefix(OBJECT))]
-        exact = bool(value and named)
-        found = np.zeros(len(self.items), dtype=bool)
-        for column in named if exact else columns:
-            codes, values = pd.factorize(columns[column])
-            if pd.api.types.is_numeric_dtype(values):
-                text = pd.Index(
-                    [value_text(each) for each in values] if exact else [""] * len(values)
-                )
-            else:
-                text = pd.Index(values).astype("str").str.casefold()
-            fits = text == value if exact else text.astype("str").str.contains(term, regex=False)
-            by_row = np.append(np.append(fits, False)[codes], False)
-            found |= by_row[self.items["object" if column in facts.object_columns else "sample"]]
-        return found
 
     def key_of(self, item: pd.Series) -> str:
         """What names an item's object in every version of the dataset; empty if it is none."""
@@ -152,6 +130,11 @@ class Gallery:
         if (items["object"] < 0).any():
             return Listed(samples)
         return Listed(samples, self._facts.object_keys.iloc[items["object"]].unique().tolist())
+
+    def faults(self, condition: Condition) -> list[int]:
+        """Each model's mistakes on what a condition holds."""
+        chosen = Slice.of(self.dataset, "", condition)
+        return [model.faults(chosen) for model in self._whole]
 
     def details(self, item: pd.Series) -> dict[str, str]:
         """The item's sample's metadata, and its object's columns."""
@@ -194,4 +177,4 @@ def gallery_of(result: Evaluation | Comparison, on: Condition | None) -> Gallery
 def _gallery(result: Evaluation | Comparison, on: bytes | None) -> Gallery:
     models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
     chosen = result._scope.slice_of(None if on is None else from_key(on))
-    return Gallery([model._judged.within(chosen) for model in models], chosen.samples)
+    return Gallery([model._judged for model in models], chosen)

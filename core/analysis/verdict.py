@@ -1,6 +1,6 @@
 """From the evidence on a suite and its slices to each one's status, and to the verdict."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -73,17 +73,18 @@ def decide(
     metric: Metric,
     margin: float,
     missing: int,
-    must_pass_faults: Mapping[str, int],
+    must_pass: Iterable[tuple[str, int, int]],  # each case, and both models' mistakes on it
 ) -> Verdict:
     overall = f"{metric.label} is {change_in_words(whole.evidence.change, metric)}"
     allowed = f"the margin of {amount(margin, metric)}"
     worse = [each for each in slices if each.status == "worse"]
-    for case, faults in must_pass_faults.items():
+    for case, old_faults, faults in must_pass:
         if faults:
+            too = f" (the baseline makes {old_faults:,})" * bool(old_faults)
             return Verdict(
                 "fail",
                 f"The candidate makes {counted(faults, 'mistake')} on {case}, where it may make "
-                f"none, while overall {metric.in_sentence} is "
+                f"none{too}, while overall {metric.in_sentence} is "
                 f"{change_in_words(whole.evidence.change, metric, interval=False)}.",
             )
     if whole.status == "worse":

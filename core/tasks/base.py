@@ -74,6 +74,7 @@ class Objects:
     table: pd.DataFrame  # `sample`, and the columns that conditions can name
     counts: Bools  # not a crowd, and not ignored
     keys: Callable[[], pd.Series]
+    attributes: list[str]  # the columns that a model's outputs cannot have
 
 
 class Scorecard(ABC):

@@ -7,7 +7,7 @@ from slicewise.core.arrays import Floats, Ints
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import quoted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.shapes import points_of
 from slicewise.core.tasks.detection import Detection
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, pairs_by_key
@@ -47,15 +47,15 @@ class Keypoints(Detection):
         corner, sides = np.column_stack([x, y])[:, None], np.column_stack([width, height])[:, None]
         low = np.where(blank[..., None], corner - sides, true[..., :2])
         high = np.where(blank[..., None], corner + 2 * sides, true[..., :2])
-        counted = labelled | (blank & ~np.isnan(true[..., 2]))
+        scored = labelled | (blank & ~np.isnan(true[..., 2]))
         areas = objects["area"].to_numpy()[:, None] + np.spacing(1)
 
         def similarity(detection: Ints, truth: Ints) -> Floats:
             at = found[detection, :, :2]
             gaps = np.maximum(low[truth] - at, 0) + np.maximum(at - high[truth], 0)
             errors = (gaps**2).sum(axis=2) / variances[truth] / areas[truth] / 2
-            near = np.where(counted[truth] & ~np.isnan(errors), np.exp(-errors), 0)
-            return np.asarray(near.sum(axis=1) / np.maximum(counted[truth].sum(axis=1), 1))
+            near = np.where(scored[truth] & ~np.isnan(errors), np.exp(-errors), 0)
+            return np.asarray(near.sum(axis=1) / np.maximum(scored[truth].sum(axis=1), 1))
 
         if not len(objects) or not len(detections):
             return Overlaps.none()
@@ -77,7 +77,7 @@ class Keypoints(Detection):
                 continue
             given = self.configuration.sigmas or skeleton["sigmas"]
             if len(given or _PERSON_SIGMAS) != count:
-                have = f"{len(given)} sigmas were given" if given else "only COCO's 17 have sigmas"
+                have = counted(len(given), "sigma") if given else "no sigmas: COCO's are for 17"
                 raise SlicewiseError(
                     f"The class {quoted(name)} has {count} keypoints, and {have}. Give one for "
                     "each (--sigmas), or list them as 'sigmas' in its category."

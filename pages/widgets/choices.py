@@ -19,7 +19,7 @@ _DEPENDENTS = {
 }
 _MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate")
 _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
-OF_SAMPLES = ("slice", "show", "class", "error", "search", "least", "most")
+OF_SAMPLES = ("slice", "show", "class", "error", "search", "least", "most", "whose")
 _KEYS = {
     "resamples",
     *OF_SAMPLES,

@@ -37,6 +37,11 @@ def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
 
 def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> None:
     st.subheader("Confusion matrix", anchor=False)
+    if selection.task.configurable:
+        st.caption(
+            "Each object counts once: as found, as the class of a false alarm on it, or as "
+            "background if missed. The background row holds all other false alarms, of any type."
+        )
     classes = most_confused(*confusions)
     if len(classes) == MOST_CLASSES:
         st.caption(f"The {MOST_CLASSES} classes of the commonest mistakes. The table has all.")

@@ -10,6 +10,8 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.sorting import Role, guess_roles, oldest_first, uploads_in
 from slicewise.core.phrases import examples
+from slicewise.core.readers.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
 from slicewise.pages.widgets.import_check import Chosen, Keyed, checked
@@ -45,7 +47,7 @@ def quick_compare(workspace: Workspace) -> None:
     )
     if not files:
         return
-    roles, names = _choose_roles(files, form)
+    roles, names = _choose_roles(_with_images_together(files, form), form)
     if len(names) < 2:
         st.info("Add the other model's inferences, or say above which file holds them.")
         return
@@ -72,6 +74,18 @@ def quick_compare(workspace: Workspace) -> None:
     if check.error is None:
         with action:
             _offer_comparison(workspace, check, dataset or None, form)
+
+
+def _with_images_together(files: Files, form: str) -> Files:
+    """Loose pictures are one folder of images."""
+    loose = {key: each for key, each in files.items() if each.name.lower().endswith(IMAGE_SUFFIXES)}
+    if not loose:
+        return files
+    key = f"{form}-images-{hash(tuple(loose))}"
+    if key not in st.session_state:
+        named = {PurePath(each.name).name: each.data for each in loose.values()}
+        st.session_state[key] = Source.of_files("the dropped images", named)
+    return {k: each for k, each in files.items() if k not in loose} | {key: st.session_state[key]}
 
 
 def _choose_roles(files: Files, form: str) -> tuple[dict[Role, Keyed], list[str]]:

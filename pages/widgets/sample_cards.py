@@ -1,41 +1,56 @@
 """A page of a gallery's items, as a grid of cards."""
 
 from math import ceil
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
 from slicewise.charts.panels import Panels
 from slicewise.pages.widgets.sample_detail import badges, show_detail
+from slicewise.pages.widgets.sample_saving import offer_saving
+from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import plain
 from slicewise.pages.widgets.viewers import Viewer
 
 PAGE, _ACROSS = 24, 3
 _LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 240, 40, 5
+_FOOTER: dict[str, Any] = {
+    "horizontal": True,
+    "horizontal_alignment": "distribute",
+    "vertical_alignment": "bottom",
+    "height": "stretch",
+}
 
 
-def show_cards(viewer: Viewer, items: pd.DataFrame, key: str) -> None:
-    grid, pages = st.container(), ceil(len(items) / PAGE)
-    page = st.pagination(pages, key=f"page-{key}", width="stretch") if pages > 1 else 1
+@st.fragment
+def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None:
+    page, pages = 1, ceil(len(items) / PAGE)
+    left, right = st.columns([3, 2], vertical_alignment="center")
+    if pages > 1:
+        page = left.pagination(pages, key=f"page-{key}", width="stretch")
+    with right.container(
+        horizontal=True, horizontal_alignment="right", vertical_alignment="center"
+    ):
+        offer_download(lambda: viewer.gallery.listing(items, viewer.names), "samples")
+        offer_saving(viewer, items, items[items.index.isin(_ticks(key))], kind)
     shown = items.iloc[(page - 1) * PAGE : page * PAGE]
     pictures = viewer.painter.thumbnails(shown) if viewer.kind == "image" else [None] * len(shown)
+    # Keys go by place, not by item, so that the browser keeps its cards when the page turns.
     for at, ((number, item), picture) in enumerate(zip(shown.iterrows(), pictures, strict=True)):
         if at % _ACROSS == 0:
-            row = grid.columns(_ACROSS)
+            row = st.columns(_ACROSS)
         with row[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
             _show_sample(viewer, item, picture)
             _show_results(viewer, item)
-            with st.container(horizontal=True, vertical_alignment="bottom", height="stretch"):
-                _offer_tick(key, number)
-                st.space("stretch")
+            with st.container(**_FOOTER):
+                _offer_tick(key, number, at)
                 if st.button(
-                    "Look closer", f"open-{number}", type="tertiary", icon=":material/zoom_in:"
+                    "Look closer", f"open-{at}", type="tertiary", icon=":material/zoom_in:"
                 ):
                     show_detail(viewer, item)
-
-
-def ticked(items: pd.DataFrame, key: str) -> pd.DataFrame:
-    return items[items.index.isin(_ticks(key))]
+    if viewer.legend:
+        (st if pages > 1 else left).caption(viewer.legend)
 
 
 def _ticks(key: str) -> set[object]:
@@ -44,12 +59,11 @@ def _ticks(key: str) -> set[object]:
     return ticks
 
 
-def _offer_tick(key: str, number: object) -> None:
+def _offer_tick(key: str, number: object, place: int) -> None:
     ticks = _ticks(key)
+    st.session_state[f"tick-{place}"] = number in ticks
     toggle = ticks.symmetric_difference_update
-    st.checkbox(
-        "Select", number in ticks, f"tick-{key}-{number}", on_change=toggle, args=([number],)
-    )
+    st.checkbox("Select", key=f"tick-{place}", on_change=toggle, args=([number],))
 
 
 def _show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> None:
@@ -67,7 +81,8 @@ def _show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> Non
 
 
 def _show_results(viewer: Viewer, item: pd.Series) -> None:
-    title = "**{}** · {}".format(*(plain(_cut(item[n], _LONGEST_VALUE)) for n in ("class", "id")))
+    name, sample = (plain(_cut(item[part], _LONGEST_VALUE)) for part in ("class", "id"))
+    title = f"**{name}** · {'sample ' * sample.isdigit()}{sample}"
     answers = [
         f":gray[{plain(name)}:] {plain(_cut(answer, _LONGEST_VALUE))}"
         for name, answer in zip(viewer.names, viewer.answers(item), strict=True)

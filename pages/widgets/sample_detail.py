@@ -58,7 +58,7 @@ def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
     for at, answer in enumerate(viewer.answers(item)):
         error = item.get(f"error {at}") if viewer.gallery.has_marks else None
         texts.append(
-            f"{answer} (error type: {error})" if pd.notna(error) and error != answer else answer
+            f"{answer} (error type: {error})" if pd.notna(error) and error != "missed" else answer
         )
     for at, column in enumerate(st.columns(len(titles))):
         with column.container(gap="xsmall", border=not jpegs):

@@ -12,6 +12,7 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.viewers import Viewer
 
 _ANY = "(any)"
+_GOOD = ("Fixed", "Removed false alarms", "Both pass", "Passed")
 _MOST_OFFERED = 2000
 _LARGEST_SCORE = 1e12
 
@@ -29,7 +30,7 @@ def choose_items(
         search = choices.text(
             "Search",
             "search",
-            placeholder="Words, or column=value",
+            placeholder="Words, a=b or a<5",
             help="In the ids, the metadata and the objects' attributes. Every word must be found.",
         )
     bounded = choices.get("least") or choices.get("most")
@@ -40,13 +41,23 @@ def choose_items(
             )
             for label, key in (("Score at least", "least"), ("Score at most", "most"))
         )
-        st.caption("The candidate's score, or the baseline's where the candidate has none.")
-    sieve = Sieve(classes=classes, errors=errors, least_score=least, most_score=most, search=search)
+        sides = dict(zip(("0", "1")[-len(viewer.names) :], viewer.names, strict=True))
+        whose = choices.select("Whose score", "whose", sides, "1")
+        st.caption("A model with no detection there counts as having the lowest score.")
+    sieve = Sieve(
+        classes=classes,
+        errors=errors,
+        scored_by=int(whose),
+        least_score=least,
+        most_score=most,
+        search=search,
+    )
     items = gallery.sifted(sieve)
     counts = items["kind"].value_counts()
     with above:
         labels = {kind: f"{kind} ({counts[kind]:,})" for kind in gallery.kinds}
-        filled = next((kind for kind in gallery.kinds if counts[kind]), gallery.kinds[0])
+        worst_first = sorted(gallery.kinds, key=lambda kind: kind in _GOOD)
+        filled = next((kind for kind in worst_first if counts[kind]), gallery.kinds[0])
         kind = choices.segments("Show", "show", labels, filled)
     state = repr((id(gallery), sieve, kind)).encode()
     return kind, items[items["kind"] == kind], hashlib.sha256(state).hexdigest()[:12]

@@ -3,9 +3,11 @@
 import pandas as pd
 import streamlit as st
 
+from slicewise.core.conditions import Condition
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, quoted
-from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.selection import Selection, show_runs_next
 from slicewise.pages.widgets.tables import show_table, time_column
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.pages.widgets.viewers import Viewer
@@ -17,7 +19,13 @@ def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind
     chosen, selection = items if ticked.empty else ticked, viewer.selection
     label = f"Save all {len(chosen):,}" if ticked.empty else f"Save {len(chosen):,} selected"
     saves = st.session_state.get("saves", 0)
-    with st.popover(label, icon=":material/bookmark_add:", key=f"saving-{saves}"):
+    place = st.popover(
+        label, icon=":material/bookmark_add:", key=f"saving-{saves}", on_change="rerun"
+    )
+    if not place.open:
+        return
+    condition = viewer.gallery.as_condition(chosen)
+    with place:
         with st.form("save-selection", border=False, width=380):
             way = st.radio(
                 "Save as",
@@ -30,29 +38,34 @@ def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind
             usual = f"{kind} with {viewer.names[-1]}"
             name = st.text_input("Name of the test case", placeholder=usual).strip() or usual
             st.caption("They were chosen after looking, so they test later models, not this one.")
+            if selection.baseline and (faults := viewer.gallery.faults(condition)[0]):
+                st.warning(
+                    f"The baseline makes {counted(faults, 'mistake')} on {condition}, so as "
+                    "must-pass samples they would fail it too."
+                )
             pressed = st.form_submit_button("Save", type="primary")
         with errors_shown():
             if pressed:
-                message = _save(viewer, chosen, name, must_pass=way == _AS_MUST_PASS)
+                message = _save(selection, condition, name, must_pass=way == _AS_MUST_PASS)
                 st.session_state["saves"] = saves + 1
                 announce(message)
 
 
-def _save(viewer: Viewer, items: pd.DataFrame, name: str, *, must_pass: bool) -> str:
-    selection = viewer.selection
+def _save(selection: Selection, condition: Condition, name: str, *, must_pass: bool) -> str:
     workspace, suite = selection.workspace, selection.suite
     if any(case.name == name for case in workspace.suites.cases(suite.dataset)):
         raise SlicewiseError(f"There is a test case {quoted(name)}. Choose another name.")
-    case = workspace.suites.save_case(suite.dataset, name, viewer.gallery.as_condition(items))
+    case = workspace.suites.save_case(suite.dataset, name, condition)
     saved = f"Saved {case.condition} as the test case {case.name}."
     if not must_pass:
         return f"{saved} Add it to a suite under Suites."
     suite = workspace.suites.add(suite, case.name, must_pass=True)
-    workspace.jobs.repeat(selection.chosen)
-    return (
-        f"{saved} They must pass from {suite.name} v{suite.version} on. "
-        f"Making {counted(len(selection.chosen), 'run')} on it; see Runs."
-    )
+    with st.spinner("Running the models on the new version"):
+        runs = [workspace.runs.repeat(run) for run in selection.chosen]
+    configuration = choices.get("configuration")
+    show_runs_next(runs)
+    choices.keep("configuration", configuration)
+    return f"{saved} They must pass from {suite.name} v{suite.version} on, which is now shown."
 
 
 def show_flags(selection: Selection) -> None:

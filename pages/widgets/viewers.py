@@ -64,4 +64,4 @@ class Viewer:
 
 
 def _answer(result: str, score: Any) -> str:
-    return result if pd.isna(score) else f"{result}, {score:.2f}"
+    return result if pd.isna(score) else f"{result} ({score:.2f})"

@@ -5,36 +5,30 @@ import threading
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 
+from slicewise.batches import Batch, as_source, batch_of
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import Scope, SliceBy
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Inferences
-from slicewise.core.errors import SlicewiseError
+from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.parts import current_inferences, effect_of
-from slicewise.core.intake.reading import File, check_files
+from slicewise.core.intake.reading import File, as_upload, check_files
+from slicewise.core.phrases import WARNING, examples
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.settings import Settings
-from slicewise.core.tasks import judge, settled, task_for
+from slicewise.core.tasks import guess_task, judge, settled, task_for
 
 # Reading has a fixed cost that the training loop would feel, so batches are read some at a time.
 _SECONDS_GATHERED = 1.0
-
-
-@dataclass(frozen=True, slots=True)
-class _Batch:
-    number: int
-    detections: bytes  # a JSON list
-    named: bytes  # likewise, of the images that the model ran on
-    images: frozenset[str]
+_BYTES_INSPECTED = 2 * 1024**2
 
 
 class BackgroundEvaluator:
@@ -53,18 +47,17 @@ class BackgroundEvaluator:
         settings: Settings | None = None,
         **reading: Any,
     ) -> None:
-        name = (configuration and configuration.task) or "detection"
-        self._dataset = check_files(truth=truth, metadata=metadata, task=name).accepted().dataset
-        self._task = task_for(settled(configuration, name))
-        if "box" not in self._task.roles:
-            raise SlicewiseError(
-                f"Only detections can be evaluated in batches, and {name} has none."
-            )
-        self._scope = Scope.whole(self._dataset).sliced_by(slice_by)
-        self._settings, self._upload = settings or Settings(), Upload("", **reading, partial=True)
-        self._waiting: queue.SimpleQueue[_Batch | threading.Event | None] = queue.SimpleQueue()
+        self._truth, self._metadata, self._slice_by = as_upload(truth), metadata, slice_by
+        self._configuration, self._settings = (
+            configuration or Configuration(),
+            settings or Settings(),
+        )
+        self._upload = Upload("", **reading, partial=True)
+        self._prepare(self._configuration.task or guess_task(self._truth.source, []).name)
+        self._waiting: queue.SimpleQueue[Batch | threading.Event | None] = queue.SimpleQueue()
         self._submitted, self._closed = 0, False
         self._read: Inferences | None = None
+        self._first: list[Batch] = []  # of those with detections, enough to judge their look
         self._error: Exception | None = None
         self._worker = threading.Thread(target=self._work, name="slicewise", daemon=True)
         self._worker.start()
@@ -85,18 +78,8 @@ class BackgroundEvaluator:
         self._raise_any_error()
         if self._closed:
             raise SlicewiseError("This evaluator has finished. Make another for the next epoch.")
-        records = list(detections)
-        try:
-            ids = _as_json([*images, *(record["image_id"] for record in records)])
-            named = frozenset(map(str, listed := dict.fromkeys(msgspec.json.decode(ids))))
-            batch = _as_json(records), _as_json([{"id": each} for each in listed]), named
-        except (KeyError, TypeError, IndexError) as error:
-            raise SlicewiseError(
-                "A batch is a list of COCO results: each a dict with image_id, category_id, "
-                f"score, and bbox, segmentation or keypoints. This is not ({error!r})."
-            ) from None
+        self._waiting.put(batch_of(self._submitted + 1, detections, images))
         self._submitted += 1
-        self._waiting.put(_Batch(self._submitted, *batch))
 
     def snapshot(self) -> Evaluation:
         """Wait for the batches submitted so far, and evaluate the images that they name."""
@@ -104,15 +87,17 @@ class BackgroundEvaluator:
             self._waiting.put(done := threading.Event())
             done.wait()
         self._raise_any_error()
-        return self._evaluation(self._so_far())
+        if self._read is None or not len(self._read.ids):
+            raise SlicewiseError("No batch has named an image yet. Submit one first.")
+        return self._evaluation(self._read)
 
     def finish(self) -> Evaluation:
         """Evaluate every image, as for a file: in one that no batch names, nothing was found."""
         self.close()
         self._raise_any_error()
-        read, ids = self._so_far(), self._dataset.ids
-        rows, failed = read.aligned(self._dataset)[1], np.zeros(len(ids), dtype=bool)
-        return self._evaluation(Inferences(ids=ids, failed=failed, rows=rows, info=read.info))
+        dataset, read = self._scope.dataset, self._read or self._parsed(as_source([], "no batch"))
+        rows, failed = read.aligned(dataset)[1], np.zeros(len(dataset), dtype=bool)
+        return self._evaluation(replace(read, ids=dataset.ids, failed=failed, rows=rows))
 
     def close(self) -> None:
         if not self._closed:
@@ -120,12 +105,29 @@ class BackgroundEvaluator:
             self._waiting.put(None)
         self._worker.join()
 
-    def _so_far(self) -> Inferences:
-        return self._read or self._parsed([_Batch(0, b"[]", b"[]", frozenset())])
+    def _prepare(self, task: str) -> None:
+        self._task = task_for(settled(self._configuration, task))
+        if "box" not in self._task.roles:
+            raise SlicewiseError(
+                f"Only detections can be evaluated in batches, and {task} has none."
+            )
+        check = check_files(truth=self._truth, metadata=self._metadata, task=task)
+        self._scope = Scope.whole(check.accepted().dataset).sliced_by(self._slice_by)
 
     def _evaluation(self, inferences: Inferences) -> Evaluation:
-        outcomes = judge(self._dataset, inferences, self._task.configuration)
-        return Evaluation(Subject(name="model", outcomes=outcomes), self._scope, self._settings)
+        outcomes = judge(self._scope.dataset, inferences, self._task.configuration)
+        subject = Subject(name="model", outcomes=outcomes, notes=self._doubts())
+        return Evaluation(subject, self._scope, self._settings)
+
+    def _doubts(self) -> tuple[str, ...]:
+        """What would refuse a file only warns here: early in training, any model looks wrong."""
+        findings = Findings(file="the first batches")
+        upload = replace(self._upload, file=as_source(self._first, findings.file))
+        try:
+            self._task.read_inferences(upload, self._scope.dataset, findings)
+        except InputError as error:
+            findings.warnings.append(str(error))
+        return tuple(WARNING + line for line in findings.warnings)
 
     def _raise_any_error(self) -> None:
         if self._error is not None:
@@ -143,10 +145,10 @@ class BackgroundEvaluator:
                 return
             signal.set()
 
-    def _gathered(self) -> tuple[list[_Batch], threading.Event | None]:
+    def _gathered(self) -> tuple[list[Batch], threading.Event | None]:
         batches, item = [], self._waiting.get()
         until = time.monotonic() + _SECONDS_GATHERED
-        while isinstance(item, _Batch):
+        while isinstance(item, Batch):
             batches.append(item)
             try:
                 item = self._waiting.get(timeout=max(until - time.monotonic(), 0))
@@ -154,55 +156,49 @@ class BackgroundEvaluator:
                 item = threading.Event()
         return batches, item
 
-    def _take(self, batches: list[_Batch]) -> None:
+    def _take(self, batches: list[Batch]) -> None:
+        for batch in (each for each in batches if each.detections):
+            if not self._first and self._configuration.task is None:
+                self._settle_task(batch)
+            if sum(len(each.detections) for each in self._first) < _BYTES_INSPECTED:
+                self._first.append(batch)
         images = [image for batch in batches for image in batch.images]
         if len(batches) > 1 and len(set(images)) == len(images):
             with suppress(SlicewiseError):  # read one by one, the error names its batch
-                self._add(self._parsed(batches), batches[0])
+                self._add(batches)
                 return
         for batch in batches:
-            self._add(self._parsed([batch]), batch)
+            self._add([batch])
 
-    def _parsed(self, batches: list[_Batch]) -> Inferences:
-        named, detections = (
-            b",".join(filter(None, (getattr(batch, part)[1:-1] for batch in batches)))
-            for part in ("named", "detections")
-        )
-        data = b'{"images":[%b],"annotations":[%b]}' % (named, detections) if named else b"[]"
-        source = Source(f"batch {batches[0].number}", data)
-        findings = Findings(file=source.name, is_whole=False)
-        read = self._task.read_inferences(
-            replace(self._upload, file=source), self._dataset, findings
-        )
+    def _settle_task(self, batch: Batch) -> None:
+        """As for files, the first detections say whether masks or keypoints are scored."""
+        task = guess_task(self._truth.source, [as_source([batch], "batch")]).name
+        if task != self._task.name:
+            self._prepare(task)
+            if (empty := self._read) is not None:
+                none = self._parsed(as_source([], "no batch"))
+                self._read = replace(none, ids=empty.ids, failed=empty.failed)
+
+    def _parsed(self, source: Source) -> Inferences:
+        findings, dataset = Findings(file=source.name, is_whole=False), self._scope.dataset
+        try:
+            read = self._task.read_inferences(replace(self._upload, file=source), dataset, findings)
+        except InputError as error:
+            raise InputError(error.problems, error.count) from None
+        if findings.unknown and not self._upload.skip_unknown:
+            raise file_error(
+                source.name,
+                f"The ground truth has no image {examples(findings.unknown, 3)}; it has "
+                f"{examples(dataset.ids, 3)}. Name images by those ids.",
+            )
         return replace(read, info=read.info | {"notes": []})
 
-    def _add(self, new: Inferences, batch: _Batch) -> None:
+    def _add(self, batches: list[Batch]) -> None:
+        new = self._parsed(as_source(batches, f"batch {batches[0].number}"))
         # A distributed sampler pads its last batch with repeats, and those do no harm.
         if effect_of(new, self._read).replaced:
             raise SlicewiseError(
-                f"Batch {batch.number} gives an image other detections than an earlier batch did. "
-                "Submit all of an image's together, and use one evaluator for each epoch."
+                f"Batch {batches[0].number} gives an image other detections than an earlier batch "
+                "did. Submit all of an image's together, and use one evaluator for each epoch."
             )
         self._read = new if self._read is None else current_inferences([self._read, new])
-
-
-def _as_json(value: Any) -> bytes:
-    return msgspec.json.encode(_with_text_counts(value), enc_hook=_plain)
-
-
-def _with_text_counts(records: list[Any]) -> list[Any]:
-    """pycocotools gives run lengths as bytes, which would be written as base64."""
-
-    def mended(record: Any) -> Any:
-        mask = record.get("segmentation") if isinstance(record, Mapping) else None
-        if isinstance(mask, Mapping) and isinstance(mask.get("counts"), bytes):
-            return {**record, "segmentation": {**mask, "counts": mask["counts"].decode()}}
-        return record
-
-    return [mended(record) for record in records]
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # numpy's and the deep-learning frameworks' arrays and numbers
-        return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is no number, text or list")

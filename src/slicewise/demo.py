@@ -11,7 +11,8 @@ from slicewise.workspace import Workspace
 STORY = """
 Two detectors look for cars, cyclists and pedestrians in **synthetic street scenes**, drawn by
 Slicewise's own code. The newer, **detector-v2**, sees farther and has the higher AP. May it replace
-**detector-v1**? Both were really trained, and ran on these pixels.
+**detector-v1**? Both were really trained, and ran on these pixels. v2 brightens dark pictures,
+which burns out people in the headlights, and it never trained on a near pedestrian at night.
 
 The suite *Scanning conditions* tells a like story of three classifiers, on the handwritten digits
 of E. Alpaydin and C. Kaynak from the UCI repository.

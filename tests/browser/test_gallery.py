@@ -128,11 +128,7 @@ def test_masks_from_object_test_cases_to_must_pass_samples(app, workspace, tmp_p
     app.type("Name of the test case", "Never again")
     app.page.get_by_role("button", name="Save", exact=True).click()
     app.sees("Saved 2 listed objects as the test case Never again")
-    app.go("Runs")
-    expect(app.main.get_by_test_id("stProgress")).to_have_count(0)
     app.go("Compare")
-    app.choose("Suite", "All samples v2 · d")
-    app.choose("Configuration", "boundary")
     app.sees("makes 2 mistakes on Never again")
 
 

@@ -5,6 +5,7 @@ import json
 import numpy as np
 from playwright.sync_api import expect
 
+from labelled import jpeg
 from making import answers, flipping, source
 from scenes import coco_metrics, pycocotools, random_results, random_truth
 
@@ -20,7 +21,11 @@ def test_dropped_coco_files_lead_to_a_comparison(app, tmp_path):
     files = {"new": random_results(rng, truth), "gt": truth, "old": random_results(rng, truth)}
     for name, content in files.items():
         (tmp_path / f"{name}.json").write_text(json.dumps(content))
-    app.upload("Drop files", *(tmp_path / f"{name}.json" for name in files))
+    photos = [tmp_path / image["file_name"] for image in truth["images"][:2]]
+    for photo in photos:
+        photo.write_bytes(jpeg((200, 200)))
+    app.upload("Drop files", *photos, *(tmp_path / f"{name}.json" for name in files))
+    app.sees("2 of 80 matched")
     app.sees("Read as detection")
     app.press("Compare")
     app.sees("may replace old")

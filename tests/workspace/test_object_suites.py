@@ -80,6 +80,9 @@ def test_a_false_alarm_is_a_mistake_on_a_whole_sample(workspace, example):
     theirs = ["Broken", "Both fail", "New false alarms", "Shared false alarms"]
     mistakes = items[(items["id"] == sample) & items["kind"].isin(theirs)]
     assert comparison.must_pass["candidate"].tolist() == [len(mistakes)]
+    assert (
+        f"(the baseline makes {comparison.must_pass['baseline'][0]})" in comparison.verdict.reason
+    )
 
 
 def test_listed_objects_outlive_a_correction_unless_they_are_corrected(workspace, example):

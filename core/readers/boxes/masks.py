@@ -22,6 +22,7 @@ _REMEDIES = {
     "form": "A mask is a list of polygons, each [x, y, x, y, ...], or has a 'size' and 'counts'.",
     "no size": "A polygon needs its image's size. Give the image a width and a height.",
     "outside": "The polygon reaches far outside its image. Give it in the image's pixels.",
+    "no pixels": "No number is over 1. Give a polygon in pixels, and a bitmap as run lengths.",
     "too large": f"A mask may have at most {limits.MOST_PIXELS:,} pixels.",
     "runs": "Its 'counts' are damaged, or do not add up to its 'size'. Encode the mask again.",
     "size": "Its 'size' must be the [height, width] of its image. Scale the mask to the image.",
@@ -100,7 +101,11 @@ def _from_polygons(polygons: list[Any], width: float, height: float) -> _Runs:
         raise _Faulty("missing")
     if not any(isinstance(each, list) for each in polygons):
         polygons = [polygons]
-    if not all(isinstance(each, list) and len(each) % 2 == 0 for each in polygons):
+    if not all(isinstance(each, list) for each in polygons):
+        raise _Faulty("form")
+    if sum(map(len, polygons)) >= _LEAST_NUMBERS and max(map(max, filter(None, polygons))) <= 1:
+        raise _Faulty("no pixels")
+    if any(len(each) % 2 for each in polygons):
         raise _Faulty("form")
     if len(polygons) > 2 and all(len(each) == 2 for each in polygons):
         polygons = [[number for corner in polygons for number in corner]]

@@ -18,7 +18,7 @@ MEANINGS = {
     "both": "Near an object, with the wrong class and too little overlap",
     "duplicate": "A second detection of an object that was found already",
     "background": "On no object at all",
-    "missed": "An object with no detection on it",
+    "missed": "No detection on the object reaches the threshold",
 }
 TYPES = list(MEANINGS)
 CLASS, LOCATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(TYPES))

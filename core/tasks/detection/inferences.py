@@ -175,7 +175,7 @@ def _scores(boxes: BoxFile, upload: Upload, findings: Findings) -> Floats:
             findings.file,
             "A detection's score must rise with confidence. Choose probability, logit or raw.",
         )
-    if len(score) and np.isnan(score).all():
+    if len(score) and np.isnan(score).all() and findings.is_whole:
         raise file_error(
             findings.file,
             "Its boxes have no scores, so it looks like ground truth. Give results that have "

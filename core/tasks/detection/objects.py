@@ -16,10 +16,16 @@ def objects_of(dataset: Dataset) -> Objects:
     truth = in_common_units(dataset, dataset.truth.head(0), fractions=False)[0]
     codes = truth["label"].cat.codes
     table = described(truth.assign(label=codes), truth["area"].to_numpy(), dataset.info["classes"])
+    known = len(table.columns)
     for column in [name for name in truth.columns if name.startswith(ATTRIBUTE)]:
         name = column.replace(ATTRIBUTE, OBJECT, 1)
         table[f"{name} (attribute)" if name in table else name] = truth[column]
-    return Objects(table=table, counts=real_objects(truth), keys=lambda: _keys(dataset))
+    return Objects(
+        table=table,
+        counts=real_objects(truth),
+        keys=lambda: _keys(dataset),
+        attributes=list(table.columns[known:]),
+    )
 
 
 def described(rows: pd.DataFrame, area: Floats, classes: list[str]) -> pd.DataFrame:

@@ -23,7 +23,7 @@ from slicewise.core.tasks.detection import judging
 from slicewise.core.tasks.detection.alarms import objects_under, shared_with
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.curves import precision_curves
-from slicewise.core.tasks.detection.error_types import LOCATION, MEANINGS, TYPES, ErrorTypes
+from slicewise.core.tasks.detection.error_types import CLASS, LOCATION, MEANINGS, TYPES, ErrorTypes
 from slicewise.core.tasks.detection.folding import DetectionFold
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.objects import described
@@ -202,7 +202,11 @@ class DetectionScorecard(Scorecard):
         score, passed = self._units["score"].to_numpy()[units], self.passed[units]
         missed = np.where(np.isnan(score), "missed", "below threshold")
         kind = np.where(passed, -1, self._errors.of_misses(self.unit_object[units], self._cut))
-        result = np.where(passed, "found", missed)
+        result = np.select(
+            [passed, kind == CLASS, kind == LOCATION],
+            ["found", "wrong class", "badly placed"],
+            missed,
+        )
         return pd.DataFrame({"result": result, "score": score, "error": _TYPE_NAMES[kind]})
 
     def review(self, units: Ints) -> pd.DataFrame:
@@ -211,11 +215,7 @@ class DetectionScorecard(Scorecard):
         fit = np.append(self._errors.fit, 0)[self._errors.attempts[objects]]
         nearly = self._is_near(answers["score"].to_numpy())
         nearly |= misplaced & (fit >= self._protocol.pass_iou - NEARLY)
-        said = {"class": "wrong class", "location": "badly placed"}
-        return answers.assign(
-            result=answers["error"].map(said).fillna(answers["result"]),
-            marginal=nearly & ~self.passed[units],
-        )
+        return answers.assign(marginal=nearly & ~self.passed[units])
 
     def _is_near(self, score: Floats) -> Bools:
         return near_threshold(score, self._cut, self._outcomes.info["score_type"], self._score)

@@ -22,6 +22,7 @@ _GAP = 4
 _MOST_MARKS = 40
 _IGNORED_COLOUR = "#c3c9d2"
 _ON_IT = 0.3  # the box IoU from which a detection is taken to be about an item
+_UNDER_IT = 0.05
 
 _Item = dict[Any, Any]
 _Layers = list[list[Figure]]  # of one sample: its objects, then each model's detections
@@ -120,8 +121,13 @@ class _Scene:
         return self._placed(marks)
 
     def outlines(self) -> list[Mark]:
-        """The item's object, or for a false alarm all objects, to hold detections against."""
-        return [replace(m, text="", dashed=True, points=None) for m in self.truth() if m.strong]
+        """The item's object, or those under a false alarm, to hold detections against."""
+        own, box = self._item["object"] >= 0, in_pixels(self._box, self._units)
+        return [
+            replace(mark, text=mark.text * (not own), dashed=True, points=None)
+            for mark in self.truth()
+            if mark.strong and (own or _iou(mark.box, box) > _UNDER_IT)
+        ]
 
     def found(self, model: int, colour: str) -> list[Mark]:
         """Detections at the threshold, and the best one below it that is about the item."""

@@ -5,7 +5,7 @@ import pytest
 
 from examples import EXAMPLES
 from making import compare
-from slicewise import OneOf, Settings
+from slicewise import OneOf, Settings, SlicewiseError
 from slicewise.core.analysis.gallery import Sieve, gallery_of
 
 AT_HALF = Settings(threshold=0.5, resamples=20)
@@ -69,7 +69,10 @@ def test_flips_just_across_a_threshold_of_score_or_overlap_are_marked_and_come_l
         (Sieve(classes=["bus"]), "a40"),
         (Sieve(errors=["location"]), "b0 b20"),
         (Sieve(errors=["missed"], least_score=0.3), "a0"),
-        (Sieve(most_score=0.3), "a20"),
+        (Sieve(most_score=0.3), "a20 a40 b0 b20"),
+        (Sieve(scored_by=0, least_score=0.9, classes=["bus"]), "a40"),
+        (Sieve(search="area >= 1000 height<11 id=a.jpg class=bus"), "a40"),
+        (Sieve(search="area>1000"), ""),
         (Sieve(search="RAIN far"), "a20 a40"),
         (Sieve(search='weather = "light rain" distance=near'), "a0"),
         (Sieve(search="weather=rain"), ""),
@@ -79,6 +82,14 @@ def test_flips_just_across_a_threshold_of_score_or_overlap_are_marked_and_come_l
 )
 def test_each_filter_keeps_what_it_should(gallery, sieve, expected):
     assert places(gallery.sifted(sieve)) == set(expected.split())
+
+
+@pytest.mark.parametrize(
+    ("search", "words"), [("wether=sun", "'weather'"), ("area<x", "no number")]
+)
+def test_a_search_that_cannot_find_anything_says_why(gallery, search, words):
+    with pytest.raises(SlicewiseError, match=words):
+        gallery.sifted(Sieve(search=search))
 
 
 @pytest.mark.parametrize(

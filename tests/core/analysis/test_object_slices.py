@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from making import check, compare, evaluate, refusal, zipped
+from making import check, compare, evaluate, refusal, said, zipped
 from scenes import pycocotools, random_results, random_truth
 from shapes import with_keypoints, with_masks
 from slicewise import AllOf, AnyOf, Between, OneOf, Settings
@@ -88,11 +88,8 @@ def test_a_class_as_a_slice_has_that_classes_flips_alarms_and_calibration():
     row = whole.slices.set_index("slice").loc[name]
     assert row[["broken", "fixed"]].tolist() == [alone.flips.broken, alone.flips.fixed]
     assert row[["low", "high"]].tolist() == pytest.approx([alone.change.low, alone.change.high])
-    assert (
-        whole.broken(name)
-        .drop(columns=["baseline error", "candidate error"])
-        .equals(alone.broken().drop(columns=["baseline error", "candidate error"]))
-    )
+    columns = ["id", "x", "y", "baseline score", "candidate score"]
+    assert whole.broken(name)[columns].equals(alone.broken()[columns])
     assert len(whole.new_false_alarms(name)) == len(alone.new_false_alarms()) > 0
     assert whole.candidate.calibration(on=name).table.equals(alone.candidate.calibration().table)
 
@@ -114,6 +111,14 @@ def test_attributes_come_from_tables_and_xml_too():
     objects = "".join(f"<object><name>a</name><pose>{p}</pose>{box}</object>" for p in "LLR")
     labels = zipped({"a.xml": f"<annotation>{objects}</annotation>"})
     assert check(truth=labels).slice_columns == {"object.pose": 2}
+
+
+def test_a_slice_by_an_attribute_says_whose_false_alarms_it_counts():
+    _, truth, results, _ = scene(0)
+    by_class, hidden = (
+        evaluate(results, truth=truth, slice_by=[f"object.{c}"]) for c in ("class", "hidden")
+    )
+    assert said(hidden, "no 'object.hidden'") and not said(by_class, "A detection has no")
 
 
 def test_an_unknown_column_lists_those_of_objects_too():

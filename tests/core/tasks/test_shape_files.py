@@ -91,6 +91,8 @@ RUNS = compressed([RING])
         ({"size": [10**30, 0], "counts": "0"}, "list of polygons"),
         ([[0, 0, 1e12, 0, 5, 5]], "far outside"),
         ([[0, 0, 5, 5, 9]], "list of polygons"),
+        ([[0, 1, 1], [0, 0, 1]], "a bitmap as run lengths"),
+        ([[0.1, 0.1, 0.5, 0.1, 0.3, 0.9]], "a polygon in pixels"),
         ("mask.png", "list of polygons"),
         (None, "--task detection"),
     ],
