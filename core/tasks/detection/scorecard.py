@@ -207,13 +207,15 @@ class DetectionScorecard(Scorecard):
             ["found", "wrong class", "badly placed"],
             missed,
         )
+        attempt = np.append(self._score, np.nan)[self._errors.attempts[self.unit_object[units]]]
+        score = np.where(np.isin(kind, (CLASS, LOCATION)), attempt, score)
         return pd.DataFrame({"result": result, "score": score, "error": _TYPE_NAMES[kind]})
 
     def review(self, units: Ints) -> pd.DataFrame:
         answers, objects = self.describe_answers(units), self.unit_object[units]
         misplaced = self._errors.of_misses(objects, self._cut) == LOCATION
         fit = np.append(self._errors.fit, 0)[self._errors.attempts[objects]]
-        nearly = self._is_near(answers["score"].to_numpy())
+        nearly = self._is_near(self._units["score"].to_numpy()[units])
         nearly |= misplaced & (fit >= self._protocol.pass_iou - NEARLY)
         return answers.assign(marginal=nearly & ~self.passed[units])
 

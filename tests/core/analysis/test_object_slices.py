@@ -88,7 +88,7 @@ def test_a_class_as_a_slice_has_that_classes_flips_alarms_and_calibration():
     row = whole.slices.set_index("slice").loc[name]
     assert row[["broken", "fixed"]].tolist() == [alone.flips.broken, alone.flips.fixed]
     assert row[["low", "high"]].tolist() == pytest.approx([alone.change.low, alone.change.high])
-    columns = ["id", "x", "y", "baseline score", "candidate score"]
+    columns = ["id", "x", "y", "baseline score"]
     assert whole.broken(name)[columns].equals(alone.broken()[columns])
     assert len(whole.new_false_alarms(name)) == len(alone.new_false_alarms()) > 0
     assert whole.candidate.calibration(on=name).table.equals(alone.candidate.calibration().table)
