@@ -1,6 +1,6 @@
 """Conditions on samples and objects. They are data, stored as JSON, and never evaluated as code."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -162,10 +162,14 @@ def from_json(stored: dict[str, Any]) -> Condition:
 
 def column_of(metadata: pd.DataFrame, name: str) -> pd.Series:
     if name not in metadata.columns:
-        known = examples(metadata.columns, most=30)
-        remedy = f"The columns are {known}." if known else "Add a metadata file (--metadata)."
-        raise SlicewiseError(f"The samples have no column {quoted(name)}. {remedy}")
+        raise unknown_column(name, metadata.columns)
     return metadata[name]
+
+
+def unknown_column(name: str, columns: Iterable[str]) -> SlicewiseError:
+    known = examples(columns, most=30)
+    remedy = f"The columns are {known}." if known else "Add a metadata file (--metadata)."
+    return SlicewiseError(f"The samples have no column {quoted(name)}. {remedy}")
 
 
 def sliceable_columns(metadata: pd.DataFrame) -> dict[str, int]:

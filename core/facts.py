@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.conditions import Condition, Listed, atoms, sliceable_columns
+from slicewise.core.conditions import Condition, Listed, atoms, sliceable_columns, unknown_column
 from slicewise.core.data import Dataset
-from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import examples, quoted
+from slicewise.core.phrases import examples
 from slicewise.core.tasks import task_named
 from slicewise.core.tasks.base import Objects
 
@@ -50,9 +49,7 @@ class Facts:
             return False
         if column in self.object_columns:
             return True
-        known = examples([*self.metadata.columns, *self.object_columns], most=30)
-        remedy = f"The columns are {known}." if known else "Add a metadata file (--metadata)."
-        raise SlicewiseError(f"The samples have no column {quoted(column)}. {remedy}")
+        raise unknown_column(column, [*self.metadata.columns, *self.object_columns])
 
     def picks_objects(self, condition: Condition) -> bool:
         return any(

@@ -21,6 +21,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def upper_first(text: str) -> str:
+    """Unlike `str.capitalize`, leave the rest as it is: it may hold a name, or AP."""
+    return text[0].upper() + text[1:]
+
+
 def examples(values: Iterable[object], most: int = 5) -> str:
     """
     >>> examples("abcd", most=2)

@@ -131,10 +131,9 @@ class Gallery:
             return Listed(samples)
         return Listed(samples, self._facts.object_keys.iloc[items["object"]].unique().tolist())
 
-    def faults(self, condition: Condition) -> list[int]:
-        """Each model's mistakes on what a condition holds."""
-        chosen = Slice.of(self.dataset, "", condition)
-        return [model.faults(chosen) for model in self._whole]
+    def baseline_faults(self, condition: Condition) -> int:
+        """The first model's mistakes on what a condition holds."""
+        return self._whole[0].faults(Slice.of(self.dataset, "", condition))
 
     def details(self, item: pd.Series) -> dict[str, str]:
         """The item's sample's metadata, and its object's columns."""

@@ -1,19 +1,22 @@
 """Columns of a table as sample metadata: numbers where all are numbers, otherwise text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Floats, Ints
+from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.readers.table import Table
 
 # Postcodes and serial numbers would lose digits as numbers.
 _CODE = r"^(0\d+|\+?\d{16,})$"
 _ROWS_PROBED = 100
+_LARGEST_SIDE = 1e9
 
 
 def metadata_frame(table: Table, columns: Iterable[str], places: Ints, size: int) -> pd.DataFrame:
@@ -24,6 +27,23 @@ def metadata_frame(table: Table, columns: Iterable[str], places: Ints, size: int
     return pd.DataFrame(
         {name: _typed(table, name).take(rows).to_pandas() for name in columns},
         index=pd.RangeIndex(size),
+    )
+
+
+def metadata_of_records(file: str, records: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Return a row for each record, and a column for each key but `id`."""
+    table = table_from_records(file, [record | {"id": "-"} for record in records])
+    columns = [name for name in table.columns if name != "id"]
+    return metadata_frame(table, columns, np.arange(len(records)), len(records))
+
+
+def sizes_in(table: pd.DataFrame) -> Floats:
+    """Return each row's width and height, NaN where they are not known."""
+    sides = table.reindex(columns=["width", "height"])
+    sizes = np.column_stack([pd.to_numeric(sides[side], errors="coerce") for side in sides])
+    sizes = sizes.astype(float)
+    return np.where(
+        ((sizes >= 1) & (sizes < _LARGEST_SIDE)).all(axis=1, keepdims=True), sizes, np.nan
     )
 
 

@@ -6,6 +6,7 @@ import streamlit as st
 from slicewise.charts.confusion import MOST_CLASSES, confusion_matrix, most_confused
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scope import On
+from slicewise.core.phrases import upper_first
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.error_views import show_curves
 from slicewise.pages.widgets.selection import Selection
@@ -26,7 +27,7 @@ def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
         kind = tables.points_column if name.endswith("change") else tables.percent_column
         short = name.replace("baseline ", "old ").replace("candidate ", "new ")
         short = "Change" if name.endswith("change") else short
-        columns[name] = kind(short[0].upper() + short[1:], name[0].upper() + name[1:])
+        columns[name] = kind(upper_first(short), upper_first(name))
     shown = pd.concat([table.iloc[:, :2], table[figures] * 100], axis=1)
     tables.show_table(table, "classes", shown=shown, columns=columns)
     show_curves(selection, comparison, on, table["class"].tolist())

@@ -57,7 +57,8 @@ def show_curves(selection: Selection, comparison: Comparison, on: On, worst: lis
         for name, model in zip(colours, models, strict=False)
     }
     curves = pd.concat(each, names=["model"]).reset_index("model")
-    offered = [name for name in worst if name in set(curves["class"])]
+    with_curves = set(curves["class"])
+    offered = [name for name in worst if name in with_curves]
     for at, name in enumerate(left.multiselect("Classes", offered, offered[:_ACROSS])):
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.intake.check import FileCheck
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, upper_first
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets.corrections import Controls, adopt, in_words
 from slicewise.pages.widgets.tables import show_table
@@ -53,15 +53,14 @@ def show_file(
 
 def _sentence(line: str, file: str) -> str:
     said = line.removeprefix(f"{file}: ")
-    return plain(said[0].upper() + said[1:])
+    return plain(upper_first(said))
 
 
 def _unmatched_title(file: FileCheck) -> str:
     unmatched = len(file.missing) + len(file.unknown)
     facts = [f"{counted(unmatched, 'id')} did not match"] * bool(unmatched)
     facts += [f"nothing was found in {counted(len(file.empty), 'sample')}"] * bool(file.empty)
-    title = ", and ".join(facts)
-    return title[0].upper() + title[1:]
+    return upper_first(", and ".join(facts))
 
 
 def _show_preview(file: FileCheck) -> None:

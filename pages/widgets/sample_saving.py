@@ -38,7 +38,7 @@ def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind
             usual = f"{kind} with {viewer.names[-1]}"
             name = st.text_input("Name of the test case", placeholder=usual).strip() or usual
             st.caption("They were chosen after looking, so they test later models, not this one.")
-            if selection.baseline and (faults := viewer.gallery.faults(condition)[0]):
+            if selection.baseline and (faults := viewer.gallery.baseline_faults(condition)):
                 st.warning(
                     f"The baseline makes {counted(faults, 'mistake')} on {condition}, so as "
                     "must-pass samples they would fail it too."

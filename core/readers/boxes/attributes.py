@@ -7,9 +7,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.json_text import read_json
-from slicewise.core.readers.metadata import metadata_frame
+from slicewise.core.readers.metadata import metadata_frame, metadata_of_records
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 
@@ -26,10 +25,7 @@ def attributes_in(table: Table, columns: Sequence[str]) -> pd.DataFrame:
 
 
 def attributes_of(file: str, records: Sequence[dict[str, Any]]) -> pd.DataFrame:
-    if not any(records):
-        return pd.DataFrame()
-    table = table_from_records(file, [record | {"id": "-"} for record in records])
-    return attributes_in(table, [name for name in table.columns if name != "id"])
+    return metadata_of_records(file, records) if any(records) else pd.DataFrame()
 
 
 def coco_attributes(source: Source) -> pd.DataFrame:

@@ -65,6 +65,11 @@ class BoxFile:
         held: dict[Shape, object] = {"masks": self.masks, "keypoints": self.keypoints}
         return [shape for shape, written in held.items() if written is not None]
 
+    @property
+    def scored(self) -> bool:
+        """Some exports of ground truth give every box a confidence of 1, which is no score."""
+        return bool((~np.isnan(self.score) & (self.score != 1)).any())
+
     def flag(
         self, findings: Findings, bad: Bools, part: str, value: Callable[[int], object], remedy: str
     ) -> None:

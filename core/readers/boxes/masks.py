@@ -13,7 +13,7 @@ from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
 from slicewise.core.readers.findings import Findings
 from slicewise.core.run_lengths import measure_runs
-from slicewise.core.shapes import MASK_COLUMNS
+from slicewise.core.shapes import MASK_COLUMNS, rles_of
 
 _LEAST_NUMBERS = 6  # of a polygon; a shorter one covers nothing
 _LONGEST_OUTLINE = 10**7  # pycocotools takes 40 bytes for each pixel of it
@@ -50,8 +50,7 @@ class Masks:
     def boxes(self, rows: Ints) -> Floats:
         from pycocotools import mask as coco
 
-        text, height, width = (self.columns[name][rows].tolist() for name in MASK_COLUMNS)
-        rles = [{"counts": t, "size": (h, w)} for t, h, w in zip(text, height, width, strict=True)]
+        rles = rles_of(pd.DataFrame(self.columns).iloc[rows])
         return np.asarray(coco.toBbox(rles)) if rles else np.zeros((0, 4))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slicewise.core.errors import Problem
+from slicewise.core.errors import PROBLEMS_SHOWN, Problem
 from slicewise.core.phrases import quoted
 from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.box_file import BoxFile
@@ -164,7 +164,7 @@ def _split_into_fields(lines: Table, findings: Findings) -> Table:
     if len(faulty):
         problems = [
             Problem(file=file, row=row, value=lines.cell("line", at), remedy=_REMEDY)
-            for at in faulty[:20].tolist()
+            for at in faulty[:PROBLEMS_SHOWN].tolist()
             for file, row in [lines.locate(at)]
         ]
         findings.faults.add(findings.file, problems, len(faulty))

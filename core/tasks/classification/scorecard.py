@@ -61,7 +61,7 @@ class ClassificationScorecard(Scorecard):
         if self._positive is None or self._outcomes.tables["ranks"].empty:
             self.notes.append("The threshold was not used: it needs scores for two classes.")
             return
-        code = self.classes.index(info["score_class"]) if info["score_class"] else self._positive
+        code = self._scored_class(self._positive)
         rising = self._rank(code)
         sign = -1 if info["score_type"] == "distance" else 1
         if given is not None:
@@ -74,6 +74,10 @@ class ClassificationScorecard(Scorecard):
             self.threshold = Threshold(sign * (best or 0.0), "best F1 on this data")
         decided = np.where(rising >= sign * self.threshold.value, code, 1 - code)
         self._predicted = np.where(np.isnan(rising), self._predicted, decided)
+
+    def _scored_class(self, positive: int) -> int:
+        named = self._outcomes.info["score_class"]
+        return self.classes.index(named) if named else positive
 
     def _rank(self, code: int) -> Floats:
         return self._outcomes.tables["ranks"][str(code)].to_numpy()
@@ -167,9 +171,7 @@ class ClassificationScorecard(Scorecard):
         """Whether the score is near the threshold, or the true class near the chosen one."""
         info = self._outcomes.info
         if self.threshold is not None and self._positive is not None:
-            code = (
-                self.classes.index(info["score_class"]) if info["score_class"] else self._positive
-            )
+            code = self._scored_class(self._positive)
             score = self._units["score"].to_numpy() if "score" in self._units else self._rank(code)
             kind = info["score_type"] if "confidence" not in self._units else "probability"
             return near_threshold(score[units], self.threshold.value, kind, score)

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import ClassVar
 
-import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
@@ -64,8 +63,7 @@ class Detection(Task):
             boxes = read_boxes(Upload(source), Findings(file=source.name), "prediction")
             if self.shape not in (None, *boxes.shapes) and (len(boxes.score) or boxes.images):
                 return None
-            # Some exports of ground truth give every box a confidence of 1.
-            scored = bool((~np.isnan(boxes.score) & (boxes.score != 1)).any()) or not boxes.images
+            scored = boxes.scored or not boxes.images
             return Contents(truth=not scored, inferences=scored)
         return None if self.shape else Contents(truth=False, inferences=True)
 

@@ -17,7 +17,7 @@ from slicewise.core.readers.file_names import match_files, short_names
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
 from slicewise.core.readers.images import Images
-from slicewise.core.tasks.detection.pixels import sizes_in
+from slicewise.core.readers.metadata import sizes_in
 
 
 def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findings) -> Ints:

@@ -14,6 +14,7 @@ from slicewise.core.readers.boxes import read_boxes
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import id_text
 from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.metadata import sizes_in
 from slicewise.core.readers.upload import Upload
 from slicewise.core.shapes import Shape
 from slicewise.core.tasks.detection.box_formats import (
@@ -24,7 +25,7 @@ from slicewise.core.tasks.detection.box_formats import (
 )
 from slicewise.core.tasks.detection.categories import ClassBinding
 from slicewise.core.tasks.detection.images import samples_of
-from slicewise.core.tasks.detection.pixels import lacking_size, sizes_in
+from slicewise.core.tasks.detection.pixels import lacking_size
 from slicewise.core.tasks.detection.shaping import Shaped, shaped
 from slicewise.core.tasks.detection.truth import box_preview
 

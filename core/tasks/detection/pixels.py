@@ -7,22 +7,12 @@ from slicewise.core.arrays import Floats, Ints
 from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
+from slicewise.core.readers.metadata import sizes_in
 
-_LARGEST_SIDE = 1e9
 _NO_SIZES = (
     "The boxes are fractions of images whose sizes are not known, so no object has a size. "
     "Give the images (--images) for AP and AR by size."
 )
-
-
-def sizes_in(table: pd.DataFrame) -> Floats:
-    """Return each row's width and height, NaN where they are not known."""
-    sides = table.reindex(columns=["width", "height"])
-    sizes = np.column_stack([pd.to_numeric(sides[side], errors="coerce") for side in sides])
-    sizes = sizes.astype(float)
-    return np.where(
-        ((sizes >= 1) & (sizes < _LARGEST_SIDE)).all(axis=1, keepdims=True), sizes, np.nan
-    )
 
 
 def lacking_size(dataset: Dataset, samples: Ints) -> str | None:

@@ -14,9 +14,8 @@ from slicewise.core.readers.boxes.box_file import BoxFile, Coded
 from slicewise.core.readers.boxes.coco import id_text
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
-from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.labels import Classes, in_natural_order, label_key, translated
-from slicewise.core.readers.metadata import metadata_frame
+from slicewise.core.readers.metadata import metadata_of_records, sizes_in
 from slicewise.core.readers.upload import Upload
 from slicewise.core.shapes import Shape, shape_columns
 from slicewise.core.tasks.detection.box_formats import (
@@ -24,7 +23,6 @@ from slicewise.core.tasks.detection.box_formats import (
     in_fractions,
     warn_of_boxes_outside,
 )
-from slicewise.core.tasks.detection.pixels import sizes_in
 from slicewise.core.tasks.detection.shaping import Shaped, shaped, skeletons_by_class
 
 ATTRIBUTE = "attribute:"  # before the name of a column that describes objects
@@ -32,14 +30,13 @@ ATTRIBUTE = "attribute:"  # before the name of a column that describes objects
 
 def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | None) -> Dataset:
     boxes = read_boxes(upload, findings, "truth")
-    scored = bool((~np.isnan(boxes.score) & (boxes.score != 1)).any())
     if not boxes.images or findings.lends_truth:
         raise file_error(
             findings.file,
             "It is no ground truth. Give the COCO file that has 'images' and 'annotations', or "
             "the labels as YOLO text, Pascal VOC XML or a table (--truth).",
         )
-    if scored:
+    if boxes.scored:
         findings.warn("its boxes have scores. Check that it is the ground truth.")
     ids, metadata = _images(boxes, findings)
     sample = _looked_up(boxes.image, ids, boxes, findings, "id", "images")
@@ -52,7 +49,8 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
         )
     if boxes.shapes:
         findings.stop_if_flagged()  # a shape is read in the light of its image
-    found = shaped(boxes, upload, findings, keep=shape, sizes=sizes_in(metadata)[sample])
+    sizes = sizes_in(metadata)[sample]
+    found = shaped(boxes, upload, findings, keep=shape, sizes=sizes)
     boxes, box_format = found.boxes, upload.box_format or boxes.box_format
     box = checked_boxes(boxes, box_format, findings, "--truth-box-format")
     if (given := boxes.area) is not None:
@@ -62,7 +60,7 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
         )
     findings.stop_if_flagged()
     findings.adopt(boxes.notes, boxes.faults)
-    warn_of_boxes_outside(boxes.box, sizes_in(metadata)[sample], box_format, findings)
+    warn_of_boxes_outside(boxes.box, sizes, box_format, findings)
     none = np.zeros(len(sample), dtype=bool)
     truth = pd.DataFrame(
         {
@@ -139,9 +137,7 @@ def _images(boxes: BoxFile, findings: Findings) -> tuple[pd.Index, pd.DataFrame]
     else:
         numbered = not any(isinstance(image["id"], str) for image in boxes.images)
         ids = sorted(first, key=lambda text: first[text]["id"] if numbered else text)
-    table = table_from_records(findings.file, [first[text] | {"id": "-"} for text in ids])
-    columns = [name for name in table.columns if name != "id"]
-    return as_index(ids), metadata_frame(table, columns, np.arange(len(ids)), len(ids))
+    return as_index(ids), metadata_of_records(findings.file, [first[text] for text in ids])
 
 
 def _labels(

@@ -101,10 +101,10 @@ class _Scene:
         if not zoomed and size == DETAIL:
             tall = size[0] * self.photo.size[1] / self.photo.size[0]
             size = size[0], round(min(max(tall, 200), 700))
-        self._size, self._units = size, self.photo.size if fractions else (1, 1)
+        self._units = self.photo.size if fractions else (1, 1)
         box = in_pixels(self._box, self._units) if zoomed else None
-        self._window = window_on(self.photo, box, size[0] / size[1])
-        self._background = Canvas(self.photo, self._window, size)
+        window = window_on(self.photo, box, size[0] / size[1])
+        self._background = Canvas(self.photo, window, size)
 
     def canvas(self, text: int) -> Canvas:
         return self._background.copy(text)

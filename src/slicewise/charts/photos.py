@@ -12,6 +12,7 @@ from slicewise.core.data import Dataset
 from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.readers.images import Size, upright
 from slicewise.core.readers.locators import Locators
+from slicewise.core.readers.metadata import sizes_in
 from slicewise.core.shapes import points_of, rles_of, shape_columns
 
 TRUTH_COLOUR = "#19e37a"
@@ -30,10 +31,8 @@ class Figure:
 
 
 def stated_size(dataset: Dataset, sample: int) -> Size | None:
-    cells = [dataset.metadata[s].iloc[sample] for s in ("width", "height") if s in dataset.metadata]
-    sides = pd.to_numeric(np.array(cells, dtype=object), errors="coerce").astype(float)
-    known = len(sides) == 2 and ((sides >= 1) & (sides <= 1e9)).all()
-    return (int(sides[0]), int(sides[1])) if known else None
+    width, height = sizes_in(dataset.metadata.iloc[sample : sample + 1])[0]
+    return None if np.isnan(width) else (int(width), int(height))
 
 
 def photo_of(locators: Locators, sample: int, stated: Size | None, scale: float) -> Photo:

@@ -21,7 +21,7 @@ from slicewise.core.analysis.wording import (
     threshold_text,
     value_text,
 )
-from slicewise.core.phrases import WARNING, counted
+from slicewise.core.phrases import WARNING, counted, upper_first
 from slicewise.core.settings import CalibrationSettings
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Metric
@@ -47,12 +47,10 @@ def report(
 ) -> None:
     """Print one result for each configuration."""
     first, *others = figures = [result.to_dict(calibration) for result in results]
-    for result, its_figures in zip(results, figures, strict=True):
-        for side, model in _models(result).items() if options.error_types else ():
-            errors = model.error_types()
-            rows = None if errors is None else json_rows(errors.drop(columns="meaning"))
-            its_figures.get(side, its_figures)["error_types"] = rows
     if options.as_json:
+        if options.error_types:
+            for result, its_figures in zip(results, figures, strict=True):
+                _add_error_types(result, its_figures)
         print_json(first | ({"also": others} if others else {}) | saved)
         return
     for result, its_figures in zip(results, figures, strict=True):
@@ -64,6 +62,13 @@ def report(
             _print_error_types(list(_models(result).values()))
     notes = dict.fromkeys(note for each in figures for note in each["notes"])
     _print_closing({"notes": [note for note in notes if not note.startswith(WARNING)], **saved})
+
+
+def _add_error_types(result: Evaluation | Comparison, figures: dict[str, Any]) -> None:
+    for side, model in _models(result).items():
+        errors = model.error_types()
+        rows = None if errors is None else json_rows(errors.drop(columns="meaning"))
+        figures.get(side, figures)["error_types"] = rows
 
 
 def _models(result: Evaluation | Comparison) -> dict[str, Evaluation]:
@@ -182,7 +187,7 @@ def _print_error_types(models: Sequence[Evaluation]) -> None:
     sides = ["Baseline ", "Candidate "] if len(models) > 1 else [""]
     figures = ("misses", "false alarms", "cost in AP")
     _table(
-        ["Error type", *(_upper(side + figure) for figure in figures for side in sides)],
+        ["Error type", *(upper_first(side + figure) for figure in figures for side in sides)],
         [
             [
                 rows[0]["type"],
@@ -192,10 +197,6 @@ def _print_error_types(models: Sequence[Evaluation]) -> None:
             for rows in zip(*(table.to_dict("records") for table in tables), strict=True)
         ],
     )
-
-
-def _upper(text: str) -> str:
-    return text[0].upper() + text[1:]
 
 
 def _figures(row: dict[Any, Any], metric: Metric) -> list[str]:
