@@ -48,7 +48,8 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
         model: [upload("inferences", keyed) for keyed in files]
         for model, files in chosen.inferences.items()
     }
-    request |= {"dataset": chosen.dataset, "task": None if task == _GUESS else task}
+    task = None if task == _GUESS else task
+    request |= {"dataset": chosen.dataset, "task": task}
     signature = [
         chosen.dataset and workspace.datasets.get(chosen.dataset).id,
         task,
