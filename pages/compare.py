@@ -54,10 +54,21 @@ with st.container(horizontal=True, vertical_alignment="center"):
 show_headline_figures(selection, comparison)
 links, warnings = st.container(), st.container()
 
+
+def after_the_verdict(show: Callable[[], object]) -> None:
+    place = st.container()
+
+    def fill_in() -> None:
+        with place, st.spinner("Resampling the slices"):
+            show()
+
+    later.append(fill_in)
+
+
 views: dict[str, Callable[[], object]] = {
     "Metrics": lambda: later.append(show_metrics(selection, comparison)),
-    "Worst slices": lambda: show_worst_slices(selection, comparison),
-    "Rules": lambda: show_checks(comparison),
+    "Worst slices": lambda: after_the_verdict(lambda: show_worst_slices(selection, comparison)),
+    "Rules": lambda: after_the_verdict(lambda: show_checks(comparison)),
     "Broken and fixed": lambda: show_flips(selection, comparison),
 }
 if comparison.candidate.ious:
@@ -87,3 +98,4 @@ with warnings:
         show_drift(drift, quietly=True)
 for fill_in in later:
     fill_in()
+comparison.slices  # noqa: B018  Worked out now, they are ready when they are asked for.

@@ -159,6 +159,16 @@ class PairedSamples:
             for metric, change in zip(metrics, changes, strict=True)
         ]
 
+    def can_wait(self, margins: Mapping[Metric, float]) -> bool:
+        """Whether the evidence takes resampling, and no change is beyond its margin as observed."""
+        if self._pair.exact or not len(self._samples) or all(m.is_pass_rate for m in margins):
+            return False
+        changes = self.changes([metric.key for metric in margins])
+        return all(
+            change.value is None or sum(_gain_and_margin(metric, change, margin)) >= 0
+            for (metric, margin), change in zip(margins.items(), changes, strict=True)
+        )
+
     def _groups_for(self, metric: Metric) -> int:
         """False alarms are counted on samples with no unit too, such as an empty road."""
         return self._all_groups if metric.kind == "count" else self.groups

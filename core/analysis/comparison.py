@@ -13,7 +13,7 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.findings import Discovery, regressions
 from slicewise.core.analysis.heat_map import heat_map
 from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.margins import SliceChange, held_to_margins, margins_on, metric_named
+from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on, metric_named
 from slicewise.core.analysis.scope import On, Scope
 from slicewise.core.analysis.trial import Trial
 from slicewise.core.analysis.verdict import Verdict
@@ -111,6 +111,12 @@ class Comparison:
         return pd.DataFrame(map(asdict, self._trial.checks))
 
     @cached_property
+    def blocking(self) -> pd.DataFrame:
+        """The checks that fail or are undecided. They are known as soon as the verdict is."""
+        checks = pd.DataFrame(map(asdict, self._trial.decisive_checks))
+        return checks[checks["outcome"].isin(["fail", "undecided"])]
+
+    @cached_property
     def must_pass(self) -> pd.DataFrame:
         """Each model's mistakes on each test case in which the candidate may make none."""
         return pd.DataFrame(
@@ -120,7 +126,7 @@ class Comparison:
     @property
     def change(self) -> Change:
         """The change in the primary metric."""
-        return self._trial.tests[0].evidence.change
+        return self._trial.decisive[0].evidence.change
 
     @cached_property
     def flips(self) -> Flips:
@@ -143,13 +149,18 @@ class Comparison:
         """The slices that the verdict rests on, worst first."""
         return self._slice_table(self._trial.primary[1:])
 
+    @property
+    def slice_names(self) -> list[str]:
+        """Those of `slices`, without the wait for their intervals."""
+        return [each.name for each in self._scope.slices]
+
     def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
         """The same for one slice per value of other columns. They leave the verdict alone."""
         wanted = {
             each: margins_on(each.name, self.rules, self._metrics, primary_only=True)
             for each in self._scope.split(slice_by)
         }
-        return self._slice_table(held_to_margins(self._pair, wanted, benjamini_hochberg))
+        return self._slice_table(HeldToMargins(self._pair, wanted).every(benjamini_hochberg))
 
     @cached_property
     def reported(self) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Each metric's change on each slice, held to its margin."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,11 +14,13 @@ from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Rules
 from slicewise.core.settings import check_margin
+from slicewise.core.stats.multiple import holm
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.base import Metric
 
 SliceStatus = Literal["worse", "better", "no worse", "undecided"]
 Correction = Callable[[Floats], Floats]
+_Question = tuple[Hashable, Metric, float]  # what a slice holds, a metric, and its margin
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -64,43 +66,69 @@ def margins_on(
     return {metrics[0]: margins[metrics[0]]} if primary_only else margins
 
 
-def held_to_margins(
-    pair: Pair, wanted: Mapping[Slice, Mapping[Metric, float]], correction: Correction
-) -> list[SliceChange]:
+class HeldToMargins:
     """Two slices that hold the same are one question, and count once in the correction."""
-    questions = [
-        (chosen, metric, margin, (chosen.contents, metric, margin))
-        for chosen, margins in wanted.items()
-        for metric, margin in margins.items()
-    ]
-    asker = {key: chosen for chosen, _, _, key in reversed(questions)}
 
-    def answer(chosen: Slice) -> dict[object, tuple[Evidence, Flips]]:
-        own = {
-            m: margin
-            for m, margin in wanted[chosen].items()
-            if asker[chosen.contents, m, margin] is chosen
-        }
-        if not own:
-            return {}
-        paired = PairedSamples(pair.within(chosen), chosen.samples)
-        found = zip(own.items(), paired.evidence(own), strict=True)
-        return {(chosen.contents, *rule): (evidence, paired.flips) for rule, evidence in found}
+    def __init__(self, pair: Pair, wanted: Mapping[Slice, Mapping[Metric, float]]) -> None:
+        self._pair, self._wanted = pair, wanted
+        self._answers: dict[_Question, tuple[Evidence, Flips]] = {}
+        self._asker: dict[_Question, Slice] = {}
+        for chosen in wanted:
+            for question in self._questions(chosen):
+                self._asker.setdefault(question, chosen)
 
-    answers = {key: each for own in on_all_cores(answer, wanted) for key, each in own.items()}
-    found = statuses([evidence for evidence, _ in answers.values()], correction)
-    status = dict(zip(answers, found, strict=True))
-    return [
-        SliceChange(
-            slice=chosen,
-            metric=metric,
-            margin=margin,
-            evidence=answers[key][0],
-            flips=answers[key][1],
-            status=status[key],
-        )
-        for chosen, metric, margin, key in questions
-    ]
+    def every(self, correction: Correction) -> list[SliceChange]:
+        on_all_cores(self._answer, self._wanted)
+        return self._changes(list(self._asker), correction)
+
+    def decisive(self, required: Collection[str]) -> list[SliceChange]:
+        """Enough for the very verdict of `every(holm)`, with far less resampling.
+
+        A slice that is within its margins as observed cannot be shown to be worse. Unless it is
+        required, all that it does to the verdict is to count in the correction, or not. So it is
+        left out wherever both counts find the same slices worse.
+        """
+        needed = (each for each in self._wanted if each.name in required)
+        askers = {self._asker[question] for each in needed for question in self._questions(each)}
+        first, *rest = self._wanted
+        self._answer(first)  # the largest, so it has all cores to itself
+        on_all_cores(lambda each: self._answer(each, if_in_doubt=each not in askers), rest)
+        answered = [question for question in self._asker if question in self._answers]
+        p_values = [self._answers[question][0].p_worse for question in answered]
+        padded = p_values + [1.0] * (len(self._asker) - len(answered))
+        if (_significant(p_values, holm) == _significant(padded, holm)[: len(answered)]).all():
+            return self._changes(answered, holm)
+        return self.every(holm)
+
+    def _questions(self, chosen: Slice) -> list[_Question]:
+        return [(chosen.contents, *rule) for rule in self._wanted[chosen].items()]
+
+    def _answer(self, chosen: Slice, *, if_in_doubt: bool = False) -> None:
+        own = [each for each in self._questions(chosen) if self._asker[each] is chosen]
+        if all(each in self._answers for each in own):
+            return
+        margins = {metric: margin for _, metric, margin in own}
+        paired = PairedSamples(self._pair.within(chosen), chosen.samples)
+        if not (if_in_doubt and paired.can_wait(margins)):
+            found = [(evidence, paired.flips) for evidence in paired.evidence(margins)]
+            self._answers.update(zip(own, found, strict=True))
+
+    def _changes(self, questions: list[_Question], correction: Correction) -> list[SliceChange]:
+        found = statuses([self._answers[each][0] for each in questions], correction)
+        status = dict(zip(questions, found, strict=True))
+        return [
+            SliceChange(
+                slice=chosen,
+                metric=question[1],
+                margin=question[2],
+                evidence=self._answers[question][0],
+                flips=self._answers[question][1],
+                status=status[question],
+            )
+            for chosen in self._wanted
+            for question in self._questions(chosen)
+            if question in status
+        ]
 
 
 def statuses(evidence: Sequence[Evidence], correction: Correction) -> list[SliceStatus]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from slicewise.core.analysis.change import Pair
 from slicewise.core.analysis.coverage import coverage, coverage_in_words
 from slicewise.core.analysis.limits import limit_checks, limited_metric
-from slicewise.core.analysis.margins import SliceChange, held_to_margins, margins_on
+from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on
 from slicewise.core.analysis.scope import Scope, Slice
 from slicewise.core.analysis.verdict import (
     Check,
@@ -47,12 +47,21 @@ class Trial:
         self._pair, self._scope, self._metrics, self._missing = pair, scope, metrics, missing
 
     @cached_property
-    def tests(self) -> list[SliceChange]:
-        """The first is the primary metric on the whole suite. Holm's method covers them all."""
+    def _held(self) -> HeldToMargins:
         scope = self._scope
         slices = [scope.slice_of(None), *scope.slices]
         wanted = {each: margins_on(each.name, scope.rules, self._metrics) for each in slices}
-        return held_to_margins(self._pair, wanted, holm)
+        return HeldToMargins(self._pair, wanted)
+
+    @cached_property
+    def tests(self) -> list[SliceChange]:
+        """The first is the primary metric on the whole suite. Holm's method covers them all."""
+        return self._held.every(holm)
+
+    @cached_property
+    def decisive(self) -> list[SliceChange]:
+        """The tests that the verdict needs. They include the first, and all that are worse."""
+        return self._held.decisive({ALL_SAMPLES, *self._scope.rules.required})
 
     @property
     def primary(self) -> list[SliceChange]:
@@ -75,8 +84,20 @@ class Trial:
 
     @cached_property
     def checks(self) -> list[Check]:
+        return self._checks(self.tests)
+
+    @cached_property
+    def decisive_checks(self) -> list[Check]:
+        return self._checks(self.decisive)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        sliced, alike = bool(self._scope.slices), self._pair.has_one_threshold
+        return decide(self.decisive[0], self.decisive_checks, sliced=sliced, one_threshold=alike)
+
+    def _checks(self, tests: list[SliceChange]) -> list[Check]:
         """The gravest first; among equals, the one that says the most."""
-        slices = sorted(self.tests[1:], key=lambda each: each.evidence.p_worse or 0)
+        slices = sorted(tests[1:], key=lambda each: each.evidence.p_worse or 0)
         rules, facts = self._scope.rules, facts_of(self._scope.dataset)
         checks = [
             *(
@@ -85,22 +106,18 @@ class Trial:
             ),
             inference_check(*self._missing),
             *(Check("Comparable", ALL_SAMPLES, "undecided", each) for each in self._obstacles),
-            self._own,
+            margin_check(tests[0], required=True),
             *(margin_check(each, required=each.slice.name in rules.required) for each in slices),
-            *limit_checks(self._pair, self._scope, self._reported),
-            *self._coverage(),
+            *self._limits,
+            *self._coverage,
         ]
         return sorted(checks, key=lambda each: _GRAVEST_FIRST[each.outcome])
 
     @cached_property
-    def verdict(self) -> Verdict:
-        sliced, alike = bool(self._scope.slices), self._pair.has_one_threshold
-        return decide(self.tests[0], self._own, self.checks, sliced=sliced, one_threshold=alike)
+    def _limits(self) -> list[Check]:
+        return list(limit_checks(self._pair, self._scope, self._reported))
 
     @cached_property
-    def _own(self) -> Check:
-        return margin_check(self.tests[0], required=True)
-
     def _coverage(self) -> list[Check]:
         """A gap is no fault of the model's, so at most it leaves the verdict undecided."""
         if (domain := self._scope.rules.coverage) is None:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import pandas as pd
-
 from slicewise.core.analysis.margins import SliceChange
 from slicewise.core.analysis.wording import amount, change_in_words
 from slicewise.core.phrases import counted, examples, upper_first
@@ -78,9 +76,10 @@ def inference_check(missing: int, example: str) -> Check:
 
 
 def decide(
-    whole: SliceChange, own: Check, checks: Sequence[Check], *, sliced: bool, one_threshold: bool
+    whole: SliceChange, checks: Sequence[Check], *, sliced: bool, one_threshold: bool
 ) -> Verdict:
-    """`own` is the check of `whole`. Of the checks with one outcome, the first gives the reason."""
+    """Of the checks with one outcome, the first gives the reason."""
+    own = margin_check(whole, required=True)
     change, metric = whole.evidence.change, whole.metric
     overall = f"{metric.in_sentence} is {change_in_words(change, metric, interval=False)}"
     outcomes: tuple[Literal["fail", "undecided"], ...] = ("fail", "undecided")
@@ -88,15 +87,11 @@ def decide(
         if found := [each for each in checks if each.outcome == outcome]:
             first, others = found[0].finding[:-1], len(found) - 1
             more = f" {counted(others, 'more check')} {'fails' if others == 1 else 'fail'} too."
-            context = f", while overall {overall}" * (found[0] is not own)
+            context = f", while overall {overall}" * (found[0] != own)
             return Verdict(outcome, f"{first}{context}.{more * bool(others and outcome == 'fail')}")
     if whole.evidence.identical and one_threshold:
         return Verdict("pass", "The two models' inferences are identical, so nothing got worse.")
     return Verdict("pass", f"{own.finding[:-1]}{', and no slice is shown to be worse' * sliced}.")
-
-
-def blocking_checks(checks: pd.DataFrame) -> pd.DataFrame:
-    return checks[checks["outcome"].isin(["fail", "undecided"])]
 
 
 def _why_open(open_one: SliceChange, allowed: str) -> str:

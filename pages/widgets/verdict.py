@@ -11,6 +11,7 @@ from slicewise.core.analysis.findings import where_and_what
 from slicewise.core.analysis.wording import signed_text, value_text, verdict_headline
 from slicewise.core.derived import IMAGE_MEASURES
 from slicewise.core.phrases import WARNING
+from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Metric
 from slicewise.pages.widgets.navigation import link, page, samples_button
@@ -48,9 +49,7 @@ def warn_of_findings(comparison: Comparison) -> None:
         quick = [name for name in usual if name not in IMAGE_MEASURES]
         slow = quick != usual and comparison.samples > _MOST_IMAGES_READ_UNASKED
         findings = comparison.discover(quick if slow else None).findings
-    known = {str(each) for each in comparison.rules.cases.values()} | set(
-        comparison.slices["slice"]
-    )
+    known = {str(each) for each in comparison.rules.cases.values()} | set(comparison.slice_names)
     if not (new := [each for each in findings if each.name not in known]):
         return
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
@@ -75,9 +74,9 @@ def show_checks(comparison: Comparison) -> None:
 
 def link_to_samples(comparison: Comparison) -> None:
     """The ways from the verdict and its counts to what is behind them."""
-    failed, slices = comparison.must_pass.query("candidate > 0"), comparison.slices
+    failed = comparison.blocking.query("outcome == 'fail'")["slice"]
     with st.container(horizontal=True, gap="medium"):
-        for name in [*failed["case"], *slices["slice"][slices["status"] == "worse"]][:1]:
+        for name in failed[failed != ALL_SAMPLES][:1]:
             samples_button(f"See what went wrong in {plain(name)}", slice=name)
         samples_button("See all that broke", show="Broken")
         samples_button("See what was fixed", show="Fixed")

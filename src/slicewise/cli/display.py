@@ -9,7 +9,6 @@ from slicewise.cli.options import FileOptions
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.verdict import blocking_checks
 from slicewise.core.analysis.wording import (
     A_RATE,
     flips_in_words,
@@ -112,7 +111,7 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
     say(f"May {new.model} replace {old.model}? {comparison.configuration}, {samples}")
     say(f"{verdict.outcome.upper()}. {verdict.reason}", _VERDICT_STYLES[verdict.outcome])
     _print_warnings(result)
-    blocking = blocking_checks(comparison.checks)
+    blocking = comparison.blocking
     for check in blocking[1:].head(_MOST_CHECKS).to_dict("records"):
         say(f"- Also {check['outcome']}: {check['finding']}")
     figures = ["Baseline", "Candidate", "Change", "95% interval"]

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.findings import Discovery
-from slicewise.core.analysis.verdict import blocking_checks
 from slicewise.core.analysis.wording import flips_in_words, threshold_text, verdict_headline
 from slicewise.core.phrases import WARNING
 from slicewise.core.tasks import task_for
@@ -45,7 +44,7 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     ]
     flips = flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact)
     yield _text(f"{flips} Scored on: {'; '.join(facts)}.")
-    blocking = blocking_checks(comparison.checks)
+    blocking = comparison.blocking
     if len(blocking) > 1:
         yield "### What blocks a pass"
         yield _table(tables.checks_table(blocking, _MOST_LISTED))

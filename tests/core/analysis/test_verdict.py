@@ -1,8 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from making import answers, check, compare, flipping
-from slicewise import Listed, Margin, OneOf, Rules, Settings, SlicewiseError
+from slicewise import Listed, Margin, OneOf, Rules, Settings, SlicewiseError, Workspace
+from slicewise.core.analysis import change
 
 
 def verdict_of(settings=None, **counts):
@@ -155,3 +157,29 @@ def test_a_slice_that_collapses_wholly_fails_like_one_that_nearly_does(first_fou
     old, new = boxes([*range(40), *range(40, 1000, 2)]), boxes(range(first_found, 1000))
     verdict = compare(old, new, truth=street(1000), slice_by=["kind"]).verdict
     assert verdict.outcome == "fail" and "kind = night" in verdict.reason
+
+
+def test_the_verdict_resamples_only_the_slices_that_can_sway_it(monkeypatch):
+    """A loss on one of twelve slices grows from nothing, through borderline, to plain."""
+    drawn, resample = [], change.resampled_weights
+    monkeypatch.setattr(
+        change, "resampled_weights", lambda *a, **k: drawn.append(1) or resample(*a, **k)
+    )
+    rng, part = np.random.default_rng(5), np.arange(720) % 12
+    table = pd.DataFrame({"id": range(720), "truth": rng.normal(size=720), "part": part})
+    old, other = rng.normal(size=(2, 720))
+    seen = []
+    for loss in (0.5, 1.2, 1.35, 3):
+        new = other * np.where(part == 0, loss, 0.5)
+        files = (table.assign(prediction=table["truth"] + each) for each in (old, new))
+        checked, rules = check(*files), Rules(slice_by=["part"], required=["part = 1"])
+        early, late = (
+            Workspace().compare_files(checked, rules=rules, settings=Settings(resamples=50))
+            for _ in range(2)
+        )
+        drawn.clear()
+        seen.append((early.verdict.outcome, len(drawn)))
+        assert early.checks.equals(late.checks) and len(drawn) == 2 * 13
+        assert early.verdict == late.verdict
+        assert early.blocking.equals(late.checks.query("outcome in ('fail', 'undecided')"))
+    assert seen == [("pass", 2), ("pass", 3), ("pass", 13), ("fail", 3)]
