@@ -28,6 +28,7 @@ from slicewise.core.tasks import task_named
 from slicewise.core.tasks.base import Objects
 
 _MOST_VALUES_CHECKED = 50
+_ROWS_PROBED = 5000
 
 
 class Facts:
@@ -132,6 +133,16 @@ class Facts:
             found |= sliceable_columns(self.objects.table[self.objects.counts][self.object_columns])
         return found
 
+    @cached_property
+    def telling_columns(self) -> list[str]:
+        """The metadata that is neither the same nor new in each row."""
+        return [str(name) for name, cells in self.descriptive.items() if _tells(cells)]
+
+    @cached_property
+    def telling_object_columns(self) -> list[str]:
+        table = self.objects.table if self.objects else pd.DataFrame()
+        return [name for name in self.object_columns if _tells(table[name])]
+
     def is_of_objects(self, column: str) -> bool:
         if column in self.metadata:
             return False
@@ -230,3 +241,10 @@ _KNOWN: WeakKeyDictionary[Dataset, Facts] = WeakKeyDictionary()
 
 def facts_of(dataset: Dataset) -> Facts:
     return _KNOWN.setdefault(dataset, Facts(dataset))
+
+
+def _tells(cells: pd.Series) -> bool:
+    probe = cells.iloc[:: max(1, len(cells) // _ROWS_PROBED)]
+    if (values := probe.nunique(dropna=False)) == 1:
+        return cells.nunique(dropna=False) > 1
+    return pd.api.types.is_numeric_dtype(cells) or values <= len(probe) / 2

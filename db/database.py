@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,6 +19,22 @@ from slicewise.db.tables import Row
 
 _Row = TypeVar("_Row", bound=Row)
 _WAIT_SECONDS = 30
+_IDLE: ContextVar[dict[Engine, Connection]] = ContextVar("idle connections")
+
+
+@contextmanager
+def connections_kept() -> Iterator[None]:
+    """Let this thread's reads share a connection, which takes longer to open than most reads take.
+
+    A pool would never close its own, and only closing the last leaves the database in one file.
+    """
+    token = _IDLE.set({})
+    try:
+        yield
+    finally:
+        for connection in _IDLE.get().values():
+            connection.close()
+        _IDLE.reset(token)
 
 
 class Database:
@@ -29,8 +46,18 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with self.explained(), Session(self._engine) as session:
+        with self.explained(), self._borrowed() as connection, Session(connection) as session:
             yield session
+
+    @contextmanager
+    def _borrowed(self) -> Iterator[Connection]:
+        idle = _IDLE.get(None)
+        connection = (idle or {}).pop(self._engine, None) or self._engine.connect()
+        try:
+            yield connection
+        finally:
+            if idle is None or idle.setdefault(self._engine, connection) is not connection:
+                connection.close()
 
     @contextmanager
     def writing(self) -> Iterator[Session]:

@@ -22,7 +22,7 @@ FINE = (0.05, *(tenth / 10 for tenth in range(1, 10)), 0.95)
 COARSE = (0.2, 0.4, 0.6, 0.8)
 _BOOKKEEPING = {"width", "height", "license", "datecaptured"}
 _IMPLIED_BY_AREA = {f"{OBJECT}width", f"{OBJECT}height"}
-_ROWS_PROBED, _ANSWERS_PROBED = 5000, 200
+_ANSWERS_PROBED = 200
 _MOST_IN_A_RANGE = 0.85  # of the rows; a wider one describes what it leaves out
 
 
@@ -122,14 +122,15 @@ def _plain(end: float | None) -> float | None:
 
 
 def offered_attributes(facts: Facts, without: str | None = None) -> list[str]:
-    """Every column that could describe a slice: not one that is the same, or new, in each row."""
-    own = [name for name in facts.descriptive.columns if _describes(facts.metadata[name])]
-    own.sort(key=lambda name: plain_name(name) in _BOOKKEEPING)
+    """Every column that could describe a slice."""
+    own = sorted(facts.telling_columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
     derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
-    objects = facts.objects.table if facts.objects else pd.DataFrame()
-    of_objects = [name for name in facts.object_columns if _describes(objects[name])]
     measures = [name for name in facts.derived if name in IMAGE_MEASURES and facts.has_images]
-    return [name for name in (*own, *of_objects, *derived, *measures) if name != without]
+    return [
+        name
+        for name in (*own, *facts.telling_object_columns, *derived, *measures)
+        if name != without
+    ]
 
 
 def usual_attributes(facts: Facts, without: str | None = None) -> list[str]:
@@ -142,10 +143,3 @@ def usual_attributes(facts: Facts, without: str | None = None) -> list[str]:
     )
     left_out = {*_IMPLIED_BY_AREA, *(IMAGE_MEASURES if described else ())}
     return [name for name in offered if name in facts.metadata or name not in left_out]
-
-
-def _describes(cells: pd.Series) -> bool:
-    probe = cells.iloc[:: max(1, len(cells) // _ROWS_PROBED)]
-    if (values := probe.nunique(dropna=False)) == 1:
-        return cells.nunique(dropna=False) > 1
-    return pd.api.types.is_numeric_dtype(cells) or values <= len(probe) / 2

@@ -87,7 +87,7 @@ class Gallery:
             table = table.join(review.add_suffix(f" {at}"))
         objects = first.card.unit_object
         return table.assign(
-            kind=np.array(_UNIT_KINDS[len(self._models)], dtype=object)[passes],
+            kind=pd.array(_UNIT_KINDS[len(self._models)], dtype="str").take(passes),
             marginal=marginal & ((passes > 0) | (len(self._models) == 1)),
             sample=first.card.unit_sample[units],
             object=-1 if objects is None else objects[units],

@@ -46,7 +46,7 @@ def heat_map(
             for at, model in enumerate(models)
         }
         counts = {"samples": len(cell.samples), "units": len(held)}
-        thin = len(np.unique(held)) < LEAST_GROUPS
+        thin = len(pd.unique(held)) < LEAST_GROUPS
         labels = {"row": _label(row), "column": _label(column)}
         cells.append(labels | counts | values | {"thin": thin, "condition": condition})
     return pd.DataFrame(cells)

@@ -1,11 +1,14 @@
 """Broken and fixed: the four counts, their test, and the units themselves."""
 
+from functools import lru_cache
+
 import pandas as pd
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scope import On
 from slicewise.core.analysis.wording import flips_in_words
+from slicewise.core.conditions import from_key, key_of
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import a_slice
@@ -43,14 +46,20 @@ def _show_counts(comparison: Comparison, task: Task) -> None:
     )
 
 
-def show_flipped_units(comparison: Comparison, on: On) -> None:
+@lru_cache(maxsize=2)
+def _flipped(comparison: Comparison, key: str | bytes | None) -> dict[str, pd.DataFrame]:
+    on = from_key(key) if isinstance(key, bytes) else key
     lists = {
         "Broken": comparison.broken(on),
         "Fixed": comparison.fixed(on),
         "New false alarms": comparison.new_false_alarms(on),
         "Removed false alarms": comparison.removed_false_alarms(on),
     }
-    tables = {name: table for name, table in lists.items() if table is not None}
+    return {name: table for name, table in lists.items() if table is not None}
+
+
+def show_flipped_units(comparison: Comparison, on: On) -> None:
+    tables = _flipped(comparison, on if on is None or isinstance(on, str) else key_of(on))
     chosen = st.segmented_control(
         "List",
         list(tables),

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from altair.utils.schemapi import disable_debug_mode
 from starlette.middleware import Middleware
 
 from slicewise import pages
 from slicewise.core.errors import SlicewiseError, disk_full
+from slicewise.db.database import connections_kept
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import SECTIONS, page
 from slicewise.pages.widgets.session import signed_in_as
@@ -20,10 +22,13 @@ from slicewise.web.guard import Guard
 _ASSETS = Path(pages.__file__).with_name("assets")
 
 
+# A chart is still validated once whole, but not again for each of its parts.
+disable_debug_mode()
 # All that was imported stays, so collecting garbage need not go through it.
 gc.freeze()
 
 
+@connections_kept()
 def main() -> None:
     st.set_page_config(page_icon=str(_ASSETS / "icon.svg"), layout="wide")
     st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=str(_ASSETS / "icon.svg"))

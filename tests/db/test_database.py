@@ -14,7 +14,7 @@ from alembic.script import ScriptDirectory
 from slicewise import SlicewiseError
 from slicewise.core.data import fingerprints
 from slicewise.db import bulk
-from slicewise.db.database import Database, added, open_engine
+from slicewise.db.database import Database, added, connections_kept, open_engine
 from slicewise.db.migrate import FORMAT, _keeping_ids, alembic_config
 from slicewise.db.tables import SCHEMA, DatasetRow, ModelRow
 
@@ -34,6 +34,21 @@ for _ in range(40):
 @pytest.fixture
 def database(tmp_path):
     return Database(tmp_path / "a 100% odd?name.db")
+
+
+def test_a_kept_connection_sees_new_rows_and_leaves_one_file(database):
+    def seen():
+        with database.reading() as session:
+            return session.connection(), session.get(ModelRow, 1) is not None
+
+    with connections_kept():
+        first, before = seen()
+        with database.writing() as session:
+            added(session, ModelRow(name="m"))
+        assert not before and seen() == (first, True)
+        with database.reading():
+            assert seen()[0] is not first
+    assert not list(database.path.parent.glob("*-wal"))
 
 
 def test_the_migrations_build_the_schema(database):

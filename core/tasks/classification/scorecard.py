@@ -1,9 +1,10 @@
 """A classifier's outcomes at one threshold."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean
 from slicewise.core.data import Outcomes
@@ -169,10 +170,10 @@ class ClassificationScorecard(Scorecard):
         return -1 if self._outcomes.info["score_type"] == "distance" else 1
 
     def describe_truth(self, units: Ints) -> pd.DataFrame:
-        return pd.DataFrame({"true label": np.array(self.classes, object)[self._truth[units]]})
+        return pd.DataFrame({"true label": _texts(self.classes, self._truth[units])})
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
-        answers = pd.DataFrame({"label": np.array(self.classes, object)[self._predicted[units]]})
+        answers = pd.DataFrame({"label": _texts(self.classes, self._predicted[units])})
         for column in ("score", "confidence"):
             if column in self._units:
                 answers[column] = self._units[column].to_numpy()[units]
@@ -181,12 +182,12 @@ class ClassificationScorecard(Scorecard):
     def review(self, units: Ints) -> pd.DataFrame:
         answers, passed = self.describe_answers(units), self.passed[units]
         score = next((answers[c] for c in ("confidence", "score") if c in answers), np.nan)
-        mistakes = np.array([*(f"taken for {name}" for name in self.classes), None], dtype=object)
+        mistakes = [*(f"taken for {name}" for name in self.classes), None]
         return pd.DataFrame(
             {
                 "result": answers["label"],
                 "score": score,
-                "error": mistakes[np.where(passed, -1, self._predicted[units])],
+                "error": _texts(mistakes, np.where(passed, -1, self._predicted[units])),
                 "marginal": ~passed & self._is_close(units),
             }
         )
@@ -203,3 +204,8 @@ class ClassificationScorecard(Scorecard):
             return np.zeros(len(units), dtype=bool)
         chosen = self._units.iloc[units]
         return np.asarray(chosen["confidence"] - np.exp(-chosen["log_loss"]) <= NEARLY)
+
+
+def _texts(names: Iterable[str | None], codes: Ints) -> ExtensionArray:
+    """Taken as Arrow's strings, which a million Python ones would have to be made into."""
+    return pd.array(list(names), dtype="str").take(codes)
