@@ -34,6 +34,7 @@ class Upload:
     positive: str | None = None  # the class that a single score speaks for
     class_map: Mapping[str, str] = field(default_factory=dict)  # as in the file, to what it means
     class_shift: int = 0  # added to the file's class numbers
+    id_shift: int = 0  # added to the numbers of a detector's images
     box_format: BoxFormat | None = None  # instead of the one that the file's kind implies
     count_difficult: bool = False  # score the objects that Pascal VOC marks as difficult
     skip_unknown: bool = False  # leave out detections on images that the ground truth lacks

@@ -11,16 +11,9 @@ from slicewise.core.readers.class_names import class_map_in
 from slicewise.core.readers.source import text_of
 from slicewise.core.readers.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks.base import Task
+from slicewise.pages.widgets.option_names import OPTION_LABELS, ROLE_LABELS
 
 _GUESS = "\0guess"
-_ROLE_LABELS = {
-    "id": "Sample id",
-    "truth": "Ground truth",
-    "prediction": "Predicted label",
-    "score": "Score",
-    "box": "Box columns",
-    "model": "Column that names the model",
-}
 _ROLES_BY_PART = {"truth": ("id", "truth", "box"), "metadata": ("id",), "images": ()}
 _SCORE_TYPES = {
     "probability": "Probability, 0 to 1",
@@ -29,8 +22,8 @@ _SCORE_TYPES = {
     "distance": "Distance: lower is positive",
 }
 _SWITCHES = {
-    "skip_unknown": ("Skip unknown images", "Those that the ground truth lacks."),
-    "count_difficult": ("Count difficult objects", "Pascal VOC ignores them."),
+    "skip_unknown": "Those that the ground truth lacks.",
+    "count_difficult": "Pascal VOC ignores them.",
 }
 _CLASS_MAP_HELP = (
     "A line such as `kitten = cat` for each class to rename, or the names alone in the order of "
@@ -108,7 +101,7 @@ class Controls:
             except SlicewiseError as error:
                 st.session_state["correction-error"] = str(error)
                 return
-            if name in _ROLE_LABELS:
+            if name in ROLE_LABELS:
                 columns = self._kept.get("columns", {}) | {name: value}
                 self._kept["columns"] = {r: c for r, c in columns.items() if c != _GUESS}
             else:
@@ -117,7 +110,7 @@ class Controls:
         return {"key": key, "on_change": keep}
 
     def _role(self, role: str) -> None:
-        file, label = self._file, _ROLE_LABELS[role]
+        file, label = self._file, ROLE_LABELS[role]
         set_to = file.upload.columns.get(role)
         guess = "Guess" if set_to is not None else f"{file.columns.get(role, 'None')} (guessed)"
         if role == "box":
@@ -146,15 +139,15 @@ class Controls:
         )
 
     def _option(self, option: str) -> None:
-        value = getattr(self._file.upload, option)
+        value, label = getattr(self._file.upload, option), OPTION_LABELS.get(option, "")
         match option:
             case "score_type":
                 kinds, named = get_args(ScoreType), _SCORE_TYPES.__getitem__
-                st.selectbox("Score type", kinds, format_func=named, **self._bound(option, value))
+                st.selectbox(label, kinds, format_func=named, **self._bound(option, value))
             case "box_format":
                 guess = "Guess" if value else f"{self._file.box_format or 'None'} (guessed)"
                 st.selectbox(
-                    "Box format",
+                    label,
                     [_GUESS, *get_args(BoxFormat)],
                     format_func=lambda name: guess if name == _GUESS else name,
                     help="Corner and size, two corners, or centre and size; pixels or fractions.",
@@ -162,15 +155,17 @@ class Controls:
                 )
             case "positive":
                 bound = self._bound(option, value or "", lambda text: text.strip() or None)
-                st.text_input("Positive class", placeholder="If there are two", **bound)
+                st.text_input(label, placeholder="If there are two", **bound)
             case "class_map":
                 self._class_map("\n".join(f"{old} = {new}" for old, new in value.items()))
             case "class_shift":
                 bound = self._bound(option, value)
-                st.number_input("Class shift", -1000, 1000, help="Added to class numbers.", **bound)
+                st.number_input(label, -1000, 1000, help="Added to class numbers.", **bound)
+            case "id_shift":
+                bound = self._bound(option, value)
+                st.number_input(label, step=1, help="Added to image numbers.", **bound)
             case _ if option in _SWITCHES:
-                label, meaning = _SWITCHES[option]
-                st.checkbox(label, help=meaning, **self._bound(option, value))
+                st.checkbox(label, help=_SWITCHES[option], **self._bound(option, value))
 
     def _class_map(self, text: str) -> None:
         bound = self._bound("class_map", text, lambda typed: class_map_in("Class map", typed))

@@ -7,6 +7,7 @@ from slicewise.core.intake.check import FileCheck
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets.corrections import Controls, adopt, in_words
+from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
@@ -54,7 +55,7 @@ def show_file(
 
 def _sentence(line: str, file: str) -> str:
     said = line.removeprefix(f"{file}: ")
-    return plain(upper_first(said))
+    return plain(upper_first(with_controls_named(said)))
 
 
 def _unmatched_title(file: FileCheck) -> str:

@@ -95,9 +95,6 @@ def _show_heading(check: ImportCheck, chosen: Chosen, form: str) -> None:
         st.error(plain(message))
     if check.error:
         show_error(check.error)
-    lines = [str(check.error), *(w for file in check.files for w in (*file.warnings, *file.notes))]
-    if any("(--" in line for line in lines) and check.files:
-        st.caption("An option in brackets is the shell's name for a control on this screen.")
 
 
 def _is_on_disk(upload: Upload) -> bool:

@@ -9,6 +9,7 @@ from typing import NoReturn
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.pages.widgets.option_names import with_controls_named
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Arrows, :icons: and links are found after escapes are undone. An empty span inside one hides it.
@@ -56,7 +57,7 @@ def announce(message: str) -> NoReturn:
 def show_error(error: SlicewiseError) -> None:
     """A long list scrolls, so that the controls that mend it stay in sight."""
     place = st.container(height=260, border=False) if str(error).count("\n") > 7 else st.container()
-    place.error(plain(error), icon=":material/error:")
+    place.error(plain(with_controls_named(str(error))), icon=":material/error:")
 
 
 @contextmanager
@@ -80,4 +81,4 @@ def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
 
 def show_notes(notes: list[str]) -> None:
     st.caption("What was guessed, derived or left out.")
-    st.markdown("\n".join(f"- {plain(note)}" for note in notes))
+    st.markdown("\n".join(f"- {plain(with_controls_named(note))}" for note in notes))

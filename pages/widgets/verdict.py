@@ -15,6 +15,7 @@ from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Metric
 from slicewise.pages.widgets.navigation import link, page, samples_button
+from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
@@ -34,7 +35,8 @@ def show_verdict(comparison: Comparison, names: Iterable[str]) -> None:
     alert(f"#### :material/{icon}: {headline}\n{plain(verdict.reason)}")
     for note in comparison.notes:
         if note.startswith(WARNING):
-            st.warning(plain(note.removeprefix(WARNING)), icon=":material/warning:")
+            warning = with_controls_named(note.removeprefix(WARNING))
+            st.warning(plain(warning), icon=":material/warning:")
     if comparison.missing:
         st.warning(
             f"{comparison.missing:,} of the suite's samples lack an inference from one model or "

@@ -125,6 +125,19 @@ def test_kaist_metrics_by_day_and_night(data, model):
         assert twelve(slices[time]) == pytest.approx(expected["by_time_of_day"][time], abs=1e-9)
 
 
+def test_kaist_results_as_they_were_published(data):
+    folder = data / "kaist-3-detectors"
+    box = ",".join(f"column {at}" for at in range(2, 6))
+    evaluation = evaluate(
+        folder / "MBNet_result.txt",
+        truth=folder / "converted/gt.json",
+        columns={"id": "column 1", "box": box, "score": "column 6"},
+        class_map={"(object)": "person"},
+        id_shift=-1,
+    )
+    assert_detector(evaluation, expected_in(folder)["models"]["MBNet"])
+
+
 @pytest.mark.parametrize("threshold", [0, 0.5])
 def test_kaist_object_flips(data, threshold):
     folder = data / "kaist-3-detectors/converted"

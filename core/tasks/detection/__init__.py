@@ -31,7 +31,15 @@ class Detection(Task):
     unit = "object"
     pass_rate_label = "Objects found"
     roles = ("id", "truth", "prediction", "score", "box", "model")
-    options = ("box_format", "score_type", "class_map", "class_shift", "skip_unknown", "partial")
+    options = (
+        "box_format",
+        "score_type",
+        "class_map",
+        "class_shift",
+        "id_shift",
+        "skip_unknown",
+        "partial",
+    )
     truth_options = ("box_format", "class_map", "count_difficult")
     needs = ("width", "height", "file_name")
     precedence = 5

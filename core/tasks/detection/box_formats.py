@@ -84,14 +84,15 @@ class Probe:
     def fit(self, box_format: BoxFormat) -> int:
         return len(self.on_objects(box_format)[0])
 
+    def fits_poorly(self, fit: int) -> bool:
+        return fit * _FAR_BETTER < len(self.rows)
+
     def fits_far_better(self, fit: int, than: int) -> bool:
         return fit > max(_FAR_BETTER * than, len(self.rows) / 20)
 
 
 def warn_of_better_format(probe: Probe, chosen: BoxFormat, findings: Findings) -> None:
     as_read, probed = probe.fit(chosen), len(probe.rows)
-    if as_read * _FAR_BETTER >= probed:
-        return
     fits = {box_format: probe.fit(box_format) for box_format in get_args(BoxFormat)}
     best = max(fits, key=fits.__getitem__)
     if probe.fits_far_better(fits[best], as_read):

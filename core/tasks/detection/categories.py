@@ -15,6 +15,7 @@ from slicewise.core.readers.labels import (
     as_spelt_in,
     label_key,
     label_number,
+    mapping_option,
     translated,
     warn_of_other_names,
 )
@@ -111,9 +112,11 @@ class ClassBinding:
                 advice = f"All fit when {self._shift_remedy(shift)}"
         remedy = f"The ground truth has no such class; it has {examples(listed, 3)}. {advice}"
         if self._meant == [ONLY_CLASS]:
+            commonest = next(iter(self._dataset.truth["label"].mode()), "NAME")
             remedy = (
                 f"No column holds the class, and the ground truth has several: "
-                f"{examples(listed, 3)}. Add a column, or choose one (--column prediction=NAME)."
+                f"{examples(listed, 3)}. Choose a column (--column prediction=NAME), or say which "
+                f"class all its boxes have ({mapping_option(ONLY_CLASS, commonest)})."
             )
             findings.add(Problem(file=findings.file, remedy=remedy))
             return

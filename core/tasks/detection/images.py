@@ -17,6 +17,7 @@ from slicewise.core.readers.file_names import match_files, short_names
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
 from slicewise.core.readers.images import Images
+from slicewise.core.readers.labels import label_number
 from slicewise.core.readers.metadata import sizes_in
 
 
@@ -51,6 +52,13 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
         at = int(np.argmax((best >= 0) & (places < 0)))
         findings.note(f"images such as {ids[at]!r} were joined to {dataset.ids[best[at]]!r}.")
     return best
+
+
+def shifted_samples(ids: list[str], shift: int, dataset: Dataset) -> Ints:
+    """The same for images that are numbered from another start than the ground truth's."""
+    place_of = {label_number(each): at for at, each in enumerate(dataset.ids)}
+    numbers = map(label_number, ids)
+    return np.array([-1 if n is None else place_of.get(n + shift, -1) for n in numbers], dtype=int)
 
 
 def _matched(places: Ints) -> int:

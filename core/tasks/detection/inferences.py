@@ -24,10 +24,12 @@ from slicewise.core.tasks.detection.box_formats import (
     warn_of_better_format,
 )
 from slicewise.core.tasks.detection.categories import ClassBinding
-from slicewise.core.tasks.detection.images import samples_of
+from slicewise.core.tasks.detection.images import samples_of, shifted_samples
 from slicewise.core.tasks.detection.pixels import lacking_size
 from slicewise.core.tasks.detection.shaping import Shaped, shaped
 from slicewise.core.tasks.detection.truth import box_preview
+
+_LEAST_FOR_A_SHIFT = 10  # boxes that then fit
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
@@ -71,7 +73,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         },
         copy=False,
     )
-    warn_of_better_format(probe, box_format, findings)
+    _warn_of_poor_fit(boxes, probe, dataset, upload, findings)
     inferences = Inferences(
         ids=dataset.ids,
         failed=np.zeros(len(dataset), dtype=bool),
@@ -112,7 +114,10 @@ def _samples(
 ) -> tuple[Ints, dict[str, int]]:
     """Return each box's sample, and that of each image that the file names; -1 if unknown."""
     ids = list(dict.fromkeys([*boxes.image.values, *(id_text(i["id"]) for i in boxes.images)]))
-    places = samples_of(ids, boxes, dataset, findings)
+    if upload.id_shift:
+        places = shifted_samples(ids, upload.id_shift, dataset)
+    else:
+        places = samples_of(ids, boxes, dataset, findings)
     findings.unknown = [ids[at] for at in np.flatnonzero(places < 0)]
     sample = places[boxes.image.codes]
     if not upload.skip_unknown or (len(places) and (places < 0).all()):
@@ -125,10 +130,36 @@ def _samples(
                 " If it has no object, the ground truth needs it all the same: give the images "
                 "(--images), an empty label file, or a row with no box."
             )
+        for shift in (1, -1) if findings.unknown and not upload.id_shift else ():
+            if shifted_samples(ids, shift, dataset).min() >= 0:
+                remedy += f" Or it counts from another start: all fit when {_moved_by(shift)}"
         boxes.flag(findings, boxes.image.firsts(sample < 0), "id", boxes.image.at, remedy)
     elif left_out := int((sample < 0).sum()):
         findings.note(f"left out {counted(left_out, 'detection')} on unknown images.")
     return sample, dict(zip(ids, places.tolist(), strict=True))
+
+
+def _moved_by(shift: int) -> str:
+    return f"its image numbers are moved by {shift:+d} (--id-shift {shift})."
+
+
+def _warn_of_poor_fit(
+    boxes: BoxFile, probe: Probe, dataset: Dataset, upload: Upload, findings: Findings
+) -> None:
+    """Neighbouring frames of a video are alike, so a file that is one out still fits a little."""
+    box_format, sizes = upload.box_format or boxes.box_format, sizes_in(dataset.metadata)
+    if not probe.fits_poorly(as_read := probe.fit(box_format)):
+        return
+    for shift in () if upload.id_shift else (1, -1):
+        sample = shifted_samples(boxes.image.values, shift, dataset)[boxes.image.codes]
+        fit = Probe(boxes, sample, dataset, sizes).fit(box_format)
+        if fit >= _LEAST_FOR_A_SHIFT and probe.fits_far_better(fit, as_read):
+            findings.warn(
+                f"only {as_read} of its {len(probe.rows)} most confident boxes lie on an object, "
+                f"and {fit} do when {_moved_by(shift)}"
+            )
+            return
+    warn_of_better_format(probe, box_format, findings)
 
 
 def _image_sizes(

@@ -76,6 +76,7 @@ class FileOptions:
         list[str] | None, _text("FROM=TO|FILE", "The same for the ground truth.")
     ] = None
     class_shift: Annotated[int, _text("N", "Add this to the inferences' class numbers.")] = 0
+    id_shift: Annotated[int, _text("N", "Add this to the detections' image numbers.")] = 0
     box_format: Annotated[
         str | None,
         _text("F", "Of the inferences: xywh, xyxy, cxcywh or yxyx; -fraction if not in pixels."),

@@ -72,6 +72,7 @@ class Uploads:
             score_type=cast(ScoreType, options.score_type),
             class_map=_class_map(options.class_map or []),
             class_shift=options.class_shift,
+            id_shift=options.id_shift,
             box_format=cast(BoxFormat | None, options.box_format),
             skip_unknown=options.skip_unknown,
             partial=options.partial,

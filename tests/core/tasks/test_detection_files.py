@@ -112,6 +112,21 @@ def test_shifted_class_numbers_are_refused_with_the_shift():
     assert evaluate(results, truth=truth(OBJECT), class_map={"0": "car"}).values["AP"] == 1
 
 
+@pytest.mark.parametrize("images", [12, 13])
+def test_frames_counted_from_one_with_no_class_are_told_both_remedies(images):
+    """With a spare last image, every number exists, and only the boxes show the shift."""
+    objects = [OBJECT | {"id": n, "image_id": n, "bbox": [20 * n, 9, 20, 20]} for n in range(12)]
+    frames = [{"id": n, "width": 320, "height": 240} for n in range(images)]
+    document = truth(*objects, images=frames, categories=[BUS, CAR])
+    file = "image,x,y,w,h,score\n" + "".join(f"{n + 1},{20 * n},9,20,20,0.9\n" for n in range(12))
+    options = {"truth": document}
+    assert "(--class-map '(object)=car')" in refusal(file, **options)
+    options["class_map"] = {"(object)": "car"}
+    told = refusal(file, **options) if images == 12 else str(evaluate(file, **options).notes)
+    assert "(--id-shift -1)" in told
+    assert evaluate(file, **options, id_shift=-1).values["AP"] == 1
+
+
 def test_a_whole_coco_file_joins_by_file_name_and_class_name():
     results = truth(
         FOUND | {"image_id": 0, "category_id": 2},
