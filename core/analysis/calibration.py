@@ -123,6 +123,7 @@ class Calibration:
             "mce": self.mce,
             "noise_floor": self.noise_floor,
             "count": self.count,
+            "min_score": self.min_score,
             "bins": json_rows(self.table),
         }
 

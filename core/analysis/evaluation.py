@@ -104,11 +104,21 @@ class Evaluation:
     @cached_property
     def slices(self) -> pd.DataFrame:
         """The slices, weakest first, each tested against the rest of the samples."""
-        return self._slice_table(self._scope.slices)
+        return self._slice_table(self._scope.slices, self._scope)
 
-    def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
-        """The same for one slice per value of other columns."""
-        return self._slice_table(tuple(self._scope.split(slice_by)))
+    def slices_by(self, slice_by: SliceBy = (), on: On = None) -> pd.DataFrame:
+        """The same for one slice per value of other columns, or among some samples alone.
+
+        Among the true negatives, a slice's failure rate is its false positive rate.
+        """
+        if (among := self._scope.slice_of(on)).objects is not None:
+            raise SlicewiseError(
+                f"{quoted(among.name)} picks objects, and slices are compared among whole samples. "
+                "Slice by that column too."
+            )
+        scope = self._scope.keeping(self._judged.marks(among.samples))
+        slices = scope.split(slice_by) if slice_by else scope.slices
+        return self._slice_table([e for e in slices if on is None or len(e.samples)], scope)
 
     def metrics_by_slice(
         self, slice_by: SliceBy = (), *, metrics: Sequence[str] = ()
@@ -270,7 +280,7 @@ class Evaluation:
         """What `slicewise evaluate --json` prints."""
         calibrated, gaps = self.calibration(calibration), self.coverage()
         slices, undefined_for = [], defaultdict(list)
-        tests = self._tests(self._scope.slices).drop(columns=["slice", "samples"])
+        tests = self._tests(self._scope.slices, self._scope).drop(columns=["slice", "samples"])
         every = self._judged.values_on(self._scope.slices, self._keys)
         for each, values, test in zip(self._scope.slices, every, json_rows(tests), strict=True):
             slices.append(
@@ -315,18 +325,18 @@ class Evaluation:
                 by_reason.setdefault(metric.undefined_when, []).append(metric.key)
         return [f"{', '.join(keys)}; {why}." for why, keys in by_reason.items()]
 
-    def _tests(self, slices: tuple[Slice, ...]) -> pd.DataFrame:
-        return slices_against_the_rest(self._judged, self._scope.samples, slices, self._groups)
+    def _tests(self, slices: Sequence[Slice], among: Scope) -> pd.DataFrame:
+        return slices_against_the_rest(self._judged, among.samples, slices, self._groups)
 
-    def _slice_table(self, slices: tuple[Slice, ...]) -> pd.DataFrame:
-        table, primary = self._tests(slices), self._keys[0]
+    def _slice_table(self, slices: Sequence[Slice], among: Scope) -> pd.DataFrame:
+        table, primary = self._tests(slices, among), self._keys[0]
         values = [each[primary] for each in self._judged.values_on(slices, [primary])]
         table.insert(2, "value", np.array(values, dtype=float))
         order = np.lexsort((table["pass_rate"], table["status"].map(_WORST_FIRST)))
         return table.iloc[order].reset_index(drop=True)
 
 
-_NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0}
+_NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0, "min_score": None}
 
 
 def _and_others(names: list[str]) -> str:

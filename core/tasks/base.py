@@ -133,7 +133,7 @@ class Scorecard(ABC):
     pass_iou: float | None = None
     in_fractions: bool = False  # its boxes are fractions of images of unknown size
     answers_are_texts: bool = False  # to be held against the truth word by word
-    score_meaning: str = ""  # of the score in `review`, where it is no confidence
+    score_meaning: str = ""  # of the score in `review`
 
     @property
     def threshold_value(self) -> float | None:

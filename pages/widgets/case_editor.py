@@ -22,10 +22,10 @@ def list_cases(workspace: Workspace, dataset: str) -> None:
     history = st.toggle("Show earlier versions", key="case-history")
     cases = workspace.suites.cases(dataset, history=history)
     rows = [
-        (case.name, case.version, str(case.condition), *_counts(workspace, dataset, case.condition))
+        (case.name, case.version, *_counts(workspace, dataset, case.condition), str(case.condition))
         for case in cases
     ]
-    table = pd.DataFrame(rows, columns=["Test case", "Version", "Condition", "Samples", "Objects"])
+    table = pd.DataFrame(rows, columns=["Test case", "Version", "Samples", "Objects", "Condition"])
     table = table.drop(columns=["Objects"] * bool(table["Objects"].isna().all()))
     if any(descriptions := [case.description for case in cases]):
         table["Description"] = descriptions

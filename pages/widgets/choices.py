@@ -13,8 +13,9 @@ import streamlit as st
 # Changing a choice forgets those that were made in its light.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch"],
+    "dataset": ["suite"],
     "batch": ["reference", "input"],
-    "suite": ["baseline", "candidate", "margin", "group_by", "configuration", "explore"],
+    "suite": ["baseline", "candidate", "margin", "group_by", "configuration", "explore", "among"],
     "baseline": ["baseline_threshold"],
     "candidate": ["candidate_threshold"],
 }

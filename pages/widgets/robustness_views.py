@@ -168,7 +168,8 @@ def _show_changes(selection: Selection) -> None:
     st.caption("Consistency is the share of variants that keep their relation.")
     comparison = selection.comparison()
     is_sliced = (RELATION,) in comparison.rules.slice_by
-    show_changes(selection, comparison.slices if is_sliced else comparison.slices_by([RELATION]))
+    slices = comparison.slices if is_sliced else comparison.slices_by([RELATION])
+    show_changes(selection, slices, decides=is_sliced)
     link("compare", "Decide, or download the report")
 
 

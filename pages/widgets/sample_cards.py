@@ -37,6 +37,8 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
     ):
         offer_download(lambda: viewer.gallery.listing(items, viewer.names), "samples")
         offer_saving(viewer, items, items[items.index.isin(_ticks(key))], kind)
+    if viewer.legend:
+        (st if pages > 1 else left).caption(viewer.legend)
     shown = items.iloc[(page - 1) * PAGE : page * PAGE]
     pictures = viewer.painter.thumbnails(shown) if viewer.kind == "image" else [None] * len(shown)
     # Keys go by place, not by item, so that the browser keeps its cards when the page turns.
@@ -52,8 +54,6 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
                     "Look closer", f"open-{at}", type="tertiary", icon=":material/zoom_in:"
                 ):
                     show_detail(viewer, item)
-    if viewer.legend:
-        (st if pages > 1 else left).caption(viewer.legend)
 
 
 def _ticks(key: str) -> set[object]:
@@ -87,7 +87,11 @@ def _show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> Non
             f"> {plain(shortened(details.get(viewer.text_column or '', ''), _LONGEST_TEXT))}"
         )
     else:
-        fields = [f"{name}: {shortened(value, _LONGEST_VALUE)}" for name, value in details.items()]
+        fields = [
+            f"{name}: {shortened(value, _LONGEST_VALUE)}"
+            for name, value in details.items()
+            if name not in viewer.truth_columns
+        ]
         st.caption(plain("\n".join(fields[:_MOST_FIELDS])))
 
 
@@ -97,7 +101,8 @@ def _show_results(viewer: Viewer, item: pd.Series) -> None:
         plain(shortened(item["class"], longest)),
         plain(shortened(viewer.name_of(item), _LONGEST_VALUE)),
     )
-    title = f"**{name}** · {'sample ' * sample.isdigit()}{sample}"
+    whose = ":gray[Truth:] " * (viewer.kind in ("table", "text"))
+    title = f"{whose}**{name}** · {'sample ' * sample.isdigit()}{sample}"
     shown = [plain(shortened(answer, longest)) for answer in viewer.answers(item)]
     if viewer.gallery.has_texts:
         title = f"**{plain(shortened(item['class'], _LONGEST_TEXT))}** · sample {sample}"

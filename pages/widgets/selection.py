@@ -98,11 +98,12 @@ def show_runs_next(runs: list[RunRecord], *, against_production: bool = False) -
 
 
 def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
-    """Among the versions of suites that have runs; at first, that of the newest run."""
+    """Among the versions of suites that have runs; at first, that of the dataset's newest run."""
     used = {run.suite_id for run in runs}
     suites = {str(s.id): s for s in reversed(workspace.suites.all(history=True)) if s.id in used}
     labels = {key: f"{s.name} v{s.version} · {s.dataset}" for key, s in suites.items()}
-    return suites[choices.select("Suite", "suite", labels, str(runs[-1].suite_id))]
+    newest = max(runs, key=lambda run: (run.dataset == choices.get("dataset"), run.id))
+    return suites[choices.select("Suite", "suite", labels, str(newest.suite_id))]
 
 
 def choose_configuration(offered: list[Configuration]) -> Configuration:

@@ -43,3 +43,19 @@ def choose_slice(selection: Selection) -> Condition | None:
         conditions.setdefault(name, condition)
     names = [_EVERY, *list(conditions)[:_MOST_OFFERED], *conditions.keys() & {choices.get("slice")}]
     return conditions.get(choices.select("Slice", "slice", {n: n for n in names}, _EVERY))
+
+
+def choose_among(selection: Selection) -> Condition | None:
+    """Offer the values of the columns that describe whole samples."""
+    run, datasets = selection.candidate, selection.workspace.datasets
+    of_samples = datasets.metadata(run.dataset, run.dataset_version).columns
+    columns = [
+        c for c in datasets.slice_columns(run.dataset, run.dataset_version) if c in of_samples
+    ]
+    conditions = selection.evaluation(run).conditions_by(columns)
+    names = {name: name for name in [_EVERY, *list(conditions)[:_MOST_OFFERED]]}
+    help = (
+        "Each slice is held against the rest of these samples. Among those whose true class is "
+        "negative, what fails is a false positive."
+    )
+    return conditions.get(choices.select("Among", "among", names, _EVERY, width=300, help=help))

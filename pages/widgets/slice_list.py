@@ -2,12 +2,13 @@
 
 import streamlit as st
 
+from slicewise.core.conditions import AllOf
 from slicewise.core.records import RunRecord
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
-from slicewise.pages.widgets.slice_choice import explored
+from slicewise.pages.widgets.slice_choice import choose_among, explored
 from slicewise.pages.widgets.slice_views import show_changes, show_every_metric, show_weaknesses
 
 
@@ -18,7 +19,8 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         candidate.dataset, candidate.dataset_version
     )
     st.session_state["explored"] = explored(offered)
-    columns = st.multiselect(
+    controls = st.container(horizontal=True)
+    columns = controls.multiselect(
         "Explore other slices",
         list(offered),
         key="explored",
@@ -27,18 +29,23 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         width=520,
         help="One slice for each value, or each combination. They do not change the verdict.",
     )
+    with controls:
+        among = choose_among(selection) if run else None
     evaluation = selection.evaluation(run or candidate)
     result = evaluation if run else selection.comparison()
     with st.spinner("Weighing the evidence"):
-        slices = result.slices_by([columns]) if columns else result.slices
+        if among is not None:
+            slices = evaluation.slices_by([columns] * bool(columns), among)
+        else:
+            slices = result.slices_by([columns]) if columns else result.slices
     if slices.empty:
         st.info("There are no slices yet. Choose columns above, open Discover, or save test cases.")
         link("suites", "Go to Suites")
         return
     if run:
-        show_weaknesses(selection, slices, evaluation.pass_rate)
+        show_weaknesses(selection, slices, evaluation.pass_rate if among is None else None)
     else:
-        show_changes(selection, slices)
+        show_changes(selection, slices, decides=not columns)
 
     every = st.expander("Every metric, by slice", key="every-metric", on_change="rerun")
     if every.open:
@@ -50,8 +57,10 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     st.subheader("Inside a slice", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name: str = st.selectbox("Slice", slices["slice"].tolist(), width=420)
-        samples_button("See its samples", primary=True, slice=name)
-    on = evaluation.conditions_by([columns])[name] if columns else name
+        own = evaluation.conditions_by([columns])[name] if columns else None
+        both = among and AllOf([own or evaluation.condition_of(name) or among, among])
+        samples_button("See its samples", primary=True, slice=name, where=both)
+    on = both or own or name
     if run:
         st.caption(f"The {selection.task.units} that fail.")
         show_units(evaluation.failures(on), "failures")

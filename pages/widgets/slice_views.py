@@ -39,7 +39,18 @@ def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
     link("slices", "Open the slices")
 
 
-def show_changes(selection: Selection, slices: pd.DataFrame) -> None:
+def _warn_of_other_rules(comparison: Comparison, names: pd.Series, metric: Metric) -> None:
+    """A slice that is no worse in one metric may still fail another's margin, or a limit."""
+    failed = comparison.blocking.query("outcome == 'fail'")
+    is_drawn = failed["rule"].str.startswith(f"{metric.label} within ")
+    if findings := failed["finding"][failed["slice"].isin(names) & ~is_drawn].tolist():
+        more = len(findings) - _MOST_LINKED
+        lines = [f"- {plain(each)}" for each in findings[:_MOST_LINKED]]
+        lines += [f"- And {more:,} more, under Rules on Compare."] * (more > 0)
+        st.error("\n".join(["Some slices fail a rule that the chart does not show.", *lines]))
+
+
+def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -> None:
     metric = selection.task.metrics[0]
     margin = (
         amount(slices["margin"].iloc[0], metric)
@@ -48,6 +59,8 @@ def show_changes(selection: Selection, slices: pd.DataFrame) -> None:
     )
     unit = f"{selection.task.units.capitalize()}"
     draw_changes(selection, slices)
+    if decides:
+        _warn_of_other_rules(selection.comparison(), slices["slice"], metric)
     rows = [
         {
             "Slice": row["slice"] + " (required)" * row["required"],

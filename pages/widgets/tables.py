@@ -16,6 +16,7 @@ from slicewise.pages.widgets.text import plain
 _MOST_ROWS_SHOWN = 2000
 _MOST_ROWS_UNSCROLLED = 16
 _LONGEST_HEADER = 30
+_LONGEST_NAME, _NAME_WIDTH = 40, 260
 _STATUS_LOOKS = {
     "worse": ("▼", BAD),
     "weaker": ("▼", BAD),
@@ -56,7 +57,7 @@ def show_table(
     place.dataframe(
         shown if status is None else _with_status(shown, status),
         hide_index=True,
-        column_config=_with_short_headers(shown, columns or {}),
+        column_config=_fitted(shown, columns or {}),
         placeholder="",
         height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
     )
@@ -66,12 +67,17 @@ def show_table(
             st.caption(f"The first {len(shown):,} of {len(whole):,} rows. The download has all.")
 
 
-def _with_short_headers(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's long name would push the figures after it out of sight."""
+def _fitted(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's or a slice's long name would push the figures after it out of sight."""
     fitted = dict(columns)
     for name in table.columns:
         given = columns.get(name, {})
         config = {"label": given} if isinstance(given, str) else given
+        is_long = (
+            name in ("slice", "Slice", "Test case") and table[name].map(len).max() > _LONGEST_NAME
+        )
+        if config is not None and is_long:
+            fitted[name] = {**config, "width": _NAME_WIDTH}
         if config is not None and len(label := str(config.get("label") or name)) > _LONGEST_HEADER:
             help = "\n\n".join(filter(None, [plain(label), config.get("help")]))
             fitted[name] = {**config, "label": short_name(label), "help": help}

@@ -129,7 +129,7 @@ def _offer_storing(workspace: Workspace, check: ImportCheck, name: str | None, f
             stored = workspace.datasets.store(check, name, replace=replaced)
         clear_form("upload")
         dataset = stored.dataset
-        choices.keep("dataset", dataset.name)
+        choices.change("dataset", dataset.name)
         models = f", with the inferences of {', '.join(stored.models)}" if stored.models else ""
         again = ""
         if outdated := workspace.runs.outdated(dataset.name):

@@ -25,7 +25,7 @@ class Viewer:
         self.selection, self.gallery = selection, gallery
         self.names = [selection.name(run) for run in selection.chosen]
         facts = facts_of(gallery.dataset)
-        self.text_column = facts.text_column
+        self.text_column, self.truth_columns = facts.text_column, facts.truth_columns
         self.locators = facts.locators
 
     @cached_property

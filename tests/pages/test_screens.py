@@ -8,7 +8,7 @@ import blobs
 from examples import EXAMPLES
 from making import check, source
 from projects import share
-from slicewise import Rules, Settings, metamorphic
+from slicewise import Limit, Rules, Settings, metamorphic
 from slicewise.pages import __path__ as folders
 from slicewise.pages.widgets.navigation import SECTIONS
 
@@ -179,6 +179,29 @@ def test_a_link_to_runs_that_are_gone_falls_back_on_the_newest(workspace):
         "Accuracy of baseline",
         "Accuracy of candidate",
     ]
+
+
+def test_the_results_follow_the_dataset_that_was_last_chosen(workspace):
+    fill(workspace, "classification", ["baseline"])
+    other = EXAMPLES["regression"]()
+    workspace.datasets.store(check(other.baseline, other.candidate, **other.files), "e")
+    workspace.runs.run("baseline", workspace.suites.get("e"))
+    app = opened("compare")
+    assert app.selectbox[0].value == "2"
+    switched(app, "runs").selectbox[0].set_value("d").run()
+    assert switched(app, "compare").selectbox[0].value == "1"
+
+
+def test_the_slices_name_a_limit_that_fails_and_can_be_narrowed(workspace):
+    fill(workspace, "classification", [])
+    rules = Rules(slice_by=["side"], limits=[Limit("macro_f1", least=1, slice="side = a")])
+    suite = workspace.suites.save("d", "All samples", rules=rules)
+    for model in ("baseline", "candidate"):
+        workspace.runs.run(model, suite)
+    said = opened("slices").error[0].value.replace("\\", "")
+    assert "On side = a, macro F1" in said and "side = b" not in said
+    narrowed = opened("slices", baseline="none", among="side = a").dataframe[0].value
+    assert narrowed["Slice"].tolist() == ["side = a"]
 
 
 def pressed(app, label):

@@ -45,6 +45,8 @@ class ClassificationScorecard(Scorecard):
         self.notes = list(outcomes.info["notes"])
         self.unit_sample = self._units["sample"].to_numpy()
         self.threshold = None
+        stated = [column for column in ("confidence", "score") if column in self._units]
+        self.score_meaning = f"the model's {stated[0]}" if stated else ""
 
     @classmethod
     def at(

@@ -51,9 +51,13 @@ def _intervals(
         ],
     )
 
+    # The padding may reach past 100%, which is no rate.
+    is_shown = "inrange(datum.value, [0, 100])" if column == "pass_rate" else "true"
+    ticks = alt.Axis(tickCount=8, labelExpr=f"{is_shown} ? datum.label : ''")
+
     def x(field: str) -> alt.X:
         scale = alt.Scale(zero=False, padding=24)
-        return alt.X(f"{field}:Q", title=title, scale=scale, axis=alt.Axis(tickCount=8))
+        return alt.X(f"{field}:Q", title=title, scale=scale, axis=ticks)
 
     layers = [
         base.mark_rule(strokeWidth=2.5).encode(x=x("low"), x2="high:Q"),

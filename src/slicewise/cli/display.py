@@ -166,6 +166,8 @@ def _print_threshold_and_calibration(model: Evaluation, result: dict[str, Any]) 
         facts.append(
             f"ECE {found['ece']:.4f} (noise floor {found['noise_floor']:.4f}), "
             f"MCE {found['mce']:.4f}, on {counted(found['count'], 'score')}"
+            + f" of {found['min_score']:g} and up"
+            * bool(found["min_score"])
         )
     if facts:
         say(f"{model.model}: {'; '.join(facts)}.")

@@ -4,7 +4,7 @@ from scipy.stats import fisher_exact
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 from making import answers, evaluate
-from slicewise import Settings, SlicewiseError
+from slicewise import OneOf, Settings, SlicewiseError
 
 
 def test_a_slice_is_tested_against_the_rest_and_the_worst_comes_first():
@@ -17,6 +17,23 @@ def test_a_slice_is_tested_against_the_rest_and_the_worst_comes_first():
     assert (row["low"], row["high"]) == pytest.approx(proportion_confint(60, 100, method="wilson"))
     expected = confint_proportions_2indep(60, 100, 182, 205, method="newcomb")
     assert (row["gap_low"], row["gap_high"]) == pytest.approx(expected)
+
+
+def test_among_some_samples_a_slice_is_tested_against_the_rest_of_those():
+    counts = [30, 20, 45, 5, 30, 30]
+    file = answers(
+        np.repeat([1, 0, 1, 0, 0, 1], counts),
+        site=np.repeat(list("aabbbc"), counts),
+        healthy=np.repeat(["yes", "no"], [100, 60]),
+    )
+    model, healthy = evaluate(file, slice_by=["site"]), OneOf("healthy", ["yes"])
+    table = model.slices_by(on=healthy)
+    assert table[["slice", "status", "failed"]].to_numpy().tolist() == [
+        ["site = a", "weaker", 20],
+        ["site = b", "stronger", 5],
+    ]
+    assert table["p_value"][0] == pytest.approx(fisher_exact([[30, 20], [45, 5]]).pvalue)
+    assert table.equals(model.slices_by(["site"], healthy))
 
 
 def test_copies_of_a_sample_add_no_evidence_once_they_are_grouped():
