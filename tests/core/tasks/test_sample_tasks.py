@@ -95,6 +95,12 @@ def test_the_headlines_equal_their_expected_values_as_a_table_and_as_lines(data)
             assert {key: model.values[key] for key in known} == pytest.approx(known, abs=1e-9)
 
 
+def test_a_trec_comment_is_skipped_and_a_hashtag_is_a_query():
+    run = "# made on Monday\n#\n#tag Q0 d1 1 2.0 r\n# one two three four five\nq Q0 d9 1 1.0 r\n"
+    model = evaluate(run, truth="# judged\n#tag 0 d1 1\nq 0 d2 1\n")
+    assert (model.samples, model.values["map"]) == (2, 0.5)
+
+
 def test_trec_equals_its_expected_values_and_trec_evals_own_output(data):
     folder = data / "trec-eval-test"
     model, known = evaluate(folder / "results.test", truth=folder / "qrels.test"), expected(folder)

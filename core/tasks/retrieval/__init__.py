@@ -1,60 +1,40 @@
 """Retrieval: each query is a sample, scored by trec_eval through pytrec_eval."""
 
-import re
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any
 
-import msgspec
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from slicewise.core.arrays import Bools, Floats, Ints, is_among, place_in_run, ratio
+from slicewise.core.arrays import Floats, Ints, is_among, place_in_run, ratio
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
-from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
-from slicewise.core.readers import limits
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
-from slicewise.core.readers.lists import listed
-from slicewise.core.readers.measuring import BINARY_OPENINGS
 from slicewise.core.readers.metadata import metadata_frame
 from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import SCORE_NAMES, Tiers, choose_column, listing, named_like
-from slicewise.core.readers.samples import adopt_table, open_table
+from slicewise.core.readers.roles import SCORE_NAMES, Tiers, choose_column, named_like
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard, Task
-from slicewise.core.tasks.per_sample import SampleScorecard
-
-_QUERIES: Tiers = ({"queryid", "qid", "topicid"}, {"query", "topic"})
-_ITEMS: Tiers = (
-    {"docid", "documentid", "docno", "corpusid", "passageid", "pid", "itemid"},
-    {"doc", "document", "item"},
+from slicewise.core.tasks.retrieval.pairs import (
+    ITEMS,
+    NOTHING,
+    QUERIES,
+    read_pairs,
+    trec_layout,
+    without_repeats,
 )
-_LISTS = {"docs", "docids", "documents", "items", "itemids", "retrieved", "ranking", "results"}
+from slicewise.core.tasks.retrieval.scorecard import Rankings
+
 _RELEVANCES: Tiers = ({"relevance", "rel", "relevant", "grade", "judgement", "judgment", "label"},)
 _RANKS: Tiers = ({"rank", "position"},)
-_TREC_LAYOUTS = {
-    re.compile(
-        rb"\s*\S+[ \t]+\S+[ \t]+\S+[ \t]+\d+[ \t]+[-+.\de]+[ \t]+\S+[ \t]*([\r\n]|\Z)", re.I
-    ): ["query", "", "document", "rank", "score", ""],
-    re.compile(rb"\s*[^\s,;]+[ \t]+(Q?0|[\d.]+)[ \t]+[^\s,;]+[ \t]+-?\d+[ \t]*([\r\n]|\Z)"): [
-        "query",
-        "",
-        "document",
-        "relevance",
-    ],
-}
 _MEASURES = {"map", "recip_rank", "P.10", "recall.100", "ndcg_cut.10"}
-_NOTHING = "(nothing)"  # the item in the one row of a query whose list is empty
-_MOST_GRADE, _SHOWN, _DEEPEST_PLOTTED = 1000, 3, 100
+_MOST_GRADE, _SHOWN = 1000, 3
 
 
 class Retrieval(Task):
@@ -81,15 +61,15 @@ class Retrieval(Task):
 
     def recognise(self, source: Source) -> Contents | None:
         with suppress(InputError):
-            columns = _trec_layout(source) or list(read_table(source).columns)
-            if named_like(columns, _QUERIES) and named_like(columns, _ITEMS):
+            columns = trec_layout(source) or list(read_table(source).columns)
+            if named_like(columns, QUERIES) and named_like(columns, ITEMS):
                 ranked = bool(named_like(columns, (*SCORE_NAMES, *_RANKS)))
                 graded = bool(named_like(columns, _RELEVANCES))
                 return Contents(truth=graded or not ranked, inferences=ranked)
         return None
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
-        table, rows = _pairs(upload, findings, "item")
+        table, rows = read_pairs(upload, findings, "item")
         grades = _RELEVANCES if findings.lends_truth else (*_RELEVANCES, {"score"})
         if column := choose_column(table, upload, findings, "truth", grades):
             grade = table.numbers(column, findings, if_bad=0)
@@ -104,8 +84,8 @@ class Retrieval(Task):
         else:
             grade = np.ones(len(table))
             findings.note("it has no column of relevance, so every item in it is relevant.")
-        rows = _without_repeats(rows.assign(relevance=grade), table, findings)
-        rows = rows[rows["item"] != _NOTHING]
+        rows = without_repeats(rows.assign(relevance=grade), table, findings)
+        rows = rows[rows["item"] != NOTHING]
         findings.stop_if_flagged()
         sample, queries = pd.factorize(rows["query"])
         return Dataset(
@@ -123,7 +103,7 @@ class Retrieval(Task):
         )
 
     def read_inferences(self, upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
-        table, rows = _pairs(upload, findings, "prediction")
+        table, rows = read_pairs(upload, findings, "prediction")
         column = choose_column(table, upload, findings, "score", (*SCORE_NAMES, *_RANKS))
         if column is None:
             score = -np.arange(len(table), dtype=np.float64)
@@ -135,10 +115,10 @@ class Retrieval(Task):
             score = table.numbers(column, findings, if_bad=0) * (-1 if falling else 1)
             table.flag(findings, np.isnan(score), column, "Give each item its score.")
             _warn_of_other_ranks(table, rows["query"], score, column, findings)
-        rows = _without_repeats(rows.assign(score=score), table, findings)
+        rows = without_repeats(rows.assign(score=score), table, findings)
         findings.stop_if_flagged()
         sample, queries = pd.factorize(rows["query"])
-        is_item = (rows["item"] != _NOTHING).to_numpy()
+        is_item = (rows["item"] != NOTHING).to_numpy()
         ids, rows, sample = as_index(list(queries)), rows[is_item], sample[is_item]
         places = match_ids(ids, dataset.ids, findings)
         findings.unknown, findings.missing = (
@@ -198,112 +178,9 @@ class Retrieval(Task):
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        card = _Rankings(outcomes, self.metrics, threshold)
+        card = Rankings(outcomes, self.metrics, threshold)
         card.top, card.passed = self._top, card.column("rank") <= self._top
         return card
-
-
-class _Rankings(SampleScorecard):
-    scored_by, score_meaning = "map", "average precision"
-    top: int
-
-    def describe_answers(self, units: Ints) -> pd.DataFrame:
-        return self.units[["answer", "top items", "map"]].iloc[units].reset_index(drop=True)
-
-    def errors(self, units: Ints) -> Any:
-        return np.where(np.isnan(self.column("rank")[units]), "not found", "ranked too low")
-
-    def nearly_passed(self, units: Ints) -> Bools:
-        return np.asarray(self.column("rank")[units] == self.top + 1)
-
-    def plots(self, samples: Ints) -> list[Plot]:
-        depths, ranks = np.arange(1, _DEEPEST_PLOTTED + 1), np.sort(self.column("rank")[samples])
-        answered = 100 * np.searchsorted(ranks, depths, side="right") / len(ranks)
-        return [
-            CurvePlot(
-                "A relevant item by each rank",
-                "Rank",
-                "Queries, in percent",
-                [Curve(depths.tolist(), answered.tolist())],
-                AxisConfig("log"),
-            ),
-            histogram(
-                "Average precision of each query",
-                "Average precision",
-                {"": self.column("map")[samples]},
-                (0, 1),
-            ),
-        ]
-
-
-def _trec_layout(source: Source) -> list[str] | None:
-    head = b""
-    with suppress(InputError):
-        head = (
-            b""
-            if source.folder or source.content.startswith(BINARY_OPENINGS)
-            else source.utf8[:2000]
-        )
-    return next((names for form, names in _TREC_LAYOUTS.items() if form.match(head)), None)
-
-
-def _read_trec(source: Source) -> Table:
-    names = _trec_layout(source) or []
-    limits.check_shape(source.name, rows=max(map(source.utf8.count, (b"\n", b"\r"))))
-    lines = pc.utf8_trim_whitespace(pa.array(source.utf8.splitlines(), pa.large_string()))
-    rows = np.flatnonzero(np.array(pc.not_equal(lines, "")))
-    fields = pc.utf8_split_whitespace(lines.take(rows))
-    if len(bad := rows[np.array(pc.list_value_length(fields)) != len(names)]):
-        remedy = f"Each line of this TREC file has {len(names)} fields, with spaces between them."
-        problems = [
-            Problem(file=source.name, row=at + 1, value=lines[at].as_py(), remedy=remedy)
-            for at in bad[:20].tolist()
-        ]
-        raise InputError(problems, len(bad))
-    columns = {name: pc.list_element(fields, at) for at, name in enumerate(names) if name}
-    return Table(file=source.name, columns=columns, rows=rows + 1, notes=("it was read as TREC.",))
-
-
-def _read_nested(source: Source) -> Table | None:
-    """BEIR's and ranx's form: {query: {item: score}}."""
-    if source.folder or not source.content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
-        return None
-    try:
-        nested = msgspec.json.decode(source.utf8, type=dict[str, dict[str, float]])
-    except msgspec.MsgspecError:
-        return None
-    rows = [(q, *pair) for q, own in nested.items() for pair in (own or {_NOTHING: 0}).items()]
-    if not any(nested.values()) or named_like(
-        nested, _QUERIES
-    ):  # a frame of numbers, saved by columns
-        return None
-    limits.check_shape(source.name, rows=len(rows))
-    kinds = {"query": pa.large_string(), "document": pa.large_string(), "score": pa.float64()}
-    cells = zip(kinds.items(), zip(*rows, strict=True), strict=True)
-    columns = {name: pa.array(each, kind) for (name, kind), each in cells}
-    return Table(file=source.name, columns=columns, rows=np.arange(len(rows)) + 1)
-
-
-def _one_row_an_item(table: Table) -> Table:
-    """A row may list all of a query's items, and as many scores."""
-    lists = {}
-    for name in table.columns:
-        cells = table.text(name)
-        if pc.all(pc.starts_with(cells, "[")).as_py():
-            lists[name] = [listed(cell) for cell in cells.to_pylist()]
-    items = named_like(lists, (*_ITEMS, _LISTS))
-    if len(items) != 1 or None in lists[items[0]]:
-        return table
-    counts = [len(each or ()) for each in lists[items[0]]]
-    rows, columns = np.repeat(np.arange(len(table)), np.maximum(counts, 1)), {}
-    for name, cells in table.columns.items():
-        if name not in lists:
-            columns[name] = cells.take(rows)
-        elif [len(each or ()) for each in lists[name]] == counts:
-            stand_in = [_NOTHING if name in items else "0"]
-            flat = [cell for each in lists[name] for cell in each or stand_in]
-            columns["document" if name in items else name] = pa.array(flat, pa.large_string())
-    return replace(table, columns=columns, rows=table.rows[rows])
 
 
 def _warn_of_other_ranks(
@@ -318,31 +195,6 @@ def _warn_of_other_ranks(
                 f"its {quoted(column)} rises where its {quoted(name)} falls behind, and decides "
                 "the order. If it is a distance, say so (--score-type distance)."
             )
-
-
-def _pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Table, pd.DataFrame]:
-    """Return the table, and each row's query and item."""
-    source, cells = upload.source, {}
-    own = source.parsed(_read_trec if _trec_layout(source) else _read_nested)
-    table = open_table(upload, findings) if own is None else adopt_table(own, findings)
-    table = _one_row_an_item(table)
-    for name, role, tiers in (("query", "id", (*_QUERIES, {"id"})), ("item", item_role, _ITEMS)):
-        if (column := choose_column(table, upload, findings, role, tiers)) is None:
-            raise file_error(
-                table.file,
-                f"No column names the {name}. Call one {min(tiers[1], key=len)!r}. "
-                f"{listing(table)}",
-            )
-        cells[name] = pd.Series(table.text(column).to_pandas(), dtype="str")
-        table.flag(findings, (cells[name] == "").to_numpy(), column, f"Every row needs its {name}.")
-    return table, pd.DataFrame(cells)
-
-
-def _without_repeats(rows: pd.DataFrame, table: Table, findings: Findings) -> pd.DataFrame:
-    repeated, exact = rows.duplicated(["query", "item"]), rows.duplicated()
-    remedy = "An earlier row has this query and item, with another value. Keep one."
-    table.flag(findings, (repeated & ~exact).to_numpy(), findings.roles["id"], remedy)
-    return rows[~repeated]
 
 
 def _of_queries(table: Table, rows: Ints, sample: Ints, findings: Findings) -> pd.DataFrame:

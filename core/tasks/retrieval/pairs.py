@@ -1,0 +1,138 @@
+"""TREC files, nested JSON and tables, as a row for each query and item."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+
+import msgspec
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.readers import limits
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.lists import listed
+from slicewise.core.readers.measuring import BINARY_OPENINGS
+from slicewise.core.readers.roles import Tiers, choose_column, listing, named_like
+from slicewise.core.readers.samples import adopt_table, open_table
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import Table
+from slicewise.core.readers.upload import Upload
+
+QUERIES: Tiers = ({"queryid", "qid", "topicid"}, {"query", "topic"})
+ITEMS: Tiers = (
+    {"docid", "documentid", "docno", "corpusid", "passageid", "pid", "itemid"},
+    {"doc", "document", "item"},
+)
+_LISTS = {"docs", "docids", "documents", "items", "itemids", "retrieved", "ranking", "results"}
+_TREC_LAYOUTS = {
+    re.compile(
+        rb"\s*\S+[ \t]+\S+[ \t]+\S+[ \t]+\d+[ \t]+[-+.\de]+[ \t]+\S+[ \t]*([\r\n]|\Z)", re.I
+    ): ["query", "", "document", "rank", "score", ""],
+    re.compile(rb"\s*[^\s,;]+[ \t]+(Q?0|[\d.]+)[ \t]+[^\s,;]+[ \t]+-?\d+[ \t]*([\r\n]|\Z)"): [
+        "query",
+        "",
+        "document",
+        "relevance",
+    ],
+}
+_COMMENTS = re.compile(rb"\A(\s*#(?!\S)[^\r\n]*)*")  # a query may be a #hashtag
+NOTHING = "(nothing)"  # the item in the one row of a query whose list is empty
+
+
+def trec_layout(source: Source) -> list[str] | None:
+    head = b""
+    with suppress(InputError):
+        head = (
+            b""
+            if source.folder or source.content.startswith(BINARY_OPENINGS)
+            else source.utf8[:20_000]
+        )
+    head = _COMMENTS.sub(b"", head)
+    return next((names for form, names in _TREC_LAYOUTS.items() if form.match(head)), None)
+
+
+def _read_trec(source: Source) -> Table:
+    names = trec_layout(source) or []
+    limits.check_shape(source.name, rows=max(map(source.utf8.count, (b"\n", b"\r"))))
+    lines = pc.utf8_trim_whitespace(pa.array(source.utf8.splitlines(), pa.large_string()))
+    rows = np.flatnonzero(~np.array(pc.match_substring_regex(lines, r"^(#\s|#?$)")))
+    fields = pc.utf8_split_whitespace(lines.take(rows))
+    if len(bad := rows[np.array(pc.list_value_length(fields)) != len(names)]):
+        remedy = f"Each line of this TREC file has {len(names)} fields, with spaces between them."
+        problems = [
+            Problem(file=source.name, row=at + 1, value=lines[at].as_py(), remedy=remedy)
+            for at in bad[:20].tolist()
+        ]
+        raise InputError(problems, len(bad))
+    columns = {name: pc.list_element(fields, at) for at, name in enumerate(names) if name}
+    return Table(file=source.name, columns=columns, rows=rows + 1, notes=("it was read as TREC.",))
+
+
+def _read_nested(source: Source) -> Table | None:
+    """BEIR's and ranx's form: {query: {item: score}}."""
+    if source.folder or not source.content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        return None
+    try:
+        nested = msgspec.json.decode(source.utf8, type=dict[str, dict[str, float]])
+    except msgspec.MsgspecError:
+        return None
+    rows = [(q, *pair) for q, own in nested.items() for pair in (own or {NOTHING: 0}).items()]
+    if not any(nested.values()) or named_like(
+        nested, QUERIES
+    ):  # a frame of numbers, saved by columns
+        return None
+    limits.check_shape(source.name, rows=len(rows))
+    kinds = {"query": pa.large_string(), "document": pa.large_string(), "score": pa.float64()}
+    cells = zip(kinds.items(), zip(*rows, strict=True), strict=True)
+    columns = {name: pa.array(each, kind) for (name, kind), each in cells}
+    return Table(file=source.name, columns=columns, rows=np.arange(len(rows)) + 1)
+
+
+def _one_row_an_item(table: Table) -> Table:
+    """A row may list all of a query's items, and as many scores."""
+    lists = {}
+    for name in table.columns:
+        cells = table.text(name)
+        if pc.all(pc.starts_with(cells, "[")).as_py():
+            lists[name] = [listed(cell) for cell in cells.to_pylist()]
+    items = named_like(lists, (*ITEMS, _LISTS))
+    if len(items) != 1 or None in lists[items[0]]:
+        return table
+    counts = [len(each or ()) for each in lists[items[0]]]
+    rows, columns = np.repeat(np.arange(len(table)), np.maximum(counts, 1)), {}
+    for name, cells in table.columns.items():
+        if name not in lists:
+            columns[name] = cells.take(rows)
+        elif [len(each or ()) for each in lists[name]] == counts:
+            stand_in = [NOTHING if name in items else "0"]
+            flat = [cell for each in lists[name] for cell in each or stand_in]
+            columns["document" if name in items else name] = pa.array(flat, pa.large_string())
+    return replace(table, columns=columns, rows=table.rows[rows])
+
+
+def read_pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Table, pd.DataFrame]:
+    """Return the table, and each row's query and item."""
+    source, cells = upload.source, {}
+    own = source.parsed(_read_trec if trec_layout(source) else _read_nested)
+    table = open_table(upload, findings) if own is None else adopt_table(own, findings)
+    table = _one_row_an_item(table)
+    for name, role, tiers in (("query", "id", (*QUERIES, {"id"})), ("item", item_role, ITEMS)):
+        if (column := choose_column(table, upload, findings, role, tiers)) is None:
+            raise file_error(
+                table.file,
+                f"No column names the {name}. Call one {min(tiers[1], key=len)!r}. "
+                f"{listing(table)}",
+            )
+        cells[name] = pd.Series(table.text(column).to_pandas(), dtype="str")
+        table.flag(findings, (cells[name] == "").to_numpy(), column, f"Every row needs its {name}.")
+    return table, pd.DataFrame(cells)
+
+
+def without_repeats(rows: pd.DataFrame, table: Table, findings: Findings) -> pd.DataFrame:
+    repeated, exact = rows.duplicated(["query", "item"]), rows.duplicated()
+    remedy = "An earlier row has this query and item, with another value. Keep one."
+    table.flag(findings, (repeated & ~exact).to_numpy(), findings.roles["id"], remedy)
+    return rows[~repeated]

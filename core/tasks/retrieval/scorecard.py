@@ -1,0 +1,45 @@
+"""Whether each query is answered near the top."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Ints
+from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
+from slicewise.core.tasks.per_sample import SampleScorecard
+
+_DEEPEST_PLOTTED = 100
+
+
+class Rankings(SampleScorecard):
+    scored_by, score_meaning = "map", "average precision"
+    top: int
+
+    def describe_answers(self, units: Ints) -> pd.DataFrame:
+        return self.units[["answer", "top items", "map"]].iloc[units].reset_index(drop=True)
+
+    def errors(self, units: Ints) -> Any:
+        return np.where(np.isnan(self.column("rank")[units]), "not found", "ranked too low")
+
+    def nearly_passed(self, units: Ints) -> Bools:
+        return np.asarray(self.column("rank")[units] == self.top + 1)
+
+    def plots(self, samples: Ints) -> list[Plot]:
+        depths, ranks = np.arange(1, _DEEPEST_PLOTTED + 1), np.sort(self.column("rank")[samples])
+        answered = 100 * np.searchsorted(ranks, depths, side="right") / len(ranks)
+        return [
+            CurvePlot(
+                "A relevant item by each rank",
+                "Rank",
+                "Queries, in percent",
+                [Curve(depths.tolist(), answered.tolist())],
+                AxisConfig("log"),
+            ),
+            histogram(
+                "Average precision of each query",
+                "Average precision",
+                {"": self.column("map")[samples]},
+                (0, 1),
+            ),
+        ]

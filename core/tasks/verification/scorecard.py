@@ -1,0 +1,172 @@
+"""Pairs decided at a threshold, and their error rates."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted
+from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
+from slicewise.core.stats.roc import RocArea
+from slicewise.core.stats.tally import Tally, Weights
+from slicewise.core.tasks.base import (
+    Fold,
+    Sweep,
+    Threshold,
+    confusion_counts,
+    near_threshold,
+)
+from slicewise.core.tasks.per_sample import (
+    SampleScorecard,
+    mean_of,
+)
+
+SAME, DIFFERENT = "same", "different"
+_POINTS = 150
+
+
+class Decisions(SampleScorecard):
+    """`_belief` rises with likeness, and is minus infinity for a pair with no score."""
+
+    scored_by = "score"
+
+    def decide(self, reference: Ints, given: float | None, target: float) -> None:
+        self._sign = self.info["sign"]
+        self._belief = np.nan_to_num(self._sign * self.column("score"), nan=-np.inf)
+        self._genuine = (self.units["truth"] == SAME).to_numpy()
+        self.threshold = (
+            Threshold(given, "given") if given is not None else self._for(reference, target)
+        )
+        self._matched = self._belief >= self._sign * self.threshold.value
+        self.passed = self._matched == self._genuine
+
+    def _for(self, reference: Ints, target: float) -> Threshold:
+        """The loosest of the model's scores that lets no more impostors through than allowed."""
+        belief = self._belief[reference]
+        impostors = np.sort(belief[~self._genuine[reference]])[::-1]
+        if not len(impostors):
+            raise SlicewiseError(
+                "There is no impostor pair to set the threshold on. Add some, or give one "
+                "(--threshold)."
+            )
+        allowed = max(int(target * len(impostors) + 1e-9), 1)
+        if allowed > target * len(impostors) + 1e-9:
+            self.notes.append(
+                f"{counted(len(impostors), 'impostor pair')} cannot show an FMR of {target:g}, so "
+                f"the threshold is set for {1 / len(impostors):.3g}."
+            )
+        refused = impostors[allowed] if allowed < len(impostors) else -np.inf
+        above = belief[belief > refused]
+        level = (
+            above.min()
+            if len(above)
+            else np.nextafter(refused, np.inf)
+            if np.isfinite(refused)
+            else 0.0
+        )
+        return Threshold(float(self._sign * level), "for the target FMR")
+
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        genuine, matched, belief = (
+            self._genuine[samples],
+            self._matched[samples],
+            self._belief[samples],
+        )
+        missed, false = np.where(genuine, ~matched, np.nan), np.where(genuine, np.nan, matched)
+        makers = {
+            "fnmr": lambda: lambda weights: mean_of(missed, weights),
+            "fmr": lambda: lambda weights: mean_of(false, weights),
+            "fte": lambda: self._failures_to_enrol(samples),
+            "roc_auc": lambda: RocArea(belief, genuine),
+            "eer": lambda: _ErrorRates(belief, genuine).equal,
+        }
+        folds = {key: makers[key]() for key in keys}  # type: ignore[no-untyped-call]
+        return lambda weights: {key: fold(weights) for key, fold in folds.items()}
+
+    def _failures_to_enrol(self, samples: Ints) -> Any:
+        """Each image counts once, shared among the pairs that it is in."""
+        images, enrolled = (
+            self.units[[f"{name}_a", f"{name}_b"]].to_numpy()[samples]
+            for name in ("image", "enrolled")
+        )
+        shares = 1 / np.bincount(images.ravel())[images]
+        failed, every = (shares * ~enrolled).sum(axis=1), shares.sum(axis=1)
+        return lambda weights: mean_of(failed, weights) / mean_of(every, weights)
+
+    def sweep(self, samples: Ints) -> Sweep:
+        scored = samples[np.isfinite(self._belief[samples])]
+        return Sweep(
+            belief=self._belief[scored],
+            hit=self._genuine[scored],
+            kept=self._matched[scored],
+            positives=int(self._genuine[samples].sum()),
+            threshold_at=lambda level: self._sign * level,
+        )
+
+    def confusion(self, samples: Ints) -> pd.DataFrame:
+        return confusion_counts(
+            self._genuine[samples] * 1, self._matched[samples] * 1, [DIFFERENT, SAME]
+        )
+
+    def describe_answers(self, units: Ints) -> pd.DataFrame:
+        score = self.column("score")[units]
+        answer = np.select(
+            [np.isnan(score), self._matched[units]], ["no embedding", SAME], DIFFERENT
+        )
+        return pd.DataFrame({"answer": answer, "score": score})
+
+    def errors(self, units: Ints) -> Any:
+        kinds = [np.isinf(self._belief[units]), self._genuine[units]]
+        return np.select(kinds, ["failure to enrol", "false non-match"], "false match")
+
+    def nearly_passed(self, units: Ints) -> Bools:
+        assert self.threshold is not None
+        score = self.column("score")
+        return near_threshold(score[units], self.threshold.value, "raw", score)
+
+    def plots(self, samples: Ints) -> list[Plot]:
+        genuine, score = self._genuine[samples], self.column("score")[samples]
+        if not (scored := ~np.isnan(score)).any():
+            return []
+        kinds = {"genuine": score[scored & genuine], "impostor": score[scored & ~genuine]}
+        ends = float(np.nanmin(score)), float(np.nanmax(score))
+        plots: list[Plot] = [
+            histogram("Scores", "Similarity" if self._sign > 0 else "Distance", kinds, ends, 30)
+        ]
+        if genuine.any() and not genuine.all():
+            fmr, fnmr = (each[0] for each in _ErrorRates(self._belief[samples], genuine)(None))
+            steps = np.geomspace(fmr[fmr > 0].min(), 1, _POINTS)
+            kept = np.unique(np.searchsorted(fmr, steps * (1 + 1e-12), side="right") - 1)
+            curve = Curve((100 * fmr[kept]).tolist(), (100 * fnmr[kept]).tolist())
+            plots.insert(
+                0,
+                CurvePlot(
+                    "DET curve", "FMR, in percent", "FNMR, in percent", [curve], AxisConfig("log")
+                ),
+            )
+        return plots
+
+
+class _ErrorRates:
+    """FMR and FNMR at every threshold, from the strictest down."""
+
+    def __init__(self, belief: Floats, genuine: Bools) -> None:
+        levels, place = np.unique(-belief, return_inverse=True)
+        self._tallies = [
+            Tally(sample=rows, bins=place[rows] + 1, size=len(levels) + 1)
+            for rows in (np.flatnonzero(~genuine), np.flatnonzero(genuine))
+        ]
+
+    def __call__(self, weights: Weights) -> tuple[Floats, Floats]:
+        false, true = (
+            ratio(n, n[:, -1:]) for n in (t(weights).cumsum(axis=1) for t in self._tallies)
+        )
+        return false, 1 - true
+
+    def equal(self, weights: Weights) -> Floats:
+        fmr, fnmr = self(weights)
+        closest = np.arange(len(fmr)), np.nan_to_num(np.abs(fmr - fnmr)).round(12).argmin(axis=1)
+        return np.asarray((fmr[closest] + fnmr[closest]) / 2)
