@@ -23,6 +23,7 @@ with next((tab for tab in tabs if tab.open), curves):
     if mended.open:
         show_recalibration(calibrations, colours)
         st.stop()
+    views.say_how_sure(calibrations)
     views.show_errors(calibrations)
     if bins.open:
         views.show_bins(calibrations)

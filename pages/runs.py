@@ -35,9 +35,17 @@ with st.container(border=True):
     cells = st.columns([4, 4, 3, 1.4], vertical_alignment="bottom")
     models = cells[0].multiselect("Models", ready, ready, wrap=True)
     names = cells[1].multiselect("Suites", list(suites), list(suites)[-1:], wrap=True)
+    columns = workspace.datasets.slice_columns(dataset)
+    # New runs are the ones shown next, and with fewer slices they might pass where these failed.
+    earlier = [run.slice_by for run in workspace.runs.all() if run.dataset == dataset]
+    known = workspace.datasets.metadata(dataset).columns.union(list(columns))
+    last = [each for own in earlier[-1:] for each in own if set(each) <= set(known)]
     slice_by = cells[2].multiselect(
         "Also slice by",
-        list(workspace.datasets.slice_columns(dataset)),
+        list(dict.fromkeys([*((name,) for name in columns), *last])),
+        last,
+        " and ".join,
+        wrap=True,
         placeholder="Optional",
         help="One more slice for each value, beside the suites' test cases.",
     )

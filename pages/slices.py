@@ -1,5 +1,6 @@
 import streamlit as st
 
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.coverage_view import show_coverage
 from slicewise.pages.widgets.discovered import show_discovery
 from slicewise.pages.widgets.heat_view import show_heat_map
@@ -10,18 +11,9 @@ from slicewise.pages.widgets.text import heading
 
 heading("Slices", "Where did it get worse, and where is a model weak? The worst come first.")
 selection = choose_runs(current_workspace())
-views = {
-    "Comparison": None,
-    "Baseline alone": selection.baseline,
-    "Candidate alone": selection.candidate,
-}
-
-view = "Candidate alone"
-if selection.baseline is not None:
-    view = st.segmented_control(
-        "Show", list(views), default="Comparison", required=True, label_visibility="collapsed"
-    )
-run = views[view]
+sides = {"both": "Comparison", "baseline": "Baseline alone", "candidate": "Candidate alone"}
+side = choices.segments("Show", "side", sides, "both") if selection.baseline else "candidate"
+run = {"baseline": selection.baseline, "candidate": selection.candidate}.get(side)
 result = selection.evaluation(run) if run else selection.comparison()
 
 slices, discover, heat_map, coverage = st.tabs(

@@ -111,22 +111,16 @@ class Evaluation:
 
         Among the true negatives, a slice's failure rate is its false positive rate.
         """
-        if (among := self._scope.slice_of(on)).objects is not None:
-            raise SlicewiseError(
-                f"{quoted(among.name)} picks objects, and slices are compared among whole samples. "
-                "Slice by that column too."
-            )
-        scope = self._scope.keeping(self._judged.marks(among.samples))
-        slices = scope.split(slice_by) if slice_by else scope.slices
-        return self._slice_table([e for e in slices if on is None or len(e.samples)], scope)
+        scope = self._among(on)
+        return self._slice_table(scope.split(slice_by) if slice_by else scope.slices, scope)
 
     def metrics_by_slice(
-        self, slice_by: SliceBy = (), *, metrics: Sequence[str] = ()
+        self, slice_by: SliceBy = (), on: On = None, *, metrics: Sequence[str] = ()
     ) -> pd.DataFrame:
         """Metrics, by default all, on each slice or on one slice per value of other columns."""
         known = self._judged.card.metrics
         chosen = [metric_named(key, known, "a slice") for key in metrics] or known
-        return metrics_on_slices(self._judged, self._scope, slice_by, chosen)
+        return metrics_on_slices(self._judged, self._among(on), slice_by, chosen)
 
     def conditions_by(self, slice_by: SliceBy) -> dict[str, Condition]:
         """The condition of each slice that `slices_by` names."""
@@ -309,6 +303,17 @@ class Evaluation:
             "coverage": None if gaps is None else json_rows(gaps.drop(columns="condition")),
             "notes": notes,
         }
+
+    def _among(self, on: On) -> Scope:
+        if on is None:
+            return self._scope
+        if (among := self._scope.slice_of(on)).objects is not None:
+            raise SlicewiseError(
+                f"{quoted(among.name)} picks objects, and slices are compared among whole samples. "
+                "Slice by that column too."
+            )
+        scope = self._scope.keeping(self._judged.marks(among.samples))
+        return replace(scope, slices=tuple(each for each in scope.slices if len(each.samples)))
 
     def _on(self, on: On) -> tuple[Judged, Ints]:
         chosen = self._scope.slice_of(on)

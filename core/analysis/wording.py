@@ -39,7 +39,8 @@ def signed_text(value: float | None, metric: Metric) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     size = _size(value, metric, decimals=max(metric.decimals, 2))
-    return size if value == 0 else f"{'+' if value > 0 else '-'}{size}"
+    is_rounding = abs(value) < 1e-12 and metric.kind == "rate"
+    return size if value == 0 or is_rounding else f"{'+' if value > 0 else '-'}{size}"
 
 
 def interval_text(low: float | None, high: float | None, metric: Metric) -> str:

@@ -151,6 +151,8 @@ class _Intake:
             reading.samples = len(self.dataset)
             reading.note_unmatched()
         self._faults.include(findings.faults)
+        if told := upload.corrections_in_words(without=("columns", "model")):
+            findings.notes.insert(0, f"{findings.file}: read it with these corrections: {told}.")
         describe_roles(findings)
 
     def _read_truth(self, task: Task, truth: Upload, *, with_its_images: bool) -> None:

@@ -48,12 +48,15 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
         roles[labelled[0]] = "truth"
     # A file of ids and labels alone may be a model's too.
     models += labelled[1:][: max(2 - len(models), 0)]
+    # So may one with no header, which as metadata would name nothing.
+    unread = [at for at in tables if contents[at] == nothing and _has_no_header(sources[at])]
+    models += unread[: max(2 - len(models), 0)]
     models.sort(key=lambda at: _age(sources[at].stem))
     if models:
         roles[models[-1]], roles[models[-2:][0]] = "candidate", "baseline"
     others = [at for at in tables if roles[at] == "unused" and at not in models]
     if others:
-        roles[others[0]] = "metadata"
+        roles[min(others, key=unread.__contains__)] = "metadata"
     return roles
 
 
@@ -63,6 +66,12 @@ def _is_names(source: Source) -> bool:
             not source.name.lower().endswith(".txt") or len(read_table(source).columns) == 1
         )
     return True
+
+
+def _has_no_header(source: Source) -> bool:
+    with suppress(SlicewiseError):
+        return next(iter(read_table(source).columns), "") == "column 1"
+    return False
 
 
 def _is_images(source: Source) -> bool:

@@ -1,7 +1,7 @@
 """A file with the choices that say how to read it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Literal, get_args
 
@@ -37,6 +37,7 @@ class Upload:
     id_shift: int = 0  # added to the numbers of a detector's images
     box_format: BoxFormat | None = None  # instead of the one that the file's kind implies
     count_difficult: bool = False  # score the objects that Pascal VOC marks as difficult
+    ignore_as_crowd: bool = False  # an ignored object excuses every detection inside it
     skip_unknown: bool = False  # leave out detections on images that the ground truth lacks
     partial: bool = False  # an image that the file does not name was never run
 
@@ -59,3 +60,21 @@ class Upload:
             for name, value in chosen.items()
             if value != getattr(usual, name)
         }
+
+    def corrections_in_words(self, *, without: Collection[str] = ()) -> str:
+        """
+        >>> Upload("", id_shift=-1, class_map={"0": "cat"}, partial=True).corrections_in_words()
+        'classes 0 = cat; id shift -1; partial'
+        """
+        facts = []
+        for name, value in self.corrections.items():
+            if name in without:
+                continue
+            if name == "columns":
+                facts += [f"{role} from {column or 'no column'}" for role, column in value.items()]
+            elif name == "class_map":
+                pairs = [f"{old} = {new}" for old, new in value.items()]
+                facts.append(f"classes {', '.join(pairs[:3])}{', ...' * (len(pairs) > 3)}")
+            else:
+                facts.append(name.replace("_", " ") + (f" {value}" * (value is not True)))
+        return "; ".join(facts)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -9,6 +10,7 @@ from slicewise.charts.reliability import HEIGHT, bin_counts, reliability_curves
 from slicewise.core.analysis.calibration import Calibration
 from slicewise.core.readers.labels import in_natural_order
 from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.text import plain
 
 Calibrations = Mapping[str, Calibration]
 
@@ -32,6 +34,21 @@ _BINS = {
     "ci_lo": tables.decimal_column("Interval from"),
     "ci_hi": tables.decimal_column("Interval to"),
 }
+
+
+def say_how_sure(calibrations: Calibrations) -> None:
+    lines = []
+    for name, calibration in calibrations.items():
+        bins = calibration.table.query("count > 0")
+        said, right = (
+            np.average(bins[c], weights=bins["count"]) for c in ("mean_score", "accuracy")
+        )
+        gap = bins["gap"].abs() @ bins["count"] / calibration.count
+        lines.append(
+            f"**{plain(name)}** says {said:.0%} on average, and that comes true {right:.0%} of the "
+            f"time. A score is typically {100 * gap:.1f} points off."
+        )
+    st.markdown("  \n".join(lines))
 
 
 def show_errors(calibrations: Calibrations) -> None:

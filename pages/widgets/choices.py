@@ -10,20 +10,21 @@ from typing import Any
 
 import streamlit as st
 
+OF_SAMPLES = ("slice", "where", "show", "class", "error", "search", "least", "most", "whose")
+_OF_A_SUITE = ("baseline", "candidate", "margin", "group_by", "configuration", "explore", "among")
 # Changing a choice forgets those that were made in its light.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch"],
     "dataset": ["suite"],
     "batch": ["reference", "input"],
-    "suite": ["baseline", "candidate", "margin", "group_by", "configuration", "explore", "among"],
+    "suite": [*_OF_A_SUITE, *OF_SAMPLES],
     "baseline": ["baseline_threshold"],
     "candidate": ["candidate_threshold"],
 }
 _MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate", "batch")
 _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
-OF_SAMPLES = ("slice", "where", "show", "class", "error", "search", "least", "most", "whose")
 _KEYS = {
-    *["resamples", "rows", "columns", "metric", "file", "view", "shown"],
+    *["resamples", "rows", "columns", "metric", "file", "view", "shown", "side"],
     *["step", "plan", "relation", "by"],
     *OF_SAMPLES,
     *_OF_CALIBRATION,

@@ -24,6 +24,7 @@ _SCORE_TYPES = {
 _SWITCHES = {
     "skip_unknown": "Those that the ground truth lacks.",
     "count_difficult": "Pascal VOC ignores them.",
+    "ignore_as_crowd": "Each then excuses every detection inside it, not only one that fits it.",
 }
 _CLASS_MAP_HELP = (
     "A line such as `kitten = cat` for each class to rename, or the names alone in the order of "
@@ -38,19 +39,6 @@ def corrected(start: Upload, key: str) -> Upload:
 
 def adopt(upload: Upload, key: str) -> None:
     st.session_state[f"{key}-corrections"] = upload.corrections
-
-
-def in_words(upload: Upload) -> str:
-    facts = []
-    for name, value in upload.corrections.items():
-        if name == "columns":
-            facts += [f"{role} from {column or 'no column'}" for role, column in value.items()]
-        elif name == "class_map":
-            pairs = [f"{old} = {new}" for old, new in value.items()]
-            facts.append(f"classes {', '.join(pairs[:3])}{', ...' * (len(pairs) > 3)}")
-        else:
-            facts.append(name.replace("_", " ") + (f" {value}" * (value is not True)))
-    return "; ".join(facts)
 
 
 class Controls:

@@ -1,6 +1,7 @@
 """Recording a decision, and taking the report away."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -100,10 +101,12 @@ def offer_report(selection: Selection, decision: DecisionRecord | None) -> None:
     )
     download("Download the report", report.html, "report.html", "text/html")
     if isinstance(result, Comparison):
+        of_runs = (each for run in selection.chosen for each in run.slice_by)
+        rules = replace(result.rules, slice_by=[*result.rules.slice_by, *of_runs])
         with st.popover("For CI", type="tertiary"):
             download("Summary for a pull request", report.markdown, "summary.md", "text/markdown")
             download("Checks as JUnit XML", report.junit, "junit.xml", "application/xml")
-            download("Rules as TOML", result.rules.to_toml, "rules.toml", "application/toml")
+            download("Rules as TOML", rules.to_toml, "rules.toml", "application/toml")
 
 
 def _rests_on(decision: DecisionRecord, selection: Selection) -> bool:

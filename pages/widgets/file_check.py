@@ -5,12 +5,12 @@ import streamlit as st
 
 from slicewise.core.intake.check import FileCheck
 from slicewise.core.phrases import counted, upper_first
+from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.base import Task
-from slicewise.pages.widgets.corrections import Controls, adopt, in_words
+from slicewise.pages.widgets.corrections import Controls, adopt
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
-from slicewise.workspace import Workspace
 
 _PARTS = {
     "truth": "Ground truth",
@@ -21,7 +21,7 @@ _PARTS = {
 
 
 def show_file(
-    workspace: Workspace, file: FileCheck, task: Task, key: str, position: int, lends: bool
+    file: FileCheck, task: Task, offer: Upload | None, key: str, position: int, lends: bool
 ) -> None:
     name, controls = file.upload.source.name, Controls(file, task, key, lends=lends)
     refused, gaps = file.samples is None, bool(file.missing or file.unknown)
@@ -36,9 +36,9 @@ def show_file(
             st.badge(file.summary, color=colour, icon=f":material/{icon}:")  # type: ignore[arg-type]
         for warning in file.warnings:
             st.warning(_sentence(warning, name), icon=":material/warning:")
-        if offer := workspace.datasets.remembered(file):
+        if offer:
             with st.container(horizontal=True, vertical_alignment="center"):
-                st.info(f"A file like this was last stored with: {plain(in_words(offer))}.")
+                st.info(f"A file like this was read with: {plain(offer.corrections_in_words())}.")
                 st.button("Use that again", f"{key}-again", on_click=adopt, args=(offer, key))
         if file.notes:
             st.caption(" ".join(_sentence(note, name) for note in file.notes))

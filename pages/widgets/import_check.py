@@ -32,13 +32,20 @@ class Chosen:
     is_plan: bool = False  # the inferences are on that dataset's changed inputs
 
 
+def as_corrected(form: str, part: str, keyed: Keyed) -> Upload:
+    return corrected(keyed[1], _key(form, part, keyed))
+
+
+def _key(form: str, part: str, keyed: Keyed) -> str:
+    return f"{form}-{part}-{keyed[0]}"
+
+
 def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
     """Check the files and show the result, with the controls to correct it."""
     keys: dict[Upload, str] = {}
 
     def upload(part: str, keyed: Keyed) -> Upload:
-        key = f"{form}-{part}-{keyed[0]}"
-        keys[current := corrected(keyed[1], key)] = key
+        keys[current := as_corrected(form, part, keyed)] = _key(form, part, keyed)
         return current
 
     parts = {"truth": chosen.truth, "metadata": chosen.metadata, "images": chosen.images}
@@ -72,7 +79,8 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
         # A model's file that lends the ground truth has one set of controls, shown once.
         lends = file.part == "truth" and chosen.truth is None and bool(chosen.inferences)
         if check.task and (not lends or len(check.files) == 1):
-            show_file(workspace, file, task_named(check.task), earlier[2][file.upload], at, lends)
+            offer = workspace.datasets.remembered(file, beside=check.files)
+            show_file(file, task_named(check.task), offer, earlier[2][file.upload], at, lends)
     if check.error is None and not chosen.is_plan:
         _show_pictures(check, form, earlier[3])
     return check

@@ -31,6 +31,10 @@ def show_leaderboard(workspace: Workspace, dataset: str) -> None:
     columns = {"model": st.column_config.TextColumn("Model", pinned=True), "run": "Run"}
     if board["dataset_version"].nunique() > 1:
         columns["dataset_version"] = "Dataset version"
+    deployed = board["run"].map({run.id: run.threshold for run in runs}).astype(float)
+    if deployed.notna().any():
+        board = board.assign(threshold=deployed)
+        columns["threshold"] = st.column_config.NumberColumn("Threshold", format="%.4g")
     columns["samples"] = tables.count_column("Samples")
     if board["missing"].any():
         columns["missing"] = tables.count_column("Missing", "Samples with no inference")

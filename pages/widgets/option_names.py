@@ -19,6 +19,7 @@ OPTION_LABELS = {
     "id_shift": "Image shift",
     "skip_unknown": "Skip unknown images",
     "count_difficult": "Count difficult objects",
+    "ignore_as_crowd": "Ignored objects are crowds",
     "task": "Task",
 }
 # The sentence itself says what to do, and the screen where.

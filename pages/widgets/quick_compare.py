@@ -1,6 +1,7 @@
 """The short way: from dropped files to a comparison."""
 
 import time
+from dataclasses import replace
 from pathlib import PurePath
 
 import streamlit as st
@@ -14,7 +15,7 @@ from slicewise.core.readers.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
-from slicewise.pages.widgets.import_check import Chosen, Keyed, checked
+from slicewise.pages.widgets.import_check import Chosen, Keyed, as_corrected, checked
 from slicewise.pages.widgets.navigation import link, page
 from slicewise.pages.widgets.progress import show_progress
 from slicewise.pages.widgets.selection import show_runs_next
@@ -49,11 +50,14 @@ def quick_compare(workspace: Workspace) -> None:
         return
     roles, names = _choose_roles(_with_images_together(files, form), form)
     if len(names) < 2:
-        st.info("Add the other model's inferences, or say above which file holds them.")
+        st.info(
+            "Add the other model's inferences, or say above which file holds them. If one file "
+            "holds both, choose it twice, and then each model's column."
+        )
         link("data", "To test one model alone, store it under Data")
         return
     if names[0] == names[1]:
-        names = [f"{side} ({name})" for side, name in zip(_SIDES, names, strict=True)]
+        names = _told_apart(names[0], [as_corrected(form, "inferences", roles[s]) for s in _SIDES])
     action = st.container()
     with action.expander("Names"):
         *cells, last = st.columns(3)
@@ -75,6 +79,12 @@ def quick_compare(workspace: Workspace) -> None:
     if check.error is None:
         with action:
             _offer_comparison(workspace, check, dataset or None, form)
+
+
+def _told_apart(name: str, uploads: list[Upload]) -> list[str]:
+    columns = [each.columns.get("prediction") or each.columns.get("score", "") for each in uploads]
+    is_telling = all(columns) and columns[0] != columns[1]
+    return columns if is_telling else [f"{side} ({name})" for side in _SIDES]
 
 
 def _with_images_together(files: Files, form: str) -> Files:
@@ -134,6 +144,10 @@ def _offer_comparison(
     if pressed:
         stored = workspace.datasets.store(check, dataset, renumber=True)
         suite = workspace.suites.get(stored.dataset.name)
+        # In the suite, the slices count for later runs too. One that is in use is left as it is.
+        if not any(run.dataset == suite.dataset for run in workspace.runs.all()):
+            rules = replace(suite.rules, slice_by=[*suite.rules.slice_by, *slice_by])
+            suite, slice_by = workspace.suites.save(suite.dataset, suite.name, rules=rules), []
         job = workspace.jobs.start(stored.models, [suite], slice_by=slice_by)
         clear_form("quick")
         st.session_state["quick-job"] = job.id

@@ -9,7 +9,12 @@ from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import choose_among, explored
-from slicewise.pages.widgets.slice_views import show_changes, show_every_metric, show_weaknesses
+from slicewise.pages.widgets.slice_views import (
+    show_changes,
+    show_every_metric,
+    show_failures,
+    show_weaknesses,
+)
 
 
 def show_slices(selection: Selection, run: RunRecord | None) -> None:
@@ -42,8 +47,10 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         st.info("There are no slices yet. Choose columns above, open Discover, or save test cases.")
         link("suites", "Go to Suites")
         return
-    if run:
-        show_weaknesses(selection, slices, evaluation.pass_rate if among is None else None)
+    if among is not None:
+        show_failures(selection, slices, among)
+    elif run:
+        show_weaknesses(selection, slices, selection.task.pass_rate_label, evaluation.pass_rate)
     else:
         show_changes(selection, slices, decides=not columns)
 
@@ -51,7 +58,7 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     if every.open:
         with every:
             show_every_metric(
-                selection, [run] if run else selection.chosen, [columns] * bool(columns)
+                selection, [run] if run else selection.chosen, [columns] * bool(columns), among
             )
 
     st.subheader("Inside a slice", anchor=False)

@@ -6,6 +6,8 @@ import streamlit as st
 from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.wording import A_RATE, amount, interval_text, signed_text, value_text
+from slicewise.core.conditions import Condition, in_words
+from slicewise.core.phrases import examples
 from slicewise.core.records import RunRecord
 from slicewise.core.rules import SliceBy
 from slicewise.core.tasks.base import Metric
@@ -50,6 +52,12 @@ def _warn_of_other_rules(comparison: Comparison, names: pd.Series, metric: Metri
         st.error("\n".join(["Some slices fail a rule that the chart does not show.", *lines]))
 
 
+def _beyond_the_margin_alone(slices: pd.DataFrame, metric: Metric) -> pd.Series:
+    least_loss = -slices["high"] if metric.higher_is_better else slices["low"]
+    margin = slices["margin"] * (1 if metric.kind == "rate" else slices["baseline"].abs())
+    return slices["slice"][(slices["status"] == "undecided") & (least_loss > margin)]
+
+
 def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -> None:
     metric = selection.task.metrics[0]
     margin = (
@@ -89,6 +97,11 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
         columns=["To settle"] * bool(slices["more_samples"].isna().all())
     )
     tables.show_table(slices, "slices", shown=shown, columns=columns, status="Status")
+    if len(doubtful := _beyond_the_margin_alone(slices, metric)):
+        st.caption(
+            f"{plain(examples(doubtful, 3))}: the interval lies beyond the margin, but it is "
+            "undecided after allowing for the number of slices, or has too few groups."
+        )
     with st.expander("What the statuses mean"):
         st.markdown(
             f"- **Worse**: shown to lose more than {margin}.\n"
@@ -100,9 +113,32 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
         )
 
 
-def show_weaknesses(selection: Selection, slices: pd.DataFrame, overall: float | None) -> None:
+def show_failures(selection: Selection, slices: pd.DataFrame, among: Condition) -> None:
+    """The same turned round, since it is the failures among a class that have a name."""
+    turned = slices.assign(
+        pass_rate=1 - slices["pass_rate"],
+        low=1 - slices["high"],
+        high=1 - slices["low"],
+        gap=-slices["gap"],
+        gap_low=-slices["gap_high"],
+        gap_high=-slices["gap_low"],
+    )
+    st.caption(
+        f"Among {plain(in_words(among))}. If that is a true class, the failure rate is the false "
+        "positive rate for the negative one, and the miss rate for any other."
+    )
+    show_weaknesses(selection, turned, "Failure rate", None, downloaded=slices)
+
+
+def show_weaknesses(
+    selection: Selection,
+    slices: pd.DataFrame,
+    rate: str,
+    overall: float | None,
+    downloaded: pd.DataFrame | None = None,
+) -> None:
     task, metric, drawn = selection.task, selection.task.metrics[0], slices.head(_MOST_DRAWN)
-    st.altair_chart(pass_rate_by_slice(drawn, task.pass_rate_label, overall))
+    st.altair_chart(pass_rate_by_slice(drawn, rate, overall))
     _say_if_cut(drawn, slices)
     rows = [
         {
@@ -110,24 +146,27 @@ def show_weaknesses(selection: Selection, slices: pd.DataFrame, overall: float |
             "Against the rest": row["status"],
             "Samples": row["samples"],
             metric.label: value_text(row["value"], metric) + _mark(row["samples"], metric),
-            task.pass_rate_label: value_text(row["pass_rate"], A_RATE),
+            rate: value_text(row["pass_rate"], A_RATE),
             "95% interval": " to ".join(value_text(row[end], A_RATE) for end in ("low", "high")),
             "Failed": row["failed"],
             "Gap": signed_text(row["gap"], A_RATE),
             "Gap's interval": interval_text(row["gap_low"], row["gap_high"], A_RATE),
-            "z": row["poisson_z"],
+            "Excess failures (z)": row["poisson_z"],
         }
         for row in slices.to_dict("records")
     ]
-    figures = [metric.label, task.pass_rate_label, "95% interval", "Gap's interval"]
+    figures = [metric.label, rate, "95% interval", "Gap's interval"]
     columns = dict.fromkeys(figures, tables.figure_column()) | {
         "Samples": tables.count_column(),
         "Failed": tables.count_column(help=f"{task.units.capitalize()} that fail"),
         "Gap": tables.figure_column(help="This slice minus the rest, in points"),
-        "z": tables.decimal_column(help="Failures above those expected (Poisson z)", digits=1),
+        "Excess failures (z)": tables.decimal_column(
+            help="Failures above those expected, in standard deviations (Poisson z)", digits=1
+        ),
     }
     shown = pd.DataFrame(rows)
-    tables.show_table(slices, "slices", shown=shown, columns=columns, status="Against the rest")
+    whole = slices if downloaded is None else downloaded
+    tables.show_table(whole, "slices", shown=shown, columns=columns, status="Against the rest")
     if any(_mark(samples, metric) for samples in slices["samples"]):
         st.caption(f"\\* On under {_SMALL_SLICE:,} samples, one model's {metric.label} reads high.")
     with st.expander("What the statuses mean"):
@@ -139,8 +178,12 @@ def show_weaknesses(selection: Selection, slices: pd.DataFrame, overall: float |
         )
 
 
-def show_every_metric(selection: Selection, runs: list[RunRecord], slice_by: SliceBy) -> None:
-    each = {selection.name(r): selection.evaluation(r).metrics_by_slice(slice_by) for r in runs}
+def show_every_metric(
+    selection: Selection, runs: list[RunRecord], slice_by: SliceBy, among: Condition | None
+) -> None:
+    each = {
+        selection.name(r): selection.evaluation(r).metrics_by_slice(slice_by, among) for r in runs
+    }
     table = pd.concat(each, names=["model"]).sort_index(
         level=1, sort_remaining=False, kind="stable"
     )

@@ -30,8 +30,9 @@ def show_thresholds(selection: Selection) -> None:
         )
         return
     st.caption(
-        "Each model has its own threshold, which holds on every screen until you reset it. One "
-        "that is chosen on the test data flatters the model a little."
+        "Each model has its own threshold, which holds on every screen while these runs are "
+        "chosen, and for good once it is saved. One that is chosen on the test data flatters "
+        "the model a little."
     )
     flips = st.container()
     sides = ["baseline", "candidate"][-len(models) :]

@@ -50,7 +50,7 @@ def test_folders_are_mapped_drawn_stored_in_parts_and_corrected(app, tmp_path):
     app.choose("Add to", "labels")
     app.type("Inferences: path", str(tmp_path / "rest"))
     app.choose("Model of rest", "yolo")
-    app.sees("A file like this was last stored with: classes 0 = class 1")
+    app.sees("A file like this was read with: classes 0 = class 1")
     app.press("Use that again")
     app.sees("A few samples, as read")
     app.press("Store")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from labelled import jpeg
 from making import answers, flipping, source
 from scenes import coco_metrics, pycocotools, random_results, random_truth
+from slicewise import Rules
 
 IMAGE, TAG = (
     "![x](http://127.0.0.1:9/x.png)",
@@ -94,3 +95,21 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
         app.go(screen)
         assert app.main.locator("img, b, .katex, a[href*='a.test'], a[href*=':9/']").count() == 0
     app.sees(f"The latest run is {TAG} on All samples, {TAG}.")
+
+
+@pytest.mark.long
+def test_a_fail_on_a_slice_holds_for_later_runs_and_in_ci(app, workspace, tmp_path):
+    old, new = flipping(both=900, broken=40, fixed=200)
+    side = np.repeat(["day", "night", "day"], [800, 140, 200])
+    for name, passes in (("old", old), ("new", new)):
+        answers(passes, side=side).to_csv(tmp_path / f"{name}.csv", index=False)
+    app.upload("Drop files", tmp_path / "old.csv", tmp_path / "new.csv")
+    app.press("Compare")
+    app.sees("Fail: new may not replace old")
+    app.press("For CI")
+    with app.page.expect_download() as download:
+        app.page.get_by_role("button", name="Rules as TOML").click()
+    assert ("side",) in Rules.load(download.value.path()).slice_by
+    suite = workspace.suites.get(workspace.datasets.all()[0].name)
+    again = (workspace.runs.run(name, suite) for name in ("old", "new"))
+    assert workspace.compare(*again).verdict.outcome == "fail"

@@ -210,3 +210,20 @@ def test_shapes_that_cvat_has_beside_boxes_are_not_dropped_in_silence():
         "file_name,class,score,xmin,ymin,xmax,ymax\na.jpg,car,.8,2,1,8,5", truth=truth
     )
     assert "1 shape other than an upright box" in warnings_of(result)
+
+
+def test_files_with_no_header_are_models_and_lend_each_other_their_corrections(workspace):
+    truth = source("image,x,y,w,h\n1,10,10,20,20\n2,5,5,20,20\n", "labels.csv")
+    old, new = (source(f"1,10.5,10.5,20.5,20.5,0.{n}\n", f"v{n}.txt") for n in (1, 2))
+    metadata = source("id,sky\n1,dark\n2,light\n", "scenes.csv")
+    assert guess_roles([old, new, metadata, truth]) == [
+        "baseline",
+        "candidate",
+        "metadata",
+        "truth",
+    ]
+    columns = {"id": "column 1", "box": "column 2,column 3,column 4,column 5"}
+    uploads = {"old": Upload(old, columns=columns | {"score": "column 6"}), "new": new}
+    files = workspace.check(truth=truth, inferences=uploads).files
+    offer = workspace.datasets.remembered(files[-1], beside=files)
+    assert offer.source is new and offer.columns == uploads["old"].columns

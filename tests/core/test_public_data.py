@@ -6,7 +6,7 @@ import pytest
 from pycocotools import mask as coco
 from vernier.instance import Boundary, Evaluator
 
-from making import compare, evaluate, refusal
+from making import compare, evaluate, refusal, said
 from scenes import twelve
 from slicewise import CalibrationSettings, Settings, Upload
 
@@ -130,12 +130,13 @@ def test_kaist_results_as_they_were_published(data):
     box = ",".join(f"column {at}" for at in range(2, 6))
     evaluation = evaluate(
         folder / "MBNet_result.txt",
-        truth=folder / "converted/gt.json",
+        truth=Upload(folder / "KAIST_annotation.json", ignore_as_crowd=True),
         columns={"id": "column 1", "box": box, "score": "column 6"},
         class_map={"(object)": "person"},
         id_shift=-1,
     )
     assert_detector(evaluation, expected_in(folder)["models"]["MBNet"])
+    assert said(evaluation, "corrections: classes (object) = person; id shift -1.")
 
 
 @pytest.mark.parametrize("threshold", [0, 0.5])

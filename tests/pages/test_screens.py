@@ -204,6 +204,12 @@ def test_the_slices_name_a_limit_that_fails_and_can_be_narrowed(workspace):
     assert narrowed["Slice"].tolist() == ["side = a"]
 
 
+def test_running_again_keeps_the_slices_of_the_last_run(workspace):
+    fill(workspace, "classification", ["baseline"])
+    workspace.runs.run("candidate", workspace.suites.get("d"), slice_by=[["side", "label"]])
+    assert opened("runs").multiselect[2].value == [("side", "label")]
+
+
 def pressed(app, label):
     return next(each for each in app.button if each.label == label).click().run()
 

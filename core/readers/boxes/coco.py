@@ -198,8 +198,7 @@ def _differences_from_pycocotools(annotations: list[_Annotation], ignored: Bools
     if ignored.any():
         yield (
             f"{counted(int(ignored.sum()), 'annotation')} marked 'ignore' will be ignored, where "
-            "pycocotools differs and scores them. Each excuses one detection that fits it; mark "
-            "it 'iscrowd' to excuse all that lie inside it."
+            "pycocotools differs and scores them."
         )
 
 

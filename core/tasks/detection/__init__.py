@@ -40,7 +40,7 @@ class Detection(Task):
         "skip_unknown",
         "partial",
     )
-    truth_options = ("box_format", "class_map", "count_difficult")
+    truth_options = ("box_format", "class_map", "count_difficult", "ignore_as_crowd")
     needs = ("width", "height", "file_name")
     precedence = 5
     answering = Detecting(None)

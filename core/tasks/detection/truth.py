@@ -62,14 +62,22 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     findings.adopt(boxes.notes, boxes.faults)
     warn_of_boxes_outside(boxes.box, sizes, box_format, findings)
     none = np.zeros(len(sample), dtype=bool)
+    crowd, ignore = (none if marks is None else marks for marks in (boxes.crowd, boxes.ignore))
+    if upload.ignore_as_crowd:
+        crowd = crowd | ignore
+    elif (ignore & ~crowd).any():
+        findings.note(
+            "an ignored object excuses one detection that fits it. Pedestrian benchmarks excuse "
+            "all that lie inside it (--ignore-as-crowd)."
+        )
     truth = pd.DataFrame(
         {
             "sample": sample.astype(np.int32),
             "label": pd.Categorical.from_codes(label, pd.Index(names, dtype="str")),
             **dict(zip(BOX_COLUMNS, box, strict=True)),
             "area": _areas(found, box[2] * box[3], findings),
-            "crowd": none if boxes.crowd is None else boxes.crowd,
-            "ignore": none if boxes.ignore is None else boxes.ignore,
+            "crowd": crowd,
+            "ignore": ignore,
             **found.columns,
             **{f"{ATTRIBUTE}{name}": cells for name, cells in boxes.attributes().items()},
         }

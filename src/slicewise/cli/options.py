@@ -85,6 +85,9 @@ class FileOptions:
     count_difficult: Annotated[
         bool, Option("--count-difficult", help="Score the objects that VOC marks as difficult.")
     ] = False
+    ignore_as_crowd: Annotated[
+        bool, Option("--ignore-as-crowd", help="Excuse every detection inside an ignored object.")
+    ] = False
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out detections on images that the truth lacks.")
     ] = False

@@ -40,6 +40,7 @@ class Uploads:
             class_map=_class_map(options.truth_class_map or []),
             box_format=cast(BoxFormat | None, options.truth_box_format),
             count_difficult=options.count_difficult,
+            ignore_as_crowd=options.ignore_as_crowd,
         )
         uploads = [self._inferences(model) for model in models]
         found = self._models_within(uploads)

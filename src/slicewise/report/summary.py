@@ -82,12 +82,13 @@ def better_and_worse(
     ]
     best = next(map(comparison.candidate.condition_of, better["slice"][::-1]), None)
     flips, unit = comparison.flips, task.unit
+    chance = f"beyond chance{', allowing for the number of slices' * (len(slices) > 0)}"
     return [
         _column(
             "What got worse",
             "bad",
             losses,
-            f"No loss is shown beyond chance. The candidate breaks {counted(flips.broken, unit)}.",
+            f"No loss is shown {chance}. The candidate breaks {counted(flips.broken, unit)}.",
             _examples(
                 comparison, next(iter(places), None), ["Broken", "New false alarms"], colours
             ),
@@ -96,7 +97,7 @@ def better_and_worse(
             "What improved",
             "good",
             gains,
-            f"No gain is shown beyond chance. The candidate fixes {counted(flips.fixed, unit)}.",
+            f"No gain is shown {chance}. The candidate fixes {counted(flips.fixed, unit)}.",
             _examples(comparison, best, ["Fixed", "Removed false alarms"], colours),
         ),
     ]

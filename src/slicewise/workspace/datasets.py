@@ -1,6 +1,6 @@
 """`workspace.datasets`."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import pandas as pd
 
@@ -13,7 +13,7 @@ from slicewise.core.readers.upload import Upload
 from slicewise.core.records import DatasetRecord
 from slicewise.db import datasets
 from slicewise.workspace.imports import Import, Stored
-from slicewise.workspace.provenance import remembered
+from slicewise.workspace.provenance import provenance, remembered
 from slicewise.workspace.storage import Storage
 
 
@@ -56,10 +56,17 @@ class Datasets:
         table = facts.objects.table[facts.objects.counts]
         return table[facts.object_columns].set_axis(facts.ids[table["sample"]].rename("id"))
 
-    def remembered(self, file: FileCheck) -> Upload | None:
-        """The file with the corrections that were last stored for one like it, if they differ."""
+    def remembered(self, file: FileCheck, *, beside: Iterable[FileCheck] = ()) -> Upload | None:
+        """The file with the corrections that were last stored for one like it, if they differ.
+
+        Failing those, one that was refused gets the corrections of a file `beside` it that was not.
+        """
         with self._storage.reading() as session:
-            return remembered(file, datasets.stored_files(session))
+            offer = remembered(file, datasets.stored_files(session))
+        if offer or file.samples is not None:
+            return offer
+        others = (each for each in beside if each.upload.source is not file.upload.source)
+        return remembered(file, [provenance(each) for each in others if each.samples is not None])
 
     def effects(self, check: ImportCheck, name: str | None = None) -> dict[str, Effect]:
         """For each model, how many inferences storing would add, and how many replace."""

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from making import compare, evaluate, refusal, said
-from slicewise import CalibrationSettings, Settings, SlicewiseError
+from making import compare, evaluate, refusal, said, source
+from slicewise import CalibrationSettings, Settings, SlicewiseError, Upload
 
 BOX = [40, 60, 30, 20]
 IMAGE = {"id": 7, "file_name": "street.jpg", "width": 320, "height": 240}
@@ -125,6 +125,14 @@ def test_frames_counted_from_one_with_no_class_are_told_both_remedies(images):
     told = refusal(file, **options) if images == 12 else str(evaluate(file, **options).notes)
     assert "(--id-shift -1)" in told
     assert evaluate(file, **options, id_shift=-1).values["AP"] == 1
+
+
+def test_an_ignored_object_excuses_what_lies_inside_it_only_as_a_crowd():
+    document = truth(OBJECT, OBJECT | {"id": 2, "bbox": [100, 0, 200, 200], "ignore": 1})
+    results = [FOUND, FOUND | {"bbox": [110, 10, 20, 20], "score": 0.9}]
+    usual = evaluate(results, truth=document)
+    assert usual.values["AP"] == 0.5 and said(usual, "(--ignore-as-crowd)")
+    assert evaluate(results, truth=Upload(source(document), ignore_as_crowd=True)).values["AP"] == 1
 
 
 def test_a_whole_coco_file_joins_by_file_name_and_class_name():
