@@ -24,11 +24,11 @@ with next((tab for tab in tabs if tab.open), curves):
         show_recalibration(calibrations, colours)
         st.stop()
     views.say_how_sure(calibrations)
-    views.show_errors(calibrations)
     if bins.open:
         views.show_bins(calibrations)
     elif classes.open:
         views.show_per_class(calibrations, colours)
     else:
         views.show_curves(calibrations, colours)
+    views.show_errors(calibrations)
     views.explain(next(iter(calibrations.values())))
