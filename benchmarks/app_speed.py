@@ -107,6 +107,7 @@ async def upload_to_verdict(page: Page, files: list[Path]) -> None:
     start = time.perf_counter()
     await page.locator("input[type=file]").first.set_input_files(files)
     await page.get_by_text("Read as").first.wait_for()
+    print(f"upload to the files' preview: {time.perf_counter() - start:.1f} s")
     await page.get_by_role("button", name="Compare", exact=True).click()
     await page.get_by_test_id("stAlert").get_by_role("heading").wait_for()
     verdict = time.perf_counter() - start
