@@ -46,7 +46,13 @@ def ended(workspace, job):
 
 
 def worker_of(workspace):
-    (own,) = (p for p in psutil.Process().children() if str(workspace.path) in str(p.cmdline()))
+    # Popen can return before Linux shows the child's command line.
+    for _ in range(500):
+        children = psutil.Process().children()
+        if found := [p for p in children if str(workspace.path) in str(p.cmdline())]:
+            break
+        time.sleep(0.01)
+    (own,) = found
     return own
 
 
