@@ -96,7 +96,6 @@ class Batch(Struct, frozen=True, kw_only=True):
     reference_branches: list[str]
     metrics: list[MetricSpec]  # the primary one first
     ignored: list[str] = []  # patterns of the files that need not be bit-accurate
-    notes: list[str] = []
     outputs: list[Output] = []
 
     @property

@@ -29,6 +29,7 @@ class Media:
     locators: Callable[[Dataset], Locators]
     measures: Callable[[Dataset], pd.DataFrame]  # a workspace keeps them once they are taken
     source: Callable[[], Dataset] | None = None  # for changed inputs: what they were made from
+    has_measures: Callable[[], bool] = lambda: False  # taken earlier, or on another machine
 
     @classmethod
     def of(cls, images: Images | None) -> "Media":

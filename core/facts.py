@@ -48,6 +48,11 @@ class Facts:
     def has_images(self) -> bool:
         return (self if self.source is None else facts_of(self.source)).locators.are_reachable
 
+    @property
+    def can_measure_images(self) -> bool:
+        """Whether brightness and the like are known, or the images are there to tell."""
+        return self.has_images or bool(self.media and self.media.has_measures())
+
     @cached_property
     def source(self) -> Dataset | None:
         """For changed inputs, the dataset that they were made from."""
@@ -86,7 +91,7 @@ class Facts:
     def _measure(self, name: str) -> pd.Series:
         measures = self._measures
         if measures is None or measures[name].isna().all():
-            self.__dict__.pop("_measures")  # an image source may yet be added
+            self.__dict__.pop("_measures", None)  # an image source may yet be added
             raise SlicewiseError(
                 f"{name} needs the samples' images, and none can be read. Give them (--images)."
             )

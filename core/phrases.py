@@ -3,8 +3,6 @@
 from collections.abc import Iterable
 from itertools import islice
 
-WARNING = "Warning: "  # begins a note that puts the result itself in doubt
-
 
 def quoted(value: object) -> str:
     """Show a user's value on one line, cut if it is long."""
@@ -29,6 +27,16 @@ def plural(noun: str) -> str:
 def upper_first(text: str) -> str:
     """Unlike `str.capitalize`, leave the rest as it is: it may hold a name, or AP."""
     return text[0].upper() + text[1:]
+
+
+def lower_first(text: str) -> str:
+    """Make a sentence part of another. A first word that is a name or an acronym stays as it is.
+
+    >>> lower_first("Its AP is low."), lower_first("AP is low."), lower_first("Model.csv: no")
+    ('its AP is low.', 'AP is low.', 'Model.csv: no')
+    """
+    word = text.partition(" ")[0]
+    return text[0].lower() + text[1:] if word.isalpha() and word.istitle() else text
 
 
 def shortened(text: object, most: int) -> str:

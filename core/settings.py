@@ -1,8 +1,9 @@
 """The choices that shape a result without changing any outcome."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, get_args
 
 from slicewise.core.errors import SlicewiseError
 
@@ -25,8 +26,13 @@ class Settings:
     candidate_threshold: float | None = None
     resamples: int = 1000
     seed: int = 0
+    confirm: Sequence[str] = ()  # the ids of doubts that are settled, such as "baseline:chance"
+    discover_by: Sequence[str] = ()  # attributes for a further search, whose findings count too
 
     def __post_init__(self) -> None:
+        for name in ("confirm", "discover_by"):
+            given = getattr(self, name)
+            object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
         if self.margin is not None:
             check_margin(self.margin)
         if not LEAST_RESAMPLES <= self.resamples <= MOST_RESAMPLES:
@@ -60,6 +66,11 @@ class CalibrationSettings:
         check_choice("binning", self.binning, get_args(Binning))
         check_choice("interval", self.interval, get_args(IntervalMethod))
         check_choice("average", self.average, get_args(Average))
+
+
+def settings_as_json(settings: Settings) -> dict[str, Any]:
+    """Return plain JSON, which `Settings(**that)` reads back."""
+    return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(settings).items()}
 
 
 def check_margin(margin: float) -> None:

@@ -17,6 +17,12 @@ from sqlmodel import Session, col, select
 
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes, Tables
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.notes import (
+    Note,
+    confirmations_in,
+    with_notes_as_json,
+    with_notes_from_json,
+)
 from slicewise.db.database import Database, added
 from slicewise.db.tables import BulkRow, ChunkRow
 
@@ -47,7 +53,8 @@ def pack(frames: Mapping[str, pd.DataFrame], info: Info) -> Packed:
             digest.update(table.schema.metadata[_CATEGORIES])
             for cells in table.columns:
                 digest.update(_values_hash(cells))
-        return Packed({name: list(each) for name, each in chunks.items()}, info, digest.hexdigest())
+        encoded = {name: list(each) for name, each in chunks.items()}
+    return Packed(encoded, with_notes_as_json(info), digest.hexdigest())
 
 
 def _as_table(frame: pd.DataFrame) -> pa.Table:
@@ -117,6 +124,19 @@ def info_of(session: Session, bulk_id: int) -> Info:
     return session.get_one(BulkRow, bulk_id).info
 
 
+def confirmations_of(session: Session, bulk_id: int) -> list[Note]:
+    """Return the doubts about some data that have been confirmed."""
+    return confirmations_in(with_notes_from_json(info_of(session, bulk_id))["notes"])
+
+
+def add_confirmations(session: Session, bulk_id: int, notes: Iterable[str]) -> None:
+    """Record the confirmed doubts among some notes. The data and its digest stay as they are."""
+    known = {note.key for note in confirmations_of(session, bulk_id)}
+    if new := [note.to_dict() for note in confirmations_in(notes) if note.key not in known]:
+        row = session.get_one(BulkRow, bulk_id)
+        row.info = row.info | {"notes": [*row.info["notes"], *new]}
+
+
 def frames_in(session: Session, bulk_id: int) -> list[str]:
     return list(session.exec(select(ChunkRow.frame).filter_by(bulk_id=bulk_id).distinct()))
 
@@ -165,6 +185,7 @@ def as_dataset(load: _Load, frames: Collection[str], info: Info, task: str) -> D
     ids, truth = pd.Index(load("ids")["id"]), load("truth")
     metadata = load("metadata").reindex(pd.RangeIndex(len(ids)))
     records = load("records") if "records" in frames else None
+    info = with_notes_from_json(info)
     return Dataset(task=task, ids=ids, metadata=metadata, truth=truth, info=info, records=records)
 
 
@@ -184,7 +205,10 @@ def load_inferences(session: Session, bulk_id: int) -> Inferences:
 def as_inferences(load: _Load, info: Info) -> Inferences:
     ids = load("ids")
     return Inferences(
-        ids=pd.Index(ids["id"]), failed=ids["failed"].to_numpy(), rows=load("rows"), info=info
+        ids=pd.Index(ids["id"]),
+        failed=ids["failed"].to_numpy(),
+        rows=load("rows"),
+        info=with_notes_from_json(info),
     )
 
 
@@ -197,5 +221,5 @@ def load_outcomes(database: Database, bulk_id: int) -> Outcomes:
 
     with database.reading() as session:
         frames = frames_in(session, bulk_id)
-        info = info_of(session, bulk_id)
+        info = with_notes_from_json(info_of(session, bulk_id))
     return Outcomes(tables=Tables({f: partial(load, f) for f in frames}), info=info)

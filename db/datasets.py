@@ -78,6 +78,11 @@ def add_version(
     return added(session, row)
 
 
+def has_image_measures(session: Session, version_id: int) -> bool:
+    query = select(ImageMeasuresRow.id).filter_by(dataset_version_id=version_id)
+    return session.exec(query).first() is not None
+
+
 def image_measures(session: Session, version_id: int) -> pd.DataFrame | None:
     row = session.exec(select(ImageMeasuresRow).filter_by(dataset_version_id=version_id)).first()
     return None if row is None else bulk.load_frame(session, row.bulk_id, "measures")

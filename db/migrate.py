@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Knowing the newest revision here spares importing Alembic on every start.
-FORMAT = "0001"
+FORMAT = "0002"
 
 
 def alembic_config() -> "Config":

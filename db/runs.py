@@ -1,10 +1,12 @@
 """Queries on runs, and on the outcomes that they share."""
 
 import json
+import math
 
 from sqlmodel import Session, col, select
 
 from slicewise.core.configuration import Configuration
+from slicewise.core.data import JUDGING_METHOD
 from slicewise.core.records import RunRecord
 from slicewise.db import bulk
 from slicewise.db.database import added
@@ -26,6 +28,7 @@ def find_outcomes(
         OutcomesRow.dataset_version_id == version_id,
         OutcomesRow.revision_id == revision_id,
         OutcomesRow.configuration == json.dumps(configuration.to_dict()),
+        OutcomesRow.method == JUDGING_METHOD,
     )
     return session.exec(query).first()
 
@@ -44,18 +47,40 @@ def add_outcomes(
             dataset_version_id=version_id,
             revision_id=revision_id,
             configuration=json.dumps(configuration.to_dict()),
+            method=JUDGING_METHOD,
             bulk_id=bulk.store(session, packed),
         ),
     )
 
 
 def add(session: Session, run: RunRow) -> int:
-    """Return the run's id: that of an earlier run, if there is one of exactly the same."""
-    alike = select(RunRow).where(
-        RunRow.suite_id == run.suite_id, RunRow.outcomes_id == run.outcomes_id
+    """Store a run and return its id, or the id of an earlier run of exactly the same.
+
+    A run keeps the figures that it recorded. So where a corrected method gives other figures for
+    the same inferences, that is a new run.
+    """
+    judged = session.get_one(OutcomesRow, run.outcomes_id)
+    alike = (
+        select(RunRow)
+        .join(OutcomesRow)
+        .where(
+            RunRow.suite_id == run.suite_id,
+            OutcomesRow.dataset_version_id == judged.dataset_version_id,
+            OutcomesRow.revision_id == judged.revision_id,
+        )
     )
-    same = (earlier for earlier in session.exec(alike).all() if earlier.options == run.options)
-    return (next(same, None) or added(session, run)).id
+    for earlier in session.exec(alike).all():
+        if earlier.options == run.options and all(map(_agree, earlier.metrics, run.metrics)):
+            return earlier.id
+    return added(session, run).id
+
+
+def _agree(ours: dict[str, float | None], theirs: dict[str, float | None]) -> bool:
+    """Whether two runs have the same figures, but for the rounding of another machine."""
+    return ours.keys() == theirs.keys() and all(
+        a == b or (a is not None and b is not None and math.isclose(a, b, abs_tol=1e-12))
+        for a, b in ((ours[key], theirs[key]) for key in ours)
+    )
 
 
 def records(session: Session, run_id: int | None = None) -> list[RunRecord]:

@@ -143,11 +143,14 @@ class OutcomesRow(DatedRow, table=True):
     """A model's inferences as of one revision, judged on one dataset version. Runs share it."""
 
     __tablename__ = "outcomes"
-    __table_args__ = (UniqueConstraint("dataset_version_id", "revision_id", "configuration"),)
+    __table_args__ = (
+        UniqueConstraint("dataset_version_id", "revision_id", "configuration", "method"),
+    )
 
     dataset_version_id: int = Field(foreign_key="dataset_version.id")
     revision_id: int = Field(foreign_key="inference_revision.id")
     configuration: str  # as JSON
+    method: int  # the JUDGING_METHOD that made them. Only today's are used
     bulk_id: int = Field(foreign_key="bulk.id")
 
 

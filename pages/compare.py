@@ -19,14 +19,17 @@ from slicewise.pages.widgets.plot_views import show_plots
 from slicewise.pages.widgets.reported_view import show_reported
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.settling import offer_accepting, show_doubts
 from slicewise.pages.widgets.slice_choice import a_slice
 from slicewise.pages.widgets.slice_views import show_worst_slices
 from slicewise.pages.widgets.text import heading, show_notes, show_tabs
 from slicewise.pages.widgets.verdict import (
     link_to_samples,
+    reserve_verdict,
     show_checks,
     show_headline_figures,
     show_verdict,
+    show_warnings,
     warn_of_findings,
 )
 
@@ -39,6 +42,8 @@ if selection.baseline is None:
         if decision:
             st.markdown(decision_in_words(decision), width="stretch")
     st.info("Choose a baseline above to get a verdict. A first model can be approved with none.")
+    show_doubts(selection)
+    show_warnings(selection.result())
     link("runs", "Run another model")
     show_one_model(selection)
     st.stop()
@@ -46,8 +51,11 @@ if selection.baseline is None:
 comparison = selection.comparison()
 # What takes long is filled in last, so that the rest can be read and used meanwhile.
 verdict, later = st.container(), list[Callable[[], object]]()
+with verdict:
+    banner = reserve_verdict(comparison)
 with st.container(horizontal=True, vertical_alignment="center"):
     offer_decision(selection)
+    accepting = st.container(width="content")
     offer_report(selection, decision := last_decision(selection))
     if decision:
         st.markdown(decision_in_words(decision), width="stretch")
@@ -82,8 +90,11 @@ if comparison.candidate.has_plots:
 views["Notes"] = lambda: show_notes(comparison.notes)
 show_tabs(views, "compare-tab")
 
-with verdict, st.spinner("Weighing the evidence"):
-    show_verdict(comparison, map(selection.name, selection.chosen))
+with verdict:
+    show_verdict(comparison, map(selection.name, selection.chosen), banner)
+    show_doubts(selection)
+with accepting:
+    offer_accepting(selection, comparison)
 with links:
     link_to_samples(comparison)
 with warnings:

@@ -125,7 +125,8 @@ def offered_attributes(facts: Facts, without: str | None = None) -> list[str]:
     """Every column that could describe a slice."""
     own = sorted(facts.telling_columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
     derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
-    measures = [name for name in facts.derived if name in IMAGE_MEASURES and facts.has_images]
+    measures = [name for name in facts.derived if name in IMAGE_MEASURES]
+    measures = measures if facts.can_measure_images else []
     return [
         name
         for name in (*own, *facts.telling_object_columns, *derived, *measures)

@@ -9,7 +9,7 @@ import numpy as np
 
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.analysis.scope import Slice
-from slicewise.core.arrays import Floats, Ints, or_none, renumbered
+from slicewise.core.arrays import Bools, Floats, Ints, or_none, renumbered
 from slicewise.core.conditions import key_of
 from slicewise.core.parallel import cached_property, on_all_cores
 from slicewise.core.settings import Settings
@@ -21,14 +21,21 @@ from slicewise.core.stats.groups import (
     t_below,
     t_quantile,
 )
-from slicewise.core.stats.paired import PairedCounts, sign_flip_p_value, tango_interval, tango_z
+from slicewise.core.stats.paired import (
+    PairedCounts,
+    few_groups_p_value,
+    sign_flip_p_value,
+    tango_interval,
+    tango_z,
+)
 from slicewise.core.stats.proportions import Z
 from slicewise.core.tasks.base import Fold, Metric
 
 _NO_WIDTH = 1e-10
 _MOST_GROWTH = 1000
 
-Errors = dict[str, float | None]  # each metric's standard error
+Errors = dict[str, float | None]  # each figure's standard error
+Figures = dict[str, Floats]  # each figure in each resample
 # Given a question and how to work out its answer, it may know the answer already.
 Memory = Callable[[bytes, Callable[[], Errors]], Errors]
 
@@ -80,7 +87,7 @@ class Pair:
 
     baseline: Judged
     candidate: Judged
-    differs: np.ndarray  # per sample: the inferences are not the same
+    fingerprints: tuple[Ints, Ints]  # of each model's inference for each sample
     groups: Ints
     settings: Settings
     exact: bool = False
@@ -92,6 +99,26 @@ class Pair:
             return self
         old, new = (model.within(chosen) for model in (self.baseline, self.candidate))
         return replace(self, baseline=old, candidate=new, objects=key_of(chosen.objects))
+
+    @property
+    def models(self) -> tuple[Judged, Judged]:
+        return self.baseline, self.candidate
+
+    @cached_property
+    def differs(self) -> Bools:
+        """Per sample, whether the two inferences are not the same."""
+        return np.asarray(self.fingerprints[0] != self.fingerprints[1])
+
+    def is_baseline_constant(self, samples: Ints) -> bool:
+        """Whether the baseline gives one answer to all of several samples."""
+        answers = self.fingerprints[0][samples]
+        return len(answers) > 1 and bool((answers == answers[0]).all())
+
+    @property
+    def has_given_thresholds(self) -> bool:
+        """Whether both thresholds were given or deployed, and not chosen on this data."""
+        thresholds = (model.card.threshold for model in self.models)
+        return all(each is not None and each.origin == "given" for each in thresholds)
 
     @property
     def has_one_threshold(self) -> bool:
@@ -107,6 +134,50 @@ class Pair:
         return self.baseline.per_sample(~self.baseline.card.passed & self.candidate.card.passed)
 
 
+@dataclass(frozen=True, eq=False)
+class FlipsByGroup:
+    """For each group that holds a unit: its units, the baseline's passes, and the flips."""
+
+    units: Floats
+    passed: Floats
+    broken: Floats
+    fixed: Floats
+
+    @classmethod
+    def of_units(cls, pair: Pair, units: Ints) -> "FlipsByGroup":
+        old, new = (model.card.passed[units] for model in pair.models)
+        group = np.unique(pair.groups[pair.baseline.card.unit_sample[units]], return_inverse=True)[
+            1
+        ]
+        marks = np.ones(len(units)), old, old & ~new, ~old & new
+        return cls(*(by_group(each.astype(np.float64), group) for each in marks))
+
+    @property
+    def groups(self) -> int:
+        return len(self.units)
+
+    @property
+    def is_grouped(self) -> bool:
+        return bool(self.units.max(initial=0) > 1)
+
+    @cached_property
+    def counts(self) -> PairedCounts:
+        """The totals, made smaller by how much the units of a group flip together."""
+        counts = PairedCounts(n=self.units.sum(), broken=self.broken.sum(), fixed=self.fixed.sum())
+        if not self.is_grouped:
+            return counts
+        effect = change_design_effect(
+            broken=self.broken, fixed=self.fixed, passed=self.passed, units=self.units
+        )
+        return counts.scaled(1 / effect)
+
+    def p_value_of_a_loss(self, margin: float) -> float:
+        """Test that the pass rate falls by more than a margin. With few groups it is exact."""
+        if self.groups < LEAST_GROUPS:
+            return few_groups_p_value(self.broken - self.fixed - margin * self.units)
+        return t_below(tango_z(self.counts, -margin), self.groups if self.is_grouped else None)
+
+
 class PairedSamples:
     """Both models on the same samples, counted by group."""
 
@@ -117,9 +188,7 @@ class PairedSamples:
         totals = (pair.baseline.units, pair.baseline.passed, pair.broken, pair.fixed)
         units, passed, broken, fixed = (by_group(each[samples], self._group) for each in totals)
         held = units > 0
-        self._units, self._passed = units[held], passed[held]
-        self._broken, self._fixed = broken[held], fixed[held]
-        self._grouped = bool(units.max(initial=0) > 1)
+        self._by_group = FlipsByGroup(units[held], passed[held], broken[held], fixed[held])
         self.groups, self._all_groups = int(held.sum()), len(held)
         self.identical = len(samples) > 0 and not (
             pair.differs[samples].any() or broken.any() or fixed.any()
@@ -127,12 +196,13 @@ class PairedSamples:
 
     @cached_property
     def flips(self) -> Flips:
-        net = (self._fixed - self._broken).astype(np.int64)
+        counts = self._by_group
+        net = (counts.fixed - counts.broken).astype(np.int64)
         return Flips(
-            units=int(self._units.sum()),
-            broken=int(self._broken.sum()),
-            fixed=int(self._fixed.sum()),
-            both_pass=int(self._passed.sum() - self._broken.sum()),
+            units=int(counts.units.sum()),
+            broken=int(counts.broken.sum()),
+            fixed=int(counts.fixed.sum()),
+            both_pass=int(counts.passed.sum() - counts.broken.sum()),
             p_value=sign_flip_p_value(net) if self.groups else None,
         )
 
@@ -151,7 +221,7 @@ class PairedSamples:
             if not metric.is_pass_rate and change.value is not None
             if self._groups_for(metric) >= LEAST_GROUPS
         ]
-        errors = self._standard_errors(resampled)
+        errors = self._errors_of_changes(resampled)
         return [
             self._by_tango(change, margins[metric])
             if metric.is_pass_rate and self.groups
@@ -175,8 +245,8 @@ class PairedSamples:
 
     def _folds(self, keys: Sequence[str]) -> list[Fold]:
         if tuple(keys) not in self._made:
-            models = (self._pair.baseline, self._pair.candidate)
-            self._made[tuple(keys)] = [model.card.fold(self._samples, keys) for model in models]
+            models = self._pair.models
+            self._made[tuple(keys)] = [model.fold(self._samples, keys) for model in models]
         return self._made[tuple(keys)]
 
     def changes(self, keys: Sequence[str]) -> list[Change]:
@@ -191,25 +261,76 @@ class PairedSamples:
             for key in keys
         ]
 
-    def _standard_errors(self, keys: Sequence[str]) -> Errors:
+    def p_value_of_doubling(self, metric: Metric) -> float:
+        """Test that a metric in which lower is better has more than doubled."""
+        key, groups = metric.key, self._groups_for(metric)
+        (change,) = self.changes([key])
+        if change.baseline is None or change.value is None or change.value <= change.baseline:
+            return 1.0
+        if self._pair.exact:
+            return 0.0
+        if groups < LEAST_GROUPS:
+            return self.exact_p_value(self._folds([key]), metric, 1.0, relative=True)
+        errors = self.standard_errors(
+            ("doubling", key), self._folds([key]), lambda old, new: {key: new[key] - 2 * old[key]}
+        )
+        return p_value_of_excess(change.value - change.baseline, errors[key], groups)
+
+    def exact_p_value(
+        self, folds: Sequence[Fold], metric: Metric, margin: float, *, relative: bool = False
+    ) -> float:
+        """Test a loss beyond a margin on a few groups, from the metric within each group.
+
+        Args:
+            folds: Of the baseline and the candidate, on these samples.
+            metric: The metric, which the folds give.
+            margin: The loss that is tolerated.
+            relative: Whether the margin is a share of the baseline's value.
+        """
+        own = np.arange(self._all_groups)
+        if metric.kind != "count":
+            own = np.unique(self._group[self._pair.baseline.units[self._samples] > 0])
+        each_alone = (self._group == own[:, None]).astype(np.float64)
+        old, new = (fold(each_alone)[metric.key] for fold in folds)
+        loss = old - new if metric.higher_is_better else new - old
+        excess = loss - margin * (np.abs(old) if relative else 1)
+        return few_groups_p_value(excess[~np.isnan(excess)])
+
+    def standard_errors(
+        self,
+        question: object,
+        folds: Sequence[Fold],
+        compared: Callable[[Figures, Figures], Figures],
+    ) -> Errors:
+        """Resample whole groups, and return the standard error of each figure.
+
+        Args:
+            question: What tells these figures from others on the same samples, for the cache.
+            folds: Of the baseline and the candidate, on these samples.
+            compared: Makes the figures from what the two folds give.
+        """
+
+        def resampled() -> Errors:
+            settings, parts = self._pair.settings, []
+            draws = resampled_weights(self._group, resamples=settings.resamples, seed=settings.seed)
+            for weights in draws:
+                parts.append(compared(*on_all_cores(methodcaller("__call__", weights), folds)))
+            figures = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+            return {key: standard_error(each, self._all_groups) for key, each in figures.items()}
+
+        if (memory := self._pair.memory) is None:
+            return resampled()
+        asked = repr((question, self._pair.objects)).encode()
+        return memory(asked + self._samples.astype(np.int64).tobytes(), resampled)
+
+    def _errors_of_changes(self, keys: Sequence[str]) -> Errors:
         if not keys:
             return {}
         if self.identical and self._pair.has_one_threshold:
             return dict.fromkeys(keys, 0.0)
-        if (memory := self._pair.memory) is None:
-            return self._resampled(keys)
-        asked = repr((keys, self._pair.objects)).encode() + self._samples.astype(np.int64).tobytes()
-        return memory(asked, lambda: self._resampled(keys))
-
-    def _resampled(self, keys: Sequence[str]) -> Errors:
-        settings, folds = self._pair.settings, self._folds(keys)
-        draws = resampled_weights(self._group, resamples=settings.resamples, seed=settings.seed)
-        changes: dict[str, list[Floats]] = {key: [] for key in keys}
-        for weights in draws:
-            old, new = on_all_cores(methodcaller("__call__", weights), folds)
-            for key in keys:
-                changes[key].append(new[key] - old[key])
-        return {k: standard_error(np.concatenate(changes[k]), self._all_groups) for k in keys}
+        return self.standard_errors(
+            keys, self._folds(keys), lambda old, new: {key: new[key] - old[key] for key in keys}
+        )
 
     def _as_observed(self, metric: Metric, change: Change, margin: float) -> Evidence:
         known = Evidence(change=change, groups=self.groups, identical=self.identical)
@@ -222,23 +343,16 @@ class PairedSamples:
         )
 
     def _by_tango(self, change: Change, margin: float) -> Evidence:
-        counts = PairedCounts(
-            n=self._units.sum(), broken=self._broken.sum(), fixed=self._fixed.sum()
-        )
-        z = Z
-        if self._grouped:
-            effect = change_design_effect(
-                broken=self._broken, fixed=self._fixed, passed=self._passed, units=self._units
-            )
-            counts, z = counts.scaled(1 / effect), t_quantile(self.groups)
+        counts, is_grouped = self._by_group.counts, self._by_group.is_grouped
+        z = t_quantile(self.groups) if is_grouped else Z
         low, high = tango_interval(counts, z=z)
-        freedom = self.groups if self._grouped else None
+        freedom = self.groups if is_grouped else None
         enough = self.groups >= LEAST_GROUPS
         return Evidence(
             change=change.within(low, high),
             groups=self.groups,
             identical=self.identical,
-            p_worse=t_below(tango_z(counts, -margin), freedom) if enough else None,
+            p_worse=self._by_group.p_value_of_a_loss(margin),
             p_better=t_below(-tango_z(counts, 0), freedom) if enough else None,
             no_worse=enough and low >= -margin,
             growth=_growth(tango_z(counts, -margin), z, self.groups),
@@ -249,9 +363,17 @@ class PairedSamples:
     ) -> Evidence:
         groups = self._groups_for(metric)
         known = Evidence(change=change, groups=groups, identical=self.identical)
+        if 0 < groups < LEAST_GROUPS:
+            known = replace(known, growth=LEAST_GROUPS / groups)
+            if change.value is None or not metric.directed:
+                return known
+            if sum(_gain_and_margin(metric, change, margin)) >= 0:
+                return known
+            folds, relative = self._folds([metric.key]), metric.kind != "rate"
+            p_worse = self.exact_p_value(folds, metric, margin, relative=relative)
+            return replace(known, p_worse=p_worse)
         if change.value is None or change.baseline is None or error is None:
-            few = 0 < groups < LEAST_GROUPS
-            return replace(known, growth=LEAST_GROUPS / groups if few else None)
+            return known
         t = t_quantile(groups)
         known = replace(
             known, change=change.within(change.value - t * error, change.value + t * error)
@@ -269,6 +391,14 @@ class PairedSamples:
             no_worse=gain - t * error >= -margin,
             growth=_growth((gain + margin) / error, t, groups),
         )
+
+
+def p_value_of_excess(excess: float, error: float | None, groups: int) -> float:
+    """Test that a loss exceeds what is tolerated, given by how much and its standard error."""
+    if error is None:
+        return 1.0
+    # With no spread at all, every group loses that much, which the sign test counts.
+    return t_below(-excess / error, groups) if error > _NO_WIDTH * excess else 0.5**groups
 
 
 def _growth(statistic: float, needed: float, groups: int) -> float | None:

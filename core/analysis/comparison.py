@@ -8,25 +8,31 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.change import Change, Flips, Memory, Pair, PairedSamples
+from slicewise.core.analysis.checks import Check, checks_as_table
 from slicewise.core.analysis.discovery import Scan
+from slicewise.core.analysis.doubts import Doubt
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.findings import Discovery, regressions
 from slicewise.core.analysis.heat_map import heat_map
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on, metric_named
 from slicewise.core.analysis.scope import On, Scope
-from slicewise.core.analysis.trial import Trial
+from slicewise.core.analysis.trial import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict import Verdict
 from slicewise.core.analysis.wording import amount
 from slicewise.core.arrays import json_rows
+from slicewise.core.conditions import Condition
 from slicewise.core.data import Status
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.notes import (
+    Note,
+    as_notes,
+    warning,
+)
 from slicewise.core.parallel import cached_property
-from slicewise.core.phrases import WARNING, examples
 from slicewise.core.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.rules.domain import Domain
-from slicewise.core.settings import CalibrationSettings, Settings
-from slicewise.core.stats.multiple import benjamini_hochberg
+from slicewise.core.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.base import Metric
 
@@ -70,6 +76,8 @@ class Comparison:
             shared=shared,
             like=old,
         )
+        self.baseline.compared_as("baseline", self.candidate)
+        self.candidate.compared_as("candidate", self.baseline)
         self.task, self.rules = self.candidate.task, self.candidate.rules
         self.settings = self.candidate.settings
         self._scope = self.candidate._scope
@@ -78,7 +86,7 @@ class Comparison:
         self._pair = Pair(
             baseline=self.baseline._judged,
             candidate=self.candidate._judged,
-            differs=old.fingerprints != new.fingerprints,
+            fingerprints=(old.fingerprints, new.fingerprints),
             groups=self._scope.groups,
             settings=settings,
             exact=bool(self.rules.exact),
@@ -90,37 +98,81 @@ class Comparison:
         obstacles = self._pair.candidate.card.pair_with(
             self._pair.baseline.card, self._scope.samples, {self._metrics[0].key, *ruled}
         )
+        task = self.candidate._task
+        self._absolute = AbsoluteRules(
+            self._pair,
+            self._scope,
+            metrics=[*theirs, task.pass_rate],
+            reported=self.candidate._reported,
+            missing=(
+                self.missing,
+                self.candidate.example_of_missing or self.baseline.example_of_missing,
+            ),
+            obstacles=obstacles,
+            doubts=lambda: self.doubts,
+        )
+        self._ruled_metrics = [*self._metrics, task.pass_rate]
+        margins_on(ALL_SAMPLES, self.rules, self._ruled_metrics)  # refuses one that a model lacks
         self._trial = Trial(
             self._pair,
             self._scope,
-            self._metrics,
-            (self.missing, self._example_of_missing()),
-            self.candidate._reported,
-            obstacles,
+            task=task,
+            metrics=self._ruled_metrics,
+            absolute=self._absolute,
+            discover=self._searches,
         )
         self._discoveries: dict[object, Discovery] = {}
         self._given_margin = settings.margin
 
-    @property
+    @cached_property
     def verdict(self) -> Verdict:
+        """May the candidate replace the baseline? It waits for the search for regressed slices."""
         return self._trial.verdict
+
+    @property
+    def is_verdict_ready(self) -> bool:
+        """Whether `verdict` has been worked out, so that asking for it takes no time."""
+        return "verdict" in self.__dict__
 
     @cached_property
     def checks(self) -> pd.DataFrame:
         """Every rule on every slice, the gravest first. One that is `open` blocks no pass."""
-        return pd.DataFrame(map(asdict, self._trial.checks))
+        return checks_as_table(self._trial.checks)
 
     @cached_property
     def blocking(self) -> pd.DataFrame:
         """The checks that fail or are undecided. They are known as soon as the verdict is."""
-        checks = pd.DataFrame(map(asdict, self._trial.decisive_checks))
-        return checks[checks["outcome"].isin(["fail", "undecided"])]
+        return checks_as_table(self._trial.blocking)
+
+    @property
+    def failures(self) -> list[Check]:
+        """The checks that fail, the gravest first."""
+        return [check for check in self._trial.blocking if check.outcome == "fail"]
+
+    def condition_of(self, check: Check) -> Condition | None:
+        """The condition that picks a check's samples. None for all, or where none can."""
+        named = {each.name for each in (*self._scope.slices, *self._scope.must_pass)}
+        return self._scope.condition_of(check.slice) if check.slice in named else check.condition
+
+    @property
+    def losses(self) -> list[Check]:
+        """The blocking checks that are losses, which the rules can accept with a reason."""
+        return [check for check in self._trial.blocking if check.loss is not None]
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """The reasons to distrust the ground truth, the suite or either model's file."""
+        return list(dict.fromkeys([*self.baseline.doubts, *self.candidate.doubts]))
+
+    def _searches(self) -> list[Discovery]:
+        named = self.settings.discover_by
+        return [self.discover(), self.discover(named)] if named else [self.discover()]
 
     @cached_property
     def must_pass(self) -> pd.DataFrame:
         """Each model's mistakes on each test case in which the candidate may make none."""
         return pd.DataFrame(
-            self._trial.must_pass, columns=["case", "samples", "baseline", "candidate"]
+            self._absolute.must_pass, columns=["case", "samples", "baseline", "candidate"]
         )
 
     @property
@@ -157,10 +209,10 @@ class Comparison:
     def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
         """The same for one slice per value of other columns. They leave the verdict alone."""
         wanted = {
-            each: margins_on(each.name, self.rules, self._metrics, primary_only=True)
+            each: margins_on(each.name, self.rules, self._ruled_metrics, primary_only=True)
             for each in self._scope.split(slice_by)
         }
-        return self._slice_table(HeldToMargins(self._pair, wanted).every(benjamini_hochberg))
+        return self._slice_table(HeldToMargins(self._pair, wanted).for_exploring())
 
     @cached_property
     def reported(self) -> pd.DataFrame:
@@ -266,17 +318,20 @@ class Comparison:
         )
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
+        """The doubts, and what was guessed, derived or left out."""
         notes = [*self.baseline.notes, *self.candidate.notes]
         ((metric, margin),) = margins_on(
-            ALL_SAMPLES, self.rules, self._metrics, primary_only=True
+            ALL_SAMPLES, self.rules, self._ruled_metrics, primary_only=True
         ).items()
         if self._given_margin not in (None, margin):
             notes.append(
-                f"{WARNING}The margin that was given does not apply, since the rules list one "
-                f"for {metric.in_sentence} itself: {amount(margin, metric)}."
+                warning(
+                    "The margin that was given does not apply, since the rules list one for "
+                    f"{metric.in_sentence} itself: {amount(margin, metric)}."
+                )
             )
-        return list(dict.fromkeys([*notes, *self._loss_at_thresholds(metric, margin)]))
+        return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
 
     def _loss_at_thresholds(self, metric: Metric, margin: float) -> list[str]:
         """AP is over all thresholds, so it can rise while the model as deployed finds far less."""
@@ -291,15 +346,18 @@ class Comparison:
             return []
         old, new = ((flips.both_pass + own) / flips.units for own in (flips.broken, flips.fixed))
         return [
-            f"{WARNING}At these thresholds, the share of {units} that pass falls from {old:.1%} to "
-            f"{new:.1%}, which {metric.in_sentence} does not show. Give each model a threshold of "
-            "its own, or add a rule for what matters at the threshold, such as recall."
+            warning(
+                f"At these thresholds, the share of {units} that pass falls from {old:.1%} to "
+                f"{new:.1%}, which {metric.in_sentence} does not show.",
+                "Give each model a threshold of its own, or add a rule for what matters at the "
+                "threshold, such as recall.",
+            )
         ]
 
     def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
         """What `slicewise compare --json` prints."""
         whole, *slices = self._trial.primary
-        flips = asdict(self.flips)
+        flips, found = asdict(self.flips), self.discover().findings if self.rules.safeguards else ()
         if counts := self.false_alarm_flips:
             flips |= {"new_false_alarms": counts[0], "removed_false_alarms": counts[1]}
         return {
@@ -308,7 +366,7 @@ class Comparison:
             "reason": self.verdict.reason,
             "samples": self.samples,
             "missing": self.missing,
-            "settings": asdict(self.settings),
+            "settings": settings_as_json(self.settings),
             "baseline": self.baseline.to_dict(calibration),
             "candidate": self.candidate.to_dict(calibration),
             "change": asdict(whole.evidence.change),
@@ -328,14 +386,10 @@ class Comparison:
             "must_pass": json_rows(self.must_pass),
             "checks": json_rows(self.checks),
             "rules": self.rules.to_dict(),
-            "discovered": [],
-            "notes": self.notes,
+            "discovered": [each.to_dict() for each in found],
+            "doubts": [each.to_dict() for each in self.doubts],
+            "notes": [*map(str, self.notes)],
         }
-
-    def _example_of_missing(self) -> str:
-        ids = self._scope.dataset.ids
-        lacking = (each for each in (self.candidate, self.baseline) if each.missing)
-        return next((f"{m.model} lacks {examples(ids[m._lacking[:3]], 2)}" for m in lacking), "")
 
     def _worst_first(self, tested: Sequence[SliceChange]) -> list[SliceChange]:
         sign = 1 if self._metrics[0].higher_is_better else -1

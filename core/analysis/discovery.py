@@ -34,6 +34,8 @@ class Lead:
     p_value: float
     here: tuple[float, ...]
     elsewhere: tuple[float, ...]
+    all_here: tuple[float, ...]  # the same on both halves
+    all_elsewhere: tuple[float, ...]
 
 
 class Scan:
@@ -59,11 +61,10 @@ class Scan:
         self.held_out = np.zeros(len(groups), dtype=bool)
         self.held_out[samples] = held_out_half(groups[samples], seed)
         self.searched = 0
-        leads = [*self._in_pass_rate(samples, rules.margin), *self._in_false_alarms(samples)]
-        by_name: dict[str, Lead] = {}
-        for lead in sorted(leads, key=lambda each: -each.z):
-            by_name.setdefault(str(lead.condition), lead)
-        self.leads = list(by_name.values())
+        # A wide margin must not hide a loss from the safeguards.
+        level = min(rules.margin, rules.safeguard_width) if rules.safeguards else rules.margin
+        leads = [*self._in_pass_rate(samples, level), *self._in_false_alarms(samples)]
+        self.leads = sorted(leads, key=lambda each: -each.z)
 
     def _in_pass_rate(self, samples: Ints, margin: float) -> list[Lead]:
         first = self._models[0]
@@ -107,7 +108,7 @@ class Scan:
             return all_of([self._options[names[at]][0][option] for at, option in subgroup])
 
         def means(rows: Bools) -> tuple[float, ...]:
-            return tuple(float(each[rows & held].mean()) for each in rates)
+            return tuple(float(each[rows].mean()) for each in rates)
 
         return [
             Lead(
@@ -116,8 +117,10 @@ class Scan:
                 kind=kind,
                 z=each.z,
                 p_value=each.p_value,
-                here=means(inside),
-                elsewhere=means(~inside),
+                here=means(inside & held),
+                elsewhere=means(~inside & held),
+                all_here=means(inside),
+                all_elsewhere=means(~inside),
             )
             for each in found
             for inside in [members(columns, each.subgroup)]

@@ -11,8 +11,11 @@ import pandas as pd
 
 from slicewise.core.analysis.attributes import offered_attributes, usual_attributes
 from slicewise.core.analysis.calibration import Calibration
+from slicewise.core.analysis.change import Pair
+from slicewise.core.analysis.checks import Check, checks_as_table, gravest_first
 from slicewise.core.analysis.coverage import coverage
 from slicewise.core.analysis.discovery import Scan
+from slicewise.core.analysis.doubts import About, Doubt, doubts_among, signs_of_a_misread
 from slicewise.core.analysis.findings import Discovery, weaknesses
 from slicewise.core.analysis.heat_map import heat_map
 from slicewise.core.analysis.judged import Judged, Subject
@@ -21,12 +24,15 @@ from slicewise.core.analysis.robustness import Robustness
 from slicewise.core.analysis.scope import On, Scope, Slice
 from slicewise.core.analysis.slice_metrics import metrics_on_slices
 from slicewise.core.analysis.thresholds import Thresholds
+from slicewise.core.analysis.trial import AbsoluteRules
+from slicewise.core.analysis.verdict import Verdict, first_model_verdict
 from slicewise.core.analysis.weak_slices import slices_against_the_rest
 from slicewise.core.arrays import Bools, Ints, json_rows, or_none
 from slicewise.core.conditions import Condition, from_key, key_of
 from slicewise.core.data import Outcomes, Status
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
+from slicewise.core.notes import Note, as_notes, confirmations_in
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.plots import Plot
@@ -83,8 +89,67 @@ class Evaluation:
         self.pass_iou = card.pass_iou  # the one at which objects pass
         self.samples = len(self._scope.samples)
         self.missing = len(self._lacking)  # samples with no inference, or a failed one
+        self._side: About = "model"
+        self._other: Judged | None = None
         self._discoveries: dict[object, Discovery] = {}
         self._calibration = lru_cache(maxsize=2)(self._calibrate)
+
+    def compared_as(self, side: About, other: "Evaluation") -> None:
+        """Say which side of a comparison this is, before its doubts are asked for."""
+        self._side, self._other = side, other._judged
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """The reasons to distrust the ground truth, the suite or this model's file."""
+        subject, confirm = self._subject, self.settings.confirm
+        own = [*self._judged.card.notes, *subject.notes]
+        inferred = np.flatnonzero(subject.outcomes.status == Status.INFERRED)
+        signs = signs_of_a_misread(self._judged, inferred, self._other, own)
+        of_truth = [*self._scope.dataset.info["notes"], *subject.truth_notes]
+        # Whoever confirms a doubt about a test case does so for the dataset that it is on.
+        of_suite = [*self._scope.notes, *confirmations_in(of_truth)]
+        return [
+            *doubts_among("truth", of_truth, confirm),
+            *doubts_among("suite", of_suite, confirm),
+            *doubts_among(self._side, [*own, *(n.about(self.model) for n in signs)], confirm),
+        ]
+
+    @property
+    def verdict(self) -> Verdict:
+        """The verdict on a first model, which has no baseline: only absolute rules can block it."""
+        return first_model_verdict(self._checks)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """The doubts, must-pass samples, limits and coverage behind `verdict`, gravest first."""
+        return checks_as_table(self._checks)
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        model, scope, prints = self._judged, self._scope, self._subject.outcomes.fingerprints
+        pair = Pair(
+            baseline=model,
+            candidate=model,
+            fingerprints=(prints, prints),
+            groups=self._groups,
+            settings=self.settings,
+        )
+        rules = AbsoluteRules(
+            pair,
+            scope,
+            metrics=[*model.card.metrics, self._task.pass_rate],
+            reported=self._reported,
+            missing=(self.missing, self.example_of_missing),
+            obstacles=model.card.pair_with(model.card, scope.samples, ()),
+            doubts=lambda: self.doubts,
+        )
+        return gravest_first([*rules.preconditions, *rules.bounds])
+
+    @property
+    def example_of_missing(self) -> str:
+        """A few samples that the model has no inference for, in words. Empty if there are none."""
+        ids = self._scope.dataset.ids[self._lacking[:3]]
+        return f"{self.model} lacks {examples(ids, 2)}" if self.missing else ""
 
     @cached_property
     def values(self) -> dict[str, float | None]:
@@ -239,10 +304,12 @@ class Evaluation:
         return None if domain is None else coverage(self._judged, self._scope, domain)
 
     @cached_property
-    def notes(self) -> list[str]:
-        """What was guessed, derived or left out."""
+    def notes(self) -> list[Note]:
+        """The doubts, and what was guessed, derived or left out."""
         dataset, card = self._scope.dataset, self._judged.card
-        notes = [*dataset.info["notes"], *card.notes, *self._subject.notes, *self._scope.notes]
+        given = [*dataset.info["notes"], *card.notes, *self._subject.notes, *self._scope.notes]
+        notes: list[str] = [each.note for each in self.doubts]
+        notes += [note for note in as_notes(given) if note.level in ("info", "warning")]
         if caveat := facts_of(dataset).caveat(each.objects for each in self._scope.slices):
             notes.append(caveat)
         if stale := self._subject.reported.slices.keys() - self._reported.slices.keys():
@@ -266,9 +333,7 @@ class Evaluation:
                 f"The threshold of {quoted(self.model)}, {self.threshold.value:g}, was chosen on "
                 "this data for the best F1. Give the one it is deployed with (--threshold)."
             )
-        return list(
-            dict.fromkeys([*notes, *(f"Undefined: {gap}" for gap in self._undefined(self.values))])
-        )
+        return as_notes([*notes, *(f"Undefined: {gap}" for gap in self._undefined(self.values))])
 
     def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
         """What `slicewise evaluate --json` prints."""
@@ -284,7 +349,7 @@ class Evaluation:
             only_here = {key: v for key, v in values.items() if self.values[key] is not None}
             for gap in self._undefined(only_here) if len(each.samples) else ():
                 undefined_for[gap].append(each.name)
-        notes = self.notes + [
+        notes = [*map(str, self.notes)] + [
             f"Undefined for {names[0]}{_and_others(names)}: {gap}"
             for gap, names in undefined_for.items()
         ]
@@ -301,6 +366,7 @@ class Evaluation:
             **({"reported": json_rows(self.reported)} if len(self.reported) else {}),
             **({"relations": self.robustness.to_dict()} if self.robustness else {}),
             "coverage": None if gaps is None else json_rows(gaps.drop(columns="condition")),
+            "doubts": [each.to_dict() for each in self.doubts],
             "notes": notes,
         }
 

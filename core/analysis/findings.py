@@ -1,7 +1,6 @@
-"""What discovery found, measured on the held-out half and said in sentences."""
+"""What discovery found: each slice as a whole, and the held-out half that confirms it."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,10 @@ import pandas as pd
 from slicewise.core.analysis.change import Change, Flips, Pair, PairedSamples
 from slicewise.core.analysis.discovery import Kind, Lead, Scan
 from slicewise.core.analysis.judged import Judged
+from slicewise.core.analysis.margins import metric_named
 from slicewise.core.analysis.scope import Scope, Slice
 from slicewise.core.analysis.wording import change_in_words
+from slicewise.core.arrays import Bools
 from slicewise.core.conditions import Condition, OneOf, atoms, in_words
 from slicewise.core.phrases import counted, examples
 from slicewise.core.rules import Margin, Rules
@@ -24,13 +25,33 @@ _SURGE = 2  # times the growth of false alarms elsewhere, which no threshold exp
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class WholeSlice:
+    """A finding's figures on all of its samples, which are those that its condition picks."""
+
+    samples: int
+    here: tuple[float, ...]
+    elsewhere: tuple[float, ...]
+    change: Change | None = None  # in the primary metric, with two models
+    flips: Flips | None = None
+    metrics: dict[str, float | None] | None = None  # with one
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
-    """Every figure is of the held-out half, so the search has not inflated it."""
+    """A slice that discovery confirmed.
+
+    `sentence` and `whole` describe all of it. The other figures are the evidence: they are of the
+    held-out half, so the search has not inflated them.
+    """
 
     name: str
     condition: Condition
     sentence: str
+    what: str  # the sentence without the slice's name
     kind: Kind  # what `here` and `elsewhere` measure, for the baseline and then the candidate
+    figure: Metric  # the metric that measures the same
+    is_of_primary: bool  # whether that is the primary metric
+    whole: WholeSlice
     here: tuple[float, ...]
     elsewhere: tuple[float, ...]
     z: float
@@ -43,12 +64,16 @@ class Finding:
     metrics: dict[str, float | None] | None = None  # with one
 
     def added_to(self, rules: Rules, name: str) -> Rules:
-        """A test case checks the primary metric, so one for false alarms needs a margin on them."""
-        margins = list(rules.margins)
-        has_one = any((each.metric, each.slice) == ("false_alarms", name) for each in margins)
-        if self.kind == "false alarms" and not has_one:
-            margins.append(Margin("false_alarms", rules.margin, name))
+        """Return the rules with this as a test case, checked on the figure that found it too."""
+        margins, key = list(rules.margins), self.figure.key
+        if not self.is_of_primary and not any((m.metric, m.slice) == (key, name) for m in margins):
+            margins.append(Margin(key, rules.margin, name))
         return replace(rules, cases={**rules.cases, name: self.condition}, margins=margins)
+
+    def saved_as(self, rules: Rules) -> list[str]:
+        """Return the test cases in some rules that check this slice on the figure that found it."""
+        alike = (name for name, condition in rules.cases.items() if str(condition) == self.name)
+        return [name for name in alike if self.added_to(rules, name).margins == list(rules.margins)]
 
     def to_dict(self) -> dict[str, Any]:
         where = {
@@ -60,7 +85,10 @@ class Finding:
         }
         status = "worse" if self.change else "weaker"
         stated = {key: value for key, value in asdict(self).items() if value is not None}
-        del stated["condition"]
+        for name in ("condition", "what", "is_of_primary"):
+            del stated[name]
+        stated["figure"] = self.figure.key
+        stated["whole"] = {k: v for k, v in stated["whole"].items() if v is not None}
         return {"name": self.name, "where": where, "status": status, **stated}
 
 
@@ -70,6 +98,7 @@ class Discovery:
     searched: int
     attributes: tuple[str, ...]
     summary: str
+    held_out: Bools = field(repr=False, compare=False)  # per sample of the dataset
 
     @property
     def table(self) -> pd.DataFrame:
@@ -80,37 +109,59 @@ class Discovery:
 
 def where_and_what(finding: Finding) -> tuple[str, str]:
     """The two halves of its sentence, for a screen or a report."""
-    return in_words(finding.condition), finding.sentence.removeprefix(f"On {finding.name}, ")
+    return in_words(finding.condition), finding.what
 
 
 def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task) -> Discovery:
     keys = [metric.key for metric in model.card.metrics]
-    findings = [
-        Finding(
-            **fields,
-            sentence=f"On {held.name}, {_rates_in_words(lead, task)}.",
+    findings: dict[str, Finding] = {}
+    for lead in scan.leads:
+        if str(lead.condition) in findings or len(findings) == _MOST_FINDINGS:
+            continue
+        whole = scope.slice_of(lead.condition)
+        held = whole.keeping(scan.held_out)
+        finding = _finding(lead, whole, held, task, _rates_in_words(lead, task))
+        findings[finding.name] = replace(
+            finding,
             metrics=model.values_of(held, keys),
+            whole=replace(finding.whole, metrics=model.values_of(whole, keys)),
         )
-        for lead, held, fields in _measured(scan, scope)
-    ]
-    return _discovery(scan, scope, findings, "weak slice")
+    return _discovery(scan, scope, list(findings.values()), "weak slice")
 
 
 def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric) -> Discovery:
-    findings = []
-    for lead, held, fields in _measured(scan, scope):
-        paired = PairedSamples(pair.within(held), held.samples)
-        # Where the primary metric improves, the loss is that of a threshold and not of the model.
-        value = paired.changes([metric.key])[0].value or 0
-        if (value if metric.higher_is_better else -value) > 0 and not _is_surge(lead):
+    """Measure the leads of a scan of two models. `metric` is the primary one."""
+    findings: dict[tuple[str, Kind], Finding] = {}
+    for lead in scan.leads:
+        if len(findings) == _MOST_FINDINGS:
+            break
+        whole = scope.slice_of(lead.condition)
+        held = whole.keeping(scan.held_out)
+        on_whole, on_held = (PairedSamples(pair.within(s), s.samples) for s in (whole, held))
+        if _is_a_trade(lead, pair, on_held, task, metric):
             continue
-        change = paired.evidence({metric: scope.rules.margin})[0].change
-        moved = f"{metric.in_sentence} {metric.verb} {change_in_words(change, metric)}"
-        rates = _rates_in_words(lead, task)
-        words = f"{rates}; {moved} there" if lead.kind == "false alarms" else f"{moved}: {rates}"
-        sentence = f"On {held.name}, {words}."
-        findings.append(Finding(**fields, sentence=sentence, change=change, flips=paired.flips))
-    return _discovery(scan, scope, findings, "regression")
+        (change,) = on_whole.changes([metric.key])
+        words = _rates_in_words(lead, task)
+        if not (metric.is_pass_rate and lead.kind == "pass rate"):
+            words += f"; {metric.in_sentence} {metric.verb} {change_in_words(change, metric)} there"
+        finding = _finding(lead, whole, held, task, words)
+        findings[finding.name, lead.kind] = replace(
+            finding,
+            change=on_held.evidence({metric: scope.rules.margin})[0].change,
+            flips=on_held.flips,
+            whole=replace(finding.whole, change=change, flips=on_whole.flips),
+        )
+    return _discovery(scan, scope, list(findings.values()), "regression")
+
+
+def _is_a_trade(lead: Lead, pair: Pair, held: PairedSamples, task: Task, primary: Metric) -> bool:
+    """Whether the loss comes from where the thresholds happen to lie, and not from the model."""
+    if lead.kind == "false alarms":
+        gain = held.changes([primary.key])[0].value or 0
+        return (gain if primary.higher_is_better else -gain) > 0 and not _is_surge(lead)
+    if task.trade_off_metric is None or pair.has_given_thresholds:
+        return False
+    return (held.changes([task.trade_off_metric])[0].value or 0) > 0
 
 
 def _is_surge(lead: Lead) -> bool:
@@ -119,14 +170,29 @@ def _is_surge(lead: Lead) -> bool:
     return lead.kind == "false alarms" and new >= _SURGE * growth * old
 
 
-def _measured(scan: Scan, scope: Scope) -> Iterator[tuple[Lead, Slice, dict[str, Any]]]:
-    for lead in scan.leads[:_MOST_FINDINGS]:
-        whole = scope.slice_of(lead.condition)
-        held = whole.keeping(scan.held_out)
-        fields = {key: getattr(lead, key) for key in ("condition", "kind", "here", "elsewhere")}
-        fields |= {"z": lead.z, "p_value": lead.p_value, "alike": tuple(map(str, lead.alike))}
-        counts = {"samples": len(held.samples), "total_samples": len(whole.samples)}
-        yield lead, held, {"name": held.name, **fields, **counts}
+def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> Finding:
+    figure = task.pass_rate
+    if lead.kind == "false alarms":
+        figure = metric_named("false_alarms", task.metrics, "a finding")
+    return Finding(
+        name=whole.name,
+        condition=lead.condition,
+        sentence=f"On {whole.name}, {words}.",
+        what=f"{words}.",
+        kind=lead.kind,
+        figure=figure,
+        is_of_primary=figure == task.metrics[0],
+        whole=WholeSlice(
+            samples=len(whole.samples), here=lead.all_here, elsewhere=lead.all_elsewhere
+        ),
+        here=lead.here,
+        elsewhere=lead.elsewhere,
+        z=lead.z,
+        p_value=lead.p_value,
+        samples=len(held.samples),
+        total_samples=len(whole.samples),
+        alike=tuple(map(str, lead.alike)),
+    )
 
 
 def _rates_in_words(lead: Lead, task: Task) -> str:
@@ -138,7 +204,7 @@ def _rates_in_words(lead: Lead, task: Task) -> str:
     )
     here, elsewhere = (
         [f"{rate:.2f}" if alarms else f"{rate:.1%}" for rate in side]
-        for side in (lead.here, lead.elsewhere)
+        for side in (lead.all_here, lead.all_elsewhere)
     )
     if len(here) == 1:
         return f"{subject} is {here[0]}, against {elsewhere[0]} elsewhere"
@@ -170,4 +236,5 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
         searched=scan.searched,
         attributes=tuple(each.name for each in scan.attributes),
         summary=summary,
+        held_out=scan.held_out,
     )

@@ -14,7 +14,8 @@ from slicewise.core.data import Dataset, Outcomes
 from slicewise.core.facts import facts_of
 from slicewise.core.parallel import cached_property, on_all_cores
 from slicewise.core.reported import Reported
-from slicewise.core.tasks.base import Scorecard
+from slicewise.core.stats.tally import Weights
+from slicewise.core.tasks.base import PASS_RATE, Fold, Scorecard
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -24,7 +25,8 @@ class Subject:
     name: str
     outcomes: Outcomes
     threshold: float | None = None  # the one it is deployed with
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # beyond those that came with its outcomes
+    truth_notes: tuple[str, ...] = ()  # the same for the ground truth
     reported: Reported = field(default_factory=Reported)
 
 
@@ -104,11 +106,24 @@ class Judged:
     def marks(self, samples: Ints) -> Bools:
         return positions_within(samples, len(self.dataset)) >= 0
 
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        """Prepare some of the task's metrics, and the pass rate that every task has."""
+        if PASS_RATE not in keys or any(m.key == PASS_RATE for m in self.card.metrics):
+            return self.card.fold(samples, keys)
+        own = self.card.fold(samples, [key for key in keys if key != PASS_RATE])
+        passed, units = self.passed[samples], self.units[samples]
+
+        def fold(weights: Weights) -> dict[str, Floats]:
+            weighing = np.ones((1, len(samples))) if weights is None else np.asarray(weights)
+            return own(weights) | {PASS_RATE: ratio(weighing @ passed, weighing @ units)}
+
+        return fold
+
     def values(self, samples: Ints, keys: Collection[str]) -> dict[str, float | None]:
         if not len(samples):
             return dict.fromkeys(keys)
         counts = {metric.key for metric in self.card.metrics if metric.kind == "count"}
-        folded = self.card.fold(samples, keys)(None)
+        folded = self.fold(samples, keys)(None)
         return {
             key: int(folded[key][0]) if key in counts else or_none(folded[key][0]) for key in keys
         }

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from slicewise.core.analysis.calibration import Calibration
 from slicewise.core.analysis.change import Pair
+from slicewise.core.analysis.checks import Check, CheckOutcome, on_slice
 from slicewise.core.analysis.margins import metric_named
 from slicewise.core.analysis.scope import Scope, Slice
-from slicewise.core.analysis.verdict import Check, on_slice
 from slicewise.core.analysis.wording import value_text
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted, upper_first
@@ -41,8 +41,10 @@ def limited_metric(limit: Limit, metrics: Sequence[Metric], reported: Sequence[M
     return metric
 
 
-def limit_checks(pair: Pair, scope: Scope, reported: Reported) -> Iterator[Check]:
-    slices, metrics = [scope.slice_of(None), *scope.slices], pair.candidate.card.metrics
+def limit_checks(
+    pair: Pair, scope: Scope, metrics: Sequence[Metric], reported: Reported
+) -> Iterator[Check]:
+    slices = [scope.slice_of(None), *scope.slices]
     for limit in scope.rules.limits:
         metric = limited_metric(limit, metrics, reported.metrics)
         is_reported = metric not in limitable(metrics)
@@ -68,20 +70,20 @@ def _check(
     bounds = " and ".join([f"at least {least}"] * bool(least) + [f"at most {most}"] * bool(most))
     rule = f"{metric.label} {bounds}"
     subject = f"{on_slice(on.name)}{metric.in_sentence} {metric.verb}"
+    outcome: CheckOutcome = "fail"
     if value is None:
         why = metric.undefined_when if len(on.samples) else "it has no sample"
-        finding = f"{subject} undefined{f' ({why})' * bool(why)}, so its limit cannot be checked."
-        return Check(rule, on.name, "undecided" if needed else "open", upper_first(finding))
-    shown = _told_apart(value, limit, metric) + remark
-    if limit.least is not None and value < limit.least - _ROUNDING:
-        return Check(
-            rule, on.name, "fail", upper_first(f"{subject} {shown}, under the limit of {least}.")
-        )
-    if limit.most is not None and value > limit.most + _ROUNDING:
-        return Check(
-            rule, on.name, "fail", upper_first(f"{subject} {shown}, over the limit of {most}.")
-        )
-    return Check(rule, on.name, "pass", upper_first(f"{subject} {shown}."))
+        outcome = "undecided" if needed else "open"
+        found = f"undefined{f' ({why})' if why else ''}, so its limit cannot be checked"
+    else:
+        found = _told_apart(value, limit, metric) + remark
+        if limit.least is not None and value < limit.least - _ROUNDING:
+            found += f", under the limit of {least}"
+        elif limit.most is not None and value > limit.most + _ROUNDING:
+            found += f", over the limit of {most}"
+        else:
+            outcome = "pass"
+    return Check(rule, on.name, outcome, upper_first(f"{subject} {found}."), "limit", metric.key)
 
 
 def _limit_text(end: float, metric: Metric) -> str:

@@ -14,7 +14,7 @@ from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Rules
 from slicewise.core.settings import check_margin
-from slicewise.core.stats.multiple import holm
+from slicewise.core.stats.multiple import benjamini_hochberg, holm
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.base import Metric
 
@@ -31,6 +31,7 @@ class SliceChange:
     evidence: Evidence
     flips: Flips
     status: SliceStatus
+    is_worse_in_its_family: bool = False  # though not among all slices
 
     @property
     def more_samples(self) -> int | None:
@@ -77,28 +78,45 @@ class HeldToMargins:
             for question in self._questions(chosen):
                 self._asker.setdefault(question, chosen)
 
-    def every(self, correction: Correction) -> list[SliceChange]:
+    def for_exploring(self) -> list[SliceChange]:
+        """Test every slice, with Benjamini and Hochberg's correction over them all."""
         on_all_cores(self._answer, self._wanted)
-        return self._changes(list(self._asker), correction)
+        return self._changes(self._statuses(list(self._asker), benjamini_hochberg), set())
 
-    def decisive(self, required: Collection[str]) -> list[SliceChange]:
-        """Enough for the very verdict of `every(holm)`, with far less resampling.
+    def for_a_verdict(self, *, just: Collection[str] | None = None) -> list[SliceChange]:
+        """Test the whole suite, which comes first, alone. The slices share Holm's correction.
 
-        A slice that is within its margins as observed cannot be shown to be worse. Unless it is
-        required, all that it does to the verdict is to count in the correction, or not. So it is
-        left out wherever both counts find the same slices worse.
+        Args:
+            just: The slices that are needed whatever they show. Any other is then left out if it is
+                within its margins as observed, since it cannot be shown to be worse.
         """
-        needed = (each for each in self._wanted if each.name in required)
+        needed = (each for each in self._wanted if just is None or each.name in just)
         askers = {self._asker[question] for each in needed for question in self._questions(each)}
-        first, *rest = self._wanted
-        self._answer(first)  # the largest, so it has all cores to itself
-        on_all_cores(lambda each: self._answer(each, if_in_doubt=each not in askers), rest)
-        answered = [question for question in self._asker if question in self._answers]
-        p_values = [self._answers[question][0].p_worse for question in answered]
-        padded = p_values + [1.0] * (len(self._asker) - len(answered))
-        if (_significant(p_values, holm) == _significant(padded, holm)[: len(answered)]).all():
-            return self._changes(answered, holm)
-        return self.every(holm)
+        whole, *slices = self._wanted
+        self._answer(whole)  # the largest, so it has all cores to itself
+        on_all_cores(lambda each: self._answer(each, if_in_doubt=each not in askers), slices)
+        status = self._statuses(self._questions(whole), holm)
+        families: dict[Hashable, dict[_Question, None]] = {}
+        for chosen in slices:
+            own = (question for question in self._questions(chosen) if question not in status)
+            families.setdefault(chosen.family, {}).update(dict.fromkeys(own))
+        # More slices weaken the correction across all families, but never that within one.
+        worse_in_family = {
+            question
+            for family in families.values()
+            for question, found in self._statuses(list(family), holm).items()
+            if found == "worse"
+        }
+        status |= self._statuses([each for each in self._asker if each not in status], holm)
+        return self._changes(status, worse_in_family)
+
+    def _statuses(
+        self, questions: Sequence[_Question], correction: Correction
+    ) -> dict[_Question, SliceStatus]:
+        """Return the status of those that are answered. The others count in the correction too."""
+        answered = [each for each in questions if each in self._answers]
+        found = statuses([self._answers[each][0] for each in answered], correction, len(questions))
+        return dict(zip(answered, found, strict=True))
 
     def _questions(self, chosen: Slice) -> list[_Question]:
         return [(chosen.contents, *rule) for rule in self._wanted[chosen].items()]
@@ -113,9 +131,9 @@ class HeldToMargins:
             found = [(evidence, paired.flips) for evidence in paired.evidence(margins)]
             self._answers.update(zip(own, found, strict=True))
 
-    def _changes(self, questions: list[_Question], correction: Correction) -> list[SliceChange]:
-        found = statuses([self._answers[each][0] for each in questions], correction)
-        status = dict(zip(questions, found, strict=True))
+    def _changes(
+        self, status: Mapping[_Question, SliceStatus], worse_in_family: Collection[_Question]
+    ) -> list[SliceChange]:
         return [
             SliceChange(
                 slice=chosen,
@@ -124,6 +142,7 @@ class HeldToMargins:
                 evidence=self._answers[question][0],
                 flips=self._answers[question][1],
                 status=status[question],
+                is_worse_in_its_family=question in worse_in_family and status[question] != "worse",
             )
             for chosen in self._wanted
             for question in self._questions(chosen)
@@ -131,13 +150,13 @@ class HeldToMargins:
         ]
 
 
-def statuses(evidence: Sequence[Evidence], correction: Correction) -> list[SliceStatus]:
-    """Each test is one-sided at 2.5%, like an end of the 95% interval, and is then corrected.
+def statuses(evidence: Sequence[Evidence], correction: Correction, among: int) -> list[SliceStatus]:
+    """Each test is one-sided at 2.5%, and is then corrected for being one of `among`.
 
     "No worse" needs no correction: a pass requires all such claims at once.
     """
-    worse = _significant([each.p_worse for each in evidence], correction)
-    better = _significant([each.p_better for each in evidence], correction)
+    worse = _significant([each.p_worse for each in evidence], correction, among)
+    better = _significant([each.p_better for each in evidence], correction, among)
     return [
         "worse"
         if is_worse
@@ -150,9 +169,7 @@ def statuses(evidence: Sequence[Evidence], correction: Correction) -> list[Slice
     ]
 
 
-def _significant(p_values: Sequence[float | None], correction: Correction) -> Bools:
-    values = np.array(p_values, dtype=float)
-    tested = ~np.isnan(values)
-    if tested.any():
-        values[tested] = correction(values[tested])
-    return np.asarray(values < TAIL)
+def _significant(p_values: Sequence[float | None], correction: Correction, among: int) -> Bools:
+    values = np.ones(among)
+    values[: len(p_values)] = [1 if each is None else each for each in p_values]
+    return np.asarray(correction(values)[: len(p_values)] < TAIL)

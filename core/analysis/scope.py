@@ -1,6 +1,6 @@
 """Which samples are looked at, and how they are sliced and grouped."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -15,14 +15,18 @@ from slicewise.core.conditions import (
     OneOf,
     Value,
     all_of,
+    atoms,
     column_of,
     key_of,
 )
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
+from slicewise.core.notes import (
+    doubt,
+)
 from slicewise.core.parallel import cached_property, on_all_cores
-from slicewise.core.phrases import WARNING, counted, examples, quoted
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Rules, SliceBy, combinations, overridden
 from slicewise.core.rules.domain import atom_of
 from slicewise.core.settings import Settings
@@ -36,6 +40,7 @@ class Slice:
     samples: Ints  # sorted positions in the dataset
     objects: Condition | None = None  # which of the objects in them count; None for all
     where: Mapping[str, Value] = field(default_factory=dict)  # if it is one value of each column
+    family: Hashable = None  # the same for slices that are made alike, from the same columns
 
     @classmethod
     def of(cls, dataset: Dataset, name: str, condition: Condition) -> "Slice":
@@ -45,6 +50,7 @@ class Slice:
             name=name,
             samples=samples,
             objects=condition if facts.picks_objects(condition) else None,
+            family=("cases", frozenset(getattr(atom, "column", None) for atom in atoms(condition))),
         )
 
     @cached_property
@@ -147,7 +153,7 @@ class Scope:
         else:
             owns = [Slice(name="", samples=members) for members in cells.members()]
         return [
-            replace(own, name=name, where=where)
+            replace(own, name=name, where=where, family=("values", frozenset(columns)))
             for own, name, where in zip(owns, cells.names, cells.values, strict=True)
         ]
 
@@ -216,20 +222,23 @@ def as_applied(rules: Rules, dataset: Dataset) -> Rules:
 
 
 def _doubts(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterator[str]:
-    facts = facts_of(dataset)
+    """Yield a note for each test case that does not check what it was written to check."""
+    facts, remedy = facts_of(dataset), "Correct the test case, or take it out of the rules."
     for name, condition in cases.items():
-        case = f"test case {quoted(name)}"
+        case, key = f"test case {quoted(name)}", f"case={name}"
         if lost := facts.lost_objects(condition):
             yield (
                 f"The {case} lists {counted(lost, 'item')} that the ground truth has since lost "
                 "or corrected, and no longer checks them."
             )
         elif unknown := facts.unknown_samples(condition):
-            yield f"{WARNING}The {case} lists samples that the dataset lacks: {examples(unknown)}."
+            finding = f"The {case} lists samples that the dataset lacks: {examples(unknown)}."
+            yield doubt(key, finding, remedy)
         elif not len(facts.meeting(condition)):
-            yield f"{WARNING}Nothing meets the {case}: {condition}."
+            yield doubt(key, f"Nothing meets the {case}: {condition}.", remedy)
         elif _is_compound(condition) and (values := facts.unknown_values(condition)):
-            yield f"{WARNING}The {case} names what nothing has: {examples(map(str, values))}."
+            finding = f"The {case} names what nothing has: {examples(map(str, values))}."
+            yield doubt(key, finding, remedy)
 
 
 def _is_compound(condition: Condition) -> bool:

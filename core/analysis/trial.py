@@ -1,28 +1,30 @@
-"""A candidate held to every rule of a scope."""
+"""A model held to every rule of a scope."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from slicewise.core.analysis.change import Pair
-from slicewise.core.analysis.coverage import coverage, coverage_in_words
-from slicewise.core.analysis.limits import limit_checks, limited_metric
-from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on
-from slicewise.core.analysis.scope import Scope, Slice
-from slicewise.core.analysis.verdict import (
+from slicewise.core.analysis.checks import (
     Check,
-    Verdict,
-    decide,
+    doubt_check,
+    gravest_first,
     inference_check,
     margin_check,
     must_pass_check,
+    unless_accepted,
 )
+from slicewise.core.analysis.coverage import coverage, coverage_in_words
+from slicewise.core.analysis.doubts import Doubt
+from slicewise.core.analysis.findings import Discovery
+from slicewise.core.analysis.limits import limit_checks, limited_metric
+from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on
+from slicewise.core.analysis.safeguards import Safeguards
+from slicewise.core.analysis.scope import Scope, Slice
+from slicewise.core.analysis.verdict import Verdict, blocked_verdict, passing_verdict
 from slicewise.core.facts import facts_of
 from slicewise.core.parallel import cached_property
 from slicewise.core.reported import Reported
 from slicewise.core.rules import ALL_SAMPLES, Rules
-from slicewise.core.stats.multiple import holm
-from slicewise.core.tasks.base import Metric
-
-_GRAVEST_FIRST = {"fail": 0, "undecided": 1, "open": 2, "pass": 3}
+from slicewise.core.tasks.base import Metric, Task
 
 
 def check_metrics(rules: Rules, metrics: Sequence[Metric], reported: Sequence[Metric]) -> None:
@@ -32,19 +34,112 @@ def check_metrics(rules: Rules, metrics: Sequence[Metric], reported: Sequence[Me
         limited_metric(limit, metrics, reported)
 
 
-class Trial:
+class AbsoluteRules:
+    """The checks that need no baseline: doubts, must-pass samples, limits and coverage.
+
+    Args:
+        pair: The two models. A first model is paired with itself.
+        scope: The samples, slices and rules.
+        metrics: Those that limits can name, beside the reported ones.
+        reported: What the user's own code gave for the candidate.
+        missing: How many samples lack an inference, and an example in words.
+        obstacles: The task's own reasons why the models cannot be compared.
+        doubts: Gives the doubts about both models and the ground truth.
+    """
+
     def __init__(
         self,
         pair: Pair,
         scope: Scope,
+        *,
         metrics: Sequence[Metric],
-        missing: tuple[int, str],
         reported: Reported,
+        missing: tuple[int, str],
         obstacles: Sequence[str],
+        doubts: Callable[[], Sequence[Doubt]],
     ) -> None:
         check_metrics(scope.rules, metrics, reported.metrics)
-        self._reported, self._obstacles = reported, obstacles
-        self._pair, self._scope, self._metrics, self._missing = pair, scope, metrics, missing
+        self._pair, self._scope, self._metrics, self._reported = pair, scope, metrics, reported
+        self._missing, self._obstacles, self._doubts = missing, obstacles, doubts
+
+    @cached_property
+    def must_pass(self) -> list[tuple[str, int, int, int]]:
+        """Each case's name and samples, and each model's mistakes on it."""
+        old, new = self._pair.models
+        return [
+            (each.name, self._size(each), old.faults(each), new.faults(each))
+            for each in self._scope.must_pass
+        ]
+
+    @cached_property
+    def preconditions(self) -> list[Check]:
+        """The checks that come before any metric, since they say whether it can be believed."""
+        facts, cases = facts_of(self._scope.dataset), self._scope.rules.must_pass
+        is_alone = self._pair.baseline is self._pair.candidate
+        return [
+            *(
+                must_pass_check(
+                    name, size, None if is_alone else old, new, facts.unknown_samples(cases[name])
+                )
+                for name, size, old, new in self.must_pass
+            ),
+            inference_check(*self._missing),
+            *(
+                Check("Comparable", ALL_SAMPLES, "undecided", obstacle, "comparable")
+                for obstacle in self._obstacles
+            ),
+            *map(doubt_check, self._doubts()),
+        ]
+
+    @cached_property
+    def bounds(self) -> list[Check]:
+        """The limits, and the coverage of the operating domain."""
+        limits = limit_checks(self._pair, self._scope, self._metrics, self._reported)
+        return [*limits, *self._coverage()]
+
+    def _size(self, case: Slice) -> int:
+        is_empty = case.objects is not None and not len(
+            facts_of(self._scope.dataset).meeting(case.objects)
+        )
+        return 0 if is_empty else len(case.samples)
+
+    def _coverage(self) -> list[Check]:
+        """A gap is no fault of the model's, so at most it leaves the verdict undecided."""
+        if (domain := self._scope.rules.coverage) is None:
+            return []
+        table = coverage(self._pair.baseline, self._scope, domain)
+        finding = coverage_in_words(table, domain)
+        if (table["status"] == "covered").all():
+            return [Check("Coverage", ALL_SAMPLES, "pass", finding, "coverage")]
+        if domain.required:
+            return [Check("Coverage", ALL_SAMPLES, "undecided", finding, "coverage")]
+        return [Check("Coverage", ALL_SAMPLES, "open", finding, "coverage")]
+
+
+class Trial:
+    """A candidate against its baseline: the absolute rules, the margins and the safeguards.
+
+    Args:
+        pair: The two models.
+        scope: The samples, slices and rules.
+        task: It declares the safeguards.
+        metrics: Those that margins can name, the primary one first.
+        absolute: The rules that need no baseline.
+        discover: Searches for regressed slices. It is called only where safeguards apply.
+    """
+
+    def __init__(
+        self,
+        pair: Pair,
+        scope: Scope,
+        *,
+        task: Task,
+        metrics: Sequence[Metric],
+        absolute: AbsoluteRules,
+        discover: Callable[[], Sequence[Discovery]],
+    ) -> None:
+        self._pair, self._scope, self._task, self._metrics = pair, scope, task, metrics
+        self._absolute, self._discover = absolute, discover
 
     @cached_property
     def _held(self) -> HeldToMargins:
@@ -55,75 +150,62 @@ class Trial:
 
     @cached_property
     def tests(self) -> list[SliceChange]:
-        """The first is the primary metric on the whole suite. Holm's method covers them all."""
-        return self._held.every(holm)
+        """Every margin on every slice. The first is the primary metric on the whole suite."""
+        return self._held.for_a_verdict()
 
     @cached_property
     def decisive(self) -> list[SliceChange]:
-        """The tests that the verdict needs. They include the first, and all that are worse."""
-        return self._held.decisive({ALL_SAMPLES, *self._scope.rules.required})
+        """The tests that can block a pass, which take far less resampling than all do."""
+        return self._held.for_a_verdict(just={ALL_SAMPLES, *self._scope.rules.required})
 
     @property
     def primary(self) -> list[SliceChange]:
         return [each for each in self.tests if each.metric == self._metrics[0]]
 
     @cached_property
-    def must_pass(self) -> list[tuple[str, int, int, int]]:
-        """Each case's name and samples, and each model's mistakes on it."""
-        old, new = self._pair.baseline, self._pair.candidate
-        return [
-            (each.name, self._size(each), old.faults(each), new.faults(each))
-            for each in self._scope.must_pass
-        ]
-
-    def _size(self, case: Slice) -> int:
-        is_empty = case.objects is not None and not len(
-            facts_of(self._scope.dataset).meeting(case.objects)
-        )
-        return 0 if is_empty else len(case.samples)
-
-    @cached_property
     def checks(self) -> list[Check]:
         return self._checks(self.tests)
 
     @cached_property
-    def decisive_checks(self) -> list[Check]:
-        return self._checks(self.decisive)
+    def blocking(self) -> list[Check]:
+        every = self._checks(self.decisive)
+        return [check for check in every if check.outcome in ("fail", "undecided")]
 
     @cached_property
     def verdict(self) -> Verdict:
-        sliced, alike = bool(self._scope.slices), self._pair.has_one_threshold
-        return decide(self.decisive[0], self.decisive_checks, sliced=sliced, one_threshold=alike)
+        if blocked := blocked_verdict(self.blocking, self.decisive[0]):
+            return blocked
+        whole, *slices = self.primary
+        unsettled = (each for each in slices if each.status == "undecided")
+        return passing_verdict(
+            whole,
+            self.checks,
+            self._scope.rules,
+            slices=len(slices),
+            too_small=sum(not each.is_worse_in_its_family for each in unsettled),
+            is_identical=whole.evidence.identical and self._pair.has_one_threshold,
+        )
+
+    @cached_property
+    def _safeguards(self) -> list[Check]:
+        safeguards = Safeguards(self._pair, self._scope, self._task)
+        if exemption := safeguards.exemption:
+            return [exemption]
+        return safeguards.checks(self._discover())
 
     def _checks(self, tests: list[SliceChange]) -> list[Check]:
         """The gravest first; among equals, the one that says the most."""
+        rules = self._scope.rules
         slices = sorted(tests[1:], key=lambda each: each.evidence.p_worse or 0)
-        rules, facts = self._scope.rules, facts_of(self._scope.dataset)
-        checks = [
-            *(
-                must_pass_check(*each, facts.unknown_samples(rules.must_pass[each[0]]))
-                for each in self.must_pass
-            ),
-            inference_check(*self._missing),
-            *(Check("Comparable", ALL_SAMPLES, "undecided", each) for each in self._obstacles),
-            margin_check(tests[0], required=True),
-            *(margin_check(each, required=each.slice.name in rules.required) for each in slices),
-            *self._limits,
-            *self._coverage,
+        margins = [
+            unless_accepted(
+                margin_check(test, required=test.slice.name in rules.required),
+                test.metric,
+                rules.accepted,
+            )
+            for test in (tests[0], *slices)
         ]
-        return sorted(checks, key=lambda each: _GRAVEST_FIRST[each.outcome])
-
-    @cached_property
-    def _limits(self) -> list[Check]:
-        return list(limit_checks(self._pair, self._scope, self._reported))
-
-    @cached_property
-    def _coverage(self) -> list[Check]:
-        """A gap is no fault of the model's, so at most it leaves the verdict undecided."""
-        if (domain := self._scope.rules.coverage) is None:
-            return []
-        table = coverage(self._pair.baseline, self._scope, domain)
-        finding = coverage_in_words(table, domain)
-        if (table["status"] == "covered").all():
-            return [Check("Coverage", ALL_SAMPLES, "pass", finding)]
-        return [Check("Coverage", ALL_SAMPLES, "undecided" if domain.required else "open", finding)]
+        absolute = self._absolute
+        return gravest_first(
+            [*absolute.preconditions, *margins, *absolute.bounds, *self._safeguards]
+        )

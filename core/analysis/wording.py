@@ -61,7 +61,11 @@ def without_idle_intervals(
 def amount(size: float, metric: Metric) -> str:
     if metric.kind != "rate":
         return f"{size * 100:g}% of the baseline's value"
-    return f"{size * 100:g} {'point' if size == 0.01 else 'points'}"
+    return points(size)
+
+
+def points(share: float) -> str:
+    return f"{share * 100:g} {'point' if share == 0.01 else 'points'}"
 
 
 def change_in_words(change: Change, metric: Metric, *, interval: bool = True) -> str:

@@ -15,7 +15,11 @@ from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.described import scalars
 from slicewise.core.intake.merging import with_earlier_columns
-from slicewise.core.phrases import WARNING, counted, examples, quoted
+from slicewise.core.notes import (
+    Note,
+    doubt,
+)
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.metadata import metadata_of_records
 from slicewise.core.readers.roles import plain_name
 from slicewise.core.rules import Limit, Rules
@@ -88,17 +92,23 @@ def inferences_of(batch: Batch) -> Inferences:
         info={
             "layout": {},
             "whole": True,
-            "notes": [*batch.notes, *_unreturned(batch)],
+            "notes": list(doubts_about(batch)),
             "obstacles": list(_obstacles(batch)),
         },
     )
 
 
-def _unreturned(batch: Batch) -> Iterator[str]:
+def doubts_about(batch: Batch) -> Iterator[Note]:
+    """Yield the reasons to think that a batch's outputs do not show what its code does."""
+    commit = batch.commit.short
+    if others := sorted({each.commit for each in batch.outputs if each.finished} - {commit, ""}):
+        finding = f"Outputs of {commit} were made at {', '.join(others)}."
+        yield doubt("other-commit", finding, "Run those inputs again.")
     given = numeric_keys(batch)
     ruled = [m.key for at, m in enumerate(batch.metrics) if not at or m.target is not None]
     if given and (lacking := [key for key in ruled if key not in given]):
-        yield f"{WARNING}No run returned {examples(lacking)}, which the metrics file lists."
+        finding = f"No run returned {examples(lacking)}, which the metrics file lists."
+        yield doubt("no-metric", finding, "Return it from the code, or take it out of that file.")
 
 
 def _obstacles(batch: Batch) -> Iterator[str]:

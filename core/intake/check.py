@@ -9,6 +9,9 @@ import pandas as pd
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
+from slicewise.core.notes import (
+    Note,
+)
 from slicewise.core.phrases import counted
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.upload import Upload
@@ -30,7 +33,7 @@ class FileCheck:
     classes: Mapping[str, str | None]  # as the file has each, and as the ground truth does
     preview: pd.DataFrame | None
     notes: Sequence[str]
-    warnings: Sequence[str]
+    warnings: Sequence[Note]  # those of the level "doubt" block a pass
     samples: int | None  # in the dataset; None if the file was refused
     missing: Sequence[str]  # samples that the file lacks
     empty: Sequence[str]  # samples in which the model found nothing

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 
 from slicewise.core.intake.check import FileCheck, Part
-from slicewise.core.phrases import WARNING, counted, examples
+from slicewise.core.notes import (
+    confirmations_in,
+    unsettled,
+)
+from slicewise.core.phrases import counted, examples
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
 
@@ -18,7 +22,7 @@ class FileReading:
 
     @property
     def lines(self) -> list[str]:
-        return [*(WARNING + line for line in self.findings.warnings), *self.findings.notes]
+        return [*self.findings.warnings, *self.findings.notes]
 
     def note_unmatched(self) -> None:
         findings = self.findings
@@ -46,8 +50,8 @@ class FileReading:
             box_format=findings.box_format,
             classes=findings.classes,
             preview=findings.preview,
-            notes=findings.notes,
-            warnings=findings.warnings,
+            notes=[*findings.notes, *confirmations_in(findings.warnings)],
+            warnings=unsettled(findings.warnings),
             samples=self.samples,
             missing=findings.missing,
             empty=findings.empty,

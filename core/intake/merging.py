@@ -63,13 +63,15 @@ def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings)
         )
     if kept < max(len(dataset), len(earlier)):
         findings.warn(
-            f"it adds {counted(len(dataset) - kept, 'sample')} to the stored ground truth, and "
+            f"It adds {counted(len(dataset) - kept, 'sample')} to the stored ground truth, and "
             f"drops {len(earlier) - kept:,}. It takes that one's place as a whole."
         )
     classes = Classes(dataset.info.get("classes", ()))
     if gone := [name for name in earlier.info.get("classes", ()) if classes.find(name) is None]:
-        findings.warn(
-            f"it lacks the classes {examples(gone)}. Inferences that name them will be wrong."
+        findings.doubt(
+            "lost-classes",
+            f"It lacks the classes {examples(gone)}, so inferences that name them are wrong.",
+            "Spell the classes as before, or upload the inferences again.",
         )
 
 
@@ -91,8 +93,10 @@ def _compare_file_names(dataset: Dataset, earlier: Dataset, findings: Findings) 
         )
     renamed = [at for at in np.flatnonzero(by_name != by_id) if names[at] != before[by_id[at]]]
     if renamed:
-        findings.warn(
-            f"it gives {counted(len(renamed), 'id')} another file, such as "
+        findings.doubt(
+            "other-images",
+            f"It gives {counted(len(renamed), 'id')} another file, such as "
             f"{quoted(names[renamed[0]])} for {quoted(before[by_id[renamed[0]]])}. The stored "
-            "inferences are taken to be for the new files."
+            "inferences are taken to be for the new files.",
+            "If these are other images, store them as a new dataset.",
         )

@@ -20,7 +20,10 @@ from slicewise.core.metamorphic.judging import direction_of
 from slicewise.core.metamorphic.outputs.base import plain
 from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME
 from slicewise.core.metamorphic.relation import Step
-from slicewise.core.phrases import WARNING, counted, examples, quoted
+from slicewise.core.notes import (
+    doubt,
+)
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers import limits
 from slicewise.core.tasks import answering_of
 
@@ -183,9 +186,11 @@ class Planner:
 
     def _notes(self, counts: Mapping[str, int], inputs: int) -> Iterator[str]:
         if lost := list(dict.fromkeys(self._ids[at] for at, _, _ in self._left_out)):
-            yield (
-                f"{WARNING}{counted(len(lost), 'input')} could not be read or changed, and "
-                f"{'is' if len(lost) == 1 else 'are'} left out: {examples(lost)}."
+            yield doubt(
+                "inputs-left-out",
+                f"{counted(len(lost), 'input')} could not be read or changed, and "
+                f"{'is' if len(lost) == 1 else 'are'} left out: {examples(lost)}.",
+                "Mend the inputs, and prepare the relations again.",
             )
         failed = Counter(relation for _, relation, _ in self._left_out)
         for step in self._steps:

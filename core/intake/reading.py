@@ -79,6 +79,7 @@ class _Intake:
         self._images = images
         self._faults = Faults()
         self._lends_truth = False
+        self._is_task_guessed = False
         if stored is not None:
             self.dataset = stored
 
@@ -131,6 +132,7 @@ class _Intake:
             raise SlicewiseError("There is no ground truth. Give a file that holds it.")
         if name is not None:
             return task_named(name)
+        self._is_task_guessed = True
         return guess_task(truth.source, _opened(models))
 
     @contextmanager
@@ -205,6 +207,8 @@ class _Intake:
         for upload in parts:
             with self._reading("inferences", model, upload) as findings:
                 part = task.read_inferences(upload, self.dataset, findings)
+                if self._is_task_guessed:
+                    task.check_guess(self.dataset, part, findings)
                 part.info["notes"] = []
                 whole = part if whole is None else _with_part(whole, part, model, findings)
         if whole is None:

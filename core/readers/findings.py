@@ -9,6 +9,10 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import PROBLEMS_SHOWN, InputError, Problem
+from slicewise.core.notes import (
+    Note,
+    with_statement,
+)
 
 if TYPE_CHECKING:
     from slicewise.core.readers.table import Table
@@ -52,7 +56,7 @@ class Findings:
 
     file: str
     notes: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)  # the result is probably not what is meant
+    warnings: list[Note] = field(default_factory=list)  # doubts too, confirmed or not
     faults: Faults = field(default_factory=Faults)
     preview: pd.DataFrame | None = None
     layout: list[str] = field(default_factory=list)  # what files of the same make share
@@ -74,8 +78,21 @@ class Findings:
         if (line := f"{self.file}: {text}") not in self.notes:
             self.notes.append(line)
 
-    def warn(self, text: str) -> None:
-        self.warnings.append(f"{self.file}: {text}")
+    def warn(self, finding: str) -> None:
+        """Record something that the user should see, and that leaves a verdict alone."""
+        self.warnings.append(Note(finding, level="warning", file=self.file))
+
+    def doubt(self, key: str, finding: str, remedy: str, *, stated: bool = False) -> None:
+        """Record that the file may have been misread, which blocks a pass.
+
+        Args:
+            key: The kind of doubt, by which the user can confirm it.
+            finding: What was seen.
+            remedy: How to mend it.
+            stated: Whether the user has insisted on this very reading, which settles the doubt.
+        """
+        note = Note(finding, level="doubt", remedy=remedy, key=key, file=self.file)
+        self.warnings += with_statement(note, stated)
 
     def flag(
         self,

@@ -104,9 +104,11 @@ def mapping_option(written: str, meant: str) -> str:
 def warn_of_other_names(extra: Sequence[str], unused: Sequence[str], findings: Findings) -> None:
     """A model that never names a true class, and names one that is not, may call it that."""
     likeliest = get_close_matches(extra[0], unused, n=1, cutoff=0)[0]
-    findings.warn(
-        f"it names {examples(extra)}, which the ground truth lacks, and never {examples(unused)}. "
-        f"If they are the same classes, say which is which ({mapping_option(extra[0], likeliest)})."
+    findings.doubt(
+        "class-names",
+        f"It names {examples(extra)}, which the ground truth lacks, and never {examples(unused)}.",
+        "If they are the same classes, say which is which "
+        f"({mapping_option(extra[0], likeliest)}).",
     )
 
 

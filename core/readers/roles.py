@@ -126,3 +126,17 @@ def describe_roles(findings: Findings) -> None:
     if findings.roles:
         read = ", ".join(f"{role} from {quoted(name)}" for role, name in findings.roles.items())
         findings.notes.insert(0, f"{findings.file}: read {read}.")
+
+
+def doubt_a_copy_of_the_truth(findings: Findings, role: str, truth_columns: Sequence[str]) -> None:
+    """Doubt a model's column that equals the ground truth, if it is named like ground truth too.
+
+    Under any other name it is taken for what it claims to be: a model that makes no mistake.
+    """
+    column = findings.roles.get(role, "")
+    if column in truth_columns or named_like([column], (*TRUTH_NAMES, *LABEL_NAMES)):
+        findings.doubt(
+            "copy-of-truth",
+            f"Column {quoted(column)} equals the ground truth in every row.",
+            f"Give the model's own file, or choose its column (--column {role}=NAME).",
+        )

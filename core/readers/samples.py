@@ -51,10 +51,8 @@ def read_samples(
     if column is None:
         ids = as_index(pc.cast(pa.array(np.arange(len(table))), pa.large_string()))
     else:
-        table = _without_repeats(table, column, findings)
+        table = _without_sums(_without_repeats(table, column, findings), column, dataset, findings)
         ids = as_index(table.text(column))
-        if len(ids) > 1 and ids[-1].casefold().rstrip(":") in _SUMS:
-            findings.warn(f"its last row, {quoted(ids[-1])}, is scored. If it is a sum, remove it.")
     findings.table, findings.places = table, np.arange(len(table))
     if dataset is None:
         return table, ids
@@ -72,6 +70,37 @@ def read_samples(
     if len(ids) == len(dataset) and (places == np.arange(len(ids))).all():
         return table, dataset.ids
     return table, dataset.ids.take(np.maximum(places, 0)).where(known, ids)
+
+
+def _without_sums(table: Table, column: str, dataset: Dataset | None, findings: Findings) -> Table:
+    """Leave out last rows that a spreadsheet added, such as Total and Mean."""
+    while len(table) > 1:
+        name = table.cell(column, len(table) - 1).strip()
+        if name.casefold().rstrip(":") not in _SUMS or (dataset and name in dataset.ids):
+            break
+        if dataset is None and not _ends_in_a_summary(table, column):
+            findings.doubt(
+                "row-of-sums",
+                f"Its last row, {quoted(name)}, is scored.",
+                "If it is a sum, remove it.",
+            )
+            break
+        findings.note(f"left out the row {quoted(name)} at its end, which sums up the others.")
+        table = table.take_first(len(table) - 1)
+    return table
+
+
+def _ends_in_a_summary(table: Table, id_column: str) -> bool:
+    """Whether the last row is no sample. Where ids are words, "mean" could be one like the rest."""
+    ids = table.text(id_column)[: min(len(table) - 1, _ROWS_PROBED)].to_pylist()
+    if all(re.search(r"\d", each) or each.casefold().rstrip(":") in _SUMS for each in ids):
+        return True
+    for name in table.columns.keys() - {id_column}:
+        numbers = parse_numbers(table.columns[name], comma_is_decimal=table.comma_is_decimal).values
+        above, last = numbers[:-1], numbers[-1]
+        if np.isclose(last, [above.sum(), above.mean()], rtol=1e-3).any() and above.any():
+            return True
+    return False
 
 
 def paired_by_position(findings: Findings, dataset: Dataset) -> bool:

@@ -4,7 +4,7 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal
 
 from slicewise.core.conditions import Condition
@@ -17,6 +17,10 @@ from slicewise.core.settings import Settings, check_choice, check_margin
 
 ALL_SAMPLES = "All samples"
 EVERY_SLICE = "*"
+SAFEGUARD_WIDTH = 0.05
+
+_LONGEST_REASON = 1000
+_SLACK = 0.15  # of an accepted loss, by which a later one may exceed it
 
 SliceBy = Sequence[str | Sequence[str]]  # each entry is a column, or columns to combine
 
@@ -53,6 +57,49 @@ class Limit:
             )
 
 
+@dataclass(frozen=True, slots=True)
+class AcceptedLoss:
+    """A loss that no longer fails a margin or a safeguard, as long as it stays about this size.
+
+    Attributes:
+        metric: The key of the metric.
+        slice: The name of the slice, class or discovered slice. None for the whole suite.
+        baseline: The value before the loss.
+        candidate: The value after it.
+        reason: Why it is accepted. It is shown with the verdict.
+    """
+
+    metric: str
+    _: KW_ONLY
+    slice: str | None = None
+    baseline: float
+    candidate: float
+    reason: str
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.reason.strip()) <= _LONGEST_REASON:
+            raise SlicewiseError(
+                f"Give the reason for accepting the loss, in up to {_LONGEST_REASON:,} characters."
+            )
+        if not math.isfinite(self.baseline - self.candidate):
+            raise SlicewiseError(f"The accepted loss of {quoted(self.metric)} needs two numbers.")
+
+    def covers(self, baseline: float, candidate: float, *, higher_is_better: bool) -> bool:
+        """Whether a loss is hardly larger than this one, and ends hardly lower.
+
+        The second matters, or each release could lose as much again.
+
+        >>> rule = AcceptedLoss("recall", baseline=0.9, candidate=0.6, reason="Retired class")
+        >>> [rule.covers(*pair, higher_is_better=True) for pair in [(0.9, 0.58), (0.6, 0.3)]]
+        [True, False]
+        """
+        sign = 1 if higher_is_better else -1
+        accepted = sign * (self.baseline - self.candidate)
+        slack = _SLACK * accepted
+        is_no_larger = sign * (baseline - candidate) <= accepted + slack
+        return is_no_larger and sign * (self.candidate - candidate) <= slack
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rules:
     """A slice is named as its test case is, or like `weather = rain` if `slice_by` makes it."""
@@ -69,9 +116,17 @@ class Rules:
     margins: Sequence[Margin] = ()
     limits: Sequence[Limit] = ()
     coverage: Domain | None = None
+    safeguards: bool = True  # fail any large loss that is shown, in what no other rule names
+    safeguard_width: float = SAFEGUARD_WIDTH  # the loss in a rate that is large
+    accepted: Sequence[AcceptedLoss] = ()
 
     def __post_init__(self) -> None:
         check_margin(self.margin)
+        if not 0 <= self.safeguard_width < 1:
+            raise SlicewiseError(
+                f"A safeguard width of {self.safeguard_width:g} cannot be used. It runs from 0 to "
+                "below 1: 0.05 is five points."
+            )
         check_choice("choice of samples", self.samples or "all", ("all", "cases"))
         for kind, names in (("required", self.required), ("reference", self.reference)):
             listed = [names] if isinstance(names, str) else names
@@ -95,6 +150,11 @@ class Rules:
     @cached_property
     def _key(self) -> str:
         return json.dumps(self.to_dict())
+
+    def accepting(self, losses: Sequence[AcceptedLoss]) -> "Rules":
+        """Return these rules with more accepted losses. Each replaces one of the same figure."""
+        every = {(loss.metric, loss.slice): loss for loss in (*self.accepted, *losses)}
+        return replace(self, accepted=tuple(every.values()))
 
     @staticmethod
     def load(file: str | os.PathLike[str] | Source) -> "Rules":

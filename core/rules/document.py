@@ -9,15 +9,15 @@ import msgspec
 
 from slicewise.core.errors import SlicewiseError, file_error
 from slicewise.core.readers.source import Source
-from slicewise.core.rules import Limit, Margin, Rules
+from slicewise.core.rules import SAFEGUARD_WIDTH, AcceptedLoss, Limit, Margin, Rules
 from slicewise.core.rules.domain import Domain
 from slicewise.core.rules.notation import read_condition, read_level, written, written_level
 
 _MOST_BYTES = 20 * 1024**2
 _KEYS = (
-    "The keys are margin, group_by, exact, samples, slice_by, required and reference; the tables "
-    "are cases, "
-    "must_pass, margins, limits and coverage. Plain keys go above the first table."
+    "The keys are margin, group_by, exact, samples, slice_by, required, reference, safeguards and "
+    "safeguard_width; the tables are cases, must_pass, margins, limits, accepted and coverage. "
+    "Plain keys go above the first table."
 )
 
 
@@ -35,6 +35,14 @@ class _Limit(_Strict):
     metric: str
     least: float | None = None
     most: float | None = None
+    slice: str | None = None
+
+
+class _Accepted(_Strict):
+    metric: str
+    baseline: float
+    candidate: float
+    reason: str
     slice: str | None = None
 
 
@@ -59,6 +67,9 @@ class _Document(_Strict):
     margins: list[_Margin] = []
     limits: list[_Limit] = []
     coverage: _Coverage | None = None
+    safeguards: bool = True
+    safeguard_width: float = SAFEGUARD_WIDTH
+    accepted: list[_Accepted] = []
 
 
 def read_rules(source: Source) -> Rules:
@@ -90,6 +101,7 @@ def from_document(document: Mapping[str, Any]) -> Rules:
         "must_pass": {name: read_condition(name, each) for name, each in read.must_pass.items()},
         "margins": tuple(Margin(**msgspec.structs.asdict(each)) for each in read.margins),
         "limits": tuple(Limit(**msgspec.structs.asdict(each)) for each in read.limits),
+        "accepted": tuple(AcceptedLoss(**msgspec.structs.asdict(each)) for each in read.accepted),
         "coverage": read.coverage and _domain(read.coverage),
     }
     return Rules(**msgspec.structs.asdict(read) | parts)
@@ -106,7 +118,8 @@ def _domain(read: _Coverage) -> Domain:
 
 
 def as_document(rules: Rules) -> dict[str, Any]:
-    return _stated(
+    width = float(rules.safeguard_width)
+    document = _stated(
         margin=float(rules.margin),
         group_by=rules.group_by,
         exact=rules.exact,
@@ -114,12 +127,16 @@ def as_document(rules: Rules) -> dict[str, Any]:
         slice_by=[each[0] if len(each) == 1 else list(each) for each in rules.slice_by],
         required=list(rules.required),
         reference=list(rules.reference),
+        safeguard_width=None if width == SAFEGUARD_WIDTH else width,
         cases={name: written(each) for name, each in rules.cases.items()},
         must_pass={name: written(each) for name, each in rules.must_pass.items()},
         margins=[_stated(**_in_floats(asdict(each))) for each in rules.margins],
         limits=[_stated(**_in_floats(asdict(each))) for each in rules.limits],
+        accepted=[_stated(**_in_floats(asdict(each))) for each in rules.accepted],
         coverage=rules.coverage and _coverage(rules.coverage),
-    ) | ({"exact": False} if rules.exact is False else {})
+    )
+    switches = {"exact": rules.exact, "safeguards": rules.safeguards}
+    return document | {name: False for name, is_on in switches.items() if is_on is False}
 
 
 def _coverage(domain: Domain) -> dict[str, Any]:

@@ -12,6 +12,9 @@ import numpy as np
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.stats.tally import SharedWeights
 
+# Raise this with any change to how standard errors are worked out. Cached ones then lapse.
+RESAMPLING_METHOD = 3
+
 _MOST_WEIGHTS_AT_ONCE = 2_000_000
 _MOST_RESAMPLES_AT_ONCE = 250
 _MOST_DRAWN = 20_000

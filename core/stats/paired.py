@@ -5,7 +5,7 @@ from math import copysign, inf, sqrt
 
 import numpy as np
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Floats, Ints
 from slicewise.core.stats.proportions import Z
 
 # Above this many net flips the exact sum is slow, and the normal curve is as good.
@@ -63,6 +63,28 @@ def tango_interval(counts: PairedCounts, *, z: float = Z) -> tuple[float, float]
         return accepted
 
     return end(-1.0), end(1.0)
+
+
+def few_groups_p_value(excess: Floats) -> float:
+    """Test that a few groups lose more than a margin, given each group's loss beyond it.
+
+    At the margin each group's sign is a coin toss, and this goes through every way that the coins
+    can fall. The work doubles with every second group, so it is for up to about 30.
+
+    >>> few_groups_p_value(np.full(8, 0.99)), few_groups_p_value(np.array([5.0, -0.1, -0.1]))
+    (0.00390625, 0.5)
+    """
+
+    def every_sum(sizes: Floats) -> Floats:
+        sums = np.zeros(1)
+        for size in sizes:
+            sums = np.concatenate([sums + size, sums - size])
+        return sums
+
+    first, second = (np.sort(every_sum(half)) for half in np.array_split(np.abs(excess), 2))
+    observed = excess.sum() - 1e-9 * np.abs(excess).sum()
+    as_large = len(second) - np.searchsorted(second, observed - first)
+    return float(as_large.sum() / (len(first) * len(second)))
 
 
 def sign_flip_p_value(net_fixed: Ints) -> float:

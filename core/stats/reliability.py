@@ -33,6 +33,9 @@ class Bins:
 def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -> Bins:
     """Bin at least one score into `[lo, hi)`, with the last bin closed.
 
+    A tied score that fills a whole quantile gets a bin of its own. In one bin with other scores,
+    its error could cancel theirs: a 0 and a 1 that are wrong equally often would look perfect.
+
     >>> same = bin_scores(np.full(4, 0.75), np.arange(4) > 0, bins=15, binning="quantile")
     >>> same.counts.tolist(), same.ece
     ([4], 0.0)
@@ -40,9 +43,21 @@ def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -
     # Division gives the double nearest to 0.3, where linspace gives 0.30000000000000004.
     edges = np.arange(bins + 1) / bins
     if binning == "quantile":
-        edges = np.unique(np.quantile(scores, edges))
-        edges = np.repeat(edges, 2) if len(edges) == 1 else edges
+        edges = _quantile_edges(scores, edges)
     return bin_between(edges, scores, correct)
+
+
+def _quantile_edges(scores: Floats, shares: Floats) -> Floats:
+    edges, repeats = np.unique(np.quantile(scores, shares), return_counts=True)
+    # A tied score's bin ends just above it, unless nothing else lies before the next edge.
+    ends = [
+        np.nextafter(edges[at], np.inf)
+        for at in np.flatnonzero(repeats[:-1] > 1)
+        if ((scores > edges[at]) & (scores < edges[at + 1])).any()
+        or (at + 2 == len(edges) and repeats[-1] == 1)
+    ]
+    edges = np.unique(np.concatenate([edges, ends]))
+    return np.append(edges, edges[-1]) if repeats[-1] > 1 else edges
 
 
 def bin_between(edges: Floats, scores: Floats, correct: Bools) -> Bins:

@@ -1,4 +1,4 @@
-"""The area under the ROC curve, under sample weights."""
+"""The areas under the ROC and the precision-recall curve, under sample weights."""
 
 import numpy as np
 
@@ -26,3 +26,25 @@ class RocArea:
         up_to = negatives.cumsum(axis=1)
         beaten = up_to[:, 1::2] - negatives[:, 1::2] / 2
         return ratio((positives * beaten).sum(axis=1), positives.sum(axis=1) * up_to[:, -1])
+
+
+class AveragePrecisionOfScores:
+    """The precision at each positive's score, averaged: scikit-learn's step sum.
+
+    >>> scores, positive = np.array([0.1, 0.4, 0.35, 0.8]), np.array([0, 0, 1, 1]) > 0
+    >>> AveragePrecisionOfScores(scores, positive)(None).round(3).tolist()
+    [0.833]
+    """
+
+    def __init__(self, scores: Floats, positive: Bools) -> None:
+        levels = np.unique(-scores[positive])
+        # A sample counts from the highest of the positives' scores that it reaches.
+        place, hits = np.searchsorted(levels, -scores), np.flatnonzero(positive)
+        reaching = np.flatnonzero(place < len(levels))
+        self._positives = Tally(sample=hits, bins=place[hits], size=len(levels))
+        self._kept = Tally(sample=reaching, bins=place[reaching], size=len(levels))
+
+    def __call__(self, weights: Weights) -> Floats:
+        positives, kept = self._positives(weights), self._kept(weights).cumsum(axis=1)
+        precision = np.nan_to_num(ratio(positives.cumsum(axis=1), kept))
+        return ratio((positives * precision).sum(axis=1), positives.sum(axis=1))

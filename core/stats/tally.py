@@ -1,4 +1,4 @@
-"""The one fold that every metric is built from: weighted sums into bins."""
+"""The folds that metrics are built from: weighted sums into bins, and the weighted median."""
 
 from typing import Any
 
@@ -68,3 +68,26 @@ class Tally:
         shape = (self._size, int(owners.max(initial=-1)) + 1)
         entries: Any = (values, (self._bins, owners))
         return sparse.csr_array(entries, shape, dtype=np.float64)
+
+
+class Median:
+    """The median of each sample's value, where a sample counts as often as its weight says.
+
+    >>> Median(np.array([4.0, 1.0, 9.0, 2.0]))(np.array([[1, 1, 1, 1], [2, 0, 0, 1]])).tolist()
+    [3.0, 4.0]
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self._values = values
+
+    def __call__(self, weights: Weights) -> Floats:
+        if weights is None:
+            return np.median(self._values, keepdims=True)
+        so_far = np.asarray(weights).take(self._order, axis=1).cumsum(axis=1)
+        half = so_far[:, -1:] / 2
+        middles = (so_far >= half).argmax(axis=1), (so_far > half).argmax(axis=1)
+        return np.asarray(np.mean([self._values[self._order[at]] for at in middles], axis=0))
+
+    @cached_property
+    def _order(self) -> Ints:
+        return np.argsort(self._values)

@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio, run_starts, sigmoid
+from slicewise.core.conditions import Condition
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.notes import Note
 from slicewise.core.phrases import plural
 from slicewise.core.plots import Plot
 from slicewise.core.readers.findings import Findings
@@ -19,11 +21,16 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.answering import Answering
+from slicewise.core.tasks.doubts import (
+    OutputCounts,
+)
+from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 # Gives each metric once per row of weights, NaN where it is undefined.
 Fold = Callable[[Weights], dict[str, Floats]]
 JudgedTables = Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]]
 
+PASS_RATE = "pass_rate"  # the key of that share, for a task that has no such metric of its own
 NEARLY = 0.05  # a result this close to the line, in probability or in IoU, is marginal
 
 
@@ -129,6 +136,7 @@ class Scorecard(ABC):
     passed: Bools  # per unit
     notes: list[str]
     unit_object: Ints | None = None  # each unit's row in the ground truth, if units are objects
+    unit_class: Ints | None = None  # each unit's true class, if it has just one
     judged_ious: tuple[float, ...] = ()
     pass_iou: float | None = None
     in_fractions: bool = False  # its boxes are fractions of images of unknown size
@@ -146,6 +154,23 @@ class Scorecard(ABC):
     def pair_with(self, baseline: "Scorecard", samples: Ints, keys: Collection[str]) -> list[str]:
         """Bring both into step, and say what keeps a change in these metrics from being a pass."""
         return []
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        """Return the signs, in the answers for these samples, that their file was misread."""
+        return []
+
+    def output_counts(self) -> OutputCounts | None:
+        """None where a sample with no output is a missing inference, and cannot go unseen."""
+        return None
+
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        """Like `fold`, with a column for each of `classes`. A `ClassSafeguard` needs it."""
+        raise NotImplementedError
+
+    def class_members(self) -> tuple[Ints, Ints]:
+        """Return the sample and the class of each true occurrence of a class."""
+        assert self.unit_class is not None
+        return self.unit_sample, self.unit_class
 
     def per_class(self, samples: Ints) -> pd.DataFrame | None:
         """Return `class`, `count` and a column for each metric that a single class has."""
@@ -218,6 +243,10 @@ class Task(ABC):
     unit: ClassVar[str]  # what passes or fails
     pass_rule: str  # in words
     pass_rate_label: str
+    safeguards: ClassVar[tuple[Safeguard | ClassSafeguard, ...]] = ()
+    # A threshold that is chosen on the data may trade passing units for fewer false alarms. Where
+    # the metric with this key holds on a slice, a loss of passing units there is such a trade.
+    trade_off_metric: ClassVar[str | None] = None
     roles: ClassVar[tuple[str, ...]] = ()  # of the columns in a table of inferences
     options: ClassVar[tuple[str, ...]] = ()  # the fields of Upload that it reads
     truth_options: ClassVar[tuple[str, ...]] = ()  # those that it reads for ground truth
@@ -239,6 +268,22 @@ class Task(ABC):
     @property
     def units(self) -> str:
         return plural(self.unit)
+
+    @property
+    def pass_rate(self) -> Metric:
+        """The share of units that pass: one of the task's metrics, or else one made for it."""
+        own = (metric for metric in self.metrics if metric.is_pass_rate)
+        meaning = f"The share of {self.units} that pass"
+        return next(own, Metric(PASS_RATE, "Pass rate", meaning, is_pass_rate=True))
+
+    def class_condition(self, dataset: Dataset, name: str) -> Condition | None:
+        """Return the condition that picks one class, or None if no condition can."""
+        return None
+
+    def check_guess(  # noqa: B027 (most tasks have nothing to check)
+        self, dataset: Dataset, inferences: Inferences, findings: Findings
+    ) -> None:
+        """Raise an InputError if a model's answers show that another task may be meant."""
 
     @abstractmethod
     def recognise(self, source: Source) -> Contents | None:

@@ -15,7 +15,10 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.metamorphic.judging import compared_on, results_of
 from slicewise.core.metamorphic.outputs.base import KEPT, NOTHING_FOUND, WAVERED, Outputs
 from slicewise.core.metamorphic.plan import RELATION, TASK_NAME, Plan
-from slicewise.core.phrases import WARNING, counted
+from slicewise.core.notes import (
+    doubt,
+)
+from slicewise.core.phrases import counted
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks import answering_of
 from slicewise.core.tasks.base import JudgedTables, Metric, Scorecard, Task, Threshold
@@ -94,8 +97,12 @@ class _Variants(SampleScorecard):
             self._is_idle = self.passed
         if (idle := int(self._is_idle.sum())) > len(found) / 2:
             self.notes.append(
-                f"{WARNING}A model {self._idleness} in {idle:,} of {len(found):,} variants, which "
-                "keeps any relation. Check its threshold, and that its inferences are whole."
+                doubt(
+                    "idle",
+                    f"The model {self._idleness} in {idle:,} of {len(found):,} variants, which "
+                    "keeps any relation.",
+                    "Check its threshold, and that its inferences are whole.",
+                )
             )
 
     def averaged(self, key: str) -> Floats:

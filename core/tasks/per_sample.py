@@ -21,6 +21,7 @@ from slicewise.core.readers.roles import (
     Tiers,
     assign,
     choose_column,
+    doubt_a_copy_of_the_truth,
     listing,
     named_like,
     plain_name,
@@ -103,6 +104,13 @@ class SampleScorecard(Scorecard):
 
 def _spare_columns(table: Table, findings: Findings) -> list[str]:
     return [n for n in table.columns if n not in (UNNAMED_INDEX, *findings.roles.values())]
+
+
+def _equals_the_truth(answers: pd.Series, dataset: Dataset, findings: Findings) -> bool:
+    assert findings.places is not None
+    known = findings.places >= 0
+    truth = dataset.truth["value"].iloc[findings.places[known]]
+    return answers[known].reset_index(drop=True).equals(truth.reset_index(drop=True))
 
 
 def as_text(cells: pd.Series) -> pd.Series:
@@ -218,6 +226,8 @@ class ColumnTask(Task):
         empty = rows[list(columns)].isna().all(axis=1).to_numpy()
         if empty.all():
             raise file_error(table.file, "Every answer is empty. Check that the run finished.")
+        if "answer" in rows and _equals_the_truth(rows["answer"], dataset, findings):
+            doubt_a_copy_of_the_truth(findings, self.answer_role, [dataset.info["truth_column"]])
         failed = empty & (not self.empty_is_an_answer)
         if failed.any():
             note_failed(ids[failed], findings)
@@ -261,7 +271,9 @@ class ColumnTask(Task):
             remedy = "The ground truth differs here, and rows are paired by position. Add an id."
             table.flag(findings, differs, column, remedy)
         elif differs.any():
-            findings.warn(
-                f"its column {quoted(column)} differs from the ground truth in "
-                f"{counted(int(differs.sum()), 'row')}. Check that the rows belong together."
+            findings.doubt(
+                "other-truth",
+                f"Its column {quoted(column)} differs from the ground truth in "
+                f"{counted(int(differs.sum()), 'row')}.",
+                "Check that the rows belong together.",
             )

@@ -10,7 +10,10 @@ from slicewise.core.arrays import Bools, Ints
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import WARNING, counted, examples
+from slicewise.core.notes import (
+    doubt,
+)
+from slicewise.core.phrases import counted, examples
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks.base import JudgedTables, Metric, Scorecard, Task
 from slicewise.core.tasks.per_sample import per_sample
@@ -107,7 +110,11 @@ class _Ran(Measured):
             changed := self.units["truth"].iloc[samples][(old != new) & (old != "") & (new != "")]
         ):
             self.notes.append(
-                f"{WARNING}The two were run on different contents of {examples(changed.unique())}."
+                doubt(
+                    "other-inputs",
+                    f"The two were run on different contents of {examples(changed.unique())}.",
+                    "Run the reference again on today's inputs.",
+                )
             )
         obstacles = [*self.info["obstacles"]]
         for metric in (each for each in self.metrics if each.key in keys):

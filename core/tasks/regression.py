@@ -9,18 +9,31 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.metamorphic.outputs.values import Numbers
+from slicewise.core.notes import Note, doubt
 from slicewise.core.plots import Curve, CurvePlot, Plot, histogram
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.readers.roles import PREDICTION_NAMES, named_like
 from slicewise.core.readers.table import Table
-from slicewise.core.stats.tally import Weights
+from slicewise.core.stats.chance import (
+    skill_of_numbers,
+)
+from slicewise.core.stats.tally import Median, Weights
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.base import Fold, JudgedTables, Metric, Scorecard
+from slicewise.core.tasks.doubts import (
+    LEAST_FOR_A_COPY,
+    chance_doubts,
+    copy_doubt,
+    wild_value_doubt,
+    wild_values,
+)
 from slicewise.core.tasks.per_sample import ColumnTask, SampleScorecard, mean_of, per_sample
+from slicewise.core.tasks.safeguards import Safeguard
 
 _LEAST_VALUES, _STEPS, _NEARLY = 10, 15, 1.1
 _MOST_BAD = 0.1
+_MOST_RANKED, _CLOSELY_FOLLOWS = 100_000, 0.8
 _ROUNDING = 1 + 1e-9  # 0.4 - 0.3 is a hair over a tolerance of 0.1
 _LARGEST = 1e150  # whose square is still a number
 
@@ -51,7 +64,9 @@ class Regression(ColumnTask):
             "Samples whose error is small enough",
             is_pass_rate=True,
         ),
+        Metric("median_error", "Median error", "The middle size of the error", False, "number"),
     )
+    safeguards = (Safeguard("rmse", doubling=True), Safeguard("median_error", doubling=True))
     pass_rule = "A sample passes when its error is within the tolerance."
     pass_rate_label = "Within tolerance"
     configurable = ("tolerance",)
@@ -114,8 +129,28 @@ class _Errors(SampleScorecard):
             "r2": r2,
             "mean_error": lambda weights: mean_of(error, weights),
             "within_tolerance": lambda weights: mean_of(passed, weights),
+            "median_error": Median(np.abs(error)),
         }
         return lambda weights: {key: folds[key](weights) for key in keys}
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        truth, answers = self.column("truth")[samples], self.column("answer")[samples]
+        sizes = np.abs(self._error[samples])
+        if len(samples) >= LEAST_FOR_A_COPY and not sizes.any() and (truth % 1).any():
+            return [copy_doubt()]
+        if len(wild := wild_values(sizes, truth)):
+            example = f"the answer {answers[wild[0]]:g} for the truth {truth[wild[0]]:g}"
+            return [wild_value_doubt(sizes, wild, "its error", example)]
+        step = len(samples) // _MOST_RANKED + 1
+        skill = skill_of_numbers(truth[::step], answers[::step])
+        is_below_a_constant = sizes.mean() > np.abs(truth - np.median(truth)).mean()
+        if skill and skill.size > _CLOSELY_FOLLOWS and is_below_a_constant:
+            finding = (
+                "Its answers follow the truth, but on another scale: their median is "
+                f"{np.median(answers):.4g}, and the truth's {np.median(truth):.4g}."
+            )
+            return [doubt("scale", finding, "Check its units, and undo any log or scaling.")]
+        return chance_doubts(skill)
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         return self.units[["answer", "error"]].iloc[units].reset_index(drop=True)

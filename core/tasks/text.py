@@ -1,6 +1,7 @@
 """Text generation: reference texts for a sample, and ROUGE as the rouge-score package has it."""
 
 import re
+from collections.abc import Collection
 from pathlib import PurePath
 from typing import Any
 
@@ -8,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from slicewise.core.arrays import Bools, Ints
+from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.values import Texts
+from slicewise.core.notes import Note
 from slicewise.core.phrases import counted
 from slicewise.core.plots import Plot, histogram
 from slicewise.core.readers.findings import Findings
@@ -21,9 +23,21 @@ from slicewise.core.readers.roles import PREDICTION_NAMES, TRUTH_NAMES, plain_na
 from slicewise.core.readers.samples import adopt_table, read_samples
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
+from slicewise.core.stats.chance import (
+    other_samples,
+    skill_of_overlaps,
+)
+from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import NEARLY, JudgedTables, Metric, Scorecard
-from slicewise.core.tasks.per_sample import ColumnTask, SampleScorecard, per_sample
+from slicewise.core.tasks.base import NEARLY, Fold, JudgedTables, Metric, Scorecard
+from slicewise.core.tasks.doubts import (
+    LEAST_FOR_A_COPY,
+    OutputCounts,
+    chance_doubts,
+    copy_doubt,
+)
+from slicewise.core.tasks.per_sample import ColumnTask, SampleScorecard, mean_of, per_sample
+from slicewise.core.tasks.safeguards import Safeguard
 
 _ROUGES = ["rougeL", "rouge1", "rouge2"]
 _REFERENCES = {"ref", "reference", "references", "referencetext", "referencesummary", "targettext"}
@@ -39,7 +53,7 @@ _OUTPUTS = {
     "system",
 }
 _TABLE_SUFFIXES = {"", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls"}
-_LEAST_WORDS = 5
+_LEAST_WORDS, _MOST_PROBED = 5, 2000
 _MOST_WORDS = 5000  # ROUGE-L fills a table of the two lengths' product, in plain Python
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, Japanese and Chinese
 _WORD = re.compile(f"[{_UNSPACED}]|(?:[^\\W_{_UNSPACED}]|[\u0300-\u036f\u0900-\u0dff])+")
@@ -53,7 +67,10 @@ class Text(ColumnTask):
         Metric("rouge1", "ROUGE-1", "Words shared with the reference"),
         Metric("rouge2", "ROUGE-2", "Pairs of words shared with the reference"),
         Metric("exact_match", "Exact match", "Answers that are the reference, to the letter"),
+        Metric("wer", "Word error rate", "Words to change, add or drop, per true word", False),
     )
+    # Where wording is free, as in a summary, the word error rate is high and means little.
+    safeguards = (Safeguard("exact_match"), Safeguard("wer", if_baseline_under=0.5))
     pass_rate_label = "Close enough"
     configurable = ("least_rouge",)
     usual = Configuration(least_rouge=0.3)
@@ -125,6 +142,8 @@ class Text(ColumnTask):
                 f"In {counted(others, 'sample')} the reference is not in Latin letters, which "
                 "alone rouge-score reads, so words of any script count there."
             )
+        counts = np.array(list(map(_word_edits, references, answers)), dtype=float)
+        units["edits"], units["words"] = counts.T
         shown = [" / ".join(each) for each in references]
         return {"units": units.assign(truth=shown, answer=answers)}, {"notes": notes}
 
@@ -134,6 +153,19 @@ class Text(ColumnTask):
         card = _Overlaps(outcomes, self.metrics, threshold)
         card.least, card.passed = self._least, card.column("rougeL") >= self._least - 1e-12
         return card
+
+
+def _word_edits(references: list[str], answer: str) -> tuple[int, int]:
+    """Return the edits that turn the answer into the closest reference, and that one's words.
+
+    >>> _word_edits(["the cat sat", "a dog"], "the cat sits down")
+    (2, 3)
+    """
+    from rapidfuzz.distance import Levenshtein
+
+    said = answer.split()
+    counts = [(Levenshtein.distance(own, said), len(own)) for own in map(str.split, references)]
+    return min(counts, key=lambda each: each[0] / max(each[1], 1))
 
 
 def _is_latin(text: str) -> bool:
@@ -162,6 +194,48 @@ class _AnyScript:
 class _Overlaps(SampleScorecard):
     scored_by, answers_are_texts = "rougeL", True
     least: float
+
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        means = super().fold(samples, [key for key in keys if key != "wer"])
+        edits, words = self.column("edits")[samples], self.column("words")[samples]
+
+        def fold(weights: Weights) -> dict[str, Floats]:
+            found = means(weights)
+            if "wer" in keys:
+                found["wer"] = ratio(mean_of(edits, weights), mean_of(words, weights))
+            return found
+
+        return fold
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        is_long = self.column("words")[samples].mean() >= _LEAST_WORDS
+        if (
+            len(samples) >= LEAST_FOR_A_COPY
+            and is_long
+            and self.column("exact_match")[samples].all()
+        ):
+            return [copy_doubt()]
+        probed = self.units.iloc[samples].query("answer != ''")
+        probed = probed.iloc[:: len(probed) // _MOST_PROBED + 1]
+        if probed["answer"].nunique() < 2:
+            return []
+        said, true = (
+            [set(_AnyScript().tokenize(text)) for text in probed[name]]
+            for name in ("answer", "truth")
+        )
+        own, shuffled = (
+            np.array(
+                [
+                    len(a & true[at]) / max(len(a | true[at]), 1)
+                    for a, at in zip(said, order, strict=True)
+                ]
+            )
+            for order in (range(len(true)), other_samples(len(true)))
+        )
+        return chance_doubts(skill_of_overlaps(own, shuffled))
+
+    def output_counts(self) -> OutputCounts:
+        return OutputCounts.of_answers((self.units["answer"] != "").to_numpy(), "answer")
 
     def errors(self, units: Ints) -> Any:
         return np.where(self.units["answer"].iloc[units] == "", "empty", "too different")

@@ -14,9 +14,14 @@ from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes, Status, truth_hashes
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.notes import Note
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks.base import JudgedTables, Metric, Scorecard, Task
+from slicewise.core.tasks.doubts import (
+    wild_value_doubt,
+    wild_values,
+)
 from slicewise.core.tasks.per_sample import SampleScorecard, per_sample
 
 ANSWERED = Metric("answered", "Answered", "Samples that have an inference", directed=False)
@@ -118,6 +123,15 @@ class Measured(SampleScorecard):
 
     def averaged(self, key: str) -> Floats:
         return np.where(self._unpaired.get(key, False), np.nan, self.column(key))
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        primary = self.metrics[0]
+        values = self.column(primary.key)[samples]
+        values = values[~np.isnan(values)]
+        if not len(wild := wild_values(np.abs(values), values)):
+            return []
+        what = f"the sum of {primary.in_sentence}"
+        return [wild_value_doubt(np.abs(values), wild, what, f"{values[wild[0]]:g}")]
 
     def _lacks(self, metric: Metric) -> Bools:
         return np.isnan(self.column(metric.key))

@@ -1,7 +1,6 @@
 """Recording a decision, and taking the report away."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import streamlit as st
@@ -53,7 +52,11 @@ def offer_decision(selection: Selection) -> None:
     if not place.open:
         return
     workspace, new = selection.workspace, selection.candidate
-    how: dict[str, Any] = {"settings": selection.settings, "configuration": selection.configuration}
+    how: dict[str, Any] = {
+        "settings": selection.settings,
+        "configuration": selection.configuration,
+        "suite": selection.suite,
+    }
     with place, errors_shown():
         verdict = workspace.decisions.verdict(selection.baseline, new, **how)
         actions: list[Action] = (
@@ -101,12 +104,10 @@ def offer_report(selection: Selection, decision: DecisionRecord | None) -> None:
     )
     download("Download the report", report.html, "report.html", "text/html")
     if isinstance(result, Comparison):
-        of_runs = (each for run in selection.chosen for each in run.slice_by)
-        rules = replace(result.rules, slice_by=[*result.rules.slice_by, *of_runs])
         with st.popover("For CI", type="tertiary"):
             download("Summary for a pull request", report.markdown, "summary.md", "text/markdown")
             download("Checks as JUnit XML", report.junit, "junit.xml", "application/xml")
-            download("Rules as TOML", rules.to_toml, "rules.toml", "application/toml")
+            download("Rules as TOML", result.rules.to_toml, "rules.toml", "application/toml")
 
 
 def _rests_on(decision: DecisionRecord, selection: Selection) -> bool:

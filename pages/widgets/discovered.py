@@ -6,6 +6,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.discovery import MOST_DEPTH
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.findings import Finding, where_and_what
+from slicewise.core.analysis.wording import points
 from slicewise.core.phrases import counted, examples, upper_first
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
@@ -14,9 +15,10 @@ from slicewise.pages.widgets.text import announce, errors_shown, plain
 
 _METHOD = """
 The samples are split in two at random, with each group kept whole. The search runs on one half,
-and what it proposes is tested on the other, where every figure here is measured. A finding must
-differ from the rest after Benjamini and Hochberg's correction, and on both halves together it must
-stand out among every slice searched. A regression must also lose more than the margin itself.
+and what it proposes is tested on the other. A finding must differ from the rest there after
+Benjamini and Hochberg's correction, and on both halves together it must stand out among every slice
+searched. A regression must also lose more than the margin itself. The figures on a card are of the
+whole slice.
 
 The strongest evidence comes first, not the largest loss. A narrower slice is dropped unless it is
 worse than the rest of the wider one, and near-duplicates are merged.
@@ -49,26 +51,31 @@ def show_discovery(selection: Selection, result: Evaluation | Comparison) -> Non
     if discovery.findings:
         with st.container(horizontal=True, vertical_alignment="center"):
             offer_download(lambda: discovery.table, "discovered")
-            st.caption("A finding is a warning. It counts toward the verdict once it is saved.")
+            st.caption(_what_counts(result))
     with st.expander("How slices are discovered"):
         st.markdown(_METHOD)
+
+
+def _what_counts(result: Evaluation | Comparison) -> str:
+    saved = "Once it is saved, every candidate is held to the margin on the figure that found it."
+    if isinstance(result, Evaluation) or not result.rules.safeguards:
+        return f"A finding leaves the verdict alone. {saved}"
+    width = points(result.rules.safeguard_width)
+    return f"A finding of the usual search fails the candidate if it loses over {width}. {saved}"
 
 
 def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
     where, what = where_and_what(finding)
     st.markdown(f"##### :red[▼] {plain(where)}\n{plain(upper_first(what))}")
-    facts = [
-        f"Confirmed on {counted(finding.samples, 'held-out sample')} of its "
-        f"{finding.total_samples:,}"
-    ]
-    if finding.flips:
-        facts.append(f"{finding.flips.broken:,} broken and {finding.flips.fixed:,} fixed there")
-    facts.append(f"z = {finding.z:.1f}")
+    facts = [counted(finding.whole.samples, "sample")]
+    if flips := finding.whole.flips:
+        facts.append(f"{flips.broken:,} broken and {flips.fixed:,} fixed")
+    facts.append(f"confirmed on the {finding.samples:,} that were held out (z = {finding.z:.1f})")
     if finding.alike:
         facts.append(f"nearly the same as {examples(finding.alike, 2)}")
     st.caption(plain(" · ".join(facts)))
     suite, alarms = selection.suite, finding.kind == "false alarms"
-    saved = [case.name for case in suite.cases if str(case.condition) == finding.name]
+    saved = finding.saved_as(suite.rules)
     kinds = ("Broken", "New false alarms") if finding.change else ("Failed", "False alarms")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if saved:

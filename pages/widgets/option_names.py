@@ -23,7 +23,17 @@ OPTION_LABELS = {
     "task": "Task",
 }
 # The sentence itself says what to do, and the screen where.
-_SELF_EVIDENT = ("truth", "images", "metadata", "dataset", "name", "replace", "partial", "suite")
+_SELF_EVIDENT = (
+    "truth",
+    "images",
+    "metadata",
+    "dataset",
+    "name",
+    "replace",
+    "partial",
+    "suite",
+    "confirm",
+)
 _OPTION = re.compile(r" \(--([a-z-]+) ?((?:'[^']*'|[^()])*)\)")
 _PLACEHOLDER = re.compile(r"(NAME|CLASS|X,Y,WIDTH,HEIGHT)?")
 

@@ -1,12 +1,10 @@
 """The short way: from dropped files to a comparison."""
 
 import time
-from dataclasses import replace
 from pathlib import PurePath
 
 import streamlit as st
 
-from slicewise.core.data import OBJECT
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.sorting import Role, guess_roles, oldest_first, uploads_in
@@ -21,6 +19,7 @@ from slicewise.pages.widgets.progress import show_progress
 from slicewise.pages.widgets.selection import show_runs_next
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
+from slicewise.workspace.saving import store_files
 
 _ROLES: dict[Role, str] = {
     "baseline": "Baseline",
@@ -30,8 +29,6 @@ _ROLES: dict[Role, str] = {
     "images": "Images",
 }
 _SIDES: tuple[Role, Role] = ("baseline", "candidate")
-_MOST_VALUES_BY_DEFAULT = 12
-_BOOKKEEPING = ("width", "height", "license")
 _Offer = tuple[str, str, Upload]  # its label, the name of its model, and how to read it
 
 
@@ -131,24 +128,20 @@ def _offer_comparison(
     workspace: Workspace, check: ImportCheck, dataset: str | None, form: str
 ) -> None:
     columns = check.slice_columns
-    few = [name for name, values in columns.items() if values <= _MOST_VALUES_BY_DEFAULT]
     with st.container(horizontal=True, vertical_alignment="bottom"):
         slice_by = st.multiselect(
             "Slice by",
             list(columns),
-            [name for name in few if name not in _BOOKKEEPING and not name.startswith(OBJECT)][:4],
             key=f"{form}-slice-by-{list(columns)}",
-            placeholder="Add metadata to see where it got worse" if not columns else "No slices",
+            placeholder="Add metadata to see where it got worse" if not columns else "Optional",
+            help="Each value becomes a slice that is held to the margin. Every class and column is "
+            "searched for large losses anyway.",
         )
         pressed = st.button("Compare", type="primary", icon=":material/compare_arrows:")
     if pressed:
-        stored = workspace.datasets.store(check, dataset, renumber=True)
-        suite = workspace.suites.get(stored.dataset.name)
-        # In the suite, the slices count for later runs too. One that is in use is left as it is.
-        if not any(run.dataset == suite.dataset for run in workspace.runs.all()):
-            rules = replace(suite.rules, slice_by=[*suite.rules.slice_by, *slice_by])
-            suite, slice_by = workspace.suites.save(suite.dataset, suite.name, rules=rules), []
-        job = workspace.jobs.start(stored.models, [suite], slice_by=slice_by)
+        question = workspace.resolve(check=check, slice_by=slice_by)
+        stored = store_files(question, dataset=dataset, renumber=True, slices_in_new_suite=True)
+        job = workspace.jobs.start(stored.models, [stored.suite], slice_by=stored.slice_by)
         clear_form("quick")
         st.session_state["quick-job"] = job.id
         st.rerun()

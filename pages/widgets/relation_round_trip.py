@@ -2,7 +2,10 @@
 
 import streamlit as st
 
-from slicewise.core.phrases import WARNING, counted
+from slicewise.core.notes import (
+    as_notes,
+)
+from slicewise.core.phrases import counted
 from slicewise.core.readers.upload import Upload
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.files import ask_for_files, clear_form, form_key
@@ -26,8 +29,8 @@ def run_elsewhere(workspace: Workspace) -> None:
     if any(step.key is None for step in plan.steps.values()):
         st.info("Some of these relations are written in Python, so they run from there alone.")
         return
-    for note in plan.dataset.info["notes"]:
-        (st.warning if note.startswith(WARNING) else st.caption)(plain(note.removeprefix(WARNING)))
+    for note in as_notes(plan.dataset.info["notes"]):
+        (st.warning if note.is_warning else st.caption)(plain(note.text))
     if len(plan.left_out):
         tables.show_table(plan.left_out.rename(columns=str.capitalize), "left-out")
 

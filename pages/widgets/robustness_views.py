@@ -13,13 +13,14 @@ from slicewise.core.conditions import OneOf
 from slicewise.core.metamorphic.outputs.base import WAVERED
 from slicewise.core.metamorphic.outputs.pairing import WAVER
 from slicewise.core.metamorphic.plan import INPUT, RELATION
-from slicewise.core.phrases import WARNING, counted, upper_first
+from slicewise.core.phrases import counted, upper_first
 from slicewise.core.tasks import task_named
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.relation_form import offer_choosing
 from slicewise.pages.widgets.sample_cards import show_cards
 from slicewise.pages.widgets.selection import Selection, choose_runs
+from slicewise.pages.widgets.settling import show_doubts
 from slicewise.pages.widgets.slice_views import show_changes
 from slicewise.pages.widgets.text import plain, show_notes, show_tabs
 from slicewise.pages.widgets.verdict import show_verdict
@@ -73,10 +74,8 @@ def show_results(workspace: Workspace) -> None:
     models = _Models(selection)
     if selection.baseline:
         show_verdict(selection.comparison(), map(selection.name, selection.chosen))
+    show_doubts(selection)
     notes = selection.result().notes
-    for note in notes if selection.baseline is None else ():
-        if note.startswith(WARNING):
-            st.warning(plain(note.removeprefix(WARNING)), icon=":material/warning:")
     views: dict[str, Callable[[], object]] = {"Relations": partial(_show_relations, models)}
     if models.last.relations["family"].duplicated().any():
         views["Against strength"] = partial(_show_strengths, models)

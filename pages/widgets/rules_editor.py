@@ -9,9 +9,10 @@ import streamlit as st
 from slicewise.core.analysis.limits import limitable
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
-from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Limit, Margin, Rules
+from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, AcceptedLoss, Limit, Margin, Rules
 from slicewise.core.tasks.base import Metric
 from slicewise.pages.widgets.domain_form import domain_form
+from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
 
 _FIELDS = {"margin": "Margin", "least": "At least", "most": "At most"}
@@ -106,6 +107,9 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
                 key,
             )
         )
+    state = "on" if rules.safeguards else "off"
+    with st.expander(f"Safeguards ({state}) and accepted losses ({len(rules.accepted)})"):
+        safeguards, width, accepted = _safeguards_form(rules, key)
     with st.expander("Coverage" + " (declared)" * bool(rules.coverage)):
         coverage = domain_form(workspace, dataset, rules.coverage, f"{key}-domain")
     # Nothing is refused while drawing: Streamlit forgets the fields that a run does not reach.
@@ -120,7 +124,38 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         margins=[Margin(metric, _given(metric, size), on) for metric, on, (size,) in margins],
         limits=[Limit(metric, least=a, most=b, slice=on) for metric, on, (a, b) in limits],
         coverage=coverage(),
+        safeguards=safeguards,
+        safeguard_width=width,
+        accepted=accepted,
     )
+
+
+def _safeguards_form(rules: Rules, key: str) -> tuple[bool, float, list[AcceptedLoss]]:
+    """Draw the controls, and return the switch, the width and the losses that stay accepted."""
+    st.caption(
+        "With no further rule, a candidate fails if a class, a discovered slice or another metric "
+        "is shown to lose more than the width, or an error to more than double."
+    )
+    left, right = st.columns(2, vertical_alignment="bottom")
+    width = left.number_input(
+        "Width (0.05 is five points)",
+        0.0,
+        max(0.99, float(rules.safeguard_width)),
+        float(rules.safeguard_width),
+        0.01,
+        "%g",
+        key=f"{key}-safeguard-width",
+    )
+    is_on = right.checkbox("Safeguards are on", rules.safeguards, key=f"{key}-safeguards")
+    kept = []
+    for loss in rules.accepted:
+        label = (
+            f"Accept that {loss.metric} on {loss.slice or ALL_SAMPLES} goes from "
+            f"{loss.baseline:g} to {loss.candidate:g}: {loss.reason}"
+        )
+        if st.checkbox(plain(label), True, key=f"{key}-accepted-{loss}"):
+            kept.append(loss)
+    return is_on, width, kept
 
 
 def _given(metric: str, margin: float | None) -> float:

@@ -62,7 +62,11 @@ class Selection:
     def _comparison(self) -> Comparison:
         assert self.baseline is not None
         return self.workspace.compare(
-            self.baseline, self.candidate, settings=self.settings, configuration=self.configuration
+            self.baseline,
+            self.candidate,
+            settings=self.settings,
+            configuration=self.configuration,
+            suite=self.suite,
         )
 
     def models(self) -> list[Evaluation]:
@@ -80,7 +84,7 @@ class Selection:
             margin=settings.margin, group_by=settings.group_by, threshold=own.get(run.id)
         )
         return self.workspace.evaluate(
-            run, settings=alone, configuration=self.configuration, rules=self.suite.rules
+            run, settings=alone, configuration=self.configuration, suite=self.suite
         )
 
 
@@ -246,6 +250,7 @@ def _settings_in_words(selection: Selection) -> str:
         f"margin {amount(rules.margin, selection.task.metrics[0])}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),
         *["exact, with no intervals"] * bool(rules.exact),
+        *([] if rules.safeguards else ["safeguards off"]),
         *(
             f"threshold of {selection.name(run)}: {threshold_text(model.threshold)}"
             for run, model in zip(runs, models, strict=True)

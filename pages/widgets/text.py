@@ -1,7 +1,7 @@
 """Showing text. Streamlit reads nearly every label as Markdown, and fetches the images in it."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import SequenceMatcher
 from typing import NoReturn
@@ -79,6 +79,6 @@ def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
                 show()
 
 
-def show_notes(notes: list[str]) -> None:
+def show_notes(notes: Sequence[str]) -> None:
     st.caption("What was guessed, derived or left out.")
     st.markdown("\n".join(f"- {plain(with_controls_named(note))}" for note in notes))

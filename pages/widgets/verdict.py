@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.findings import where_and_what
 from slicewise.core.analysis.wording import signed_text, value_text, verdict_headline
-from slicewise.core.derived import IMAGE_MEASURES
-from slicewise.core.phrases import WARNING
-from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Metric
 from slicewise.pages.widgets.navigation import link, page, samples_button
@@ -19,24 +18,40 @@ from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
+from slicewise.report.tables import exceptions
 
-_MOST_IMAGES_READ_UNASKED = 2000
+_MOST_EXCEPTIONS = 5
 
 
-def show_verdict(comparison: Comparison, names: Iterable[str]) -> None:
+def reserve_verdict(comparison: Comparison) -> DeltaGenerator:
+    """Return the place for the verdict. Meanwhile it says "Still checking", and no older one."""
+    place = st.empty()
+    if not comparison.is_verdict_ready:
+        place.info(
+            "#### :material/hourglass_top: Still checking\n"
+            "There is no verdict until every class and slice has been searched for regressions."
+        )
+    return place
+
+
+def show_verdict(
+    comparison: Comparison, names: Iterable[str], place: DeltaGenerator | None = None
+) -> None:
+    """Draw the verdict, in a place that was reserved for it or else here, and its warnings."""
     old, new = map(plain, names)
+    place = place or reserve_verdict(comparison)
     verdict = comparison.verdict
     alert, icon = {
-        "pass": (st.success, "check_circle"),
-        "fail": (st.error, "cancel"),
-        "undecided": (st.warning, "help"),
+        "pass": (place.success, "check_circle"),
+        "fail": (place.error, "cancel"),
+        "undecided": (place.warning, "help"),
     }[verdict.outcome]
     headline = verdict_headline(verdict.outcome, old, new, task_for(comparison.configuration))
-    alert(f"#### :material/{icon}: {headline}\n{plain(verdict.reason)}")
-    for note in comparison.notes:
-        if note.startswith(WARNING):
-            warning = with_controls_named(note.removeprefix(WARNING))
-            st.warning(plain(warning), icon=":material/warning:")
+    alert(f"#### :material/{icon}: {headline}\n{plain(with_controls_named(verdict.reason))}")
+    show_warnings(comparison)
+    if verdict.outcome == "pass":
+        for exception in exceptions(comparison.checks)[:_MOST_EXCEPTIONS]:
+            st.caption(plain(exception))
     if comparison.missing:
         st.warning(
             f"{comparison.missing:,} of the suite's samples lack an inference from one model or "
@@ -44,15 +59,23 @@ def show_verdict(comparison: Comparison, names: Iterable[str]) -> None:
         )
 
 
+def show_warnings(result: Evaluation | Comparison) -> None:
+    for note in result.notes:
+        if note.level == "warning":
+            st.warning(plain(with_controls_named(note.text)), icon=":material/warning:")
+
+
 def warn_of_findings(comparison: Comparison) -> None:
-    """A regression that no test case holds yet does not change the verdict, but must be seen."""
+    """Show the strongest discovered regression that no test case holds to the margin yet."""
     with st.spinner("Searching for hidden regressions"):
-        usual = comparison.attributes(usual=True)
-        quick = [name for name in usual if name not in IMAGE_MEASURES]
-        slow = quick != usual and comparison.samples > _MOST_IMAGES_READ_UNASKED
-        findings = comparison.discover(quick if slow else None).findings
-    known = {str(each) for each in comparison.rules.cases.values()} | set(comparison.slice_names)
-    if not (new := [each for each in findings if each.name not in known]):
+        findings = comparison.discover().findings
+    worse = {(check.slice, check.metric) for check in comparison.failures if check.kind == "margin"}
+    new = [
+        each
+        for each in findings
+        if not each.saved_as(comparison.rules) and (each.name, each.figure.key) not in worse
+    ]
+    if not new:
         return
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         more = f" And {len(new) - 1} more." * (len(new) > 1)
@@ -68,7 +91,8 @@ def warn_of_findings(comparison: Comparison) -> None:
 
 def show_checks(comparison: Comparison) -> None:
     table = comparison.checks
-    shown = table[["outcome", "rule", "slice", "finding"]].rename(columns=str.capitalize)
+    shown = table[["outcome", "kind", "rule", "slice", "finding"]].rename(columns=str.capitalize)
+    shown["Finding"] = shown["Finding"].map(with_controls_named)
     show_table(table, "checks", shown=shown, status="Outcome")
     st.caption("Every rule behind the verdict. One that is open is not settled, and need not be.")
     link("suites", "Edit the rules")
@@ -76,10 +100,15 @@ def show_checks(comparison: Comparison) -> None:
 
 def link_to_samples(comparison: Comparison) -> None:
     """The ways from the verdict and its counts to what is behind them."""
-    failed = comparison.blocking.query("outcome == 'fail'")["slice"]
+    failed = [check for check in comparison.failures if comparison.condition_of(check)]
     with st.container(horizontal=True, gap="medium"):
-        for name in failed[failed != ALL_SAMPLES][:1]:
-            samples_button(f"See what went wrong in {plain(name)}", slice=name)
+        for check in failed[:1]:
+            label = f"See what went wrong in {plain(check.slice)}"
+            show = "New false alarms" if check.metric == "false_alarms" else None
+            if check.condition is None or check.slice in comparison.slice_names:
+                samples_button(label, slice=check.slice, show=show)
+            else:
+                samples_button(label, where=check.condition, show=show)
         samples_button("See all that broke", show="Broken")
         samples_button("See what was fixed", show="Fixed")
         if comparison.false_alarm_flips:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from slicewise.core.intake.check import ImportCheck
     from slicewise.core.readers.source import Source
     from slicewise.core.readers.upload import Upload
-    from slicewise.core.rules import Limit, Margin, Rules
+    from slicewise.core.rules import AcceptedLoss, Limit, Margin, Rules
     from slicewise.core.rules.domain import Domain
     from slicewise.core.settings import CalibrationSettings, Settings
     from slicewise.report import Report
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from slicewise.workspace import Workspace
 
 __all__ = [
+    "AcceptedLoss",
     "AllOf",
     "AnyOf",
     "BackgroundEvaluator",
@@ -69,7 +70,7 @@ _HOMES = {
     "core.intake.check": ["ImportCheck"],
     "core.readers.source": ["Source"],
     "core.readers.upload": ["Upload"],
-    "core.rules": ["Limit", "Margin", "Rules"],
+    "core.rules": ["AcceptedLoss", "Limit", "Margin", "Rules"],
     "core.rules.domain": ["Domain"],
     "core.settings": ["CalibrationSettings", "Settings"],
     "report": ["Report"],

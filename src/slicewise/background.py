@@ -18,7 +18,11 @@ from slicewise.core.data import Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.parts import current_inferences, effect_of
 from slicewise.core.intake.reading import File, as_upload, check_files
-from slicewise.core.phrases import WARNING, examples
+from slicewise.core.notes import (
+    unsettled,
+    warning,
+)
+from slicewise.core.phrases import examples
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
@@ -127,8 +131,8 @@ class BackgroundEvaluator:
         try:
             self._task.read_inferences(upload, self._scope.dataset, findings)
         except InputError as error:
-            findings.warnings.append(str(error))
-        return tuple(WARNING + line for line in findings.warnings)
+            findings.warnings.append(warning(str(error)))
+        return tuple(unsettled(findings.warnings))
 
     def _raise_any_error(self) -> None:
         if self._error is not None:

@@ -43,7 +43,7 @@ def test_evaluate_prints_the_contract_and_stores_nothing(slicewise, tmp_path, wo
     options = ["--slice-by", "side", "--bins", "4", "--binning", "equal-width", "--json"]
     result = slicewise("evaluate", "m.json", "--truth", "truth.json", *options)
     assert (result["task"], result["samples"]) == ("detection", 8)
-    assert list(result["metrics"]) == [*COCO_KEYS, "precision", "recall", "false_alarms"]
+    assert list(result["metrics"]) == [*COCO_KEYS, "precision", "recall", "false_alarms", "f1"]
     assert twelve(result["metrics"]) == pytest.approx(coco_metrics(pycocotools(truth, results)))
     assert [list(row) for row in result["calibration"]["bins"]] == [NINE_COLUMNS.split()] * 4
     assert [(each["where"], each["samples"]) for each in result["slices"]] == [

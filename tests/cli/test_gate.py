@@ -30,13 +30,28 @@ def files(tmp_path):
 PAIR = "compare", "old.csv", "new.csv", "--truth", "truth.csv", "--resamples", "20"
 
 
-def test_a_discovered_slice_only_warns_until_it_is_pasted_into_the_rules(slicewise, tmp_path):
-    printed = slicewise(
-        *PAIR, "--gate", "--discover", "--heat-map", "weather,label", "--recalibrate"
-    )
+def test_a_regression_fails_unasked_until_the_printed_rule_accepts_it(slicewise, tmp_path):
+    printed = slicewise(*PAIR, "--gate", code=1)
+    assert "FAIL. On weather = fog" in printed and "accept this loss with a reason" in printed
+    rule = printed[printed.index("[[accepted]]") :].partition("\n\n")[0]
+    (tmp_path / "accept.toml").write_text(rule.replace("Say why", "No fog here"))
+    outputs = "--junit", "junit.xml", "--markdown", "summary.md", "--report", "report.html"
+    result = slicewise(*PAIR, "--gate", "--rules", "accept.toml", "--json", *outputs)
+    assert result["reason"].endswith("The rules accept 1 loss.")
+    assert [each["where"] for each in result["discovered"]] == [{"weather": "fog"}]
+    for name in outputs[1::2]:
+        assert "That loss is accepted: No fog here" in (tmp_path / name).read_text()
+
+
+def test_with_safeguards_off_a_finding_counts_once_it_is_in_the_rules(slicewise, tmp_path):
+    (tmp_path / "off.toml").write_text("safeguards = false\n")
+    unguarded = *PAIR, "--gate", "--rules", "off.toml"
+    result = slicewise(*unguarded, "--json")
+    assert result["discovered"] == [] and "turn the safeguards off" in result["reason"]
+    printed = slicewise(*unguarded, "--discover", "--heat-map", "weather,label", "--recalibrate")
     assert "PASS" in printed and "platt" in printed and "weather by label" in printed
     (tmp_path / "found.toml").write_text(
-        printed[printed.index("[cases.") : printed.index("\nNotes")]
+        "safeguards = false\n" + printed[printed.index("[cases.") : printed.index("\nNotes")]
     )
     outputs = (
         "--junit",
@@ -84,7 +99,7 @@ def test_files_stored_runs_and_the_app_give_one_verdict(slicewise, workspace, tm
 def test_saving_the_same_files_again_keeps_the_rules_and_old_runs_meet_the_new_ones(
     slicewise, workspace
 ):
-    slicewise(*PAIR, "--save", "--gate")
+    assert "On Fog" not in slicewise(*PAIR, "--save")
     slicewise("rules", "--load", "rules.toml")
     assert "On Fog" in slicewise(
         "decide", "approve", "2", "--baseline", "1", "--reason", "r", code=2

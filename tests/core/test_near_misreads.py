@@ -4,7 +4,7 @@ import pytest
 
 from making import check, compare, evaluate, refusal, said, source
 from scenes import plain_scene
-from slicewise import InputError, Settings, Upload
+from slicewise import InputError, Rules, Settings, Upload
 from slicewise.core.intake.sorting import guess_roles, oldest_first
 
 
@@ -52,8 +52,17 @@ def test_numbered_scores_beside_named_labels_need_a_mapping():
     assert evaluate(rows, class_map={"0": "cat", "1": "dog"}).values["roc_auc"] == 1
 
 
-def test_a_row_of_sums_is_warned_of():
-    assert "'Total'" in warnings_of(evaluate("id,label,pred\na,1,1\nb,0,0\nTotal,1,1"))
+def test_rows_of_sums_and_means_are_left_out():
+    rows = "".join(f"{name},{at + 0.5},{at + 1.5}\n" for at, name in enumerate("abcdefghijkl"))
+    for ending in ("Total,72,84\n", "Mean:,6,7\n", "Sum,72,84\nAverage,6,7\n"):
+        model = evaluate(f"id,target,pred\n{rows}{ending}")
+        assert (model.samples, model.values["mae"], warnings_of(model)) == (12, 1, "")
+        assert said(model, "sums up the others")
+
+
+def test_a_last_word_that_may_be_a_sample_is_scored_and_doubted():
+    model = evaluate("id,label,pred\nrun,verb,verb\ncat,noun,noun\nmean,verb,noun")
+    assert model.samples == 3 and "'mean', is scored" in warnings_of(model)
 
 
 def reboxed(results, change):
@@ -160,11 +169,14 @@ def test_trec_lines_may_end_in_a_bare_carriage_return():
     assert evaluate(run, truth="q1 0 d1 1\rq2 0 d2 1\r").values["map"] == 0.5
 
 
-def test_a_loss_at_a_given_threshold_is_warned_of_though_ap_is_the_same():
+def test_a_loss_at_a_given_threshold_fails_though_ap_is_the_same():
     truth, results = plain_scene(images=200)
     halved = [each | {"score": each["score"] / 2} for each in results]
-    shared = compare(results, halved, truth=truth, settings=Settings(threshold=0.4, resamples=20))
-    assert shared.change.value == 0 and "objects that pass falls from" in warnings_of(shared)
+    how = {"truth": truth, "settings": Settings(threshold=0.4, resamples=20)}
+    shared = compare(results, halved, **how)
+    assert shared.change.value == 0 and shared.verdict.outcome == "fail"
+    unguarded = compare(results, halved, rules=Rules(safeguards=False), **how)
+    assert "objects that pass falls from" in warnings_of(unguarded)
     assert not warnings_of(compare(results, halved, truth=truth))
 
 

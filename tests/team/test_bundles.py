@@ -105,7 +105,7 @@ DAMAGES = {
     "cut short": (lambda members: zipped(members)[:-40], "is no bundle"),
     "other part": (swapped("parts/"), "damaged"),
     "other file": (swapped("files/"), "has other contents"),
-    "newer": (edited(lambda c: c.update(format=2, models=5)), "from a newer Slicewise"),
+    "newer": (edited(lambda c: c.update(format=99, models=5)), "from a newer Slicewise"),
     "a path": (edited(lambda c: c["files"].append("../../x")), "damaged"),
     "no such run": (
         edited(lambda c: c["datasets"][0]["decisions"][0].update(candidate=9)),

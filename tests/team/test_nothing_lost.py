@@ -83,7 +83,10 @@ def test_what_every_format_stored_still_opens(file, workspace):
         workspace.bundles.load(file)
     else:
         shutil.unpack_archive(file, workspace.path)
-    assert summary(workspace) == json.loads(file.with_suffix(".json").read_text())
+    found, stored = summary(workspace), json.loads(file.with_suffix(".json").read_text())
+    for run in found["runs"]:  # today's figures may include metrics that the run did not record
+        run[-1] = {key: run[-1][key] for key in run[-2]}
+    assert found == stored
     assert workspace.upkeep.check().problems == []
 
 

@@ -61,7 +61,7 @@ def test_a_decision_that_does_not_fit_is_refused(workspace, action, order, reaso
 def test_a_first_model_is_still_held_to_the_limits(workspace):
     run = release(workspace, "v1", 2000)
     strict = Rules(limits=[Limit("accuracy", least=0.95)])
-    with pytest.raises(SlicewiseError, match=r"Accuracy is 90\.0%, under the limit of 95%\. To"):
+    with pytest.raises(SlicewiseError, match=r"Accuracy is 90\.0%, under the limit of 95%\. Look"):
         workspace.decisions.record("approve", None, run, reason="r", rules=strict)
 
 
@@ -130,7 +130,9 @@ def test_rules_are_versioned_with_the_suite_and_a_file_of_them_changes_nothing(w
     assert workspace.suites.save("d", "All samples", rules=again) == second
     assert (second.version, [case.name for case in workspace.suites.cases("d")]) == (2, ["Left"])
     later = workspace.runs.rescore(new, suite=second)
-    assert [workspace.compare(old, run).verdict.outcome for run in (new, later)] == ["pass", "fail"]
+    assert [workspace.compare(old, run).verdict.outcome for run in (new, later)] == ["fail", "fail"]
+    first = workspace.suites.get(new.dataset, new.suite, new.suite_version)
+    assert workspace.compare(old, new, suite=first).verdict.outcome == "pass"
     assert later.samples == N
 
 
@@ -165,12 +167,17 @@ def test_a_release_takes_the_newest_rules_and_the_deployed_threshold(workspace):
     workspace.datasets.store(workspace.check(inferences={"m": file}), "d")
     run = workspace.runs.run("m", workspace.suites.get("d"))
     deployed = workspace.runs.deploy(run, 0.97)
-    assert "now deployed with the threshold 0.97" in workspace.compare(deployed, run).notes[-1]
+    assert (
+        "now deployed with the threshold 0.97" in workspace.compare(deployed, run).doubts[-1].note
+    )
     with pytest.raises(SlicewiseError, match=r"deployed with the threshold 0\.97"):
         workspace.decisions.record("approve", None, run, reason="r")
     workspace.suites.save("d", "All samples", rules=Rules(limits=[Limit("accuracy", least=0.9)]))
-    with pytest.raises(SlicewiseError, match="has changed since"):
+    with pytest.raises(SlicewiseError, match="under the limit of 90%"):
         workspace.decisions.record("approve", None, deployed, reason="r")
+    first = workspace.suites.get("d", version=1)
+    with pytest.raises(SlicewiseError, match="has changed since"):
+        workspace.decisions.record("approve", None, deployed, reason="r", suite=first)
 
 
 def test_one_suites_rules_leave_another_suite_with_a_case_of_the_same_name_alone(workspace):
@@ -187,7 +194,7 @@ def test_one_suites_rules_leave_another_suite_with_a_case_of_the_same_name_alone
     ("rules", "verdict", "warning"),
     [
         (Rules(must_pass={"X": Listed(["5000", "nope"])}), "undecided", "lacks: 'nope'"),
-        (Rules(cases={"X": OneOf("side", ["lfet", "right"])}), "pass", "side = lfet"),
+        (Rules(cases={"X": OneOf("side", ["lfet", "right"])}), "undecided", "side = lfet"),
         (Rules(margins=[Margin("accuracy", 0.3, "*")]), "pass", "does not apply"),
     ],
 )

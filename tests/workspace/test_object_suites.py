@@ -67,7 +67,8 @@ def test_one_mistake_on_must_pass_objects_fails_even_an_identical_model(workspac
     assert (
         failing.verdict.outcome == "fail" and "3 mistakes on Never again" in failing.verdict.reason
     )
-    assert compared(workspace, suite, ["baseline", "baseline"]).verdict.outcome == "pass"
+    itself = compared(workspace, suite, ["baseline", "baseline"])
+    assert itself.blocking["rule"].tolist() == ["No doubt about the candidate (same-run)"]
     assert (suite.version, failing.samples, len(failing.slices)) == (2, 60, 0)
 
 

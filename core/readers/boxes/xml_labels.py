@@ -55,9 +55,11 @@ def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
     boxes = boxes_in_table(table, replace(upload, columns=columns), findings, role)
     findings.roles, findings.choices = {}, []
     if others := sum(each.other_shapes for each in labelled):
-        findings.warn(
-            f"it has {counted(others, 'shape')} other than an upright box. A turned box is read "
-            "unturned, and the rest are left out. Export COCO to keep them."
+        findings.doubt(
+            "other-shapes",
+            f"It has {counted(others, 'shape')} other than an upright box. A turned box is read "
+            "unturned, and the rest are left out.",
+            "Export COCO to keep them.",
         )
     attributes = [of_one for each in labelled for of_one in each.attributes]
     return replace(

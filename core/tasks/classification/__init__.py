@@ -1,6 +1,10 @@
 """Classification: one true label a sample."""
 
+from slicewise.core.conditions import Condition, OneOf
+from slicewise.core.data import Dataset, Inferences
+from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.labels import Label
+from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
@@ -13,12 +17,14 @@ from slicewise.core.readers.tables import read_table
 from slicewise.core.tasks.base import Contents, Task
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns
+from slicewise.core.tasks.classification.doubts import are_amounts
 from slicewise.core.tasks.classification.inferences import read_inferences
 from slicewise.core.tasks.classification.judging import judge
-from slicewise.core.tasks.classification.metrics import BINARY_METRICS, METRICS
+from slicewise.core.tasks.classification.metrics import BINARY_METRICS, CLASS_RECALL, METRICS
 from slicewise.core.tasks.classification.scorecard import ClassificationScorecard
 from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
+from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 
 class Classification(Task):
@@ -27,6 +33,15 @@ class Classification(Task):
     unit = "sample"
     pass_rule = "A sample passes when its top label is right."
     pass_rate_label = "Accuracy"
+    safeguards = (
+        ClassSafeguard(CLASS_RECALL, unless_rises="f1"),
+        Safeguard("recall"),
+        Safeguard("precision"),
+        Safeguard("average_precision"),
+        Safeguard("macro_f1"),
+        Safeguard("roc_auc"),
+        Safeguard("log_loss", doubling=True),
+    )
     roles = ("id", "truth", "prediction", "score", "model")
     options = ("score_type", "positive", "class_map", "class_shift")
     truth_options = ("class_map",)
@@ -40,6 +55,19 @@ class Classification(Task):
             truth=bool(named_like(columns, (*TRUTH_NAMES, *LABEL_NAMES))),
             inferences=bool(answers or has_class_columns(table) or models_in(source)),
         )
+
+    def class_condition(self, dataset: Dataset, name: str) -> Condition | None:
+        columns = [column for column in dataset.info["truth_columns"] if column in dataset.metadata]
+        return OneOf(columns[0], [name]) if columns else None
+
+    def check_guess(self, dataset: Dataset, inferences: Inferences, findings: Findings) -> None:
+        if are_amounts(dataset, inferences):
+            raise file_error(
+                findings.file,
+                "Its answers are whole numbers, and the wrong ones lie near the truth, as ages or "
+                "ratings do. Say whether a near miss is better than a far one (--task regression), "
+                "or just as wrong (--task classification).",
+            )
 
     models_in = staticmethod(models_in)
     read_truth = staticmethod(read_truth)

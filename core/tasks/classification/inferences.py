@@ -27,6 +27,7 @@ from slicewise.core.readers.roles import (
     TRUTH_NAMES,
     assign,
     choose_column,
+    doubt_a_copy_of_the_truth,
     listing,
     named_like,
     plain_name,
@@ -56,6 +57,9 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         )
     _compare_truth(outputs, dataset, truth)
     _check_classes(outputs, dataset, truth)
+    agrees = None if outputs.predicted is None else (outputs.predicted == truth)[truth >= 0]
+    if agrees is not None and len(agrees) and agrees.all():
+        doubt_a_copy_of_the_truth(findings, "prediction", dataset.info.get("truth_columns", ()))
 
     columns, layout = _in_its_form(outputs, dataset)
     rows = pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), **columns}, copy=False)
@@ -101,11 +105,6 @@ def _settle_plain_label(outputs: Outputs, dataset: Dataset, truth: Ints) -> None
         )
     assign(findings, "prediction", column)
     outputs.read_prediction(column)
-    if agrees and len(table) > 20:
-        findings.warn(
-            f"column {quoted(column)} equals the ground truth in every row. Check that it is the "
-            "model's prediction."
-        )
 
 
 def _is_an_older_truth(outputs: Outputs, written: Ints, truth: Ints) -> bool:
@@ -185,9 +184,11 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     gaps = numbers[truth[both]] - numbers[top[both]]
     for shift in (1, -1):
         if (gaps == shift).sum() > max(2 * (gaps == 0).sum(), len(gaps) / 2):
-            findings.warn(
-                f"its class numbers fit far better when moved by {shift:+d}. If they count from "
-                f"another start, say so (--class-shift {outputs.upload.class_shift + shift})."
+            findings.doubt(
+                "class-numbers",
+                f"Its class numbers fit far better when moved by {shift:+d}.",
+                "If they count from another start, say so "
+                f"(--class-shift {outputs.upload.class_shift + shift}).",
             )
             return
     if unused:

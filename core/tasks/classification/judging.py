@@ -13,6 +13,7 @@ from slicewise.core.readers.labels import Classes
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
 from slicewise.core.tasks.classification.outputs import SUM_TOLERANCE
+from slicewise.core.tasks.classification.truth import plain_positive
 from slicewise.core.tasks.per_sample import per_sample
 
 _EPSILON = np.finfo(np.float64).eps  # scikit-learn's floor for a probability in the log loss
@@ -54,6 +55,9 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
         "classes": classes.names,
         "positive": positive if len(classes) == 2 else None,
         "score_class": score_class,
+        # One option reads both models' files, so only insisting on the usual class says much.
+        "insists_on_class": info["positive"] is not None
+        and info["positive"] == score_class == plain_positive(classes.names),
         "score_type": layout["score_type"],
         "notes": notes,
     }

@@ -56,7 +56,14 @@ BINARY_METRICS = (
         higher_is_better=False,
         undefined_when="no sample is positive",
     ),
+    Metric(
+        "average_precision",
+        "Average precision",
+        "Precision averaged over all recalls, so rare positives count",
+        undefined_when="it needs scores, and a sample that is positive",
+    ),
 )
+CLASS_RECALL = Metric("recall", "Recall", "A class's samples that are found", is_pass_rate=True)
 
 
 class LabelCounts:
@@ -74,6 +81,10 @@ class LabelCounts:
     def __call__(self, weights: Weights) -> tuple[Floats, Floats, Floats]:
         actual, called, right = (tally(weights) for tally in self._tallies)
         return actual, called, right
+
+    def by_class(self, weights: Weights) -> dict[str, Floats]:
+        actual, called, right = self(weights)
+        return {"recall": ratio(right, actual), "f1": ratio(2 * right, actual + called)}
 
     def metrics(self, weights: Weights, positive: int | None) -> dict[str, Floats]:
         actual, called, right = self(weights)

@@ -9,7 +9,8 @@ from pandas.api.extensions import ExtensionArray
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean
 from slicewise.core.data import Outcomes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.stats.roc import RocArea
+from slicewise.core.notes import Note
+from slicewise.core.stats.roc import AveragePrecisionOfScores, RocArea
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.base import (
     NEARLY,
@@ -23,6 +24,7 @@ from slicewise.core.tasks.base import (
     confusion_counts,
     near_threshold,
 )
+from slicewise.core.tasks.classification.doubts import doubts_about_labels, doubts_about_scores
 from slicewise.core.tasks.classification.metrics import (
     BINARY_METRICS,
     METRICS,
@@ -44,6 +46,7 @@ class ClassificationScorecard(Scorecard):
         self.metrics = METRICS if positive is None else METRICS + BINARY_METRICS
         self.notes = list(outcomes.info["notes"])
         self.unit_sample = self._units["sample"].to_numpy()
+        self.unit_class = self._truth
         self.threshold = None
         stated = [column for column in ("confidence", "score") if column in self._units]
         self.score_meaning = f"the model's {stated[0]}" if stated else ""
@@ -95,19 +98,44 @@ class ClassificationScorecard(Scorecard):
             if key in keys and key in self._units
         }
         areas = self._roc_areas(samples, truth) if "roc_auc" in keys else []
+        precision = self._average_precision(samples, truth) if "average_precision" in keys else None
 
         def fold(weights: Weights) -> dict[str, Floats]:
             found = counts.metrics(weights, self._positive)
             found |= {key: weighted_mean(values, weights) for key, values in losses.items()}
             if areas:
                 found["roc_auc"] = defined_mean(np.stack([area(weights) for area in areas], axis=1))
+            if precision:
+                found["average_precision"] = precision(weights)
             undefined = np.full(len(found["accuracy"]), np.nan)
             return {key: found.get(key, undefined) for key in keys}
 
         return fold
 
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        return LabelCounts(
+            self._truth[samples], self._predicted[samples], len(self.classes)
+        ).by_class
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        truth = self._truth[samples]
+        if self._positive is None or not self._is_scored(samples):
+            return doubts_about_labels(truth, self._predicted[samples], self.classes)
+        code, stated = self._scored_class(self._positive), self._outcomes.info["insists_on_class"]
+        scores = self._rank(code)[samples]
+        return doubts_about_scores(scores, truth == code, self.classes[code], stated=stated)
+
+    def _is_scored(self, samples: Ints) -> bool:
+        return not (self._outcomes.tables["ranks"].empty or np.isnan(self._rank(0)[samples]).any())
+
+    def _average_precision(self, samples: Ints, truth: Ints) -> AveragePrecisionOfScores | None:
+        if self._positive is None or not self._is_scored(samples):
+            return None
+        scores = self._rank(self._positive)[samples]
+        return AveragePrecisionOfScores(scores, truth == self._positive)
+
     def _roc_areas(self, samples: Ints, truth: Ints) -> list[RocArea]:
-        if self._outcomes.tables["ranks"].empty or np.isnan(self._rank(0)[samples]).any():
+        if not self._is_scored(samples):
             return []
         codes = np.unique(truth).tolist() if self._positive is None else [self._positive]
         return [RocArea(self._rank(code)[samples], truth == code) for code in codes]

@@ -46,7 +46,7 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
             "id_column": findings.roles.get("id"),
             "truth_columns": [column],  # kept among the metadata, to slice by
             "classes": names,
-            "positive": chosen_positive(upload, names) or _plain_positive(names),
+            "positive": chosen_positive(upload, names) or plain_positive(names),
         },
     )
 
@@ -71,7 +71,7 @@ def chosen_positive(upload: Upload, names: list[str]) -> str | None:
     return names[code]
 
 
-def _plain_positive(names: list[str]) -> str | None:
+def plain_positive(names: list[str]) -> str | None:
     """The positive one of two classes, where their names leave no doubt."""
     if len(names) != 2:
         return None

@@ -6,30 +6,48 @@ from typing import ClassVar
 import pandas as pd
 
 from slicewise.core.arrays import Ints
+from slicewise.core.conditions import Condition, OneOf
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import OBJECT, Dataset, Info, Outcomes
 from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.readers.boxes import looks_like_boxes, read_boxes
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.shapes import Shape
-from slicewise.core.tasks.base import Contents, JudgedTables, Scorecard, Task
+from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard, Task
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.images import with_images
 from slicewise.core.tasks.detection.inferences import read_inferences
 from slicewise.core.tasks.detection.judging import judge
 from slicewise.core.tasks.detection.objects import objects_of
-from slicewise.core.tasks.detection.protocol import COCO_CAPS, COCO_IOUS, COCO_SIZES, Protocol
+from slicewise.core.tasks.detection.protocol import (
+    CLASS_AP,
+    COCO_CAPS,
+    COCO_IOUS,
+    COCO_SIZES,
+    OBJECTS_FOUND,
+    Protocol,
+)
 from slicewise.core.tasks.detection.scorecard import DetectionScorecard
 from slicewise.core.tasks.detection.truth import read_truth
+from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 
 class Detection(Task):
     name = "detection"
     unit = "object"
     pass_rate_label = "Objects found"
+    safeguards = (
+        ClassSafeguard(CLASS_AP),
+        # AP cannot see a class whose scores all slip under the threshold.
+        ClassSafeguard(OBJECTS_FOUND, unless_rises="f1", at_given_thresholds=True),
+        Safeguard("recall", at_given_thresholds=True),
+        Safeguard("precision", at_given_thresholds=True),
+        Safeguard("f1"),
+    )
+    trade_off_metric = "f1"
     roles = ("id", "truth", "prediction", "score", "box", "model")
     options = (
         "box_format",
@@ -58,6 +76,7 @@ class Detection(Task):
             ious=chosen.ious or (),
             sizes=chosen.sizes or {},
             caps=chosen.caps or (),
+            is_cap_given=self.configuration.caps is not None,
             recall_by_threshold=self.shape == "keypoints",
         )
         self.metrics = self.protocol.metrics
@@ -79,6 +98,13 @@ class Detection(Task):
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
         return read_truth(upload, findings, self.name, self.shape)
+
+    @property
+    def pass_rate(self) -> Metric:
+        return OBJECTS_FOUND
+
+    def class_condition(self, dataset: Dataset, name: str) -> Condition | None:
+        return OneOf(f"{OBJECT}class", [name])
 
     with_images = staticmethod(with_images)
     read_inferences = staticmethod(read_inferences)

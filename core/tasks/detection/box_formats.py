@@ -91,31 +91,39 @@ class Probe:
         return fit > max(_FAR_BETTER * than, len(self.rows) / 20)
 
 
-def warn_of_better_format(probe: Probe, chosen: BoxFormat, findings: Findings) -> None:
+def warn_of_better_format(
+    probe: Probe, chosen: BoxFormat, findings: Findings, *, stated: bool
+) -> None:
+    """Doubt boxes that lie on few objects. `stated` says that the user insists on the format."""
     as_read, probed = probe.fit(chosen), len(probe.rows)
     fits = {box_format: probe.fit(box_format) for box_format in get_args(BoxFormat)}
     best = max(fits, key=fits.__getitem__)
     if probe.fits_far_better(fits[best], as_read):
-        findings.warn(
-            f"its boxes fit far better as {best}: {fits[best]} of the {probed} most confident "
-            f"then lie on an object, against {as_read} as {chosen}. If that is how they were "
-            f"written, say so (--box-format {best})."
+        findings.doubt(
+            "box-format",
+            f"Its boxes fit far better as {best}: {fits[best]} of the {probed} most confident "
+            f"then lie on an object, against {as_read} as {chosen}.",
+            f"If that is how they were written, say so (--box-format {best}).",
+            stated=stated,
         )
     elif not as_read and not in_fractions(chosen) and np.abs(probe.written).max() <= 1:
-        findings.warn(
-            "no box is larger than a pixel, so they look like fractions. Give the images "
-            "(--images), and choose the format (--box-format xywh-fraction)."
+        findings.doubt(
+            "box-format",
+            "No box is larger than a pixel, so they look like fractions.",
+            "Give the images (--images), and choose the format (--box-format xywh-fraction).",
+            stated=stated,
         )
     elif (possible := min(probed, probe.objects)) >= _LEAST_TO_DOUBT and as_read < possible / 5:
-        findings.warn(
-            f"only {as_read} of its {probed} most confident boxes lie on an object. Unless the "
-            "model is that weak, check that they are in the pixels of the ground truth's images, "
-            "not of resized ones, and that both files number the images alike."
+        findings.doubt(
+            "chance",
+            f"Only {as_read} of its {probed} most confident boxes lie on an object.",
+            "Unless the model is that weak, check that they are in the pixels of the ground "
+            "truth's images, not of resized ones, and that both files number the images alike.",
         )
 
 
 def warn_of_boxes_outside(
-    written: Floats, sides: Floats, chosen: BoxFormat, findings: Findings
+    written: Floats, sides: Floats, chosen: BoxFormat, findings: Findings, *, stated: bool
 ) -> None:
     """Ground truth has nothing to be tried against but the edges of its images."""
 
@@ -128,14 +136,18 @@ def warn_of_boxes_outside(
     if not len(written):
         return
     if not in_fractions(chosen) and np.abs(written).max() <= 1 and (written % 1).any():
-        findings.warn(
-            "no box is larger than a pixel, so they look like fractions. If they are, say so "
-            f"(--truth-box-format {chosen}-fraction)."
+        findings.doubt(
+            "box-format",
+            "No box is larger than a pixel, so they look like fractions.",
+            f"If they are, say so (--truth-box-format {chosen}-fraction).",
+            stated=stated,
         )
     elif (as_read := misfits(chosen)) > 0.25:
         alike = [each for each in get_args(BoxFormat) if in_fractions(each) == in_fractions(chosen)]
         if misfits(best := min(alike, key=misfits)) < 0.02:
-            findings.warn(
-                f"{as_read:.0%} of its boxes reach outside their images, and fit as {best}. If "
-                f"that is how they were written, say so (--truth-box-format {best})."
+            findings.doubt(
+                "box-format",
+                f"{as_read:.0%} of its boxes reach outside their images, and fit as {best}.",
+                f"If that is how they were written, say so (--truth-box-format {best}).",
+                stated=stated,
             )

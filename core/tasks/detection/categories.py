@@ -144,7 +144,9 @@ class ClassBinding:
             f"mostly on {quoted(self._classes.names[wrong['under']])}."
         )
         if self._upload.class_map or self._upload.class_shift:
-            findings.warn(f"its {finding}")
+            is_insisted_on = any(old == new for old, new in self._upload.class_map.items())
+            remedy = "Check the class map and the class shift."
+            findings.doubt("class-numbers", f"Its {finding}", remedy, stated=is_insisted_on)
             return
         advice = f"They fit when {self._shift_remedy(shifts[0])}" if shifts else _ASK_FOR_NAMES
         same = self._meant[wrong["written"]]

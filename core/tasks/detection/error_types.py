@@ -30,6 +30,7 @@ class ErrorTypes:
         tables = outcomes.tables
         self._objects, self._detections = tables["objects"], tables["detections"]
         self._protocol, self._classes = protocol, len(outcomes.info["classes"])
+        self._cap: int = outcomes.info["cap"]
         self._score: Floats = self._detections["score"].to_numpy()
         pairs = tables["overlaps"]
         pairs = pairs[real_objects(self._objects)[pairs["object"]] & unmatched[pairs["detection"]]]
@@ -81,8 +82,9 @@ class ErrorTypes:
         objects, detections = self._objects, self._detections
         counts = counting_objects(objects, self._protocol) & chosen[objects["sample"]]
         found = detections["object"].to_numpy()
-        hit = (found >= 0) & chosen[detections["sample"]]
-        alarm = (self.kind >= 0) & ~is_outside(detections) & chosen[detections["sample"]]
+        counted = chosen[detections["sample"]] & (detections["rank"].to_numpy() < self._cap)
+        hit = (found >= 0) & counted
+        alarm = (self.kind >= 0) & ~is_outside(detections) & counted
         unfound = counts.copy()
         unfound[found[hit]] = False
         mending = self.attempts[unfound & (self.attempts >= 0)]

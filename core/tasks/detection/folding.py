@@ -13,7 +13,7 @@ from slicewise.core.tasks.detection.average_precision import AveragePrecision
 from slicewise.core.tasks.detection.judging import counting_objects, detection_areas, is_outside
 from slicewise.core.tasks.detection.protocol import Average, Protocol
 
-_AT_THRESHOLD = {"precision", "recall", "false_alarms"}
+_AT_THRESHOLD = {"precision", "recall", "f1", "false_alarms"}
 
 
 class Foldable:
@@ -29,11 +29,14 @@ class Foldable:
         # numpy would widen them again for each look-up.
         self.detections["sample"] = self.detections["sample"].astype(np.intp)
         sizes = "all", *protocol.sizes
-        areas, inside = detection_areas(found), ~is_outside(found)
+        self.cap: int = outcomes.info["cap"]
+        within_cap = self.detections["rank"] < self.cap
+        areas, inside = detection_areas(found), ~is_outside(found) & within_cap
         self.counting_objects = {size: counting_objects(objects, protocol, size) for size in sizes}
         self.counting = {size: protocol.within(areas, size) & inside for size in sizes}
         masks = (self.detections[f"{way}_{size}"] for way in ("hit", "excused") for size in sizes)
         self.has_match: Bools = reduce(np.bitwise_or, masks) > 0
+        self.has_match &= within_cap
 
 
 class DetectionFold:
@@ -65,6 +68,7 @@ class DetectionFold:
             found |= {
                 "precision": ratio(hits, hits + alarms),
                 "recall": ratio(hits, objects),
+                "f1": ratio(2 * hits, objects + hits + alarms),
                 "false_alarms": alarms,
             }
         return {key: found[key] for key in self._keys}
@@ -80,6 +84,17 @@ class DetectionFold:
                 thresholds = len(self._protocol.ious) if average.at is None else 1
                 objects = self._object_counts[average.size](weights) * thresholds
                 found[key] = ratio(self._recalls[key](weights), objects)
+        return found
+
+    def rates_by_class(self, weights: Weights) -> dict[str, Floats]:
+        """Return the averages of each class, and its recall and F1 at the threshold."""
+        found = self.by_class(weights)
+        if _AT_THRESHOLD.intersection(self._keys):
+            objects, hits, alarms = self.at_threshold(weights)
+            found |= {
+                "recall": ratio(hits, objects),
+                "f1": ratio(2 * hits, objects + hits + alarms),
+            }
         return found
 
     def at_threshold(self, weights: Weights) -> list[Floats]:
@@ -121,7 +136,7 @@ class DetectionFold:
         )
 
     def _recall(self, average: Average) -> Tally:
-        hit, most = self._of_matched(f"hit_{average.size}"), average.cap or self._protocol.caps[-1]
+        hit, most = self._of_matched(f"hit_{average.size}"), average.cap or self._whole.cap
         hit = hit if average.at is None else (hit >> average.at) & 1
         found = np.flatnonzero((hit > 0) & (self._of_matched("rank") < most))
         return self._tally(self._among.take(found), np.bitwise_count(hit.take(found)))

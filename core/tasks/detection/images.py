@@ -78,7 +78,7 @@ def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset
             sizes[sample] = images.size(images.names[places[sample]])
     if unread := [images.names[places[at]] for at in unsized if np.isnan(sizes[at, 0])]:
         findings.warn(
-            f"the size of {counted(len(unread), 'image')} cannot be read, such as "
+            f"The size of {counted(len(unread), 'image')} cannot be read, such as "
             f"{examples(unread, 3)}. Each is damaged, or has more pixels than the limit."
         )
     if len(unsized) == len(unread):

@@ -89,7 +89,7 @@ def _shape_to_keep(boxes: BoxFile, dataset: Dataset, findings: Findings) -> Shap
     shape: Shape | None = dataset.info["shape"]
     if shape is None or shape in boxes.shapes or not len(boxes.score):
         return shape
-    findings.warn(f"it has no {shape}, so only its boxes can be scored (--task detection).")
+    findings.warn(f"It has no {shape}, so only its boxes can be scored (--task detection).")
     return None
 
 
@@ -154,12 +154,16 @@ def _warn_of_poor_fit(
         sample = shifted_samples(boxes.image.values, shift, dataset)[boxes.image.codes]
         fit = Probe(boxes, sample, dataset, sizes).fit(box_format)
         if fit >= _LEAST_FOR_A_SHIFT and probe.fits_far_better(fit, as_read):
-            findings.warn(
-                f"only {as_read} of its {len(probe.rows)} most confident boxes lie on an object, "
-                f"and {fit} do when {_moved_by(shift)}"
+            findings.doubt(
+                "image-numbers",
+                f"Only {as_read} of its {len(probe.rows)} most confident boxes lie on an object, "
+                f"and {fit} do when its image numbers are moved by {shift:+d}.",
+                f"If they count from another start, say so (--id-shift {shift}).",
             )
             return
-    warn_of_better_format(probe, box_format, findings)
+    # One option reads both models' files. So a format that was stated for the sake of the other
+    # file settles nothing here: only one that insists on this file's usual format does.
+    warn_of_better_format(probe, box_format, findings, stated=upload.box_format == boxes.box_format)
 
 
 def _image_sizes(
@@ -172,10 +176,11 @@ def _image_sizes(
     if differs.any() and not in_fractions(boxes.box_format):
         at = int(np.argmax(differs))
         ours, theirs = (f"{w:g} x {h:g}" for w, h in (stated[at], sizes[samples[at]]))
-        findings.warn(
-            f"it gives {counted(int(differs.sum()), 'image')} another size than the ground truth "
-            f"does: {ours} against {theirs} for {quoted(dataset.ids[samples[at]])}. Its boxes "
-            "must be in the ground truth's pixels."
+        findings.doubt(
+            "image-sizes",
+            f"It gives {counted(int(differs.sum()), 'image')} another size than the ground truth "
+            f"does: {ours} against {theirs} for {quoted(dataset.ids[samples[at]])}.",
+            "Its boxes must be in the ground truth's pixels.",
         )
     lacking = (samples >= 0) & np.isnan(sizes[samples, 0])
     sizes[samples[lacking]] = stated[lacking]
@@ -237,5 +242,5 @@ def _with_silent_images(
         inferences = inferences.without(never_ran)
     findings.empty = inferences.ids.difference(inferences.answered, sort=False).tolist()
     if inferences.rows.empty:
-        findings.warn("it holds no detections at all. Did the run finish?")
+        findings.doubt("empty", "It holds no detections at all.", "Did the run finish?")
     return inferences

@@ -1,6 +1,7 @@
 """A detector's outcomes.
 
 `detections` are in the order that AP reads them: by class, score, image, then place in the file.
+Those whose `rank` reaches the `cap` count at a threshold, and not in AP or AR.
 `objects` holds all ground truth, and `units` those that count, each with its match's score.
 `overlaps` pairs detections with objects of any class, for error types and slices of objects.
 `shapes` has each detection's mask or keypoints, for drawing.
@@ -41,12 +42,7 @@ def judge(
     labels = rows["label"].cat
     label = classes.codes(labels.categories.tolist())[labels.codes.to_numpy()]
     truth, rows, notes = in_common_units(dataset, rows, fractions=info["layout"]["fractions"])
-    detections, origin = _ranked(rows, label, len(classes), protocol.caps[-1])
-    if dropped := len(rows) - len(detections):
-        notes.append(
-            f"Left out {counted(dropped, 'detection')} beyond the best {protocol.caps[-1]} of a "
-            "class in an image, as COCO does."
-        )
+    detections, origin = _ranked(rows, label, len(classes))
     truth = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
     if shape == "keypoints":
         truth["ignore"] |= np.count_nonzero(points_of(truth)[..., 2] > 0, axis=1) == 0
@@ -56,6 +52,7 @@ def judge(
     found = detections if shape is None else shapes
 
     keys = image_and_class(detections, len(classes)), image_and_class(objects, len(classes))
+    cap, cap_notes = _cap(keys[1][real_objects(objects)], detections["rank"].to_numpy(), protocol)
     pairs = measure(dataset, found, truth, keys, protocol.thresholds[0])
     matcher = matcher_of(pairs, objects, len(detections), len(classes), protocol)
     detections, units = matched(matcher, objects, detections, protocol)
@@ -77,8 +74,27 @@ def judge(
         "classes": classes.names,
         "score_type": info["layout"]["score_type"],
         "fractions": bool(dataset.info["fractions"] and objects["area"].isna().all()),
-        "notes": notes,
+        "cap": cap,
+        "notes": [*notes, *cap_notes],
     }
+
+
+def _cap(object_keys: Ints, ranks: Ints, protocol: Protocol) -> tuple[int, list[str]]:
+    """Return how many detections of a class in an image count toward AP, and notes on that."""
+    most = int(np.unique(object_keys, return_counts=True)[1].max(initial=0))
+    cap, usual, notes = protocol.cap_for(most), protocol.caps[-1], []
+    if cap > usual:
+        notes.append(
+            f"An image has {most:,} true objects of one class, so AP takes the best {cap:,} "
+            f"detections of a class in an image, where COCO takes {usual}. Give a cap to fix it "
+            f"(--caps {usual})."
+        )
+    if beyond := int((ranks >= cap).sum()):
+        notes.append(
+            f"AP and AR leave out {counted(beyond, 'detection')} beyond the best {cap:,} of a "
+            "class in an image, as COCO does. Figures at a threshold count them all."
+        )
+    return cap, notes
 
 
 def matcher_of(
@@ -133,7 +149,7 @@ def detection_areas(detections: pd.DataFrame) -> Floats:
     return np.where(detections["area"].isna(), of_boxes, detections["area"])
 
 
-def _ranked(rows: pd.DataFrame, label: Ints, classes: int, cap: int) -> tuple[pd.DataFrame, Ints]:
+def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> tuple[pd.DataFrame, Ints]:
     """Return the detections, and the row that each came from."""
     sample, score = rows["sample"].to_numpy(), rows["score"].to_numpy()
     order = stable_order(sample)
@@ -143,8 +159,6 @@ def _ranked(rows: pd.DataFrame, label: Ints, classes: int, cap: int) -> tuple[pd
     by_image = stable_order(sample)
     rank: Ints = np.empty(len(order), dtype=np.int32)
     rank[by_image] = place_in_run((sample.astype(np.int64) * classes + label)[by_image])
-    if not (kept := rank < cap).all():
-        order, sample, label, rank = (each[kept] for each in (order, sample, label, rank))
     columns = {"sample": sample, "label": label, "rank": rank}
     copied = (name for name in ("score", *BOX_COLUMNS, "area") if name in rows)
     columns |= on_all_cores(lambda name: (name, rows[name].to_numpy().take(order)), copied)

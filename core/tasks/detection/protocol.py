@@ -1,7 +1,7 @@
 """The COCO protocol: its thresholds, sizes and caps, and the metrics that follow from them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -23,6 +23,9 @@ CALIBRATION_FLOOR = 0.05
 
 _MOST_NAMED_THRESHOLDS = 5
 _NO_OBJECTS = "there is no true object"
+_RECALL = Metric("recall", "Recall", "Objects found at the threshold", undefined_when=_NO_OBJECTS)
+OBJECTS_FOUND = replace(_RECALL, is_pass_rate=True)  # the same, tested on its flips
+CLASS_AP = Metric("AP", "AP", "A class's average precision")
 _AT_THRESHOLD = (
     Metric(
         "precision",
@@ -30,13 +33,19 @@ _AT_THRESHOLD = (
         "Detections at the threshold that match an object",
         undefined_when="no detection reaches the threshold",
     ),
-    Metric("recall", "Recall", "Objects found at the threshold", undefined_when=_NO_OBJECTS),
+    _RECALL,
     Metric(
         "false_alarms",
         "False alarms",
         "Detections at the threshold that match nothing",
         higher_is_better=False,
         kind="count",
+    ),
+    Metric(
+        "f1",
+        "F1",
+        "Precision and recall at the threshold, in one figure",
+        undefined_when=f"{_NO_OBJECTS}, and no detection reaches the threshold",
     ),
 )
 
@@ -58,6 +67,7 @@ class Protocol:
     ious: Sequence[float]
     sizes: Mapping[str, tuple[float, float]]
     caps: Sequence[int]
+    is_cap_given: bool  # otherwise the largest rises to fit the most crowded image
     recall_by_threshold: bool  # as COCO reports keypoints
 
     @property
@@ -72,6 +82,11 @@ class Protocol:
     @property
     def pass_iou(self) -> float:
         return float(self.thresholds[self.pass_at])
+
+    def cap_for(self, most_objects: int) -> int:
+        """Return the cap for AP, given the most true objects of one class in one image."""
+        usual = self.caps[-1]
+        return usual if self.is_cap_given else usual * max(1, -(-most_objects // usual))
 
     def place_of(self, iou: float | None) -> int:
         place = self.pass_at if iou is None else self._place(iou)

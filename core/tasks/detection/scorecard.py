@@ -9,10 +9,12 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, positions_within, ratio, sigmoid
 from slicewise.core.data import BOX_COLUMNS, Outcomes, Tables
+from slicewise.core.notes import Note, doubt
 from slicewise.core.parallel import cached_property
 from slicewise.core.tasks.base import (
     NEARLY,
     Confidences,
+    Fold,
     Scorecard,
     Sweep,
     Threshold,
@@ -29,8 +31,13 @@ from slicewise.core.tasks.detection.folding import DetectionFold, Foldable
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.objects import described
 from slicewise.core.tasks.detection.protocol import CALIBRATION_FLOOR, Protocol
+from slicewise.core.tasks.doubts import (
+    CHANCE,
+    OutputCounts,
+)
 
 BACKGROUND = "(background)"
+_LEAST_TO_DOUBT, _BY_CHANCE = 30, 0.02
 _TYPE_NAMES = np.array([*TYPES, None], dtype=object)
 
 
@@ -47,6 +54,7 @@ class DetectionScorecard(Scorecard):
         self.in_fractions = outcomes.info["fractions"]
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_object = self._units["object"].to_numpy()
+        self.unit_class = self._units["label"].to_numpy()
 
         self._score: Floats = self._detections["score"].to_numpy()
         self._cut = np.inf if threshold is None else threshold.value
@@ -120,6 +128,26 @@ class DetectionScorecard(Scorecard):
     def fold(self, samples: Ints, keys: Collection[str]) -> DetectionFold:
         return DetectionFold(self._foldable, samples, keys)
 
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        return self.fold(samples, keys).rates_by_class
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        """Boxes were tried against the objects when they were read. Masks and points were not."""
+        scores = self._units["score"].to_numpy()[self._lie_in(self._units, samples)]
+        found = int(np.isfinite(scores).sum())
+        if min(len(scores), len(self._score)) < _LEAST_TO_DOUBT or found > _BY_CHANCE * len(scores):
+            return []
+        finding = f"At any score, it finds only {found:,} of the {len(scores):,} objects."
+        remedy = "Check that its classes, shapes and image sizes are written as the truth's are."
+        return [doubt(CHANCE, finding, remedy)]
+
+    def output_counts(self) -> OutputCounts:
+        given, wanted = (
+            np.bincount(rows["sample"].to_numpy(), minlength=len(self._outcomes.status))
+            for rows in (self._detections, self._units)
+        )
+        return OutputCounts(given=given, wanted=wanted, noun="detection")
+
     @cached_property
     def _foldable(self) -> Foldable:
         return Foldable(self._outcomes, self._protocol, hits=self._hits, alarms=self._alarms)
@@ -177,6 +205,7 @@ class DetectionScorecard(Scorecard):
     def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame:
         hit, excused = self._matches(self._protocol.place_of(iou))
         kept = ~excused & self._lie_in(self._detections, samples)
+        kept &= self._detections["rank"].to_numpy() < self._outcomes.info["cap"]
         true_label = self._units["label"].to_numpy()[self._lie_in(self._units, samples)]
         objects = np.bincount(true_label, minlength=len(self.classes))
         label = self._detections["label"].to_numpy()[kept]

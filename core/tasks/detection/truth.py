@@ -37,7 +37,7 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
             "the labels as YOLO text, Pascal VOC XML or a table (--truth).",
         )
     if boxes.scored:
-        findings.warn("its boxes have scores. Check that it is the ground truth.")
+        findings.doubt("scores", "Its boxes have scores.", "Check that it is the ground truth.")
     ids, metadata = _images(boxes, findings)
     sample = _looked_up(boxes.image, ids, boxes, findings, "id", "images")
     label, names, category_ids = _labels(boxes, upload, findings)
@@ -60,7 +60,7 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
         )
     findings.stop_if_flagged()
     findings.adopt(boxes.notes, boxes.faults)
-    warn_of_boxes_outside(boxes.box, sizes, box_format, findings)
+    warn_of_boxes_outside(boxes.box, sizes, box_format, findings, stated=bool(upload.box_format))
     none = np.zeros(len(sample), dtype=bool)
     crowd, ignore = (none if marks is None else marks for marks in (boxes.crowd, boxes.ignore))
     if upload.ignore_as_crowd:

@@ -41,6 +41,7 @@ from slicewise.core.tasks.multilabel.cells import (
 )
 from slicewise.core.tasks.multilabel.scorecard import ON, LabelSets
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
+from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 _SCORE = "score:"
 _TAGS = {"tags", "truelabels", "truetags", "classes", "categories"}
@@ -95,6 +96,11 @@ class Multilabel(ColumnTask):
             "hamming_loss", "Hamming loss", "Labels that are wrong, on or off", False, decimals=2
         ),
     )
+    safeguards = (
+        ClassSafeguard(Metric("f1", "F1", "A label's F1")),
+        Safeguard("micro_f1"),
+        Safeguard("macro_f1"),
+    )
     pass_rule = "A sample passes when its set of labels is exactly right."
     pass_rate_label = "Exact set"
     options = ("score_type",)
@@ -126,7 +132,10 @@ class Multilabel(ColumnTask):
         if max(map(len, sets)) == 1 and len(words) < len(set(cells) - {""}):
             sets = [cell.strip("[]").split() for cell in cells]
             findings.note(f"the labels in {quoted(column)} were split at their spaces.")
-        is_flags = [len(each) > 2 and {*map(label_key, each)} <= {"0", "1"} for each in sets]
+        # As a set, [0, 1] would equal [1, 0]. Lists of one length are flags even if it is two.
+        is_binary = [{*map(label_key, each)} <= {"0", "1"} for each in sets]
+        least = 2 if all(is_binary) and len({len(each) for each in sets if each}) == 1 else 3
+        is_flags = [len(each) >= least and on for each, on in zip(sets, is_binary, strict=True)]
         table.flag(
             findings,
             np.array(is_flags)[places],
@@ -184,11 +193,17 @@ class Multilabel(ColumnTask):
             used = {label for each in columns["answer"].unique() for label in json.loads(each)}
             unknown = sorted(label for label in used if classes.find(label) is None)
             if unknown and dataset.info["classes"]:
-                findings.warn(f"the ground truth never has its labels {examples(unknown)}.")
+                findings.doubt(
+                    "class-names",
+                    f"The ground truth never has its labels {examples(unknown)}.",
+                    "Spell them as the ground truth does.",
+                )
             return columns, layout
         if lacking := [name for code, name in enumerate(classes.names) if code not in found]:
-            findings.warn(
-                f"it has no column for the labels {examples(lacking)}, so they are never on."
+            findings.doubt(
+                "class-names",
+                f"It has no column for the labels {examples(lacking)}, so they are never on.",
+                "Give each label a column that is named after it.",
             )
         findings.outputs.update(found.values())
         findings.note(f"read each label's score from {examples(found.values())}.")

@@ -8,7 +8,12 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, ratio
 from slicewise.core.data import Outcomes
+from slicewise.core.notes import Note
 from slicewise.core.plots import BarPlot, Plot
+from slicewise.core.stats.chance import (
+    other_samples,
+    skill_of_overlaps,
+)
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.base import (
     NEARLY,
@@ -19,11 +24,15 @@ from slicewise.core.tasks.base import (
     Threshold,
     class_table,
 )
+from slicewise.core.tasks.doubts import (
+    OutputCounts,
+    chance_doubts,
+)
 from slicewise.core.tasks.per_sample import SampleScorecard, mean_of
 
 _NONE = "(none)"
 ON = 0.5
-_MOST_BARS = 30
+_MOST_BARS, _MOST_PROBED = 30, 5000
 
 
 class LabelSets(SampleScorecard):
@@ -67,6 +76,35 @@ class LabelSets(SampleScorecard):
             return {key: found[key] for key in keys}
 
         return fold
+
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        tallies = self._tallies(samples)
+
+        def fold(weights: Weights) -> dict[str, Floats]:
+            true, on, right = (tally(weights) for tally in tallies)
+            return {"f1": ratio(2 * right, true + on)}
+
+        return fold
+
+    def class_members(self) -> tuple[Ints, Ints]:
+        samples, labels = np.nonzero(self._true)
+        return samples, labels
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        samples = samples[self._on[samples].any(axis=1)]
+        samples = samples[:: len(samples) // _MOST_PROBED + 1]
+        true, on = self._true[samples], self._on[samples]
+        if (on == on[:1]).all():
+            return []
+        own, shuffled = (
+            (each & on).sum(axis=1) / (each | on).sum(axis=1)
+            for each in (true, true[other_samples(len(samples))])
+        )
+        return chance_doubts(skill_of_overlaps(own, shuffled))
+
+    def output_counts(self) -> OutputCounts:
+        given = (self._belief > 0).sum(axis=1)
+        return OutputCounts(given=given, wanted=self._true.sum(axis=1), noun="label")
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
         return class_table(self.classes, *(tally(None)[0] for tally in self._tallies(samples)))

@@ -20,6 +20,10 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
+from slicewise.core.stats.chance import other_samples
+from slicewise.core.stats.chance import skill_of_numbers as skill_of_numbers
+from slicewise.core.stats.chance import skill_of_overlaps as skill_of_overlaps
+from slicewise.core.stats.chance import skill_of_scores as skill_of_scores
 from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard, Task
 from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
@@ -30,11 +34,14 @@ from slicewise.core.tasks.retrieval.pairs import (
     without_repeats,
 )
 from slicewise.core.tasks.retrieval.scorecard import Rankings
+from slicewise.core.tasks.safeguards import ClassSafeguard as ClassSafeguard
+from slicewise.core.tasks.safeguards import Safeguard
 
 _RELEVANCES: Tiers = ({"relevance", "rel", "relevant", "grade", "judgement", "judgment", "label"},)
 _RANKS: Tiers = ({"rank", "position"},)
 _MEASURES = {"map", "recip_rank", "P.10", "recall.100", "ndcg_cut.10"}
 _MOST_GRADE, _SHOWN = 1000, 3
+_TRIED_ON_OTHERS = 10  # of a query's top items, to see whether they suit any query as well
 
 
 class Retrieval(Task):
@@ -46,6 +53,7 @@ class Retrieval(Task):
         Metric("recall_100", "Recall at 100", "Relevant items that are in the top hundred"),
         Metric("ndcg_cut_10", "NDCG at 10", "Graded relevance in the top ten, against the ideal"),
     )
+    safeguards = (Safeguard("recip_rank"), Safeguard("recall_100"), Safeguard("ndcg_cut_10"))
     unit = "query"
     pass_rate_label = "Queries answered"
     roles = ("id", "truth", "prediction", "score", "model")
@@ -114,7 +122,7 @@ class Retrieval(Task):
             )
             score = table.numbers(column, findings, if_bad=0) * (-1 if falling else 1)
             table.flag(findings, np.isnan(score), column, "Give each item its score.")
-            _warn_of_other_ranks(table, rows["query"], score, column, findings)
+            _warn_of_other_ranks(table, rows["query"], score, column, upload, findings)
         rows = without_repeats(rows.assign(score=score), table, findings)
         findings.stop_if_flagged()
         sample, queries = pd.factorize(rows["query"])
@@ -131,9 +139,14 @@ class Retrieval(Task):
                 f"None of its queries, such as {examples(ids, 3)}, is in the ground truth, which "
                 f"has {examples(dataset.ids, 3)}.",
             )
+        if findings.roles.get("score") is None and named_like(table.columns, _RELEVANCES):
+            finding = "It has grades of relevance and no scores, as the judgements themselves do."
+            findings.doubt("copy-of-truth", finding, "Give the model's own ranking.")
         if not is_among(rows["item"], dataset.truth["item"]).any():
-            findings.warn(
-                f"none of its items, such as {examples(rows['item'], 3)}, has been judged."
+            findings.doubt(
+                "chance",
+                f"None of its items, such as {examples(rows['item'], 3)}, has been judged.",
+                "Check that both files name the items alike.",
             )
         return Inferences(
             ids=dataset.ids.take(np.maximum(places, 0)).where(places >= 0, ids),
@@ -164,6 +177,13 @@ class Retrieval(Task):
         units["truth"] = _first_few(relevant.sort_values("sample", kind="stable")).reindex(
             every, fill_value="(nothing relevant)"
         )
+        top = ranked[place_in_run(ranked["sample"].to_numpy()) < _TRIED_ON_OTHERS]
+        others = other_samples(len(dataset))[top["sample"].to_numpy()]
+        for name, queries in (("own fit", top["sample"].to_numpy()), ("shuffled fit", others)):
+            fits = top.assign(query=queries).merge(
+                relevant.rename(columns={"sample": "query"}), on=["query", "item"]
+            )
+            units[name] = every.isin(fits["sample"]) * 1.0
         units["top items"] = _first_few(ranked).reindex(every, fill_value="")
         units["answer"] = [
             "nothing relevant found" if np.isnan(rank) else f"first relevant at rank {rank:.0f}"
@@ -184,16 +204,19 @@ class Retrieval(Task):
 
 
 def _warn_of_other_ranks(
-    table: Table, queries: pd.Series, score: Floats, column: str, findings: Findings
+    table: Table, queries: pd.Series, score: Floats, column: str, upload: Upload, findings: Findings
 ) -> None:
     for name in set(named_like(table.columns, _RANKS)) - {column}:
         rank = parse_numbers(table.columns[name], comma_is_decimal=False).values
         ranked = pd.DataFrame({"query": queries, "rank": rank, "score": score})
         steps = ranked.sort_values("rank").groupby("query")["score"].diff()
         if (steps > 0).sum() > 9 * (steps < 0).sum():
-            findings.warn(
-                f"its {quoted(column)} rises where its {quoted(name)} falls behind, and decides "
-                "the order. If it is a distance, say so (--score-type distance)."
+            findings.doubt(
+                "score-direction",
+                f"Its {quoted(column)} rises where its {quoted(name)} falls behind, and decides "
+                "the order.",
+                "If it is a distance, say so (--score-type distance).",
+                stated=upload.score_type == "raw",
             )
 
 

@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
+from slicewise.core.notes import Note
 from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
+from slicewise.core.stats.chance import (
+    skill_of_overlaps,
+)
+from slicewise.core.tasks.doubts import (
+    OutputCounts,
+    chance_doubts,
+)
 from slicewise.core.tasks.per_sample import SampleScorecard
 
 _DEEPEST_PLOTTED = 100
@@ -18,6 +26,13 @@ class Rankings(SampleScorecard):
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         return self.units[["answer", "top items", "map"]].iloc[units].reset_index(drop=True)
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        own, shuffled = self.column("own fit")[samples], self.column("shuffled fit")[samples]
+        return chance_doubts(skill_of_overlaps(own, shuffled))
+
+    def output_counts(self) -> OutputCounts:
+        return OutputCounts.of_answers((self.units["top items"] != "").to_numpy(), "item")
 
     def errors(self, units: Ints) -> Any:
         return np.where(np.isnan(self.column("rank")[units]), "not found", "ranked too low")

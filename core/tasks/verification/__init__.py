@@ -22,6 +22,7 @@ from slicewise.core.readers.roles import (
     LABEL_NAMES,
     SCORE_NAMES,
     TRUTH_NAMES,
+    doubt_a_copy_of_the_truth,
     named_like,
     plain_name,
 )
@@ -39,6 +40,8 @@ from slicewise.core.tasks.per_sample import (
     ColumnTask,
     per_sample,
 )
+from slicewise.core.tasks.safeguards import ClassSafeguard as ClassSafeguard
+from slicewise.core.tasks.safeguards import Safeguard
 from slicewise.core.tasks.verification.scorecard import DIFFERENT, SAME, Decisions
 
 _SPELLINGS = {
@@ -108,6 +111,7 @@ class Verification(ColumnTask):
             undefined_when="it needs pairs of both kinds",
         ),
     )
+    safeguards = (Safeguard("fmr", doubling=True), Safeguard("fte"), Safeguard("roc_auc"))
     unit = "pair"
     pass_rule = "A pair passes when it is decided rightly at the model's threshold."
     pass_rate_label = "Decided rightly"
@@ -194,9 +198,9 @@ class Verification(ColumnTask):
             if _holds_fractions(table, name)
         ]
         findings.outputs.update([column, *own, *others])
-        is_distance = upload.score_type == "distance" or (
-            upload.score_type == "probability" and bool(re.search("dist|euclid", column, re.I))
-        )
+        is_named_distance = bool(re.search("dist|euclid", column, re.I))
+        is_stated = upload.score_type != "probability"
+        is_distance = upload.score_type == "distance" if is_stated else is_named_distance
         if is_distance and upload.score_type != "distance":
             findings.note(f"by its name, {quoted(column)} is a distance: lower means the same.")
         score = table.numbers(column, findings)
@@ -209,10 +213,15 @@ class Verification(ColumnTask):
             else np.nan
         )
         if area < 0.4:
-            findings.warn(
-                "its scores rank impostors first. Say which way they run (--score-type "
-                f"{'raw' if is_distance else 'distance'})."
+            findings.doubt(
+                "score-direction",
+                "Its scores rank impostors first.",
+                f"Say which way they run (--score-type {'raw' if is_distance else 'distance'}).",
+                # A direction that was stated for the sake of the other model settles nothing.
+                stated=is_stated and is_distance == is_named_distance,
             )
+        if known.any() and (score == genuine)[known].all():
+            doubt_a_copy_of_the_truth(findings, "score", [dataset.info["truth_column"]])
         if unscored := int(np.isnan(score).sum()):
             findings.note(
                 f"no score in {counted(unscored, 'row')}. They count as failures to enrol."

@@ -8,8 +8,12 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.notes import Note, doubt
 from slicewise.core.phrases import counted
 from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
+from slicewise.core.stats.chance import (
+    skill_of_scores,
+)
 from slicewise.core.stats.roc import RocArea
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.base import (
@@ -19,6 +23,10 @@ from slicewise.core.tasks.base import (
     confusion_counts,
     near_threshold,
 )
+from slicewise.core.tasks.doubts import (
+    OutputCounts,
+    chance_doubts,
+)
 from slicewise.core.tasks.per_sample import (
     SampleScorecard,
     mean_of,
@@ -26,6 +34,7 @@ from slicewise.core.tasks.per_sample import (
 
 SAME, DIFFERENT = "same", "different"
 _POINTS = 150
+_LEAST_PAIRS = 10
 
 
 class Decisions(SampleScorecard):
@@ -85,6 +94,24 @@ class Decisions(SampleScorecard):
         }
         folds = {key: makers[key]() for key in keys}  # type: ignore[no-untyped-call]
         return lambda weights: {key: fold(weights) for key, fold in folds.items()}
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        belief, genuine = self._belief[samples], self._genuine[samples]
+        scored = ~np.isnan(self.column("score")[samples])
+        for kind, is_kind in (("genuine", genuine), ("impostor", ~genuine)):
+            own, others = scored[is_kind], scored[~is_kind]
+            if min(len(own), len(others)) >= _LEAST_PAIRS and own.mean() < others.mean() / 2:
+                finding = (
+                    f"It has no score for {(~own).sum():,} of the {len(own):,} {kind} pairs, and "
+                    "has one for far more of the others."
+                )
+                return [doubt("cut-short", finding, "Check that the run scored every pair.")]
+        if not scored.any() or not np.ptp(belief[scored]):
+            return []
+        return chance_doubts(skill_of_scores(belief[scored], genuine[scored]))
+
+    def output_counts(self) -> OutputCounts:
+        return OutputCounts.of_answers(~np.isnan(self.column("score")), "score")
 
     def _failures_to_enrol(self, samples: Ints) -> Any:
         """Each image counts once, shared among the pairs that it is in."""

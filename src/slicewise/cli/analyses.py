@@ -28,8 +28,18 @@ Result = Evaluation | Comparison
 _MOST_GAPS = 20
 
 
+def check_usage(result: Result, calibration: CalibrationSettings, options: FileOptions) -> None:
+    """Raise whatever error the options would, without the wait for the usual search."""
+    add_to({}, result, calibration, options, search=bool(options.discover_by))
+
+
 def add_to(
-    figures: dict[str, Any], result: Result, calibration: CalibrationSettings, options: FileOptions
+    figures: dict[str, Any],
+    result: Result,
+    calibration: CalibrationSettings,
+    options: FileOptions,
+    *,
+    search: bool = True,
 ) -> None:
     """Add to what `to_dict` gave. Whatever can be refused is, before anything is printed."""
     for side, model in models_of(result).items():
@@ -41,7 +51,7 @@ def add_to(
             )
         if options.recalibrate:
             own["recalibration"] = [each.to_dict() for each in _recalibrated(model, calibration)]
-    if discovery := discovered(result, options):
+    if search and (discovery := discovered(result, options)):
         figures["discovered"] = [each.to_dict() for each in discovery.findings]
         figures["discovery"] = {
             key: getattr(discovery, key) for key in ("searched", "attributes", "summary")
@@ -64,8 +74,9 @@ def show(result: Result, calibration: CalibrationSettings, options: FileOptions)
         say(f"Coverage. {coverage_in_words(coverage, domain)}")
         gaps = coverage_table(coverage[coverage["status"] != "covered"], _MOST_GAPS)
         print_table(gaps.headers, gaps.rows, words=gaps.words)
-    if discovery := discovered(result, options):
-        _print_discovery(discovery)
+    discovery = discovered(result, options)
+    if discovery and (discovery.attributes or options.discover or options.discover_by):
+        _print_discovery(discovery, result)
 
 
 def models_of(result: Result) -> dict[str, Evaluation]:
@@ -74,24 +85,31 @@ def models_of(result: Result) -> dict[str, Evaluation]:
     return {"baseline": result.baseline, "candidate": result.candidate}
 
 
+def named_attributes(options: FileOptions) -> list[str]:
+    return [name.strip() for name in options.discover_by.split(",")] if options.discover_by else []
+
+
+def searches(result: Result, options: FileOptions) -> bool:
+    """Whether there is a search to show. A comparison makes one unasked, for its safeguards."""
+    is_unasked = isinstance(result, Comparison) and result.rules.safeguards
+    return is_unasked or options.discover or bool(options.discover_by)
+
+
 def discovered(result: Result, options: FileOptions) -> Discovery | None:
-    if not (options.discover or options.discover_by):
-        return None
-    names = (
-        [name.strip() for name in options.discover_by.split(",")] if options.discover_by else None
-    )
-    return result.discover(names)
+    return result.discover(named_attributes(options) or None) if searches(result, options) else None
 
 
-def _print_discovery(discovery: Discovery) -> None:
+def _print_discovery(discovery: Discovery, result: Result) -> None:
     say("Discovered slices", "bold")
     say(discovery.summary)
     for each in discovery.findings:
         say(f"- {each.sentence}")
     if discovery.findings:
-        say("They are warnings. To hold models to the first, add this to the rules (--rules):\n")
-        first = discovery.findings[0]
-        say(first.added_to(Rules(), first.name).to_toml().partition("\n\n")[2])
+        say(
+            "To hold every candidate to the margin on the first, add this to the rules (--rules):\n"
+        )
+        first, rules = discovery.findings[0], Rules(margin=result.rules.margin)
+        say(first.added_to(rules, first.name).to_toml().partition("\n\n")[2])
 
 
 def _heat_map(result: Result, typed: str) -> tuple[pd.DataFrame, list[str]]:

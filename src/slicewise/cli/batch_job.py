@@ -18,7 +18,8 @@ from slicewise.cli.run_options import RunOptions
 from slicewise.core.account import user_name
 from slicewise.core.batch import DEFAULT_LABEL, LOG, SINGLE_RUNS, TUNED, Batch, Output, keyed
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import WARNING, counted
+from slicewise.core.intake.batches import doubts_about
+from slicewise.core.phrases import counted
 from slicewise.runner import git_facts
 from slicewise.runner.matrix import tuning_grid
 from slicewise.runner.planning import Choices, Planner, plan_one
@@ -190,11 +191,8 @@ class BatchJob:
                 signal.signal(each, handler)
 
     def _batch(self, name: str, outputs: list[Output]) -> Batch:
-        project, commit, notes = self._project, self._runner.commit, []
-        if others := sorted({each.commit for each in outputs if each.finished} - {commit.short}):
-            notes.append(f"{WARNING}Outputs of {commit.short} were made at {', '.join(others)}.")
-            self._say(notes[-1])
-        return Batch(
+        project, commit = self._project, self._runner.commit
+        batch = Batch(
             project=project.name,
             name=name,
             label=self._runner.label,
@@ -204,9 +202,11 @@ class BatchJob:
             reference_branches=project.reference_branches,
             metrics=project.metrics,
             ignored=project.ignored,
-            notes=notes,
             outputs=outputs,
         )
+        for note in doubts_about(batch):
+            self._say(note)
+        return batch
 
     def _share(self, batch: Batch, jobs: Sequence[Job]) -> dict[str, Any]:
         if not self._runner.shared or not any(each.finished for each in batch.outputs):

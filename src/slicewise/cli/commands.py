@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -86,7 +86,8 @@ def evaluate(
     from slicewise.cli.job import Job
     from slicewise.cli.uploads import ModelFile
 
-    Job(options, options.workspace or context.obj, [ModelFile(inferences, name)]).run({})
+    job = Job(options, options.workspace or context.obj, [ModelFile(inferences, name)])
+    _gate(job.run({}), options)
 
 
 @app.command()
@@ -108,9 +109,6 @@ def compare(
     candidate_threshold: Annotated[
         str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
     ] = None,
-    gate: Annotated[
-        bool, typer.Option("--gate", help="Exit with 0 on pass, 1 on fail, 3 if undecided.")
-    ] = False,
     junit: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")
     ] = None,
@@ -127,8 +125,13 @@ def compare(
         ModelFile(candidate, candidate_name, candidate_column or [], candidate_threshold),
     ]
     job = Job(options, options.workspace or context.obj, models)
-    outcomes = {each.verdict.outcome for each in job.run({"junit": junit, "markdown": markdown})}
-    if gate:
+    _gate(job.run({"junit": junit, "markdown": markdown}), options)
+
+
+def _gate(results: list[Any], options: FileOptions) -> None:
+    """With --gate, exit with the code of the gravest verdict."""
+    if options.gate:
+        outcomes = {each.verdict.outcome for each in results}
         raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
 
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+import pandas as pd
+
 from slicewise.cli import analyses
 from slicewise.cli.options import FileOptions
 from slicewise.cli.printing import print_json, print_table, say
@@ -16,8 +18,10 @@ from slicewise.core.analysis.wording import (
     value_text,
     without_idle_intervals,
 )
+from slicewise.core.arrays import json_rows
 from slicewise.core.configuration import Configuration
-from slicewise.core.phrases import WARNING, counted
+from slicewise.core.phrases import counted
+from slicewise.core.rules import Rules
 from slicewise.core.settings import CalibrationSettings
 from slicewise.core.tasks import task_for
 from slicewise.report.tables import change_cells, count_columns
@@ -31,13 +35,14 @@ def report(
     results: Sequence[Evaluation | Comparison],
     calibration: CalibrationSettings,
     saved: dict[str, Any],
-    notes: Sequence[str],
     options: FileOptions,
 ) -> None:
     """Print one result for each configuration."""
     first, *others = figures = [result.to_dict(calibration) for result in results]
     for result, its_figures in zip(results, figures, strict=True):
-        its_figures["notes"] = [*its_figures["notes"], *notes]
+        if options.gate and isinstance(result, Evaluation):
+            verdict, checks = result.verdict, json_rows(result.checks)
+            its_figures |= {"verdict": verdict.outcome, "reason": verdict.reason, "checks": checks}
         analyses.add_to(its_figures, result, calibration, options)
     if options.as_json:
         print_json(first | ({"also": others} if others else {}) | saved)
@@ -48,8 +53,9 @@ def report(
         else:
             print_comparison(result, its_figures)
         analyses.show(result, calibration, options)
+    shown = {note for result in results for note in result.notes if note.is_warning}
     every = dict.fromkeys(note for each in figures for note in each["notes"])
-    _print_closing({"notes": [note for note in every if not note.startswith(WARNING)], **saved})
+    _print_closing({"notes": [note for note in every if note not in shown], **saved})
 
 
 def print_runs(runs: Sequence[dict[str, Any]]) -> None:
@@ -75,7 +81,10 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
     primary, values = task.metrics[0], evaluation.values
     samples = counted(evaluation.samples, "sample")
     say(f"{evaluation.model}: {evaluation.configuration} on {samples}", "bold")
-    _print_warnings(result)
+    if "verdict" in result:
+        _print_verdict(evaluation, evaluation.checks.query("outcome in ['fail', 'undecided']"))
+    else:
+        _print_warnings(evaluation, "doubt", "warning")
     print_table(
         ["Metric", "Value"],
         [[m.label, value_text(values[m.key], m)] for m in task.metrics if m.key in values],
@@ -93,7 +102,7 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
         words=2,
     )
     others = [m for m in task.metrics[1:] if values.get(m.key) is not None]
-    others = others if len(others) <= _MOST_METRICS_BY_SLICE else [*others[:2], *others[-3:]]
+    others = others if len(others) <= _MOST_METRICS_BY_SLICE else [*others[:2], *others[-4:]]
     print_table(
         ["Slice", *(metric.label for metric in others)],
         [
@@ -104,16 +113,13 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
 
 
 def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
-    task, verdict = task_for(comparison.configuration), comparison.verdict
+    task = task_for(comparison.configuration)
     old, new = comparison.baseline, comparison.candidate
     metrics = {metric.key: metric for metric in task.metrics}
     samples = counted(comparison.samples, "sample")
     say(f"May {new.model} replace {old.model}? {comparison.configuration}, {samples}")
-    say(f"{verdict.outcome.upper()}. {verdict.reason}", _VERDICT_STYLES[verdict.outcome])
-    _print_warnings(result)
-    blocking = comparison.blocking
-    for check in blocking[1:].head(_MOST_CHECKS).to_dict("records"):
-        say(f"- Also {check['outcome']}: {check['finding']}")
+    _print_verdict(comparison, comparison.blocking)
+    _print_how_to_accept(comparison)
     figures = ["Baseline", "Candidate", "Change", "95% interval"]
     counts = count_columns(comparison)
     print_table(
@@ -150,9 +156,29 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
     )
 
 
-def _print_warnings(result: dict[str, Any]) -> None:
-    for note in result["notes"]:
-        if note.startswith(WARNING):
+def _print_verdict(result: Evaluation | Comparison, blocking: pd.DataFrame) -> None:
+    verdict = result.verdict
+    say(f"{verdict.outcome.upper()}. {verdict.reason}", _VERDICT_STYLES[verdict.outcome])
+    others = blocking[1:]
+    for check in others.head(_MOST_CHECKS).to_dict("records"):
+        say(f"- Also {check['outcome']}: {check['finding']}")
+    _print_warnings(result, "warning")
+    if len(others) > _MOST_CHECKS:
+        say(f"- And {len(others) - _MOST_CHECKS:,} more, which --json lists.")
+        _print_warnings(result, "doubt")
+
+
+def _print_how_to_accept(comparison: Comparison) -> None:
+    """Print the rules that would accept the losses on the first slice that fails."""
+    if losses := comparison.losses:
+        first = [loss.acceptance("Say why") for loss in losses if loss.slice == losses[0].slice]
+        say("To accept the first loss, add this to the rules (--rules):\n")
+        say(Rules(accepted=first).to_toml().partition("\n\n")[2])
+
+
+def _print_warnings(result: Evaluation | Comparison, *levels: str) -> None:
+    for note in result.notes:
+        if note.level in levels:
             say(note, "bold yellow")
 
 

@@ -1,30 +1,32 @@
 """From the options of `evaluate` and `compare` to calls on the workspace."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from slicewise.cli import analyses, display, saving
+from slicewise.cli import analyses, display
 from slicewise.cli.configurations import configurations_in
 from slicewise.cli.options import FileOptions
 from slicewise.cli.outputs import Outputs
 from slicewise.cli.stand_in import Place
 from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.cli.uploads import ModelFile, Uploads, as_options
+from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.phrases import WARNING, examples, quoted
-from slicewise.core.readers.roles import find_name
+from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.source import stem_of
-from slicewise.core.rules import ALL_SAMPLES, Rules, overridden
+from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.rules import Rules
 from slicewise.core.settings import Binning, CalibrationSettings, Settings
 from slicewise.remote import Pull
 from slicewise.report import Report
 from slicewise.workspace.names import fitted_name
-from slicewise.workspace.naming import find_runs, names_a_run, suite_of
+from slicewise.workspace.naming import find_runs, names_a_run
+from slicewise.workspace.resolve import Question
 
 _OF_FILES = ("truth", "metadata", "images", "column", "save", "replace")
 
@@ -35,49 +37,63 @@ class Job:
     def __init__(self, options: FileOptions, folder: Path | None, models: list[ModelFile]) -> None:
         self._place, self._models = Place(folder), models
         self._workspace = self._place.workspace
-        self._settings = Settings(margin=options.margin, resamples=options.resamples)
         self._calibration = CalibrationSettings(
             bins=options.bins, binning=cast(Binning, options.binning)
         )
-        self._own_rules = Rules.load(options.rules) if options.rules else None
+        settings = Settings(
+            margin=options.margin,
+            group_by=options.group_by,
+            resamples=options.resamples,
+            confirm=options.confirm or (),
+            discover_by=analyses.named_attributes(options),
+        )
+        rules = Rules.load(options.rules) if options.rules else None
         named = [str(model.path) for model in models if names_a_run(str(model.path))]
         named = self._pulled(named, options)
-        self._runs = find_runs(self._workspace, named, options.dataset, options.suite)
+        runs = find_runs(self._workspace, named, options.dataset, options.suite)
         self._files = models[len(named) :]
-        self._options = replace(options, dataset=self._runs[0].dataset) if named else options
+        self._options = replace(options, dataset=runs[0].dataset) if named else options
         self._check_usage()
-        self._configurations = configurations_in(options)
-        if self._runs and self._configurations == [Configuration()]:
-            self._configurations = list(self._runs[-1].configurations)
-        self._check = self._checked() if self._files else None
-        self._read_columns()
-        self._notes: list[str] = []
-        if len(self._runs) == 2 and self._runs[0] == self._runs[1]:
-            self._notes.append(f"{WARNING}Baseline and candidate are both run {self._runs[0].id}.")
-        self._version: int | None = None
-        self._suite, self._rules = self._choose_rules()
+        configurations = configurations_in(options)
+        check = self._checked() if self._files else None
+        columns = facts_of(check.accepted().dataset).metadata.columns if check else ()
+        self._question = self._workspace.resolve(
+            runs=runs,
+            check=check,
+            suite=options.suite,
+            rules=rules,
+            slice_by=[[by] if by in columns else by.split(",") for by in options.slice_by or []],
+            settings=settings,
+            configurations=[] if configurations == [Configuration()] else configurations,
+        )
 
     def run(self, wanted: Mapping[str, Path | None]) -> list[Any]:
         """Print the result in each configuration, write the files wanted, and return them."""
-        options = self._options
+        options, question = self._options, self._question
         inputs = [*(m.path for m in self._files), options.truth, options.metadata, options.rules]
         outputs = Outputs({"html": options.report, **wanted}, inputs)
         thresholds = chosen_thresholds(
-            [model.threshold or options.threshold for model in self._models],
-            lambda so_far: list(analyses.models_of(self._results(so_far)[0]).values()),
+            [model.threshold or options.threshold for model in self._models], self._models_at
         )
-        results, saved = self._results(thresholds), {}
+        question, saved = question.at_thresholds(thresholds), dict[str, Any]()
+        results = question.results()
         for each in results if options.save or options.deploy else ():
-            analyses.add_to({}, each, self._calibration, options)  # bad usage must store nothing
+            analyses.check_usage(each, self._calibration, options)  # bad usage must store nothing
         if options.save:
-            saved = self._save(thresholds[len(self._runs) :])
-            if self._check is None:
-                results = self._results(thresholds)
+            question, saved = self._save(question, thresholds[len(question.runs) :])
+            results = question.results()
         if options.deploy:
-            saved["deployed"] = saving.deploy(self._workspace, self._runs, thresholds)
-        outputs.write(self._report(results))
-        display.report(results, self._calibration, saved, self._notes, options)
+            saved["deployed"] = self._deploy(question.runs, thresholds)
+        outputs.write(self._report(question, results))
+        display.report(results, self._calibration, saved, options)
         return results
+
+    def _models_at(self, thresholds: list[float | None]) -> list[Evaluation]:
+        question = self._question.at_thresholds(thresholds)
+        if len(self._models) == 1:
+            return [question.evaluation()]
+        comparison = question.comparison()
+        return [comparison.baseline, comparison.candidate]
 
     def _pulled(self, named: list[str], options: FileOptions) -> list[str]:
         """Fetch what the server has of this, and return its names for the runs."""
@@ -105,132 +121,65 @@ class Job:
         given = options.threshold or any(model.threshold for model in self._models)
         if options.deploy and not (given and (options.save or not self._files)):
             raise SlicewiseError("--deploy takes a threshold (--threshold), and runs or --save.")
+        if options.rules and options.suite and not options.save:
+            raise SlicewiseError("Give either --rules or --suite. Both together need --save.")
 
-    def _read_columns(self) -> None:
-        """Forgive the case of a column's name."""
-        options, columns = self._options, []
-        if self._check is not None:
-            facts = facts_of(self._check.accepted().dataset)
-            columns = [*facts.metadata.columns, *(facts.object_columns if options.slice_by else ())]
-        self._slice_by = [
-            [find_name(columns, n) or n for n in ([by] if by in columns else by.split(","))]
-            for by in options.slice_by or []
-        ]
-        # A saved candidate keeps its baseline's slices, or they would lapse once it is released.
-        for inherited in (list(each) for run in self._runs for each in run.slice_by):
-            self._slice_by += [inherited] * (inherited not in self._slice_by)
-        if (group_by := options.group_by) is not None:
-            self._settings = replace(
-                self._settings, group_by=find_name(columns, group_by) or group_by
-            )
+    def _save(
+        self, question: Question, thresholds: list[float | None]
+    ) -> tuple[Question, dict[str, Any]]:
+        """Store the files, the rules and the runs. Return the question on those, and their ids."""
+        from slicewise.workspace import saving
 
-    def _choose_rules(self) -> tuple[str, Rules]:
-        """Return the suite's name, and the rules: the file's, else the suite's."""
-        options, workspace = self._options, self._workspace
-        name = options.suite or (self._runs[-1].suite if self._runs else ALL_SAMPLES)
-        if (rules := self._own_rules) is not None:
-            if options.suite and not options.save:
-                raise SlicewiseError("Give either --rules or --suite. Both together need --save.")
-            if options.save and not options.suite and rules.samples == "cases":
-                raise SlicewiseError("These rules hold only some samples. Name a suite (--suite).")
-            return name, rules
-        if self._check is not None and self._check.accepted().stored_version is None:
-            if options.suite:
-                raise SlicewiseError("--suite takes a stored dataset (--dataset), or --rules.")
-            return name, Rules()
-        if self._runs:
-            suite = suite_of(workspace, self._runs, options.suite)
-        else:
-            suite = workspace.suites.get(options.dataset or "", name)
-        self._version = suite.version
-        self._notes += [
-            f"Run {run.id} is held to the newest rules: {quoted(suite.name)} v{suite.version}."
-            for run in self._runs[-1:]
-            if run.suite_id != suite.id
-        ]
-        return suite.name, suite.rules
-
-    def _results(self, thresholds: list[float | None]) -> list[Any]:
-        settings = replace(self._settings, threshold=thresholds[0])
-        if len(thresholds) == 2 and thresholds[0] != thresholds[1]:
-            old, new = thresholds
-            settings = replace(self._settings, baseline_threshold=old, candidate_threshold=new)
-        rules = replace(self._rules, slice_by=[*self._rules.slice_by, *self._slice_by])
-        ways = [
-            {"settings": settings, "rules": rules, "configuration": c} for c in self._configurations
-        ]
-        return [self._result(each) for each in ways]
-
-    def _result(self, how: dict[str, Any]) -> Any:
-        workspace, runs, check = self._workspace, self._runs, self._check
-        if len(self._models) == 1:
-            return (
-                workspace.evaluate_files(check, **how)
-                if check
-                else workspace.evaluate(*runs, **how)
-            )
-        if check is None:
-            return workspace.compare(*runs, **how)
-        return workspace.compare_files(check, baseline=next(iter(runs), None), **how)
-
-    def _save(self, thresholds: list[float | None]) -> dict[str, Any]:
-        """Store the files, the rules and the runs, and return the runs' ids."""
-        from slicewise.workspace.suites import check_storable
-
-        workspace, check = self._workspace, self._check
-        assert check is not None
-        rules = overridden(self._rules, self._settings)
-        check_storable(check.accepted().dataset, self._suite, rules)
+        options, workspace, remote = self._options, self._workspace, self._place.remote
         is_named = any(model.name for model in self._files)
-        pulled = workspace.suites.all() if self._place.remote else []
-        stored = saving.store_files(workspace, check, self._options, named=is_named)
-        known = check.accepted().stored_version is not None
-        if self._own_rules is None and not known:
-            # The same files may have been stored before, and their suite given rules since.
-            self._rules = workspace.suites.get(stored.dataset.name).rules
-            known, rules = self._rules != Rules(), overridden(self._rules, self._settings)
-        suite = workspace.suites.save(stored.dataset.name, self._suite, rules=rules)
-        if not self._options.replace:
-            saving.refuse_to_change(pulled, suite)
-        self._version = suite.version
-        how: dict[str, Any] = {"slice_by": self._slice_by, "configurations": self._configurations}
-        runs = [
-            workspace.runs.run(model, suite, threshold=threshold, **how)
-            for model, threshold in zip(stored.models, thresholds, strict=True)
-        ]
-        self._runs += runs
-        self._notes += saving.earlier_parts(check, runs)
-        if known:
-            self._check = None  # a model may have earlier parts there, and its run has them all
-        if remote := self._place.remote:
-            renumber = saving.may_renumber(self._options, named=is_named)
-            sent = remote.push_runs(
-                workspace,
-                [run.id for run in runs],
-                replace=self._options.replace,
-                renumber=renumber,
-            )
-            saved = [
-                {key: each[key] for key in ("id", "model", "dataset", "link")} for each in sent
-            ]
-            return {"saved": saved, "rescored": []}
-        for baseline in self._runs[: -len(runs)]:
-            saving.put_on_suite(workspace, baseline, suite)
-        return {
-            "saved": [{"id": run.id, "model": run.model, "dataset": run.dataset} for run in runs],
-            "rescored": saving.rescore_outdated(workspace, suite.dataset),
+        renumber = not (is_named or options.dataset or options.replace)
+        shared = workspace.suites.all() if remote else []
+        stored = saving.store_files(
+            question,
+            dataset=options.dataset,
+            suite=options.suite,
+            has_own_rules=options.rules is not None,
+            replace_earlier=options.replace,
+            renumber=renumber,
+        )
+        if not options.replace:
+            _refuse_to_change(shared, stored.suite)
+        baselines, on_runs = question.runs, saving.run_stored_files(question, stored, thresholds)
+        made, dataset = on_runs.runs[len(baselines) :], stored.suite.dataset
+        if remote:
+            workspace.datasets.keep_image_measures(dataset)
+            # A baseline that came from the server goes back only to record a confirmed doubt.
+            ids = [run.id for run in (on_runs.runs if options.confirm else made)]
+            sent = remote.push_runs(workspace, ids, replace=options.replace, renumber=renumber)
+            keys = ("id", "model", "dataset", "link")
+            saved = [{key: each[key] for key in keys} for each in sent[-len(made) :]]
+            return on_runs, {"saved": saved, "rescored": []}
+        for baseline in baselines:
+            saving.put_on_suite(workspace, baseline, stored.suite)
+        return on_runs, {
+            "saved": [{"id": run.id, "model": run.model, "dataset": run.dataset} for run in made],
+            "rescored": saving.rescore_outdated(workspace, dataset),
         }
 
-    def _report(self, results: list[Any]) -> Report:
-        options = self._options
-        discovery = analyses.discovered(results[0], options)
+    def _deploy(
+        self, runs: Sequence[RunRecord], thresholds: Sequence[float | None]
+    ) -> list[dict[str, Any]]:
+        deploy = self._workspace.runs.deploy
+        return [
+            {"model": run.model, "threshold": threshold, "id": deploy(run, threshold).id}
+            for run, threshold in zip(runs, thresholds, strict=True)
+            if threshold is not None
+        ]
+
+    def _report(self, question: Question, results: list[Any]) -> Report:
+        options, suite = self._options, question.suite
         truth = options.dataset or (options.truth.name if options.truth else "")
-        suite = f"{self._suite} v{self._version}" if self._version else ""
-        suite = options.rules.name if options.rules else suite
+        rules = f"{suite.name} v{suite.version}" if suite else ""
+        rules = options.rules.name if options.rules else rules
         return Report(
             results if len(self._models) == 2 else results[0],
-            discover=discovery.attributes if discovery and options.discover_by else bool(discovery),
-            subtitle=" · ".join(filter(None, (truth, suite))),
+            discover=analyses.named_attributes(options) or analyses.searches(results[0], options),
+            subtitle=" · ".join(filter(None, (truth, rules))),
             calibration=self._calibration,
         )
 
@@ -263,3 +212,12 @@ class Job:
             if file.samples is None and (offer := workspace.datasets.remembered(file))
         ]
         raise SlicewiseError("\n".join([str(check.error), *offers]))
+
+
+def _refuse_to_change(shared: Sequence[SuiteRecord], saved: SuiteRecord) -> None:
+    """Refuse rules that differ from the server's. Otherwise any pull request could loosen them."""
+    if any((s.dataset, s.name) == (saved.dataset, saved.name) and s.id != saved.id for s in shared):
+        raise SlicewiseError(
+            f"These rules differ from those of {quoted(saved.name)} on the server, and would "
+            "become everyone's. Confirm that (--replace), or leave out --save."
+        )

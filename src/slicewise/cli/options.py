@@ -16,6 +16,10 @@ WorkspaceOption = Annotated[
 JsonOption = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
 RulesOption = Annotated[Path | None, Option(metavar="FILE", help="Test cases and rules, as TOML.")]
 DatasetOption = Annotated[str | None, Option(metavar="NAME", help="Needed if there are several.")]
+ConfirmOption = Annotated[
+    list[str] | None,
+    Option(metavar="DOUBT", help="Settle a doubt, such as baseline:chance. Repeatable."),
+]
 GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the gravest first
 THRESHOLDS = "a number, best-f1, precision=X, recall=X or equal-false-alarms"
 STORED = "A stored run is run:ID, run:MODEL, run:production or run:milestone."
@@ -142,16 +146,20 @@ class FileOptions:
     margin: Annotated[
         float | None, _text("X", "Tolerated loss, when comparing. Default: 0.01.")
     ] = None
+    gate: Annotated[
+        bool, Option("--gate", help="Exit with 0 on pass, 1 on fail, 3 if undecided.")
+    ] = False
+    confirm: ConfirmOption = None
     rules: RulesOption = None
     suite: Annotated[
         str | None,
         _text("NAME", "The stored suite whose rules apply, or that --save makes of --rules."),
     ] = None
-    discover: Annotated[bool, Option("--discover", help="Search for weak or regressed slices.")] = (
-        False
-    )
+    discover: Annotated[
+        bool, Option("--discover", help="Search for weak slices. compare searches unasked.")
+    ] = False
     discover_by: Annotated[
-        str | None, _text("COL[,COL]", "The same, among these attributes alone.")
+        str | None, _text("COL[,COL]", "Search among these attributes alone.")
     ] = None
     heat_map: Annotated[
         str | None, _text("COL,COL[,METRIC]", "Add a metric, or its change, over two attributes.")

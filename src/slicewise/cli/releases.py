@@ -5,7 +5,14 @@ from typing import Annotated, Any, cast
 
 import typer
 
-from slicewise.cli.options import STORED, DatasetOption, JsonOption, RulesOption, WorkspaceOption
+from slicewise.cli.options import (
+    STORED,
+    ConfirmOption,
+    DatasetOption,
+    JsonOption,
+    RulesOption,
+    WorkspaceOption,
+)
 
 SuiteOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A suite, in its newest version.")
@@ -50,6 +57,7 @@ def decide(
     dataset: DatasetOption = None,
     suite: SuiteOption = None,
     rules: RulesOption = None,
+    confirm: ConfirmOption = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the HTML report.")
     ] = None,
@@ -61,24 +69,22 @@ def decide(
     from slicewise.cli.outputs import Outputs
     from slicewise.cli.stand_in import local_workspace
     from slicewise.core.rules import Rules
-    from slicewise.workspace.decisions import check_decision
-    from slicewise.workspace.naming import find_runs, suite_of
+    from slicewise.core.settings import Settings
+    from slicewise.workspace.naming import find_runs
 
     opened, outputs = local_workspace(workspace or context.obj), Outputs({"html": report}, [rules])
     new, *old = find_runs(opened, [candidate, *filter(None, [baseline])], dataset, suite)
     production = opened.decisions.production_run(new.dataset)
     if not old and production and not production.is_like(new):
         old = [production]
-    chosen = suite_of(opened, [*old, new], suite)
-    own_rules = Rules.load(rules) if rules else None
-    if chosen.id != new.suite_id:
-        verdict = opened.decisions.verdict(
-            next(iter(old), None), new, rules=own_rules or chosen.rules
-        )
-        check_decision(action, reason, verdict)  # before a run is stored for it
-        new = opened.runs.rescore(new, suite=chosen)
     decision = opened.decisions.record(
-        cast(Any, action), next(iter(old), None), new, reason=reason, rules=own_rules
+        cast(Any, action),
+        next(iter(old), None),
+        new,
+        reason=reason,
+        settings=Settings(confirm=confirm or ()),
+        rules=Rules.load(rules) if rules else None,
+        suite=suite,
     )
     if report is not None:
         outputs.write(opened.decisions.report(decision))

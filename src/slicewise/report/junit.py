@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.findings import Discovery
-from slicewise.core.phrases import WARNING
 from slicewise.report.tables import line
 
 _CHILDREN = {"fail": "failure", "undecided": "failure", "open": "skipped"}
@@ -26,11 +25,14 @@ def _suite(comparison: Comparison, found: Discovery | None) -> Element:
     for name, value in (("verdict", verdict.outcome), ("reason", verdict.reason)):
         SubElement(properties, "property", name=name, value=line(value))
     group = f"slicewise.{comparison.task}"
-    for rule, on, outcome, finding in comparison.checks.itertuples(index=False):
-        _add_test(suite, group, f"{on}: {rule}", outcome, finding)
+    checks = comparison.checks
+    for row in checks.to_dict("records"):
+        _add_test(suite, group, f"{row['slice']}: {row['rule']}", row["outcome"], row["finding"])
+    checked = set(checks.loc[checks["kind"] == "discovered", "slice"])
     for each in found.findings if found else ():
-        _add_test(suite, group, f"{each.name}: Discovered", "open", each.sentence)
-    for at, note in enumerate(n for n in comparison.notes if n.startswith(WARNING)):
+        if each.name not in checked:
+            _add_test(suite, group, f"{each.name}: Discovered", "open", each.sentence)
+    for at, note in enumerate(n for n in comparison.notes if n.level == "warning"):
         _add_test(suite, group, f"Warning {at + 1}", "open", note)
     return _counted(suite)
 

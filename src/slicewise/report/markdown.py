@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.findings import Discovery
 from slicewise.core.analysis.wording import flips_in_words, threshold_text, verdict_headline
-from slicewise.core.phrases import WARNING
 from slicewise.core.tasks import task_for
 from slicewise.report import tables
 
@@ -34,8 +33,9 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     headline = verdict_headline(verdict.outcome, old, new, task)
     yield f"## {_MARKS[verdict.outcome]} {_text(headline)}"
     yield _text(verdict.reason)
-    warnings = [note for note in comparison.notes if note.startswith(WARNING)]
-    yield from (f"> {_text(note)}" for note in warnings[:_MOST_LISTED])
+    warnings = [note for note in comparison.notes if note.is_warning]
+    waivers = tables.exceptions(comparison.checks)
+    yield from (f"> {_text(note)}" for note in [*warnings[:_MOST_LISTED], *waivers[:_MOST_LISTED]])
     facts = [
         *[subtitle] * bool(subtitle),
         str(comparison.configuration),
@@ -50,7 +50,7 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
         yield _table(tables.checks_table(blocking, _MOST_LISTED))
     if found:
         yield "### Discovered regressions"
-        yield f"{_text(found.summary)}{' They do not change the verdict.' * bool(found.findings)}"
+        yield _text(found.summary)
         if found.findings:
             yield "\n".join(f"- {_text(each.sentence)}" for each in found.findings)
     if len(comparison.slices):

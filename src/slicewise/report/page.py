@@ -19,9 +19,15 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.coverage import coverage_in_words
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.findings import Discovery, where_and_what
-from slicewise.core.analysis.wording import DECIDED, amount, threshold_text, verdict_headline
+from slicewise.core.analysis.wording import (
+    DECIDED,
+    amount,
+    points,
+    threshold_text,
+    verdict_headline,
+)
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import WARNING
+from slicewise.core.records import DecisionRecord
 from slicewise.core.tasks import task_for
 from slicewise.report import Report, summary, tables
 from slicewise.report.figures import chart_image, labelled
@@ -52,7 +58,8 @@ def as_html(
         "version": version("slicewise"),
         "samples": result.samples,
         "figures": summary.headline_figures(result),
-        "warnings": [n.removeprefix(WARNING) for n in notes if n.startswith(WARNING)][:5],
+        "warnings": [line(note.text) for note in result.notes if note.is_warning][:_MOST_UP_FRONT],
+        "exceptions": [],
         "notes": notes[:_MOST_NOTES],
         "discovery": discovery and discovery.summary,
         "findings": [line(f"On {where}, {what}") for where, what in map(where_and_what, findings)],
@@ -66,7 +73,7 @@ def as_html(
         "settings": _settings(result, models),
         "task": task_for(result.configuration),
         "exact": result.rules.exact,
-        "decision": _decision(report),
+        "decision": _decision(report, result),
     }
     if isinstance(result, Evaluation):
         parts |= {"verdict": None, "title": f"How {names[0]} does"}
@@ -77,6 +84,7 @@ def as_html(
             "title": verdict_headline(result.verdict.outcome, names[0], names[1], parts["task"]),
             "reason": line(result.verdict.reason),
             "columns": summary.better_and_worse(result, findings, colours),
+            "exceptions": list(map(line, tables.exceptions(result.checks)[:_MOST_UP_FRONT])),
             "checks": tables.checks_table(result.checks, _MOST_ROWS),
             "others": [
                 (line(c.configuration), c.verdict.outcome, line(c.verdict.reason))
@@ -199,11 +207,13 @@ def _settings(result: Evaluation | Comparison, models: list[Evaluation]) -> list
     ]
     if isinstance(result, Comparison):
         facts.append(("Margin", amount(rules.margin, task_for(result.configuration).metrics[0])))
+        width = f"On, at {points(rules.safeguard_width)}"
+        facts.append(("Safeguards", width if rules.safeguards else "Turned off by the rules"))
         facts.append(("Resamples and seed", f"{settings.resamples:,} and {settings.seed}"))
     return [(line(name, LONGEST_NAME), line(value)) for name, value in facts]
 
 
-def _decision(report: Report) -> dict[str, Any] | None:
+def _decision(report: Report, result: Evaluation | Comparison) -> dict[str, Any] | None:
     if (decision := report.decision) is None:
         return None
     sides = (decision.evidence[side] for side in ("dataset", "baseline", "candidate"))
@@ -218,6 +228,14 @@ def _decision(report: Report) -> dict[str, Any] | None:
         "day": f"{decision.created_at.astimezone():%Y-%m-%d}",
         "by": line(decision.made_by, LONGEST_NAME),
         "reason": line(decision.reason, 400),
+        "verdict_then": _verdict_then(decision, result),
         "whole_reason": decision.reason,
         "files": tables.table(["File", "SHA-256"], files, len(files), _MOST_ROWS, words=2),
     }
+
+
+def _verdict_then(decision: DecisionRecord, result: Evaluation | Comparison) -> str:
+    """Quote the verdict that a decision recorded, if today's methods give another."""
+    if decision.verdict == result.verdict.outcome:
+        return ""
+    return line(f"The verdict on that day was {decision.verdict}. {decision.evidence['why']}")

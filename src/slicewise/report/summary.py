@@ -19,7 +19,7 @@ from slicewise.report.figures import Example, examples
 from slicewise.report.tables import line
 
 _MOST_POINTS, _MOST_EXAMPLES = 4, 2
-_LONGEST_PLACE, _LONGEST_POINT = 100, 160
+_LONGEST_PLACE, _LONGEST_POINT = 100, 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,19 +65,19 @@ def better_and_worse(
     better, worse = (slices[slices["status"] == status] for status in ("better", "worse"))
     gains = overall * (min(ends) > 0) + _points(better[::-1], metric)
     losses = overall * (max(ends) < 0) + _points(worse, metric)
-    said = checks["slice"].isin([name for name, _ in losses]) & checks["rule"].str.startswith(
-        f"{metric.label} within"
-    )
-    failed = checks[(checks["outcome"] == "fail") & ~said]
+    failed = checks[checks["outcome"] == "fail"]
+    is_said = failed["slice"].isin([name for name, _ in losses]) & (failed["metric"] == metric.key)
+    is_said &= failed["kind"] != "limit"
+    failed = failed[~is_said]
     losses += list(zip(failed["slice"], failed["finding"], strict=True))
-    new = [each for each in findings if each.name not in set(worse["slice"])]
-    losses += [
-        (f"Discovered: {in_words(f.condition)}", _words(f.change, metric)) for f in new if f.change
-    ]
+    said = {(name, metric.key) for name in worse["slice"]}
+    said |= set(zip(failed["slice"], failed["metric"], strict=True))
+    new = [each for each in findings if (each.name, each.figure.key) not in said]
+    losses += [(f"Discovered: {in_words(f.condition)}", upper_first(f.what)) for f in new]
     losses += _other_metrics(comparison, task.metrics[1:], gained=False)
     gains += _other_metrics(comparison, task.metrics[1:], gained=True)
     places = [
-        *map(comparison.candidate.condition_of, [*worse["slice"][:1], *failed["slice"][:1]]),
+        *(comparison.condition_of(check) for check in comparison.failures[:1]),
         *(f.condition for f in new),
     ]
     best = next(map(comparison.candidate.condition_of, better["slice"][::-1]), None)

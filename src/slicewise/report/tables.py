@@ -118,6 +118,12 @@ def checks_table(checks: pd.DataFrame, most: int) -> Table:
     return table(["Outcome", "Rule", "Finding"], rows, len(checks), most, words=3)
 
 
+def exceptions(checks: pd.DataFrame) -> list[str]:
+    """Return what a reader of a verdict must know: the accepted losses and the settled doubts."""
+    is_settled_doubt = (checks["kind"] == "doubt") & (checks["outcome"] == "pass")
+    return checks.loc[checks["accepted"].notna() | is_settled_doubt, "finding"].tolist()
+
+
 def coverage_table(coverage: pd.DataFrame, most: int) -> Table:
     rows = (
         [row["slice"], row["status"], f"{row['samples']:,}", f"{row['more_samples']:,}"]

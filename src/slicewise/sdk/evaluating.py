@@ -14,7 +14,10 @@ from slicewise.core.arrays import is_among
 from slicewise.core.data import Inferences, truth_hashes
 from slicewise.core.described import in_words
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import WARNING, counted, quoted
+from slicewise.core.notes import (
+    doubt,
+)
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.memory import bulk_reading
 from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks.workflow import result_column
@@ -243,8 +246,10 @@ class _Pass:
         return [name for name in names if name not in [each["key"] for each in self._metrics]]
 
     def notes(self) -> list[str]:
-        note = (
-            f"{WARNING}The evaluator judged {counted(len(self._conflicts), 'sample')} "
-            "differently in different test cases. The first result stands for all."
+        note = doubt(
+            "evaluator",
+            f"The evaluator judged {counted(len(self._conflicts), 'sample')} "
+            "differently in different test cases. The first result stands for all.",
+            "Make a sample's result independent of the test case that it is in.",
         )
         return [note] * bool(self._conflicts)

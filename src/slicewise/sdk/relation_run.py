@@ -22,7 +22,10 @@ from slicewise.core.intake.reading import UNLABELLED
 from slicewise.core.metamorphic.outputs.base import NoAnswerError
 from slicewise.core.metamorphic.plan import Plan
 from slicewise.core.metamorphic.relation import Relation, Step, steps_of
-from slicewise.core.phrases import WARNING, counted, quoted
+from slicewise.core.notes import (
+    Note,
+)
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.images import for_display
 from slicewise.core.readers.labels import label_key
 from slicewise.core.records import RunRecord
@@ -36,7 +39,7 @@ from slicewise.workspace import Workspace
 from slicewise.workspace.names import fitted_name
 
 _IMAGES_AT_ONCE = 16
-_REUSED = "The model's stored inferences"
+_REUSED = "reused"  # the key of the note on that
 _MOST_PICTURES, _PICTURE_SIDE = 48, 640  # for each of a user's own relations
 
 
@@ -148,9 +151,9 @@ class _Inferring:
             )
         except SlicewiseError as error:
             raise error from self._first_error
-        inferences.info["notes"] += [
-            f"{_REUSED} stand for {counted(len(reused), 'original')}."
-        ] * bool(reused)
+        if reused:
+            finding = f"The model's stored inferences stand for {counted(len(reused), 'original')}."
+            inferences.info["notes"].append(Note(finding, key=_REUSED))
         return inferences
 
     def _calls(self, due: set[str]) -> Iterator[Call]:
@@ -213,7 +216,7 @@ def _add_pictures(
 def _announce(workspace: Workspace, run: RunRecord) -> None:
     out, found = console(), workspace.evaluate(run).robustness
     for note in workspace.evaluate(run).notes:
-        if note.startswith((WARNING, _REUSED)):
+        if note.is_warning or note.key == _REUSED:
             out.print(note)
     assert found is not None
     for relation, finding in found.relations[["relation", "finding"]].itertuples(index=False):

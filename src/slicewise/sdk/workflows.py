@@ -14,7 +14,9 @@ from slicewise.core.data import Dataset, Inferences
 from slicewise.core.described import scalars
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.reading import check_files
-from slicewise.core.phrases import WARNING
+from slicewise.core.notes import (
+    as_notes,
+)
 from slicewise.core.readers.metadata import metadata_of_records
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
@@ -116,5 +118,5 @@ def inferences_from_file(dataset: Dataset, document: Any, **options: Any) -> Inf
             f"{cause} These inferences are stored, so mend the model and test it with reset=True."
         )
     inferences = check.accepted().inferences["model"]
-    warnings = [note for note in inferences.info["notes"] if note.startswith(WARNING)]
+    warnings = [note for note in as_notes(inferences.info["notes"]) if note.level != "info"]
     return replace(inferences, info=inferences.info | {"notes": warnings})

@@ -9,21 +9,23 @@ from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
+from slicewise.core.analysis.judged import Subject as Subject
+from slicewise.core.analysis.scope import Scope as Scope
 from slicewise.core.configuration import Configuration
-from slicewise.core.derived import Media
-from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
+from slicewise.core.derived import Media as Media
+from slicewise.core.errors import SlicewiseError as SlicewiseError
+from slicewise.core.facts import facts_of as facts_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import File, ModelFiles, check_files
-from slicewise.core.parallel import on_all_cores
-from slicewise.core.phrases import counted
-from slicewise.core.records import BatchRecord, RunRecord
+from slicewise.core.notes import doubt as doubt
+from slicewise.core.parallel import on_all_cores as on_all_cores
+from slicewise.core.phrases import counted as counted
+from slicewise.core.records import BatchRecord, RunRecord, SuiteRecord
 from slicewise.core.rules import Rules, SliceBy
 from slicewise.core.settings import Settings
-from slicewise.core.tasks import judge
+from slicewise.core.tasks import judge as judge
 from slicewise.workspace.links import screen_of
+from slicewise.workspace.resolve import resolve_question
 
 # Reading files and comparing them needs no database, so SQL is imported on first use.
 if TYPE_CHECKING:
@@ -101,6 +103,8 @@ class Workspace:
             return check
         return replace(check, imported=replace(check.imported, stored_version=version))
 
+    resolve = resolve_question
+
     def evaluate_files(
         self,
         check: ImportCheck,
@@ -109,10 +113,16 @@ class Workspace:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
         rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
     ) -> Evaluation:
-        """Evaluate the one model in a check, storing nothing."""
-        (subject,), scope = self._judged(check, slice_by, configuration, rules, models=1)
-        return Evaluation(subject, scope, settings or Settings())
+        """Evaluate the one model in a check, storing nothing.
+
+        Files that were checked against a stored dataset are held to its suite "All samples",
+        unless `suite` or `rules` gives others.
+        """
+        return self.resolve(
+            check=check, suite=suite, rules=rules, slice_by=slice_by, settings=settings
+        ).evaluation(configuration)
 
     def compare_files(
         self,
@@ -123,16 +133,17 @@ class Workspace:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
         rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
     ) -> Comparison:
         """Compare the two models in a check, storing nothing. The first is the baseline.
 
-        With a stored run as the `baseline`, the check holds the candidate alone.
+        With a stored run as the `baseline`, the check holds the candidate alone. It is then held to
+        that run's suite, slices and configuration, unless others are given.
         """
-        count = 2 if baseline is None else 1
-        models, scope = self._judged(check, slice_by, configuration, rules, models=count)
-        if baseline is not None:
-            models.insert(0, self._results.judged_on(baseline, scope.dataset, configuration))
-        return Comparison(models[0], models[1], scope, settings or Settings())
+        runs = [] if baseline is None else [baseline]
+        return self.resolve(
+            runs=runs, check=check, suite=suite, rules=rules, slice_by=slice_by, settings=settings
+        ).comparison(configuration)
 
     def evaluate(
         self,
@@ -141,9 +152,15 @@ class Workspace:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
         rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
     ) -> Evaluation:
-        """Open a stored run, by default under its suite's rules and in its first configuration."""
-        return self._results.evaluation(run, settings, configuration, rules)
+        """Open a stored run, by default on its own version of its suite and as it was judged."""
+        run = self.runs.get(run)
+        if suite is not None or rules is not None:
+            question = self.resolve(runs=[run], suite=suite, rules=rules, settings=settings)
+        else:
+            question = self.resolve(runs=[run], settings=settings).as_it_was_made()
+        return question.evaluation(configuration)
 
     def compare(
         self,
@@ -153,38 +170,15 @@ class Workspace:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
         rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
     ) -> Comparison:
-        """Compare two stored runs, by default as `evaluate` opens the candidate."""
-        return self._results.comparison(baseline, candidate, settings, configuration, rules)
+        """Compare two stored runs, by default under their suite's newest rules.
 
-    def _judged(
-        self,
-        check: ImportCheck,
-        slice_by: SliceBy,
-        configuration: Configuration | None,
-        rules: Rules | None,
-        *,
-        models: int,
-    ) -> tuple[list[Subject], Scope]:
-        imported = check.accepted()
-        if len(imported.inferences) != models:
-            raise SlicewiseError(
-                f"This takes the inferences of {counted(models, 'model')}, "
-                f"and the check holds {len(imported.inferences)}."
-            )
-        facts = facts_of(imported.dataset)
-        facts.media = facts.media or Media.of(imported.images)
-        deployed = {}
-        if imported.stored_version is not None:
-            deployed = {model.name: model.threshold for model in self.models.all(archived=True)}
-        judged = on_all_cores(
-            lambda each: judge(imported.dataset, each, configuration), imported.inferences.values()
-        )
-        subjects = [
-            Subject(name=name, outcomes=outcomes, threshold=deployed.get(name))
-            for name, outcomes in zip(imported.inferences, judged, strict=True)
-        ]
-        return subjects, Scope.under(imported.dataset, rules or Rules(), slice_by)
+        Of two suites, the one that has rules applies. If both have, `suite` must choose.
+        """
+        runs = [baseline, candidate]
+        question = self.resolve(runs=runs, suite=suite, rules=rules, settings=settings)
+        return question.comparison(configuration)
 
     @cached_property
     def models(self) -> "Models":
@@ -214,13 +208,13 @@ class Workspace:
     def decisions(self) -> "Decisions":
         from slicewise.workspace.decisions import Decisions
 
-        return Decisions(self._storage, self._results)
+        return Decisions(self._storage, self.resolve)
 
     @cached_property
     def history(self) -> "History":
         from slicewise.workspace.history import History
 
-        return History(self._storage, self._results, self.decisions)
+        return History(self._storage, self._results, self.decisions, self.resolve)
 
     @cached_property
     def batches(self) -> "Batches":

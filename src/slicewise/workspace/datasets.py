@@ -1,9 +1,12 @@
 """`workspace.datasets`."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 
 import pandas as pd
 
+from slicewise.core.analysis.attributes import usual_attributes
+from slicewise.core.derived import IMAGE_MEASURES
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import FileCheck, ImportCheck
@@ -55,6 +58,13 @@ class Datasets:
             return pd.DataFrame()
         table = facts.objects.table[facts.objects.counts]
         return table[facts.object_columns].set_axis(facts.ids[table["sample"]].rename("id"))
+
+    def keep_image_measures(self, name: str) -> None:
+        """Measure the images if discovery will use them, so that a copy without them agrees."""
+        facts = facts_of(self._storage.newest_dataset(name))
+        for column in set(usual_attributes(facts)).intersection(IMAGE_MEASURES):
+            with suppress(SlicewiseError):  # discovery does without images that it cannot read
+                facts.of_samples(column)
 
     def remembered(self, file: FileCheck, *, beside: Iterable[FileCheck] = ()) -> Upload | None:
         """The file with the corrections that were last stored for one like it, if they differ.

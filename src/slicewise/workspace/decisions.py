@@ -13,27 +13,26 @@ from slicewise.core.analysis.verdict import Verdict
 from slicewise.core.arrays import json_rows
 from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import WARNING, quoted
+from slicewise.core.phrases import quoted
 from slicewise.core.records import Action, DecisionRecord, RunRecord, SuiteRecord
 from slicewise.core.rules import Rules
-from slicewise.core.settings import Settings, check_choice
+from slicewise.core.settings import Settings, check_choice, settings_as_json
 from slicewise.db import bulk, datasets, decisions, models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import DatasetVersionRow, DecisionRow, OutcomesRow, RevisionRow
 from slicewise.report import Report
 from slicewise.workspace.models import Models
-from slicewise.workspace.results import Results
+from slicewise.workspace.resolve import SAME_RUN, Question, Resolve
 from slicewise.workspace.runs import Runs
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
 _LONGEST_REASON = 5000
-_FIRST_MODEL = "There is no baseline, and the model breaks no absolute rule."
 
 
 class Decisions:
-    def __init__(self, storage: Storage, results: Results) -> None:
-        self._storage, self._results, self._runs = storage, results, Runs(storage)
+    def __init__(self, storage: Storage, resolve: Resolve) -> None:
+        self._storage, self._resolve, self._runs = storage, resolve, Runs(storage)
 
     def all(self, dataset: str | None = None) -> list[DecisionRecord]:
         """Oldest first."""
@@ -70,17 +69,23 @@ class Decisions:
         )
 
     def comparison(self, decision: DecisionRecord) -> Comparison:
-        """Open what a decision was made on, with the rules and settings of that day."""
-        old, new = decision.baseline or decision.candidate, decision.candidate
-        return self._results.comparison(
-            old.id, new.id, decision.settings, decision.configuration, decision.rules
-        )
+        """Open what a decision was made on, with the rules and settings of that day.
+
+        It is worked out by today's methods. `decision.evidence` has the figures as they were.
+        """
+        runs = [decision.baseline or decision.candidate, decision.candidate]
+        settings = decision.settings
+        if decision.baseline is None:  # a first model is held against itself, on purpose
+            settings = replace(settings, confirm=[*settings.confirm, SAME_RUN])
+        question = self._resolve(runs=runs, rules=decision.rules, settings=settings)
+        return question.comparison(decision.configuration)
 
     def report(self, decision: DecisionRecord) -> Report:
         """With no baseline, it is the report on the model alone."""
-        comparison, run = self.comparison(decision), decision.candidate
-        result = comparison if decision.baseline else comparison.candidate
+        run = decision.candidate
+        question = self._question(decision.baseline, run, decision.settings, decision.rules, None)
         subtitle = f"{run.dataset} · {run.suite} v{run.suite_version}"
+        result = _result(question, decision.configuration)
         return Report(result, decision=decision, subtitle=subtitle)
 
     def verdict(
@@ -91,15 +96,24 @@ class Decisions:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
         rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
     ) -> Verdict:
         """The verdict that `record` would go by."""
-        comparison = self._compared(baseline, candidate, settings, configuration, rules)[2]
-        return _verdict(comparison, alone=baseline is None)
+        question = self._question(baseline, candidate, settings, rules, suite)
+        return _result(question, configuration).verdict
 
     def obstacle(
-        self, baseline: RunRecord | None, candidate: RunRecord, *, settings: Settings | None = None
+        self,
+        baseline: RunRecord | None,
+        candidate: RunRecord,
+        *,
+        settings: Settings | None = None,
+        suite: SuiteRecord | None = None,
     ) -> str | None:
-        """Why a verdict on these runs can release no model, whatever it is."""
+        """Why a verdict on these runs can release no model, whatever it is.
+
+        `suite` is the version that the verdict is on. By default it is the candidate's.
+        """
         production = self.production_run(candidate.dataset)
         settings = settings or Settings()
         sides = (baseline, settings.baseline_threshold), (candidate, settings.candidate_threshold)
@@ -118,8 +132,10 @@ class Decisions:
                 f"{'no set threshold' if own is None else f'the threshold {own:.4g}'}, and is "
                 f"judged here at another. Make run {production.id} the baseline, as it is."
             )
-        newest = Suites(self._storage).get(candidate.dataset, candidate.suite)
-        if newest.id != candidate.suite_id:
+        newest = Suites(self._storage).get(
+            candidate.dataset, suite.name if suite else candidate.suite
+        )
+        if newest.id != (suite.id if suite else candidate.suite_id):
             return (
                 f"The suite {quoted(newest.name)} has changed since run {candidate.id}. Run the "
                 f"model on version {newest.version}, and decide on that."
@@ -143,80 +159,101 @@ class Decisions:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
         rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
     ) -> DecisionRecord:
         """Approve a candidate that passes, waive the verdict on one that does not, or reject one.
 
-        With no baseline, as for a first model, only the absolute rules can stand in the way.
+        The runs are held to what `Workspace.compare` would hold them to, and the candidate is run
+        on that suite if it is not there. With no baseline, as for a first model, only doubts and
+        the absolute rules can stand in the way.
         """
-        old, new, comparison = self._compared(baseline, candidate, settings, configuration, rules)
-        verdict = _verdict(comparison, alone=baseline is None)
-        check_decision(action, reason, verdict)
-        obstacle = self.obstacle(None if baseline is None else old, new, settings=settings)
-        if obstacle and action != "reject":
+        question = self._question(baseline, candidate, settings, None, suite)
+        assert question.suite is not None
+        on_suite, own_rules = question.suite, question.applied_rules
+        question = replace(question, rules=rules) if rules else question
+        result = _result(question, configuration)
+        old, new = (None if baseline is None else question.runs[0]), question.runs[-1]
+        obstacle = self.obstacle(old, new, settings=settings, suite=on_suite)
+        if obstacle and action in ("approve", "waive"):
             raise SlicewiseError(obstacle)
+        _check_decision(action, reason, result.verdict)
+        self._runs.record_confirmations(result.doubts, *question.runs, made_by=made_by)
+        if new.suite_id != on_suite.id:
+            new = self._runs.rescore(new, suite=on_suite)
         # A threshold that was tried on the screen is the one approved, so it becomes the run's.
-        old, new = (
-            self._as_judged(old, comparison.baseline),
-            self._as_judged(new, comparison.candidate),
-        )
-        frozen = self._frozen(comparison, None if baseline is None else old, new)
+        if old is not None and isinstance(result, Comparison):
+            old = self._as_judged(old, result.baseline)
+        new = self._as_judged(new, _candidate_of(result))
+        frozen = self._frozen(result, old, new, own_rules)
         with self._storage.writing() as session:
             if action != "reject" and new.threshold is not None:
                 models.named(session, new.model).threshold = new.threshold
             row = DecisionRow(
                 dataset_id=datasets.named(session, new.dataset).id,
-                baseline_id=None if baseline is None else old.id,
+                baseline_id=None if old is None else old.id,
                 candidate_id=new.id,
                 action=action,
                 reason=reason.strip(),
-                verdict=comparison.verdict.outcome,
+                verdict=result.verdict.outcome,
                 made_by=made_by or user_name(),
                 frozen=frozen,
             )
             return decisions.record(session, added(session, row))
 
-    def _compared(
+    def _question(
         self,
         baseline: RunRecord | int | None,
         candidate: RunRecord | int,
         settings: Settings | None,
-        configuration: Configuration | None,
         rules: Rules | None,
-    ) -> tuple[RunRecord, RunRecord, Comparison]:
-        """A model with no baseline is held against itself, which leaves just the absolute rules."""
-        settings, new = settings or Settings(), self._runs.get(candidate)
-        old = new if baseline is None else self._runs.get(baseline)
-        if baseline is None:
-            settings = replace(settings, baseline_threshold=settings.candidate_threshold)
-        elif old.id == new.id and settings.baseline_threshold == settings.candidate_threshold:
-            raise SlicewiseError("A run cannot be its own baseline. Choose another, or none.")
-        return old, new, self._results.comparison(old, new, settings, configuration, rules)
+        suite: SuiteRecord | str | None,
+    ) -> Question:
+        settings, runs = settings or Settings(), [candidate]
+        if baseline is not None:
+            runs = [baseline, candidate]
+            is_one_run = self._runs.get(baseline).id == self._runs.get(candidate).id
+            if is_one_run and settings.baseline_threshold == settings.candidate_threshold:
+                raise SlicewiseError("A run cannot be its own baseline. Choose another, or none.")
+        elif settings.candidate_threshold is not None:
+            settings = replace(settings, threshold=settings.candidate_threshold)
+        return self._resolve(runs=runs, suite=suite, rules=rules, settings=settings)
 
     def _as_judged(self, run: RunRecord, model: Evaluation) -> RunRecord:
         if model.threshold is None or model.threshold.origin != "given":
             return run
         return self._runs.rescore(run, threshold=model.threshold.value)
 
-    def _frozen(self, result: Comparison, old: RunRecord | None, new: RunRecord) -> dict[str, Any]:
-        return {
+    def _frozen(
+        self,
+        result: Evaluation | Comparison,
+        old: RunRecord | None,
+        new: RunRecord,
+        suite_rules: Rules,
+    ) -> dict[str, Any]:
+        """Return all that a decision rests on, as plain JSON."""
+        dataset = self._storage.newest_dataset(new.dataset)
+        frozen = {
             "slicewise": version("slicewise"),
-            "why": _verdict(result, alone=old is None).reason,
+            "why": result.verdict.reason,
             "suite": {"name": new.suite, "version": new.suite_version},
-            "suite_rules_changed": result.rules
-            != as_applied(
-                self._results.suite_of(new).rules, self._storage.newest_dataset(new.dataset)
-            ),
+            "suite_rules_changed": result.rules != as_applied(suite_rules, dataset),
             "rules": result.rules.to_dict(),
-            "settings": asdict(replace(result.settings, group_by=result.settings.group_by or "")),
+            "settings": settings_as_json(
+                replace(result.settings, group_by=result.settings.group_by or "")
+            ),
             "configuration": result.configuration.to_dict(),
             "dataset": self._dataset([each for each in (old, new) if each]),
-            "baseline": old and self._side(old, result.baseline),
-            "candidate": self._side(new, result.candidate),
-            "change": asdict(result.change),
-            "flips": asdict(result.flips),
+            "baseline": None,
+            "candidate": self._side(new, _candidate_of(result)),
+            "change": None,
+            "flips": None,
             "checks": json_rows(result.checks),
-            "warnings": [note for note in result.notes if note.startswith(WARNING)],
+            "warnings": [str(note) for note in result.notes if note.is_warning],
         }
+        if old is not None and isinstance(result, Comparison):
+            frozen["baseline"] = self._side(old, result.baseline)
+            frozen |= {"change": asdict(result.change), "flips": asdict(result.flips)}
+        return frozen
 
     def _dataset(self, runs: Sequence[RunRecord]) -> dict[str, Any]:
         number = max(run.dataset_version for run in runs)
@@ -258,21 +295,25 @@ def _hashes(rows: Sequence[DatasetVersionRow | RevisionRow]) -> dict[str, Any]:
     return {"files": list({(each["name"], each["sha256"]): each for each in listed}.values())}
 
 
-def _verdict(comparison: Comparison, *, alone: bool) -> Verdict:
-    outcome = comparison.verdict.outcome
-    if not alone:
-        return comparison.verdict
-    return Verdict(outcome, _FIRST_MODEL if outcome == "pass" else comparison.checks["finding"][0])
+def _result(question: Question, configuration: Configuration | None) -> Evaluation | Comparison:
+    if len(question.runs) == 1:
+        return question.evaluation(configuration)
+    return question.comparison(configuration)
 
 
-def check_decision(action: str, reason: str, verdict: Verdict) -> None:
+def _candidate_of(result: Evaluation | Comparison) -> Evaluation:
+    return result.candidate if isinstance(result, Comparison) else result
+
+
+def _check_decision(action: str, reason: str, verdict: Verdict) -> None:
     check_choice("decision", action, get_args(Action))
     if not 0 < len(reason.strip()) <= _LONGEST_REASON:
         raise SlicewiseError(f"Give the reason, in up to {_LONGEST_REASON:,} characters.")
     if action == "approve" and verdict.outcome != "pass":
-        raise SlicewiseError(
-            f"Only a pass can be approved, and the verdict is {verdict.outcome}. {verdict.reason} "
-            "To release the model all the same, waive the verdict."
-        )
+        message = f"Only a pass can be approved, and the verdict is {verdict.outcome}."
+        if verdict.outcome == "fail":  # its reason says what to do
+            raise SlicewiseError(f"{message} {verdict.reason}")
+        waiving = "To release the model all the same, waive the verdict."
+        raise SlicewiseError(f"{message} {verdict.reason} {waiving}")
     if action == "waive" and verdict.outcome == "pass":
         raise SlicewiseError("The verdict is a pass, so there is nothing to waive. Approve it.")

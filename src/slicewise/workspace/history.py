@@ -17,6 +17,7 @@ from slicewise.core.tasks import settled, task_for
 from slicewise.db import datasets, decisions, models
 from slicewise.workspace.decisions import Decisions
 from slicewise.workspace.names import checked_name, fitted_name
+from slicewise.workspace.resolve import Resolve
 from slicewise.workspace.results import Results
 from slicewise.workspace.runs import Runs
 from slicewise.workspace.storage import Storage
@@ -26,7 +27,10 @@ _COLUMNS = ["run", "model", "created_at", "role", "slice", "samples", "missing",
 
 
 class History:
-    def __init__(self, storage: Storage, results: Results, decided: Decisions) -> None:
+    def __init__(
+        self, storage: Storage, results: Results, decided: Decisions, resolve: Resolve
+    ) -> None:
+        self._resolve = resolve
         self._storage, self._results, self._decisions = storage, results, decided
         self._runs = Runs(storage)
         self._figures = lru_cache(maxsize=8 * _MOST_RUNS)(self._figure)
@@ -111,7 +115,9 @@ class History:
             new = self._shown(every, references)[-1]
         if new.is_like(old):
             return None
-        return self._results.comparison(old, new, settings, configuration, suite.rules)
+        return self._resolve(runs=[old, new], suite=suite, settings=settings).comparison(
+            configuration
+        )
 
     def _references(self, dataset: str) -> dict[str, RunRecord]:
         found = {}

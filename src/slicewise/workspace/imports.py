@@ -118,7 +118,9 @@ class Import:
             assert packed is not None
             dataset_id = self._dataset_called(session, name, renumber)
         samples = len(self._imported.dataset)
-        return datasets.add_version(session, dataset_id, packed, samples=samples, files=files)
+        version = datasets.add_version(session, dataset_id, packed, samples=samples, files=files)
+        bulk.add_confirmations(session, version.bulk_id, self._imported.dataset.info["notes"])
+        return version
 
     def _dataset_called(self, session: "Session", name: str | None, renumber: bool) -> int:
         if known := self._known_dataset(session, name):
@@ -175,6 +177,9 @@ class Import:
         row.archived = False
         if addition.current is not None:
             if not addition.effect.added and not addition.effect.replaced:
+                # The same file may have been given again to state how it is read.
+                newest = revisions.of(session, row.id, version.dataset_id)[-1]
+                bulk.add_confirmations(session, newest.bulk_id, addition.inferences.info["notes"])
                 return
             # Parts that do not fit together are refused now, not at the next run.
             current_inferences([addition.current, addition.inferences])

@@ -1,13 +1,10 @@
 """Stored runs and datasets, as the command line names them."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import replace
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.records import RunRecord, SuiteRecord
-from slicewise.core.rules import Rules
+from slicewise.core.records import RunRecord
 from slicewise.workspace import Workspace
 
 _PREFIX = "run:"
@@ -67,19 +64,6 @@ def _find(workspace: Workspace, name: str, dataset: str | None, suite: str | Non
         )
         raise SlicewiseError(f"The model {quoted(model)} has {where}.")
     return max(runs, key=lambda run: (run.revision, run.suite == suite, run.id))
-
-
-def suite_of(workspace: Workspace, runs: Sequence[RunRecord], name: str | None) -> SuiteRecord:
-    """The newest version of the one named, or of the runs' own. No run's rules are passed over."""
-    names = [name] if name else dict.fromkeys(run.suite for run in runs)
-    suites = [workspace.suites.get(runs[-1].dataset, each) for each in names]
-    ruling = [each for each in suites if replace(each.rules, samples=None) != Rules()]
-    if len(ruling) > 1:
-        raise SlicewiseError(
-            f"These runs were made on the suites {examples(each.name for each in ruling)}, whose "
-            "rules differ. Choose one (--suite)."
-        )
-    return (ruling or suites)[-1]
 
 
 def only_dataset(workspace: Workspace, name: str | None) -> str:

@@ -1,7 +1,7 @@
 """Stored runs opened as evaluations and comparisons."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from slicewise.core.analysis.comparison import Comparison
@@ -11,22 +11,37 @@ from slicewise.core.analysis.scope import Scope
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import WARNING, quoted
-from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.notes import Note
+from slicewise.core.phrases import quoted
+from slicewise.core.records import RunRecord
 from slicewise.core.reported import Reported
 from slicewise.core.rules import Rules, SliceBy
 from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge, settled
-from slicewise.db import bulk, datasets, suites
-from slicewise.db.tables import DatasetVersionRow, OutcomesRow, SuiteRow
-from slicewise.workspace.models import Models
+from slicewise.db import bulk, datasets
+from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 from slicewise.workspace.runs import Runs
 from slicewise.workspace.slow_figures import SlowFigures
 from slicewise.workspace.storage import Storage
 
+Notes = tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class _Model:
+    """A run with all that can change about it later, so that a change misses the cache."""
+
+    run_id: int
+    name: str
+    notes: Notes
+    truth_notes: Notes
+
 
 class Results:
-    """A result keeps what it has computed, so the latest few are kept and handed out again."""
+    """Opens stored runs as `resolve` has settled them.
+
+    A result keeps what it has computed, so the latest few are kept and handed out again.
+    """
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._runs = storage, Runs(storage)
@@ -36,44 +51,29 @@ class Results:
 
     def evaluation(
         self,
-        run: RunRecord | int,
-        settings: Settings | None,
-        configuration: Configuration | None,
-        rules: Rules | None,
+        run: RunRecord,
+        notes: Sequence[Notes],
+        settings: Settings,
+        configuration: Configuration,
+        rules: Rules,
     ) -> Evaluation:
-        run = self._runs.get(run)
-        how = settings or Settings(), self._settled(run, configuration)
-        return self._evaluation(run.id, run.model, *how, rules or self.suite_of(run).rules)
+        """`notes` holds one entry: what the resolver has to say of this run."""
+        (model,), version_id = self._models([run], notes)
+        how = settings, self._settled(run, configuration), rules
+        return self._evaluation(model, version_id, *how)
 
     def comparison(
         self,
-        baseline: RunRecord | int,
-        candidate: RunRecord | int,
-        settings: Settings | None,
-        configuration: Configuration | None,
-        rules: Rules | None,
+        runs: Sequence[RunRecord],
+        notes: Sequence[Notes],
+        settings: Settings,
+        configuration: Configuration,
+        rules: Rules,
     ) -> Comparison:
-        old, new = self._runs.get(baseline), self._runs.get(candidate)
-        if old.dataset != new.dataset:
-            raise SlicewiseError(
-                f"Run {old.id} is on {quoted(old.dataset)} and run {new.id} on "
-                f"{quoted(new.dataset)}. Only runs on one dataset can be compared."
-            )
-        how = settings or Settings(), self._settled(new, configuration)
-        names = old.model, new.model
-        doubts = tuple(self._doubts(old, new, how[0]))
-        rules = rules or self.suite_of(new).rules
-        return self._comparison(old.id, new.id, names, doubts, *how, rules)
-
-    def _doubts(self, old: RunRecord, new: RunRecord, settings: Settings) -> Iterator[str]:
-        given = settings.baseline_threshold, settings.candidate_threshold
-        for run, threshold in zip((old, new), given, strict=True):
-            deployed = Models(self._storage).get(run.model).threshold
-            if deployed not in (None, run.threshold) and threshold is settings.threshold is None:
-                yield (
-                    f"{WARNING}{quoted(run.model)} is now deployed with the threshold "
-                    f"{deployed:.4g}, and run {run.id} was made with another."
-                )
+        """Both runs are scored on the newer of their versions of the ground truth."""
+        (old, new), version_id = self._models(runs, notes)
+        how = settings, self._settled(runs[-1], configuration), rules
+        return self._comparison(old, new, version_id, *how)
 
     def rescored(
         self,
@@ -87,60 +87,86 @@ class Results:
         return Evaluation(subject, self._scope(version_id, rules, tuple(slice_by)), Settings())
 
     def judged_on(
-        self, run: RunRecord | int, dataset: Dataset, configuration: Configuration | None
+        self, run: RunRecord, notes: Notes, dataset: Dataset, configuration: Configuration
     ) -> Subject:
-        """A stored run's inferences against ground truth that need not be stored."""
-        run = self._runs.get(run)
-        settled(Configuration(task=run.task), dataset.task)
+        """Judge a stored run's inferences against ground truth that need not be stored."""
         inferences = self._storage.inferences_as_of(self._outcomes_row(run).revision_id)
         outcomes = judge(dataset, inferences, configuration)
-        return Subject(name=run.model, outcomes=outcomes, threshold=run.threshold)
+        return Subject(name=run.model, outcomes=outcomes, threshold=run.threshold, notes=notes)
 
-    def suite_of(self, run: RunRecord) -> SuiteRecord:
+    def dataset_of_version(self, version_id: int) -> str:
         with self._storage.reading() as session:
-            return suites.suite_record(session, session.get_one(SuiteRow, run.suite_id))
+            version = session.get_one(DatasetVersionRow, version_id)
+            return session.get_one(DatasetRow, version.dataset_id).name
 
-    def _settled(self, run: RunRecord, configuration: Configuration | None) -> Configuration:
-        if configuration is None or configuration in run.configurations:
-            return configuration or run.configuration
+    def confirmations_of_truth(self, version_id: int) -> tuple[Note, ...]:
+        with self._storage.reading() as session:
+            version = session.get_one(DatasetVersionRow, version_id)
+            return tuple(bulk.confirmations_of(session, version.bulk_id))
+
+    def _models(
+        self, runs: Sequence[RunRecord], notes: Sequence[Notes]
+    ) -> tuple[list[_Model], int]:
+        """Return the runs with their confirmed doubts, and the newest of their dataset versions."""
+        with self._storage.reading() as session:
+            rows = [session.get_one(OutcomesRow, run.outcomes_id) for run in runs]
+            uploads = (session.get_one(RevisionRow, row.revision_id) for row in rows)
+            confirmed = [bulk.confirmations_of(session, upload.bulk_id) for upload in uploads]
+        version_id = max(row.dataset_version_id for row in rows)
+        of_truth = self.confirmations_of_truth(version_id)
+        models = [
+            _Model(run.id, run.model, (*own, *given), of_truth)
+            for run, own, given in zip(runs, confirmed, notes, strict=True)
+        ]
+        return models, version_id
+
+    def _settled(self, run: RunRecord, configuration: Configuration) -> Configuration:
+        if configuration in run.configurations:
+            return configuration
         with self._storage.reading() as session:
             return settled(configuration, datasets.named(session, run.dataset).task)
 
-    # The names are arguments only so that renaming a model misses the cache.
     def _evaluate(
-        self, run_id: int, name: str, settings: Settings, configuration: Configuration, rules: Rules
+        self,
+        model: _Model,
+        version_id: int,
+        settings: Settings,
+        configuration: Configuration,
+        rules: Rules,
     ) -> Evaluation:
-        run = self._runs.get(run_id)
-        version_id = self._outcomes_row(run).dataset_version_id
-        subject = self._subject(run, version_id, configuration)
-        return Evaluation(subject, self._scope(version_id, rules, run.slice_by), settings)
+        subject = self._with_notes(model, version_id, configuration)
+        return Evaluation(subject, self._scope(version_id, rules, ()), settings)
 
     def _compare(
         self,
-        baseline_id: int,
-        candidate_id: int,
-        names: tuple[str, str],
-        doubts: tuple[str, ...],
+        baseline: _Model,
+        candidate: _Model,
+        version_id: int,
         settings: Settings,
         configuration: Configuration,
         rules: Rules,
     ) -> Comparison:
-        old, new = self._runs.get(baseline_id), self._runs.get(candidate_id)
-        version_id = max(self._outcomes_row(run).dataset_version_id for run in (old, new))
-        baseline, candidate = (self._subject(run, version_id, configuration) for run in (old, new))
-        candidate = replace(candidate, notes=(*candidate.notes, *doubts))
+        old, new = runs = [self._runs.get(each.run_id) for each in (baseline, candidate)]
         if old.suite != new.suite:
             note = (
                 f"Runs {old.id} and {new.id} were made on two suites, and are scored here on one."
             )
             baseline = replace(baseline, notes=(*baseline.notes, note))
-        scope = self._scope(version_id, rules, (*old.slice_by, *new.slice_by))
-        data = [
-            (self._digest_of(run, version_id, configuration), run.threshold) for run in (old, new)
-        ]
-        how = settings, configuration, rules.to_dict(), old.slice_by, new.slice_by
-        memory = SlowFigures.of(self._storage.folder, data, how)
-        return Comparison(baseline, candidate, scope, settings, memory)
+        data = [(self._digest_of(run, version_id, configuration), run.threshold) for run in runs]
+        memory = SlowFigures.of(
+            self._storage.folder, data, settings, configuration, rules.to_dict()
+        )
+        return Comparison(
+            self._with_notes(baseline, version_id, configuration),
+            self._with_notes(candidate, version_id, configuration),
+            self._scope(version_id, rules, ()),
+            settings,
+            memory,
+        )
+
+    def _with_notes(self, model: _Model, version_id: int, configuration: Configuration) -> Subject:
+        subject = self._subject(self._runs.get(model.run_id), version_id, configuration)
+        return replace(subject, notes=(*subject.notes, *model.notes), truth_notes=model.truth_notes)
 
     def _digest_of(self, run: RunRecord, version_id: int, configuration: Configuration) -> str:
         """Of its outcomes and their dataset. An id could mean other data after a restore."""

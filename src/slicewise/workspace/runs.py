@@ -1,12 +1,15 @@
 """`workspace.runs`."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import pandas as pd
 from sqlmodel import Session
 
+from slicewise.core.account import user_name
+from slicewise.core.analysis.doubts import Doubt
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import Scope
@@ -18,7 +21,7 @@ from slicewise.core.rules import SliceBy, combinations
 from slicewise.core.settings import Settings, check_threshold
 from slicewise.core.tasks import settled, task_for
 from slicewise.db import bulk, datasets, models, revisions, runs
-from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
+from slicewise.db.tables import DatasetVersionRow, OutcomesRow, RevisionRow, RunRow
 from slicewise.workspace.models import Models
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
@@ -107,6 +110,37 @@ class Runs:
         made = self.rescore(run, threshold=threshold)
         Models(self._storage).edit(run.model, threshold=threshold)
         return made
+
+    def confirm(self, doubt: Doubt, *runs: RunRecord, made_by: str | None = None) -> None:
+        """Record that a doubt is unfounded, so that it no longer blocks any verdict.
+
+        The record is kept with the upload or the ground truth that the doubt is about.
+
+        Args:
+            doubt: One of a result's `doubts`.
+            runs: The runs of that result, the baseline first.
+            made_by: Who confirms it. By default, the account on this machine.
+        """
+        if not runs:
+            raise SlicewiseError("Give the runs that the doubt was raised about.")
+        how = f"It was confirmed by {made_by or user_name()} on {datetime.now(UTC):%Y-%m-%d}."
+        with self._storage.writing() as session:
+            judged = [session.get_one(OutcomesRow, run.outcomes_id) for run in runs]
+            if doubt.about in ("truth", "suite"):
+                newest = max(each.dataset_version_id for each in judged)
+                bulk_id = session.get_one(DatasetVersionRow, newest).bulk_id
+            else:
+                own = judged[0] if doubt.about == "baseline" else judged[-1]
+                bulk_id = session.get_one(RevisionRow, own.revision_id).bulk_id
+            bulk.add_confirmations(session, bulk_id, [doubt.note.confirmed(how)])
+
+    def record_confirmations(
+        self, doubts: Iterable[Doubt], *runs: RunRecord, made_by: str | None = None
+    ) -> None:
+        """Do the same for each of a result's doubts that its settings have confirmed."""
+        for doubt in doubts:
+            if doubt.is_confirmed:
+                self.confirm(doubt, *runs, made_by=made_by)
 
     def repeat(self, run: RunRecord) -> RunRecord:
         """Make a run again, with the newest ground truth, inferences and version of its suite."""

@@ -11,8 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from slicewise.core.analysis.change import Errors
+from slicewise.core.data import JUDGING_METHOD
+from slicewise.core.stats.bootstrap import RESAMPLING_METHOD
 
-_METHOD = 2  # raise it with any change to how they are worked out
 _WORTH_KEEPING = 0.1  # seconds
 
 
@@ -23,7 +24,8 @@ class SlowFigures:
 
     @classmethod
     def of(cls, workspace: Path, *facts: object) -> "SlowFigures":
-        return cls(workspace / "cache", repr((_METHOD, version("slicewise"), facts)))
+        methods = JUDGING_METHOD, RESAMPLING_METHOD, version("slicewise")
+        return cls(workspace / "cache", repr((methods, facts)))
 
     def __call__(self, question: bytes, work_out: Callable[[], Errors]) -> Errors:
         file = self.folder / hashlib.sha256(self.comparison.encode() + question).hexdigest()

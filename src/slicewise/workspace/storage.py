@@ -151,8 +151,14 @@ class Storage:
             dataset = bulk.load_dataset(session, version.bulk_id, task)
         source = dataset.info.get("source") and partial(self._source, *dataset.info["source"])
         measures = partial(self._image_measures, version_id)
-        facts_of(dataset).media = Media(self.locators, measures, source)
+        facts_of(dataset).media = Media(
+            self.locators, measures, source, partial(self._has_image_measures, version_id)
+        )
         return dataset
+
+    def _has_image_measures(self, version_id: int) -> bool:
+        with self.reading() as session:
+            return datasets.has_image_measures(session, version_id)
 
     def locators(self, dataset: Dataset) -> Locators:
         with self.reading() as session:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 from sqlmodel import Session
 
+from slicewise.core.analysis.checks import Check
 from slicewise.core.analysis.findings import Finding
 from slicewise.core.analysis.scope import Scope, as_applied
 from slicewise.core.analysis.trial import check_metrics
@@ -125,9 +127,10 @@ class Suites:
         newest = self._storage.newest_dataset(dataset)
         check_storable(newest, name, rules, changed)
         if rules.margins or rules.limits:
+            task = task_named(newest.task)
             check_metrics(
                 rules,
-                [*self.metrics(dataset), *task_named(newest.task).metrics],
+                [*self.metrics(dataset), *task.metrics, task.pass_rate],
                 self.reported_metrics(dataset),
             )
         with self._storage.writing() as session:
@@ -151,6 +154,19 @@ class Suites:
         with self._storage.lock("suites", suite.dataset):  # or two at once would lose one's case
             return self._add(suite, case, must_pass)
 
+    def accept(self, suite: SuiteRecord, *losses: Check, reason: str) -> SuiteRecord:
+        """Make the suite's next version, in which some losses no longer fail a candidate.
+
+        Args:
+            suite: The suite. Its newest version is built on.
+            losses: Some of a comparison's `losses`. Each is accepted at about its present size.
+            reason: Why. It is shown with every verdict that rests on it.
+        """
+        accepted = [loss.acceptance(reason) for loss in losses]
+        with self._storage.lock("suites", suite.dataset):
+            rules = self.get(suite.dataset, suite.name).rules
+            return self.save(suite.dataset, suite.name, rules=rules.accepting(accepted))
+
     def _add(
         self, suite: SuiteRecord, case: str | Condition | Finding, must_pass: bool
     ) -> SuiteRecord:
@@ -160,6 +176,10 @@ class Suites:
         if not isinstance(case, str):
             condition = case.condition if isinstance(case, Finding) else case
             names = numbered(fitted_name(str(condition)))
+            # A test case that holds the same already needs only the finding's margin.
+            names = chain(
+                (n for n, c in rules.cases.items() if finding and _same(c, condition)), names
+            )
             case = next(n for n in names if _same(saved.setdefault(n, condition), condition))
         if case not in saved:
             raise SlicewiseError(f"There is no test case {quoted(case)}. Save it first.")

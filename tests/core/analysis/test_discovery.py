@@ -34,15 +34,24 @@ def names(result, **options):
     return [each.name for each in result.discover(**options).findings]
 
 
-def test_a_finding_is_measured_on_the_held_out_half_and_said_in_a_sentence(rng, facts):
+def test_a_finding_is_confirmed_on_the_held_out_half_and_described_as_a_whole(rng, facts):
     weak = (facts["weather"] == "rain") & (facts["speed"] >= 80)
-    (finding,) = pair(rng, facts, 0.03 + 0.4 * weak).discover().findings
+    comparison = pair(rng, facts, 0.03 + 0.4 * weak)
+    (finding,) = comparison.discover().findings
     assert finding.to_dict()["where"] == {"weather": "rain", "speed": {"from": 80}}
     assert finding.total_samples == weak.sum() and 0.4 < finding.samples / weak.sum() < 0.6
     assert finding.flips.units == finding.samples
     assert finding.change.low < -0.4 < finding.change.high
     assert (finding.change.baseline, finding.change.candidate) == pytest.approx(finding.here)
-    assert finding.sentence.startswith("On weather = rain and speed ≥ 80, accuracy is worse by ")
+    whole = finding.whole
+    assert (whole.samples, whole.flips.broken) == (
+        weak.sum(),
+        len(comparison.broken(finding.condition)),
+    )
+    assert finding.sentence.startswith(
+        "On weather = rain and speed ≥ 80, the share of samples that pass goes from "
+        f"{whole.change.baseline:.1%} to {whole.change.candidate:.1%} there"
+    )
 
 
 def test_a_copy_of_the_models_answer_is_searched_only_when_named(rng, facts):
@@ -192,7 +201,7 @@ def test_new_false_alarms_are_discovered_though_nothing_flips(rng):
     assert (finding.name, finding.kind, finding.here) == ("time = night", "false alarms", (0, 1))
 
 
-def test_a_surge_of_false_alarms_is_found_though_ap_rises_and_saving_it_fails_the_gate(rng):
+def test_a_surge_of_false_alarms_fails_though_ap_rises_and_so_does_its_saved_finding(rng):
     truth, night, found = street(rng)
     ghost = {"category_id": 1, "bbox": [400, 400, 50, 50], "score": 0.6}
     old = found(lambda _: 0.8) + [ghost | {"image_id": at} for at in range(0, 900, 10)]
@@ -200,6 +209,9 @@ def test_a_surge_of_false_alarms_is_found_though_ap_rises_and_saving_it_fails_th
     how = {"truth": truth, "settings": Settings(threshold=0.5, resamples=100)}
     comparison = compare(old, new, **how)
     (finding,) = comparison.discover().findings
-    assert (comparison.verdict.outcome, finding.name) == ("pass", "time = night")
-    held = compare(old, new, rules=finding.added_to(Rules(), "Night"), **how)
+    assert (comparison.verdict.outcome, finding.name) == ("fail", "time = night")
+    assert comparison.verdict.reason.startswith("On time = night, false alarms go from")
+    unguarded = Rules(safeguards=False)
+    assert compare(old, new, rules=unguarded, **how).verdict.outcome == "pass"
+    held = compare(old, new, rules=finding.added_to(unguarded, "Night"), **how)
     assert held.verdict.reason.startswith("On Night, false alarms are worse")

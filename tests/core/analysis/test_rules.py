@@ -129,11 +129,11 @@ def test_a_rule_that_could_never_apply_is_refused(rules, words):
         held(**rules)
 
 
-def test_a_case_that_nothing_meets_is_warned_of():
-    assert (
-        "Warning: Nothing meets the test case 'X': time = nihgt."
-        in held(cases={"X": OneOf("time", ["nihgt"])}).notes
-    )
+def test_a_case_that_nothing_meets_blocks_a_pass():
+    comparison = held(cases={"X": OneOf("time", ["nihgt"])})
+    (doubt,) = comparison.doubts
+    assert doubt.note.finding == "Nothing meets the test case 'X': time = nihgt."
+    assert (doubt.id, comparison.verdict.outcome) == ("suite:case=X", "undecided")
 
 
 def test_other_settings_leave_the_rules_alone_and_a_given_margin_wins():

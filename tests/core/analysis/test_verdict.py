@@ -22,7 +22,9 @@ def verdict_of(settings=None, **counts):
         ({"both": 50_000, "broken": 250, "fixed": 50}, "pass", "worse by 0.40 points"),
         ({"both": 9000, "broken": 300, "fixed": 50}, "fail", "beyond the margin of 1 point"),
         ({"both": 200, "broken": 5, "fixed": 5}, "undecided", "more samples would settle it"),
-        ({"broken": 19}, "undecided", "only 19 independent groups"),
+        ({"fixed": 19}, "undecided", "only 19 independent groups"),
+        ({"broken": 5}, "undecided", "only 5 independent groups"),
+        ({"broken": 6}, "fail", "worse by 100.0 points"),
         ({"broken": 20}, "fail", "worse by 100.0 points"),
         ({"both": 5, "neither": 3}, "pass", "identical"),
     ],
@@ -58,13 +60,14 @@ def test_one_worse_slice_fails_a_model_that_is_better_overall():
     assert comparison.slices["status"].tolist() == ["worse", "better"]
 
 
-def test_holm_keeps_one_borderline_slice_among_many_from_failing():
+def test_a_slice_that_is_worse_only_in_its_family_leaves_the_verdict_undecided():
     old, new = with_a_slice(9)
     few = compare(old, new, slice_by=["side"])
     for file in (old, new):
         file["part"] = np.arange(len(file)) % 50
     many = compare(old, new, slice_by=["side", "part"])
-    assert (few.verdict.outcome, many.verdict.outcome) == ("fail", "pass")
+    assert (few.verdict.outcome, many.verdict.outcome) == ("fail", "undecided")
+    assert "among the slices of the same columns" in many.verdict.reason
     assert many.slices.set_index("slice").loc["side = night", "status"] == "undecided"
 
 
@@ -159,7 +162,7 @@ def test_a_slice_that_collapses_wholly_fails_like_one_that_nearly_does(first_fou
     assert verdict.outcome == "fail" and "kind = night" in verdict.reason
 
 
-def test_the_verdict_resamples_only_the_slices_that_can_sway_it(monkeypatch):
+def test_what_blocks_a_pass_resamples_only_the_slices_that_can_sway_it(monkeypatch):
     """A loss on one of twelve slices grows from nothing, through borderline, to plain."""
     drawn, resample = [], change.resampled_weights
     monkeypatch.setattr(
@@ -172,14 +175,15 @@ def test_the_verdict_resamples_only_the_slices_that_can_sway_it(monkeypatch):
     for loss in (0.5, 1.2, 1.35, 3):
         new = other * np.where(part == 0, loss, 0.5)
         files = (table.assign(prediction=table["truth"] + each) for each in (old, new))
-        checked, rules = check(*files), Rules(slice_by=["part"], required=["part = 1"])
+        checked = check(*files)
+        rules = Rules(slice_by=["part"], required=["part = 1"], safeguards=False)
         early, late = (
             Workspace().compare_files(checked, rules=rules, settings=Settings(resamples=50))
             for _ in range(2)
         )
         drawn.clear()
-        seen.append((early.verdict.outcome, len(drawn)))
+        seen.append((early.blocking["outcome"].tolist(), len(drawn)))
         assert early.checks.equals(late.checks) and len(drawn) == 2 * 13
         assert early.verdict == late.verdict
         assert early.blocking.equals(late.checks.query("outcome in ('fail', 'undecided')"))
-    assert seen == [("pass", 2), ("pass", 3), ("pass", 13), ("fail", 3)]
+    assert seen == [([], 2), ([], 3), ([], 3), (["fail"], 3)]

@@ -76,6 +76,7 @@ def expected_binary(truth, score, threshold=0.5):
         "recall": metrics.recall_score(truth, predicted),
         "fpr": fp / (fp + tn),
         "fnr": fn / (fn + tp),
+        "average_precision": metrics.average_precision_score(truth, score),
     }
 
 

@@ -40,9 +40,13 @@ def test_the_scenes_hold_what_they_should():
 
 
 def matched(truth, results, threshold):
-    """The ids of the objects found, and the number of false alarms, by pycocotools."""
+    """The ids of the objects found, and the number of false alarms, by pycocotools with no cap."""
     kept = [each for each in results if each["score"] >= threshold]
-    cells = [c for c in pycocotools(truth, kept).evalImgs if c and c["aRng"] == [0, 1e10]]
+    cells = [
+        c
+        for c in pycocotools(truth, kept, maxDets=[1, 10, 10_000]).evalImgs
+        if c and c["aRng"] == [0, 1e10]
+    ]
     found = {
         object_id
         for cell in cells
@@ -68,6 +72,8 @@ def test_flips_and_false_alarms_at_each_models_threshold(seed):
     assert comparison.flips.units == sum(not each["iscrowd"] for each in truth["annotations"])
     assert comparison.candidate.values["false_alarms"] == new_alarms
     assert comparison.candidate.values["precision"] == len(after) / (len(after) + new_alarms)
+    objects = comparison.flips.units
+    assert comparison.candidate.values["f1"] == 2 * len(after) / (objects + len(after) + new_alarms)
     net = len(comparison.new_false_alarms()) - len(comparison.removed_false_alarms())
     assert net == new_alarms - old_alarms
 

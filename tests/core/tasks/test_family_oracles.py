@@ -108,7 +108,7 @@ def test_thresholds_sizes_and_caps_agree_with_pycocotools(seed):
     expected |= {f"AP_{size}": mean(precision[..., at]) for at, size in enumerate(sizes, 1)}
     expected |= {f"AR{cap}": mean(recall[..., 0, at]) for at, cap in enumerate(caps)}
     expected |= {f"AR_{size}": mean(recall[..., at, -1]) for at, size in enumerate(sizes, 1)}
-    assert dict(list(ours.values.items())[:-3]) == pytest.approx(expected, abs=1e-12)
+    assert dict(list(ours.values.items())[:-4]) == pytest.approx(expected, abs=1e-12)
     assert (ours.pass_iou, ours.calibration().iou) == (0.05, 0.05)
 
 

@@ -275,6 +275,7 @@ def test_rouge_by_hand_and_an_empty_answer_is_wrong_and_not_missing():
             "rougeL": (4 / 7 + 1) / 3,
             "rouge1": (6 / 7 + 1) / 3,
             "rouge2": 1 / 3,
+            "wer": (3 + 2) / 8,
             "exact_match": 1 / 3,
         }
     )

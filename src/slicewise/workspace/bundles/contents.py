@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "bundle.json"
 
 Json = dict[str, Any]

@@ -15,6 +15,9 @@ from sqlmodel import Session, select
 
 from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.notes import (
+    with_notes_from_json,
+)
 from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, models, revisions, runs, suites
 from slicewise.db import tables as t
@@ -140,9 +143,14 @@ class Merger:
                 **self._stored(given.bulk),
             )
             changes.append(f"{quoted(home.name)} is now at version {row.version}.")
+        self._confirm(row.bulk_id, given.bulk)
         if given.measures is not None:
             datasets.add_image_measures(session, row.id, self._bundle.packed(given.measures))
         return row
+
+    def _confirm(self, bulk_id: int, given: c.Bulk) -> None:
+        """Add the doubts that were confirmed elsewhere to data that is here already."""
+        bulk.add_confirmations(self._session, bulk_id, with_notes_from_json(given.info)["notes"])
 
     def _is_from_code(self, given: c.Version) -> bool:
         """A program states its samples anew each time, so its latest are the ones that count."""
@@ -250,6 +258,8 @@ class Merger:
     ) -> list[t.RevisionRow]:
         every = revisions.of(self._session, model.id, home.id)
         rows = self._known(every, chain)
+        for row, each in zip(rows, chain, strict=False):
+            self._confirm(row.bulk_id, each.bulk)
         for number, each in enumerate(chain[len(rows) :], start=len(every) + 1):
             # The first stands for all, so that it means here just what it meant there.
             info = each.bulk.info | ({"whole": True} if every and not rows else {})

@@ -29,6 +29,7 @@ from slicewise.core.rules.document import from_document
 from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge, task_named
 from slicewise.db import bulk
+from slicewise.db.first_format import upgraded_info
 from slicewise.workspace.bundles import contents as c
 
 _MOST_IN_A_PART = 512 * 1024**2  # the manifest, or a chunk
@@ -57,6 +58,11 @@ class Bundle:
             self.contents = msgspec.json.decode(manifest, type=c.Contents)
             self._check_files()
             for dataset in self.contents.datasets:
+                if found == 1:
+                    for data in [v.bulk for v in dataset.versions] + [
+                        r.bulk for r in dataset.revisions
+                    ]:
+                        data.info = upgraded_info(data.info)
                 self._try(dataset)
 
     def close(self) -> None:

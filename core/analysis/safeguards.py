@@ -1,0 +1,292 @@
+"""The checks that apply with no rules file: no metric, class or discovered slice may collapse.
+
+A safeguard fails only on a loss that is shown to be large. So only a loss that is large as observed
+is tested, and a comparison in which nothing collapsed costs no resampling.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slicewise.core.analysis.change import (
+    Change,
+    FlipsByGroup,
+    Pair,
+    PairedSamples,
+    p_value_of_excess,
+)
+from slicewise.core.analysis.checks import Check, CheckOutcome, on_slice, unless_accepted
+from slicewise.core.analysis.findings import Discovery, Finding
+from slicewise.core.analysis.scope import Scope, Slice
+from slicewise.core.analysis.wording import points, value_text
+from slicewise.core.arrays import Floats, Ints, stable_order
+from slicewise.core.conditions import Condition
+from slicewise.core.phrases import counted, upper_first
+from slicewise.core.rules import ALL_SAMPLES
+from slicewise.core.stats.groups import LEAST_GROUPS
+from slicewise.core.stats.multiple import holm
+from slicewise.core.stats.proportions import TAIL
+from slicewise.core.stats.tally import Weights
+from slicewise.core.tasks.base import Fold, Metric, Task
+from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
+
+_ROUNDING, _FEW_CLASSES = 1e-9, 2
+_WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
+
+
+@dataclass(frozen=True, slots=True, kw_only=True, eq=False)
+class _Watched:
+    """One figure under a safeguard."""
+
+    metric: Metric
+    change: Change
+    doubling: bool = False
+    p_value: float = 1.0  # against "the loss is not large". Only a large one is tested
+    place: str = ALL_SAMPLES
+    condition: Condition | None = None
+
+
+class Safeguards:
+    """A task's safeguards, applied to two models."""
+
+    def __init__(self, pair: Pair, scope: Scope, task: Task) -> None:
+        self._pair, self._scope, self._task = pair, scope, task
+        self._width = scope.rules.safeguard_width
+        self._whole = PairedSamples(pair, scope.samples)
+
+    @property
+    def exemption(self) -> Check | None:
+        """The check that says why no safeguard applies, or None if they do."""
+        if not self._scope.rules.safeguards:
+            finding = "The rules turn the safeguards off, so only margins and limits are checked."
+        elif self._pair.is_baseline_constant(self._scope.samples):
+            finding = "The baseline gives one answer to everything, so it has nothing to safeguard."
+        else:
+            return None
+        return Check("Safeguards", ALL_SAMPLES, "open", finding, "safeguard")
+
+    def checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
+        """Return the checks of the discovered slices, the classes and the suite."""
+        declared = [each for each in self._task.safeguards if self._applies(each)]
+        of_classes = {
+            guard: self._watch_classes(guard)
+            for guard in declared
+            if isinstance(guard, ClassSafeguard)
+        }
+        of_suite = self._watch_suite([each for each in declared if isinstance(each, Safeguard)])
+        every = [*(each for watched in of_classes.values() for each in watched), *of_suite]
+        failing = _shown_to_be_large(every)
+        by_class = [
+            check
+            for guard, watched in of_classes.items()
+            for check in self._class_checks(guard, watched, [w for w in watched if w in failing])
+        ]
+        overall = [self._check(each, fails=each in failing) for each in of_suite]
+        # One lost class explains an overall loss. Where many are lost, it is the other way round.
+        if len(failing.difference(of_suite)) > _FEW_CLASSES:
+            return [*overall, *self._discovered(discoveries), *by_class]
+        return [*self._discovered(discoveries), *by_class, *overall]
+
+    def _applies(self, guard: Safeguard | ClassSafeguard) -> bool:
+        return self._pair.has_given_thresholds or not guard.at_given_thresholds
+
+    def _is_large(self, change: Change, metric: Metric, *, doubling: bool = False) -> bool:
+        assert change.baseline is not None and change.value is not None
+        loss = -change.value if metric.higher_is_better else change.value
+        return loss > (change.baseline if doubling else self._width) + _ROUNDING
+
+    def _watch_suite(self, guards: Sequence[Safeguard]) -> list[_Watched]:
+        cards = self._pair.baseline.card, self._pair.candidate.card
+        metrics = {m.key: m for m in cards[0].metrics if m in cards[1].metrics}
+        guards = [guard for guard in guards if guard.metric in metrics]
+        changes = self._whole.changes([guard.metric for guard in guards]) if guards else []
+        watched = []
+        for guard, change in zip(guards, changes, strict=True):
+            metric, ceiling = metrics[guard.metric], guard.if_baseline_under or np.inf
+            if change.baseline is None or change.baseline >= ceiling:
+                continue
+            one = _Watched(metric=metric, change=change, doubling=guard.doubling)
+            if change.value is not None and self._is_large(change, metric, doubling=guard.doubling):
+                one = replace(one, p_value=self._p_value(self._whole, one))
+            watched.append(one)
+        return watched
+
+    def _p_value(self, paired: PairedSamples, watched: _Watched) -> float:
+        if watched.doubling:
+            return paired.p_value_of_doubling(watched.metric)
+        p_value = paired.evidence({watched.metric: self._width})[0].p_worse
+        return 1.0 if p_value is None else p_value
+
+    def _watch_classes(self, guard: ClassSafeguard) -> list[_Watched]:
+        """The models number the true classes alike. Each may have further classes of its own."""
+        metric, samples, baseline = guard.metric, self._scope.samples, self._pair.baseline
+        keys = [metric.key, *filter(None, [guard.unless_rises])]
+        folds = [model.card.class_fold(samples, keys) for model in self._pair.models]
+        old, new = (fold(None) for fold in folds)
+        members = self._members_by_class()
+        watched, large = {}, []
+        for code in members:
+            before, after = (float(side[metric.key][0, code]) for side in (old, new))
+            if np.isnan(before) or np.isnan(after):
+                continue
+            change = Change(
+                metric=metric.key, baseline=before, candidate=after, value=after - before
+            )
+            name = baseline.card.classes[code]
+            condition = self._task.class_condition(baseline.dataset, name)
+            place = str(condition) if condition else f"label = {name}"
+            watched[code] = _Watched(metric=metric, change=change, place=place, condition=condition)
+            other = guard.unless_rises
+            is_a_trade = other is not None and new[other][0, code] > old[other][0, code]
+            if self._is_large(change, metric) and not is_a_trade:
+                large.append(code)
+        tested = {code: watched[code].change for code in large}
+        for code, p_value in self._test_classes(metric, tested, members, folds):
+            watched[code] = replace(watched[code], p_value=p_value)
+        return list(watched.values())
+
+    def _members_by_class(self) -> dict[int, Ints]:
+        """Return each class's places in `class_members`, among the samples of the suite."""
+        samples, codes = self._pair.baseline.card.class_members()
+        kept = np.flatnonzero(self._pair.baseline.marks(self._scope.samples)[samples])
+        kept = kept[stable_order(codes[kept])]
+        present, starts = np.unique(codes[kept], return_index=True)
+        return dict(zip(present.tolist(), np.split(kept, starts[1:]), strict=False))
+
+    def _test_classes(
+        self,
+        metric: Metric,
+        changes: dict[int, Change],
+        members: dict[int, Ints],
+        folds: Sequence[Fold],
+    ) -> Iterator[tuple[int, float]]:
+        """Yield each class with its p-value against a loss that is within the width."""
+        pair, owners = self._pair, self._pair.baseline.card.class_members()[0]
+        groups_to_resample = {}
+        for code in changes:
+            samples = np.unique(owners[members[code]])
+            groups = len(np.unique(pair.groups[samples]))
+            if pair.exact:
+                yield code, 0.0
+            elif metric.is_pass_rate:
+                flips = FlipsByGroup.of_units(pair, members[code])
+                yield code, flips.p_value_of_a_loss(self._width)
+            elif groups >= LEAST_GROUPS:
+                groups_to_resample[code] = groups
+            elif 0.5**groups < TAIL / len(members):  # fewer could never survive the correction
+                own = [model.card.class_fold(samples, [metric.key]) for model in pair.models]
+                figures = [_column_of(fold, metric.key, code) for fold in own]
+                paired = PairedSamples(pair, samples)
+                yield code, paired.exact_p_value(figures, metric, self._width)
+        if not groups_to_resample:
+            return
+
+        def differences(old: dict[str, Floats], new: dict[str, Floats]) -> dict[str, Floats]:
+            key = metric.key
+            return {str(c): new[key][:, c] - old[key][:, c] for c in groups_to_resample}
+
+        question = "classes", metric.key, list(groups_to_resample)
+        errors = self._whole.standard_errors(question, folds, differences)
+        for code, groups in groups_to_resample.items():
+            excess = -(changes[code].value or 0) - self._width
+            yield code, p_value_of_excess(excess, errors[str(code)], groups)
+
+    def _class_checks(
+        self, guard: ClassSafeguard, watched: Sequence[_Watched], failing: Sequence[_Watched]
+    ) -> list[Check]:
+        """Return a check for each class that fails, or else one that speaks for them all."""
+        if failing or not watched:
+            worst_first = sorted(failing, key=lambda each: (each.p_value, each.change.value))
+            return [self._check(each, fails=True) for each in worst_first]
+        metric, width = guard.metric, points(self._width)
+        classes = counted(len(watched), "class")
+        finding = f"Of {classes}, none is shown to lose over {width} of {metric.in_sentence}."
+        rule = f"Each class's {metric.in_sentence} within {width}"
+        return [Check(rule, ALL_SAMPLES, "pass", finding, "safeguard", metric.key)]
+
+    def _discovered(self, discoveries: Sequence[Discovery]) -> list[Check]:
+        """Findings are few, and confirmed already, so they share a correction of their own."""
+        watched: dict[tuple[str, Metric], _Watched] = {}
+        for discovery in discoveries:
+            for finding in discovery.findings:
+                whole = self._scope.slice_of(finding.condition)
+                if not self._is_one_class(finding, whole):
+                    one = self._watch_finding(finding, whole, whole.keeping(discovery.held_out))
+                    watched.setdefault((one.place, one.metric), one)
+        failing = _shown_to_be_large(list(watched.values()))
+        checks = [self._check(each, fails=each in failing) for each in watched.values()]
+        if not checks and discoveries and discoveries[0].attributes:
+            rule = f"Each discovered slice within {points(self._width)}"
+            checks = [Check(rule, ALL_SAMPLES, "pass", discoveries[0].summary, "discovered")]
+        return [replace(check, kind="discovered") for check in checks]
+
+    def _is_one_class(self, finding: Finding, whole: Slice) -> bool:
+        model = self._pair.baseline
+        if (classes := model.card.unit_class) is None or not finding.figure.is_pass_rate:
+            return False
+        own = classes[model.holds(whole)]
+        in_suite = classes[model.holds(self._scope.slice_of(None))]
+        is_pure = bool(len(own)) and not np.ptp(own)
+        return is_pure and len(own) >= _WHOLE_CLASS * int((in_suite == own[0]).sum())
+
+    def _watch_finding(self, finding: Finding, whole: Slice, held_out: Slice) -> _Watched:
+        """Test it on the held-out half, and describe it by the whole slice."""
+        metric = finding.figure
+        (change,) = PairedSamples(self._pair.within(whole), whole.samples).changes([metric.key])
+        twins = (each.name for each in self._scope.slices if each.contents == whole.contents)
+        watched = _Watched(
+            metric=metric,
+            change=change,
+            doubling=not metric.is_pass_rate,
+            place=next(twins, finding.name),
+            condition=finding.condition,
+        )
+        # False alarms must double, and also rise by the width for each sample.
+        if watched.doubling and (change.value or 0) <= self._width * len(whole.samples):
+            return watched
+        paired = PairedSamples(self._pair.within(held_out), held_out.samples)
+        return replace(watched, p_value=self._p_value(paired, watched))
+
+    def _check(self, watched: _Watched, *, fails: bool) -> Check:
+        metric, change, width = watched.metric, watched.change, points(self._width)
+        rule = f"{metric.label} {'at most doubled' if watched.doubling else f'within {width}'}"
+        subject = f"{on_slice(watched.place)}{metric.in_sentence}"
+        old, new = (value_text(each, metric) for each in (change.baseline, change.candidate))
+        moved = f"{subject} {'go' if metric.verb == 'are' else 'goes'} from {old} to {new}"
+        large = "more than double" if watched.doubling else f"a loss of over {width}"
+        outcome: CheckOutcome
+        if fails:
+            outcome, finding = "fail", f"{moved}, which is {large}."
+        elif change.value is None:
+            outcome = "open"
+            finding = f"The candidate's {subject} is undefined: {metric.undefined_when}."
+        elif self._is_large(change, metric, doubling=watched.doubling):
+            outcome, finding = "open", f"{moved}, but that is not shown to be {large}."
+        else:
+            outcome, finding = "pass", f"{moved}."
+        check = Check(
+            rule,
+            watched.place,
+            outcome,
+            upper_first(finding),
+            "safeguard",
+            metric.key,
+            loss=change if fails else None,
+            condition=watched.condition,
+        )
+        return unless_accepted(check, metric, self._scope.rules.accepted)
+
+
+def _shown_to_be_large(watched: Sequence[_Watched]) -> set[_Watched]:
+    corrected = holm(np.array([each.p_value for each in watched]))
+    return {each for each, p_value in zip(watched, corrected, strict=True) if p_value < TAIL}
+
+
+def _column_of(fold: Fold, key: str, code: int) -> Fold:
+    """Narrow a fold by class to one class."""
+
+    def column(weights: Weights) -> dict[str, Floats]:
+        return {key: fold(weights)[key][:, code]}
+
+    return column

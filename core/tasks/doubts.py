@@ -1,0 +1,81 @@
+"""Signs of a misread file that several tasks look for in a model's outcomes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from slicewise.core.arrays import Floats, Ints
+from slicewise.core.notes import Note, doubt
+from slicewise.core.phrases import counted
+from slicewise.core.stats.chance import Skill
+
+CHANCE = "chance"  # the key of the doubt that any other doubt about the same file explains
+MANY = 3  # things to find in one sample, from which finding none of them is remarkable
+LEAST_FOR_A_COPY = 20
+
+_LEAST_FOR_A_GAP, _MOST_WILD = 20, 0.1
+_GAP, _TIMES_THE_RANGE, _LEAST_SHARE = 20, 5, 0.01
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class OutputCounts:
+    """For each sample, how many things a model gave, and how many there were to find."""
+
+    given: Ints
+    wanted: Ints
+    noun: str  # of one such thing
+
+    @classmethod
+    def of_answers(cls, is_answered: np.ndarray, noun: str) -> "OutputCounts":
+        """For a task in which every sample calls for an answer."""
+        return cls(given=is_answered * MANY, wanted=np.full(len(is_answered), MANY), noun=noun)
+
+
+def chance_doubts(skill: Skill | None) -> list[Note]:
+    """Return a doubt if the answers are no better than chance, or else none."""
+    if skill is None or not skill.is_chance:
+        return []
+    finding = "Its answers are no better than chance: they fit other samples as well as their own."
+    return [doubt(CHANCE, finding, "Check the ids, the order of the rows and the columns read.")]
+
+
+def copy_doubt() -> Note:
+    return doubt(
+        "copy-of-truth",
+        "Every answer is exactly the ground truth.",
+        "Give the model's own file, or choose its column (--column prediction=NAME).",
+    )
+
+
+def wild_values(sizes: Floats, values: Floats) -> Ints:
+    """Return the few positions whose sizes decide the mean of all, such as a code for "missing".
+
+    They are 20 times as large as the next, and 5 times the range of the other `values`.
+
+    >>> errors = np.append(np.linspace(0, 9, 99), 999_899)
+    >>> wild_values(errors, np.linspace(50, 150, 100)).tolist()
+    [99]
+    """
+    if len(sizes) < _LEAST_FOR_A_GAP:
+        return np.zeros(0, dtype=int)
+    count = int(len(sizes) * _MOST_WILD) + 1
+    largest = np.argpartition(-sizes, count)[:count]
+    largest = largest[np.argsort(-sizes[largest])]
+    for last in np.flatnonzero(sizes[largest[:-1]] > _GAP * sizes[largest[1:]])[::-1][:10]:
+        wild = largest[: last + 1]
+        usual_range = np.ptp(np.delete(values, wild))
+        is_far = usual_range > 0 and sizes[wild[-1]] > _TIMES_THE_RANGE * usual_range
+        if is_far and sizes[wild].sum() > _LEAST_SHARE * sizes.sum():
+            return wild
+    return np.zeros(0, dtype=int)
+
+
+def wild_value_doubt(sizes: Floats, wild: Ints, what: str, example: str) -> Note:
+    """Say that a few samples decide the mean of `what`, with an example of their values."""
+    verb = "makes" if len(wild) == 1 else "make"
+    return doubt(
+        "wild-value",
+        f"{counted(len(wild), 'sample')} of {len(sizes):,} {verb} "
+        f"{sizes[wild].sum() / sizes.sum():.0%} of {what}, such as {example}.",
+        'If that is a code for "missing" or a row of sums, take it out.',
+    )

@@ -1,0 +1,42 @@
+"""How a task declares what must not collapse while its primary metric holds."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from slicewise.core.tasks.base import Metric
+
+
+@dataclass(frozen=True, slots=True)
+class Safeguard:
+    """A metric of the whole suite that fails a candidate if it is shown to be much worse.
+
+    Attributes:
+        metric: The metric's key. Where a model lacks it, the safeguard does not apply.
+        doubling: Whether the metric may at most double. Otherwise it may lose a few points.
+        at_given_thresholds: Whether it applies only if both thresholds are given or deployed.
+            One that is chosen on the data trades precision for recall as it happens to.
+        if_baseline_under: It applies only if the baseline's value is lower than this.
+    """
+
+    metric: str
+    _: KW_ONLY
+    doubling: bool = False
+    at_given_thresholds: bool = False
+    if_baseline_under: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ClassSafeguard:
+    """The same for a rate of each class, which `Scorecard.class_fold` gives.
+
+    Attributes:
+        metric: The rate. If it is the share of the class's units that pass, it has exact tests.
+        unless_rises: The key of another rate of the class. If that one rose, the loss is a trade.
+        at_given_thresholds: As for `Safeguard`.
+    """
+
+    metric: "Metric"
+    _: KW_ONLY
+    unless_rises: str | None = None
+    at_given_thresholds: bool = False

@@ -1,0 +1,304 @@
+"""The one place that decides what is compared, and under which rules.
+
+The app, the shell, Python, a push and a decision all come through `Workspace.resolve`, so the same
+inputs get the same verdict. A caller says only what its user chose, and the rest is settled here.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.judged import Subject
+from slicewise.core.analysis.scope import Scope
+from slicewise.core.configuration import Configuration
+from slicewise.core.derived import Media
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.facts import facts_of
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.notes import Note, doubt
+from slicewise.core.parallel import on_all_cores
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.roles import find_name
+from slicewise.core.readers.upload import Upload
+from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.rules import ALL_SAMPLES, Rules, SliceBy, combinations
+from slicewise.core.settings import Settings
+from slicewise.core.tasks import judge
+
+if TYPE_CHECKING:
+    from slicewise.workspace import Workspace
+
+SAME_RUN = "same-run"  # the key of the doubt about comparing a run with itself
+Resolve = Callable[..., "Question"]  # `Workspace.resolve`
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Question:
+    """One model or two, with all that their result depends on.
+
+    Attributes:
+        runs: The models that are stored. They come before those of the files.
+        check: The files of the other models, if there are any.
+        suite: The stored suite whose rules apply. None if rules were given, or nothing is stored.
+        rules: The rules, without the further slices.
+        slice_by: The further slices: those asked for, and those that the stored runs have.
+        settings: The thresholds, and whatever overrides the rules.
+        configurations: The ways to judge the inferences. Each has a result of its own.
+        notes: What the user should know of how this was put together.
+    """
+
+    workspace: "Workspace"
+    runs: tuple[RunRecord, ...]
+    check: ImportCheck | None
+    suite: SuiteRecord | None
+    rules: Rules
+    slice_by: tuple[tuple[str, ...], ...]
+    settings: Settings
+    configurations: tuple[Configuration, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def applied_rules(self) -> Rules:
+        """The rules with the further slices."""
+        return replace(self.rules, slice_by=[*self.rules.slice_by, *self.slice_by])
+
+    def at_thresholds(self, thresholds: Sequence[float | None]) -> "Question":
+        """Return the same question with a threshold for each model. None leaves it its own."""
+        if len(set(thresholds)) == 1:
+            return replace(self, settings=replace(self.settings, threshold=thresholds[0]))
+        old, new = thresholds
+        settings = replace(self.settings, baseline_threshold=old, candidate_threshold=new)
+        return replace(self, settings=settings)
+
+    def as_it_was_made(self) -> "Question":
+        """Return the question on one run's own version of its suite, to read an old run.
+
+        If that version is outdated, a doubt keeps its verdict from being taken for today's.
+        """
+        (run,), newest = self.runs, self.suite
+        if newest is None or newest.id == run.suite_id:
+            return self
+        own = self.workspace.suites.get(run.dataset, run.suite, run.suite_version)
+        finding = f"Run {run.id} is shown under older rules: {quoted(own.name)} v{own.version}."
+        note = doubt("old-rules", finding, "For a verdict, name the suite, which takes its newest.")
+        return replace(self, suite=own, rules=own.rules, notes=(note,))
+
+    def results(self) -> list[Evaluation] | list[Comparison]:
+        """Return the result in each configuration: a comparison, if there are two models."""
+        if self._model_count == 1:
+            return [self.evaluation(each) for each in self.configurations]
+        return [self.comparison(each) for each in self.configurations]
+
+    def evaluation(self, configuration: Configuration | None = None) -> Evaluation:
+        """Evaluate the one model, by default in the first configuration."""
+        configuration = self._checked(configuration, models=1)
+        if self.check is not None:
+            (subject,), scope = self._from_files(configuration)
+            return Evaluation(subject, scope, self.settings)
+        return self.workspace._results.evaluation(
+            self.runs[0], self._notes_on_runs(), self.settings, configuration, self.applied_rules
+        )
+
+    def comparison(self, configuration: Configuration | None = None) -> Comparison:
+        """Compare the two models, by default in the first configuration."""
+        configuration = self._checked(configuration, models=2)
+        if self.check is not None:
+            (old, new), scope = self._from_files(configuration)
+            return Comparison(old, new, scope, self.settings)
+        return self.workspace._results.comparison(
+            self.runs, self._notes_on_runs(), self.settings, configuration, self.applied_rules
+        )
+
+    @property
+    def _model_count(self) -> int:
+        return len(self.runs) + (len(self.check.accepted().inferences) if self.check else 0)
+
+    def _checked(self, configuration: Configuration | None, *, models: int) -> Configuration:
+        if self._model_count != models:
+            raise SlicewiseError(
+                f"This takes the inferences of {counted(models - len(self.runs), 'model')}, "
+                f"and the check holds {self._model_count - len(self.runs)}."
+            )
+        return configuration or self.configurations[0]
+
+    def _from_files(self, configuration: Configuration) -> tuple[list[Subject], Scope]:
+        assert self.check is not None
+        workspace, imported = self.workspace, self.check.accepted()
+        dataset, facts = imported.dataset, facts_of(imported.dataset)
+        facts.media = facts.media or Media.of(imported.images)
+        deployed, truth_notes = {}, tuple[Note, ...]()
+        if imported.stored_version is not None:
+            deployed = {each.name: each.threshold for each in workspace.models.all(archived=True)}
+            if all(file.part != "truth" for file in self.check.files):
+                truth_notes = workspace._results.confirmations_of_truth(imported.stored_version)
+        subjects = [
+            workspace._results.judged_on(run, notes, dataset, configuration)
+            for run, notes in zip(self.runs, self._notes_on_runs(), strict=True)
+        ]
+        judged = on_all_cores(
+            lambda each: judge(dataset, each, configuration), imported.inferences.values()
+        )
+        subjects += [
+            Subject(name=name, outcomes=outcomes, threshold=deployed.get(name), notes=self.notes)
+            for name, outcomes in zip(imported.inferences, judged, strict=True)
+        ]
+        subjects = [replace(each, truth_notes=truth_notes) for each in subjects]
+        return subjects, Scope.under(dataset, self.applied_rules)
+
+    def _notes_on_runs(self) -> tuple[tuple[str, ...], ...]:
+        """Return, for each stored run, the notes that depend on how it is used here."""
+        settings = self.settings
+        given = [settings.baseline_threshold, settings.candidate_threshold]
+        if self._model_count == 1:
+            given = [None]
+        notes: list[list[str]] = [
+            list(self._stale_threshold(run)) if own is None and settings.threshold is None else []
+            for run, own in zip(self.runs, given, strict=False)
+        ]
+        if len(self.runs) == 2 and self.runs[0].id == self.runs[1].id and given[0] == given[1]:
+            finding = f"Baseline and candidate are both run {self.runs[0].id}."
+            notes[-1].append(doubt(SAME_RUN, finding, "Choose the run that is to be tested."))
+        if self.check is None:
+            notes[-1] += self.notes
+        return tuple(map(tuple, notes))
+
+    def _stale_threshold(self, run: RunRecord) -> Iterator[Note]:
+        deployed = self.workspace.models.get(run.model).threshold
+        if deployed not in (None, run.threshold):
+            yield doubt(
+                "threshold",
+                f"{quoted(run.model)} is now deployed with the threshold {deployed:.4g}, and run "
+                f"{run.id} was made with another.",
+                "Choose a run at the deployed threshold, or give the threshold that is meant.",
+            )
+
+
+def resolve_question(
+    workspace: "Workspace",
+    *,
+    runs: Sequence[RunRecord | int] = (),
+    check: ImportCheck | None = None,
+    suite: SuiteRecord | str | None = None,
+    rules: Rules | None = None,
+    slice_by: SliceBy = (),
+    settings: Settings | None = None,
+    configurations: Sequence[Configuration] = (),
+) -> Question:
+    """Settle what some runs or files are held to.
+
+    Args:
+        workspace: Where the runs, suites and deployed thresholds are stored.
+        runs: Stored models, the baseline first.
+        check: The files of the other models. Beside a stored run they are read against its dataset.
+        suite: One version of a suite, or a name for the newest. By default it is the newest version
+            of the runs' suite, or for files on a stored dataset that of "All samples".
+        rules: Rules to apply in place of any suite's.
+        slice_by: Columns to slice by, beyond the rules' and the stored runs' own.
+        settings: Thresholds, and whatever overrides the rules.
+        configurations: How to judge the inferences. By default, as the last stored run was.
+
+    Raises:
+        SlicewiseError: If the files were refused, the runs are on two datasets, or it is not plain
+            which suite is meant.
+    """
+    stored = tuple(workspace.runs.get(run) for run in runs)
+    if len({run.dataset for run in stored}) > 1:
+        old, new = stored
+        raise SlicewiseError(
+            f"Run {old.id} is on {quoted(old.dataset)} and run {new.id} on "
+            f"{quoted(new.dataset)}. Only runs on one dataset can be compared."
+        )
+    dataset = stored[0].dataset if stored else None
+    if check is not None:
+        check, dataset = _on_stored_dataset(workspace, check, dataset)
+    chosen = None if rules else _suite(workspace, stored, dataset, suite)
+    notes = [
+        f"Run {run.id} is held to the newest rules: {quoted(chosen.name)} v{chosen.version}."
+        for run in stored[-1:]
+        if chosen and run.suite_id != chosen.id and not isinstance(suite, SuiteRecord)
+    ]
+    settings, columns = settings or Settings(), _columns(check, of_objects=bool(slice_by))
+    asked = [[find_name(columns, name) or name for name in by] for by in combinations(slice_by)]
+    if settings.group_by:
+        group_by = find_name(columns, settings.group_by) or settings.group_by
+        settings = replace(settings, group_by=group_by)
+    # A candidate keeps its baseline's slices, or they would lapse once it is released.
+    inherited = [by for run in stored for by in run.slice_by]
+    usual = stored[-1].configurations if stored else [Configuration()]
+    return Question(
+        workspace=workspace,
+        runs=stored,
+        check=check,
+        suite=chosen,
+        rules=rules or (chosen.rules if chosen else Rules()),
+        slice_by=tuple(combinations([*asked, *inherited])),
+        settings=settings,
+        configurations=tuple(configurations or usual),
+        notes=tuple(notes),
+    )
+
+
+def _on_stored_dataset(
+    workspace: "Workspace", check: ImportCheck, dataset: str | None
+) -> tuple[ImportCheck, str | None]:
+    """Return the files as read against the baseline's dataset, and the name of their dataset."""
+    if (version := check.accepted().stored_version) is not None:
+        own = workspace._results.dataset_of_version(version)
+        if dataset not in (None, own):
+            raise SlicewiseError(
+                f"The baseline is on {quoted(dataset)}, and the files were checked against "
+                f"{quoted(own)}. Only models on one dataset can be compared."
+            )
+        return check, own
+    if dataset is None:
+        return check, None
+    # They were read by themselves, and so lack the metadata that the suite's slices need.
+    inferences: dict[str, list[Upload]] = {}
+    for file in check.files:
+        if file.model is not None:
+            inferences.setdefault(file.model, []).append(file.upload)
+    of_models = [upload for uploads in inferences.values() for upload in uploads]
+    others = {file.part: file.upload for file in check.files if file.upload not in of_models}
+    check = workspace.check(
+        truth=others.get("truth"),
+        metadata=others.get("metadata"),
+        images=others.get("images"),
+        inferences=inferences,
+        dataset=dataset,
+    )
+    check.accepted()
+    return check, dataset
+
+
+def _suite(
+    workspace: "Workspace",
+    runs: Sequence[RunRecord],
+    dataset: str | None,
+    named: SuiteRecord | str | None,
+) -> SuiteRecord | None:
+    """Return the suite that applies. Neither run's rules are passed over unasked."""
+    if isinstance(named, SuiteRecord):
+        return named
+    if dataset is None:
+        if named:
+            raise SlicewiseError("--suite takes a stored dataset (--dataset), or --rules.")
+        return None
+    names = [named] if named else list(dict.fromkeys(run.suite for run in runs)) or [ALL_SAMPLES]
+    suites = [workspace.suites.get(dataset, name) for name in names]
+    ruling = [each for each in suites if replace(each.rules, samples=None) != Rules()]
+    if len(ruling) > 1:
+        raise SlicewiseError(
+            f"These runs were made on the suites {examples(each.name for each in ruling)}, whose "
+            "rules differ. Choose one (--suite)."
+        )
+    return (ruling or suites)[-1]
+
+
+def _columns(check: ImportCheck | None, *, of_objects: bool) -> list[str]:
+    """Return the columns of some files, so that a name in another case can be forgiven."""
+    if check is None:
+        return []
+    facts = facts_of(check.accepted().dataset)
+    return [*facts.metadata.columns, *(facts.object_columns if of_objects else ())]

@@ -1,0 +1,129 @@
+"""Storing the files, rules and runs of a question, so that it can be asked again of the runs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.notes import Note, doubt
+from slicewise.core.phrases import counted, quoted
+from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.rules import ALL_SAMPLES, overridden
+from slicewise.workspace import Workspace
+from slicewise.workspace.resolve import Question
+from slicewise.workspace.suites import check_storable
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class StoredFiles:
+    """The models that were stored, and what to run them on."""
+
+    models: tuple[str, ...]
+    suite: SuiteRecord
+    slice_by: tuple[tuple[str, ...], ...]  # those that the suite does not hold
+
+
+def store_files(
+    question: Question,
+    *,
+    dataset: str | None = None,
+    suite: str | None = None,
+    has_own_rules: bool = False,
+    replace_earlier: bool = False,
+    renumber: bool = False,
+    slices_in_new_suite: bool = False,
+) -> StoredFiles:
+    """Store a question's files, and its rules as a suite.
+
+    Args:
+        question: It must have files.
+        dataset: The name for a new dataset. By default it is called after its file.
+        suite: The suite to store the rules as. By default, the one that the question is on.
+        has_own_rules: Whether the rules were given. Otherwise the stored suite's stay in force.
+        replace_earlier: Whether the files may correct stored ground truth or inferences.
+        renumber: Whether a name that other data has may be given a number.
+        slices_in_new_suite: Whether a suite that has no run yet takes in the further slices.
+    """
+    workspace, check = question.workspace, question.check
+    assert check is not None
+    if has_own_rules and not suite and question.rules.samples == "cases":
+        raise SlicewiseError("These rules hold only some samples. Name a suite (--suite).")
+    usual = question.runs[-1].suite if question.runs else ALL_SAMPLES
+    name = suite or (question.suite.name if question.suite else usual)
+    rules, slice_by = question.rules, question.slice_by
+    check_storable(check.accepted().dataset, name, overridden(rules, question.settings))
+    if not replace_earlier and workspace.datasets.corrects(check):
+        raise SlicewiseError(
+            f"This ground truth differs from that of the dataset {quoted(dataset)}. "
+            "Confirm that it is a correction (--replace), or choose another name (--dataset)."
+        )
+    stored = workspace.datasets.store(check, dataset, replace=replace_earlier, renumber=renumber)
+    dataset = stored.dataset.name
+    if not has_own_rules:
+        # The same files may have been stored before, and their suite given rules since.
+        rules = workspace.suites.get(dataset, name).rules
+    if slices_in_new_suite and not any(run.dataset == dataset for run in workspace.runs.all()):
+        rules, slice_by = replace(rules, slice_by=[*rules.slice_by, *slice_by]), ()
+    saved = workspace.suites.save(dataset, name, rules=overridden(rules, question.settings))
+    return StoredFiles(models=stored.models, suite=saved, slice_by=slice_by)
+
+
+def run_stored_files(
+    question: Question, stored: StoredFiles, thresholds: Sequence[float | None]
+) -> Question:
+    """Run the models that were stored, each at its threshold, and return the question on runs.
+
+    The doubts that the question's settings confirm are recorded with the uploads.
+    """
+    workspace = question.workspace
+    how: dict[str, Any] = {"configurations": question.configurations}
+    assert question.check is not None
+    made = [
+        workspace.runs.run(model, stored.suite, slice_by=stored.slice_by, threshold=own, **how)
+        for model, own in zip(stored.models, thresholds, strict=True)
+    ]
+    on_runs = workspace.resolve(
+        runs=[*question.runs, *made], suite=stored.suite, settings=question.settings, **how
+    )
+    on_runs = replace(on_runs, notes=tuple(_earlier_parts(question.check, made)))
+    for result in on_runs.results() if question.settings.confirm else ():
+        workspace.runs.record_confirmations(result.doubts, *on_runs.runs)
+    return on_runs
+
+
+def put_on_suite(workspace: Workspace, baseline: RunRecord, suite: SuiteRecord) -> None:
+    """Run a stored baseline on a suite, unless it is there or in production.
+
+    The app offers only those runs, so it could not show the comparison otherwise.
+    """
+    offered = [run for run in workspace.runs.all() if run.suite_id == suite.id]
+    production = workspace.decisions.production_run(suite.dataset, suite)
+    if not any(run and run.is_like(baseline) for run in (*offered, production)):
+        workspace.runs.rescore(baseline, suite=suite)
+
+
+def rescore_outdated(workspace: Workspace, dataset: str) -> list[dict[str, Any]]:
+    """Repeat the runs that are on older ground truth, and say how each went.
+
+    One that cannot be repeated does not undo what has been stored.
+    """
+    outcomes = []
+    for run in workspace.runs.outdated(dataset):
+        outcome: dict[str, Any] = {"model": run.model, "suite": run.suite}
+        try:
+            outcomes.append(outcome | {"id": workspace.runs.repeat(run).id})
+        except SlicewiseError as error:
+            outcomes.append(outcome | {"id": None, "error": str(error)})
+    return outcomes
+
+
+def _earlier_parts(check: ImportCheck, runs: Sequence[RunRecord]) -> Iterator[Note]:
+    for given, run in zip(check.accepted().inferences.values(), runs, strict=True):
+        if run.samples > len(given.ids):
+            yield doubt(
+                "earlier-parts",
+                f"The file has {counted(len(given.ids), 'sample')}, and the run {run.samples:,}. "
+                f"The rest are inferences that were stored earlier for {quoted(run.model)}.",
+                "Give the whole file, or store it under another name.",
+            )
