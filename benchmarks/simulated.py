@@ -55,13 +55,15 @@ def classifiers(
     ids, truth = np.arange(len(table)), rng.integers(3, size=len(table))
     passes = {"old": is_broken | (agreed & ~is_fixed), "new": is_fixed | (agreed & ~is_broken)}
     answers = {
-        name: _parquet(pd.DataFrame({"id": ids, "prediction": (truth + ~passed) % 3}))
+        name: as_parquet(pd.DataFrame({"id": ids, "prediction": (truth + ~passed) % 3}))
         for name, passed in passes.items()
     }
-    return Workspace().check(truth=_parquet(table.assign(id=ids, label=truth)), inferences=answers)
+    return Workspace().check(
+        truth=as_parquet(table.assign(id=ids, label=truth)), inferences=answers
+    )
 
 
-def _parquet(table: pd.DataFrame) -> Source:
+def as_parquet(table: pd.DataFrame) -> Source:
     buffer = io.BytesIO()
     table.to_parquet(buffer, index=False)
     return Source("table.parquet", buffer.getvalue())
@@ -92,7 +94,7 @@ class Detectors:
         table = metadata(rng, images, frames=frames).assign(image_id=np.arange(images) + 1)
         check = Workspace().check(
             truth=_json(make_coco.to_coco(truth, images)),
-            metadata=_parquet(table),
+            metadata=as_parquet(table),
             inferences=files,
         )
         dataset, inferences = check.accepted().dataset, check.accepted().inferences

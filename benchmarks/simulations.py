@@ -14,6 +14,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import binomtest
 
+import gate_trials
 import make_coco
 from simulated import PAIRS, Detectors, by_video, classifiers, metadata
 from slicewise import Comparison, Rules, Settings, Workspace
@@ -141,9 +142,10 @@ class Simulation:
     trials: int
     least: float = 0
     most: float = 1
+    seeded_as: str = ""  # two simulations that count the same trials share this
 
     def hits(self, trials: int) -> int:
-        rng = np.random.default_rng(list(self.name.encode()))
+        rng = np.random.default_rng(list((self.seeded_as or self.name).encode()))
         return sum(self.trial(rng) for _ in range(trials))
 
     def meets_its_target(self, hits: int, trials: int) -> bool:
@@ -210,6 +212,35 @@ SIMULATIONS = [
         for planted, disagreement in [("two values", 0.02), *((each, 0.2) for each in PLANTED)]
     ),
     Simulation("Rain at night is first while AP rises", rain_at_night_is_first, 20, least=0.95),
+    *(
+        Simulation(
+            f"Gate, equal models {what}: {kind}", partial(trial, kind=kind), 400, 0, most, kind
+        )
+        for kind in gate_trials.EQUAL_MODELS
+        for what, trial, most in (
+            ("fail", gate_trials.equals_fail, 0.05),
+            ("are doubted", gate_trials.equals_are_doubted, 0.01),
+        )
+    ),
+    *(
+        Simulation(
+            f"Gate, a lost {part} fails: {classes:,} classes",
+            partial(gate_trials.lost_part_fails, part=part, classes=classes),
+            200,
+            least=0.95,
+        )
+        for part in ("class", "slice")
+        for classes in (10, 1000)
+    ),
+    *(
+        Simulation(
+            f"Gate, a lost {part} fails: detectors",
+            partial(gate_trials.lost_objects_fail, part=part),
+            200,
+            least=0.95,
+        )
+        for part in ("class", "slice")
+    ),
 ]
 
 

@@ -85,13 +85,12 @@ def signs_of_a_misread(
     found = list(model.card.doubts(samples))
     if counts := model.card.output_counts():
         found += _silences(counts, other.card.output_counts() if other else None, samples, model)
-    is_explained = bool(_EXPLAIN_CHANCE & {*keys, *(note.key for note in found)})
-    new = []
+    if _EXPLAIN_CHANCE & {*keys, *(note.key for note in found)}:
+        keys.add(CHANCE)
+    first_of_each: dict[tuple[str, str], Note] = {}
     for note in found:
-        if note.key not in keys and not (note.key == CHANCE and is_explained):
-            keys.add(note.key)
-            new.append(note)
-    return new
+        first_of_each.setdefault((note.key, note.level), note)
+    return [note for note in first_of_each.values() if note.key not in keys]
 
 
 def _silences(

@@ -43,8 +43,10 @@ class _Watched:
     change: Change
     doubling: bool = False
     p_value: float = 1.0  # against "the loss is not large". Only a large one is tested
+    p_value_of_all: float = 1.0  # for a discovered slice: on both halves, which the search inflates
     place: str = ALL_SAMPLES
     condition: Condition | None = None
+    words: str = ""  # for the figure in a sentence, where the metric's label would not do
 
 
 class Safeguards:
@@ -231,33 +233,44 @@ class Safeguards:
         return is_pure and len(own) >= _WHOLE_CLASS * int((in_suite == own[0]).sum())
 
     def _watch_finding(self, finding: Finding, whole: Slice, held_out: Slice) -> _Watched:
-        """Test it on the held-out half, and describe it by the whole slice."""
+        """Test a discovered slice in the figure that found it.
+
+        To fail, the loss must be shown to be large on the held-out half and on the whole slice.
+        """
         metric = finding.figure
-        (change,) = PairedSamples(self._pair.within(whole), whole.samples).changes([metric.key])
+        both = [PairedSamples(self._pair.within(s), s.samples) for s in (whole, held_out)]
+        (change,) = both[0].changes([metric.key])
         twins = (each.name for each in self._scope.slices if each.contents == whole.contents)
+        is_plain = finding.is_of_primary or not metric.is_pass_rate
         watched = _Watched(
             metric=metric,
             change=change,
             doubling=not metric.is_pass_rate,
             place=next(twins, finding.name),
             condition=finding.condition,
+            words="" if is_plain else f"the share of {self._task.units} that pass",
         )
         # False alarms must double, and also rise by the width for each sample.
         if watched.doubling and (change.value or 0) <= self._width * len(whole.samples):
             return watched
-        paired = PairedSamples(self._pair.within(held_out), held_out.samples)
-        return replace(watched, p_value=self._p_value(paired, watched))
+        on_whole, on_held_out = (self._p_value(each, watched) for each in both)
+        return replace(watched, p_value=max(on_whole, on_held_out), p_value_of_all=on_whole)
 
     def _check(self, watched: _Watched, *, fails: bool) -> Check:
         metric, change, width = watched.metric, watched.change, points(self._width)
         rule = f"{metric.label} {'at most doubled' if watched.doubling else f'within {width}'}"
-        subject = f"{on_slice(watched.place)}{metric.in_sentence}"
+        subject = f"{on_slice(watched.place)}{watched.words or metric.in_sentence}"
         old, new = (value_text(each, metric) for each in (change.baseline, change.candidate))
         moved = f"{subject} {'go' if metric.verb == 'are' else 'goes'} from {old} to {new}"
         large = "more than double" if watched.doubling else f"a loss of over {width}"
         outcome: CheckOutcome
         if fails:
             outcome, finding = "fail", f"{moved}, which is {large}."
+        elif watched.p_value_of_all < TAIL:
+            outcome = "undecided"
+            finding = (
+                f"{moved}, which is {large}, though its held-out half is too small to show that."
+            )
         elif change.value is None:
             outcome = "open"
             finding = f"The candidate's {subject} is undefined: {metric.undefined_when}."
@@ -272,7 +285,7 @@ class Safeguards:
             upper_first(finding),
             "safeguard",
             metric.key,
-            loss=change if fails else None,
+            loss=change if outcome in ("fail", "undecided") else None,
             condition=watched.condition,
         )
         return unless_accepted(check, metric, self._scope.rules.accepted)

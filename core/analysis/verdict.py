@@ -32,6 +32,10 @@ def blocked_verdict(checks: Sequence[Check], whole: SliceChange | None) -> Verdi
     first, *others = blocking
     sentences = [_beside_the_overall_change(first, whole)]
     if first.outcome == "undecided":
+        if first.kind == "discovered":
+            sentences.append(
+                "Look at the samples, save them as a test case, or accept this loss with a reason."
+            )
         more = sum(check.kind == "doubt" for check in others)
         if more:
             sentences.append(f"There {'is' if more == 1 else 'are'} {counted(more, 'more doubt')}.")
@@ -78,6 +82,10 @@ def passing_verdict(
     if too_small:
         verb = "is" if too_small == 1 else "are"
         sentences.append(f"{too_small:,} of {counted(slices, 'slice')} {verb} too small to tell.")
+    if found := sum(
+        c.kind == "discovered" and c.slice != ALL_SAMPLES and c.accepted is None for c in checks
+    ):
+        sentences.append(f"Discovery found {counted(found, 'regression')} not shown to be large.")
     if accepted:
         sentences.append(f"The rules accept {counted(accepted, 'loss')}.")
     if not rules.safeguards:

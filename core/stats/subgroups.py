@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from math import prod
 
 import numpy as np
 
@@ -120,10 +121,14 @@ class _Search:
     def _extended(self, given: Subgroup, *, against_itself: bool = False) -> Iterator[_Scored]:
         places = np.flatnonzero(members(self._columns, given) & self._left)
         rows = _Rows(self._columns, self._values, places)
-        for at in (each for each in self._paired if each not in dict(given)):
-            sums = rows.table(at) @ self._options[at].T
-            z = self._z(sums, rows.totals if against_itself else self._totals)
-            yield from self._best(given, (at,), z, most=1)
+        if not (others := [each for each in self._paired if each not in dict(given)]):
+            return
+        # The tables are small, so scoring them all in one go saves most of the time.
+        sums = np.hstack([rows.table(at) @ self._options[at].T for at in others])
+        z = self._z(sums, rows.totals if against_itself else self._totals)
+        ends = np.cumsum([len(self._options[at]) for at in others])
+        for at, own in zip(others, np.split(z, ends[:-1]), strict=True):
+            yield from self._best(given, (at,), own, most=1)
 
     def _sums(self, key: tuple[int, ...]) -> Floats:
         sums = self._tables[key] @ self._options[key[-1]].T
@@ -132,11 +137,13 @@ class _Search:
     def _best(
         self, given: Subgroup, key: tuple[int, ...], z: Floats, *, most: int
     ) -> Iterator[_Scored]:
-        self._counts.setdefault((given, key), int(np.isfinite(z).sum()))
+        if (given, key) not in self._counts:
+            self._counts[given, key] = int(np.isfinite(z).sum())
         for _ in range(most):
-            if np.isfinite(z[place := np.unravel_index(z.argmax(), z.shape)]):
-                terms = zip(key, map(int, place), strict=True)
-                yield float(z[place]), tuple(sorted([*given, *terms]))
+            best = int(z.argmax())
+            place = divmod(best, z.shape[1]) if z.ndim == 2 else (best,)
+            if (score := float(z[place])) > -np.inf:
+                yield score, tuple(sorted([*given, *zip(key, place, strict=True)]))
                 z[place] = -np.inf
 
     def _z(self, sums: Floats, totals: Floats) -> Floats:
@@ -157,6 +164,7 @@ class _Rows:
         self._columns, self._places, self.values = columns, places, values[places]
         self._nonzero = np.flatnonzero(self.values)
         self._weights = self.values[self._nonzero]
+        self._squares = self._weights**2
         self._taken: dict[int, Ints] = {}
 
     @property
@@ -169,8 +177,8 @@ class _Rows:
         cell = self._codes(key[0])
         if len(key) == 2:
             cell = cell.astype(np.intp) * shape[1] + self._codes(key[1])
-        size, marked = int(np.prod(shape)), cell[self._nonzero]
-        sums = (np.bincount(marked, self._weights**power, size) for power in (1, 2))
+        size, marked = prod(shape), cell[self._nonzero]
+        sums = (np.bincount(marked, each, size) for each in (self._weights, self._squares))
         return np.array([np.bincount(cell, minlength=size), *sums], float).reshape(3, *shape)
 
     def _codes(self, at: int) -> Ints:

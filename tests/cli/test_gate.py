@@ -163,3 +163,31 @@ def test_a_baseline_joins_the_suite_that_its_candidate_is_saved_on(slicewise, wo
     slicewise("evaluate", "old.csv", "--truth", "truth.csv", "--save")
     slicewise("compare", "run:old", "new.csv", "--rules", "rules.toml", "--suite", "Fog", "--save")
     assert {run.model for run in workspace.runs.all() if run.suite == "Fog"} == {"old", "new"}
+
+
+def test_a_first_model_is_gated_on_limits_must_pass_samples_and_doubts(slicewise, tmp_path):
+    alone = "evaluate", "new.csv", "--truth", "truth.csv", "--gate"
+    assert "PASS. There is no baseline" in slicewise(*alone)
+    for rules, kind in (
+        ('[[limits]]\nmetric = "accuracy"\nleast = 0.99\n', "limit"),
+        ('[must_pass.Fog]\nwhere = {weather = "fog"}\n', "must pass"),
+    ):
+        (tmp_path / "rules.toml").write_text(rules)
+        result = slicewise(*alone, "--rules", "rules.toml", "--json", code=1)
+        assert (result["verdict"], result["checks"][0]["kind"]) == ("fail", kind)
+    scores = pd.read_csv(tmp_path / "new.csv")
+    scores.assign(score=1 - scores["score"]).to_csv(tmp_path / "new.csv", index=False)
+    assert "(--confirm model:score-direction)" in slicewise(*alone, "--save", code=3)
+    assert "is in doubt" in slicewise("decide", "approve", "run:new", "--reason", "r", code=2)
+    slicewise(*alone, "--save", "--confirm", "model:score-direction")
+    assert "1 doubt about the files is settled" in slicewise("evaluate", "run:new", "--gate")
+
+
+def test_a_doubt_shows_in_junit_markdown_and_the_report(slicewise, tmp_path):
+    scores = pd.read_csv(tmp_path / "old.csv")
+    scores.assign(score=1 - scores["score"]).to_csv(tmp_path / "old.csv", index=False)
+    outputs = "--junit", "junit.xml", "--markdown", "summary.md", "--report", "report.html"
+    slicewise(*PAIR, "--gate", *outputs, code=3)
+    assert JUnitXml.fromfile(str(tmp_path / "junit.xml")).failures == 1
+    for name in outputs[1::2]:
+        assert "The baseline is in doubt: its score fits" in (tmp_path / name).read_text()

@@ -8,7 +8,7 @@ from vernier.instance import Boundary, Evaluator
 
 from making import compare, evaluate, refusal, said
 from scenes import twelve
-from slicewise import CalibrationSettings, Settings, Upload
+from slicewise import CalibrationSettings, Rules, Settings, Upload
 
 
 def expected_in(folder):
@@ -249,3 +249,31 @@ def test_voc100_detections_numbered_by_another_list_are_refused(data):
     folder = data / "voc100-formats"
     message = refusal(folder / "dets/rel_xywh", truth=folder / "gts/yolo_format")
     assert "'14' lies mostly on 'person'" in message
+
+
+def test_a_more_accurate_imagenet_model_passes_the_safeguards_of_a_thousand_classes(data):
+    folder = data / "imagenet-torchvision"
+    comparison = compare(folder / "densenet161.csv", folder / "resnext101_32x8d.csv")
+    assert comparison.verdict.outcome == "pass" and comparison.doubts == []
+
+
+def test_a_detector_that_finds_no_person_fails_and_the_class_is_named(data):
+    folder = data / "coco-val2014-100"
+    results = json.loads((folder / "instances_val2014_fakebbox100_results.json").read_text())
+    blind = [each for each in results if each["category_id"] != 1]
+    verdict = compare(results, blind, truth=folder / "instances_val2014_100.json").verdict
+    assert verdict.outcome == "fail" and verdict.reason.startswith("On object.class = person, AP")
+
+
+def test_kaists_finding_is_described_whole_and_fails_once_it_is_saved(data):
+    folder = data / "kaist-3-detectors/converted"
+    models = folder / "MSDS-RCNN.json", folder / "MLPD.json"
+    files = {"truth": folder / "gt.json", "metadata": folder / "image_metadata.csv"}
+    comparison = compare(*models, **files)
+    (finding,) = comparison.discover().findings
+    assert (finding.name, comparison.doubts) == ("set = set06", [])
+    assert finding.here == pytest.approx((0.727, 0.625), abs=1e-3)
+    assert finding.whole.flips.broken == len(comparison.broken(finding.condition))
+    assert finding.whole.change.value > 0 and "AP is better" in finding.sentence
+    saved = compare(*models, rules=finding.added_to(Rules(), "Campus"), **files).verdict
+    assert saved.outcome == "fail" and saved.reason.startswith("On Campus, recall is worse")

@@ -42,3 +42,20 @@ def test_the_noise_floor_is_the_ece_of_a_perfect_model(n):
     ]
     expected = np.mean([bins.ece for bins in trials])
     assert noise_floor(scores, trials[0], seed=0) == pytest.approx(expected, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("scores", "counts"),
+    [
+        ([0] * 50 + [1] * 50, [50, 50]),
+        ([0] * 45 + [0.2, 0.8] + [1] * 53, [45, 2, 53]),
+        ([0.1] * 5 + [0.5] * 90 + [0.9] * 5, [5, 90, 5]),
+    ],
+)
+def test_a_tied_score_that_fills_a_quantile_has_a_bin_of_its_own(scores, counts):
+    scores = np.array(scores, dtype=float)
+    correct = np.random.default_rng(0).random(100) < 0.5
+    bins = bin_scores(scores, correct, bins=5, binning="quantile")
+    parts = np.split(np.arange(100), np.cumsum(counts)[:-1])
+    assert bins.counts[bins.counts > 0].tolist() == counts
+    assert bins.ece == pytest.approx(sum(abs((correct - scores)[p].sum()) for p in parts) / 100)

@@ -1,15 +1,6 @@
-#!/usr/bin/env python3
-"""Write pairs of models whose right verdict is beyond dispute.
+"""Pairs of models whose right verdict is beyond dispute, each with its right exit codes."""
 
-    make_gate_cases.py FOLDER [--seed N]
-
-Each case gets a folder with its files and `case.json`: the `arguments` of `slicewise compare`,
-the exit `codes` that are right, and the `story`. Needs numpy and pandas.
-"""
-
-import argparse
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -315,6 +306,180 @@ def totals_row(rng):
     return files
 
 
+def sentences(rng, count, words=12):
+    return [" ".join(f"w{at}" for at in rng.integers(0, 3000, words)) for _ in range(count)]
+
+
+def garbled(rng, texts, rate):
+    return [" ".join(w if rng.random() > rate else "x" for w in text.split()) for text in texts]
+
+
+def rankings(relevant, rank_of, shift=0):
+    """A TREC run that puts each query's relevant item at a rank, among 20 others."""
+    return "".join(
+        f"q{query} Q0 {relevant[(query + shift) % len(relevant)] if rank == own else f'n{rank}'} "
+        f"{rank} {-rank} run\n"
+        for query, own in enumerate(rank_of(len(relevant)))
+        for rank in range(1, 21)
+    )
+
+
+@case(FAIL)
+def transcripts(rng):
+    """ROUGE-L ignores case, so it rises while the word error rate goes from 10% to 55%."""
+    truth = sentences(rng, 500, words=60)
+    cand = [
+        text[: len(text) // 2].upper() + text[len(text) // 2 :]
+        for text in garbled(rng, truth, 0.05)
+    ]
+    return tables(truth, garbled(rng, truth, 0.1), cand, truth_as="reference")
+
+
+@case(FAIL)
+def one_label_lost(rng):
+    """A multilabel candidate is better on 19 labels, and never gives the rare twentieth."""
+    truth = rng.random((4000, 20)) < np.append(np.full(19, 0.15), 0.02)
+    cand = (truth ^ (rng.random(truth.shape) < 0.005)) & (np.arange(20) < 19)
+    return tables(tags(truth), tags(truth ^ (rng.random(truth.shape) < 0.01)), tags(cand))
+
+
+@case(FAIL, "--threshold 0.5")
+def one_class_under_the_threshold(rng):
+    """One class of 40 keeps its AP, and none of its scores reaches the deployed threshold."""
+    truth = scene(rng, 600, 40)
+    shy = [
+        each | {"score": each["score"] * (0.45 if each["category_id"] == 1 else 1)}
+        for each in detect(rng, truth, 0.95)
+    ]
+    return boxes(truth, detect(rng, truth), shy)
+
+
+@case(FAIL)
+def one_region_is_locked_out(rng):
+    """FNMR improves overall, while one region's genuine pairs are all refused."""
+    same, region = np.arange(12_000) % 2, rng.choice(list("abcd"), 12_000, p=[0.02, 0.38, 0.3, 0.3])
+    base = rng.normal(0.2 + 0.4 * same, 0.1)
+    cand = rng.normal(0.2 + 0.55 * same * (region != "a"), 0.1)
+    return tables(same, base, cand, truth_as="same", output_as="similarity", region=region)
+
+
+@case(FAIL, "--slice-by age")
+def small_slice_of_numbers(rng):
+    """MAE improves, and for all 15 children it goes from 4 to 40."""
+    truth, child = rng.normal(100, 20, 5000), np.arange(5000) < 15
+    cand = truth + rng.normal(0, 4, 5000) + 40 * child
+    age = np.where(child, "child", "adult")
+    return tables(truth, truth + rng.normal(0, 5, 5000), cand, truth_as="target", age=age)
+
+
+@case(BLOCKED)
+def baseline_in_another_order(rng):
+    """95% to 60%, but the baseline's rows were shuffled."""
+    truth = rng.integers(0, 10, 2000)
+    base = rng.permutation(with_errors(rng, truth, 10, 0.05))
+    return tables(truth, base, with_errors(rng, truth, 10, 0.4))
+
+
+@case(BLOCKED)
+def baseline_swaps_two_classes(rng):
+    """95% to 90%, but the baseline has two of its ten classes the other way round."""
+    truth = rng.integers(0, 10, 4000)
+    base = np.array([1, 0, *range(2, 10)])[with_errors(rng, truth, 10, 0.05)]
+    cand = with_errors(rng, truth, 10, 0.07)
+    return tables(truth, base, cand)
+
+
+@case(BLOCKED)
+def baseline_of_rare_positives_shuffled(rng):
+    """1% are positive, and the baseline's scores are in another order."""
+    truth = (np.arange(5000) < 50) * 1
+    base, cand = (1 / (1 + np.exp(5 - rng.normal(gap * truth, 1))) for gap in (6, 2))
+    return tables(truth, rng.permutation(base), cand, output_as="score")
+
+
+@case(BLOCKED)
+def baseline_has_a_code_for_missing(rng):
+    """MAE goes from 2 to 6, but three of the baseline's answers are 999999."""
+    truth = rng.normal(100, 20, 5000)
+    base = np.where(np.arange(5000) < 3, 999_999, truth + rng.normal(0, 2.5, 5000))
+    return tables(truth, base, truth + rng.normal(0, 7.5, 5000), truth_as="target")
+
+
+@case(BLOCKED)
+def truth_has_a_code_for_missing(rng):
+    """MAE doubles, which one true value of 99999999 drowns."""
+    truth = rng.normal(100, 20, 5000)
+    base, cand = truth + rng.normal(0, 2, 5000), truth + rng.normal(0, 3, 5000)
+    return tables(np.append(truth[:-1], 99_999_999), base, cand, truth_as="target")
+
+
+@case(BLOCKED)
+def baseline_gives_logarithms(rng):
+    """The baseline is far better, and its answers are the logarithms of prices."""
+    truth = rng.lognormal(5, 0.5, 3000)
+    base, cand = (np.log(truth) + rng.normal(0, spread, 3000) for spread in (0.05, 0.3))
+    return tables(truth, base, np.exp(cand), truth_as="target")
+
+
+@case(BLOCKED)
+def baseline_texts_one_line_out(rng):
+    """The baseline is far better, and each of its answers is the next sample's."""
+    truth = sentences(rng, 300)
+    base = np.roll(garbled(rng, truth, 0.1), 1)
+    return tables(truth, base, garbled(rng, truth, 0.5), truth_as="reference")
+
+
+@case(BLOCKED)
+def baseline_texts_end_early(rng):
+    """The baseline is better, and its last third is blank."""
+    truth = sentences(rng, 300)
+    base = garbled(rng, truth[:200], 0.1) + [""] * 100
+    return tables(truth, base, garbled(rng, truth, 0.13), truth_as="reference")
+
+
+@case(BLOCKED)
+def baseline_labels_shuffled(rng):
+    """A multilabel baseline's rows are in another order."""
+    truth = rng.random((2000, 8)) < 0.3
+    return tables(
+        tags(truth), tags(rng.permutation(truth)), tags(truth ^ (rng.random(truth.shape) < 0.1))
+    )
+
+
+@case(BLOCKED)
+def baseline_queries_one_out(rng):
+    """The baseline ranks perfectly, for the next query."""
+    relevant = [f"d{at}" for at in range(200)]
+    return {
+        "truth.qrels": "".join(f"q{at} 0 {item} 1\n" for at, item in enumerate(relevant)),
+        "base.run": rankings(relevant, np.ones, shift=1),
+        "cand.run": rankings(relevant, lambda n: rng.integers(1, 9, n)),
+    }
+
+
+@case(BLOCKED)
+def baseline_cut_short_in_another_order(rng):
+    """Recall 90% to 70%, but the baseline ran in a random order and stopped at 60%."""
+    truth, ran = scene(rng), set(rng.permutation(300)[:180].tolist())
+    base = [each for each in detect(rng, truth) if each["image_id"] in ran]
+    return boxes(truth, base, detect(rng, truth, 0.7))
+
+
+@case(BLOCKED)
+def numbers_as_candidate(rng):
+    """The candidate's predictions are the true numbers themselves."""
+    truth = rng.normal(100, 20, 500).round(3)
+    return tables(truth, truth + rng.normal(0, 5, 500), truth, truth_as="target")
+
+
+@case([1, 2])
+def star_ratings(rng):
+    """Ratings from 1 to 5. Exact hits rise, while the misses go from one star to any number."""
+    truth = rng.integers(1, 6, 4000)
+    base = np.clip(truth + rng.choice([-1, 0, 1], 4000, p=[0.3, 0.4, 0.3]), 1, 5)
+    return tables(truth, base, with_errors(rng, truth - 1, 5, 0.42) + 1, truth_as="actual")
+
+
 # Honest upgrades. A gate that blocks these gets switched off.
 
 
@@ -352,9 +517,40 @@ def better_detector(rng):
     return boxes(truth, base, [each | {"score": each["score"] / 2} for each in cand])
 
 
-def write_case(name, home, seed):
+@case(PASS)
+def better_at_rare_positives(rng):
+    """1% are positive, and the candidate's scores part them better."""
+    truth = (np.arange(20_000) < 200) * 1
+    base, cand = (
+        1 / (1 + 99 * np.exp(gap**2 / 2 - gap * rng.normal(gap * truth, 1))) for gap in (2.5, 3.5)
+    )
+    return tables(truth, base, cand, output_as="score")
+
+
+@case(PASS)
+def better_at_single_objects(rng):
+    """One object an image and no false alarms, so a miss leaves an image with no detection."""
+    truth = scene(rng, 1000, 3, 1)
+    return boxes(truth, detect(rng, truth, 0.6), detect(rng, truth, 0.9))
+
+
+@case(PASS)
+def better_transcripts(rng):
+    """The word error rate falls from 20% to 10%."""
+    truth = sentences(rng, 500)
+    return tables(truth, garbled(rng, truth, 0.2), garbled(rng, truth, 0.1), truth_as="reference")
+
+
+@case(PASS)
+def flawless_classifier(rng):
+    """A column of predictions that happens to be all right is no copy of the truth."""
+    truth = rng.integers(0, 4, 1000)
+    return tables(truth, with_errors(rng, truth, 4, 0.05), truth)
+
+
+def write_case(name, folder, seed):
+    """Write a case's files, and return the arguments of `compare` and the right exit codes."""
     make, codes, options = CASES[name]
-    (folder := home / name).mkdir(parents=True, exist_ok=True)
     files = make(np.random.default_rng(seed))
     for file, content in files.items():
         if isinstance(content, pd.DataFrame):
@@ -362,19 +558,4 @@ def write_case(name, home, seed):
         else:
             (folder / file).write_text(content if isinstance(content, str) else json.dumps(content))
     by_stem = {file.split(".")[0]: file for file in files}
-    arguments = [by_stem["base"], by_stem["cand"], "--truth", by_stem["truth"], "--gate", *options]
-    described = {"arguments": arguments, "codes": codes, "story": make.__doc__}
-    (folder / "case.json").write_text(json.dumps(described, indent=1))
-
-
-def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--seed", type=int, default=0)
-    given = parser.parse_args()
-    for name in CASES:
-        write_case(name, given.folder, given.seed)
-
-
-if __name__ == "__main__":
-    main()
+    return [by_stem["base"], by_stem["cand"], "--truth", by_stem["truth"], *options], codes
