@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo app test test-all lint bench
+.PHONY: demo app test test-long lint bench
 
 demo: $(VENV)/installed
 	$(BIN)/slicewise demo $(ARGS)
@@ -18,8 +18,8 @@ PYTEST := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numpro
 test: $(VENV)/installed-dev
 	$(PYTEST) -m 'not long' $(ARGS)
 
-test-all: $(VENV)/installed-dev
-	$(PYTEST) $(ARGS)
+test-long: $(VENV)/installed-dev
+	$(PYTEST) -m long $(ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

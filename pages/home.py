@@ -1,6 +1,7 @@
 import streamlit as st
 
 from slicewise import demo
+from slicewise.core.rules import ALL_SAMPLES
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.deciding import decision_in_words
 from slicewise.pages.widgets.files import offer_examples
@@ -23,7 +24,12 @@ if in_demo:
         st.markdown(demo.STORY)
         suite_ids = {run.suite: str(run.suite_id) for run in runs}
         told = {"suite": suite_ids[demo.STORY_SUITE]} if demo.STORY_SUITE in suite_ids else {}
+        unruled = (
+            r for r in runs[::-1] if (r.dataset, r.suite) == (demo.STORY_DATASET, ALL_SAMPLES)
+        )
         with st.container(horizontal=True):
+            if run := next(unruled, None):
+                link("compare", "See what it finds unasked", suite=str(run.suite_id))
             link("compare", "See the verdict", **told)
             link("slices", "See where it got worse", **told)
             link("samples", "See what broke", **told)

@@ -164,6 +164,11 @@ class Comparison:
         """The reasons to distrust the ground truth, the suite or either model's file."""
         return list(dict.fromkeys([*self.baseline.doubts, *self.candidate.doubts]))
 
+    @property
+    def doubt_in_verdict(self) -> Doubt | None:
+        """The doubt that the verdict's reason spells out, which is the first that is open."""
+        return next((each for each in self.doubts if not each.is_confirmed), None)
+
     def _searches(self) -> list[Discovery]:
         named = self.settings.discover_by
         return [self.discover(), self.discover(named)] if named else [self.discover()]
@@ -204,7 +209,7 @@ class Comparison:
     @property
     def slice_names(self) -> list[str]:
         """Those of `slices`, without the wait for their intervals."""
-        return [each.name for each in self._scope.slices]
+        return self.candidate.slice_names
 
     def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
         """The same for one slice per value of other columns. They leave the verdict alone."""

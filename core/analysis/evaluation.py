@@ -171,6 +171,11 @@ class Evaluation:
         """The slices, weakest first, each tested against the rest of the samples."""
         return self._slice_table(self._scope.slices, self._scope)
 
+    @property
+    def slice_names(self) -> list[str]:
+        """Those of `slices`, without the wait for their figures."""
+        return [each.name for each in self._scope.slices]
+
     def slices_by(self, slice_by: SliceBy = (), on: On = None) -> pd.DataFrame:
         """The same for one slice per value of other columns, or among some samples alone.
 

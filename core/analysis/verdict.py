@@ -7,7 +7,7 @@ from typing import Literal
 from slicewise.core.analysis.checks import Check, margin_check
 from slicewise.core.analysis.margins import SliceChange
 from slicewise.core.analysis.wording import change_in_words, points
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, lower_first
 from slicewise.core.rules import ALL_SAMPLES, SAFEGUARD_WIDTH, Rules
 
 _FIRST_MODEL = "There is no baseline, and the model breaks no absolute rule."
@@ -31,25 +31,25 @@ def blocked_verdict(checks: Sequence[Check], whole: SliceChange | None) -> Verdi
         return None
     first, *others = blocking
     sentences = [_beside_the_overall_change(first, whole)]
-    if first.outcome == "undecided":
-        if first.kind == "discovered":
-            sentences.append(
-                "Look at the samples, save them as a test case, or accept this loss with a reason."
-            )
-        more = sum(check.kind == "doubt" for check in others)
-        if more:
-            sentences.append(f"There {'is' if more == 1 else 'are'} {counted(more, 'more doubt')}.")
-        return Verdict("undecided", " ".join(sentences))
     if more := sum(check.outcome == "fail" for check in others):
         sentences.append(f"{counted(more, 'more check')} {'fails' if more == 1 else 'fail'} too.")
-    if first.loss is not None:
-        sentences.append(
-            "Look at the samples, accept this loss with a reason, or waive the verdict."
-        )
-    else:
-        sentences.append("Look at the samples, change the rule, or waive the verdict.")
-    sentences += [check.finding for check in others if check.kind == "doubt"][:1]
-    return Verdict("fail", " ".join(sentences))
+    if advice := _advice(first):
+        sentences.append(advice)
+    doubts = [check for check in blocking if check.kind == "doubt"]
+    if doubts and first is not doubts[0]:
+        sentences.append(doubts[0].finding)
+    if more := len(doubts[1:]):
+        sentences.append(f"There {'is' if more == 1 else 'are'} {counted(more, 'more doubt')}.")
+    return Verdict("fail" if first.outcome == "fail" else "undecided", " ".join(sentences))
+
+
+def _advice(check: Check) -> str:
+    """Say what can be done about a check that blocks a pass, unless its finding does."""
+    if check.loss is not None:
+        return "Look at the samples, accept this loss with a reason, or waive the verdict."
+    if check.outcome == "fail":
+        return "Look at the samples, change the rule, or waive the verdict."
+    return ""
 
 
 def passing_verdict(
@@ -72,20 +72,25 @@ def passing_verdict(
         is_identical: Whether both models gave the same inferences, at the same threshold.
     """
     accepted = sum(check.accepted is not None for check in checks)
+    discovered = sum(
+        check.kind == "discovered" and check.slice != ALL_SAMPLES and check.accepted is None
+        for check in checks
+    )
+    finding = margin_check(whole, required=True).finding
     if is_identical:
         sentences = ["The two models' inferences are identical, so nothing got worse."]
-    elif slices and not accepted:
-        finding = margin_check(whole, required=True).finding
+    elif accepted or discovered:  # "any loss is within the margin" is then true only overall
+        sentences = [f"Overall, {lower_first(finding)}"]
+    elif slices:
         sentences = [f"{finding[:-1]}, and no slice is shown to be worse."]
     else:
-        sentences = [margin_check(whole, required=True).finding]
+        sentences = [finding]
     if too_small:
         verb = "is" if too_small == 1 else "are"
         sentences.append(f"{too_small:,} of {counted(slices, 'slice')} {verb} too small to tell.")
-    if found := sum(
-        c.kind == "discovered" and c.slice != ALL_SAMPLES and c.accepted is None for c in checks
-    ):
-        sentences.append(f"Discovery found {counted(found, 'regression')} not shown to be large.")
+    if discovered:
+        found = counted(discovered, "regression")
+        sentences.append(f"Discovery found {found}, but no loss that is shown to be large.")
     if accepted:
         sentences.append(f"The rules accept {counted(accepted, 'loss')}.")
     if not rules.safeguards:

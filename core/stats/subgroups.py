@@ -75,6 +75,10 @@ class _Search:
         self._columns, self._values, self._depth = columns, values, depth
         self._level = level
         self._options = [each.options.astype(np.float64) for each in columns]
+        self._is_one_code_each = [
+            np.array_equal(each.options, np.eye(*each.options.shape, dtype=bool))
+            for each in columns
+        ]
         self._left = np.ones(len(values), dtype=bool)
         self._counts: dict[tuple[Subgroup, tuple[int, ...]], int] = {}
         every = _Rows(columns, values, slice(None))
@@ -124,15 +128,23 @@ class _Search:
         if not (others := [each for each in self._paired if each not in dict(given)]):
             return
         # The tables are small, so scoring them all in one go saves most of the time.
-        sums = np.hstack([rows.table(at) @ self._options[at].T for at in others])
+        sums = np.hstack([self._by_option(rows.table(at), at) for at in others])
         z = self._z(sums, rows.totals if against_itself else self._totals)
         ends = np.cumsum([len(self._options[at]) for at in others])
         for at, own in zip(others, np.split(z, ends[:-1]), strict=True):
             yield from self._best(given, (at,), own, most=1)
 
     def _sums(self, key: tuple[int, ...]) -> Floats:
-        sums = self._tables[key] @ self._options[key[-1]].T
-        return self._options[key[0]] @ sums if len(key) == 2 else sums
+        sums = self._by_option(self._tables[key], key[-1])
+        return (
+            self._by_option(sums.swapaxes(1, 2), key[0]).swapaxes(1, 2) if len(key) == 2 else sums
+        )
+
+    def _by_option(self, table: Floats, at: int) -> Floats:
+        """Sum the last axis from a column's codes into its options."""
+        if self._is_one_code_each[at]:  # a thousand classes would make a large, idle product
+            return table[..., : len(self._options[at])]
+        return table @ self._options[at].T
 
     def _best(
         self, given: Subgroup, key: tuple[int, ...], z: Floats, *, most: int

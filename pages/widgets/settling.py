@@ -5,29 +5,40 @@ import streamlit as st
 from slicewise.core.analysis.checks import Check
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.doubts import Doubt
+from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.session import signed_in_as
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 
 _MOST_DOUBTS = 6
-_WHOSE = {"truth": "the ground truth", "suite": "the suite"}
+_WHOSE = {"truth": "The ground truth", "suite": "The suite"}
 
 
 def show_doubts(selection: Selection) -> None:
     """Show each doubt that blocks a pass, with the tick that confirms the file as it was read."""
-    open_doubts = {each.id: each for each in selection.result().doubts if not each.is_confirmed}
+    result = selection.result()
+    open_doubts = {each.id: each for each in result.doubts if not each.is_confirmed}
+    in_verdict = result.doubt_in_verdict if isinstance(result, Comparison) else None
     for doubt in list(open_doubts.values())[:_MOST_DOUBTS]:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            said = plain(with_controls_named(f"{doubt.note.finding} {doubt.note.remedy}"))
-            title = f"In doubt: {plain(_whose(doubt, selection))}."
-            st.markdown(f":orange[:material/warning: **{title}**] {said}", width="stretch")
-            is_ticked = st.checkbox(
-                "It is right as it is",
-                key=f"confirm-{doubt.id}-{[run.id for run in selection.chosen]}",
-                help="Your name is recorded with the upload, and this no longer blocks a pass.",
-            )
-        if is_ticked:
+        whose, key = (
+            plain(_whose(doubt, selection)),
+            f"{doubt.id}-{[r.id for r in selection.chosen]}",
+        )
+        with st.container(border=True, gap="xsmall"):
+            if doubt != in_verdict:
+                said = plain(with_controls_named(f"{doubt.note.finding} {doubt.note.remedy}"))
+                st.markdown(f":orange[:material/warning: **{whose} is in doubt.**] {said}")
+            with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+                is_ticked = st.checkbox(
+                    f"{whose} is right as it was read",
+                    key=f"confirm-{key}",
+                    help="This is recorded for good, with your name, and then blocks no pass.",
+                )
+                is_pressed = is_ticked and st.button("Record that", f"record-{key}", type="primary")
+                if doubt.about != "suite":
+                    link("data", "Or upload it again, corrected")
+        if is_pressed:
             with errors_shown():
                 selection.workspace.runs.confirm(doubt, *selection.chosen, made_by=signed_in_as())
                 announce("The doubt is settled, and that is on record.")

@@ -1,8 +1,11 @@
 """The suite's slices, or those of any columns, and what is inside each."""
 
+from collections.abc import Mapping
+
 import streamlit as st
 
 from slicewise.core.conditions import AllOf
+from slicewise.core.data import OBJECT
 from slicewise.core.records import RunRecord
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
@@ -15,6 +18,15 @@ from slicewise.pages.widgets.slice_views import (
     show_failures,
     show_weaknesses,
 )
+from slicewise.pages.widgets.text import plain
+
+_FEW_VALUES = 12
+
+
+def _first_to_explore(offered: Mapping[str, int]) -> str | None:
+    """Return the last column with few values: metadata comes after the true class."""
+    few = [name for name, values in offered.items() if values <= _FEW_VALUES]
+    return next((name for name in reversed(few) if not name.startswith(OBJECT)), None)
 
 
 def show_slices(selection: Selection, run: RunRecord | None) -> None:
@@ -38,6 +50,11 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         among = choose_among(selection) if run else None
     evaluation = selection.evaluation(run or candidate)
     result = evaluation if run else selection.comparison()
+    if not columns and not evaluation.slice_names and (column := _first_to_explore(offered)):
+        columns = [column]
+        st.caption(
+            plain(f"The suite has no slices, so these are by {column}. They are for exploring.")
+        )
     with st.spinner("Weighing the evidence"):
         if among is not None:
             slices = evaluation.slices_by([columns] * bool(columns), among)

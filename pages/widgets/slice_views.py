@@ -34,7 +34,7 @@ def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
     if len(comparison.slices):
         draw_changes(selection, comparison.slices, most=8)
     else:
-        st.caption("These runs have no slices, so the verdict rests on the whole suite alone.")
+        st.caption("No slice is held to the margin. Explore some, or save them as test cases.")
     if len(must_pass := comparison.must_pass):
         st.caption("Mistakes on the test cases that must pass.")
         tables.show_table(must_pass.rename(columns=str.capitalize), "must-pass")
@@ -44,7 +44,7 @@ def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
 def _warn_of_other_rules(comparison: Comparison, names: pd.Series, metric: Metric) -> None:
     """A slice that is no worse in one metric may still fail another's margin, or a limit."""
     failed = comparison.blocking.query("outcome == 'fail'")
-    is_drawn = failed["rule"].str.startswith(f"{metric.label} within ")
+    is_drawn = (failed["kind"] == "margin") & (failed["metric"] == metric.key)
     if findings := failed["finding"][failed["slice"].isin(names) & ~is_drawn].tolist():
         more = len(findings) - _MOST_LINKED
         lines = [f"- {plain(each)}" for each in findings[:_MOST_LINKED]]

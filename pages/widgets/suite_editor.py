@@ -45,9 +45,14 @@ def list_suites(workspace: Workspace, dataset: str) -> None:
 
 
 def _other_rules(rules: Rules) -> str:
-    counts = {"margin": len(rules.margins), "limit": len(rules.limits)}
-    others = [counted(count, noun) for noun, count in counts.items() if count]
-    return ", ".join(others + ["coverage"] * bool(rules.coverage) + ["exact"] * bool(rules.exact))
+    counts = {"margin": rules.margins, "limit": rules.limits, "accepted loss": rules.accepted}
+    others = [counted(len(own), noun) for noun, own in counts.items() if own]
+    states = {
+        "coverage": rules.coverage,
+        "exact": rules.exact,
+        "safeguards off": not rules.safeguards,
+    }
+    return ", ".join(others + [words for words, holds in states.items() if holds])
 
 
 def edit_suite(workspace: Workspace, dataset: str) -> None:

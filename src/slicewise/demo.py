@@ -20,15 +20,17 @@ from slicewise.workspace import Workspace
 STORY = """
 Two detectors look for cars, cyclists and pedestrians in **synthetic street scenes**, drawn by
 Slicewise's own code. The newer, **detector-v2**, sees farther and has the higher AP. May it replace
-**detector-v1**? Both were really trained, and ran on these pixels. v2 brightens dark pictures,
-which burns out people in the headlights, and it never trained on a near pedestrian at night.
+**detector-v1**? Both were really trained, and ran on these pixels. With no rules at all, on the
+suite *All samples*, Slicewise finds by itself that v2 misses what is near at night, and gives no
+pass. The suite *Road safety* has a test case for near pedestrians, and fails it. The cause is that
+v2 brightens dark pictures, which burns out people in the headlights.
 
-The suite *Scanning conditions* tells a like story of three classifiers, on the handwritten digits
-of E. Alpaydin and C. Kaynak from the UCI repository. **Batches** has three commits of an image
-denoiser, the last of which wipes out thin lines. **Robustness** has the detectors and the
-classifiers on flipped, blurred and noisy images.
+The handwritten digits, of E. Alpaydin and C. Kaynak from the UCI repository, tell a like story: the
+most accurate classifier fails on faded digits, which nobody had asked about. **Batches** has three
+commits of an image denoiser, the last of which wipes out thin lines. **Robustness** has the
+detectors and the classifiers on flipped, blurred and noisy images.
 """
-STORY_SUITE = "Road safety"
+STORY_DATASET, STORY_SUITE = "Synthetic streets", "Road safety"
 _TIMES = {"day": "by day", "dusk": "at dusk", "night": "at night"}
 _MARKER = "demo-is-filled"
 
@@ -74,7 +76,7 @@ def _add_digits(demo: Workspace) -> None:
 
 
 def _add_streets(demo: Workspace) -> None:
-    dataset = "Synthetic streets"
+    dataset = STORY_DATASET
     models = _store(demo, dataset, STREETS, truth=STREETS / "truth.json", images=STREETS / "images")
     _add_relations(demo, dataset)
     near = [OneOf("object.class", ["pedestrian"]), OneOf("object.distance", ["near"])]

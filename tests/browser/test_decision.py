@@ -41,15 +41,14 @@ def gate(workspace):
 
 def test_from_a_discovered_slice_to_a_report_that_opens_offline(app, browser, workspace, tmp_path):
     app.go("Compare")
-    app.sees("Pass: v2 may replace v1")
-    app.sees("Discovered. On weather = rain and time = night, accuracy is worse by")
-    assert gate(workspace) == 0
+    app.sees("Fail: v2 may not replace v1")
+    app.sees("Discovered. On weather = rain and time = night, the share of samples that pass goes")
+    assert gate(workspace) == 1
     app.press("Look at it")
     app.press("Save as a test case")
     app.sees("It counts from All samples v2 on")
     app.go("Compare")
-    app.sees("Fail: v2 may not replace v1")
-    assert gate(workspace) == 1
+    app.sees("On weather = rain and time = night, accuracy is worse by")
 
     app.press("Decide")
     record = app.page.get_by_role("button", name="Record the decision")

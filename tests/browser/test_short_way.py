@@ -104,6 +104,7 @@ def test_a_fail_on_a_slice_holds_for_later_runs_and_in_ci(app, workspace, tmp_pa
     for name, passes in (("old", old), ("new", new)):
         answers(passes, side=side).to_csv(tmp_path / f"{name}.csv", index=False)
     app.upload("Drop files", tmp_path / "old.csv", tmp_path / "new.csv")
+    app.choose("Slice by", "side")
     app.press("Compare")
     app.sees("Fail: new may not replace old")
     app.press("For CI")

@@ -17,6 +17,10 @@ def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace
         worse = comparison.slices.query("status == 'worse'")["slice"].tolist()
         assert comparison.candidate.model == newest and comparison.change.low > 0
         assert (comparison.verdict.outcome, worse) == ("fail", [weakness])
+        unruled = filled.compare(
+            *[run for run in runs if (run.dataset, run.suite) == (dataset, "All samples")][-2:]
+        )
+        assert unruled.blocking["kind"][0] == "discovered"
     *_, before, last = (each for each in filled.batches.all() if each.batch.name == "scenes")
     assert filled.compare(before.run, last.run).verdict.reason.startswith("On scene = cables")
     of_relations = {run.model: run for run in runs if run.task == "metamorphic"}

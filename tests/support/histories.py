@@ -70,6 +70,19 @@ def fill(workspace):
     workspace.robustness._add_answers(name, "v1", said | dict.fromkeys(variants["after"][3:], "1"))
 
 
+def add_a_settled_doubt_and_an_accepted_loss(workspace):
+    """The baseline is confirmed to be no copy of the truth, and the candidate loses a class."""
+    truth = labels(300)
+    lossy = truth[["id"]].assign(prediction=np.minimum(truth["label"], 1))
+    files = {"a": source(truth[["id", "label"]], "a.csv"), "b": source(lossy, "b.csv")}
+    workspace.datasets.store(workspace.check(truth=source(truth), inferences=files), "Doubts")
+    runs = [workspace.runs.run(name, workspace.suites.get("Doubts")) for name in files]
+    comparison = workspace.compare(*runs)
+    workspace.runs.confirm(comparison.doubts[0], *runs, made_by="release")
+    workspace.suites.accept(workspace.suites.get("Doubts"), *comparison.losses, reason="Retired")
+    workspace.decisions.record("approve", *runs, reason="As accepted", made_by="release")
+
+
 def summary(workspace):
     """As plain JSON. Each run's figures are worked out again from its stored data."""
     facts = ("model", "dataset", "dataset_version", "suite", "suite_version", "revision")

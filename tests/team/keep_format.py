@@ -8,13 +8,14 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
-from histories import fill, summary
+from histories import add_a_settled_doubt_and_an_accepted_loss, fill, summary
 from slicewise import Workspace
 from slicewise.db.migrate import FORMAT
 from slicewise.workspace.bundles import contents
 
 with tempfile.TemporaryDirectory() as scratch:
     fill(workspace := Workspace(Path(scratch, "filled")))
+    add_a_settled_doubt_and_an_accepted_loss(workspace)
     workspace.upkeep.backup(copy := Path(scratch, "copy"))
     (folder := Path(__file__).with_name("formats")).mkdir(exist_ok=True)
     for name in (f"workspace-{FORMAT}", f"bundle-{contents.FORMAT}"):

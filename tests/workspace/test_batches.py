@@ -159,3 +159,14 @@ def test_bit_accuracy_names_each_kind_of_difference(workspace):
         ["a", "same", "identical"],
     ]
     assert "different contents of 'c'" in " ".join(workspace.compare(old.run, new.run).notes)
+
+
+def test_a_confirmed_doubt_holds_for_a_batch_as_for_its_run(workspace):
+    usual = {f"input {at}": 31 + at / 100 for at in range(30)}
+    comparison, _ = compared(workspace, usual, usual | {"input 0": 999_999})
+    (doubt,) = comparison.doubts
+    assert (doubt.id, comparison.verdict.outcome) == ("candidate:wild-value", "undecided")
+    records = workspace.batches.all()
+    workspace.runs.confirm(doubt, *(each.run for each in records))
+    batches = map(workspace.batches.load, records)
+    assert workspace.batches.compare(*batches).verdict.outcome == "pass"

@@ -41,6 +41,7 @@ class Gate:
     reference: str | None
     rules: Path | None
     files: Mapping[str, Path | None]
+    confirm: Sequence[str] = ()  # the ids of doubts
 
 
 class BatchJob:

@@ -22,6 +22,7 @@ from slicewise.core.batch import Batch, Output
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.rules import Rules
+from slicewise.core.settings import Settings
 from slicewise.core.tasks import task_for
 from slicewise.remote import Pull, Remote
 from slicewise.report import Report
@@ -134,7 +135,10 @@ class BatchResults:
             files.clear()
             self._tell(f"UNDECIDED. {_no_reference(batch)}")
             return None, GATE_CODES["undecided"] * gate.sets_exit_code
-        comparison = self._workspace.batches.compare(reference, batch, rules=rules)
+        settings = Settings(confirm=gate.confirm)
+        comparison = self._workspace.batches.compare(
+            reference, batch, settings=settings, rules=rules
+        )
         files.write(Report(comparison, subtitle=batch.dataset))
         figures = comparison.to_dict()
         if not self._as_json:

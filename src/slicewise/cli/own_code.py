@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from slicewise.cli.options import RulesOption, with_options
+from slicewise.cli.options import ConfirmOption, RulesOption, with_options
 from slicewise.cli.run_options import LeadingOptions, RunOptions
 
 FORWARDING = {"allow_extra_args": True, "ignore_unknown_options": True}
@@ -98,6 +98,7 @@ def batch(
     ] = False,
     reference: ReferenceOption = None,
     rules: RulesOption = None,
+    confirm: ConfirmOption = None,
     junit: Annotated[
         Path | None, Option(metavar="FILE", help="Write the checks as JUnit XML.")
     ] = None,
@@ -119,7 +120,7 @@ def batch(
             action_on_existing.value,
             tuning_search,
             jobs,
-            Gate(gate, reference, rules, files) if is_compared else None,
+            Gate(gate, reference, rules, files, confirm or ()) if is_compared else None,
             scheduler,
         )
     )

@@ -30,6 +30,7 @@ from slicewise.core.batch import (
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake import batches as intake
+from slicewise.core.notes import Note
 from slicewise.core.phrases import quoted
 from slicewise.core.records import BatchRecord, RunRecord
 from slicewise.core.rules import ALL_SAMPLES, Rules
@@ -131,7 +132,11 @@ class Batches:
         dataset = intake.dataset_of(with_dropped(batch, reference), stored)
         how = intake.configuration_of(batch, reference)
         old, new = (
-            Subject(name=each.model, outcomes=judge(dataset, intake.inferences_of(each), how))
+            Subject(
+                name=each.model,
+                outcomes=judge(dataset, intake.inferences_of(each), how),
+                notes=self._confirmations(each),
+            )
             for each in (reference, batch)
         )
         if rules is None:
@@ -139,6 +144,15 @@ class Batches:
             rules = intake.FIRST_RULES if is_new else Suites(self._storage).get(_name(batch)).rules
         scope = Scope.under(dataset, rules, intake.slice_columns(dataset))
         return Comparison(old, new, scope, settings or Settings())
+
+    def _confirmations(self, batch: Batch) -> tuple[Note, ...]:
+        """Return the doubts that were confirmed about a batch, if it is one that was shared."""
+        for record in self.all():
+            if record.batch == replace(batch, outputs=[]) and self.load(record) == batch:
+                with self._storage.reading() as session:
+                    upload = session.get_one(RevisionRow, record.revision_id)
+                    return tuple(bulk.confirmations_of(session, upload.bulk_id))
+        return ()
 
     def share(self, batch: Batch, open_file: Opener) -> BatchRecord:
         """Store it with its files. Sharing it again replaces it, and leaves earlier runs intact."""
