@@ -11,6 +11,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.spelling import spelling_key
 
 Value = str | int | float | None
 NO_VALUE = "(no value)"
@@ -43,7 +44,7 @@ class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
         if pd.api.types.is_numeric_dtype(cells):
             found = cells.isin(pd.to_numeric(pd.Series(given), errors="coerce").dropna())
         else:
-            found = cells.isin([value_text(value) for value in given])
+            found = cells.isin(_as_spelt_in(cells, [value_text(value) for value in given]))
         if None in self.values:
             found |= cells.isna()
         return (~found if self.negate else found).to_numpy(dtype=bool)
@@ -53,6 +54,13 @@ class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
         if len(self.values) == 1:
             return f"{self.column} {'≠' if self.negate else '='} {shown}"
         return f"{self.column} {'not in' if self.negate else 'in'} ({shown})"
+
+
+def _as_spelt_in(cells: pd.Series, values: list[str]) -> list[str]:
+    """Let a value that the column lacks stand for its other spellings, which an import merges."""
+    present = cells.dropna().unique()
+    lacking = {spelling_key(value) for value in set(values).difference(present)}
+    return values + [each for each in present if lacking and spelling_key(str(each)) in lacking]
 
 
 class Between(msgspec.Struct, frozen=True, tag="between"):

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.judged import Judged
-from slicewise.core.arrays import Bools, Floats, Ints, factorized
+from slicewise.core.arrays import Bools, Floats, Ints, factorized, ratio
 from slicewise.core.conditions import Between, OneOf, plain_value
 from slicewise.core.data import OBJECT
 from slicewise.core.derived import IMAGE_MEASURES
 from slicewise.core.facts import Facts, facts_of
-from slicewise.core.readers.roles import plain_name
+from slicewise.core.readers.roles import is_named_like_an_outcome, plain_name
 from slicewise.core.stats.ranges import readable_edges
+from slicewise.core.stats.roc import RocArea
 
 Atom = OneOf | Between
 
@@ -23,6 +24,8 @@ COARSE = (0.2, 0.4, 0.6, 0.8)
 _BOOKKEEPING = {"width", "height", "license", "datecaptured"}
 _IMPLIED_BY_AREA = {f"{OBJECT}width", f"{OBJECT}height"}
 _ANSWERS_PROBED = 200
+_TELLS_MISTAKES = 0.95  # the ROC AUC of such a column, for a model's passes against its fails
+_LEAST_PER_CODE = 40  # samples, on average
 _MOST_IN_A_RANGE = 0.85  # of the rows; a wider one describes what it leaves out
 
 
@@ -53,6 +56,18 @@ class Attribute:
                 return False
         return True
 
+    def spells_out_mistakes(self, judged: Judged, samples: Ints) -> bool:
+        """Whether it is a record of a model's own outcome, such as `loss` or `is_correct`.
+
+        Slicing by that picks out the model's mistakes by definition. Its values alone do not tell,
+        since a real slice can hold all of a model's mistakes too.
+        """
+        if judged.card.unit_object is not None or not is_named_like_an_outcome(self.name):
+            return False
+        codes, passed = self.codes[samples], judged.passed[samples]
+        rate = ratio(np.bincount(codes, passed), np.bincount(codes))
+        return bool(RocArea(rate[codes], passed > 0)(None)[0] >= _TELLS_MISTAKES)
+
     def options(self) -> tuple[list[Atom], Bools]:
         """Each level and each run of neighbouring ones, and the codes that each takes in."""
         size, numbers = len(self.levels) + 1, len(self.starts)
@@ -82,6 +97,23 @@ def coded(
         codes, levels = _values(name, *known, most_values)
     narrow = codes.astype(np.uint16)
     return Attribute(name=name, of_objects=of_objects, codes=narrow, levels=levels, starts=starts)
+
+
+def as_codes(facts: Facts, ranged: Attribute, most: int) -> Attribute | None:
+    """Return whole numbers value by value too, since they may be ids of stores or cameras."""
+    name = ranged.name
+    is_in_ranges = ranged.starts[:1] == [-np.inf] and name in facts.metadata
+    if not is_in_ranges or name in facts.truth_columns or plain_name(name) in _BOOKKEEPING:
+        return None
+    numbers = facts.of_samples(name).to_numpy(dtype=float, na_value=np.nan)
+    if (numbers % 1 > 0).any():
+        return None
+    codes, values = pd.factorize(numbers, sort=True)
+    if len(values) > min(most, len(numbers) / _LEAST_PER_CODE):
+        return None
+    levels: list[Atom] = [OneOf(name, [plain_value(each)]) for each in values.tolist()]
+    narrow = np.where(codes < 0, len(levels), codes).astype(np.uint16)
+    return Attribute(name=name, of_objects=False, codes=narrow, levels=levels, starts=[])
 
 
 def _ranges(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from operator import methodcaller
+from typing import Literal
 
 import numpy as np
 
@@ -109,9 +110,9 @@ class Pair:
         """Per sample, whether the two inferences are not the same."""
         return np.asarray(self.fingerprints[0] != self.fingerprints[1])
 
-    def is_baseline_constant(self, samples: Ints) -> bool:
-        """Whether the baseline gives one answer to all of several samples."""
-        answers = self.fingerprints[0][samples]
+    def is_constant(self, model: Literal["baseline", "candidate"], samples: Ints) -> bool:
+        """Whether a model gives one answer to all of several samples."""
+        answers = self.fingerprints[model == "candidate"][samples]
         return len(answers) > 1 and bool((answers == answers[0]).all())
 
     @property

@@ -1,12 +1,12 @@
 """Slices that nobody asked about, where a model is weak or the candidate regressed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from slicewise.core.analysis.attributes import FINE, Attribute, coded, usual_attributes
+from slicewise.core.analysis.attributes import FINE, Attribute, as_codes, coded, usual_attributes
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.analysis.scope import Scope
 from slicewise.core.arrays import Bools, Floats, Ints
@@ -16,11 +16,12 @@ from slicewise.core.facts import facts_of
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.stats.confirming import confirmed_subgroups, held_out_half
 from slicewise.core.stats.subgroups import Coded, Subgroup, members
+from slicewise.core.tasks.base import Metric
 
 MOST_DEPTH = 3
 _MOST_VALUES, _MOST_NUMBERS = 1000, 24
 
-Kind = Literal["pass rate", "false alarms"]
+Kind = Literal["pass rate", "false alarms", "grade"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,6 +37,7 @@ class Lead:
     elsewhere: tuple[float, ...]
     all_here: tuple[float, ...]  # the same on both halves
     all_elsewhere: tuple[float, ...]
+    graded: Metric | None = None  # the metric that a lead of the kind "grade" speaks of
 
 
 class Scan:
@@ -56,21 +58,33 @@ class Scan:
         offered = _attributes(models[0], attributes, rules.group_by)
         unasked = offered if attributes is None and len(models) == 1 else []
         self.left_out = [a.name for a in unasked if a.gives_the_answer(models[0], samples)]
+        if attributes is None:
+            self.left_out += [
+                each.name
+                for each in offered
+                if any(each.spells_out_mistakes(model, samples) for model in models)
+            ]
         self.attributes = [each for each in offered if each.name not in self.left_out]
-        self._options = {each.name: each.options() for each in self.attributes}
+        facts = facts_of(models[0].dataset)
+        by_value = (as_codes(facts, each, _MOST_VALUES) for each in self.attributes)
+        self._options = {
+            each: each.options() for each in (*self.attributes, *filter(None, by_value))
+        }
         self.held_out = np.zeros(len(groups), dtype=bool)
         self.held_out[samples] = held_out_half(groups[samples], seed)
         self.searched = 0
         # A wide margin must not hide a loss from the safeguards.
         level = min(rules.margin, rules.safeguard_width) if rules.safeguards else rules.margin
         leads = [*self._in_pass_rate(samples, level), *self._in_false_alarms(samples)]
+        if len(models) == 2:
+            leads += self._in_grades(samples, rules.safeguard_width)
         self.leads = sorted(leads, key=lambda each: -each.z)
 
     def _in_pass_rate(self, samples: Ints, margin: float) -> list[Lead]:
         first = self._models[0]
         units = first.units_in(samples, np.ones(len(first.card.passed), dtype=bool))
         passed = [model.card.passed[units].astype(np.float64) for model in self._models]
-        columns = {each.name: each.of_units(first, units) for each in self.attributes}
+        columns = {each: each.of_units(first, units) for each in self._options}
         alone = len(passed) == 1
         losses = 1 - passed[0] if alone else passed[0] - passed[1]
         owners = first.card.unit_sample[units]
@@ -80,7 +94,7 @@ class Scan:
         counts = [each[samples] for m in self._models if (each := m.alarm_counts) is not None]
         if not counts:
             return []
-        columns = {a.name: a.codes[samples] for a in self.attributes if not a.of_objects}
+        columns = {each: each.codes[samples] for each in self._options if not each.of_objects}
         if len(counts) == 1:
             return self._leads("false alarms", columns, samples, counts, counts[0], None)
         # A looser threshold multiplies false alarms everywhere, and most where there were many.
@@ -88,24 +102,45 @@ class Scan:
         losses = counts[1] - growth * counts[0]
         return self._leads("false alarms", columns, samples, counts, losses, 0)
 
+    def _in_grades(self, samples: Ints, width: float) -> list[Lead]:
+        """Look for a large loss that turns no pass into a fail, such as a doubled error."""
+        old, new = (model.card.grades() for model in self._models)
+        if old is None or new is None:
+            return []
+        metric = next(each for each in self._models[0].card.metrics if each.key == old.metric)
+        samples = samples[~np.isnan(old.values[samples] + new.values[samples])]
+        before, after = old.values[samples], new.values[samples]
+        losses, level = (
+            (before - after, width) if metric.higher_is_better else (after - 2 * before, 0)
+        )
+        # A model that answers the mean is best where the truth is near it, which is no merit.
+        truths = facts_of(self._models[0].dataset).truth_columns
+        columns = {
+            each: each.codes[samples]
+            for each in self._options
+            if not each.of_objects and each.name not in truths
+        }
+        leads = self._leads("grade", columns, samples, [before, after], losses, level)
+        return [replace(lead, graded=metric) for lead in leads]
+
     def _leads(
         self,
         kind: Kind,
-        codes: dict[str, Ints],
+        codes: dict[Attribute, Ints],
         owners: Ints,
         rates: list[Floats],
         losses: Floats,
         level: float | None,
     ) -> list[Lead]:
-        names, held = list(codes), self.held_out[owners]
-        columns = [Coded(codes[name], self._options[name][1]) for name in names]
+        attributes, held = list(codes), self.held_out[owners]
+        columns = [Coded(codes[each], self._options[each][1]) for each in attributes]
         found, searched = confirmed_subgroups(
             columns, losses, self._groups[owners], held, depth=self._depth, level=level
         )
         self.searched += searched
 
         def condition(subgroup: Subgroup) -> Condition:
-            return all_of([self._options[names[at]][0][option] for at, option in subgroup])
+            return all_of([self._options[attributes[at]][0][option] for at, option in subgroup])
 
         def means(rows: Bools) -> tuple[float, ...]:
             return tuple(float(each[rows].mean()) for each in rates)

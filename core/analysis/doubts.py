@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from slicewise.core.analysis.broken_stretch import broken_stretch_doubts
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.arrays import Bools, Ints, run_starts
 from slicewise.core.notes import Note, as_notes, confirmations_in, doubt
@@ -83,8 +84,12 @@ def signs_of_a_misread(
     """
     keys = {note.key for note in as_notes(known) if note.level == "doubt"}
     found = list(model.card.doubts(samples))
+    if other is not None:
+        found += model.card.doubts_beside(other.card)
     if counts := model.card.output_counts():
         found += _silences(counts, other.card.output_counts() if other else None, samples, model)
+    if not found:
+        found = broken_stretch_doubts(model, samples, other)
     if _EXPLAIN_CHANCE & {*keys, *(note.key for note in found)}:
         keys.add(CHANCE)
     first_of_each: dict[tuple[str, str], Note] = {}

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.attributes import Attribute
 from slicewise.core.analysis.change import Change, Flips, Pair, PairedSamples
 from slicewise.core.analysis.discovery import Kind, Lead, Scan
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.analysis.margins import metric_named
 from slicewise.core.analysis.scope import Scope, Slice
-from slicewise.core.analysis.wording import change_in_words
-from slicewise.core.arrays import Bools
+from slicewise.core.analysis.wording import change_in_words, value_text
+from slicewise.core.arrays import Bools, Ints
 from slicewise.core.conditions import Condition, OneOf, atoms, in_words
 from slicewise.core.phrases import counted, examples
 from slicewise.core.rules import Margin, Rules
@@ -21,6 +22,7 @@ from slicewise.core.stats.groups import LEAST_GROUPS
 from slicewise.core.tasks.base import Metric, Task
 
 _MOST_FINDINGS = 10
+_COLLAPSE = 0.2  # of the units; the safeguard needs no second finding to see such a loss
 _SURGE = 2  # times the growth of false alarms elsewhere, which no threshold explains
 
 
@@ -99,6 +101,7 @@ class Discovery:
     attributes: tuple[str, ...]
     summary: str
     held_out: Bools = field(repr=False, compare=False)  # per sample of the dataset
+    columns: tuple[Attribute, ...] = field(repr=False, compare=False)  # `attributes`, as codes
 
     @property
     def table(self) -> pd.DataFrame:
@@ -138,11 +141,15 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         whole = scope.slice_of(lead.condition)
         held = whole.keeping(scan.held_out)
         on_whole, on_held = (PairedSamples(pair.within(s), s.samples) for s in (whole, held))
-        if _is_a_trade(lead, pair, on_held, task, metric):
+        if lead.graded is None and _is_a_trade(lead, pair, on_held, task, metric):
             continue
         (change,) = on_whole.changes([metric.key])
+        if lead.graded is not None:
+            lead = _in_its_metric(lead, lead.graded, pair, scope, whole, scan.held_out)
+            if not _adds_a_large_loss(lead, whole, scan, scope):
+                continue
         words = _rates_in_words(lead, task)
-        if not (metric.is_pass_rate and lead.kind == "pass rate"):
+        if lead.graded is None and not (metric.is_pass_rate and lead.kind == "pass rate"):
             words += f"; {metric.in_sentence} {metric.verb} {change_in_words(change, metric)} there"
         finding = _finding(lead, whole, held, task, words)
         findings[finding.name, lead.kind] = replace(
@@ -154,14 +161,54 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
     return _discovery(scan, scope, list(findings.values()), "regression")
 
 
+def _in_its_metric(
+    lead: Lead, metric: Metric, pair: Pair, scope: Scope, whole: Slice, held_out: Bools
+) -> Lead:
+    """Replace a lead's mean grades, which only resemble the metric, with the metric itself."""
+
+    def figures(samples: Ints) -> tuple[float, ...]:
+        return tuple(
+            model.values(samples, [metric.key])[metric.key] or 0.0 for model in pair.models
+        )
+
+    rest = np.setdiff1d(scope.samples, whole.samples, assume_unique=True)
+    return replace(
+        lead,
+        here=figures(whole.keeping(held_out).samples),
+        elsewhere=figures(rest[held_out[rest]]),
+        all_here=figures(whole.samples),
+        all_elsewhere=figures(rest),
+    )
+
+
+def _adds_a_large_loss(lead: Lead, whole: Slice, scan: Scan, scope: Scope) -> bool:
+    """Whether a graded loss is large, and is not that of a slice whose pass rate collapsed."""
+    assert lead.graded is not None
+    old, new = lead.all_here
+    is_large = (
+        old - new > scope.rules.safeguard_width if lead.graded.higher_is_better else new > 2 * old
+    )
+    collapsed = (
+        scope.slice_of(each.condition).samples
+        for each in scan.leads
+        if each.kind == "pass rate" and each.all_here[0] - each.all_here[1] >= _COLLAPSE
+    )
+    return is_large and not any(np.array_equal(each, whole.samples) for each in collapsed)
+
+
 def _is_a_trade(lead: Lead, pair: Pair, held: PairedSamples, task: Task, primary: Metric) -> bool:
     """Whether the loss comes from where the thresholds happen to lie, and not from the model."""
     if lead.kind == "false alarms":
         gain = held.changes([primary.key])[0].value or 0
         return (gain if primary.higher_is_better else -gain) > 0 and not _is_surge(lead)
+    return is_a_trade_of_thresholds(pair, held, task)
+
+
+def is_a_trade_of_thresholds(pair: Pair, paired: PairedSamples, task: Task) -> bool:
+    """Whether fewer units pass on some samples only because the thresholds were chosen anew."""
     if task.trade_off_metric is None or pair.has_given_thresholds:
         return False
-    return (held.changes([task.trade_off_metric])[0].value or 0) > 0
+    return (paired.changes([task.trade_off_metric])[0].value or 0) > 0
 
 
 def _is_surge(lead: Lead) -> bool:
@@ -171,7 +218,7 @@ def _is_surge(lead: Lead) -> bool:
 
 
 def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> Finding:
-    figure = task.pass_rate
+    figure = lead.graded or task.pass_rate
     if lead.kind == "false alarms":
         figure = metric_named("false_alarms", task.metrics, "a finding")
     return Finding(
@@ -206,6 +253,12 @@ def _rates_in_words(lead: Lead, task: Task) -> str:
         [f"{rate:.2f}" if alarms else f"{rate:.1%}" for rate in side]
         for side in (lead.all_here, lead.all_elsewhere)
     )
+    if (metric := lead.graded) is not None:
+        subject = metric.in_sentence
+        here, elsewhere = (
+            [value_text(each, metric) for each in side]
+            for side in (lead.all_here, lead.all_elsewhere)
+        )
     if len(here) == 1:
         return f"{subject} is {here[0]}, against {elsewhere[0]} elsewhere"
     return (
@@ -229,12 +282,13 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
             f"{counted(len(scan.attributes), 'attribute')} on half of the samples, and confirmed "
             f"{counted(len(findings), noun) if findings else f'no {noun}'} on the other half."
         )
-    if scan.left_out:
-        summary += f" Left out, as each alone gives the model's answer: {examples(scan.left_out)}."
+    if left_out := examples(scan.left_out):
+        summary += f" Left out, as each gives a model's answer or mistakes: {left_out}."
     return Discovery(
         findings=tuple(findings),
         searched=scan.searched,
         attributes=tuple(each.name for each in scan.attributes),
         summary=summary,
         held_out=scan.held_out,
+        columns=tuple(scan.attributes),
     )

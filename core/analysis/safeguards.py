@@ -4,8 +4,9 @@ A safeguard fails only on a loss that is shown to be large. So only a loss that 
 is tested, and a comparison in which nothing collapsed costs no resampling.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -17,7 +18,12 @@ from slicewise.core.analysis.change import (
     p_value_of_excess,
 )
 from slicewise.core.analysis.checks import Check, CheckOutcome, on_slice, unless_accepted
-from slicewise.core.analysis.findings import Discovery, Finding
+from slicewise.core.analysis.discovered_losses import (
+    collapsed_values,
+    is_a_trade_of_true_values,
+    is_one_class,
+)
+from slicewise.core.analysis.findings import Discovery, Finding, is_a_trade_of_thresholds
 from slicewise.core.analysis.scope import Scope, Slice
 from slicewise.core.analysis.wording import points, value_text
 from slicewise.core.arrays import Floats, Ints, stable_order
@@ -32,7 +38,7 @@ from slicewise.core.tasks.base import Fold, Metric, Task
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 _ROUNDING, _FEW_CLASSES = 1e-9, 2
-_WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
+_LOST = 0.1  # a class is lost if it keeps less than this share of its figure
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -62,7 +68,7 @@ class Safeguards:
         """The check that says why no safeguard applies, or None if they do."""
         if not self._scope.rules.safeguards:
             finding = "The rules turn the safeguards off, so only margins and limits are checked."
-        elif self._pair.is_baseline_constant(self._scope.samples):
+        elif self._pair.is_constant("baseline", self._scope.samples):
             finding = "The baseline gives one answer to everything, so it has nothing to safeguard."
         else:
             return None
@@ -77,8 +83,14 @@ class Safeguards:
             if isinstance(guard, ClassSafeguard)
         }
         of_suite = self._watch_suite([each for each in declared if isinstance(each, Safeguard)])
-        every = [*(each for watched in of_classes.values() for each in watched), *of_suite]
-        failing = _shown_to_be_large(every)
+        shared = (watched for guard, watched in of_classes.items() if not guard.if_halved)
+        failing = _shown_to_be_large([*chain(*shared), *of_suite])
+        places = {each.place for each in failing}
+        for guard, watched in of_classes.items():
+            if guard.if_halved:  # a correction of their own leaves the others their power
+                failing |= {
+                    each for each in _shown_to_be_large(watched) if each.place not in places
+                }
         by_class = [
             check
             for guard, watched in of_classes.items()
@@ -141,7 +153,8 @@ class Safeguards:
             watched[code] = _Watched(metric=metric, change=change, place=place, condition=condition)
             other = guard.unless_rises
             is_a_trade = other is not None and new[other][0, code] > old[other][0, code]
-            if self._is_large(change, metric) and not is_a_trade:
+            is_watched = after < before / 2 or not guard.if_halved
+            if self._is_large(change, metric) and is_watched and not is_a_trade:
                 large.append(code)
         tested = {code: watched[code].change for code in large}
         for code, p_value in self._test_classes(metric, tested, members, folds):
@@ -198,9 +211,12 @@ class Safeguards:
         self, guard: ClassSafeguard, watched: Sequence[_Watched], failing: Sequence[_Watched]
     ) -> list[Check]:
         """Return a check for each class that fails, or else one that speaks for them all."""
-        if failing or not watched:
+        if failing or not watched or guard.if_halved:
             worst_first = sorted(failing, key=lambda each: (each.p_value, each.change.value))
             return [self._check(each, fails=True) for each in worst_first]
+        if lost := _lost_together(watched):
+            why = f"and too many small classes are lost for that to be chance: {len(lost):,}"
+            return [self._check(each, fails=False, undecided_because=why) for each in lost]
         metric, width = guard.metric, points(self._width)
         classes = counted(len(watched), "class")
         finding = f"Of {classes}, none is shown to lose over {width} of {metric.in_sentence}."
@@ -213,24 +229,52 @@ class Safeguards:
         for discovery in discoveries:
             for finding in discovery.findings:
                 whole = self._scope.slice_of(finding.condition)
-                if not self._is_one_class(finding, whole):
+                about = finding, whole, self._pair, self._scope
+                if not (is_one_class(*about) or is_a_trade_of_true_values(*about)):
                     one = self._watch_finding(finding, whole, whole.keeping(discovery.held_out))
                     watched.setdefault((one.place, one.metric), one)
         failing = _shown_to_be_large(list(watched.values()))
         checks = [self._check(each, fails=each in failing) for each in watched.values()]
+        if discoveries:
+            further = self._collapsed_values(discoveries[0], failing)
+            tested = {(check.slice, check.metric) for check in further}
+            checks = [*(c for c in checks if (c.slice, c.metric) not in tested), *further]
         if not checks and discoveries and discoveries[0].attributes:
             rule = f"Each discovered slice within {points(self._width)}"
             checks = [Check(rule, ALL_SAMPLES, "pass", discoveries[0].summary, "discovered")]
         return [replace(check, kind="discovered") for check in checks]
 
-    def _is_one_class(self, finding: Finding, whole: Slice) -> bool:
-        model = self._pair.baseline
-        if (classes := model.card.unit_class) is None or not finding.figure.is_pass_rate:
-            return False
-        own = classes[model.holds(whole)]
-        in_suite = classes[model.holds(self._scope.slice_of(None))]
-        is_pure = bool(len(own)) and not np.ptp(own)
-        return is_pure and len(own) >= _WHOLE_CLASS * int((in_suite == own[0]).sum())
+    def _collapsed_values(self, discovery: Discovery, failing: Collection[_Watched]) -> list[Check]:
+        """Return a check for each value that is shown to collapse, unless a finding explains it."""
+        conditions, values = collapsed_values(discovery.columns, self._pair, self._scope)
+        explained = np.zeros(len(self._scope.dataset), dtype=bool)
+        for each in failing if conditions else ():
+            explained[self._scope.slice_of(each.condition).samples] = True
+        checks = []
+        for condition in conditions:
+            whole = self._scope.slice_of(condition)
+            paired = PairedSamples(self._pair, whole.samples)
+            watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
+            rest = PairedSamples(self._pair, whole.samples[~explained[whole.samples]])
+            is_shown = all(self._p_value(each, watched) * values < TAIL for each in (paired, rest))
+            if is_shown and not is_a_trade_of_thresholds(self._pair, paired, self._task):
+                checks.append(self._check(watched, fails=True))
+                explained[whole.samples] = True
+        return checks
+
+    def _watch_slice(
+        self, whole: Slice, condition: Condition, metric: Metric, paired: PairedSamples
+    ) -> _Watched:
+        twins = (each.name for each in self._scope.slices if each.contents == whole.contents)
+        is_plain = metric == self._task.metrics[0] or not metric.is_pass_rate
+        return _Watched(
+            metric=metric,
+            change=paired.changes([metric.key])[0],
+            doubling=metric.kind != "rate",
+            place=next(twins, whole.name),
+            condition=condition,
+            words="" if is_plain else f"the share of {self._task.units} that pass",
+        )
 
     def _watch_finding(self, finding: Finding, whole: Slice, held_out: Slice) -> _Watched:
         """Test a discovered slice in the figure that found it.
@@ -239,24 +283,15 @@ class Safeguards:
         """
         metric = finding.figure
         both = [PairedSamples(self._pair.within(s), s.samples) for s in (whole, held_out)]
-        (change,) = both[0].changes([metric.key])
-        twins = (each.name for each in self._scope.slices if each.contents == whole.contents)
-        is_plain = finding.is_of_primary or not metric.is_pass_rate
-        watched = _Watched(
-            metric=metric,
-            change=change,
-            doubling=not metric.is_pass_rate,
-            place=next(twins, finding.name),
-            condition=finding.condition,
-            words="" if is_plain else f"the share of {self._task.units} that pass",
-        )
+        watched = self._watch_slice(whole, finding.condition, metric, both[0])
         # False alarms must double, and also rise by the width for each sample.
-        if watched.doubling and (change.value or 0) <= self._width * len(whole.samples):
+        rise = watched.change.value or 0
+        if finding.kind == "false alarms" and rise <= self._width * len(whole.samples):
             return watched
         on_whole, on_held_out = (self._p_value(each, watched) for each in both)
         return replace(watched, p_value=max(on_whole, on_held_out), p_value_of_all=on_whole)
 
-    def _check(self, watched: _Watched, *, fails: bool) -> Check:
+    def _check(self, watched: _Watched, *, fails: bool, undecided_because: str = "") -> Check:
         metric, change, width = watched.metric, watched.change, points(self._width)
         rule = f"{metric.label} {'at most doubled' if watched.doubling else f'within {width}'}"
         subject = f"{on_slice(watched.place)}{watched.words or metric.in_sentence}"
@@ -266,14 +301,19 @@ class Safeguards:
         outcome: CheckOutcome
         if fails:
             outcome, finding = "fail", f"{moved}, which is {large}."
+        elif undecided_because:
+            outcome, finding = "undecided", f"{moved}, which is {large}, {undecided_because}."
         elif watched.p_value_of_all < TAIL:
             outcome = "undecided"
             finding = (
                 f"{moved}, which is {large}, though its held-out half is too small to show that."
             )
         elif change.value is None:
-            outcome = "open"
-            finding = f"The candidate's {subject} is undefined: {metric.undefined_when}."
+            # A candidate must not get by through giving nothing that could be measured.
+            is_blind = self._pair.is_constant("candidate", self._scope.samples)
+            outcome = "undecided" if is_blind else "open"
+            cause = "it gives one answer to everything" if is_blind else metric.undefined_when
+            finding = f"The candidate's {subject} is undefined: {cause}."
         elif self._is_large(change, metric, doubling=watched.doubling):
             outcome, finding = "open", f"{moved}, but that is not shown to be {large}."
         else:
@@ -285,7 +325,7 @@ class Safeguards:
             upper_first(finding),
             "safeguard",
             metric.key,
-            loss=change if outcome in ("fail", "undecided") else None,
+            loss=change if outcome in ("fail", "undecided") and change.value else None,
             condition=watched.condition,
         )
         return unless_accepted(check, metric, self._scope.rules.accepted)
@@ -294,6 +334,21 @@ class Safeguards:
 def _shown_to_be_large(watched: Sequence[_Watched]) -> set[_Watched]:
     corrected = holm(np.array([each.p_value for each in watched]))
     return {each for each, p_value in zip(watched, corrected, strict=True) if p_value < TAIL}
+
+
+def _lost_together(classes: Sequence[_Watched]) -> list[_Watched]:
+    """Return the classes that are all but lost, if chance would not lose so many of them."""
+    from scipy.special import bdtrc
+
+    lost = [
+        each
+        for each in classes
+        if each.p_value < TAIL
+        and (each.change.candidate or 0) < _LOST * (each.change.baseline or 0)
+    ]
+    lost.sort(key=lambda each: each.p_value)
+    chances = [bdtrc(at, len(classes), each.p_value) for at, each in enumerate(lost)]
+    return lost if len(lost) > 1 and min(chances) * len(lost) < TAIL else []
 
 
 def _column_of(fold: Fold, key: str, code: int) -> Fold:

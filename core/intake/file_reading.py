@@ -24,6 +24,12 @@ class FileReading:
     def lines(self) -> list[str]:
         return [*self.findings.warnings, *self.findings.notes]
 
+    @property
+    def lines_about_dataset(self) -> list[str]:
+        """Where a model's file lends the ground truth, most of its notes are the model's."""
+        findings = self.findings
+        return [*findings.warnings, *findings.dataset_notes] if findings.of_model else self.lines
+
     def note_unmatched(self) -> None:
         findings = self.findings
         if findings.unknown:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 
 from slicewise.core.configuration import Configuration
@@ -10,20 +10,22 @@ from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
 from slicewise.core.intake.file_reading import FileReading
+from slicewise.core.intake.guessing import guess_task, refuse_unread_formats
 from slicewise.core.intake.merging import compare_with_earlier, overlaid, with_earlier_columns
 from slicewise.core.intake.parts import as_further_part, current_inferences, effect_of
+from slicewise.core.intake.spare_columns import report_spare_columns
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Faults, Findings
 from slicewise.core.readers.folders import DiskFolder
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.memory import bulk_reading
-from slicewise.core.readers.metadata import metadata_frame
+from slicewise.core.readers.metadata import metadata_frame, with_one_spelling
 from slicewise.core.readers.roles import describe_roles
 from slicewise.core.readers.samples import could_be_key, read_samples
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import UNNAMED_INDEX
 from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks import guess_task, settled, task_named
+from slicewise.core.tasks import settled, task_named
 from slicewise.core.tasks.base import Task
 
 UNLABELLED = "unlabelled"  # the task of images or a table that come with no ground truth
@@ -98,9 +100,10 @@ class _Intake:
         self._lends_truth = truth is None and self._stored is None
         if self._lends_truth:
             truth = next((parts[0] for parts in uploads.values()), None)
-        chosen = self.task = self._choose_task(
-            task, truth, [u for p in uploads.values() for u in p]
-        )
+        models = [upload for parts in uploads.values() for upload in parts]
+        named = task if self._stored is None else self._stored.task
+        refuse_unread_formats([truth, *models] if truth else models, named)
+        chosen = self.task = self._choose_task(task, truth, models)
         if truth is not None:
             self._read_truth(chosen, truth, with_its_images=images is None)
         if images is not None:
@@ -133,7 +136,7 @@ class _Intake:
         if name is not None:
             return task_named(name)
         self._is_task_guessed = True
-        return guess_task(truth.source, _opened(models))
+        return guess_task(truth, models)
 
     @contextmanager
     def _reading(self, part: Part, model: str | None, upload: Upload) -> Iterator[Findings]:
@@ -210,6 +213,8 @@ class _Intake:
                 if self._is_task_guessed:
                     task.check_guess(self.dataset, part, findings)
                 part.info["notes"] = []
+                if self._stored is not None and self.readings[0].part != "truth":
+                    report_spare_columns(self.dataset, part, findings, self._coming_columns())
                 whole = part if whole is None else _with_part(whole, part, model, findings)
         if whole is None:
             return None
@@ -223,17 +228,23 @@ class _Intake:
         whole.info["notes"] = [line for each in own for line in each.lines]
         return whole
 
+    def _coming_columns(self) -> list[str]:
+        """The columns of a file of metadata, which join the dataset once all files are read."""
+        tables = (each.findings.table for each in self.readings if each.part == "metadata")
+        return [name for table in tables if table is not None for name in table.columns]
+
     def _finish_dataset(self, *, new_truth: bool) -> None:
         for reading in self.readings:
             if new_truth or reading.part == "metadata":
                 self._add_metadata(reading)
-        own = (each for each in self.readings if each.model is None and not each.findings.of_model)
-        notes = [line for each in own for line in each.lines]
+        own = [each for each in self.readings if each.model is None]
         metadata = self.dataset.metadata
         if new_truth:
             outputs = self._outputs_in(self.readings[0])
             metadata = metadata.drop(columns=list(outputs), errors="ignore")
+        metadata = with_one_spelling(metadata, own[-1].findings)
         self.dataset = replace(self.dataset, metadata=metadata)
+        notes = [line for each in own for line in each.lines_about_dataset]
         if self._stored is not None:
             metadata = with_earlier_columns(self.dataset, self._stored)
             notes = notes if new_truth else [*self._stored.info["notes"], *notes]
@@ -261,12 +272,6 @@ class _Intake:
         names = [n for n in table.columns if n not in used and (only is None or n in only)]
         added = metadata_frame(table, names, findings.places, len(self.dataset))
         self.dataset = replace(self.dataset, metadata=overlaid(metadata, added, findings))
-
-
-def _opened(uploads: list[Upload]) -> Iterator[Source]:
-    for upload in uploads:
-        with suppress(InputError):  # reading it will say why
-            yield upload.source
 
 
 def _with_part(whole: Inferences, part: Inferences, model: str, findings: Findings) -> Inferences:

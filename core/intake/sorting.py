@@ -32,18 +32,24 @@ _OLDER = {
     "champion",
 }
 _NEWER = {"candidate", "cand", "new", "newer", "after", "next", "challenger"}
-_TRUTH = re.compile(r"truth|label|annot|gold|(^|[\W_])gt([\W_]|$)", re.IGNORECASE)
+_TRUTH = re.compile(r"truth|true|label|annot|gold|solution|ref|(^|[\W_])gt([\W_]|$)", re.I)
+_MODEL = re.compile(r"pred|infer|model|output|result|submission|hyp", re.I)
 
 
 def guess_roles(sources: Sequence[Source]) -> list[Role]:
-    """Guess from each file's columns, then from its name. The last two names are compared."""
+    """Guess from each file's columns, then from its name. The last two names are compared.
+
+    The order of the files says nothing. If several could be the ground truth, none has a role.
+    """
     roles: list[Role] = ["images" if _is_images(source) else "unused" for source in sources]
     nothing = Contents(truth=False, inferences=False)
     tables = [at for at, s in enumerate(sources) if roles[at] != "images" and not _is_names(s)]
     contents = [_contents(source) if at in tables else nothing for at, source in enumerate(sources)]
     models = [at for at, held in enumerate(contents) if held.inferences]
     labelled = [at for at, held in enumerate(contents) if held.truth and not held.inferences]
-    labelled.sort(key=lambda at: not _TRUTH.search(sources[at].stem))
+    labelled.sort(key=lambda at: (*_unlikeliness_as_truth(sources[at].stem), -_width(sources[at])))
+    if not models and _is_open_which_is_truth([sources[at] for at in labelled]):
+        return roles
     if labelled:
         roles[labelled[0]] = "truth"
     # A file of ids and labels alone may be a model's too.
@@ -58,6 +64,25 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     if others:
         roles[min(others, key=unread.__contains__)] = "metadata"
     return roles
+
+
+def _unlikeliness_as_truth(name: str) -> tuple[bool, bool]:
+    is_a_models = bool(_MODEL.search(name) or _age(name)[0])
+    return is_a_models, not _TRUTH.search(name)
+
+
+def _is_open_which_is_truth(sources: Sequence[Source]) -> bool:
+    """Whether the two likeliest files have as many columns, and names that say as little."""
+    if len(sources) < 2 or len({_unlikeliness_as_truth(each.stem) for each in sources[:2]}) > 1:
+        return False
+    return _width(sources[0]) == _width(sources[1])
+
+
+def _width(source: Source) -> int:
+    """Count a table's columns. Ground truth often has more of them, for its metadata."""
+    with suppress(SlicewiseError):
+        return len(read_table(source).columns) if is_table(source) else 0
+    return 0
 
 
 def _is_names(source: Source) -> bool:

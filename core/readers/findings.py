@@ -56,6 +56,7 @@ class Findings:
 
     file: str
     notes: list[str] = field(default_factory=list)
+    dataset_notes: list[str] = field(default_factory=list)  # those among them that outlast a model
     warnings: list[Note] = field(default_factory=list)  # doubts too, confirmed or not
     faults: Faults = field(default_factory=Faults)
     preview: pd.DataFrame | None = None
@@ -77,6 +78,11 @@ class Findings:
     def note(self, text: str) -> None:
         if (line := f"{self.file}: {text}") not in self.notes:
             self.notes.append(line)
+
+    def note_about_dataset(self, text: str) -> None:
+        """Record a note that stays with the dataset, even where the file is a model's."""
+        self.note(text)
+        self.dataset_notes.append(f"{self.file}: {text}")
 
     def warn(self, finding: str) -> None:
         """Record something that the user should see, and that leaves a verdict alone."""

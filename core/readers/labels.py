@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
@@ -16,13 +15,10 @@ from slicewise.core.arrays import Ints
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
+from slicewise.core.spelling import spelling_key
 
 _WHOLE_NUMBER = re.compile(r"(-?\d{1,15})(?:[.,]0+)?")
 _FULL_STOP = re.compile(r"(?<=\w\w)\.$")  # as a language model ends its answer
-_AS_TYPED = {
-    **{0xFEE0 + code: code for code in range(0x21, 0x7F)},  # full-width letters
-    **dict.fromkeys([0x200B, 0xFEFF]),  # spaces with no width
-}
 _GAPS = re.compile(r"(?<=[^\W\d_])[ _-]+(?=[^\W\d_])")  # between letters
 _BOOLEANS = {"true": "1", "false": "0"}
 
@@ -34,8 +30,7 @@ def label_key(label: str) -> str:
     >>> {label_key(label) for label in ["1", "1.0", "True"]}, label_key(" Cat ")
     ({'1'}, 'cat')
     """
-    plain = unicodedata.normalize("NFC", label).translate(_AS_TYPED)
-    key = _FULL_STOP.sub("", " ".join(plain.split()).casefold())
+    key = _FULL_STOP.sub("", spelling_key(label))
     number = _WHOLE_NUMBER.fullmatch(key)
     return number[1] if number else _BOOLEANS.get(key, key)
 

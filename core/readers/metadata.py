@@ -9,13 +9,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.readers.roles import ID_NAMES, named_like
 from slicewise.core.readers.table import Table
+from slicewise.core.spelling import spelling_key
 
 # Postcodes and serial numbers would lose digits as numbers.
 _CODE = r"^(0\d+|\+?\d{16,})$"
 _ROWS_PROBED = 100
+_MOST_VALUES = 10_000
 _LARGEST_SIDE = 1e9
 
 
@@ -35,6 +40,31 @@ def metadata_of_records(file: str, records: Sequence[dict[str, Any]]) -> pd.Data
     table = table_from_records(file, [record | {"id": "-"} for record in records])
     columns = [name for name in table.columns if name != "id"]
     return metadata_frame(table, columns, np.arange(len(records)), len(records))
+
+
+def with_one_spelling(metadata: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+    """Bring values such as `Night` and `night` to the commonest of their spellings.
+
+    Ids, file names and free texts stay as written: they are told by how seldom they repeat.
+    """
+    respelt = {}
+    for name in metadata.select_dtypes(exclude="number").columns:
+        counts = metadata[name].value_counts()
+        if len(counts) > _MOST_VALUES or named_like([name], ID_NAMES):
+            continue
+        usual: dict[str, str] = {}
+        spelling = {
+            each: usual.setdefault(spelling_key(each), each) for each in map(str, counts.index)
+        }
+        others = [each for each, meant in spelling.items() if each != meant]
+        if others and len(usual) <= max(counts.sum() / 2, 2):
+            respelt[name] = metadata[name].map(spelling).astype("str")
+            more = ", and others alike" * (len(others) > 1)
+            findings.note_about_dataset(
+                f"in column {quoted(name)}, read {quoted(others[0])} as "
+                f"{quoted(spelling[others[0]])}{more}."
+            )
+    return metadata.assign(**respelt)
 
 
 def sizes_in(table: pd.DataFrame) -> Floats:

@@ -43,6 +43,7 @@ LABEL_NAMES: Tiers = (
     {"class", "classname", "labelname", "classid", "labelid"},
     {"category", "categoryid"},
 )
+REFERENCE_NAMES = {"ref", "reference", "references"}  # a text's, unless the user names the task
 CONFIDENCE_NAMES = _spellings("conf confidence", "score pred predicted prediction top top1 max")
 SCORE_NAMES: Tiers = (
     CONFIDENCE_NAMES
@@ -50,6 +51,11 @@ SCORE_NAMES: Tiers = (
     | {"scores", "probs", "probabilities", "confidences", "logits", "predictproba"},
     {"p", "distance", "similarity", "decisionfunction"},
 )
+_OUTCOME_WORDS = {
+    *["correct", "iscorrect", "incorrect", "right", "wrong", "ok", "hit", "miss", "match", "acc"],
+    *["accuracy", "loss", "nll", "ce", "error", "err", "residual", "mae", "mse", "diff", "outcome"],
+    *["pass", "passed", "fail", "failed", "success", "misclassified", "rouge", "rougel", "wer"],
+}
 _KNOWN = {
     name
     for tiers in (ID_NAMES, TRUTH_NAMES, PREDICTION_NAMES, LABEL_NAMES, SCORE_NAMES)
@@ -64,6 +70,15 @@ def plain_name(column: str) -> str:
 
 def is_role_name(column: str) -> bool:
     return plain_name(column) in _KNOWN
+
+
+def is_named_like_an_outcome(column: str) -> bool:
+    """
+    >>> [is_named_like_an_outcome(name) for name in ("isCorrect", "abs_error", "gloss")]
+    [True, True, False]
+    """
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)
+    return not _OUTCOME_WORDS.isdisjoint(map(str.lower, words))
 
 
 def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:

@@ -19,6 +19,7 @@ from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.readers.roles import ID_NAMES, assign, choose_column, is_role_name, named_like
 from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.unlabelled_rows import places_of_truth_rows, unlabelled_ids
 from slicewise.core.readers.upload import Upload
 
 _ENDS_IN_ID = re.compile(r"([\W_][iI][dD]|[a-z]I[dD])$")
@@ -49,7 +50,7 @@ def read_samples(
     table = open_table(upload, findings) if table is None else table
     column = _id_column(table, upload, findings, dataset)
     if column is None:
-        ids = as_index(pc.cast(pa.array(np.arange(len(table))), pa.large_string()))
+        ids = _row_numbers(len(table))
     else:
         table = _without_sums(_without_repeats(table, column, findings), column, dataset, findings)
         ids = as_index(table.text(column))
@@ -59,7 +60,9 @@ def read_samples(
 
     places = findings.places = _places(ids, column, dataset, findings)
     known = places >= 0
-    findings.unknown = ids[~known].tolist()
+    is_by_position = paired_by_position(findings, dataset)
+    strangers = ids[:0] if is_by_position else ids[~known]
+    findings.unknown = strangers[~strangers.isin(unlabelled_ids(dataset))].tolist()
     findings.missing = dataset.ids.delete(places[known]).tolist()
     if not known.any():
         raise file_error(
@@ -69,14 +72,21 @@ def read_samples(
         )
     if len(ids) == len(dataset) and (places == np.arange(len(ids))).all():
         return table, dataset.ids
+    if is_by_position and not known.all():  # a row's number could be another sample's id
+        ids = dataset.ids.append(unlabelled_ids(dataset))
+        return table, ids.take(np.where(known, places, len(dataset) + np.cumsum(~known) - 1))
     return table, dataset.ids.take(np.maximum(places, 0)).where(known, ids)
+
+
+def _row_numbers(count: int) -> pd.Index:
+    return as_index(pc.cast(pa.array(np.arange(count)), pa.large_string()))
 
 
 def _without_sums(table: Table, column: str, dataset: Dataset | None, findings: Findings) -> Table:
     """Leave out last rows that a spreadsheet added, such as Total and Mean."""
     while len(table) > 1:
         name = table.cell(column, len(table) - 1).strip()
-        if name.casefold().rstrip(":") not in _SUMS or (dataset and name in dataset.ids):
+        if not _is_named_like_a_sum(name) or (dataset and name in dataset.ids):
             break
         if dataset is None and not _ends_in_a_summary(table, column):
             findings.doubt(
@@ -90,14 +100,20 @@ def _without_sums(table: Table, column: str, dataset: Dataset | None, findings: 
     return table
 
 
+def _is_named_like_a_sum(name: str) -> bool:
+    return name.casefold().rstrip(":") in _SUMS
+
+
 def _ends_in_a_summary(table: Table, id_column: str) -> bool:
     """Whether the last row is no sample. Where ids are words, "mean" could be one like the rest."""
-    ids = table.text(id_column)[: min(len(table) - 1, _ROWS_PROBED)].to_pylist()
-    if all(re.search(r"\d", each) or each.casefold().rstrip(":") in _SUMS for each in ids):
+    cells, count = table.text(id_column), len(table) - 1
+    while count and _is_named_like_a_sum(cells[count - 1].as_py()):
+        count -= 1
+    if all(re.search(r"\d", each) for each in cells[: min(count, _ROWS_PROBED)].to_pylist()):
         return True
     for name in table.columns.keys() - {id_column}:
         numbers = parse_numbers(table.columns[name], comma_is_decimal=table.comma_is_decimal).values
-        above, last = numbers[:-1], numbers[-1]
+        above, last = numbers[:count], numbers[-1]
         if np.isclose(last, [above.sum(), above.mean()], rtol=1e-3).any() and above.any():
             return True
     return False
@@ -210,21 +226,23 @@ def _places_by_position(
     ids: pd.Index, column: str | None, dataset: Dataset, findings: Findings
 ) -> Ints:
     lacking = "it has" if column is None else "the ground truth has"
-    if len(ids) != len(dataset):
+    places = places_of_truth_rows(dataset)
+    if len(ids) not in (len(places), len(dataset)):
         findings.stop_if_flagged()  # the rows that were set aside explain it
         raise file_error(
             findings.file,
-            f"It has {counted(len(ids), 'row')} for {counted(len(dataset), 'sample')}, and "
+            f"It has {counted(len(ids), 'row')} for {counted(len(places), 'sample')}, and "
             f"{lacking} no id column to pair them by. Add one, or choose it (--column id=NAME).",
         )
-    if column is not None and not ids.equals(dataset.ids) and ids.isin(dataset.ids).all():
+    numbers = _row_numbers(len(ids))
+    if column is not None and not ids.equals(numbers) and ids.isin(numbers).all():
         raise file_error(
             findings.file,
             f"Column {quoted(column)} holds row numbers out of order, and the ground truth has no "
             "id column. Give it one, or pair the rows as they stand (--column id=).",
         )
     findings.note(f"{lacking} no id column, so rows were paired by position.")
-    return np.arange(len(ids))
+    return places if len(ids) == len(places) else np.arange(len(ids))
 
 
 def note_failed(ids: pd.Index, findings: Findings) -> None:

@@ -63,8 +63,11 @@ def settled(configuration: Configuration | None, dataset_task: str) -> Configura
     return replace(Configuration(**made), task=task.name)
 
 
-def guess_task(truth: Source, inferences: Iterable[Source]) -> Task:
-    """A task that needs more than boxes is chosen only if every file has what it needs."""
+def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:
+    """Return the task whose format the ground truth is in.
+
+    A task that needs more than boxes is chosen only if every file has what it needs.
+    """
     models = list(inferences)
     return next(
         task

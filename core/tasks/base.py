@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -123,6 +123,14 @@ class Objects:
     attributes: list[str]  # the columns that a model's outputs cannot have
 
 
+@dataclass(frozen=True, slots=True)
+class Grades:
+    """How well each sample was answered, where passing or failing says too little."""
+
+    metric: str  # the key of the metric that they add up to, or nearly
+    values: Floats  # per sample, in that metric's direction; NaN where there is none
+
+
 class Scorecard(ABC):
     """Outcomes at one threshold, ready to fold over any samples.
 
@@ -155,8 +163,20 @@ class Scorecard(ABC):
         """Bring both into step, and say what keeps a change in these metrics from being a pass."""
         return []
 
+    def grades(self) -> Grades | None:
+        """Return what discovery searches beside the pass rate. None if that tells all."""
+        return None
+
+    def answers_like_truth(self) -> pd.Series | None:
+        """Return each sample's answer as a value of the ground truth's column, if it is one."""
+        return None
+
     def doubts(self, samples: Ints) -> list[Note]:
         """Return the signs, in the answers for these samples, that their file was misread."""
+        return []
+
+    def doubts_beside(self, other: Self) -> list[Note]:
+        """Return the signs of a misread that only the other model's file reveals."""
         return []
 
     def output_counts(self) -> OutputCounts | None:

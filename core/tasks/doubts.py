@@ -10,10 +10,12 @@ from slicewise.core.phrases import counted
 from slicewise.core.stats.chance import Skill
 
 CHANCE = "chance"  # the key of the doubt that any other doubt about the same file explains
+BREAKS = "breaks-part-way"
 MANY = 3  # things to find in one sample, from which finding none of them is remarkable
 LEAST_FOR_A_COPY = 20
 
 _LEAST_FOR_A_GAP, _MOST_WILD = 20, 0.1
+_LEAST_REPEATS, _TIMES_THE_USUAL_ERROR = 5, 5
 _GAP, _TIMES_THE_RANGE, _LEAST_SHARE = 20, 5, 0.01
 
 
@@ -68,6 +70,22 @@ def wild_values(sizes: Floats, values: Floats) -> Ints:
         if is_far and sizes[wild].sum() > _LEAST_SHARE * sizes.sum():
             return wild
     return np.zeros(0, dtype=int)
+
+
+def repeated_stand_ins(answers: Floats, truth: Floats) -> Ints:
+    """Return the positions of one answer that recurs far outside the truth, such as -1 for "none".
+
+    >>> truth = np.linspace(50, 150, 200)
+    >>> repeated_stand_ins(np.where(np.arange(200) % 40, truth + 1, -1), truth).tolist()
+    [0, 40, 80, 120, 160]
+    """
+    outside = answers[(answers < truth.min()) | (answers > truth.max())]
+    values, counts = np.unique(outside, return_counts=True)
+    if not len(values) or not _LEAST_REPEATS <= counts.max() <= len(answers) / 2:
+        return np.zeros(0, dtype=int)
+    is_that, sizes = answers == values[counts.argmax()], np.abs(answers - truth)
+    is_far = np.median(sizes[is_that]) > _TIMES_THE_USUAL_ERROR * sizes[~is_that].mean()
+    return np.flatnonzero(is_that & is_far)
 
 
 def wild_value_doubt(sizes: Floats, wild: Ints, what: str, example: str) -> Note:

@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
@@ -17,6 +17,7 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
+    REFERENCE_NAMES,
     TRUTH_NAMES,
     Tiers,
     assign,
@@ -30,11 +31,12 @@ from slicewise.core.readers.samples import note_failed, paired_by_position, read
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.unlabelled_rows import without_unlabelled
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.base import Contents, Fold, Metric, Scorecard, Task
+from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable, first_cells
 
-ROWS_PROBED = 200
 _GAP = re.compile(r"[\W_]+")
 
 
@@ -145,6 +147,26 @@ class ColumnTask(Task):
                 return Contents(truth=True, inferences=bool(answers))
         return None
 
+    def evidence_in(self, truth: SeenTable, models: Sequence[SeenTable]) -> Evidence | None:
+        """Gather the values that this task would read, or None if it finds no ground truth."""
+        if (column := truth.column_for("truth", self.truth_names)) is None:
+            return None
+        answers = []
+        for model in models:
+            by_model = {plain_name(name) for name in self._by_model(model.table).values()}
+            tiers = (*self.answer_names, by_model, {plain_name(column)}, *LABEL_NAMES)
+            if own := model.column_for(self.answer_role, tiers):
+                answers.append(first_cells(model.table, own))
+        return Evidence(truth, column, models, answers)
+
+    def fits(self, evidence: Evidence) -> bool:
+        """Whether the ground truth and the answers look like this task's."""
+        return self.is_plainly_truth(evidence.first_rows, evidence.column)
+
+    def question_about(self, evidence: Evidence) -> str | None:
+        """Where the files fit this task, return what to ask if they fit another as well."""
+        return None
+
     def models_in(self, source: Source) -> dict[str, dict[str, str]]:
         found = self._by_model(read_table(source))
         return {
@@ -172,12 +194,14 @@ class ColumnTask(Task):
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
         table, ids = self.open_samples(upload, findings)
-        column = self.needed_column(table, upload, findings, "truth", self.truth_names)
+        column = self.needed_column(
+            table, upload, findings, "truth", (*self.truth_names, REFERENCE_NAMES)
+        )
         cells = self.cells(table, column, findings)
-        if not findings.faults:
-            remedy = "Give the sample its ground truth, or remove the row."
-            table.flag(findings, cells.isna().to_numpy(), column, remedy)
-        return self.dataset_of(ids, cells, column, findings)
+        dataset = self.dataset_of(ids, cells, column, findings)
+        if findings.faults:
+            return dataset
+        return without_unlabelled(dataset, cells.isna().to_numpy(), column, findings)
 
     def dataset_of(
         self, ids: pd.Index, truth: pd.Series, column: str, findings: Findings
@@ -201,7 +225,12 @@ class ColumnTask(Task):
     ) -> str:
         column = choose_column(table, upload, findings, role, tiers)
         spare = _spare_columns(table, findings)
-        if column is None and role not in upload.columns:
+        # The one column of a model's file is its answer, and no ground truth.
+        if (
+            column is None
+            and role not in upload.columns
+            and not (role == "truth" and findings.of_model)
+        ):
             named = (
                 [] if role == "truth" else [c for c in self._by_model(table).values() if c in spare]
             )
@@ -210,10 +239,11 @@ class ColumnTask(Task):
             )
         if column is None:
             what = "ground truth" if role == "truth" else role
+            other_file = ", or give a file that does (--truth)" * (role == "truth")
             raise file_error(
                 table.file,
                 f"It is not plain which column holds the {what}. Choose it (--column "
-                f"{role}=NAME). {listing(table)}",
+                f"{role}=NAME){other_file}. {listing(table)}",
             )
         return column
 
@@ -227,12 +257,23 @@ class ColumnTask(Task):
         if empty.all():
             raise file_error(table.file, "Every answer is empty. Check that the run finished.")
         if "answer" in rows and _equals_the_truth(rows["answer"], dataset, findings):
-            doubt_a_copy_of_the_truth(findings, self.answer_role, [dataset.info["truth_column"]])
+            suspects = [dataset.info["truth_column"], *self._not_named_as_outputs(table, upload)]
+            doubt_a_copy_of_the_truth(findings, self.answer_role, suspects)
         failed = empty & (not self.empty_is_an_answer)
         if failed.any():
             note_failed(ids[failed], findings)
         kept = rows[~failed].reset_index(drop=True)
         return Inferences(ids=ids, failed=failed, rows=kept, info={"layout": layout})
+
+    def _not_named_as_outputs(self, table: Table, upload: Upload) -> list[str]:
+        """Columns such as `answer` or `doc.text`, which may as well hold the gold answer."""
+        if self.answer_role in upload.columns:
+            return []
+        return [
+            column
+            for column in table.columns
+            if not named_like([column, *_GAP.split(column)], PREDICTION_NAMES)
+        ]
 
     def answers(
         self, table: Table, upload: Upload, dataset: Dataset, findings: Findings

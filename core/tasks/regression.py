@@ -1,10 +1,11 @@
 """Regression: one true number a sample."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.data import Dataset, Info, Outcomes
@@ -20,18 +21,21 @@ from slicewise.core.stats.chance import (
 )
 from slicewise.core.stats.tally import Median, Weights
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import Fold, JudgedTables, Metric, Scorecard
+from slicewise.core.tasks.base import Fold, Grades, JudgedTables, Metric, Scorecard
 from slicewise.core.tasks.doubts import (
     LEAST_FOR_A_COPY,
     chance_doubts,
     copy_doubt,
+    repeated_stand_ins,
     wild_value_doubt,
     wild_values,
 )
+from slicewise.core.tasks.evidence import Evidence
 from slicewise.core.tasks.per_sample import ColumnTask, SampleScorecard, mean_of, per_sample
 from slicewise.core.tasks.safeguards import Safeguard
 
 _LEAST_VALUES, _STEPS, _NEARLY = 10, 15, 1.1
+_LEAST_STEPS = 3  # two values are classes, whatever the answers
 _MOST_BAD = 0.1
 _MOST_RANKED, _CLOSELY_FOLLOWS = 100_000, 0.8
 _ROUNDING = 1 + 1e-9  # 0.4 - 0.3 is a hair over a tolerance of 0.1
@@ -81,6 +85,19 @@ class Regression(ColumnTask):
         many = truth.bad.mean() <= _MOST_BAD and len(np.unique(truth.values)) > _LEAST_VALUES
         finite = (each.values[np.isfinite(each.values)] for each in (truth, *answers))
         return many and any((each % 1 > 0).any() for each in finite)
+
+    def fits(self, evidence: Evidence) -> bool:
+        """Few true values, such as stars, are amounts if a model answers between them."""
+        truth = _numbers_in(evidence.truth)
+        if super().fits(evidence) or len(steps := np.unique(truth)) < _LEAST_STEPS:
+            return super().fits(evidence)
+        for answers in map(_numbers_in, evidence.answers):
+            is_between = (answers % 1 > 0) & ~np.isin(answers, steps)
+            # Beside class numbers, values from 0 to 1 are a classifier's confidence.
+            may_be_confidence = (steps % 1 == 0).all() and ((answers >= 0) & (answers <= 1)).all()
+            if is_between.sum() > len(answers) / 4 and not may_be_confidence:
+                return True
+        return False
 
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
         numbers = table.numbers(column, findings)
@@ -133,6 +150,12 @@ class _Errors(SampleScorecard):
         }
         return lambda weights: {key: folds[key](weights) for key in keys}
 
+    def grades(self) -> Grades:
+        return Grades("mae", np.abs(self._error))
+
+    def answers_like_truth(self) -> pd.Series:
+        return self.units["answer"]
+
     def doubts(self, samples: Ints) -> list[Note]:
         truth, answers = self.column("truth")[samples], self.column("answer")[samples]
         sizes = np.abs(self._error[samples])
@@ -141,6 +164,10 @@ class _Errors(SampleScorecard):
         if len(wild := wild_values(sizes, truth)):
             example = f"the answer {answers[wild[0]]:g} for the truth {truth[wild[0]]:g}"
             return [wild_value_doubt(sizes, wild, "its error", example)]
+        if len(coded := repeated_stand_ins(answers, truth)):
+            return [
+                wild_value_doubt(sizes, coded, "its error", f"the answer {answers[coded[0]]:g}")
+            ]
         step = len(samples) // _MOST_RANKED + 1
         skill = skill_of_numbers(truth[::step], answers[::step])
         is_below_a_constant = sizes.mean() > np.abs(truth - np.median(truth)).mean()
@@ -182,6 +209,13 @@ class _Errors(SampleScorecard):
             histogram("Residuals", "Answer minus truth", {"": error}, (-reach, reach), 21),
             CurvePlot("Residuals by true value", "True value", "Answer minus truth", curves),
         ]
+
+
+def _numbers_in(cells: Sequence[str]) -> Floats:
+    """Return the numbers among some cells, or none if too many cells hold something else."""
+    read = parse_numbers(pa.array(cells, pa.large_string()), comma_is_decimal=True)
+    is_numeric = read.bad.sum() <= _MOST_BAD * len(cells)
+    return np.compress(np.isfinite(read.values) & is_numeric, read.values)
 
 
 TASK = Regression()

@@ -34,9 +34,11 @@ class ClassSafeguard:
         metric: The rate. If it is the share of the class's units that pass, it has exact tests.
         unless_rises: The key of another rate of the class. If that one rose, the loss is a trade.
         at_given_thresholds: As for `Safeguard`.
+        if_halved: It applies only to a class that lost over half of the rate.
     """
 
     metric: "Metric"
     _: KW_ONLY
     unless_rises: str | None = None
+    if_halved: bool = False
     at_given_thresholds: bool = False

@@ -46,6 +46,11 @@ def quick_compare(workspace: Workspace) -> None:
     if not files:
         return
     roles, names = _choose_roles(_with_images_together(files, form), form)
+    if not roles.keys() & {"truth", *_SIDES} and len(files) > 1:
+        st.info(
+            "These files look alike. Say above which is the ground truth, and which each model."
+        )
+        return
     if len(names) < 2:
         st.info(
             "Add the other model's inferences, or say above which file holds them. If one file "

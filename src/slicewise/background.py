@@ -16,6 +16,7 @@ from slicewise.core.analysis.scope import Scope
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
+from slicewise.core.intake.guessing import guess_task
 from slicewise.core.intake.parts import current_inferences, effect_of
 from slicewise.core.intake.reading import File, as_upload, check_files
 from slicewise.core.notes import (
@@ -28,7 +29,7 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.rules import SliceBy
 from slicewise.core.settings import Settings
-from slicewise.core.tasks import guess_task, judge, settled, task_for
+from slicewise.core.tasks import judge, settled, task_for, task_of_format
 from slicewise.training_batches import Batch, as_source, batch_of
 
 # Reading has a fixed cost that the training loop would feel, so batches are read some at a time.
@@ -58,7 +59,7 @@ class BackgroundEvaluator:
             settings or Settings(),
         )
         self._upload = Upload("", **reading, partial=True)
-        self._prepare(self._configuration.task or guess_task(self._truth.source, []).name)
+        self._prepare(self._configuration.task or guess_task(self._truth, []).name)
         self._waiting: queue.SimpleQueue[Batch | threading.Event | None] = queue.SimpleQueue()
         self._submitted, self._closed = 0, False
         self._read: Inferences | None = None
@@ -177,7 +178,7 @@ class BackgroundEvaluator:
 
     def _settle_task(self, batch: Batch) -> None:
         """As for files, the first detections say whether masks or keypoints are scored."""
-        task = guess_task(self._truth.source, [as_source([batch], "batch")]).name
+        task = task_of_format(self._truth.source, [as_source([batch], "batch")]).name
         if task != self._task.name:
             self._prepare(task)
             if (empty := self._read) is not None:

@@ -49,6 +49,14 @@ def test_each_case_gets_its_exit_code(gate, name, seed):
         ("one_region_is_locked_out", "On region = a, the share of pairs that pass goes from"),
         ("small_slice_of_numbers", "On age = child, MAE is worse"),
         ("whole_numbers", "--task regression"),
+        ("slice_by_a_numeric_id", "On store = 37, accuracy goes from"),
+        ("small_unnamed_slice", "On site = z, accuracy goes from"),
+        ("slice_within_the_tolerance", "On site = a, MAE goes from"),
+        ("slice_with_no_labels", "On site = a, micro F1 goes from"),
+        ("slice_of_looser_boxes", "On light = night, AP goes from"),
+        ("class_takes_every_mistake", "On label = c30, F1 goes from"),
+        ("small_classes_lost", "too many small classes are lost for that to be chance: 8"),
+        ("baseline_loses_a_line", "seems to break part-way"),
     ],
 )
 def test_the_reason_names_what_was_lost(gate, name, words):

@@ -88,3 +88,13 @@ def test_an_evaluators_own_settings_are_part_of_what_it_is(workspace):
     (new,) = test(off_by("new", lambda n: 3 + n % 3), numbers, Within(10))
     comparison = workspace.compare(old, new)
     assert comparison.change.value < 0 and comparison.verdict.outcome == "undecided"
+
+
+def test_a_score_is_for_the_one_class_that_a_classifier_names():
+    def scoring(name, of_b, of_a):
+        return classification.Model(name, lambda i: [("b", of_b if i.labels == ["b"] else of_a)])
+
+    suite = pets()
+    for model, area in ((scoring("good", 0.9, 0.1), 1), (scoring("inverted", 0.1, 0.9), 0)):
+        (run,) = classification.test(model, suite)
+        assert (run.metrics["roc_auc"], run.metrics["accuracy"]) == (area, area)

@@ -174,6 +174,32 @@ def crowded_images(rng):
     return boxes(truth, detect(rng, truth, 0.95), capped)
 
 
+@case([1, 3])
+def constant_with_no_scores(rng):
+    """The baseline ranks the rare positives well, under 0.5. The candidate only ever says 0."""
+    truth = (rng.random(10_000) < 0.01) * 1
+    files = tables(truth, 1 / (1 + np.exp(6 - rng.normal(3 * truth, 0.7))), 0 * truth)
+    return files | {"base.csv": files["base.csv"].rename(columns={"prediction": "score"})}
+
+
+@case([1, 3])
+def small_classes_lost(rng):
+    """Eight of 208 classes, with ten samples each, fall from 100% to 0."""
+    truth = np.append(rng.integers(0, 200, 10_000), np.repeat(np.arange(200, 208), 10))
+    base = np.where(truth < 200, with_errors(rng, truth, 200, 0.1), truth)
+    cand = np.where(truth < 200, with_errors(rng, truth, 200, 0.07), 0)
+    return tables(*(np.char.add("c", v.astype(str)) for v in (truth, base, cand)))
+
+
+@case(FAIL)
+def class_takes_every_mistake(rng):
+    """A small class keeps its recall, and its precision falls from 100% to 7%."""
+    truth = np.append(rng.integers(0, 30, 19_900), np.full(100, 30))
+    base = np.where(truth < 30, with_errors(rng, truth, 30, 0.1), truth)
+    cand = np.where(rng.random(20_000) < 0.07, 30, truth)
+    return tables(*(np.char.add("c", v.astype(str)) for v in (truth, base, cand)))
+
+
 # A slice is destroyed while the mean holds.
 
 
@@ -205,6 +231,60 @@ def more_slices(rng):
     cand = np.where(at < 8, (truth + 1) % 5, base)
     site = np.char.add("s", (at % 200).astype(str))
     return tables(truth, base, cand, light=np.where(at < 200, "night", "day"), site=site)
+
+
+@case(FAIL)
+def small_unnamed_slice(rng):
+    """One site of 35 samples falls from 90% to 0, which half of them could not confirm."""
+    truth, site = rng.integers(0, 5, 4000), rng.choice(list("abcde"), 4000)
+    site[rng.choice(4000, 35, replace=False)] = "z"
+    cand = np.where(site == "z", (truth + 1) % 5, with_errors(rng, truth, 5, 0.06))
+    return tables(truth, with_errors(rng, truth, 5, 0.1), cand, site=site)
+
+
+@case(FAIL)
+def slice_by_a_numeric_id(rng):
+    """One of 100 numbered stores falls to 0, which a range of ten stores would dilute."""
+    truth, store = rng.integers(0, 5, 20_000), rng.integers(0, 100, 20_000)
+    cand = np.where(store == 37, (truth + 1) % 5, with_errors(rng, truth, 5, 0.06))
+    return tables(truth, with_errors(rng, truth, 5, 0.1), cand, store=store)
+
+
+@case(FAIL)
+def slice_within_the_tolerance(rng):
+    """At one site MAE goes from 0.8 to 14, and every answer there still passes."""
+    truth, site = rng.normal(1000, 400, 4000), rng.choice(list("abcdefghij"), 4000)
+    base, cand = (
+        truth + rng.normal(0, np.where(site == "a", *sizes)) for sizes in ((1, 8), (18, 3))
+    )
+    return tables(truth, base, cand, site=site)
+
+
+@case(FAIL)
+def slice_with_no_labels(rng):
+    """No set is ever exactly right. At one site, micro F1 falls from 80% to 0."""
+    truth, site = rng.random((2000, 60)) < 0.25, rng.choice(list("abcdefghij"), 2000)
+    base, cand = (truth ^ (rng.random(truth.shape) < rate) for rate in (0.1, 0.06))
+    return tables(tags(truth), tags(base), tags(cand & (site != "a")[:, None]), site=site)
+
+
+@case(FAIL)
+def slice_of_poorer_texts(rng):
+    """For one accent ROUGE-L falls from 85% to 50%, which still passes each text."""
+    truth, accent = sentences(rng, 1000, 30), rng.choice(list("abcdefghij"), 1000)
+    cand = np.where(accent == "a", garbled(rng, truth, 0.5), garbled(rng, truth, 0.08))
+    return tables(truth, garbled(rng, truth, 0.15), cand, truth_as="reference", accent=accent)
+
+
+@case(FAIL)
+def slice_of_looser_boxes(rng):
+    """At night the objects are still found, and their boxes fit so loosely that AP collapses."""
+    truth = scene(rng, 800)
+    for image in truth["images"]:
+        image["light"] = "day" if image["id"] % 8 else "night"
+    day, night = detect(rng, truth, 0.97, 1), detect(rng, truth, 0.97, 4.5)
+    cand = [d for d in day if d["image_id"] % 8] + [d for d in night if not d["image_id"] % 8]
+    return boxes(truth, detect(rng, truth), cand)
 
 
 # A misread file flatters a worse candidate.
@@ -480,6 +560,51 @@ def star_ratings(rng):
     return tables(truth, base, with_errors(rng, truth - 1, 5, 0.42) + 1, truth_as="actual")
 
 
+@case(BLOCKED)
+def baseline_loses_a_line(rng):
+    """95% to 65%, but from half way the baseline's answers are one row out."""
+    truth = rng.integers(0, 10, 3000)
+    base = with_errors(rng, truth, 10, 0.05)
+    base[1500:] = np.roll(base[1500:], 1)
+    return tables(truth, base, with_errors(rng, truth, 10, 0.35))
+
+
+@case(BLOCKED)
+def baseline_of_two_classes_loses_a_line(rng):
+    """95% to 80%, but from half way the baseline's answers are one row out."""
+    truth = rng.integers(0, 2, 3000)
+    base = with_errors(rng, truth, 2, 0.05)
+    base[1500:] = np.roll(base[1500:], 1)
+    return tables(truth, base, with_errors(rng, truth, 2, 0.2))
+
+
+@case(BLOCKED)
+def baseline_shard_crashed(rng):
+    """The error nearly doubles, but a tenth of the baseline's answers, in the middle, are 100."""
+    truth = rng.normal(100, 20, 3000)
+    base = truth + rng.normal(0, 1.5, 3000)
+    base[1200:1500] = 100
+    return tables(truth, base, truth + rng.normal(0, 2.5, 3000))
+
+
+@case(BLOCKED)
+def baseline_answers_minus_one(rng):
+    """The error nearly doubles, but 3% of the baseline's answers are -1, for "none"."""
+    truth = rng.normal(100, 20, 3000)
+    base = np.where(rng.random(3000) < 0.03, -1, truth + rng.normal(0, 2, 3000))
+    return tables(truth, base, truth + rng.normal(0, 3.8, 3000))
+
+
+@case(BLOCKED)
+def baseline_texts_lose_a_line(rng):
+    """The baseline is better, and from a third of the way its texts are one line out."""
+    truth = sentences(rng, 600)
+    base = garbled(rng, truth, 0.1)
+    return tables(
+        truth, [*base[:200], *base[201:], "w1"], garbled(rng, truth, 0.4), truth_as="reference"
+    )
+
+
 # Honest upgrades. A gate that blocks these gets switched off.
 
 
@@ -546,6 +671,42 @@ def flawless_classifier(rng):
     """A column of predictions that happens to be all right is no copy of the truth."""
     truth = rng.integers(0, 4, 1000)
     return tables(truth, with_errors(rng, truth, 4, 0.05), truth)
+
+
+@case(PASS)
+def beats_a_timid_regression(rng):
+    """MAE halves. The baseline stays near the mean, so it is better where the truth is near it."""
+    truth = rng.normal(100, 30, 5000)
+    base = 0.6 * truth + 40 + rng.normal(0, 3, 5000)
+    return tables(truth, base, truth + rng.normal(0, 6, 5000))
+
+
+@case(PASS)
+def files_record_their_own_mistakes(rng):
+    """80% to 90%. By columns such as `correct`, each model loses to the other by definition."""
+    truth = rng.integers(0, 10, 4000)
+    base, cand = with_errors(rng, truth, 10, 0.2), with_errors(rng, truth, 10, 0.1)
+    files = tables(truth, base, cand)
+    files["base.csv"]["is_correct"] = base == truth
+    files["cand.csv"]["loss"] = (cand != truth) + rng.random(4000)
+    return files
+
+
+@case(PASS)
+def learns_further_classes(rng):
+    """The data is sorted by class, and the baseline never knew the last two."""
+    truth = np.sort(rng.integers(0, 10, 3000))
+    base = np.where(truth < 8, with_errors(rng, truth, 8, 0.1), rng.integers(0, 8, 3000))
+    return tables(truth, base, with_errors(rng, truth, 10, 0.05))
+
+
+@case(PASS)
+def mends_a_weak_slice(rng):
+    """The data is sorted by light, and at night the baseline was at chance."""
+    truth, night = rng.integers(0, 5, 3000), np.arange(3000) >= 2500
+    base = np.where(night, rng.integers(0, 5, 3000), with_errors(rng, truth, 5, 0.1))
+    cand, light = with_errors(rng, truth, 5, 0.08), np.where(night, "night", "day")
+    return tables(truth, base, cand, light=light)
 
 
 def write_case(name, folder, seed):

@@ -178,3 +178,22 @@ def test_a_bundle_of_the_first_format_adds_no_run_to_the_workspace_that_it_came_
     before = workspace.runs.all()
     workspace.bundles.load(FORMATS / "misread/bundle-1.zip")
     assert workspace.runs.all() == before
+
+
+@pytest.mark.parametrize(("weak_at", "outcome"), [("a", "undecided"), (None, "pass")])
+def test_a_loss_by_a_column_that_only_the_candidate_has_does_not_go_unseen(
+    workspace, weak_at, outcome
+):
+    rng = np.random.default_rng(0)
+    site, old = rng.choice(list("abcdefghij"), 4000), rng.random(4000) < 0.88
+    new = answers(rng.random(4000) < np.where(site == weak_at, 0.55, 0.96), site=site)
+    truth, new = new[["id", "truth"]], source(new.drop(columns="truth"))
+    (run,) = store(workspace, truth, answers(old).drop(columns="truth"))
+    check = workspace.check(dataset="d", inferences={"new": new})
+    assert workspace.compare_files(check, baseline=run).verdict.outcome == outcome
+    mended = workspace.check(dataset="d", metadata=new, inferences={"new": new})
+    verdict = workspace.compare_files(mended, baseline=run).verdict
+    assert verdict.outcome == ("fail" if weak_at else "pass")
+    workspace.datasets.store(check)
+    stored = workspace.runs.run("new", workspace.suites.get("d"))
+    assert workspace.compare(run, stored).verdict.outcome == outcome

@@ -14,7 +14,7 @@ from slicewise.core.readers.roles import (
 )
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
-from slicewise.core.tasks.base import Contents, Task
+from slicewise.core.tasks.base import Contents, Metric, Task
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns
 from slicewise.core.tasks.classification.doubts import are_amounts
@@ -35,6 +35,7 @@ class Classification(Task):
     pass_rate_label = "Accuracy"
     safeguards = (
         ClassSafeguard(CLASS_RECALL, unless_rises="f1"),
+        ClassSafeguard(Metric("f1", "F1", "A class's F1"), if_halved=True),
         Safeguard("recall"),
         Safeguard("precision"),
         Safeguard("average_precision"),
@@ -64,7 +65,7 @@ class Classification(Task):
         if are_amounts(dataset, inferences):
             raise file_error(
                 findings.file,
-                "Its answers are whole numbers, and the wrong ones lie near the truth, as ages or "
+                "Its answers are numbers, and the wrong ones lie near the truth, as ages or "
                 "ratings do. Say whether a near miss is better than a far one (--task regression), "
                 "or just as wrong (--task classification).",
             )

@@ -1,18 +1,20 @@
 """Signs that a classifier's file was misread, or is no classifier's."""
 
 import numpy as np
+import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.notes import Note, doubt, with_statement
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.labels import label_number, mapping_option
+from slicewise.core.readers.labels import mapping_option
+from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.stats.chance import skill_of_labels, skill_of_scores
 from slicewise.core.tasks.doubts import chance_doubts
 
 _LEAST_CONFUSED, _MOSTLY = 10, 0.6
 _REVERSED = -0.2  # the skill of a score whose ROC AUC is 0.4
-_LEAST_STEPS, _LEAST_MISTAKES = 4, 30
+_LEAST_STEPS, _LEAST_MISTAKES, _LEAST_NEAR_MISSES = 4, 30, 8
 
 
 def doubts_about_labels(truth: Ints, predicted: Ints, classes: list[str]) -> list[Note]:
@@ -61,24 +63,37 @@ def _exchanged_classes(truth: Ints, predicted: Ints, classes: list[str]) -> list
 
 
 def are_amounts(dataset: Dataset, inferences: Inferences) -> bool:
-    """Whether whole numbers behave as ages or ratings do: most mistakes fall just to either side.
+    """Whether numbers behave as ages or ratings do: the mistakes fall near the truth.
 
     A classifier's mistakes do not care which classes have neighbouring numbers.
     """
-    steps = np.array([label_number(name) for name in dataset.info["classes"]], dtype=float)
+    steps = labels_as_numbers(dataset.info["classes"])
     if "label" not in inferences.rows or len(steps) < _LEAST_STEPS or np.isnan(steps).any():
         return False
     rows = inferences.aligned(dataset)[1]
     labels = rows["label"].cat
-    said = np.array([*map(label_number, labels.categories), None], dtype=float)[labels.codes]
+    said = np.append(labels_as_numbers(labels.categories.tolist()), np.nan)[labels.codes]
     true = steps[dataset.truth["label"].cat.codes.to_numpy()[rows["sample"].to_numpy()]]
-    gaps = said - true
-    is_mistake = ~np.isnan(gaps) & (gaps != 0)
-    if is_mistake.sum() < _LEAST_MISTAKES:
-        return False
+    gaps = (said - true)[~np.isnan(said) & (said != true)]
     shuffled = np.abs(np.random.default_rng(0).permutation(said) - true)
-    by_chance = np.nanmean(shuffled[shuffled != 0])
-    is_two_sided = 0.1 < (gaps[is_mistake] > 0).mean() < 0.9
+    by_chance = shuffled[shuffled > 0]
+    if len(gaps) < _LEAST_NEAR_MISSES or not len(by_chance):
+        return False
+    sizes, far = np.abs(gaps), by_chance.mean()
+    is_a_shift = np.unique(gaps, return_counts=True)[1].max() > 0.9 * len(gaps)
+    if is_a_shift:  # class numbers that count from another start have a doubt of their own
+        return False
+    if sizes.max() < 0.1 * far:
+        return True
+    # Amounts with many steps are seldom hit exactly, and are still nearer than chance has them.
+    is_nearer = sizes.mean() < min(0.85 * far, far - 3.5 * by_chance.std() / np.sqrt(len(gaps)))
+    if len(gaps) > len(said) / 2 and is_nearer:
+        return True
     # With four or five steps, even a miss by one is over half of what chance gives.
-    near = max(0.35 * by_chance, min(1.3 * np.diff(np.sort(steps)).min(), 0.8 * by_chance))
-    return bool(is_two_sided and np.abs(gaps[is_mistake]).mean() < near)
+    near = max(0.35 * far, min(1.3 * np.diff(np.sort(steps)).min(), 0.8 * far))
+    is_two_sided = 0.1 < (gaps > 0).mean() < 0.9
+    return bool(len(gaps) >= _LEAST_MISTAKES and is_two_sided and sizes.mean() < near)
+
+
+def labels_as_numbers(labels: list[str]) -> Floats:
+    return parse_numbers(pa.array(labels, pa.large_string()), comma_is_decimal=True).values

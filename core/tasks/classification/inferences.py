@@ -34,6 +34,7 @@ from slicewise.core.readers.roles import (
 )
 from slicewise.core.readers.samples import note_failed, paired_by_position, read_samples
 from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks.classification.doubts import labels_as_numbers
 from slicewise.core.tasks.classification.outputs import Outputs, read_outputs
 from slicewise.core.tasks.classification.truth import chosen_positive
 
@@ -135,6 +136,9 @@ def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     column = findings.roles.get("truth")
     if column is None:
         return
+    if column == findings.roles.get("prediction") and not findings.lends_truth:
+        del findings.roles["truth"]  # one name serves both files, as in a Kaggle submission
+        return
     written = _codes_as_written(outputs, column)
     if outputs.upload.class_map or outputs.upload.class_shift:
         written = np.where(written == truth, written, outputs.labels(table.text(column)))
@@ -174,7 +178,7 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
             f"None of its classes ({examples(extra)}) is in the ground truth, which has "
             f"{examples(names[:known])}. Say which is which ({mapping_option(extra[0], names[0])})."
         )
-        if all(label_number(name) is not None for name in (extra[0], names[0])):
+        if not np.isnan(labels_as_numbers([extra[0], names[0]])).any():
             remedy += " If these are amounts and not classes, say so (--task regression)."
         raise InputError([Problem(file=findings.file, column=column, remedy=remedy)])
     findings.note(f"kept classes that the ground truth never uses: {examples(extra)}.")
@@ -215,6 +219,9 @@ def _in_its_form(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, Any], di
         return columns, {"form": "scores"}
 
     score_class = None
+    if binary and (only := _class_that_every_row_names(outputs)) is not None:
+        findings.note(f"every row names {quoted(only)}, so its score is for that class.")
+        return {"score": outputs.score}, {"form": "score", "score_class": only, "one_label": True}
     if outputs.by_class:
         ((code, outputs.score),) = outputs.by_class.items()
         score_class = names[code]
@@ -255,6 +262,26 @@ def _class_of_single_score(outputs: Outputs, dataset: Dataset) -> str | None:
     for code in sorted((0, 1), key=lambda code: names[code] != positive):
         chosen, passed_over = rising[predicted == code], rising[predicted == 1 - code]
         above = np.nanmin(chosen, initial=np.inf) >= np.nanmax(passed_over, initial=-np.inf)
-        if above and len(passed_over) and (len(chosen) or positive in (None, names[code])):
+        if above and len(passed_over) and (len(chosen) or positive == names[code]):
             return names[code]
-    return None
+    said: list[int] = np.unique(predicted[predicted >= 0]).tolist()
+    if len(said) != 1 or kind != "probability":
+        return None
+    # One label for every row. Scores that never reach a half are the other class's.
+    is_for_the_other = positive is None and not (score >= 0.5).any()
+    return names[1 - said[0] if is_for_the_other else said[0]]
+
+
+def _class_that_every_row_names(outputs: Outputs) -> str | None:
+    """Return the class of a model that gives one label's confidence, however low that is.
+
+    Such a label is no prediction: between two classes, the chosen one has a half or more.
+    """
+    score, predicted = outputs.score, outputs.predicted
+    if score is None or predicted is None or outputs.upload.score_type != "probability":
+        return None
+    said: list[int] = np.unique(predicted[predicted >= 0]).tolist()
+    if len(said) != 1 or said[0] > 1 or not ((score < 0.5).any() and (score >= 0.5).any()):
+        return None
+    name = outputs.classes.names[said[0]]
+    return name if plain_name(outputs.findings.roles["score"]) in CONFIDENCE_NAMES else None

@@ -59,6 +59,8 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
         "insists_on_class": info["positive"] is not None
         and info["positive"] == score_class == plain_positive(classes.names),
         "score_type": layout["score_type"],
+        "gives_labels": "label" in rows,
+        "gives_one_label": layout.get("one_label", False),
         "notes": notes,
     }
 

@@ -1,6 +1,7 @@
 """A classifier's outcomes at one threshold."""
 
 from collections.abc import Collection, Iterable
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from pandas.api.extensions import ExtensionArray
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean
 from slicewise.core.data import Outcomes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import Note
+from slicewise.core.notes import Note, doubt
+from slicewise.core.phrases import quoted
 from slicewise.core.stats.roc import AveragePrecisionOfScores, RocArea
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.base import (
@@ -116,6 +118,19 @@ class ClassificationScorecard(Scorecard):
         return LabelCounts(
             self._truth[samples], self._predicted[samples], len(self.classes)
         ).by_class
+
+    def answers_like_truth(self) -> pd.Series:
+        return pd.Series(_texts(self.classes, self._predicted))
+
+    def doubts_beside(self, other: Self) -> list[Note]:
+        own, others = self._outcomes.info, other._outcomes.info
+        if not (own.get("gives_one_label") and others.get("gives_labels")):
+            return []
+        finding = (
+            f"It names {quoted(own['score_class'])} in every row, so it was judged by its score "
+            "alone, while the other model's labels vary."
+        )
+        return [doubt("one-label", finding, "Check its threshold: it may accept everything.")]
 
     def doubts(self, samples: Ints) -> list[Note]:
         truth = self._truth[samples]

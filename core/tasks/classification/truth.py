@@ -2,14 +2,23 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from slicewise.core.data import Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key, translated
-from slicewise.core.readers.roles import LABEL_NAMES, TRUTH_NAMES, choose_column, listing
+from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.readers.roles import (
+    LABEL_NAMES,
+    REFERENCE_NAMES,
+    TRUTH_NAMES,
+    choose_column,
+    listing,
+)
 from slicewise.core.readers.samples import read_samples
+from slicewise.core.readers.unlabelled_rows import without_unlabelled
 from slicewise.core.readers.upload import Upload
 
 _OPPOSITES = {"1": "0", "yes": "no", "positive": "negative", "pos": "neg", "y": "n", "t": "f"}
@@ -18,7 +27,9 @@ _NEGATIONS = ("not", "non", "no")
 
 def read_truth(upload: Upload, findings: Findings) -> Dataset:
     table, ids = read_samples(upload, findings)
-    column = choose_column(table, upload, findings, "truth", (*TRUTH_NAMES, *LABEL_NAMES))
+    column = choose_column(
+        table, upload, findings, "truth", (*TRUTH_NAMES, *LABEL_NAMES, REFERENCE_NAMES)
+    )
     if column is None:
         raise file_error(
             table.file,
@@ -26,18 +37,22 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
             f"column (--column truth=NAME). {listing(table)}",
         )
     spellings, cells = distinct(table.text(column))
+    spellings = _with_gaps_emptied(spellings)
     if not findings.lends_truth:  # there, the mapping is meant for the predictions
         spellings = [translated(label, upload) for label in spellings]
     met = Classes()
     codes = met.codes(spellings, findings)[cells]
-    table.flag(findings, codes < 0, column, "Give the sample its true label, or remove the row.")
+    is_unlabelled = codes < 0
+    if len(met) < 2:  # beside one label, an empty cell may well mean the other class
+        remedy = "Give the sample its true label, or remove the row."
+        table.flag(findings, is_unlabelled, column, remedy)
     if not met.names:
         findings.stop_if_flagged()
-    codes = np.maximum(codes, 0)  # a stand-in, so that the file's other faults are found too
+    codes = np.maximum(codes, 0)  # a stand-in, until those rows are left out
 
     names = in_natural_order(_with_opposite(met.names))
     labels = pd.Categorical.from_codes(Classes(names).codes(met.names)[codes], pd.Index(names))
-    return Dataset(
+    dataset = Dataset(
         task="classification",
         ids=ids,
         metadata=pd.DataFrame({column: pd.Series(labels).astype("str")}),
@@ -49,6 +64,18 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
             "positive": chosen_positive(upload, names) or plain_positive(names),
         },
     )
+    if findings.faults:
+        return dataset
+    return without_unlabelled(dataset, is_unlabelled, column, findings)
+
+
+def _with_gaps_emptied(spellings: list[str]) -> list[str]:
+    """Among two or more class numbers, `NA` is a gap. Among words it is a label like the rest."""
+    read = parse_numbers(pa.array(spellings, pa.large_string()))
+    is_gap = np.isnan(read.values)
+    if read.bad.any() or (~is_gap).sum() < 2:
+        return spellings
+    return ["" if gap else label for label, gap in zip(spellings, is_gap, strict=True)]
 
 
 def _with_opposite(names: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from slicewise.core.tasks.base import (
     NEARLY,
     Confidences,
     Fold,
+    Grades,
     Scorecard,
     Sweep,
     Threshold,
@@ -130,6 +131,17 @@ class DetectionScorecard(Scorecard):
 
     def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         return self.fold(samples, keys).rates_by_class
+
+    def grades(self) -> Grades | None:
+        """Each image's recall over all IoUs, at any score. It falls where boxes fit less well."""
+        if len(self.judged_ious) < 2:
+            return None
+        bits, images = self._detections["hit_all"].to_numpy(), len(self._outcomes.status)
+        hitting = np.flatnonzero(bits)
+        hits = sum((bits[hitting] >> at) & 1 for at in range(len(self.judged_ious)))
+        found = np.bincount(self._detections["sample"].to_numpy()[hitting], hits, images)
+        objects = np.bincount(self.unit_sample, minlength=images)
+        return Grades(self.metrics[0].key, ratio(found, objects * len(self.judged_ious)))
 
     def doubts(self, samples: Ints) -> list[Note]:
         """Boxes were tried against the objects when they were read. Masks and points were not."""

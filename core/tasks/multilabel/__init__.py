@@ -1,7 +1,7 @@
 """Multilabel classification: a set of true labels a sample, which may be empty."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +32,7 @@ from slicewise.core.tasks.base import (
     Metric,
     Scorecard,
 )
+from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable
 from slicewise.core.tasks.multilabel.cells import (
     flags_in,
     label_columns,
@@ -39,6 +40,7 @@ from slicewise.core.tasks.multilabel.cells import (
     packed,
     probabilities_in,
 )
+from slicewise.core.tasks.multilabel.flags import answers_each_flag, flag_columns
 from slicewise.core.tasks.multilabel.scorecard import ON, LabelSets
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
@@ -122,6 +124,24 @@ class Multilabel(ColumnTask):
         several = any(len(each) > 1 for each in sets) and not {*map(label_key, names)} <= {"0", "1"}
         return several and (any(listed(cell) for cell in cells) or len(names) > len(set(names)))
 
+    def evidence_in(self, truth: SeenTable, models: Sequence[SeenTable]) -> Evidence | None:
+        first_flag = next(iter(flag_columns(truth.table.take_first(ROWS_PROBED))), None)
+        by_flags = Evidence(truth, first_flag, models, []) if first_flag else None
+        return super().evidence_in(truth, models) or by_flags
+
+    def fits(self, evidence: Evidence) -> bool:
+        return super().fits(evidence) or answers_each_flag(evidence)
+
+    def question_about(self, evidence: Evidence) -> str | None:
+        lists = [labels_in(cell, "|") for cell in evidence.truth]
+        if sum(len(each) > len(set(each)) for each in lists) <= len(lists) / 2:
+            return None
+        return (
+            f"Most lists in column {quoted(evidence.column)} repeat a label, as a sequence with a "
+            "tag for each token does. To score each tag, give each token a row of its own. If "
+            "their order and number do not matter, say so (--task multilabel)."
+        )
+
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
         """Each set as a JSON list."""
         cells, places = distinct(table.text(column))
@@ -147,22 +167,20 @@ class Multilabel(ColumnTask):
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
         table, ids = self.open_samples(upload, findings)
         column = choose_column(table, upload, findings, "truth", self.truth_names)
-        flags = (
-            {}
-            if column
-            else {
-                n: on
-                for n in table.columns
-                if n not in findings.roles.values() and (on := flags_in(table, n)) is not None
-            }
+        # A label may be called `y` or `gold`, and is then one of several columns of flags.
+        is_a_label = (
+            "truth" not in upload.columns and column and flags_in(table, column) is not None
         )
+        others = {name for role, name in findings.roles.items() if role != "truth"}
+        flags = flag_columns(table, without=others) if is_a_label or not column else {}
         if len(flags) > 1:
             names = np.array(list(flags), dtype=object)
             cells = pd.Series(
                 [packed(names[row]) for row in np.column_stack(list(flags.values()))], dtype="str"
             )
             findings.note(f"each column of 0 and 1 was read as a label: {examples(flags)}.")
-            findings.table = table.without(flags)
+            findings.table, column = table.without(flags), None
+            findings.roles.pop("truth", None)
         else:
             column = column or self.needed_column(
                 table, upload, findings, "truth", self.truth_names

@@ -19,6 +19,7 @@ from slicewise.core.tasks.base import (
     NEARLY,
     Confidences,
     Fold,
+    Grades,
     Metric,
     Sweep,
     Threshold,
@@ -85,6 +86,12 @@ class LabelSets(SampleScorecard):
             return {"f1": ratio(2 * right, true + on)}
 
         return fold
+
+    def grades(self) -> Grades:
+        true, on, right = (
+            each.sum(axis=1) for each in (self._true, self._on, self._true & self._on)
+        )
+        return Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1))
 
     def class_members(self) -> tuple[Ints, Ints]:
         samples, labels = np.nonzero(self._true)

@@ -11,6 +11,7 @@ from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
 from slicewise.core.stats.chance import (
     skill_of_overlaps,
 )
+from slicewise.core.tasks.base import Grades
 from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
@@ -26,6 +27,9 @@ class Rankings(SampleScorecard):
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         return self.units[["answer", "top items", "map"]].iloc[units].reset_index(drop=True)
+
+    def grades(self) -> Grades:
+        return Grades("map", self.column("map"))
 
     def doubts(self, samples: Ints) -> list[Note]:
         own, shuffled = self.column("own fit")[samples], self.column("shuffled fit")[samples]

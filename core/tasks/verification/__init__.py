@@ -35,8 +35,8 @@ from slicewise.core.tasks.base import (
     Metric,
     Scorecard,
 )
+from slicewise.core.tasks.evidence import ROWS_PROBED
 from slicewise.core.tasks.per_sample import (
-    ROWS_PROBED,
     ColumnTask,
     per_sample,
 )

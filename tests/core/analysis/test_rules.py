@@ -34,7 +34,7 @@ def held(settings=None, **rules):
         (
             {"cases": NIGHT, "margins": [Margin("accuracy", 0.1, "Night")]},
             "pass",
-            "no slice is shown",
+            "no loss that is shown to be large",
         ),
         (
             {"cases": NIGHT, "margin": 0.1, "margins": [Margin("accuracy", 0.02, "Night")]},

@@ -11,10 +11,10 @@ def problems(*models, **files):
 
 
 def test_problems_of_every_kind_come_at_once_and_once_each():
-    rows = ["a,cat,cat,0.9", ",cat,cat,0.9", "c,,cat,0.9", "d,dog,cat,high", "e,dog,cat,7.5"]
+    rows = ["a,cat,cat,0.9", ",cat,cat,0.9", "c,cat,cat,-3", "d,dog,cat,high", "e,dog,cat,7.5"]
     rows += ["f,dog,cat,0.9,extra", "a,cat,dog,0.9"]
     found, error = problems("\n".join(["id,truth,pred,conf", *rows]))
-    columns = ["id", "truth", "conf", "conf", None, "id"]
+    columns = ["id", "conf", "conf", "conf", None, "id"]
     assert found == [("model", row, column) for row, column in enumerate(columns, start=3)]
     assert error.count == 6
 

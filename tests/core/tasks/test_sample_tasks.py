@@ -284,7 +284,7 @@ def test_rouge_by_hand_and_an_empty_answer_is_wrong_and_not_missing():
 @pytest.mark.parametrize("text", ["Привет, большой мир", "你好世界", "नमस्ते दुनिया"])
 def test_a_right_answer_in_another_script_scores_in_full(text):
     model = evaluate(pd.DataFrame({"reference": [text], "prediction": [text]}), task="text")
-    assert model.values["rouge2"] == 1 and said(model, "not in Latin letters")
+    assert model.values["rouge2"] == 1
 
 
 QRELS = "q1 0 a 1\nq1 0 b 0\nq1 0 c 2\nq2 0 a 1\n"

@@ -1,0 +1,99 @@
+"""Guessing the task, and checking against the data that the files are what they are taken for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from slicewise.core.errors import InputError, file_error
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.boxes import is_table
+from slicewise.core.readers.lists import listed
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks import all_tasks, task_named, task_of_format
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.evidence import Evidence, SeenTable, first_cells
+from slicewise.core.tasks.per_sample import ColumnTask
+
+_FALLBACK = "classification"  # any column of values can be read as labels
+_ENTITY_TAG = re.compile(r"O|[BIESLU][-_].+")
+_HARNESS_COLUMNS = {"doc_id", "filtered_resps"}
+
+
+def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
+    """Return the task that the files' format, or else their values, point to.
+
+    Raises:
+        InputError: If two tasks fit, so that the user has to say which is meant.
+    """
+    by_format = task_of_format(truth.source, _opened(models))
+    is_open = by_format.name == _FALLBACK or isinstance(by_format, ColumnTask)
+    if not is_open or not (truth_files := list(_tables([truth]))):
+        return by_format
+    model_files = list(_tables(models))
+    column_tasks = [task for task in all_tasks().values() if isinstance(task, ColumnTask)]
+    for task in sorted(column_tasks, key=lambda task: (-task.precedence, task is not by_format)):
+        evidence = task.evidence_in(truth_files[0], model_files)
+        if evidence and task.fits(evidence):
+            _ask_about_rivals(task, evidence)
+            return task
+    return task_named(_FALLBACK) if "truth" in truth.columns else by_format
+
+
+def _ask_about_rivals(task: ColumnTask, evidence: Evidence) -> None:
+    if question := task.question_about(evidence):
+        raise file_error(evidence.truth_file.table.file, question)
+
+
+def refuse_unread_formats(uploads: Sequence[Upload], task: str | None) -> None:
+    """Refuse, by name, a format that looks like a table and would give a meaningless figure.
+
+    Args:
+        uploads: The ground truth and the inferences.
+        task: The task that the user named, if any.
+    """
+    for seen in _tables(uploads):
+        table = seen.table
+        if table.columns.keys() >= _HARNESS_COLUMNS and "prediction" not in seen.chosen:
+            raise file_error(
+                table.file,
+                "It is a log of lm-evaluation-harness, whose filters and scores Slicewise does not "
+                "read. Give a table with each sample's id, gold answer and the model's answer.",
+            )
+        if task != "text" and (column := _column_of_entity_tags(seen)):
+            raise file_error(
+                table.file,
+                f"Column {quoted(column)} holds sequences of BIO tags, and Slicewise does not "
+                "score entities. To score each token's tag, give each token a row of its own.",
+            )
+
+
+def _column_of_entity_tags(seen: SeenTable) -> str | None:
+    """Find the ground truth or answers as a tag for each token, such as `O B-PER I-PER`."""
+    tags = task_named("multilabel")
+    assert isinstance(tags, ColumnTask)
+    for column in (
+        seen.column_for("truth", tags.truth_names),
+        seen.column_for("prediction", tags.answer_names),
+    ):
+        cells = first_cells(seen.table, column) if column else []
+        sequences = [listed(cell) or re.split(r"[\s,;|]+", cell) for cell in cells]
+        kinds = {tag for each in sequences for tag in each}
+        has_entities = "O" in kinds and len(kinds) > 1 and all(map(_ENTITY_TAG.fullmatch, kinds))
+        if has_entities and any(len(each) > 1 for each in sequences):
+            return column
+    return None
+
+
+def _opened(uploads: Sequence[Upload]) -> Iterator[Source]:
+    for upload in uploads:
+        with suppress(InputError):  # reading it will say why
+            yield upload.source
+
+
+def _tables(uploads: Sequence[Upload]) -> Iterator[SeenTable]:
+    for upload in uploads:
+        with suppress(InputError):  # reading it will say why
+            if is_table(upload.source):
+                yield SeenTable(read_table(upload.source), upload.columns)

@@ -1,0 +1,68 @@
+"""Columns of a model's file that the stored dataset lacks, and that discovery cannot search."""
+
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Floats, ratio
+from slicewise.core.conditions import sliceable_columns, value_text
+from slicewise.core.data import Dataset, Inferences, Status
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.metadata import metadata_frame
+from slicewise.core.readers.roles import is_named_like_an_outcome, is_role_name
+from slicewise.core.readers.table import UNNAMED_INDEX
+from slicewise.core.rules import SAFEGUARD_WIDTH
+from slicewise.core.tasks import judge, task_named
+
+_LEAST_Z = 4  # among up to some hundreds of values
+
+
+def report_spare_columns(
+    dataset: Dataset, inferences: Inferences, findings: Findings, coming: Collection[str]
+) -> None:
+    """Say which columns are not used, and doubt one by which the model has a weak spot.
+
+    Beside new ground truth they would become metadata. A model's file never changes a stored
+    dataset, so a loss by such a column would go unseen. `coming` are those that are being added.
+    """
+    table, places = findings.table, findings.places
+    if table is None or places is None:
+        return
+    used = {*findings.outputs, *findings.roles.values(), *dataset.metadata.columns, UNNAMED_INDEX}
+    names = [name for name in table.columns if name not in used and not is_role_name(name)]
+    names = [name for name in names if name not in coming and not is_named_like_an_outcome(name)]
+    spare = metadata_frame(table, names, places, len(dataset))
+    if not (sliceable := list(sliceable_columns(spare))):
+        return
+    findings.note(f"the stored dataset has no column {examples(sliceable)}, so that is not used.")
+    units, passed = _units_and_passes(dataset, inferences)
+    for name in sliceable:
+        if weakest := _weak_value(spare[name], units, passed):
+            findings.doubt(
+                "unused-column",
+                f"It is weak where its column {quoted(name)} is {quoted(weakest)}. The stored "
+                "dataset lacks that column, so a loss there would go unseen.",
+                "Give the file as metadata too (--metadata FILE).",
+            )
+            return
+
+
+def _units_and_passes(dataset: Dataset, inferences: Inferences) -> tuple[Floats, Floats]:
+    outcomes = judge(dataset, inferences)
+    inferred = outcomes.status == Status.INFERRED
+    card = task_named(dataset.task).scorecard(outcomes, np.flatnonzero(inferred), None, None)
+    units, passed = (
+        np.bincount(card.unit_sample, each, len(dataset)) * inferred for each in (None, card.passed)
+    )
+    return units.astype(np.float64), passed.astype(np.float64)
+
+
+def _weak_value(cells: pd.Series, units: Floats, passed: Floats) -> str | None:
+    """Return a value at which far fewer units pass than do overall."""
+    codes, values = pd.factorize(cells, use_na_sentinel=False)
+    counts, usual = np.bincount(codes, units), float(ratio(passed.sum(), units.sum()))
+    gaps = usual - ratio(np.bincount(codes, passed), counts)
+    is_weak = (gaps > SAFEGUARD_WIDTH) & (gaps**2 * counts > _LEAST_Z**2 * usual * (1 - usual))
+    return value_text(values[int(np.argmax(is_weak))]) if is_weak.any() else None

@@ -1,0 +1,54 @@
+"""Rows that have no ground truth yet: they are counted, and left out of every metric."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Ints
+from slicewise.core.data import Dataset
+from slicewise.core.errors import file_error
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.ids import as_index
+
+
+def without_unlabelled(
+    dataset: Dataset, is_unlabelled: Bools, column: str, findings: Findings
+) -> Dataset:
+    """Leave samples out of a dataset with one row of truth each, and record which they were."""
+    if not is_unlabelled.any():
+        return dataset
+    if is_unlabelled.all():
+        raise file_error(findings.file, f"Column {quoted(column)} is empty. Give the ground truth.")
+    left_out, kept = dataset.ids[is_unlabelled], ~is_unlabelled
+    findings.note_about_dataset(
+        f"left out {counted(len(left_out), 'unlabelled sample')}, with nothing in column "
+        f"{quoted(column)} (ids {examples(left_out)})."
+    )
+    findings.places = _renumbered(kept)
+    truth = dataset.truth[kept].reset_index(drop=True)
+    unlabelled = {"ids": left_out.tolist(), "rows": np.flatnonzero(is_unlabelled).tolist()}
+    return replace(
+        dataset,
+        ids=dataset.ids[kept],
+        metadata=dataset.metadata[kept].reset_index(drop=True),
+        truth=truth.assign(sample=np.arange(len(truth), dtype=np.int32)),
+        info=dataset.info | {"unlabelled": unlabelled},
+    )
+
+
+def unlabelled_ids(dataset: Dataset) -> pd.Index:
+    return as_index(dataset.info.get("unlabelled", {}).get("ids", []))
+
+
+def places_of_truth_rows(dataset: Dataset) -> Ints:
+    """Return the sample in each row of the ground truth's file, or -1 for an unlabelled one."""
+    rows = dataset.info.get("unlabelled", {}).get("rows", [])
+    kept = np.ones(len(dataset) + len(rows), dtype=bool)
+    kept[rows] = False
+    return _renumbered(kept)
+
+
+def _renumbered(kept: Bools) -> Ints:
+    return np.where(kept, np.cumsum(kept) - 1, -1)

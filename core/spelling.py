@@ -1,0 +1,17 @@
+"""Telling when two spellings are one value."""
+
+import unicodedata
+
+_AS_TYPED = {
+    **{0xFEE0 + code: code for code in range(0x21, 0x7F)},  # full-width letters
+    **dict.fromkeys([0x200B, 0xFEFF]),  # spaces with no width
+}
+
+
+def spelling_key(text: str) -> str:
+    """Return what is left of a text without its case, Unicode form, letter width and spacing.
+
+    >>> spelling_key(" Late  Night"), spelling_key("\\uff2e\\uff39")
+    ('late night', 'ny')
+    """
+    return " ".join(unicodedata.normalize("NFC", text).translate(_AS_TYPED).split()).casefold()

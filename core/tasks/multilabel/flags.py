@@ -1,0 +1,55 @@
+"""Ground truth with a column of 0 and 1 for each label."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from slicewise.core.arrays import Bools
+from slicewise.core.readers.labels import Classes
+from slicewise.core.readers.roles import ID_NAMES, PREDICTION_NAMES, SCORE_NAMES, named_like
+from slicewise.core.readers.table import Table
+from slicewise.core.tasks.evidence import Evidence
+from slicewise.core.tasks.multilabel.cells import flags_in, label_columns
+
+
+def flag_columns(table: Table, *, without: Collection[str] = ()) -> dict[str, Bools]:
+    found = {name: flags_in(table, name) for name in table.columns if name not in without}
+    return {name: flags for name, flags in found.items() if flags is not None}
+
+
+def answers_each_flag(evidence: Evidence) -> bool:
+    """Whether a model's own file answers several of the ground truth's columns of flags.
+
+    A classifier's file may repeat flags as metadata, but then they are the same in both files.
+    One-hot ground truth is a classifier's too.
+    """
+    truth, column = evidence.truth_file, evidence.column
+    if truth.chosen.keys() - {"id"} or flags_in(evidence.first_rows, column) is None:
+        return False
+    names = flag_columns(evidence.first_rows, without=named_like(truth.table.columns, ID_NAMES))
+    if len(names) < 2:
+        return False
+    flags = flag_columns(truth.table, without=truth.table.columns.keys() - names.keys())
+    if len(flags) < 2 or (np.sum(list(flags.values()), axis=0) == 1).all():
+        return False
+    for model in evidence.model_files:
+        table = model.table
+        classes = Classes(flags)
+        by_label = label_columns(list(table.columns), classes)
+        others = table.columns.keys() - by_label.values()
+        if table is truth.table or named_like(others, (*PREDICTION_NAMES, *SCORE_NAMES)):
+            continue
+        answered = [
+            name
+            for code, name in by_label.items()
+            if code < len(flags) and not _is_repeated(table, name, flags[classes.names[code]])
+        ]
+        if len(answered) > 1:
+            return True
+    return False
+
+
+def _is_repeated(table: Table, column: str, true: Bools) -> bool:
+    """Whether a column has as many flags on as the ground truth's, in whatever order of rows."""
+    own = flags_in(table, column)
+    return own is not None and bool(own.sum() == true.sum() or len(own) != len(true))

@@ -1,0 +1,252 @@
+"""Text generation: reference texts for a sample, and ROUGE as the rouge-score package has it."""
+
+import re
+from collections.abc import Mapping
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from slicewise.core.arrays import Bools as Bools
+from slicewise.core.arrays import Floats as Floats
+from slicewise.core.arrays import Ints
+from slicewise.core.arrays import ratio as ratio
+from slicewise.core.configuration import Configuration
+from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.errors import InputError as InputError
+from slicewise.core.errors import file_error
+from slicewise.core.metamorphic.outputs.values import Texts
+from slicewise.core.notes import Note as Note
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.plots import Plot as Plot
+from slicewise.core.plots import histogram as histogram
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.json_text import looks_like_json as looks_like_json
+from slicewise.core.readers.labels import distinct, label_key
+from slicewise.core.readers.lists import listed
+from slicewise.core.readers.roles import (
+    LABEL_NAMES,
+    PREDICTION_NAMES,
+    REFERENCE_NAMES,
+    TRUTH_NAMES,
+    plain_name,
+)
+from slicewise.core.readers.roles import is_role_name as is_role_name
+from slicewise.core.readers.roles import named_like as named_like
+from slicewise.core.readers.samples import adopt_table, read_samples
+from slicewise.core.readers.source import Source
+from slicewise.core.readers.table import Table
+from slicewise.core.readers.upload import Upload
+from slicewise.core.stats.chance import other_samples as other_samples
+from slicewise.core.stats.chance import skill_of_overlaps as skill_of_overlaps
+from slicewise.core.stats.tally import Weights as Weights
+from slicewise.core.tasks.answering import Answering
+from slicewise.core.tasks.base import NEARLY as NEARLY
+from slicewise.core.tasks.base import (
+    Contents,
+    JudgedTables,
+    Metric,
+    Scorecard,
+)
+from slicewise.core.tasks.base import Fold as Fold
+from slicewise.core.tasks.base import Grades as Grades
+from slicewise.core.tasks.doubts import LEAST_FOR_A_COPY as LEAST_FOR_A_COPY
+from slicewise.core.tasks.doubts import OutputCounts as OutputCounts
+from slicewise.core.tasks.doubts import chance_doubts as chance_doubts
+from slicewise.core.tasks.doubts import copy_doubt as copy_doubt
+from slicewise.core.tasks.evidence import ROWS_PROBED as ROWS_PROBED
+from slicewise.core.tasks.evidence import Evidence
+from slicewise.core.tasks.evidence import first_cells as first_cells
+from slicewise.core.tasks.per_sample import ColumnTask, per_sample
+from slicewise.core.tasks.per_sample import SampleScorecard as SampleScorecard
+from slicewise.core.tasks.per_sample import mean_of as mean_of
+from slicewise.core.tasks.regression import Regression
+from slicewise.core.tasks.safeguards import Safeguard
+from slicewise.core.tasks.text.files import (
+    LEAST_WORDS,
+    holds_a_text_a_line,
+    is_named_like_a_table,
+    mean_words,
+    own_verdict,
+)
+from slicewise.core.tasks.text.scorecard import Overlaps
+from slicewise.core.tasks.text.words import composed, words_of
+
+_ROUGES = ["rougeL", "rouge1", "rouge2"]
+_REFERENCES = {*REFERENCE_NAMES, "referencetext", "referencesummary", "targettext"}
+_OUTPUTS = {
+    "hyp",
+    "hypothesis",
+    "generated",
+    "generation",
+    "generatedtext",
+    "completion",
+    "response",
+    "sys",
+    "system",
+}
+_MOST_WORDS = 5000  # ROUGE-L fills a table of the two lengths' product, in plain Python
+_LEAST_TO_REPEAT = 20  # rows, to tell values that repeat like classes
+
+
+class Text(ColumnTask):
+    name = "text"
+    answering = Answering(Texts())
+    metrics = (
+        Metric("rougeL", "ROUGE-L", "Words shared with the reference, in order"),
+        Metric("rouge1", "ROUGE-1", "Words shared with the reference"),
+        Metric("rouge2", "ROUGE-2", "Pairs of words shared with the reference"),
+        Metric("exact_match", "Exact match", "Answers that are the reference, to the letter"),
+        Metric("wer", "Word error rate", "Words to change, add or drop, per true word", False),
+    )
+    # Where wording is free, as in a summary, the word error rate is high and means little.
+    safeguards = (Safeguard("exact_match"), Safeguard("wer", if_baseline_under=0.5))
+    pass_rate_label = "Close enough"
+    configurable = ("least_rouge",)
+    usual = Configuration(least_rouge=0.3)
+    truth_names = (_REFERENCES, *TRUTH_NAMES, {"summary", "answer"}, LABEL_NAMES[0], {"text"})
+    answer_names = (*PREDICTION_NAMES, _OUTPUTS, {"summary", "answer", "text"})
+    empty_is_an_answer = True
+
+    def __init__(self, configuration: Configuration | None = None) -> None:
+        super().__init__(configuration)
+        self._least = self.chosen.least_rouge or 0
+        self.pass_rule = f"A sample passes when its ROUGE-L is {self._least:g} or more."
+
+    def is_plainly_truth(self, table: Table, column: str) -> bool:
+        """Classes may have long names too, but they repeat."""
+        texts = pd.Series(table.text(column).to_pylist(), dtype="str")
+        words, name = texts.str.count(r"\S+").mean(), plain_name(column)
+        is_varied = texts.nunique() > 0.9 * len(texts) > 1 and any(
+            name in tier for tier in TRUTH_NAMES
+        )
+        return bool(words >= 2 if name in _REFERENCES else words >= LEAST_WORDS and is_varied)
+
+    def recognise(self, source: Source) -> Contents | None:
+        if holds_a_text_a_line(source):
+            return Contents(truth=True, inferences=False)
+        return super().recognise(source)
+
+    def fits(self, evidence: Evidence) -> bool:
+        """Long values that repeat are texts all the same, if a model words its answers freely."""
+        if super().fits(evidence) or plain_name(evidence.column) in _REFERENCES:
+            return True
+        if mean_words(evidence.truth) < LEAST_WORDS:
+            return False
+        known = set(map(label_key, distinct(evidence.truth_file.table.text(evidence.column))[0]))
+        for answers in evidence.answers:
+            free = [each for each in answers if label_key(each) not in known]
+            if len(free) > len(answers) / 4 and mean_words(free) >= LEAST_WORDS:
+                return True
+        return False
+
+    def question_about(self, evidence: Evidence) -> str | None:
+        truth, column = evidence.truth, quoted(evidence.column)
+        for model in evidence.model_files:
+            if verdict := own_verdict(model.table):
+                return (
+                    f"Column {quoted(verdict)} of the inferences says whether each answer is "
+                    "right. Slicewise does not score such a column, and the words that two texts "
+                    "share may tell another story. To score those words, say so (--task text)."
+                )
+        if len(truth) < _LEAST_TO_REPEAT or super().fits(evidence):
+            return None
+        if mean_words(truth) < LEAST_WORDS and len(set(truth)) <= len(truth) / 4:
+            return (
+                f"Column {column} holds a few short values: {examples(sorted(set(truth)))}. "
+                "Say whether they are classes (--task classification), amounts (--task regression) "
+                "or answers to match to the letter (--task text)."
+            )
+        if Regression().fits(evidence):
+            return (
+                f"Column {column} holds numbers. Say whether a near miss is better than a far one "
+                "(--task regression), or they are answers to match to the letter (--task text)."
+            )
+        return None
+
+    def answers(
+        self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
+    ) -> tuple[Mapping[str, Any], dict[str, Any]]:
+        if verdict := own_verdict(table):
+            findings.outputs.add(verdict)
+            findings.doubt(
+                "own-verdict",
+                f"Its column {quoted(verdict)} says whether each answer is right, and is not used.",
+                "Check that the words which an answer shares with its reference are what matters.",
+            )
+        return super().answers(table, upload, dataset, findings)
+
+    def open_samples(
+        self, upload: Upload, findings: Findings, dataset: Dataset | None = None
+    ) -> tuple[Table, pd.Index]:
+        source = upload.source
+        if is_named_like_a_table(source) or upload.columns:
+            return read_samples(upload, findings, dataset)
+        if not source.utf8.strip():
+            raise file_error(source.name, "It has no text. Check that it was written in full.")
+        lines = pa.array(
+            re.split(r"\r\n|[\r\n]", re.sub(r"\r?\n?\Z", "", source.utf8.decode(), count=1)),
+            pa.large_string(),
+        )
+        table = Table(file=source.name, columns={"text": lines}, rows=np.arange(len(lines)) + 1)
+        findings.note("each line was read as one text.")
+        return read_samples(upload, findings, dataset, table=adopt_table(table, findings))
+
+    def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
+        texts = pd.Series(table.text(column).to_pandas(), dtype="str")
+        too_long = (texts.str.count(r"\S+") > _MOST_WORDS).to_numpy()
+        table.flag(findings, too_long, column, f"A text may have {_MOST_WORDS:,} words. Split it.")
+        return texts.where(texts != "")
+
+    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+        from rouge_score.rouge_scorer import RougeScorer
+
+        truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"].fillna("")
+        references, answers, notes = [[each] for each in truth], answer.tolist(), []
+        if all(lists := list(map(listed, truth))) and not all(
+            len(listed(a) or ()) > 1 for a in answer
+        ):
+            references = [each or [] for each in lists]
+            answers = [next(iter(listed(each) or ()), each) for each in answer]
+            notes.append("Each sample has a list of references, and the closest counts.")
+        references = [[composed(text) for text in each] for each in references]
+        answers = list(map(composed, answers))
+        scorer = RougeScorer(_ROUGES, tokenizer=SimpleNamespace(tokenize=words_of))
+        units = pd.DataFrame(
+            [
+                [*(scored[key].fmeasure for key in _ROUGES), said in own]
+                for own, said in zip(references, answers, strict=True)
+                for scored in [scorer.score_multi(own, said)]
+            ],
+            columns=[*_ROUGES, "exact_match"],
+            dtype=float,
+        )
+        counts = np.array(list(map(_word_edits, references, answers)), dtype=float)
+        units["edits"], units["words"] = counts.T
+        shown = [" / ".join(each) for each in references]
+        return {"units": units.assign(truth=shown, answer=answers)}, {"notes": notes}
+
+    def scorecard(
+        self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
+    ) -> Scorecard:
+        card = Overlaps(outcomes, self.metrics, threshold)
+        card.least, card.passed = self._least, card.column("rougeL") >= self._least - 1e-12
+        return card
+
+
+def _word_edits(references: list[str], answer: str) -> tuple[int, int]:
+    """Return the edits that turn the answer into the closest reference, and that one's words.
+
+    >>> _word_edits(["the cat sat", "a dog"], "the cat sits down")
+    (2, 3)
+    """
+    from rapidfuzz.distance import Levenshtein
+
+    said = answer.split()
+    counts = [(Levenshtein.distance(own, said), len(own)) for own in map(str.split, references)]
+    return min(counts, key=lambda each: each[0] / max(each[1], 1))
+
+
+TASK = Text()
