@@ -52,6 +52,8 @@ class BoxFile:
     images: list[dict[str, Any]] = field(default_factory=list)  # each has an "id"
     categories: list[tuple[str, str]] = field(default_factory=list)  # id and name
     by_file_name: bool = False  # the ids of its images are the names of their files
+    row_names: Coded | None = None  # the file names that rows give beside their image ids
+    has_quoted_ids: bool = False  # JSON has its image numbers as text
     paths: Mapping[str, str] = field(default_factory=dict)  # for ids that are shortened paths
     omits_empty_images: bool = False
     columns: Mapping[str, str]  # where it has the "id", "class", "box" and "score"

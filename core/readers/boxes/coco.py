@@ -29,8 +29,9 @@ _Id = int | float | str
 _Sigma = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 _Record = TypeVar("_Record")
 
-_FIRST_KEYS = re.compile(rb'"(bbox|segmentation|keypoints)"\s*:')
+_FIRST_KEYS = re.compile(rb'"(bbox|segmentation|keypoints|rbox)"\s*:')
 _A_SHAPE = re.compile(rb'"(segmentation|keypoints)"\s*:\s*(\{|\[[\s\[]*[^\s\[\]])')
+_PROBED_BYTES = 2**20
 _NO_SHAPE = re.compile(rb'[\s\[\]{}"]*|null')
 _EMPTY_LIST = re.compile(rb"\s*\[\s*\]\s*")
 _KEYS = {"id": "image_id", "class": "category_id", "box": "bbox", "score": "score"}
@@ -52,8 +53,11 @@ class _Located(msgspec.Struct, gc=False, kw_only=True):
     bbox: tuple[float, ...] | None = None
     segmentation: msgspec.Raw = msgspec.Raw()
     keypoints: msgspec.Raw = msgspec.Raw()
+    poly: msgspec.Raw = msgspec.Raw()  # the corners of a rotated box, as Ultralytics writes them
 
     def __post_init__(self) -> None:
+        if not self.bbox and not self.segmentation:
+            self.segmentation = self.poly
         if (
             len(self.bbox) != 4
             if self.bbox
@@ -64,6 +68,7 @@ class _Located(msgspec.Struct, gc=False, kw_only=True):
 
 class _Result(_Located, gc=False):
     score: float
+    file_name: Any = None
 
 
 class _Annotation(_Located, gc=False):
@@ -98,7 +103,7 @@ def looks_like_coco(source: Source) -> bool:
     data = source.utf8
     if _EMPTY_LIST.fullmatch(data):
         return True  # a detector that found nothing
-    head = data[: 2**20]
+    head = data[:_PROBED_BYTES]
     if b'"image_id"' in head and b'"category_id"' in head and _FIRST_KEYS.search(head):
         return True
     return b'"images"' in data and (b'"annotations"' in data or b'"categories"' in data)
@@ -109,7 +114,9 @@ def read_coco(source: Source) -> BoxFile:
 
 
 def _parse(source: Source) -> BoxFile:
-    columns = None if _A_SHAPE.search(source.utf8, 0, 2**20) else numeric_results(source.utf8)
+    head = source.utf8[:_PROBED_BYTES]
+    is_plain = not _A_SHAPE.search(head) and b'"file_name"' not in head
+    columns = numeric_results(source.utf8) if is_plain else None
     if columns is None:
         return _parse_records(source)
     limits.check_shape(source.name, rows=columns.shape[1])
@@ -134,8 +141,10 @@ def _parse_records(source: Source) -> BoxFile:
     limits.check_shape(source.name, rows=len(records))
     corners = chain.from_iterable(each.bbox or (0, 0, 0, 0) for each in records)
     masks, keypoints = (list(map(attrgetter(key), records)) for key in _SHAPE_KEYS)
+    first_id = records[0].image_id if records else None
     boxes = BoxFile(
         image=_coded(_objects(records, "image_id")),
+        has_quoted_ids=isinstance(first_id, str) and first_id.isdecimal(),
         category=_coded(_objects(records, "category_id")),
         box=np.fromiter(corners, np.float64, 4 * len(records)).reshape(-1, 4),
         score=_numbers(records, "score"),
@@ -147,7 +156,7 @@ def _parse_records(source: Source) -> BoxFile:
         faults=findings.faults,
     )
     if isinstance(read, list):
-        return boxes
+        return replace(boxes, row_names=_row_names(read))
     if len(_converted(read.images, _Image, findings, "images")) < len(read.images):
         findings.stop_if_flagged()
     crowd, ignore = (_numbers(records, mark) > 0 for mark in ("iscrowd", "ignore"))
@@ -165,6 +174,12 @@ def _parse_records(source: Source) -> BoxFile:
         columns={part: f"annotations.{key}" for part, key in _KEYS.items()},
         notes=tuple(_differences_from_pycocotools(read.annotations, ignore & ~crowd)),
     )
+
+
+def _row_names(results: list[_Result]) -> Coded | None:
+    if not any(map(attrgetter("file_name"), results)):
+        return None
+    return _coded(np.array([id_text(each.file_name) for each in results], dtype=object))
 
 
 def _any_shape(written: Iterable[msgspec.Raw]) -> bool:
@@ -274,9 +289,8 @@ def _converted(
 def _shapes_as_json(record: Any) -> dict[str, Any] | None:
     if not isinstance(record, dict):
         return None
-    return record | {
-        k: msgspec.Raw(msgspec.json.encode(record[k])) for k in _SHAPE_KEYS if k in record
-    }
+    held = record.keys() & {*_SHAPE_KEYS, "poly"}
+    return record | {key: msgspec.Raw(msgspec.json.encode(record[key])) for key in held}
 
 
 def _problem(file: str, part: str, row: int, record: Any, message: str) -> Problem:

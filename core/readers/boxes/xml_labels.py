@@ -38,6 +38,7 @@ class _Labelled:
     objects: _Objects
     attributes: list[dict[str, str]]  # of each object
     other_shapes: int = 0
+    extra_boxes: int = 0  # beyond the first of each object
 
 
 def holds_xml(source: Source) -> bool:
@@ -61,6 +62,8 @@ def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
             "unturned, and the rest are left out.",
             "Export COCO to keep them.",
         )
+    if any(each.extra_boxes for each in labelled):
+        findings.note("some objects have several <bndbox>, and each box was read as an object.")
     attributes = [of_one for each in labelled for of_one in each.attributes]
     return replace(
         boxes,
@@ -131,23 +134,31 @@ def _voc(file: str, member: str, root: Element) -> _Labelled:
     def text(element: Element, *paths: str) -> str:
         return next(filter(None, ((element.findtext(path) or "").strip() for path in paths)), "")
 
+    # Some tools put all the boxes of a class in one <object>. A <part>'s box is no object.
+    boxes = [
+        (each, box)
+        for each in [*root.findall("object"), *root.findall("objects/object")]
+        for box in each.findall("bndbox") or [Element("bndbox")]
+    ]
     objects: _Objects = [
         (
             text(each, "name"),
-            *(text(each, f"bndbox/{corner}") or "none" for corner in _CORNERS),
+            *(text(box, corner) or "none" for corner in _CORNERS),
             text(each, "difficult"),
-            text(each, "score", "confidence", "bndbox/score", "bndbox/confidence"),
+            text(box, "score", "confidence") or text(each, "score", "confidence"),
         )
-        for each in root.findall("object")
+        for each, box in boxes
     ]
     path, stated = re.sub(r"(?i)\.xml$", "", member), text(root, "filename")
     image = {"width": text(root, "size/width"), "height": text(root, "size/height")}
     attributes = [
         {part.tag: part.text.strip() for part in each if part.text and not len(part)}
         | {text(part, "name"): text(part, "value") for part in each.findall("attributes/attribute")}
-        for each in root.findall("object")
+        for each, _ in boxes
     ]
-    return _Labelled(file, path, image | {"file_name": stated}, objects, _further(attributes))
+    image["file_name"] = stated
+    extra = len(boxes) - len({id(each) for each, _ in boxes})
+    return _Labelled(file, path, image, objects, _further(attributes), extra_boxes=extra)
 
 
 def _further(attributes: list[dict[str, str]]) -> list[dict[str, str]]:

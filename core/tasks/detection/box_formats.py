@@ -9,7 +9,7 @@ from slicewise.core.data import Dataset
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import BoxFormat
-from slicewise.core.tasks.detection.boxes import Boxes, boxes_of, overlaps, to_xywh
+from slicewise.core.tasks.detection.boxes import Boxes, Overlaps, boxes_of, overlaps, to_xywh
 from slicewise.core.tasks.detection.protocol import PASS_IOU
 
 _DETECTIONS_PROBED = 500
@@ -65,10 +65,9 @@ class Probe:
         self._truth = truth[truth["sample"].isin(self._sample) & ~truth["crowd"]]
         self.objects = len(self._truth)
 
-    def on_objects(self, box_format: BoxFormat) -> tuple[Ints, Ints]:
-        """Return the detections that lie on an object, and the class of the one they fit best."""
+    def _overlaps(self, box_format: BoxFormat) -> Overlaps:
         to_true_units = self._sides ** (in_fractions(box_format) - self._true_fractions)
-        pairs = overlaps(
+        return overlaps(
             to_xywh(self.written * to_true_units, box_format),
             self._sample,
             boxes_of(self._truth),
@@ -76,6 +75,16 @@ class Probe:
             crowd=self._truth["crowd"].to_numpy(),
             least=PASS_IOU,
         )
+
+    def closeness(self, box_format: BoxFormat) -> float:
+        """Return the sum of each detection's best IoU, which tells more than a count of hits."""
+        pairs, best = self._overlaps(box_format), np.zeros(len(self.rows))
+        np.maximum.at(best, pairs.detection, pairs.iou)
+        return round(float(best.sum()), 6)
+
+    def on_objects(self, box_format: BoxFormat) -> tuple[Ints, Ints]:
+        """Return the detections that lie on an object, and the class of the one they fit best."""
+        pairs = self._overlaps(box_format)
         order = np.argsort(-pairs.iou, kind="stable")
         detections, best = np.unique(pairs.detection[order], return_index=True)
         labels = self._truth["label"].cat.codes.to_numpy()[pairs.truth[order[best]]]

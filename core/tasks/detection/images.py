@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Floats, Ints
 from slicewise.core.conditions import value_text
 from slicewise.core.data import Dataset
 from slicewise.core.errors import InputError
-from slicewise.core.phrases import counted, examples
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import id_text
 from slicewise.core.readers.file_names import match_files, short_names
@@ -19,6 +19,8 @@ from slicewise.core.readers.ids import as_index, match_ids
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.labels import label_number
 from slicewise.core.readers.metadata import sizes_in
+
+_MOST_SIZES_CHECKED = 5000
 
 
 def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findings) -> Ints:
@@ -72,6 +74,7 @@ def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset
         dataset, added = _with_unlabelled(dataset, [images.names[at] for at in spare], findings)
         places = np.concatenate([places, spare[added]])
     sizes = sizes_in(dataset.metadata)
+    _check_declared_sizes(sizes, places, images, findings)
     unsized = np.flatnonzero(np.isnan(sizes[:, 0]) & (places >= 0))
     for sample in unsized.tolist():
         with suppress(InputError):
@@ -85,6 +88,25 @@ def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset
         return dataset
     findings.note(f"took the size of {counted(len(unsized) - len(unread), 'image')} from the file.")
     return replace(dataset, metadata=dataset.metadata.assign(width=sizes[:, 0], height=sizes[:, 1]))
+
+
+def _check_declared_sizes(sizes: Floats, places: Ints, images: Images, findings: Findings) -> None:
+    declared = np.flatnonzero(~np.isnan(sizes[:, 0]) & (places >= 0))
+    checked, differing = declared[:: len(declared) // (_MOST_SIZES_CHECKED + 1) + 1], []
+    for sample in checked.tolist():
+        with suppress(InputError):
+            size = images.size(name := images.names[places[sample]])
+            if np.abs(sizes[sample] - size).max() > 1:
+                differing.append((name, sizes[sample], size))
+    if differing:
+        name, *both = differing[0]
+        stated, real = (f"{width:g} x {height:g}" for width, height in both)
+        findings.warn(
+            f"Of {counted(len(checked), 'image')} checked, the ground truth declares another size "
+            f"for {len(differing):,} than the upright photo has: {stated} against {real} for "
+            f"{quoted(name)}. The declared size is used. Check that the labels and the models "
+            "saw the photos at one size, and turned alike."
+        )
 
 
 def _with_unlabelled(

@@ -25,6 +25,7 @@ from slicewise.core.tasks.detection.box_formats import (
 )
 from slicewise.core.tasks.detection.categories import ClassBinding
 from slicewise.core.tasks.detection.images import samples_of, shifted_samples
+from slicewise.core.tasks.detection.joining import StemReading, by_row_names, note_text_ids
 from slicewise.core.tasks.detection.pixels import lacking_size
 from slicewise.core.tasks.detection.shaping import Shaped, shaped
 from slicewise.core.tasks.detection.truth import box_preview
@@ -33,8 +34,8 @@ _LEAST_FOR_A_SHIFT = 10  # boxes that then fit
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
-    boxes = read_boxes(upload, findings, "prediction")
-    sample, named = _samples(boxes, dataset, upload, findings)
+    boxes = by_row_names(read_boxes(upload, findings, "prediction"), dataset, findings)
+    sample, named, stems = _samples(boxes, dataset, upload, findings)
     sizes = _image_sizes(boxes, named, dataset, findings)
     shape = _shape_to_keep(boxes, dataset, findings)
     found = None
@@ -73,6 +74,8 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         },
         copy=False,
     )
+    if stems is not None:
+        stems.doubt_if_closer(boxes, box_format, findings)
     _warn_of_poor_fit(boxes, probe, dataset, upload, findings)
     inferences = Inferences(
         ids=dataset.ids,
@@ -111,13 +114,16 @@ def _shape_columns(found: Shaped) -> dict[str, Any]:
 
 def _samples(
     boxes: BoxFile, dataset: Dataset, upload: Upload, findings: Findings
-) -> tuple[Ints, dict[str, int]]:
-    """Return each box's sample, and that of each image that the file names; -1 if unknown."""
+) -> tuple[Ints, dict[str, int], StemReading | None]:
+    """Return each box's sample and each named image's, -1 if unknown, and any other reading."""
     ids = list(dict.fromkeys([*boxes.image.values, *(id_text(i["id"]) for i in boxes.images)]))
-    if upload.id_shift:
+    stems = None
+    if upload.id_shift and boxes.image is not boxes.row_names:
         places = shifted_samples(ids, upload.id_shift, dataset)
     else:
-        places = samples_of(ids, boxes, dataset, findings)
+        stems = StemReading(ids, samples_of(ids, boxes, dataset, findings), boxes, dataset)
+        places = stems.chosen(boxes, upload.box_format or boxes.box_format, findings)
+        note_text_ids(boxes, dataset, findings)
     findings.unknown = [ids[at] for at in np.flatnonzero(places < 0)]
     sample = places[boxes.image.codes]
     if not upload.skip_unknown or (len(places) and (places < 0).all()):
@@ -136,7 +142,7 @@ def _samples(
         boxes.flag(findings, boxes.image.firsts(sample < 0), "id", boxes.image.at, remedy)
     elif left_out := int((sample < 0).sum()):
         findings.note(f"left out {counted(left_out, 'detection')} on unknown images.")
-    return sample, dict(zip(ids, places.tolist(), strict=True))
+    return sample, dict(zip(ids, places.tolist(), strict=True)), stems
 
 
 def _moved_by(shift: int) -> str:

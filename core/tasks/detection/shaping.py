@@ -5,17 +5,21 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.data import Dataset, Info
 from slicewise.core.errors import file_error
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.keypoints import as_points, boxes_around, listed_numbers
 from slicewise.core.readers.boxes.masks import read_masks
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
-from slicewise.core.shapes import Shape, point_columns
+from slicewise.core.shapes import Shape, point_columns, points_of
+
+_LEAST_FILL = 0.005  # of its box, that even a thin or hidden object covers
+_SHARE_TO_DOUBT = 0.01
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -90,6 +94,27 @@ def _skeletons_for(boxes: BoxFile, dataset: Dataset) -> dict[str, Info]:
         each: only or by_name.get(names.get(each, each)) or by_name.get(by_id.get(each), {})
         for each in boxes.category.values
     }
+
+
+def check_keypoint_areas(truth: pd.DataFrame, ids: pd.Index, findings: Findings) -> None:
+    """Doubt areas that are 0 or a placeholder. OKS divides by the area, so nothing can match."""
+    scored = (points_of(truth)[..., 2] > 0).any(axis=1) & ~truth["crowd"].to_numpy()
+    area, of_box = truth["area"], truth["width"] * truth["height"]
+    too_small = (area == 0) | (area < _LEAST_FILL * of_box) | ((area <= 1) & (of_box > 4))
+    if (faulty := truth[scored & too_small]).empty:
+        return
+    first = faulty.iloc[0]
+    finding = (
+        f"The area of {counted(len(faulty), 'object')} is too small to be true, such as "
+        f"{first['area']:g} for a box of {first['width']:g} x {first['height']:g} in image "
+        f"{quoted(ids[first['sample']])}. OKS measures distances against the area, so hardly any "
+        "keypoint can match."
+    )
+    remedy = "Give each object its 'area' in pixels, or its 'bbox' and no area."
+    if len(faulty) >= _SHARE_TO_DOUBT * scored.sum():
+        findings.doubt("keypoint-areas", finding, remedy)
+    else:
+        findings.warn(f"{finding} {remedy}")
 
 
 def skeletons_by_class(found: Shaped, label: Ints, classes: Info, names: list[str]) -> Info:

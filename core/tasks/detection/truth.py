@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, stable_order
-from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset
+from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset, Info
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted
 from slicewise.core.readers.boxes import read_boxes
@@ -23,9 +23,10 @@ from slicewise.core.tasks.detection.box_formats import (
     in_fractions,
     warn_of_boxes_outside,
 )
-from slicewise.core.tasks.detection.shaping import Shaped, shaped, skeletons_by_class
+from slicewise.core.tasks.detection.shaping import Shaped, check_keypoint_areas, shaped, skeletons_by_class
 
 ATTRIBUTE = "attribute:"  # before the name of a column that describes objects
+_LVIS_KEYS = {"neg_category_ids", "not_exhaustive_category_ids"}
 
 
 def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | None) -> Dataset:
@@ -35,6 +36,13 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
             findings.file,
             "It is no ground truth. Give the COCO file that has 'images' and 'annotations', or "
             "the labels as YOLO text, Pascal VOC XML or a table (--truth).",
+        )
+    if _LVIS_KEYS & boxes.images[0].keys():
+        raise file_error(
+            findings.file,
+            "It is LVIS ground truth, in which not every class is labelled in every image. COCO's "
+            "rules would count right detections as false alarms, and Slicewise does not have "
+            "LVIS's rules. Score it with lvis-api.",
         )
     if boxes.scored:
         findings.doubt("scores", "Its boxes have scores.", "Check that it is the ground truth.")
@@ -84,8 +92,9 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     )
     if findings.preview is None:
         findings.preview = box_preview(truth, ids)
-    more = {}
+    more: Info = {"has_quoted_ids": True} if boxes.has_quoted_ids else {}
     if shape == "keypoints":
+        check_keypoint_areas(truth, ids, findings)
         more["skeletons"] = skeletons_by_class(found, label, category_ids, names)
     return Dataset(
         task=task,

@@ -1,0 +1,113 @@
+"""Other ways than by id in which COCO results can mean the ground truth's images."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Ints
+from slicewise.core.data import Dataset
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.boxes.box_file import BoxFile
+from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.metadata import sizes_in
+from slicewise.core.readers.upload import BoxFormat
+from slicewise.core.tasks.detection.box_formats import Probe
+
+_LEAST_TO_SWITCH = 5  # boxes that then lie on an object
+_NUMBERED_FILE = r"^(?:.*[/\\])?0*(\d+)(?:\.[A-Za-z]\w*)?$"
+
+
+def by_row_names(boxes: BoxFile, dataset: Dataset, findings: Findings) -> BoxFile:
+    """Know each row's image by the row's file name, if the ground truth has names too."""
+    names = boxes.row_names
+    if names is None or not (dataset.info["ids_name_files"] or "file_name" in dataset.metadata):
+        return boxes
+    columns = {**boxes.columns, "id": "file_name"}
+    named = replace(boxes, image=names, by_file_name=True, columns=columns)
+    if "" in names.values:
+        remedy = "Other rows name their image's file. Name it on every row, or on none."
+        named.flag(findings, names.codes == names.values.index(""), "id", names.at, remedy)
+        findings.stop_if_flagged()
+    return named
+
+
+def note_text_ids(boxes: BoxFile, dataset: Dataset, findings: Findings) -> None:
+    """Say that "1" was joined to 1, which pycocotools does not do."""
+    info = dataset.info
+    are_both_coco = not any(
+        (boxes.by_file_name, boxes.omits_empty_images)
+        + (info["ids_name_files"], info["omits_empty_images"])
+    )
+    if are_both_coco and boxes.has_quoted_ids != info.get("has_quoted_ids", False):
+        if number := next(filter(str.isdecimal, boxes.image.values), None):
+            ours, theirs = ("text", "numbers") if boxes.has_quoted_ids else ("numbers", "text")
+            findings.note(
+                f"its image ids, such as {number}, are {ours}, and were joined to the ground "
+                f"truth's, which are {theirs}."
+            )
+
+
+class StemReading:
+    """Takes each image id for the number in a file's name, as Ultralytics writes 7 for 007.jpg.
+
+    Args:
+        ids: The file's image ids, those of its boxes first.
+        by_id: The sample that has each id, or -1.
+    """
+
+    def __init__(self, ids: list[str], by_id: Ints, boxes: BoxFile, dataset: Dataset) -> None:
+        self._ids, self._by_id, self._dataset = ids, by_id, dataset
+        self._by_stem = by_id
+        if "file_name" in dataset.metadata and not boxes.by_file_name and not boxes.images:
+            self._by_stem = _samples_by_stem(ids, dataset)
+        self._differs = (self._by_stem != by_id) & (self._by_stem >= 0)
+
+    def chosen(self, boxes: BoxFile, box_format: BoxFormat, findings: Findings) -> Ints:
+        """Return each id's sample: by this reading if only it fits, or else by id."""
+        if not self._differs.any():
+            return self._by_id
+        by_id, by_stem = self._probes(boxes)
+        id_fit, stem_fit = by_id.fit(box_format), by_stem.fit(box_format)
+        if self._by_stem.min() >= 0 > self._by_id.min():
+            is_better = not by_id.fits_far_better(id_fit, stem_fit)
+        else:
+            is_better = stem_fit >= _LEAST_TO_SWITCH and by_stem.fits_far_better(stem_fit, id_fit)
+        if not is_better:
+            return self._by_id
+        findings.note(
+            "its image ids fit only as the numbers in the images' file names, and were joined "
+            f"so: {self._example()}."
+        )
+        self._differs = np.zeros_like(self._differs)
+        return self._by_stem
+
+    def doubt_if_closer(self, boxes: BoxFile, box_format: BoxFormat, findings: Findings) -> None:
+        """Doubt a join by id if this reading fits better, though not so well as to be taken."""
+        if not self._differs.any():
+            return
+        by_id, by_stem = self._probes(boxes)
+        if by_stem.closeness(box_format) > by_id.closeness(box_format):
+            findings.doubt(
+                "image-numbers",
+                "Its images were joined by id, but its boxes fit better if each id is the number "
+                f"in a file's name: {self._example()}.",
+                "If that is what the ids mean, give each row its image's 'file_name'.",
+            )
+
+    def _probes(self, boxes: BoxFile) -> list[Probe]:
+        sizes = sizes_in(self._dataset.metadata)
+        readings = (self._by_id, self._by_stem)
+        return [Probe(boxes, each[boxes.image.codes], self._dataset, sizes) for each in readings]
+
+    def _example(self) -> str:
+        at = int(np.argmax(self._differs))
+        name = self._dataset.metadata["file_name"].iloc[int(self._by_stem[at])]
+        return f"{self._ids[at]} is {quoted(name)}"
+
+
+def _samples_by_stem(ids: list[str], dataset: Dataset) -> Ints:
+    names = dataset.metadata["file_name"].astype("str").reset_index(drop=True)
+    names = names[names.str.match(_NUMBERED_FILE, na=False)]
+    stems = names.str.replace(_NUMBERED_FILE, r"\1", regex=True).drop_duplicates(keep=False)
+    return np.append(stems.index, -1)[pd.Index(stems).get_indexer(pd.Index(ids, dtype="str"))]
