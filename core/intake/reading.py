@@ -15,6 +15,7 @@ from slicewise.core.intake.merging import compare_with_earlier, overlaid, with_e
 from slicewise.core.intake.parts import as_further_part, current_inferences, effect_of
 from slicewise.core.intake.spare_columns import report_spare_columns
 from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.companions import Companions
 from slicewise.core.readers.findings import Faults, Findings
 from slicewise.core.readers.folders import DiskFolder
 from slicewise.core.readers.images import Images
@@ -80,6 +81,7 @@ class _Intake:
         self._stored = stored
         self._images = images
         self._faults = Faults()
+        self._companions = Companions()
         self._lends_truth = False
         self._is_task_guessed = False
         if stored is not None:
@@ -105,6 +107,8 @@ class _Intake:
         refuse_unread_formats([truth, *models] if truth else models, named)
         chosen = self.task = self._choose_task(task, truth, models)
         if truth is not None:
+            parts = [upload for each in uploads.values() for upload in each]
+            self._companions = Companions(images, metadata, parts, self._stored)
             self._read_truth(chosen, truth, with_its_images=images is None)
         if images is not None:
             with self._reading("images", None, images) as findings:
@@ -144,6 +148,7 @@ class _Intake:
         findings = Findings(
             file=upload.source.name,
             lends_truth=self._lends_truth,
+            companions=self._companions,
             of_model=part == "inferences" or (part == "truth" and self._lends_truth),
         )
         reading = FileReading(part=part, model=model, upload=upload, findings=findings)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Literal
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.boxes import is_table
+from slicewise.core.readers.boxes import is_dataset, is_table
 from slicewise.core.readers.class_names import is_names_file
 from slicewise.core.readers.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.model_rows import models_by_row
@@ -87,6 +87,8 @@ def _width(source: Source) -> int:
 
 def _is_names(source: Source) -> bool:
     with suppress(SlicewiseError):
+        if is_names_file(source.name) and is_dataset(source):
+            return False
         return is_names_file(source.name) and (
             not source.name.lower().endswith(".txt") or len(read_table(source).columns) == 1
         )
@@ -101,7 +103,7 @@ def _has_no_header(source: Source) -> bool:
 
 def _is_images(source: Source) -> bool:
     with suppress(SlicewiseError):
-        if (folder := source.folder) is not None:
+        if (folder := source.folder) is not None and not is_dataset(source):
             return len(folder.having(*IMAGE_SUFFIXES)) > 0.9 * len(folder.sizes)
     return False
 

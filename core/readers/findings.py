@@ -13,6 +13,7 @@ from slicewise.core.notes import (
     Note,
     with_statement,
 )
+from slicewise.core.readers.companions import Companions
 
 if TYPE_CHECKING:
     from slicewise.core.readers.table import Table
@@ -74,6 +75,7 @@ class Findings:
     of_model: bool = False  # the file is a model's inferences, whatever else it is read for
     is_whole: bool = True  # it is all of a model's output, so its look can be judged
     lends_truth: bool = False  # no ground truth was given, so the inference files must agree on it
+    companions: Companions = field(default_factory=Companions)
 
     def note(self, text: str) -> None:
         if (line := f"{self.file}: {text}") not in self.notes:

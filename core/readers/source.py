@@ -45,6 +45,10 @@ class Source:
                 return _FolderSource(DiskFolder(name, file))
             source = cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
+            if name.lower().endswith((".yaml", ".yml")):
+                from slicewise.core.readers.boxes.dataset_yaml import opened_on_disk
+
+                return opened_on_disk(source, file)
             return source
         except FileNotFoundError:
             raise file_error(name, "There is no such file. Check the path.") from None

@@ -8,6 +8,7 @@ from slicewise.core.readers.binary_tables import read_parquet, read_workbook
 from slicewise.core.readers.delimited import read_delimited
 from slicewise.core.readers.json_table import read_json_table
 from slicewise.core.readers.json_text import looks_like_json
+from slicewise.core.readers.label_studio import is_full_export, read_choices
 from slicewise.core.readers.measuring import opens_as_json
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
@@ -25,6 +26,8 @@ def _parse(source: Source) -> Table:
     if source.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(source)
     _refuse_other_files(source)
+    if is_full_export(source):
+        return read_choices(source)
     return read_json_table(source) if looks_like_json(source) else read_delimited(source)
 
 

@@ -90,6 +90,32 @@ def as_images(truth):
     return {f"images/{i['file_name']}": jpeg((i["width"], i["height"])) for i in truth["images"]}
 
 
+def as_ultralytics(splits, folder="{kind}/{split}", yaml=None):
+    """A dataset's files. `splits` has each split's COCO truth; an empty image has no label file."""
+    files = {}
+    for split, truth in splits.items():
+        labels = as_yolo(truth, truth["annotations"], names=None)
+        for path, content in (labels | as_images(truth)).items():
+            kind, name = path.split("/")
+            if content:
+                files[f"{folder.format(kind=kind, split=split)}/{name}"] = content
+    listed = "".join(f"{s}: {folder.format(kind='images', split=s)}\n" for s in splits)
+    return files | {"data.yaml": f"{listed if yaml is None else yaml}names: {class_names(truth)}\n"}
+
+
+def as_predictions_json(truth, results, *, first_class=0, file_names=False):
+    """As Ultralytics' validator writes it: an image's id is its stem, as a number if it is one."""
+    images = {image["id"]: image for image in truth["images"]}
+    return [
+        result
+        | {"image_id": int(stem(image)) if stem(image).isdecimal() else stem(image)}
+        | {"category_id": result["category_id"] - 1 + first_class}
+        | ({"file_name": image["file_name"]} if file_names else {})
+        for result in results
+        for image in [images[result["image_id"]]]
+    ]
+
+
 def on_disk(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

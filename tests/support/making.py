@@ -62,6 +62,10 @@ def refusal(model, **files):
     return str(raised.value)
 
 
+def doubts(checked):
+    return [note.key for file in checked.files for note in file.warnings if note.level == "doubt"]
+
+
 def said(result, words):
     return any(words in note for note in result.notes)
 

@@ -5,7 +5,10 @@ from typing import Literal
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import looks_like_coco, read_coco
 from slicewise.core.readers.boxes.columns import holds_boxes
+from slicewise.core.readers.boxes.dataset_yaml import is_dataset_yaml
+from slicewise.core.readers.boxes.label_studio import holds_rectangles, read_rectangles
 from slicewise.core.readers.boxes.rows import boxes_in_table
+from slicewise.core.readers.boxes.splits import SplitSource, splits_of, yaml_of
 from slicewise.core.readers.boxes.xml_labels import holds_xml, read_xml
 from slicewise.core.readers.boxes.yolo import holds_yolo, read_yolo
 from slicewise.core.readers.findings import Findings
@@ -14,7 +17,7 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 
-Kind = Literal["xml", "yolo", "coco", "table"]
+Kind = Literal["xml", "yolo", "label studio", "coco", "table"]
 
 
 def kind_of(source: Source) -> Kind:
@@ -22,11 +25,35 @@ def kind_of(source: Source) -> Kind:
 
 
 def _kind(source: Source) -> Kind:
+    if isinstance(source, SplitSource) or is_dataset_yaml(source) or is_dataset(source):
+        return "yolo"
     if holds_xml(source):
         return "xml"
     if source.folder is not None and holds_yolo(source.folder):
         return "yolo"
+    if holds_rectangles(source):
+        return "label studio"
     return "coco" if looks_like_coco(source) else "table"
+
+
+def is_dataset(source: Source) -> bool:
+    """Whether it is a YOLO dataset with splits, or the path of its data.yaml."""
+    return source.folder is not None and source.parsed(_has_splits)
+
+
+def _has_splits(source: Source) -> bool:
+    assert source.folder is not None
+    is_yolo = yaml_of(source) is not None or (not holds_xml(source) and holds_yolo(source.folder))
+    return is_yolo and bool(splits_of(source))
+
+
+def likeliest_split(source: Source) -> Source:
+    """Return enough of a source to tell what it holds: of a dataset, its validation split."""
+    return source.parsed(_first_split) if is_dataset(source) else source
+
+
+def _first_split(source: Source) -> Source:
+    return SplitSource(source, splits_of(source)[0])
 
 
 def is_table(source: Source) -> bool:
@@ -37,12 +64,17 @@ def looks_like_boxes(source: Source) -> bool:
     return not is_table(source) or holds_boxes(read_table(source))
 
 
-def read_boxes(upload: Upload, findings: Findings, role: Literal["truth", "prediction"]) -> BoxFile:
+def read_boxes(
+    upload: Upload, findings: Findings, role: Literal["truth", "prediction"], *, keypoints: int = 0
+) -> BoxFile:
+    """Read any format. `keypoints` is how many an object has, if that is known."""
     match kind_of(upload.source):
         case "xml":
             return read_xml(upload, findings, role)
         case "yolo":
-            return read_yolo(upload, findings, role)
+            return read_yolo(upload, findings, role, keypoints)
+        case "label studio":
+            return read_rectangles(upload, findings, role)
         case "table":
             return boxes_in_table(open_table(upload, findings), upload, findings, role)
     boxes = read_coco(upload.source)

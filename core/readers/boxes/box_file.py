@@ -32,6 +32,14 @@ class Coded:
         return kept
 
 
+@dataclass(frozen=True, eq=False)
+class FractionalShapes:
+    """Each row's polygon or keypoints, as rows of x and y in fractions of its image."""
+
+    shape: Shape
+    points: list[Floats]  # a keypoint has its visibility too
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class BoxFile:
     """One entry per box. NaN marks an area or score that is not given."""
@@ -46,6 +54,7 @@ class BoxFile:
     ignore: Bools | None = None
     masks: list[msgspec.Raw] | None = None  # as JSON, which is read only if the task needs it
     keypoints: list[msgspec.Raw] | None = None
+    fractional: FractionalShapes | None = None  # they become one of those, given sizes
     boxless: Bools | None = None  # its mask or keypoints stand in for its box
     skeletons: Mapping[str, dict[str, Any]] = field(default_factory=dict)  # by category id
     attributes: Callable[[], pd.DataFrame] = pd.DataFrame  # a row for each box, or no columns
@@ -54,6 +63,8 @@ class BoxFile:
     by_file_name: bool = False  # the ids of its images are the names of their files
     row_names: Coded | None = None  # the file names that rows give beside their image ids
     has_quoted_ids: bool = False  # JSON has its image numbers as text
+    is_coco_results: bool = False  # a plain list, whose classes have no names
+    is_pixel_text: bool = False  # lines of pixels, which nothing gives a format
     paths: Mapping[str, str] = field(default_factory=dict)  # for ids that are shortened paths
     omits_empty_images: bool = False
     columns: Mapping[str, str]  # where it has the "id", "class", "box" and "score"
@@ -64,6 +75,8 @@ class BoxFile:
 
     @property
     def shapes(self) -> list[Shape]:
+        if self.fractional is not None:
+            return [self.fractional.shape]
         held: dict[Shape, object] = {"masks": self.masks, "keypoints": self.keypoints}
         return [shape for shape, written in held.items() if written is not None]
 

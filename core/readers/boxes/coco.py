@@ -126,6 +126,7 @@ def _parse(source: Source) -> BoxFile:
         category=_coded(category),
         score=score,
         box=columns[3:].T,
+        is_coco_results=True,
         columns=_KEYS,
     )
 
@@ -156,7 +157,7 @@ def _parse_records(source: Source) -> BoxFile:
         faults=findings.faults,
     )
     if isinstance(read, list):
-        return replace(boxes, row_names=_row_names(read))
+        return replace(boxes, row_names=_row_names(read), is_coco_results=True)
     if len(_converted(read.images, _Image, findings, "images")) < len(read.images):
         findings.stop_if_flagged()
     crowd, ignore = (_numbers(records, mark) > 0 for mark in ("iscrowd", "ignore"))

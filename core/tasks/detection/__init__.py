@@ -10,7 +10,7 @@ from slicewise.core.conditions import Condition, OneOf
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import OBJECT, Dataset, Info, Outcomes
 from slicewise.core.errors import InputError, SlicewiseError
-from slicewise.core.readers.boxes import looks_like_boxes, read_boxes
+from slicewise.core.readers.boxes import is_dataset, likeliest_split, looks_like_boxes, read_boxes
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
@@ -31,6 +31,7 @@ from slicewise.core.tasks.detection.protocol import (
     Protocol,
 )
 from slicewise.core.tasks.detection.scorecard import DetectionScorecard
+from slicewise.core.tasks.detection.split_choice import with_its_split
 from slicewise.core.tasks.detection.truth import read_truth
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
@@ -89,7 +90,8 @@ class Detection(Task):
         if not looks_like_boxes(source):
             return None
         with suppress(InputError):  # reading it in earnest will say why, and offer corrections
-            boxes = read_boxes(Upload(source), Findings(file=source.name), "prediction")
+            upload = Upload(likeliest_split(source))
+            boxes = read_boxes(upload, Findings(file=source.name), "prediction")
             if self.shape not in (None, *boxes.shapes) and (len(boxes.score) or boxes.images):
                 return None
             scored = boxes.scored or not boxes.images
@@ -97,6 +99,11 @@ class Detection(Task):
         return None if self.shape else Contents(truth=False, inferences=True)
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
+        def boxes_alone(split: Upload) -> Dataset:
+            return read_truth(split, Findings(file=findings.file), self.name, None)
+
+        if is_dataset(upload.source) and not findings.lends_truth:
+            upload = with_its_split(upload, findings, boxes_alone)
         return read_truth(upload, findings, self.name, self.shape)
 
     @property

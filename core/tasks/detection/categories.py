@@ -20,6 +20,7 @@ from slicewise.core.readers.labels import (
     warn_of_other_names,
 )
 from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks.detection.numbering import counted_from_zero
 
 _LEAST_FOR_A_SHIFT, _LEAST_FOR_ANY_ORDER = 5, 20
 _ASK_FOR_NAMES = "Say which is which, or give the file that lists its class names (--class-map)."
@@ -48,6 +49,10 @@ class ClassBinding:
     def labels(self, findings: Findings) -> tuple[Ints, list[str]]:
         """Return each detection's class and the classes' names, or flag why there are none."""
         values, names = self._boxes.category.values, self._classes.names
+        if not self._upload.class_map and not self._upload.class_shift:
+            on_objects = self._written, self._under
+            if renumbered := counted_from_zero(self._boxes, self._dataset, on_objects, findings):
+                self._meant = renumbered
         self._meant = as_spelt_in(names, self._meant, findings)
         codes = np.array([self._find(at) for at in range(len(values))], dtype=np.int32)
         findings.classes = {

@@ -1,5 +1,6 @@
 """Reading a detector's inferences."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from slicewise.core.tasks.detection.box_formats import (
     warn_of_better_format,
 )
 from slicewise.core.tasks.detection.categories import ClassBinding
+from slicewise.core.tasks.detection.corners import format_of_inferences, may_be_corners
 from slicewise.core.tasks.detection.images import samples_of, shifted_samples
 from slicewise.core.tasks.detection.joining import StemReading, by_row_names, note_text_ids
 from slicewise.core.tasks.detection.pixels import lacking_size
@@ -34,7 +36,9 @@ _LEAST_FOR_A_SHIFT = 10  # boxes that then fit
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
-    boxes = by_row_names(read_boxes(upload, findings, "prediction"), dataset, findings)
+    counts = [skeleton["count"] for skeleton in dataset.info.get("skeletons", {}).values()]
+    boxes = read_boxes(upload, findings, "prediction", keypoints=max(counts, default=0))
+    boxes = by_row_names(boxes, dataset, findings)
     sample, named, stems = _samples(boxes, dataset, upload, findings)
     sizes = _image_sizes(boxes, named, dataset, findings)
     shape = _shape_to_keep(boxes, dataset, findings)
@@ -47,6 +51,8 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         )
         boxes = found.boxes
     boxes, probe = _better_reading(boxes, sample, dataset, upload, sizes, findings)
+    if upload.box_format is None and may_be_corners(boxes):
+        boxes = replace(boxes, box_format=format_of_inferences(probe, dataset, findings))
     box_format = upload.box_format or boxes.box_format
     binding = ClassBinding(boxes, dataset, upload, probe.on_objects(box_format))
     label, names = binding.labels(findings)
@@ -222,7 +228,8 @@ def _scores(boxes: BoxFile, upload: Upload, findings: Findings) -> Floats:
         raise file_error(
             findings.file,
             "Its boxes have no scores, so it looks like ground truth. Give results that have "
-            "them, or choose their column (--column score=NAME).",
+            "them, or choose their column (--column score=NAME). Ultralytics writes them with "
+            "save_conf=True.",
         )
 
     def value(at: int) -> float:

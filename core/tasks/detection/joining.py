@@ -35,17 +35,16 @@ def by_row_names(boxes: BoxFile, dataset: Dataset, findings: Findings) -> BoxFil
 def note_text_ids(boxes: BoxFile, dataset: Dataset, findings: Findings) -> None:
     """Say that "1" was joined to 1, which pycocotools does not do."""
     info = dataset.info
-    are_both_coco = not any(
-        (boxes.by_file_name, boxes.omits_empty_images)
-        + (info["ids_name_files"], info["omits_empty_images"])
-    )
-    if are_both_coco and boxes.has_quoted_ids != info.get("has_quoted_ids", False):
-        if number := next(filter(str.isdecimal, boxes.image.values), None):
-            ours, theirs = ("text", "numbers") if boxes.has_quoted_ids else ("numbers", "text")
-            findings.note(
-                f"its image ids, such as {number}, are {ours}, and were joined to the ground "
-                f"truth's, which are {theirs}."
-            )
+    is_coco_truth = not info["ids_name_files"] and not info["omits_empty_images"]
+    if not is_coco_truth or boxes.by_file_name or boxes.omits_empty_images:
+        return
+    number = next(filter(str.isdecimal, boxes.image.values), None)
+    if number and boxes.has_quoted_ids != info.get("has_quoted_ids", False):
+        ours, theirs = ("text", "numbers") if boxes.has_quoted_ids else ("numbers", "text")
+        findings.note(
+            f"its image ids, such as {number}, are {ours}, and were joined to the ground truth's, "
+            f"which are {theirs}."
+        )
 
 
 class StemReading:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -16,7 +17,8 @@ from slicewise.core.readers.boxes.keypoints import as_points, boxes_around, list
 from slicewise.core.readers.boxes.masks import read_masks
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
-from slicewise.core.shapes import Shape, point_columns, points_of
+from slicewise.core.shapes import PERSON_SIGMAS, Shape, point_columns, points_of
+from slicewise.core.tasks.detection.boxes import to_xywh
 
 _LEAST_FILL = 0.005  # of its box, that even a thin or hidden object covers
 _SHARE_TO_DOUBT = 0.01
@@ -42,8 +44,10 @@ def shaped(
 ) -> Shaped:
     """`sizes` has each row's image's. With a dataset, the rows are detections for it."""
     boxless = np.zeros(0, int) if boxes.boxless is None else np.flatnonzero(boxes.boxless)
-    if len(boxless) and upload.box_format not in (None, "xywh"):
+    if (len(boxless) or boxes.fractional) and upload.box_format not in (None, "xywh"):
         raise file_error(findings.file, "Its boxes come from its shapes. Choose no box format.")
+    if boxes.fractional is not None and keep == boxes.fractional.shape:
+        boxes = _in_pixels(boxes, sizes, left_out, findings, of_truth=dataset is None)
     for shape in boxes.shapes:
         if shape != keep:
             findings.note(f"its {shape} are not scored. Another task scores them (--task).")
@@ -66,6 +70,39 @@ def shaped(
         box[boxless] = derived
         boxes = replace(boxes, box=box)
     return Shaped(boxes=boxes, area=area, columns=columns if keep else {}, point_counts=counts)
+
+
+def _in_pixels(
+    boxes: BoxFile, sizes: Floats, left_out: Bools | None, findings: Findings, *, of_truth: bool
+) -> BoxFile:
+    """Return YOLO's polygons or keypoints, and their boxes, as COCO would have them."""
+    assert boxes.fractional is not None
+    shape, is_unsized = boxes.fractional.shape, np.isnan(sizes[:, 0])
+    if (lacking := is_unsized if left_out is None else is_unsized & ~left_out).any():
+        raise file_error(
+            findings.file,
+            f"Its {shape} are fractions of images whose size is not known, such as "
+            f"{quoted(boxes.image.at(int(lacking.argmax())))}. Give the images (--images) or "
+            "metadata with a width and a height, or score the boxes alone (--task detection).",
+        )
+    sizes, written = np.nan_to_num(sizes, nan=1), []
+    for points, size in zip(boxes.fractional.points, sizes, strict=True):
+        numbers = np.hstack([points[:, :2] * size, points[:, 2:]]).ravel().tolist()
+        as_coco = numbers if shape == "keypoints" else [numbers or [0, 0]]
+        written.append(msgspec.Raw(msgspec.json.encode(as_coco)))
+    box = np.column_stack(to_xywh(boxes.box * np.tile(sizes, 2), "cxcywh"))
+    boxes = replace(boxes, fractional=None, box=box, box_format="xywh")
+    if shape == "masks":
+        return replace(boxes, masks=written)
+    count = len(points) if written else 0
+    if not of_truth or count in (0, len(PERSON_SIGMAS)):
+        return replace(boxes, keypoints=written)
+    findings.note(
+        f"each keypoint has the sigma 1/{count}, as in Ultralytics. --sigmas gives others."
+    )
+    skeleton = {"count": count, "sigmas": [1 / count] * count}
+    skeletons = dict.fromkeys(boxes.category.values, skeleton)
+    return replace(boxes, keypoints=written, skeletons=skeletons)
 
 
 def _points(boxes: BoxFile, dataset: Dataset | None, findings: Findings) -> tuple[Floats, Ints]:

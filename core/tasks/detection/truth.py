@@ -1,6 +1,7 @@
 """Reading a detector's ground truth."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,14 @@ from slicewise.core.tasks.detection.box_formats import (
     in_fractions,
     warn_of_boxes_outside,
 )
-from slicewise.core.tasks.detection.shaping import Shaped, check_keypoint_areas, shaped, skeletons_by_class
+from slicewise.core.tasks.detection.corners import format_of_truth, may_be_corners
+from slicewise.core.tasks.detection.looking_ahead import images_alone, sizes_beside
+from slicewise.core.tasks.detection.shaping import (
+    Shaped,
+    check_keypoint_areas,
+    shaped,
+    skeletons_by_class,
+)
 
 ATTRIBUTE = "attribute:"  # before the name of a column that describes objects
 _LVIS_KEYS = {"neg_category_ids", "not_exhaustive_category_ids"}
@@ -55,11 +63,17 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
             f"It has no {shape}, and {task} needs them. Give COCO JSON that has them, or "
             "evaluate its boxes (--task detection).",
         )
-    if boxes.shapes:
+    if boxes.shapes or boxes.is_pixel_text:
         findings.stop_if_flagged()  # a shape is read in the light of its image
-    sizes = sizes_in(metadata)[sample]
+    images, sizes = images_alone(ids, metadata, boxes), sizes_in(metadata)
+    if boxes.is_pixel_text or (shape and boxes.fractional):
+        sizes = sizes_beside(images, upload, findings)
+    if upload.box_format is None and may_be_corners(boxes):
+        boxes = replace(boxes, box_format=format_of_truth(boxes, sample, images, sizes, findings))
+    sizes = sizes[sample]
     found = shaped(boxes, upload, findings, keep=shape, sizes=sizes)
-    boxes, box_format = found.boxes, upload.box_format or boxes.box_format
+    boxes = found.boxes
+    box_format = upload.box_format or boxes.box_format
     box = checked_boxes(boxes, box_format, findings, "--truth-box-format")
     if (given := boxes.area) is not None:
         remedy = "An area is a finite number of 0 or more. Mend it, or leave it out."
@@ -93,6 +107,8 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     if findings.preview is None:
         findings.preview = box_preview(truth, ids)
     more: Info = {"has_quoted_ids": True} if boxes.has_quoted_ids else {}
+    if boxes.is_pixel_text and box_format == "xyxy":
+        more["has_corner_lines"] = True
     if shape == "keypoints":
         check_keypoint_areas(truth, ids, findings)
         more["skeletons"] = skeletons_by_class(found, label, category_ids, names)

@@ -191,7 +191,7 @@ def test_ground_truth_in_another_box_format_is_pointed_out():
 @pytest.mark.parametrize(
     ("files", "words"),
     [
-        ({"a.txt": "0 .5 .5 .2 .2\n0 .1 .1 .2 .1 .2 .2 .1 .2"}, "Polygons and keypoints"),
+        ({"a.txt": "0 .5 .5 .2 .2\n0 10 10 20 10 20 20"}, "is in fractions of the image"),
         ({"a.txt": "1 .5 .5 .2 .2", "obj.names": "cat"}, "cannot use '1'"),
         ({"a.txt": "0 .5 .5 .2 .2", "a.names": "cat", "classes.txt": "dog"}, "names differ"),
         ({"a.xml": "<annotation><object>"}, "a.xml: This is no valid XML"),

@@ -3,17 +3,13 @@
 import pytest
 
 from labelled import jpeg
-from making import check, evaluate, refusal, said, zipped
+from making import check, doubts, evaluate, refusal, said, zipped
 from scenes import coco_metrics, plain_scene, pycocotools, twelve
 
 TRUTH, RESULTS = plain_scene()
 EXPECTED = pytest.approx(coco_metrics(pycocotools(TRUTH, RESULTS)), abs=1e-9)
 IDS = [image["id"] for image in TRUTH["images"]]
 NEXT = dict(zip(IDS, IDS[1:] + IDS[:1], strict=True))
-
-
-def doubts(checked):
-    return [note.key for file in checked.files for note in file.warnings if note.level == "doubt"]
 
 
 def with_file_names(name_of):
