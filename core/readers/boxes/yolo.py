@@ -101,6 +101,8 @@ def read_yolo(upload: Upload, findings: Findings, role: str, keypoints: int = 0)
     if shaped is not None:
         scores = fields[4:] or scores
     elif len(fields) > 4:
+        if not len(table):
+            findings.stop_if_flagged()  # no line is sound, so none shows where the score is
         chosen = upload.columns.get("score")
         scores = (
             [chosen_column(table, "score", chosen)] if chosen else _likely_scores(table, fields)

@@ -117,6 +117,15 @@ def test_poses_are_keypoints(parts, yaml, tracked):
     assert evaluation.values["AP"] == pytest.approx(oracle.stats[0], abs=1e-9)
 
 
+def test_the_ground_truth_says_how_many_keypoints_a_models_lines_have():
+    files = {
+        "truth": zipped({"a.txt": "0 .5 .5 .4 .4 .4 .6 2"}),
+        "metadata": "id,width,height\na,640,480\n",
+    }
+    found = zipped({"a.txt": "0 .5 .5 .4 .4 .4 .6 .8 .9"})  # as long as a rotated box's line
+    assert evaluate(found, task="keypoints", **files).values["AP"] == pytest.approx(1)
+
+
 def test_lines_that_could_be_polygons_or_poses_are_a_doubt():
     lines = {"a.txt": "0 .5 .5 .4 .4 .4 .4 .6 .4 .5 .6"}
     assert doubts(check(truth=zipped(lines), task="detection")) == ["line-form"]
