@@ -107,8 +107,7 @@ class _Intake:
         refuse_unread_formats([truth, *models] if truth else models, named)
         chosen = self.task = self._choose_task(task, truth, models)
         if truth is not None:
-            parts = [upload for each in uploads.values() for upload in each]
-            self._companions = Companions(images, metadata, parts, self._stored)
+            self._companions = Companions(images, metadata, models, self._stored)
             self._read_truth(chosen, truth, with_its_images=images is None)
         if images is not None:
             with self._reading("images", None, images) as findings:

@@ -87,9 +87,8 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
             type="primary" if at == 0 else "secondary",
             icon=":material/bookmark_add:",
         )
-        samples_button(
-            "See its samples", key=f"finding-{at}", where=finding.condition, show=kinds[alarms]
-        )
+        show = None if finding.kind == "grade" else kinds[alarms]  # then none need have broken
+        samples_button("See its samples", key=f"finding-{at}", where=finding.condition, show=show)
     if pressed:
         with errors_shown():
             suite = selection.workspace.suites.add(suite, finding)

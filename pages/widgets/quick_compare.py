@@ -59,6 +59,8 @@ def quick_compare(workspace: Workspace) -> None:
         link("data", "To test one model alone, store it under Data")
         return
     if names[0] == names[1]:
+        if roles["baseline"][1].source is not roles["candidate"][1].source:
+            st.info("Both models' files have one name. Check above which of them is the baseline.")
         names = _told_apart(names[0], [as_corrected(form, "inferences", roles[s]) for s in _SIDES])
     action = st.container()
     with action.expander("Names"):
