@@ -21,7 +21,7 @@ BOX_COLUMNS = ("x", "y", "width", "height")
 OBJECT = "object."  # before the name of a column that a condition finds on objects
 # Raise this with any change to the outcomes that a task gives. Stored inferences are then judged
 # again when they are next opened.
-JUDGING_METHOD = 2
+JUDGING_METHOD = 3
 
 
 class Status(IntEnum):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Ints
+from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.base import Answer
@@ -41,6 +41,7 @@ from slicewise.core.tasks.multilabel.cells import (
     probabilities_in,
 )
 from slicewise.core.tasks.multilabel.flags import answers_each_flag, flag_columns
+from slicewise.core.tasks.multilabel.marks import Marks
 from slicewise.core.tasks.multilabel.scorecard import ON, LabelSets
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
@@ -194,7 +195,7 @@ class Multilabel(ColumnTask):
             raise file_error(
                 table.file, "No sample has a label. Check the column of the ground truth."
             )
-        limits.check_shape(table.file, rows=len(ids), columns=len(classes))
+        limits.check_shape(table.file, columns=len(classes))
         dataset = self.dataset_of(ids, cells, column or "", findings)
         return replace(dataset, info=dataset.info | {"classes": in_natural_order(classes.names)})
 
@@ -223,6 +224,7 @@ class Multilabel(ColumnTask):
                 f"It has no column for the labels {examples(lacking)}, so they are never on.",
                 "Give each label a column that is named after it.",
             )
+        limits.check_shape(table.file, rows=len(dataset), columns=len(classes))
         findings.outputs.update(found.values())
         findings.note(f"read each label's score from {examples(found.values())}.")
         return {
@@ -243,16 +245,15 @@ class Multilabel(ColumnTask):
             else pd.Series(["[]"] * len(dataset))
         )
         classes.codes([*scored, *(label for each in given.unique() for label in json.loads(each))])
-        truth, belief = (
-            _as_matrix(dataset.truth["value"], classes),
-            _as_matrix(given, classes) * 1.0,
-        )
-        for name, cells in scored.items():
-            belief[:, classes.codes([name])[0]] = cells.fillna(0)
-        tables = {
-            name: pd.DataFrame(each).rename(columns=str)
-            for name, each in (("true", truth), ("belief", belief))
-        }
+        tables = {"true": Marks.of_cells(dataset.truth["value"], classes).to_frame()}
+        marks = Marks.of_cells(given, classes)
+        if scored:
+            belief = marks.to_matrix(len(classes)).astype(np.float64)
+            for name, cells in scored.items():
+                belief[:, classes.codes([name])[0]] = cells.fillna(0)
+            tables["belief"] = pd.DataFrame(belief).rename(columns=str)
+        else:
+            tables["given"] = marks.to_frame()
         units = pd.DataFrame({"sample": np.arange(len(dataset))})
         return {"units": units, **tables}, {
             "classes": classes.names,
@@ -265,14 +266,6 @@ class Multilabel(ColumnTask):
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
         return LabelSets(outcomes, self.metrics, threshold)
-
-
-def _as_matrix(cells: pd.Series, classes: Classes) -> Bools:
-    places, sets = pd.factorize(cells)
-    matrix = np.zeros((len(sets), len(classes)), dtype=bool)
-    for row, each in zip(matrix, sets, strict=True):
-        row[classes.codes(json.loads(each))] = True
-    return matrix[places]
 
 
 TASK = Multilabel()

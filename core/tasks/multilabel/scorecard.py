@@ -29,11 +29,18 @@ from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
 )
+from slicewise.core.tasks.multilabel.marks import Marks
 from slicewise.core.tasks.per_sample import SampleScorecard, mean_of
 
 _NONE = "(none)"
 ON = 0.5
 _MOST_BARS, _MOST_PROBED = 30, 5000
+
+
+def _overlaps(one: Marks, other: Marks) -> Floats:
+    """Return each sample's shared labels, as a share of those that either has."""
+    shared = (one & other).counts
+    return np.asarray(shared / (one.counts + other.counts - shared))
 
 
 class LabelSets(SampleScorecard):
@@ -43,25 +50,31 @@ class LabelSets(SampleScorecard):
         scored = outcomes.info["scored"]
         super().__init__(outcomes, metrics, None if scored else threshold)
         self.classes = outcomes.info["classes"]
-        self._true: Bools = outcomes.tables["true"].to_numpy()
-        self._belief: Floats = outcomes.tables["belief"].to_numpy()
+        self._true = Marks.of_frame(outcomes.tables["true"], len(self.units))
+        self._belief: Floats | None = None  # of every label for every sample, if there are scores
         if scored:
             self.threshold = (
                 Threshold(ON, "default") if threshold is None else Threshold(threshold, "given")
             )
         self._cut = self.threshold.value if self.threshold else ON
-        self._on = self._belief >= self._cut
-        self.passed = (self._on == self._true).all(axis=1)
+        if scored:
+            self._belief = belief = outcomes.tables["belief"].to_numpy()
+            self._on = Marks.of_matrix(belief >= self._cut)
+        else:
+            self._on = Marks.of_frame(outcomes.tables["given"], len(self.units))
+        self._right = self._true & self._on
+        self._lacked = self._true.counts - self._right.counts
+        self._added = self._on.counts - self._right.counts
+        self.passed = self._lacked + self._added == 0
 
     def _tallies(self, samples: Ints) -> list[Tally]:
         """Per label: the samples that have it, those given it, and those that are both."""
-        true, on = self._true[samples], self._on[samples]
-        marked = (np.nonzero(each) for each in (true, on, true & on))
-        return [Tally(sample=rows, bins=labels, size=len(self.classes)) for rows, labels in marked]
+        marked = (each.take(samples) for each in (self._true, self._on, self._right))
+        return [Tally(sample=m.sample, bins=m.label, size=len(self.classes)) for m in marked]
 
     def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         tallies, passed = self._tallies(samples), self.passed[samples].astype(np.float64)
-        wrong = (self._on[samples] != self._true[samples]).sum(axis=1) / self.info["true_classes"]
+        wrong = (self._lacked[samples] + self._added[samples]) / self.info["true_classes"]
 
         def fold(weights: Weights) -> dict[str, Floats]:
             true, on, right = (tally(weights) for tally in tallies)
@@ -88,78 +101,71 @@ class LabelSets(SampleScorecard):
         return fold
 
     def grades(self) -> Grades:
-        true, on, right = (
-            each.sum(axis=1) for each in (self._true, self._on, self._true & self._on)
-        )
+        true, on, right = (each.counts for each in (self._true, self._on, self._right))
         return Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1))
 
     def class_members(self) -> tuple[Ints, Ints]:
-        samples, labels = np.nonzero(self._true)
-        return samples, labels
+        return self._true.sample, self._true.label
 
     def doubts(self, samples: Ints) -> list[Note]:
-        samples = samples[self._on[samples].any(axis=1)]
+        samples = samples[self._on.counts[samples] > 0]
         samples = samples[:: len(samples) // _MOST_PROBED + 1]
-        true, on = self._true[samples], self._on[samples]
-        if (on == on[:1]).all():
+        true, on = self._true.take(samples), self._on.take(samples)
+        if on.equals(on.take(np.zeros_like(samples))):
             return []
-        own, shuffled = (
-            (each & on).sum(axis=1) / (each | on).sum(axis=1)
-            for each in (true, true[other_samples(len(samples))])
-        )
-        return chance_doubts(skill_of_overlaps(own, shuffled))
+        shuffled = true.take(other_samples(len(samples)))
+        return chance_doubts(skill_of_overlaps(_overlaps(true, on), _overlaps(shuffled, on)))
 
     def output_counts(self) -> OutputCounts:
-        given = (self._belief > 0).sum(axis=1)
-        return OutputCounts(given=given, wanted=self._true.sum(axis=1), noun="label")
+        given = self._on.counts if self._belief is None else (self._belief > 0).sum(axis=1)
+        return OutputCounts(given=given, wanted=self._true.counts, noun="label")
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
         return class_table(self.classes, *(tally(None)[0] for tally in self._tallies(samples)))
 
     def sweep(self, samples: Ints) -> Sweep | None:
-        if self.threshold is None:
+        if self._belief is None:
             return None
-        belief, hit, kept = (
-            self._belief[samples].ravel(),
-            self._true[samples].ravel(),
-            self._on[samples].ravel(),
-        )
-        return Sweep(belief=belief, hit=hit, kept=kept, positives=int(hit.sum()))
+        belief = self._belief[samples].ravel()
+        hit = self._true.take(samples).to_matrix(len(self.classes)).ravel()
+        return Sweep(belief=belief, hit=hit, kept=belief >= self._cut, positives=int(hit.sum()))
 
     def confidences(self, iou: float | None) -> Confidences | None:
-        if self.threshold is None:
+        if self._belief is None:
             return None
-        sample, label = (each.ravel() for each in np.indices(self._true.shape))
+        sample, label = (each.ravel() for each in np.indices(self._belief.shape))
         return Confidences(
             sample=sample,
             score=self._belief.ravel(),
-            correct=self._true.ravel(),
+            correct=self._true.to_matrix(len(self.classes)).ravel(),
             label=label,
             min_score=0.0,
         )
 
-    def _named(self, marks: Bools) -> list[str]:
+    def _named(self, marks: Marks) -> list[str]:
         names = np.array(self.classes, dtype=object)
-        return [", ".join(names[row]) or _NONE for row in marks]
+        return [", ".join(names[labels]) or _NONE for labels in marks.by_sample()]
 
     def describe_truth(self, units: Ints) -> pd.DataFrame:
-        return pd.DataFrame({"truth": self._named(self._true[units])}, dtype="str")
+        return pd.DataFrame({"truth": self._named(self._true.take(units))}, dtype="str")
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
-        return pd.DataFrame({"answer": self._named(self._on[units])}, dtype="str")
+        return pd.DataFrame({"answer": self._named(self._on.take(units))}, dtype="str")
 
     def errors(self, units: Ints) -> Any:
-        true, on = self._true[units], self._on[units]
-        lacks, adds = (true & ~on).any(axis=1), (on & ~true).any(axis=1)
+        lacks, adds = self._lacked[units] > 0, self._added[units] > 0
         return np.select([lacks & adds, lacks], ["both", "lacks a label"], "adds a label")
 
     def nearly_passed(self, units: Ints) -> Bools:
-        wrong = self._on[units] != self._true[units]
-        return np.asarray((wrong * np.abs(self._belief[units] - self._cut)).max(axis=1) <= NEARLY)
+        if self._belief is None:
+            return np.asarray(self.passed[units])
+        belief = self._belief[units]
+        wrong = (belief >= self._cut) != self._true.take(units).to_matrix(len(self.classes))
+        return np.asarray((wrong * np.abs(belief - self._cut)).max(axis=1) <= NEARLY)
 
     def plots(self, samples: Ints) -> list[Plot]:
         common = self.per_class(samples).nlargest(_MOST_BARS, "count")
-        sizes = np.bincount(self._on[samples].sum(axis=1))[:_MOST_BARS]
+        sizes = np.bincount(self._on.counts[samples])[:_MOST_BARS]
         return [
             BarPlot(
                 "F1 of each label",
