@@ -90,9 +90,15 @@ def _is_names(source: Source) -> bool:
         if is_names_file(source.name) and is_dataset(source):
             return False
         return is_names_file(source.name) and (
-            not source.name.lower().endswith(".txt") or len(read_table(source).columns) == 1
+            not source.name.lower().endswith(".txt") or _lists_each_once(source)
         )
     return True
+
+
+def _lists_each_once(source: Source) -> bool:
+    """A labels.txt in which a line repeats holds each sample's label, and not the classes."""
+    table = read_table(source)
+    return len(table.columns) == 1 and table.is_unique(*table.columns)
 
 
 def _has_no_header(source: Source) -> bool:

@@ -5,8 +5,8 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
-from statistics import multimode
 
 import numpy as np
 import pyarrow as pa
@@ -14,88 +14,113 @@ import pyarrow.csv
 
 from slicewise.core.errors import InputError, Problem
 from slicewise.core.readers import limits
+from slicewise.core.readers.dialect import (
+    evenly_split_share,
+    first_rows_of,
+    guess_separator,
+    with_single_spaces,
+)
+from slicewise.core.readers.first_row import is_data
 from slicewise.core.readers.grid import (
-    ROWS_SAMPLED,
     Row,
     header_position,
-    lacks_header,
     table_from_rows,
     title_notes,
+    with_blank_lines,
 )
+from slicewise.core.readers.headerless import LABEL, numbered, with_guessed_names
+from slicewise.core.readers.json_text import looks_like_json
+from slicewise.core.readers.measuring import BINARY_OPENINGS
+from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.readers.roles import is_role_name
+from slicewise.core.readers.separators import NONE, SPACE
 from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table, build_table
+from slicewise.core.readers.table import UNNAMED_INDEX, Table, build_table
 
-# The comma comes last: where two fit equally well, it is the one that also occurs inside cells.
-_SEPARATORS = "\t;|,"
 _BYTES_SAMPLED = 2**20
 _BLOCK_BYTES = 2**22
+_AS_NUMPY_WRITES = re.compile(r"-?\d\.\d{18}e[+-]\d+")
 _MEASURED = re.compile(r"-?\d{1,2}(\.\d{4,}|(\.\d+)?e-\d+)")
-
-csv.field_size_limit(2**31 - 1)  # the default refuses a cell of over 128 kB
 
 
 def read_delimited(source: Source) -> Table:
     data = source.utf8
-    sample = data[:_BYTES_SAMPLED].decode(errors="ignore")
-    separator = _separator(sample)
-    first_rows = _first_rows(sample, separator)
+    separator = source.separator or guess_separator(_sample(data))
+    if separator == SPACE:
+        data = with_single_spaces(data)
+    first_rows = first_rows_of(_sample(data), separator)
     at = header_position(source.name, first_rows)
-    header, notes = first_rows[at], title_notes(at, first_rows)
+    header = first_rows[at]
     limits.check_shape(source.name, columns=len(header))
-    lines = data.count(b"\n")
-    limits.check_shape(source.name, rows=lines - at - 1, columns=len(header))
-    if at == 0 and lacks_header(header):
-        at, header = -1, [f"column {number + 1}" for number in range(len(header))]
-        notes.append("it has no header, so its columns were numbered.")
-    if source.encoding == "windows-1252":
+    limits.check_shape(source.name, rows=data.count(b"\n") - at - 1, columns=len(header))
+    has_header = not is_data(first_rows[at:])
+    if not has_header:
+        # What seemed a title may be a row that lacks a cell, which must not be lost.
+        at = next((n for n, row in enumerate(first_rows[:at]) if not _is_comment(row)), at)
+        header = numbered(len(header))
+    notes = title_notes(at, first_rows)
+    if source.encoding == "cp1252" and not source.stated_encoding:
         notes.append("it is not Unicode, and was read as Windows-1252.")
+    if separator == SPACE and not source.separator:
+        notes.append("its lines were split at their spaces.")
+    table = _read_rows(source.name, data, separator, header, first_rows, at + has_header)
+    comma_is_decimal = separator == ";"
+    table = replace(table, notes=(*notes, *table.notes), comma_is_decimal=comma_is_decimal)
+    table = _with_plain_numbers(with_blank_lines(table))
+    if list(table.columns) == [UNNAMED_INDEX, "0"]:  # a pandas Series that has no name
+        columns = dict(zip((UNNAMED_INDEX, LABEL), table.columns.values(), strict=True))
+        return replace(table, columns=columns, aliases={"0": LABEL})
+    return table if has_header else with_guessed_names(table)
 
-    # Arrow is 20 times as fast as the csv module, but keeps a quote that follows a space, reads
-    # an unclosed one to the end of the file, and cannot say in which row it stopped.
-    if f'{separator} "' not in sample and data.count(b'"') % 2 == 0:
+
+def fits_separator(source: Source) -> bool:
+    """Whether the separator that was stated for several files can be meant for this one."""
+    with suppress(InputError):
+        if source.content.startswith(BINARY_OPENINGS) or looks_like_json(source):
+            return False
+        sample = _sample(source.utf8)
+        if source.separator == NONE:
+            first = first_rows_of(sample, guess_separator(sample))[:1]
+            return not any(len(row) > 1 and any(map(is_role_name, row)) for row in first)
+        rows = [row for row in first_rows_of(sample, source.separator or NONE) if row]
+        return evenly_split_share(rows) > 0.5
+    return False
+
+
+def _with_plain_numbers(table: Table) -> Table:
+    """np.savetxt writes the class 2 as 2.000000000000000000e+00."""
+    columns = dict(table.columns)
+    for name, cells in table.columns.items():
+        if _AS_NUMPY_WRITES.fullmatch(table.cell(name, 0)):
+            read = parse_numbers(cells)
+            if not read.bad.any():
+                columns[name] = pa.array(read.values, from_pandas=True)
+    return replace(table, columns=columns)
+
+
+def _is_comment(row: Row) -> bool:
+    return not "".join(row).strip() or row[0].startswith(("#", "sep="))
+
+
+def _sample(data: bytes) -> str:
+    return data[:_BYTES_SAMPLED].decode(errors="ignore")
+
+
+def _read_rows(
+    file: str, data: bytes, separator: str, header: Row, first_rows: list[Row], skipped: int
+) -> Table:
+    # Arrow is several times as fast as the csv module, but keeps a quote that follows a space,
+    # and reads an unclosed one to the end of the file without a word.
+    if f'{separator} "' not in _sample(data) and data.count(b'"') % 2 == 0:
         with suppress(pa.ArrowInvalid):
             columns = _read_with_arrow(
-                data, separator, len(header), first_rows[: at + 1], first_rows
+                data, separator, len(header), first_rows[:skipped], first_rows
             )
-            if len(columns[0]) + at + 1 < lines + (not data.endswith(b"\n")):
+            if len(columns[0]) + skipped < data.count(b"\n") + (not data.endswith(b"\n")):
                 raise pa.ArrowInvalid("a stray quote may have joined rows")
-            rows = np.arange(len(columns[0])) + at + 2
-            return build_table(
-                source.name,
-                header,
-                columns,
-                rows,
-                notes=notes,
-                comma_is_decimal=separator == ";",
-            )
-    return table_from_rows(
-        source.name,
-        header,
-        _strict_rows(source, separator, after=at),
-        first_row=at + 2,
-        notes=notes,
-        comma_is_decimal=separator == ";",
-    )
-
-
-def _first_rows(sample: str, separator: str) -> list[Row]:
-    lines = io.StringIO(sample, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return list(islice(reader, ROWS_SAMPLED))
-
-
-def _separator(sample: str) -> str:
-    if declared := re.match(r"sep=([\t;|,])\s", sample):
-        return declared[1]
-
-    def evenly_split_share(separator: str) -> float:
-        widths = [len(row) for row in _first_rows(sample, separator) if row]
-        usual = max(multimode(widths), default=1)
-        return widths.count(usual) / len(widths) if usual > 1 else 0.0
-
-    shares = {separator: evenly_split_share(separator) for separator in _SEPARATORS}
-    best = max(shares, key=shares.__getitem__)
-    return best if shares[best] else ","
+            return build_table(file, header, columns, np.arange(len(columns[0])) + skipped + 1)
+    rows = islice(_strict_rows(file, data, separator), skipped, None)
+    return table_from_rows(file, header, rows, first_row=skipped + 1, notes=())
 
 
 def _read_with_arrow(
@@ -134,17 +159,16 @@ def _are_measured(cells: Sequence[str]) -> bool:
     return sum(bool(_MEASURED.fullmatch(cell)) for cell in cells) > len(cells) / 2
 
 
-def _strict_rows(source: Source, separator: str, *, after: int) -> Iterator[Row]:
-    lines = io.TextIOWrapper(io.BytesIO(source.utf8), encoding="utf-8", newline="")
+def _strict_rows(file: str, data: bytes, separator: str) -> Iterator[Row]:
+    lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", newline="")
     done = 0
     try:
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
             done += 1
-            if done > after + 1:
-                yield row
+            yield row
     except csv.Error as error:
         remedy = (
             f"Its quotes do not pair up ({error}). Close each quoted cell, "
             'and write a quote inside one as "".'
         )
-        raise InputError([Problem(file=source.name, row=done + 1, remedy=remedy)]) from None
+        raise InputError([Problem(file=file, row=done + 1, remedy=remedy)]) from None

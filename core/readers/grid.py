@@ -1,6 +1,5 @@
 """Rows of cells, as in a sheet, to a table: where the header is, and what lies under it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from statistics import multimode
@@ -12,6 +11,8 @@ from slicewise.core.errors import Problem, file_error
 from slicewise.core.phrases import counted
 from slicewise.core.readers import limits
 from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.first_row import is_data
+from slicewise.core.readers.headerless import numbered, with_guessed_names
 from slicewise.core.readers.roles import is_role_name
 from slicewise.core.readers.table import Table, build_table
 
@@ -19,7 +20,6 @@ Row = Sequence[str]
 
 ROWS_SAMPLED = 200
 _MOST_TITLE_ROWS = 30
-_FRACTION = re.compile(r"\s*-?\d*[.,]\d*[1-9]\d*\s*")
 
 
 def header_position(file: str, first_rows: Sequence[Row]) -> int:
@@ -39,15 +39,6 @@ def header_position(file: str, first_rows: Sequence[Row]) -> int:
     return first if first < min(named, len(known)) and known[first] else named
 
 
-def lacks_header(row: Row) -> bool:
-    """A row of measurements is no header, though a row of class numbers may be.
-
-    >>> lacks_header(["1", "0.5"]), lacks_header(["id", "0", "1"])
-    (True, False)
-    """
-    return any(map(_FRACTION.fullmatch, row)) and not any(map(is_role_name, row))
-
-
 def title_notes(header: int, first_rows: Sequence[Row]) -> list[str]:
     titles = sum(any(cell.strip() for cell in row) for row in first_rows[:header])
     return [f"left out {counted(titles, 'row')} above the header."] if titles else []
@@ -60,7 +51,6 @@ def table_from_rows(
     *,
     first_row: int,
     notes: Sequence[str],
-    comma_is_decimal: bool = False,
 ) -> Table:
     """Build a table row by row, reporting each row that does not fit the header."""
     limits.check_shape(file, columns=len(header))
@@ -88,7 +78,32 @@ def table_from_rows(
         for at in range(len(header))
     ]
     rows_in_file = np.array(numbers, dtype=np.int64)
-    table = build_table(
-        file, header, columns, rows_in_file, notes=notes, comma_is_decimal=comma_is_decimal
-    )
+    table = build_table(file, header, columns, rows_in_file, notes=notes)
     return replace(table, faults=findings.faults)
+
+
+def table_from_grid(
+    file: str, rows: Sequence[Row], *, first_row: int, notes: Sequence[str]
+) -> Table:
+    """Build a table from rows whose first is the header, unless it is data like the rest."""
+    limits.check_shape(file, columns=len(rows[0]))
+    if not is_data(rows[:ROWS_SAMPLED]):
+        return table_from_rows(file, rows[0], rows[1:], first_row=first_row + 1, notes=notes)
+    table = table_from_rows(file, numbered(len(rows[0])), rows, first_row=first_row, notes=notes)
+    return with_guessed_names(with_blank_lines(table))
+
+
+def with_blank_lines(table: Table) -> Table:
+    """Put back the blank lines between the values of a single column.
+
+    Such rows are paired by position, so leaving one out would shift all that follow.
+    """
+    steps = np.diff(table.rows)
+    is_double_spaced = len(steps) > 1 and (steps == 2).all()
+    if len(table.columns) > 1 or table.faults or is_double_spaced or (steps == 1).all():
+        return table
+    rows = np.arange(table.rows[0], table.rows[-1] + 1)
+    places = pa.array(np.searchsorted(table.rows, rows), mask=~np.isin(rows, table.rows))
+    columns = {name: table.text(name).take(places).fill_null("") for name in table.columns}
+    note = f"read {counted(len(rows) - len(table), 'blank line')} as samples with no value."
+    return replace(table, columns=columns, rows=rows, notes=(*table.notes, note))

@@ -12,15 +12,16 @@ import pyarrow.compute as pc
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers import limits
-from slicewise.core.readers.grid import table_from_rows
+from slicewise.core.readers.grid import table_from_grid, table_from_rows
 from slicewise.core.readers.json_records import as_lines, record_batches, uniform_columns
 from slicewise.core.readers.json_text import read_json
-from slicewise.core.readers.roles import ID_NAMES, LABEL_NAMES, is_role_name, named_like
+from slicewise.core.readers.roles import ID_NAMES, LABEL_NAMES, Tiers, is_role_name, named_like
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table, build_table, cell_text, column_from_cells
 
 Columns = Mapping[str, Sequence[Any]]
 
+QUERIES: Tiers = ({"queryid", "qid", "topicid"}, {"query", "topic"})
 _UNPREFIXED = {"metadata", "meta"}
 _SHAPES = "Give a list of records, one record a line, a list per column, or a record per id."
 
@@ -30,11 +31,13 @@ def read_json_table(source: Source) -> Table:
         return _table_from_lines(source.name, as_lines(source.name, source.utf8))
     notes: list[str] = []
     document = _unwrapped(source.name, read_json(source), notes)
-    if isinstance(document, dict) and {"columns", "data"} <= document.keys():
+    if is_split := isinstance(document, dict) and {"columns", "data"} <= document.keys():
         document = _split_as_rows(source.name, document)
     if isinstance(document, list) and document and all(isinstance(r, list) for r in document):
-        header, *rows = ([cell_text(cell) for cell in row] for row in document)
-        return table_from_rows(source.name, header, rows, first_row=2, notes=notes)
+        rows = [[cell_text(cell) for cell in row] for row in document]
+        if is_split:
+            return table_from_rows(source.name, rows[0], rows[1:], first_row=2, notes=notes)
+        return table_from_grid(source.name, rows, first_row=1, notes=notes)
     return _table_from_columns(source.name, _columns(source.name, document), notes)
 
 
@@ -147,6 +150,8 @@ def _columns(file: str, document: Any) -> Columns:
     if not isinstance(document, dict) or not document:
         raise file_error(file, f"It holds no table. {_SHAPES}")
     values = list(document.values())
+    if any(not isinstance(document[key], list | dict) for key in named_like(document, QUERIES)):
+        return _from_list(file, [document])  # JSON Lines with a single query
     by_column = any(map(is_role_name, document))
     if all(isinstance(value, dict) for value in values):
         inner = list(dict.fromkeys(chain.from_iterable(values)))

@@ -13,7 +13,11 @@ from slicewise.core.readers import limits
 
 # A row takes two bytes at least, so a smaller file cannot have too many.
 MEASURED_FROM = 2 * limits.MOST_ROWS
-BINARY_OPENINGS = (b"PK\x03\x04", b"PK\x05\x06", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")
+NPY_OPENING = b"\x93NUMPY"
+BINARY_OPENINGS = (
+    *(b"PK\x03\x04", b"PK\x05\x06", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"),
+    NPY_OPENING,
+)
 _PIECE_BYTES = 2**18
 _JSON_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}\']|\[\s*([\[{"\]\d-]|$)|\{\s*$)')
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))

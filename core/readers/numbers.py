@@ -9,11 +9,15 @@ import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Floats
 
-_MISSING = pa.array(["", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "?"])
+MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "?")
+_MISSING = pa.array(MISSING)
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$"
 _THOUSANDS_COMMA = r"^[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$"
 _THOUSANDS_POINT = r"^[+-]?[1-9]\d{0,2}(\.\d{3})+$"
+GAP = "[ '\xa0\u2009\u202f\u2019]"  # spaces of any width, and the Swiss apostrophe
+_THOUSANDS_GAP = rf"^[+-]?[1-9]\d{{0,2}}({GAP}\d{{3}})+([.,]\d+)?$"
+_ONE_NUMBER = re.compile(rf"[+-]?(\d+({GAP}\d{{3}})*([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?%?", re.I)
 # Every column is probed on its first rows, where compiling those patterns is most of the time.
 _FEW, _ANY_NUMBER = 200, re.compile(r"\d|inf")
 
@@ -39,6 +43,19 @@ def parse_numbers(cells: pa.Array, *, comma_is_decimal: bool = False) -> Numbers
         return _parse_written(cells, comma_is_decimal)
 
 
+def is_number(cell: str) -> bool:
+    return bool(_ONE_NUMBER.fullmatch(cell.strip()))
+
+
+def is_fraction(cell: str) -> bool:
+    """Whether a cell is a number, and no whole one.
+
+    >>> [is_fraction(cell) for cell in ("0,5", "7e-01", "2.0", "1.2e+01", "v1.5")]
+    [True, True, False, False, False]
+    """
+    return is_number(cell) and float(re.sub(f"{GAP}|%", "", cell).replace(",", ".")) % 1 > 0
+
+
 def _parse_written(cells: pa.Array, comma_is_decimal: bool) -> Numbers:
     text = pc.utf8_lower(pc.utf8_trim_whitespace(cells))
     missing = _marks(pc.is_in(text, _MISSING))
@@ -47,6 +64,8 @@ def _parse_written(cells: pa.Array, comma_is_decimal: bool) -> Numbers:
     percent = _marks(pc.ends_with(text, "%"))
     text = pc.utf8_rtrim_whitespace(pc.utf8_rtrim(text, "%"))
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    if (gapped := _matches(text, _THOUSANDS_GAP)).any():
+        text = pc.if_else(gapped, pc.replace_substring_regex(text, GAP, ""), text)
 
     decimal, thousands = _matches(text, _DECIMAL_COMMA), _matches(text, _THOUSANDS_COMMA)
     surely_decimal, surely_thousands = (decimal & ~thousands).any(), (thousands & ~decimal).any()

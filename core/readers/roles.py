@@ -91,7 +91,7 @@ def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:
 
 
 def find_column(table: Table, name: str) -> str | None:
-    return find_name(table.columns, name)
+    return find_name(table.columns, table.aliases.get(name, name))
 
 
 def find_name(columns: Collection[str], name: str) -> str | None:

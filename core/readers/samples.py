@@ -13,6 +13,7 @@ from slicewise.core.data import Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.headerless import as_meant
 from slicewise.core.readers.ids import as_index, match_ids, places_among
 from slicewise.core.readers.model_rows import rows_of_model
 from slicewise.core.readers.numbers import parse_numbers
@@ -28,7 +29,8 @@ _ROWS_PROBED = 200
 
 
 def open_table(upload: Upload, findings: Findings) -> Table:
-    table = adopt_table(read_table(upload.source), findings)
+    table = as_meant(read_table(upload.source), upload.columns.values(), findings)
+    table = adopt_table(table, findings)
     return rows_of_model(table, upload, findings) if findings.of_model else table
 
 

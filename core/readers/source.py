@@ -1,9 +1,10 @@
 """A user's file as bytes, unpacked and decoded."""
 
+import codecs
+import copy
 import gzip
 import hashlib
 import io
-import json
 import os
 import tempfile
 import zlib
@@ -16,6 +17,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples
 from slicewise.core.readers import limits
 from slicewise.core.readers.access import check_allowed
+from slicewise.core.readers.decoding import decoded
 from slicewise.core.readers.folders import DiskFolder, Folder, ZipFolder, packed
 from slicewise.core.readers.measuring import MEASURED_FROM, measure, pieces_of
 from slicewise.core.readers.memory import bulk_reading
@@ -28,6 +30,9 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 class Source:
     """A file's name and bytes. What kind of file it is comes from the bytes, not the name."""
+
+    separator: str | None = None  # as the user stated them, through `read_with`
+    stated_encoding: str | None = None
 
     def __init__(self, name: str, data: bytes) -> None:
         if len(data) > MEASURED_FROM:
@@ -64,6 +69,22 @@ class Source:
         limits.check_bytes(name, sum(map(len, files.values())))
         return cls(name, packed(sorted(files.items())))
 
+    def read_with(self, *, separator: str | None, encoding: str | None) -> "Source":
+        """Return the same file, to be read with a stated separator or encoding."""
+        stated = separator or self.separator, encoding or self.stated_encoding
+        if stated == (self.separator, self.stated_encoding):
+            return self
+        if stated not in self._readings:
+            other = self._readings[stated] = copy.copy(self)
+            other.separator, other.stated_encoding = stated
+            for guessed in ("_decoded", "_parsed"):
+                vars(other).pop(guessed, None)
+        return self._readings[stated]
+
+    @cached_property
+    def _readings(self) -> "dict[tuple[str | None, str | None], Source]":
+        return {}
+
     @property
     def stem(self) -> str:
         return stem_of(self.name)
@@ -78,7 +99,7 @@ class Source:
         if not self.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return None
         folder = ZipFolder(self.name, io.BytesIO(self.data))
-        return None if _WORKBOOK_PARTS & folder.sizes.keys() else folder
+        return None if _WORKBOOK_PARTS & folder.sizes.keys() or is_npz(folder) else folder
 
     @property
     def content(self) -> bytes:
@@ -105,15 +126,20 @@ class Source:
         except (OSError, EOFError, zlib.error) as error:
             raise file_error(self.name, f"Its gzip is damaged ({error}). Pack it again.") from None
 
-    @cached_property
+    @property
     def encoding(self) -> str:
-        return encoding_of(self.name, self.content)
+        return self._decoded[1]
+
+    @property
+    def utf8(self) -> bytes:
+        return self._decoded[0]
 
     @cached_property
-    def utf8(self) -> bytes:
-        if self.encoding == "utf-8":
-            return self.content
-        return self.content.decode(self.encoding).encode()
+    def _decoded(self) -> tuple[bytes, str]:
+        text, encoding = decoded(self.name, self.content, self.stated_encoding)
+        if encoding == "utf_8" and not self.content.startswith(codecs.BOM_UTF8):
+            return self.content, encoding  # a large file is not held twice
+        return text.encode(errors="replace"), encoding
 
     @cached_property
     def _parsed(self) -> "dict[Callable[[Source], Any], Any]":
@@ -148,21 +174,12 @@ def stem_of(name: str | os.PathLike[str]) -> str:
     return PurePath(os.fspath(name).removesuffix(".gz")).stem
 
 
-def encoding_of(name: str, content: bytes) -> str:
-    """Return the Unicode encoding that the bytes show, or else Windows-1252."""
-    if content.isascii() and b"\0" not in content[:4]:
-        return "utf-8"
-    for encoding in (json.detect_encoding(content), "windows-1252"):
-        try:
-            content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        return encoding
-    raise file_error(name, "It is no text that Slicewise can read. Save it as UTF-8.")
-
-
 def text_of(name: str, content: bytes) -> str:
-    return content.decode(encoding_of(name, content))
+    return decoded(name, content)[0]
+
+
+def is_npz(archive: Folder) -> bool:
+    return bool(archive.sizes) and all(member.endswith(".npy") for member in archive.sizes)
 
 
 def _read_file(name: str, file: Path) -> bytes:

@@ -1,6 +1,6 @@
 """A table as read, before any column has been given a meaning."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -32,6 +32,8 @@ class Table:
     comma_is_decimal: bool = False
     notes: tuple[str, ...] = ()
     faults: Faults = field(default_factory=Faults)  # of the rows that could not be made part of it
+    aliases: Mapping[str, str] = field(default_factory=dict)  # for columns whose names are guessed
+    first_line: str | None = None  # of a single column that was read as having no header
     _unique: dict[str, bool] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -101,8 +103,12 @@ def build_table(
     *,
     notes: Sequence[str] = (),
     comma_is_decimal: bool = False,
+    keep_blank_rows: bool = False,
 ) -> Table:
-    """Name the columns, and drop what holds nothing: blank rows and blank unnamed columns."""
+    """Name the columns, and drop what holds nothing: blank rows and blank unnamed columns.
+
+    `keep_blank_rows` is for tables in which a blank row is a sample with no value.
+    """
     limits.check_shape(file, rows=len(rows), columns=len(names))
     named: dict[str, pa.Array] = {}
     blank_row = np.ones(len(rows), dtype=bool)
@@ -126,7 +132,9 @@ def build_table(
     )
     if blank_row.all():
         raise file_error(file, "It has no rows of data. Check that it was written in full.")
-    return _without_repeated_headers(table.take(~blank_row) if blank_row.any() else table)
+    if blank_row.any() and not keep_blank_rows:
+        table = table.take(~blank_row)
+    return _without_repeated_headers(table)
 
 
 def _blank(cells: pa.Array) -> Bools:
@@ -145,7 +153,9 @@ def _without_repeated_headers(table: Table) -> Table:
             return table
         if name != UNNAMED_INDEX:
             repeated &= pc.equal(cells, name).to_numpy(zero_copy_only=False)
-    if len(table.columns) < 2 or not repeated.any() or repeated.all():
+    # Under pandas' own names 0 and 1, a row of 0 and 1 is data.
+    is_numbered = all(name.isdigit() or name == UNNAMED_INDEX for name in table.columns)
+    if len(table.columns) < 2 or is_numbered or not repeated.any() or repeated.all():
         return table
     note = "rows that repeat the header were left out."
     return replace(table.take(~repeated), notes=(*table.notes, note))

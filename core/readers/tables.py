@@ -1,19 +1,24 @@
 """Any file that holds a table, whatever its format."""
 
+import io
 import re
 from contextlib import suppress
 
 from slicewise.core.errors import InputError, file_error
-from slicewise.core.readers.binary_tables import read_parquet, read_workbook
 from slicewise.core.readers.delimited import read_delimited
+from slicewise.core.readers.folders import ZipFolder
 from slicewise.core.readers.json_table import read_json_table
 from slicewise.core.readers.json_text import looks_like_json
 from slicewise.core.readers.label_studio import is_full_export, read_choices
-from slicewise.core.readers.measuring import opens_as_json
-from slicewise.core.readers.source import Source
+from slicewise.core.readers.measuring import NPY_OPENING, opens_as_json
+from slicewise.core.readers.numpy_files import read_npy, read_npz
+from slicewise.core.readers.parquet import read_parquet
+from slicewise.core.readers.source import Source, is_npz
 from slicewise.core.readers.table import Table
+from slicewise.core.readers.workbooks import read_workbook
 
 _PREAMBLE = re.compile(rb"\s*((```|//|#|/\*).*\n)+")
+_PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 def read_table(source: Source) -> Table:
@@ -23,6 +28,12 @@ def read_table(source: Source) -> Table:
 def _parse(source: Source) -> Table:
     if source.content.startswith(b"PAR1"):
         return read_parquet(source)
+    if source.content.startswith(NPY_OPENING):
+        return read_npy(source)
+    if source.content.startswith(b"PK\x03\x04"):
+        archive = ZipFolder(source.name, io.BytesIO(source.content))
+        if is_npz(archive):
+            return read_npz(source, archive)
     if source.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(source)
     _refuse_other_files(source)
@@ -35,11 +46,18 @@ def _refuse_other_files(source: Source) -> None:
     head = source.content[:4096]
     with suppress(InputError):
         head = source.utf8[:4096]
+    if source.content.startswith(_PICKLE_OPENINGS):
+        raise file_error(
+            source.name,
+            "It is a pickle, which is never loaded, since it can run code. Save it as CSV, JSON, "
+            "Parquet or a NumPy array.",
+        )
     if b"\0" in head:
         raise file_error(
             source.name,
-            "It is no table: it holds NUL bytes, which text does not. Give CSV, JSON, xlsx or "
-            "Parquet, or a zip of label files.",
+            "It is no table: it holds NUL bytes, which text does not. Give CSV, JSON, xlsx, "
+            "Parquet, NumPy arrays or a zip of label files. If it is UTF-16 with no byte-order "
+            "mark, say so (--encoding utf-16-le or utf-16-be).",
         )
     if (preamble := _PREAMBLE.match(head)) and opens_as_json(head[preamble.end() :]):
         raise file_error(

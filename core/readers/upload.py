@@ -6,6 +6,8 @@ from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Literal, get_args
 
 from slicewise.core.parallel import cached_property
+from slicewise.core.readers.decoding import check_encoding
+from slicewise.core.readers.separators import separator_named
 from slicewise.core.readers.source import Source
 from slicewise.core.settings import check_choice
 
@@ -40,15 +42,23 @@ class Upload:
     ignore_as_crowd: bool = False  # an ignored object excuses every detection inside it
     skip_unknown: bool = False  # leave out detections on images that the ground truth lacks
     partial: bool = False  # an image that the file does not name was never run
+    separator: str | None = None  # of a text table: one mark, or "tab", "space" or "none"
+    encoding: str | None = None  # of a text file, by Python's name for it
 
     def __post_init__(self) -> None:
         check_choice("score type", self.score_type, get_args(ScoreType))
         if self.box_format is not None:
             check_choice("box format", self.box_format, get_args(BoxFormat))
+        if self.separator is not None:
+            separator_named(self.separator)
+        if self.encoding is not None:
+            check_encoding(self.encoding)
 
     @cached_property
     def source(self) -> Source:
-        return self.file if isinstance(self.file, Source) else Source.open(self.file)
+        source = self.file if isinstance(self.file, Source) else Source.open(self.file)
+        separator = self.separator and separator_named(self.separator)
+        return source.read_with(separator=separator, encoding=self.encoding)
 
     @property
     def corrections(self) -> dict[str, Any]:
@@ -75,6 +85,8 @@ class Upload:
             elif name == "class_map":
                 pairs = [f"{old} = {new}" for old, new in value.items()]
                 facts.append(f"classes {', '.join(pairs[:3])}{', ...' * (len(pairs) > 3)}")
+            elif name == "separator":
+                facts.append(f"separator {value!r}")
             else:
                 facts.append(name.replace("_", " ") + (f" {value}" * (value is not True)))
         return "; ".join(facts)

@@ -1,5 +1,6 @@
 """The controls that correct how a file is read."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -8,6 +9,8 @@ import streamlit as st
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import FileCheck
 from slicewise.core.readers.class_names import class_map_in
+from slicewise.core.readers.measuring import BINARY_OPENINGS
+from slicewise.core.readers.separators import SEPARATORS
 from slicewise.core.readers.source import text_of
 from slicewise.core.readers.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks.base import Task
@@ -26,6 +29,13 @@ _SWITCHES = {
     "count_difficult": "Pascal VOC ignores them.",
     "ignore_as_crowd": "Each then excuses every detection inside it, not only one that fits it.",
 }
+_TEXT_OPTIONS = {
+    "separator": (SEPARATORS, "Between the cells of a text table. Any other mark can be typed."),
+    "encoding": (
+        ("utf-8", "utf-16-le", "utf-16-be", "cp1250", "cp1251", "cp1252", "gb18030", "shift_jis"),
+        "Any other that Python knows can be typed.",
+    ),
+}
 _CLASS_MAP_HELP = (
     "A line such as `kitten = cat` for each class to rename, or the names alone in the order of "
     "their numbers."
@@ -39,6 +49,37 @@ def corrected(start: Upload, key: str) -> Upload:
 
 def adopt(upload: Upload, key: str) -> None:
     st.session_state[f"{key}-corrections"] = upload.corrections
+
+
+def ask_about_text(upload: Upload, key: str) -> None:
+    """Offer a separator and an encoding, unless the file is a folder or no text."""
+    source, kept = upload.source, st.session_state[f"{key}-corrections"]
+    with suppress(SlicewiseError):
+        if source.folder is not None or source.content.startswith(BINARY_OPENINGS):
+            return
+
+    def keep(option: str) -> None:
+        chosen = st.session_state[f"{key}-{option}"]
+        value: Any = None if chosen == _GUESS else chosen
+        try:
+            replace(upload, **{option: value})
+        except SlicewiseError as error:
+            st.session_state["correction-error"] = str(error)
+        else:
+            kept[option] = value
+
+    for option, (usual, hint) in _TEXT_OPTIONS.items():
+        shown = st.session_state[f"{key}-{option}"] = getattr(upload, option) or _GUESS
+        st.selectbox(
+            OPTION_LABELS[option],
+            list(dict.fromkeys([_GUESS, *usual, shown])),
+            format_func=lambda name: "Guess" if name == _GUESS else name,
+            accept_new_options=True,
+            help=hint,
+            key=f"{key}-{option}",
+            on_change=keep,
+            args=(option,),
+        )
 
 
 class Controls:
@@ -59,6 +100,7 @@ class Controls:
                     self._role(role)
             for option in options:
                 self._option(option)
+            ask_about_text(file.upload, self._key)
 
     def ask_about_silence(self) -> None:
         st.radio(

@@ -11,7 +11,7 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.readers.folders import DiskFolder
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks import all_tasks, task_named
-from slicewise.pages.widgets.corrections import corrected
+from slicewise.pages.widgets.corrections import ask_about_text, corrected
 from slicewise.pages.widgets.file_check import show_file
 from slicewise.pages.widgets.files import read_paths_again
 from slicewise.pages.widgets.text import plain, show_error
@@ -81,6 +81,10 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
         if check.task and (not lends or len(check.files) == 1):
             offer = workspace.datasets.remembered(file, beside=check.files)
             show_file(file, task_named(check.task), offer, earlier[2][file.upload], at, lends)
+    if not check.files:  # no task could be guessed, which a separator or an encoding may mend
+        for each, key in keys.items():
+            with st.expander(plain(each.source.name), expanded=True), st.grid(4):
+                ask_about_text(each, key)
     if check.error is None and not chosen.is_plan:
         _show_pictures(check, form, earlier[3])
     return check

@@ -20,6 +20,8 @@ OPTION_LABELS = {
     "skip_unknown": "Skip unknown images",
     "count_difficult": "Count difficult objects",
     "ignore_as_crowd": "Ignored objects are crowds",
+    "separator": "Separator",
+    "encoding": "Encoding",
     "task": "Task",
 }
 # The sentence itself says what to do, and the screen where.

@@ -13,6 +13,7 @@ from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
+from slicewise.core.readers.json_table import QUERIES
 from slicewise.core.readers.metadata import metadata_frame
 from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.readers.roles import SCORE_NAMES, Tiers, choose_column, named_like
@@ -28,7 +29,6 @@ from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard,
 from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
     NOTHING,
-    QUERIES,
     read_pairs,
     trec_layout,
     without_repeats,

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.readers import limits
 from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.json_table import QUERIES
 from slicewise.core.readers.lists import listed
 from slicewise.core.readers.measuring import BINARY_OPENINGS
 from slicewise.core.readers.roles import Tiers, choose_column, listing, named_like
@@ -21,7 +22,6 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 
-QUERIES: Tiers = ({"queryid", "qid", "topicid"}, {"query", "topic"})
 ITEMS: Tiers = (
     {"docid", "documentid", "docno", "corpusid", "passageid", "pid", "itemid"},
     {"doc", "document", "item"},

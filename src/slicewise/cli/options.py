@@ -81,6 +81,12 @@ class FileOptions:
     ] = None
     class_shift: Annotated[int, _text("N", "Add this to the inferences' class numbers.")] = 0
     id_shift: Annotated[int, _text("N", "Add this to the detections' image numbers.")] = 0
+    separator: Annotated[
+        str | None, _text("MARK", "Between cells: one mark, or tab, space or none.")
+    ] = None
+    encoding: Annotated[
+        str | None, _text("NAME", "Of the files that are not Unicode, such as cp1251.")
+    ] = None
     box_format: Annotated[
         str | None,
         _text("F", "Of the inferences: xywh, xyxy, cxcywh or yxyx; -fraction if not in pixels."),

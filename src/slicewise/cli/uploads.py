@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 from typing import cast
 
@@ -12,6 +12,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.sorting import columns_in, oldest_first, uploads_in
 from slicewise.core.phrases import examples
 from slicewise.core.readers.class_names import class_map_in
+from slicewise.core.readers.delimited import fits_separator
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks import all_tasks
@@ -30,7 +31,8 @@ class ModelFile:
 class Uploads:
     def __init__(self, options: FileOptions, models: list[ModelFile]) -> None:
         self._options, self._models = options, models
-        self._open = cache(Source.open)
+        paths = [options.truth, options.metadata, *(model.path for model in models)]
+        self._files = _as_stated([path for path in paths if path], options)
         columns = _columns(options.column or [], "--column")
         self._shared = self._shared_columns(columns)
         self._own = {role: name for role, name in columns.items() if role not in _SHARED_ROLES}
@@ -51,8 +53,7 @@ class Uploads:
     def _shared_columns(self, columns: dict[str, str]) -> dict[Path, dict[str, str]]:
         options = self._options
         shared = {role: name for role, name in columns.items() if role in _SHARED_ROLES}
-        paths = [options.truth, options.metadata, *(model.path for model in self._models)]
-        followed = {path: columns_in(self._open(path), shared) for path in paths if path}
+        followed = {path: columns_in(file.source, shared) for path, file in self._files.items()}
         # A column that no file has goes to the first, whose error then lists what it has.
         for role, name in shared.items():
             if not any(role in roles for roles in followed.values()):
@@ -61,7 +62,9 @@ class Uploads:
         return followed
 
     def _upload(self, path: Path) -> Upload:
-        return Upload(self._open(path), columns=self._shared[path], positive=self._options.positive)
+        return replace(
+            self._files[path], columns=self._shared[path], positive=self._options.positive
+        )
 
     def _inferences(self, model: ModelFile) -> Upload:
         options = self._options
@@ -119,6 +122,25 @@ class Uploads:
             if len(set(names)) == len(names):
                 return names
         raise SlicewiseError("Both models have the same name. Give each its own.")
+
+
+def _as_stated(paths: Sequence[Path], options: FileOptions) -> dict[Path, Upload]:
+    """Give the stated encoding and separator to the files that they fit, or else to all."""
+    files = {path: Upload(Source.open(path)) for path in dict.fromkeys(paths)}
+    if options.encoding is not None:
+        for path in [path for path in files if not _is_unicode(files[path])] or list(files):
+            files[path] = replace(files[path], encoding=options.encoding)
+    if options.separator is not None:
+        stated = {path: replace(file, separator=options.separator) for path, file in files.items()}
+        fitting = {path: file for path, file in stated.items() if fits_separator(file.source)}
+        files |= fitting or stated
+    return files
+
+
+def _is_unicode(file: Upload) -> bool:
+    with suppress(SlicewiseError):
+        return file.source.encoding.startswith("utf") and b"\0" not in file.source.utf8[:4096]
+    return False
 
 
 def as_options(upload: Upload, part: str) -> str:

@@ -10,6 +10,7 @@ import yaml
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
+from slicewise.core.readers.source import text_of
 
 _MOST_BYTES, _MOST_VALUES, _MOST_DEPTH = 10 * 1024**2, 2_000_000, 50
 _TAG = "tag:yaml.org,2002:"
@@ -43,7 +44,7 @@ class Entry:
             raise SlicewiseError(f"{name} cannot be read ({error.strerror}).") from None
         if len(data) > _MOST_BYTES:
             raise SlicewiseError(f"{name} is larger than {_MOST_BYTES >> 20} MB. Split it.")
-        return cls.parse(_decoded(data), name)
+        return cls.parse(text_of(name, data), name)
 
     @classmethod
     def parse(cls, text: str, file: str) -> "Entry":
@@ -184,10 +185,3 @@ class Entry:
 
     def _at(self, node: yaml.Node, name: str) -> "Entry":
         return Entry(self.file, node, name, node.start_mark.line + 1)
-
-
-def _decoded(data: bytes) -> str:
-    try:
-        return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", errors="replace")

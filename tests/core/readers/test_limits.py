@@ -49,6 +49,14 @@ def long_parquet(path):
     pq.write_table(pa.table({"label": np.zeros(TOO_MANY, dtype=np.int8)}), path)
 
 
+def repeating_parquet(path):
+    """One value of 1.5 MB, which is stored once and stands in 2,000 rows."""
+    cells = pa.DictionaryArray.from_arrays(np.zeros(2000, dtype=np.int32), ["x" * 1_500_000])
+    pq.write_table(
+        pa.table({"label": cells}), path, store_schema=False, dictionary_pagesize_limit=2**22
+    )
+
+
 PAST = {
     "bytes": (sparse, "more than 2 GB"),
     "gzip": (gzip_bomb, "unpacked: It holds more than 2 GB"),
@@ -58,6 +66,7 @@ PAST = {
     "JSON lines": (lambda: b'{"y":1}\n' * TOO_MANY, "more than 20,000,000 rows"),
     "JSON rows": (lambda: b'{"rows":[' + b'{"y":1},' * TOO_MANY + b"{}]}", "20,000,000 rows"),
     "Parquet rows": (long_parquet, "more than 20,000,000 rows"),
+    "Parquet dictionary": (repeating_parquet, "unpacked: It holds more than 2 GB"),
     "columns": (lambda: (b"x," * 3_000_000 + b"\n") * 2, "more than 10,000 columns"),
     "sheet": (far_cell, "more than 20,000,000 cells"),
     "nesting": (lambda: b"[" * 5_000_000, "more than 50 levels"),

@@ -1,21 +1,17 @@
-"""Excel workbooks and Parquet files."""
+"""Excel workbooks."""
 
 import io
 import re
-
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers import limits
 from slicewise.core.readers.folders import Folder, ZipFolder
-from slicewise.core.readers.grid import ROWS_SAMPLED, header_position, table_from_rows, title_notes
+from slicewise.core.readers.grid import ROWS_SAMPLED, header_position, table_from_grid, title_notes
 from slicewise.core.readers.measuring import pieces_of
 from slicewise.core.readers.roles import is_role_name
 from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table, build_table, cell_text, column_from_cells
+from slicewise.core.readers.table import Table, cell_text
 
 _CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]+)(\d{1,12})["']""")
 
@@ -54,7 +50,7 @@ def read_workbook(source: Source) -> Table:
     notes = title_notes(at, rows)
     if len(filled) > 1:
         notes.append(f"read the sheet {quoted(candidates[0])}.")
-    return table_from_rows(source.name, rows[at], rows[at + 1 :], first_row=at + 2, notes=notes)
+    return table_from_grid(source.name, rows[at:], first_row=at + 1, notes=notes)
 
 
 def _measure_sheets(parts: Folder) -> None:
@@ -78,37 +74,3 @@ def _column_number(letters: bytes) -> int:
     28
     """
     return sum((letter & 31) * 26**at for at, letter in enumerate(reversed(letters[:8])))
-
-
-def read_parquet(source: Source) -> Table:
-    import pyarrow.parquet as pq
-
-    try:
-        file = pq.ParquetFile(pa.BufferReader(source.content))
-        limits.check_shape(
-            source.name, rows=file.metadata.num_rows, columns=file.metadata.num_columns
-        )
-        groups = map(file.metadata.row_group, range(file.metadata.num_row_groups))
-        limits.check_bytes(f"{source.name}, unpacked", sum(g.total_byte_size for g in groups))
-        table = file.read()
-        while any(pa.types.is_struct(kind) for kind in table.schema.types):
-            table = table.flatten()
-        columns = [_plain_column(cells) for cells in table.columns]
-    except MemoryError:
-        raise
-    except (pa.ArrowException, OSError, ValueError) as error:
-        raise file_error(
-            source.name, f"It is no Parquet that can be read ({error}). Write it again."
-        ) from None
-    names = [name.removeprefix("metadata.") for name in table.column_names]
-    return build_table(source.name, names, columns, np.arange(len(table)) + 1)
-
-
-def _plain_column(cells: pa.ChunkedArray) -> pa.Array:
-    kind = cells.type
-    if pa.types.is_floating(kind):
-        numbers = pc.cast(cells, pa.float64())
-        return pc.if_else(pc.is_nan(numbers), None, numbers)
-    if pa.types.is_nested(kind) or pa.types.is_boolean(kind) or "binary" in str(kind):
-        return column_from_cells(cells.to_pylist())
-    return pc.fill_null(pc.cast(cells, pa.large_string()), "")

@@ -1,0 +1,43 @@
+"""Bytes to text."""
+
+import math
+
+from slicewise.core.errors import SlicewiseError, file_error
+from slicewise.core.phrases import quoted
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+STATE_THE_ENCODING = "Save it as UTF-8, or state its encoding (--encoding NAME)."
+
+
+def decoded(name: str, content: bytes, stated: str | None = None) -> tuple[str, str]:
+    """Return the text and its encoding: the stated one, or else Unicode or Windows-1252."""
+    if stated is not None:
+        try:
+            return content.decode(stated).removeprefix("\N{BYTE ORDER MARK}"), stated
+        except UnicodeError:
+            raise file_error(name, f"It is not in {quoted(stated)}. {STATE_THE_ENCODING}") from None
+    from charset_normalizer import from_bytes
+
+    # With no text sampled, the first encoding that fits every byte wins. Judged by how its
+    # words look, valid UTF-8 such as "°C" would be taken for Windows-1252.
+    match = from_bytes(
+        content,
+        cp_isolation=_ENCODINGS,
+        steps=1,
+        chunk_size=0,
+        threshold=math.inf,
+        preemptive_behaviour=False,
+    ).best()
+    if match is None:
+        raise file_error(name, f"It is no text that Slicewise can read. {STATE_THE_ENCODING}")
+    return str(match), match.encoding
+
+
+def check_encoding(name: str) -> None:
+    try:
+        b"text".decode(name, errors="replace")
+    except (LookupError, ValueError):
+        raise SlicewiseError(
+            f"There is no encoding called {quoted(name)}. Give one that Python knows, such as "
+            "utf-8, utf-16-le, cp1251 or shift_jis."
+        ) from None

@@ -1,0 +1,123 @@
+"""Telling whether a table's first row is a header or data."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from slicewise.core.readers.numbers import MISSING, is_fraction, is_number
+from slicewise.core.readers.roles import is_role_name, plain_name
+
+Cells = Sequence[str]
+
+ENOUGH_TO_REPEAT = 10  # in fewer rows, a label that occurs once is nothing odd
+TRIAL_WORDS = {"target", "nontarget", "genuine", "impostor", "imposter", "same", "different"}
+_FILE = re.compile(r"/|\.[A-Za-z]\w{1,3}$")
+# Headers of the tasks other than classification, whose own are known to `is_role_name`.
+_HEADERS = {
+    *["reference", "references", "answer", "answers", "response", "hypothesis", "completion"],
+    *["text", "summary", "translation", "transcript", "caption", "tags", "classes", "categories"],
+    *["targets", "outputs", "value", "values", "result", "rating", "issame", "cosine"],
+}
+_HEADER_WORDS = {"label", "labels", "pred", "predicted", "prediction", "truth", "actual"}
+
+
+def is_data(rows: Sequence[Cells]) -> bool:
+    """Whether the first row is like those under it, and so no header.
+
+    >>> is_data([["1", "0.5"], ["0", "0.2"]]), is_data([["0", "1"], ["0.3", "0.7"]])
+    (True, False)
+    >>> is_data([["cat"], ["dog"]]), is_data([["label"], ["dog"]]), is_data([["age"], ["7"]])
+    (True, False, False)
+    """
+    first = [cell.strip() for cell in rows[0]]
+    even = [row for row in rows[1:] if len(row) == len(first)]
+    if len(first) > 1:  # files joined end to end repeat their header
+        even = [row for row in even if row != rows[0]]
+    below = [{row[at].strip() for row in even} - {""} for at in range(len(first))]
+    columns = list(zip(first, below, strict=True))
+    named = [cell for cell, cells in columns if is_role_name(cell) and not _is_value(cell, cells)]
+    repeats = sum(row == rows[0] for row in even)  # only a single column has any left
+    if named:
+        return repeats >= max(2, len(even) / 10)
+    if any(map(is_fraction, first)):
+        return True
+    if any(_heads_numbers(cell, cells) for cell, cells in columns):
+        return False
+    if len(first) == 1:
+        return not _heads_one_column(*columns[0])
+    numbered = [(cell, cells) for cell, cells in columns if is_number(cell)]
+    if len(numbered) > 1 and _count_up([cell for cell, _ in numbered]):  # classes, or pandas' own
+        whole = all(is_number(c) and not is_fraction(c) for _, cells in numbered for c in cells)
+        return whole and len(numbered) == 2
+    if any(cells for _, cells in numbered) or _is_named_alike(*columns[0]):
+        return True
+    recur = [cell in cells for cell, cells in columns]
+    if any(recur) and all(cell in cells or _are_names([cell, *cells]) for cell, cells in columns):
+        return True
+    # A column called `same` holds that word too.
+    is_named = bool((_HEADERS | TRIAL_WORDS).intersection(map(plain_name, first)))
+    return 2 * sum(recur) >= len(recur) and not is_named
+
+
+def _is_value(cell: str, below: Collection[str]) -> bool:
+    """`target` and `Y` are values as well as names."""
+    if cell.casefold() == "target":
+        return "nontarget" in set(map(plain_name, below))
+    return len(cell) == 1 and bool(below) and all(len(c) == 1 and c.isalpha() for c in below)
+
+
+def _heads_numbers(cell: str, below: Collection[str]) -> bool:
+    if is_number(cell) or (cell and cell.casefold() in MISSING):
+        return False
+    numbers = sum(map(is_number, below))
+    return numbers > 0 and numbers >= sum(c.casefold() not in MISSING for c in below) * 0.9
+
+
+def _heads_one_column(cell: str, below: Collection[str]) -> bool:
+    if cell in below:
+        return False
+    if cell == "0":  # what pandas calls a column that has no name
+        return bool(below) and not any(map(is_number, below))
+    if plain_name(cell) in _HEADERS:
+        return True
+    words = re.split(r"[\W_]+", cell.casefold())
+    marks = _HEADER_WORDS.intersection(words)
+    # LABEL_0 above LABEL_1 is a label.
+    is_shared = any(mark in other.casefold() for mark in marks for other in below)
+    return len(words) <= 3 and bool(marks) and not is_shared
+
+
+def _is_named_alike(cell: str, below: Collection[str]) -> bool:
+    """Whether it is a name such as img_01 above others of its make."""
+    if not below or not _are_names([cell, *below]):
+        return False
+    makes = {re.sub(r"\d+", "0", each) for each in below}
+    return bool(_FILE.search(cell)) or re.sub(r"\d+", "0", cell) in makes
+
+
+def _count_up(cells: Cells) -> bool:
+    if not all(cell.isascii() and cell.isdigit() and len(cell) < 10 for cell in cells):
+        return False
+    return int(cells[0]) <= 1 and all(b - a == 1 for a, b in pairwise(map(int, cells)))
+
+
+def are_ids(cells: Cells) -> bool:
+    """Whether a column counts the rows, or holds names such as img_01 that never repeat."""
+    if len(set(cells)) < len(cells):
+        return False
+    if all(map(is_number, cells)):
+        is_long = len(cells) >= ENOUGH_TO_REPEAT and all(map(str.isdigit, cells))
+        return is_long or (len(cells) > 2 and _count_up(cells))
+    return _are_names(cells)
+
+
+def _are_names(cells: Cells) -> bool:
+    return all(not is_number(c) and (re.search(r"\d", c) or _FILE.search(c)) for c in cells)
+
+
+def are_sides(one: Cells, other: Cells) -> bool:
+    """Whether two columns name the recordings or pictures that each row compares."""
+    if not (_are_names(one) and _are_names(other)):
+        return False
+    are_files = all(_FILE.search(cell) for cell in (*one, *other))
+    return are_files or len(set(zip(one, other, strict=True))) > max(len(set(one)), len(one) * 0.9)

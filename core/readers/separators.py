@@ -1,0 +1,23 @@
+"""The separators that a user can state."""
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+
+SPACE = " "
+NONE = "\x1f"  # no text holds it, so each line is one cell
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": SPACE, "none": NONE}
+
+
+def separator_named(name: str) -> str:
+    r"""Return the character that a user means.
+
+    >>> [separator_named(name) for name in ("Tab", "\\t", ":")]
+    ['\t', '\t', ':']
+    """
+    mark = SEPARATORS.get(name.casefold(), "\t" if name == "\\t" else name)
+    if len(mark) != 1 or not mark.isascii() or mark.isalnum() or mark in '"\r\n\0':
+        raise SlicewiseError(
+            f"The separator cannot be {quoted(name)}. Give one punctuation mark, or one of: "
+            f"{', '.join(SEPARATORS)}."
+        )
+    return mark
