@@ -8,6 +8,7 @@ from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.boxes import is_table
 from slicewise.core.readers.lists import listed
+from slicewise.core.readers.roles import LABEL_NAMES, TRUTH_NAMES
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
@@ -17,6 +18,7 @@ from slicewise.core.tasks.evidence import Evidence, SeenTable, first_cells
 from slicewise.core.tasks.per_sample import ColumnTask
 
 _FALLBACK = "classification"  # any column of values can be read as labels
+_LEAST_COMBINATIONS = 15
 _ENTITY_TAG = re.compile(r"O|[BIESLU][-_].+")
 _HARNESS_COLUMNS = {"doc_id", "filtered_resps"}
 
@@ -37,8 +39,39 @@ def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
         evidence = task.evidence_in(truth_files[0], model_files)
         if evidence and task.fits(evidence):
             _ask_about_rivals(task, evidence)
+            if task.name == "text":
+                _ask_about_several_tags(truth_files[0], only_codes=True)
             return task
-    return task_named(_FALLBACK) if "truth" in truth.columns else by_format
+    chosen = task_named(_FALLBACK) if "truth" in truth.columns else by_format
+    if chosen.name == _FALLBACK:
+        _ask_about_several_tags(truth_files[0], only_codes=False)
+    return chosen
+
+
+def _ask_about_several_tags(seen: SeenTable, *, only_codes: bool) -> None:
+    """Ask about cells that combine a few words in many ways, as tags do and classes do not.
+
+    Args:
+        seen: The file of the ground truth.
+        only_codes: Whether to pass over words in lower case, of which a text may have few.
+    """
+    if (column := seen.column_for("truth", (*TRUTH_NAMES, *LABEL_NAMES))) is None:
+        return
+    cells = [_tags_in(cell) for cell in set(first_cells(seen.table, column))]
+    tags = {tag for each in cells for tag in each}
+    is_varied = len(cells) >= max(_LEAST_COMBINATIONS, 2 * len(tags))
+    are_codes = all(tag == tag.upper() and tag.isascii() for tag in tags)
+    if is_varied and len(set(map(len, cells))) > 2 and (are_codes or not only_codes):
+        raise file_error(
+            seen.table.file,
+            f"Column {quoted(column)} holds several tags in a cell. If they are a set of labels, "
+            "say so (--task multilabel). If each token has one, give each token a row of its own. "
+            "A whole cell can also be one class (--task classification) or text (--task text).",
+        )
+
+
+def _tags_in(cell: str) -> list[str]:
+    return listed(cell) or re.split(r"[\s,;|]+", cell)
 
 
 def _ask_about_rivals(task: ColumnTask, evidence: Evidence) -> None:
@@ -78,7 +111,7 @@ def _column_of_entity_tags(seen: SeenTable) -> str | None:
         seen.column_for("prediction", tags.answer_names),
     ):
         cells = first_cells(seen.table, column) if column else []
-        sequences = [listed(cell) or re.split(r"[\s,;|]+", cell) for cell in cells]
+        sequences = [_tags_in(cell) for cell in cells]
         kinds = {tag for each in sequences for tag in each}
         has_entities = "O" in kinds and len(kinds) > 1 and all(map(_ENTITY_TAG.fullmatch, kinds))
         if has_entities and any(len(each) > 1 for each in sequences):

@@ -5,7 +5,11 @@ import re
 from ast import literal_eval
 from contextlib import suppress
 
-from slicewise.core.readers.table import cell_text
+import numpy as np
+
+from slicewise.core.arrays import Floats
+from slicewise.core.readers.labels import distinct, label_key
+from slicewise.core.readers.table import Table, cell_text
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ITEM = re.compile(rf"(?:np\.\w+\()?({_QUOTED}|-?\d[\d.e+-]*)\)?")
@@ -32,3 +36,18 @@ def listed(cell: str) -> list[str] | None:
     with suppress(ValueError, SyntaxError):
         return [cell_text(literal_eval(each)).strip() for each in _ITEM.findall(cell[1:-1])]
     return None
+
+
+def numbers_by_place(table: Table, column: str) -> Floats | None:
+    """Return cells such as `[1, 0, 0.2]` as a matrix, if all are lists of as many numbers."""
+    cells, places = distinct(table.text(column))
+    rows: list[list[float]] = []
+    for cell in cells:
+        items = listed(cell) or ()
+        if len(items) < 2 or (rows and len(items) != len(rows[0])):
+            return None
+        try:
+            rows.append([float(label_key(item)) for item in items])
+        except ValueError:
+            return None
+    return np.array(rows)[places]

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from slicewise.core.arrays import Bools, Floats
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", "-", "?")
+_CURRENCIES, _WITH_THOUSANDS_COMMAS = "$€£¥₹", ("$", "£", "¥")
 _MISSING = pa.array(MISSING)
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 _DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+(e[+-]?\d+)?$"
@@ -64,11 +65,14 @@ def _parse_written(cells: pa.Array, comma_is_decimal: bool) -> Numbers:
     percent = _marks(pc.ends_with(text, "%"))
     text = pc.utf8_rtrim_whitespace(pc.utf8_rtrim(text, "%"))
     text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+    text, sign = _without_currency(text)
     if (gapped := _matches(text, _THOUSANDS_GAP)).any():
         text = pc.if_else(gapped, pc.replace_substring_regex(text, GAP, ""), text)
 
     decimal, thousands = _matches(text, _DECIMAL_COMMA), _matches(text, _THOUSANDS_COMMA)
     surely_decimal, surely_thousands = (decimal & ~thousands).any(), (thousands & ~decimal).any()
+    if sign in _WITH_THOUSANDS_COMMAS and thousands.any():
+        surely_thousands = np.True_
     decimal_comma = bool(decimal.any() and not surely_thousands) and (
         bool(surely_decimal) or comma_is_decimal
     )
@@ -91,6 +95,17 @@ def _parse_written(cells: pa.Array, comma_is_decimal: bool) -> Numbers:
         percent=bool((percent & good).any()),
         decimal_comma=decimal_comma,
     )
+
+
+def _without_currency(text: pa.Array) -> tuple[pa.Array, str | None]:
+    """Take the sign off amounts of money, and return it. Two currencies are no one scale."""
+    has_sign = _matches(text, f"[{_CURRENCIES}]")
+    if not has_sign.any():
+        return text, None
+    sign = next(each for each in text[int(has_sign.argmax())].as_py() if each in _CURRENCIES)
+    return pc.replace_substring_regex(
+        text, rf"^(-?)[{sign}]\s*(.+)$|^(.+?)\s*[{sign}]$", r"\1\2\3"
+    ), sign
 
 
 def _floats(cells: pa.Array) -> Floats:

@@ -235,6 +235,7 @@ def test_other_sequences_are_asked_about():
         ("كَتَبَ الولد", "كُتُب الولد", 0.5),
         ("काम करो", "कम करो", 0.5),
         ("Straße frei", "STRASSE frei", 1),
+        ("İstanbul güzel", "istanbul güzel", 1),
     ],
 )
 def test_every_letter_of_every_script_counts(reference, answer, rouge):
@@ -304,3 +305,59 @@ def test_file_names_and_free_texts_keep_their_spelling():
     rows = table(label=list("abab"), prediction=list("aaab"), file_name=["a", "A", "b", "B"])
     metadata = check(rows.assign(words=["Hi", "hi", "no", "so"])).accepted().dataset.metadata
     assert metadata["file_name"].nunique() == metadata["words"].nunique() == 4
+
+
+# Lists of flags, tags between spaces, money, and marks for no label
+
+
+@pytest.mark.parametrize("labels", [2, 6])
+@pytest.mark.parametrize("written", [int, float, bool, "score"])
+def test_lists_of_one_length_hold_a_flag_or_a_score_for_each_label(labels, written):
+    rng = np.random.default_rng(0)
+    true, score = rng.random((80, labels)) < 0.4, rng.random((80, labels)).round(3)
+    on = score >= 0.5
+    answers = score if written == "score" else on.astype(written)
+    rows = (
+        {"y_true": a, "y_pred": b}
+        for a, b in zip((true * 1).tolist(), answers.tolist(), strict=True)
+    )
+    result = evaluate(lines(rows))
+    assert result.values["micro_f1"] == pytest.approx(metrics.f1_score(true, on, average="micro"))
+    assert result.values["hamming_loss"] == pytest.approx(metrics.hamming_loss(true, on))
+
+
+def test_flags_and_names_are_not_mixed():
+    flags, names = ["[1, 1, 0]", "[0, 0, 1]"], ["[0, 1]", "[2]"]
+    assert "list of 3" in refusal(table(labels=flags, predictions=names))
+    assert "list their names" in refusal(table(labels=names, predictions=flags), task="multilabel")
+
+
+@pytest.mark.parametrize("tags", [["NOUN", "VERB", "DET"], ["0", "1"], ["css", "sql", "go", "c#"]])
+@pytest.mark.parametrize("most", [5, 14])
+def test_several_tags_between_spaces_are_asked_about(tags, most):
+    rng = np.random.default_rng(0)
+    cells = [rng.choice(tags, rng.integers(2, most + 1)) for _ in range(100)]
+    rows = table(label=[" ".join(c) for c in cells], prediction=[" ".join(c[::-1]) for c in cells])
+    if most > 5 and tags[0] == "css":  # many words in lower case, answered freely
+        assert evaluate(rows).task == "text"
+    else:
+        assert "--task multilabel" in refusal(rows)
+
+
+@pytest.mark.parametrize("written", ["${:,.2f}", "{:.2f} €", "£{:,.0f}"])
+def test_prices_with_a_currency_sign_are_amounts(written):
+    prices = np.arange(40) * 1000 + 1000
+    rows = table(actual=list(map(written.format, prices)), predicted=prices + 2.5)
+    assert evaluate(rows).values["mae"] == 2.5
+
+
+def test_two_currencies_are_refused():
+    rows = table(actual=["$1.5", "€2.5", "$3.5"], predicted=[1, 2, 3])
+    assert "€2.5" in refusal(rows, task="regression")
+
+
+@pytest.mark.parametrize("labels", [["0", "1", "-1"], ["cat", "dog", "nan"]])
+def test_a_mark_for_no_label_that_is_never_given_is_in_doubt(labels):
+    rows = table(label=labels * 4, prediction=[*labels[:2], labels[0]] * 4)
+    assert [each.note.key for each in evaluate(rows).doubts] == ["unlabelled"]
+    assert evaluate(rows.assign(prediction=labels[::-1] + labels * 3)).doubts == []

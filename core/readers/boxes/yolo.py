@@ -38,6 +38,7 @@ _REMEDY = (
     "Write a class and four numbers, and in inferences a score too, alike on every line: "
     "0 0.5 0.5 0.2 0.1. A polygon or a pose is in fractions of the image, after a class number."
 )
+_DIFFICULT, _ENDS_IN_DIFFICULT = "difficult", r"\s+difficult$"
 _TRACK_IDS = "the last number on each line is a track id, and was ignored."
 
 
@@ -85,7 +86,7 @@ def read_yolo(upload: Upload, findings: Findings, role: str, keypoints: int = 0)
         raise _no_dataset(source)
     labels = _parse(source, keypoints) if keypoints else source.parsed(_parse)
     table, shaped = adopt_table(labels.table, findings), labels.shaped
-    fields = list(table.columns)[2:]
+    fields = [name for name in list(table.columns)[2:] if name != _DIFFICULT]
     takes_any_score = "score" in upload.columns or upload.score_type != "probability"
     if shaped is None and not takes_any_score and _ends_in_track_ids(table, fields):
         findings.note(_TRACK_IDS)
@@ -246,7 +247,8 @@ def _as_boxes(lines: Table, shaped: ShapeLines, findings: Findings) -> Table:
 
 
 def _split_into_fields(lines: Table, findings: Findings) -> Table:
-    text = lines.columns["line"]
+    is_difficult = pc.match_substring_regex(lines.columns["line"], _ENDS_IN_DIFFICULT)
+    text = pc.replace_substring_regex(lines.columns["line"], _ENDS_IN_DIFFICULT, "")
     probed = (_NUMBERS.search(line[-200:]) for line in text[:_LINES_PROBED].to_pylist())
     counts = Counter(len(found[0].split()) for found in probed if found)
     numbers = 5 if counts[5] > counts[4] else 4
@@ -258,6 +260,8 @@ def _split_into_fields(lines: Table, findings: Findings) -> Table:
     names = ["class", *(f"field {at + 2}" for at in range(numbers))]
     parts = parts.filter(sound)
     columns = {name: pc.list_element(parts, at) for at, name in enumerate(names)}
+    if pc.any(is_difficult).as_py():
+        columns[_DIFFICULT] = pc.cast(is_difficult.filter(sound), pa.large_string())
     return replace(lines.take(sound), columns=columns)
 
 

@@ -17,6 +17,7 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import (
     Classes,
     distinct,
+    label_key,
     label_number,
     mapping_option,
     warn_of_other_names,
@@ -39,6 +40,18 @@ from slicewise.core.tasks.classification.outputs import Outputs, read_outputs
 from slicewise.core.tasks.classification.truth import chosen_positive
 
 CLASS_COLUMN = "score:"
+_MARKS_FOR_NO_LABEL = {
+    "-1",
+    "-100",
+    "nan",
+    "na",
+    "n/a",
+    "<na>",
+    "null",
+    "?",
+    "unlabeled",
+    "unlabelled",
+}
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
@@ -165,6 +178,9 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     used = set(outputs.by_class)
     if outputs.predicted is not None:
         used |= set(np.unique(outputs.predicted).tolist()) - {-1}
+    _doubt_a_mark_for_no_label(
+        [n for code, n in enumerate(names[:known]) if code not in used], known, outputs.findings
+    )
     extra = [names[code] for code in sorted(used) if code >= known]
     if not extra or not known:
         return
@@ -197,6 +213,16 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
             return
     if unused:
         warn_of_other_names(extra, unused, findings)
+
+
+def _doubt_a_mark_for_no_label(unused: list[str], classes: int, findings: Findings) -> None:
+    """Doubt a true class such as -1 or `nan`, if it is the only one that the model never gives."""
+    if len(unused) == 1 and classes > 2 and label_key(unused[0]) in _MARKS_FOR_NO_LABEL:
+        findings.doubt(
+            "unlabelled",
+            f"It never gives the class {quoted(unused[0])}, so all such samples count as mistakes.",
+            "If that marks a sample with no label, leave those cells of the ground truth empty.",
+        )
 
 
 def _top_labels(outputs: Outputs) -> Ints:

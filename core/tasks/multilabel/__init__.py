@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.core.arrays import Floats as Floats
 from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.errors import InputError as InputError
+from slicewise.core.errors import Problem as Problem
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.base import Answer
 from slicewise.core.metamorphic.outputs.labels import LabelSet
@@ -18,6 +21,7 @@ from slicewise.core.readers import limits
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key
 from slicewise.core.readers.lists import listed
+from slicewise.core.readers.lists import numbers_by_place as numbers_by_place
 from slicewise.core.readers.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
@@ -40,7 +44,12 @@ from slicewise.core.tasks.multilabel.cells import (
     packed,
     probabilities_in,
 )
-from slicewise.core.tasks.multilabel.flags import answers_each_flag, flag_columns
+from slicewise.core.tasks.multilabel.flags import (
+    answers_each_flag,
+    flag_columns,
+    flags_by_place,
+    scores_by_place,
+)
 from slicewise.core.tasks.multilabel.marks import Marks
 from slicewise.core.tasks.multilabel.scorecard import ON, LabelSets
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
@@ -131,11 +140,14 @@ class Multilabel(ColumnTask):
         return super().evidence_in(truth, models) or by_flags
 
     def fits(self, evidence: Evidence) -> bool:
+        if (flags := flags_by_place(evidence.first_rows, evidence.column)) is not None:
+            return bool((flags.sum(axis=1) != 1).any())  # one-hot lists are a classifier's
         return super().fits(evidence) or answers_each_flag(evidence)
 
     def question_about(self, evidence: Evidence) -> str | None:
         lists = [labels_in(cell, "|") for cell in evidence.truth]
-        if sum(len(each) > len(set(each)) for each in lists) <= len(lists) / 2:
+        are_flags = flags_by_place(evidence.first_rows, evidence.column) is not None
+        if are_flags or sum(len(each) > len(set(each)) for each in lists) <= len(lists) / 2:
             return None
         return (
             f"Most lists in column {quoted(evidence.column)} repeat a label, as a sequence with a "
@@ -145,6 +157,9 @@ class Multilabel(ColumnTask):
 
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
         """Each set as a JSON list."""
+        if (flags := flags_by_place(table, column)) is not None:
+            findings.note(f"the lists in {quoted(column)} were read as a flag for each label.")
+            return pd.Series([packed(map(str, np.flatnonzero(row))) for row in flags], dtype="str")
         cells, places = distinct(table.text(column))
         separator = next((mark for mark in "|;," if any(mark in cell for cell in cells)), "|")
         sets = [labels_in(cell, separator) for cell in cells]
@@ -187,7 +202,9 @@ class Multilabel(ColumnTask):
                 table, upload, findings, "truth", self.truth_names
             )
             cells = self.cells(table, column, findings)
-        classes = Classes()
+        by_place = flags_by_place(table, column) if column else None
+        places = 0 if by_place is None else by_place.shape[1]
+        classes = Classes(map(str, range(places)))
         classes.codes(
             [*flags, *(label for each in cells.unique() for label in json.loads(each))], findings
         )
@@ -197,7 +214,8 @@ class Multilabel(ColumnTask):
             )
         limits.check_shape(table.file, columns=len(classes))
         dataset = self.dataset_of(ids, cells, column or "", findings)
-        return replace(dataset, info=dataset.info | {"classes": in_natural_order(classes.names)})
+        info = dataset.info | {"classes": in_natural_order(classes.names)}
+        return replace(dataset, info=info | ({"is_by_place": True} if places else {}))
 
     def answers(
         self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
@@ -208,7 +226,12 @@ class Multilabel(ColumnTask):
         if len(found) < min(2, len(dataset.info["classes"]) or 2) or (
             findings.lends_truth and set(found.values()) <= set(classes.names)
         ):
-            columns, layout = super().answers(table, upload, dataset, findings)
+            column = self.needed_column(table, upload, findings, "prediction", self.answer_names)
+            if scored := scores_by_place(table, column, upload, dataset, findings):
+                findings.outputs.add(column)
+                return {_SCORE + name: each for name, each in scored.items()}, {"scored": True}
+            chosen = replace(upload, columns={**upload.columns, "prediction": column})
+            columns, layout = super().answers(table, chosen, dataset, findings)
             used = {label for each in columns["answer"].unique() for label in json.loads(each)}
             unknown = sorted(label for label in used if classes.find(label) is None)
             if unknown and dataset.info["classes"]:

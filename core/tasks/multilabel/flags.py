@@ -1,20 +1,33 @@
-"""Ground truth with a column of 0 and 1 for each label."""
+"""Labels as flags of 0 and 1: in a column for each label, or by their places in a list."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 
-from slicewise.core.arrays import Bools
+from slicewise.core.arrays import Bools, Floats
+from slicewise.core.data import Dataset
+from slicewise.core.errors import InputError, Problem
+from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes
+from slicewise.core.readers.lists import numbers_by_place
 from slicewise.core.readers.roles import ID_NAMES, PREDICTION_NAMES, SCORE_NAMES, named_like
 from slicewise.core.readers.table import Table
+from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.evidence import Evidence
-from slicewise.core.tasks.multilabel.cells import flags_in, label_columns
+from slicewise.core.tasks.multilabel.cells import flags_in, label_columns, probabilities_in
 
 
 def flag_columns(table: Table, *, without: Collection[str] = ()) -> dict[str, Bools]:
     found = {name: flags_in(table, name) for name in table.columns if name not in without}
     return {name: flags for name, flags in found.items() if flags is not None}
+
+
+def flags_by_place(table: Table, column: str) -> Bools | None:
+    """Return cells such as `[1, 0, 0]` as a matrix. As a set, that would equal `[0, 1, 1]`."""
+    numbers = numbers_by_place(table, column)
+    return numbers > 0 if numbers is not None and np.isin(numbers, (0, 1)).all() else None
 
 
 def answers_each_flag(evidence: Evidence) -> bool:
@@ -53,3 +66,25 @@ def _is_repeated(table: Table, column: str, true: Bools) -> bool:
     """Whether a column has as many flags on as the ground truth's, in whatever order of rows."""
     own = flags_in(table, column)
     return own is not None and bool(own.sum() == true.sum() or len(own) != len(true))
+
+
+def scores_by_place(
+    table: Table, column: str, upload: Upload, dataset: Dataset, findings: Findings
+) -> dict[str, Floats]:
+    """Return each label's score, if lists give them. Refuse lists unlike the ground truth's."""
+    if not dataset.info.get("is_by_place"):
+        if flags_by_place(table, column) is None:
+            return {}
+        remedy = "The ground truth names its labels, so list their names, or give each a column."
+        raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
+    numbers, places = numbers_by_place(table, column), len(dataset.info["classes"])
+    if numbers is None or numbers.shape[1] != places:
+        remedy = f"Give each sample a list of {places} flags or scores, as the ground truth does."
+        raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
+    if np.isin(numbers, (0, 1)).all():
+        return {}
+    names = [f"{column}[{at}]" for at in range(places)]
+    spread = replace(table, columns=dict(zip(names, map(pa.array, numbers.T), strict=True)))
+    return {
+        str(at): probabilities_in(spread, name, upload, findings) for at, name in enumerate(names)
+    }

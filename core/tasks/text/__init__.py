@@ -25,7 +25,7 @@ from slicewise.core.plots import histogram as histogram
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.json_text import looks_like_json as looks_like_json
 from slicewise.core.readers.labels import distinct, label_key
-from slicewise.core.readers.lists import listed
+from slicewise.core.readers.lists import listed, numbers_by_place
 from slicewise.core.readers.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
@@ -131,7 +131,11 @@ class Text(ColumnTask):
 
     def fits(self, evidence: Evidence) -> bool:
         """Long values that repeat are texts all the same, if a model words its answers freely."""
-        if super().fits(evidence) or plain_name(evidence.column) in _REFERENCES:
+        if plain_name(evidence.column) in _REFERENCES:
+            return True
+        if numbers_by_place(evidence.first_rows, evidence.column) is not None:
+            return False
+        if super().fits(evidence):
             return True
         if mean_words(evidence.truth) < LEAST_WORDS:
             return False

@@ -28,7 +28,8 @@ def words_of(text: str) -> list[str]:
     """
     if text.isascii():
         return _ASCII_WORD.findall(text.lower())
-    return _any_word().findall(composed(text.casefold()))
+    lowered = text.casefold().replace("i\N{COMBINING DOT ABOVE}", "i")  # from the Turkish capital
+    return _any_word().findall(composed(lowered))
 
 
 @cache

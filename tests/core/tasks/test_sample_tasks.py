@@ -319,7 +319,7 @@ def test_a_ranking_in_any_form_and_a_query_that_it_lacks(run):
         ("id,a,b\n1,2,3", {"task": "regression"}, "--column truth=NAME"),
         ("same,score\nmaybe,0.5\nno,0.1", {"task": "verification"}, "cannot use 'maybe'"),
         ("same,score\n1,0.5\n1,0.1", {}, "no impostor pair"),
-        ('labels,prediction\n"[0, 1, 1]",a', {"task": "multilabel"}, "List the labels' names"),
+        ('labels,prediction\n"[0, 1, 1]",a', {"task": "multilabel"}, "a list of 3 flags"),
         ("labels,prob_a,prob_b\na|b,0.5,7.5", {"task": "multilabel"}, "--score-type logit"),
     ],
 )

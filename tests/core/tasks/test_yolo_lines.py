@@ -181,3 +181,9 @@ def test_the_other_files_boxes_settle_corners():
     ):
         assert evaluate(found, truth=truth).values["AP"] == wanted
         assert doubts(check(found, truth=truth)) == []
+
+
+def test_a_line_that_ends_in_difficult_is_ignored_as_in_pascal_voc():
+    truth = zipped({"a.txt": "van 100 100 40 40\nvan 300 200 40 40 difficult\n"})
+    found = zipped({"a.txt": "van 0.9 100 100 40 40\n"})
+    assert evaluate(found, truth=truth).values["AP"] == pytest.approx(1)
