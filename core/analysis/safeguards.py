@@ -250,12 +250,13 @@ class Safeguards:
         explained = np.zeros(len(self._scope.dataset), dtype=bool)
         for each in failing if conditions else ():
             explained[self._scope.slice_of(each.condition).samples] = True
-        checks = []
+        # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
+        checks, pair = [], replace(self._pair, exact=False)
         for condition in conditions:
             whole = self._scope.slice_of(condition)
-            paired = PairedSamples(self._pair, whole.samples)
+            paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
-            rest = PairedSamples(self._pair, whole.samples[~explained[whole.samples]])
+            rest = PairedSamples(pair, whole.samples[~explained[whole.samples]])
             is_shown = all(self._p_value(each, watched) * values < TAIL for each in (paired, rest))
             if is_shown and not is_a_trade_of_thresholds(self._pair, paired, self._task):
                 checks.append(self._check(watched, fails=True))

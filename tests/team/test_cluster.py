@@ -62,9 +62,7 @@ def test_a_test_with_a_killed_worker_equals_the_local_one(scheduler, workspace, 
     suite = classification.TestSuite(
         "All", test_cases=[classification.TestCase("c", images=images)]
     )
-    infer = deadly(
-        lambda image: [("ab"[len(image.locator) % 2], 1 / len(image.locator))], tmp_path, 20
-    )
+    infer = deadly(lambda image: [(image.labels[0], 1 - 1 / len(image.locator))], tmp_path, 20)
     (local,) = classification.test(classification.InferenceModel("here", infer=infer), suite)
     model = classification.InferenceModel("there", infer=infer)
     (spread,) = classification.test(model, suite, scheduler=scheduler)
