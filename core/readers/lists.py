@@ -38,16 +38,21 @@ def listed(cell: str) -> list[str] | None:
     return None
 
 
+def numbers_in(cell: str) -> list[float] | None:
+    """Return the numbers that a cell lists, with true as 1. None if it lists anything else."""
+    try:
+        return [float(label_key(item)) for item in listed(cell) or ()]
+    except ValueError:
+        return None
+
+
 def numbers_by_place(table: Table, column: str) -> Floats | None:
     """Return cells such as `[1, 0, 0.2]` as a matrix, if all are lists of as many numbers."""
     cells, places = distinct(table.text(column))
     rows: list[list[float]] = []
     for cell in cells:
-        items = listed(cell) or ()
-        if len(items) < 2 or (rows and len(items) != len(rows[0])):
+        numbers = numbers_in(cell) or []
+        if len(numbers) < 2 or (rows and len(numbers) != len(rows[0])):
             return None
-        try:
-            rows.append([float(label_key(item)) for item in items])
-        except ValueError:
-            return None
+        rows.append(numbers)
     return np.array(rows)[places]

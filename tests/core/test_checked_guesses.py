@@ -329,6 +329,7 @@ def test_lists_of_one_length_hold_a_flag_or_a_score_for_each_label(labels, writt
 def test_flags_and_names_are_not_mixed():
     flags, names = ["[1, 1, 0]", "[0, 0, 1]"], ["[0, 1]", "[2]"]
     assert "list of 3" in refusal(table(labels=flags, predictions=names))
+    assert "row 3" in refusal(table(labels=flags, predictions=["[1, 1, 0]", "[0, null, 1]"]))
     assert "list their names" in refusal(table(labels=names, predictions=flags), task="multilabel")
 
 

@@ -11,6 +11,7 @@ from slicewise.core.readers.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.label_studio import LabelledTask, export_has, file_named, tasks_in
+from slicewise.core.readers.labels import label_key
 from slicewise.core.readers.samples import adopt_table
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import cell_text
@@ -97,7 +98,7 @@ def _doubt_what_is_lost(
             "Mark one as ground truth in Label Studio, or delete the others.",
         )
     others = sum(
-        bool(result["value"].get("rotation"))
+        label_key(str(result["value"].get("rotation") or 0)) != "0"
         if _is_rectangle(result)
         else bool(_OTHER_SHAPES & result["value"].keys())
         for task in tasks

@@ -10,8 +10,8 @@ from slicewise.core.arrays import Bools, Floats
 from slicewise.core.data import Dataset
 from slicewise.core.errors import InputError, Problem
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes
-from slicewise.core.readers.lists import numbers_by_place
+from slicewise.core.readers.labels import Classes, distinct
+from slicewise.core.readers.lists import numbers_by_place, numbers_in
 from slicewise.core.readers.roles import ID_NAMES, PREDICTION_NAMES, SCORE_NAMES, named_like
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
@@ -79,8 +79,12 @@ def scores_by_place(
         raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
     numbers, places = numbers_by_place(table, column), len(dataset.info["classes"])
     if numbers is None or numbers.shape[1] != places:
+        cells, cell_of_row = distinct(table.text(column))
+        is_bad = np.array([len(numbers_in(cell) or ()) != places for cell in cells])
         remedy = f"Give each sample a list of {places} flags or scores, as the ground truth does."
-        raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
+        table.flag(findings, is_bad[cell_of_row], column, remedy)
+        findings.stop_if_flagged()
+    assert numbers is not None
     if np.isin(numbers, (0, 1)).all():
         return {}
     names = [f"{column}[{at}]" for at in range(places)]

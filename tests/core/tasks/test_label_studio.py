@@ -86,3 +86,12 @@ def test_choices_that_disagree_and_other_kinds_of_export_are_refused():
     assert "annotations disagree" in refusal("id,pred\n1,cat\n", truth=disputed)
     spans = [task(1, {"text": "a"}, [{"start": 0, "end": 1, "labels": ["PER"]}])]
     assert "Label Studio" in refusal("id,pred\n1,cat\n", truth=spans)
+
+
+@pytest.mark.parametrize(("rotation", "count"), [("0", 0), (0.0, 0), ("30", 1), (0.5, 1)])
+def test_only_a_turned_rectangle_is_in_doubt(rotation, count):
+    export = [
+        task(at, data, [each | {"rotation": rotation} for each in regions])
+        for at, (data, regions) in enumerate(LABELLED)
+    ]
+    assert len(doubts(check(FOUND, truth=export))) == count
