@@ -10,7 +10,7 @@ from slicewise.core.readers.boxes import is_dataset, is_table
 from slicewise.core.readers.class_names import is_names_file
 from slicewise.core.readers.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.model_rows import models_by_row
-from slicewise.core.readers.roles import find_column
+from slicewise.core.readers.roles import find_column, words_in_name
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
@@ -139,7 +139,7 @@ def oldest_first(names: Iterable[str]) -> list[str]:
 
 
 def _age(name: str) -> tuple[int, str]:
-    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    words = words_in_name(name)
     is_older = bool(_OLDER.intersection(words)) or words[:1] == ["base"]  # but not bert_base
     hint = bool(_NEWER.intersection(words)) - is_older
     return hint, re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())

@@ -68,6 +68,11 @@ def plain_name(column: str) -> str:
     return re.sub(r"[\W_]+", "", column.casefold())
 
 
+def words_in_name(name: str) -> list[str]:
+    """Split a name such as `isCorrect` or `old_model` into its words, in lower case."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
 def is_role_name(column: str) -> bool:
     return plain_name(column) in _KNOWN
 
@@ -77,8 +82,7 @@ def is_named_like_an_outcome(column: str) -> bool:
     >>> [is_named_like_an_outcome(name) for name in ("isCorrect", "abs_error", "gloss")]
     [True, True, False]
     """
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", column)
-    return not _OUTCOME_WORDS.isdisjoint(map(str.lower, words))
+    return not _OUTCOME_WORDS.isdisjoint(words_in_name(column))
 
 
 def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:

@@ -178,15 +178,13 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     used = set(outputs.by_class)
     if outputs.predicted is not None:
         used |= set(np.unique(outputs.predicted).tolist()) - {-1}
-    _doubt_a_mark_for_no_label(
-        [n for code, n in enumerate(names[:known]) if code not in used], known, outputs.findings
-    )
+    unused = [name for code, name in enumerate(names[:known]) if code not in used]
+    _doubt_a_mark_for_no_label(unused, known, outputs.findings)
     extra = [names[code] for code in sorted(used) if code >= known]
     if not extra or not known:
         return
     findings = outputs.findings
     unscored = bool(outputs.by_class) and min(outputs.by_class) >= known
-    unused = [name for code, name in enumerate(names[:known]) if code not in used]
     if len(extra) == len(used) or unscored:
         roles = findings.roles
         column = (unscored and roles.get("score")) or roles.get("prediction") or roles["score"]
@@ -290,12 +288,17 @@ def _class_of_single_score(outputs: Outputs, dataset: Dataset) -> str | None:
         above = np.nanmin(chosen, initial=np.inf) >= np.nanmax(passed_over, initial=-np.inf)
         if above and len(passed_over) and (len(chosen) or positive == names[code]):
             return names[code]
-    said: list[int] = np.unique(predicted[predicted >= 0]).tolist()
-    if len(said) != 1 or kind != "probability":
+    if (only := _only_label(predicted)) is None or kind != "probability":
         return None
     # One label for every row. Scores that never reach a half are the other class's.
     is_for_the_other = positive is None and not (score >= 0.5).any()
-    return names[1 - said[0] if is_for_the_other else said[0]]
+    return names[1 - only if is_for_the_other else only]
+
+
+def _only_label(predicted: Ints) -> int | None:
+    """Return the label that every answered row gives, or None if they differ."""
+    said = np.unique(predicted[predicted >= 0])
+    return int(said[0]) if len(said) == 1 else None
 
 
 def _class_that_every_row_names(outputs: Outputs) -> str | None:
@@ -306,8 +309,8 @@ def _class_that_every_row_names(outputs: Outputs) -> str | None:
     score, predicted = outputs.score, outputs.predicted
     if score is None or predicted is None or outputs.upload.score_type != "probability":
         return None
-    said: list[int] = np.unique(predicted[predicted >= 0]).tolist()
-    if len(said) != 1 or said[0] > 1 or not ((score < 0.5).any() and (score >= 0.5).any()):
+    only = _only_label(predicted)
+    if only is None or only > 1 or not ((score < 0.5).any() and (score >= 0.5).any()):
         return None
-    name = outputs.classes.names[said[0]]
+    name = outputs.classes.names[only]
     return name if plain_name(outputs.findings.roles["score"]) in CONFIDENCE_NAMES else None

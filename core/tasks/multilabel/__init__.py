@@ -8,11 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Floats as Floats
 from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
-from slicewise.core.errors import InputError as InputError
-from slicewise.core.errors import Problem as Problem
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.base import Answer
 from slicewise.core.metamorphic.outputs.labels import LabelSet
@@ -21,7 +18,6 @@ from slicewise.core.readers import limits
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key
 from slicewise.core.readers.lists import listed
-from slicewise.core.readers.lists import numbers_by_place as numbers_by_place
 from slicewise.core.readers.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,

@@ -22,9 +22,6 @@ from slicewise.core.readers.table import Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.chance import other_samples
-from slicewise.core.stats.chance import skill_of_numbers as skill_of_numbers
-from slicewise.core.stats.chance import skill_of_overlaps as skill_of_overlaps
-from slicewise.core.stats.chance import skill_of_scores as skill_of_scores
 from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard, Task
 from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
@@ -34,7 +31,6 @@ from slicewise.core.tasks.retrieval.pairs import (
     without_repeats,
 )
 from slicewise.core.tasks.retrieval.scorecard import Rankings
-from slicewise.core.tasks.safeguards import ClassSafeguard as ClassSafeguard
 from slicewise.core.tasks.safeguards import Safeguard
 
 _RELEVANCES: Tiers = ({"relevance", "rel", "relevant", "grade", "judgement", "judgment", "label"},)

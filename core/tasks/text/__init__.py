@@ -9,21 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from slicewise.core.arrays import Bools as Bools
-from slicewise.core.arrays import Floats as Floats
 from slicewise.core.arrays import Ints
-from slicewise.core.arrays import ratio as ratio
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
-from slicewise.core.errors import InputError as InputError
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.values import Texts
-from slicewise.core.notes import Note as Note
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.plots import Plot as Plot
-from slicewise.core.plots import histogram as histogram
 from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.json_text import looks_like_json as looks_like_json
 from slicewise.core.readers.labels import distinct, label_key
 from slicewise.core.readers.lists import listed, numbers_by_place
 from slicewise.core.readers.roles import (
@@ -33,35 +25,19 @@ from slicewise.core.readers.roles import (
     TRUTH_NAMES,
     plain_name,
 )
-from slicewise.core.readers.roles import is_role_name as is_role_name
-from slicewise.core.readers.roles import named_like as named_like
 from slicewise.core.readers.samples import adopt_table, read_samples
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
-from slicewise.core.stats.chance import other_samples as other_samples
-from slicewise.core.stats.chance import skill_of_overlaps as skill_of_overlaps
-from slicewise.core.stats.tally import Weights as Weights
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import NEARLY as NEARLY
 from slicewise.core.tasks.base import (
     Contents,
     JudgedTables,
     Metric,
     Scorecard,
 )
-from slicewise.core.tasks.base import Fold as Fold
-from slicewise.core.tasks.base import Grades as Grades
-from slicewise.core.tasks.doubts import LEAST_FOR_A_COPY as LEAST_FOR_A_COPY
-from slicewise.core.tasks.doubts import OutputCounts as OutputCounts
-from slicewise.core.tasks.doubts import chance_doubts as chance_doubts
-from slicewise.core.tasks.doubts import copy_doubt as copy_doubt
-from slicewise.core.tasks.evidence import ROWS_PROBED as ROWS_PROBED
 from slicewise.core.tasks.evidence import Evidence
-from slicewise.core.tasks.evidence import first_cells as first_cells
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
-from slicewise.core.tasks.per_sample import SampleScorecard as SampleScorecard
-from slicewise.core.tasks.per_sample import mean_of as mean_of
 from slicewise.core.tasks.regression import Regression
 from slicewise.core.tasks.safeguards import Safeguard
 from slicewise.core.tasks.text.files import (

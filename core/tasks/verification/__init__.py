@@ -40,7 +40,6 @@ from slicewise.core.tasks.per_sample import (
     ColumnTask,
     per_sample,
 )
-from slicewise.core.tasks.safeguards import ClassSafeguard as ClassSafeguard
 from slicewise.core.tasks.safeguards import Safeguard
 from slicewise.core.tasks.verification.scorecard import DIFFERENT, SAME, Decisions
 

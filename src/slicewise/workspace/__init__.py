@@ -9,21 +9,12 @@ from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.judged import Subject as Subject
-from slicewise.core.analysis.scope import Scope as Scope
 from slicewise.core.configuration import Configuration
-from slicewise.core.derived import Media as Media
-from slicewise.core.errors import SlicewiseError as SlicewiseError
-from slicewise.core.facts import facts_of as facts_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import File, ModelFiles, check_files
-from slicewise.core.notes import doubt as doubt
-from slicewise.core.parallel import on_all_cores as on_all_cores
-from slicewise.core.phrases import counted as counted
 from slicewise.core.records import BatchRecord, RunRecord, SuiteRecord
 from slicewise.core.rules import Rules, SliceBy
 from slicewise.core.settings import Settings
-from slicewise.core.tasks import judge as judge
 from slicewise.workspace.links import screen_of
 from slicewise.workspace.resolve import resolve_question
 
