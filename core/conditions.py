@@ -11,7 +11,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.spelling import spelling_key
+from slicewise.core.spelling import WORDS_FOR_NO_NUMBER, spelling_key
 
 Value = str | int | float | None
 NO_VALUE = "(no value)"
@@ -43,6 +43,8 @@ class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
         given = [value for value in self.values if value is not None]
         if pd.api.types.is_numeric_dtype(cells):
             found = cells.isin(pd.to_numeric(pd.Series(given), errors="coerce").dropna())
+            if any(spelling_key(str(value)) in WORDS_FOR_NO_NUMBER for value in given):
+                found |= cells.isna()  # an import reads such a word as no value
         else:
             found = cells.isin(_as_spelt_in(cells, [value_text(value) for value in given]))
         if None in self.values:
@@ -74,9 +76,12 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
         if (cells := rows.column(self.column)) is None:
             return np.ones(len(rows), dtype=bool)
         if not pd.api.types.is_numeric_dtype(cells):
-            raise SlicewiseError(
-                f"Column {quoted(self.column)} holds text, so it has no range. Choose its values."
-            )
+            has_values, cells = cells.notna().any(), numbers_in(cells)
+            if has_values and cells.isna().all():
+                raise SlicewiseError(
+                    f"Column {quoted(self.column)} holds text, so it has no range. "
+                    "Choose its values."
+                )
         numbers = cells.to_numpy(dtype=float, na_value=np.nan)
         low = -np.inf if self.low is None else self.low
         high = np.inf if self.high is None else self.high
@@ -87,6 +92,11 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
         if self.low is None:
             return f"{self.column} has a value" if self.high is None else f"{self.column} < {high}"
         return f"{self.column} ≥ {low}" if self.high is None else f"{low} ≤ {self.column} < {high}"
+
+
+def numbers_in(cells: pd.Series) -> pd.Series:
+    """Return a column of text as numbers, with no value for each cell that is none."""
+    return pd.to_numeric(cells.astype(object), errors="coerce")
 
 
 class Listed(msgspec.Struct, frozen=True, tag="listed"):

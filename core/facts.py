@@ -11,10 +11,12 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints, factorized, is_among
 from slicewise.core.conditions import (
+    Between,
     Condition,
     Listed,
     OneOf,
     atoms,
+    numbers_in,
     sliceable_columns,
     unknown_column,
 )
@@ -207,6 +209,20 @@ class Facts:
     def lost_objects(self, condition: Condition) -> int:
         lists = (a.objects for a in atoms(condition) if isinstance(a, Listed) and a.objects)
         return sum(len(set(objects) - set(self.object_keys)) for objects in lists)
+
+    def words_in_ranges(self, condition: Condition) -> dict[str, list[str]]:
+        """For each column that a condition takes a range of, the values that are no numbers."""
+        found = {}
+        for atom in atoms(condition):
+            if isinstance(atom, Between):
+                table = self.objects.table if self.objects else None
+                cells = Rows(self, table if self.is_of_objects(atom.column) else None).column(
+                    atom.column
+                )
+                if cells is not None and not pd.api.types.is_numeric_dtype(cells):
+                    words = cells[numbers_in(cells).isna()].dropna().unique()
+                    found[atom.column] = list(map(str, words))
+        return {column: words for column, words in found.items() if words}
 
     def unknown_values(self, condition: Condition) -> list[OneOf]:
         """Each value that a condition names and nothing has, which may be a slip."""

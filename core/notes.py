@@ -9,6 +9,10 @@ from slicewise.core.phrases import lower_first
 # doubt: blocks a pass. confirmed: a doubt that someone has settled.
 Level = Literal["info", "warning", "doubt", "confirmed"]
 
+CASE_DOUBT = "case="  # and the name of a test case or a slice, is the key of a doubt about it
+# The keys of doubts that say that a result is not the current one. Nobody can confirm those.
+OLD_RULES, OLD_TRUTH, OLD_INFERENCES = OUT_OF_DATE = ("old-rules", "old-truth", "old-inferences")
+
 _FIELDS = ("level", "finding", "remedy", "key", "file")
 
 

@@ -1,6 +1,6 @@
 """Small pieces of the sentences in notes and errors."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 
@@ -64,3 +64,13 @@ def examples(values: Iterable[object], most: int = 5) -> str:
     """
     first = [quoted(value) for value in islice(values, most + 1)]
     return ", ".join(first[:most]) + " and more" * (len(first) > most)
+
+
+def listed(parts: Sequence[str]) -> str:
+    """Join some phrases as a sentence does.
+
+    >>> listed(["a"]), listed(["a", "b", "c"])
+    ('a', 'a, b and c')
+    """
+    *others, last = parts
+    return f"{', '.join(others)} and {last}" if others else last

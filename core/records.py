@@ -159,6 +159,11 @@ class DecisionRecord:
     evidence: Mapping[str, Any]  # files' hashes, thresholds, metrics and checks, as plain JSON
     created_at: datetime
 
+    @property
+    def dataset_version(self) -> int:
+        """The version of the ground truth that it was made on."""
+        return max(run.dataset_version for run in (self.baseline, self.candidate) if run)
+
     def to_dict(self) -> dict[str, Any]:
         own = {
             name: getattr(self, name) for name in ("id", "action", "reason", "verdict", "made_by")
@@ -171,8 +176,7 @@ class DecisionRecord:
         runs = {side: run for side, run in sides.items() if run is not None}
         for side, run in runs.items():
             frozen[side] = frozen[side] | {"run": run.id, "revision": run.revision}
-        version = max(run.dataset_version for run in runs.values())
-        frozen["dataset"] = frozen["dataset"] | {"version": version}
+        frozen["dataset"] = frozen["dataset"] | {"version": self.dataset_version}
         frozen["suite"] = frozen["suite"] | {"version": self.candidate.suite_version}
         return own | {"created_at": self.created_at.isoformat(), **frozen}
 

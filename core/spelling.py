@@ -7,6 +7,9 @@ _AS_TYPED = {
     **dict.fromkeys([0x200B, 0xFEFF]),  # spaces with no width
 }
 
+# What people write in a column of numbers where they have none, beyond NA and its like.
+WORDS_FOR_NO_NUMBER = ("unknown", "unk", "missing", "undefined", "not available", "n.a.", "tbd")
+
 
 def spelling_key(text: str) -> str:
     """Return what is left of a text without its case, Unicode form, letter width and spacing.

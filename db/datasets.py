@@ -1,5 +1,6 @@
 """Queries on datasets and their versions."""
 
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -8,8 +9,9 @@ from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
-from slicewise.core.records import DatasetRecord
+from slicewise.core.records import DatasetRecord, RunRecord
 from slicewise.core.rules import ALL_SAMPLES, Rules
+from slicewise.core.tasks import task_named
 from slicewise.db import bulk, suites
 from slicewise.db.database import added
 from slicewise.db.tables import (
@@ -48,6 +50,19 @@ def version_with(session: Session, name: str, digest: str) -> DatasetVersionRow:
     if row := session.exec(query.where(BulkRow.digest == digest)).first():
         return row
     raise SlicewiseError(f"The version of {quoted(name)} that this was made from is not here.")
+
+
+def version_to_judge(session: Session, runs: Sequence[RunRecord]) -> DatasetVersionRow:
+    """Return the version of their dataset that a verdict on some runs is given on.
+
+    That is the newest, unless the runs' inferences answer only their own version's samples, as
+    those of relations and batches do.
+    """
+    dataset = named(session, runs[0].dataset)
+    every, task = versions(session, dataset.id), task_named(dataset.task)
+    if task.newer_dataset_outdates_runs and not task.is_of_relations:
+        return every[-1]
+    return every[max(run.dataset_version for run in runs) - 1]
 
 
 def latest(session: Session) -> list[DatasetVersionRow]:

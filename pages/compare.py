@@ -5,10 +5,9 @@ import streamlit as st
 
 from slicewise.pages.widgets.classes import show_classes
 from slicewise.pages.widgets.deciding import (
-    decision_in_words,
-    last_decision,
     offer_decision,
     offer_report,
+    show_decision,
 )
 from slicewise.pages.widgets.error_views import show_error_types
 from slicewise.pages.widgets.flips import show_flips
@@ -38,9 +37,10 @@ selection = choose_runs(current_workspace())
 if selection.baseline is None:
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_decision(selection)
-        offer_report(selection, decision := last_decision(selection))
-        if decision:
-            st.markdown(decision_in_words(decision), width="stretch")
+        report = st.container(horizontal=True, width="content")
+        decision = show_decision(selection)
+        with report:
+            offer_report(selection, decision)
     st.info("Choose a baseline above to get a verdict. A first model can be approved with none.")
     show_doubts(selection)
     show_warnings(selection.result())
@@ -56,9 +56,8 @@ with verdict:
 with st.container(horizontal=True, vertical_alignment="center"):
     offer_decision(selection)
     accepting = st.container(width="content")
-    offer_report(selection, decision := last_decision(selection))
-    if decision:
-        st.markdown(decision_in_words(decision), width="stretch")
+    report = st.container(horizontal=True, vertical_alignment="center", width="content")
+    decided = st.container(width="stretch")
 show_headline_figures(selection, comparison)
 links, warnings = st.container(), st.container()
 
@@ -93,6 +92,10 @@ show_tabs(views, "compare-tab")
 with verdict:
     show_verdict(comparison, map(selection.name, selection.chosen), banner)
     show_doubts(selection)
+with decided:
+    decision = show_decision(selection)
+with report:
+    offer_report(selection, decision)
 with accepting:
     offer_accepting(selection, comparison)
 with links:

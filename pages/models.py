@@ -1,9 +1,9 @@
 import pandas as pd
 import streamlit as st
 
-from slicewise.pages.widgets import tables
+from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.files import clear_form, form_key
-from slicewise.pages.widgets.model_form import metadata_text, model_form
+from slicewise.pages.widgets.model_form import edit_model, metadata_text, model_form
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import announce, errors_shown, heading
@@ -44,18 +44,21 @@ if not rows:
     st.stop()
 tables.show_table(pd.DataFrame(rows).dropna(axis=1, how="all"), "models")
 
-by_id = {model.id: model for model in models}
+if "choice-model" not in st.session_state:  # the screen has just been opened
+    clear_form("model")
+by_id = {str(model.id): model for model in models}
 with st.container(border=True):
-    model = by_id[
-        st.selectbox("Model", list(by_id), len(by_id) - 1, lambda at: by_id[at].name, width=420)
-    ]
+    labels = {key: model.name for key, model in by_id.items()}
+    model = by_id[choices.select("Model", "model", labels, list(by_id)[-1], width=420)]
     details, inferences, its_runs = st.tabs(["Edit", "Inferences", "Runs"])
     with details, errors_shown():
-        if fields := model_form(f"edit-{model.id}", "Save changes", model):
-            announce(f"Saved {workspace.models.edit(model.name, **fields).name}.")
+        edit_model(workspace, model)
         verb, icon = ("Restore", "unarchive") if model.archived else ("Archive", "archive")
-        if st.button(verb, icon=f":material/{icon}:", help="Its inferences and runs are kept."):
+        # With the model's id in its key, a second click cannot reach the model that is shown next.
+        kept = "Its inferences and runs are kept."
+        if st.button(verb, f"{verb}-{model.id}", help=kept, icon=f":material/{icon}:"):
             workspace.models.archive(model.name, not model.archived)
+            clear_form("model")
             announce(f"{verb}d {model.name}.")
     with inferences:
         own = uploads[uploads["model"] == model.name].drop(columns="model")

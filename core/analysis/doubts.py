@@ -9,7 +9,7 @@ import numpy as np
 from slicewise.core.analysis.broken_stretch import broken_stretch_doubts
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.arrays import Bools, Ints, run_starts
-from slicewise.core.notes import Note, as_notes, confirmations_in, doubt
+from slicewise.core.notes import OUT_OF_DATE, Note, as_notes, confirmations_in, doubt
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks.doubts import CHANCE, MANY, OutputCounts
 
@@ -43,6 +43,11 @@ class Doubt:
     def is_confirmed(self) -> bool:
         return self.note.level == "confirmed"
 
+    @property
+    def can_be_confirmed(self) -> bool:
+        """False if it says that the result is out of date, which only a current one mends."""
+        return self.note.key not in OUT_OF_DATE
+
     def to_dict(self) -> dict[str, object]:
         said = {"finding": self.note.finding, "remedy": self.note.remedy, "file": self.note.file}
         return {"id": self.id, "about": self.about, "confirmed": self.is_confirmed, **said}
@@ -65,7 +70,8 @@ def doubts_among(about: About, notes: Iterable[str], confirm: Sequence[str]) -> 
         how = confirmed.get(note.key)
         if how is None and (f"{about}:{note.key}" in confirm or note.key in confirm):
             how = "It was confirmed with an option."
-        doubts.append(Doubt(about, note if how is None else note.confirmed(how)))
+        is_open = how is None or note.key in OUT_OF_DATE
+        doubts.append(Doubt(about, note if is_open else note.confirmed(how or "")))
     return doubts
 
 

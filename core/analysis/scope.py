@@ -22,14 +22,22 @@ from slicewise.core.conditions import (
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
-from slicewise.core.notes import (
-    doubt,
-)
+from slicewise.core.notes import CASE_DOUBT, doubt
 from slicewise.core.parallel import cached_property, on_all_cores
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Rules, SliceBy, combinations, overridden
+from slicewise.core.rules import (
+    ALL_SAMPLES,
+    EVERY_SLICE,
+    Limit,
+    Margin,
+    Rules,
+    SliceBy,
+    combinations,
+    overridden,
+)
 from slicewise.core.rules.domain import atom_of
 from slicewise.core.settings import Settings
+from slicewise.core.spelling import spelling_key
 
 On = str | Condition | None  # a slice by name or by condition, or every sample
 
@@ -77,10 +85,20 @@ class Scope:
         return cls(dataset=dataset, samples=np.arange(len(dataset)))
 
     @classmethod
-    def under(cls, dataset: Dataset, rules: Rules, slice_by: SliceBy = ()) -> "Scope":
-        """The samples and slices that the rules speak of, and one slice per value of more."""
+    def under(
+        cls, dataset: Dataset, rules: Rules, slice_by: SliceBy = (), *, are_stored: bool = False
+    ) -> "Scope":
+        """Return the samples and slices that some rules speak of.
+
+        Args:
+            dataset: The version of the dataset.
+            rules: The rules.
+            slice_by: Further columns, each with one slice per value.
+            are_stored: Whether the rules are a stored suite's. They were checked when they were
+                saved, so a test case that no longer applies is a doubt, and not an error.
+        """
         slices, must_pass = (
-            tuple(Slice.of(dataset, *case) for case in cases.items())
+            tuple(_slice_of_case(dataset, *case, are_stored) for case in cases.items())
             for cases in (rules.cases, rules.must_pass)
         )
         held = np.full(len(dataset), not (slices and rules.samples == "cases"))
@@ -91,7 +109,7 @@ class Scope:
             samples=np.flatnonzero(held),
             slices=slices,
             must_pass=must_pass,
-            notes=tuple(_doubts(dataset, {**rules.cases, **rules.must_pass})),
+            notes=tuple(_notes_on_cases(dataset, {**rules.cases, **rules.must_pass})),
             rules=as_applied(rules, dataset),
         )
         return scope.sliced_by([*rules.slice_by, *combinations(slice_by)])._with_all_named()
@@ -111,16 +129,25 @@ class Scope:
                 facts_of(self.dataset).meeting(atom_of(column, level))
 
     def _with_all_named(self) -> "Scope":
-        """A rule on a value that no sample has gets an empty slice, so it cannot pass unseen."""
+        """Give every slice that the rules name, so that no rule can lapse unseen.
+
+        A value that has been respelt keeps the name that the rules have for it. One that no sample
+        has gets an empty slice and a doubt.
+        """
         rules = self.rules
-        named = [
-            *rules.required,
-            *rules.reference,
-            *(m.slice for m in rules.margins),
-            *(m.slice for m in rules.limits),
+        placed: list[Margin | Limit] = [*rules.margins, *rules.limits]
+        named = [*rules.required, *rules.reference, *(each.slice for each in placed)]
+        accepted = [loss.slice for loss in rules.accepted]
+        spelt = {spelling_key(name): name for name in [*accepted, *named] if name}
+        present = {each.name for each in self.slices}
+        slices = [
+            replace(each, name=name)
+            if each.where and (name := spelt.get(spelling_key(each.name))) and name not in present
+            else each
+            for each in self.slices
         ]
-        known = {None, ALL_SAMPLES, EVERY_SLICE, *(each.name for each in self.slices)}
-        empty = []
+        known = {None, ALL_SAMPLES, EVERY_SLICE, *(each.name for each in slices)}
+        notes = list(self.notes)
         for name in dict.fromkeys(each for each in named if each and each not in known):
             if not any(name.startswith(f"{columns[0]} = ") for columns in rules.slice_by):
                 held = examples((each.name for each in self.slices), 10) or "none"
@@ -128,8 +155,10 @@ class Scope:
                     f"The rules name the slice {quoted(name)}, which must be in the suite. "
                     f"Its slices are: {held}."
                 )
-            empty.append(Slice(name=name, samples=self.samples[:0]))
-        return replace(self, slices=(*self.slices, *empty))
+            slices.append(Slice(name=name, samples=self.samples[:0]))
+            finding = f"The rules name the slice {quoted(name)}, which holds nothing."
+            notes.append(doubt(f"{CASE_DOUBT}{name}", finding, "Correct that rule, or remove it."))
+        return replace(self, slices=tuple(slices), notes=tuple(notes))
 
     def sliced_by(self, slice_by: SliceBy) -> "Scope":
         """Add slices. One that a test case of the same name already covers is not added twice."""
@@ -221,24 +250,45 @@ def as_applied(rules: Rules, dataset: Dataset) -> Rules:
     return replace(rules, **own) if own else rules
 
 
-def _doubts(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterator[str]:
+def _slice_of_case(dataset: Dataset, name: str, condition: Condition, is_stored: bool) -> Slice:
+    try:
+        return Slice.of(dataset, name, condition)
+    except SlicewiseError:
+        if not is_stored:
+            raise
+        return Slice(name=name, samples=np.arange(0))
+
+
+def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterator[str]:
     """Yield a note for each test case that does not check what it was written to check."""
-    facts, remedy = facts_of(dataset), "Correct the test case, or take it out of the rules."
     for name, condition in cases.items():
-        case, key = f"test case {quoted(name)}", f"case={name}"
-        if lost := facts.lost_objects(condition):
+        if finding := fault_of_case(dataset, name, condition):
+            remedy = "Correct the data or the test case, or take that out of the rules."
+            yield doubt(f"{CASE_DOUBT}{name}", finding, remedy)
+        elif lost := facts_of(dataset).lost_objects(condition):
             yield (
-                f"The {case} lists {counted(lost, 'item')} that the ground truth has since lost "
-                "or corrected, and no longer checks them."
+                f"The test case {quoted(name)} lists {counted(lost, 'item')} that the ground truth "
+                "has since lost or corrected, and no longer checks them."
             )
-        elif unknown := facts.unknown_samples(condition):
-            finding = f"The {case} lists samples that the dataset lacks: {examples(unknown)}."
-            yield doubt(key, finding, remedy)
-        elif not len(facts.meeting(condition)):
-            yield doubt(key, f"Nothing meets the {case}: {condition}.", remedy)
-        elif _is_compound(condition) and (values := facts.unknown_values(condition)):
-            finding = f"The {case} names what nothing has: {examples(map(str, values))}."
-            yield doubt(key, finding, remedy)
+
+
+def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | None:
+    """Return a sentence on why a test case cannot be relied on in a dataset, if it cannot."""
+    facts, case = facts_of(dataset), f"test case {quoted(name)}"
+    try:
+        is_met = bool(len(facts.meeting(condition)))
+    except SlicewiseError as error:
+        return f"The {case} cannot be applied. {error}"
+    if unknown := facts.unknown_samples(condition):
+        return f"The {case} lists samples that the dataset lacks: {examples(unknown)}."
+    if not is_met:
+        return f"Nothing meets the {case}: {condition}."
+    if ranges := facts.words_in_ranges(condition):
+        column, words = next(iter(ranges.items()))
+        return f"The {case} takes a range of {quoted(column)}, which has {examples(words)}."
+    if _is_compound(condition) and (values := facts.unknown_values(condition)):
+        return f"The {case} names what nothing has: {examples(map(str, values))}."
+    return None
 
 
 def _is_compound(condition: Condition) -> bool:

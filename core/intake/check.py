@@ -1,7 +1,7 @@
 """The import check: what some files would store, shown before anything is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import pandas as pd
@@ -81,6 +81,11 @@ class ImportCheck:
     def slice_columns(self) -> dict[str, int]:
         """The columns that suit one slice per value, each with its number of values."""
         return dict(facts_of(self.accepted().dataset).slice_columns)
+
+    def without_inferences(self) -> "ImportCheck":
+        """Return the check of the ground truth, metadata and images alone."""
+        files = [file for file in self.files if file.model is None]
+        return replace(self, files=files, imported=replace(self.accepted(), inferences={}))
 
     def accepted(self) -> Imported:
         """Raise the error, if there is one."""

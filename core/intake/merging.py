@@ -1,11 +1,12 @@
 """Bringing together metadata from several files, and from earlier versions."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import is_among
+from slicewise.core.arrays import Bools, is_among
 from slicewise.core.conditions import value_text
 from slicewise.core.data import Dataset
 from slicewise.core.errors import file_error
@@ -15,33 +16,78 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import Classes
 
 
-def overlaid(metadata: pd.DataFrame, added: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    """Add columns. Where both have a value, the added one wins, and that is noted."""
+def overlaid(metadata: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns of both. Where both have a value for a sample, the added one wins."""
     columns = {name: metadata[name] for name in metadata.columns}
     for name in added.columns:
         new, old = added[name], columns.get(name)
-        if old is not None:
-            if pd.api.types.is_numeric_dtype(old) != pd.api.types.is_numeric_dtype(new):
-                old, new = _as_text(old), _as_text(new)
-            if changed := int((old.notna() & new.notna() & (old != new)).sum()):
-                findings.note(f"it replaces {counted(changed, 'value')} of column {quoted(name)}.")
+        if old is not None and new.isna().all():
+            continue
+        if old is not None and old.notna().any():
+            old, new = of_one_type(old, new)
             new = new.fillna(old)
         columns[name] = new
     return pd.DataFrame(columns, index=metadata.index)
+
+
+def of_one_type(old: pd.Series, new: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Return two columns as they are, or both as text if only one holds numbers."""
+    if pd.api.types.is_numeric_dtype(old) == pd.api.types.is_numeric_dtype(new):
+        return old, new
+    return _as_text(old), _as_text(new)
+
+
+def differing_values(old: pd.Series, new: pd.Series) -> Bools:
+    """Mark the samples for which both columns have a value, and not the same."""
+    old, new = of_one_type(old, new)
+    return (old.notna() & new.notna() & (old != new)).to_numpy(dtype=bool)
 
 
 def _as_text(cells: pd.Series) -> pd.Series:
     return cells.map(value_text, na_action="ignore").astype("str")
 
 
+def earlier_metadata(dataset: Dataset, earlier: Dataset) -> pd.DataFrame:
+    """Return an earlier version's metadata with a row for each of this version's samples."""
+    return earlier.metadata.set_axis(earlier.ids).reindex(dataset.ids).reset_index(drop=True)
+
+
 def with_earlier_columns(
     dataset: Dataset, earlier: Dataset, *, only: Collection[str] | None = None
 ) -> pd.DataFrame:
-    """Corrected ground truth keeps the metadata that its samples already had."""
-    kept = earlier.metadata.drop(columns=dataset.metadata.columns, errors="ignore")
-    kept = kept if only is None else kept.filter(list(only))
-    kept = kept.set_axis(earlier.ids).reindex(dataset.ids).reset_index(drop=True)
-    return pd.concat([dataset.metadata, kept], axis=1)
+    """Return a new version's metadata, with the earlier value wherever it gives none.
+
+    Args:
+        dataset: The new version.
+        earlier: The one before it.
+        only: The earlier columns to keep. By default, all.
+    """
+    kept = earlier_metadata(dataset, earlier)
+    merged = overlaid(kept if only is None else kept.filter(list(only)), dataset.metadata)
+    return merged[list(dict.fromkeys([*dataset.metadata.columns, *merged.columns]))]
+
+
+def with_earlier_conventions(dataset: Dataset, earlier: Dataset, findings: Findings) -> Dataset:
+    """Return corrected ground truth under the stored column's name, with the stored images.
+
+    Test cases and slices by class refer to that name, so it must hold the new labels.
+    """
+    info = {"images": earlier.info.get("images")} | dataset.info
+    ours, theirs = (each.info.get("truth_columns", []) for each in (dataset, earlier))
+    if len(ours) != len(theirs) or ours == theirs:
+        return replace(dataset, info=info)
+    findings.note(f"its column {examples(ours)} corrects the stored {examples(theirs)}.")
+    metadata = dataset.metadata.rename(columns=dict(zip(ours, theirs, strict=True)))
+    return replace(dataset, metadata=metadata, info=info | {"truth_columns": theirs})
+
+
+def with_earlier_positive(dataset: Dataset, earlier: Dataset) -> Dataset:
+    """Return corrected ground truth with the positive class that was chosen for the stored one."""
+    classes, positive = dataset.info.get("classes", ()), earlier.info.get("positive")
+    code = None if positive is None or len(classes) != 2 else Classes(classes).find(positive)
+    if code is None:
+        return dataset
+    return replace(dataset, info=dataset.info | {"positive": classes[code]})
 
 
 def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings) -> None:

@@ -18,6 +18,7 @@ class Effect:
 
     added: int  # samples that had no output
     replaced: int  # samples whose inference would change
+    kept: int = 0  # samples that the upload does not mention, and whose inference stays
 
 
 def effect_of(new: Inferences, current: Inferences | None) -> Effect:
@@ -28,7 +29,8 @@ def effect_of(new: Inferences, current: Inferences | None) -> Effect:
     ours, theirs = (fingerprints(each.rows, len(each.ids)) for each in (new, current))
     differs = (ours[held] != theirs[places]) | (new.failed[held] != current.failed[places])
     differs |= _meaning(new) != _meaning(current)
-    return Effect(added=int((~held).sum()), replaced=int(differs.sum()))
+    kept = len(current.ids) - len(places)
+    return Effect(added=int((~held).sum()), replaced=int(differs.sum()), kept=kept)
 
 
 def _meaning(inferences: Inferences) -> dict[str, object]:

@@ -5,13 +5,23 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import pandas as pd
+
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
 from slicewise.core.intake.file_reading import FileReading
 from slicewise.core.intake.guessing import guess_task, refuse_unread_formats
-from slicewise.core.intake.merging import compare_with_earlier, overlaid, with_earlier_columns
+from slicewise.core.intake.merging import (
+    compare_with_earlier,
+    differing_values,
+    overlaid,
+    with_earlier_columns,
+    with_earlier_conventions,
+    with_earlier_positive,
+)
+from slicewise.core.intake.metadata_correction import MetadataCorrection, notes_that_still_hold
 from slicewise.core.intake.parts import as_further_part, current_inferences, effect_of
 from slicewise.core.intake.spare_columns import report_spare_columns
 from slicewise.core.phrases import counted, examples, quoted
@@ -20,11 +30,11 @@ from slicewise.core.readers.findings import Faults, Findings
 from slicewise.core.readers.folders import DiskFolder
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.memory import bulk_reading
-from slicewise.core.readers.metadata import metadata_frame, with_one_spelling
+from slicewise.core.readers.metadata import metadata_frame, with_one_spelling, words_for_no_number
 from slicewise.core.readers.roles import describe_roles
 from slicewise.core.readers.samples import could_be_key, read_samples
 from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import UNNAMED_INDEX
+from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks import settled, task_named
 from slicewise.core.tasks.base import Task
@@ -84,6 +94,7 @@ class _Intake:
         self._companions = Companions()
         self._lends_truth = False
         self._is_task_guessed = False
+        self._correction = None if stored is None else MetadataCorrection(stored)
         if stored is not None:
             self.dataset = stored
 
@@ -176,17 +187,18 @@ class _Intake:
                 self.dataset = task.with_images(self.dataset, self._images, findings)
             if self._stored is not None:
                 compare_with_earlier(self.dataset, self._stored, findings)
-                kept = {"images": self._stored.info.get("images")}
-                metadata = with_earlier_columns(self.dataset, self._stored, only=task.needs)
-                self.dataset = replace(
-                    self.dataset, metadata=metadata, info=kept | self.dataset.info
-                )
+                self.dataset = with_earlier_conventions(self.dataset, self._stored, findings)
+                if truth.positive is None:
+                    self.dataset = with_earlier_positive(self.dataset, self._stored)
         if read is None:
             raise self._faults.error()
         # Which columns are a model's outputs is not known yet, but other files may need a key.
         if (table := findings.table) is not None:
             keys = [name for name in table.columns if could_be_key(table, name)]
             self._add_metadata(self.readings[0], only=keys)
+        if self._stored is not None:
+            metadata = with_earlier_columns(self.dataset, self._stored, only=task.needs)
+            self.dataset = replace(self.dataset, metadata=metadata)
 
     def _read_images(self, task: Task, source: Source, findings: Findings) -> None:
         if source.folder is None or not Images(source.folder).names:
@@ -246,12 +258,12 @@ class _Intake:
         if new_truth:
             outputs = self._outputs_in(self.readings[0])
             metadata = metadata.drop(columns=list(outputs), errors="ignore")
+        if self._correction is not None:
+            metadata = self._correction.applied(replace(self.dataset, metadata=metadata))
         metadata = with_one_spelling(metadata, own[-1].findings)
-        self.dataset = replace(self.dataset, metadata=metadata)
         notes = [line for each in own for line in each.lines_about_dataset]
-        if self._stored is not None:
-            metadata = with_earlier_columns(self.dataset, self._stored)
-            notes = notes if new_truth else [*self._stored.info["notes"], *notes]
+        if self._stored is not None and not new_truth:
+            notes = [*notes_that_still_hold(self._stored), *notes]
         info = {"images": None} | self.dataset.info | {"notes": list(dict.fromkeys(notes))}
         self.dataset = replace(self.dataset, metadata=metadata, info=info)
 
@@ -274,8 +286,42 @@ class _Intake:
         if reading.part != "metadata":
             used |= set(metadata.columns)
         names = [n for n in table.columns if n not in used and (only is None or n in only)]
-        added = metadata_frame(table, names, findings.places, len(self.dataset))
-        self.dataset = replace(self.dataset, metadata=overlaid(metadata, added, findings))
+        as_text = self._correction.text_columns if self._correction else ()
+        added = metadata_frame(table, names, findings.places, len(self.dataset), as_text=as_text)
+        added = _without_truth_columns(added, self.dataset, findings)
+        _note_changes(metadata, added, table, findings)
+        if self._correction is not None:
+            self._correction.take_in(added, reading)
+        self.dataset = replace(self.dataset, metadata=overlaid(metadata, added))
+
+
+def _without_truth_columns(
+    added: pd.DataFrame, dataset: Dataset, findings: Findings
+) -> pd.DataFrame:
+    """Keep metadata from overwriting the labels that the slices by class are made from."""
+    names = [name for name in dataset.info.get("truth_columns", []) if name in added.columns]
+    for name in names:
+        if differing_values(dataset.metadata[name], added[name]).any():
+            findings.warn(
+                f"Its column {quoted(name)} differs from the ground truth, and is not used. To "
+                "correct labels, give the file as ground truth."
+            )
+    return added.drop(columns=names)
+
+
+def _note_changes(
+    metadata: pd.DataFrame, added: pd.DataFrame, table: Table, findings: Findings
+) -> None:
+    """Say which values a file's columns replace, and which words were read as no value."""
+    for name in added.columns:
+        if name in metadata and (count := differing_values(metadata[name], added[name]).sum()):
+            findings.note(f"it replaces {counted(int(count), 'value')} of column {quoted(name)}.")
+        if pd.api.types.is_numeric_dtype(added[name]) and added[name].hasnans:
+            text = table.text(name)
+            if words := text.filter(words_for_no_number(text)).unique().to_pylist():
+                findings.note_about_dataset(
+                    f"column {quoted(name)} holds numbers, so {examples(words)} is no value."
+                )
 
 
 def _with_part(whole: Inferences, part: Inferences, model: str, findings: Findings) -> Inferences:

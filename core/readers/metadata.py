@@ -1,6 +1,7 @@
 """Columns of a table as sample metadata: numbers where all are numbers, otherwise text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.json_table import table_from_records
 from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.readers.roles import ID_NAMES, named_like
 from slicewise.core.readers.table import Table
-from slicewise.core.spelling import spelling_key
+from slicewise.core.spelling import WORDS_FOR_NO_NUMBER, spelling_key
 
 # Postcodes and serial numbers would lose digits as numbers.
 _CODE = r"^(0\d+|\+?\d{16,})$"
@@ -24,13 +25,23 @@ _MOST_VALUES = 10_000
 _LARGEST_SIDE = 1e9
 
 
-def metadata_frame(table: Table, columns: Iterable[str], places: Ints, size: int) -> pd.DataFrame:
-    """Return a row for each of `size` samples, given each table row's sample or -1."""
+def metadata_frame(
+    table: Table, columns: Iterable[str], places: Ints, size: int, *, as_text: Collection[str] = ()
+) -> pd.DataFrame:
+    """Return some of a table's columns with a row for each sample.
+
+    Args:
+        table: The file's rows.
+        columns: The columns to take.
+        places: Each row's sample, or -1.
+        size: The number of samples.
+        as_text: Columns that stay as they are written, even if they hold only numbers.
+    """
     row = np.full(size, -1)
     row[places[places >= 0]] = np.flatnonzero(places >= 0)
     rows = pa.array(row, mask=row < 0)
     return pd.DataFrame(
-        {name: _typed(table, name).take(rows).to_pandas() for name in columns},
+        {name: _typed(table, name, name in as_text).take(rows).to_pandas() for name in columns},
         index=pd.RangeIndex(size),
     )
 
@@ -77,17 +88,32 @@ def sizes_in(table: pd.DataFrame) -> Floats:
     )
 
 
-def _typed(table: Table, name: str) -> pa.Array:
+def as_numbers_if_all_are(cells: pd.Series) -> pd.Series:
+    """Return a column of text as numbers, if a file with these cells would be read so."""
+    numbers = _as_numbers(pa.array(cells.fillna(""), pa.large_string()), comma_is_decimal=False)
+    return cells if numbers is None else pd.Series(numbers.to_numpy(), index=cells.index)
+
+
+def words_for_no_number(text: pa.Array) -> Bools:
+    """Mark the cells such as `unknown`, which are empty if the rest of their column is numbers."""
+    return np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(WORDS_FOR_NO_NUMBER)))
+
+
+def _typed(table: Table, name: str, as_text: bool) -> pa.Array:
     if pa.types.is_floating(table.columns[name].type):
         return table.columns[name]
     text = pc.replace_substring(table.text(name), "\N{NO-BREAK SPACE}", " ")
-    return _as_numbers(text, table.comma_is_decimal) or pc.if_else(pc.equal(text, ""), None, text)
+    numbers = None if as_text else _as_numbers(text, table.comma_is_decimal)
+    return numbers or pc.if_else(pc.equal(text, ""), None, text)
 
 
 def _as_numbers(text: pa.Array, comma_is_decimal: bool) -> pa.Array | None:
-    if parse_numbers(text[:_ROWS_PROBED], comma_is_decimal=True).bad.any():
+    first = text[:_ROWS_PROBED]
+    if (parse_numbers(first, comma_is_decimal=True).bad & ~words_for_no_number(first)).any():
         return None
     read = parse_numbers(text, comma_is_decimal=comma_is_decimal)
+    if read.bad.any():
+        read = replace(read, bad=read.bad & ~words_for_no_number(text))
     if read.bad.any() or np.isnan(read.values).all() or np.isinf(read.values).any():
         return None
     if pc.any(pc.match_substring_regex(text, _CODE)).as_py():

@@ -18,11 +18,17 @@ from slicewise.core.readers.table import Table
 from slicewise.core.readers.workbooks import read_workbook
 
 _PREAMBLE = re.compile(rb"\s*((```|//|#|/\*).*\n)+")
+_BINARY_OPENINGS = (b"PAR1", NPY_OPENING, b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 def read_table(source: Source) -> Table:
     return source.parsed(_parse)
+
+
+def is_json_table(source: Source) -> bool:
+    """Whether a file that was read as a table holds JSON."""
+    return not source.content.startswith(_BINARY_OPENINGS) and looks_like_json(source)
 
 
 def _parse(source: Source) -> Table:

@@ -273,6 +273,8 @@ class Task(ABC):
     needs: ClassVar[tuple[str, ...]] = ()  # metadata that it may need to read inferences
     reads_files: ClassVar[bool] = True
     verdict_scope: ClassVar[str] = ""  # ends the headline, where a pass says less than usual
+    # False where the samples only follow what was last run, and nobody corrects a ground truth.
+    newer_dataset_outdates_runs: ClassVar[bool] = True
     is_of_relations: ClassVar[bool] = False  # its samples are changed copies of another dataset's
     has_truth: ClassVar[bool] = True
     answering: ClassVar[Answering | None] = None  # None if no relation can compare its outputs

@@ -29,6 +29,7 @@ class Pipeline(Task):
     name = "pipeline"
     unit = "input"
     reads_files = False
+    newer_dataset_outdates_runs = False
     configurable = ("evaluator",)
     pass_rule = "An input passes when its run does not fail, and meets every target."
     pass_rate_label = _ON_TARGET.label

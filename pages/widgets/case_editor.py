@@ -7,7 +7,9 @@ from slicewise.core.conditions import Condition
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, quoted
 from slicewise.pages.widgets.condition_builder import build_condition
+from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
+from slicewise.pages.widgets.moving import carry_runs_over
 from slicewise.pages.widgets.tables import count_column, show_table
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.workspace import Workspace
@@ -39,13 +41,14 @@ def _counts(
     try:
         return suites.count(dataset, condition), suites.count_objects(dataset, condition)
     except SlicewiseError:
-        return None, None  # a later upload turned its column from numbers into text
+        return None, None  # a correction took its column away, or made it text
 
 
 def case_from_conditions(workspace: Workspace, dataset: str) -> None:
     form, metadata = f"{form_key('case')}-{dataset}", workspace.datasets.metadata(dataset)
     cases = {case.name: case for case in workspace.suites.cases(dataset)}
     edited = cases.get(st.selectbox("Test case", [_NEW, *cases], key=f"{form}-edited", width=420))
+    edited = as_opened(edited, form, consequence="Your edit cannot be saved over that one.")
     form = f"{form}-{edited and edited.id}"
     objects = workspace.datasets.objects(dataset)
     columns = {name: table[name] for table in (metadata, objects) for name in table.columns}
@@ -69,12 +72,17 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
                 f"There is a test case {quoted(name)}. Choose it above to edit it."
             )
         if pressed:
-            saved = workspace.suites.save_case(dataset, name, condition)
+            before = workspace.suites.all(dataset)
+            saved = workspace.suites.save_case(dataset, name, condition, edits=edited)
             clear_form("case")
             if edited and saved.id == edited.id:
                 announce(f"Nothing changed, so {saved.name} stays at version {saved.version}.")
-            follows = " Suites that hold it have a new version too." if edited else ""
-            announce(f"Saved the test case {saved.name}, version {saved.version}.{follows}")
+            words = [f"Saved the test case {saved.name}, version {saved.version}."]
+            for suite in workspace.suites.all(dataset):
+                if suite not in before:
+                    words.append(f"The suite {suite.name} is now at version {suite.version}.")
+                    words.append(carry_runs_over(workspace, suite))
+            announce(" ".join(words))
 
 
 def _new_name(form: str, usual: str) -> str:

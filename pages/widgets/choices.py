@@ -11,21 +11,30 @@ from typing import Any
 import streamlit as st
 
 OF_SAMPLES = ("slice", "where", "show", "class", "error", "search", "least", "most", "whose")
-_OF_A_SUITE = ("baseline", "candidate", "margin", "group_by", "configuration", "explore", "among")
+_OF_A_SUITE = (
+    "baseline",
+    "candidate",
+    "margin",
+    "group_by",
+    "configuration",
+    "explore",
+    "among",
+    "truth",
+)
 # Changing a choice forgets those that were made in its light.
 _DEPENDENTS = {
-    "demo": ["suite", "dataset", "batch"],
+    "demo": ["suite", "dataset", "batch", "model"],
     "dataset": ["suite"],
     "batch": ["reference", "input"],
     "suite": [*_OF_A_SUITE, *OF_SAMPLES],
     "baseline": ["baseline_threshold"],
     "candidate": ["candidate_threshold"],
 }
-_MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate", "batch")
+_MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate", "batch", "model")
 _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
 _KEYS = {
     *["resamples", "rows", "columns", "metric", "file", "view", "shown", "side"],
-    *["step", "plan", "relation", "by"],
+    *["step", "plan", "relation", "by", "model"],
     *OF_SAMPLES,
     *_OF_CALIBRATION,
     *_DEPENDENTS,

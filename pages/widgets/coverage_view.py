@@ -33,9 +33,7 @@ def show_coverage(selection: Selection, result: Evaluation | Comparison) -> None
         domain = domain_form(selection.workspace, suite.dataset, saved, f"domain-{suite.id}")()
         changed = replace(suite.rules, coverage=domain) != suite.rules
         if st.button("Save to the suite", type="primary", disabled=not changed):
-            newest = selection.workspace.suites.get(suite.dataset, suite.name).rules
-            rules = replace(newest, coverage=domain)
-            suite = selection.workspace.suites.save(suite.dataset, suite.name, rules=rules)
+            suite = selection.workspace.suites.edit(suite, replace(suite.rules, coverage=domain))
             follow_suite(selection, suite)
             announce(f"Saved the domain with {suite.name} v{suite.version}, which is now shown.")
     if domain is not None and (table := result.coverage(domain)) is not None:

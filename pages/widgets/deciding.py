@@ -13,6 +13,8 @@ from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.session import signed_in_as
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.report import Report
+from slicewise.report.decision import overrides_in_words
+from slicewise.workspace.caveats import overridden_rules
 
 _MEANINGS: dict[Action, str] = {
     "approve": "It goes into production, and is the next default baseline.",
@@ -22,16 +24,20 @@ _MEANINGS: dict[Action, str] = {
 ICONS = {"approve": "verified", "reject": "block", "waive": "gavel"}
 
 
-def last_decision(selection: Selection) -> DecisionRecord | None:
-    """The latest on these two models' inferences, on this suite."""
-    old, new = selection.baseline, selection.candidate
-    own = [
-        each
-        for each in selection.workspace.decisions.all(new.dataset)
-        if each.candidate.is_like(new) and each.candidate.suite == new.suite
-        if (each.baseline.is_like(old) if each.baseline and old else each.baseline is old)
-    ]
-    return own[-1] if own else None
+def show_decision(selection: Selection) -> DecisionRecord | None:
+    """Show what was decided on the candidate, and return it if it covers the result shown."""
+    found = selection.workspace.decisions.latest_on(selection.question, selection.result())
+    if found is None:
+        return None
+    decision, why_not = found
+    if why_not is None:
+        words = [decision_in_words(decision), plain(overrides_in_words(decision))]
+        st.markdown("  \n".join(filter(None, words)), width="stretch")
+        return decision
+    day = f"{decision.created_at.astimezone():%Y-%m-%d}"
+    earlier = f"There is a decision on {decision.candidate.model} from {day}, under History."
+    st.caption(plain(f"{earlier} {why_not}"), width="stretch")
+    return None
 
 
 def decision_in_words(decision: DecisionRecord) -> str:
@@ -58,12 +64,15 @@ def offer_decision(selection: Selection) -> None:
         "suite": selection.suite,
     }
     with place, errors_shown():
+        if selection.is_on_old_truth:
+            st.info("A decision takes the newest ground truth. Show that first.", width=420)
+            return
         verdict = workspace.decisions.verdict(selection.baseline, new, **how)
         actions: list[Action] = (
             ["approve", "reject"] if verdict.outcome == "pass" else ["reject", "waive"]
         )
         if obstacle := workspace.decisions.obstacle(
-            selection.baseline, new, settings=selection.settings
+            selection.baseline, new, settings=selection.settings, suite=selection.suite
         ):
             actions = ["reject"]
             st.info(plain(obstacle), width=420)
@@ -72,6 +81,8 @@ def offer_decision(selection: Selection) -> None:
         ):
             words = f"{held.candidate.model} was released on another suite: {held.candidate.suite}."
             st.warning(plain(words), width=420)
+        for note in overridden_rules(selection.question):
+            st.warning(plain(f"{note.finding} The record will say so."), width=420)
         with st.form("decision", border=False, width=420):
             if selection.baseline is None and not obstacle:
                 st.caption(plain(verdict.reason))
@@ -98,7 +109,7 @@ def offer_report(selection: Selection, decision: DecisionRecord | None) -> None:
     suite, result = selection.suite, selection.result()
     report = Report(
         result,
-        decision=decision if decision and _rests_on(decision, selection) else None,
+        decision=decision,
         subtitle=f"{suite.dataset} · {suite.name} v{suite.version}",
         colours=[selection.colour(run) for run in selection.chosen],
     )
@@ -108,16 +119,6 @@ def offer_report(selection: Selection, decision: DecisionRecord | None) -> None:
             download("Summary for a pull request", report.markdown, "summary.md", "text/markdown")
             download("Checks as JUnit XML", report.junit, "junit.xml", "application/xml")
             download("Rules as TOML", result.rules.to_toml, "rules.toml", "application/toml")
-
-
-def _rests_on(decision: DecisionRecord, selection: Selection) -> bool:
-    """A decision belongs in a report only if the report shows what was decided on."""
-    shown, model = decision.evidence["candidate"], selection.models()[-1]
-    same_figures = shown["metrics"] == model.values and decision.rules == model.rules
-    return same_figures and (
-        selection.baseline is None
-        or decision.evidence["why"] == selection.comparison().verdict.reason
-    )
 
 
 def download(

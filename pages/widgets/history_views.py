@@ -18,6 +18,7 @@ from slicewise.pages.widgets.batch_choice import show_commits
 from slicewise.pages.widgets.deciding import decision_in_words, download
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.text import announce, errors_shown, plain
+from slicewise.report.decision import overrides_in_words
 from slicewise.workspace import Workspace
 
 _MOST_RUNS_ACROSS = 8
@@ -176,8 +177,8 @@ def _show_record(workspace: Workspace, decision: DecisionRecord) -> None:
         f"{decision_in_words(decision)}\n\nThe verdict was **{decision.verdict}**. "
         f"{plain(frozen['why'])}"
     )
-    if frozen["suite_rules_changed"]:
-        st.warning("It was made under other rules than the suite's own. The record has them.")
+    if overrides := overrides_in_words(decision):
+        st.warning(plain(overrides))
     with st.container(horizontal=True):
         download(
             "Download its report",

@@ -28,7 +28,15 @@ def show_leaderboard(workspace: Workspace, dataset: str) -> None:
     if archived.any() and not st.toggle("Show archived models"):
         board = board[~archived]
 
+    ranked = board["model"][board["outdated"].isna()]
+    superseded = board["outdated"].notna() & board["model"].isin(ranked)
+    if superseded.any() and not st.toggle(f"Show superseded runs ({superseded.sum():,})"):
+        board = board[~superseded]
+
     columns = {"model": st.column_config.TextColumn("Model", pinned=True), "run": "Run"}
+    if board["outdated"].notna().any():
+        board = board.assign(outdated=board["outdated"].fillna("").str.capitalize())
+        columns["outdated"] = "Not ranked"
     if board["dataset_version"].nunique() > 1:
         columns["dataset_version"] = "Dataset version"
     deployed = board["run"].map({run.id: run.threshold for run in runs}).astype(float)
@@ -38,5 +46,7 @@ def show_leaderboard(workspace: Workspace, dataset: str) -> None:
     columns["samples"] = tables.count_column("Samples")
     if board["missing"].any():
         columns["missing"] = tables.count_column("Missing", "Samples with no inference")
+    if (newest := workspace.suites.get(suite.dataset, suite.name)).id != suite.id:
+        st.warning(f"This suite is now at version {newest.version}. Run the models on that.")
     made = tables.time_column("Made")
     tables.show_metric_columns(board, "leaderboard", columns, task.metrics, created_at=made)

@@ -7,6 +7,22 @@ import streamlit as st
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.records import ModelRecord
+from slicewise.pages.widgets.editing import as_opened
+from slicewise.pages.widgets.files import clear_form, form_key
+from slicewise.pages.widgets.text import announce
+from slicewise.workspace import Workspace
+
+
+def edit_model(workspace: Workspace, model: ModelRecord) -> None:
+    """Draw a model's form, and save the fields that were changed in it and no others."""
+    form = form_key("model")
+    opened = as_opened(model, form, consequence="Saving changes only the fields that you change.")
+    assert opened is not None
+    if fields := model_form(f"{form}-{model.id}", "Save changes", opened):
+        changed = {name: value for name, value in fields.items() if value != getattr(opened, name)}
+        saved = workspace.models.edit(model.name, **changed)
+        clear_form("model")
+        announce(f"Saved {saved.name}.")
 
 
 def model_form(key: str, button: str, model: ModelRecord | None = None) -> dict[str, Any] | None:

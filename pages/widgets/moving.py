@@ -4,18 +4,25 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import counted
 from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.pages.widgets import choices
 from slicewise.workspace import Workspace
 
 
-def carry_runs_over(workspace: Workspace, suite: SuiteRecord) -> list[RunRecord]:
+def carry_runs_over(workspace: Workspace, suite: SuiteRecord) -> str:
+    """Run a suite's models on its new version, and return a sentence on how that went."""
     earlier = workspace.runs.all()
-    with st.spinner("Running the models on the new version"):
-        runs = workspace.runs.carry_over(suite)
-    if runs:
-        _keep_the_sides(earlier, runs)
-    return runs
+    try:
+        with st.spinner("Running the models on the new version"):
+            runs = workspace.runs.carry_over(suite)
+    except SlicewiseError as error:
+        return f"Its models could not all be run again: {error}"
+    if not runs:
+        return "Run it under Runs."
+    _keep_the_sides(earlier, runs)
+    return f"{counted(len(runs), 'model')} ran on it again."
 
 
 def _keep_the_sides(earlier: Sequence[RunRecord], runs: Sequence[RunRecord]) -> None:

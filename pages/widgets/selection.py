@@ -1,6 +1,7 @@
 """The bar above every results screen: suite, baseline, candidate and settings."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import streamlit as st
@@ -19,6 +20,8 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
+from slicewise.workspace.resolve import Question
+from slicewise.workspace.staleness import Staleness
 
 _NONE = "none"
 _LARGEST_THRESHOLD = 1e12
@@ -33,6 +36,7 @@ class Selection:
     candidate: RunRecord
     settings: Settings
     configuration: Configuration
+    is_on_old_truth: bool = False  # the runs are read on the ground truth that they were made on
 
     @property
     def task(self) -> Task:
@@ -61,13 +65,18 @@ class Selection:
     @cached_property
     def _comparison(self) -> Comparison:
         assert self.baseline is not None
-        return self.workspace.compare(
-            self.baseline,
-            self.candidate,
-            settings=self.settings,
-            configuration=self.configuration,
-            suite=self.suite,
-        )
+        return self.question.comparison(self.configuration)
+
+    @cached_property
+    def question(self) -> Question:
+        """What the chosen runs are held to."""
+        if self.baseline is None:
+            return self._question_on(self.candidate)
+        return self._resolved(self.chosen, self.settings)
+
+    def _resolved(self, runs: list[RunRecord], settings: Settings) -> Question:
+        question = self.workspace.resolve(runs=runs, suite=self.suite, settings=settings)
+        return question.on_own_truth() if self.is_on_old_truth else question
 
     def models(self) -> list[Evaluation]:
         """The chosen runs. Paired, they are scored on the samples that both have."""
@@ -76,6 +85,9 @@ class Selection:
         return [self.comparison().baseline, self.comparison().candidate]
 
     def evaluation(self, run: RunRecord) -> Evaluation:
+        return self._question_on(run).evaluation(self.configuration)
+
+    def _question_on(self, run: RunRecord) -> Question:
         settings = self.settings
         own = {self.candidate.id: settings.candidate_threshold}
         if self.baseline is not None:
@@ -83,9 +95,7 @@ class Selection:
         alone = Settings(
             margin=settings.margin, group_by=settings.group_by, threshold=own.get(run.id)
         )
-        return self.workspace.evaluate(
-            run, settings=alone, configuration=self.configuration, suite=self.suite
-        )
+        return self._resolved([run], alone)
 
 
 def run_name(run: RunRecord, among: list[RunRecord]) -> str:
@@ -136,8 +146,9 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
         offered = {str(run.id): run for run in runs}
         runs = [production, *runs] if production and production not in runs else runs
         by_id = {str(run.id): run for run in runs}
+        staleness = workspace.runs.staleness(runs)
         labels = {
-            key: run_name(run, runs) + " (in production)" * (run == production)
+            key: run_name(run, runs) + _standing(staleness[run.id], run == production)
             for key, run in by_id.items()
         }
         with right:
@@ -145,7 +156,7 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
             candidate = by_id[choices.select("Candidate", "candidate", own, newer)]
         with middle:
             default = newer if str(candidate.id) == older else older
-            if production and not production.is_like(candidate):
+            if production and not workspace.decisions.is_in_production(candidate):
                 default = str(production.id)
             if among and by_id.get(default, candidate).dataset_version != candidate.dataset_version:
                 default = _NONE  # it was run under other relations
@@ -162,17 +173,62 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
         )
         with last, st.popover("Advanced", width="stretch"):
             selection = replace(selection, settings=_settings(selection))
-        st.caption(_settings_in_words(selection))
+        in_words = st.empty()
+        if any(staleness[run.id].truth for run in selection.chosen):
+            selection = _choose_truth(selection, staleness)
+        if staleness[candidate.id].inferences and candidate != production:
+            _offer_newest_inferences(selection)
         if (newest := workspace.suites.get(suite.dataset, suite.name)).id != suite.id:
             _offer_newest(selection, newest)
+        in_words.caption(_settings_in_words(selection))
     return selection
+
+
+def _standing(staleness: Staleness, is_in_production: bool) -> str:
+    """Return what follows a run's name in a list."""
+    if is_in_production:
+        return " (in production)"
+    if staleness.inferences:
+        return " (replaced)"
+    return " (older truth)" if staleness.truth else ""
+
+
+def _say_changed(words: str) -> None:
+    st.markdown(f":orange[:material/history: **{plain(words)}**]", width="content")
+
+
+def _choose_truth(selection: Selection, staleness: Mapping[int, Staleness]) -> Selection:
+    """Say that the dataset has changed, and offer to read the runs as they were made."""
+    if selection.task.is_of_relations:
+        _say_changed("The relations have since changed.")
+        return selection
+    if not all(staleness[run.id].truth for run in selection.chosen):
+        return selection  # the newer run is on the newest, and Notes says that both are scored so
+    own = max(run.dataset_version for run in selection.chosen)
+    newest = selection.workspace.datasets.get(selection.suite.dataset).version
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _say_changed("The dataset has since been corrected.")
+        views = {"newest": f"Score on the newest, v{newest}", "own": f"Read as it was, on v{own}"}
+        view = choices.segments("Ground truth", "truth", views, "newest")
+    return replace(selection, is_on_old_truth=view == "own")
+
+
+def _offer_newest_inferences(selection: Selection) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        _say_changed(f"The inferences of {selection.candidate.model} have since been replaced.")
+        pressed = st.button("Use the newest")
+    if pressed:
+        with st.spinner("Running the model again"):
+            run = selection.workspace.runs.repeat(selection.candidate)
+        if run.suite_id != selection.suite.id:
+            choices.change("suite", run.suite_id)
+        choices.change("candidate", run.id)
+        st.rerun()
 
 
 def _offer_newest(selection: Selection, newest: SuiteRecord) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown(
-            ":orange[:material/history: **This suite has since changed.**]", width="content"
-        )
+        _say_changed("This suite has since changed.")
         pressed = st.button(f"Use its newest rules, v{newest.version}")
     if pressed:
         follow_suite(selection, newest)
@@ -189,8 +245,8 @@ def follow_suite(selection: Selection, suite: SuiteRecord) -> None:
 
 
 def _newest_two(workspace: Workspace, runs: list[RunRecord]) -> tuple[str, str]:
-    """The latest runs of the two newest models that are not archived."""
-    latest = {run.model: str(run.id) for run in runs}
+    """Return the usual runs of the two newest models that are not archived."""
+    latest = {run.model: str(run.id) for run in workspace.runs.usual_last(runs)}
     models = sorted(workspace.models.all(archived=True), key=lambda model: not model.archived)
     ids = [_NONE, *(latest[model.name] for model in models if model.name in latest)]
     return ids[-2], ids[-1]
@@ -220,7 +276,7 @@ def _settings(selection: Selection) -> Settings:
         placeholder=f"The suite's: {suite.rules.margin:g}",
         help="The loss that is tolerated. Fix it before you look.",
     )
-    columns = selection.workspace.datasets.metadata(run.dataset, run.dataset_version).columns
+    columns = selection.workspace.datasets.metadata(run.dataset).columns
     groups = {"suite": "As the suite says", _NONE: "No groups"} | {f":{c}": c for c in columns}
     group = choices.select(
         "Samples that fail together",

@@ -18,7 +18,8 @@ _WHOSE = {"truth": "The ground truth", "suite": "The suite"}
 def show_doubts(selection: Selection) -> None:
     """Show each doubt that blocks a pass, with the tick that confirms the file as it was read."""
     result = selection.result()
-    open_doubts = {each.id: each for each in result.doubts if not each.is_confirmed}
+    # The bar above the screen says what is out of date, and offers the current result.
+    open_doubts = {d.id: d for d in result.doubts if d.can_be_confirmed and not d.is_confirmed}
     in_verdict = result.doubt_in_verdict if isinstance(result, Comparison) else None
     for doubt in list(open_doubts.values())[:_MOST_DOUBTS]:
         whose, key = (

@@ -13,6 +13,7 @@ from slicewise.core.readers.source import Source
 from slicewise.core.records import SuiteRecord
 from slicewise.core.rules import ALL_SAMPLES, Rules
 from slicewise.pages.widgets.deciding import download
+from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
 from slicewise.pages.widgets.moving import carry_runs_over
 from slicewise.pages.widgets.rules_editor import rules_form
@@ -60,6 +61,7 @@ def edit_suite(workspace: Workspace, dataset: str) -> None:
     suites = {suite.name: suite for suite in workspace.suites.all(dataset)}
     left, right = st.columns(2)
     edited = suites.get(left.selectbox("Suite", [_NEW, *suites], key=f"{form}-edited"))
+    edited = as_opened(edited, form, consequence="Saving keeps both edits, unless they clash.")
     form = f"{form}-{edited and edited.id}"
     name = edited.name if edited else right.text_input("Name of the suite", key=f"{form}-name")
     from_file = _from_file(form, edited)
@@ -125,13 +127,10 @@ def _with_cases(workspace: Workspace, dataset: str, edited: SuiteRecord | None, 
 def _save(
     workspace: Workspace, dataset: str, name: str, rules: Rules, edited: SuiteRecord | None
 ) -> None:
-    saved = workspace.suites.save(dataset, name, rules=rules)
+    suites = workspace.suites
+    saved = suites.edit(edited, rules) if edited else suites.save(dataset, name, rules=rules)
     clear_form("suite")
     if edited and saved.id == edited.id:
         announce(f"Nothing changed, so {saved.name} stays at version {saved.version}.")
-    try:
-        runs = carry_runs_over(workspace, saved)
-        after = f"{counted(len(runs), 'model')} ran on it again." if runs else "Run it under Runs."
-    except SlicewiseError as error:
-        after = f"Its models could not all be run again: {error}"
+    after = carry_runs_over(workspace, saved)
     announce(f"Saved the suite {saved.name}, version {saved.version}. {after}")

@@ -1,7 +1,7 @@
 """A live threshold for each model, with what follows from it."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import streamlit as st
 
@@ -13,7 +13,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.records import RunRecord
 from slicewise.core.stats.ranges import roundest
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.navigation import samples_button
+from slicewise.pages.widgets.navigation import page, samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -67,12 +67,14 @@ def _show_model(
     row.metric("False alarms", f"{now.false_alarms:,}", width="content")
     st.altair_chart(threshold_curves(thresholds.table, now.threshold, selection.colour(run)))
     _offer_targets(thresholds, other, key)
-    deployed = selection.workspace.models.get(run.model).threshold
+    workspace = selection.workspace
+    deployed = workspace.models.get(run.model).threshold
+    is_new = now.threshold is not None and not now.threshold == deployed == run.threshold
+    production = workspace.decisions.production_run(run.dataset, selection.suite)
+    is_released = production is not None and production.model == run.model
     with st.container(horizontal=True, vertical_alignment="center"):
-        is_new = now.threshold is not None and not now.threshold == deployed == run.threshold
-        pressed = st.button(
-            "Save as deployed", f"deploy-{side}", type="primary", disabled=not is_new
-        )
+        label = "Decide on it" if is_released else "Save as deployed"
+        pressed = st.button(label, f"deploy-{side}", type="primary", disabled=not is_new)
         st.button(
             "Reset",
             f"reset-{side}",
@@ -81,10 +83,27 @@ def _show_model(
             disabled=not choices.get(key),
         )
         offer_download(lambda: thresholds.table, f"thresholds-{side}")
-    if pressed and now.threshold is not None:
-        with errors_shown():
-            choices.change(side, selection.workspace.runs.deploy(run, now.threshold).id)
-            announce(f"{run.model} is deployed with the threshold {now.threshold:.4g} from now on.")
+    if is_released:
+        st.caption("This model is in production, so its threshold changes only by a decision.")
+    if not pressed or now.threshold is None:
+        return
+    with errors_shown():
+        if production is not None and is_released:
+            _compare_with_production(selection, production, run, now.threshold)
+        choices.change(side, workspace.runs.deploy(run, now.threshold).id)
+        announce(f"{run.model} is deployed with the threshold {now.threshold:.4g} from now on.")
+
+
+def _compare_with_production(
+    selection: Selection, production: RunRecord, run: RunRecord, threshold: float
+) -> NoReturn:
+    """Open Compare on a run at a new threshold, against the model as it is in production."""
+    if run.suite_id != selection.suite.id:
+        run = selection.workspace.runs.rescore(run, suite=selection.suite)
+    choices.change("baseline", production.id)
+    choices.change("candidate", run.id)
+    choices.keep("candidate_threshold", threshold)
+    st.switch_page(page("compare"))
 
 
 def _slide(thresholds: Thresholds, key: str, label: str) -> None:

@@ -10,6 +10,7 @@ from slicewise.core.intake.sorting import uploads_in
 from slicewise.core.phrases import counted
 from slicewise.core.readers.upload import Upload
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.correction_view import show_correction
 from slicewise.pages.widgets.datasets import uploaded_datasets
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
 from slicewise.pages.widgets.import_check import Chosen, Keyed, checked
@@ -108,20 +109,24 @@ def _whose(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keye
 def _offer_storing(workspace: Workspace, check: ImportCheck, name: str | None, form: str) -> None:
     earlier = st.session_state.get(f"{form}-effects")
     if earlier is None or earlier[0] != (check, name):
-        earlier = ((check, name), workspace.datasets.effects(check, name))
+        effects = workspace.datasets.effects(check, name)
+        earlier = ((check, name), effects, workspace.correction(check))
         st.session_state[f"{form}-effects"] = earlier
+    _, effects, correction = earlier
     replaced, confirmed = [], []
-    for model, effect in earlier[1].items():
+    if correction is not None:
+        show_correction(correction)
+        if dropped := len(correction.changes.dropped):
+            confirmed.append(st.checkbox(f"Drop {counted(dropped, 'sample')} from the dataset"))
+    for model, effect in effects.items():
         if effect.replaced:
             count = counted(effect.replaced, "stored inference")
+            others = f" Its other {effect.kept:,} stay as they are." if effect.kept else ""
             replaced.append(model)
-            confirmed.append(
-                st.checkbox(plain(f"Replace {count} of {model}. Its earlier runs stay."))
-            )
+            words = f"Replace {count} of {model}.{others} Its earlier runs are kept, and marked."
+            confirmed.append(st.checkbox(plain(words)))
         elif not effect.added:
             st.caption(plain(f"These inferences of {model} are stored already."))
-    if workspace.datasets.corrects(check):
-        st.info("This makes a new version of the dataset, and scores its models again.")
     if not st.button("Store", type="primary", icon=":material/save:", disabled=not all(confirmed)):
         return
     with errors_shown():

@@ -145,8 +145,8 @@ def runs(
     from slicewise.cli.stand_in import Place
 
     place = Place(workspace or context.obj)
-    own = place.workspace.runs.all() if place.workspace.exists else []
-    stored = place.remote.runs() if place.remote else [run.to_dict() for run in own]
+    own = place.workspace.runs.listing() if place.workspace.exists else []
+    stored = place.remote.runs() if place.remote else own
     (print_json if as_json else display.print_runs)(stored)
 
 

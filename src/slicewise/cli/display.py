@@ -59,7 +59,7 @@ def report(
 
 
 def print_runs(runs: Sequence[dict[str, Any]]) -> None:
-    """Each as `RunRecord.to_dict` gives it, which is how a server sends it too."""
+    """Print the runs that `workspace.runs.listing` gives, here or on a server."""
     if not runs:
         say("No runs are stored yet. Add --save to evaluate or compare, or use the app.")
     rows = []
@@ -71,9 +71,13 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
                 *(f"{run['suite']} v{run['suite_version']}", f"{run['samples']:,}"),
                 f"{primary.label} {value_text(run['metrics'][primary.key], primary)}",
                 f"{datetime.fromisoformat(run['created_at']).astimezone():%F %H:%M}",
+                run["outdated"] or "",
             ]
         )
-    print_table(["Run", "Model", "Dataset", "Suite", "Samples", "Result", "Made"], rows, words=4)
+    headings = ["Run", "Model", "Dataset", "Suite", "Samples", "Result", "Made", "Out of date"]
+    if not any(run["outdated"] for run in runs):
+        headings, rows = headings[:-1], [row[:-1] for row in rows]
+    print_table(headings, rows, words=4)
 
 
 def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
@@ -208,6 +212,9 @@ def _print_closing(result: dict[str, Any]) -> None:
         say("\nNotes", "bold")
     for note in result["notes"]:
         say(f"- {note}")
+    if corrected := result.get("corrected"):
+        say("\nCorrected", "bold")
+        say("\n".join(f"- {line}" for line in corrected))
     for run in result.get("saved", []):
         link = f" {run['link']}" if "link" in run else ""
         say(f"Saved run {run['id']}: {run['model']} on {run['dataset']}.{link}")

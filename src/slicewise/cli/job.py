@@ -66,6 +66,9 @@ class Job:
             settings=settings,
             configurations=[] if configurations == [Configuration()] else configurations,
         )
+        asks_anew = options.gate or options.deploy or options.suite or options.rules
+        if len(runs) == len(models) == 1 and not asks_anew:
+            self._question = self._question.as_it_was_made()
 
     def run(self, wanted: Mapping[str, Path | None]) -> list[Any]:
         """Print the result in each configuration, write the files wanted, and return them."""
@@ -76,14 +79,17 @@ class Job:
             [model.threshold or options.threshold for model in self._models], self._models_at
         )
         question, saved = question.at_thresholds(thresholds), dict[str, Any]()
+        if options.deploy:
+            self._check_deployable(question, thresholds)
         results = question.results()
         for each in results if options.save or options.deploy else ():
             analyses.check_usage(each, self._calibration, options)  # bad usage must store nothing
+        runs: Sequence[RunRecord] = question.runs
         if options.save:
-            question, saved = self._save(question, thresholds[len(question.runs) :])
+            question, runs, saved = self._save(question, thresholds[len(question.runs) :])
             results = question.results()
         if options.deploy:
-            saved["deployed"] = self._deploy(question.runs, thresholds)
+            saved["deployed"] = self._deploy(runs, thresholds)
         outputs.write(self._report(question, results))
         display.report(results, self._calibration, saved, options)
         return results
@@ -126,8 +132,12 @@ class Job:
 
     def _save(
         self, question: Question, thresholds: list[float | None]
-    ) -> tuple[Question, dict[str, Any]]:
-        """Store the files, the rules and the runs. Return the question on those, and their ids."""
+    ) -> tuple[Question, Sequence[RunRecord], dict[str, Any]]:
+        """Store the files, the rules and the runs.
+
+        Returns:
+            The question to answer, every model's run, and what was stored as plain JSON.
+        """
         from slicewise.workspace import saving
 
         options, workspace, remote = self._options, self._workspace, self._place.remote
@@ -146,6 +156,8 @@ class Job:
             _refuse_to_change(shared, stored.suite)
         baselines, on_runs = question.runs, saving.run_stored_files(question, stored, thresholds)
         made, dataset = on_runs.runs[len(baselines) :], stored.suite.dataset
+        asked = saving.files_alone(question, stored) if stored.mixed and options.gate else on_runs
+        corrected = {"corrected": list(stored.changes)} if stored.changes else {}
         if remote:
             workspace.datasets.keep_image_measures(dataset)
             # A baseline that came from the server goes back only to record a confirmed doubt.
@@ -153,13 +165,29 @@ class Job:
             sent = remote.push_runs(workspace, ids, replace=options.replace, renumber=renumber)
             keys = ("id", "model", "dataset", "link")
             saved = [{key: each[key] for key in keys} for each in sent[-len(made) :]]
-            return on_runs, {"saved": saved, "rescored": []}
+            return asked, on_runs.runs, {**corrected, "saved": saved, "rescored": []}
         for baseline in baselines:
             saving.put_on_suite(workspace, baseline, stored.suite)
-        return on_runs, {
-            "saved": [{"id": run.id, "model": run.model, "dataset": run.dataset} for run in made],
-            "rescored": saving.rescore_outdated(workspace, dataset),
-        }
+        return (
+            asked,
+            on_runs.runs,
+            {
+                **corrected,
+                "saved": [
+                    {"id": run.id, "model": run.model, "dataset": run.dataset} for run in made
+                ],
+                "rescored": saving.rescore_outdated(workspace, dataset),
+            },
+        )
+
+    def _check_deployable(self, question: Question, thresholds: Sequence[float | None]) -> None:
+        """Refuse a threshold for a model in production now, so that nothing is stored first."""
+        names = [run.model for run in question.runs]
+        if question.check is not None and question.dataset is not None:
+            names += question.check.accepted().inferences
+        for name, threshold in zip(names, thresholds, strict=False):
+            if threshold is not None:
+                self._workspace.models.check_threshold(name, threshold)
 
     def _deploy(
         self, runs: Sequence[RunRecord], thresholds: Sequence[float | None]

@@ -30,6 +30,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.records import DecisionRecord
 from slicewise.core.tasks import task_for
 from slicewise.report import Report, summary, tables
+from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.tables import LONGEST_NAME, line
 
@@ -223,19 +224,25 @@ def _decision(report: Report, result: Evaluation | Comparison) -> dict[str, Any]
         if side
         for each in side["files"]
     ]
+    remarks = [overrides_in_words(decision), _beside_this_result(decision, result)]
     return {
         "action": DECIDED[decision.action],
         "day": f"{decision.created_at.astimezone():%Y-%m-%d}",
         "by": line(decision.made_by, LONGEST_NAME),
         "reason": line(decision.reason, 400),
-        "verdict_then": _verdict_then(decision, result),
+        "remarks": list(filter(None, map(line, remarks))),
         "whole_reason": decision.reason,
         "files": tables.table(["File", "SHA-256"], files, len(files), _MOST_ROWS, words=2),
     }
 
 
-def _verdict_then(decision: DecisionRecord, result: Evaluation | Comparison) -> str:
-    """Quote the verdict that a decision recorded, if today's methods give another."""
+def _beside_this_result(decision: DecisionRecord, result: Evaluation | Comparison) -> str:
+    """Say so if a decision was made on something else, or recorded another verdict."""
+    if differences := differences_in_terms(decision, result):
+        return does_not_cover(differences)
     if decision.verdict == result.verdict.outcome:
         return ""
-    return line(f"The verdict on that day was {decision.verdict}. {decision.evidence['why']}")
+    return (
+        f"The verdict on that day was {decision.verdict}, and this report is worked out anew. "
+        f"{decision.evidence['why']}"
+    )

@@ -121,9 +121,7 @@ def _wanted(workspace: Workspace, asked: Pull) -> tuple[Wanted, list[int]]:
 
 @_explained
 async def _runs(request: Request) -> Response:
-    return JSONResponse(
-        [run.to_dict() for run in await run_in_threadpool(policy().workspace.runs.all)]
-    )
+    return JSONResponse(await run_in_threadpool(policy().workspace.runs.listing))
 
 
 ROUTES = [

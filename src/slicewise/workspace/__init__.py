@@ -22,6 +22,7 @@ from slicewise.workspace.resolve import resolve_question
 if TYPE_CHECKING:
     from slicewise.workspace.batches import Batches
     from slicewise.workspace.bundles import Bundles
+    from slicewise.workspace.corrections import Correction
     from slicewise.workspace.datasets import Datasets
     from slicewise.workspace.decisions import Decisions
     from slicewise.workspace.deletion import Deletion
@@ -94,6 +95,18 @@ class Workspace:
             return check
         return replace(check, imported=replace(check.imported, stored_version=version))
 
+    def correction(self, check: ImportCheck) -> "Correction | None":
+        """Return what storing a check would change in its dataset. Nothing is stored.
+
+        It is None unless the check holds ground truth, metadata or images for a stored dataset.
+        """
+        from slicewise.workspace.corrections import Correction
+
+        version = check.accepted().stored_version
+        if version is None or all(file.model is not None for file in check.files):
+            return None
+        return Correction(self, check, version)
+
     resolve = resolve_question
 
     def evaluate_files(
@@ -145,7 +158,11 @@ class Workspace:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Evaluation:
-        """Open a stored run, by default on its own version of its suite and as it was judged."""
+        """Open a stored run, by default as it was made.
+
+        With `suite` or `rules` it is scored on the newest ground truth. Without, it is on its own
+        versions of the dataset and the suite, and cannot pass if either is out of date.
+        """
         run = self.runs.get(run)
         if suite is not None or rules is not None:
             question = self.resolve(runs=[run], suite=suite, rules=rules, settings=settings)
@@ -163,7 +180,7 @@ class Workspace:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Comparison:
-        """Compare two stored runs, by default under their suite's newest rules.
+        """Compare two stored runs on the newest ground truth, under their suite's newest rules.
 
         Of two suites, the one that has rules applies. If both have, `suite` must choose.
         """

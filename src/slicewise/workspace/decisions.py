@@ -16,14 +16,18 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.records import Action, DecisionRecord, RunRecord, SuiteRecord
 from slicewise.core.rules import Rules
+from slicewise.core.rules.edits import changes_in_words
 from slicewise.core.settings import Settings, check_choice, settings_as_json
-from slicewise.db import bulk, datasets, decisions, models, revisions
+from slicewise.db import bulk, datasets, decisions, models, revisions, suites
 from slicewise.db.database import added
-from slicewise.db.tables import DatasetVersionRow, DecisionRow, OutcomesRow, RevisionRow
+from slicewise.db.tables import DatasetVersionRow, DecisionRow, OutcomesRow, RevisionRow, SuiteRow
 from slicewise.report import Report
+from slicewise.report.decision import differences_in_terms, does_not_cover
 from slicewise.workspace.models import Models
+from slicewise.workspace.production import ONLY_THRESHOLD, standing_release, withdraws
 from slicewise.workspace.resolve import SAME_RUN, Question, Resolve
 from slicewise.workspace.runs import Runs
+from slicewise.workspace.staleness import continues
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
@@ -42,34 +46,78 @@ class Decisions:
 
     def production(self, dataset: str) -> DecisionRecord | None:
         """The latest approval or waiver, unless the same inferences have been rejected since."""
-        standing: list[DecisionRecord] = []
-        for each in self.all(dataset):
-            if each.action == "reject":
-                standing = [s for s in standing if not _withdraws(each, s.candidate)]
-            else:
-                standing.append(each)
-        return standing[-1] if standing else None
+        return standing_release(self._storage, self.all(dataset))
 
     def production_run(self, dataset: str, suite: SuiteRecord | None = None) -> RunRecord | None:
-        """The default baseline: the approved inferences, at the threshold now deployed.
+        """Return the default baseline: the released inferences, at the released threshold.
 
-        A run on this suite is preferred, and then one on the suite that it was approved on.
+        If the model has since got inferences for further samples, a run with those is preferred.
+        Next comes a run on `suite`, and then one on the suite that it was released on.
         """
         if (decision := self.production(dataset)) is None:
             return None
-        approved = decision.candidate
-        deployed = Models(self._storage).get(approved.model).threshold
-        threshold = approved.threshold if deployed is None else deployed
-        own = [r for r in self._runs.all() if r.is_like(approved) and r.threshold == threshold]
-        wanted = suite.id if suite else None
+        released, wanted = decision.candidate, suite.id if suite else None
         return max(
-            own,
-            key=lambda run: (run.suite_id == wanted, run.suite == approved.suite, run.id),
-            default=approved,
+            (run for run in self._runs.all() if self._is_as_released(run, released)),
+            key=lambda r: (r.revision, r.suite_id == wanted, r.suite == released.suite, r.id),
         )
 
+    def is_in_production(self, run: RunRecord) -> bool:
+        """Whether a run is of the inferences in production, at their threshold."""
+        decision = self.production(run.dataset)
+        return decision is not None and self._is_as_released(run, decision.candidate)
+
+    def usual_baseline(self, candidate: RunRecord) -> RunRecord | None:
+        """Return the run in production, unless that is the candidate itself."""
+        return None if self.is_in_production(candidate) else self.production_run(candidate.dataset)
+
+    def latest_on(
+        self, question: Question, result: Evaluation | Comparison
+    ) -> tuple[DecisionRecord, str | None] | None:
+        """Return the last decision that covers a result, or else the last on its candidate.
+
+        Args:
+            question: What is shown.
+            result: Its result, in the configuration that is shown.
+
+        Returns:
+            The decision, and a sentence on why it does not cover the result, or None if it does.
+            None alone if nothing was decided on the candidate's inferences.
+        """
+        candidate = question.runs[-1]
+        every = self.all(candidate.dataset)
+        found = [
+            (each, self._why_it_does_not_cover(each, every[at + 1 :], question, result))
+            for at, each in enumerate(every)
+            if each.candidate.is_like(candidate)
+        ]
+        covering = [each for each in found if each[1] is None]
+        return (covering or found)[-1] if found else None
+
+    def _why_it_does_not_cover(
+        self,
+        decision: DecisionRecord,
+        later: Sequence[DecisionRecord],
+        question: Question,
+        result: Evaluation | Comparison,
+    ) -> str | None:
+        if any(_reverses(self._storage, each, decision) for each in later):
+            return "A later decision has reversed it."
+        old, shown = decision.baseline, question.runs[0] if len(question.runs) == 2 else None
+        differences = []
+        if not (old.is_like(shown) if old and shown else old is shown):
+            differences.append("another baseline" if old else "no baseline")
+        if question.dataset and decision.dataset_version != question.dataset.version:
+            differences.append("other ground truth")
+        differences += differences_in_terms(decision, result)
+        if differences:
+            return does_not_cover(differences)
+        if result.verdict.outcome != decision.verdict:
+            return f"It does not cover this result, since its verdict was {decision.verdict}."
+        return None
+
     def comparison(self, decision: DecisionRecord) -> Comparison:
-        """Open what a decision was made on, with the rules and settings of that day.
+        """Open what a decision was made on, with the ground truth, rules and settings of that day.
 
         It is worked out by today's methods. `decision.evidence` has the figures as they were.
         """
@@ -78,14 +126,14 @@ class Decisions:
         if decision.baseline is None:  # a first model is held against itself, on purpose
             settings = replace(settings, confirm=[*settings.confirm, SAME_RUN])
         question = self._resolve(runs=runs, rules=decision.rules, settings=settings)
-        return question.comparison(decision.configuration)
+        return _on_record(question).comparison(decision.configuration)
 
     def report(self, decision: DecisionRecord) -> Report:
-        """With no baseline, it is the report on the model alone."""
+        """Return a decision's report. With no baseline, it is the report on the model alone."""
         run = decision.candidate
         question = self._question(decision.baseline, run, decision.settings, decision.rules, None)
         subtitle = f"{run.dataset} · {run.suite} v{run.suite_version}"
-        result = _result(question, decision.configuration)
+        result = _result(_on_record(question), decision.configuration)
         return Report(result, decision=decision, subtitle=subtitle)
 
     def verdict(
@@ -114,18 +162,33 @@ class Decisions:
 
         `suite` is the version that the verdict is on. By default it is the candidate's.
         """
+        decision = self.production(candidate.dataset)
         production = self.production_run(candidate.dataset)
         settings = settings or Settings()
         sides = (baseline, settings.baseline_threshold), (candidate, settings.candidate_threshold)
-        judged = [(run, run.threshold if tried is None else tried) for run, tried in sides if run]
-        if production and not any(production.is_like(run) for run, _ in judged):
+        judged = [
+            (run, next((t for t in (tried, settings.threshold) if t is not None), run.threshold))
+            for run, tried in sides
+            if run
+        ]
+        if self._runs.staleness([candidate])[candidate.id].inferences and not (
+            decision and continues(self._storage, decision.candidate, candidate)
+        ):
+            return (
+                f"The inferences of {quoted(candidate.model)} have been replaced since run "
+                f"{candidate.id}. Run the model again, and decide on that."
+            )
+        thresholds = [
+            at
+            for run, at in judged
+            if decision and continues(self._storage, decision.candidate, run)
+        ]
+        if production and not thresholds:
             return (
                 f"{quoted(production.model)} is in production, so only a comparison with it can "
                 "release another model. Make it the baseline, or reject it first."
             )
-        if production and not any(
-            production.is_like(run) and at == production.threshold for run, at in judged
-        ):
+        if production and production.threshold not in thresholds:
             own = production.threshold
             return (
                 f"{quoted(production.model)} is in production with "
@@ -141,7 +204,7 @@ class Decisions:
                 f"model on version {newest.version}, and decide on that."
             )
         deployed = Models(self._storage).get(candidate.model).threshold
-        if deployed is not None and judged[-1][1] is None:
+        if deployed is not None and judged[-1][1] is None and not self.is_in_production(candidate):
             return (
                 f"{quoted(candidate.model)} is deployed with the threshold {deployed:.4g}, and run "
                 f"{candidate.id} was made without it. Decide on a run that has it."
@@ -164,32 +227,56 @@ class Decisions:
         """Approve a candidate that passes, waive the verdict on one that does not, or reject one.
 
         The runs are held to what `Workspace.compare` would hold them to, and the candidate is run
-        on that suite if it is not there. With no baseline, as for a first model, only doubts and
-        the absolute rules can stand in the way.
+        on that suite and the newest ground truth if it is not there. With no baseline, as for a
+        first model, only doubts and the absolute rules can stand in the way.
+
+        Raises:
+            SlicewiseError: If the action does not fit the verdict, `obstacle` names one, or the
+                dataset or the suite changed while the verdict was worked out.
         """
-        question = self._question(baseline, candidate, settings, None, suite)
-        assert question.suite is not None
-        on_suite, own_rules = question.suite, question.applied_rules
+        # Two people who decide at once would otherwise both replace the same production model.
+        with self._storage.lock("decisions", self._runs.get(candidate).dataset):
+            question = self._question(baseline, candidate, settings, None, suite)
+            return self._record(action, question, rules, configuration, reason, made_by)
+
+    def _record(
+        self,
+        action: Action,
+        question: Question,
+        rules: Rules | None,
+        configuration: Configuration | None,
+        reason: str,
+        made_by: str | None,
+    ) -> DecisionRecord:
+        assert question.suite is not None and question.dataset is not None
+        on_suite, own_rules, dataset = question.suite, question.applied_rules, question.dataset
         question = replace(question, rules=rules) if rules else question
         result = _result(question, configuration)
-        old, new = (None if baseline is None else question.runs[0]), question.runs[-1]
-        obstacle = self.obstacle(old, new, settings=settings, suite=on_suite)
+        old, new = (question.runs[0] if len(question.runs) == 2 else None), question.runs[-1]
+        obstacle = self.obstacle(old, new, settings=question.settings, suite=on_suite)
         if obstacle and action in ("approve", "waive"):
             raise SlicewiseError(obstacle)
         _check_decision(action, reason, result.verdict)
         self._runs.record_confirmations(result.doubts, *question.runs, made_by=made_by)
-        if new.suite_id != on_suite.id:
+        if (new.suite_id, new.dataset_version) != (on_suite.id, dataset.version):
             new = self._runs.rescore(new, suite=on_suite)
-        # A threshold that was tried on the screen is the one approved, so it becomes the run's.
+        # A threshold that was tried on the screen is the one decided on, so it becomes the run's.
         if old is not None and isinstance(result, Comparison):
             old = self._as_judged(old, result.baseline)
         new = self._as_judged(new, _candidate_of(result))
         frozen = self._frozen(result, old, new, own_rules)
+        if action == "reject":
+            frozen[ONLY_THRESHOLD] = self._is_about_a_threshold(old, new)
         with self._storage.writing() as session:
-            if action != "reject" and new.threshold is not None:
-                models.named(session, new.model).threshold = new.threshold
+            home = datasets.named(session, new.dataset)
+            newest = suites.newest(session, SuiteRow, home.id)[on_suite.name]
+            has_changed = datasets.version_to_judge(session, question.runs).id != dataset.id
+            if has_changed or (action != "reject" and newest.id != on_suite.id):
+                raise SlicewiseError(
+                    "The ground truth or the suite changed just now. Look at the verdict again."
+                )
             row = DecisionRow(
-                dataset_id=datasets.named(session, new.dataset).id,
+                dataset_id=home.id,
                 baseline_id=None if old is None else old.id,
                 candidate_id=new.id,
                 action=action,
@@ -198,7 +285,23 @@ class Decisions:
                 made_by=made_by or user_name(),
                 frozen=frozen,
             )
-            return decisions.record(session, added(session, row))
+            made = decisions.record(session, added(session, row))
+            standing = standing_release(self._storage, decisions.every(session, home.id))
+            if standing and standing.candidate.model == new.model:
+                models.named(session, new.model).threshold = standing.candidate.threshold
+            return made
+
+    def _is_as_released(self, run: RunRecord, released: RunRecord) -> bool:
+        return run.threshold == released.threshold and continues(self._storage, released, run)
+
+    def _is_about_a_threshold(self, old: RunRecord | None, new: RunRecord) -> bool:
+        """Whether a rejection is of one threshold for some inferences, and not of them all."""
+        if old is not None and continues(self._storage, old, new):
+            return True
+        decision = self.production(new.dataset)
+        if decision is None or not continues(self._storage, decision.candidate, new):
+            return False
+        return new.threshold not in (None, decision.candidate.threshold)
 
     def _question(
         self,
@@ -231,12 +334,13 @@ class Decisions:
         suite_rules: Rules,
     ) -> dict[str, Any]:
         """Return all that a decision rests on, as plain JSON."""
-        dataset = self._storage.newest_dataset(new.dataset)
+        own_rules = as_applied(suite_rules, self._storage.newest_dataset(new.dataset))
         frozen = {
             "slicewise": version("slicewise"),
             "why": result.verdict.reason,
             "suite": {"name": new.suite, "version": new.suite_version},
-            "suite_rules_changed": result.rules != as_applied(suite_rules, dataset),
+            "suite_rules_changed": result.rules != own_rules,
+            "overrides": changes_in_words(own_rules, result.rules),
             "rules": result.rules.to_dict(),
             "settings": settings_as_json(
                 replace(result.settings, group_by=result.settings.group_by or "")
@@ -278,11 +382,15 @@ class Decisions:
         }
 
 
-def _withdraws(rejection: DecisionRecord, released: RunRecord) -> bool:
-    """Rejecting another threshold for the model in production leaves it there as it was."""
-    old, new = rejection.baseline, rejection.candidate
-    is_of_a_threshold = old is not None and old.is_like(new) and new.threshold != released.threshold
-    return released.is_like(new) and not is_of_a_threshold
+def _on_record(question: Question) -> Question:
+    return replace(question.on_own_truth(), is_on_record=True)
+
+
+def _reverses(storage: Storage, later: DecisionRecord, earlier: DecisionRecord) -> bool:
+    """Whether a decision withdraws an earlier release, or releases what an earlier one rejected."""
+    if earlier.action != "reject":
+        return later.action == "reject" and withdraws(storage, later, earlier.candidate)
+    return later.action != "reject" and withdraws(storage, earlier, later.candidate)
 
 
 def _hashes(rows: Sequence[DatasetVersionRow | RevisionRow]) -> dict[str, Any]:

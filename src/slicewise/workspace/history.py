@@ -132,7 +132,8 @@ class History:
         with self._storage.reading() as session:
             archived = {model.name for model in models.every(session) if model.archived}
         kept = {(run.model, run.revision): run for run in references.values()}
-        latest = {(run.model, run.revision): run for run in runs} | kept
+        in_order = [*runs, *self._runs.usual_last(runs)]
+        latest = {(run.model, run.revision): run for run in in_order} | kept
         recent = [key for key in latest if key[0] not in archived][-_MOST_RUNS:]
         return [run for key, run in latest.items() if key in kept or key in recent]
 

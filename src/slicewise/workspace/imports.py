@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from slicewise.core.arrays import is_among
 from slicewise.core.data import Inferences
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class Stored:
     dataset: DatasetRecord
     models: tuple[str, ...]  # as stored, in the check's order
+    mixed: tuple[str, ...] = ()  # those of them that also have inferences from earlier uploads
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +68,7 @@ class Import:
         whole = {m: bulk.pack_inferences(each) for m, each in self._imported.inferences.items()}
         replacing = replace if isinstance(replace, Collection) else whole if replace else ()
         stored: list[str] = []
+        mixed: list[str] = []
         with self._storage.writing() as session:
             version = self._store_dataset(session, packed, name, renumber)
             for model in whole:
@@ -82,10 +85,22 @@ class Import:
                     )
                 self._store_inferences(session, model, wanted, version, addition, whole[model])
                 stored.append(wanted)
+                if self._joins_earlier_answers(model, addition):
+                    mixed.append(wanted)
             # Last, so that a refusal above leaves no file behind.
             for file in filter(is_kept, self._check.files):
                 self._storage.keep_file(file.upload.source)
-            return Stored(datasets.record(session, version), tuple(stored))
+            return Stored(datasets.record(session, version), tuple(stored), tuple(mixed))
+
+    def _joins_earlier_answers(self, model: str, addition: _Addition) -> bool:
+        """Whether a run of the model would judge more than the files that were given."""
+        if addition.current is None:
+            return False
+        given = self._imported.inferences[model]
+        if addition.inferences is not given:  # it is one part of several
+            return True
+        others = addition.current.ids.difference(given.ids)
+        return bool(is_among(others, self._imported.dataset.ids).any())
 
     def _known_dataset(self, session: "Session", name: str | None) -> int | None:
         """The stored dataset that these files are for, if there is one."""

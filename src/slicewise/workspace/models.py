@@ -14,6 +14,7 @@ from slicewise.db import models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import ModelRow
 from slicewise.workspace.names import checked_name
+from slicewise.workspace.production import check_not_in_production
 from slicewise.workspace.storage import Storage
 
 _UNCHANGED: Any = ...
@@ -57,7 +58,14 @@ class Models:
         metadata: Mapping[str, Any] = _UNCHANGED,
         threshold: float | None = _UNCHANGED,
     ) -> ModelRecord:
-        """Change what is given. Earlier runs keep the threshold that they were made with."""
+        """Change what is given. Earlier runs keep the threshold that they were made with.
+
+        Raises:
+            SlicewiseError: If the name is taken, or the model is in production and the threshold
+                would change. That takes a decision.
+        """
+        if threshold is not _UNCHANGED and threshold != self.get(model).threshold:
+            self.check_threshold(model, threshold)
         with self._storage.writing() as session:
             row = models.named(session, model)
             if name is not _UNCHANGED:
@@ -72,6 +80,14 @@ class Models:
                 row.threshold if threshold is _UNCHANGED else threshold,
             )
             return models.record(row)
+
+    def check_threshold(self, model: str, threshold: float | None) -> None:
+        """Refuse a threshold that only a decision can give a model, since it is in production.
+
+        Raises:
+            SlicewiseError: If the model is in production with another threshold.
+        """
+        check_not_in_production(self._storage, model, threshold)
 
     def archive(self, name: str, archived: bool = True) -> None:
         """Hide a model from the lists, or show it again. Its inferences and runs are kept."""

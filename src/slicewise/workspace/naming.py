@@ -63,7 +63,9 @@ def _find(workspace: Workspace, name: str, dataset: str | None, suite: str | Non
             f"runs on {examples(sorted(datasets))}. Choose one (--dataset)" if runs else "no run"
         )
         raise SlicewiseError(f"The model {quoted(model)} has {where}.")
-    return max(runs, key=lambda run: (run.revision, run.suite == suite, run.id))
+    *_, usual = in_order = workspace.runs.usual_last(runs)
+    on_suite = [run for run in in_order if run.is_like(usual) and run.suite == suite]
+    return on_suite[-1] if on_suite else usual
 
 
 def only_dataset(workspace: Workspace, name: str | None) -> str:

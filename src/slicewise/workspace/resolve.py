@@ -4,7 +4,7 @@ The app, the shell, Python, a push and a decision all come through `Workspace.re
 inputs get the same verdict. A caller says only what its user chose, and the rest is settled here.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -22,13 +22,20 @@ from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.roles import find_name
 from slicewise.core.readers.upload import Upload
-from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.records import DatasetRecord, RunRecord, SuiteRecord
 from slicewise.core.rules import ALL_SAMPLES, Rules, SliceBy, combinations
 from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge
+from slicewise.workspace.caveats import (
+    older_truth_or_rules,
+    other_threshold,
+    overridden_rules,
+    replaced_inferences,
+)
 
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace
+    from slicewise.workspace.results import Terms
 
 SAME_RUN = "same-run"  # the key of the doubt about comparing a run with itself
 Resolve = Callable[..., "Question"]  # `Workspace.resolve`
@@ -47,6 +54,8 @@ class Question:
         settings: The thresholds, and whatever overrides the rules.
         configurations: The ways to judge the inferences. Each has a result of its own.
         notes: What the user should know of how this was put together.
+        dataset: The version of the stored dataset that is judged on. None if nothing is stored.
+        is_on_record: Whether it reopens a decision, which what has changed since does not touch.
     """
 
     workspace: "Workspace"
@@ -58,6 +67,8 @@ class Question:
     settings: Settings
     configurations: tuple[Configuration, ...]
     notes: tuple[str, ...]
+    dataset: DatasetRecord | None
+    is_on_record: bool = False
 
     @property
     def applied_rules(self) -> Rules:
@@ -72,18 +83,19 @@ class Question:
         settings = replace(self.settings, baseline_threshold=old, candidate_threshold=new)
         return replace(self, settings=settings)
 
-    def as_it_was_made(self) -> "Question":
-        """Return the question on one run's own version of its suite, to read an old run.
+    def on_own_truth(self) -> "Question":
+        """Return the question on the ground truth that its runs were made on, to read old runs.
 
-        If that version is outdated, a doubt keeps its verdict from being taken for today's.
+        If that has been corrected since, a doubt keeps the verdict from being taken for today's.
         """
-        (run,), newest = self.runs, self.suite
-        if newest is None or newest.id == run.suite_id:
-            return self
+        version = max(run.dataset_version for run in self.runs)
+        return replace(self, dataset=self.workspace.datasets.get(self.runs[0].dataset, version))
+
+    def as_it_was_made(self) -> "Question":
+        """Return the question on one run's own ground truth, and own version of its suite."""
+        (run,) = self.runs
         own = self.workspace.suites.get(run.dataset, run.suite, run.suite_version)
-        finding = f"Run {run.id} is shown under older rules: {quoted(own.name)} v{own.version}."
-        note = doubt("old-rules", finding, "For a verdict, name the suite, which takes its newest.")
-        return replace(self, suite=own, rules=own.rules, notes=(note,))
+        return replace(self.on_own_truth(), suite=own, rules=own.rules, notes=())
 
     def results(self) -> list[Evaluation] | list[Comparison]:
         """Return the result in each configuration: a comparison, if there are two models."""
@@ -97,9 +109,8 @@ class Question:
         if self.check is not None:
             (subject,), scope = self._from_files(configuration)
             return Evaluation(subject, scope, self.settings)
-        return self.workspace._results.evaluation(
-            self.runs[0], self._notes_on_runs(), self.settings, configuration, self.applied_rules
-        )
+        (notes,) = self._notes_on_runs()
+        return self.workspace._results.evaluation(self.runs[0], notes, self._terms(configuration))
 
     def comparison(self, configuration: Configuration | None = None) -> Comparison:
         """Compare the two models, by default in the first configuration."""
@@ -107,8 +118,19 @@ class Question:
         if self.check is not None:
             (old, new), scope = self._from_files(configuration)
             return Comparison(old, new, scope, self.settings)
-        return self.workspace._results.comparison(
-            self.runs, self._notes_on_runs(), self.settings, configuration, self.applied_rules
+        notes = self._notes_on_runs()
+        return self.workspace._results.comparison(self.runs, notes, self._terms(configuration))
+
+    def _terms(self, configuration: Configuration) -> "Terms":
+        from slicewise.workspace.results import Terms
+
+        assert self.dataset is not None
+        return Terms(
+            version_id=self.dataset.id,
+            rules=self.applied_rules,
+            are_rules_stored=self.suite is not None,
+            settings=self.settings,
+            configuration=configuration,
         )
 
     @property
@@ -140,12 +162,13 @@ class Question:
         judged = on_all_cores(
             lambda each: judge(dataset, each, configuration), imported.inferences.values()
         )
+        notes = self._notes_on_all()
         subjects += [
-            Subject(name=name, outcomes=outcomes, threshold=deployed.get(name), notes=self.notes)
+            Subject(name=name, outcomes=outcomes, threshold=deployed.get(name), notes=notes)
             for name, outcomes in zip(imported.inferences, judged, strict=True)
         ]
         subjects = [replace(each, truth_notes=truth_notes) for each in subjects]
-        return subjects, Scope.under(dataset, self.applied_rules)
+        return subjects, Scope.under(dataset, self.applied_rules, are_stored=self.suite is not None)
 
     def _notes_on_runs(self) -> tuple[tuple[str, ...], ...]:
         """Return, for each stored run, the notes that depend on how it is used here."""
@@ -153,26 +176,25 @@ class Question:
         given = [settings.baseline_threshold, settings.candidate_threshold]
         if self._model_count == 1:
             given = [None]
-        notes: list[list[str]] = [
-            list(self._stale_threshold(run)) if own is None and settings.threshold is None else []
-            for run, own in zip(self.runs, given, strict=False)
-        ]
+        notes: list[list[str]] = []
+        for place, run in enumerate(self.runs):
+            notes.append([])
+            if not self.is_on_record:
+                is_baseline = place == 0 and self._model_count == 2
+                notes[-1] += replaced_inferences(self, run, is_baseline=is_baseline)
+                if given[place] is None and settings.threshold is None:
+                    notes[-1] += other_threshold(self.workspace, run)
         if len(self.runs) == 2 and self.runs[0].id == self.runs[1].id and given[0] == given[1]:
             finding = f"Baseline and candidate are both run {self.runs[0].id}."
             notes[-1].append(doubt(SAME_RUN, finding, "Choose the run that is to be tested."))
-        if self.check is None:
-            notes[-1] += self.notes
+        if self.check is None or not self.check.accepted().inferences:
+            notes[-1] += self._notes_on_all()
         return tuple(map(tuple, notes))
 
-    def _stale_threshold(self, run: RunRecord) -> Iterator[Note]:
-        deployed = self.workspace.models.get(run.model).threshold
-        if deployed not in (None, run.threshold):
-            yield doubt(
-                "threshold",
-                f"{quoted(run.model)} is now deployed with the threshold {deployed:.4g}, and run "
-                f"{run.id} was made with another.",
-                "Choose a run at the deployed threshold, or give the threshold that is meant.",
-            )
+    def _notes_on_all(self) -> tuple[str, ...]:
+        if self.dataset is None or self.is_on_record:
+            return self.notes
+        return (*self.notes, *older_truth_or_rules(self), *overridden_rules(self))
 
 
 def resolve_question(
@@ -237,6 +259,7 @@ def resolve_question(
         settings=settings,
         configurations=tuple(configurations or usual),
         notes=tuple(notes),
+        dataset=_version(workspace, stored, check, dataset),
     )
 
 
@@ -270,6 +293,21 @@ def _on_stored_dataset(
     )
     check.accepted()
     return check, dataset
+
+
+def _version(
+    workspace: "Workspace",
+    runs: Sequence[RunRecord],
+    check: ImportCheck | None,
+    dataset: str | None,
+) -> DatasetRecord | None:
+    """Return the version that the files were checked against, or else the one to judge runs on."""
+    if dataset is None:
+        return None
+    if check is None:
+        return workspace.datasets.get(dataset, workspace._results.version_to_judge(runs))
+    checked = check.accepted().stored_version
+    return next(each for each in workspace.datasets.versions(dataset) if each.id == checked)
 
 
 def _suite(

@@ -37,6 +37,23 @@ class _Model:
     truth_notes: Notes
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Terms:
+    """What stored runs are held to.
+
+    Attributes:
+        version_id: The version of the dataset.
+        rules: The rules, with any further slices.
+        are_rules_stored: Whether they are a stored suite's, and were not given for the occasion.
+    """
+
+    version_id: int
+    rules: Rules
+    are_rules_stored: bool
+    settings: Settings
+    configuration: Configuration
+
+
 class Results:
     """Opens stored runs as `resolve` has settled them.
 
@@ -49,31 +66,17 @@ class Results:
         self._comparison = lru_cache(maxsize=8)(self._compare)
         self._scope = lru_cache(maxsize=4)(self._make_scope)
 
-    def evaluation(
-        self,
-        run: RunRecord,
-        notes: Sequence[Notes],
-        settings: Settings,
-        configuration: Configuration,
-        rules: Rules,
-    ) -> Evaluation:
-        """`notes` holds one entry: what the resolver has to say of this run."""
-        (model,), version_id = self._models([run], notes)
-        how = settings, self._settled(run, configuration), rules
-        return self._evaluation(model, version_id, *how)
+    def evaluation(self, run: RunRecord, notes: Notes, terms: Terms) -> Evaluation:
+        """Open one run. `notes` is what the resolver has to say of it."""
+        (model,) = self._models([run], [notes], terms.version_id)
+        return self._evaluation(model, self._settled(run, terms))
 
     def comparison(
-        self,
-        runs: Sequence[RunRecord],
-        notes: Sequence[Notes],
-        settings: Settings,
-        configuration: Configuration,
-        rules: Rules,
+        self, runs: Sequence[RunRecord], notes: Sequence[Notes], terms: Terms
     ) -> Comparison:
-        """Both runs are scored on the newer of their versions of the ground truth."""
-        (old, new), version_id = self._models(runs, notes)
-        how = settings, self._settled(runs[-1], configuration), rules
-        return self._comparison(old, new, version_id, *how)
+        """Compare two runs. `notes` is what the resolver has to say of each."""
+        old, new = self._models(runs, notes, terms.version_id)
+        return self._comparison(old, new, self._settled(runs[-1], terms))
 
     def rescored(
         self,
@@ -84,7 +87,9 @@ class Results:
         configuration: Configuration,
     ) -> Evaluation:
         subject = self._subject(self._runs.get(run_id), version_id, configuration)
-        return Evaluation(subject, self._scope(version_id, rules, tuple(slice_by)), Settings())
+        return Evaluation(
+            subject, self._scope(version_id, rules, tuple(slice_by), True), Settings()
+        )
 
     def judged_on(
         self, run: RunRecord, notes: Notes, dataset: Dataset, configuration: Configuration
@@ -92,12 +97,23 @@ class Results:
         """Judge a stored run's inferences against ground truth that need not be stored."""
         inferences = self._storage.inferences_as_of(self._outcomes_row(run).revision_id)
         outcomes = judge(dataset, inferences, configuration)
-        return Subject(name=run.model, outcomes=outcomes, threshold=run.threshold, notes=notes)
+        return Subject(
+            name=run.model,
+            outcomes=outcomes,
+            threshold=run.threshold,
+            notes=notes,
+            reported=self._reported(run, configuration),
+        )
 
     def dataset_of_version(self, version_id: int) -> str:
         with self._storage.reading() as session:
             version = session.get_one(DatasetVersionRow, version_id)
             return session.get_one(DatasetRow, version.dataset_id).name
+
+    def version_to_judge(self, runs: Sequence[RunRecord]) -> int:
+        """Return the number of the version of their dataset that some runs' verdict is on."""
+        with self._storage.reading() as session:
+            return datasets.version_to_judge(session, runs).version
 
     def confirmations_of_truth(self, version_id: int) -> tuple[Note, ...]:
         with self._storage.reading() as session:
@@ -105,47 +121,33 @@ class Results:
             return tuple(bulk.confirmations_of(session, version.bulk_id))
 
     def _models(
-        self, runs: Sequence[RunRecord], notes: Sequence[Notes]
-    ) -> tuple[list[_Model], int]:
-        """Return the runs with their confirmed doubts, and the newest of their dataset versions."""
+        self, runs: Sequence[RunRecord], notes: Sequence[Notes], version_id: int
+    ) -> list[_Model]:
+        """Return the runs with the doubts that have been confirmed about them."""
         with self._storage.reading() as session:
             rows = [session.get_one(OutcomesRow, run.outcomes_id) for run in runs]
             uploads = (session.get_one(RevisionRow, row.revision_id) for row in rows)
             confirmed = [bulk.confirmations_of(session, upload.bulk_id) for upload in uploads]
-        version_id = max(row.dataset_version_id for row in rows)
         of_truth = self.confirmations_of_truth(version_id)
-        models = [
+        return [
             _Model(run.id, run.model, (*own, *given), of_truth)
             for run, own, given in zip(runs, confirmed, notes, strict=True)
         ]
-        return models, version_id
 
-    def _settled(self, run: RunRecord, configuration: Configuration) -> Configuration:
-        if configuration in run.configurations:
-            return configuration
+    def _settled(self, run: RunRecord, terms: Terms) -> Terms:
+        if terms.configuration in run.configurations:
+            return terms
         with self._storage.reading() as session:
-            return settled(configuration, datasets.named(session, run.dataset).task)
+            task = datasets.named(session, run.dataset).task
+        return replace(terms, configuration=settled(terms.configuration, task))
 
-    def _evaluate(
-        self,
-        model: _Model,
-        version_id: int,
-        settings: Settings,
-        configuration: Configuration,
-        rules: Rules,
-    ) -> Evaluation:
-        subject = self._with_notes(model, version_id, configuration)
-        return Evaluation(subject, self._scope(version_id, rules, ()), settings)
+    def _evaluate(self, model: _Model, terms: Terms) -> Evaluation:
+        subject = self._with_notes(model, terms.version_id, terms.configuration)
+        scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
+        return Evaluation(subject, scope, terms.settings)
 
-    def _compare(
-        self,
-        baseline: _Model,
-        candidate: _Model,
-        version_id: int,
-        settings: Settings,
-        configuration: Configuration,
-        rules: Rules,
-    ) -> Comparison:
+    def _compare(self, baseline: _Model, candidate: _Model, terms: Terms) -> Comparison:
+        version_id, settings, configuration = terms.version_id, terms.settings, terms.configuration
         old, new = runs = [self._runs.get(each.run_id) for each in (baseline, candidate)]
         if old.suite != new.suite:
             note = (
@@ -154,12 +156,12 @@ class Results:
             baseline = replace(baseline, notes=(*baseline.notes, note))
         data = [(self._digest_of(run, version_id, configuration), run.threshold) for run in runs]
         memory = SlowFigures.of(
-            self._storage.folder, data, settings, configuration, rules.to_dict()
+            self._storage.folder, data, settings, configuration, terms.rules.to_dict()
         )
         return Comparison(
             self._with_notes(baseline, version_id, configuration),
             self._with_notes(candidate, version_id, configuration),
-            self._scope(version_id, rules, ()),
+            self._scope(version_id, terms.rules, (), terms.are_rules_stored),
             settings,
             memory,
         )
@@ -184,7 +186,10 @@ class Results:
         row = self._outcomes_row(run)
         notes = []
         if row.dataset_version_id != version_id:
-            notes.append(f"Run {run.id} is scored here on newer ground truth.")
+            notes.append(
+                f"Run {run.id} was made on version {run.dataset_version} of the ground truth, and "
+                "is scored here on a newer one."
+            )
         if configuration not in run.configurations:
             notes.append(f"Run {run.id} is scored here in another configuration: {configuration}.")
         try:
@@ -192,23 +197,25 @@ class Results:
         except SlicewiseError as error:
             raise SlicewiseError(f"Run {run.id}, of {quoted(run.model)}: {error}") from None
         outcomes = self._storage.outcomes(judged)
-        own = self._storage.reported(run.reported_id) if run.reported_id else []
-        place = (
-            list(run.configurations).index(configuration)
-            if configuration in run.configurations
-            else 0
-        )
-        reported = own[min(place, len(own) - 1)] if own else Reported()
         return Subject(
             name=run.model,
             outcomes=outcomes,
             threshold=run.threshold,
             notes=tuple(notes),
-            reported=reported,
+            reported=self._reported(run, configuration),
         )
 
-    def _make_scope(self, version_id: int, rules: Rules, slice_by: SliceBy) -> Scope:
-        return Scope.under(self._storage.dataset(version_id), rules, slice_by)
+    def _reported(self, run: RunRecord, configuration: Configuration) -> Reported:
+        own = self._storage.reported(run.reported_id) if run.reported_id else []
+        ways = list(run.configurations)
+        place = ways.index(configuration) if configuration in ways else 0
+        return own[min(place, len(own) - 1)] if own else Reported()
+
+    def _make_scope(
+        self, version_id: int, rules: Rules, slice_by: SliceBy, are_stored: bool
+    ) -> Scope:
+        dataset = self._storage.dataset(version_id)
+        return Scope.under(dataset, rules, slice_by, are_stored=are_stored)
 
     def _outcomes_row(self, run: RunRecord) -> OutcomesRow:
         with self._storage.reading() as session:

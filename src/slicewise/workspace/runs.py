@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -21,8 +22,9 @@ from slicewise.core.rules import SliceBy, combinations
 from slicewise.core.settings import Settings, check_threshold
 from slicewise.core.tasks import settled, task_for
 from slicewise.db import bulk, datasets, models, revisions, runs
-from slicewise.db.tables import DatasetVersionRow, OutcomesRow, RevisionRow, RunRow
+from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
 from slicewise.workspace.models import Models
+from slicewise.workspace.staleness import Staleness, staleness_of, tried_thresholds
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
@@ -73,18 +75,59 @@ class Runs:
         found: dict[str, Any] = json.loads(self._storage.answers(run.outcomes_id).get(sample, "{}"))
         return found
 
+    def staleness(self, runs: Iterable[RunRecord]) -> dict[int, Staleness]:
+        """Return what has changed since each of some runs was made, by the run's id."""
+        return staleness_of(self._storage, runs)
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Return every run as plain JSON. `outdated` says in words what has changed since."""
+        every = self.all()
+        staleness = self.staleness(every)
+        return [run.to_dict() | {"outdated": str(staleness[run.id]) or None} for run in every]
+
+    def usual_last(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
+        """Sort runs so that, of each model's, the one that stands for it comes last.
+
+        That is its latest run of its newest inferences, unless that run is at a threshold which
+        was only tried for a decision.
+        """
+        tried = tried_thresholds(self._storage)
+
+        def rank(run: RunRecord) -> tuple[int, bool, int, int]:
+            is_own = (run.dataset, run.model, run.threshold) not in tried
+            return run.revision, is_own, run.dataset_version, run.id
+
+        return sorted(runs, key=rank)
+
     def outdated(self, dataset: str) -> list[RunRecord]:
-        """The last run of each model on each suite, where the dataset has had a version since."""
+        """Return the last run of each model on each suite that has newer data to be run on.
+
+        That is a newer version of the dataset, or newer inferences of the model.
+        """
         with self._storage.reading() as session:
             newest = len(datasets.versions(session, datasets.named(session, dataset).id))
             archived = {model.name for model in models.every(session) if model.archived}
-        last = {(run.suite, run.model): run for run in self.all() if run.dataset == dataset}
-        return [r for r in last.values() if r.dataset_version < newest and r.model not in archived]
+            uploads = {
+                r.model: r.revision for r in revisions.every(session) if r.dataset == dataset
+            }
+        own = [run for run in self.all() if run.dataset == dataset and run.model not in archived]
+        last = {(run.suite, run.model): run for run in [*own, *self.usual_last(own)]}
+        return [
+            run
+            for run in last.values()
+            if run.dataset_version < newest or run.revision < uploads[run.model]
+        ]
 
     def rescore(
         self, run: RunRecord, *, suite: SuiteRecord | None = None, threshold: float | None = None
     ) -> RunRecord:
-        """Make a run of the same inferences and ground truth, on another suite or threshold."""
+        """Make a run of the same inferences on the newest ground truth.
+
+        Args:
+            run: The earlier run.
+            suite: Another suite, or another version of the run's own.
+            threshold: Another threshold.
+        """
         check_threshold(threshold)
         suite = suite or Suites(self._storage).get(run.dataset, run.suite, run.suite_version)
         if suite.dataset != run.dataset:
@@ -92,21 +135,20 @@ class Runs:
         with self._storage.reading() as session:
             judged = session.get_one(OutcomesRow, run.outcomes_id)
             upload = session.get_one(RevisionRow, judged.revision_id)
+            version = datasets.version_to_judge(session, [run])
         threshold = run.threshold if threshold is None else threshold
         ways = list(run.configurations)
         return _make(
-            self._storage,
-            run.model,
-            upload,
-            judged.dataset_version_id,
-            suite,
-            run.slice_by,
-            threshold,
-            ways,
+            self._storage, run.model, upload, version.id, suite, run.slice_by, threshold, ways
         )
 
     def deploy(self, run: RunRecord, threshold: float) -> RunRecord:
-        """Make a threshold the model's own, and return the same run at that threshold."""
+        """Make a threshold the model's own, and return the same run at that threshold.
+
+        Raises:
+            SlicewiseError: If the model is in production with another. That takes a decision.
+        """
+        Models(self._storage).check_threshold(run.model, threshold)
         made = self.rescore(run, threshold=threshold)
         Models(self._storage).edit(run.model, threshold=threshold)
         return made
@@ -123,12 +165,13 @@ class Runs:
         """
         if not runs:
             raise SlicewiseError("Give the runs that the doubt was raised about.")
+        if not doubt.can_be_confirmed:
+            raise SlicewiseError(f"That cannot be confirmed. {doubt.note.text}")
         how = f"It was confirmed by {made_by or user_name()} on {datetime.now(UTC):%Y-%m-%d}."
         with self._storage.writing() as session:
             judged = [session.get_one(OutcomesRow, run.outcomes_id) for run in runs]
             if doubt.about in ("truth", "suite"):
-                newest = max(each.dataset_version_id for each in judged)
-                bulk_id = session.get_one(DatasetVersionRow, newest).bulk_id
+                bulk_id = datasets.version_to_judge(session, runs).bulk_id
             else:
                 own = judged[0] if doubt.about == "baseline" else judged[-1]
                 bulk_id = session.get_one(RevisionRow, own.revision_id).bulk_id
@@ -158,7 +201,8 @@ class Runs:
         earlier = [r for r in self.all() if (r.dataset, r.suite) == (suite.dataset, suite.name)]
         active = {model.name for model in Models(self._storage).all()}
         newest = max((run.suite_version for run in earlier), default=0)
-        last = {r.model: r for r in earlier if r.suite_version == newest and r.model in active}
+        chosen = [run for run in earlier if run.suite_version == newest and run.model in active]
+        last = {run.model: run for run in [*chosen, *self.usual_last(chosen)]}
         return [self.repeat(run) for run in last.values()]
 
     def leaderboard(
@@ -166,28 +210,41 @@ class Runs:
     ) -> pd.DataFrame:
         """The runs on one version of a suite in one configuration, by default the newest run's.
 
-        The best come first, except that runs on older ground truth come after those on newer.
+        The best come first. After them come the runs that no longer stand for their model, with
+        the reason in `outdated`.
         """
         found = [run for run in self.all() if run.suite_id == suite.id]
         if found:
             task = self._storage.newest_dataset(suite.dataset).task
             configuration = settled(configuration or found[-1].configuration, task)
         facts = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
+        reasons = self._why_not_ranked(found)
         rows = [
-            {fact: getattr(run, fact) for fact in facts} | dict(run.configurations[configuration])
+            {fact: getattr(run, fact) for fact in facts}
+            | {"outdated": reasons[run.id]}
+            | dict(run.configurations[configuration])
             for run in found
             if configuration is not None and configuration in run.configurations
         ]
         if not rows or configuration is None:
-            return pd.DataFrame(columns=facts).rename(columns={"id": "run"})
+            return pd.DataFrame(columns=[*facts, "outdated"]).rename(columns={"id": "run"})
         table = pd.DataFrame(rows).rename(columns={"id": "run"})
-        table = table.astype(dict.fromkeys(table.columns[len(facts) :], float))
+        table = table.astype(dict.fromkeys(table.columns[len(facts) + 1 :], float))
         primary = task_for(configuration).metrics[0]
-        return table.sort_values(
-            ["dataset_version", primary.key, "run"],
-            ascending=[False, not primary.higher_is_better, False],
-            ignore_index=True,
+        table = table.sort_values(
+            [primary.key, "run"], ascending=[not primary.higher_is_better, False]
         )
+        return table.sort_values("outdated", key=pd.notna, kind="stable", ignore_index=True)
+
+    def _why_not_ranked(self, runs: Sequence[RunRecord]) -> dict[int, str | None]:
+        """All runs of a leaderboard are on one version of a suite, so older rules do not count."""
+        staleness, tried = self.staleness(runs), tried_thresholds(self._storage)
+        reasons = {}
+        for run in runs:
+            is_tried = (run.dataset, run.model, run.threshold) in tried
+            stale = str(replace(staleness[run.id], rules=False))
+            reasons[run.id] = stale or ("a threshold that was only tried" if is_tried else None)
+        return reasons
 
 
 def make_run(
@@ -233,7 +290,7 @@ def _make(
     wanted: Sequence[Configuration],
     reported: list[dict[str, Any]] | None = None,
 ) -> RunRecord:
-    scope = Scope.under(storage.dataset(version_id), suite.rules, slice_by)
+    scope = Scope.under(storage.dataset(version_id), suite.rules, slice_by, are_stored=True)
     judged = [storage.judged(version_id, upload.id, each) for each in wanted]
     evaluations = [
         Evaluation(Subject(name=model, outcomes=each, threshold=threshold), scope, Settings())

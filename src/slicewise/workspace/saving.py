@@ -1,16 +1,17 @@
 """Storing the files, rules and runs of a question, so that it can be asked again of the runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from slicewise.core.conditions import Condition
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.check import ImportCheck
 from slicewise.core.notes import Note, doubt
-from slicewise.core.phrases import counted, quoted
+from slicewise.core.phrases import quoted
 from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.core.rules import ALL_SAMPLES, overridden
 from slicewise.workspace import Workspace
+from slicewise.workspace.corrections import Correction
 from slicewise.workspace.resolve import Question
 from slicewise.workspace.suites import check_storable
 
@@ -20,8 +21,10 @@ class StoredFiles:
     """The models that were stored, and what to run them on."""
 
     models: tuple[str, ...]
+    mixed: tuple[str, ...]  # those of them that also have inferences from earlier uploads
     suite: SuiteRecord
     slice_by: tuple[tuple[str, ...], ...]  # those that the suite does not hold
+    changes: Sequence[str]  # what the files corrected in a stored dataset, in sentences
 
 
 def store_files(
@@ -52,12 +55,12 @@ def store_files(
     usual = question.runs[-1].suite if question.runs else ALL_SAMPLES
     name = suite or (question.suite.name if question.suite else usual)
     rules, slice_by = question.rules, question.slice_by
-    check_storable(check.accepted().dataset, name, overridden(rules, question.settings))
-    if not replace_earlier and workspace.datasets.corrects(check):
-        raise SlicewiseError(
-            f"This ground truth differs from that of the dataset {quoted(dataset)}. "
-            "Confirm that it is a correction (--replace), or choose another name (--dataset)."
-        )
+    new_cases: dict[str, Condition] | None = None if has_own_rules else {}
+    check_storable(check.accepted().dataset, name, overridden(rules, question.settings), new_cases)
+    correction = workspace.correction(check)
+    if correction and correction.changes.overwrites and not replace_earlier:
+        raise SlicewiseError(_refusal(correction))
+    changes = correction.summary(with_verdicts=False) if correction else []
     stored = workspace.datasets.store(check, dataset, replace=replace_earlier, renumber=renumber)
     dataset = stored.dataset.name
     if not has_own_rules:
@@ -66,7 +69,18 @@ def store_files(
     if slices_in_new_suite and not any(run.dataset == dataset for run in workspace.runs.all()):
         rules, slice_by = replace(rules, slice_by=[*rules.slice_by, *slice_by]), ()
     saved = workspace.suites.save(dataset, name, rules=overridden(rules, question.settings))
-    return StoredFiles(models=stored.models, suite=saved, slice_by=slice_by)
+    return StoredFiles(
+        models=stored.models, mixed=stored.mixed, suite=saved, slice_by=slice_by, changes=changes
+    )
+
+
+def _refusal(correction: Correction) -> str:
+    part = "ground truth" if correction.changes.changes_truth else "metadata"
+    lines = "".join(f"\n- {line}" for line in correction.summary())
+    return (
+        f"This {part} differs from that of the dataset {quoted(correction.dataset)}.{lines}\n"
+        "Confirm that it is a correction (--replace), or choose another name (--dataset)."
+    )
 
 
 def run_stored_files(
@@ -78,7 +92,6 @@ def run_stored_files(
     """
     workspace = question.workspace
     how: dict[str, Any] = {"configurations": question.configurations}
-    assert question.check is not None
     made = [
         workspace.runs.run(model, stored.suite, slice_by=stored.slice_by, threshold=own, **how)
         for model, own in zip(stored.models, thresholds, strict=True)
@@ -86,7 +99,7 @@ def run_stored_files(
     on_runs = workspace.resolve(
         runs=[*question.runs, *made], suite=stored.suite, settings=question.settings, **how
     )
-    on_runs = replace(on_runs, notes=tuple(_earlier_parts(question.check, made)))
+    on_runs = replace(on_runs, notes=tuple(map(_earlier_parts, stored.mixed)))
     for result in on_runs.results() if question.settings.confirm else ():
         workspace.runs.record_confirmations(result.doubts, *on_runs.runs)
     return on_runs
@@ -104,7 +117,7 @@ def put_on_suite(workspace: Workspace, baseline: RunRecord, suite: SuiteRecord) 
 
 
 def rescore_outdated(workspace: Workspace, dataset: str) -> list[dict[str, Any]]:
-    """Repeat the runs that are on older ground truth, and say how each went.
+    """Repeat the runs that are on older ground truth or inferences, and say how each went.
 
     One that cannot be repeated does not undo what has been stored.
     """
@@ -118,12 +131,35 @@ def rescore_outdated(workspace: Workspace, dataset: str) -> list[dict[str, Any]]
     return outcomes
 
 
-def _earlier_parts(check: ImportCheck, runs: Sequence[RunRecord]) -> Iterator[Note]:
-    for given, run in zip(check.accepted().inferences.values(), runs, strict=True):
-        if run.samples > len(given.ids):
-            yield doubt(
-                "earlier-parts",
-                f"The file has {counted(len(given.ids), 'sample')}, and the run {run.samples:,}. "
-                f"The rest are inferences that were stored earlier for {quoted(run.model)}.",
-                "Give the whole file, or store it under another name.",
-            )
+def files_alone(question: Question, stored: StoredFiles) -> Question:
+    """Return the question on the files as they were given, once they have been stored.
+
+    A gate asks this where a stored run also holds a model's earlier answers, which could hide that
+    the file is short or poor.
+    """
+    assert question.check is not None
+    workspace, name = question.workspace, stored.suite.dataset
+    newest = workspace.datasets.get(name)
+    imported = replace(question.check.accepted(), stored_version=newest.id)
+    notes = [
+        f"The gate judges the file alone. The stored run of {quoted(model)} also holds inferences "
+        "from earlier uploads."
+        for model in stored.mixed
+    ]
+    return replace(
+        question,
+        check=replace(question.check, imported=imported),
+        dataset=newest,
+        suite=stored.suite,
+        rules=stored.suite.rules,
+        notes=tuple(notes),
+    )
+
+
+def _earlier_parts(model: str) -> Note:
+    return doubt(
+        "earlier-parts",
+        f"The run of {quoted(model)} also holds inferences that were stored earlier, for samples "
+        "that this file does not answer.",
+        "Give the whole file, or store it under another name.",
+    )

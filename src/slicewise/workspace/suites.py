@@ -18,6 +18,7 @@ from slicewise.core.facts import facts_of
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.records import CaseRecord, SuiteRecord
 from slicewise.core.rules import ALL_SAMPLES, Rules
+from slicewise.core.rules.edits import with_both_edits
 from slicewise.core.rules.notation import written
 from slicewise.core.tasks import task_for, task_named
 from slicewise.core.tasks.base import Metric
@@ -49,9 +50,34 @@ class Suites:
             kept = rows if history else {row.name: row for row in rows}.values()
             return [suites.case_record(row, dataset) for row in kept]
 
-    def save_case(self, dataset: str, name: str, condition: Condition) -> CaseRecord:
-        """Create a test case, or its next version. Suites that hold it get a new version too."""
-        return self._save_cases(dataset, {checked_name(name, "test case"): condition})[0]
+    def save_case(
+        self, dataset: str, name: str, condition: Condition, *, edits: CaseRecord | None = None
+    ) -> CaseRecord:
+        """Create a test case, or its next version. Suites that hold it get a new version too.
+
+        Args:
+            dataset: The dataset's name.
+            name: The test case's.
+            condition: What its samples meet.
+            edits: The version that the edit began from, so that it cannot undo a later one.
+
+        Raises:
+            SlicewiseError: If no sample meets the condition, or there is a version after `edits`.
+        """
+        name = checked_name(name, "test case")
+        with self._storage.lock("suites", dataset):
+            newest = next((case for case in self.cases(dataset) if case.name == name), None)
+            if (
+                edits
+                and newest
+                and newest.id != edits.id
+                and not _same(newest.condition, condition)
+            ):
+                raise SlicewiseError(
+                    f"Someone saved version {newest.version} of {quoted(name)} meanwhile: "
+                    f"{newest.condition}. Load it, and make your edit again."
+                )
+            return self._save_cases(dataset, {name: condition})[0]
 
     def save_cases_by(self, dataset: str, column: str) -> list[CaseRecord]:
         """Save one test case per value of a column."""
@@ -143,6 +169,22 @@ class Suites:
             row = suites.save_suite(session, dataset_id, name, rows, others, must_rows, description)
             return suites.suite_record(session, row)
 
+    def edit(self, suite: SuiteRecord, rules: Rules) -> SuiteRecord:
+        """Save an edit of one version of a suite, and keep what others have saved since.
+
+        Args:
+            suite: The version that the edit began from.
+            rules: Its rules, edited.
+
+        Raises:
+            SlicewiseError: If a later version changes the same rule or test case in another way.
+        """
+        with self._storage.lock("suites", suite.dataset):
+            newest = self.get(suite.dataset, suite.name)
+            if newest.id != suite.id:
+                rules = with_both_edits(suite.rules, newest.rules, rules)
+            return self.save(suite.dataset, suite.name, rules=rules)
+
     def add(
         self, suite: SuiteRecord, case: str | Condition | Finding, *, must_pass: bool = False
     ) -> SuiteRecord:
@@ -213,9 +255,8 @@ class Suites:
 
     def slice_names(self, dataset: str, rules: Rules) -> list[str]:
         """The slices that some rules would have on the newest version of a dataset."""
-        return [
-            each.name for each in Scope.under(self._storage.newest_dataset(dataset), rules).slices
-        ]
+        scope = Scope.under(self._storage.newest_dataset(dataset), rules, are_stored=True)
+        return [each.name for each in scope.slices]
 
     def _save_cases(self, dataset: str, conditions: Mapping[str, Condition]) -> list[CaseRecord]:
         Rules(cases=conditions)  # refuses a name that rules could not refer to
@@ -240,7 +281,7 @@ def check_storable(
         if checked_name(case, "test case") != case:
             raise SlicewiseError(f"Take the spaces off the ends of the name {quoted(case)}.")
     _check_met(dataset, new.values())
-    Scope.under(dataset, rules).check()
+    Scope.under(dataset, rules, are_stored=True).check()
 
 
 def _store_cases(

@@ -1,0 +1,96 @@
+"""Correcting a stored dataset's metadata, so that only what the files mention changes."""
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools
+from slicewise.core.data import Dataset
+from slicewise.core.intake.file_reading import FileReading
+from slicewise.core.intake.merging import differing_values, earlier_metadata, with_earlier_columns
+from slicewise.core.notes import CASE_DOUBT, Note, as_notes
+from slicewise.core.readers.empty_cells import absent_keys
+from slicewise.core.readers.metadata import as_numbers_if_all_are, words_for_no_number
+from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.tasks import task_named
+
+_MOST_CODES = 30  # a column with more numbers than this is a measure, and no list of kinds
+
+
+class MetadataCorrection:
+    """What some files do to the metadata of a stored dataset.
+
+    A value replaces the stored one. An empty cell in a file of metadata clears it. An empty cell in
+    ground truth does not, since that file has to list every sample, whatever it knows of each.
+
+    Attributes:
+        text_columns: The stored columns that hold text. New values for them are read as written,
+            so that `1.10` in a file of few rows does not become `1.1`.
+    """
+
+    def __init__(self, stored: Dataset) -> None:
+        self._stored = stored
+        self._cleared: dict[str, Bools] = {}
+        self.text_columns = set(stored.metadata.select_dtypes(exclude="number").columns)
+
+    def take_in(self, added: pd.DataFrame, reading: FileReading) -> None:
+        """Check the columns that a file gives, and remember which values it clears.
+
+        Args:
+            added: The file's columns, with a row for each sample of the new version.
+            reading: How the file was read.
+
+        Raises:
+            InputError: If it has text in a stored column of measurements.
+        """
+        known = [name for name in added.columns if name in self._stored.metadata]
+        for name in known:
+            if not pd.api.types.is_numeric_dtype(added[name]):
+                self._refuse_text_among_measures(name, reading)
+        if reading.part == "metadata":
+            self._note_cleared(added[known], reading)
+
+    def applied(self, dataset: Dataset) -> pd.DataFrame:
+        """Return the new version's whole metadata, given what its own files hold."""
+        earlier = earlier_metadata(dataset, self._stored)
+        metadata = with_earlier_columns(dataset, self._stored)
+        metadata = metadata[list(dict.fromkeys([*earlier.columns, *metadata.columns]))]
+        for name, cleared in self._cleared.items():
+            metadata[name] = metadata[name].mask(cleared)
+        names = (*dataset.info.get("truth_columns", []), *task_named(dataset.task).needs)
+        # A column that one stray word had made text holds numbers again once that is corrected.
+        for name in self.text_columns.difference(names):
+            old, new = earlier[name], metadata[name]
+            is_changed = differing_values(old, new).any() or (old.isna() != new.isna()).any()
+            if is_changed and pd.api.types.is_string_dtype(new):
+                metadata[name] = as_numbers_if_all_are(new)
+        return metadata
+
+    def _refuse_text_among_measures(self, name: str, reading: FileReading) -> None:
+        stored, table = self._stored.metadata[name], reading.findings.table
+        if table is None or name in self.text_columns or stored.nunique() <= _MOST_CODES:
+            return
+        text = table.text(name)
+        read = parse_numbers(text, comma_is_decimal=table.comma_is_decimal)
+        replaces_all_with_text = len(table) >= len(stored) and np.isnan(read.values).all()
+        if not replaces_all_with_text:
+            remedy = "The stored column holds numbers. Write a number, or leave the cell empty."
+            table.flag(reading.findings, read.bad & ~words_for_no_number(text), name, remedy)
+            reading.findings.stop_if_flagged()
+
+    def _note_cleared(self, added: pd.DataFrame, reading: FileReading) -> None:
+        table, places = reading.findings.table, reading.findings.places
+        assert table is not None and places is not None
+        is_empty = {name: added[name].isna().to_numpy()[places] & (places >= 0) for name in added}
+        names = [str(name) for name, rows in is_empty.items() if rows.any()]
+        absent = absent_keys(reading.upload.source, table, names) if names else {}
+        for name in names:
+            rows = is_empty[name] & ~absent[name] if name in absent else is_empty[name]
+            self._cleared[name] = np.bincount(places[rows], minlength=len(added)) > 0
+
+
+def notes_that_still_hold(stored: Dataset) -> list[Note]:
+    """Return the notes that a dataset keeps when its metadata changes.
+
+    What was confirmed about a test case lapses, since the case may hold other samples now.
+    """
+    return [note for note in as_notes(stored.info["notes"]) if not note.key.startswith(CASE_DOUBT)]

@@ -1,0 +1,42 @@
+"""Whether a decision covers a result, and what a report has to say beside it."""
+
+from dataclasses import replace
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.phrases import listed
+from slicewise.core.records import DecisionRecord
+
+
+def differences_in_terms(decision: DecisionRecord, result: Evaluation | Comparison) -> list[str]:
+    """Return, in words, the rules and settings in which a decision differs from a result."""
+    found, rules = [], decision.rules
+    if rules.margin != result.rules.margin:
+        found.append("another margin")
+    if replace(rules, margin=result.rules.margin) != result.rules:
+        found.append("other rules")
+    if isinstance(result, Comparison):
+        models = {"baseline": result.baseline, "candidate": result.candidate}
+    else:
+        models = {"candidate": result}
+    for side, model in models.items():
+        recorded = decision.evidence[side] and decision.evidence[side]["threshold"]
+        if recorded and model.threshold and recorded["value"] != model.threshold.value:
+            found.append(f"another threshold for the {side}")
+    if decision.configuration != result.configuration:
+        found.append("another configuration")
+    return found
+
+
+def does_not_cover(differences: list[str]) -> str:
+    """Return the sentence for a decision that has these differences from what is shown."""
+    return f"It does not cover this result, since it was made with {listed(differences)}."
+
+
+def overrides_in_words(decision: DecisionRecord) -> str:
+    """Return the sentence on a decision that was not made under its suite's own rules, if so."""
+    if not decision.evidence["suite_rules_changed"]:
+        return ""
+    sentence = "It was made under other rules than the suite's own"
+    changes = decision.evidence.get("overrides")
+    return f"{sentence}: {changes}." if changes else f"{sentence}."

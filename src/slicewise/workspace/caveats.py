@@ -1,0 +1,97 @@
+"""The notes that keep a result from passing for the current one, or for the suite's own."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from slicewise.core.analysis.scope import as_applied
+from slicewise.core.notes import OLD_INFERENCES, OLD_RULES, OLD_TRUTH, Note, doubt, warning
+from slicewise.core.phrases import quoted
+from slicewise.core.records import RunRecord
+from slicewise.core.rules import ALL_SAMPLES, Rules, overridden
+from slicewise.core.rules.edits import changes_in_words
+from slicewise.core.tasks import task_named
+
+if TYPE_CHECKING:
+    from slicewise.workspace import Workspace
+    from slicewise.workspace.resolve import Question
+
+
+def older_truth_or_rules(question: "Question") -> Iterator[Note]:
+    """Yield a doubt if the question's dataset has a newer version, and one if its suite has."""
+    workspace, dataset, suite = question.workspace, question.dataset, question.suite
+    assert dataset is not None
+    task, newest = task_named(dataset.task), workspace.datasets.get(dataset.name)
+    if task.newer_dataset_outdates_runs and newest.id != dataset.id:
+        remedy = "For a verdict, score it on the newest."
+        if question.check is not None:
+            remedy = "Check the files again."
+        elif task.is_of_relations:
+            remedy = "Test the models on the newest relations."
+        finding = (
+            f"This is on version {dataset.version} of {quoted(dataset.name)}, which is now at "
+            f"version {newest.version}."
+        )
+        yield doubt(OLD_TRUTH, finding, remedy)
+    if (
+        suite
+        and (version := workspace.suites.get(suite.dataset, suite.name).version) > suite.version
+    ):
+        finding = (
+            f"This is under version {suite.version} of the suite {quoted(suite.name)}, which is "
+            f"now at version {version}."
+        )
+        yield doubt(OLD_RULES, finding, "For a verdict, use the newest.")
+
+
+def replaced_inferences(
+    question: "Question", run: RunRecord, *, is_baseline: bool
+) -> Iterator[Note]:
+    """Yield a doubt if a run's inferences have been replaced, unless they are still meant.
+
+    They are still meant if they are in production. As a baseline they are also meant if they are
+    a milestone, or are compared with what replaced them.
+    """
+    workspace = question.workspace
+    if not workspace.runs.staleness([run])[run.id].inferences:
+        return
+    decision = workspace.decisions.production(run.dataset)
+    if decision is not None and decision.candidate.is_like(run):
+        return
+    if workspace.decisions.is_in_production(run):
+        return
+    finding = f"The inferences of {quoted(run.model)} have been replaced since run {run.id}."
+    if not is_baseline:
+        yield doubt(OLD_INFERENCES, finding, "Run the model again, and use that run.")
+        return
+    models = [each.model for each in question.runs[1:]]
+    models += question.check.accepted().inferences if question.check else []
+    pinned = [each.run for each in workspace.history.milestones(run.dataset)]
+    if run.model not in models and not any(map(run.is_like, pinned)):
+        yield doubt("replaced", finding, "Choose a run of its newest inferences.")
+
+
+def other_threshold(workspace: "Workspace", run: RunRecord) -> Iterator[Note]:
+    """Yield a doubt if a run was not made at the threshold that its model is deployed with."""
+    deployed = workspace.models.get(run.model).threshold
+    if deployed not in (None, run.threshold) and not workspace.decisions.is_in_production(run):
+        yield doubt(
+            "threshold",
+            f"{quoted(run.model)} is now deployed with the threshold {deployed:.4g}, and run "
+            f"{run.id} was made with another.",
+            "Choose a run at the deployed threshold, or give the threshold that is meant.",
+        )
+
+
+def overridden_rules(question: "Question") -> Iterator[Note]:
+    """Yield a warning if settings or other rules take the place of a stored suite's own."""
+    workspace, version, suite = question.workspace, question.dataset, question.suite
+    assert version is not None
+    if suite is None:
+        name = question.runs[-1].suite if question.runs else ALL_SAMPLES
+        suite = workspace.suites.get(version.name, name)
+        if suite.rules == Rules():  # nobody has set any, so none is passed over
+            return
+    dataset = workspace._storage.dataset(version.id)
+    applied = overridden(as_applied(question.rules, dataset), question.settings)
+    if changes := changes_in_words(as_applied(suite.rules, dataset), applied):
+        yield warning(f"The rules of the suite {quoted(suite.name)} are overridden: {changes}.")
