@@ -32,8 +32,8 @@ class MetadataCorrection:
         self._cleared: dict[str, Bools] = {}
         self.text_columns = set(stored.metadata.select_dtypes(exclude="number").columns)
 
-    def take_in(self, added: pd.DataFrame, reading: FileReading) -> None:
-        """Check the columns that a file gives, and remember which values it clears.
+    def take_in(self, added: pd.DataFrame, reading: FileReading) -> pd.DataFrame:
+        """Return a file's columns as they fit the stored ones, and remember which values it clears.
 
         Args:
             added: The file's columns, with a row for each sample of the new version.
@@ -44,10 +44,11 @@ class MetadataCorrection:
         """
         known = [name for name in added.columns if name in self._stored.metadata]
         for name in known:
-            if not pd.api.types.is_numeric_dtype(added[name]):
-                self._refuse_text_among_measures(name, reading)
+            if name not in self.text_columns and not pd.api.types.is_numeric_dtype(added[name]):
+                added = added.assign(**{name: self._text_for_numbers(added[name], name, reading)})
         if reading.part == "metadata":
             self._note_cleared(added[known], reading)
+        return added
 
     def applied(self, dataset: Dataset) -> pd.DataFrame:
         """Return the new version's whole metadata, given what its own files hold."""
@@ -65,17 +66,24 @@ class MetadataCorrection:
                 metadata[name] = as_numbers_if_all_are(new)
         return metadata
 
-    def _refuse_text_among_measures(self, name: str, reading: FileReading) -> None:
+    def _text_for_numbers(self, cells: pd.Series, name: str, reading: FileReading) -> pd.Series:
+        """Return what a file's column of text stands for, where the stored one holds numbers."""
         stored, table = self._stored.metadata[name], reading.findings.table
-        if table is None or name in self.text_columns or stored.nunique() <= _MOST_CODES:
-            return
+        assert table is not None
         text = table.text(name)
         read = parse_numbers(text, comma_is_decimal=table.comma_is_decimal)
-        replaces_all_with_text = len(table) >= len(stored) and np.isnan(read.values).all()
-        if not replaces_all_with_text:
+        has_numbers, is_text = (
+            not np.isnan(read.values).all(),
+            read.bad & ~words_for_no_number(text),
+        )
+        if not has_numbers and not is_text.any():
+            return pd.Series(np.nan, index=cells.index)
+        replaces_every_number = len(table) >= len(stored) and not has_numbers
+        if stored.nunique() > _MOST_CODES and not replaces_every_number:
             remedy = "The stored column holds numbers. Write a number, or leave the cell empty."
-            table.flag(reading.findings, read.bad & ~words_for_no_number(text), name, remedy)
+            table.flag(reading.findings, is_text, name, remedy)
             reading.findings.stop_if_flagged()
+        return cells
 
     def _note_cleared(self, added: pd.DataFrame, reading: FileReading) -> None:
         table, places = reading.findings.table, reading.findings.places

@@ -289,9 +289,9 @@ class _Intake:
         as_text = self._correction.text_columns if self._correction else ()
         added = metadata_frame(table, names, findings.places, len(self.dataset), as_text=as_text)
         added = _without_truth_columns(added, self.dataset, findings)
-        _note_changes(metadata, added, table, findings)
         if self._correction is not None:
-            self._correction.take_in(added, reading)
+            added = self._correction.take_in(added, reading)
+        _note_changes(metadata, added, table, findings)
         self.dataset = replace(self.dataset, metadata=overlaid(metadata, added))
 
 

@@ -1,39 +1,16 @@
 """Every screen, in every state of a workspace, without a browser."""
 
 import pytest
-from streamlit.components.v2.component_manager import BidiComponentManager
-from streamlit.testing.v1 import AppTest
 
 import blobs
 from examples import EXAMPLES
 from making import check, source
 from projects import share
+from screens import opened, pressed, switched
 from slicewise import Limit, Rules, Settings, metamorphic
-from slicewise.pages import __path__ as folders
 from slicewise.pages.widgets.navigation import SECTIONS
 
 SCREENS = [name for names in SECTIONS.values() for name in names]
-
-
-@pytest.fixture(autouse=True)
-def no_search_for_components(monkeypatch):
-    """We use none, and each AppTest would read every installed package's metadata for them."""
-    monkeypatch.setattr(
-        BidiComponentManager, "discover_and_register_components", lambda *_, **__: None
-    )
-
-
-def opened(screen, **query):
-    app = AppTest.from_string("from slicewise.app import main; main()", default_timeout=60)
-    app.query_params.update(query)
-    return switched(app.run(), screen)
-
-
-def switched(app, screen):
-    app.switch_page(f"{folders[0]}/{screen}.py").run()
-    assert not app.exception, app.exception
-    assert app.title[0].value == screen.capitalize() or screen == "home"
-    return app
 
 
 def assert_no_error(app):
@@ -208,10 +185,6 @@ def test_running_again_keeps_the_slices_of_the_last_run(workspace):
     fill(workspace, "classification", ["baseline"])
     workspace.runs.run("candidate", workspace.suites.get("d"), slice_by=[["side", "label"]])
     assert opened("runs").multiselect[2].value == [("side", "label")]
-
-
-def pressed(app, label):
-    return next(each for each in app.button if each.label == label).click().run()
 
 
 def test_deleting_shows_what_goes_too_and_the_check_finds_the_rest_whole(workspace):

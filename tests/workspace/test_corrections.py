@@ -96,6 +96,8 @@ def test_unknown_among_numbers_is_no_value_and_the_good_file_restores_it(workspa
     assert any("'unknown' is no value" in note for note in checked.files[0].notes)
     assert workspace.suites.count("d", fast) == 594
     assert workspace.suites.count("d", OneOf("speed", ["unknown"])) == 6
+    correct(metadata="id,speed\ns0,unknown\ns1,NA\n")
+    assert stored(workspace)["speed"].isna().sum() == 8
     correct(metadata=METADATA)
     pd.testing.assert_frame_equal(stored(workspace), before)
 
