@@ -169,6 +169,9 @@ def doubt_check(doubt: Doubt) -> Check:
     if doubt.is_confirmed:
         finding = f"The {whose} was in doubt: {seen} {note.remedy}"
         return Check(rule, ALL_SAMPLES, "pass", finding, "doubt")
+    if not doubt.can_be_confirmed:
+        finding = f"The result is out of date. {note.finding} {note.remedy}"
+        return Check("The result is current", ALL_SAMPLES, "undecided", finding, "doubt")
     confirming = f"If it is right as it is, confirm that (--confirm {doubt.id})."
     finding = " ".join(filter(None, [f"The {whose} is in doubt: {seen}", note.remedy, confirming]))
     return Check(rule, ALL_SAMPLES, "undecided", finding, "doubt")
