@@ -12,7 +12,7 @@ from slicewise.core import plots
 from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset
 from slicewise.core.facts import facts_of
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 
 @dataclass(frozen=True, slots=True)

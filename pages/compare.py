@@ -78,7 +78,7 @@ views: dict[str, Callable[[], object]] = {
     "Rules": lambda: after_the_verdict(lambda: show_checks(comparison)),
     "Broken and fixed": lambda: show_flips(selection, comparison),
 }
-if comparison.candidate.ious:
+if comparison.candidate.has_objects:
     views["Why it failed"] = lambda: show_error_types(selection, comparison, a_slice(selection))
 if comparison.candidate.has_classes:
     views["Classes"] = lambda: show_classes(selection, comparison, a_slice(selection))

@@ -16,6 +16,7 @@ from slicewise.core.facts import Facts, facts_of
 from slicewise.core.readers.roles import is_named_like_an_outcome, plain_name
 from slicewise.core.stats.ranges import readable_edges
 from slicewise.core.stats.roc import RocArea
+from slicewise.core.tasks.capabilities import HasClasses, HasObjects
 
 Atom = OneOf | Between
 
@@ -39,14 +40,13 @@ class Attribute:
 
     def of_units(self, judged: Judged, units: Ints) -> Ints:
         card = judged.card
-        rows = card.unit_object if self.of_objects else card.unit_sample
-        assert rows is not None
+        rows = judged.objects_card.unit_object if self.of_objects else card.unit_sample
         return self.codes[rows[units]]
 
     def gives_the_answer(self, judged: Judged, samples: Ints) -> bool:
         """A copy of a classifier's output, crossed with the truth, only spells out its mistakes."""
         card, truths = judged.card, facts_of(judged.dataset).truth_columns
-        if not card.classes or card.unit_object is not None or self.name in truths:
+        if not isinstance(card, HasClasses) or isinstance(card, HasObjects) or self.name in truths:
             return False
         for rows in (samples[:: len(samples) // _ANSWERS_PROBED + 1], samples):
             answers, distinct = pd.factorize(card.describe_answers(rows).iloc[:, 0])
@@ -62,7 +62,7 @@ class Attribute:
         Slicing by that picks out the model's mistakes by definition. Its values alone do not tell,
         since a real slice can hold all of a model's mistakes too.
         """
-        if judged.card.unit_object is not None or not is_named_like_an_outcome(self.name):
+        if isinstance(judged.card, HasObjects) or not is_named_like_an_outcome(self.name):
             return False
         codes, passed = self.codes[samples], judged.passed[samples]
         rate = ratio(np.bincount(codes, passed), np.bincount(codes))

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 import pandas as pd
 
 from slicewise.core.batch import LOG, Batch, MetricSpec, Output, keyed, with_dropped
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 _WORST_FIRST = ["now fails", "broken", "fails", "not run", "worse", "changed", "new"]
 _WORST_FIRST += ["same", "better", "fixed"]

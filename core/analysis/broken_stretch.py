@@ -8,6 +8,7 @@ from slicewise.core.arrays import Floats, Ints, ratio
 from slicewise.core.facts import facts_of
 from slicewise.core.notes import Note, doubt
 from slicewise.core.phrases import counted, quoted
+from slicewise.core.tasks.capabilities import HasClasses, HasObjects
 from slicewise.core.tasks.doubts import BREAKS, CHANCE
 
 _LEAST_ROWS, _LEAST_SHARE, _PARTS = 30, 0.02, 10
@@ -25,14 +26,15 @@ def broken_stretch_doubts(model: Judged, samples: Ints, other: Judged | None) ->
         other: The model that it is compared with, if any. Samples that it fails too are just hard.
     """
     card = model.card
-    if card.unit_object is not None or len(card.passed) != len(model.dataset):
+    if isinstance(card, HasObjects) or len(card.passed) != len(model.dataset):
         return []
     if len(samples) < _PARTS * _LEAST_ROWS / 3:
         return []
     inside = np.zeros(len(samples), dtype=bool)
     inside[_worst_stretch(model.passed[samples])] = True
     rest, stretch = samples[~inside], samples[inside]
-    if card.unit_class is not None:  # sorted data ends in the classes that a model may not know
+    # Data that is sorted by class may just end in the classes that a model does not know.
+    if isinstance(card, HasClasses) and card.unit_class is not None:
         codes, size = card.unit_class[rest], len(card.classes)
         known = ratio(np.bincount(codes, model.passed[rest], size), np.bincount(codes, None, size))
         stretch = stretch[known[card.unit_class[stretch]] > model.pass_rate(rest) / 2]

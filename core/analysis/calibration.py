@@ -21,7 +21,7 @@ from slicewise.core.stats.reliability import (
     noise_floor,
     reliability_table,
 )
-from slicewise.core.tasks.base import Confidences
+from slicewise.core.tasks.capabilities import Confidences, HasClasses, HasScores
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,13 +55,15 @@ class Calibration:
     def of(
         cls, model: Judged, samples: Ints, settings: CalibrationSettings, *, groups: Ints, seed: int
     ) -> "Calibration | None":
-        if (stated := model.card.confidences(settings.iou)) is None:
+        card = model.card
+        if not isinstance(card, HasScores) or (stated := card.confidences(settings.iou)) is None:
             return None
         floor = stated.min_score if settings.min_score is None else settings.min_score
         kept = model.marks(samples)[stated.sample] & (stated.score >= floor)
         columns = {n: getattr(stated, n)[kept] for n in ("sample", "score", "correct", "label")}
         chosen = replace(stated, **columns, min_score=floor)
-        return cls(chosen, model.card.classes, settings, groups=groups, seed=seed)
+        classes = card.classes if isinstance(card, HasClasses) else []
+        return cls(chosen, classes, settings, groups=groups, seed=seed)
 
     def recalibrate(self, method: Method = "temperature") -> Recalibration:
         """Fit a temperature (Platt's line for a single score), or an isotonic mapping."""

@@ -30,7 +30,7 @@ from slicewise.core.stats.paired import (
     tango_z,
 )
 from slicewise.core.stats.proportions import Z
-from slicewise.core.tasks.base import Fold, Metric
+from slicewise.core.tasks.metrics import Fold, Metric
 
 _NO_WIDTH = 1e-10
 _MOST_GROWTH = 1000

@@ -19,6 +19,7 @@ from slicewise.core.metamorphic.plan import Plan
 from slicewise.core.parallel import cached_property
 from slicewise.core.readers.images import Size, as_saved
 from slicewise.core.tasks import answering_of
+from slicewise.core.tasks.capabilities import HasVariants
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,8 +82,10 @@ class ChangedSamples:
         ]
 
     def _rows(self, sample: int) -> list[pd.DataFrame]:
-        every = (model.card.variants(np.array([sample])) for model in self._models)
-        return [each for each in every if each is not None]
+        cards = (model.card for model in self._models)
+        return [
+            card.variants(np.array([sample])) for card in cards if isinstance(card, HasVariants)
+        ]
 
     @cached_property
     def _inputs(self) -> Inputs:

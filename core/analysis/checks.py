@@ -16,7 +16,7 @@ from slicewise.core.phrases import counted, examples, lower_first, upper_first
 from slicewise.core.rules import ALL_SAMPLES, AcceptedLoss
 from slicewise.core.stats.groups import LEAST_GROUPS
 from slicewise.core.stats.proportions import TAIL
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 CheckOutcome = Literal["pass", "fail", "undecided", "open"]  # "open" does not block a pass
 CheckKind = Literal[

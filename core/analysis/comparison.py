@@ -34,7 +34,8 @@ from slicewise.core.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.rules.domain import Domain
 from slicewise.core.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.stats.proportions import TAIL
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.capabilities import HasObjects
+from slicewise.core.tasks.metrics import Metric
 
 _WORST_FIRST = {"worse": 0, "undecided": 1, "no worse": 2, "better": 3}
 _CHANGE_COLUMNS = ["baseline", "candidate", "change", "low", "high"]
@@ -79,7 +80,7 @@ class Comparison:
         self.baseline.compared_as("baseline", self.candidate)
         self.candidate.compared_as("candidate", self.baseline)
         self.task, self.rules = self.candidate.task, self.candidate.rules
-        self.settings = self.candidate.settings
+        self.settings, self.primary = self.candidate.settings, self.candidate.primary
         self._scope = self.candidate._scope
         self.samples = len(self._scope.samples)
         self.missing = len(scope.samples) - self.samples  # samples that either model lacks
@@ -96,7 +97,7 @@ class Comparison:
         self._metrics = [metric for metric in self._pair.baseline.card.metrics if metric in theirs]
         ruled = (each.metric for kind in (self.rules.margins, self.rules.limits) for each in kind)
         obstacles = self._pair.candidate.card.pair_with(
-            self._pair.baseline.card, self._scope.samples, {self._metrics[0].key, *ruled}
+            self._pair.baseline.card, self._scope.samples, {self.primary.key, *ruled}
         )
         task = self.candidate._task
         self._absolute = AbsoluteRules(
@@ -112,7 +113,7 @@ class Comparison:
             doubts=lambda: self.doubts,
         )
         self._ruled_metrics = [*self._metrics, task.pass_rate]
-        margins_on(ALL_SAMPLES, self.rules, self._ruled_metrics)  # refuses one that a model lacks
+        self._primary_margin(ALL_SAMPLES)  # refuses a margin on a metric that one model lacks
         self._trial = Trial(
             self._pair,
             self._scope,
@@ -193,10 +194,11 @@ class Comparison:
     def metrics(self) -> pd.DataFrame:
         """Every metric side by side, with the paired interval of its change."""
         whole = PairedSamples(self._pair, self._scope.samples)
-        others = [each.change for each in whole.evidence(dict.fromkeys(self._metrics[1:], 0))]
+        others = [metric for metric in self._metrics if metric != self.primary]
+        changes = [each.change for each in whole.evidence(dict.fromkeys(others, 0))]
         rows = [
             (metric.key, metric.label, *_figures(change))
-            for metric, change in zip(self._metrics, [self.change, *others], strict=True)
+            for metric, change in zip([self.primary, *others], [self.change, *changes], strict=True)
         ]
         table = pd.DataFrame(rows, columns=["metric", "label", *_CHANGE_COLUMNS])
         return table.astype(dict.fromkeys(_CHANGE_COLUMNS, float))
@@ -214,7 +216,7 @@ class Comparison:
     def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
         """The same for one slice per value of other columns. They leave the verdict alone."""
         wanted = {
-            each: margins_on(each.name, self.rules, self._ruled_metrics, primary_only=True)
+            each: {self.primary: self._primary_margin(each.name)}
             for each in self._scope.split(slice_by)
         }
         return self._slice_table(HeldToMargins(self._pair, wanted).for_exploring())
@@ -254,12 +256,12 @@ class Comparison:
             models = [pair.baseline, pair.candidate]
             scan = Scan(models, self._scope, attributes, depth, self.settings.seed)
             task = self.candidate._task
-            self._discoveries[key] = regressions(scan, pair, self._scope, task, self._metrics[0])
+            self._discoveries[key] = regressions(scan, pair, self._scope, task, self.primary)
         return self._discoveries[key]
 
     def heat_map(self, rows: str, columns: str, metric: str | None = None) -> pd.DataFrame:
         """A metric of both models, and its change, for each pair of values of two attributes."""
-        key = metric_named(metric or self._metrics[0].key, self._metrics, "a heat map").key
+        key = metric_named(metric or self.primary.key, self._metrics, "a heat map").key
         models = [self._pair.baseline, self._pair.candidate]
         cells = heat_map(models, self._scope, rows, columns, key)
         cells.insert(6, "change", cells["value 1"] - cells["value 0"])
@@ -288,7 +290,7 @@ class Comparison:
     def false_alarm_flips(self) -> tuple[int, int] | None:
         """How many are new, and how many removed. It is far quicker than listing them."""
         old, new = self._pair.baseline.card, self._pair.candidate.card
-        if old.alarm_samples is None:
+        if not (isinstance(old, HasObjects) and isinstance(new, HasObjects)):
             return None
         inside = self._pair.baseline.marks(self._scope.samples)
         added, removed = (
@@ -326,9 +328,7 @@ class Comparison:
     def notes(self) -> list[Note]:
         """The doubts, and what was guessed, derived or left out."""
         notes = [*self.baseline.notes, *self.candidate.notes]
-        ((metric, margin),) = margins_on(
-            ALL_SAMPLES, self.rules, self._ruled_metrics, primary_only=True
-        ).items()
+        metric, margin = self.primary, self._primary_margin(ALL_SAMPLES)
         if self._given_margin not in (None, margin):
             notes.append(
                 warning(
@@ -396,8 +396,11 @@ class Comparison:
             "notes": [*map(str, self.notes)],
         }
 
+    def _primary_margin(self, name: str) -> float:
+        return margins_on(name, self.rules, self.primary, self._ruled_metrics)[self.primary]
+
     def _worst_first(self, tested: Sequence[SliceChange]) -> list[SliceChange]:
-        sign = 1 if self._metrics[0].higher_is_better else -1
+        sign = 1 if self.primary.higher_is_better else -1
 
         def badness(each: SliceChange) -> tuple[int, float]:
             change = each.evidence.change.value

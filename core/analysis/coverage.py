@@ -15,6 +15,7 @@ from slicewise.core.phrases import counted
 from slicewise.core.rules.domain import Domain
 from slicewise.core.stats.groups import LEAST_GROUPS, by_group, rate_design_effect
 from slicewise.core.stats.power import trials_to_detect
+from slicewise.core.tasks.capabilities import HasObjects
 
 _WORST_FIRST = {"no data": 0, "too little": 1, "covered": 2}
 _COLUMNS = ["slice", "status", "samples", "units", "needed_units", "more_samples", "condition"]
@@ -29,7 +30,7 @@ def coverage(model: Judged, scope: Scope, domain: Domain) -> pd.DataFrame:
 
     @cache
     def meeting(key: bytes) -> Bools:
-        if facts.picks_objects(atom := from_key(key)) and card.unit_object is not None:
+        if facts.picks_objects(atom := from_key(key)) and isinstance(card, HasObjects):
             return facts.objects_where(atom)[card.unit_object[units]]
         return facts.samples_where(atom)[owners]
 

@@ -13,6 +13,7 @@ from slicewise.core.analysis.scope import Scope, Slice
 from slicewise.core.arrays import Bools, ratio
 from slicewise.core.conditions import Condition, all_of, atoms
 from slicewise.core.facts import facts_of
+from slicewise.core.tasks.capabilities import HasClasses
 
 _WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
 _COLLAPSE = 0.2  # the share of a value's units that must be lost, beyond the share lost elsewhere
@@ -22,7 +23,8 @@ _MOST_COLLAPSED = 20
 def is_one_class(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bool:
     """Whether a finding is just one class, which has a safeguard of its own."""
     model = pair.baseline
-    if (classes := model.card.unit_class) is None or not finding.figure.is_pass_rate:
+    classes = model.card.unit_class if isinstance(model.card, HasClasses) else None
+    if classes is None or not finding.figure.is_pass_rate:
         return False
     own = classes[model.holds(whole)]
     in_suite = classes[model.holds(scope.slice_of(None))]

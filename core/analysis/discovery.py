@@ -16,7 +16,7 @@ from slicewise.core.facts import facts_of
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.stats.confirming import confirmed_subgroups, held_out_half
 from slicewise.core.stats.subgroups import Coded, Subgroup, members
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 MOST_DEPTH = 3
 _MOST_VALUES, _MOST_NUMBERS = 1000, 24

@@ -40,6 +40,13 @@ from slicewise.core.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.rules.domain import Domain
 from slicewise.core.settings import CalibrationSettings, Settings
 from slicewise.core.tasks import task_for
+from slicewise.core.tasks.capabilities import (
+    HasClasses,
+    HasConfusion,
+    HasObjects,
+    HasScores,
+    HasVariants,
+)
 
 _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided": 2}
 
@@ -85,8 +92,11 @@ class Evaluation:
         self.rules = scope.rules
         self.settings = replace(settings, margin=self.rules.margin, group_by=self.rules.group_by)
         self.threshold = card.threshold
-        self.ious = card.judged_ious  # those at which calibration can be asked for
-        self.pass_iou = card.pass_iou  # the one at which objects pass
+        self.primary = self._task.primary
+        self.has_objects = isinstance(card, HasObjects)
+        # The overlaps at which calibration can be asked for, and the one at which objects pass.
+        self.ious = card.judged_ious if isinstance(card, HasObjects) else ()
+        self.pass_iou = card.pass_iou if isinstance(card, HasObjects) else None
         self.samples = len(self._scope.samples)
         self.missing = len(self._lacking)  # samples with no inference, or a failed one
         self._side: About = "model"
@@ -203,17 +213,17 @@ class Evaluation:
     def per_class(self, on: On = None) -> pd.DataFrame | None:
         """None for a task that has no classes."""
         judged, samples = self._on(on)
-        return judged.card.per_class(samples)
+        return judged.card.per_class(samples) if isinstance(judged.card, HasClasses) else None
 
     def confusion(self, on: On = None) -> pd.DataFrame | None:
         """The count of each pair of true and predicted class that occurs."""
         judged, samples = self._on(on)
-        return judged.card.confusion(samples)
+        return judged.card.confusion(samples) if isinstance(judged.card, HasConfusion) else None
 
     @cached_property
     def has_classes(self) -> bool:
-        first = self._scope.samples[:1]
-        return bool(self._judged.card.classes) or self._judged.card.confusion(first) is not None
+        """Whether `per_class` or `confusion` gives a table."""
+        return isinstance(self._judged.card, HasClasses | HasConfusion)
 
     @cached_property
     def has_plots(self) -> bool:
@@ -238,12 +248,12 @@ class Evaluation:
     def error_types(self, on: On = None) -> pd.DataFrame | None:
         """Each type's misses, false alarms and cost in AP. None for a task that has no AP."""
         judged, samples = self._on(on)
-        return judged.card.error_types(samples)
+        return judged.objects_card.error_types(samples) if self.has_objects else None
 
     def precision_recall(self, on: On = None, *, iou: float | None = None) -> pd.DataFrame | None:
         """Each class's precision at 101 recalls. None for a task that has no AP."""
         judged, samples = self._on(on)
-        return judged.card.curves(samples, iou)
+        return judged.objects_card.curves(samples, iou) if self.has_objects else None
 
     def failures(self, on: On = None) -> pd.DataFrame:
         """The units that fail, with their samples' metadata."""
@@ -270,7 +280,8 @@ class Evaluation:
     @cached_property
     def thresholds(self) -> Thresholds | None:
         """None where no threshold decides: with more than two classes, or with no scores."""
-        sweep = self._judged.card.sweep(self._scope.samples)
+        card = self._judged.card
+        sweep = card.sweep(self._scope.samples) if isinstance(card, HasScores) else None
         if sweep is None or not len(sweep.belief):
             return None
         return Thresholds(
@@ -280,7 +291,7 @@ class Evaluation:
     @cached_property
     def robustness(self) -> Robustness | None:
         """The violations of each relation. None unless the run is one on changed inputs."""
-        if self._judged.card.variants(self._scope.samples[:0]) is None:
+        if not isinstance(self._judged.card, HasVariants):
             return None
         return Robustness(self._judged, self._scope, self._subject.outcomes, self._lacking)
 
@@ -299,7 +310,7 @@ class Evaluation:
 
     def heat_map(self, rows: str, columns: str, metric: str | None = None) -> pd.DataFrame:
         """A metric, by default the primary one, for each pair of values of two attributes."""
-        key = metric_named(metric or self._keys[0], self._judged.card.metrics, "a heat map").key
+        key = metric_named(metric or self.primary.key, self._judged.card.metrics, "a heat map").key
         cells = heat_map([self._judged], self._scope, rows, columns, key)
         return cells.rename(columns={"value 0": "value"})
 
@@ -405,7 +416,7 @@ class Evaluation:
         return slices_against_the_rest(self._judged, among.samples, slices, self._groups)
 
     def _slice_table(self, slices: Sequence[Slice], among: Scope) -> pd.DataFrame:
-        table, primary = self._tests(slices, among), self._keys[0]
+        table, primary = self._tests(slices, among), self.primary.key
         values = [each[primary] for each in self._judged.values_on(slices, [primary])]
         table.insert(2, "value", np.array(values, dtype=float))
         order = np.lexsort((table["pass_rate"], table["status"].map(_WORST_FIRST)))

@@ -10,7 +10,6 @@ from slicewise.core.analysis.attributes import Attribute
 from slicewise.core.analysis.change import Change, Flips, Pair, PairedSamples
 from slicewise.core.analysis.discovery import Kind, Lead, Scan
 from slicewise.core.analysis.judged import Judged
-from slicewise.core.analysis.margins import metric_named
 from slicewise.core.analysis.scope import Scope, Slice
 from slicewise.core.analysis.wording import change_in_words, value_text
 from slicewise.core.arrays import Bools, Ints
@@ -19,7 +18,9 @@ from slicewise.core.phrases import counted, examples
 from slicewise.core.rules import Margin, Rules
 from slicewise.core.rules.notation import written
 from slicewise.core.stats.groups import LEAST_GROUPS
-from slicewise.core.tasks.base import Metric, Task
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.capabilities import false_alarms
+from slicewise.core.tasks.metrics import Metric
 
 _MOST_FINDINGS = 10
 _COLLAPSE = 0.2  # of the units; the safeguard needs no second finding to see such a loss
@@ -220,7 +221,7 @@ def _is_surge(lead: Lead) -> bool:
 def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> Finding:
     figure = lead.graded or task.pass_rate
     if lead.kind == "false alarms":
-        figure = metric_named("false_alarms", task.metrics, "a finding")
+        figure = false_alarms
     return Finding(
         name=whole.name,
         condition=lead.condition,
@@ -228,7 +229,7 @@ def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> F
         what=f"{words}.",
         kind=lead.kind,
         figure=figure,
-        is_of_primary=figure == task.metrics[0],
+        is_of_primary=figure == task.primary,
         whole=WholeSlice(
             samples=len(whole.samples), here=lead.all_here, elsewhere=lead.all_elsewhere
         ),

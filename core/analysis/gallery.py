@@ -19,6 +19,7 @@ from slicewise.core.conditions import Condition, Listed, from_key, key_of, value
 from slicewise.core.data import BOX_COLUMNS
 from slicewise.core.facts import facts_of
 from slicewise.core.shapes import shape_columns
+from slicewise.core.tasks.capabilities import HasClasses, HasObjects, HasVariants
 from slicewise.core.tasks.per_sample import as_text
 
 _UNIT_KINDS = {1: ["Failed", "Passed"], 2: ["Both fail", "Broken", "Fixed", "Both pass"]}
@@ -55,13 +56,13 @@ class Gallery:
         models, samples, self._whole = [m.within(chosen) for m in whole], chosen.samples, whole
         self.dataset, self._models = models[0].dataset, models
         self._facts = facts_of(self.dataset)
-        self.has_marks = self._facts.objects is not None
-        self.has_classes = bool(models[0].card.classes)
-        self.has_texts = models[0].card.answers_are_texts
-        self.score_meaning = models[0].card.score_meaning
-        self.in_fractions = models[0].card.in_fractions
-        is_of_variants = models[0].card.variants(samples[:0]) is not None
-        self.changed = ChangedSamples(models) if is_of_variants else None
+        card = models[0].card
+        self.has_marks = isinstance(card, HasObjects)
+        self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
+        self.has_texts = card.answers_are_texts
+        self.score_meaning = card.score_meaning
+        self.in_fractions = isinstance(card, HasObjects) and card.in_fractions
+        self.changed = ChangedSamples(models) if isinstance(card, HasVariants) else None
         parts = [self._units(samples), *self._alarms(samples)]
         self.kinds = [k for k in _ORDER[len(models)] if len(parts) > 1 or "alarm" not in k]
         items = pd.concat(parts, ignore_index=True)
@@ -85,7 +86,7 @@ class Gallery:
             passes += model.card.passed[units] << at
             marginal |= review.pop("marginal").to_numpy()
             table = table.join(review.add_suffix(f" {at}"))
-        objects = first.card.unit_object
+        objects = first.card.unit_object if isinstance(first.card, HasObjects) else None
         return table.assign(
             kind=pd.array(_UNIT_KINDS[len(self._models)], dtype="str").take(passes),
             marginal=marginal & ((passes > 0) | (len(self._models) == 1)),
@@ -161,7 +162,7 @@ class Gallery:
 
     def marks(self, samples: Ints) -> list[pd.DataFrame]:
         """The samples' objects, then each model's detections, with any masks or keypoints."""
-        drawn = [marks for model in self._models if (marks := model.card.marks(samples))]
+        drawn = [m.card.marks(samples) for m in self._models if isinstance(m.card, HasObjects)]
         if not drawn:
             return []
         truth, found = drawn[0][0], [detections for _, detections in drawn]

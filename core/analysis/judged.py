@@ -15,7 +15,9 @@ from slicewise.core.facts import facts_of
 from slicewise.core.parallel import cached_property, on_all_cores
 from slicewise.core.reported import Reported
 from slicewise.core.stats.tally import Weights
-from slicewise.core.tasks.base import PASS_RATE, Fold, Scorecard
+from slicewise.core.tasks.capabilities import HasObjects
+from slicewise.core.tasks.metrics import PASS_RATE, Fold
+from slicewise.core.tasks.scorecard import Scorecard
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -35,13 +37,19 @@ class Judged:
     dataset: Dataset
     card: Scorecard
 
+    @property
+    def objects_card(self) -> HasObjects:
+        """The scorecard, where a condition on objects has shown that the task has them."""
+        assert isinstance(self.card, HasObjects)
+        return self.card
+
     def within(self, chosen: Slice) -> "Judged":
         """A slice of objects is matched again, with the other objects ignored."""
         return self if chosen.objects is None else self._narrowed(key_of(chosen.objects))
 
     @cached_property
     def _narrowed(self) -> Callable[[bytes], "Judged"]:
-        dataset, card, facts = self.dataset, self.card, facts_of(self.dataset)
+        dataset, card, facts = self.dataset, self.objects_card, facts_of(self.dataset)
 
         @lru_cache(maxsize=8)
         def narrowed(key: bytes) -> Judged:
@@ -56,7 +64,8 @@ class Judged:
         inside = self.marks(chosen.samples)[self.card.unit_sample]
         if chosen.objects is None:
             return inside
-        return inside & facts_of(self.dataset).objects_where(chosen.objects)[self.card.unit_object]
+        objects = facts_of(self.dataset).objects_where(chosen.objects)
+        return inside & objects[self.objects_card.unit_object]
 
     def faults(self, chosen: Slice) -> int:
         """The units that fail in a slice, and where it is of whole samples, the false alarms."""
@@ -67,17 +76,20 @@ class Judged:
     @cached_property
     def alarm_counts(self) -> Floats | None:
         """Per sample. None for a task that has no false alarms."""
-        if (samples := self.card.alarm_samples) is None:
+        if not isinstance(self.card, HasObjects):
             return None
-        return np.bincount(samples, minlength=len(self.dataset)).astype(np.float64)
+        return np.bincount(self.card.alarm_samples, minlength=len(self.dataset)).astype(np.float64)
 
     def alarms(self, other: "Judged | None", samples: Ints) -> pd.DataFrame | None:
+        """Return the false alarms on some samples. None for a task that has none."""
+        if not isinstance(self.card, HasObjects):
+            return None
         alarms = self._alarms(other)
-        return None if alarms is None else alarms[self.marks(samples)[alarms["sample"].to_numpy()]]
+        return alarms[self.marks(samples)[alarms["sample"].to_numpy()]]
 
     @cached_property
-    def _alarms(self) -> Callable[["Judged | None"], pd.DataFrame | None]:
-        card = self.card
+    def _alarms(self) -> Callable[["Judged | None"], pd.DataFrame]:
+        card = self.objects_card
         return lru_cache(maxsize=2)(lambda other: card.false_alarms(other and other.card))
 
     def values_of(self, chosen: Slice, keys: Collection[str]) -> dict[str, float | None]:

@@ -13,21 +13,25 @@ from slicewise.core.phrases import quoted, upper_first
 from slicewise.core.reported import Reported
 from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Limit
 from slicewise.core.settings import CalibrationSettings
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.capabilities import false_alarms
+from slicewise.core.tasks.metrics import Metric
 
 _ROUNDING = 1e-12
 _NO_PROBABILITIES = "the candidate states no probabilities"
 _BROKEN_RATE = Metric("broken_rate", "Broken rate", "Units that only the baseline passes", False)
 ECE = Metric("ece", "ECE", "", False, "number", undefined_when=_NO_PROBABILITIES)
 _CALIBRATION = ECE, Metric("mce", "MCE", "", False, "number", undefined_when=_NO_PROBABILITIES)
-_PER_SAMPLE = Metric("false_alarms_per_sample", "False alarms per sample", "", False, "number")
-_NEW_ALARMS = Metric("new_false_alarms", "New false alarms", "", False, "count")
+_PER_SAMPLE = Metric(
+    "false_alarms_per_sample", "False alarms per sample", "", False, "number", is_plural=True
+)
+_NEW_ALARMS = Metric("new_false_alarms", "New false alarms", "", False, "count", is_plural=True)
 
 
 def limitable(metrics: Sequence[Metric], reported: Sequence[Metric] = ()) -> list[Metric]:
     """A task's metrics, and the further figures that a limit can name."""
-    has_alarms = any(metric.key == "false_alarms" for metric in metrics)
-    further = [_BROKEN_RATE, *_CALIBRATION, *[_PER_SAMPLE, _NEW_ALARMS] * has_alarms]
+    further = [_BROKEN_RATE, *_CALIBRATION]
+    if false_alarms in metrics:
+        further += [_PER_SAMPLE, _NEW_ALARMS]
     return [*metrics, *reported, *further]
 
 

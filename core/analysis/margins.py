@@ -16,7 +16,7 @@ from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, Rules
 from slicewise.core.settings import check_margin
 from slicewise.core.stats.multiple import benjamini_hochberg, holm
 from slicewise.core.stats.proportions import TAIL
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 SliceStatus = Literal["worse", "better", "no worse", "undecided"]
 Correction = Callable[[Floats], Floats]
@@ -49,10 +49,27 @@ def metric_named(key: str, metrics: Sequence[Metric], use: str) -> Metric:
 
 
 def margins_on(
-    name: str, rules: Rules, metrics: Sequence[Metric], *, primary_only: bool = False
+    name: str, rules: Rules, primary: Metric, metrics: Sequence[Metric]
 ) -> dict[Metric, float]:
-    """The primary metric's margin, then any others. One that names the slice wins over "*"."""
-    margins = {metrics[0]: rules.margin}
+    """Return the margins on a slice: the primary metric's, and then any others.
+
+    A margin that names the slice wins over one for every slice.
+
+    Args:
+        name: The slice.
+        rules: The rules.
+        primary: The metric that `rules.margin` is on.
+        metrics: Those that further margins can name.
+
+    Raises:
+        SlicewiseError: If a margin names no such metric, or one that has no better direction.
+    """
+    return {primary: rules.margin} | further_margins_on(name, rules, metrics)
+
+
+def further_margins_on(name: str, rules: Rules, metrics: Sequence[Metric]) -> dict[Metric, float]:
+    """Return the margins on a slice that the rules list by metric."""
+    margins = {}
     for rule in sorted(rules.margins, key=lambda rule: rule.slice != EVERY_SLICE):
         metric = metric_named(rule.metric, metrics, "a margin")
         if not metric.directed:
@@ -64,7 +81,7 @@ def margins_on(
             check_margin(rule.margin)
         if (rule.slice or ALL_SAMPLES) in (name, EVERY_SLICE):
             margins[metric] = rule.margin
-    return {metrics[0]: margins[metrics[0]]} if primary_only else margins
+    return margins
 
 
 class HeldToMargins:

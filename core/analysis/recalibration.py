@@ -15,7 +15,7 @@ from slicewise.core.phrases import counted
 from slicewise.core.settings import check_choice
 from slicewise.core.stats.groups import LEAST_GROUPS, by_group, t_quantile
 from slicewise.core.stats.mappings import Isotonic, Platt, Temperature, floor_for
-from slicewise.core.tasks.base import Confidences
+from slicewise.core.tasks.capabilities import Confidences
 
 if TYPE_CHECKING:
     from slicewise.core.analysis.calibration import Calibration

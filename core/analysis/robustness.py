@@ -22,6 +22,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.stats.groups import by_group, rate_design_effect
 from slicewise.core.tasks import answering_of, task_for
+from slicewise.core.tasks.capabilities import HasVariants
 
 _FIGURES = ["samples", "violations", "rate", "low", "high", "upper_bound", "wavered", "finding"]
 
@@ -31,8 +32,9 @@ class Robustness:
         self._judged, self._scope, self._outcomes, self._lacking = judged, scope, outcomes, lacking
         self.plan = Plan(scope.dataset)
         self.outputs = answering_of(self.plan.task).outputs
-        variants = judged.card.variants(scope.samples)
-        assert variants is not None
+        assert isinstance(judged.card, HasVariants)
+        self._card = judged.card
+        variants = self._card.variants(scope.samples)
         variants = variants.reindex(pd.RangeIndex(len(scope.dataset)))
         self._results = variants["result"]
         self._is_empty = (variants["answer"] == NOTHING_FOUND).to_numpy()
@@ -86,8 +88,7 @@ class Robustness:
         """
         threshold = self._judged.card.threshold_value
         kept = self._scope.samples[self._judged.card.passed[self._scope.samples]]
-        answers = self._judged.card.variants(kept)
-        assert answers is not None
+        answers = self._card.variants(kept)
         variants = self.plan.variants.iloc[kept].assign(
             old=answers["before"].array, new=answers["after"].array
         )

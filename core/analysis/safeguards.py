@@ -34,7 +34,9 @@ from slicewise.core.stats.groups import LEAST_GROUPS
 from slicewise.core.stats.multiple import holm
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.stats.tally import Weights
-from slicewise.core.tasks.base import Fold, Metric, Task
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.capabilities import HasClasses
+from slicewise.core.tasks.metrics import Fold, Metric
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 _ROUNDING, _FEW_CLASSES = 1e-9, 2
@@ -62,6 +64,8 @@ class Safeguards:
         self._pair, self._scope, self._task = pair, scope, task
         self._width = scope.rules.safeguard_width
         self._whole = PairedSamples(pair, scope.samples)
+        # Both scorecards, if they have classes. Only such a task has safeguards of classes.
+        self._classed = [m.card for m in pair.models if isinstance(m.card, HasClasses)]
 
     @property
     def exemption(self) -> Check | None:
@@ -136,7 +140,7 @@ class Safeguards:
         """The models number the true classes alike. Each may have further classes of its own."""
         metric, samples, baseline = guard.metric, self._scope.samples, self._pair.baseline
         keys = [metric.key, *filter(None, [guard.unless_rises])]
-        folds = [model.card.class_fold(samples, keys) for model in self._pair.models]
+        folds = [card.class_fold(samples, keys) for card in self._classed]
         old, new = (fold(None) for fold in folds)
         members = self._members_by_class()
         watched, large = {}, []
@@ -147,7 +151,7 @@ class Safeguards:
             change = Change(
                 metric=metric.key, baseline=before, candidate=after, value=after - before
             )
-            name = baseline.card.classes[code]
+            name = self._classed[0].classes[code]
             condition = self._task.class_condition(baseline.dataset, name)
             place = str(condition) if condition else f"label = {name}"
             watched[code] = _Watched(metric=metric, change=change, place=place, condition=condition)
@@ -163,7 +167,7 @@ class Safeguards:
 
     def _members_by_class(self) -> dict[int, Ints]:
         """Return each class's places in `class_members`, among the samples of the suite."""
-        samples, codes = self._pair.baseline.card.class_members()
+        samples, codes = self._classed[0].class_members()
         kept = np.flatnonzero(self._pair.baseline.marks(self._scope.samples)[samples])
         kept = kept[stable_order(codes[kept])]
         present, starts = np.unique(codes[kept], return_index=True)
@@ -177,7 +181,7 @@ class Safeguards:
         folds: Sequence[Fold],
     ) -> Iterator[tuple[int, float]]:
         """Yield each class with its p-value against a loss that is within the width."""
-        pair, owners = self._pair, self._pair.baseline.card.class_members()[0]
+        pair, owners = self._pair, self._classed[0].class_members()[0]
         groups_to_resample = {}
         for code in changes:
             samples = np.unique(owners[members[code]])
@@ -190,7 +194,7 @@ class Safeguards:
             elif groups >= LEAST_GROUPS:
                 groups_to_resample[code] = groups
             elif 0.5**groups < TAIL / len(members):  # fewer could never survive the correction
-                own = [model.card.class_fold(samples, [metric.key]) for model in pair.models]
+                own = [card.class_fold(samples, [metric.key]) for card in self._classed]
                 figures = [_column_of(fold, metric.key, code) for fold in own]
                 paired = PairedSamples(pair, samples)
                 yield code, paired.exact_p_value(figures, metric, self._width)
@@ -267,7 +271,7 @@ class Safeguards:
         self, whole: Slice, condition: Condition, metric: Metric, paired: PairedSamples
     ) -> _Watched:
         twins = (each.name for each in self._scope.slices if each.contents == whole.contents)
-        is_plain = metric == self._task.metrics[0] or not metric.is_pass_rate
+        is_plain = metric == self._task.primary or not metric.is_pass_rate
         return _Watched(
             metric=metric,
             change=paired.changes([metric.key])[0],
@@ -297,7 +301,7 @@ class Safeguards:
         rule = f"{metric.label} {'at most doubled' if watched.doubling else f'within {width}'}"
         subject = f"{on_slice(watched.place)}{watched.words or metric.in_sentence}"
         old, new = (value_text(each, metric) for each in (change.baseline, change.candidate))
-        moved = f"{subject} {'go' if metric.verb == 'are' else 'goes'} from {old} to {new}"
+        moved = f"{subject} {'go' if metric.is_plural else 'goes'} from {old} to {new}"
         large = "more than double" if watched.doubling else f"a loss of over {width}"
         outcome: CheckOutcome
         if fails:

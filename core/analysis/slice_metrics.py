@@ -12,7 +12,7 @@ from slicewise.core.arrays import positions_within, ratio
 from slicewise.core.facts import facts_of
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.rules import SliceBy, combinations
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 
 def metrics_on_slices(
@@ -20,7 +20,7 @@ def metrics_on_slices(
 ) -> pd.DataFrame:
     """With nothing to slice by, on the scope's own slices."""
     keys = list(dict.fromkeys(metric.key for metric in metrics))
-    if slice_by and len(keys) == 1 and metrics[0].is_pass_rate:
+    if slice_by and len(keys) == 1 and all(metric.is_pass_rate for metric in metrics):
         rows = _pass_rates(judged, scope, slice_by)
     else:
         slices = scope.split(slice_by) if slice_by else scope.slices

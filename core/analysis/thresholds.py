@@ -8,7 +8,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, ratio
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.parallel import cached_property
-from slicewise.core.tasks.base import Sweep
+from slicewise.core.tasks.capabilities import Sweep
 
 _MOST_ROWS = 300
 

@@ -16,7 +16,12 @@ from slicewise.core.analysis.coverage import coverage, coverage_in_words
 from slicewise.core.analysis.doubts import Doubt
 from slicewise.core.analysis.findings import Discovery
 from slicewise.core.analysis.limits import limit_checks, limited_metric
-from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on
+from slicewise.core.analysis.margins import (
+    HeldToMargins,
+    SliceChange,
+    further_margins_on,
+    margins_on,
+)
 from slicewise.core.analysis.safeguards import Safeguards
 from slicewise.core.analysis.scope import Scope, Slice
 from slicewise.core.analysis.verdict import Verdict, blocked_verdict, passing_verdict
@@ -24,12 +29,13 @@ from slicewise.core.facts import facts_of
 from slicewise.core.parallel import cached_property
 from slicewise.core.reported import Reported
 from slicewise.core.rules import ALL_SAMPLES, Rules
-from slicewise.core.tasks.base import Metric, Task
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.metrics import Metric
 
 
 def check_metrics(rules: Rules, metrics: Sequence[Metric], reported: Sequence[Metric]) -> None:
     """Refuse rules that speak of metrics which there are not."""
-    margins_on(ALL_SAMPLES, rules, metrics)
+    further_margins_on(ALL_SAMPLES, rules, metrics)
     for limit in rules.limits:
         limited_metric(limit, metrics, reported)
 
@@ -122,8 +128,8 @@ class Trial:
     Args:
         pair: The two models.
         scope: The samples, slices and rules.
-        task: It declares the safeguards.
-        metrics: Those that margins can name, the primary one first.
+        task: It declares the primary metric and the safeguards.
+        metrics: Those that margins can name.
         absolute: The rules that need no baseline.
         discover: Searches for regressed slices. It is called only where safeguards apply.
     """
@@ -145,7 +151,8 @@ class Trial:
     def _held(self) -> HeldToMargins:
         scope = self._scope
         slices = [scope.slice_of(None), *scope.slices]
-        wanted = {each: margins_on(each.name, scope.rules, self._metrics) for each in slices}
+        primary = self._task.primary
+        wanted = {s: margins_on(s.name, scope.rules, primary, self._metrics) for s in slices}
         return HeldToMargins(self._pair, wanted)
 
     @cached_property
@@ -160,7 +167,7 @@ class Trial:
 
     @property
     def primary(self) -> list[SliceChange]:
-        return [each for each in self.tests if each.metric == self._metrics[0]]
+        return [each for each in self.tests if each.metric == self._task.primary]
 
     @cached_property
     def checks(self) -> list[Check]:

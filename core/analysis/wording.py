@@ -7,7 +7,9 @@ from functools import partial
 from slicewise.core.analysis.change import Change, Flips
 from slicewise.core.phrases import counted
 from slicewise.core.stats.proportions import TAIL
-from slicewise.core.tasks.base import Metric, Task, Threshold
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.scorecard import Threshold
 
 A_RATE = Metric("rate", "", "")  # for wording a share that is no metric
 UNDEFINED, NO_INTERVAL = "undefined", "no interval"

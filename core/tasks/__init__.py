@@ -1,10 +1,10 @@
 """The built-in tasks. A new one is a new module here that defines `TASK`."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
 from functools import cache, lru_cache
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -55,12 +55,16 @@ def settled(configuration: Configuration | None, dataset_task: str) -> Configura
         raise SlicewiseError(
             f"The dataset is for {own.name}, not for {task.name}. Choose {' or '.join(served)}."
         )
-    for name in chosen.to_dict().keys() - {"task", *task.configurable}:
-        option = name.replace("_", "-")
+    made: dict[str, Any] = chosen.to_dict() | {"task": task.name}
+    known = {"task", *(option.name for option in task.options)}
+    if task.takes_evaluator:
+        known.add("evaluator")
+    if unknown := [name.replace("_", "-") for name in made if name not in known]:
+        option = unknown[0]
         raise SlicewiseError(f"The task {task.name} has no {option}. Leave that out (--{option}).")
-    usual = task.usual.to_dict()
-    made = {name: value for name, value in chosen.to_dict().items() if value != usual.get(name)}
-    return replace(Configuration(**made), task=task.name)
+    # A default that is spelt out must give the same configuration, and so the same stored outcomes.
+    defaults = Configuration(**{option.name: option.default for option in task.options}).to_dict()
+    return Configuration(**{n: value for n, value in made.items() if value != defaults.get(n)})
 
 
 def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:

@@ -11,8 +11,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.options import Option, read_number
 from slicewise.core.readers.source import Source
 from slicewise.core.shapes import MASK_COLUMNS, Rle, mask_patches, rles_of
 from slicewise.core.tasks.detection.boxes import Overlaps
@@ -35,12 +36,32 @@ class _Band:
         return self.pixels[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
 
 
+def _checked_width(width: float) -> float:
+    if not 0 < width <= 0.5:
+        raise SlicewiseError(
+            f"A boundary width of {width:g} cannot be used. It is a share of the image's "
+            "diagonal, above 0 and up to 0.5, such as 0.02."
+        )
+    return width
+
+
+WIDTH: Option[float] = Option(
+    name="boundary_width",
+    label="Boundary width",
+    help="The width of a boundary, as a share of the image's diagonal.",
+    default=_USUAL_WIDTH,
+    read=read_number,
+    check=_checked_width,
+    write="{:g}".format,
+    describe="width {}".format,
+)
+
+
 class Boundary(Segmentation):
     name = "boundary"
     also_judged_as = ("segmentation", "detection")
-    configurable = (*Segmentation.configurable, "boundary_width")
+    options = (*Segmentation.options, WIDTH)
     measure = "boundary IoU"
-    usual = Configuration(**Segmentation.usual.to_dict(), boundary_width=_USUAL_WIDTH)
 
     def recognise(self, source: Source) -> None:
         """Its files are those of segmentation, so it has to be asked for."""
@@ -54,7 +75,7 @@ class Boundary(Segmentation):
         least: float,
     ) -> Overlaps:
         pairs = super().overlaps(dataset, detections, objects, keys, least)
-        share, iou = self.configuration.boundary_width or _USUAL_WIDTH, pairs.iou.copy()
+        share, iou = self.chosen(WIDTH), pairs.iou.copy()
         banded = np.flatnonzero(~objects["crowd"].to_numpy()[pairs.truth])
         ours = rles_of(detections[list(MASK_COLUMNS)].iloc[pairs.detection[banded]])
         theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[pairs.truth[banded]])

@@ -1,33 +1,65 @@
 """Keypoints: detection in which the overlap is COCO's object keypoint similarity, OKS."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.options import Option, read_numbers, write_numbers
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.shapes import PERSON_SIGMAS, points_of
 from slicewise.core.tasks.detection import Detection
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, pairs_by_key
-from slicewise.core.tasks.detection.protocol import COCO_IOUS, COCO_SIZES
+from slicewise.core.tasks.detection.options import CAPS, IOUS, SIZES
+from slicewise.core.tasks.detection.protocol import COCO_SIZES
 
 _POINTS_AT_ONCE = 200_000
+
+
+def _checked_sigmas(given: Sequence[float]) -> tuple[float, ...]:
+    if not len(given) or not all(1e-6 <= each <= 1e6 for each in given):
+        raise SlicewiseError(
+            "The sigmas cannot be used. Give a number above 0 for each keypoint, such as 0.026."
+        )
+    return tuple(float(each) for each in given)
+
+
+def _describe_sigmas(sigmas: Sequence[float]) -> str:
+    return f"sigmas {write_numbers(sigmas[:2])}{'…' if len(sigmas) > 2 else ''}"
+
+
+SIGMAS: Option[Sequence[float] | None] = Option(
+    name="sigmas",
+    label="Sigmas",
+    help="One for each keypoint. By default they are its category's, or else COCO's.",
+    default=None,
+    read=read_numbers,
+    check=_checked_sigmas,
+    write=write_numbers,
+    describe=_describe_sigmas,
+    metavar="X[,X]|FILE",
+    may_be_a_file=True,
+)
 
 
 class Keypoints(Detection):
     name = "keypoints"
     also_judged_as = ("detection",)
     precedence = 7
-    configurable = (*Detection.configurable, "sigmas")
+    options = (
+        IOUS,
+        replace(SIZES, default={size: COCO_SIZES[size] for size in ("medium", "large")}),
+        replace(CAPS, default=(20,)),
+        SIGMAS,
+    )
     shape = "keypoints"
     answering = Detecting("keypoints")
     measure = "OKS"
-    usual = Configuration(
-        ious=COCO_IOUS, sizes={size: COCO_SIZES[size] for size in ("medium", "large")}, caps=(20,)
-    )
 
     def overlaps(
         self,
@@ -75,7 +107,7 @@ class Keypoints(Detection):
             skeleton = dataset.info["skeletons"][name]
             if name not in present or not (count := skeleton["count"]):
                 continue
-            given = self.configuration.sigmas or skeleton["sigmas"]
+            given = self.chosen(SIGMAS) or skeleton["sigmas"]
             if len(given or PERSON_SIGMAS) != count:
                 have = counted(len(given), "sigma") if given else "no sigmas: COCO's are for 17"
                 raise SlicewiseError(

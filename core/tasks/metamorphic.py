@@ -6,7 +6,6 @@ So a violation is a failed unit like any other, and the variants of one input ar
 from collections.abc import Collection
 from typing import Any, NoReturn
 
-import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
@@ -21,20 +20,38 @@ from slicewise.core.notes import (
 from slicewise.core.phrases import counted
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks import answering_of
-from slicewise.core.tasks.base import JudgedTables, Metric, Scorecard, Task, Threshold
-from slicewise.core.tasks.per_sample import SampleScorecard
+from slicewise.core.tasks.base import JudgedTables, Task
+from slicewise.core.tasks.capabilities import HasVariants
+from slicewise.core.tasks.metrics import Metric, Weighted, metric
+from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
+from slicewise.core.tasks.scorecard import Scorecard, Threshold
 
 _MOST_FURTHER_IDLE = 0.1  # of the variants
+
+
+@metric("Consistency", is_pass_rate=True)
+def kept(variants: Weighted[SampleScorecard]) -> Floats:
+    """Variants that keep their relation."""
+    return variants.mean(variants[PASSED])
+
+
+@metric("Violation rate", better="lower", decimals=2)
+def violation_rate(variants: Weighted[SampleScorecard]) -> Floats:
+    """Variants that break it."""
+    return variants.mean(1 - variants[PASSED])
+
+
+@metric("Waver rate", better="lower")
+def waver_rate(variants: Weighted[SampleScorecard]) -> Floats:
+    """Variants that only waver at a threshold."""
+    return variants.mean(variants["wavered"])
 
 
 class Metamorphic(Task):
     name = TASK_NAME
     is_of_relations = True
-    metrics = (
-        Metric("kept", "Consistency", "Variants that keep their relation", is_pass_rate=True),
-        Metric("violation_rate", "Violation rate", "Variants that break it", False, decimals=2),
-        Metric("waver_rate", "Waver rate", "Variants that only waver at a threshold", False),
-    )
+    metrics = (kept, violation_rate, waver_rate)
+    primary = kept
     unit = "variant"
     pass_rule = (
         "A variant is one input under one relation. It passes when the output on the changed input "
@@ -43,6 +60,7 @@ class Metamorphic(Task):
     pass_rate_label = "Consistency"
     reads_files = False
     has_truth = False
+    result_words = ("kept", "violated")
     verdict_scope = ", as far as these relations go"
 
     def recognise(self, source: Source) -> None:
@@ -68,7 +86,7 @@ class Metamorphic(Task):
         return _Variants(outcomes, self.metrics, threshold)
 
 
-class _Variants(SampleScorecard):
+class _Variants(SampleScorecard, HasVariants):
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
@@ -90,6 +108,7 @@ class _Variants(SampleScorecard):
         found = results_of(outputs, compared, self.threshold_value)
         found = found.set_axis(tables["cases"]["sample"]).reindex(self.units.index)
         self.units = self.units.assign(result=found["result"], answer=found["answer"].fillna(""))
+        self.units["wavered"] = self.units["result"] == WAVERED
         self.passed = self.units["result"].isin([KEPT, WAVERED]).to_numpy()
         self._is_idle = (self.units["answer"] == NOTHING_FOUND).to_numpy()
         self._idleness = "finds nothing" if outputs.is_drawn else "gives one and the same output"
@@ -105,15 +124,10 @@ class _Variants(SampleScorecard):
                 )
             )
 
-    def averaged(self, key: str) -> Floats:
-        wavered = self.units["result"] == WAVERED
-        marked = {"kept": self.passed, "violation_rate": ~self.passed, "waver_rate": wavered}
-        return np.asarray(marked[key], dtype=np.float64)
-
     def errors(self, units: Ints) -> Any:
         return self.units["result"].iloc[units].to_numpy()
 
-    def variants(self, samples: Ints) -> pd.DataFrame | None:
+    def variants(self, samples: Ints) -> pd.DataFrame:
         answers = self._tables["answers"].set_index("sample").reindex(samples)
         return answers.assign(**{n: self.units[n].array[samples] for n in ("result", "answer")})
 

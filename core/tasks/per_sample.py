@@ -2,14 +2,14 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.data import Dataset, Inferences, Outcomes
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import counted, quoted
@@ -33,19 +33,13 @@ from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.unlabelled_rows import without_unlabelled
 from slicewise.core.readers.upload import Upload
-from slicewise.core.stats.tally import Weights
-from slicewise.core.tasks.base import Contents, Fold, Metric, Scorecard, Task
+from slicewise.core.tasks.base import Contents, Task
 from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable, first_cells
+from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.scorecard import Scorecard
 
+PASSED = "(passed)"  # the column that every such scorecard has
 _GAP = re.compile(r"[\W_]+")
-
-
-def mean_of(values: Floats, weights: Weights) -> Floats:
-    """The weighted mean of the values that are defined."""
-    known = ~np.isnan(values)
-    if weights is None:
-        return ratio([values[known].sum()], known.sum())
-    return ratio(weights @ np.where(known, values, 0), weights @ known)
 
 
 def per_sample(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
@@ -62,21 +56,17 @@ class SampleScorecard(Scorecard):
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
         self.units, self.info = outcomes.tables["units"], outcomes.info
-        self.metrics, self.threshold, self.classes = metrics, None, []
+        self.metrics, self.threshold = metrics, None
         self.notes = list(outcomes.info["notes"])
         self.unit_sample = np.arange(len(self.units))
         if threshold is not None:
             self.notes.append("The threshold was not used: this task has none.")
 
     def column(self, name: str) -> Floats:
+        """Return a column of `units` as numbers. `PASSED` is 1 for a sample that passes."""
+        if name == PASSED:
+            return self.passed.astype(np.float64)
         return self.units[name].to_numpy(dtype=np.float64)
-
-    def averaged(self, key: str) -> Floats:
-        return self.column(key)
-
-    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        columns = {key: self.averaged(key)[samples] for key in keys}
-        return lambda weights: {key: mean_of(each, weights) for key, each in columns.items()}
 
     def describe_truth(self, units: Ints) -> pd.DataFrame:
         return self.units[["truth"]].iloc[units].reset_index(drop=True)

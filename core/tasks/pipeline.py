@@ -15,8 +15,10 @@ from slicewise.core.notes import (
 )
 from slicewise.core.phrases import counted, examples
 from slicewise.core.readers.source import Source
-from slicewise.core.tasks.base import JudgedTables, Metric, Scorecard, Task
+from slicewise.core.tasks.base import JudgedTables, Task
+from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.per_sample import per_sample
+from slicewise.core.tasks.scorecard import Scorecard
 from slicewise.core.tasks.workflow import Measured
 
 _ON_TARGET = Metric(
@@ -30,7 +32,7 @@ class Pipeline(Task):
     unit = "input"
     reads_files = False
     newer_dataset_outdates_runs = False
-    configurable = ("evaluator",)
+    takes_evaluator = True
     pass_rule = "An input passes when its run does not fail, and meets every target."
     pass_rate_label = _ON_TARGET.label
 
@@ -40,6 +42,7 @@ class Pipeline(Task):
         self._own = [Metric(**each) for each in described.get("metrics", ())]
         self._targets: dict[str, float] = described.get("targets", {})
         directed = [each for each in self._own if each.directed]
+        self.primary = next(iter(directed), _ON_TARGET)
         self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._own]))
 
     def recognise(self, source: Source) -> None:

@@ -1,6 +1,6 @@
 """Regression: one true number a sample."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.metamorphic.outputs.values import Numbers
 from slicewise.core.notes import Note, doubt
+from slicewise.core.options import Option, number_option
 from slicewise.core.plots import Curve, CurvePlot, Plot, histogram
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.numbers import parse_numbers
@@ -19,9 +20,9 @@ from slicewise.core.readers.table import Table
 from slicewise.core.stats.chance import (
     skill_of_numbers,
 )
-from slicewise.core.stats.tally import Median, Weights
+from slicewise.core.stats.tally import Median
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import Fold, Grades, JudgedTables, Metric, Scorecard
+from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.doubts import (
     LEAST_FOR_A_COPY,
     chance_doubts,
@@ -31,8 +32,10 @@ from slicewise.core.tasks.doubts import (
     wild_values,
 )
 from slicewise.core.tasks.evidence import Evidence
-from slicewise.core.tasks.per_sample import ColumnTask, SampleScorecard, mean_of, per_sample
+from slicewise.core.tasks.metrics import Metric, Weighted, metric
+from slicewise.core.tasks.per_sample import PASSED, ColumnTask, SampleScorecard, per_sample
 from slicewise.core.tasks.safeguards import Safeguard
+from slicewise.core.tasks.scorecard import Grades, Scorecard
 
 _LEAST_VALUES, _STEPS, _NEARLY = 10, 15, 1.1
 _LEAST_STEPS = 3  # two values are classes, whatever the answers
@@ -42,38 +45,67 @@ _ROUNDING = 1 + 1e-9  # 0.4 - 0.3 is a hair over a tolerance of 0.1
 _LARGEST = 1e150  # whose square is still a number
 
 
+TOLERANCE: Option[float | None] = number_option(
+    "tolerance",
+    "Tolerance",
+    "The error within which a regression's sample passes.",
+    default=None,
+    least=0.0,
+    most=_LARGEST,
+)
+
+
+@metric("MAE", better="lower", kind="number")
+def mae(samples: Weighted[Scorecard]) -> Floats:
+    """The mean size of the error."""
+    return samples.mean(np.abs(samples["error"]))
+
+
+@metric("RMSE", better="lower", kind="number")
+def rmse(samples: Weighted[Scorecard]) -> Floats:
+    """The same, with large errors weighing more."""
+    return np.sqrt(samples.mean(samples["error"] ** 2))
+
+
+@metric("R²", kind="number", undefined_when="the truth does not vary")
+def r2(samples: Weighted[Scorecard]) -> Floats:
+    """The share of the truth's variance that is explained."""
+    centred = samples["truth"] - samples["truth"][0]  # large values would lose their variance
+    variance = samples.mean(centred**2) - samples.mean(centred) ** 2
+    return 1 - ratio(samples.mean(samples["error"] ** 2), np.maximum(variance, 0))
+
+
+@metric("Mean error", better=None, kind="number")
+def mean_error(samples: Weighted[Scorecard]) -> Floats:
+    """Answer minus truth: the bias."""
+    return samples.mean(samples["error"])
+
+
+@metric("Within tolerance", is_pass_rate=True)
+def within_tolerance(samples: Weighted[Scorecard]) -> Floats:
+    """Samples whose error is small enough."""
+    return samples.mean(samples[PASSED])
+
+
+@metric("Median error", better="lower", kind="number")
+def median_error(samples: Weighted[Scorecard]) -> Floats:
+    """The middle size of the error."""
+    return samples.fold(_median_size)
+
+
+def _median_size(card: Scorecard, samples: Ints) -> Median:
+    return Median(np.abs(card.column("error")[samples]))
+
+
 class Regression(ColumnTask):
     name = "regression"
     answering = Answering(Numbers())
-    metrics = (
-        Metric("mae", "MAE", "The mean size of the error", False, "number"),
-        Metric("rmse", "RMSE", "The same, with large errors weighing more", False, "number"),
-        Metric(
-            "r2",
-            "R²",
-            "The share of the truth's variance that is explained",
-            kind="number",
-            undefined_when="the truth does not vary",
-        ),
-        Metric(
-            "mean_error",
-            "Mean error",
-            "Answer minus truth: the bias",
-            kind="number",
-            directed=False,
-        ),
-        Metric(
-            "within_tolerance",
-            "Within tolerance",
-            "Samples whose error is small enough",
-            is_pass_rate=True,
-        ),
-        Metric("median_error", "Median error", "The middle size of the error", False, "number"),
-    )
+    metrics = (mae, rmse, r2, mean_error, within_tolerance, median_error)
+    primary = mae
     safeguards = (Safeguard("rmse", doubling=True), Safeguard("median_error", doubling=True))
     pass_rule = "A sample passes when its error is within the tolerance."
     pass_rate_label = "Within tolerance"
-    configurable = ("tolerance",)
+    options = (TOLERANCE,)
 
     def is_plainly_truth(self, table: Table, column: str) -> bool:
         """Whole numbers may be classes, unless the answers beside them have fractions."""
@@ -106,7 +138,7 @@ class Regression(ColumnTask):
 
     def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
         truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"]
-        tolerance, notes = self.configuration.tolerance, []
+        tolerance, notes = self.chosen(TOLERANCE), []
         if tolerance is None:
             tolerance = float(truth.std(ddof=0)) / 4
             notes.append(
@@ -131,24 +163,6 @@ class _Errors(SampleScorecard):
         super().__init__(outcomes, metrics, threshold)
         self._error, self._tolerance = self.column("error"), outcomes.info["tolerance"]
         self.passed = np.abs(self._error) <= self._tolerance * _ROUNDING
-
-    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        error, truth = self._error[samples], self.column("truth")[samples]
-        centred, passed = truth - truth[0], self.passed[samples].astype(np.float64)
-
-        def r2(weights: Weights) -> Floats:
-            variance = mean_of(centred**2, weights) - mean_of(centred, weights) ** 2
-            return 1 - ratio(mean_of(error**2, weights), variance * (variance > 0))
-
-        folds: dict[str, Callable[[Weights], Floats]] = {
-            "mae": lambda weights: mean_of(np.abs(error), weights),
-            "rmse": lambda weights: np.sqrt(mean_of(error**2, weights)),
-            "r2": r2,
-            "mean_error": lambda weights: mean_of(error, weights),
-            "within_tolerance": lambda weights: mean_of(passed, weights),
-            "median_error": Median(np.abs(error)),
-        }
-        return lambda weights: {key: folds[key](weights) for key in keys}
 
     def grades(self) -> Grades:
         return Grades("mae", np.abs(self._error))

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from slicewise.core.tasks.base import Metric
+    from slicewise.core.tasks.metrics import Metric
 
 
 @dataclass(frozen=True, slots=True)

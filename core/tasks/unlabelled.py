@@ -20,6 +20,7 @@ from slicewise.core.tasks.workflow import ANSWERED
 class Unlabelled(Task):
     name = "unlabelled"
     metrics = (ANSWERED,)
+    primary = ANSWERED
     unit = "sample"
     pass_rule = "With no ground truth, nothing passes or fails."
     pass_rate_label = "Passed"

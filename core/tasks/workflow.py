@@ -17,12 +17,14 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.notes import Note
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.source import Source
-from slicewise.core.tasks.base import JudgedTables, Metric, Scorecard, Task
+from slicewise.core.tasks.base import JudgedTables, Task
 from slicewise.core.tasks.doubts import (
     wild_value_doubt,
     wild_values,
 )
+from slicewise.core.tasks.metrics import Fold, Metric, mean_of
 from slicewise.core.tasks.per_sample import SampleScorecard, per_sample
+from slicewise.core.tasks.scorecard import Scorecard
 
 ANSWERED = Metric("answered", "Answered", "Samples that have an inference", directed=False)
 _NO_PASS = "The evaluator does not say when a sample passes, so none counts as failed."
@@ -40,12 +42,13 @@ class Workflow(Task):
     name = "workflow"
     unit = "sample"
     reads_files = False
-    configurable = ("evaluator",)
+    takes_evaluator = True
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
         described = self.configuration.evaluator or {}
         self.metrics = tuple(Metric(**each) for each in described.get("metrics", ())) or (ANSWERED,)
+        self.primary = self.metrics[0]
         self._passes = next((each for each in self.metrics if each.is_pass_rate), None)
         self.pass_rate_label = self._passes.label if self._passes else "Passed"
         self.pass_rule = (
@@ -121,8 +124,12 @@ class Measured(SampleScorecard):
     def column(self, name: str) -> Floats:
         return super().column(f"={name}")
 
-    def averaged(self, key: str) -> Floats:
-        return np.where(self._unpaired.get(key, False), np.nan, self.column(key))
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        columns = {
+            key: np.where(self._unpaired.get(key, False), np.nan, self.column(key))[samples]
+            for key in keys
+        }
+        return lambda weights: {key: mean_of(each, weights) for key, each in columns.items()}
 
     def doubts(self, samples: Ints) -> list[Note]:
         primary = self.metrics[0]

@@ -11,7 +11,7 @@ from slicewise.core.batch import DEFAULT_LABEL, Batch, with_dropped
 from slicewise.core.intake.batches import configuration_of
 from slicewise.core.records import BatchRecord
 from slicewise.core.tasks import task_for
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.tables import show_table, time_column
 from slicewise.pages.widgets.text import announce, errors_shown, plain

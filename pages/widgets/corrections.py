@@ -93,7 +93,8 @@ class Controls:
     def show(self) -> None:
         file, task = self._file, self._task
         roles = [role for role in task.roles if role in _ROLES_BY_PART.get(self._part, task.roles)]
-        options = {"inferences": task.options, "truth": task.truth_options}.get(self._part, ())
+        by_part = {"inferences": task.upload_options, "truth": task.truth_upload_options}
+        options = by_part.get(self._part, ())
         with st.grid(4):
             for role in roles if file.choices else ():
                 if self._is_open(role):

@@ -44,7 +44,7 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
 
 def show_curves(selection: Selection, comparison: Comparison, on: On, worst: list[str]) -> None:
     """`worst` has the classes, the one that lost most first."""
-    if not comparison.candidate.ious:
+    if not comparison.candidate.has_objects:
         return
     st.subheader("Precision and recall", anchor=False)
     left, right = st.columns([5, 1])

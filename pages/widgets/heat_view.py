@@ -32,7 +32,7 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
     with second:
         others = {n: n for n in names if n != rows}
         columns = choices.select("Columns", "columns", others, next(iter(others)))
-    metrics = metrics or {each.key: each for each in selection.task.metrics[:1]}
+    metrics = metrics or {selection.task.primary.key: selection.task.primary}
     with third:
         labels = {key: each.label for key, each in metrics.items()}
         metric = metrics[choices.select("Metric", "metric", labels, next(iter(labels)))]

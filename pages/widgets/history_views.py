@@ -12,7 +12,7 @@ from slicewise.core.analysis.limits import ECE
 from slicewise.core.analysis.wording import DECIDED, signed_text, value_text
 from slicewise.core.records import DecisionRecord, SuiteRecord
 from slicewise.core.tasks import task_for
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.batch_choice import show_commits
 from slicewise.pages.widgets.deciding import decision_in_words, download
@@ -46,14 +46,14 @@ def show_drift(drift: Comparison | None, *, quietly: bool = False) -> None:
 def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
     runs = [run for run in workspace.runs.all() if run.dataset == suite.dataset]
     last = ([run for run in runs if run.suite_id == suite.id] or runs)[-1]
-    metrics = [
-        m for m in task_for(last.configuration).metrics if last.metrics.get(m.key) is not None
-    ]
-    metrics = metrics or list(task_for(last.configuration).metrics[:1])
+    task = task_for(last.configuration)
+    metrics = [task.primary, *(m for m in task.secondary if last.metrics.get(m.key) is not None)]
     metrics += [ECE] * (workspace.evaluate(last).calibration() is not None)
     left, middle, right = st.columns([2, 2, 1.2], vertical_alignment="bottom")
     with left:
-        key = choices.select("Metric", "metric", {m.key: m.label for m in metrics}, metrics[0].key)
+        key = choices.select(
+            "Metric", "metric", {m.key: m.label for m in metrics}, task.primary.key
+        )
     with st.spinner("Scoring every run on this suite"):
         table = workspace.history.table(suite, key)
     if table.empty:

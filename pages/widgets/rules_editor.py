@@ -10,7 +10,7 @@ from slicewise.core.analysis.limits import limitable
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, AcceptedLoss, Limit, Margin, Rules
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
@@ -22,6 +22,7 @@ _PLACES = {ALL_SAMPLES: "The whole suite", EVERY_SLICE: "The suite and every sli
 def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Callable[[], Rules]:
     """Draw the form, and return what reads it. The test cases are those of `rules`."""
     metadata, metrics = workspace.datasets.metadata(dataset), workspace.suites.metrics(dataset)
+    primary = workspace.suites.primary_metric(dataset)
     if f"{key}-margin" not in st.session_state:  # the fields were forgotten, so the rows go too
         for kind in ("margins", "limits"):
             st.session_state.pop(f"{key}-{kind}", None)
@@ -34,7 +35,7 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         0.005,
         "%g",
         key=f"{key}-margin",
-        help=f"The loss in {metrics[0].in_sentence} that is tolerated, on the suite and on each "
+        help=f"The loss in {primary.in_sentence} that is tolerated, on the suite and on each "
         "slice: 0.01 is one point.",
     )
     columns: list[str | None] = [None, *metadata.columns]

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.tasks.base import NEARLY
+from slicewise.core.tasks.capabilities import NEARLY
 from slicewise.pages.widgets.changed_views import show_up_close
 from slicewise.pages.widgets.part_views import Shown, show_fields, show_further_outputs
 from slicewise.pages.widgets.text import announce, errors_shown, plain

@@ -300,10 +300,11 @@ def _settings(selection: Selection) -> Settings:
 def _settings_in_words(selection: Selection) -> str:
     runs, models = selection.chosen, selection.models()
     rules = models[-1].rules
+    is_configured = selection.task.options or selection.task.takes_evaluator
     facts = [
         f"{models[-1].samples:,} samples",
-        *filter(None, [selection.configuration.label if selection.task.configurable else ""]),
-        f"margin {amount(rules.margin, selection.task.metrics[0])}",
+        *filter(None, [selection.configuration.label if is_configured else ""]),
+        f"margin {amount(rules.margin, selection.task.primary)}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),
         *["exact, with no intervals"] * bool(rules.exact),
         *([] if rules.safeguards else ["safeguards off"]),

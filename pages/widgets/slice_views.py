@@ -10,7 +10,7 @@ from slicewise.core.conditions import Condition, in_words
 from slicewise.core.phrases import examples
 from slicewise.core.records import RunRecord
 from slicewise.core.rules import SliceBy
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
@@ -23,7 +23,7 @@ _SMALL_SLICE = 1000
 
 def draw_changes(selection: Selection, slices: pd.DataFrame, most: int = _MOST_DRAWN) -> None:
     drawn = slices.head(most)
-    st.altair_chart(change_by_slice(drawn, selection.task.metrics[0]))
+    st.altair_chart(change_by_slice(drawn, selection.task.primary))
     _say_if_cut(drawn, slices)
     with st.container(horizontal=True):
         for name in slices["slice"][slices["status"] == "worse"].head(_MOST_LINKED):
@@ -59,7 +59,7 @@ def _beyond_the_margin_alone(slices: pd.DataFrame, metric: Metric) -> pd.Series:
 
 
 def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -> None:
-    metric = selection.task.metrics[0]
+    metric = selection.task.primary
     margin = (
         amount(slices["margin"].iloc[0], metric)
         if slices["margin"].nunique() == 1
@@ -137,7 +137,7 @@ def show_weaknesses(
     overall: float | None,
     downloaded: pd.DataFrame | None = None,
 ) -> None:
-    task, metric, drawn = selection.task, selection.task.metrics[0], slices.head(_MOST_DRAWN)
+    task, metric, drawn = selection.task, selection.task.primary, slices.head(_MOST_DRAWN)
     st.altair_chart(pass_rate_by_slice(drawn, rate, overall))
     _say_if_cut(drawn, slices)
     rows = [

@@ -9,7 +9,7 @@ import streamlit as st
 from slicewise.charts.style import BAD, GOOD, GUIDE, OPEN
 from slicewise.core.analysis.wording import NO_INTERVAL
 from slicewise.core.phrases import short_name
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.export import to_csv
 from slicewise.pages.widgets.text import plain
 

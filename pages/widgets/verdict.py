@@ -12,7 +12,8 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.findings import where_and_what
 from slicewise.core.analysis.wording import signed_text, value_text, verdict_headline
 from slicewise.core.tasks import task_for
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.capabilities import false_alarms
+from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.navigation import link, page, samples_button
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection
@@ -104,7 +105,7 @@ def link_to_samples(comparison: Comparison) -> None:
     with st.container(horizontal=True, gap="medium"):
         for check in failed[:1]:
             label = f"See what went wrong in {plain(check.slice)}"
-            show = "New false alarms" if check.metric == "false_alarms" else None
+            show = "New false alarms" if check.metric == false_alarms.key else None
             if check.condition is None or check.slice in comparison.slice_names:
                 samples_button(label, slice=check.slice, show=show)
             else:
@@ -120,7 +121,7 @@ def _figure(value: float | None, metric: Metric) -> str:
 
 
 def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
-    metric, flips = selection.task.metrics[0], comparison.flips
+    metric, flips = selection.task.primary, comparison.flips
     before, after = (model.values[metric.key] for model in selection.models())
     change = None if before is None or after is None else after - before
     old, new = (plain(selection.name(run)) for run in selection.chosen)

@@ -117,7 +117,7 @@ def test_the_docs_name_every_option_and_no_other():
     root = typer.main.get_command(app)
     options = {
         name
-        for command in (root, *root.commands.values())
+        for command in (root, *(root.get_command(None, name) for name in root.list_commands(None)))
         for parameter in command.params
         for name in parameter.opts
         if name.startswith("--")

@@ -14,22 +14,29 @@ from slicewise.core.readers.roles import (
 )
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
-from slicewise.core.tasks.base import Contents, Metric, Task
+from slicewise.core.tasks.base import Contents, Task
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns
 from slicewise.core.tasks.classification.doubts import are_amounts
 from slicewise.core.tasks.classification.inferences import read_inferences
 from slicewise.core.tasks.classification.judging import judge
-from slicewise.core.tasks.classification.metrics import BINARY_METRICS, CLASS_RECALL, METRICS
+from slicewise.core.tasks.classification.metrics import (
+    BINARY_METRICS,
+    CLASS_RECALL,
+    METRICS,
+    accuracy,
+)
 from slicewise.core.tasks.classification.scorecard import ClassificationScorecard
 from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
+from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 
 class Classification(Task):
     name = "classification"
     metrics = METRICS + BINARY_METRICS
+    primary = accuracy
     unit = "sample"
     pass_rule = "A sample passes when its top label is right."
     pass_rate_label = "Accuracy"
@@ -44,8 +51,8 @@ class Classification(Task):
         Safeguard("log_loss", doubling=True),
     )
     roles = ("id", "truth", "prediction", "score", "model")
-    options = ("score_type", "positive", "class_map", "class_shift")
-    truth_options = ("class_map",)
+    upload_options = ("score_type", "positive", "class_map", "class_shift")
+    truth_upload_options = ("class_map",)
     answering = Classifying(Label())
 
     def recognise(self, source: Source) -> Contents:

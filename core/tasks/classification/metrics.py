@@ -1,109 +1,154 @@
-"""A classifier's metrics, and how they are folded from true and predicted labels."""
+"""A classifier's metrics."""
+
+from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints, defined_mean, ratio
+from slicewise.core.stats.roc import AveragePrecisionOfScores, RocArea
 from slicewise.core.stats.tally import Tally, Weights
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.capabilities import ClassCounts
+from slicewise.core.tasks.metrics import HasColumns, Metric, Weighted, metric
 
 _NO_PROBABILITIES = "it needs a probability for every class"
+_NO_POSITIVE = "no sample is positive"
 
-METRICS = (
-    Metric("accuracy", "Accuracy", "Samples whose top label is right", is_pass_rate=True),
-    Metric("macro_f1", "Macro F1", "F1 averaged over classes, so rare ones count equally"),
-    Metric(
-        "log_loss",
-        "Log loss",
-        "Surprise at the true label; punishes confident mistakes",
-        higher_is_better=False,
-        kind="number",
-        undefined_when=_NO_PROBABILITIES,
-    ),
-    Metric(
-        "brier",
-        "Brier score",
-        "Squared error of the probabilities",
-        higher_is_better=False,
-        kind="number",
-        undefined_when=_NO_PROBABILITIES,
-    ),
-    Metric(
-        "roc_auc",
-        "ROC AUC",
-        "How well scores rank a class above the others",
-        undefined_when="it needs a score for every class, and samples of at least two classes",
-    ),
+
+class Classified(HasColumns, Protocol):
+    """What these metrics need of a scorecard.
+
+    Attributes:
+        truth: The number of each sample's true class.
+        predicted: That of its predicted one.
+        positive: That of the positive class, if there are just two.
+    """
+
+    classes: list[str]
+    truth: Ints
+    predicted: Ints
+    positive: int | None
+
+    def has_column(self, name: str) -> bool:
+        """Whether `column` has these values, which depends on the scores that the model gives."""
+
+    def is_scored(self, samples: Ints) -> bool:
+        """Whether all these samples have a score for every class."""
+
+    def rank(self, code: int) -> Floats:
+        """Return a value for each sample that rises with the model's belief in a class."""
+
+
+Samples = Weighted[Classified]
+
+
+def class_counts(card: Classified, samples: Ints) -> Callable[[Weights], ClassCounts]:
+    """Return the fold of how often each class is true, predicted, and both."""
+    truth, predicted, size = card.truth[samples], card.predicted[samples], len(card.classes)
+    every, right = np.arange(len(samples)), np.flatnonzero(truth == predicted)
+    tallies = (
+        Tally(sample=every, bins=truth, size=size),
+        Tally(sample=every, bins=predicted, size=size),
+        Tally(sample=right, bins=truth[right], size=size),
+    )
+    return lambda weights: ClassCounts(*(tally(weights) for tally in tallies))
+
+
+@metric("Accuracy", is_pass_rate=True)
+def accuracy(samples: Samples) -> Floats:
+    """Samples whose top label is right."""
+    counts = samples.fold(class_counts)
+    return ratio(counts.right.sum(axis=1), counts.true.sum(axis=1))
+
+
+@metric("Macro F1")
+def macro_f1(samples: Samples) -> Floats:
+    """F1 averaged over classes, so rare ones count equally."""
+    return defined_mean(samples.fold(class_counts).f1)
+
+
+@metric("Log loss", better="lower", kind="number", undefined_when=_NO_PROBABILITIES)
+def log_loss(samples: Samples) -> Floats:
+    """Surprise at the true label; punishes confident mistakes."""
+    return _mean_loss(samples, "log_loss")
+
+
+@metric("Brier score", better="lower", kind="number", undefined_when=_NO_PROBABILITIES)
+def brier(samples: Samples) -> Floats:
+    """Squared error of the probabilities."""
+    return _mean_loss(samples, "brier")
+
+
+@metric(
+    "ROC AUC",
+    undefined_when="it needs a score for every class, and samples of at least two classes",
 )
-BINARY_METRICS = (
-    Metric(
-        "precision",
-        "Precision",
-        "Predicted positives that are positive",
-        undefined_when="nothing is predicted positive",
-    ),
-    Metric("recall", "Recall", "Positives that are found", undefined_when="no sample is positive"),
-    Metric(
-        "fpr",
-        "False-positive rate",
-        "Negatives that are called positive",
-        higher_is_better=False,
-        undefined_when="no sample is negative",
-    ),
-    Metric(
-        "fnr",
-        "False-negative rate",
-        "Positives that are missed",
-        higher_is_better=False,
-        undefined_when="no sample is positive",
-    ),
-    Metric(
-        "average_precision",
-        "Average precision",
-        "Precision averaged over all recalls, so rare positives count",
-        undefined_when="it needs scores, and a sample that is positive",
-    ),
-)
+def roc_auc(samples: Samples) -> Floats:
+    """How well scores rank a class above the others."""
+    areas = samples.fold(_roc_areas)
+    return defined_mean(np.stack(areas, axis=1)) if areas else samples.undefined()
+
+
+@metric("Precision", undefined_when="nothing is predicted positive")
+def precision(samples: Samples) -> Floats:
+    """Predicted positives that are positive."""
+    return _of_positives(samples).precision
+
+
+@metric("Recall", undefined_when=_NO_POSITIVE)
+def recall(samples: Samples) -> Floats:
+    """Positives that are found."""
+    return _of_positives(samples).recall
+
+
+@metric("False-positive rate", better="lower", undefined_when="no sample is negative")
+def fpr(samples: Samples) -> Floats:
+    """Negatives that are called positive."""
+    positives = _of_positives(samples)
+    negatives = samples.fold(class_counts).true[:, 1 - (samples.card.positive or 0)]
+    return ratio(positives.predicted - positives.right, negatives)
+
+
+@metric("False-negative rate", better="lower", undefined_when=_NO_POSITIVE)
+def fnr(samples: Samples) -> Floats:
+    """Positives that are missed."""
+    positives = _of_positives(samples)
+    return ratio(positives.true - positives.right, positives.true)
+
+
+@metric("Average precision", undefined_when="it needs scores, and a sample that is positive")
+def average_precision(samples: Samples) -> Floats:
+    """Precision averaged over all recalls, so rare positives count."""
+    found = samples.fold(_average_precision)
+    return samples.undefined() if found is None else found
+
+
+METRICS = (accuracy, macro_f1, log_loss, brier, roc_auc)
+BINARY_METRICS = (precision, recall, fpr, fnr, average_precision)
 CLASS_RECALL = Metric("recall", "Recall", "A class's samples that are found", is_pass_rate=True)
 
 
-class LabelCounts:
-    """Per class: the samples that are it, those called it, and those that are both."""
-
-    def __init__(self, truth: Ints, predicted: Ints, classes: int) -> None:
-        every = np.arange(len(truth))
-        right = np.flatnonzero(truth == predicted)
-        self._tallies = (
-            Tally(sample=every, bins=truth, size=classes),
-            Tally(sample=every, bins=predicted, size=classes),
-            Tally(sample=right, bins=truth[right], size=classes),
-        )
-
-    def __call__(self, weights: Weights) -> tuple[Floats, Floats, Floats]:
-        actual, called, right = (tally(weights) for tally in self._tallies)
-        return actual, called, right
-
-    def by_class(self, weights: Weights) -> dict[str, Floats]:
-        actual, called, right = self(weights)
-        return {"recall": ratio(right, actual), "f1": ratio(2 * right, actual + called)}
-
-    def metrics(self, weights: Weights, positive: int | None) -> dict[str, Floats]:
-        actual, called, right = self(weights)
-        found = {
-            "accuracy": ratio(right.sum(axis=1), actual.sum(axis=1)),
-            "macro_f1": defined_mean(ratio(2 * right, actual + called)),
-        }
-        if positive is None:
-            return found
-        hits, positives, alarms = right[:, positive], actual[:, positive], called[:, positive]
-        return found | {
-            "precision": ratio(hits, alarms),
-            "recall": ratio(hits, positives),
-            "fpr": ratio(alarms - hits, actual[:, 1 - positive]),
-            "fnr": ratio(positives - hits, positives),
-        }
+def _of_positives(samples: Samples) -> ClassCounts:
+    return ClassCounts(*(each[:, samples.card.positive] for each in samples.fold(class_counts)))
 
 
-def weighted_mean(values: Floats, weights: Weights) -> Floats:
-    if weights is None:
-        return ratio([values.sum()], len(values))
-    return ratio(weights @ values, weights.sum(axis=1))
+def _mean_loss(samples: Samples, column: str) -> Floats:
+    """Return the mean of a loss. It is undefined if any sample lacks one, and leaves none out."""
+    if not samples.card.has_column(column) or np.isnan(samples[column]).any():
+        return samples.undefined()
+    return samples.mean(samples[column])
+
+
+def _roc_areas(card: Classified, samples: Ints) -> Callable[[Weights], list[Floats]]:
+    truth, areas = card.truth[samples], []
+    if card.is_scored(samples):
+        codes = np.unique(truth).tolist() if card.positive is None else [card.positive]
+        areas = [RocArea(card.rank(code)[samples], truth == code) for code in codes]
+    return lambda weights: [area(weights) for area in areas]
+
+
+def _average_precision(card: Classified, samples: Ints) -> Callable[[Weights], Floats | None]:
+    if card.positive is None or not card.is_scored(samples):
+        return lambda weights: None
+    scores = card.rank(card.positive)[samples]
+    return AveragePrecisionOfScores(scores, card.truth[samples] == card.positive)

@@ -1,7 +1,7 @@
 """Box detection, by the COCO protocol. The rest of its family measure overlap in other ways."""
 
 from contextlib import suppress
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -10,30 +10,31 @@ from slicewise.core.conditions import Condition, OneOf
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import OBJECT, Dataset, Info, Outcomes
 from slicewise.core.errors import InputError, SlicewiseError
+from slicewise.core.options import Option
 from slicewise.core.readers.boxes import is_dataset, likeliest_split, looks_like_boxes, read_boxes
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.shapes import Shape
-from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard, Task
+from slicewise.core.tasks.base import Contents, JudgedTables, Task
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.images import with_images
 from slicewise.core.tasks.detection.inferences import read_inferences
 from slicewise.core.tasks.detection.judging import judge
 from slicewise.core.tasks.detection.objects import objects_of
+from slicewise.core.tasks.detection.options import CAPS, IOUS, SIZES
 from slicewise.core.tasks.detection.protocol import (
     CLASS_AP,
-    COCO_CAPS,
-    COCO_IOUS,
-    COCO_SIZES,
     OBJECTS_FOUND,
     Protocol,
 )
 from slicewise.core.tasks.detection.scorecard import DetectionScorecard
 from slicewise.core.tasks.detection.split_choice import with_its_split
 from slicewise.core.tasks.detection.truth import read_truth
+from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
+from slicewise.core.tasks.scorecard import Scorecard
 
 
 class Detection(Task):
@@ -50,7 +51,7 @@ class Detection(Task):
     )
     trade_off_metric = "f1"
     roles = ("id", "truth", "prediction", "score", "box", "model")
-    options = (
+    upload_options = (
         "box_format",
         "score_type",
         "class_map",
@@ -59,28 +60,27 @@ class Detection(Task):
         "skip_unknown",
         "partial",
     )
-    truth_options = ("box_format", "class_map", "count_difficult", "ignore_as_crowd")
+    truth_upload_options = ("box_format", "class_map", "count_difficult", "ignore_as_crowd")
     needs = ("width", "height", "file_name")
     precedence = 5
     answering = Detecting(None)
-    configurable: ClassVar[tuple[str, ...]] = ("ious", "sizes", "caps")
+    options: ClassVar[tuple[Option[Any], ...]] = (IOUS, SIZES, CAPS)
 
     shape: ClassVar[Shape | None] = None
     measure: ClassVar[str] = "IoU"
-    usual = Configuration(ious=COCO_IOUS, sizes=COCO_SIZES, caps=COCO_CAPS)
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
-        chosen = self.chosen
+        chosen = {option.name: self.chosen(option) for option in self.options}
         self.protocol = Protocol(
             measure=self.measure,
-            ious=chosen.ious or (),
-            sizes=chosen.sizes or {},
-            caps=chosen.caps or (),
+            ious=chosen["ious"],
+            sizes=chosen["sizes"],
+            caps=chosen["caps"],
             is_cap_given=self.configuration.caps is not None,
             recall_by_threshold=self.shape == "keypoints",
         )
-        self.metrics = self.protocol.metrics
+        self.metrics, self.primary = self.protocol.metrics, self.protocol.primary
         self.pass_rule = (
             "An object passes when a detection of its class, at or above the model's threshold, "
             f"matches it at {self.measure} {self.protocol.pass_iou:g}."

@@ -9,11 +9,10 @@ from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, positions_w
 from slicewise.core.data import Outcomes
 from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally, Weights
+from slicewise.core.tasks.capabilities import ObjectCounts
 from slicewise.core.tasks.detection.average_precision import AveragePrecision
 from slicewise.core.tasks.detection.judging import counting_objects, detection_areas, is_outside
-from slicewise.core.tasks.detection.protocol import Average, Protocol
-
-_AT_THRESHOLD = {"precision", "recall", "f1", "false_alarms"}
+from slicewise.core.tasks.detection.protocol import AT_THRESHOLD, Average, Protocol
 
 
 class Foldable:
@@ -51,6 +50,7 @@ class DetectionFold:
         self._among = np.flatnonzero(self._own(whole.has_match))
         self._matched = self._among if self._kept is None else self._kept.take(self._among)
 
+        self._at_threshold = [metric for metric in AT_THRESHOLD if metric.key in keys]
         known = self._protocol.averages
         self._averages = {key: known[key] for key in keys if key in known}
         averages = self._averages.values()
@@ -63,14 +63,9 @@ class DetectionFold:
     def __call__(self, weights: Weights) -> dict[str, Floats]:
         by_class = self.by_class(weights)
         found = {key: defined_mean(values) for key, values in by_class.items()}
-        if _AT_THRESHOLD.intersection(self._keys):
-            objects, hits, alarms = (each.sum(axis=1) for each in self.at_threshold(weights))
-            found |= {
-                "precision": ratio(hits, hits + alarms),
-                "recall": ratio(hits, objects),
-                "f1": ratio(2 * hits, objects + hits + alarms),
-                "false_alarms": alarms,
-            }
+        if self._at_threshold:
+            counts = ObjectCounts(*(each.sum(axis=1) for each in self.at_threshold(weights)))
+            found |= {metric.key: metric.of(counts) for metric in self._at_threshold}
         return {key: found[key] for key in self._keys}
 
     def by_class(self, weights: Weights) -> dict[str, Floats]:
@@ -87,19 +82,17 @@ class DetectionFold:
         return found
 
     def rates_by_class(self, weights: Weights) -> dict[str, Floats]:
-        """Return the averages of each class, and its recall and F1 at the threshold."""
+        """Return the metrics with a column for each class."""
         found = self.by_class(weights)
-        if _AT_THRESHOLD.intersection(self._keys):
-            objects, hits, alarms = self.at_threshold(weights)
-            found |= {
-                "recall": ratio(hits, objects),
-                "f1": ratio(2 * hits, objects + hits + alarms),
-            }
+        if self._at_threshold:
+            counts = self.at_threshold(weights)
+            found |= {metric.key: metric.of(counts) for metric in self._at_threshold}
         return found
 
-    def at_threshold(self, weights: Weights) -> list[Floats]:
+    def at_threshold(self, weights: Weights) -> ObjectCounts:
         """Return the objects, hits and false alarms of each class."""
-        return [tally(weights) for tally in (self._object_counts["all"], *self._decisions)]
+        tallies = self._object_counts["all"], *self._decisions
+        return ObjectCounts(*(tally(weights) for tally in tallies))
 
     @cached_property
     def _decisions(self) -> list[Tally]:

@@ -6,12 +6,13 @@ from typing import Literal
 
 import numpy as np
 
-from slicewise.core.arrays import Bools, Floats
-from slicewise.core.configuration import NO_UPPER_AREA
+from slicewise.core.arrays import Bools, Floats, ratio
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.parallel import cached_property
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.capabilities import ObjectCounts, false_alarms
+from slicewise.core.tasks.metrics import Metric, metric
 
+NO_UPPER_AREA = 1e10
 # Built exactly as pycocotools builds them: an IoU of 0.9 passes 0.8999999999999999.
 COCO_IOUS = tuple(np.linspace(0.5, 0.95, 10).tolist())
 COCO_SIZES = {"small": (0, 32**2), "medium": (32**2, 96**2), "large": (96**2, NO_UPPER_AREA)}
@@ -23,31 +24,29 @@ CALIBRATION_FLOOR = 0.05
 
 _MOST_NAMED_THRESHOLDS = 5
 _NO_OBJECTS = "there is no true object"
-_RECALL = Metric("recall", "Recall", "Objects found at the threshold", undefined_when=_NO_OBJECTS)
-OBJECTS_FOUND = replace(_RECALL, is_pass_rate=True)  # the same, tested on its flips
+
+
+@metric("Precision", undefined_when="no detection reaches the threshold")
+def precision(counts: ObjectCounts) -> Floats:
+    """Detections at the threshold that match an object."""
+    return ratio(counts.hits, counts.hits + counts.alarms)
+
+
+@metric("Recall", undefined_when=_NO_OBJECTS)
+def recall(counts: ObjectCounts) -> Floats:
+    """Objects found at the threshold."""
+    return ratio(counts.hits, counts.objects)
+
+
+@metric("F1", undefined_when=f"{_NO_OBJECTS}, and no detection reaches the threshold")
+def f1(counts: ObjectCounts) -> Floats:
+    """Precision and recall at the threshold, in one figure."""
+    return ratio(2 * counts.hits, counts.objects + counts.hits + counts.alarms)
+
+
+AT_THRESHOLD = (precision, recall, false_alarms, f1)
+OBJECTS_FOUND = replace(recall, is_pass_rate=True)  # the same, tested on its flips
 CLASS_AP = Metric("AP", "AP", "A class's average precision")
-_AT_THRESHOLD = (
-    Metric(
-        "precision",
-        "Precision",
-        "Detections at the threshold that match an object",
-        undefined_when="no detection reaches the threshold",
-    ),
-    _RECALL,
-    Metric(
-        "false_alarms",
-        "False alarms",
-        "Detections at the threshold that match nothing",
-        higher_is_better=False,
-        kind="count",
-    ),
-    Metric(
-        "f1",
-        "F1",
-        "Precision and recall at the threshold, in one figure",
-        undefined_when=f"{_NO_OBJECTS}, and no detection reaches the threshold",
-    ),
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,7 +106,12 @@ class Protocol:
 
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
-        return (*(each.metric for each in self.averages.values()), *_AT_THRESHOLD)
+        return (*(each.metric for each in self.averages.values()), *AT_THRESHOLD)
+
+    @property
+    def primary(self) -> Metric:
+        """AP over all the thresholds and sizes."""
+        return self.averages["AP"].metric
 
     @cached_property
     def averages(self) -> dict[str, Average]:

@@ -11,14 +11,13 @@ from slicewise.core.arrays import Bools, Floats, Ints, positions_within, ratio, 
 from slicewise.core.data import BOX_COLUMNS, Outcomes, Tables
 from slicewise.core.notes import Note, doubt
 from slicewise.core.parallel import cached_property
-from slicewise.core.tasks.base import (
+from slicewise.core.tasks.capabilities import (
     NEARLY,
     Confidences,
-    Fold,
-    Grades,
-    Scorecard,
+    HasConfusion,
+    HasObjects,
+    HasScores,
     Sweep,
-    Threshold,
     best_f1_threshold,
     confusion_counts,
     near_threshold,
@@ -36,14 +35,16 @@ from slicewise.core.tasks.doubts import (
     CHANCE,
     OutputCounts,
 )
+from slicewise.core.tasks.metrics import Fold
+from slicewise.core.tasks.scorecard import Grades, Scorecard, Threshold
 
 BACKGROUND = "(background)"
 _LEAST_TO_DOUBT, _BY_CHANCE = 30, 0.02
 _TYPE_NAMES = np.array([*TYPES, None], dtype=object)
 
 
-class DetectionScorecard(Scorecard):
-    unit_object: Ints
+class DetectionScorecard(HasObjects, HasScores, HasConfusion):
+    """A detector's matches to the true objects, at one threshold on its scores."""
 
     def __init__(self, outcomes: Outcomes, protocol: Protocol, threshold: Threshold | None) -> None:
         self._outcomes, self._protocol = outcomes, protocol
@@ -91,7 +92,7 @@ class DetectionScorecard(Scorecard):
         samples: Ints = self._detections["sample"].to_numpy()[self._alarms]
         return samples
 
-    def within(self, objects: Bools, admits: Callable[[pd.DataFrame], Bools]) -> Scorecard:
+    def within(self, objects: Bools, admits: Callable[[pd.DataFrame], Bools]) -> HasObjects:
         tables, found = self._outcomes.tables, self._detections
         facts = described(found, judging.detection_areas(found), self.classes)
         narrowed = {"objects": tables["objects"].assign(outside=~objects)}
@@ -141,7 +142,7 @@ class DetectionScorecard(Scorecard):
         hits = sum((bits[hitting] >> at) & 1 for at in range(len(self.judged_ious)))
         found = np.bincount(self._detections["sample"].to_numpy()[hitting], hits, images)
         objects = np.bincount(self.unit_sample, minlength=images)
-        return Grades(self.metrics[0].key, ratio(found, objects * len(self.judged_ious)))
+        return Grades(self._protocol.primary.key, ratio(found, objects * len(self.judged_ious)))
 
     def doubts(self, samples: Ints) -> list[Note]:
         """Boxes were tried against the objects when they were read. Masks and points were not."""

@@ -27,12 +27,9 @@ from slicewise.core.readers.roles import (
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.answering import Answering, ids_of_rows
-from slicewise.core.tasks.base import (
-    JudgedTables,
-    Metric,
-    Scorecard,
-)
+from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable
+from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.multilabel.cells import (
     flags_in,
     label_columns,
@@ -47,9 +44,19 @@ from slicewise.core.tasks.multilabel.flags import (
     scores_by_place,
 )
 from slicewise.core.tasks.multilabel.marks import Marks
-from slicewise.core.tasks.multilabel.scorecard import ON, LabelSets
+from slicewise.core.tasks.multilabel.scorecard import (
+    ON,
+    LabelSets,
+    accuracy,
+    hamming_loss,
+    macro_f1,
+    micro_f1,
+    precision,
+    recall,
+)
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
+from slicewise.core.tasks.scorecard import Scorecard
 
 _SCORE = "score:"
 _TAGS = {"tags", "truelabels", "truetags", "classes", "categories"}
@@ -80,30 +87,8 @@ class _Tagging(Answering):
 class Multilabel(ColumnTask):
     name = "multilabel"
     answering = _Tagging(LabelSet())
-    metrics = (
-        Metric("accuracy", "Exact set", "Samples whose labels are all right", is_pass_rate=True),
-        Metric(
-            "micro_f1", "Micro F1", "F1 over all labels together", undefined_when="no label is on"
-        ),
-        Metric(
-            "macro_f1",
-            "Macro F1",
-            "F1 averaged over labels, so rare ones count equally",
-            undefined_when="no label is on",
-        ),
-        Metric(
-            "precision",
-            "Precision",
-            "Predicted labels that are true",
-            undefined_when="no label is predicted",
-        ),
-        Metric(
-            "recall", "Recall", "True labels that are predicted", undefined_when="no label is true"
-        ),
-        Metric(
-            "hamming_loss", "Hamming loss", "Labels that are wrong, on or off", False, decimals=2
-        ),
-    )
+    metrics = (accuracy, micro_f1, macro_f1, precision, recall, hamming_loss)
+    primary = accuracy
     safeguards = (
         ClassSafeguard(Metric("f1", "F1", "A label's F1")),
         Safeguard("micro_f1"),
@@ -111,7 +96,7 @@ class Multilabel(ColumnTask):
     )
     pass_rule = "A sample passes when its set of labels is exactly right."
     pass_rate_label = "Exact set"
-    options = ("score_type",)
+    upload_options = ("score_type",)
     precedence = 2
     truth_names = (*TRUTH_NAMES, *LABEL_NAMES, _TAGS)
     answer_names = (

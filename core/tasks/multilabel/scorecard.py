@@ -1,6 +1,6 @@
 """Sets of labels at a threshold, and their metrics."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -15,22 +15,23 @@ from slicewise.core.stats.chance import (
     skill_of_overlaps,
 )
 from slicewise.core.stats.tally import Tally, Weights
-from slicewise.core.tasks.base import (
+from slicewise.core.tasks.capabilities import (
     NEARLY,
+    ClassCounts,
     Confidences,
-    Fold,
-    Grades,
-    Metric,
+    HasClasses,
+    HasScores,
     Sweep,
-    Threshold,
     class_table,
 )
 from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
 )
+from slicewise.core.tasks.metrics import Fold, Metric, Weighted, metric
 from slicewise.core.tasks.multilabel.marks import Marks
-from slicewise.core.tasks.per_sample import SampleScorecard, mean_of
+from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
+from slicewise.core.tasks.scorecard import Grades, Threshold
 
 _NONE = "(none)"
 ON = 0.5
@@ -43,7 +44,45 @@ def _overlaps(one: Marks, other: Marks) -> Floats:
     return np.asarray(shared / (one.counts + other.counts - shared))
 
 
-class LabelSets(SampleScorecard):
+@metric("Exact set", is_pass_rate=True)
+def accuracy(samples: "Weighted[LabelSets]") -> Floats:
+    """Samples whose labels are all right."""
+    return samples.mean(samples[PASSED])
+
+
+@metric("Micro F1", undefined_when="no label is on")
+def micro_f1(samples: "Weighted[LabelSets]") -> Floats:
+    """F1 over all labels together."""
+    return samples.fold(LabelSets.label_counts).pooled.f1
+
+
+@metric("Macro F1", undefined_when="no label is on")
+def macro_f1(samples: "Weighted[LabelSets]") -> Floats:
+    """F1 averaged over labels, so rare ones count equally."""
+    return defined_mean(samples.fold(LabelSets.label_counts).f1)
+
+
+@metric("Precision", undefined_when="no label is predicted")
+def precision(samples: "Weighted[LabelSets]") -> Floats:
+    """Predicted labels that are true."""
+    return samples.fold(LabelSets.label_counts).pooled.precision
+
+
+@metric("Recall", undefined_when="no label is true")
+def recall(samples: "Weighted[LabelSets]") -> Floats:
+    """True labels that are predicted."""
+    return samples.fold(LabelSets.label_counts).pooled.recall
+
+
+@metric("Hamming loss", better="lower", decimals=2)
+def hamming_loss(samples: "Weighted[LabelSets]") -> Floats:
+    """Labels that are wrong, on or off."""
+    return samples.mean(samples["wrong"])
+
+
+class LabelSets(SampleScorecard, HasClasses, HasScores):
+    """Each sample's true and predicted labels."""
+
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
@@ -67,38 +106,21 @@ class LabelSets(SampleScorecard):
         self._added = self._on.counts - self._right.counts
         self.passed = self._lacked + self._added == 0
 
-    def _tallies(self, samples: Ints) -> list[Tally]:
-        """Per label: the samples that have it, those given it, and those that are both."""
+    def column(self, name: str) -> Floats:
+        """Add `wrong`, the share of the true labels' number that a sample lacks or adds."""
+        if name == "wrong":
+            return np.asarray((self._lacked + self._added) / self.info["true_classes"])
+        return super().column(name)
+
+    def label_counts(self, samples: Ints) -> Callable[[Weights], ClassCounts]:
+        """Return the fold of how often each label is true, predicted, and both."""
         marked = (each.take(samples) for each in (self._true, self._on, self._right))
-        return [Tally(sample=m.sample, bins=m.label, size=len(self.classes)) for m in marked]
-
-    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        tallies, passed = self._tallies(samples), self.passed[samples].astype(np.float64)
-        wrong = (self._lacked[samples] + self._added[samples]) / self.info["true_classes"]
-
-        def fold(weights: Weights) -> dict[str, Floats]:
-            true, on, right = (tally(weights) for tally in tallies)
-            all_true, all_on, all_right = (each.sum(axis=1) for each in (true, on, right))
-            found = {
-                "accuracy": mean_of(passed, weights),
-                "micro_f1": ratio(2 * all_right, all_true + all_on),
-                "macro_f1": defined_mean(ratio(2 * right, true + on)),
-                "precision": ratio(all_right, all_on),
-                "recall": ratio(all_right, all_true),
-                "hamming_loss": mean_of(wrong, weights),
-            }
-            return {key: found[key] for key in keys}
-
-        return fold
+        tallies = [Tally(sample=m.sample, bins=m.label, size=len(self.classes)) for m in marked]
+        return lambda weights: ClassCounts(*(tally(weights) for tally in tallies))
 
     def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        tallies = self._tallies(samples)
-
-        def fold(weights: Weights) -> dict[str, Floats]:
-            true, on, right = (tally(weights) for tally in tallies)
-            return {"f1": ratio(2 * right, true + on)}
-
-        return fold
+        counts = self.label_counts(samples)
+        return lambda weights: {"f1": counts(weights).f1}
 
     def grades(self) -> Grades:
         true, on, right = (each.counts for each in (self._true, self._on, self._right))
@@ -121,7 +143,7 @@ class LabelSets(SampleScorecard):
         return OutputCounts(given=given, wanted=self._true.counts, noun="label")
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
-        return class_table(self.classes, *(tally(None)[0] for tally in self._tallies(samples)))
+        return class_table(self.classes, self.label_counts(samples)(None))
 
     def sweep(self, samples: Ints) -> Sweep | None:
         if self._belief is None:

@@ -10,6 +10,7 @@ from slicewise.core.arrays import Floats, Ints, is_among, place_in_run, ratio
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences, Info, Outcomes
 from slicewise.core.errors import InputError, file_error
+from slicewise.core.options import number_option
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.ids import as_index, match_ids
@@ -22,7 +23,8 @@ from slicewise.core.readers.table import Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.chance import other_samples
-from slicewise.core.tasks.base import Contents, JudgedTables, Metric, Scorecard, Task
+from slicewise.core.tasks.base import Contents, JudgedTables, Task
+from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
     NOTHING,
@@ -32,6 +34,7 @@ from slicewise.core.tasks.retrieval.pairs import (
 )
 from slicewise.core.tasks.retrieval.scorecard import Rankings
 from slicewise.core.tasks.safeguards import Safeguard
+from slicewise.core.tasks.scorecard import Scorecard
 
 _RELEVANCES: Tiers = ({"relevance", "rel", "relevant", "grade", "judgement", "judgment", "label"},)
 _RANKS: Tiers = ({"rank", "position"},)
@@ -40,27 +43,38 @@ _MOST_GRADE, _SHOWN = 1000, 3
 _TRIED_ON_OTHERS = 10  # of a query's top items, to see whether they suit any query as well
 
 
+MAP = Metric("map", "MAP", "Mean average precision over the queries")
+TOP = number_option(
+    "top",
+    "Top",
+    "The rank by which a query must have a relevant item.",
+    default=10,
+    least=1,
+    most=10**6,
+)
+
+
 class Retrieval(Task):
     name = "retrieval"
     metrics = (
-        Metric("map", "MAP", "Mean average precision over the queries"),
+        MAP,
         Metric("recip_rank", "Reciprocal rank", "One over the rank of the first relevant item"),
         Metric("P_10", "Precision at 10", "The top ten that are relevant"),
         Metric("recall_100", "Recall at 100", "Relevant items that are in the top hundred"),
         Metric("ndcg_cut_10", "NDCG at 10", "Graded relevance in the top ten, against the ideal"),
     )
+    primary = MAP
     safeguards = (Safeguard("recip_rank"), Safeguard("recall_100"), Safeguard("ndcg_cut_10"))
     unit = "query"
     pass_rate_label = "Queries answered"
     roles = ("id", "truth", "prediction", "score", "model")
-    options = ("score_type",)
+    upload_options = ("score_type",)
     precedence = 2
-    configurable = ("top",)
-    usual = Configuration(top=10)
+    options = (TOP,)
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
-        self._top = self.chosen.top or 1
+        self._top = self.chosen(TOP)
         self.pass_rule = f"A query passes when a relevant item is in its top {self._top}."
 
     def recognise(self, source: Source) -> Contents | None:

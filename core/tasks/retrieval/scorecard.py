@@ -11,12 +11,12 @@ from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
 from slicewise.core.stats.chance import (
     skill_of_overlaps,
 )
-from slicewise.core.tasks.base import Grades
 from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
 )
 from slicewise.core.tasks.per_sample import SampleScorecard
+from slicewise.core.tasks.scorecard import Grades
 
 _DEEPEST_PLOTTED = 100
 

@@ -14,6 +14,7 @@ from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.values import Texts
+from slicewise.core.options import number_option
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import distinct, label_key
@@ -30,16 +31,12 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import (
-    Contents,
-    JudgedTables,
-    Metric,
-    Scorecard,
-)
+from slicewise.core.tasks.base import Contents, JudgedTables
 from slicewise.core.tasks.evidence import Evidence
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.regression import Regression
 from slicewise.core.tasks.safeguards import Safeguard
+from slicewise.core.tasks.scorecard import Scorecard
 from slicewise.core.tasks.text.files import (
     LEAST_WORDS,
     holds_a_text_a_line,
@@ -47,7 +44,14 @@ from slicewise.core.tasks.text.files import (
     mean_words,
     own_verdict,
 )
-from slicewise.core.tasks.text.scorecard import Overlaps
+from slicewise.core.tasks.text.scorecard import (
+    EXACT_MATCH,
+    ROUGE_1,
+    ROUGE_2,
+    ROUGE_L,
+    Overlaps,
+    wer,
+)
 from slicewise.core.tasks.text.words import composed, words_of
 
 _ROUGES = ["rougeL", "rouge1", "rouge2"]
@@ -67,28 +71,32 @@ _MOST_WORDS = 5000  # ROUGE-L fills a table of the two lengths' product, in plai
 _LEAST_TO_REPEAT = 20  # rows, to tell values that repeat like classes
 
 
+LEAST_ROUGE = number_option(
+    "least_rouge",
+    "Least ROUGE-L",
+    "The ROUGE-L from which a text passes.",
+    default=0.3,
+    least=0.0,
+    most=1.0,
+)
+
+
 class Text(ColumnTask):
     name = "text"
     answering = Answering(Texts())
-    metrics = (
-        Metric("rougeL", "ROUGE-L", "Words shared with the reference, in order"),
-        Metric("rouge1", "ROUGE-1", "Words shared with the reference"),
-        Metric("rouge2", "ROUGE-2", "Pairs of words shared with the reference"),
-        Metric("exact_match", "Exact match", "Answers that are the reference, to the letter"),
-        Metric("wer", "Word error rate", "Words to change, add or drop, per true word", False),
-    )
+    metrics = (ROUGE_L, ROUGE_1, ROUGE_2, EXACT_MATCH, wer)
+    primary = ROUGE_L
     # Where wording is free, as in a summary, the word error rate is high and means little.
     safeguards = (Safeguard("exact_match"), Safeguard("wer", if_baseline_under=0.5))
     pass_rate_label = "Close enough"
-    configurable = ("least_rouge",)
-    usual = Configuration(least_rouge=0.3)
+    options = (LEAST_ROUGE,)
     truth_names = (_REFERENCES, *TRUTH_NAMES, {"summary", "answer"}, LABEL_NAMES[0], {"text"})
     answer_names = (*PREDICTION_NAMES, _OUTPUTS, {"summary", "answer", "text"})
     empty_is_an_answer = True
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
-        self._least = self.chosen.least_rouge or 0
+        self._least = self.chosen(LEAST_ROUGE)
         self.pass_rule = f"A sample passes when its ROUGE-L is {self._least:g} or more."
 
     def is_plainly_truth(self, table: Table, column: str) -> bool:

@@ -1,6 +1,5 @@
 """How closely each answer follows its reference."""
 
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,7 @@ from slicewise.core.stats.chance import (
     other_samples,
     skill_of_overlaps,
 )
-from slicewise.core.stats.tally import Weights
-from slicewise.core.tasks.base import (
-    NEARLY,
-    Fold,
-    Grades,
-)
+from slicewise.core.tasks.capabilities import NEARLY
 from slicewise.core.tasks.doubts import (
     BREAKS,
     LEAST_FOR_A_COPY,
@@ -25,7 +19,9 @@ from slicewise.core.tasks.doubts import (
     chance_doubts,
     copy_doubt,
 )
-from slicewise.core.tasks.per_sample import SampleScorecard, mean_of
+from slicewise.core.tasks.metrics import Metric, Weighted, metric
+from slicewise.core.tasks.per_sample import SampleScorecard
+from slicewise.core.tasks.scorecard import Grades
 from slicewise.core.tasks.text.files import LEAST_WORDS
 from slicewise.core.tasks.text.words import words_of
 
@@ -33,21 +29,23 @@ _MOST_PROBED, _LEAST_MOVED, _FAR_BETTER = 2000, 10, 0.2
 _STEPS = (-2, -1, 1, 2)
 
 
+# Each of these is the mean of a figure that every sample has.
+ROUGE_L = Metric("rougeL", "ROUGE-L", "Words shared with the reference, in order")
+ROUGE_1 = Metric("rouge1", "ROUGE-1", "Words shared with the reference")
+ROUGE_2 = Metric("rouge2", "ROUGE-2", "Pairs of words shared with the reference")
+EXACT_MATCH = Metric("exact_match", "Exact match", "Answers that are the reference, to the letter")
+
+
+@metric("Word error rate", better="lower")
+def wer(samples: Weighted[SampleScorecard]) -> Floats:
+    """Words to change, add or drop, per true word."""
+    return ratio(samples.mean(samples["edits"]), samples.mean(samples["words"]))
+
+
 class Overlaps(SampleScorecard):
-    scored_by, answers_are_texts = "rougeL", True
+    scored_by = "rougeL"
+    answers_are_texts = True
     least: float
-
-    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        means = super().fold(samples, [key for key in keys if key != "wer"])
-        edits, words = self.column("edits")[samples], self.column("words")[samples]
-
-        def fold(weights: Weights) -> dict[str, Floats]:
-            found = means(weights)
-            if "wer" in keys:
-                found["wer"] = ratio(mean_of(edits, weights), mean_of(words, weights))
-            return found
-
-        return fold
 
     def grades(self) -> Grades:
         return Grades("rougeL", self.column("rougeL"))

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
-from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.options import number_option
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import distinct, label_key
@@ -30,18 +30,24 @@ from slicewise.core.readers.samples import open_table, read_samples
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.roc import RocArea
-from slicewise.core.tasks.base import (
-    JudgedTables,
-    Metric,
-    Scorecard,
-)
+from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.evidence import ROWS_PROBED
 from slicewise.core.tasks.per_sample import (
     ColumnTask,
     per_sample,
 )
 from slicewise.core.tasks.safeguards import Safeguard
-from slicewise.core.tasks.verification.scorecard import DIFFERENT, SAME, Decisions
+from slicewise.core.tasks.scorecard import Scorecard
+from slicewise.core.tasks.verification.scorecard import (
+    DIFFERENT,
+    SAME,
+    Decisions,
+    eer,
+    fmr,
+    fnmr,
+    fte,
+    roc_auc,
+)
 
 _SPELLINGS = {
     **dict.fromkeys(["1", "yes", "y", "same", "genuine", "match", "mated", "target"], SAME),
@@ -77,47 +83,27 @@ _PAIR, _GROUP = "pair", "identity"
 ENROLLED = ("enrolled_a", "enrolled_b")  # optional columns: whether each side gave an embedding
 
 
+TARGET_FMR = number_option(
+    "target_fmr",
+    "Target FMR",
+    "The false-match rate that a verifier's threshold is set for.",
+    default=0.001,
+    least=1e-9,
+    most=1.0,
+)
+
+
 class Verification(ColumnTask):
     name = "verification"
-    metrics = (
-        Metric(
-            "fnmr",
-            "FNMR",
-            "Genuine pairs that are not matched",
-            False,
-            undefined_when="no pair is genuine",
-        ),
-        Metric(
-            "fmr",
-            "FMR",
-            "Impostor pairs that are matched",
-            False,
-            undefined_when="no pair is an impostor",
-            decimals=3,
-        ),
-        Metric("fte", "Failure to enrol", "Images that gave no embedding", False),
-        Metric(
-            "roc_auc",
-            "ROC AUC",
-            "How well scores rank genuine pairs first",
-            undefined_when="it needs pairs of both kinds",
-        ),
-        Metric(
-            "eer",
-            "EER",
-            "The error where FMR and FNMR are equal",
-            False,
-            undefined_when="it needs pairs of both kinds",
-        ),
-    )
+    metrics = (fnmr, fmr, fte, roc_auc, eer)
+    primary = fnmr
     safeguards = (Safeguard("fmr", doubling=True), Safeguard("fte"), Safeguard("roc_auc"))
     unit = "pair"
     pass_rule = "A pair passes when it is decided rightly at the model's threshold."
     pass_rate_label = "Decided rightly"
     roles = ("id", "truth", "score", "model")
-    options = ("score_type",)
-    configurable = ("target_fmr",)
-    usual = Configuration(target_fmr=0.001)
+    upload_options = ("score_type",)
+    options = (TARGET_FMR,)
     truth_names = (_OWN_NAMES, *TRUTH_NAMES, *LABEL_NAMES, {"decision", "match", "ismatch"})
     answer_names = (_MEASURES, *SCORE_NAMES)
     answer_role = "score"
@@ -254,7 +240,7 @@ class Verification(ColumnTask):
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
         card = Decisions(outcomes, self.metrics, None)
-        card.decide(samples, threshold, self.chosen.target_fmr or 0)
+        card.decide(samples, threshold, self.chosen(TARGET_FMR))
         return card
 
 

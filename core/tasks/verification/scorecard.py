@@ -1,6 +1,6 @@
 """Pairs decided at a threshold, and their error rates."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,10 +16,10 @@ from slicewise.core.stats.chance import (
 )
 from slicewise.core.stats.roc import RocArea
 from slicewise.core.stats.tally import Tally, Weights
-from slicewise.core.tasks.base import (
-    Fold,
+from slicewise.core.tasks.capabilities import (
+    HasConfusion,
+    HasScores,
     Sweep,
-    Threshold,
     confusion_counts,
     near_threshold,
 )
@@ -27,18 +27,53 @@ from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
 )
-from slicewise.core.tasks.per_sample import (
-    SampleScorecard,
-    mean_of,
-)
+from slicewise.core.tasks.metrics import Weighted, mean_of, metric
+from slicewise.core.tasks.per_sample import SampleScorecard
+from slicewise.core.tasks.scorecard import Threshold
 
 SAME, DIFFERENT = "same", "different"
 _POINTS = 150
 _LEAST_PAIRS = 10
 
 
-class Decisions(SampleScorecard):
-    """`_belief` rises with likeness, and is minus infinity for a pair with no score."""
+_BOTH_KINDS = "it needs pairs of both kinds"
+
+
+@metric("FNMR", better="lower", undefined_when="no pair is genuine")
+def fnmr(pairs: "Weighted[Decisions]") -> Floats:
+    """Genuine pairs that are not matched."""
+    return pairs.mean(pairs["missed"])
+
+
+@metric("FMR", better="lower", undefined_when="no pair is an impostor", decimals=3)
+def fmr(pairs: "Weighted[Decisions]") -> Floats:
+    """Impostor pairs that are matched."""
+    return pairs.mean(pairs["false match"])
+
+
+@metric("Failure to enrol", better="lower")
+def fte(pairs: "Weighted[Decisions]") -> Floats:
+    """Images that gave no embedding."""
+    return pairs.fold(Decisions.failures_to_enrol)
+
+
+@metric("ROC AUC", undefined_when=_BOTH_KINDS)
+def roc_auc(pairs: "Weighted[Decisions]") -> Floats:
+    """How well scores rank genuine pairs first."""
+    return pairs.fold(Decisions.roc_area)
+
+
+@metric("EER", better="lower", undefined_when=_BOTH_KINDS)
+def eer(pairs: "Weighted[Decisions]") -> Floats:
+    """The error where FMR and FNMR are equal."""
+    return pairs.fold(Decisions.equal_error_rate)
+
+
+class Decisions(SampleScorecard, HasScores, HasConfusion):
+    """Each pair, decided at a threshold.
+
+    `_belief` rises with likeness, and is minus infinity for a pair with no score.
+    """
 
     scored_by = "score"
 
@@ -78,22 +113,21 @@ class Decisions(SampleScorecard):
         )
         return Threshold(float(self._sign * level), "for the target FMR")
 
-    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        genuine, matched, belief = (
-            self._genuine[samples],
-            self._matched[samples],
-            self._belief[samples],
-        )
-        missed, false = np.where(genuine, ~matched, np.nan), np.where(genuine, np.nan, matched)
-        makers = {
-            "fnmr": lambda: lambda weights: mean_of(missed, weights),
-            "fmr": lambda: lambda weights: mean_of(false, weights),
-            "fte": lambda: self._failures_to_enrol(samples),
-            "roc_auc": lambda: RocArea(belief, genuine),
-            "eer": lambda: _ErrorRates(belief, genuine).equal,
-        }
-        folds = {key: makers[key]() for key in keys}  # type: ignore[no-untyped-call]
-        return lambda weights: {key: fold(weights) for key, fold in folds.items()}
+    def column(self, name: str) -> Floats:
+        """Add `missed`, which only genuine pairs have, and `false match`, for impostors."""
+        if name == "missed":
+            return np.where(self._genuine, ~self._matched, np.nan)
+        if name == "false match":
+            return np.where(self._genuine, np.nan, self._matched)
+        return super().column(name)
+
+    def roc_area(self, samples: Ints) -> RocArea:
+        """Return the fold of the area under the ROC curve."""
+        return RocArea(self._belief[samples], self._genuine[samples])
+
+    def equal_error_rate(self, samples: Ints) -> Callable[[Weights], Floats]:
+        """Return the fold of the error at the threshold where FMR and FNMR are closest."""
+        return _ErrorRates(self._belief[samples], self._genuine[samples]).equal
 
     def doubts(self, samples: Ints) -> list[Note]:
         belief, genuine = self._belief[samples], self._genuine[samples]
@@ -113,8 +147,11 @@ class Decisions(SampleScorecard):
     def output_counts(self) -> OutputCounts:
         return OutputCounts.of_answers(~np.isnan(self.column("score")), "score")
 
-    def _failures_to_enrol(self, samples: Ints) -> Any:
-        """Each image counts once, shared among the pairs that it is in."""
+    def failures_to_enrol(self, samples: Ints) -> Callable[[Weights], Floats]:
+        """Return the fold of the share of images with no embedding.
+
+        Each image counts once, shared among the pairs that it is in.
+        """
         images, enrolled = (
             self.units[[f"{name}_a", f"{name}_b"]].to_numpy()[samples]
             for name in ("image", "enrolled")

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slicewise.charts.style import BAD, GUIDE
 from slicewise.core.analysis.wording import signed_text, value_text
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 PICK = "cell"
 _ROW_HEIGHT = 44

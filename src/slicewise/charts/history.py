@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from slicewise.charts.style import GUIDE
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 
 def over_runs(rows: pd.DataFrame, metric: Metric, colours: Mapping[str, str]) -> alt.LayerChart:

@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from slicewise.charts.style import GUIDE, status_channels
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 _ROW_HEIGHT = 32
 

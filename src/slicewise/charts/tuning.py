@@ -4,7 +4,7 @@ import altair as alt
 import pandas as pd
 
 from slicewise.charts.style import GUIDE, LEGEND, NEUTRAL
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 _MOST_FAINT_POINTS = 2000
 

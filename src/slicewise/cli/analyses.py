@@ -122,7 +122,7 @@ def _heat_map(result: Result, typed: str) -> tuple[pd.DataFrame, list[str]]:
 def _print_heat_map(result: Result, typed: str) -> None:
     cells, names = _heat_map(result, typed)
     metrics = task_for(result.configuration).metrics
-    metric = metric_named(names[2], metrics, "a heat map") if names[2:] else metrics[0]
+    metric = metric_named(names[2], metrics, "a heat map") if names[2:] else result.primary
     figure, text = ("change", signed_text) if "change" in cells else ("value", value_text)
     say(f"{'Change in ' + metric.in_sentence if figure == 'change' else metric.label}", "bold")
     rows: dict[str, list[str]] = {}

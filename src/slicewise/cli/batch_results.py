@@ -155,7 +155,7 @@ def _no_reference(batch: Batch) -> str:
 
 
 def _print_worst_inputs(reference: Batch, batch: Batch, comparison: Comparison) -> None:
-    metric = task_for(comparison.configuration).metrics[0]
+    metric = task_for(comparison.configuration).primary
     table = changes(reference, batch, metric)
     worst = table[table["status"].isin(["now fails", "broken", "worse"])].head(_MOST_ROWS)
     print_table(

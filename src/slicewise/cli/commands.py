@@ -1,16 +1,13 @@
 """The commands. Heavy imports wait inside them, so that --help answers at once."""
 
 from dataclasses import dataclass, fields
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import typer
+from typer.core import TyperGroup
 
 from slicewise.cli import own_code, releases, team
 from slicewise.cli.options import (
-    GATE_CODES,
-    STORED,
-    FileOptions,
     JsonOption,
     ServerOptions,
     WorkspaceOption,
@@ -21,7 +18,30 @@ from slicewise.cli.run_options import LeadingOptions
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+_ON_FILES = ("evaluate", "compare")
+
+
+class _Commands(TyperGroup):
+    """Loads `evaluate` and `compare` only when one is asked for.
+
+    Their options come from the tasks, whose imports would slow every other command down.
+    """
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        first, *others = super().list_commands(ctx)
+        return [first, *_ON_FILES, *others]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in _ON_FILES:
+            return super().get_command(ctx, cmd_name)
+        from slicewise.cli import evaluating
+
+        return typer.main.get_group(evaluating.app).get_command(ctx, cmd_name)
+
+
+app = typer.Typer(
+    cls=_Commands, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,67 +92,6 @@ def _serve(workspace: "Workspace", options: ServerOptions) -> None:
         hosts=options.allow_host or (),
         folders=options.allow_folder or (),
     )
-
-
-@app.command()
-@with_options(FileOptions)
-def evaluate(
-    context: typer.Context,
-    inferences: Annotated[Path, typer.Argument(help=f"The model's inferences. {STORED}")],
-    options: FileOptions,
-    name: Annotated[str | None, typer.Option(help="The model's name. Default: the file's.")] = None,
-) -> None:
-    """Evaluate one model, from a file or a stored run."""
-    from slicewise.cli.job import Job
-    from slicewise.cli.uploads import ModelFile
-
-    job = Job(options, options.workspace or context.obj, [ModelFile(inferences, name)])
-    _gate(job.run({}), options)
-
-
-@app.command()
-@with_options(FileOptions)
-def compare(
-    context: typer.Context,
-    baseline: Annotated[Path, typer.Argument(help=f"The inferences of the model in use. {STORED}")],
-    candidate: Annotated[Path, typer.Argument(help="Those of the model that would replace it.")],
-    options: FileOptions,
-    candidate_column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ROLE=NAME", help="Like --column, for the candidate alone."),
-    ] = None,
-    baseline_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
-    candidate_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
-    baseline_threshold: Annotated[
-        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
-    ] = None,
-    candidate_threshold: Annotated[
-        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
-    ] = None,
-    junit: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")
-    ] = None,
-    markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
-    ] = None,
-) -> None:
-    """Compare two models, from files or stored runs."""
-    from slicewise.cli.job import Job
-    from slicewise.cli.uploads import ModelFile
-
-    models = [
-        ModelFile(baseline, baseline_name, threshold=baseline_threshold),
-        ModelFile(candidate, candidate_name, candidate_column or [], candidate_threshold),
-    ]
-    job = Job(options, options.workspace or context.obj, models)
-    _gate(job.run({"junit": junit, "markdown": markdown}), options)
-
-
-def _gate(results: list[Any], options: FileOptions) -> None:
-    """With --gate, exit with the code of the gravest verdict."""
-    if options.gate:
-        outcomes = {each.verdict.outcome for each in results}
-        raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
 
 
 @app.command()

@@ -2,22 +2,18 @@
 
 import os
 import re
-from dataclasses import fields
 
 from slicewise.cli.options import FileOptions
 from slicewise.core.configuration import Configuration, parse_configuration
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.options import declared_options
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.source import Source
 
 
 def configurations_in(options: FileOptions) -> list[Configuration]:
-    """The first is made of the plain options, and each --also changes some of those."""
-    first = {
-        each.name: getattr(options, each.name)
-        for each in fields(Configuration)
-        if hasattr(options, each.name)
-    }
+    """Return the configuration of the plain options, and one for each `--also` that changes it."""
+    first = dict(options.configuration)
     return [_parsed(first | changes) for changes in ({}, *map(_changes, options.also or []))]
 
 
@@ -32,6 +28,8 @@ def _changes(entry: str) -> dict[str, str]:
 
 
 def _parsed(typed: dict[str, str | None]) -> Configuration:
-    if (sigmas := typed["sigmas"]) and os.path.isfile(sigmas):  # noqa: PTH113 (any length is safe)
-        typed["sigmas"] = Source.open(sigmas).utf8.decode()
+    for name, option in declared_options().items():
+        text = typed[name]
+        if option.may_be_a_file and text and os.path.isfile(text):  # noqa: PTH113 (any length is safe)
+            typed[name] = Source.open(text).utf8.decode()
     return parse_configuration(typed)

@@ -64,7 +64,7 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
         say("No runs are stored yet. Add --save to evaluate or compare, or use the app.")
     rows = []
     for run in runs:
-        primary = task_for(Configuration(**run["configurations"][0]["configuration"])).metrics[0]
+        primary = task_for(Configuration(**run["configurations"][0]["configuration"])).primary
         rows.append(
             [
                 *(str(run["id"]), run["model"], f"{run['dataset']} v{run['dataset_version']}"),
@@ -82,7 +82,7 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
 
 def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
     task = task_for(evaluation.configuration)
-    primary, values = task.metrics[0], evaluation.values
+    primary, values = task.primary, evaluation.values
     samples = counted(evaluation.samples, "sample")
     say(f"{evaluation.model}: {evaluation.configuration} on {samples}", "bold")
     if "verdict" in result:
@@ -105,7 +105,7 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
         ],
         words=2,
     )
-    others = [m for m in task.metrics[1:] if values.get(m.key) is not None]
+    others = [m for m in task.secondary if values.get(m.key) is not None]
     others = others if len(others) <= _MOST_METRICS_BY_SLICE else [*others[:2], *others[-4:]]
     print_table(
         ["Slice", *(metric.label for metric in others)],
@@ -149,7 +149,7 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
                     row["slice"],
                     row["status"],
                     *(f"{row[key]:,}" for key in counts.values()),
-                    *change_cells(row, task.metrics[0]),
+                    *change_cells(row, task.primary),
                     f"{row['broken']:,}",
                     f"{row['fixed']:,}",
                 ]

@@ -10,7 +10,7 @@ from slicewise.core.analysis.margins import metric_named
 from slicewise.core.analysis.wording import DECIDED, signed_text, value_text
 from slicewise.core.arrays import json_rows
 from slicewise.core.records import DecisionRecord, SuiteRecord
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.workspace import Workspace
 
 _MOST_RUNS_ACROSS = 6
@@ -36,7 +36,9 @@ def show_history(
     table, decisions = workspace.history.table(suite, key), workspace.decisions.all(suite.dataset)
     metrics, drift = workspace.suites.metrics(suite.dataset), workspace.history.drift(suite)
     metric = metric_named(
-        next(iter(table["metric"]), key or metrics[0].key), [*metrics, ECE], "the history"
+        next(iter(table["metric"]), key or workspace.suites.primary_metric(suite.dataset).key),
+        [*metrics, ECE],
+        "the history",
     )
     if as_json:
         runs = table.assign(created_at=[each.isoformat() for each in table["created_at"]])

@@ -1,8 +1,8 @@
 """The options that several commands share."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields
 from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
@@ -58,14 +58,6 @@ class FileOptions:
     images: Annotated[
         Path | None, _text("PATH", "A folder or zip of the images, for their sizes.")
     ] = None
-    task: Annotated[
-        str | None,
-        _text(
-            "NAME",
-            "classification, multilabel, detection, segmentation, boundary, keypoints, "
-            "regression, verification, text or retrieval.",
-        ),
-    ] = None
     column: Annotated[
         list[str] | None,
         _text("ROLE=NAME", "Override a guess for id, truth, prediction, score, box or model."),
@@ -104,31 +96,6 @@ class FileOptions:
     partial: Annotated[
         bool, Option("--partial", help="An image that the file does not name was never run.")
     ] = False
-    ious: Annotated[
-        str | None, _text("X[,X]|A:B:STEP", "Thresholds of IoU or OKS. Default: 0.5:0.95:0.05.")
-    ] = None
-    sizes: Annotated[
-        str | None, _text("NAME=A:B[,...]", "Ranges of area, such as far=:400,near=400: .")
-    ] = None
-    caps: Annotated[
-        str | None, _text("N[,N]", "Detections kept for each image and class. Default: 1,10,100.")
-    ] = None
-    sigmas: Annotated[str | None, _text("X[,X]|FILE", "One for each keypoint.")] = None
-    boundary_width: Annotated[
-        str | None, _text("X", "As a share of the image's diagonal. Default: 0.02.")
-    ] = None
-    tolerance: Annotated[
-        str | None, _text("X", "The error within which a regression's sample passes.")
-    ] = None
-    target_fmr: Annotated[
-        str | None, _text("X", "That a verifier's threshold is set for. Default: 0.001.")
-    ] = None
-    least_rouge: Annotated[
-        str | None, _text("X", "The ROUGE-L from which a text passes. Default: 0.3.")
-    ] = None
-    top: Annotated[
-        str | None, _text("N", "The rank by which a query needs a relevant item. Default: 10.")
-    ] = None
     also: Annotated[
         list[str] | None,
         _text('"KEY=VALUE ..."', 'A further configuration, such as "task=boundary ious=0.75".'),
@@ -188,6 +155,9 @@ class FileOptions:
     ] = False
     as_json: JsonOption = False
     workspace: WorkspaceOption = None
+    # These have no `Annotated` option here, since the tasks declare them.
+    task: str | None = field(default=None, repr=False)
+    configuration: Mapping[str, str | None] = field(default_factory=dict, repr=False)
 
 
 def with_options(kind: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -196,7 +166,8 @@ def with_options(kind: type) -> Callable[[Callable[..., None]], Callable[..., No
 
 
 def _spread(kind: type, command: Callable[..., None]) -> Callable[..., None]:
-    shared = dict(inspect.signature(kind).parameters)
+    shown = {each.name for each in fields(kind) if each.repr}
+    shared = {n: each for n, each in inspect.signature(kind).parameters.items() if n in shown}
     for each in (each for each in fields(kind) if each.metadata):
         described = {key: value for key, value in each.metadata.items() if key != "names"}
         option = Option(*each.metadata.get("names", ()), **described)
@@ -208,10 +179,16 @@ def _spread(kind: type, command: Callable[..., None]) -> Callable[..., None]:
         command(**arguments, options=options)
 
     parameters = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
+        parameter
         for name, own in inspect.signature(command).parameters.items()
         for parameter in (shared.values() if name == "options" else [own])
     ]
-    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    set_parameters(gathered, parameters)
     return gathered
+
+
+def set_parameters(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
+    """Make a function show these parameters to Typer, whatever it really takes."""
+    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
+    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    command.__annotations__ = {each.name: each.annotation for each in keywords}

@@ -14,7 +14,7 @@ from slicewise.core.conditions import Condition, in_words
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks import task_for
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.report.figures import Example, examples
 from slicewise.report.tables import line
 
@@ -38,10 +38,10 @@ def headline_figures(result: Evaluation | Comparison) -> list[tuple[str, str, st
     if isinstance(result, Evaluation):
         defined = [m for m in task.metrics if result.values.get(m.key) is not None][:4]
         return [(m.label, value_text(result.values[m.key], m), m.meaning) for m in defined]
-    metric, change, flips = task.metrics[0], result.change, result.flips
+    metric, change, flips = task.primary, result.change, result.flips
     values = " → ".join(value_text(v, metric) for v in (change.baseline, change.candidate))
     unit = metric.unit * (change.value is not None)
-    good, bad = ("right", "wrong") if task.has_truth else ("kept", "violated")
+    good, bad = task.result_words
     figures = [
         (metric.label, values, f"{signed_text(change.value, metric)}{unit}"),
         (f"Broken {task.units}", f"{flips.broken:,}", f"were {good}, and are now {bad}"),
@@ -56,7 +56,7 @@ def better_and_worse(
     comparison: Comparison, findings: Sequence[Finding], colours: Sequence[str]
 ) -> list[Column]:
     task, slices, checks = task_for(comparison.configuration), comparison.slices, comparison.checks
-    metric, whole = task.metrics[0], comparison.change
+    metric, whole = task.primary, comparison.change
     sign = 1 if metric.higher_is_better else -1
     ends = [sign * end for end in (whole.low, whole.high) if end is not None] or [
         sign * (whole.value or 0) * bool(comparison.rules.exact)
@@ -74,8 +74,8 @@ def better_and_worse(
     said |= set(zip(failed["slice"], failed["metric"], strict=True))
     new = [each for each in findings if (each.name, each.figure.key) not in said]
     losses += [(f"Discovered: {in_words(f.condition)}", upper_first(f.what)) for f in new]
-    losses += _other_metrics(comparison, task.metrics[1:], gained=False)
-    gains += _other_metrics(comparison, task.metrics[1:], gained=True)
+    losses += _other_metrics(comparison, task.secondary, gained=False)
+    gains += _other_metrics(comparison, task.secondary, gained=True)
     places = [
         *(comparison.condition_of(check) for check in comparison.failures[:1]),
         *(f.condition for f in new),

@@ -17,7 +17,7 @@ from slicewise.core.analysis.wording import (
     without_idle_intervals,
 )
 from slicewise.core.tasks import task_for
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 
 LONGEST_NAME, LONGEST_SENTENCE = 120, 700
 
@@ -103,7 +103,7 @@ def slices_table(result: Evaluation | Comparison, most: int) -> Table:
             "Fixed",
         ]
         figures = [
-            [*change_cells(row, task.metrics[0]), f"{row['broken']:,}", f"{row['fixed']:,}"]
+            [*change_cells(row, task.primary), f"{row['broken']:,}", f"{row['fixed']:,}"]
             for row in _records(slices, most)
         ]
     rows = (

@@ -76,8 +76,8 @@ class History:
         configuration = settled(
             configuration or (own[-1].configuration if own else None), dataset.task
         )
-        metrics = task_for(configuration).metrics
-        shown = metric_named(metric or metrics[0].key, [*metrics, ECE], "the history")
+        task = task_for(configuration)
+        shown = metric_named(metric or task.primary.key, [*task.metrics, ECE], "the history")
         slice_by = tuple(dict.fromkeys(columns for run in own[-2:] for columns in run.slice_by))
         references, rows = self._references(suite.dataset), []
         for run in self._shown(every, references):

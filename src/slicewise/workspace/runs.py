@@ -230,7 +230,7 @@ class Runs:
             return pd.DataFrame(columns=[*facts, "outdated"]).rename(columns={"id": "run"})
         table = pd.DataFrame(rows).rename(columns={"id": "run"})
         table = table.astype(dict.fromkeys(table.columns[len(facts) + 1 :], float))
-        primary = task_for(configuration).metrics[0]
+        primary = task_for(configuration).primary
         table = table.sort_values(
             [primary.key, "run"], ascending=[not primary.higher_is_better, False]
         )

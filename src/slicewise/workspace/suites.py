@@ -21,7 +21,7 @@ from slicewise.core.rules import ALL_SAMPLES, Rules
 from slicewise.core.rules.edits import with_both_edits
 from slicewise.core.rules.notation import written
 from slicewise.core.tasks import task_for, task_named
-from slicewise.core.tasks.base import Metric
+from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites
 from slicewise.db.tables import CaseRow, SuiteRow
 from slicewise.workspace.names import checked_name, fitted_name, numbered
@@ -242,6 +242,13 @@ class Suites:
         given = {key for run in own for each in run.configurations.values() for key in each}
         found = {metric.key: metric for task in tasks for metric in task.metrics}
         return [metric for key, metric in found.items() if key in given or not given]
+
+    def primary_metric(self, dataset: str) -> Metric:
+        """Return the metric that a suite's margin is on, as the dataset's last run was judged."""
+        with self._storage.reading() as session:
+            own = [run for run in runs.records(session) if run.dataset == dataset]
+            usual = task_named(datasets.named(session, dataset).task)
+        return (task_for(own[-1].configuration) if own else usual).primary
 
     def reported_metrics(self, dataset: str) -> list[Metric]:
         """Those that users' code has reported for whole test cases, which limits can name."""

@@ -76,7 +76,7 @@ def test_a_slice_equals_its_samples_evaluated_alone(task, example):
     # Left open, the tolerance would follow the spread of whatever ground truth is given.
     how = {
         "settings": AT_HALF,
-        "configuration": Configuration(tolerance=3 if "tolerance" in task.configurable else None),
+        "configuration": Configuration(tolerance=3 if task.name == "regression" else None),
     }
     whole = evaluate(example.baseline, **example.files, slice_by=["side"], **how)
     alone = evaluate(

@@ -1,0 +1,269 @@
+"""What only some scorecards have: classes, scores, objects, or changed inputs.
+
+A scorecard inherits from each capability that it has. An analysis asks with `isinstance`, and so
+never needs to know a task.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints, ratio, run_starts, sigmoid
+from slicewise.core.tasks.metrics import Fold, metric
+from slicewise.core.tasks.scorecard import Scorecard
+
+NEARLY = 0.05  # a result this close to the line, in probability or in IoU, is marginal
+
+
+class HasConfusion(Scorecard):
+    """Each answer is one of a few, so that true and predicted ones can be counted in pairs."""
+
+    @abstractmethod
+    def confusion(self, samples: Ints) -> pd.DataFrame:
+        """Return `truth`, `predicted` and `count`, for each pair that occurs."""
+
+
+class ClassCounts(NamedTuple):
+    """How often each class is true, predicted, and both.
+
+    Each has a row for each row of weights, and a column for each class. So do the rates.
+    """
+
+    true: Floats
+    predicted: Floats
+    right: Floats
+
+    @property
+    def pooled(self) -> "ClassCounts":
+        """The counts summed over the classes."""
+        return ClassCounts(*(each.sum(axis=1) for each in self))
+
+    @property
+    def precision(self) -> Floats:
+        return ratio(self.right, self.predicted)
+
+    @property
+    def recall(self) -> Floats:
+        return ratio(self.right, self.true)
+
+    @property
+    def f1(self) -> Floats:
+        return ratio(2 * self.right, self.true + self.predicted)
+
+
+class HasClasses(Scorecard):
+    """The ground truth has named classes, each with metrics and a safeguard of its own.
+
+    Attributes:
+        classes: Their names. The true ones come first, in the same order for every model.
+        unit_class: Each unit's true class. None if a unit can have several.
+    """
+
+    classes: list[str]
+    unit_class: Ints | None = None
+
+    @abstractmethod
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        """Return a fold like that of `fold`, whose results have a column for each class."""
+
+    @abstractmethod
+    def per_class(self, samples: Ints) -> pd.DataFrame:
+        """Return `class`, `count` and a column for each metric that a single class has."""
+
+    def class_members(self) -> tuple[Ints, Ints]:
+        """Return the sample and the class of each true occurrence of a class."""
+        assert self.unit_class is not None
+        return self.unit_sample, self.unit_class
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Confidences:
+    """Every probability that a model stated, and whether what it was stated for was true.
+
+    Attributes:
+        label: The class that each was stated for.
+        min_score: The task's usual floor, under which scores are left out of calibration.
+        iou: The overlap at which a detection is correct.
+        distribution: Where a score is the chosen class's share of all, this gives for some samples
+            a column of probabilities for each class, and the true class.
+    """
+
+    sample: Ints
+    score: Floats
+    correct: Bools
+    label: Ints
+    min_score: float
+    iou: float | None = None
+    distribution: Callable[[Ints], tuple[Floats, Ints]] | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Sweep:
+    """Every output that a threshold keeps or drops, on some samples.
+
+    Attributes:
+        belief: Rises with the model's belief in each output, whichever way its scores run.
+        hit: Whether each is a true positive if it is kept.
+        kept: Whether each is kept at the present threshold.
+        positives: How many there are to find.
+        threshold_at: Turns levels of belief into thresholds on the model's own scale.
+    """
+
+    belief: Floats
+    hit: Bools
+    kept: Bools
+    positives: int
+    threshold_at: Callable[[Floats], Floats] = lambda level: level
+
+
+class HasScores(Scorecard):
+    """The model may give scores, which take a threshold and can be calibrated."""
+
+    @abstractmethod
+    def sweep(self, samples: Ints) -> Sweep | None:
+        """Return what a threshold decides on. None if this model gives no such scores."""
+
+    def confidences(self, iou: float | None) -> Confidences | None:
+        """Return what calibration bins. None if this model gives no probabilities."""
+        return None
+
+
+class HasObjects(HasClasses):
+    """The units are objects in the samples, and a model can also raise false alarms.
+
+    A false alarm is a false positive: an output that belongs to no unit.
+
+    Attributes:
+        unit_object: Each unit's row in the ground truth.
+        judged_ious: The overlaps at which outputs were matched to objects.
+        pass_iou: The one of those at which an object passes.
+        in_fractions: Whether boxes are fractions of images whose size is not known.
+    """
+
+    unit_object: Ints
+    judged_ious: tuple[float, ...]
+    pass_iou: float
+    in_fractions: bool
+
+    @abstractmethod
+    def within(self, objects: Bools, admits: Callable[[pd.DataFrame], Bools]) -> "HasObjects":
+        """Return a scorecard of some objects alone, with the others ignored.
+
+        Args:
+            objects: Whether each row of the ground truth is to count.
+            admits: Given the facts of the outputs, says which may count as false alarms.
+        """
+
+    @property
+    @abstractmethod
+    def alarm_samples(self) -> Ints:
+        """The sample of each false alarm, which is far quicker to find than `false_alarms`."""
+
+    @abstractmethod
+    def shared_alarms(self, other: Scorecard | None) -> Bools:
+        """Return whether another model raises each false alarm too."""
+
+    @abstractmethod
+    def false_alarms(self, other: Scorecard | None) -> pd.DataFrame:
+        """Return a row for each false alarm, with `shared` true if `other` raises it too."""
+
+    @abstractmethod
+    def error_types(self, samples: Ints) -> pd.DataFrame:
+        """Return each `type`'s `meaning`, `misses`, `false_alarms` and `cost` in the metric."""
+
+    @abstractmethod
+    def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame:
+        """Return `precision` at each `recall` for each `class`."""
+
+    @abstractmethod
+    def marks(self, samples: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return what to draw on these samples: their objects, and the model's detections."""
+
+
+class ObjectCounts(NamedTuple):
+    """The true objects, and the hits and false alarms at a threshold, for each row of weights."""
+
+    objects: Floats
+    hits: Floats
+    alarms: Floats
+
+
+@metric("False alarms", better="lower", kind="count", is_plural=True)
+def false_alarms(counts: ObjectCounts) -> Floats:
+    """False positives: detections at the threshold that match nothing."""
+    return counts.alarms
+
+
+class HasVariants(Scorecard):
+    """The samples are changed copies of another dataset's inputs, each under one relation."""
+
+    @abstractmethod
+    def variants(self, samples: Ints) -> pd.DataFrame:
+        """Return each sample's `result`, and the model's answers `before` and `after` as JSON."""
+
+
+def best_f1_threshold(scores: Floats, hits: Bools, positives: int) -> float | None:
+    """Return the score from which keeping everything gives the best F1; the highest of equals.
+
+    With no hit at all it is the lowest score, so that every false alarm is counted.
+
+    >>> best_f1_threshold(np.array([0.9, 0.6, 0.5, 0.1]), np.array([1, 0, 1, 0]) > 0, 2)
+    0.5
+    """
+    if not hits.any():
+        return float(scores.min()) if len(scores) else None
+    hit_scores = np.sort(scores[hits])
+    firsts = run_starts(hit_scores.view(np.int64))
+    cuts = hit_scores[firsts]
+    kept = len(scores) - np.searchsorted(np.sort(scores), cuts)
+    f1 = (len(hit_scores) - firsts) / (kept + positives)
+    return float(cuts[::-1][np.argmax(f1[::-1])])
+
+
+def near_threshold(score: Floats, threshold: float, score_type: str, every: Floats) -> Bools:
+    """Return whether each score is close to the threshold.
+
+    A probability is close within 0.05. Any other score is within a twentieth of the range of
+    `every`, which is all of the model's scores.
+    """
+    if score_type == "logit":
+        score, threshold = sigmoid(score), float(sigmoid(np.array(threshold)))
+    known = every[~np.isnan(every)]
+    span = np.ptp(known) if score_type in ("raw", "distance") and len(known) else 1
+    return np.asarray(np.abs(score - threshold) <= NEARLY * span)
+
+
+def class_table(names: list[str], counts: ClassCounts) -> pd.DataFrame:
+    """Return the recall, precision and F1 of each class that is true or predicted somewhere.
+
+    Args:
+        names: The classes.
+        counts: Their counts, with one row.
+    """
+    table = pd.DataFrame(
+        {
+            "class": names,
+            "count": counts.true[0].astype(int),
+            "recall": counts.recall[0],
+            "precision": counts.precision[0],
+            "F1": counts.f1[0],
+        }
+    )
+    return table.iloc[np.flatnonzero(counts.true[0] + counts.predicted[0])].reset_index(drop=True)
+
+
+def confusion_counts(truth: Ints, predicted: Ints, names: list[str]) -> pd.DataFrame:
+    """Return `truth`, `predicted` and `count` for each pair of class numbers that occurs."""
+    pairs, counts = np.unique(truth.astype(np.int64) * len(names) + predicted, return_counts=True)
+    labels = np.array(names, dtype=object)
+    return pd.DataFrame(
+        {
+            "truth": labels[pairs // len(names)],
+            "predicted": labels[pairs % len(names)],
+            "count": counts,
+        }
+    )

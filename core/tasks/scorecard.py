@@ -1,0 +1,126 @@
+"""What every task's scorecard provides. `capabilities.py` has what only some do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.notes import Note
+from slicewise.core.plots import Plot
+from slicewise.core.tasks.doubts import OutputCounts
+from slicewise.core.tasks.metrics import Fold, Metric, PreparedSamples, Weighted
+
+
+@dataclass(frozen=True, slots=True)
+class Threshold:
+    """The score from which an output counts, and where that number came from."""
+
+    value: float
+    origin: Literal["given", "default", "best F1 on this data", "for the target FMR"]
+
+
+@dataclass(frozen=True, slots=True)
+class Grades:
+    """How well each sample was answered, where passing or failing says too little.
+
+    Attributes:
+        metric: The key of the metric that they add up to, or nearly.
+        values: One for each sample, in that metric's direction. NaN where there is none.
+    """
+
+    metric: str
+    values: Floats
+
+
+class Scorecard(ABC):
+    """One model's outcomes at one threshold, ready to be folded over any samples.
+
+    A unit is what passes or fails: a sample, or for a detector a true object. In every method,
+    `samples` holds sorted positions in the dataset, and `units` positions in `passed`.
+
+    Attributes:
+        metrics: Those of the task's metrics that apply to this model and dataset.
+        threshold: None if no threshold decides anything.
+        unit_sample: Each unit's sample.
+        passed: Whether each unit passes.
+        notes: What was assumed in reading and judging the model's inferences.
+        score_meaning: What the `score` in `review` is, in words.
+        answers_are_texts: Whether an answer is shown word by word against its truth.
+    """
+
+    metrics: tuple[Metric, ...]
+    threshold: Threshold | None
+    unit_sample: Ints
+    passed: Bools
+    notes: list[str]
+    score_meaning: str = ""
+    answers_are_texts: ClassVar[bool] = False
+
+    @property
+    def threshold_value(self) -> float | None:
+        """The threshold as a number, if there is one."""
+        return None if self.threshold is None else self.threshold.value
+
+    def column(self, name: str) -> Floats:
+        """Return a value for each sample, for the metrics' formulas to read."""
+        raise KeyError(name)
+
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        """Return a function from weights on these samples to the metrics with these keys."""
+        by_key = {metric.key: metric for metric in self.metrics}
+        metrics, prepared = [by_key[key] for key in keys], PreparedSamples(self, samples)
+
+        def fold(weights: Floats | None) -> dict[str, Floats]:
+            weighted = Weighted(prepared, weights)
+            return {metric.key: metric.of(weighted) for metric in metrics}
+
+        return fold
+
+    @abstractmethod
+    def describe_truth(self, units: Ints) -> pd.DataFrame:
+        """Return a row for each unit that says what it is."""
+
+    @abstractmethod
+    def describe_answers(self, units: Ints) -> pd.DataFrame:
+        """Return a row for each unit that says what the model made of it."""
+
+    @abstractmethod
+    def review(self, units: Ints) -> pd.DataFrame:
+        """Return each unit's `result` in words, `score`, `error`, and whether it is `marginal`.
+
+        A unit is marginal if it only just fails.
+        """
+
+    def plots(self, samples: Ints) -> list[Plot]:
+        """Return the task's own plots of these samples."""
+        return []
+
+    def grades(self) -> Grades | None:
+        """Return what discovery searches beside the pass rate. None if that tells all."""
+        return None
+
+    def answers_like_truth(self) -> pd.Series | None:
+        """Return each sample's answer as a value of the ground truth's column, if it is one."""
+        return None
+
+    def doubts(self, samples: Ints) -> list[Note]:
+        """Return the signs, in the answers for these samples, that their file was misread."""
+        return []
+
+    def doubts_beside(self, other: Self) -> list[Note]:
+        """Return the signs of a misread that only the other model's file reveals."""
+        return []
+
+    def output_counts(self) -> OutputCounts | None:
+        """Return how many outputs each sample has, which shows a file that was cut short.
+
+        It is None where a sample with no output is a missing inference, and cannot go unseen.
+        """
+        return None
+
+    def pair_with(self, baseline: "Scorecard", samples: Ints, keys: Collection[str]) -> list[str]:
+        """Bring both into step, and say what keeps a change in these metrics from being a pass."""
+        return []

@@ -1,0 +1,102 @@
+"""The commands `evaluate` and `compare`, which have an option for each that a task declares."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from slicewise.cli.job import Job
+from slicewise.cli.options import GATE_CODES, STORED, FileOptions, set_parameters, with_options
+from slicewise.cli.uploads import ModelFile
+from slicewise.core.options import Option, declared_options
+from slicewise.core.tasks import all_tasks
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None)
+
+
+def _with_task_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command `--task` and every task's options, which reach it in `options`."""
+    names = ", ".join(name for name, task in all_tasks().items() if task.reads_files)
+    added = {"task": typer.Option("--task", metavar="NAME", help=f"One of {names}.")}
+    added |= {name: _as_typer_option(option) for name, option in declared_options().items()}
+
+    @wraps(command)
+    def gathered(options: FileOptions, **arguments: Any) -> None:
+        typed = {name: arguments.pop(f"typed_{name}") for name in added}
+        command(**arguments, options=replace(options, task=typed["task"], configuration=typed))
+
+    parameters = list(inspect.signature(command).parameters.values())
+    for name, option in added.items():
+        annotation = Annotated[str | None, option]
+        kind = inspect.Parameter.KEYWORD_ONLY
+        parameters.append(
+            inspect.Parameter(f"typed_{name}", kind, default=None, annotation=annotation)
+        )
+    set_parameters(gathered, parameters)
+    return gathered
+
+
+def _as_typer_option(option: Option[Any]) -> Any:
+    default = f" Default: {option.typed_default}." if option.typed_default else ""
+    return typer.Option(option.flag, metavar=option.metavar, help=option.help + default)
+
+
+@app.command()
+@with_options(FileOptions)
+@_with_task_options
+def evaluate(
+    context: typer.Context,
+    inferences: Annotated[Path, typer.Argument(help=f"The model's inferences. {STORED}")],
+    options: FileOptions,
+    name: Annotated[str | None, typer.Option(help="The model's name. Default: the file's.")] = None,
+) -> None:
+    """Evaluate one model, from a file or a stored run."""
+    job = Job(options, options.workspace or context.obj, [ModelFile(inferences, name)])
+    _gate(job.run({}), options)
+
+
+@app.command()
+@with_options(FileOptions)
+@_with_task_options
+def compare(
+    context: typer.Context,
+    baseline: Annotated[Path, typer.Argument(help=f"The inferences of the model in use. {STORED}")],
+    candidate: Annotated[Path, typer.Argument(help="Those of the model that would replace it.")],
+    options: FileOptions,
+    candidate_column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ROLE=NAME", help="Like --column, for the candidate alone."),
+    ] = None,
+    baseline_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
+    candidate_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
+    baseline_threshold: Annotated[
+        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
+    ] = None,
+    candidate_threshold: Annotated[
+        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")
+    ] = None,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
+    ] = None,
+) -> None:
+    """Compare two models, from files or stored runs."""
+    models = [
+        ModelFile(baseline, baseline_name, threshold=baseline_threshold),
+        ModelFile(candidate, candidate_name, candidate_column or [], candidate_threshold),
+    ]
+    job = Job(options, options.workspace or context.obj, models)
+    _gate(job.run({"junit": junit, "markdown": markdown}), options)
+
+
+def _gate(results: list[Any], options: FileOptions) -> None:
+    """With --gate, exit with the code of the gravest verdict."""
+    if options.gate:
+        outcomes = {each.verdict.outcome for each in results}
+        raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
