@@ -1,1 +1,1 @@
-"""Files to tables, ids and labels, shared by every task."""
+"""Readers that turn users' files into tables, ids and labels. Every task shares them."""

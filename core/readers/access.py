@@ -1,6 +1,7 @@
-"""On a shared server, paths are read only under the folders that its operator lists.
+"""Restricts the paths that a shared server reads to the folders that its operator lists.
 
-The list is in the environment, so that the processes that the server starts are held to it too.
+The list is kept in an environment variable, so that it also applies to the server's child
+processes.
 """
 
 import json
@@ -14,22 +15,27 @@ _CONFINED_TO = "SLICEWISE_CONFINED_TO"
 
 
 def confine_to(folders: Iterable[Path]) -> None:
+    """Allow this process and its future children to read only under `folders`."""
     os.environ[_CONFINED_TO] = json.dumps([os.path.realpath(each) for each in folders])
 
 
 def allowed_folders() -> list[str] | None:
-    """None where anything may be read."""
+    """Return the folders under which files may be read, or None if there is no restriction."""
     listed: list[str] | None = json.loads(os.environ.get(_CONFINED_TO, "null"))
     return listed
 
 
 def is_allowed(path: Path) -> bool:
+    """Return whether a path may be read, once its symbolic links are resolved."""
     folders = allowed_folders()
     return folders is None or any(map(Path(os.path.realpath(path)).is_relative_to, folders))
 
 
 def check_allowed(path: Path) -> None:
-    """It says the same whether or not the path exists."""
+    """Raise an InputError if a path is outside the allowed folders.
+
+    The message is the same whether or not the path exists, so it reveals nothing about the disk.
+    """
     if not is_allowed(path):
         raise file_error(
             str(path),

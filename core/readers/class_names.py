@@ -1,4 +1,4 @@
-"""Lists of class names, in which a name's place is its number."""
+"""Reads lists of class names, in which a name's position is its class number."""
 
 import re
 from pathlib import PurePosixPath
@@ -14,13 +14,23 @@ _YAML_NAMES = re.compile(r"^names\s*:", re.MULTILINE)
 
 
 def class_map_in(name: str, text: str) -> dict[str, str]:
-    """Read `FROM = TO` lines, one name a line, or the `names` of a YOLO data.yaml.
+    """Parse a class mapping: `FROM = TO` lines, a name per line, or a data.yaml's `names`.
+
+    Args:
+        name: The file's name, for error messages.
+        text: The file's contents.
+
+    Returns:
+        A mapping from each class as a file writes it to the name that it stands for.
+
+    Raises:
+        InputError: If the text mixes the first two forms, or its `names` cannot be read.
 
     >>> class_map_in("", "cat\\ntraffic light\\n"), class_map_in("", "kitten = cat")
     ({'0': 'cat', '1': 'traffic light'}, {'kitten': 'cat'})
     """
     if _YAML_NAMES.search(text):
-        return _from_yaml(name, text)
+        return _class_map_in_yaml(name, text)
     lines = [line.strip() for line in text.strip().splitlines()]
     pairs = [line.partition("=") for line in lines if line]
     if all(sign for _, sign, _ in pairs):
@@ -30,7 +40,7 @@ def class_map_in(name: str, text: str) -> dict[str, str]:
     return {str(number): line for number, line in enumerate(lines) if line}
 
 
-def _from_yaml(name: str, text: str) -> dict[str, str]:
+def _class_map_in_yaml(name: str, text: str) -> dict[str, str]:
     import yaml
 
     try:
@@ -46,11 +56,19 @@ def _from_yaml(name: str, text: str) -> dict[str, str]:
 
 
 def is_names_file(member: str) -> bool:
+    """Return whether a path is named like a list of classes, such as classes.txt or data.yaml."""
     return bool(_NAMES_FILE.fullmatch(PurePosixPath(member).name))
 
 
 def class_names_in(folder: Folder) -> tuple[str, dict[str, str]] | None:
-    """Return the folder's own list of class names, and the file that it is in."""
+    """Find the list of class names that a folder of labels comes with.
+
+    Returns:
+        The list's path within the folder and its class mapping, or None if there is no list.
+
+    Raises:
+        InputError: If a list cannot be read, or the folder has several that differ.
+    """
     found = {}
     for member in filter(is_names_file, folder.sizes):
         text = text_of(folder.name_of(member), folder.read(member))

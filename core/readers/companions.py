@@ -1,4 +1,4 @@
-"""The files that are given together with a ground truth, for a reader that needs to look ahead."""
+"""The files that are given together with a ground truth."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Companions:
+    """The other inputs of an import, for a reader of ground truth that needs to look at them.
+
+    Attributes:
+        images: The folder or zip of images, if one is given.
+        metadata: The file of metadata, if one is given.
+        models: The files of inferences.
+        stored: The stored dataset that the ground truth corrects, if any.
+    """
+
     images: "Upload | None" = None
     metadata: "Upload | None" = None
     models: "Sequence[Upload]" = ()
-    stored: "Dataset | None" = None  # the dataset that the ground truth corrects
+    stored: "Dataset | None" = None

@@ -1,4 +1,4 @@
-"""Bytes to text."""
+"""Decodes a file's bytes as text, detecting the encoding where none is stated."""
 
 import math
 
@@ -10,7 +10,20 @@ STATE_THE_ENCODING = "Save it as UTF-8, or state its encoding (--encoding NAME).
 
 
 def decoded(name: str, content: bytes, stated: str | None = None) -> tuple[str, str]:
-    """Return the text and its encoding: the stated one, or else Unicode or Windows-1252."""
+    """Decode a file's bytes.
+
+    Args:
+        name: The file's name, for error messages.
+        content: The bytes.
+        stated: The encoding that the user gave. By default, UTF-8, UTF-16, UTF-32 and Windows-1252
+            are tried.
+
+    Returns:
+        The text, and the name of its encoding.
+
+    Raises:
+        InputError: If the bytes do not fit the stated encoding, or any of those tried.
+    """
     if stated is not None:
         try:
             return content.decode(stated).removeprefix("\N{BYTE ORDER MARK}"), stated
@@ -34,6 +47,7 @@ def decoded(name: str, content: bytes, stated: str | None = None) -> tuple[str, 
 
 
 def check_encoding(name: str) -> None:
+    """Raise a SlicewiseError unless Python knows a text encoding by this name."""
     try:
         b"text".decode(name, errors="replace")
     except (LookupError, ValueError):

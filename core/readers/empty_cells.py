@@ -1,4 +1,4 @@
-"""Finding the cells that a file of metadata states to be empty, which clears a stored value."""
+"""Tells a missing JSON key from an explicit null, since only a null clears stored metadata."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -41,6 +41,7 @@ def absent_keys(source: Source, table: Table, columns: Iterable[str]) -> dict[st
 
 
 def _with_empty_values_marked(value: Any) -> Any:
+    """Replace each null, NaN and blank string with a marker, so only absent keys read as empty."""
     if isinstance(value, dict):
         return {key: _with_empty_values_marked(each) for key, each in value.items()}
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Telling that `images/val/a.jpg`, `a.JPG` and `a` name one image."""
+"""Matches names of images, so that `images/val/a.jpg`, `a.JPG` and `a` count as the same."""
 
 import re
 import unicodedata
@@ -11,18 +11,24 @@ from slicewise.core.arrays import Ints
 
 IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".gif")
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
-# These folders hold the same samples in another form, so they tell none apart.
-_FORMS = {"", ".", "images", "labels", "annotations", "jpegimages"}
+# These folders hold the same samples in different forms, so they do not identify a sample.
+_IGNORED_FOLDERS = {"", ".", "images", "labels", "annotations", "jpegimages"}
 _MOST_FOLDERS = 4
 
 
 def _parts(name: str) -> list[str]:
+    """Split a path into the folders that may identify a sample, and its name without a suffix."""
     *folders, last = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
-    return [*(each for each in folders if each.lower() not in _FORMS), _SUFFIX.sub("", last)]
+    return [
+        *(each for each in folders if each.lower() not in _IGNORED_FOLDERS),
+        _SUFFIX.sub("", last),
+    ]
 
 
 def short_names(paths: Sequence[str]) -> list[str]:
-    """Drop the suffixes, and as many folders as leave the names distinct.
+    """Shorten paths by dropping image suffixes, and as many folders as leaves them distinct.
+
+    If no shortening keeps them distinct, the paths are returned as they are.
 
     >>> short_names(["x/a.jpg", "x/b.jpg"]), short_names(["x/day/a.jpg", "x/night/a.jpg"])
     (['a', 'b'], ['day/a', 'night/a'])
@@ -36,10 +42,10 @@ def short_names(paths: Sequence[str]) -> list[str]:
 
 
 def match_files(names: Sequence[str], known: Sequence[str]) -> Ints:
-    """Return each name's place among the known ones, or -1.
+    """Return the index in `known` of the file that each of `names` refers to, or -1.
 
-    Names are compared whole, then by ever fewer folders. A short name that two files share on
-    either side matches nothing.
+    Names are first compared in full, and then with fewer and fewer of their folders. A shortened
+    name that two files share, on either side, matches nothing.
 
     >>> match_files(["b", "day/a", "a"], ["x/day/a.jpg", "x/night/a.jpg", "x/b.PNG"]).tolist()
     [2, 0, -1]
@@ -49,12 +55,16 @@ def match_files(names: Sequence[str], known: Sequence[str]) -> Ints:
         return places
     ours, theirs = [_parts(name) for name in names], [_parts(name) for name in known]
     for kept in range(min(_MOST_FOLDERS + 1, max(map(len, ours))), 0, -1):
-        found = _match_unique(*(["/".join(p[-kept:]) for p in side] for side in (ours, theirs)))
-        places = np.where((places < 0) & ~np.isin(found, places[places >= 0]), found, places)
+        our_endings = ["/".join(parts[-kept:]) for parts in ours]
+        their_endings = ["/".join(parts[-kept:]) for parts in theirs]
+        found = _match_unique(our_endings, their_endings)
+        is_taken = np.isin(found, places[places >= 0])
+        places = np.where((places < 0) & ~is_taken, found, places)
     return places
 
 
 def _match_unique(names: Sequence[str], known: Sequence[str]) -> Ints:
+    """Return each name's index in `known`, or -1 if it is absent or repeats on either side."""
     ours, theirs = pd.Index(list(names)), pd.Index(list(known))
     single = np.flatnonzero(~theirs.duplicated(keep=False))
     places = np.append(single, -1)[theirs[single].get_indexer(ours)]

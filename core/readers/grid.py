@@ -1,4 +1,4 @@
-"""Rows of cells, as in a sheet, to a table: where the header is, and what lies under it."""
+"""Builds a table from rows of cells, as in a spreadsheet, and finds the header among them."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -23,23 +23,33 @@ _MOST_TITLE_ROWS = 30
 
 
 def header_position(file: str, first_rows: Sequence[Row]) -> int:
-    """Return the first row that is as full as the data, unless a later one is plainly it."""
+    """Return the index of the header among a file's first rows, which may begin with titles.
+
+    It is the first row that has as many filled cells as the data, unless another has at least two
+    well-known column names. A full row that comes first and has one such name still wins.
+
+    Raises:
+        InputError: If all the rows are blank. The message names `file`.
+    """
     filled = [sum(1 for cell in row if cell.strip()) for row in first_rows]
     if not any(filled):
         raise file_error(file, "It is empty. Check that it was written in full.")
-    usual = max(multimode(count for count in filled if count))
-    known = [sum(map(is_role_name, set(row))) for row in first_rows[:_MOST_TITLE_ROWS]]
-    first = next(
+    usual_width = max(multimode(count for count in filled if count))
+    known_names = [sum(map(is_role_name, set(row))) for row in first_rows[:_MOST_TITLE_ROWS]]
+    # An index column has no name, which leaves the header a cell short.
+    first_full = next(
         at
         for at, row in enumerate(first_rows)
-        # An index column has no name, which leaves the header a cell short.
-        if filled[at] and filled[at] + (not row[0].strip()) >= usual
+        if filled[at] and filled[at] + (0 if row[0].strip() else 1) >= usual_width
     )
-    named = next((at for at, count in enumerate(known) if count >= 2), first)
-    return first if first < min(named, len(known)) and known[first] else named
+    named = next((at for at, count in enumerate(known_names) if count >= 2), first_full)
+    if first_full < min(named, len(known_names)) and known_names[first_full]:
+        return first_full
+    return named
 
 
 def title_notes(header: int, first_rows: Sequence[Row]) -> list[str]:
+    """Return a note on the non-blank rows above the index `header`, or none if there are none."""
     titles = sum(any(cell.strip() for cell in row) for row in first_rows[:header])
     return [f"left out {counted(titles, 'row')} above the header."] if titles else []
 
@@ -52,7 +62,20 @@ def table_from_rows(
     first_row: int,
     notes: Sequence[str],
 ) -> Table:
-    """Build a table row by row, reporting each row that does not fit the header."""
+    """Build a table from a header and the rows under it.
+
+    Blank rows are skipped. A row that does not fit the header is recorded in the table's `faults`.
+
+    Args:
+        file: The file's name.
+        header: The column names.
+        rows: The rows of data.
+        first_row: The number that the first of `rows` has in the file.
+        notes: Remarks to keep with the table.
+
+    Raises:
+        InputError: If no row is usable, or the table exceeds the size limits.
+    """
     limits.check_shape(file, columns=len(header))
     findings = Findings(file=file)
     width = max((at + 1 for at, name in enumerate(header) if name.strip()), default=0)
@@ -85,7 +108,10 @@ def table_from_rows(
 def table_from_grid(
     file: str, rows: Sequence[Row], *, first_row: int, notes: Sequence[str]
 ) -> Table:
-    """Build a table from rows whose first is the header, unless it is data like the rest."""
+    """Build a table from rows whose first is the header, unless it looks like data.
+
+    The arguments and errors are those of `table_from_rows`, with any header as part of `rows`.
+    """
     limits.check_shape(file, columns=len(rows[0]))
     if not is_data(rows[:ROWS_SAMPLED]):
         return table_from_rows(file, rows[0], rows[1:], first_row=first_row + 1, notes=notes)
@@ -94,9 +120,10 @@ def table_from_grid(
 
 
 def with_blank_lines(table: Table) -> Table:
-    """Put back the blank lines between the values of a single column.
+    """Restore the blank lines between the values of a single-column table, as empty cells.
 
-    Such rows are paired by position, so leaving one out would shift all that follow.
+    Such rows are paired with samples by position, so dropping one would shift all that follow. A
+    file with a blank line after every value is left as it is.
     """
     steps = np.diff(table.rows)
     is_double_spaced = len(steps) > 1 and (steps == 2).all()

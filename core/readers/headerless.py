@@ -1,4 +1,4 @@
-"""Naming the columns of a table that has no header, by their values."""
+"""Guesses names for the columns of a table that has no header, from their values."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -28,27 +28,31 @@ _SUM_TOLERANCE = 0.05
 
 
 def numbered(width: int) -> list[str]:
+    """Return the placeholder names "column 1", "column 2" and so on for `width` columns."""
     return [f"column {number + 1}" for number in range(width)]
 
 
 def with_guessed_names(table: Table) -> Table:
-    """Name numbered columns where their values show what they are, and say so."""
+    """Rename a table's numbered columns where their values show their roles, and add a note."""
     while len(table.columns) > 1 and _is_empty(table, last := list(table.columns)[-1]):
         table = table.without([last])  # a separator at the end of each line
-    old = list(table.columns)
-    if len(old) == 1:
+    placeholders = list(table.columns)
+    if len(placeholders) == 1:
         return _as_one_column(table)
-    probed = [table.text(name)[:_ROWS_PROBED].to_pylist() for name in old]
-    is_keyed = are_ids(probed[0])
-    if all(sum(map(is_number, cells)) >= len(cells) / 2 for cells in probed[is_keyed:]):
-        matrix = _matrix(table.take_first(_ROWS_PROBED), old[is_keyed:])
-        could_be_one_hot = not is_keyed and len(old) > 2 and is_one_hot(matrix)
-        if could_be_one_hot and is_one_hot(whole := _matrix(table, old)):
+    probed = [table.text(name)[:_ROWS_PROBED].to_pylist() for name in placeholders]
+    has_ids = are_ids(probed[0])
+    first_value = 1 if has_ids else 0
+    if all(sum(map(is_number, cells)) >= len(cells) / 2 for cells in probed[first_value:]):
+        matrix = _matrix(table.take_first(_ROWS_PROBED), placeholders[first_value:])
+        could_be_one_hot = not has_ids and len(placeholders) > 2 and is_one_hot(matrix)
+        if could_be_one_hot and is_one_hot(whole := _matrix(table, placeholders)):
             note = "it has no header, and each row has a single 1, whose place is the class number."
             return replace(table, columns={LABEL: class_numbers(whole)}, notes=(*table.notes, note))
-        if names := _names_by_class(matrix, is_keyed):
-            return _renamed(table, ["id"] * is_keyed + names)
-    return _renamed(table, ["id", LABEL] if is_keyed and len(old) == 2 else _trial_names(probed))
+        if names := _names_by_class(matrix, has_ids):
+            return _renamed(table, ["id", *names] if has_ids else names)
+    return _renamed(
+        table, ["id", LABEL] if has_ids and len(placeholders) == 2 else _trial_names(probed)
+    )
 
 
 def _is_empty(table: Table, column: str) -> bool:
@@ -56,10 +60,12 @@ def _is_empty(table: Table, column: str) -> bool:
 
 
 def is_one_hot(matrix: Floats) -> bool:
+    """Return whether each row of a matrix has a single 1, and 0 everywhere else."""
     return bool(((matrix == 0) | (matrix == 1)).all() and (matrix.sum(axis=1) == 1).all())
 
 
 def class_numbers(one_hot: Floats) -> pa.Array:
+    """Return the position of the 1 in each row of a one-hot matrix, as text."""
     return pa.array(one_hot.argmax(axis=1)).cast(pa.large_string())
 
 
@@ -68,7 +74,8 @@ def _matrix(table: Table, names: Sequence[str]) -> Floats:
     return np.column_stack([each.values for each in read])
 
 
-def _names_by_class(matrix: Floats, is_keyed: bool) -> list[str]:
+def _names_by_class(matrix: Floats, has_ids: bool) -> list[str]:
+    """Return names for columns that hold a flag or a score for each class, or an empty list."""
     rows, width = matrix[np.isfinite(matrix).all(axis=1)], matrix.shape[1]
     if np.isin(rows, (0, 1)).all():  # two such columns may be the truth and the prediction
         return [str(number) for number in range(width)] if width > 2 and len(rows) else []
@@ -76,7 +83,7 @@ def _names_by_class(matrix: Floats, is_keyed: bool) -> list[str]:
         return [f"prob_{number}" for number in range(width)]
     if not (rows[:, 0] % 1).any() and _are_probabilities(rows[:, 1:]):
         return [LABEL, *(f"prob_{number}" for number in range(width - 1))]
-    if width > 2 and not is_keyed and (rows % 1).any(axis=0).all():
+    if width > 2 and not has_ids and (rows % 1).any(axis=0).all():
         return [f"score_{number}" for number in range(width)]
     return []
 
@@ -88,7 +95,10 @@ def _are_probabilities(rows: Floats) -> bool:
 
 
 def _trial_names(probed: Sequence[Cells]) -> list[str] | None:
-    """Name a list of scored trials: two sides or none, whether they are the same, and a score."""
+    """Return names for the columns of verification trials, or None if they are something else.
+
+    A trial has an optional pair of files, whether the two are the same, and a score.
+    """
     start = next((at for at, pair in enumerate(pairwise(probed[:4])) if are_sides(*pair)), None)
     sides = {} if start is None else {start: "file_a", start + 1: "file_b"}
     names = []
@@ -133,7 +143,10 @@ def _as_one_column(table: Table) -> Table:
 
 
 def as_meant(table: Table, chosen: Collection[str], findings: Findings) -> Table:
-    """Settle a column whose name was guessed, now that it is known what the file is for.
+    """Revise the guessed names of a headerless table, now that the file's purpose is known.
+
+    A first line that the user named as a column becomes the header. In a model's file, a guessed
+    column of labels that holds fractions becomes "prediction".
 
     Args:
         table: The file as read.
@@ -142,23 +155,21 @@ def as_meant(table: Table, chosen: Collection[str], findings: Findings) -> Table
     """
     if (first := table.first_line) and not is_number(first) and len(table) > 1:
         counts = pc.value_counts(table.text(LABEL)).field("counts").to_numpy()
-        if counts[0] == 1 and any(find_name([first], name) for name in chosen):
+        first_is_unique = counts[0] == 1
+        if first_is_unique and any(find_name([first], name) for name in chosen):
             rest = table.take(np.arange(len(table)) > 0)
             return replace(rest, columns={first: rest.columns[LABEL]}, aliases={}, notes=())
-        if counts[0] == 1 and len(table) > ENOUGH_TO_REPEAT and (counts[1:] > 1).mean() > 0.8:
+        if first_is_unique and len(table) > ENOUGH_TO_REPEAT and (counts[1:] > 1).mean() > 0.8:
             findings.doubt(
                 "first-line",
                 f"Its first line, {quoted(first)}, is scored, and no other line has that value.",
                 "If it is a header, write 'label' in its place.",
             )
-    is_guessed = LABEL in table.aliases.values() and set(table.columns) <= {
-        "id",
-        UNNAMED_INDEX,
-        LABEL,
-    }
+    has_only_labels = set(table.columns) <= {"id", UNNAMED_INDEX, LABEL}
+    is_guessed = LABEL in table.aliases.values() and has_only_labels
     if is_guessed and findings.of_model and not findings.lends_truth:
         probed = table.text(LABEL)[:_ROWS_PROBED].to_pylist()
-        if any(map(is_fraction, probed)):  # an amount or a score, and so no class
+        if any(map(is_fraction, probed)):  # an amount or a score, not a class
             columns = {"prediction" if n == LABEL else n: c for n, c in table.columns.items()}
             aliases = {old: "prediction" for old, new in table.aliases.items() if new == LABEL}
             aliases = {**table.aliases, **aliases, LABEL: "prediction"}

@@ -1,4 +1,4 @@
-"""Matching one file's sample ids to another's. Ids are text: 007 is not 7."""
+"""Matches one file's sample ids to another's. Ids are compared as text, so 007 is not 7."""
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,25 @@ from slicewise.core.readers.findings import Findings
 
 
 def as_index(ids: pa.Array | list[str]) -> pd.Index:
+    """Return ids as a pandas index of strings."""
     return pd.Index(pd.array(ids, dtype="str"))
 
 
 def places_among(ids: pa.Array, known: pa.Array) -> Ints:
-    """Return each id's position among the known ones, or -1."""
+    """Return the index in `known` of each of `ids`, or -1 for one that is absent."""
     return np.array(pc.fill_null(pc.index_in(ids, known), -1), dtype=np.int64)
 
 
 def match_ids(ids: pd.Index, known: pd.Index, findings: Findings) -> Ints:
-    """Like `places_among`, for unique ids, and joining 1.0 to 1 unless that merges two samples."""
+    """Return the index in `known` of each of `ids`, or -1, also matching 1.0 to 1.
+
+    The looser match is not made where it would merge two samples.
+
+    Args:
+        ids: A file's ids, without repeats.
+        known: The ground truth's ids, without repeats.
+        findings: Where a looser match is noted.
+    """
     if ids.equals(known):
         return np.arange(len(ids))
     ours, theirs = pa.array(ids), pa.array(known)

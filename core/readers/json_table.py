@@ -1,4 +1,4 @@
-"""The shapes in which JSON holds a table."""
+"""Reads a table from JSON, in any of the layouts that people and pandas write."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -27,6 +27,15 @@ _SHAPES = "Give a list of records, one record a line, a list per column, or a re
 
 
 def read_json_table(source: Source) -> Table:
+    """Read a table from JSON or JSON Lines.
+
+    The table may be a list of records or of rows, a list per column, a record per id, or pandas'
+    "split" layout, and may be wrapped in an outer object. Nested records become columns with dotted
+    names.
+
+    Raises:
+        InputError: If the JSON is invalid, holds no table or several, or exceeds the size limits.
+    """
     with suppress(ValueError, RecursionError):
         return _table_from_lines(source.name, as_lines(source.name, source.utf8))
     notes: list[str] = []
@@ -42,6 +51,7 @@ def read_json_table(source: Source) -> Table:
 
 
 def table_from_records(file: str, records: Sequence[dict[str, Any]]) -> Table:
+    """Build a table with a row for each record. Its messages name `file`."""
     return _table_from_columns(file, _transposed(file, records))
 
 
@@ -69,6 +79,7 @@ def _table_from_lines(file: str, lines: bytes) -> Table:
 
 
 def _table_from_batches(file: str, batches: Iterable[list[Any]]) -> Table:
+    """Build a table from batches of records, converting each to Arrow before the next is read."""
     parts: dict[str, dict[int, pa.Array]] = {}
     sizes: list[int] = []
     for records in filter(None, batches):
@@ -81,13 +92,14 @@ def _table_from_batches(file: str, batches: Iterable[list[Any]]) -> Table:
         sizes.append(len(records))
         limits.check_shape(file, rows=sum(sizes), columns=len(parts))
     # Where a whole batch has null in place of an object, it left a blank column of that name.
-    spread = {name.rpartition(".")[0] for name in parts} | _UNPREFIXED
+    parent_names = {name.rpartition(".")[0] for name in parts} | _UNPREFIXED
     columns = {name: _joined(parts.pop(name), sizes) for name in list(parts)}
-    kept = {n: c for n, c in columns.items() if n not in spread or not _is_blank(c)}
+    kept = {n: c for n, c in columns.items() if n not in parent_names or not _is_blank(c)}
     return build_table(file, list(kept), list(kept.values()), np.arange(sum(sizes)) + 1)
 
 
 def _joined(parts: dict[int, pa.Array], sizes: list[int]) -> pa.ChunkedArray:
+    """Join one column's parts, keyed by batch number. Batches that lack it give empty cells."""
     kinds = {part.type for part in parts.values()}
     kind = kinds.pop() if len(kinds) == 1 else pa.large_string()
     chunks = [parts.get(at, pa.nulls(size)).cast(kind) for at, size in enumerate(sizes)]
@@ -100,7 +112,7 @@ def _is_blank(cells: pa.ChunkedArray) -> bool:
 
 
 def _unwrapped(file: str, document: Any, notes: list[str]) -> Any:
-    """Step into `{"model": "v2", "predictions": [...]}`."""
+    """Return the table inside a wrapper such as `{"model": "v2", "predictions": [...]}`."""
     for depth in range(limits.MOST_NESTING + 2):
         limits.check_nesting(file, depth)
         if not isinstance(document, dict) or {"columns", "data"} <= document.keys():
@@ -120,6 +132,7 @@ def _unwrapped(file: str, document: Any, notes: list[str]) -> Any:
 
 
 def _has_id_column(inner: dict[str, Any]) -> bool:
+    """Return whether an object's keys are column names, so that it is the table and no wrapper."""
     return bool(named_like(inner, ID_NAMES)) or any(
         isinstance(value, list) and is_role_name(key) and not _holds_table(value)
         for key, value in inner.items()
@@ -134,6 +147,7 @@ def _holds_table(value: list[Any] | dict[str, Any]) -> bool:
 
 
 def _split_as_rows(file: str, document: dict[str, Any]) -> list[Any]:
+    """Convert pandas' "split" layout to a header followed by rows."""
     header, rows = document["columns"], document["data"]
     if not (isinstance(header, list) and isinstance(rows, list)):
         raise file_error(file, f"It holds no table. {_SHAPES}")
@@ -145,34 +159,37 @@ def _split_as_rows(file: str, document: dict[str, Any]) -> list[Any]:
 
 
 def _columns(file: str, document: Any) -> Columns:
+    """Return a document's values by column, whether it is laid out by row, by column or by id."""
     if isinstance(document, list):
-        return _from_list(file, document)
+        return _columns_from_records(file, document)
     if not isinstance(document, dict) or not document:
         raise file_error(file, f"It holds no table. {_SHAPES}")
     values = list(document.values())
     if any(not isinstance(document[key], list | dict) for key in named_like(document, QUERIES)):
-        return _from_list(file, [document])  # JSON Lines with a single query
+        return _columns_from_records(file, [document])  # JSON Lines with a single query
     by_column = any(map(is_role_name, document))
     if all(isinstance(value, dict) for value in values):
         inner = list(dict.fromkeys(chain.from_iterable(values)))
         if by_column or (len(inner) > len(values) and not any(map(is_role_name, inner))):
             return {"": inner} | {name: list(map(document[name].get, inner)) for name in document}
     elif by_column:
-        return _from_lists(file, document)
-    return {"id": list(document)} | dict(_from_list(file, values))
+        return _columns_from_lists(file, document)
+    return {"id": list(document)} | dict(_columns_from_records(file, values))
 
 
-def _from_lists(file: str, document: dict[str, Any]) -> Columns:
+def _columns_from_lists(file: str, document: dict[str, Any]) -> Columns:
+    """Return the columns of an object that has a list per column, or that is a single record."""
     lists = {name: cells for name, cells in document.items() if isinstance(cells, list)}
     if not named_like(lists, ID_NAMES) and named_like(document, ID_NAMES):
-        return _from_list(file, [document])  # JSON Lines with a single line
+        return _columns_from_records(file, [document])  # JSON Lines with a single line
     if len({len(cells) for cells in lists.values()}) > 1:
         lengths = ", ".join(f"{quoted(name)} has {len(cells):,}" for name, cells in lists.items())
         raise file_error(file, f"Its columns differ in length: {lengths}. Give one value a row.")
-    return lists or _from_list(file, [document])
+    return lists or _columns_from_records(file, [document])
 
 
-def _from_list(file: str, records: list[Any]) -> Columns:
+def _columns_from_records(file: str, records: list[Any]) -> Columns:
+    """Return the columns of a list of records. A list of plain values is a single column."""
     limits.check_shape(file, rows=len(records))
     kinds = set(map(type, records))
     if dict not in kinds:
@@ -190,6 +207,7 @@ def _from_list(file: str, records: list[Any]) -> Columns:
 
 
 def _transposed(file: str, records: Sequence[dict[str, Any]]) -> Columns:
+    """Turn records into columns, with None where a record lacks a key."""
     names = dict.fromkeys(chain.from_iterable(records))
     limits.check_shape(file, rows=len(records), columns=len(names))
     return {name: list(map(dict.get, records, repeat(name))) for name in names}
@@ -198,7 +216,7 @@ def _transposed(file: str, records: Sequence[dict[str, Any]]) -> Columns:
 def _flattened(
     file: str, columns: Columns, *, prefix: str, depth: int
 ) -> Iterator[tuple[str, Sequence[Any]]]:
-    """Spread `{"probs": {"cat": 0.9}}` into a column `probs.cat`."""
+    """Yield each column's name and cells, turning `{"probs": {"cat": 0.9}}` into `probs.cat`."""
     limits.check_nesting(file, depth)
     for name, cells in columns.items():
         kinds = set(map(type, cells))

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines to Python values, with errors that say where."""
+"""Parses JSON and JSON Lines into Python values, with errors that say where the fault is."""
 
 import io
 import json
@@ -16,11 +16,16 @@ _SPACE = re.compile(r"\s*")
 
 
 def looks_like_json(source: Source) -> bool:
+    """Return whether a file begins as JSON does, in any Unicode encoding."""
     return opens_as_json(source.content[:1000].replace(b"\0", b"").lstrip(b"\xff\xfe"))
 
 
 def read_json(source: Source) -> Any:
-    """Return the file's value. JSON Lines gives the list of its values."""
+    """Return the value in a JSON file, or the list of values in a JSON Lines file.
+
+    Raises:
+        InputError: If the JSON is invalid, nests too deeply or is too long.
+    """
     measure_json(source.name, pieces_of(io.BytesIO(source.utf8)))
     try:
         return _decoded(source)
@@ -48,7 +53,7 @@ def _decoded_leniently(source: Source) -> Any:
         while (space := _SPACE.match(text, at)) and space.end() < len(text):
             value, at = decoder.raw_decode(text, space.end())
             values.append(value)
-        json.dumps(values, ensure_ascii=False).encode()
+        json.dumps(values, ensure_ascii=False).encode()  # raises on a lone surrogate
     except json.JSONDecodeError as error:
         if problems := _faulty_lines(source.name, text):
             raise InputError(problems) from None
@@ -65,12 +70,11 @@ def _decoded_leniently(source: Source) -> Any:
 
 
 def _faulty_lines(file: str, text: str) -> list[Problem]:
-    """List what is wrong with JSON Lines, or nothing if the text is not that."""
+    """Return a problem for each invalid line of JSON Lines, or none if the text is not that."""
     lines = text.split("\n")
     opening = [line for line in lines[:20] if line.strip()]
-    if len(opening) < 2 or sum(line[0] + line.rstrip()[-1] == "{}" for line in opening) * 2 < len(
-        opening
-    ):
+    records = sum(line.startswith("{") and line.rstrip().endswith("}") for line in opening)
+    if len(opening) < 2 or records < len(opening) / 2:
         return []
     problems = []
     for row, line in enumerate(lines, start=1):

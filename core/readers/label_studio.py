@@ -1,4 +1,4 @@
-"""Label Studio's JSON and JSON-MIN exports, and their choices as a table."""
+"""Parses Label Studio's JSON and JSON-MIN exports, and reads their choices as a table."""
 
 import re
 from collections import defaultdict
@@ -23,13 +23,22 @@ _Record = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class LabelledTask:
+    """One task of a Label Studio project, which is one sample.
+
+    Attributes:
+        id: The task's id.
+        data: What was shown to the annotators, such as an image's URL.
+        annotations: The list of results of each annotation. It is empty if nobody labelled the
+            task.
+    """
+
     id: str
-    data: _Record  # what was labelled
-    annotations: list[list[_Record]]  # the results of each; none if nobody labelled it
+    data: _Record
+    annotations: list[list[_Record]]
 
 
 def export_has(source: Source, *keys: bytes) -> bool:
-    """Whether it looks like an export that has one of these keys."""
+    """Return whether a file looks like a Label Studio export and contains any of these keys."""
     if not looks_like_json(source):
         return False
     head = source.utf8[:_PROBED_BYTES]
@@ -38,7 +47,10 @@ def export_has(source: Source, *keys: bytes) -> bool:
 
 
 def is_full_export(source: Source) -> bool:
-    """JSON-MIN is a table as it stands, with each choice as a column."""
+    """Return whether a file is a Label Studio export in full JSON, as opposed to JSON-MIN.
+
+    JSON-MIN can be read as an ordinary table, since it has a column for each choice.
+    """
     return export_has(source, b'"annotations"', b'"completions"') and _FULL_KEYS[0] in source.utf8
 
 
@@ -54,6 +66,11 @@ def file_named(locator: str) -> str:
 
 
 def tasks_in(source: Source) -> list[LabelledTask]:
+    """Return the tasks of a Label Studio export, in either format.
+
+    Raises:
+        InputError: If the export is malformed, or is in full JSON and has no annotations.
+    """
     document = read_json(source)
     records = document if isinstance(document, list) else [document]
     try:
@@ -74,15 +91,23 @@ def tasks_in(source: Source) -> list[LabelledTask]:
 
 
 def _from_full(record: _Record, row: int) -> LabelledTask:
+    """Read a task of the full format, preferring annotations that are marked as ground truth."""
     every = record.get("annotations") or record.get("completions") or []
     kept = [each for each in every if not each.get("was_cancelled")]
     kept = [each for each in kept if each.get("ground_truth")] or kept
-    results = [[r | {"value": dict(r["value"])} for r in a["result"] if "value" in r] for a in kept]
+    results = [
+        [
+            result | {"value": dict(result["value"])}
+            for result in each["result"]
+            if "value" in result
+        ]
+        for each in kept
+    ]
     return LabelledTask(cell_text(record.get("id", row)), dict(record["data"]), results)
 
 
 def _from_min(records: list[_Record]) -> list[LabelledTask]:
-    """JSON-MIN has a record for each annotation, with its regions under their control's name."""
+    """Read JSON-MIN, which has a record per annotation, with regions under their control's name."""
     tasks: dict[str, LabelledTask] = {}
     for record in records:
         data = {key: value for key, value in record.items() if key not in _BOOKKEEPING}
@@ -103,8 +128,15 @@ def _are_regions(value: object) -> bool:
 
 
 def read_choices(source: Source) -> Table:
-    """Return a row for each task: its data, and what was chosen. That is empty if nothing was."""
-    tasks, problems = tasks_in(source), []
+    """Read an export of choices as a table, with each task's data and what was chosen for it.
+
+    The cell is empty for a task in which nothing was chosen.
+
+    Raises:
+        InputError: If a task's annotations disagree, or the export has no choices.
+    """
+    tasks = tasks_in(source)
+    problems = []
     chosen = [[_choices(results) for results in task.annotations] or [{}] for task in tasks]
     for row, (task, answers) in enumerate(zip(tasks, chosen, strict=True), start=1):
         if any(answer != answers[0] for answer in answers):
@@ -131,6 +163,7 @@ def read_choices(source: Source) -> Table:
 
 
 def _choices(results: list[_Record]) -> dict[str, list[str]]:
+    """Return an annotation's sorted choices, by the name of their control."""
     chosen: dict[str, list[str]] = defaultdict(list)
     for result in results:
         if isinstance(choices := result["value"].get("choices"), list):
@@ -139,14 +172,18 @@ def _choices(results: list[_Record]) -> dict[str, list[str]]:
 
 
 def _data_columns(task: LabelledTask, controls: list[str]) -> _Record:
-    """The data may keep labels from before the labelling, which must not be taken for its own."""
-    data = {
-        f"data.{key}" if key in (*controls, "ground_truth") or _is_a_label(key) else key: (
-            file_named(value) if isinstance(value, str) and _SERVED.match(value) else value
-        )
-        for key, value in task.data.items()
-    }
-    return {"id": task.id} | data
+    """Return a task's id and data as a record, with "data." before any key named like a label.
+
+    The data may hold labels from before the annotation, which must not be taken for the
+    annotators'.
+    """
+    record: _Record = {"id": task.id}
+    for key, value in task.data.items():
+        could_be_mistaken = key in (*controls, "ground_truth") or _is_a_label(key)
+        is_served_file = isinstance(value, str) and _SERVED.match(value)
+        column = f"data.{key}" if could_be_mistaken else key
+        record[column] = file_named(value) if is_served_file else value
+    return record
 
 
 def _is_a_label(key: str) -> bool:

@@ -1,4 +1,4 @@
-"""Class labels, with the spellings that mean one class brought together."""
+"""Normalises class labels, so that different spellings of one class are treated as the same."""
 
 import re
 import shlex
@@ -25,7 +25,7 @@ _BOOLEANS = {"true": "1", "false": "0"}
 
 @lru_cache(maxsize=4096)
 def label_key(label: str) -> str:
-    """Return what two spellings of one label share.
+    """Return a label's normalised form, which is equal for all spellings of it.
 
     >>> {label_key(label) for label in ["1", "1.0", "True"]}, label_key(" Cat ")
     ({'1'}, 'cat')
@@ -36,12 +36,14 @@ def label_key(label: str) -> str:
 
 
 def label_number(label: str) -> int | None:
+    """Return the whole number that a label such as "3" or "3.0" stands for, or else None."""
     number = _WHOLE_NUMBER.fullmatch(label.strip())
     return int(number[1]) if number else None
 
 
 def in_natural_order(labels: Iterable[str]) -> list[str]:
-    """
+    """Sort labels with the numbers first, by value, and then the others alphabetically.
+
     >>> in_natural_order(["10", "dog", "2", "Cat"])
     ['2', '10', 'Cat', 'dog']
     """
@@ -49,7 +51,7 @@ def in_natural_order(labels: Iterable[str]) -> list[str]:
 
 
 def distinct(cells: pa.Array) -> tuple[list[str], Ints]:
-    """Return a column's distinct texts, the commonest first, and each cell's place among them."""
+    """Return a column's distinct values, the commonest first, and each cell's index among them."""
     counts = pc.value_counts(cells)
     order = np.argsort(-np.array(counts.field("counts")), kind="stable")
     values = counts.field("values").take(order)
@@ -57,24 +59,40 @@ def distinct(cells: pa.Array) -> tuple[list[str], Ints]:
 
 
 def translated(label: str, upload: Upload, *, also_called: str = "") -> str:
-    """Apply the user's class mapping, or else the shift."""
+    """Apply the user's class mapping to a label, or if that lacks it, the class shift.
+
+    Args:
+        label: The label as the file has it.
+        upload: The file's options, which hold the mapping and the shift.
+        also_called: Another name to look up in the mapping, such as the class's id.
+    """
     if upload.class_map:
-        mapping = _keyed(tuple(upload.class_map.items()))
+        mapping = _mapping_by_key(tuple(upload.class_map.items()))
         if meant := mapping.get(label_key(label)) or mapping.get(label_key(also_called)):
             return meant
     number = label_number(label)
-    return label if number is None or not upload.class_shift else str(number + upload.class_shift)
+    if number is None or not upload.class_shift:
+        return label
+    return str(number + upload.class_shift)
 
 
 @lru_cache(maxsize=4)
-def _keyed(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
+def _mapping_by_key(pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:
     return {label_key(str(written)): str(meant) for written, meant in pairs}
 
 
 def as_spelt_in(
     names: Sequence[str], labels: Sequence[str], findings: Findings | None
 ) -> list[str]:
-    """Bring a model's `tabby_cat` or `dining table` to the one true class that it spells.
+    """Respell labels that differ from exactly one class in spaces, hyphens or underscores.
+
+    Args:
+        names: The ground truth's classes.
+        labels: A model's labels.
+        findings: Where the respelling is noted, if anywhere.
+
+    Returns:
+        One label for each of `labels`.
 
     >>> as_spelt_in(["tabby cat", "diningtable", "1"], ["tabby_cat", "Dining Table", "-1"], None)
     ['tabby cat', 'diningtable', '-1']
@@ -87,17 +105,24 @@ def as_spelt_in(
         alike = by_letters[_GAPS.sub("", label_key(label))] if known.find(label) is None else []
         spelt.append(alike[0] if len(alike) == 1 else label)
     if findings and (changed := [(a, b) for a, b in zip(labels, spelt, strict=True) if a != b]):
-        more = ", and others alike" * (len(changed) > 1)
+        more = ", and others alike" if len(changed) > 1 else ""
         findings.note(f"read the label {quoted(changed[0][0])} as {quoted(changed[0][1])}{more}.")
     return spelt
 
 
 def mapping_option(written: str, meant: str) -> str:
+    """Return the `--class-map` option that maps `written` to `meant`, quoted for a shell."""
     return f"--class-map {shlex.quote(f'{written}={meant}')}"
 
 
 def warn_of_other_names(extra: Sequence[str], unused: Sequence[str], findings: Findings) -> None:
-    """A model that never names a true class, and names one that is not, may call it that."""
+    """Record a doubt that a model has other names for some of the ground truth's classes.
+
+    Args:
+        extra: The model's classes that the ground truth lacks, at least one.
+        unused: The ground truth's classes that the model never predicts, at least one.
+        findings: Where the doubt is recorded.
+    """
     likeliest = get_close_matches(extra[0], unused, n=1, cutoff=0)[0]
     findings.doubt(
         "class-names",
@@ -108,7 +133,11 @@ def warn_of_other_names(extra: Sequence[str], unused: Sequence[str], findings: F
 
 
 class Classes:
-    """The classes met so far, each under the spelling it was first met in."""
+    """A growing list of classes, in which a label is found under any of its spellings.
+
+    Attributes:
+        names: Each class, in the spelling in which it was first seen. Its index is its code.
+    """
 
     def __init__(self, names: Iterable[str] = ()) -> None:
         self.names = list(names)
@@ -119,10 +148,14 @@ class Classes:
         return len(self.names)
 
     def find(self, label: str) -> int | None:
+        """Return the code of a label's class, or None. An exact spelling takes precedence."""
         return self._exact.get(label, self._codes.get(label_key(label)))
 
     def codes(self, labels: Sequence[str], findings: Findings | None = None) -> Ints:
-        """Number the labels, adding those that are new. An empty label is -1."""
+        """Return each label's code, adding the classes that are new. An empty label gets -1.
+
+        Labels that were matched under another spelling are noted in `findings`, if it is given.
+        """
         codes = [self._code(label) if label else -1 for label in labels]
         respelt = [
             f"{quoted(label)} as {quoted(self.names[code])}"

@@ -1,4 +1,4 @@
-"""A cell that holds a list, as JSON, Python or NumPy prints one."""
+"""Parses table cells that hold a list, as JSON, Python or NumPy prints one."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _BRACKETS = ("[]", "()", "{}")
 
 
 def listed(cell: str) -> list[str] | None:
-    """None if it is no list.
+    """Return the items of the list in a cell as text, or None if the cell is not a list.
 
     >>> [listed(c) for c in ('["a, b", 7]', "('a',)", "['a' 'b']", "[np.str_('a')]", "set()")]
     [['a, b', '7'], ['a'], ['a', 'b'], ['a'], []]
@@ -39,7 +39,10 @@ def listed(cell: str) -> list[str] | None:
 
 
 def numbers_in(cell: str) -> list[float] | None:
-    """Return the numbers that a cell lists, with true as 1. None if it lists anything else."""
+    """Return the numbers of the list in a cell, with true as 1 and false as 0.
+
+    The result is None if an item is not a number, and empty if the cell is not a list.
+    """
     try:
         return [float(label_key(item)) for item in listed(cell) or ()]
     except ValueError:
@@ -47,7 +50,10 @@ def numbers_in(cell: str) -> list[float] | None:
 
 
 def numbers_by_place(table: Table, column: str) -> Floats | None:
-    """Return cells such as `[1, 0, 0.2]` as a matrix, if all are lists of as many numbers."""
+    """Return a column of cells such as `[1, 0, 0.2]` as a matrix, with a row for each cell.
+
+    The result is None unless every cell lists the same count of numbers, and at least two.
+    """
     cells, places = distinct(table.text(column))
     rows: list[list[float]] = []
     for cell in cells:

@@ -1,4 +1,7 @@
-"""From a sample's locator to its image's bytes. Nothing is read outside what the user named."""
+"""Opens a sample's image, given its locator: a path or URL in its id or metadata.
+
+Nothing is read outside the folders and addresses that the user named as image sources.
+"""
 
 import io
 import re
@@ -28,6 +31,7 @@ _LOCAL_ADDRESS = re.compile(r"(file|local|dir|zip|tar|git|\w*cached?|reference):
 
 
 def check_fetchable(prefix: str) -> None:
+    """Raise a SlicewiseError unless `prefix` is a remote address, such as s3://bucket/set/."""
     if not re.match(rf"{_ADDRESS.pattern}[^/]", prefix) or "::" in prefix:
         raise SlicewiseError(
             f"{quoted(prefix)} cannot be fetched from. Give an address such as s3://bucket/set/."
@@ -37,7 +41,14 @@ def check_fetchable(prefix: str) -> None:
 
 
 class Locators:
-    """Finds a dataset's images: among those that it came with, or else through a mirror."""
+    """Finds a dataset's images, among those that it came with or else through a mirror.
+
+    Args:
+        dataset: The dataset whose samples are looked up.
+        images: The images that were imported with it, if any.
+        mirrors: The image sources. Each maps a prefix of locators to a folder, or allows it to be
+            fetched. The longest prefix is tried first.
+    """
 
     def __init__(
         self, dataset: Dataset, images: Images | None, mirrors: Sequence[MirrorRecord]
@@ -48,7 +59,7 @@ class Locators:
         folders = [Path(mirror.folder) for mirror in mirrors if mirror.folder]
         if images is not None and isinstance(images.folder, DiskFolder):
             folders.append(images.folder.path)
-        self._named = [folder.resolve() for folder in folders]
+        self._source_folders = [folder.resolve() for folder in folders]
 
     @cached_property
     def _places(self) -> Ints | None:
@@ -56,21 +67,21 @@ class Locators:
 
     @cached_property
     def are_images(self) -> bool:
-        """Whether the samples are pictures, even if none of them can be found."""
+        """Whether the samples are images, even if none of them can be found."""
         if self._dataset.info.get("has_output_files"):
             return False
         names = (each.lower().partition("?")[0] for each in self.of(0))
-        return bool(self._images or self._dataset.info["images"]) or any(
-            n.endswith(IMAGE_SUFFIXES) for n in names
-        )
+        came_with_images = bool(self._images or self._dataset.info["images"])
+        return came_with_images or any(name.endswith(IMAGE_SUFFIXES) for name in names)
 
     @property
     def are_reachable(self) -> bool:
-        """Whether there is anywhere to look for them."""
-        covered = (_after(m.prefix, each) for m in self._mirrors for each in self.of(0))
+        """Whether there is anywhere to look for the images, judged by the first sample."""
+        covered = (_after_prefix(m.prefix, each) for m in self._mirrors for each in self.of(0))
         return bool(self._images) or (self.are_images and any(c is not None for c in covered))
 
     def of(self, sample: int) -> list[str]:
+        """Return the locators of the sample at this index, from its metadata and its id."""
         cells = [self._dataset.metadata[name].iloc[sample] for name in self._columns]
         own = self._dataset.ids[sample]
         if own.lower().endswith(IMAGE_SUFFIXES) or _ADDRESS.match(own):
@@ -79,7 +90,11 @@ class Locators:
 
     @contextmanager
     def open(self, sample: int) -> Iterator[IO[bytes]]:
-        """Raises a SlicewiseError that says why there is no image."""
+        """Open the image of the sample at this index as a binary stream.
+
+        Raises:
+            SlicewiseError: If there is no image. The message says why.
+        """
         if self._images is not None and self._places is not None and self._places[sample] >= 0:
             folder, name = self._images.folder, self._images.names[self._places[sample]]
             if isinstance(folder, DiskFolder):
@@ -87,18 +102,22 @@ class Locators:
             with folder.open(name) as stream:
                 yield stream
         else:
-            with self._mirrored(self.of(sample)) as stream:
+            with self._open_from_mirrors(self.of(sample)) as stream:
                 yield stream
 
     def open_locator(self, locator: str) -> IO[bytes]:
-        """Any file that a sample names, such as a video or a mask."""
-        return self._mirrored([locator])
+        """Open any file that a sample refers to, such as a video or a mask, through the mirrors.
 
-    def _mirrored(self, locators: list[str]) -> IO[bytes]:
+        Raises:
+            SlicewiseError: If no mirror covers the locator, or the file cannot be read.
+        """
+        return self._open_from_mirrors([locator])
+
+    def _open_from_mirrors(self, locators: list[str]) -> IO[bytes]:
         failures = []
         for mirror in self._mirrors:
             for locator in locators:
-                if (rest := _after(mirror.prefix, locator)) is not None:
+                if (rest := _after_prefix(mirror.prefix, locator)) is not None:
                     try:
                         return self._read(mirror, locator, rest)
                     except SlicewiseError as failure:
@@ -129,19 +148,23 @@ class Locators:
             raise SlicewiseError(f"The file cannot be read ({error.strerror}).") from None
 
     def _confined(self, path: Path) -> Path:
+        """Resolve a path, and raise a SlicewiseError if it leads outside every image source."""
         try:
             check_allowed(path)
             real = path.resolve()
         except RuntimeError:
             raise SlicewiseError("It is a link that leads back to itself.") from None
-        if not any(real.is_relative_to(folder) for folder in self._named):
+        if not any(real.is_relative_to(folder) for folder in self._source_folders):
             raise SlicewiseError("It is a link to a folder that is no image source.")
         return real
 
 
-def _after(prefix: str, locator: str) -> str | None:
-    """
-    >>> _after("s3://a/set", "s3://a/set/1.jpg"), _after("s3://a/set", "s3://a/set2/1.jpg")
+def _after_prefix(prefix: str, locator: str) -> str | None:
+    """Return the rest of a locator after a prefix of whole folders, or None if it lacks that.
+
+    An empty prefix covers every locator that is not a URL.
+
+    >>> _after_prefix("s3://a/set", "s3://a/set/1.jpg"), _after_prefix("s3://a/set", "s3://a/set2/1.jpg")
     ('1.jpg', None)
     """
     if not prefix:

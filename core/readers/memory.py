@@ -1,4 +1,4 @@
-"""Reading much data in one go."""
+"""A context manager for parsing large files."""
 
 import gc
 from collections.abc import Iterator
@@ -9,9 +9,10 @@ from slicewise.core.errors import NO_MEMORY, SlicewiseError
 
 @contextmanager
 def bulk_reading() -> Iterator[None]:
-    """Pause the garbage collector, and explain running out of memory.
+    """Pause the garbage collector, and turn a MemoryError into a SlicewiseError.
 
-    Parsing makes millions of lists and no cycles, and looking for some doubles its time.
+    Parsing creates millions of lists and no reference cycles, and searching for cycles doubles its
+    time.
     """
     was_on = gc.isenabled()
     gc.disable()

@@ -1,4 +1,4 @@
-"""Columns of a table as sample metadata: numbers where all are numbers, otherwise text."""
+"""Converts a table's columns to sample metadata: numbers if all cells are, otherwise text."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
@@ -54,9 +54,10 @@ def metadata_of_records(file: str, records: Sequence[dict[str, Any]]) -> pd.Data
 
 
 def with_one_spelling(metadata: pd.DataFrame, findings: Findings) -> pd.DataFrame:
-    """Bring values such as `Night` and `night` to the commonest of their spellings.
+    """Replace variants of a value, such as `Night` and `night`, with the commonest spelling.
 
-    Ids, file names and free texts stay as written: they are told by how seldom they repeat.
+    Ids, file names and free text, which are recognised by how seldom they repeat, stay as written.
+    Each column that changes is noted in `findings`.
     """
     respelt = {}
     for name in metadata.select_dtypes(exclude="number").columns:
@@ -70,7 +71,7 @@ def with_one_spelling(metadata: pd.DataFrame, findings: Findings) -> pd.DataFram
         others = [each for each, meant in spelling.items() if each != meant]
         if others and len(usual) <= max(counts.sum() / 2, 2):
             respelt[name] = metadata[name].map(spelling).astype("str")
-            more = ", and others alike" * (len(others) > 1)
+            more = ", and others alike" if len(others) > 1 else ""
             findings.note_about_dataset(
                 f"in column {quoted(name)}, read {quoted(others[0])} as "
                 f"{quoted(spelling[others[0]])}{more}."
@@ -79,27 +80,27 @@ def with_one_spelling(metadata: pd.DataFrame, findings: Findings) -> pd.DataFram
 
 
 def sizes_in(table: pd.DataFrame) -> Floats:
-    """Return each row's width and height, NaN where they are not known."""
+    """Return each row's width and height, or NaN for both unless both are known and plausible."""
     sides = table.reindex(columns=["width", "height"])
     sizes = np.column_stack([pd.to_numeric(sides[side], errors="coerce") for side in sides])
     sizes = sizes.astype(float)
-    return np.where(
-        ((sizes >= 1) & (sizes < _LARGEST_SIDE)).all(axis=1, keepdims=True), sizes, np.nan
-    )
+    is_plausible = ((sizes >= 1) & (sizes < _LARGEST_SIDE)).all(axis=1, keepdims=True)
+    return np.where(is_plausible, sizes, np.nan)
 
 
 def as_numbers_if_all_are(cells: pd.Series) -> pd.Series:
-    """Return a column of text as numbers, if a file with these cells would be read so."""
+    """Convert a column of text to numbers, if a file with these cells would be read as numbers."""
     numbers = _as_numbers(pa.array(cells.fillna(""), pa.large_string()), comma_is_decimal=False)
     return cells if numbers is None else pd.Series(numbers.to_numpy(), index=cells.index)
 
 
 def words_for_no_number(text: pa.Array) -> Bools:
-    """Mark the cells such as `unknown`, which are empty if the rest of their column is numbers."""
+    """Return a mask of the cells such as `unknown`, which count as empty in a numeric column."""
     return np.asarray(pc.is_in(pc.utf8_lower(text), pa.array(WORDS_FOR_NO_NUMBER)))
 
 
 def _typed(table: Table, name: str, as_text: bool) -> pa.Array:
+    """Return a column as numbers if it can be, or else as text with nulls for empty cells."""
     if pa.types.is_floating(table.columns[name].type):
         return table.columns[name]
     text = pc.replace_substring(table.text(name), "\N{NO-BREAK SPACE}", " ")
@@ -108,6 +109,7 @@ def _typed(table: Table, name: str, as_text: bool) -> pa.Array:
 
 
 def _as_numbers(text: pa.Array, comma_is_decimal: bool) -> pa.Array | None:
+    """Return text as numbers, or None if a cell is not a number or converting would lose detail."""
     first = text[:_ROWS_PROBED]
     if (parse_numbers(first, comma_is_decimal=True).bad & ~words_for_no_number(first)).any():
         return None

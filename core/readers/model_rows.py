@@ -1,4 +1,4 @@
-"""Tables that hold several models' outputs one under the other, with a column that says whose."""
+"""Reads tables in long format, with several models' outputs and a column that names the model."""
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +16,22 @@ _ID_NAMES = (*ID_NAMES[1:], {"frame", "frameid"}, ID_NAMES[0])  # an `id` may be
 
 
 def model_column(table: Table, upload: Upload) -> str | None:
-    """A `model` column may be metadata, such as a car's. Then no sample has two values in it."""
+    """Return the column that says which model each row is from, or None if there is none.
+
+    The user's choice in `upload` comes first. Otherwise a column such as `model` counts only if
+    some sample has two values in it, since it may be metadata, such as the model of a car.
+
+    Raises:
+        InputError: If the user chose a column that the table lacks.
+    """
     if "model" in upload.columns:
         return upload.columns["model"] and chosen_column(table, "model", upload.columns["model"])
     columns = named_like(table.columns, _MODEL_NAMES)
+    if not columns:
+        return None
     keys = [find_column(table, upload.columns.get("id", ""))]
     keys += [name for tier in _ID_NAMES for name in named_like(table.columns, [tier])]
-    for key in filter(None, keys if columns else []):
+    for key in filter(None, keys):
         pairs = pa.table({"id": table.text(key), "model": table.text(columns[0])})
         if len(pairs.group_by(["id", "model"]).aggregate([])) > len(pairs["id"].unique()):
             return columns[0]
@@ -30,11 +39,19 @@ def model_column(table: Table, upload: Upload) -> str | None:
 
 
 def models_by_row(table: Table, upload: Upload) -> list[str]:
+    """Return the distinct names in the table's model column, or an empty list if it has none."""
     column = model_column(table, upload)
     return pc.unique(table.text(column)).to_pylist() if column else []
 
 
 def rows_of_model(table: Table, upload: Upload, findings: Findings) -> Table:
+    """Keep the rows of the model that `upload` names, and drop the model column.
+
+    A table without such a column is returned as it is. The choice is noted in `findings`.
+
+    Raises:
+        InputError: If the table holds several models, and `upload` names none of them.
+    """
     if not (column := model_column(table, upload)):
         return table
     findings.roles["model"] = column

@@ -1,7 +1,7 @@
-"""float32 and float16 as the decimals that they stand for.
+"""Widens float32 and float16 values to the decimals that they stand for.
 
-Merely widened, a float32 score of 0.7 is 0.699999988 and misses a threshold of 0.7, which the
-same score in a CSV meets.
+With a plain cast, a float32 score of 0.7 becomes 0.699999988 and misses a threshold of 0.7, which
+the same score in a CSV file meets.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyarrow as pa
 
 
 def as_decimals(cells: pa.Array) -> pa.Array:
-    """Return doubles, each from the shortest decimal that gives its narrower number.
+    """Convert floats to float64, through the shortest decimal that gives each original value.
 
     >>> [as_decimals(pa.array(np.array([0.7], kind))).to_pylist() for kind in ("f2", "f4")]
     [[0.7], [0.7]]

@@ -1,4 +1,4 @@
-"""NumPy's .npy and .npz files. Nothing in them is ever unpickled."""
+"""Reads NumPy's .npy and .npz files as tables. Nothing in them is ever unpickled."""
 
 import io
 import math
@@ -31,25 +31,44 @@ _PLAIN_KINDS = "biufUS"
 
 
 def read_npy(source: Source) -> Table:
+    """Read a .npy file that has a value, a record or a row of class scores for each sample.
+
+    Raises:
+        InputError: If the array is damaged, pickled, too large, or of another shape or type.
+    """
     shape = _checked_shape(source.name, io.BytesIO(source.content))
     if not _is_tabular(shape):
         raise file_error(
             source.name,
             f"Its array has the shape {shape}. Save a value or a row of class scores per sample.",
         )
-    return _table(source.name, {"": _loaded(source.name, io.BytesIO(source.content))})
+    return _table_from_arrays(source.name, {"": _loaded(source.name, io.BytesIO(source.content))})
 
 
 def read_npz(source: Source, archive: Folder) -> Table:
-    """Each array is a column, or a column per class. A list of classes names those."""
+    """Read a .npz file, in which each array becomes a column, or a column for each class.
+
+    An array with a name such as `classes` gives the classes their names.
+
+    Args:
+        source: The file.
+        archive: The same file, opened as a zip.
+
+    Raises:
+        InputError: If an array cannot be read, none is usable, or their lengths differ.
+    """
     shapes = {}
     limits.check_bytes(f"{source.name}, unpacked", sum(archive.sizes.values()))
     for member in archive.sizes:
         with archive.open(member) as stream:
             shapes[member] = _checked_shape(archive.name_of(member), stream)
     used = [m for m, shape in shapes.items() if _is_tabular(shape)]
-    if len(used) > 1:  # beside the results, a matrix with a name of its own holds features
-        used = [m for m in used if math.prod(shapes[m][1:]) == 1 or _is_of_classes(_key(m))]
+    if len(used) > 1:  # among other arrays, a matrix with an unknown name is taken for features
+        used = [
+            m
+            for m in used
+            if math.prod(shapes[m][1:]) == 1 or _may_hold_class_scores(_array_name(m))
+        ]
     if not used:
         raise file_error(
             source.name, "None of its arrays holds a value or a row of class scores per sample."
@@ -62,8 +81,8 @@ def read_npz(source: Source, archive: Folder) -> Table:
     arrays = {}
     for member in used:
         with archive.open(member) as stream:
-            arrays[_key(member)] = _loaded(archive.name_of(member), stream)
-    left_out = [_key(member) for member in shapes if member not in used]
+            arrays[_array_name(member)] = _loaded(archive.name_of(member), stream)
+    left_out = [_array_name(member) for member in shapes if member not in used]
     notes = [f"left out the arrays {examples(left_out)}."] if left_out else []
     widths = {array.shape[1] for array in arrays.values() if array.ndim == 2}
     classes = None
@@ -78,23 +97,24 @@ def read_npz(source: Source, archive: Folder) -> Table:
         )
     if len(arrays) == 1 and not is_role_name(key := next(iter(arrays))):
         arrays = {"": arrays[key]}
-    return _table(source.name, arrays, classes, notes)
+    return _table_from_arrays(source.name, arrays, classes, notes)
 
 
-def _key(member: str) -> str:
+def _array_name(member: str) -> str:
     return member.removesuffix(".npy")
 
 
-def _is_of_classes(key: str) -> bool:
+def _may_hold_class_scores(key: str) -> bool:
     return key.startswith("arr_") or any(map(is_role_name, [key, *re.split(r"[\W_]+", key)]))
 
 
 def _is_tabular(shape: tuple[int, ...]) -> bool:
+    """Return whether an array is a vector or a matrix, ignoring later axes of length 1."""
     return bool(shape) and 0 not in shape[1:] and sum(size > 1 for size in shape[1:]) <= 1
 
 
 def _checked_shape(file: str, stream: IO[bytes]) -> tuple[int, ...]:
-    """Hold an array to the limits by its header alone."""
+    """Return an array's shape from its header, after checking its type and the size limits."""
     try:
         is_first_version = npy.read_magic(stream) == (1, 0)
         read_header = npy.read_array_header_1_0 if is_first_version else npy.read_array_header_2_0
@@ -131,34 +151,34 @@ def _damaged(file: str, cause: Exception) -> InputError:
     return file_error(file, f"It is no NumPy array that can be read ({cause}). Save it again.")
 
 
-def _table(
+def _table_from_arrays(
     file: str, arrays: dict[str, Array], classes: Array | None = None, notes: Sequence[str] = ()
 ) -> Table:
-    """An array whose key is empty has no name of its own."""
-    said = list(notes)
+    """Build a table from arrays by their names. An empty name marks an array that has none."""
+    all_notes = list(notes)
     named: list[tuple[str, pa.Array]] = []
     class_names = None if classes is None else _column(classes).cast(pa.large_string())
     for key, array in arrays.items():
         if array.dtype.names and array.ndim == 1:
             named += [(field, _column(array[field])) for field in array.dtype.names]
         elif array.ndim == 1:
-            named.append((key or LABEL, _as_names(_column(array), key, class_names)))
+            named.append((key or LABEL, _as_class_names(_column(array), key, class_names)))
         elif array.dtype.kind not in "biuf":
             raise file_error(file, "Its rows hold several texts. Save one label per sample.")
         elif is_one_hot(array) and not named_like([key], SCORE_NAMES):
-            said.append("each row has a single 1, whose place is the class number.")
-            named.append((key or LABEL, _as_names(class_numbers(array), LABEL, class_names)))
+            all_notes.append("each row has a single 1, whose place is the class number.")
+            named.append((key or LABEL, _as_class_names(class_numbers(array), LABEL, class_names)))
         else:
-            named += _class_columns(key, array, class_names, said)
+            named += _class_columns(key, array, class_names, all_notes)
     rows = np.arange(len(named[0][1])) + 1
     names, columns = zip(*named, strict=True)
-    table = build_table(file, names, columns, rows, notes=said, keep_blank_rows=True)
+    table = build_table(file, names, columns, rows, notes=all_notes, keep_blank_rows=True)
     is_unnamed = list(arrays) == [""] and names == (LABEL,)
     return replace(table, aliases={"column 1": LABEL}) if is_unnamed else table
 
 
-def _as_names(cells: pa.Array, key: str, class_names: pa.Array | None) -> pa.Array:
-    """Turn a column of class numbers into names, if they are no class names themselves."""
+def _as_class_names(cells: pa.Array, key: str, class_names: pa.Array | None) -> pa.Array:
+    """Replace class numbers with class names, unless the numbers are class names themselves."""
     if class_names is None or not is_role_name(key) or "id" in plain_name(key):
         return cells
     numbers = pa.array(range(len(class_names))).cast(pa.large_string())
@@ -171,13 +191,19 @@ def _as_names(cells: pa.Array, key: str, class_names: pa.Array | None) -> pa.Arr
 def _class_columns(
     key: str, matrix: Array, class_names: pa.Array | None, notes: list[str]
 ) -> list[tuple[str, pa.Array]]:
+    """Split a matrix into named columns, and add a note to `notes` if the names are guessed."""
     width = matrix.shape[1]
     is_flags = bool(((matrix == 0) | (matrix == 1)).all())
     if not is_flags and matrix.dtype.kind != "f":  # such as ids and labels, or the top five
         notes.append("its columns have no names, so they were numbered.")
         names = [f"{key or 'column'} {number + 1}" for number in range(width)]
     else:
-        prefix = f"{key}_" if key else "" if is_flags else "score_"
+        if key:
+            prefix = f"{key}_"
+        elif is_flags:
+            prefix = ""
+        else:
+            prefix = "score_"
         if class_names is None:
             notes.append(f"its {width:,} columns were read as the classes 0 to {width - 1}.")
         classes = range(width) if class_names is None else class_names.to_pylist()

@@ -1,4 +1,4 @@
-"""Parquet files."""
+"""Reads Parquet files as tables, after checking how large they are when unpacked."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,6 +21,11 @@ _FEWEST_MEASURED_ROWS = 16
 
 
 def read_parquet(source: Source) -> Table:
+    """Read a Parquet file. Nested records become columns with dotted names.
+
+    Raises:
+        InputError: If the file is damaged or exceeds the size limits.
+    """
     import pyarrow.parquet as pq
 
     try:
@@ -28,7 +33,7 @@ def read_parquet(source: Source) -> Table:
         limits.check_shape(
             source.name, rows=file.metadata.num_rows, columns=file.metadata.num_columns
         )
-        _measure(source, file.metadata)
+        _check_unpacked_size(source, file.metadata)
         table = file.read()
         while any(pa.types.is_struct(kind) for kind in table.schema.types):
             table = table.flatten()
@@ -44,8 +49,11 @@ def read_parquet(source: Source) -> Table:
     return build_table(source.name, names, columns, rows, keep_blank_rows=len(names) == 1)
 
 
-def _measure(source: Source, metadata: Any) -> None:
-    """Refuse a file that unpacks past the limit. Its stated sizes count a repeated value once."""
+def _check_unpacked_size(source: Source, metadata: Any) -> None:
+    """Raise an InputError if the file would exceed the size limit when unpacked.
+
+    The sizes that the file states are not enough, since they count a repeated value only once.
+    """
     name = f"{source.name}, unpacked"
     groups = [metadata.row_group(at) for at in range(metadata.num_row_groups)]
     limits.check_bytes(name, sum(group.total_byte_size for group in groups))
@@ -64,7 +72,7 @@ def _measure(source: Source, metadata: Any) -> None:
 
 
 def _text_sizes(source: Source, metadata: Any, column: int, chunks: list[Any]) -> Iterator[int]:
-    """Yield the bytes that a column of text unpacks to, a part at a time."""
+    """Yield the unpacked size in bytes of a column of text, a part at a time."""
     import pyarrow.parquet as pq
 
     for group, chunk in enumerate(chunks):
@@ -73,7 +81,8 @@ def _text_sizes(source: Source, metadata: Any, column: int, chunks: list[Any]) -
         if not shares_prefixes and "DICTIONARY" not in encodings:
             yield stored
             continue
-        # Arrow can leave a dictionary packed. Shared prefixes it can only read in few rows.
+        # Arrow can measure a dictionary without expanding it. It always expands shared prefixes,
+        # so those are read a few rows at a time.
         file = pq.ParquetFile(
             pa.BufferReader(source.content),
             metadata=metadata,
@@ -100,6 +109,7 @@ def _unpacked_size(cells: pa.Array) -> int:
 
 
 def _plain_column(cells: pa.ChunkedArray) -> pa.Array:
+    """Convert a column to floats, or to text with no nulls, as a `Table` holds them."""
     if not cells.num_chunks:
         return pa.array([], pa.large_string())
     cells = pa.chunked_array([_plain_values(chunk) for chunk in cells.chunks])
@@ -112,7 +122,7 @@ def _plain_column(cells: pa.ChunkedArray) -> pa.Array:
 
 
 def _plain_values(cells: pa.Array) -> pa.Array:
-    """Return floats as doubles and bytes as text, at any depth."""
+    """Convert floats to float64 and bytes to text, at any depth of nesting."""
     kind = cells.type
     if isinstance(cells, pa.ExtensionArray):
         return _plain_values(cells.storage)
@@ -142,14 +152,16 @@ def _offsets(lists: pa.Array) -> pa.Array:
 
 
 def _bytes_as_text(cells: pa.Array) -> pa.Array:
-    """Sixteen bytes are a UUID, and other bytes are text or else shown in hexadecimal."""
+    """Convert binary values to UUIDs if they have 16 bytes, or else to text or hexadecimal."""
     values = cells.to_pylist()
     if cells.type == pa.binary(16):
         return pa.array([each and str(UUID(bytes=each)) for each in values], pa.large_string())
     with suppress(pa.ArrowInvalid):
         return cells.cast(pa.large_binary()).cast(pa.large_string())
-    texts = [
-        None if each is None else str(UUID(bytes=each)) if len(each) == 16 else each.hex()
-        for each in values
-    ]
-    return pa.array(texts, pa.large_string())
+    return pa.array([_uuid_or_hex(each) for each in values], pa.large_string())
+
+
+def _uuid_or_hex(value: bytes | None) -> str | None:
+    if value is None:
+        return None
+    return str(UUID(bytes=value)) if len(value) == 16 else value.hex()

@@ -1,4 +1,4 @@
-"""Which column plays which role, guessed from the names people give them."""
+"""Guesses from its name which role a column plays, such as id, truth, prediction or score."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -14,7 +14,7 @@ Tiers = Sequence[Collection[str]]
 
 
 def _spellings(first: str, second: str) -> set[str]:
-    """Each word of `first`, alone and on either side of each word of `second`."""
+    """Return each word of `first`, alone and joined to either side of each word of `second`."""
     words, kinds = first.split(), second.split()
     return {*words, *(name for a in words for b in kinds for name in (a + b, b + a))}
 
@@ -43,7 +43,8 @@ LABEL_NAMES: Tiers = (
     {"class", "classname", "labelname", "classid", "labelid"},
     {"category", "categoryid"},
 )
-REFERENCE_NAMES = {"ref", "reference", "references"}  # a text's, unless the user names the task
+# These are taken for the ground truth of the text task, unless the user names another task.
+REFERENCE_NAMES = {"ref", "reference", "references"}
 CONFIDENCE_NAMES = _spellings("conf confidence", "score pred predicted prediction top top1 max")
 SCORE_NAMES: Tiers = (
     CONFIDENCE_NAMES
@@ -65,6 +66,7 @@ _KNOWN = {
 
 
 def plain_name(column: str) -> str:
+    """Return a column's name in lower case, without spaces or punctuation."""
     return re.sub(r"[\W_]+", "", column.casefold())
 
 
@@ -74,11 +76,13 @@ def words_in_name(name: str) -> list[str]:
 
 
 def is_role_name(column: str) -> bool:
+    """Return whether a name is a usual one for an id, truth, prediction, label or score."""
     return plain_name(column) in _KNOWN
 
 
 def is_named_like_an_outcome(column: str) -> bool:
-    """
+    """Return whether a column's name suggests that it says how well a model did on a sample.
+
     >>> [is_named_like_an_outcome(name) for name in ("isCorrect", "abs_error", "gloss")]
     [True, True, False]
     """
@@ -86,7 +90,7 @@ def is_named_like_an_outcome(column: str) -> bool:
 
 
 def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:
-    """Return the columns in the best tier that has any."""
+    """Return the columns whose names are in the earliest of `tiers` that matches any column."""
     plain = {column: plain_name(column) for column in columns}
     for tier in tiers:
         if found := [column for column, name in plain.items() if name in tier]:
@@ -95,11 +99,15 @@ def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:
 
 
 def find_column(table: Table, name: str) -> str | None:
+    """Find a column as `find_name` does, also under the name that it had before it was guessed."""
     return find_name(table.columns, table.aliases.get(name, name))
 
 
 def find_name(columns: Collection[str], name: str) -> str | None:
-    """Find a column that the user named, forgiving case and punctuation."""
+    """Return the column that the user means by `name`, ignoring case and punctuation.
+
+    An exact match wins. Otherwise the result is None unless exactly one column matches.
+    """
     if name in columns:
         return name
     alike = named_like(columns, [{plain_name(name)}]) if plain_name(name) else []
@@ -109,7 +117,21 @@ def find_name(columns: Collection[str], name: str) -> str | None:
 def choose_column(
     table: Table, upload: Upload, findings: Findings, role: str, tiers: Tiers
 ) -> str | None:
-    """Settle a role: as the user set it, else by name among the columns still free."""
+    """Choose the column for a role: the user's choice, or else a free one with a fitting name.
+
+    Args:
+        table: The file's table.
+        upload: The file's options, which hold the user's choices.
+        findings: Where the roles are recorded. A column that already has one is not free.
+        role: The role, such as "id" or "score".
+        tiers: The usual names for the role, the best first.
+
+    Returns:
+        The column, or None if none fits or the user said that there is none.
+
+    Raises:
+        InputError: If the user's column is missing, or several fit equally well.
+    """
     if role in upload.columns:
         chosen = upload.columns[role] and chosen_column(table, role, upload.columns[role])
         return assign(findings, role, chosen or None)
@@ -125,12 +147,14 @@ def choose_column(
 
 
 def assign(findings: Findings, role: str, column: str | None) -> str | None:
+    """Record in `findings` that a column plays a role, unless it is None, and return it."""
     if column is not None:
         findings.roles[role] = column
     return column
 
 
 def chosen_column(table: Table, role: str, name: str) -> str:
+    """Return the column that the user named for a role, or raise an InputError if it is missing."""
     if found := find_column(table, name):
         return found
     remedy = f"There is no such column for the {role}. {listing(table)}"
@@ -138,19 +162,27 @@ def chosen_column(table: Table, role: str, name: str) -> str:
 
 
 def listing(table: Table) -> str:
+    """Return a sentence that lists a table's columns, for an error message."""
     return f"The file has {examples(table.columns, most=20)}."
 
 
 def describe_roles(findings: Findings) -> None:
+    """Put a note first in `findings` that says which column was read for each role."""
     if findings.roles:
         read = ", ".join(f"{role} from {quoted(name)}" for role, name in findings.roles.items())
         findings.notes.insert(0, f"{findings.file}: read {read}.")
 
 
 def doubt_a_copy_of_the_truth(findings: Findings, role: str, truth_columns: Sequence[str]) -> None:
-    """Doubt a model's column that equals the ground truth, if it is named like ground truth too.
+    """Record a doubt about a model's column that equals the ground truth and is named like it.
 
-    Under any other name it is taken for what it claims to be: a model that makes no mistake.
+    The caller has already found the values to be equal. Under any other name, the column is taken
+    to be from a model that makes no mistakes.
+
+    Args:
+        findings: The findings of the model's file.
+        role: The role that the column plays, such as "prediction".
+        truth_columns: The columns that the ground truth was read from.
     """
     column = findings.roles.get(role, "")
     if column in truth_columns or named_like([column], (*TRUTH_NAMES, *LABEL_NAMES)):

@@ -1,4 +1,4 @@
-"""Tables with one row per sample: finding the id, and joining the rows to a dataset."""
+"""Reads tables that have one row per sample: finds the id column, and joins rows to a dataset."""
 
 import re
 
@@ -29,12 +29,20 @@ _ROWS_PROBED = 200
 
 
 def open_table(upload: Upload, findings: Findings) -> Table:
+    """Read an upload as a table, and record its preview, notes and faults in `findings`.
+
+    If the file holds several models' inferences, only the chosen model's rows are kept.
+
+    Raises:
+        InputError: If the file cannot be read as a table.
+    """
     table = as_meant(read_table(upload.source), upload.columns.values(), findings)
     table = adopt_table(table, findings)
     return rows_of_model(table, upload, findings) if findings.of_model else table
 
 
 def adopt_table(table: Table, findings: Findings) -> Table:
+    """Record a table's preview, columns, notes and faults in `findings`, and return the table."""
     findings.preview = table.preview()
     findings.choices, findings.layout = list(table.columns), sorted(table.columns)
     findings.adopt(table.notes, table.faults)
@@ -48,13 +56,30 @@ def read_samples(
     *,
     table: Table | None = None,
 ) -> tuple[Table, pd.Index]:
-    """Return one row per sample and each one's id, spelt as the dataset spells it."""
+    """Read a table with one row per sample, and match its rows to a dataset's samples.
+
+    Repeated rows and rows of totals at the end are dropped. Without an id column, rows are paired
+    with samples by position.
+
+    Args:
+        upload: The file and its options.
+        findings: Receives the table, each row's sample, and the missing and unknown ids.
+        dataset: The dataset to match to, or None if this file is the ground truth.
+        table: The file's table, if it has been opened already.
+
+    Returns:
+        The table, and each row's id, spelt as the dataset spells it.
+
+    Raises:
+        InputError: If the rows cannot be matched to the dataset.
+    """
     table = open_table(upload, findings) if table is None else table
     column = _id_column(table, upload, findings, dataset)
     if column is None:
         ids = _row_numbers(len(table))
     else:
-        table = _without_sums(_without_repeats(table, column, findings), column, dataset, findings)
+        table = _without_repeats(table, column, findings)
+        table = _without_sums(table, column, dataset, findings)
         ids = as_index(table.text(column))
     findings.table, findings.places = table, np.arange(len(table))
     if dataset is None:
@@ -63,8 +88,8 @@ def read_samples(
     places = findings.places = _places(ids, column, dataset, findings)
     known = places >= 0
     is_by_position = paired_by_position(findings, dataset)
-    strangers = ids[:0] if is_by_position else ids[~known]
-    findings.unknown = strangers[~strangers.isin(unlabelled_ids(dataset))].tolist()
+    unmatched = ids[:0] if is_by_position else ids[~known]
+    findings.unknown = unmatched[~unmatched.isin(unlabelled_ids(dataset))].tolist()
     findings.missing = dataset.ids.delete(places[known]).tolist()
     if not known.any():
         raise file_error(
@@ -85,7 +110,7 @@ def _row_numbers(count: int) -> pd.Index:
 
 
 def _without_sums(table: Table, column: str, dataset: Dataset | None, findings: Findings) -> Table:
-    """Leave out last rows that a spreadsheet added, such as Total and Mean."""
+    """Drop the summary rows, such as Total and Mean, that a spreadsheet has at its end."""
     while len(table) > 1:
         name = table.cell(column, len(table) - 1).strip()
         if not _is_named_like_a_sum(name) or (dataset and name in dataset.ids):
@@ -107,7 +132,10 @@ def _is_named_like_a_sum(name: str) -> bool:
 
 
 def _ends_in_a_summary(table: Table, id_column: str) -> bool:
-    """Whether the last row is no sample. Where ids are words, "mean" could be one like the rest."""
+    """Return whether the last row is a summary rather than a sample with an id such as "mean".
+
+    It is if the other ids all have digits, or one of its numbers is its column's sum or mean.
+    """
     cells, count = table.text(id_column), len(table) - 1
     while count and _is_named_like_a_sum(cells[count - 1].as_py()):
         count -= 1
@@ -122,6 +150,7 @@ def _ends_in_a_summary(table: Table, id_column: str) -> bool:
 
 
 def paired_by_position(findings: Findings, dataset: Dataset) -> bool:
+    """Return whether the file of `findings` is matched to the dataset by row order, not by id."""
     column = findings.roles.get("id")
     return column is None or (not dataset.info["id_column"] and column not in dataset.metadata)
 
@@ -129,6 +158,7 @@ def paired_by_position(findings: Findings, dataset: Dataset) -> bool:
 def _id_column(
     table: Table, upload: Upload, findings: Findings, dataset: Dataset | None
 ) -> str | None:
+    """Choose the id column and record it in `findings`. Return None if there is none."""
     if "id" not in upload.columns and dataset and dataset.info["id_column"] in table.columns:
         shared: str = dataset.info["id_column"]
         if shared != UNNAMED_INDEX:
@@ -149,13 +179,16 @@ def _id_column(
 
 
 def _could_be_id(table: Table, name: str, dataset: Dataset | None) -> bool:
-    """Pairing by position goes wrong silently, so look hard for an id under any other name."""
+    """Return whether a column with an unusual name holds the ids.
+
+    This is worth the effort, because pairing rows by position can go wrong unnoticed.
+    """
     if name == UNNAMED_INDEX:
         likely = not _counts_rows(table.text(name))
     elif dataset is None:
         likely = bool(_ENDS_IN_ID.search(name))
     elif name in dataset.metadata:
-        keys = _keys(dataset, name) if could_be_key(table, name) else None
+        keys = _unique_keys(dataset, name) if could_be_key(table, name) else None
         likely = keys is not None and bool(as_index(table.text(name)).isin(keys).all())
     else:
         likely = bool(dataset.info["id_column"]) and could_be_key(table, name)
@@ -164,7 +197,7 @@ def _could_be_id(table: Table, name: str, dataset: Dataset | None) -> bool:
 
 
 def could_be_key(table: Table, name: str) -> bool:
-    """Whether a column's first rows tell samples apart, other than by being measurements."""
+    """Return whether a column's first values are all different, and none is a fraction."""
     probed = table.columns[name][:_ROWS_PROBED]
     numbers = parse_numbers(probed, comma_is_decimal=True).values
     fractional = (numbers[np.isfinite(numbers)] % 1 != 0).any()
@@ -176,13 +209,14 @@ def _counts_rows(cells: pa.Array) -> bool:
     return bool(numbers[0] in (0, 1) and (np.diff(numbers) == 1).all())
 
 
-def _keys(dataset: Dataset, column: str) -> pd.Index | None:
-    """A metadata column as text, if it tells every sample apart."""
+def _unique_keys(dataset: Dataset, column: str) -> pd.Index | None:
+    """Return a metadata column as text if its values are all different, or else None."""
     cells = dataset.metadata[column]
     return as_index([value_text(cell) for cell in cells]) if cells.is_unique else None
 
 
 def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
+    """Keep each id's first row. Flag rows that lack an id, or repeat one with other values."""
     ids = table.text(column)
     if (unnamed := np.array(pc.equal(ids, ""))).any():
         table.flag(findings, unnamed, column, "Every row needs an id.")
@@ -210,15 +244,16 @@ def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
 
 
 def _places(ids: pd.Index, column: str | None, dataset: Dataset, findings: Findings) -> Ints:
+    """Return the index of each row's sample in the dataset, or -1."""
     if column is not None and column in dataset.metadata:
-        keys = _keys(dataset, column)
+        keys = _unique_keys(dataset, column)
         if keys is not None:
             return match_ids(ids, keys, findings)
     if column is None or not dataset.info["id_column"]:
         return _places_by_position(ids, column, dataset, findings)
     places = match_ids(ids, dataset.ids, findings)
     for name in named_like(dataset.metadata.columns, ID_NAMES[-1:]):
-        if not (places >= 0).any() and (keys := _keys(dataset, name)) is not None:
+        if not (places >= 0).any() and (keys := _unique_keys(dataset, name)) is not None:
             places = match_ids(ids, keys, findings)
             findings.note(f"its ids were matched to the ground truth's {quoted(name)}.")
     return places
@@ -248,6 +283,7 @@ def _places_by_position(
 
 
 def note_failed(ids: pd.Index, findings: Findings) -> None:
+    """Note in `findings` that the samples with these ids have no answer, and so count as failed."""
     findings.note(
         f"no answer in {counted(len(ids), 'row')} (ids {examples(ids)}). They count as failed "
         "inferences."

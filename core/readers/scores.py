@@ -1,4 +1,4 @@
-"""Scores that are meant as probabilities."""
+"""Checks scores that are meant to be probabilities."""
 
 import numpy as np
 
@@ -14,11 +14,12 @@ NO_PROBABILITY = (
 
 
 def beyond_probability(scores: Floats) -> Bools:
+    """Return a mask of the scores that are outside 0 to 1 by more than a rounding error."""
     return (scores < -_ROUNDING) | (scores > 1 + _ROUNDING)
 
 
 def clipped_to_probability(scores: Floats, findings: Findings) -> Floats:
-    """Take 1.00001 for the 1 that it was before rounding."""
+    """Clip scores such as 1.00001 to the range 0 to 1, with a note in `findings` if any changes."""
     if not ((scores < 0) | (scores > 1)).any():
         return scores
     findings.note("probabilities a rounding error outside 0 to 1 were read as 0 or 1.")

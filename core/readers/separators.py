@@ -1,4 +1,4 @@
-"""The separators that a user can state."""
+"""The separators that a user can state for delimited text, and their names."""
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
@@ -9,7 +9,10 @@ SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": 
 
 
 def separator_named(name: str) -> str:
-    r"""Return the character that a user means.
+    r"""Return the separator character for a name such as "tab", or for the character itself.
+
+    Raises:
+        SlicewiseError: If it is neither a known name nor a character that can separate cells.
 
     >>> [separator_named(name) for name in ("Tab", "\\t", ":")]
     ['\t', '\t', ':']

@@ -1,4 +1,4 @@
-"""A user's file as bytes, unpacked and decoded."""
+"""`Source`, which holds a user's file or folder and unpacks, decodes and parses it on demand."""
 
 import codecs
 import copy
@@ -29,9 +29,19 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 class Source:
-    """A file's name and bytes. What kind of file it is comes from the bytes, not the name."""
+    """A file's name and bytes. Its format is detected from the bytes, not from the name.
 
-    separator: str | None = None  # as the user stated them, through `read_with`
+    Attributes:
+        name: The file's name or path, for messages.
+        data: The bytes as they were given, possibly compressed.
+        separator: The separator that the user stated, set through `read_with`.
+        stated_encoding: The encoding that the user stated, set through `read_with`.
+
+    Raises:
+        InputError: If the data exceeds the size limits.
+    """
+
+    separator: str | None = None
     stated_encoding: str | None = None
 
     def __init__(self, name: str, data: bytes) -> None:
@@ -42,7 +52,13 @@ class Source:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str]) -> "Source":
-        """Read a file, or list a folder."""
+        """Read the file or pipe at a path, or list the folder there.
+
+        A YOLO data.yaml gives a source that stands for the folders that it names.
+
+        Raises:
+            InputError: If the path is missing, not allowed, unreadable or too large.
+        """
         name = os.fspath(path)
         try:
             check_allowed(file := Path(name).expanduser())
@@ -65,12 +81,15 @@ class Source:
 
     @classmethod
     def of_files(cls, name: str, files: Mapping[str, bytes]) -> "Source":
-        """Make one source of a folder's files, given by their paths within it."""
+        """Make one source called `name` from a folder's files, keyed by their paths within it."""
         limits.check_bytes(name, sum(map(len, files.values())))
         return cls(name, packed(sorted(files.items())))
 
     def read_with(self, *, separator: str | None, encoding: str | None) -> "Source":
-        """Return the same file, to be read with a stated separator or encoding."""
+        """Return a source for the same file that is read with a stated separator or encoding.
+
+        None keeps the present setting. Sources are cached, so each reading is parsed only once.
+        """
         stated = separator or self.separator, encoding or self.stated_encoding
         if stated == (self.separator, self.stated_encoding):
             return self
@@ -87,15 +106,17 @@ class Source:
 
     @property
     def stem(self) -> str:
+        """The file's name without its folders and its suffix."""
         return stem_of(self.name)
 
     @cached_property
     def digest(self) -> str:
+        """The SHA-256 hash of `data`, in hexadecimal."""
         return hashlib.sha256(self.data).hexdigest()
 
     @cached_property
     def folder(self) -> Folder | None:
-        """The files inside, if this is a folder or a zip."""
+        """The files inside a folder or a zip. None for other files, workbooks and .npz included."""
         if not self.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return None
         folder = ZipFolder(self.name, io.BytesIO(self.data))
@@ -103,14 +124,18 @@ class Source:
 
     @property
     def content(self) -> bytes:
-        """The bytes, unpacked if they are gzip or the one table in a folder."""
+        """The file's bytes after any gzip is unpacked. For a folder, those of its only table."""
         if isinstance(self._unpacked, InputError):
             raise self._unpacked
         return self._unpacked
 
     @cached_property
     def _unpacked(self) -> bytes | InputError:
-        """A refusal is kept too: each task asks, and one may take gigabytes to reach."""
+        """The unpacked bytes, or the error that unpacking raised.
+
+        The error is cached too, since every task asks, and reaching it may mean unpacking
+        gigabytes.
+        """
         try:
             return self._unpack()
         except InputError as error:
@@ -128,10 +153,12 @@ class Source:
 
     @property
     def encoding(self) -> str:
+        """The name of the text's encoding, as stated or detected."""
         return self._decoded[1]
 
     @property
     def utf8(self) -> bytes:
+        """The text in UTF-8, without a byte-order mark."""
         return self._decoded[0]
 
     @cached_property
@@ -146,7 +173,10 @@ class Source:
         return {}
 
     def parsed(self, parse: "Callable[[Source], _Parsed]") -> _Parsed:
-        """Parse once: one file may be read as ground truth, metadata and two models."""
+        """Return `parse(self)`, which is computed only once for each function.
+
+        One file may be read as ground truth, as metadata and as two models' inferences.
+        """
         if parse not in self._parsed:
             with bulk_reading():
                 self._parsed[parse] = parse(self)
@@ -155,30 +185,36 @@ class Source:
 
 
 class _FolderSource(Source):
+    """A source for a folder on disk, whose files are read only when they are needed."""
+
     def __init__(self, folder: DiskFolder) -> None:
         self.name, self.folder = folder.name, folder
         self._disk = folder
 
     @property
     def stem(self) -> str:
+        """The folder's name."""
         return self._disk.path.resolve().name
 
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
-        """What the workspace keeps of it. The images stay where they are."""
+        """A zip of the tables and label files, for the workspace to store. Images stay on disk."""
         members = self._disk.having(*DATA_SUFFIXES, *_LABEL_SUFFIXES)
         return packed(zip(members, self._disk.read_all(members), strict=True))
 
 
 def stem_of(name: str | os.PathLike[str]) -> str:
+    """Return a file's name without its folders, its suffix and any .gz after that."""
     return PurePath(os.fspath(name).removesuffix(".gz")).stem
 
 
 def text_of(name: str, content: bytes) -> str:
+    """Decode bytes in their detected encoding, or raise an InputError about the file `name`."""
     return decoded(name, content)[0]
 
 
 def is_npz(archive: Folder) -> bool:
+    """Return whether an archive holds NumPy arrays and nothing else."""
     return bool(archive.sizes) and all(member.endswith(".npy") for member in archive.sizes)
 
 
@@ -202,14 +238,18 @@ def _read_pipe(name: str, file: Path) -> bytes:
 
 
 def _only_table(folder: Folder) -> bytes:
+    """Return the bytes of a folder's one table. Raise an InputError if it has none or several."""
     members = folder.having(*DATA_SUFFIXES) or folder.having(".txt")
-    if len(members) != 1:
+    if not members:
         raise file_error(
             folder.name,
-            f"It holds several files that could be the one: {examples(members)}. Give one of them."
-            if members
-            else "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the "
+            "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the "
             "images, give it as those (--images).",
+        )
+    if len(members) > 1:
+        raise file_error(
+            folder.name,
+            f"It holds several files that could be the one: {examples(members)}. Give one of them.",
         )
     limits.check_bytes(folder.name, folder.sizes[members[0]])
     with folder.open(members[0]) as stream:

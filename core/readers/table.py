@@ -1,4 +1,4 @@
-"""A table as read, before any column has been given a meaning."""
+"""`Table`, a file's columns as they were read, before any has been given a role."""
 
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -23,54 +23,80 @@ _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 40
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
-    """Columns are text with no nulls, or floats. No text is turned into a number unasked."""
+    """Columns of text or floats, with the place in the file that each row came from.
+
+    Text columns have no nulls, and are converted to numbers only on request.
+
+    Attributes:
+        file: The file's name.
+        columns: The columns by name.
+        rows: Each row's number in its file.
+        members: Each row's file, if the table is made from several.
+        comma_is_decimal: Whether an ambiguous comma in a number is a decimal point.
+        notes: Remarks on how the file was read.
+        faults: The problems of the rows that could not be included.
+        aliases: A mapping from other names of a column to its guessed name.
+        first_line: The first value of a single column that was read as having no header.
+    """
 
     file: str
     columns: dict[str, pa.Array]
-    rows: Ints  # each row's number in the file
-    members: pa.DictionaryArray | None = None  # each row's file, if the table is made of several
+    rows: Ints
+    members: pa.DictionaryArray | None = None
     comma_is_decimal: bool = False
     notes: tuple[str, ...] = ()
-    faults: Faults = field(default_factory=Faults)  # of the rows that could not be made part of it
-    aliases: Mapping[str, str] = field(default_factory=dict)  # for columns whose names are guessed
-    first_line: str | None = None  # of a single column that was read as having no header
+    faults: Faults = field(default_factory=Faults)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    first_line: str | None = None
     _unique: dict[str, bool] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
         return len(self.rows)
 
     def take(self, kept: Bools) -> "Table":
+        """Return a table of the rows that the mask `kept` marks."""
         columns = {name: cells.filter(kept) for name, cells in self.columns.items()}
         members = None if self.members is None else self.members.filter(kept)
         return replace(self, columns=columns, rows=self.rows[kept], members=members)
 
     def take_first(self, count: int) -> "Table":
+        """Return a table of the first `count` rows."""
         columns = {name: cells[:count] for name, cells in self.columns.items()}
         return replace(self, columns=columns, rows=self.rows[:count])
 
     def without(self, names: Collection[str]) -> "Table":
+        """Return a table without the named columns."""
         return replace(self, columns={n: c for n, c in self.columns.items() if n not in names})
 
     def locate(self, at: int) -> tuple[str, int]:
+        """Return the file and the row number that the row at this index came from."""
         file = self.file if self.members is None else self.members[at].as_py()
         return file, int(self.rows[at])
 
     def text(self, column: str) -> pa.Array:
-        """The column as text, without surrounding spaces."""
+        """Return a column as text, without surrounding whitespace."""
         cells = pc.cast(self.columns[column], pa.large_string())
         return pc.utf8_trim_whitespace(pc.fill_null(cells, ""))
 
     def is_unique(self, column: str) -> bool:
+        """Return whether all of a column's values are different."""
         if column not in self._unique:
             self._unique[column] = len(pc.unique(self.text(column))) == len(self)
         return self._unique[column]
 
     def cell(self, column: str, at: int) -> str:
+        """Return the cell of a column at a row index as text, which is empty for a null."""
         value = self.columns[column][at].as_py()
         return "" if value is None else str(value)
 
     def numbers(self, column: str, findings: Findings, *, if_bad: float = np.nan) -> Floats:
-        """The column as numbers, NaN where empty. Anything else is flagged."""
+        """Return a column as numbers, with NaN for empty cells.
+
+        Args:
+            column: The column's name.
+            findings: Where cells that are not finite numbers are flagged.
+            if_bad: The value to return for such cells.
+        """
         read = parse_numbers(self.columns[column], comma_is_decimal=self.comma_is_decimal)
         bad = read.bad | np.isinf(read.values)
         self.flag(findings, bad, column, "Write a finite number, such as 0.87.")
@@ -81,6 +107,7 @@ class Table:
         return np.where(bad, if_bad, read.values) if bad.any() else read.values
 
     def flag(self, findings: Findings, bad: Bools, column: str, remedy: str) -> None:
+        """Record in `findings` a fault with this remedy for each cell of `column` marked `bad`."""
         findings.flag(
             bad,
             locate=self.locate,
@@ -90,6 +117,7 @@ class Table:
         )
 
     def preview(self) -> pd.DataFrame:
+        """Return the first few rows of the first columns, as text."""
         shown = list(self.columns)[:_PREVIEW_COLUMNS]
         rows = range(min(len(self), _PREVIEW_ROWS))
         return pd.DataFrame({name: [self.cell(name, at) for at in rows] for name in shown})
@@ -105,9 +133,20 @@ def build_table(
     comma_is_decimal: bool = False,
     keep_blank_rows: bool = False,
 ) -> Table:
-    """Name the columns, and drop what holds nothing: blank rows and blank unnamed columns.
+    """Build a table, dropping blank rows, blank unnamed columns and repeats of the header.
 
-    `keep_blank_rows` is for tables in which a blank row is a sample with no value.
+    Args:
+        file: The file's name.
+        names: The column names as written. Unnamed columns get a placeholder.
+        columns: The cells of each column.
+        rows: Each row's number in the file.
+        notes: Remarks to keep with the table.
+        comma_is_decimal: Whether an ambiguous comma in a number is a decimal point.
+        keep_blank_rows: Whether a blank row is a sample with no value, and so must stay.
+
+    Raises:
+        InputError: If there is no data, two different columns share a name, or the table exceeds
+            the size limits.
     """
     limits.check_shape(file, rows=len(rows), columns=len(names))
     named: dict[str, pa.Array] = {}
@@ -146,7 +185,7 @@ def _blank(cells: pa.Array) -> Bools:
 
 
 def _without_repeated_headers(table: Table) -> Table:
-    """Files joined end to end repeat their header."""
+    """Drop the rows that repeat the header, as happens when files are concatenated."""
     repeated = np.ones(len(table), dtype=bool)
     for name, cells in table.columns.items():
         if pa.types.is_floating(cells.type) or not repeated.any():
@@ -177,6 +216,7 @@ def column_from_cells(cells: Sequence[Any]) -> pa.Array:
 
 
 def cell_text(cell: Any) -> str:
+    """Convert a Python value to a cell's text: None and NaN are empty, and 2.0 is "2"."""
     if type(cell) in (str, int):  # the usual case, and millions may pass here
         return str(cell)
     if cell is None or cell != cell:

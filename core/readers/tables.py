@@ -1,4 +1,4 @@
-"""Any file that holds a table, whatever its format."""
+"""Detects the format of a file that holds a table, and calls the reader for it."""
 
 import io
 import re
@@ -23,11 +23,18 @@ _PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 def read_table(source: Source) -> Table:
+    """Read a table from delimited text, JSON, Parquet, NumPy arrays or a workbook.
+
+    The result is cached on the source.
+
+    Raises:
+        InputError: If the file cannot be read as a table.
+    """
     return source.parsed(_parse)
 
 
 def is_json_table(source: Source) -> bool:
-    """Whether a file that was read as a table holds JSON."""
+    """Return whether a file that was read as a table holds JSON."""
     return not source.content.startswith(_BINARY_OPENINGS) and looks_like_json(source)
 
 
@@ -49,6 +56,7 @@ def _parse(source: Source) -> Table:
 
 
 def _refuse_other_files(source: Source) -> None:
+    """Raise an InputError for a pickle, an unknown binary file, or JSON after a comment."""
     head = source.content[:4096]
     with suppress(InputError):
         head = source.utf8[:4096]

@@ -1,4 +1,4 @@
-"""Rows that have no ground truth yet: they are counted, and left out of every metric."""
+"""Handles rows that have no ground truth yet. They are counted, and left out of every metric."""
 
 from dataclasses import replace
 
@@ -16,7 +16,17 @@ from slicewise.core.readers.ids import as_index
 def without_unlabelled(
     dataset: Dataset, is_unlabelled: Bools, column: str, findings: Findings
 ) -> Dataset:
-    """Leave samples out of a dataset with one row of truth each, and record which they were."""
+    """Remove the unlabelled samples from a dataset, and record their ids and rows in its info.
+
+    Args:
+        dataset: A dataset with one row of ground truth for each sample.
+        is_unlabelled: A mask of the samples to remove.
+        column: The ground truth's column, for messages.
+        findings: Receives a note, and the new index of each row's sample.
+
+    Raises:
+        InputError: If every sample is unlabelled.
+    """
     if not is_unlabelled.any():
         return dataset
     if is_unlabelled.all():
@@ -39,11 +49,12 @@ def without_unlabelled(
 
 
 def unlabelled_ids(dataset: Dataset) -> pd.Index:
+    """Return the ids that were left out of a dataset because they had no label."""
     return as_index(dataset.info.get("unlabelled", {}).get("ids", []))
 
 
 def places_of_truth_rows(dataset: Dataset) -> Ints:
-    """Return the sample in each row of the ground truth's file, or -1 for an unlabelled one."""
+    """Return the sample index for each row of the ground truth's file, or -1 if unlabelled."""
     rows = dataset.info.get("unlabelled", {}).get("rows", [])
     kept = np.ones(len(dataset) + len(rows), dtype=bool)
     kept[rows] = False

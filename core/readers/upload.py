@@ -1,4 +1,4 @@
-"""A file with the choices that say how to read it."""
+"""`Upload`, a file together with the options that say how to read it."""
 
 import os
 from collections.abc import Collection, Mapping
@@ -26,24 +26,45 @@ BoxFormat = Literal[
 
 @dataclass(frozen=True, eq=False)
 class Upload:
-    """A file, folder or zip, with corrections to what would be guessed about it."""
+    """A file, folder or zip, with options that override what would be guessed about it.
+
+    Attributes:
+        file: A path, or a `Source` that holds the bytes.
+        columns: The column for each role, such as `{"id": "name"}`. An empty name means none.
+        model: The model whose rows are read, if a column names several.
+        score_type: Whether scores are probabilities, logits, raw scores or distances.
+        positive: The class that a single column of scores refers to.
+        class_map: A mapping from classes as the file writes them to the classes that they mean.
+        class_shift: A number that is added to the file's class numbers.
+        id_shift: A number that is added to a detector's image ids.
+        box_format: The format of the boxes, in place of the one that the kind of file implies.
+        count_difficult: Whether to score the objects that Pascal VOC marks as difficult.
+        ignore_as_crowd: Whether an ignored object excuses every detection inside it.
+        skip_unknown: Whether to leave out detections on images that the ground truth lacks.
+        partial: Whether an image that the file does not name counts as never run.
+        separator: The separator of a text table: one character, or "tab", "space" or "none".
+        encoding: The encoding of a text file, by Python's name for it.
+
+    Raises:
+        SlicewiseError: If the score type, box format, separator or encoding is not valid.
+    """
 
     file: Source | str | os.PathLike[str]
     _: KW_ONLY
-    columns: Mapping[str, str] = field(default_factory=dict)  # role to column; "" for none
-    model: str | None = None  # whose rows to read, where a column names several models
+    columns: Mapping[str, str] = field(default_factory=dict)
+    model: str | None = None
     score_type: ScoreType = "probability"
-    positive: str | None = None  # the class that a single score speaks for
-    class_map: Mapping[str, str] = field(default_factory=dict)  # as in the file, to what it means
-    class_shift: int = 0  # added to the file's class numbers
-    id_shift: int = 0  # added to the numbers of a detector's images
-    box_format: BoxFormat | None = None  # instead of the one that the file's kind implies
-    count_difficult: bool = False  # score the objects that Pascal VOC marks as difficult
-    ignore_as_crowd: bool = False  # an ignored object excuses every detection inside it
-    skip_unknown: bool = False  # leave out detections on images that the ground truth lacks
-    partial: bool = False  # an image that the file does not name was never run
-    separator: str | None = None  # of a text table: one mark, or "tab", "space" or "none"
-    encoding: str | None = None  # of a text file, by Python's name for it
+    positive: str | None = None
+    class_map: Mapping[str, str] = field(default_factory=dict)
+    class_shift: int = 0
+    id_shift: int = 0
+    box_format: BoxFormat | None = None
+    count_difficult: bool = False
+    ignore_as_crowd: bool = False
+    skip_unknown: bool = False
+    partial: bool = False
+    separator: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         check_choice("score type", self.score_type, get_args(ScoreType))
@@ -56,13 +77,14 @@ class Upload:
 
     @cached_property
     def source(self) -> Source:
+        """The opened file, set to be read with the stated separator and encoding."""
         source = self.file if isinstance(self.file, Source) else Source.open(self.file)
         separator = self.separator and separator_named(self.separator)
         return source.read_with(separator=separator, encoding=self.encoding)
 
     @property
     def corrections(self) -> dict[str, Any]:
-        """The choices that differ from the defaults, as plain JSON."""
+        """The options that differ from their defaults, as values that JSON can hold."""
         usual = Upload("")
         chosen = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
         return {
@@ -72,21 +94,26 @@ class Upload:
         }
 
     def corrections_in_words(self, *, without: Collection[str] = ()) -> str:
-        """
+        """Describe the options that differ from their defaults, except those named in `without`.
+
         >>> Upload("", id_shift=-1, class_map={"0": "cat"}, partial=True).corrections_in_words()
         'classes 0 = cat; id shift -1; partial'
         """
-        facts = []
+        phrases = []
         for name, value in self.corrections.items():
             if name in without:
                 continue
             if name == "columns":
-                facts += [f"{role} from {column or 'no column'}" for role, column in value.items()]
+                phrases += [
+                    f"{role} from {column or 'no column'}" for role, column in value.items()
+                ]
             elif name == "class_map":
                 pairs = [f"{old} = {new}" for old, new in value.items()]
-                facts.append(f"classes {', '.join(pairs[:3])}{', ...' * (len(pairs) > 3)}")
+                more = ", ..." if len(pairs) > 3 else ""
+                phrases.append(f"classes {', '.join(pairs[:3])}{more}")
             elif name == "separator":
-                facts.append(f"separator {value!r}")
+                phrases.append(f"separator {value!r}")
             else:
-                facts.append(name.replace("_", " ") + (f" {value}" * (value is not True)))
-        return "; ".join(facts)
+                option = name.replace("_", " ")
+                phrases.append(option if value is True else f"{option} {value}")
+        return "; ".join(phrases)

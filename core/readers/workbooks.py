@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Reads Excel workbooks as tables."""
 
 import io
 import re
@@ -17,11 +17,17 @@ _CELL = re.compile(rb"""\br\s*=\s*["']([A-Za-z]+)(\d{1,12})["']""")
 
 
 def read_workbook(source: Source) -> Table:
+    """Read the sheet that holds a workbook's table, preferring one with well-known column names.
+
+    Raises:
+        InputError: If the workbook is damaged, empty or too large, or several sheets could be
+            meant.
+    """
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         if source.content.startswith(b"PK"):
-            _measure_sheets(ZipFolder(source.name, io.BytesIO(source.content)))
+            _check_sheet_sizes(ZipFolder(source.name, io.BytesIO(source.content)))
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(source.content))
         sheets = {
             name: workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
@@ -53,8 +59,11 @@ def read_workbook(source: Source) -> Table:
     return table_from_grid(source.name, rows[at:], first_row=at + 1, notes=notes)
 
 
-def _measure_sheets(parts: Folder) -> None:
-    """A sheet is loaded as one dense block, however few of its cells are filled."""
+def _check_sheet_sizes(parts: Folder) -> None:
+    """Raise an InputError if the cell references in a sheet's XML span too large an area.
+
+    A sheet is loaded as one dense block, however few of its cells are filled.
+    """
     for member in parts.having(".xml"):
         rows = columns = 0
         with parts.open(member) as stream:
@@ -69,7 +78,8 @@ def _measure_sheets(parts: Folder) -> None:
 
 
 def _column_number(letters: bytes) -> int:
-    """
+    """Convert a spreadsheet column's letters to its number, counting from 1.
+
     >>> _column_number(b"AB")
     28
     """
