@@ -1,4 +1,4 @@
-"""Boxes from COCO JSON, YOLO text, Pascal VOC or CVAT XML, or the rows of a table."""
+"""Reads boxes from COCO, YOLO, Pascal VOC, CVAT or Label Studio files, or from a table."""
 
 from typing import Literal
 
@@ -21,6 +21,7 @@ Kind = Literal["xml", "yolo", "label studio", "coco", "table"]
 
 
 def kind_of(source: Source) -> Kind:
+    """Return which reader of boxes suits a source. A file in no other format is a "table"."""
     return source.parsed(_kind)
 
 
@@ -37,7 +38,7 @@ def _kind(source: Source) -> Kind:
 
 
 def is_dataset(source: Source) -> bool:
-    """Whether it is a YOLO dataset with splits, or the path of its data.yaml."""
+    """Return whether a source is a YOLO dataset with splits, or the path of its data.yaml."""
     return source.folder is not None and source.parsed(_has_splits)
 
 
@@ -48,7 +49,10 @@ def _has_splits(source: Source) -> bool:
 
 
 def likeliest_split(source: Source) -> Source:
-    """Return enough of a source to tell what it holds: of a dataset, its validation split."""
+    """Return a YOLO dataset's likeliest split for evaluation, or any other source as it is.
+
+    One split is enough to tell what the dataset holds. The validation split comes first.
+    """
     return source.parsed(_first_split) if is_dataset(source) else source
 
 
@@ -57,17 +61,29 @@ def _first_split(source: Source) -> Source:
 
 
 def is_table(source: Source) -> bool:
+    """Return whether a source is to be read as a table, being in no detection format."""
     return kind_of(source) == "table"
 
 
 def looks_like_boxes(source: Source) -> bool:
+    """Return whether a source is in a detection format, or is a table of boxes."""
     return not is_table(source) or holds_boxes(read_table(source))
 
 
 def read_boxes(
     upload: Upload, findings: Findings, role: Literal["truth", "prediction"], *, keypoints: int = 0
 ) -> BoxFile:
-    """Read any format. `keypoints` is how many an object has, if that is known."""
+    """Read the boxes of a file or folder, in whichever format it has.
+
+    Args:
+        upload: The file and its options.
+        findings: Where notes and faulty rows are recorded.
+        role: Whether the file is ground truth or a model's predictions.
+        keypoints: How many keypoints an object has, or 0 if that is not known.
+
+    Raises:
+        InputError: If the file as a whole cannot be read.
+    """
     match kind_of(upload.source):
         case "xml":
             return read_xml(upload, findings, role)

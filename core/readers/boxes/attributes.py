@@ -1,4 +1,4 @@
-"""What ground truth says of an object beside its class and shape, such as its distance."""
+"""Reads the attributes of ground-truth objects other than class and shape, such as distance."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,16 +17,17 @@ _COCO_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignor
 _COCO_KEYS |= {"segmentation", "keypoints"}
 
 
-_Plain: Any = msgspec.defstruct(
-    "_Plain",
+# Decoding into this fails on any other key, which is a fast test for there being no attributes.
+_StandardAnnotation: Any = msgspec.defstruct(
+    "_StandardAnnotation",
     [(key, msgspec.Raw, msgspec.Raw()) for key in _COCO_KEYS],
     forbid_unknown_fields=True,
     gc=False,
 )
 
 
-class _PlainDocument(msgspec.Struct):
-    annotations: list[_Plain] = []
+class _StandardDocument(msgspec.Struct):
+    annotations: list[_StandardAnnotation] = []
 
 
 class _Document(msgspec.Struct):
@@ -34,17 +35,22 @@ class _Document(msgspec.Struct):
 
 
 def attributes_in(table: Table, columns: Sequence[str]) -> pd.DataFrame:
+    """Return some columns of a table of boxes as attributes, with a row for each box."""
     return metadata_frame(table, columns, np.arange(len(table)), len(table))
 
 
 def attributes_of(file: str, records: Sequence[dict[str, Any]]) -> pd.DataFrame:
+    """Return attributes with a row for each record, or an empty frame if all records are empty."""
     return metadata_of_records(file, records) if any(records) else pd.DataFrame()
 
 
 def coco_attributes(source: Source) -> pd.DataFrame:
-    """Every further key of an annotation, and those under `attributes`, as CVAT writes them."""
+    """Return the non-standard keys of a COCO file's annotations, with a row for each annotation.
+
+    Keys under `attributes`, where CVAT writes them, are included. Values that are lists are not.
+    """
     with suppress(ValueError, RecursionError):
-        msgspec.json.decode(source.utf8, type=_PlainDocument)
+        msgspec.json.decode(source.utf8, type=_StandardDocument)
         return pd.DataFrame()
     try:
         raw = msgspec.json.decode(source.utf8, type=_Document).annotations
@@ -59,6 +65,7 @@ def coco_attributes(source: Source) -> pd.DataFrame:
 
 
 def _flat(record: dict[str, Any]) -> dict[str, Any]:
+    """Move the keys under `attributes` to the top of a record, and drop values that are lists."""
     if isinstance(record.get("attributes"), dict):
         record = record.pop("attributes") | record
     return {key: value for key, value in record.items() if not isinstance(value, list)}

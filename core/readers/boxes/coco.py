@@ -1,4 +1,4 @@
-"""COCO JSON to columns: a ground-truth document, or a list of results."""
+"""Reads COCO JSON into columns: either a ground-truth document or a list of results."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,8 +29,8 @@ _Id = int | float | str
 _Sigma = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]
 _Record = TypeVar("_Record")
 
-_FIRST_KEYS = re.compile(rb'"(bbox|segmentation|keypoints|rbox)"\s*:')
-_A_SHAPE = re.compile(rb'"(segmentation|keypoints)"\s*:\s*(\{|\[[\s\[]*[^\s\[\]])')
+_GEOMETRY_KEY = re.compile(rb'"(bbox|segmentation|keypoints|rbox)"\s*:')
+_FILLED_SHAPE = re.compile(rb'"(segmentation|keypoints)"\s*:\s*(\{|\[[\s\[]*[^\s\[\]])')
 _PROBED_BYTES = 2**20
 _NO_SHAPE = re.compile(rb'[\s\[\]{}"]*|null')
 _EMPTY_LIST = re.compile(rb"\s*\[\s*\]\s*")
@@ -47,7 +47,7 @@ _REMEDIES = {
 
 
 # Structs that the garbage collector skips parse six times as fast as the json module's dicts.
-class _Located(msgspec.Struct, gc=False, kw_only=True):
+class _Object(msgspec.Struct, gc=False, kw_only=True):
     image_id: _Id
     category_id: _Id
     bbox: tuple[float, ...] | None = None
@@ -58,20 +58,21 @@ class _Located(msgspec.Struct, gc=False, kw_only=True):
     def __post_init__(self) -> None:
         if not self.bbox and not self.segmentation:
             self.segmentation = self.poly
-        if (
-            len(self.bbox) != 4
-            if self.bbox
-            else not _any_shape((self.segmentation, self.keypoints))
-        ):
+        if self.bbox:
+            is_sound = len(self.bbox) == 4
+        else:
+            is_sound = _any_shape((self.segmentation, self.keypoints))
+        if not is_sound:
+            # Worded like msgspec's own errors, from which `_problem` takes the field's name.
             raise ValueError("field `bbox` is faulty")
 
 
-class _Result(_Located, gc=False):
+class _Result(_Object, gc=False):
     score: float
     file_name: Any = None
 
 
-class _Annotation(_Located, gc=False):
+class _Annotation(_Object, gc=False):
     id: _Id | None = None
     area: float | None = None
     iscrowd: bool | int | None = 0
@@ -98,24 +99,33 @@ class _Document(msgspec.Struct):
 
 
 def looks_like_coco(source: Source) -> bool:
+    """Return whether a file looks like a COCO document or list of results, even an empty one."""
     if not looks_like_json(source):
         return False
     data = source.utf8
     if _EMPTY_LIST.fullmatch(data):
         return True  # a detector that found nothing
     head = data[:_PROBED_BYTES]
-    if b'"image_id"' in head and b'"category_id"' in head and _FIRST_KEYS.search(head):
+    if b'"image_id"' in head and b'"category_id"' in head and _GEOMETRY_KEY.search(head):
         return True
     return b'"images"' in data and (b'"annotations"' in data or b'"categories"' in data)
 
 
 def read_coco(source: Source) -> BoxFile:
+    """Read a COCO document or list of results. The result is cached on the source.
+
+    Faulty annotations and results are left out, and recorded in the result's `faults`.
+
+    Raises:
+        InputError: If the file is not COCO JSON, has faulty images or categories, or exceeds the
+            size limits.
+    """
     return source.parsed(_parse)
 
 
 def _parse(source: Source) -> BoxFile:
     head = source.utf8[:_PROBED_BYTES]
-    is_plain = not _A_SHAPE.search(head) and b'"file_name"' not in head
+    is_plain = not _FILLED_SHAPE.search(head) and b'"file_name"' not in head
     columns = numeric_results(source.utf8) if is_plain else None
     if columns is None:
         return _parse_records(source)
@@ -132,7 +142,9 @@ def _parse(source: Source) -> BoxFile:
 
 
 def _parse_records(source: Source) -> BoxFile:
-    findings, rows = Findings(file=source.name), list[int]()
+    """Read any COCO file, including those that the fast reader of numeric results declines."""
+    findings = Findings(file=source.name)
+    rows: list[int] = []
     read: list[_Result] | _Document | None = None
     with suppress(ValueError, RecursionError):
         read = msgspec.json.decode(source.utf8, type=list[_Result] | _Document)
@@ -178,6 +190,7 @@ def _parse_records(source: Source) -> BoxFile:
 
 
 def _row_names(results: list[_Result]) -> Coded | None:
+    """Return the file name that each result gives, or None if none gives one."""
     if not any(map(attrgetter("file_name"), results)):
         return None
     return _coded(np.array([id_text(each.file_name) for each in results], dtype=object))
@@ -188,7 +201,10 @@ def _any_shape(written: Iterable[msgspec.Raw]) -> bool:
 
 
 def _skeleton(category: _Category) -> dict[str, Any]:
-    """What a category says of its keypoints. The bones only serve drawing, so bad ones go."""
+    """Return a category's count of keypoints, and any left-right pairs, bones and sigmas.
+
+    Invalid bones are dropped without an error, since they are only used for drawing.
+    """
     names = category.keypoints if isinstance(category.keypoints, list) else []
     skeleton: dict[str, Any] = {"count": len(names)}
     if swaps := left_and_right(list(map(str, names))):
@@ -203,6 +219,7 @@ def _skeleton(category: _Category) -> dict[str, Any]:
 
 
 def _differences_from_pycocotools(annotations: list[_Annotation], ignored: Bools) -> Iterator[str]:
+    """Yield a note for each feature of the annotations that pycocotools treats differently."""
     given = [each.id for each in annotations if each.id is not None]
     if len(set(given)) < len(given):
         yield "annotation ids repeat, so the annotations were renumbered."
@@ -219,6 +236,7 @@ def _differences_from_pycocotools(annotations: list[_Annotation], ignored: Bools
 
 
 def id_text(value: Any) -> str:
+    """Return a JSON id as text, so that 1, 1.0 and "1" are the same id."""
     return cell_text(value).strip()
 
 
@@ -245,9 +263,9 @@ def _coded(ids: Floats | Texts) -> Coded:
 def _checked_one_by_one(
     source: Source, findings: Findings
 ) -> tuple[list[_Result] | _Document, list[int]]:
-    """The slow way, which accepts numbers written as text and flags every faulty record.
+    """Convert the records one at a time, accepting numbers as text and flagging each faulty one.
 
-    It returns the sound boxes, and their rows.
+    This is the slow path. It returns the valid records, and the row number of each box.
     """
     document = read_json(source)
     if isinstance(document, dict) and {"bbox", *_SHAPE_KEYS} & document.keys():
@@ -275,6 +293,7 @@ def _checked_one_by_one(
 def _converted(
     records: Any, kind: type[_Record], findings: Findings, part: str
 ) -> dict[int, _Record]:
+    """Convert the records of one part of the file to `kind`, by row number. Flag the others."""
     if not isinstance(records, list | None):
         raise file_error(findings.file, f"Its {part!r} must be a list of records.")
     converted = {}
@@ -295,6 +314,7 @@ def _shapes_as_json(record: Any) -> dict[str, Any] | None:
 
 
 def _problem(file: str, part: str, row: int, record: Any, message: str) -> Problem:
+    """Turn msgspec's error message about a record into a problem that names the faulty key."""
     named = re.search(r"(?:field `|at `\$\.)(\w+)", message)
     if named is None:
         remedy = f"Each of the {part} must be a record, in braces."

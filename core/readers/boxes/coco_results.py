@@ -1,4 +1,4 @@
-"""The fast way through the usual COCO results file: a flat list, with ids that are numbers."""
+"""A fast reader for the usual COCO results file: a flat list of boxes with numeric ids."""
 
 import re
 from collections.abc import Iterator
@@ -27,7 +27,10 @@ _DECODER = msgspec.json.Decoder(list[_Result])
 
 
 def _packed_layout() -> np.dtype[np.void]:
-    """In MessagePack every record of floats is equally long, so numpy can read them in place."""
+    """Return the dtype that views a MessagePack-encoded result as its seven numbers.
+
+    Every record of floats has the same length in MessagePack, so NumPy can read them in place.
+    """
     packed = msgspec.msgpack.encode(_Result(1.0, 2.0, 3.0, (4.0, 5.0, 6.0, 7.0)))
     offsets = [packed.index(np.array(number, ">f8").tobytes()) for number in range(1, 8)]
     names = [str(offset) for offset in offsets]
@@ -40,9 +43,10 @@ _LAYOUT = _packed_layout()
 
 
 def numeric_results(data: bytes) -> Floats | None:
-    """Return rows of image id, category id, score and four box numbers, a column per result.
+    """Parse COCO results into an array with seven rows, and a column for each result.
 
-    None means that the file is of another kind, or faulty, and must be read the general way.
+    The rows are the image id, the category id, the score and the four numbers of the box. The
+    result is None if the file is of another kind or faulty, and so needs the general reader.
 
     >>> record = b'{"image_id": 3, "category_id": 1, "bbox": [4, 5, 6, 7], "score": 0.5}'
     >>> numeric_results(b"[" + record + b"]").ravel().tolist()
@@ -52,10 +56,11 @@ def numeric_results(data: bytes) -> Floats | None:
     if opening is None:
         return None
     # Memory that is never written costs nothing, so there is room for the most there could be.
-    columns, filled = np.empty((7, len(data) // _SHORTEST_RECORD)), 0
+    columns = np.empty((7, len(data) // _SHORTEST_RECORD))
+    filled = 0
     try:
         for piece in _pieces(data, opening.end()):
-            records = _in_place(_DECODER.decode(piece))
+            records = _as_record_array(_DECODER.decode(piece))
             for column, name in zip(columns, _LAYOUT.names or (), strict=True):
                 column[filled : filled + len(records)] = records[name]
             filled += len(records)
@@ -67,6 +72,7 @@ def numeric_results(data: bytes) -> Floats | None:
 
 
 def _pieces(data: bytes, start: int) -> Iterator[bytes]:
+    """Split a JSON list of records into shorter JSON lists."""
     # A cut inside a string or a nested object leaves a piece unclosed, so it cannot go unnoticed.
     while cut := _BETWEEN_RECORDS.search(data, start + _PIECE_BYTES):
         yield b"".join((b"[", memoryview(data)[start : cut.end() - 1], b"]"))
@@ -74,7 +80,7 @@ def _pieces(data: bytes, start: int) -> Iterator[bytes]:
     yield b"[" + data[start:]
 
 
-def _in_place(results: list[_Result]) -> np.ndarray:
+def _as_record_array(results: list[_Result]) -> np.ndarray:
     packed = msgspec.msgpack.encode(results)
     header = len(packed) - len(results) * _LAYOUT.itemsize
     return np.frombuffer(packed, _LAYOUT, offset=header)

@@ -1,4 +1,4 @@
-"""Ultralytics' data.yaml: the class names, and where each split's images are."""
+"""Reads Ultralytics' data.yaml, which gives the class names and where each split's images are."""
 
 import os
 import posixpath
@@ -17,31 +17,47 @@ from slicewise.core.readers.source import Source, text_of
 
 SPLIT_NAME = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_-]?(?:\d{4}|dev\d*|set))?", re.I)
 YAML_SUFFIXES = (".yaml", ".yml")
-_CLASSES = re.compile(r"^[\"']?(names|nc)[\"']?\s*:", re.MULTILINE)
-_A_SPLIT = re.compile(rf"^[\"']?{SPLIT_NAME.pattern}[\"']?\s*:", re.MULTILINE | re.IGNORECASE)
+_CLASSES_KEY = re.compile(r"^[\"']?(names|nc)[\"']?\s*:", re.MULTILINE)
+_SPLIT_KEY = re.compile(rf"^[\"']?{SPLIT_NAME.pattern}[\"']?\s*:", re.MULTILINE | re.IGNORECASE)
 _MOST_CLASSES = 100_000
 _DEEPEST_SPLIT = 3  # folders below the root, as in valid/images/day
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DatasetYaml:
+    """The contents of a data.yaml.
+
+    Attributes:
+        file: The file's name.
+        base: Its `path`, which the splits' paths are relative to.
+        splits: For each split, its folders of images or its text files that list images.
+        names: Each class's name, by its number.
+        keypoint_shape: The count of keypoints and of numbers for each, if the dataset has poses.
+    """
+
     file: str
-    base: str = ""  # its `path`
-    splits: Mapping[str, list[str]] = field(default_factory=dict)  # folders, or lists of images
+    base: str = ""
+    splits: Mapping[str, list[str]] = field(default_factory=dict)
     names: Mapping[str, str] = field(default_factory=dict)
-    keypoint_shape: tuple[int, int] | None = None  # how many points, and numbers for each
+    keypoint_shape: tuple[int, int] | None = None
 
 
 def lists_splits(text: str) -> bool:
-    return bool(_CLASSES.search(text) and _A_SPLIT.search(text))
+    """Return whether YAML text has a key for the classes and a key for a split."""
+    return bool(_CLASSES_KEY.search(text) and _SPLIT_KEY.search(text))
 
 
 def is_dataset_yaml(source: Source) -> bool:
+    """Return whether a file is a YAML file that describes a YOLO dataset."""
     return source.name.lower().endswith(YAML_SUFFIXES) and lists_splits(source.utf8.decode())
 
 
 def parse_dataset_yaml(file: str, text: str) -> DatasetYaml:
-    """Read the keys that say where the data is. Its `download` script is never run."""
+    """Parse the text of the data.yaml called `file`. Its `download` script is never run.
+
+    Raises:
+        InputError: If the text is not valid YAML, or its `names` cannot be read.
+    """
     import yaml
 
     try:
@@ -73,7 +89,9 @@ def _whole_number(value: object) -> int:
 
 
 def labels_folder(images: str) -> str:
-    """Return where the labels are for a folder of images: under its last `images`, or in itself.
+    """Return the folder of labels for a folder of images.
+
+    That is the path with its last `images` replaced by `labels`, or the same path if it has none.
 
     >>> labels_folder("images/images/val"), labels_folder("val")
     ('images/labels/val', 'val')
@@ -83,29 +101,45 @@ def labels_folder(images: str) -> str:
 
 
 def located(written: str, base: str, folder: str, exists: Callable[[str], bool]) -> str | None:
-    """Find a path that a file in `folder` names, even if the dataset has moved since.
+    """Find a path that a dataset's file refers to, even if the dataset has since been moved.
+
+    Args:
+        written: The path as the file writes it.
+        base: The `path` of the data.yaml, or "".
+        folder: The folder that the file is in.
+        exists: Returns whether a path exists.
+
+    Returns:
+        The first candidate that exists or whose folder of labels does, or None.
 
     >>> located("/content/pets/valid/images", "", "a", {"a/valid/images"}.__contains__)
     'a/valid/images'
     """
-    paths = (posixpath.normpath(posixpath.join(folder, each)) for each in _endings(written, base))
+    paths = (
+        posixpath.normpath(posixpath.join(folder, each)) for each in _candidate_paths(written, base)
+    )
     return next((path for path in paths if exists(path) or exists(labels_folder(path))), None)
 
 
-def _endings(written: str, base: str) -> Iterator[str]:
+def _candidate_paths(written: str, base: str) -> Iterator[str]:
+    """Yield the paths that `written` may mean: as it stands, then with fewer leading folders."""
     whole = posixpath.join(base, written)
     yield from (whole, written, f"datasets/{whole}", f"../datasets/{whole}", f"../{whole}")
     parts = [part for part in whole.split("/") if part not in ("", ".", "..")]
     for start, first in enumerate(parts):
         yield "/".join(parts[start:])
         if SPLIT_NAME.fullmatch(first) and not any(map(SPLIT_NAME.fullmatch, parts[start + 1 :])):
-            return  # without it, test/images would be taken for all the images
+            return  # going on would shorten test/images to images, which has every split
 
 
 class YamlOnDisk(Source):
     """A data.yaml that was given by its path, and so stands for the folders that it names.
 
-    One that was uploaded is a plain Source, and leads nowhere.
+    An uploaded data.yaml is a plain `Source`, and the paths in it are never followed.
+
+    Args:
+        source: The file's contents.
+        path: Where it is on disk.
     """
 
     def __init__(self, source: Source, path: Path) -> None:
@@ -113,15 +147,17 @@ class YamlOnDisk(Source):
 
     @property
     def content(self) -> bytes:
+        """The bytes of the YAML file itself."""
         return self._yaml
 
     @property
     def stem(self) -> str:
+        """The name of the dataset's folder, or the YAML file's stem if no folder was found."""
         return self._path.stem if self.folder is None else self.folder.path.name
 
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
-        """What the workspace keeps of it. The images stay where they are."""
+        """A zip of the YAML and label files, for the workspace to store. Images stay on disk."""
         if self.folder is None:
             return self._yaml
         members = self.folder.having(".txt")
@@ -130,35 +166,41 @@ class YamlOnDisk(Source):
 
     @cached_property
     def folder(self) -> DiskFolder | None:
+        """The folder that holds the splits, or None if none of them was found."""
         root = self.rooted[0]
         return None if root is None else DiskFolder(root, Path(root))
 
     @cached_property
     def rooted(self) -> tuple[str | None, DatasetYaml]:
-        """The folder that holds its splits, and the file with its paths made relative to that."""
-        stated, here = parse_dataset_yaml(self.name, text_of(self.name, self._yaml)), self._path
+        """The folder that holds the splits, and the YAML with its paths made relative to that.
+
+        If no split is found, the folder is None and the paths are as written.
+        """
+        stated = parse_dataset_yaml(self.name, text_of(self.name, self._yaml))
+        yaml_folder = self._path.parent.as_posix()
         found = {
-            name: [located(each, stated.base, here.parent.as_posix(), _exists) for each in places]
+            name: [located(each, stated.base, yaml_folder, _exists) for each in places]
             for name, places in stated.splits.items()
         }
         splits = {name: list(filter(None, paths)) for name, paths in found.items() if all(paths)}
         while splits:
             paths = [path for each in splits.values() for path in each]
-            root = Path(os.path.commonpath(list(map(_holder, paths))))
-            depth = max(len(Path(_holder(path)).relative_to(root).parts) for path in paths)
+            root = Path(os.path.commonpath(list(map(_split_root, paths))))
+            depth = max(len(Path(_split_root(path)).relative_to(root).parts) for path in paths)
             if len(splits) == 1 or (depth <= _DEEPEST_SPLIT and is_allowed(root)):
                 inside = {
                     name: [Path(path).relative_to(root).as_posix() for path in paths]
                     for name, paths in splits.items()
                 }
                 return str(root), replace(stated, base="", splits=inside)
-            # Splits that lie far apart would have half the disk listed.
+            # The common root of distant splits could hold much of the disk, all of which would be
+            # listed. Drop the split that is least likely to be wanted, and try again.
             del splits[max(splits, key=split_rank)]
         return None, stated
 
 
 def split_rank(name: str) -> int:
-    """Order splits by how likely a model is evaluated on them: val, test, train."""
+    """Return a sort key that puts the likeliest split for evaluation first: val, test, others."""
     return next(at for at, kind in enumerate(("val", "test", "")) if name.lower().startswith(kind))
 
 
@@ -169,7 +211,7 @@ def _exists(path: str) -> bool:
         return False
 
 
-def _holder(path: str) -> str:
+def _split_root(path: str) -> str:
     """Return the folder that holds both a split's images and its labels."""
     before, found, _ = f"{path}/".rpartition("/images/")
     if found:
@@ -178,4 +220,5 @@ def _holder(path: str) -> str:
 
 
 def opened_on_disk(source: Source, path: Path) -> Source:
+    """Return a `YamlOnDisk` if the source read from `path` is a data.yaml, or else the source."""
     return YamlOnDisk(source, path) if is_dataset_yaml(source) else source

@@ -1,4 +1,4 @@
-"""COCO's lists of keypoints."""
+"""Parses and checks keypoints in COCO's format."""
 
 import re
 from typing import Any
@@ -12,14 +12,18 @@ from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
 from slicewise.core.readers.findings import Findings
 
 MOST_KEYPOINTS = 1000
-_FARTHEST = 1e9
+_LARGEST_COORDINATE = 1e9
 _DECODER = msgspec.json.Decoder(list[float | list[float | None] | None] | None, strict=False)
 _LEFT = re.compile(r"left|(?<![a-z])l|l$")
-_FORM = "Keypoints are a list of finite numbers: x, y and visibility for each."
+_FORM_REMEDY = "Keypoints are a list of finite numbers: x, y and visibility for each."
 
 
 def listed_numbers(boxes: BoxFile, findings: Findings) -> list[list[Any]]:
-    """Return each row's numbers as one flat list, which is empty where it has none."""
+    """Return each object's keypoints as one flat list of numbers, which is empty if it has none.
+
+    Raises:
+        InputError: If some keypoints are not a list of numbers, or `findings` has earlier faults.
+    """
     lists: list[list[Any]] = []
     bad = np.zeros(len(boxes.score), dtype=bool)
     for row, written in enumerate(boxes.keypoints or [msgspec.Raw()] * len(bad)):
@@ -30,7 +34,7 @@ def listed_numbers(boxes: BoxFile, findings: Findings) -> list[list[Any]]:
         if list in map(type, numbers):
             numbers = [n for each in numbers for n in (each if isinstance(each, list) else [each])]
         lists.append(numbers)
-    _flag(boxes, findings, bad, _FORM)
+    _flag(boxes, findings, bad, _FORM_REMEDY)
     findings.stop_if_flagged()
     return lists
 
@@ -44,34 +48,54 @@ def as_points(
     *,
     of_truth: bool,
 ) -> Floats:
-    """Return `most` points for each row, of which its class has `counts`; NaN fills the rest.
+    """Arrange flat lists of keypoints in an array of x, y and visibility.
 
-    Ground truth may leave an object's list empty, and a model may give x and y alone.
+    Args:
+        boxes: The file that the lists are from, for error messages.
+        lists: Each object's numbers, as `listed_numbers` returns them.
+        counts: The number of keypoints that each object's class has.
+        most: The number of keypoints that the array has room for.
+        findings: Where faults are recorded.
+        of_truth: Whether the file is ground truth, which may leave a list empty. A model may
+            instead give x and y without the visibility.
+
+    Returns:
+        An array of shape (objects, `most`, 3), with NaN beyond each object's count.
+
+    Raises:
+        InputError: If `most` is over the limit, or a list has the wrong length or a bad number.
     """
     if most > MOST_KEYPOINTS:
         raise file_error(findings.file, f"An object may have at most {MOST_KEYPOINTS:,} keypoints.")
     lengths = np.fromiter(map(len, lists), np.int64, len(lists))
     points = np.full((len(lists), most, 3), np.nan)
+    default_visibility = 0 if of_truth else 1
     for count in np.unique(counts).tolist():
-        own = counts == count
-        points[own, :count] = 0, 0, not of_truth
-        for parts in (3,) if of_truth else (2, 3):
-            rows = np.flatnonzero(own & (lengths == parts * count))
+        has_count = counts == count
+        points[has_count, :count] = 0, 0, default_visibility
+        for per_point in (3,) if of_truth else (2, 3):
+            rows = np.flatnonzero(has_count & (lengths == per_point * count))
             numbers = np.array([lists[row] for row in rows.tolist()], dtype=np.float64)
-            points[rows, :count, :parts] = numbers.reshape(len(rows), count, parts)
-        misfit = own & (lengths != 3 * count) & (lengths != (0 if of_truth else 2 * count))
+            points[rows, :count, :per_point] = numbers.reshape(len(rows), count, per_point)
+        misfit = has_count & (lengths != 3 * count) & (lengths != (0 if of_truth else 2 * count))
         remedy = f"Its class has {count} keypoints, so give {3 * count} numbers, three for each."
         _flag(boxes, findings, misfit, remedy)
-    held = np.arange(most) < counts[:, None]
+    in_use = np.arange(most) < counts[:, None]
     if of_truth:
-        points[held & (points[..., 2] <= 0)] = 0
-    _flag(boxes, findings, (held & ~(np.abs(points) < _FARTHEST).all(axis=2)).any(axis=1), _FORM)
+        points[in_use & (points[..., 2] <= 0)] = 0
+    is_sound = (np.abs(points) < _LARGEST_COORDINATE).all(axis=2)
+    _flag(boxes, findings, (in_use & ~is_sound).any(axis=1), _FORM_REMEDY)
     findings.stop_if_flagged()
     return points
 
 
 def boxes_around(points: Floats, *, of_truth: bool) -> Floats:
-    """The box of an object's labelled points, or as in pycocotools, of all a detection's."""
+    """Return the box around each object's keypoints, as x, y, width and height.
+
+    Args:
+        points: The keypoints, as `as_points` returns them.
+        of_truth: Whether only labelled points count. For detections all do, as in pycocotools.
+    """
     taken = (points[..., 2:] > 0) if of_truth else ~np.isnan(points[..., 2:])
     low = np.min(points[..., :2], axis=1, where=taken, initial=np.inf)
     high = np.max(points[..., :2], axis=1, where=taken, initial=-np.inf)
@@ -79,19 +103,21 @@ def boxes_around(points: Floats, *, of_truth: bool) -> Floats:
 
 
 def left_and_right(names: list[str]) -> list[list[int]]:
-    """Pair the keypoints that change sides in a mirror.
+    """Return the index pairs, left then right, of the keypoints that swap in a mirror image.
 
     >>> left_and_right(["nose", "left_eye", "right_eye", "R-Paw", "L-Paw", "tail"])
     [[1, 2], [4, 3]]
     """
     plain = [name.lower() for name in names]
     places = {name: at for at, name in enumerate(plain)}
-    mirrored = (
-        (at, name[: side.start()] + ("r" if side[0] == "l" else "right") + name[side.end() :])
-        for at, name in enumerate(plain)
-        for side in _LEFT.finditer(name)
-    )
-    return [[at, places[name]] for at, name in mirrored if name in places]
+    pairs = []
+    for at, name in enumerate(plain):
+        for left in _LEFT.finditer(name):
+            right = "r" if left[0] == "l" else "right"
+            mirrored = name[: left.start()] + right + name[left.end() :]
+            if mirrored in places:
+                pairs.append([at, places[mirrored]])
+    return pairs
 
 
 def _flag(boxes: BoxFile, findings: Findings, bad: np.ndarray, remedy: str) -> None:

@@ -1,4 +1,4 @@
-"""The rectangles of a Label Studio export, whose numbers are percentages of the image."""
+"""Reads the rectangles of a Label Studio export, whose numbers are percentages of the image."""
 
 from dataclasses import replace
 from typing import Any
@@ -23,13 +23,24 @@ _Record = dict[str, Any]
 
 
 def holds_rectangles(source: Source) -> bool:
+    """Return whether a file is a Label Studio export that has rectangles."""
     return export_has(source, b'"rectanglelabels"', b'"rectangle"')
 
 
 def read_rectangles(upload: Upload, findings: Findings, role: str) -> BoxFile:
-    every = upload.source.parsed(tasks_in)
-    tasks = [task for task in every if task.annotations]
-    images = [_image(task) for task in tasks]
+    """Read the rectangles of each task's last annotation. Unlabelled tasks are left out.
+
+    Args:
+        upload: The export and its options.
+        findings: Where notes, doubts and faulty rows are recorded.
+        role: "truth" or "prediction".
+
+    Raises:
+        InputError: If the export is malformed, has no rectangle, or has two tasks for one image.
+    """
+    all_tasks = upload.source.parsed(tasks_in)
+    tasks = [task for task in all_tasks if task.annotations]
+    images = [_image_record(task) for task in tasks]
     if len({image["id"] for image in images}) < len(images):
         raise file_error(
             findings.file, "Several of its tasks are for images of one name. Keep one of each."
@@ -47,14 +58,14 @@ def read_rectangles(upload: Upload, findings: Findings, role: str) -> BoxFile:
     chosen = replace(upload, columns=columns)
     boxes = boxes_in_table(adopt_table(table, findings), chosen, findings, role)
     findings.roles, findings.choices = {}, []
-    if unlabelled := len(every) - len(tasks):
+    if unlabelled := len(all_tasks) - len(tasks):
         findings.note(f"left out {counted(unlabelled, 'task')} that nobody has labelled.")
     _doubt_what_is_lost(tasks, rectangles, findings)
     boxes = replace(boxes, images=images, by_file_name=True, omits_empty_images=False)
     return replace(boxes, box=boxes.box / 100, box_format="xywh-fraction")
 
 
-def _image(task: LabelledTask) -> _Record:
+def _image_record(task: LabelledTask) -> _Record:
     texts = {key: file_named(value) for key, value in task.data.items() if isinstance(value, str)}
     key = next((key for key in texts if texts[key].lower().endswith(IMAGE_SUFFIXES)), "image")
     name = texts.get(key) or task.id
@@ -69,8 +80,19 @@ def _is_rectangle(result: _Record) -> bool:
     return "rectanglelabels" in value or all(side in value for side in _SIDES)
 
 
+def _is_other_shape(result: _Record) -> bool:
+    """Return whether a result is a rotated rectangle, or a shape that is not a rectangle."""
+    value = result["value"]
+    if _is_rectangle(result):
+        return label_key(str(value.get("rotation") or 0)) != "0"
+    return bool(_OTHER_SHAPES & value.keys())
+
+
 def _rectangles(results: list[_Record]) -> list[_Record]:
-    """A region's class and its other answers are results of their own, with the region's id."""
+    """Return a record for each rectangle of an annotation and each class that it has.
+
+    Label Studio stores a region's class and its other answers as separate results that share an id.
+    """
     regions: dict[str, _Record] = {}
     for at, result in enumerate(filter(_is_rectangle, results)):
         value = result["value"]
@@ -85,6 +107,7 @@ def _rectangles(results: list[_Record]) -> list[_Record]:
 def _doubt_what_is_lost(
     tasks: list[LabelledTask], rectangles: list[list[list[_Record]]], findings: Findings
 ) -> None:
+    """Record doubts about annotations that disagree, and shapes other than upright boxes."""
     disputed = [
         task.id
         for task, versions in zip(tasks, rectangles, strict=True)
@@ -97,13 +120,7 @@ def _doubt_what_is_lost(
             f"{examples(disputed, 3)}. The last of each is used.",
             "Mark one as ground truth in Label Studio, or delete the others.",
         )
-    others = sum(
-        label_key(str(result["value"].get("rotation") or 0)) != "0"
-        if _is_rectangle(result)
-        else bool(_OTHER_SHAPES & result["value"].keys())
-        for task in tasks
-        for result in task.annotations[-1]
-    )
+    others = sum(_is_other_shape(result) for task in tasks for result in task.annotations[-1])
     if others:
         findings.doubt(
             "other-shapes",

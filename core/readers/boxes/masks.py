@@ -1,4 +1,4 @@
-"""COCO's polygons, plain run lengths and compressed ones, all read into the last."""
+"""Converts COCO masks, whether polygons or run lengths, to compressed run-length encoding."""
 
 from dataclasses import dataclass
 from math import isfinite
@@ -35,19 +35,27 @@ class _Runs(msgspec.Struct, gc=False):
 
 
 _DECODER = msgspec.json.Decoder(_Runs | list[list[float] | float] | None, strict=False)
-_NOTHING = _Runs((1, 1), "1")
+_EMPTY_MASK = _Runs((1, 1), "1")
 
 
-class _Faulty(Exception):
-    """Its argument names the remedy."""
+class _FaultyMask(Exception):
+    """Raised for a mask that cannot be used. Its argument is a key of `_REMEDIES`."""
 
 
 @dataclass(frozen=True, slots=True)
 class Masks:
+    """A mask for each object, in compressed run-length encoding.
+
+    Attributes:
+        columns: The encoded masks, their heights and their widths, under the `MASK_COLUMNS`.
+        area: The number of pixels that each mask covers.
+    """
+
     columns: dict[str, Any]
     area: Ints
 
     def boxes(self, rows: Ints) -> Floats:
+        """Return the box around the mask in each of these rows, as x, y, width and height."""
         from pycocotools import mask as coco
 
         rles = rles_of(pd.DataFrame(self.columns).iloc[rows])
@@ -55,13 +63,24 @@ class Masks:
 
 
 def read_masks(boxes: BoxFile, sizes: Floats, needed: Ints, findings: Findings) -> Masks:
-    """Read the masks of the `needed` rows. `sizes` has each row's image's width and height."""
+    """Parse and check the masks of a file.
+
+    Args:
+        boxes: The file's objects.
+        sizes: The width and height of each object's image, or NaN where they are not known.
+        needed: The rows whose masks are read. The others get an empty mask.
+        findings: Where faults are recorded.
+
+    Raises:
+        InputError: If a mask is missing, malformed or of another size than its image.
+    """
     written = boxes.masks or []
-    runs, faults = [_NOTHING] * len(sizes), np.full(len(sizes), "", dtype=object)
+    runs = [_EMPTY_MASK] * len(sizes)
+    faults = np.full(len(sizes), "", dtype=object)
     for row in needed.tolist():
         try:
             runs[row] = _compressed(written[row], sizes, row)
-        except _Faulty as error:
+        except _FaultyMask as error:
             faults[row] = error.args[0]
     texts: list[Any] = [each.counts for each in runs]
     height, width = np.array([each.size for each in runs], dtype=np.int64).reshape(-1, 2).T
@@ -79,49 +98,51 @@ def read_masks(boxes: BoxFile, sizes: Floats, needed: Ints, findings: Findings) 
 
 
 def _compressed(written: msgspec.Raw, sizes: Floats, row: int) -> _Runs:
+    """Convert one row's mask, in any of COCO's forms, to compressed run lengths."""
     try:
         mask: _Runs | list[Any] | None = _DECODER.decode(written) if len(written) else None
     except (ValueError, RecursionError):
-        raise _Faulty("form") from None
+        raise _FaultyMask("form") from None
     if not isinstance(mask, _Runs):
         return _from_polygons(mask or [], *sizes[row].tolist())
     height, width = mask.size
     if height < 1 or width < 1 or height * width > limits.MOST_PIXELS:
-        raise _Faulty("form" if min(height, width) < 1 else "too large")
+        raise _FaultyMask("form" if min(height, width) < 1 else "too large")
     if isinstance(mask.counts, str):
         return mask
     if sum(mask.counts) != height * width or min(mask.counts) < 0:
-        raise _Faulty("runs")
+        raise _FaultyMask("runs")
     return _encoded([{"size": [height, width], "counts": mask.counts}], height, width)
 
 
 def _from_polygons(polygons: list[Any], width: float, height: float) -> _Runs:
     if not any(polygons):
-        raise _Faulty("missing")
+        raise _FaultyMask("missing")
     if not any(isinstance(each, list) for each in polygons):
         polygons = [polygons]
     if not all(isinstance(each, list) for each in polygons):
-        raise _Faulty("form")
+        raise _FaultyMask("form")
     if sum(map(len, polygons)) >= _LEAST_NUMBERS and max(map(max, filter(None, polygons))) <= 1:
-        raise _Faulty("no pixels")
+        raise _FaultyMask("no pixels")
     if any(len(each) % 2 for each in polygons):
-        raise _Faulty("form")
+        raise _FaultyMask("form")
     if len(polygons) > 2 and all(len(each) == 2 for each in polygons):
         polygons = [[number for corner in polygons for number in corner]]
     if np.isnan(width):
-        raise _Faulty("no size")
+        raise _FaultyMask("no size")
     if width * height > limits.MOST_PIXELS:
-        raise _Faulty("too large")
+        raise _FaultyMask("too large")
     size, reach = (int(height), int(width)), 10 * max(width, height)
     polygons = [each for each in polygons if len(each) >= _LEAST_NUMBERS]
     for each in polygons:
         inside = isfinite(sum(each)) and -reach < min(each) <= max(each) < reach
         if not inside or _is_too_long(each, reach):
-            raise _Faulty("outside")
+            raise _FaultyMask("outside")
     return _encoded(polygons or [{"size": size, "counts": [size[0] * size[1]]}], *size)
 
 
 def _is_too_long(polygon: list[float], reach: float) -> bool:
+    """Return whether a polygon's outline is so long that drawing it would take too much memory."""
     if len(polygon) * 2 * reach < _LONGEST_OUTLINE:
         return False
     return bool(np.abs(np.diff(np.reshape(polygon, (-1, 2)), axis=0)).sum() > _LONGEST_OUTLINE)

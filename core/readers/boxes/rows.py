@@ -1,4 +1,4 @@
-"""A table with a box in each row. A row with no box names an image in which there is none."""
+"""Reads a table that has a box in each row. A row with no box names an image that has none."""
 
 from typing import Any, cast
 
@@ -32,6 +32,12 @@ ONLY_CLASS = "(object)"
 _SCORE_NAMES = (SCORE_NAMES[0], {"p"})  # a box's "distance" is how far away it is
 _FOUR_NUMBERS = "A box is four numbers."
 _SHARE_OF_FRACTIONS = 0.75  # some boxes reach over the image's edge
+_MARK_NAMES = {
+    "crowd": {"iscrowd", "crowd", "isgroupof"},
+    "ignore": {"ignore"},
+    "difficult": {"difficult", "isdifficult"},
+    "area": {"area"},
+}
 _STANDARD_NAMES = {
     **dict.fromkeys(["width", "imagewidth", "imgwidth", "imagew", "imgw"], "width"),
     **dict.fromkeys(["height", "imageheight", "imgheight", "imageh", "imgh"], "height"),
@@ -40,7 +46,19 @@ _STANDARD_NAMES = {
 
 
 def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) -> BoxFile:
-    """`role` is that of the class: "truth" or "prediction"."""
+    """Read the boxes in a table, choosing its columns by their names or as the user set them.
+
+    Any other column describes the images if it is constant within each, and the objects otherwise.
+
+    Args:
+        table: The file's rows.
+        upload: The file's options.
+        findings: Where the columns' roles and faulty rows are recorded.
+        role: The role of the class column, which is "truth" or "prediction".
+
+    Raises:
+        InputError: If the columns of the box or the image cannot be found, or are ambiguous.
+    """
     sides, box_format = _box_columns(table, upload, findings)
     rest = table.without(sides)
     image = choose_column(rest, upload, findings, "id", IMAGE_NAMES)
@@ -52,19 +70,14 @@ def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) 
     score = choose_column(rest, upload, findings, "score", _SCORE_NAMES)
     marks = {
         mark: next(iter(named_like(rest.columns, [names])), None)
-        for mark, names in {
-            "crowd": {"iscrowd", "crowd", "isgroupof"},
-            "ignore": {"ignore"},
-            "difficult": {"difficult", "isdifficult"},
-            "area": {"area"},
-        }.items()
+        for mark, names in _MARK_NAMES.items()
     }
     unnamed = _is_empty(table, image)
     table.flag(findings, unnamed, image, "Every row needs the name or id of its image.")
     table = table.take(~unnamed) if unnamed.any() else table
     used = {*sides, image, label, numbering, score, *marks.values(), UNNAMED_INDEX}
     others = [name for name in table.columns if name not in used]
-    images, of_boxes = _images(table, image, others)
+    images, object_columns = _images(table, image, others)
     by_file_name = _names_files(table, image)
 
     boxless = np.all([_is_empty(table, side) for side in sides], axis=0)
@@ -73,42 +86,48 @@ def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) 
     table = table.take(~boxless) if boxless.any() else table
     if label:
         table.flag(findings, _is_empty(table, label), label, "Give the box its class.")
-    box, nothing = _box_numbers(table, sides, findings), np.full(len(table), np.nan)
+    box = _box_numbers(table, sides, findings)
     if len(box) and (np.abs(box) <= 1).mean() >= _SHARE_OF_FRACTIONS and (box % 1).any():
         box_format = cast(BoxFormat, f"{box_format}-fraction")
     difficult = _is_marked(table, marks["difficult"], findings)
     notes = [_difficult_note(int(difficult.sum()), upload)] if difficult.any() else []
-    if of_boxes:
-        notes.append(f"took {examples(of_boxes)} to describe objects: each varies in an image.")
+    if object_columns:
+        notes.append(
+            f"took {examples(object_columns)} to describe objects: each varies in an image."
+        )
     category, categories = _categories(table, label, numbering)
+    ignored_as_difficult = np.zeros_like(difficult) if upload.count_difficult else difficult
+    columns = {"id": image, "class": label or "class", "box": ",".join(sides)}
+    if score:
+        columns["score"] = score
     return BoxFile(
         image=_coded(table, image),
         category=category,
         box=box,
         box_format=box_format,
-        score=table.numbers(score, findings, if_bad=0) if score else nothing,
+        score=table.numbers(score, findings, if_bad=0) if score else np.full(len(table), np.nan),
         area=table.numbers(marks["area"], findings) if marks["area"] else None,
         crowd=_is_marked(table, marks["crowd"], findings),
-        ignore=_is_marked(table, marks["ignore"], findings)
-        | (difficult & (not upload.count_difficult)),
-        attributes=lambda: attributes_in(table, of_boxes),
+        ignore=_is_marked(table, marks["ignore"], findings) | ignored_as_difficult,
+        attributes=lambda: attributes_in(table, object_columns),
         images=images,
         categories=categories,
         by_file_name=by_file_name,
         omits_empty_images=True,
-        columns={"id": image, "class": label or "class", "box": ",".join(sides)}
-        | ({"score": score} if score else {}),
+        columns=columns,
         locate=table.locate,
         notes=tuple(notes),
     )
 
 
 def _box_columns(table: Table, upload: Upload, findings: Findings) -> tuple[list[str], BoxFormat]:
+    """Return the box's columns, as the user chose them or else by name, and their format."""
     found = box_columns(table.columns)
     if chosen := upload.columns.get("box"):
         names = [chosen] if chosen in table.columns else chosen.split(",")
         sides = [chosen_column(table, "box", name.strip()) for name in names]
-        found = (sides, (box_columns(sides) or ([], "xywh"))[1])
+        implied = box_columns(sides)
+        found = (sides, implied[1] if implied else "xywh")
     if found is None or len(found[0]) not in (1, 4):
         raise file_error(
             table.file,
@@ -122,7 +141,7 @@ def _box_columns(table: Table, upload: Upload, findings: Findings) -> tuple[list
 def _class_columns(
     table: Table, upload: Upload, findings: Findings, role: str
 ) -> tuple[str | None, str | None]:
-    """Return the column of classes, and that of their numbers if it has both."""
+    """Return the class column, and the column of class numbers if there are names and numbers."""
     if role in upload.columns:
         return choose_column(table, upload, findings, role, ()), None
     free = [name for name in table.columns if name not in findings.roles.values()]
@@ -141,8 +160,10 @@ def _class_columns(
 def _categories(
     table: Table, label: str | None, numbering: str | None
 ) -> tuple[Coded, list[tuple[str, str]]]:
+    """Return each box's class, and the pairs of number and name if those match one to one."""
     if label is None:
-        return Coded([ONLY_CLASS][: len(table)], np.zeros(len(table), dtype=np.int32)), []
+        values = [ONLY_CLASS] if len(table) else []
+        return Coded(values, np.zeros(len(table), dtype=np.int32)), []
     names = _coded(table, label)
     if numbering is not None:
         numbers = _coded(table, numbering)
@@ -154,14 +175,14 @@ def _categories(
 
 
 def _images(table: Table, column: str, others: list[str]) -> tuple[list[dict[str, Any]], list[str]]:
-    """Return the images with the columns that describe them, and the columns that do not."""
+    """Return a record for each image, and those of the `others` that vary within an image."""
     image = _coded(table, column)
     first: Ints = np.unique(image.codes, return_index=True)[1]
-    columns, of_boxes = {"id": image.values}, []
+    columns, object_columns = {"id": image.values}, []
     for name in others:
         cells = table.text(name)
         if not cells.equals(cells.take(first[image.codes])):
-            of_boxes.append(name)
+            object_columns.append(name)
         elif not _is_empty(table, name).all():
             standard = _STANDARD_NAMES.get(plain_name(name), name)
             key = next(k for k in (standard, name, f"{name} (column)") if k not in columns)
@@ -169,15 +190,17 @@ def _images(table: Table, column: str, others: list[str]) -> tuple[list[dict[str
     if _names_files(table, column):
         columns.setdefault("file_name", image.values)
     rows = zip(*columns.values(), strict=True)
-    return [dict(zip(columns, row, strict=True)) for row in rows], of_boxes
+    return [dict(zip(columns, row, strict=True)) for row in rows], object_columns
 
 
 def _names_files(table: Table, column: str) -> bool:
+    """Return whether a column holds file names, judged by its name or its first value."""
     first = table.cell(column, 0).strip().lower() if len(table) else ""
     return plain_name(column) in FILE_NAMES or first.endswith(IMAGE_SUFFIXES)
 
 
 def _box_numbers(table: Table, sides: list[str], findings: Findings) -> Floats:
+    """Return each row's four numbers. A faulty box is flagged, and returned as zeros."""
     if len(sides) == 4:
         box = np.column_stack([table.numbers(side, findings, if_bad=np.inf) for side in sides])
         for at, side in enumerate(sides):
@@ -202,6 +225,7 @@ def _is_empty(table: Table, column: str) -> Bools:
 
 
 def _is_marked(table: Table, column: str | None, findings: Findings) -> Bools:
+    """Read a yes-or-no column as a mask, and flag other values. With no column, all are False."""
     if column is None:
         return np.zeros(len(table), dtype=bool)
     cells = _coded(table, column)

@@ -1,4 +1,4 @@
-"""The splits of a YOLO dataset: as its data.yaml lists them, or as its folders are named."""
+"""Finds the splits of a YOLO dataset, from its data.yaml or from the names of its folders."""
 
 import posixpath
 from collections import defaultdict
@@ -30,30 +30,50 @@ _USUAL_YAML_NAMES = ("data", "dataset")
 
 @dataclass(frozen=True, slots=True)
 class Split:
+    """One split of a YOLO dataset.
+
+    Attributes:
+        name: Its name, such as "val".
+        labels: Each image's label file, or None if it has none. If the images are absent, the keys
+            are the label files' paths without the suffix.
+        orphans: The number of label files whose image is missing.
+    """
+
     name: str
-    # Each image's label file, if it has one. Where images are absent, a label's stem stands in.
     labels: Mapping[str, str | None]
-    orphans: int = 0  # label files whose image is missing
+    orphans: int = 0
 
     @property
     def has_images(self) -> bool:
+        """Whether the split came with its images or a list of them, not just with label files."""
         return next(iter(self.labels), "").lower().endswith(IMAGE_SUFFIXES)
 
 
 class SplitSource(Source):
-    """A dataset, of which one split alone is to be read."""
+    """A YOLO dataset of which only one split is to be read.
+
+    Attributes:
+        whole: The source of the whole dataset.
+        split: The split to read.
+    """
 
     def __init__(self, whole: Source, split: Split) -> None:
         self.name, self.folder, self.whole, self.split = whole.name, whole.folder, whole, split
 
 
 def yaml_of(source: Source) -> DatasetYaml | None:
+    """Return the parsed data.yaml that a source is or contains, or None if there is none.
+
+    Raises:
+        InputError: If it is not valid, or several different ones could be meant.
+    """
     if isinstance(source, YamlOnDisk):
         return source.rooted[1]
     return source.parsed(_find_yaml)
 
 
 def _find_yaml(source: Source) -> DatasetYaml | None:
+    """Parse the data.yaml that is nearest to the top of a folder, preferring the usual names."""
     if (folder := source.folder) is None:
         return None
     texts = {m: text_of(folder.name_of(m), folder.read(m)) for m in folder.having(*YAML_SUFFIXES)}
@@ -71,7 +91,7 @@ def _find_yaml(source: Source) -> DatasetYaml | None:
 
 
 def splits_of(source: Source) -> list[Split]:
-    """Return the splits, validation first. There are none in a plain folder of labels."""
+    """Return a source's splits, validation first. A plain folder of labels has none."""
     return [] if source.folder is None else source.parsed(_find_splits)
 
 
@@ -87,7 +107,7 @@ def _find_splits(source: Source) -> list[Split]:
                 splits.append(files.split(name, list(filter(None, places))))
     splits = [each for each in splits if any(each.labels.values())]
     if not isinstance(source, YamlOnDisk):
-        # A split that the file does not lead to may lie there all the same.
+        # The folder may hold splits that the data.yaml does not list.
         listed = {label for each in splits for label in each.labels.values() if label}
         taken = {each.name for each in splits}
         splits += [
@@ -99,7 +119,7 @@ def _find_splits(source: Source) -> list[Split]:
 
 
 class _Files:
-    """Looks paths up among a folder's own files, so that no path leads out of it."""
+    """Looks up paths among a folder's own files, so that no path can lead out of the folder."""
 
     def __init__(self, folder: Folder) -> None:
         self._folder, self._images = folder, folder.having(*IMAGE_SUFFIXES)
@@ -108,9 +128,11 @@ class _Files:
         self._folders = {str(up) for each in parents for up in PurePosixPath(each, "_").parents}
 
     def exists(self, path: str) -> bool:
+        """Return whether a path is a text file, or a folder with images or labels under it."""
         return path in self._folders or (path.endswith(".txt") and path in self._folder.sizes)
 
     def split(self, name: str, places: list[str]) -> Split:
+        """Build the split called `name` from its folders of images and files that list images."""
         labels: dict[str, str | None] = {}
         orphans = 0
         for place in places:
@@ -119,14 +141,18 @@ class _Files:
                 continue
             images = {image: self._label_of(image) for image in _under(place, self._images)}
             texts = _under(labels_folder(place), self._texts)
-            orphans += len(set(texts) - set(images.values())) if images else 0
-            labels |= images or {text[: -len(".txt")]: text for text in texts}
+            if images:
+                orphans += len(set(texts) - set(images.values()))
+                labels |= images
+            else:
+                labels |= {text[: -len(".txt")]: text for text in texts}
         return Split(name, labels, orphans)
 
     def splits_by_folder(self, *, whole_only: bool) -> list[Split]:
-        """Find folders such as labels/val and valid/labels.
+        """Find the splits from folder names such as labels/val and valid/labels.
 
-        With `whole_only`, there are none if that would leave out other folders of labels.
+        With `whole_only`, none are returned if they would leave out another folder of labels, or if
+        there is just one and it has no images.
         """
         places: dict[str, set[str]] = defaultdict(set)
         for folder in {posixpath.dirname(member) for member in self._texts}:

@@ -1,4 +1,4 @@
-"""Pascal VOC's XML file for each image, and CVAT's one file for all."""
+"""Reads boxes from XML: Pascal VOC, with a file for each image, and CVAT, with one for all."""
 
 import re
 from collections.abc import Iterator
@@ -31,9 +31,9 @@ _Objects = list[tuple[str, ...]]  # each has the _COLUMNS
 
 
 @dataclass(frozen=True, slots=True)
-class _Labelled:
+class _LabelledImage:
     file: str
-    path: str  # what the image is named after
+    path: str  # the image's id is shortened from this
     image: dict[str, Any]
     objects: _Objects
     attributes: list[dict[str, str]]  # of each object
@@ -42,6 +42,7 @@ class _Labelled:
 
 
 def holds_xml(source: Source) -> bool:
+    """Return whether a source is an XML file, or a folder that has one."""
     if source.folder is not None:
         return bool(source.folder.having(".xml"))
     return bool(
@@ -50,6 +51,16 @@ def holds_xml(source: Source) -> bool:
 
 
 def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
+    """Read the boxes of a Pascal VOC or CVAT file, or of a folder of such files.
+
+    Args:
+        upload: The file or folder, and its options.
+        findings: Where notes, doubts, and faulty files and objects are recorded.
+        role: "truth" or "prediction".
+
+    Raises:
+        InputError: If the folder cannot be read, or exceeds the size limits.
+    """
     table, labelled, ids = upload.source.parsed(_parse)
     adopt_table(table, findings)
     columns = {"id": "image", role: "name", "score": "score", "box": ",".join(_CORNERS)}
@@ -75,16 +86,23 @@ def read_xml(upload: Upload, findings: Findings, role: str) -> BoxFile:
     )
 
 
-def _parse(source: Source) -> tuple[Table, list[_Labelled], list[str]]:
-    findings, labelled, kinds = Findings(file=source.name), list[_Labelled](), set()
+def _parse(source: Source) -> tuple[Table, list[_LabelledImage], list[str]]:
+    """Return a table of all the boxes, each image's labels, and each image's id."""
+    findings = Findings(file=source.name)
+    labelled: list[_LabelledImage] = []
+    kinds = set()
     for file, member, data in _documents(source):
         try:
-            root = _root(file, data)
+            root = _parse_root(file, data)
         except InputError as error:
             findings.refuse(error)
             continue
-        kinds.add("Pascal VOC" if root.tag == "annotation" else "CVAT")
-        labelled += [_voc(file, member, root)] if root.tag == "annotation" else _cvat(file, root)
+        if root.tag == "annotation":
+            kinds.add("Pascal VOC")
+            labelled.append(_read_voc(file, member, root))
+        else:
+            kinds.add("CVAT")
+            labelled += _read_cvat(file, root)
     ids = short_names([each.path for each in labelled])
     counts = [len(each.objects) for each in labelled]
     limits.check_shape(source.name, rows=sum(counts))
@@ -106,13 +124,14 @@ def _parse(source: Source) -> tuple[Table, list[_Labelled], list[str]]:
 
 
 def _documents(source: Source) -> Iterator[tuple[str, str, bytes]]:
+    """Return each XML file's name for messages, its path within the source, and its bytes."""
     if (folder := source.folder) is None:
         return iter([(source.name, PurePosixPath(source.name).name, source.content)])
     members = folder.having(".xml")
     return zip(map(folder.name_of, members), members, folder.read_all(members), strict=True)
 
 
-def _root(file: str, data: bytes) -> Element:
+def _parse_root(file: str, data: bytes) -> Element:
     # Decoded here, since labelling tools often declare one encoding and write another.
     text = text_of(file, data).strip()
     if "<!ENTITY" in text:
@@ -128,8 +147,12 @@ def _root(file: str, data: bytes) -> Element:
     return root
 
 
-def _voc(file: str, member: str, root: Element) -> _Labelled:
-    """The image is named after the file: <filename> often keeps a name from before a renaming."""
+def _read_voc(file: str, member: str, root: Element) -> _LabelledImage:
+    """Read the labels of one Pascal VOC file.
+
+    The image is named after the XML file, since <filename> often holds a name from before a
+    renaming.
+    """
 
     def text(element: Element, *paths: str) -> str:
         return next(filter(None, ((element.findtext(path) or "").strip() for path in paths)), "")
@@ -158,15 +181,23 @@ def _voc(file: str, member: str, root: Element) -> _Labelled:
     ]
     image["file_name"] = stated
     extra = len(boxes) - len({id(each) for each, _ in boxes})
-    return _Labelled(file, path, image, objects, _further(attributes), extra_boxes=extra)
+    return _LabelledImage(
+        file, path, image, objects, _without_standard_keys(attributes), extra_boxes=extra
+    )
 
 
-def _further(attributes: list[dict[str, str]]) -> list[dict[str, str]]:
+def _without_standard_keys(attributes: list[dict[str, str]]) -> list[dict[str, str]]:
     taken = {"", "name", "score", "confidence"}
     return [{key: value for key, value in each.items() if key not in taken} for each in attributes]
 
 
-def _cvat(file: str, root: Element) -> list[_Labelled]:
+def _is_other_shape(element: Element) -> bool:
+    """Return whether a child of a CVAT image is a rotated box, or a shape that is not a box."""
+    is_rotated = bool(element.get("rotation", "").strip("0."))
+    return element.tag not in ("box", "tag") or is_rotated
+
+
+def _read_cvat(file: str, root: Element) -> list[_LabelledImage]:
     labelled = []
     for image in root.findall("image"):
         name = image.get("name", "")
@@ -179,15 +210,15 @@ def _cvat(file: str, root: Element) -> list[_Labelled]:
             )
             for box in image.findall("box")
         ]
-        facts = {"width": image.get("width"), "height": image.get("height"), "file_name": name}
+        record = {"width": image.get("width"), "height": image.get("height"), "file_name": name}
         attributes = [
             {"occluded": box.get("occluded", "")}
             | {each.get("name", ""): each.text or "" for each in box.findall("attribute")}
             for box in image.findall("box")
         ]
-        others = sum(
-            e.tag not in ("box", "tag") or bool(e.get("rotation", "").strip("0.")) for e in image
+        others = sum(map(_is_other_shape, image))
+        further = _without_standard_keys(attributes)
+        labelled.append(
+            _LabelledImage(f"{file}, image {name}", name, record, objects, further, others)
         )
-        further = _further(attributes)
-        labelled.append(_Labelled(f"{file}, image {name}", name, facts, objects, further, others))
     return labelled

@@ -1,7 +1,8 @@
-"""A folder with a text file for each image, and a line for each box."""
+"""Reads YOLO labels: a folder with a text file for each image, and a line for each object."""
 
 import re
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any
@@ -32,14 +33,16 @@ from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 
 _NUMBERS = re.compile(r"(?:\s+[-+]?[\d.,]+(?:[eE][-+]?\d+)?){4,6}$")
-_NO_LABELS = re.compile(r"(readme|licen[cs]e|train|val|valid|test|trainval)([._-]\D*)?\.txt", re.I)
-_FILES_PROBED, _LINES_PROBED, _LINE_PROBED = 200, 200, 400
+_NOT_LABEL_FILE = re.compile(
+    r"(readme|licen[cs]e|train|val|valid|test|trainval)([._-]\D*)?\.txt", re.I
+)
+_FILES_PROBED, _LINES_PROBED, _CHARACTERS_PROBED = 200, 200, 400
 _REMEDY = (
     "Write a class and four numbers, and in inferences a score too, alike on every line: "
     "0 0.5 0.5 0.2 0.1. A polygon or a pose is in fractions of the image, after a class number."
 )
 _DIFFICULT, _ENDS_IN_DIFFICULT = "difficult", r"\s+difficult$"
-_TRACK_IDS = "the last number on each line is a track id, and was ignored."
+_TRACK_IDS_NOTE = "the last number on each line is a track id, and was ignored."
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,44 +55,67 @@ class _Labels:
 
 
 def label_files(folder: Folder) -> list[str]:
+    """Return a folder's text files, except class lists and files such as README or train.txt.
+
+    A file with a name of the latter kind still counts if its first line is a box.
+    """
     return [
         member
         for member in folder.having(".txt")
         if not is_names_file(member)
-        if not _NO_LABELS.fullmatch(PurePosixPath(member).name) or _opens_with_a_box(folder, member)
+        if not _NOT_LABEL_FILE.fullmatch(PurePosixPath(member).name)
+        or _opens_with_a_box(folder, member)
     ]
 
 
 def holds_yolo(folder: Folder) -> bool:
-    """A folder with nothing in it is what a detector leaves that found nothing."""
+    """Return whether a folder holds YOLO labels.
+
+    An empty folder counts, since that is what a detector leaves when it finds nothing.
+    """
     files = label_files(folder)
     filled = [member for member in files if folder.sizes[member]][:_FILES_PROBED]
     if any(_opens_with_a_box(folder, member) for member in filled):
         return True
-    return not folder.sizes or (
-        not folder.having(*DATA_SUFFIXES) and (len(files) > 1 or len(files) > len(filled))
-    )
+    if not folder.sizes:
+        return True
+    has_empty_file = len(files) > len(filled)
+    return not folder.having(*DATA_SUFFIXES) and (len(files) > 1 or has_empty_file)
 
 
 def _opens_with_a_box(folder: Folder, member: str) -> bool:
     with folder.open(member) as stream:
         head = stream.read(1000).replace(b"\0", b"").decode("latin-1").strip()
     first = next(iter(head.splitlines()), "").rstrip()
-    if len(first) > _LINE_PROBED:  # a polygon, which may be cut in the middle of a number
-        first = first[:_LINE_PROBED].rpartition(" ")[0]
+    if len(first) > _CHARACTERS_PROBED:  # a polygon, which may be cut in the middle of a number
+        first = first[:_CHARACTERS_PROBED].rpartition(" ")[0]
     return bool(_NUMBERS.search(first))
 
 
 def read_yolo(upload: Upload, findings: Findings, role: str, keypoints: int = 0) -> BoxFile:
+    """Read the boxes, polygons or poses in a folder of YOLO labels.
+
+    If the score could be either the first or the last number, the less likely reading is returned
+    as the result's `rival`.
+
+    Args:
+        upload: The folder and its options.
+        findings: Where notes, doubts and faulty lines are recorded.
+        role: "truth" or "prediction".
+        keypoints: How many keypoints an object has, or 0 if that is not known.
+
+    Raises:
+        InputError: If a data.yaml leads to no labels, or the folder cannot be read.
+    """
     source = upload.source
     if source.folder is None:
-        raise _no_dataset(source)
+        raise _missing_dataset_error(source)
     labels = _parse(source, keypoints) if keypoints else source.parsed(_parse)
     table, shaped = adopt_table(labels.table, findings), labels.shaped
     fields = [name for name in list(table.columns)[2:] if name != _DIFFICULT]
     takes_any_score = "score" in upload.columns or upload.score_type != "probability"
     if shaped is None and not takes_any_score and _ends_in_track_ids(table, fields):
-        findings.note(_TRACK_IDS)
+        findings.note(_TRACK_IDS_NOTE)
         table = table.without([fields.pop()])
     if shaped is not None and shaped.may_be_poses:
         findings.doubt(
@@ -98,7 +124,7 @@ def read_yolo(upload: Upload, findings: Findings, role: str, keypoints: int = 0)
             "If they are, give their 'kpt_shape' in a data.yaml beside them.",
         )
     findings.choices = fields if len(fields) > 4 else []
-    scores = [""]
+    scores = [""]  # the columns that may be the score, the likeliest first; "" is none
     if shaped is not None:
         scores = fields[4:] or scores
     elif len(fields) > 4:
@@ -133,7 +159,7 @@ def read_yolo(upload: Upload, findings: Findings, role: str, keypoints: int = 0)
     return replace(boxes, rival=reading(scores[1], Findings(file=findings.file)))
 
 
-def _no_dataset(source: Source) -> InputError:
+def _missing_dataset_error(source: Source) -> InputError:
     if isinstance(source, YamlOnDisk):
         places = [each for places in source.rooted[1].splits.values() for each in places]
         return file_error(
@@ -149,7 +175,10 @@ def _no_dataset(source: Source) -> InputError:
 
 
 def _ends_in_track_ids(table: Table, fields: list[str]) -> bool:
-    """Whether whole numbers follow boxes in fractions. Where all are 1, they may be scores."""
+    """Return whether the last field is a track id: a whole number after a box in fractions.
+
+    If it is always 1, it may be a score, and is not taken for an id.
+    """
     if len(fields) < 5 or not len(table):
         return False
     last = table.columns[fields[-1]]
@@ -160,12 +189,16 @@ def _ends_in_track_ids(table: Table, fields: list[str]) -> bool:
 
 
 def _likely_scores(table: Table, fields: list[str]) -> list[str]:
-    """Ultralytics writes the score last and most others second. Return the likelier first."""
+    """Return the fields that may be the score, the likelier first.
+
+    Ultralytics writes the score last, and most other tools write it right after the class.
+    """
     numbers = np.nan_to_num([parse_numbers(table.columns[name]).values for name in fields])
-    fraction = np.median(np.abs(numbers) <= 1, axis=1) > 0
-    if fraction[0] != fraction[-1]:
-        return [fields[0] if fraction[0] else fields[-1]]
+    is_fraction = np.median(np.abs(numbers) <= 1, axis=1) > 0
+    if is_fraction[0] != is_fraction[-1]:
+        return [fields[0] if is_fraction[0] else fields[-1]]
     with np.errstate(over="ignore"):
+        # For each reading, count how often a box would reach beyond the image.
         outside = [
             np.count_nonzero(np.abs(box[:2] - 0.5) + box[2:] / 2 > 0.52)
             for box in (numbers[:-1], numbers[1:])
@@ -185,7 +218,7 @@ def _parse(source: Source, keypoints: int = 0) -> _Labels:
         named = [{"id": each, "file_name": path} for each, path in paths.items()]
         images = _with_folders(named, list(labels))
     elif isinstance(source, YamlOnDisk):
-        raise _no_dataset(source)
+        raise _missing_dataset_error(source)
     else:
         stated, members = yaml_of(source), label_files(folder)
         stems = [member[: -len(".txt")] for member in members]
@@ -204,14 +237,17 @@ def _parse(source: Source, keypoints: int = 0) -> _Labels:
     assert table.members is not None
     image = pa.array(ids, pa.large_string()).take(table.members.indices)
 
-    is_named = stated is not None and stated.names and isinstance(source, SplitSource)
-    listed = (stated.file, stated.names) if stated and is_named else class_names_in(folder)
+    listed: tuple[str, Mapping[str, str]] | None
+    if stated is not None and stated.names and isinstance(source, SplitSource):
+        listed = (stated.file, stated.names)
+    else:
+        listed = class_names_in(folder)
     notes, names = ["read as YOLO text."], {}
     if listed is not None:
         names = {label_key(number): name for number, name in listed[1].items()}
         notes = [f"read as YOLO text, with the class names in {quoted(listed[0])}."]
     if shaped is not None and shaped.has_track_ids:
-        notes.append(_TRACK_IDS)
+        notes.append(_TRACK_IDS_NOTE)
     table = replace(
         table, columns={"image": image} | table.columns, notes=tuple(notes), faults=findings.faults
     )
@@ -222,7 +258,8 @@ def _lines(name: str, folder: Folder, members: list[str]) -> Table:
     """Return the lines of all the files, without blank ones and comments."""
     texts, rows = [], 0
     for member, data in zip(members, folder.read_all(members), strict=True):
-        limits.check_shape(name, rows=(rows := rows + data.count(b"\n")))
+        rows += data.count(b"\n")
+        limits.check_shape(name, rows=rows)
         texts.append(text_of(folder.name_of(member), data))
     by_file = pc.split_pattern_regex(pa.array(texts, pa.large_string()), r"\r\n|\r|\n")
     file = np.array(pc.list_parent_indices(by_file))
@@ -238,6 +275,7 @@ def _lines(name: str, folder: Folder, members: list[str]) -> Table:
 
 
 def _as_boxes(lines: Table, shaped: ShapeLines, findings: Findings) -> Table:
+    """Return a table of the class, box and score of parsed shape lines, and flag the others."""
     _flag_lines(lines, shaped.sound, findings)
     numbers = dict(zip(("cx", "cy", "w", "h"), shaped.box.T, strict=True))
     if shaped.score is not None:
@@ -247,6 +285,7 @@ def _as_boxes(lines: Table, shaped: ShapeLines, findings: Findings) -> Table:
 
 
 def _split_into_fields(lines: Table, findings: Findings) -> Table:
+    """Split plain lines into a class and four or five numbers, and flag those that do not fit."""
     is_difficult = pc.match_substring_regex(lines.columns["line"], _ENDS_IN_DIFFICULT)
     text = pc.replace_substring_regex(lines.columns["line"], _ENDS_IN_DIFFICULT, "")
     probed = (_NUMBERS.search(line[-200:]) for line in text[:_LINES_PROBED].to_pylist())
@@ -268,15 +307,16 @@ def _split_into_fields(lines: Table, findings: Findings) -> Table:
 def _flag_lines(lines: Table, sound: Bools, findings: Findings) -> None:
     faulty = np.flatnonzero(~sound)
     if len(faulty):
-        problems = [
-            Problem(file=file, row=row, value=lines.cell("line", at), remedy=_REMEDY)
-            for at in faulty[:PROBLEMS_SHOWN].tolist()
-            for file, row in [lines.locate(at)]
-        ]
+        problems = []
+        for at in faulty[:PROBLEMS_SHOWN].tolist():
+            file, row = lines.locate(at)
+            line = lines.cell("line", at)
+            problems.append(Problem(file=file, row=row, value=line, remedy=_REMEDY))
         findings.faults.add(findings.file, problems, len(faulty))
 
 
 def _with_folders(images: list[dict[str, Any]], paths: list[str]) -> list[dict[str, Any]]:
+    """Add each image's folder to its record, if the images are in more than one folder."""
     folders = [str(PurePosixPath(path).parent) for path in paths]
     if len(set(folders)) < 2:
         return images
@@ -284,13 +324,12 @@ def _with_folders(images: list[dict[str, Any]], paths: list[str]) -> list[dict[s
 
 
 def _images(folder: Folder, ids: list[str], paths: list[str]) -> list[dict[str, Any]]:
-    """Those with a label file, and those that a list such as train.txt names beside them."""
+    """Return a record for each image with a label file, or in a list such as train.txt."""
     images = _with_folders([{"id": each} for each in ids], paths)
     for member in folder.having(".txt"):
-        if _NO_LABELS.fullmatch(PurePosixPath(member).name):
-            lines = map(
-                str.strip, text_of(folder.name_of(member), folder.read(member)).splitlines()
-            )
+        if _NOT_LABEL_FILE.fullmatch(PurePosixPath(member).name):
+            text = text_of(folder.name_of(member), folder.read(member))
+            lines = map(str.strip, text.splitlines())
             named = list(dict.fromkeys(n for n in lines if n.lower().endswith(IMAGE_SUFFIXES)))
             places = match_files(named, [image["id"] for image in images])
             if (places >= 0).any():  # otherwise it lists another split

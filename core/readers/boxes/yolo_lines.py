@@ -1,4 +1,4 @@
-"""The longer lines that Ultralytics writes: polygons, rotated boxes, poses and track ids.
+"""Parses the longer lines that Ultralytics writes: polygons, rotated boxes, poses, track ids.
 
 A line is a class, a shape, then a score if it was saved, and then a track id if there is one.
 """
@@ -28,16 +28,28 @@ PoseForm = tuple[int, int]  # how many keypoints, and how many numbers for each
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ShapeLines:
-    sound: Bools  # which of the lines could be read; the rest is about those
+    """The parsed lines. Every field but `sound` covers only the lines that could be read.
+
+    Attributes:
+        sound: A mask of the lines that could be read.
+        classes: Each line's class number, as text.
+        box: Each line's box as its centre and size, in fractions of the image.
+        score: Each line's score, or None if the lines have none.
+        shapes: The polygons or keypoints. None for plain boxes that only a track id made longer.
+        has_track_ids: Whether the lines ended in track ids, which were dropped.
+        may_be_poses: Whether lines that were read as polygons could be poses too.
+    """
+
+    sound: Bools
     classes: pa.Array
-    box: Floats  # centre and size
+    box: Floats
     score: Floats | None
-    shapes: FractionalShapes | None  # None for boxes that only a track id made longer
+    shapes: FractionalShapes | None
     has_track_ids: bool
     may_be_poses: bool = False
 
 
-class _Read(NamedTuple):
+class _Parsed(NamedTuple):
     fits: Bools  # which of the lines have this form
     box: Floats
     is_scored: bool
@@ -45,10 +57,14 @@ class _Read(NamedTuple):
 
 
 def read_shape_lines(lines: pa.Array, stated: Sequence[PoseForm]) -> ShapeLines | None:
-    """Return None if the lines are plain boxes, or in no form that Ultralytics writes.
+    """Parse lines as polygons, poses or tracked boxes, whichever fits most of them.
 
     Args:
+        lines: The lines of all the label files.
         stated: The forms that a pose is known to have, if any.
+
+    Returns:
+        The parsed lines, or None if they are plain boxes or in no form that Ultralytics writes.
     """
     if not pc.any(pc.match_substring_regex(lines, _LONG_LINE)).as_py():
         return None
@@ -61,12 +77,14 @@ def read_shape_lines(lines: pa.Array, stated: Sequence[PoseForm]) -> ShapeLines 
     if is_tracked:
         classes, rows = _numbers(pc.replace_substring_regex(numeric, _TRACK_ID, ""))
     lengths = np.array([len(row) for row in rows])
-    usual = int(np.bincount(lengths).argmax())
-    alike = np.array([row for row in rows if len(row) == usual])
+    usual_length = int(np.bincount(lengths).argmax())
+    usual_rows = np.array([row for row in rows if len(row) == usual_length])
     pose, may_be_poses = None, False
-    if stated or len(alike) >= 0.9 * len(rows):
-        pose, may_be_poses = _pose_form(alike, stated)
-    fits, box, is_scored, shapes = _polygons(rows) if pose is None else _poses(rows, usual, pose)
+    if stated or len(usual_rows) >= 0.9 * len(rows):
+        pose, may_be_poses = _pose_form(usual_rows, stated)
+    fits, box, is_scored, shapes = (
+        _polygons(rows) if pose is None else _poses(rows, usual_length, pose)
+    )
     sound[sound] = fits
     return ShapeLines(
         sound=sound,
@@ -79,7 +97,8 @@ def read_shape_lines(lines: pa.Array, stated: Sequence[PoseForm]) -> ShapeLines 
     )
 
 
-def _poses(rows: list[Floats], length: int, form: PoseForm) -> _Read:
+def _poses(rows: list[Floats], length: int, form: PoseForm) -> _Parsed:
+    """Read the rows that have `length` numbers as a box, keypoints and an optional score."""
     count, parts = form
     fits = np.array([len(row) == length for row in rows])
     numbers = np.array(list(compress(rows, fits)))
@@ -88,10 +107,11 @@ def _poses(rows: list[Floats], length: int, form: PoseForm) -> _Read:
     if parts == 2:
         points[(points[..., :2] <= 0).all(axis=2), 2] = 0
     shapes = FractionalShapes("keypoints", list(points))
-    return _Read(fits, numbers[:, :4], length > 4 + count * parts, shapes)
+    return _Parsed(fits, numbers[:, :4], length > 4 + count * parts, shapes)
 
 
-def _polygons(rows: list[Floats]) -> _Read:
+def _polygons(rows: list[Floats]) -> _Parsed:
+    """Read the rows as polygons. If most have an odd count of numbers, the last is a score."""
     lengths = np.array([len(row) for row in rows])
     is_scored = bool(np.mean(lengths % 2) > 0.5)
     corners = [row[: len(row) // 2 * 2] for row in rows]
@@ -101,10 +121,11 @@ def _polygons(rows: list[Floats]) -> _Read:
     corners = list(compress(corners, fits))
     box = np.reshape([each if len(each) == 4 else _box_around(each) for each in corners], (-1, 4))
     shapes = FractionalShapes("masks", list(map(_outline, corners))) if lengths.max() > 5 else None
-    return _Read(fits, box, is_scored, shapes)
+    return _Parsed(fits, box, is_scored, shapes)
 
 
 def _numbers(lines: pa.Array) -> tuple[pa.Array, list[Floats]]:
+    """Split lines into their classes, and an array of the other numbers for each line."""
     parts = pc.utf8_split_whitespace(lines)
     numbers = np.array(pc.cast(parts.flatten(), pa.float64()))
     rows = [row[1:] for row in np.split(numbers, np.array(parts.offsets)[1:-1])]
@@ -125,29 +146,33 @@ def _has_track_ids(lines: pa.Array, rows: list[Floats], stated: Sequence[PoseFor
 
 
 def _pose_form(numbers: Floats, stated: Sequence[PoseForm]) -> tuple[PoseForm | None, bool]:
-    """Return the count of keypoints and of numbers for each, or None for polygons.
+    """Guess whether rows of equal length are poses, and in which form.
 
-    The second value says that lines which were taken for polygons could be poses too.
+    Returns:
+        The count of keypoints and of numbers for each, or None for polygons; and whether rows that
+        were taken for polygons could be poses too.
     """
-    spare = numbers.shape[1] - 4
+    after_box = numbers.shape[1] - 4
     for count, parts in stated:
-        if spare - count * parts in (0, 1):
+        if after_box - count * parts in (0, 1):
             return (count, parts), False
-    if spare >= 3 and spare % 3 < 2:
-        thirds = numbers[:, 6 : 4 + spare // 3 * 3 : 3]
+    if after_box >= 3 and after_box % 3 < 2:
+        thirds = numbers[:, 6 : 4 + after_box // 3 * 3 : 3]
         if np.isin(thirds, _VISIBILITIES).all() and thirds.any():
-            return (spare // 3, 3), False
+            return (after_box // 3, 3), False
     # Two points after the box would be the four corners of a rotated box just as well.
-    forms = [(spare // parts, parts) for parts in (3, 2) if spare >= 6 and spare % parts < 2]
+    forms = [
+        (after_box // parts, parts) for parts in (3, 2) if after_box >= 6 and after_box % parts < 2
+    ]
     shares = {form: _share_in_their_boxes(numbers, *form) for form in forms}
     likely = [form for form in forms if shares[form] >= _LEAST_INSIDE]
-    if scored := [(count, parts) for count, parts in likely if spare > count * parts]:
+    if scored := [(count, parts) for count, parts in likely if after_box > count * parts]:
         return max(scored, key=shares.__getitem__), False
     return None, bool(likely)
 
 
 def _share_in_their_boxes(numbers: Floats, count: int, parts: int) -> float:
-    """Return the share of the points that are at their box, if the lines are taken for poses."""
+    """Read the rows as poses, and return the share of visible points in or near their box."""
     centre, size = numbers[:, None, :2], numbers[:, None, 2:4]
     if (np.abs(centre - 0.5) + size / 2 <= 0.52).all(axis=2).mean() < 0.9:
         return 0  # the first four numbers are no boxes within the image
@@ -158,7 +183,7 @@ def _share_in_their_boxes(numbers: Floats, count: int, parts: int) -> float:
 
 
 def _outline(numbers: Floats) -> Floats:
-    """Among polygons, four numbers are a box."""
+    """Return a polygon's corners. Four numbers are a box's centre and size, not two corners."""
     if len(numbers) != 4:
         return numbers.reshape(-1, 2)
     return np.asarray(
