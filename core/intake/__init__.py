@@ -1,1 +1,1 @@
-"""From files to a dataset and inferences, with an account of how each file was read."""
+"""Turns files into a dataset and inferences, with a report on how each file was read."""

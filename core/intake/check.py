@@ -1,4 +1,4 @@
-"""The import check: what some files would store, shown before anything is."""
+"""The import check, which shows what some files would store before anything is stored."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -21,26 +21,45 @@ Part = Literal["truth", "metadata", "images", "inferences"]
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FileCheck:
-    """How one file was read, as far as reading got."""
+    """A report on how one file was read, as far as the reading got.
+
+    Attributes:
+        part: What the file was given as.
+        model: The name of the model whose inferences it holds, if it was given as inferences.
+        upload: The file and its options.
+        columns: The column that plays each role.
+        choices: The columns that a role could be set to instead.
+        layout: What files from the same tool have in common, such as their column names.
+        box_format: The format in which its boxes were read.
+        classes: A mapping from each class as the file has it to the ground truth's class.
+        preview: The first few rows.
+        notes: Remarks on how the file was read.
+        warnings: The warnings, and the doubts that are not confirmed. A doubt blocks a pass.
+        samples: The number of samples in the dataset, or None if the file was refused.
+        missing: The ids of the samples that the file lacks.
+        empty: The ids of the samples in which the model found nothing.
+        unknown: The ids in the file that belong to no sample.
+    """
 
     part: Part
     model: str | None
     upload: Upload
-    columns: Mapping[str, str]  # the column that plays each role
-    choices: Sequence[str]  # what a role could be set to instead
-    layout: Sequence[str]  # what files of the same make share
+    columns: Mapping[str, str]
+    choices: Sequence[str]
+    layout: Sequence[str]
     box_format: str | None
-    classes: Mapping[str, str | None]  # as the file has each, and as the ground truth does
+    classes: Mapping[str, str | None]
     preview: pd.DataFrame | None
     notes: Sequence[str]
-    warnings: Sequence[Note]  # those of the level "doubt" block a pass
-    samples: int | None  # in the dataset; None if the file was refused
-    missing: Sequence[str]  # samples that the file lacks
-    empty: Sequence[str]  # samples in which the model found nothing
-    unknown: Sequence[str]  # ids in the file that are no sample's
+    warnings: Sequence[Note]
+    samples: int | None
+    missing: Sequence[str]
+    empty: Sequence[str]
+    unknown: Sequence[str]
 
     @property
     def summary(self) -> str:
+        """A few words on the result, such as "98 of 100 matched"."""
         if self.samples is None:
             return "Not read"
         if self.part == "truth":
@@ -49,7 +68,7 @@ class FileCheck:
 
     @property
     def unmatched(self) -> pd.DataFrame:
-        """The ids that only one side has, and what became of each."""
+        """A table of the missing, unknown and empty ids, with the columns `id` and `problem`."""
         lacking = "never ran" if self.upload.partial else "not in this file"
         kinds = {
             lacking: self.missing,
@@ -62,20 +81,36 @@ class FileCheck:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Imported:
+    """The data that was read from a set of files, ready to be stored.
+
+    Attributes:
+        dataset: The ground truth and metadata.
+        inferences: Each model's inferences, by its name.
+        images: The samples' images, if there are any.
+        stored_version: The version of the stored dataset that the files were checked against.
+    """
+
     dataset: Dataset
     inferences: Mapping[str, Inferences]
     images: Images | None = None
-    stored_version: int | None = None  # the dataset version that the files were checked against
+    stored_version: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class ImportCheck:
-    """`error` is set if the files cannot be used; `files` then says how far each was read."""
+    """The result of reading a set of files without storing them.
+
+    Attributes:
+        task: The name of the task, or None if the reading failed before one was chosen.
+        files: How each file was read. After an error, it says how far each got.
+        error: Why the files cannot be used, or None if they can.
+        imported: The data that was read, for the workspace's own use.
+    """
 
     task: str | None
     files: Sequence[FileCheck]
     error: SlicewiseError | None = None
-    imported: Imported | None = field(default=None, repr=False)  # for the workspace's own use
+    imported: Imported | None = field(default=None, repr=False)
 
     @property
     def slice_columns(self) -> dict[str, int]:
@@ -88,7 +123,7 @@ class ImportCheck:
         return replace(self, files=files, imported=replace(self.accepted(), inferences={}))
 
     def accepted(self) -> Imported:
-        """Raise the error, if there is one."""
+        """Return the data that was read, or raise `error` if there is one."""
         if self.error is not None:
             raise self.error
         assert self.imported is not None

@@ -1,4 +1,4 @@
-"""What differs between two versions of a dataset: samples, labels and metadata."""
+"""Compares two versions of a dataset: their samples, labels and metadata."""
 
 from dataclasses import dataclass
 
@@ -17,9 +17,11 @@ _LONGEST_VALUE = 40
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ColumnChange:
-    """What happens to one column of metadata, on the samples that both versions have.
+    """How one column of metadata changes, on the samples that both versions have.
 
     Attributes:
+        name: The column's name.
+        is_new: Whether the old version lacks the column.
         changed: How many values are replaced by others.
         cleared: How many are removed.
         filled: How many samples get a value that had none.
@@ -64,16 +66,17 @@ class DatasetChanges:
 
     @property
     def changes_truth(self) -> bool:
+        """Whether any sample is added, dropped or relabelled."""
         return bool(len(self.added) or len(self.dropped) or len(self.relabelled))
 
     @property
     def overwrites(self) -> bool:
-        """Whether it changes the ground truth or a stored value, and does not only add metadata."""
+        """Whether the ground truth or a stored value changes. Added metadata does not count."""
         return self.changes_truth or any(each.changed or each.cleared for each in self.columns)
 
     @property
     def sentences(self) -> list[str]:
-        """One for each kind of change, the gravest first."""
+        """A sentence for each kind of change, the most serious first."""
         lines = []
         if len(self.dropped):
             count = counted(len(self.dropped), "sample")
@@ -89,7 +92,7 @@ class DatasetChanges:
 
 
 def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
-    """Compare two versions of a dataset, sample by sample."""
+    """Return what changes from the `old` version of a dataset to the `new`, matching by id."""
     places = old.ids.get_indexer(new.ids)
     in_new = np.flatnonzero(places >= 0)
     in_old = places[in_new]
@@ -97,7 +100,7 @@ def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
     differs = _truth_differs(old, new, in_old, in_new)
     shown = np.flatnonzero(differs)[:_MOST_EXAMPLES]
     columns = (
-        _column_change(str(name), old.metadata.get(name), cells, (in_old, in_new), ids)
+        _column_change(str(name), old.metadata.get(name), cells, in_old, in_new, ids)
         for name, cells in new.metadata.items()
         if name not in new.info.get("truth_columns", [])
     )
@@ -126,20 +129,22 @@ def _truth_text(dataset: Dataset, sample: int) -> str:
     """Return a sample's label or value, or how many rows of ground truth it has."""
     rows = dataset.truth[dataset.truth["sample"] == sample].drop(columns="sample")
     if rows.shape[1] == 1 and len(rows):
-        return _value(", ".join(map(value_text, rows.iloc[:, 0])))
+        return _shown_value(", ".join(map(value_text, rows.iloc[:, 0])))
     return counted(len(rows), "annotation")
 
 
 def _column_change(
-    name: str, old: pd.Series | None, new: pd.Series, places: tuple[Ints, Ints], ids: pd.Index
+    name: str, old: pd.Series | None, new: pd.Series, in_old: Ints, in_new: Ints, ids: pd.Index
 ) -> ColumnChange:
+    """Compare a column on the shared samples, which are at `in_old` and `in_new` and have `ids`."""
     if old is None:
-        filled = int(new.iloc[places[1]].notna().sum())
+        filled = int(new.iloc[in_new].notna().sum())
         return ColumnChange(
             name=name, is_new=True, changed=0, cleared=0, filled=filled, examples=()
         )
-    old, new = old.iloc[places[0]].set_axis(ids), new.iloc[places[1]].set_axis(ids)
-    changed, cleared = differing_values(old, new), (old.notna() & new.isna()).to_numpy()
+    old, new = old.iloc[in_old].set_axis(ids), new.iloc[in_new].set_axis(ids)
+    changed = differing_values(old, new)
+    cleared = (old.notna() & new.isna()).to_numpy()
     return ColumnChange(
         name=name,
         is_new=False,
@@ -147,13 +152,13 @@ def _column_change(
         cleared=int(cleared.sum()),
         filled=int((old.isna() & new.notna()).sum()),
         examples=tuple(
-            _from_to(ids[at], _value(old.iloc[at]), _value(new.iloc[at]))
+            _from_to(ids[at], _shown_value(old.iloc[at]), _shown_value(new.iloc[at]))
             for at in np.flatnonzero(changed | cleared)[:_MOST_EXAMPLES].tolist()
         ),
     )
 
 
-def _value(cell: str | float | None) -> str:
+def _shown_value(cell: str | float | None) -> str:
     return "nothing" if pd.isna(cell) else shortened(value_text(cell), _LONGEST_VALUE)
 
 

@@ -1,4 +1,4 @@
-"""One file in the course of being read."""
+"""`FileReading`, the state of one file while an import reads it."""
 
 from dataclasses import dataclass
 
@@ -14,23 +14,40 @@ from slicewise.core.readers.upload import Upload
 
 @dataclass(kw_only=True, eq=False)
 class FileReading:
+    """One file of an import, with what has been found in it so far.
+
+    Attributes:
+        part: What the file was given as.
+        model: The name of the model whose inferences it holds, if it was given as inferences.
+        upload: The file and its options.
+        findings: What the readers recorded about it.
+        samples: The number of samples in the dataset. It is set once the file is read with no
+            fault.
+    """
+
     part: Part
     model: str | None
     upload: Upload
     findings: Findings
-    samples: int | None = None  # set once it has been read without a fault
+    samples: int | None = None
 
     @property
     def lines(self) -> list[str]:
+        """All the warnings and notes about the file, the warnings first."""
         return [*self.findings.warnings, *self.findings.notes]
 
     @property
     def lines_about_dataset(self) -> list[str]:
-        """Where a model's file lends the ground truth, most of its notes are the model's."""
+        """The warnings and notes to store with the dataset.
+
+        If the ground truth is taken from a model's file, most notes are about the model, and are
+        left out.
+        """
         findings = self.findings
         return [*findings.warnings, *findings.dataset_notes] if findings.of_model else self.lines
 
     def note_unmatched(self) -> None:
+        """Add notes on the ids that only the file has, and on those that only the dataset has."""
         findings = self.findings
         if findings.unknown:
             findings.note(
@@ -45,6 +62,7 @@ class FileReading:
             )
 
     def check(self) -> FileCheck:
+        """Return the report on this file for the import check."""
         findings = self.findings
         return FileCheck(
             part=self.part,

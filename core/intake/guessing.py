@@ -1,4 +1,4 @@
-"""Guessing the task, and checking against the data that the files are what they are taken for."""
+"""Guesses the task from the files, and refuses formats that would be misread as a table."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -26,12 +26,19 @@ _HARNESS_COLUMNS = {"doc_id", "filtered_resps"}
 def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
     """Return the task that the files' format, or else their values, point to.
 
+    Args:
+        truth: The file of ground truth.
+        models: The files of inferences.
+
     Raises:
         InputError: If two tasks fit, so that the user has to say which is meant.
     """
     by_format = task_of_format(truth.source, _opened(models))
-    is_open = by_format.name == _FALLBACK or isinstance(by_format, ColumnTask)
-    if not is_open or not (truth_files := list(_tables([truth]))):
+    values_decide = by_format.name == _FALLBACK or isinstance(by_format, ColumnTask)
+    if not values_decide:
+        return by_format
+    truth_files = list(_tables([truth]))
+    if not truth_files:
         return by_format
     model_files = list(_tables(models))
     column_tasks = [task for task in all_tasks().values() if isinstance(task, ColumnTask)]
@@ -49,11 +56,13 @@ def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
 
 
 def _ask_about_several_tags(seen: SeenTable, *, only_codes: bool) -> None:
-    """Ask about cells that combine a few words in many ways, as tags do and classes do not.
+    """Raise an InputError that asks for the task, if the true labels look like sets of tags.
+
+    Tags combine a few words in many ways, which class names do not.
 
     Args:
         seen: The file of the ground truth.
-        only_codes: Whether to pass over words in lower case, of which a text may have few.
+        only_codes: Whether to ask only about upper-case codes, since a text may also use few words.
     """
     if (column := seen.column_for("truth", (*TRUTH_NAMES, *LABEL_NAMES))) is None:
         return
@@ -75,16 +84,20 @@ def _tags_in(cell: str) -> list[str]:
 
 
 def _ask_about_rivals(task: ColumnTask, evidence: Evidence) -> None:
+    """Raise an InputError with the task's question, if the evidence fits another task too."""
     if question := task.question_about(evidence):
         raise file_error(evidence.truth_file.table.file, question)
 
 
 def refuse_unread_formats(uploads: Sequence[Upload], task: str | None) -> None:
-    """Refuse, by name, a format that looks like a table and would give a meaningless figure.
+    """Refuse formats that look like a table but would give a meaningless figure if read as one.
 
     Args:
         uploads: The ground truth and the inferences.
         task: The task that the user named, if any.
+
+    Raises:
+        InputError: If a file is a log of lm-evaluation-harness, or holds sequences of BIO tags.
     """
     for seen in _tables(uploads):
         table = seen.table
@@ -103,7 +116,7 @@ def refuse_unread_formats(uploads: Sequence[Upload], task: str | None) -> None:
 
 
 def _column_of_entity_tags(seen: SeenTable) -> str | None:
-    """Find the ground truth or answers as a tag for each token, such as `O B-PER I-PER`."""
+    """Return the column of truth or answers that has a tag per token, such as `O B-PER I-PER`."""
     tags = task_named("multilabel")
     assert isinstance(tags, ColumnTask)
     for column in (
@@ -120,12 +133,14 @@ def _column_of_entity_tags(seen: SeenTable) -> str | None:
 
 
 def _opened(uploads: Sequence[Upload]) -> Iterator[Source]:
+    """Yield the source of each upload that can be opened."""
     for upload in uploads:
         with suppress(InputError):  # reading it will say why
             yield upload.source
 
 
 def _tables(uploads: Sequence[Upload]) -> Iterator[SeenTable]:
+    """Yield the table of each upload that can be read as one."""
     for upload in uploads:
         with suppress(InputError):  # reading it will say why
             if is_table(upload.source):

@@ -1,4 +1,4 @@
-"""Bringing together metadata from several files, and from earlier versions."""
+"""Merges metadata from several files, and reconciles a dataset with its earlier version."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -17,7 +17,7 @@ from slicewise.core.readers.labels import Classes
 
 
 def overlaid(metadata: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns of both. Where both have a value for a sample, the added one wins."""
+    """Merge two frames of the same samples. Where both have a value, that of `added` wins."""
     columns = {name: metadata[name] for name in metadata.columns}
     for name in added.columns:
         new, old = added[name], columns.get(name)
@@ -38,7 +38,7 @@ def of_one_type(old: pd.Series, new: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 def differing_values(old: pd.Series, new: pd.Series) -> Bools:
-    """Mark the samples for which both columns have a value, and not the same."""
+    """Return a mask of the samples for which both columns have a value, and the values differ."""
     old, new = of_one_type(old, new)
     return (old.notna() & new.notna() & (old != new)).to_numpy(dtype=bool)
 
@@ -68,9 +68,15 @@ def with_earlier_columns(
 
 
 def with_earlier_conventions(dataset: Dataset, earlier: Dataset, findings: Findings) -> Dataset:
-    """Return corrected ground truth under the stored column's name, with the stored images.
+    """Give corrected ground truth the earlier version's column names, and images if it has none.
 
-    Test cases and slices by class refer to that name, so it must hold the new labels.
+    Test cases and slices by class refer to the stored name, so that column must hold the new
+    labels.
+
+    Args:
+        dataset: The corrected version.
+        earlier: The stored version.
+        findings: Where a renaming is noted.
     """
     info = {"images": earlier.info.get("images")} | dataset.info
     ours, theirs = (each.info.get("truth_columns", []) for each in (dataset, earlier))
@@ -82,16 +88,29 @@ def with_earlier_conventions(dataset: Dataset, earlier: Dataset, findings: Findi
 
 
 def with_earlier_positive(dataset: Dataset, earlier: Dataset) -> Dataset:
-    """Return corrected ground truth with the positive class that was chosen for the stored one."""
+    """Give corrected ground truth the earlier positive class, if it is one of its two classes."""
     classes, positive = dataset.info.get("classes", ()), earlier.info.get("positive")
-    code = None if positive is None or len(classes) != 2 else Classes(classes).find(positive)
+    if positive is None or len(classes) != 2:
+        return dataset
+    code = Classes(classes).find(positive)
     if code is None:
         return dataset
     return replace(dataset, info=dataset.info | {"positive": classes[code]})
 
 
 def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings) -> None:
-    """Stored inferences are keyed by id, so corrected ground truth must keep the ids' meaning."""
+    """Check that corrected ground truth uses its ids for the same samples as the stored version.
+
+    Stored inferences are keyed by id, so they would otherwise be scored against the wrong samples.
+
+    Args:
+        dataset: The corrected version.
+        earlier: The stored version.
+        findings: Where added and dropped samples, lost classes and changed images are recorded.
+
+    Raises:
+        InputError: If the rows cannot be paired, no id is shared, or an image has a new id.
+    """
     kept = int(is_among(dataset.ids, earlier.ids).sum())
     ids_known = [bool(each.info["id_column"]) for each in (dataset, earlier)]
     if not all(ids_known) and (any(ids_known) or len(dataset) != len(earlier)):
@@ -122,7 +141,10 @@ def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings)
 
 
 def _compare_file_names(dataset: Dataset, earlier: Dataset, findings: Findings) -> None:
-    """A labelling tool may number the images afresh with each export."""
+    """Refuse images whose id has changed, and record a doubt about ids whose file has changed.
+
+    A labelling tool may number the images afresh with each export.
+    """
     if "file_name" not in dataset.metadata or "file_name" not in earlier.metadata:
         return
     names, before = (

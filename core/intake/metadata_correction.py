@@ -1,4 +1,4 @@
-"""Correcting a stored dataset's metadata, so that only what the files mention changes."""
+"""Corrects a stored dataset's metadata, changing only what the new files mention."""
 
 import numpy as np
 import pandas as pd
@@ -13,18 +13,21 @@ from slicewise.core.readers.metadata import as_numbers_if_all_are, words_for_no_
 from slicewise.core.readers.numbers import parse_numbers
 from slicewise.core.tasks import task_named
 
-_MOST_CODES = 30  # a column with more numbers than this is a measure, and no list of kinds
+_MOST_CODES = 30  # a column with more distinct numbers is a measurement, not a category
 
 
 class MetadataCorrection:
-    """What some files do to the metadata of a stored dataset.
+    """Applies the metadata in new files to that of a stored dataset.
 
     A value replaces the stored one. An empty cell in a file of metadata clears it. An empty cell in
-    ground truth does not, since that file has to list every sample, whatever it knows of each.
+    ground truth does not, since that file has to list every sample, even those it has no value for.
+
+    Args:
+        stored: The dataset that is being corrected.
 
     Attributes:
-        text_columns: The stored columns that hold text. New values for them are read as written,
-            so that `1.10` in a file of few rows does not become `1.1`.
+        text_columns: The stored columns that hold text. New values for them are read as written, so
+            that `1.10` in a file of few rows does not become `1.1`.
     """
 
     def __init__(self, stored: Dataset) -> None:
@@ -33,11 +36,14 @@ class MetadataCorrection:
         self.text_columns = set(stored.metadata.select_dtypes(exclude="number").columns)
 
     def take_in(self, added: pd.DataFrame, reading: FileReading) -> pd.DataFrame:
-        """Return a file's columns as they fit the stored ones, and remember which values it clears.
+        """Adapt a file's columns to the stored ones' types, and remember which values it clears.
 
         Args:
             added: The file's columns, with a row for each sample of the new version.
             reading: How the file was read.
+
+        Returns:
+            The adapted columns.
 
         Raises:
             InputError: If it has text in a stored column of measurements.
@@ -51,7 +57,7 @@ class MetadataCorrection:
         return added
 
     def applied(self, dataset: Dataset) -> pd.DataFrame:
-        """Return the new version's whole metadata, given what its own files hold."""
+        """Return the stored metadata, updated with that of `dataset`, the new version."""
         earlier = earlier_metadata(dataset, self._stored)
         metadata = with_earlier_columns(dataset, self._stored)
         metadata = metadata[list(dict.fromkeys([*earlier.columns, *metadata.columns]))]
@@ -67,15 +73,17 @@ class MetadataCorrection:
         return metadata
 
     def _text_for_numbers(self, cells: pd.Series, name: str, reading: FileReading) -> pd.Series:
-        """Return what a file's column of text stands for, where the stored one holds numbers."""
+        """Handle a column of text whose stored counterpart holds numbers.
+
+        A column with no real values becomes NaN. Text among measurements is refused, unless it
+        replaces them all. Anything else is returned as it is.
+        """
         stored, table = self._stored.metadata[name], reading.findings.table
         assert table is not None
         text = table.text(name)
         read = parse_numbers(text, comma_is_decimal=table.comma_is_decimal)
-        has_numbers, is_text = (
-            not np.isnan(read.values).all(),
-            read.bad & ~words_for_no_number(text),
-        )
+        has_numbers = not np.isnan(read.values).all()
+        is_text = read.bad & ~words_for_no_number(text)
         if not has_numbers and not is_text.any():
             return pd.Series(np.nan, index=cells.index)
         replaces_every_number = len(table) >= len(stored) and not has_numbers
@@ -86,6 +94,7 @@ class MetadataCorrection:
         return cells
 
     def _note_cleared(self, added: pd.DataFrame, reading: FileReading) -> None:
+        """Remember, for each column, the samples whose cell the file explicitly leaves empty."""
         table, places = reading.findings.table, reading.findings.places
         assert table is not None and places is not None
         is_empty = {name: added[name].isna().to_numpy()[places] & (places >= 0) for name in added}
@@ -99,6 +108,6 @@ class MetadataCorrection:
 def notes_that_still_hold(stored: Dataset) -> list[Note]:
     """Return the notes that a dataset keeps when its metadata changes.
 
-    What was confirmed about a test case lapses, since the case may hold other samples now.
+    Confirmations about a test case are dropped, since the case may now hold other samples.
     """
     return [note for note in as_notes(stored.info["notes"]) if not note.key.startswith(CASE_DOUBT)]

@@ -1,4 +1,4 @@
-"""A model's inferences that arrive in several files, or over time."""
+"""Combines a model's inferences that arrive in several files, or in several uploads over time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,33 +14,43 @@ from slicewise.core.errors import SlicewiseError
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Effect:
-    """What an upload would do to the inferences that a model has."""
+    """What an upload would do to the inferences that a model already has.
 
-    added: int  # samples that had no output
-    replaced: int  # samples whose inference would change
-    kept: int = 0  # samples that the upload does not mention, and whose inference stays
+    Attributes:
+        added: The number of samples that had no inference.
+        replaced: The number of samples whose inference would change.
+        kept: The number of samples that the upload does not mention, and whose inference stays.
+    """
+
+    added: int
+    replaced: int
+    kept: int = 0
 
 
 def effect_of(new: Inferences, current: Inferences | None) -> Effect:
+    """Count what `new` inferences would change in a model's `current` ones, if it has any."""
     if current is None:
         return Effect(added=len(new.ids), replaced=0)
     places = current.ids.get_indexer(new.ids)
-    held, places = places >= 0, places[places >= 0]
+    is_known = places >= 0
+    places = places[is_known]
     ours, theirs = (fingerprints(each.rows, len(each.ids)) for each in (new, current))
-    differs = (ours[held] != theirs[places]) | (new.failed[held] != current.failed[places])
-    differs |= _meaning(new) != _meaning(current)
+    differs = (ours[is_known] != theirs[places]) | (new.failed[is_known] != current.failed[places])
+    differs |= _interpretation(new) != _interpretation(current)
     kept = len(current.ids) - len(places)
-    return Effect(added=int((~held).sum()), replaced=int(differs.sum()), kept=kept)
+    return Effect(added=int((~is_known).sum()), replaced=int(differs.sum()), kept=kept)
 
 
-def _meaning(inferences: Inferences) -> dict[str, object]:
+def _interpretation(inferences: Inferences) -> dict[str, object]:
+    """Return the info that says how the rows are read. If it changes, every inference does."""
     return {key: value for key, value in inferences.info.items() if key not in ("notes", "whole")}
 
 
 def as_further_part(new: Inferences, current: Inferences) -> Inferences | None:
-    """Return what to add, if the two answer for different samples.
+    """Return the part of `new` to add to `current`, if the two have rows for different samples.
 
-    A file of detections speaks for every image, finding nothing in those of the other parts.
+    The result is None if they overlap, or if either has no rows. A file of detections covers every
+    image, and finds nothing in those of the other parts, so those images are taken out of `new`.
     """
     ours, theirs = new.answered, current.answered
     if not len(ours) or not len(theirs) or is_among(ours, theirs).any():
@@ -49,10 +59,14 @@ def as_further_part(new: Inferences, current: Inferences) -> Inferences | None:
 
 
 def current_inferences(revisions: Sequence[Inferences]) -> Inferences:
-    """Return each sample's latest inference, given the revisions from oldest to newest."""
+    """Return each sample's latest inference, given the revisions from oldest to newest.
+
+    Raises:
+        SlicewiseError: If revisions that have to be combined differ in columns or score type.
+    """
     current = revisions[-1]
     for newer, older in pairwise(reversed(revisions)):
-        if newer.info.get("whole"):  # it stands for all of the model's inferences
+        if newer.info.get("whole"):  # it replaces all the earlier revisions
             break
         rest = older.without(current.ids)
         if len(rest.ids):

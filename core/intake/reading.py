@@ -1,4 +1,4 @@
-"""Reading ground truth, images, metadata and inferences together."""
+"""Reads ground truth, images, metadata and inferences together into an import check."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -45,6 +45,7 @@ ModelFiles = Mapping[str, File | Sequence[File]]  # several files are the parts 
 
 
 def as_upload(file: File) -> Upload:
+    """Wrap a path or a source in an `Upload` with default options, unless it is one already."""
     return file if isinstance(file, Upload) else Upload(file)
 
 
@@ -64,14 +65,29 @@ def check_files(
     stored: Dataset | None = None,
     stored_images: Images | None = None,
 ) -> ImportCheck:
-    """Read the files, against a stored dataset if there is one. Bad input raises nothing."""
+    """Read a set of files without storing them, and report on how each was read.
+
+    Args:
+        truth: The ground truth. Without it or `stored`, it is taken from the first model's file.
+            Metadata or images that are given alone make an unlabelled dataset.
+        metadata: A table of further columns about the samples.
+        images: A folder or zip of the samples' images.
+        inferences: Each model's file, or the several files that are its parts, by the model's name.
+        task: The name of the task. By default, it is that of `stored`, or is guessed.
+        stored: The stored dataset that the files correct or add inferences to.
+        stored_images: That dataset's images.
+
+    Returns:
+        The import check. Bad input raises nothing, and is reported in its `error`.
+    """
     intake = _Intake(stored, stored_images)
     imported, error = None, None
     given = (None if file is None else as_upload(file) for file in (truth, metadata, images))
     parts = {model: _as_parts(files) for model, files in (inferences or {}).items()}
+    uploads = {model: files for model, files in parts.items() if files}
     try:
         with bulk_reading():
-            imported = intake.read(*given, uploads={m: p for m, p in parts.items() if p}, task=task)
+            imported = intake.read(*given, uploads=uploads, task=task)
     except SlicewiseError as refusal:
         error = refusal
     return ImportCheck(
@@ -83,6 +99,8 @@ def check_files(
 
 
 class _Intake:
+    """The state of one import, which builds up the dataset as each file is read."""
+
     dataset: Dataset
 
     def __init__(self, stored: Dataset | None, images: Images | None) -> None:
@@ -107,9 +125,18 @@ class _Intake:
         uploads: Mapping[str, list[Upload]],
         task: str | None,
     ) -> Imported:
+        """Read the ground truth, images, metadata and each model's files, in that order.
+
+        Raises:
+            SlicewiseError: If the files cannot be used. It lists the faults of all that were read.
+        """
         if truth is None and self._stored is None and not uploads and (images or metadata):
             task = UNLABELLED
-            truth, images, metadata = (metadata, images, None) if metadata else (images, None, None)
+            # The table, or else the images, take the ground truth's place in listing the samples.
+            if metadata:
+                truth, metadata = metadata, None
+            else:
+                truth, images = images, None
         self._lends_truth = truth is None and self._stored is None
         if self._lends_truth:
             truth = next((parts[0] for parts in uploads.values()), None)
@@ -143,7 +170,7 @@ class _Intake:
                     "This dataset is made in Python. Correct its ground truth there, by editing "
                     "a test case."
                 )
-            settled(Configuration(task=name), self._stored.task)
+            settled(Configuration(task=name), self._stored.task)  # raises if the tasks conflict
             return task_named(self._stored.task)
         if truth is None:
             raise SlicewiseError("There is no ground truth. Give a file that holds it.")
@@ -154,7 +181,10 @@ class _Intake:
 
     @contextmanager
     def _reading(self, part: Part, model: str | None, upload: Upload) -> Iterator[Findings]:
-        """Carry on after a bad file, so that the problems of all are reported together."""
+        """Yield the findings for one file, and record any InputError in them instead of raising.
+
+        Reading carries on after a bad file, so that the problems of all are reported together.
+        """
         findings = Findings(
             file=upload.source.name,
             lends_truth=self._lends_truth,
@@ -171,8 +201,10 @@ class _Intake:
             reading.samples = len(self.dataset)
             reading.note_unmatched()
         self._faults.include(findings.faults)
-        if told := upload.corrections_in_words(without=("columns", "model")):
-            findings.notes.insert(0, f"{findings.file}: read it with these corrections: {told}.")
+        if corrections := upload.corrections_in_words(without=("columns", "model")):
+            findings.notes.insert(
+                0, f"{findings.file}: read it with these corrections: {corrections}."
+            )
         describe_roles(findings)
 
     def _read_truth(self, task: Task, truth: Upload, *, with_its_images: bool) -> None:
@@ -215,6 +247,7 @@ class _Intake:
             )
 
     def _adopt_images(self, task: Task, source: Source, findings: Findings) -> None:
+        """Let the task attach the images to the dataset, and record where they are kept."""
         assert self._images is not None
         dataset = task.with_images(self.dataset, self._images, findings)
         on_disk = source.folder.path if isinstance(source.folder, DiskFolder) else None
@@ -222,6 +255,7 @@ class _Intake:
         self.dataset = replace(dataset, info=dataset.info | {"images": place})
 
     def _read_model(self, task: Task, model: str, parts: list[Upload]) -> Inferences | None:
+        """Read and combine the files of one model. Return None if none of them could be read."""
         whole, first = None, len(self.readings)
         for upload in parts:
             with self._reading("inferences", model, upload) as findings:
@@ -234,41 +268,42 @@ class _Intake:
                 whole = part if whole is None else _with_part(whole, part, model, findings)
         if whole is None:
             return None
-        own = self.readings[first:]
-        if len(own) > 1:
+        readings = self.readings[first:]
+        if len(readings) > 1:
             missing = self.dataset.ids.difference(whole.ids, sort=False).tolist()
             empty = set(whole.ids.difference(whole.answered))
-            for each in own:
+            for each in readings:
                 each.findings.missing = missing
                 each.findings.empty = [sample for sample in each.findings.empty if sample in empty]
-        whole.info["notes"] = [line for each in own for line in each.lines]
+        whole.info["notes"] = [line for each in readings for line in each.lines]
         return whole
 
     def _coming_columns(self) -> list[str]:
-        """The columns of a file of metadata, which join the dataset once all files are read."""
+        """Return the metadata file's columns, which join the dataset once all files are read."""
         tables = (each.findings.table for each in self.readings if each.part == "metadata")
         return [name for table in tables if table is not None for name in table.columns]
 
     def _finish_dataset(self, *, new_truth: bool) -> None:
+        """Complete the dataset's metadata and notes, now that the models' columns are known."""
         for reading in self.readings:
             if new_truth or reading.part == "metadata":
                 self._add_metadata(reading)
-        own = [each for each in self.readings if each.model is None]
+        dataset_readings = [each for each in self.readings if each.model is None]
         metadata = self.dataset.metadata
         if new_truth:
             outputs = self._outputs_in(self.readings[0])
             metadata = metadata.drop(columns=list(outputs), errors="ignore")
         if self._correction is not None:
             metadata = self._correction.applied(replace(self.dataset, metadata=metadata))
-        metadata = with_one_spelling(metadata, own[-1].findings)
-        notes = [line for each in own for line in each.lines_about_dataset]
+        metadata = with_one_spelling(metadata, dataset_readings[-1].findings)
+        notes = [line for each in dataset_readings for line in each.lines_about_dataset]
         if self._stored is not None and not new_truth:
             notes = [*notes_that_still_hold(self._stored), *notes]
         info = {"images": None} | self.dataset.info | {"notes": list(dict.fromkeys(notes))}
         self.dataset = replace(self.dataset, metadata=metadata, info=info)
 
     def _outputs_in(self, reading: FileReading) -> set[str]:
-        """The columns of a file that any model's outputs were read from."""
+        """Return the columns of a file that any model's outputs were read from."""
         return {
             column
             for each in self.readings
@@ -277,7 +312,7 @@ class _Intake:
         }
 
     def _add_metadata(self, reading: FileReading, *, only: Collection[str] | None = None) -> None:
-        """Make metadata of the columns that have no other role."""
+        """Add a file's columns that have no other role to the metadata, or `only` some of them."""
         findings, metadata = reading.findings, self.dataset.metadata
         table = findings.table
         if table is None or findings.places is None:
@@ -298,7 +333,10 @@ class _Intake:
 def _without_truth_columns(
     added: pd.DataFrame, dataset: Dataset, findings: Findings
 ) -> pd.DataFrame:
-    """Keep metadata from overwriting the labels that the slices by class are made from."""
+    """Drop the columns that are named like the ground truth's, and warn if their values differ.
+
+    Otherwise metadata could overwrite the labels that the slices by class are made from.
+    """
     names = [name for name in dataset.info.get("truth_columns", []) if name in added.columns]
     for name in names:
         if differing_values(dataset.metadata[name], added[name]).any():
@@ -312,7 +350,7 @@ def _without_truth_columns(
 def _note_changes(
     metadata: pd.DataFrame, added: pd.DataFrame, table: Table, findings: Findings
 ) -> None:
-    """Say which values a file's columns replace, and which words were read as no value."""
+    """Note which values a file's columns replace, and which words were read as no value."""
     for name in added.columns:
         if name in metadata and (count := differing_values(metadata[name], added[name]).sum()):
             findings.note(f"it replaces {counted(int(count), 'value')} of column {quoted(name)}.")
@@ -325,6 +363,7 @@ def _note_changes(
 
 
 def _with_part(whole: Inferences, part: Inferences, model: str, findings: Findings) -> Inferences:
+    """Add a further file to a model's inferences. Raise an InputError if the two disagree."""
     further = as_further_part(part, whole)
     if further is None and (replaced := effect_of(part, whole).replaced):
         raise file_error(

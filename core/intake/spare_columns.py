@@ -1,4 +1,4 @@
-"""Columns of a model's file that the stored dataset lacks, and that discovery cannot search."""
+"""Reports the columns of a model's file that go unused, because the stored dataset lacks them."""
 
 from collections.abc import Collection
 
@@ -16,16 +16,23 @@ from slicewise.core.readers.table import UNNAMED_INDEX
 from slicewise.core.rules import SAFEGUARD_WIDTH
 from slicewise.core.tasks import judge, task_named
 
-_LEAST_Z = 4  # among up to some hundreds of values
+_LEAST_Z = 4  # standard errors; high, because a column may have hundreds of values to test
 
 
 def report_spare_columns(
     dataset: Dataset, inferences: Inferences, findings: Findings, coming: Collection[str]
 ) -> None:
-    """Say which columns are not used, and doubt one by which the model has a weak spot.
+    """Note the unused columns of a model's file, and record a doubt if one shows a weak spot.
 
-    Beside new ground truth they would become metadata. A model's file never changes a stored
-    dataset, so a loss by such a column would go unseen. `coming` are those that are being added.
+    Together with new ground truth, such columns would become metadata. But a model's file never
+    changes a stored dataset, so discovery cannot search them, and a regression there would go
+    unseen.
+
+    Args:
+        dataset: The stored dataset.
+        inferences: What was read from the model's file.
+        findings: The findings of that file.
+        coming: The columns that a file of metadata is adding in the same import.
     """
     table, places = findings.table, findings.places
     if table is None or places is None:
@@ -50,19 +57,20 @@ def report_spare_columns(
 
 
 def _units_and_passes(dataset: Dataset, inferences: Inferences) -> tuple[Floats, Floats]:
+    """Return how many units each sample has, and how many of them the model passes."""
     outcomes = judge(dataset, inferences)
     inferred = outcomes.status == Status.INFERRED
     card = task_named(dataset.task).scorecard(outcomes, np.flatnonzero(inferred), None, None)
-    units, passed = (
-        np.bincount(card.unit_sample, each, len(dataset)) * inferred for each in (None, card.passed)
-    )
+    units = np.bincount(card.unit_sample, minlength=len(dataset)) * inferred
+    passed = np.bincount(card.unit_sample, weights=card.passed, minlength=len(dataset)) * inferred
     return units.astype(np.float64), passed.astype(np.float64)
 
 
 def _weak_value(cells: pd.Series, units: Floats, passed: Floats) -> str | None:
-    """Return a value at which far fewer units pass than do overall."""
+    """Return a value of a column at which the pass rate is clearly below average, if any."""
     codes, values = pd.factorize(cells, use_na_sentinel=False)
-    counts, usual = np.bincount(codes, units), float(ratio(passed.sum(), units.sum()))
-    gaps = usual - ratio(np.bincount(codes, passed), counts)
-    is_weak = (gaps > SAFEGUARD_WIDTH) & (gaps**2 * counts > _LEAST_Z**2 * usual * (1 - usual))
+    counts = np.bincount(codes, units)
+    overall = float(ratio(passed.sum(), units.sum()))
+    gaps = overall - ratio(np.bincount(codes, passed), counts)
+    is_weak = (gaps > SAFEGUARD_WIDTH) & (gaps**2 * counts > _LEAST_Z**2 * overall * (1 - overall))
     return value_text(values[int(np.argmax(is_weak))]) if is_weak.any() else None
