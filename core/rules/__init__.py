@@ -1,11 +1,16 @@
-"""What a candidate is held to. Rules are data: a suite stores them, and a TOML file holds them."""
+"""The rules that a candidate model must meet: margins, limits, test cases and accepted losses.
+
+Rules are plain data, so a suite can store them and a TOML file can hold them.
+"""
 
 import json
 import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
 
 from slicewise.core.conditions import Condition
 from slicewise.core.errors import SlicewiseError
@@ -20,18 +25,31 @@ EVERY_SLICE = "*"
 SAFEGUARD_WIDTH = 0.05
 
 _LONGEST_REASON = 1000
-_SLACK = 0.15  # of an accepted loss, by which a later one may exceed it
+_SLACK = 0.15  # a later loss may exceed an accepted one by this share of it
 
 SliceBy = Sequence[str | Sequence[str]]  # each entry is a column, or columns to combine
+_Samples = Literal["all", "cases"]
+_ColumnName = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 @dataclass(frozen=True, slots=True)
 class Margin:
-    """The loss tolerated in one metric: in points of a rate, else as a share of the baseline's."""
+    """The largest loss against the baseline that is tolerated in one metric.
+
+    Attributes:
+        metric: The key of the metric.
+        margin: For a rate, the absolute loss, so that 0.01 is one point. For any other metric, the
+            loss as a share of the baseline's value.
+        slice: The name of the slice that it applies to. None means the whole suite, and "*" means
+            the whole suite and every slice.
+
+    Raises:
+        SlicewiseError: If the margin is negative or not finite.
+    """
 
     metric: str
     margin: float
-    slice: str | None = None  # None for the whole suite; "*" for that and every slice
+    slice: str | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.margin < math.inf:
@@ -42,12 +60,23 @@ class Margin:
 
 @dataclass(frozen=True, slots=True)
 class Limit:
-    """Bounds on a figure of the candidate, whatever the baseline does."""
+    """Bounds on one of the candidate's metrics, which apply whatever the baseline scores.
+
+    Attributes:
+        metric: The key of the metric.
+        least: The lowest value that is allowed, if any.
+        most: The highest value that is allowed, if any.
+        slice: The name of the slice that it applies to. None means the whole suite, and "*" means
+            the whole suite and every slice.
+
+    Raises:
+        SlicewiseError: If no bound is given, one is not finite, or `least` is above `most`.
+    """
 
     metric: str
     least: float | None = field(default=None, kw_only=True)
     most: float | None = field(default=None, kw_only=True)
-    slice: str | None = field(default=None, kw_only=True)  # as for a Margin
+    slice: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         ends = [end for end in (self.least, self.most) if end is not None]
@@ -67,6 +96,9 @@ class AcceptedLoss:
         baseline: The value before the loss.
         candidate: The value after it.
         reason: Why it is accepted. It is shown with the verdict.
+
+    Raises:
+        SlicewiseError: If the reason is empty or over 1,000 characters, or a value is not finite.
     """
 
     metric: str
@@ -85,9 +117,16 @@ class AcceptedLoss:
             raise SlicewiseError(f"The accepted loss of {quoted(self.metric)} needs two numbers.")
 
     def covers(self, baseline: float, candidate: float, *, higher_is_better: bool) -> bool:
-        """Whether a loss is hardly larger than this one, and ends hardly lower.
+        """Return whether this acceptance also covers a newly measured loss.
 
-        The second matters, or each release could lose as much again.
+        The new loss must be no larger than the accepted one, and must end at a value that is no
+        worse, each to within 15% of the accepted loss. Without the second condition, every release
+        could lose as much again.
+
+        Args:
+            baseline: The metric's value before the new loss.
+            candidate: Its value after the new loss.
+            higher_is_better: The direction of the metric.
 
         >>> rule = AcceptedLoss("recall", baseline=0.9, candidate=0.6, reason="Retired class")
         >>> [rule.covers(*pair, higher_is_better=True) for pair in [(0.9, 0.58), (0.6, 0.3)]]
@@ -102,23 +141,61 @@ class AcceptedLoss:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Rules:
-    """A slice is named as its test case is, or like `weather = rain` if `slice_by` makes it."""
+    """Everything that a candidate is checked against before it may replace the baseline.
 
-    margin: float = 0.01  # in the primary metric, on the suite and on every slice
-    group_by: str | None = None  # a metadata column whose samples fail together
-    exact: bool | None = None  # no sample of anything, so no intervals; by default only for batches
-    samples: Literal["all", "cases"] | None = None  # "cases" holds only those in a test case
-    slice_by: SliceBy = ()
-    required: Sequence[str] = ()  # slices that must be shown to be no worse
-    reference: Sequence[str] = ()  # the slices that thresholds are set on; by default, all samples
-    cases: Mapping[str, Condition] = field(default_factory=dict)
-    must_pass: Mapping[str, Condition] = field(default_factory=dict)  # one mistake fails
-    margins: Sequence[Margin] = ()
-    limits: Sequence[Limit] = ()
-    coverage: Domain | None = None
-    safeguards: bool = True  # fail any large loss that is shown, in what no other rule names
-    safeguard_width: float = SAFEGUARD_WIDTH  # the loss in a rate that is large
-    accepted: Sequence[AcceptedLoss] = ()
+    Rules refer to a slice by the name of its test case, or by a name such as `weather = rain` if
+    `slice_by` makes it. Two sets of rules are equal if `to_dict` gives the same for both.
+
+    Attributes:
+        margin: The loss that is tolerated in the primary metric, on the suite and on every slice.
+        group_by: A metadata column whose samples tend to fail together, such as a video's id.
+        exact: Whether the suite is the whole population rather than a sample of one, so that no
+            confidence intervals apply. By default this is so only for batches.
+        samples: "cases" keeps only the samples that are in a test case, and "all" keeps every one.
+        slice_by: Columns, or lists of columns to combine. Each value makes a slice.
+        required: The slices that must be shown to be no worse.
+        reference: The slices that thresholds are set on. By default they are set on all samples.
+        cases: The test cases: a condition for each name.
+        must_pass: Test cases in which a single mistake fails the candidate.
+        margins: Margins on further metrics or on single slices.
+        limits: Bounds on the candidate's own metrics.
+        coverage: The operating conditions that the suite should cover.
+        safeguards: Whether a large, demonstrated loss fails the candidate even where no other rule
+            names that metric or slice.
+        safeguard_width: The loss in a rate that the safeguards count as large.
+        accepted: The losses that no longer fail a margin or a safeguard.
+
+    Raises:
+        SlicewiseError: If a value is out of range, a test case has a reserved or repeated name, or
+            a metric has two margins on one slice.
+    """
+
+    # To add a rule, add a field. Its "words" name it in messages, and `document.py` works out how
+    # to check, read and write it from its type and the rest of its metadata.
+    margin: float = field(default=0.01, metadata={"words": "margin", "always_written": True})
+    group_by: str | None = field(
+        default=None, metadata={"words": "grouping", "file_type": _ColumnName | None}
+    )
+    exact: bool | None = field(default=None, metadata={"words": "choice of exact tests"})
+    samples: _Samples | None = field(
+        default=None,
+        metadata={"words": "choice of samples", "file_type": _Samples, "file_default": "all"},
+    )
+    slice_by: SliceBy = field(default=(), metadata={"words": "slices"})
+    required: Sequence[str] = field(default=(), metadata={"words": "required slices"})
+    reference: Sequence[str] = field(default=(), metadata={"words": "reference slices"})
+    cases: Mapping[str, Condition] = field(default_factory=dict, metadata={"words": "test cases"})
+    must_pass: Mapping[str, Condition] = field(
+        default_factory=dict, metadata={"words": "must-pass samples"}
+    )
+    margins: Sequence[Margin] = field(default=(), metadata={"words": "further margins"})
+    limits: Sequence[Limit] = field(default=(), metadata={"words": "limits"})
+    coverage: Domain | None = field(default=None, metadata={"words": "coverage"})
+    safeguards: bool = field(default=True, metadata={"words": "safeguards"})
+    safeguard_width: float = field(
+        default=SAFEGUARD_WIDTH, metadata={"words": "width of the safeguards"}
+    )
+    accepted: Sequence[AcceptedLoss] = field(default=(), metadata={"words": "accepted losses"})
 
     def __post_init__(self) -> None:
         check_margin(self.margin)
@@ -127,18 +204,19 @@ class Rules:
                 f"A safeguard width of {self.safeguard_width:g} cannot be used. It runs from 0 to "
                 "below 1: 0.05 is five points."
             )
-        check_choice("choice of samples", self.samples or "all", ("all", "cases"))
+        check_choice("choice of samples", self.samples or "all", get_args(_Samples))
         for kind, names in (("required", self.required), ("reference", self.reference)):
             listed = [names] if isinstance(names, str) else names
             object.__setattr__(self, kind, tuple(dict.fromkeys(listed)))
         object.__setattr__(self, "slice_by", tuple(combinations(self.slice_by)))
-        for reserved in {ALL_SAMPLES, EVERY_SLICE} & {*self.cases, *self.must_pass}:
-            raise SlicewiseError(f"A test case cannot be called {reserved!r}. Rename it.")
+        if reserved := {ALL_SAMPLES, EVERY_SLICE} & {*self.cases, *self.must_pass}:
+            raise SlicewiseError(f"A test case cannot be called {min(reserved)!r}. Rename it.")
         for name in self.cases.keys() & self.must_pass.keys():
             if self.cases[name] != self.must_pass[name]:
                 raise SlicewiseError(f"Two test cases are called {quoted(name)}. Rename one.")
         places = [(each.metric, each.slice or ALL_SAMPLES) for each in self.margins]
-        for metric, name in (place for place in places if places.count(place) > 1):
+        if repeated := [place for place in places if places.count(place) > 1]:
+            metric, name = repeated[0]
             raise SlicewiseError(f"{quoted(metric)} has two margins on {quoted(name)}. Keep one.")
 
     def __eq__(self, other: object) -> bool:
@@ -152,31 +230,42 @@ class Rules:
         return json.dumps(self.to_dict())
 
     def accepting(self, losses: Sequence[AcceptedLoss]) -> "Rules":
-        """Return these rules with more accepted losses. Each replaces one of the same figure."""
+        """Return a copy of these rules that also accepts `losses`.
+
+        Each replaces any accepted loss of the same metric and slice.
+        """
         every = {(loss.metric, loss.slice): loss for loss in (*self.accepted, *losses)}
         return replace(self, accepted=tuple(every.values()))
 
     @staticmethod
     def load(file: str | os.PathLike[str] | Source) -> "Rules":
-        """Read a TOML file."""
+        """Read rules from a TOML file, given as a path or as a `Source`.
+
+        Raises:
+            InputError: If the file cannot be read, or its rules are not valid.
+        """
         from slicewise.core.rules.document import read_rules
 
         return read_rules(file if isinstance(file, Source) else Source.open(file))
 
     def to_dict(self) -> dict[str, Any]:
-        """What the TOML file holds, as plain JSON."""
+        """Return the rules as plain JSON, with the keys of a rules file."""
         from slicewise.core.rules.document import as_document
 
         return as_document(self)
 
     def to_toml(self) -> str:
+        """Return the rules as the text of a TOML file, which `load` reads back."""
         from slicewise.core.rules.document import as_toml
 
         return as_toml(self.to_dict())
 
 
 def overridden(rules: Rules, settings: Settings) -> Rules:
-    """A margin or a grouping in the settings wins over that of the rules."""
+    """Return the rules with the settings' margin and grouping in place of their own, where set.
+
+    A `group_by` of "" in the settings turns grouping off.
+    """
     return replace(
         rules,
         margin=rules.margin if settings.margin is None else settings.margin,
@@ -185,8 +274,9 @@ def overridden(rules: Rules, settings: Settings) -> Rules:
 
 
 def combinations(slice_by: SliceBy) -> list[tuple[str, ...]]:
+    """Return each entry of `slice_by` as a tuple of columns, without repeats or empty entries."""
     entries = [slice_by] if isinstance(slice_by, str) else slice_by
-    listed = (
+    as_tuples = (
         (entry,) if isinstance(entry, str) else tuple(dict.fromkeys(entry)) for entry in entries
     )
-    return list(dict.fromkeys(columns for columns in listed if columns))
+    return list(dict.fromkeys(columns for columns in as_tuples if columns))

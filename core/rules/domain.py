@@ -1,7 +1,7 @@
 """The operating domain: the conditions that a model will meet, and so must be tested in."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 
@@ -11,18 +11,31 @@ from slicewise.core.phrases import examples, quoted
 
 MOST_CONDITIONS = 2000
 
-Level = (
-    Value | tuple[float | None, float | None]
-)  # a value, or a range from one up to below another
+# One value of a column, or a range that includes its lower end and excludes its upper end.
+Level = Value | tuple[float | None, float | None]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Domain:
-    values: Mapping[str, Sequence[Level]]  # each must be tested
-    combine: Sequence[Sequence[str]] = ()  # columns whose every combination must be too
-    skip: Sequence[Mapping[str, Level]] = ()  # combinations that cannot occur
-    weakness: float = 0.1  # the drop in the pass rate that a condition must be able to show
-    required: bool = False  # a pass needs every condition covered
+    """The operating conditions that a test suite should cover.
+
+    Attributes:
+        values: For each column, the values or `(low, high)` ranges that must each be tested.
+        combine: Lists of columns whose every combination of values must be tested too.
+        skip: Combinations that cannot occur, each as a value for some of the columns.
+        weakness: The drop in the pass rate that a condition must have enough samples to show.
+        required: Whether a pass needs every condition to be covered.
+
+    Raises:
+        SlicewiseError: If `weakness` is out of range, `values` is empty or lacks something that
+            `combine` or `skip` names, or there are over `MOST_CONDITIONS` conditions.
+    """
+
+    values: Mapping[str, Sequence[Level]]
+    combine: Sequence[Sequence[str]] = ()
+    skip: Sequence[Mapping[str, Level]] = ()
+    weakness: float = field(default=0.1, metadata={"always_written": True})
+    required: bool = False
 
     def __post_init__(self) -> None:
         if not 0.001 <= self.weakness < 1:
@@ -42,7 +55,7 @@ class Domain:
                 raise SlicewiseError(
                     f"Coverage skips {atom_of(column, level)}, which is not among its values."
                 )
-        size = sum(prod(len(self.values[name]) for name in each) for each in self._groups)
+        size = sum(prod(len(self.values[name]) for name in each) for each in self._column_sets)
         if size > MOST_CONDITIONS:
             raise SlicewiseError(
                 f"The domain has {size:,} conditions. Combine fewer columns or values, for at "
@@ -51,7 +64,8 @@ class Domain:
 
     @property
     def conditions(self) -> list[Condition]:
-        """
+        """Every condition to test: each value alone, then each combination, less those skipped.
+
         >>> values = {"weather": ["dry", "snow"], "speed": [(None, 50), (50, None)]}
         >>> never = [{"weather": "snow", "speed": (50, None)}]
         >>> domain = Domain(values=values, combine=[["weather", "speed"]], skip=never)
@@ -61,13 +75,14 @@ class Domain:
         skipped = [[atom_of(*item) for item in each.items()] for each in self.skip if each]
         return [
             all_of(parts)
-            for columns in self._groups
+            for columns in self._column_sets
             for parts in product(*map(self._atoms, columns))
             if not any(all(atom in parts for atom in each) for each in skipped)
         ]
 
     @property
-    def _groups(self) -> list[Sequence[str]]:
+    def _column_sets(self) -> list[Sequence[str]]:
+        """Each column alone, then each distinct set of columns to combine."""
         every = [*([name] for name in self.values), *self.combine]
         return list({frozenset(each): list(dict.fromkeys(each)) for each in every if each}.values())
 
@@ -76,4 +91,5 @@ class Domain:
 
 
 def atom_of(column: str, level: Level) -> OneOf | Between:
+    """Return the condition that a column has this value, or lies in this range."""
     return Between(column, *level) if isinstance(level, tuple) else OneOf(column, [level])

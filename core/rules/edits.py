@@ -1,48 +1,31 @@
-"""Saying how two sets of rules differ, and merging two edits of the same rules."""
+"""Describing how two sets of rules differ, and merging two edits of the same rules."""
 
-from collections.abc import Mapping
+from dataclasses import fields
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.rules import Rules
-from slicewise.core.rules.document import from_document
-
-# The keys of a rules file, in words.
-_PARTS = {
-    "margin": "margin",
-    "group_by": "grouping",
-    "exact": "choice of exact tests",
-    "samples": "choice of samples",
-    "slice_by": "slices",
-    "required": "required slices",
-    "reference": "reference slices",
-    "cases": "test cases",
-    "must_pass": "must-pass samples",
-    "margins": "further margins",
-    "limits": "limits",
-    "coverage": "coverage",
-    "safeguards": "safeguards",
-    "safeguard_width": "width of the safeguards",
-    "accepted": "accepted losses",
-}
+from slicewise.core.rules.document import CASE_KEYS, from_document
 
 
 def changes_in_words(usual: Rules, applied: Rules) -> str:
-    """Return how some rules differ from the usual ones. It is empty if they do not.
+    """Describe how the `applied` rules differ from the `usual` ones, or return "" if they do not.
 
     >>> changes_in_words(Rules(group_by="video"), Rules(margin=0.05, required=["Night"]))
     "margin 0.05 in place of 0.01; grouping none in place of 'video'; other required slices"
     """
-    before, after, changes = usual.to_dict(), applied.to_dict(), []
-    for key, words in _PARTS.items():
+    before, after = usual.to_dict(), applied.to_dict()
+    changes = []
+    for rule in fields(Rules):
+        key, words = rule.name, rule.metadata["words"]
         if before.get(key) == after.get(key):
             continue
-        if key in ("margin", "group_by", "safeguard_width"):
+        if rule.type in (float, str | None):
             old, new = (_value_in_words(getattr(each, key)) for each in (usual, applied))
             changes.append(f"{words} {new} in place of {old}")
-        elif key == "safeguards":
-            changes.append(f"safeguards {'on' if applied.safeguards else 'off'}")
+        elif rule.type is bool:
+            changes.append(f"{words} {'on' if getattr(applied, key) else 'off'}")
         else:
             changes.append(f"other {words}")
     return "; ".join(changes)
@@ -67,20 +50,30 @@ def with_both_edits(original: Rules, saved: Rules, edited: Rules) -> Rules:
     """
     documents = [each.to_dict() for each in (original, saved, edited)]
     merged = {}
-    for key, words in _PARTS.items():
-        if key in ("cases", "must_pass"):
-            cases: list[Mapping[str, Any]] = [each.get(key, {}) for each in documents]
-            merged[key] = {
-                name: chosen
-                for name in {**cases[2], **cases[1]}
-                if (chosen := _either(f"test case {quoted(name)}", *(c.get(name) for c in cases)))
-            }
-        elif (chosen := _either(words, *(each.get(key) for each in documents))) is not None:
-            merged[key] = chosen
+    for rule in fields(Rules):
+        if rule.name in CASE_KEYS:
+            value = _merge_cases(*(each.get(rule.name, {}) for each in documents))
+        else:
+            value = _merge(rule.metadata["words"], *(each.get(rule.name) for each in documents))
+        if value is not None:
+            merged[rule.name] = value
     return from_document(merged)
 
 
-def _either(words: str, original: Any, saved: Any, edited: Any) -> Any:
+def _merge_cases(
+    original: dict[str, Any], saved: dict[str, Any], edited: dict[str, Any]
+) -> dict[str, Any]:
+    """Merge tables of test cases one case at a time, so that edits of different cases both hold."""
+    merged = {}
+    for name in edited | saved:
+        versions = original.get(name), saved.get(name), edited.get(name)
+        if case := _merge(f"test case {quoted(name)}", *versions):
+            merged[name] = case
+    return merged
+
+
+def _merge(words: str, original: Any, saved: Any, edited: Any) -> Any:
+    """Return whichever version of a value was changed. `words` names it if the two conflict."""
     if original not in (saved, edited) and saved != edited:
         raise SlicewiseError(
             f"Someone else has changed the {words} meanwhile, in another way, so nothing is saved. "

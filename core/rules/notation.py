@@ -1,4 +1,4 @@
-"""Conditions as a person writes them in a rules file."""
+"""Reading and writing conditions in the notation of a rules file."""
 
 import math
 from collections.abc import Mapping
@@ -25,7 +25,16 @@ _ENDS = ("from", "below")
 
 
 def read_condition(case: str, table: Any) -> Condition:
-    """
+    """Read a test case's condition from its table in a rules file.
+
+    Args:
+        case: The name of the test case, for error messages.
+        table: A dict with exactly one of `where`, `ids`, `any` and `all`. `ids` may come with
+            `objects`.
+
+    Raises:
+        SlicewiseError: If the table, or a value in it, is not written correctly.
+
     >>> str(read_condition("x", {"where": {"weather": ["fog", "rain"], "speed": {"from": 50}}}))
     'weather in (fog, rain) and speed ≥ 50'
     """
@@ -47,6 +56,7 @@ def read_condition(case: str, table: Any) -> Condition:
 
 
 def _read_atom(column: str, wanted: Any) -> OneOf | Between:
+    """Read one entry of a `where` table."""
     if isinstance(wanted, dict) and wanted.keys() == {"not"}:
         return OneOf(column, _read_values(column, wanted["not"]), negate=True)
     if isinstance(wanted, list):
@@ -56,11 +66,23 @@ def _read_atom(column: str, wanted: Any) -> OneOf | Between:
 
 
 def read_level(column: str, wanted: Any) -> Level:
+    """Read one value, or one range such as `{from = 30, below = 80}`, of a column.
+
+    Args:
+        column: The column's name, for error messages.
+        wanted: What the file holds.
+
+    Returns:
+        The value, None for `{empty = true}`, or a range's two ends with None for an open one.
+
+    Raises:
+        SlicewiseError: If it is neither a usable value nor a usable range.
+    """
     if not isinstance(wanted, dict) or not wanted.keys() <= set(_ENDS):
         return _read_value(column, wanted)
     ends = [wanted[end] for end in _ENDS if end in wanted]
-    numbers = all(type(end) in (int, float) and math.isfinite(end) for end in ends)
-    if not numbers or (len(ends) == 2 and ends[0] >= ends[1]):
+    are_numbers = all(type(end) in (int, float) and math.isfinite(end) for end in ends)
+    if not are_numbers or (len(ends) == 2 and ends[0] >= ends[1]):
         raise SlicewiseError(
             f"The range of {quoted(column)} cannot be used. Write it as {{from = 30, below = 80}}."
         )
@@ -88,6 +110,7 @@ def _read_value(column: str, value: Any) -> Value:
 
 
 def written(condition: Condition) -> dict[str, Any]:
+    """Return a condition as the table that `read_condition` reads."""
     if isinstance(condition, Listed):
         objects = {} if condition.objects is None else {"objects": list(condition.objects)}
         return {"ids": list(condition.samples), **objects}
@@ -95,7 +118,10 @@ def written(condition: Condition) -> dict[str, Any]:
         return {"any": list(map(written, condition.parts))}
     parts = condition.parts if isinstance(condition, AllOf) else [condition]
     where = {p.column: _written_atom(p) for p in parts if isinstance(p, OneOf | Between)}
-    return {"where": where} if len(where) == len(parts) else {"all": list(map(written, parts))}
+    # A `where` table cannot hold a nested part, a list of ids, or the same column twice.
+    if len(where) == len(parts):
+        return {"where": where}
+    return {"all": list(map(written, parts))}
 
 
 def _written_atom(atom: OneOf | Between) -> Any:
@@ -107,6 +133,7 @@ def _written_atom(atom: OneOf | Between) -> Any:
 
 
 def written_level(level: Level) -> Value | Mapping[str, Any]:
+    """Return a value or a range in the form that `read_level` reads."""
     if isinstance(level, tuple):
         ends = zip(_ENDS, level, strict=True)
         return {name: plain_value(end) for name, end in ends if end is not None}

@@ -1,8 +1,10 @@
+import json
 import tomllib
 
 import pytest
 
 from slicewise import (
+    AcceptedLoss,
     AllOf,
     AnyOf,
     Between,
@@ -100,3 +102,24 @@ def test_a_fault_names_the_file_and_the_cause(text, words):
     with pytest.raises(InputError) as raised:
         loaded(text)
     assert str(raised.value).startswith("rules.toml: ") and words in str(raised.value)
+
+
+def test_the_stored_form_keeps_its_order_since_it_is_hashed():
+    rules = Rules(
+        exact=False,
+        safeguards=False,
+        safeguard_width=0,
+        limits=[Limit("ece", most=1, slice="A")],
+        coverage=Domain(values={"a": [1, 2]}, combine=[["a"]], skip=[{"a": 2}], required=True),
+        accepted=[AcceptedLoss("f1", slice="A", baseline=1, candidate=0, reason="Known")],
+    )
+    assert json.dumps(rules.to_dict()) == (
+        '{"margin": 0.01, "safeguard_width": 0.0, '
+        '"limits": [{"metric": "ece", "most": 1.0, "slice": "A"}], '
+        '"accepted": [{"metric": "f1", "slice": "A", "baseline": 1.0, "candidate": 0.0, '
+        '"reason": "Known"}], '
+        '"coverage": {"weakness": 0.1, "required": true, "combine": [["a"]], "skip": [{"a": 2}], '
+        '"values": {"a": [1, 2]}}, '
+        '"exact": false, "safeguards": false}'
+    )
+    assert Rules().to_dict() == {"margin": 0.01}
