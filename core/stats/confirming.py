@@ -1,4 +1,4 @@
-"""Finding subgroups on one half of the groups, and believing only what the other half confirms."""
+"""Finding subgroups with a high mean on half of the data, and confirming them on the other half."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,22 +11,31 @@ from slicewise.core.stats.multiple import benjamini_hochberg
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.stats.subgroups import Coded, Subgroup, members, shortlist, wider
 
-_SAME_FROM = 0.5  # the share of two subgroups' rows that both hold
-_WITHIN_FROM = 0.8  # the share of one's rows that another holds
+_SAME_FROM = 0.5  # two subgroups count as the same from this intersection over union
+_WITHIN_FROM = 0.8  # a subgroup lies within another that holds this share of its rows
 # A real finding has several narrower variants on the shortlist, and none may displace it by luck.
 _TAIL_OF_A_TERM = TAIL / 10
 
 
 @dataclass(frozen=True, slots=True)
 class Confirmed:
+    """A subgroup whose high mean was confirmed on the held-out half.
+
+    Attributes:
+        subgroup: The terms that define it.
+        z: The test statistic against the other rows of the held-out half.
+        p_value: That test's p-value, after the Benjamini-Hochberg correction.
+        alike: Other confirmed subgroups that hold nearly the same rows.
+    """
+
     subgroup: Subgroup
-    z: float  # against the rest, on the held-out half
-    p_value: float  # there, corrected
-    alike: list[Subgroup] = field(default_factory=list)  # other ways to say nearly the same
+    z: float
+    p_value: float
+    alike: list[Subgroup] = field(default_factory=list)
 
 
 def held_out_half(groups: Ints, seed: int) -> Bools:
-    """Mark the rows of a random half of the groups."""
+    """Return a mask of the rows in a random half of the groups, given each row's group."""
     present = np.flatnonzero(np.bincount(groups))
     held = np.zeros(present[-1] + 1, dtype=bool)
     held[present] = np.random.default_rng(seed).permutation(len(present)) % 2 == 0
@@ -42,18 +51,30 @@ def confirmed_subgroups(
     depth: int,
     level: float | None = None,
 ) -> tuple[list[Confirmed], int]:
-    """Return where the mean is above the rest's and any `level`, and how many were searched."""
+    """Find the subgroups whose mean value is significantly above that of the other rows.
+
+    Args:
+        columns: The attributes that subgroups are made from.
+        values: Each row's value, such as 1 for a failure.
+        groups: Each row's group. Rows of one group need not be independent.
+        held_out: The rows that are kept out of the search, and used to test what it proposes.
+        depth: The most attributes that one subgroup may combine, from 1 to 3.
+        level: If given, a subgroup's mean must also be significantly above this.
+
+    Returns:
+        The distinct confirmed subgroups, strongest first, and the number that were searched.
+    """
     if not columns or held_out.all() or not held_out.any():
         return [], 0
     own_groups = groups if np.bincount(groups).max() > 1 else None
     searched_rows, held_rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     proposed, searched = shortlist(
-        _taken(columns, searched_rows), values[searched_rows], depth, level
+        _take_rows(columns, searched_rows), values[searched_rows], depth, level
     )
     if not proposed:
         return [], searched
-    held = _Half(
-        _taken(columns, held_rows),
+    held = _HeldOutHalf(
+        _take_rows(columns, held_rows),
         values[held_rows],
         None if own_groups is None else own_groups[held_rows],
     )
@@ -71,14 +92,14 @@ def confirmed_subgroups(
     return held.distinct(ranked, TAIL / len(proposed), level), searched
 
 
-def _taken(columns: Sequence[Coded], rows: Ints) -> list[Coded]:
+def _take_rows(columns: Sequence[Coded], rows: Ints) -> list[Coded]:
     return [Coded(each.codes[rows], each.options) for each in columns]
 
 
 def _among_all_searched(
     passing: list[Confirmed], columns: Sequence[Coded], both: Observed, searched: int
 ) -> list[Confirmed]:
-    """On both halves together, a finding must also stand out among every subgroup searched."""
+    """Keep the findings that are significant on all rows, corrected for every subgroup searched."""
     if not passing:
         return []
     parts = (both.totals(members(columns, each.subgroup)) for each in passing)
@@ -87,7 +108,9 @@ def _among_all_searched(
     return [each for each, p_value in zip(passing, adjusted, strict=True) if p_value < TAIL]
 
 
-class _Half:
+class _HeldOutHalf:
+    """The rows that the search did not see, and the tests of subgroups on them."""
+
     def __init__(self, columns: Sequence[Coded], values: Floats, groups: Ints | None) -> None:
         self._columns, self._observed = columns, Observed(values, groups)
         self._terms: dict[Subgroup, Bools] = {}
@@ -99,6 +122,7 @@ class _Half:
         return np.asarray(np.logical_and.reduce([self._terms[(term,)] for term in subgroup]))
 
     def test(self, subgroup: Subgroup, level: float | None, among: Bools | None = None) -> Excess:
+        """Test a subgroup's mean against the rest and any `level`, within the rows `among`."""
         inside, observed = self._members(subgroup), self._observed
         whole = observed.every if among is None else observed.totals(among)
         part = observed.totals(inside if among is None else inside & among)
@@ -108,28 +132,29 @@ class _Half:
         return contrast if above(part, level, whole).p_value < TAIL else NO_EXCESS
 
     def needs_its_terms(self, subgroup: Subgroup, confirmed: set[Subgroup]) -> bool:
-        """Whether it is worse than the rest of each wider subgroup that is confirmed too."""
+        """Return whether a subgroup is worse than the rest of each wider confirmed subgroup."""
         parents = (self._members(each) for each in wider(subgroup) if each in confirmed)
         return all(self.test(subgroup, None, each).p_value < _TAIL_OF_A_TERM for each in parents)
 
     def distinct(
         self, ranked: list[Confirmed], tail: float, level: float | None
     ) -> list[Confirmed]:
-        """Keep what the stronger findings do not explain, and a worse spot inside one of them."""
+        """Drop the findings that stronger ones explain, and list near copies under `alike`."""
         kept: list[Confirmed] = []
         for each in ranked:
-            inside, earlier = (
-                self._members(each.subgroup),
-                [self._members(k.subgroup) for k in kept],
-            )
+            inside = self._members(each.subgroup)
+            earlier = [self._members(finding.subgroup) for finding in kept]
             shares = [(inside & other).sum() / (inside | other).sum() for other in earlier]
-            if not kept or (max(shares) < _SAME_FROM and self._adds(each, earlier, tail, level)):
+            if not kept or (max(shares) < _SAME_FROM and self._is_new(each, earlier, tail, level)):
                 kept.append(each)
             elif max(shares) >= _SAME_FROM:
                 kept[int(np.argmax(shares))].alike.append(each.subgroup)
         return kept
 
-    def _adds(self, new: Confirmed, earlier: list[Bools], tail: float, level: float | None) -> bool:
+    def _is_new(
+        self, new: Confirmed, earlier: list[Bools], tail: float, level: float | None
+    ) -> bool:
+        """Return whether a finding holds outside the earlier ones, or is a worse part of one."""
         explained = np.logical_or.reduce(earlier)
         if self.test(new.subgroup, level, ~explained).p_value < tail:
             return True

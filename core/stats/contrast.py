@@ -1,4 +1,4 @@
-"""Is the mean of some rows higher than that of others, where rows come in groups?"""
+"""One-sided tests that some rows have a high mean, which allow for rows that come in groups."""
 
 from dataclasses import dataclass
 from math import sqrt
@@ -11,7 +11,14 @@ from slicewise.core.stats.groups import LEAST_GROUPS, by_group, t_below
 
 @dataclass(frozen=True, slots=True)
 class Totals:
-    """Of some rows: an entry for each group, or one for all where rows are independent."""
+    """The sums over some rows from which their mean and variance follow.
+
+    Attributes:
+        counts: The number of rows in each group. Without groups, it has one entry for all rows.
+        sums: The sum of the values, laid out as `counts` is.
+        squares: The sum of all the squared values.
+        grouped: Whether the rows come in groups.
+    """
 
     counts: Floats
     sums: Floats
@@ -19,32 +26,43 @@ class Totals:
     grouped: bool
 
     def __sub__(self, part: "Totals") -> "Totals":
-        rest = self.counts - part.counts, self.sums - part.sums, self.squares - part.squares
-        return Totals(*rest, self.grouped)
+        return Totals(
+            counts=self.counts - part.counts,
+            sums=self.sums - part.sums,
+            squares=self.squares - part.squares,
+            grouped=self.grouped,
+        )
 
     @property
     def n(self) -> float:
+        """The number of rows."""
         return float(self.counts.sum())
 
     @property
     def mean(self) -> float:
+        """The mean of the values."""
         return float(self.sums.sum()) / self.n
 
     @property
     def witnesses(self) -> int:
+        """The number of independent observations: the groups that have rows, or else the rows."""
         return int(np.count_nonzero(self.counts) if self.grouped else self.n)
 
     @property
     def variance(self) -> float:
+        """The population variance of the values."""
         return max(self.squares / self.n - self.mean**2, 0.0)
 
     @property
     def residuals(self) -> Floats:
+        """Each group's part in the error of the mean, for the cluster-robust variance."""
         return (self.sums - self.mean * self.counts) / self.n
 
 
 @dataclass(frozen=True, slots=True)
 class Excess:
+    """The result of a test that a mean is high: its statistic and its one-sided p-value."""
+
     z: float
     p_value: float  # one-sided
 
@@ -53,12 +71,23 @@ NO_EXCESS = Excess(0.0, 1.0)
 
 
 class Observed:
+    """A value for each row, ready to be totalled over any subset of the rows.
+
+    Args:
+        values: Each row's value.
+        groups: Each row's group, numbered from 0, or None if the rows are independent.
+
+    Attributes:
+        every: The totals of all the rows.
+    """
+
     def __init__(self, values: Floats, groups: Ints | None) -> None:
         self._values, self._groups = values, groups
         self._size = 0 if groups is None else int(groups.max(initial=0)) + 1
         self.every = self.totals(np.ones(len(values), dtype=bool))
 
     def totals(self, chosen: Bools) -> Totals:
+        """Return the totals of the rows that the mask `chosen` marks."""
         rows = np.flatnonzero(chosen)
         values = self._values[rows]
         squares = float(values @ values)
@@ -70,10 +99,15 @@ class Observed:
 
 
 def above_the_rest(part: Totals, whole: Totals) -> Excess:
-    """Test that a part's mean exceeds that of the rest of the whole.
+    """Test that the mean of `part` exceeds that of the other rows of `whole`.
 
-    The variance is the largest of the pooled, the separate and the cluster-robust one. Each alone
-    is far too small somewhere: with rare events, with a part that does not vary, or with groups.
+    The test uses the largest of the pooled, the unpooled and the cluster-robust variance. Each
+    alone is far too small somewhere: with rare events, with a part that does not vary, or with
+    groups.
+
+    Returns:
+        The result, or `NO_EXCESS` if nothing varies or either side has under `LEAST_GROUPS`
+        independent observations.
     """
     rest = whole - part
     if (witnesses := min(part.witnesses, rest.witnesses)) < LEAST_GROUPS:
@@ -87,7 +121,17 @@ def above_the_rest(part: Totals, whole: Totals) -> Excess:
 
 
 def above(part: Totals, level: float, whole: Totals) -> Excess:
-    """Test that a part's mean exceeds a level."""
+    """Test that the mean of `part` exceeds a fixed level.
+
+    Args:
+        part: The rows to test.
+        level: The mean under the null hypothesis.
+        whole: All the rows. Their variance is used if it is larger than the part's own.
+
+    Returns:
+        The result, or `NO_EXCESS` if nothing varies or the part has under `LEAST_GROUPS`
+        independent observations.
+    """
     if part.witnesses < LEAST_GROUPS:
         return NO_EXCESS
     independent = max(part.variance, whole.variance) / part.n

@@ -1,4 +1,8 @@
-"""Mappings from stated probabilities to better ones. Each is a few numbers that can be shipped."""
+"""Recalibration of probabilities: temperature scaling, Platt scaling and isotonic regression.
+
+Each mapping is made with `fit` and applied by calling it. It consists of a few numbers and a
+`formula`, so that it can be shipped with the model.
+"""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -12,13 +16,23 @@ _WIDEST_TEMPERATURE = 100.0
 
 
 def floor_for(probabilities: Floats) -> float:
-    """A stated 0 was most likely rounded, so it counts as half the least value above it."""
+    """Return the value to use in place of a probability of 0, from 1e-12 to 1e-3.
+
+    A stated 0 was most likely rounded, so it counts as half of the smallest positive probability.
+    """
     above = probabilities[probabilities > 0]
     return float(np.clip(above.min(initial=1) / 2, _LEAST_FLOOR, _MOST_FLOOR))
 
 
 @dataclass(frozen=True, slots=True)
 class Temperature:
+    """Temperature scaling of a probability for each class.
+
+    Attributes:
+        temperature: What the log probabilities are divided by. Above 1, confidence falls.
+        floor: The value that smaller probabilities are raised to first.
+    """
+
     temperature: float
     floor: float
 
@@ -27,10 +41,17 @@ class Temperature:
 
     @classmethod
     def fit(cls, probabilities: Floats, truth: Ints, floor: float) -> "Temperature":
+        """Find the temperature, from 0.01 to 100, that gives the lowest log loss.
+
+        Args:
+            probabilities: A row for each sample and a column for each class.
+            truth: The column of each sample's true class.
+            floor: The value that smaller probabilities are raised to; see `floor_for`.
+        """
         from scipy.optimize import minimize_scalar
 
         logs = np.log(np.maximum(probabilities, floor))
-        logs -= logs.max(axis=1, keepdims=True)
+        logs -= logs.max(axis=1, keepdims=True)  # so that exp cannot overflow
         on_truth = logs[np.arange(len(truth)), truth].mean()
 
         def log_loss(log_inverse: float) -> float:
@@ -49,6 +70,14 @@ class Temperature:
 
 @dataclass(frozen=True, slots=True)
 class Platt:
+    """Platt scaling: a logistic regression on the logit of a score.
+
+    Attributes:
+        slope: What the logit is multiplied by.
+        intercept: What is then added to it.
+        floor: How far from 0 and 1 the scores are kept, so that their logits are finite.
+    """
+
     slope: float
     intercept: float
     floor: float
@@ -58,7 +87,16 @@ class Platt:
 
     @classmethod
     def fit(cls, scores: Floats, correct: Bools, floor: float) -> "Platt":
-        """Platt's (1999) softened targets keep the fit finite where scores separate perfectly."""
+        """Find the slope and intercept that give the lowest log loss.
+
+        It uses Platt's (1999) smoothed targets, which keep the fit finite when the scores separate
+        right from wrong perfectly.
+
+        Args:
+            scores: Each prediction's stated probability.
+            correct: Whether each prediction is right.
+            floor: How far from 0 and 1 the scores are kept; see `floor_for`.
+        """
         from scipy.optimize import minimize
 
         hits = int(correct.sum())
@@ -80,6 +118,13 @@ class Platt:
 
 @dataclass(frozen=True, slots=True)
 class Isotonic:
+    """A piecewise linear mapping that never decreases, from isotonic regression.
+
+    Attributes:
+        scores: The scores at the corners of the mapping, in rising order.
+        probabilities: The probability that each of them maps to.
+    """
+
     scores: list[float]
     probabilities: list[float]
 
@@ -88,7 +133,8 @@ class Isotonic:
 
     @classmethod
     def fit(cls, scores: Floats, correct: Bools) -> "Isotonic":
-        """
+        """Fit the mapping to each prediction's score and whether that prediction is right.
+
         >>> Isotonic.fit(np.array([0.1, 0.2, 0.3, 0.4]), np.array([0, 1, 0, 1]) > 0).probabilities
         [0.0, 0.5, 0.5, 1.0]
         """

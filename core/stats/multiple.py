@@ -1,4 +1,4 @@
-"""Corrections for asking the same question of many slices."""
+"""Corrections of p-values for multiple testing, as when many slices are each tested."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from slicewise.core.arrays import Floats
 
 
 def holm(p_values: Floats) -> Floats:
-    """Adjust p-values so that the chance of any false finding stays within the level.
+    """Return p-values adjusted by Holm's method, which bounds the chance of any false finding.
 
     >>> holm(np.array([0.01, 0.04, 0.03])).round(2).tolist()
     [0.03, 0.06, 0.06]
@@ -18,7 +18,7 @@ def holm(p_values: Floats) -> Floats:
 
 
 def benjamini_hochberg(p_values: Floats) -> Floats:
-    """Adjust p-values so that the expected share of false findings stays within the level."""
+    """Return p-values adjusted to bound the false discovery rate, as Benjamini and Hochberg do."""
     # scipy has this too, in a module that takes a second to import.
     order = np.argsort(-p_values, kind="stable")
     adjusted, ranks = np.empty(len(order)), np.arange(len(order), 0, -1)

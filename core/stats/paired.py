@@ -1,4 +1,4 @@
-"""Two models on the same units: the change in a pass rate, and the test of the flips."""
+"""Comparing two models on the same units: intervals for the change in a rate, and sign tests."""
 
 from dataclasses import dataclass, replace
 from math import copysign, inf, sqrt
@@ -14,7 +14,15 @@ _MOST_EXACT_FLIPS = 20_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PairedCounts:
-    """Counts may be fractions: where units fail in groups, they are effective counts."""
+    """The counts from scoring two models on the same units.
+
+    They may be fractions: where units fail in groups, they are effective counts.
+
+    Attributes:
+        n: The units that both models were scored on.
+        broken: The units that only the baseline passes (negative flips).
+        fixed: The units that only the candidate passes.
+    """
 
     n: float
     broken: float
@@ -22,16 +30,18 @@ class PairedCounts:
 
     @property
     def change(self) -> float:
+        """The candidate's pass rate minus the baseline's."""
         return (self.fixed - self.broken) / self.n
 
     def scaled(self, factor: float) -> "PairedCounts":
+        """Return these counts, each multiplied by `factor`."""
         return replace(
             self, n=self.n * factor, broken=self.broken * factor, fixed=self.fixed * factor
         )
 
 
 def tango_z(counts: PairedCounts, change: float) -> float:
-    """Return Tango's (1998) score statistic for "the true change in the rate is `change`"."""
+    """Return Tango's (1998) score statistic for the hypothesis that the true change is `change`."""
     n, broken, fixed = counts.n, counts.broken, counts.fixed
     # The likeliest rate of breaking, given that change, is the root of a quadratic.
     linear = (2 * n - fixed + broken) * change - fixed - broken
@@ -45,13 +55,19 @@ def tango_z(counts: PairedCounts, change: float) -> float:
 
 
 def tango_interval(counts: PairedCounts, *, z: float = Z) -> tuple[float, float]:
-    """Return the changes that Tango's test does not reject. It has width even with no flips.
+    """Return Tango's score interval for the change in a pass rate.
+
+    It holds the changes that `tango_z` does not reject, and has some width even with no flips.
+
+    Args:
+        counts: The units and their flips.
+        z: The normal quantile of the interval. The default gives 95%.
 
     >>> round(tango_interval(PairedCounts(n=381, broken=0, fixed=0))[0], 5)
     -0.00998
     """
 
-    def end(rejected: float) -> float:
+    def end_towards(rejected: float) -> float:
         # The statistic is infinite at either limit, which rules out the usual root finders.
         accepted = counts.change
         for _ in range(55):
@@ -62,14 +78,18 @@ def tango_interval(counts: PairedCounts, *, z: float = Z) -> tuple[float, float]
                 rejected = middle
         return accepted
 
-    return end(-1.0), end(1.0)
+    return end_towards(-1.0), end_towards(1.0)
 
 
 def few_groups_p_value(excess: Floats) -> float:
-    """Test that a few groups lose more than a margin, given each group's loss beyond it.
+    """Return the exact one-sided p-value that a few groups lose more than a margin.
 
-    At the margin each group's sign is a coin toss, and this goes through every way that the coins
-    can fall. The work doubles with every second group, so it is for up to about 30.
+    If the true loss equals the margin, each group's sign is a coin toss, and the test enumerates
+    every combination of signs. The work doubles with every second group, so it suits up to about 30
+    groups.
+
+    Args:
+        excess: Each group's loss, less what the margin allows it.
 
     >>> few_groups_p_value(np.full(8, 0.99)), few_groups_p_value(np.array([5.0, -0.1, -0.1]))
     (0.00390625, 0.5)
@@ -88,14 +108,17 @@ def few_groups_p_value(excess: Floats) -> float:
 
 
 def sign_flip_p_value(net_fixed: Ints) -> float:
-    """Test that neither model is better, given each group's fixed minus broken units.
+    """Return the two-sided p-value of a sign-flip test that neither model is better.
 
     Under that hypothesis each group's sign is a coin toss. With one unit to a group this is the
     exact McNemar test.
 
-    >>> round(sign_flip_p_value(np.array([1, 1, 1, 1, 1, 1])), 5)  # six witnesses
+    Args:
+        net_fixed: Each group's fixed units minus its broken units.
+
+    >>> round(sign_flip_p_value(np.array([1, 1, 1, 1, 1, 1])), 5)  # six independent flips
     0.03125
-    >>> sign_flip_p_value(np.array([6]))  # six flips in one video are one witness
+    >>> sign_flip_p_value(np.array([6]))  # six flips in one video count as one
     1.0
     """
     from scipy.special import bdtr, gammaln, ndtr
@@ -110,6 +133,7 @@ def sign_flip_p_value(net_fixed: Ints) -> float:
     elif total > _MOST_EXACT_FLIPS:
         tail = ndtr(-(lead - 1) / sqrt(sizes.astype(float) ** 2 @ groups))
     else:
+        # Convolve a binomial for each size of group, to get the losing side's distribution.
         chances = np.ones(1)
         for size, count in zip(sizes, groups, strict=True):
             heads = np.arange(count + 1)

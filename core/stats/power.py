@@ -1,4 +1,4 @@
-"""How many samples it takes to see a weakness."""
+"""Statistical power: the number of samples that it takes to detect a higher failure rate."""
 
 from math import sqrt
 from statistics import NormalDist
@@ -9,9 +9,13 @@ POWER = 0.8
 
 
 def trials_to_detect(failure_rate: float, weakness: float) -> float:
-    """Return the independent trials in which a rate higher by `weakness` shows four times in five.
+    """Return the number of independent trials that detect a higher failure rate with 80% power.
 
     The test is one-sided at 2.5%, against a known rate.
+
+    Args:
+        failure_rate: The known, usual failure rate.
+        weakness: How much higher the rate to detect is.
 
     >>> round(trials_to_detect(0.02, 0.04))
     141

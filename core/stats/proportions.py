@@ -14,7 +14,12 @@ Z = NormalDist().inv_cdf(1 - TAIL)
 
 
 def wilson_interval(hits: Any, n: Any, *, z: float = Z) -> tuple[Floats, Floats]:
-    """Return the Wilson (1927) interval for `hits` in `n` independent trials, n above 0.
+    """Return the two ends of the Wilson (1927) interval for a rate.
+
+    Args:
+        hits: The number of hits, or an array of them.
+        n: The number of independent trials, above 0, or an array of them.
+        z: The normal quantile of the interval. The default gives 95%.
 
     >>> [round(float(end), 3) for end in wilson_interval(20, 20)]  # flawless, yet unproven
     [0.839, 1.0]
@@ -25,7 +30,9 @@ def wilson_interval(hits: Any, n: Any, *, z: float = Z) -> tuple[Floats, Floats]
 
 
 def clopper_pearson_interval(hits: Any, n: Any) -> tuple[Floats, Floats]:
-    """Return the exact binomial interval, which covers at least 95% at any rate.
+    """Return the exact binomial interval for `hits` in `n` trials, which may both be arrays.
+
+    It covers the true rate at least 95% of the time, whatever that rate is.
 
     >>> round(float(clopper_pearson_interval(0, 100)[1]), 4)
     0.0362
@@ -40,7 +47,15 @@ def clopper_pearson_interval(hits: Any, n: Any) -> tuple[Floats, Floats]:
 def newcombe_interval(
     hits: float, n: float, other_hits: float, other_n: float, *, z: float = Z
 ) -> tuple[float, float]:
-    """Return Newcombe's (1998) hybrid score interval for the first rate minus the other."""
+    """Return Newcombe's (1998) hybrid score interval for one rate minus an independent one.
+
+    Args:
+        hits: The first rate's hits.
+        n: The first rate's trials.
+        other_hits: The second rate's hits.
+        other_n: The second rate's trials.
+        z: The normal quantile of the interval. The default gives 95%.
+    """
     rate, other = hits / n, other_hits / other_n
     low, high = wilson_interval(hits, n, z=z)
     other_low, other_high = wilson_interval(other_hits, other_n, z=z)
@@ -59,7 +74,15 @@ def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
 
 
 def poisson_z(misses: int, n: int, overall_rate: float) -> float | None:
-    """Return how many standard deviations the misses lie above those expected.
+    """Return how many Poisson standard deviations a count of misses lies above its expectation.
+
+    Args:
+        misses: The misses that were seen.
+        n: The number of trials.
+        overall_rate: The rate at which misses are expected.
+
+    Returns:
+        The z-score, or None if no miss is expected.
 
     >>> round(poisson_z(20, 400, 0.02), 1)
     4.2
@@ -71,7 +94,7 @@ def poisson_z(misses: int, n: int, overall_rate: float) -> float | None:
 def zero_failure_bound(n: float) -> float:
     """Return the 95% upper bound on a rate after no failure in `n` independent trials.
 
-    That is the rule of three, except under 30 trials, where it is too loose.
+    From 30 trials this is the rule of three, 3 / n. Under 30 that is too loose, so it is exact.
 
     >>> zero_failure_bound(5000)
     0.0006
@@ -80,7 +103,9 @@ def zero_failure_bound(n: float) -> float:
 
 
 def upper_bound(hits: float, n: float) -> float:
-    """Return the one-sided 95% bound on a rate: the rule of three, or else Clopper and Pearson's.
+    """Return the one-sided 95% upper bound on a rate, given `hits` in `n` independent trials.
+
+    With no hit it is `zero_failure_bound`, and otherwise the Clopper-Pearson bound.
 
     >>> upper_bound(0, 30_000), round(upper_bound(1, 100), 4)
     (0.0001, 0.0466)

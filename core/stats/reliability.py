@@ -1,4 +1,4 @@
-"""Binning scores against outcomes: the reliability table, ECE and MCE."""
+"""Calibration: binning scores against outcomes, for the reliability table, ECE and MCE."""
 
 from dataclasses import dataclass
 
@@ -15,26 +15,44 @@ _MOST_NOISE_LABELS = 4_000_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Bins:
+    """Scores sorted into bins, with the totals of each bin.
+
+    Attributes:
+        edges: The edges of the bins, which are one more than the bins.
+        members: Each score's bin.
+        counts: The number of scores in each bin.
+        score_sums: The sum of the scores in each bin.
+        hits: The number of correct predictions in each bin.
+    """
+
     edges: Floats
-    members: Ints  # each score's bin
+    members: Ints
     counts: Ints
     score_sums: Floats
     hits: Floats
 
     @property
     def ece(self) -> float:
+        """The expected calibration error: the gap of accuracy and score, averaged by bin size."""
         return float(np.abs(self.hits - self.score_sums).sum() / self.counts.sum())
 
     @property
     def mce(self) -> float:
+        """The maximum calibration error: the largest gap of accuracy and score in any bin."""
         return float(np.nanmax(np.abs(ratio(self.hits - self.score_sums, self.counts))))
 
 
 def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -> Bins:
-    """Bin at least one score into `[lo, hi)`, with the last bin closed.
+    """Sort scores into bins of the form `[lo, hi)`, with the last bin closed.
 
     A tied score that fills a whole quantile gets a bin of its own. In one bin with other scores,
     its error could cancel theirs: a 0 and a 1 that are wrong equally often would look perfect.
+
+    Args:
+        scores: At least one score, from 0 to 1.
+        correct: Whether each score's prediction is right.
+        bins: The number of bins to aim for. Tied scores can change it under quantile binning.
+        binning: "quantile" for bins of equal counts, or "equal-width".
 
     >>> same = bin_scores(np.full(4, 0.75), np.arange(4) > 0, bins=15, binning="quantile")
     >>> same.counts.tolist(), same.ece
@@ -61,6 +79,7 @@ def _quantile_edges(scores: Floats, shares: Floats) -> Floats:
 
 
 def bin_between(edges: Floats, scores: Floats, correct: Bools) -> Bins:
+    """Sort scores into the bins between given edges, as `bin_scores` does with its own."""
     size = len(edges) - 1
     members = np.minimum(np.searchsorted(edges, scores, side="right") - 1, size - 1)
     return Bins(
@@ -73,7 +92,14 @@ def bin_between(edges: Floats, scores: Floats, correct: Bools) -> Bins:
 
 
 def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
-    """Return the nine columns. An empty bin keeps its range and has no measured values."""
+    """Return a row for each bin, with its range, count, mean score, accuracy, gap and interval.
+
+    An empty bin keeps its range, and has NaN for what is measured.
+
+    Args:
+        bins: The binned scores.
+        interval: The method of the 95% interval on each bin's accuracy.
+    """
     method = wilson_interval if interval == "wilson" else clopper_pearson_interval
     low, high = method(bins.hits, np.maximum(bins.counts, 1))
     mean_score, accuracy = ratio(bins.score_sums, bins.counts), ratio(bins.hits, bins.counts)
@@ -93,10 +119,16 @@ def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
 
 
 def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> float:
-    """Return the mean ECE of a perfectly calibrated model with these scores.
+    """Return the mean ECE that a perfectly calibrated model would show with these scores.
 
-    Labels are drawn from the scores themselves. `among` is the number of scores in all the
-    floors that will be averaged, which bounds their cost together.
+    It is simulated, by drawing labels with the scores as their probabilities.
+
+    Args:
+        scores: The scores.
+        bins: The same scores, binned.
+        seed: The seed of the random draws.
+        among: If several floors will be averaged, the number of scores in all of them. Fewer draws
+            are then made, to bound their total cost.
     """
     rng = np.random.default_rng(seed)
     draws = int(np.clip(_MOST_NOISE_LABELS // max(among, len(scores)), 4, _NOISE_DRAWS))

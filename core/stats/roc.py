@@ -7,7 +7,14 @@ from slicewise.core.stats.tally import Tally, Weights
 
 
 class RocArea:
-    """The chance that a positive outscores a negative, with ties counting half.
+    """The area under the ROC curve, as a function of sample weights.
+
+    It is the chance that a positive outscores a negative, with ties counting half. Call it with
+    weights to get an area for each resample, which is NaN if either class has no weight.
+
+    Args:
+        scores: Each sample's score.
+        positive: Whether each sample is truly positive.
 
     >>> RocArea(np.array([0.1, 0.4, 0.4, 0.8]), np.array([0, 0, 1, 1]) > 0)(None).tolist()
     [0.875]
@@ -29,7 +36,14 @@ class RocArea:
 
 
 class AveragePrecisionOfScores:
-    """The precision at each positive's score, averaged: scikit-learn's step sum.
+    """Average precision, as a function of sample weights.
+
+    It is the mean of the precision at each positive's score, without interpolation, as in
+    scikit-learn. Call it with weights to get a value for each resample.
+
+    Args:
+        scores: Each sample's score.
+        positive: Whether each sample is truly positive.
 
     >>> scores, positive = np.array([0.1, 0.4, 0.35, 0.8]), np.array([0, 0, 1, 1]) > 0
     >>> AveragePrecisionOfScores(scores, positive)(None).round(3).tolist()

@@ -1,6 +1,7 @@
-"""Running sums and maxima down the rows of a table that has a column for each resample.
+"""Fast running sums and maxima down the rows of a table that has a column for each resample.
 
-numpy scans one number at a time. Here each step is one operation on a row of every block.
+numpy's `accumulate` goes one number at a time. Here the rows are cut into blocks, and each step is
+one vectorised operation on a row of every block.
 """
 
 from typing import Any
@@ -14,25 +15,36 @@ _BLOCK = 16
 
 
 def scan(combine: np.ufunc, rows: np.ndarray) -> np.ndarray:
-    """`combine.accumulate` in place, on a contiguous table.
+    """Apply `combine.accumulate` down the rows of a table, in place, and return the table.
+
+    Args:
+        combine: An associative ufunc, such as `np.add` or `np.maximum`.
+        rows: A contiguous array of two dimensions.
 
     >>> scan(np.add, np.ones((1000, 1)))[[0, 15, 16, 999], 0].tolist()
     [1.0, 16.0, 17.0, 1000.0]
     """
     whole = len(rows) // _BLOCK * _BLOCK
+    first_left = 0
     if whole > 4 * _BLOCK:
         blocks = rows[:whole].reshape(-1, _BLOCK, rows.shape[1])
         for step in range(1, _BLOCK):
             combine(blocks[:, step - 1], blocks[:, step], out=blocks[:, step])
         carried = scan(combine, blocks[:-1, -1].copy())
         combine(blocks[1:], carried[:, None], out=blocks[1:])
-    rest = rows[whole - 1 if whole > 4 * _BLOCK else 0 :]
+        first_left = whole - 1  # the rows after the last block carry on from its last row
+    rest = rows[first_left:]
     combine.accumulate(rest, axis=0, out=rest)
     return rows
 
 
 class Stretches:
-    """Consecutive rows that belong together, given where each stretch starts."""
+    """A split of a table's rows into consecutive stretches, to sum within each.
+
+    Args:
+        starts: The first row of each stretch, in rising order from 0.
+        rows: The number of rows in the table.
+    """
 
     def __init__(self, starts: Ints, rows: int) -> None:
         self._starts = starts
@@ -40,10 +52,13 @@ class Stretches:
         self._members = sparse.csr_array(entries, (len(starts), rows))
 
     def sums(self, rows: np.ndarray) -> np.ndarray:
+        """Return the sum of the rows in each stretch."""
         return np.asarray(self._members @ rows)
 
     def running_sums(self, rows: np.ndarray) -> np.ndarray:
-        """Afresh from each start, in place. Whole numbers keep this exact.
+        """Replace the rows, in place, with running sums that restart at each stretch.
+
+        The result is exact if the values are whole numbers.
 
         >>> Stretches(np.array([0, 2]), 3).running_sums(np.ones((3, 1))).ravel().tolist()
         [1.0, 2.0, 1.0]

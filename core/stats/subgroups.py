@@ -1,4 +1,7 @@
-"""Searching combinations of attributes for rows whose values are high. It proposes, and no more."""
+"""A beam search for combinations of attributes whose rows have a high mean value.
+
+It only proposes subgroups. `confirming.py` tests them on other rows.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,22 +15,31 @@ from slicewise.core.stats.groups import LEAST_GROUPS
 
 Term = tuple[int, int]  # an attribute, and one of its options
 Subgroup = tuple[Term, ...]  # sorted, with each attribute at most once
-_Scored = tuple[float, Subgroup]
+_Scored = tuple[float, Subgroup]  # with its z-score
 
 _ROUNDS = 10
-_BEAM = 20
-_MOST_PAIRED = 24
+_BEAM = 20  # the number of pairs that are extended to triples
+_MOST_PAIRED = 24  # the number of attributes that are combined with others
 _LEAST_Z = 2.0
 _COST_OF_A_TERM = 0.5
 
 
 @dataclass(frozen=True, slots=True)
 class Coded:
-    codes: Ints  # per row
-    options: Bools  # a row for each option, which marks the codes that it takes in
+    """One attribute of the rows, and the options by which a subgroup can select on it.
+
+    Attributes:
+        codes: Each row's value, as a code from 0.
+        options: A row for each option and a column for each code, true where the option includes
+            that code.
+    """
+
+    codes: Ints
+    options: Bools
 
 
 def members(columns: Sequence[Coded], subgroup: Subgroup) -> Bools:
+    """Return a mask of the rows that meet every term of a subgroup."""
     first, *others = (
         columns[at].options[option].take(columns[at].codes) for at, option in subgroup
     )
@@ -37,37 +49,57 @@ def members(columns: Sequence[Coded], subgroup: Subgroup) -> Bools:
 
 
 def wider(subgroup: Subgroup) -> list[Subgroup]:
-    """Every subgroup that is made of some of its terms."""
+    """Return every subgroup that has some of this one's terms, but not all."""
     return [part for size in range(1, len(subgroup)) for part in combinations(subgroup, size)]
 
 
 def shortlist(
     columns: Sequence[Coded], values: Floats, depth: int, level: float | None = None
 ) -> tuple[list[Subgroup], int]:
-    """Return the subgroups that are worth testing on other rows, and how many were searched.
+    """Search for the subgroups that are worth testing on other rows.
 
     Each round takes the best of each depth and then sets the winner's rows aside, so that the many
     variants of one strong subgroup do not crowd out a weaker one.
+
+    Args:
+        columns: The attributes that subgroups are made from.
+        values: Each row's value. Subgroups with a high mean are sought.
+        depth: The most attributes that one subgroup may combine, from 1 to 3.
+        level: If given, a subgroup's mean must also stand out above this.
+
+    Returns:
+        The subgroups, and the number that were searched.
     """
     search = _Search(columns, values, depth, level)
     found: dict[Subgroup, None] = {}
     for _ in range(_ROUNDS):
-        if not (best := [each for each in search.best_of_each_depth() if each[0] >= _LEAST_Z]):
+        best = [(z, subgroup) for z, subgroup in search.best_of_each_depth() if z >= _LEAST_Z]
+        if not best:
             break
-        winner = max(best, key=lambda each: each[0] - _COST_OF_A_TERM * len(each[1]))[1]
-        best += [each for each in search.worst_inside(winner) if each[0] >= _LEAST_Z]
-        found |= dict.fromkeys(part for _, each in best for part in (*wider(each), each))
+        _, winner = max(best, key=_penalised)
+        best += [(z, subgroup) for z, subgroup in search.worst_inside(winner) if z >= _LEAST_Z]
+        for _, subgroup in best:
+            found |= dict.fromkeys([*wider(subgroup), subgroup])
         search.set_aside(winner)
     return list(found), search.searched
 
 
+def _penalised(scored: _Scored) -> float:
+    """Return a subgroup's z-score less a cost for each term, so that simpler ones are preferred."""
+    z, subgroup = scored
+    return z - _COST_OF_A_TERM * len(subgroup)
+
+
 def _ranked(scored: Iterable[_Scored]) -> list[_Scored]:
-    """Where two attributes pick out the same rows, the earlier one wins."""
+    """Sort by falling z-score. If two attributes pick out the same rows, the earlier one wins."""
     return sorted(scored, key=lambda each: (-round(each[0], 9), each[1]))
 
 
 class _Search:
-    """Every single attribute and pair is tabulated once. Triples extend the best pairs."""
+    """The state of a search: tables of sums over the rows that have not been set aside.
+
+    Every single attribute and pair is tabulated once. Triples extend the best pairs.
+    """
 
     def __init__(
         self, columns: Sequence[Coded], values: Floats, depth: int, level: float | None
@@ -94,9 +126,11 @@ class _Search:
 
     @property
     def searched(self) -> int:
+        """The number of subgroups that have been scored so far."""
         return sum(self._counts.values())
 
     def best_of_each_depth(self) -> list[_Scored]:
+        """Return the best subgroup of one term, of two and of three, as far as there are any."""
         scored = [
             each
             for key in self._tables
@@ -109,12 +143,13 @@ class _Search:
         return [each[0] for each in depths if each]
 
     def worst_inside(self, subgroup: Subgroup) -> list[_Scored]:
-        """The part that stands out most from the rest of a subgroup, if it can take a term more."""
+        """Return the part of a subgroup that stands out most, if it can take another term."""
         if len(subgroup) == self._depth:
             return []
         return _ranked(self._extended(subgroup, against_itself=True))[:1]
 
     def set_aside(self, subgroup: Subgroup) -> None:
+        """Remove a subgroup's rows from the rest of the search."""
         places = np.flatnonzero(members(self._columns, subgroup) & self._left)
         rows = _Rows(self._columns, self._values, places)
         self._left[places] = False
@@ -123,6 +158,7 @@ class _Search:
             table -= rows.table(*key)
 
     def _extended(self, given: Subgroup, *, against_itself: bool = False) -> Iterator[_Scored]:
+        """Yield the best way to add a term to a subgroup, for each attribute that it lacks."""
         places = np.flatnonzero(members(self._columns, given) & self._left)
         rows = _Rows(self._columns, self._values, places)
         if not (others := [each for each in self._paired if each not in dict(given)]):
@@ -135,20 +171,22 @@ class _Search:
             yield from self._best(given, (at,), own, most=1)
 
     def _sums(self, key: tuple[int, ...]) -> Floats:
+        """Return the count, sum and sum of squares for each option of one attribute or of two."""
         sums = self._by_option(self._tables[key], key[-1])
-        return (
-            self._by_option(sums.swapaxes(1, 2), key[0]).swapaxes(1, 2) if len(key) == 2 else sums
-        )
+        if len(key) == 2:
+            sums = self._by_option(sums.swapaxes(1, 2), key[0]).swapaxes(1, 2)
+        return sums
 
     def _by_option(self, table: Floats, at: int) -> Floats:
         """Sum the last axis from a column's codes into its options."""
-        if self._is_one_code_each[at]:  # a thousand classes would make a large, idle product
+        if self._is_one_code_each[at]:  # skip the product with a large identity matrix
             return table[..., : len(self._options[at])]
         return table @ self._options[at].T
 
     def _best(
         self, given: Subgroup, key: tuple[int, ...], z: Floats, *, most: int
     ) -> Iterator[_Scored]:
+        """Yield the `most` best subgroups in a table of z-scores, which is overwritten."""
         if (given, key) not in self._counts:
             self._counts[given, key] = int(np.isfinite(z).sum())
         for _ in range(most):
@@ -159,19 +197,26 @@ class _Search:
                 z[place] = -np.inf
 
     def _z(self, sums: Floats, totals: Floats) -> Floats:
-        """A subgroup's own variance counts where it is the larger, or one rare slip would win."""
-        (n, total, squares), (every, all_total, all_squares) = sums, totals
+        """Return each subgroup's z-score against the rest, or -inf where it cannot be tested.
+
+        A subgroup's own variance is used where it is the larger. Otherwise a small subgroup with
+        one rare failure would win.
+        """
+        n, total, squares = sums
+        all_n, all_total, all_squares = totals
         with np.errstate(divide="ignore", invalid="ignore"):
-            mean = all_total / every
-            spread = np.maximum(squares / n - (total / n) ** 2, all_squares / every - mean**2)
-            z = (total - n * mean) / np.sqrt(spread * n * (1 - n / every))
+            mean = all_total / all_n
+            spread = np.maximum(squares / n - (total / n) ** 2, all_squares / all_n - mean**2)
+            z = (total - n * mean) / np.sqrt(spread * n * (1 - n / all_n))
             if self._level is not None:  # or a part that merely gains less than the rest would win
                 z = np.minimum(z, (total - n * self._level) / np.sqrt(spread * n))
-        usable = (n >= LEAST_GROUPS) & (every - n >= LEAST_GROUPS) & np.isfinite(z)
+        usable = (n >= LEAST_GROUPS) & (all_n - n >= LEAST_GROUPS) & np.isfinite(z)
         return np.where(usable, z, -np.inf)
 
 
 class _Rows:
+    """Some of the rows, ready to be tabulated by attribute."""
+
     def __init__(self, columns: Sequence[Coded], values: Floats, places: Ints | slice) -> None:
         self._columns, self._places, self.values = columns, places, values[places]
         self._nonzero = np.flatnonzero(self.values)
@@ -181,10 +226,11 @@ class _Rows:
 
     @property
     def totals(self) -> Floats:
+        """The count, sum and sum of squares of the values."""
         return np.array([len(self.values), self._weights.sum(), self._weights @ self._weights])
 
     def table(self, *key: int) -> Floats:
-        """The count, sum and sum of squares for each code, or each pair of codes."""
+        """Return the count, sum and sum of squares for each code, or for each pair of codes."""
         shape = [self._columns[at].options.shape[1] for at in key]
         cell = self._codes(key[0])
         if len(key) == 2:

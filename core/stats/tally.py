@@ -1,4 +1,4 @@
-"""The folds that metrics are built from: weighted sums into bins, and the weighted median."""
+"""Weighted sums into bins and the weighted median, from which the metrics are built."""
 
 from typing import Any
 
@@ -13,19 +13,36 @@ Weights = Floats | None
 
 
 class SharedWeights(np.ndarray):
-    """Weights that know which samples share one, so that a tally need not go through them all."""
+    """Sample weights that remember the group weights that they were made from.
 
-    by_group: tuple[Floats, Ints] | None = None  # any part or product of them has forgotten it
+    A `Tally` can then sum over the groups, which is faster than over all the samples.
+
+    Attributes:
+        by_group: The weights of the groups, and each sample's group. It is None in any array that
+            is derived from this one, such as a slice or a product.
+    """
+
+    by_group: tuple[Floats, Ints] | None = None
 
     @classmethod
     def of(cls, weights: Floats, groups: Ints) -> "SharedWeights":
+        """Give each sample the weight of its group, from `weights` with a column for each group."""
         shared = weights.take(groups, axis=1).view(cls)
         shared.by_group = weights, groups
         return shared
 
 
 class Tally:
-    """Sum the rows' values into bins, with each row weighted as its sample is.
+    """Sums of rows' values into bins, as a function of sample weights.
+
+    Each row is weighted as its sample is. Call it with weights to get an array with a row for each
+    resample and a column for each bin.
+
+    Args:
+        sample: The sample that each row belongs to.
+        bins: The bin that each row is added to.
+        size: The number of bins.
+        values: Each row's value. By default every row counts 1.
 
     >>> tally = Tally(sample=np.array([0, 0, 1]), bins=np.array([0, 1, 1]), size=2)
     >>> tally(None).tolist(), tally(np.array([[3.0, 0.0]])).tolist()
@@ -50,11 +67,11 @@ class Tally:
         return np.ascontiguousarray((matrix @ weights[:, : matrix.shape[1]].T).T)
 
     def of_columns(self, weights: NDArray[np.float32]) -> Any:
-        """The same with a column for each resample, in single precision."""
-        return self._singles @ weights[: self._singles.shape[1]]
+        """Return the sums in float32, where weights and sums both have a column per resample."""
+        return self._float32_matrix @ weights[: self._float32_matrix.shape[1]]
 
     @cached_property
-    def _singles(self) -> Any:
+    def _float32_matrix(self) -> Any:
         return self._matrix.astype(np.float32)
 
     @cached_property
@@ -62,6 +79,7 @@ class Tally:
         return self._sums_over(self._sample)
 
     def _sums_over(self, owners: Ints) -> Any:
+        """Return the sparse matrix that turns the weights of the rows' owners into bin sums."""
         from scipy import sparse  # a tenth of a second that plain metrics need not pay
 
         values = np.ones(len(self._bins)) if self._values is None else self._values
@@ -71,7 +89,10 @@ class Tally:
 
 
 class Median:
-    """The median of each sample's value, where a sample counts as often as its weight says.
+    """The median of a value for each sample, as a function of sample weights.
+
+    Call it with weights to get a median for each resample, in which a sample counts as often as its
+    weight says.
 
     >>> Median(np.array([4.0, 1.0, 9.0, 2.0]))(np.array([[1, 1, 1, 1], [2, 0, 0, 1]])).tolist()
     [3.0, 4.0]
