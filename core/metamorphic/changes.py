@@ -1,4 +1,4 @@
-"""The built-in changes, each with the strengths that it takes and its words."""
+"""The table of built-in changes to an input, each with its name and its range of strengths."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -16,7 +16,14 @@ Medium = Literal["image", "text", "row"]
 
 @dataclass(frozen=True, slots=True)
 class Draw:
-    """What one change of one input goes by."""
+    """The parameters for applying one change to one input.
+
+    Attributes:
+        strength: How strong the change is, or 0 for a change that has no strength.
+        random: The source of random choices, seeded for this input.
+        options: The relation's options, such as the terms to swap.
+        column: For a change to a row, the values of the column that it changes.
+    """
 
     strength: float
     random: Random
@@ -26,19 +33,38 @@ class Draw:
 
 @dataclass(frozen=True, slots=True)
 class Strength:
+    """The scale on which a change's strength is given.
+
+    Attributes:
+        meaning: What the number measures, in words for users.
+        usual: The default.
+        least: The lowest strength that is allowed.
+        most: The highest strength that is allowed.
+        wording: A format string that shows a strength in a relation's name.
+        is_whole: Whether it must be a whole number.
+    """
+
     meaning: str
     usual: float
     least: float
     most: float
-    wording: str  # a format for it, in a relation's name
+    wording: str
     is_whole: bool = False
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    """It has `move` if it moves pixels, and otherwise `alter`."""
+    """One built-in way to change an input. It has either `move` or `alter`.
 
-    label: str  # a format for the options
+    Attributes:
+        label: Its name, as a format string that the relation's options fill in.
+        takes: The kind of input that it changes.
+        strength: The scale of its strength, or None if it has none.
+        move: For a change that moves pixels, returns the geometry for an image of a given size.
+        alter: For any other change, returns the changed input.
+    """
+
+    label: str
     takes: Medium
     strength: Strength | None = None
     move: Callable[[Size, Draw], Geometry] | None = field(default=None, kw_only=True)
@@ -63,13 +89,23 @@ def _shifted(size: Size, draw: Draw) -> Geometry:
     return Place(size, size, (round(x * reach), round(y * reach)))
 
 
+def _with_noise(image: Any, draw: Draw) -> Any:
+    return looks.noisy(image, draw.strength, seed=int(draw.random.random() * 2**53))
+
+
+def _with_terms_swapped(text: str, draw: Draw) -> str:
+    return wordings.with_terms_swapped(text, draw.options["pairs"], draw.strength, draw.random)
+
+
 def _other_cell(row: Mapping[str, Any], draw: Draw) -> dict[str, Any]:
+    """Return a copy of a row, with another value in the relation's column."""
     assert draw.column is not None
     name = draw.options["column"]
     return {**row, name: draw.column.other_than(row.get(name), draw.strength, draw.random)}
 
 
 def _share(of: str, usual: float) -> Strength:
+    """Return the scale of a strength that is a share of something, such as of the words."""
     return Strength(f"Share of the {of}", usual, 0.001, 1, "{:%}")
 
 
@@ -118,7 +154,7 @@ CHANGES: Mapping[str, Change] = {
         "noise",
         "image",
         Strength("Gaussian sigma, as a share of white", 0.02, 0.002, 1, "{:%}"),
-        alter=lambda image, d: looks.noisy(image, d.strength, int(d.random.random() * 2**53)),
+        alter=_with_noise,
     ),
     "jpeg_quality": Change(
         "JPEG quality",
@@ -148,7 +184,7 @@ CHANGES: Mapping[str, Change] = {
         "swapped terms ({terms})",
         "text",
         _share("terms", 1),
-        alter=lambda t, d: wordings.with_terms_swapped(t, d.options["pairs"], d.strength, d.random),
+        alter=_with_terms_swapped,
     ),
     "irrelevant_column": Change("{column} must not matter", "row", _DEVIATIONS, alter=_other_cell),
     "monotonic_column": Change("{column} may only {push}", "row", _DEVIATIONS, alter=_other_cell),

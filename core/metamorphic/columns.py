@@ -1,4 +1,4 @@
-"""Changes to one cell of a row. The new value is always one that the column has somewhere."""
+"""Changing one cell of a row to another value that its column holds."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,14 +15,32 @@ if TYPE_CHECKING:
 
 
 class Column:
+    """The values of one column, from which a replacement for a cell is chosen.
+
+    Args:
+        cells: The column's cells. None and NaN are ignored.
+
+    Attributes:
+        is_numeric: Whether every value is a number.
+        values: The distinct values, sorted.
+    """
+
     def __init__(self, cells: Iterable[Any]) -> None:
-        known = [cell for cell in cells if cell is not None and cell == cell]
+        known = [cell for cell in cells if cell is not None and cell == cell]  # NaN != NaN
         self.is_numeric = all(isinstance(cell, int | float) for cell in known)
         self.values = sorted(set(known), key=None if self.is_numeric else repr)
         self._spread = pstdev(map(float, known)) if self.is_numeric and known else 0.0
 
     def other_than(self, cell: Any, strength: float, random: Random) -> Any:
-        """A number moves by about `strength` standard deviations, up or down.
+        """Return another of the column's values to put in place of a cell.
+
+        An empty cell is returned as it is, and so is any cell if the column has under two values.
+
+        Args:
+            cell: The present value.
+            strength: About how many standard deviations a number moves, up or down. Any other kind
+                of value is replaced at random.
+            random: The source of random choices.
 
         >>> Column([1, 2, 3, 9]).other_than(9, 2, Random(0))
         3
@@ -43,9 +61,16 @@ class Column:
 
 
 def columns_for(steps: Sequence["Step"], rows: Sequence[Mapping[str, Any]]) -> dict[str, Column]:
-    """The columns that these steps change."""
+    """Return each column of `rows` that one of `steps` changes, by name.
+
+    Raises:
+        SlicewiseError: If such a column is missing, has only one value, or must rise and does not
+            hold numbers.
+    """
     columns: dict[str, Column] = {}
-    for step in (each for each in steps if "column" in each.options):
+    for step in steps:
+        if "column" not in step.options:
+            continue
         name = step.options["column"]
         if not any(name in row for row in rows):
             raise unknown_column(name, list(rows[0]) if rows else [])

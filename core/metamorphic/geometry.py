@@ -1,4 +1,4 @@
-"""Changes that move an image's pixels, and the same moves for what lies on it.
+"""Geometric transforms of an image, which also apply to its points, boxes and masks.
 
 Coordinates are continuous, as in COCO: the left edge is 0 and the right edge is the width.
 """
@@ -17,34 +17,45 @@ Box = list[float]  # left, top, width and height
 
 @dataclass(frozen=True)
 class Geometry(ABC):
-    size: Size  # of the image before
+    """A transform that moves the pixels of an image.
+
+    Attributes:
+        size: The width and height of the image before the transform.
+    """
+
+    size: Size
 
     @property
     def new_size(self) -> Size:
+        """The width and height of the image after the transform."""
         return self.size
 
     @property
     def mirrors(self) -> bool:
-        """Whether a left hand then looks like a right one."""
+        """Whether it is a reflection, so that a left hand then looks like a right one."""
         return False
 
     @property
     def crops(self) -> bool:
+        """Whether it cuts off a part of the image."""
         return False
 
     @property
     @abstractmethod
-    def inverse(self) -> "Geometry": ...
+    def inverse(self) -> "Geometry":
+        """The transform that undoes this one."""
 
     @abstractmethod
     def points(self, xy: Floats) -> Floats:
-        """Move rows of x and y."""
+        """Return where some points end up, given a row of x and y for each."""
 
     @abstractmethod
-    def pixels(self, image: Image.Image, *, is_mask: bool = False) -> Image.Image: ...
+    def pixels(self, image: Image.Image, *, is_mask: bool = False) -> Image.Image:
+        """Return the transformed image. A mask is not interpolated, and is padded with 0."""
 
     def box(self, box: Box) -> Box:
-        """
+        """Return where a box ends up. Both are given as left, top, width and height.
+
         >>> Turn((100, 50), 1).box([10, 5, 20, 10])
         [5.0, 70.0, 10.0, 20.0]
         """
@@ -55,7 +66,13 @@ class Geometry(ABC):
 
 @dataclass(frozen=True)
 class Flip(Geometry):
-    axis: int  # 0 swaps left and right, and 1 top and bottom
+    """A reflection of the image.
+
+    Attributes:
+        axis: 0 swaps left and right, and 1 swaps top and bottom.
+    """
+
+    axis: int
 
     @property
     def mirrors(self) -> bool:
@@ -75,7 +92,13 @@ class Flip(Geometry):
 
 @dataclass(frozen=True)
 class Turn(Geometry):
-    quarters: int  # counterclockwise, from 1 to 3
+    """A rotation of the image by right angles.
+
+    Attributes:
+        quarters: The number of quarter turns counterclockwise, from 1 to 3.
+    """
+
+    quarters: int
 
     @property
     def new_size(self) -> Size:
@@ -96,6 +119,12 @@ class Turn(Geometry):
 
 @dataclass(frozen=True)
 class Resize(Geometry):
+    """A scaling of the image.
+
+    Attributes:
+        to: The new width and height.
+    """
+
     to: Size
 
     @property
@@ -116,7 +145,12 @@ class Resize(Geometry):
 
 @dataclass(frozen=True)
 class Place(Geometry):
-    """The image on another canvas: a larger one pads it, and one of its own size shifts it."""
+    """The image pasted on a canvas. A larger canvas pads it, and one of its own size shifts it.
+
+    Attributes:
+        canvas: The width and height of the canvas.
+        offset: Where on the canvas the image's top left corner goes.
+    """
 
     canvas: Size
     offset: tuple[int, int]
@@ -138,18 +172,21 @@ class Place(Geometry):
         return np.asarray(xy + self.offset)
 
     def pixels(self, image: Image.Image, *, is_mask: bool = False) -> Image.Image:
-        canvas = (Image.new(image.mode, (1, 1)) if is_mask else _backdrop(image)).resize(
-            self.canvas, Image.Resampling.NEAREST
-        )
+        fill = Image.new(image.mode, (1, 1)) if is_mask else _backdrop(image)
+        canvas = fill.resize(self.canvas, Image.Resampling.NEAREST)
         canvas.paste(image, self.offset)
         return canvas
 
 
 def _backdrop(image: Image.Image) -> Image.Image:
-    """The middling pixel of the border. Black around a white page would be a new object."""
+    """Return the border's pixel of median brightness, as an image of one pixel to pad with.
+
+    A fixed colour would not do: black around a white page would look like a new object.
+    """
     width, height = image.size
     xs, ys = (np.linspace(0, side - 1, 32).astype(int).tolist() for side in image.size)
     border = [(x, y) for x in xs for y in (0, height - 1)]
     border += [(x, y) for x in (0, width - 1) for y in ys]
-    x, y = sorted(border, key=lambda at: float(np.sum(image.getpixel(at) or 0)))[len(border) // 2]
+    border.sort(key=lambda at: float(np.sum(image.getpixel(at) or 0)))
+    x, y = border[len(border) // 2]
     return image.crop((x, y, x + 1, y + 1))

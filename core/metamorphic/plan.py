@@ -1,7 +1,9 @@
-"""A plan: which inputs are checked under which relations. It is stored as a dataset.
+"""Plans, which say which inputs are checked under which relations.
 
-Its ground truth has a row for each variant: the `original`'s place in the source, the keys `before`
-and `after` that the two inferences go by, and an image's size or the `changed` text or cells.
+A plan is stored as a dataset with a sample for each variant: one input under one step of a
+relation. In its ground truth, `original` is the input's position in the source dataset, and
+`before` and `after` are the keys of the two inferences. A row also has an image's size, or the
+`changed` text or cells.
 """
 
 import json
@@ -21,8 +23,19 @@ RELATION, INPUT = "relation", "input"  # columns of its metadata
 
 
 class Plan:
+    """A view of a dataset that holds a plan.
+
+    Attributes:
+        dataset: The dataset that stores it.
+        task: The task of the model that is checked.
+        medium: The kind of input: images, texts or rows.
+        swaps: For each class, the keypoints that change sides in a mirror.
+        steps: The steps of the relations, by name.
+    """
+
     def __init__(self, dataset: Dataset) -> None:
-        self.dataset, info = dataset, dataset.info
+        self.dataset = dataset
+        info = dataset.info
         self.task: str = info["outputs"]
         self.medium: Medium = info["medium"]
         self.swaps: Swaps = info["swaps"]
@@ -35,18 +48,19 @@ class Plan:
 
     @property
     def left_out(self) -> pd.DataFrame:
-        """The inputs that could not be read or changed. An empty `relation` stands for all."""
+        """The inputs that could not be read or changed. An empty `relation` means all of them."""
         return pd.DataFrame(self.dataset.info["left_out"], columns=[INPUT, RELATION, "reason"])
 
     def geometry(self, variant: Any) -> Geometry | None:
-        """`variant` is a row of `variants`."""
+        """Return how the pixels moved for a row of `variants`, or None if they did not."""
         size = int(variant.width), int(variant.height)
         return self.steps[variant.relation].geometry(size, variant.input)
 
     def changed(self, variant: Any) -> Any:
-        """The changed text, or the cells that changed."""
+        """Return the changed text, or the cells that changed, for a row of `variants`."""
         return json.loads(variant.changed)
 
 
 def is_plan(dataset: Dataset) -> bool:
+    """Return whether a dataset holds a plan."""
     return dataset.task == TASK_NAME

@@ -1,5 +1,9 @@
-"""What every kind of output provides. An answer is one output as plain JSON."""
+"""The base class of the kinds of output that a relation can compare, and helpers to read them.
 
+An answer is one output of a model, converted to plain JSON.
+"""
+
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, is_dataclass
@@ -14,7 +18,8 @@ from slicewise.core.metamorphic.relation import Step
 from slicewise.core.phrases import quoted
 
 Answer = Any
-Compared = Mapping[str, pd.DataFrame]  # `units` has a row for each case, with `result` and `answer`
+# Tables by name. `units` is always there, with a `result` and an `answer` for each case.
+Compared = Mapping[str, pd.DataFrame]
 Swaps = Mapping[str, Sequence[Sequence[int]]]  # for each class, the keypoints that change sides
 
 KEPT, WAVERED = "kept", "wavered"  # every other result is a violation
@@ -24,22 +29,45 @@ ROUNDING = 1e-6  # relative; a model in float32 differs by this from batch to ba
 
 
 class NoAnswerError(SlicewiseError):
-    """The model gave None or NaN, which is a failure and no slip in the program."""
+    """The model returned None, NaN or infinity.
+
+    This counts as the model failing on that input, and not as a mistake in the user's program.
+    """
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Case:
-    """One input under one step of a relation."""
+    """The two answers to compare, for one input under one step of a relation.
+
+    Attributes:
+        step: The step that changed the input.
+        expected: The answer that would keep the relation.
+        actual: The model's answer on the changed input.
+        geometry: How the image's pixels moved, if they did.
+        direction: 1 if the output may only rise, -1 if it may only fall, and 0 if it must match.
+    """
 
     step: Step
     expected: Answer
     actual: Answer
     geometry: Geometry | None = None
-    direction: int = 0  # 1 if the output may only rise, and -1 if it may only fall
+    direction: int = 0
 
 
 class Outputs(ABC):
-    form: ClassVar[str]  # what a model must return, in words
+    """One kind of model output: how to read it, move it with an image, and compare two of them.
+
+    Attributes:
+        form: What a model must return, in words for error messages.
+        tolerance_meaning: What the tolerance measures, in words.
+        usual_tolerance: The default tolerance.
+        most_tolerance: The highest tolerance that is allowed.
+        usual_threshold: The default threshold on scores, if there is one.
+        can_rise: Whether it has a number or a score that a monotonic relation can watch.
+        is_drawn: Whether it is drawn on the image, as detections are.
+    """
+
+    form: ClassVar[str]
     tolerance_meaning: ClassVar[str]
     usual_tolerance: ClassVar[float] = 0.0
     most_tolerance: ClassVar[float] = 1.0
@@ -48,7 +76,12 @@ class Outputs(ABC):
     is_drawn: ClassVar[bool] = False
 
     def answer(self, given: Any) -> Answer:
-        """Bring what a model returned into one form."""
+        """Convert what a model returned into an answer.
+
+        Raises:
+            NoAnswerError: If it is None, or a number in it is not finite.
+            SlicewiseError: If it does not have the form of this kind of output.
+        """
         if given is None:
             raise NoAnswerError("The model returned None.")
         try:
@@ -57,23 +90,54 @@ class Outputs(ABC):
             raise SlicewiseError(f"An output must be {self.form}, not {quoted(given)}.") from None
 
     @abstractmethod
-    def _answer(self, given: Any) -> Answer: ...
+    def _answer(self, given: Any) -> Answer:
+        """Convert an output, or raise a built-in error such as TypeError if its form is wrong."""
 
     def moved(self, answer: Answer, geometry: Geometry, step: Step, swaps: Swaps) -> Answer:
+        """Return the answer to expect after the image's pixels have moved.
+
+        By default, it is the same answer.
+
+        Args:
+            answer: The answer on the original image.
+            geometry: How the pixels moved.
+            step: The step that moved them.
+            swaps: For each class, the keypoints that change sides in a mirror.
+        """
         return answer
 
     @abstractmethod
     def compare(self, cases: Sequence[Case], positive: str | None) -> Compared:
-        """Hold each case's two answers against each other, as far as no threshold decides."""
+        """Compare each case's expected and actual answer, with no threshold applied yet.
+
+        Args:
+            cases: The cases to compare.
+            positive: The positive label of a binary classifier, if it is known.
+
+        Returns:
+            The tables from which `results` works out the result at any threshold.
+        """
 
     def results(self, compared: Compared, threshold: float | None) -> pd.DataFrame:
-        """Return each case's `result`, and its `answer` in words."""
+        """Return each case's `result` at a threshold, and its `answer` in words.
+
+        Args:
+            compared: What `compare` returned.
+            threshold: The threshold on scores, or None for the default.
+        """
         return compared["units"][["result", "answer"]]
 
     def tolerance_of(self, step: Step) -> float:
+        """Return a step's own tolerance, or else the default for this kind of output."""
         return self.usual_tolerance if step.tolerance is None else step.tolerance
 
     def check(self, step: Step) -> None:
+        """Check that a step can be used with this kind of output.
+
+        Raises:
+            SlicewiseError: If its tolerance is too high, or it is monotonic and the output has
+                nothing that can rise.
+        """
         if self.tolerance_of(step) > self.most_tolerance:
             raise SlicewiseError(
                 f"The tolerance of {quoted(step.name)} is {self.tolerance_meaning}, so it runs "
@@ -86,7 +150,7 @@ class Outputs(ABC):
 
 
 def plain(value: Any) -> Any:
-    """Arrays, tensors, enums and dataclasses as lists, numbers and dicts."""
+    """Convert arrays, tensors, enums and dataclasses to plain lists, numbers and dicts."""
     if isinstance(value, Enum):
         return plain(value.value)
     if hasattr(value, "tolist"):
@@ -101,15 +165,22 @@ def plain(value: Any) -> Any:
 
 
 def alone(value: Any) -> Any:
-    """A batch of one stands for its member."""
+    """Unwrap lists of one item, since a model may return a batch of one."""
     while isinstance(value, list) and len(value) == 1:
         value = value[0]
     return value
 
 
 def finite(value: Any) -> float:
+    """Return a value as a finite float.
+
+    Raises:
+        TypeError: If it is text, or no number.
+        NoAnswerError: If it is NaN or infinite.
+    """
     if isinstance(value, str):
         raise TypeError
-    if (number := float(value)) - number != 0:
+    number = float(value)
+    if not math.isfinite(number):
         raise NoAnswerError(f"The model returned {number}.")
     return number

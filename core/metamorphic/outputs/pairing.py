@@ -1,8 +1,8 @@
-"""Pairing expected detections with actual ones, and saying what became of each.
+"""Matching expected detections with actual ones, and saying what became of each.
 
-Which overlap is worked out once, with no threshold. At a threshold, a case is kept if each
+Overlaps are worked out once, with no threshold. At a threshold, a case keeps its relation if every
 detection on either side can have a partner of its own. That is a maximum matching, so neither the
-order of the detections nor a tie in their scores can make a violation.
+order of the detections nor a tie in their scores can cause a violation.
 """
 
 from collections.abc import Sequence
@@ -28,14 +28,25 @@ WAVER = 0.1  # a score that crosses the threshold by moving no further only wave
 VANISHED, APPEARED, MOVED, RELABELLED = "vanished", "appeared", "moved", "changed class"
 _GRAVEST_LAST = [WAVERED, MOVED, RELABELLED, APPEARED, VANISHED]
 _TOUCHING = 0.1  # the overlap from which two detections may be of one thing
-_LEAST_IN_VIEW = 0.9
+_LEAST_IN_VIEW = 0.9  # a box with less of its area left in the image counts as cut off
 _USUAL_SIGMA = 0.05
 
 Found = Sequence[dict[str, Any]]
 
 
 def compare(cases: Sequence[Case], least_overlaps: Sequence[float]) -> Compared:
-    """`found` lists each case's expected detections and then its actual ones."""
+    """Find which expected and actual detections overlap in each case.
+
+    Args:
+        cases: The cases, whose answers are lists of detections.
+        least_overlaps: For each case, the overlap from which two detections are in the same place.
+
+    Returns:
+        Three tables. `units` has a row for each case. `found` lists each case's expected detections
+        and then its actual ones, with `cut` true for those that the change cut off. `pairs` links
+        the rows of `found` that overlap, with `alike` true for the same label and `close` true for
+        enough overlap.
+    """
     found: list[tuple[int, bool, str, float, bool]] = []
     pairs: list[tuple[int, int, bool, bool]] = []
     for at, (case, least) in enumerate(zip(cases, least_overlaps, strict=True)):
@@ -47,13 +58,13 @@ def compare(cases: Sequence[Case], least_overlaps: Sequence[float]) -> Compared:
             cut = _areas(old) < _LEAST_IN_VIEW * whole
         first, both = len(found), [*case.expected, *case.actual]
         labels = [label_key(str(each["label"])) for each in both]
-        found += [
-            (at, n >= len(old), str(each["label"]), each["score"], n < len(old) and cut[n])
-            for n, each in enumerate(both)
-        ]
-        boxed = _box_overlaps(old, new)
-        overlap = _shape_overlaps(case.expected, case.actual, boxed) + ROUNDING
-        for row, column in np.argwhere((overlap >= least) | (boxed >= _TOUCHING)).tolist():
+        for place, each in enumerate(both):
+            is_actual = place >= len(old)
+            is_cut = not is_actual and cut[place]
+            found.append((at, is_actual, str(each["label"]), each["score"], is_cut))
+        box_ious = _box_overlaps(old, new)
+        overlap = _shape_overlaps(case.expected, case.actual, box_ious) + ROUNDING
+        for row, column in np.argwhere((overlap >= least) | (box_ious >= _TOUCHING)).tolist():
             other, is_close = len(old) + column, overlap[row, column] >= least
             pairs.append((first + row, first + other, labels[row] == labels[other], is_close))
     kinds = {"case": "int32", "actual": "bool", "label": "str", "score": "float", "cut": "bool"}
@@ -66,17 +77,25 @@ def compare(cases: Sequence[Case], least_overlaps: Sequence[float]) -> Compared:
 
 
 def states(compared: Compared, threshold: float) -> Texts:
-    """For each row of `found`: kept, wavered or what went wrong; empty if it does not count."""
+    """Return what became of each detection in the table `found`, at a threshold on scores.
+
+    A state is kept, wavered, moved, changed class, appeared or vanished. It is "" for a detection
+    that does not count, because it is under the threshold or was cut off.
+    """
     found, pairs = compared["found"], compared["pairs"]
     score, is_actual, cut = (found[name].to_numpy() for name in ("score", "actual", "cut"))
     old, new, alike, close = (pairs[name].to_numpy() for name in pairs.columns)
-    above, excused = score >= threshold, cut.copy()
+    above = score >= threshold
+    # A detection that the change cut off needs no partner, and nor do those that overlap it.
+    excused = cut.copy()
     excused[new[cut[old]]] = True
-    needed, firm = above & ~excused, alike & close & above[old] & above[new]
+    needed = above & ~excused
+    # A firm pair has both scores above the threshold. For a loose one, similar scores will do.
+    firm = alike & close & above[old] & above[new]
     loose = firm | (alike & close & (np.abs(score[old] - score[new]) <= WAVER + ROUNDING))
     # If each side's needed detections can be covered, both can be at once (Mendelsohn-Dulmage).
-    paired, lost = _covered(old[firm], new[firm], needed), ~_covered(old[loose], new[loose], needed)
-    lost &= needed
+    paired = _covered(old[firm], new[firm], needed)
+    lost = needed & ~_covered(old[loose], new[loose], needed)
     state = np.where(needed, np.where(paired, KEPT, WAVERED), "").astype(object)
     state[lost] = np.where(is_actual[lost], APPEARED, VANISHED)
     for name, kind in ((MOVED, alike), (RELABELLED, ~alike & close)):
@@ -86,6 +105,7 @@ def states(compared: Compared, threshold: float) -> Texts:
 
 
 def results(compared: Compared, threshold: float) -> pd.DataFrame:
+    """Return each case's gravest state at a threshold as `result`, and a summary as `answer`."""
     table = compared["units"][["result", "answer"]].copy()
     found = compared["found"].assign(state=states(compared, threshold))
     # A moved detection shows on both sides, and is counted on the first.
@@ -99,12 +119,13 @@ def results(compared: Compared, threshold: float) -> pd.DataFrame:
         for (case, label), count in zip(counts.index, counts, strict=True):
             words.setdefault(case, []).insert(0, f"{count} {label} {state}")
     table.loc[list(words), "answer"] = [", ".join(each) for each in words.values()]
-    table.loc[~table.index.isin(found["case"][found["state"] != ""]), "answer"] = NOTHING_FOUND
+    with_detections = found["case"][found["state"] != ""]
+    table.loc[~table.index.isin(with_detections), "answer"] = NOTHING_FOUND
     return table
 
 
 def _covered(old: Ints, new: Ints, needed: Bools) -> Bools:
-    """Which needed detections get a partner, when each side is matched in its turn."""
+    """Return which needed detections get a partner, when each side is matched in its turn."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import maximum_bipartite_matching
 
@@ -118,7 +139,7 @@ def _covered(old: Ints, new: Ints, needed: Bools) -> Bools:
 
 
 def _boxes(found: Found) -> Floats:
-    """As left, top, right and bottom."""
+    """Return the detections' boxes as left, top, right and bottom."""
     boxes = np.array([each["bbox"] for each in found], dtype=float).reshape(-1, 4)
     boxes[:, 2:] += boxes[:, :2]
     return boxes
@@ -129,7 +150,7 @@ def _areas(boxes: Floats) -> Floats:
 
 
 def _box_overlaps(old: Floats, new: Floats) -> Floats:
-    """Two boxes with no area overlap in full if they are in one place."""
+    """Return the IoU of every pair of boxes. Identical boxes get 1, even if they have no area."""
     ours, theirs = old[:, None], new[None]
     low, high = np.maximum(ours, theirs)[..., :2], np.minimum(ours, theirs)[..., 2:]
     shared = _areas(np.concatenate([low, high], axis=-1))
@@ -140,15 +161,16 @@ def _box_overlaps(old: Floats, new: Floats) -> Floats:
     )
 
 
-def _shape_overlaps(expected: Found, actual: Found, boxed: Floats) -> Floats:
-    if boxed.size and "segmentation" in expected[0]:
-        return _mask_overlaps(expected, actual, boxed)
-    if boxed.size and "keypoints" in expected[0]:
-        return np.array([[_similarity(old, new) for new in actual] for old in expected])
-    return boxed
+def _shape_overlaps(expected: Found, actual: Found, box_ious: Floats) -> Floats:
+    """Return the overlaps of the masks or keypoints, or else those of the boxes."""
+    if box_ious.size and "segmentation" in expected[0]:
+        return _mask_overlaps(expected, actual, box_ious)
+    if box_ious.size and "keypoints" in expected[0]:
+        return np.array([[_keypoint_similarity(old, new) for new in actual] for old in expected])
+    return box_ious
 
 
-def _mask_overlaps(expected: Found, actual: Found, boxed: Floats) -> Floats:
+def _mask_overlaps(expected: Found, actual: Found, box_ious: Floats) -> Floats:
     from pycocotools import mask as coco
 
     size = expected[0]["segmentation"]["size"]
@@ -161,15 +183,16 @@ def _mask_overlaps(expected: Found, actual: Found, boxed: Floats) -> Floats:
 
     old, new = ([fitted(each["segmentation"]) for each in side] for side in (expected, actual))
     both_empty = (coco.area(old) == 0)[:, None] & (coco.area(new) == 0)
-    return np.where(both_empty, boxed, coco.iou(old, new, [0] * len(new)))
+    return np.where(both_empty, box_ious, coco.iou(old, new, [0] * len(new)))
 
 
-def _similarity(expected: dict[str, Any], actual: dict[str, Any]) -> float:
-    """COCO's OKS, over the points that either has. One that the other lacks scores 0."""
+def _keypoint_similarity(expected: dict[str, Any], actual: dict[str, Any]) -> float:
+    """Return COCO's OKS over the points that either has. A point that only one has scores 0."""
     old, new = np.array(expected["keypoints"]), np.array(actual["keypoints"])
     if old.shape != new.shape:
         return 0.0
-    either, both = (join(old[:, 2] > 0, new[:, 2] > 0) for join in (np.logical_or, np.logical_and))
+    in_old, in_new = old[:, 2] > 0, new[:, 2] > 0
+    either, both = in_old | in_new, in_old & in_new
     sigmas = PERSON_SIGMAS if len(old) == len(PERSON_SIGMAS) else _USUAL_SIGMA
     area = max(expected["bbox"][2] * expected["bbox"][3], 1)
     near = np.exp(-((old - new)[:, :2] ** 2).sum(axis=1) / (8 * sigmas**2 * area))

@@ -33,6 +33,12 @@ _PERSON_SWAPS = [(left, left + 1) for left in range(1, len(PERSON_SIGMAS), 2)]
 
 
 class Shapes(Outputs):
+    """The output of a detector: a list of detections for each image.
+
+    Args:
+        shape: "masks" or "keypoints" if each detection has those, or None for boxes alone.
+    """
+
     form = (
         "a list of dicts with `label`, `score` and `bbox` as [x, y, width, height], and with "
         "`mask` or `keypoints` if the task has them"
@@ -79,16 +85,18 @@ class Shapes(Outputs):
 
 
 def _box(given: Mapping[str, Any], around: list[float] | None) -> list[float]:
-    """A bare `box` could be written in several ways, so only a named one is read."""
+    """Read a detection's box as x, y, width and height, or use the box `around` its shape.
+
+    A plain list under `box` is not read, since its four numbers could mean several things.
+    """
     if "bbox" in given:
         x, y, width, height = map(finite, plain(given["bbox"]))
     elif "top_left" in given or isinstance(given.get("box"), Mapping):
-        x, y, right, bottom = map(
-            finite,
-            [*given["top_left"], *given["bottom_right"]]
-            if "top_left" in given
-            else [given["box"][name] for name in ("xmin", "ymin", "xmax", "ymax")],
-        )
+        if "top_left" in given:
+            corners = [*given["top_left"], *given["bottom_right"]]
+        else:
+            corners = [given["box"][name] for name in ("xmin", "ymin", "xmax", "ymax")]
+        x, y, right, bottom = map(finite, corners)
         width, height = right - x, bottom - y
     elif around is None:
         raise KeyError
@@ -100,6 +108,7 @@ def _box(given: Mapping[str, Any], around: list[float] | None) -> list[float]:
 
 
 def _mask(given: Any) -> tuple[Rle, list[float]]:
+    """Read a mask from run lengths or an array, and return it with its bounding box."""
     from pycocotools import mask as coco
 
     if isinstance(given, Mapping):
@@ -117,6 +126,7 @@ def _mask(given: Any) -> tuple[Rle, list[float]]:
 
 
 def _keypoints(given: Any) -> tuple[list[list[float]], list[float]]:
+    """Read keypoints as rows of x, y and confidence, and return them with their bounding box."""
     points = np.array(plain(given), dtype=float)
     points = points.reshape(-1, 3) if points.ndim == 1 else points
     if points.shape[1:] == (2,):
@@ -129,6 +139,7 @@ def _keypoints(given: Any) -> tuple[list[list[float]], list[float]]:
 
 
 def _moved(found: dict[str, Any], geometry: Geometry, step: Step, swaps: Swaps) -> dict[str, Any]:
+    """Return a detection with its box, mask and keypoints moved as the image was."""
     moved = found | {"bbox": geometry.box(found["bbox"])}
     if "segmentation" in found:
         mask = mask_as_image(found["segmentation"]).resize(geometry.size, Image.Resampling.NEAREST)
@@ -137,13 +148,15 @@ def _moved(found: dict[str, Any], geometry: Geometry, step: Step, swaps: Swaps) 
         points = np.array(found["keypoints"])
         seen = points[:, 2] > 0
         points[seen, :2] = geometry.points(points[seen, :2])
-        for left, right in _swaps(found, step, swaps) if geometry.mirrors else ():
-            points[[left, right]] = points[[right, left]]
+        if geometry.mirrors:
+            for left, right in _swaps(found, step, swaps):
+                points[[left, right]] = points[[right, left]]
         moved["keypoints"] = points.tolist()
     return moved
 
 
 def _swaps(found: dict[str, Any], step: Step, swaps: Swaps) -> Sequence[Sequence[int]]:
+    """Return the pairs of a detection's keypoints that change sides in a mirror."""
     count = len(found["keypoints"])
     only = next(iter(swaps.values())) if len(swaps) == 1 else None
     known = swaps.get(str(found["label"]), only)

@@ -26,20 +26,33 @@ _LONGEST_SHOWN = 80
 
 
 def number_result(old: float, new: float, direction: int, tolerance: float) -> str:
-    """
+    """Return whether a number kept its relation, changed, or went the wrong way.
+
+    Args:
+        old: The expected number.
+        new: The actual number.
+        direction: 1 if it may only rise, -1 if it may only fall, and 0 if it must stay.
+        tolerance: How far it may move otherwise, beyond the rounding error of floats.
+
     >>> number_result(5, 7, 0, 1), number_result(5, 7, 1, 0), number_result(5, 7, -1, 1)
     ('changed', 'kept', 'went the wrong way')
     """
     loss = direction * (old - new) if direction else abs(old - new)
-    is_float32 = (old % 1 or new % 1) and all(
-        abs(n) < 1e38 and float(np.float32(n)) == n for n in (old, new)
-    )
-    if loss <= tolerance + (ROUNDING if is_float32 else 1e-13) * max(abs(old), abs(new)):
+    # Whole numbers fit float32 too, but they carry no rounding error.
+    is_float32 = (old % 1 or new % 1) and _fits_float32(old) and _fits_float32(new)
+    rounding = (ROUNDING if is_float32 else 1e-13) * max(abs(old), abs(new))
+    if loss <= tolerance + rounding:
         return KEPT
     return WRONG_WAY if direction else CHANGED
 
 
+def _fits_float32(number: float) -> bool:
+    return abs(number) < 1e38 and float(np.float32(number)) == number
+
+
 class Numbers(Outputs):
+    """The output of a regression model: one number for each input."""
+
     form = "a number"
     tolerance_meaning = "how far the number may move"
     most_tolerance = math.inf
@@ -49,17 +62,17 @@ class Numbers(Outputs):
         return finite(alone(plain(given)))
 
     def compare(self, cases: Sequence[Case], positive: str | None) -> Compared:
-        rows = [
-            (
-                number_result(c.expected, c.actual, c.direction, self.tolerance_of(c.step)),
-                f"{c.expected:.6g} → {c.actual:.6g}",
-            )
-            for c in cases
-        ]
+        rows = []
+        for case in cases:
+            tolerance = self.tolerance_of(case.step)
+            result = number_result(case.expected, case.actual, case.direction, tolerance)
+            rows.append((result, f"{case.expected:.6g} → {case.actual:.6g}"))
         return {"units": pd.DataFrame(rows, columns=["result", "answer"])}
 
 
 class Texts(Outputs):
+    """The output of a model that writes one text for each input."""
+
     form = "a text"
     tolerance_meaning = "the share of the words that may differ"
 
@@ -69,18 +82,18 @@ class Texts(Outputs):
         return text.encode(errors="replace").decode()
 
     def compare(self, cases: Sequence[Case], positive: str | None) -> Compared:
-        rows = [
-            (
-                CHANGED if _difference(c.expected, c.actual) > self.tolerance_of(c.step) else KEPT,
-                f"{_cut(c.expected)} → {_cut(c.actual)}",
-            )
-            for c in cases
-        ]
+        rows = []
+        for case in cases:
+            differs = _difference(case.expected, case.actual) > self.tolerance_of(case.step)
+            words = f"{_truncated(case.expected)} → {_truncated(case.actual)}"
+            rows.append((CHANGED if differs else KEPT, words))
         return {"units": pd.DataFrame(rows, columns=["result", "answer"])}
 
 
 def _difference(one: str, other: str) -> float:
-    """Case and spacing do not count, since many models echo their input's.
+    """Return the share of the words that differ between two texts.
+
+    Case and spacing do not count, since many models echo those of their input.
 
     >>> _difference("The cat sat down", "the  cat sat up")
     0.25
@@ -89,5 +102,5 @@ def _difference(one: str, other: str) -> float:
     return 0 if old == new else round(1 - SequenceMatcher(None, old, new, False).ratio(), 12)
 
 
-def _cut(text: str) -> str:
+def _truncated(text: str) -> str:
     return text if len(text) <= _LONGEST_SHOWN else f"{text[: _LONGEST_SHOWN - 1]}…"
