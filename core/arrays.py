@@ -1,4 +1,4 @@
-"""Array types, and the index arithmetic that stands in for loops over rows."""
+"""Type aliases for arrays, and small vectorised helpers that replace loops over rows."""
 
 from typing import Any
 
@@ -43,7 +43,11 @@ def stable_order(codes: Ints) -> Ints:
 
 
 def factorized(cells: pd.Series) -> tuple[Ints, pd.Index]:
-    """Return each cell's code, in the narrowest type, and the sorted values. No value comes last.
+    """Encode a column as integer codes.
+
+    Returns:
+        Each cell's code, in the narrowest integer type, and the sorted values that the codes index.
+        The missing value, if any, comes last.
 
     >>> codes, values = factorized(pd.Series(["b", None, "a", "b"]))
     >>> codes.tolist(), values.tolist()
@@ -55,7 +59,7 @@ def factorized(cells: pd.Series) -> tuple[Ints, pd.Index]:
 
 
 def renumbered(codes: Ints) -> Ints:
-    """Number the distinct codes from 0, in their order.
+    """Replace each code with its rank among the distinct codes, counted from 0.
 
     >>> renumbered(np.array([7, 2, 7])).tolist(), renumbered(np.array([2, 7])).tolist()
     ([1, 0, 1], [0, 1])
@@ -66,7 +70,7 @@ def renumbered(codes: Ints) -> Ints:
 
 
 def positions_within(chosen: Ints, size: int) -> Ints:
-    """Map each of `size` positions to its place in `chosen`, or to -1.
+    """Return, for each position below `size`, its index in `chosen`, or -1 if it is not there.
 
     >>> positions_within(np.array([1, 3]), 4).tolist()
     [-1, 0, -1, 1]
@@ -77,34 +81,41 @@ def positions_within(chosen: Ints, size: int) -> Ints:
 
 
 def ratio(top: Any, bottom: Any) -> Floats:
-    """Divide, with NaN where the bottom is 0."""
+    """Return `top / bottom` element by element, with NaN where `bottom` is 0."""
     undefined = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), np.nan)
     np.divide(top, bottom, out=undefined, where=np.asarray(bottom) != 0)
     return undefined
 
 
 def defined_mean(values: Floats) -> Floats:
-    """Average the last axis over the values that are defined; NaN where none is."""
+    """Return the mean over the last axis, ignoring NaN. It is NaN where all the values are."""
     return ratio(np.nansum(values, axis=-1), (~np.isnan(values)).sum(axis=-1))
 
 
 def or_none(value: float) -> float | None:
-    """NaN marks "undefined" inside arrays; results say None."""
+    """Return a value as a float, or None if it is NaN.
+
+    Arrays mark what is undefined with NaN, while results use None.
+    """
     return None if np.isnan(value) else float(value)
 
 
 def json_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
+    """Return a table as a dict for each row, with None for missing values."""
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def sigmoid(logits: Floats) -> Floats:
+    """Return the logistic function of each value."""
     from scipy.special import expit
 
     return np.asarray(expit(logits), dtype=np.float64)
 
 
 def is_among(texts: Any, others: Any) -> Bools:
-    """pandas' `isin` makes an Arrow scalar of each of the others, which takes 50 times as long.
+    """Return whether each of `texts` is in `others`.
+
+    pandas' `isin` makes an Arrow scalar of each of the others, which takes 50 times as long.
 
     >>> is_among(["a", "b"], ["b", "c"]).tolist()
     [False, True]

@@ -1,4 +1,7 @@
-"""Conditions on samples and objects. They are data, stored as JSON, and never evaluated as code."""
+"""Conditions that select samples or objects, such as `weather = rain`.
+
+They are plain data, stored as JSON, and never evaluated as code.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,23 +24,35 @@ _JOINS_WORDS = re.compile(r"(?<=\w)(_|\.(?!\d))(?=\w)")
 
 
 class Rows(Protocol):
-    """Samples, objects or detections. What cannot be known of them is taken to hold."""
+    """The samples, objects or detections that a condition is tested on.
+
+    A condition on a column that cannot be known for these rows holds for all of them.
+    """
 
     def __len__(self) -> int: ...
 
-    def column(self, name: str) -> pd.Series | None: ...
+    def column(self, name: str) -> pd.Series | None:
+        """Return a column's value for each row, or None if it cannot be known for these rows."""
 
-    def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools: ...
+    def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools:
+        """Return a mask of the rows that a `Listed` condition with these ids and keys selects."""
 
 
 class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
-    """The column holds one of `values`. None stands for an empty cell."""
+    """The condition that a column holds one of some values.
+
+    Attributes:
+        column: The name of the column.
+        values: The values to select. None selects an empty cell.
+        negate: Whether to select every other row instead.
+    """
 
     column: str
     values: Sequence[Value]
     negate: bool = False
 
     def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition."""
         if (cells := rows.column(self.column)) is None:
             return np.ones(len(rows), dtype=bool)
         given = [value for value in self.values if value is not None]
@@ -59,24 +74,43 @@ class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
 
 
 def _as_spelt_in(cells: pd.Series, values: list[str]) -> list[str]:
-    """Let a value that the column lacks stand for its other spellings, which an import merges."""
+    """Return the values, plus the column's own spelling of any that it does not hold exactly.
+
+    An import merges the spellings of a value, so a condition may name one that is gone.
+    """
     present = cells.dropna().unique()
     lacking = {spelling_key(value) for value in set(values).difference(present)}
-    return values + [each for each in present if lacking and spelling_key(str(each)) in lacking]
+    if not lacking:
+        return values
+    return values + [each for each in present if spelling_key(str(each)) in lacking]
 
 
 class Between(msgspec.Struct, frozen=True, tag="between"):
-    """The column's number is at least `low` and below `high`, so that ranges tile."""
+    """The condition that a column's number is at least `low` and below `high`.
+
+    The upper end is excluded so that neighbouring ranges do not overlap.
+
+    Attributes:
+        column: The name of the column.
+        low: The lower end, or None for no bound.
+        high: The upper end, or None for no bound.
+    """
 
     column: str
     low: float | None = None
     high: float | None = None
 
     def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition.
+
+        Raises:
+            SlicewiseError: If the column holds text, and none of it is a number.
+        """
         if (cells := rows.column(self.column)) is None:
             return np.ones(len(rows), dtype=bool)
         if not pd.api.types.is_numeric_dtype(cells):
-            has_values, cells = cells.notna().any(), numbers_in(cells)
+            has_values = cells.notna().any()
+            cells = numbers_in(cells)
             if has_values and cells.isna().all():
                 raise SlicewiseError(
                     f"Column {quoted(self.column)} holds text, so it has no range. "
@@ -95,17 +129,23 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
 
 
 def numbers_in(cells: pd.Series) -> pd.Series:
-    """Return a column of text as numbers, with no value for each cell that is none."""
+    """Convert a column of text to numbers, with NaN for each cell that is not a number."""
     return pd.to_numeric(cells.astype(object), errors="coerce")
 
 
 class Listed(msgspec.Struct, frozen=True, tag="listed"):
-    """The samples with these ids; or, of what is in them, the objects with these keys."""
+    """The condition that a sample or an object is on a list.
+
+    Attributes:
+        samples: The ids of the samples.
+        objects: If given, the keys of the objects in those samples to select.
+    """
 
     samples: Sequence[str]
     objects: Sequence[str] | None = None
 
     def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition."""
         return rows.listed(self.samples, self.objects)
 
     def __str__(self) -> str:
@@ -115,11 +155,12 @@ class Listed(msgspec.Struct, frozen=True, tag="listed"):
 
 
 class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
-    """Every part holds. With no parts, that is every sample."""
+    """The condition that all of `parts` hold. With no parts, it selects every sample."""
 
     parts: "Sequence[Condition]"
 
     def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition."""
         found = np.ones(len(rows), dtype=bool)
         for part in self.parts:
             found &= part.holds(rows)
@@ -130,11 +171,12 @@ class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
 
 
 class AnyOf(msgspec.Struct, frozen=True, tag="any_of"):
-    """At least one part holds."""
+    """The condition that at least one of `parts` holds. With no parts, it selects no sample."""
 
     parts: "Sequence[Condition]"
 
     def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition."""
         found = np.zeros(len(rows), dtype=bool)
         for part in self.parts:
             found |= part.holds(rows)
@@ -148,10 +190,12 @@ Condition = OneOf | Between | Listed | AllOf | AnyOf
 
 
 def all_of(parts: Sequence[Condition]) -> Condition:
+    """Return the condition that all the parts hold. A single part is returned as it is."""
     return parts[0] if len(parts) == 1 else AllOf(list(parts))
 
 
 def atoms(condition: Condition) -> Iterator[OneOf | Between | Listed]:
+    """Yield the simple conditions in a condition, however deeply they are nested."""
     if isinstance(condition, AllOf | AnyOf):
         for part in condition.parts:
             yield from atoms(part)
@@ -160,7 +204,9 @@ def atoms(condition: Condition) -> Iterator[OneOf | Between | Listed]:
 
 
 def in_words(condition: Condition) -> str:
-    """For readers, where `str` is for rules and commands. Values stay as they are.
+    """Describe a condition for readers, with spaces between the words of its columns' names.
+
+    Values stay as they are. `str(condition)` gives the exact form that rules and commands use.
 
     >>> in_words(AllOf([OneOf("time_of_day", ["late_night"]), Between("object.area", high=9)]))
     'time of day = late_night and object area < 9'
@@ -177,6 +223,8 @@ def in_words(condition: Condition) -> str:
 
 
 def _joined(parts: Sequence[Condition], word: str) -> str:
+    """Join the parts with a word, with brackets around any compound part."""
+
     def nested(part: Condition) -> bool:
         return isinstance(part, AllOf | AnyOf) and len(part.parts) > 1 and len(parts) > 1
 
@@ -184,37 +232,46 @@ def _joined(parts: Sequence[Condition], word: str) -> str:
 
 
 def key_of(condition: Condition) -> bytes:
-    """A form that can key a cache."""
+    """Return a condition as JSON bytes, which can be the key of a cache."""
     return msgspec.json.encode(condition, enc_hook=plain_value)
 
 
 def from_key(key: bytes) -> Condition:
+    """Return the condition that `key_of` encoded."""
     return from_json(msgspec.json.decode(key))
 
 
 def to_json(condition: Condition) -> dict[str, Any]:
+    """Return a condition as plain JSON, for storage."""
     return msgspec.json.decode(key_of(condition), type=dict[str, Any])
 
 
 def from_json(stored: dict[str, Any]) -> Condition:
+    """Return the condition that `to_json` encoded."""
     condition: Condition = msgspec.convert(stored, Condition)
     return condition
 
 
 def column_of(metadata: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column of the metadata by name.
+
+    Raises:
+        SlicewiseError: If there is no such column.
+    """
     if name not in metadata.columns:
         raise unknown_column(name, metadata.columns)
     return metadata[name]
 
 
 def unknown_column(name: str, columns: Iterable[str]) -> SlicewiseError:
+    """Return the error for a column that is not among `columns`, which lists those that are."""
     known = examples(columns, most=30)
     remedy = f"The columns are {known}." if known else "Add a metadata file (--metadata)."
     return SlicewiseError(f"The samples have no column {quoted(name)}. {remedy}")
 
 
 def sliceable_columns(metadata: pd.DataFrame) -> dict[str, int]:
-    """Return the columns whose values each make a useful slice, with how many they have."""
+    """Return the columns that suit a slice for each value, each with its number of values."""
     found = {}
     for name in metadata.columns:
         numeric = pd.api.types.is_numeric_dtype(metadata[name])
@@ -226,7 +283,7 @@ def sliceable_columns(metadata: pd.DataFrame) -> dict[str, int]:
 
 
 def plain_value(cell: Any) -> Value:
-    """Turn a cell of a frame into the value that JSON and conditions use."""
+    """Convert a table's cell to a plain Python value: None if missing, and an int if whole."""
     if pd.isna(cell):
         return None
     value: Value = cell.item() if isinstance(cell, np.generic) else cell
@@ -234,6 +291,7 @@ def plain_value(cell: Any) -> Value:
 
 
 def value_text(value: Value) -> str:
+    """Return a value as it is shown in the name of a condition."""
     if type(value) is str:
         return value
     return NO_VALUE if value is None else str(plain_value(value))

@@ -1,8 +1,8 @@
-"""The three bodies of bulk data: a dataset, a model's inferences, and their outcomes.
+"""The three kinds of bulk data: a dataset, a model's inferences, and their outcomes.
 
-Each is columns plus an `info` mapping of plain JSON, so storage needs to know no task. A frame
-with a `sample` column is tied, row by row, to the sample at that position. One with
-BOX_COLUMNS holds boxes: in pixels, or in fractions of the image where its `info` says so.
+Each consists of tables and an `info` dict of plain JSON, so storage need not know any task. In a
+table with a `sample` column, each row belongs to the sample at that position. A table with
+`BOX_COLUMNS` holds boxes: in pixels, or in fractions of the image if its `info` says so.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -18,13 +18,15 @@ from slicewise.core.configuration import Configuration
 
 Info = dict[str, Any]
 BOX_COLUMNS = ("x", "y", "width", "height")
-OBJECT = "object."  # before the name of a column that a condition finds on objects
+OBJECT = "object."  # the prefix of the columns of objects in a condition, as in "object.class"
 # Raise this with any change to the outcomes that a task gives. Stored inferences are then judged
 # again when they are next opened.
 JUDGING_METHOD = 3
 
 
 class Status(IntEnum):
+    """Whether a model answered on a sample, was never run on it, or ran and gave no answer."""
+
     INFERRED = 0
     MISSING = 1
     FAILED = 2
@@ -32,12 +34,23 @@ class Status(IntEnum):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Dataset:
+    """Samples with their metadata and ground truth.
+
+    Attributes:
+        task: The name of the task, such as "classification".
+        ids: Each sample's id, as unique text.
+        metadata: A row for each id.
+        truth: The ground truth, with any number of rows for each sample.
+        info: Whatever else is known of it, as plain JSON.
+        records: For a dataset that was made in Python, each `sample` and its `truth` as JSON.
+    """
+
     task: str
-    ids: pd.Index  # unique text
-    metadata: pd.DataFrame  # one row per id
-    truth: pd.DataFrame  # any number of rows per sample
+    ids: pd.Index
+    metadata: pd.DataFrame
+    truth: pd.DataFrame
     info: Info = field(default_factory=dict)
-    records: pd.DataFrame | None = None  # if made in Python: each `sample` and `truth`, as JSON
+    records: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -45,15 +58,27 @@ class Dataset:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Inferences:
-    """A model's outputs, keyed by sample id so that they serve every version of a dataset."""
+    """A model's outputs, keyed by sample id so that they serve every version of a dataset.
 
-    ids: pd.Index  # the samples the model was run on
-    failed: Bools  # per id: the model ran and gave no answer
-    rows: pd.DataFrame  # `sample` is a position in `ids`
+    Attributes:
+        ids: The samples that the model was run on.
+        failed: For each id, whether the model ran and gave no answer.
+        rows: The outputs. Their `sample` is a position in `ids`.
+        info: Whatever else is known of them, as plain JSON.
+    """
+
+    ids: pd.Index
+    failed: Bools
+    rows: pd.DataFrame
     info: Info = field(default_factory=dict)
 
     def aligned(self, dataset: Dataset) -> tuple[Ints, pd.DataFrame]:
-        """Return each of the dataset's samples' status, and the rows renumbered to them."""
+        """Match these inferences to a dataset's samples by id.
+
+        Returns:
+            The `Status` of each of the dataset's samples, and the rows with `sample` as a position
+            in the dataset. Rows of samples that it lacks are dropped.
+        """
         same = self.ids is dataset.ids
         places = np.arange(len(dataset)) if same else dataset.ids.get_indexer(self.ids)
         known = places >= 0
@@ -63,31 +88,38 @@ class Inferences:
 
     @property
     def answered(self) -> pd.Index:
-        """The ids that have a row."""
+        """The ids of the samples that have at least one row."""
         return self.ids[np.bincount(self.rows["sample"].to_numpy(), minlength=len(self.ids)) > 0]
 
     def without(self, ids: pd.Index) -> "Inferences":
+        """Return these inferences without the samples that have these ids."""
         kept = ~is_among(self.ids, ids)
-        rows = renumbered(self.rows, np.where(kept, np.cumsum(kept) - 1, -1))
+        new_places = np.where(kept, np.cumsum(kept) - 1, -1)
+        rows = renumbered(self.rows, new_places)
         return Inferences(ids=self.ids[kept], failed=self.failed[kept], rows=rows, info=self.info)
 
 
 def truth_hashes(dataset: Dataset) -> Ints:
-    """Of each sample's id and ground truth, in a dataset that was made in Python."""
+    """Return a hash of each sample's id and ground truth. The dataset must have `records`."""
     assert dataset.records is not None
     truth = dataset.records["truth"].set_axis(dataset.ids)
     return pd.util.hash_pandas_object(truth, categorize=False).to_numpy()
 
 
 def renumbered(rows: pd.DataFrame, places: Ints) -> pd.DataFrame:
-    """Give each row its sample's new position, and drop those whose position is -1."""
+    """Return the rows with each `sample` looked up in `places`, without those that get -1."""
     sample = places[rows["sample"].to_numpy()]
     moved = rows.assign(sample=sample.astype(np.int32))
     return moved if (sample >= 0).all() else moved[sample >= 0].reset_index(drop=True)
 
 
 def fingerprints(rows: pd.DataFrame, samples: int) -> Ints:
-    """Hash each sample's rows, in any order. One with no row gets 0."""
+    """Return a hash of each sample's rows that ignores their order, or 0 if it has no row.
+
+    Args:
+        rows: A table with a `sample` column.
+        samples: The number of samples.
+    """
     columns = sorted(rows.columns.drop("sample"))
     hashes = pd.util.hash_pandas_object(rows[columns], index=False).to_numpy()
     sums = np.zeros(samples, dtype=np.uint64)
@@ -96,7 +128,7 @@ def fingerprints(rows: pd.DataFrame, samples: int) -> Ints:
 
 
 class Tables(Mapping[str, pd.DataFrame]):
-    """Named frames. One given as a function is computed, or loaded, when first asked for."""
+    """Tables by name. One that is given as a function is computed when it is first asked for."""
 
     def __init__(self, tables: Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]]) -> None:
         self._tables = dict(tables)
@@ -119,11 +151,13 @@ class Tables(Mapping[str, pd.DataFrame]):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Outcomes:
-    """One model judged on one dataset version, with no threshold applied.
+    """The result of judging one model on one version of a dataset, with no threshold applied.
 
-    Three tables are always there. `units` has a row for each thing that can be right or wrong,
-    in the same order for every model. `status` and `fingerprints` have one per sample. A task
-    adds what its metrics need.
+    Attributes:
+        tables: Three are always there. `units` has a row for each thing that can be right or wrong,
+            in the same order for every model. `status` and `fingerprints` have a row for each
+            sample. A task adds the tables that its metrics need.
+        info: The configuration and whatever else the task records, as plain JSON.
     """
 
     tables: Tables
@@ -131,13 +165,15 @@ class Outcomes:
 
     @property
     def configuration(self) -> Configuration:
+        """The configuration that the model was judged under."""
         return Configuration(**self.info["configuration"])
 
     @property
     def status(self) -> Ints:
+        """Each sample's `Status`."""
         return self.tables["status"]["status"].to_numpy()
 
     @property
     def fingerprints(self) -> Ints:
-        """Per sample, a hash of the inference: equal for two models that said the same."""
+        """A hash of each sample's inference, which is equal for two models that answered alike."""
         return self.tables["fingerprints"]["hash"].to_numpy()

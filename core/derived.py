@@ -1,5 +1,8 @@
-"""Columns that nobody uploaded: a sample's number of objects, its text's length, and how its image
-looks. Conditions name them like any other, and each is computed when first named."""
+"""Columns that are computed from the samples rather than uploaded.
+
+They are a sample's number of objects, its text's length, and its image's brightness, contrast and
+sharpness. Conditions name them like any other column, and each is computed on first use.
+"""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -24,16 +27,23 @@ _MEASURED_SIDE = 256
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """How a dataset's images are reached. Whoever loads the dataset knows that, and it does not."""
+    """Access to a dataset's images. Whoever loads the dataset supplies it.
+
+    Attributes:
+        locators: Returns where the dataset's images are.
+        measures: Returns `IMAGE_MEASURES` for every sample. A workspace stores them once computed.
+        source: For a dataset of changed inputs, returns the dataset that they were made from.
+        has_measures: Returns whether the measures were computed earlier, or on another machine.
+    """
 
     locators: Callable[[Dataset], Locators]
-    measures: Callable[[Dataset], pd.DataFrame]  # a workspace keeps them once they are taken
-    source: Callable[[], Dataset] | None = None  # for changed inputs: what they were made from
-    has_measures: Callable[[], bool] = lambda: False  # taken earlier, or on another machine
+    measures: Callable[[Dataset], pd.DataFrame]
+    source: Callable[[], Dataset] | None = None
+    has_measures: Callable[[], bool] = lambda: False
 
     @classmethod
     def of(cls, images: Images | None) -> "Media":
-        """For a dataset that is not stored."""
+        """Return the access to `images` for a dataset that is not stored in a workspace."""
 
         def locators(dataset: Dataset) -> Locators:
             return Locators(dataset, images, ())
@@ -42,7 +52,11 @@ class Media:
 
 
 def text_column(metadata: pd.DataFrame) -> str | None:
-    """The column that is named like a text, or else the wordiest that is no category."""
+    """Guess which column of the metadata holds the samples' text, or return None if none does.
+
+    A column with a name such as "text" or "prompt" is preferred. Failing that, it is the column
+    with the most words, among those that are long enough and too varied to be a category.
+    """
     first: pd.DataFrame = metadata.head(200).select_dtypes("str")
     words = {name: first[name].str.count(r"\S+").mean() for name in first.columns}
     named = [name for name in words if plain_name(name) in _TEXT_NAMES]
@@ -52,7 +66,12 @@ def text_column(metadata: pd.DataFrame) -> str | None:
 
 
 def measure_images(locators: Locators, samples: Sequence[int]) -> pd.DataFrame:
-    """Return IMAGE_MEASURES for each sample; nothing for one whose image cannot be read."""
+    """Return a row of `IMAGE_MEASURES` for each sample, with NaN if its image cannot be read.
+
+    Args:
+        locators: Where the dataset's images are.
+        samples: The positions of the samples, which become the table's index.
+    """
 
     def measure(sample: int) -> tuple[float, ...]:
         try:
@@ -70,12 +89,14 @@ def measure_images(locators: Locators, samples: Sequence[int]) -> pd.DataFrame:
 
 
 def looks_of(grey: np.ndarray) -> tuple[float, ...]:
-    """Return the mean, the standard deviation, and that of the Laplacian, in percent of white.
+    """Return the brightness, contrast and sharpness of an 8-bit grey image, in percent of white.
+
+    They are its mean, its standard deviation, and the standard deviation of its Laplacian.
 
     >>> looks_of(np.indices((8, 8)).sum(axis=0) % 2 * 255.0)  # a chessboard
     (50.0, 50.0, 400.0)
     """
-    around = grey[:-2, 1:-1] + grey[2:, 1:-1] + grey[1:-1, :-2] + grey[1:-1, 2:]
-    edges = around - 4 * grey[1:-1, 1:-1]
-    figures = grey.mean(), grey.std(), edges.std() if edges.size else 0.0
+    neighbours = grey[:-2, 1:-1] + grey[2:, 1:-1] + grey[1:-1, :-2] + grey[1:-1, 2:]
+    laplacian = neighbours - 4 * grey[1:-1, 1:-1]
+    figures = grey.mean(), grey.std(), laplacian.std() if laplacian.size else 0.0
     return tuple(round(float(each) / 2.55, 2) for each in figures)

@@ -1,4 +1,4 @@
-"""Errors whose words the app, the command line and Python all show unchanged."""
+"""The errors that users see. The app, the command line and Python show the same messages."""
 
 import errno
 from collections.abc import Sequence
@@ -11,16 +11,24 @@ NO_MEMORY = "The data does not fit in memory. Give less of it at a time, or use 
 
 
 class SlicewiseError(Exception):
-    """Something the user can mend. The message says what."""
+    """The base of all errors that a user can correct. The message says how."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Problem:
-    """One fault in a file: where it is, the value, and how to mend it."""
+    """One fault in a file: where it is, the value, and how to correct it.
+
+    Attributes:
+        file: The name of the file.
+        remedy: What is wrong or what to do, in whole sentences.
+        row: The row as a spreadsheet numbers it. In JSON, it is the record's number from 1.
+        column: The name of the column.
+        value: The value that cannot be used.
+    """
 
     file: str
     remedy: str
-    row: int | None = None  # as a spreadsheet shows it; in JSON, the record's number from 1
+    row: int | None = None
     column: str | None = None
     value: object = None
 
@@ -29,6 +37,7 @@ class Problem:
 
     @property
     def finding(self) -> str:
+        """The place and the value, without the remedy."""
         place = [self.file]
         if self.row is not None:
             place.append(f"row {self.row}")
@@ -39,7 +48,16 @@ class Problem:
 
 
 class InputError(SlicewiseError):
-    """A file cannot be used. `problems` holds the first 20 of `count`."""
+    """A file cannot be used.
+
+    Args:
+        problems: The faults that were found.
+        count: The number of faults, if there are more than `problems` lists.
+
+    Attributes:
+        problems: The first 20 faults.
+        count: The number of faults in all.
+    """
 
     def __init__(self, problems: Sequence[Problem], count: int | None = None) -> None:
         super().__init__(problems, count)
@@ -47,23 +65,25 @@ class InputError(SlicewiseError):
         self.count = len(problems) if count is None else count
 
     def __str__(self) -> str:
-        """A remedy is said once for a run of problems that share it."""
-        lines, said = [], None
+        """List the problems, giving a remedy only once for consecutive ones that share it."""
+        lines = []
+        last_remedy = None
         for problem in self.problems:
-            repeated = problem.remedy == said and problem.value is not None
+            repeated = problem.remedy == last_remedy and problem.value is not None
             lines.append(problem.finding if repeated else str(problem))
-            said = problem.remedy
+            last_remedy = problem.remedy
         if self.count > len(lines):
             lines.append(f"These are the first {len(lines)} of {self.count:,} problems.")
         return "\n".join(lines)
 
 
 def file_error(file: str, remedy: str) -> InputError:
-    """An error about a file as a whole."""
+    """Return an error about a file as a whole, with `remedy` as its message."""
     return InputError([Problem(file=file, remedy=remedy)])
 
 
 def disk_full(folder: object) -> SlicewiseError:
+    """Return the error for a full disk under `folder`."""
     return SlicewiseError(
         f"The disk that holds {folder} is full. What was stored before is whole. Free some space, "
         "and try again."
@@ -71,6 +91,7 @@ def disk_full(folder: object) -> SlicewiseError:
 
 
 def unwritable(place: object, error: OSError) -> SlicewiseError:
+    """Return the error to show when writing to `place` has failed with `error`."""
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
         return disk_full(place)
     return SlicewiseError(
@@ -79,5 +100,5 @@ def unwritable(place: object, error: OSError) -> SlicewiseError:
 
 
 def reason_of(error: SlicewiseError) -> str:
-    """Without the name of the file."""
+    """Return an error's message, or for an `InputError` its first remedy without the file name."""
     return error.problems[0].remedy if isinstance(error, InputError) else str(error)

@@ -1,4 +1,4 @@
-"""What conditions can ask of a dataset: its metadata, its objects, and what is derived."""
+"""Evaluating conditions on a dataset's metadata, its objects and its derived columns."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,16 @@ _ROWS_PROBED = 5000
 
 
 class Facts:
-    """Made by `facts_of`. It holds no dataset, so that a dataset that is dropped takes it along."""
+    """The columns of one dataset that conditions can name, computed on first use and then kept.
+
+    Get it from `facts_of`. It holds only a shallow copy of the dataset, so that the weak cache
+    there frees it together with the dataset.
+
+    Attributes:
+        ids: The samples' ids.
+        metadata: The samples' metadata.
+        media: Access to the images, once whoever loaded the dataset has set it.
+    """
 
     def __init__(self, dataset: Dataset) -> None:
         self.ids, self.metadata = dataset.ids, dataset.metadata
@@ -44,15 +53,18 @@ class Facts:
 
     @property
     def locators(self) -> Locators:
+        """Where the samples' images are."""
         return self.media.locators(self._copy) if self.media else Locators(self._copy, None, ())
 
     @property
     def has_images(self) -> bool:
-        return (self if self.source is None else facts_of(self.source)).locators.are_reachable
+        """Whether the images can be reached. For changed inputs, those of the originals count."""
+        owner = self if self.source is None else facts_of(self.source)
+        return owner.locators.are_reachable
 
     @property
     def can_measure_images(self) -> bool:
-        """Whether brightness and the like are known, or the images are there to tell."""
+        """Whether brightness and the other image measures are stored or can be computed."""
         return self.has_images or bool(self.media and self.media.has_measures())
 
     @cached_property
@@ -62,25 +74,27 @@ class Facts:
 
     @property
     def truth_columns(self) -> list[str]:
-        """The metadata that only repeats the ground truth."""
+        """The metadata columns that only repeat the ground truth."""
         return list(self._copy.info.get("truth_columns", []))
 
     @property
     def descriptive(self) -> pd.DataFrame:
-        """The metadata, without what is known to name a sample."""
+        """The metadata without the columns that are known to only identify a sample."""
         return self.metadata.drop(columns=self._copy.info.get("naming_columns", []))
 
     @cached_property
     def truth_hashes(self) -> Ints:
+        """A hash of each sample's id and ground truth, for a dataset that was made in Python."""
         return truth_hashes(self._copy)
 
     @cached_property
     def text_column(self) -> str | None:
+        """The metadata column that seems to hold the samples' text, if there is one."""
         return text_column(self.metadata.drop(columns=self.truth_columns, errors="ignore"))
 
     @cached_property
     def derived(self) -> dict[str, Callable[[], pd.Series]]:
-        """Further columns of the samples. Metadata of the same name wins."""
+        """A function that computes each derived column, unless the metadata has one of its name."""
         found: dict[str, Callable[[], pd.Series]] = {}
         if (objects := self.objects) is not None:
             owners = objects.table["sample"].to_numpy()[objects.counts]
@@ -110,25 +124,32 @@ class Facts:
         return None if measures is None else measures.iloc[samples].reset_index(drop=True)
 
     def of_samples(self, column: str) -> pd.Series:
-        """A column of the metadata, or a derived one."""
+        """Return a column of the samples: one of the metadata, or a derived one.
+
+        Raises:
+            SlicewiseError: If it is an image measure, and no image can be read.
+        """
         return self.metadata[column] if column in self.metadata else self.derived[column]()
 
     def codes_of(self, column: str) -> tuple[Ints, pd.Index]:
-        """A column of the samples as codes, and its sorted values."""
+        """Return a column of the samples as integer codes, and their sorted values."""
         if column not in self._codes:
             self._codes[column] = factorized(self.of_samples(column))
         return self._codes[column]
 
     @cached_property
     def objects(self) -> Objects | None:
+        """The ground truth's objects, or None if the task has none."""
         return task_named(self._copy.task).objects_of(self._copy)
 
     @cached_property
     def object_keys(self) -> pd.Series:
+        """The key of each object, by which a `Listed` condition names it."""
         return pd.Series([], dtype="str") if self.objects is None else self.objects.keys()
 
     @cached_property
     def object_columns(self) -> list[str]:
+        """The columns of the objects, except any whose name the metadata also has."""
         names = [] if self.objects is None else list(self.objects.table.columns.drop("sample"))
         return [name for name in names if name not in self.metadata]
 
@@ -142,15 +163,21 @@ class Facts:
 
     @cached_property
     def telling_columns(self) -> list[str]:
-        """The metadata that is neither the same nor new in each row."""
-        return [str(name) for name, cells in self.descriptive.items() if _tells(cells)]
+        """The metadata columns that vary, without those of text that is mostly unique."""
+        return [str(name) for name, cells in self.descriptive.items() if _is_informative(cells)]
 
     @cached_property
     def telling_object_columns(self) -> list[str]:
+        """The objects' columns that vary, without those of text that is mostly unique."""
         table = self.objects.table if self.objects else pd.DataFrame()
-        return [name for name in self.object_columns if _tells(table[name])]
+        return [name for name in self.object_columns if _is_informative(table[name])]
 
     def is_of_objects(self, column: str) -> bool:
+        """Return whether a column describes objects rather than samples.
+
+        Raises:
+            SlicewiseError: If there is no such column.
+        """
         if column in self.metadata:
             return False
         if column in self.object_columns:
@@ -160,6 +187,7 @@ class Facts:
         raise unknown_column(column, [*self.metadata.columns, *self.object_columns])
 
     def picks_objects(self, condition: Condition) -> bool:
+        """Return whether a condition selects single objects rather than whole samples."""
         return any(
             atom.objects is not None
             if isinstance(atom, Listed)
@@ -168,7 +196,7 @@ class Facts:
         )
 
     def caveat(self, conditions: Iterable[Condition | None]) -> str | None:
-        """What a reader must know of slices by attributes."""
+        """Return a caution if any condition names an attribute that detections lack."""
         every = (atom for each in conditions if each is not None for atom in atoms(each))
         named = {atom.column for atom in every if not isinstance(atom, Listed)}
         if not named or self.objects is None:
@@ -181,15 +209,23 @@ class Facts:
         )
 
     def samples_where(self, condition: Condition) -> Bools:
-        """For a condition on objects: the samples in which such an object could be."""
+        """Return a mask of the samples that meet a condition.
+
+        For a condition on objects, it marks the samples in which such an object could be.
+        """
         return condition.holds(Rows(self))
 
     def objects_where(self, condition: Condition) -> Bools:
+        """Return a mask of the objects that meet a condition. The task must have objects."""
         assert self.objects is not None
         return condition.holds(Rows(self, self.objects.table, are_objects=True))
 
     def meeting(self, condition: Condition) -> Ints:
-        """The samples that meet a condition; for one on objects, each such object's sample."""
+        """Return the positions of the samples that meet a condition.
+
+        For a condition on objects, a sample appears once for each of its objects that meets it, not
+        counting crowds and ignored objects.
+        """
         if self.objects is None or not self.picks_objects(condition):
             return np.flatnonzero(self.samples_where(condition))
         chosen = self.objects_where(condition) & self.objects.counts
@@ -197,35 +233,42 @@ class Facts:
         return samples
 
     def admits(self, condition: Condition, detections: pd.DataFrame) -> Bools:
-        """A detection meets every part of a condition that asks what it cannot know."""
+        """Return a mask of the detections that meet a condition.
+
+        A part of the condition that names an attribute that detections lack holds for all of them.
+        """
         return condition.holds(Rows(self, detections))
 
     def unknown_samples(self, condition: Condition) -> list[str]:
-        """The ids that a condition lists and this dataset lacks."""
+        """Return the sample ids that a condition lists and this dataset lacks."""
         lists = (a for a in atoms(condition) if isinstance(a, Listed) and a.objects is None)
         listed = pd.Index([each for atom in lists for each in atom.samples], dtype="str")
         return list(listed[~is_among(listed, self.ids)].unique())
 
     def lost_objects(self, condition: Condition) -> int:
+        """Return the number of objects that a condition lists and this dataset lacks."""
         lists = (a.objects for a in atoms(condition) if isinstance(a, Listed) and a.objects)
         return sum(len(set(objects) - set(self.object_keys)) for objects in lists)
 
     def words_in_ranges(self, condition: Condition) -> dict[str, list[str]]:
-        """For each column that a condition takes a range of, the values that are no numbers."""
+        """Return the values that are not numbers, for each column that has a range condition."""
         found = {}
         for atom in atoms(condition):
-            if isinstance(atom, Between):
-                table = self.objects.table if self.objects else None
-                cells = Rows(self, table if self.is_of_objects(atom.column) else None).column(
-                    atom.column
-                )
-                if cells is not None and not pd.api.types.is_numeric_dtype(cells):
-                    words = cells[numbers_in(cells).isna()].dropna().unique()
-                    found[atom.column] = list(map(str, words))
+            if not isinstance(atom, Between):
+                continue
+            table = self.objects.table if self.objects else None
+            rows = Rows(self, table if self.is_of_objects(atom.column) else None)
+            cells = rows.column(atom.column)
+            if cells is not None and not pd.api.types.is_numeric_dtype(cells):
+                words = cells[numbers_in(cells).isna()].dropna().unique()
+                found[atom.column] = list(map(str, words))
         return {column: words for column, words in found.items() if words}
 
     def unknown_values(self, condition: Condition) -> list[OneOf]:
-        """Each value that a condition names and nothing has, which may be a slip."""
+        """Return a condition for each value that a condition names and no sample or object has.
+
+        Such a value may be a typo. Only the first 50 values are checked.
+        """
         lists = (atom for atom in atoms(condition) if isinstance(atom, OneOf))
         named = (OneOf(atom.column, [value]) for atom in lists for value in atom.values)
         return [each for each in islice(named, _MOST_VALUES_CHECKED) if not len(self.meeting(each))]
@@ -233,7 +276,13 @@ class Facts:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """The samples, or the rows of a table of things in them."""
+    """The rows that a condition is tested on, as `conditions.Rows` describes them.
+
+    Attributes:
+        facts: The dataset's columns.
+        table: Objects or detections, with a `sample` column. None means the samples themselves.
+        are_objects: Whether `table` holds the ground truth's objects.
+    """
 
     facts: Facts
     table: pd.DataFrame | None = None
@@ -257,14 +306,16 @@ class Rows:
         return is_among(self.facts.ids, samples)[self._sample]
 
 
-_KNOWN: WeakKeyDictionary[Dataset, Facts] = WeakKeyDictionary()
+_FACTS_BY_DATASET: WeakKeyDictionary[Dataset, Facts] = WeakKeyDictionary()
 
 
 def facts_of(dataset: Dataset) -> Facts:
-    return _KNOWN.setdefault(dataset, Facts(dataset))
+    """Return a dataset's `Facts`, which are the same object on every call."""
+    return _FACTS_BY_DATASET.setdefault(dataset, Facts(dataset))
 
 
-def _tells(cells: pd.Series) -> bool:
+def _is_informative(cells: pd.Series) -> bool:
+    """Return whether a column varies, and is either numeric or repeats its values."""
     probe = cells.iloc[:: max(1, len(cells) // _ROWS_PROBED)]
     if (values := probe.nunique(dropna=False)) == 1:
         return cells.nunique(dropna=False) > 1

@@ -1,4 +1,4 @@
-"""Notes: what was guessed, derived or left out, and what puts a result in doubt."""
+"""Notes that tell the user what was guessed, derived or left out, or puts a result in doubt."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
@@ -9,7 +9,8 @@ from slicewise.core.phrases import lower_first
 # doubt: blocks a pass. confirmed: a doubt that someone has settled.
 Level = Literal["info", "warning", "doubt", "confirmed"]
 
-CASE_DOUBT = "case="  # and the name of a test case or a slice, is the key of a doubt about it
+# The key of a doubt about a test case or a slice is this prefix, followed by its name.
+CASE_DOUBT = "case="
 # The keys of doubts that say that a result is not the current one. Nobody can confirm those.
 OLD_RULES, OLD_TRUTH, OLD_INFERENCES = OUT_OF_DATE = ("old-rules", "old-truth", "old-inferences")
 
@@ -17,7 +18,7 @@ _FIELDS = ("level", "finding", "remedy", "key", "file")
 
 
 class Note(str):
-    """One line for the user, which is also the text that it prints as.
+    """A message of one line for the user. It is a string, with its parts as attributes.
 
     Attributes:
         level: How much it matters. A `doubt` blocks a pass until it is confirmed.
@@ -52,42 +53,49 @@ class Note(str):
 
     @property
     def is_warning(self) -> bool:
-        """Whether it belongs beside the result, as warnings and doubts do."""
+        """Whether it is a warning or a doubt, which are both shown beside the result."""
         return self.level in ("warning", "doubt")
 
     def confirmed(self, how: str) -> "Note":
-        """Return the record that this doubt is settled. `how` is a sentence that says by whom."""
+        """Return a note that confirms this doubt. `how` is a sentence that says who or what did."""
         return Note(self.finding, level="confirmed", remedy=how, key=self.key, file=self.file)
 
     def about(self, file: str) -> "Note":
-        """Return the same note about a file, or a model."""
+        """Return a copy of this note that names the file, or the model, that it is about."""
         return Note(self.finding, level=self.level, remedy=self.remedy, key=self.key, file=file)
 
     def to_dict(self) -> dict[str, str]:
+        """Return the note's attributes, which `Note(**that)` reads back."""
         return {name: getattr(self, name) for name in _FIELDS}
 
 
 def doubt(key: str, finding: str, remedy: str) -> Note:
-    """Return a note that blocks a pass."""
+    """Return a note that blocks a pass until it is confirmed. The arguments are as in `Note`."""
     return Note(finding, level="doubt", remedy=remedy, key=key)
 
 
 def warning(finding: str, remedy: str = "") -> Note:
-    """Return a note that is shown beside the verdict, and leaves it alone."""
+    """Return a note that is shown beside the verdict and does not change it."""
     return Note(finding, level="warning", remedy=remedy)
 
 
 def with_statement(note: Note, is_stated: bool) -> list[Note]:
-    """Return a doubt, with its confirmation if the user has insisted on the doubted reading."""
+    """Return a list of a doubt, followed by its confirmation if `is_stated`.
+
+    Args:
+        note: A doubt about how a file was read.
+        is_stated: Whether the user explicitly asked for that reading.
+    """
     return [note, note.confirmed("That reading was stated.")] if is_stated else [note]
 
 
 def as_notes(lines: Iterable[str]) -> list[Note]:
-    """Return each line once, with plain text as a note of the level `info`."""
+    """Return the distinct lines as notes. Plain text becomes a note of the level `info`."""
     return [line if isinstance(line, Note) else Note(line) for line in dict.fromkeys(lines)]
 
 
 def confirmations_in(lines: Iterable[str]) -> list[Note]:
+    """Return the notes that confirm a doubt."""
     return [note for note in as_notes(lines) if note.level == "confirmed"]
 
 
@@ -99,7 +107,10 @@ def unsettled(lines: Iterable[str]) -> list[Note]:
 
 
 def with_notes_as_json(info: Mapping[str, Any]) -> dict[str, Any]:
-    """Return some data's `info` as it is stored. A plain note is text, and any other an object."""
+    """Return a copy of an `info` dict with its notes as plain JSON, for storage.
+
+    A warning, a doubt or any note with a key becomes a dict, and any other note becomes text.
+    """
     if "notes" not in info:
         return dict(info)
     notes = as_notes(info["notes"])
@@ -108,10 +119,11 @@ def with_notes_as_json(info: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def with_notes_from_json(info: Mapping[str, Any]) -> dict[str, Any]:
-    """Undo `with_notes_as_json`."""
+    """Return a copy of a stored `info` dict with its notes as `Note` objects again."""
     if "notes" not in info:
         return dict(info)
-    return {**info, "notes": [Note(n) if isinstance(n, str) else Note(**n) for n in info["notes"]]}
+    notes = [Note(each) if isinstance(each, str) else Note(**each) for each in info["notes"]]
+    return {**info, "notes": notes}
 
 
 def _sentences(file: str, finding: str, remedy: str) -> str:

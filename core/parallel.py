@@ -1,4 +1,7 @@
-"""Threads, for work that is spent inside numpy or Arrow, which let go of Python's lock."""
+"""A parallel `map`, and a `cached_property` that is safe to use from several threads.
+
+Threads suit work that is spent inside numpy or Arrow, since both release the GIL.
+"""
 
 import functools
 import os
@@ -10,15 +13,15 @@ from weakref import WeakValueDictionary
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_NAME = "slicewise-core"
+_THREAD_PREFIX = "slicewise-core"
 _MOST_THREADS = 8  # each holds working arrays of its own, and more only wait for the lock
 _LOCKS: WeakValueDictionary[tuple[int, str | None], RLock] = WeakValueDictionary()
 
 
 class _ComputedOnce(functools.cached_property[Any]):
-    """Threads that ask one object wait for one answer, and those that ask another do not wait.
+    """A `cached_property` with a lock for each instance, so that its value is computed only once.
 
-    Python's own locks every object of the class up to 3.11, and none from 3.12.
+    Python's own shares one lock among all instances up to 3.11, and has no lock from 3.12.
     """
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
@@ -37,14 +40,16 @@ else:
 
 
 def on_all_cores(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
-    """Like `map`. Work that is already on such a thread stays on it.
+    """Call `work` on each item in a pool of threads, and return the results in order.
+
+    A call from inside such a pool runs on its own thread, without starting another pool.
 
     >>> on_all_cores(abs, [-1, 2, -3])
     [1, 2, 3]
     """
     items = list(items)
     threads = min(os.cpu_count() or 1, _MOST_THREADS, len(items))
-    if threads < 2 or current_thread().name.startswith(_NAME):
+    if threads < 2 or current_thread().name.startswith(_THREAD_PREFIX):
         return list(map(work, items))
-    with ThreadPoolExecutor(threads, _NAME) as pool:
+    with ThreadPoolExecutor(threads, _THREAD_PREFIX) as pool:
         return list(pool.map(work, items))

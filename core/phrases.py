@@ -1,17 +1,18 @@
-"""Small pieces of the sentences in notes and errors."""
+"""Helpers that word notes and errors: quoting, plurals, lists and shortening."""
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
 
 def quoted(value: object) -> str:
-    """Show a user's value on one line, cut if it is long."""
+    """Return the `repr` of a user's value, cut to 120 characters."""
     text = repr(str(value) if isinstance(value, str) else value)
     return text if len(text) <= 120 else f"{text[:117]}..."
 
 
 def counted(count: int, noun: str) -> str:
-    """
+    """Return a count followed by its noun, in the singular or the plural.
+
     >>> counted(1, "sample"), counted(2500, "box")
     ('1 sample', '2,500 boxes')
     """
@@ -19,18 +20,21 @@ def counted(count: int, noun: str) -> str:
 
 
 def plural(noun: str) -> str:
+    """Return the plural of a regular English noun."""
     if noun.endswith("ry"):
         return f"{noun[:-1]}ies"
     return f"{noun}es" if noun.endswith(("x", "s")) else f"{noun}s"
 
 
 def upper_first(text: str) -> str:
-    """Unlike `str.capitalize`, leave the rest as it is: it may hold a name, or AP."""
+    """Capitalise the first letter. Unlike `str.capitalize`, this keeps a later name or acronym."""
     return text[0].upper() + text[1:]
 
 
 def lower_first(text: str) -> str:
-    """Make a sentence part of another. A first word that is a name or an acronym stays as it is.
+    """Lower a sentence's first letter, so that it can be a part of another sentence.
+
+    A first word that is an acronym, or has more than letters as a file name does, stays as it is.
 
     >>> lower_first("Its AP is low."), lower_first("AP is low."), lower_first("Model.csv: no")
     ('its AP is low.', 'AP is low.', 'Model.csv: no')
@@ -40,7 +44,8 @@ def lower_first(text: str) -> str:
 
 
 def shortened(text: object, most: int) -> str:
-    """
+    """Return a text on one line, cut to `most` characters with an ellipsis if it is longer.
+
     >>> shortened("one\\n two three", 8)
     'one two…'
     """
@@ -49,7 +54,9 @@ def shortened(text: object, most: int) -> str:
 
 
 def short_name(name: str, most: int = 24) -> str:
-    """Cut in the middle, since the names of two models often differ only at the end.
+    """Shorten a name to `most` characters by cutting out its middle.
+
+    The end is kept because the names of two models often differ only there.
 
     >>> short_name("resnet50-finetuned-2026-11-30-seed17")
     'resnet50-fi…11-30-seed17'
@@ -58,16 +65,18 @@ def short_name(name: str, most: int = 24) -> str:
 
 
 def examples(values: Iterable[object], most: int = 5) -> str:
-    """
+    """Quote the first `most` values, and add "and more" if there are others.
+
     >>> examples("abcd", most=2)
     "'a', 'b' and more"
     """
     first = [quoted(value) for value in islice(values, most + 1)]
-    return ", ".join(first[:most]) + " and more" * (len(first) > most)
+    shown = ", ".join(first[:most])
+    return f"{shown} and more" if len(first) > most else shown
 
 
 def listed(parts: Sequence[str]) -> str:
-    """Join some phrases as a sentence does.
+    """Join one or more phrases with commas and a final "and".
 
     >>> listed(["a"]), listed(["a", "b", "c"])
     ('a', 'a, b and c')

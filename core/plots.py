@@ -1,4 +1,4 @@
-"""Plots as data, which tasks and users' evaluators give, and the app draws."""
+"""Plots as plain data. Tasks and users' evaluators return them, and the app draws them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -15,11 +15,21 @@ MOST_POINTS = 20_000
 
 @dataclass(frozen=True)
 class AxisConfig:
+    """The scale of an axis, whose `type` is "linear" or "log"."""
+
     type: Literal["linear", "log"] = "linear"
 
 
 @dataclass(frozen=True)
 class Curve:
+    """One line of a `CurvePlot`.
+
+    Attributes:
+        x: The x of each point.
+        y: The y of each point.
+        label: The line's name in the legend.
+    """
+
     x: Sequence[float]
     y: Sequence[float]
     label: str | None = None
@@ -27,6 +37,20 @@ class Curve:
 
 @dataclass(frozen=True)
 class CurvePlot:
+    """A line chart of one or more curves.
+
+    Attributes:
+        title: The plot's title.
+        x_label: The title of the x axis.
+        y_label: The title of the y axis.
+        curves: The lines to draw.
+        x_config: The scale of the x axis. By default it is linear.
+        y_config: The scale of the y axis. By default it is linear.
+
+    Raises:
+        SlicewiseError: If a curve's x and y differ in length, or there are over 20,000 points.
+    """
+
     title: str
     x_label: str
     y_label: str
@@ -41,11 +65,25 @@ class CurvePlot:
 
 @dataclass(frozen=True)
 class Histogram:
+    """A histogram of one or more series that are already counted.
+
+    Attributes:
+        title: The plot's title.
+        x_label: The title of the x axis.
+        y_label: The title of the y axis.
+        buckets: The edges of the buckets, which are one more than the buckets.
+        frequency: The height of each bucket, or a list of heights for each series.
+        labels: The name of each series. They are needed if there are several.
+
+    Raises:
+        SlicewiseError: If the lengths do not fit together, or there are over 20,000 points.
+    """
+
     title: str
     x_label: str
     y_label: str
-    buckets: Sequence[float]  # their edges
-    frequency: Sequence[float] | Sequence[Sequence[float]]  # or one list for each label
+    buckets: Sequence[float]
+    frequency: Sequence[float] | Sequence[Sequence[float]]
     labels: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
@@ -56,12 +94,26 @@ class Histogram:
 
     @property
     def series(self) -> Sequence[Any]:
+        """The heights as a list for each series, even if there is only one."""
         nested = len(self.frequency) and np.ndim(self.frequency[0])
         return self.frequency if nested else [self.frequency]
 
 
 @dataclass(frozen=True)
 class BarPlot:
+    """A bar chart.
+
+    Attributes:
+        title: The plot's title.
+        x_label: The title of the axis of the labels.
+        y_label: The title of the axis of the values.
+        labels: The name of each bar.
+        values: The size of each bar, or None where there is none.
+
+    Raises:
+        SlicewiseError: If labels and values differ in number, or there are over 20,000.
+    """
+
     title: str
     x_label: str
     y_label: str
@@ -75,9 +127,22 @@ class BarPlot:
 
 @dataclass(frozen=True)
 class ConfusionMatrix:
+    """A confusion matrix.
+
+    Attributes:
+        title: The plot's title.
+        labels: The names of the classes.
+        matrix: A row for each true class, with a column for each predicted class.
+        x_label: The title of the columns.
+        y_label: The title of the rows.
+
+    Raises:
+        SlicewiseError: If it lacks a row and a column for each label, or has over 20,000 cells.
+    """
+
     title: str
     labels: Sequence[str]
-    matrix: Sequence[Sequence[float]]  # a row for each true label
+    matrix: Sequence[Sequence[float]]
     x_label: str = "Predicted"
     y_label: str = "Actual"
 
@@ -91,6 +156,7 @@ _KINDS = {kind.__name__: kind for kind in (CurvePlot, Histogram, BarPlot, Confus
 
 
 def _check(title: str, fits: bool, need: str, points: int) -> None:
+    """Refuse a plot whose lengths do not fit together, or that has too many points."""
     if not fits:
         raise SlicewiseError(f"The plot {quoted(title)} needs {need}.")
     if points > MOST_POINTS:
@@ -98,6 +164,11 @@ def _check(title: str, fits: bool, need: str, points: int) -> None:
 
 
 def to_json(plot: Plot) -> dict[str, Any]:
+    """Return a plot as plain JSON, with None for any number that is not finite.
+
+    Raises:
+        SlicewiseError: If it is not one of the kinds of plot.
+    """
     for name, kind in _KINDS.items():
         if isinstance(plot, kind):
             own = {
@@ -119,6 +190,7 @@ def _plain(value: Any) -> Any:
 
 
 def from_json(stored: Mapping[str, Any]) -> Plot:
+    """Return the plot that `to_json` encoded."""
     fields = {key: value for key, value in stored.items() if key != "kind"}
     if "curves" in fields:
         fields["curves"] = [Curve(**each) for each in fields["curves"]]
@@ -136,7 +208,15 @@ def histogram(
     ends: tuple[float, float],
     bins: int = 20,
 ) -> Histogram:
-    """The share of each series in equal bins. What lies beyond the ends counts in the last."""
+    """Return a histogram of the percentage of each series that falls in bins of equal width.
+
+    Args:
+        title: The plot's title.
+        x_label: The title of the x axis.
+        series: The values of each series, by name.
+        ends: The range to cover. A value beyond it counts in the nearest bin.
+        bins: The number of bins.
+    """
     low, high = ends if ends[0] < ends[1] else (ends[0] - 0.5, ends[0] + 0.5)
     edges = np.linspace(low, high, bins + 1)
     shares = [

@@ -1,4 +1,4 @@
-"""The choices that shape a result without changing any outcome."""
+"""Settings for evaluating, comparing and calibrating, none of which needs a model judged again."""
 
 import math
 from collections.abc import Sequence
@@ -17,17 +17,32 @@ MOST_BINS = 1000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Settings:
-    """How runs are evaluated and compared. None leaves a choice to the rules, or to the model."""
+    """How runs are evaluated and compared. None leaves a choice to the rules, or to the model.
 
-    margin: float | None = None  # the loss in the primary metric that is tolerated
-    group_by: str | None = None  # a metadata column whose samples fail together; "" for none
-    threshold: float | None = None  # for every model, instead of its own
+    Attributes:
+        margin: The loss that is tolerated in the primary metric.
+        group_by: A metadata column whose samples tend to fail together, or "" for no grouping.
+        threshold: A threshold on scores for every model, in place of its own.
+        baseline_threshold: The same, for the baseline alone.
+        candidate_threshold: The same, for the candidate alone.
+        resamples: The number of bootstrap resamples, from 20 to 100,000.
+        seed: The seed of the resamples and other random choices.
+        confirm: The ids of the doubts to treat as settled, such as "baseline:chance".
+        discover_by: Attributes for a further search for slices, whose findings count too.
+
+    Raises:
+        SlicewiseError: If the margin, a threshold, the resamples or the seed is out of range.
+    """
+
+    margin: float | None = None
+    group_by: str | None = None
+    threshold: float | None = None
     baseline_threshold: float | None = None
     candidate_threshold: float | None = None
     resamples: int = 1000
     seed: int = 0
-    confirm: Sequence[str] = ()  # the ids of doubts that are settled, such as "baseline:chance"
-    discover_by: Sequence[str] = ()  # attributes for a further search, whose findings count too
+    confirm: Sequence[str] = ()
+    discover_by: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for name in ("confirm", "discover_by"):
@@ -48,7 +63,20 @@ class Settings:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CalibrationSettings:
-    """How scores are binned. None leaves a choice to the task."""
+    """How scores are binned to measure calibration. None leaves a choice to the task.
+
+    Attributes:
+        bins: The number of bins, from 1 to 1,000.
+        binning: "quantile" for bins of equal counts, or "equal-width".
+        min_score: Predictions that score below this are left out.
+        iou: For detections, the overlap from which one counts as correct.
+        interval: The method of the interval on each bin's accuracy.
+        per_class: Whether to measure each class separately.
+        average: How ECE and MCE are averaged over the classes. It applies only with `per_class`.
+
+    Raises:
+        SlicewiseError: If `bins` or `min_score` is out of range, or a choice is unknown.
+    """
 
     bins: int = 15
     binning: Binning = "quantile"
@@ -56,7 +84,7 @@ class CalibrationSettings:
     iou: float | None = None
     interval: IntervalMethod = "wilson"
     per_class: bool = False
-    average: Average = "macro"  # of ECE and MCE over classes; only with per_class
+    average: Average = "macro"
 
     def __post_init__(self) -> None:
         if not 1 <= self.bins <= MOST_BINS:
@@ -69,11 +97,15 @@ class CalibrationSettings:
 
 
 def settings_as_json(settings: Settings) -> dict[str, Any]:
-    """Return plain JSON, which `Settings(**that)` reads back."""
-    return {k: list(v) if isinstance(v, tuple) else v for k, v in asdict(settings).items()}
+    """Return the settings as plain JSON, which `Settings(**that)` reads back."""
+    return {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in asdict(settings).items()
+    }
 
 
 def check_margin(margin: float) -> None:
+    """Raise `SlicewiseError` unless a margin is at least 0 and below 1."""
     if not 0 <= margin < 1:
         raise SlicewiseError(
             f"A margin of {margin:g} cannot be used. It runs from 0 to below 1: "
@@ -82,10 +114,12 @@ def check_margin(margin: float) -> None:
 
 
 def check_threshold(threshold: float | None) -> None:
+    """Raise `SlicewiseError` unless a threshold is finite or None."""
     if threshold is not None and not math.isfinite(threshold):
         raise SlicewiseError(f"A threshold of {threshold} cannot be used. Give a finite number.")
 
 
 def check_choice(what: str, value: str, choices: tuple[str, ...]) -> None:
+    """Raise `SlicewiseError` unless `value` is among `choices`. `what` names the option."""
     if value not in choices:
         raise SlicewiseError(f"{value!r} is no known {what}. Choose from: {', '.join(choices)}.")

@@ -1,4 +1,4 @@
-"""Telling when two spellings are one value."""
+"""Normalising text, so that different spellings of one value compare as equal."""
 
 import unicodedata
 
@@ -7,12 +7,12 @@ _AS_TYPED = {
     **dict.fromkeys([0x200B, 0xFEFF]),  # spaces with no width
 }
 
-# What people write in a column of numbers where they have none, beyond NA and its like.
+# Words that mean a missing value in a column of numbers, besides the usual ones such as NA.
 WORDS_FOR_NO_NUMBER = ("unknown", "unk", "missing", "undefined", "not available", "n.a.", "tbd")
 
 
 def spelling_key(text: str) -> str:
-    """Return what is left of a text without its case, Unicode form, letter width and spacing.
+    """Return a key for a text that ignores its case, Unicode form, letter width and spacing.
 
     >>> spelling_key(" Late  Night"), spelling_key("\\uff2e\\uff39")
     ('late night', 'ny')
