@@ -1,4 +1,7 @@
-"""Box detection, by the COCO protocol. The rest of its family measure overlap in other ways."""
+"""The object detection task, judged by the COCO protocol.
+
+Segmentation, boundary and keypoint tasks subclass it, and measure overlap in other ways.
+"""
 
 from contextlib import suppress
 from typing import Any, ClassVar
@@ -38,6 +41,14 @@ from slicewise.core.tasks.scorecard import Scorecard
 
 
 class Detection(Task):
+    """Object detection: each true object passes if a detection of its class matches it.
+
+    Attributes:
+        shape: What is compared instead of boxes, if anything: masks or keypoints.
+        measure: The name of the measure of overlap.
+        protocol: The IoU thresholds, size ranges and caps that it judges with.
+    """
+
     name = "detection"
     unit = "object"
     pass_rate_label = "Objects found"
@@ -89,7 +100,7 @@ class Detection(Task):
     def recognise(self, source: Source) -> Contents | None:
         if not looks_like_boxes(source):
             return None
-        with suppress(InputError):  # reading it in earnest will say why, and offer corrections
+        with suppress(InputError):  # the full read reports the error, with corrections
             upload = Upload(likeliest_split(source))
             boxes = read_boxes(upload, Findings(file=source.name), "prediction")
             if self.shape not in (None, *boxes.shapes) and (len(boxes.score) or boxes.images):
@@ -133,6 +144,17 @@ class Detection(Task):
         keys: tuple[Ints, Ints],
         least: float,
     ) -> Overlaps:
+        """Return the pairs of a detection and a true object that overlap enough.
+
+        A subclass overrides this to compare other shapes than boxes.
+
+        Args:
+            dataset: The dataset that the objects belong to.
+            detections: A row for each detection, with its box or shape.
+            objects: A row for each true object.
+            keys: A key for each detection and for each object. Only equal keys are paired.
+            least: The least overlap of a pair that is returned.
+        """
         crowd = objects["crowd"].to_numpy()
         return overlaps(
             boxes_of(detections), keys[0], boxes_of(objects), keys[1], crowd=crowd, least=least

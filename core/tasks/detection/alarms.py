@@ -1,4 +1,4 @@
-"""Pairing false alarms: with the objects that they lie on, and with another model's."""
+"""Pairing false alarms with the true objects under them, or with another model's alarms."""
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,17 @@ from slicewise.core.tasks.detection.protocol import PASS_IOU
 
 
 def objects_under(outcomes: Outcomes, alarms: Ints, objects: Ints, least: float) -> Ints:
-    """Give each alarm, in their order, at most one place in `objects`; -1 for none."""
+    """Pair false alarms one to one with the true objects that they overlap, of any class.
+
+    Args:
+        outcomes: The detector's outcomes.
+        alarms: Rows of its detections. Earlier ones choose first.
+        objects: The rows of its objects that may be chosen.
+        least: The least IoU of a pair.
+
+    Returns:
+        For each alarm, a position in `objects`, or -1 for none.
+    """
     tables = outcomes.tables
     pairs = tables["overlaps"]
     detection = positions_within(alarms, len(tables["detections"]))[pairs["detection"].to_numpy()]
@@ -27,7 +37,15 @@ def objects_under(outcomes: Outcomes, alarms: Ints, objects: Ints, least: float)
 
 
 def shared_with(ours: pd.DataFrame, theirs: pd.DataFrame, classes: int) -> Bools:
-    """Two false alarms are the same one if they share class and image, at a box IoU of 0.5."""
+    """Return whether another model raises each of this model's false alarms too.
+
+    Two false alarms are the same if they share class and image, and have a box IoU of 0.5 or more.
+
+    Args:
+        ours: This model's false alarms.
+        theirs: The other model's, with the same class numbers.
+        classes: The number of classes.
+    """
     our_keys, their_keys = (image_and_class(rows, classes) for rows in (ours, theirs))
     pairs = overlaps(
         boxes_of(ours),

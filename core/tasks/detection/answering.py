@@ -1,4 +1,4 @@
-"""A detector's inferences as answers, and back."""
+"""Converting between a detector's inferences and the answers that relations compare."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,6 +18,12 @@ from slicewise.core.tasks.answering import Answering, ids_of_rows
 
 
 class Detecting(Answering):
+    """Converts detections to and from answers, which are lists of labelled and scored shapes.
+
+    Args:
+        shape: Masks or keypoints, or None for boxes alone.
+    """
+
     def __init__(self, shape: Shape | None) -> None:
         super().__init__(Shapes(shape))
         self._shape = shape
@@ -30,7 +36,7 @@ class Detecting(Answering):
         return [replace(blank, truth=truth, info=info | self._info(blank))]
 
     def with_truth(self, blank: Dataset, source: Dataset, originals: Ints) -> Dataset:
-        """Only the originals get their objects, and they come first."""
+        """Copy the true objects to the unchanged inputs, which come before their variants."""
         known, first = np.unique(originals, return_index=True)
         places = np.full(len(source), -1)
         places[known] = first

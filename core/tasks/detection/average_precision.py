@@ -12,21 +12,28 @@ from slicewise.core.tasks.detection.protocol import RECALL_POINTS
 if TYPE_CHECKING:
     from slicewise.core.tasks.detection.resampled_ap import ResampledCurves
 
-_MANY = 16  # resamples, from which the way that is made for them pays
+_MANY_RESAMPLES = 16  # from this many on, `ResampledCurves` is faster
 _PEAKS_AT_ONCE = 1_200_000
 # Small enough for the working arrays to stay in the processor's cache.
 _POINTS_AT_ONCE = 60_000
 
 
 class AveragePrecision:
-    """AP for each IoU threshold and class.
+    """Computes AP for each IoU threshold and class, when called with image weights.
 
-    A precision curve can only peak at a hit, so only matched detections become points. The far
-    more numerous false alarms are summed between them, once for all thresholds.
+    A precision curve can only peak at a hit, so only matched detections become points. The far more
+    numerous false alarms are summed between them, once for all thresholds.
 
-    Detections come sorted by class, then from best to worst. `counts` marks those that are false
-    alarms where they match nothing. `hit` and `excused` speak only of the rows in `among`, which
-    holds all that have a match. `objects` tallies the true objects of each class.
+    Args:
+        sample: Each detection's image. Detections are sorted by class, then from best to worst.
+        label: Each detection's class.
+        counts: Whether each detection is a false alarm where it matches nothing.
+        among: Rows of the detections, which include all that have a match.
+        hit: For each of `among`, a bit for each threshold at which it matches an object that
+            counts.
+        excused: The same for matches to an ignored object or a crowd.
+        thresholds: The number of IoU thresholds.
+        objects: Tallies the true objects of each class.
     """
 
     def __init__(
@@ -69,7 +76,7 @@ class AveragePrecision:
         """Return AP by resample, threshold and class; NaN for a class with no object."""
         objects = self._objects(weights)
         result = np.zeros((len(objects), self._thresholds, objects.shape[1]))
-        if weights is not None and len(weights) >= _MANY and self._hit.any():
+        if weights is not None and len(weights) >= _MANY_RESAMPLES and self._hit.any():
             self._resample(weights, objects, result)
         elif len(self._place):
             counted = self._counted_so_far(weights)
@@ -90,7 +97,7 @@ class AveragePrecision:
         return _tally_up_to_each(*self._ranking)
 
     def _counted_so_far(self, weights: Weights) -> Floats:
-        """The counting detections of its class, up to and including each matched one."""
+        """Count the detections of its class that count, up to and including each matched one."""
         if weights is not None:
             return _restarting_cumsum(self._counted(weights), self._class_starts)
         matched, _, label, counts = self._ranking
@@ -101,12 +108,13 @@ class AveragePrecision:
         return (running.take(matched) - np.repeat(before, lengths)).astype(np.float64)[None, :]
 
     def _resample(self, weights: Floats, objects: Floats, into: Floats) -> None:
+        """Write AP into `into`, by the method that is faster for many resamples."""
         from slicewise.core.stats.scans import Stretches
 
         curves, classes = self._resampled, Stretches(self._class_starts, len(self._matched_sample))
         own = np.searchsorted(self._starts, curves.first_points, "right") - 1
         threshold, label = self._curve_threshold[own], self._curve_label[own]
-        at_once = max(_MANY, _PEAKS_AT_ONCE // curves.size)
+        at_once = max(_MANY_RESAMPLES, _PEAKS_AT_ONCE // curves.size)
         for rows in np.array_split(np.arange(len(weights)), -(-len(weights) // at_once)):
             singles = np.ascontiguousarray(weights[rows].T, np.float32)
             counted = classes.running_sums(self._counted.of_columns(singles))
@@ -130,6 +138,7 @@ class AveragePrecision:
         return ResampledCurves(points)
 
     def _areas(self, weights: Weights, counted: Floats, objects: Floats) -> Floats:
+        """Return the area under each interpolated precision curve, for each row of weights."""
         weight = np.ones((1, 1)) if weights is None else weights.take(self._sample, axis=1)
         hits = _restarting_cumsum(weight * self._hit, self._starts)
         seen = _restarting_cumsum(weight * self._correction, self._starts)
@@ -163,6 +172,7 @@ def _restarting_cumsum(values: Floats, starts: Ints) -> Floats:
 
 
 def _recall_points_reached(recall: Floats) -> Ints:
+    """Return how many of COCO's 101 recall points each recall reaches."""
     # Some points lie a rounding error above their hundredth, and pycocotools lets that decide.
     nearest = (recall * (len(RECALL_POINTS) - 1) + 0.5).astype(np.intp)
     nearest += RECALL_POINTS.take(nearest) <= recall

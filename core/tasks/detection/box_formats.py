@@ -1,4 +1,7 @@
-"""Checking boxes against the format that they were read in. It is never switched unasked."""
+"""Checking that boxes fit the format that they were read in.
+
+These checks only flag or doubt. They never switch the format.
+"""
 
 from typing import get_args
 
@@ -20,11 +23,19 @@ _LARGEST_FRACTION = 10  # a wild box may reach well over the edge, but not as fa
 
 
 def in_fractions(box_format: BoxFormat) -> bool:
+    """Return whether a format's coordinates are fractions of the image, and not pixels."""
     return box_format.endswith("-fraction")
 
 
 def checked_boxes(boxes: BoxFile, box_format: BoxFormat, findings: Findings, option: str) -> Boxes:
-    """Convert to x, y, width and height, and flag what can be no box."""
+    """Return a file's boxes as x, y, width and height, and flag the invalid ones.
+
+    Args:
+        boxes: The file.
+        box_format: The format to read them in.
+        findings: Receives the format and any problems.
+        option: The command-line option that sets the format, to name in the remedy.
+    """
     findings.box_format = box_format
     if boxes.by_file_name or boxes.omits_empty_images or box_format != "xywh":
         findings.note(f"read its boxes as {box_format}.")
@@ -44,6 +55,7 @@ def checked_boxes(boxes: BoxFile, box_format: BoxFormat, findings: Findings, opt
 
 
 def _highest(scores: Floats, count: int) -> Ints:
+    """Return the positions of the `count` highest scores, in no particular order."""
     # The highest of any part give a floor, which rules out nearly all the rest at a glance.
     floor = -np.sort(-scores[: 40 * count])[count - 1]
     kept = np.arange(len(scores)) if np.isnan(floor) else np.flatnonzero(scores >= floor)
@@ -51,7 +63,19 @@ def _highest(scores: Floats, count: int) -> Ints:
 
 
 class Probe:
-    """The most confident detections, to try against the ground truth in one way or another."""
+    """A file's most confident detections, for testing how well a reading fits the ground truth.
+
+    Args:
+        boxes: The file.
+        sample: Each detection's sample, or -1 if its image is unknown.
+        dataset: The ground truth.
+        sizes: Each sample's width and height.
+
+    Attributes:
+        rows: The rows of the file that are tested.
+        written: Their boxes, as written.
+        objects: The number of true objects in their images, crowds aside.
+    """
 
     def __init__(self, boxes: BoxFile, sample: Ints, dataset: Dataset, sizes: Floats) -> None:
         rows = np.flatnonzero(sample >= 0)
@@ -91,19 +115,29 @@ class Probe:
         return self.rows[detections], labels
 
     def fit(self, box_format: BoxFormat) -> int:
+        """Return how many of the detections lie on an object when read in this format."""
         return len(self.on_objects(box_format)[0])
 
     def fits_poorly(self, fit: int) -> bool:
+        """Return whether `fit` is less than half of the detections tested."""
         return fit * _FAR_BETTER < len(self.rows)
 
     def fits_far_better(self, fit: int, than: int) -> bool:
+        """Return whether `fit` is over twice `than`, and over 5% of the detections tested."""
         return fit > max(_FAR_BETTER * than, len(self.rows) / 20)
 
 
 def warn_of_better_format(
     probe: Probe, chosen: BoxFormat, findings: Findings, *, stated: bool
 ) -> None:
-    """Doubt boxes that lie on few objects. `stated` says that the user insists on the format."""
+    """Doubt detections that lie on few objects, and name any format that fits far better.
+
+    Args:
+        probe: The most confident detections.
+        chosen: The format that they were read in.
+        findings: Receives the doubt.
+        stated: Whether the user insists on that format.
+    """
     as_read, probed = probe.fit(chosen), len(probe.rows)
     fits = {box_format: probe.fit(box_format) for box_format in get_args(BoxFormat)}
     best = max(fits, key=fits.__getitem__)
@@ -134,9 +168,19 @@ def warn_of_better_format(
 def warn_of_boxes_outside(
     written: Floats, sides: Floats, chosen: BoxFormat, findings: Findings, *, stated: bool
 ) -> None:
-    """Ground truth has nothing to be tried against but the edges of its images."""
+    """Doubt the format of true boxes that look like fractions, or often leave their images.
 
-    def misfits(box_format: BoxFormat) -> float:
+    The edges of its images are all that ground truth can be checked against.
+
+    Args:
+        written: The boxes, as written.
+        sides: The width and height of each box's image.
+        chosen: The format that they were read in.
+        findings: Receives the doubt.
+        stated: Whether the user insists on that format.
+    """
+
+    def share_outside(box_format: BoxFormat) -> float:
         edges = np.ones_like(sides) if in_fractions(box_format) else sides
         x, y, width, height = to_xywh(written / np.tile(edges, 2), box_format)
         outside = (np.minimum(x, y) < -0.02) | (np.maximum(x + width, y + height) > 1.02)
@@ -151,9 +195,9 @@ def warn_of_boxes_outside(
             f"If they are, say so (--truth-box-format {chosen}-fraction).",
             stated=stated,
         )
-    elif (as_read := misfits(chosen)) > 0.25:
+    elif (as_read := share_outside(chosen)) > 0.25:
         alike = [each for each in get_args(BoxFormat) if in_fractions(each) == in_fractions(chosen)]
-        if misfits(best := min(alike, key=misfits)) < 0.02:
+        if share_outside(best := min(alike, key=share_outside)) < 0.02:
             findings.doubt(
                 "box-format",
                 f"{as_read:.0%} of its boxes reach outside their images, and fit as {best}.",

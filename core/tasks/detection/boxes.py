@@ -18,21 +18,31 @@ _PAIRS_AT_ONCE = 100_000
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Overlaps:
+    """Pairs of a detection and a true object, as parallel arrays.
+
+    Attributes:
+        detection: Each pair's row among the detections.
+        truth: Its row among the true objects.
+        iou: Its IoU, or whichever measure of overlap the task uses.
+    """
+
     detection: Ints
     truth: Ints
     iou: Floats
 
     @classmethod
     def none(cls) -> "Overlaps":
+        """Return an instance with no pairs."""
         return cls(detection=np.zeros(0, int), truth=np.zeros(0, int), iou=np.zeros(0))
 
 
 def boxes_of(rows: pd.DataFrame) -> Boxes:
+    """Return a table's x, y, width and height columns as arrays."""
     return tuple(rows[column].to_numpy() for column in BOX_COLUMNS)
 
 
 def to_xywh(written: Floats, box_format: BoxFormat) -> Boxes:
-    """Convert rows of four numbers. Fractions stay fractions."""
+    """Convert rows of four numbers in `box_format` to x, y, width and height, in the same units."""
     a, b, c, d = map(np.ascontiguousarray, written.T)
     if box_format.startswith("xyxy"):
         return a, b, c - a, d - b
@@ -52,7 +62,16 @@ def overlaps(
     crowd: Bools,
     least: float,
 ) -> Overlaps:
-    """Return the pairs that share a key and have an IoU of `least` or more, by detection."""
+    """Return the pairs that share a key and have an IoU of `least` or more, by detection.
+
+    Args:
+        detections: The detected boxes.
+        detection_keys: A key for each, such as its image.
+        truths: The true boxes.
+        truth_keys: A key for each of those.
+        crowd: Whether each true box is a crowd.
+        least: The least IoU of a pair that is returned.
+    """
 
     def iou(detection: Ints, truth: Ints) -> Floats:
         return _iou(detections, detection, truths, truth, crowd)
@@ -68,6 +87,15 @@ def pairs_by_key(
     least: float,
     at_once: int = _PAIRS_AT_ONCE,
 ) -> Overlaps:
+    """Return the pairs that share a key and overlap by `least` or more, by detection.
+
+    Args:
+        detection_keys: A key for each detection.
+        truth_keys: A key for each true object.
+        measure: Gives the overlap of each pair, from its rows among the detections and the objects.
+        least: The least overlap of a pair that is returned.
+        at_once: About how many pairs to measure in one batch.
+    """
     by_key = np.argsort(truth_keys, kind="stable")
     keys, firsts, counts = np.unique(truth_keys[by_key], return_index=True, return_counts=True)
     group = pd.Index(keys).get_indexer(pd.Index(detection_keys))

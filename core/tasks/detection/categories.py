@@ -1,4 +1,4 @@
-"""Binding the classes of detections to the ground truth's."""
+"""Matching the classes in a file of detections to the ground truth's classes."""
 
 import numpy as np
 import pandas as pd
@@ -27,9 +27,15 @@ _ASK_FOR_NAMES = "Say which is which, or give the file that lists its class name
 
 
 class ClassBinding:
-    """Names win over numbers where both files have them.
+    """Finds the true class that each class in a file of detections stands for.
 
-    `on_objects` pairs some detections with the true class of the object that each lies on.
+    Names win over numbers where both files have them.
+
+    Args:
+        boxes: The file.
+        dataset: The ground truth.
+        upload: Holds any class map or class shift that the user gave.
+        on_objects: The rows of some detections, and the true class of the object under each.
     """
 
     def __init__(
@@ -39,7 +45,7 @@ class ClassBinding:
         self._classes = Classes(dataset.info["classes"])
         self._by_id = {label_key(each): code for each, code in dataset.info["category_ids"].items()}
         self._own_names = {each: name for each, name in boxes.categories if name != each}
-        self._written, self._under = boxes.category.codes[on_objects[0]], on_objects[1]
+        self._written, self._true_class_under = boxes.category.codes[on_objects[0]], on_objects[1]
         self._meant = [
             translated(self._own_names.get(each, each), upload, also_called=each)
             for each in boxes.category.values
@@ -50,7 +56,7 @@ class ClassBinding:
         """Return each detection's class and the classes' names, or flag why there are none."""
         values, names = self._boxes.category.values, self._classes.names
         if not self._upload.class_map and not self._upload.class_shift:
-            on_objects = self._written, self._under
+            on_objects = self._written, self._true_class_under
             if renumbered := counted_from_zero(self._boxes, self._dataset, on_objects, findings):
                 self._meant = renumbered
         self._meant = as_spelt_in(names, self._meant, findings)
@@ -73,16 +79,19 @@ class ClassBinding:
                 f"kept classes that the ground truth lacks, as false alarms: {examples(new)}."
             )
             present = self._dataset.truth["label"].cat.codes.unique()
-            if findings.is_whole and (unused := [names[c] for c in np.setdiff1d(present, codes)]):
+            unused = [names[code] for code in np.setdiff1d(present, codes)]
+            if findings.is_whole and unused:
                 warn_of_other_names(new, unused, findings)
         return codes[self._boxes.category.codes], names
 
     def _is_named(self, at: int) -> bool:
+        """Return whether one of the file's classes is given by a name, and not only by an id."""
         written, meant = self._boxes.category.values[at], self._meant[at]
         is_id = label_number(meant) is not None or label_key(meant) in self._by_id
         return written in self._own_names or meant in self._upload.class_map.values() or not is_id
 
     def _find(self, at: int) -> int:
+        """Return the true class for one of the file's classes, or -1."""
         meant = self._meant[at]
         if len(self._classes) == 1 and ONLY_CLASS in (meant, *self._classes.names):
             return 0
@@ -95,11 +104,17 @@ class ClassBinding:
         return written if name is None else f"{written}: {name}"
 
     def _shifted(self, shift: int) -> Ints:
+        """Return the true class for each of the file's class numbers plus `shift`, or -1."""
         numbers = map(label_number, self._meant)
         return np.array([-1 if n is None else self._by_id.get(str(n + shift), -1) for n in numbers])
 
     def _agreement(self, codes: Ints) -> float:
-        return float(np.mean(codes[self._written] == self._under)) if len(self._under) else 1.0
+        """Return the share of the detections on an object to which `codes` gives its class."""
+        return (
+            float(np.mean(codes[self._written] == self._true_class_under))
+            if len(self._true_class_under)
+            else 1.0
+        )
 
     def _shift_remedy(self, shift: int) -> str:
         return f"moved by {shift:+d} (--class-shift {self._upload.class_shift + shift})."
@@ -132,11 +147,16 @@ class ClassBinding:
         self._boxes.flag(findings, marked, "class", lambda at: self._shown(category.at(at)), remedy)
 
     def _check_numbering(self, codes: Ints, findings: Findings) -> None:
-        """Numbers that all exist in the ground truth may still count other classes."""
-        agreement, count = self._agreement(codes), len(self._under)
+        """Flag or doubt class numbers that mostly lie on objects of another class.
+
+        Numbers that all exist in the ground truth may still stand for other classes.
+        """
+        agreement, count = self._agreement(codes), len(self._true_class_under)
         if count < _LEAST_FOR_A_SHIFT or self._named[self._written].all():
             return
-        pairs = pd.DataFrame({"written": self._written, "under": self._under}).value_counts()
+        pairs = pd.DataFrame(
+            {"written": self._written, "under": self._true_class_under}
+        ).value_counts()
         likeliest = pairs.reset_index().drop_duplicates("written")
         best = likeliest["count"].sum() / count
         shifts = [s for s in (1, -1) if self._agreement(self._shifted(s)) >= 0.9 * best]

@@ -1,4 +1,7 @@
-"""Four pixels on a line of text are two corners, or a corner and a size. Nothing names which."""
+"""Deciding whether boxes in text files are two corners (xyxy) or a corner and a size (xywh).
+
+Such files have no header that says which.
+"""
 
 from dataclasses import replace
 
@@ -23,7 +26,10 @@ _EITHER = (
 
 
 def may_be_corners(boxes: BoxFile) -> bool:
-    """Whether the last two numbers exceed the first two, as hardly any set of sizes does."""
+    """Return whether a text file's pixel boxes could be two corners.
+
+    They could if the last two numbers nearly always exceed the first two, as sizes hardly ever do.
+    """
     if not boxes.is_pixel_text or not boxes.box[:, :2].any():
         return False
     return bool((boxes.box[:, 2:] > boxes.box[:, :2]).all(axis=1).mean() >= 0.95)
@@ -32,14 +38,26 @@ def may_be_corners(boxes: BoxFile) -> bool:
 def format_of_truth(
     boxes: BoxFile, sample: Ints, images: Dataset, sizes: Floats, findings: Findings
 ) -> BoxFormat:
-    """Settle it by the images' edges, or the models' stated format or boxes, or else doubt it."""
+    """Return whether the ground truth's lines are xywh or xyxy.
+
+    It goes by the images' edges, then by the format stated for the models, then by how well the
+    models' boxes fit. If none of these decides, it records a doubt and returns xywh.
+
+    Args:
+        boxes: The ground truth's file.
+        sample: Each box's sample.
+        images: The dataset, with no objects yet.
+        sizes: Each sample's width and height.
+        findings: Gives the models' files, and receives the note or doubt.
+    """
     edges = 1.02 * sizes[sample]
-    as_sizes, as_corners = (
-        (ends > edges).any(axis=1).mean()
-        for ends in (boxes.box[:, :2] + boxes.box[:, 2:], boxes.box[:, 2:])
-    )
-    if as_sizes > 0.25 and as_corners < 0.02:
-        findings.note(f"as a corner and a size, {as_sizes:.0%} of its boxes would leave the image.")
+    first_two, last_two = boxes.box[:, :2], boxes.box[:, 2:]
+    outside_as_xywh = (first_two + last_two > edges).any(axis=1).mean()
+    outside_as_xyxy = (last_two > edges).any(axis=1).mean()
+    if outside_as_xywh > 0.25 and outside_as_xyxy < 0.02:
+        findings.note(
+            f"as a corner and a size, {outside_as_xywh:.0%} of its boxes would leave the image."
+        )
         return "xyxy"
     models = models_beside(findings)
     stated = {model.upload.box_format for model in models if model.boxes.is_pixel_text}
@@ -47,14 +65,14 @@ def format_of_truth(
         if stated == {box_format}:
             findings.note("took its lines to be in the format that was stated for the inferences.")
             return box_format
-    witnesses = [model for model in models if not may_be_corners(model.boxes)]
-    sized, cornered = (
-        sum(model.fit(_with_boxes(images, boxes, sample, each), sizes)[1] for model in witnesses)
+    unambiguous = [model for model in models if not may_be_corners(model.boxes)]
+    xywh_fit, xyxy_fit = (
+        sum(model.fit(_with_boxes(images, boxes, sample, each), sizes)[1] for model in unambiguous)
         for each in _FORMATS
     )
-    if sized > 2 * cornered:
+    if xywh_fit > 2 * xyxy_fit:
         return "xywh"
-    if cornered > max(2 * sized, _LEAST_TO_SWITCH):
+    if xyxy_fit > max(2 * xywh_fit, _LEAST_TO_SWITCH):
         findings.note("the models' boxes fit its lines only as two corners.")
         return "xyxy"
     remedy = "Say which: --truth-box-format xyxy for corners, or --truth-box-format xywh."
@@ -72,14 +90,23 @@ def _with_boxes(images: Dataset, boxes: BoxFile, sample: Ints, box_format: BoxFo
 
 
 def format_of_inferences(probe: Probe, dataset: Dataset, findings: Findings) -> BoxFormat:
-    """Settle it by the true boxes, or by the ground truth's own lines, or doubt it."""
-    sized, cornered = (probe.closeness(each) for each in _FORMATS)
-    if dataset.info.get("has_corner_lines") and cornered >= sized / 2:
+    """Return whether a model's lines are xywh or xyxy.
+
+    It goes by the format of the ground truth's own lines, and by which reading fits the true boxes.
+    If that is unclear, it records a doubt and returns xywh.
+
+    Args:
+        probe: The model's most confident detections.
+        dataset: The ground truth.
+        findings: Receives the note or doubt.
+    """
+    xywh_fit, xyxy_fit = (probe.closeness(each) for each in _FORMATS)
+    if dataset.info.get("has_corner_lines") and xyxy_fit >= xywh_fit / 2:
         return "xyxy"
-    if cornered > max(2 * sized, _LEAST_TO_SWITCH):
+    if xyxy_fit > max(2 * xywh_fit, _LEAST_TO_SWITCH):
         findings.note("its lines fit the ground truth only as two corners.")
         return "xyxy"
-    if np.isclose(sized, 0) or cornered > sized:
+    if np.isclose(xywh_fit, 0) or xyxy_fit > xywh_fit:
         findings.doubt(
             "box-format", _EITHER, "Say which: --box-format xyxy for corners, or --box-format xywh."
         )

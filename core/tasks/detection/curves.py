@@ -8,7 +8,14 @@ from slicewise.core.tasks.detection.protocol import RECALL_POINTS
 
 
 def precision_curves(label: Ints, hit: Bools, objects: Ints, classes: list[str]) -> pd.DataFrame:
-    """Detections come by class, then from best to worst. `objects` counts each class's."""
+    """Return `precision` at each of COCO's `recall` points, for each `class` with an object.
+
+    Args:
+        label: Each detection's class. Detections are sorted by class, then from best to worst.
+        hit: Whether each detection matches an object.
+        objects: The number of true objects of each class.
+        classes: The classes' names.
+    """
     present = np.flatnonzero(objects)
     bounds = np.searchsorted(label, np.arange(len(classes) + 1))
     curves = [_curve(hit[bounds[code] : bounds[code + 1]], objects[code]) for code in present]

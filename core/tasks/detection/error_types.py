@@ -24,7 +24,18 @@ CLASS, LOCATION, BOTH, DUPLICATE, BACKGROUND, MISSED = range(len(TYPES))
 
 
 class ErrorTypes:
-    """`kind` is each unmatched detection's type, else -1, and `target` the object it aims at."""
+    """Sorts a detector's unmatched detections and missed objects into TIDE's error types.
+
+    Args:
+        outcomes: The detector's outcomes.
+        protocol: What they were judged with.
+        unmatched: Whether each detection matches no object.
+
+    Attributes:
+        kind: Each unmatched detection's position in `TYPES`, and -1 for the other detections.
+        target: The object that each class or location error aims at, and -1 for the others.
+        fit: Each unmatched detection's highest IoU with an object of its own class.
+    """
 
     def __init__(self, outcomes: Outcomes, protocol: Protocol, unmatched: Bools) -> None:
         tables = outcomes.tables
@@ -35,8 +46,9 @@ class ErrorTypes:
         pairs = tables["overlaps"]
         pairs = pairs[real_objects(self._objects)[pairs["object"]] & unmatched[pairs["detection"]]]
         true_label = self._objects["label"].to_numpy()[pairs["object"]]
-        alike = true_label == self._detections["label"].to_numpy()[pairs["detection"]]
-        (own, self.fit), (other, other_fit) = self._best(pairs[alike]), self._best(pairs[~alike])
+        same_class = true_label == self._detections["label"].to_numpy()[pairs["detection"]]
+        own, self.fit = self._best(pairs[same_class])
+        other, other_fit = self._best(pairs[~same_class])
         enough = protocol.pass_iou
         kind = np.select(
             [
@@ -53,7 +65,7 @@ class ErrorTypes:
         self.target: Ints = np.select([kind == LOCATION, kind == CLASS], [own, other], -1)
 
     def _best(self, pairs: pd.DataFrame) -> tuple[Ints, Floats]:
-        """Each detection's closest object among these pairs, the first of equals, and its IoU."""
+        """Return each detection's closest object in `pairs`, the first of equals, and its IoU."""
         detection, target, iou = (pairs[name].to_numpy() for name in ("detection", "object", "iou"))
         order = np.lexsort((target, -iou, detection))
         best = order[run_starts(detection[order])]
@@ -72,13 +84,16 @@ class ErrorTypes:
         return attempts
 
     def of_misses(self, objects: Ints, cut: float) -> Ints:
-        """A miss takes the type of a false alarm that aims at it."""
+        """Return the error type of each of these missed objects, at the score threshold `cut`.
+
+        A miss takes the type of a false alarm that aims at it. With no such alarm it is `MISSED`.
+        """
         attempt = self.attempts[objects]
         raised = (attempt >= 0) & (np.append(self._score, -np.inf)[attempt] >= cut)
         return np.where(raised, np.append(self.kind, MISSED)[attempt], MISSED)
 
     def costs(self, chosen: Bools) -> Floats:
-        """The AP that mending each type alone would gain, on the chosen samples."""
+        """Return the AP gained by fixing each error type alone, on the samples in `chosen`."""
         objects, detections = self._objects, self._detections
         counts = counting_objects(objects, self._protocol) & chosen[objects["sample"]]
         found = detections["object"].to_numpy()
@@ -89,17 +104,20 @@ class ErrorTypes:
         unfound[found[hit]] = False
         mending = self.attempts[unfound & (self.attempts >= 0)]
 
-        def mended(kind: int) -> float:
+        def ap_after_fixing(kind: int) -> float:
             label, now_hit = detections["label"].to_numpy().copy(), hit.copy()
             fixed = mending[self.kind[mending] == kind]
             label[fixed], now_hit[fixed] = objects["label"].to_numpy()[self.target[fixed]], True
             wanted = counts & ~(unfound & (self.attempts < 0)) if kind == MISSED else counts
             return self._ap(label, now_hit, alarm & (self.kind != kind), wanted, counts)
 
-        gains = np.array([mended(kind) for kind in range(len(TYPES))]) - mended(-1)
+        gains = np.array([ap_after_fixing(kind) for kind in range(len(TYPES))]) - ap_after_fixing(
+            -1
+        )
         return np.asarray(np.maximum(gains, 0))
 
     def _ap(self, label: Ints, hit: Bools, alarm: Bools, wanted: Bools, counts: Bools) -> float:
+        """Return mean AP against the `wanted` objects, over the classes of those in `counts`."""
         rows, sample = np.flatnonzero(hit | alarm), self._detections["sample"].to_numpy()
         rows = rows[np.lexsort((sample[rows], -self._score[rows], label[rows]))]
         true_label = self._objects["label"].to_numpy()

@@ -1,4 +1,4 @@
-"""A detector's metrics on a set of images."""
+"""Computing a detector's metrics on a set of images, under any weights."""
 
 from collections.abc import Collection
 from functools import reduce
@@ -16,10 +16,16 @@ from slicewise.core.tasks.detection.protocol import AT_THRESHOLD, Average, Proto
 
 
 class Foldable:
-    """What every fold of one model's outcomes starts from, worked out once."""
+    """The arrays that every fold of one model's outcomes needs, prepared once.
+
+    Args:
+        outcomes: The detector's outcomes.
+        protocol: What they were judged with.
+        hits: Whether each detection is a true positive at the model's threshold.
+        alarms: Whether each is a false positive there.
+    """
 
     def __init__(self, outcomes: Outcomes, protocol: Protocol, *, hits: Bools, alarms: Bools):
-        """`hits` and `alarms` mark the detections that are each at the model's threshold."""
         self.protocol, self.classes = protocol, len(outcomes.info["classes"])
         self.samples, self.hits, self.alarms = len(outcomes.status), hits, alarms
         objects, found = outcomes.tables["objects"], outcomes.tables["detections"]
@@ -39,15 +45,23 @@ class Foldable:
 
 
 class DetectionFold:
+    """Computes a detector's metrics on some images, when called with weights for them.
+
+    Args:
+        whole: The model's outcomes on all images.
+        samples: The images to use.
+        keys: The keys of the metrics to compute.
+    """
+
     def __init__(self, whole: Foldable, samples: Ints, keys: Collection[str]) -> None:
         self._whole, self._keys, self._protocol = whole, keys, whole.protocol
         self._places = positions_within(samples, whole.samples)
         inside, sample = self._places >= 0, whole.detections["sample"]
         self._kept = None if inside.all() else np.flatnonzero(inside.take(sample))
-        self._sample = self._places.take(self._own(sample))
-        self._label = self._own(whole.detections["label"])
+        self._sample = self._places.take(self._in_samples(sample))
+        self._label = self._in_samples(whole.detections["label"])
         # Most detections match nothing, and little is asked of those.
-        self._among = np.flatnonzero(self._own(whole.has_match))
+        self._among = np.flatnonzero(self._in_samples(whole.has_match))
         self._matched = self._among if self._kept is None else self._kept.take(self._among)
 
         self._at_threshold = [metric for metric in AT_THRESHOLD if metric.key in keys]
@@ -61,6 +75,7 @@ class DetectionFold:
         self._recalls = {a.metric.key: self._recall(a) for a in averages if a.kind == "AR"}
 
     def __call__(self, weights: Weights) -> dict[str, Floats]:
+        """Return each metric's value for each row of weights."""
         by_class = self.by_class(weights)
         found = {key: defined_mean(values) for key, values in by_class.items()}
         if self._at_threshold:
@@ -69,6 +84,7 @@ class DetectionFold:
         return {key: found[key] for key in self._keys}
 
     def by_class(self, weights: Weights) -> dict[str, Floats]:
+        """Return the AP and AR metrics, with a column for each class."""
         curves = {size: precision(weights) for size, precision in self._precisions.items()}
         found = {}
         for key, average in self._averages.items():
@@ -97,9 +113,10 @@ class DetectionFold:
     @cached_property
     def _decisions(self) -> list[Tally]:
         marked = self._whole.hits, self._whole.alarms
-        return [self._tally(np.flatnonzero(self._own(each))) for each in marked]
+        return [self._tally(np.flatnonzero(self._in_samples(each))) for each in marked]
 
-    def _own(self, column: np.ndarray) -> np.ndarray:
+    def _in_samples(self, column: np.ndarray) -> np.ndarray:
+        """Return the part of a column of detections that lies in the chosen images."""
         return column if self._kept is None else column.take(self._kept)
 
     def _of_matched(self, name: str) -> np.ndarray:
@@ -120,7 +137,7 @@ class DetectionFold:
         return AveragePrecision(
             sample=self._sample,
             label=self._label,
-            counts=self._own(self._whole.counting[size]),
+            counts=self._in_samples(self._whole.counting[size]),
             among=self._among,
             hit=self._of_matched(f"hit_{size}"),
             excused=self._of_matched(f"excused_{size}"),

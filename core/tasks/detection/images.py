@@ -1,4 +1,4 @@
-"""A detector's samples: finding the ones that a file means, and what image files add to them."""
+"""Joining a file's images to a dataset's samples, and adding what the image files tell."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -27,6 +27,12 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
     """Return the sample that each of a file's image ids stands for, or -1.
 
     Two files may number their images differently, so file names win where both have them.
+
+    Args:
+        ids: The image ids to look up.
+        boxes: The file that they come from.
+        dataset: The ground truth.
+        findings: Receives notes on how they were joined.
     """
     true_names = [dataset.ids.tolist()] if dataset.info["ids_name_files"] else []
     if "file_name" in dataset.metadata:
@@ -39,7 +45,7 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
     by_name = [match_files(ours, theirs) for ours in own_names for theirs in true_names]
     if any((places >= 0).any() for places in by_name):
         findings.note("its images were joined by file name.")
-        return max(by_name, key=_matched)
+        return max(by_name, key=_count_matched)
     if by_name and not boxes.by_file_name and not dataset.info["ids_name_files"]:
         return by_name[0]  # both name their files, and share none: the ids mean other images
     places = match_ids(as_index(ids), dataset.ids, findings)
@@ -48,8 +54,10 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
     loose = [match_files(ids, names) for names in true_names]
     if dataset.info["ids_name_files"] or boxes.by_file_name:
         # The file 000139.jpg is image 139 to COCO, and to the tools that write its results.
-        loose.append(match_files(*([n.lstrip("0") for n in side] for side in (ids, dataset.ids))))
-    best = max([places, *loose], key=_matched)
+        own_ids = [each.lstrip("0") for each in ids]
+        true_ids = [each.lstrip("0") for each in dataset.ids]
+        loose.append(match_files(own_ids, true_ids))
+    best = max([places, *loose], key=_count_matched)
     if best is not places:
         at = int(np.argmax((best >= 0) & (places < 0)))
         findings.note(f"images such as {ids[at]!r} were joined to {dataset.ids[best[at]]!r}.")
@@ -57,21 +65,32 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
 
 
 def shifted_samples(ids: list[str], shift: int, dataset: Dataset) -> Ints:
-    """The same for images that are numbered from another start than the ground truth's."""
+    """Return the sample whose id is each image number plus `shift`, or -1."""
     place_of = {label_number(each): at for at, each in enumerate(dataset.ids)}
     numbers = map(label_number, ids)
     return np.array([-1 if n is None else place_of.get(n + shift, -1) for n in numbers], dtype=int)
 
 
-def _matched(places: Ints) -> int:
+def _count_matched(places: Ints) -> int:
     return int(np.count_nonzero(places >= 0))
 
 
 def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset:
+    """Return the dataset with missing image sizes filled in from the image files.
+
+    If its format leaves out images with no objects, those are added as samples.
+
+    Args:
+        dataset: The ground truth.
+        images: The image files.
+        findings: Receives warnings of unreadable images, and of sizes that are declared wrongly.
+    """
     places = images.places_of(dataset)
     spare = np.delete(np.arange(len(images.names)), places[places >= 0])
     if len(spare) and (places >= 0).any() and dataset.info["omits_empty_images"]:
-        dataset, added = _with_unlabelled(dataset, [images.names[at] for at in spare], findings)
+        dataset, added = _with_unlabelled_images(
+            dataset, [images.names[at] for at in spare], findings
+        )
         places = np.concatenate([places, spare[added]])
     sizes = sizes_in(dataset.metadata)
     _check_declared_sizes(sizes, places, images, findings)
@@ -92,7 +111,9 @@ def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset
 
 def _check_declared_sizes(sizes: Floats, places: Ints, images: Images, findings: Findings) -> None:
     declared = np.flatnonzero(~np.isnan(sizes[:, 0]) & (places >= 0))
-    checked, differing = declared[:: len(declared) // (_MOST_SIZES_CHECKED + 1) + 1], []
+    stride = len(declared) // (_MOST_SIZES_CHECKED + 1) + 1
+    checked = declared[::stride]
+    differing = []
     for sample in checked.tolist():
         with suppress(InputError):
             size = images.size(name := images.names[places[sample]])
@@ -109,10 +130,13 @@ def _check_declared_sizes(sizes: Floats, places: Ints, images: Images, findings:
         )
 
 
-def _with_unlabelled(
+def _with_unlabelled_images(
     dataset: Dataset, paths: list[str], findings: Findings
 ) -> tuple[Dataset, Ints]:
-    """Where labels are kept by the box, an image that has none is known only by its file."""
+    """Add images as samples with no object, and return also which of `paths` were added.
+
+    In a format that only lists boxes, an image that has none is known only by its file.
+    """
     names = as_index(short_names(paths))
     added = np.flatnonzero(~names.isin(dataset.ids) & dataset.info["ids_name_files"])
     if not len(added):

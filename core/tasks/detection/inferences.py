@@ -36,6 +36,19 @@ _LEAST_FOR_A_SHIFT = 10  # boxes that then fit
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
+    """Read a file of detections, and join its images and classes to the ground truth's.
+
+    Args:
+        upload: The file, and the options for reading it.
+        dataset: The ground truth.
+        findings: Receives notes, doubts and problems.
+
+    Returns:
+        Inferences with a row for each detection.
+
+    Raises:
+        InputError: If the file cannot be read, or does not fit the ground truth.
+    """
     counts = [skeleton["count"] for skeleton in dataset.info.get("skeletons", {}).values()]
     boxes = read_boxes(upload, findings, "prediction", keypoints=max(counts, default=0))
     boxes = by_row_names(boxes, dataset, findings)
@@ -44,7 +57,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     shape = _shape_to_keep(boxes, dataset, findings)
     found = None
     if shape or boxes.shapes:
-        findings.stop_if_flagged()  # a shape is read in the light of its image
+        findings.stop_if_flagged()  # shapes can only be read once their images are known
         of_rows = _mask_sizes(dataset, sizes)[sample]
         found = shaped(
             boxes, upload, findings, keep=shape, sizes=of_rows, dataset=dataset, left_out=sample < 0
@@ -91,7 +104,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     )
     if findings.preview is None:
         findings.preview = box_preview(inferences.rows, dataset.ids)
-    return _with_silent_images(inferences, named, upload, findings)
+    return _with_empty_images(inferences, named, upload, findings)
 
 
 def _shape_to_keep(boxes: BoxFile, dataset: Dataset, findings: Findings) -> Shape | None:
@@ -103,7 +116,7 @@ def _shape_to_keep(boxes: BoxFile, dataset: Dataset, findings: Findings) -> Shap
 
 
 def _mask_sizes(dataset: Dataset, sizes: Floats) -> Floats:
-    """An image is as large as its true masks, even where the ground truth states no size."""
+    """Return each sample's size, taken from its true masks where it has any."""
     if "mask" not in dataset.truth:
         return sizes
     known = sizes.copy()
@@ -112,7 +125,10 @@ def _mask_sizes(dataset: Dataset, sizes: Floats) -> Floats:
 
 
 def _shape_columns(found: Shaped) -> dict[str, Any]:
-    """As in pycocotools, a detection is as large as its mask only if it came with no box."""
+    """Return the columns that hold the detections' shapes and areas.
+
+    As in pycocotools, a detection takes its mask's area only if it came with no box.
+    """
     boxless = found.boxes.boxless
     area = np.where(False if boxless is None else boxless, found.area, np.nan)
     return {"area": area, **found.columns}
@@ -142,9 +158,10 @@ def _samples(
                 " If it has no object, the ground truth needs it all the same: give the images "
                 "(--images), an empty label file, or a row with no box."
             )
-        for shift in (1, -1) if findings.unknown and not upload.id_shift else ():
-            if shifted_samples(ids, shift, dataset).min() >= 0:
-                remedy += f" Or it counts from another start: all fit when {_moved_by(shift)}"
+        if findings.unknown and not upload.id_shift:
+            for shift in (1, -1):
+                if shifted_samples(ids, shift, dataset).min() >= 0:
+                    remedy += f" Or it counts from another start: all fit when {_moved_by(shift)}"
         boxes.flag(findings, boxes.image.firsts(sample < 0), "id", boxes.image.at, remedy)
     elif left_out := int((sample < 0).sum()):
         findings.note(f"left out {counted(left_out, 'detection')} on unknown images.")
@@ -158,11 +175,16 @@ def _moved_by(shift: int) -> str:
 def _warn_of_poor_fit(
     boxes: BoxFile, probe: Probe, dataset: Dataset, upload: Upload, findings: Findings
 ) -> None:
-    """Neighbouring frames of a video are alike, so a file that is one out still fits a little."""
+    """Doubt the image numbers or the box format, if few confident boxes lie on an object.
+
+    Neighbouring frames of a video are alike, so a file whose numbers are off by one still fits a
+    little.
+    """
     box_format, sizes = upload.box_format or boxes.box_format, sizes_in(dataset.metadata)
     if not probe.fits_poorly(as_read := probe.fit(box_format)):
         return
-    for shift in () if upload.id_shift else (1, -1):
+    shifts_to_try = () if upload.id_shift else (1, -1)
+    for shift in shifts_to_try:
         sample = shifted_samples(boxes.image.values, shift, dataset)[boxes.image.codes]
         fit = Probe(boxes, sample, dataset, sizes).fit(box_format)
         if fit >= _LEAST_FOR_A_SHIFT and probe.fits_far_better(fit, as_read):
@@ -207,6 +229,7 @@ def _better_reading(
     sizes: Floats,
     findings: Findings,
 ) -> tuple[BoxFile, Probe]:
+    """Return the file as read, or its rival reading if that fits far better, with its probe."""
     probe, rival = Probe(boxes, sample, dataset, sizes), boxes.rival
     if rival is not None:
         other = Probe(rival, sample, dataset, sizes)
@@ -244,10 +267,14 @@ def _scores(boxes: BoxFile, upload: Upload, findings: Findings) -> Floats:
     return score if beyond.any() else scores.clipped_to_probability(score, findings)
 
 
-def _with_silent_images(
+def _with_empty_images(
     inferences: Inferences, named: dict[str, int], upload: Upload, findings: Findings
 ) -> Inferences:
-    """An image that the file names and gives no box found nothing. The rest is the user's call."""
+    """Record the images that have no detection, and drop those that a partial run left out.
+
+    An image that the file names without a box has no detections. One that it does not name has none
+    either, unless the user says that the run was partial.
+    """
     ids = inferences.ids
     if upload.partial:
         never_ran = ids.delete([sample for sample in named.values() if sample >= 0])

@@ -1,4 +1,4 @@
-"""Other ways than by id in which COCO results can mean the ground truth's images."""
+"""Joining COCO results to the ground truth's images by file name, where ids do not serve."""
 
 from dataclasses import replace
 
@@ -19,7 +19,11 @@ _NUMBERED_FILE = r"^(?:.*[/\\])?0*(\d+)(?:\.[A-Za-z]\w*)?$"
 
 
 def by_row_names(boxes: BoxFile, dataset: Dataset, findings: Findings) -> BoxFile:
-    """Know each row's image by the row's file name, if the ground truth has names too."""
+    """Return the file with each row's `file_name` as its image, if both files have names.
+
+    Raises:
+        InputError: If only some rows have a file name.
+    """
     names = boxes.row_names
     if names is None or not (dataset.info["ids_name_files"] or "file_name" in dataset.metadata):
         return boxes
@@ -33,7 +37,7 @@ def by_row_names(boxes: BoxFile, dataset: Dataset, findings: Findings) -> BoxFil
 
 
 def note_text_ids(boxes: BoxFile, dataset: Dataset, findings: Findings) -> None:
-    """Say that "1" was joined to 1, which pycocotools does not do."""
+    """Note when text ids were joined to numeric ones ("1" to 1), which pycocotools does not do."""
     info = dataset.info
     is_coco_truth = not info["ids_name_files"] and not info["omits_empty_images"]
     if not is_coco_truth or boxes.by_file_name or boxes.omits_empty_images:
@@ -48,11 +52,13 @@ def note_text_ids(boxes: BoxFile, dataset: Dataset, findings: Findings) -> None:
 
 
 class StemReading:
-    """Takes each image id for the number in a file's name, as Ultralytics writes 7 for 007.jpg.
+    """Tests whether image ids are the numbers in file names, as Ultralytics writes 7 for 007.jpg.
 
     Args:
         ids: The file's image ids, those of its boxes first.
         by_id: The sample that has each id, or -1.
+        boxes: The file.
+        dataset: The ground truth.
     """
 
     def __init__(self, ids: list[str], by_id: Ints, boxes: BoxFile, dataset: Dataset) -> None:
@@ -63,7 +69,7 @@ class StemReading:
         self._differs = (self._by_stem != by_id) & (self._by_stem >= 0)
 
     def chosen(self, boxes: BoxFile, box_format: BoxFormat, findings: Findings) -> Ints:
-        """Return each id's sample: by this reading if only it fits, or else by id."""
+        """Return each id's sample: by file name if only that fits the boxes, or else by id."""
         if not self._differs.any():
             return self._by_id
         by_id, by_stem = self._probes(boxes)
@@ -82,7 +88,7 @@ class StemReading:
         return self._by_stem
 
     def doubt_if_closer(self, boxes: BoxFile, box_format: BoxFormat, findings: Findings) -> None:
-        """Doubt a join by id if this reading fits better, though not so well as to be taken."""
+        """Doubt a join by id if file names fit better, though not by enough to be chosen."""
         if not self._differs.any():
             return
         by_id, by_stem = self._probes(boxes)
@@ -106,6 +112,7 @@ class StemReading:
 
 
 def _samples_by_stem(ids: list[str], dataset: Dataset) -> Ints:
+    """Return the one sample whose file is named with each id's number, or -1."""
     names = dataset.metadata["file_name"].astype("str").reset_index(drop=True)
     names = names[names.str.match(_NUMBERED_FILE, na=False)]
     stems = names.str.replace(_NUMBERED_FILE, r"\1", regex=True).drop_duplicates(keep=False)

@@ -1,5 +1,4 @@
-"""A detector's outcomes.
-
+"""Matching detections to true objects, which gives the tables of a detector's outcomes.
 `detections` are in the order that AP reads them: by class, score, image, then place in the file.
 Those whose `rank` reaches the `cap` count at a threshold, and not in AP or AR.
 `objects` holds all ground truth, and `units` those that count, each with its match's score.
@@ -27,7 +26,7 @@ from slicewise.core.tasks.detection.protocol import BACKGROUND_IOU, Protocol
 # Gives the pairs of a detection and an object that share a key and overlap by some least amount.
 Measure = Callable[[Dataset, pd.DataFrame, pd.DataFrame, tuple[Ints, Ints], float], Overlaps]
 
-_OF_OBJECTS = ["sample", "label", *BOX_COLUMNS, "area", "crowd", "ignore"]
+_OBJECT_COLUMNS = ["sample", "label", *BOX_COLUMNS, "area", "crowd", "ignore"]
 
 
 def judge(
@@ -38,6 +37,22 @@ def judge(
     measure: Measure,
     shape: Shape | None,
 ) -> tuple[JudgedTables, Info]:
+    """Match a model's detections to the true objects at every IoU threshold and size range.
+
+    Args:
+        dataset: The ground truth.
+        rows: A row for each detection.
+        info: The inferences' info, with their `layout`.
+        protocol: The thresholds, sizes and caps.
+        measure: Finds the pairs that overlap.
+        shape: Masks or keypoints, or None for boxes.
+
+    Returns:
+        The tables that this module's docstring lists, and the info needed to read them.
+
+    Raises:
+        SlicewiseError: If fractions must be compared with pixels, and an image's size is unknown.
+    """
     classes = Classes(dataset.info["classes"])
     labels = rows["label"].cat
     label = classes.codes(labels.categories.tolist())[labels.codes.to_numpy()]
@@ -46,7 +61,7 @@ def judge(
     truth = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
     if shape == "keypoints":
         truth["ignore"] |= np.count_nonzero(points_of(truth)[..., 2] > 0, axis=1) == 0
-    objects, shapes = truth[_OF_OBJECTS], pd.DataFrame()
+    objects, shapes = truth[_OBJECT_COLUMNS], pd.DataFrame()
     if shape is not None:
         shapes = rows[shape_columns(rows)].iloc[origin].reset_index(drop=True)
     found = detections if shape is None else shapes
@@ -100,6 +115,15 @@ def _cap(object_keys: Ints, ranks: Ints, protocol: Protocol) -> tuple[int, list[
 def matcher_of(
     pairs: Overlaps, objects: pd.DataFrame, detections: int, classes: int, protocol: Protocol
 ) -> Matcher:
+    """Return a `Matcher` that follows a protocol.
+
+    Args:
+        pairs: The overlapping pairs of the same image and class.
+        objects: The true objects.
+        detections: The number of detections.
+        classes: The number of classes.
+        protocol: Gives the IoU thresholds.
+    """
     return Matcher(
         pairs,
         truth_keys=image_and_class(objects, classes),
@@ -112,7 +136,11 @@ def matcher_of(
 def matched(
     matcher: Matcher, objects: pd.DataFrame, detections: pd.DataFrame, protocol: Protocol
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the detections with their matches at each size, and the units."""
+    """Run a matcher for each size range of a protocol.
+
+    Returns:
+        The detections with columns for their matches, and the `units` table.
+    """
     columns = {}
     for size in ("all", *protocol.sizes):
         matches = matcher.match(~counting_objects(objects, protocol, size), at=protocol.pass_at)
@@ -125,24 +153,28 @@ def matched(
 
 
 def image_and_class(rows: pd.DataFrame, classes: int) -> Ints:
+    """Return one integer for each row's image and class, given the number of classes."""
     return np.asarray(rows["sample"].to_numpy(np.int64) * classes + rows["label"].to_numpy())
 
 
 def is_outside(rows: pd.DataFrame) -> Bools:
-    """Whether each object or detection lies outside the slice of objects, if there is one."""
+    """Return whether each object or detection lies outside the slice of objects, if any."""
     return rows["outside"].to_numpy() if "outside" in rows else np.zeros(len(rows), dtype=bool)
 
 
 def real_objects(objects: pd.DataFrame) -> Bools:
+    """Return whether each true object is neither a crowd nor ignored."""
     return np.asarray(~objects["crowd"].to_numpy() & ~objects["ignore"].to_numpy())
 
 
 def counting_objects(objects: pd.DataFrame, protocol: Protocol, size: str = "all") -> Bools:
+    """Return whether each object counts: it is real, in the size range, and in any slice."""
     sized = protocol.within(objects["area"].to_numpy(), size)
     return real_objects(objects) & sized & ~is_outside(objects)
 
 
 def detection_areas(detections: pd.DataFrame) -> Floats:
+    """Return each detection's own area where it has one, or else its box's."""
     of_boxes = detections["width"].to_numpy() * detections["height"].to_numpy()
     if "area" not in detections:
         return np.asarray(of_boxes)
@@ -150,7 +182,7 @@ def detection_areas(detections: pd.DataFrame) -> Floats:
 
 
 def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> tuple[pd.DataFrame, Ints]:
-    """Return the detections, and the row that each came from."""
+    """Return the detections sorted for AP and ranked in their image and class, and their rows."""
     sample, score = rows["sample"].to_numpy(), rows["score"].to_numpy()
     order = stable_order(sample)
     order = order[_by_falling_score(score[order])]

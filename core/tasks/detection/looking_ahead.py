@@ -1,4 +1,4 @@
-"""What the files that come with a ground truth can tell about how to read it."""
+"""Reading the files uploaded with a ground truth, for hints on its format and image sizes."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,6 +24,8 @@ from slicewise.core.tasks.detection.images import samples_of
 
 @dataclass(frozen=True, slots=True)
 class ModelBoxes:
+    """One model's upload and the boxes in it, read before the ground truth is ready."""
+
     upload: Upload
     boxes: BoxFile
 
@@ -36,22 +38,25 @@ class ModelBoxes:
 
     def fit(self, dataset: Dataset, sizes: Floats) -> tuple[int, float]:
         """Return how many confident boxes lie on an object, and the sum of their IoUs."""
-        boxes, unheard = self.boxes, Findings(file="")
-        sample = samples_of(boxes.image.values, boxes, dataset, unheard)[boxes.image.codes]
+        boxes, discarded_findings = self.boxes, Findings(file="")
+        sample = samples_of(boxes.image.values, boxes, dataset, discarded_findings)[
+            boxes.image.codes
+        ]
         probe = Probe(boxes, sample, dataset, sizes)
         box_format = self.upload.box_format or boxes.box_format
         return probe.fit(box_format), probe.closeness(box_format)
 
 
 def models_beside(findings: Findings) -> list[ModelBoxes]:
-    """Return the boxes of each model that found any."""
+    """Return the boxes of each model uploaded with the ground truth, if it has any."""
     models = []
     for upload in findings.companions.models:
-        with suppress(InputError):  # reading it in earnest will say why
+        with suppress(InputError):  # the full read reports the error
             boxes = read_boxes(upload, Findings(file=upload.source.name), "prediction")
             if boxes.row_names is not None:
                 boxes = replace(boxes, image=boxes.row_names, by_file_name=True)
-            models += [ModelBoxes(upload, boxes)] if len(boxes.score) else []
+            if len(boxes.score):
+                models.append(ModelBoxes(upload, boxes))
     return models
 
 
@@ -62,7 +67,15 @@ def images_alone(ids: pd.Index, metadata: pd.DataFrame, boxes: BoxFile) -> Datas
 
 
 def sizes_beside(dataset: Dataset, truth: Upload, findings: Findings) -> Floats:
-    """Return each image's width and height from whichever file has them, or else NaN."""
+    """Return each image's width and height from whichever file has them, or else NaN.
+
+    It tries the metadata file, the ground truth, the image files and the stored dataset, in turn.
+
+    Args:
+        dataset: The images.
+        truth: The ground truth's upload, whose folder may hold the image files.
+        findings: Gives the other files that were uploaded.
+    """
     sizes = np.full((len(dataset), 2), np.nan)
     for found in _sizes_by_source(dataset, truth, findings):
         sizes = np.where(np.isnan(sizes), found, sizes)
@@ -75,7 +88,8 @@ def _sizes_by_source(dataset: Dataset, truth: Upload, findings: Findings) -> Ite
     others = findings.companions
     if others.metadata is not None:
         with suppress(InputError):
-            table, _ = read_samples(others.metadata, read := Findings(file=""), dataset)
+            read = Findings(file="")
+            table, _ = read_samples(others.metadata, read, dataset)
             sides = [name for name in ("width", "height") if name in table.columns]
             assert read.places is not None
             yield sizes_in(metadata_frame(table, sides, read.places, len(dataset)))

@@ -10,7 +10,7 @@ from slicewise.core.tasks.detection.boxes import Overlaps
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Matches:
-    """Per detection. Bit t of a mask speaks of threshold t."""
+    """What each detection matched. Bit t of `hit` and of `excused` stands for IoU threshold t."""
 
     hit: Ints  # matched to an object that counts
     excused: Ints  # matched to an ignored object or a crowd
@@ -18,10 +18,18 @@ class Matches:
 
 
 class Matcher:
-    """Within an image and class, a detection with a lower number chooses first.
+    """Matches detections to true objects greedily, as COCO does.
 
-    It takes the free object with the highest IoU, the last of equals, and an ignored one only if
-    none that counts is free. Any number of detections may take a crowd.
+    Within an image and class, a detection with a lower number chooses first. It takes the free
+    object with the highest IoU, the last of equals, and an ignored one only if none that counts is
+    free. Any number of detections may take a crowd.
+
+    Args:
+        pairs: The overlapping pairs of the same image and class.
+        truth_keys: A key for each object's image and class.
+        crowd: Whether each object is a crowd.
+        detections: The number of detections.
+        thresholds: The IoU thresholds, in rising order.
     """
 
     def __init__(
@@ -45,7 +53,12 @@ class Matcher:
         self._crowd, self._detections = crowd, detections
 
     def match(self, ignored: Bools, at: int = 0) -> Matches:
-        """Match with these objects ignored, as a size range or a slice of objects requires."""
+        """Return the matches at every threshold.
+
+        Args:
+            ignored: Whether each object is ignored, as a size range or a slice of objects requires.
+            at: The position of the threshold for which `Matches.truth` is given.
+        """
         order = np.argsort(2 * self._turn + ignored[self._truth], kind="stable")
         detection, truth, reaches = self._detection[order], self._truth[order], self._reaches[order]
         busy: Ints = np.zeros(self._detections, self._mask)
@@ -67,7 +80,7 @@ class Matcher:
 
 
 def _in_order_of_choice(pairs: Overlaps, truth_keys: Ints, detections: int) -> Ints:
-    """By image and class, then detection; then the highest IoU, and of equals the last object."""
+    """Order the pairs by image and class, detection, falling IoU, and falling object number."""
     turn = renumbered(truth_keys)[pairs.truth] * detections + pairs.detection
     order = np.argsort(turn)
     # Few detections have a choice, and only their pairs need the slow sort.
@@ -79,7 +92,14 @@ def _in_order_of_choice(pairs: Overlaps, truth_keys: Ints, detections: int) -> I
 
 
 def pair_off(pairs: Overlaps, *, truth_keys: Ints, detections: int, least: float) -> Ints:
-    """Give each detection at most one of the other boxes; -1 for none."""
+    """Match one to one at a single threshold, and return each detection's object, or -1.
+
+    Args:
+        pairs: The overlapping pairs.
+        truth_keys: A key for each object. Detections compete within a key.
+        detections: The number of detections.
+        least: The least IoU of a match.
+    """
     nothing = np.zeros(len(truth_keys), dtype=bool)
     matcher = Matcher(
         pairs,

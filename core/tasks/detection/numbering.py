@@ -1,4 +1,7 @@
-"""How COCO results number the classes of a YOLO dataset. Ultralytics has changed that over time."""
+"""Detecting how COCO results number the classes of a YOLO dataset.
+
+Ultralytics has counted them from 0, from 1 and as COCO's category ids, depending on its version.
+"""
 
 import numpy as np
 
@@ -16,10 +19,16 @@ _COCO_IDS = np.delete(np.arange(91), _UNUSED_BY_COCO).tolist()
 def counted_from_zero(
     boxes: BoxFile, dataset: Dataset, on_objects: tuple[Ints, Ints], findings: Findings
 ) -> list[str] | None:
-    """Return each class number as the ground truth counts it, if only another count fits.
+    """Return the file's class numbers counted from 0, if they only fit as counted another way.
 
     Args:
+        boxes: The file of detections.
+        dataset: The ground truth.
         on_objects: Some detections' places among the class numbers, and the true class under each.
+        findings: Receives the note, or a doubt if the numbering is unclear.
+
+    Returns:
+        A new number for each of the file's classes, or None to keep them as written.
     """
     known: dict[str, int] = dataset.info["category_ids"]
     numbers = [label_number(each) or 0 for each in boxes.category.values]

@@ -13,6 +13,7 @@ from slicewise.core.tasks.detection.truth import ATTRIBUTE
 
 
 def objects_of(dataset: Dataset) -> Objects:
+    """Return a dataset's true objects, with their class, size and attributes as columns."""
     truth = in_common_units(dataset, dataset.truth.head(0), fractions=False)[0]
     codes = truth["label"].cat.codes
     table = described(truth.assign(label=codes), truth["area"].to_numpy(), dataset.info["classes"])
@@ -29,7 +30,13 @@ def objects_of(dataset: Dataset) -> Objects:
 
 
 def described(rows: pd.DataFrame, area: Floats, classes: list[str]) -> pd.DataFrame:
-    """What can be said of true objects and of detections alike. An unknown area has no size."""
+    """Return the columns that both objects and detections have: class, size, area and sides.
+
+    Args:
+        rows: The objects or detections, with class numbers in `label`.
+        area: Each one's area. Where it is NaN, the size, width and height are missing too.
+        classes: The classes' names.
+    """
     known = ~np.isnan(area)
     size = np.searchsorted([low for low, _ in COCO_SIZES.values()], area, side="right") - 1
     columns = {
@@ -43,7 +50,10 @@ def described(rows: pd.DataFrame, area: Floats, classes: list[str]) -> pd.DataFr
 
 
 def _keys(dataset: Dataset) -> pd.Series:
-    """An object keeps its key through versions of a dataset, until its own label is corrected."""
+    """Return a key for each object, made of its image, class and box.
+
+    An object keeps its key through versions of a dataset, until its own label is corrected.
+    """
     truth = dataset.truth
     parts = [dataset.ids[truth["sample"]], truth["label"], *(truth[side] for side in BOX_COLUMNS)]
     rows = zip(*(part.tolist() for part in parts), strict=True)

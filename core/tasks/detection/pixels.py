@@ -1,4 +1,7 @@
-"""Boxes are stored in the units that they came in, and meet in pixels where sizes are known."""
+"""Bringing boxes in fractions and boxes in pixels to the same units.
+
+Boxes are stored in the units that they came in, and converted to pixels where sizes are known.
+"""
 
 import numpy as np
 import pandas as pd
@@ -16,7 +19,7 @@ _NO_SIZES = (
 
 
 def lacking_size(dataset: Dataset, samples: Ints) -> str | None:
-    """Say which of these samples has no size, if any."""
+    """Return an error message if one of these samples has no known size, or else None."""
     lacking = samples[np.isnan(sizes_in(dataset.metadata)[samples, 0])]
     if not len(lacking):
         return None
@@ -30,11 +33,30 @@ def lacking_size(dataset: Dataset, samples: Ints) -> str | None:
 def in_common_units(
     dataset: Dataset, rows: pd.DataFrame, *, fractions: bool
 ) -> tuple[pd.DataFrame, pd.DataFrame, list[str]]:
-    """Return the ground truth, the detections and any note. IoU is the same in either unit."""
+    """Convert the true boxes and the detections to pixels, where their images' sizes are known.
+
+    If both are fractions and a size is unknown, they stay fractions: IoU is the same in either
+    unit.
+
+    Args:
+        dataset: The ground truth.
+        rows: The detections.
+        fractions: Whether the detections are in fractions.
+
+    Returns:
+        The true objects, the detections, and any notes.
+
+    Raises:
+        SlicewiseError: If only one of the two is in fractions, and a size is unknown.
+    """
     truth, true_fractions = dataset.truth, dataset.info["fractions"]
     if not fractions and not true_fractions:
         return truth, rows, []
-    relative = [each for each, it_is in ((truth, true_fractions), (rows, fractions)) if it_is]
+    relative = []
+    if true_fractions:
+        relative.append(truth)
+    if fractions:
+        relative.append(rows)
     if refusal := lacking_size(dataset, np.concatenate([each["sample"] for each in relative])):
         if true_fractions and (fractions or rows.empty):
             return truth.assign(area=np.nan), rows, [_NO_SIZES]
@@ -43,7 +65,9 @@ def in_common_units(
     if true_fractions:
         truth = _scaled(truth, sizes)
         truth = truth.assign(area=truth["width"] * truth["height"])
-    return truth, _scaled(rows, sizes) if fractions else rows, []
+    if fractions:
+        rows = _scaled(rows, sizes)
+    return truth, rows, []
 
 
 def _scaled(rows: pd.DataFrame, sizes: Floats) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The COCO protocol: its thresholds, sizes and caps, and the metrics that follow from them."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -62,32 +63,52 @@ class Average:
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    measure: str  # of how well a detection fits an object
+    """The settings that detections are judged with, and the metrics that they give.
+
+    Attributes:
+        measure: The name of the measure of overlap, such as IoU.
+        ious: The thresholds of overlap, in rising order.
+        sizes: The least and largest area of each named size range.
+        caps: How many detections of a class in an image count, in rising order.
+        is_cap_given: If false, the largest cap rises to fit the most crowded image.
+        recall_by_threshold: Whether AR is also given by threshold, as COCO does for keypoints.
+    """
+
+    measure: str
     ious: Sequence[float]
     sizes: Mapping[str, tuple[float, float]]
     caps: Sequence[int]
-    is_cap_given: bool  # otherwise the largest rises to fit the most crowded image
-    recall_by_threshold: bool  # as COCO reports keypoints
+    is_cap_given: bool
+    recall_by_threshold: bool
 
     @property
     def thresholds(self) -> Floats:
+        """The IoU thresholds as an array, held just under 1."""
         return np.minimum(self.ious, 1 - 1e-10)  # a perfect fit may round to just below 1
 
     @cached_property
     def pass_at(self) -> int:
-        """The threshold at which objects pass: 0.5, or without that, the lowest."""
+        """The position of the threshold at which objects pass: 0.5, or else the lowest."""
         return self._place(PASS_IOU) or 0
 
     @property
     def pass_iou(self) -> float:
+        """The threshold at which objects pass."""
         return float(self.thresholds[self.pass_at])
 
     def cap_for(self, most_objects: int) -> int:
         """Return the cap for AP, given the most true objects of one class in one image."""
         usual = self.caps[-1]
-        return usual if self.is_cap_given else usual * max(1, -(-most_objects // usual))
+        if self.is_cap_given:
+            return usual
+        return usual * max(1, math.ceil(most_objects / usual))
 
     def place_of(self, iou: float | None) -> int:
+        """Return the position of an IoU among the thresholds. None stands for `pass_iou`.
+
+        Raises:
+            SlicewiseError: If it is not one of them.
+        """
         place = self.pass_at if iou is None else self._place(iou)
         if place is None:
             judged = ", ".join(f"{each:g}" for each in self.ious)
@@ -98,7 +119,7 @@ class Protocol:
         return next((at for at, each in enumerate(self.ious) if abs(each - iou) < 1e-6), None)
 
     def within(self, area: Floats, size: str) -> Bools:
-        """An area that is not known lies in no range but that of all."""
+        """Return whether each area lies in a size range. An unknown area lies only in "all"."""
         if size == "all":
             return ~(area > NO_UPPER_AREA)
         low, high = self.sizes[size]
@@ -106,6 +127,7 @@ class Protocol:
 
     @cached_property
     def metrics(self) -> tuple[Metric, ...]:
+        """Every metric: the AP and AR metrics, then those at the score threshold."""
         return (*(each.metric for each in self.averages.values()), *AT_THRESHOLD)
 
     @property
@@ -115,6 +137,7 @@ class Protocol:
 
     @cached_property
     def averages(self) -> dict[str, Average]:
+        """The AP and AR metrics by key, in the order that they are shown in."""
         precisions = [*self._by_threshold("AP", "precision"), *self._by_size("AP")]
         recalls = [*self._by_threshold("AR", "recall")] if self.recall_by_threshold else []
         if not recalls or len(self.caps) > 1:

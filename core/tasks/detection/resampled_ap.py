@@ -33,10 +33,17 @@ class Points:
 
 
 class ResampledCurves:
+    """Precision curves laid out in blocks, so that many resamples are scanned together.
+
+    Attributes:
+        first_points: The position among the points of the first peak of each curve that has a hit.
+        size: The number of cells in the layout, for each resample.
+    """
+
     def __init__(self, points: Points) -> None:
         peaks = _peaks(points)
         curve = points.curve[peaks]
-        self.first_points = peaks[run_starts(curve)]  # one of each curve that has a hit
+        self.first_points = peaks[run_starts(curve)]
         length = int(np.clip(len(peaks) / len(self.first_points) / 3, 1, _LONGEST_BLOCK))
         step = place_in_run(curve) % length
         block = np.cumsum(step == 0) - 1
@@ -54,17 +61,25 @@ class ResampledCurves:
         owner = np.searchsorted(peaks, np.arange(len(points.curve)))
         is_owned = np.append(curve, -1)[owner] == points.curve
         row = np.append(step * self._blocks + block, 0)[owner]
-        self._hits, self._corrections = (
-            sparse.csr_array(
+
+        def by_cell_and_sample(values: Bools | Floats) -> sparse.csr_array:
+            kept = is_owned & (values != 0)
+            return sparse.csr_array(
                 (values[kept].astype(np.float32), (row[kept], points.sample[kept])),
                 (self.size, int(points.sample.max()) + 1),
             )
-            for values in (points.hit, points.correction)
-            for kept in [is_owned & (values != 0)]
-        )
+
+        self._hits = by_cell_and_sample(points.hit)
+        self._corrections = by_cell_and_sample(points.correction)
 
     def areas(self, weights: Singles, counted: Singles, objects: Singles) -> Singles:
-        """Given the detections so far at each place, and each curve's true objects."""
+        """Return the AP of each curve that has a hit, with a column for each resample.
+
+        Args:
+            weights: Each sample's weight.
+            counted: The weighted count of detections up to each matched one.
+            objects: The weighted count of each curve's true objects.
+        """
         shape, weights = (*self._place.shape, -1), weights[: self._hits.shape[1]]
         hits, corrections = ((m @ weights).reshape(shape) for m in (self._hits, self._corrections))
         found, correction = self._before_each_block(hits), self._before_each_block(corrections)
@@ -109,9 +124,9 @@ class ResampledCurves:
 
 
 def _peaks(points: Points) -> Ints:
-    """Under any weights, precision only rises along hits with no false alarm between them.
+    """Return the last hit of each stretch of hits with no false alarm between them.
 
-    So the last of each such stretch stands for them all.
+    Under any weights, precision only rises along such a stretch, so its last hit stands for all.
     """
     hits = np.flatnonzero(points.hit)
     goes_on = (np.diff(points.alarms[hits]) == 0) & (np.diff(points.curve[hits]) == 0)

@@ -1,4 +1,4 @@
-"""A detector's outcomes at one threshold."""
+"""A detector's scorecard: its metrics, errors and marks to draw, at one score threshold."""
 
 from collections.abc import Callable, Collection
 from dataclasses import replace
@@ -44,7 +44,13 @@ _TYPE_NAMES = np.array([*TYPES, None], dtype=object)
 
 
 class DetectionScorecard(HasObjects, HasScores, HasConfusion):
-    """A detector's matches to the true objects, at one threshold on its scores."""
+    """A detector's matches to the true objects, at one threshold on its scores.
+
+    Args:
+        outcomes: The detector's outcomes.
+        protocol: What they were judged with.
+        threshold: The least score of a detection that is kept. None keeps no detection.
+    """
 
     def __init__(self, outcomes: Outcomes, protocol: Protocol, threshold: Threshold | None) -> None:
         self._outcomes, self._protocol = outcomes, protocol
@@ -69,22 +75,21 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
     def at(
         cls, outcomes: Outcomes, protocol: Protocol, samples: Ints, threshold: float | None
     ) -> Scorecard:
+        """Return a scorecard at `threshold`, or if that is None, at the best F1 on `samples`."""
         if threshold is not None:
             return cls(outcomes, protocol, Threshold(threshold, "given"))
         card = cls(outcomes, protocol, None)
         sweep = card.sweep(samples)
         best = best_f1_threshold(sweep.belief, sweep.hit, sweep.positives)
-        return (
-            card
-            if best is None
-            else cls(outcomes, protocol, Threshold(best, "best F1 on this data"))
-        )
+        if best is None:
+            return card
+        return cls(outcomes, protocol, Threshold(best, "best F1 on this data"))
 
     def sweep(self, samples: Ints) -> Sweep:
         hit, excused = self._matches(self._protocol.pass_at)
-        judged = self._lie_in(self._detections, samples) & ~excused
+        judged = self._in_samples(self._detections, samples) & ~excused
         score = self._score[judged]
-        objects = int(self._lie_in(self._units, samples).sum())
+        objects = int(self._in_samples(self._units, samples).sum())
         return Sweep(belief=score, hit=hit[judged], kept=score >= self._cut, positives=objects)
 
     @property
@@ -110,22 +115,23 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         kept = self._detections["label"].to_numpy()[detection] == objects["label"].to_numpy()[truth]
         kept &= iou >= self._protocol.thresholds[0]
         alike = Overlaps(detection=detection[kept], truth=truth[kept], iou=iou[kept])
-        sizes = len(self._detections), len(self.classes)
-        return judging.matcher_of(alike, objects, *sizes, self._protocol)
+        return judging.matcher_of(
+            alike, objects, len(self._detections), len(self.classes), self._protocol
+        )
 
     def _bit(self, column: str, at: int) -> Bools:
         return np.asarray((self._detections[column].to_numpy() >> at) & 1 > 0)
 
     def _matches(self, at: int) -> tuple[Bools, Bools]:
-        """Which detections are hits at one threshold, and which count neither way."""
+        """Return which detections are hits at one IoU threshold, and which count neither way."""
         hit = self._bit("hit_all", at)
         return hit, self._bit("excused_all", at) | (judging.is_outside(self._detections) & ~hit)
 
-    def _chosen(self, samples: Ints) -> Bools:
+    def _sample_mask(self, samples: Ints) -> Bools:
         return positions_within(samples, len(self._outcomes.status)) >= 0
 
-    def _lie_in(self, rows: pd.DataFrame, samples: Ints) -> Bools:
-        return np.asarray(self._chosen(samples)[rows["sample"].to_numpy()])
+    def _in_samples(self, rows: pd.DataFrame, samples: Ints) -> Bools:
+        return np.asarray(self._sample_mask(samples)[rows["sample"].to_numpy()])
 
     def fold(self, samples: Ints, keys: Collection[str]) -> DetectionFold:
         return DetectionFold(self._foldable, samples, keys)
@@ -134,7 +140,7 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         return self.fold(samples, keys).rates_by_class
 
     def grades(self) -> Grades | None:
-        """Each image's recall over all IoUs, at any score. It falls where boxes fit less well."""
+        """Return each image's recall over all IoUs, at any score. Looser boxes lower it."""
         if len(self.judged_ious) < 2:
             return None
         bits, images = self._detections["hit_all"].to_numpy(), len(self._outcomes.status)
@@ -145,8 +151,12 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         return Grades(self._protocol.primary.key, ratio(found, objects * len(self.judged_ious)))
 
     def doubts(self, samples: Ints) -> list[Note]:
-        """Boxes were tried against the objects when they were read. Masks and points were not."""
-        scores = self._units["score"].to_numpy()[self._lie_in(self._units, samples)]
+        """Doubt a model that finds almost no object at any score.
+
+        Boxes were checked against the objects when they were read, but masks and keypoints were
+        not.
+        """
+        scores = self._units["score"].to_numpy()[self._in_samples(self._units, samples)]
         found = int(np.isfinite(scores).sum())
         if min(len(scores), len(self._score)) < _LEAST_TO_DOUBT or found > _BY_CHANCE * len(scores):
             return []
@@ -180,10 +190,13 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         return table.iloc[np.flatnonzero(objects + alarms > 0)].reset_index(drop=True)
 
     def confusion(self, samples: Ints) -> pd.DataFrame:
-        """A missed object is confused with the class of a false alarm that lies on it."""
-        inside = self._lie_in(self._units, samples)
+        """Count true against predicted classes, with background for misses and false alarms.
+
+        A missed object counts as confused with the class of a false alarm that lies on it.
+        """
+        inside = self._in_samples(self._units, samples)
         raised = self._unmatched & (self._score >= self._cut)
-        alarms = np.flatnonzero(raised & self._lie_in(self._detections, samples))
+        alarms = np.flatnonzero(raised & self._in_samples(self._detections, samples))
         alarms = alarms[np.argsort(-self._score[alarms], kind="stable")]
         missed = np.flatnonzero(inside & ~self.passed)
         least = self._protocol.pass_iou
@@ -217,9 +230,9 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
 
     def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame:
         hit, excused = self._matches(self._protocol.place_of(iou))
-        kept = ~excused & self._lie_in(self._detections, samples)
+        kept = ~excused & self._in_samples(self._detections, samples)
         kept &= self._detections["rank"].to_numpy() < self._outcomes.info["cap"]
-        true_label = self._units["label"].to_numpy()[self._lie_in(self._units, samples)]
+        true_label = self._units["label"].to_numpy()[self._in_samples(self._units, samples)]
         objects = np.bincount(true_label, minlength=len(self.classes))
         label = self._detections["label"].to_numpy()[kept]
         return precision_curves(label, hit[kept], objects, self.classes)
@@ -234,11 +247,11 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         return ErrorTypes(self._outcomes, self._protocol, self._unmatched)
 
     def error_types(self, samples: Ints) -> pd.DataFrame:
-        missed = self.unit_object[self._lie_in(self._units, samples) & ~self.passed]
+        missed = self.unit_object[self._in_samples(self._units, samples) & ~self.passed]
         kinds = {
             "misses": self._errors.of_misses(missed, self._cut),
             "false_alarms": self._errors.kind[
-                self._alarms & self._lie_in(self._detections, samples)
+                self._alarms & self._in_samples(self._detections, samples)
             ],
         }
         return pd.DataFrame(
@@ -246,7 +259,7 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
                 "type": TYPES,
                 "meaning": MEANINGS.values(),
                 **{name: np.bincount(each, minlength=len(TYPES)) for name, each in kinds.items()},
-                "cost": self._errors.costs(self._chosen(samples)),
+                "cost": self._errors.costs(self._sample_mask(samples)),
             }
         )
 
@@ -270,11 +283,11 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         answers, objects = self.describe_answers(units), self.unit_object[units]
         misplaced = self._errors.of_misses(objects, self._cut) == LOCATION
         fit = np.append(self._errors.fit, 0)[self._errors.attempts[objects]]
-        nearly = self._is_near(self._units["score"].to_numpy()[units])
+        nearly = self._is_near_threshold(self._units["score"].to_numpy()[units])
         nearly |= misplaced & (fit >= self._protocol.pass_iou - NEARLY)
         return answers.assign(marginal=nearly & ~self.passed[units])
 
-    def _is_near(self, score: Floats) -> Bools:
+    def _is_near_threshold(self, score: Floats) -> Bools:
         return near_threshold(score, self._cut, self._outcomes.info["score_type"], self._score)
 
     def _describe(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -298,19 +311,19 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
             error=_TYPE_NAMES[self._errors.kind[self._alarms]],
             sample=ours["sample"],
             shared=self.shared_alarms(other),
-            marginal=self._is_near(ours["score"].to_numpy()),
+            marginal=self._is_near_threshold(ours["score"].to_numpy()),
         )
         return listed.sort_values("score", ascending=False, kind="stable")
 
     def marks(self, samples: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
         tables = self._outcomes.tables
-        objects = tables["objects"][self._lie_in(tables["objects"], samples)]
+        objects = tables["objects"][self._in_samples(tables["objects"], samples)]
         truth = self._describe(objects).assign(
             sample=objects["sample"],
             state=np.where(judging.real_objects(objects), "true", "ignored"),
             object=objects.index,
         )
-        rows = np.flatnonzero(self._lie_in(self._detections, samples))
+        rows = np.flatnonzero(self._in_samples(self._detections, samples))
         rows = rows[np.argsort(-self._score[rows], kind="stable")]
         state = np.select(
             [self._score[rows] < self._cut, self._unmatched[rows]], ["below", "alarm"], "hit"

@@ -1,4 +1,4 @@
-"""Reading the masks or keypoints that come with boxes, and the boxes that they stand in for."""
+"""Reading the masks or keypoints in a file of boxes, and deriving missing boxes from them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -26,9 +26,11 @@ _SHARE_TO_DOUBT = 0.01
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Shaped:
+    """A file's boxes, with the masks or keypoints that were read from it."""
+
     boxes: BoxFile  # every row has a box now
     area: Floats  # of the mask; NaN where none was read
-    columns: Mapping[str, Any] = field(default_factory=dict)
+    columns: Mapping[str, Any] = field(default_factory=dict)  # the shapes, as they are stored
     point_counts: Ints | None = None  # for each row
 
 
@@ -42,7 +44,21 @@ def shaped(
     dataset: Dataset | None = None,
     left_out: Bools | None = None,
 ) -> Shaped:
-    """`sizes` has each row's image's. With a dataset, the rows are detections for it."""
+    """Read a file's masks or keypoints, and give a box to each row that has only a shape.
+
+    Args:
+        boxes: The file.
+        upload: The options for reading it.
+        findings: Receives notes and problems.
+        keep: The shape that is scored, or None if only boxes are.
+        sizes: The width and height of each row's image.
+        dataset: The ground truth, if the rows are detections. None if they are ground truth.
+        left_out: Whether each row is left out, because its image is unknown.
+
+    Raises:
+        InputError: If a box format is chosen for boxes that come from shapes, or shapes are
+            fractions of an image whose size is unknown.
+    """
     boxless = np.zeros(0, int) if boxes.boxless is None else np.flatnonzero(boxes.boxless)
     if (len(boxless) or boxes.fractional) and upload.box_format not in (None, "xywh"):
         raise file_error(findings.file, "Its boxes come from its shapes. Choose no box format.")
@@ -78,7 +94,8 @@ def _in_pixels(
     """Return YOLO's polygons or keypoints, and their boxes, as COCO would have them."""
     assert boxes.fractional is not None
     shape, is_unsized = boxes.fractional.shape, np.isnan(sizes[:, 0])
-    if (lacking := is_unsized if left_out is None else is_unsized & ~left_out).any():
+    lacking = is_unsized if left_out is None else is_unsized & ~left_out
+    if lacking.any():
         raise file_error(
             findings.file,
             f"Its {shape} are fractions of images whose size is not known, such as "
@@ -106,7 +123,10 @@ def _in_pixels(
 
 
 def _points(boxes: BoxFile, dataset: Dataset | None, findings: Findings) -> tuple[Floats, Ints]:
-    """A class has as many keypoints as the ground truth names, or else as most of its rows."""
+    """Return each row's keypoints, and how many its class has.
+
+    A class has as many as the ground truth names, or else as many as most of its rows have.
+    """
     lists = listed_numbers(boxes, findings)
     given = np.array([len(each) // 3 for each in lists], dtype=int)
     known = boxes.skeletons if dataset is None else _skeletons_for(boxes, dataset)
@@ -121,7 +141,7 @@ def _points(boxes: BoxFile, dataset: Dataset | None, findings: Findings) -> tupl
 
 
 def _skeletons_for(boxes: BoxFile, dataset: Dataset) -> dict[str, Info]:
-    """Each of the file's categories' skeleton: by its name, else by its id."""
+    """Return the skeleton of each of the file's categories, by its name or else by its id."""
     info, names = dataset.info, dict(boxes.categories)
     by_name = info.get("skeletons", {})
     by_id = {each: info["classes"][code] for each, code in info["category_ids"].items()}
@@ -155,7 +175,14 @@ def check_keypoint_areas(truth: pd.DataFrame, ids: pd.Index, findings: Findings)
 
 
 def skeletons_by_class(found: Shaped, label: Ints, classes: Info, names: list[str]) -> Info:
-    """Return each class's count of keypoints, with any bones and sigmas that its file gives."""
+    """Return each class's count of keypoints, with any bones and sigmas that its file gives.
+
+    Args:
+        found: The ground truth's shapes.
+        label: Each object's class number.
+        classes: The class number of each category id.
+        names: The classes' names.
+    """
     assert found.point_counts is not None
     counts = dict(zip(label.tolist(), found.point_counts.tolist(), strict=True))
     stated = {code: found.boxes.skeletons.get(each, {}) for each, code in classes.items()}

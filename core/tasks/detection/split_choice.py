@@ -22,10 +22,15 @@ _NAME_THE_SPLIT = "To choose it yourself, give a data.yaml that lists that split
 
 
 def with_its_split(upload: Upload, findings: Findings, read: Callable[[Upload], Dataset]) -> Upload:
-    """Narrow a dataset to the split that the models were run on.
+    """Return the upload of a YOLO dataset, narrowed to the split that the models were run on.
 
     Args:
+        upload: The whole dataset.
+        findings: Gives the models' files, and receives notes and doubts.
         read: Reads a split's boxes, for when the names of the images do not settle it.
+
+    Raises:
+        InputError: If the models were run on different splits.
     """
     splits = splits_of(upload.source)
     models, stored = models_beside(findings), findings.companions.stored
@@ -35,8 +40,8 @@ def with_its_split(upload: Upload, findings: Findings, read: Callable[[Upload], 
         names = [[str(name) for name in files]]
     # For each model and split: each image's place in the split.
     places = [[_places(own, split) for split in splits] for own in names]
-    homes = [_splits_with_all(np.array(own) >= 0) for own in places]
-    shared = [at for at in range(len(splits)) if all(at in own for own in homes)]
+    candidates = [_splits_with_all(np.array(own) >= 0) for own in places]
+    shared = [at for at in range(len(splits)) if all(at in own for own in candidates)]
     reason = "which the predictions belong to" if models else "as the likeliest to be evaluated"
     if not shared:
         split = _joined(splits, places, models, findings)
@@ -65,6 +70,7 @@ def _narrowed(upload: Upload, split: Split) -> Upload:
 
 
 def _places(names: list[str], split: Split) -> Ints:
+    """Return each image's position in a split, or -1. Leading zeros in names may differ."""
     paths = list(split.labels)
     places = match_files(names, paths)
     if (places >= 0).all():
@@ -74,7 +80,7 @@ def _places(names: list[str], split: Split) -> Ints:
 
 
 def _splits_with_all(is_in_split: np.ndarray) -> list[int]:
-    """Return the splits that hold all of a model's images, but for those that none holds."""
+    """Return the splits that hold all of a model's images, ignoring images in no split."""
     known = is_in_split[:, is_in_split.any(axis=0)]
     return np.flatnonzero(known.all(axis=1)).tolist()
 
@@ -113,6 +119,7 @@ def _different_splits(
 
 
 def _part_of(split: Split, places: Ints) -> Split:
+    """Return a split with only the images at these positions."""
     entries = list(split.labels.items())
     return Split(split.name, dict(entries[at] for at in np.unique(places[places >= 0])))
 
@@ -120,6 +127,7 @@ def _part_of(split: Split, places: Ints) -> Split:
 def _fits(
     truth: Upload, models: list[ModelBoxes], findings: Findings, read: Callable[[Upload], Dataset]
 ) -> list[tuple[int, float]]:
+    """Return `ModelBoxes.fit` for each model against this ground truth."""
     dataset = read(truth)
     sizes = sizes_beside(dataset, truth, findings)
     return [model.fit(dataset, sizes) for model in models]

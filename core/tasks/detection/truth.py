@@ -38,6 +38,17 @@ _LVIS_KEYS = {"neg_category_ids", "not_exhaustive_category_ids"}
 
 
 def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | None) -> Dataset:
+    """Read the true objects from COCO JSON, YOLO text, Pascal VOC XML or a table.
+
+    Args:
+        upload: The file, and the options for reading it.
+        findings: Receives notes, doubts and problems.
+        task: The name of the dataset's task.
+        shape: The masks or keypoints that the task needs, or None for boxes alone.
+
+    Raises:
+        InputError: If the file is invalid, is no ground truth, is LVIS, or lacks that shape.
+    """
     boxes = read_boxes(upload, findings, "truth")
     if not boxes.images or findings.lends_truth:
         raise file_error(
@@ -64,7 +75,7 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
             "evaluate its boxes (--task detection).",
         )
     if boxes.shapes or boxes.is_pixel_text:
-        findings.stop_if_flagged()  # a shape is read in the light of its image
+        findings.stop_if_flagged()  # shapes can only be read once their images are known
     images, sizes = images_alone(ids, metadata, boxes), sizes_in(metadata)
     if boxes.is_pixel_text or (shape and boxes.fractional):
         sizes = sizes_beside(images, upload, findings)
@@ -83,8 +94,9 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     findings.stop_if_flagged()
     findings.adopt(boxes.notes, boxes.faults)
     warn_of_boxes_outside(boxes.box, sizes, box_format, findings, stated=bool(upload.box_format))
-    none = np.zeros(len(sample), dtype=bool)
-    crowd, ignore = (none if marks is None else marks for marks in (boxes.crowd, boxes.ignore))
+    unmarked = np.zeros(len(sample), dtype=bool)
+    crowd = unmarked if boxes.crowd is None else boxes.crowd
+    ignore = unmarked if boxes.ignore is None else boxes.ignore
     if upload.ignore_as_crowd:
         crowd = crowd | ignore
     elif (ignore & ~crowd).any():
@@ -106,12 +118,12 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     )
     if findings.preview is None:
         findings.preview = box_preview(truth, ids)
-    more: Info = {"has_quoted_ids": True} if boxes.has_quoted_ids else {}
+    extra_info: Info = {"has_quoted_ids": True} if boxes.has_quoted_ids else {}
     if boxes.is_pixel_text and box_format == "xyxy":
-        more["has_corner_lines"] = True
+        extra_info["has_corner_lines"] = True
     if shape == "keypoints":
         check_keypoint_areas(truth, ids, findings)
-        more["skeletons"] = skeletons_by_class(found, label, category_ids, names)
+        extra_info["skeletons"] = skeletons_by_class(found, label, category_ids, names)
     return Dataset(
         task=task,
         ids=ids,
@@ -126,12 +138,13 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
             "category_ids": category_ids,
             "lists_classes": bool(boxes.categories or upload.class_map),
             "shape": shape,
-            **more,
+            **extra_info,
         },
     )
 
 
 def _areas(found: Shaped, of_boxes: Floats, findings: Findings) -> Floats:
+    """Return each object's stated area, or else its mask's, or else its box's."""
     derived, given = np.where(np.isnan(found.area), of_boxes, found.area), found.boxes.area
     if given is None:
         return derived
@@ -142,6 +155,7 @@ def _areas(found: Shaped, of_boxes: Floats, findings: Findings) -> Floats:
 
 
 def box_preview(rows: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
+    """Return the first few boxes with their image ids, to show in the import check."""
     first = rows.head()
     hidden = ["sample", "area", "crowd", "ignore", *shape_columns(rows)]
     shown = first.drop(columns=hidden, errors="ignore")
@@ -151,6 +165,7 @@ def box_preview(rows: pd.DataFrame, ids: pd.Index) -> pd.DataFrame:
 
 
 def _images(boxes: BoxFile, findings: Findings) -> tuple[pd.Index, pd.DataFrame]:
+    """Return the images' ids in order, with repeats merged, and their metadata."""
     written = [id_text(image["id"]) for image in boxes.images]
     first = dict(zip(written[::-1], boxes.images[::-1], strict=True))
     repeats = np.flatnonzero(as_index(written).duplicated())
@@ -216,6 +231,7 @@ def _listed_categories(boxes: BoxFile, findings: Findings) -> dict[str, str]:
 def _looked_up(
     ids: Coded, known: pd.Index, boxes: BoxFile, findings: Findings, part: str, listed: str
 ) -> Ints:
+    """Return each box's position among the `known` ids, and flag the boxes that have none."""
     places = match_ids(as_index(ids.values), known, findings)[ids.codes]
     remedy = f"None of the {listed} that are listed has this id. Add it there, or remove the box."
     boxes.flag(findings, places < 0, part, ids.at, remedy)
