@@ -1,4 +1,4 @@
-"""Classification: one true label a sample."""
+"""The classification task, in which each sample has one true label."""
 
 from slicewise.core.conditions import Condition, OneOf
 from slicewise.core.data import Dataset, Inferences
@@ -34,6 +34,8 @@ from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 
 class Classification(Task):
+    """Binary or multiclass classification: a sample passes if its predicted label is right."""
+
     name = "classification"
     metrics = METRICS + BINARY_METRICS
     primary = accuracy

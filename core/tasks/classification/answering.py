@@ -1,4 +1,4 @@
-"""A classifier's inferences as answers, and back."""
+"""Converting between a classifier's inferences and the answers that relations compare."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,8 +16,10 @@ from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
 
 
 class Classifying(Answering):
+    """Converts a classifier's rows to and from answers: a label, or scores by class."""
+
     def without_truth(self, blank: Dataset) -> list[Dataset]:
-        """A lone score is taken for that of the class 1."""
+        """Return a dataset with no classes, then one in which a lone score is that of class 1."""
         unknown = np.full(len(blank), -1)
         return [
             replace(
@@ -33,11 +35,11 @@ class Classifying(Answering):
         if layout["form"] == "score":
             found = _of_one_score(rows["score"].tolist(), layout, dataset.info["classes"])
         elif layout["form"] == "scores":
-            scores = rows.filter(like=CLASS_COLUMN) * (
-                -1 if layout["score_type"] == "distance" else 1
-            )
+            sign = -1 if layout["score_type"] == "distance" else 1
+            scores = rows.filter(like=CLASS_COLUMN) * sign
             names = [name.removeprefix(CLASS_COLUMN) for name in scores.columns]
             found = [
+                # Only NaN differs from itself, so this leaves out the missing scores.
                 {name: score for name, score in zip(names, row, strict=True) if score == score}
                 for row in scores.to_numpy().tolist()
             ]
@@ -61,18 +63,20 @@ class Classifying(Answering):
 
 
 def _of_one_score(scores: list[float], layout: Mapping[str, Any], classes: list[str]) -> list[Any]:
+    """Return the scores of both classes, given the probability or logit of one."""
     if layout["score_type"] not in ("probability", "logit"):
         raise SlicewiseError(
             "With no ground truth to set a threshold on, a lone raw score or distance gives no "
             "label. Give probabilities, logits or the labels themselves."
         )
-    own, whole = layout["score_class"], int(layout["score_type"] == "probability")
+    own = layout["score_class"]
+    total = 1 if layout["score_type"] == "probability" else 0  # the two logits sum to 0
     other = next(name for name in classes if name != own)
-    return [{other: whole - score, own: score} for score in scores]
+    return [{other: total - score, own: score} for score in scores]
 
 
 def _with_label(scores: dict[str, float], label: Any, confidence: float) -> Answer:
-    """The label that a model states wins over its top score."""
+    """Return the scores, or the model's stated label if it is not their top class."""
     if pd.isna(label) or (scores and top_label(scores) == label):
         return scores
     return label if np.isnan(confidence) else {label: confidence}

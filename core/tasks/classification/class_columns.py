@@ -37,7 +37,10 @@ def matching(pattern: str, columns: Iterable[str]) -> dict[str, str]:
 
 
 def find_class(written: str, classes: Classes) -> str:
-    """Headers often spell `traffic light` as `traffic_light`."""
+    """Return the known class that a header means, or else the header's text unchanged.
+
+    Headers often spell `traffic light` as `traffic_light`.
+    """
     if classes.find(written) is not None:
         return written
     alike = [name for name in classes.names if plain_name(name) == plain_name(written)]
@@ -45,17 +48,24 @@ def find_class(written: str, classes: Classes) -> str:
 
 
 def class_patterns(table: Table, columns: Sequence[str], classes: Classes) -> list[str]:
-    """Return the patterns that fit best: those that name the most known classes."""
+    """Return the patterns of column names, such as `prob_*`, that name the most known classes.
+
+    Args:
+        table: The model's file.
+        columns: The columns that may hold scores.
+        classes: The known classes.
+    """
     known: dict[str, int] = defaultdict(int)
     worded: dict[str, int] = defaultdict(int)
-    for column in _numeric(table, [c for c in columns if c != UNNAMED_INDEX]):
+    for column in _numeric_columns(table, [c for c in columns if c != UNNAMED_INDEX]):
         for pattern in _patterns_around_a_class(column, classes):
             known[pattern] += 1
         found = _PREFIX.fullmatch(column) or _SUFFIX.fullmatch(column)
         if found and not is_role_name(column):
-            worded[f"{found[1]}*{found[3]}"] += 1
+            pattern = f"{found[1]}*{found[3]}"
+            worded[pattern] += 1
             written = find_class(found[2], classes)
-            known[f"{found[1]}*{found[3]}"] += written != found[2]
+            known[pattern] += written != found[2]
     # One column that merely ends in a class's name, such as feature_1, is no score.
     fitting = {
         pattern: (count, pattern in worded)
@@ -70,35 +80,48 @@ def class_patterns(table: Table, columns: Sequence[str], classes: Classes) -> li
 def class_columns(
     table: Table, pattern: str, columns: Sequence[str], classes: Classes
 ) -> dict[str, str]:
-    """Return each class column with its class, those that the ground truth never uses too."""
+    """Return each class column with its class, those that the ground truth never uses too.
+
+    Args:
+        table: The model's file.
+        pattern: The columns' names, with `*` for the class.
+        columns: The columns that may hold scores.
+        classes: The known classes.
+    """
     named = {c: find_class(name, classes) for c, name in matching(pattern, columns).items()}
     known = {column: name for column, name in named.items() if classes.find(name) is not None}
-    others = _numeric(table, [c for c in named if c not in known and c != UNNAMED_INDEX])
+    others = _numeric_columns(table, [c for c in named if c not in known and c != UNNAMED_INDEX])
     if re.search(r"[^\W\d_]\*", pattern):  # p* takes in p7, and not patient_age
         others = [column for column in others if named[column][0].isdigit()]
     if pattern != "*" and len(known) > 1:
         error = _row_sum_error(table, list(known))
-        others = (
-            others if error > _WHOLE else [c for c in others if _probe(table, c).mean() < _WHOLE]
-        )
+        has_room_for_more = error > _WHOLE
+        if not has_room_for_more:
+            others = [c for c in others if _first_numbers(table, c).mean() < _WHOLE]
     if pattern == "*":
         # With bare names, only the row sums can tell a further class from metadata.
-        others = [c for c in others if 0 <= _probe(table, c).min() <= _probe(table, c).max() <= 1]
+        others = [
+            c
+            for c in others
+            if 0 <= _first_numbers(table, c).min() <= _first_numbers(table, c).max() <= 1
+        ]
         if _row_sum_error(table, [*known, *others]) >= _row_sum_error(table, list(known)):
             others = []
     return {column: name for column, name in named.items() if column in known or column in others}
 
 
 def has_class_columns(table: Table) -> bool:
+    """Return whether a table seems to have a column of scores for each class."""
     labels = named_like(table.columns, (*TRUTH_NAMES, *LABEL_NAMES))
     classes = Classes(distinct(table.text(labels[0]))[0] if labels else [])
-    numeric = _numeric(table, [c for c in table.columns if not is_role_name(c)])
+    numeric = _numeric_columns(table, [c for c in table.columns if not is_role_name(c)])
     return bool(class_patterns(table, list(table.columns), classes)) or (
         len(numeric) > 1 and _row_sum_error(table, numeric) < 0.02
     )
 
 
 def _patterns_around_a_class(column: str, classes: Classes) -> set[str]:
+    """Return the patterns made by putting `*` in place of a known class in a column's name."""
     cuts = [0, *(gap.end() for gap in re.finditer(r"[\W_]+|[a-z](?=\d)", column))]
     ends = [len(column), *(gap.start() for gap in re.finditer(r"[\W_]+", column))]
     return {
@@ -109,12 +132,13 @@ def _patterns_around_a_class(column: str, classes: Classes) -> set[str]:
     }
 
 
-def _probe(table: Table, column: str) -> np.ndarray:
+def _first_numbers(table: Table, column: str) -> np.ndarray:
+    """Return a column's first rows as numbers, with 0 for what is missing or infinite."""
     cells = table.columns[column][:_ROWS_PROBED]
     return np.nan_to_num(parse_numbers(cells, comma_is_decimal=True).values, posinf=0, neginf=0)
 
 
-def _numeric(table: Table, columns: Iterable[str]) -> list[str]:
+def _numeric_columns(table: Table, columns: Iterable[str]) -> list[str]:
     def mostly_numbers(column: str) -> bool:
         cells = table.columns[column][:_ROWS_PROBED]
         return bool(parse_numbers(cells, comma_is_decimal=True).bad.mean() <= 0.5)
@@ -123,18 +147,24 @@ def _numeric(table: Table, columns: Iterable[str]) -> list[str]:
 
 
 def _row_sum_error(table: Table, columns: Sequence[str]) -> float:
+    """Return the mean distance from 1 of these columns' sums, over the first rows."""
     with np.errstate(over="ignore", invalid="ignore"):
-        return float(np.abs(sum(_probe(table, column) for column in columns) - 1).mean())
+        return float(np.abs(sum(_first_numbers(table, column) for column in columns) - 1).mean())
 
 
 def are_probabilities(table: Table, pattern: str, columns: Sequence[str]) -> bool:
-    """A one-hot feature, such as sex_0 and sex_1, sums to one too."""
-    own = _numeric(table, matching(pattern, columns))
-    is_soft = any((_probe(table, column) % 1).any() for column in own)
+    """Return whether those of `columns` that fit `pattern` look like class probabilities.
+
+    They must sum to 1. A one-hot feature, such as sex_0 and sex_1, does that too, so they must also
+    hold fractions or be named like predictions.
+    """
+    own = _numeric_columns(table, matching(pattern, columns))
+    is_soft = any((_first_numbers(table, column) % 1).any() for column in own)
     is_named = bool(named_like([pattern.replace("*", "")], PREDICTION_NAMES))
     return (is_soft or is_named) and _row_sum_error(table, own) < 0.05
 
 
 def names_a_class(table: Table, patterns: Iterable[str], classes: Classes) -> bool:
+    """Return whether any column that fits one of the patterns is for a known class."""
     written = [name for each in patterns for name in matching(each, table.columns).values()]
     return any(classes.find(find_class(name, classes)) is not None for name in written)

@@ -18,7 +18,13 @@ _LEAST_STEPS, _LEAST_MISTAKES, _LEAST_NEAR_MISSES = 4, 30, 8
 
 
 def doubts_about_labels(truth: Ints, predicted: Ints, classes: list[str]) -> list[Note]:
-    """Doubt labels that mean other classes, or that are no better than chance."""
+    """Doubt labels that mean other classes, or that are no better than chance.
+
+    Args:
+        truth: Each sample's true class number.
+        predicted: Its predicted class number.
+        classes: The classes' names.
+    """
     if not np.ptp(predicted):
         return []
     return _exchanged_classes(truth, predicted, classes) or chance_doubts(
@@ -27,7 +33,14 @@ def doubts_about_labels(truth: Ints, predicted: Ints, classes: list[str]) -> lis
 
 
 def doubts_about_scores(scores: Floats, is_class: Bools, name: str, *, stated: bool) -> list[Note]:
-    """Doubt a score for the class `name` that is the other class's, or is no better than chance."""
+    """Doubt a score that seems to be for the other class, or is no better than chance.
+
+    Args:
+        scores: Each sample's score, which should be higher for the class.
+        is_class: Whether each sample is truly of the class.
+        name: The class's name.
+        stated: Whether the user insists that the score is for this class.
+    """
     if not np.ptp(scores) or (skill := skill_of_scores(scores, is_class)) is None:
         return []
     if skill.size > _REVERSED or skill.p_value < 0.999:
@@ -63,37 +76,41 @@ def _exchanged_classes(truth: Ints, predicted: Ints, classes: list[str]) -> list
 
 
 def are_amounts(dataset: Dataset, inferences: Inferences) -> bool:
-    """Whether numbers behave as ages or ratings do: the mistakes fall near the truth.
+    """Return whether numeric labels behave like ages or ratings, with mistakes near the truth.
 
-    A classifier's mistakes do not care which classes have neighbouring numbers.
+    That suggests regression: a classifier's mistakes do not favour classes with neighbouring
+    numbers.
     """
     steps = labels_as_numbers(dataset.info["classes"])
     if "label" not in inferences.rows or len(steps) < _LEAST_STEPS or np.isnan(steps).any():
         return False
     rows = inferences.aligned(dataset)[1]
     labels = rows["label"].cat
-    said = np.append(labels_as_numbers(labels.categories.tolist()), np.nan)[labels.codes]
+    predicted = np.append(labels_as_numbers(labels.categories.tolist()), np.nan)[labels.codes]
     true = steps[dataset.truth["label"].cat.codes.to_numpy()[rows["sample"].to_numpy()]]
-    gaps = (said - true)[~np.isnan(said) & (said != true)]
-    shuffled = np.abs(np.random.default_rng(0).permutation(said) - true)
+    gaps = (predicted - true)[~np.isnan(predicted) & (predicted != true)]
+    shuffled = np.abs(np.random.default_rng(0).permutation(predicted) - true)
     by_chance = shuffled[shuffled > 0]
     if len(gaps) < _LEAST_NEAR_MISSES or not len(by_chance):
         return False
-    sizes, far = np.abs(gaps), by_chance.mean()
+    sizes, chance_error = np.abs(gaps), by_chance.mean()
     is_a_shift = np.unique(gaps, return_counts=True)[1].max() > 0.9 * len(gaps)
     if is_a_shift:  # class numbers that count from another start have a doubt of their own
         return False
-    if sizes.max() < 0.1 * far:
+    if sizes.max() < 0.1 * chance_error:
         return True
     # Amounts with many steps are seldom hit exactly, and are still nearer than chance has them.
-    is_nearer = sizes.mean() < min(0.85 * far, far - 3.5 * by_chance.std() / np.sqrt(len(gaps)))
-    if len(gaps) > len(said) / 2 and is_nearer:
+    is_nearer = sizes.mean() < min(
+        0.85 * chance_error, chance_error - 3.5 * by_chance.std() / np.sqrt(len(gaps))
+    )
+    if len(gaps) > len(predicted) / 2 and is_nearer:
         return True
     # With four or five steps, even a miss by one is over half of what chance gives.
-    near = max(0.35 * far, min(1.3 * np.diff(np.sort(steps)).min(), 0.8 * far))
+    near = max(0.35 * chance_error, min(1.3 * np.diff(np.sort(steps)).min(), 0.8 * chance_error))
     is_two_sided = 0.1 < (gaps > 0).mean() < 0.9
     return bool(len(gaps) >= _LEAST_MISTAKES and is_two_sided and sizes.mean() < near)
 
 
 def labels_as_numbers(labels: list[str]) -> Floats:
+    """Return each label as a number, or NaN if it is none."""
     return parse_numbers(pa.array(labels, pa.large_string()), comma_is_decimal=True).values

@@ -55,6 +55,16 @@ _MARKS_FOR_NO_LABEL = {
 
 
 def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
+    """Read a classifier's predicted labels and scores from a table.
+
+    Args:
+        upload: The file, and the options for reading it.
+        dataset: The ground truth.
+        findings: Receives notes, doubts and problems.
+
+    Raises:
+        InputError: If the file has no usable predictions, or does not fit the ground truth.
+    """
     table, ids = read_samples(upload, findings, dataset)
     assert findings.places is not None
     labels = dataset.truth["label"].cat.codes.to_numpy()
@@ -75,7 +85,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     if agrees is not None and len(agrees) and agrees.all():
         doubt_a_copy_of_the_truth(findings, "prediction", dataset.info.get("truth_columns", ()))
 
-    columns, layout = _in_its_form(outputs, dataset)
+    columns, layout = _columns_and_layout(outputs, dataset)
     rows = pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), **columns}, copy=False)
     answers = ["label"] if "label" in rows else list(columns)
     if layout["form"] == "score":
@@ -122,7 +132,10 @@ def _settle_plain_label(outputs: Outputs, dataset: Dataset, truth: Ints) -> None
 
 
 def _is_an_older_truth(outputs: Outputs, written: Ints, truth: Ints) -> bool:
-    """Labels that mostly agree with the truth, and that no threshold on the score would give."""
+    """Return whether a column of labels looks like an earlier version of the ground truth.
+
+    It does if it mostly agrees with the truth, and no threshold on the score would give it.
+    """
     if outputs.score is None or not (outputs.score < 0.5).any():
         return False
     sides = [outputs.score[(written == code) & ~np.isnan(outputs.score)] for code in (0, 1)]
@@ -132,6 +145,7 @@ def _is_an_older_truth(outputs: Outputs, written: Ints, truth: Ints) -> bool:
 
 
 def _may_be_positive_score(outputs: Outputs, dataset: Dataset) -> bool:
+    """Return whether the lone score could be for one of two classes, and not a confidence."""
     if outputs.score is None or len(dataset.info["classes"]) != 2:
         return False
     # Between two classes, the confidence in the chosen one is never below a half.
@@ -145,6 +159,7 @@ def _codes_as_written(outputs: Outputs, column: str) -> Ints:
 
 
 def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
+    """Compare the file's own ground truth with the dataset's, and note or flag differences."""
     table, findings = outputs.table, outputs.findings
     column = findings.roles.get("truth")
     if column is None:
@@ -187,7 +202,10 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     unscored = bool(outputs.by_class) and min(outputs.by_class) >= known
     if len(extra) == len(used) or unscored:
         roles = findings.roles
-        column = (unscored and roles.get("score")) or roles.get("prediction") or roles["score"]
+        if unscored and roles.get("score"):
+            column = roles["score"]
+        else:
+            column = roles.get("prediction") or roles["score"]
         remedy = (
             f"None of its classes ({examples(extra)}) is in the ground truth, which has "
             f"{examples(names[:known])}. Say which is which ({mapping_option(extra[0], names[0])})."
@@ -232,7 +250,10 @@ def _top_labels(outputs: Outputs) -> Ints:
     return np.array(codes).take(np.asarray(matrix.argmax(axis=0)))
 
 
-def _in_its_form(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
+def _columns_and_layout(
+    outputs: Outputs, dataset: Dataset
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the columns to store, and the layout that says which of the three forms they take."""
     names, findings = outputs.classes.names, outputs.findings
     binary = len(dataset.info["classes"]) == 2
     columns: dict[str, Any] = {}

@@ -1,4 +1,4 @@
-"""A classifier's outcomes: per sample, the true and the top label, and what the scores cost."""
+"""Judging a classifier: each sample's true and predicted class, and its log loss and Brier."""
 
 from typing import Any
 
@@ -20,7 +20,20 @@ _EPSILON = np.finfo(np.float64).eps  # scikit-learn's floor for a probability in
 
 
 def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
-    """Return `units`, and in `ranks` a column per class that rises with belief in that class."""
+    """Compare a classifier's inferences with the ground truth.
+
+    Args:
+        dataset: The ground truth.
+        rows: The inferences, in one of the forms that `inferences.py` describes.
+        info: The inferences' info, with their `layout`.
+
+    Returns:
+        The tables, and the info needed to read them. `units` has a row for each sample. `ranks` has
+        a column for each class that rises with the belief in it, or is empty.
+
+    Raises:
+        SlicewiseError: If the model gives one score, and it is not for one of exactly two classes.
+    """
     layout = info["layout"]
     rows = per_sample(rows, dataset)
     classes = Classes(dataset.info["classes"])
@@ -47,6 +60,10 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
     if len(classes) == 2 and positive not in classes.names:
         positive = classes.names[1]
         notes.append(f"{quoted(positive)} is taken as the positive class (--positive).")
+    # One option reads both models' files, so only insisting on the usual class says much.
+    insists_on_class = info["positive"] is not None and (
+        info["positive"] == score_class == plain_positive(classes.names)
+    )
     tables = {
         "units": pd.DataFrame(units, copy=False),
         "ranks": pd.DataFrame({str(code): values for code, values in ranks.items()}, copy=False),
@@ -55,9 +72,7 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
         "classes": classes.names,
         "positive": positive if len(classes) == 2 else None,
         "score_class": score_class,
-        # One option reads both models' files, so only insisting on the usual class says much.
-        "insists_on_class": info["positive"] is not None
-        and info["positive"] == score_class == plain_positive(classes.names),
+        "insists_on_class": insists_on_class,
         "score_type": layout["score_type"],
         "gives_labels": "label" in rows,
         "gives_one_label": layout.get("one_label", False),
@@ -80,6 +95,7 @@ def _score_class(layout: Info, classes: Classes) -> str | None:
 def _judge_class_scores(
     units: dict[str, Any], rows: pd.DataFrame, classes: Classes, kind: str, notes: list[str]
 ) -> dict[int, Floats]:
+    """Add the top class, its confidence and the losses to `units`, and return the ranks."""
     columns = [column for column in rows.columns if column.startswith(CLASS_COLUMN)]
     codes = classes.codes([column.removeprefix(CLASS_COLUMN) for column in columns])
     unlisted = 0.0 if kind == "probability" else -np.finfo(np.float64).max
@@ -115,6 +131,7 @@ def _judge_class_scores(
 def _judge_single_score(
     units: dict[str, Any], rows: pd.DataFrame, code: int, layout: Info
 ) -> dict[int, Floats]:
+    """Add the score for class `code` and any losses to `units`, and return the ranks."""
     score = units["score"] = rows["score"].to_numpy()
     kind = layout["score_type"]
     if kind in ("probability", "logit"):
@@ -127,6 +144,7 @@ def _judge_single_score(
 def _judge_labels(
     units: dict[str, Any], rows: pd.DataFrame, classes: Classes, kind: str, notes: list[str]
 ) -> dict[int, Floats]:
+    """Add any confidence to `units`. With two classes, also add losses and return ranks."""
     if "confidence" not in rows or kind != "probability":
         return {}
     confidence = units["confidence"] = rows["confidence"].to_numpy()
@@ -142,6 +160,7 @@ def _judge_labels(
 
 
 def _two_classes(probability: Floats, code: int) -> Floats:
+    """Return a row of probabilities for each of two classes, given those of class `code`."""
     return np.array([1 - probability, probability] if code else [probability, 1 - probability])
 
 

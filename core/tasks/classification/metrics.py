@@ -129,11 +129,12 @@ CLASS_RECALL = Metric("recall", "Recall", "A class's samples that are found", is
 
 
 def _of_positives(samples: Samples) -> ClassCounts:
+    """Return the counts of the positive class alone."""
     return ClassCounts(*(each[:, samples.card.positive] for each in samples.fold(class_counts)))
 
 
 def _mean_loss(samples: Samples, column: str) -> Floats:
-    """Return the mean of a loss. It is undefined if any sample lacks one, and leaves none out."""
+    """Return the mean of a loss, which is undefined if any sample lacks a value."""
     if not samples.card.has_column(column) or np.isnan(samples[column]).any():
         return samples.undefined()
     return samples.mean(samples[column])

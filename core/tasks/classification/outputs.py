@@ -35,23 +35,32 @@ _MOST_SCORES = 200_000_000
 
 @dataclass(kw_only=True, eq=False)
 class Outputs:
-    """Per row. Labels are codes into `classes`, with -1 for none; a missing score is NaN."""
+    """The labels and scores read so far from a classifier's table, with a value for each row.
+
+    Attributes:
+        classes: The ground truth's classes, then any others that the model gives.
+        true_classes: How many of `classes` are the ground truth's.
+        predicted: The predicted class number, or -1 for none.
+        score: A lone score, or NaN for none.
+        by_class: The scores for each class number.
+    """
 
     table: Table
     upload: Upload
     findings: Findings
     classes: Classes
-    true_classes: int  # the first so many are the ground truth's
+    true_classes: int
     predicted: Ints | None = None
     score: Floats | None = None
     by_class: dict[int, Floats] = field(default_factory=dict)
 
     def labels(self, cells: pa.Array) -> Ints:
+        """Return the class number of the label in each cell."""
         spellings, places = distinct(cells)
         return self.codes(spellings)[places]
 
     def codes(self, written: list[str]) -> Ints:
-        """Bind the model's classes, and record what each was taken for."""
+        """Return the class number of each label, and record which true class it was taken for."""
         meant = [translated(label, self.upload) for label in written]
         meant = as_spelt_in(self.classes.names[: self.true_classes], meant, self.findings)
         codes = self.classes.codes(meant, self.findings)
@@ -63,6 +72,7 @@ class Outputs:
         return codes
 
     def scores_in(self, column: str) -> Floats:
+        """Return a column's scores, and flag those that should be probabilities and are not."""
         self.findings.outputs.add(column)
         values = self.table.numbers(column, self.findings)
         if self.upload.score_type != "probability":
@@ -72,11 +82,23 @@ class Outputs:
         return values if beyond.any() else scores.clipped_to_probability(values, self.findings)
 
     def read_prediction(self, column: str) -> None:
+        """Read a column as the predicted labels."""
         self.findings.outputs.add(column)
         self.predicted = self.labels(self.table.text(column))
 
 
 def read_outputs(table: Table, upload: Upload, findings: Findings, classes: Classes) -> Outputs:
+    """Find and read a table's predicted labels and scores.
+
+    Args:
+        table: The model's file.
+        upload: The options for reading it.
+        findings: Receives the columns' roles, notes and problems.
+        classes: The ground truth's classes. Any new ones are added to it.
+
+    Raises:
+        InputError: If it is unclear which columns hold the scores, or they cannot be read.
+    """
     outputs = Outputs(
         table=table, upload=upload, findings=findings, classes=classes, true_classes=len(classes)
     )
@@ -90,7 +112,7 @@ def read_outputs(table: Table, upload: Upload, findings: Findings, classes: Clas
         return outputs
     if prediction:
         outputs.read_prediction(prediction)
-    if pattern := _pattern(outputs):
+    if pattern := _score_pattern(outputs):
         _read_class_columns(outputs, pattern)
     elif column := choose_column(table, upload, findings, "score", SCORE_NAMES):
         if holds_lists(table, column):
@@ -101,7 +123,10 @@ def read_outputs(table: Table, upload: Upload, findings: Findings, classes: Clas
 
 
 def _holds_fractions(outputs: Outputs, column: str) -> bool:
-    """`y_pred` is often the positive class's probability rather than a label."""
+    """Return whether a prediction column holds fractions, where there are two classes.
+
+    `y_pred` is often the positive class's probability rather than a label.
+    """
     probed = outputs.table.text(column)[:200].to_pylist()
     unknown = [cell for cell in probed if cell and outputs.classes.find(cell) is None]
     fractions = [cell for cell in unknown if cell.strip("-0123456789e%") in (".", ",")]
@@ -113,7 +138,8 @@ def _free_columns(outputs: Outputs) -> list[str]:
     return [column for column in outputs.table.columns if column not in taken]
 
 
-def _pattern(outputs: Outputs) -> str | None:
+def _score_pattern(outputs: Outputs) -> str | None:
+    """Return the pattern of the columns that hold a score for each class, or None."""
     table, upload = outputs.table, outputs.upload
     known = Classes([*outputs.classes.names, *upload.class_map])
     patterns = class_patterns(table, _free_columns(outputs), known)
@@ -153,6 +179,7 @@ def _read_class_columns(outputs: Outputs, pattern: str) -> None:
 
 
 def _read_lists(outputs: Outputs, column: str) -> None:
+    """Read a column whose cells are lists of scores, or of labels with scores."""
     table, findings = outputs.table, outputs.findings
     findings.outputs.add(column)
     lists = read_score_lists(table, column, findings)

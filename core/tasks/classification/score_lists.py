@@ -1,4 +1,4 @@
-"""Cells that hold a list of label and confidence pairs."""
+"""Reading cells that hold a list of label and confidence pairs."""
 
 import ast
 import re
@@ -30,7 +30,7 @@ _REMEDY = (
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ScoreLists:
-    """One entry per pair."""
+    """The label and score pairs in a column, as parallel arrays with an entry for each pair."""
 
     row: Ints
     label: Ints  # a place among the names
@@ -39,6 +39,7 @@ class ScoreLists:
 
 
 def holds_lists(table: Table, column: str) -> bool:
+    """Return whether any of a column's first 50 cells looks like a list or mapping of scores."""
     probed = (table.cell(column, at).lstrip() for at in range(min(len(table), 50)))
     return any(cell.startswith(("[[", "[(", "[{", "{")) or _is_list(cell) for cell in probed)
 
@@ -48,6 +49,11 @@ def _is_list(cell: str) -> bool:
 
 
 def read_score_lists(table: Table, column: str, findings: Findings) -> ScoreLists:
+    """Read every pair in a column, and flag and leave out the rows that are invalid.
+
+    A row is invalid if it cannot be parsed, repeats a label, or has an empty label or a score that
+    is not finite.
+    """
     text, keys = table.text(column), _Keys()
     lengths, labels, scores = [], [], []
     for first in range(0, len(text), _CELLS_AT_ONCE):
@@ -60,19 +66,21 @@ def read_score_lists(table: Table, column: str, findings: Findings) -> ScoreList
     row = np.repeat(np.arange(len(counts), dtype=np.int32), np.maximum(counts, 0))
     coded = pa.chunked_array(labels).combine_chunks()
     names, code = [name.strip() for name in coded.dictionary.to_pylist()], np.array(coded.indices)
-    keyed = row * np.int64(len(names))
-    keyed += code
-    keyed.sort(kind="stable")
+    row_and_label = row * np.int64(len(names))
+    row_and_label += code
+    row_and_label.sort(kind="stable")
     bad = counts < 0
-    bad[keyed[1:][keyed[1:] == keyed[:-1]] // max(len(names), 1)] = True
-    bad[row[~np.isfinite(score) | (np.array(names, dtype=object) == "")[code]]] = True
+    repeated = row_and_label[1:][row_and_label[1:] == row_and_label[:-1]]
+    bad[repeated // max(len(names), 1)] = True
+    is_unnamed = (np.array(names, dtype=object) == "")[code]
+    bad[row[~np.isfinite(score) | is_unnamed]] = True
     table.flag(findings, bad, column, _REMEDY)
     kept = ~bad[row] if bad.any() else slice(None)
     return ScoreLists(row=row[kept], names=names, label=code[kept], score=score[kept])
 
 
 def _all_at_once(cells: list[str], keys: _Keys) -> _Batch | None:
-    """The quick way, for JSON lists that are all of the first one's kind."""
+    """Parse cells quickly, if all are JSON lists of the first one's kind, or else return None."""
     try:
         entry = msgspec.json.decode(cells[0])[0]
         kind: Any = float if isinstance(entry, int | float) else tuple[str | int, float]
@@ -103,6 +111,7 @@ def _one_by_one(cells: list[str], keys: _Keys) -> _Batch:
 
 
 def _pairs(cell: str, keys: _Keys) -> list[tuple[str, float]] | None:
+    """Return the pairs in one cell, or None if it cannot be parsed."""
     try:
         value = _decoded(cell)
         if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""A classifier's outcomes at one threshold."""
+"""A classifier's scorecard: its predictions, metrics and calibration data at one threshold."""
 
 from collections.abc import Collection, Iterable
 from typing import Self
@@ -38,7 +38,10 @@ _DEFAULT_THRESHOLDS = {"probability": 0.5, "logit": 0.0}
 
 
 class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
-    """Each sample's true and predicted class, with the scores that the model gave."""
+    """Each sample's true and predicted class, with the scores that the model gave.
+
+    Build one with `at`, which also decides which samples pass.
+    """
 
     def __init__(self, outcomes: Outcomes, positive: str | None) -> None:
         self._outcomes = outcomes
@@ -59,6 +62,15 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
     def at(
         cls, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
+        """Return the scorecard of a model's outcomes at a threshold.
+
+        Args:
+            outcomes: The model's outcomes.
+            samples: The samples on which a threshold is chosen, if one has to be.
+            threshold: The threshold on a binary classifier's score. With None, the model's own
+                labels are used, or else the default threshold, or else the one with the best F1.
+            like: Another model's outcomes, whose positive class is used.
+        """
         positive = outcomes.info["positive"]
         if positive is not None and like is not None:
             positive = like.info["positive"] or positive
@@ -87,6 +99,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         self.predicted = np.where(np.isnan(rising), self.predicted, decided)
 
     def _scored_class(self, positive: int) -> int:
+        """Return the class that the threshold applies to: a lone score's, or else `positive`."""
         named = self._outcomes.info["score_class"]
         return self.classes.index(named) if named else positive
 
@@ -214,7 +227,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         )
 
     def _is_close(self, units: Ints) -> Bools:
-        """Whether the score is near the threshold, or the true class near the chosen one."""
+        """Return whether the score is near the threshold, or the true class near the top one."""
         info = self._outcomes.info
         if self.threshold is not None and self.positive is not None:
             code = self._scored_class(self.positive)
@@ -228,5 +241,5 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
 
 
 def _texts(names: Iterable[str | None], codes: Ints) -> ExtensionArray:
-    """Taken as Arrow's strings, which a million Python ones would have to be made into."""
+    """Return the name for each code as Arrow strings, which avoids converting Python ones."""
     return pd.array(list(names), dtype="str").take(codes)

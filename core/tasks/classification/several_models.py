@@ -27,6 +27,7 @@ _ROWS_PROBED = 200
 
 
 def models_in(source: Source) -> dict[str, dict[str, str]]:
+    """Return each model's prediction and score columns, if a table has two or more models."""
     return source.parsed(_models)
 
 
@@ -47,7 +48,7 @@ def _models(source: Source) -> dict[str, dict[str, str]]:
     if not predictions and not scores and not named_like(table.columns, PREDICTION_NAMES):
         predictions = {name: name for name in free if _holds_classes(table, name, classes)}
     names = list(predictions or scores)
-    if len(names) < 2 or (not classes and not _tells_models(table, predictions)):
+    if len(names) < 2 or (not classes and not _are_separate_models(table, predictions)):
         return {}
     return {
         name: {"prediction": predictions.get(name, ""), "score": scores.get(name, "")}
@@ -56,11 +57,15 @@ def _models(source: Source) -> dict[str, dict[str, str]]:
 
 
 def _by_model(columns: Iterable[str], words: Collection[str], classes: Classes) -> dict[str, str]:
-    """Find the columns that are a role's word with something else, and take that for a name."""
+    """Return columns such as pred_v1 by model name: what is left without one of `words`.
+
+    It is empty if all those names are classes, as in pred_cat and pred_dog.
+    """
     found = {}
     for column in columns:
         halves = [(column[: gap.start()], column[gap.end() :]) for gap in _GAP.finditer(column)]
-        rests = [b for a, b in [*halves, *(h[::-1] for h in halves)] if plain_name(a) in words]
+        either_way = halves + [(after, before) for before, after in halves]
+        rests = [rest for word, rest in either_way if plain_name(word) in words]
         name = min(rests, key=len, default="").strip("()[] ")
         last = _GAP.split(name)[-1]
         if name and not is_role_name(last) and not is_role_name(_GAP.split(name)[0]):
@@ -82,12 +87,15 @@ def _holds_classes(table: Table, column: str, classes: Classes) -> bool:
 
 
 def _is_a_flag(cell: str) -> bool:
-    """Metadata is full of these, so they do not show that a column is a model's."""
+    """Return whether a cell is digits, yes or no, which are too common to mark a prediction."""
     return cell.isdigit() or label_key(cell) in ("0", "1", "yes", "no", "y", "n")
 
 
-def _tells_models(table: Table, predictions: dict[str, str]) -> bool:
-    """Without the classes, pred_cat and pred_dog differ from two models only by holding scores."""
+def _are_separate_models(table: Table, predictions: dict[str, str]) -> bool:
+    """Return whether these columns hold labels, and so are several models' predictions.
+
+    With no known classes, pred_cat and pred_dog differ from two models only by holding scores.
+    """
     probed = table.take_first(_ROWS_PROBED)
     cells = [cell for column in predictions.values() for cell in probed.text(column).to_pylist()]
     return bool(predictions) and not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", c) for c in cells)

@@ -26,6 +26,15 @@ _NEGATIONS = ("not", "non", "no")
 
 
 def read_truth(upload: Upload, findings: Findings) -> Dataset:
+    """Read each sample's true label from a table, leaving out the rows that have none.
+
+    Args:
+        upload: The file, and the options for reading it.
+        findings: Receives notes and problems.
+
+    Raises:
+        InputError: If no column holds labels, or the chosen positive class does not fit them.
+    """
     table, ids = read_samples(upload, findings)
     column = choose_column(
         table, upload, findings, "truth", (*TRUTH_NAMES, *LABEL_NAMES, REFERENCE_NAMES)
@@ -40,18 +49,18 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
     spellings = _with_gaps_emptied(spellings)
     if not findings.lends_truth:  # there, the mapping is meant for the predictions
         spellings = [translated(label, upload) for label in spellings]
-    met = Classes()
-    codes = met.codes(spellings, findings)[cells]
+    seen = Classes()
+    codes = seen.codes(spellings, findings)[cells]
     is_unlabelled = codes < 0
-    if len(met) < 2:  # beside one label, an empty cell may well mean the other class
+    if len(seen) < 2:  # beside one label, an empty cell may well mean the other class
         remedy = "Give the sample its true label, or remove the row."
         table.flag(findings, is_unlabelled, column, remedy)
-    if not met.names:
+    if not seen.names:
         findings.stop_if_flagged()
     codes = np.maximum(codes, 0)  # a stand-in, until those rows are left out
 
-    names = in_natural_order(_with_opposite(met.names))
-    labels = pd.Categorical.from_codes(Classes(names).codes(met.names)[codes], pd.Index(names))
+    names = in_natural_order(_with_opposite(seen.names))
+    labels = pd.Categorical.from_codes(Classes(names).codes(seen.names)[codes], pd.Index(names))
     dataset = Dataset(
         task="classification",
         ids=ids,
@@ -70,7 +79,7 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
 
 
 def _with_gaps_emptied(spellings: list[str]) -> list[str]:
-    """Among two or more class numbers, `NA` is a gap. Among words it is a label like the rest."""
+    """Blank out marks such as `NA` among two or more class numbers, but not among words."""
     read = parse_numbers(pa.array(spellings, pa.large_string()))
     is_gap = np.isnan(read.values)
     if read.bad.any() or (~is_gap).sum() < 2:
@@ -79,13 +88,18 @@ def _with_gaps_emptied(spellings: list[str]) -> list[str]:
 
 
 def _with_opposite(names: list[str]) -> list[str]:
-    """Ground truth that is all 1 is still a question of 1 or 0."""
+    """Add the opposite of a lone class such as 1 or yes, so that the task is still binary."""
     both_ways = _OPPOSITES | {no: yes for yes, no in _OPPOSITES.items()}
     opposite = both_ways.get(label_key(names[0])) if len(names) == 1 else None
     return names if opposite is None else [*names, opposite]
 
 
 def chosen_positive(upload: Upload, names: list[str]) -> str | None:
+    """Return the positive class that the user chose, as spelt in `names`, or None.
+
+    Raises:
+        InputError: If it is not one of exactly two classes.
+    """
     if upload.positive is None:
         return None
     code = Classes(names).find(upload.positive)
@@ -99,7 +113,7 @@ def chosen_positive(upload: Upload, names: list[str]) -> str | None:
 
 
 def plain_positive(names: list[str]) -> str | None:
-    """The positive one of two classes, where their names leave no doubt."""
+    """Return the positive one of two classes if their names make it obvious, or else None."""
     if len(names) != 2:
         return None
     for name, other in (names, names[::-1]):
