@@ -1,4 +1,4 @@
-"""Multilabel classification: a set of true labels a sample, which may be empty."""
+"""The multilabel task, in which each sample has a set of true labels that may be empty."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -63,6 +63,8 @@ _TAGS = {"tags", "truelabels", "truetags", "classes", "categories"}
 
 
 class _Tagging(Answering):
+    """Converts a model's rows to and from answers: a list of labels, or scores by label."""
+
     def answers(self, inferences: Inferences, dataset: Dataset) -> dict[str, Answer]:
         if "answer" in inferences.rows:
             return {
@@ -85,6 +87,8 @@ class _Tagging(Answering):
 
 
 class Multilabel(ColumnTask):
+    """Multilabel classification: a sample passes if its set of labels is exactly right."""
+
     name = "multilabel"
     answering = _Tagging(LabelSet())
     metrics = (accuracy, micro_f1, macro_f1, precision, recall, hamming_loss)
@@ -108,7 +112,11 @@ class Multilabel(ColumnTask):
     empty_is_an_answer = True
 
     def is_plainly_truth(self, table: Table, column: str) -> bool:
-        """A class's name may hold a comma, so only bars count, and lists that are not one-hot."""
+        """Return whether a column holds sets of labels, as lists or with bars between them.
+
+        Commas do not count, since a class's name may hold one. Nor do lists of 0 and 1, which may
+        be one-hot.
+        """
         cells = distinct(table.text(column))[0]
         sets = [labels_in(cell, "|") for cell in cells]
         names = [label for each in sets for label in set(each)]
@@ -137,7 +145,7 @@ class Multilabel(ColumnTask):
         )
 
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
-        """Each set as a JSON list."""
+        """Read a column of label sets, and return each set as a JSON list."""
         if (flags := flags_by_place(table, column)) is not None:
             findings.note(f"the lists in {quoted(column)} were read as a flag for each label.")
             return pd.Series([packed(map(str, np.flatnonzero(row))) for row in flags], dtype="str")
@@ -196,7 +204,9 @@ class Multilabel(ColumnTask):
         limits.check_shape(table.file, columns=len(classes))
         dataset = self.dataset_of(ids, cells, column or "", findings)
         info = dataset.info | {"classes": in_natural_order(classes.names)}
-        return replace(dataset, info=info | ({"is_by_place": True} if places else {}))
+        if places:
+            info["is_by_place"] = True
+        return replace(dataset, info=info)
 
     def answers(
         self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
@@ -204,9 +214,9 @@ class Multilabel(ColumnTask):
         classes = Classes(dataset.info["classes"])
         free = [name for name in table.columns if name not in findings.roles.values()]
         found = label_columns([] if "prediction" in upload.columns else free, classes)
-        if len(found) < min(2, len(dataset.info["classes"]) or 2) or (
-            findings.lends_truth and set(found.values()) <= set(classes.names)
-        ):
+        least_columns = 1 if len(dataset.info["classes"]) == 1 else 2
+        are_the_truth = findings.lends_truth and set(found.values()) <= set(classes.names)
+        if len(found) < least_columns or are_the_truth:
             column = self.needed_column(table, upload, findings, "prediction", self.answer_names)
             if scored := scores_by_place(table, column, upload, dataset, findings):
                 findings.outputs.add(column)
@@ -231,10 +241,11 @@ class Multilabel(ColumnTask):
         limits.check_shape(table.file, rows=len(dataset), columns=len(classes))
         findings.outputs.update(found.values())
         findings.note(f"read each label's score from {examples(found.values())}.")
-        return {
-            _SCORE + classes.names[c]: probabilities_in(table, n, upload, findings)
-            for c, n in sorted(found.items())
-        }, {"scored": True}
+        scores = {
+            _SCORE + classes.names[code]: probabilities_in(table, name, upload, findings)
+            for code, name in sorted(found.items())
+        }
+        return scores, {"scored": True}
 
     def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
         answers, classes = per_sample(rows, dataset), Classes(dataset.info["classes"])

@@ -1,4 +1,4 @@
-"""Labels and their scores, as tables write them."""
+"""Reading labels and their scores from the cells and headers of a table."""
 
 import json
 import re
@@ -24,7 +24,11 @@ _ANSWERS = (*PREDICTION_NAMES, *SCORE_NAMES)
 
 
 def label_columns(columns: Sequence[str], classes: Classes) -> dict[int, str]:
-    """Each label's column. One that the ground truth lacks is added, if it is named alike."""
+    """Return the column for each label's number, such as `cat` or `score_cat`.
+
+    A label that the ground truth lacks is added to `classes`, if its column is named like the
+    others.
+    """
     found: dict[int, str] = {}
     unknown: list[tuple[str, str, str]] = []
     words: set[str] = set()
@@ -45,7 +49,8 @@ def label_columns(columns: Sequence[str], classes: Classes) -> dict[int, str]:
 
 
 def labels_in(cell: str, separator: str) -> list[str]:
-    """
+    """Return the labels in a cell, which is a list or has `separator` between them.
+
     >>> labels_in('["a, b", 7]', ","), labels_in("['a']", ",")
     (['a, b', '7'], ['a'])
     >>> labels_in("a; b", ";"), labels_in("", "|")
@@ -57,16 +62,26 @@ def labels_in(cell: str, separator: str) -> list[str]:
 
 
 def packed(labels: Iterable[str]) -> str:
+    """Return a set of labels as it is stored: a sorted JSON list."""
     return json.dumps(sorted(set(labels)))
 
 
 def flags_in(table: Table, column: str) -> Bools | None:
+    """Return a column of 0 and 1 as booleans, or None if it holds anything else."""
     cells, places = distinct(table.text(column))
     keys = np.array([label_key(cell) for cell in cells[:10]])
     return (keys == "1")[places] if len(cells) < 10 and set(keys) <= {"0", "1"} else None
 
 
 def probabilities_in(table: Table, column: str, upload: Upload, findings: Findings) -> Floats:
+    """Return one label's probabilities from a column of flags, probabilities or logits.
+
+    Args:
+        table: The model's file.
+        column: The label's column.
+        upload: Says whether the scores are logits.
+        findings: Receives a problem for each score that is missing or out of range.
+    """
     if (flags := flags_in(table, column)) is not None:
         return flags.astype(np.float64)
     values = table.numbers(column, findings, if_bad=0)

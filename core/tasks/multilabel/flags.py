@@ -20,12 +20,16 @@ from slicewise.core.tasks.multilabel.cells import flags_in, label_columns, proba
 
 
 def flag_columns(table: Table, *, without: Collection[str] = ()) -> dict[str, Bools]:
+    """Return each column of 0 and 1 as booleans, except those named in `without`."""
     found = {name: flags_in(table, name) for name in table.columns if name not in without}
     return {name: flags for name, flags in found.items() if flags is not None}
 
 
 def flags_by_place(table: Table, column: str) -> Bools | None:
-    """Return cells such as `[1, 0, 0]` as a matrix. As a set, that would equal `[0, 1, 1]`."""
+    """Return a column of lists such as `[1, 0, 0]` as a matrix, or None for any other column.
+
+    They cannot be read as sets of labels, since `[1, 0, 0]` would then equal `[0, 1, 1]`.
+    """
     numbers = numbers_by_place(table, column)
     return numbers > 0 if numbers is not None and np.isin(numbers, (0, 1)).all() else None
 
@@ -71,7 +75,20 @@ def _is_repeated(table: Table, column: str, true: Bools) -> bool:
 def scores_by_place(
     table: Table, column: str, upload: Upload, dataset: Dataset, findings: Findings
 ) -> dict[str, Floats]:
-    """Return each label's score, if lists give them. Refuse lists unlike the ground truth's."""
+    """Return each label's scores from a column of lists that have a number for each label.
+
+    The result is empty if the column holds names or flags instead.
+
+    Args:
+        table: The model's file.
+        column: Its column of answers.
+        upload: The options for reading it.
+        dataset: The ground truth.
+        findings: Receives any problems.
+
+    Raises:
+        InputError: If the lists are not of the same form and length as the ground truth's.
+    """
     if not dataset.info.get("is_by_place"):
         if flags_by_place(table, column) is None:
             return {}

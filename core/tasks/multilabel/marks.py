@@ -1,4 +1,4 @@
-"""Which samples have which labels, in memory that grows with the labels that are given."""
+"""A sparse matrix of which samples have which labels."""
 
 import json
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ class Marks:
 
     @classmethod
     def of_matrix(cls, matrix: Bools) -> "Marks":
+        """Return the marks of a dense matrix of samples by labels."""
         sample, label = np.nonzero(matrix)
         return cls(sample=sample, label=label, samples=len(matrix))
 
@@ -43,13 +44,16 @@ class Marks:
 
     @classmethod
     def of_frame(cls, frame: pd.DataFrame, samples: int) -> "Marks":
+        """Return the marks that `to_frame` stored, given the number of samples."""
         sample, label = (frame[name].to_numpy(dtype=np.int64) for name in ("sample", "label"))
         return cls(sample=sample, label=label, samples=samples)
 
     def to_frame(self) -> pd.DataFrame:
+        """Return a row for each mark, with its `sample` and `label`."""
         return pd.DataFrame({"sample": self.sample, "label": self.label}, dtype=np.int32)
 
     def to_matrix(self, labels: int) -> Bools:
+        """Return the dense matrix, given the number of labels."""
         matrix = np.zeros((self.samples, labels), dtype=bool)
         matrix[self.sample, self.label] = True
         return matrix
@@ -64,7 +68,7 @@ class Marks:
         return np.concatenate([[0], self.counts.cumsum()])
 
     def take(self, samples: Ints) -> "Marks":
-        """Keep these samples, numbered by their places here. They may repeat."""
+        """Return the marks of these samples, renumbered in the order given. They may repeat."""
         counts = self.counts[samples]
         owner = np.repeat(np.arange(len(counts)), counts)
         shifts = self._starts[:-1][samples] - (counts.cumsum() - counts)
@@ -77,7 +81,9 @@ class Marks:
         return Marks(sample=self.sample[shared], label=self.label[shared], samples=self.samples)
 
     def equals(self, other: "Marks") -> bool:
+        """Return whether both have the same marks."""
         return np.array_equal(self.sample, other.sample) and np.array_equal(self.label, other.label)
 
     def by_sample(self) -> list[Ints]:
+        """Return each sample's label numbers."""
         return [self.label[start:end] for start, end in pairwise(self._starts)]

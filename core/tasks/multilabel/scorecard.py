@@ -81,7 +81,14 @@ def hamming_loss(samples: "Weighted[LabelSets]") -> Floats:
 
 
 class LabelSets(SampleScorecard, HasClasses, HasScores):
-    """Each sample's true and predicted labels."""
+    """Each sample's true and predicted labels.
+
+    Args:
+        outcomes: The model's outcomes.
+        metrics: The metrics that apply.
+        threshold: The score from which a label is predicted, by default 0.5. It is not used if the
+            model gives no scores.
+    """
 
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
@@ -98,23 +105,23 @@ class LabelSets(SampleScorecard, HasClasses, HasScores):
         self._cut = self.threshold.value if self.threshold else ON
         if scored:
             self._belief = belief = outcomes.tables["belief"].to_numpy()
-            self._on = Marks.of_matrix(belief >= self._cut)
+            self._predicted = Marks.of_matrix(belief >= self._cut)
         else:
-            self._on = Marks.of_frame(outcomes.tables["given"], len(self.units))
-        self._right = self._true & self._on
+            self._predicted = Marks.of_frame(outcomes.tables["given"], len(self.units))
+        self._right = self._true & self._predicted
         self._lacked = self._true.counts - self._right.counts
-        self._added = self._on.counts - self._right.counts
+        self._added = self._predicted.counts - self._right.counts
         self.passed = self._lacked + self._added == 0
 
     def column(self, name: str) -> Floats:
-        """Add `wrong`, the share of the true labels' number that a sample lacks or adds."""
+        """Return a column. `wrong` is a sample's wrong labels over the number of true classes."""
         if name == "wrong":
             return np.asarray((self._lacked + self._added) / self.info["true_classes"])
         return super().column(name)
 
     def label_counts(self, samples: Ints) -> Callable[[Weights], ClassCounts]:
         """Return the fold of how often each label is true, predicted, and both."""
-        marked = (each.take(samples) for each in (self._true, self._on, self._right))
+        marked = (each.take(samples) for each in (self._true, self._predicted, self._right))
         tallies = [Tally(sample=m.sample, bins=m.label, size=len(self.classes)) for m in marked]
         return lambda weights: ClassCounts(*(tally(weights) for tally in tallies))
 
@@ -123,23 +130,23 @@ class LabelSets(SampleScorecard, HasClasses, HasScores):
         return lambda weights: {"f1": counts(weights).f1}
 
     def grades(self) -> Grades:
-        true, on, right = (each.counts for each in (self._true, self._on, self._right))
+        true, on, right = (each.counts for each in (self._true, self._predicted, self._right))
         return Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1))
 
     def class_members(self) -> tuple[Ints, Ints]:
         return self._true.sample, self._true.label
 
     def doubts(self, samples: Ints) -> list[Note]:
-        samples = samples[self._on.counts[samples] > 0]
+        samples = samples[self._predicted.counts[samples] > 0]
         samples = samples[:: len(samples) // _MOST_PROBED + 1]
-        true, on = self._true.take(samples), self._on.take(samples)
+        true, on = self._true.take(samples), self._predicted.take(samples)
         if on.equals(on.take(np.zeros_like(samples))):
             return []
         shuffled = true.take(other_samples(len(samples)))
         return chance_doubts(skill_of_overlaps(_overlaps(true, on), _overlaps(shuffled, on)))
 
     def output_counts(self) -> OutputCounts:
-        given = self._on.counts if self._belief is None else (self._belief > 0).sum(axis=1)
+        given = self._predicted.counts if self._belief is None else (self._belief > 0).sum(axis=1)
         return OutputCounts(given=given, wanted=self._true.counts, noun="label")
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
@@ -172,7 +179,7 @@ class LabelSets(SampleScorecard, HasClasses, HasScores):
         return pd.DataFrame({"truth": self._named(self._true.take(units))}, dtype="str")
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
-        return pd.DataFrame({"answer": self._named(self._on.take(units))}, dtype="str")
+        return pd.DataFrame({"answer": self._named(self._predicted.take(units))}, dtype="str")
 
     def errors(self, units: Ints) -> Any:
         lacks, adds = self._lacked[units] > 0, self._added[units] > 0
@@ -187,7 +194,7 @@ class LabelSets(SampleScorecard, HasClasses, HasScores):
 
     def plots(self, samples: Ints) -> list[Plot]:
         common = self.per_class(samples).nlargest(_MOST_BARS, "count")
-        sizes = np.bincount(self._on.counts[samples])[:_MOST_BARS]
+        sizes = np.bincount(self._predicted.counts[samples])[:_MOST_BARS]
         return [
             BarPlot(
                 "F1 of each label",

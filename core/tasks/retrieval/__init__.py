@@ -55,6 +55,8 @@ TOP = number_option(
 
 
 class Retrieval(Task):
+    """Ranked retrieval: a query passes if a relevant item is near the top of its ranking."""
+
     name = "retrieval"
     metrics = (
         MAP,
@@ -109,7 +111,7 @@ class Retrieval(Task):
         return Dataset(
             task=self.name,
             ids=as_index(list(queries)),
-            metadata=_of_queries(table, rows.index.to_numpy(), sample, findings),
+            metadata=_query_metadata(table, rows.index.to_numpy(), sample, findings),
             truth=pd.DataFrame(
                 {
                     "sample": sample.astype(np.int32),
@@ -139,10 +141,8 @@ class Retrieval(Task):
         is_item = (rows["item"] != NOTHING).to_numpy()
         ids, rows, sample = as_index(list(queries)), rows[is_item], sample[is_item]
         places = match_ids(ids, dataset.ids, findings)
-        findings.unknown, findings.missing = (
-            ids[places < 0].tolist(),
-            dataset.ids.delete(places[places >= 0]).tolist(),
-        )
+        findings.unknown = ids[places < 0].tolist()
+        findings.missing = dataset.ids.delete(places[places >= 0]).tolist()
         if (places < 0).all():
             raise file_error(
                 table.file,
@@ -199,23 +199,27 @@ class Retrieval(Task):
             "nothing relevant found" if np.isnan(rank) else f"first relevant at rank {rank:.0f}"
             for rank in units["rank"]
         ]
-        hopeless = len(dataset) - relevant["sample"].nunique()
-        note = (
-            f"Nothing is relevant to {counted(hopeless, 'query')}. As in trec_eval, each scores 0."
-        )
-        return {"units": units}, {"notes": [note] * bool(hopeless)}
+        notes = []
+        if unanswerable := len(dataset) - relevant["sample"].nunique():
+            notes.append(
+                f"Nothing is relevant to {counted(unanswerable, 'query')}. As in trec_eval, each "
+                "scores 0."
+            )
+        return {"units": units}, {"notes": notes}
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
         card = Rankings(outcomes, self.metrics, threshold)
-        card.top, card.passed = self._top, card.column("rank") <= self._top
+        card.top = self._top
+        card.passed = card.column("rank") <= self._top
         return card
 
 
 def _warn_of_other_ranks(
     table: Table, queries: pd.Series, score: Floats, column: str, upload: Upload, findings: Findings
 ) -> None:
+    """Doubt a score that runs against the file's own column of ranks."""
     for name in set(named_like(table.columns, _RANKS)) - {column}:
         rank = parse_numbers(table.columns[name], comma_is_decimal=False).values
         ranked = pd.DataFrame({"query": queries, "rank": rank, "score": score})
@@ -230,8 +234,8 @@ def _warn_of_other_ranks(
             )
 
 
-def _of_queries(table: Table, rows: Ints, sample: Ints, findings: Findings) -> pd.DataFrame:
-    """The other columns that are the same in all of a query's rows."""
+def _query_metadata(table: Table, rows: Ints, sample: Ints, findings: Findings) -> pd.DataFrame:
+    """Return the queries' metadata: the other columns that are constant within each query."""
     places, firsts = np.full(len(table), -1), np.unique(sample, return_index=True)[1]
     places[rows[firsts]] = np.arange(len(firsts))
     spare = (
@@ -248,6 +252,7 @@ def _of_queries(table: Table, rows: Ints, sample: Ints, findings: Findings) -> p
 
 
 def _nested(rows: pd.DataFrame, column: str) -> dict[str, dict[str, Any]]:
+    """Return `{query: {item: value}}`, as pytrec_eval takes it."""
     return {
         str(sample): dict(zip(own["item"].tolist(), own[column].tolist(), strict=True))
         for sample, own in rows.groupby("sample")
@@ -255,6 +260,7 @@ def _nested(rows: pd.DataFrame, column: str) -> dict[str, dict[str, Any]]:
 
 
 def _first_few(rows: pd.DataFrame) -> pd.Series:
+    """Return each query's first few items as one text. `rows` is sorted by query."""
     place = place_in_run(rows["sample"].to_numpy())
     shown = rows["item"].where(place < _SHOWN, "…")[place <= _SHOWN]
     return shown.groupby(rows["sample"]).agg(", ".join)

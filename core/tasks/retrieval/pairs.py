@@ -1,4 +1,4 @@
-"""TREC files, nested JSON and tables, as a row for each query and item."""
+"""Reading TREC files, nested JSON and tables into a row for each query and item."""
 
 import re
 from contextlib import suppress
@@ -43,13 +43,14 @@ NOTHING = "(nothing)"  # the item in the one row of a query whose list is empty
 
 
 def trec_layout(source: Source) -> list[str] | None:
+    """Return the names of a TREC run's or qrels' fields, or None for any other file.
+
+    A field that is not used has an empty name.
+    """
     head = b""
     with suppress(InputError):
-        head = (
-            b""
-            if source.folder or source.content.startswith(BINARY_OPENINGS)
-            else source.utf8[:20_000]
-        )
+        if not source.folder and not source.content.startswith(BINARY_OPENINGS):
+            head = source.utf8[:20_000]
     head = _COMMENTS.sub(b"", head)
     return next((names for form, names in _TREC_LAYOUTS.items() if form.match(head)), None)
 
@@ -72,7 +73,7 @@ def _read_trec(source: Source) -> Table:
 
 
 def _read_nested(source: Source) -> Table | None:
-    """BEIR's and ranx's form: {query: {item: score}}."""
+    """Read BEIR's and ranx's form, `{query: {item: score}}`, or return None for any other."""
     if source.folder or not source.content.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         return None
     try:
@@ -80,9 +81,8 @@ def _read_nested(source: Source) -> Table | None:
     except msgspec.MsgspecError:
         return None
     rows = [(q, *pair) for q, own in nested.items() for pair in (own or {NOTHING: 0}).items()]
-    if not any(nested.values()) or named_like(
-        nested, QUERIES
-    ):  # a frame of numbers, saved by columns
+    # With a key such as "query", it is a data frame of numbers that was saved by columns.
+    if not any(nested.values()) or named_like(nested, QUERIES):
         return None
     limits.check_shape(source.name, rows=len(rows))
     kinds = {"query": pa.large_string(), "document": pa.large_string(), "score": pa.float64()}
@@ -92,7 +92,7 @@ def _read_nested(source: Source) -> Table | None:
 
 
 def _one_row_an_item(table: Table) -> Table:
-    """A row may list all of a query's items, and as many scores."""
+    """Expand rows that list all of a query's items, and as many scores, to a row an item."""
     lists = {}
     for name in table.columns:
         cells = table.text(name)
@@ -114,7 +114,19 @@ def _one_row_an_item(table: Table) -> Table:
 
 
 def read_pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Table, pd.DataFrame]:
-    """Return the table, and each row's query and item."""
+    """Read judgements or a ranking.
+
+    Args:
+        upload: The file, and the options for reading it.
+        findings: Receives the columns' roles, and any problems.
+        item_role: The role by which the column of items is chosen.
+
+    Returns:
+        The table, and a frame with each of its rows' `query` and `item`.
+
+    Raises:
+        InputError: If the file is malformed, or no column names the queries or the items.
+    """
     source, cells = upload.source, {}
     own = source.parsed(_read_trec if trec_layout(source) else _read_nested)
     table = open_table(upload, findings) if own is None else adopt_table(own, findings)
@@ -132,6 +144,7 @@ def read_pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Tabl
 
 
 def without_repeats(rows: pd.DataFrame, table: Table, findings: Findings) -> pd.DataFrame:
+    """Keep the first of the `rows` for each query and item, and flag repeats that disagree."""
     repeated, exact = rows.duplicated(["query", "item"]), rows.duplicated()
     remedy = "An earlier row has this query and item, with another value. Keep one."
     table.flag(findings, (repeated & ~exact).to_numpy(), findings.roles["id"], remedy)

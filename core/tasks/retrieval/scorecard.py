@@ -1,4 +1,4 @@
-"""Whether each query is answered near the top."""
+"""The retrieval task's scorecard."""
 
 from typing import Any
 
@@ -22,6 +22,12 @@ _DEEPEST_PLOTTED = 100
 
 
 class Rankings(SampleScorecard):
+    """Each query's metrics, and the rank of its first relevant item.
+
+    Attributes:
+        top: The rank by which a query must have a relevant item to pass.
+    """
+
     scored_by, score_meaning = "map", "average precision"
     top: int
 

@@ -1,4 +1,4 @@
-"""Text generation: reference texts for a sample, and ROUGE as the rouge-score package has it."""
+"""The text generation task: answers are scored against references, by rouge-score's ROUGE."""
 
 import re
 from collections.abc import Mapping
@@ -82,6 +82,8 @@ LEAST_ROUGE = number_option(
 
 
 class Text(ColumnTask):
+    """Text generation: a sample passes if its ROUGE-L against its reference is high enough."""
+
     name = "text"
     answering = Answering(Texts())
     metrics = (ROUGE_L, ROUGE_1, ROUGE_2, EXACT_MATCH, wer)
@@ -100,13 +102,17 @@ class Text(ColumnTask):
         self.pass_rule = f"A sample passes when its ROUGE-L is {self._least:g} or more."
 
     def is_plainly_truth(self, table: Table, column: str) -> bool:
-        """Classes may have long names too, but they repeat."""
+        """Return whether a column holds references: by its name, or as long and varied texts.
+
+        Classes may have long names too, but they repeat.
+        """
         texts = pd.Series(table.text(column).to_pylist(), dtype="str")
         words, name = texts.str.count(r"\S+").mean(), plain_name(column)
-        is_varied = texts.nunique() > 0.9 * len(texts) > 1 and any(
-            name in tier for tier in TRUTH_NAMES
-        )
-        return bool(words >= 2 if name in _REFERENCES else words >= LEAST_WORDS and is_varied)
+        if name in _REFERENCES:
+            return bool(words >= 2)
+        is_varied = texts.nunique() > 0.9 * len(texts) > 1
+        is_named_as_truth = any(name in tier for tier in TRUTH_NAMES)
+        return bool(words >= LEAST_WORDS and is_varied and is_named_as_truth)
 
     def recognise(self, source: Source) -> Contents | None:
         if holds_a_text_a_line(source):
@@ -114,7 +120,7 @@ class Text(ColumnTask):
         return super().recognise(source)
 
     def fits(self, evidence: Evidence) -> bool:
-        """Long values that repeat are texts all the same, if a model words its answers freely."""
+        """Also accept long true values that repeat, if a model words its answers freely."""
         if plain_name(evidence.column) in _REFERENCES:
             return True
         if numbers_by_place(evidence.first_rows, evidence.column) is not None:
@@ -174,10 +180,8 @@ class Text(ColumnTask):
             return read_samples(upload, findings, dataset)
         if not source.utf8.strip():
             raise file_error(source.name, "It has no text. Check that it was written in full.")
-        lines = pa.array(
-            re.split(r"\r\n|[\r\n]", re.sub(r"\r?\n?\Z", "", source.utf8.decode(), count=1)),
-            pa.large_string(),
-        )
+        without_last_newline = re.sub(r"\r?\n?\Z", "", source.utf8.decode(), count=1)
+        lines = pa.array(re.split(r"\r\n|[\r\n]", without_last_newline), pa.large_string())
         table = Table(file=source.name, columns={"text": lines}, rows=np.arange(len(lines)) + 1)
         findings.note("each line was read as one text.")
         return read_samples(upload, findings, dataset, table=adopt_table(table, findings))
@@ -193,24 +197,20 @@ class Text(ColumnTask):
 
         truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"].fillna("")
         references, answers, notes = [[each] for each in truth], answer.tolist(), []
-        if all(lists := list(map(listed, truth))) and not all(
-            len(listed(a) or ()) > 1 for a in answer
-        ):
+        lists = list(map(listed, truth))
+        # If every answer is a list of several items too, the lists are the texts to compare.
+        if all(lists) and not all(len(listed(each) or ()) > 1 for each in answer):
             references = [each or [] for each in lists]
             answers = [next(iter(listed(each) or ()), each) for each in answer]
             notes.append("Each sample has a list of references, and the closest counts.")
         references = [[composed(text) for text in each] for each in references]
         answers = list(map(composed, answers))
         scorer = RougeScorer(_ROUGES, tokenizer=SimpleNamespace(tokenize=words_of))
-        units = pd.DataFrame(
-            [
-                [*(scored[key].fmeasure for key in _ROUGES), said in own]
-                for own, said in zip(references, answers, strict=True)
-                for scored in [scorer.score_multi(own, said)]
-            ],
-            columns=[*_ROUGES, "exact_match"],
-            dtype=float,
-        )
+        figures = []
+        for own, said in zip(references, answers, strict=True):
+            scored = scorer.score_multi(own, said)
+            figures.append([*(scored[key].fmeasure for key in _ROUGES), said in own])
+        units = pd.DataFrame(figures, columns=[*_ROUGES, "exact_match"], dtype=float)
         counts = np.array(list(map(_word_edits, references, answers)), dtype=float)
         units["edits"], units["words"] = counts.T
         shown = [" / ".join(each) for each in references]
@@ -220,7 +220,8 @@ class Text(ColumnTask):
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
         card = Overlaps(outcomes, self.metrics, threshold)
-        card.least, card.passed = self._least, card.column("rougeL") >= self._least - 1e-12
+        card.least = self._least
+        card.passed = card.column("rougeL") >= self._least - 1e-12
         return card
 
 

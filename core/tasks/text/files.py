@@ -28,11 +28,12 @@ _VERDICT_WORDS = {"pass", "passed", "fail", "failed", "correct", "incorrect", "w
 
 
 def is_named_like_a_table(source: Source) -> bool:
+    """Return whether a file has a table's suffix, such as .csv or .jsonl.gz, or none."""
     return PurePath(source.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES
 
 
 def holds_a_text_a_line(source: Source) -> bool:
-    """Whether a file is sentences: words parted by spaces, in lines that differ in their length."""
+    """Return whether a file has a text on each line: mostly words, in lines of varied length."""
     if source.folder is not None or is_named_like_a_table(source):
         return False
     try:
@@ -49,6 +50,7 @@ def holds_a_text_a_line(source: Source) -> bool:
 
 
 def mean_words(texts: Sequence[str]) -> float:
+    """Return the mean number of words in a text, or 0 if there are no texts."""
     return sum(len(words_of(text)) for text in texts) / max(len(texts), 1)
 
 

@@ -1,4 +1,4 @@
-"""How closely each answer follows its reference."""
+"""The text task's metrics and scorecard: how closely each answer follows its reference."""
 
 from typing import Any
 
@@ -43,6 +43,12 @@ def wer(samples: Weighted[SampleScorecard]) -> Floats:
 
 
 class Overlaps(SampleScorecard):
+    """A text model's scorecard: each answer's overlap with its reference.
+
+    Attributes:
+        least: The ROUGE-L from which a sample passes.
+    """
+
     scored_by = "rougeL"
     answers_are_texts = True
     least: float
@@ -72,9 +78,8 @@ class Overlaps(SampleScorecard):
             )
 
         own = overlaps_with(probed)
-        if found := chance_doubts(
-            skill_of_overlaps(own, overlaps_with(probed[other_samples(len(probed))]))
-        ):
+        shuffled = overlaps_with(probed[other_samples(len(probed))])
+        if found := chance_doubts(skill_of_overlaps(own, shuffled)):
             return found
         if not is_long:
             return []

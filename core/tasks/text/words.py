@@ -34,7 +34,10 @@ def words_of(text: str) -> list[str]:
 
 @cache
 def _any_word() -> re.Pattern[str]:
-    """Python's `\\w` leaves out combining marks, and has no class for them."""
+    """Return the pattern of a word in any script, with its combining marks.
+
+    Python's `\\w` leaves out those marks, and has no class for them.
+    """
     characters = map(chr, range(sys.maxunicode // 8))  # the later planes hold no marks of a script
     marks = "".join(each for each in characters if unicodedata.category(each).startswith("M"))
     letter = rf"[^\W_{_UNSPACED}]"

@@ -1,4 +1,4 @@
-"""Verification 1:1: each sample is a pair, which is of one identity or of two."""
+"""The 1:1 verification task, in which each sample is a genuine pair or an impostor pair."""
 
 import re
 from collections.abc import Collection, Mapping
@@ -94,6 +94,8 @@ TARGET_FMR = number_option(
 
 
 class Verification(ColumnTask):
+    """1:1 verification: a pair passes if its score is on the right side of the threshold."""
+
     name = "verification"
     metrics = (fnmr, fmr, fte, roc_auc, eer)
     primary = fnmr
@@ -118,25 +120,20 @@ class Verification(ColumnTask):
     def open_samples(
         self, upload: Upload, findings: Findings, dataset: Dataset | None = None
     ) -> tuple[Table, pd.Index]:
-        """With no id, a pair is known by its two sides, so that the order of rows cannot matter."""
+        """Read the table, and make ids of each pair's two sides if it has no id column.
+
+        Then the order of the rows cannot matter.
+        """
         table = open_table(upload, findings)
-        sides, by_pair = (
-            _two_sides(table.columns, _ITEM),
-            dataset is None or dataset.info["id_column"] == _PAIR,
-        )
-        if (
-            sides
-            and by_pair
-            and "id" not in upload.columns
-            and not named_like(table.columns, ID_NAMES[:1])
-        ):
+        sides = _two_sides(table.columns, _ITEM)
+        by_pair = dataset is None or dataset.info["id_column"] == _PAIR
+        has_id = "id" in upload.columns or named_like(table.columns, ID_NAMES[:1])
+        if sides and by_pair and not has_id:
             names = pc.binary_join_element_wise(
                 *map(table.text, sides), pa.scalar(" | ", pa.large_string())
             )
-            table, upload = (
-                replace(table, columns={**table.columns, _PAIR: names}),
-                replace(upload, file=upload.source, columns={**upload.columns, "id": _PAIR}),
-            )
+            table = replace(table, columns={**table.columns, _PAIR: names})
+            upload = replace(upload, file=upload.source, columns={**upload.columns, "id": _PAIR})
         return read_samples(upload, findings, dataset, table=table)
 
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
@@ -156,18 +153,13 @@ class Verification(ColumnTask):
     ) -> Dataset:
         dataset, table = super().dataset_of(ids, truth, column, findings), findings.table
         assert table is not None
-        metadata, info = (
-            dataset.metadata,
-            dataset.info | {"sides": _two_sides(table.columns, _ITEM)},
-        )
-        if identities := _two_sides(table.columns, _IDENTITY) or named_like(
-            table.columns, [{_GROUP}]
-        ):
+        metadata = dataset.metadata
+        info = dataset.info | {"sides": _two_sides(table.columns, _ITEM)}
+        identities = _two_sides(table.columns, _IDENTITY) or named_like(table.columns, [{_GROUP}])
+        if identities:
             cells = pd.Series(table.text(identities[0]).to_pandas(), dtype="str")
-            metadata, info = (
-                metadata.assign(**{_GROUP: cells.where(cells != "")}),
-                info | {"group_by": _GROUP},
-            )
+            metadata = metadata.assign(**{_GROUP: cells.where(cells != "")})
+            info = info | {"group_by": _GROUP}
         return replace(dataset, metadata=metadata, info=info)
 
     def answers(
@@ -192,11 +184,8 @@ class Verification(ColumnTask):
         assert findings.places is not None
         genuine = (dataset.truth["value"] == SAME).to_numpy()[findings.places]
         known = ~np.isnan(score) & (findings.places >= 0)
-        area = (
-            RocArea((-score if is_distance else score)[known], genuine[known])(None)[0]
-            if known.any()
-            else np.nan
-        )
+        similarity = -score if is_distance else score
+        area = RocArea(similarity[known], genuine[known])(None)[0] if known.any() else np.nan
         if area < 0.4:
             findings.doubt(
                 "score-direction",
@@ -219,14 +208,9 @@ class Verification(ColumnTask):
         units = pd.DataFrame({"truth": dataset.truth["value"], "score": answers["score"]})
         every, scored = np.arange(len(units)), units["score"].notna().to_numpy()
         images = np.concatenate([every, every])
-        if (
-            len(
-                sides := [
-                    dataset.metadata[n] for n in dataset.info["sides"] if n in dataset.metadata
-                ]
-            )
-            == 2
-        ):
+        metadata = dataset.metadata
+        sides = [metadata[name] for name in dataset.info["sides"] if name in metadata]
+        if len(sides) == 2:
             images = pd.factorize(pd.concat(sides).astype("str"), use_na_sentinel=False)[0]
         # Unless the model says so, an image has enrolled if any of its pairs has a score.
         enrolled = np.bincount(images, np.tile(scored, 2))[images] > 0
@@ -250,7 +234,8 @@ def _holds_fractions(table: Table, column: str) -> bool:
 
 
 def _two_sides(columns: Collection[str], kind: re.Pattern[str]) -> list[str]:
-    """
+    """Return the columns for a pair's two sides, whose names share a stem that fits `kind`.
+
     >>> _two_sides(["same", "file_y", "file_x"], _ITEM)
     ['file_x', 'file_y']
     """

@@ -70,25 +70,38 @@ def eer(pairs: "Weighted[Decisions]") -> Floats:
 
 
 class Decisions(SampleScorecard, HasScores, HasConfusion):
-    """Each pair, decided at a threshold.
+    """A verifier's scorecard: whether each pair is matched at a threshold.
 
-    `_belief` rises with likeness, and is minus infinity for a pair with no score.
+    Call `decide` before anything else. `_belief` rises with similarity, and is minus infinity for a
+    pair with no score.
     """
 
     scored_by = "score"
 
     def decide(self, reference: Ints, given: float | None, target: float) -> None:
+        """Set the threshold, and decide every pair.
+
+        Args:
+            reference: The samples on which a threshold is chosen.
+            given: The threshold, or None to choose one.
+            target: The false-match rate to choose it for.
+
+        Raises:
+            SlicewiseError: If one must be chosen, and `reference` has no impostor pair.
+        """
         self._sign = self.info["sign"]
         self._belief = np.nan_to_num(self._sign * self.column("score"), nan=-np.inf)
         self._genuine = (self.units["truth"] == SAME).to_numpy()
         self.threshold = (
-            Threshold(given, "given") if given is not None else self._for(reference, target)
+            Threshold(given, "given")
+            if given is not None
+            else self._threshold_for_fmr(reference, target)
         )
         self._matched = self._belief >= self._sign * self.threshold.value
         self.passed = self._matched == self._genuine
 
-    def _for(self, reference: Ints, target: float) -> Threshold:
-        """The loosest of the model's scores that lets no more impostors through than allowed."""
+    def _threshold_for_fmr(self, reference: Ints, target: float) -> Threshold:
+        """Return the loosest of the model's scores that lets through no more than the target."""
         belief = self._belief[reference]
         impostors = np.sort(belief[~self._genuine[reference]])[::-1]
         if not len(impostors):
@@ -104,17 +117,16 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
             )
         refused = impostors[allowed] if allowed < len(impostors) else -np.inf
         above = belief[belief > refused]
-        level = (
-            above.min()
-            if len(above)
-            else np.nextafter(refused, np.inf)
-            if np.isfinite(refused)
-            else 0.0
-        )
+        if len(above):
+            level = above.min()
+        elif np.isfinite(refused):
+            level = np.nextafter(refused, np.inf)
+        else:
+            level = 0.0
         return Threshold(float(self._sign * level), "for the target FMR")
 
     def column(self, name: str) -> Floats:
-        """Add `missed`, which only genuine pairs have, and `false match`, for impostors."""
+        """Return a column, with `missed` for genuine pairs and `false match` for impostors."""
         if name == "missed":
             return np.where(self._genuine, ~self._matched, np.nan)
         if name == "false match":
@@ -225,12 +237,11 @@ class _ErrorRates:
         ]
 
     def __call__(self, weights: Weights) -> tuple[Floats, Floats]:
-        false, true = (
-            ratio(n, n[:, -1:]) for n in (t(weights).cumsum(axis=1) for t in self._tallies)
-        )
-        return false, 1 - true
+        impostors, genuine = (tally(weights).cumsum(axis=1) for tally in self._tallies)
+        return ratio(impostors, impostors[:, -1:]), 1 - ratio(genuine, genuine[:, -1:])
 
     def equal(self, weights: Weights) -> Floats:
+        """Return the mean of FMR and FNMR at the threshold where they are closest."""
         fmr, fnmr = self(weights)
         closest = np.arange(len(fmr)), np.nan_to_num(np.abs(fmr - fnmr)).round(12).argmin(axis=1)
         return np.asarray((fmr[closest] + fnmr[closest]) / 2)
