@@ -24,13 +24,15 @@ _USUAL_WIDTH = 0.02
 
 @dataclass(frozen=True, slots=True)
 class _Band:
+    """The pixels along a mask's outline, cropped to a rectangle at `left` and `top`."""
+
     left: int
     top: int
     pixels: Bools
     area: int
 
     def within(self, other: "_Band") -> Bools:
-        """The pixels that lie in the other's rectangle."""
+        """Return the pixels that lie in the other band's rectangle."""
         top, left = other.top - self.top, other.left - self.left
         bottom, right = top + other.pixels.shape[0], left + other.pixels.shape[1]
         return self.pixels[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
@@ -58,13 +60,15 @@ WIDTH: Option[float] = Option(
 
 
 class Boundary(Segmentation):
+    """Instance segmentation judged by boundary IoU, which is stricter about outlines."""
+
     name = "boundary"
     also_judged_as = ("segmentation", "detection")
     options = (*Segmentation.options, WIDTH)
     measure = "boundary IoU"
 
     def recognise(self, source: Source) -> None:
-        """Its files are those of segmentation, so it has to be asked for."""
+        """Recognise no file: they are the same as segmentation's, so the user has to choose it."""
 
     def overlaps(
         self,
@@ -93,7 +97,7 @@ class Boundary(Segmentation):
 
 
 def _bands(rles: list[Rle], share: float) -> Iterator[_Band]:
-    """The masks are of one image."""
+    """Yield the band of each of one image's masks, as wide as `share` of its diagonal."""
     width = max(round(share * hypot(*rles[0]["size"])), 1)
     for left, top, pixels in mask_patches(rles):
         if min(pixels.shape) > 2 * width:
@@ -103,7 +107,11 @@ def _bands(rles: list[Rle], share: float) -> Iterator[_Band]:
 
 
 def _eroded(pixels: Bools, width: int) -> Bools:
-    """What has `width` pixels on above and below it. Each step doubles the rows that it knows."""
+    """Erode vertically: keep the pixels that have `width` pixels on both above and below.
+
+    The result lacks `width` rows at each end. Each step doubles the number of rows that are
+    combined.
+    """
     known = 1
     while step := min(known, 2 * width + 1 - known):
         pixels, known = pixels[:-step] & pixels[step:], known + step

@@ -29,7 +29,10 @@ class OutputCounts:
 
     @classmethod
     def of_answers(cls, is_answered: np.ndarray, noun: str) -> "OutputCounts":
-        """For a task in which every sample calls for an answer."""
+        """Return counts for a task in which every sample calls for one answer, called `noun`.
+
+        Each sample counts as `MANY`, so that a single missing answer is remarkable.
+        """
         return cls(given=is_answered * MANY, wanted=np.full(len(is_answered), MANY), noun=noun)
 
 
@@ -42,6 +45,7 @@ def chance_doubts(skill: Skill | None) -> list[Note]:
 
 
 def copy_doubt() -> Note:
+    """Return the doubt about a file whose every answer equals the ground truth."""
     return doubt(
         "copy-of-truth",
         "Every answer is exactly the ground truth.",
@@ -89,7 +93,14 @@ def repeated_stand_ins(answers: Floats, truth: Floats) -> Ints:
 
 
 def wild_value_doubt(sizes: Floats, wild: Ints, what: str, example: str) -> Note:
-    """Say that a few samples decide the mean of `what`, with an example of their values."""
+    """Return the doubt that a few extreme samples decide a mean.
+
+    Args:
+        sizes: Each sample's part in the mean.
+        wild: The positions of the extreme samples.
+        what: What is averaged, such as "its error".
+        example: One of their values, in words.
+    """
     verb = "makes" if len(wild) == 1 else "make"
     return doubt(
         "wild-value",

@@ -1,4 +1,4 @@
-"""What the files show about their task: the values in the columns that are really used."""
+"""The first values of the ground truth and the answers, from which a task is guessed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ class SeenTable:
     chosen: Mapping[str, str]
 
     def column_for(self, role: str, tiers: Tiers) -> str | None:
-        """Return the column that the user chose for a role, or else the one that is named so."""
+        """Return the column that the user chose for `role`, or else one with a name in `tiers`."""
         if role in self.chosen:
             return find_column(self.table, self.chosen[role]) if self.chosen[role] else None
         taken = {find_column(self.table, name) for name in self.chosen.values()}
@@ -36,13 +36,15 @@ class Evidence:
 
     @property
     def first_rows(self) -> Table:
+        """The first rows of the ground truth's table."""
         return self.truth_file.table.take_first(ROWS_PROBED)
 
     @property
     def truth(self) -> list[str]:
+        """The first true values, without empty cells."""
         return first_cells(self.truth_file.table, self.column)
 
 
 def first_cells(table: Table, column: str) -> list[str]:
-    """Return those of a column's first cells that hold something."""
+    """Return the non-empty cells among a column's first rows."""
     return list(filter(None, table.take_first(ROWS_PROBED).text(column).to_pylist()))

@@ -48,6 +48,8 @@ SIGMAS: Option[Sequence[float] | None] = Option(
 
 
 class Keypoints(Detection):
+    """Keypoint detection: detections match true objects by OKS instead of IoU."""
+
     name = "keypoints"
     also_judged_as = ("detection",)
     precedence = 7
@@ -100,7 +102,7 @@ class Keypoints(Detection):
         return pairs_by_key(*keys, similarity, least=least, at_once=at_once)
 
     def _sigmas(self, dataset: Dataset, most: int) -> Floats:
-        """For each class: the user's, else its category's, else COCO's if it has 17 points."""
+        """Return each class's sigmas: the user's, or its category's, or COCO's for 17 points."""
         sigmas = np.full((len(dataset.info["classes"]), most), np.nan)
         present = set(dataset.truth["label"])
         for code, name in enumerate(dataset.info["classes"]):

@@ -1,4 +1,8 @@
-"""What tasks share whose unit is a whole sample, and most of whose metrics are means."""
+"""Base classes for tasks in which each sample passes or fails as a whole.
+
+`ColumnTask` reads the ground truth and the answers from tables. `SampleScorecard` describes the
+outcomes.
+"""
 
 import re
 from abc import abstractmethod
@@ -43,12 +47,19 @@ _GAP = re.compile(r"[\W_]+")
 
 
 def per_sample(rows: pd.DataFrame, dataset: Dataset) -> pd.DataFrame:
-    """A row for every sample, empty where there is no inference."""
+    """Return a row for each of the dataset's samples, which is empty if `rows` has none."""
     return rows.set_index("sample").reindex(pd.RangeIndex(len(dataset)))
 
 
 class SampleScorecard(Scorecard):
-    """`units` has `truth` and `answer`, and a column for each metric that is a mean."""
+    """A scorecard whose units are whole samples. A subclass sets `passed`.
+
+    Args:
+        outcomes: Its `units` table has `truth`, `answer`, and a column for each metric that is a
+            mean.
+        metrics: The metrics that apply.
+        threshold: It is not used. If one is given, a note says so.
+    """
 
     scored_by: str | None = None  # the column that a sample is shown with and sorted by
 
@@ -72,7 +83,7 @@ class SampleScorecard(Scorecard):
         return self.units[["truth"]].iloc[units].reset_index(drop=True)
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
-        shown = ["answer", *([self.scored_by] if self.scored_by else [])]
+        shown = ["answer", self.scored_by] if self.scored_by else ["answer"]
         return self.units[shown].iloc[units].reset_index(drop=True)
 
     def review(self, units: Ints) -> pd.DataFrame:
@@ -87,10 +98,11 @@ class SampleScorecard(Scorecard):
         )
 
     def errors(self, units: Ints) -> Any:
-        """What kind of mistake each would be, in a word or two."""
+        """Return a word or two for each unit's kind of mistake, which is shown if it fails."""
         return "failed"
 
     def nearly_passed(self, units: Ints) -> Bools:
+        """Return whether each unit is close to passing. It is only read for those that fail."""
         return np.zeros(len(units), dtype=bool)
 
 
@@ -106,11 +118,19 @@ def _equals_the_truth(answers: pd.Series, dataset: Dataset, findings: Findings) 
 
 
 def as_text(cells: pd.Series) -> pd.Series:
+    """Return floats as text with six significant digits, and other cells unchanged."""
     return cells.map("{:.6g}".format).astype("str") if cells.dtype.kind == "f" else cells
 
 
 class ColumnTask(Task):
-    """One whose ground truth is a column of a table, and each model's answer another."""
+    """A task whose ground truth is one column of a table, and each model's answer another.
+
+    Attributes:
+        truth_names: The names that the ground truth's column may have, the likeliest first.
+        answer_names: The same for the column of answers.
+        answer_role: The role by which the user chooses that column.
+        empty_is_an_answer: Whether an empty cell is judged. Otherwise it is a failed inference.
+    """
 
     unit = "sample"
     roles: ClassVar[tuple[str, ...]] = ("id", "truth", "prediction", "model")
@@ -122,11 +142,11 @@ class ColumnTask(Task):
 
     @abstractmethod
     def is_plainly_truth(self, table: Table, column: str) -> bool:
-        """Whether the first rows of a column can only be this task's ground truth."""
+        """Return whether the first rows of a column can only be this task's ground truth."""
 
     @abstractmethod
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
-        """Read a column of true values or of answers, with nothing where a cell is empty."""
+        """Read a column of true values or of answers, with a missing value for an empty cell."""
 
     def recognise(self, source: Source) -> Contents | None:
         with suppress(InputError):
@@ -150,21 +170,21 @@ class ColumnTask(Task):
         return Evidence(truth, column, models, answers)
 
     def fits(self, evidence: Evidence) -> bool:
-        """Whether the ground truth and the answers look like this task's."""
+        """Return whether the ground truth and the answers look like this task's."""
         return self.is_plainly_truth(evidence.first_rows, evidence.column)
 
     def question_about(self, evidence: Evidence) -> str | None:
-        """Where the files fit this task, return what to ask if they fit another as well."""
+        """Return a question for the user if files that fit this task fit another as well."""
         return None
 
     def models_in(self, source: Source) -> dict[str, dict[str, str]]:
         found = self._by_model(read_table(source))
-        return {
-            name: {self.answer_role: column} for name, column in found.items() if len(found) > 1
-        }
+        if len(found) < 2:
+            return {}
+        return {name: {self.answer_role: column} for name, column in found.items()}
 
     def _by_model(self, table: Table) -> dict[str, str]:
-        """Columns such as pred_v1, or sys2, by what is left of the name."""
+        """Return columns of answers such as pred_v1 or sys2, by the model name in each."""
         words, found = {word for tier in self.answer_names for word in tier}, {}
         for column in table.columns:
             parts = _GAP.split(column)
@@ -180,6 +200,7 @@ class ColumnTask(Task):
     def open_samples(
         self, upload: Upload, findings: Findings, dataset: Dataset | None = None
     ) -> tuple[Table, pd.Index]:
+        """Return an upload's table and its rows' ids. Give `dataset` if it is a model's file."""
         return read_samples(upload, findings, dataset)
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
@@ -196,7 +217,14 @@ class ColumnTask(Task):
     def dataset_of(
         self, ids: pd.Index, truth: pd.Series, column: str, findings: Findings
     ) -> Dataset:
-        """A number is kept among the metadata too, to slice by."""
+        """Return the dataset of these samples. A numeric truth is also metadata, to slice by.
+
+        Args:
+            ids: The samples' ids.
+            truth: Their true values.
+            column: The name of the column that those came from.
+            findings: Says which column held the ids.
+        """
         sliced = {column: truth} if truth.dtype.kind == "f" else {}
         return Dataset(
             task=self.name,
@@ -213,23 +241,31 @@ class ColumnTask(Task):
     def needed_column(
         self, table: Table, upload: Upload, findings: Findings, role: str, tiers: Tiers
     ) -> str:
+        """Return the column for a role: the one chosen, or named so, or else the only candidate.
+
+        Args:
+            table: The file.
+            upload: Holds the columns that the user chose.
+            findings: Records the role's column.
+            role: Such as "truth" or "prediction".
+            tiers: The names that the column may have, the likeliest first.
+
+        Raises:
+            InputError: If the column cannot be told.
+        """
         column = choose_column(table, upload, findings, role, tiers)
         spare = _spare_columns(table, findings)
         # The one column of a model's file is its answer, and no ground truth.
-        if (
-            column is None
-            and role not in upload.columns
-            and not (role == "truth" and findings.of_model)
-        ):
-            named = (
-                [] if role == "truth" else [c for c in self._by_model(table).values() if c in spare]
-            )
-            column = assign(
-                findings, role, next(iter(named or spare)) if len(named or spare) == 1 else None
-            )
+        may_guess = role not in upload.columns and not (role == "truth" and findings.of_model)
+        if column is None and may_guess:
+            candidates = spare
+            if role != "truth":
+                named = [name for name in self._by_model(table).values() if name in spare]
+                candidates = named or spare
+            column = assign(findings, role, candidates[0] if len(candidates) == 1 else None)
         if column is None:
             what = "ground truth" if role == "truth" else role
-            other_file = ", or give a file that does (--truth)" * (role == "truth")
+            other_file = ", or give a file that does (--truth)" if role == "truth" else ""
             raise file_error(
                 table.file,
                 f"It is not plain which column holds the {what}. Choose it (--column "
@@ -256,7 +292,7 @@ class ColumnTask(Task):
         return Inferences(ids=ids, failed=failed, rows=kept, info={"layout": layout})
 
     def _not_named_as_outputs(self, table: Table, upload: Upload) -> list[str]:
-        """Columns such as `answer` or `doc.text`, which may as well hold the gold answer."""
+        """Return columns such as `answer` or `doc.text`, which may hold the gold answer."""
         if self.answer_role in upload.columns:
             return []
         return [
@@ -268,7 +304,17 @@ class ColumnTask(Task):
     def answers(
         self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
     ) -> tuple[Mapping[str, Any], dict[str, Any]]:
-        """Return the columns to store, and how they are to be understood."""
+        """Read a model's answers from its table.
+
+        Args:
+            table: The model's file.
+            upload: The options for reading it.
+            dataset: The ground truth.
+            findings: Receives notes, doubts and problems.
+
+        Returns:
+            The columns to store, and the `layout` that `judge` is given with them.
+        """
         column = self.needed_column(table, upload, findings, "prediction", self.answer_names)
         findings.outputs.add(column)
         findings.outputs.update(self._by_model(table).values())
@@ -277,7 +323,14 @@ class ColumnTask(Task):
     def set_truth_aside(
         self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
     ) -> None:
-        """A model's file may repeat the ground truth, which shows whether its rows line up."""
+        """Find a copy of the ground truth in a model's file, and check that its rows line up.
+
+        The column gets the role "truth", so that it is not taken for the answers. The arguments are
+        those of `answers`.
+
+        Raises:
+            InputError: If the column differs so much that it may be the model's answers.
+        """
         column, places = dataset.info["truth_column"], findings.places
         others = [name for name in _spare_columns(table, findings) if name != column]
         is_answer = upload.columns.get(self.answer_role) == column

@@ -1,4 +1,4 @@
-"""Regression: one true number a sample."""
+"""The regression task, in which each sample has one true number."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -98,6 +98,8 @@ def _median_size(card: Scorecard, samples: Ints) -> Median:
 
 
 class Regression(ColumnTask):
+    """Regression: a sample passes if its answer is within a tolerance of the true number."""
+
     name = "regression"
     answering = Answering(Numbers())
     metrics = (mae, rmse, r2, mean_error, within_tolerance, median_error)
@@ -108,7 +110,10 @@ class Regression(ColumnTask):
     options = (TOLERANCE,)
 
     def is_plainly_truth(self, table: Table, column: str) -> bool:
-        """Whole numbers may be classes, unless the answers beside them have fractions."""
+        """Return whether a column has many distinct numbers, and it or its answers fractions.
+
+        Whole numbers with whole answers may be classes.
+        """
         truth, *answers = (
             parse_numbers(table.columns[name], comma_is_decimal=True)
             for name in (column, *named_like(table.columns, PREDICTION_NAMES))
@@ -119,10 +124,12 @@ class Regression(ColumnTask):
         return many and any((each % 1 > 0).any() for each in finite)
 
     def fits(self, evidence: Evidence) -> bool:
-        """Few true values, such as stars, are amounts if a model answers between them."""
-        truth = _numbers_in(evidence.truth)
-        if super().fits(evidence) or len(steps := np.unique(truth)) < _LEAST_STEPS:
-            return super().fits(evidence)
+        """Also accept a few true values, such as stars, if a model answers between them."""
+        if super().fits(evidence):
+            return True
+        steps = np.unique(_numbers_in(evidence.truth))
+        if len(steps) < _LEAST_STEPS:
+            return False
         for answers in map(_numbers_in, evidence.answers):
             is_between = (answers % 1 > 0) & ~np.isin(answers, steps)
             # Beside class numbers, values from 0 to 1 are a classifier's confidence.
@@ -151,10 +158,12 @@ class Regression(ColumnTask):
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        return _Errors(outcomes, self.metrics, threshold)
+        return _RegressionScorecard(outcomes, self.metrics, threshold)
 
 
-class _Errors(SampleScorecard):
+class _RegressionScorecard(SampleScorecard):
+    """Each sample's error, and whether it is within the tolerance."""
+
     score_meaning = "the size of the error"
 
     def __init__(
@@ -184,8 +193,8 @@ class _Errors(SampleScorecard):
             ]
         step = len(samples) // _MOST_RANKED + 1
         skill = skill_of_numbers(truth[::step], answers[::step])
-        is_below_a_constant = sizes.mean() > np.abs(truth - np.median(truth)).mean()
-        if skill and skill.size > _CLOSELY_FOLLOWS and is_below_a_constant:
+        is_worse_than_a_constant = sizes.mean() > np.abs(truth - np.median(truth)).mean()
+        if skill and skill.size > _CLOSELY_FOLLOWS and is_worse_than_a_constant:
             finding = (
                 "Its answers follow the truth, but on another scale: their median is "
                 f"{np.median(answers):.4g}, and the truth's {np.median(truth):.4g}."

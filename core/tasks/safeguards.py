@@ -1,4 +1,4 @@
-"""How a task declares what must not collapse while its primary metric holds."""
+"""Safeguards: the other metrics that must not collapse while a task's primary one holds."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ class Safeguard:
         metric: The metric's key. Where a model lacks it, the safeguard does not apply.
         doubling: Whether the metric may at most double. Otherwise it may lose a few points.
         at_given_thresholds: Whether it applies only if both thresholds are given or deployed.
-            One that is chosen on the data trades precision for recall as it happens to.
+            A threshold that is chosen on the data trades precision for recall arbitrarily.
         if_baseline_under: It applies only if the baseline's value is lower than this.
     """
 
@@ -28,7 +28,9 @@ class Safeguard:
 
 @dataclass(frozen=True, slots=True)
 class ClassSafeguard:
-    """The same for a rate of each class, which `Scorecard.class_fold` gives.
+    """A rate of each class that fails a candidate if it is shown to be much worse for one.
+
+    The rates come from `HasClasses.class_fold`.
 
     Attributes:
         metric: The rate. If it is the share of the class's units that pass, it has exact tests.

@@ -15,6 +15,8 @@ from slicewise.core.tasks.detection.boxes import Overlaps
 
 
 class Segmentation(Detection):
+    """Instance segmentation: detections match true objects by the IoU of their masks."""
+
     name = "segmentation"
     also_judged_as: ClassVar[tuple[str, ...]] = ("boundary", "detection")
     precedence = 6
@@ -33,13 +35,15 @@ class Segmentation(Detection):
         from pycocotools import mask as coco
 
         _check_sizes(detections, objects, keys)
-        found, true = (_in_key_order(keys[side], keys[1 - side]) for side in (0, 1))
+        detection_keys, truth_keys = keys
+        found = _in_key_order(detection_keys, truth_keys)
+        true = _in_key_order(truth_keys, detection_keys)
         ours = rles_of(detections[list(MASK_COLUMNS)].iloc[found])
         theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[true])
         crowd = objects["crowd"].to_numpy(np.uint8)[true]
         parts = [(found[:0], true[:0], np.zeros(0))]
         for rows, columns in zip(
-            runs_of_keys(keys[0][found]), runs_of_keys(keys[1][true]), strict=True
+            runs_of_keys(detection_keys[found]), runs_of_keys(truth_keys[true]), strict=True
         ):
             iou = coco.iou(ours[rows], theirs[columns], crowd[columns])
             row, column = np.nonzero(iou >= least)
@@ -49,7 +53,10 @@ class Segmentation(Detection):
 
 
 def _check_sizes(detections: pd.DataFrame, objects: pd.DataFrame, keys: tuple[Ints, Ints]) -> None:
-    """Masks of two sizes would simply not overlap. Corrected ground truth can bring that about."""
+    """Raise an error if masks that would be compared differ in size.
+
+    They would simply not overlap. Correcting the ground truth can bring that about.
+    """
     sides = [
         rows[list(MASK_COLUMNS[1:])].assign(key=key)
         for rows, key in zip((detections, objects), keys, strict=True)
@@ -62,12 +69,13 @@ def _check_sizes(detections: pd.DataFrame, objects: pd.DataFrame, keys: tuple[In
 
 
 def _in_key_order(keys: Ints, others: Ints) -> Ints:
-    """The rows whose key the other side has too."""
+    """Return the rows whose key is also among `others`, sorted by key."""
     rows = np.flatnonzero(np.isin(keys, others))
     return rows[np.argsort(keys[rows], kind="stable")]
 
 
 def runs_of_keys(keys: Ints) -> list[slice]:
+    """Return a slice for each run of equal keys."""
     starts = run_starts(keys).tolist()
     return list(map(slice, starts, [*starts[1:], len(keys)]))
 
