@@ -1,4 +1,4 @@
-"""Two models on one scope."""
+"""`Comparison`: a candidate model against its baseline, with the verdict and what changed."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,6 +17,7 @@ from slicewise.core.analysis.heat_map import heat_map
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on, metric_named
 from slicewise.core.analysis.scope import On, Scope
+from slicewise.core.analysis.scored_model import ScoredModel, Side, score_model
 from slicewise.core.analysis.trial import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict import Verdict
 from slicewise.core.analysis.wording import amount
@@ -42,9 +43,26 @@ _CHANGE_COLUMNS = ["baseline", "candidate", "change", "low", "high"]
 
 
 class Comparison:
-    """Both models are scored on the samples that both have an inference for.
+    """The results of a candidate model against its baseline, and the verdict on replacing it.
 
-    Every figure is computed when first asked for. `on` takes a slice's name, or a condition.
+    `Workspace.compare` and `Workspace.compare_files` return one. Both models are scored on the
+    samples that both have an inference for, and each figure is computed when it is first asked for.
+    A *unit* is whatever passes or fails: a sample, or in detection a true object. A change is
+    always the candidate's value minus the baseline's.
+
+    Many methods take `on`, which is a slice's name, a condition, or None for all samples. They
+    raise `SlicewiseError` for a slice or a column that does not exist.
+
+    Attributes:
+        baseline: The baseline's `Evaluation` on the shared samples.
+        candidate: The candidate's `Evaluation` on the shared samples.
+        task: The task's name.
+        configuration: The options with which the task judged both models.
+        rules: The rules that apply, with any overrides from the settings.
+        settings: The settings, with the margin and the grouping that apply.
+        primary: The primary metric.
+        samples: The number of samples that are scored.
+        missing: The number of samples that either model has no inference for.
     """
 
     def __init__(
@@ -66,27 +84,32 @@ class Comparison:
             )
         scope = scope.with_settings(settings)
         self.configuration = new.configuration
-        self.baseline = Evaluation(
-            baseline, scope, settings, threshold=settings.baseline_threshold, shared=shared
+        old_model = score_model(
+            baseline, scope, settings, threshold=settings.baseline_threshold, paired_samples=shared
         )
-        self.candidate = Evaluation(
+        new_model = score_model(
             candidate,
             scope,
             settings,
             threshold=settings.candidate_threshold,
-            shared=shared,
-            like=old,
+            paired_samples=shared,
+            baseline=old,
         )
-        self.baseline.compared_as("baseline", self.candidate)
-        self.candidate.compared_as("candidate", self.baseline)
+        self._old, self._new = old_model, new_model
+        self.baseline = Evaluation(
+            baseline, scope, settings, side=Side("baseline", old_model, new_model)
+        )
+        self.candidate = Evaluation(
+            candidate, scope, settings, side=Side("candidate", new_model, old_model)
+        )
         self.task, self.rules = self.candidate.task, self.candidate.rules
         self.settings, self.primary = self.candidate.settings, self.candidate.primary
-        self._scope = self.candidate._scope
+        self._scope = new_model.scope
         self.samples = len(self._scope.samples)
-        self.missing = len(scope.samples) - self.samples  # samples that either model lacks
+        self.missing = len(scope.samples) - self.samples
         self._pair = Pair(
-            baseline=self.baseline._judged,
-            candidate=self.candidate._judged,
+            baseline=old_model.judged,
+            candidate=new_model.judged,
             fingerprints=(old.fingerprints, new.fingerprints),
             groups=self._scope.groups,
             settings=settings,
@@ -99,12 +122,12 @@ class Comparison:
         obstacles = self._pair.candidate.card.pair_with(
             self._pair.baseline.card, self._scope.samples, {self.primary.key, *ruled}
         )
-        task = self.candidate._task
+        task = self._new.task
         self._absolute = AbsoluteRules(
             self._pair,
             self._scope,
             metrics=[*theirs, task.pass_rate],
-            reported=self.candidate._reported,
+            reported=self._new.reported,
             missing=(
                 self.missing,
                 self.candidate.example_of_missing or self.baseline.example_of_missing,
@@ -127,7 +150,10 @@ class Comparison:
 
     @cached_property
     def verdict(self) -> Verdict:
-        """May the candidate replace the baseline? It waits for the search for regressed slices."""
+        """Whether the candidate may replace the baseline, as an `outcome` and its `reason`.
+
+        Where the safeguards apply, this runs the search for regressed slices, which can take time.
+        """
         return self._trial.verdict
 
     @property
@@ -137,12 +163,15 @@ class Comparison:
 
     @cached_property
     def checks(self) -> pd.DataFrame:
-        """Every rule on every slice, the gravest first. One that is `open` blocks no pass."""
+        """A table of every rule's check on every slice, the gravest first.
+
+        An `outcome` is `fail`, `undecided`, `open` or `pass`. Only the first two block a pass.
+        """
         return checks_as_table(self._trial.checks)
 
     @cached_property
     def blocking(self) -> pd.DataFrame:
-        """The checks that fail or are undecided. They are known as soon as the verdict is."""
+        """The rows of `checks` that fail or are undecided. They are known with the verdict."""
         return checks_as_table(self._trial.blocking)
 
     @property
@@ -151,7 +180,10 @@ class Comparison:
         return [check for check in self._trial.blocking if check.outcome == "fail"]
 
     def condition_of(self, check: Check) -> Condition | None:
-        """The condition that picks a check's samples. None for all, or where none can."""
+        """Return the condition that picks a check's samples.
+
+        It is None for a check on all samples, or where no condition can pick them.
+        """
         named = {each.name for each in (*self._scope.slices, *self._scope.must_pass)}
         return self._scope.condition_of(check.slice) if check.slice in named else check.condition
 
@@ -171,28 +203,30 @@ class Comparison:
         return next((each for each in self.doubts if not each.is_confirmed), None)
 
     def _searches(self) -> list[Discovery]:
+        """Run the usual discovery, and another on any attributes that the settings name."""
         named = self.settings.discover_by
         return [self.discover(), self.discover(named)] if named else [self.discover()]
 
     @cached_property
     def must_pass(self) -> pd.DataFrame:
-        """Each model's mistakes on each test case in which the candidate may make none."""
+        """A table of each model's number of mistakes on each must-pass test case."""
         return pd.DataFrame(
             self._absolute.must_pass, columns=["case", "samples", "baseline", "candidate"]
         )
 
     @property
     def change(self) -> Change:
-        """The change in the primary metric."""
+        """The change in the primary metric on all samples, with its 95% interval."""
         return self._trial.decisive[0].evidence.change
 
     @cached_property
     def flips(self) -> Flips:
+        """The counts of units that are broken (negative flips) and fixed (positive flips)."""
         return PairedSamples(self._pair, self._scope.samples).flips
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
-        """Every metric side by side, with the paired interval of its change."""
+        """A table of both models' value of each metric, with its change and paired 95% interval."""
         whole = PairedSamples(self._pair, self._scope.samples)
         others = [metric for metric in self._metrics if metric != self.primary]
         changes = [each.change for each in whole.evidence(dict.fromkeys(others, 0))]
@@ -205,16 +239,24 @@ class Comparison:
 
     @cached_property
     def slices(self) -> pd.DataFrame:
-        """The slices that the verdict rests on, worst first."""
+        """A table of the primary metric's change on each slice of the suite, worst first.
+
+        `status` is `worse` (by more than the margin), `undecided`, `no worse` or `better`. `low`
+        and `high` bound the change's 95% interval. For an undecided slice, `more_samples` estimates
+        how many more samples would settle it.
+        """
         return self._slice_table(self._trial.primary[1:])
 
     @property
     def slice_names(self) -> list[str]:
-        """Those of `slices`, without the wait for their intervals."""
+        """The names of the slices. Unlike `slices`, this computes nothing."""
         return self.candidate.slice_names
 
     def slices_by(self, slice_by: SliceBy) -> pd.DataFrame:
-        """The same for one slice per value of other columns. They leave the verdict alone."""
+        """Return a table like `slices`, with a slice for each value of the given columns.
+
+        These slices are for exploring, and do not affect the verdict.
+        """
         wanted = {
             each: {self.primary: self._primary_margin(each.name)}
             for each in self._scope.split(slice_by)
@@ -223,23 +265,20 @@ class Comparison:
 
     @cached_property
     def reported(self) -> pd.DataFrame:
-        """What the user's own code gave for whole test cases and the suite, side by side."""
-        old, new = self.baseline._reported, self.candidate._reported
-        sides = [each.table.set_index(["slice", "metric"])["value"] for each in (new, old)]
+        """A table of the metrics that the user's own code gave for each model, side by side."""
+        old, new = self._old.reported, self._new.reported
+        new_values, old_values = (
+            each.table.set_index(["slice", "metric"])["value"] for each in (new, old)
+        )
         rows = []
-        for name, key in dict.fromkeys([*sides[0].index, *sides[1].index]):
+        for name, key in dict.fromkeys([*new_values.index, *old_values.index]):
             before, after, metric = old.value(name, key), new.value(name, key), new.metric(key)
             change = None if before is None or after is None else after - before
-            reading = (
-                ""
-                if not (change and metric.directed)
-                else "better"
-                if (change > 0) == metric.higher_is_better
-                else "worse"
-            )
-            rows.append(
-                (name, key, sides[1].get((name, key)), sides[0].get((name, key)), change, reading)
-            )
+            reading = ""
+            if change and metric.directed:
+                reading = "better" if (change > 0) == metric.higher_is_better else "worse"
+            values = old_values.get((name, key)), new_values.get((name, key))
+            rows.append((name, key, *values, change, reading))
         return pd.DataFrame(
             rows,
             columns=["slice", "metric", "baseline", "candidate", "change", "reading"],
@@ -247,20 +286,38 @@ class Comparison:
         )
 
     def attributes(self, *, usual: bool = False) -> list[str]:
+        """Return the names of the attributes that discovery and heat maps can use.
+
+        Args:
+            usual: Return only those that discovery searches by default.
+        """
         return self.candidate.attributes(usual=usual)
 
     def discover(self, attributes: Sequence[str] | None = None, *, depth: int = 3) -> Discovery:
-        """Search combinations of attributes for where the candidate lost more than elsewhere."""
+        """Search for slices on which the candidate lost more than it did elsewhere.
+
+        Slices are found on half of the samples, and confirmed on the other half.
+
+        Args:
+            attributes: The attributes to search. By default, `attributes(usual=True)`.
+            depth: The most attributes that one slice combines, from 1 to 3.
+
+        Raises:
+            SlicewiseError: If an attribute cannot be used, or the depth is out of range.
+        """
         key, pair = (None if attributes is None else tuple(attributes), depth), self._pair
         if key not in self._discoveries:
             models = [pair.baseline, pair.candidate]
             scan = Scan(models, self._scope, attributes, depth, self.settings.seed)
-            task = self.candidate._task
+            task = self._new.task
             self._discoveries[key] = regressions(scan, pair, self._scope, task, self.primary)
         return self._discoveries[key]
 
     def heat_map(self, rows: str, columns: str, metric: str | None = None) -> pd.DataFrame:
-        """A metric of both models, and its change, for each pair of values of two attributes."""
+        """Return both models' metric, and its change, for each pair of two attributes' values.
+
+        The arguments and errors are those of `Evaluation.heat_map`.
+        """
         key = metric_named(metric or self.primary.key, self._metrics, "a heat map").key
         models = [self._pair.baseline, self._pair.candidate]
         cells = heat_map(models, self._scope, rows, columns, key)
@@ -268,27 +325,40 @@ class Comparison:
         return cells.rename(columns={"value 0": "baseline", "value 1": "candidate"})
 
     def coverage(self, domain: Domain | None = None) -> pd.DataFrame | None:
-        """As for one model. The baseline sets the usual failure rate, so the aim stays put."""
+        """Return the coverage of an operating domain, as `Evaluation.coverage` does.
+
+        The baseline sets the usual failure rate, so the data needed does not vary by candidate.
+        """
         return self.baseline.coverage(domain)
 
     def broken(self, on: On = None) -> pd.DataFrame:
-        """The units that the baseline passes and the candidate fails."""
+        """Return a table of the negative flips: units that only the baseline passes."""
         return self._flipped("broken", on)
 
     def fixed(self, on: On = None) -> pd.DataFrame:
-        """The units that the baseline fails and the candidate passes."""
+        """Return a table of the positive flips: units that only the candidate passes."""
         return self._flipped("fixed", on)
 
     def new_false_alarms(self, on: On = None) -> pd.DataFrame | None:
-        """The candidate's false alarms that the baseline lacks. None if the task has none."""
-        return self._own_alarms(self.candidate, self.baseline, on)
+        """Return a table of the false alarms (false positives) that only the candidate has.
+
+        The result is None if the task does not detect objects.
+        """
+        return self._own_alarms(self._new, self._old, on)
 
     def removed_false_alarms(self, on: On = None) -> pd.DataFrame | None:
-        return self._own_alarms(self.baseline, self.candidate, on)
+        """Return a table of the false alarms (false positives) that only the baseline has.
+
+        The result is None if the task does not detect objects.
+        """
+        return self._own_alarms(self._old, self._new, on)
 
     @cached_property
     def false_alarm_flips(self) -> tuple[int, int] | None:
-        """How many are new, and how many removed. It is far quicker than listing them."""
+        """The numbers of new and of removed false alarms, or None if the task has no objects.
+
+        Counting them is far quicker than listing them.
+        """
         old, new = self._pair.baseline.card, self._pair.candidate.card
         if not (isinstance(old, HasObjects) and isinstance(new, HasObjects)):
             return None
@@ -300,7 +370,7 @@ class Comparison:
         return added, removed
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
-        """Both models' misses and false alarms by type, and each type's cost in AP."""
+        """Return both models' misses, false alarms and cost in AP by type, or None without AP."""
         old, new = (model.error_types(on) for model in (self.baseline, self.candidate))
         if old is None or new is None:
             return None
@@ -309,7 +379,10 @@ class Comparison:
         return pd.concat([named, *sides], axis=1)
 
     def per_class(self, on: On = None) -> pd.DataFrame | None:
-        """Each class's metrics for both models, the largest loss in the first one first."""
+        """Return both models' metrics for each class, or None if the task has no classes.
+
+        The classes are sorted by the change in the first metric, the largest loss first.
+        """
         old, new = (model.per_class(on) for model in (self.baseline, self.candidate))
         if old is None or new is None:
             return None
@@ -339,11 +412,14 @@ class Comparison:
         return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
 
     def _loss_at_thresholds(self, metric: Metric, margin: float) -> list[str]:
-        """AP is over all thresholds, so it can rise while the model as deployed finds far less."""
+        """Warn if the pass rate at the given thresholds falls though the verdict is no fail.
+
+        AP covers all thresholds, so it can rise while the model as deployed finds far less.
+        """
         threshold = self.candidate.threshold
         if metric.is_pass_rate or threshold is None or threshold.origin != "given":
             return []
-        flips, units = self.flips, self.candidate._task.units
+        flips, units = self.flips, self._new.task.units
         chance = flips.p_value is None or flips.p_value >= 2 * TAIL
         if chance or flips.broken - flips.fixed <= margin * flips.units:
             return []
@@ -360,9 +436,14 @@ class Comparison:
         ]
 
     def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
-        """What `slicewise compare --json` prints."""
+        """Return the results as `slicewise compare --json` prints them.
+
+        Args:
+            calibration: How to bin the scores for calibration.
+        """
         whole, *slices = self._trial.primary
-        flips, found = asdict(self.flips), self.discover().findings if self.rules.safeguards else ()
+        flips = asdict(self.flips)
+        found = self.discover().findings if self.rules.safeguards else ()
         if counts := self.false_alarm_flips:
             flips |= {"new_false_alarms": counts[0], "removed_false_alarms": counts[1]}
         return {
@@ -442,9 +523,10 @@ class Comparison:
             new.describe_answers(units).add_prefix("candidate "),
         )
 
-    def _own_alarms(self, model: Evaluation, other: Evaluation, on: On) -> pd.DataFrame | None:
-        judged, samples = model._on(on)
-        alarms = judged.alarms(other._on(on)[0], samples)
+    def _own_alarms(self, model: ScoredModel, other: ScoredModel, on: On) -> pd.DataFrame | None:
+        """List the false alarms of `model` that `other` does not share."""
+        judged, samples = model.on(on)
+        alarms = judged.alarms(other.on(on)[0], samples)
         if alarms is None:
             return None
         own = alarms[~alarms["shared"]].drop(columns=["shared", "marginal"])

@@ -1,4 +1,4 @@
-"""One model on one scope."""
+"""`Evaluation`: one model's metrics, slices, failures and calibration."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -18,18 +18,19 @@ from slicewise.core.analysis.discovery import Scan
 from slicewise.core.analysis.doubts import About, Doubt, doubts_among, signs_of_a_misread
 from slicewise.core.analysis.findings import Discovery, weaknesses
 from slicewise.core.analysis.heat_map import heat_map
-from slicewise.core.analysis.judged import Judged, Subject
+from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.margins import metric_named
 from slicewise.core.analysis.robustness import Robustness
 from slicewise.core.analysis.scope import On, Scope, Slice
+from slicewise.core.analysis.scored_model import ScoredModel, Side, score_model
 from slicewise.core.analysis.slice_metrics import metrics_on_slices
 from slicewise.core.analysis.thresholds import Thresholds
 from slicewise.core.analysis.trial import AbsoluteRules
 from slicewise.core.analysis.verdict import Verdict, first_model_verdict
 from slicewise.core.analysis.weak_slices import slices_against_the_rest
-from slicewise.core.arrays import Bools, Ints, json_rows, or_none
+from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.conditions import Condition, from_key, key_of
-from slicewise.core.data import Outcomes, Status
+from slicewise.core.data import Status
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
 from slicewise.core.notes import Note, as_notes, confirmations_in
@@ -39,7 +40,6 @@ from slicewise.core.plots import Plot
 from slicewise.core.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.rules.domain import Domain
 from slicewise.core.settings import CalibrationSettings, Settings
-from slicewise.core.tasks import task_for
 from slicewise.core.tasks.capabilities import (
     HasClasses,
     HasConfusion,
@@ -49,64 +49,59 @@ from slicewise.core.tasks.capabilities import (
 )
 
 _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided": 2}
+_NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0, "min_score": None}
 
 
 class Evaluation:
-    """Every figure is computed when first asked for. `on` takes a slice's name, or a condition."""
+    """The results of one model on a test suite or a dataset.
+
+    `Workspace.evaluate` and `Workspace.evaluate_files` return one. Each figure is computed when it
+    is first asked for. A *unit* is whatever passes or fails: a sample, or in detection a true
+    object.
+
+    Many methods take `on`, which is a slice's name, a condition, or None for all samples. They
+    raise `SlicewiseError` for a slice or a column that does not exist.
+
+    Attributes:
+        model: The model's name.
+        task: The task's name.
+        configuration: The options with which the task judged the model.
+        rules: The rules that apply, with any overrides from the settings.
+        settings: The settings, with the margin and the grouping that apply.
+        threshold: The score threshold, with its `value` and `origin`. None where none applies.
+        primary: The primary metric.
+        has_objects: Whether the task matches detections to objects.
+        ious: The overlaps at which calibration can be asked for. Empty without objects.
+        pass_iou: The overlap at which an object counts as found. None without objects.
+        samples: The number of samples that are scored.
+        missing: The number of samples with no inference, or a failed one.
+    """
 
     def __init__(
-        self,
-        subject: Subject,
-        scope: Scope,
-        settings: Settings,
-        *,
-        threshold: float | None = None,
-        shared: Bools | None = None,
-        like: Outcomes | None = None,
+        self, subject: Subject, scope: Scope, settings: Settings, *, side: Side | None = None
     ) -> None:
-        """`shared` and `like` hold a model to the samples and conventions of another."""
-        outcomes = subject.outcomes
-        inferred = outcomes.status == Status.INFERRED
-        scope = scope.with_settings(settings)
-        self._subject = subject
-        every = (scope.slice_of(None), *scope.slices, *scope.must_pass)
-        self._reported = subject.reported.holding_on(
-            scope.dataset, ((s.name, s.samples) for s in every)
-        )
-        self._lacking = scope.samples[~inferred[scope.samples]]
-        self._scope = scope.keeping(inferred if shared is None else inferred & shared)
-        self._groups = self._scope.groups
-        self._task = task_for(outcomes.configuration)
-        if not len(self._scope.samples):
-            raise SlicewiseError(
-                f"{quoted(subject.name)} has no inference for any sample that is to be scored. "
-                "Upload its inferences, or choose another suite."
-            )
-        given = (t for t in (threshold, settings.threshold, subject.threshold) if t is not None)
-        card = self._task.scorecard(outcomes, self._scope.reference, next(given, None), like)
-        self._judged = Judged(scope.dataset, card)
+        """Score a model on a scope. A comparison has done that already, and gives it as `side`."""
+        scored = score_model(subject, scope, settings) if side is None else side.model
+        self._subject, self._scored, self._side = subject, scored, side
+        self._task, self._scope, self._judged = scored.task, scored.scope, scored.judged
+        self._reported, self._lacking = scored.reported, scored.lacking
+        self._groups = scored.scope.groups
+        card = scored.judged.card
 
         self.model = subject.name
         self.task = self._task.name
-        self.configuration = outcomes.configuration
-        self.rules = scope.rules
+        self.configuration = subject.outcomes.configuration
+        self.rules = scored.scope.rules
         self.settings = replace(settings, margin=self.rules.margin, group_by=self.rules.group_by)
         self.threshold = card.threshold
         self.primary = self._task.primary
         self.has_objects = isinstance(card, HasObjects)
-        # The overlaps at which calibration can be asked for, and the one at which objects pass.
         self.ious = card.judged_ious if isinstance(card, HasObjects) else ()
         self.pass_iou = card.pass_iou if isinstance(card, HasObjects) else None
         self.samples = len(self._scope.samples)
-        self.missing = len(self._lacking)  # samples with no inference, or a failed one
-        self._side: About = "model"
-        self._other: Judged | None = None
+        self.missing = len(self._lacking)
         self._discoveries: dict[object, Discovery] = {}
         self._calibration = lru_cache(maxsize=2)(self._calibrate)
-
-    def compared_as(self, side: About, other: "Evaluation") -> None:
-        """Say which side of a comparison this is, before its doubts are asked for."""
-        self._side, self._other = side, other._judged
 
     @cached_property
     def doubts(self) -> list[Doubt]:
@@ -114,14 +109,16 @@ class Evaluation:
         subject, confirm = self._subject, self.settings.confirm
         own = [*self._judged.card.notes, *subject.notes]
         inferred = np.flatnonzero(subject.outcomes.status == Status.INFERRED)
-        signs = signs_of_a_misread(self._judged, inferred, self._other, own)
+        role: About = self._side.role if self._side else "model"
+        other = self._side.other.judged if self._side else None
+        signs = signs_of_a_misread(self._judged, inferred, other, own)
         of_truth = [*self._scope.dataset.info["notes"], *subject.truth_notes]
         # Whoever confirms a doubt about a test case does so for the dataset that it is on.
         of_suite = [*self._scope.notes, *confirmations_in(of_truth)]
         return [
             *doubts_among("truth", of_truth, confirm),
             *doubts_among("suite", of_suite, confirm),
-            *doubts_among(self._side, [*own, *(n.about(self.model) for n in signs)], confirm),
+            *doubts_among(role, [*own, *(n.about(self.model) for n in signs)], confirm),
         ]
 
     @property
@@ -173,23 +170,37 @@ class Evaluation:
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
+        """A table with a row for each metric: its key in `metric`, its `label` and its `value`."""
         rows = [(m.key, m.label, self.values[m.key]) for m in self._judged.card.metrics]
         return pd.DataFrame(rows, columns=["metric", "label", "value"]).astype({"value": float})
 
     @cached_property
     def slices(self) -> pd.DataFrame:
-        """The slices, weakest first, each tested against the rest of the samples."""
+        """A table of the slices, weakest first, each tested against the rest of the samples.
+
+        `value` is the primary metric. `pass_rate` has a 95% interval from `low` to `high`, and
+        `gap` is its difference from the rest's. `status` is `weaker`, `stronger`, `no clear
+        difference`, or `undecided` where there is too little data to test.
+        """
         return self._slice_table(self._scope.slices, self._scope)
 
     @property
     def slice_names(self) -> list[str]:
-        """Those of `slices`, without the wait for their figures."""
+        """The names of the slices. Unlike `slices`, this computes nothing."""
         return [each.name for each in self._scope.slices]
 
     def slices_by(self, slice_by: SliceBy = (), on: On = None) -> pd.DataFrame:
-        """The same for one slice per value of other columns, or among some samples alone.
+        """Return a table like `slices` for other slices, or within a part of the samples.
 
-        Among the true negatives, a slice's failure rate is its false positive rate.
+        Among the true negatives, for example, a slice's failure rate is its false positive rate.
+
+        Args:
+            slice_by: Columns, or combinations of them, with a slice for each value. By default, the
+                suite's slices are used.
+            on: The samples among which the slices are compared.
+
+        Raises:
+            SlicewiseError: If `on` picks objects and not whole samples.
         """
         scope = self._among(on)
         return self._slice_table(scope.split(slice_by) if slice_by else scope.slices, scope)
@@ -197,27 +208,39 @@ class Evaluation:
     def metrics_by_slice(
         self, slice_by: SliceBy = (), on: On = None, *, metrics: Sequence[str] = ()
     ) -> pd.DataFrame:
-        """Metrics, by default all, on each slice or on one slice per value of other columns."""
+        """Return a table with a row for each slice and a column for each metric, with no tests.
+
+        Args:
+            slice_by: The columns to slice by, as for `slices_by`.
+            on: The samples to slice.
+            metrics: The keys of the metrics. By default, all of them.
+
+        Raises:
+            SlicewiseError: If a metric is unknown, or `on` picks objects.
+        """
         known = self._judged.card.metrics
         chosen = [metric_named(key, known, "a slice") for key in metrics] or known
         return metrics_on_slices(self._judged, self._among(on), slice_by, chosen)
 
     def conditions_by(self, slice_by: SliceBy) -> dict[str, Condition]:
-        """The condition of each slice that `slices_by` names."""
+        """Return the condition of each slice that `slices_by(slice_by)` lists, by its name."""
         return self._scope.conditions_by(slice_by)
 
     def condition_of(self, slice: str) -> Condition | None:
-        """The condition of a slice in `slices`. None for all samples."""
+        """Return the condition of the slice with this name, or None for "All samples"."""
         return self._scope.condition_of(slice)
 
     def per_class(self, on: On = None) -> pd.DataFrame | None:
-        """None for a task that has no classes."""
-        judged, samples = self._on(on)
+        """Return a table of each class's metrics, or None if the task has no classes."""
+        judged, samples = self._scored.on(on)
         return judged.card.per_class(samples) if isinstance(judged.card, HasClasses) else None
 
     def confusion(self, on: On = None) -> pd.DataFrame | None:
-        """The count of each pair of true and predicted class that occurs."""
-        judged, samples = self._on(on)
+        """Return the count of each pair of true and predicted class that occurs.
+
+        The result is None if the task has no confusion matrix.
+        """
+        judged, samples = self._scored.on(on)
         return judged.card.confusion(samples) if isinstance(judged.card, HasConfusion) else None
 
     @cached_property
@@ -227,37 +250,43 @@ class Evaluation:
 
     @cached_property
     def has_plots(self) -> bool:
+        """Whether the task or the user's own code gives any plot."""
         return bool(self.plotted or self.plots())
 
     @property
     def plotted(self) -> list[str]:
-        """The slices that the user's own code gave plots for."""
+        """The names of the slices that the user's own code gave plots for."""
         return [name for name, each in self._reported.slices.items() if each["plots"]]
 
     @property
     def reported(self) -> pd.DataFrame:
-        """What the user's own code gave for whole test cases, and for the suite."""
+        """A table of the metrics that the user's own code gave for test cases and the suite."""
         return self._reported.table
 
     def plots(self, on: On = None) -> list[Plot]:
-        """The task's own, and for a slice by name, those that the user's code gave."""
-        judged, samples = self._on(on)
+        """Return the plots that the user's code gave for a named slice, then the task's own."""
+        judged, samples = self._scored.on(on)
         given = self._reported.plots(on or ALL_SAMPLES) if on is None or isinstance(on, str) else []
         return given + (judged.card.plots(samples) if len(samples) else [])
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
-        """Each type's misses, false alarms and cost in AP. None for a task that has no AP."""
-        judged, samples = self._on(on)
+        """Return each error type's misses, false alarms and cost in AP, or None without AP."""
+        judged, samples = self._scored.on(on)
         return judged.objects_card.error_types(samples) if self.has_objects else None
 
     def precision_recall(self, on: On = None, *, iou: float | None = None) -> pd.DataFrame | None:
-        """Each class's precision at 101 recalls. None for a task that has no AP."""
-        judged, samples = self._on(on)
+        """Return each class's precision at 101 recalls, or None if the task has no AP.
+
+        Args:
+            on: The samples or objects to score.
+            iou: The overlap that a match needs. By default, the task chooses.
+        """
+        judged, samples = self._scored.on(on)
         return judged.objects_card.curves(samples, iou) if self.has_objects else None
 
     def failures(self, on: On = None) -> pd.DataFrame:
-        """The units that fail, with their samples' metadata."""
-        judged, samples = self._on(on)
+        """Return a table of the units that fail, with their truth, answer and metadata."""
+        judged, samples = self._scored.on(on)
         card, units = judged.card, judged.units_in(samples, ~judged.card.passed)
         parts = card.describe_truth(units), card.describe_answers(units)
         return self._judged.listing(card.unit_sample[units], *parts)
@@ -265,21 +294,29 @@ class Evaluation:
     def calibration(
         self, settings: CalibrationSettings | None = None, on: On = None
     ) -> Calibration | None:
-        """None if the model gives no probabilities."""
+        """Return the model's calibration, or None if it gives no probabilities.
+
+        Args:
+            settings: How to bin the scores. By default, `CalibrationSettings()`.
+            on: The samples or objects whose scores are used.
+        """
         key = on if on is None or isinstance(on, str) else key_of(on)
         return self._calibration(settings or CalibrationSettings(), key)
 
     def _calibrate(
         self, settings: CalibrationSettings, on: str | bytes | None
     ) -> Calibration | None:
-        judged, samples = self._on(from_key(on) if isinstance(on, bytes) else on)
+        judged, samples = self._scored.on(from_key(on) if isinstance(on, bytes) else on)
         return Calibration.of(
             judged, samples, settings, groups=self._groups, seed=self.settings.seed
         )
 
     @cached_property
     def thresholds(self) -> Thresholds | None:
-        """None where no threshold decides: with more than two classes, or with no scores."""
+        """The precision and recall at each threshold, with ways to choose one.
+
+        It is None where no threshold decides: with more than two classes, or with no scores.
+        """
         card = self._judged.card
         sweep = card.sweep(self._scope.samples) if isinstance(card, HasScores) else None
         if sweep is None or not len(sweep.belief):
@@ -296,12 +333,26 @@ class Evaluation:
         return Robustness(self._judged, self._scope, self._subject.outcomes, self._lacking)
 
     def attributes(self, *, usual: bool = False) -> list[str]:
-        """What discovery and heat maps can use; or just what discovery uses unasked."""
+        """Return the names of the attributes that discovery and heat maps can use.
+
+        Args:
+            usual: Return only those that discovery searches by default.
+        """
         listed = usual_attributes if usual else offered_attributes
         return listed(facts_of(self._scope.dataset), self.rules.group_by)
 
     def discover(self, attributes: Sequence[str] | None = None, *, depth: int = 3) -> Discovery:
-        """Search combinations of up to `depth` attributes for where the model is weak."""
+        """Search for slices on which the model is weak.
+
+        Slices are found on half of the samples, and confirmed on the other half.
+
+        Args:
+            attributes: The attributes to search. By default, `attributes(usual=True)`.
+            depth: The most attributes that one slice combines, from 1 to 3.
+
+        Raises:
+            SlicewiseError: If an attribute cannot be used, or the depth is out of range.
+        """
         key = None if attributes is None else tuple(attributes), depth
         if key not in self._discoveries:
             scan = Scan([self._judged], self._scope, attributes, depth, self.settings.seed)
@@ -309,13 +360,25 @@ class Evaluation:
         return self._discoveries[key]
 
     def heat_map(self, rows: str, columns: str, metric: str | None = None) -> pd.DataFrame:
-        """A metric, by default the primary one, for each pair of values of two attributes."""
+        """Return a table with a metric's `value` for each pair of values of two attributes.
+
+        Args:
+            rows: The attribute whose values, or ranges of numbers, make the rows of the map.
+            columns: The attribute that makes its columns.
+            metric: The metric's key. By default, the primary metric.
+
+        Raises:
+            SlicewiseError: If the metric or an attribute is unknown, or the two are the same.
+        """
         key = metric_named(metric or self.primary.key, self._judged.card.metrics, "a heat map").key
         cells = heat_map([self._judged], self._scope, rows, columns, key)
         return cells.rename(columns={"value 0": "value"})
 
     def coverage(self, domain: Domain | None = None) -> pd.DataFrame | None:
-        """Each condition of a domain, by default the rules', gaps first; None with no domain."""
+        """Return how much data each condition of an operating domain has and needs, gaps first.
+
+        `domain` defaults to that of the rules. With neither, the result is None.
+        """
         domain = domain or self.rules.coverage
         return None if domain is None else coverage(self._judged, self._scope, domain)
 
@@ -352,19 +415,26 @@ class Evaluation:
         return as_notes([*notes, *(f"Undefined: {gap}" for gap in self._undefined(self.values))])
 
     def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
-        """What `slicewise evaluate --json` prints."""
+        """Return the results as `slicewise evaluate --json` prints them.
+
+        Args:
+            calibration: How to bin the scores for calibration.
+        """
         calibrated, gaps = self.calibration(calibration), self.coverage()
         slices, undefined_for = [], defaultdict(list)
-        tests = self._tests(self._scope.slices, self._scope).drop(columns=["slice", "samples"])
+        tests = self._against_the_rest(self._scope.slices, self._scope).drop(
+            columns=["slice", "samples"]
+        )
         every = self._judged.values_on(self._scope.slices, self._keys)
         for each, values, test in zip(self._scope.slices, every, json_rows(tests), strict=True):
             slices.append(
                 {"name": each.name, "where": dict(each.where), "samples": len(each.samples)}
                 | {"metrics": values, **test}
             )
-            only_here = {key: v for key, v in values.items() if self.values[key] is not None}
-            for gap in self._undefined(only_here) if len(each.samples) else ():
-                undefined_for[gap].append(each.name)
+            if len(each.samples):
+                defined_overall = {k: v for k, v in values.items() if self.values[k] is not None}
+                for gap in self._undefined(defined_overall):
+                    undefined_for[gap].append(each.name)
         notes = [*map(str, self.notes)] + [
             f"Undefined for {names[0]}{_and_others(names)}: {gap}"
             for gap, names in undefined_for.items()
@@ -387,6 +457,7 @@ class Evaluation:
         }
 
     def _among(self, on: On) -> Scope:
+        """Return the scope narrowed to some samples, without the slices that are then empty."""
         if on is None:
             return self._scope
         if (among := self._scope.slice_of(on)).objects is not None:
@@ -397,33 +468,32 @@ class Evaluation:
         scope = self._scope.keeping(self._judged.marks(among.samples))
         return replace(scope, slices=tuple(each for each in scope.slices if len(each.samples)))
 
-    def _on(self, on: On) -> tuple[Judged, Ints]:
-        chosen = self._scope.slice_of(on)
-        return self._judged.within(chosen), chosen.samples
-
     @property
     def _keys(self) -> list[str]:
         return [metric.key for metric in self._judged.card.metrics]
 
     def _undefined(self, values: dict[str, float | None]) -> list[str]:
+        """Return a sentence for each reason why some of these metrics are undefined."""
         by_reason: dict[str, list[str]] = {}
         for metric in self._judged.card.metrics:
             if values.get(metric.key, 0) is None:
                 by_reason.setdefault(metric.undefined_when, []).append(metric.key)
         return [f"{', '.join(keys)}; {why}." for why, keys in by_reason.items()]
 
-    def _tests(self, slices: Sequence[Slice], among: Scope) -> pd.DataFrame:
+    def _against_the_rest(self, slices: Sequence[Slice], among: Scope) -> pd.DataFrame:
         return slices_against_the_rest(self._judged, among.samples, slices, self._groups)
 
     def _slice_table(self, slices: Sequence[Slice], among: Scope) -> pd.DataFrame:
-        table, primary = self._tests(slices, among), self.primary.key
+        table, primary = self._against_the_rest(slices, among), self.primary.key
         values = [each[primary] for each in self._judged.values_on(slices, [primary])]
         table.insert(2, "value", np.array(values, dtype=float))
         order = np.lexsort((table["pass_rate"], table["status"].map(_WORST_FIRST)))
         return table.iloc[order].reset_index(drop=True)
 
 
-_NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0, "min_score": None}
+def scored_model_of(evaluation: Evaluation) -> ScoredModel:
+    """Return the model behind an evaluation, for other analyses. This is not public API."""
+    return evaluation._scored
 
 
 def _and_others(names: list[str]) -> str:

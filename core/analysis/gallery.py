@@ -10,7 +10,7 @@ import pandas as pd
 
 from slicewise.core.analysis.changed_samples import ChangedSamples
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.evaluation import Evaluation, scored_model_of
 from slicewise.core.analysis.judged import Judged
 from slicewise.core.analysis.scope import Slice
 from slicewise.core.analysis.search import found_by
@@ -192,6 +192,7 @@ def gallery_of(result: Evaluation | Comparison, on: Condition | None) -> Gallery
 
 @lru_cache(maxsize=4)
 def _gallery(result: Evaluation | Comparison, on: bytes | None) -> Gallery:
-    models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
-    chosen = result._scope.slice_of(None if on is None else from_key(on))
-    return Gallery([model._judged for model in models], chosen)
+    sides = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
+    models = [scored_model_of(each) for each in sides]
+    chosen = models[-1].scope.slice_of(None if on is None else from_key(on))
+    return Gallery([model.judged for model in models], chosen)
