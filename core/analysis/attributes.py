@@ -1,4 +1,4 @@
-"""Columns as codes: a code for each value, or for each readable range of numbers."""
+"""Attributes: columns encoded as integers, with a code for each value or range of numbers."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -32,19 +32,33 @@ _MOST_IN_A_RANGE = 0.85  # of the rows; a wider one describes what it leaves out
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Attribute:
+    """A column encoded for discovery and heat maps.
+
+    Attributes:
+        name: The column's name.
+        of_objects: Whether it describes objects, and not samples.
+        codes: The level of each sample or object, or `len(levels)` where it is in none.
+        levels: The condition that each code stands for.
+        starts: The lower ends of the levels that are numbers, which come first and in order.
+    """
+
     name: str
     of_objects: bool
-    codes: Ints  # per sample or per object; len(levels) where it is in none
+    codes: Ints
     levels: list[Atom]
-    starts: list[float]  # of the levels that are numbers, which come first and in order
+    starts: list[float]
 
     def of_units(self, judged: Judged, units: Ints) -> Ints:
+        """Return the code of each of a model's units at the given positions."""
         card = judged.card
         rows = judged.objects_card.unit_object if self.of_objects else card.unit_sample
         return self.codes[rows[units]]
 
     def gives_the_answer(self, judged: Judged, samples: Ints) -> bool:
-        """A copy of a classifier's output, crossed with the truth, only spells out its mistakes."""
+        """Return whether this column determines a classifier's answer on the samples.
+
+        Such a copy of the output, crossed with the truth, would only list the model's mistakes.
+        """
         card, truths = judged.card, facts_of(judged.dataset).truth_columns
         if not isinstance(card, HasClasses) or isinstance(card, HasObjects) or self.name in truths:
             return False
@@ -57,10 +71,10 @@ class Attribute:
         return True
 
     def spells_out_mistakes(self, judged: Judged, samples: Ints) -> bool:
-        """Whether it is a record of a model's own outcome, such as `loss` or `is_correct`.
+        """Return whether this column records a model's own outcome, as `is_correct` would.
 
-        Slicing by that picks out the model's mistakes by definition. Its values alone do not tell,
-        since a real slice can hold all of a model's mistakes too.
+        Slicing by such a column picks out the model's mistakes by definition. Its name must suggest
+        that too, since a real slice can also hold all of a model's mistakes.
         """
         if isinstance(judged.card, HasObjects) or not is_named_like_an_outcome(self.name):
             return False
@@ -69,7 +83,10 @@ class Attribute:
         return bool(RocArea(rate[codes], passed > 0)(None)[0] >= _TELLS_MISTAKES)
 
     def options(self) -> tuple[list[Atom], Bools]:
-        """Each level and each run of neighbouring ones, and the codes that each takes in."""
+        """Return the conditions that a search may try, and a mask of the codes that each covers.
+
+        The conditions are each level, and each run of neighbouring levels of numbers.
+        """
         size, numbers = len(self.levels) + 1, len(self.starts)
         atoms, taken = list(self.levels), list(np.eye(size, dtype=bool)[:-1])
         shares = np.bincount(self.codes, minlength=size) / len(self.codes)
@@ -85,7 +102,15 @@ class Attribute:
 def coded(
     facts: Facts, name: str, *, quantiles: Sequence[float], most_values: int, most_numbers: int
 ) -> Attribute:
-    """Text keeps its most common values. Numbers are cut at the quantiles, unless they are few."""
+    """Encode a column as an attribute.
+
+    Args:
+        facts: The dataset's columns.
+        name: The column's name.
+        quantiles: Where to cut a column of numbers into ranges.
+        most_values: How many values a column of text keeps, the most common first.
+        most_numbers: Up to this many distinct numbers get a level each, and are not cut.
+    """
     of_objects = facts.is_of_objects(name)
     cells = facts.objects.table[name] if of_objects and facts.objects else facts.of_samples(name)
     starts: list[float] = []
@@ -100,7 +125,16 @@ def coded(
 
 
 def as_codes(facts: Facts, ranged: Attribute, most: int) -> Attribute | None:
-    """Return whole numbers value by value too, since they may be ids of stores or cameras."""
+    """Encode a column of whole numbers value by value, since they may be ids of cameras or stores.
+
+    Args:
+        facts: The dataset's columns.
+        ranged: The column as `coded` encoded it.
+        most: The most distinct values to allow.
+
+    Returns:
+        The attribute, or None unless `ranged` is metadata in ranges that could be such ids.
+    """
     name = ranged.name
     is_in_ranges = ranged.starts[:1] == [-np.inf] and name in facts.metadata
     if not is_in_ranges or name in facts.truth_columns or plain_name(name) in _BOOKKEEPING:
@@ -154,7 +188,7 @@ def _plain(end: float | None) -> float | None:
 
 
 def offered_attributes(facts: Facts, without: str | None = None) -> list[str]:
-    """Every column that could describe a slice."""
+    """Return the name of every column that could describe a slice, except `without`."""
     own = sorted(facts.telling_columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
     derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
     measures = [name for name in facts.derived if name in IMAGE_MEASURES]
@@ -167,12 +201,15 @@ def offered_attributes(facts: Facts, without: str | None = None) -> list[str]:
 
 
 def usual_attributes(facts: Facts, without: str | None = None) -> list[str]:
-    """Reading every image takes time, so their measures stand in only for missing metadata."""
+    """Return the names of the columns that discovery searches by default, except `without`.
+
+    Reading every image takes time, so measures of the images are used only if there is no metadata.
+    """
     offered = offered_attributes(facts, without)
-    described = any(
+    has_metadata = any(
         plain_name(name) not in _BOOKKEEPING and name not in facts.truth_columns
         for name in offered
         if name in facts.metadata
     )
-    left_out = {*_IMPLIED_BY_AREA, *(IMAGE_MEASURES if described else ())}
+    left_out = {*_IMPLIED_BY_AREA, *(IMAGE_MEASURES if has_metadata else ())}
     return [name for name in offered if name in facts.metadata or name not in left_out]

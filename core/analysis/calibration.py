@@ -1,4 +1,7 @@
-"""Calibration of one model on some samples. It bins stored outcomes and matches nothing."""
+"""`Calibration`: a model's stated probabilities, binned and compared with its accuracy.
+
+It uses stored outcomes, so no detection is matched again.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,13 +29,25 @@ from slicewise.core.tasks.capabilities import Confidences, HasClasses, HasScores
 
 @dataclass(frozen=True, slots=True)
 class _Binned:
+    """The scores of one class and their bins. `label` is None where all classes are pooled."""
+
     label: str | None
     scores: Floats
     bins: Bins
 
 
 class Calibration:
-    """How well a model's stated probabilities match how often it is right."""
+    """How well a model's stated probabilities match how often it is right.
+
+    `Evaluation.calibration` returns one. `ece`, `mce` and `noise_floor` pool all scores, unless the
+    settings ask for the macro average over classes. They are None if there are no scores.
+
+    Attributes:
+        settings: How the scores are binned and averaged.
+        count: The number of scores.
+        min_score: Scores below this are left out.
+        iou: For detections, the overlap at which one counts as right.
+    """
 
     def __init__(
         self,
@@ -55,6 +70,15 @@ class Calibration:
     def of(
         cls, model: Judged, samples: Ints, settings: CalibrationSettings, *, groups: Ints, seed: int
     ) -> "Calibration | None":
+        """Return a model's calibration on some samples, or None if it gives no probabilities.
+
+        Args:
+            model: The model.
+            samples: The positions of the samples in the dataset.
+            settings: How to choose and bin the scores.
+            groups: Each sample's group, which recalibration keeps together in one fold.
+            seed: The seed for the noise floor and the folds.
+        """
         card = model.card
         if not isinstance(card, HasScores) or (stated := card.confidences(settings.iou)) is None:
             return None
@@ -66,29 +90,39 @@ class Calibration:
         return cls(chosen, classes, settings, groups=groups, seed=seed)
 
     def recalibrate(self, method: Method = "temperature") -> Recalibration:
-        """Fit a temperature (Platt's line for a single score), or an isotonic mapping."""
-        same: dict[str, Any] = {"groups": self._groups, "seed": self._seed}
-        binned = partial(Calibration, classes=self._classes, settings=self.settings, **same)
+        """Fit a mapping that corrects the probabilities, and measure it by cross-validation.
+
+        Args:
+            method: `temperature` for temperature scaling, which becomes Platt scaling where the
+                model states a single score, or `isotonic` for isotonic regression.
+
+        Raises:
+            SlicewiseError: If the method is unknown, or there are too few independent groups.
+        """
+        shared_options: dict[str, Any] = {"groups": self._groups, "seed": self._seed}
+        binned = partial(
+            Calibration, classes=self._classes, settings=self.settings, **shared_options
+        )
         if method not in self._recalibrated:
             self._recalibrated[method] = Recalibration(
-                self, self._stated, method, binned=binned, **same
+                self, self._stated, method, binned=binned, **shared_options
             )
         return self._recalibrated[method]
 
     @property
     def ece(self) -> float | None:
-        """The count-weighted gap between score and accuracy."""
-        return _mean([part.bins.ece for part in self._parts])
+        """The expected calibration error: the bins' count-weighted gap from score to accuracy."""
+        return _mean([part.bins.ece for part in self._averaged_parts])
 
     @property
     def mce(self) -> float | None:
-        """The largest gap in any bin."""
-        return _mean([part.bins.mce for part in self._parts])
+        """The maximum calibration error: the largest gap between score and accuracy in a bin."""
+        return _mean([part.bins.mce for part in self._averaged_parts])
 
     @cached_property
     def noise_floor(self) -> float | None:
         """The ECE that a perfectly calibrated model would show on this many scores."""
-        return _mean([self._noise(part) for part in self._parts])
+        return _mean([self._noise(part) for part in self._averaged_parts])
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -96,11 +130,12 @@ class Calibration:
         return self._table(self._pooled)
 
     def table_for(self, label: str) -> pd.DataFrame:
-        """The reliability table of one class."""
+        """Return the reliability table of one class. It is empty if the class has no scores."""
         return self._table([part for part in self._by_class if part.label == label])
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
+        """A table of each class's `ece`, `noise_floor`, `mce` and `count` of scores."""
         rows = [
             (part.label, part.bins.ece, self._noise(part), part.bins.mce, len(part.scores))
             for part in self._by_class
@@ -108,18 +143,23 @@ class Calibration:
         return pd.DataFrame(rows, columns=["class", "ece", "noise_floor", "mce", "count"])
 
     def worst(self, k: int) -> pd.DataFrame:
-        """The k classes with the highest ECE."""
+        """Return the `k` rows of `per_class` with the highest ECE.
+
+        Raises:
+            SlicewiseError: If `k` is less than 1.
+        """
         if k < 1:
             raise SlicewiseError(f"The worst {k} classes cannot be listed. Ask for 1 or more.")
         ranked = self.per_class.sort_values("ece", ascending=False, kind="stable")
         return ranked.head(k).reset_index(drop=True)
 
     def to_arrow(self) -> dict[str, pa.Table]:
-        """The `reliability` and `per_class` tables. What is undefined is null."""
+        """Return the `reliability` and `per_class` tables for Arrow, with null where undefined."""
         tables = {"reliability": self.table, "per_class": self.per_class}
         return {name: pa.Table.from_pandas(t, preserve_index=False) for name, t in tables.items()}
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the figures and the bins as the JSON output has them."""
         return {
             "ece": self.ece,
             "mce": self.mce,
@@ -130,7 +170,7 @@ class Calibration:
         }
 
     @property
-    def _parts(self) -> list[_Binned]:
+    def _averaged_parts(self) -> list[_Binned]:
         macro = self.settings.per_class and self.settings.average == "macro"
         return self._by_class if macro else self._pooled
 
@@ -149,7 +189,7 @@ class Calibration:
         return [self._binned(self._classes[self._label[rows[0]]], rows) for rows in parts]
 
     def _binned(self, label: str, rows: Ints) -> _Binned:
-        """Every class has the pooled edges, as in vernier, so that their tables line up."""
+        """Bin one class's scores with the pooled edges, as vernier does, so tables line up."""
         edges, scores = self._pooled[0].bins.edges, self._score[rows]
         return _Binned(label, scores, bin_between(edges, scores, self._correct[rows]))
 
@@ -159,6 +199,7 @@ class Calibration:
     def _table(self, parts: list[_Binned]) -> pd.DataFrame:
         if parts:
             return reliability_table(parts[0].bins, self.settings.interval)
+        # With no scores the table is empty, but it keeps its columns and their types.
         any_bins = bin_scores(np.zeros(1), np.zeros(1, dtype=bool), bins=1, binning="quantile")
         return reliability_table(any_bins, self.settings.interval).head(0)
 

@@ -16,7 +16,22 @@ _MOST_KEYS = 2**16 - 1  # up to here, counting beats hashing and sorting is by r
 
 
 class Cells:
-    """Only those that hold something, in the order of their values."""
+    """The combinations of some columns' values that occur, in the order of their values.
+
+    Args:
+        facts: The dataset's columns.
+        samples: The positions of the samples to sort into cells.
+        columns: The names of the columns.
+
+    Attributes:
+        of_objects: Whether any column describes objects, so that the cells hold objects.
+        counts: The number of samples, or objects, in each cell.
+        values: Each cell's value of each column.
+        names: Each cell's name, such as "weather = rain and time = night".
+
+    Raises:
+        SlicewiseError: If there are more than `MOST_SLICES` cells.
+    """
 
     def __init__(self, facts: Facts, samples: Ints, columns: Sequence[str]) -> None:
         self.of_objects = bool(sum(map(facts.is_of_objects, columns)))
@@ -45,11 +60,12 @@ class Cells:
         ]
 
     def members(self) -> list[Ints]:
+        """Return the samples of each cell. This is only for cells of whole samples."""
         ordered = self._samples.take(stable_order(self._key))
         return np.split(ordered, np.cumsum(self.counts)[:-1]) if len(ordered) else []
 
     def count(self, places: Ints) -> Ints:
-        """How many of these places among the samples lie in each cell."""
+        """Count, for each cell, how many of these indices into `samples` lie in it."""
         return np.bincount(self._key.take(places), minlength=self._size)[self._used]
 
     def _coded(self, facts: Facts, name: str) -> tuple[Ints, pd.Index]:

@@ -32,31 +32,51 @@ from slicewise.core.stats.paired import (
 from slicewise.core.stats.proportions import Z
 from slicewise.core.tasks.metrics import Fold, Metric
 
-_NO_WIDTH = 1e-10
-_MOST_GROWTH = 1000
+_ROUNDING = 1e-10  # differences under this are rounding errors
+_MOST_GROWTH = 1000  # no estimate is given of needing more than this many times the samples
 
 Errors = dict[str, float | None]  # each figure's standard error
 Figures = dict[str, Floats]  # each figure in each resample
-# Given a question and how to work out its answer, it may know the answer already.
+# A cache of standard errors. It takes a key, and a function that computes them on a miss.
 Memory = Callable[[bytes, Callable[[], Errors]], Errors]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Flips:
+    """How many units changed between passing and failing from the baseline to the candidate.
+
+    Attributes:
+        units: The number of units that both models were scored on.
+        broken: The negative flips: the baseline passes, and the candidate fails.
+        fixed: The positive flips: the baseline fails, and the candidate passes.
+        both_pass: The units that both models pass.
+        p_value: For the null hypothesis that neither model is better. None if there are no units.
+    """
+
     units: int
-    broken: int  # the baseline passes, the candidate fails
-    fixed: int  # the reverse
+    broken: int
+    fixed: int
     both_pass: int
-    p_value: float | None  # that neither model is better
+    p_value: float | None
 
     @property
     def both_fail(self) -> int:
+        """The number of units that both models fail."""
         return self.units - self.broken - self.fixed - self.both_pass
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Change:
-    """Candidate minus baseline, with a 95% interval."""
+    """The change in one metric from the baseline to the candidate. What is undefined is None.
+
+    Attributes:
+        metric: The metric's key.
+        baseline: The baseline's value.
+        candidate: The candidate's value.
+        value: The candidate's value minus the baseline's.
+        low: The lower end of the 95% interval of `value`, if there is an interval.
+        high: Its upper end.
+    """
 
     metric: str
     baseline: float | None
@@ -66,36 +86,59 @@ class Change:
     high: float | None = None
 
     def within(self, low: float, high: float) -> "Change":
+        """Return a copy that has the interval from `low` to `high`."""
         return replace(self, low=float(low), high=float(high))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Evidence:
-    """What a change says about the margin. A p-value is None where nothing can be said."""
+    """The tests of a change against its margin. A p-value is None where no test is possible.
+
+    Attributes:
+        change: The change, with its interval if it has one.
+        groups: The number of independent groups of samples that it rests on.
+        identical: Whether the models have the same inferences on these samples, and nothing flips.
+        p_worse: For the null hypothesis that any loss is within the margin.
+        p_better: For the null hypothesis that the candidate is no better.
+        no_worse: Whether any loss is shown to be within the margin.
+        growth: The factor by which the samples would probably have to grow to settle it.
+    """
 
     change: Change
     groups: int
     identical: bool
-    p_worse: float | None = None  # against "no worse than the margin"
-    p_better: float | None = None  # against "no better"
+    p_worse: float | None = None
+    p_better: float | None = None
     no_worse: bool = False
-    growth: float | None = None  # how many times the samples would probably settle it
+    growth: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Pair:
-    """Two models on one dataset."""
+    """Two models on one dataset, with all that a paired test of them needs.
+
+    Attributes:
+        baseline: The baseline.
+        candidate: The candidate.
+        fingerprints: For each model, a hash of its inference for each sample.
+        groups: Each sample's group. The samples of a group tend to fail together.
+        settings: The number of resamples and the seed.
+        exact: Whether changes are taken as observed, with no intervals.
+        memory: A cache of resampled standard errors.
+        objects: For a slice of objects, the key of the condition that picks them.
+    """
 
     baseline: Judged
     candidate: Judged
-    fingerprints: tuple[Ints, Ints]  # of each model's inference for each sample
+    fingerprints: tuple[Ints, Ints]
     groups: Ints
     settings: Settings
     exact: bool = False
     memory: Memory | None = None
-    objects: bytes = b""  # which of them count, for a slice of objects
+    objects: bytes = b""
 
     def within(self, chosen: Slice) -> "Pair":
+        """Return the pair as it is judged within a slice. See `Judged.within`."""
         if chosen.objects is None:
             return self
         old, new = (model.within(chosen) for model in (self.baseline, self.candidate))
@@ -103,6 +146,7 @@ class Pair:
 
     @property
     def models(self) -> tuple[Judged, Judged]:
+        """The baseline and the candidate."""
         return self.baseline, self.candidate
 
     @cached_property
@@ -112,7 +156,8 @@ class Pair:
 
     def is_constant(self, model: Literal["baseline", "candidate"], samples: Ints) -> bool:
         """Whether a model gives one answer to all of several samples."""
-        answers = self.fingerprints[model == "candidate"][samples]
+        old, new = self.fingerprints
+        answers = (new if model == "candidate" else old)[samples]
         return len(answers) > 1 and bool((answers == answers[0]).all())
 
     @property
@@ -123,21 +168,24 @@ class Pair:
 
     @property
     def has_one_threshold(self) -> bool:
+        """Whether both models have the same threshold, or neither has one."""
         old, new = self.baseline.card.threshold, self.candidate.card.threshold
         return (old and old.value) == (new and new.value)
 
     @cached_property
     def broken(self) -> Floats:
+        """For each sample, the number of units that only the baseline passes."""
         return self.baseline.per_sample(self.baseline.card.passed & ~self.candidate.card.passed)
 
     @cached_property
     def fixed(self) -> Floats:
+        """For each sample, the number of units that only the candidate passes."""
         return self.baseline.per_sample(~self.baseline.card.passed & self.candidate.card.passed)
 
 
 @dataclass(frozen=True, eq=False)
 class FlipsByGroup:
-    """For each group that holds a unit: its units, the baseline's passes, and the flips."""
+    """Counts for each group that holds a unit: its units, the baseline's passes, and the flips."""
 
     units: Floats
     passed: Floats
@@ -146,24 +194,26 @@ class FlipsByGroup:
 
     @classmethod
     def of_units(cls, pair: Pair, units: Ints) -> "FlipsByGroup":
+        """Count the flips of the units at the given positions, group by group."""
         old, new = (model.card.passed[units] for model in pair.models)
-        group = np.unique(pair.groups[pair.baseline.card.unit_sample[units]], return_inverse=True)[
-            1
-        ]
+        samples = pair.baseline.card.unit_sample[units]
+        _, group = np.unique(pair.groups[samples], return_inverse=True)
         marks = np.ones(len(units)), old, old & ~new, ~old & new
         return cls(*(by_group(each.astype(np.float64), group) for each in marks))
 
     @property
     def groups(self) -> int:
+        """The number of groups."""
         return len(self.units)
 
     @property
     def is_grouped(self) -> bool:
+        """Whether any group has more than one unit."""
         return bool(self.units.max(initial=0) > 1)
 
     @cached_property
     def counts(self) -> PairedCounts:
-        """The totals, made smaller by how much the units of a group flip together."""
+        """The totals, divided by the design effect, since a group's units flip together."""
         counts = PairedCounts(n=self.units.sum(), broken=self.broken.sum(), fixed=self.fixed.sum())
         if not self.is_grouped:
             return counts
@@ -173,18 +223,23 @@ class FlipsByGroup:
         return counts.scaled(1 / effect)
 
     def p_value_of_a_loss(self, margin: float) -> float:
-        """Test that the pass rate falls by more than a margin. With few groups it is exact."""
+        """Return the p-value of a fall in pass rate beyond a margin, exact with few groups."""
         if self.groups < LEAST_GROUPS:
             return few_groups_p_value(self.broken - self.fixed - margin * self.units)
         return t_below(tango_z(self.counts, -margin), self.groups if self.is_grouped else None)
 
 
 class PairedSamples:
-    """Both models on the same samples, counted by group."""
+    """Both models on the same samples, with paired tests that treat each group as independent.
+
+    Attributes:
+        groups: The number of groups that hold a unit.
+        identical: Whether the models have the same inferences on these samples, and nothing flips.
+    """
 
     def __init__(self, pair: Pair, samples: Ints) -> None:
         self._pair, self._samples = pair, samples
-        self._made: dict[tuple[str, ...], list[Fold]] = {}
+        self._fold_cache: dict[tuple[str, ...], list[Fold]] = {}
         self._group = renumbered(pair.groups[samples])
         totals = (pair.baseline.units, pair.baseline.passed, pair.broken, pair.fixed)
         units, passed, broken, fixed = (by_group(each[samples], self._group) for each in totals)
@@ -197,6 +252,7 @@ class PairedSamples:
 
     @cached_property
     def flips(self) -> Flips:
+        """The counts of broken and fixed units, with a sign-flip test over the groups."""
         counts = self._by_group
         net = (counts.fixed - counts.broken).astype(np.int64)
         return Flips(
@@ -208,6 +264,11 @@ class PairedSamples:
         )
 
     def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
+        """Test each metric's change against its margin, and return the results in that order.
+
+        A pass rate gets Tango's score interval, and any other metric a paired bootstrap. In an
+        exact suite, each change is taken as observed.
+        """
         metrics = list(margins)
         keys = [metric.key for metric in metrics]
         if not len(self._samples):
@@ -231,7 +292,10 @@ class PairedSamples:
         ]
 
     def can_wait(self, margins: Mapping[Metric, float]) -> bool:
-        """Whether the evidence takes resampling, and no change is beyond its margin as observed."""
+        """Return whether testing these margins can be put off without missing a failure.
+
+        It can if it takes resampling, and no change is beyond its margin as observed.
+        """
         if self._pair.exact or not len(self._samples) or all(m.is_pass_rate for m in margins):
             return False
         changes = self.changes([metric.key for metric in margins])
@@ -241,16 +305,20 @@ class PairedSamples:
         )
 
     def _groups_for(self, metric: Metric) -> int:
-        """False alarms are counted on samples with no unit too, such as an empty road."""
+        """Return the number of groups that a metric rests on.
+
+        False alarms are also counted on samples with no unit, such as an empty road.
+        """
         return self._all_groups if metric.kind == "count" else self.groups
 
     def _folds(self, keys: Sequence[str]) -> list[Fold]:
-        if tuple(keys) not in self._made:
+        if tuple(keys) not in self._fold_cache:
             models = self._pair.models
-            self._made[tuple(keys)] = [model.fold(self._samples, keys) for model in models]
-        return self._made[tuple(keys)]
+            self._fold_cache[tuple(keys)] = [model.fold(self._samples, keys) for model in models]
+        return self._fold_cache[tuple(keys)]
 
     def changes(self, keys: Sequence[str]) -> list[Change]:
+        """Return the observed change in each of the metrics with these keys, with no interval."""
         before, after = (fold(None) for fold in self._folds(keys))
         return [
             Change(
@@ -263,7 +331,7 @@ class PairedSamples:
         ]
 
     def p_value_of_doubling(self, metric: Metric) -> float:
-        """Test that a metric in which lower is better has more than doubled."""
+        """Return the p-value of a lower-is-better metric having more than doubled."""
         key, groups = metric.key, self._groups_for(metric)
         (change,) = self.changes([key])
         if change.baseline is None or change.value is None or change.value <= change.baseline:
@@ -306,9 +374,9 @@ class PairedSamples:
         """Resample whole groups, and return the standard error of each figure.
 
         Args:
-            question: What tells these figures from others on the same samples, for the cache.
+            question: A cache key, which tells these figures from others on the same samples.
             folds: Of the baseline and the candidate, on these samples.
-            compared: Makes the figures from what the two folds give.
+            compared: Computes the figures from the baseline's and the candidate's metrics.
         """
 
         def resampled() -> Errors:
@@ -338,9 +406,9 @@ class PairedSamples:
         if change.value is None or not metric.directed:
             return known
         gain, tolerated = _gain_and_margin(metric, change, margin)
-        within = gain >= -tolerated - _NO_WIDTH
+        within = gain >= -tolerated - _ROUNDING
         return replace(
-            known, p_worse=float(within), p_better=float(gain <= _NO_WIDTH), no_worse=within
+            known, p_worse=float(within), p_better=float(gain <= _ROUNDING), no_worse=within
         )
 
     def _by_tango(self, change: Change, margin: float) -> Evidence:
@@ -362,6 +430,7 @@ class PairedSamples:
     def _by_bootstrap(
         self, metric: Metric, change: Change, error: float | None, margin: float
     ) -> Evidence:
+        """Test a change from its bootstrap standard error, or exactly if groups are few."""
         groups = self._groups_for(metric)
         known = Evidence(change=change, groups=groups, identical=self.identical)
         if 0 < groups < LEAST_GROUPS:
@@ -382,9 +451,9 @@ class PairedSamples:
         if not metric.directed:
             return known
         gain, margin = _gain_and_margin(metric, change, margin)
-        if error <= _NO_WIDTH * min(abs(change.baseline) or 1, 1):
+        if error <= _ROUNDING * min(abs(change.baseline) or 1, 1):
             # No spread is no evidence for a pass. But a loss in every group fails the sign test.
-            return replace(known, p_worse=0.5**groups) if gain < -margin - _NO_WIDTH else known
+            return replace(known, p_worse=0.5**groups) if gain < -margin - _ROUNDING else known
         return replace(
             known,
             p_worse=t_below((gain + margin) / error, groups),
@@ -395,28 +464,41 @@ class PairedSamples:
 
 
 def p_value_of_excess(excess: float, error: float | None, groups: int) -> float:
-    """Test that a loss exceeds what is tolerated, given by how much and its standard error."""
+    """Return the p-value of a loss exceeding what is tolerated.
+
+    Args:
+        excess: The observed loss minus the tolerated loss.
+        error: The standard error of that, or None if it is unknown, which gives 1.
+        groups: The number of independent groups.
+    """
     if error is None:
         return 1.0
     # With no spread at all, every group loses that much, which the sign test counts.
-    return t_below(-excess / error, groups) if error > _NO_WIDTH * excess else 0.5**groups
+    return t_below(-excess / error, groups) if error > _ROUNDING * excess else 0.5**groups
 
 
 def _growth(statistic: float, needed: float, groups: int) -> float | None:
-    """At the same rates, a test statistic grows as the square root of the sample size."""
+    """Return the factor by which the samples must grow for a statistic to reach `needed`.
+
+    At the same rates, a test statistic grows as the square root of the sample size.
+    """
     if abs(statistic) * _MOST_GROWTH**0.5 < needed:
         return None
     return max((needed / statistic) ** 2, LEAST_GROUPS / groups)
 
 
 def _gain_and_margin(metric: Metric, change: Change, margin: float) -> tuple[float, float]:
-    """The margin of a metric that is no rate is a share of the baseline's value."""
+    """Return the change, positive if it is better, and the margin in the metric's own units.
+
+    The margin of a metric that is not a rate is a share of the baseline's value.
+    """
     assert change.value is not None and change.baseline is not None
     gain = change.value if metric.higher_is_better else -change.value
     return gain, margin * (1 if metric.kind == "rate" else abs(change.baseline))
 
 
 def more_samples_needed(evidence: Evidence, samples: int) -> int | None:
+    """Estimate how many samples, beyond `samples`, would settle a test. None if unknown."""
     if evidence.growth is None or evidence.growth <= 1:
         return None
     return ceil(samples * evidence.growth - 1e-9) - samples

@@ -1,4 +1,4 @@
-"""One variant up close: the input as it was and as it was changed, and what each model gave."""
+"""The details of one variant: the original input, the changed input, and each model's answers."""
 
 import io
 import json
@@ -24,7 +24,7 @@ from slicewise.core.tasks.capabilities import HasVariants
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Shown:
-    """An input that cannot be shown is None, and `remark` says why."""
+    """A variant's original and changed input. One that cannot be shown is None; see `remark`."""
 
     original: Any
     changed: Any
@@ -34,6 +34,15 @@ class Shown:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Answered:
+    """One model's answers for a variant.
+
+    Attributes:
+        before: Its answer on the original input.
+        case: The answer that the relation expects on the changed input, and the actual one.
+        threshold: The model's threshold, if it has one.
+        passed: Whether the relation is kept.
+    """
+
     before: Answer
     case: Case
     threshold: float | None
@@ -41,14 +50,22 @@ class Answered:
 
 
 class ChangedSamples:
+    """Looks up the inputs and the answers of variants, for models that ran on one plan."""
+
     def __init__(self, models: Sequence[Judged]) -> None:
         self._models, self.plan = models, Plan(models[0].dataset)
         self.outputs = answering_of(self.plan.task).outputs
 
     def variant(self, sample: int) -> Any:
+        """Return the plan's row for a sample, as a named tuple."""
         return next(self.plan.variants.iloc[[sample]].itertuples())
 
     def inputs(self, sample: int) -> Shown:
+        """Return a variant's original and changed input.
+
+        A built-in change of an image is made again. One in the user's Python cannot be, so it is
+        shown only if a run kept its picture.
+        """
         variant, plan = self.variant(sample), self.plan
         size, geometry = (variant.width, variant.height), plan.geometry(variant)
         sizes = size, geometry.new_size if geometry else size
@@ -62,7 +79,8 @@ class ChangedSamples:
             return Shown(
                 original=original, changed=step.apply(original, variant.input, {}), sizes=sizes
             )
-        for kept in (p for each in self._rows(sample) for p in each["picture"].dropna()):
+        pictures = (p for each in self._rows(sample) for p in each["picture"].dropna())
+        if (kept := next(pictures, None)) is not None:
             data, width, height = json.loads(kept)
             picture = as_saved(io.BytesIO(b64decode(data)))
             return Shown(original=original, changed=picture, sizes=(size, (width, height)))
@@ -70,7 +88,7 @@ class ChangedSamples:
         return Shown(original=original, changed=None, sizes=sizes, remark=remark)
 
     def answers(self, sample: int) -> list[Answered]:
-        """One for each model."""
+        """Return each model's answers for a variant."""
         return [
             Answered(
                 before=json.loads(rows["before"].iloc[0]),

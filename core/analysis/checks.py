@@ -1,4 +1,4 @@
-"""What one rule found on one slice, and how each kind of rule says it."""
+"""`Check`, the result of one rule on one slice, and the wording for each kind of rule."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -63,7 +63,11 @@ class Check:
     condition: Condition | None = field(default=None, kw_only=True)
 
     def acceptance(self, reason: str) -> AcceptedLoss:
-        """Return the rule that accepts this loss, at about its present size."""
+        """Return the rule that accepts this loss at about its present size, for a `reason`.
+
+        Raises:
+            SlicewiseError: If the check is not a loss that can be accepted.
+        """
         if self.loss is None or self.loss.baseline is None or self.loss.candidate is None:
             raise SlicewiseError(f"This is no loss that can be accepted: {self.finding}")
         return AcceptedLoss(
@@ -76,15 +80,18 @@ class Check:
 
 
 def gravest_first(checks: Sequence[Check]) -> list[Check]:
+    """Sort checks by outcome: fail, undecided, open and pass. Ties keep their order."""
     return sorted(checks, key=lambda check: _GRAVEST_FIRST[check.outcome])
 
 
 def checks_as_table(checks: Sequence[Check]) -> pd.DataFrame:
+    """Return a table of text with a row for each check."""
     rows = [[getattr(check, name) for name in _COLUMNS] for check in checks]
     return pd.DataFrame(rows, columns=_COLUMNS, dtype="str")
 
 
 def on_slice(name: str) -> str:
+    """Return "on NAME, " to begin a sentence with, or nothing for all samples."""
     return "" if name == ALL_SAMPLES else f"on {name}, "
 
 
@@ -104,6 +111,11 @@ def unless_accepted(check: Check, metric: Metric, accepted: Sequence[AcceptedLos
 
 
 def margin_check(test: SliceChange, *, required: bool) -> Check:
+    """Return the check for a test against a margin.
+
+    An unsettled test blocks a pass if it is on the whole suite or its slice is `required`.
+    Otherwise it is usually just open.
+    """
     metric, name, change = test.metric, test.slice.name, test.evidence.change
     allowed = f"the margin of {amount(test.margin, metric)}"
     words = f"{metric.in_sentence} {metric.verb} {change_in_words(change, metric)}"
@@ -120,8 +132,10 @@ def margin_check(test: SliceChange, *, required: bool) -> Check:
     elif test.status != "undecided":
         outcome, rest = "pass", f"so any loss is within {allowed}"
     else:
-        outcome, rest = "undecided" if whole or required else "open", _why_open(test, allowed)
-        place = f"on the required test case {name}, " if required and not whole else place
+        outcome = "undecided" if whole or required else "open"
+        rest = _why_unsettled(test, allowed)
+        if required and not whole:
+            place = f"on the required test case {name}, "
     return Check(
         f"{metric.label} within {amount(test.margin, metric)}",
         name,
@@ -136,7 +150,15 @@ def margin_check(test: SliceChange, *, required: bool) -> Check:
 def must_pass_check(
     case: str, samples: int, old_faults: int | None, faults: int, unknown: Sequence[str]
 ) -> Check:
-    """`old_faults` is None where there is no baseline."""
+    """Return the check of a test case on which the model may make no mistake.
+
+    Args:
+        case: The test case's name.
+        samples: How many of its samples are scored.
+        old_faults: The baseline's number of mistakes, or None if there is no baseline.
+        faults: The candidate's number of mistakes.
+        unknown: The ids that the test case lists and the dataset lacks.
+    """
     model = "model" if old_faults is None else "candidate"
     outcome: CheckOutcome = "undecided"
     if not samples:
@@ -154,6 +176,7 @@ def must_pass_check(
 
 
 def inference_check(missing: int, example: str) -> Check:
+    """Return the check that no inference is missing, from their count and an example in words."""
     rule = "No inference missing"
     if not missing:
         return Check(rule, ALL_SAMPLES, "pass", "No sample lacks an inference.", "missing")
@@ -163,7 +186,10 @@ def inference_check(missing: int, example: str) -> Check:
 
 
 def doubt_check(doubt: Doubt) -> Check:
-    """Say it without the file's name, so that it reads the same however the file arrived."""
+    """Return the check for a doubt, which is undecided until the doubt is confirmed.
+
+    The finding leaves out the file's name, so that it reads the same however the file arrived.
+    """
     whose, note = _DOUBTED.get(doubt.about, doubt.about), doubt.note
     rule, seen = f"No doubt about the {whose} ({note.key})", lower_first(note.finding)
     if doubt.is_confirmed:
@@ -177,11 +203,11 @@ def doubt_check(doubt: Doubt) -> Check:
     return Check(rule, ALL_SAMPLES, "undecided", finding, "doubt")
 
 
-def _why_open(open_one: SliceChange, allowed: str) -> str:
-    evidence = open_one.evidence
+def _why_unsettled(test: SliceChange, allowed: str) -> str:
+    evidence = test.evidence
     if evidence.change.value is None:
         return "so nothing can be shown"
-    if not open_one.metric.directed:
+    if not test.metric.directed:
         return "but no metric says which way is better"
     if evidence.groups < LEAST_GROUPS:
         return (
@@ -192,6 +218,6 @@ def _why_open(open_one: SliceChange, allowed: str) -> str:
         return "but resampling shows no variation at all, which is no evidence"
     if evidence.p_worse < TAIL:
         return f"which alone would be beyond {allowed}, but not after allowing for so many slices"
-    more = open_one.more_samples
+    more = test.more_samples
     advice = f"; about {counted(more, 'more sample')} would settle it" if more else ""
     return f"so a loss beyond {allowed} cannot be ruled out{advice}"

@@ -1,4 +1,4 @@
-"""Which conditions of the operating domain have too little data to show a weakness."""
+"""Coverage: which conditions of the operating domain have too little data to show a weakness."""
 
 from functools import cache
 from math import ceil
@@ -22,11 +22,21 @@ _COLUMNS = ["slice", "status", "samples", "units", "needed_units", "more_samples
 
 
 def coverage(model: Judged, scope: Scope, domain: Domain) -> pd.DataFrame:
-    """Return a row per condition, the gaps first. The model sets the usual failure rate."""
+    """Return a table with a row for each condition of a domain, the gaps first.
+
+    Args:
+        model: The model, whose failure rate is taken as the usual one.
+        scope: The samples and their groups.
+        domain: The conditions, and the fall in pass rate that each must be able to show.
+
+    Returns:
+        Each condition's `status` (`no data`, `too little` or `covered`), the `samples` and `units`
+        that it has, its `needed_units`, and the `more_samples` that it lacks.
+    """
     facts, card = facts_of(scope.dataset), model.card
     units = model.units_in(scope.samples, np.ones(len(card.passed), dtype=bool))
     owners = card.unit_sample[units]
-    need = _Need(owners, scope.groups, card.passed[units], domain.weakness)
+    need = _DataNeeded(owners, scope.groups, card.passed[units], domain.weakness)
 
     @cache
     def meeting(key: bytes) -> Bools:
@@ -45,6 +55,7 @@ def coverage(model: Judged, scope: Scope, domain: Domain) -> pd.DataFrame:
 
 
 def coverage_in_words(table: pd.DataFrame, domain: Domain) -> str:
+    """Sum up a table from `coverage` in a sentence that names the worst gap."""
     aim = f"to show a pass rate that is lower by {domain.weakness * 100:g} points"
     counts = table["status"].value_counts()
     if not (gaps := len(table) - counts.get("covered", 0)):
@@ -57,8 +68,12 @@ def coverage_in_words(table: pd.DataFrame, domain: Domain) -> str:
     )
 
 
-class _Need:
-    """Further samples are taken to be like those that a condition has, or else like the rest."""
+class _DataNeeded:
+    """Estimates how much data a condition needs to show a weakness.
+
+    Further samples are assumed to be like those that the condition has, or like the rest if it has
+    none. Throughout, `owners` holds the sample of each unit.
+    """
 
     def __init__(self, owners: Ints, groups: Ints, passed: Bools, weakness: float) -> None:
         self._groups = groups
@@ -74,7 +89,10 @@ class _Need:
             self._correlation = min((effect - 1) / max(self._usual[2] - 1, 1e-9), 1.0)
 
     def _shape(self, owners: Ints) -> tuple[int, int, tuple[float, float, float]]:
-        """Samples, groups; units per sample, samples per group, and the size of a unit's group."""
+        """Return the numbers of samples and groups, and three averages.
+
+        They are the units per sample, the samples per group, and the size of a unit's group.
+        """
         sizes = np.bincount(self._groups[owners])
         samples, groups = (int(np.count_nonzero(each)) for each in (np.bincount(owners), sizes))
         units = len(owners)

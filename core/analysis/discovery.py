@@ -1,4 +1,4 @@
-"""Slices that nobody asked about, where a model is weak or the candidate regressed."""
+"""The search for slices on which a model is weak, or on which the candidate regressed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,7 +26,20 @@ Kind = Literal["pass rate", "false alarms", "grade"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Lead:
-    """A confirmed slice. `here` and `elsewhere` hold each model's rate on the held-out half."""
+    """A slice that the search confirmed, before it is measured and worded as a `Finding`.
+
+    Attributes:
+        condition: What picks the slice.
+        alike: The nearly identical slices that were merged into it.
+        kind: The figure in which it stands out.
+        z: The test statistic on the held-out half.
+        p_value: The p-value of that test.
+        here: Each model's figure within the slice, on the held-out half.
+        elsewhere: The same outside the slice.
+        all_here: As `here`, on both halves.
+        all_elsewhere: As `elsewhere`, on both halves.
+        graded: For the kind `grade`, the metric that the grades stand for.
+    """
 
     condition: Condition
     alike: tuple[Condition, ...]
@@ -35,13 +48,34 @@ class Lead:
     p_value: float
     here: tuple[float, ...]
     elsewhere: tuple[float, ...]
-    all_here: tuple[float, ...]  # the same on both halves
+    all_here: tuple[float, ...]
     all_elsewhere: tuple[float, ...]
-    graded: Metric | None = None  # the metric that a lead of the kind "grade" speaks of
+    graded: Metric | None = None
 
 
 class Scan:
-    """With one model it looks for failures, and with two for losses beyond the margin."""
+    """A search that finds slices on half of the samples, and confirms them on the other half.
+
+    With one model it looks for failures, and with two for losses beyond the margin. The search runs
+    when the scan is made.
+
+    Args:
+        models: One model, or the baseline and the candidate.
+        scope: The samples, their groups and the rules.
+        attributes: The names of the attributes to search, or None for the usual ones.
+        depth: The most attributes that one slice combines.
+        seed: The seed for splitting the samples.
+
+    Attributes:
+        leads: The confirmed slices, the strongest evidence first.
+        attributes: The attributes that were searched.
+        left_out: The names of those that were not, since they give a model's answer or mistakes.
+        held_out: For each sample of the dataset, whether it is in the half that confirms.
+        searched: The number of slices that were tried.
+
+    Raises:
+        SlicewiseError: If the depth is out of range, or a named attribute cannot be used.
+    """
 
     def __init__(
         self,
@@ -56,9 +90,10 @@ class Scan:
         samples, groups, rules = scope.samples, scope.groups, scope.rules
         self._models, self._groups, self._depth = models, groups, depth
         offered = _attributes(models[0], attributes, rules.group_by)
-        unasked = offered if attributes is None and len(models) == 1 else []
-        self.left_out = [a.name for a in unasked if a.gives_the_answer(models[0], samples)]
+        self.left_out: list[str] = []
         if attributes is None:
+            if len(models) == 1:
+                self.left_out += [a.name for a in offered if a.gives_the_answer(models[0], samples)]
             self.left_out += [
                 each.name
                 for each in offered
@@ -110,9 +145,10 @@ class Scan:
         metric = next(each for each in self._models[0].card.metrics if each.key == old.metric)
         samples = samples[~np.isnan(old.values[samples] + new.values[samples])]
         before, after = old.values[samples], new.values[samples]
-        losses, level = (
-            (before - after, width) if metric.higher_is_better else (after - 2 * before, 0)
-        )
+        if metric.higher_is_better:
+            losses, level = before - after, width
+        else:
+            losses, level = after - 2 * before, 0
         # A model that answers the mean is best where the truth is near it, which is no merit.
         truths = facts_of(self._models[0].dataset).truth_columns
         columns = {
@@ -132,6 +168,16 @@ class Scan:
         losses: Floats,
         level: float | None,
     ) -> list[Lead]:
+        """Search rows, which are units or samples, for slices with high losses.
+
+        Args:
+            kind: The figure that is searched.
+            codes: Each attribute's code for each row.
+            owners: The sample of each row.
+            rates: Each model's figure for each row, whose means the leads report.
+            losses: How bad each row is.
+            level: The mean loss that a slice must exceed, or None to compare it only with the rest.
+        """
         attributes, held = list(codes), self.held_out[owners]
         columns = [Coded(codes[each], self._options[each][1]) for each in attributes]
         found, searched = confirmed_subgroups(
@@ -145,8 +191,10 @@ class Scan:
         def means(rows: Bools) -> tuple[float, ...]:
             return tuple(float(each[rows].mean()) for each in rates)
 
-        return [
-            Lead(
+        leads = []
+        for each in found:
+            inside = members(columns, each.subgroup)
+            lead = Lead(
                 condition=condition(each.subgroup),
                 alike=tuple(map(condition, each.alike)),
                 kind=kind,
@@ -157,14 +205,14 @@ class Scan:
                 all_here=means(inside),
                 all_elsewhere=means(~inside),
             )
-            for each in found
-            for inside in [members(columns, each.subgroup)]
-        ]
+            leads.append(lead)
+        return leads
 
 
 def _attributes(
     model: Judged, names: Sequence[str] | None, group_by: str | None
 ) -> list[Attribute]:
+    """Encode the named attributes, or the usual ones, and keep those with several levels."""
     facts = facts_of(model.dataset)
 
     def attribute(name: str) -> Attribute | None:
@@ -175,7 +223,7 @@ def _attributes(
         except SlicewiseError:
             if names is not None:
                 raise
-            return None  # unasked, images that cannot be read are just not used
+            return None  # nobody asked for it, so an unreadable image is no error
 
     wanted = dict.fromkeys(usual_attributes(facts, group_by) if names is None else names)
     return [each for each in on_all_cores(attribute, wanted) if each and len(each.levels) > 1]

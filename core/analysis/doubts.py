@@ -1,4 +1,4 @@
-"""Gathering the reasons to think that a file was misread. Each blocks a pass until confirmed."""
+"""Doubts: reasons to think that a file was misread. Each blocks a pass until it is confirmed."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,14 +41,16 @@ class Doubt:
 
     @property
     def is_confirmed(self) -> bool:
+        """Whether someone has confirmed that the file is right as it is."""
         return self.note.level == "confirmed"
 
     @property
     def can_be_confirmed(self) -> bool:
-        """False if it says that the result is out of date, which only a current one mends."""
+        """False if the doubt is that the result is out of date, which only a new run mends."""
         return self.note.key not in OUT_OF_DATE
 
     def to_dict(self) -> dict[str, object]:
+        """Return the doubt as the JSON output has it."""
         said = {"finding": self.note.finding, "remedy": self.note.remedy, "file": self.note.file}
         return {"id": self.id, "about": self.about, "confirmed": self.is_confirmed, **said}
 
@@ -137,9 +139,8 @@ def _long_silence(silent: Bools) -> slice:
     """Return a run of silent samples that the share of silence elsewhere cannot explain."""
     starts = run_starts(silent.astype(np.int8))
     lengths = np.diff(starts, append=len(silent))
-    for start, length in zip(
-        starts[lengths >= _LEAST_SILENT], lengths[lengths >= _LEAST_SILENT], strict=True
-    ):
+    is_long = lengths >= _LEAST_SILENT
+    for start, length in zip(starts[is_long], lengths[is_long], strict=True):
         is_at_an_end = start == 0 or start + length == len(silent)
         least = (_SHARE_AT_AN_END if is_at_an_end else _SHARE_IN_THE_MIDDLE) * len(silent)
         if silent[start] and length >= least:

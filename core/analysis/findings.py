@@ -1,4 +1,4 @@
-"""What discovery found: each slice as a whole, and the held-out half that confirms it."""
+"""The results of slice discovery, and how a scan's leads are measured and worded to make them."""
 
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -29,56 +29,91 @@ _SURGE = 2  # times the growth of false alarms elsewhere, which no threshold exp
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class WholeSlice:
-    """A finding's figures on all of its samples, which are those that its condition picks."""
+    """A finding's figures on all of its samples, and not only on the held-out half.
+
+    Attributes:
+        samples: The number of samples that the finding's condition picks.
+        here: Each model's figure on them, as in `Finding`.
+        elsewhere: Each model's figure on all other samples.
+        change: With two models, the change in the primary metric.
+        flips: With two models, the counts of broken and fixed units.
+        metrics: With one model, each metric's value.
+    """
 
     samples: int
     here: tuple[float, ...]
     elsewhere: tuple[float, ...]
-    change: Change | None = None  # in the primary metric, with two models
+    change: Change | None = None
     flips: Flips | None = None
-    metrics: dict[str, float | None] | None = None  # with one
+    metrics: dict[str, float | None] | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
-    """A slice that discovery confirmed.
+    """A slice on which a model is weak, or on which the candidate regressed.
 
-    `sentence` and `whole` describe all of it. The other figures are the evidence: they are of the
-    held-out half, so the search has not inflated them.
+    Discovery finds it on half of the samples, and confirms it on the held-out half. `sentence`,
+    `what`, `whole` and `total_samples` describe the whole slice. The other figures are the
+    evidence: they come from the held-out half, so the search has not inflated them.
+
+    Attributes:
+        name: The condition as text.
+        condition: What picks the slice. It can be saved as a test case, or passed as `on`.
+        sentence: What was found, in a sentence.
+        what: The sentence without the slice's name.
+        kind: What `here` and `elsewhere` measure: the `pass rate`, `false alarms` per sample, or a
+            `grade`, which is a metric with a value for each sample, such as the size of an error.
+        figure: The metric that measures the same as `kind`.
+        is_of_primary: Whether `figure` is the primary metric.
+        whole: The figures on both halves of the slice.
+        here: The figure within the slice, for the one model or for the baseline and the candidate.
+        elsewhere: The same outside the slice.
+        z: The test statistic. The larger it is, the stronger is the evidence.
+        p_value: The p-value of that test.
+        samples: The number of the slice's samples in the held-out half.
+        total_samples: The number in both halves.
+        alike: The names of nearly identical slices that were merged into this one.
+        change: With two models, the change in the primary metric, with its interval.
+        flips: With two models, the counts of broken and fixed units.
+        metrics: With one model, each metric's value.
     """
 
     name: str
     condition: Condition
     sentence: str
-    what: str  # the sentence without the slice's name
-    kind: Kind  # what `here` and `elsewhere` measure, for the baseline and then the candidate
-    figure: Metric  # the metric that measures the same
-    is_of_primary: bool  # whether that is the primary metric
+    what: str
+    kind: Kind
+    figure: Metric
+    is_of_primary: bool
     whole: WholeSlice
     here: tuple[float, ...]
     elsewhere: tuple[float, ...]
     z: float
     p_value: float
     samples: int
-    total_samples: int  # in both halves
-    alike: tuple[str, ...]  # the near-duplicates that were merged into it
-    change: Change | None = None  # with two models
+    total_samples: int
+    alike: tuple[str, ...]
+    change: Change | None = None
     flips: Flips | None = None
-    metrics: dict[str, float | None] | None = None  # with one
+    metrics: dict[str, float | None] | None = None
 
     def added_to(self, rules: Rules, name: str) -> Rules:
-        """Return the rules with this as a test case, checked on the figure that found it too."""
+        """Return a copy of `rules` that has this slice as a test case called `name`.
+
+        If `figure` is not the primary metric, the test case also gets a margin on it.
+        """
         margins, key = list(rules.margins), self.figure.key
         if not self.is_of_primary and not any((m.metric, m.slice) == (key, name) for m in margins):
             margins.append(Margin(key, rules.margin, name))
         return replace(rules, cases={**rules.cases, name: self.condition}, margins=margins)
 
     def saved_as(self, rules: Rules) -> list[str]:
-        """Return the test cases in some rules that check this slice on the figure that found it."""
+        """Return the names of the test cases in `rules` that check this slice on `figure`."""
         alike = (name for name, condition in rules.cases.items() if str(condition) == self.name)
         return [name for name in alike if self.added_to(rules, name).margins == list(rules.margins)]
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the finding as the JSON output has it, without the fields that are None."""
         where = {
             atom.column: atom.values[0] if isinstance(atom, OneOf) else wanted
             for atom, (_, wanted) in zip(
@@ -97,26 +132,39 @@ class Finding:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Discovery:
-    findings: tuple[Finding, ...]  # the strongest evidence first
+    """The result of a search for weak or regressed slices.
+
+    Attributes:
+        findings: Up to ten confirmed slices, the strongest evidence first.
+        searched: The number of slices that were tried.
+        attributes: The names of the attributes that were searched.
+        summary: What was searched and confirmed, in words.
+        held_out: For each sample of the dataset, whether it is in the half that confirms.
+        columns: The searched attributes as integer codes, which the safeguards use again.
+    """
+
+    findings: tuple[Finding, ...]
     searched: int
     attributes: tuple[str, ...]
     summary: str
-    held_out: Bools = field(repr=False, compare=False)  # per sample of the dataset
-    columns: tuple[Attribute, ...] = field(repr=False, compare=False)  # `attributes`, as codes
+    held_out: Bools = field(repr=False, compare=False)
+    columns: tuple[Attribute, ...] = field(repr=False, compare=False)
 
     @property
     def table(self) -> pd.DataFrame:
+        """The findings as a table, with a row for each."""
         columns = ["name", "kind", "samples", "total_samples", "z", "p_value", "sentence"]
         rows = [[getattr(each, column) for column in columns] for each in self.findings]
         return pd.DataFrame(rows, columns=["slice", *columns[1:]])
 
 
 def where_and_what(finding: Finding) -> tuple[str, str]:
-    """The two halves of its sentence, for a screen or a report."""
+    """Return a finding's slice in words, and what happened there, for a screen or a report."""
     return in_words(finding.condition), finding.what
 
 
 def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task) -> Discovery:
+    """Measure and word the leads of a scan of one model, and return them as a discovery."""
     keys = [metric.key for metric in model.card.metrics]
     findings: dict[str, Finding] = {}
     for lead in scan.leads:
@@ -134,7 +182,18 @@ def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task) -> Discovery
 
 
 def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric) -> Discovery:
-    """Measure the leads of a scan of two models. `metric` is the primary one."""
+    """Measure and word the leads of a scan of two models, and return them as a discovery.
+
+    A lead is dropped if the choice of thresholds explains it, or if it is a loss in a grade that is
+    small or that another lead covers.
+
+    Args:
+        scan: The finished search.
+        pair: The two models.
+        scope: The samples and rules.
+        task: The task.
+        metric: The primary metric.
+    """
     findings: dict[tuple[str, Kind], Finding] = {}
     for lead in scan.leads:
         if len(findings) == _MOST_FINDINGS:
@@ -206,22 +265,24 @@ def _is_a_trade(lead: Lead, pair: Pair, held: PairedSamples, task: Task, primary
 
 
 def is_a_trade_of_thresholds(pair: Pair, paired: PairedSamples, task: Task) -> bool:
-    """Whether fewer units pass on some samples only because the thresholds were chosen anew."""
+    """Return whether fewer of the paired units pass only because of the chosen thresholds.
+
+    That is so if a threshold was not given, and the task's trade-off metric rose on those samples.
+    """
     if task.trade_off_metric is None or pair.has_given_thresholds:
         return False
     return (paired.changes([task.trade_off_metric])[0].value or 0) > 0
 
 
 def _is_surge(lead: Lead) -> bool:
+    """Return whether false alarms grew far more in the slice than they did elsewhere."""
     (old, new), (old_rest, new_rest) = lead.here, lead.elsewhere
     growth = max(1.0, new_rest / old_rest) if old_rest else 1.0
     return lead.kind == "false alarms" and new >= _SURGE * growth * old
 
 
 def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> Finding:
-    figure = lead.graded or task.pass_rate
-    if lead.kind == "false alarms":
-        figure = false_alarms
+    figure = false_alarms if lead.kind == "false alarms" else lead.graded or task.pass_rate
     return Finding(
         name=whole.name,
         condition=lead.condition,
@@ -244,22 +305,16 @@ def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> F
 
 
 def _rates_in_words(lead: Lead, task: Task) -> str:
-    alarms = lead.kind == "false alarms"
-    subject = (
-        "the number of false alarms per sample"
-        if alarms
-        else f"the share of {task.units} that pass"
-    )
-    here, elsewhere = (
-        [f"{rate:.2f}" if alarms else f"{rate:.1%}" for rate in side]
-        for side in (lead.all_here, lead.all_elsewhere)
-    )
+    sides = lead.all_here, lead.all_elsewhere
     if (metric := lead.graded) is not None:
         subject = metric.in_sentence
-        here, elsewhere = (
-            [value_text(each, metric) for each in side]
-            for side in (lead.all_here, lead.all_elsewhere)
-        )
+        here, elsewhere = ([value_text(each, metric) for each in side] for side in sides)
+    elif lead.kind == "false alarms":
+        subject = "the number of false alarms per sample"
+        here, elsewhere = ([f"{rate:.2f}" for rate in side] for side in sides)
+    else:
+        subject = f"the share of {task.units} that pass"
+        here, elsewhere = ([f"{rate:.1%}" for rate in side] for side in sides)
     if len(here) == 1:
         return f"{subject} is {here[0]}, against {elsewhere[0]} elsewhere"
     return (

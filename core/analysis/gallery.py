@@ -1,4 +1,4 @@
-"""Units and false alarms one by one, for a person to sift and look at."""
+"""The gallery's data: units and false alarms one by one, for a person to filter and look at."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -34,22 +34,39 @@ _ORDER = {
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Sieve:
-    """What is left empty lets everything through."""
+    """Filters for a gallery's items. A filter that is left empty lets everything through.
+
+    Attributes:
+        classes: The classes to keep.
+        errors: The types of error to keep.
+        scored_by: The index of the model whose score is bounded. No score counts as the lowest.
+        least_score: The lowest score to keep.
+        most_score: The highest score to keep.
+        search: Words in the id or the metadata, `column=value`, or `column<number`.
+    """
 
     classes: Collection[str] = ()
     errors: Collection[str] = ()
-    scored_by: int = -1  # the model whose score is bounded; with none, it counts as lowest
+    scored_by: int = -1
     least_score: float | None = None
     most_score: float | None = None
-    search: str = ""  # words in the id or metadata, column=value, or column<number
+    search: str = ""
 
 
 class Gallery:
-    """`items` has a row for each unit and false alarm, the clearest of each `kind` first.
+    """Every unit and false alarm of one or two models in a slice.
 
-    `result 0`, `score 0` and `error 0` are the first model's, and so on. `error` is that of the
-    last that fails. `object` is a row of the ground
-    truth, and `detection` one of the model `owner`'s; each is -1 where there is none.
+    Args:
+        whole: One model, or the baseline and the candidate.
+        chosen: The slice.
+
+    Attributes:
+        items: A row for each unit and false alarm, the clearest of each `kind` first. `result 0`,
+            `score 0` and `error 0` are the first model's, and so on. `error` is that of the last
+            model that fails. `object` is a row of the ground truth, and `detection` a row of the
+            model `owner`. Each of those is -1 where there is none.
+        kinds: The kinds of item that there can be, such as "Broken", in the order to show them.
+        changed: For a run on changed inputs, what shows each variant. Otherwise None.
     """
 
     def __init__(self, whole: Sequence[Judged], chosen: Slice) -> None:
@@ -83,6 +100,7 @@ class Gallery:
         passes, marginal = np.zeros(len(units), dtype=int), np.zeros(len(units), dtype=bool)
         for at, model in enumerate(self._models):
             review = model.card.review(units)
+            # One bit for each model, so that the sum is an index into _UNIT_KINDS.
             passes += model.card.passed[units] << at
             marginal |= review.pop("marginal").to_numpy()
             table = table.join(review.add_suffix(f" {at}"))
@@ -103,6 +121,7 @@ class Gallery:
             if alarms is None:
                 return []
             own = "False alarms" if alone else ("Removed false alarms", "New false alarms")[at]
+            # A shared false alarm is listed once, as the candidate's.
             alarms = alarms[~alarms["shared"] | (at == 1)]
             shared = alarms.pop("shared")
             alarms = alarms.rename(columns={name: f"{name} {at}" for name in ("score", "error")})
@@ -116,10 +135,12 @@ class Gallery:
         return parts
 
     def sifted(self, sieve: Sieve) -> pd.DataFrame:
+        """Return the items that pass all of a sieve's filters."""
         items = self.items
         kept = np.ones(len(items), dtype=bool)
         for column, wanted in (("class", sieve.classes), ("error", sieve.errors)):
-            kept &= items[column].isin(list(wanted)).to_numpy() if wanted else True
+            if wanted:
+                kept &= items[column].isin(list(wanted)).to_numpy()
         score = items[f"score {sieve.scored_by % len(self._models)}"].to_numpy(float)
         if sieve.least_score is not None:
             kept &= score >= sieve.least_score
@@ -130,25 +151,26 @@ class Gallery:
         return items[kept]
 
     def name_of(self, item: pd.Series) -> str:
+        """Return the id of an item's sample, or for a variant that of its original input."""
         return str(self.changed.variant(item["sample"]).input if self.changed else item["id"])
 
     def key_of(self, item: pd.Series) -> str:
-        """What names an item's object in every version of the dataset; empty if it is none."""
+        """Return the key of an item's object in every version of the dataset, or "" if none."""
         return "" if item["object"] < 0 else str(self._facts.object_keys.iloc[item["object"]])
 
     def as_condition(self, items: pd.DataFrame) -> Listed:
-        """The objects, if all the items are objects; otherwise their whole samples."""
+        """Return a condition that lists the items' objects, or their samples if any has none."""
         samples = items["id"].unique().tolist()
         if (items["object"] < 0).any():
             return Listed(samples)
         return Listed(samples, self._facts.object_keys.iloc[items["object"]].unique().tolist())
 
     def baseline_faults(self, condition: Condition) -> int:
-        """The first model's mistakes on what a condition holds."""
+        """Count the first model's mistakes on what a condition picks."""
         return self._whole[0].faults(Slice.of(self.dataset, "", condition))
 
     def details(self, item: pd.Series) -> dict[str, str]:
-        """The item's sample's metadata, and its object's columns."""
+        """Return the metadata of an item's sample, and the columns of its object, as text."""
         facts = self._facts
         cells = {name: each.iloc[item["sample"]] for name, each in facts.metadata.items()}
         if facts.objects is not None and item["object"] >= 0:
@@ -161,7 +183,10 @@ class Gallery:
         }
 
     def marks(self, samples: Ints) -> list[pd.DataFrame]:
-        """The samples' objects, then each model's detections, with any masks or keypoints."""
+        """Return tables of what to draw: the samples' objects, then each model's detections.
+
+        They include any masks or keypoints. The list is empty for a task without objects.
+        """
         drawn = [m.card.marks(samples) for m in self._models if isinstance(m.card, HasObjects)]
         if not drawn:
             return []
@@ -170,7 +195,7 @@ class Gallery:
         return [truth.join(shapes.iloc[truth.index]), *found]
 
     def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
-        """The items as a table to take away."""
+        """Return the items as a table to download, with columns named after the models' `names`."""
         shown = {
             name: name for name in ("kind", "class", *BOX_COLUMNS, "marginal") if name in items
         }
@@ -181,12 +206,13 @@ class Gallery:
 
 
 def answer_text(item: pd.Series, model: int) -> str:
-    """What a model made of an item, in words."""
+    """Return the result of the model at an index for an item, with its score if it has one."""
     result, score = item[f"result {model}"], item.get(f"score {model}", np.nan)
     return str(result) if pd.isna(score) else f"{result} ({score:.2f})"
 
 
 def gallery_of(result: Evaluation | Comparison, on: Condition | None) -> Gallery:
+    """Return the gallery of a result, for a condition or all samples. The last few are cached."""
     return _gallery(result, None if on is None else key_of(on))
 
 

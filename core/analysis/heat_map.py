@@ -21,7 +21,22 @@ _MOST_NUMBERS = 12
 def heat_map(
     models: Sequence[Judged], scope: Scope, rows: str, columns: str, metric: str
 ) -> pd.DataFrame:
-    """Return a row per cell, empty ones too, with `value 0` for the first model and so on."""
+    """Return a table with a row for each pair of two attributes' levels, empty pairs included.
+
+    Args:
+        models: One model, or the baseline and the candidate.
+        scope: The samples and their groups.
+        rows: The attribute for the rows of the map.
+        columns: The attribute for its columns.
+        metric: The metric's key.
+
+    Returns:
+        Each cell's `row` and `column` labels, `samples`, `units` and `condition`. `value 0` is the
+        first model's metric, and so on. A cell is `thin` if it has too few independent groups.
+
+    Raises:
+        SlicewiseError: If the two attributes are the same.
+    """
     if rows == columns:
         raise SlicewiseError("A heat map takes two different attributes. Choose another.")
     facts, first = facts_of(scope.dataset), models[0]
@@ -37,7 +52,8 @@ def heat_map(
     for (down, row), (across, column) in product(*(enumerate(each.levels) for each in sides)):
         condition, inside = AllOf([row, column]), np.ones(len(scope.samples), dtype=bool)
         for codes, level in zip(sample_codes, (down, across), strict=True):
-            inside &= True if codes is None else codes == level
+            if codes is not None:
+                inside &= codes == level
         objects = condition if any(each.of_objects for each in sides) else None
         cell = Slice(name="", samples=scope.samples[inside], objects=objects)
         held = unit_groups[(unit_codes[0] == down) & (unit_codes[1] == across)]

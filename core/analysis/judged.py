@@ -22,29 +22,48 @@ from slicewise.core.tasks.scorecard import Scorecard
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Subject:
-    """A model to be evaluated."""
+    """A model to be evaluated.
+
+    Attributes:
+        name: The model's name.
+        outcomes: Its inferences as the task judged them, with no threshold applied.
+        threshold: The threshold that it is deployed with, if any.
+        notes: Notes about the model, beyond those that came with its outcomes.
+        truth_notes: Notes about the ground truth, beyond those that came with the dataset.
+        reported: The metrics and plots that the user's own code gave.
+    """
 
     name: str
     outcomes: Outcomes
-    threshold: float | None = None  # the one it is deployed with
-    notes: tuple[str, ...] = ()  # beyond those that came with its outcomes
-    truth_notes: tuple[str, ...] = ()  # the same for the ground truth
+    threshold: float | None = None
+    notes: tuple[str, ...] = ()
+    truth_notes: tuple[str, ...] = ()
     reported: Reported = field(default_factory=Reported)
 
 
 @dataclass(frozen=True, eq=False)
 class Judged:
+    """A model's scorecard on a dataset, with helpers to count and list its units.
+
+    A unit is whatever passes or fails: a sample, or a true object. Throughout, `samples` are
+    positions in the dataset, and `keys` are the keys of metrics.
+    """
+
     dataset: Dataset
     card: Scorecard
 
     @property
     def objects_card(self) -> HasObjects:
-        """The scorecard, where a condition on objects has shown that the task has them."""
+        """The scorecard as `HasObjects`, for callers that know that the task has objects."""
         assert isinstance(self.card, HasObjects)
         return self.card
 
     def within(self, chosen: Slice) -> "Judged":
-        """A slice of objects is matched again, with the other objects ignored."""
+        """Return the model as it is judged within a slice.
+
+        A slice of objects is matched again, with the other objects ignored. For a slice of whole
+        samples, the result is this model itself.
+        """
         return self if chosen.objects is None else self._narrowed(key_of(chosen.objects))
 
     @cached_property
@@ -60,7 +79,7 @@ class Judged:
         return narrowed
 
     def holds(self, chosen: Slice) -> Bools:
-        """Whether each unit lies in the slice."""
+        """Return, for each unit, whether it lies in the slice."""
         inside = self.marks(chosen.samples)[self.card.unit_sample]
         if chosen.objects is None:
             return inside
@@ -68,20 +87,23 @@ class Judged:
         return inside & objects[self.objects_card.unit_object]
 
     def faults(self, chosen: Slice) -> int:
-        """The units that fail in a slice, and where it is of whole samples, the false alarms."""
+        """Count the units that fail in a slice, plus the false alarms if it is of whole samples."""
         alarms = self.alarm_counts if chosen.objects is None else None
         failed = int((self.holds(chosen) & ~self.card.passed).sum())
         return failed + (0 if alarms is None else int(alarms[chosen.samples].sum()))
 
     @cached_property
     def alarm_counts(self) -> Floats | None:
-        """Per sample. None for a task that has no false alarms."""
+        """The number of false alarms on each sample, or None for a task that has none."""
         if not isinstance(self.card, HasObjects):
             return None
         return np.bincount(self.card.alarm_samples, minlength=len(self.dataset)).astype(np.float64)
 
     def alarms(self, other: "Judged | None", samples: Ints) -> pd.DataFrame | None:
-        """Return the false alarms on some samples. None for a task that has none."""
+        """Return a table of the false alarms on some samples, or None for a task that has none.
+
+        Its `shared` column says whether the `other` model has the same false alarm.
+        """
         if not isinstance(self.card, HasObjects):
             return None
         alarms = self._alarms(other)
@@ -93,33 +115,43 @@ class Judged:
         return lru_cache(maxsize=2)(lambda other: card.false_alarms(other and other.card))
 
     def values_of(self, chosen: Slice, keys: Collection[str]) -> dict[str, float | None]:
+        """Return the values of some metrics on a slice."""
         return self.within(chosen).values(chosen.samples, keys)
 
     def values_on(
         self, slices: Sequence[Slice], keys: Collection[str]
     ) -> list[dict[str, float | None]]:
+        """Return the values of some metrics on each of several slices, computed in parallel."""
         return on_all_cores(lambda each: self.values_of(each, keys), slices)
 
     def pass_rate(self, samples: Ints) -> float:
+        """Return the share of the samples' units that pass, or NaN if they have none."""
         return float(ratio(self.passed[samples].sum(), self.units[samples].sum()))
 
     @cached_property
     def units(self) -> Floats:
+        """The number of units in each sample."""
         return self.per_sample(np.ones(len(self.card.passed), dtype=bool))
 
     @cached_property
     def passed(self) -> Floats:
+        """The number of units that pass in each sample."""
         return self.per_sample(self.card.passed)
 
     def per_sample(self, marked: Bools) -> Floats:
+        """Count, for each sample, its units that are true in a mask of all units."""
         counts = np.bincount(self.card.unit_sample[marked], minlength=len(self.dataset))
         return counts.astype(np.float64)
 
     def marks(self, samples: Ints) -> Bools:
+        """Return a mask over the dataset that is true at the given samples."""
         return positions_within(samples, len(self.dataset)) >= 0
 
     def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
-        """Prepare some of the task's metrics, and the pass rate that every task has."""
+        """Return a function from weights of the samples to the values of some metrics.
+
+        `keys` may name the task's metrics, and the pass rate that every task has.
+        """
         if PASS_RATE not in keys or any(m.key == PASS_RATE for m in self.card.metrics):
             return self.card.fold(samples, keys)
         own = self.card.fold(samples, [key for key in keys if key != PASS_RATE])
@@ -132,6 +164,7 @@ class Judged:
         return fold
 
     def values(self, samples: Ints, keys: Collection[str]) -> dict[str, float | None]:
+        """Return the values of some metrics on some samples, with None where undefined."""
         if not len(samples):
             return dict.fromkeys(keys)
         counts = {metric.key for metric in self.card.metrics if metric.kind == "count"}
@@ -141,10 +174,16 @@ class Judged:
         }
 
     def units_in(self, samples: Ints, marked: Bools) -> Ints:
+        """Return the positions of the units that lie in the samples and are true in `marked`."""
         return np.flatnonzero(marked & self.marks(samples)[self.card.unit_sample])
 
     def listing(self, samples: Ints, *parts: pd.DataFrame) -> pd.DataFrame:
-        """Put each row's sample id before the parts, and its metadata after them."""
+        """Join tables side by side, with each row's sample id first and its metadata last.
+
+        Args:
+            samples: The sample of each row.
+            *parts: Tables with a row for each entry of `samples`.
+        """
         ids = pd.DataFrame({"id": self.dataset.ids[samples]})
         listed = pd.concat([ids, *(part.reset_index(drop=True) for part in parts)], axis=1)
         metadata = self.dataset.metadata.iloc[samples].reset_index(drop=True)

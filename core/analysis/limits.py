@@ -28,7 +28,7 @@ _NEW_ALARMS = Metric("new_false_alarms", "New false alarms", "", False, "count",
 
 
 def limitable(metrics: Sequence[Metric], reported: Sequence[Metric] = ()) -> list[Metric]:
-    """A task's metrics, and the further figures that a limit can name."""
+    """Return all that a limit can name: the task's metrics, the reported ones, and a few more."""
     further = [_BROKEN_RATE, *_CALIBRATION]
     if false_alarms in metrics:
         further += [_PER_SAMPLE, _NEW_ALARMS]
@@ -36,6 +36,11 @@ def limitable(metrics: Sequence[Metric], reported: Sequence[Metric] = ()) -> lis
 
 
 def limited_metric(limit: Limit, metrics: Sequence[Metric], reported: Sequence[Metric]) -> Metric:
+    """Return the metric that a limit names, among `limitable(metrics, reported)`.
+
+    Raises:
+        SlicewiseError: If there is no such metric, or a limit on a share lies outside 0 to 1.
+    """
     metric = metric_named(limit.metric, limitable(metrics, reported), "a limit")
     is_share = metric.kind == "rate" or metric in _CALIBRATION
     if is_share and not all(0 <= (end or 0) <= 1 for end in (limit.least, limit.most)):
@@ -48,6 +53,14 @@ def limited_metric(limit: Limit, metrics: Sequence[Metric], reported: Sequence[M
 def limit_checks(
     pair: Pair, scope: Scope, metrics: Sequence[Metric], reported: Reported
 ) -> Iterator[Check]:
+    """Yield a check of the candidate for each of the rules' limits on each slice that it names.
+
+    Args:
+        pair: The two models.
+        scope: The slices and the rules.
+        metrics: The task's metrics.
+        reported: What the user's own code gave for the candidate.
+    """
     slices = [scope.slice_of(None), *scope.slices]
     for limit in scope.rules.limits:
         metric = limited_metric(limit, metrics, reported.metrics)
@@ -71,8 +84,12 @@ def _check(
     least, most = (
         None if end is None else _limit_text(end, metric) for end in (limit.least, limit.most)
     )
-    bounds = " and ".join([f"at least {least}"] * bool(least) + [f"at most {most}"] * bool(most))
-    rule = f"{metric.label} {bounds}"
+    bounds = []
+    if least:
+        bounds.append(f"at least {least}")
+    if most:
+        bounds.append(f"at most {most}")
+    rule = f"{metric.label} {' and '.join(bounds)}"
     subject = f"{on_slice(on.name)}{metric.in_sentence} {metric.verb}"
     outcome: CheckOutcome = "fail"
     if value is None:
@@ -95,18 +112,23 @@ def _limit_text(end: float, metric: Metric) -> str:
 
 
 def _told_apart(value: float, limit: Limit, metric: Metric) -> str:
-    """94.98% must not read as "95.0%, under the limit of 95%"."""
+    """Format a value, with more digits if it would otherwise look equal to its limit.
+
+    For example, 94.98% must not read as "95.0%, under the limit of 95%".
+    """
     text = value_text(value, metric)
     ends = (end for end in (limit.least, limit.most) if end is not None and end != value)
     return _limit_text(value, metric) if text in (value_text(e, metric) for e in ends) else text
 
 
 class _Figures:
+    """Computes, on one slice, any figure of the candidate that a limit can name."""
+
     def __init__(self, pair: Pair, on: Slice, scope: Scope) -> None:
         self._pair, self._samples, self._groups = pair, on.samples, scope.groups
 
     def of(self, metric: Metric) -> tuple[float | None, str]:
-        """The candidate's figure, and what must be read beside it."""
+        """Return the candidate's value, and a remark to show beside it."""
         pair, samples, model = self._pair, self._samples, self._pair.candidate
         if not len(samples):
             return None, ""
@@ -122,7 +144,7 @@ class _Figures:
         return model.values(samples, [metric.key])[metric.key], ""
 
     def _calibration(self, key: str) -> tuple[float | None, str]:
-        """Always with the default bins, so that the verdict is the same on every screen."""
+        """Return the ECE or MCE with the default bins, so that every screen has one verdict."""
         found = Calibration.of(
             self._pair.candidate,
             self._samples,

@@ -1,4 +1,4 @@
-"""A model's probabilities mended by a fitted mapping, and judged on rows that it never saw."""
+"""Fitting and cross-validating a mapping that corrects a model's probabilities."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -28,11 +28,24 @@ _LEAST_FITTED = 2000  # rows
 
 
 class TooFewGroups(SlicewiseError):
+    """The scores come from too few independent groups to cross-validate a mapping."""
+
     pass
 
 
 class Recalibration:
-    """`after` is cross-fitted, with whole groups in each fold. `mapping` is fitted on every row."""
+    """A mapping that corrects a model's probabilities, and how much it helps.
+
+    `Calibration.recalibrate` returns one. `mapping` and `apply` are fitted on all of the data.
+    `after` and `brier` are cross-fitted, with whole groups in each fold, so that no score is judged
+    by a mapping that saw it.
+
+    Attributes:
+        method: `temperature`, `isotonic`, or `platt` where a temperature was asked for and the
+            model states a single score.
+        before: The calibration of the stated scores.
+        after: The calibration of the corrected scores.
+    """
 
     def __init__(
         self,
@@ -46,11 +59,11 @@ class Recalibration:
     ) -> None:
         check_choice("method of recalibration", method, METHODS)
         self._group = np.unique(groups[stated.sample], return_inverse=True)[1]
-        self._groups = int(self._group.max(initial=-1)) + 1
-        if self._groups < LEAST_GROUPS:
+        self._group_count = int(self._group.max(initial=-1)) + 1
+        if self._group_count < LEAST_GROUPS:
             raise TooFewGroups(
                 f"Recalibration needs scores from {LEAST_GROUPS} independent groups of samples, "
-                f"and there are {counted(self._groups, 'group')}."
+                f"and there are {counted(self._group_count, 'group')}."
             )
         self._stated, self._seed, self._isotonic = stated, seed, method == "isotonic"
         self._inputs, self._truth = stated.score, stated.label
@@ -58,13 +71,13 @@ class Recalibration:
             self._inputs, self._truth = stated.distribution(stated.sample)
         self._floor = floor_for(np.append(self._inputs, 1 - stated.score))
         self._fitted = self._fit(np.arange(len(stated.score)))
-        self.method: str = self._fitted.method  # "platt" stands in where there is a single score
-        self._mended = self._cross_fitted()
-        self.before, self.after = before, binned(replace(stated, score=self._mended))
+        self.method: str = self._fitted.method
+        self._corrected = self._cross_fitted()
+        self.before, self.after = before, binned(replace(stated, score=self._corrected))
 
     @property
     def mapping(self) -> dict[str, Any]:
-        """Plain JSON, with the formula that applies it."""
+        """The fitted mapping as plain JSON: its parameters, and the formula that applies them."""
         fitted = self._fitted
         takes = "every class's probability" if self.method == "temperature" else "the stated score"
         facts = {"fitted_on": self.before.count, "least_score": self.before.min_score}
@@ -73,18 +86,23 @@ class Recalibration:
         )
 
     def apply(self, probabilities: ArrayLike) -> Floats:
-        """Map new scores; for a temperature, rows of every class's probability."""
+        """Return corrected probabilities for new ones.
+
+        Args:
+            probabilities: Scores, or for the method `temperature` rows of every class's
+                probability.
+        """
         return self._fitted(np.asarray(probabilities, dtype=np.float64))
 
     @cached_property
     def brier(self) -> Change:
-        """The squared error of the stated score, before and after, with a paired interval."""
+        """The Brier score of the stated score, before and after, with a paired 95% interval."""
         stated = self._stated
-        before, after = ((score - stated.correct) ** 2 for score in (stated.score, self._mended))
+        before, after = ((score - stated.correct) ** 2 for score in (stated.score, self._corrected))
         value = float((after - before).mean())
         residuals = by_group(after - before - value, self._group) / len(before)
-        error = (float(residuals @ residuals) * self._groups / (self._groups - 1)) ** 0.5
-        reach = t_quantile(self._groups) * error
+        error = (float(residuals @ residuals) * self._group_count / (self._group_count - 1)) ** 0.5
+        reach = t_quantile(self._group_count) * error
         change = Change(
             metric="brier",
             baseline=float(before.mean()),
@@ -95,11 +113,12 @@ class Recalibration:
 
     @property
     def reading(self) -> Literal["better", "worse", "no clear difference"]:
-        """Whether the mapping is shown to help."""
+        """Whether the Brier score is shown to get `better` or `worse`, or neither."""
         low, high = self.brier.low or 0, self.brier.high or 0
         return "better" if high < 0 else "worse" if low > 0 else "no clear difference"
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the recalibration as the JSON output has it."""
         return {
             "method": self.method,
             "before": self.before.to_dict(),
@@ -110,14 +129,16 @@ class Recalibration:
         }
 
     def _cross_fitted(self) -> Floats:
-        fold = (np.random.default_rng(self._seed).permutation(self._groups) % FOLDS)[self._group]
-        mended = np.empty(len(fold))
+        fold = (np.random.default_rng(self._seed).permutation(self._group_count) % FOLDS)[
+            self._group
+        ]
+        corrected = np.empty(len(fold))
         for each in range(FOLDS):
             rows = np.flatnonzero(fold == each)
             mapped = self._fit(np.flatnonzero(fold != each))(self._inputs[rows])
             chosen = np.arange(len(rows)), self._stated.label[rows]
-            mended[rows] = mapped[chosen] if mapped.ndim == 2 else mapped
-        return mended
+            corrected[rows] = mapped[chosen] if mapped.ndim == 2 else mapped
+        return corrected
 
     def _fit(self, rows: Ints) -> Temperature | Platt | Isotonic:
         if self._isotonic:

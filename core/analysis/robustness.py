@@ -1,4 +1,4 @@
-"""One model's violations: by relation, by slice, and where it is wrong without any."""
+"""One model's violations of metamorphic relations, by relation and by slice."""
 
 import json
 from collections.abc import Mapping
@@ -28,6 +28,15 @@ _FIGURES = ["samples", "violations", "rate", "low", "high", "upper_bound", "wave
 
 
 class Robustness:
+    """The results of one model on changed inputs. Each sample is one variant of an input.
+
+    Args:
+        judged: The model, whose units pass where they keep their relation.
+        scope: The variants that are scored.
+        outcomes: The model's outcomes, which say why any inference failed.
+        lacking: The variants that have no inference.
+    """
+
     def __init__(self, judged: Judged, scope: Scope, outcomes: Outcomes, lacking: Ints) -> None:
         self._judged, self._scope, self._outcomes, self._lacking = judged, scope, outcomes, lacking
         self.plan = Plan(scope.dataset)
@@ -40,27 +49,32 @@ class Robustness:
         self._is_empty = (variants["answer"] == NOTHING_FOUND).to_numpy()
 
     def of(self, relation: str) -> Violations:
-        """The counts and bounds of one relation at one strength."""
+        """Return the violations of one relation at one strength, with their bounds.
+
+        Raises:
+            SlicewiseError: If no relation has that name.
+        """
         return self._counted(self._samples_of(relation))
 
     @cached_property
     def relations(self) -> pd.DataFrame:
-        """A row for each relation and strength. `left_out` counts the inputs that are not in n."""
+        """A table with a row for each relation and strength.
+
+        `left_out` counts the inputs that are not among its `samples`.
+        """
         inputs, is_whole = self.plan.dataset.info["inputs"], self._scope.rules.samples != "cases"
         lacking = self.plan.variants[RELATION].iloc[self._lacking].value_counts()
-        rows = [
-            (
-                *(step.name, step.family, step.strength, self.outputs.tolerance_of(step)),
-                *_figures(found := self.of(step.name)),
-                inputs - found.samples if is_whole else int(lacking.get(step.name, 0)),
-            )
-            for step in self.plan.steps.values()
-        ]
+        rows = []
+        for step in self.plan.steps.values():
+            found = self.of(step.name)
+            about = step.name, step.family, step.strength, self.outputs.tolerance_of(step)
+            left_out = inputs - found.samples if is_whole else int(lacking.get(step.name, 0))
+            rows.append((*about, *_figures(found), left_out))
         columns = [RELATION, "family", "strength", "tolerance", *_FIGURES, "left_out"]
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_FIGURES[2:6], float))
 
     def slices_by(self, column: str, relation: str) -> pd.DataFrame:
-        """One relation on each value of a column, the most violated first."""
+        """Return a table of a relation's violations for each value of a column, worst first."""
         own = self._scope.keeping(self._judged.marks(self._samples_of(relation)))
         rows = [(s.name, *_figures(self._counted(s.samples))) for s in own.split([column])]
         table = pd.DataFrame(rows, columns=["slice", *_FIGURES])
@@ -82,9 +96,9 @@ class Robustness:
 
     @cached_property
     def wrong_both_times(self) -> dict[str, int] | None:
-        """Per relation, the inputs that keep it though both answers are wrong.
+        """For each relation, the number of inputs that keep it though both answers are wrong.
 
-        None without labels. It is not known for a relation that lets the right answer change.
+        It is None without labels. A relation that lets the right answer change is left out.
         """
         threshold = self._judged.card.threshold_value
         kept = self._scope.samples[self._judged.card.passed[self._scope.samples]]
@@ -107,6 +121,7 @@ class Robustness:
         return found
 
     def to_dict(self) -> list[dict[str, Any]]:
+        """Return the rows of `relations`, with `wrong_both_times`, for the JSON output."""
         wrong = self.wrong_both_times or {}
         rows = json_rows(self.relations)
         return [
@@ -116,6 +131,7 @@ class Robustness:
         ]
 
     def _moved_back(self, variants: pd.DataFrame) -> dict[str, Any]:
+        """Return the answers on changed inputs, with any shapes moved back onto the originals."""
         plan, answers = self.plan, _decoded(variants, "new")
         for variant in variants.itertuples() if self.outputs.is_drawn else ():
             if geometry := plan.geometry(variant):

@@ -1,4 +1,4 @@
-"""Which samples are looked at, and how they are sliced and grouped."""
+"""`Scope` and `Slice`: the samples that an analysis covers, and how they are sliced and grouped."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -44,14 +44,25 @@ On = str | Condition | None  # a slice by name or by condition, or every sample
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Slice:
+    """A named part of a dataset.
+
+    Attributes:
+        name: The slice's name.
+        samples: The sorted positions of its samples in the dataset.
+        objects: The condition on which of their objects count, or None if all do.
+        where: For a slice that is one value of each of some columns, those values.
+        family: A key that is the same for slices that are made alike, from the same columns.
+    """
+
     name: str
-    samples: Ints  # sorted positions in the dataset
-    objects: Condition | None = None  # which of the objects in them count; None for all
-    where: Mapping[str, Value] = field(default_factory=dict)  # if it is one value of each column
-    family: Hashable = None  # the same for slices that are made alike, from the same columns
+    samples: Ints
+    objects: Condition | None = None
+    where: Mapping[str, Value] = field(default_factory=dict)
+    family: Hashable = None
 
     @classmethod
     def of(cls, dataset: Dataset, name: str, condition: Condition) -> "Slice":
+        """Return the slice of a dataset that a condition picks, under the given name."""
         facts = facts_of(dataset)
         samples = np.flatnonzero(facts.samples_where(condition))
         return cls(
@@ -63,16 +74,28 @@ class Slice:
 
     @cached_property
     def contents(self) -> tuple[bytes, bytes | None]:
-        """Equal for two slices that hold the same."""
+        """A key that is equal for two slices with the same samples and objects."""
         objects = None if self.objects is None else key_of(self.objects)
         return self.samples.astype(np.int64).tobytes(), objects
 
     def keeping(self, kept: Bools) -> "Slice":
+        """Return the slice with only the samples that are true in a mask over the dataset."""
         return replace(self, samples=self.samples[kept[self.samples]])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Scope:
+    """The samples that an analysis covers, with their slices and the rules that apply.
+
+    Attributes:
+        dataset: The version of the dataset.
+        samples: The positions of the samples in it.
+        slices: The test cases, and the slices by column values.
+        must_pass: The test cases on which a model may make no mistake.
+        notes: Doubts and remarks about the test cases.
+        rules: The rules, with the dataset's own defaults filled in.
+    """
+
     dataset: Dataset
     samples: Ints
     slices: tuple[Slice, ...] = ()
@@ -82,6 +105,7 @@ class Scope:
 
     @classmethod
     def whole(cls, dataset: Dataset) -> "Scope":
+        """Return a scope of all of a dataset's samples, with no slices and the default rules."""
         return cls(dataset=dataset, samples=np.arange(len(dataset)))
 
     @classmethod
@@ -121,18 +145,24 @@ class Scope:
         return np.unique(np.concatenate(marked)) if marked else self.samples
 
     def check(self) -> None:
-        """Refuse a column that the samples lack, where `under` has not had to look at it."""
+        """Check that the columns named for grouping and coverage exist, which `under` does not.
+
+        Raises:
+            SlicewiseError: If the dataset lacks such a column.
+        """
         if self.rules.group_by is not None:
             column_of(self.dataset.metadata, self.rules.group_by)
-        for column, levels in self.rules.coverage.values.items() if self.rules.coverage else ():
+        if not self.rules.coverage:
+            return
+        for column, levels in self.rules.coverage.values.items():
             for level in levels:
                 facts_of(self.dataset).meeting(atom_of(column, level))
 
     def _with_all_named(self) -> "Scope":
-        """Give every slice that the rules name, so that no rule can lapse unseen.
+        """Return the scope with a slice for every name in the rules, so no rule lapses unseen.
 
-        A value that has been respelt keeps the name that the rules have for it. One that no sample
-        has gets an empty slice and a doubt.
+        A value whose spelling has changed keeps the name that the rules have for it. A value that
+        no sample has gets an empty slice and a doubt.
         """
         rules = self.rules
         placed: list[Margin | Limit] = [*rules.margins, *rules.limits]
@@ -161,7 +191,10 @@ class Scope:
         return replace(self, slices=tuple(slices), notes=tuple(notes))
 
     def sliced_by(self, slice_by: SliceBy) -> "Scope":
-        """Add slices. One that a test case of the same name already covers is not added twice."""
+        """Return the scope with a further slice for each value of some columns.
+
+        A slice is skipped if a test case has the same name and contents.
+        """
         slices = list(self.slices)
         by_name = {each.name: each for each in slices}
         for new in self.split(slice_by):
@@ -173,24 +206,27 @@ class Scope:
         return replace(self, slices=tuple(slices))
 
     def split(self, slice_by: SliceBy) -> list[Slice]:
+        """Return a slice for each value that occurs in each column, or combination of columns."""
         return [each for own in on_all_cores(self._split, combinations(slice_by)) for each in own]
 
     def _split(self, columns: Sequence[str]) -> list[Slice]:
         cells = Cells(facts_of(self.dataset), self.samples, columns)
         if cells.of_objects:
-            owns = [self.slice_of(_condition(where)) for where in cells.values]
+            parts = [self.slice_of(_condition(where)) for where in cells.values]
         else:
-            owns = [Slice(name="", samples=members) for members in cells.members()]
+            parts = [Slice(name="", samples=members) for members in cells.members()]
         return [
             replace(own, name=name, where=where, family=("values", frozenset(columns)))
-            for own, name, where in zip(owns, cells.names, cells.values, strict=True)
+            for own, name, where in zip(parts, cells.names, cells.values, strict=True)
         ]
 
     def with_settings(self, settings: Settings) -> "Scope":
+        """Return the scope with its rules overridden by the settings."""
         rules = overridden(self.rules, settings)
         return self if rules == self.rules else replace(self, rules=rules)
 
     def keeping(self, kept: Bools) -> "Scope":
+        """Return the scope and its slices with only the samples that are true in a mask."""
         if kept.all():
             return self
         return replace(
@@ -201,22 +237,28 @@ class Scope:
         )
 
     def conditions_by(self, slice_by: SliceBy) -> dict[str, Condition]:
+        """Return the condition of each slice that `split` gives, by the slice's name."""
         facts = facts_of(self.dataset)
-        return {
-            name: _condition(where)
-            for columns in combinations(slice_by)
-            for cells in [Cells(facts, self.samples, columns)]
-            for name, where in zip(cells.names, cells.values, strict=True)
-        }
+        conditions = {}
+        for columns in combinations(slice_by):
+            cells = Cells(facts, self.samples, columns)
+            for name, where in zip(cells.names, cells.values, strict=True):
+                conditions[name] = _condition(where)
+        return conditions
 
     def condition_of(self, name: str) -> Condition | None:
-        """None for the whole scope."""
+        """Return the condition of the slice with this name, or None for "All samples"."""
         if name == ALL_SAMPLES:
             return None
         cases = {**self.rules.cases, **self.rules.must_pass}
         return cases.get(name) or _condition(self.slice_of(name).where)
 
     def slice_of(self, chosen: On) -> Slice:
+        """Return the slice that a name or a condition picks. None picks all of the samples.
+
+        Raises:
+            SlicewiseError: If no slice has the name, or the condition cannot be applied.
+        """
         if chosen is None or chosen == ALL_SAMPLES:
             return Slice(name=ALL_SAMPLES, samples=self.samples)
         if not isinstance(chosen, str):
@@ -235,7 +277,7 @@ class Scope:
 
     @cached_property
     def groups(self) -> Ints:
-        """Number each sample's group. A sample with no value is a group of its own."""
+        """The number of each sample's group. A sample with no value is a group of its own."""
         alone = np.arange(len(self.dataset))
         if (column := self.rules.group_by) is None:
             return alone
@@ -244,7 +286,10 @@ class Scope:
 
 
 def as_applied(rules: Rules, dataset: Dataset) -> Rules:
-    """A dataset may know which of its samples fail together, or that it is a fixed set."""
+    """Return the rules with `group_by` and `exact` taken from the dataset where they are unset.
+
+    A dataset may know which of its samples fail together, or that it is a fixed set.
+    """
     unstated = (name for name in ("group_by", "exact") if getattr(rules, name) is None)
     own = {name: dataset.info[name] for name in unstated if dataset.info.get(name)}
     return replace(rules, **own) if own else rules
@@ -292,7 +337,7 @@ def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | No
 
 
 def _is_compound(condition: Condition) -> bool:
-    """Whether it can be met though a value in it is misspelt."""
+    """Return whether a condition can still be met if one of its values is misspelt."""
     if isinstance(condition, AllOf):
         return any(map(_is_compound, condition.parts))
     if isinstance(condition, OneOf):

@@ -1,4 +1,4 @@
-"""A typed search over samples and their objects."""
+"""The gallery's search box: words, `column=value` and `column<number` over samples and objects."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,17 @@ _ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_
 
 
 def found_by(search: str, facts: Facts, samples: pd.Series, objects: pd.Series) -> Bools:
-    """Whether each pair of a sample and an object, or -1, meets every term."""
+    """Return, for each item, whether it meets every term of a search.
+
+    Args:
+        search: Terms separated by spaces. A bare word may be anywhere in the id or a text column.
+        facts: The dataset's columns.
+        samples: Each item's sample.
+        objects: Each item's object, or -1 if it has none.
+
+    Raises:
+        SlicewiseError: If a term names an unknown column, or orders by what is not a number.
+    """
     columns = {
         "id": facts.ids.to_series(),
         **{n: facts.metadata[n] for n in facts.metadata.columns},
@@ -29,11 +39,11 @@ def found_by(search: str, facts: Facts, samples: pd.Series, objects: pd.Series) 
     kept = np.ones(len(samples), dtype=bool)
     for term in _TERMS.findall(re.sub(r"\s*([<>]=?|=)\s*", r"\1", search)):
         test = _TEST.fullmatch(term)
-        name, sign, value = (
-            part.replace('"', "") for part in (test.groups() if test else ("", "", term))
-        )
+        parts = test.groups() if test else ("", "", term)
+        name, sign, value = (part.replace('"', "") for part in parts)
         found = np.zeros(len(samples), dtype=bool)
         for column in _named(name, columns) if test else columns:
+            # The appended False is what the object -1 looks up.
             by_row = np.append(_meets(columns[column], sign, value.casefold()), False)
             found |= by_row[objects if column in facts.object_columns else samples]
         kept &= found
@@ -51,6 +61,7 @@ def _named(name: str, columns: Mapping[str, pd.Series]) -> list[str]:
 
 
 def _meets(cells: pd.Series, sign: str, value: str) -> Bools:
+    """Return whether each cell meets a term. With no `sign`, its text must contain the value."""
     numeric = pd.api.types.is_numeric_dtype(cells)
     if sign in _ORDERS:
         limit = float(pd.to_numeric(value, errors="coerce"))

@@ -18,7 +18,14 @@ from slicewise.core.tasks.metrics import Metric
 def metrics_on_slices(
     judged: Judged, scope: Scope, slice_by: SliceBy, metrics: Sequence[Metric]
 ) -> pd.DataFrame:
-    """With nothing to slice by, on the scope's own slices."""
+    """Return a table with a row for each slice, and a column for each metric.
+
+    Args:
+        judged: The model.
+        scope: The samples.
+        slice_by: The columns to slice by. If it is empty, the scope's own slices are used.
+        metrics: The metrics.
+    """
     keys = list(dict.fromkeys(metric.key for metric in metrics))
     if slice_by and len(keys) == 1 and all(metric.is_pass_rate for metric in metrics):
         rows = _pass_rates(judged, scope, slice_by)
@@ -33,7 +40,7 @@ def metrics_on_slices(
 
 
 def _pass_rates(judged: Judged, scope: Scope, slice_by: SliceBy) -> list[tuple[object, ...]]:
-    """Counting needs no list of any slice's samples."""
+    """Return each slice's name, size and pass rate by counting, without listing its samples."""
     facts, every = facts_of(scope.dataset), combinations(slice_by)
     places = positions_within(scope.samples, len(scope.dataset)).take(judged.card.unit_sample)
     units, failed = places[places >= 0], places[(places >= 0) & ~judged.card.passed]

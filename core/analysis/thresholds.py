@@ -15,7 +15,17 @@ _MOST_ROWS = 300
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class OperatingPoint:
-    threshold: float | None  # None where the model's own labels decide
+    """What a model achieves at one threshold. A figure that is undefined is None.
+
+    Attributes:
+        threshold: The threshold, or None where the model's own labels decide.
+        precision: The share of its positive answers that are right.
+        recall: The share of the actual positives that it finds.
+        f1: The harmonic mean of the two.
+        false_alarms: The number of false positives.
+    """
+
+    threshold: float | None
     precision: float | None
     recall: float | None
     f1: float | None
@@ -23,7 +33,15 @@ class OperatingPoint:
 
 
 class Thresholds:
-    """Only the model's own scores are tried, since nothing changes between them."""
+    """A model's precision and recall at each threshold, with the usual ways to choose one.
+
+    `Evaluation.thresholds` gives one. Only the model's own scores are tried as thresholds, since
+    nothing changes between them. Each method returns an `OperatingPoint`, and raises
+    `SlicewiseError` if its target is out of range or no threshold reaches it.
+
+    Attributes:
+        current: The operating point at which the model was evaluated.
+    """
 
     def __init__(self, sweep: Sweep, threshold: float | None, model: str) -> None:
         self._model, self._positives = model, sweep.positives
@@ -57,20 +75,24 @@ class Thresholds:
         return pd.DataFrame({name: values[rows] for name, values in columns.items()})
 
     def best_f1(self) -> OperatingPoint:
+        """Return the operating point with the highest F1."""
         return self._best(self._hits > 0, self._f1, "any hit")
 
     def for_precision(self, target: float) -> OperatingPoint:
-        """The most recall that there is with at least this precision."""
+        """Return the point with the most recall among those with at least this precision."""
         reached = self._precision >= _share("precision", target)
         return self._best(reached, self._hits, f"a precision of {target:.1%}")
 
     def for_recall(self, target: float) -> OperatingPoint:
-        """The strictest threshold with at least this recall."""
+        """Return the point of the strictest threshold that has at least this recall."""
         reached = ratio(self._hits, self._positives) >= _share("recall", target)
         return self._best(reached, -self._alarms, f"a recall of {target:.1%}")
 
     def for_false_alarms(self, most: int) -> OperatingPoint:
-        """The loosest threshold with no more false alarms than this, such as another model's."""
+        """Return the point of the loosest threshold with at most this many false alarms.
+
+        Pass another model's count to compare the two at an equal number of false positives.
+        """
         loosest = np.arange(len(self._alarms))
         return self._best(self._alarms <= most, loosest, f"as few as {most:,} false alarms")
 
@@ -83,6 +105,7 @@ class Thresholds:
         return ratio(2 * self._hits, self._hits + self._alarms + self._positives)
 
     def _best(self, allowed: Bools, worth: np.ndarray, aim: str) -> OperatingPoint:
+        """Return the allowed point that is worth the most, and of equals the strictest."""
         if not allowed.any():
             raise SlicewiseError(f"No threshold gives {self._model} {aim}. Choose another target.")
         at = np.flatnonzero(allowed)[np.argmax(worth[allowed])]

@@ -1,4 +1,4 @@
-"""A model held to every rule of a scope."""
+"""Applying all of a scope's rules to a model, to make its checks and its verdict."""
 
 from collections.abc import Callable, Sequence
 
@@ -34,7 +34,16 @@ from slicewise.core.tasks.metrics import Metric
 
 
 def check_metrics(rules: Rules, metrics: Sequence[Metric], reported: Sequence[Metric]) -> None:
-    """Refuse rules that speak of metrics which there are not."""
+    """Check that the rules' margins and limits name metrics that exist, and suit them.
+
+    Args:
+        rules: The rules.
+        metrics: The task's metrics.
+        reported: The metrics from the user's own code, which only limits can name.
+
+    Raises:
+        SlicewiseError: If a metric is unknown, or cannot take its margin or limit.
+    """
     further_margins_on(ALL_SAMPLES, rules, metrics)
     for limit in rules.limits:
         limited_metric(limit, metrics, reported)
@@ -70,7 +79,7 @@ class AbsoluteRules:
 
     @cached_property
     def must_pass(self) -> list[tuple[str, int, int, int]]:
-        """Each case's name and samples, and each model's mistakes on it."""
+        """For each must-pass case: its name, its size, and each model's number of mistakes."""
         old, new = self._pair.models
         return [
             (each.name, self._size(each), old.faults(each), new.faults(each))
@@ -99,18 +108,19 @@ class AbsoluteRules:
 
     @cached_property
     def bounds(self) -> list[Check]:
-        """The limits, and the coverage of the operating domain."""
+        """The checks of the limits, and of the coverage of the operating domain."""
         limits = limit_checks(self._pair, self._scope, self._metrics, self._reported)
         return [*limits, *self._coverage()]
 
     def _size(self, case: Slice) -> int:
-        is_empty = case.objects is not None and not len(
-            facts_of(self._scope.dataset).meeting(case.objects)
-        )
-        return 0 if is_empty else len(case.samples)
+        """Return a case's number of samples, or 0 if it picks objects and there are none."""
+        facts = facts_of(self._scope.dataset)
+        if case.objects is not None and not len(facts.meeting(case.objects)):
+            return 0
+        return len(case.samples)
 
     def _coverage(self) -> list[Check]:
-        """A gap is no fault of the model's, so at most it leaves the verdict undecided."""
+        """Check the coverage. A gap is not the model's fault, so at worst it is undecided."""
         if (domain := self._scope.rules.coverage) is None:
             return []
         table = coverage(self._pair.baseline, self._scope, domain)
@@ -148,7 +158,7 @@ class Trial:
         self._absolute, self._discover = absolute, discover
 
     @cached_property
-    def _held(self) -> HeldToMargins:
+    def _margin_tests(self) -> HeldToMargins:
         scope = self._scope
         slices = [scope.slice_of(None), *scope.slices]
         primary = self._task.primary
@@ -158,28 +168,32 @@ class Trial:
     @cached_property
     def tests(self) -> list[SliceChange]:
         """Every margin on every slice. The first is the primary metric on the whole suite."""
-        return self._held.for_a_verdict()
+        return self._margin_tests.for_a_verdict()
 
     @cached_property
     def decisive(self) -> list[SliceChange]:
         """The tests that can block a pass, which take far less resampling than all do."""
-        return self._held.for_a_verdict(just={ALL_SAMPLES, *self._scope.rules.required})
+        return self._margin_tests.for_a_verdict(just={ALL_SAMPLES, *self._scope.rules.required})
 
     @property
     def primary(self) -> list[SliceChange]:
+        """Those of `tests` that are on the primary metric, the whole suite first."""
         return [each for each in self.tests if each.metric == self._task.primary]
 
     @cached_property
     def checks(self) -> list[Check]:
+        """Every check, the gravest first."""
         return self._checks(self.tests)
 
     @cached_property
     def blocking(self) -> list[Check]:
+        """The checks that fail or are undecided. They need only the `decisive` tests."""
         every = self._checks(self.decisive)
         return [check for check in every if check.outcome in ("fail", "undecided")]
 
     @cached_property
     def verdict(self) -> Verdict:
+        """The verdict. Only a pass needs every test, to say which slices are too small."""
         if blocked := blocked_verdict(self.blocking, self.decisive[0]):
             return blocked
         whole, *slices = self.primary
@@ -201,7 +215,7 @@ class Trial:
         return safeguards.checks(self._discover())
 
     def _checks(self, tests: list[SliceChange]) -> list[Check]:
-        """The gravest first; among equals, the one that says the most."""
+        """Return all checks, the gravest first, and among margins the lowest p-value first."""
         rules = self._scope.rules
         slices = sorted(tests[1:], key=lambda each: each.evidence.p_worse or 0)
         margins = [

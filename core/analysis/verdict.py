@@ -15,8 +15,15 @@ _FIRST_MODEL = "There is no baseline, and the model breaks no absolute rule."
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """Whether a candidate may replace its baseline.
+
+    Attributes:
+        outcome: `pass`, `fail`, or `undecided` if nothing fails but something blocks a pass.
+        reason: What decided the outcome, and what to do next.
+    """
+
     outcome: Literal["pass", "fail", "undecided"]
-    reason: str  # what decided it, and what to do next
+    reason: str
 
 
 def blocked_verdict(checks: Sequence[Check], whole: SliceChange | None) -> Verdict | None:
@@ -107,12 +114,14 @@ def first_model_verdict(checks: Sequence[Check]) -> Verdict:
 
 
 def _confirmed(checks: Sequence[Check]) -> list[str]:
+    """Return a sentence that counts the settled doubts, in a list that is empty without any."""
     count = sum(check.kind == "doubt" for check in checks)
     verb = "is" if count == 1 else "are"
     return [f"{counted(count, 'doubt')} about the files {verb} settled."] if count else []
 
 
 def _beside_the_overall_change(check: Check, whole: SliceChange | None) -> str:
+    """Return a check's finding, with the overall change added where that gives it context."""
     if whole is None or check.kind == "doubt":
         return check.finding
     metric = whole.metric

@@ -1,4 +1,4 @@
-"""For one model: is a slice's pass rate different from that of the rest?"""
+"""Tests of whether one model's pass rate on a slice differs from that on the other samples."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,7 +32,17 @@ _FIGURES = ["pass_rate", "low", "high", "gap", "gap_low", "gap_high", "poisson_z
 def slices_against_the_rest(
     judged: Judged, samples: Ints, slices: Sequence[Slice], groups: Ints
 ) -> pd.DataFrame:
-    """Return a row per slice, in their order. `gap` is the slice's pass rate minus the rest's."""
+    """Test each slice's pass rate against the rest's, with Benjamini and Hochberg's correction.
+
+    Args:
+        judged: The model.
+        samples: The samples that the slices are parts of.
+        slices: The slices.
+        groups: Each sample's group.
+
+    Returns:
+        A row for each slice, in their order. `gap` is the slice's pass rate minus the rest's.
+    """
     contrast = _Contrast(judged, samples, groups)
     table = pd.DataFrame(
         [contrast.row(each) for each in slices],
@@ -52,6 +62,8 @@ def slices_against_the_rest(
 
 
 class _Contrast:
+    """Compares any slice with the rest of some samples, allowing for their groups."""
+
     def __init__(self, judged: Judged, samples: Ints, groups: Ints) -> None:
         self._judged, self._groups = judged, groups
         self._units = by_group(judged.units[samples], groups[samples])
@@ -60,6 +72,7 @@ class _Contrast:
         self._grouped = bool(self._units.max(initial=0) > 1)
 
     def row(self, chosen: Slice) -> dict[str, Any]:
+        """Return a slice's row of the table, without the figures that cannot be computed."""
         samples, own = chosen.samples, self._judged.within(chosen)
         n, hits = own.units[samples].sum(), own.passed[samples].sum()
         row = {
@@ -71,13 +84,17 @@ class _Contrast:
         if not n:
             return row
         # Matched alone, a slice's objects may pass more often than they do among the others.
-        taken = own.passed
+        passed_in_whole = own.passed
         if own is not self._judged:
-            taken = self._judged.per_sample(self._judged.holds(chosen) & self._judged.card.passed)
-        rest_n, rest_hits = self._n - n, self._hits - taken[samples].sum()
-        own_effect, effect, witnesses, z = 1.0, 1.0, min(n, rest_n), Z
+            passed_in_whole = self._judged.per_sample(
+                self._judged.holds(chosen) & self._judged.card.passed
+            )
+        rest_n, rest_hits = self._n - n, self._hits - passed_in_whole[samples].sum()
+        own_effect, effect, fewest_groups, z = 1.0, 1.0, min(n, rest_n), Z
         if self._grouped:
-            own_effect, effect, witnesses, z = self._clustering(own, taken, samples, rest_n)
+            own_effect, effect, fewest_groups, z = self._clustering(
+                own, passed_in_whole, samples, rest_n
+            )
         low, high = wilson_interval(hits / own_effect, n / own_effect, z=z)
         row |= {"pass_rate": hits / n, "low": float(low), "high": float(high)}
         row["poisson_z"] = poisson_z(int(n - hits), int(n), 1 - self._hits / self._n)
@@ -86,21 +103,26 @@ class _Contrast:
         effective = [count / effect for count in (hits, n, rest_hits, rest_n)]
         row["gap"] = hits / n - rest_hits / rest_n
         row["gap_low"], row["gap_high"] = newcombe_interval(*effective, z=z)
-        if witnesses >= LEAST_GROUPS:
+        if fewest_groups >= LEAST_GROUPS:
             # Shrinking the counts further by (Z / t)^2 gives Fisher's test Student's allowance.
             row["p_value"] = fisher_p_value(*(round(count * (Z / z) ** 2) for count in effective))
         return row
 
     def _clustering(
-        self, own: Judged, taken: Floats, samples: Ints, rest_n: float
+        self, own: Judged, passed_in_whole: Floats, samples: Ints, rest_n: float
     ) -> tuple[float, float, int, float]:
-        units, passed, taken = (
+        """Return what the groups change in a slice's test.
+
+        That is the design effects of its rate and of its gap, the number of groups on the smaller
+        side, and the t quantile.
+        """
+        units, passed, passed_in_whole = (
             by_group(counts[samples], self._groups[samples], len(self._units))
-            for counts in (own.units, own.passed, taken)
+            for counts in (own.units, own.passed, passed_in_whole)
         )
-        rest_units, rest_passed = self._units - units, self._passed - taken
+        rest_units, rest_passed = self._units - units, self._passed - passed_in_whole
         held = units > 0
         own_effect = rate_design_effect(passed[held], units[held])
         effect = contrast_design_effect(passed, units, rest_passed, rest_units) if rest_n else 1.0
-        witnesses = min(int(held.sum()), int((rest_units > 0).sum()))
-        return own_effect, effect, witnesses, t_quantile(witnesses or int(held.sum()))
+        fewest_groups = min(int(held.sum()), int((rest_units > 0).sum()))
+        return own_effect, effect, fewest_groups, t_quantile(fewest_groups or int(held.sum()))

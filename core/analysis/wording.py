@@ -1,4 +1,4 @@
-"""Numbers in plain words, the same on every screen and in the shell."""
+"""Metrics, changes and verdicts as text, worded the same on every screen and in the shell."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -17,6 +17,7 @@ DECIDED = {"approve": "Approved", "reject": "Rejected", "waive": "Released under
 
 
 def value_text(value: float | None, metric: Metric) -> str:
+    """Format a metric's value: a rate in percent, a count whole, and others with their unit."""
     if value is None or math.isnan(value):
         return UNDEFINED
     if metric.kind == "rate":
@@ -27,7 +28,8 @@ def value_text(value: float | None, metric: Metric) -> str:
 
 
 def number_text(value: float) -> str:
-    """
+    """Format a plain number with a precision that suits its size.
+
     >>> [number_text(each) for each in (3.41508, 48211.3, 0.0000123, 0)]
     ['3.4151', '48,211', '1.23e-05', '0.0000']
     """
@@ -37,7 +39,7 @@ def number_text(value: float) -> str:
 
 
 def signed_text(value: float | None, metric: Metric) -> str:
-    """A change in a rate is in points: from 95% to 96% is +1.00."""
+    """Format a change with its sign. That of a rate is in points: 95% to 96% is +1.00."""
     if value is None or math.isnan(value):
         return UNDEFINED
     size = _size(value, metric, decimals=max(metric.decimals, 2))
@@ -46,6 +48,7 @@ def signed_text(value: float | None, metric: Metric) -> str:
 
 
 def interval_text(low: float | None, high: float | None, metric: Metric) -> str:
+    """Format the interval of a change, or say that it has none."""
     if low is None or math.isnan(low):
         return NO_INTERVAL
     return f"{signed_text(low, metric)} to {signed_text(high, metric)}"
@@ -54,24 +57,30 @@ def interval_text(low: float | None, high: float | None, metric: Metric) -> str:
 def without_idle_intervals(
     headers: Sequence[str], rows: Iterable[Sequence[str]]
 ) -> tuple[list[str], list[list[str]]]:
-    """An exact suite would have a whole column that says "no interval"."""
+    """Return a table's headers and rows without any column that only says "no interval".
+
+    An exact suite would otherwise have such a column.
+    """
     cells = list(rows)
     kept = [at for at in range(len(headers)) if {row[at] for row in cells} != {NO_INTERVAL}]
     return [headers[at] for at in kept], [[row[at] for at in kept] for row in cells]
 
 
 def amount(size: float, metric: Metric) -> str:
+    """Word a margin: in points for a rate, and otherwise as a share of the baseline's value."""
     if metric.kind != "rate":
         return f"{size * 100:g}% of the baseline's value"
     return points(size)
 
 
 def points(share: float) -> str:
+    """Word a share in percentage points, such as "2 points" for 0.02."""
     return f"{share * 100:g} {'point' if share == 0.01 else 'points'}"
 
 
 def change_in_words(change: Change, metric: Metric, *, interval: bool = True) -> str:
-    """
+    """Say by how much a metric got better or worse and, if `interval`, the likely range.
+
     >>> loss = Change(metric="AP", baseline=0.5, candidate=0.459, value=-0.041)
     >>> change_in_words(loss.within(-0.063, -0.02), Metric("AP", "AP", ""))
     'worse by 4.1 points (likely between 2.0 and 6.3)'
@@ -85,11 +94,9 @@ def change_in_words(change: Change, metric: Metric, *, interval: bool = True) ->
     fine = any(figure and abs(figure) < 0.0105 for figure in (gain, change.low, change.high))
     size = partial(_size, metric=metric, decimals=2 if fine else 1)
     if not metric.directed:
-        return (
-            f"{'higher' if change.value > 0 else 'lower'} by {size(gain)}{unit}"
-            if gain
-            else "unchanged"
-        )
+        if not gain:
+            return "unchanged"
+        return f"{'higher' if change.value > 0 else 'lower'} by {size(gain)}{unit}"
     words = f"{_direction(gain)} by {size(gain)}{unit}" if gain else "unchanged"
     if not interval or change.low is None or change.high is None or change.low == change.high:
         return words
@@ -101,6 +108,7 @@ def change_in_words(change: Change, metric: Metric, *, interval: bool = True) ->
 
 
 def verdict_headline(outcome: str, old: str, new: str, task: Task) -> str:
+    """Return the headline for an outcome, given the baseline's and the candidate's names."""
     return {
         "pass": f"Pass: {new} may replace {old}{task.verdict_scope}",
         "fail": f"Fail: {new} may not replace {old}",
@@ -109,6 +117,13 @@ def verdict_headline(outcome: str, old: str, new: str, task: Task) -> str:
 
 
 def flips_in_words(flips: Flips, unit: str, *, exact: bool | None) -> str:
+    """Say how many units are broken and fixed, and whether the difference could be chance.
+
+    Args:
+        flips: The counts.
+        unit: What the task calls one unit, such as "object".
+        exact: Whether the suite is exact, in which case chance is not mentioned.
+    """
     if (not flips.broken and not flips.fixed) or flips.p_value is None:
         return f"None of {counted(flips.units, unit)} is broken or fixed."
     counts = f"Of {counted(flips.units, unit)}, {flips.broken:,} broken and {flips.fixed:,} fixed."
@@ -127,18 +142,17 @@ def flips_in_words(flips: Flips, unit: str, *, exact: bool | None) -> str:
 
 
 def threshold_text(threshold: Threshold) -> str:
+    """Format a threshold, with how it was chosen unless it was given."""
     origin = "" if threshold.origin == "given" else f" ({threshold.origin})"
     return f"{threshold.value:.4g}{origin}"
 
 
 def _scaled(value: float, metric: Metric) -> str:
-    """One that has a unit was given a scale to suit it."""
+    """Format a value in its metric's scale. With a unit, two decimals are usually enough."""
     figure = value * metric.scale
-    return (
-        f"{figure:.2f}"
-        if metric.suffix and (not figure or 0.1 <= abs(figure) < 100)
-        else number_text(figure)
-    )
+    if metric.suffix and (not figure or 0.1 <= abs(figure) < 100):
+        return f"{figure:.2f}"
+    return number_text(figure)
 
 
 def _direction(gain: float) -> str:
