@@ -1,1 +1,1 @@
-"""Altair charts of result frames. They know nothing of Streamlit, so a report can use them too."""
+"""Altair charts and Pillow pictures of results. They use no Streamlit, so reports share them."""

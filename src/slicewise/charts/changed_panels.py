@@ -27,15 +27,21 @@ _MOST_MARKS = 40
 
 
 class ChangedPainter:
+    """Draws gallery items that are variants of images, with each model's outputs in its colour."""
+
     def __init__(self, samples: ChangedSamples, colours: Sequence[str]) -> None:
         self._samples, self._colours = samples, [brightened(colour) for colour in colours]
         self._page = lru_cache(maxsize=4)(self._paint_page)
 
     def thumbnails(self, items: pd.DataFrame) -> list[Panels]:
+        """Return a thumbnail for each item, with the original beside the changed image."""
         return self._page(tuple(items["sample"].tolist()))
 
     def detail(self, item: pd.Series, *, zoomed: bool) -> Panels:
-        """The original and the changed image, for each model that has something to draw."""
+        """Return the original and the changed image, for each model that has something to draw.
+
+        With `zoomed`, they show the surroundings of a detection that broke the relation.
+        """
         shown, every = self._samples.inputs(item["sample"]), self._samples.answers(item["sample"])
         tall = _DETAIL_WIDTH * max(height / width for width, height in shown.sizes)
         size = _DETAIL_WIDTH, round(min(max(tall, 200), _MOST_DETAIL_HEIGHT))
@@ -51,13 +57,11 @@ class ChangedPainter:
             return list(pool.map(self._thumbnail, samples))
 
     def _thumbnail(self, sample: int) -> Panels:
-        """It shows the last model that violates the relation."""
+        """Draw the last model that violates the relation, or the last of all if none does."""
         shown, every = self._samples.inputs(sample), self._samples.answers(sample)
         at = max(range(len(every)), key=lambda at: (not every[at].passed, at))
-        size, sheet = (
-            ((THUMBNAIL[0] - _GAP) // 2, THUMBNAIL[1]),
-            Image.new("RGB", THUMBNAIL, "white"),
-        )
+        size = (THUMBNAIL[0] - _GAP) // 2, THUMBNAIL[1]
+        sheet = Image.new("RGB", THUMBNAIL, "white")
         for side, canvas in enumerate(self._pair(shown, every, at, size, zoomed=True)):
             canvas.write(("Original", "Changed")[side], self._colours[at], 0, 0)
             sheet.paste(canvas.image, (side * (size[0] + _GAP), 0))
@@ -66,10 +70,13 @@ class ChangedPainter:
     def _pair(
         self, shown: Shown, every: list[Answered], at: int, size: tuple[int, int], zoomed: bool
     ) -> Iterator[Canvas]:
+        """Yield the original and then the changed image, with the outputs of the model `at`."""
         marks = [self._marks(each, self._colours[n]) for n, each in enumerate(every)]
         # Every model's pictures look at one place, so that they can be held against each other.
-        odd = [m for n in (at, *range(len(every))) if not every[n].passed for m in marks[n][1]]
-        focus = next((mark.box for mark in odd if mark.strong and zoomed), None)
+        violating = [
+            m for n in (at, *range(len(every))) if not every[n].passed for m in marks[n][1]
+        ]
+        focus = next((mark.box for mark in violating if mark.strong and zoomed), None)
         geometry, places = every[at].case.geometry, [focus, focus]
         if focus and geometry:
             x, y, width, height = geometry.inverse.box(list(focus))
@@ -82,32 +89,37 @@ class ChangedPainter:
             yield Canvas(photo, window, size, text=20).draw(marks[at][side])
 
     def _marks(self, answered: Answered, colour: str) -> tuple[list[Mark], list[Mark]]:
-        """On the original, and on the changed image. What broke the relation stands out."""
+        """Return the marks for the original and the changed image, with violations emphasised."""
         if not self._samples.outputs.is_drawn:
             return [], []
         case, threshold = answered.case, answered.threshold or 0
         compared = self._samples.outputs.compare([case], None)
         states, count = pairing.states(compared, threshold), len(case.expected)
-        odd, pairs = ~np.isin(states, ["", KEPT]), compared["pairs"]
+        violating, pairs = ~np.isin(states, ["", KEPT]), compared["pairs"]
         near = pairs[pairs["close"] & pairs["alike"]]
         # Each vanished or new detection's best partner under the threshold explains much.
-        partners = {*near["actual"][odd[near["expected"]]], *near["expected"][odd[near["actual"]]]}
+        partners = {
+            *near["actual"][violating[near["expected"]]],
+            *near["expected"][violating[near["actual"]]],
+        }
         follows = len(answered.before) == count
 
         def drawn(found: Sequence[dict[str, Any]], first: int | None) -> list[Mark]:
             marks = []
             for n, each in sorted(enumerate(found), key=lambda pair: -pair[1]["score"]):
-                stands_out = first is not None and (odd[first + n] or first + n in partners)
+                stands_out = first is not None and (violating[first + n] or first + n in partners)
                 is_low = each["score"] < threshold
                 if stands_out or not is_low:
-                    words = f"{each['label']} {each['score']:.2f}{', too low' * is_low}"
-                    marks.append(_mark(each, colour, words * bool(stands_out), dashed=is_low))
+                    words = f"{each['label']} {each['score']:.2f}"
+                    if is_low:
+                        words += ", too low"
+                    marks.append(_mark(each, colour, words if stands_out else "", dashed=is_low))
             return sorted(marks, key=lambda mark: not mark.strong)[:_MOST_MARKS]
 
         expected = [
             replace(_mark(each, TRUTH_COLOUR, "expected", dashed=True), text_at="top")
             for n, each in enumerate(case.expected)
-            if odd[n]
+            if violating[n]
         ]
         return drawn(answered.before, 0 if follows else None), expected + drawn(case.actual, count)
 
@@ -115,6 +127,7 @@ class ChangedPainter:
 def painter_for(
     gallery: Gallery, locators: Locators, colours: Sequence[str]
 ) -> Painter | ChangedPainter:
+    """Return the painter that suits a gallery. The arguments are those of `Painter`."""
     if gallery.changed is None:
         return Painter(gallery, locators, colours)
     return ChangedPainter(gallery.changed, colours)

@@ -21,7 +21,14 @@ def most_confused(*confusions: pd.DataFrame) -> list[str]:
 def confusion_matrix(
     confusion: pd.DataFrame, classes: list[str], *, colour: str, ink: str
 ) -> alt.LayerChart:
-    """Cells are shaded by their share of the true class."""
+    """Draw a confusion matrix, with each cell shaded by its share of the true class.
+
+    Args:
+        confusion: The `count` of each pair of `truth` and `predicted`.
+        classes: The classes to draw, in order.
+        colour: The colour of the cells.
+        ink: The colour of the numbers.
+    """
     cells = confusion.assign(
         share=confusion["count"] / confusion.groupby("truth")["count"].transform("sum")
     )

@@ -10,6 +10,7 @@ _LACKING = "#ecc977"  # far lighter than what is there, so that grey print tells
 
 
 def coverage_gaps(gaps: pd.DataFrame) -> alt.Chart:
+    """Draw a bar for each row of a coverage table: the samples that it has and still needs."""
     parts = {"samples": "has", "more_samples": "still needs"}
     rows = gaps[["slice", *parts]].rename(columns=parts).melt("slice", var_name="part")
     axis = alt.Axis(labelLimit=340, labelFontSize=13, ticks=False, domain=False)

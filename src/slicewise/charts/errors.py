@@ -11,7 +11,13 @@ _DASHES = [[6, 4], [1, 0]]
 
 
 def error_costs(costs: pd.DataFrame, colours: Mapping[str, str], metric: str) -> alt.LayerChart:
-    """`costs` has a `type`, a `model` and its `cost` in each row."""
+    """Draw what each type of error costs each model, as bars.
+
+    Args:
+        costs: A `type`, a `model` and its `cost` in each row.
+        colours: Each model's colour, by its name.
+        metric: The name of the metric that the costs are in.
+    """
     axis = alt.Axis(labelFontSize=13, ticks=False, domain=False)
     base = alt.Chart(costs.assign(points=costs["cost"] * 100)).encode(
         y=alt.Y("type:N", title=None, sort=None, axis=axis),
@@ -32,7 +38,7 @@ def error_costs(costs: pd.DataFrame, colours: Mapping[str, str], metric: str) ->
 
 
 def precision_recall(curves: pd.DataFrame, colours: Mapping[str, str], title: str) -> alt.Chart:
-    """One class's curve for each `model`."""
+    """Draw one class's precision-recall curves from rows of `model`, `recall` and `precision`."""
     unit, axis = alt.Scale(domain=[0, 1]), alt.Axis(format="%", tickCount=4)
     dashes = alt.Scale(domain=list(colours), range=_DASHES[-len(colours) :])
     heading = alt.Title(title, anchor="start", fontSize=14)

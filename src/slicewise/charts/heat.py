@@ -19,7 +19,14 @@ _MOST_COLUMNS_LEVEL = 8
 def heat_chart(
     cells: pd.DataFrame, figure: str, metric: Metric, sides: tuple[str, str]
 ) -> alt.LayerChart:
-    """`figure` is the column to show. Thin cells are bracketed and have no colour."""
+    """Draw a heat map whose cells can be clicked. Thin cells are bracketed and have no colour.
+
+    Args:
+        cells: The table from a result's `heat_map`.
+        figure: The column to show, such as `value` or `change`.
+        metric: The metric that the column holds.
+        sides: The titles of the rows and of the columns.
+    """
     is_change = figure == "change"
     words = [(signed_text if is_change else value_text)(each, metric) for each in cells[figure]]
     good = cells[figure] * (1 if metric.higher_is_better else -1)
@@ -69,7 +76,7 @@ def heat_chart(
 
 
 def _shades(good: pd.Series, *, around_zero: bool) -> pd.Series:
-    """From -1 for the worst to 1 for the best, around no change or around the median."""
+    """Scale values to run from -1 for the worst to 1 for the best, around zero or the median."""
     if good.isna().all():
         return good
     centred = good - (0 if around_zero else good.median())

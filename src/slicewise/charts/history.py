@@ -10,7 +10,14 @@ from slicewise.core.tasks.metrics import Metric
 
 
 def over_runs(rows: pd.DataFrame, metric: Metric, colours: Mapping[str, str]) -> alt.LayerChart:
-    """`rows` has `name`, `role` and `value` for each run, oldest first."""
+    """Draw a metric over runs, with a horizontal line at each run that has a role.
+
+    Args:
+        rows: The `name`, `role` and `value` of each run, oldest first. An ordinary run's role is
+            "".
+        metric: The metric.
+        colours: Each run's colour, by its name.
+    """
     form, names = ".1%" if metric.kind == "rate" else ",.4~g", rows["name"].tolist()
     rows = rows.assign(value=rows["value"] * metric.scale)
     y = alt.Y(
@@ -35,19 +42,19 @@ def over_runs(rows: pd.DataFrame, metric: Metric, colours: Mapping[str, str]) ->
             color=alt.Color("name:N", scale=scale, legend=None)
         ),
     ]
-    for role, value in (
-        rows.loc[rows["role"] != "", ["role", "value"]].dropna().itertuples(index=False)
-    ):
-        guide, first = alt.Chart(pd.DataFrame({"value": [value]})).encode(y=y), role != "milestone"
+    with_roles = rows.loc[rows["role"] != "", ["role", "value"]].dropna()
+    for role, value in with_roles.itertuples(index=False):
+        guide = alt.Chart(pd.DataFrame({"value": [value]})).encode(y=y)
+        is_milestone = role == "milestone"
         label = guide.mark_text(
             color=GUIDE,
             text=role,
             dy=-8,
-            align="left" if first else "right",
-            x=4 if first else "width",
+            align="right" if is_milestone else "left",
+            x="width" if is_milestone else 4,
         )
         layers = [
-            guide.mark_rule(color=GUIDE, strokeDash=[1, 0] if first else [4, 4]),
+            guide.mark_rule(color=GUIDE, strokeDash=[4, 4] if is_milestone else [1, 0]),
             label,
             *layers,
         ]

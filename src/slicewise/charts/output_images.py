@@ -16,10 +16,13 @@ _HEAT = [(12, 14, 30), (98, 30, 120), (214, 72, 70), (252, 170, 40), (255, 252, 
 
 @dataclass(frozen=True)
 class Window:
+    """The part of an image that is in view, as a magnification and a centre."""
+
     zoom: float = 1
     centre: tuple[float, float] = (0.5, 0.5)  # in shares of the width and the height
 
     def of(self, values: np.ndarray) -> np.ndarray:
+        """Return the part of an array of pixels that is in view."""
         spans = []
         for size, middle in zip(values.shape[:2], self.centre[::-1], strict=True):
             length = ceil(size / self.zoom)
@@ -29,7 +32,10 @@ class Window:
 
 
 def as_shown(images: Sequence[np.ndarray], window: Window) -> list[Image.Image]:
-    """Those of more than 8 bits share one scale, so that a change in brightness stays visible."""
+    """Return the part in view of each array of pixels, as an image of the size to display.
+
+    Images of more than 8 bits share one scale, so that a change in brightness stays visible.
+    """
     deep = [each[np.isfinite(each)] for each in images if each.dtype != np.uint8]
     low = min((float(each.min(initial=0)) for each in deep), default=0)
     span = max((float(each.max(initial=0)) for each in deep), default=0) - low or 1
@@ -43,7 +49,7 @@ def as_shown(images: Sequence[np.ndarray], window: Window) -> list[Image.Image]:
 
 
 def wiped(old: Image.Image, new: Image.Image, at: float) -> Image.Image:
-    """The reference is on the left of the line."""
+    """Return `old` left of a vertical line and `new` right of it, `at` a share of the width."""
     image, line = new.resize(old.size, Image.Resampling.NEAREST), round(at * old.width)
     image.paste(old.crop((0, 0, line, old.height)))
     pen = ImageDraw.Draw(image)
@@ -53,7 +59,10 @@ def wiped(old: Image.Image, new: Image.Image, at: float) -> Image.Image:
 
 
 def difference_map(difference: PixelDifference, window: Window) -> Image.Image:
-    """When it is shrunk, each block shows its largest difference, so that one pixel is not lost."""
+    """Return the differences in view as a heat map.
+
+    When it is shrunk, each block shows its largest difference, so that one pixel is not lost.
+    """
     gaps = window.of(difference.gaps)
     step = max(ceil(gaps.shape[1] / _SHOWN[0]), ceil(gaps.shape[0] / _SHOWN[1]))
     for axis in (0, 1):
@@ -62,11 +71,12 @@ def difference_map(difference: PixelDifference, window: Window) -> Image.Image:
 
 
 def heat_scale() -> Image.Image:
+    """Return the colour bar of `difference_map`, from no difference to the largest."""
     return Image.fromarray(_heat(np.linspace(0, 1, 160)[None].repeat(12, axis=0)).astype(np.uint8))
 
 
 def as_png(image: Image.Image) -> bytes:
-    """JPEG would add differences of its own."""
+    """Encode an image as PNG, since JPEG would add differences of its own."""
     image.save(buffer := io.BytesIO(), "PNG", compress_level=1)
     return buffer.getvalue()
 
@@ -77,9 +87,8 @@ def _heat(shares: np.ndarray) -> np.ndarray:
 
 
 def _fitted(values: np.ndarray) -> Image.Image:
-    image = Image.fromarray(
-        values.astype(np.uint8).squeeze(2) if values.shape[2] == 1 else values.astype(np.uint8)
-    )
+    pixels = values.astype(np.uint8)
+    image = Image.fromarray(pixels.squeeze(2) if values.shape[2] == 1 else pixels)
     scale = min(_SHOWN[0] / image.width, _SHOWN[1] / image.height)
     size = max(round(image.width * scale), 1), max(round(image.height * scale), 1)
     how = Image.Resampling.NEAREST if scale >= 1 else Image.Resampling.BOX

@@ -30,17 +30,28 @@ _Layers = list[list[Figure]]  # of one sample: its objects, then each model's de
 
 @dataclass(frozen=True, slots=True)
 class Panels:
+    """The pictures of one gallery item, as JPEG files."""
+
     jpegs: list[bytes]
     remark: str  # why there is no photo
 
 
 class Painter:
+    """Draws gallery items on their photos.
+
+    Args:
+        gallery: The gallery.
+        locators: Where the photos are.
+        colours: Each model's colour.
+    """
+
     def __init__(self, gallery: Gallery, locators: Locators, colours: Sequence[str]) -> None:
         self.gallery, self.locators = gallery, locators
         self._colours = [brightened(colour) for colour in colours]
         self._page = lru_cache(maxsize=4)(self._paint_page)
 
     def thumbnails(self, items: pd.DataFrame) -> list[Panels]:
+        """Return a thumbnail for each of some rows of the gallery's `items`."""
         return self._page(tuple(items.index))
 
     def _paint_page(self, numbers: tuple[int, ...]) -> list[Panels]:
@@ -56,7 +67,7 @@ class Painter:
         ]
 
     def _thumbnail(self, item: _Item, layers: _Layers) -> Panels:
-        """Each model's answer beside the other's, over the item's true outline."""
+        """Draw the models' answers side by side, each over the item's true outline."""
         count = len(self._colours) if layers else 1
         size = (THUMBNAIL[0] - _GAP * (count - 1)) // count, THUMBNAIL[1]
         scene = _Scene(self, item, layers, size, zoomed=True)
@@ -70,7 +81,10 @@ class Painter:
         return Panels([as_jpeg(sheet)], scene.photo.remark)
 
     def detail(self, item: pd.Series, *, zoomed: bool) -> Panels:
-        """The ground truth, then each model. A sample with nothing to draw has one picture."""
+        """Return large pictures of the ground truth and of each model, `zoomed` on the item or not.
+
+        A sample with nothing to draw has one picture.
+        """
         (layers,) = self._layers([item.to_dict()])
         scene = _Scene(self, item.to_dict(), layers, DETAIL, zoomed=zoomed)
         panels = [scene.truth()]
@@ -81,6 +95,8 @@ class Painter:
 
 
 class _Scene:
+    """One item's photo, read and cropped once, and the marks that can be drawn on it."""
+
     def __init__(
         self, painter: Painter, item: _Item, layers: _Layers, size: tuple[int, int], *, zoomed: bool
     ) -> None:
@@ -107,43 +123,46 @@ class _Scene:
         self._background = Canvas(self.photo, window, size)
 
     def canvas(self, text: int) -> Canvas:
+        """Return a fresh canvas of the photo, with the font size `text`."""
         return self._background.copy(text)
 
     def truth(self) -> list[Mark]:
+        """Return the marks of the true objects. Only the item's own is labelled, if it has one."""
         marks = []
         for each in self._layers[0] if self._layers else ():
             mark, own = each.mark, self._item["object"] in (each.object, -1)
             if each.state == "ignored":
                 mark = replace(mark, text=f"{mark.text} (ignored)", colour=_IGNORED_COLOUR)
-            marks.append(
-                replace(mark, strong=own and each.state != "ignored", text=mark.text * own)
-            )
+            is_strong = own and each.state != "ignored"
+            marks.append(replace(mark, strong=is_strong, text=mark.text if own else ""))
         return self._placed(marks)
 
     def outlines(self) -> list[Mark]:
-        """The item's object, or those under a false alarm, to hold detections against."""
+        """Return dashed outlines of the item's object, or of the objects under a false alarm."""
         own, box = self._item["object"] >= 0, in_pixels(self._box, self._units)
         return [
-            replace(mark, text=mark.text * (not own), dashed=True, points=None)
+            replace(mark, text="" if own else mark.text, dashed=True, points=None)
             for mark in self.truth()
             if mark.strong and (own or _iou(mark.box, box) > _UNDER_IT)
         ]
 
     def found(self, model: int, colour: str) -> list[Mark]:
-        """Detections at the threshold, and the best one below it that is about the item."""
+        """Return a model's detections at its threshold, and its best lower one for the item."""
         marks: list[Mark] = []
         answered = False
         for each in self._layers[model + 1] if self._layers else ():
             about, below = self._is_about(each, model), each.state == "below"
             if not below or (about and not answered):
                 name = "" if each.mark.text == self._item["class"] else each.mark.text
-                text = f"{name} {each.score:.2f}{', too low' * below}" * about
+                remark = ", too low" if below else ""
+                text = f"{name} {each.score:.2f}{remark}" if about else ""
                 looks: Any = {"colour": colour, "text_at": "bottom", "dashed": below}
                 marks.append(replace(each.mark, text=text, strong=about, **looks))
             answered |= about
         return self._placed(marks)
 
     def _is_about(self, detection: Figure, model: int) -> bool:
+        """Return whether a model's detection is aimed at the item, or is the same false alarm."""
         item = self._item
         if item["object"] >= 0:
             return bool(detection.object == item["object"])
@@ -154,6 +173,7 @@ class _Scene:
         )
 
     def _placed(self, marks: list[Mark]) -> list[Mark]:
+        """Return the marks in pixels, cut to a number that keeps the strong ones."""
         first = sorted(marks, key=lambda mark: not mark.strong)[:_MOST_MARKS]
         return [replace(mark, box=in_pixels(mark.box, self._units)) for mark in first]
 
@@ -164,5 +184,5 @@ def _iou(a: Box, b: Box) -> float:
 
 
 def brightened(colour: str) -> str:
-    """A model's colour, light enough to show on a night scene."""
+    """Return a lighter shade of a `#rrggbb` colour, which shows on a night scene."""
     return "#" + "".join(f"{round(v + (255 - v) * 0.3):02x}" for v in bytes.fromhex(colour[1:]))

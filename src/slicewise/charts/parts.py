@@ -1,4 +1,4 @@
-"""The parts of a sample from Python, each with the annotations that belong to it."""
+"""Pictures and timelines of the parts of a sample from the Python SDK, with their annotations."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -26,7 +26,13 @@ Layer = tuple[Sequence[Described], str]  # some annotations, and their colour
 
 
 class Panel:
-    """One image, read once and drawn as often as there are sides to show."""
+    """One image of a sample, read once and then drawn with any layers of annotations.
+
+    Args:
+        locators: Where the image and any masks are.
+        part: The part of the sample that names the image.
+        side: About how many pixels are needed along a side, so that a large image decodes quickly.
+    """
 
     def __init__(self, locators: Locators, part: Part, side: int) -> None:
         self._locators, self.part = locators, part
@@ -38,12 +44,15 @@ class Panel:
             self.photo = Photo(image=None, size=(0, 0), remark=reason_of(error))
 
     def drawn(self, layers: Sequence[Layer], size: tuple[int, int], *, text: int = 20) -> Canvas:
-        """Of several layers, the first is the ground truth, and is dashed."""
+        """Return a canvas of a size with the layers drawn on the image, in the font size `text`.
+
+        Of several layers, the first is the ground truth, and is dashed.
+        """
         marks = [
             replace(
                 mark,
                 colour=colour,
-                dashed=not at and len(layers) > 1,
+                dashed=at == 0 and len(layers) > 1,
                 text_at="bottom" if at else "top",
             )
             for at, (annotations, colour) in enumerate(layers)
@@ -62,7 +71,9 @@ class Panel:
         for each in [each for each in annotations if each[KIND] in _SHAPES][:_MOST_MARKS]:
             with suppress(KeyError, TypeError, ValueError):  # a user's subclass may hold anything
                 yield _shape(each)
-        for each in masks if self.photo.image else ():
+        if not self.photo.image:
+            return
+        for each in masks:
             with suppress(SlicewiseError), self._locators.open_locator(each["locator"]) as stream:
                 pixels = mask_in(stream, (int(self.photo.size[0]), int(self.photo.size[1])))
                 yield from _regions(pixels, each)
@@ -99,7 +110,10 @@ def _regions(pixels: Any, annotation: Described) -> Iterator[Mark]:
 def contact_sheet(
     panels: Sequence[tuple[Panel, Sequence[Layer]]], size: tuple[int, int]
 ) -> Image.Image:
-    """A tile for each image, with its name if there are several."""
+    """Return one image of a size with a tile for each of the first six panels and its layers.
+
+    Each tile is named if there are several.
+    """
     shown = panels[:_MOST_TILES]
     across = min(len(shown), 2 if len(shown) < 5 else 3)
     counts = across, ceil(len(shown) / across)
@@ -114,13 +128,14 @@ def contact_sheet(
 
 
 def as_jpeg(image: Image.Image) -> bytes:
+    """Encode an image as JPEG, without the chroma subsampling that blurs thin coloured lines."""
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=88, subsampling=0)
     return buffer.getvalue()
 
 
 def timeline(layers: Sequence[Layer], names: Sequence[str]) -> alt.LayerChart | None:
-    """A row of time segments for the ground truth and for each model."""
+    """Draw a row of time segments for each named layer, or return None if there are none."""
     rows = pd.DataFrame(
         [
             (name, each.get("start"), each.get("end"), label_of(each))

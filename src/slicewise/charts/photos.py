@@ -20,7 +20,7 @@ TRUTH_COLOUR = "#19e37a"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Figure:
-    """An object or a detection."""
+    """A true object or a detection, with the mark that draws it."""
 
     sample: int
     number: int  # its row in its table
@@ -31,12 +31,20 @@ class Figure:
 
 
 def stated_size(dataset: Dataset, sample: int) -> Size | None:
+    """Return the width and height that the metadata gives for a sample's image, if it does."""
     width, height = sizes_in(dataset.metadata.iloc[sample : sample + 1])[0]
     return None if np.isnan(width) else (int(width), int(height))
 
 
 def photo_of(locators: Locators, sample: int, stated: Size | None, scale: float) -> Photo:
-    """With no image, the photo has the stated size, or none, and the reason."""
+    """Read a sample's photo. If that fails, return a blank one with the reason as its remark.
+
+    Args:
+        locators: Where the images are.
+        sample: The sample's position in the dataset.
+        stated: The size that the metadata gives. Without it, a blank photo has the size (0, 0).
+        scale: The share of the full resolution that is needed.
+    """
     try:
         with locators.open(sample) as stream:
             image, size = upright(stream, labelled_as=stated, scale=scale)
@@ -46,7 +54,10 @@ def photo_of(locators: Locators, sample: int, stated: Size | None, scale: float)
 
 
 def figures_of(rows: pd.DataFrame, dataset: Dataset) -> list[Figure]:
-    """`rows` has `sample`, `class` and a box, and any shape, `score`, `state` and `object`."""
+    """Return a figure for each row of a table of objects or detections.
+
+    `rows` has `sample`, `class` and a box, and may have a shape, `score`, `state` and `object`.
+    """
     masks: list[Any] = rles_of(rows) if "mask" in rows else [None] * len(rows)
     points, skeletons = points_of(rows), dataset.info.get("skeletons", {})
     placed = np.where(points[..., 2:] > 0, points[..., :2], np.nan)
@@ -72,11 +83,12 @@ def figures_of(rows: pd.DataFrame, dataset: Dataset) -> list[Figure]:
 
 
 def extent(figures: Iterable[Figure]) -> tuple[float, float]:
-    """A size that holds every box, for an image whose own is not known."""
+    """Return a size that holds every box, for an image whose own size is not known."""
     boxes = np.reshape([each.mark.box for each in figures], (-1, 4))
     width, height = 1.1 * (boxes[:, :2] + boxes[:, 2:]).max(axis=0, initial=1)
     return width, height
 
 
 def in_pixels(box: Box, units: tuple[float, float]) -> Box:
+    """Scale a box by the width and the height in pixels of one of its units."""
     return box[0] * units[0], box[1] * units[1], box[2] * units[0], box[3] * units[1]

@@ -28,6 +28,8 @@ _MOST_BOXES, _MOST_LABELS = 30, 8
 
 @dataclass(frozen=True, slots=True)
 class Picture:
+    """A sample's id, and its image with any boxes drawn."""
+
     sample: str
     image: Image.Image
     remark: str  # why there is no photo, or the sample's label
@@ -36,7 +38,14 @@ class Picture:
 def pictures(
     imported: Imported, model: str | None, colour: str, count: int = 4
 ) -> Iterator[Picture]:
-    """Draw the ground truth, and over it the most confident of one model's boxes."""
+    """Yield a few samples with the ground truth drawn, and one model's most confident boxes.
+
+    Args:
+        imported: The files as they were read.
+        model: The model's name, or None for the ground truth alone.
+        colour: The model's colour.
+        count: The most pictures to yield.
+    """
     dataset, images = imported.dataset, imported.images
     boxed = set(BOX_COLUMNS) <= set(dataset.truth.columns)
     if not boxed and images is None:
@@ -49,9 +58,10 @@ def pictures(
         rows, fractions = inferences.aligned(dataset)[1], inferences.info["layout"]["fractions"]
     for sample in _telling_samples(dataset, rows, places >= 0, count):
         truth, found = (each[each["sample"] == sample] for each in (dataset.truth, rows))
+        tables = [truth, found.nlargest(len(truth) + 2, "score")] if boxed else []
         layers = [
             figures_of(each.head(_MOST_BOXES).rename(columns={"label": "class"}), dataset)
-            for each in ((truth, found.nlargest(len(truth) + 2, "score")) if boxed else ())
+            for each in tables
         ]
         stated = stated_size(dataset, sample)
         photo = photo_of(locators, sample, stated, _SIDE / max(stated or [_SIDE]))
@@ -71,7 +81,7 @@ def pictures(
 def _telling_samples(
     dataset: Dataset, rows: pd.DataFrame, has_photo: np.ndarray, count: int
 ) -> list[int]:
-    """Spread over the samples that have the most to show."""
+    """Choose evenly among the samples with the most to show: a photo, truth and detections."""
     filled = [
         np.bincount(each["sample"], minlength=len(dataset)) > 0 for each in (dataset.truth, rows)
     ]
@@ -81,7 +91,10 @@ def _telling_samples(
 
 
 def _marks(figures: list[Figure], units: tuple[float, float], colour: str) -> Iterator[Mark]:
-    """Ground truth is labelled above its box and a detection below, so colour is not all."""
+    """Yield the figures' marks, labelled above for the ground truth and below for a detection.
+
+    That tells the two apart without relying on colour.
+    """
     for at, figure in enumerate(figures):
         mark = replace(figure.mark, box=in_pixels(figure.mark.box, units), colour=colour)
         if figure.score is not None:

@@ -1,4 +1,4 @@
-"""A task's or an evaluator's plots, with the models that share a title drawn together."""
+"""Charts of the plots that a task or an evaluator gives."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,12 +20,17 @@ Chart = alt.Chart | alt.LayerChart
 def plot_charts(
     plots: Mapping[str, Sequence[Plot]], colours: Mapping[str, str]
 ) -> list[tuple[str, Chart]]:
-    """Return each title with its chart. A confusion matrix is drawn for one model at a time."""
+    """Return each plot's title and chart, given each model's plots and colour by its name.
+
+    Plots of one type and title are drawn together. A confusion matrix is drawn for each model.
+    """
     together: dict[tuple[type, str], dict[str, Any]] = {}
     for model, own in plots.items():
         for plot in own:
-            alone = f" · {model}" * (isinstance(plot, ConfusionMatrix) and len(plots) > 1)
-            together.setdefault((type(plot), plot.title + alone), {})[model] = plot
+            title = plot.title
+            if isinstance(plot, ConfusionMatrix) and len(plots) > 1:
+                title += f" · {model}"
+            together.setdefault((type(plot), title), {})[model] = plot
     draw: dict[type, Any] = {
         CurvePlot: _curves,
         Histogram: _histograms,
@@ -53,7 +58,7 @@ def _curves(plots: Mapping[str, CurvePlot], colours: Mapping[str, str]) -> Chart
 
 
 def _histograms(plots: Mapping[str, Histogram], colours: Mapping[str, str]) -> Chart:
-    """As outlines, since filled bars of two models would hide each other."""
+    """Draw histograms as outlines, since the filled bars of two models would hide each other."""
     rows = [
         (model, label, at, x, y)
         for model, plot in plots.items()
@@ -110,10 +115,8 @@ def _bars(plots: Mapping[str, BarPlot], colours: Mapping[str, str]) -> Chart:
         for model, plot in plots.items()
         for label, value in list(zip(plot.labels, plot.values, strict=True))[:_MOST_BARS]
     ]
-    bars, first = (
-        pd.DataFrame(rows, columns=["model", "label", "value"]),
-        next(iter(plots.values())),
-    )
+    bars = pd.DataFrame(rows, columns=["model", "label", "value"])
+    first = next(iter(plots.values()))
     labels = list(dict.fromkeys(bars["label"]))
     axis = alt.Axis(labelAngle=0 if len(labels) <= 6 else -40, labelLimit=120)
     chart: alt.Chart = alt.Chart(bars).mark_bar()

@@ -21,33 +21,42 @@ _TOOLTIP = [
 ]
 
 
-def _stated(field: str = "mean_score") -> alt.X:
+def _confidence_axis(field: str = "mean_score") -> alt.X:
     axis = alt.Axis(format="%", tickCount=5)
     return alt.X(f"{field}:Q", title="Confidence that the model states", scale=_UNIT, axis=axis)
 
 
-def _right(field: str) -> alt.Y:
+def _accuracy_axis(field: str) -> alt.Y:
     axis = alt.Axis(format="%", tickCount=5)
     return alt.Y(f"{field}:Q", title="How often it is right", scale=_UNIT, axis=axis)
 
 
 def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.LayerChart:
-    """`bins` is the nine-column table of each model, with a `model` column."""
+    """Draw each model's accuracy against its confidence, with intervals and the diagonal.
+
+    Args:
+        bins: The models' `Calibration.table`s, joined, with a `model` column.
+        colours: Each model's colour, by its name.
+    """
     colour, shape = model_channels(colours)
-    base = alt.Chart(bins[bins["count"] > 0]).encode(x=_stated(), color=colour, tooltip=_TOOLTIP)
+    base = alt.Chart(bins[bins["count"] > 0]).encode(
+        x=_confidence_axis(), color=colour, tooltip=_TOOLTIP
+    )
     ends = pd.DataFrame({"at": [0, 1]})
-    diagonal = alt.Chart(ends).encode(x=_stated("at"), y=_right("at"))
+    diagonal = alt.Chart(ends).encode(x=_confidence_axis("at"), y=_accuracy_axis("at"))
     words = pd.DataFrame({"x": [0.17, 0.85], "y": [0.94, 0.06], "say": ["too modest", "too sure"]})
     return alt.LayerChart(
         layer=[
             diagonal.mark_line(color=GUIDE, strokeDash=[4, 4], strokeWidth=1),
             alt.Chart(words)
             .mark_text(color=GUIDE, fontSize=13)
-            .encode(x=_stated("x"), y=_right("y"), text="say:N"),
-            base.mark_rule(opacity=0.55, strokeWidth=2).encode(y=_right("ci_lo"), y2="ci_hi:Q"),
-            base.mark_line(strokeWidth=1.5).encode(y=_right("accuracy")),
+            .encode(x=_confidence_axis("x"), y=_accuracy_axis("y"), text="say:N"),
+            base.mark_rule(opacity=0.55, strokeWidth=2).encode(
+                y=_accuracy_axis("ci_lo"), y2="ci_hi:Q"
+            ),
+            base.mark_line(strokeWidth=1.5).encode(y=_accuracy_axis("accuracy")),
             base.mark_point(filled=True, size=70, opacity=1).encode(
-                y=_right("accuracy"), shape=shape
+                y=_accuracy_axis("accuracy"), shape=shape
             ),
         ],
         height=HEIGHT,
@@ -55,7 +64,10 @@ def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.La
 
 
 def bin_counts(bins: pd.DataFrame, model: str, colour: str, *, height: int) -> alt.Chart:
-    """One bar for each of a model's bins, over the scores that it spans."""
+    """Draw a bar for each of one model's bins, over the scores that it spans.
+
+    `bins` is as for `reliability_curves`. All of its models set the scale, so their charts match.
+    """
     scale = alt.Scale(domain=[0, int(bins["count"].max())], nice=True)
     own = bins[(bins["model"] == model) & (bins["count"] > 0)]
     title = alt.Title(model, anchor="start", fontSize=13, fontWeight="normal")
@@ -63,7 +75,7 @@ def bin_counts(bins: pd.DataFrame, model: str, colour: str, *, height: int) -> a
         fill=colour, fillOpacity=0.25, stroke=colour, strokeWidth=1
     )
     return bars.encode(
-        x=_stated("score_lo"),
+        x=_confidence_axis("score_lo"),
         x2="score_hi:Q",
         y=alt.Y("count:Q", title="Scores", scale=scale, axis=alt.Axis(tickCount=3)),
         y2=alt.datum(0),

@@ -1,4 +1,4 @@
-"""Slices as points with intervals, one a row."""
+"""Charts of slices, with a row for each slice that shows its value and interval."""
 
 from typing import Literal
 
@@ -12,18 +12,31 @@ _ROW_HEIGHT = 32
 
 
 def change_by_slice(slices: pd.DataFrame, metric: Metric) -> alt.LayerChart:
-    """Each slice's change, beside lines at no change and at the margin, if they share one."""
+    """Draw the change in a metric for each row of `Comparison.slices`.
+
+    Lines mark no change and, for a rate on which all slices have one margin, that margin.
+    """
     rate = metric.kind == "rate"
-    scale, unit = metric.factor, f", in {metric.unit.strip()}" * bool(metric.unit.strip())
+    scale = metric.factor
     guides = {"no change": 0.0}
     if rate and slices["margin"].nunique() == 1 and (margin := slices["margin"].iloc[0]):
         guides["margin"] = margin * scale * (-1 if metric.higher_is_better else 1)
-    title = f"Change in {metric.in_sentence}{unit}"
-    title += ", with 95% interval" * bool(slices["low"].notna().any())
+    title = f"Change in {metric.in_sentence}"
+    if unit := metric.unit.strip():
+        title += f", in {unit}"
+    if slices["low"].notna().any():
+        title += ", with 95% interval"
     return _intervals(slices, "change", scale, title, guides)
 
 
 def pass_rate_by_slice(slices: pd.DataFrame, label: str, overall: float | None) -> alt.LayerChart:
+    """Draw the pass rate for each row of `Evaluation.slices`.
+
+    Args:
+        slices: The rows.
+        label: What the task calls its pass rate.
+        overall: The pass rate on all samples, at which a line is drawn.
+    """
     guides = {} if overall is None else {"all samples": overall * 100}
     return _intervals(slices, "pass_rate", 100, f"{label}, in percent, with 95% interval", guides)
 

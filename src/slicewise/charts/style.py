@@ -26,10 +26,12 @@ MODEL_LEGEND = alt.Legend(**LEGEND.to_dict(), labelExpr=f"{_IS_LONG} ? {_SHORT_N
 
 
 def model_colour(model_id: int) -> str:
+    """Return the colour of the model with an id, counted from 1. The colours repeat after six."""
     return _MODEL_COLOURS[(model_id - 1) % len(_MODEL_COLOURS)]
 
 
 def model_channels(colours: Mapping[str, str]) -> tuple[alt.Color, alt.Shape]:
+    """Return the colour and shape encodings of a `model` column, from each model's colour."""
     names = list(colours)
     shapes = [_MODEL_SHAPES[at % len(_MODEL_SHAPES)] for at in range(len(names))]
     scale = alt.Scale(domain=names, range=list(colours.values()))
@@ -40,6 +42,7 @@ def model_channels(colours: Mapping[str, str]) -> tuple[alt.Color, alt.Shape]:
 
 
 def status_channels(present: set[str]) -> tuple[alt.Color, alt.Shape]:
+    """Return the colour and shape encodings of a `status` column, for the statuses present."""
     names = [status for status in STATUSES if status in present]
     colours, shapes = ([STATUSES[name][part] for name in names] for part in (0, 1))
     return (

@@ -7,6 +7,7 @@ from slicewise.charts.style import GUIDE, LEGEND
 
 
 def threshold_curves(table: pd.DataFrame, current: float | None, colour: str) -> alt.LayerChart:
+    """Draw precision and recall from `Thresholds.table`, with a line at the current threshold."""
     rows = table.melt(["threshold", "false_alarms"], ["precision", "recall"], "figure")
     scale = alt.Scale(zero=False, nice=False)
     x = alt.X("threshold:Q", title="Threshold", scale=scale, axis=alt.Axis(tickCount=6))

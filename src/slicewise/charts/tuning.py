@@ -12,7 +12,14 @@ _MOST_FAINT_POINTS = 2000
 def against_setting(
     runs: pd.DataFrame, setting: str, metric: Metric, target: float | None
 ) -> alt.LayerChart:
-    """`runs` is what `by_setting` gives. Each input is a faint line behind the means."""
+    """Draw a metric's mean against a setting, with a faint line for each input behind it.
+
+    Args:
+        runs: The table that `by_setting` gives.
+        setting: The setting's name.
+        metric: The metric.
+        target: The value at which to draw a line, if any.
+    """
     runs = runs.dropna().assign(value=runs["value"] * metric.scale)
     means = runs.groupby(["with", "setting"], as_index=False).agg(value=("value", "mean"))
     x = alt.X("setting:N", title=setting, axis=alt.Axis(labelAngle=0))

@@ -13,7 +13,13 @@ _TOOLTIP = [alt.Tooltip("model:N", title="Model"), alt.Tooltip("finding:N", titl
 
 
 def violations_by(rows: pd.DataFrame, column: str, colours: Mapping[str, str]) -> alt.LayerChart:
-    """`rows` has `model`, `rate`, `low`, `high` and `finding` for each value of the column."""
+    """Draw each model's violation rate and its interval, with a row for each value of a column.
+
+    Args:
+        rows: The `model`, `rate`, `low`, `high` and `finding` for each value of the column.
+        column: The column's name, such as `relation`.
+        colours: Each model's colour, by its name.
+    """
     names, (colour, shape) = rows[column].unique().tolist(), model_channels(colours)
     axis = alt.Axis(labelLimit=300, labelFontSize=13, ticks=False, domain=False)
     base = alt.Chart(_in_percent(rows).rename(columns={column: "name"})).encode(
@@ -34,6 +40,13 @@ def violations_by(rows: pd.DataFrame, column: str, colours: Mapping[str, str]) -
 def against_strength(
     rows: pd.DataFrame, meaning: str, colours: Mapping[str, str]
 ) -> alt.LayerChart:
+    """Draw each model's violation rate against a relation's strength, with a band for its interval.
+
+    Args:
+        rows: As for `violations_by`, with a `strength` column.
+        meaning: What the strength measures, for the title of the axis.
+        colours: Each model's colour, by its name.
+    """
     colour, shape = model_channels(colours)
     axis = alt.Axis(values=sorted(rows["strength"].unique().tolist()), format="~g")
     scale = alt.Scale(zero=False, nice=False, padding=20)
