@@ -1,4 +1,4 @@
-"""A result to hand over: as one HTML file, as Markdown for a pull request, or as JUnit XML."""
+"""`Report`: a result as one HTML file, as Markdown for a pull request, or as JUnit XML."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -18,18 +18,34 @@ _GRAVEST_FIRST = ["fail", "undecided", "pass"]
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """Several comparisons are those of one pair of models, in different configurations."""
+    """An evaluation or a comparison, written out for people or for a CI system.
+
+    Attributes:
+        result: An evaluation, a comparison, or several comparisons of one pair of models in
+            different configurations.
+        discover: Whether to list discovered slices, or the names of the attributes to search.
+        decision: A recorded decision to show in the HTML.
+        subtitle: A line of context, such as the suite and the dataset.
+        calibration: How the HTML bins the scores for calibration.
+        colours: The colours of the baseline and the candidate in the HTML, as `#rrggbb`.
+    """
 
     result: Evaluation | Comparison | Sequence[Comparison]
     _: KW_ONLY
-    discover: bool | Sequence[str] = True  # or the attributes to search
+    discover: bool | Sequence[str] = True
     decision: "DecisionRecord | None" = None
-    subtitle: str = ""  # such as the suite and the dataset
+    subtitle: str = ""
     calibration: CalibrationSettings | None = None
-    colours: Sequence[str] = ()  # of the baseline and the candidate, as #rrggbb
+    colours: Sequence[str] = ()
 
     def html(self) -> str:
-        """It opens offline and stays under 3 MB. Of several configurations it has the gravest."""
+        """Return the report as one HTML page, which opens offline and stays under 3 MB.
+
+        Of several comparisons, it shows the one with the gravest verdict, and lists the others.
+
+        Raises:
+            SlicewiseError: If a colour is not written as `#rrggbb`, or `result` is an empty list.
+        """
         from slicewise.report.page import as_html
 
         if isinstance(self.result, Evaluation):
@@ -38,12 +54,23 @@ class Report:
         return as_html(self, gravest, self._discovery(gravest), others)
 
     def markdown(self) -> str:
+        """Return a summary in Markdown that fits in a comment on a pull request.
+
+        Raises:
+            SlicewiseError: If the report has no comparison.
+        """
         from slicewise.report.markdown import as_markdown
 
         return as_markdown({c: self._discovery(c) for c in self._comparisons()}, self.subtitle)
 
     def junit(self) -> str:
-        """A test for each check: a failure if it blocks a pass, and skipped if it is open."""
+        """Return JUnit XML with a test for each check.
+
+        A check that blocks a pass is a failure, and one that is open is skipped.
+
+        Raises:
+            SlicewiseError: If the report has no comparison.
+        """
         from slicewise.report.junit import as_junit
 
         return as_junit({each: self._discovery(each) for each in self._comparisons()})

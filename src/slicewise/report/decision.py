@@ -34,7 +34,7 @@ def does_not_cover(differences: list[str]) -> str:
 
 
 def overrides_in_words(decision: DecisionRecord) -> str:
-    """Return the sentence on a decision that was not made under its suite's own rules, if so."""
+    """Return a sentence if a decision was made under other rules than its suite's, or else ""."""
     if not decision.evidence["suite_rules_changed"]:
         return ""
     sentence = "It was made under other rules than the suite's own"

@@ -1,4 +1,4 @@
-"""The app's charts and pictures as images inside the page."""
+"""The app's charts and pictures as images that are embedded in the HTML report."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -35,6 +35,15 @@ _LOOKS = {
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """One gallery item in the report.
+
+    Attributes:
+        title: Its class and sample.
+        answers: Each model's answer, in words.
+        picture: Its thumbnail as a data URL, if it has one.
+        text: The sample's text, if it has any.
+    """
+
     title: str
     answers: list[str]
     picture: str | None
@@ -42,7 +51,10 @@ class Example:
 
 
 def chart_image(chart: alt.Chart | alt.LayerChart, width: int, height: int | None = None) -> str:
-    """As an image and not as markup, an SVG can neither run nor fetch anything."""
+    """Render a chart as an SVG data URL, in the given width and its own or the given height.
+
+    An SVG that is embedded as an image, and not as markup, can neither run nor fetch anything.
+    """
     spec: dict[str, Any] = chart.to_dict() | {"width": width, "config": _LOOKS}
     spec["autosize"] = {"type": "fit", "contains": "padding"}
     spec["height"] = height or spec["height"]
@@ -50,9 +62,11 @@ def chart_image(chart: alt.Chart | alt.LayerChart, width: int, height: int | Non
 
 
 def labelled(rows: pd.DataFrame, column: str = "slice") -> pd.DataFrame:
-    """Short, safe and distinct labels."""
+    """Return the rows with a column's values made into short, printable and distinct labels."""
     labels = pd.Series([line(each, _LONGEST_LABEL) for each in rows[column]], rows.index, "str")
-    return rows.assign(**{column: labels + labels.groupby(labels).cumcount().map(" ".__mul__)})
+    # Labels that are alike once they are cut differ by trailing spaces, which do not show.
+    padding = labels.groupby(labels).cumcount().map(lambda repeats: " " * repeats)
+    return rows.assign(**{column: labels + padding})
 
 
 def examples(
@@ -62,7 +76,15 @@ def examples(
     colours: Sequence[str],
     most: int,
 ) -> list[Example]:
-    """The clearest items of the first kinds that have any, each from another sample."""
+    """Return the clearest gallery items of some kinds, each from a different sample.
+
+    Args:
+        result: The evaluation or comparison.
+        on: The condition that the items must meet, or None.
+        kinds: The kinds of item, such as "Broken". They are taken in the gallery's order.
+        colours: Each model's colour.
+        most: The most examples to return.
+    """
     gallery = gallery_of(result, on)
     items = gallery.items[gallery.items["kind"].isin(kinds)].drop_duplicates("sample").head(most)
     facts = facts_of(gallery.dataset)

@@ -12,9 +12,10 @@ _CHILDREN = {"fail": "failure", "undecided": "failure", "open": "skipped"}
 
 
 def as_junit(comparisons: Mapping[Comparison, Discovery | None]) -> str:
+    """Return an XML document with a test suite for each comparison and its discovery."""
     root = Element("testsuites", name="slicewise")
     root.extend(_suite(*each) for each in comparisons.items())
-    indent(_counted(root))
+    indent(_with_counts(root))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
@@ -34,7 +35,7 @@ def _suite(comparison: Comparison, found: Discovery | None) -> Element:
             _add_test(suite, group, f"{each.name}: Discovered", "open", each.sentence)
     for at, note in enumerate(n for n in comparison.notes if n.level == "warning"):
         _add_test(suite, group, f"Warning {at + 1}", "open", note)
-    return _counted(suite)
+    return _with_counts(suite)
 
 
 def _add_test(suite: Element, group: str, name: str, outcome: str, finding: str) -> None:
@@ -46,7 +47,7 @@ def _add_test(suite: Element, group: str, name: str, outcome: str, finding: str)
         SubElement(test, "system-out").text = line(finding)
 
 
-def _counted(element: Element) -> Element:
+def _with_counts(element: Element) -> Element:
     tags = Counter(each.tag for each in element.iter())
     counts = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
     element.attrib |= {name: str(tags[tag]) for name, tag in counts.items()}

@@ -1,4 +1,4 @@
-"""The summary for a pull request."""
+"""The report as Markdown, for a comment on a pull request."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -18,6 +18,7 @@ _INSIDE_SHORTHAND = re.compile(r"(?<=[@#:])(?=[^\s])|(?<=www)(?=\.)", re.IGNOREC
 
 
 def as_markdown(comparisons: Mapping[Comparison, Discovery | None], subtitle: str) -> str:
+    """Return a summary of each comparison and its discovery, cut to fit a GitHub comment."""
     text = ""
     for block in (b for each in comparisons.items() for b in _blocks(*each, subtitle)):
         if len(text) + len(block) > _MOST_CHARACTERS:
@@ -37,11 +38,12 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     waivers = tables.exceptions(comparison.checks)
     yield from (f"> {_text(note)}" for note in [*warnings[:_MOST_LISTED], *waivers[:_MOST_LISTED]])
     facts = [
-        *[subtitle] * bool(subtitle),
         str(comparison.configuration),
         f"{comparison.samples:,} samples",
         *(f"threshold of {m.model}: {threshold_text(m.threshold)}" for m in models if m.threshold),
     ]
+    if subtitle:
+        facts.insert(0, subtitle)
     flips = flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact)
     yield _text(f"{flips} Scored on: {'; '.join(facts)}.")
     blocking = comparison.blocking
@@ -61,7 +63,8 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
 
 
 def _text(text: str) -> str:
-    r"""
+    r"""Escape text, so that GitHub reads no markup, mention, link or emoji in it.
+
     >>> print(_text("time_of_day = *night* | <b>"))
     time_of_day = \*night\* \| \<b\>
     """
@@ -73,4 +76,6 @@ def _table(table: tables.Table) -> str:
     rule = [":--" if at < table.words else "--:" for at in range(len(table.headers))]
     rows = [[*map(_text, row[: table.words]), *row[table.words :]] for row in table.rows]
     lines = "\n".join(f"| {' | '.join(row)} |" for row in (table.headers, rule, *rows))
-    return lines + f"\n\nAnd {table.left_out:,} more." * bool(table.left_out)
+    if table.left_out:
+        lines += f"\n\nAnd {table.left_out:,} more."
+    return lines

@@ -45,6 +45,17 @@ def as_html(
     discovery: Discovery | None,
     others: Sequence[Comparison],
 ) -> str:
+    """Fill in the template `page.html`, and return the page.
+
+    Args:
+        report: The report's options.
+        result: The evaluation or comparison to show.
+        discovery: Its discovered slices, or None to leave them out.
+        others: The comparisons in other configurations, of which only the verdicts are listed.
+
+    Raises:
+        SlicewiseError: If a colour is not written as `#rrggbb`.
+    """
     models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
     colours = [*report.colours, *map(model_colour, (1, 2))][: len(models)]
     if not all(re.fullmatch("#[0-9a-fA-F]{6}", each) for each in colours):
@@ -104,7 +115,7 @@ def as_html(
 
 
 def _slice_charts(result: Evaluation | Comparison) -> list[str]:
-    """The worst and the best few for the first page; then, if there are more, the worst many."""
+    """Draw the worst and best few slices for the first page and, if there are more, the worst."""
     task, slices = task_for(result.configuration), result.slices
 
     def drawn(rows: pd.DataFrame) -> str:
@@ -196,13 +207,12 @@ def _coverage(result: Evaluation | Comparison) -> dict[str, Any] | None:
 
 def _settings(result: Evaluation | Comparison, models: list[Evaluation]) -> list[tuple[str, str]]:
     rules, settings = result.rules, result.settings
+    samples = f"{result.samples:,}"
+    if result.missing:
+        samples += f", and {result.missing:,} with no inference"
     facts = [
         ("Judged as", str(result.configuration)),
-        (
-            "Samples",
-            f"{result.samples:,}"
-            + f", and {result.missing:,} with no inference" * bool(result.missing),
-        ),
+        ("Samples", samples),
         ("Samples that fail together", rules.group_by or "Each sample is independent"),
         *((f"Threshold of {m.model}", threshold_text(m.threshold)) for m in models if m.threshold),
     ]
@@ -237,7 +247,7 @@ def _decision(report: Report, result: Evaluation | Comparison) -> dict[str, Any]
 
 
 def _beside_this_result(decision: DecisionRecord, result: Evaluation | Comparison) -> str:
-    """Say so if a decision was made on something else, or recorded another verdict."""
+    """Return a remark if a decision was made on other terms, or recorded another verdict."""
     if differences := differences_in_terms(decision, result):
         return does_not_cover(differences)
     if decision.verdict == result.verdict.outcome:

@@ -1,4 +1,4 @@
-"""The report's first page: what a manager needs, in words."""
+"""The report's first page: the headline figures, and what got worse or better, in words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,47 +24,73 @@ _LONGEST_PLACE, _LONGEST_POINT = 100, 200
 
 @dataclass(frozen=True, slots=True)
 class Column:
+    """One column of the first page, such as "What got worse".
+
+    Attributes:
+        title: Its heading.
+        mood: `good` or `bad`, which sets its colour and symbol.
+        points: For each point, a slice and what happened there.
+        more: How many points were cut.
+        otherwise: What to say if there are no points.
+        examples: The samples to show below.
+    """
+
     title: str
     mood: str
-    points: list[tuple[str, str]]  # where, and what happened there
+    points: list[tuple[str, str]]
     more: int
     otherwise: str
     examples: list[Example]
 
 
 def headline_figures(result: Evaluation | Comparison) -> list[tuple[str, str, str]]:
-    """Each is a label, a value and a remark."""
+    """Return the label, value and remark of each card at the top of the page."""
     task = task_for(result.configuration)
     if isinstance(result, Evaluation):
         defined = [m for m in task.metrics if result.values.get(m.key) is not None][:4]
         return [(m.label, value_text(result.values[m.key], m), m.meaning) for m in defined]
     metric, change, flips = task.primary, result.change, result.flips
     values = " → ".join(value_text(v, metric) for v in (change.baseline, change.candidate))
-    unit = metric.unit * (change.value is not None)
+    unit = "" if change.value is None else metric.unit
     good, bad = task.result_words
     figures = [
         (metric.label, values, f"{signed_text(change.value, metric)}{unit}"),
-        (f"Broken {task.units}", f"{flips.broken:,}", f"were {good}, and are now {bad}"),
+        (
+            f"Broken {task.units}",
+            f"{flips.broken:,}",
+            f"negative flips: were {good}, and are now {bad}",
+        ),
         (f"Fixed {task.units}", f"{flips.fixed:,}", f"were {bad}, and are now {good}"),
     ]
     if counts := result.false_alarm_flips:
-        figures.append(("New false alarms", f"{counts[0]:,}", f"{counts[1]:,} removed"))
+        added, removed = counts
+        figures.append(("New false alarms", f"{added:,}", f"false positives; {removed:,} removed"))
     return figures
 
 
 def better_and_worse(
     comparison: Comparison, findings: Sequence[Finding], colours: Sequence[str]
 ) -> list[Column]:
+    """Return the two columns of a comparison: what got worse, and what improved.
+
+    Args:
+        comparison: The comparison.
+        findings: Its discovered slices. One that a failed check or a slice covers is not repeated.
+        colours: Each model's colour, for the examples.
+    """
     task, slices, checks = task_for(comparison.configuration), comparison.slices, comparison.checks
     metric, whole = task.primary, comparison.change
     sign = 1 if metric.higher_is_better else -1
-    ends = [sign * end for end in (whole.low, whole.high) if end is not None] or [
-        sign * (whole.value or 0) * bool(comparison.rules.exact)
-    ]
-    overall = [(ALL_SAMPLES, _words(whole, metric))]
+    ends = [sign * end for end in (whole.low, whole.high) if end is not None]
+    if not ends:  # with no interval, only an exact suite shows a gain or a loss
+        ends = [sign * (whole.value or 0) if comparison.rules.exact else 0]
+    overall = ALL_SAMPLES, _words(whole, metric)
     better, worse = (slices[slices["status"] == status] for status in ("better", "worse"))
-    gains = overall * (min(ends) > 0) + _points(better[::-1], metric)
-    losses = overall * (max(ends) < 0) + _points(worse, metric)
+    gains, losses = _points(better[::-1], metric), _points(worse, metric)
+    if min(ends) > 0:
+        gains.insert(0, overall)
+    if max(ends) < 0:
+        losses.insert(0, overall)
     failed = checks[checks["outcome"] == "fail"]
     is_said = failed["slice"].isin([name for name, _ in losses]) & (failed["metric"] == metric.key)
     is_said &= failed["kind"] != "limit"
@@ -82,7 +108,9 @@ def better_and_worse(
     ]
     best = next(map(comparison.candidate.condition_of, better["slice"][::-1]), None)
     flips, unit = comparison.flips, task.unit
-    chance = f"beyond chance{', allowing for the number of slices' * (len(slices) > 0)}"
+    chance = "beyond chance"
+    if len(slices):
+        chance += ", allowing for the number of slices"
     return [
         _column(
             "What got worse",
@@ -106,6 +134,7 @@ def better_and_worse(
 def weak_spots(
     evaluation: Evaluation, findings: Sequence[Finding], colours: Sequence[str]
 ) -> list[Column]:
+    """Return the one column of an evaluation: its weaker slices, and those that were discovered."""
     label, slices = task_for(evaluation.configuration).pass_rate_label, evaluation.slices
     weaker = slices[slices["status"] == "weaker"]
     points = [
@@ -126,7 +155,7 @@ def weak_spots(
 def _other_metrics(
     comparison: Comparison, metrics: Sequence[Metric], *, gained: bool
 ) -> list[tuple[str, str]]:
-    """Those whose whole interval is a gain, or a loss, as one point."""
+    """Return one point that lists the metrics whose whole interval is a gain, or a loss."""
     rows = comparison.metrics.set_index("metric").to_dict("index")
     moved = [
         f"{m.in_sentence} from {value_text(row['baseline'], m)} to "
@@ -136,7 +165,7 @@ def _other_metrics(
         and (row := rows.get(m.key))
         and (row["high"] < 0 if m.higher_is_better != gained else row["low"] > 0)
     ]
-    more = f", and {len(moved) - 3} more" * (len(moved) > 3)
+    more = f", and {len(moved) - 3} more" if len(moved) > 3 else ""
     return [("Other metrics", f"{upper_first('; '.join(moved[:3]))}{more}.")] if moved else []
 
 
@@ -154,21 +183,16 @@ def _column(
 
 
 def _points(slices: pd.DataFrame, metric: Metric) -> list[tuple[str, str]]:
-    return [
-        (
-            row["slice"],
-            _words(
-                Change(
-                    metric=metric.key,
-                    baseline=row["baseline"],
-                    candidate=row["candidate"],
-                    value=row["change"],
-                ),
-                metric,
-            ),
+    points = []
+    for row in slices.to_dict("records"):
+        change = Change(
+            metric=metric.key,
+            baseline=row["baseline"],
+            candidate=row["candidate"],
+            value=row["change"],
         )
-        for row in slices.to_dict("records")
-    ]
+        points.append((row["slice"], _words(change, metric)))
+    return points
 
 
 def _words(change: Change, metric: Metric) -> str:

@@ -24,14 +24,26 @@ LONGEST_NAME, LONGEST_SENTENCE = 120, 700
 
 @dataclass(frozen=True, slots=True)
 class Table:
+    """A table of text for a report.
+
+    Attributes:
+        headers: The column headers.
+        rows: The cells of each row that is shown.
+        words: How many columns at the left hold words, and not numbers.
+        left_out: How many rows were cut.
+    """
+
     headers: Sequence[str]
     rows: list[list[str]]
-    words: int  # how many columns at the left hold words, and not numbers
+    words: int
     left_out: int
 
 
 def line(text: object, most: int = LONGEST_SENTENCE) -> str:
-    """One line with no character that XML refuses, or that turns the text around it."""
+    """Return text as one line of at most `most` characters.
+
+    Unprintable characters become spaces, since XML refuses some and others reverse the text.
+    """
     whole = str(text)
     shown = "".join(char if char.isprintable() else " " for char in whole[:most])
     return shown if len(whole) <= most else f"{shown[:-1]}…"
@@ -40,6 +52,15 @@ def line(text: object, most: int = LONGEST_SENTENCE) -> str:
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], total: int, most: int, words: int = 1
 ) -> Table:
+    """Return a `Table` with its rows and cells cut to length.
+
+    Args:
+        headers: The column headers.
+        rows: The cells of each row.
+        total: The number of rows before any were cut.
+        most: The most rows to keep.
+        words: How many columns at the left hold words.
+    """
     kept = [[line(cell, 300) for cell in row] for row in islice(rows, most)]
     headers, kept = without_idle_intervals(headers, kept)
     return Table([line(each, 40) for each in headers], kept, words, total - len(kept))
@@ -50,6 +71,7 @@ def _records(frame: pd.DataFrame, most: int) -> list[dict[Any, Any]]:
 
 
 def change_cells(row: dict[Any, Any], metric: Metric) -> list[str]:
+    """Format a row's baseline, candidate, change and interval as four cells."""
     return [
         value_text(row["baseline"], metric),
         value_text(row["candidate"], metric),
@@ -59,6 +81,7 @@ def change_cells(row: dict[Any, Any], metric: Metric) -> list[str]:
 
 
 def metrics_table(result: Evaluation | Comparison, most: int) -> Table:
+    """Return a table of up to `most` metrics, without those that no model has a value for."""
     metrics = {metric.key: metric for metric in task_for(result.configuration).metrics}
     if isinstance(result, Evaluation):
         found = result.metrics.dropna()
@@ -75,7 +98,11 @@ def metrics_table(result: Evaluation | Comparison, most: int) -> Table:
 
 
 def count_columns(result: Evaluation | Comparison) -> dict[str, str]:
-    """By header. A slice of objects holds every image, so its samples say little of its size."""
+    """Return the columns that give a slice's size, by their headers.
+
+    Units are included where they differ from samples. A slice of objects holds every image, so its
+    samples say little about its size.
+    """
     slices, units = result.slices, task_for(result.configuration).units.capitalize()
     if units == "Samples" or (slices["units"] == slices["samples"]).all():
         return {"Samples": "samples"}
@@ -83,6 +110,7 @@ def count_columns(result: Evaluation | Comparison) -> dict[str, str]:
 
 
 def slices_table(result: Evaluation | Comparison, most: int) -> Table:
+    """Return a table of the worst `most` slices."""
     task, slices = task_for(result.configuration), result.slices
     counts = count_columns(result)
     if isinstance(result, Evaluation):
@@ -114,6 +142,7 @@ def slices_table(result: Evaluation | Comparison, most: int) -> Table:
 
 
 def checks_table(checks: pd.DataFrame, most: int) -> Table:
+    """Return a table of the first `most` checks."""
     rows = ([row["outcome"], row["rule"], row["finding"]] for row in _records(checks, most))
     return table(["Outcome", "Rule", "Finding"], rows, len(checks), most, words=3)
 
@@ -125,6 +154,7 @@ def exceptions(checks: pd.DataFrame) -> list[str]:
 
 
 def coverage_table(coverage: pd.DataFrame, most: int) -> Table:
+    """Return a table of the first `most` conditions of the operating domain."""
     rows = (
         [row["slice"], row["status"], f"{row['samples']:,}", f"{row['more_samples']:,}"]
         for row in _records(coverage, most)
