@@ -279,7 +279,10 @@ class Evaluation:
 
         Args:
             on: The samples or objects to score.
-            iou: The overlap that a match needs. By default, the task chooses.
+            iou: The overlap that a match needs. By default, `pass_iou`.
+
+        Raises:
+            SlicewiseError: If the run was not judged at that overlap.
         """
         judged, samples = self._scored.on(on)
         return judged.objects_card.curves(samples, iou) if self.has_objects else None
