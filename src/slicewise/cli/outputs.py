@@ -28,11 +28,14 @@ class Outputs:
                 path.unlink()
 
     def write(self, report: Report) -> None:
-        texts = {path: getattr(report, kind)() for kind, path in self._paths.items()}
-        for path, text in texts.items():
+        self.write_texts({kind: getattr(report, kind)() for kind in self._paths})
+
+    def write_texts(self, texts: Mapping[str, str]) -> None:
+        """Write a report that is made already, as one from a server is."""
+        for kind, path in self._paths.items():
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(text, encoding="utf-8", errors="replace")
+                path.write_text(texts[kind], encoding="utf-8", errors="replace")
             except OSError as error:
                 raise SlicewiseError(f"{path} cannot be written ({error.strerror}).") from None
 
