@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import IO, TYPE_CHECKING, Any, TypeVar
@@ -15,14 +16,23 @@ from slicewise.core.batch import Batch
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.limits import MOST_BYTES
 from slicewise.workspace import Workspace
+from slicewise.workspace.release_requests import (
+    DecisionAnswer,
+    DecisionRequest,
+    HistoryAnswer,
+    HistoryRequest,
+    RulesAnswer,
+    RulesRequest,
+)
 
 if TYPE_CHECKING:
     from requests import Response
 
-API, RUNS_HEADER = "api/v1", "Slicewise-Runs"
+API, RUNS_HEADER, KEY_HEADER = "api/v1", "Slicewise-Runs", "Idempotency-Key"
 _PAUSES = (0.5, 2, 5)  # seconds, between tries
 _TIMEOUTS = (10, 900)  # to connect, and for the server to judge and store what it was sent
 _PIECE = 1024**2
+_SAFE_AGAIN = "It is safe to try again."
 _Read = TypeVar("_Read")
 
 
@@ -59,6 +69,35 @@ class Remote:
 
     def runs(self) -> list[dict[str, Any]]:
         return list(self._ask("GET", "runs", lambda response: response.json()))
+
+    def decide(self, asked: DecisionRequest) -> DecisionAnswer:
+        """Have the server judge a candidate and record the decision, under the token's name."""
+        advice = "The decision may be on record. Look at `slicewise history` before you try again."
+        return self._request("decide", asked, DecisionAnswer, advice)
+
+    def history(self, asked: HistoryRequest) -> HistoryAnswer:
+        return self._request("history", asked, HistoryAnswer, _SAFE_AGAIN)
+
+    def rules(self, asked: RulesRequest) -> RulesAnswer:
+        return self._request("rules", asked, RulesAnswer, _SAFE_AGAIN)
+
+    def _request(
+        self, route: str, asked: msgspec.Struct, answer: type[_Read], advice: str
+    ) -> _Read:
+        """Send a request with a key of its own, by which the server knows a repeat of it."""
+
+        def read(response: "Response") -> _Read:
+            try:
+                return msgspec.convert(response.json(), answer)
+            except msgspec.ValidationError as error:
+                raise SlicewiseError(
+                    f"The answer of {self.url} cannot be read ({error}). Use the same version of "
+                    f"Slicewise as it does. {advice}"
+                ) from None
+
+        headers = {KEY_HEADER: str(uuid.uuid4()), "Content-Type": "application/json"}
+        data = msgspec.json.encode(asked)
+        return self._ask("POST", route, read, data=data, headers=headers, advice=advice)
 
     def pull(self, into: Workspace, asked: Pull) -> list[int]:
         """Return the ids of the runs that were named, which are the same here as there."""
@@ -106,7 +145,10 @@ class Remote:
         *,
         data: bytes | IO[bytes] | None = None,
         params: dict[str, str] | None = None,
+        headers: dict[str, str] | None = None,
+        advice: str = _SAFE_AGAIN,
     ) -> _Read:
+        """Send a request until it is answered. `advice` is for the user, if it never is."""
         import requests
 
         def sign(request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -122,6 +164,7 @@ class Remote:
                     f"{self.url}/{API}/{route}",
                     params=params,
                     data=data,
+                    headers=headers,
                     auth=sign,  # a plain header would give way to ~/.netrc
                     timeout=_TIMEOUTS,
                     allow_redirects=False,
@@ -135,7 +178,7 @@ class Remote:
                 cause = _innermost(error)
             if pause is not None:
                 time.sleep(pause)
-        raise SlicewiseError(f"{self.url} cannot be reached ({cause}). It is safe to try again.")
+        raise SlicewiseError(f"{self.url} cannot be reached ({cause}). {advice}")
 
     def _check(self, response: "Response") -> None:
         from slicewise.workspace.bundles.merging import OvertakenError
@@ -147,7 +190,8 @@ class Remote:
             error = OvertakenError if code == 409 else SlicewiseError
             raise error(f"{self.url} refuses: {response.text[:2000]}")
         raise SlicewiseError(
-            f"{self.url} answered {code}, and not as Slicewise does. Check SLICEWISE_URL."
+            f"{self.url} answered {code}, and not as Slicewise does. Check SLICEWISE_URL, and that "
+            "the server's Slicewise is no older than this one."
         )
 
 

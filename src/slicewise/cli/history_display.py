@@ -1,73 +1,46 @@
-"""Decisions and the history of runs, as JSON or for a person to read."""
+"""Decisions and the history of runs, for a person to read."""
 
-from typing import Any
+from datetime import datetime
 
 import pandas as pd
 
-from slicewise.cli.printing import print_json, print_table, say
-from slicewise.core.analysis.limits import ECE
-from slicewise.core.analysis.margins import metric_named
+from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.wording import DECIDED, signed_text, value_text
-from slicewise.core.arrays import json_rows
-from slicewise.core.records import DecisionRecord, SuiteRecord
 from slicewise.core.tasks.base import Metric
-from slicewise.workspace import Workspace
+from slicewise.workspace.release_requests import DecisionAnswer, HistoryAnswer
 
 _MOST_RUNS_ACROSS = 6
 
 
-def show_decision(workspace: Workspace, decision: DecisionRecord, *, as_json: bool) -> None:
-    if as_json:
-        print_json(decision.to_dict())
-        return
-    model, dataset = decision.candidate.model, decision.candidate.dataset
-    say(f"Decision {decision.id}. {DECIDED[decision.action]}: {model}.", "bold")
-    if decision.baseline or decision.action != "reject":
-        say(f"The verdict is {decision.verdict}. {decision.evidence['why']}")
-    standing = workspace.decisions.production(dataset)
-    say(
-        f"{standing.candidate.model if standing else 'No model'} is now in production on {dataset}."
-    )
+def show_decision(answer: DecisionAnswer) -> None:
+    decision = answer.decision
+    model, dataset = decision["candidate"]["model"], answer.dataset
+    say(f"Decision {decision['id']}. {DECIDED[decision['action']]}: {model}.", "bold")
+    if decision["baseline"] or decision["action"] != "reject":
+        say(f"The verdict is {decision['verdict']}. {decision['why']}")
+    say(f"{answer.production or 'No model'} is now in production on {dataset}.")
 
 
-def show_history(
-    workspace: Workspace, suite: SuiteRecord, key: str | None, *, as_json: bool
-) -> None:
-    table, decisions = workspace.history.table(suite, key), workspace.decisions.all(suite.dataset)
-    metrics, drift = workspace.suites.metrics(suite.dataset), workspace.history.drift(suite)
-    metric = metric_named(
-        next(iter(table["metric"]), key or metrics[0].key), [*metrics, ECE], "the history"
-    )
-    if as_json:
-        runs = table.assign(created_at=[each.isoformat() for each in table["created_at"]])
-        found: dict[str, Any] = {
-            "dataset": suite.dataset,
-            "suite": suite.name,
-            "metric": metric.key,
-        }
-        found["drift"] = drift and {
-            "verdict": drift.verdict.outcome,
-            "reason": drift.verdict.reason,
-        }
-        print_json(found | {"runs": json_rows(runs), "decisions": [d.to_dict() for d in decisions]})
-        return
-    say(f"{metric.label} on {suite.name} v{suite.version}, {suite.dataset}", "bold")
-    if len(table):
-        _print_runs(table, metric)
-    if drift:
-        old, new = drift.baseline.model, drift.candidate.model
-        say(f"{new} against the milestone {old}: {drift.verdict.outcome}. {drift.verdict.reason}")
+def show_history(answer: HistoryAnswer) -> None:
+    history, metric = answer.history, answer.metric
+    suite = f"{history['suite']} v{answer.suite_version}"
+    say(f"{metric.label} on {suite}, {history['dataset']}", "bold")
+    if history["runs"]:
+        _print_runs(pd.DataFrame(history["runs"]), metric)
+    if answer.drift_models:
+        (old, new), drift = answer.drift_models, history["drift"]
+        say(f"{new} against the milestone {old}: {drift['verdict']}. {drift['reason']}")
     rows = [
         [
-            str(d.id),
-            f"{d.created_at.astimezone():%F}",
-            d.made_by,
-            d.candidate.model,
-            d.action,
-            d.verdict,
-            d.reason,
+            str(decision["id"]),
+            f"{datetime.fromisoformat(decision['created_at']).astimezone():%F}",
+            decision["made_by"],
+            model,
+            decision["action"],
+            decision["verdict"],
+            decision["reason"],
         ]
-        for d in decisions
+        for decision, model in zip(history["decisions"], answer.decided_models, strict=True)
     ]
     print_table(["Decision", "Made", "By", "Model", "Action", "Verdict", "Reason"], rows, words=7)
 

@@ -1,7 +1,7 @@
 """The commands around a release: its rules, the decision on it, and the history of them all."""
 
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 import typer
 
@@ -13,6 +13,7 @@ from slicewise.cli.options import (
     RulesOption,
     WorkspaceOption,
 )
+from slicewise.core.errors import SlicewiseError
 
 SuiteOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="A suite, in its newest version.")
@@ -27,23 +28,33 @@ def rules(
         Path | None,
         typer.Option(metavar="FILE", help="Save these rules as the suite's next version."),
     ] = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="With --load: confirm a change of a server's rules.")
+    ] = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Print a stored suite's test cases and rules as TOML, or load them from a file."""
     from slicewise.cli.printing import say, write
-    from slicewise.cli.stand_in import local_workspace
-    from slicewise.core.rules import ALL_SAMPLES, Rules
-    from slicewise.workspace.naming import only_dataset
+    from slicewise.cli.stand_in import server_or_workspace
+    from slicewise.remote import Remote
+    from slicewise.workspace import release_requests
 
-    opened = local_workspace(workspace or context.obj)
-    address = only_dataset(opened, dataset), suite or ALL_SAMPLES
-    if load is None:
-        write(opened.suites.get(*address).rules.to_toml(), encoding="utf-8")
+    if replace and load is None:
+        raise SlicewiseError("--replace confirms the rules of a file. Give it one (--load).")
+    asked = release_requests.RulesRequest(
+        dataset=dataset, suite=suite, load=_rules_text(load), replace=replace
+    )
+    place = server_or_workspace(workspace or context.obj)
+    if isinstance(place, Remote):
+        answer = place.rules(asked)
     else:
-        saved = opened.suites.save(*address, rules=Rules.load(load))
-        say(f"These rules are version {saved.version} of {saved.name}, on {saved.dataset}.")
-        for run in opened.runs.carry_over(saved):
-            say(f"{run.model} is on them as run {run.id}.")
+        answer = release_requests.rules(place, asked, is_shared=False)
+    if load is None:
+        write(answer.rules, encoding="utf-8")
+        return
+    say(f"These rules are version {answer.version} of {answer.suite}, on {answer.dataset}.")
+    for model, run in answer.runs:
+        say(f"{model} is on them as run {run}.")
 
 
 def decide(
@@ -67,28 +78,37 @@ def decide(
     """Record a decision on a stored run. An approval or a waiver puts it in production."""
     from slicewise.cli import history_display
     from slicewise.cli.outputs import Outputs
-    from slicewise.cli.stand_in import local_workspace
-    from slicewise.core.rules import Rules
-    from slicewise.core.settings import Settings
-    from slicewise.workspace.naming import find_runs
+    from slicewise.cli.printing import print_json
+    from slicewise.cli.stand_in import server_or_workspace
+    from slicewise.core.account import user_name
+    from slicewise.remote import Remote
+    from slicewise.workspace import release_requests
 
-    opened, outputs = local_workspace(workspace or context.obj), Outputs({"html": report}, [rules])
-    new, *old = find_runs(opened, [candidate, *filter(None, [baseline])], dataset, suite)
-    production = opened.decisions.production_run(new.dataset)
-    if not old and production and not production.is_like(new):
-        old = [production]
-    decision = opened.decisions.record(
-        cast(Any, action),
-        next(iter(old), None),
-        new,
+    outputs = Outputs({"html": report}, [rules])
+    asked = release_requests.DecisionRequest(
+        action=action,
+        candidate=candidate,
         reason=reason,
-        settings=Settings(confirm=confirm or ()),
-        rules=Rules.load(rules) if rules else None,
+        baseline=baseline,
+        dataset=dataset,
         suite=suite,
+        rules=_rules_text(rules),
+        confirm=confirm or [],
+        report=report is not None,
+        account=user_name(),
     )
-    if report is not None:
-        outputs.write(opened.decisions.report(decision))
-    history_display.show_decision(opened, decision, as_json=as_json)
+    place = server_or_workspace(workspace or context.obj)
+    if isinstance(place, Remote):
+        answer = place.decide(asked)
+    else:
+        answer = release_requests.decide(place, asked, made_by=None)
+    # The decision is on record by now, so it is shown even if its report cannot be written.
+    if as_json:
+        print_json(answer.decision)
+    else:
+        history_display.show_decision(answer)
+    if answer.report is not None:
+        outputs.write_texts({"html": answer.report})
 
 
 def history(
@@ -106,16 +126,30 @@ def history(
 ) -> None:
     """Show the decisions, and each slice over the runs against production and the milestone."""
     from slicewise.cli import history_display
-    from slicewise.cli.stand_in import local_workspace
-    from slicewise.core.rules import ALL_SAMPLES
-    from slicewise.workspace.naming import find_runs, only_dataset
+    from slicewise.cli.printing import print_json
+    from slicewise.cli.stand_in import server_or_workspace
+    from slicewise.remote import Remote
+    from slicewise.workspace import release_requests
 
-    opened = local_workspace(workspace or context.obj)
-    if pin is not None:
-        dataset = opened.history.pin(find_runs(opened, [pin], dataset)[0]).run.dataset
-    dataset = only_dataset(opened, dataset)
-    used = [ALL_SAMPLES, *(run.suite for run in opened.runs.all() if run.dataset == dataset)]
-    if production := opened.decisions.production(dataset):
-        used.append(production.candidate.suite)
-    chosen = opened.suites.get(dataset, suite or used[-1])
-    history_display.show_history(opened, chosen, metric, as_json=as_json)
+    asked = release_requests.HistoryRequest(dataset=dataset, suite=suite, metric=metric, pin=pin)
+    place = server_or_workspace(workspace or context.obj)
+    if isinstance(place, Remote):
+        answer = place.history(asked)
+    else:
+        answer = release_requests.history(place, asked)
+    if as_json:
+        print_json(answer.history)
+    else:
+        history_display.show_history(answer)
+
+
+def _rules_text(file: Path | None) -> str | None:
+    """Read a file of rules. It is checked here, where an error can name it."""
+    from slicewise.core.readers.source import Source
+    from slicewise.core.rules import Rules
+
+    if file is None:
+        return None
+    source = Source.open(file)
+    Rules.load(source)
+    return source.utf8.decode()

@@ -1,12 +1,15 @@
-"""With `SLICEWISE_URL`, a command works in a scratch workspace that stands in for the server.
+"""Which workspace a command works on, when `SLICEWISE_URL` may name a server.
 
-It is filled with what the command needs, and what the command adds to it is pushed back.
+With a server, a run's id or a name always means the server's. A command sends it a request, or
+works in a scratch workspace that stands in for it: that is filled with what the command needs, and
+what the command adds to it is pushed back.
 """
 
 import sys
 import tempfile
 from pathlib import Path
 
+from slicewise.core.errors import SlicewiseError
 from slicewise.remote import Remote
 from slicewise.workspace import Workspace
 
@@ -15,7 +18,7 @@ class Place:
     """Where a command finds and stores things."""
 
     def __init__(self, folder: Path | None) -> None:
-        self.remote, self.workspace = Remote.from_environment(), Workspace(folder)
+        self.remote, self.workspace = _server(folder), Workspace(folder)
         if self.remote:
             self.start_afresh()
 
@@ -24,9 +27,38 @@ class Place:
         self.workspace = Workspace(self._scratch.name)
 
 
+def server_or_workspace(folder: Path | None) -> Remote | Workspace:
+    """Return the server if there is one, and otherwise the local workspace."""
+    return _server(folder) or Workspace(folder)
+
+
 def local_workspace(folder: Path | None) -> Workspace:
-    """For a command that a server has no route for."""
+    """Return the workspace for a command that a server has no route for."""
     workspace = Workspace(folder)
     if remote := Remote.from_environment():
         print(f"Note: this works on {workspace.path}, and not on {remote.url}.", file=sys.stderr)
     return workspace
+
+
+def refuse_with_server(command: str, remedy: str) -> None:
+    """Stop a command that would take the name of something on the server for a local one.
+
+    Args:
+        command: The command, as it is typed.
+        remedy: A sentence on how to do the same on the server.
+
+    Raises:
+        SlicewiseError: If `SLICEWISE_URL` is set.
+    """
+    if remote := Remote.from_environment():
+        raise SlicewiseError(
+            f"SLICEWISE_URL names {remote.url}, which `slicewise {command}` cannot work on, so "
+            f"nothing was done. {remedy} For a workspace on this machine, unset SLICEWISE_URL."
+        )
+
+
+def _server(folder: Path | None) -> Remote | None:
+    remote = Remote.from_environment()
+    if remote and folder:
+        print(f"Note: this works on {remote.url}, and not on {folder}.", file=sys.stderr)
+    return remote

@@ -1,11 +1,12 @@
 """What `slicewise.remote` talks to. docs/server.md lists the routes."""
 
+import json
 import tempfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import asdict
-from functools import wraps
-from typing import IO, Any
+from functools import partial, wraps
+from typing import IO, Any, TypeVar
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -15,16 +16,18 @@ from starlette.routing import Route
 
 from slicewise.core.errors import SlicewiseError, unwritable
 from slicewise.core.readers.limits import MOST_BYTES
-from slicewise.remote import API, RUNS_HEADER, Pull
+from slicewise.remote import API, KEY_HEADER, RUNS_HEADER, Pull
 from slicewise.web.policy import policy
-from slicewise.workspace import Workspace
+from slicewise.web.receipts import answer_once
+from slicewise.workspace import Workspace, release_requests
 from slicewise.workspace.bundles.merging import Choices, OvertakenError
 from slicewise.workspace.bundles.writing import Wanted
 from slicewise.workspace.links import screen_of
 from slicewise.workspace.names import fitted_name
 from slicewise.workspace.naming import find_runs
 
-_LONGEST_QUESTION = 1024**2
+_LONGEST_QUESTION = 32 * 1024**2  # it may hold a file of rules
+_Asked = TypeVar("_Asked")
 _Handler = Callable[[Request], Awaitable[Response]]
 
 
@@ -85,11 +88,15 @@ def _store(workspace: Workspace, file: IO[bytes], choices: Choices) -> dict[str,
     return asdict(merged) | {"runs": found}
 
 
-@_explained
-async def _pull(request: Request) -> Response:
+async def _question(request: Request, kind: type[_Asked]) -> _Asked:
     with tempfile.SpooledTemporaryFile(_LONGEST_QUESTION) as body:
         await _receive(request, body, _LONGEST_QUESTION)
-        asked = msgspec.json.decode(body.read(), type=Pull)
+        return msgspec.json.decode(body.read(), type=kind)
+
+
+@_explained
+async def _pull(request: Request) -> Response:
+    asked = await _question(request, Pull)
     workspace = policy().workspace
     wanted, named = await run_in_threadpool(_wanted, workspace, asked)
     headers = {RUNS_HEADER: ",".join(map(str, named))}
@@ -124,8 +131,55 @@ async def _runs(request: Request) -> Response:
     return JSONResponse(await run_in_threadpool(policy().workspace.runs.listing))
 
 
+@_explained
+async def _decide(request: Request) -> Response:
+    asked = await _question(request, release_requests.DecisionRequest)
+    work = partial(release_requests.decide, made_by=request.scope["user"])
+    return await _answered(request, asked, work, writes=True)
+
+
+@_explained
+async def _history(request: Request) -> Response:
+    asked = await _question(request, release_requests.HistoryRequest)
+    return await _answered(request, asked, release_requests.history, writes=asked.pin is not None)
+
+
+@_explained
+async def _rules(request: Request) -> Response:
+    asked = await _question(request, release_requests.RulesRequest)
+    work = partial(release_requests.rules, is_shared=True)
+    return await _answered(request, asked, work, writes=asked.load is not None)
+
+
+async def _answered(
+    request: Request,
+    asked: _Asked,
+    work: Callable[[Workspace, _Asked], msgspec.Struct],
+    *,
+    writes: bool,
+) -> Response:
+    """Do the work on the server's workspace. If it writes, a repeat of the request does not."""
+    workspace = policy().workspace
+
+    def carry_out() -> bytes:
+        # msgspec would refuse numpy's floats, which json takes as it does for `--json`.
+        answer = msgspec.structs.asdict(work(workspace, asked))
+        return json.dumps(answer, default=asdict).encode()
+
+    if not writes:
+        return Response(await run_in_threadpool(carry_out), media_type="application/json")
+    if not (key := request.headers.get(KEY_HEADER)):
+        raise SlicewiseError(f"Send the header {KEY_HEADER}, with a new value for each request.")
+    identity = msgspec.json.encode([request.scope["user"], request.url.path, key, asked])
+    answer = await run_in_threadpool(answer_once, workspace, identity, carry_out)
+    return Response(answer, media_type="application/json")
+
+
 ROUTES = [
     Route(f"/{API}/push", _push, methods=["POST"]),
     Route(f"/{API}/pull", _pull, methods=["POST"]),
     Route(f"/{API}/runs", _runs),
+    Route(f"/{API}/decide", _decide, methods=["POST"]),
+    Route(f"/{API}/history", _history, methods=["POST"]),
+    Route(f"/{API}/rules", _rules, methods=["POST"]),
 ]
