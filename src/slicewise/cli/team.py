@@ -37,6 +37,10 @@ def tokens(
     workspace: WorkspaceOption = None,
 ) -> None:
     """List, add or revoke the tokens that a shared server on this workspace takes."""
+    from slicewise.cli.stand_in import refuse_with_server
+
+    if not (workspace or context.obj):
+        refuse_with_server("tokens", "Run it on the server's machine, with its --workspace.")
     known = _workspace(context, workspace, stored=add is None).tokens
     if revoke is not None:
         known.revoke(revoke)
@@ -59,6 +63,10 @@ def export(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Write datasets, with their suites, runs, decisions and files, to one file."""
+    from slicewise.cli.stand_in import refuse_with_server
+
+    if datasets and not (workspace or context.obj):
+        refuse_with_server("export --dataset", "Export it under Workspace, in the server's app.")
     _workspace(context, workspace).bundles.export(file, datasets or ())
     say(f"Wrote {file}.")
 
@@ -141,8 +149,11 @@ def delete(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Delete something for good. If others depend on it, say which, and stop."""
+    from slicewise.cli.stand_in import refuse_with_server
     from slicewise.workspace.naming import only_dataset
 
+    # Even beside --workspace, the ids that `slicewise runs` has shown are the server's.
+    refuse_with_server("delete", "Delete it under Workspace, in the server's app.")
     opened = _workspace(context, workspace)
     home = only_dataset(opened, dataset) if kind in ("suite", "case") else None
     opened.deletion.delete(cast(Any, kind), name, dataset=home, with_dependents=with_dependents)
