@@ -14,10 +14,11 @@ from slicewise.core.errors import SlicewiseError, disk_full
 from slicewise.db.database import connections_kept
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import SECTIONS, page
-from slicewise.pages.widgets.session import signed_in_as
+from slicewise.pages.widgets.session import own_sign_in, signed_in_as
 from slicewise.pages.widgets.text import plain, show_error
 from slicewise.web import api, downloads, sign_in
 from slicewise.web.guard import Guard
+from slicewise.web.policy import policy
 
 _ASSETS = Path(pages.__file__).with_name("assets")
 
@@ -38,14 +39,19 @@ def main() -> None:
     choices.sync_with_url()
     if choices.get("demo"):
         st.sidebar.button("Leave the demo", on_click=choices.reset, icon=":material/logout:")
-    if name := signed_in_as():
-        st.sidebar.caption(f"Signed in as {plain(name)}")
-        link = f'<a href="{sign_in.SIGN_OUT}" target="_self" style="color: inherit">Sign out</a>'
-        st.sidebar.html(f'<small style="opacity: 0.7">{link}</small>')
     try:
+        if policy().needs_sign_in:
+            _show_sign_in()
         chosen.run()
     except SlicewiseError as error:
         show_error(error)
+
+
+def _show_sign_in() -> None:
+    caption = st.sidebar.empty()
+    # The script goes first, so that a tab whose sign-in has just ended gets it too.
+    st.sidebar.html(sign_in.controls(own_sign_in()), unsafe_allow_javascript=True)
+    caption.caption(f"Signed in as {plain(signed_in_as())}")
 
 
 def _on_unexpected_error(error: Exception) -> bool:

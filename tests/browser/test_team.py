@@ -1,16 +1,20 @@
-"""A person on a shared server, while four other processes write to its workspace."""
+"""People on a shared server: signing in and out, and deciding while others write."""
 
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import pytest
 from playwright.sync_api import expect
 
 import crashing
 from driving import App, server
-from histories import answers, upload
+from histories import answers, begin, upload
+
+CONNECTED = '[data-test-connection-state="CONNECTED"]'
 
 
-def test_signing_in_deciding_beside_four_writers_and_losing_the_token(browser, workspace, tmp_path):
+def test_signing_in_and_deciding_beside_four_writers(browser, workspace, tmp_path):
     crashing.prepare(workspace)
     token, log, stop = workspace.tokens.add("release manager"), tmp_path / "log", tmp_path / "stop"
     upload(workspace, "v1", answers(5, crashing.SIZE))
@@ -42,9 +46,61 @@ def test_signing_in_deciding_beside_four_writers_and_losing_the_token(browser, w
         app.go("Data")
         app.type("Ground truth: path", str(log))
         app.sees("only under the folders that its operator lists")
-        workspace.tokens.revoke("release manager")
-        app.page.wait_for_timeout(1100)
-        app.page.get_by_test_id("stSidebarNav").get_by_role("link", name="History").click()
-        expect(app.page.locator('[data-test-connection-state="CONNECTED"]')).to_have_count(0)
-        assert "Good enough" not in app.page.content()
         app.page.close()
+
+
+def sign_in(page, token, name):
+    page.get_by_label("Your token").fill(token)
+    page.get_by_role("button", name="Sign in").click()
+    expect(page.get_by_text(f"Signed in as {name}")).to_be_attached()
+
+
+def fill_in_a_decision(tab):
+    tab.press("Decide")
+    tab.type("Reason", "Good enough")
+    return tab.page.get_by_role("button", name="Record the decision")
+
+
+@pytest.mark.long
+def test_no_tab_outlives_its_sign_in_and_each_returns_to_where_it_was(browser, workspace):
+    begin(workspace)
+    upload(workspace, "v2", answers(3))
+    workspace.runs.run("v2", workspace.suites.get("Signs", "Release"))
+    ann, bob = workspace.tokens.add("ann"), workspace.tokens.add("bob")
+    with server(workspace.path, "--sign-in") as url, browser.new_context() as context:
+        first = context.new_page()
+        first.goto(f"{url}/history?metric=accuracy")
+        sign_in(first, ann, "ann")
+        one_browser = SimpleNamespace(new_page=lambda **_: context.new_page())
+        second = App(one_browser, f"{url}/compare?candidate=2")
+        record, address = fill_in_a_decision(second), second.page.url
+
+        # The second tab is kept from noticing, so that only the server stands in its way.
+        second.page.route("**/current-sign-in", lambda route: route.abort())
+        first.get_by_role("link", name="Sign out").click()
+        sign_in(first, bob, "bob")
+        assert "/history?" in first.url and "metric=accuracy" in first.url
+        record.click()
+        expect(second.page.locator(CONNECTED)).to_have_count(0)
+        second.page.wait_for_timeout(1500)  # in which it tries to connect again, with Bob's cookie
+        expect(second.page.locator(CONNECTED)).to_have_count(0)
+        second.page.unroute("**/current-sign-in")
+        expect(second.page.get_by_text("Signed in as bob")).to_be_visible()
+        second.settle()
+        assert second.page.url == address and len(workspace.decisions.all()) == 1
+
+        record = fill_in_a_decision(second)
+        second.page.route("**/current-sign-in", lambda route: route.abort())
+        workspace.tokens.revoke("bob")
+        record.click()
+        expect(second.page.locator(CONNECTED)).to_have_count(0)
+        second.page.unroute("**/current-sign-in")
+        expect(first.get_by_label("Your token")).to_be_visible()
+        sign_in(second.page, ann, "ann")
+        sign_in(first, ann, "ann")  # its form was shown before the other tab signed in
+        second.settle()
+        assert second.page.url == address and len(workspace.decisions.all()) == 1
+
+        fill_in_a_decision(second).click()
+        second.sees("by ann")
+        assert [each.made_by for each in workspace.decisions.all()] == ["release", "ann"]

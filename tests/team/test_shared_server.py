@@ -109,6 +109,29 @@ def test_signing_in_leads_back_to_this_server_and_a_revoked_token_stops_working(
     assert "revoked" in ask(team, "/", "POST", data={"token": token}).text
 
 
+def test_signing_out_ends_one_browsers_sign_in_and_revoking_stops_a_write_at_once(team):
+    def signed_in(token, **headers):
+        signed = ask(team, "/", "POST", data={"token": token}, **headers)
+        return signed.headers["set-cookie"].partition(";")[0]
+
+    token = team.workspace.tokens.add("two browsers")
+    laptop, phone = signed_in(token), signed_in(token)
+    assert ask(team, "/", Cookie=laptop).ok
+    left = ask(team, "/sign-out", Cookie=laptop, Referer=f"{team.url}/compare?suite=2")
+    assert left.headers["location"] == "/compare?suite=2"
+    assert ask(team, "/", Cookie=laptop).status_code == 401
+    assert ask(team, "/_stcore/stream", Cookie=laptop, **SOCKET).status_code == 403
+    again = ask(team, "/sign-out", Accept="text/html", Referer="http://elsewhere.test/page")
+    assert again.headers["location"] == "/"
+    assert ask(team, "/", Cookie=phone).ok
+
+    signed_in(team.token, Cookie=phone)  # someone else, at a form that was still open
+    assert ask(team, "/", Cookie=phone).status_code == 401
+    assert ask(team, "/api/v1/runs", token=token).ok
+    team.workspace.tokens.revoke("two browsers")
+    assert ask(team, "/api/v1/push", "POST", token, b"").status_code == 401
+
+
 def test_ci_gates_against_production_under_the_servers_rules_and_saves_there(
     team, ci, tmp_path, workspace
 ):

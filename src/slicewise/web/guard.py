@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from slicewise.web import sign_in
 from slicewise.web.policy import begin_sharing, is_loopback, policy
+from slicewise.web.visitors import SignIn, sign_ins
 
 _TRUSTED_SECONDS = 1  # a page asks for hundreds of files, so a token is not looked up for each
 _POLICY_VIOLATION = 1008
@@ -21,7 +22,7 @@ _POLICY_VIOLATION = 1008
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
         self._app, self._policy = app, policy()
-        self._name_at = lru_cache(maxsize=256)(self._look_up)
+        self._name_at = lru_cache(maxsize=256)(lambda visitor, when: sign_ins.name_of(visitor))
         if self._policy.needs_sign_in:
             begin_sharing(self._policy)
 
@@ -30,17 +31,24 @@ class Guard:
             return await self._app(scope, receive, send)
         asked = HTTPConnection(scope)
         refusal = self._refusal(asked)
-        token, name = self._token_of(asked), None
-        if refusal is None and self._policy.needs_sign_in:
-            name = self._name_of(token)
-        is_let_in = refusal is None and (name is not None or not self._policy.needs_sign_in)
+        if refusal is None and not self._policy.needs_sign_in:
+            return await self._app({**scope, "user": None}, receive, send)
+        visitor = SignIn.of(asked.headers, asked.cookies)
         if scope["type"] == "websocket":
-            if not is_let_in:
+            # Streamlit resumes the session that a tab names here, with all that its screen held.
+            is_own = sign_ins.may_resume(visitor, scope.get("subprotocols", ()))
+            if refusal or not is_own or sign_ins.name_of(visitor) is None:
                 return await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
-            return await self._app(scope, self._until_revoked(token, receive, send), send)
-        if is_let_in:
+            return await self._app(scope, _until_ended(visitor, receive, send), send)
+        request = Request(scope, receive)
+        if refusal is not None:
+            response = refusal
+        elif sign_in.is_filled_form(request):
+            response = await sign_in.take_form(request)
+        elif (name := self._name_for(request, visitor)) is None:
+            response = sign_in.ask_for_token(request)
+        else:
             return await self._app({**scope, "user": name}, receive, send)
-        response = refusal or await sign_in.answer(Request(scope, receive), self._policy)
         return await response(scope, receive, send)
 
     def _refusal(self, asked: HTTPConnection) -> Response | None:
@@ -61,24 +69,21 @@ class Guard:
             words = "Open Slicewise at localhost."
         return None if is_ours else PlainTextResponse(words, 400)
 
-    def _token_of(self, asked: HTTPConnection) -> str:
-        kind, _, token = asked.headers.get("authorization", "").partition(" ")
-        return token if kind.lower() == "bearer" else asked.cookies.get(self._policy.cookie, "")
+    def _name_for(self, request: Request, visitor: SignIn) -> str | None:
+        """Return who sends a request. Only one that reads may go by a recent look-up."""
+        if request.method != "GET" or sign_ins.has_ended(visitor):
+            return sign_ins.name_of(visitor)
+        return self._name_at(visitor, time.monotonic() // _TRUSTED_SECONDS)
 
-    def _name_of(self, token: str) -> str | None:
-        return self._name_at(token, time.monotonic() // _TRUSTED_SECONDS) if token else None
 
-    def _look_up(self, token: str, when: float) -> str | None:
-        return self._policy.workspace.tokens.name_of(token)
+def _until_ended(visitor: SignIn, receive: Receive, send: Send) -> Receive:
+    """Check each message of an open tab, so that no click gets through once its sign-in ends."""
 
-    def _until_revoked(self, token: str, receive: Receive, send: Send) -> Receive:
-        """A tab that is open loses its connection at its next click."""
+    async def checked() -> Message:
+        message = await receive()
+        if message["type"] != "websocket.receive" or sign_ins.name_of(visitor) is not None:
+            return message
+        await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
+        return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
 
-        async def checked() -> Message:
-            message = await receive()
-            if message["type"] != "websocket.receive" or self._name_of(token) is not None:
-                return message
-            await send({"type": "websocket.close", "code": _POLICY_VIOLATION})
-            return {"type": "websocket.disconnect", "code": _POLICY_VIOLATION}
-
-        return checked if self._policy.needs_sign_in else receive
+    return checked
