@@ -179,7 +179,8 @@ def _report(workspace: Workspace, decision: DecisionRecord) -> str:
         return workspace.decisions.report(decision).html()
     except SlicewiseError as error:
         raise SlicewiseError(
-            f"Decision {decision.id} is on record, but its report cannot be made. {error}"
+            f"The report cannot be made. {error} `slicewise history` shows whether the decision "
+            "is on record."
         ) from None
 
 
