@@ -45,7 +45,9 @@ def show_file(
         if file.empty or file.upload.partial:
             controls.ask_about_silence()
         if gaps or file.empty:
-            with st.expander(_unmatched_title(file), expanded=gaps and not refused):
+            # Metadata for only some samples is what a correction looks like.
+            is_surprising = gaps and not refused and (file.part != "metadata" or bool(file.unknown))
+            with st.expander(_unmatched_title(file), expanded=is_surprising):
                 show_table(file.unmatched, f"unmatched-{position + 1}")
         if file.part != "images":
             with st.expander("Preview and corrections", expanded=refused or bool(file.warnings)):

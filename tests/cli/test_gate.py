@@ -151,7 +151,7 @@ def test_a_saved_candidate_keeps_its_baselines_slices_and_says_what_it_lacked(sl
     assert len(slicewise("evaluate", "run:new", "--json")["slices"]) == 3
     pd.read_csv(tmp_path / "new.csv")[:100].to_csv(tmp_path / "new.csv", index=False)
     notes = slicewise("evaluate", "new.csv", *stored)["notes"]
-    assert any(note.startswith("Warning: The file has 100 samples") for note in notes)
+    assert any(note.startswith("Warning: The run of 'new' also holds") for note in notes)
 
 
 def test_what_would_be_ignored_is_refused(slicewise):

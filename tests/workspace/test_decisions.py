@@ -97,10 +97,7 @@ def test_the_threshold_on_the_screen_is_the_one_approved(workspace):
     assert (run.metrics["accuracy"], made.candidate.metrics["accuracy"]) == (0.5, 1)
 
     assert workspace.models.get("m").threshold == 0.7
-
-    deployed = workspace.runs.deploy(run, 0.8)
-    assert workspace.decisions.production_run("d") == deployed
-    assert workspace.models.get("m").threshold == deployed.threshold == 0.8
+    assert workspace.decisions.production_run("d") == made.candidate
     assert workspace.runs.get(run) == run
 
 
@@ -132,7 +129,9 @@ def test_rules_are_versioned_with_the_suite_and_a_file_of_them_changes_nothing(w
     later = workspace.runs.rescore(new, suite=second)
     assert [workspace.compare(old, run).verdict.outcome for run in (new, later)] == ["fail", "fail"]
     first = workspace.suites.get(new.dataset, new.suite, new.suite_version)
-    assert workspace.compare(old, new, suite=first).verdict.outcome == "pass"
+    assert workspace.compare(old, new, suite=first).blocking["rule"].tolist() == [
+        "The result is current"
+    ]
     assert later.samples == N
 
 

@@ -147,10 +147,12 @@ def test_the_threshold_in_production_changes_only_by_a_decision(workspace, runs)
     assert shell.run("evaluate", "production", "--threshold", "0.6", "--deploy").returncode == 2
     assert workspace.runs.all() == list(runs)
 
-    tried = Settings(candidate_threshold=0.6)
-    moved = workspace.decisions.record("approve", released, released, reason="r", settings=tried)
-    assert workspace.decisions.production_run("d").threshold == 0.6
-    workspace.decisions.record("reject", released, moved.candidate, reason="Back")
+    decide = "decide", "approve", "production", "--reason", "r", "--threshold"
+    assert "the verdict is fail" in shell.run(*decide, "0.9").stderr
+    assert shell.run(*decide, "0.6").returncode == 0
+    moved = workspace.decisions.production_run("d")
+    assert moved.threshold == workspace.models.get("new").threshold == 0.6
+    workspace.decisions.record("reject", released, moved, reason="Back")
     assert workspace.decisions.production_run("d") == released
     assert workspace.models.get("new").threshold is None
 

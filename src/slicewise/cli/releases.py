@@ -68,6 +68,9 @@ def decide(
     dataset: DatasetOption = None,
     suite: SuiteOption = None,
     rules: RulesOption = None,
+    threshold: Annotated[
+        float | None, typer.Option(metavar="X", help="Decide on the candidate at this threshold.")
+    ] = None,
     confirm: ConfirmOption = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the HTML report.")
@@ -93,6 +96,7 @@ def decide(
         dataset=dataset,
         suite=suite,
         rules=_rules_text(rules),
+        threshold=threshold,
         confirm=confirm or [],
         report=report is not None,
         account=user_name(),

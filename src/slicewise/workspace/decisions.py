@@ -67,8 +67,12 @@ class Decisions:
         decision = self.production(run.dataset)
         return decision is not None and self._is_as_released(run, decision.candidate)
 
-    def usual_baseline(self, candidate: RunRecord) -> RunRecord | None:
-        """Return the run in production, unless that is the candidate itself."""
+    def usual_baseline(
+        self, candidate: RunRecord, threshold: float | None = None
+    ) -> RunRecord | None:
+        """Return the run in production, unless the candidate is that at the same threshold."""
+        if threshold is not None:
+            candidate = replace(candidate, threshold=threshold)
         return None if self.is_in_production(candidate) else self.production_run(candidate.dataset)
 
     def latest_on(

@@ -37,6 +37,7 @@ class DecisionRequest(_OnSuite, kw_only=True):
     reason: str
     baseline: str | None = None
     rules: str | None = None  # as TOML
+    threshold: float | None = None  # for the candidate, in place of its run's
     confirm: list[str] = []
     report: bool = False
     account: str | None = None  # who decides, where there is no token to say so
@@ -88,16 +89,14 @@ def decide(workspace: Workspace, asked: DecisionRequest, made_by: str | None) ->
     """
     names = [asked.candidate, *filter(None, [asked.baseline])]
     new, *old = find_runs(workspace, names, asked.dataset, asked.suite)
-    production = workspace.decisions.production_run(new.dataset)
-    if not old and production and not production.is_like(new):
-        old = [production]
+    settings = Settings(confirm=asked.confirm, candidate_threshold=asked.threshold)
     decision = workspace.decisions.record(
         cast(Action, asked.action),
-        next(iter(old), None),
+        old[0] if old else workspace.decisions.usual_baseline(new, asked.threshold),
         new,
         reason=asked.reason,
         made_by=made_by or asked.account,
-        settings=Settings(confirm=asked.confirm),
+        settings=settings,
         rules=None if asked.rules is None else _read_rules(asked.rules),
         suite=asked.suite,
     )
