@@ -18,7 +18,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.changed_inputs import Inputs, digest_of, reason_of
 from slicewise.core.metamorphic.judging import direction_of
 from slicewise.core.metamorphic.outputs.base import plain
-from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME
+from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME, Plan
 from slicewise.core.metamorphic.relation import Step
 from slicewise.core.notes import (
     doubt,
@@ -45,12 +45,11 @@ class _Variant(NamedTuple):
 
 
 class Planner:
-    """`judges` has a digest of the code of each user's relation: other code, other variants."""
+    """Makes the variants of some inputs under some relations. Each is known by its content."""
 
-    def __init__(
-        self, inputs: Inputs, steps: Sequence[Step], task: str, judges: Mapping[str, str]
-    ) -> None:
-        self._inputs, self._steps, self._task, self._judges = inputs, steps, task, judges
+    def __init__(self, inputs: Inputs, steps: Sequence[Step], task: str) -> None:
+        self._inputs, self._steps, self._task = inputs, steps, task
+        self._has_own_steps = any(step.key is None for step in steps)
         self._outputs = answering_of(task).outputs
         for step in steps:
             self._outputs.check(step)
@@ -72,12 +71,14 @@ class Planner:
         if earlier is not None:
             known = earlier.truth[["digest", "width", "height"]].itertuples(index=False)
             self._sizes = {digest: (width, height) for digest, width, height in known}
-        is_ours = all(step.key for step in self._steps) and self._inputs.medium == "image"
+        is_ours = not self._has_own_steps and self._inputs.medium == "image"
         with ThreadPoolExecutor(4) as pool:  # a user's change may not be safe in threads
             made = (pool.map if is_ours else map)(self._variants_of, places.tolist())
             variants = pd.DataFrame(
                 [each for own in made for each in own], columns=_Variant._fields
             )
+        if earlier is not None and self._has_own_steps:
+            variants["id"] = _earlier_ids(variants, earlier)
         self._left_out.sort()
         self._refuse_idle_steps(Counter(variants["relation"]))
         return self._as_dataset(variants, len(places), info)
@@ -86,7 +87,7 @@ class Planner:
         inputs, given = self._inputs, None
         try:
             digest = digest_of(stored := inputs.stored(place))
-            if inputs.medium != "image" or digest not in self._sizes or self._judges:
+            if inputs.medium != "image" or digest not in self._sizes or self._has_own_steps:
                 given = inputs.decoded(place, stored)
         except SlicewiseError as error:
             self._left_out.append((place, "", reason_of(error)))
@@ -96,7 +97,7 @@ class Planner:
         variants = []
         for step, content, changed in self._changes(place, given, size, digest):
             after = self._key(place, step.name, *content)
-            name = f"{sample}/{step.name}/{digest_of(before, after, self._judges.get(step.name))}"
+            name = f"{sample}/{step.name}/{digest_of(before, after, None)}"
             cells = json.dumps(_difference(given, changed)) if inputs.medium != "image" else ""
             direction = direction_of(step, given, changed)
             variants.append(
@@ -196,6 +197,16 @@ class Planner:
         for step in self._steps:
             if same := inputs - counts[step.name] - failed[""] - failed[step.name]:
                 yield f"{quoted(step.name)} has nothing to change in {counted(same, 'input')}."
+
+
+def _earlier_ids(variants: pd.DataFrame, earlier: Dataset) -> list[str]:
+    """Keep each variant's id. Older workspaces made those of a user's relation otherwise."""
+    content = [RELATION, "before", "after"]
+    old = Plan(earlier).variants[content].itertuples(index=False, name=None)
+    known = dict(zip(old, earlier.ids, strict=True))
+    return list(
+        map(known.get, variants[content].itertuples(index=False, name=None), variants["id"])
+    )
 
 
 def _naming_columns(source: Dataset) -> list[str]:

@@ -26,10 +26,6 @@ from slicewise.core.tasks.per_sample import SampleScorecard, per_sample
 
 ANSWERED = Metric("answered", "Answered", "Samples that have an inference", directed=False)
 _NO_PASS = "The evaluator does not say when a sample passes, so none counts as failed."
-_OTHER_CODE = (
-    "The evaluator's code changed between the two runs, and that blocks a pass; test both models "
-    "with one, which infers nothing."
-)
 
 
 def result_column(configuration: str, key: str) -> str:
@@ -93,7 +89,7 @@ class Workflow(Task):
                 "tested. Test it again."
             )
         tables = {"units": units, "status": pd.DataFrame({"status": status})}
-        return tables, {"notes": notes, "code": info.get("code")}
+        return tables, {"notes": notes}
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
@@ -139,7 +135,7 @@ class Measured(SampleScorecard):
     def pair_with(self, baseline: Scorecard, samples: Ints, keys: Collection[str]) -> list[str]:
         """Each mean is of the samples that have a value from both."""
         assert isinstance(baseline, Measured)
-        obstacles = [_OTHER_CODE] * (self.info.get("code") != baseline.info.get("code"))
+        obstacles = []
         for metric in (each for each in self.metrics if each in baseline.metrics):
             old, new = (np.isnan(card.column(metric.key)) for card in (baseline, self))
             self._unpaired[metric.key] = baseline._unpaired[metric.key] = old | new

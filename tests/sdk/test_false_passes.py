@@ -42,7 +42,7 @@ def test_a_changed_evaluator_blocks_a_pass_until_both_are_tested_with_it(workspa
     numbers, old = suite("S", all=range(200)), off_by("old", lambda n: 1 + n % 3)
     (first,) = test(old, numbers, errors_within(1))
     (new,) = test(off_by("new", lambda n: 2 + n % 4), numbers, errors_within(5))
-    assert "evaluator's code changed" in workspace.compare(first, new).verdict.reason
+    assert "evaluator has changed" in workspace.compare(first, new).verdict.reason
     (again,) = test(old, numbers, errors_within(5))
     assert workspace.compare(again, new).verdict.outcome == "fail"
 
@@ -87,7 +87,7 @@ def test_an_evaluators_own_settings_are_part_of_what_it_is(workspace):
     (old,) = test(off_by("old", lambda n: 1 + n % 2), numbers, Within(1))
     (new,) = test(off_by("new", lambda n: 3 + n % 3), numbers, Within(10))
     comparison = workspace.compare(old, new)
-    assert comparison.change.value < 0 and comparison.verdict.outcome == "undecided"
+    assert comparison.change.value > 0 and comparison.verdict.outcome == "fail"
 
 
 def test_a_score_is_for_the_one_class_that_a_classifier_names():

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import is_dataclass
+from dataclasses import is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,16 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.memory import bulk_reading
 from slicewise.core.records import RunRecord
+from slicewise.core.rejudging import results_table
 from slicewise.sdk import cases, models
+from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
 from slicewise.sdk.evaluating import Judge, evaluated
 from slicewise.sdk.objects import decode, encode, key_of, to_json
+from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
 from slicewise.sdk.running import SampleRun
 from slicewise.sdk.workflows import Judged, Tested, Workflow, with_records
 from slicewise.workspace.authored import Record, Records, records_in
+from slicewise.workspace.judged_alike import StoredRun
 from slicewise.workspace.names import checked_name
 
 
@@ -129,7 +133,10 @@ class TestRun(SampleRun):
         evaluator: Any = None,
         configurations: Sequence[Any] | None = None,
         reset: bool = False,
+        baselines: Named | None = None,
     ) -> None:
+        check_baselines(baselines)
+        self._baselines = baselines
         suites = [each for each in test_suites if isinstance(each, cases.TestSuite)]
         if len(others := test_suites[len(suites) :]) > 2:
             raise SlicewiseError(
@@ -141,6 +148,30 @@ class TestRun(SampleRun):
             raise SlicewiseError(f"Use the `test` of the module for {model.workflow.name.lower()}.")
         super().__init__(model, suites, Judge.of(evaluator, configurations), reset=reset)
 
+    def _judged(self, tested: Tested) -> Judged:
+        """Judge the model, and then its baselines with the same evaluator."""
+        if tested.judge.evaluator is None:
+            return super()._judged(tested)
+        unused: Judge = tested.judge.copy()
+        judged = super()._judged(tested)
+
+        def judge_again(run: StoredRun) -> Judging:
+            answers = dict(zip(run.answers.index.tolist(), run.answers.tolist(), strict=True))
+            other = replace(tested, answers=answers, earlier=lambda: None, judge=unused.copy())
+            again = self._workflow.judged(other)
+            return Judging(results_table(again.inferences), again.reported)
+
+        workspace, dataset, name = self._home.workspace, self._home.name, self._model.name
+        model = TestedModel(
+            name=name,
+            dataset=tested.dataset,
+            samples=pd.Index(list(self._records), dtype="str"),
+            judging=Judging(results_table(judged.inferences), judged.reported),
+            last_run=last_run_of(workspace, dataset, name),
+        )
+        with baselines_of(workspace, dataset, name, self._baselines) as baselines:
+            return replace(judged, reported=with_evidence(model, baselines, judge_again))
+
 
 def test(
     model: models.Model,
@@ -151,10 +182,38 @@ def test(
     reset: bool = False,
     executor: Executor | None = None,
     scheduler: str | None = None,
+    baselines: Named | None = None,
 ) -> list[RunRecord]:
-    """`test(model, *suites, evaluator)`: infer what is due, and return a run on each suite."""
+    """`test(model, *suites, evaluator)`: infer what is due, and return a run on each suite.
+
+    The evaluator also judges the stored inferences of other models, so that a comparison can score
+    both of its runs by one evaluator.
+
+    Args:
+        model: The model to test.
+        test_suites: The suites, and after them the evaluator and its configurations, if any.
+        test_suite: A suite, given by name.
+        evaluator: An `Evaluator`, or a function that returns `EvaluationResults`.
+        configurations: The evaluator's. Each has results of its own.
+        reset: Infer these suites' samples again.
+        executor: What the calls to the model go through.
+        scheduler: The address of a Dask cluster that makes those calls.
+        baselines: The runs to judge as well: records, ids, or names such as "production". By
+            default production, the milestone, the last other model, and more while that is quick.
+
+    Raises:
+        SlicewiseError: If the model has no inference on a suite, the evaluator's results cannot be
+            used, or a baseline that was named is not there. The inferences are kept.
+    """
     given = [*filter(None, [test_suite]), *test_suites]
-    run = TestRun(model, *given, evaluator=evaluator, configurations=configurations, reset=reset)
+    run = TestRun(
+        model,
+        *given,
+        evaluator=evaluator,
+        configurations=configurations,
+        reset=reset,
+        baselines=baselines,
+    )
     with spread_over(scheduler, executor) as workers:
         return run.run(workers)
 

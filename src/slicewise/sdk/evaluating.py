@@ -1,8 +1,9 @@
 """Calling a user's evaluator, and turning what it returns into rows that can be stored."""
 
+import copy
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,10 +20,10 @@ from slicewise.core.notes import (
 )
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.memory import bulk_reading
+from slicewise.core.rejudging import count_changed, results_table
 from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks.workflow import result_column
 from slicewise.sdk.cases import TestSuite
-from slicewise.sdk.code_digest import code_digest
 from slicewise.sdk.evaluators import EvaluationResults, Evaluator, TestCases
 from slicewise.sdk.metrics import sample_metrics
 from slicewise.sdk.objects import encode, from_json, key_of, to_json
@@ -36,7 +37,6 @@ Triple = tuple[Any, Any, Any]
 class Judge:
     evaluator: Evaluator | Callable[..., EvaluationResults] | None
     configurations: dict[str, Any]  # by name
-    code: str
 
     @classmethod
     def of(cls, evaluator: Any, configurations: Sequence[Any] | None) -> "Judge":
@@ -52,7 +52,31 @@ class Judge:
             raise SlicewiseError(
                 "Two configurations have the same display_name(). Tell them apart."
             )
-        return cls(evaluator, named or {"": None}, code_digest(evaluator))
+        return cls(evaluator, named or {"": None})
+
+    def copy(self) -> "Judge":
+        """Return one that shares no cache with this, so that each model is judged afresh.
+
+        An evaluator's own lists and dicts are copied. A network or a client in it is shared.
+        """
+        if inspect.isroutine(self.evaluator) or not hasattr(self.evaluator, "__dict__"):
+            return self
+        try:
+            evaluator = copy.copy(self.evaluator)
+        except TypeError:  # it refuses to be copied
+            return self
+        vars(evaluator).update(_with_own_containers(vars(self.evaluator)))
+        return replace(self, evaluator=evaluator)
+
+
+def _with_own_containers(value: Any) -> Any:
+    if not isinstance(value, dict | list | set):
+        return value
+    own = copy.copy(value)
+    if isinstance(own, dict):
+        for key, each in list(own.items()):
+            own[key] = _with_own_containers(each)
+    return own
 
 
 def evaluated(tested: Tested, triples: dict[str, Triple]) -> Judged:
@@ -87,7 +111,6 @@ def evaluated(tested: Tested, triples: dict[str, Triple]) -> Judged:
         info={
             "layout": {},
             "configurations": ways,
-            "code": judge.code,
             "notes": [n for each in passes for n in each.notes()],
         },
     )
@@ -99,14 +122,14 @@ def _hashes(answers: Iterable[str]) -> Any:
 
 
 def _with_earlier(rows: pd.DataFrame, ways: list[dict[str, Any]], tested: Tested) -> pd.DataFrame:
-    """Keep the results on other suites' samples, where the inference is still the same."""
+    """Keep the results on other suites' samples, unless the inference or the evaluator changed."""
     earlier = tested.earlier() if len(rows) < len(tested.answers) else None
-    how = [ways, tested.judge.code]
-    if earlier is not None and [earlier.info["configurations"], earlier.info["code"]] == how:
-        old = earlier.rows.drop(columns="sample").set_axis(earlier.ids[earlier.rows["sample"]])
-        old = old[is_among(old.index, list(tested.answers)) & ~is_among(old.index, rows.index)]
-        same = old["inference"].to_numpy() == _hashes(tested.answers[key] for key in old.index)
-        rows = pd.concat([rows, old[same]])
+    if earlier is not None and earlier.info["configurations"] == ways:
+        old = results_table(earlier)
+        old = old[is_among(old.index, list(tested.answers))]
+        old = old[old["inference"].to_numpy() == _hashes(tested.answers[key] for key in old.index)]
+        if not count_changed(old, rows[is_among(rows.index, old.index)]):
+            rows = pd.concat([rows, old[~is_among(old.index, rows.index)]])
     return rows.iloc[np.argsort(tested.dataset.ids.get_indexer(rows.index))]
 
 
@@ -128,6 +151,8 @@ class _Pass:
             for each in cases_in(scope)
         }
         members = {case: keys for case, keys in members.items() if keys}
+        if not members:  # a baseline that is judged again may lack one of the suites
+            return Reporting(scope).as_json()
         results = (
             self._by_class(suite, members)
             if isinstance(self._evaluator, Evaluator)

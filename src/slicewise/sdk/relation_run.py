@@ -7,18 +7,22 @@ from base64 import b64encode
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from slicewise.cluster import spread_over
+from slicewise.core.arrays import is_among
 from slicewise.core.conditions import Condition
 from slicewise.core.data import Inferences, Status
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.changed_answers import gathered
 from slicewise.core.intake.changed_inputs import each_input, reason_of
 from slicewise.core.intake.reading import UNLABELLED
+from slicewise.core.metamorphic.judging import own_verdicts
 from slicewise.core.metamorphic.outputs.base import NoAnswerError
 from slicewise.core.metamorphic.plan import Plan
 from slicewise.core.metamorphic.relation import Relation, Step, steps_of
@@ -29,18 +33,22 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.images import for_display
 from slicewise.core.readers.labels import label_key
 from slicewise.core.records import RunRecord
+from slicewise.core.rejudging import results_table
 from slicewise.core.tasks import answering_of, judge, task_for
 from slicewise.db.journal import Journal
-from slicewise.sdk.code_digest import code_digest
+from slicewise.sdk.baselines import Named, baselines_of, check_baselines
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.inferring import Call, call_each, console
+from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
 from slicewise.sdk.sending import where_to_see
 from slicewise.workspace import Workspace
+from slicewise.workspace.judged_alike import StoredRun
 from slicewise.workspace.names import fitted_name
 
 _IMAGES_AT_ONCE = 16
 _REUSED = "reused"  # the key of the note on that
 _MOST_PICTURES, _PICTURE_SIDE = 48, 640  # for each of a user's own relations
+_NOTHING_REPORTED: list[list[dict[str, Any]]] = [[{"slices": {}}]]  # one suite, judged in one way
 
 
 def test(
@@ -56,20 +64,22 @@ def test(
     reset: bool = False,
     executor: Executor | None = None,
     scheduler: str | None = None,
+    baselines: Named | None = None,
 ) -> RunRecord:
     """Infer the inputs that are still due, and return a run that the Robustness screen shows.
 
     `dataset` names a stored one, or is the path of images or a table that have no labels. The
-    choices from `task` to `column` are those of `workspace.robustness.prepare`.
+    choices from `task` to `column` are those of `workspace.robustness.prepare`. A relation of your
+    own also judges the stored answers of the `baselines`, as in `slicewise.workflow.test`.
     """
     if not isinstance(model, str) or not callable(infer):
         raise SlicewiseError("Give the model's name, its function, the dataset and the relations.")
     workspace, steps = current_workspace(), {step.name: step for step in steps_of(relations)}
-    plans = workspace.robustness
-    judges = {n: code_digest(s.holds or s.expect) for n, s in steps.items() if s.key is None}
+    check_baselines(baselines)
+    plans, has_own = workspace.robustness, any(step.key is None for step in steps.values())
     source = _stored(workspace, dataset, task)
     with workspace._storage.lock("relations", source):
-        record = plans._prepare(source, list(steps.values()), judges, task, name, on, most, column)
+        record = plans._prepare(source, list(steps.values()), task, name, on, most, column)
         plan = plans._plan(record.name)
         # A user's functions get the labels as the model gives them, and stored ones are text.
         is_judged = any(step.holds or step.expect for step in steps.values())
@@ -80,9 +90,20 @@ def test(
             reused = {} if reset or is_judged else plans._stored_originals(plan, model)
             work = _Inferring(plan, steps, journal)
             inferences = work.run(infer, reused, model, workers, reset=reset)
-        if judges and plan.medium == "image":
+        if has_own and plan.medium == "image":
             _add_pictures(inferences, plan, steps, workspace.models.get(model.strip()).threshold)
-        run = plans._run(record.name, model, inferences)
+        reported = None
+        if has_own:
+            tested = TestedModel(
+                name=model.strip(),
+                dataset=plan.dataset,
+                samples=plan.dataset.ids,
+                judging=Judging(results_table(inferences), _NOTHING_REPORTED),
+                last_run=None,  # its results are on all the variants, and none is kept
+            )
+            with baselines_of(workspace, record.name, tested.name, baselines) as stored:
+                (reported,) = with_evidence(tested, stored, partial(_judged_again, plan, steps))
+        run = plans._run(record.name, model, inferences, reported)
     _announce(workspace, run)
     return run
 
@@ -172,6 +193,20 @@ class _Inferring:
                 error = nothing
         self._first_error = self._first_error or error
         self._journal.add(key, None, reason_of(error))
+
+
+def _judged_again(plan: Plan, steps: Mapping[str, Step], run: StoredRun) -> Judging:
+    """Put a stored run's answers to the tests of the user's own relations."""
+    outputs, table = answering_of(plan.task).outputs, run.table
+    table = table[is_among(table.index, plan.dataset.ids)]
+    relations = plan.variants["relation"].set_axis(plan.dataset.ids)[table.index]
+    verdicts = [
+        own_verdicts(steps[relation], outputs, json.loads(before), json.loads(after))
+        for relation, before, after in zip(relations, table["before"], table["after"], strict=True)
+    ]
+    kinds = {"holds": "float", "expected": "str"}
+    results = pd.DataFrame(verdicts, table.index, list(kinds)).astype(kinds)
+    return Judging(results, _NOTHING_REPORTED)
 
 
 def _check_fit(reused: Mapping[str, str], live: list[str]) -> None:

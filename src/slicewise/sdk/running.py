@@ -21,7 +21,7 @@ from slicewise.sdk.inferring import call_each, console
 from slicewise.sdk.models import Model
 from slicewise.sdk.objects import encode, to_json
 from slicewise.sdk.sending import where_to_see
-from slicewise.sdk.workflows import Tested
+from slicewise.sdk.workflows import Judged, Tested
 from slicewise.workspace.authored import Records, records_in
 
 _LONGEST_ERROR = 300
@@ -86,7 +86,7 @@ class Run:
                     f"{quoted(self._model.name)} has no inference on {quoted(suite.name)}.{cause}"
                 ) from self._first_error
         earlier = partial(self._home.inferences, self._model.name)
-        judged = self._workflow.judged(
+        judged = self._judged(
             Tested(
                 dataset=self._dataset,
                 scopes=self._scopes,
@@ -103,6 +103,9 @@ class Run:
         self._journal.close()
         self._announce([errors[key] for key in self._records if key in errors])
         return self.runs
+
+    def _judged(self, tested: Tested) -> Judged:
+        return self._workflow.judged(tested)
 
     def _keys_to_reset(self) -> set[str]:
         return set(self._records)

@@ -174,8 +174,9 @@ class Authored:
         With each suite comes what was reported for it in each configuration.
         """
         shown = pd.DataFrame({"id": list(answers), "answer": list(answers.values())}, dtype="str")
-        packed = bulk.pack_inferences(
-            replace(inferences, info=inferences.info | {"whole": True}), shown
+        inferences = replace(inferences, info=inferences.info | {"whole": True})
+        packed = self._as_first_stored(model, inferences, shown) or bulk.pack_inferences(
+            inferences, shown
         )
         with self._storage.writing() as session:
             row, dataset_id = models.named(session, model), datasets.named(session, self.name).id
@@ -183,6 +184,26 @@ class Authored:
         return [
             make_run(self._storage, model, suite, reported=reported) for suite, reported in tested
         ]
+
+    def _as_first_stored(
+        self, model: str, inferences: Inferences, shown: pd.DataFrame
+    ) -> bulk.Packed | None:
+        """Pack the inferences with the field `code`, if they are stored with it and are the same.
+
+        Older workspaces have that field. Without it, the same inferences would make a revision that
+        is no longer the one in production.
+        """
+        with self._storage.reading() as session:
+            ids = models.named(session, model).id, datasets.named(session, self.name).id
+            if not (uploads := revisions.of(session, *ids)):
+                return None
+            code = bulk.info_of(session, uploads[-1].bulk_id).get("code")
+            digest = bulk.digest_of(session, uploads[-1].bulk_id)
+        if code is None:
+            return None
+        with_code = replace(inferences, info=inferences.info | {"code": code})
+        packed = bulk.pack_inferences(with_code, shown)
+        return packed if packed.digest == digest else None
 
 
 def with_metadata_of(known: Records, records: Records) -> Records:

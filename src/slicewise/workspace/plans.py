@@ -7,6 +7,7 @@ from, under keys that follow from each input's content, so all plans on that dat
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,10 @@ class Plans:
         This makes the dataset `name`, or its next version. `task` says what the model gives, and
         `column` holds the texts.
         """
-        return self._prepare(dataset, steps_of(relations), {}, task, name, on, most, column)
+        steps = steps_of(relations)
+        if any(step.key is None for step in steps):
+            raise SlicewiseError("A relation of your own needs a live model: metamorphic.test().")
+        return self._prepare(dataset, steps, task, name, on, most, column)
 
     def zip(self, name: str) -> Iterator[bytes]:
         """The inputs to run a model on, with a manifest. Write the pieces out as they come."""
@@ -116,7 +120,6 @@ class Plans:
         self,
         dataset: str,
         steps: Sequence[Step],
-        judges: Mapping[str, str],
         task: str | None,
         name: str | None,
         on: Condition | None,
@@ -126,12 +129,10 @@ class Plans:
         record = self._datasets.get(dataset)
         if is_plan(source := self._storage.dataset(record.id)):
             raise SlicewiseError(f"Name the dataset that {quoted(dataset)} was made from.")
-        if any(step.key is None and step.name not in judges for step in steps):
-            raise SlicewiseError("A relation of your own needs a live model: metamorphic.test().")
         name = checked_name(name or fitted_name(f"Robustness on {dataset}"), "dataset")
         earlier = self._earlier(name, dataset)
         medium = medium_of(steps) or ("text" if column else next(iter(media_of(source)), "row"))
-        planner = Planner(Inputs(source, medium, column), steps, task or source.task, judges)
+        planner = Planner(Inputs(source, medium, column), steps, task or source.task)
         rules = as_applied(Suites(self._storage).get(dataset).rules, source)
         with self._storage.reading() as session:
             digest = bulk.digest_of(session, session.get_one(DatasetVersionRow, record.id).bulk_id)
@@ -201,12 +202,19 @@ class Plans:
         keys = zip(plan.variants[INPUT], plan.variants["before"], strict=True)
         return {key: json.dumps(found[name]) for name, key in dict(keys).items() if name in found}
 
-    def _run(self, name: str, model: str, inferences: Inferences) -> RunRecord:
+    def _run(
+        self,
+        name: str,
+        model: str,
+        inferences: Inferences,
+        reported: list[dict[str, Any]] | None = None,
+    ) -> RunRecord:
         packed = bulk.pack_inferences(inferences)
         with self._storage.writing() as session:
             row, home = models.named(session, model.strip()), datasets.named(session, name).id
             revisions.add_if_changed(session, row, home, packed, samples=len(inferences.ids))
-        return make_run(self._storage, model.strip(), Suites(self._storage).get(name))
+        suite = Suites(self._storage).get(name)
+        return make_run(self._storage, model.strip(), suite, reported=reported)
 
 
 def _chosen(source: Dataset, on: Condition | None, most: int | None) -> np.ndarray:
