@@ -1,10 +1,11 @@
 """What a user's own code reported for whole test cases and suites. It is no fold of outcomes, so it
 has no interval, and holds only for the very samples that it was computed on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -12,6 +13,7 @@ from slicewise.core import plots
 from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset
 from slicewise.core.facts import facts_of
+from slicewise.core.rejudging import Evidence
 from slicewise.core.tasks.base import Metric
 
 
@@ -19,6 +21,11 @@ from slicewise.core.tasks.base import Metric
 class Reported:
     slices: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # by name, as `entry`
     better: Mapping[str, str] = field(default_factory=dict)  # "higher" or "lower", if it was said
+    evidence: Sequence[Evidence] = ()  # for all of a run's configurations, kept with the first
+
+    def __post_init__(self) -> None:
+        """Read evidence that is given as JSON, and refuse any that is malformed."""
+        object.__setattr__(self, "evidence", msgspec.convert(self.evidence, list[Evidence]))
 
     def holding_on(self, dataset: Dataset, slices: Iterable[tuple[str, Ints]]) -> "Reported":
         own = {

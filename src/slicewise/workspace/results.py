@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
@@ -20,6 +20,7 @@ from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
+from slicewise.workspace.judged_alike import JudgedAlike, is_judged_by_user
 from slicewise.workspace.runs import Runs
 from slicewise.workspace.slow_figures import SlowFigures
 from slicewise.workspace.storage import Storage
@@ -142,8 +143,8 @@ class Results:
         return replace(terms, configuration=settled(terms.configuration, task))
 
     def _evaluate(self, model: _Model, terms: Terms) -> Evaluation:
-        subject = self._with_notes(model, terms.version_id, terms.configuration)
         scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
+        (subject,) = self._subjects([model], terms.version_id, terms.configuration, scope)
         return Evaluation(subject, scope, terms.settings)
 
     def _compare(self, baseline: _Model, candidate: _Model, terms: Terms) -> Comparison:
@@ -154,21 +155,29 @@ class Results:
                 f"Runs {old.id} and {new.id} were made on two suites, and are scored here on one."
             )
             baseline = replace(baseline, notes=(*baseline.notes, note))
+        scope = self._scope(version_id, terms.rules, (), terms.are_rules_stored)
+        before, after = self._subjects([baseline, candidate], version_id, configuration, scope)
+        if is_judged_by_user(scope.dataset, configuration):  # the outcomes may not be stored ones
+            return Comparison(before, after, scope, settings)
         data = [(self._digest_of(run, version_id, configuration), run.threshold) for run in runs]
         memory = SlowFigures.of(
             self._storage.folder, data, settings, configuration, terms.rules.to_dict()
         )
-        return Comparison(
-            self._with_notes(baseline, version_id, configuration),
-            self._with_notes(candidate, version_id, configuration),
-            self._scope(version_id, terms.rules, (), terms.are_rules_stored),
-            settings,
-            memory,
-        )
+        return Comparison(before, after, scope, settings, memory)
 
-    def _with_notes(self, model: _Model, version_id: int, configuration: Configuration) -> Subject:
-        subject = self._subject(self._runs.get(model.run_id), version_id, configuration)
-        return replace(subject, notes=(*subject.notes, *model.notes), truth_notes=model.truth_notes)
+    def _subjects(
+        self, models: Sequence[_Model], version_id: int, configuration: Configuration, scope: Scope
+    ) -> list[Subject]:
+        runs = [self._runs.get(model.run_id) for model in models]
+        as_stored = partial(self._subject, version_id=version_id, configuration=configuration)
+        if is_judged_by_user(scope.dataset, configuration):
+            subjects = JudgedAlike(self._storage, runs, scope, configuration).subjects(as_stored)
+        else:
+            subjects = list(map(as_stored, runs))
+        return [
+            replace(subject, notes=(*subject.notes, *model.notes), truth_notes=model.truth_notes)
+            for subject, model in zip(subjects, models, strict=True)
+        ]
 
     def _digest_of(self, run: RunRecord, version_id: int, configuration: Configuration) -> str:
         """Of its outcomes and their dataset. An id could mean other data after a restore."""

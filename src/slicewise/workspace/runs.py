@@ -16,6 +16,7 @@ from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import Scope
 from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.metamorphic.plan import is_plan
 from slicewise.core.phrases import quoted
 from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.core.rules import SliceBy, combinations
@@ -304,7 +305,7 @@ def _make(
     with storage.writing() as session:
         if reported:
             options["reported"] = bulk.store_once(session, bulk.pack({}, {"reported": reported}))
-        elif scope.dataset.records is not None and (
+        elif (scope.dataset.records is not None or is_plan(scope.dataset)) and (
             earlier := _last_reported(session, model, upload, suite)
         ):
             options["reported"] = earlier
