@@ -14,6 +14,7 @@ from msgspec import Struct
 
 from slicewise.core.arrays import Bools, is_among
 from slicewise.core.data import Dataset, Inferences
+from slicewise.core.notes import Note
 
 Slices = dict[str, dict[str, Any]]  # as `Reported.slices`
 
@@ -76,6 +77,11 @@ class Evidence(Struct, kw_only=True):
         """`own` is the table of results of the run that has this evidence."""
         bits = np.frombuffer(bytes.fromhex(self.covered), np.uint8)
         return own.index[np.unpackbits(bits, count=len(own)).astype(bool)]
+
+
+def is_about_evaluator(doubt: Note) -> bool:
+    """Whether a doubt concerns how a user's code judged a run, and not how a file was read."""
+    return doubt.key.split("-")[0] == "evaluator"
 
 
 def coverage(own: pd.DataFrame, ids: pd.Index) -> str:

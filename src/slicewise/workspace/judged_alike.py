@@ -212,7 +212,7 @@ class JudgedAlike:
         )
         if is_stale.all():
             raise SlicewiseError(f"{finding} {self._testing_again()}")
-        yield doubt("truth-changed", finding, self._testing_again())
+        yield doubt("evaluator-old-truth", finding, self._testing_again())
 
     def _evidence_doubts(self) -> Iterator[Note]:
         if not len(ids := self._unproven):
@@ -221,7 +221,7 @@ class JudgedAlike:
         # A confirmation is kept with the candidate. The key keeps it from other baselines.
         if any(self._has_edited_samples(run) for run in self._runs):
             yield doubt(
-                f"samples-changed-{digests[0][:4]}{samples_digest(self._dataset, ids)[:4]}",
+                f"evaluator-old-metadata-{digests[0][:4]}{samples_digest(self._dataset, ids)[:4]}",
                 "The metadata of some samples has changed since the evaluator was given them.",
                 self._testing_again(),
             )
