@@ -5,6 +5,7 @@ import streamlit as st
 from slicewise.core.analysis.checks import Check
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.doubts import Doubt
+from slicewise.core.rejudging import is_about_evaluator
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection, follow_suite
@@ -31,13 +32,14 @@ def show_doubts(selection: Selection) -> None:
                 said = plain(with_controls_named(f"{doubt.note.finding} {doubt.note.remedy}"))
                 st.markdown(f":orange[:material/warning: **{whose} is in doubt.**] {said}")
             with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
+                is_of_file = not is_about_evaluator(doubt.note)
                 is_ticked = st.checkbox(
-                    f"{whose} is right as it was read",
+                    f"{whose} is right as it was {'read' if is_of_file else 'judged'}",
                     key=f"confirm-{key}",
                     help="This is recorded for good, with your name, and then blocks no pass.",
                 )
                 is_pressed = is_ticked and st.button("Record that", f"record-{key}", type="primary")
-                if doubt.about != "suite":
+                if is_of_file and doubt.about != "suite":
                     link("data", "Or upload it again, corrected")
         if is_pressed:
             with errors_shown():
