@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
@@ -10,14 +11,16 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.metamorphic import built_in
 from slicewise.core.metamorphic.changes import CHANGES, Change
 from slicewise.core.metamorphic.outputs.base import Outputs
-from slicewise.core.metamorphic.relation import Relation
+from slicewise.core.metamorphic.relation import Relation, steps_of
 from slicewise.core.phrases import counted, quoted, upper_first
+from slicewise.core.records import DatasetRecord
 from slicewise.core.tasks import all_tasks, answering_of, task_named
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.datasets import uploaded_datasets
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.text import announce, plain
 from slicewise.workspace import Workspace
+from slicewise.workspace.plans import OtherPlanError
 
 _MEDIA = {"image": "Images", "text": "Texts", "row": "Rows of the table"}
 _TITLES = {
@@ -27,6 +30,7 @@ _TITLES = {
 }
 _FIRST = {"image": ["horizontal_flip", "brightness", "blur"], "text": ["letter_case", "typos"]}
 _EVERY = "(all samples)"
+_REFUSAL = "relations-refusal"  # in the session: what was asked for, and what it would replace
 
 
 def offer_choosing() -> None:
@@ -74,18 +78,41 @@ def choose_relations(workspace: Workspace) -> None:
             column = st.selectbox(
                 "Column of the texts", columns, None, placeholder="Guess", width=300
             )
-    if not st.button("Prepare the inputs", type="primary", disabled=not makers):
+    is_pressed = st.button("Prepare the inputs", type="primary", disabled=not makers)
+    if not makers or not (is_pressed or _REFUSAL in st.session_state):
         return
+    refusal = st.session_state.pop(_REFUSAL, None)
+    relations = [make(seed) for make in makers]
+    options: dict[str, Any] = {"task": task, "name": name.strip() or None, "on": cases.get(case)}
+    options |= {"most": most, "column": column}
+    prepare = partial(workspace.robustness.prepare, dataset, *relations, **options)
+    # A confirmation holds only for the choices, and the stored data, that it was asked about.
+    asked = [dataset, steps_of(relations), options, [each.id for each in workspace.datasets.all()]]
+    if is_pressed:
+        try:
+            _prepare(prepare)
+        except OtherPlanError as error:
+            refusal = asked, error
+    if refusal is not None and refusal[0] == asked:
+        st.session_state[_REFUSAL] = refusal
+        if _confirm_replacing(refusal[1]):
+            del st.session_state[_REFUSAL]
+            _prepare(partial(prepare, replace=True))
+
+
+def _confirm_replacing(error: OtherPlanError) -> bool:
+    changes = "\n".join(f"- {plain(each)}" for each in error.changes)
+    st.warning(
+        f"{plain(f'This would replace what is prepared as {error.name}.')}\n\n{changes}\n\n"
+        "To keep both, give these another name under **Advanced**.",
+        icon=":material/warning:",
+    )
+    return st.button("Replace the relations", icon=":material/swap_horiz:")
+
+
+def _prepare(prepare: Callable[[], DatasetRecord]) -> None:
     with st.spinner("Reading the inputs"):
-        plan = workspace.robustness.prepare(
-            dataset,
-            *(make(seed) for make in makers),
-            task=task,
-            name=name.strip() or None,
-            on=cases.get(case),
-            most=most,
-            column=column,
-        )
+        plan = prepare()
     choices.keep("step", "run")
     choices.keep("plan", plan.name)
     announce(f"Prepared {counted(plan.samples, 'variant')}, as {plan.name}.")

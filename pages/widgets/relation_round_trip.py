@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from slicewise.core.intake.replacing import AnswersEffect
 from slicewise.core.notes import (
     as_notes,
 )
@@ -15,6 +16,9 @@ from slicewise.pages.widgets.selection import show_runs_next
 from slicewise.pages.widgets.text import announce, plain
 from slicewise.web.downloads import CHANGED_INPUTS, address_of
 from slicewise.workspace import Workspace
+
+_REPLACE = "Replace all its answers under relations on this dataset. Its earlier runs stay."
+_ADD = "Add this file to its answers, as a further part."
 
 
 def run_elsewhere(workspace: Workspace) -> None:
@@ -66,9 +70,20 @@ def run_elsewhere(workspace: Workspace) -> None:
         is_plan=True,
     )
     check = checked(workspace, chosen, form)
-    if check.error is None and st.button("Store", type="primary", icon=":material/save:"):
+    if check.error is not None:
+        return
+    (effect,) = workspace.robustness.effects(name, check).values()
+    choice = None
+    if effect.needs_confirming:
+        choice = _ask_about_earlier_answers(model, effect, f"{form}-{list(files)}")
+    elif effect.stored and not effect.added:
+        st.caption(plain(f"These inferences of {model} are stored already."))
+    is_waiting = effect.needs_confirming and choice is None
+    if st.button("Store", type="primary", icon=":material/save:", disabled=is_waiting):
         with st.spinner("Checking the relations"):
-            (run,) = workspace.robustness.store(name, check)
+            (run,) = workspace.robustness.store(
+                name, check, replace=choice == _REPLACE, add=choice == _ADD
+            )
         clear_form("changed")
         others = [
             r for r in workspace.runs.all() if r.suite_id == run.suite_id and r.model != run.model
@@ -76,3 +91,15 @@ def run_elsewhere(workspace: Workspace) -> None:
         show_runs_next([*(r for r in others if r.dataset_version == run.dataset_version), run])
         choices.keep("step", None)
         announce(f"Stored the inferences of {run.model}.")
+
+
+def _ask_about_earlier_answers(model: str, effect: AnswersEffect, key: str) -> str | None:
+    """Return the user's choice. It is asked for anew whenever what it is about changes."""
+    advice = "If the file is another model's, type that model's name above."
+    st.warning(plain(f"{effect.in_words(model)} {advice}"), icon=":material/warning:")
+    return st.radio(
+        "If it is this model's",
+        [_REPLACE, _ADD] if effect.may_be_part else [_REPLACE],
+        index=None,
+        key=f"{key}-{model}-{effect}",
+    )

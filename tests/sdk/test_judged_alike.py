@@ -113,7 +113,9 @@ def test_an_honest_model_passes_and_testing_again_makes_no_further_run(workspace
     assert all_three() == runs
     assert workspace.compare(runs[0], runs[2]).verdict.outcome == "pass"
     assert not open_doubts(workspace.compare(runs[2], runs[0]))
-    assert workspace.compare(*under_another_margin(workspace, runs[0])[:2]).verdict.outcome == "pass"
+    assert (
+        workspace.compare(*under_another_margin(workspace, runs[0])[:2]).verdict.outcome == "pass"
+    )
 
 
 def test_a_changed_metric_of_a_test_case_is_shown_alike_for_both(workspace):

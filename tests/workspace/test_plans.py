@@ -24,8 +24,9 @@ def images_in(archive):
     return {row.id: Image.open(archive.open(row.file)) for row in manifest.itertuples()}
 
 
-def uploaded(workspace, name, file, model="remote"):
-    (run,) = workspace.robustness.store(name, workspace.robustness.check(name, {model: file}))
+def uploaded(workspace, name, file, model="remote", **confirmed):
+    check = workspace.robustness.check(name, {model: file})
+    (run,) = workspace.robustness.store(name, check, **confirmed)
     return workspace.evaluate(run).robustness
 
 
@@ -111,7 +112,7 @@ def test_rows_go_out_without_their_labels_and_come_back_in_parts(workspace):
         uploaded(workspace, name, source(answers.drop(columns="id")))
     first = uploaded(workspace, name, source(answers[:5]))
     assert first.of("age must not matter").samples == 2 and len(first.left_out) == 6
-    whole = uploaded(workspace, name, source(answers[5:]))
+    whole = uploaded(workspace, name, source(answers[5:]), add=True)
     assert whole.of("age must not matter").samples == 8
     assert whole.wrong_both_times == {"age must not matter": 2}
 
@@ -135,7 +136,7 @@ def test_answers_for_other_inputs_or_for_no_original_are_refused(workspace, phot
     changed = [each for each in results if "original" not in each["image_id"]]
     with pytest.raises(SlicewiseError, match="no inference on any of the originals"):
         uploaded(workspace, name, Upload(source(changed, "results.json")))
-    workspace.robustness.prepare("Photos", m.noise(seed=1), task="detection")
+    workspace.robustness.prepare("Photos", m.noise(seed=1), task="detection", replace=True)
     with pytest.raises(SlicewiseError, match="The manifest has no such image"):
         uploaded(workspace, name, source(results, "results.json"))
     assert workspace.models.all() == workspace.runs.all() == []

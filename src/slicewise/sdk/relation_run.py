@@ -44,6 +44,7 @@ from slicewise.sdk.sending import where_to_see
 from slicewise.workspace import Workspace
 from slicewise.workspace.judged_alike import StoredRun
 from slicewise.workspace.names import fitted_name
+from slicewise.workspace.plans import is_prepared
 
 _IMAGES_AT_ONCE = 16
 _REUSED = "reused"  # the key of the note on that
@@ -65,12 +66,16 @@ def test(
     executor: Executor | None = None,
     scheduler: str | None = None,
     baselines: Named | None = None,
+    replace: bool = False,
 ) -> RunRecord:
     """Infer the inputs that are still due, and return a run that the Robustness screen shows.
 
     `dataset` names a stored one, or is the path of images or a table that have no labels. The
     choices from `task` to `column` are those of `workspace.robustness.prepare`. A relation of your
     own also judges the stored answers of the `baselines`, as in `slicewise.workflow.test`.
+
+    These relations take the place of others under that name. `replace` must confirm that if those
+    were prepared on the screen or with `prepare`, and have runs.
     """
     if not isinstance(model, str) or not callable(infer):
         raise SlicewiseError("Give the model's name, its function, the dataset and the relations.")
@@ -79,7 +84,13 @@ def test(
     plans, has_own = workspace.robustness, any(step.key is None for step in steps.values())
     source = _stored(workspace, dataset, task)
     with workspace._storage.lock("relations", source):
-        record = plans._prepare(source, list(steps.values()), task, name, on, most, column)
+        name, planned = plans._planned(source, list(steps.values()), task, name, on, most, column)
+        is_free = replace or all(run.dataset != name for run in workspace.runs.all())
+        record, changes = plans._store_plan(
+            name, planned, may_replace=lambda earlier: is_free or not is_prepared(earlier)
+        )
+        if changes:
+            console().print(f"{name} is now at version {record.version}. {' '.join(changes)}")
         plan = plans._plan(record.name)
         # A user's functions get the labels as the model gives them, and stored ones are text.
         is_judged = any(step.holds or step.expect for step in steps.values())

@@ -5,14 +5,16 @@ from, under keys that follow from each input's content, so all plans on that dat
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.scope import Scope, as_applied
+from slicewise.core.arrays import is_among
 from slicewise.core.conditions import Condition
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
@@ -21,15 +23,18 @@ from slicewise.core.intake.changed_inputs import Inputs, features_of, media_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.planning import Planner
 from slicewise.core.intake.reading import ModelFiles
+from slicewise.core.intake.replacing import AnswersEffect, effect_of_answers, plan_differences
 from slicewise.core.metamorphic.changes import Medium
 from slicewise.core.metamorphic.outputs.base import Answer
 from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME, Plan, is_plan
 from slicewise.core.metamorphic.relation import Relation, Step, medium_of, steps_of
-from slicewise.core.phrases import quoted
+from slicewise.core.notes import Note, as_notes
+from slicewise.core.phrases import examples, quoted
 from slicewise.core.records import DatasetRecord, RunRecord
+from slicewise.core.rejudging import results_table
 from slicewise.core.rules import Rules
 from slicewise.core.tasks import answering_of
-from slicewise.db import bulk, datasets, models, revisions
+from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db.database import added
 from slicewise.db.journal import Journal
 from slicewise.db.tables import DatasetVersionRow, ModelRow
@@ -41,6 +46,38 @@ from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
 _FIRST_RULES = Rules(slice_by=[RELATION])
+_PREPARED = "prepared"  # the key of the note on a plan that no program states
+_FOR_UPLOADS = "These relations were prepared for a model that runs elsewhere."
+
+
+class OtherPlanError(SlicewiseError):
+    """Other relations or inputs are stored under a name, and replacing them was not confirmed.
+
+    Attributes:
+        name: That name.
+        changes: What replacing them would change, in a sentence each.
+    """
+
+    def __init__(self, name: str, changes: Sequence[str]) -> None:
+        super().__init__(name, changes)
+        self.name, self.changes = name, changes
+
+    def __str__(self) -> str:
+        return (
+            f"This would replace what is prepared as {quoted(self.name)}. {' '.join(self.changes)} "
+            "Confirm that with replace=True, or give another name."
+        )
+
+
+@dataclass(frozen=True)
+class _Upload:
+    """One model's answers from a check, as JSON by the inputs' keys."""
+
+    model: str
+    given: dict[str, str]
+    joined: dict[str, str]  # with the model's earlier answers
+    effect: AnswersEffect
+    positive: str | None
 
 
 class Plans:
@@ -67,16 +104,29 @@ class Plans:
         on: Condition | None = None,
         most: int | None = None,
         column: str | None = None,
+        replace: bool = False,
     ) -> DatasetRecord:
-        """Choose the relations for a dataset's inputs, or for `most` of those that meet `on`.
+        """Choose the relations for a dataset's inputs. They are stored as a dataset of their own.
 
-        This makes the dataset `name`, or its next version. `task` says what the model gives, and
-        `column` holds the texts.
+        Args:
+            dataset: The one that has the inputs.
+            relations: Built-in ones.
+            task: What the model gives. By default, the dataset's task.
+            name: Of the new dataset. By default, "Robustness on DATASET".
+            on: Take only the inputs that meet this condition.
+            most: Take at most so many of them, at random.
+            column: The one that holds the texts.
+            replace: Confirms that these take the place of other relations or inputs of that name.
+
+        Raises:
+            OtherPlanError: If that is not confirmed. It says what would change.
         """
         steps = steps_of(relations)
         if any(step.key is None for step in steps):
             raise SlicewiseError("A relation of your own needs a live model: metamorphic.test().")
-        return self._prepare(dataset, steps, task, name, on, most, column)
+        name, planned = self._planned(dataset, steps, task, name, on, most, column)
+        planned.info["notes"].append(Note(_FOR_UPLOADS, key=_PREPARED))
+        return self._store_plan(name, planned, may_replace=lambda _: replace)[0]
 
     def zip(self, name: str) -> Iterator[bytes]:
         """The inputs to run a model on, with a manifest. Write the pieces out as they come."""
@@ -86,37 +136,120 @@ class Plans:
         """Read inferences on those inputs, and store nothing."""
         return check_answers(self._stored_relations(name), inferences)
 
-    def store(self, name: str, check: ImportCheck) -> list[RunRecord]:
-        """Add what a check holds to the models' answers, and return a run of each."""
-        plan, imported = self._stored_relations(name), check.accepted()
-        answering, originals = answering_of(plan.task), set(plan.variants["before"])
-        if not imported.dataset.ids.isin([*originals, *plan.variants["after"]]).all():
+    def effects(self, name: str, check: ImportCheck) -> dict[str, AnswersEffect]:
+        """Say how each model's answers in a check stand to those that it has already."""
+        plan = self._stored_relations(name)
+        return {each.model: each.effect for each in self._uploads(name, plan, check)}
+
+    def store(
+        self, name: str, check: ImportCheck, *, replace: bool = False, add: bool = False
+    ) -> list[RunRecord]:
+        """Store the answers in a check, and return a run of each model.
+
+        Args:
+            name: That of the relations.
+            check: What `check` returned.
+            replace: Confirms that the files take the place of all of the models' earlier answers
+                under relations on these inputs' dataset. Earlier runs stay as they are.
+            add: Confirms that the files are further parts of the same models' answers.
+
+        Raises:
+            SlicewiseError: If the files would change or join earlier answers, and neither is
+                confirmed; or if a part contradicts them. Nothing is stored then.
+        """
+        if replace and add:
+            raise SlicewiseError("A file replaces earlier answers or adds to them. Choose one.")
+        plan = self._stored_relations(name)
+        with self._storage.lock("uploaded answers", plan.dataset.info["source"][0]):
+            uploads = self._uploads(name, plan, check)
+            for each in uploads:
+                if not replace:
+                    _refuse_unconfirmed(each, add=add)
+            answers = [each.given if replace else each.joined for each in uploads]
+            inferences = [
+                self._gathered(plan, each.model, own, each.positive)
+                for each, own in zip(uploads, answers, strict=True)
+            ]
+            made = []
+            for each, own, read in zip(uploads, answers, inferences, strict=True):
+                with closing(self._journal(plan, each.model)) as journal:
+                    if replace and each.effect.stored:
+                        journal.forget(self._keys_of_all_plans(plan))
+                    journal.add_all(own.items())
+                made.append(self._run(name, each.model, read))
+            return made
+
+    def _uploads(self, name: str, plan: Plan, check: ImportCheck) -> list[_Upload]:
+        imported, answering = check.accepted(), answering_of(plan.task)
+        originals = set(plan.variants["before"])
+        if not is_among(imported.dataset.ids, list(_keys_of(plan))).all():
             raise SlicewiseError("The relations changed since the check. Check the files again.")
-        runs = []
+        uploads = []
         for model, read in imported.inferences.items():
             found = answering.answers(read, imported.dataset)
             # A file of detections is silent both where nothing was found and where nothing ran.
             if originals.isdisjoint(read.answered):
                 found = {key: each for key, each in found.items() if key not in originals}
-            runs.append(self._add_answers(name, model, found, answering.positive(read)))
-        return runs
+            given = {key: json.dumps(each) for key, each in found.items()}
+            stored, silent = self._earlier_answers(name, plan, model), given.keys() - read.answered
+            effect = effect_of_answers(given, stored, silent, is_drawn=answering.outputs.is_drawn)
+            joined = given | stored | {key: given[key] for key in given.keys() - silent}
+            uploads.append(_Upload(model, given, joined, effect, answering.positive(read)))
+        return uploads
 
-    def _add_answers(
-        self, name: str, model: str, answers: Mapping[str, Answer], positive: str | None = None
-    ) -> RunRecord:
-        plan, given = self._plan(name), {key: json.dumps(each) for key, each in answers.items()}
-        every = self._stored_originals(plan, model) | self._answers(plan, model) | given
+    def _earlier_answers(self, name: str, plan: Plan, model: str) -> dict[str, str]:
+        """Return a model's answers on a plan's inputs, other than its ordinary inferences."""
+        keys = _keys_of(plan)
+        journaled = {key: each for key, each in self._answers(plan, model).items() if key in keys}
+        if journaled or not self._is_registered(model):
+            return journaled
+        # A run that was pushed came without its journal.
+        with self._storage.reading() as session:
+            ids = models.named(session, model.strip()).id, datasets.named(session, name).id
+            current = revisions.current(session, revisions.of(session, *ids))
+        if current is None:
+            return {}
+        table, variants = results_table(current), plan.variants.set_axis(plan.dataset.ids)
+        table = table[is_among(table.index, variants.index)]
+        ordinary = self._stored_originals(plan, model)
+        return {
+            key: answer
+            for side in ("before", "after")
+            for key, answer in zip(variants[side][table.index], table[side], strict=True)
+            if key not in ordinary
+        }
+
+    def _keys_of_all_plans(self, plan: Plan) -> set[str]:
+        """Return the keys of the inputs of every plan, past or present, on the same dataset."""
+        with self._storage.reading() as session:
+            homes = (datasets.named(session, each.name).id for each in self.all())
+            ids = [version.id for home in homes for version in datasets.versions(session, home)]
+        keys: set[str] = set()
+        for other in map(self._storage.dataset, ids):
+            if other.info["source"][0] == plan.dataset.info["source"][0]:
+                keys |= _keys_of(Plan(other))
+        return keys
+
+    def _gathered(
+        self, plan: Plan, model: str, answers: Mapping[str, str], positive: str | None
+    ) -> Inferences:
+        every = {**self._stored_originals(plan, model), **answers}
         if every.keys().isdisjoint(plan.variants["before"]):
             raise SlicewiseError(
                 f"{quoted(model)} has no inference on any of the originals. Run it on all that "
                 "the manifest lists."
             )
-        inferences = gathered(plan, every, {}, plan.steps, positive=positive)
+        return gathered(plan, every, {}, plan.steps, positive=positive)
+
+    def _add_answers(self, name: str, model: str, answers: Mapping[str, Answer]) -> RunRecord:
+        """Store the answers of a model that has none yet, as the demo does."""
+        plan, given = self._plan(name), {key: json.dumps(each) for key, each in answers.items()}
+        inferences = self._gathered(plan, model, given, None)
         with closing(self._journal(plan, model)) as journal:
             journal.add_all(given.items())
         return self._run(name, model, inferences)
 
-    def _prepare(
+    def _planned(
         self,
         dataset: str,
         steps: Sequence[Step],
@@ -125,7 +258,8 @@ class Plans:
         on: Condition | None,
         most: int | None,
         column: str | None,
-    ) -> DatasetRecord:
+    ) -> tuple[str, Dataset]:
+        """Return the name and the dataset of a plan, and store nothing."""
         record = self._datasets.get(dataset)
         if is_plan(source := self._storage.dataset(record.id)):
             raise SlicewiseError(f"Name the dataset that {quoted(dataset)} was made from.")
@@ -137,14 +271,33 @@ class Plans:
         with self._storage.reading() as session:
             digest = bulk.digest_of(session, session.get_one(DatasetVersionRow, record.id).bulk_id)
         info = {"source": [dataset, digest], "group_by": rules.group_by}
-        planned = planner.plan(_chosen(source, on, most), earlier, info)
-        packed = bulk.pack_dataset(planned)
+        return name, planner.plan(_chosen(source, on, most), earlier, info)
+
+    def _store_plan(
+        self, name: str, planned: Dataset, *, may_replace: Callable[[Dataset], bool]
+    ) -> tuple[DatasetRecord, list[str]]:
+        """Store a plan, and return it with how it differs from the one that it replaces.
+
+        `may_replace` is asked about that one, if there is one and it differs.
+        """
+        packed, changes = bulk.pack_dataset(planned), []
         with self._storage.writing() as session:
             home = datasets.find(session, name) or datasets.create(
                 session, name, TASK_NAME, _FIRST_RULES
             )
+            for last in datasets.versions(session, home.id)[-1:]:
+                if bulk.digest_of(session, last.bulk_id) != packed.digest:
+                    earlier = bulk.load_dataset(session, last.bulk_id, TASK_NAME)
+                    changes = plan_differences(Plan(earlier), Plan(planned))
+                    if tested := [r.model for r in runs.records(session) if r.dataset == name]:
+                        changes.append(
+                            f"The runs of {examples(dict.fromkeys(tested))} stay, and become "
+                            "out of date."
+                        )
+                    if not may_replace(earlier):
+                        raise OtherPlanError(name, changes)
             version = datasets.add_version(session, home.id, packed, samples=len(planned), files=[])
-            return datasets.record(session, version)
+            return datasets.record(session, version), changes
 
     def _earlier(self, name: str, source: str) -> Dataset | None:
         if name not in [each.name for each in self._datasets.all()]:
@@ -215,6 +368,25 @@ class Plans:
             revisions.add_if_changed(session, row, home, packed, samples=len(inferences.ids))
         suite = Suites(self._storage).get(name)
         return make_run(self._storage, model.strip(), suite, reported=reported)
+
+
+def is_prepared(plan: Dataset) -> bool:
+    """Whether a plan was chosen on the screen or with `prepare`, rather than by a live test."""
+    return any(note.key == _PREPARED for note in as_notes(plan.info["notes"]))
+
+
+def _keys_of(plan: Plan) -> set[str]:
+    return {*plan.variants["before"], *plan.variants["after"]}
+
+
+def _refuse_unconfirmed(upload: _Upload, *, add: bool) -> None:
+    effect = upload.effect
+    if not effect.needs_confirming or (add and effect.may_be_part):
+        return
+    remedy = "If it is another model's, give another name. To drop those answers, give replace=True"
+    if effect.may_be_part:
+        remedy += "; to join a further part with them, add=True"
+    raise SlicewiseError(f"{effect.in_words(upload.model)} {remedy}.")
 
 
 def _chosen(source: Dataset, on: Condition | None, most: int | None) -> np.ndarray:
