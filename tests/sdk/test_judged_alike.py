@@ -256,6 +256,7 @@ def test_runs_from_before_there_was_evidence_serve_as_baselines(workspace, monke
         old, twin, new = (tested(off(n, by), Within()) for n, by in [("a", 2), ("b", 2), ("c", 0)])
     assert workspace.compare(old, twin).verdict.outcome == "pass"
     assert workspace.compare(old, new).verdict.outcome == "undecided"
+    assert tested(Model("a"), Within()).is_like(old)
     again = tested(Model("c"), Within())
     assert again.is_like(new) and workspace.compare(old, again).verdict.outcome == "pass"
 
@@ -275,6 +276,7 @@ def test_a_relations_own_test_is_applied_to_both_models(workspace):
         return metamorphic.test(name, infer, "Rows", nudged, task="regression")
 
     old, better = run("old", 2, 4), run("better", 1, 4)
+    assert run("old", 2, 4) == old
     assert workspace.compare(*under_another_margin(workspace, old)).verdict.outcome == "pass"
     limits["within"] = 5
     comparison = workspace.compare(old, run("worse", 4, 2))

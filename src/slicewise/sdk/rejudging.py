@@ -243,6 +243,8 @@ class _Rejudging:
             return True
         if found.ids or not found.shows_no_change or self._other_figures(run):
             return False
+        if not self._was_tested_without(run):
+            return False
         shared = ids[is_among(ids, run.table.index)]
         return any(
             each.rejudged.shows_no_change
@@ -250,6 +252,14 @@ class _Rejudging:
             and is_among(shared, each.ids).all()
             for each in run.findings_on(own, self._model.dataset)
         )
+
+    def _was_tested_without(self, run: StoredRun) -> bool:
+        """Whether the model's last test gave the same results, and had no finding on that run."""
+        last, ids = self._model.last_run, self._covered
+        if last is None or not last.evidence:
+            return False
+        is_same = results_digest(last.table, ids) == results_digest(self._model.judging.table, ids)
+        return is_same and results_digest(run.table, ids) not in last.evidence[0].models
 
 
 def _without_plots(slices: Slices) -> Slices:

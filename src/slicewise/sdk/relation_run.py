@@ -36,7 +36,7 @@ from slicewise.core.records import RunRecord
 from slicewise.core.rejudging import results_table
 from slicewise.core.tasks import answering_of, judge, task_for
 from slicewise.db.journal import Journal
-from slicewise.sdk.baselines import Named, baselines_of, check_baselines
+from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.inferring import Call, call_each, console
 from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
@@ -110,7 +110,7 @@ def test(
                 dataset=plan.dataset,
                 samples=plan.dataset.ids,
                 judging=Judging(results_table(inferences), _NOTHING_REPORTED),
-                last_run=None,  # its results are on all the variants, and none is kept
+                last_run=last_run_of(workspace, record.name, model.strip()),
             )
             with baselines_of(workspace, record.name, tested.name, baselines) as stored:
                 (reported,) = with_evidence(tested, stored, partial(_judged_again, plan, steps))
