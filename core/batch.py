@@ -3,17 +3,21 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
+
+from slicewise.core.notes import Note, doubt
+from slicewise.core.phrases import examples
 
 LOG = "log.txt"
 MOST_BYTES_KEPT = 500 * 1024**2  # of a larger output file, a workspace keeps the hash alone
 DEFAULT_LABEL = "default"
 SINGLE_RUNS = "single runs"  # the batch that `run` and `postprocess` add to
 TUNED = " (tuning)"  # ends the name of a batch whose code got settings or arguments from the shell
+OWN_KEYS = ("is_failed", "on_target")  # the metrics that Slicewise works out itself
 INFINITE = {"inf": math.inf, "-inf": -math.inf}  # which JSON has no numbers for
 
 
@@ -113,6 +117,15 @@ class Batch(Struct, frozen=True, kw_only=True):
     @property
     def is_on_reference_branch(self) -> bool:
         return self.commit.branch in self.reference_branches and not self.commit.has_changes
+
+
+def unreported(metrics: Sequence[MetricSpec], given: Collection[str]) -> list[Note]:
+    """Return a doubt if the primary metric, or one with a target, is not among those given."""
+    ruled = [each.key for at, each in enumerate(metrics) if at == 0 or each.target is not None]
+    if not (lacking := [key for key in ruled if key not in given and key not in OWN_KEYS]):
+        return []
+    finding = f"No run returned {examples(lacking)}, which the metrics file lists."
+    return [doubt("no-metric", finding, "Return it from the code, or take it out of that file.")]
 
 
 def params_of(configs: Sequence[Any]) -> dict[str, Any]:

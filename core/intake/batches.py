@@ -9,17 +9,14 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.batch import LOG, Batch, keyed, varying
+from slicewise.core.batch import LOG, OWN_KEYS, Batch, keyed, unreported, varying
 from slicewise.core.conditions import sliceable_columns
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Inferences
 from slicewise.core.described import scalars
 from slicewise.core.intake.merging import with_earlier_columns
-from slicewise.core.notes import (
-    Note,
-    doubt,
-)
-from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.notes import Note, doubt
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.metadata import metadata_of_records
 from slicewise.core.readers.roles import plain_name
 from slicewise.core.rules import Limit, Rules
@@ -27,7 +24,6 @@ from slicewise.core.rules import Limit, Rules
 TASK = "pipeline"
 # A mean can rise while one input crashes or misses its target, which must not pass.
 FIRST_RULES = Rules(limits=[Limit("broken_rate", most=0)])
-_OWN_KEYS = ("is_failed", "on_target")
 _MOST_VALUES_SLICED = 20
 
 
@@ -104,11 +100,8 @@ def doubts_about(batch: Batch) -> Iterator[Note]:
     if others := sorted({each.commit for each in batch.outputs if each.finished} - {commit, ""}):
         finding = f"Outputs of {commit} were made at {', '.join(others)}."
         yield doubt("other-commit", finding, "Run those inputs again.")
-    given = numeric_keys(batch)
-    ruled = [m.key for at, m in enumerate(batch.metrics) if not at or m.target is not None]
-    if given and (lacking := [key for key in ruled if key not in given]):
-        finding = f"No run returned {examples(lacking)}, which the metrics file lists."
-        yield doubt("no-metric", finding, "Return it from the code, or take it out of that file.")
+    if any(each.finished and not each.failure for each in batch.outputs):
+        yield from unreported(batch.metrics, numeric_keys(batch))
 
 
 def _obstacles(batch: Batch) -> Iterator[str]:
@@ -131,7 +124,7 @@ def numeric_keys(batch: Batch) -> list[str]:
     """The declared ones first."""
     given = {k: None for each in batch.outputs for k in each.metrics if each.number(k) is not None}
     keys = dict.fromkeys([*(each.key for each in batch.metrics), *given])
-    return [key for key in keys if key in given and key not in _OWN_KEYS]
+    return [key for key in keys if key in given and key not in OWN_KEYS]
 
 
 def configuration_of(batch: Batch, *others: Batch) -> Configuration:

@@ -3,10 +3,12 @@
 from collections.abc import Collection
 from typing import Any, NoReturn
 
+import msgspec
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
+from slicewise.core.batch import Batch, unreported
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.errors import SlicewiseError
@@ -69,6 +71,10 @@ class Pipeline(Task):
             columns[f"perfect {metric.key}"] = values == np.inf * (
                 1 if metric.higher_is_better else -1
             )
+        # Workspace format 0001 stored no doubt with a batch that gave no number at all.
+        has_numbers = any(name.startswith("=") for name in rows.columns)
+        if "batch" in info and not has_numbers and rows["failure"].isna().any():
+            notes += unreported(msgspec.convert(info["batch"], Batch).metrics, ())
         words = [f"missed {each[2:]}" if each else "on target" for each in missed]
         units = pd.DataFrame(
             {

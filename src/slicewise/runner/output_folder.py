@@ -14,9 +14,11 @@ import msgspec
 
 from slicewise.core.batch import DEFAULT_LABEL, LOG, File, Output
 from slicewise.core.errors import SlicewiseError
+from slicewise.runner.child import plain
 
 _MARKER = ".slicewise-run.json"
 _METRICS, _INPUTS, _OUTPUTS = "metrics.json", "manifest.inputs.json", "manifest.outputs.json"
+_UNREADABLE = "metrics.unreadable.txt"
 _OWN_FILES = (_MARKER, LOG, _METRICS, _INPUTS, _OUTPUTS)
 _LONGEST_NAME = 80
 
@@ -74,6 +76,34 @@ class OutputFolder:
                 shutil.rmtree(each)
             elif each.name != _MARKER:
                 each.unlink()
+
+    def metrics_stamp(self) -> tuple[int, ...] | None:
+        """Return something that changes whenever metrics.json is written. None if there is none."""
+        if not (path := self.path / _METRICS).is_file():
+            return None
+        facts = path.stat()
+        return facts.st_ino, facts.st_size, facts.st_mtime_ns
+
+    def written_metrics(self, since: tuple[int, ...] | None) -> dict[str, Any]:
+        """Return what the user's code wrote to metrics.json after `metrics_stamp` gave `since`.
+
+        Raises:
+            SlicewiseError: It is no JSON object. It is kept under another name.
+        """
+        if self.metrics_stamp() in (None, since):
+            return {}
+        path = self.path / _METRICS
+        try:
+            if isinstance(found := json.loads(path.read_bytes()), dict):
+                return dict(plain(found))
+            cause = "holds no JSON object"
+        except (ValueError, OverflowError, RecursionError) as error:
+            cause = f"cannot be read ({error})"
+        path.replace(self.path / _UNREADABLE)
+        raise SlicewiseError(
+            f"The {_METRICS} that it wrote {cause}, and is kept as {_UNREADABLE}. Write it like "
+            '{"loss": 0.5}, or under another name'
+        )
 
     def finish(self, output: Output, source: Path, failed_in: str | None) -> Output:
         """Write the metrics and the manifests, and return the output with its files."""

@@ -110,18 +110,21 @@ class Runner:
         output = replace(output, id=(output.id or os.urandom(8).hex()) if self.shared else None)
         try:
             job.folder.prepare(empty=earlier is None and not self.dryrun)
-            started = time.monotonic()
+            started, stamp = time.monotonic(), job.folder.metrics_stamp()
             result, failure = self._call(job, output, steps, echo)
             if result.get("lacks") == "postprocess":
                 raise SlicewiseError(f"{self.project.entrypoint} has no function postprocess().")
+            returned = result.get("metrics", {})
+            written, fault = _written_metrics(job.folder, stamp, output, returned)
+            failure = failure or fault
             failed_in = failure and result.get("step", steps[0])
             if earlier and not failure and job.folder.failed_in == "run":
-                is_cleared = result["metrics"].get("is_failed") is False
+                is_cleared = returned.get("is_failed") is False
                 failure, failed_in = (None, None) if is_cleared else (earlier.failure, "run")
             metadata = result.get("metadata")
             output = replace(
                 output,
-                metrics=output.metrics | result.get("metrics", {}) | {"is_failed": bool(failure)},
+                metrics=output.metrics | written | returned | {"is_failed": bool(failure)},
                 metadata=metadata if isinstance(metadata, dict) else output.metadata,
                 failure=failure,
                 seconds=output.seconds if earlier else time.monotonic() - started,
@@ -186,3 +189,17 @@ class Runner:
                 "is_ci": self.is_ci,
             },
         }
+
+
+def _written_metrics(
+    folder: OutputFolder, since: tuple[int, ...] | None, before: Output, returned: dict[str, Any]
+) -> tuple[dict[str, Any], str | None]:
+    """Return what the code wrote to metrics.json, and why that fails the run, if it does."""
+    try:
+        written = folder.written_metrics(since)
+    except SlicewiseError as error:
+        return {}, str(error)
+    # A postprocess() that adds to the file carries over the verdict on the attempt before it.
+    if written.get("is_failed") and not before.failure and "is_failed" not in returned:
+        return written, "The metrics.json that it wrote says is_failed"
+    return written, None
