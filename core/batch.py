@@ -35,11 +35,22 @@ class Commit(Struct, frozen=True, kw_only=True):
     branch: str
     message: str
     date: str  # ISO 8601 in UTC, so that it sorts
-    has_changes: bool = False  # tracked files differ from it
+    has_changes: bool = False  # tracked files differ from it, or there are new source files
+    edits: str = ""  # a digest of all the files that are not as committed, if there are any
 
     @property
     def short(self) -> str:
-        return (self.id[:7] or "local") + "+changes" * self.has_changes
+        """A name for the code, which tells one set of edits from another.
+
+        >>> Commit(id="abcdef012", branch="", message="", date="", edits="12345678").short
+        'abcdef0+untracked-12345678'
+        """
+        name = self.id[:7] or "local"
+        if self.has_changes:
+            name += "+changes"
+        elif self.edits and self.id:
+            name += "+untracked"
+        return f"{name}-{self.edits}" if self.edits else name
 
     @property
     def subject(self) -> str:
@@ -62,6 +73,8 @@ class Output(Struct, frozen=True, kw_only=True):
     id: str | None = None
     commit: str = ""  # the short form of the one that it was run at
     forwarded: list[str] = []  # the arguments that the code was handed
+    type: str = ""  # of the input
+    postprocessed: bool = True  # False if that step was left out on request
     metadata: dict[str, Any] = {}
     metrics: dict[str, Any] = {}
     failure: str | None = None

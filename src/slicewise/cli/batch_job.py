@@ -3,7 +3,7 @@
 import os
 import shlex
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,13 +19,14 @@ from slicewise.core.account import user_name
 from slicewise.core.batch import DEFAULT_LABEL, LOG, SINGLE_RUNS, TUNED, Batch, Output, keyed
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.batches import doubts_about
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, examples
 from slicewise.runner import git_facts
 from slicewise.runner.matrix import tuning_grid
 from slicewise.runner.planning import Choices, Planner, plan_one
 from slicewise.runner.process import Stopped
 from slicewise.runner.project import Project
 from slicewise.runner.running import Job, OnExisting, Runner
+from slicewise.runner.working_copy import WorkingCopy
 from slicewise.runner.yaml_entry import Entry
 
 if TYPE_CHECKING:
@@ -46,14 +47,20 @@ class Gate:
 
 class BatchJob:
     def __init__(
-        self, options: RunOptions, forwarded: Sequence[str], *, postprocess: bool = True
+        self,
+        options: RunOptions,
+        forwarded: Sequence[str],
+        *,
+        postprocess: bool = True,
+        reports: Iterable[Path] = (),
     ) -> None:
         self._options, self._project = options, Project(Path.cwd())
+        self._code = WorkingCopy(self._project, reports)
         is_shared = (options.share or git_facts.is_ci()) and not (options.offline or options.dryrun)
         self._stop = Event()
         self._runner = Runner(
             project=self._project,
-            commit=git_facts.current_commit(self._project.root),
+            commit=self._code.commit,
             label=options.label or DEFAULT_LABEL,
             shared=is_shared,
             dryrun=options.dryrun,
@@ -63,6 +70,7 @@ class BatchJob:
             stop=self._stop,
         )
         self._notes = list(self._project.notes)
+        self._reused = set[str]()  # the identities of the outputs that were there already
 
     def run_one(self, typed: str, *, only_postprocess: bool) -> int:
         runner = self._runner
@@ -75,6 +83,7 @@ class BatchJob:
                 output = step(job, self._write)
         except Stopped:
             return INTERRUPTED
+        (output,) = self._wound_up([job], [output])
         self._say(str(output.metrics) + f"\nFailed: {output.failure}" * bool(output.failure))
         found = self._share(self._batch(SINGLE_RUNS, [output]), [job])
         if self._options.as_json:
@@ -90,11 +99,11 @@ class BatchJob:
         gate: Gate | None,
         scheduler: str | None,
     ) -> int:
+        self._runner = replace(self._runner, gated=gate is not None)
         name, jobs = self._plan(names, search)
         if self._options.dryrun:
             self._list(jobs)
             return 0
-        self._runner = replace(self._runner, gated=gate is not None)
         check = gate and self._results.prepare(self._batch(name, []), gate)
         if self._runner.shared and not gate and os.environ.get("SLICEWISE_URL"):
             self._results.fetch(self._batch(name, []))  # a wrong token is met before the long work
@@ -104,7 +113,7 @@ class BatchJob:
             from slicewise.runner.on_cluster import run_on_cluster
 
             ended = run_on_cluster(self._runner, jobs, on_existing, scheduler)
-        outputs = self._follow(jobs, ended)
+        outputs = self._wound_up(jobs, self._follow(jobs, ended))
         batch, is_stopped = self._batch(name, outputs), self._runner.stop.is_set()
         failed = sum(each.failure is not None for each in outputs)
         done = sum(each.finished and not each.failure for each in outputs)
@@ -123,8 +132,10 @@ class BatchJob:
     def check_bit_accuracy(
         self, names: Sequence[str], reference: str | None, ignored: Sequence[str]
     ) -> int:
+        self._runner = replace(self._runner, gated=True, postprocess=False)
         name, jobs = self._plan(names, None)
-        outputs = [each.folder.existing() or each.planned.output for each in jobs]
+        outputs = [self._runner.existing(each) or each.planned.output for each in jobs]
+        self._code.remember_reports()
         return self._results.check_bit_accuracy(self._batch(name, outputs), reference, ignored)
 
     def _plan(self, names: Sequence[str], search: str | None) -> tuple[str, list[Job]]:
@@ -172,11 +183,29 @@ class BatchJob:
         with self._interruptible():
             for count, (job, output, was_there) in enumerate(ended, start=1):
                 outputs[identity := job.planned.output.identity] = output
+                if was_there:
+                    self._reused.add(identity)
                 words = _in_words(output) + " (from before)" * (was_there and output.finished)
                 if output.failure and output.finished:
                     words += f". See {os.path.relpath(job.folder.path / LOG)}"
                 self._say(f"[{count}/{len(jobs)}] {names[identity]}: {words}")
         return list(outputs.values())
+
+    def _wound_up(self, jobs: Sequence[Job], outputs: list[Output]) -> list[Output]:
+        """Return the outputs, with the new ones marked if the code changed while they were made."""
+        if self._options.dryrun:
+            return outputs
+        self._code.remember_reports()
+        if not self._code.has_been_edited():
+            return outputs
+        marked = []
+        for job, output in zip(jobs, outputs, strict=True):
+            if output.finished and output.identity not in self._reused:
+                mixed = f"{output.commit} and an edit made while it ran"
+                output = msgspec.structs.replace(output, commit=mixed)
+                job.folder.amend(output)
+            marked.append(output)
+        return marked
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
@@ -229,6 +258,13 @@ class BatchJob:
             print_json({"runs": [_as_json(each, each.planned.output) for each in jobs]})
 
     def _show_notes(self) -> None:
+        runner, untracked = self._runner, self._code.untracked
+        if untracked and (runner.shared or runner.gated):
+            names = examples((os.path.relpath(each, self._project.root) for each in untracked), 3)
+            self._notes.append(
+                f"Files that git does not track count as code, which makes this "
+                f"{runner.commit.short}: {names}. Commit them, or list them in .gitignore."
+            )
         for note in self._notes:
             write_aside(escaped(f"Note: {note}\n"))
 

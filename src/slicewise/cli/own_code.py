@@ -111,8 +111,13 @@ def batch(
     own = next((at for at, each in enumerate(names) if each.startswith("-")), len(names))
     if "--" in sys.argv:  # the parser has dropped it, and joined what follows to the names
         own = min(own, len(names) - len(sys.argv[sys.argv.index("--") + 1 :]))
-    job = BatchJob(_with_leading(context, options), names[own:], postprocess=not no_postprocess)
     files = {"junit": junit, "markdown": markdown, "html": report}
+    job = BatchJob(
+        _with_leading(context, options),
+        names[own:],
+        postprocess=not no_postprocess,
+        reports=filter(None, files.values()),
+    )
     is_compared = gate or reference or rules or any(files.values())
     raise typer.Exit(
         job.run_batch(

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -25,19 +26,70 @@ def is_ci() -> bool:
     return said or bool(os.environ.get("GIT_COMMIT"))
 
 
-def current_commit(folder: Path) -> Commit:
+def current_commit(folder: Path, reference_branches: Sequence[str]) -> Commit:
+    """Describe the commit that is checked out, without regard to any edits."""
     head = _git(folder, "log", "-1", *_WHATEVER_THE_CONFIG, "--format=%H%n%cI%n%D%n%B")
     commit, date, references, message = (*head.split("\n", 3), "", "", "")[:4]
     branch = references.partition("HEAD -> ")[2].partition(", ")[0]
     branch = branch or next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), "")
-    changes = commit and _git(folder, "status", "--porcelain", "--untracked-files=no")
     return Commit(
         id=commit or os.environ.get("GIT_COMMIT", ""),
         branch=branch.removeprefix("origin/"),
         message=os.environ.get("GIT_MESSAGE") or message.strip(),
         date=_in_utc(os.environ.get("GIT_AUTHORED_DATETIME") or date),
-        has_changes=bool(changes),
     )
+
+
+def top_folder(folder: Path) -> Path:
+    """Return the top of the repository that a folder is in, or else the folder."""
+    return (folder / _git(folder, "rev-parse", "--show-cdup")).resolve()
+
+
+def is_repository(path: Path) -> bool:
+    return os.path.lexists(path / ".git") and not path.is_symlink()
+
+
+def tracks(file: Path) -> bool:
+    return bool(_git(file.parent, "ls-files", "--", f":(literal){file.name}"))
+
+
+def uncommitted(top: Path, commit: str, left_out: Path) -> tuple[list[Path], list[Path]]:
+    """Return the tracked files that differ from a commit, and the untracked ones.
+
+    Staging makes no difference, since it is the files that are run. Submodules are searched too,
+    and one is listed itself if it is at another commit.
+
+    Args:
+        top: The top folder of a repository.
+        commit: The commit.
+        left_out: A folder that is not searched.
+
+    Raises:
+        SlicewiseError: Git cannot list them, which must not be taken for a clean checkout.
+    """
+    paths = ["--", "."]
+    if left_out.is_relative_to(top):
+        paths.append(f":(exclude,literal){left_out.relative_to(top).as_posix()}")
+
+    def listed(*arguments: str) -> list[Path]:
+        done = _call(top, *arguments, *paths)
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").strip()
+            raise SlicewiseError(f"Git cannot list the edits in {top}. Mend this first: {cause}")
+        return [top / os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
+
+    differing = "-c", "diff.autoRefreshIndex=true", "diff", "-z", "--name-only", "--no-renames"
+    changed = listed(*differing, "--ignore-submodules=dirty", commit)
+    untracked = listed("ls-files", "-z", "--others", "--exclude-standard")
+    edited = listed(*differing, "--ignore-submodules=none", commit)
+    for nested in list(filter(is_repository, [*edited, *untracked])):
+        if own := commit_named(nested, "HEAD"):
+            inner_changed, inner_untracked = uncommitted(nested, own, left_out)
+            (changed if nested in edited else untracked).extend(inner_changed)
+            untracked.extend(inner_untracked)
+        else:
+            untracked.extend(nested.rglob("*"))
+    return changed, untracked
 
 
 def commit_named(folder: Path, name: str) -> str:
@@ -48,13 +100,17 @@ def commit_named(folder: Path, name: str) -> str:
 
 
 def _git(folder: Path, *arguments: str) -> str:
+    """Return what git prints, or nothing if it fails or is not installed."""
     try:
-        done = subprocess.run(
-            ["git", "--no-optional-locks", *arguments], cwd=folder, capture_output=True
-        )
+        done = _call(folder, *arguments)
     except OSError:
         return ""
     return "" if done.returncode else done.stdout.decode(errors="replace").strip()
+
+
+def _call(folder: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    command = ["git", "--no-optional-locks", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True)
 
 
 def _in_utc(date: str) -> str:

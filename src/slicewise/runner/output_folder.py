@@ -106,18 +106,26 @@ class OutputFolder:
         )
 
     def finish(self, output: Output, source: Path, failed_in: str | None) -> Output:
-        """Write the metrics and the manifests, and return the output with its files."""
+        """Write the metrics and the manifests, and return the output with its files.
+
+        An output that is only postprocessed keeps the digest of the input that it was run on.
+        """
         self.path.mkdir(parents=True, exist_ok=True)
         made = {name: each for name, each in _files(self.path) if name not in _OWN_FILES}
         inputs, outputs = _manifest(dict(_files(source))), _manifest(made)
         named = {str(PurePosixPath(output.input, name)): each for name, each in inputs.items()}
         for name, contents in ((_METRICS, output.metrics), (_INPUTS, named), (_OUTPUTS, outputs)):
             self._write(name, contents)
-        digest = hashlib.sha256(msgspec.json.encode(inputs)).hexdigest()
+        digest = output.input_digest or _digest(inputs)
         files = outputs | _manifest({LOG: self.path / LOG} if (self.path / LOG).is_file() else {})
         output = msgspec.structs.replace(output, finished=True, files=files, input_digest=digest)
         self._mark(output, failed_in)
         return output
+
+    def amend(self, output: Output) -> None:
+        """Correct what the marker says of a finished run."""
+        if self.existing():
+            self._mark(output, self.failed_in)
 
     def _mark(self, output: Output, failed_in: str | None) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
@@ -137,6 +145,15 @@ class OutputFolder:
     def _is_ours(self) -> bool:
         marker, wanted = self._marker(), (self._label, self._planned.identity)
         return marker is not None and (marker.label, marker.output.identity) == wanted
+
+
+def input_digest(source: Path) -> str:
+    """Return what a run of this file or folder would have as its `input_digest` now."""
+    return _digest(_manifest(dict(_files(source))))
+
+
+def _digest(manifest: Mapping[str, File]) -> str:
+    return hashlib.sha256(msgspec.json.encode(manifest)).hexdigest()
 
 
 def _slug(text: str) -> str:

@@ -1,6 +1,8 @@
 """A project's settings: qaboard.yaml, and the file of metrics that it names."""
 
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from glob import glob
 from pathlib import Path
@@ -16,7 +18,7 @@ HOST = "windows" if os.name == "nt" else "linux"
 CONFIGS = ("configs", "configurations", "configuration")
 _OF_INPUTS = ("database", "globs", "glob", "use_parent_folder", *CONFIGS)
 _USED = {
-    "project": ("name", "entrypoint", "reference_branch"),
+    "project": ("name", "entrypoint", "reference_branch", "not_code"),
     "inputs": (*_OF_INPUTS, "batches", "types"),
     "outputs": ("metrics",),
     "bit_accuracy": ("ignore",),
@@ -46,6 +48,7 @@ class Project:
         self.entrypoint = self._file(section.get("entrypoint"), "qa/main.py")
         named = section.get("reference_branch").text()
         self.reference_branches = [named] if named else ["main", "master"]
+        self.not_code = [each.text() for each in section.get("not_code").flattened()]
         ignored = self._settings.get("bit_accuracy").get("ignore")
         self.ignored = [each.text() for each in ignored.flattened()]
         self.notes = self._settings.unused(_USED)
@@ -86,6 +89,14 @@ class Project:
         if not os.path.isdir(folder):
             raise entry.error(f"There is no folder {folder}. Name the one that holds the inputs.")
         return folder
+
+    def databases(self) -> Iterator[Path]:
+        """Yield the folders of inputs that the settings name, where they are on this machine."""
+        types = self._inputs.get("types").items().values()
+        for section in (self._inputs, *(each for each in types if each.is_mapping)):
+            with suppress(SlicewiseError):
+                if folder := self.database(section.get("database")):
+                    yield folder
 
     def batch_files(self) -> list[Entry]:
         if not (named := self._inputs.get("batches")):

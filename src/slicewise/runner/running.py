@@ -19,7 +19,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.runner.child import REQUEST
 from slicewise.runner.git_facts import is_ci
-from slicewise.runner.output_folder import OutputFolder
+from slicewise.runner.output_folder import OutputFolder, input_digest
 from slicewise.runner.planning import Planned
 from slicewise.runner.process import Stop, Stopped, run_child
 from slicewise.runner.project import Project
@@ -87,27 +87,50 @@ class Runner:
     def settle(self, job: Job, on_existing: OnExisting) -> tuple[Output, bool]:
         if self.stop.is_set():
             raise Stopped
-        earlier = job.folder.existing()
-        allowed = [list(self.forwarded), *[[]] * (on_existing == "postprocess")]
-        if earlier and earlier.forwarded not in allowed:
-            earlier = None  # it answers another question
+        if on_existing == "run":
+            return self.run(job), False
+        earlier = self.existing(job, to_postprocess=on_existing == "postprocess")
         if on_existing == "assert-exists":
             return earlier or replace(job.planned.output, failure="It has not been run"), True
         if earlier and on_existing == "postprocess" and job.folder.failed_in != "run":
             return self.run_postprocess(job), False
-        # What is shared or gated speaks for this commit, so another's results cannot stand in.
-        is_local = not (self.shared or self.gated)
-        is_usable = earlier and (is_local or earlier.commit == self.commit.short)
+        # What is shared or gated speaks for this code, so other code's results cannot stand in.
+        is_usable = earlier and (self._is_local or earlier.commit == self.commit.short)
         if earlier and is_usable and on_existing == "skip" and not earlier.failure:
             return earlier, True
         return self.run(job), False
 
+    def existing(self, job: Job, *, to_postprocess: bool = False) -> Output | None:
+        """Return a job's last output, unless it was made in another way than is asked for now."""
+        if (earlier := job.folder.existing()) is None:
+            return None
+        has_own_arguments = earlier.forwarded == list(self.forwarded)
+        if not (has_own_arguments or (to_postprocess and not earlier.forwarded)):
+            return None
+        if self._is_local:
+            return earlier
+        is_whole = earlier.postprocessed or to_postprocess or not self.postprocess
+        if is_whole and earlier.type in ("", job.planned.type) and _has_same_input(job, earlier):
+            return earlier
+        return None
+
+    @property
+    def _is_local(self) -> bool:
+        return not (self.shared or self.gated)
+
     def _execute(
         self, job: Job, steps: list[str], earlier: Output | None, echo: Echo | None
     ) -> Output:
-        output = earlier or replace(job.planned.output, commit=self.commit.short)
-        output = replace(output, forwarded=list(self.forwarded) or output.forwarded)
-        output = replace(output, id=(output.id or os.urandom(8).hex()) if self.shared else None)
+        code = self.commit.short
+        output = earlier or replace(job.planned.output, commit=code, type=job.planned.type)
+        output = replace(
+            output,
+            # Results that one version ran and another postprocessed speak for neither.
+            commit=" and ".join(dict.fromkeys([*output.commit.split(" and "), code])),
+            postprocessed="postprocess" in steps,
+            forwarded=list(self.forwarded) or output.forwarded,
+            id=(output.id or os.urandom(8).hex()) if self.shared else None,
+        )
         try:
             job.folder.prepare(empty=earlier is None and not self.dryrun)
             started, stamp = time.monotonic(), job.folder.metrics_stamp()
@@ -189,6 +212,12 @@ class Runner:
                 "is_ci": self.is_ci,
             },
         }
+
+
+def _has_same_input(job: Job, earlier: Output) -> bool:
+    with suppress(OSError):
+        return input_digest(job.planned.path) == earlier.input_digest
+    return False
 
 
 def _written_metrics(
