@@ -14,6 +14,7 @@ from slicewise.core.phrases import examples
 
 LOG = "log.txt"
 MOST_BYTES_KEPT = 500 * 1024**2  # of a larger output file, a workspace keeps the hash alone
+ID_LENGTH = 12  # of the commits' ids in a history
 DEFAULT_LABEL = "default"
 SINGLE_RUNS = "single runs"  # the batch that `run` and `postprocess` add to
 TUNED = " (tuning)"  # ends the name of a batch whose code got settings or arguments from the shell
@@ -37,6 +38,8 @@ class Commit(Struct, frozen=True, kw_only=True):
     date: str  # ISO 8601 in UTC, so that it sorts
     has_changes: bool = False  # tracked files differ from it, or there are new source files
     edits: str = ""  # a digest of all the files that are not as committed, if there are any
+    history: str = ""  # a line for each recent commit: its id, and then those of its parents
+    reference_tips: list[str] = []  # the commits that the reference branch was at
 
     @property
     def short(self) -> str:
@@ -108,6 +111,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     name: str
     label: str
     platform: str  # empty unless one was asked for
+    tuning: str = ""  # a digest of any settings and arguments from the shell
     commit: Commit
     user: str
     reference_branches: list[str]
@@ -120,9 +124,14 @@ class Batch(Struct, frozen=True, kw_only=True):
         return f"{self.project}: {self.name}"
 
     @property
+    def marks(self) -> list[str]:
+        """What keeps it apart from the plain results of the same code."""
+        label = "" if self.label == DEFAULT_LABEL else self.label
+        return list(filter(None, [label, self.platform, self.tuning and f"tuning-{self.tuning}"]))
+
+    @property
     def model(self) -> str:
-        marks = filter(None, [self.label * (self.label != DEFAULT_LABEL), self.platform])
-        return " ".join([f"{self.project.rpartition('/')[2]}@{self.commit.short}", *marks])
+        return " ".join([f"{self.project.rpartition('/')[2]}@{self.commit.short}", *self.marks])
 
     def is_stale(self, output: Output) -> bool:
         return output.finished and output.commit not in ("", self.commit.short)

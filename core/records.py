@@ -131,12 +131,12 @@ class RunRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BatchRecord:
-    """A batch as it was last shared. `batch` has no outputs until they are loaded."""
+    """One sharing of a batch. `batch` has no outputs until they are loaded."""
 
-    id: int  # that of its first sharing
+    id: int  # that of its revision
     batch: Batch
     run: RunRecord
-    revision_id: int = field(repr=False)
+    is_replaced: bool = field(compare=False)  # whether it has been shared again since
 
 
 Action = Literal["approve", "reject", "waive"]

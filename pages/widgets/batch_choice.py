@@ -7,7 +7,7 @@ from functools import cached_property
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.batch import DEFAULT_LABEL, Batch, with_dropped
+from slicewise.core.batch import Batch, with_dropped
 from slicewise.core.intake.batches import configuration_of
 from slicewise.core.records import BatchRecord
 from slicewise.core.tasks import task_for
@@ -53,40 +53,65 @@ class Chosen:
 
 
 def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
-    several = len({each.batch.project for each in records}) > 1
-    by_id = {str(each.id): each for each in records[::-1]}
+    """Offer the latest sharings, and any earlier one that is pinned or that a link names."""
+    projects = {each.batch.project for each in records}
+    marks = {
+        record.id: f"Milestone {name}: "
+        for project in projects
+        for name, record in workspace.batches.pinned(project)
+    }
+    linked = choices.get("batch"), choices.get("reference")
+    earlier = [
+        each
+        for each in workspace.batches.sharings()
+        if each.is_replaced and (each.id in marks or str(each.id) in linked)
+    ]
+    by_id = {str(each.id): each for each in reversed([*earlier, *records])}
     with st.container(border=True, gap="xsmall"):
         left, right, last = st.columns([5, 5, 2.2], vertical_alignment="bottom")
         with left:
-            labels = {key: _label(each.batch, several) for key, each in by_id.items()}
+            labels = {key: _label(each, len(projects) > 1) for key, each in by_id.items()}
             record = by_id[choices.select("Batch", "batch", labels, next(iter(by_id)))]
         project, usual = record.batch.project, workspace.batches.reference(record.batch)
-        pinned = workspace.batches.milestones(project)
-        marks = {each.id: f"Milestone {name}: " for name, each in reversed(pinned.items())}
         others = [e for e in by_id.values() if e.batch.project == project and e is not record]
         others.sort(key=lambda each: (each.id not in marks, each.batch.name != record.batch.name))
         with right:
-            labels = {str(e.id): marks.get(e.id, "") + _label(e.batch, False) for e in others}
+            labels = {str(e.id): marks.get(e.id, "") + _label(e, False) for e in others}
             labels[_NONE] = "(no reference)"
             key = choices.select(
                 "Reference", "reference", labels, str(usual.id) if usual else _NONE
             )
         with last:
-            _offer_milestone(workspace, record, len(pinned))
+            _offer_milestone(workspace, record, len(marks))
         st.caption(plain(_facts(record.batch)))
+    if record.is_replaced:
+        _offer_latest(record, records)
     return Chosen(workspace=workspace, record=record, reference_record=by_id.get(key))
 
 
-def _label(batch: Batch, with_project: bool) -> str:
+def _label(record: BatchRecord, with_project: bool) -> str:
+    batch = record.batch
     parts = [
         batch.dataset if with_project else batch.name,
         batch.commit.short,
+        f"earlier run {record.run.id}" if record.is_replaced else "",
         batch.commit.branch,
-        batch.label * (batch.label != DEFAULT_LABEL),
-        batch.platform,
+        *batch.marks,
         batch.commit.subject[:_LONGEST_SUBJECT],
     ]
     return " · ".join(filter(None, parts))
+
+
+def _offer_latest(record: BatchRecord, records: list[BatchRecord]) -> None:
+    run = record.run
+    latest = next(e for e in records if (e.run.dataset, e.run.model) == (run.dataset, run.model))
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.warning(
+            f"These are the outputs of run {run.id}. The batch has been shared again since, as run "
+            f"{latest.run.id}.",
+            icon=":material/history:",
+        )
+        st.button("See the latest", on_click=choices.change, args=("batch", latest.id))
 
 
 def _facts(batch: Batch) -> str:
@@ -106,7 +131,9 @@ def _offer_milestone(workspace: Workspace, record: BatchRecord, pinned: int) -> 
     place = st.popover("Milestone", icon=":material/flag:", width="stretch", key=f"pin-{pinned}")
     with place, errors_shown():
         st.caption(
-            "A milestone heads the list of references, and `--reference` takes its name.", width=340
+            "A milestone keeps these very outputs, whatever is shared later. It heads the list of "
+            "references, and `--reference` takes its name.",
+            width=340,
         )
         name = st.text_input("Name of the milestone", placeholder=record.run.model, width=340)
         if st.button("Pin this batch", type="primary"):

@@ -1,7 +1,9 @@
+import os
+
 import pytest
 
 from in_process import with_one_input
-from projects import Project
+from projects import Project, environment
 
 
 @pytest.fixture
@@ -10,5 +12,7 @@ def project(tmp_path):
 
 
 @pytest.fixture
-def quick(tmp_path):
+def quick(tmp_path, monkeypatch):
+    for name in os.environ.keys() - environment().keys():
+        monkeypatch.delenv(name)
     return with_one_input(tmp_path / "my project")

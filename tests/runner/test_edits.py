@@ -20,12 +20,6 @@ READING = """
 """
 
 
-@pytest.fixture(autouse=True)
-def outside_ci(monkeypatch):
-    for name in ("CI", "GIT_COMMIT"):
-        monkeypatch.delenv(name, raising=False)
-
-
 def name_of(project):
     return WorkingCopy(Project(project.root)).commit.short
 
@@ -93,8 +87,8 @@ def test_what_is_no_code_leaves_the_name_alone(quick, in_git):
     assert name_of(quick) == before
 
 
-def test_edits_count_beside_the_project_in_submodules_and_in_an_ignored_project(tmp_path):
-    outer, library = with_one_input(tmp_path / "outer"), with_one_input(tmp_path / "outer/library")
+def test_edits_count_beside_the_project_in_submodules_and_in_an_ignored_project(quick):
+    outer, library = quick, with_one_input(quick.root / "library")
     library.commit("Library")
     outer.commit("First")
     outer.git("-c", "advice.addEmbeddedRepo=false", "add", "library")

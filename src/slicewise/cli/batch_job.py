@@ -1,5 +1,6 @@
 """From the options of `run` and `batch` to the runner. Nothing here imports pandas."""
 
+import hashlib
 import os
 import shlex
 import signal
@@ -70,6 +71,7 @@ class BatchJob:
             stop=self._stop,
         )
         self._notes = list(self._project.notes)
+        self._tuning = ""  # a digest of what the shell adds to a batch
         self._reused = set[str]()  # the identities of the outputs that were there already
 
     def run_one(self, typed: str, *, only_postprocess: bool) -> int:
@@ -141,16 +143,19 @@ class BatchJob:
     def _plan(self, names: Sequence[str], search: str | None) -> tuple[str, list[Job]]:
         if not names:
             raise SlicewiseError("Name a batch, before any option that is meant for your code.")
-        planner = Planner(self._project, self._choices(search))
+        choices = self._choices(search)
+        planner = Planner(self._project, choices)
         jobs = self._runner.jobs(planner.plan(names))
         self._notes += dict.fromkeys(planner.notes)
         if forwarded := self._runner.forwarded:  # among which a misspelt --gate would hide
             self._notes.append(f"Your code gets the arguments {shlex.join(forwarded)}.")
         self._show_notes()
         name = " + ".join(sorted(set(names)))
-        return name + TUNED * any(
-            [search, self._options.tuning, self._options.config, forwarded]
-        ), jobs
+        if any([search, self._options.tuning, self._options.config, forwarded]):
+            name += TUNED
+            given = repr([choices.configs, choices.tunings, list(forwarded)])
+            self._tuning = hashlib.sha256(given.encode()).hexdigest()[:8]
+        return name, jobs
 
     def _choices(self, search: str | None = None) -> Choices:
         options = self._options
@@ -227,6 +232,7 @@ class BatchJob:
             name=name,
             label=self._runner.label,
             platform=self._options.platform or "",
+            tuning=self._tuning,
             commit=commit,
             user=os.environ.get("QA_USER") or user_name(),
             reference_branches=project.reference_branches,

@@ -28,7 +28,7 @@ from slicewise.remote import Pull, Remote
 from slicewise.report import Report
 from slicewise.runner.git_facts import commit_named
 from slicewise.workspace import Workspace
-from slicewise.workspace.batches import Opener
+from slicewise.workspace.batches import Opener, not_shared
 from slicewise.workspace.bundles.merging import OvertakenError
 
 _MOST_ROWS, _MOST_TRIES = 20, 20
@@ -39,19 +39,19 @@ class BatchResults:
     def __init__(self, options: RunOptions, root: Path, tell: Callable[[str], None]) -> None:
         self._place, self._as_json = Place(options.workspace), options.as_json
         self._root, self._tell = root, tell
+        self._reference_names: list[str] = []
 
     @property
     def _workspace(self) -> Workspace:
         return self._place.workspace
 
-    def fetch(self, batch: Batch, reference: str | None = None) -> None:
-        """What a server has of this batch, and of its reference."""
-        if remote := self._place.remote:
-            names = filter(None, [reference, reference and commit_named(self._root, reference)])
-            self._place.start_afresh()
-            remote.pull(
-                self._workspace, Pull(batch=replace(batch, outputs=[]), references=[*names])
-            )
+    def fetch(self, batch: Batch) -> list[int]:
+        """Pull what a server has of a batch. Return the run of its reference, if it has one."""
+        if (remote := self._place.remote) is None:
+            return []
+        self._place.start_afresh()
+        asked = Pull(batch=replace(batch, outputs=[]), references=self._reference_names)
+        return remote.pull(self._workspace, asked)
 
     def share(self, batch: Batch, folders: Mapping[str, Path]) -> dict[str, Any]:
         def open_file(output: Output, name: str) -> IO[bytes]:
@@ -116,17 +116,17 @@ class BatchResults:
         return FAILED * (not wrong.empty)
 
     def _reference(self, batch: Batch, name: str | None) -> Batch | None:
-        self.fetch(batch, name)
-        if name is None and not self._workspace.exists:
-            return None
-        batches = self._workspace.batches
-        try:
-            record = batches.reference(batch, name)
-        except SlicewiseError:
-            if not (commit := commit_named(self._root, name or "")):
-                raise
-            record = batches.reference(batch, commit)
-        return batches.load(record) if record else None
+        if name is not None:
+            self._reference_names = [name, *filter(None, [commit_named(self._root, name)])]
+        record = None
+        if self._place.remote:  # only the server has all the batches to choose among
+            for run in self.fetch(batch):
+                record = self._workspace.batches.of_run(self._workspace.runs.get(run))
+        elif self._workspace.exists:
+            record = self._workspace.batches.first_named(batch, self._reference_names)
+        if record is None and name is not None:
+            raise not_shared(batch, name)
+        return self._workspace.batches.load(record) if record else None
 
     def _compare(
         self, reference: Batch | None, gate: Gate, rules: Rules | None, files: Outputs, batch: Batch

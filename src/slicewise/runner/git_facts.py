@@ -1,12 +1,13 @@
 """What git and the environment say of the code that is being run."""
 
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from slicewise.core.batch import Commit
+from slicewise.core.batch import ID_LENGTH, Commit
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 
@@ -18,6 +19,7 @@ _BRANCH_VARIABLES = (
     "BRANCH_NAME",
     "GIT_BRANCH",
 )
+_MOST_COMMITS = 100  # in a history, from the checkout and again from the reference branch
 _WHATEVER_THE_CONFIG = "--no-show-signature", "--decorate=short"
 
 
@@ -32,12 +34,45 @@ def current_commit(folder: Path, reference_branches: Sequence[str]) -> Commit:
     commit, date, references, message = (*head.split("\n", 3), "", "", "")[:4]
     branch = references.partition("HEAD -> ")[2].partition(", ")[0]
     branch = branch or next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), "")
+    branch = branch.removeprefix("origin/")
+    tips = _tips(folder, reference_branches) if commit else {}
+    if commit and branch in reference_branches:
+        tips[commit] = branch  # CI may have fetched no branch at all
+    elif not branch:
+        branch = next((name for tip, name in tips.items() if _passes(folder, tip, commit)), "")
     return Commit(
         id=commit or os.environ.get("GIT_COMMIT", ""),
-        branch=branch.removeprefix("origin/"),
+        branch=branch,
         message=os.environ.get("GIT_MESSAGE") or message.strip(),
         date=_in_utc(os.environ.get("GIT_AUTHORED_DATETIME") or date),
+        history=_history(folder, [commit, *tips]) if commit else "",
+        reference_tips=[each[:ID_LENGTH] for each in tips],
     )
+
+
+def _tips(folder: Path, branches: Sequence[str]) -> dict[str, str]:
+    """Return the commits that some branches are at, here and at origin, each with its branch."""
+    names = {f"refs/{at}/{name}": name for name in branches for at in ("heads", "remotes/origin")}
+    lines = _git(folder, "for-each-ref", "--format=%(objectname) %(refname)", *names).splitlines()
+    return {tip: names[name] for tip, name in map(str.split, lines) if name in names}
+
+
+def _passes(folder: Path, tip: str, commit: str) -> bool:
+    """Whether a commit is on a branch's own line, and not on a branch that it merged."""
+    return commit in _git(folder, "rev-list", "--first-parent", tip, "--not", f"{commit}^@", "--")
+
+
+def _history(folder: Path, starts: Sequence[str]) -> str:
+    """Only the raw format names the parents that a shallow clone has not fetched."""
+    lines: list[str] = []
+    for start in dict.fromkeys(starts):
+        raw = _git(folder, "rev-list", "--format=raw", f"--max-count={_MOST_COMMITS}", start, "--")
+        for kind, found in re.findall(r"^(commit|parent) ([0-9a-f]+)", raw, re.MULTILINE):
+            if kind == "commit":
+                lines.append(found[:ID_LENGTH])
+            else:
+                lines[-1] += f" {found[:ID_LENGTH]}"
+    return "\n".join(dict.fromkeys(lines))
 
 
 def top_folder(folder: Path) -> Path:

@@ -3,9 +3,10 @@
 A batch's name is a dataset, its commit is a model, and each sharing is a revision with a run.
 """
 
+import dataclasses
 import json
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from pathlib import Path
 from typing import IO
 
@@ -17,10 +18,8 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.scope import Scope
 from slicewise.core.batch import (
-    DEFAULT_LABEL,
     MOST_BYTES_KEPT,
     SINGLE_RUNS,
-    TUNED,
     Batch,
     File,
     Output,
@@ -30,6 +29,7 @@ from slicewise.core.batch import (
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake import batches as intake
+from slicewise.core.lineage import Lineage
 from slicewise.core.notes import Note
 from slicewise.core.phrases import quoted
 from slicewise.core.records import BatchRecord, RunRecord
@@ -39,12 +39,11 @@ from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, decisions, models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import ModelRow, RevisionRow
+from slicewise.workspace.batch_references import References, is_same, milestone_for
 from slicewise.workspace.names import fitted_name
 from slicewise.workspace.runs import Runs, make_run
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
-
-_LEAST_OF_AN_ID = 4
 
 Opener = Callable[[Output, str], IO[bytes]]
 
@@ -55,69 +54,102 @@ class Batches:
         self._outputs = lru_cache(maxsize=8)(self._load_outputs)
 
     def all(self) -> list[BatchRecord]:
-        """In the order of their commits, oldest first."""
+        """Return each batch as it was last shared. A commit comes after its ancestors."""
+        sharings = self.sharings()
+        lineage = Lineage(each.batch.commit for each in sharings)
+        last = {(each.run.dataset, each.run.model): each for each in sharings}
+        return sorted(last.values(), key=lambda each: lineage.rank(each.batch.commit))
+
+    def sharings(self) -> list[BatchRecord]:
+        """Return every sharing, with those that a later one has replaced, oldest first."""
         runs = {(r.dataset, r.model, r.revision): r for r in Runs(self._storage).all()}
-        found: dict[tuple[str, str], BatchRecord] = {}
         with self._storage.reading() as session:
-            for row, model, dataset, info in revisions.of_task(session, intake.TASK):
-                if run := runs.get((dataset, model, row.revision)):
-                    first = found.get((dataset, model), row).id
-                    batch = msgspec.convert(info["batch"], Batch)
-                    found[dataset, model] = BatchRecord(
-                        id=first, batch=batch, run=run, revision_id=row.id
-                    )
-        return sorted(found.values(), key=lambda each: (each.batch.commit.date, each.id))
+            found = [
+                (row.id, msgspec.convert(info["batch"], Batch), run)
+                for row, model, dataset, info in revisions.of_task(session, intake.TASK)
+                if (run := runs.get((dataset, model, row.revision)))
+            ]
+        last = set({(run.dataset, run.model): number for number, _, run in found}.values())
+        return [
+            BatchRecord(id=number, batch=batch, run=run, is_replaced=number not in last)
+            for number, batch, run in found
+        ]
 
     def of_run(self, run: RunRecord) -> BatchRecord | None:
-        own = self.all() if run.task == intake.TASK else []
-        return next(
-            (e for e in own if (e.run.dataset, e.run.model) == (run.dataset, run.model)), None
-        )
+        """Return the sharing whose outputs a run scored, or None if it is not of a batch."""
+        own = self.sharings() if run.task == intake.TASK else []
+        return next((each for each in own if each.run.is_like(run)), None)
 
     def load(self, record: BatchRecord) -> Batch:
-        """With its outputs."""
-        return replace(record.batch, outputs=self._outputs(record.revision_id))
+        """Return a record's batch with its outputs."""
+        return replace(record.batch, outputs=self._outputs(record.id))
 
     def path_of(self, file: File) -> Path | None:
         """None for one that was too large to keep."""
         return path if (path := self._storage.file(file.sha256)).is_file() else None
 
     def milestones(self, project: str) -> dict[str, BatchRecord]:
-        """Of all the project's batches, the one that was pinned last at the end."""
-        own = {(e.run.dataset, e.run.model): e for e in self.all() if e.batch.project == project}
+        """Return a project's milestones by name, the one that was pinned last at the end."""
+        return dict(self.pinned(project))
+
+    def pinned(self, project: str) -> list[tuple[str, BatchRecord]]:
+        """Return the same as pairs, since several batches may each have a milestone of one name."""
+        own = {
+            (each.run.dataset, each.run.model, each.run.revision): each
+            for each in self.sharings()
+            if each.batch.project == project
+        }
         with self._storage.reading() as session:
             pinned = [
                 each
-                for name in {dataset for dataset, _ in own}
+                for name in {dataset for dataset, _, _ in own}
                 for each in decisions.milestones(session, datasets.named(session, name).id)
             ]
-        return {
-            each.name: own[each.run.dataset, each.run.model]
+        return [
+            (each.name, dataclasses.replace(own[run.dataset, run.model, run.revision], run=run))
             for each in sorted(pinned, key=lambda each: each.created_at)
-        }
+            for run in [each.run]
+        ]
 
     def reference(self, batch: Batch, name: str | None = None) -> BatchRecord | None:
-        """By default the main branch's latest; for one of its own commits, the one before.
+        """Return the shared batch that a batch is held against, or None if there is none.
 
-        `name` is a milestone's, "milestone" for the newest, a branch, or a commit's id.
+        Args:
+            batch: The batch, which need not have been shared.
+            name: A milestone's name, "milestone" for the newest, a branch, or a commit's id. By
+                default it is the reference branch's latest commit or, for one of that branch's
+                own commits, the one before.
+
+        Raises:
+            SlicewiseError: Nothing was shared under that name.
         """
-        every = [each for each in self.all() if each.batch.project == batch.project]
-        milestones = self.milestones(batch.project) if name else {}
-        if name in milestones or (name == "milestone" and milestones):
-            return milestones.get(name or "") or list(milestones.values())[-1]
-        own = next((at for at, e in enumerate(every) if _is_same(e.batch, batch)), len(every))
-        others = [e for e in every if not _is_same(e.batch, batch) and _is_kin(e.batch, batch)]
-        if name is None:
-            earlier = every[:own] if batch.is_on_reference_branch else every
-            fitting = [e for e in others if e.batch.is_on_reference_branch and e in earlier]
-        else:
-            fitting = [e for e in [*others, *every[own : own + 1]] if _is_named(e.batch, name)]
-            if not fitting:
-                raise SlicewiseError(
-                    f"No batch {quoted(batch.name)} was shared at {quoted(name)}. Name a commit, "
-                    "a branch or a milestone that has one."
-                )
-        return max(reversed(fitting), key=lambda each: _likeness(each.batch, batch), default=None)
+        found = self.first_named(batch, [] if name is None else [name])
+        if found is None and name is not None:
+            raise not_shared(batch, name)
+        return found
+
+    def first_named(self, batch: Batch, names: Sequence[str]) -> BatchRecord | None:
+        """Return the reference under the first name that has one. With no names, the usual one."""
+        references = self._references(batch)
+        if not names:
+            return references.usual()
+        pinned = self.pinned(batch.project)
+        found = (milestone_for(batch, name, pinned) or references.named(name) for name in names)
+        return next(filter(None, found), None)
+
+    def needed_to_share(self, batch: Batch) -> list[BatchRecord]:
+        """Return what `share` reads, which a workspace that stands in for this one must have."""
+        shared = [each for each in self.all() if each.batch.dataset == batch.dataset]
+        own = [each for each in shared if is_same(each.batch, batch)]
+        return [*shared[-1:], *own, *self._neighbours(batch)]
+
+    def _references(self, batch: Batch) -> References:
+        return References(batch, [e for e in self.sharings() if e.batch.project == batch.project])
+
+    def _neighbours(self, batch: Batch) -> list[BatchRecord]:
+        """Return the batches whose inputs must stay in the dataset when this one is shared."""
+        references = self._references(batch)
+        return list(filter(None, [references.usual(), references.latest()]))
 
     def compare(
         self,
@@ -147,10 +179,10 @@ class Batches:
 
     def _confirmations(self, batch: Batch) -> tuple[Note, ...]:
         """Return the doubts that were confirmed about a batch, if it is one that was shared."""
-        for record in self.all():
+        for record in reversed(self.sharings()):
             if record.batch == replace(batch, outputs=[]) and self.load(record) == batch:
                 with self._storage.reading() as session:
-                    upload = session.get_one(RevisionRow, record.revision_id)
+                    upload = session.get_one(RevisionRow, record.id)
                     return tuple(bulk.confirmations_of(session, upload.bulk_id))
         return ()
 
@@ -159,16 +191,16 @@ class Batches:
         batch = replace(batch, outputs=[self._with_kept_files(o, open_file) for o in batch.outputs])
         with self._storage.lock(_name(batch)):
             shared = [each for each in self.all() if each.batch.dataset == batch.dataset]
-            earlier = next((each for each in shared if _is_same(each.batch, batch)), None)
+            earlier = next((each for each in shared if is_same(each.batch, batch)), None)
             if earlier:
                 batch = _merged(self.load(earlier), batch)
-            reference = self.load(usual) if (usual := self.reference(batch)) else None
-            dataset = intake.dataset_of(with_dropped(batch, reference), self._newest(batch))
+            whole = reduce(with_dropped, map(self.load, self._neighbours(batch)), batch)
+            dataset = intake.dataset_of(whole, self._newest(batch))
             model = earlier.run.model if earlier else fitted_name(batch.model)
             self._store(batch, dataset, model, [self.load(each) for each in shared[-1:]])
             suite = Suites(self._storage).get(_name(batch), ALL_SAMPLES)
             run = make_run(self._storage, model, suite, slice_by=intake.slice_columns(dataset))
-        return next(each for each in self.all() if each.run.is_like(run))
+        return next(each for each in self.sharings() if each.run.is_like(run))
 
     def _with_kept_files(self, output: Output, open_file: Opener) -> Output:
         files = dict(output.files)
@@ -213,33 +245,16 @@ class Batches:
         return [msgspec.convert(json.loads(each), Output) for each in texts]
 
 
+def not_shared(batch: Batch, name: str) -> SlicewiseError:
+    """Return the error for a reference that was named and is not there."""
+    return SlicewiseError(
+        f"No batch {quoted(batch.name)} was shared at {quoted(name)}. Name a commit, a branch or a "
+        "milestone that has one."
+    )
+
+
 def _name(batch: Batch) -> str:
     return fitted_name(batch.dataset)
-
-
-def _is_same(batch: Batch, other: Batch) -> bool:
-    return (batch.dataset, batch.model) == (other.dataset, other.model)
-
-
-def _is_kin(reference: Batch, batch: Batch) -> bool:
-    return batch.name in (SINGLE_RUNS, reference.name, reference.name + TUNED)
-
-
-def _is_named(batch: Batch, name: str) -> bool:
-    commit = batch.commit
-    by_id = len(name) >= _LEAST_OF_AN_ID and commit.id.startswith(name)
-    return name == batch.model or ((by_id or name == commit.branch) and not commit.has_changes)
-
-
-def _likeness(reference: Batch, batch: Batch) -> tuple[bool, ...]:
-    """A label marks an experiment, which is held against the plain batch if there is one."""
-    return (
-        not _is_same(reference, batch),
-        not reference.name.endswith(TUNED),
-        reference.platform == batch.platform,
-        reference.label == DEFAULT_LABEL,
-        reference.label == batch.label,
-    )
 
 
 def _merged(earlier: Batch, batch: Batch) -> Batch:
@@ -247,5 +262,7 @@ def _merged(earlier: Batch, batch: Batch) -> Batch:
     before = {each.identity: each for each in earlier.outputs}
     now = {e.identity: e if e.finished else before.get(e.identity, e) for e in batch.outputs}
     outputs = before | now if batch.name == SINGLE_RUNS else now
-    commit = earlier.commit if earlier.is_on_reference_branch else batch.commit
+    commit = batch.commit
+    if earlier.is_on_reference_branch:
+        commit = replace(commit, branch=earlier.commit.branch, date=earlier.commit.date)
     return replace(batch, outputs=list(outputs.values()), commit=commit)
