@@ -3,7 +3,6 @@
 import json
 import tempfile
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial, wraps
 from typing import IO, Any, TypeVar
@@ -109,13 +108,10 @@ def _wanted(workspace: Workspace, asked: Pull) -> tuple[Wanted, list[int]]:
     runs, datasets = [run.id for run in named], {asked.dataset or "", *(r.dataset for r in named)}
     if (batch := asked.batch) is not None:
         datasets.add(fitted_name(batch.dataset))
-        own = [each for each in workspace.batches.all() if each.batch.dataset == batch.dataset]
-        runs += [each.run.id for each in own if each is own[-1] or each.batch.model == batch.model]
-        for name in (None, *asked.references):
-            with suppress(SlicewiseError):  # the other side says so, having tried every name
-                runs += [
-                    found.run.id for found in [workspace.batches.reference(batch, name)] if found
-                ]
+        if reference := workspace.batches.first_named(batch, asked.references):
+            named.append(reference.run)
+            runs.append(reference.run.id)
+        runs += [each.run.id for each in workspace.batches.needed_to_share(batch)]
     wanted = Wanted(
         runs=runs,
         to_work_on=datasets,
