@@ -80,6 +80,13 @@ class Batches:
         own = self.sharings() if run.task == intake.TASK else []
         return next((each for each in own if each.run.is_like(run)), None)
 
+    def in_commit_order(self, runs: list[RunRecord]) -> list[RunRecord]:
+        """Sort one dataset's runs by their commits. Runs that are not of batches stay in order."""
+        if not runs or runs[0].task != intake.TASK:
+            return runs
+        places = {(each.run.dataset, each.run.model): at for at, each in enumerate(self.all())}
+        return sorted(runs, key=lambda run: places.get((run.dataset, run.model), len(places)))
+
     def load(self, record: BatchRecord) -> Batch:
         """Return a record's batch with its outputs."""
         return replace(record.batch, outputs=self._outputs(record.id))
