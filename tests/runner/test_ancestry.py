@@ -68,6 +68,8 @@ def test_a_commit_that_is_run_late_is_its_childs_reference_and_not_the_reverse(q
     first, second = workspace.batches.all()
     assert [each.batch.commit.id for each in (first, second)] == [parent, child]
     assert [workspace.batches.reference(each.batch) for each in (first, second)] == [None, first]
+    history = workspace.history.table(workspace.suites.get("kit/isp: all"))
+    assert history["value"].tolist() == [0.5, 0.9]
 
 
 def test_ancestry_wins_over_dates_and_over_the_order_of_sharing(quick, shared):

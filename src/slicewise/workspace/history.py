@@ -15,6 +15,7 @@ from slicewise.core.rules import ALL_SAMPLES, Rules
 from slicewise.core.settings import Settings
 from slicewise.core.tasks import settled, task_for
 from slicewise.db import datasets, decisions, models
+from slicewise.workspace.batches import Batches
 from slicewise.workspace.decisions import Decisions
 from slicewise.workspace.names import checked_name, fitted_name
 from slicewise.workspace.resolve import Resolve
@@ -129,6 +130,7 @@ class History:
 
     def _shown(self, runs: list[RunRecord], references: dict[str, RunRecord]) -> list[RunRecord]:
         """One run for each set of inferences, in the order that they first appeared."""
+        runs = Batches(self._storage).in_commit_order(runs)
         with self._storage.reading() as session:
             archived = {model.name for model in models.every(session) if model.archived}
         kept = {(run.model, run.revision): run for run in references.values()}
