@@ -55,11 +55,8 @@ class Chosen:
 def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
     """Offer the latest sharings, and any earlier one that is pinned or that a link names."""
     projects = {each.batch.project for each in records}
-    marks = {
-        record.id: f"Milestone {name}: "
-        for project in projects
-        for name, record in workspace.batches.pinned(project)
-    }
+    pinned = [each for project in projects for each in workspace.batches.pinned(project)]
+    marks = {record.id: f"Milestone {name}: " for name, record in pinned}
     linked = choices.get("batch"), choices.get("reference")
     earlier = [
         each
@@ -82,7 +79,7 @@ def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
                 "Reference", "reference", labels, str(usual.id) if usual else _NONE
             )
         with last:
-            _offer_milestone(workspace, record, len(marks))
+            _offer_milestone(workspace, record, len(pinned))
         st.caption(plain(_facts(record.batch)))
     if record.is_replaced:
         _offer_latest(record, records)

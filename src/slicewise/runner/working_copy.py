@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from slicewise.runner import git_facts
 from slicewise.runner.project import Project
 
-_NEVER_CODE = (".git", ".hg", ".svn", ".idea", ".ipynb_checkpoints", ".*_cache", "__pycache__")
-_NEVER_CODE += (".DS_Store", "*.swp", "*~", "*.log", "nohup.out")
+_NEVER_CODE = [".git", ".hg", ".svn", ".idea", ".ipynb_checkpoints", ".*_cache", "__pycache__"]
+_NEVER_CODE += [".DS_Store", "*.swp", "*~", "*.log", "nohup.out"]
 # A folder that holds one of these is a Python environment or a workspace.
 _SIGNS_OF_A_TOOL = ("pyvenv.cfg", "conda-meta", "slicewise.db")
 _REPORTS = ".slicewise-reports"  # in the outputs' folder, with a path on each line
