@@ -114,9 +114,11 @@ def uncommitted(top: Path, commit: str, left_out: Path) -> tuple[list[Path], lis
         return [top / os.fsdecode(name) for name in done.stdout.split(b"\0") if name]
 
     differing = "-c", "diff.autoRefreshIndex=true", "diff", "-z", "--name-only", "--no-renames"
-    changed = listed(*differing, "--ignore-submodules=dirty", commit)
     untracked = listed("ls-files", "-z", "--others", "--exclude-standard")
     edited = listed(*differing, "--ignore-submodules=none", commit)
+    changed = list(edited)
+    if any(map(is_repository, edited)):  # a submodule is listed for any stray file in it
+        changed = listed(*differing, "--ignore-submodules=dirty", commit)
     for nested in list(filter(is_repository, [*edited, *untracked])):
         if own := commit_named(nested, "HEAD"):
             inner_changed, inner_untracked = uncommitted(nested, own, left_out)
