@@ -97,7 +97,8 @@ def is_judged_by_user(dataset: Dataset, configuration: Configuration) -> bool:
     """Whether results on this dataset come from an evaluator, or from a user's own relation."""
     if is_plan(dataset):
         return any(step.key is None for step in Plan(dataset).steps.values())
-    return configuration.evaluator is not None
+    # A batch describes its metrics in the same field, but there the user's code is the model.
+    return configuration.evaluator is not None and dataset.records is not None
 
 
 class JudgedAlike:
