@@ -27,7 +27,7 @@ from slicewise.workspace.models import Models
 from slicewise.workspace.production import ONLY_THRESHOLD, standing_release, withdraws
 from slicewise.workspace.resolve import SAME_RUN, Question, Resolve
 from slicewise.workspace.runs import Runs
-from slicewise.workspace.staleness import continues
+from slicewise.workspace.staleness import answers_added, continues
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
@@ -57,10 +57,14 @@ class Decisions:
         if (decision := self.production(dataset)) is None:
             return None
         released, wanted = decision.candidate, suite.id if suite else None
-        return max(
-            (run for run in self._runs.all() if self._is_as_released(run, released)),
-            key=lambda r: (r.revision, r.suite_id == wanted, r.suite == released.suite, r.id),
-        )
+
+        def preference(run: RunRecord) -> tuple[int, ...]:
+            added = answers_added(self._storage, released, run) or 0
+            is_on_own_suite = run.suite == released.suite
+            return added, run.is_like(released), run.suite_id == wanted, is_on_own_suite, run.id
+
+        own = (run for run in self._runs.all() if self._is_as_released(run, released))
+        return max(own, key=preference)
 
     def is_in_production(self, run: RunRecord) -> bool:
         """Whether a run is of the inferences in production, at their threshold."""

@@ -14,7 +14,7 @@ from slicewise.db.tables import OutcomesRow, RevisionRow, SuiteRow
 from slicewise.workspace.storage import Storage
 
 # Revisions never change, so what was found of two of them holds for good.
-_KEEPS_ANSWERS: WeakKeyDictionary[Storage, dict[tuple[int, int], bool]] = WeakKeyDictionary()
+_ADDED: WeakKeyDictionary[Storage, dict[tuple[int, int], int | None]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,7 +62,7 @@ def staleness_of(storage: Storage, runs: Iterable[RunRecord]) -> dict[int, Stale
         for run in own:
             made_from, newest = uploads[run.model][run.revision - 1], uploads[run.model][-1]
             found[run.id] = Staleness(
-                inferences=not _keeps_answers(storage, made_from, newest),
+                inferences=_added_between(storage, made_from, newest) is None,
                 truth=has_versions and run.dataset_version < version,
                 rules=rules[run.suite].id != run.suite_id,
             )
@@ -71,16 +71,21 @@ def staleness_of(storage: Storage, runs: Iterable[RunRecord]) -> dict[int, Stale
 
 def continues(storage: Storage, earlier: RunRecord, later: RunRecord) -> bool:
     """Whether a run has the inferences of an earlier one, and at most some for further samples."""
+    return answers_added(storage, earlier, later) is not None
+
+
+def answers_added(storage: Storage, earlier: RunRecord, later: RunRecord) -> int | None:
+    """Return how many inferences a run adds to an earlier one's. None if it does not keep those."""
     if (earlier.dataset, earlier.model) != (later.dataset, later.model):
-        return False
+        return None
     if later.revision <= earlier.revision:
-        return later.revision == earlier.revision
+        return 0 if later.revision == earlier.revision else None
     with storage.reading() as session:
         old, new = (
             session.get_one(RevisionRow, session.get_one(OutcomesRow, run.outcomes_id).revision_id)
             for run in (earlier, later)
         )
-    return _keeps_answers(storage, old, new)
+    return _added_between(storage, old, new)
 
 
 def tried_thresholds(storage: Storage) -> set[tuple[str, str, float | None]]:
@@ -104,27 +109,27 @@ def tried_thresholds(storage: Storage) -> set[tuple[str, str, float | None]]:
     return {each for each in tried - released if each[2] not in (None, deployed[each[1]])}
 
 
-def _keeps_answers(storage: Storage, earlier: RevisionRow, later: RevisionRow) -> bool:
-    """Whether all that a model had answered as of one revision is the same as of a later one."""
+def _added_between(storage: Storage, earlier: RevisionRow, later: RevisionRow) -> int | None:
+    """Return how many answers a later revision adds. None if it changes or lacks an earlier one."""
     if earlier.id == later.id:
-        return True
-    known = _KEEPS_ANSWERS.setdefault(storage, {})
+        return 0
+    known = _ADDED.setdefault(storage, {})
     if (earlier.id, later.id) not in known:
         known[earlier.id, later.id] = _compare_answers(storage, earlier, later)
     return known[earlier.id, later.id]
 
 
-def _compare_answers(storage: Storage, earlier: RevisionRow, later: RevisionRow) -> bool:
+def _compare_answers(storage: Storage, earlier: RevisionRow, later: RevisionRow) -> int | None:
     with storage.reading() as session:
         # From Python, a revision also holds an evaluator's results, which are not the model's.
         if all("answers" in bulk.frames_in(session, row.bulk_id) for row in (earlier, later)):
             old, new = (bulk.load_frame(session, r.bulk_id, "answers") for r in (earlier, later))
             kept: pd.DataFrame = old.merge(new, on=["id", "answer"])
-            return len(kept) == len(old)
+            return len(new) - len(old) if len(kept) == len(old) else None
         # Two other files for every sample differ somewhere, which spares loading them.
         every = datasets.versions(session, later.dataset_id)[-1].samples
         digests = {bulk.digest_of(session, row.bulk_id) for row in (earlier, later)}
         if earlier.samples == later.samples == every and len(digests) == 2 and later.files:
-            return False
+            return None
     effect = effect_of(storage.inferences_as_of(earlier.id), storage.inferences_as_of(later.id))
-    return not effect.replaced and not effect.added
+    return None if effect.replaced or effect.added else effect.kept
