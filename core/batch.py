@@ -3,17 +3,22 @@
 import json
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from slicewise.core.notes import Note, doubt
+from slicewise.core.phrases import examples
+
 LOG = "log.txt"
 MOST_BYTES_KEPT = 500 * 1024**2  # of a larger output file, a workspace keeps the hash alone
+ID_LENGTH = 12  # of the commits' ids in a history
 DEFAULT_LABEL = "default"
 SINGLE_RUNS = "single runs"  # the batch that `run` and `postprocess` add to
 TUNED = " (tuning)"  # ends the name of a batch whose code got settings or arguments from the shell
+OWN_KEYS = ("is_failed", "on_target")  # the metrics that Slicewise works out itself
 INFINITE = {"inf": math.inf, "-inf": -math.inf}  # which JSON has no numbers for
 
 
@@ -31,11 +36,24 @@ class Commit(Struct, frozen=True, kw_only=True):
     branch: str
     message: str
     date: str  # ISO 8601 in UTC, so that it sorts
-    has_changes: bool = False  # tracked files differ from it
+    has_changes: bool = False  # tracked files differ from it, or there are new source files
+    edits: str = ""  # a digest of all the files that are not as committed, if there are any
+    history: str = ""  # a line for each recent commit: its id, and then those of its parents
+    reference_tips: list[str] = []  # the commits that the reference branch was at
 
     @property
     def short(self) -> str:
-        return (self.id[:7] or "local") + "+changes" * self.has_changes
+        """A name for the code, which tells one set of edits from another.
+
+        >>> Commit(id="abcdef012", branch="", message="", date="", edits="12345678").short
+        'abcdef0+untracked-12345678'
+        """
+        name = self.id[:7] or "local"
+        if self.has_changes:
+            name += "+changes"
+        elif self.edits and self.id:
+            name += "+untracked"
+        return f"{name}-{self.edits}" if self.edits else name
 
     @property
     def subject(self) -> str:
@@ -58,6 +76,8 @@ class Output(Struct, frozen=True, kw_only=True):
     id: str | None = None
     commit: str = ""  # the short form of the one that it was run at
     forwarded: list[str] = []  # the arguments that the code was handed
+    type: str = ""  # of the input
+    postprocessed: bool = True  # False if that step was left out on request
     metadata: dict[str, Any] = {}
     metrics: dict[str, Any] = {}
     failure: str | None = None
@@ -91,6 +111,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     name: str
     label: str
     platform: str  # empty unless one was asked for
+    tuning: str = ""  # a digest of any settings and arguments from the shell
     commit: Commit
     user: str
     reference_branches: list[str]
@@ -103,9 +124,14 @@ class Batch(Struct, frozen=True, kw_only=True):
         return f"{self.project}: {self.name}"
 
     @property
+    def marks(self) -> list[str]:
+        """What keeps it apart from the plain results of the same code."""
+        label = "" if self.label == DEFAULT_LABEL else self.label
+        return list(filter(None, [label, self.platform, self.tuning and f"tuning-{self.tuning}"]))
+
+    @property
     def model(self) -> str:
-        marks = filter(None, [self.label * (self.label != DEFAULT_LABEL), self.platform])
-        return " ".join([f"{self.project.rpartition('/')[2]}@{self.commit.short}", *marks])
+        return " ".join([f"{self.project.rpartition('/')[2]}@{self.commit.short}", *self.marks])
 
     def is_stale(self, output: Output) -> bool:
         return output.finished and output.commit not in ("", self.commit.short)
@@ -113,6 +139,15 @@ class Batch(Struct, frozen=True, kw_only=True):
     @property
     def is_on_reference_branch(self) -> bool:
         return self.commit.branch in self.reference_branches and not self.commit.has_changes
+
+
+def unreported(metrics: Sequence[MetricSpec], given: Collection[str]) -> list[Note]:
+    """Return a doubt if the primary metric, or one with a target, is not among those given."""
+    ruled = [each.key for at, each in enumerate(metrics) if at == 0 or each.target is not None]
+    if not (lacking := [key for key in ruled if key not in given and key not in OWN_KEYS]):
+        return []
+    finding = f"No run returned {examples(lacking)}, which the metrics file lists."
+    return [doubt("no-metric", finding, "Return it from the code, or take it out of that file.")]
 
 
 def params_of(configs: Sequence[Any]) -> dict[str, Any]:

@@ -4,10 +4,11 @@ They are not computed from outcomes, so they have no confidence interval, and th
 for exactly the samples that they were computed on.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -15,6 +16,7 @@ from slicewise.core import plots
 from slicewise.core.arrays import Ints
 from slicewise.core.data import Dataset
 from slicewise.core.facts import facts_of
+from slicewise.core.rejudging import Evidence
 from slicewise.core.tasks.metrics import Metric
 
 
@@ -25,10 +27,17 @@ class Reported:
     Attributes:
         slices: For each slice's name, what `entry` returned.
         better: For each metric that has a stated direction, "higher" or "lower".
+        evidence: What the same evaluator made of other models. It is for all of a run's
+            configurations, and is kept with the first.
     """
 
     slices: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     better: Mapping[str, str] = field(default_factory=dict)
+    evidence: Sequence[Evidence] = ()
+
+    def __post_init__(self) -> None:
+        """Read evidence that is given as JSON, and refuse any that is malformed."""
+        object.__setattr__(self, "evidence", msgspec.convert(self.evidence, list[Evidence]))
 
     def holding_on(self, dataset: Dataset, slices: Iterable[tuple[str, Ints]]) -> "Reported":
         """Return only the entries whose slices still have the same samples and ground truth.

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from threading import RLock
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
@@ -63,6 +63,10 @@ class Metric:
         mean: Floats = weighted.mean(weighted[self.key])
         return mean
 
+    def to_dict(self) -> dict[str, Any]:
+        """Return every field but the formula, as plain JSON that the constructor takes back."""
+        return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
+
     @property
     def factor(self) -> float:
         """What a value is multiplied by when it is shown."""
@@ -91,7 +95,7 @@ class Metric:
 
 
 def metric(
-    label: str, *, better: Literal["higher", "lower"] | None = "higher", **fields: Any
+    label: str, *, better: Literal["higher", "lower"] | None = "higher", **more: Any
 ) -> Callable[[Formula], Metric]:
     """Return a decorator that makes a `Metric` of its formula.
 
@@ -101,7 +105,7 @@ def metric(
     Args:
         label: The metric's name for readers.
         better: Which way is better. None if neither is.
-        fields: Any further fields of `Metric`, such as `kind`.
+        more: Any further fields of `Metric`, such as `kind`.
 
     >>> @metric("MAE", better="lower", kind="number")
     ... def mae(samples):
@@ -120,7 +124,7 @@ def metric(
             higher_is_better=better != "lower",
             directed=better is not None,
             formula=formula,
-            **fields,
+            **more,
         )
 
     return described

@@ -1,11 +1,11 @@
 """What `slicewise.remote` talks to. docs/server.md lists the routes."""
 
+import json
 import tempfile
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import asdict
-from functools import wraps
-from typing import IO, Any
+from functools import partial, wraps
+from typing import IO, Any, TypeVar
 
 import msgspec
 from starlette.concurrency import run_in_threadpool
@@ -15,16 +15,18 @@ from starlette.routing import Route
 
 from slicewise.core.errors import SlicewiseError, unwritable
 from slicewise.core.readers.limits import MOST_BYTES
-from slicewise.remote import API, RUNS_HEADER, Pull
+from slicewise.remote import API, KEY_HEADER, RUNS_HEADER, Pull
 from slicewise.web.policy import policy
-from slicewise.workspace import Workspace
+from slicewise.web.receipts import answer_once
+from slicewise.workspace import Workspace, release_requests
 from slicewise.workspace.bundles.merging import Choices, OvertakenError
 from slicewise.workspace.bundles.writing import Wanted
 from slicewise.workspace.links import screen_of
 from slicewise.workspace.names import fitted_name
 from slicewise.workspace.naming import find_runs
 
-_LONGEST_QUESTION = 1024**2
+_LONGEST_QUESTION = 32 * 1024**2  # it may hold a file of rules
+_Asked = TypeVar("_Asked")
 _Handler = Callable[[Request], Awaitable[Response]]
 
 
@@ -85,11 +87,15 @@ def _store(workspace: Workspace, file: IO[bytes], choices: Choices) -> dict[str,
     return asdict(merged) | {"runs": found}
 
 
-@_explained
-async def _pull(request: Request) -> Response:
+async def _question(request: Request, kind: type[_Asked]) -> _Asked:
     with tempfile.SpooledTemporaryFile(_LONGEST_QUESTION) as body:
         await _receive(request, body, _LONGEST_QUESTION)
-        asked = msgspec.json.decode(body.read(), type=Pull)
+        return msgspec.json.decode(body.read(), type=kind)
+
+
+@_explained
+async def _pull(request: Request) -> Response:
+    asked = await _question(request, Pull)
     workspace = policy().workspace
     wanted, named = await run_in_threadpool(_wanted, workspace, asked)
     headers = {RUNS_HEADER: ",".join(map(str, named))}
@@ -102,13 +108,10 @@ def _wanted(workspace: Workspace, asked: Pull) -> tuple[Wanted, list[int]]:
     runs, datasets = [run.id for run in named], {asked.dataset or "", *(r.dataset for r in named)}
     if (batch := asked.batch) is not None:
         datasets.add(fitted_name(batch.dataset))
-        own = [each for each in workspace.batches.all() if each.batch.dataset == batch.dataset]
-        runs += [each.run.id for each in own if each is own[-1] or each.batch.model == batch.model]
-        for name in (None, *asked.references):
-            with suppress(SlicewiseError):  # the other side says so, having tried every name
-                runs += [
-                    found.run.id for found in [workspace.batches.reference(batch, name)] if found
-                ]
+        if reference := workspace.batches.first_named(batch, asked.references):
+            named.append(reference.run)
+            runs.append(reference.run.id)
+        runs += [each.run.id for each in workspace.batches.needed_to_share(batch)]
     wanted = Wanted(
         runs=runs,
         to_work_on=datasets,
@@ -124,8 +127,55 @@ async def _runs(request: Request) -> Response:
     return JSONResponse(await run_in_threadpool(policy().workspace.runs.listing))
 
 
+@_explained
+async def _decide(request: Request) -> Response:
+    asked = await _question(request, release_requests.DecisionRequest)
+    work = partial(release_requests.decide, made_by=request.scope["user"])
+    return await _answered(request, asked, work, writes=True)
+
+
+@_explained
+async def _history(request: Request) -> Response:
+    asked = await _question(request, release_requests.HistoryRequest)
+    return await _answered(request, asked, release_requests.history, writes=asked.pin is not None)
+
+
+@_explained
+async def _rules(request: Request) -> Response:
+    asked = await _question(request, release_requests.RulesRequest)
+    work = partial(release_requests.rules, is_shared=True)
+    return await _answered(request, asked, work, writes=asked.load is not None)
+
+
+async def _answered(
+    request: Request,
+    asked: _Asked,
+    work: Callable[[Workspace, _Asked], msgspec.Struct],
+    *,
+    writes: bool,
+) -> Response:
+    """Do the work on the server's workspace. If it writes, a repeat of the request does not."""
+    workspace = policy().workspace
+
+    def carry_out() -> bytes:
+        # msgspec would refuse numpy's floats, which json takes as it does for `--json`.
+        answer = msgspec.structs.asdict(work(workspace, asked))
+        return json.dumps(answer, default=asdict).encode()
+
+    if not writes:
+        return Response(await run_in_threadpool(carry_out), media_type="application/json")
+    if not (key := request.headers.get(KEY_HEADER)):
+        raise SlicewiseError(f"Send the header {KEY_HEADER}, with a new value for each request.")
+    identity = msgspec.json.encode([request.scope["user"], request.url.path, key, asked])
+    answer = await run_in_threadpool(answer_once, workspace, identity, carry_out)
+    return Response(answer, media_type="application/json")
+
+
 ROUTES = [
     Route(f"/{API}/push", _push, methods=["POST"]),
     Route(f"/{API}/pull", _pull, methods=["POST"]),
     Route(f"/{API}/runs", _runs),
+    Route(f"/{API}/decide", _decide, methods=["POST"]),
+    Route(f"/{API}/history", _history, methods=["POST"]),
+    Route(f"/{API}/rules", _rules, methods=["POST"]),
 ]
