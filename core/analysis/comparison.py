@@ -17,7 +17,7 @@ from slicewise.core.analysis.heat_map import heat_map
 from slicewise.core.analysis.judged import Subject
 from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on, metric_named
 from slicewise.core.analysis.scope import On, Scope
-from slicewise.core.analysis.scored_model import ScoredModel, Side, score_model
+from slicewise.core.analysis.scored_model import ScoredModel, Side, paired, score_model
 from slicewise.core.analysis.trial import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict import Verdict
 from slicewise.core.analysis.wording import amount
@@ -95,6 +95,7 @@ class Comparison:
             paired_samples=shared,
             baseline=old,
         )
+        old_model, new_model, obstacles = paired(old_model, new_model)
         self._old, self._new = old_model, new_model
         self.baseline = Evaluation(
             baseline, scope, settings, side=Side("baseline", old_model, new_model)
@@ -118,10 +119,6 @@ class Comparison:
         )
         theirs = self._pair.candidate.card.metrics
         self._metrics = [metric for metric in self._pair.baseline.card.metrics if metric in theirs]
-        ruled = (each.metric for kind in (self.rules.margins, self.rules.limits) for each in kind)
-        obstacles = self._pair.candidate.card.pair_with(
-            self._pair.baseline.card, self._scope.samples, {self.primary.key, *ruled}
-        )
         task = self._new.task
         self._absolute = AbsoluteRules(
             self._pair,

@@ -147,7 +147,7 @@ class Evaluation:
             metrics=[*model.card.metrics, self._task.pass_rate],
             reported=self._reported,
             missing=(self.missing, self.example_of_missing),
-            obstacles=model.card.pair_with(model.card, scope.samples, ()),
+            obstacles=model.card.paired_with(model.card, scope.samples, ()).obstacles,
             doubts=lambda: self.doubts,
         )
         return gravest_first([*rules.preconditions, *rules.bounds])

@@ -1,6 +1,7 @@
 """A model scored on a scope, which is what `Evaluation` and `Comparison` are both built on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from slicewise.core.analysis.judged import Judged, Subject
@@ -90,4 +91,20 @@ def score_model(
         judged=Judged(scope.dataset, card),
         reported=reported,
         lacking=scope.samples[~inferred[scope.samples]],
+    )
+
+
+def paired(old: ScoredModel, new: ScoredModel) -> tuple[ScoredModel, ScoredModel, Sequence[str]]:
+    """Return a baseline and a candidate as their task compares them, and what blocks a pass."""
+    rules, dataset = new.scope.rules, new.scope.dataset
+    keys = {
+        new.task.primary.key,
+        *(m.metric for m in rules.margins),
+        *(m.metric for m in rules.limits),
+    }
+    pairing = new.judged.card.paired_with(old.judged.card, new.scope.samples, keys)
+    return (
+        replace(old, judged=Judged(dataset, pairing.baseline)),
+        replace(new, judged=Judged(dataset, pairing.candidate)),
+        pairing.obstacles,
     )

@@ -63,7 +63,7 @@ class MetadataCorrection:
         metadata = metadata[list(dict.fromkeys([*earlier.columns, *metadata.columns]))]
         for name, cleared in self._cleared.items():
             metadata[name] = metadata[name].mask(cleared)
-        names = (*dataset.info.get("truth_columns", []), *task_named(dataset.task).needs)
+        names = (*dataset.info.get("truth_columns", []), *task_named(dataset.task).files.needs)
         # A column that one stray word had made text holds numbers again once that is corrected.
         for name in self.text_columns.difference(names):
             old, new = earlier[name], metadata[name]

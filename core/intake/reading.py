@@ -154,7 +154,7 @@ class _Intake:
             with self._reading("metadata", None, metadata) as findings:
                 read_samples(metadata, findings, self.dataset)
             if not findings.faults:
-                self._add_metadata(self.readings[-1], only=chosen.needs)
+                self._add_metadata(self.readings[-1], only=chosen.files.needs)
         inferences = {model: self._read_model(chosen, model, p) for model, p in uploads.items()}
         if self._faults:
             raise self._faults.error()
@@ -210,13 +210,13 @@ class _Intake:
     def _read_truth(self, task: Task, truth: Upload, *, with_its_images: bool) -> None:
         read = None
         with self._reading("truth", None, truth) as findings:
-            read = self.dataset = task.read_truth(truth, findings)
+            read = self.dataset = task.files.read_truth(truth, findings)
             folder = truth.source.folder
             if with_its_images and folder is not None and Images(folder).names:
                 self._images = Images(folder)
                 self._adopt_images(task, truth.source, findings)
             elif with_its_images and self._images is not None:
-                self.dataset = task.with_images(self.dataset, self._images, findings)
+                self.dataset = task.files.with_images(self.dataset, self._images, findings)
             if self._stored is not None:
                 compare_with_earlier(self.dataset, self._stored, findings)
                 self.dataset = with_earlier_conventions(self.dataset, self._stored, findings)
@@ -229,7 +229,7 @@ class _Intake:
             keys = [name for name in table.columns if could_be_key(table, name)]
             self._add_metadata(self.readings[0], only=keys)
         if self._stored is not None:
-            metadata = with_earlier_columns(self.dataset, self._stored, only=task.needs)
+            metadata = with_earlier_columns(self.dataset, self._stored, only=task.files.needs)
             self.dataset = replace(self.dataset, metadata=metadata)
 
     def _read_images(self, task: Task, source: Source, findings: Findings) -> None:
@@ -249,7 +249,7 @@ class _Intake:
     def _adopt_images(self, task: Task, source: Source, findings: Findings) -> None:
         """Let the task attach the images to the dataset, and record where they are kept."""
         assert self._images is not None
-        dataset = task.with_images(self.dataset, self._images, findings)
+        dataset = task.files.with_images(self.dataset, self._images, findings)
         on_disk = source.folder.path if isinstance(source.folder, DiskFolder) else None
         place = {"folder": str(on_disk)} if on_disk else {"sha256": source.digest}
         self.dataset = replace(dataset, info=dataset.info | {"images": place})
@@ -259,9 +259,9 @@ class _Intake:
         whole, first = None, len(self.readings)
         for upload in parts:
             with self._reading("inferences", model, upload) as findings:
-                part = task.read_inferences(upload, self.dataset, findings)
+                part = task.files.read_inferences(upload, self.dataset, findings)
                 if self._is_task_guessed:
-                    task.check_guess(self.dataset, part, findings)
+                    task.files.check_guess(self.dataset, part, findings)
                 part.info["notes"] = []
                 if self._stored is not None and self.readings[0].part != "truth":
                     report_spare_columns(self.dataset, part, findings, self._coming_columns())

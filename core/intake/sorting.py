@@ -18,7 +18,7 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks import recognise
-from slicewise.core.tasks.base import Contents
+from slicewise.core.tasks.reading import Contents
 
 Role = Literal["truth", "metadata", "images", "baseline", "candidate", "unused"]
 
@@ -147,7 +147,7 @@ def uploads_in(source: Source) -> dict[str, Upload]:
     """
     with suppress(SlicewiseError):
         task = recognise(source)[0]
-        if by_column := task.models_in(source):
+        if by_column := task.files.models_in(source):
             return {name: Upload(source, columns=columns) for name, columns in by_column.items()}
         if is_table(source):
             names = models_by_row(read_table(source), Upload(source))

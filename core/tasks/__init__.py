@@ -14,7 +14,8 @@ from slicewise.core.data import Dataset, Inferences, Outcomes, Status, Tables, f
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import Contents, Task
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.reading import Contents
 
 
 @cache
@@ -82,7 +83,7 @@ def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:
 
 def _may_hold(task: Task, source: Source) -> bool:
     try:
-        return source.parsed(task.recognise) is not None
+        return source.parsed(task.files.recognise) is not None
     except InputError:  # reading it will say why
         return True
 
@@ -95,9 +96,9 @@ def recognise(source: Source) -> tuple[Task, Contents]:
 def _recognising(source: Source) -> Iterator[tuple[Task, Contents]]:
     """What one task cannot parse may be in another's format, so its error waits."""
     errors = []
-    for task in sorted(all_tasks().values(), key=lambda task: -task.precedence):
+    for task in sorted(all_tasks().values(), key=lambda task: -task.files.precedence):
         try:
-            contents = source.parsed(task.recognise)
+            contents = source.parsed(task.files.recognise)
         except InputError as error:
             errors.append(error)
             continue

@@ -10,15 +10,12 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.conditions import Condition
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.data import Dataset, Info, Outcomes
 from slicewise.core.options import Option
 from slicewise.core.phrases import plural
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.metrics import PASS_RATE, Metric
+from slicewise.core.tasks.reading import ReadsFiles
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 from slicewise.core.tasks.scorecard import Scorecard
 
@@ -26,51 +23,72 @@ _Value = TypeVar("_Value")
 JudgedTables = Mapping[str, pd.DataFrame | Callable[[], pd.DataFrame]]
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Contents:
-    """What a task recognises in a file."""
-
-    truth: bool
-    inferences: bool
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Objects:
-    """The things in a dataset's samples, row by row as in its ground truth."""
+    """The things in a dataset's samples, row by row as in its ground truth.
 
-    table: pd.DataFrame  # `sample`, and the columns that conditions can name
-    counts: Bools  # not a crowd, and not ignored
+    Attributes:
+        table: `sample`, and the columns that conditions can name.
+        counts: Whether each is a unit: neither a crowd nor ignored.
+        keys: Gives each one's key, which it keeps through versions of the dataset.
+        attributes: The columns that a model's outputs cannot have.
+    """
+
+    table: pd.DataFrame
+    counts: Bools
     keys: Callable[[], pd.Series]
-    attributes: list[str]  # the columns that a model's outputs cannot have
+    attributes: list[str]
 
 
 class Task(ABC):
+    """A kind of model, and how its inferences are judged against ground truth.
+
+    A task implements `judge` and `scorecard`. Most inherit from `FileTask` or `ColumnTask`.
+
+    Attributes:
+        name: What `--task` takes, and what is stored with a dataset.
+        metrics: All that it can give, in the order that they are shown in.
+        primary: The one of those that the verdict's margin is on.
+        safeguards: What must not collapse while the primary metric holds.
+        options: The choices in how it judges.
+        unit: What passes or fails, such as "sample" or "object".
+        pass_rule: A sentence on when a unit passes.
+        pass_rate_label: The heading for the share of units that pass.
+        result_words: What a unit is when it passes, and when it fails.
+        verdict_scope: Ends the verdict's headline, where a pass says less than usual.
+        files: How it reads files.
+        answering: How relations compare its outputs. None if they cannot.
+        also_judged_as: The other tasks that its datasets serve, as masks serve for boxes.
+        trade_off_metric: A threshold that is chosen on the data may trade passing units for fewer
+            false alarms. Where the metric with this key holds on a slice, a loss is such a trade.
+        reads_files: Whether it is offered for users' files of ground truth and inferences.
+        has_truth: False if its samples have no ground truth.
+        takes_evaluator: Whether its metrics are the user's own, described in its configuration.
+        is_of_relations: Whether its samples are changed copies of another dataset's.
+        newer_dataset_outdates_runs: False if its samples only follow what was last run.
+    """
+
     name: ClassVar[str]
-    metrics: tuple[Metric, ...]  # all that it can give, in the order that they are shown in
-    primary: Metric  # the one that the verdict's margin is on
-    unit: ClassVar[str]  # what passes or fails
-    pass_rule: str  # in words
-    pass_rate_label: str
+    metrics: tuple[Metric, ...]
+    primary: Metric
     safeguards: ClassVar[tuple[Safeguard | ClassSafeguard, ...]] = ()
-    # A threshold that is chosen on the data may trade passing units for fewer false alarms. Where
-    # the metric with this key holds on a slice, a loss of passing units there is such a trade.
+    options: ClassVar[tuple[Option[Any], ...]] = ()
+
+    unit: ClassVar[str]
+    pass_rule: str
+    pass_rate_label: str
+    result_words: ClassVar[tuple[str, str]] = ("right", "wrong")
+    verdict_scope: ClassVar[str] = ""
+
+    files: ReadsFiles
+    answering: ClassVar[Answering | None] = None
+    also_judged_as: ClassVar[tuple[str, ...]] = ()
     trade_off_metric: ClassVar[str | None] = None
-    roles: ClassVar[tuple[str, ...]] = ()  # of the columns in a table of inferences
-    upload_options: ClassVar[tuple[str, ...]] = ()  # the fields of Upload that it reads
-    truth_upload_options: ClassVar[tuple[str, ...]] = ()  # those that it reads for ground truth
-    needs: ClassVar[tuple[str, ...]] = ()  # metadata that it may need to read inferences
-    reads_files: ClassVar[bool] = True
-    verdict_scope: ClassVar[str] = ""  # ends the headline, where a pass says less than usual
-    # False where the samples only follow what was last run, and nobody corrects a ground truth.
-    newer_dataset_outdates_runs: ClassVar[bool] = True
-    is_of_relations: ClassVar[bool] = False  # its samples are changed copies of another dataset's
+    reads_files: ClassVar[bool] = False
     has_truth: ClassVar[bool] = True
-    result_words: ClassVar[tuple[str, str]] = ("right", "wrong")  # for a unit that passes, or fails
-    answering: ClassVar[Answering | None] = None  # None if no relation can compare its outputs
-    precedence: ClassVar[int] = 0  # where two tasks recognise a file, the higher one reads it
-    also_judged_as: ClassVar[tuple[str, ...]] = ()  # other tasks that its datasets serve
-    options: ClassVar[tuple[Option[Any], ...]] = ()  # the choices in how it judges
-    takes_evaluator: ClassVar[bool] = False  # its metrics are described in its configuration
+    takes_evaluator: ClassVar[bool] = False
+    is_of_relations: ClassVar[bool] = False
+    newer_dataset_outdates_runs: ClassVar[bool] = True
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         self.configuration = configuration or Configuration(task=self.name)
@@ -82,6 +100,7 @@ class Task(ABC):
 
     @property
     def units(self) -> str:
+        """The plural of `unit`."""
         return plural(self.unit)
 
     @property
@@ -100,41 +119,44 @@ class Task(ABC):
         """Return the condition that picks one class, or None if no condition can."""
         return None
 
-    def check_guess(  # noqa: B027 (most tasks have nothing to check)
-        self, dataset: Dataset, inferences: Inferences, findings: Findings
-    ) -> None:
-        """Raise an InputError if a model's answers show that another task may be meant."""
-
-    @abstractmethod
-    def recognise(self, source: Source) -> Contents | None:
-        """Say what the file holds, or None if it is not in one of this task's formats."""
-
-    def models_in(self, source: Source) -> dict[str, dict[str, str]]:
-        """If a file has columns for several models, give each one's name and columns."""
-        return {}
-
-    @abstractmethod
-    def read_truth(self, upload: Upload, findings: Findings) -> Dataset: ...
-
-    def with_images(self, dataset: Dataset, images: Images, findings: Findings) -> Dataset:
-        """Add to a dataset what only its images can tell."""
-        return dataset
-
     def objects_of(self, dataset: Dataset) -> Objects | None:
-        """None where a sample is judged as a whole."""
+        """Return the objects in a dataset's samples. None where a sample is judged as a whole."""
         return None
 
     @abstractmethod
-    def read_inferences(
-        self, upload: Upload, dataset: Dataset, findings: Findings
-    ) -> Inferences: ...
-
-    @abstractmethod
     def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
-        """Return the outcome tables, `units` among them, and what is needed to read them."""
+        """Compare a model's inferences with the ground truth, at no threshold.
+
+        Args:
+            dataset: The ground truth.
+            rows: The inferences. Their column `sample` holds positions in the dataset.
+            info: What was stored with them about how they are to be read.
+
+        Returns:
+            The tables of outcomes, `units` among them, and what the scorecard needs to read those.
+            That must have `notes`. Both are stored.
+        """
 
     @abstractmethod
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        """Apply a threshold, or choose one on `samples`. Follow the conventions of `like`."""
+        """Return some outcomes at a threshold.
+
+        Args:
+            outcomes: What `judge` gave.
+            samples: Those on which to choose a threshold, if none is given.
+            threshold: The one that is given.
+            like: For a candidate, the baseline's outcomes. Its conventions are to be followed,
+                such as which class is the positive one.
+        """
+
+
+class FileTask(Task, ReadsFiles):
+    """A task that reads its own files."""
+
+    reads_files: ClassVar[bool] = True
+
+    def __init__(self, configuration: Configuration | None = None) -> None:
+        super().__init__(configuration)
+        self.files = self

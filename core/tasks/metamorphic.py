@@ -4,13 +4,12 @@ So a violation is a failed unit like any other, and the variants of one input ar
 """
 
 from collections.abc import Collection
-from typing import Any, NoReturn
+from typing import Any, Self
 
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.data import Dataset, Info, Outcomes
-from slicewise.core.errors import SlicewiseError
 from slicewise.core.metamorphic.judging import compared_on, results_of
 from slicewise.core.metamorphic.outputs.base import KEPT, NOTHING_FOUND, WAVERED, Outputs
 from slicewise.core.metamorphic.plan import RELATION, TASK_NAME, Plan
@@ -18,13 +17,13 @@ from slicewise.core.notes import (
     doubt,
 )
 from slicewise.core.phrases import counted
-from slicewise.core.readers.source import Source
 from slicewise.core.tasks import answering_of
 from slicewise.core.tasks.base import JudgedTables, Task
 from slicewise.core.tasks.capabilities import HasVariants
 from slicewise.core.tasks.metrics import Metric, Weighted, metric
 from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
-from slicewise.core.tasks.scorecard import Scorecard, Threshold
+from slicewise.core.tasks.reading import NoFiles
+from slicewise.core.tasks.scorecard import Pairing, Scorecard, Threshold
 
 _MOST_FURTHER_IDLE = 0.1  # of the variants
 
@@ -58,18 +57,10 @@ class Metamorphic(Task):
         "is what the relation expects, which does not show that either output is right."
     )
     pass_rate_label = "Consistency"
-    reads_files = False
+    files = NoFiles("Inferences on changed inputs are uploaded on the Robustness screen.")
     has_truth = False
     result_words = ("kept", "violated")
     verdict_scope = ", as far as these relations go"
-
-    def recognise(self, source: Source) -> None:
-        return None
-
-    def read_truth(self, *_: Any, **__: Any) -> NoReturn:
-        raise SlicewiseError("Inferences on changed inputs are uploaded on the Robustness screen.")
-
-    read_inferences = read_truth
 
     def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
         plan = Plan(dataset)
@@ -131,16 +122,16 @@ class _Variants(SampleScorecard, HasVariants):
         answers = self._tables["answers"].set_index("sample").reindex(samples)
         return answers.assign(**{n: self.units[n].array[samples] for n in ("result", "answer")})
 
-    def pair_with(self, baseline: Scorecard, samples: Ints, keys: Collection[str]) -> list[str]:
-        """A model that says nothing, or always the same, keeps every relation."""
-        assert isinstance(baseline, _Variants)
+    def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
+        """Block a pass for a candidate that says nothing, or always the same, far more often."""
         old, new = (int(card._is_idle[samples].sum()) for card in (baseline, self))
         if new - old <= _MOST_FURTHER_IDLE * len(samples):
-            return []
-        return [
+            return Pairing(baseline, self)
+        obstacle = (
             f"The candidate {self._idleness} in {counted(new, 'variant')}, and the baseline in "
             f"{old:,}; that keeps any relation, so it blocks a pass."
-        ]
+        )
+        return Pairing(baseline, self, [obstacle])
 
 
 TASK = Metamorphic()

@@ -37,9 +37,10 @@ from slicewise.core.readers.table import UNNAMED_INDEX, Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.unlabelled_rows import without_unlabelled
 from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks.base import Contents, Task
+from slicewise.core.tasks.base import FileTask
 from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable, first_cells
 from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.scorecard import Scorecard
 
 PASSED = "(passed)"  # the column that every such scorecard has
@@ -122,7 +123,7 @@ def as_text(cells: pd.Series) -> pd.Series:
     return cells.map("{:.6g}".format).astype("str") if cells.dtype.kind == "f" else cells
 
 
-class ColumnTask(Task):
+class ColumnTask(FileTask):
     """A task whose ground truth is one column of a table, and each model's answer another.
 
     Attributes:

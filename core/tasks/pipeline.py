@@ -1,7 +1,8 @@
 """The user's own code on some inputs. Its metrics and targets are data, in the configuration."""
 
 from collections.abc import Collection
-from typing import Any, NoReturn
+from dataclasses import replace
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -11,16 +12,15 @@ from slicewise.core.arrays import Bools, Ints
 from slicewise.core.batch import Batch, unreported
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, Info, Outcomes
-from slicewise.core.errors import SlicewiseError
 from slicewise.core.notes import (
     doubt,
 )
 from slicewise.core.phrases import counted, examples
-from slicewise.core.readers.source import Source
 from slicewise.core.tasks.base import JudgedTables, Task
 from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.per_sample import per_sample
-from slicewise.core.tasks.scorecard import Scorecard
+from slicewise.core.tasks.reading import NoFiles
+from slicewise.core.tasks.scorecard import Pairing, Scorecard
 from slicewise.core.tasks.workflow import Measured
 
 _ON_TARGET = Metric(
@@ -32,7 +32,7 @@ _FAILED = Metric("is_failed", "Failed runs", "Inputs on which the code failed", 
 class Pipeline(Task):
     name = "pipeline"
     unit = "input"
-    reads_files = False
+    files = NoFiles("A pipeline's results come from `slicewise batch`, not from files.")
     newer_dataset_outdates_runs = False
     takes_evaluator = True
     pass_rule = "An input passes when its run does not fail, and meets every target."
@@ -46,14 +46,6 @@ class Pipeline(Task):
         directed = [each for each in self._own if each.directed]
         self.primary = next(iter(directed), _ON_TARGET)
         self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._own]))
-
-    def recognise(self, source: Source) -> None:
-        return None
-
-    def read_truth(self, *_: Any, **__: Any) -> NoReturn:
-        raise SlicewiseError("A pipeline's results come from `slicewise batch`, not from files.")
-
-    read_inferences = read_truth
 
     def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
         """An infinite value can meet a target. No mean can hold it."""
@@ -113,29 +105,28 @@ class _Ran(Measured):
         none = np.zeros(len(self.units), dtype=bool)
         return np.asarray(self.units.get(f"perfect {metric.key}", none))
 
-    def pair_with(self, baseline: Scorecard, samples: Ints, keys: Collection[str]) -> list[str]:
-        assert isinstance(baseline, _Ran)
+    def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
+        """Also doubt inputs whose contents differ, and block the loss of an infinite value."""
         old, new = (card.units["input digest"].iloc[samples] for card in (baseline, self))
-        if len(
-            changed := self.units["truth"].iloc[samples][(old != new) & (old != "") & (new != "")]
-        ):
-            self.notes.append(
-                doubt(
-                    "other-inputs",
-                    f"The two were run on different contents of {examples(changed.unique())}.",
-                    "Run the reference again on today's inputs.",
-                )
+        changed = self.units["truth"].iloc[samples][(old != new) & (old != "") & (new != "")]
+        notes = []
+        if len(changed):
+            finding = f"The two were run on different contents of {examples(changed.unique())}."
+            notes.append(
+                doubt("other-inputs", finding, "Run the reference again on today's inputs.")
             )
         obstacles = [*self.info["obstacles"]]
         for metric in (each for each in self.metrics if each.key in keys):
-            if lost := int(
-                (baseline._is_perfect(metric) & ~self._is_perfect(metric))[samples].sum()
-            ):
+            is_lost = baseline._is_perfect(metric) & ~self._is_perfect(metric)
+            if lost := int(is_lost[samples].sum()):
                 obstacles.append(
                     f"{metric.label} is no longer infinite on {counted(lost, 'input')}, a loss "
                     "that no mean can hold, and that blocks a pass."
                 )
-        return obstacles + super().pair_with(baseline, samples, {*keys, *self.targeted})
+        pairing = Measured.paired_with(
+            self.with_notes(notes), baseline, samples, {*keys, *self.targeted}
+        )
+        return replace(pairing, obstacles=[*obstacles, *pairing.obstacles])
 
 
 TASK = Pipeline()

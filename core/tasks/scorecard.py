@@ -1,7 +1,7 @@
 """What every task's scorecard provides. `capabilities.py` has what only some do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
@@ -121,6 +121,25 @@ class Scorecard(ABC):
         """
         return None
 
-    def pair_with(self, baseline: "Scorecard", samples: Ints, keys: Collection[str]) -> list[str]:
-        """Bring both into step, and say what keeps a change in these metrics from being a pass."""
-        return []
+    def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> "Pairing":
+        """Return this candidate and a baseline as they are to be compared. Neither is changed.
+
+        Args:
+            baseline: The baseline's scorecard.
+            samples: Those that both are scored on.
+            keys: The metrics that the verdict rests on.
+        """
+        return Pairing(baseline, self)
+
+
+@dataclass(frozen=True, slots=True)
+class Pairing:
+    """Two scorecards, brought into step for a comparison.
+
+    Attributes:
+        obstacles: A sentence on each reason why no change between them can be a pass.
+    """
+
+    baseline: Scorecard
+    candidate: Scorecard
+    obstacles: Sequence[str] = ()

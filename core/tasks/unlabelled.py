@@ -13,11 +13,11 @@ from slicewise.core.readers.images import Images
 from slicewise.core.readers.samples import read_samples
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.base import FileTask
 from slicewise.core.tasks.workflow import ANSWERED
 
 
-class Unlabelled(Task):
+class Unlabelled(FileTask):
     name = "unlabelled"
     metrics = (ANSWERED,)
     primary = ANSWERED

@@ -4,8 +4,9 @@ The user's evaluator has judged each sample by the time that its inference is st
 inferences carry those results, each with a hash of the ground truth that it was judged against.
 """
 
-from collections.abc import Collection
-from typing import Any, NoReturn
+from collections.abc import Collection, Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,6 @@ from slicewise.core.data import Dataset, Info, Outcomes, Status, truth_hashes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.notes import Note
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.source import Source
 from slicewise.core.tasks.base import JudgedTables, Task
 from slicewise.core.tasks.doubts import (
     wild_value_doubt,
@@ -24,7 +24,8 @@ from slicewise.core.tasks.doubts import (
 )
 from slicewise.core.tasks.metrics import Fold, Metric, mean_of
 from slicewise.core.tasks.per_sample import SampleScorecard, per_sample
-from slicewise.core.tasks.scorecard import Scorecard
+from slicewise.core.tasks.reading import NoFiles
+from slicewise.core.tasks.scorecard import Pairing, Scorecard
 
 ANSWERED = Metric("answered", "Answered", "Samples that have an inference", directed=False)
 _NO_PASS = "The evaluator does not say when a sample passes, so none counts as failed."
@@ -37,7 +38,7 @@ def result_column(configuration: str, key: str) -> str:
 class Workflow(Task):
     name = "workflow"
     unit = "sample"
-    reads_files = False
+    files = NoFiles("A workflow's samples and inferences come from Python, not from files.")
     takes_evaluator = True
 
     def __init__(self, configuration: Configuration | None = None) -> None:
@@ -52,16 +53,6 @@ class Workflow(Task):
             if self._passes
             else _NO_PASS
         )
-
-    def recognise(self, source: Source) -> None:
-        return None
-
-    def read_truth(self, *_: Any, **__: Any) -> NoReturn:
-        raise SlicewiseError(
-            "A workflow's samples and inferences come from Python, not from files."
-        )
-
-    read_inferences = read_truth
 
     def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
         described = self.configuration.evaluator
@@ -139,25 +130,33 @@ class Measured(SampleScorecard):
     def _lacks(self, metric: Metric) -> Bools:
         return np.isnan(self.column(metric.key))
 
-    def pair_with(self, baseline: Scorecard, samples: Ints, keys: Collection[str]) -> list[str]:
-        """Each mean is of the samples that have a value from both."""
-        assert isinstance(baseline, Measured)
-        obstacles = []
+    def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
+        """Take each mean over the samples that have a value from both models."""
+        unpaired: dict[str, Bools] = {}
+        obstacles, notes = [], []
         for metric in (each for each in self.metrics if each in baseline.metrics):
             old, new = (np.isnan(card.column(metric.key)) for card in (baseline, self))
-            self._unpaired[metric.key] = baseline._unpaired[metric.key] = old | new
+            unpaired[metric.key] = old | new
             lost = int((self._lacks(metric) & ~old)[samples].sum())
             if lost and metric.key in keys:
                 obstacles.append(
                     f"The candidate has no {metric.in_sentence} on {counted(lost, 'sample')} where "
                     "the baseline has, and that blocks a pass."
                 )
-            elif unpaired := int((old != new)[samples].sum()):
-                self.notes.append(
-                    f"Only one model has {metric.in_sentence} on {counted(unpaired, 'sample')}, "
+            elif one_sided := int((old != new)[samples].sum()):
+                notes.append(
+                    f"Only one model has {metric.in_sentence} on {counted(one_sided, 'sample')}, "
                     "which both means leave out."
                 )
-        return obstacles
+        before, after = copy(baseline), self.with_notes(notes)
+        before._unpaired = after._unpaired = unpaired
+        return Pairing(before, after, obstacles)
+
+    def with_notes(self, notes: Sequence[str]) -> Self:
+        """Return a copy that has further notes."""
+        card = copy(self)
+        card.notes = [*self.notes, *notes]
+        return card
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         shown = [

@@ -92,8 +92,15 @@ class Controls:
 
     def show(self) -> None:
         file, task = self._file, self._task
-        roles = [role for role in task.roles if role in _ROLES_BY_PART.get(self._part, task.roles)]
-        by_part = {"inferences": task.upload_options, "truth": task.truth_upload_options}
+        roles = [
+            role
+            for role in task.files.roles
+            if role in _ROLES_BY_PART.get(self._part, task.files.roles)
+        ]
+        by_part = {
+            "inferences": task.files.upload_options,
+            "truth": task.files.truth_upload_options,
+        }
         options = by_part.get(self._part, ())
         with st.grid(4):
             for role in roles if file.choices else ():
@@ -120,7 +127,7 @@ class Controls:
         file = self._file
         if set(file.choices) < set(file.layout):  # label files, whose other fields are fixed
             return role == "score"
-        return role != "truth" or file.part != "inferences" or "box" not in self._task.roles
+        return role != "truth" or file.part != "inferences" or "box" not in self._task.files.roles
 
     def _bound(self, name: str, shown: Any, parse: Any = lambda value: value) -> dict[str, Any]:
         key = f"{self._key}-{name}"

@@ -125,13 +125,13 @@ def _show_pictures(check: ImportCheck, form: str, drawn: dict[str | None, Any]) 
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown("**A few samples, as read**", width="stretch")
-            if len(models) > 1 and "box" in task_named(imported.dataset.task).roles:
+            if len(models) > 1 and "box" in task_named(imported.dataset.task).files.roles:
                 hidden: Any = {"label_visibility": "collapsed", "width": 260}
                 st.selectbox("Model drawn", models, key=f"{form}-drawn", **hidden)
         for column, picture in zip(st.columns(4), drawn[model], strict=False):
             column.image(picture.image, width="stretch")
             column.caption(plain(" · ".join(filter(None, [picture.sample, picture.remark]))))
-        if "box" in task_named(imported.dataset.task).roles:
+        if "box" in task_named(imported.dataset.task).files.roles:
             whose = f" The most confident boxes of {plain(model)} are amber, named below." * bool(
                 model
             )

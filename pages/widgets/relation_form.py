@@ -57,7 +57,7 @@ def choose_relations(workspace: Workspace) -> None:
         if each.answering and (medium == "image" or not each.answering.outputs.is_drawn)
     ]
     own = stored[dataset].task
-    usual = min(tasks, key=lambda name: (name != own, task_named(name).precedence))
+    usual = min(tasks, key=lambda name: (name != own, task_named(name).files.precedence))
     task = right.selectbox("Its task", tasks, tasks.index(usual))
     offered = [key for key, change in CHANGES.items() if change.takes == medium]
     chosen = st.pills(

@@ -113,7 +113,7 @@ class BackgroundEvaluator:
 
     def _prepare(self, task: str) -> None:
         self._task = task_for(settled(self._configuration, task))
-        if "box" not in self._task.roles:
+        if "box" not in self._task.files.roles:
             raise SlicewiseError(
                 f"Only detections can be evaluated in batches, and {task} has none."
             )
@@ -130,7 +130,7 @@ class BackgroundEvaluator:
         findings = Findings(file="the first batches")
         upload = replace(self._upload, file=as_source(self._first, findings.file))
         try:
-            self._task.read_inferences(upload, self._scope.dataset, findings)
+            self._task.files.read_inferences(upload, self._scope.dataset, findings)
         except InputError as error:
             findings.warnings.append(warning(str(error)))
         return tuple(unsettled(findings.warnings))
@@ -188,7 +188,9 @@ class BackgroundEvaluator:
     def _parsed(self, source: Source) -> Inferences:
         findings, dataset = Findings(file=source.name, is_whole=False), self._scope.dataset
         try:
-            read = self._task.read_inferences(replace(self._upload, file=source), dataset, findings)
+            read = self._task.files.read_inferences(
+                replace(self._upload, file=source), dataset, findings
+            )
         except InputError as error:
             raise InputError(error.problems, error.count) from None
         if findings.unknown and not self._upload.skip_unknown:

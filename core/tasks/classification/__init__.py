@@ -14,7 +14,7 @@ from slicewise.core.readers.roles import (
 )
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.tables import read_table
-from slicewise.core.tasks.base import Contents, Task
+from slicewise.core.tasks.base import FileTask
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns
 from slicewise.core.tasks.classification.doubts import are_amounts
@@ -30,10 +30,11 @@ from slicewise.core.tasks.classification.scorecard import ClassificationScorecar
 from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
 from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 
-class Classification(Task):
+class Classification(FileTask):
     """Binary or multiclass classification: a sample passes if its predicted label is right."""
 
     name = "classification"

@@ -19,7 +19,7 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.source import Source
 from slicewise.core.readers.upload import Upload
 from slicewise.core.shapes import Shape
-from slicewise.core.tasks.base import Contents, JudgedTables, Task
+from slicewise.core.tasks.base import FileTask, JudgedTables
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.images import with_images
@@ -36,11 +36,12 @@ from slicewise.core.tasks.detection.scorecard import DetectionScorecard
 from slicewise.core.tasks.detection.split_choice import with_its_split
 from slicewise.core.tasks.detection.truth import read_truth
 from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 from slicewise.core.tasks.scorecard import Scorecard
 
 
-class Detection(Task):
+class Detection(FileTask):
     """Object detection: each true object passes if a detection of its class matches it.
 
     Attributes:

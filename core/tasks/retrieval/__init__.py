@@ -23,8 +23,9 @@ from slicewise.core.readers.table import Table
 from slicewise.core.readers.tables import read_table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.stats.chance import other_samples
-from slicewise.core.tasks.base import Contents, JudgedTables, Task
+from slicewise.core.tasks.base import FileTask, JudgedTables
 from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
     NOTHING,
@@ -54,7 +55,7 @@ TOP = number_option(
 )
 
 
-class Retrieval(Task):
+class Retrieval(FileTask):
     """Ranked retrieval: a query passes if a relevant item is near the top of its ranking."""
 
     name = "retrieval"

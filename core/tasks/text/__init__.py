@@ -31,9 +31,10 @@ from slicewise.core.readers.source import Source
 from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import Contents, JudgedTables
+from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.evidence import Evidence
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
+from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.regression import Regression
 from slicewise.core.tasks.safeguards import Safeguard
 from slicewise.core.tasks.scorecard import Scorecard

@@ -169,7 +169,7 @@ def _columns(entries: Sequence[str], option: str) -> dict[str, str]:
         if "=" not in entry:
             raise SlicewiseError(f"{option} takes ROLE=NAME, and {entry!r} has no '='.")
     columns = {key.strip(): name.strip() for key, _, name in (e.partition("=") for e in entries)}
-    roles = dict.fromkeys(role for task in all_tasks().values() for role in task.roles)
+    roles = dict.fromkeys(role for task in all_tasks().values() for role in task.files.roles)
     for role in columns.keys() - roles:
         raise SlicewiseError(f"{option} knows no role {role!r}. Choose from: {', '.join(roles)}.")
     return columns
