@@ -14,6 +14,10 @@ class SlicewiseError(Exception):
     """Something the user can mend. The message says what."""
 
 
+class DamageError(SlicewiseError):
+    """Something that was stored has been lost or has changed."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Problem:
     """One fault in a file: where it is, the value, and how to mend it."""
