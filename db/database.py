@@ -1,23 +1,32 @@
 """Connections and transactions."""
 
+import logging
+import os
 import shutil
 import sqlite3
+import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from sqlalchemy import URL, Connection, Engine, NullPool, event
+from filelock import BaseFileLock
+from sqlalchemy import Connection, Engine, NullPool, event
 from sqlalchemy.exc import DatabaseError, IntegrityError, NoResultFound
 from sqlmodel import Session, create_engine
 
-from slicewise.core.errors import SlicewiseError, disk_full
-from slicewise.db.migrate import bring_up_to_date
+from slicewise.core.errors import SlicewiseError, disk_full, unwritable
+from slicewise.db import long_transaction, migrate, read_only
+from slicewise.db.long_transaction import LongTransaction, SharedConnection
+from slicewise.db.stamp import Stamp, count_write, stamp_file, was_in_use
 from slicewise.db.tables import Row
 
 _Row = TypeVar("_Row", bound=Row)
+_Result = TypeVar("_Result")
 _WAIT_SECONDS = 30
 _IDLE: ContextVar[dict[Engine, Connection]] = ContextVar("idle connections")
 
@@ -38,19 +47,104 @@ def connections_kept() -> Iterator[None]:
 
 
 class Database:
+    """A workspace's SQLite file. Opening it makes it, or brings it to the current format.
+
+    Raises:
+        DamageError: If the file is lost, empty or not ours. It is then left as it is.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._file = path  # or a private copy, if a read-only one cannot be read where it is
+        self._long: LongTransaction | None = None
+        self._engine = _engine(path, self.connect)
         with self.explained():
-            bring_up_to_date(path, open_engine(path, foreign_keys=False))
-        self._engine = open_engine(path, foreign_keys=True)
+            if self.is_read_only:
+                self._open_for_reading()
+            else:
+                self._open_for_writing()
+        if problem := self.out_of_place():
+            logging.getLogger(__name__).warning(problem)
+
+    def _open_for_writing(self) -> None:
+        # Asked first, since another process may be making the database just now.
+        is_expected = was_in_use(self.path)
+        if is_expected:
+            _check_is_there(self.path)
+        try:
+            with closing(_connect(self.path, "mode=rwc")) as connection:
+                found = migrate.checked_format(self.path, connection, is_expected=is_expected)
+                _use_write_ahead_log(connection)
+                if found != migrate.FORMAT:
+                    migrate.bring_up_to_date(self.path, open_engine(self.path, foreign_keys=False))
+                if Stamp.beside(self.path) is None:
+                    Stamp.of(connection).save_beside(self.path)
+        except OSError as error:
+            raise unwritable(self.path.parent, error) from None
+
+    def _open_for_reading(self) -> None:
+        _check_is_there(self.path)
+        if read_only.has_log_without_index(self.path):
+            with self._private_copy() as copy:
+                shutil.copyfile(self.path, copy)
+                shutil.copyfile(read_only.log_of(self.path), read_only.log_of(copy))
+        with closing(self.connect()) as connection:
+            found = migrate.checked_format(self.path, connection, is_expected=True)
+        if found != migrate.FORMAT:
+            with self._private_copy() as copy:
+                self.copy_to(copy)
+                migrate.upgrade(open_engine(copy, foreign_keys=False))
+
+    @contextmanager
+    def _private_copy(self) -> Iterator[Path]:
+        """Yield a temporary path to put a copy at. From then on, that copy is what is read."""
+        try:
+            folder = Path(tempfile.mkdtemp(prefix="slicewise-"))
+            weakref.finalize(self, _remove_if_made_by, os.getpid(), folder)
+            with self.explained(folder):
+                yield folder / self.path.name
+        except OSError as error:
+            raise SlicewiseError(
+                f"The workspace {self.path.parent} is read-only, and can be read only from a "
+                f"temporary copy, which failed ({error.strerror}). Set TMPDIR to another folder."
+            ) from None
+        self._file = folder / self.path.name
+
+    @property
+    def is_read_only(self) -> bool:
+        return self._file != self.path or read_only.is_read_only(self.path)
+
+    def check_is_writable(self) -> None:
+        if self.is_read_only:
+            raise _refusal_to_write(self.path)
+
+    def out_of_place(self) -> str | None:
+        """Say so if this is an older copy of the workspace's database, or another workspace's."""
+        expected = Stamp.beside(self.path)  # first, since another process may commit meanwhile
+        with self.reading() as session:
+            if Stamp.of(_bare(session)).follows(expected):
+                return None
+        return (
+            f"The database {self.path} is an older copy or another workspace's, so it lacks some "
+            "of what was stored here. Put the newest one back. To go on with this one, delete "
+            f"{stamp_file(self.path)}; the uploads that it lacks then count as unused."
+        )
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
-        with self.explained(), self._borrowed() as connection, Session(connection) as session:
-            yield session
+        if self._long is not None and self._long.has_begun:
+            with self.explained(), Session(self._long.engine) as session:
+                yield session
+        else:
+            with self.explained(), self._borrowed() as connection, Session(connection) as session:
+                yield session
 
     @contextmanager
     def _borrowed(self) -> Iterator[Connection]:
+        if self.is_read_only:  # a connection that takes no lock would never see new rows
+            with read_only.unchanged(self._file), self._engine.connect() as connection:
+                yield connection
+            return
         idle = _IDLE.get(None)
         connection = (idle or {}).pop(self._engine, None) or self._engine.connect()
         try:
@@ -60,20 +154,69 @@ class Database:
                 connection.close()
 
     @contextmanager
-    def writing(self) -> Iterator[Session]:
-        """One transaction, which lands whole or not at all."""
+    def writing(self, *, derived: bool = False) -> Iterator[Session]:
+        """One transaction, which lands whole or not at all, and is on the disk when it ends.
+
+        Args:
+            derived: Whether all that it writes can be worked out again. A copy of the database
+                that lacks only such writes does not count as an older one.
+        """
+        self.check_is_writable()
+        if self._long is not None:
+            with self.explained(), self._long.writing() as session:
+                yield session
+            return
         engine = self._engine.execution_options(writing=True)
         with self.explained(), Session(engine, expire_on_commit=False) as session, session.begin():
             yield session
+            session.flush()
+            stamp = None if derived else count_write(_bare(session), self.path)
+        if stamp:
+            stamp.save_beside(self.path)
 
-    def connect(self) -> sqlite3.Connection:
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Commit the writes of every thread together at the end, or none of them if this raises.
+
+        Other processes read on, and wait to write from the first write here until the end.
+        """
+        self.check_is_writable()
+        with self.explained(), ExitStack() as held:
+            # Threads would take each other's cached statements.
+            connection = self.connect(factory=SharedConnection, cached_statements=0)
+            self._long = LongTransaction(self.path, cast(SharedConnection, connection), held)
+            try:
+                yield
+                if self._long.has_begun:
+                    self._long.check_is_intact()
+                    stamp = count_write(connection, self.path)
+                    connection.execute("COMMIT")
+                    if stamp:
+                        stamp.save_beside(self.path)
+            finally:
+                self._long = None
+                connection.close()
+
+    def hold_until_committed(self, lock: BaseFileLock) -> None:
+        """Inside `all_or_nothing`, take this lock and keep it until the end."""
+        if self._long is not None:
+            self._long.hold(lock)
+
+    def connect(self, **options: Any) -> sqlite3.Connection:
         """A bare connection that commits each statement, and that any thread may use."""
-        connection = sqlite3.connect(self.path, _WAIT_SECONDS, check_same_thread=False)
-        _configure(connection, foreign_keys=True)
-        return connection
+        _check_is_there(self._file)
+        mode = read_only.reading_mode(self._file) if self.is_read_only else "mode=rw"
+        return _connect(self._file, mode, **options)
+
+    def copy_to(self, copy: Path) -> None:
+        """Copy the database as it is at one moment, while others go on writing."""
+        guard = read_only.unchanged(self._file) if self.is_read_only else nullcontext()
+        with guard, closing(self.connect()) as source, closing(sqlite3.connect(copy)) as target:
+            source.backup(target)
 
     @contextmanager
     def explained(self, written: Path | None = None) -> Iterator[None]:
+        """Turn SQLite's errors into ours. `written` is the folder written to, if it is another."""
         try:
             yield
         except NoResultFound:
@@ -84,45 +227,105 @@ class Database:
             cause = error.orig if isinstance(error, DatabaseError) else error
             if _is_full(folder := written or self.path.parent, cause):
                 raise disk_full(folder) from error
+            if _code(cause) in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+                raise migrate.damaged(self.path, str(cause)) from error
+            if _code(cause) == sqlite3.SQLITE_READONLY:
+                raise _refusal_to_write(self.path) from error
             raise SlicewiseError(
                 f"The database {self.path} cannot be used: {cause}. Check the folder and its disk, "
                 "or choose another workspace (--workspace)."
             ) from error
 
 
+def _check_is_there(path: Path) -> None:
+    """SQLite would take an empty file for a new database, and delete the log beside it."""
+    if not path.exists():
+        raise migrate.damaged(path, "the file is gone")
+    if path.stat().st_size == 0:
+        raise migrate.damaged(path, "the file is empty")
+
+
+def _refusal_to_write(path: Path) -> SlicewiseError:
+    return SlicewiseError(
+        f"The workspace {path.parent} is read-only, so nothing can be stored or changed in it. "
+        "Make it writable, or work on a copy (slicewise backup FOLDER)."
+    )
+
+
+def _remove_if_made_by(process_id: int, folder: Path) -> None:
+    if os.getpid() == process_id:  # a forked child must leave it to its parent
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _bare(session: Session) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, session.connection().connection.driver_connection)
+
+
+def _code(error: BaseException | None) -> int:
+    """Return SQLite's primary result code, or 0."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
 def _is_full(folder: Path, cause: BaseException | None) -> bool:
     """With no room even for its log, SQLite says only that it could not write."""
-    code = getattr(cause, "sqlite_errorcode", 0) & 0xFF
-    if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN) and folder.is_dir():
+    code = _code(cause)
+    if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN) and os.access(folder, os.W_OK):
         return shutil.disk_usage(folder).free < 1024**2
     return code == sqlite3.SQLITE_FULL
 
 
 def open_engine(path: Path, *, foreign_keys: bool) -> Engine:
-    engine = create_engine(
-        URL.create("sqlite", database=str(path)),
-        # A download is read by one thread after another.
-        connect_args={"timeout": _WAIT_SECONDS, "check_same_thread": False},
-        poolclass=NullPool,
-    )
+    """Return an engine for migrations, which makes the file if it is not there."""
+    return _engine(path, partial(_connect, path, "mode=rwc", foreign_keys=foreign_keys))
 
-    @event.listens_for(engine, "connect")
-    def configure(connection: sqlite3.Connection, _: Any) -> None:
-        _configure(connection, foreign_keys=foreign_keys)
+
+def _engine(path: Path, connect: Callable[[], sqlite3.Connection]) -> Engine:
+    engine = create_engine("sqlite://", creator=connect, poolclass=NullPool)
 
     @event.listens_for(engine, "begin")
     def begin(connection: Connection) -> None:
         # A writer that locks only at its first write may have read rows that are stale by then.
-        writing = connection.get_execution_options().get("writing")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writing else "BEGIN")
+        if connection.get_execution_options().get("writing"):
+            bare = cast(sqlite3.Connection, connection.connection.driver_connection)
+            in_turn(path, partial(bare.execute, "BEGIN IMMEDIATE"))
+        else:
+            connection.exec_driver_sql("BEGIN")
 
     return engine
 
 
+def in_turn(path: Path, write: Callable[[], _Result]) -> _Result:
+    """Call `write`, and again whenever it gives up waiting for a command that is still storing."""
+    while True:
+        try:
+            return write()
+        except sqlite3.OperationalError as error:
+            if _code(error) != sqlite3.SQLITE_BUSY or not long_transaction.is_under_way(path):
+                raise
+
+
+def _connect(
+    path: Path, mode: str, *, foreign_keys: bool = True, **options: Any
+) -> sqlite3.Connection:
+    connection: sqlite3.Connection = sqlite3.connect(
+        f"{path.absolute().as_uri()}?{mode}",
+        timeout=_WAIT_SECONDS,
+        uri=True,
+        check_same_thread=False,  # a download is read by one thread after another
+        **options,
+    )
+    try:
+        _configure(connection, foreign_keys=foreign_keys)
+    except BaseException:
+        connection.close()
+        raise
+    return connection
+
+
 def _configure(connection: sqlite3.Connection, *, foreign_keys: bool) -> None:
     connection.isolation_level = None  # the driver would begin late, and never for DDL
-    _use_write_ahead_log(connection)
-    connection.execute("PRAGMA synchronous=NORMAL")
+    connection.execute("PRAGMA synchronous=FULL")
+    connection.execute("PRAGMA fullfsync=ON")  # on macOS, a plain fsync stops at the disk's cache
     connection.execute(f"PRAGMA foreign_keys={'ON' if foreign_keys else 'OFF'}")
 
 

@@ -1,6 +1,8 @@
 """Each inference from Python, written down as soon as it is made, so that none is made twice.
 
-This is the one place that goes around the ORM, whose insert takes ten times as long.
+This is the one place that goes around the ORM, whose insert takes ten times as long. It is
+also the one place that does not wait for the disk: a power cut may lose the last answers of `add`,
+which are then made again.
 """
 
 import os
@@ -8,9 +10,10 @@ import sqlite3
 import threading
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import partial
 from weakref import WeakSet
 
-from slicewise.db.database import Database
+from slicewise.db.database import Database, in_turn
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,20 +62,29 @@ class Journal:
     def _run(self, statement: str, values: tuple[object, ...]) -> list[tuple[str, ...]]:
         try:
             with _IN_USE:
-                return self._connection().execute(statement, values).fetchall()
+                run = partial(self._connection().execute, statement, values)
+                return in_turn(self._database.path, run).fetchall()
         except sqlite3.DatabaseError:
             with self._database.explained():  # which is too slow to enter for every sample
                 raise
 
     def _run_together(self, statement: str, rows: list[tuple[object, ...]]) -> None:
-        with _IN_USE, self._database.explained(), self._connection() as connection:
-            connection.execute("BEGIN IMMEDIATE")
-            connection.executemany(statement, rows)
+        """Commit the rows at once, and wait for the disk, since they may come from an upload."""
+        with _IN_USE, self._database.explained():
+            connection = self._connection()
+            connection.execute("PRAGMA synchronous = FULL")
+            try:
+                with connection:
+                    in_turn(self._database.path, partial(connection.execute, "BEGIN IMMEDIATE"))
+                    connection.executemany(statement, rows)
+            finally:
+                connection.execute("PRAGMA synchronous = NORMAL")
 
     def _connection(self) -> sqlite3.Connection:
         if self._open is None:
             self._open = self._database.connect()
             _OPENED.add(self)
+            self._open.execute("PRAGMA synchronous = NORMAL")
             # Each checkpoint waits for the disk, and the usual one comes every thousand answers.
             self._open.execute("PRAGMA wal_autocheckpoint = 20000")
         return self._open

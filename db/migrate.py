@@ -1,5 +1,6 @@
-"""Bringing a database to the current format when it is opened."""
+"""Telling a database's format, and bringing it to the current one when it is opened."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -7,9 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, inspect
+from sqlalchemy import Connection, Engine
 
-from slicewise.core.errors import SlicewiseError
+from slicewise.core.errors import DamageError, SlicewiseError
+from slicewise.db.disk import written_whole
+from slicewise.db.stamp import has_uploads, stamp_file
 
 if TYPE_CHECKING:
     from alembic.config import Config
@@ -28,23 +31,28 @@ def alembic_config() -> "Config":
 
 
 def bring_up_to_date(path: Path, engine: Engine) -> None:
-    """The engine must have foreign keys off: with them on, rebuilding a table deletes children."""
-    if _checked_format(path, engine) == FORMAT:
-        return
+    """Make the tables, or upgrade them after keeping a copy of the database as it is."""
     # Without the lock, a second process could back up what the first has already migrated.
     with FileLock(path.with_name(f"{path.stem}.migrating")):
-        if (found := _checked_format(path, engine)) == FORMAT:
-            return
-        if found is not None:
-            back_up(path, path.with_name(f"{path.stem}.format-{found}.db"))
+        with closing(sqlite3.connect(path, 30)) as source:
+            if (found := checked_format(path, source, is_expected=False)) == FORMAT:
+                return
+            if found is not None:
+                copy = path.with_name(f"{path.stem}.format-{found}.db")
+                with written_whole(copy) as part, closing(sqlite3.connect(part)) as target:
+                    source.backup(target)
+        upgrade(engine)
 
-        from alembic import command
 
-        config = alembic_config()
-        with engine.execution_options(writing=True).begin() as connection:
-            config.attributes["connection"] = connection
-            with _keeping_ids(connection):
-                command.upgrade(config, "head")
+def upgrade(engine: Engine) -> None:
+    """The engine must have foreign keys off: with them on, rebuilding a table deletes children."""
+    from alembic import command
+
+    config = alembic_config()
+    with engine.execution_options(writing=True).begin() as connection:
+        config.attributes["connection"] = connection
+        with _keeping_ids(connection):
+            command.upgrade(config, "head")
 
 
 @contextmanager
@@ -65,29 +73,44 @@ def _keeping_ids(connection: Connection) -> Iterator[None]:
         )
 
 
-def _checked_format(path: Path, engine: Engine) -> str | None:
-    with engine.connect() as connection:
-        found = _format(connection)
-    if found is not None and found > FORMAT:
+def checked_format(path: Path, connection: sqlite3.Connection, *, is_expected: bool) -> str | None:
+    """Return the database's format, or None if it has no tables yet.
+
+    Args:
+        path: Where it is in its workspace.
+        connection: To that file, or to a copy of it.
+        is_expected: Whether the folder shows that it has had a database.
+
+    Raises:
+        DamageError: If it is not ours, or is blank where one is expected.
+        SlicewiseError: If it is from a newer Slicewise.
+    """
+    run = connection.execute
+    has_unstamped_uploads = has_uploads(path) and not stamp_file(path).exists()
+    tables = {name for (name,) in run("SELECT name FROM sqlite_master")}
+    if not tables:
+        if is_expected:
+            raise damaged(path, "the file is empty")
+        return None
+    found = ""
+    if {"alembic_version", "sqlite_sequence"} <= tables:
+        (found,) = run("SELECT max(version_num) FROM alembic_version").fetchone()
+    if not re.fullmatch(r"\d{4}", str(found)) or (found <= FORMAT and "bulk" not in tables):
+        raise damaged(path, "the file is not a Slicewise database")
+    if found > FORMAT:
         raise SlicewiseError(
             f"The database {path} was written by a newer Slicewise (format {found}, where this "
             f"one reads {FORMAT}). Upgrade Slicewise to open it."
         )
+    # Before there were stamps, a new database was made in the place of a lost one.
+    has_held_data = run("SELECT 1 FROM sqlite_sequence WHERE name = 'bulk'").fetchall()
+    if has_unstamped_uploads and not has_held_data:
+        raise damaged(path, "it has never held the uploads beside it")
     return found
 
 
-def _format(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    return connection.exec_driver_sql("SELECT version_num FROM alembic_version").scalar()
-
-
-def back_up(path: Path, copy: Path) -> None:
-    """Copy the database as it is at one moment, while others go on writing."""
-    (part := copy.with_name(f"{copy.name}.part")).unlink(missing_ok=True)
-    try:
-        with closing(sqlite3.connect(path, 30)) as source, closing(sqlite3.connect(part)) as target:
-            source.backup(target)
-        part.replace(copy)
-    finally:
-        part.unlink(missing_ok=True)
+def damaged(path: Path, cause: str) -> DamageError:
+    return DamageError(
+        f"The database {path} is damaged: {cause}. Restore it from a backup. To start afresh, "
+        "move the whole folder away, or choose another workspace (--workspace)."
+    )

@@ -2,10 +2,17 @@ from functools import partial
 
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import errors_shown, heading, show_tabs
-from slicewise.pages.widgets.upkeep_views import offer_deleting, offer_moving, show_health
+from slicewise.pages.widgets.upkeep_views import (
+    offer_deleting,
+    offer_moving,
+    show_health,
+    show_state,
+)
 
 heading("Workspace", "Move data to another workspace, delete it, and see that all is whole.")
 workspace = current_workspace()
 views = {"Export and import": offer_moving, "Delete": offer_deleting, "Check": show_health}
+with errors_shown():
+    show_state(workspace)
 with errors_shown():
     show_tabs({name: partial(show, workspace) for name, show in views.items()}, "workspace-tab")

@@ -20,6 +20,18 @@ _KINDS = {
 }
 
 
+def show_state(workspace: Workspace) -> None:
+    """Say if the database is not the one that belongs here, or if nothing can be changed."""
+    if problem := workspace.upkeep.out_of_place():
+        st.warning(plain(problem), icon=":material/warning:")
+    if workspace.upkeep.is_read_only:
+        st.info(
+            "This workspace is read-only. It can be read, exported, checked and backed up, but "
+            "nothing can be stored in it.",
+            icon=":material/lock:",
+        )
+
+
 def offer_moving(workspace: Workspace) -> None:
     names, (left, right) = (
         [each.name for each in workspace.datasets.all()],
@@ -89,10 +101,15 @@ def show_health(workspace: Workspace) -> None:
     )
     with st.container(horizontal=True):
         is_asked = st.button("Check the database and the files", type="primary")
-        if st.button(
-            "Clear unused files", help="Those that nothing uses, once they are an hour old."
-        ):
-            announce(f"Cleared {workspace.upkeep.clear() / 1e6:,.1f} MB.")
+        is_clearing = st.button(
+            "Clear unused files",
+            help="Those that nothing uses, once they are an hour old. It checks everything first.",
+        )
+    if is_clearing:
+        with errors_shown():
+            with st.spinner("Reading everything"):
+                freed = workspace.upkeep.clear()
+            announce(f"Cleared {freed / 1e6:,.1f} MB.")
     if is_asked:
         with st.spinner("Reading everything"):
             health = workspace.upkeep.check()

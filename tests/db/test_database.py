@@ -108,7 +108,7 @@ def test_stored_fingerprints_keep_their_meaning_in_this_pandas():
 
 
 def test_connections_have_the_safe_settings(database):
-    expected = {"journal_mode": "wal", "synchronous": 1, "foreign_keys": 1, "busy_timeout": 30_000}
+    expected = {"journal_mode": "wal", "synchronous": 2, "foreign_keys": 1, "busy_timeout": 30_000}
     with database.reading() as session:
         ask = session.connection().exec_driver_sql
         assert {name: ask(f"PRAGMA {name}").scalar() for name in expected} == expected

@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from slicewise.cli.options import DatasetOption, JsonOption, WorkspaceOption
-from slicewise.cli.printing import print_json, print_table, say, write
-from slicewise.core.errors import SlicewiseError
+from slicewise.cli.printing import escaped, print_json, print_table, say, write, write_aside
+from slicewise.core.errors import DamageError, SlicewiseError
 from slicewise.core.phrases import counted
 
 if TYPE_CHECKING:
@@ -110,7 +110,11 @@ def backup(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Copy the workspace as it is at one moment. The app may go on running."""
-    lost = _workspace(context, workspace).upkeep.backup(folder)
+    try:
+        lost = _workspace(context, workspace).upkeep.backup(folder)
+    except DamageError as error:
+        write_aside(escaped(f"{error}\n"))
+        raise typer.Exit(1) from None
     say(f'Backed up. It opens with: slicewise --workspace "{folder}"')
     if lost:
         say(f"The workspace has {counted(len(lost), 'lost or damaged file')}. Run slicewise check.")
@@ -128,13 +132,11 @@ def check(
     """Verify the database and every file. Exit with 1 if anything is damaged."""
     from dataclasses import asdict
 
-    upkeep = _workspace(context, workspace).upkeep
-    health = upkeep.check()
-    freed = upkeep.clear() if clear and not health.problems else 0
+    health = _workspace(context, workspace).upkeep.check(clear=clear)
     if as_json:
-        print_json(asdict(health) | {"cleared_bytes": freed})
+        print_json(asdict(health))
     else:
-        say(f"{health}" + f"\nCleared {freed / 1e6:,.1f} MB." * bool(freed))
+        say(f"{health}\nNothing was cleared." if clear and health.problems else str(health))
     raise typer.Exit(int(bool(health.problems)))
 
 

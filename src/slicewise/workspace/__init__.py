@@ -15,6 +15,7 @@ from slicewise.core.intake.reading import File, ModelFiles, check_files
 from slicewise.core.records import BatchRecord, RunRecord, SuiteRecord
 from slicewise.core.rules import Rules, SliceBy
 from slicewise.core.settings import Settings
+from slicewise.db.stamp import was_in_use
 from slicewise.workspace.links import screen_of
 from slicewise.workspace.resolve import resolve_question
 
@@ -57,7 +58,9 @@ class Workspace:
 
     @property
     def exists(self) -> bool:
-        return (self.path / DATABASE_NAME).exists()
+        """Whether it has been created, even if its database has been lost since."""
+        database = self.path / DATABASE_NAME
+        return database.exists() or was_in_use(database)
 
     def link(self, shown: RunRecord | BatchRecord) -> str:
         """Where the app shows it, at the port that it last had on this workspace."""
@@ -252,7 +255,7 @@ class Workspace:
     def upkeep(self) -> "Upkeep":
         from slicewise.workspace.upkeep import Upkeep
 
-        return Upkeep(self._storage)
+        return Upkeep(lambda: self._storage)
 
     @cached_property
     def deletion(self) -> "Deletion":

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import itertools
 import os
 import re
 import tempfile
@@ -15,10 +16,11 @@ import pandas as pd
 from filelock import BaseFileLock, FileLock
 
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, Outcomes
+from slicewise.core.data import Dataset, Inferences, Outcomes, Tables
 from slicewise.core.derived import Media, measure_images
 from slicewise.core.errors import SlicewiseError, unwritable
 from slicewise.core.facts import facts_of
+from slicewise.core.notes import with_notes_from_json
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.folders import DiskFolder, ZipFolder
 from slicewise.core.readers.images import Images
@@ -29,6 +31,8 @@ from slicewise.core.reported import Reported
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, remarks, revisions, runs
 from slicewise.db.database import Database
+from slicewise.db.disk import make_folder, sync
+from slicewise.db.read_only import is_read_only
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 
 _DIGEST = re.compile("[0-9a-f]{64}")
@@ -40,11 +44,16 @@ class Storage:
     def __init__(self, database: Path) -> None:
         self.folder = database.parent
         try:
-            (self.folder / "files").mkdir(parents=True, exist_ok=True)
+            if not is_read_only(database):
+                make_folder(self.folder / "files")
         except OSError as error:
             raise unwritable(self.folder, error) from None
         self.database = Database(database)
         self.reading, self.writing = self.database.reading, self.database.writing
+        # What a read-only workspace cannot store. The ids are negative, which no row's is.
+        self._unstored_ids: dict[tuple[int, int, Configuration], int] = {}
+        self._unstored: dict[int, bulk.Packed] = {}
+        self._new_ids = itertools.count(-1, -1)
         # Versions and outcomes never change. What is measured of images does, with their sources.
         self.dataset = lru_cache(maxsize=4)(self._load_dataset)
         self.outcomes = lru_cache(maxsize=8)(self._load_outcomes)
@@ -60,10 +69,12 @@ class Storage:
         """Asking marks the file as in use, so that it is not cleared before a row names it."""
         with suppress(OSError):
             os.utime(self.file(digest))
+            self._sync_name(digest)  # whoever kept it may not have got that far
         return self.file(digest).is_file()
 
     def keep_stream(self, stream: IO[bytes]) -> str:
-        """Return the hash of what was read, which is where it is kept."""
+        """Keep what is read under its hash, and return that hash once the file is on the disk."""
+        self.database.check_is_writable()
         digest = hashlib.sha256()
         try:
             with tempfile.TemporaryDirectory(dir=self.folder / "files") as scratch:
@@ -75,15 +86,24 @@ class Storage:
                     os.fsync(part.fileno())
                 (target := self.file(digest.hexdigest())).parent.mkdir(exist_ok=True)
                 Path(scratch, "part").replace(target)
+            self._sync_name(digest.hexdigest())
         except OSError as error:
             raise unwritable(self.folder, error) from None
         return digest.hexdigest()
 
+    def _sync_name(self, digest: str) -> None:
+        """A file's name is in its folder, and that folder's name in the one above."""
+        for folder in self.file(digest).parents[:2]:
+            sync(folder)
+
     def lock(self, *names: str) -> BaseFileLock:
-        """It ends with the process that holds it."""
+        """Return a lock for a change of several steps. It ends with the process that holds it."""
+        self.database.check_is_writable()
         name = hashlib.sha256("\n".join(names).encode()).hexdigest()[:16]
         (folder := self.folder / "locks").mkdir(exist_ok=True)
-        return FileLock(folder / name, is_singleton=True)
+        lock = FileLock(folder / name, is_singleton=True)
+        self.database.hold_until_committed(lock)
+        return lock
 
     def images_of(self, dataset: Dataset) -> Images | None:
         """None if it was given none, or if their folder is gone."""
@@ -125,16 +145,31 @@ class Storage:
             return bulk.load_frame(session, upload.bulk_id, "answers").set_index("id")["answer"]
 
     def judged(self, version_id: int, revision_id: int, configuration: Configuration) -> int:
-        """Return the id of these outcomes, judging and storing them the first time."""
+        """Return the id of these outcomes, judging and storing them the first time.
+
+        A read-only workspace keeps them in memory instead.
+        """
+        key, is_read_only = (version_id, revision_id, configuration), self.database.is_read_only
         with self.reading() as session:
-            if found := runs.find_outcomes(session, version_id, revision_id, configuration):
+            if found := runs.find_outcomes(session, *key):
                 return found.id
+        if is_read_only and key in self._unstored_ids:
+            return self._unstored_ids[key]
         outcomes = judge(
             self.dataset(version_id), self.inferences_as_of(revision_id), configuration
         )
         packed = bulk.pack(outcomes.tables, outcomes.info)
-        with self.writing() as session:
-            return runs.add_outcomes(session, version_id, revision_id, configuration, packed).id
+        if is_read_only:
+            self._unstored[new_id := next(self._new_ids)] = packed
+            return self._unstored_ids.setdefault(key, new_id)
+        with self.writing(derived=True) as session:
+            return runs.add_outcomes(session, *key, packed).id
+
+    def outcomes_digest(self, outcomes_id: int) -> str:
+        if packed := self._unstored.get(outcomes_id):
+            return packed.digest
+        with self.reading() as session:
+            return bulk.digest_of(session, session.get_one(OutcomesRow, outcomes_id).bulk_id)
 
     def inferences_as_of(self, revision_id: int) -> Inferences:
         with self.reading() as session:
@@ -175,13 +210,16 @@ class Storage:
             unread = kept.index[kept.isna().any(axis=1)].tolist()
             return kept.fillna(measure_images(self.locators(dataset), unread)) if unread else kept
         measures = measure_images(self.locators(dataset), range(len(dataset)))
-        if measures.notna().any(axis=None):
+        if measures.notna().any(axis=None) and not self.database.is_read_only:
             packed = bulk.pack({"measures": measures}, {})
-            with self.writing() as session:
+            with self.writing(derived=True) as session:
                 datasets.add_image_measures(session, version_id, packed)
         return measures
 
     def _load_outcomes(self, outcomes_id: int) -> Outcomes:
+        if packed := self._unstored.get(outcomes_id):
+            tables = {name: partial(bulk.decoded, each) for name, each in packed.chunks.items()}
+            return Outcomes(tables=Tables(tables), info=with_notes_from_json(packed.info))
         with self.reading() as session:
             row = session.get_one(OutcomesRow, outcomes_id)
         return bulk.load_outcomes(self.database, row.bulk_id)

@@ -3,133 +3,196 @@
 import hashlib
 import os
 import shutil
-import tempfile
 import time
 import zlib
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlmodel import Session, select
 
-from slicewise.core.errors import SlicewiseError, unwritable
+from slicewise.core.errors import DamageError, SlicewiseError, unwritable
 from slicewise.core.phrases import counted, quoted
 from slicewise.db import references
 from slicewise.db.database import Database
-from slicewise.db.migrate import back_up
-from slicewise.db.tables import BulkRow, ChunkRow
+from slicewise.db.disk import make_folder, written_whole
+from slicewise.db.tables import SCHEMA, BulkRow, ChunkRow
 from slicewise.workspace.storage import Storage
 
 _GRACE_SECONDS = 3600  # a file is kept a little before the row that names it
+_CLEARING = "clearing files"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Health:
+    """What a check found. While the database is damaged, no file counts as unused."""
+
     problems: list[str]  # none if all is whole
-    files: int
-    unused_files: int
-    unused_bytes: int
+    files: int = 0
+    unused_files: int = 0
+    unused_bytes: int = 0
+    cleared_bytes: int = 0
 
     def __str__(self) -> str:
+        if self.problems:
+            return "\n".join(self.problems)
         whole = f"The database and {counted(self.files, 'file')} are whole."
-        unused = (
-            f"{counted(self.unused_files, 'unused file')}, of {self.unused_bytes / 1e6:,.1f} MB"
-        )
-        return "\n".join(
-            [*(self.problems or [whole]), *[f"{unused}, can be cleared."] * bool(self.unused_files)]
-        )
+        if self.cleared_bytes:
+            return f"{whole}\nCleared {self.cleared_bytes / 1e6:,.1f} MB."
+        if self.unused_files:
+            unused = counted(self.unused_files, "unused file")
+            return f"{whole}\n{unused}, of {self.unused_bytes / 1e6:,.1f} MB, can be cleared."
+        return whole
 
 
 class Upkeep:
-    def __init__(self, storage: Storage) -> None:
-        self._storage = storage
+    def __init__(self, open_storage: Callable[[], Storage]) -> None:
+        # Opened late, since a database that cannot be opened is something for `check` to report.
+        self._open_storage = open_storage
+
+    @property
+    def is_read_only(self) -> bool:
+        """Whether the workspace can be read but not changed, as on a read-only disk."""
+        return self._open_storage().database.is_read_only
+
+    def out_of_place(self) -> str | None:
+        """Say so if the database is an older copy or another workspace's. This takes no time."""
+        return self._open_storage().database.out_of_place()
 
     def backup(self, folder: str | os.PathLike[str]) -> list[str]:
         """Copy the workspace, as it is at one moment, to a new folder that opens as a workspace.
 
-        Return the names of any files that the workspace has lost, or that have changed.
+        Args:
+            folder: It must be new or empty. It is filled only once the whole copy is on the disk.
+
+        Returns:
+            The names of any files that the workspace has lost, or that have changed.
+
+        Raises:
+            DamageError: If the database is damaged. No backup is made then.
         """
-        storage, target = self._storage, Path(folder).expanduser().absolute()
+        target = Path(folder).expanduser().absolute()
         try:
+            storage = self._open_storage()
             if target.exists() and (not target.is_dir() or any(target.iterdir())):
                 raise SlicewiseError(f"{target} is there already. Name a new folder.")
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with (
-                storage.lock("clearing files"),
-                tempfile.TemporaryDirectory(".part", target.name, target.parent) as scratch,
-            ):
-                lost = self._copy_to(part := Path(scratch, "workspace"))
-                part.replace(target)
+            make_folder(target.parent)
+            no_clearing = nullcontext() if self.is_read_only else storage.lock(_CLEARING)
+            with no_clearing, written_whole(target) as part:
+                return _copy(storage, part)
+        except DamageError as error:
+            raise DamageError(f"{error}\nNo backup was made.") from None
         except OSError as error:
             raise unwritable(target, error) from None
-        return lost
 
-    def _copy_to(self, folder: Path) -> list[str]:
-        storage, database = self._storage, self._storage.database
-        folder.mkdir()
-        with database.explained(folder.parents[1]):
-            back_up(database.path, folder / database.path.name)
-        with Database(folder / database.path.name).reading() as session:
-            wanted = references.files_of(session, references.uploads(session))
-        for path in filter(Path.is_file, map(storage.file, wanted)):
-            (copy := folder / path.relative_to(storage.folder)).parent.mkdir(
-                parents=True, exist_ok=True
-            )
-            shutil.copyfile(path, copy)
-        return [name for digest, name in wanted.items() if self._file_problem(digest, name)]
+    def check(self, *, clear: bool = False) -> Health:
+        """Read every page of the database, every chunk of data and every file.
 
-    def check(self) -> Health:
-        """Read every page of the database, every chunk of data and every file."""
-        problems, wanted = list[str](), None
+        Args:
+            clear: Whether to go on and remove the files that nothing uses and that are over an
+                hour old. Nothing is removed if anything is damaged.
+        """
         try:
-            with self._storage.reading() as session:
-                problems += _database_problems(session)
-                wanted = references.files_of(session, references.uploads(session))
-        except SlicewiseError as error:
-            problems.append(str(error))
-        problems += filter(None, (self._file_problem(*each) for each in (wanted or {}).items()))
-        unused = [] if wanted is None else self._unused(set(wanted))
-        size = sum(each.stat().st_size for each in unused)
-        return Health(
-            problems=problems, files=len(wanted or ()), unused_files=len(unused), unused_bytes=size
-        )
+            storage = self._open_storage()
+            with storage.lock(_CLEARING) if clear else nullcontext():
+                return _checked(storage, clear=clear)
+        except DamageError as error:
+            return Health(problems=str(error).splitlines())
 
     def clear(self) -> int:
-        """Remove the files that nothing uses and that are over an hour old. Return their bytes."""
-        storage, freed = self._storage, 0
-        with storage.lock("clearing files"):
-            with storage.reading() as session:
-                wanted = references.files_of(session, references.uploads(session))
-            for path in self._unused(set(wanted)):
-                if _is_old(path):  # an upload may have just taken it up again
-                    freed += path.stat().st_size
-                    path.unlink()
-                with suppress(OSError):
-                    if len(path.parent.name) > 2:  # what a killed process was writing in
-                        path.parent.rmdir()
-        return freed
+        """Remove the files that nothing uses and that are over an hour old. Return their bytes.
 
-    def _unused(self, wanted: set[str]) -> list[Path]:
-        every = (self._storage.folder / "files").glob("*/*")
-        return [path for path in every if path.name not in wanted and _is_old(path)]
+        Raises:
+            DamageError: If anything is damaged. Nothing is removed then.
+        """
+        health = self.check(clear=True)
+        if health.problems:
+            raise DamageError(f"{health}\nNothing was cleared.")
+        return health.cleared_bytes
 
-    def _file_problem(self, digest: str, name: str) -> str | None:
-        path = self._storage.file(digest)
-        try:
-            with path.open("rb") as stream:
-                fault = "has changed" * (
-                    hashlib.file_digest(stream, "sha256").hexdigest() != digest
-                )
-        except OSError as error:
-            fault = f"cannot be read ({error.strerror})"
-        return fault and f"The file {quoted(name)} {fault}. Copy {path} from a backup."
+
+def _copy(storage: Storage, folder: Path) -> list[str]:
+    """Copy the database and its files, and return the names of those that are not whole."""
+    database = storage.database
+    _, problems = _examined(database)
+    if problems:
+        raise DamageError("\n".join(problems))
+    folder.mkdir()
+    with database.explained(folder.parents[1]):
+        database.copy_to(folder / database.path.name)
+    copy = Storage(folder / database.path.name)
+    with copy.reading() as session:
+        wanted = references.files_of(session, references.uploads(session))
+    for digest in wanted:
+        if storage.file(digest).is_file():
+            copy.file(digest).parent.mkdir(exist_ok=True)
+            shutil.copyfile(storage.file(digest), copy.file(digest))
+    return [name for digest, name in wanted.items() if _file_problem(copy.file(digest), name)]
+
+
+def _checked(storage: Storage, *, clear: bool) -> Health:
+    wanted, problems = _examined(storage.database)
+    unused = []
+    if not problems:
+        every = storage.folder.glob("files/*/*")
+        unused = [path for path in every if path.name not in wanted and _is_old(path)]
+    for digest, name in wanted.items():
+        if problem := _file_problem(storage.file(digest), name):
+            problems.append(problem)
+    size = sum(each.stat().st_size for each in unused)
+    health = Health(
+        problems=problems, files=len(wanted), unused_files=len(unused), unused_bytes=size
+    )
+    if clear and not problems:
+        return replace(health, cleared_bytes=_remove(unused))
+    return health
+
+
+def _remove(unused: list[Path]) -> int:
+    freed = 0
+    for path in unused:
+        if _is_old(path):  # an upload may have just taken it up again
+            freed += path.stat().st_size
+            path.unlink()
+        with suppress(OSError):
+            if len(path.parent.name) > 2:  # what a killed process was writing in
+                path.parent.rmdir()
+    return freed
+
+
+def _file_problem(path: Path, name: str) -> str | None:
+    try:
+        with path.open("rb") as stream:
+            if hashlib.file_digest(stream, "sha256").hexdigest() == path.name:
+                return None
+        fault = "has changed"
+    except OSError as error:
+        fault = f"cannot be read ({error.strerror})"
+    return f"The file {quoted(name)} {fault}. Copy {path} from a backup."
 
 
 def _is_old(path: Path) -> bool:
     with suppress(OSError):
         return path.is_file() and time.time() - path.stat().st_mtime > _GRACE_SECONDS
     return False
+
+
+def _examined(database: Database) -> tuple[dict[str, str], list[str]]:
+    """Return the names of the files that the database refers to, by hash, and its problems."""
+    wanted, problems = dict[str, str](), list[str]()
+    try:
+        if problem := database.out_of_place():
+            problems.append(problem)
+        with database.reading() as session:
+            problems += _database_problems(session)
+            wanted = references.files_of(session, references.uploads(session))
+    except SlicewiseError as error:
+        problems.append(str(error))
+    except (ValueError, LookupError, TypeError) as error:  # SQLite does not look inside a value
+        problems.append(f"The database is damaged: a value in it cannot be read ({error}).")
+    return wanted, problems
 
 
 def _database_problems(session: Session) -> Iterator[str]:
@@ -139,6 +202,9 @@ def _database_problems(session: Session) -> Iterator[str]:
             yield f"The database is damaged: {finding}"
     for table, row, parent, _ in ask("PRAGMA foreign_key_check").fetchmany(10):
         yield f"Row {row} of the table {table} refers to a {parent} that is gone."
+    for each in SCHEMA.tables.values():  # reading a row parses its JSON and its dates
+        columns = [column for column in each.columns if column.name != "parquet"]
+        deque(session.connection().execute(each.select().with_only_columns(*columns)), maxlen=0)
     chunks = select(ChunkRow.bulk_id, ChunkRow.frame, ChunkRow.parquet, ChunkRow.crc32)
     for bulk_id, frame, data, crc32 in session.exec(chunks.execution_options(yield_per=1)):
         if zlib.crc32(data) != crc32:

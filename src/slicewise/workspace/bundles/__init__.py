@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from slicewise.core.errors import SlicewiseError, unwritable
+from slicewise.db.disk import written_whole
 from slicewise.workspace.bundles.merging import Choices, Merged, Merger
 from slicewise.workspace.bundles.reading import Bundle
 from slicewise.workspace.bundles.writing import Wanted, Writer
@@ -25,10 +26,8 @@ class Bundles:
         if os.path.lexists(target):
             raise SlicewiseError(f"{target} is there already. Name a new file.")
         try:
-            with tempfile.TemporaryDirectory(".part", target.name, target.parent) as scratch:
-                with (part := Path(scratch, "bundle")).open("wb") as stream:
-                    stream.writelines(pieces)
-                part.replace(target)
+            with written_whole(target) as part, part.open("wb") as stream:
+                stream.writelines(pieces)
         except OSError as error:
             raise unwritable(target, error) from None
 

@@ -1,0 +1,57 @@
+"""Reading a database that cannot be written to, such as one on a read-only disk."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from slicewise.core.errors import SlicewiseError
+
+
+def is_read_only(database: Path) -> bool:
+    """SQLite writes to the folder too, since its log is there."""
+    return database.exists() and not all(
+        os.access(each, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
+        for each in (database, database.parent)
+    )
+
+
+def log_of(database: Path) -> Path:
+    """Return the path of the write-ahead log, which may hold the latest commits."""
+    real = database.resolve()
+    return real.with_name(f"{real.name}-wal")
+
+
+def has_log(database: Path) -> bool:
+    try:
+        return log_of(database).stat().st_size > 0
+    except FileNotFoundError:
+        return False
+
+
+def has_log_without_index(database: Path) -> bool:
+    """SQLite reads a log through its `-shm` file, and cannot make one on a read-only disk."""
+    return has_log(database) and not Path(f"{database.resolve()}-shm").exists()
+
+
+def reading_mode(database: Path) -> str:
+    """Return the parameters of SQLite's URI.
+
+    `mode=ro` alone fails where it cannot make a log, and `immutable` ignores a log that is there.
+    """
+    return "mode=ro" if has_log(database) else "mode=ro&immutable=1"
+
+
+@contextmanager
+def unchanged(database: Path) -> Iterator[None]:
+    """Raise if someone who may write has changed the file meanwhile. `immutable` takes no lock."""
+    is_locked, before = has_log(database), _last_change(database)
+    try:
+        yield
+    finally:
+        if not is_locked and _last_change(database) != before:
+            raise SlicewiseError(f"{database} was changed while it was being read. Try again.")
+
+
+def _last_change(database: Path) -> int | None:
+    return database.stat().st_mtime_ns if database.exists() else None
