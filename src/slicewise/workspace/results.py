@@ -185,11 +185,8 @@ class Results:
             version_id, self._outcomes_row(run).revision_id, configuration
         )
         with self._storage.reading() as session:
-            rows = (
-                session.get_one(OutcomesRow, judged),
-                session.get_one(DatasetVersionRow, version_id),
-            )
-            return "".join(bulk.digest_of(session, row.bulk_id) for row in rows)
+            truth = bulk.digest_of(session, session.get_one(DatasetVersionRow, version_id).bulk_id)
+        return self._storage.outcomes_digest(judged) + truth
 
     def _subject(self, run: RunRecord, version_id: int, configuration: Configuration) -> Subject:
         row = self._outcomes_row(run)
