@@ -146,7 +146,8 @@ class Database:
                 yield connection
             return
         idle = _IDLE.get(None)
-        connection = (idle or {}).pop(self._engine, None) or self._engine.connect()
+        kept = idle.pop(self._engine, None) if idle else None
+        connection = kept or self._engine.connect()
         try:
             yield connection
         finally:

@@ -4,11 +4,12 @@ import atexit
 import errno
 import gc
 import sys
+from typing import NoReturn
 
 from slicewise.cli.shortcut import plain_run
 from slicewise.core.errors import NO_MEMORY, SlicewiseError, disk_full
 
-BAD_INPUT = 2
+BAD_INPUT, FAILED_AFTER_STORING = 2, 4
 
 
 def main() -> None:
@@ -27,11 +28,20 @@ def main() -> None:
         app(prog_name="slicewise")
     except (SlicewiseError, MemoryError) as error:
         print(NO_MEMORY if isinstance(error, MemoryError) else error, file=sys.stderr)
-        sys.exit(BAD_INPUT)
+        _fail()
     except Exception as error:
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
             print(disk_full(error.filename or "this command's files"), file=sys.stderr)
-            sys.exit(BAD_INPUT)
-        # Python would exit with 1, which a gate reads as "the model failed".
-        sys.excepthook(*sys.exc_info())
-        sys.exit(BAD_INPUT)
+        else:
+            sys.excepthook(*sys.exc_info())
+        _fail()  # Python would exit with 1, which a gate reads as "the model failed"
+
+
+def _fail() -> NoReturn:
+    """Exit with 2, which promises that nothing was stored, unless something was."""
+    from slicewise.cli.outputs import has_stored
+
+    if has_stored():
+        print("Everything was stored before that error.", file=sys.stderr)
+        sys.exit(FAILED_AFTER_STORING)
+    sys.exit(BAD_INPUT)

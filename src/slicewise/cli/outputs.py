@@ -1,11 +1,21 @@
-"""The files that a command is asked to write."""
+"""The files that a command is asked to write, and storing nothing unless they are written."""
 
 import os
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.report import Report
+
+if TYPE_CHECKING:
+    from slicewise.remote import Remote
+    from slicewise.report import Report
+    from slicewise.workspace import Workspace
+
+_LARGEST_REPORT = 3 * 10**6  # bytes
+_has_stored = False
 
 
 class Outputs:
@@ -13,6 +23,7 @@ class Outputs:
 
     def __init__(self, paths: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
         self._paths = {kind: path for kind, path in paths.items() if path is not None}
+        self._has_written = False
         taken = {os.path.realpath(each) for each in inputs if each is not None}
         for path in self._paths.values():
             if (real := os.path.realpath(path)) in taken:
@@ -27,17 +38,85 @@ class Outputs:
             if path.is_file() and not path.is_symlink():
                 path.unlink()
 
-    def write(self, report: Report) -> None:
+    def check_room(self) -> None:
+        """Raise unless each file's disk has room for the largest report, and change no file.
+
+        This is for a report that a server sends only after it has stored something.
+        """
+        for path in self._paths.values():
+            try:
+                _try_writing(path)
+            except OSError as error:
+                raise _unwritten(path, error) from None
+
+    def write(self, report: "Report") -> None:
         self.write_texts({kind: getattr(report, kind)() for kind in self._paths})
 
     def write_texts(self, texts: Mapping[str, str]) -> None:
-        """Write a report that is made already, as one from a server is."""
+        """Write a report that is made already, such as a server's. A failure leaves no file."""
+        self._has_written = True
         for kind, path in self._paths.items():
             try:
                 path.parent.mkdir(parents=True, exist_ok=True)
+                # In place, since it may be a link, a pipe or a file that is mounted by itself.
                 path.write_text(texts[kind], encoding="utf-8", errors="replace")
             except OSError as error:
-                raise SlicewiseError(f"{path} cannot be written ({error.strerror}).") from None
+                self.withdraw()
+                raise _unwritten(path, error) from None
+
+    def withdraw(self) -> None:
+        """Remove the files if this command has begun to write them."""
+        if self._has_written:
+            with suppress(OSError):
+                self.clear()
+
+
+@contextmanager
+def storing(place: "Workspace | Remote", outputs: Outputs | None = None) -> Iterator[None]:
+    """Keep what the block stores only if all of it succeeds, the writing of its files included.
+
+    Print the result after the block, since nothing is on the disk before it ends.
+
+    Args:
+        place: Where it stores. A workspace must not be used again after a failure. What a server
+            has stored cannot be undone, so sending it must be the last step of the block.
+        outputs: The files that it writes. They are removed on a failure, as they may tell of a
+            decision that was never recorded.
+    """
+    from slicewise.workspace import Workspace
+
+    global _has_stored
+    try:
+        with place._all_or_nothing() if isinstance(place, Workspace) else nullcontext():
+            yield
+    except BaseException:
+        if outputs is not None:
+            outputs.withdraw()
+        raise
+    _has_stored = True
+
+
+def has_stored() -> bool:
+    """Return whether this command has come to the end of a `storing` block."""
+    return _has_stored
+
+
+def _unwritten(path: Path, error: OSError) -> SlicewiseError:
+    return SlicewiseError(
+        f"{path} cannot be written ({error.strerror}). Check its folder and disk, or name another "
+        "file."
+    )
+
+
+def _try_writing(path: Path) -> None:
+    if path.is_char_device():
+        with path.open("wb", buffering=0) as device:
+            device.write(b"")
+    elif path.is_file() or not path.exists():
+        folder = next(each for each in path.resolve().parents if each.exists())
+        if os.access(folder, os.W_OK):  # a file may be writable in a folder that is not
+            with tempfile.TemporaryFile(dir=folder) as trial:
+                trial.write(os.urandom(_LARGEST_REPORT))  # a disk might compress zeros
 
 
 def _can_be_written(path: Path) -> bool:

@@ -42,9 +42,12 @@ def write_aside(text: str) -> None:
 def _put(text: str, stream: TextIO) -> None:
     try:
         print(text, end="", file=stream, flush=True)
-    except BrokenPipeError:
-        # `| head` has seen enough. Typer would exit with 1, which a gate reads as a fail.
+    except OSError as error:
+        # Otherwise Python would try again as it exits, and put a code of its own in place of ours.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        # `| head` has seen enough. Typer would exit with 1, which a gate reads as a fail.
+        if not isinstance(error, BrokenPipeError):
+            raise
 
 
 def escaped(text: str) -> str:

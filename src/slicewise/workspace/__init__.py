@@ -1,7 +1,7 @@
 """The one door that pages, commands and programs all use."""
 
 import os
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -190,6 +190,13 @@ class Workspace:
         runs = [baseline, candidate]
         question = self.resolve(runs=runs, suite=suite, rules=rules, settings=settings)
         return question.comparison(configuration)
+
+    def _all_or_nothing(self) -> AbstractContextManager[None]:
+        """Join all that this object stores in a block, from any thread, into one transaction.
+
+        After a failure it may remember rows that were undone, so it must not be used again.
+        """
+        return self._storage.database.all_or_nothing()
 
     @cached_property
     def models(self) -> "Models":
