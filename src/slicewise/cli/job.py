@@ -1,6 +1,7 @@
 """From the options of `evaluate` and `compare` to calls on the workspace."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -8,7 +9,7 @@ from typing import Any, cast
 from slicewise.cli import analyses, display
 from slicewise.cli.configurations import configurations_in
 from slicewise.cli.options import FileOptions
-from slicewise.cli.outputs import Outputs
+from slicewise.cli.outputs import Outputs, storing
 from slicewise.cli.stand_in import Place
 from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.cli.uploads import ModelFile, Uploads, as_options
@@ -22,7 +23,7 @@ from slicewise.core.readers.source import stem_of
 from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.core.rules import Rules
 from slicewise.core.settings import Binning, CalibrationSettings, Settings
-from slicewise.remote import Pull
+from slicewise.remote import Pull, Remote
 from slicewise.report import Report
 from slicewise.workspace.names import fitted_name
 from slicewise.workspace.naming import find_runs, names_a_run
@@ -85,12 +86,16 @@ class Job:
         for each in results if options.save or options.deploy else ():
             analyses.check_usage(each, self._calibration, options)  # bad usage must store nothing
         runs: Sequence[RunRecord] = question.runs
-        if options.save:
-            question, runs, saved = self._save(question, thresholds[len(question.runs) :])
-            results = question.results()
-        if options.deploy:
-            saved["deployed"] = self._deploy(runs, thresholds)
-        outputs.write(self._report(question, results))
+        stores, remote = options.save or options.deploy, self._place.remote
+        with storing(remote or self._workspace, outputs) if stores else nullcontext():
+            if options.save:
+                question, runs, saved = self._save(question, thresholds[len(question.runs) :])
+                results = question.results()
+            if options.deploy:
+                saved["deployed"] = self._deploy(runs, thresholds)
+            outputs.write(self._report(question, results))
+            if options.save and remote:
+                saved |= self._push(remote, runs)
         display.report(results, self._calibration, saved, options)
         return results
 
@@ -141,8 +146,6 @@ class Job:
         from slicewise.workspace import saving
 
         options, workspace, remote = self._options, self._workspace, self._place.remote
-        is_named = any(model.name for model in self._files)
-        renumber = not (is_named or options.dataset or options.replace)
         shared = workspace.suites.all() if remote else []
         stored = saving.store_files(
             question,
@@ -150,7 +153,7 @@ class Job:
             suite=options.suite,
             has_own_rules=options.rules is not None,
             replace_earlier=options.replace,
-            renumber=renumber,
+            renumber=self._may_renumber(),
         )
         if not options.replace:
             _refuse_to_change(shared, stored.suite)
@@ -160,12 +163,7 @@ class Job:
         corrected = {"corrected": list(stored.changes)} if stored.changes else {}
         if remote:
             workspace.datasets.keep_image_measures(dataset)
-            # A baseline that came from the server goes back only to record a confirmed doubt.
-            ids = [run.id for run in (on_runs.runs if options.confirm else made)]
-            sent = remote.push_runs(workspace, ids, replace=options.replace, renumber=renumber)
-            keys = ("id", "model", "dataset", "link")
-            saved = [{key: each[key] for key in keys} for each in sent[-len(made) :]]
-            return asked, on_runs.runs, {**corrected, "saved": saved, "rescored": []}
+            return asked, on_runs.runs, corrected
         for baseline in baselines:
             saving.put_on_suite(workspace, baseline, stored.suite)
         return (
@@ -179,6 +177,22 @@ class Job:
                 "rescored": saving.rescore_outdated(workspace, dataset),
             },
         )
+
+    def _push(self, remote: Remote, runs: Sequence[RunRecord]) -> dict[str, Any]:
+        """Send the runs that were made of the files, and return their ids on the server."""
+        options, made = self._options, runs[-len(self._files) :]
+        # A baseline that came from the server goes back only to record a confirmed doubt.
+        ids = [run.id for run in (runs if options.confirm else made)]
+        sent = remote.push_runs(
+            self._workspace, ids, replace=options.replace, renumber=self._may_renumber()
+        )
+        keys = ("id", "model", "dataset", "link")
+        saved = [{key: each[key] for key in keys} for each in sent[-len(made) :]]
+        return {"saved": saved, "rescored": []}
+
+    def _may_renumber(self) -> bool:
+        is_named = any(model.name for model in self._files)
+        return not (is_named or self._options.dataset or self._options.replace)
 
     def _check_deployable(self, question: Question, thresholds: Sequence[float | None]) -> None:
         """Refuse a threshold for a model in production now, so that nothing is stored first."""
