@@ -80,7 +80,7 @@ def decide(
 ) -> None:
     """Record a decision on a stored run. An approval or a waiver puts it in production."""
     from slicewise.cli import history_display
-    from slicewise.cli.outputs import Outputs
+    from slicewise.cli.outputs import Outputs, storing
     from slicewise.cli.printing import print_json
     from slicewise.cli.stand_in import server_or_workspace
     from slicewise.core.account import user_name
@@ -103,16 +103,18 @@ def decide(
     )
     place = server_or_workspace(workspace or context.obj)
     if isinstance(place, Remote):
-        answer = place.decide(asked)
+        outputs.check_room()
+        with storing(place):
+            answer = place.decide(asked)
+        outputs.write_texts({"html": answer.report or ""})
     else:
-        answer = release_requests.decide(place, asked, made_by=None)
-    # The decision is on record by now, so it is shown even if its report cannot be written.
+        with storing(place, outputs):
+            answer = release_requests.decide(place, asked, made_by=None)
+            outputs.write_texts({"html": answer.report or ""})
     if as_json:
         print_json(answer.decision)
     else:
         history_display.show_decision(answer)
-    if answer.report is not None:
-        outputs.write_texts({"html": answer.report})
 
 
 def history(

@@ -130,7 +130,13 @@ async def _runs(request: Request) -> Response:
 @_explained
 async def _decide(request: Request) -> Response:
     asked = await _question(request, release_requests.DecisionRequest)
-    work = partial(release_requests.decide, made_by=request.scope["user"])
+
+    def work(shared: Workspace, asked: release_requests.DecisionRequest) -> msgspec.Struct:
+        """Record the decision only if its report can be made too."""
+        own = Workspace(shared.path)  # or other requests would join its transaction
+        with own._all_or_nothing():
+            return release_requests.decide(own, asked, made_by=request.scope["user"])
+
     return await _answered(request, asked, work, writes=True)
 
 

@@ -14,7 +14,7 @@ from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.source import Source
-from slicewise.core.records import Action, DecisionRecord
+from slicewise.core.records import Action
 from slicewise.core.rules import ALL_SAMPLES, Rules
 from slicewise.core.rules.notation import written
 from slicewise.core.settings import Settings
@@ -105,7 +105,7 @@ def decide(workspace: Workspace, asked: DecisionRequest, made_by: str | None) ->
         decision=decision.to_dict(),
         dataset=new.dataset,
         production=standing.candidate.model if standing else None,
-        report=_report(workspace, decision) if asked.report else None,
+        report=workspace.decisions.report(decision).html() if asked.report else None,
     )
 
 
@@ -171,16 +171,6 @@ def rules(workspace: Workspace, asked: RulesRequest, *, is_shared: bool) -> Rule
         rules=suite.rules.to_toml(),
         runs=[(run.model, run.id) for run in runs],
     )
-
-
-def _report(workspace: Workspace, decision: DecisionRecord) -> str:
-    try:
-        return workspace.decisions.report(decision).html()
-    except SlicewiseError as error:
-        raise SlicewiseError(
-            f"The report cannot be made. {error} `slicewise history` shows whether the decision "
-            "is on record."
-        ) from None
 
 
 def _read_rules(text: str) -> Rules:
