@@ -123,9 +123,10 @@ class BatchJob:
         self._say(
             f"Of {counted(len(outputs), 'run')}, {done:,} succeeded, {failed:,} failed{stopped}."
         )
-        found, code = self._share(batch, jobs), 0
+        found, code = dict[str, Any](), 0
         if check and not is_stopped:
             found["comparison"], code = check(batch)
+        found |= self._share(batch, jobs)  # last, so that an error before it has shared nothing
         if self._options.as_json:
             runs = list(map(_as_json, jobs, outputs))
             print_json({"batch": name, "runs": runs, **found, "notes": self._notes})

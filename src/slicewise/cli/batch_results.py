@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from slicewise.cli import display
 from slicewise.cli.batch_job import FAILED, Gate
 from slicewise.cli.options import GATE_CODES
-from slicewise.cli.outputs import Outputs
+from slicewise.cli.outputs import Outputs, storing
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.cli.run_options import RunOptions
 from slicewise.cli.stand_in import Place
@@ -63,9 +63,11 @@ class BatchResults:
                 ) from None
 
         if remote := self._place.remote:
-            run = self._push(remote, batch, open_file)
+            with storing(remote):
+                run = self._push(remote, batch, open_file)
         else:
-            record = self._workspace.batches.share(batch, open_file)
+            with storing(self._workspace):
+                record = self._workspace.batches.share(batch, open_file)
             run = record.run.to_dict() | {"batch": record.id, "link": self._workspace.link(record)}
         self._tell(f"Shared as {run['model']}, run {run['id']}: {run['link']}")
         return {"batch": run["batch"], "run": run["id"], "model": run["model"]}
