@@ -32,6 +32,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/thumbnail_speed.py
 	$(BIN)/python benchmarks/sdk_speed.py
 	$(BIN)/python benchmarks/runner_speed.py
+	$(BIN)/python benchmarks/sync_cost.py
 	$(BIN)/python benchmarks/app_speed.py
 	$(BIN)/python benchmarks/peers.py
 
