@@ -32,7 +32,7 @@ def refuses(*arguments, cwd):
     [
         ["evaluate", "v3.csv", "--truth", "truth.csv", "--save", "--report", "full"],
         [*SAVING, "--junit", "written.xml", "--markdown", "full"],
-        ["decide", "waive", "run:3", "--reason", "Needed", "--report", "full"],
+        ["decide", "reject", "run:3", "--reason", "Worse", "--report", "full"],
     ],
     ids=lambda arguments: arguments[0],
 )
@@ -50,6 +50,7 @@ def test_nor_is_anything_pushed(filled, tmp_path, monkeypatch):
         monkeypatch.setenv("SLICEWISE_URL", url)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         refuses(*SAVING, "--junit", "full", cwd=tmp_path)
+        refuses("decide", "reject", "run:3", "--reason", "Worse", "--report", "full", cwd=tmp_path)
         assert summary(Workspace()) == before
         assert shell.run(*SAVING, "--junit", "written.xml", cwd=tmp_path).returncode == 0
     assert filled.runs.all()[-1].model == "v3" and (tmp_path / "written.xml").exists()
