@@ -296,13 +296,21 @@ def _engine(path: Path, connect: Callable[[], sqlite3.Connection]) -> Engine:
 
 
 def in_turn(path: Path, write: Callable[[], _Result]) -> _Result:
-    """Call `write`, and again whenever it gives up waiting for a command that is still storing."""
+    """Call `write`, and again if it gave up waiting while other writers were getting on."""
     while True:
+        began = time.time()
         try:
             return write()
         except sqlite3.OperationalError as error:
-            if _code(error) != sqlite3.SQLITE_BUSY or not long_transaction.is_under_way(path):
+            if _code(error) != sqlite3.SQLITE_BUSY:
                 raise
+            if not long_transaction.is_under_way(path) and not _was_written_since(path, began):
+                raise
+
+
+def _was_written_since(path: Path, moment: float) -> bool:
+    stamp = stamp_file(path)
+    return stamp.exists() and moment <= stamp.stat().st_mtime <= time.time()
 
 
 def _connect(

@@ -48,7 +48,7 @@ def test_a_full_disk_that_its_caller_passes_over_stores_nothing(workspace):
 
 
 def test_other_writers_outwait_it_but_not_a_strangers_lock(workspace, monkeypatch):
-    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.2)
     workspace.datasets.store(workspace.check(truth=source("id,label\n1,a\n2,b\n")), "d")
     workspace.models.register("first")
     other = Workspace()
@@ -62,9 +62,10 @@ def test_other_writers_outwait_it_but_not_a_strangers_lock(workspace, monkeypatc
                 threads.submit(other.models.register, "waiting"),
                 threads.submit(journal.add, "key", "1"),
             ]
-            time.sleep(0.3)
+            time.sleep(0.5)
             assert not any(each.done() for each in waiting)
-        assert not any(each.exception() for each in waiting)
+        for each in waiting:
+            each.result()
     assert names(other) == ["first", "slow", "waiting"]
     with closing(sqlite3.connect(workspace.path / "slicewise.db")) as stranger:
         stranger.execute("BEGIN IMMEDIATE")
