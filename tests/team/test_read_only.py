@@ -56,14 +56,10 @@ def slicewise(disk, call):
     return run
 
 
-def listed(workspace):
-    return [run.to_dict() for run in workspace.runs.all()]
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_commands_read_it_as_they_read_a_writable_copy(disk, slicewise, kind):
     writable = Workspace(disk.parent / "writable" / kind)
-    assert slicewise(kind, "runs", "--json") == listed(writable)
+    assert slicewise(kind, "runs", "--json") == writable.runs.listing()
     # Run 1 is judged again here, since run 3 is on newer ground truth.
     compared = slicewise(kind, "compare", "run:1", "run:3", "--gate", "--json", code=1)
     assert compared["change"] == writable.compare(1, 3).to_dict()["change"]
@@ -72,7 +68,7 @@ def test_commands_read_it_as_they_read_a_writable_copy(disk, slicewise, kind):
     assert [row["value"] for row in history] == pytest.approx(table["value"].tolist())
     assert "are whole" in slicewise(kind, "check")
     slicewise(kind, "backup", copy := disk.with_name(f"{kind} copy"))
-    assert listed(Workspace(copy)) == listed(writable)
+    assert Workspace(copy).runs.listing() == writable.runs.listing()
     slicewise(kind, "export", bundle := disk.with_name(f"{kind}.zip"))
     with zipfile.ZipFile(bundle) as archive:
         exported = {model["name"] for model in json.loads(archive.read("bundle.json"))["models"]}
