@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from in_process import with_one_input
+from quick_project import with_one_input
 from projects import Project, environment
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from in_process import QuickProject
+from quick_project import QuickProject
 from projects import PSNR
 from slicewise.core.batch import Batch, Output
 from slicewise.core.records import BatchRecord

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from in_process import with_one_input
+from quick_project import with_one_input
 from slicewise.runner.project import Project
 from slicewise.runner.working_copy import WorkingCopy
 

@@ -1,16 +1,14 @@
 """Using a workspace in a process to which it is read-only, even when the tests run as root."""
 
 import ctypes
-import io
 import multiprocessing
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager
 from functools import cache
 
 from slicewise import Workspace
-from slicewise.cli import main
 
 _CLONE_NEWNS = 0x20000
 _MS_RDONLY, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_PRIVATE = 1, 0x20, 0x1000, 0x4000, 0x40000
@@ -50,17 +48,6 @@ def _mount_read_only(folder):
         or libc.mount(path, path, None, _MS_BIND, None)
         or libc.mount(None, path, None, _MS_REMOUNT | _MS_BIND | _MS_RDONLY, None)
     )
-
-
-def command(*arguments):
-    """Run a command in this process, and return its exit code and all that it printed."""
-    sys.argv[1:] = map(str, arguments)
-    with redirect_stdout(printed := io.StringIO()), redirect_stderr(printed):
-        try:
-            main()
-        except SystemExit as end:
-            return end.code or 0, printed.getvalue()
-    raise AssertionError("a command ends by exiting")
 
 
 _kept_open = cache(Workspace)

@@ -14,8 +14,8 @@ import pytest
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
-import shell
 from histories import answers, begin, upload
+from in_process import command
 from slicewise import Workspace
 from slicewise.core.errors import DamageError
 from slicewise.pages import __path__ as folders
@@ -99,11 +99,11 @@ def test_a_damaged_database_is_named_and_costs_no_upload(filled, tmp_path, damag
 def test_the_commands_say_so_and_exit_with_1(filled, tmp_path):
     uploads = uploads_grown_old(filled)
     (filled.path / "slicewise.db").unlink()
-    listed, backed_up = shell.run("runs"), shell.run("backup", tmp_path / "copy")
-    assert (listed.returncode, backed_up.returncode) == (2, 1)
-    assert "the file is gone" in listed.stderr and "the file is gone" in backed_up.stderr
-    checked = shell.run("check", "--clear", "--json")
-    assert checked.returncode == 1 and "is damaged" in json.loads(checked.stdout)["problems"][0]
+    for arguments, expected in ((["runs"], 2), (["backup", tmp_path / "copy"], 1)):
+        code, printed = command(*arguments)
+        assert code == expected and "the file is gone" in printed
+    code, printed = command("check", "--clear", "--json")
+    assert code == 1 and "is damaged" in json.loads(printed)["problems"][0]
     assert uploads_grown_old(filled) == uploads
 
 

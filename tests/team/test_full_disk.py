@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
-import shell
 from driving import server
 from histories import answers, labels, summary
+from in_process import command
 from projects import Project
 from slicewise import Workspace
 
@@ -15,16 +15,16 @@ SAVING = "compare", "production", "v3.csv", "--dataset", "Signs", "--save"
 
 
 @pytest.fixture(autouse=True)
-def files(tmp_path):
-    answers(2).to_csv(tmp_path / "v3.csv", index=False)
-    labels().assign(side="l").to_csv(tmp_path / "truth.csv", index=False)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    answers(2).to_csv("v3.csv", index=False)
+    labels().assign(side="l").to_csv("truth.csv", index=False)
     (tmp_path / "full").symlink_to("/dev/full")  # every write to it finds the disk full
 
 
-def refuses(*arguments, cwd):
-    done = shell.run(*arguments, cwd=cwd)
-    assert done.returncode == 2 and "full cannot be written (No space" in done.stderr, done.stderr
-    assert done.stdout == ""
+def refuses(*arguments):
+    code, printed = command(*arguments)
+    assert code == 2 and printed.startswith("full cannot be written (No space"), printed
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def refuses(*arguments, cwd):
 )
 def test_a_file_that_cannot_be_written_stores_nothing(filled, tmp_path, arguments):
     before = summary(filled), filled.datasets.all()
-    refuses(*arguments, cwd=tmp_path)
+    refuses(*arguments)
     after = Workspace()
     assert (summary(after), after.datasets.all()) == before
     assert after.upkeep.check().problems == [] and not (tmp_path / "written.xml").exists()
@@ -49,10 +49,10 @@ def test_nor_is_anything_pushed(filled, tmp_path, monkeypatch):
     with server(filled.path) as url:
         monkeypatch.setenv("SLICEWISE_URL", url)
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        refuses(*SAVING, "--junit", "full", cwd=tmp_path)
-        refuses("decide", "reject", "run:3", "--reason", "Worse", "--report", "full", cwd=tmp_path)
+        refuses(*SAVING, "--junit", "full")
+        refuses("decide", "reject", "run:3", "--reason", "Worse", "--report", "full")
         assert summary(Workspace()) == before
-        assert shell.run(*SAVING, "--junit", "written.xml", cwd=tmp_path).returncode == 0
+        assert command(*SAVING, "--junit", "written.xml")[0] == 0
     assert filled.runs.all()[-1].model == "v3" and (tmp_path / "written.xml").exists()
 
 
@@ -68,7 +68,7 @@ def test_nor_is_a_batch_shared(workspace, tmp_path):
 
 def test_a_result_that_is_stored_but_cannot_be_printed_has_its_own_code(filled, tmp_path):
     with (tmp_path / "full").open("w") as full:
-        command = [sys.executable, "-m", "slicewise", *SAVING, "--json"]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, cwd=tmp_path)
+        saving = [sys.executable, "-m", "slicewise", *SAVING, "--json"]
+        done = subprocess.run(saving, stdout=full, stderr=subprocess.PIPE, text=True)
     assert done.returncode == 4 and "Everything was stored" in done.stderr
     assert "v3" in [run.model for run in filled.runs.all()]

@@ -12,6 +12,7 @@ import pytest
 
 import read_only
 from histories import answers
+from in_process import command
 from slicewise import Workspace
 
 FIRST_FORMAT = Path(__file__).with_name("formats") / "workspace-0001.zip"
@@ -49,7 +50,7 @@ def call(disk):
 @pytest.fixture
 def slicewise(disk, call):
     def run(workspace, *arguments, code=0):
-        done = call(read_only.command, *arguments, "--workspace", disk / workspace)
+        done = call(command, *arguments, "--workspace", disk / workspace)
         assert done[0] == code and "Traceback" not in done[1], done[1]
         return json.loads(done[1]) if "--json" in arguments else done[1]
 

@@ -6,6 +6,7 @@ import gc
 import sys
 from typing import NoReturn
 
+from slicewise.cli import outputs
 from slicewise.cli.shortcut import plain_run
 from slicewise.core.errors import NO_MEMORY, SlicewiseError, disk_full
 
@@ -16,6 +17,7 @@ def main() -> None:
     # Imports make a million objects that stay, and collecting among them frees nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    outputs.has_stored = False
     try:
         if options := plain_run(sys.argv[1:]):
             from slicewise.cli.batch_job import BatchJob
@@ -39,9 +41,7 @@ def main() -> None:
 
 def _fail() -> NoReturn:
     """Exit with 2, which promises that nothing was stored, unless something was."""
-    from slicewise.cli.outputs import has_stored
-
-    if has_stored():
+    if outputs.has_stored:
         print("Everything was stored before that error.", file=sys.stderr)
         sys.exit(FAILED_AFTER_STORING)
     sys.exit(BAD_INPUT)

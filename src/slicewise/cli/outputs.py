@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from slicewise.workspace import Workspace
 
 _LARGEST_REPORT = 3 * 10**6  # bytes
-_has_stored = False
+has_stored = False  # whether this command has come to the end of a `storing` block
 
 
 class Outputs:
@@ -85,7 +85,7 @@ def storing(place: "Workspace | Remote", outputs: Outputs | None = None) -> Iter
     """
     from slicewise.workspace import Workspace
 
-    global _has_stored
+    global has_stored
     try:
         with place._all_or_nothing() if isinstance(place, Workspace) else nullcontext():
             yield
@@ -93,12 +93,7 @@ def storing(place: "Workspace | Remote", outputs: Outputs | None = None) -> Iter
         if outputs is not None:
             outputs.withdraw()
         raise
-    _has_stored = True
-
-
-def has_stored() -> bool:
-    """Return whether this command has come to the end of a `storing` block."""
-    return _has_stored
+    has_stored = True
 
 
 def _unwritten(path: Path, error: OSError) -> SlicewiseError:
