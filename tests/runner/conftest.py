@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from quick_project import with_one_input
 from projects import Project, environment
+from quick_project import with_one_input
 
 
 @pytest.fixture

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from quick_project import QuickProject
 from projects import PSNR
+from quick_project import QuickProject
 from slicewise.core.batch import Batch, Output
 from slicewise.core.records import BatchRecord
 from slicewise.runner.git_facts import current_commit
