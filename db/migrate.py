@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from alembic.config import Config
 
 # Knowing the newest revision here spares importing Alembic on every start.
-FORMAT = "0002"
+FORMAT = "0003"
 
 
 def alembic_config() -> "Config":

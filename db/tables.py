@@ -32,6 +32,13 @@ class DatedRow(Row):
     created_at: datetime = Field(default_factory=now)
 
 
+class KnownElsewhereRow(DatedRow):
+    """Names change, so in a bundle such a row is known by the time of its making."""
+
+    # When its counterparts in other workspaces were made, where that differs.
+    origins: list[str] = Field(default_factory=list, sa_type=JSON)
+
+
 class BulkRow(Row, table=True):
     """Some named frames, held in chunks, and the JSON that explains them."""
 
@@ -52,7 +59,7 @@ class ChunkRow(Row, table=True):
     crc32: int  # neither SQLite nor Parquet would notice a flipped bit
 
 
-class ModelRow(DatedRow, table=True):
+class ModelRow(KnownElsewhereRow, table=True):
     __tablename__ = "model"
 
     name: str = Field(unique=True)
@@ -62,11 +69,13 @@ class ModelRow(DatedRow, table=True):
     archived: bool = False
 
 
-class DatasetRow(DatedRow, table=True):
+class DatasetRow(KnownElsewhereRow, table=True):
     __tablename__ = "dataset"
 
     name: str = Field(unique=True)
     task: str
+    # Only for one that is written from Python, whose program goes on using an old name.
+    former_names: list[str] = Field(default_factory=list, sa_type=JSON)
 
 
 class DatasetVersionRow(DatedRow, table=True):

@@ -17,6 +17,7 @@ from slicewise.core.records import DatasetRecord
 from slicewise.db import datasets
 from slicewise.workspace.imports import Import, Stored
 from slicewise.workspace.provenance import provenance, remembered
+from slicewise.workspace.renaming import rename_dataset
 from slicewise.workspace.storage import Storage
 
 
@@ -41,6 +42,16 @@ class Datasets:
                 f"{quoted(name)} has versions 1 to {len(versions)}, not {version}."
             )
         return versions[-1 if version is None else version - 1]
+
+    def rename(self, name: str, new_name: str) -> DatasetRecord:
+        """Give a dataset another name. All that is on it, or was made from it, stays with it.
+
+        Raises:
+            SlicewiseError: If the name is taken, it is a batch's dataset, or a job is using it.
+        """
+        with self._storage.writing() as session:
+            row = rename_dataset(session, name, new_name)
+        return self.get(row.name)
 
     def metadata(self, name: str, version: int | None = None) -> pd.DataFrame:
         """One row per sample, indexed by id."""
