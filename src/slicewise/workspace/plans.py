@@ -40,7 +40,8 @@ from slicewise.db.journal import Journal
 from slicewise.db.tables import DatasetVersionRow, ModelRow
 from slicewise.workspace.changed_zip import zipped
 from slicewise.workspace.datasets import Datasets
-from slicewise.workspace.names import checked_name, fitted_name
+from slicewise.workspace.names import checked_name
+from slicewise.workspace.renaming import usual_plan_name
 from slicewise.workspace.runs import make_run
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
@@ -263,7 +264,7 @@ class Plans:
         record = self._datasets.get(dataset)
         if is_plan(source := self._storage.dataset(record.id)):
             raise SlicewiseError(f"Name the dataset that {quoted(dataset)} was made from.")
-        name = checked_name(name or fitted_name(f"Robustness on {dataset}"), "dataset")
+        name = checked_name(name or usual_plan_name(dataset), "dataset")
         earlier = self._earlier(name, dataset)
         medium = medium_of(steps) or ("text" if column else next(iter(media_of(source)), "row"))
         planner = Planner(Inputs(source, medium, column), steps, task or source.task)

@@ -103,11 +103,14 @@ class Storage:
     def newest_dataset(self, name: str) -> Dataset:
         with self.reading() as session:
             version = datasets.versions(session, datasets.named(session, name).id)[-1]
+            source = bulk.info_of(session, version.bulk_id).get("source")
+        if self.dataset(version.id).info.get("source") != source:  # which was renamed since
+            self.dataset.cache_clear()
         return self.dataset(version.id)
 
-    def _source(self, name: str, digest: str) -> Dataset:
+    def _source(self, bulk_id: int) -> Dataset:
         with self.reading() as session:
-            version = datasets.version_with(session, name, digest)
+            version = datasets.version_with(session, *bulk.info_of(session, bulk_id)["source"])
         return self.dataset(version.id)
 
     def reported(self, bulk_id: int) -> list[Reported]:
@@ -149,7 +152,7 @@ class Storage:
             version = session.get_one(DatasetVersionRow, version_id)
             task = session.get_one(DatasetRow, version.dataset_id).task
             dataset = bulk.load_dataset(session, version.bulk_id, task)
-        source = dataset.info.get("source") and partial(self._source, *dataset.info["source"])
+        source = dataset.info.get("source") and partial(self._source, version.bulk_id)
         measures = partial(self._image_measures, version_id)
         facts_of(dataset).media = Media(
             self.locators, measures, source, partial(self._has_image_measures, version_id)
