@@ -174,7 +174,7 @@ def test_a_whole_workspace_round_trips_and_a_broken_push_stores_nothing(team, ci
     assert sorted(each["new_runs"] for each in pushed) == [0, 0, 1]
     bundle.write_bytes(ask(team, "/slicewise-export.zip?dataset=Plates", token=team.token).content)
     slicewise("import", bundle, "--workspace", other.path)
-    stamped = {"decisions": [["approve", "someone (sent by first)", "reader", "pass"]]}
+    stamped = {"decisions": [["approve", "first", "reader", "pass"]]}
     assert summary(other) == summary(local) | stamped
 
 

@@ -2,17 +2,21 @@
 
 import os
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import IO
 
 from slicewise.core.errors import SlicewiseError, unwritable
+from slicewise.core.phrases import examples
 from slicewise.workspace.bundles.merging import Choices, Merged, Merger
-from slicewise.workspace.bundles.reading import Bundle
+from slicewise.workspace.bundles.reading import Bundle, contents_of
 from slicewise.workspace.bundles.writing import Wanted, Writer
 from slicewise.workspace.datasets import Datasets
+from slicewise.workspace.names import checked_name
 from slicewise.workspace.storage import Storage
+
+_File = str | os.PathLike[str] | IO[bytes]
 
 
 class Bundles:
@@ -32,16 +36,48 @@ class Bundles:
         except OSError as error:
             raise unwritable(target, error) from None
 
-    def load(self, file: str | os.PathLike[str] | IO[bytes], *, replace: bool = False) -> Merged:
+    def load(
+        self,
+        file: _File,
+        *,
+        replace: bool = False,
+        name: str | Mapping[str, str] | None = None,
+        made_by: str | None = None,
+    ) -> Merged:
         """Add a bundle, whole or not at all. Adding it twice changes nothing.
 
-        `replace` confirms that its ground truth or inferences take the place of others.
+        Args:
+            file: What `export` wrote.
+            replace: Confirms that its ground truth, inferences and rules take the place of others.
+            name: Another name for its dataset. For several, a new name by each one's own.
+            made_by: Who is signed in to a shared server. The bundle then counts as their push.
+
+        Raises:
+            SlicewiseError: If it is damaged, or would undo something that is here.
         """
-        if not isinstance(file, str | os.PathLike):
-            return self._load("The bundle", file, Choices(replace=replace))
-        if not Path(file).is_file():
-            raise SlicewiseError(f"There is no file {os.fspath(file)}. Check the path.")
-        return self._load(os.fspath(file), Path(file), Choices(replace=replace))
+        names = {} if name is None else self._new_names(file, name)
+        return self._load(*_opened(file), Choices(replace=replace, names=names, sender=made_by))
+
+    def datasets_in(self, file: _File) -> list[str]:
+        """Return the names of a bundle's datasets. It reads none of their data."""
+        return [dataset.name for dataset in contents_of(*_opened(file)).datasets]
+
+    def _new_names(self, file: _File, name: str | Mapping[str, str]) -> dict[str, str]:
+        held = contents_of(*_opened(file)).datasets
+        listed = examples((each.name for each in held), 20) or "no dataset"
+        if isinstance(name, str):
+            # A robustness plan follows the dataset that it was made from.
+            own = [each.name for each in held if "source" not in each.versions[-1].bulk.info]
+            if len(own) != 1:
+                raise SlicewiseError(
+                    f"The bundle holds {listed}. Say which gets the name (--name OLD=NEW)."
+                )
+            name = {own[0]: name}
+        if unknown := name.keys() - {each.name for each in held}:
+            raise SlicewiseError(
+                f"The bundle has no dataset {examples(sorted(unknown))}. It holds {listed}."
+            )
+        return {old: checked_name(new, "dataset") for old, new in name.items()}
 
     def _whole(self, datasets: Sequence[str]) -> Wanted:
         stored = Datasets(self._storage)
@@ -63,8 +99,17 @@ class Bundles:
                     with bundle.file(digest) as stream:
                         storage.keep_stream(stream)
                 with storage.writing() as session:
-                    merged = Merger(session, bundle, choices).merge()
+                    merged = Merger(storage, session, bundle, choices).merge()
         except OSError as error:
             raise unwritable(storage.folder, error) from None
         merged.changes = list(dict.fromkeys(merged.changes))
         return merged
+
+
+def _opened(file: _File) -> tuple[str, IO[bytes] | Path]:
+    """Return what errors call a bundle, and where to read it."""
+    if not isinstance(file, str | os.PathLike):
+        return "The bundle", file
+    if not Path(file).is_file():
+        raise SlicewiseError(f"There is no file {os.fspath(file)}. Check the path.")
+    return os.fspath(file), Path(file)

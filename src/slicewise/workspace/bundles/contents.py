@@ -116,6 +116,7 @@ class Dataset(Struct, kw_only=True):
     milestones: list[Milestone]
     flags: list[Flag]
     answers: dict[Name, Bulk]  # each model's journal, so that nothing is inferred twice
+    former_names: list[Name] = []  # by which a program may still know it
 
 
 class Header(Struct):

@@ -5,9 +5,8 @@ Otherwise equal contents stand in, unless the bundle shows that they were delibe
 """
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import chain as chain_of
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from sqlalchemy import insert
@@ -15,197 +14,79 @@ from sqlmodel import Session, select
 
 from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import (
-    with_notes_from_json,
-)
 from slicewise.core.phrases import quoted
-from slicewise.db import bulk, datasets, models, revisions, runs, suites
+from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db import tables as t
 from slicewise.db.database import added
 from slicewise.workspace.bundles import contents as c
+from slicewise.workspace.bundles.arrival import Choices, Merged, OvertakenError
+from slicewise.workspace.bundles.ground_truth import add_versions, is_from_code
+from slicewise.workspace.bundles.identities import Homes, add_model, models_here
+from slicewise.workspace.bundles.keeping_rules import check_rules_are_kept
 from slicewise.workspace.bundles.reading import Bundle, judging_of
-from slicewise.workspace.bundles.reconciling import reconcile
+from slicewise.workspace.bundles.reconciling import SuiteMerger
+from slicewise.workspace.bundles.releases import DecisionMerger
+from slicewise.workspace.bundles.signing import sign
 from slicewise.workspace.names import numbered
+from slicewise.workspace.storage import Storage
+
+__all__ = ["Choices", "Merged", "Merger", "OvertakenError"]
 
 _Dated = TypeVar("_Dated", bound=t.DatedRow)
 _Chain = Sequence[c.Revision]  # some inferences, and the parts that were added to them
 
 
-class OvertakenError(SlicewiseError):
-    """Someone else was first, so what was sent must be made again from what is here now."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    replace: bool = False  # other ground truth, or a model's other inferences, take over
-    renumber: bool = False  # a model whose name has other inferences becomes "name (2)"
-    on_newest: bool = False  # its inferences were made from the newest here, or are refused
-    keep_ids: bool = False  # of runs, for an empty workspace that stands in for a server
-    sender: str | None = None  # the name of the token that it came with
-
-
-@dataclass(kw_only=True)
-class Merged:
-    runs: dict[int, int] = field(default_factory=dict)  # from each one's id there, to its id here
-    changes: list[str] = field(default_factory=list)  # what is in force now and was not, in words
-    new_runs: int = 0
-    notes: list[str] = field(default_factory=list)  # what the sender may not expect
-
-
 class Merger:
-    def __init__(self, session: Session, bundle: Bundle, choices: Choices) -> None:
-        self._session, self._bundle, self._choices = session, bundle, choices
+    """Adds one bundle, in a session that is rolled back if any part of it is refused."""
+
+    def __init__(
+        self, storage: Storage, session: Session, bundle: Bundle, choices: Choices
+    ) -> None:
+        self._storage, self._session = storage, session
+        self._bundle, self._choices = bundle, choices
         self._described = {model.name: model for model in bundle.contents.models}
+        self._models = models_here(session, bundle.contents.models)
+        self._homes = Homes(session, bundle.contents, choices)
         self.merged = Merged()
 
     def merge(self) -> Merged:
-        for name in self._described:
-            self._model(name, name)
+        if self._choices.sender is not None:
+            sign(self._bundle.contents, self._choices.sender)
         for dataset in self._bundle.contents.datasets:
             self._dataset(dataset)
+        names = {"dataset": self._homes.names}
+        names["model"] = {there: row.name for there, row in self._models.items()}
+        self.merged.notes += [
+            f"The {kind} {quoted(there)} is called {quoted(here)} here."
+            for kind, own in names.items()
+            for there, here in own.items()
+            if there != here
+        ]
         return self.merged
 
-    def _model(self, name: str, described_as: str) -> t.ModelRow:
-        """One that is here keeps its own description and threshold."""
-        given = self._described[described_as]
-        return models.find(self._session, name) or self._add(
-            t.ModelRow,
-            given,
-            "description threshold archived",
-            name=name,
-            attributes=given.metadata,
-        )
-
     def _dataset(self, given: c.Dataset) -> None:
-        session = self._session
-        known = datasets.find(session, given.name)
-        home = known or self._add(t.DatasetRow, given, "name task")
-        if home.task != given.task:
-            raise SlicewiseError(
-                f"The dataset {quoted(given.name)} is for {home.task} here, and for {given.task} "
-                "there. Choose another name (--dataset)."
-            )
-        changes: list[str] = []
-        versions = self._versions(home, given.versions, changes)
-        for version in given.versions:
-            if source := version.bulk.info.get("source"):
-                datasets.version_with(session, *source)
-        cases = self._cases(home, given, versions)
-        own_suites = self._suites(home, given, cases, changes)
+        arrival = self._homes.place(given)
+        home, changes = arrival.home, arrival.changes
+        for data in (version.bulk for version in given.versions):
+            if source := data.info.get("source"):
+                data.info["source"] = [self._homes.names.get(source[0], source[0]), source[1]]
+                datasets.version_with(self._session, *data.info["source"])
+        truth = add_versions(arrival, self._bundle)
+        (rules := SuiteMerger(arrival, truth)).merge()
         uploads = self._revisions(home, given, changes)
         made = [
             self._run(
-                given, run, versions[run.version], uploads[run.revision], own_suites[run.suite]
+                given, run, truth.rows[run.version], uploads[run.revision], rules.rows[run.suite]
             )
             for run in given.runs
         ]
-        self._remarks(home, given, made, changes)
-        self.merged.changes += changes if known else [f"The dataset {quoted(home.name)} is new."]
-
-    def _versions(
-        self, home: t.DatasetRow, given: Sequence[c.Version], changes: list[str]
-    ) -> list[t.DatasetVersionRow]:
-        """Where their last is here already, the others are its past, and must not take over."""
-        session, last = self._session, given[-1]
-        before = datasets.versions(session, home.id)
-        is_past = any(
-            row.created_at == last.created_at
-            and bulk.digest_of(session, row.bulk_id) == last.bulk.digest
-            for row in before
-        )
-        rows = [self._version(home, each, [] if is_past else changes, is_past) for each in given]
-        if is_past and (count := len(datasets.versions(session, home.id))) > len(before):
-            copied = "files dataset_id bulk_id samples"
-            self._add(t.DatasetVersionRow, before[-1], copied, version=count + 1)
-        return rows
-
-    def _version(
-        self, home: t.DatasetRow, given: c.Version, changes: list[str], is_past: bool
-    ) -> t.DatasetVersionRow:
-        session, digest = self._session, given.bulk.digest
-        every = datasets.versions(session, home.id)
-        digests = {each.id: bulk.digest_of(session, each.bulk_id) for each in every}
-        newest = digests[every[-1].id] if every else None
-        follows = newest != digest and newest in given.after
-        if not (row := _among(every, given, lambda each: digests[each.id] == digest, follows)):
-            may_differ = is_past or self._choices.replace or self._is_from_code(given)
-            if every and not (follows or may_differ):
-                raise SlicewiseError(
-                    f"The dataset {quoted(home.name)} has other ground truth here. Choose another "
-                    "name (--dataset), or confirm that this is a correction (--replace)."
-                )
-            row = self._add(
-                t.DatasetVersionRow,
-                given,
-                "files",
-                dataset_id=home.id,
-                version=len(every) + 1,
-                **self._stored(given.bulk),
-            )
-            changes.append(f"{quoted(home.name)} is now at version {row.version}.")
-        self._confirm(row.bulk_id, given.bulk)
-        if given.measures is not None:
-            datasets.add_image_measures(session, row.id, self._bundle.packed(given.measures))
-        return row
-
-    def _confirm(self, bulk_id: int, given: c.Bulk) -> None:
-        """Add the doubts that were confirmed elsewhere to data that is here already."""
-        bulk.add_confirmations(self._session, bulk_id, with_notes_from_json(given.info)["notes"])
-
-    def _is_from_code(self, given: c.Version) -> bool:
-        """A program states its samples anew each time, so its latest are the ones that count."""
-        info = given.bulk.info
-        return "records" in given.bulk.frames or "source" in info or "has_output_files" in info
-
-    def _cases(
-        self, home: t.DatasetRow, given: c.Dataset, versions: Sequence[t.DatasetVersionRow]
-    ) -> list[t.CaseRow]:
-        named = _Versions(suites.history(self._session, t.CaseRow, home.id))
-        for case in given.cases:
-
-            def is_same(row: t.CaseRow, case: c.Case = case) -> bool:
-                return (row.condition, row.description) == (case.condition, case.description)
-
-            if not named.take(case, is_same):
-                number = None if case.version is None else versions[case.version].version
-                named.add(
-                    self._add(
-                        t.CaseRow,
-                        case,
-                        "name condition description",
-                        dataset_id=home.id,
-                        version=named.following(case.name),
-                        dataset_version=number,
-                    )
-                )
-        return named.rows
-
-    def _suites(
-        self, home: t.DatasetRow, given: c.Dataset, cases: Sequence[t.CaseRow], changes: list[str]
-    ) -> list[t.SuiteRow]:
-        session = self._session
-        named = _Versions(history := suites.history(session, t.SuiteRow, home.id))
-        newest, shared, arrived = {row.name: row for row in history}, {}, {}
-        for suite in given.suites:
-            held = [[cases[at] for at in kind] for kind in (suite.cases, suite.must_pass)]
-
-            def is_same(row: t.SuiteRow, suite: c.Suite = suite, held: Any = held) -> bool:
-                said = (row.rules, row.description) == (suite.rules, suite.description)
-                return said and suites.holds_just(session, row.id, *held)
-
-            if named.take(suite, is_same):
-                shared[suite.name] = named.rows[-1]
-            else:
-                place = {"dataset_id": home.id, "version": named.following(suite.name)}
-                named.add(row := self._add(t.SuiteRow, suite, "name rules description", **place))
-                suites.add_cases(session, row.id, *held)
-                arrived[row.name] = row
-        for name, row in arrived.items():
-            here, before = newest.get(name), shared.get(name)
-            if here is not None and here is not before and not self._choices.replace:
-                row = reconcile(session, shared=before, here=here, arrived=row) or row
-            changes.append(f"Its suite {quoted(name)} is now at version {row.version}.")
-        return named.rows
+        check_rules_are_kept(arrival, truth, rules.before)
+        DecisionMerger(arrival, self._storage, truth, rules).merge(made)
+        self._remarks(home, given, made)
+        self.merged.notes += arrival.notes
+        if arrival.is_new:
+            changes = [f"The dataset {quoted(home.name)} is new."]
+        self.merged.changes += changes
 
     def _revisions(
         self, home: t.DatasetRow, given: c.Dataset, changes: list[str]
@@ -217,9 +98,8 @@ class Merger:
                 if each.model == model:
                     chains += [{}] * (not chains or bool(each.bulk.info.get("whole")))
                     chains[-1][at] = each
-            is_from_code = self._is_from_code(given.versions[-1])
             listed = [list(chain.values()) for chain in chains]
-            row = self._owner(home, model, listed, is_from_code)
+            row = self._owner(home, model, listed, is_from_code(given.versions[-1]))
             before = revisions.of(self._session, row.id, home.id)
             newest = before[-1:] * self._choices.on_newest
             times = {each.created_at for each in given.revisions}
@@ -237,19 +117,26 @@ class Merger:
         return found
 
     def _owner(
-        self, home: t.DatasetRow, model: str, chains: Sequence[_Chain], is_from_code: bool
+        self, home: t.DatasetRow, model: str, chains: Sequence[_Chain], is_restated: bool
     ) -> t.ModelRow:
         """The model that they go to. Uploads replace other uploads only when that is confirmed."""
-        for name in chain_of([model], numbered(re.sub(r" \(\d+\)$", "", model))):
-            row = self._model(name, model)
-            every = revisions.of(self._session, row.id, home.id)
-            is_known = any(self._known(every, chain) for chain in chains)
-            if not every or is_known or is_from_code or self._choices.replace:
+        session, row = self._session, self._models[model]
+        others = numbered(re.sub(r" \(\d+\)$", "", row.name))
+        theirs = {each.bulk.digest for chain in chains for each in chain}
+        while True:
+            every = revisions.of(session, row.id, home.id)
+            if not every or is_restated or self._choices.replace or self._known(every, chains[-1]):
+                return row
+            # They have replaced inferences that are here. Those must be our newest.
+            is_related = any(self._known(every, chain) for chain in chains)
+            if is_related and bulk.digest_of(session, every[-1].bulk_id) in theirs:
                 return row
             if not self._choices.renumber:
                 break
+            name = next(others)
+            row = models.find(session, name) or add_model(session, self._described[model], name)
         raise SlicewiseError(
-            f"{quoted(model)} has other inferences on {quoted(home.name)} here. Choose another "
+            f"{quoted(row.name)} has other inferences on {quoted(home.name)} here. Choose another "
             "model name, or confirm that these replace them (--replace)."
         )
 
@@ -259,14 +146,13 @@ class Merger:
         every = revisions.of(self._session, model.id, home.id)
         rows = self._known(every, chain)
         for row, each in zip(rows, chain, strict=False):
-            self._confirm(row.bulk_id, each.bulk)
+            self._bundle.add_confirmations(self._session, row.bulk_id, each.bulk)
         for number, each in enumerate(chain[len(rows) :], start=len(every) + 1):
             # The first stands for all, so that it means here just what it meant there.
             info = each.bulk.info | ({"whole": True} if every and not rows else {})
             place = {"model_id": model.id, "dataset_id": home.id, "revision": number}
-            rows.append(
-                self._add(t.RevisionRow, each, "files", **place, **self._stored(each.bulk, info))
-            )
+            stored = self._bundle.stored(self._session, each.bulk, info)
+            rows.append(self._add(t.RevisionRow, each, "files", **place, **stored))
             said.changes.append(f"{quoted(model.name)} has new inferences on it.")
             if every and len(rows) == 1 and "batch" not in info:
                 said.notes.append(
@@ -300,6 +186,12 @@ class Merger:
         suite: t.SuiteRow,
     ) -> int:
         session, way = self._session, Configuration(**given.configurations[0])
+        # Its version or its suite may have been repeated since it first came.
+        same = select(t.RunRow.id).filter_by(model_id=upload.model_id, created_at=given.created_at)
+        same = same.join(t.SuiteRow).filter_by(dataset_id=suite.dataset_id, name=suite.name)
+        if (known := session.exec(same).first()) is not None:
+            self.merged.runs[given.id] = known
+            return known
         packed = self._bundle.outcomes[judging_of(dataset, given)]
         options = {n: getattr(given, n) for n in ("slice_by", "threshold", "configurations")}
         if given.reported:
@@ -317,26 +209,11 @@ class Merger:
         self.merged.new_runs += row in session
         return run_id
 
-    def _remarks(
-        self, home: t.DatasetRow, given: c.Dataset, made: Sequence[int], changes: list[str]
-    ) -> None:
+    def _remarks(self, home: t.DatasetRow, given: c.Dataset, made: Sequence[int]) -> None:
         def is_new(table: Any, **where: Any) -> bool:
             query = select(table.id).filter_by(dataset_id=home.id, **where)
             return self._session.exec(query).first() is None
 
-        sent = f" (sent by {self._choices.sender})" * bool(self._choices.sender)
-        for each in given.decisions:
-            if is_new(t.DecisionRow, created_at=each.created_at, action=each.action):
-                self._add(
-                    t.DecisionRow,
-                    each,
-                    "action reason verdict frozen",
-                    dataset_id=home.id,
-                    baseline_id=None if each.baseline is None else made[each.baseline],
-                    candidate_id=made[each.candidate],
-                    made_by=each.made_by + sent,
-                )
-                changes.append("It has more decisions, which may change what is in production.")
         for pinned in given.milestones:
             if is_new(t.MilestoneRow, name=pinned.name):
                 self._add(
@@ -346,52 +223,11 @@ class Merger:
             if is_new(t.FlagRow, sample=flag.sample, object=flag.object):
                 self._add(t.FlagRow, flag, "sample object note", dataset_id=home.id)
         for model, answers in given.answers.items():
-            place = {"model_id": self._model(model, model).id, "dataset_id": home.id}
+            place = {"model_id": self._models[model].id, "dataset_id": home.id}
             known = set(self._session.exec(select(t.AnswerRow.key).filter_by(**place)))
             rows = self._bundle.frame(answers, "answers")[["key", "answer"]].to_dict("records")
             if new := [{**place, **row} for row in rows if row["key"] not in known]:
                 self._session.connection().execute(insert(t.AnswerRow), new)
 
-    def _stored(self, given: c.Bulk, info: c.Json | None = None) -> dict[str, int]:
-        packed = replace(self._bundle.packed(given), info=info or given.info)
-        samples = self._bundle.samples[given.digest]
-        return {"bulk_id": bulk.store(self._session, packed), "samples": samples}
-
     def _add(self, table: type[_Dated], given: Any, copied: str, **more: Any) -> _Dated:
         return added(self._session, table(**c.fields_of(given, copied), **more))
-
-
-class _Versions:
-    """The test cases or the suites that are here, and those that the bundle's have come to be."""
-
-    def __init__(self, history: Sequence[Any]) -> None:
-        self.rows: list[Any] = []
-        self._by_name: dict[str, list[Any]] = {}
-        self._last: dict[str, Any] = {}
-        for row in history:
-            self._by_name.setdefault(row.name, []).append(row)
-
-    def take(self, given: c.Case | c.Suite, is_same: Callable[[Any], bool]) -> bool:
-        every = self._by_name.get(given.name, [])
-        follows = bool(every) and self._last.get(given.name) is every[-1]
-        if row := _among(every, given, is_same, follows):
-            self.rows.append(row)
-            self._last[given.name] = row
-        return row is not None
-
-    def following(self, name: str) -> int:
-        return len(self._by_name.get(name, ())) + 1
-
-    def add(self, row: Any) -> None:
-        self._by_name.setdefault(row.name, []).append(row)
-        self.rows.append(row)
-        self._last[row.name] = row
-
-
-def _among(
-    every: Sequence[_Dated], given: Any, is_same: Callable[[_Dated], bool], follows: bool
-) -> _Dated | None:
-    """`follows` says that it came after what is newest here, so no older one can stand for it."""
-    alike = list(filter(is_same, every))
-    exact = (row for row in alike if row.created_at == given.created_at)
-    return next(exact, alike[-1] if alike and not follows else None)

@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import IO
@@ -15,6 +16,7 @@ import msgspec
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from sqlmodel import Session
 
 from slicewise.core.batch import Batch, Output
 from slicewise.core.conditions import from_json
@@ -22,6 +24,7 @@ from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.parts import current_inferences
+from slicewise.core.notes import with_notes_from_json
 from slicewise.core.readers import limits
 from slicewise.core.reported import Reported
 from slicewise.core.rules import ALL_SAMPLES
@@ -47,18 +50,12 @@ class Bundle:
         self.name, self._scratch = name, scratch
         self.outcomes: dict[Judging, bulk.Packed] = {}
         self.samples: dict[str, int] = {}  # by digest
-        with self._explained():
+        with _explained(name):
             self._zip = zipfile.ZipFile(file)
-            manifest = self._member(c.MANIFEST)
-            if (found := msgspec.json.decode(manifest, type=c.Header).format) > c.FORMAT:
-                raise SlicewiseError(
-                    f"It is from a newer Slicewise (format {found}, where this one reads "
-                    f"{c.FORMAT}). Upgrade Slicewise here."
-                )
-            self.contents = msgspec.json.decode(manifest, type=c.Contents)
+            self.contents = _contents(self._zip)
             self._check_files()
             for dataset in self.contents.datasets:
-                if found == 1:
+                if self.contents.format == 1:
                     for data in [v.bulk for v in dataset.versions] + [
                         r.bulk for r in dataset.revisions
                     ]:
@@ -71,6 +68,15 @@ class Bundle:
     def packed(self, given: c.Bulk) -> bulk.Packed:
         chunks = {frame: map(self._part, parts) for frame, parts in given.frames.items()}
         return bulk.Packed(chunks, given.info, given.digest)
+
+    def stored(self, session: Session, given: c.Bulk, info: c.Json | None = None) -> dict[str, int]:
+        """Store some data, with other `info` if given. Return the fields of a row that holds it."""
+        packed = replace(self.packed(given), info=info or given.info)
+        return {"bulk_id": bulk.store(session, packed), "samples": self.samples[given.digest]}
+
+    def add_confirmations(self, session: Session, bulk_id: int, given: c.Bulk) -> None:
+        """Add the doubts that were confirmed elsewhere to data that is here already."""
+        bulk.add_confirmations(session, bulk_id, with_notes_from_json(given.info)["notes"])
 
     def frame(self, given: c.Bulk, name: str) -> pd.DataFrame:
         chunks = list(map(self._part, given.frames[name]))
@@ -86,12 +92,7 @@ class Bundle:
         return self._zip.open(f"files/{digest}")
 
     def _part(self, digest: str) -> bytes:
-        return self._member(f"parts/{digest}")
-
-    def _member(self, name: str) -> bytes:
-        if self._zip.getinfo(name).file_size > _MOST_IN_A_PART:
-            raise SlicewiseError(f"Its {name} is larger than {_MOST_IN_A_PART >> 20} MB.")
-        return self._zip.read(name)
+        return _member(self._zip, f"parts/{digest}")
 
     def _check_files(self) -> None:
         entries = [self._zip.getinfo(f"files/{digest}") for digest in self.contents.files]
@@ -176,17 +177,40 @@ class Bundle:
         lazy = {frame: map(Path.read_bytes, own) for frame, own in paths.items()}
         return bulk.Packed(lazy, packed.info, packed.digest)
 
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except SlicewiseError as error:
-            raise SlicewiseError(f"{self.name} cannot be imported. {error}") from None
-        except (*_DAMAGE, *_MISFITS) as error:
-            cause = str(error)[:200]
-            raise SlicewiseError(
-                f"{self.name} is no bundle, or is damaged ({cause}). Export it again."
-            ) from error
+
+def contents_of(name: str, file: IO[bytes] | Path) -> c.Contents:
+    """Read what a bundle says that it holds, and none of its data."""
+    with _explained(name), zipfile.ZipFile(file) as archive:
+        return _contents(archive)
+
+
+def _contents(archive: zipfile.ZipFile) -> c.Contents:
+    manifest = _member(archive, c.MANIFEST)
+    if (found := msgspec.json.decode(manifest, type=c.Header).format) > c.FORMAT:
+        raise SlicewiseError(
+            f"It is from a newer Slicewise (format {found}, where this one reads {c.FORMAT}). "
+            "Upgrade Slicewise here."
+        )
+    return msgspec.json.decode(manifest, type=c.Contents)
+
+
+def _member(archive: zipfile.ZipFile, name: str) -> bytes:
+    if archive.getinfo(name).file_size > _MOST_IN_A_PART:
+        raise SlicewiseError(f"Its {name} is larger than {_MOST_IN_A_PART >> 20} MB.")
+    return archive.read(name)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except SlicewiseError as error:
+        raise SlicewiseError(f"{name} cannot be imported. {error}") from None
+    except (*_DAMAGE, *_MISFITS) as error:
+        cause = str(error)[:200]
+        raise SlicewiseError(
+            f"{name} is no bundle, or is damaged ({cause}). Export it again."
+        ) from error
 
 
 def judging_of(dataset: c.Dataset, run: c.Run) -> Judging:

@@ -16,6 +16,7 @@ from slicewise.core.rules import ALL_SAMPLES
 from slicewise.db import bulk, datasets, references, suites
 from slicewise.db import tables as t
 from slicewise.workspace.bundles import contents as c
+from slicewise.workspace.renaming import workflow_dataset
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.zip_stream import Pipe
 
@@ -37,6 +38,8 @@ class Writer:
     def __init__(self, storage: Storage, session: Session, wanted: Wanted) -> None:
         self._storage, self._session, self._wanted = storage, session, wanted
         self._models = {row.id: row for row in self._rows(t.ModelRow)}
+        renamed = (workflow_dataset(session, name) for name in wanted.to_work_on)
+        self._worked_on = {*wanted.to_work_on, *(row.name for row in renamed if row)}
         self._used_models: set[int] = set()
         self._uploads: list[references.Upload] = []
         self._parts: dict[str, Any] = {}  # by hash: a chunk's id, or its bytes
@@ -92,7 +95,7 @@ class Writer:
 
     def _dataset(self, row: t.DatasetRow, as_source: set[str]) -> c.Dataset | None:
         wanted, session = self._wanted, self._session
-        is_whole, is_worked_on = row.name in wanted.whole, row.name in wanted.to_work_on
+        is_whole, is_worked_on = row.name in wanted.whole, row.name in self._worked_on
         every_suite = self._rows(t.SuiteRow, dataset_id=row.id)
         runs = sorted(
             (run for suite in every_suite for run in self._rows(t.RunRow, suite_id=suite.id)),
@@ -104,7 +107,8 @@ class Writer:
         judged = [session.get_one(t.OutcomesRow, run.outcomes_id) for run in runs]
         every = datasets.versions(session, row.id)
         digests = [bulk.digest_of(session, each.bulk_id) for each in every]
-        needed = {each.dataset_version_id for each in judged} | {every[-1].id * is_worked_on}
+        # The newest goes too, since it may be the one that has taken in the receiver's edits.
+        needed = {each.dataset_version_id for each in judged} | {every[-1].id}
         names = {ALL_SAMPLES, *(s.name for s in every_suite if s.id in {r.suite_id for r in runs})}
         own_suites = [s for s in every_suite if is_whole or is_worked_on or s.name in names]
         held = [
@@ -133,7 +137,7 @@ class Writer:
             else []
         )
         return c.Dataset(
-            **c.fields_of(row, "name task"),
+            **c.fields_of(row, "name task former_names"),
             versions=[self._version(each, digests[: each.version - 1]) for each in versions],
             cases=[
                 c.Case(
@@ -211,7 +215,7 @@ class Writer:
         every, wanted = self._rows(t.RevisionRow, dataset_id=row.id), self._wanted
         if row.name in wanted.whole:
             return every
-        asked = wanted.inferences_of if row.name in wanted.to_work_on else ()
+        asked = wanted.inferences_of if row.name in self._worked_on else ()
         waiting, kept = {m.id for m in self._models.values() if m.name in asked}, []
         for each in reversed(every):
             if each.id in needed or each.model_id in waiting:
