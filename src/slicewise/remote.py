@@ -28,6 +28,8 @@ from slicewise.workspace.release_requests import (
 if TYPE_CHECKING:
     from requests import Response
 
+    from slicewise.workspace.bundles.arrival import Build
+
 API, RUNS_HEADER, KEY_HEADER = "api/v1", "Slicewise-Runs", "Idempotency-Key"
 _PAUSES = (0.5, 2, 5)  # seconds, between tries
 _TIMEOUTS = (10, 900)  # to connect, and for the server to judge and store what it was sent
@@ -99,14 +101,17 @@ class Remote:
         data = msgspec.json.encode(asked)
         return self._ask("POST", route, read, data=data, headers=headers, advice=advice)
 
-    def pull(self, into: Workspace, asked: Pull) -> list[int]:
-        """Return the ids of the runs that were named, which are the same here as there."""
+    def pull(self, into: Workspace, asked: Pull, *, build: "Build | None" = None) -> list[int]:
+        """Return the ids of the runs that were named, which are the same here as there.
+
+        With a workflow's `build`, samples that were edited on both sides are merged.
+        """
         from slicewise.workspace.bundles.merging import Choices
 
         def keep(response: "Response") -> list[int]:
             with tempfile.TemporaryFile() as file:
                 file.writelines(response.iter_content(_PIECE))
-                into.bundles._load("The server's answer", file, Choices(keep_ids=True))
+                into.bundles._load("The server's answer", file, Choices(keep_ids=True, build=build))
             return [int(each) for each in response.headers[RUNS_HEADER].split(",") if each]
 
         return self._ask("POST", "pull", keep, data=msgspec.json.encode(asked))

@@ -67,7 +67,7 @@ async def _push(request: Request) -> Response:
     workspace = policy().workspace
     switches = "replace", "renumber", "on_newest"
     asked = {name: request.query_params.get(name) == "1" for name in switches}
-    choices = Choices(**asked, sender=request.scope["user"])
+    choices = Choices(**asked, is_push=True, sender=request.scope["user"])
     try:
         with tempfile.TemporaryFile(dir=workspace._storage.folder) as file:
             await _receive(request, file, MOST_BYTES)
