@@ -19,7 +19,7 @@ from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.source import stem_of
-from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.core.records import RunRecord
 from slicewise.core.rules import Rules
 from slicewise.core.settings import Binning, CalibrationSettings, Settings
 from slicewise.remote import Pull
@@ -143,7 +143,6 @@ class Job:
         options, workspace, remote = self._options, self._workspace, self._place.remote
         is_named = any(model.name for model in self._files)
         renumber = not (is_named or options.dataset or options.replace)
-        shared = workspace.suites.all() if remote else []
         stored = saving.store_files(
             question,
             dataset=options.dataset,
@@ -152,8 +151,6 @@ class Job:
             replace_earlier=options.replace,
             renumber=renumber,
         )
-        if not options.replace:
-            _refuse_to_change(shared, stored.suite)
         baselines, on_runs = question.runs, saving.run_stored_files(question, stored, thresholds)
         made, dataset = on_runs.runs[len(baselines) :], stored.suite.dataset
         asked = saving.files_alone(question, stored) if stored.mixed and options.gate else on_runs
@@ -240,12 +237,3 @@ class Job:
             if file.samples is None and (offer := workspace.datasets.remembered(file))
         ]
         raise SlicewiseError("\n".join([str(check.error), *offers]))
-
-
-def _refuse_to_change(shared: Sequence[SuiteRecord], saved: SuiteRecord) -> None:
-    """Refuse rules that differ from the server's. Otherwise any pull request could loosen them."""
-    if any((s.dataset, s.name) == (saved.dataset, saved.name) and s.id != saved.id for s in shared):
-        raise SlicewiseError(
-            f"These rules differ from those of {quoted(saved.name)} on the server, and would "
-            "become everyone's. Confirm that (--replace), or leave out --save."
-        )
