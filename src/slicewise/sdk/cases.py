@@ -8,17 +8,20 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from slicewise.core.described import locators_in
+from slicewise.core.described import in_words, locators_in
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.records import CaseRecord, SuiteRecord
 from slicewise.core.rules import Rules
+from slicewise.remote import Remote
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.local_files import offer_folders
-from slicewise.sdk.sending import fetch_if_new
+from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace.authored import Authored, Records, with_metadata_of
+from slicewise.workspace.bundles.lineage import both_edits
 from slicewise.workspace.names import checked_name
+from slicewise.workspace.renaming import current_name
 
 
 class _Versioned:
@@ -31,7 +34,7 @@ class _Versioned:
 
     def __init__(self, name: str, version: int | None) -> None:
         self.name, self._workspace = checked_name(name, self._noun), current_workspace()
-        fetch_if_new(self._workspace, self.workflow.datasets)
+        fetch_if_new(self._workspace, self.workflow)
         self._record = next(
             filter(None, (self._find(each, version) for each in self._homes())), None
         )
@@ -58,7 +61,8 @@ class _Versioned:
 
     @classmethod
     def load(cls, name: str, version: int | None = None) -> Self:
-        """By default the newest version."""
+        """Return a stored one, by default in its newest version here or on the server."""
+        fetch(current_workspace(), cls.workflow, may_clash=True)
         if not (found := cls(name, version)).version:
             raise SlicewiseError(
                 f"{cls.workflow.name} has no {cls._noun} {quoted(name)}. Create it."
@@ -79,11 +83,13 @@ class _Versioned:
         return self.workflow.name, self._noun, self.name, self.version
 
     def _homes(self) -> list[Authored]:
-        return [Authored(self._workspace, name) for name in self.workflow.datasets]
+        names = stored_names(self._workspace, self.workflow).values()
+        return [Authored(self._workspace, name) for name in names]
 
     @property
     def _home(self) -> Authored:
-        return Authored(self._workspace, self._record.dataset)
+        name = current_name(self._workspace._storage, self._record.dataset)
+        return Authored(self._workspace, name)
 
     def _find(self, home: Authored, version: int | None) -> Any:
         raise NotImplementedError
@@ -143,6 +149,7 @@ class TestCase(_Versioned):
             return
         records = _records_of(self.workflow, test_samples)
         if self._record is None or reset:
+            self._refuse_to_undo_corrections(records)
             self._save(records, description)
         elif not self._holds(records):
             self._warn_not_changed()
@@ -163,6 +170,8 @@ class TestCase(_Versioned):
         for case in (each for each in given if each.version and not reset):
             if not case._holds(given[case]):
                 case._warn_not_changed()
+        for case in given if reset else ():
+            case._refuse_to_undo_corrections(given[case])
         _save_cases({case: (own, None) for case, own in given.items() if reset or not case.version})
         return [cls(case.name) for case in given]
 
@@ -175,10 +184,32 @@ class TestCase(_Versioned):
     @contextmanager
     def edit(self, reset: bool = False) -> Iterator[CaseEditor]:
         """The changes make one new version, or none if nothing changed or the block raises."""
+        fetch(self._workspace, self.workflow, may_clash=True)
         self._catch_up()
-        editor = CaseEditor(self.workflow, {} if reset else self._records())
+        before = {} if reset else self._records()
+        editor = CaseEditor(self.workflow, dict(before))
         yield editor
-        self._save(editor._records, editor._description)
+        self._catch_up()  # another edit may have landed while the block ran
+        if reset:
+            self._refuse_to_undo_corrections(editor._records)
+        records, _ = both_edits(before, {} if reset else self._records(), editor._records)
+        self._save(records, editor._description)
+
+    def _refuse_to_undo_corrections(self, records: Records) -> None:
+        """On a team's server, a program that restates an old label has missed its correction."""
+        if self._record is None or Remote.from_environment() is None:
+            return
+        now = self._records()
+        changed = [key for key in records.keys() & now if records[key][1] != now[key][1]]
+        for version in range(1, self.version) if changed else ():
+            then = type(self)(self.name, version)._records()
+            if undone := sorted(k for k in changed if k in then and then[k][1] == records[k][1]):
+                sample, truth = (quoted(in_words(json.loads(each))) for each in now[undone[0]])
+                raise SlicewiseError(
+                    f"The ground truth of {sample} in the test case {quoted(self.name)} was "
+                    f"corrected to {truth}, and this would undo that. Correct it in this program "
+                    "too. To change it back on purpose, use edit() without reset."
+                )
 
     def _find(self, home: Authored, version: int | None) -> CaseRecord | None:
         return home.case(self.name, version)
@@ -218,7 +249,8 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
     every = {key: record for records, _ in cases.values() for key, record in records.items()}
     home = first._home if first._record else _home_for(first, every)
     named = {case.name: contents for case, contents in cases.items()}
-    saved = home.save_cases(named, partial(first.workflow.build, home.name))
+    kinds = {name: kind for kind, name in stored_names(first._workspace, first.workflow).items()}
+    saved = home.save_cases(named, partial(first.workflow.build, kinds[home.name]))
     for case, record in zip(cases, saved, strict=True):
         case._record = record
     with_files = (text for record in every.values() for text in record if '"locator"' in text)
@@ -229,7 +261,8 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
 
 def _home_for(case: TestCase, records: Records) -> Authored:
     """Where its kind belongs. But images with no masks, say, stay with those that have some."""
-    wanted, *others = case.workflow.dataset_for(records), *case.workflow.datasets[1:]
+    names = stored_names(case._workspace, case.workflow)
+    wanted, others = names[case.workflow.dataset_for(records)], list(names.values())[1:]
     for home in (Authored(case._workspace, name) for name in others):
         is_alone = Authored(case._workspace, wanted).newest() is None
         if (dataset := home.newest()) and (
@@ -259,6 +292,19 @@ class SuiteEditor:
     def remove(self, test_case: TestCase) -> None:
         if self._cases.pop(test_case.name, None) is None:
             raise SlicewiseError(f"The suite does not hold the test case {quoted(test_case.name)}.")
+
+    def _take_in(
+        self, before: "SuiteEditor", cases: Sequence[TestCase], reference: Sequence[str]
+    ) -> None:
+        """Add another's edit, from what `before` holds to these test cases and baseline cases."""
+
+        def both(*sides: Iterable[str]) -> list[str]:
+            return list(both_edits(*(dict.fromkeys(side, True) for side in sides))[0])
+
+        saved = {case.name: case for case in cases}
+        every = saved | self._cases
+        self._cases = {name: every[name] for name in both(before._cases, saved, self._cases)}
+        self._reference = both(before._reference, reference, self._reference)
 
 
 class TestSuite(_Versioned):
@@ -299,9 +345,15 @@ class TestSuite(_Versioned):
     @contextmanager
     def edit(self, reset: bool = False) -> Iterator[SuiteEditor]:
         """The changes make one new version, or none if nothing changed. Its rules are kept."""
+        fetch(self._workspace, self.workflow, may_clash=True)
         self._catch_up()
-        editor = SuiteEditor([] if reset else self.test_cases, self._reference)
+        cases, reference = [] if reset else self.test_cases, self._reference
+        editor = SuiteEditor(cases, reference)
         yield editor
+        started_from = self.version
+        self._catch_up()  # another edit may have landed while the block ran
+        if self.version != started_from and not reset:
+            editor._take_in(SuiteEditor(cases, reference), self.test_cases, self._reference)
         self._save(editor)
 
     @property
@@ -320,7 +372,10 @@ class TestSuite(_Versioned):
 
     def _to_test(self) -> SuiteRecord:
         """The version that was asked for by number, or else the newest."""
-        if not self._is_pinned:
+        fetch(self._workspace, self.workflow)
+        if self._is_pinned:  # its dataset may have been renamed since it was loaded
+            self._record = self._find(self._home, self.version)
+        else:
             self._catch_up()
         if self._record is None:
             raise SlicewiseError(
@@ -337,7 +392,7 @@ class TestSuite(_Versioned):
                 f"The test case {examples(unsaved)} holds no sample. Give it some."
             )
         homes = {each._home.name for each in (self, *cases.values()) if each._record}
-        if len(homes) > 1 or not homes <= set(self.workflow.datasets):
+        if len(homes) > 1 or not homes <= {each.name for each in self._homes()}:
             raise SlicewiseError(
                 "A suite's test cases must be of one kind, and these are in "
                 f"{examples(sorted(homes))}. To store them as one kind, create them together with "
