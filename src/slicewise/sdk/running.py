@@ -143,7 +143,7 @@ class Run:
                 f"{counted(len(errors), 'sample')} failed, and will be tried again next time. The "
                 f"first: {errors[0]}"
             )
-        links, last = where_to_see(self._home.workspace, self.runs)
+        links, last = where_to_see(self._home.workspace, self.runs, self._workflow)
         for run, link in zip(self.runs, links, strict=True):
             lacking = f" ({run.missing:,} with no inference)" * bool(run.missing)
             out.print(f"{run.model} on {run.suite}{lacking}: {link}")
