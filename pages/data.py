@@ -2,6 +2,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.dataset_renaming import offer_renaming
 from slicewise.pages.widgets.files import offer_examples
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.session import current_workspace
@@ -34,6 +35,7 @@ if datasets := workspace.datasets.all():
         for dataset in datasets
     ]
     tables.show_table(pd.DataFrame(rows), "datasets", columns={"Samples": tables.count_column()})
+    offer_renaming(workspace)
     with st.container(horizontal=True):
         link("suites", "Build test suites")
         link("runs", "Run models")

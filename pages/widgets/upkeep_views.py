@@ -4,8 +4,9 @@ from typing import Any
 
 import streamlit as st
 
-from slicewise.core.phrases import counted, upper_first
+from slicewise.core.phrases import upper_first
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.bundle_import import import_form
 from slicewise.pages.widgets.files import clear_form, form_key
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.web.downloads import EXPORT, address_of
@@ -34,15 +35,7 @@ def offer_moving(workspace: Workspace) -> None:
             "Download the bundle", address, icon=":material/download:", disabled=not names
         )
     with right, errors_shown():
-        st.markdown("**Import**")
-        st.caption("It lands whole or not at all. What is here already is not added again.")
-        file = st.file_uploader("Bundle", key=f"{form_key('bundle')}-file")
-        replace = st.checkbox("Let its ground truth or inferences take the place of others")
-        if st.button("Import", type="primary", disabled=file is None) and file is not None:
-            with st.spinner("Importing"):
-                merged = workspace.bundles.load(file, replace=replace)
-            clear_form("bundle")
-            announce(" ".join([*merged.changes[:10], f"Added {counted(merged.new_runs, 'run')}."]))
+        import_form(workspace)
 
 
 def offer_deleting(workspace: Workspace) -> None:

@@ -155,5 +155,5 @@ for command in (releases.rules, releases.decide, releases.history, own_code.init
 for command in (own_code.run, own_code.postprocess, own_code.batch):
     app.command(context_settings=own_code.FORWARDING)(command)
 app.command()(own_code.check_bit_accuracy)
-for name in ("tokens", "export", "import_", "push", "backup", "check", "delete"):
+for name in ("tokens", "export", "import_", "push", "backup", "check", "delete", "rename"):
     app.command(name.rstrip("_"))(getattr(team, name))

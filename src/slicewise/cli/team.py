@@ -9,7 +9,7 @@ from typer import Argument, Option
 from slicewise.cli.options import DatasetOption, JsonOption, WorkspaceOption
 from slicewise.cli.printing import print_json, print_table, say, write
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, examples, quoted
 
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace
@@ -18,7 +18,8 @@ DatasetsOption = Annotated[
     list[str] | None, Option("--dataset", metavar="NAME", help="Repeatable. Default: all.")
 ]
 ReplaceOption = Annotated[
-    bool, Option("--replace", help="Let its ground truth or inferences take the place of others.")
+    bool,
+    Option("--replace", help="Let its ground truth, inferences or rules take the place of others."),
 ]
 
 
@@ -74,12 +75,35 @@ def export(
 def import_(
     context: typer.Context,
     file: Annotated[Path, Argument(help="What export wrote.")],
+    names: Annotated[
+        list[str] | None,
+        Option("--name", metavar="[OLD=]NEW", help="Another name for its dataset. Repeatable."),
+    ] = None,
     replace: ReplaceOption = False,
     workspace: WorkspaceOption = None,
 ) -> None:
     """Add an exported bundle to the workspace, whole or not at all."""
-    merged = _workspace(context, workspace, stored=False).bundles.load(file, replace=replace)
-    _say_merged(merged.changes, merged.new_runs)
+    bundles = _workspace(context, workspace, stored=False).bundles
+    name = _new_names(names, bundles.datasets_in(file)) if names else None
+    merged = bundles.load(file, replace=replace, name=name)
+    _say_merged([*merged.changes, *merged.notes], merged.new_runs)
+
+
+def _new_names(typed: list[str], held: list[str]) -> str | dict[str, str]:
+    """Read the values of --name. A name may hold "=" itself, so the bundle's are looked for."""
+    names = {}
+    for text in typed:
+        if olds := [name for name in held if text.startswith(f"{name}=")]:
+            old = max(olds, key=len)
+            names[old] = text.removeprefix(f"{old}=")
+        elif len(typed) == 1 and "=" not in text:
+            return text
+        else:
+            raise SlicewiseError(
+                f"--name {quoted(text)} must read OLD=NEW, where OLD is one of the bundle's "
+                f"datasets: {examples(held, 20)}."
+            )
+    return names
 
 
 def push(
@@ -102,6 +126,31 @@ def push(
 
 def _say_merged(changes: list[str], runs: int) -> None:
     say("\n".join([*changes, f"Added {counted(runs, 'run')}."]))
+
+
+def rename(
+    context: typer.Context,
+    kind: Annotated[str, Argument(help="dataset or model.")],
+    name: Annotated[str, Argument(help="Its name now.")],
+    new_name: Annotated[str, Argument(help="Its new name.")],
+    workspace: WorkspaceOption = None,
+) -> None:
+    """Give a dataset or a model another name. Its runs and decisions stay with it."""
+    from slicewise.core.settings import check_choice
+    from slicewise.remote import Remote
+
+    check_choice("thing to rename", kind, ("dataset", "model"))
+    if not (workspace or context.obj) and (remote := Remote.from_environment()):
+        raise SlicewiseError(
+            f"This cannot reach {remote.url}. Rename it in the server's app, or name a workspace "
+            "on this machine (--workspace)."
+        )
+    opened = _workspace(context, workspace)
+    if kind == "dataset":
+        new_name = opened.datasets.rename(name, new_name).name
+    else:
+        new_name = opened.models.edit(name, name=new_name).name
+    say(f"The {kind} {quoted(name)} is now called {quoted(new_name)}.")
 
 
 def backup(
