@@ -66,7 +66,7 @@ async def _push(request: Request) -> Response:
     """Nothing is looked at until all has arrived, so a push that breaks off stores nothing."""
     workspace = policy().workspace
     switches = "replace", "renumber", "on_newest"
-    asked = {name: request.query_params.get(name) == "1" for name in switches}
+    asked: dict[str, Any] = {name: request.query_params.get(name) == "1" for name in switches}
     choices = Choices(**asked, is_push=True, sender=request.scope["user"])
     try:
         with tempfile.TemporaryFile(dir=workspace._storage.folder) as file:
