@@ -38,7 +38,7 @@ def loosenings(old: Rules, new: Rules, *, primary: Collection[str]) -> list[str]
 
 def named_slices(rules: Rules) -> set[str]:
     """Return the slices and test cases that some rule refers to by name."""
-    named = (each.slice for each in (*rules.margins, *rules.limits))
+    named = [each.slice for each in rules.margins] + [each.slice for each in rules.limits]
     return {*rules.required, *rules.reference, *filter(None, named)}
 
 

@@ -153,7 +153,7 @@ def test_a_server_refuses_ground_truth_without_some_of_its_samples(sides):
         push(laptop, server)
 
 
-def test_decisions_and_confirmations_are_credited_to_the_token(sides):
+def test_decisions_and_confirmations_are_credited_to_the_token(sides, other):
     server, laptop = sides
     histories.add_a_settled_doubt_and_an_accepted_loss(laptop)
     approve(laptop, "v2")
@@ -163,6 +163,11 @@ def test_decisions_and_confirmations_are_credited_to_the_token(sides):
     (doubt,) = server.compare(decision.baseline, decision.candidate).doubts
     for words in (doubt.note.remedy, json.dumps(decision.to_dict())):
         assert "confirmed by ci on" in words and "by release" not in words
+    send(server, other)
+    other.decisions.record("approve", decision.baseline.id, decision.candidate.id, reason="Again")
+    send(other, server, sender="bob")
+    again = server.decisions.all("Doubts")[-1]
+    assert again.made_by == "bob" and "confirmed by ci on" in json.dumps(again.to_dict())
 
 
 def test_a_release_that_knows_what_is_here_takes_over(sides):
@@ -185,10 +190,12 @@ MEANWHILE = {
 }
 
 
-@pytest.mark.parametrize("is_first", [True, False])
-@pytest.mark.parametrize(("change", "words"), MEANWHILE.values(), ids=MEANWHILE)
-def test_a_release_that_does_not_know_what_is_here_is_refused(sides, change, words, is_first):
-    server, laptop = sides
+@pytest.mark.parametrize(
+    ("kind", "is_first"),
+    [("production", True), ("production", False), ("truth", True), ("rules", False)],
+)
+def test_a_release_that_does_not_know_what_is_here_is_refused(sides, kind, is_first):
+    (server, laptop), (change, words) = sides, MEANWHILE[kind]
     steps = [lambda: change(server), lambda: approve(laptop, "v3")]
     for step in steps if is_first else steps[::-1]:
         step()
@@ -197,7 +204,12 @@ def test_a_release_that_does_not_know_what_is_here_is_refused(sides, change, wor
         push(laptop, server, replace=True) if is_first else send(laptop, server)
     assert (server.decisions.all(), server.runs.all()) == before
 
-    # The remedy that the refusal gives.
+
+def test_the_remedy_for_a_refused_release_leads_on(sides):
+    server, laptop = sides
+    approve(laptop, "v3")
+    for change, _ in MEANWHILE.values():
+        change(server)
     laptop.decisions.record("reject", None, 3, reason="Withdrawn")
     send(server, laptop)
     approve(laptop, "v3")

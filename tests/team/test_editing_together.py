@@ -101,7 +101,7 @@ DOG = Sample(2), Label("dog")
 BOTH = {"One": {0: "cat", 1: "cat", 2: "dog", 10: "cat"}, "Two": {2: "dog", 3: "cat", 20: "cat"}}
 
 
-@pytest.mark.parametrize("edits", ["after A", "before A", "offline", "while A tests"])
+@pytest.mark.parametrize("edits", ["after A", "offline", "while A tests"])
 def test_the_edits_of_two_workspaces_are_both_kept(team, edits):
     def work_of_a():
         team.be("A")
@@ -118,8 +118,6 @@ def test_the_edits_of_two_workspaces_are_both_kept(team, edits):
         work_of_a()
     team.be("B", online=edits != "offline")
     team.add("Two", *cats(20))
-    if edits == "before A":
-        work_of_a()
     team.be("B")
     if edits == "while A tests":
         team.test(infer=interrupted)

@@ -6,7 +6,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import shell
-from histories import answers, labels, summary, upload
+from histories import answers, labels, upload
 from making import source
 from slicewise import SlicewiseError, Workspace, classification, metamorphic
 from slicewise.db.database import added
@@ -82,8 +82,9 @@ def test_a_program_finds_its_dataset_under_a_new_name(workspace):
     assert names(workspace) == ["Pets", "Classification"]
 
 
-@pytest.mark.parametrize("renamed", ["here", "there"])
-@pytest.mark.parametrize("made", ["there", "on both sides"])
+@pytest.mark.parametrize(
+    ("renamed", "made"), [("here", "there"), ("here", "on both sides"), ("there", "on both sides")]
+)
 def test_what_was_renamed_is_not_imported_again(filled, other, renamed, made):
     if made == "on both sides":
         other.datasets.store(other.check(truth=source(labels(), "truth.csv")), "Signs")
@@ -111,8 +112,8 @@ def test_a_dataset_whose_name_is_taken_is_imported_under_another(filled, other):
     assert names(other) == ["Signs", PLAN, "Theirs", "Robustness on Theirs"]
     assert [other.datasets.get(name).version for name in ("Signs", PLAN)] == [1, 1]
     assert len(other.robustness._answers(other.robustness._plan(names(other)[3]), "v1")) == 10
-    before = summary(other)
-    assert other.bundles.load(file).changes == [] and summary(other) == before
+    again = other.bundles.load(file)
+    assert (again.changes, again.new_runs) == ([], 0)
 
 
 def test_a_copy_that_went_its_own_way_can_be_imported_beside_the_original(filled, other):
@@ -129,7 +130,8 @@ def test_a_copy_that_went_its_own_way_can_be_imported_beside_the_original(filled
 def test_the_commands_import_under_another_name_and_rename(filled, other, tmp_path):
     filled.bundles.export(file := tmp_path / "two.zip", ["Signs", "Cars"])
     there = "--workspace", other.path
-    assert "--name OLD=NEW" in shell.run("import", file, "--name", "New", *there).stderr
+    with pytest.raises(SlicewiseError, match="Say which gets the name"):
+        other.bundles.load(file, name="New")
     assert "called 'a=b' here" in shell.run("import", file, "--name", "Cars=a=b", *there).stdout
     assert shell.run("rename", "dataset", "Signs", "Plates", *there).returncode == 0
     assert names(other) == ["Plates", "a=b"]

@@ -51,7 +51,7 @@ class Merger:
 
     def merge(self) -> Merged:
         if self._choices.sender is not None:
-            sign(self._bundle.contents, self._choices.sender)
+            sign(self._session, self._bundle.contents, self._choices.sender)
         for dataset in self._bundle.contents.datasets:
             self._dataset(dataset)
         names = {"dataset": self._homes.names}

@@ -37,6 +37,7 @@ class SuiteMerger:
         self._arrival, self._session, self._versions = arrival, arrival.session, versions
         self._home = arrival.home.id
         self._truths = datasets.versions(self._session, self._home)
+        self._digests = [bulk.digest_of(self._session, row.bulk_id) for row in self._truths]
         self.rows: list[SuiteRow] = []
         self.before = suites.newest(self._session, SuiteRow, self._home)
         self.later: set[int] = set()
@@ -184,7 +185,7 @@ class SuiteMerger:
         sides = shared, here, arrived
         rules, clashes = both_edits(*(_suite_parts(each) for each in sides))
         description = rules.pop("description", "")
-        every = [self._held(each) if each else [[], []] for each in sides]
+        every: list[_Held] = [self._held(each) if each else [[], []] for each in sides]
         held = [self._cases_of_both([side[kind] for side in every], clashes) for kind in (0, 1)]
         # One side may have taken out a test case that the other has made a rule about.
         removed = {case.name for side in every for case in side[0]} - {e.name for e in held[0]}
@@ -220,7 +221,7 @@ class SuiteMerger:
         return [suites.cases_of(self._session, row.id, must_pass=kind) for kind in (False, True)]
 
     def _case_stamp(self, case: CaseRow | c.Case, number: int | None) -> Stamp:
-        truth = number and bulk.digest_of(self._session, self._truths[number - 1].bulk_id)
+        truth = self._digests[number - 1] if number else None
         contents = case.name, _hashed(case.condition), case.description, truth
         return Stamp(contents, case.created_at)
 

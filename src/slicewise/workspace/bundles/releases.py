@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from copy import copy
 from datetime import timedelta
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
@@ -35,8 +36,8 @@ class DecisionMerger:
         self._arrival, self._session = arrival, arrival.session
         self._truth, self._rules = truth, rules
         # What is in production must be worked out from rows that are not committed yet.
-        self._storage: Any = copy(storage)
-        self._storage.reading = lambda: nullcontext(arrival.session)
+        self._storage = copy(storage)
+        self._storage.reading = cast(Any, partial(nullcontext, arrival.session))
 
     def merge(self, runs: Sequence[int]) -> None:
         """Add those that are new. `runs` has the id here of each run in the bundle.

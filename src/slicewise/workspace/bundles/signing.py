@@ -3,22 +3,27 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from sqlmodel import Session, select
+
 from slicewise.core.notes import Note, with_statement
+from slicewise.db.tables import BulkRow
 from slicewise.workspace.bundles import contents as c
 
 
-def sign(contents: c.Contents, sender: str) -> None:
+def sign(session: Session, contents: c.Contents, sender: str) -> None:
     """Put the sender's name on each decision and each confirmation of a doubt.
 
-    Those that are here already are not added again, so they keep their makers' names.
+    Those that are here already keep their makers' names.
     """
     how = f"It was confirmed by {sender} on {datetime.now(UTC):%Y-%m-%d}."
     for dataset in contents.datasets:
         claims: set[str] = set()
-        for data in (each.bulk for each in (*dataset.versions, *dataset.revisions)):
+        for data in [v.bulk for v in dataset.versions] + [r.bulk for r in dataset.revisions]:
             for note in filter(_names_someone, data.info["notes"]):
-                claims.add(note.get("remedy", ""))
-                note["remedy"] = how
+                here = session.exec(select(BulkRow.info).filter_by(digest=data.digest)).all()
+                if not any(note in info.get("notes", ()) for info in here):
+                    claims.add(str(note.get("remedy", "")))
+                    note["remedy"] = how
         for decision in dataset.decisions:
             decision.made_by = sender
             for claim in filter(None, claims):  # a verdict quotes the confirmations it rests on
