@@ -29,7 +29,9 @@ def import_form(workspace: Workspace) -> None:
             if typed.strip():
                 names[name] = typed
     replace = st.checkbox(
-        "Let its ground truth, inferences or rules take the place of others", key=f"{form}-replace"
+        "Replace what differs here",
+        key=f"{form}-replace",
+        help="Its ground truth, inferences and rules then take the place of others.",
     )
     if st.button("Import", type="primary", disabled=file is None) and file is not None:
         with st.spinner("Importing"):

@@ -150,3 +150,18 @@ def test_the_app_renames_a_dataset(filled):
     assert "already" in app.button[0].click().run().error[0].value
     app.text_input[0].input("Plates")
     assert not app.button[0].click().run().exception and names(filled)[0] == "Plates"
+
+
+def test_the_app_imports_under_another_name(filled, other):
+    def screen():
+        from slicewise import Workspace
+        from slicewise.pages.widgets.bundle_import import import_form
+
+        import_form(Workspace())
+
+    other.datasets.store(other.check(truth=source(labels(30))), "Signs")
+    app = AppTest.from_function(screen, default_timeout=60).run()
+    app.file_uploader[0].upload("theirs.zip", bundle(other).getvalue()).run()
+    app.text_input[0].input("Theirs")
+    assert not app.button[0].click().run().exception
+    assert [filled.datasets.get(name).samples for name in ("Signs", "Theirs")] == [60, 30]

@@ -70,5 +70,5 @@ class Arrival:
 
     def add(self, table: type[_Dated], given: Any, copied: str, **more: Any) -> _Dated:
         """Insert a row of this dataset, with the fields of `given` that `copied` names."""
-        fields = c.fields_of(given, copied) | more | {"dataset_id": self.home.id}
+        fields: c.Json = c.fields_of(given, copied) | more | {"dataset_id": self.home.id}
         return added(self.session, table(**fields))

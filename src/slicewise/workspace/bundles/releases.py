@@ -83,7 +83,8 @@ class DecisionMerger:
     ) -> None:
         """`unseen` has the decisions here that the sender does not know of."""
         what = f"{quoted(decision.candidate.model)} on {quoted(self._arrival.home.name)}"
-        if decision.created_at > t.now() + _CLOCK_SLACK:
+        is_restored = self._arrival.is_new and not self._arrival.choices.is_push
+        if decision.created_at > t.now() + _CLOCK_SLACK and not is_restored:
             raise SlicewiseError(
                 f"The decision on {what} is dated {decision.created_at:%F %R} UTC, so it would "
                 "overrule all that is decided until then. Check the clocks of both machines."
