@@ -14,6 +14,7 @@ from histories import answers, labels, summary, upload
 from making import source
 from slicewise import Limit, Listed, OneOf, Settings, SlicewiseError, Workspace
 from slicewise.db import tables
+from slicewise.workspace.bundles.lineage import Lineage, Stamp
 from slicewise.workspace.bundles.merging import Choices
 
 EVERY = "All samples"
@@ -273,3 +274,17 @@ def test_other_inferences_for_the_model_in_production_leave_it_as_it_was_release
     laptop.runs.run("v1", laptop.suites.get("Signs", "Release"))
     push(laptop, server)
     assert server.decisions.production_run("Signs") == released
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "shared", "follows"),
+    [("abc", "acdbd", "c", True), ("abcx", "acdbd", "c", False), ("acdbd", "abcx", "c", False)],
+)
+def test_a_version_that_arrived_late_is_not_taken_for_the_start_of_an_edit(
+    ours, theirs, shared, follows
+):
+    """Versions are made in the order of the alphabet."""
+    start = tables.now()
+    stamps = ([Stamp(v, start + timedelta(ord(v))) for v in side] for side in (ours, theirs))
+    lineage = Lineage(*stamps)
+    assert (ours[lineage.shared], lineage.follows) == (shared, follows)

@@ -1,7 +1,7 @@
 """How the versions of one thing in a bundle stand to its versions here, and merging two edits.
 
-A workspace's newest version has taken in all its earlier ones. So the last version that both sides
-have is what their later edits began from.
+A workspace's newest version has taken in all its earlier ones. So the latest version that both
+sides have is what their later edits began from.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
@@ -29,8 +29,9 @@ class Lineage:
         is_past: Whether their newest is known here, so that they bring no edit.
         follows: Whether they have edited our newest, so that theirs can take over.
 
-    >>> def between(*sides):
-    ...     found = Lineage(*([Stamp(each, None) for each in side] for side in sides))
+    >>> def between(ours, theirs):
+    ...     dated = [Stamp(each, datetime(2026, 1, day)) for day, each in enumerate(ours, 1)]
+    ...     found = Lineage(dated, [Stamp(each, None) for each in theirs])
     ...     return found.shared, found.is_past, found.follows
     >>> between("abc", "ab"), between("ab", "aba"), between("aba", "abx")
     ((1, True, False), (1, False, True), (1, False, False))
@@ -38,20 +39,24 @@ class Lineage:
 
     def __init__(self, ours: Sequence[Stamp], theirs: Sequence[Stamp]) -> None:
         self._ours, self._theirs = ours, theirs
-        self.shared: int | None = None
-        self._last_known, reached = -1, 0
+        ranks = _ranks(ours)
         self._alike: dict[Hashable, list[int]] = {}
-        for at, stamp in enumerate(ours):
-            self._alike.setdefault(stamp.contents, []).append(at)
+        for at in ranks:
+            self._alike.setdefault(ours[at].contents, []).append(at)
+        self.shared: int | None = None
+        self._last_known, reached, since = -1, 0, 0
+        has_newest = False
         for place, stamp in enumerate(theirs):
             alike = self._alike.get(stamp.contents, [])
-            exact = [at for at in alike if stamp.made and ours[at].made == stamp.made]
-            if found := exact or [at for at in alike if at >= reached]:
-                self.shared, self._last_known = found[0], place
-                reached = max(reached, found[0])
+            exact = [at for at in alike if ours[at].made == stamp.made]
+            if found := exact[-1:] or [at for at in alike if ranks[at] >= reached]:
+                self._last_known = place
+                has_newest = has_newest or found[0] == len(ours) - 1
+                if ranks[found[0]] >= reached:
+                    self.shared, reached, since = found[0], ranks[found[0]], place
         self.is_past = self._last_known == len(theirs) - 1
-        since = [stamp.contents for stamp in theirs[max(self._last_known, 0) :]]
-        self.follows = not self.is_past and (not ours or ours[-1].contents in since)
+        later = [stamp.contents for stamp in theirs[since:]]
+        self.follows = not self.is_past and (not ours or has_newest or ours[-1].contents in later)
 
     def places_here(self) -> list[int | None]:
         """Return the place among ours of each version that the bundle holds. None for a new one."""
@@ -66,6 +71,19 @@ class Lineage:
                 found = alike
             places.append(found[-1] if found else None)
         return places
+
+
+def _ranks(stamps: Sequence[Stamp]) -> dict[int, int]:
+    """Return each version's rank in the order of their making, by its place and in that order.
+
+    An old version may have arrived late. The one in force was then repeated, and that comes last.
+    """
+    times: list[Any] = []
+    seen: set[Stamp] = set()
+    for stamp in stamps:
+        times.append(max(times) if stamp in seen else stamp.made)
+        seen.add(stamp)
+    return {at: rank for rank, at in enumerate(sorted(range(len(times)), key=times.__getitem__))}
 
 
 class History:
