@@ -44,7 +44,8 @@ def test_all_that_is_on_a_dataset_or_was_made_from_it_follows_its_new_name(fille
     assert len(robustness._answers(robustness._plan(plan), "v1")) == 10
     assert len(b"".join(robustness.zip(plan))) == len(inputs)
     assert plan in str(filled.deletion.dependents("dataset", "Plates"))
-    assert robustness.prepare("Plates", metamorphic.irrelevant_column("side"), most=5).name == plan
+    again = robustness.prepare("Plates", metamorphic.irrelevant_column("side"), most=5)
+    assert (again.name, again.version) == (plan, 1)
     other.bundles.load(bundle(filled, plan))
     assert names(other) == ["Plates", plan]
 

@@ -289,6 +289,9 @@ class Plans:
             for last in datasets.versions(session, home.id)[-1:]:
                 if bulk.digest_of(session, last.bulk_id) != packed.digest:
                     earlier = bulk.load_dataset(session, last.bulk_id, TASK_NAME)
+                    # Its stored digest may be from before its source was renamed.
+                    if bulk.pack_dataset(earlier).digest == packed.digest:
+                        return datasets.record(session, last), []
                     changes = plan_differences(Plan(earlier), Plan(planned))
                     if tested := [r.model for r in runs.records(session) if r.dataset == name]:
                         changes.append(
