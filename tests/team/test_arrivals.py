@@ -14,6 +14,7 @@ from histories import answers, labels, summary, upload
 from making import source
 from slicewise import Limit, Listed, OneOf, Settings, SlicewiseError, Workspace
 from slicewise.db import tables
+from slicewise.metamorphic import irrelevant_column
 from slicewise.workspace.bundles.lineage import Lineage, Stamp
 from slicewise.workspace.bundles.merging import Choices
 
@@ -92,6 +93,16 @@ def test_a_test_case_edited_on_both_sides_keeps_both_edits_or_is_refused(sides):
     laptop.suites.save_case("Signs", "Left", OneOf("label", ["2"]))
     with pytest.raises(SlicewiseError, match="'Left' was edited both here and there"):
         send(laptop, server)
+
+
+def test_relations_that_were_prepared_here_are_replaced_only_when_confirmed(sides):
+    server, laptop = sides
+    for workspace, most in ((server, 3), (laptop, 2)):
+        plan = workspace.robustness.prepare("Signs", irrelevant_column("side"), most=most)
+    with pytest.raises(SlicewiseError, match="'Robustness on Signs' has other ground truth"):
+        push(laptop, server)
+    push(laptop, server, replace=True)
+    assert server.datasets.get(plan.name).samples == plan.samples
 
 
 def test_descriptions_are_merged_as_rules_are(sides):

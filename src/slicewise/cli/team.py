@@ -136,15 +136,12 @@ def rename(
     workspace: WorkspaceOption = None,
 ) -> None:
     """Give a dataset or a model another name. Its runs and decisions stay with it."""
+    from slicewise.cli.stand_in import refuse_with_server
     from slicewise.core.settings import check_choice
-    from slicewise.remote import Remote
 
     check_choice("thing to rename", kind, ("dataset", "model"))
-    if not (workspace or context.obj) and (remote := Remote.from_environment()):
-        raise SlicewiseError(
-            f"This cannot reach {remote.url}. Rename it in the server's app, or name a workspace "
-            "on this machine (--workspace)."
-        )
+    if not (workspace or context.obj):
+        refuse_with_server("rename", "Rename it under Data or Models, in the server's app.")
     opened = _workspace(context, workspace)
     if kind == "dataset":
         new_name = opened.datasets.rename(name, new_name).name

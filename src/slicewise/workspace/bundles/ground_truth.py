@@ -16,6 +16,7 @@ from slicewise.workspace.bundles import contents as c
 from slicewise.workspace.bundles.arrival import Arrival, ClashError, OvertakenError
 from slicewise.workspace.bundles.lineage import Lineage, Stamp, both_edits
 from slicewise.workspace.bundles.reading import Bundle
+from slicewise.workspace.plans import is_prepared
 
 _Parts = dict[tuple[str, str], Any]  # by "sample" or "truth" and an id, or "column" and a name
 
@@ -113,7 +114,11 @@ def _reconciled(
     session, name, last = arrival.session, quoted(arrival.home.name), arrival.given.versions[-1]
     if "has_output_files" in last.bulk.info:  # each sharing of a batch states its inputs anew
         return arrived
-    if arrival.choices.replace or "source" in last.bulk.info:
+    # A live test states its plan anew too, but one that was prepared by hand is someone's work.
+    is_restated = "source" in last.bulk.info and not is_prepared(
+        bulk.load_dataset(session, here.bulk_id, arrival.home.task)
+    )
+    if arrival.choices.replace or is_restated:
         arrival.notes.append(
             f"This version of {name} takes the place of another, which stays as version "
             f"{here.version}."
