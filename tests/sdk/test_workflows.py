@@ -329,7 +329,8 @@ def test_corrected_ground_truth_is_never_scored_with_stale_results(tmp_path, wor
         "even": 0,
         "All samples": 2,
     }
-    assert workspace.compare(old, new).flips.broken == 200
+    stale = workspace.compare(old, new)
+    assert (stale.missing, stale.flips.broken) == (1, 199)
     with pytest.raises(SlicewiseError, match="another evaluator"):
         workspace.compare(old, test(Model(new.model), TestSuite("A"), evaluate, baselines=[])[0])
 
