@@ -1,4 +1,4 @@
-"""The things that people name, as frozen records with names in place of foreign keys."""
+"""The frozen records that a workspace returns. They hold names in place of foreign keys."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,6 +14,8 @@ from slicewise.core.settings import Settings
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelRecord:
+    """A registered model. `threshold` is the score threshold that it is deployed with, if any."""
+
     id: int
     name: str
     description: str
@@ -80,6 +82,17 @@ class SuiteRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunRecord:
+    """One model's inferences, scored on one version of a suite and of its dataset.
+
+    Attributes:
+        revision: The number of the upload of inferences that was scored.
+        slice_by: The combinations of columns that it is sliced by, beyond the suite's.
+        threshold: The score threshold, or None if the task chose it.
+        samples: How many samples were scored.
+        missing: How many samples have no inference.
+        configurations: The metrics' values in each configuration.
+    """
+
     id: int
     model: str
     dataset: str
@@ -99,19 +112,21 @@ class RunRecord:
 
     @property
     def configuration(self) -> Configuration:
-        """The first, which is shown unless another is asked for."""
+        """The first configuration, which is shown unless another is asked for."""
         return next(iter(self.configurations))
 
     @property
     def task(self) -> str:
+        """The name of the task in the first configuration."""
         return self.configuration.task or ""
 
     @property
     def metrics(self) -> Mapping[str, float | None]:
+        """The metrics' values in the first configuration, by key."""
         return self.configurations[self.configuration]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `slicewise runs --json` prints."""
+        """Return the run as plain JSON, as `slicewise runs --json` prints it."""
         facts = (
             "id model suite suite_version dataset dataset_version task samples missing threshold"
         )
@@ -125,13 +140,13 @@ class RunRecord:
         }
 
     def is_like(self, other: "RunRecord") -> bool:
-        """Whether both are of the same inferences, whatever their suites and thresholds."""
+        """Return whether two runs have the same inferences, on any suite and threshold."""
         return all(getattr(self, n) == getattr(other, n) for n in ("dataset", "model", "revision"))
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BatchRecord:
-    """One sharing of a batch. `batch` has no outputs until they are loaded."""
+    """A batch as it was shared at one time. `batch` has no outputs until they are loaded."""
 
     id: int  # that of its revision
     batch: Batch
@@ -144,7 +159,7 @@ Action = Literal["approve", "reject", "waive"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DecisionRecord:
-    """What was decided, and all that it rested on. Nothing later changes it."""
+    """A release decision and its evidence. Later changes to the workspace do not alter it."""
 
     id: int
     action: Action
@@ -165,6 +180,7 @@ class DecisionRecord:
         return max(run.dataset_version for run in (self.baseline, self.candidate) if run)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the decision and its evidence as plain JSON."""
         own = {
             name: getattr(self, name) for name in ("id", "action", "reason", "verdict", "made_by")
         }
@@ -183,7 +199,7 @@ class DecisionRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MilestoneRecord:
-    """A run that later ones are held against."""
+    """A pinned run that later runs are compared with."""
 
     name: str
     run: RunRecord
@@ -192,7 +208,7 @@ class MilestoneRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FlagRecord:
-    """Someone's doubt about a label. It changes no result."""
+    """A label that someone has flagged as wrong. It changes no result."""
 
     sample: str
     object: str  # its key; empty for the sample as a whole
@@ -210,6 +226,8 @@ class MirrorRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TokenRecord:
+    """An access token of a shared server, without its secret."""
+
     name: str
     revoked: bool
     created_at: datetime
@@ -217,6 +235,8 @@ class TokenRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobRecord:
+    """The state of a background job. `runs` holds the ids of the runs that it has finished."""
+
     id: int
     status: Literal["queued", "running", "done", "failed", "cancelled"]
     progress: float  # from 0 to 1
@@ -226,4 +246,5 @@ class JobRecord:
 
     @property
     def active(self) -> bool:
+        """Whether the job is queued or running."""
         return self.status in ("queued", "running")

@@ -1,4 +1,4 @@
-"""The one door that pages, commands and programs all use."""
+"""`Workspace`, the entry point that the app, the command line and the SDK share."""
 
 import os
 from contextlib import AbstractContextManager, suppress
@@ -44,9 +44,13 @@ DATABASE_NAME, PORT_FILE = "slicewise.db", "port"
 
 
 class Workspace:
-    """A folder with everything stored. It is created when something first needs it.
+    """A folder that stores datasets, models, test suites, runs and decisions.
 
-    The folder is `path`, else `$SLICEWISE_WORKSPACE`, else `~/.slicewise`.
+    The folder is created when something first needs it.
+
+    Args:
+        path: The folder. By default it is `settings: Thresholds, and options that override the
+            rules.LICEWISE_WORKSPACE`, or else `~/.slicewise`.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -58,12 +62,12 @@ class Workspace:
 
     @property
     def exists(self) -> bool:
-        """Whether it has been created, even if its database has been lost since."""
+        """Whether the workspace has been created, even if its database has been lost since."""
         database = self.path / DATABASE_NAME
         return database.exists() or was_in_use(database)
 
     def link(self, shown: RunRecord | BatchRecord) -> str:
-        """Where the app shows it, at the port that it last had on this workspace."""
+        """Return the app's URL for a run or a batch, at the port that the app last used here."""
         port = "8501"
         with suppress(OSError, ValueError):
             port = str(int((self.path / PORT_FILE).read_text()))
@@ -79,9 +83,21 @@ class Workspace:
         dataset: str | None = None,
         task: str | None = None,
     ) -> ImportCheck:
-        """Read files and store nothing. `inferences` maps each model to its file, or its parts.
+        """Read and validate input files, without storing anything.
 
-        With `dataset`, the files add to that stored one, or correct it.
+        Args:
+            truth: The ground truth.
+            metadata: A table of further columns for the samples.
+            images: A folder or a zip of the samples' images.
+            inferences: Each model's file, or the files of its parts, by the model's name.
+            dataset: The name of a stored dataset that the files add to or correct.
+            task: The task's name. By default it is the stored dataset's, or is detected.
+
+        Returns:
+            What was read from each file, and any problems that were found.
+
+        Raises:
+            SlicewiseError: If there is no such dataset.
         """
         version = None if dataset is None else self.datasets.get(dataset).id
         stored = None if version is None else self._storage.dataset(version)
@@ -122,10 +138,21 @@ class Workspace:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Evaluation:
-        """Evaluate the one model in a check, storing nothing.
+        """Evaluate the one model in checked files, without storing anything.
 
         Files that were checked against a stored dataset are held to its suite "All samples",
         unless `suite` or `rules` gives others.
+
+        Args:
+            check: What `check` returned.
+            slice_by: Columns to slice by, in addition to those in the rules.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
+
+        Raises:
+            SlicewiseError: If the files were refused, or do not hold exactly one model.
         """
         return self.resolve(
             check=check, suite=suite, rules=rules, slice_by=slice_by, settings=settings
@@ -142,10 +169,20 @@ class Workspace:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Comparison:
-        """Compare the two models in a check, storing nothing. The first is the baseline.
+        """Compare two models from checked files, without storing anything.
 
-        With a stored run as the `baseline`, the check holds the candidate alone. It is then held to
-        that run's suite, slices and configuration, unless others are given.
+        Args:
+            check: What `check` returned. Its first model is the baseline.
+            baseline: A stored run, or its id, to use as the baseline. `check` then holds only the
+                candidate, and that run's suite, slices and configuration are the defaults.
+            slice_by: Columns to slice by, in addition to those in the rules.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
+
+        Raises:
+            SlicewiseError: If the files were refused, or there are not exactly two models.
         """
         runs = [] if baseline is None else [baseline]
         return self.resolve(
@@ -161,10 +198,21 @@ class Workspace:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Evaluation:
-        """Open a stored run, by default as it was made.
+        """Return the evaluation of a stored run, by default as it was made.
 
-        With `suite` or `rules` it is scored on the newest ground truth. Without, it is on its own
-        versions of the dataset and the suite, and cannot pass if either is out of date.
+        With `suite` or `rules`, the run is scored on the newest ground truth. Otherwise it is
+        scored on its own versions of the dataset and the suite, and cannot pass if either is out of
+        date.
+
+        Args:
+            run: The run, or its id.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
+
+        Raises:
+            SlicewiseError: If the run or the suite is unknown.
         """
         run = self.runs.get(run)
         if suite is not None or rules is not None:
@@ -185,7 +233,20 @@ class Workspace:
     ) -> Comparison:
         """Compare two stored runs on the newest ground truth, under their suite's newest rules.
 
-        Of two suites, the one that has rules applies. If both have, `suite` must choose.
+        If the runs are on two suites, the one that has rules applies. If both have rules, `suite`
+        must choose.
+
+        Args:
+            baseline: The run to compare against, or its id.
+            candidate: The run that might replace it, or its id.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
+
+        Raises:
+            SlicewiseError: If a run is unknown, the runs are on two datasets, or the suite is
+                unknown or ambiguous.
         """
         runs = [baseline, candidate]
         question = self.resolve(runs=runs, suite=suite, rules=rules, settings=settings)
@@ -200,90 +261,105 @@ class Workspace:
 
     @cached_property
     def models(self) -> "Models":
+        """The registered models."""
         from slicewise.workspace.models import Models
 
         return Models(self._storage)
 
     @cached_property
     def datasets(self) -> "Datasets":
+        """The stored datasets and their versions."""
         from slicewise.workspace.datasets import Datasets
 
         return Datasets(self._storage)
 
     @cached_property
     def suites(self) -> "Suites":
+        """The test cases and test suites."""
         from slicewise.workspace.suites import Suites
 
         return Suites(self._storage)
 
     @cached_property
     def runs(self) -> "Runs":
+        """The runs, each of which is one model scored on one suite."""
         from slicewise.workspace.runs import Runs
 
         return Runs(self._storage)
 
     @cached_property
     def decisions(self) -> "Decisions":
+        """The release decisions, which determine the model in production."""
         from slicewise.workspace.decisions import Decisions
 
         return Decisions(self._storage, self.resolve)
 
     @cached_property
     def history(self) -> "History":
+        """The metrics over successive runs, and the pinned milestones."""
         from slicewise.workspace.history import History
 
         return History(self._storage, self._results, self.decisions, self.resolve)
 
     @cached_property
     def batches(self) -> "Batches":
+        """The shared results of batches."""
         from slicewise.workspace.batches import Batches
 
         return Batches(self._storage)
 
     @cached_property
     def robustness(self) -> "Plans":
+        """The robustness tests: metamorphic relations, and models' inferences under them."""
         from slicewise.workspace.plans import Plans
 
         return Plans(self._storage)
 
     @cached_property
     def tokens(self) -> "Tokens":
+        """The access tokens of a shared server."""
         from slicewise.workspace.tokens import Tokens
 
         return Tokens(self._storage)
 
     @cached_property
     def bundles(self) -> "Bundles":
+        """Export to and import from a bundle file."""
         from slicewise.workspace.bundles import Bundles
 
         return Bundles(self._storage)
 
     @cached_property
     def upkeep(self) -> "Upkeep":
+        """Backups, integrity checks, and the removal of unused files."""
         from slicewise.workspace.upkeep import Upkeep
 
         return Upkeep(lambda: self._storage)
 
     @cached_property
     def deletion(self) -> "Deletion":
+        """The deletion of runs, models, datasets, suites and test cases."""
         from slicewise.workspace.deletion import Deletion
 
         return Deletion(self._storage)
 
     @cached_property
     def jobs(self) -> "Jobs":
+        """The background processes that make runs."""
         from slicewise.workspace.jobs import Jobs
 
         return Jobs(self._storage)
 
     @cached_property
     def flags(self) -> "Flags":
+        """The labels that someone has flagged as wrong."""
         from slicewise.workspace.flags import Flags
 
         return Flags(self._storage)
 
     @cached_property
     def images(self) -> "ImageSources":
+        """The places where samples' images are looked up."""
         from slicewise.workspace.images import ImageSources
 
         return ImageSources(self._storage)

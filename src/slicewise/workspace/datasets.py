@@ -1,4 +1,4 @@
-"""`workspace.datasets`."""
+"""`workspace.datasets`: storing checked files, and reading the stored datasets."""
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -21,20 +21,28 @@ from slicewise.workspace.storage import Storage
 
 
 class Datasets:
+    """The stored datasets. Each change to a dataset adds a version, numbered from 1.
+
+    A method that takes a `name` and a `version` uses the newest version by default, and raises
+    `SlicewiseError` if either is unknown.
+    """
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def all(self) -> list[DatasetRecord]:
-        """The newest version of each dataset."""
+        """Return the newest version of each dataset."""
         with self._storage.reading() as session:
             return [datasets.record(session, row) for row in datasets.latest(session)]
 
     def versions(self, name: str) -> list[DatasetRecord]:
+        """Return every version of a dataset, oldest first."""
         with self._storage.reading() as session:
             rows = datasets.versions(session, datasets.named(session, name).id)
             return [datasets.record(session, row) for row in rows]
 
     def get(self, name: str, version: int | None = None) -> DatasetRecord:
+        """Return one version of a dataset, by default the newest."""
         versions = self.versions(name)
         if version is not None and not 1 <= version <= len(versions):
             raise SlicewiseError(
@@ -43,16 +51,19 @@ class Datasets:
         return versions[-1 if version is None else version - 1]
 
     def metadata(self, name: str, version: int | None = None) -> pd.DataFrame:
-        """One row per sample, indexed by id."""
+        """Return a dataset's metadata, with one row per sample, indexed by id."""
         dataset = self._storage.dataset(self.get(name, version).id)
         return dataset.metadata.set_axis(dataset.ids.rename("id"))
 
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
-        """The columns that suit one slice per value, each with its number of values."""
+        """Return the columns that suit one slice per value, each with its number of values."""
         return dict(facts_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
 
     def objects(self, name: str, version: int | None = None) -> pd.DataFrame:
-        """One row per object that counts, indexed by its sample's id. Empty if there are none."""
+        """Return one row per ground-truth object that is scored, indexed by its sample's id.
+
+        The table is empty if the dataset has no objects.
+        """
         facts = facts_of(self._storage.dataset(self.get(name, version).id))
         if facts.objects is None:
             return pd.DataFrame()
@@ -60,16 +71,25 @@ class Datasets:
         return table[facts.object_columns].set_axis(facts.ids[table["sample"]].rename("id"))
 
     def keep_image_measures(self, name: str) -> None:
-        """Measure the images if discovery will use them, so that a copy without them agrees."""
+        """Measure a dataset's images and store the measures, if slice discovery would use them.
+
+        A copy of the workspace that lacks the images then finds the same slices.
+        """
         facts = facts_of(self._storage.newest_dataset(name))
         for column in set(usual_attributes(facts)).intersection(IMAGE_MEASURES):
             with suppress(SlicewiseError):  # discovery does without images that it cannot read
                 facts.of_samples(column)
 
     def remembered(self, file: FileCheck, *, beside: Iterable[FileCheck] = ()) -> Upload | None:
-        """The file with the corrections that were last stored for one like it, if they differ.
+        """Suggest how to read a file, from the corrections last stored for one of its layout.
 
-        Failing those, one that was refused gets the corrections of a file `beside` it that was not.
+        Args:
+            file: The checked file.
+            beside: The files that were checked with it. If `file` was refused and nothing stored
+                applies, it gets the corrections of one of these that was accepted.
+
+        Returns:
+            The file with those corrections, or None if there are none or it has them already.
         """
         with self._storage.reading() as session:
             offer = remembered(file, datasets.stored_files(session))
@@ -79,11 +99,16 @@ class Datasets:
         return remembered(file, [provenance(each) for each in others if each.samples is not None])
 
     def effects(self, check: ImportCheck, name: str | None = None) -> dict[str, Effect]:
-        """For each model, how many inferences storing would add, and how many replace."""
+        """Count, for each model, the inferences that `store` would add and replace.
+
+        Args:
+            check: What `Workspace.check` returned.
+            name: The dataset's name, as it would be given to `store`.
+        """
         return Import(self._storage, check).effects(name)
 
     def corrects(self, check: ImportCheck) -> bool:
-        """Whether a check holds other ground truth than the stored dataset it was made against."""
+        """Return whether a check changes the samples or ground truth of its stored dataset."""
         imported = check.accepted()
         if imported.stored_version is None:
             return False
@@ -98,10 +123,21 @@ class Datasets:
         replace: bool | Collection[str] = False,
         renumber: bool = False,
     ) -> Stored:
-        """Store what a check holds, whole or not at all. Unknown models are registered.
+        """Store checked files in one transaction, and register any unknown models.
 
-        A new dataset is called `name`, or after its file. Where a name is taken by other data,
-        that is an error, unless `replace` lets new inferences replace the old ones (of all models,
-        or of those that it lists), or `renumber` lets the newcomer be stored as "name (2)".
+        Args:
+            check: What `Workspace.check` returned.
+            name: The name for a new dataset. By default it is named after its file.
+            replace: Whether new inferences may replace stored ones, or the names of the models
+                whose inferences may be replaced.
+            renumber: Whether to store a dataset or a model as "name (2)" if other data has its
+                name.
+
+        Returns:
+            The dataset's version, and the names that the models were stored under.
+
+        Raises:
+            SlicewiseError: If the files were refused, or a name is taken by other data and neither
+                `replace` nor `renumber` resolves that.
         """
         return Import(self._storage, check).store(name, replace=replace, renumber=renumber)

@@ -35,17 +35,22 @@ _LONGEST_REASON = 5000
 
 
 class Decisions:
+    """The release decisions: approvals, waivers and rejections of candidates."""
+
     def __init__(self, storage: Storage, resolve: Resolve) -> None:
         self._storage, self._resolve, self._runs = storage, resolve, Runs(storage)
 
     def all(self, dataset: str | None = None) -> list[DecisionRecord]:
-        """Oldest first."""
+        """Return the decisions on a dataset, or by default on all datasets, oldest first."""
         with self._storage.reading() as session:
             dataset_id = None if dataset is None else datasets.named(session, dataset).id
             return decisions.every(session, dataset_id)
 
     def production(self, dataset: str) -> DecisionRecord | None:
-        """The latest approval or waiver, unless the same inferences have been rejected since."""
+        """Return the decision that released the model in production on a dataset, if any.
+
+        It is the latest approval or waiver whose inferences have not been rejected since.
+        """
         return standing_release(self._storage, self.all(dataset))
 
     def production_run(self, dataset: str, suite: SuiteRecord | None = None) -> RunRecord | None:
@@ -67,14 +72,22 @@ class Decisions:
         return max(own, key=preference)
 
     def is_in_production(self, run: RunRecord) -> bool:
-        """Whether a run is of the inferences in production, at their threshold."""
+        """Return whether a run has the inferences in production, at their released threshold."""
         decision = self.production(run.dataset)
         return decision is not None and self._is_as_released(run, decision.candidate)
 
     def usual_baseline(
         self, candidate: RunRecord, threshold: float | None = None
     ) -> RunRecord | None:
-        """Return the run in production, unless the candidate is that at the same threshold."""
+        """Return the run in production, which is the default baseline for a candidate.
+
+        Args:
+            candidate: The run that needs a baseline.
+            threshold: A threshold to judge it at, in place of its own.
+
+        Returns:
+            None if nothing is in production, or the candidate itself is, at that threshold.
+        """
         if threshold is not None:
             candidate = replace(candidate, threshold=threshold)
         return None if self.is_in_production(candidate) else self.production_run(candidate.dataset)
@@ -125,7 +138,7 @@ class Decisions:
         return None
 
     def comparison(self, decision: DecisionRecord) -> Comparison:
-        """Open what a decision was made on, with the ground truth, rules and settings of that day.
+        """Rebuild a decision's comparison, with the ground truth, rules and settings it had.
 
         It is worked out by today's methods. `decision.evidence` has the figures as they were.
         """
@@ -154,7 +167,7 @@ class Decisions:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Verdict:
-        """The verdict that `record` would go by."""
+        """Return the verdict that `record` would use, given the same arguments."""
         question = self._question(baseline, candidate, settings, rules, suite)
         return _result(question, configuration).verdict
 
@@ -166,9 +179,13 @@ class Decisions:
         settings: Settings | None = None,
         suite: SuiteRecord | None = None,
     ) -> str | None:
-        """Why a verdict on these runs can release no model, whatever it is.
+        """Return why these runs cannot release a model whatever their verdict, or None.
 
-        `suite` is the version that the verdict is on. By default it is the candidate's.
+        Args:
+            baseline: The run to compare against, or None for a first model.
+            candidate: The run to release.
+            settings: Any thresholds that the runs are judged at, in place of their own.
+            suite: The version of the suite that the verdict is on. By default, the candidate's.
         """
         decision = self.production(candidate.dataset)
         production = self.production_run(candidate.dataset)
@@ -232,11 +249,23 @@ class Decisions:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> DecisionRecord:
-        """Approve a candidate that passes, waive the verdict on one that does not, or reject one.
+        """Record a decision on a candidate, and return it.
 
-        The runs are held to what `Workspace.compare` would hold them to, and the candidate is run
-        on that suite and the newest ground truth if it is not there. With no baseline, as for a
-        first model, only doubts and the absolute rules can stand in the way.
+        The runs are judged as `Workspace.compare` would judge them. If the candidate has no run on
+        that suite and the newest ground truth, one is made.
+
+        Args:
+            action: "approve" for a candidate that passes, "waive" to release one that does not, or
+                "reject".
+            baseline: The run to compare against, or its id. With None, as for a first model, only
+                doubts and the absolute rules can prevent a pass.
+            candidate: The run that is decided on, or its id.
+            reason: Why, in up to 5,000 characters.
+            made_by: Who decides. By default, the account on this machine.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
 
         Raises:
             SlicewiseError: If the action does not fit the verdict, `obstacle` names one, or the
@@ -330,6 +359,7 @@ class Decisions:
         return self._resolve(runs=runs, suite=suite, rules=rules, settings=settings)
 
     def _as_judged(self, run: RunRecord, model: Evaluation) -> RunRecord:
+        """Return the run, scored again if the evaluation was given a threshold."""
         if model.threshold is None or model.threshold.origin != "given":
             return run
         return self._runs.rescore(run, threshold=model.threshold.value)
@@ -368,6 +398,7 @@ class Decisions:
         return frozen
 
     def _dataset(self, runs: Sequence[RunRecord]) -> dict[str, Any]:
+        """Describe the runs' dataset version for a decision's evidence."""
         number = max(run.dataset_version for run in runs)
         with self._storage.reading() as session:
             rows = datasets.versions(session, datasets.named(session, runs[0].dataset).id)[:number]
@@ -375,6 +406,7 @@ class Decisions:
             return {"name": runs[0].dataset, "version": number, "digest": digest} | _hashes(rows)
 
     def _side(self, run: RunRecord, model: Evaluation) -> dict[str, Any]:
+        """Describe the baseline or the candidate for a decision's evidence."""
         with self._storage.reading() as session:
             last = session.get_one(
                 RevisionRow, session.get_one(OutcomesRow, run.outcomes_id).revision_id
@@ -391,6 +423,7 @@ class Decisions:
 
 
 def _on_record(question: Question) -> Question:
+    """Return the question as it stood at a decision, ignoring what has changed since."""
     return replace(question.on_own_truth(), is_on_record=True)
 
 
@@ -402,7 +435,10 @@ def _reverses(storage: Storage, later: DecisionRecord, earlier: DecisionRecord) 
 
 
 def _hashes(rows: Sequence[DatasetVersionRow | RevisionRow]) -> dict[str, Any]:
-    """Every upload up to the one that was used, since a later one may hold only a part."""
+    """List the names and hashes of the files of these uploads, without duplicates.
+
+    Callers pass every upload up to the one that was used, since a later one may hold only a part.
+    """
     listed = (
         {"name": name, "sha256": file["sha256"]}
         for row in rows

@@ -1,4 +1,7 @@
-"""`workspace.deletion`. Nothing goes unasked, and nothing that a decision rests on goes at all."""
+"""`workspace.deletion`: deleting runs, models, datasets, suites and test cases.
+
+Dependents are deleted only on request, and nothing that a decision rests on is ever deleted.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -21,7 +24,12 @@ _Row = TypeVar("_Row", bound=t.Row)
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Dependents:
-    """What would go with something, in words."""
+    """What depends on something that is to be deleted.
+
+    Attributes:
+        items: A phrase for each kind of thing that would be deleted with it.
+        decisions: The ids of the decisions that rest on it. Any of them prevents the deletion.
+    """
 
     items: list[str]
     decisions: list[int]  # any of these keeps it from being deleted
@@ -33,7 +41,7 @@ class Dependents:
 
 @dataclass(kw_only=True)
 class _Doomed:
-    """The rows that are asked for. What hangs on them is added by `_complete`."""
+    """The rows to delete. `_complete` adds the rows that depend on those asked for."""
 
     models: Sequence[t.ModelRow] = ()
     datasets: Sequence[t.DatasetRow] = ()
@@ -45,12 +53,13 @@ class _Doomed:
 
 
 class Deletion:
-    """`name` is a run's id, or a name. A suite or a case is on a `dataset`, in all its versions."""
+    """Deletes stored things, and lists beforehand what depends on them."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def dependents(self, kind: Kind, name: str | int, *, dataset: str | None = None) -> Dependents:
+        """Return what depends on something, without deleting it. See `delete` for the arguments."""
         with self._storage.reading() as session:
             return _described(session, kind, _doomed(session, kind, str(name), dataset))
 
@@ -62,6 +71,19 @@ class Deletion:
         dataset: str | None = None,
         with_dependents: bool = False,
     ) -> None:
+        """Delete a run, a model, a dataset, or all versions of a suite or a test case.
+
+        Args:
+            kind: "run", "model", "dataset", "suite" or "case".
+            name: A run's id, or the name of anything else.
+            dataset: The dataset that a suite or a test case is on.
+            with_dependents: Confirms that what depends on it is deleted too.
+
+        Raises:
+            SlicewiseError: If it is unknown, a decision rests on it, or it has dependents that were
+                not confirmed. Also for the suite "All samples", and for a test case that a suite
+                holds.
+        """
         with self._storage.writing() as session:
             doomed = _doomed(session, kind, str(name), dataset)
             found, what = _described(session, kind, doomed), f"the {kind} {quoted(name)}"
@@ -78,6 +100,7 @@ class Deletion:
 
 
 def _doomed(session: Session, kind: Kind, name: str, dataset: str | None) -> _Doomed:
+    """Find the rows that deleting something would remove."""
     check_choice("thing to delete", kind, get_args(Kind))
     if kind == "model":
         return _complete(session, _Doomed(models=[models.named(session, name)]))
@@ -127,7 +150,7 @@ def _complete(session: Session, doomed: _Doomed) -> _Doomed:
 
 
 def _having(session: Session, table: type[_Row], **parents: Iterable[t.Row]) -> list[_Row]:
-    """The rows that refer to any of these."""
+    """Return the rows of a table that refer to any of the parents, given by foreign key."""
     found = {
         row.id: row
         for column, rows in parents.items()

@@ -10,17 +10,31 @@ _LONGEST_NOTE = 2000
 
 
 class Flags:
-    """A flag changes no result. Corrected ground truth does."""
+    """The labels that someone has flagged as wrong.
+
+    A flag changes no result; only corrected ground truth does.
+    """
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def all(self, dataset: str) -> list[FlagRecord]:
+        """Return a dataset's flags, oldest first."""
         with self._storage.reading() as session:
             return remarks.flags(session, datasets.named(session, dataset).id)
 
     def add(self, dataset: str, sample: str, *, object: str = "", note: str = "") -> None:
-        """Flag a sample's label, or that of one object in it. A second flag replaces the first."""
+        """Flag a sample's label, or that of one object in it. A second flag replaces the first.
+
+        Args:
+            dataset: The dataset's name.
+            sample: The sample's id.
+            object: The key of an object in the sample. Empty for the sample as a whole.
+            note: What is wrong, in up to 2,000 characters.
+
+        Raises:
+            SlicewiseError: If the dataset or the sample is unknown, or the note is too long.
+        """
         if len(note) > _LONGEST_NOTE:
             raise SlicewiseError(f"A note may have {_LONGEST_NOTE:,} characters. Shorten it.")
         with self._storage.reading() as session:
@@ -32,5 +46,6 @@ class Flags:
             remarks.set_flag(session, dataset_id, sample, object, note.strip())
 
     def remove(self, dataset: str, sample: str, *, object: str = "") -> None:
+        """Remove the flag on a sample or on one object in it, if there is one."""
         with self._storage.writing() as session:
             remarks.set_flag(session, datasets.named(session, dataset).id, sample, object, None)

@@ -28,6 +28,11 @@ _COLUMNS = ["run", "model", "created_at", "role", "slice", "samples", "missing",
 
 
 class History:
+    """A dataset's metrics over successive runs, and its milestones.
+
+    A milestone is a pinned run that later runs are compared with, to catch a slow decline.
+    """
+
     def __init__(
         self, storage: Storage, results: Results, decided: Decisions, resolve: Resolve
     ) -> None:
@@ -37,12 +42,12 @@ class History:
         self._figures = lru_cache(maxsize=8 * _MOST_RUNS)(self._figure)
 
     def milestones(self, dataset: str) -> list[MilestoneRecord]:
-        """The last was pinned most recently, and is the one that runs are held against."""
+        """Return a dataset's milestones in the order of pinning. The last is the one in force."""
         with self._storage.reading() as session:
             return decisions.milestones(session, datasets.named(session, dataset).id)
 
     def pin(self, run: RunRecord | int, name: str | None = None) -> MilestoneRecord:
-        """Make a run the milestone, by default under its model's name."""
+        """Make a run the milestone of its dataset, by default under its model's name."""
         found = self._runs.get(run)
         self._set(
             found.dataset, checked_name(name or fitted_name(found.model), "milestone"), found.id
@@ -50,6 +55,11 @@ class History:
         return self.milestones(found.dataset)[-1]
 
     def unpin(self, dataset: str, name: str) -> None:
+        """Remove a dataset's milestone. Its run is kept.
+
+        Raises:
+            SlicewiseError: If there is no milestone of that name.
+        """
         if name not in [each.name for each in self.milestones(dataset)]:
             raise SlicewiseError(f"The dataset {quoted(dataset)} has no milestone {quoted(name)}.")
         self._set(dataset, name, None)
@@ -65,9 +75,19 @@ class History:
         *,
         configuration: Configuration | None = None,
     ) -> pd.DataFrame:
-        """A row for each run and slice, oldest first, with the change against both references.
+        """Return one metric for each run and slice, oldest first.
 
-        All are scored anew on this suite and the newest ground truth, so that they can be compared.
+        All runs are scored again on this suite and the newest ground truth, so that they can be
+        compared.
+
+        Args:
+            suite: The suite to score on.
+            metric: The metric's key. By default it is the task's primary metric.
+            configuration: How to judge the inferences. By default, as the newest run was judged.
+
+        Returns:
+            A table whose `against_production` and `against_milestone` columns hold the differences
+            of `value` from those two runs.
         """
         with self._storage.reading() as session:
             dataset = datasets.named(session, suite.dataset)
@@ -101,9 +121,20 @@ class History:
         settings: Settings | None = None,
         configuration: Configuration | None = None,
     ) -> Comparison | None:
-        """Hold a run against the milestone: by default the one in production, else the newest.
+        """Compare a run with the milestone.
 
-        Releases that each lose less than the margin can lose far more together, which fails here.
+        Releases that each lose less than the margin can lose far more together, and this comparison
+        then fails.
+
+        Args:
+            suite: The suite to compare on.
+            run: The candidate. By default it is the run in production, or the newest if there is
+                none or that is the milestone.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+
+        Returns:
+            None if there is no milestone, or the run has the milestone's own inferences.
         """
         references = self._references(suite.dataset)
         if "milestone" not in references:
@@ -129,7 +160,7 @@ class History:
         return found
 
     def _shown(self, runs: list[RunRecord], references: dict[str, RunRecord]) -> list[RunRecord]:
-        """One run for each set of inferences, in the order that they first appeared."""
+        """Choose one run for each set of inferences, in the order that they first appeared."""
         runs = Batches(self._storage).in_commit_order(runs)
         with self._storage.reading() as session:
             archived = {model.name for model in models.every(session) if model.archived}
@@ -148,6 +179,7 @@ class History:
         configuration: Configuration,
         key: str,
     ) -> list[tuple[str, int, int, float | None]]:
+        """Return a run's (slice, samples, missing, value) rows for the metric `key`."""
         try:
             model = self._results.rescored(run_id, version_id, rules, slice_by, configuration)
         except SlicewiseError:  # it was not run on these samples, or cannot be judged in this way

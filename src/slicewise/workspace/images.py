@@ -13,15 +13,26 @@ from slicewise.workspace.storage import Storage
 
 
 class ImageSources:
+    """The places where images are looked up, each for the locators with one prefix."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def all(self) -> list[MirrorRecord]:
+        """Return the image sources, sorted by prefix."""
         with self._storage.reading() as session:
             return remarks.mirrors(session)
 
     def mirror(self, prefix: str, folder: str | os.PathLike[str]) -> None:
-        """Look under `folder` for locators that begin with `prefix`; with "", for plain names."""
+        """Look in a local folder for the images whose locators begin with a prefix.
+
+        Args:
+            prefix: The start of the locators. Use "" for plain file names.
+            folder: The folder that holds the images.
+
+        Raises:
+            SlicewiseError: If the folder does not exist, or this server may not read it.
+        """
         try:
             check_allowed(path := Path(folder).expanduser().absolute())
             found = bool(os.fspath(folder).strip()) and path.is_dir()
@@ -32,7 +43,12 @@ class ImageSources:
         self._set(prefix, MirrorRecord(prefix=prefix, folder=str(path)))
 
     def fetch(self, prefix: str) -> None:
-        """Let fsspec fetch the locators that begin with `prefix`."""
+        """Let fsspec fetch the locators that begin with `prefix`.
+
+        Raises:
+            SlicewiseError: If such locators cannot be fetched, or this process may read only
+                certain folders, as on a shared server.
+        """
         check_fetchable(prefix)
         if allowed_folders() is not None:
             raise SlicewiseError(
@@ -42,6 +58,7 @@ class ImageSources:
         self._set(prefix, MirrorRecord(prefix=prefix, folder=None))
 
     def remove(self, prefix: str) -> None:
+        """Remove the image source for a prefix, if there is one."""
         self._set(prefix, None)
 
     def _set(self, prefix: str, mirror: MirrorRecord | None) -> None:

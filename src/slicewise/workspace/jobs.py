@@ -20,6 +20,8 @@ LOG_NAME = "jobs.log"
 
 
 class Jobs:
+    """The background jobs. Each makes runs in its own process, which outlives the caller."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
@@ -31,7 +33,20 @@ class Jobs:
         slice_by: SliceBy = (),
         configurations: Sequence[Configuration] = (),
     ) -> JobRecord:
-        """Start running each model on each suite, and return at once."""
+        """Start running each model on each suite, and return at once.
+
+        Args:
+            models: The models' names.
+            suites: The suites to run them on.
+            slice_by: Columns to slice by, in addition to those in the suites' rules.
+            configurations: The ways to judge the inferences.
+
+        Returns:
+            The queued job. Pass its id to `get` to follow its progress.
+
+        Raises:
+            SlicewiseError: If there is no model or no suite.
+        """
         if not models or not suites:
             raise SlicewiseError("Choose at least one model and one suite.")
         return self._start(
@@ -55,13 +70,20 @@ class Jobs:
         )
 
     def cancel(self, job_id: int) -> JobRecord:
-        """Its process ends within a second. The runs that it has finished are kept."""
+        """Cancel a job, and return its record.
+
+        Its process ends within a second, and the runs that it has finished are kept.
+        """
         with self._storage.writing() as session:
             jobs.report(session, self.get(job_id).id, status="cancelled", message="Cancelled.")
         return self.get(job_id)
 
     def again(self, job_id: int) -> JobRecord:
-        """Start the same work anew. A run that was finished is not made twice."""
+        """Start a new job with an earlier job's work. A finished run is not made twice.
+
+        Raises:
+            SlicewiseError: If the earlier job is unknown or still active.
+        """
         if self.get(job_id).active:
             raise SlicewiseError(f"Job {job_id} is still at work. Wait for it, or cancel it.")
         with self._storage.reading() as session:
@@ -88,18 +110,26 @@ class Jobs:
         return job
 
     def get(self, job_id: int) -> JobRecord:
+        """Return a job's current state.
+
+        Raises:
+            SlicewiseError: If there is no such job.
+        """
         with self._storage.reading() as session:
             if row := session.get(JobRow, job_id):
                 return jobs.record(row)
         raise SlicewiseError(f"There is no job {job_id}.")
 
     def recent(self, most: int = 10) -> list[JobRecord]:
-        """The newest first."""
+        """Return up to `most` jobs, newest first."""
         with self._storage.reading() as session:
             return jobs.recent(session, most)
 
     def _watch(self, process: "subprocess.Popen[bytes]", job_id: int) -> None:
-        """Say at once if the worker dies. If we are gone too, its silent heartbeat says so."""
+        """Mark the job as failed as soon as its worker dies.
+
+        If this process has ended too, the missing heartbeat shows the failure instead.
+        """
         if process.wait() != 0:
             with self._storage.writing() as session:
                 jobs.mark_dead(session, job_id)
@@ -112,6 +142,7 @@ def _wanted(
     threshold: float | None,
     configurations: Iterable[Configuration],
 ) -> dict[str, Any]:
+    """Describe one run for a job's request, as plain JSON."""
     return {
         "model": model,
         "suite": [suite.dataset, suite.name, suite.version],

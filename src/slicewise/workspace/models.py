@@ -1,4 +1,4 @@
-"""`workspace.models`."""
+"""`workspace.models`: registering, editing and archiving models."""
 
 import json
 from collections.abc import Mapping
@@ -21,15 +21,18 @@ _UNCHANGED: Any = ...
 
 
 class Models:
+    """The registered models. Naming an unknown one raises `SlicewiseError`."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def all(self, *, archived: bool = False) -> list[ModelRecord]:
-        """The models, oldest first; the archived ones too if asked for."""
+        """Return the models, oldest first. With `archived`, the archived ones are included."""
         with self._storage.reading() as session:
             return [model for model in models.every(session) if archived or not model.archived]
 
     def get(self, name: str) -> ModelRecord:
+        """Return the model with this name."""
         with self._storage.reading() as session:
             return models.record(models.named(session, name))
 
@@ -41,7 +44,17 @@ class Models:
         metadata: Mapping[str, Any] | None = None,
         threshold: float | None = None,
     ) -> ModelRecord:
-        """`threshold` is the one that the model is deployed with."""
+        """Register a new model, and return its record.
+
+        Args:
+            name: A name that no other model has.
+            description: Free text about the model.
+            metadata: Further facts about it, as plain JSON.
+            threshold: The score threshold that it is deployed with.
+
+        Raises:
+            SlicewiseError: If the name is taken, or an argument is invalid.
+        """
         row = ModelRow(name=checked_name(name, "model"))
         _describe(row, description, metadata or {}, threshold)
         with self._storage.writing() as session:
@@ -58,7 +71,16 @@ class Models:
         metadata: Mapping[str, Any] = _UNCHANGED,
         threshold: float | None = _UNCHANGED,
     ) -> ModelRecord:
-        """Change what is given. Earlier runs keep the threshold that they were made with.
+        """Change the given fields of a model, and return its new record.
+
+        Earlier runs keep the threshold that they were made with.
+
+        Args:
+            model: The model's current name.
+            name: Its new name.
+            description: Its new description.
+            metadata: Plain JSON that replaces all of its metadata.
+            threshold: The threshold that it is deployed with, or None for no set threshold.
 
         Raises:
             SlicewiseError: If the name is taken, or the model is in production and the threshold
@@ -82,7 +104,7 @@ class Models:
             return models.record(row)
 
     def check_threshold(self, model: str, threshold: float | None) -> None:
-        """Refuse a threshold that only a decision can give a model, since it is in production.
+        """Check that a model may be given this threshold without a release decision.
 
         Raises:
             SlicewiseError: If the model is in production with another threshold.
@@ -95,7 +117,7 @@ class Models:
             models.named(session, name).archived = archived
 
     def uploads(self) -> pd.DataFrame:
-        """One row for each upload of inferences, oldest first."""
+        """Return a table with one row for each upload of inferences, oldest first."""
         with self._storage.reading() as session:
             rows = [
                 (r.model, r.dataset, r.revision, r.samples, ", ".join(r.files), r.created_at)
@@ -108,6 +130,7 @@ class Models:
 def _describe(
     row: ModelRow, description: str, metadata: Mapping[str, Any], threshold: float | None
 ) -> None:
+    """Validate a model's description, metadata and threshold, and set them on its row."""
     check_threshold(threshold)
     try:
         row.attributes = json.loads(json.dumps(dict(metadata), allow_nan=False))

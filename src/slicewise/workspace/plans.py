@@ -81,18 +81,25 @@ class _Upload:
 
 
 class Plans:
+    """The robustness plans. A plan is a set of inputs, with relations that change them.
+
+    For a model that runs elsewhere, `prepare` a plan, run the model on its `zip`, and then `check`
+    and `store` the inferences.
+    """
+
     def __init__(self, storage: Storage) -> None:
         self._storage, self._datasets = storage, Datasets(storage)
 
     def all(self) -> list[DatasetRecord]:
+        """Return the newest version of each plan's dataset."""
         return [each for each in self._datasets.all() if each.task == TASK_NAME]
 
     def media(self, dataset: str) -> list[Medium]:
-        """What a dataset's samples can be taken as: "image", "text" or "row"."""
+        """Return the kinds of input that a dataset's samples offer: "image", "text" or "row"."""
         return media_of(self._storage.newest_dataset(dataset))
 
     def columns(self, dataset: str) -> list[str]:
-        """Those that a model of its rows is given."""
+        """Return the columns of a dataset that a tabular model gets as its features."""
         return list(features_of(self._storage.newest_dataset(dataset)).columns)
 
     def prepare(
@@ -129,15 +136,22 @@ class Plans:
         return self._store_plan(name, planned, may_replace=lambda _: replace)[0]
 
     def zip(self, name: str) -> Iterator[bytes]:
-        """The inputs to run a model on, with a manifest. Write the pieces out as they come."""
+        """Return the pieces of a zip with a plan's inputs and a manifest.
+
+        Write each piece out as it comes.
+
+        Raises:
+            SlicewiseError: If the plan is unknown or has a relation in Python, or an input has
+                changed.
+        """
         return zipped(self._stored_relations(name))
 
     def check(self, name: str, inferences: ModelFiles) -> ImportCheck:
-        """Read inferences on those inputs, and store nothing."""
+        """Read and validate inferences on the inputs of the plan `name`, and store nothing."""
         return check_answers(self._stored_relations(name), inferences)
 
     def effects(self, name: str, check: ImportCheck) -> dict[str, AnswersEffect]:
-        """Say how each model's answers in a check stand to those that it has already."""
+        """Return how each model's answers in a check relate to those that it has already."""
         plan = self._stored_relations(name)
         return {each.model: each.effect for each in self._uploads(name, plan, check)}
 
@@ -233,6 +247,7 @@ class Plans:
     def _gathered(
         self, plan: Plan, model: str, answers: Mapping[str, str], positive: str | None
     ) -> Inferences:
+        """Build a model's inferences on a plan from these answers and its ordinary inferences."""
         every = {**self._stored_originals(plan, model), **answers}
         if every.keys().isdisjoint(plan.variants["before"]):
             raise SlicewiseError(
@@ -300,6 +315,7 @@ class Plans:
             return datasets.record(session, version), changes
 
     def _earlier(self, name: str, source: str) -> Dataset | None:
+        """Return the plan stored under a name, if any. Refuse a name that other data has."""
         if name not in [each.name for each in self._datasets.all()]:
             return None
         earlier = self._storage.newest_dataset(name)
@@ -313,6 +329,7 @@ class Plans:
         return Plan(dataset)
 
     def _stored_relations(self, name: str) -> Plan:
+        """Return a plan, and refuse it if it has a relation that only Python code can apply."""
         plan = self._plan(name)
         for step in (each for each in plan.steps.values() if each.key is None):
             raise SlicewiseError(
@@ -321,7 +338,7 @@ class Plans:
         return plan
 
     def _journal(self, plan: Plan, model: str) -> Journal:
-        """It registers the model if that is new."""
+        """Open a model's journal on the plan's source dataset, and register the model if new."""
         with self._storage.writing() as session:
             name = checked_name(model, "model")
             row = models.find(session, name) or added(session, ModelRow(name=name))
@@ -339,7 +356,7 @@ class Plans:
             return journal.read().given
 
     def _stored_originals(self, plan: Plan, model: str) -> dict[str, str]:
-        """The model's ordinary inferences on the dataset, by the keys of the originals."""
+        """Return the model's ordinary inferences on the dataset, by the keys of the originals."""
         if (source := labelled_source(plan)) is None or not self._is_registered(model):
             return {}
         with self._storage.reading() as session:
@@ -390,7 +407,10 @@ def _refuse_unconfirmed(upload: _Upload, *, add: bool) -> None:
 
 
 def _chosen(source: Dataset, on: Condition | None, most: int | None) -> np.ndarray:
-    """A random few, in such a way that asking for more keeps those that were chosen."""
+    """Return the positions of up to `most` pseudo-random samples that meet a condition.
+
+    They are ordered by a hash of their ids, so asking for more keeps those already chosen.
+    """
     places = Scope.whole(source).slice_of(on).samples
     if not len(places) or (most is not None and most < 1):
         raise SlicewiseError("That chooses no input. Loosen the condition, or ask for more.")

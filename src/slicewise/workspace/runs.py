@@ -1,4 +1,4 @@
-"""`workspace.runs`."""
+"""`workspace.runs`: making, listing and repeating runs."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -33,15 +33,22 @@ _LARGEST_ID = 2**63 - 1
 
 
 class Runs:
+    """The stored runs. A run is one model's inferences, scored on one version of a suite."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def all(self) -> list[RunRecord]:
-        """Every run, oldest first."""
+        """Return every run, oldest first."""
         with self._storage.reading() as session:
             return runs.records(session)
 
     def get(self, run: RunRecord | int) -> RunRecord:
+        """Return a run's current record, given its id or an earlier record.
+
+        Raises:
+            SlicewiseError: If there is no such run.
+        """
         run_id = run.id if isinstance(run, RunRecord) else int(run)
         with self._storage.reading() as session:
             found = runs.records(session, run_id) if 0 < run_id <= _LARGEST_ID else []
@@ -60,7 +67,19 @@ class Runs:
     ) -> RunRecord:
         """Score a model's current inferences on the newest version of the suite's dataset.
 
-        It is judged in each configuration. Running exactly the same again returns the earlier run.
+        Args:
+            model: The model's name.
+            suite: The suite to run it on.
+            slice_by: Columns to slice by, in addition to those in the suite's rules.
+            threshold: The score threshold. By default it is the one that the model is deployed
+                with.
+            configurations: The ways to judge the inferences. Each gets its own metrics.
+
+        Returns:
+            The new run, or the earlier one if exactly the same was run before.
+
+        Raises:
+            SlicewiseError: If the model is unknown, or has no inferences on the dataset.
         """
         return make_run(
             self._storage,
@@ -72,7 +91,10 @@ class Runs:
         )
 
     def answer(self, run: RunRecord, sample: str) -> dict[str, Any]:
-        """What Python gave for a sample, as plain JSON: its `inference`, and any `metadata`."""
+        """Return the `inference` and any `metadata` that Python code gave for a sample.
+
+        The result is plain JSON, and is empty if the run has none for that sample id.
+        """
         found: dict[str, Any] = json.loads(self._storage.answers(run.outcomes_id).get(sample, "{}"))
         return found
 
@@ -87,10 +109,10 @@ class Runs:
         return [run.to_dict() | {"outdated": str(staleness[run.id]) or None} for run in every]
 
     def usual_last(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
-        """Sort runs so that, of each model's, the one that stands for it comes last.
+        """Sort runs so that each model's representative run comes after its other runs.
 
-        That is its latest run of its newest inferences, unless that run is at a threshold which
-        was only tried for a decision.
+        That is its latest run of its newest inferences, unless that run is at a threshold which was
+        only tried for a decision.
         """
         tried = tried_thresholds(self._storage)
 
@@ -144,7 +166,7 @@ class Runs:
         )
 
     def deploy(self, run: RunRecord, threshold: float) -> RunRecord:
-        """Make a threshold the model's own, and return the same run at that threshold.
+        """Set a model's deployed threshold, and return `run` scored again at that threshold.
 
         Raises:
             SlicewiseError: If the model is in production with another. That takes a decision.
@@ -181,7 +203,7 @@ class Runs:
     def record_confirmations(
         self, doubts: Iterable[Doubt], *runs: RunRecord, made_by: str | None = None
     ) -> None:
-        """Do the same for each of a result's doubts that its settings have confirmed."""
+        """Call `confirm` for each of a result's doubts that its settings have confirmed."""
         for doubt in doubts:
             if doubt.is_confirmed:
                 self.confirm(doubt, *runs, made_by=made_by)
@@ -198,7 +220,10 @@ class Runs:
         )
 
     def carry_over(self, suite: SuiteRecord) -> list[RunRecord]:
-        """Run, on a suite's newest version, each model that was run on the one before."""
+        """Repeat, on a suite's newest version, the runs of the last version that has any.
+
+        It returns one run for each model that is not archived.
+        """
         earlier = [r for r in self.all() if (r.dataset, r.suite) == (suite.dataset, suite.name)]
         active = {model.name for model in Models(self._storage).all()}
         newest = max((run.suite_version for run in earlier), default=0)
@@ -209,10 +234,15 @@ class Runs:
     def leaderboard(
         self, suite: SuiteRecord, configuration: Configuration | None = None
     ) -> pd.DataFrame:
-        """The runs on one version of a suite in one configuration, by default the newest run's.
+        """Rank the runs on one version of a suite by the primary metric.
 
-        The best come first. After them come the runs that no longer stand for their model, with
-        the reason in `outdated`.
+        Args:
+            suite: The version of the suite.
+            configuration: The one to show metrics in. By default it is the newest run's.
+
+        Returns:
+            One row for each run in that configuration, the best first. Runs that no longer
+            represent their model come last, with the reason in the column `outdated`.
         """
         found = [run for run in self.all() if run.suite_id == suite.id]
         if found:
@@ -238,7 +268,10 @@ class Runs:
         return table.sort_values("outdated", key=pd.notna, kind="stable", ignore_index=True)
 
     def _why_not_ranked(self, runs: Sequence[RunRecord]) -> dict[int, str | None]:
-        """All runs of a leaderboard are on one version of a suite, so older rules do not count."""
+        """Return why each run no longer represents its model, or None, by the run's id.
+
+        A leaderboard is on one version of a suite, so older rules are not a reason.
+        """
         staleness, tried = self.staleness(runs), tried_thresholds(self._storage)
         reasons = {}
         for run in runs:
@@ -258,6 +291,10 @@ def make_run(
     configurations: Sequence[Configuration] = (),
     reported: list[dict[str, Any]] | None = None,
 ) -> RunRecord:
+    """Score a model's current inferences and store the run, as `Runs.run` describes.
+
+    `reported` holds what a user's evaluator reported, with an entry for each configuration.
+    """
     check_threshold(threshold)
     with storage.reading() as session:
         row, dataset = models.named(session, model), datasets.named(session, suite.dataset)
@@ -291,6 +328,7 @@ def _make(
     wanted: Sequence[Configuration],
     reported: list[dict[str, Any]] | None = None,
 ) -> RunRecord:
+    """Score one revision of inferences on one version of a dataset, and store the run."""
     scope = Scope.under(storage.dataset(version_id), suite.rules, slice_by, are_stored=True)
     judged = [storage.judged(version_id, upload.id, each) for each in wanted]
     evaluations = [
@@ -324,7 +362,10 @@ def _make(
 def _last_reported(
     session: Session, model: str, upload: RevisionRow, suite: SuiteRecord
 ) -> int | None:
-    """What was reported on the same inferences still holds for each test case that is the same."""
+    """Return the bulk id of what was last reported on these inferences, preferably on `suite`.
+
+    Those figures still hold for each test case that has not changed.
+    """
     alike = [
         run
         for run in runs.records(session)

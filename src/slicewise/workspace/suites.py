@@ -31,20 +31,26 @@ _MOST_CASES_AT_ONCE = 1000
 
 
 class Suites:
+    """The test cases and test suites of each dataset.
+
+    A test case is a named condition on samples, and a suite groups test cases with rules. Both are
+    versioned: an edit adds a version, and never changes an old one.
+    """
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def count(self, dataset: str, condition: Condition) -> int:
-        """How many of the dataset's samples meet a condition, or hold an object that does."""
+        """Count the dataset's samples that meet a condition, or hold an object that does."""
         return len(np.unique(facts_of(self._storage.newest_dataset(dataset)).meeting(condition)))
 
     def count_objects(self, dataset: str, condition: Condition) -> int | None:
-        """How many objects meet a condition. None if it chooses whole samples."""
+        """Count the objects that meet a condition. Return None if it selects whole samples."""
         facts = facts_of(self._storage.newest_dataset(dataset))
         return len(facts.meeting(condition)) if facts.picks_objects(condition) else None
 
     def cases(self, dataset: str, *, history: bool = False) -> list[CaseRecord]:
-        """The newest version of each test case, or every version."""
+        """Return the newest version of each test case, or with `history` every version."""
         with self._storage.reading() as session:
             rows = suites.history(session, CaseRow, datasets.named(session, dataset).id)
             kept = rows if history else {row.name: row for row in rows}.values()
@@ -80,7 +86,11 @@ class Suites:
             return self._save_cases(dataset, {name: condition})[0]
 
     def save_cases_by(self, dataset: str, column: str) -> list[CaseRecord]:
-        """Save one test case per value of a column."""
+        """Save one test case per value of a column, and return them.
+
+        Raises:
+            SlicewiseError: If the column has more than 1,000 values.
+        """
         slices = Scope.whole(self._storage.newest_dataset(dataset)).split([column])
         if len(slices) > _MOST_CASES_AT_ONCE:
             raise SlicewiseError(
@@ -97,7 +107,12 @@ class Suites:
         return self._save_cases(dataset, conditions)
 
     def all(self, dataset: str | None = None, *, history: bool = False) -> list[SuiteRecord]:
-        """The newest version of each suite, or every version."""
+        """Return the newest version of each suite.
+
+        Args:
+            dataset: The name of the dataset whose suites to list. By default, all datasets.
+            history: Whether to include the older versions.
+        """
         with self._storage.reading() as session:
             if dataset is None:
                 ids = [version.dataset_id for version in datasets.latest(session)]
@@ -108,6 +123,11 @@ class Suites:
             return [suites.suite_record(session, row) for row in kept]
 
     def get(self, dataset: str, name: str = ALL_SAMPLES, version: int | None = None) -> SuiteRecord:
+        """Return one version of a dataset's suite, by default the newest of "All samples".
+
+        Raises:
+            SlicewiseError: If the dataset, the suite or the version is unknown.
+        """
         with self._storage.reading() as session:
             rows = suites.history(session, SuiteRow, datasets.named(session, dataset).id)
             found = [row for row in rows if row.name == name and version in (None, row.version)]
@@ -128,9 +148,20 @@ class Suites:
     ) -> SuiteRecord:
         """Create a suite, or its next version. Saving what is there already makes no version.
 
-        `cases` and `must_pass` name saved test cases; those that the rules define are saved too.
-        Unless the rules say otherwise, a suite of named cases holds only their samples. No other
-        suite changes: one that holds a test case of the same name keeps its own version of it.
+        No other suite changes: one that holds a test case of the same name keeps its own version of
+        it.
+
+        Args:
+            dataset: The dataset's name.
+            name: The suite's name.
+            cases: Names of saved test cases. Unless the rules say otherwise, a suite of named cases
+                holds only their samples.
+            must_pass: Names of saved test cases in which a candidate may make no mistake.
+            rules: The suite's rules. Any test cases that they define are saved too.
+            description: Free text. By default the earlier description is kept.
+
+        Raises:
+            SlicewiseError: If a test case is unknown or empty, or the rules do not fit the dataset.
         """
         name = checked_name(name, "suite")
         narrow = name != ALL_SAMPLES and (bool(cases) or rules is None)
@@ -190,8 +221,14 @@ class Suites:
     ) -> SuiteRecord:
         """Make the suite's next version, with one more test case.
 
-        A condition or a finding is saved as a test case that is named after it. A finding brings
-        any margin that it takes to hold a model to it.
+        Args:
+            suite: The suite. Its newest version is built on.
+            case: A saved test case's name, or a condition or a finding to save as a test case that
+                is named after it. A finding also adds any margin that is needed to enforce it.
+            must_pass: Whether a candidate may make no mistake in this test case.
+
+        Raises:
+            SlicewiseError: If the test case is unknown, or no sample meets its condition.
         """
         with self._storage.lock("suites", suite.dataset):  # or two at once would lose one's case
             return self._add(suite, case, must_pass)
@@ -234,7 +271,10 @@ class Suites:
         return self.save(suite.dataset, suite.name, rules=rules)
 
     def metrics(self, dataset: str) -> list[Metric]:
-        """Those that rules can name. One such as AP_far exists once a run is configured for it."""
+        """Return the metrics that rules on a dataset can name.
+
+        A metric such as AP_far exists only once a run has been configured for it.
+        """
         with self._storage.reading() as session:
             own = [run for run in runs.records(session) if run.dataset == dataset]
             usual = task_named(datasets.named(session, dataset).task)
@@ -251,17 +291,21 @@ class Suites:
         return (task_for(own[-1].configuration) if own else usual).primary
 
     def reported_metrics(self, dataset: str) -> list[Metric]:
-        """Those that users' code has reported for whole test cases, which limits can name."""
+        """Return the metrics that users' code has reported for whole test cases.
+
+        Limits can name them.
+        """
         with self._storage.reading() as session:
             ids = {run.reported_id for run in runs.records(session) if run.dataset == dataset}
         every = (each for at in ids if at for each in self._storage.reported(at))
         return list({metric.key: metric for each in every for metric in each.metrics}.values())
 
     def is_exact_by_default(self, dataset: str) -> bool:
+        """Return whether the rule `exact` is on for a dataset when the rules do not set it."""
         return bool(as_applied(Rules(), self._storage.newest_dataset(dataset)).exact)
 
     def slice_names(self, dataset: str, rules: Rules) -> list[str]:
-        """The slices that some rules would have on the newest version of a dataset."""
+        """Return the names of the slices that rules would have on a dataset's newest version."""
         scope = Scope.under(self._storage.newest_dataset(dataset), rules, are_stored=True)
         return [each.name for each in scope.slices]
 
@@ -278,7 +322,18 @@ class Suites:
 def check_storable(
     dataset: Dataset, suite: str, rules: Rules, new: Mapping[str, Condition] | None = None
 ) -> None:
-    """`new` is the test cases that are not saved yet; by default, all."""
+    """Check that rules can be saved as a suite on a dataset.
+
+    Args:
+        dataset: The dataset's contents.
+        suite: The suite's name.
+        rules: Its rules.
+        new: The test cases that are not saved yet. By default, all that the rules define.
+
+    Raises:
+        SlicewiseError: If a name is invalid, a new test case is empty, or the rules do not fit the
+            dataset.
+    """
     new = {**rules.cases, **rules.must_pass} if new is None else new
     if rules.samples == "cases" and checked_name(suite, "suite") == ALL_SAMPLES:
         raise SlicewiseError(f"The suite {suite!r} holds every sample. Choose another name.")

@@ -14,10 +14,13 @@ from slicewise.workspace.storage import Storage
 
 
 class Tokens:
+    """The named access tokens of a shared server. Only their hashes are stored."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def all(self) -> list[TokenRecord]:
+        """Return the record of every token, revoked ones included, oldest first."""
         with self._storage.reading() as session:
             return [
                 TokenRecord(name=row.name, revoked=row.revoked, created_at=row.created_at)
@@ -25,7 +28,12 @@ class Tokens:
             ]
 
     def add(self, name: str) -> str:
-        """Return the token, which cannot be shown again. A revoked name may be used anew."""
+        """Create a token and return its secret, which cannot be shown again.
+
+        Raises:
+            SlicewiseError: If the name is invalid or an active token has it. A revoked token's name
+                may be reused.
+        """
         token, name = f"sw_{secrets.token_urlsafe(32)}", checked_name(name, "token")
         with self._storage.writing() as session:
             row = session.exec(select(TokenRow).filter_by(name=name)).first()
@@ -38,6 +46,11 @@ class Tokens:
         return token
 
     def revoke(self, name: str) -> None:
+        """Stop accepting the token with this name.
+
+        Raises:
+            SlicewiseError: If there is no such token.
+        """
         with self._storage.writing() as session:
             if (row := session.exec(select(TokenRow).filter_by(name=name)).first()) is None:
                 raise SlicewiseError(
@@ -46,12 +59,15 @@ class Tokens:
             row.revoked = True
 
     def name_of(self, token: str) -> str | None:
-        """None for one that is unknown or revoked."""
+        """Return the name of the token with this secret, or None if it is unknown or revoked."""
         query = select(TokenRow.name).filter_by(sha256=_hashed(token), revoked=False)
         with self._storage.reading() as session:
             return session.exec(query).first()
 
 
 def _hashed(token: str) -> str:
-    """256 random bits cannot be guessed, so a slow hash would add nothing."""
+    """Return a token's SHA-256.
+
+    Its 256 random bits cannot be guessed, so a slow hash would add nothing.
+    """
     return hashlib.sha256(token.strip().encode(errors="replace")).hexdigest()

@@ -27,7 +27,16 @@ _CLEARING = "clearing files"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Health:
-    """What a check found. While the database is damaged, no file counts as unused."""
+    """The result of `Upkeep.check`.
+
+    Attributes:
+        problems: A sentence for each problem. Empty if nothing is damaged.
+        files: How many files the database refers to.
+        unused_files: How many files over an hour old nothing refers to. It is 0 while the database
+            is damaged.
+        unused_bytes: Their total size.
+        cleared_bytes: The total size of the files that were removed.
+    """
 
     problems: list[str]  # none if all is whole
     files: int = 0
@@ -48,6 +57,8 @@ class Health:
 
 
 class Upkeep:
+    """Backups, integrity checks, and the removal of unused files."""
+
     def __init__(self, open_storage: Callable[[], Storage]) -> None:
         # Opened late, since a database that cannot be opened is something for `check` to report.
         self._open_storage = open_storage
@@ -58,7 +69,10 @@ class Upkeep:
         return self._open_storage().database.is_read_only
 
     def out_of_place(self) -> str | None:
-        """Say so if the database is an older copy or another workspace's. This takes no time."""
+        """Return a warning if the database is an older copy or another workspace's, else None.
+
+        Unlike `check`, this is instant.
+        """
         return self._open_storage().database.out_of_place()
 
     def backup(self, folder: str | os.PathLike[str]) -> list[str]:
@@ -88,7 +102,7 @@ class Upkeep:
             raise unwritable(target, error) from None
 
     def check(self, *, clear: bool = False) -> Health:
-        """Read every page of the database, every chunk of data and every file.
+        """Verify every page of the database, every chunk of data and every file.
 
         Args:
             clear: Whether to go on and remove the files that nothing uses and that are over an

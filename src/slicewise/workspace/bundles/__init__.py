@@ -17,11 +17,21 @@ from slicewise.workspace.storage import Storage
 
 
 class Bundles:
+    """Exports data to a bundle file, and imports it from one."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def export(self, file: str | os.PathLike[str], datasets: Sequence[str] = ()) -> None:
-        """Write these datasets, by default all, with everything that is on them."""
+        """Write datasets to a bundle, with their inferences, suites, runs and decisions.
+
+        Args:
+            file: The path of the new file.
+            datasets: The datasets' names. By default, all.
+
+        Raises:
+            SlicewiseError: If a dataset is unknown, or the file exists or cannot be written.
+        """
         pieces, target = self._pieces(self._whole(datasets)), Path(file).expanduser()
         if os.path.lexists(target):
             raise SlicewiseError(f"{target} is there already. Name a new file.")
@@ -32,9 +42,17 @@ class Bundles:
             raise unwritable(target, error) from None
 
     def load(self, file: str | os.PathLike[str] | IO[bytes], *, replace: bool = False) -> Merged:
-        """Add a bundle, whole or not at all. Adding it twice changes nothing.
+        """Import a bundle in one transaction. Importing it twice changes nothing.
 
-        `replace` confirms that its ground truth or inferences take the place of others.
+        Args:
+            file: The bundle's path, or a binary stream.
+            replace: Confirms that its ground truth or inferences take the place of stored ones.
+
+        Returns:
+            What the import changed.
+
+        Raises:
+            SlicewiseError: If the bundle is missing or damaged, or conflicts with what is stored.
         """
         if not isinstance(file, str | os.PathLike):
             return self._load("The bundle", file, Choices(replace=replace))
