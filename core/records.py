@@ -20,7 +20,7 @@ class ModelRecord:
     name: str
     description: str
     metadata: Mapping[str, Any]
-    threshold: float | None  # the one it is deployed with
+    threshold: float | None
     archived: bool
     created_at: datetime
 
@@ -53,7 +53,10 @@ class RevisionRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaseRecord:
-    """One version of a test case."""
+    """One version of a test case.
+
+    For one from Python, `dataset_version` is the version that has its ground truth.
+    """
 
     id: int
     dataset: str
@@ -61,7 +64,7 @@ class CaseRecord:
     version: int
     condition: Condition
     description: str
-    dataset_version: int | None = field(repr=False)  # for one from Python: that with its truth
+    dataset_version: int | None = field(repr=False)
     created_at: datetime
 
 
@@ -100,12 +103,12 @@ class RunRecord:
     suite: str
     suite_version: int
     suite_id: int
-    revision: int  # of the model's inferences
+    revision: int
     slice_by: tuple[tuple[str, ...], ...]
-    threshold: float | None  # None if the task chose it
+    threshold: float | None
     samples: int
     missing: int
-    configurations: Mapping[Configuration, Mapping[str, float | None]]  # each one's metrics
+    configurations: Mapping[Configuration, Mapping[str, float | None]]
     created_at: datetime
     outcomes_id: int = field(repr=False)
     reported_id: int | None = field(repr=False)
@@ -141,7 +144,8 @@ class RunRecord:
 
     def is_like(self, other: "RunRecord") -> bool:
         """Return whether two runs have the same inferences, on any suite and threshold."""
-        return all(getattr(self, n) == getattr(other, n) for n in ("dataset", "model", "revision"))
+        ours = self.dataset, self.model, self.revision
+        return ours == (other.dataset, other.model, other.revision)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -185,10 +189,8 @@ class DecisionRecord:
             name: getattr(self, name) for name in ("id", "action", "reason", "verdict", "made_by")
         }
         # A decision that was imported has the numbers of the workspace where it was made.
-        frozen, sides = (
-            dict(self.evidence),
-            {"baseline": self.baseline, "candidate": self.candidate},
-        )
+        frozen = dict(self.evidence)
+        sides = {"baseline": self.baseline, "candidate": self.candidate}
         runs = {side: run for side, run in sides.items() if run is not None}
         for side, run in runs.items():
             frozen[side] = frozen[side] | {"run": run.id, "revision": run.revision}
@@ -241,7 +243,7 @@ class JobRecord:
     status: Literal["queued", "running", "done", "failed", "cancelled"]
     progress: float  # from 0 to 1
     message: str
-    runs: tuple[int, ...]  # those finished so far
+    runs: tuple[int, ...]
     created_at: datetime
 
     @property

@@ -1,4 +1,7 @@
-"""Frames as zstd Parquet chunks in blobs. A row per box would be hundreds of times slower."""
+"""Storing data frames as zstd Parquet chunks in blobs.
+
+A database row for each box would be hundreds of times slower.
+"""
 
 import hashlib
 import json
@@ -34,7 +37,15 @@ _Load = Callable[[str], pd.DataFrame]
 
 @dataclass(frozen=True, slots=True)
 class Packed:
-    """Encoded before the transaction begins, so that the write lock is held briefly."""
+    """Data frames that are encoded and ready to store.
+
+    Encoding comes before the transaction, so that the write lock is held briefly.
+
+    Attributes:
+        chunks: Each frame's Parquet chunks, by the frame's name.
+        info: The JSON that describes the frames.
+        digest: A hash of the frames' values and of `info` without its notes.
+    """
 
     chunks: Mapping[str, Iterable[bytes]]
     info: Info
@@ -42,6 +53,7 @@ class Packed:
 
 
 def pack(frames: Mapping[str, pd.DataFrame], info: Info) -> Packed:
+    """Encode named frames and their `info` for storage, and compute their digest."""
     # Notes name files, and the same data under another file name is the same data.
     meaning = {key: value for key, value in info.items() if key != "notes"}
     digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
@@ -82,7 +94,7 @@ def _encoded(table: pa.Table) -> bytes:
 
 
 def _values_hash(cells: pa.ChunkedArray) -> bytes:
-    """The same for equal values, however they lie in memory and whichever Arrow wrote them."""
+    """Hash a column's values, independently of their memory layout and of Arrow's version."""
     if pa.types.is_primitive(cells.type) and not pa.types.is_null(cells.type):
         return hashlib.sha256(np.ascontiguousarray(cells.to_numpy()).data).digest()
     text = pc.fill_null(cells.cast(pa.large_string()), "\0").combine_chunks()
@@ -94,12 +106,14 @@ def _values_hash(cells: pa.ChunkedArray) -> bytes:
 
 
 def copy(session: Session, bulk_id: int, more_info: Info) -> int:
+    """Store a copy of some data with `more_info` added and the same digest. Return its id."""
     row = session.get_one(BulkRow, bulk_id)
     chunks = {name: list(chunks_of(session, bulk_id, name)) for name in frames_in(session, bulk_id)}
     return store(session, Packed(chunks, row.info | more_info, row.digest))
 
 
 def store(session: Session, packed: Packed) -> int:
+    """Store packed frames, and return their bulk id."""
     bulk = added(session, BulkRow(digest=packed.digest, info=packed.info))
     for frame, chunks in packed.chunks.items():
         for position, chunk in enumerate(chunks):
@@ -117,10 +131,12 @@ def store(session: Session, packed: Packed) -> int:
 
 
 def digest_of(session: Session, bulk_id: int) -> str:
+    """Return the digest of some stored data."""
     return session.get_one(BulkRow, bulk_id).digest
 
 
 def info_of(session: Session, bulk_id: int) -> Info:
+    """Return the `info` of some stored data, with its notes still as JSON."""
     return session.get_one(BulkRow, bulk_id).info
 
 
@@ -138,15 +154,22 @@ def add_confirmations(session: Session, bulk_id: int, notes: Iterable[str]) -> N
 
 
 def frames_in(session: Session, bulk_id: int) -> list[str]:
+    """Return the names of the frames in some stored data."""
     return list(session.exec(select(ChunkRow.frame).filter_by(bulk_id=bulk_id).distinct()))
 
 
 def store_once(session: Session, packed: Packed) -> int:
+    """Return the id of stored data with the same digest, and store the frames if there is none."""
     earlier = session.exec(select(BulkRow.id).where(BulkRow.digest == packed.digest)).first()
     return earlier or store(session, packed)
 
 
 def chunks_of(session: Session, bulk_id: int, frame: str) -> Iterator[bytes]:
+    """Yield a frame's Parquet chunks in order.
+
+    Raises:
+        SlicewiseError: If a chunk fails its checksum.
+    """
     query = select(ChunkRow.parquet, ChunkRow.crc32).filter_by(bulk_id=bulk_id, frame=frame)
     for chunk, crc32 in session.exec(query.order_by(col(ChunkRow.position))):
         if zlib.crc32(chunk) != crc32:
@@ -155,10 +178,16 @@ def chunks_of(session: Session, bulk_id: int, frame: str) -> Iterator[bytes]:
 
 
 def load_frame(session: Session, bulk_id: int, frame: str) -> pd.DataFrame:
+    """Load one frame of some stored data."""
     return decoded(chunks_of(session, bulk_id, frame))
 
 
 def decoded(chunks: Iterable[bytes]) -> pd.DataFrame:
+    """Decode a frame from its Parquet chunks.
+
+    Raises:
+        SlicewiseError: If there are no chunks, which means that the data has been deleted.
+    """
     tables = [pq.ParquetFile(pa.BufferReader(chunk)).read() for chunk in chunks]
     if not tables:
         raise SlicewiseError("This data has been deleted meanwhile. Choose another run.")
@@ -169,6 +198,7 @@ def decoded(chunks: Iterable[bytes]) -> pd.DataFrame:
 
 
 def pack_dataset(dataset: Dataset) -> Packed:
+    """Encode a dataset for storage."""
     ids = pd.DataFrame({"id": dataset.ids})
     frames = {"ids": ids, "metadata": dataset.metadata, "truth": dataset.truth}
     return pack(
@@ -177,11 +207,13 @@ def pack_dataset(dataset: Dataset) -> Packed:
 
 
 def load_dataset(session: Session, bulk_id: int, task: str) -> Dataset:
+    """Load a stored dataset, given its bulk id and its task's name."""
     load = partial(load_frame, session, bulk_id)
     return as_dataset(load, frames_in(session, bulk_id), info_of(session, bulk_id), task)
 
 
 def as_dataset(load: _Load, frames: Collection[str], info: Info, task: str) -> Dataset:
+    """Build a dataset from stored parts. `load` returns each of the `frames` by its name."""
     ids, truth = pd.Index(load("ids")["id"]), load("truth")
     metadata = load("metadata").reindex(pd.RangeIndex(len(ids)))
     records = load("records") if "records" in frames else None
@@ -190,7 +222,10 @@ def as_dataset(load: _Load, frames: Collection[str], info: Info, task: str) -> D
 
 
 def pack_inferences(inferences: Inferences, answers: pd.DataFrame | None = None) -> Packed:
-    """`answers` has each `id`'s `answer` as Python gave it, for the Samples screen."""
+    """Encode inferences for storage.
+
+    `answers` has each `id`'s `answer` as Python gave it, for the Samples screen.
+    """
     ids = pd.DataFrame({"id": inferences.ids, "failed": inferences.failed})
     return pack(
         {"ids": ids, "rows": inferences.rows} | ({} if answers is None else {"answers": answers}),
@@ -199,10 +234,12 @@ def pack_inferences(inferences: Inferences, answers: pd.DataFrame | None = None)
 
 
 def load_inferences(session: Session, bulk_id: int) -> Inferences:
+    """Load the inferences of one upload."""
     return as_inferences(partial(load_frame, session, bulk_id), info_of(session, bulk_id))
 
 
 def as_inferences(load: _Load, info: Info) -> Inferences:
+    """Build inferences from stored parts. `load` returns a frame by its name."""
     ids = load("ids")
     return Inferences(
         ids=pd.Index(ids["id"]),
@@ -213,7 +250,7 @@ def as_inferences(load: _Load, info: Info) -> Inferences:
 
 
 def load_outcomes(database: Database, bulk_id: int) -> Outcomes:
-    """Each table is read when it is first used."""
+    """Open stored outcomes. Each table is read when it is first used."""
 
     def load(frame: str) -> pd.DataFrame:
         with database.reading() as session:

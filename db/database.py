@@ -33,9 +33,10 @@ _IDLE: ContextVar[dict[Engine, Connection]] = ContextVar("idle connections")
 
 @contextmanager
 def connections_kept() -> Iterator[None]:
-    """Let this thread's reads share a connection, which takes longer to open than most reads take.
+    """Reuse one connection per database for this thread's reads, until the block ends.
 
-    A pool would never close its own, and only closing the last leaves the database in one file.
+    Opening a connection takes longer than most reads. A pool would never close its connections, and
+    SQLite merges its log into the database file only when the last one closes.
     """
     token = _IDLE.set({})
     try:
@@ -112,14 +113,16 @@ class Database:
 
     @property
     def is_read_only(self) -> bool:
+        """Whether the database can be read but not changed."""
         return self._file != self.path or read_only.is_read_only(self.path)
 
     def check_is_writable(self) -> None:
+        """Raise `SlicewiseError` if the database is read-only."""
         if self.is_read_only:
             raise _refusal_to_write(self.path)
 
     def out_of_place(self) -> str | None:
-        """Say so if this is an older copy of the workspace's database, or another workspace's."""
+        """Return a warning if this database is an older copy or another workspace's, else None."""
         expected = Stamp.beside(self.path)  # first, since another process may commit meanwhile
         with self.reading() as session:
             if Stamp.of(_bare(session)).follows(expected):
@@ -132,6 +135,7 @@ class Database:
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
+        """Yield a session for reading. Inside `all_or_nothing`, it sees the uncommitted writes."""
         if self._long is not None and self._long.has_begun:
             with self.explained(), Session(self._long.engine) as session:
                 yield session
@@ -141,6 +145,7 @@ class Database:
 
     @contextmanager
     def _borrowed(self) -> Iterator[Connection]:
+        """Yield a connection, reusing the idle one inside `connections_kept`."""
         if self.is_read_only:  # a connection that takes no lock would never see new rows
             with read_only.unchanged(self._file), self._engine.connect() as connection:
                 yield connection
@@ -156,7 +161,9 @@ class Database:
 
     @contextmanager
     def writing(self, *, derived: bool = False) -> Iterator[Session]:
-        """One transaction, which lands whole or not at all, and is on the disk when it ends.
+        """Yield a session in one transaction, which is on the disk when the block ends.
+
+        If the block raises, the transaction is rolled back.
 
         Args:
             derived: Whether all that it writes can be worked out again. A copy of the database
@@ -204,7 +211,7 @@ class Database:
             self._long.hold(lock)
 
     def connect(self, **options: Any) -> sqlite3.Connection:
-        """A bare connection that commits each statement, and that any thread may use."""
+        """Open a raw connection that commits each statement, and that any thread may use."""
         _check_is_there(self._file)
         mode = read_only.reading_mode(self._file) if self.is_read_only else "mode=rw"
         return _connect(self._file, mode, **options)
@@ -217,7 +224,11 @@ class Database:
 
     @contextmanager
     def explained(self, written: Path | None = None) -> Iterator[None]:
-        """Turn SQLite's errors into ours. `written` is the folder written to, if it is another."""
+        """Turn SQLite's errors into a `SlicewiseError` that says what to do.
+
+        Args:
+            written: The folder that is being written to, if it is not the workspace.
+        """
         try:
             yield
         except NoResultFound:
@@ -239,7 +250,10 @@ class Database:
 
 
 def _check_is_there(path: Path) -> None:
-    """SQLite would take an empty file for a new database, and delete the log beside it."""
+    """Refuse a missing or empty file.
+
+    SQLite would take it for a new database, and delete the log beside it.
+    """
     if not path.exists():
         raise migrate.damaged(path, "the file is gone")
     if path.stat().st_size == 0:
@@ -259,6 +273,7 @@ def _remove_if_made_by(process_id: int, folder: Path) -> None:
 
 
 def _bare(session: Session) -> sqlite3.Connection:
+    """Return the `sqlite3` connection under a session."""
     return cast(sqlite3.Connection, session.connection().connection.driver_connection)
 
 
@@ -268,7 +283,10 @@ def _code(error: BaseException | None) -> int:
 
 
 def _is_full(folder: Path, cause: BaseException | None) -> bool:
-    """With no room even for its log, SQLite says only that it could not write."""
+    """Return whether an error was caused by a full disk.
+
+    With no room even for its log, SQLite says only that it could not write.
+    """
     code = _code(cause)
     if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN) and os.access(folder, os.W_OK):
         return shutil.disk_usage(folder).free < 1024**2
@@ -296,7 +314,7 @@ def _engine(path: Path, connect: Callable[[], sqlite3.Connection]) -> Engine:
 
 
 def in_turn(path: Path, write: Callable[[], _Result]) -> _Result:
-    """Call `write`, and again if it gave up waiting while other writers were getting on."""
+    """Call `write` and return its result, retrying after a timeout while other writers progress."""
     while True:
         began = time.time()
         try:

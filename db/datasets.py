@@ -24,28 +24,35 @@ from slicewise.db.tables import (
 
 
 def find(session: Session, name: str) -> DatasetRow | None:
+    """Return the dataset with this name, or None."""
     return session.exec(select(DatasetRow).where(DatasetRow.name == name)).first()
 
 
 def named(session: Session, name: str) -> DatasetRow:
+    """Return the dataset with this name, or raise `SlicewiseError`."""
     if row := find(session, name):
         return row
     raise SlicewiseError(f"There is no dataset {quoted(name)}. Upload it, or check the name.")
 
 
 def create(session: Session, name: str, task: str, rules: Rules | None = None) -> DatasetRow:
+    """Add a dataset that has no version yet, and its suite "All samples" with these rules."""
     dataset = added(session, DatasetRow(name=name, task=task))
     suites.save_suite(session, dataset.id, ALL_SAMPLES, [], (rules or Rules()).to_dict())
     return dataset
 
 
 def versions(session: Session, dataset_id: int) -> list[DatasetVersionRow]:
+    """Return a dataset's versions, oldest first."""
     query = select(DatasetVersionRow).where(DatasetVersionRow.dataset_id == dataset_id)
     return list(session.exec(query.order_by(col(DatasetVersionRow.version))))
 
 
 def version_with(session: Session, name: str, digest: str) -> DatasetVersionRow:
-    """A digest names a version in every workspace, as a number does not."""
+    """Return a dataset's version with this digest, or raise `SlicewiseError`.
+
+    Unlike a version number, a digest means the same in every workspace.
+    """
     query = select(DatasetVersionRow).filter_by(dataset_id=named(session, name).id).join(BulkRow)
     if row := session.exec(query.where(BulkRow.digest == digest)).first():
         return row
@@ -66,7 +73,7 @@ def version_to_judge(session: Session, runs: Sequence[RunRecord]) -> DatasetVers
 
 
 def latest(session: Session) -> list[DatasetVersionRow]:
-    """The newest version of each dataset."""
+    """Return the newest version of each dataset."""
     ids = session.exec(select(DatasetRow.id).order_by(col(DatasetRow.id))).all()
     return [versions(session, each)[-1] for each in ids]
 
@@ -79,7 +86,7 @@ def add_version(
     samples: int,
     files: list[dict[str, Any]],
 ) -> DatasetVersionRow:
-    """Data that equals the newest version makes no new one."""
+    """Add a version to a dataset and return it, or return the newest if that has the same data."""
     earlier = versions(session, dataset_id)
     if earlier and bulk.digest_of(session, earlier[-1].bulk_id) == packed.digest:
         return earlier[-1]
@@ -94,24 +101,26 @@ def add_version(
 
 
 def has_image_measures(session: Session, version_id: int) -> bool:
+    """Return whether image measures are stored for a dataset version."""
     query = select(ImageMeasuresRow.id).filter_by(dataset_version_id=version_id)
     return session.exec(query).first() is not None
 
 
 def image_measures(session: Session, version_id: int) -> pd.DataFrame | None:
+    """Load the image measures of a dataset version, or return None if there are none."""
     row = session.exec(select(ImageMeasuresRow).filter_by(dataset_version_id=version_id)).first()
     return None if row is None else bulk.load_frame(session, row.bulk_id, "measures")
 
 
 def add_image_measures(session: Session, version_id: int, packed: bulk.Packed) -> None:
-    """Another process may have measured the same images meanwhile; its figures then stand."""
+    """Store a dataset version's image measures, unless another process has already done so."""
     if image_measures(session, version_id) is None:
         bulk_id = bulk.store(session, packed)
         session.add(ImageMeasuresRow(dataset_version_id=version_id, bulk_id=bulk_id))
 
 
 def stored_files(session: Session) -> list[dict[str, Any]]:
-    """How each stored file was read, the latest first."""
+    """Return the record of how each stored file was read, newest first."""
     dated = [
         row
         for kind in (DatasetVersionRow, RevisionRow)
@@ -121,10 +130,12 @@ def stored_files(session: Session) -> list[dict[str, Any]]:
 
 
 def file_names(files: list[dict[str, Any]]) -> tuple[str, ...]:
+    """Return the names of some stored files, without their folders."""
     return tuple(PurePath(file["name"]).name for file in files)
 
 
 def record(session: Session, row: DatasetVersionRow) -> DatasetRecord:
+    """Convert a dataset version's row to its public record."""
     dataset = session.get_one(DatasetRow, row.dataset_id)
     return DatasetRecord(
         id=row.id,

@@ -15,6 +15,7 @@ def _run(session: Session, run_id: int) -> RunRecord:
 
 
 def every(session: Session, dataset_id: int | None) -> list[DecisionRecord]:
+    """Return the decisions on a dataset, or with None on all datasets, oldest first."""
     query = select(DecisionRow).order_by(col(DecisionRow.created_at), col(DecisionRow.id))
     if dataset_id is not None:
         query = query.where(DecisionRow.dataset_id == dataset_id)
@@ -22,6 +23,7 @@ def every(session: Session, dataset_id: int | None) -> list[DecisionRecord]:
 
 
 def record(session: Session, row: DecisionRow) -> DecisionRecord:
+    """Convert a decision's row to its public record."""
     return DecisionRecord(
         id=row.id,
         action=row.action,  # type: ignore[arg-type]
@@ -39,6 +41,7 @@ def record(session: Session, row: DecisionRow) -> DecisionRecord:
 
 
 def milestones(session: Session, dataset_id: int) -> list[MilestoneRecord]:
+    """Return a dataset's milestones, in the order that they were pinned."""
     query = select(MilestoneRow).filter_by(dataset_id=dataset_id).order_by(col(MilestoneRow.id))
     return [
         MilestoneRecord(name=row.name, run=_run(session, row.run_id), created_at=row.created_at)
@@ -47,7 +50,7 @@ def milestones(session: Session, dataset_id: int) -> list[MilestoneRecord]:
 
 
 def set_milestone(session: Session, dataset_id: int, name: str, run_id: int | None) -> None:
-    """No run at all takes the milestone away."""
+    """Pin a run under a name, in place of any milestone of that name. None only removes it."""
     for row in session.exec(select(MilestoneRow).filter_by(dataset_id=dataset_id, name=name)):
         session.delete(row)
     session.flush()

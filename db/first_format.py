@@ -28,6 +28,7 @@ def upgraded_info(info: dict[str, Any]) -> dict[str, Any]:
 
 
 def _upgraded_note(line: str) -> str | dict[str, str]:
+    """Convert a warning's text to a note with a level. Other lines are returned unchanged."""
     if not line.startswith(_HEADING):
         return line
     finding = line.removeprefix(_HEADING)

@@ -13,12 +13,13 @@ _DIED = "Its process stopped before the work was done. Finished runs are kept."
 
 
 def recent(session: Session, most: int) -> list[JobRecord]:
+    """Return up to `most` jobs, newest first."""
     rows = session.exec(select(JobRow).order_by(col(JobRow.id).desc()).limit(most))
     return [record(row) for row in rows]
 
 
 def report(session: Session, job_id: int, **changes: Any) -> bool:
-    """Return False, and change nothing, if the job has ended."""
+    """Update a job's columns and heartbeat. Return False, and change nothing, if it has ended."""
     row = session.get_one(JobRow, job_id)
     if is_active := row.status in ("queued", "running"):
         row.sqlmodel_update(changes | {"heartbeat_at": now()})
@@ -26,10 +27,12 @@ def report(session: Session, job_id: int, **changes: Any) -> bool:
 
 
 def mark_dead(session: Session, job_id: int) -> None:
+    """Mark a job as failed because its process died, unless it has already ended."""
     report(session, job_id, status="failed", message=_DIED)
 
 
 def record(row: JobRow) -> JobRecord:
+    """Convert a job's row to its public record. A minute without a heartbeat counts as failure."""
     died = row.status in ("queued", "running") and now() - row.heartbeat_at > _SILENCE
     status: Any = "failed" if died else row.status
     return JobRecord(

@@ -1,4 +1,4 @@
-"""Each inference from Python, written down as soon as it is made, so that none is made twice.
+"""A log of each inference from Python, written as soon as it is made so that none is repeated.
 
 This is the one place that goes around the ORM, whose insert takes ten times as long. It is
 also the one place that does not wait for the disk: a power cut may lose the last answers of `add`,
@@ -18,6 +18,8 @@ from slicewise.db.database import Database, in_turn
 
 @dataclass(frozen=True, slots=True)
 class Answers:
+    """The answers in a journal, and the errors of the inputs that still have none."""
+
     given: dict[str, str]  # by key, as JSON
     errors: dict[str, str]  # by key, of those that have failed and not been given since
 
@@ -30,6 +32,7 @@ class Journal:
         self._open: sqlite3.Connection | None = None
 
     def read(self) -> Answers:
+        """Return the latest answer for each key, or the latest error if it has no answer."""
         found = Answers({}, {})
         for key, answer, error in self._run(_SELECT, self._owner):
             if answer is not None:
@@ -40,12 +43,15 @@ class Journal:
         return found
 
     def add(self, key: str, answer: str | None, error: str | None = None) -> None:
+        """Record an answer as JSON, or the error in its place, without waiting for the disk."""
         self._run(_INSERT, (*self._owner, key, answer, error))
 
     def add_all(self, answers: Iterable[tuple[str, str]]) -> None:
+        """Record (key, answer) pairs in one transaction, and wait for the disk."""
         self._run_together(_INSERT, [(*self._owner, *each, None) for each in answers])
 
     def forget(self, keys: Collection[str]) -> None:
+        """Delete every answer and error that is recorded under these keys."""
         rows = self._run(
             "SELECT id, key FROM answer WHERE model_id = ? AND dataset_id = ?", self._owner
         )
@@ -54,6 +60,7 @@ class Journal:
         )
 
     def close(self) -> None:
+        """Close the connection. It is opened again if the journal is used later."""
         with _IN_USE:
             if self._open is not None:
                 self._open.close()
@@ -91,7 +98,10 @@ class Journal:
 
 
 def _close_before_forking() -> None:
-    """A child would inherit SQLite's belief that it holds locks, and lose what it then writes."""
+    """Close every journal's connection, and block their use until the fork is done.
+
+    A child would inherit SQLite's belief that it holds locks, and lose what it then writes.
+    """
     _IN_USE.acquire()
     for journal in list(_OPENED):
         journal.close()

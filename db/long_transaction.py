@@ -19,14 +19,24 @@ class SharedConnection(sqlite3.Connection):
     """A connection that many sessions use at once, so none of them may end its transaction."""
 
     def commit(self) -> None:
+        """Do nothing. The owner of the transaction executes COMMIT itself."""
         pass
 
     def rollback(self) -> None:
+        """Do nothing. A failed step is rolled back to its savepoint instead."""
         pass
 
 
 class LongTransaction:
-    """It begins at the first write, and other writers wait from then until `held` is closed."""
+    """A transaction that many sessions write to, each within a savepoint.
+
+    It begins at the first write, and other writers wait from then until `held` is closed.
+
+    Args:
+        database: The path of the SQLite file.
+        connection: The connection that all the sessions share.
+        held: Takes the locks that must be kept until the transaction ends.
+    """
 
     def __init__(self, database: Path, connection: SharedConnection, held: ExitStack) -> None:
         self._database, self._connection, self._held = database, connection, held
@@ -65,7 +75,11 @@ class LongTransaction:
             raise SlicewiseError("Someone else is changing the same data. Try again.") from None
 
     def check_is_intact(self) -> None:
-        """SQLite may undo the whole transaction on a full disk, and a caller may have gone on."""
+        """Raise `SlicewiseError` if the transaction is no longer open.
+
+        SQLite may undo all of it on a full disk, and a caller may have caught that error and gone
+        on.
+        """
         if not self._connection.in_transaction:
             raise SlicewiseError(
                 f"Nothing was stored, since writing to {self._database} failed. Check that its "
@@ -83,4 +97,5 @@ def is_under_way(database: Path) -> bool:
 
 
 def _turn(database: Path) -> BaseFileLock:
+    """Return the lock that a long transaction holds from its first write to its end."""
     return FileLock(database.parent / "locks" / "long-transaction", thread_local=False)

@@ -22,6 +22,7 @@ FORMAT = "0002"
 
 
 def alembic_config() -> "Config":
+    """Return the Alembic configuration for Slicewise's migrations."""
     from alembic.config import Config
 
     config = Config()
@@ -45,7 +46,11 @@ def bring_up_to_date(path: Path, engine: Engine) -> None:
 
 
 def upgrade(engine: Engine) -> None:
-    """The engine must have foreign keys off: with them on, rebuilding a table deletes children."""
+    """Run all pending migrations in one transaction.
+
+    The engine must have foreign keys off, since rebuilding a table would otherwise delete its
+    children.
+    """
     from alembic import command
 
     config = alembic_config()
@@ -57,7 +62,10 @@ def upgrade(engine: Engine) -> None:
 
 @contextmanager
 def _keeping_ids(connection: Connection) -> Iterator[None]:
-    """Rebuilding a table forgets the ids of its deleted rows, which must not be used again."""
+    """Restore the id counters after a migration, and check the foreign keys.
+
+    Rebuilding a table forgets the ids of its deleted rows, which must not be used again.
+    """
     run, counters = connection.exec_driver_sql, []
     if run("SELECT 1 FROM sqlite_master WHERE name = 'sqlite_sequence'").first():
         counters = list(run("SELECT name, seq FROM sqlite_sequence"))
@@ -110,6 +118,7 @@ def checked_format(path: Path, connection: sqlite3.Connection, *, is_expected: b
 
 
 def damaged(path: Path, cause: str) -> DamageError:
+    """Return the error for a damaged database, with its cause and what to do."""
     return DamageError(
         f"The database {path} is damaged: {cause}. Restore it from a backup. To start afresh, "
         "move the whole folder away, or choose another workspace (--workspace)."

@@ -11,6 +11,12 @@ from slicewise.db.migrate import FORMAT, alembic_config
 
 
 def draft(message: str, revision: str) -> None:
+    """Generate a migration script from the difference between the tables and the migrations.
+
+    Args:
+        message: What the migration does.
+        revision: Its number, such as "0003".
+    """
     config = alembic_config()
     with tempfile.TemporaryDirectory() as folder:
         engine = open_engine(Path(folder, "draft.db"), foreign_keys=False)

@@ -9,7 +9,10 @@ from slicewise.core.errors import SlicewiseError
 
 
 def is_read_only(database: Path) -> bool:
-    """SQLite writes to the folder too, since its log is there."""
+    """Return whether a database exists and it or its folder cannot be written to.
+
+    SQLite writes to the folder too, since its log is there.
+    """
     return database.exists() and not all(
         os.access(each, os.W_OK, effective_ids=os.access in os.supports_effective_ids)
         for each in (database, database.parent)
@@ -23,6 +26,7 @@ def log_of(database: Path) -> Path:
 
 
 def has_log(database: Path) -> bool:
+    """Return whether the database has a write-ahead log that is not empty."""
     try:
         return log_of(database).stat().st_size > 0
     except FileNotFoundError:
@@ -30,12 +34,15 @@ def has_log(database: Path) -> bool:
 
 
 def has_log_without_index(database: Path) -> bool:
-    """SQLite reads a log through its `-shm` file, and cannot make one on a read-only disk."""
+    """Return whether the database has a log but no `-shm` file.
+
+    SQLite reads a log through that file, and cannot make one on a read-only disk.
+    """
     return has_log(database) and not Path(f"{database.resolve()}-shm").exists()
 
 
 def reading_mode(database: Path) -> str:
-    """Return the parameters of SQLite's URI.
+    """Return the URI parameters for opening a read-only database.
 
     `mode=ro` alone fails where it cannot make a log, and `immutable` ignores a log that is there.
     """
@@ -44,7 +51,10 @@ def reading_mode(database: Path) -> str:
 
 @contextmanager
 def unchanged(database: Path) -> Iterator[None]:
-    """Raise if someone who may write has changed the file meanwhile. `immutable` takes no lock."""
+    """Raise `SlicewiseError` if another process changes the file during the block.
+
+    This is needed because SQLite takes no lock in `immutable` mode.
+    """
     is_locked, before = has_log(database), _last_change(database)
     try:
         yield

@@ -15,6 +15,7 @@ from slicewise.db.tables import BulkRow, DatasetRow, ModelRow, RevisionRow
 
 
 def of(session: Session, model_id: int, dataset_id: int) -> list[RevisionRow]:
+    """Return a model's revisions on a dataset, oldest first."""
     query = select(RevisionRow).where(
         RevisionRow.model_id == model_id, RevisionRow.dataset_id == dataset_id
     )
@@ -22,7 +23,7 @@ def of(session: Session, model_id: int, dataset_id: int) -> list[RevisionRow]:
 
 
 def current(session: Session, rows: list[RevisionRow]) -> Inferences | None:
-    """Each sample's latest inference among these revisions."""
+    """Load each sample's latest inference among these revisions. Return None if there are none."""
     loaded: list[Inferences] = []
     for row in reversed(rows):
         loaded.insert(0, bulk.load_inferences(session, row.bulk_id))
@@ -40,6 +41,7 @@ def add(
     samples: int,
     files: list[dict[str, Any]],
 ) -> None:
+    """Store inferences as a model's next revision on a dataset."""
     row = RevisionRow(
         model_id=model_id,
         dataset_id=dataset_id,
@@ -54,14 +56,18 @@ def add(
 def add_if_changed(
     session: Session, model: ModelRow, dataset_id: int, packed: bulk.Packed, *, samples: int
 ) -> None:
-    """For inferences that a program states whole each time. The model is in use again."""
-    model.archived, earlier = False, of(session, model.id, dataset_id)
+    """Add a revision unless it equals the newest, and unarchive the model.
+
+    This is for inferences that a program gives in full each time.
+    """
+    model.archived = False
+    earlier = of(session, model.id, dataset_id)
     if not earlier or bulk.digest_of(session, earlier[-1].bulk_id) != packed.digest:
         add(session, model.id, dataset_id, packed, samples=samples, files=[])
 
 
 def restore(session: Session, before: list[RevisionRow]) -> None:
-    """Make what these revisions amount to current again, if others have been added since."""
+    """Make earlier revisions current again by appending copies, if others were added since."""
     count = len(of(session, before[0].model_id, before[0].dataset_id))
     if count == len(before):
         return
@@ -69,19 +75,20 @@ def restore(session: Session, before: list[RevisionRow]) -> None:
     for at, row in enumerate(before[max(wholes, default=0) :]):
         copy = row.model_dump(exclude={"id"})
         copy["revision"] = count + at + 1
-        if not (wholes or at):
+        if at == 0 and not wholes:  # the first copy must hide the revisions before it
             copy["bulk_id"] = bulk.copy(session, row.bulk_id, {"whole": True})
         added(session, RevisionRow(**copy))
 
 
 def of_task(session: Session, task: str) -> list[tuple[RevisionRow, str, str, Mapping[str, Any]]]:
-    """Each with the names of its model and dataset, and its info. The oldest come first."""
+    """Return (row, model name, dataset name, info) for each revision of a task, oldest first."""
     query = select(RevisionRow, ModelRow.name, DatasetRow.name, BulkRow.info)
     query = query.join(ModelRow).join(DatasetRow).join(BulkRow).where(DatasetRow.task == task)
     return list(session.exec(query.order_by(col(RevisionRow.id))))
 
 
 def every(session: Session) -> list[RevisionRecord]:
+    """Return the record of every revision, oldest first."""
     query = select(RevisionRow, ModelRow.name, DatasetRow.name).join(ModelRow).join(DatasetRow)
     return [
         RevisionRecord(

@@ -24,6 +24,7 @@ from slicewise.db.tables import (
 def find_outcomes(
     session: Session, version_id: int, revision_id: int, configuration: Configuration
 ) -> OutcomesRow | None:
+    """Return the outcomes that the current judging method stored for these inputs, or None."""
     query = select(OutcomesRow).where(
         OutcomesRow.dataset_version_id == version_id,
         OutcomesRow.revision_id == revision_id,
@@ -40,7 +41,7 @@ def add_outcomes(
     configuration: Configuration,
     packed: bulk.Packed,
 ) -> OutcomesRow:
-    """Another process may have judged the same inferences meanwhile; its outcomes then stand."""
+    """Store outcomes and return their row, or the row that another process has stored first."""
     return find_outcomes(session, version_id, revision_id, configuration) or added(
         session,
         OutcomesRow(
@@ -84,6 +85,7 @@ def _agree(ours: dict[str, float | None], theirs: dict[str, float | None]) -> bo
 
 
 def records(session: Session, run_id: int | None = None) -> list[RunRecord]:
+    """Return every run, oldest first, or only the one with `run_id`."""
     query = select(RunRow).order_by(col(RunRow.id))
     rows = session.exec(query if run_id is None else query.where(RunRow.id == run_id)).all()
     # The session remembers only rows that are still referenced; these spare a query per run.

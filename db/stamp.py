@@ -1,4 +1,4 @@
-"""A small file beside the database that says which database belongs there, and how far it had got.
+"""The stamp: a small file beside the database, with its identity and its number of writes.
 
 A database cannot tell by itself that it is an older copy or another workspace's. To either, some
 of the uploads beside it look unused.
@@ -17,18 +17,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Stamp:
-    """The database keeps both numbers in its header, so they are committed with each write."""
+    """A database's identity, and the number of writes that it has had.
+
+    The database keeps both in its header, so they are committed with each write.
+    """
 
     identity: int  # drawn at the first write
     writes: int
 
     @classmethod
     def of(cls, connection: "Connection") -> "Stamp":
+        """Read the stamp in a database's header."""
         query = "SELECT * FROM pragma_application_id, pragma_user_version"
         return cls(*connection.execute(query).fetchone())
 
     @classmethod
     def beside(cls, database: Path) -> "Stamp | None":
+        """Read the stamp file beside a database. Return None if it is missing or unreadable."""
         with suppress(OSError, ValueError):
             identity, writes = map(int, stamp_file(database).read_bytes().split())
             return cls(identity, writes)
@@ -41,7 +46,10 @@ class Stamp:
         return self.identity == earlier.identity and self.writes >= earlier.writes
 
     def save_beside(self, database: Path) -> None:
-        """Call this after the commit. A stamp that lags behind raises no false alarm."""
+        """Write the stamp file, ignoring any failure.
+
+        Call this after the commit, since a stamp that lags behind raises no false alarm.
+        """
         flags = os.O_WRONLY | os.O_CREAT
         # In place and at one width, so that it is never seen empty and needs no room on the disk.
         with (
@@ -66,10 +74,12 @@ def count_write(connection: "Connection", database: Path) -> Stamp | None:
 
 
 def stamp_file(database: Path) -> Path:
+    """Return the path of a database's stamp file."""
     return database.with_suffix(".stamp")
 
 
 def has_uploads(database: Path) -> bool:
+    """Return whether any uploaded file is kept beside a database."""
     return any(database.parent.glob("files/[0-9a-f][0-9a-f]/" + "[0-9a-f]" * 64))
 
 

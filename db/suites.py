@@ -16,11 +16,13 @@ _Versioned = TypeVar("_Versioned", CaseRow, SuiteRow)
 
 
 def history(session: Session, kind: type[_Versioned], dataset_id: int) -> list[_Versioned]:
+    """Return every version of a dataset's test cases or suites, oldest first."""
     query = select(kind).where(kind.dataset_id == dataset_id).order_by(col(kind.id))
     return list(session.exec(query))
 
 
 def newest(session: Session, kind: type[_Versioned], dataset_id: int) -> dict[str, _Versioned]:
+    """Return the newest version of each of a dataset's test cases or suites, by name."""
     return {row.name: row for row in history(session, kind, dataset_id)}
 
 
@@ -34,7 +36,17 @@ def save_case(
     description: str | None = None,
     dataset_version: int | None = None,
 ) -> CaseRow:
-    """With no description, the earlier one is kept."""
+    """Add a test case's next version and return it, or return `earlier` if nothing changed.
+
+    Args:
+        session: The open transaction.
+        dataset_id: The id of its dataset.
+        name: Its name.
+        condition: What its samples meet.
+        earlier: Its newest version, or None if it is new.
+        description: Free text. By default the earlier description is kept.
+        dataset_version: For a test case from Python, the version that has its ground truth.
+    """
     stored, description = to_json(condition), _described(description, earlier)
     if (
         earlier is not None
@@ -54,10 +66,14 @@ def save_case(
 
 
 def _described(description: str | None, earlier: CaseRow | SuiteRow | None) -> str:
-    return earlier.description if description is None and earlier else description or ""
+    """Return the given description, or the earlier version's if none is given."""
+    if description is None and earlier:
+        return earlier.description
+    return description or ""
 
 
 def cases_of(session: Session, suite_id: int, *, must_pass: bool = False) -> list[CaseRow]:
+    """Return a suite's ordinary test cases in order, or with `must_pass` its must-pass ones."""
     query = select(CaseRow).join(SuiteCaseRow).where(SuiteCaseRow.suite_id == suite_id)
     query = query.where(SuiteCaseRow.must_pass == must_pass)
     return list(session.exec(query.order_by(col(SuiteCaseRow.position))))
@@ -72,7 +88,10 @@ def save_suite(
     must_pass: Sequence[CaseRow] = (),
     description: str | None = None,
 ) -> SuiteRow:
-    """The test cases are rows of their own, so `rules` holds all but those."""
+    """Add a suite's next version and return it, or return the newest if nothing changed.
+
+    The test cases are rows of their own, so `rules` holds everything else.
+    """
     earlier = newest(session, SuiteRow, dataset_id).get(name)
     description = _described(description, earlier)
     says_the_same = earlier and (earlier.rules, earlier.description) == (rules, description)
@@ -92,12 +111,14 @@ def save_suite(
 def holds_just(
     session: Session, suite_id: int, cases: Sequence[CaseRow], must_pass: Sequence[CaseRow]
 ) -> bool:
+    """Return whether a suite holds exactly these versions of test cases, in this order."""
     return list(map(_ids, _both_kinds(session, suite_id))) == [_ids(cases), _ids(must_pass)]
 
 
 def add_cases(
     session: Session, suite_id: int, cases: Sequence[CaseRow], must_pass: Sequence[CaseRow]
 ) -> None:
+    """Link a new suite to its ordinary and its must-pass test cases."""
     session.add_all(
         SuiteCaseRow(suite_id=suite_id, case_id=case.id, position=at, must_pass=at >= len(cases))
         for at, case in enumerate([*cases, *must_pass])
@@ -106,6 +127,7 @@ def add_cases(
 
 
 def _both_kinds(session: Session, suite_id: int) -> list[list[CaseRow]]:
+    """Return a suite's ordinary test cases, and its must-pass ones."""
     return [cases_of(session, suite_id, must_pass=kind) for kind in (False, True)]
 
 
@@ -124,6 +146,7 @@ def follow_edited_cases(session: Session, dataset_id: int, edited: Sequence[Case
 
 
 def case_record(row: CaseRow, dataset: str) -> CaseRecord:
+    """Convert a test case's row to its public record. `dataset` is its dataset's name."""
     return CaseRecord(
         id=row.id,
         dataset=dataset,
@@ -137,6 +160,7 @@ def case_record(row: CaseRow, dataset: str) -> CaseRecord:
 
 
 def suite_record(session: Session, row: SuiteRow) -> SuiteRecord:
+    """Convert a suite's row to its public record, with its test cases."""
     dataset = session.get_one(DatasetRow, row.dataset_id).name
     cases, must_pass = (
         tuple(case_record(case, dataset) for case in kind) for kind in _both_kinds(session, row.id)

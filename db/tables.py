@@ -1,4 +1,4 @@
-"""The schema. Any change here needs a migration; a test holds the two together."""
+"""The database schema. Any change here needs a migration, and a test checks that it has one."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -18,17 +18,22 @@ SCHEMA = MetaData(naming_convention=_CONSTRAINT_NAMES)
 
 
 def now() -> datetime:
+    """Return the current time in UTC."""
     return datetime.now(UTC)
 
 
 # A registry of our own keeps these tables apart from those of a program that uses SQLModel too.
 class Row(SQLModel, registry=registry(metadata=SCHEMA)):
+    """The base of all tables, with an integer primary key."""
+
     metadata = SCHEMA
 
     id: int = Field(default=None, primary_key=True)
 
 
 class DatedRow(Row):
+    """The base of the tables that record when each row was made."""
+
     created_at: datetime = Field(default_factory=now)
 
 
@@ -42,6 +47,8 @@ class BulkRow(Row, table=True):
 
 
 class ChunkRow(Row, table=True):
+    """Consecutive rows of one frame, encoded as Parquet."""
+
     __tablename__ = "chunk"
     __table_args__ = (UniqueConstraint("bulk_id", "frame", "position"),)
 
@@ -53,6 +60,8 @@ class ChunkRow(Row, table=True):
 
 
 class ModelRow(DatedRow, table=True):
+    """A registered model. `attributes` holds the user's metadata about it."""
+
     __tablename__ = "model"
 
     name: str = Field(unique=True)
@@ -63,6 +72,8 @@ class ModelRow(DatedRow, table=True):
 
 
 class DatasetRow(DatedRow, table=True):
+    """A dataset's name and task. Its contents are in its versions."""
+
     __tablename__ = "dataset"
 
     name: str = Field(unique=True)
@@ -70,6 +81,8 @@ class DatasetRow(DatedRow, table=True):
 
 
 class DatasetVersionRow(DatedRow, table=True):
+    """One version of a dataset. `files` records how each of its files was read."""
+
     __tablename__ = "dataset_version"
     __table_args__ = (UniqueConstraint("dataset_id", "version"),)
 
@@ -107,6 +120,8 @@ class AnswerRow(Row, table=True):
 
 
 class CaseRow(DatedRow, table=True):
+    """One version of a test case."""
+
     __tablename__ = "test_case"
     __table_args__ = (UniqueConstraint("dataset_id", "name", "version"),)
 
@@ -115,10 +130,12 @@ class CaseRow(DatedRow, table=True):
     version: int
     condition: dict[str, Any] = Field(sa_type=JSON)
     description: str = ""
-    dataset_version: int | None = None  # for one from Python: that which has its ground truth
+    dataset_version: int | None = None  # for a case from Python, the version with its truth
 
 
 class SuiteRow(DatedRow, table=True):
+    """One version of a test suite. `SuiteCaseRow` links it to its test cases."""
+
     __tablename__ = "test_suite"
     __table_args__ = (UniqueConstraint("dataset_id", "name", "version"),)
 
@@ -130,6 +147,8 @@ class SuiteRow(DatedRow, table=True):
 
 
 class SuiteCaseRow(Row, table=True):
+    """The link from a version of a suite to a version of a test case."""
+
     __tablename__ = "test_suite_case"
     __table_args__ = (UniqueConstraint("suite_id", "position"),)
 
@@ -155,6 +174,8 @@ class OutcomesRow(DatedRow, table=True):
 
 
 class RunRow(DatedRow, table=True):
+    """One model's outcomes scored on one version of a suite, with the resulting metrics."""
+
     __tablename__ = "run"
 
     model_id: int = Field(foreign_key="model.id", index=True)
@@ -167,6 +188,8 @@ class RunRow(DatedRow, table=True):
 
 
 class DecisionRow(DatedRow, table=True):
+    """A release decision. `frozen` holds its evidence as it was at the time."""
+
     __tablename__ = "decision"
 
     dataset_id: int = Field(foreign_key="dataset.id")
@@ -180,6 +203,8 @@ class DecisionRow(DatedRow, table=True):
 
 
 class MilestoneRow(DatedRow, table=True):
+    """A run that is pinned under a name, for later runs to be compared with."""
+
     __tablename__ = "milestone"
     __table_args__ = (UniqueConstraint("dataset_id", "name"),)
 
@@ -189,7 +214,10 @@ class MilestoneRow(DatedRow, table=True):
 
 
 class ImageMeasuresRow(Row, table=True):
-    """Kept once taken, so that a test case on brightness outlives the folder of images."""
+    """The measures of a dataset version's images, such as their brightness.
+
+    They are stored so that a test case on them outlives the folder of images.
+    """
 
     __tablename__ = "image_measures"
 
@@ -198,6 +226,8 @@ class ImageMeasuresRow(Row, table=True):
 
 
 class FlagRow(DatedRow, table=True):
+    """A label that someone has flagged as wrong."""
+
     __tablename__ = "label_flag"
     __table_args__ = (UniqueConstraint("dataset_id", "sample", "object"),)
 
@@ -208,6 +238,8 @@ class FlagRow(DatedRow, table=True):
 
 
 class MirrorRow(DatedRow, table=True):
+    """The source of the images whose locators begin with a prefix. No folder means fsspec."""
+
     __tablename__ = "mirror"
 
     prefix: str = Field(unique=True)
@@ -215,6 +247,8 @@ class MirrorRow(DatedRow, table=True):
 
 
 class JobRow(DatedRow, table=True):
+    """A background job, with its request and its progress."""
+
     __tablename__ = "job"
 
     kind: str
@@ -227,6 +261,8 @@ class JobRow(DatedRow, table=True):
 
 
 class TokenRow(DatedRow, table=True):
+    """An access token of a shared server."""
+
     __tablename__ = "token"
 
     name: str = Field(unique=True)
