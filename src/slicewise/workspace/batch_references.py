@@ -1,4 +1,4 @@
-"""Choosing, among shared batches, the one that a batch is held against."""
+"""Choosing the reference for a batch: the shared batch that it is compared with."""
 
 import math
 from collections.abc import Sequence
@@ -7,11 +7,11 @@ from slicewise.core.batch import DEFAULT_LABEL, ID_LENGTH, SINGLE_RUNS, TUNED, B
 from slicewise.core.lineage import Lineage
 from slicewise.core.records import BatchRecord
 
-_LEAST_OF_AN_ID = 4
+_SHORTEST_ID_PREFIX = 4
 
 
 class References:
-    """The batches that one batch could be held against.
+    """The shared batches that one batch could be compared with.
 
     Args:
         batch: The batch, which need not have been shared.
@@ -28,7 +28,11 @@ class References:
         self._own_side_branches = branches - {"", *batch.reference_branches}
 
     def usual(self) -> BatchRecord | None:
-        """Return the reference branch's latest or, for one of its commits, the one before."""
+        """Return the default reference, if there is one.
+
+        That is the latest batch on the reference branch. For a batch that is itself on that branch,
+        it is the one before.
+        """
         commit, others = self._batch.commit, self._others_on_branch()
         if self._is_on_branch(self._batch):
             return next(filter(self._comes_before, others), None)
@@ -38,11 +42,11 @@ class References:
         return next(filter(self._is_still_on_branch, others), None)
 
     def latest(self) -> BatchRecord | None:
-        """Return the reference branch's latest, apart from the batch itself."""
+        """Return the latest batch on the reference branch, apart from the batch itself."""
         return next(filter(self._is_still_on_branch, self._others_on_branch()), None)
 
     def named(self, name: str) -> BatchRecord | None:
-        """Return the best fit at a branch, a commit's id, or a name that results are shared as."""
+        """Return the batch that best fits a branch, a commit id, or a name it was shared under."""
         fitting = self._best_first([each for each in self._kin if self._is_named(each.batch, name)])
         if name in self._batch.reference_branches:
             fitting = list(filter(self._is_still_on_branch, fitting))
@@ -62,11 +66,12 @@ class References:
         return sorted(records, key=merit, reverse=True)
 
     def _is_on_branch(self, batch: Batch) -> bool:
+        """Return whether a batch is on a reference branch, or its commit has since joined one."""
         has_joined = self._lineage.is_on_reference_branch(batch.commit)
         return batch.is_on_reference_branch or (has_joined and not batch.commit.has_changes)
 
     def _is_still_on_branch(self, record: BatchRecord) -> bool:
-        """False for a commit that an amend or a rebase has taken off the reference branch."""
+        """Return False for a commit that an amend or a rebase took off the reference branch."""
         commit, tips = record.batch.commit.id, self._batch.commit.reference_tips
         leads = self._lineage.may_lead_to
         return not tips or any(leads(commit, tip) or leads(tip, commit) for tip in tips)
@@ -87,7 +92,7 @@ class References:
             return True
         if name in self._batch.reference_branches and self._is_on_branch(batch):
             return commit.branch == name or commit.branch not in batch.reference_branches
-        by_id = len(name) >= _LEAST_OF_AN_ID and commit.id.startswith(name)
+        by_id = len(name) >= _SHORTEST_ID_PREFIX and commit.id.startswith(name)
         return (by_id or name == commit.branch) and not commit.has_changes
 
 
@@ -108,16 +113,20 @@ def milestone_for(
 
 
 def is_same(batch: Batch, other: Batch) -> bool:
-    """Whether sharing one takes the place of the other."""
+    """Return whether two batches have the same identity, so that sharing one replaces the other."""
     return (batch.dataset, batch.model) == (other.dataset, other.model)
 
 
 def is_kin(reference: Batch, batch: Batch) -> bool:
+    """Return whether the batches' names allow `batch` to be compared with `reference`.
+
+    They do if they are equal, or `batch` is a tuned form of `reference` or holds single runs.
+    """
     return batch.name in (SINGLE_RUNS, reference.name, reference.name + TUNED)
 
 
 def _is_twin(batch: Batch, other: Batch) -> bool:
-    """Whether they differ at most in untracked files, as two tries of one CI job may."""
+    """Return whether two batches differ at most in untracked files, as retries of a CI job may."""
     if not batch.commit.id or batch.commit.has_changes or other.commit.has_changes:
         return is_same(batch, other)
     ours, theirs = ((each.dataset, each.commit.id, each.marks) for each in (batch, other))
@@ -125,11 +134,15 @@ def _is_twin(batch: Batch, other: Batch) -> bool:
 
 
 def _is_plain(batch: Batch) -> bool:
+    """Return whether a batch has no marks and is not the result of tuning."""
     return not batch.marks and not batch.name.endswith(TUNED)
 
 
 def _likeness(reference: Batch, batch: Batch) -> tuple[bool, ...]:
-    """A label marks an experiment, which is held against the plain batch if there is one."""
+    """Return a sort key that is larger for a more suitable reference.
+
+    A label marks an experiment, which is compared with the unlabelled batch if there is one.
+    """
     return (
         not _is_twin(reference, batch),
         not reference.name.endswith(TUNED),

@@ -1,4 +1,4 @@
-"""The notes that keep a result from passing for the current one, or for the suite's own."""
+"""Doubts and warnings for a result that is out of date, or not under its suite's own rules."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -46,10 +46,10 @@ def older_truth_or_rules(question: "Question") -> Iterator[Note]:
 def replaced_inferences(
     question: "Question", run: RunRecord, *, is_baseline: bool
 ) -> Iterator[Note]:
-    """Yield a doubt if a run's inferences have been replaced, unless they are still meant.
+    """Yield a doubt if a run's inferences have been replaced since it was made.
 
-    They are still meant if they are in production. As a baseline they are also meant if they are
-    a milestone, or are compared with what replaced them.
+    There is no doubt if they are in production. For a baseline there is also none if they are a
+    milestone, or are compared with what replaced them.
     """
     workspace = question.workspace
     if not workspace.runs.staleness([run])[run.id].inferences:

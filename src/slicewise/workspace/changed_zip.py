@@ -1,4 +1,7 @@
-"""The zip of a plan's inputs, for a model that lives elsewhere. It holds one image at a time."""
+"""Writing a robustness plan's inputs as a zip, for a model that runs elsewhere.
+
+Only one image is in memory at a time.
+"""
 
 import csv
 import io
@@ -35,7 +38,11 @@ inputs.jsonl    the same as JSON Lines
 
 
 def zipped(plan: Plan) -> Iterator[bytes]:
-    """It raises before the first piece if an input is no longer what it was."""
+    """Return the pieces of a zip with a plan's original and changed inputs.
+
+    Raises:
+        SlicewiseError: Before the first piece, if an input is gone or has changed.
+    """
     inputs = Inputs.of(plan)
     for variant in plan.variants.drop_duplicates(ORIGINAL).to_dict("records"):
         try:
@@ -72,7 +79,8 @@ def _pieces(plan: Plan) -> Iterator[bytes]:
                 with archive.open(name, "w", force_zip64=True) as member:
                     for line in lines(_records(plan)):
                         member.write(line.encode(errors="replace"))
-                        yield from filter(None, [pipe.drained()])
+                        if piece := pipe.drained():
+                            yield piece
         archive.writestr("manifest.csv", to_csv(manifest))
         if len(plan.left_out):
             archive.writestr("left-out.csv", to_csv(plan.left_out))
@@ -87,6 +95,7 @@ def _inputs(plan: Plan) -> Iterator[tuple[str, Any]]:
 
 
 def _lossless(key: str, image: Image.Image) -> tuple[str, bytes]:
+    """Return an image's path in the zip and its bytes, as PNG or else TIFF."""
     buffer, is_png = io.BytesIO(), image.mode in _PNG_MODES
     image.save(buffer, "PNG" if is_png else "TIFF", compress_level=1)
     return f"images/{key}.{'png' if is_png else 'tif'}", buffer.getvalue()
@@ -111,9 +120,17 @@ def _records(plan: Plan) -> Iterator[dict[str, Any]]:
 
 
 def _as_csv(records: Iterator[dict[str, Any]]) -> Iterator[str]:
-    """The model must get the texts as they are, so no formula is defused as in the manifest."""
+    """Yield records as CSV, with a header before the first.
+
+    Unlike in the manifest, formulas are not escaped, since the model must get the texts as they
+    are.
+    """
     for at, record in enumerate(records):
-        csv.writer(lines := io.StringIO()).writerows([*[record] * (not at), record.values()])
+        lines = io.StringIO()
+        writer = csv.writer(lines)
+        if at == 0:
+            writer.writerow(record.keys())
+        writer.writerow(record.values())
         yield lines.getvalue()
 
 

@@ -1,4 +1,4 @@
-"""What storing some files would change in a stored dataset, to be shown before it does."""
+"""Previewing what checked files would change in a stored dataset."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -87,7 +87,7 @@ class Correction:
 
     @cached_property
     def cases(self) -> list[CaseChange]:
-        """The test cases that it touches, those that it empties or breaks first."""
+        """The test cases that would change. Those that would be empty or invalid come first."""
         suites = self._workspace.suites
         held = [c for suite in suites.all(self.dataset) for c in (*suite.cases, *suite.must_pass)]
         every = {case.id: case for case in (*suites.cases(self.dataset), *held)}.values()
@@ -118,6 +118,7 @@ class Correction:
         return CaseChange(name=name, before=len(before), after=len(after), fault=fault)
 
     def _pairs(self) -> Iterator[tuple[list[RunRecord], SuiteRecord]]:
+        """Yield the runs and the suite of each verdict that `verdicts` describes."""
         workspace = self._workspace
         if release := workspace.decisions.production(self.dataset):
             runs = [run for run in (release.baseline, release.candidate) if run]
@@ -132,7 +133,8 @@ class Correction:
             )
             if production := workspace.decisions.production_run(self.dataset, suite):
                 others = [run for run in usual if not workspace.decisions.is_in_production(run)]
-                yield from (([production, run], suite) for run in others[:-3:-1])
+                for run in reversed(others[-2:]):
+                    yield [production, run], suite
             else:
                 yield usual[-2:], suite
 
@@ -160,6 +162,7 @@ class Correction:
 
 
 def _members(dataset: Dataset, condition: Condition) -> set[str]:
+    """Return the ids of the samples that meet a condition, or none if it cannot be applied."""
     try:
         return set(dataset.ids[facts_of(dataset).meeting(condition)].tolist())
     except SlicewiseError:

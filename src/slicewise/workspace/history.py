@@ -39,7 +39,7 @@ class History:
         self._resolve = resolve
         self._storage, self._results, self._decisions = storage, results, decided
         self._runs = Runs(storage)
-        self._figures = lru_cache(maxsize=8 * _MOST_RUNS)(self._figure)
+        self._cached_metric_rows = lru_cache(maxsize=8 * _MOST_RUNS)(self._metric_rows)
 
     def milestones(self, dataset: str) -> list[MilestoneRecord]:
         """Return a dataset's milestones in the order of pinning. The last is the one in force."""
@@ -103,7 +103,7 @@ class History:
         references, rows = self._references(suite.dataset), []
         for run in self._shown(every, references):
             role = " and ".join(name for name, each in references.items() if run.is_like(each))
-            figures = self._figures(
+            figures = self._cached_metric_rows(
                 run.id, version_id, suite.rules, slice_by, configuration, shown.key
             )
             rows += [(run.id, run.model, run.created_at, role, *each) for each in figures]
@@ -170,7 +170,7 @@ class History:
         recent = [key for key in latest if key[0] not in archived][-_MOST_RUNS:]
         return [run for key, run in latest.items() if key in kept or key in recent]
 
-    def _figure(
+    def _metric_rows(
         self,
         run_id: int,
         version_id: int,
@@ -186,11 +186,12 @@ class History:
             return []
         if key == ECE.key:
             sizes = model.metrics_by_slice(metrics=list(model.values)[:1])[["slice", "samples"]]
-            return [
-                (name, samples, model.missing, found.ece if found and found.count else None)
-                for name, samples in [(ALL_SAMPLES, model.samples), *sizes.to_numpy()]
-                for found in [model.calibration(on=name)]
-            ]
+            rows = []
+            for name, samples in [(ALL_SAMPLES, model.samples), *sizes.to_numpy()]:
+                calibration = model.calibration(on=name)
+                ece = calibration.ece if calibration and calibration.count else None
+                rows.append((name, samples, model.missing, ece))
+            return rows
         if key not in model.values:
             return []
         slices = model.metrics_by_slice(metrics=[key]).itertuples(index=False)

@@ -25,13 +25,23 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Stored:
+    """What `workspace.datasets.store` stored.
+
+    Attributes:
+        dataset: The version of the dataset.
+        models: The names that the models were stored under, in the check's order.
+        mixed: Those of the models that also have inferences from earlier uploads.
+    """
+
     dataset: DatasetRecord
-    models: tuple[str, ...]  # as stored, in the check's order
-    mixed: tuple[str, ...] = ()  # those of them that also have inferences from earlier uploads
+    models: tuple[str, ...]
+    mixed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
 class _Addition:
+    """The inferences to store for one model, and their effect on its current ones."""
+
     inferences: Inferences
     effect: Effect
     current: Inferences | None
@@ -46,6 +56,8 @@ class _Addition:
 
 
 class Import:
+    """Stores the dataset and the inferences of one accepted check."""
+
     def __init__(self, storage: Storage, check: ImportCheck) -> None:
         self._storage, self._check, self._imported = storage, check, check.accepted()
         self._dataset_files = [file for file in check.files if file.model is None]
@@ -55,6 +67,7 @@ class Import:
         return bulk.pack_dataset(self._imported.dataset) if self._dataset_files else None
 
     def effects(self, name: str | None) -> dict[str, Effect]:
+        """Count what `store` would add and replace for each model, as `Datasets.effects` does."""
         with self._storage.reading() as session:
             dataset_id = self._known_dataset(session, name)
             return {
@@ -63,10 +76,16 @@ class Import:
             }
 
     def store(self, name: str | None, *, replace: bool | Collection[str], renumber: bool) -> Stored:
+        """Store the files in one transaction, as `Datasets.store` describes."""
         # Encoding comes before the transaction, so that the write lock is held briefly.
         packed = self._packed_dataset
         whole = {m: bulk.pack_inferences(each) for m, each in self._imported.inferences.items()}
-        replacing = replace if isinstance(replace, Collection) else whole if replace else ()
+        if isinstance(replace, Collection):
+            replacing = replace
+        elif replace:
+            replacing = list(whole)
+        else:
+            replacing = []
         stored: list[str] = []
         mixed: list[str] = []
         with self._storage.writing() as session:
@@ -103,7 +122,7 @@ class Import:
         return bool(is_among(others, self._imported.dataset.ids).any())
 
     def _known_dataset(self, session: "Session", name: str | None) -> int | None:
-        """The stored dataset that these files are for, if there is one."""
+        """Return the id of the stored dataset that these files are for, if there is one."""
         if self._imported.stored_version is not None:
             return session.get_one(DatasetVersionRow, self._imported.stored_version).dataset_id
         named = name and datasets.find(session, name.strip())
@@ -138,6 +157,7 @@ class Import:
         return version
 
     def _dataset_called(self, session: "Session", name: str | None, renumber: bool) -> int:
+        """Return the id of the dataset to store into, and create it if it is new."""
         if known := self._known_dataset(session, name):
             return known
         name = name or fitted_name(self._dataset_files[0].upload.source.stem)
@@ -162,6 +182,7 @@ class Import:
         *,
         replace: bool = False,
     ) -> _Addition:
+        """Work out what storing the check's `model` under `name` would add or replace."""
         new, row = self._imported.inferences[model], models.find(session, name)
         earlier = revisions.of(session, row.id, dataset_id) if row and dataset_id else []
         current = revisions.current(session, earlier)
@@ -170,7 +191,8 @@ class Import:
             return _Addition(new, effect, current)
         if (part := as_further_part(new, current)) is not None:
             return _Addition(part, Effect(added=len(new.answered), replaced=0), current)
-        # One of several parts, sent again, finds nothing where the others found something.
+        # A part that is sent again has no detections for the other parts' samples. That must
+        # not count as replacing theirs.
         seen = {file["sha256"] for each in earlier for file in each.files}
         own = (file for file in self._check.files if file.model == model)
         if all(file.upload.source.digest in seen for file in own) and len(new.answered):

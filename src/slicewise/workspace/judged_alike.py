@@ -46,12 +46,14 @@ class StoredRun:
 
     @cached_property
     def inferences(self) -> Inferences:
+        """The inferences that the run was made from."""
         with self._storage.reading() as session:
             revision_id = session.get_one(OutcomesRow, self.record.outcomes_id).revision_id
         return self._storage.inferences_as_of(revision_id)
 
     @cached_property
     def table(self) -> pd.DataFrame:
+        """The evaluator's results, indexed by sample id."""
         return results_table(self.inferences)
 
     @property
@@ -61,16 +63,21 @@ class StoredRun:
 
     @cached_property
     def reported(self) -> list[Reported]:
-        """In each of its configurations."""
+        """What the evaluator reported, in each of the run's configurations."""
         return self._storage.reported(self.record.reported_id) if self.record.reported_id else []
 
     @property
     def evidence(self) -> Sequence[Evidence]:
-        """That of its own test, and then that of the model's earlier tests on other samples."""
+        """The evidence of this run's test, then of the model's earlier tests on other samples."""
         return self.reported[0].evidence if self.reported else []
 
     def findings_on(self, table: pd.DataFrame, dataset: Dataset) -> Iterator["Finding"]:
-        """Yield what its evaluator made of another model's results, on samples that still stand."""
+        """Yield how this run's evaluator judged another model, where the samples are unchanged.
+
+        Args:
+            table: The other model's results.
+            dataset: The samples as they are now.
+        """
         for evidence in self.evidence:
             ids = evidence.covered_ids(self.table)
             found = evidence.models.get(results_digest(table, ids))
@@ -80,7 +87,7 @@ class StoredRun:
 
 @dataclass(frozen=True)
 class Finding:
-    """What the evaluator of the run `by` made of another model, on the samples `ids`."""
+    """How the evaluator of the run `by` judged another model, on the samples `ids`."""
 
     by: StoredRun
     ids: pd.Index
@@ -89,12 +96,12 @@ class Finding:
 
 
 def latest_first(one: StoredRun, other: StoredRun) -> list[tuple[StoredRun, StoredRun]]:
-    """Pair each run with the other. The later one leads, as its evaluator is the newer."""
+    """Return both orders of two runs. The later run leads first, as its evaluator is the newer."""
     return sorted([(one, other), (other, one)], key=lambda pair: pair[0].record.created_at)[::-1]
 
 
 def is_judged_by_user(dataset: Dataset, configuration: Configuration) -> bool:
-    """Whether results on this dataset come from an evaluator, or from a user's own relation."""
+    """Return whether results on a dataset come from a user's evaluator or own relation."""
     if is_plan(dataset):
         return any(step.key is None for step in Plan(dataset).steps.values())
     # A batch describes its metrics in the same field, but there the user's code is the model.
@@ -102,7 +109,7 @@ def is_judged_by_user(dataset: Dataset, configuration: Configuration) -> bool:
 
 
 class JudgedAlike:
-    """One run or two that a user's code judged, and how far their results can be trusted.
+    """Scores one or two runs by the same user's evaluator, with doubts where it cannot.
 
     Args:
         storage: Where the runs are.
@@ -134,7 +141,10 @@ class JudgedAlike:
                 self._take_findings(by, other)
 
     def subjects(self, as_stored: Callable[[RunRecord], Subject]) -> list[Subject]:
-        """Return the runs as one evaluator scores them. The last has the doubts about that.
+        """Return the runs as one evaluator scores them. The last one carries any doubts.
+
+        Args:
+            as_stored: Opens a run with its stored outcomes.
 
         Raises:
             SlicewiseError: If the ground truth of every sample has changed since the tests.
@@ -144,6 +154,7 @@ class JudgedAlike:
         return [*others, replace(last, notes=(*last.notes, *doubts))]
 
     def _take_findings(self, by: StoredRun, other: StoredRun) -> None:
+        """Apply to `other` the results that the evaluator of `by` gave for it."""
         if self._configuration not in by.record.configurations:
             return
         for finding in by.findings_on(other.table, self._dataset):
@@ -246,10 +257,11 @@ class JudgedAlike:
         return False
 
     def _testing_again(self) -> str:
+        """Return the advice to test the candidate again."""
         *baselines, candidate = (run.record for run in self._runs)
         remedy = f"Test {quoted(candidate.model)} again on these samples"
-        for baseline in baselines:
-            remedy += f', with baselines=["run:{baseline.id}"]'
+        if baselines:
+            remedy += f', with baselines=["run:{baselines[0].id}"]'
         return f"{remedy}, which infers nothing."
 
     def _change_notes(self) -> Iterator[Note]:
@@ -271,6 +283,7 @@ class JudgedAlike:
                     )
 
     def _sign_of_change(self, run: StoredRun, finding: Finding) -> str | None:
+        """Return a phrase for what shows that the evaluator has changed, or None."""
         found = finding.rejudged
         if found.is_retested:
             return None

@@ -11,6 +11,11 @@ _LONGEST = 200
 
 
 def checked_name(name: str, kind: str) -> str:
+    """Return a name without its surrounding spaces. `kind` says what it names, for messages.
+
+    Raises:
+        SlicewiseError: If it is empty, is over 200 characters long, or has control characters.
+    """
     name = name.strip()
     if not name:
         raise SlicewiseError(f"Give the {kind} a name.")
@@ -22,7 +27,7 @@ def checked_name(name: str, kind: str) -> str:
 
 
 def fitted_name(text: str) -> str:
-    """Make a name of text that nobody chose as one, such as a cell's value."""
+    """Turn arbitrary text, such as a cell's value, into one line short enough for a name."""
     line = "".join(char if char.isprintable() else " " for char in text).strip()
     return line if len(line) <= _LONGEST - 10 else f"{line[: _LONGEST - 13]}..."
 

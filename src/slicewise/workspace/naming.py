@@ -1,4 +1,4 @@
-"""Stored runs and datasets, as the command line names them."""
+"""Finding the stored runs and datasets that command-line arguments name."""
 
 import os
 
@@ -12,12 +12,17 @@ _ROLES = ("production", "milestone")
 
 
 def names_a_run(argument: str) -> bool:
-    """A bare id or role is a run too, unless there is a file of that name."""
+    """Return whether an argument names a stored run, and not a file.
+
+    It does if it starts with "run:", or is an id, "production" or "milestone", unless a file has
+    that name.
+    """
     bare = argument in _ROLES or (argument.isascii() and argument.isdigit())
     return (argument.startswith(_PREFIX) or bare) and not os.path.lexists(argument)
 
 
 def opened(workspace: Workspace) -> Workspace:
+    """Return the workspace, or raise `SlicewiseError` if it has not been created."""
     if not workspace.exists:
         raise SlicewiseError(
             f"Nothing is stored in {workspace.path}. Choose another workspace (--workspace), or "
@@ -29,8 +34,20 @@ def opened(workspace: Workspace) -> Workspace:
 def find_runs(
     workspace: Workspace, arguments: list[str], dataset: str | None, suite: str | None = None
 ) -> list[RunRecord]:
-    """An id or a model says which dataset a role is meant on."""
+    """Return the run that each command-line argument names.
+
+    Args:
+        workspace: Where the runs are.
+        arguments: Run ids, model names, "production" or "milestone", each with or without "run:".
+        dataset: The dataset's name. If it is None, an id or a model among the arguments settles
+            which dataset "production" and "milestone" refer to.
+        suite: The suite to prefer among a model's runs.
+
+    Raises:
+        SlicewiseError: If a run is unknown or ambiguous, or the runs are not all on that dataset.
+    """
     names, found = [each.removeprefix(_PREFIX) for each in arguments], {}
+    # Ids come first and roles last, since the first run that is found settles the dataset.
     for name in sorted(names, key=lambda each: (not each.isdigit(), each in _ROLES)):
         run = found[name] = _find(opened(workspace), name, dataset, suite)
         if dataset not in (None, run.dataset):
@@ -63,12 +80,18 @@ def _find(workspace: Workspace, name: str, dataset: str | None, suite: str | Non
             f"runs on {examples(sorted(datasets))}. Choose one (--dataset)" if runs else "no run"
         )
         raise SlicewiseError(f"The model {quoted(model)} has {where}.")
-    *_, usual = in_order = workspace.runs.usual_last(runs)
+    in_order = workspace.runs.usual_last(runs)
+    usual = in_order[-1]
     on_suite = [run for run in in_order if run.is_like(usual) and run.suite == suite]
     return on_suite[-1] if on_suite else usual
 
 
 def only_dataset(workspace: Workspace, name: str | None) -> str:
+    """Return the name of the given dataset, or by default of the workspace's only one.
+
+    Raises:
+        SlicewiseError: If the name is unknown, or there is no name and not exactly one dataset.
+    """
     if name is not None:
         return opened(workspace).datasets.get(name).name
     names = [each.name for each in opened(workspace).datasets.all()]

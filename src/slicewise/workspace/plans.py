@@ -46,7 +46,7 @@ from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
 _FIRST_RULES = Rules(slice_by=[RELATION])
-_PREPARED = "prepared"  # the key of the note on a plan that no program states
+_PREPARED = "prepared"  # the key of the note that marks a plan made by `prepare`
 _FOR_UPLOADS = "These relations were prepared for a model that runs elsewhere."
 
 
@@ -116,17 +116,18 @@ class Plans:
         """Choose the relations for a dataset's inputs. They are stored as a dataset of their own.
 
         Args:
-            dataset: The one that has the inputs.
-            relations: Built-in ones.
+            dataset: The name of the dataset that has the inputs.
+            relations: The relations to apply. They must be built-in ones.
             task: What the model gives. By default, the dataset's task.
-            name: Of the new dataset. By default, "Robustness on DATASET".
+            name: The name of the new dataset. By default, "Robustness on DATASET".
             on: Take only the inputs that meet this condition.
             most: Take at most so many of them, at random.
-            column: The one that holds the texts.
+            column: The column that holds the texts.
             replace: Confirms that these take the place of other relations or inputs of that name.
 
         Raises:
-            OtherPlanError: If that is not confirmed. It says what would change.
+            OtherPlanError: If another plan has that name, and `replace` is not set. It says what
+                would change.
         """
         steps = steps_of(relations)
         if any(step.key is None for step in steps):
@@ -161,7 +162,7 @@ class Plans:
         """Store the answers in a check, and return a run of each model.
 
         Args:
-            name: That of the relations.
+            name: The name of the plan.
             check: What `check` returned.
             replace: Confirms that the files take the place of all of the models' earlier answers
                 under relations on these inputs' dataset. Earlier runs stay as they are.
@@ -176,8 +177,8 @@ class Plans:
         plan = self._stored_relations(name)
         with self._storage.lock("uploaded answers", plan.dataset.info["source"][0]):
             uploads = self._uploads(name, plan, check)
-            for each in uploads:
-                if not replace:
+            if not replace:
+                for each in uploads:
                     _refuse_unconfirmed(each, add=add)
             answers = [each.given if replace else each.joined for each in uploads]
             inferences = [
@@ -300,7 +301,8 @@ class Plans:
             home = datasets.find(session, name) or datasets.create(
                 session, name, TASK_NAME, _FIRST_RULES
             )
-            for last in datasets.versions(session, home.id)[-1:]:
+            if versions := datasets.versions(session, home.id):
+                last = versions[-1]
                 if bulk.digest_of(session, last.bulk_id) != packed.digest:
                     earlier = bulk.load_dataset(session, last.bulk_id, TASK_NAME)
                     changes = plan_differences(Plan(earlier), Plan(planned))
@@ -331,9 +333,10 @@ class Plans:
     def _stored_relations(self, name: str) -> Plan:
         """Return a plan, and refuse it if it has a relation that only Python code can apply."""
         plan = self._plan(name)
-        for step in (each for each in plan.steps.values() if each.key is None):
+        in_python = [step for step in plan.steps.values() if step.key is None]
+        if in_python:
             raise SlicewiseError(
-                f"{quoted(step.name)} is a relation in Python, so it runs from there alone."
+                f"{quoted(in_python[0].name)} is a relation in Python, so it runs from there alone."
             )
         return plan
 

@@ -1,4 +1,4 @@
-"""What is in production. It follows from the decisions, and from nothing else."""
+"""Working out which model is in production. Only the decisions determine that."""
 
 from collections.abc import Iterable
 
@@ -31,7 +31,10 @@ def standing_release(storage: Storage, made: Iterable[DecisionRecord]) -> Decisi
 
 
 def withdraws(storage: Storage, rejection: DecisionRecord, released: RunRecord) -> bool:
-    """Whether a rejection takes a run out of production. That of another threshold does not."""
+    """Return whether a rejection takes a released run out of production.
+
+    Rejecting only another threshold for the same inferences does not.
+    """
     old, new = rejection.baseline, rejection.candidate
     if ONLY_THRESHOLD in rejection.evidence:
         is_same_model = continues(storage, released, new)

@@ -1,4 +1,4 @@
-"""How each stored file was read, and offering the same for the next file like it."""
+"""Recording how each stored file was read, and suggesting the same for files of its layout."""
 
 import hashlib
 import json
@@ -14,11 +14,12 @@ _OF_ONE_FILE = ("model", "partial")
 
 
 def is_kept(file: FileCheck) -> bool:
+    """Return whether the workspace keeps a copy of a file. It keeps all but a folder of images."""
     return file.part != "images" or not isinstance(file.upload.source.folder, DiskFolder)
 
 
 def provenance(file: FileCheck) -> dict[str, Any]:
-    """Enough to read the kept file again in the same way, or another like it."""
+    """Describe, as JSON, how a file was read, so that it or a similar one can be read again."""
     return {
         "name": file.upload.source.name,
         "sha256": file.upload.source.digest if is_kept(file) else None,
@@ -35,11 +36,17 @@ def _layout_key(file: FileCheck) -> str:
 
 
 def _picks_outputs(stored: dict[str, Any]) -> bool:
+    """Return whether a stored file's corrections choose the prediction or the score column."""
     return bool({"prediction", "score"} & stored["corrections"].get("columns", {}).keys())
 
 
 def remembered(file: FileCheck, stored: Iterable[dict[str, Any]]) -> Upload | None:
-    """Return the file with the corrections that its like last had; the same model's, if any."""
+    """Return the file with the corrections last used for its layout, if they differ from its own.
+
+    Args:
+        file: The checked file.
+        stored: The `provenance` of earlier files, newest first. The same model's are preferred.
+    """
     alike = [each for each in stored if file.layout and each["layout"] == _layout_key(file)]
     own = [each for each in alike if each["model"] == file.model]
     if not own:

@@ -24,13 +24,18 @@ from slicewise.workspace.naming import find_runs, only_dataset
 
 
 class _OnSuite(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
-    """An option that an older server does not know is refused, so that it is never ignored."""
+    """The base of all requests.
+
+    Unknown fields are refused, so that an older server never ignores a newer option.
+    """
 
     dataset: str | None = None
     suite: str | None = None
 
 
 class DecisionRequest(_OnSuite, kw_only=True):
+    """The arguments of `slicewise decide`."""
+
     action: str  # approve, reject or waive
     candidate: str  # as the command line names a run
     reason: str
@@ -43,6 +48,8 @@ class DecisionRequest(_OnSuite, kw_only=True):
 
 
 class DecisionAnswer(msgspec.Struct, kw_only=True):
+    """The result of `slicewise decide`."""
+
     decision: dict[str, Any]  # what `decide --json` prints
     dataset: str
     production: str | None  # the model that is in production afterwards
@@ -50,11 +57,15 @@ class DecisionAnswer(msgspec.Struct, kw_only=True):
 
 
 class HistoryRequest(_OnSuite, kw_only=True):
+    """The arguments of `slicewise history`."""
+
     metric: str | None = None
     pin: str | None = None
 
 
 class HistoryAnswer(msgspec.Struct, kw_only=True):
+    """The result of `slicewise history`."""
+
     history: dict[str, Any]  # what `history --json` prints
     metric: dict[str, Any]  # the fields of a `Metric`
     suite_version: int
@@ -63,11 +74,15 @@ class HistoryAnswer(msgspec.Struct, kw_only=True):
 
 
 class RulesRequest(_OnSuite, kw_only=True):
+    """The arguments of `slicewise rules`."""
+
     load: str | None = None  # as TOML
     replace: bool = False
 
 
 class RulesAnswer(msgspec.Struct, kw_only=True):
+    """The result of `slicewise rules`."""
+
     dataset: str
     suite: str
     version: int

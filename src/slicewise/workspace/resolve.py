@@ -55,7 +55,7 @@ class Question:
         configurations: The ways to judge the inferences. Each has a result of its own.
         notes: What the user should know of how this was put together.
         dataset: The version of the stored dataset that is judged on. None if nothing is stored.
-        is_on_record: Whether it reopens a decision, which what has changed since does not touch.
+        is_on_record: Whether it reopens a past decision. Later changes then raise no doubts.
     """
 
     workspace: "Workspace"
@@ -84,7 +84,7 @@ class Question:
         return replace(self, settings=settings)
 
     def on_own_truth(self) -> "Question":
-        """Return the question on the ground truth that its runs were made on, to read old runs.
+        """Return the question on the ground truth that its runs were made on.
 
         If that has been corrected since, a doubt keeps the verdict from being taken for today's.
         """
@@ -138,6 +138,7 @@ class Question:
         return len(self.runs) + (len(self.check.accepted().inferences) if self.check else 0)
 
     def _checked(self, configuration: Configuration | None, *, models: int) -> Configuration:
+        """Check the number of models, and return the configuration to use."""
         if self._model_count != models:
             raise SlicewiseError(
                 f"This takes the inferences of {counted(models - len(self.runs), 'model')}, "
@@ -146,6 +147,7 @@ class Question:
         return configuration or self.configurations[0]
 
     def _from_files(self, configuration: Configuration) -> tuple[list[Subject], Scope]:
+        """Judge the stored runs and the files' models on the check's dataset."""
         assert self.check is not None
         workspace, imported = self.workspace, self.check.accepted()
         dataset, facts = imported.dataset, facts_of(imported.dataset)
@@ -192,6 +194,7 @@ class Question:
         return tuple(map(tuple, notes))
 
     def _notes_on_all(self) -> tuple[str, ...]:
+        """Return the notes that concern the whole question, and no single run."""
         if self.dataset is None or self.is_on_record:
             return self.notes
         return (*self.notes, *older_truth_or_rules(self), *overridden_rules(self))
@@ -208,7 +211,7 @@ def resolve_question(
     settings: Settings | None = None,
     configurations: Sequence[Configuration] = (),
 ) -> Question:
-    """Settle what some runs or files are held to.
+    """Work out the dataset, rules, slices and settings that some runs or files are judged by.
 
     Args:
         workspace: Where the runs, suites and deployed thresholds are stored.
@@ -220,6 +223,9 @@ def resolve_question(
         slice_by: Columns to slice by, beyond the rules' and the stored runs' own.
         settings: Thresholds, and whatever overrides the rules.
         configurations: How to judge the inferences. By default, as the last stored run was.
+
+    Returns:
+        The question, whose `evaluation` or `comparison` computes the result.
 
     Raises:
         SlicewiseError: If the files were refused, the runs are on two datasets, or it is not plain
@@ -236,11 +242,17 @@ def resolve_question(
     if check is not None:
         check, dataset = _on_stored_dataset(workspace, check, dataset)
     chosen = None if rules else _suite(workspace, stored, dataset, suite)
-    notes = [
-        f"Run {run.id} is held to the newest rules: {quoted(chosen.name)} v{chosen.version}."
-        for run in stored[-1:]
-        if chosen and run.suite_id != chosen.id and not isinstance(suite, SuiteRecord)
-    ]
+    notes = []
+    if (
+        stored
+        and chosen
+        and stored[-1].suite_id != chosen.id
+        and not isinstance(suite, SuiteRecord)
+    ):
+        notes.append(
+            f"Run {stored[-1].id} is held to the newest rules: "
+            f"{quoted(chosen.name)} v{chosen.version}."
+        )
     settings, columns = settings or Settings(), _columns(check, of_objects=bool(slice_by))
     asked = [[find_name(columns, name) or name for name in by] for by in combinations(slice_by)]
     if settings.group_by:
@@ -316,14 +328,15 @@ def _suite(
     dataset: str | None,
     named: SuiteRecord | str | None,
 ) -> SuiteRecord | None:
-    """Return the suite that applies. Neither run's rules are passed over unasked."""
+    """Return the suite that applies. If both runs' suites have rules, the caller must choose."""
     if isinstance(named, SuiteRecord):
         return named
     if dataset is None:
         if named:
             raise SlicewiseError("--suite takes a stored dataset (--dataset), or --rules.")
         return None
-    names = [named] if named else list(dict.fromkeys(run.suite for run in runs)) or [ALL_SAMPLES]
+    suites_of_runs = list(dict.fromkeys(run.suite for run in runs))
+    names = [named] if named else (suites_of_runs or [ALL_SAMPLES])
     suites = [workspace.suites.get(dataset, name) for name in names]
     ruling = [each for each in suites if replace(each.rules, samples=None) != Rules()]
     if len(ruling) > 1:
@@ -335,7 +348,7 @@ def _suite(
 
 
 def _columns(check: ImportCheck | None, *, of_objects: bool) -> list[str]:
-    """Return the columns of some files, so that a name in another case can be forgiven."""
+    """Return the columns of some files, so that names can be matched whatever their case."""
     if check is None:
         return []
     facts = facts_of(check.accepted().dataset)

@@ -30,7 +30,7 @@ Notes = tuple[str, ...]
 
 @dataclass(frozen=True, slots=True)
 class _Model:
-    """A run with all that can change about it later, so that a change misses the cache."""
+    """A cache key for a run. It holds all that can change later, so a change misses the cache."""
 
     run_id: int
     name: str
@@ -40,7 +40,7 @@ class _Model:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Terms:
-    """What stored runs are held to.
+    """The dataset version, rules and settings that stored runs are judged by.
 
     Attributes:
         version_id: The version of the dataset.
@@ -56,7 +56,7 @@ class Terms:
 
 
 class Results:
-    """Opens stored runs as `resolve` has settled them.
+    """Opens stored runs as evaluations and comparisons, on the terms that `resolve` chose.
 
     A result keeps what it has computed, so the latest few are kept and handed out again.
     """
@@ -68,14 +68,14 @@ class Results:
         self._scope = lru_cache(maxsize=4)(self._make_scope)
 
     def evaluation(self, run: RunRecord, notes: Notes, terms: Terms) -> Evaluation:
-        """Open one run. `notes` is what the resolver has to say of it."""
+        """Return the evaluation of one run, with `notes` added to its own."""
         (model,) = self._models([run], [notes], terms.version_id)
         return self._evaluation(model, self._settled(run, terms))
 
     def comparison(
         self, runs: Sequence[RunRecord], notes: Sequence[Notes], terms: Terms
     ) -> Comparison:
-        """Compare two runs. `notes` is what the resolver has to say of each."""
+        """Compare a baseline and a candidate. `notes` holds the notes to add to each."""
         old, new = self._models(runs, notes, terms.version_id)
         return self._comparison(old, new, self._settled(runs[-1], terms))
 
@@ -87,6 +87,7 @@ class Results:
         slice_by: SliceBy,
         configuration: Configuration,
     ) -> Evaluation:
+        """Evaluate a run on a given dataset version and suite's rules, with default settings."""
         subject = self._subject(self._runs.get(run_id), version_id, configuration)
         return Evaluation(
             subject, self._scope(version_id, rules, tuple(slice_by), True), Settings()
@@ -107,16 +108,18 @@ class Results:
         )
 
     def dataset_of_version(self, version_id: int) -> str:
+        """Return the name of the dataset that a version's id belongs to."""
         with self._storage.reading() as session:
             version = session.get_one(DatasetVersionRow, version_id)
             return session.get_one(DatasetRow, version.dataset_id).name
 
     def version_to_judge(self, runs: Sequence[RunRecord]) -> int:
-        """Return the number of the version of their dataset that some runs' verdict is on."""
+        """Return the number of the dataset version that a verdict on these runs is given on."""
         with self._storage.reading() as session:
             return datasets.version_to_judge(session, runs).version
 
     def confirmations_of_truth(self, version_id: int) -> tuple[Note, ...]:
+        """Return the confirmed doubts about a dataset version's ground truth."""
         with self._storage.reading() as session:
             version = session.get_one(DatasetVersionRow, version_id)
             return tuple(bulk.confirmations_of(session, version.bulk_id))
@@ -136,6 +139,7 @@ class Results:
         ]
 
     def _settled(self, run: RunRecord, terms: Terms) -> Terms:
+        """Return the terms with their configuration completed for the run's task."""
         if terms.configuration in run.configurations:
             return terms
         with self._storage.reading() as session:
@@ -180,7 +184,10 @@ class Results:
         ]
 
     def _digest_of(self, run: RunRecord, version_id: int, configuration: Configuration) -> str:
-        """Of its outcomes and their dataset. An id could mean other data after a restore."""
+        """Return a digest of a run's outcomes and dataset.
+
+        An id would not do, since it could mean other data after a restore.
+        """
         judged = self._storage.judged(
             version_id, self._outcomes_row(run).revision_id, configuration
         )

@@ -161,7 +161,7 @@ class Runs:
             version = datasets.version_to_judge(session, [run])
         threshold = run.threshold if threshold is None else threshold
         ways = list(run.configurations)
-        return _make(
+        return _score_and_store(
             self._storage, run.model, upload, version.id, suite, run.slice_by, threshold, ways
         )
 
@@ -248,19 +248,19 @@ class Runs:
         if found:
             task = self._storage.newest_dataset(suite.dataset).task
             configuration = settled(configuration or found[-1].configuration, task)
-        facts = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
+        columns_of_run = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
         reasons = self._why_not_ranked(found)
         rows = [
-            {fact: getattr(run, fact) for fact in facts}
+            {name: getattr(run, name) for name in columns_of_run}
             | {"outdated": reasons[run.id]}
             | dict(run.configurations[configuration])
             for run in found
             if configuration is not None and configuration in run.configurations
         ]
         if not rows or configuration is None:
-            return pd.DataFrame(columns=[*facts, "outdated"]).rename(columns={"id": "run"})
+            return pd.DataFrame(columns=[*columns_of_run, "outdated"]).rename(columns={"id": "run"})
         table = pd.DataFrame(rows).rename(columns={"id": "run"})
-        table = table.astype(dict.fromkeys(table.columns[len(facts) + 1 :], float))
+        table = table.astype(dict.fromkeys(table.columns[len(columns_of_run) + 1 :], float))
         primary = task_for(configuration).primary
         table = table.sort_values(
             [primary.key, "run"], ascending=[not primary.higher_is_better, False]
@@ -312,12 +312,12 @@ def make_run(
         settled(c, dataset.task) for c in own or configurations or [Configuration()]
     )
     threshold = row.threshold if threshold is None else threshold
-    return _make(
+    return _score_and_store(
         storage, model, uploads[-1], version.id, suite, slice_by, threshold, list(wanted), reported
     )
 
 
-def _make(
+def _score_and_store(
     storage: Storage,
     model: str,
     upload: RevisionRow,
@@ -372,6 +372,6 @@ def _last_reported(
         if run.reported_id
         and (run.dataset, run.model, run.revision) == (suite.dataset, model, upload.revision)
     ]
-    return (
-        max(alike, key=lambda run: (run.suite == suite.name, run.id)).reported_id if alike else None
-    )
+    if not alike:
+        return None
+    return max(alike, key=lambda run: (run.suite == suite.name, run.id)).reported_id

@@ -1,4 +1,4 @@
-"""Storing the files, rules and runs of a question, so that it can be asked again of the runs."""
+"""Storing a question's files, rules and runs, so that it can be asked again of the stored runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -40,13 +40,17 @@ def store_files(
     """Store a question's files, and its rules as a suite.
 
     Args:
-        question: It must have files.
+        question: A question that has checked files.
         dataset: The name for a new dataset. By default it is called after its file.
         suite: The suite to store the rules as. By default, the one that the question is on.
         has_own_rules: Whether the rules were given. Otherwise the stored suite's stay in force.
         replace_earlier: Whether the files may correct stored ground truth or inferences.
         renumber: Whether a name that other data has may be given a number.
         slices_in_new_suite: Whether a suite that has no run yet takes in the further slices.
+
+    Raises:
+        SlicewiseError: If the rules cannot be stored, or the files would change stored data and
+            that is not confirmed.
     """
     workspace, check = question.workspace, question.check
     assert check is not None
@@ -100,8 +104,9 @@ def run_stored_files(
         runs=[*question.runs, *made], suite=stored.suite, settings=question.settings, **how
     )
     on_runs = replace(on_runs, notes=tuple(map(_earlier_parts, stored.mixed)))
-    for result in on_runs.results() if question.settings.confirm else ():
-        workspace.runs.record_confirmations(result.doubts, *on_runs.runs)
+    if question.settings.confirm:
+        for result in on_runs.results():
+            workspace.runs.record_confirmations(result.doubts, *on_runs.runs)
     return on_runs
 
 
@@ -120,6 +125,10 @@ def rescore_outdated(workspace: Workspace, dataset: str) -> list[dict[str, Any]]
     """Repeat the runs that are on older ground truth or inferences, and say how each went.
 
     One that cannot be repeated does not undo what has been stored.
+
+    Returns:
+        The `model`, the `suite` and the new run's `id` for each. If it failed, `id` is None and
+        `error` says why.
     """
     outcomes = []
     for run in workspace.runs.outdated(dataset):
@@ -132,7 +141,7 @@ def rescore_outdated(workspace: Workspace, dataset: str) -> list[dict[str, Any]]
 
 
 def files_alone(question: Question, stored: StoredFiles) -> Question:
-    """Return the question on the files as they were given, once they have been stored.
+    """Return the question on the given files alone, once they have been stored.
 
     A gate asks this where a stored run also holds a model's earlier answers, which could hide that
     the file is short or poor.
@@ -157,6 +166,7 @@ def files_alone(question: Question, stored: StoredFiles) -> Question:
 
 
 def _earlier_parts(model: str) -> Note:
+    """Return the doubt that a model's run also holds inferences from earlier uploads."""
     return doubt(
         "earlier-parts",
         f"The run of {quoted(model)} also holds inferences that were stored earlier, for samples "

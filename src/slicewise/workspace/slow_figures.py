@@ -1,4 +1,4 @@
-"""Standard errors that took long to resample, kept in a folder that may be emptied at any time."""
+"""A disk cache of standard errors that were slow to resample. It may be emptied at any time."""
 
 import hashlib
 import json
@@ -19,15 +19,24 @@ _WORTH_KEEPING = 0.1  # seconds
 
 @dataclass(frozen=True)
 class SlowFigures:
+    """The cache for one comparison.
+
+    Attributes:
+        folder: Where the entries are kept.
+        comparison: A key for everything that determines the errors, apart from each question.
+    """
+
     folder: Path
-    comparison: str  # all that decides them, beside the question
+    comparison: str
 
     @classmethod
     def of(cls, workspace: Path, *facts: object) -> "SlowFigures":
+        """Return a workspace's cache for the comparison that the reprs of `facts` identify."""
         methods = JUDGING_METHOD, RESAMPLING_METHOD, version("slicewise")
         return cls(workspace / "cache", repr((methods, facts)))
 
     def __call__(self, question: bytes, work_out: Callable[[], Errors]) -> Errors:
+        """Return the cached errors for a key, or compute them and keep them if that was slow."""
         file = self.folder / hashlib.sha256(self.comparison.encode() + question).hexdigest()
         with suppress(OSError, ValueError, TypeError):
             return dict(json.loads(file.read_bytes()))
@@ -36,6 +45,7 @@ class SlowFigures:
         if time.perf_counter() - started >= _WORTH_KEEPING:
             with suppress(OSError):
                 self.folder.mkdir(exist_ok=True)
-                (part := self.folder / os.urandom(8).hex()).write_text(json.dumps(errors))
+                part = self.folder / os.urandom(8).hex()
+                part.write_text(json.dumps(errors))
                 part.replace(file)
         return errors

@@ -1,4 +1,4 @@
-"""Telling which runs are out of date, and which run stands for a model."""
+"""Finding which runs are out of date, and which were made at a threshold that was only tried."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from slicewise.db import bulk, datasets, decisions, models, revisions, suites
 from slicewise.db.tables import OutcomesRow, RevisionRow, SuiteRow
 from slicewise.workspace.storage import Storage
 
-# Revisions never change, so what was found of two of them holds for good.
+# Caches `_added_between`. Revisions never change, so an entry never goes out of date.
 _ADDED: WeakKeyDictionary[Storage, dict[tuple[int, int], int | None]] = WeakKeyDictionary()
 
 
@@ -70,7 +70,7 @@ def staleness_of(storage: Storage, runs: Iterable[RunRecord]) -> dict[int, Stale
 
 
 def continues(storage: Storage, earlier: RunRecord, later: RunRecord) -> bool:
-    """Whether a run has the inferences of an earlier one, and at most some for further samples."""
+    """Return whether `later` has all of `earlier`'s inferences unchanged, and perhaps more."""
     return answers_added(storage, earlier, later) is not None
 
 
@@ -106,7 +106,11 @@ def tried_thresholds(storage: Storage) -> set[tuple[str, str, float | None]]:
             released.discard((new.dataset, new.model, new.threshold))
         else:
             released.add((new.dataset, new.model, new.threshold))
-    return {each for each in tried - released if each[2] not in (None, deployed[each[1]])}
+    return {
+        (dataset, model, threshold)
+        for dataset, model, threshold in tried - released
+        if threshold not in (None, deployed[model])
+    }
 
 
 def _added_between(storage: Storage, earlier: RevisionRow, later: RevisionRow) -> int | None:

@@ -41,6 +41,19 @@ _SECONDS_LISTED = 60  # a folder may be large, so it is not listed again for eac
 
 
 class Storage:
+    """A workspace's database and uploaded files, with caches of what was last loaded.
+
+    Args:
+        database: The path of the SQLite file. The workspace is its folder.
+
+    Attributes:
+        reading: Opens a session for reading.
+        writing: Opens a transaction.
+        dataset: Loads a dataset by its version's id, through a cache.
+        outcomes: Loads outcomes by their id, through a cache.
+        answers: Loads the answers that Python code gave, by the id of their outcomes.
+    """
+
     def __init__(self, database: Path) -> None:
         self.folder = database.parent
         try:
@@ -61,19 +74,22 @@ class Storage:
         self._listed = lru_cache(maxsize=2)(self._list)
 
     def keep_file(self, source: Source) -> None:
-        """Keep the bytes as they came, under their hash."""
+        """Store an uploaded file's bytes unchanged, under their hash."""
         if not self.holds(source.digest):
             self.keep_stream(io.BytesIO(source.data))
 
     def holds(self, digest: str) -> bool:
-        """Asking marks the file as in use, so that it is not cleared before a row names it."""
+        """Return whether the file with this hash is stored.
+
+        Asking marks it as in use, so that it is not cleared before a row refers to it.
+        """
         with suppress(OSError):
             os.utime(self.file(digest))
-            self._sync_name(digest)  # whoever kept it may not have got that far
+            self._sync_name(digest)  # the process that stored it may have died before syncing
         return self.file(digest).is_file()
 
     def keep_stream(self, stream: IO[bytes]) -> str:
-        """Keep what is read under its hash, and return that hash once the file is on the disk."""
+        """Store a stream's bytes under their hash, and return that once they are on the disk."""
         self.database.check_is_writable()
         digest = hashlib.sha256()
         try:
@@ -84,7 +100,8 @@ class Storage:
                         part.write(piece)
                     part.flush()
                     os.fsync(part.fileno())
-                (target := self.file(digest.hexdigest())).parent.mkdir(exist_ok=True)
+                target = self.file(digest.hexdigest())
+                target.parent.mkdir(exist_ok=True)
                 Path(scratch, "part").replace(target)
             self._sync_name(digest.hexdigest())
         except OSError as error:
@@ -92,7 +109,7 @@ class Storage:
         return digest.hexdigest()
 
     def _sync_name(self, digest: str) -> None:
-        """A file's name is in its folder, and that folder's name in the one above."""
+        """Flush the two folders above a stored file, so that its path survives a power cut."""
         for folder in self.file(digest).parents[:2]:
             sync(folder)
 
@@ -100,13 +117,14 @@ class Storage:
         """Return a lock for a change of several steps. It ends with the process that holds it."""
         self.database.check_is_writable()
         name = hashlib.sha256("\n".join(names).encode()).hexdigest()[:16]
-        (folder := self.folder / "locks").mkdir(exist_ok=True)
+        folder = self.folder / "locks"
+        folder.mkdir(exist_ok=True)
         lock = FileLock(folder / name, is_singleton=True)
         self.database.hold_until_committed(lock)
         return lock
 
     def images_of(self, dataset: Dataset) -> Images | None:
-        """None if it was given none, or if their folder is gone."""
+        """Return a dataset's images, or None if it was given none or they are gone."""
         if not (place := dataset.info["images"]):
             return None
         with suppress(SlicewiseError):
@@ -116,11 +134,17 @@ class Storage:
         return None
 
     def file(self, digest: str) -> Path:
+        """Return the path for the file with this SHA-256, whether or not it is stored.
+
+        Raises:
+            SlicewiseError: If `digest` is not a hash.
+        """
         if not _DIGEST.fullmatch(digest):  # one from a bundle could be a path
             raise SlicewiseError(f"{quoted(digest)} is no file's hash.")
         return self.folder / "files" / digest[:2] / digest
 
     def newest_dataset(self, name: str) -> Dataset:
+        """Load the newest version of a dataset."""
         with self.reading() as session:
             version = datasets.versions(session, datasets.named(session, name).id)[-1]
         return self.dataset(version.id)
@@ -131,7 +155,7 @@ class Storage:
         return self.dataset(version.id)
 
     def reported(self, bulk_id: int) -> list[Reported]:
-        """In each of a run's configurations."""
+        """Return what a user's code reported for a run, in each of its configurations."""
         with self.reading() as session:
             return [Reported(**each) for each in bulk.info_of(session, bulk_id)["reported"]]
 
@@ -145,7 +169,7 @@ class Storage:
             return bulk.load_frame(session, upload.bulk_id, "answers").set_index("id")["answer"]
 
     def judged(self, version_id: int, revision_id: int, configuration: Configuration) -> int:
-        """Return the id of these outcomes, judging and storing them the first time.
+        """Return the id of a revision's outcomes on a dataset version, computing them if new.
 
         A read-only workspace keeps them in memory instead.
         """
@@ -160,18 +184,21 @@ class Storage:
         )
         packed = bulk.pack(outcomes.tables, outcomes.info)
         if is_read_only:
-            self._unstored[new_id := next(self._new_ids)] = packed
+            new_id = next(self._new_ids)
+            self._unstored[new_id] = packed
             return self._unstored_ids.setdefault(key, new_id)
         with self.writing(derived=True) as session:
             return runs.add_outcomes(session, *key, packed).id
 
     def outcomes_digest(self, outcomes_id: int) -> str:
+        """Return the digest of some outcomes, whether they are stored or only in memory."""
         if packed := self._unstored.get(outcomes_id):
             return packed.digest
         with self.reading() as session:
             return bulk.digest_of(session, session.get_one(OutcomesRow, outcomes_id).bulk_id)
 
     def inferences_as_of(self, revision_id: int) -> Inferences:
+        """Load a model's inferences as they stood after one upload."""
         with self.reading() as session:
             last = session.get_one(RevisionRow, revision_id)
             rows = revisions.of(session, last.model_id, last.dataset_id)[: last.revision]
@@ -196,11 +223,13 @@ class Storage:
             return datasets.has_image_measures(session, version_id)
 
     def locators(self, dataset: Dataset) -> Locators:
+        """Return the lookup for a dataset's images. It is reused for up to a minute."""
         with self.reading() as session:
             mirrors = tuple(remarks.mirrors(session))
         return self._listed(dataset, mirrors, time.monotonic() // _SECONDS_LISTED)
 
     def _list(self, dataset: Dataset, mirrors: tuple[MirrorRecord, ...], when: float) -> Locators:
+        """Build the lookup for a dataset's images. `when` only makes the cache expire."""
         return Locators(dataset, self.images_of(dataset), mirrors)
 
     def _image_measures(self, version_id: int, dataset: Dataset) -> pd.DataFrame:

@@ -21,7 +21,7 @@ from slicewise.db.disk import make_folder, written_whole
 from slicewise.db.tables import SCHEMA, BulkRow, ChunkRow
 from slicewise.workspace.storage import Storage
 
-_GRACE_SECONDS = 3600  # a file is kept a little before the row that names it
+_GRACE_SECONDS = 3600  # a new file is stored shortly before the row that refers to it
 _CLEARING = "clearing files"
 
 
@@ -38,7 +38,7 @@ class Health:
         cleared_bytes: The total size of the files that were removed.
     """
 
-    problems: list[str]  # none if all is whole
+    problems: list[str]
     files: int = 0
     unused_files: int = 0
     unused_bytes: int = 0
@@ -171,7 +171,7 @@ def _remove(unused: list[Path]) -> int:
             freed += path.stat().st_size
             path.unlink()
         with suppress(OSError):
-            if len(path.parent.name) > 2:  # what a killed process was writing in
+            if len(path.parent.name) > 2:  # a scratch folder that a killed process left
                 path.parent.rmdir()
     return freed
 

@@ -17,14 +17,18 @@ from slicewise.workspace.runs import Runs
 from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
-_LOOK_EVERY, _LOOKS_TO_A_BEAT = 0.5, 10
+_POLL_SECONDS = 0.5
+_POLLS_PER_HEARTBEAT = 10
 
 
 class Worker:
+    """Makes the runs of one job, and reports its progress to the database."""
+
     def __init__(self, storage: Storage, job_id: int) -> None:
         self._storage, self._job_id = storage, job_id
 
     def work(self) -> None:
+        """Carry out the job. An unexpected error marks it as failed, and is raised again."""
         finished = threading.Event()
         threading.Thread(target=self._beat, args=(finished,), daemon=True).start()
         try:
@@ -37,7 +41,7 @@ class Worker:
             finished.set()
 
     def _make_runs(self) -> None:
-        """One model that cannot be run does not stop the others."""
+        """Make each requested run. One that cannot be made does not stop the others."""
         with self._storage.reading() as session:
             wanted = session.get_one(JobRow, self._job_id).request["runs"]
         made: list[int] = []
@@ -52,8 +56,10 @@ class Worker:
             )
             try:
                 suite = Suites(self._storage).get(*address)
-                ways = [Configuration(**each) for each in run["configurations"]]
-                made.append(runs.run(model, suite, configurations=ways, **run["options"]).id)
+                configurations = [Configuration(**each) for each in run["configurations"]]
+                made.append(
+                    runs.run(model, suite, configurations=configurations, **run["options"]).id
+                )
             except SlicewiseError as error:
                 refusals.append(f"{model} on {address[1]}: {error}")
         self._report(
@@ -64,16 +70,18 @@ class Worker:
         )
 
     def _beat(self, finished: threading.Event) -> None:
-        for look in count(1):
-            if finished.wait(_LOOK_EVERY):
+        """Send heartbeats and watch for cancellation, until `finished` is set."""
+        for poll in count(1):
+            if finished.wait(_POLL_SECONDS):
                 return
             if (
-                look % _LOOKS_TO_A_BEAT == 0
+                poll % _POLLS_PER_HEARTBEAT == 0
                 or Jobs(self._storage).get(self._job_id).status == "cancelled"
             ):
                 self._report()
 
     def _report(self, **changes: Any) -> None:
+        """Update the job's row, or end this process if the job is no longer active."""
         with self._storage.writing() as session:
             is_wanted = jobs.report(session, self._job_id, **changes)
         if not is_wanted:

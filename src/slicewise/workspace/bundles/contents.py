@@ -1,4 +1,7 @@
-"""What a bundle holds. docs/server.md describes the format, and a change here makes a new one."""
+"""The schema of a bundle's manifest.
+
+docs/server.md describes the format. Any change to the fields here makes a new format.
+"""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -12,16 +15,20 @@ Json = dict[str, Any]
 Hash = Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 Name = Annotated[str, Meta(pattern=r"\A[^\x00-\x1f]+\Z", max_length=200)]
 Moment = Annotated[datetime, Meta(tz=True)]
-Place = Annotated[int, Meta(ge=0)]  # in a list of the same dataset
+Place = Annotated[int, Meta(ge=0)]  # an index into one of the same dataset's lists
 
 
 class Bulk(Struct, kw_only=True):
+    """Some data frames, and the JSON that describes them."""
+
     digest: Hash
     info: Json
     frames: dict[str, list[Hash]]  # each one's Parquet chunks, under parts/
 
 
 class Model(Struct, kw_only=True):
+    """A registered model."""
+
     name: Name
     created_at: Moment
     description: str
@@ -31,6 +38,8 @@ class Model(Struct, kw_only=True):
 
 
 class Version(Struct, kw_only=True):
+    """One version of a dataset."""
+
     created_at: Moment
     bulk: Bulk
     files: list[Json]
@@ -39,14 +48,18 @@ class Version(Struct, kw_only=True):
 
 
 class Case(Struct, kw_only=True):
+    """One version of a test case."""
+
     name: Name
     created_at: Moment
     condition: Json
     description: str
-    version: Place | None  # for one from Python, that with its ground truth
+    version: Place | None  # for a test case from Python, the version with its ground truth
 
 
 class Suite(Struct, kw_only=True):
+    """One version of a test suite."""
+
     name: Name
     created_at: Moment
     rules: Json
@@ -56,6 +69,8 @@ class Suite(Struct, kw_only=True):
 
 
 class Revision(Struct, kw_only=True):
+    """One upload of a model's inferences."""
+
     model: Name
     created_at: Moment
     bulk: Bulk
@@ -63,7 +78,9 @@ class Revision(Struct, kw_only=True):
 
 
 class Run(Struct, kw_only=True):
-    id: Annotated[int, Meta(gt=0, lt=2**62)]  # where it came from
+    """A run, without its outcomes. The reader computes those again."""
+
+    id: Annotated[int, Meta(gt=0, lt=2**62)]  # in the workspace that it came from
     created_at: Moment
     version: Place
     revision: Place
@@ -78,6 +95,8 @@ class Run(Struct, kw_only=True):
 
 
 class Decision(Struct, kw_only=True):
+    """A release decision. `baseline` and `candidate` are positions among the dataset's runs."""
+
     created_at: Moment
     baseline: Place | None
     candidate: Place
@@ -89,12 +108,16 @@ class Decision(Struct, kw_only=True):
 
 
 class Milestone(Struct, kw_only=True):
+    """A pinned run."""
+
     name: Name
     created_at: Moment
     run: Place
 
 
 class Flag(Struct, kw_only=True):
+    """A label that someone has flagged as wrong."""
+
     created_at: Moment
     sample: str
     object: str
@@ -102,7 +125,7 @@ class Flag(Struct, kw_only=True):
 
 
 class Dataset(Struct, kw_only=True):
-    """Each list has the oldest first."""
+    """A dataset, with everything that is stored on it. Each list has the oldest first."""
 
     name: Name
     task: str
@@ -119,10 +142,14 @@ class Dataset(Struct, kw_only=True):
 
 
 class Header(Struct):
+    """The part of the manifest that is read first, to tell its format."""
+
     format: int
 
 
 class Contents(Header, kw_only=True):
+    """The whole manifest."""
+
     slicewise: str  # the version that wrote it
     models: list[Model]
     datasets: list[Dataset]  # one that was made from another comes after it
@@ -130,5 +157,5 @@ class Contents(Header, kw_only=True):
 
 
 def fields_of(source: Any, names: str) -> dict[str, Any]:
-    """Those that a row and its description share, with the time of its making."""
+    """Return `created_at` and the space-separated fields `names` of an object, as a dict."""
     return {name: getattr(source, name) for name in ("created_at", *names.split())}

@@ -1,7 +1,8 @@
 """Adding a bundle to a workspace, in one transaction. What is there already is not added again.
 
-A row is the same row in two workspaces if it has the same contents and the same time of making.
-Otherwise equal contents stand in, unless the bundle shows that they were deliberately restored.
+A row is the same row in two workspaces if it has the same contents and creation time. Failing that,
+a row with equal contents is reused, unless the bundle shows that those contents were deliberately
+restored.
 """
 
 import re
@@ -32,11 +33,13 @@ _Chain = Sequence[c.Revision]  # some inferences, and the parts that were added 
 
 
 class OvertakenError(SlicewiseError):
-    """Someone else was first, so what was sent must be made again from what is here now."""
+    """The workspace got newer inferences first, so the sender must build on those and resend."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
+    """The options for merging a bundle into a workspace."""
+
     replace: bool = False  # other ground truth, or a model's other inferences, take over
     renumber: bool = False  # a model whose name has other inferences becomes "name (2)"
     on_newest: bool = False  # its inferences were made from the newest here, or are refused
@@ -46,19 +49,36 @@ class Choices:
 
 @dataclass(kw_only=True)
 class Merged:
-    runs: dict[int, int] = field(default_factory=dict)  # from each one's id there, to its id here
-    changes: list[str] = field(default_factory=list)  # what is in force now and was not, in words
+    """What importing a bundle did.
+
+    Attributes:
+        runs: Each run's id in this workspace, by its id in the bundle.
+        changes: A sentence for each thing that is now in force and was not before.
+        new_runs: How many of the runs were not here before.
+        notes: A sentence for each effect that the sender may not expect.
+    """
+
+    runs: dict[int, int] = field(default_factory=dict)
+    changes: list[str] = field(default_factory=list)
     new_runs: int = 0
-    notes: list[str] = field(default_factory=list)  # what the sender may not expect
+    notes: list[str] = field(default_factory=list)
 
 
 class Merger:
+    """Adds a validated bundle's rows to a workspace, within the caller's transaction."""
+
     def __init__(self, session: Session, bundle: Bundle, choices: Choices) -> None:
         self._session, self._bundle, self._choices = session, bundle, choices
         self._described = {model.name: model for model in bundle.contents.models}
         self.merged = Merged()
 
     def merge(self) -> Merged:
+        """Add the bundle's models and datasets, and return what changed.
+
+        Raises:
+            SlicewiseError: If the bundle conflicts with stored data, and the choices do not resolve
+                that.
+        """
         for name in self._described:
             self._model(name, name)
         for dataset in self._bundle.contents.datasets:
@@ -66,7 +86,7 @@ class Merger:
         return self.merged
 
     def _model(self, name: str, described_as: str) -> t.ModelRow:
-        """One that is here keeps its own description and threshold."""
+        """Find or add the model `name`. An existing one keeps its description and threshold."""
         given = self._described[described_as]
         return models.find(self._session, name) or self._add(
             t.ModelRow,
@@ -105,7 +125,11 @@ class Merger:
     def _versions(
         self, home: t.DatasetRow, given: Sequence[c.Version], changes: list[str]
     ) -> list[t.DatasetVersionRow]:
-        """Where their last is here already, the others are its past, and must not take over."""
+        """Find or add the row of each of a dataset's versions.
+
+        If the bundle's last version is here already, the others are its past, and the newest stored
+        version stays in force.
+        """
         session, last = self._session, given[-1]
         before = datasets.versions(session, home.id)
         is_past = any(
@@ -153,7 +177,11 @@ class Merger:
         bulk.add_confirmations(self._session, bulk_id, with_notes_from_json(given.info)["notes"])
 
     def _is_from_code(self, given: c.Version) -> bool:
-        """A program states its samples anew each time, so its latest are the ones that count."""
+        """Return whether a program made this dataset version.
+
+        A program states its samples anew each time, so its latest replace others without
+        confirmation.
+        """
         info = given.bulk.info
         return "records" in given.bulk.frames or "source" in info or "has_output_files" in info
 
@@ -184,20 +212,22 @@ class Merger:
         self, home: t.DatasetRow, given: c.Dataset, cases: Sequence[t.CaseRow], changes: list[str]
     ) -> list[t.SuiteRow]:
         session = self._session
-        named = _Versions(history := suites.history(session, t.SuiteRow, home.id))
+        history = suites.history(session, t.SuiteRow, home.id)
+        named = _Versions(history)
         newest, shared, arrived = {row.name: row for row in history}, {}, {}
         for suite in given.suites:
             held = [[cases[at] for at in kind] for kind in (suite.cases, suite.must_pass)]
 
             def is_same(row: t.SuiteRow, suite: c.Suite = suite, held: Any = held) -> bool:
-                said = (row.rules, row.description) == (suite.rules, suite.description)
-                return said and suites.holds_just(session, row.id, *held)
+                is_equal = (row.rules, row.description) == (suite.rules, suite.description)
+                return is_equal and suites.holds_just(session, row.id, *held)
 
             if named.take(suite, is_same):
                 shared[suite.name] = named.rows[-1]
             else:
                 place = {"dataset_id": home.id, "version": named.following(suite.name)}
-                named.add(row := self._add(t.SuiteRow, suite, "name rules description", **place))
+                row = self._add(t.SuiteRow, suite, "name rules description", **place)
+                named.add(row)
                 suites.add_cases(session, row.id, *held)
                 arrived[row.name] = row
         for name, row in arrived.items():
@@ -210,28 +240,29 @@ class Merger:
     def _revisions(
         self, home: t.DatasetRow, given: c.Dataset, changes: list[str]
     ) -> dict[int, t.RevisionRow]:
+        """Find or add the row of each upload of inferences, by its position in the bundle."""
         found: dict[int, t.RevisionRow] = {}
         for model in dict.fromkeys(each.model for each in given.revisions):
             chains: list[dict[int, c.Revision]] = []
             for at, each in enumerate(given.revisions):
                 if each.model == model:
-                    chains += [{}] * (not chains or bool(each.bulk.info.get("whole")))
+                    if not chains or each.bulk.info.get("whole"):
+                        chains.append({})
                     chains[-1][at] = each
             is_from_code = self._is_from_code(given.versions[-1])
             listed = [list(chain.values()) for chain in chains]
             row = self._owner(home, model, listed, is_from_code)
             before = revisions.of(self._session, row.id, home.id)
-            newest = before[-1:] * self._choices.on_newest
             times = {each.created_at for each in given.revisions}
-            if any(each.created_at not in times for each in newest):
+            if self._choices.on_newest and before and before[-1].created_at not in times:
                 raise OvertakenError(f"{quoted(model)} has had newer inferences meanwhile.")
             here = self._known(before, listed[-1])
             is_past = (
                 len(here) == len(listed[-1]) and here[0].created_at == listed[-1][0].created_at
             )
-            said = Merged() if is_past else replace(self.merged, changes=changes)
+            report = Merged() if is_past else replace(self.merged, changes=changes)
             for chain, own in zip(chains, listed, strict=True):
-                found |= dict(zip(chain, self._chain(home, row, own, said), strict=True))
+                found |= dict(zip(chain, self._chain(home, row, own, report), strict=True))
             if is_past:
                 revisions.restore(self._session, before)
         return found
@@ -239,7 +270,10 @@ class Merger:
     def _owner(
         self, home: t.DatasetRow, model: str, chains: Sequence[_Chain], is_from_code: bool
     ) -> t.ModelRow:
-        """The model that they go to. Uploads replace other uploads only when that is confirmed."""
+        """Return the model to store these uploads under.
+
+        They replace other uploads only if that is confirmed, or they come from a program.
+        """
         for name in chain_of([model], numbered(re.sub(r" \(\d+\)$", "", model))):
             row = self._model(name, model)
             every = revisions.of(self._session, row.id, home.id)
@@ -254,29 +288,30 @@ class Merger:
         )
 
     def _chain(
-        self, home: t.DatasetRow, model: t.ModelRow, chain: _Chain, said: Merged
+        self, home: t.DatasetRow, model: t.ModelRow, chain: _Chain, report: Merged
     ) -> list[t.RevisionRow]:
+        """Find or add the rows of an upload and its later parts, and report them in `report`."""
         every = revisions.of(self._session, model.id, home.id)
         rows = self._known(every, chain)
         for row, each in zip(rows, chain, strict=False):
             self._confirm(row.bulk_id, each.bulk)
         for number, each in enumerate(chain[len(rows) :], start=len(every) + 1):
-            # The first stands for all, so that it means here just what it meant there.
+            # Mark the first as complete, so that it is not merged with earlier local uploads.
             info = each.bulk.info | ({"whole": True} if every and not rows else {})
             place = {"model_id": model.id, "dataset_id": home.id, "revision": number}
             rows.append(
                 self._add(t.RevisionRow, each, "files", **place, **self._stored(each.bulk, info))
             )
-            said.changes.append(f"{quoted(model.name)} has new inferences on it.")
+            report.changes.append(f"{quoted(model.name)} has new inferences on it.")
             if every and len(rows) == 1 and "batch" not in info:
-                said.notes.append(
+                report.notes.append(
                     f"These inferences of {quoted(model.name)} take the place of others. Its "
                     "earlier runs stay as they were."
                 )
         return rows
 
     def _known(self, every: Sequence[t.RevisionRow], chain: _Chain) -> list[t.RevisionRow]:
-        """The first of a chain's revisions that are here, if the rest can follow them."""
+        """Return the stored rows for the start of a chain, if its other parts can follow them."""
         session, theirs = self._session, [each.bulk.digest for each in chain]
         ours = [bulk.digest_of(session, each.bulk_id) for each in every]
         for start in reversed(range(len(every))):
@@ -306,25 +341,31 @@ class Merger:
             options["reported"] = bulk.store_once(
                 session, bulk.pack({}, {"reported": given.reported})
             )
+        copied = c.fields_of(given, "samples missing metrics")
+        if self._choices.keep_ids:
+            copied["id"] = given.id
         row = t.RunRow(
-            **c.fields_of(given, "samples missing metrics" + " id" * self._choices.keep_ids),
+            **copied,
             model_id=upload.model_id,
             suite_id=suite.id,
             outcomes_id=runs.add_outcomes(session, version.id, upload.id, way, packed).id,
             options=options,
         )
         self.merged.runs[given.id] = run_id = runs.add(session, row)
-        self.merged.new_runs += row in session
+        if row in session:  # otherwise an earlier run was reused
+            self.merged.new_runs += 1
         return run_id
 
     def _remarks(
         self, home: t.DatasetRow, given: c.Dataset, made: Sequence[int], changes: list[str]
     ) -> None:
+        """Add the dataset's new decisions, milestones, flags and journaled answers."""
+
         def is_new(table: Any, **where: Any) -> bool:
             query = select(table.id).filter_by(dataset_id=home.id, **where)
             return self._session.exec(query).first() is None
 
-        sent = f" (sent by {self._choices.sender})" * bool(self._choices.sender)
+        sent = f" (sent by {self._choices.sender})" if self._choices.sender else ""
         for each in given.decisions:
             if is_new(t.DecisionRow, created_at=each.created_at, action=each.action):
                 self._add(
@@ -353,16 +394,22 @@ class Merger:
                 self._session.connection().execute(insert(t.AnswerRow), new)
 
     def _stored(self, given: c.Bulk, info: c.Json | None = None) -> dict[str, int]:
+        """Store a bundle's frames, and return the `bulk_id` and `samples` for their row."""
         packed = replace(self._bundle.packed(given), info=info or given.info)
         samples = self._bundle.samples[given.digest]
         return {"bulk_id": bulk.store(self._session, packed), "samples": samples}
 
     def _add(self, table: type[_Dated], given: Any, copied: str, **more: Any) -> _Dated:
+        """Insert a row with the space-separated fields `copied` from `given`, and `more`."""
         return added(self._session, table(**c.fields_of(given, copied), **more))
 
 
 class _Versions:
-    """The test cases or the suites that are here, and those that the bundle's have come to be."""
+    """Matches a bundle's test cases or suites to the stored versions of the same name.
+
+    Attributes:
+        rows: The stored row for each of the bundle's entries so far.
+    """
 
     def __init__(self, history: Sequence[Any]) -> None:
         self.rows: list[Any] = []
@@ -372,6 +419,7 @@ class _Versions:
             self._by_name.setdefault(row.name, []).append(row)
 
     def take(self, given: c.Case | c.Suite, is_same: Callable[[Any], bool]) -> bool:
+        """Reuse a stored version that matches `given`, and return whether there was one."""
         every = self._by_name.get(given.name, [])
         follows = bool(every) and self._last.get(given.name) is every[-1]
         if row := _among(every, given, is_same, follows):
@@ -380,9 +428,11 @@ class _Versions:
         return row is not None
 
     def following(self, name: str) -> int:
+        """Return the next version number for a name."""
         return len(self._by_name.get(name, ())) + 1
 
     def add(self, row: Any) -> None:
+        """Record a new row as the match for the bundle's next entry."""
         self._by_name.setdefault(row.name, []).append(row)
         self.rows.append(row)
         self._last[row.name] = row
@@ -391,7 +441,11 @@ class _Versions:
 def _among(
     every: Sequence[_Dated], given: Any, is_same: Callable[[_Dated], bool], follows: bool
 ) -> _Dated | None:
-    """`follows` says that it came after what is newest here, so no older one can stand for it."""
+    """Return the stored row that matches `given`, preferring one with the same creation time.
+
+    `follows` says that `given` came after the newest stored row, so only such an exact match
+    counts.
+    """
     alike = list(filter(is_same, every))
     exact = (row for row in alike if row.created_at == given.created_at)
     return next(exact, alike[-1] if alike and not follows else None)

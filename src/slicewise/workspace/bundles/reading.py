@@ -1,4 +1,4 @@
-"""Opening a bundle, and trying all of it before any is stored."""
+"""Opening a bundle, and validating all of it before anything is stored."""
 
 import hashlib
 import json
@@ -32,7 +32,7 @@ from slicewise.db import bulk
 from slicewise.db.first_format import upgraded_info
 from slicewise.workspace.bundles import contents as c
 
-_MOST_IN_A_PART = 512 * 1024**2  # the manifest, or a chunk
+_MOST_BYTES_IN_A_PART = 512 * 1024**2  # the manifest, or a chunk
 _MOST_UNPACKED = 16 * 1024**3  # of a frame
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, msgspec.MsgspecError, pa.ArrowException)
 _MISFITS = (LookupError, TypeError, ValueError, AttributeError, RuntimeError)
@@ -41,7 +41,18 @@ Judging = tuple[str, int, int, str]  # a dataset's name, a version, a revision a
 
 
 class Bundle:
-    """A bundle has no outcomes. Working them out here shows that its data is sound."""
+    """An open, validated bundle.
+
+    A bundle holds no outcomes. They are computed here, which also shows that its data is sound.
+
+    Args:
+        name: What to call the bundle in messages.
+        file: The zip, as a stream or a path.
+        scratch: A folder for the computed outcomes.
+
+    Raises:
+        SlicewiseError: If the bundle is damaged, too large, or from a newer Slicewise.
+    """
 
     def __init__(self, name: str, file: IO[bytes] | Path, scratch: Path) -> None:
         self.name, self._scratch = name, scratch
@@ -59,38 +70,42 @@ class Bundle:
             self._check_files()
             for dataset in self.contents.datasets:
                 if found == 1:
-                    for data in [v.bulk for v in dataset.versions] + [
-                        r.bulk for r in dataset.revisions
-                    ]:
-                        data.info = upgraded_info(data.info)
-                self._try(dataset)
+                    for upload in dataset.versions:
+                        upload.bulk.info = upgraded_info(upload.bulk.info)
+                    for revision in dataset.revisions:
+                        revision.bulk.info = upgraded_info(revision.bulk.info)
+                self._check_dataset(dataset)
 
     def close(self) -> None:
+        """Close the zip."""
         self._zip.close()
 
     def packed(self, given: c.Bulk) -> bulk.Packed:
+        """Return some of the bundle's frames, ready to store. Their chunks are read lazily."""
         chunks = {frame: map(self._part, parts) for frame, parts in given.frames.items()}
         return bulk.Packed(chunks, given.info, given.digest)
 
     def frame(self, given: c.Bulk, name: str) -> pd.DataFrame:
+        """Decode one frame, after checking that it is within the size limits."""
         chunks = list(map(self._part, given.frames[name]))
-        facts = [pq.ParquetFile(pa.BufferReader(each)).metadata for each in chunks]
-        rows, columns = sum(each.num_rows for each in facts), facts[0].num_columns
+        footers = [pq.ParquetFile(pa.BufferReader(each)).metadata for each in chunks]
+        rows, columns = sum(each.num_rows for each in footers), footers[0].num_columns
         limits.check_shape("A table in it", rows=rows, columns=columns)
-        groups = (each.row_group(at) for each in facts for at in range(each.num_row_groups))
+        groups = (each.row_group(at) for each in footers for at in range(each.num_row_groups))
         if sum(group.total_byte_size for group in groups) > _MOST_UNPACKED:
             raise SlicewiseError(f"A table in it unpacks to over {_MOST_UNPACKED >> 30} GB.")
         return bulk.decoded(chunks)
 
     def file(self, digest: str) -> IO[bytes]:
+        """Open the uploaded file with this hash."""
         return self._zip.open(f"files/{digest}")
 
     def _part(self, digest: str) -> bytes:
         return self._member(f"parts/{digest}")
 
     def _member(self, name: str) -> bytes:
-        if self._zip.getinfo(name).file_size > _MOST_IN_A_PART:
-            raise SlicewiseError(f"Its {name} is larger than {_MOST_IN_A_PART >> 20} MB.")
+        if self._zip.getinfo(name).file_size > _MOST_BYTES_IN_A_PART:
+            raise SlicewiseError(f"Its {name} is larger than {_MOST_BYTES_IN_A_PART >> 20} MB.")
         return self._zip.read(name)
 
     def _check_files(self) -> None:
@@ -104,7 +119,8 @@ class Bundle:
                 if hashlib.file_digest(stream, "sha256").hexdigest() != digest:  # type: ignore[call-overload]
                     raise ValueError(f"the file {digest} has other contents")
 
-    def _try(self, given: c.Dataset) -> None:
+    def _check_dataset(self, given: c.Dataset) -> None:
+        """Validate everything on one dataset, and compute its runs' outcomes."""
         task, models = task_named(given.task), {model.name for model in self.contents.models}
         _require({*given.answers, *(each.model for each in given.revisions)} <= models)
         _require(ALL_SAMPLES in [suite.name for suite in given.suites])
@@ -115,9 +131,9 @@ class Bundle:
             self._check_revision(revision)
         self._check_rules(given)
         for run in given.runs:
-            ways = [Configuration(**each) for each in run.configurations]
-            _require(len(ways) == len(run.metrics) and run.suite < len(given.suites))
-            _require(all(each.task in (task.name, *task.also_judged_as) for each in ways))
+            configurations = [Configuration(**each) for each in run.configurations]
+            _require(len(configurations) == len(run.metrics) and run.suite < len(given.suites))
+            _require(all(each.task in (task.name, *task.also_judged_as) for each in configurations))
             for each in run.reported or ():
                 Reported(**each)
             if (key := judging_of(given, run)) not in self.outcomes:
@@ -125,7 +141,7 @@ class Bundle:
                 parts = [
                     bulk.as_inferences(partial(self.frame, r.bulk), r.bulk.info) for r in chain
                 ]
-                outcomes = judge(version(run.version), current_inferences(parts), ways[0])
+                outcomes = judge(version(run.version), current_inferences(parts), configurations[0])
                 self.outcomes[key] = self._spooled(bulk.pack(outcomes.tables, outcomes.info))
         for answers in given.answers.values():
             _require(self.frame(answers, "answers")[["key", "answer"]].notna().all(axis=None))
@@ -162,22 +178,25 @@ class Bundle:
             _require(all(at < len(given.cases) for at in (*suite.cases, *suite.must_pass)))
         for each in given.decisions:
             from_document(each.frozen["rules"])
-            Settings(**each.frozen["settings"]), Configuration(**each.frozen["configuration"])
+            Settings(**each.frozen["settings"])
+            Configuration(**each.frozen["configuration"])
             _require(max(each.baseline or 0, each.candidate) < len(given.runs))
         _require(all(each.run < len(given.runs) for each in given.milestones))
 
     def _spooled(self, packed: bulk.Packed) -> bulk.Packed:
-        """On disk, since a whole workspace's outcomes may not fit in memory."""
+        """Move chunks to scratch files, since all the outcomes may not fit in memory."""
         paths: dict[str, list[Path]] = {frame: [] for frame in packed.chunks}
         for frame, chunks in packed.chunks.items():
             for chunk in chunks:
-                paths[frame].append(path := self._scratch / os.urandom(8).hex())
+                path = self._scratch / os.urandom(8).hex()
+                paths[frame].append(path)
                 path.write_bytes(chunk)
         lazy = {frame: map(Path.read_bytes, own) for frame, own in paths.items()}
         return bulk.Packed(lazy, packed.info, packed.digest)
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
+        """Turn any error from reading the bundle into a `SlicewiseError` that names it."""
         try:
             yield
         except SlicewiseError as error:
@@ -190,13 +209,16 @@ class Bundle:
 
 
 def judging_of(dataset: c.Dataset, run: c.Run) -> Judging:
+    """Return the key of a run's outcomes in `Bundle.outcomes`."""
     return dataset.name, run.version, run.revision, json.dumps(run.configurations[0])
 
 
 def _chain(dataset: c.Dataset, at: int) -> list[c.Revision]:
+    """Return the revision at a position, after the earlier parts that it builds on."""
     model = dataset.revisions[at].model
     own = [each for each in dataset.revisions[: at + 1] if each.model == model]
-    return own[max((n for n, each in enumerate(own) if each.bulk.info.get("whole")), default=0) :]
+    complete = [place for place, each in enumerate(own) if each.bulk.info.get("whole")]
+    return own[max(complete, default=0) :]
 
 
 class _Provenance(msgspec.Struct):

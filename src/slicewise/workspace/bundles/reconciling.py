@@ -1,4 +1,4 @@
-"""A suite that was edited in two workspaces at once gets a version with both edits."""
+"""Merging two edits of one suite that were made in different workspaces."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +15,20 @@ from slicewise.db.tables import SuiteRow
 def reconcile(
     session: Session, *, shared: SuiteRow | None, here: SuiteRow, arrived: SuiteRow
 ) -> SuiteRow | None:
-    """`shared` is the last version that both had. None means that nothing here would be lost."""
+    """Save a version of a suite that has both the local edits and those that arrived.
+
+    Args:
+        session: The open transaction.
+        shared: The last version that both workspaces had, if any.
+        here: The newest local version.
+        arrived: The version from the bundle, already stored.
+
+    Returns:
+        The new version, or None if `arrived` loses none of the local edits.
+
+    Raises:
+        SlicewiseError: If both changed the same rule in different ways.
+    """
     sides = shared, here, arrived
     rules, clashes = _both_edits(*(each.rules if each else {} for each in sides))
     if clashes:
@@ -48,11 +61,16 @@ def _cases(session: Session, suite: SuiteRow | None, must_pass: bool) -> dict[st
 def _both_edits(
     shared: Mapping[str, Any], here: Mapping[str, Any], arrived: Mapping[str, Any]
 ) -> tuple[dict[str, Any], list[str]]:
-    """And the keys that each changed in its own way, where what arrived is taken."""
+    """Merge two edits of a mapping, and return the result and the keys that clash.
+
+    A key clashes if both changed it in different ways. It then gets the value that arrived.
+    """
     merged, clashes = {}, []
     for key in {**arrived, **here}:
         before, ours, theirs = shared.get(key), here.get(key), arrived.get(key)
-        clashes += [key] * (before != ours != theirs != before)
-        if (value := ours if theirs == before else theirs) is not None:
+        if ours != before and theirs != before and ours != theirs:
+            clashes.append(key)
+        value = ours if theirs == before else theirs
+        if value is not None:
             merged[key] = value
     return merged, clashes

@@ -1,4 +1,4 @@
-"""From a workspace to a bundle. It is read at one moment, and sent as it is read."""
+"""Writing a bundle. The workspace is read in one transaction, and streamed as it is read."""
 
 import hashlib
 import zipfile
@@ -25,15 +25,28 @@ _PIECE = 4 * 1024**2
 
 @dataclass(frozen=True, kw_only=True)
 class Wanted:
-    whole: Collection[str] = ()  # datasets, with all that is on them
-    runs: Collection[int] = ()  # with just what they rest on
-    to_work_on: Collection[str] = ()  # datasets, with their newest version and their suites
-    inferences_of: Collection[str] = ()  # models, on those
+    """What to put in a bundle.
+
+    Attributes:
+        whole: Datasets to include with everything that is stored on them.
+        runs: The ids of runs to include with only what they depend on.
+        to_work_on: Datasets to include with their newest version and their suites.
+        inferences_of: Models whose current inferences on `to_work_on` are included.
+        with_files: Whether to include the uploaded files.
+        every_model: Whether to include the models that nothing in the bundle uses.
+    """
+
+    whole: Collection[str] = ()
+    runs: Collection[int] = ()
+    to_work_on: Collection[str] = ()
+    inferences_of: Collection[str] = ()
     with_files: bool = True
     every_model: bool = False
 
 
 class Writer:
+    """Writes the wanted parts of a workspace as a bundle."""
+
     def __init__(self, storage: Storage, session: Session, wanted: Wanted) -> None:
         self._storage, self._session, self._wanted = storage, session, wanted
         self._models = {row.id: row for row in self._rows(t.ModelRow)}
@@ -42,6 +55,11 @@ class Writer:
         self._parts: dict[str, Any] = {}  # by hash: a chunk's id, or its bytes
 
     def pieces(self) -> Iterator[bytes]:
+        """Yield the bundle's bytes piece by piece. Some pieces may be empty.
+
+        Raises:
+            SlicewiseError: If a stored file is damaged.
+        """
         contents, pipe = self._contents(), Pipe()
         with zipfile.ZipFile(pipe, "w") as archive:
             archive.writestr(c.MANIFEST, msgspec.json.encode(contents), zipfile.ZIP_DEFLATED)
@@ -91,6 +109,10 @@ class Writer:
         )
 
     def _dataset(self, row: t.DatasetRow, as_source: set[str]) -> c.Dataset | None:
+        """Describe the wanted parts of a dataset, or return None if there are none.
+
+        `as_source` has the digests of the versions that included plans were made from.
+        """
         wanted, session = self._wanted, self._session
         is_whole, is_worked_on = row.name in wanted.whole, row.name in wanted.to_work_on
         every_suite = self._rows(t.SuiteRow, dataset_id=row.id)
@@ -104,7 +126,9 @@ class Writer:
         judged = [session.get_one(t.OutcomesRow, run.outcomes_id) for run in runs]
         every = datasets.versions(session, row.id)
         digests = [bulk.digest_of(session, each.bulk_id) for each in every]
-        needed = {each.dataset_version_id for each in judged} | {every[-1].id * is_worked_on}
+        needed = {each.dataset_version_id for each in judged}
+        if is_worked_on:
+            needed.add(every[-1].id)
         names = {ALL_SAMPLES, *(s.name for s in every_suite if s.id in {r.suite_id for r in runs})}
         own_suites = [s for s in every_suite if is_whole or is_worked_on or s.name in names]
         held = [
@@ -180,6 +204,7 @@ class Writer:
         )
 
     def _remarks(self, row: t.DatasetRow, run_at: dict[Any, int]) -> dict[str, Any]:
+        """Describe a dataset's decisions, flags and journaled answers."""
         decisions = [
             c.Decision(
                 **c.fields_of(each, "action reason verdict made_by frozen"),
@@ -207,7 +232,10 @@ class Writer:
         }
 
     def _revisions(self, row: t.DatasetRow, needed: set[int]) -> list[t.RevisionRow]:
-        """A part needs the revisions before it, back to one that stands for them all."""
+        """Return the revisions to include.
+
+        A partial upload needs those before it, back to the last complete one.
+        """
         every, wanted = self._rows(t.RevisionRow, dataset_id=row.id), self._wanted
         if row.name in wanted.whole:
             return every
@@ -217,7 +245,10 @@ class Writer:
             if each.id in needed or each.model_id in waiting:
                 kept.append(each)
                 is_whole = bulk.info_of(self._session, each.bulk_id).get("whole")
-                (waiting.discard if is_whole else waiting.add)(each.model_id)
+                if is_whole:
+                    waiting.discard(each.model_id)
+                else:
+                    waiting.add(each.model_id)
         return kept[::-1]
 
     def _version(self, row: t.DatasetVersionRow, after: list[str]) -> c.Version:
@@ -254,13 +285,16 @@ class Writer:
         return c.Bulk(digest=packed.digest, info=packed.info, frames=frames)
 
     def _part(self, data: bytes, kept_as: int | bytes) -> str:
-        self._parts[digest := hashlib.sha256(data).hexdigest()] = kept_as
+        """Note a chunk to be written later, by its row's id or its bytes, and return its hash."""
+        digest = hashlib.sha256(data).hexdigest()
+        self._parts[digest] = kept_as
         return digest
 
     def _chunk(self, chunk_id: int) -> bytes:
         return self._session.exec(select(t.ChunkRow.parquet).filter_by(id=chunk_id)).one()
 
     def _name_of(self, model_id: Any) -> str:
+        """Return a model's name, and note that the bundle must include that model."""
         self._used_models.add(model_id)
         return self._models[model_id].name
 
@@ -269,4 +303,5 @@ class Writer:
 
 
 def _places(rows: Iterable[t.Row]) -> dict[Any, int]:
+    """Return each row's position, by its id."""
     return {row.id: at for at, row in enumerate(rows)}
