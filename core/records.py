@@ -1,4 +1,4 @@
-"""The things that people name, as frozen records with names in place of foreign keys."""
+"""The frozen records that a workspace returns. They hold names in place of foreign keys."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,11 +14,13 @@ from slicewise.core.settings import Settings
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelRecord:
+    """A registered model. `threshold` is the score threshold that it is deployed with, if any."""
+
     id: int
     name: str
     description: str
     metadata: Mapping[str, Any]
-    threshold: float | None  # the one it is deployed with
+    threshold: float | None
     archived: bool
     created_at: datetime
 
@@ -51,7 +53,10 @@ class RevisionRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CaseRecord:
-    """One version of a test case."""
+    """One version of a test case.
+
+    For one from Python, `dataset_version` is the version that has its ground truth.
+    """
 
     id: int
     dataset: str
@@ -59,7 +64,7 @@ class CaseRecord:
     version: int
     condition: Condition
     description: str
-    dataset_version: int | None = field(repr=False)  # for one from Python: that with its truth
+    dataset_version: int | None = field(repr=False)
     created_at: datetime
 
 
@@ -80,6 +85,17 @@ class SuiteRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class RunRecord:
+    """One model's inferences, scored on one version of a suite and of its dataset.
+
+    Attributes:
+        revision: The number of the upload of inferences that was scored.
+        slice_by: The combinations of columns that it is sliced by, beyond the suite's.
+        threshold: The score threshold, or None if the task chose it.
+        samples: How many samples were scored.
+        missing: How many samples have no inference.
+        configurations: The metrics' values in each configuration.
+    """
+
     id: int
     model: str
     dataset: str
@@ -87,31 +103,33 @@ class RunRecord:
     suite: str
     suite_version: int
     suite_id: int
-    revision: int  # of the model's inferences
+    revision: int
     slice_by: tuple[tuple[str, ...], ...]
-    threshold: float | None  # None if the task chose it
+    threshold: float | None
     samples: int
     missing: int
-    configurations: Mapping[Configuration, Mapping[str, float | None]]  # each one's metrics
+    configurations: Mapping[Configuration, Mapping[str, float | None]]
     created_at: datetime
     outcomes_id: int = field(repr=False)
     reported_id: int | None = field(repr=False)
 
     @property
     def configuration(self) -> Configuration:
-        """The first, which is shown unless another is asked for."""
+        """The first configuration, which is shown unless another is asked for."""
         return next(iter(self.configurations))
 
     @property
     def task(self) -> str:
+        """The name of the task in the first configuration."""
         return self.configuration.task or ""
 
     @property
     def metrics(self) -> Mapping[str, float | None]:
+        """The metrics' values in the first configuration, by key."""
         return self.configurations[self.configuration]
 
     def to_dict(self) -> dict[str, Any]:
-        """What `slicewise runs --json` prints."""
+        """Return the run as plain JSON, as `slicewise runs --json` prints it."""
         facts = (
             "id model suite suite_version dataset dataset_version task samples missing threshold"
         )
@@ -125,13 +143,14 @@ class RunRecord:
         }
 
     def is_like(self, other: "RunRecord") -> bool:
-        """Whether both are of the same inferences, whatever their suites and thresholds."""
-        return all(getattr(self, n) == getattr(other, n) for n in ("dataset", "model", "revision"))
+        """Return whether two runs have the same inferences, on any suite and threshold."""
+        ours = self.dataset, self.model, self.revision
+        return ours == (other.dataset, other.model, other.revision)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BatchRecord:
-    """One sharing of a batch. `batch` has no outputs until they are loaded."""
+    """A batch as it was shared at one time. `batch` has no outputs until they are loaded."""
 
     id: int  # that of its revision
     batch: Batch
@@ -144,7 +163,7 @@ Action = Literal["approve", "reject", "waive"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DecisionRecord:
-    """What was decided, and all that it rested on. Nothing later changes it."""
+    """A release decision and its evidence. Later changes to the workspace do not alter it."""
 
     id: int
     action: Action
@@ -165,14 +184,13 @@ class DecisionRecord:
         return max(run.dataset_version for run in (self.baseline, self.candidate) if run)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the decision and its evidence as plain JSON."""
         own = {
             name: getattr(self, name) for name in ("id", "action", "reason", "verdict", "made_by")
         }
         # A decision that was imported has the numbers of the workspace where it was made.
-        frozen, sides = (
-            dict(self.evidence),
-            {"baseline": self.baseline, "candidate": self.candidate},
-        )
+        frozen = dict(self.evidence)
+        sides = {"baseline": self.baseline, "candidate": self.candidate}
         runs = {side: run for side, run in sides.items() if run is not None}
         for side, run in runs.items():
             frozen[side] = frozen[side] | {"run": run.id, "revision": run.revision}
@@ -183,7 +201,7 @@ class DecisionRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MilestoneRecord:
-    """A run that later ones are held against."""
+    """A pinned run that later runs are compared with."""
 
     name: str
     run: RunRecord
@@ -192,7 +210,7 @@ class MilestoneRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FlagRecord:
-    """Someone's doubt about a label. It changes no result."""
+    """A label that someone has flagged as wrong. It changes no result."""
 
     sample: str
     object: str  # its key; empty for the sample as a whole
@@ -210,6 +228,8 @@ class MirrorRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TokenRecord:
+    """An access token of a shared server, without its secret."""
+
     name: str
     revoked: bool
     created_at: datetime
@@ -217,13 +237,16 @@ class TokenRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobRecord:
+    """The state of a background job. `runs` holds the ids of the runs that it has finished."""
+
     id: int
     status: Literal["queued", "running", "done", "failed", "cancelled"]
     progress: float  # from 0 to 1
     message: str
-    runs: tuple[int, ...]  # those finished so far
+    runs: tuple[int, ...]
     created_at: datetime
 
     @property
     def active(self) -> bool:
+        """Whether the job is queued or running."""
         return self.status in ("queued", "running")

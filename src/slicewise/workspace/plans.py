@@ -47,7 +47,7 @@ from slicewise.workspace.storage import Storage
 from slicewise.workspace.suites import Suites
 
 _FIRST_RULES = Rules(slice_by=[RELATION])
-_PREPARED = "prepared"  # the key of the note on a plan that no program states
+_PREPARED = "prepared"  # the key of the note that marks a plan made by `prepare`
 _FOR_UPLOADS = "These relations were prepared for a model that runs elsewhere."
 
 
@@ -82,18 +82,25 @@ class _Upload:
 
 
 class Plans:
+    """The robustness plans. A plan is a set of inputs, with relations that change them.
+
+    For a model that runs elsewhere, `prepare` a plan, run the model on its `zip`, and then `check`
+    and `store` the inferences.
+    """
+
     def __init__(self, storage: Storage) -> None:
         self._storage, self._datasets = storage, Datasets(storage)
 
     def all(self) -> list[DatasetRecord]:
+        """Return the newest version of each plan's dataset."""
         return [each for each in self._datasets.all() if each.task == TASK_NAME]
 
     def media(self, dataset: str) -> list[Medium]:
-        """What a dataset's samples can be taken as: "image", "text" or "row"."""
+        """Return the kinds of input that a dataset's samples offer: "image", "text" or "row"."""
         return media_of(self._storage.newest_dataset(dataset))
 
     def columns(self, dataset: str) -> list[str]:
-        """Those that a model of its rows is given."""
+        """Return the columns of a dataset that a tabular model gets as its features."""
         return list(features_of(self._storage.newest_dataset(dataset)).columns)
 
     def prepare(
@@ -110,17 +117,18 @@ class Plans:
         """Choose the relations for a dataset's inputs. They are stored as a dataset of their own.
 
         Args:
-            dataset: The one that has the inputs.
-            relations: Built-in ones.
+            dataset: The name of the dataset that has the inputs.
+            relations: The relations to apply. They must be built-in ones.
             task: What the model gives. By default, the dataset's task.
-            name: Of the new dataset. By default, "Robustness on DATASET".
+            name: The name of the new dataset. By default, "Robustness on DATASET".
             on: Take only the inputs that meet this condition.
             most: Take at most so many of them, at random.
-            column: The one that holds the texts.
+            column: The column that holds the texts.
             replace: Confirms that these take the place of other relations or inputs of that name.
 
         Raises:
-            OtherPlanError: If that is not confirmed. It says what would change.
+            OtherPlanError: If another plan has that name, and `replace` is not set. It says what
+                would change.
         """
         steps = steps_of(relations)
         if any(step.key is None for step in steps):
@@ -130,15 +138,22 @@ class Plans:
         return self._store_plan(name, planned, may_replace=lambda _: replace)[0]
 
     def zip(self, name: str) -> Iterator[bytes]:
-        """The inputs to run a model on, with a manifest. Write the pieces out as they come."""
+        """Return the pieces of a zip with a plan's inputs and a manifest.
+
+        Write each piece out as it comes.
+
+        Raises:
+            SlicewiseError: If the plan is unknown or has a relation in Python, or an input has
+                changed.
+        """
         return zipped(self._stored_relations(name))
 
     def check(self, name: str, inferences: ModelFiles) -> ImportCheck:
-        """Read inferences on those inputs, and store nothing."""
+        """Read and validate inferences on the inputs of the plan `name`, and store nothing."""
         return check_answers(self._stored_relations(name), inferences)
 
     def effects(self, name: str, check: ImportCheck) -> dict[str, AnswersEffect]:
-        """Say how each model's answers in a check stand to those that it has already."""
+        """Return how each model's answers in a check relate to those that it has already."""
         plan = self._stored_relations(name)
         return {each.model: each.effect for each in self._uploads(name, plan, check)}
 
@@ -148,7 +163,7 @@ class Plans:
         """Store the answers in a check, and return a run of each model.
 
         Args:
-            name: That of the relations.
+            name: The name of the plan.
             check: What `check` returned.
             replace: Confirms that the files take the place of all of the models' earlier answers
                 under relations on these inputs' dataset. Earlier runs stay as they are.
@@ -163,8 +178,8 @@ class Plans:
         plan = self._stored_relations(name)
         with self._storage.lock("uploaded answers", plan.dataset.info["source"][0]):
             uploads = self._uploads(name, plan, check)
-            for each in uploads:
-                if not replace:
+            if not replace:
+                for each in uploads:
                     _refuse_unconfirmed(each, add=add)
             answers = [each.given if replace else each.joined for each in uploads]
             inferences = [
@@ -234,6 +249,7 @@ class Plans:
     def _gathered(
         self, plan: Plan, model: str, answers: Mapping[str, str], positive: str | None
     ) -> Inferences:
+        """Build a model's inferences on a plan from these answers and its ordinary inferences."""
         every = {**self._stored_originals(plan, model), **answers}
         if every.keys().isdisjoint(plan.variants["before"]):
             raise SlicewiseError(
@@ -286,7 +302,8 @@ class Plans:
             home = datasets.find(session, name) or datasets.create(
                 session, name, TASK_NAME, _FIRST_RULES
             )
-            for last in datasets.versions(session, home.id)[-1:]:
+            if versions := datasets.versions(session, home.id):
+                last = versions[-1]
                 if bulk.digest_of(session, last.bulk_id) != packed.digest:
                     earlier = bulk.load_dataset(session, last.bulk_id, TASK_NAME)
                     # Its stored digest may be from before its source was renamed.
@@ -304,6 +321,7 @@ class Plans:
             return datasets.record(session, version), changes
 
     def _earlier(self, name: str, source: str) -> Dataset | None:
+        """Return the plan stored under a name, if any. Refuse a name that other data has."""
         if name not in [each.name for each in self._datasets.all()]:
             return None
         earlier = self._storage.newest_dataset(name)
@@ -317,15 +335,17 @@ class Plans:
         return Plan(dataset)
 
     def _stored_relations(self, name: str) -> Plan:
+        """Return a plan, and refuse it if it has a relation that only Python code can apply."""
         plan = self._plan(name)
-        for step in (each for each in plan.steps.values() if each.key is None):
+        in_python = [step for step in plan.steps.values() if step.key is None]
+        if in_python:
             raise SlicewiseError(
-                f"{quoted(step.name)} is a relation in Python, so it runs from there alone."
+                f"{quoted(in_python[0].name)} is a relation in Python, so it runs from there alone."
             )
         return plan
 
     def _journal(self, plan: Plan, model: str) -> Journal:
-        """It registers the model if that is new."""
+        """Open a model's journal on the plan's source dataset, and register the model if new."""
         with self._storage.writing() as session:
             name = checked_name(model, "model")
             row = models.find(session, name) or added(session, ModelRow(name=name))
@@ -343,7 +363,7 @@ class Plans:
             return journal.read().given
 
     def _stored_originals(self, plan: Plan, model: str) -> dict[str, str]:
-        """The model's ordinary inferences on the dataset, by the keys of the originals."""
+        """Return the model's ordinary inferences on the dataset, by the keys of the originals."""
         if (source := labelled_source(plan)) is None or not self._is_registered(model):
             return {}
         with self._storage.reading() as session:
@@ -394,7 +414,10 @@ def _refuse_unconfirmed(upload: _Upload, *, add: bool) -> None:
 
 
 def _chosen(source: Dataset, on: Condition | None, most: int | None) -> np.ndarray:
-    """A random few, in such a way that asking for more keeps those that were chosen."""
+    """Return the positions of up to `most` pseudo-random samples that meet a condition.
+
+    They are ordered by a hash of their ids, so asking for more keeps those already chosen.
+    """
     places = Scope.whole(source).slice_of(on).samples
     if not len(places) or (most is not None and most < 1):
         raise SlicewiseError("That chooses no input. Loosen the condition, or ask for more.")

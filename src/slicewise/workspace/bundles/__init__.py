@@ -21,11 +21,21 @@ _File = str | os.PathLike[str] | IO[bytes]
 
 
 class Bundles:
+    """Exports data to a bundle file, and imports it from one."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
 
     def export(self, file: str | os.PathLike[str], datasets: Sequence[str] = ()) -> None:
-        """Write these datasets, by default all, with everything that is on them."""
+        """Write datasets to a bundle, with their inferences, suites, runs and decisions.
+
+        Args:
+            file: The path of the new file.
+            datasets: The datasets' names. By default, all.
+
+        Raises:
+            SlicewiseError: If a dataset is unknown, or the file exists or cannot be written.
+        """
         pieces, target = self._pieces(self._whole(datasets)), Path(file).expanduser()
         if os.path.lexists(target):
             raise SlicewiseError(f"{target} is there already. Name a new file.")
