@@ -38,9 +38,17 @@ _BYTES_INSPECTED = 2 * 1024**2
 
 
 class BackgroundEvaluator:
-    """Takes batches of detections without making the training loop wait.
+    """Evaluates batches of detections in a thread, so that the training loop does not wait.
 
-    `reading` holds the options of an `Upload`, such as `box_format` or `class_shift`.
+    Use one for each epoch. An error in a batch is raised by a later call.
+
+    Args:
+        truth: The ground truth file.
+        metadata: A file of further columns for the images.
+        configuration: How detections are judged.
+        slice_by: The columns to slice the results by.
+        settings: The settings of the evaluation.
+        reading: Options of an `Upload`, such as `box_format` or `class_shift`.
     """
 
     def __init__(
@@ -77,9 +85,15 @@ class BackgroundEvaluator:
             self._raise_any_error()
 
     def submit(self, detections: Iterable[Mapping[str, Any]], images: Iterable[Any] = ()) -> None:
-        """Hand over COCO results, with all of an image's in one batch. They are copied at once.
+        """Queue a batch of detections. They are copied at once, so the caller may reuse them.
 
-        `images` names further images that the model ran on, and found nothing in.
+        Args:
+            detections: COCO results. All those of one image must be in one batch.
+            images: The ids of further images that the model ran on, and found nothing in.
+
+        Raises:
+            SlicewiseError: If this batch or an earlier one is malformed, or the evaluator is
+                closed.
         """
         self._raise_any_error()
         if self._closed:
@@ -98,7 +112,10 @@ class BackgroundEvaluator:
         return self._evaluation(self._read)
 
     def finish(self) -> Evaluation:
-        """Evaluate every image, as for a file: in one that no batch names, nothing was found."""
+        """Close the evaluator, and evaluate every image of the ground truth.
+
+        An image that no batch names counts as having no detections, as it would in a file.
+        """
         self.close()
         self._raise_any_error()
         dataset, read = self._scope.dataset, self._read or self._parsed(as_source([], "no batch"))
@@ -106,6 +123,7 @@ class BackgroundEvaluator:
         return self._evaluation(replace(read, ids=dataset.ids, failed=failed, rows=rows))
 
     def close(self) -> None:
+        """Wait for the queued batches, and stop the thread."""
         if not self._closed:
             self._closed = True
             self._waiting.put(None)
@@ -126,7 +144,10 @@ class BackgroundEvaluator:
         return Evaluation(subject, self._scope, self._settings)
 
     def _doubts(self) -> tuple[str, ...]:
-        """What would refuse a file only warns here: early in training, any model looks wrong."""
+        """Return warnings that the first batches may have been misread.
+
+        What would refuse a file only warns here, since early in training any model looks wrong.
+        """
         findings = Findings(file="the first batches")
         upload = replace(self._upload, file=as_source(self._first, findings.file))
         try:
@@ -152,6 +173,7 @@ class BackgroundEvaluator:
             signal.set()
 
     def _gathered(self) -> tuple[list[Batch], threading.Event | None]:
+        """Collect batches for up to a second. Return them with an event to set, or None to stop."""
         batches, item = [], self._waiting.get()
         until = time.monotonic() + _SECONDS_GATHERED
         while isinstance(item, Batch):
@@ -177,7 +199,7 @@ class BackgroundEvaluator:
             self._add([batch])
 
     def _settle_task(self, batch: Batch) -> None:
-        """As for files, the first detections say whether masks or keypoints are scored."""
+        """Choose between boxes, masks and keypoints from the first detections, as for files."""
         task = task_of_format(self._truth.source, [as_source([batch], "batch")]).name
         if task != self._task.name:
             self._prepare(task)

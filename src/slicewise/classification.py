@@ -31,7 +31,14 @@ _NO_LABEL = [{"label": "(none)", "score": 1e-6}]  # where one label is due, none
 
 @dataclass(frozen=True)
 class TestImage:
-    """With other than one label to an image, the test case is one of multilabel classification."""
+    """An image with its true labels.
+
+    Attributes:
+        locator: The image's path or URL, which identifies it.
+        dataset: The name of the image's source, to slice by.
+        labels: The true labels. If any image has none or several, the test case is multilabel.
+        metadata: Further values to slice by.
+    """
 
     __test__ = False
 
@@ -111,16 +118,22 @@ _WORKFLOW = _Classification()
 
 
 class TestCase(built_in.ImageCase):
+    """A named, versioned set of labelled images. See `workflow.TestCase` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class TestSuite(cases.TestSuite):
+    """A group of classification test cases. See `workflow.TestSuite` for the arguments."""
+
     workflow, _case_type = _WORKFLOW, TestCase
 
 
 class Model(models.Model):
+    """A classifier under test. See `workflow.Model` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class InferenceModel(Model):
-    """A model with its `infer`, for `test`."""
+    """A classifier for `test`, whose `infer` maps a `TestImage` to (label, confidence) pairs."""

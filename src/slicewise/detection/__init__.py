@@ -38,6 +38,15 @@ _Found = inference.BoundingBox | inference.SegmentationMask
 
 @dataclass(frozen=True)
 class TestImage:
+    """An image with the objects that are truly in it.
+
+    Attributes:
+        locator: The image's path or URL, which identifies it.
+        dataset: The name of the image's source, to slice by.
+        ground_truths: The objects, as boxes or masks from `detection.ground_truth`.
+        metadata: Further values to slice by. `width` and `height` give the image's size.
+    """
+
     __test__ = False
 
     locator: str
@@ -113,16 +122,22 @@ _WORKFLOW = _Detection()
 
 
 class TestCase(built_in.ImageCase):
+    """A named, versioned set of annotated images. See `workflow.TestCase` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class TestSuite(cases.TestSuite):
+    """A group of detection test cases. See `workflow.TestSuite` for the arguments."""
+
     workflow, _case_type = _WORKFLOW, TestCase
 
 
 class Model(models.Model):
+    """A detector under test. See `workflow.Model` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class InferenceModel(Model):
-    """A model with its `infer`, for `test`."""
+    """A detector for `test`, whose `infer` maps a `TestImage` to a list of boxes or masks."""

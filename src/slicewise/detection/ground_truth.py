@@ -7,6 +7,8 @@ from slicewise.sdk.objects import DataObject
 
 @dataclass(frozen=True)
 class BoundingBox(DataObject):
+    """A true object, as a box between two (x, y) corners."""
+
     label: str
     top_left: tuple[float, float]
     bottom_right: tuple[float, float]
@@ -16,6 +18,8 @@ class BoundingBox(DataObject):
 
 @dataclass(frozen=True)
 class SegmentationMask(DataObject):
+    """A true object, as the (x, y) points of its outline."""
+
     label: str
     points: list[tuple[float, float]]  # of its outline
     difficult: bool = False

@@ -7,6 +7,8 @@ from slicewise.sdk.objects import DataObject
 
 @dataclass(frozen=True)
 class BoundingBox(DataObject):
+    """A detection, as a box between two (x, y) corners with a confidence from 0 to 1."""
+
     label: str
     confidence: float
     top_left: tuple[float, float]
@@ -16,6 +18,8 @@ class BoundingBox(DataObject):
 
 @dataclass(frozen=True)
 class SegmentationMask(DataObject):
+    """A detection, as the (x, y) points of its outline with a confidence from 0 to 1."""
+
     label: str
     confidence: float
     points: list[tuple[float, float]]  # of its outline

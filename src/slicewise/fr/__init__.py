@@ -28,14 +28,24 @@ _WORKFLOW = FaceVerification()
 
 
 class TestCase(cases.TestCase):
-    """Of (locator, locator, is_same), each with any metadata as a fourth. Pairs that share an
-    `identity` there are grouped."""
+    """A test case of image pairs, each `(locator, locator, is_same)` with optional metadata fourth.
+
+    Pairs with the same `identity` in their metadata are treated as one group.
+    """
 
     workflow = _WORKFLOW
 
 
 class TestSuite(cases.TestSuite):
-    """A model's threshold is set on the baseline test cases, or with none, on all."""
+    """A suite of face verification test cases.
+
+    It takes the arguments of `workflow.TestSuite`, and two more.
+
+    Args:
+        baseline_test_cases: The test cases on which a model's threshold is set. Without any, it is
+            set on all.
+        non_baseline_test_cases: Further test cases, as in `test_cases`.
+    """
 
     workflow, _case_type = _WORKFLOW, TestCase
 
@@ -59,6 +69,8 @@ class TestSuite(cases.TestSuite):
 
 
 class Model(models.Model):
+    """A face verifier, known by its name, whose results you upload through a `TestRun`."""
+
     workflow = _WORKFLOW
 
     def __init__(self, name: str, metadata: Mapping[str, Any] | None = None) -> None:
@@ -66,8 +78,15 @@ class Model(models.Model):
 
 
 class InferenceModel(Model):
-    """`extract` gives a locator's embedding, a row for each of several faces, or None. `compare`
-    gives two embeddings' similarity."""
+    """A face verifier with the two functions that `test` calls.
+
+    Args:
+        name: The model's identity. Give new weights a new name.
+        extract: A function from a locator to its embedding. It returns a row for each face if there
+            are several, and None if there is none.
+        compare: A function from two embeddings to their similarity.
+        metadata: Facts about the model, to store with it.
+    """
 
     def __init__(
         self,
@@ -83,6 +102,7 @@ class InferenceModel(Model):
     def load(  # type: ignore[override]
         cls, name: str, extract: Callable[[str], Any], compare: Callable[[Any, Any], float]
     ) -> Self:
+        """Load a registered model by name, and give it its two functions."""
         return cls(Model.load(name).name, extract, compare)
 
 
@@ -94,7 +114,24 @@ def test(
     executor: Executor | None = None,
     scheduler: str | None = None,
 ) -> list[RunRecord]:
-    """Embed each image and score each pair that is still due, and return a run on each suite."""
+    """Embed the images and score the pairs that have no result yet, and store a run on each suite.
+
+    Args:
+        model: The model to test.
+        test_suites: The suites to test it on.
+        custom_metrics_callback: A function that returns a dict of metrics for each test case. It
+            gets a list of (sample, inference) pairs, with None for a missing inference.
+        reset: Whether to discard the model's stored inferences on these suites and infer them
+            again.
+        executor: An executor to make the calls to the model. By default they run in this thread.
+        scheduler: The address of a Dask scheduler whose workers make those calls instead.
+
+    Returns:
+        One run for each suite, in order.
+
+    Raises:
+        SlicewiseError: If the model is not an `InferenceModel`, or has no result on a suite.
+    """
     if not isinstance(model, InferenceModel):
         raise SlicewiseError("`test` takes an InferenceModel. With a plain Model, use a TestRun.")
     run = TestRun(model, *test_suites, custom_metrics_callback=custom_metrics_callback, reset=reset)

@@ -1,4 +1,4 @@
-"""What the ready-made workflows on single images share."""
+"""The base classes, `TestRun` and `test` that the ready-made workflows share."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -25,16 +25,21 @@ Callback = Callable[[list[tuple[Any, Any]]], CustomMetrics]
 
 
 class BuiltInWorkflow(Workflow):
-    """Its inferences are judged by one of Slicewise's own tasks."""
+    """A workflow whose inferences are judged by one of Slicewise's own tasks."""
 
     @abstractmethod
-    def inferences(self, dataset: Dataset, answers: Mapping[str, Any]) -> Inferences: ...
+    def inferences(self, dataset: Dataset, answers: Mapping[str, Any]) -> Inferences:
+        """Convert the model's encoded inferences, by sample id, to the task's `Inferences`."""
 
     @abstractmethod
-    def decoded(self, inference: Any) -> Any: ...
+    def decoded(self, inference: Any) -> Any:
+        """Convert a stored inference back to the form in which the user gave it."""
 
     def judged(self, tested: Tested) -> Judged:
-        """The callback is given each case's samples with their inferences; None where one lacks."""
+        """Convert the inferences, and call any custom metrics callback on each test case.
+
+        The callback gets (sample, inference) pairs, with None for a missing inference.
+        """
         with bulk_reading():
             answers = {key: from_json(text)["inference"] for key, text in tested.answers.items()}
         reported = []
@@ -55,7 +60,7 @@ class BuiltInWorkflow(Workflow):
 
 
 class ImageWorkflow(BuiltInWorkflow):
-    """An image is known by its locator, and carries its own ground truth."""
+    """A workflow whose samples are images, identified by locator and holding their ground truth."""
 
     image_type: type
     truth_field: str
@@ -85,25 +90,31 @@ class ImageWorkflow(BuiltInWorkflow):
         return checked_locator(sample.locator)  # type: ignore[attr-defined]
 
     @abstractmethod
-    def encoded_truth(self, truth: Any) -> Any: ...
+    def encoded_truth(self, truth: Any) -> Any:
+        """Check an image's ground truth, and return it as plain JSON."""
 
     @abstractmethod
-    def decoded_truth(self, truth: Any) -> Any: ...
+    def decoded_truth(self, truth: Any) -> Any:
+        """Convert stored ground truth back to the form in which the user gave it."""
 
 
 def checked_locator(locator: Any) -> str:
+    """Return a path or URL as text. Raise `SlicewiseError` if it is empty, padded or not text."""
     if not isinstance(text := encode(locator), str) or not text or text != text.strip():
         raise SlicewiseError(f"{quoted(locator)} is no locator. Give a path or an address.")
     return text
 
 
 def checked_confidence(confidence: Any) -> float:
+    """Return a confidence as a float. Raise `SlicewiseError` unless it is from 0 to 1."""
     if not isinstance(value := encode(confidence), float | int) or not 0 <= value <= 1:
         raise SlicewiseError(f"A confidence runs from 0 to 1, and cannot be {quoted(confidence)}.")
     return float(value)
 
 
 class ImageCase(cases.TestCase):
+    """A `TestCase` whose samples are `TestImage` objects, given as `images`."""
+
     def __init__(
         self,
         name: str,
@@ -121,14 +132,28 @@ class ImageCase(cases.TestCase):
         return super().create(name, description, images)
 
     def load_images(self) -> list[Any]:
+        """Return the images of this version, with their ground truth."""
         return self.load_test_samples()
 
     def iter_images(self) -> Iterator[Any]:
+        """Iterate over the images of this version, with their ground truth."""
         return self.iter_test_samples()
 
 
 class TestRun(SampleRun):
-    """For inferring in a loop of your own: in batches, or with several workers."""
+    """A test in which your own loop makes the inferences, in batches or with several workers.
+
+    Each inference is stored as it is added. Leaving the `with` block stores a run on each suite,
+    and puts them in `runs`.
+
+    Args:
+        model: The model to test.
+        test_suites: One suite or more, of the model's workflow.
+        custom_metrics_callback: A function that returns a dict of metrics for each test case. It
+            gets a list of (sample, inference) pairs, with None for a missing inference.
+        reset: Whether to discard the model's stored inferences on these suites and infer them
+            again.
+    """
 
     def __init__(
         self,
@@ -151,7 +176,28 @@ def test(
     executor: Executor | None = None,
     scheduler: str | None = None,
 ) -> list[RunRecord]:
-    """Infer the images that are still due, and return a run on each suite."""
+    """Run a model on the images that have no inference yet, and store a run on each suite.
+
+    If `infer` raises, the image is recorded as failed and is tried again next time.
+
+    Args:
+        model: The model to test, with its `infer`.
+        test_suites: The suites to test it on.
+        test_suite: A suite given by keyword, which comes before the others.
+        custom_metrics_callback: A function that returns a dict of metrics for each test case. It
+            gets a list of (sample, inference) pairs, with None for a missing inference.
+        reset: Whether to discard the model's stored inferences on these suites and infer them
+            again.
+        executor: An executor to make the calls to the model. By default they run in this thread.
+        scheduler: The address of a Dask scheduler whose workers make those calls instead.
+
+    Returns:
+        One run for each suite, in order.
+
+    Raises:
+        SlicewiseError: If the model and the suites are of different workflows, an inference is
+            malformed, or the model has no inference on a suite.
+    """
     given = [*filter(None, [test_suite]), *test_suites]
     run = TestRun(model, *given, custom_metrics_callback=custom_metrics_callback, reset=reset)
     with spread_over(scheduler, executor) as workers:

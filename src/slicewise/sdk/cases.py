@@ -22,7 +22,10 @@ from slicewise.workspace.names import checked_name
 
 
 class _Versioned:
-    """One that has never had any contents is at version 0, and is not stored yet."""
+    """The base of test cases and suites, which have a name and numbered versions.
+
+    One that has never had any contents is at version 0, and is not stored yet.
+    """
 
     __test__ = False
     workflow: ClassVar[Workflow]
@@ -50,15 +53,21 @@ class _Versioned:
 
     @property
     def version(self) -> int:
+        """The version number, from 1. It is 0 if nothing is stored yet."""
         return self._record.version if self._record else 0
 
     @property
     def description(self) -> str:
+        """The description of this version."""
         return self._record.description if self._record else self._description
 
     @classmethod
     def load(cls, name: str, version: int | None = None) -> Self:
-        """By default the newest version."""
+        """Load a stored test case or suite by name, by default at its newest version.
+
+        Raises:
+            SlicewiseError: If there is none with that name or version.
+        """
         if not (found := cls(name, version)).version:
             raise SlicewiseError(
                 f"{cls.workflow.name} has no {cls._noun} {quoted(name)}. Create it."
@@ -79,6 +88,7 @@ class _Versioned:
         return self.workflow.name, self._noun, self.name, self.version
 
     def _homes(self) -> list[Authored]:
+        """Return the datasets in which this workflow's test cases and suites may be stored."""
         return [Authored(self._workspace, name) for name in self.workflow.datasets]
 
     @property
@@ -89,7 +99,7 @@ class _Versioned:
         raise NotImplementedError
 
     def _catch_up(self) -> None:
-        """An edit starts from the newest version, so that it undoes nobody else's."""
+        """Move to the newest stored version, so that an edit does not undo someone else's."""
         self._record = next(filter(None, (self._find(each, None) for each in self._homes())), None)
 
     def _warn_not_changed(self) -> None:
@@ -101,11 +111,14 @@ class _Versioned:
 
 
 class CaseEditor:
+    """Collects the changes to a test case inside `TestCase.edit`."""
+
     def __init__(self, workflow: Workflow, records: Records) -> None:
         self._workflow, self._records = workflow, records
         self._description: str | None = None
 
     def description(self, description: str) -> None:
+        """Set the test case's description."""
         self._description = description
 
     def add(self, *item: Any) -> None:
@@ -114,6 +127,11 @@ class CaseEditor:
         self._records[key] = record
 
     def remove(self, *sample: Any) -> None:
+        """Remove a sample from the test case.
+
+        Raises:
+            SlicewiseError: If the test case does not hold it.
+        """
         if (
             self._records.pop(
                 self._workflow.key_of(sample[0] if len(sample) == 1 else sample), None
@@ -124,7 +142,22 @@ class CaseEditor:
 
 
 class TestCase(_Versioned):
-    """Load it, or create it if there is none. With `reset`, these samples replace its own."""
+    """A named, versioned set of samples with their ground truth.
+
+    The constructor loads the test case with this name, or creates it if there is none.
+
+    Args:
+        name: Its name.
+        version: The version to load. By default the newest.
+        description: The description to store with new contents.
+        test_samples: The samples with their ground truth, such as (sample, ground truth) pairs.
+        reset: Whether these samples replace those of an existing test case. Otherwise it is left as
+            it is, with a warning if they differ.
+
+    Raises:
+        SlicewiseError: If the version does not exist, or a sample is invalid or has two ground
+            truths.
+    """
 
     _noun = "test case"
     _record: CaseRecord | None
@@ -151,6 +184,11 @@ class TestCase(_Versioned):
     def create(
         cls, name: str, description: str | None = None, test_samples: Iterable[Any] | None = None
     ) -> Self:
+        """Create a test case. The arguments are those of the constructor.
+
+        Raises:
+            SlicewiseError: If a test case with that name exists.
+        """
         cls._refuse_if_taken(name)
         return cls(name, None, description, test_samples)
 
@@ -158,7 +196,15 @@ class TestCase(_Versioned):
     def init_many(
         cls, data: Iterable[tuple[str, Iterable[Any]]], reset: bool = False
     ) -> list[Self]:
-        """Create or replace several at once, which stores the samples just once."""
+        """Create or load several test cases, which is much faster than one by one.
+
+        Args:
+            data: Pairs of a name and its samples.
+            reset: Whether the samples replace those of test cases that exist.
+
+        Returns:
+            The test cases, in the order given.
+        """
         given = {cls(name): _records_of(cls.workflow, items) for name, items in data}
         for case in (each for each in given if each.version and not reset):
             if not case._holds(given[case]):
@@ -167,14 +213,22 @@ class TestCase(_Versioned):
         return [cls(case.name) for case in given]
 
     def load_test_samples(self) -> list[Any]:
+        """Return the samples of this version, with their ground truth."""
         return list(self.iter_test_samples())
 
     def iter_test_samples(self) -> Iterator[Any]:
+        """Iterate over the samples of this version, with their ground truth."""
         return map(self.workflow.item_of, self._records().values())
 
     @contextmanager
     def edit(self, reset: bool = False) -> Iterator[CaseEditor]:
-        """The changes make one new version, or none if nothing changed or the block raises."""
+        """Yield an editor, and save its changes as one new version when the block ends.
+
+        No version is made if nothing changed, or if the block raises.
+
+        Args:
+            reset: Whether to start from no samples, and not from the newest version.
+        """
         self._catch_up()
         editor = CaseEditor(self.workflow, {} if reset else self._records())
         yield editor
@@ -187,6 +241,7 @@ class TestCase(_Versioned):
         return self._home.records_of(self._record) if self._record else {}
 
     def _holds(self, records: Records) -> bool:
+        """Return whether the test case has exactly these records, ignoring omitted metadata."""
         return with_metadata_of(own := self._records(), records) == own
 
     def _save(self, records: Records, description: str | None) -> None:
@@ -228,7 +283,11 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
 
 
 def _home_for(case: TestCase, records: Records) -> Authored:
-    """Where its kind belongs. But images with no masks, say, stay with those that have some."""
+    """Choose the dataset in which a new test case is stored.
+
+    Its kind of ground truth normally decides. But samples that fit either dataset, such as images
+    with no objects, join an existing one, and so do samples that are in it already.
+    """
     wanted, *others = case.workflow.dataset_for(records), *case.workflow.datasets[1:]
     for home in (Authored(case._workspace, name) for name in others):
         is_alone = Authored(case._workspace, wanted).newest() is None
@@ -240,15 +299,24 @@ def _home_for(case: TestCase, records: Records) -> Authored:
 
 
 class SuiteEditor:
+    """Collects the changes to a test suite inside `TestSuite.edit`."""
+
     def __init__(self, cases: Sequence[TestCase], reference: Sequence[str]) -> None:
         self._cases, self._reference = {case.name: case for case in cases}, list(reference)
         self._description: str | None = None
 
     def description(self, description: str) -> None:
+        """Set the suite's description."""
         self._description = description
 
     def add(self, test_case: TestCase, is_baseline: bool | None = None) -> None:
-        """A verifier's threshold is set on the cases marked `is_baseline`."""
+        """Add a test case to the suite, or replace the one with the same name.
+
+        Args:
+            test_case: The test case.
+            is_baseline: Whether a face verifier's threshold is set on it. None leaves that as it
+                is.
+        """
         self._cases[test_case.name] = test_case
         if is_baseline is not None:
             others = [name for name in self._reference if name != test_case.name]
@@ -257,12 +325,33 @@ class SuiteEditor:
     merge = add
 
     def remove(self, test_case: TestCase) -> None:
+        """Remove a test case from the suite.
+
+        Raises:
+            SlicewiseError: If the suite does not hold it.
+        """
         if self._cases.pop(test_case.name, None) is None:
             raise SlicewiseError(f"The suite does not hold the test case {quoted(test_case.name)}.")
 
 
 class TestSuite(_Versioned):
-    """Load it, or create it if there is none. It follows its test cases as they are edited."""
+    """A named, versioned group of test cases that models are tested on.
+
+    The constructor loads the suite with this name, or creates it if there is none. A suite follows
+    its test cases as they are edited.
+
+    Args:
+        name: Its name.
+        version: The version to load. By default the newest.
+        description: The description to store with new contents.
+        test_cases: The test cases in the suite.
+        reset: Whether these test cases replace those of an existing suite. Otherwise it is left as
+            it is, with a warning if it lacks any of them.
+
+    Raises:
+        SlicewiseError: If the version does not exist, or the test cases are empty or of different
+            kinds.
+    """
 
     _noun = "test suite"
     _case_type: ClassVar[type[TestCase]]
@@ -285,20 +374,34 @@ class TestSuite(_Versioned):
     def create(
         cls, name: str, description: str | None = None, test_cases: Iterable[TestCase] | None = None
     ) -> Self:
+        """Create a test suite. The arguments are those of the constructor.
+
+        Raises:
+            SlicewiseError: If a suite with that name exists.
+        """
         cls._refuse_if_taken(name)
         return cls(name, None, description, test_cases)
 
     @property
     def test_cases(self) -> list[Any]:
+        """The suite's test cases, at the versions that it holds."""
         cases = self._record.cases if self._record else ()
         return [self._case_type(case.name, case.version) for case in cases]
 
     def load_test_samples(self) -> list[tuple[TestCase, list[Any]]]:
+        """Return each test case paired with the list of its samples."""
         return [(case, case.load_test_samples()) for case in self.test_cases]
 
     @contextmanager
     def edit(self, reset: bool = False) -> Iterator[SuiteEditor]:
-        """The changes make one new version, or none if nothing changed. Its rules are kept."""
+        """Yield an editor, and save its changes as one new version when the block ends.
+
+        No version is made if nothing changed. The suite keeps its rules, except those on test cases
+        that were removed.
+
+        Args:
+            reset: Whether to start from no test cases, and not from the newest version.
+        """
         self._catch_up()
         editor = SuiteEditor([] if reset else self.test_cases, self._reference)
         yield editor
@@ -319,7 +422,7 @@ class TestSuite(_Versioned):
         return home.suite(self.name, version)
 
     def _to_test(self) -> SuiteRecord:
-        """The version that was asked for by number, or else the newest."""
+        """Return the version to test: the one that was asked for by number, or else the newest."""
         if not self._is_pinned:
             self._catch_up()
         if self._record is None:

@@ -30,6 +30,8 @@ from slicewise.workspace.names import checked_name
 
 
 class CustomWorkflow(Workflow):
+    """A workflow with the user's own dataclasses for samples, ground truths and inferences."""
+
     def __init__(self, name: str, sample: type, truth: type, inference: type) -> None:
         for kind in (sample, truth, inference):
             if not (isinstance(kind, type) and is_dataclass(kind)):
@@ -66,7 +68,7 @@ class CustomWorkflow(Workflow):
         return encode(_checked(inference, self.inference_type))
 
     def build(self, dataset: str, records: Records) -> Dataset:
-        """The numbers and texts of a sample and of its ground truth become columns to slice by."""
+        """Build the dataset, with a column to slice by for each number and text in the records."""
         truths = [json.loads(truth) for _, truth in records.values()]
         columns = (
             dict(scalars(json.loads(sample))) | dict(scalars(truth or {}, "truth."))
@@ -97,6 +99,7 @@ class CustomWorkflow(Workflow):
 
 
 def _checked(value: Any, kind: type) -> Any:
+    """Return the value, or raise `SlicewiseError` if it is not an instance of `kind`."""
     # By name, since a notebook that runs a cell again defines its classes again.
     if type(value) is not kind and kind.__name__ not in [
         each.__name__ for each in type(value).__mro__
@@ -108,7 +111,20 @@ def _checked(value: Any, kind: type) -> Any:
 def define_workflow(
     name: str, test_sample_type: type, ground_truth_type: type, inference_type: type
 ) -> tuple[CustomWorkflow, type[cases.TestCase], type[cases.TestSuite], type[models.Model]]:
-    """Return the workflow, and its TestCase, TestSuite and Model. Its dataset has its name."""
+    """Define a workflow from three dataclasses.
+
+    Args:
+        name: The name of the workflow, and of the dataset that holds its test cases.
+        test_sample_type: The dataclass of a model's input.
+        ground_truth_type: The dataclass of the expected answer.
+        inference_type: The dataclass of a model's output.
+
+    Returns:
+        The workflow, and its `TestCase`, `TestSuite` and `Model` classes.
+
+    Raises:
+        SlicewiseError: If a type is not a dataclass, or the name cannot be used.
+    """
     defined = CustomWorkflow(name, test_sample_type, ground_truth_type, inference_type)
 
     class TestCase(cases.TestCase):
@@ -124,7 +140,11 @@ def define_workflow(
 
 
 class TestRun(SampleRun):
-    """`TestRun(model, *suites, evaluator)`, for inferring in a loop of your own."""
+    """A test in which your own loop makes the inferences: `TestRun(model, *suites, evaluator)`.
+
+    Each inference is stored as it is added. Leaving the `with` block calls the evaluator, stores a
+    run on each suite, and puts them in `runs`. The arguments are those of `test`.
+    """
 
     def __init__(
         self,

@@ -25,10 +25,18 @@ def metric(
     label: str | None = None,
     default: Any = MISSING,
 ) -> Any:
-    """Declare a field of a class of metrics.
+    """Declare a field of a metrics dataclass, as `dataclasses.field` does.
 
-    `passes` marks the flag that says whether a sample passes, and `primary` the metric that the
-    verdict rests on. A `rate` runs from 0 to 1, so its margin is in points.
+    Args:
+        better: Whether "higher" or "lower" values are better.
+        passes: Whether this is the flag that says if a sample passes.
+        primary: Whether the verdict rests on this metric.
+        rate: Whether it runs from 0 to 1, so that its margin is in percentage points.
+        label: The name to show. By default it is made from the field's name.
+        default: The field's default value.
+
+    Raises:
+        SlicewiseError: If `better` is unknown, or a primary metric has no direction.
     """
     check_choice("direction", better or "higher", ("higher", "lower"))
     if primary and not (better or passes):
@@ -45,29 +53,41 @@ def metric(
 
 @dataclass(frozen=True)
 class MetricsTestSample(DataObject):
-    """Its numbers and flags are averaged over any slice. Other fields are only shown."""
+    """The base class for the metrics of one sample.
+
+    Its numbers and flags are averaged over any slice. Other fields are only shown.
+    """
 
 
 @dataclass(frozen=True)
 class MetricsTestCase(DataObject):
-    pass
+    """The base class for the metrics of a whole test case."""
 
 
 @dataclass(frozen=True)
 class MetricsTestSuite(DataObject):
-    pass
+    """The base class for the metrics of a whole test suite."""
 
 
 @dataclass(frozen=True)
 class EvaluatorConfiguration(DataObject):
+    """The base class for an evaluator's settings. Each configuration gets its own results."""
+
     def display_name(self) -> str:
-        """By default, its fields and their values."""
+        """Return the configuration's unique name: by default, its fields and their values."""
         shown = (f"{each.name}={getattr(self, each.name)}" for each in fields(self))
         return ", ".join(shown) or type(self).__name__
 
 
 class Evaluator(ABC):
-    """Each method is called for each test case, or suite, in each configuration."""
+    """The base class for code that computes a workflow's metrics.
+
+    Only `compute_test_sample_metrics` is required. Each method is called once for each test case,
+    or suite, in each configuration.
+
+    Args:
+        configurations: The settings to evaluate under. Without any, the methods get None.
+    """
 
     configurations: Sequence[EvaluatorConfiguration] = ()
 
@@ -78,7 +98,17 @@ class Evaluator(ABC):
     def compute_test_sample_metrics(
         self, test_case: TestCase, inferences: Triples, configuration: Any = None
     ) -> Sequence[tuple[Any, Any]]:
-        """Return each sample with its metrics."""
+        """Compute the metrics of each sample in a test case.
+
+        Args:
+            test_case: The test case.
+            inferences: A (sample, ground truth, inference) triple for each sample with an
+                inference.
+            configuration: The current configuration, or None.
+
+        Returns:
+            A (sample, metrics) pair for every triple. The metrics are all of one dataclass.
+        """
 
     def compute_test_case_metrics(
         self,
@@ -87,6 +117,11 @@ class Evaluator(ABC):
         metrics: list[Any],
         configuration: Any = None,
     ) -> Any:
+        """Return the metrics of a whole test case as a dataclass or a dict, or None.
+
+        `metrics` holds each sample's metrics, in the order of `inferences`. The other arguments are
+        those of `compute_test_sample_metrics`.
+        """
         return None
 
     def compute_test_case_plots(
@@ -96,17 +131,32 @@ class Evaluator(ABC):
         metrics: list[Any],
         configuration: Any = None,
     ) -> Sequence[Plot] | None:
+        """Return the plots of a test case, or None.
+
+        The arguments are those of `compute_test_case_metrics`.
+        """
         return None
 
     def compute_test_suite_metrics(
         self, test_suite: TestSuite, metrics: list[tuple[TestCase, Any]], configuration: Any = None
     ) -> Any:
+        """Return the metrics of a whole suite as a dataclass or a dict, or None.
+
+        `metrics` pairs each test case with what `compute_test_case_metrics` returned for it.
+        """
         return None
 
 
 @dataclass(frozen=True)
 class EvaluationResults:
-    """What an evaluator function returns."""
+    """The metrics and plots that an evaluator function returns.
+
+    Attributes:
+        metrics_test_sample: A (sample, metrics) pair for every sample.
+        metrics_test_case: Pairs of a test case and its metrics.
+        plots_test_case: Pairs of a test case and its plots.
+        metrics_test_suite: The metrics of the whole suite, or None.
+    """
 
     metrics_test_sample: Sequence[tuple[Any, Any]]
     metrics_test_case: Sequence[tuple[TestCase, Any]] = ()
@@ -115,7 +165,7 @@ class EvaluationResults:
 
 
 class TestCases:
-    """Handed to an evaluator function, to split its lists by test case."""
+    """Splits an evaluator function's lists by test case. It is the function's fourth argument."""
 
     __test__ = False
 
@@ -125,7 +175,12 @@ class TestCases:
     def iter(
         self, test_samples: Sequence[Any], *others: Sequence[Any]
     ) -> Iterator[tuple[Any, ...]]:
-        """Yield each test case, followed by its share of each list."""
+        """Yield each test case, followed by the part of each list that belongs to it.
+
+        Args:
+            test_samples: The samples that the evaluator was given.
+            others: Further lists in the same order, such as ground truths or metrics.
+        """
         place = {key_of(sample): at for at, sample in enumerate(test_samples)}
         for case, keys in self._members.items():
             own = [place[key] for key in keys if key in place]

@@ -37,7 +37,11 @@ IMAGE_DETAILS = ("bounding_box", "landmarks", "quality", "acceptability", "failu
 
 
 class TestRun(Run):
-    """The runs are made as soon as no pair remains, or on leaving a `with` block."""
+    """A test of a face verifier in two phases: you upload embeddings, then similarities.
+
+    The runs are stored as soon as no pair remains, or on leaving a `with` block. The arguments are
+    those of `fr.test`, and a plain `Model` is enough.
+    """
 
     def __init__(
         self,
@@ -54,12 +58,25 @@ class TestRun(Run):
         self._catch_up()
 
     def load_remaining_images(self, batch_size: int | None = None) -> pd.DataFrame:
-        """The images that have no result yet. It is empty when there are none."""
+        """Return up to `batch_size` images that have no result yet, by default all of them.
+
+        The frame has the columns `image_id` and `locator`, and is empty when none remain.
+        """
         rows = [(number_of(each), each) for each in islice(self._images_due(), _size(batch_size))]
         return pd.DataFrame(rows, columns=list(IMAGES))
 
     def upload_image_results(self, df_image_result: pd.DataFrame) -> int:
-        """Store a row for each face, or one with no embedding. Return the number of images."""
+        """Store the embeddings of some images, and return the number of images.
+
+        Args:
+            df_image_result: A row for each face, with `image_id`, `embedding` and any of
+                `datatypes.IMAGE_DETAILS`. An image with no face has one row whose embedding is
+                None.
+
+        Raises:
+            SlicewiseError: If a column is missing, an id is unknown, or an image has results
+                already.
+        """
         details = [name for name in IMAGE_DETAILS if name in df_image_result]
         found: dict[str, list[Face]] = defaultdict(list)
         for locator, row in _rows(df_image_result, EMBEDDINGS, self._locators):
@@ -76,7 +93,18 @@ class TestRun(Run):
     def load_remaining_pairs(
         self, batch_size: int | None = None
     ) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return embeddings, and the pairs to score. One that lacks an embedding is left out."""
+        """Return up to `batch_size` pairs that have no similarity yet, with their embeddings.
+
+        A pair is left out if one of its images has no embedding. If no pair remains, the runs are
+        stored.
+
+        Returns:
+            A frame of `image_id` and `embedding`, and a frame of `image_pair_id`, `image_a_id` and
+            `image_b_id`.
+
+        Raises:
+            SlicewiseError: If some images have no result yet.
+        """
         if next(self._images_due(), None):
             self._catch_up()  # other processes may have done them
             if due := len(list(self._images_due())):
@@ -98,7 +126,16 @@ class TestRun(Run):
         )
 
     def upload_pair_results(self, df_pair_result: pd.DataFrame) -> int:
-        """Of several rows for a pair, the highest similarity counts. Return the number of pairs."""
+        """Store the similarities of some pairs, and return the number of pairs.
+
+        Args:
+            df_pair_result: Rows with `image_pair_id` and `similarity`. Of several rows for a pair,
+                the highest similarity counts.
+
+        Raises:
+            SlicewiseError: If a column is missing, an id is unknown, or a pair's images have no
+                results.
+        """
         found: dict[str, list[Any]] = defaultdict(list)
         for key, row in _rows(df_pair_result, PAIR_RESULTS, self._pair_keys):
             found[key].append(self._workflow.encoded(row["similarity"]))
@@ -113,6 +150,7 @@ class TestRun(Run):
         return len(found)
 
     def finish(self) -> list[RunRecord]:
+        """Record the pairs that lack a face as unscored, then store and return the runs."""
         self._catch_up()
         ready = (
             k for k, sides in self._sides.items() if all(each in self._faces for each in sides)
@@ -139,6 +177,7 @@ class TestRun(Run):
         return {*self._records, *(IMAGE + each for each in self._locators.values())}
 
     def _catch_up(self) -> None:
+        """Reload the stored faces and scored pairs, which other processes may have added to."""
         given = self._journal.read().given
         self._faces = {
             n: json.loads(given[IMAGE + n]) for n in self._locators.values() if IMAGE + n in given
@@ -231,7 +270,7 @@ def _size(batch_size: int | None) -> int | None:
 def _rows(
     frame: pd.DataFrame, columns: Sequence[str], keys: dict[int, str]
 ) -> list[tuple[str, Any]]:
-    """Each row with the key that its first column stands for."""
+    """Return each row with the locator or pair key that its id, `columns[0]`, stands for."""
     if lacking := [name for name in columns if name not in frame]:
         raise SlicewiseError(f"The frame lacks the column {examples(lacking)}.")
     rows = frame.to_dict("records")

@@ -1,4 +1,4 @@
-"""A model, as a program names it."""
+"""The `Model` class, which registers a model in the workspace."""
 
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
@@ -10,7 +10,16 @@ from slicewise.sdk.workflows import Workflow
 
 
 class Model:
-    """It is registered if it is new. Its name is its identity: give new weights a new name."""
+    """A model under test. It is registered in the workspace if its name is new.
+
+    Args:
+        name: The model's identity. Inferences are stored under it, so give new weights a new name.
+        infer: A function from one sample to its inference. A `TestRun` can do without it.
+        metadata: Facts about the model, which are merged into any that are stored.
+
+    Raises:
+        SlicewiseError: If the name cannot be used, or `infer` is not callable.
+    """
 
     workflow: ClassVar[Workflow]
 
@@ -38,6 +47,11 @@ class Model:
 
     @classmethod
     def load(cls, name: str, infer: Callable[[Any], Any] | None = None) -> Self:
+        """Load a registered model by name, and give it the function `infer`.
+
+        Raises:
+            SlicewiseError: If no model has that name.
+        """
         model = cls(current_workspace().models.get(name).name)
         model.infer = infer
         return model

@@ -39,6 +39,15 @@ _AT_ONCE = 100  # the inputs whose answers are compared together
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Violation:
+    """One input that violates one relation.
+
+    Attributes:
+        input: Its path, or else its position among the inputs.
+        relation: The relation's name.
+        kind: The kind of violation.
+        finding: How the output changed, in words.
+    """
+
     input: str | int  # its path, or else its place among the inputs
     relation: str
     kind: str
@@ -47,6 +56,11 @@ class Violation:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LeftOut:
+    """An input that could not be checked, with the reason.
+
+    `relation` is empty if the input was left out of every relation.
+    """
+
     input: str | int
     relation: str  # empty for all
     reason: str
@@ -59,7 +73,15 @@ class LeftOut:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result(Violations):
-    """Under several relations, an input counts once: as a violation if it violates any."""
+    """The violations that `check` found, with their rate and its bounds.
+
+    Under several relations an input counts once, as a violation if it violates any of them.
+
+    Attributes:
+        relations: The counts for each relation, by name.
+        violating: Each violation of a relation by an input.
+        left_out: The inputs that could not be checked under a relation, and are not in its counts.
+    """
 
     relations: Mapping[str, Violations] = field(repr=False)
     violating: Sequence[Violation] = field(repr=False)
@@ -80,10 +102,24 @@ def check(
     task: str = "classification",
     threshold: float | None = None,
 ) -> Result:
-    """Run a model on each input as it is and as each relation changes it. Nothing is stored.
+    """Run a model on each input, as it is and as each relation changes it, and count violations.
 
-    `images` holds Pillow images or paths, or is a folder. For relations of texts it holds texts,
-    and for those of tables it holds dicts or is a DataFrame.
+    Nothing is stored. An input that cannot be read, changed or inferred is left out.
+
+    Args:
+        infer: A function from one input to the model's output.
+        images: Pillow images, paths, or a folder. For relations of texts it holds texts, and for
+            those of tables it holds dicts or is a DataFrame.
+        relations: The relations to check.
+        task: The task, which says how two outputs are compared.
+        threshold: The score threshold at which outputs are compared.
+
+    Returns:
+        The violations, overall and for each relation.
+
+    Raises:
+        SlicewiseError: If the inputs or the task do not suit the relations, or no input could be
+            checked.
     """
     check_threshold(threshold)
     if not callable(infer):
@@ -98,7 +134,7 @@ def check(
 
 
 def _listed(inputs: Any, medium: Medium | None) -> Iterable[Any]:
-    """Rows are listed, since a column's values must be known. The rest may stay a stream."""
+    """Return the inputs as an iterable. Only rows are listed, since relations need whole columns."""
     if isinstance(inputs, pd.DataFrame):
         return list(map(plain, inputs.to_dict("records")))
     if isinstance(inputs, str | os.PathLike) and medium != "text" and Path(inputs).is_dir():
@@ -122,6 +158,8 @@ class _Checked:
 
 
 class _Tally:
+    """Runs the model on inputs and keeps running counts, so that no input stays in memory."""
+
     def __init__(
         self,
         infer: Callable[[Any], Any],
@@ -142,6 +180,7 @@ class _Tally:
         self._first_error: BaseException | None = None
 
     def cases_of(self, place: int, given: Any) -> _Checked:
+        """Run the model on one input and on each of its changed versions."""
         is_path = isinstance(given, os.PathLike) or (
             isinstance(given, str) and self._medium != "text" and _may_be_file(given, self._medium)
         )
@@ -187,6 +226,7 @@ class _Tally:
         return [(case, own.get("holds"))]
 
     def count(self, batch: list[_Checked]) -> None:
+        """Compare the outputs of a batch of inputs, and add them to the counts."""
         every = [each for checked in batch for each in checked.cases]
         cases, holds = [case for case, _ in every], [said for _, said in every]
         compared = judging.compare(self._outputs, cases, holds, None)
@@ -212,6 +252,7 @@ class _Tally:
                 self._counts[None, NOTHING_FOUND] += said == {NOTHING_FOUND}
 
     def result(self) -> Result:
+        """Return the totals. Raise `SlicewiseError` if no input could be checked."""
         judging.check_watched_labels(self._telling, {step.name: step for step in self._steps})
         if not self._figures(None)["samples"]:
             cause = next(
@@ -266,7 +307,7 @@ def _as_failure(kind: type[Exception] = Exception) -> Iterator[None]:
 
 
 def _may_be_file(text: str, medium: Medium | None) -> bool:
-    """A user's own relation does not say whether it takes images or texts."""
+    """Guess whether a string is a path, since a user's relation does not say what it takes."""
     return medium == "image" or text.lower().endswith(IMAGE_SUFFIXES)
 
 

@@ -68,14 +68,30 @@ def test(
     baselines: Named | None = None,
     replace: bool = False,
 ) -> RunRecord:
-    """Infer the inputs that are still due, and return a run that the Robustness screen shows.
+    """Check a model under relations, and store a run that the Robustness screen shows.
 
-    `dataset` names a stored one, or is the path of images or a table that have no labels. The
-    choices from `task` to `column` are those of `workspace.robustness.prepare`. A relation of your
-    own also judges the stored answers of the `baselines`, as in `slicewise.workflow.test`.
+    Only inputs that have no stored answer are inferred. `task`, `name`, `on`, `most` and `column`
+    are those of `workspace.robustness.prepare`.
 
-    These relations take the place of others under that name. `replace` must confirm that if those
-    were prepared on the screen or with `prepare`, and have runs.
+    Args:
+        model: The model's name.
+        infer: A function from one input to the model's output.
+        dataset: The name of a stored dataset, or the path of images or a table with no labels.
+        relations: The relations to check. They take the place of any others under `name`.
+        reset: Whether to discard the stored answers and infer every input again.
+        executor: An executor to make the calls to the model. By default they run in this thread.
+        scheduler: The address of a Dask scheduler whose workers make those calls instead.
+        baselines: The runs whose stored answers your own relations also judge, as in
+            `slicewise.workflow.test`.
+        replace: Confirms replacing relations that have runs, and were prepared on the screen or
+            with `prepare`.
+
+    Returns:
+        The stored run.
+
+    Raises:
+        SlicewiseError: If the dataset or the task does not suit the relations, or `replace` is
+            needed.
     """
     if not isinstance(model, str) or not callable(infer):
         raise SlicewiseError("Give the model's name, its function, the dataset and the relations.")
@@ -123,7 +139,7 @@ test.__test__ = False  # type: ignore[attr-defined]
 
 
 def _stored(workspace: Workspace, dataset: str | os.PathLike[str], task: str | None) -> str:
-    """A path is stored under its name, and again as a new version when its files change."""
+    """Return a dataset's name, first storing it if it is a path. Changed files make a new version."""
     tasks = {each.name: each.task for each in workspace.datasets.all()}
     is_labelled = isinstance(dataset, str) and tasks.get(dataset, UNLABELLED) != UNLABELLED
     if isinstance(dataset, str) and (is_labelled or not os.path.exists(dataset)):  # noqa: PTH110
@@ -221,7 +237,10 @@ def _judged_again(plan: Plan, steps: Mapping[str, Step], run: StoredRun) -> Judg
 
 
 def _check_fit(reused: Mapping[str, str], live: list[str]) -> None:
-    """Classes that were mapped at upload would make every variant a violation."""
+    """Refuse stored answers that have no class in common with the live model's.
+
+    That happens if classes were renamed at upload, and would make every variant a violation.
+    """
     old, new = (
         {label_key(str(name)) for answer in side for name in _labels(json.loads(answer))}
         for side in (reused.values(), live)
@@ -242,7 +261,10 @@ def _labels(answer: Any) -> list[Any]:
 def _add_pictures(
     inferences: Inferences, plan: Plan, steps: Mapping[str, Step], threshold: float | None
 ) -> None:
-    """The app cannot run a user's change, so the first violations keep their changed image."""
+    """Store the changed images of the first violations of each of the user's own relations.
+
+    The app cannot make them again, since it never runs the user's code.
+    """
     outcomes, every = judge(plan.dataset, inferences), np.arange(len(plan.dataset))
     card = task_for(outcomes.configuration).scorecard(outcomes, every, threshold, None)
     is_own = plan.variants["relation"].map(lambda name: steps[name].key is None)

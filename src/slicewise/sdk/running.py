@@ -1,4 +1,4 @@
-"""One model on some suites: which samples are still due, and the runs once they are not."""
+"""Testing one model on some suites: collecting its inferences, and storing the runs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
@@ -28,7 +28,14 @@ _LONGEST_ERROR = 300
 
 
 class Run:
-    """Each inference is stored as it is added. Leaving the `with` block makes the runs."""
+    """The base of the `TestRun` classes, which test one model on some suites.
+
+    Each inference is stored as it is added. Leaving the `with` block calls `finish`, unless the
+    block raised.
+
+    Attributes:
+        runs: One run for each suite, once the test has finished.
+    """
 
     __test__ = False
 
@@ -73,7 +80,11 @@ class Run:
             self._journal.close()
 
     def finish(self) -> list[RunRecord]:
-        """Evaluate what has been inferred, and store a run on each suite."""
+        """Evaluate the inferences made so far, and store and return a run on each suite.
+
+        Raises:
+            SlicewiseError: If the model has no inference on one of the suites.
+        """
         found = self._journal.read()
         answers = {key: found.given[key] for key in self._dataset.ids if key in found.given}
         errors = {key: found.errors[key] for key in self._dataset.ids if key in found.errors}
@@ -111,12 +122,13 @@ class Run:
         return set(self._records)
 
     def _due(self) -> Records:
+        """Return the records of the samples that have no inference yet."""
         given = self._journal.read().given
         return {key: record for key, record in self._records.items() if key not in given}
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
-        """Another process on the same model waits here, and then finds the work done."""
+        """Hold the model's lock, so that another process waits and does not repeat the work."""
         lock = self._home.lock(self._model.name)
         try:
             lock.acquire(timeout=0)
@@ -129,6 +141,7 @@ class Run:
             lock.release()
 
     def _keep(self, key: str, answer: Any, error: BaseException | None) -> None:
+        """Write a sample's answer, or the error that the model raised, to the journal."""
         if error is None:
             self._journal.add(key, to_json(answer))
         else:
@@ -151,14 +164,17 @@ class Run:
 
 
 class SampleRun(Run):
-    """For a model that answers one sample at a time."""
+    """A test of a model that gives one inference for each sample."""
 
     def load_test_samples(self) -> list[Any]:
-        """The samples that have no inference yet, to batch or share out as you like."""
+        """Return the samples that have no inference yet, to batch or share out as you like."""
         return [self._workflow.input_of(record) for record in self._due().values()]
 
     def iter_test_samples(self) -> Iterator[Any]:
-        """The same one by one. Meanwhile, no other process iterates or tests this model."""
+        """Yield the samples that have no inference yet.
+
+        Until the iteration ends, any other process that iterates or tests this model waits.
+        """
         with self._alone():
             yield from map(self._workflow.input_of, self._due().values())
 
@@ -167,11 +183,20 @@ class SampleRun(Run):
     def add_inferences(
         self, test_sample: Any, inferences: Any, metadata: Mapping[str, Any] | None = None
     ) -> None:
-        """`metadata` is any further output of the model, which the Samples screen shows."""
+        """Store the model's inference for one sample. Any thread may call this.
+
+        Args:
+            test_sample: The sample, as it was loaded.
+            inferences: The model's output, in the form that the workflow takes.
+            metadata: Any further output of the model, which the Samples screen shows.
+
+        Raises:
+            SlicewiseError: If the sample is in none of the suites, or the inference is malformed.
+        """
         self._keep(self._key(test_sample), self._answer(inferences, metadata), None)
 
     def add_failure(self, test_sample: Any, error: BaseException) -> None:
-        """Record that the model raised. The sample is due again next time."""
+        """Record that the model raised `error` on a sample, which is tried again next time."""
         self._keep(self._key(test_sample), None, error)
 
     def _key(self, sample: Any) -> str:
@@ -187,7 +212,15 @@ class SampleRun(Run):
         )
 
     def run(self, executor: Executor | None = None) -> list[RunRecord]:
-        """Call the model's `infer` on the samples that are due, and finish."""
+        """Call the model's `infer` on the samples with no inference, and return a run on each
+        suite.
+
+        Args:
+            executor: An executor to make the calls. By default they run in this thread.
+
+        Raises:
+            SlicewiseError: If samples remain and the model has no `infer`, or `finish` fails.
+        """
 
         def keep(key: str, inference: Any, error: BaseException | None) -> None:
             self._keep(key, None if error else self._answer(inference), error)

@@ -10,49 +10,65 @@ Metadata = dict[str, Any]
 
 @dataclass(frozen=True)
 class TestSample(DataObject):
-    """A model's input. Add a field `metadata` for whatever is no part of its identity."""
+    """The base class for a model's input.
+
+    Its fields identify it, except for a field named `metadata`, which you may add.
+    """
 
 
 @dataclass(frozen=True)
 class Image(TestSample):
+    """An image, given by its path or URL."""
+
     locator: str
     _kind = "Image"
 
 
 @dataclass(frozen=True)
 class ImagePair(TestSample):
+    """Two images that form one sample."""
+
     a: Image
     b: Image
 
 
 @dataclass(frozen=True)
 class Text(TestSample):
+    """A piece of text."""
+
     text: str
     _kind = "Text"
 
 
 @dataclass(frozen=True)
 class Document(TestSample):
+    """A file of any kind, given by its path or URL."""
+
     locator: str
     _kind = "Document"
 
 
 @dataclass(frozen=True)
 class Video(TestSample):
+    """A video, given by its path or URL."""
+
     locator: str
     _kind = "Video"
 
 
 @dataclass(frozen=True)
 class Composite(TestSample):
-    """Several samples as one. A part's annotations go under a field of the same name."""
+    """The base class for a sample whose fields are other samples, such as several cameras' images.
+
+    In a ground truth or an inference, a part's annotations go under a field of the same name.
+    """
 
 
 @dataclass(frozen=True)
 class GroundTruth(DataObject):
-    pass
+    """The base class for the expected answer on a sample."""
 
 
 @dataclass(frozen=True)
 class Inference(DataObject):
-    pass
+    """The base class for a model's output on a sample."""
