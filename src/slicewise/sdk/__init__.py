@@ -1,1 +1,1 @@
-"""What `slicewise.workflow` and the ready-made modules are built from. It is private."""
+"""The private implementation of `slicewise.workflow` and the ready-made modules."""

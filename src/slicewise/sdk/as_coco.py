@@ -15,6 +15,7 @@ _OWN_FIELDS = {"label", "confidence", "top_left", "bottom_right", "points", "dif
 
 
 def check_shape(shape: Described) -> None:
+    """Raise `SlicewiseError` unless an encoded box or outline has usable coordinates."""
     is_box = "points" not in shape
     try:
         points = np.array(
@@ -35,7 +36,13 @@ def check_shape(shape: Described) -> None:
 def as_coco(
     shapes: Mapping[str, Sequence[Described]], sizes: Mapping[str, Any], *, masks: bool
 ) -> dict[str, Any]:
-    """`sizes` has each image's width and height, or NaN."""
+    """Build a COCO document from encoded ground truths or detections.
+
+    Args:
+        shapes: The boxes or outlines of each image, by its id.
+        sizes: Each image's width and height, or NaN where they are unknown.
+        masks: Whether to write the shapes as masks, and not as boxes.
+    """
     labels = sorted({str(each["label"]) for own in shapes.values() for each in own})
     numbers = {label: at + 1 for at, label in enumerate(labels)}
     annotations = [
@@ -67,14 +74,15 @@ def _annotation(shape: Described, size: Any, masks: bool) -> dict[str, Any]:
     further = {
         n: v for n, v in fields_of(shape) if n not in _OWN_FIELDS and not isinstance(v, list | dict)
     }
-    return (
-        found
-        | ({"ignore": 1} if shape.get("difficult") else {})
-        | ({"attributes": further} if further else {})
-    )
+    if shape.get("difficult"):
+        found["ignore"] = 1
+    if further:
+        found["attributes"] = further
+    return found
 
 
 def _mask(outline: Any, size: Any) -> dict[str, Any]:
+    """Return an outline as a COCO run-length mask on an image of this width and height."""
     from pycocotools.mask import frPyObjects
 
     (encoded,) = frPyObjects([np.ravel(outline).astype(float).tolist()], int(size[1]), int(size[0]))

@@ -36,7 +36,7 @@ class Baselines:
 
 
 def check_baselines(named: Named | None) -> None:
-    """Refuse a slip in `baselines=` before anything is inferred."""
+    """Raise `SlicewiseError` unless `baselines=` is None or a list of runs, ids or names."""
     is_listed = isinstance(named, list | tuple) and all(
         isinstance(each, RunRecord | int | str) for each in named
     )
@@ -71,7 +71,7 @@ def baselines_of(
             own = [str(each.id) for each in named if isinstance(each, RunRecord)]
             yield Baselines([*local.find(own), *(server or local).find(texts)], [])
             return
-        found = [_usual(place, model) for place in (server, local) if place]
+        found = [_default_baselines(place, model) for place in (server, local) if place]
         yield Baselines(
             needed=list(chain.from_iterable(each.needed for each in found)),
             further=list(chain.from_iterable(each.further for each in found)),
@@ -85,7 +85,8 @@ def last_run_of(workspace: Workspace, dataset: str, model: str) -> StoredRun | N
     return StoredRun(workspace._storage, last) if last else None
 
 
-def _usual(place: "_Local | _Server", model: str) -> Baselines:
+def _default_baselines(place: "_Local | _Server", model: str) -> Baselines:
+    """Return the default baselines of a model, from this workspace or from the server."""
     try:
         latest = place.latest()
     except SlicewiseError as error:
@@ -100,6 +101,8 @@ def _usual(place: "_Local | _Server", model: str) -> Baselines:
 
 
 class _Local:
+    """Finds a dataset's stored runs in this workspace."""
+
     def __init__(self, workspace: Workspace, dataset: str) -> None:
         self._workspace, self._dataset = workspace, dataset
 
@@ -117,7 +120,10 @@ class _Local:
 
 
 class _Server:
-    """A job in CI starts with an empty workspace, so its baselines are pulled into a folder."""
+    """Finds a dataset's runs on the server, and pulls them into a temporary folder.
+
+    A job in CI starts with an empty workspace, so it has no baselines of its own.
+    """
 
     def __init__(self, remote: Remote, folder: Path, dataset: str) -> None:
         self._remote, self._folder, self._dataset = remote, folder, dataset

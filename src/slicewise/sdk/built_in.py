@@ -68,7 +68,8 @@ class ImageWorkflow(BuiltInWorkflow):
     def record_of(self, item: Any) -> tuple[str, Record]:
         key = self.key_of(item)
         sample = {KIND: "Image", "locator": key, "metadata": encode(item.metadata or {})}
-        sample |= {"dataset": item.dataset} if item.dataset else {}
+        if item.dataset:
+            sample["dataset"] = item.dataset
         return key, (
             to_json(sample),
             to_json(self.encoded_truth(getattr(item, self.truth_field) or [])),

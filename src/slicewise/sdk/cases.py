@@ -35,9 +35,7 @@ class _Versioned:
     def __init__(self, name: str, version: int | None) -> None:
         self.name, self._workspace = checked_name(name, self._noun), current_workspace()
         fetch_if_new(self._workspace, self.workflow.datasets)
-        self._record = next(
-            filter(None, (self._find(each, version) for each in self._homes())), None
-        )
+        self._record = self._stored(version)
         self._description = ""
         if version is not None and self._record is None:
             raise SlicewiseError(f"The {self._noun} {quoted(self.name)} has no version {version}.")
@@ -100,7 +98,14 @@ class _Versioned:
 
     def _catch_up(self) -> None:
         """Move to the newest stored version, so that an edit does not undo someone else's."""
-        self._record = next(filter(None, (self._find(each, None) for each in self._homes())), None)
+        self._record = self._stored(None)
+
+    def _stored(self, version: int | None) -> Any:
+        """Return the record of this version from the first dataset that has it, or None."""
+        for home in self._homes():
+            if record := self._find(home, version):
+                return record
+        return None
 
     def _warn_not_changed(self) -> None:
         warnings.warn(
@@ -132,12 +137,8 @@ class CaseEditor:
         Raises:
             SlicewiseError: If the test case does not hold it.
         """
-        if (
-            self._records.pop(
-                self._workflow.key_of(sample[0] if len(sample) == 1 else sample), None
-            )
-            is None
-        ):
+        key = self._workflow.key_of(sample[0] if len(sample) == 1 else sample)
+        if self._records.pop(key, None) is None:
             raise SlicewiseError(f"The test case does not hold {quoted(sample[0])}.")
 
 
@@ -206,8 +207,8 @@ class TestCase(_Versioned):
             The test cases, in the order given.
         """
         given = {cls(name): _records_of(cls.workflow, items) for name, items in data}
-        for case in (each for each in given if each.version and not reset):
-            if not case._holds(given[case]):
+        for case, records in given.items():
+            if case.version and not reset and not case._holds(records):
                 case._warn_not_changed()
         _save_cases({case: (own, None) for case, own in given.items() if reset or not case.version})
         return [cls(case.name) for case in given]
@@ -242,7 +243,8 @@ class TestCase(_Versioned):
 
     def _holds(self, records: Records) -> bool:
         """Return whether the test case has exactly these records, ignoring omitted metadata."""
-        return with_metadata_of(own := self._records(), records) == own
+        stored = self._records()
+        return with_metadata_of(stored, records) == stored
 
     def _save(self, records: Records, description: str | None) -> None:
         if description is None and self._record is None:
@@ -258,8 +260,7 @@ def _records_of(workflow: Workflow, items: Iterable[Any]) -> Records:
         if records.setdefault(key, record)[1] != record[1]:
             raise SlicewiseError(
                 f"A sample is given twice, with two ground truths: {quoted(item)}. Its "
-                "fields other "
-                "than metadata are its identity, so add one that tells the two apart."
+                "fields other than metadata are its identity, so add one that tells the two apart."
             )
     return records
 
@@ -288,7 +289,8 @@ def _home_for(case: TestCase, records: Records) -> Authored:
     Its kind of ground truth normally decides. But samples that fit either dataset, such as images
     with no objects, join an existing one, and so do samples that are in it already.
     """
-    wanted, *others = case.workflow.dataset_for(records), *case.workflow.datasets[1:]
+    wanted = case.workflow.dataset_for(records)
+    others = case.workflow.datasets[1:]
     for home in (Authored(case._workspace, name) for name in others):
         is_alone = Authored(case._workspace, wanted).newest() is None
         if (dataset := home.newest()) and (
@@ -320,7 +322,7 @@ class SuiteEditor:
         self._cases[test_case.name] = test_case
         if is_baseline is not None:
             others = [name for name in self._reference if name != test_case.name]
-            self._reference = others + [test_case.name] * is_baseline
+            self._reference = [*others, test_case.name] if is_baseline else others
 
     merge = add
 

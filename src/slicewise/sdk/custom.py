@@ -40,11 +40,9 @@ class CustomWorkflow(Workflow):
                 )
         self.name = checked_name(name, "workflow")
         self.datasets = [self.name]
-        self.test_sample_type, self.ground_truth_type, self.inference_type = (
-            sample,
-            truth,
-            inference,
-        )
+        self.test_sample_type = sample
+        self.ground_truth_type = truth
+        self.inference_type = inference
 
     def record_of(self, item: Any) -> tuple[str, Record]:
         if not isinstance(item, tuple | list) or len(item) != 2:
@@ -204,7 +202,9 @@ def test(
     scheduler: str | None = None,
     baselines: Named | None = None,
 ) -> list[RunRecord]:
-    """`test(model, *suites, evaluator)`: infer what is due, and return a run on each suite.
+    """Run a model on the samples that have no inference yet, and store a run on each suite.
+
+    Call it as `test(model, *suites, evaluator)`.
 
     The evaluator also judges the stored inferences of other models, so that a comparison can score
     both of its runs by one evaluator.
@@ -212,14 +212,17 @@ def test(
     Args:
         model: The model to test.
         test_suites: The suites, and after them the evaluator and its configurations, if any.
-        test_suite: A suite, given by name.
+        test_suite: A suite given by keyword, which comes before the others.
         evaluator: An `Evaluator`, or a function that returns `EvaluationResults`.
-        configurations: The evaluator's. Each has results of its own.
+        configurations: The evaluator's configurations. Each has results of its own.
         reset: Infer these suites' samples again.
         executor: What the calls to the model go through.
         scheduler: The address of a Dask cluster that makes those calls.
         baselines: The runs to judge as well: records, ids, or names such as "production". By
             default production, the milestone, the last other model, and more while that is quick.
+
+    Returns:
+        One run for each suite, in order.
 
     Raises:
         SlicewiseError: If the model has no inference on a suite, the evaluator's results cannot be

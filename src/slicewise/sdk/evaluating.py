@@ -35,11 +35,19 @@ Triple = tuple[Any, Any, Any]
 
 @dataclass(frozen=True)
 class Judge:
+    """A user's evaluator together with its configurations."""
+
     evaluator: Evaluator | Callable[..., EvaluationResults] | None
     configurations: dict[str, Any]  # by name
 
     @classmethod
     def of(cls, evaluator: Any, configurations: Sequence[Any] | None) -> "Judge":
+        """Check an evaluator, and name its configurations. By default they are the evaluator's own.
+
+        Raises:
+            SlicewiseError: If it is neither a function, an `Evaluator` instance nor None, or two
+                configurations have the same name.
+        """
         if isinstance(evaluator, type) or not (
             evaluator is None or isinstance(evaluator, Evaluator) or callable(evaluator)
         ):
@@ -70,6 +78,7 @@ class Judge:
 
 
 def _with_own_containers(value: Any) -> Any:
+    """Copy a list, set or dict, and those among a dict's values. Other objects stay shared."""
     if not isinstance(value, dict | list | set):
         return value
     own = copy.copy(value)
@@ -80,7 +89,15 @@ def _with_own_containers(value: Any) -> Any:
 
 
 def evaluated(tested: Tested, triples: dict[str, Triple]) -> Judged:
-    """`triples` has the suites' samples that were answered."""
+    """Call the evaluator on each suite in each configuration, and collect its results.
+
+    Args:
+        tested: The model's answers, the suites and the evaluator.
+        triples: The sample, ground truth and inference of the suites' answered samples, by id.
+
+    Raises:
+        SlicewiseError: If the evaluator's results cannot be used.
+    """
     judge: Judge = tested.judge
     passes = [_Pass(judge, name, triples) for name in judge.configurations if judge.evaluator]
     reported = [[each.run(suite, scope) for each in passes] for suite, scope in tested.scopes]
@@ -96,10 +113,10 @@ def evaluated(tested: Tested, triples: dict[str, Triple]) -> Judged:
         },
         index=pd.Index(list(triples), dtype="str"),
     )
-    ways = [{"task": "workflow", "evaluator": each.described()} for each in passes] or [
-        {"task": "workflow"}
-    ]
-    rows = _with_earlier(rows, ways, tested)
+    descriptions = [{"task": "workflow", "evaluator": each.described()} for each in passes]
+    if not descriptions:
+        descriptions = [{"task": "workflow"}]
+    rows = _with_earlier(rows, descriptions, tested)
     shown = {key: tested.answers[key] for key in rows.index}
     for key, answer in answers.items():
         if details := {k: v for each in passes for k, v in each.details(key).items()}:
@@ -110,7 +127,7 @@ def evaluated(tested: Tested, triples: dict[str, Triple]) -> Judged:
         rows=rows.reset_index(drop=True).assign(sample=np.arange(len(rows), dtype=np.int32)),
         info={
             "layout": {},
-            "configurations": ways,
+            "configurations": descriptions,
             "notes": [n for each in passes for n in each.notes()],
         },
     )
@@ -121,10 +138,12 @@ def _hashes(answers: Iterable[str]) -> Any:
     return pd.util.hash_array(np.array(list(answers), dtype=object), categorize=False)
 
 
-def _with_earlier(rows: pd.DataFrame, ways: list[dict[str, Any]], tested: Tested) -> pd.DataFrame:
+def _with_earlier(
+    rows: pd.DataFrame, descriptions: list[dict[str, Any]], tested: Tested
+) -> pd.DataFrame:
     """Keep the results on other suites' samples, unless the inference or the evaluator changed."""
     earlier = tested.earlier() if len(rows) < len(tested.answers) else None
-    if earlier is not None and earlier.info["configurations"] == ways:
+    if earlier is not None and earlier.info["configurations"] == descriptions:
         old = results_table(earlier)
         old = old[is_among(old.index, list(tested.answers))]
         old = old[old["inference"].to_numpy() == _hashes(tested.answers[key] for key in old.index)]
@@ -134,7 +153,7 @@ def _with_earlier(rows: pd.DataFrame, ways: list[dict[str, Any]], tested: Tested
 
 
 class _Pass:
-    """The evaluator in one configuration."""
+    """Calls the evaluator in one configuration, and holds its result for each sample."""
 
     def __init__(self, judge: Judge, name: str, triples: dict[str, Triple]) -> None:
         self._evaluator: Any = judge.evaluator
@@ -144,6 +163,7 @@ class _Pass:
         self._conflicts: set[str] = set()
 
     def run(self, suite: TestSuite, scope: Scope) -> dict[str, Any]:
+        """Evaluate one suite, and return the metrics and plots of it and its test cases as JSON."""
         members = {
             suite._case_type(each.name): [
                 k for k in scope.dataset.ids[each.samples].tolist() if k in self._triples
@@ -167,14 +187,19 @@ class _Pass:
         return reporting.as_json()
 
     def _by_class(self, suite: TestSuite, members: dict[Any, list[str]]) -> EvaluationResults:
-        evaluator, how, of_cases, plots = self._evaluator, self._configuration, [], []
+        evaluator, how = self._evaluator, self._configuration
+        case_metrics, plots = [], []
         for case, keys in members.items():
             triples = [self._triples[key] for key in keys]
-            found = self._adopt(evaluator.compute_test_sample_metrics(case, triples, how), keys)
-            of_cases.append((case, evaluator.compute_test_case_metrics(case, triples, found, how)))
+            found = self._keep_results(
+                evaluator.compute_test_sample_metrics(case, triples, how), keys
+            )
+            case_metrics.append(
+                (case, evaluator.compute_test_case_metrics(case, triples, found, how))
+            )
             plots.append((case, evaluator.compute_test_case_plots(case, triples, found, how)))
         return EvaluationResults(
-            [], of_cases, plots, evaluator.compute_test_suite_metrics(suite, of_cases, how)
+            [], case_metrics, plots, evaluator.compute_test_suite_metrics(suite, case_metrics, how)
         )
 
     def _by_function(self, members: dict[Any, list[str]]) -> EvaluationResults:
@@ -191,11 +216,11 @@ class _Pass:
             raise SlicewiseError(
                 f"An evaluator returns EvaluationResults, and not {quoted(results)}."
             )
-        self._adopt(results.metrics_test_sample, keys)
+        self._keep_results(results.metrics_test_sample, keys)
         return results
 
-    def _adopt(self, returned: Iterable[tuple[Any, Any]], keys: list[str]) -> list[Any]:
-        """Return the metrics in the order of `keys`."""
+    def _keep_results(self, returned: Iterable[tuple[Any, Any]], keys: list[str]) -> list[Any]:
+        """Keep the samples' metrics, note any conflicts, and return them in the order of `keys`."""
         try:
             found = {self._keys.get(id(sample)) or key_of(sample): own for sample, own in returned}
         except (TypeError, ValueError) as error:
@@ -209,9 +234,9 @@ class _Pass:
                 "may be None."
             )
         for key in keys:
-            if (first := self._results.setdefault(key, found[key])) is not found[key] and to_json(
-                encode(first)
-            ) != to_json(encode(found[key])):
+            result = found[key]
+            first = self._results.setdefault(key, result)
+            if first is not result and to_json(encode(first)) != to_json(encode(result)):
                 self._conflicts.add(key)
         return [found[key] for key in keys]
 
@@ -224,6 +249,7 @@ class _Pass:
         return sample_metrics(kinds.pop())
 
     def described(self) -> dict[str, Any]:
+        """Return the configuration's name, metrics and fields, as they are stored."""
         return {
             "name": self._name,
             "metrics": self._metrics,
@@ -231,6 +257,7 @@ class _Pass:
         }
 
     def columns(self) -> dict[str, Any]:
+        """Return each metric's values over the samples, by the name of its stored column."""
         return {
             result_column(self._name, each["key"]): self._column(each) for each in self._metrics
         }
@@ -257,24 +284,24 @@ class _Pass:
         return values
 
     def details(self, key: str) -> dict[str, Any]:
-        """The fields that are no numbers."""
-        return {
-            f"{name} ({self._name})" if self._name else name: encode(
-                getattr(self._results[key], name)
-            )
-            for name in self._others
-        }
+        """Return the fields of a sample's result that are neither numbers nor flags."""
+        suffix = f" ({self._name})" if self._name else ""
+        result = self._results[key]
+        return {name + suffix: encode(getattr(result, name)) for name in self._other_fields}
 
     @cached_property
-    def _others(self) -> list[str]:
+    def _other_fields(self) -> list[str]:
         names = (each.name for each in fields(next(iter(self._results.values()))))
         return [name for name in names if name not in [each["key"] for each in self._metrics]]
 
     def notes(self) -> list[str]:
+        """Return a doubt if any sample got different results in different test cases."""
+        if not self._conflicts:
+            return []
         note = doubt(
             "evaluator",
             f"The evaluator judged {counted(len(self._conflicts), 'sample')} "
             "differently in different test cases. The first result stands for all.",
             "Make a sample's result independent of the test case that it is in.",
         )
-        return [note] * bool(self._conflicts)
+        return [note]

@@ -30,7 +30,7 @@ from slicewise.sdk.models import Model
 from slicewise.sdk.objects import to_json
 from slicewise.sdk.running import Run
 
-IMAGE = "image\n"  # before a locator in the journal, where no pair's key begins so
+IMAGE = "image\n"  # the prefix of an image's key in the journal, to tell it from a pair's
 IMAGES, EMBEDDINGS = ("image_id", "locator"), ("image_id", "embedding")
 PAIRS, PAIR_RESULTS = ("image_pair_id", "image_a_id", "image_b_id"), ("image_pair_id", "similarity")
 IMAGE_DETAILS = ("bounding_box", "landmarks", "quality", "acceptability", "failure_reason")
@@ -62,7 +62,10 @@ class TestRun(Run):
 
         The frame has the columns `image_id` and `locator`, and is empty when none remain.
         """
-        rows = [(number_of(each), each) for each in islice(self._images_due(), _size(batch_size))]
+        rows = [
+            (number_of(each), each)
+            for each in islice(self._images_due(), _checked_batch_size(batch_size))
+        ]
         return pd.DataFrame(rows, columns=list(IMAGES))
 
     def upload_image_results(self, df_image_result: pd.DataFrame) -> int:
@@ -111,7 +114,7 @@ class TestRun(Run):
                 raise SlicewiseError(
                     f"{counted(due, 'image')} must have results first. Load the remaining images."
                 )
-        pairs = dict(islice(self._pairs_due(), _size(batch_size)))
+        pairs = dict(islice(self._pairs_due(), _checked_batch_size(batch_size)))
         if not pairs and not self.runs:
             self.finish()
         every = {
@@ -121,9 +124,8 @@ class TestRun(Run):
             (number_of(k), own[0] if len(own) == 1 else np.stack(own)) for k, own in every.items()
         ]
         rows = [tuple(map(number_of, (key, *sides))) for key, sides in pairs.items()]
-        return pd.DataFrame(embeddings, columns=list(EMBEDDINGS)), pd.DataFrame(
-            rows, columns=list(PAIRS)
-        )
+        embedding_frame = pd.DataFrame(embeddings, columns=list(EMBEDDINGS))
+        return embedding_frame, pd.DataFrame(rows, columns=list(PAIRS))
 
     def upload_pair_results(self, df_pair_result: pd.DataFrame) -> int:
         """Store the similarities of some pairs, and return the number of pairs.
@@ -247,7 +249,7 @@ class TestRun(Run):
                 for key, sides in pairs
             )
             call_each(
-                partial(_every_face, compare),
+                partial(_compare_all_faces, compare),
                 calls,
                 keep_pair,
                 executor=executor,
@@ -257,11 +259,13 @@ class TestRun(Run):
             return self.finish()
 
 
-def _every_face(compare: Callable[..., Any], ours: list[Any], theirs: list[Any]) -> list[Any]:
+def _compare_all_faces(
+    compare: Callable[..., Any], ours: list[Any], theirs: list[Any]
+) -> list[Any]:
     return [compare(a, b) for a, b in product(ours, theirs)]
 
 
-def _size(batch_size: int | None) -> int | None:
+def _checked_batch_size(batch_size: int | None) -> int | None:
     if batch_size is not None and batch_size < 1:
         raise SlicewiseError(f"A batch cannot have {batch_size} rows. Give 1 or more.")
     return batch_size

@@ -23,7 +23,7 @@ Face = dict[str, Any]
 
 
 class FaceVerification(BuiltInWorkflow):
-    """An item is (locator, locator, is_same), and may have metadata as a fourth."""
+    """The workflow of image pairs. An item is (locator, locator, is_same[, metadata])."""
 
     name = "Face verification"
     datasets = (name,)
@@ -78,17 +78,29 @@ class FaceVerification(BuiltInWorkflow):
 
 
 def sides_of(record: Record) -> tuple[str, str]:
+    """Return the locators of a pair's two images."""
     sample = json.loads(record[0])
     return sample["a"]["locator"], sample["b"]["locator"]
 
 
 def number_of(key: str) -> int:
-    """An id that is the same in every process, and small enough to survive being a float."""
+    """Hash a key to an integer id that is the same in every process, and exact as a float."""
     return int.from_bytes(hashlib.blake2b(key.encode(), digest_size=7).digest()) >> 3
 
 
 def faces_from(embedding: Any, details: Mapping[str, Any]) -> list[Face]:
-    """One face for each row of an embedding, or a single entry without one."""
+    """Encode a model's result on one image as a list of faces.
+
+    Args:
+        embedding: One embedding, a row for each of several faces, or None.
+        details: Further results, such as `bounding_box` or `quality`.
+
+    Returns:
+        An entry for each face. With no embedding, it is one entry that holds only the details.
+
+    Raises:
+        SlicewiseError: If the embedding is not numeric, or a box or landmarks have the wrong shape.
+    """
     given = {name: encode(value) for name, value in details.items() if not _is_empty(value)}
     shown = {
         name: value for name, value in given.items() if name not in ("bounding_box", "landmarks")
@@ -121,6 +133,7 @@ def faces_from(embedding: Any, details: Mapping[str, Any]) -> list[Face]:
 
 
 def embeddings_in(faces: list[Face]) -> list[Any]:
+    """Decode the embeddings of an image's faces into arrays."""
     stored = (face["embedding"] for face in faces if "embedding" in face)
     return [
         np.frombuffer(b64decode(data), kind).reshape(shape).copy() for kind, shape, data in stored
@@ -128,7 +141,7 @@ def embeddings_in(faces: list[Face]) -> list[Any]:
 
 
 def as_shown(faces: list[Face]) -> dict[str, Any]:
-    """What a pair's inference says of one of its sides."""
+    """Return the number of an image's faces and their details, without the embeddings."""
     details = [
         {name: value for name, value in face.items() if name != "embedding"} for face in faces
     ]

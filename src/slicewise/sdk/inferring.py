@@ -20,6 +20,7 @@ Result = tuple[str, Any, BaseException | None]
 
 
 def console() -> Console:
+    """Return the console for the SDK's messages, which writes plain text to standard error."""
     return Console(stderr=True, force_jupyter=False, markup=False, highlight=False, soft_wrap=True)
 
 
@@ -33,11 +34,26 @@ def call_each(
     total: int,
     at_once: int = _MOST_AT_ONCE,
 ) -> None:
-    """What the function raises goes to `on_result`, and the other calls go on."""
+    """Call a function on many inputs, with a progress bar. One failed call does not stop the rest.
+
+    Args:
+        function: The function to call.
+        calls: A key and the arguments for each call.
+        on_result: Gets each call's key, its result, and the exception that it raised or None.
+        executor: The executor that makes the calls, or None to make them in this thread.
+        title: The label of the progress bar.
+        total: The number of calls.
+        at_once: The most calls that the executor may hold at a time.
+
+    Raises:
+        SlicewiseError: If the executor breaks down.
+    """
     if not total:
         return
     results = (
-        _here(function, calls) if executor is None else _through(executor, function, calls, at_once)
+        _call_in_this_thread(function, calls)
+        if executor is None
+        else _call_through(executor, function, calls, at_once)
     )
     columns = (
         TextColumn("{task.description}", markup=False),
@@ -55,7 +71,9 @@ def call_each(
                 shown = time.monotonic()
 
 
-def _here(function: Callable[..., Any], calls: Iterable[Call]) -> Generator[Result, None, None]:
+def _call_in_this_thread(
+    function: Callable[..., Any], calls: Iterable[Call]
+) -> Generator[Result, None, None]:
     for key, arguments in calls:
         try:
             result: Result = key, function(*arguments), None
@@ -64,7 +82,7 @@ def _here(function: Callable[..., Any], calls: Iterable[Call]) -> Generator[Resu
         yield result
 
 
-def _through(
+def _call_through(
     executor: Executor, function: Callable[..., Any], calls: Iterable[Call], at_once: int
 ) -> Generator[Result, None, None]:
     waiting, running = iter(calls), dict[Future[Any], str]()
@@ -90,5 +108,8 @@ def _through(
 
 
 def _error_of(future: Future[Any]) -> BaseException | None:
-    """Dask cancels all that is under way when its scheduler is lost."""
+    """Return a future's exception, counting a cancelled one as a broken executor.
+
+    Dask cancels all that is under way when its scheduler is lost.
+    """
     return BrokenExecutor("its work was cancelled") if future.cancelled() else future.exception()

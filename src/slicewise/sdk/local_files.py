@@ -10,7 +10,10 @@ _MOST_FOLDERS = 20
 
 
 def offer_folders(workspace: Workspace, locators: Iterable[str]) -> None:
-    """Make their folders image sources. The app reads nothing outside of those."""
+    """Register the folders of local files as image sources, since the app reads no others.
+
+    If there are many folders, their parents are registered instead.
+    """
     typed = {os.path.dirname(each) for each in locators if "://" not in each}  # noqa: PTH120 (as typed)
     while len(typed) > _MOST_FOLDERS:
         above = {os.path.dirname(each) for each in typed}  # noqa: PTH120

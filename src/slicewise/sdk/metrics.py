@@ -17,16 +17,24 @@ _PASS_NAMES = ("passed", "is_correct", "correct")
 
 
 def sample_metrics(kind: type) -> list[dict[str, Any]]:
-    """Describe the numbers and flags of a class as the fields of Metric, the primary one first."""
+    """Describe each number and flag of a metrics dataclass as the fields of a `Metric`.
+
+    The primary metric comes first.
+
+    Raises:
+        SlicewiseError: If it is not a dataclass, or its `metric` declarations are invalid.
+    """
     if not is_dataclass(kind):
         raise SlicewiseError(f"A sample's metrics must be a dataclass, and not a {kind.__name__}.")
     hints = hints_of(kind)
     declared = {
-        f.name: dict(f.metadata.get(DECLARED, {})) for f in fields(kind) if _plain(hints[f.name])
+        f.name: dict(f.metadata.get(DECLARED, {}))
+        for f in fields(kind)
+        if _scalar_type(hints[f.name])
     }
     if wrong := [f.name for f in fields(kind) if DECLARED in f.metadata and f.name not in declared]:
         raise SlicewiseError(f"The metric {examples(wrong)} must be a float, an int or a bool.")
-    flags = [name for name in declared if _plain(hints[name]) is bool]
+    flags = [name for name in declared if _scalar_type(hints[name]) is bool]
     passes = [name for name in declared if declared[name].get("passes")]
     primary = [name for name in declared if declared[name].get("primary")]
     if len(primary) > 1 or len(passes) > 1 or not set(passes) <= set(flags):
@@ -39,9 +47,7 @@ def sample_metrics(kind: type) -> list[dict[str, Any]]:
     return [
         {
             "key": name,
-            "label": declared[name].get("label")
-            or "Pass rate" * (name in passes and name in _PASS_NAMES)
-            or upper_first(name.replace("_", " ").strip() or name),
+            "label": declared[name].get("label") or _default_label(name, passes),
             "meaning": f"The {'share' if name in flags else 'mean'} of the evaluator's {name}",
             "higher_is_better": name in passes or declared[name].get("better") != "lower",
             "kind": "rate" if name in flags or declared[name].get("rate") else "number",
@@ -53,8 +59,14 @@ def sample_metrics(kind: type) -> list[dict[str, Any]]:
     ]
 
 
-def _plain(hint: Any) -> type | None:
-    """bool or float, for a hint of that kind that may allow None."""
+def _default_label(name: str, passes: list[str]) -> str:
+    if name in passes and name in _PASS_NAMES:
+        return "Pass rate"
+    return upper_first(name.replace("_", " ").strip() or name)
+
+
+def _scalar_type(hint: Any) -> type | None:
+    """Return `bool` or `float` for a hint of a flag or a number, even an optional one, or None."""
     kinds = {hint} if get_origin(hint) is None else set(get_args(hint)) - {NoneType}
     if get_origin(hint) not in (None, Union, UnionType) or not all(
         isinstance(k, type) for k in kinds
@@ -66,9 +78,13 @@ def _plain(hint: Any) -> type | None:
 
 
 def flattened(metrics: Any, prefix: str = "") -> Iterator[tuple[str, Any, str | None]]:
-    """Yield the name, value and better way of each metric of a test case or a suite.
+    """Yield the name, value and direction of each metric of a test case or a suite.
 
-    A list of dataclasses, such as one for each class, is named by the first text in each.
+    Nested metrics get dotted names. Each dataclass in a list, such as one for each class, is named
+    by its first text field.
+
+    Raises:
+        SlicewiseError: If the metrics are neither a dataclass nor a dict.
     """
     if is_dataclass(metrics):
         items = [
@@ -90,12 +106,12 @@ def flattened(metrics: Any, prefix: str = "") -> Iterator[tuple[str, Any, str | 
                     (f"{prefix}{name}.{title[1]}.{n}", v, b) for n, v, b in own if n != title[0]
                 )
         else:
-            yield prefix + name, _value(encode(value)), better
+            yield prefix + name, _storable(encode(value)), better
 
 
-def _value(plain: Any) -> Any:
+def _storable(plain: Any) -> Any:
     if isinstance(plain, float) and not math.isfinite(plain):
         return None
-    return (
-        str(plain) if isinstance(plain, list) else int(plain) if isinstance(plain, bool) else plain
-    )
+    if isinstance(plain, list):
+        return str(plain)
+    return int(plain) if isinstance(plain, bool) else plain

@@ -34,19 +34,30 @@ class DataObject:
 
 
 def key_of(sample: Any) -> str:
-    """A sample's identity: its fields other than metadata, whatever its class is called."""
+    """Return a sample's id: a hash of its fields other than `metadata`, without its class name."""
     text = _canonical(encode(sample, identity=True))
     return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
 
 
 def encode(value: Any, *, identity: bool = False) -> Any:
+    """Convert a value to plain lists, dicts, numbers and text.
+
+    Args:
+        value: The value, which may hold dataclasses, arrays, enums, dates and paths.
+        identity: Whether to keep only what identifies a sample. Class names and `metadata` fields
+            are then dropped, and 1.0 becomes 1.
+
+    Raises:
+        SlicewiseError: If it holds a type that cannot be stored.
+    """
     kind: Any = type(value)
     if kind in _PLAIN:
         return int(value) if identity and kind is float and value.is_integer() else value
     if kind is list or kind is tuple:
         return [encode(each, identity=identity) for each in value]
     if (layout := _layout(kind, identity)) is not None:
-        return layout[0] | {n: encode(getattr(value, n), identity=identity) for n in layout[1]}
+        tags, names = layout
+        return tags | {name: encode(getattr(value, name), identity=identity) for name in names}
     if isinstance(value, Mapping):
         return {str(encode(key)): encode(each, identity=identity) for key, each in value.items()}
     return encode(_simpler(value), identity=identity)
@@ -76,6 +87,7 @@ def _simpler(value: Any) -> Any:
 
 @cache
 def _layout(kind: type, identity: bool) -> tuple[dict[str, str], list[str]] | None:
+    """Return the tags and the field names to encode for a dataclass, or None for another type."""
     if not is_dataclass(kind):
         return None
     names = [each.name for each in fields(kind)]
@@ -86,7 +98,11 @@ def _layout(kind: type, identity: bool) -> tuple[dict[str, str], list[str]] | No
 
 
 def to_json(value: Any) -> str:
-    """msgspec is far quicker, but writes NaN as null and refuses half an emoji."""
+    """Write an encoded value as compact JSON.
+
+    msgspec is far quicker, but writes NaN as null and refuses lone surrogates, so `json` handles
+    those.
+    """
     try:
         if b"null" not in (data := msgspec.json.encode(value)):
             return data.decode()
@@ -96,26 +112,37 @@ def to_json(value: Any) -> str:
 
 
 def from_json(text: str) -> Any:
+    """Parse JSON that `to_json` wrote."""
     try:
         return msgspec.json.decode(text)
-    except ValueError:  # NaN and half an emoji, which only the slower one reads
+    except ValueError:  # only `json` reads NaN and lone surrogates
         return json.loads(text)
 
 
 def decode(text: str, kind: Any, under: str | None = None) -> Any:
+    """Rebuild an object from its stored JSON.
+
+    Args:
+        text: The JSON.
+        kind: The type to build.
+        under: The key that holds the object, if it is not the whole document.
+
+    Raises:
+        SlicewiseError: If the stored value no longer fits the type.
+    """
     try:
         stored = from_json(text)
         return decoder(kind)(stored[under] if under else stored)
     except (TypeError, ValueError) as error:
         raise SlicewiseError(
             f"What was stored no longer fits {getattr(kind, '__name__', kind)}: {error}. "
-            "Give a new "
-            "field a default, or store it anew (reset=True)."
+            "Give a new field a default, or store it anew (reset=True)."
         ) from error
 
 
 @cache
 def decoder(hint: Any) -> Decoder:
+    """Return a function that converts an encoded value back to the type that a hint names."""
     origin, inner = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
         return _either([each for each in inner if each is not NoneType])
@@ -125,7 +152,8 @@ def decoder(hint: Any) -> Decoder:
         return lambda value: None if value is None else _built(value, (origin,))
     if issubclass(origin, Mapping):
         keys, values = (*inner, Any, Any)[:2] if inner else (Any, Any)
-        key, each = keys if keys in (int, float) else _as_it_is, decoder(values)
+        key = keys if keys in (int, float) else _as_it_is
+        each = decoder(values)
         return _unless_none(lambda value: {key(k): each(v) for k, v in value.items()})
     if issubclass(origin, tuple) and hasattr(origin, "_fields"):
         named: Any = origin
@@ -134,10 +162,8 @@ def decoder(hint: Any) -> Decoder:
         parts = list(map(decoder, inner))
         return _unless_none(lambda value: tuple(f(v) for f, v in zip(parts, value, strict=True)))
     if issubclass(origin, Sequence | Set) and not issubclass(origin, Enum):
-        made, each = (
-            origin if origin in (tuple, set, frozenset) else list,
-            decoder(inner[0] if inner else Any),
-        )
+        made = origin if origin in (tuple, set, frozenset) else list
+        each = decoder(inner[0] if inner else Any)
         return _unless_none(lambda value: made(map(each, value)))
     if origin in (date, datetime):
         return _unless_none(origin.fromisoformat)
@@ -166,6 +192,7 @@ def _either(hints: list[Any]) -> Decoder:
 
 
 def _untyped(value: Any) -> Any:
+    """Decode a value that has no usable type hint, rebuilding any `DataObject` in it."""
     if isinstance(value, list):
         return list(map(_untyped, value))
     if not isinstance(value, dict):
@@ -176,7 +203,7 @@ def _untyped(value: Any) -> Any:
 
 
 def _built(value: Mapping[str, Any], expected: tuple[type, ...]) -> Any:
-    """A subclass of what is expected keeps its own fields, if it is defined in this process."""
+    """Build a dataclass, as the stored subclass if this process defines it, or else as expected."""
     kind = _named(value.get(CLASS), expected) or expected[0]
     given, later = _readers(kind)
     made = kind(**{name: read(value[name]) for name, read in given if name in value})
@@ -193,6 +220,7 @@ def _named(name: str | None, expected: tuple[type, ...]) -> type | None:
 
 
 def _family(kinds: Sequence[type]) -> Iterator[type]:
+    """Yield some classes and all their subclasses."""
     yield from kinds
     for kind in kinds:
         yield from _family(kind.__subclasses__()[::-1])  # in a notebook, the last definition stands
@@ -200,6 +228,7 @@ def _family(kinds: Sequence[type]) -> Iterator[type]:
 
 @cache
 def _readers(kind: Any) -> tuple[list[tuple[str, Decoder]], ...]:
+    """Return the decoders of the fields that `__init__` takes, and of those that it does not."""
     hints = hints_of(kind)
     return tuple(
         [(each.name, decoder(hints[each.name])) for each in fields(kind) if each.init == init]
@@ -208,6 +237,7 @@ def _readers(kind: Any) -> tuple[list[tuple[str, Decoder]], ...]:
 
 
 def hints_of(kind: Any) -> dict[str, Any]:
+    """Return a class's type hints. Raise `SlicewiseError` if one names an unknown type."""
     with suppress(NameError):
         return get_type_hints(kind)
     # With postponed annotations, a class that is local to a function cannot be looked up by name.

@@ -98,6 +98,8 @@ def _still_holding(model: TestedModel) -> Iterator[Evidence]:
 
 
 class _Rejudging:
+    """Judges the baselines with the current evaluator, and finds how their results changed."""
+
     def __init__(
         self, model: TestedModel, baselines: Baselines, judge: Callable[[StoredRun], Judging]
     ) -> None:
@@ -157,6 +159,7 @@ class _Rejudging:
             self._judgings[run] = self._by_answers[answers] = judging
 
     def _tried(self, run: StoredRun) -> Judging | None:
+        """Judge a run. If the evaluator raises, print why and return None."""
         try:
             return self._judge(run)
         except Exception as error:  # the user's code may raise anything on an old model's output
@@ -167,7 +170,7 @@ class _Rejudging:
             return None
 
     def _find_unsteady(self) -> set[str]:
-        """Judge one differing model once more, to tell chance, or a clock, from a change."""
+        """Name the metrics that vary by chance or with time, by judging one changed run twice."""
         for run, first in self._judgings.items():
             if count_changed(run.table, first.table) or self._other_figures(run):
                 if (second := self._tried(run)) is None:
@@ -190,6 +193,7 @@ class _Rejudging:
         }
 
     def _new_results(self, run: StoredRun) -> pd.DataFrame:
+        """Return the run's new results on the samples where they differ from the stored ones."""
         new = results_in(self._judgings[run].table)
         new = new[is_among(new.index, self._covered)]
         if not set(new.columns) <= set(run.table.columns):

@@ -66,9 +66,8 @@ class LeftOut:
     reason: str
 
     def __str__(self) -> str:
-        return (
-            f"{quoted(self.input)}{f' under {self.relation}' * bool(self.relation)}: {self.reason}"
-        )
+        under = f" under {self.relation}" if self.relation else ""
+        return f"{quoted(self.input)}{under}: {self.reason}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -89,9 +88,8 @@ class Result(Violations):
 
     def __str__(self) -> str:
         lines = [f"{name}: {found}" for name, found in self.relations.items()]
-        lines += [
-            f"{len(self.left_out):,} left out. The first, {first}" for first in self.left_out[:1]
-        ]
+        if self.left_out:
+            lines.append(f"{len(self.left_out):,} left out. The first, {self.left_out[0]}")
         return "\n".join(lines)
 
 
@@ -134,7 +132,7 @@ def check(
 
 
 def _listed(inputs: Any, medium: Medium | None) -> Iterable[Any]:
-    """Return the inputs as an iterable. Only rows are listed, since relations need whole columns."""
+    """Return the inputs as an iterable. Rows are listed, since relations need whole columns."""
     if isinstance(inputs, pd.DataFrame):
         return list(map(plain, inputs.to_dict("records")))
     if isinstance(inputs, str | os.PathLike) and medium != "text" and Path(inputs).is_dir():
@@ -173,7 +171,8 @@ class _Tally:
         for step in steps:
             self._outputs.check(step)
         self._columns = columns_for(steps, rows)
-        self._counts: Counter[tuple[str | None, str]] = Counter()  # under None, of whole inputs
+        # By relation and grade. The relation None counts each input once, over all relations.
+        self._counts: Counter[tuple[str | None, str]] = Counter()
         self._telling: dict[str, bool] = {}
         self._violating: list[Violation] = []
         self._left_out: list[LeftOut] = []
@@ -237,7 +236,8 @@ class _Tally:
         for checked in batch:
             kinds, said = set(), set()
             for (case, _), (kind, words) in zip(checked.cases, found, strict=False):
-                kinds.add(grade := kind if kind in (KEPT, WAVERED) else _VIOLATED)
+                grade = kind if kind in (KEPT, WAVERED) else _VIOLATED
+                kinds.add(grade)
                 said.add(words)
                 self._counts[case.step.name, grade] += 1
                 self._counts[case.step.name, NOTHING_FOUND] += words == NOTHING_FOUND
@@ -248,17 +248,15 @@ class _Tally:
                         )
                     )
             if _VIOLATED in kinds or (kinds and checked.is_whole):
-                self._counts[None, next(g for g in (_VIOLATED, WAVERED, KEPT) if g in kinds)] += 1
+                worst = next(each for each in (_VIOLATED, WAVERED, KEPT) if each in kinds)
+                self._counts[None, worst] += 1
                 self._counts[None, NOTHING_FOUND] += said == {NOTHING_FOUND}
 
     def result(self) -> Result:
         """Return the totals. Raise `SlicewiseError` if no input could be checked."""
         judging.check_watched_labels(self._telling, {step.name: step for step in self._steps})
         if not self._figures(None)["samples"]:
-            cause = next(
-                (f"The first, {each}" for each in self._left_out),
-                "None was given.",
-            )
+            cause = f"The first, {self._left_out[0]}" if self._left_out else "None was given."
             raise SlicewiseError(f"No input could be checked. {cause}") from self._first_error
         return Result(
             **self._figures(None),

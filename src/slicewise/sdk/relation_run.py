@@ -47,7 +47,7 @@ from slicewise.workspace.names import fitted_name
 from slicewise.workspace.plans import is_prepared
 
 _IMAGES_AT_ONCE = 16
-_REUSED = "reused"  # the key of the note on that
+_REUSED = "reused"  # the key of the note that stored inferences were reused
 _MOST_PICTURES, _PICTURE_SIDE = 48, 640  # for each of a user's own relations
 _NOTHING_REPORTED: list[list[dict[str, Any]]] = [[{"slices": {}}]]  # one suite, judged in one way
 
@@ -98,7 +98,7 @@ def test(
     workspace, steps = current_workspace(), {step.name: step for step in steps_of(relations)}
     check_baselines(baselines)
     plans, has_own = workspace.robustness, any(step.key is None for step in steps.values())
-    source = _stored(workspace, dataset, task)
+    source = _stored_dataset_name(workspace, dataset, task)
     with workspace._storage.lock("relations", source):
         name, planned = plans._planned(source, list(steps.values()), task, name, on, most, column)
         is_free = replace or all(run.dataset != name for run in workspace.runs.all())
@@ -138,8 +138,10 @@ def test(
 test.__test__ = False  # type: ignore[attr-defined]
 
 
-def _stored(workspace: Workspace, dataset: str | os.PathLike[str], task: str | None) -> str:
-    """Return a dataset's name, first storing it if it is a path. Changed files make a new version."""
+def _stored_dataset_name(
+    workspace: Workspace, dataset: str | os.PathLike[str], task: str | None
+) -> str:
+    """Return a dataset's name, first storing it if it is a path. Changed files add a version."""
     tasks = {each.name: each.task for each in workspace.datasets.all()}
     is_labelled = isinstance(dataset, str) and tasks.get(dataset, UNLABELLED) != UNLABELLED
     if isinstance(dataset, str) and (is_labelled or not os.path.exists(dataset)):  # noqa: PTH110
@@ -149,13 +151,12 @@ def _stored(workspace: Workspace, dataset: str | os.PathLike[str], task: str | N
             "Give a stored dataset's name, or the path of a folder, a zip or a table. For inputs "
             "that are in memory, use metamorphic.check()."
         )
-    answering_of(task or UNLABELLED)
+    answering_of(task or UNLABELLED)  # refuse an unsuitable task before anything is stored
     name = fitted_name(Path(dataset).resolve().stem)
-    if (
-        tasks.get(name) == UNLABELLED
-        and not (again := workspace.check(truth=dataset, dataset=name)).error
-    ):
-        return workspace.datasets.store(again).dataset.name
+    if tasks.get(name) == UNLABELLED:
+        again = workspace.check(truth=dataset, dataset=name)
+        if not again.error:
+            return workspace.datasets.store(again).dataset.name
     check = workspace.check(truth=dataset, task=UNLABELLED)
     return workspace.datasets.store(check, name, renumber=True).dataset.name
 
@@ -192,7 +193,7 @@ class _Inferring:
         )
         found = journal.read()
         reused = {key: answer for key, answer in reused.items() if key not in found.given}
-        _check_fit(reused, [found.given[key] for key in keys & found.given.keys()])
+        _check_same_classes(reused, [found.given[key] for key in keys & found.given.keys()])
         try:
             inferences = gathered(
                 plan, reused | found.given, found.errors, self._steps, positive=None
@@ -236,7 +237,7 @@ def _judged_again(plan: Plan, steps: Mapping[str, Step], run: StoredRun) -> Judg
     return Judging(results, _NOTHING_REPORTED)
 
 
-def _check_fit(reused: Mapping[str, str], live: list[str]) -> None:
+def _check_same_classes(reused: Mapping[str, str], live: list[str]) -> None:
     """Refuse stored answers that have no class in common with the live model's.
 
     That happens if classes were renamed at upload, and would make every variant a violation.
@@ -272,8 +273,10 @@ def _add_pictures(
     wanted, pictures = violated.groupby("relation").head(_MOST_PICTURES), {}
     for _, key, image in each_input(plan, steps, set(wanted["after"])):
         if not isinstance(image, SlicewiseError):
-            (small := for_display(image).copy()).thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
-            small.save(buffer := io.BytesIO(), "JPEG", quality=88)
+            small = for_display(image).copy()
+            small.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+            buffer = io.BytesIO()
+            small.save(buffer, "JPEG", quality=88)
             pictures[key] = json.dumps([b64encode(buffer.getvalue()).decode(), *image.size])
     keys = plan.variants["after"].set_axis(plan.dataset.ids)[
         inferences.ids[inferences.rows["sample"]]

@@ -64,7 +64,7 @@ class Run:
         self._records = records_in(dataset, every)
         self._journal = self._home.journal(model.name)
         self._first_error: BaseException | None = None
-        self.runs: list[RunRecord] = []  # one for each suite, once it has finished
+        self.runs: list[RunRecord] = []
         if reset:
             with self._alone():
                 self._journal.forget(self._keys_to_reset())
@@ -158,7 +158,7 @@ class Run:
             )
         links, last = where_to_see(self._home.workspace, self.runs)
         for run, link in zip(self.runs, links, strict=True):
-            lacking = f" ({run.missing:,} with no inference)" * bool(run.missing)
+            lacking = f" ({run.missing:,} with no inference)" if run.missing else ""
             out.print(f"{run.model} on {run.suite}{lacking}: {link}")
         out.print(last)
 
@@ -207,9 +207,10 @@ class SampleRun(Run):
         return key
 
     def _answer(self, inference: Any, metadata: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        return {"inference": self._workflow.encoded(inference)} | (
-            {"metadata": encode(metadata)} if metadata else {}
-        )
+        answer = {"inference": self._workflow.encoded(inference)}
+        if metadata:
+            answer["metadata"] = encode(metadata)
+        return answer
 
     def run(self, executor: Executor | None = None) -> list[RunRecord]:
         """Call the model's `infer` on the samples with no inference, and return a run on each
@@ -233,7 +234,7 @@ class SampleRun(Run):
                 )
             calls = ((key, (self._workflow.input_of(record),)) for key, record in due.items())
             call_each(
-                infer or bool,
+                infer or bool,  # with no `infer`, nothing is due and nothing is called
                 calls,
                 keep,
                 executor=executor,

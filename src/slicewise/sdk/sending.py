@@ -10,7 +10,10 @@ from slicewise.workspace import Workspace
 
 
 def fetch_if_new(workspace: Workspace, datasets: Sequence[str]) -> None:
-    """Otherwise a fresh workspace, as in CI, would replace the team's samples with its own few."""
+    """Pull the datasets that this workspace lacks from the server, if there is one.
+
+    Otherwise a fresh workspace, as in CI, would replace the team's samples with its own few.
+    """
     if remote := Remote.from_environment():
         for name in datasets:
             _fetch_once(remote, workspace, name)
@@ -23,7 +26,14 @@ def _fetch_once(remote: Remote, workspace: Workspace, name: str) -> None:
 
 
 def where_to_see(workspace: Workspace, runs: Sequence[RunRecord]) -> tuple[list[str], str]:
-    """Send the runs, if there is a server. Return a link to each, and a last line."""
+    """Push the runs to the server, if there is one, and say where they can be seen.
+
+    Returns:
+        A link to each run, and a closing line to print.
+
+    Raises:
+        SlicewiseError: If the push fails. The runs stay in the workspace.
+    """
     if (remote := Remote.from_environment()) is None:
         opening = f'The app opens with: slicewise --workspace "{workspace.path}"'
         return list(map(workspace.link, runs)), opening

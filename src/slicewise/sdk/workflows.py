@@ -1,4 +1,4 @@
-"""What the SDK needs to know of a workflow, be it the user's own or a ready-made one."""
+"""The `Workflow` interface, and helpers that turn Python objects into datasets and inferences."""
 
 import json
 import re
@@ -29,39 +29,55 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, kw_only=True)
 class Tested:
-    """All that is known once a model has been run on some suites."""
+    """A model's answers on some suites, ready to be judged.
+
+    Attributes:
+        dataset: The dataset that holds the suites.
+        scopes: Each suite with its samples and rules.
+        answers: All the model's answers by sample id, as JSON with `inference` and any `metadata`.
+        earlier: Loads the model's stored inferences, if it has any.
+        judge: The evaluator, or the callback for custom metrics.
+    """
 
     dataset: Dataset
     scopes: Sequence[tuple["TestSuite", Scope]]
-    answers: Mapping[str, str]  # all the model's, by id: {"inference": ..., "metadata": ...}
+    answers: Mapping[str, str]
     earlier: Callable[[], Inferences | None]
-    judge: Any  # the evaluator, or the callback for custom metrics
+    judge: Any
 
 
 @dataclass(frozen=True, kw_only=True)
 class Judged:
+    """The result of judging a model's answers, ready to be stored."""
+
     inferences: Inferences  # of the samples that have an answer
     shown: Mapping[str, str]  # the answers, as the Samples screen is to show them
     reported: Sequence[list[dict[str, Any]]]  # for each suite, in each configuration
 
 
 class Workflow(ABC):
-    """An item is a sample with its ground truth, in whatever form the workflow's users write it."""
+    """Converts a user's samples, ground truths and inferences to and from their stored form.
+
+    An item is a sample with its ground truth, as the user writes it. A record is the same as JSON.
+    """
 
     name: str
     datasets: Sequence[str]  # where its test cases may be; most workflows have one
 
     @abstractmethod
-    def record_of(self, item: Any) -> tuple[str, Record]: ...
+    def record_of(self, item: Any) -> tuple[str, Record]:
+        """Check an item, and return its sample id and its record."""
 
     @abstractmethod
-    def item_of(self, record: Record) -> Any: ...
+    def item_of(self, record: Record) -> Any:
+        """Rebuild an item from its record."""
 
     @abstractmethod
-    def key_of(self, sample: Any) -> str: ...
+    def key_of(self, sample: Any) -> str:
+        """Return a sample's id."""
 
     def input_of(self, record: Record) -> Any:
-        """What a model is handed."""
+        """Return the input that a model is given for a record."""
         return self.item_of(record)
 
     @abstractmethod
@@ -69,21 +85,24 @@ class Workflow(ABC):
         """Check an inference, and return it as plain JSON."""
 
     def dataset_for(self, records: Records) -> str:
+        """Return the name of the dataset that suits the ground truth of these records."""
         return self.datasets[0]
 
     def suits_any(self, records: Records) -> bool:
-        """Whether these mean the same in each of its datasets."""
+        """Return whether these records mean the same in each of the workflow's datasets."""
         return True
 
     @abstractmethod
-    def build(self, dataset: str, records: Records) -> Dataset: ...
+    def build(self, dataset: str, records: Records) -> Dataset:
+        """Build the contents of the named dataset from all its records."""
 
     @abstractmethod
-    def judged(self, tested: Tested) -> Judged: ...
+    def judged(self, tested: Tested) -> Judged:
+        """Turn a model's answers into inferences and reported metrics that can be stored."""
 
 
 def with_records(dataset: Dataset, records: Records, columns: Iterable[dict[str, Any]]) -> Dataset:
-    """Give a dataset its samples as they were written, and these further columns of metadata."""
+    """Return the dataset with its records attached, and `columns` added to its metadata."""
     rows = [
         {"id (metadata)" if name == "id" else name: v for name, v in each.items()}
         for each in columns
@@ -101,7 +120,13 @@ def with_records(dataset: Dataset, records: Records, columns: Iterable[dict[str,
 
 
 def dataset_from_file(task: str, document: Any, records: Records) -> Dataset:
-    """A built-in task reads what Python gives as it reads a file, with the same checks."""
+    """Build a dataset by reading a JSON document as an upload, so that it gets the same checks.
+
+    Args:
+        task: The name of the built-in task that reads it.
+        document: The ground truth, in a format that the task reads.
+        records: The samples as the user wrote them, to keep with the dataset.
+    """
     file = Source("The ground truth", to_json(document).encode())
     dataset = check_files(truth=file, task=task).accepted().dataset
     in_order = {key: records[key] for key in dataset.ids}
@@ -110,6 +135,11 @@ def dataset_from_file(task: str, document: Any, records: Records) -> Dataset:
 
 
 def inferences_from_file(dataset: Dataset, document: Any, **options: Any) -> Inferences:
+    """Build inferences by reading a JSON document as an upload with these `Upload` options.
+
+    Raises:
+        SlicewiseError: If the upload would be refused.
+    """
     upload = Upload(Source("The inferences", to_json(document).encode()), **options)
     check = check_files(inferences={"model": upload}, stored=dataset)
     if check.error is not None:
