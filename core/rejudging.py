@@ -1,7 +1,7 @@
-"""The evidence that two runs were judged alike, where a user's own code did the judging.
+"""Evidence that two runs were judged by the same evaluator, when that is a user's own code.
 
-Nothing but a test in Python has that code. So a test judges other models' stored inferences too,
-and its runs keep what came out. A comparison then scores both runs by that one evaluator.
+Only a test in Python has that code. So a test also judges other models' stored inferences, and its
+runs keep the results. A comparison then scores both runs by that one evaluator.
 """
 
 import hashlib
@@ -45,6 +45,7 @@ class Rejudged(Struct, kw_only=True, omit_defaults=True):
 
     @property
     def shows_no_change(self) -> bool:
+        """Whether nothing suggests that the evaluator has changed."""
         return not (self.changed or self.changed_elsewhere)
 
     def applied_to(self, table: pd.DataFrame, among: pd.Index) -> pd.DataFrame:
@@ -74,7 +75,7 @@ class Evidence(Struct, kw_only=True):
     models: dict[str, Rejudged]
 
     def covered_ids(self, own: pd.DataFrame) -> pd.Index:
-        """`own` is the table of results of the run that has this evidence."""
+        """Return the covered samples' ids, given the results of the run with this evidence."""
         bits = np.frombuffer(bytes.fromhex(self.covered), np.uint8)
         return own.index[np.unpackbits(bits, count=len(own)).astype(bool)]
 
@@ -96,7 +97,7 @@ def results_table(inferences: Inferences) -> pd.DataFrame:
 
 
 def results_in(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the columns that judging gave."""
+    """Return the columns of a results table that come from judging, without the model's answers."""
     return table.drop(columns=[*ANSWER_COLUMNS, *_SHOWN_COLUMNS], errors="ignore")
 
 
@@ -143,7 +144,11 @@ def _differs(old: pd.Series, new: pd.Series, rounding: float) -> Bools:
 
 
 def count_changed(old: pd.DataFrame, new: pd.DataFrame, unsteady: Collection[str] = ()) -> int:
-    """Count the samples whose other results neither corrected truth nor chance explains."""
+    """Count the samples whose results differ between two tables.
+
+    Samples whose ground truth was corrected are ignored, and so are the `unsteady` metrics, which
+    vary by chance.
+    """
     marks = differences(old, new).drop(columns=list(unsteady), errors="ignore")
     if TRUTH_COLUMN in marks:
         marks = marks[~marks[TRUTH_COLUMN]]

@@ -31,6 +31,7 @@ gc.freeze()
 
 @connections_kept()
 def main() -> None:
+    """Draw the navigation and run the chosen page, showing any `SlicewiseError` as a message."""
     st.set_page_config(page_icon=str(_ASSETS / "icon.svg"), layout="wide")
     st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=str(_ASSETS / "icon.svg"))
     screens = {title: list(map(page, names)) for title, names in SECTIONS.items()}
@@ -55,7 +56,7 @@ def _show_sign_in() -> None:
 
 
 def _on_unexpected_error(error: Exception) -> bool:
-    """Streamlit has logged the traceback by now; the audience need not see it."""
+    """Show a short message in place of a traceback, which Streamlit has already logged."""
     if isinstance(error, OSError) and error.errno == errno.ENOSPC:
         show_error(disk_full("the workspace"))
         return True

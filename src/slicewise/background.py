@@ -62,16 +62,14 @@ class BackgroundEvaluator:
         **reading: Any,
     ) -> None:
         self._truth, self._metadata, self._slice_by = as_upload(truth), metadata, slice_by
-        self._configuration, self._settings = (
-            configuration or Configuration(),
-            settings or Settings(),
-        )
+        self._configuration = configuration or Configuration()
+        self._settings = settings or Settings()
         self._upload = Upload("", **reading, partial=True)
         self._prepare(self._configuration.task or guess_task(self._truth, []).name)
         self._waiting: queue.SimpleQueue[Batch | threading.Event | None] = queue.SimpleQueue()
         self._submitted, self._closed = 0, False
         self._read: Inferences | None = None
-        self._first: list[Batch] = []  # of those with detections, enough to judge their look
+        self._first: list[Batch] = []  # the first with detections, to check for a misread
         self._error: Exception | None = None
         self._worker = threading.Thread(target=self._work, name="slicewise", daemon=True)
         self._worker.start()

@@ -26,7 +26,8 @@ __all__ = [
     "test",
 ]
 
-_NO_LABEL = [{"label": "(none)", "score": 1e-6}]  # where one label is due, none is a wrong answer
+# Stands for an empty inference, which is a wrong answer where one label is expected.
+_NO_LABEL = [{"label": "(none)", "score": 1e-6}]
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class TestImage:
     __test__ = False
 
     locator: str
-    dataset: str | None = None  # where it came from, to slice by
+    dataset: str | None = None
     labels: Sequence[str] = field(default_factory=list)
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
@@ -77,7 +78,8 @@ class _Classification(built_in.ImageWorkflow):
         return [(each["label"], each["score"]) for each in inference]
 
     def dataset_for(self, records: Records) -> str:
-        return self.datasets[any(len(json.loads(truth)) != 1 for _, truth in records.values())]
+        is_multilabel = any(len(json.loads(truth)) != 1 for _, truth in records.values())
+        return self.datasets[1] if is_multilabel else self.datasets[0]
 
     def build(self, dataset: str, records: Records) -> Dataset:
         labels = {key: json.loads(truth) for key, (_, truth) in records.items()}

@@ -12,7 +12,10 @@ _WAIT_SECONDS = 30
 
 
 class _Cluster(Executor):
-    """A function is sent once, as a task, since the scheduler can redo a task that is lost."""
+    """An executor that makes its calls on Dask workers.
+
+    Each function is sent once, as a task, since the scheduler can redo a task that is lost.
+    """
 
     def __init__(self, client: Any) -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
@@ -50,7 +53,12 @@ def _call(arguments: bytes, function: Callable[..., Any]) -> Any:
 def spread_over(
     scheduler: str | None, executor: Executor | None = None
 ) -> Iterator[Executor | None]:
-    """With no scheduler, it yields the executor."""
+    """Yield an executor for the Dask cluster at `scheduler`, or `executor` if that is None.
+
+    Raises:
+        SlicewiseError: If both are given, Dask is not installed, or the cluster cannot be reached
+            or has no worker.
+    """
     if scheduler is None:
         yield executor
         return

@@ -36,11 +36,12 @@ _MARKER = "demo-is-filled"
 
 
 def demo_beside(workspace: Workspace) -> Workspace:
-    """The demo's workspace is a folder inside the user's."""
+    """Return the demo's workspace, which is a folder inside the user's. It may be empty."""
     return Workspace(workspace.path / "demo")
 
 
 def filled_demo(beside: Workspace) -> Workspace:
+    """Return the demo's workspace inside `beside`, filling it first if that is not done yet."""
     demo = demo_beside(beside)
     if not (is_demo(demo) and demo.exists):
         _add_denoiser(demo)
@@ -52,11 +53,12 @@ def filled_demo(beside: Workspace) -> Workspace:
 
 
 def is_demo(workspace: Workspace) -> bool:
+    """Return whether a workspace is a demo that has been completely filled."""
     return (workspace.path / _MARKER).exists()
 
 
 def _add_denoiser(demo: Workspace) -> None:
-    """Its results were made beforehand: the app runs nobody's code."""
+    """Add the denoiser's batches, computed beforehand since the app runs no user code."""
     with zipfile.ZipFile(DENOISE) as archive:
         for batch in msgspec.json.decode(archive.read("batches.json"), type=list[Batch]):
             demo.batches.share(batch, lambda output, name: archive.open(output.files[name].sha256))
@@ -111,7 +113,7 @@ def _add_streets(demo: Workspace) -> None:
 
 
 def _add_relations(demo: Workspace, dataset: str) -> None:
-    """The models were run beforehand, by sample_data/make_robustness.py."""
+    """Add a dataset's relations, with the answers that sample_data/make_robustness.py computed."""
     relations, choices = RELATIONS[dataset]
     name = demo.robustness.prepare(dataset, *relations, **choices).name
     manifest = manifest_of(demo.robustness._plan(name))

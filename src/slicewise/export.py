@@ -11,7 +11,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    """Return a table as UTF-8 CSV, with an apostrophe before any text that looks like a formula.
 
     Every text is quoted, since in some locales a semicolon inside it would begin a new cell.
     """

@@ -1,4 +1,4 @@
-"""The shared server that `SLICEWISE_URL` names. Any request here is safe to send twice."""
+"""The client of the shared server that `SLICEWISE_URL` names. Every request is safe to repeat."""
 
 import os
 import sys
@@ -37,24 +37,45 @@ _Read = TypeVar("_Read")
 
 
 class Pull(msgspec.Struct, kw_only=True):
-    """What a command needs of the server to work as it would there."""
+    """A request for the data that a command needs in order to work as it would on the server.
+
+    Attributes:
+        dataset: The dataset to fetch, and to look for the runs in.
+        suite: The suite to look for the runs in.
+        runs: The runs to fetch, as the command line names them.
+        inferences_of: The models whose inferences to fetch.
+        every_model: Whether to fetch the inferences of all models.
+        batch: A batch that is to be shared or compared.
+        references: The names of the batch's possible references. The first that exists is fetched.
+    """
 
     dataset: str | None = None
     suite: str | None = None
-    runs: list[str] = []  # as the command line names them
+    runs: list[str] = []
     inferences_of: list[str] = []
     every_model: bool = False
     batch: Batch | None = None
-    references: list[str] = []  # of the batch
+    references: list[str] = []
 
 
 @dataclass(frozen=True)
 class Remote:
+    """A client of the shared server.
+
+    Its requests raise `SlicewiseError` if the server refuses them, or cannot be reached after a few
+    tries.
+    """
+
     url: str
     token: str = field(repr=False)
 
     @classmethod
     def from_environment(cls) -> "Remote | None":
+        """Return the client for `SLICEWISE_URL` and `SLICEWISE_TOKEN`, or None if no URL is set.
+
+        Raises:
+            SlicewiseError: If the URL or the token is malformed.
+        """
         if not (url := os.environ.get("SLICEWISE_URL", "").strip().rstrip("/")):
             return None
         if not url.startswith(("http://", "https://")) or not _is_plain(url):
@@ -68,6 +89,7 @@ class Remote:
         return cls(url, token)
 
     def runs(self) -> list[dict[str, Any]]:
+        """Return the server's listing of runs."""
         return list(self._ask("GET", "runs", lambda response: response.json()))
 
     def decide(self, asked: DecisionRequest) -> DecisionAnswer:
@@ -76,9 +98,11 @@ class Remote:
         return self._request("decide", asked, DecisionAnswer, advice)
 
     def history(self, asked: HistoryRequest) -> HistoryAnswer:
+        """Fetch the server's history of releases, first pinning a run if the request asks to."""
         return self._request("history", asked, HistoryAnswer, _SAFE_AGAIN)
 
     def rules(self, asked: RulesRequest) -> RulesAnswer:
+        """Fetch a suite's rules from the server, first loading new ones if the request has any."""
         return self._request("rules", asked, RulesAnswer, _SAFE_AGAIN)
 
     def _request(
@@ -100,7 +124,11 @@ class Remote:
         return self._ask("POST", route, read, data=data, headers=headers, advice=advice)
 
     def pull(self, into: Workspace, asked: Pull) -> list[int]:
-        """Return the ids of the runs that were named, which are the same here as there."""
+        """Copy data from the server into a workspace.
+
+        Returns:
+            The ids of the runs that `asked` names, which are the same here as on the server.
+        """
         from slicewise.workspace.bundles.merging import Choices
 
         def keep(response: "Response") -> list[int]:
@@ -114,19 +142,33 @@ class Remote:
     def push_runs(
         self, workspace: Workspace, runs: Sequence[int], **choices: bool
     ) -> list[dict[str, Any]]:
-        """Return each as the server has it, with its `link`."""
+        """Send runs to the server, and return each as the server stored it, with its `link`.
+
+        Args:
+            workspace: The workspace that holds the runs.
+            runs: Their ids in that workspace.
+            choices: The switches of the merge: `replace`, `renumber` and `on_newest`.
+        """
         from slicewise.workspace.bundles.writing import Wanted
 
         stored = self._push(workspace, Wanted(runs=runs), choices)["runs"]
         return [stored[str(n)] | {"link": f"{self.url}/{stored[str(n)]['link']}"} for n in runs]
 
     def push_datasets(self, workspace: Workspace, names: Sequence[str], *, replace: bool) -> Any:
+        """Send whole datasets to the server, and return its summary of the merge.
+
+        Args:
+            workspace: The workspace that holds the datasets.
+            names: Their names.
+            replace: Whether ground truth or inferences that differ replace the server's.
+        """
         return self._push(workspace, workspace.bundles._whole(names), {"replace": replace})
 
     def _push(self, workspace: Workspace, wanted: Any, choices: dict[str, bool]) -> Any:
         with tempfile.TemporaryFile() as file:
             for piece in workspace.bundles._pieces(wanted):
-                if file.write(piece) and file.tell() > MOST_BYTES:
+                file.write(piece)
+                if file.tell() > MOST_BYTES:
                     raise SlicewiseError(
                         f"A push may hold {MOST_BYTES >> 30} GB, and this is larger. Send less at "
                         "a time, or export it and import it on the server."
@@ -181,6 +223,7 @@ class Remote:
         raise SlicewiseError(f"{self.url} cannot be reached ({cause}). {advice}")
 
     def _check(self, response: "Response") -> None:
+        """Raise `SlicewiseError` unless the response is a successful one from Slicewise."""
         from slicewise.workspace.bundles.merging import OvertakenError
 
         code, kind = response.status_code, response.headers.get("content-type", "")
@@ -196,6 +239,7 @@ class Remote:
 
 
 def _is_plain(url: str) -> bool:
+    """Return whether a URL has a host, and no user name, password or query."""
     try:
         parts = urlsplit(url)
     except ValueError:
@@ -204,6 +248,7 @@ def _is_plain(url: str) -> bool:
 
 
 def _innermost(error: BaseException) -> str:
+    """Return the message of the root cause of an exception."""
     while (inner := error.__cause__ or error.__context__) is not None:
         error = inner
     return getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__

@@ -39,14 +39,30 @@ def serve(
     hosts: Sequence[str] = (),
     folders: Sequence[Path] = (),
 ) -> None:
-    """The last three go into the environment, which is where `streamlit run` takes them from."""
+    """Run the app's web server until it is stopped.
+
+    The last three arguments are passed on in environment variables, where `streamlit run` finds
+    them too.
+
+    Args:
+        workspace: The workspace to show.
+        host: The address to listen on.
+        port: The port, or None for the first free one from 8501.
+        open_browser: Whether to open the app in a browser.
+        sign_in: Whether to require a token even on a loopback address.
+        hosts: Further host names that a shared server answers to.
+        folders: The folders that a shared server may read files from.
+
+    Raises:
+        SlicewiseError: If the workspace, a folder or the port cannot be used.
+    """
     given = {
-        policy.SIGN_IN: "1" * sign_in,
+        policy.SIGN_IN: "1" if sign_in else "",
         policy.HOSTS: ",".join(hosts),
         policy.FOLDERS: os.pathsep.join(map(str, folders)),
     }
     os.environ.update({name: value for name, value in given.items() if value})
-    policy.listed_folders()
+    policy.listed_folders()  # a missing folder is reported before the server starts
     workspace.models.all()  # a workspace that cannot be opened is reported here, not in a page
     port = _free_port(host, port)
     with suppress(OSError):

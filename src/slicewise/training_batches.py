@@ -13,6 +13,8 @@ from slicewise.core.readers.source import Source
 
 @dataclass(frozen=True, slots=True)
 class Batch:
+    """One batch of detections, copied into fragments of a COCO document."""
+
     number: int
     detections: bytes  # JSON records with commas between them
     named: bytes  # likewise, for the images that the model ran on
@@ -20,6 +22,16 @@ class Batch:
 
 
 def batch_of(number: int, detections: Iterable[Mapping[str, Any]], images: Iterable[Any]) -> Batch:
+    """Copy detections into a `Batch`.
+
+    Args:
+        number: The batch's number, for error messages.
+        detections: COCO results, which may hold arrays and tensors.
+        images: The ids of further images that the model ran on.
+
+    Raises:
+        SlicewiseError: If the detections are not COCO results.
+    """
     try:
         records = [_with_compressed_mask(record) for record in detections]
         ids = _as_json([*images, *(record["image_id"] for record in records)])
@@ -34,6 +46,7 @@ def batch_of(number: int, detections: Iterable[Mapping[str, Any]], images: Itera
 
 
 def as_source(batches: Sequence[Batch], name: str) -> Source:
+    """Join batches into one COCO file in memory, with this name."""
     named = b",".join(batch.named for batch in batches if batch.named)
     detections = b",".join(batch.detections for batch in batches if batch.detections)
     whole = b'{"images":[%b],"annotations":[%b]}' % (named, detections)

@@ -50,7 +50,7 @@ class TestImage:
     __test__ = False
 
     locator: str
-    dataset: str | None = None  # where it came from, to slice by
+    dataset: str | None = None
     ground_truths: Sequence[_Truth] = field(default_factory=list)
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
@@ -76,9 +76,9 @@ class _Detection(built_in.ImageWorkflow):
         return decoder(list[_Found])(inference)
 
     def dataset_for(self, records: Records) -> str:
-        return self.datasets[
-            any("points" in each for _, truth in records.values() for each in json.loads(truth))
-        ]
+        shapes = (each for _, truth in records.values() for each in json.loads(truth))
+        has_masks = any("points" in each for each in shapes)
+        return self.datasets[1] if has_masks else self.datasets[0]
 
     def suits_any(self, records: Records) -> bool:
         return all(truth == "[]" for _, truth in records.values())

@@ -12,7 +12,7 @@ class BoundingBox(DataObject):
     label: str
     top_left: tuple[float, float]
     bottom_right: tuple[float, float]
-    difficult: bool = False  # it is neither a miss nor, if found, a false alarm
+    difficult: bool = False  # if so, it counts as neither a miss nor a false positive
     _kind = "BoundingBox"
 
 

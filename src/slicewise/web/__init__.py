@@ -1,1 +1,1 @@
-"""What the server answers besides its pages, and whom it answers."""
+"""The server's routes other than its pages, and its access control."""

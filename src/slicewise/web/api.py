@@ -1,4 +1,4 @@
-"""What `slicewise.remote` talks to. docs/server.md lists the routes."""
+"""The HTTP routes that `slicewise.remote` calls. docs/server.md lists them."""
 
 import json
 import tempfile
@@ -35,6 +35,8 @@ class _TooLargeError(SlicewiseError):
 
 
 def _explained(handler: _Handler) -> _Handler:
+    """Wrap a handler so that an expected error becomes a plain-text response with a 4xx status."""
+
     @wraps(handler)
     async def answer(request: Request) -> Response:
         try:
@@ -49,6 +51,7 @@ def _explained(handler: _Handler) -> _Handler:
 
 
 async def _receive(request: Request, into: IO[bytes], most: int) -> None:
+    """Copy a request's body into a file, refusing it if it is over `most` bytes."""
     refusal = _TooLargeError(
         f"It is over {most >> 20:,} MB. Send fewer datasets or runs at a time."
     )
@@ -63,7 +66,7 @@ async def _receive(request: Request, into: IO[bytes], most: int) -> None:
 
 @_explained
 async def _push(request: Request) -> Response:
-    """Nothing is looked at until all has arrived, so a push that breaks off stores nothing."""
+    """Receive a whole bundle and only then merge it, so that a broken push stores nothing."""
     workspace = policy().workspace
     switches = "replace", "renumber", "on_newest"
     asked = {name: request.query_params.get(name) == "1" for name in switches}
@@ -77,8 +80,10 @@ async def _push(request: Request) -> Response:
 
 
 def _store(workspace: Workspace, file: IO[bytes], choices: Choices) -> dict[str, Any]:
-    merged, found = workspace.bundles._load("The push", file, choices), {}
-    for theirs, run in ((theirs, workspace.runs.get(ours)) for theirs, ours in merged.runs.items()):
+    merged = workspace.bundles._load("The push", file, choices)
+    found = {}
+    for theirs, ours in merged.runs.items():
+        run = workspace.runs.get(ours)
         batch = workspace.batches.of_run(run)
         found[str(theirs)] = run.to_dict() | {
             "batch": batch and batch.id,
@@ -88,6 +93,7 @@ def _store(workspace: Workspace, file: IO[bytes], choices: Choices) -> dict[str,
 
 
 async def _question(request: Request, kind: type[_Asked]) -> _Asked:
+    """Decode a request's JSON body as `kind`."""
     with tempfile.SpooledTemporaryFile(_LONGEST_QUESTION) as body:
         await _receive(request, body, _LONGEST_QUESTION)
         return msgspec.json.decode(body.read(), type=kind)
@@ -103,9 +109,10 @@ async def _pull(request: Request) -> Response:
 
 
 def _wanted(workspace: Workspace, asked: Pull) -> tuple[Wanted, list[int]]:
-    """And the ids of the runs that were named."""
+    """Return what to put in the bundle for a pull, and the ids of the runs that it names."""
     named = find_runs(workspace, asked.runs, asked.dataset, asked.suite)
-    runs, datasets = [run.id for run in named], {asked.dataset or "", *(r.dataset for r in named)}
+    runs = [run.id for run in named]
+    datasets = {asked.dataset or "", *(run.dataset for run in named)}
     if (batch := asked.batch) is not None:
         datasets.add(fitted_name(batch.dataset))
         if reference := workspace.batches.first_named(batch, asked.references):
@@ -160,7 +167,10 @@ async def _answered(
     *,
     writes: bool,
 ) -> Response:
-    """Do the work on the server's workspace. If it writes, a repeat of the request does not."""
+    """Do the work on the server's workspace, and respond with its result as JSON.
+
+    Work that writes is done only once. A repeat of the request gets the first answer.
+    """
     workspace = policy().workspace
 
     def carry_out() -> bytes:

@@ -1,4 +1,4 @@
-"""Downloads that are too large to hold in memory, as Streamlit's own buttons do."""
+"""Routes that stream large downloads, which Streamlit's own buttons would hold in memory."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,11 +17,21 @@ CHANGED_INPUTS, EXPORT = "changed-inputs.zip", "slicewise-export.zip"
 
 
 def address_of(file: str, dataset: str | None, *, in_demo: bool) -> str:
-    return f"{file}?{urlencode({'dataset': dataset or ''} | ({'demo': '1'} if in_demo else {}))}"
+    """Return the relative URL of a download.
+
+    Args:
+        file: `CHANGED_INPUTS` or `EXPORT`.
+        dataset: The dataset's name, or None to export all of them.
+        in_demo: Whether to take it from the demo's workspace.
+    """
+    query = {"dataset": dataset or ""}
+    if in_demo:
+        query["demo"] = "1"
+    return f"{file}?{urlencode(query)}"
 
 
 def _exported(workspace: Workspace, dataset: str) -> Iterator[bytes]:
-    return workspace.bundles._pieces(workspace.bundles._whole([dataset] * bool(dataset)))
+    return workspace.bundles._pieces(workspace.bundles._whole([dataset] if dataset else []))
 
 
 def _download(

@@ -20,6 +20,11 @@ _POLICY_VIOLATION = 1008
 
 
 class Guard:
+    """ASGI middleware that refuses foreign hosts and origins, and requires a token when shared.
+
+    It puts the token's name in an HTTP request's `scope["user"]`, or None if no sign-in is needed.
+    """
+
     def __init__(self, app: ASGIApp) -> None:
         self._app, self._policy = app, policy()
         self._name_at = lru_cache(maxsize=256)(lambda visitor, when: sign_ins.name_of(visitor))
@@ -52,7 +57,11 @@ class Guard:
         return await response(scope, receive, send)
 
     def _refusal(self, asked: HTTPConnection) -> Response | None:
-        """A foreign Host is how a web site reaches a server that only its visitor can."""
+        """Return an error response if the request's Host or Origin is foreign, or else None.
+
+        An unshared server also refuses any connection that is not loopback. The Host check stops a
+        web site from using its visitor's browser to reach a private server.
+        """
         host, origin = asked.headers.get("host", ""), asked.headers.get("origin")
         ends = [(asked.scope.get(end) or ("",))[0] for end in ("server", "client")]
         try:
@@ -70,7 +79,7 @@ class Guard:
         return None if is_ours else PlainTextResponse(words, 400)
 
     def _name_for(self, request: Request, visitor: SignIn) -> str | None:
-        """Return who sends a request. Only one that reads may go by a recent look-up."""
+        """Return the name of the sender's token. A GET may use a look-up up to a second old."""
         if request.method != "GET" or sign_ins.has_ended(visitor):
             return sign_ins.name_of(visitor)
         return self._name_at(visitor, time.monotonic() // _TRUSTED_SECONDS)

@@ -13,21 +13,33 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.access import confine_to
 from slicewise.workspace import Workspace
 
-SIGN_IN, HOSTS, FOLDERS = (f"SLICEWISE_{n}" for n in ("SIGN_IN", "ALLOW_HOST", "ALLOW_FOLDER"))
+SIGN_IN = "SLICEWISE_SIGN_IN"
+HOSTS = "SLICEWISE_ALLOW_HOST"
+FOLDERS = "SLICEWISE_ALLOW_FOLDER"
 _FIRST_TOKEN = "first"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Policy:
+    """The server's access settings.
+
+    Attributes:
+        workspace: The workspace that it serves.
+        needs_sign_in: Whether it is shared, so that every request needs a token.
+        hosts: The host names that it answers to.
+        cookie: The name of the sign-in cookie. It includes the port, since a browser sends a
+            host's cookies to all its ports.
+    """
+
     workspace: Workspace
     needs_sign_in: bool
     hosts: frozenset[str]
-    cookie: str  # its name has the port, since a browser sends a host's cookies to all of them
+    cookie: str
 
 
 @cache
 def policy() -> Policy:
-    """From the environment and Streamlit's settings, however the server was started."""
+    """Return the access settings, read once from the environment and Streamlit's configuration."""
     from streamlit import config
 
     is_asked_for = os.environ.get(SIGN_IN, "").lower() not in ("", "0", "false")
@@ -45,15 +57,20 @@ def policy() -> Policy:
 
 
 def listed_folders() -> list[Path]:
+    """Return the folders given with `--allow-folder`. Raise `SlicewiseError` if one is missing."""
     folders = [
         Path(each).expanduser() for each in os.environ.get(FOLDERS, "").split(os.pathsep) if each
     ]
-    for folder in (each for each in folders if not each.is_dir()):
-        raise SlicewiseError(f"There is no folder {folder}. Check --allow-folder.")
+    if missing := [each for each in folders if not each.is_dir()]:
+        raise SlicewiseError(f"There is no folder {missing[0]}. Check --allow-folder.")
     return folders
 
 
 def begin_sharing(shared: Policy) -> None:
+    """Prepare a shared server, and print how to sign in to it.
+
+    File reading is confined to the allowed folders, and a first token is made if there is none.
+    """
     confine_to([*listed_folders(), Path(sample_data.__file__).parent])
     tokens = shared.workspace.tokens
     if not (known := tokens.all()):
@@ -64,6 +81,7 @@ def begin_sharing(shared: Policy) -> None:
 
 
 def is_loopback(address: str) -> bool:
+    """Return whether an address is `localhost` or a loopback IP address."""
     with suppress(ValueError):
         parsed = ip_address(address)
         return (getattr(parsed, "ipv4_mapped", None) or parsed).is_loopback

@@ -52,7 +52,8 @@ def answer_once(workspace: Workspace, request: bytes, carry_out: Callable[[], by
 def _keep(receipt: Path, answer: bytes) -> None:
     # On a full disk the work is done all the same, and its answer must go out.
     with suppress(OSError):
-        (part := receipt.with_suffix(".part")).write_bytes(answer)
+        part = receipt.with_suffix(".part")
+        part.write_bytes(answer)
         part.replace(receipt)
 
 

@@ -1,4 +1,4 @@
-"""Signing in and out in a browser. The form stands at every address, so a deep link survives it."""
+"""Signing in and out in a browser. The form is served at every URL, so deep links survive it."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +33,7 @@ def ask_for_token(request: Request) -> Response:
 
 
 def is_filled_form(request: Request) -> bool:
-    """Whether this is the form, which may come from a browser that has signed in meanwhile."""
+    """Return whether a request submits the sign-in form, even from a browser that is signed in."""
     is_form = request.headers.get("content-type", "").endswith("form-urlencoded")
     return request.method == "POST" and is_form and not SignIn.of(request.headers, {}).token
 

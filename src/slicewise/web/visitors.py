@@ -12,13 +12,14 @@ _COOKIE = re.compile(r"(?P<id>[0-9a-f]{32})\.(?P<token>.+)")
 
 @dataclass(frozen=True, kw_only=True)
 class SignIn:
-    """What a request shows to be let in. It may be invalid."""
+    """The credentials that a request presents, which may be invalid."""
 
     token: str = field(default="", repr=False)
     id: str = ""  # empty for a program, which sends its token with each request
 
     @classmethod
     def begin(cls, token: str) -> "SignIn":
+        """Start a browser's sign-in with a token, under a new random id."""
         return cls(token=token, id=secrets.token_hex(16))
 
     @classmethod
@@ -32,6 +33,7 @@ class SignIn:
 
     @property
     def cookie(self) -> str:
+        """The value of the cookie that holds this sign-in."""
         return f"{self.id}.{self.token}"
 
 
@@ -53,6 +55,7 @@ class SignIns:
         return policy().workspace.tokens.name_of(visitor.token)
 
     def has_ended(self, visitor: SignIn) -> bool:
+        """Return whether this browser has signed out."""
         return visitor.id in self._ended
 
     def end(self, visitor: SignIn) -> None:

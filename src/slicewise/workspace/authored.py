@@ -1,4 +1,4 @@
-"""A dataset that is written from Python, one test case at a time. It is the SDK's way in."""
+"""Storage for datasets that the SDK writes from Python, one test case at a time."""
 
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -29,14 +29,24 @@ Records = dict[str, Record]  # by id
 
 
 class Authored:
+    """Reads and writes one SDK dataset, with its test cases, suites, inferences and runs.
+
+    Args:
+        workspace: The workspace that holds it.
+        name: The dataset's name. It need not exist yet.
+    """
+
     def __init__(self, workspace: Workspace, name: str) -> None:
-        self.workspace, self.name, self._storage = (
-            workspace,
-            checked_name(name, "workflow"),
-            workspace._storage,
-        )
+        self.workspace = workspace
+        self.name = checked_name(name, "workflow")
+        self._storage = workspace._storage
 
     def newest(self) -> Dataset | None:
+        """Return the dataset's newest version, or None if it does not exist.
+
+        Raises:
+            SlicewiseError: If a dataset with this name was uploaded as files.
+        """
         with self._storage.reading() as session:
             if datasets.find(session, self.name) is None:
                 return None
@@ -48,23 +58,25 @@ class Authored:
         return dataset
 
     def lock(self, model: str = "") -> BaseFileLock:
-        """On the dataset, or on one model's inferring."""
+        """Return the lock on editing the dataset or, given a model, on testing that model."""
         return self._storage.lock(self.name, model)
 
     def case(self, name: str, version: int | None = None) -> CaseRecord | None:
+        """Return a test case, by default at its newest version, or None if there is none."""
         every = self.workspace.suites.cases(self.name, history=True) if self.newest() else []
         return next(
             (c for c in every[::-1] if c.name == name and version in (None, c.version)), None
         )
 
     def suite(self, name: str, version: int | None = None) -> SuiteRecord | None:
+        """Return a suite, by default at its newest version, or None if there is none."""
         every = self.workspace.suites.all(self.name, history=True) if self.newest() else []
         return next(
             (s for s in every[::-1] if s.name == name and version in (None, s.version)), None
         )
 
     def records_of(self, case: CaseRecord) -> Records:
-        """As they were when this version of the case was made."""
+        """Return a test case's records, as they were when this version of it was made."""
         dataset = self._storage.dataset(
             self.workspace.datasets.get(self.name, case.dataset_version).id
         )
@@ -78,11 +90,22 @@ class Authored:
         cases: Mapping[str, tuple[Records, str | None]],
         build: Callable[[Records], Dataset],
     ) -> list[CaseRecord]:
-        """Each case has its records, and a description or None to keep it.
+        """Save test cases, and a new version of the dataset if any sample is new or changed.
 
-        A sample has one ground truth, so correcting it gives every case that holds it a version.
-        Metadata that is left out stays as it is.
+        A sample has one ground truth, so correcting it gives a new version to every test case that
+        holds it. Metadata that is left out stays as it is.
+
+        Args:
+            cases: For each name, the records, and a description or None to keep the current one.
+            build: Builds the dataset from all its records.
+
+        Returns:
+            The saved test cases, in the order given.
+
+        Raises:
+            SlicewiseError: If a name cannot be used, or a sample would have two ground truths.
         """
+        # Making the rules checks the names, before anything is stored.
         Rules(cases={checked_name(name, "test case"): Listed([]) for name in cases})
         with self.lock():
             earlier = self.newest()
@@ -102,10 +125,8 @@ class Authored:
                 )
                 if dataset and packed:
                     datasets.add_version(session, row.id, packed, samples=len(dataset), files=[])
-                number, before = (
-                    len(datasets.versions(session, row.id)),
-                    suites.newest(session, CaseRow, row.id),
-                )
+                number = len(datasets.versions(session, row.id))
+                before = suites.newest(session, CaseRow, row.id)
                 wanted: dict[str, tuple[Any, str | None]] = {
                     name: (from_json(case.condition), None)
                     for name, case in before.items()
@@ -135,7 +156,7 @@ class Authored:
                 return [suites.case_record(saved[name], self.name) for name in cases]
 
     def _refuse_second_truths(self, saved: Collection[str], known: Records, given: Records) -> None:
-        """Ground truth is corrected through a test case that holds the sample, not by a new one."""
+        """Refuse a change to a sample's ground truth, unless a test case that holds it makes it."""
         differing = {key for key in known.keys() & given if known[key][1] != given[key][1]}
         held = {
             case.name: differing.intersection(case.condition.samples)
@@ -152,11 +173,13 @@ class Authored:
                 )
 
     def journal(self, model: str) -> Journal:
+        """Return the journal in which a model's inferences are stored as they are made."""
         with self._storage.reading() as session:
             ids = models.named(session, model).id, datasets.named(session, self.name).id
         return Journal(self._storage.database, *ids)
 
     def inferences(self, model: str) -> Inferences | None:
+        """Return a model's current stored inferences, or None if it has none."""
         with self._storage.reading() as session:
             ids = models.named(session, model).id, datasets.named(session, self.name).id
             return revisions.current(session, revisions.of(session, *ids))
@@ -171,7 +194,15 @@ class Authored:
     ) -> list[RunRecord]:
         """Store all of a model's inferences, unless nothing changed, and a run on each suite.
 
-        With each suite comes what was reported for it in each configuration.
+        Args:
+            model: The model's name.
+            dataset: The dataset that it was tested on.
+            inferences: All its inferences.
+            answers: The JSON that the Samples screen shows, by sample id.
+            tested: Each suite, with what was reported for it in each configuration.
+
+        Returns:
+            One run for each suite, in order.
         """
         shown = pd.DataFrame({"id": list(answers), "answer": list(answers.values())}, dtype="str")
         inferences = replace(inferences, info=inferences.info | {"whole": True})
@@ -207,7 +238,7 @@ class Authored:
 
 
 def with_metadata_of(known: Records, records: Records) -> Records:
-    """Fill in the metadata that the records leave out."""
+    """Return `records`, with any metadata that they leave out filled in from `known`."""
     filled = dict(records)
     for key in (k for k in records.keys() & known if records[k][0] != known[k][0]):
         old, new = (json.loads(each[key][0]) for each in (known, records))
@@ -223,13 +254,14 @@ def _named(record: Record) -> str:
 
 
 def records_in(dataset: Dataset, places: Any) -> Records:
+    """Return the records at some positions in a dataset, by sample id."""
     assert dataset.records is not None
     columns = (dataset.records[name].iloc[places].tolist() for name in ("sample", "truth"))
     return dict(zip(dataset.ids[places].tolist(), zip(*columns, strict=True), strict=True))
 
 
 def _with_uploaded_columns(dataset: Dataset, earlier: Dataset | None) -> Dataset:
-    """Metadata may have been added in the app."""
+    """Carry over the metadata columns that were added to the earlier version in the app."""
     if earlier is None:
         return dataset
     uploaded = earlier.metadata.columns.difference(earlier.info["own_columns"])
