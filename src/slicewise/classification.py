@@ -26,17 +26,25 @@ __all__ = [
     "test",
 ]
 
-_NO_LABEL = [{"label": "(none)", "score": 1e-6}]  # where one label is due, none is a wrong answer
+# Stands for an empty inference, which is a wrong answer where one label is expected.
+_NO_LABEL = [{"label": "(none)", "score": 1e-6}]
 
 
 @dataclass(frozen=True)
 class TestImage:
-    """With other than one label to an image, the test case is one of multilabel classification."""
+    """An image with its true labels.
+
+    Attributes:
+        locator: The image's path or URL, which identifies it.
+        dataset: The name of the image's source, to slice by.
+        labels: The true labels. If any image has none or several, the test case is multilabel.
+        metadata: Further values to slice by.
+    """
 
     __test__ = False
 
     locator: str
-    dataset: str | None = None  # where it came from, to slice by
+    dataset: str | None = None
     labels: Sequence[str] = field(default_factory=list)
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
@@ -70,7 +78,8 @@ class _Classification(built_in.ImageWorkflow):
         return [(each["label"], each["score"]) for each in inference]
 
     def dataset_for(self, records: Records) -> str:
-        return self.datasets[any(len(json.loads(truth)) != 1 for _, truth in records.values())]
+        is_multilabel = any(len(json.loads(truth)) != 1 for _, truth in records.values())
+        return self.datasets[1] if is_multilabel else self.datasets[0]
 
     def build(self, dataset: str, records: Records) -> Dataset:
         labels = {key: json.loads(truth) for key, (_, truth) in records.items()}
@@ -111,16 +120,22 @@ _WORKFLOW = _Classification()
 
 
 class TestCase(built_in.ImageCase):
+    """A named, versioned set of labelled images. See `workflow.TestCase` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class TestSuite(cases.TestSuite):
+    """A group of classification test cases. See `workflow.TestSuite` for the arguments."""
+
     workflow, _case_type = _WORKFLOW, TestCase
 
 
 class Model(models.Model):
+    """A classifier under test. See `workflow.Model` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class InferenceModel(Model):
-    """A model with its `infer`, for `test`."""
+    """A classifier for `test`, whose `infer` maps a `TestImage` to (label, confidence) pairs."""

@@ -38,10 +38,19 @@ _Found = inference.BoundingBox | inference.SegmentationMask
 
 @dataclass(frozen=True)
 class TestImage:
+    """An image with the objects that are truly in it.
+
+    Attributes:
+        locator: The image's path or URL, which identifies it.
+        dataset: The name of the image's source, to slice by.
+        ground_truths: The objects, as boxes or masks from `detection.ground_truth`.
+        metadata: Further values to slice by. `width` and `height` give the image's size.
+    """
+
     __test__ = False
 
     locator: str
-    dataset: str | None = None  # where it came from, to slice by
+    dataset: str | None = None
     ground_truths: Sequence[_Truth] = field(default_factory=list)
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
@@ -67,9 +76,9 @@ class _Detection(built_in.ImageWorkflow):
         return decoder(list[_Found])(inference)
 
     def dataset_for(self, records: Records) -> str:
-        return self.datasets[
-            any("points" in each for _, truth in records.values() for each in json.loads(truth))
-        ]
+        shapes = (each for _, truth in records.values() for each in json.loads(truth))
+        has_masks = any("points" in each for each in shapes)
+        return self.datasets[1] if has_masks else self.datasets[0]
 
     def suits_any(self, records: Records) -> bool:
         return all(truth == "[]" for _, truth in records.values())
@@ -113,16 +122,22 @@ _WORKFLOW = _Detection()
 
 
 class TestCase(built_in.ImageCase):
+    """A named, versioned set of annotated images. See `workflow.TestCase` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class TestSuite(cases.TestSuite):
+    """A group of detection test cases. See `workflow.TestSuite` for the arguments."""
+
     workflow, _case_type = _WORKFLOW, TestCase
 
 
 class Model(models.Model):
+    """A detector under test. See `workflow.Model` for the arguments."""
+
     workflow = _WORKFLOW
 
 
 class InferenceModel(Model):
-    """A model with its `infer`, for `test`."""
+    """A detector for `test`, whose `infer` maps a `TestImage` to a list of boxes or masks."""

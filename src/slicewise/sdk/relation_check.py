@@ -39,6 +39,15 @@ _AT_ONCE = 100  # the inputs whose answers are compared together
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Violation:
+    """One input that violates one relation.
+
+    Attributes:
+        input: Its path, or else its position among the inputs.
+        relation: The relation's name.
+        kind: The kind of violation.
+        finding: How the output changed, in words.
+    """
+
     input: str | int  # its path, or else its place among the inputs
     relation: str
     kind: str
@@ -47,19 +56,31 @@ class Violation:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LeftOut:
+    """An input that could not be checked, with the reason.
+
+    `relation` is empty if the input was left out of every relation.
+    """
+
     input: str | int
     relation: str  # empty for all
     reason: str
 
     def __str__(self) -> str:
-        return (
-            f"{quoted(self.input)}{f' under {self.relation}' * bool(self.relation)}: {self.reason}"
-        )
+        under = f" under {self.relation}" if self.relation else ""
+        return f"{quoted(self.input)}{under}: {self.reason}"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Result(Violations):
-    """Under several relations, an input counts once: as a violation if it violates any."""
+    """The violations that `check` found, with their rate and its bounds.
+
+    Under several relations an input counts once, as a violation if it violates any of them.
+
+    Attributes:
+        relations: The counts for each relation, by name.
+        violating: Each violation of a relation by an input.
+        left_out: The inputs that could not be checked under a relation, and are not in its counts.
+    """
 
     relations: Mapping[str, Violations] = field(repr=False)
     violating: Sequence[Violation] = field(repr=False)
@@ -67,9 +88,8 @@ class Result(Violations):
 
     def __str__(self) -> str:
         lines = [f"{name}: {found}" for name, found in self.relations.items()]
-        lines += [
-            f"{len(self.left_out):,} left out. The first, {first}" for first in self.left_out[:1]
-        ]
+        if self.left_out:
+            lines.append(f"{len(self.left_out):,} left out. The first, {self.left_out[0]}")
         return "\n".join(lines)
 
 
@@ -80,10 +100,24 @@ def check(
     task: str = "classification",
     threshold: float | None = None,
 ) -> Result:
-    """Run a model on each input as it is and as each relation changes it. Nothing is stored.
+    """Run a model on each input, as it is and as each relation changes it, and count violations.
 
-    `images` holds Pillow images or paths, or is a folder. For relations of texts it holds texts,
-    and for those of tables it holds dicts or is a DataFrame.
+    Nothing is stored. An input that cannot be read, changed or inferred is left out.
+
+    Args:
+        infer: A function from one input to the model's output.
+        images: Pillow images, paths, or a folder. For relations of texts it holds texts, and for
+            those of tables it holds dicts or is a DataFrame.
+        relations: The relations to check.
+        task: The task, which says how two outputs are compared.
+        threshold: The score threshold at which outputs are compared.
+
+    Returns:
+        The violations, overall and for each relation.
+
+    Raises:
+        SlicewiseError: If the inputs or the task do not suit the relations, or no input could be
+            checked.
     """
     check_threshold(threshold)
     if not callable(infer):
@@ -98,7 +132,7 @@ def check(
 
 
 def _listed(inputs: Any, medium: Medium | None) -> Iterable[Any]:
-    """Rows are listed, since a column's values must be known. The rest may stay a stream."""
+    """Return the inputs as an iterable. Rows are listed, since relations need whole columns."""
     if isinstance(inputs, pd.DataFrame):
         return list(map(plain, inputs.to_dict("records")))
     if isinstance(inputs, str | os.PathLike) and medium != "text" and Path(inputs).is_dir():
@@ -122,6 +156,8 @@ class _Checked:
 
 
 class _Tally:
+    """Runs the model on inputs and keeps running counts, so that no input stays in memory."""
+
     def __init__(
         self,
         infer: Callable[[Any], Any],
@@ -135,13 +171,15 @@ class _Tally:
         for step in steps:
             self._outputs.check(step)
         self._columns = columns_for(steps, rows)
-        self._counts: Counter[tuple[str | None, str]] = Counter()  # under None, of whole inputs
+        # By relation and grade. The relation None counts each input once, over all relations.
+        self._counts: Counter[tuple[str | None, str]] = Counter()
         self._telling: dict[str, bool] = {}
         self._violating: list[Violation] = []
         self._left_out: list[LeftOut] = []
         self._first_error: BaseException | None = None
 
     def cases_of(self, place: int, given: Any) -> _Checked:
+        """Run the model on one input and on each of its changed versions."""
         is_path = isinstance(given, os.PathLike) or (
             isinstance(given, str) and self._medium != "text" and _may_be_file(given, self._medium)
         )
@@ -187,6 +225,7 @@ class _Tally:
         return [(case, own.get("holds"))]
 
     def count(self, batch: list[_Checked]) -> None:
+        """Compare the outputs of a batch of inputs, and add them to the counts."""
         every = [each for checked in batch for each in checked.cases]
         cases, holds = [case for case, _ in every], [said for _, said in every]
         compared = judging.compare(self._outputs, cases, holds, None)
@@ -197,7 +236,8 @@ class _Tally:
         for checked in batch:
             kinds, said = set(), set()
             for (case, _), (kind, words) in zip(checked.cases, found, strict=False):
-                kinds.add(grade := kind if kind in (KEPT, WAVERED) else _VIOLATED)
+                grade = kind if kind in (KEPT, WAVERED) else _VIOLATED
+                kinds.add(grade)
                 said.add(words)
                 self._counts[case.step.name, grade] += 1
                 self._counts[case.step.name, NOTHING_FOUND] += words == NOTHING_FOUND
@@ -208,16 +248,15 @@ class _Tally:
                         )
                     )
             if _VIOLATED in kinds or (kinds and checked.is_whole):
-                self._counts[None, next(g for g in (_VIOLATED, WAVERED, KEPT) if g in kinds)] += 1
+                worst = next(each for each in (_VIOLATED, WAVERED, KEPT) if each in kinds)
+                self._counts[None, worst] += 1
                 self._counts[None, NOTHING_FOUND] += said == {NOTHING_FOUND}
 
     def result(self) -> Result:
+        """Return the totals. Raise `SlicewiseError` if no input could be checked."""
         judging.check_watched_labels(self._telling, {step.name: step for step in self._steps})
         if not self._figures(None)["samples"]:
-            cause = next(
-                (f"The first, {each}" for each in self._left_out),
-                "None was given.",
-            )
+            cause = f"The first, {self._left_out[0]}" if self._left_out else "None was given."
             raise SlicewiseError(f"No input could be checked. {cause}") from self._first_error
         return Result(
             **self._figures(None),
@@ -266,7 +305,7 @@ def _as_failure(kind: type[Exception] = Exception) -> Iterator[None]:
 
 
 def _may_be_file(text: str, medium: Medium | None) -> bool:
-    """A user's own relation does not say whether it takes images or texts."""
+    """Guess whether a string is a path, since a user's relation does not say what it takes."""
     return medium == "image" or text.lower().endswith(IMAGE_SUFFIXES)
 
 

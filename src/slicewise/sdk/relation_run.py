@@ -47,7 +47,7 @@ from slicewise.workspace.names import fitted_name
 from slicewise.workspace.plans import is_prepared
 
 _IMAGES_AT_ONCE = 16
-_REUSED = "reused"  # the key of the note on that
+_REUSED = "reused"  # the key of the note that stored inferences were reused
 _MOST_PICTURES, _PICTURE_SIDE = 48, 640  # for each of a user's own relations
 _NOTHING_REPORTED: list[list[dict[str, Any]]] = [[{"slices": {}}]]  # one suite, judged in one way
 
@@ -68,21 +68,37 @@ def test(
     baselines: Named | None = None,
     replace: bool = False,
 ) -> RunRecord:
-    """Infer the inputs that are still due, and return a run that the Robustness screen shows.
+    """Check a model under relations, and store a run that the Robustness screen shows.
 
-    `dataset` names a stored one, or is the path of images or a table that have no labels. The
-    choices from `task` to `column` are those of `workspace.robustness.prepare`. A relation of your
-    own also judges the stored answers of the `baselines`, as in `slicewise.workflow.test`.
+    Only inputs that have no stored answer are inferred. `task`, `name`, `on`, `most` and `column`
+    are those of `workspace.robustness.prepare`.
 
-    These relations take the place of others under that name. `replace` must confirm that if those
-    were prepared on the screen or with `prepare`, and have runs.
+    Args:
+        model: The model's name.
+        infer: A function from one input to the model's output.
+        dataset: The name of a stored dataset, or the path of images or a table with no labels.
+        relations: The relations to check. They take the place of any others under `name`.
+        reset: Whether to discard the stored answers and infer every input again.
+        executor: An executor to make the calls to the model. By default they run in this thread.
+        scheduler: The address of a Dask scheduler whose workers make those calls instead.
+        baselines: The runs whose stored answers your own relations also judge, as in
+            `slicewise.workflow.test`.
+        replace: Confirms replacing relations that have runs, and were prepared on the screen or
+            with `prepare`.
+
+    Returns:
+        The stored run.
+
+    Raises:
+        SlicewiseError: If the dataset or the task does not suit the relations, or `replace` is
+            needed.
     """
     if not isinstance(model, str) or not callable(infer):
         raise SlicewiseError("Give the model's name, its function, the dataset and the relations.")
     workspace, steps = current_workspace(), {step.name: step for step in steps_of(relations)}
     check_baselines(baselines)
     plans, has_own = workspace.robustness, any(step.key is None for step in steps.values())
-    source = _stored(workspace, dataset, task)
+    source = _stored_dataset_name(workspace, dataset, task)
     with workspace._storage.lock("relations", source):
         name, planned = plans._planned(source, list(steps.values()), task, name, on, most, column)
         is_free = replace or all(run.dataset != name for run in workspace.runs.all())
@@ -122,8 +138,10 @@ def test(
 test.__test__ = False  # type: ignore[attr-defined]
 
 
-def _stored(workspace: Workspace, dataset: str | os.PathLike[str], task: str | None) -> str:
-    """A path is stored under its name, and again as a new version when its files change."""
+def _stored_dataset_name(
+    workspace: Workspace, dataset: str | os.PathLike[str], task: str | None
+) -> str:
+    """Return a dataset's name, first storing it if it is a path. Changed files add a version."""
     tasks = {each.name: each.task for each in workspace.datasets.all()}
     is_labelled = isinstance(dataset, str) and tasks.get(dataset, UNLABELLED) != UNLABELLED
     if isinstance(dataset, str) and (is_labelled or not os.path.exists(dataset)):  # noqa: PTH110
@@ -133,13 +151,12 @@ def _stored(workspace: Workspace, dataset: str | os.PathLike[str], task: str | N
             "Give a stored dataset's name, or the path of a folder, a zip or a table. For inputs "
             "that are in memory, use metamorphic.check()."
         )
-    answering_of(task or UNLABELLED)
+    answering_of(task or UNLABELLED)  # refuse an unsuitable task before anything is stored
     name = fitted_name(Path(dataset).resolve().stem)
-    if (
-        tasks.get(name) == UNLABELLED
-        and not (again := workspace.check(truth=dataset, dataset=name)).error
-    ):
-        return workspace.datasets.store(again).dataset.name
+    if tasks.get(name) == UNLABELLED:
+        again = workspace.check(truth=dataset, dataset=name)
+        if not again.error:
+            return workspace.datasets.store(again).dataset.name
     check = workspace.check(truth=dataset, task=UNLABELLED)
     return workspace.datasets.store(check, name, renumber=True).dataset.name
 
@@ -176,7 +193,7 @@ class _Inferring:
         )
         found = journal.read()
         reused = {key: answer for key, answer in reused.items() if key not in found.given}
-        _check_fit(reused, [found.given[key] for key in keys & found.given.keys()])
+        _check_same_classes(reused, [found.given[key] for key in keys & found.given.keys()])
         try:
             inferences = gathered(
                 plan, reused | found.given, found.errors, self._steps, positive=None
@@ -220,8 +237,11 @@ def _judged_again(plan: Plan, steps: Mapping[str, Step], run: StoredRun) -> Judg
     return Judging(results, _NOTHING_REPORTED)
 
 
-def _check_fit(reused: Mapping[str, str], live: list[str]) -> None:
-    """Classes that were mapped at upload would make every variant a violation."""
+def _check_same_classes(reused: Mapping[str, str], live: list[str]) -> None:
+    """Refuse stored answers that have no class in common with the live model's.
+
+    That happens if classes were renamed at upload, and would make every variant a violation.
+    """
     old, new = (
         {label_key(str(name)) for answer in side for name in _labels(json.loads(answer))}
         for side in (reused.values(), live)
@@ -242,7 +262,10 @@ def _labels(answer: Any) -> list[Any]:
 def _add_pictures(
     inferences: Inferences, plan: Plan, steps: Mapping[str, Step], threshold: float | None
 ) -> None:
-    """The app cannot run a user's change, so the first violations keep their changed image."""
+    """Store the changed images of the first violations of each of the user's own relations.
+
+    The app cannot make them again, since it never runs the user's code.
+    """
     outcomes, every = judge(plan.dataset, inferences), np.arange(len(plan.dataset))
     card = task_for(outcomes.configuration).scorecard(outcomes, every, threshold, None)
     is_own = plan.variants["relation"].map(lambda name: steps[name].key is None)
@@ -250,8 +273,10 @@ def _add_pictures(
     wanted, pictures = violated.groupby("relation").head(_MOST_PICTURES), {}
     for _, key, image in each_input(plan, steps, set(wanted["after"])):
         if not isinstance(image, SlicewiseError):
-            (small := for_display(image).copy()).thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
-            small.save(buffer := io.BytesIO(), "JPEG", quality=88)
+            small = for_display(image).copy()
+            small.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+            buffer = io.BytesIO()
+            small.save(buffer, "JPEG", quality=88)
             pictures[key] = json.dumps([b64encode(buffer.getvalue()).decode(), *image.size])
     keys = plan.variants["after"].set_axis(plan.dataset.ids)[
         inferences.ids[inferences.rows["sample"]]
