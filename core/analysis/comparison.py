@@ -1,6 +1,6 @@
 """`Comparison`: a candidate model against its baseline, with the verdict and what changed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any, Literal
 
@@ -259,6 +259,33 @@ class Comparison:
             for each in self._scope.split(slice_by)
         }
         return self._slice_table(HeldToMargins(self._pair, wanted).for_exploring())
+
+    def undecided_beyond_margin(self, slices: pd.DataFrame) -> list[str]:
+        """Return the names of the undecided slices whose whole interval lies beyond the margin.
+
+        Such a slice looks worse on its own. It is undecided because of the correction for the
+        number of slices, or because it has too few groups.
+
+        Args:
+            slices: A table from `slices` or `slices_by`.
+        """
+        least_loss = -slices["high"] if self.primary.higher_is_better else slices["low"]
+        margin = slices["margin"]
+        if self.primary.kind != "rate":  # the margin is then a share of the baseline's value
+            margin = margin * slices["baseline"].abs()
+        return list(slices["slice"][(slices["status"] == "undecided") & (least_loss > margin)])
+
+    def other_failures(self, slice_names: Iterable[str]) -> list[Check]:
+        """Return the failing checks on the named slices, except the primary metric's margin.
+
+        These are the failures that the `status` in `slices` does not show, the gravest first.
+        """
+        names = set(slice_names)
+        return [
+            check
+            for check in self.failures
+            if check.slice in names and (check.kind, check.metric) != ("margin", self.primary.key)
+        ]
 
     @cached_property
     def reported(self) -> pd.DataFrame:

@@ -22,6 +22,13 @@ _SMALL_SLICE = 1000
 
 
 def draw_changes(selection: Selection, slices: pd.DataFrame, most: int = _MOST_DRAWN) -> None:
+    """Chart the change on the worst slices, with buttons to the samples that broke.
+
+    Args:
+        selection: The selected runs.
+        slices: A table like `Comparison.slices`, worst first.
+        most: The largest number of slices to draw.
+    """
     drawn = slices.head(most)
     st.altair_chart(change_by_slice(drawn, selection.task.primary))
     _say_if_cut(drawn, slices)
@@ -31,6 +38,7 @@ def draw_changes(selection: Selection, slices: pd.DataFrame, most: int = _MOST_D
 
 
 def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
+    """Draw the Worst slices tab of Compare: a short chart, and the must-pass test cases."""
     if len(comparison.slices):
         draw_changes(selection, comparison.slices, most=8)
     else:
@@ -41,24 +49,25 @@ def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
     link("slices", "Open the slices")
 
 
-def _warn_of_other_rules(comparison: Comparison, names: pd.Series, metric: Metric) -> None:
-    """A slice that is no worse in one metric may still fail another's margin, or a limit."""
-    failed = comparison.blocking.query("outcome == 'fail'")
-    is_drawn = (failed["kind"] == "margin") & (failed["metric"] == metric.key)
-    if findings := failed["finding"][failed["slice"].isin(names) & ~is_drawn].tolist():
+def _warn_of_other_rules(comparison: Comparison, names: pd.Series) -> None:
+    """Show an error if a named slice fails a rule that is not drawn, such as a limit."""
+    if findings := [check.finding for check in comparison.other_failures(names)]:
         more = len(findings) - _MOST_LINKED
         lines = [f"- {plain(each)}" for each in findings[:_MOST_LINKED]]
-        lines += [f"- And {more:,} more, under Rules on Compare."] * (more > 0)
+        if more > 0:
+            lines.append(f"- And {more:,} more, under Rules on Compare.")
         st.error("\n".join(["Some slices fail a rule that the chart does not show.", *lines]))
 
 
-def _beyond_the_margin_alone(slices: pd.DataFrame, metric: Metric) -> pd.Series:
-    least_loss = -slices["high"] if metric.higher_is_better else slices["low"]
-    margin = slices["margin"] * (1 if metric.kind == "rate" else slices["baseline"].abs())
-    return slices["slice"][(slices["status"] == "undecided") & (least_loss > margin)]
-
-
 def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -> None:
+    """Draw the primary metric's change on each slice, as a chart and a table.
+
+    Args:
+        selection: The selected runs, with a baseline.
+        slices: A table like `Comparison.slices`.
+        decides: Whether these slices count toward the verdict. If so, any other rules that they
+            fail are shown too.
+    """
     metric = selection.task.primary
     margin = (
         amount(slices["margin"].iloc[0], metric)
@@ -68,10 +77,10 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
     unit = f"{selection.task.units.capitalize()}"
     draw_changes(selection, slices)
     if decides:
-        _warn_of_other_rules(selection.comparison(), slices["slice"], metric)
+        _warn_of_other_rules(selection.comparison(), slices["slice"])
     rows = [
         {
-            "Slice": row["slice"] + " (required)" * row["required"],
+            "Slice": f"{row['slice']} (required)" if row["required"] else row["slice"],
             "Status": row["status"],
             "Samples": row["samples"],
             "baseline": value_text(row["baseline"], metric),
@@ -93,11 +102,11 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
         "95% interval": tables.figure_column(),
         "To settle": tables.figure_column(help="About how many samples would decide it"),
     }
-    shown = pd.DataFrame(rows).drop(
-        columns=["To settle"] * bool(slices["more_samples"].isna().all())
-    )
+    shown = pd.DataFrame(rows)
+    if slices["more_samples"].isna().all():
+        shown = shown.drop(columns="To settle")
     tables.show_table(slices, "slices", shown=shown, columns=columns, status="Status")
-    if len(doubtful := _beyond_the_margin_alone(slices, metric)):
+    if doubtful := selection.comparison().undecided_beyond_margin(slices):
         st.caption(
             f"{plain(examples(doubtful, 3))}: the interval lies beyond the margin, but it is "
             "undecided after allowing for the number of slices, or has too few groups."
@@ -114,8 +123,17 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
 
 
 def show_failures(selection: Selection, slices: pd.DataFrame, among: Condition) -> None:
-    """The same turned round, since it is the failures among a class that have a name."""
-    turned = slices.assign(
+    """Draw one model's slices as `show_weaknesses` does, but with failure rates.
+
+    Within one true class, the failure rate is the familiar figure: the false positive rate or the
+    miss rate.
+
+    Args:
+        selection: The selected runs.
+        slices: A table like `Evaluation.slices`.
+        among: The condition that the slices were restricted to.
+    """
+    failure_rates = slices.assign(
         pass_rate=1 - slices["pass_rate"],
         low=1 - slices["high"],
         high=1 - slices["low"],
@@ -127,7 +145,7 @@ def show_failures(selection: Selection, slices: pd.DataFrame, among: Condition) 
         f"Among {plain(in_words(among))}. If that is a true class, the failure rate is the false "
         "positive rate for the negative one, and the miss rate for any other."
     )
-    show_weaknesses(selection, turned, "Failure rate", None, downloaded=slices)
+    show_weaknesses(selection, failure_rates, "Failure rate", None, downloaded=slices)
 
 
 def show_weaknesses(
@@ -137,6 +155,15 @@ def show_weaknesses(
     overall: float | None,
     downloaded: pd.DataFrame | None = None,
 ) -> None:
+    """Draw one model's rate on each slice against the rest, as a chart and a table.
+
+    Args:
+        selection: The selected runs.
+        slices: A table like `Evaluation.slices`.
+        rate: The label of its `pass_rate` column.
+        overall: The rate on all samples, to mark on the chart, if any.
+        downloaded: The table to download, if it is not `slices`.
+    """
     task, metric, drawn = selection.task, selection.task.primary, slices.head(_MOST_DRAWN)
     st.altair_chart(pass_rate_by_slice(drawn, rate, overall))
     _say_if_cut(drawn, slices)
@@ -181,6 +208,14 @@ def show_weaknesses(
 def show_every_metric(
     selection: Selection, runs: list[RunRecord], slice_by: SliceBy, among: Condition | None
 ) -> None:
+    """Draw a table of every metric, with a row for each slice and model.
+
+    Args:
+        selection: The selected suite and settings.
+        runs: The runs to include.
+        slice_by: The columns to slice by. If empty, the suite's slices are used.
+        among: A condition to restrict the samples to, if any.
+    """
     each = {
         selection.name(r): selection.evaluation(r).metrics_by_slice(slice_by, among) for r in runs
     }
@@ -197,6 +232,7 @@ def show_every_metric(
 
 
 def _mark(samples: int, metric: Metric) -> str:
+    """Return a footnote mark if a slice is small enough to bias the metric upward."""
     return " *" if samples < _SMALL_SLICE and metric.reads_high else ""
 
 
