@@ -1,1 +1,1 @@
-"""What the screens are built from."""
+"""The forms, tables and other views that the screens are built from."""

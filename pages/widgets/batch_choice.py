@@ -1,4 +1,4 @@
-"""The bar above the Batches screen: a batch, and what it is held against."""
+"""The bar at the top of the Batches screen, which selects a batch and its reference."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -23,37 +23,56 @@ _LONGEST_SUBJECT = 60
 
 @dataclass(frozen=True, kw_only=True)
 class Chosen:
+    """The batch and the reference that are selected on the Batches screen.
+
+    Attributes:
+        workspace: The workspace that holds them.
+        record: The batch's record.
+        reference_record: The record of the batch that it is compared with, if any.
+    """
+
     workspace: Workspace
     record: BatchRecord
     reference_record: BatchRecord | None
 
     @cached_property
     def batch(self) -> Batch:
+        """The loaded batch, with any inputs that it dropped from the reference as not run."""
         return with_dropped(self.workspace.batches.load(self.record), self.reference)
 
     @cached_property
     def reference(self) -> Batch | None:
+        """The loaded reference batch, or None if none is selected."""
         other = self.reference_record
         return self.workspace.batches.load(other) if other else None
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
-        """Those that the code returned."""
+        """The numeric metrics that the user's code returned, by key."""
         how = configuration_of(self.batch, *filter(None, [self.reference]))
         return {each.key: each for each in task_for(how).metrics if each.kind == "number"}
 
     @property
     def metric(self) -> Metric | None:
+        """The selected metric, which is the first by default. None if there are no metrics."""
         return self.metrics.get(choices.get("shown") or "", next(iter(self.metrics.values()), None))
 
     def offer_metric(self) -> None:
+        """Draw the selectbox for `metric`, if there are any metrics."""
         if self.metrics:
             labels = {key: each.label for key, each in self.metrics.items()}
             choices.select("Metric", "shown", labels, next(iter(labels)), width=260)
 
 
 def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
-    """Offer the latest sharings, and any earlier one that is pinned or that a link names."""
+    """Draw the bar that selects a batch and its reference, and return the selection.
+
+    A batch that has been shared again since is offered only if it is pinned or the URL names it.
+
+    Args:
+        workspace: The open workspace.
+        records: The latest version of each shared batch. It must not be empty.
+    """
     projects = {each.batch.project for each in records}
     pinned = [each for project in projects for each in workspace.batches.pinned(project)]
     marks = {record.id: f"Milestone {name}: " for name, record in pinned}
@@ -80,7 +99,7 @@ def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
             )
         with last:
             _offer_milestone(workspace, record, len(pinned))
-        st.caption(plain(_facts(record.batch)))
+        st.caption(plain(_commit_summary(record.batch)))
     if record.is_replaced:
         _offer_latest(record, records)
     return Chosen(workspace=workspace, record=record, reference_record=by_id.get(key))
@@ -100,6 +119,7 @@ def _label(record: BatchRecord, with_project: bool) -> str:
 
 
 def _offer_latest(record: BatchRecord, records: list[BatchRecord]) -> None:
+    """Warn that a batch has been shared again, with a button that selects the latest version."""
     run = record.run
     latest = next(e for e in records if (e.run.dataset, e.run.model) == (run.dataset, run.model))
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -111,15 +131,16 @@ def _offer_latest(record: BatchRecord, records: list[BatchRecord]) -> None:
         st.button("See the latest", on_click=choices.change, args=("batch", latest.id))
 
 
-def _facts(batch: Batch) -> str:
+def _commit_summary(batch: Batch) -> str:
+    """Return a line with a batch's project, its commit and who shared it."""
     commit = batch.commit
+    committed = datetime.fromisoformat(commit.date).astimezone()
     facts = [
         batch.project,
         commit.subject[:200],
-        f"committed {datetime.fromisoformat(commit.date).astimezone():%Y-%m-%d %H:%M}"
-        * bool(commit.id),
-        "with changes that were not committed" * commit.has_changes,
-        f"shared by {batch.user}" * bool(batch.user),
+        f"committed {committed:%Y-%m-%d %H:%M}" if commit.id else "",
+        "with changes that were not committed" if commit.has_changes else "",
+        f"shared by {batch.user}" if batch.user else "",
     ]
     return " · ".join(filter(None, facts))
 
@@ -140,7 +161,7 @@ def _offer_milestone(workspace: Workspace, record: BatchRecord, pinned: int) -> 
 
 
 def show_commits(workspace: Workspace, dataset: str) -> None:
-    """The batches on a dataset, if it has any."""
+    """Draw a table of the commits of a dataset's batches, newest first, if it has any."""
     rows = [
         (
             each.run.model,

@@ -1,4 +1,4 @@
-"""A batch against its reference: the verdict, each input, tuning, and bit accuracy."""
+"""The views of the Batches screen: the verdict, the inputs, tuning and bit accuracy."""
 
 import pandas as pd
 import streamlit as st
@@ -20,6 +20,7 @@ _MOST_TEXT_COLUMNS = 6
 
 
 def show_batch_verdict(chosen: Chosen) -> None:
+    """Draw the verdict on a batch against its reference, and warn of any runs that failed."""
     batch, reference, theirs = chosen.batch, chosen.reference, chosen.reference_record
     finished = [
         {k for k, o in keyed(b.outputs).items() if o.finished} for b in (batch, reference) if b
@@ -40,6 +41,7 @@ def show_batch_verdict(chosen: Chosen) -> None:
 
 
 def show_inputs(chosen: Chosen) -> None:
+    """Draw a table of each input's status and metric against the reference, worst first."""
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         chosen.offer_metric()
         st.button(
@@ -54,7 +56,7 @@ def show_inputs(chosen: Chosen) -> None:
     shown = table[["input", "status"]].rename(columns=str.capitalize)
     if metric is not None:
         sides = {"reference": "Reference", "value": "This batch"}
-        for side in list(sides)[chosen.reference is None :]:
+        for side in ["value"] if chosen.reference is None else list(sides):
             shown[sides[side]] = [value_text(each, metric) for each in table[side]]
         if chosen.reference:
             shown["Change"] = [signed_text(each, metric) for each in table["change"]]
@@ -75,11 +77,13 @@ def show_inputs(chosen: Chosen) -> None:
 
 
 def _open_files() -> None:
+    """Switch to the tab of output files, on the worst input."""
     choices.keep("input", None)
     st.session_state["batches-tab"] = "Output files"
 
 
 def _offer_compare(chosen: Chosen) -> None:
+    """Draw a button that scores the batches on the dataset's suite and opens Compare."""
     own, theirs, workspace = chosen.record.run, chosen.reference_record, chosen.workspace
     runs = [theirs.run, own] if theirs and theirs.run.dataset == own.dataset else [own]
     if st.button("See its slices, and decide", icon=":material/compare_arrows:", type="tertiary"):
@@ -89,6 +93,7 @@ def _offer_compare(chosen: Chosen) -> None:
 
 
 def show_tuning(chosen: Chosen) -> None:
+    """Plot the selected metric against a setting that varies between the batch's runs."""
     settings = varying(chosen.batch.outputs)
     with st.container(horizontal=True):
         chosen.offer_metric()
@@ -102,14 +107,15 @@ def show_tuning(chosen: Chosen) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_download(lambda: runs, "tuning")
         lacking = int(runs["value"].isna().sum())
-        st.caption(
-            "A thick line is the mean over inputs, and a faint one is one input."
-            + f" {counted(lacking, 'run')} gave no value, so the means differ in their inputs."
-            * bool(lacking)
-        )
+        caption = "A thick line is the mean over inputs, and a faint one is one input."
+        if lacking:
+            runs_lacking = counted(lacking, "run")
+            caption += f" {runs_lacking} gave no value, so the means differ in their inputs."
+        st.caption(caption)
 
 
 def show_bit_accuracy(chosen: Chosen) -> None:
+    """Show which output files are identical to the reference's. A reference must be selected."""
     assert chosen.reference is not None
     table = bit_accuracy(chosen.reference, chosen.batch)
     wrong = table[table["status"] != IDENTICAL]

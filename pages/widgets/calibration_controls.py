@@ -20,7 +20,13 @@ _AVERAGES = {"micro": "Pooled (micro)", "macro": "Mean over classes (macro)"}
 
 
 def choose_calibrations(selection: Selection) -> tuple[dict[str, Calibration], dict[str, str]]:
-    """Return each chosen model's calibration and colour. The screen ends if there is none."""
+    """Draw the controls, and compute the calibration of each chosen model.
+
+    The script stops here if no chosen model has scores to calibrate.
+
+    Returns:
+        Each model's calibration, and each model's colour, both by the model's name.
+    """
     runs, on, settings = _choose(selection)
     calibrations, colours = {}, {}
     for run in runs:
@@ -45,6 +51,7 @@ def choose_calibrations(selection: Selection) -> tuple[dict[str, Calibration], d
 def _choose(
     selection: Selection,
 ) -> tuple[list[RunRecord], Condition | None, CalibrationSettings]:
+    """Draw the controls, and return the chosen runs, slice and settings."""
     runs = {run.id: run for run in selection.runs}
     chosen = list(dict.fromkeys(run.id for run in selection.chosen))
     cells = st.columns([4, 3, 1.8, 2.2, 2], vertical_alignment="bottom")

@@ -1,4 +1,4 @@
-"""Calibration of several models, as tables and curves."""
+"""Tables and curves of several models' calibration, which each function takes by model name."""
 
 from collections.abc import Callable, Mapping
 
@@ -37,6 +37,7 @@ _BINS = {
 
 
 def say_how_sure(calibrations: Calibrations) -> None:
+    """Write a line for each model with its mean confidence, its accuracy and its typical gap."""
     lines = []
     for name, calibration in calibrations.items():
         bins = calibration.table.query("count > 0")
@@ -52,6 +53,7 @@ def say_how_sure(calibrations: Calibrations) -> None:
 
 
 def show_errors(calibrations: Calibrations) -> None:
+    """Draw a table of each model's ECE, noise floor, MCE and number of scores."""
     rows = [(name, c.ece, c.noise_floor, c.mce, c.count) for name, c in calibrations.items()]
     table = pd.DataFrame(rows, columns=["model", "ece", "noise_floor", "mce", "count"])
     tables.show_table(table, "calibration", columns=_ERRORS)
@@ -60,6 +62,13 @@ def show_errors(calibrations: Calibrations) -> None:
 def show_curves(
     calibrations: Calibrations, colours: Mapping[str, str], label: str | None = None
 ) -> None:
+    """Draw the reliability curves, beside a histogram of each model's scores.
+
+    Args:
+        calibrations: Each model's calibration, by name.
+        colours: Each model's colour, by name.
+        label: The class to draw. By default, all classes are pooled.
+    """
     bins = _stacked(calibrations, lambda c: c.table if label is None else c.table_for(label))
     left, right = st.columns([3, 2])
     left.altair_chart(reliability_curves(bins, colours))
@@ -68,10 +77,12 @@ def show_curves(
 
 
 def show_bins(calibrations: Calibrations) -> None:
+    """Draw a table with a row for each bin of each model."""
     tables.show_table(_stacked(calibrations, lambda c: c.table), "reliability", columns=_BINS)
 
 
 def show_per_class(calibrations: Calibrations, colours: Mapping[str, str]) -> None:
+    """Draw a table of the worst-calibrated classes, and the curves of a chosen class."""
     classes = in_natural_order(set(_stacked(calibrations, lambda c: c.per_class)["class"]))
     with st.container(horizontal=True, vertical_alignment="bottom"):
         k = st.number_input("Worst classes of each model", 1, None, 5, width=240)
@@ -83,11 +94,14 @@ def show_per_class(calibrations: Calibrations, colours: Mapping[str, str]) -> No
 
 
 def explain(shown: Calibration) -> None:
-    settings, overlap = shown.settings, f", right at IoU {shown.iou:g}" if shown.iou else ""
+    """Write a caption on the settings behind a calibration, and on how to read ECE and MCE."""
+    settings = shown.settings
+    overlap = f", right at IoU {shown.iou:g}" if shown.iou else ""
+    averaged = ", averaged over classes" if settings.average == "macro" else ""
     st.caption(
         f"Scores of {shown.min_score:g} and up{overlap}. Bars are 95% {settings.interval.title()} "
         "intervals. ECE is the average gap to the diagonal"
-        f"{', averaged over classes' * (settings.average == 'macro')}, and MCE the largest. Even a "
+        f"{averaged}, and MCE the largest. Even a "
         "perfect model shows an ECE near the noise floor, so a small difference between models "
         "says little."
     )
@@ -96,5 +110,6 @@ def explain(shown: Calibration) -> None:
 def _stacked(
     calibrations: Calibrations, table: Callable[[Calibration], pd.DataFrame]
 ) -> pd.DataFrame:
+    """Concatenate one table from each calibration, adding a `model` column."""
     each = {name: table(calibration) for name, calibration in calibrations.items()}
     return pd.concat(each, names=["model"]).reset_index("model").reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Making and editing test cases."""
+"""The list of test cases, and the forms that create and edit them."""
 
 import pandas as pd
 import streamlit as st
@@ -18,6 +18,7 @@ _NEW = "(a new test case)"
 
 
 def list_cases(workspace: Workspace, dataset: str) -> None:
+    """Draw a table of a dataset's test cases, with the number of samples in each."""
     if not workspace.suites.cases(dataset):
         st.info("There are no test cases yet. Make some below, then group them under Suites.")
         return
@@ -28,7 +29,8 @@ def list_cases(workspace: Workspace, dataset: str) -> None:
         for case in cases
     ]
     table = pd.DataFrame(rows, columns=["Test case", "Version", "Samples", "Objects", "Condition"])
-    table = table.drop(columns=["Objects"] * bool(table["Objects"].isna().all()))
+    if table["Objects"].isna().all():
+        table = table.drop(columns="Objects")
     if any(descriptions := [case.description for case in cases]):
         table["Description"] = descriptions
     show_table(table, "test-cases", columns=dict.fromkeys(["Samples", "Objects"], count_column()))
@@ -37,6 +39,7 @@ def list_cases(workspace: Workspace, dataset: str) -> None:
 def _counts(
     workspace: Workspace, dataset: str, condition: Condition
 ) -> tuple[int | None, int | None]:
+    """Return the numbers of samples and of objects that match, or None where there is no count."""
     suites = workspace.suites
     try:
         return suites.count(dataset, condition), suites.count_objects(dataset, condition)
@@ -45,6 +48,7 @@ def _counts(
 
 
 def case_from_conditions(workspace: Workspace, dataset: str) -> None:
+    """Draw the form that creates or edits a test case from conditions, and save it on request."""
     form, metadata = f"{form_key('case')}-{dataset}", workspace.datasets.metadata(dataset)
     cases = {case.name: case for case in workspace.suites.cases(dataset)}
     edited = cases.get(st.selectbox("Test case", [_NEW, *cases], key=f"{form}-edited", width=420))
@@ -91,6 +95,7 @@ def _new_name(form: str, usual: str) -> str:
 
 
 def cases_by_value(workspace: Workspace, dataset: str) -> None:
+    """Draw the form that saves one test case for each value of a column."""
     columns = workspace.datasets.slice_columns(dataset)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         column = st.selectbox(

@@ -1,4 +1,4 @@
-"""A variant on a card and up close: the original input beside the changed one."""
+"""Views of a robustness variant, with the original input beside the changed one."""
 
 from typing import Any
 
@@ -14,12 +14,19 @@ _LONGEST_ON_A_CARD, _LONGEST = 300, 5000
 
 
 def show_change(viewer: Viewer, item: pd.Series) -> None:
-    """For a text or a row."""
+    """Draw on a card how a variant's text or table row differs from the original."""
     assert viewer.gallery.changed is not None
     st.markdown(_in_words(viewer.gallery.changed.inputs(item["sample"]), _LONGEST_ON_A_CARD))
 
 
 def show_up_close(viewer: Viewer, item: pd.Series, *, zoomed: bool) -> None:
+    """Draw a variant's original and changed input, and whether each model kept the relation.
+
+    Args:
+        viewer: The viewer of a gallery of variants.
+        item: The variant's row in the gallery.
+        zoomed: Whether to crop images to the detection in question.
+    """
     samples = viewer.gallery.changed
     assert samples is not None
     jpegs = []
@@ -50,6 +57,7 @@ def _show_pair(jpegs: list[bytes]) -> None:
 
 
 def _in_words(shown: Shown, most: int) -> str:
+    """Return the change to a text or a row as Markdown, from at most `most` characters."""
     if shown.original is None:
         return plain(shown.remark)
     if isinstance(shown.original, str):

@@ -1,7 +1,7 @@
-"""Choices that live in the URL, and so survive a refresh, a change of page and being shared.
+"""Widgets whose values live in the URL, so they survive a refresh, a change of page and sharing.
 
-Streamlit's own binding drops a value that equals the widget's default. Our defaults move with each
-new run, so a link must name its runs.
+Streamlit's own binding to the URL drops a value that equals the widget's default. Our defaults
+change with each new run, so a link must always name its runs.
 """
 
 import math
@@ -21,7 +21,7 @@ _OF_A_SUITE = (
     "among",
     "truth",
 )
-# Changing a choice forgets those that were made in its light.
+# Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],
     "dataset": ["suite"],
@@ -43,22 +43,25 @@ _KEYS = {
 
 
 def _kept() -> dict[str, str]:
+    """Return this session's choices, by key."""
     kept: dict[str, str] = st.session_state.setdefault("choices", {})
     return kept
 
 
 def sync_with_url() -> None:
-    """Adopt what the URL says, and put back what a change of page cleared from it."""
+    """Read the choices from the URL, and write back those that a change of page cleared."""
     _kept().update({key: value for key, value in st.query_params.items() if key in _KEYS})
     if any(key not in st.query_params for key in _kept()):
         st.query_params.update(_kept())
 
 
 def get(key: str) -> str | None:
+    """Return the value of a choice, or None if it is not set."""
     return _kept().get(key)
 
 
 def keep(key: str, value: object) -> None:
+    """Store a choice as text in the session and the URL. A value of None removes it."""
     if value is None:
         _kept().pop(key, None)
         st.query_params.pop(key, None)
@@ -67,32 +70,45 @@ def keep(key: str, value: object) -> None:
 
 
 def change(key: str, value: object) -> None:
+    """Store a choice as `keep` does, and clear the choices that depend on it."""
     keep(key, value)
     for dependent in _DEPENDENTS.get(key, []):
         change(dependent, None)
 
 
 def reset() -> None:
-    """Start afresh, as on moving to another workspace."""
+    """Clear the whole session state and the URL, as when moving to another workspace."""
     st.session_state.clear()
     st.query_params.clear()
 
 
 def select(label: str, key: str, options: Mapping[str, str], default: str, **more: Any) -> str:
-    """A selectbox over `options`, which maps values to their labels."""
+    """Draw a selectbox whose value lives in the URL, and return the chosen value.
+
+    Args:
+        label: The widget's label.
+        key: The name of the choice in the URL.
+        options: The label of each value.
+        default: The value to use if the URL has none of the options.
+        **more: Passed to `st.selectbox`.
+    """
     return _one_of(st.selectbox, label, key, options, default, **more)
 
 
 def segments(label: str, key: str, options: Mapping[str, str], default: str) -> str:
-    """The same as a row of buttons, whose labels are Markdown."""
+    """Draw a choice as a row of buttons, and return the chosen value.
+
+    The arguments are those of `select`, but the options' labels are read as Markdown.
+    """
     hidden = {"required": True, "label_visibility": "collapsed"}
     return _one_of(st.segmented_control, label, key, options, default, **hidden)
 
 
 def text(label: str, key: str, **more: Any) -> str:
+    """Draw a text input whose value lives in the URL under `key`, and return the text."""
     keep(key, get(key) or None)
     st.session_state[f"choice-{key}"] = typed = get(key) or ""
-    st.text_input(label, key=f"choice-{key}", on_change=_adopt(key), **more)
+    st.text_input(label, key=f"choice-{key}", on_change=_store_on_change(key), **more)
     return typed
 
 
@@ -109,14 +125,25 @@ def _one_of(
         list(options),
         format_func=options.__getitem__,
         key=f"choice-{key}",
-        on_change=_adopt(key),
+        on_change=_store_on_change(key),
         **more,
     )
     return chosen
 
 
 def number(label: str, key: str, *, low: float, high: float, **more: Any) -> float | None:
-    """A number that may be left empty. One that a URL has out of range is dropped."""
+    """Draw a number input whose value lives in the URL.
+
+    Args:
+        label: The widget's label.
+        key: The name of the choice in the URL.
+        low: The smallest value allowed. Its type, int or float, is that of the result.
+        high: The largest value allowed.
+        **more: Passed to `st.number_input`.
+
+    Returns:
+        The number, or None if the field is empty or the URL's value is invalid or out of range.
+    """
     try:
         value = float(get(key) or math.nan)
     except ValueError:
@@ -125,10 +152,11 @@ def number(label: str, key: str, *, low: float, high: float, **more: Any) -> flo
     keep(key, chosen)
     st.session_state[f"choice-{key}"] = chosen
     st.number_input(
-        label, low, high, value=None, key=f"choice-{key}", on_change=_adopt(key), **more
+        label, low, high, value=None, key=f"choice-{key}", on_change=_store_on_change(key), **more
     )
     return chosen
 
 
-def _adopt(key: str) -> Callable[[], None]:
+def _store_on_change(key: str) -> Callable[[], None]:
+    """Return a callback that stores a widget's new value as the choice `key`."""
     return lambda: change(key, st.session_state[f"choice-{key}"])

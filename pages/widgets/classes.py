@@ -14,6 +14,7 @@ from slicewise.pages.widgets.text import plain
 
 
 def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
+    """Draw the results per class and both confusion matrices, on the slice `on`."""
     if (table := comparison.per_class(on)) is not None:
         _show_table(selection, table)
         show_curves(selection, comparison, on, table["class"].tolist())

@@ -1,4 +1,4 @@
-"""Building a condition from rows of column, test and values."""
+"""A form that builds a condition from rows, each with a column, a test and values."""
 
 from collections.abc import Mapping, Sequence
 
@@ -26,7 +26,16 @@ _MOST_NUMBERS_AS_VALUES = 12
 def build_condition(
     columns: Mapping[str, pd.Series], key: str, start: Condition | None
 ) -> Condition | None:
-    """Return None while a row is unfinished."""
+    """Draw the form, and return the condition that it describes.
+
+    Args:
+        columns: The values of each column that can be tested, by name.
+        key: A prefix for the widgets' keys.
+        start: The condition to fill the form with at first, if any.
+
+    Returns:
+        The condition, or None while any row is unfinished.
+    """
     parts = list(start.parts) if isinstance(start, AllOf | AnyOf) else [start]
     rows: dict[int, Condition | None] = st.session_state.setdefault(
         f"{key}-rows", dict(enumerate(parts or [None]))
@@ -75,6 +84,7 @@ def _row(
     earlier: OneOf | Between | None,
     position: int,
 ) -> Condition | None:
+    """Draw one row of the form, and return its condition, or None if it is unfinished."""
     names = list(columns)
     known = earlier is not None and earlier.column in names
     column = cells[0].selectbox(
@@ -91,8 +101,10 @@ def _row(
     if pd.api.types.is_numeric_dtype(values):
         tests.append(_BETWEEN)
         usual = _BETWEEN if values.nunique() > _MOST_NUMBERS_AS_VALUES else _IS
-    if earlier is not None:
-        usual = _BETWEEN if isinstance(earlier, Between) else _IS_NOT if earlier.negate else _IS
+    if isinstance(earlier, Between):
+        usual = _BETWEEN
+    elif earlier is not None:
+        usual = _IS_NOT if earlier.negate else _IS
     index = tests.index(usual) if usual in tests else 0
     test = cells[1].selectbox(f"Test {position}", tests, index, key=f"{key}-test")
     with cells[2]:
@@ -105,6 +117,7 @@ def _row(
 
 
 def _range(values: pd.Series, column: str, key: str, earlier: Between | None) -> Between | None:
+    """Draw the two ends of a range, and return its condition, or None if both are empty."""
     left, right = st.columns(2)
     low = left.number_input(
         "At least",
@@ -124,6 +137,7 @@ def _range(values: pd.Series, column: str, key: str, earlier: Between | None) ->
 
 
 def _values(values: pd.Series, key: str, earlier: Sequence[Value], position: int) -> list[Value]:
+    """Draw a multiselect of a column's most common values, and return those chosen."""
     counts = values.value_counts(dropna=False)
     common = counts[counts > 0].head(_MOST_VALUES_LISTED).sort_index()
     listed = {value_text(v): v for v in [*map(plain_value, common.index), *earlier]}

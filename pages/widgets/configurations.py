@@ -1,4 +1,4 @@
-"""Saying how a run is to be judged."""
+"""The form for the configurations, or task options, with which a run is judged."""
 
 import streamlit as st
 
@@ -10,6 +10,15 @@ _MOST = 8
 
 
 def choose_configurations(task: Task, key: str) -> list[Configuration]:
+    """Draw a row of options for each configuration, and return the configurations.
+
+    Args:
+        task: The dataset's task. If it has no options, nothing is drawn and the list is empty.
+        key: A prefix for the widgets' keys.
+
+    Raises:
+        SlicewiseError: If a typed option is invalid.
+    """
     if not task.options:
         return []
     rows: list[int] = st.session_state.setdefault(f"{key}-rows", [0])
@@ -29,6 +38,7 @@ def choose_configurations(task: Task, key: str) -> list[Configuration]:
 
 
 def _row(own: Task, key: str, rows: list[int], number: int) -> dict[str, str]:
+    """Draw one configuration's fields, and return what is typed in them, by option name."""
     place = rows.index(number) + 1
     with st.container(horizontal=True, vertical_alignment="bottom"):
         names = [own.name, *own.also_judged_as]

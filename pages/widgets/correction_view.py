@@ -1,4 +1,4 @@
-"""What a correction would change, shown above the button that stores it."""
+"""A preview of what a correction to a dataset would change, shown before it is stored."""
 
 import pandas as pd
 import streamlit as st

@@ -43,16 +43,17 @@ _CLASS_MAP_HELP = (
 
 
 def corrected(start: Upload, key: str) -> Upload:
-    """The upload as the user has corrected it so far."""
+    """Return the upload `start`, with the corrections made so far in the controls under `key`."""
     return replace(start, **st.session_state.setdefault(f"{key}-corrections", start.corrections))
 
 
 def adopt(upload: Upload, key: str) -> None:
+    """Replace the corrections of the controls under `key` with those of `upload`."""
     st.session_state[f"{key}-corrections"] = upload.corrections
 
 
 def ask_about_text(upload: Upload, key: str) -> None:
-    """Offer a separator and an encoding, unless the file is a folder or no text."""
+    """Draw selectboxes for a file's separator and encoding, unless it is a folder or binary."""
     source, kept = upload.source, st.session_state[f"{key}-corrections"]
     with suppress(SlicewiseError):
         if source.folder is not None or source.content.startswith(BINARY_OPENINGS):
@@ -83,7 +84,17 @@ def ask_about_text(upload: Upload, key: str) -> None:
 
 
 class Controls:
-    """They are drawn after the check that they shape, so each writes its value on a change."""
+    """The widgets that correct how one file is read.
+
+    They are drawn after the import check that uses their values. So each stores its value in a
+    callback, which Streamlit calls before it runs the script again.
+
+    Args:
+        file: The result of checking the file.
+        task: The task that the file is read for.
+        key: The prefix of the widgets' keys, which was also given to `corrected`.
+        lends: Whether this is a model's file that also supplies the ground truth.
+    """
 
     def __init__(self, file: FileCheck, task: Task, key: str, *, lends: bool) -> None:
         self._file, self._task, self._key = file, task, key
@@ -91,6 +102,7 @@ class Controls:
         self._kept: dict[str, Any] = st.session_state[f"{key}-corrections"]
 
     def show(self) -> None:
+        """Draw the controls for the file's columns, reading options, separator and encoding."""
         file, task = self._file, self._task
         roles = [
             role
@@ -111,6 +123,7 @@ class Controls:
             ask_about_text(file.upload, self._key)
 
     def ask_about_silence(self) -> None:
+        """Ask whether an image that the file omits was never run, or had no detections."""
         st.radio(
             "An image that the file does not name",
             [False, True],
@@ -124,12 +137,14 @@ class Controls:
         )
 
     def _is_open(self, role: str) -> bool:
+        """Return whether the user may choose the column for a role in this file."""
         file = self._file
         if set(file.choices) < set(file.layout):  # label files, whose other fields are fixed
             return role == "score"
         return role != "truth" or file.part != "inferences" or "box" not in self._task.files.roles
 
     def _bound(self, name: str, shown: Any, parse: Any = lambda value: value) -> dict[str, Any]:
+        """Set a widget's value, and return the `key` and `on_change` that store its edits."""
         key = f"{self._key}-{name}"
         st.session_state[key] = shown
 
@@ -148,6 +163,7 @@ class Controls:
         return {"key": key, "on_change": keep}
 
     def _role(self, role: str) -> None:
+        """Draw the control that chooses the column, or columns, for a role."""
         file, label = self._file, ROLE_LABELS[role]
         set_to = file.upload.columns.get(role)
         guess = "Guess" if set_to is not None else f"{file.columns.get(role, 'None')} (guessed)"
@@ -177,6 +193,7 @@ class Controls:
         )
 
     def _option(self, option: str) -> None:
+        """Draw the control for one reading option."""
         value, label = getattr(self._file.upload, option), OPTION_LABELS.get(option, "")
         match option:
             case "score_type":

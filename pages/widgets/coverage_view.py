@@ -21,6 +21,7 @@ _MOST_DRAWN = 12
 
 
 def show_coverage(selection: Selection, result: Evaluation | Comparison) -> None:
+    """Draw the form for the operating domain, and how well the samples cover that domain."""
     suite, saved = selection.suite, selection.suite.rules.coverage
     if saved is None:
         st.info(

@@ -8,6 +8,7 @@ from slicewise.workspace import Workspace
 
 
 def choose_dataset(workspace: Workspace) -> str:
+    """Draw a selectbox of datasets, and return the chosen name. With none, stop the script."""
     names = [dataset.name for dataset in workspace.datasets.all()]
     if not names:
         stop_empty("There is no dataset yet. Upload ground truth first.", "data", "Go to Data")
@@ -17,5 +18,5 @@ def choose_dataset(workspace: Workspace) -> str:
 
 
 def uploaded_datasets(workspace: Workspace) -> list[DatasetRecord]:
-    """Without those that Slicewise made of their changed inputs."""
+    """Return the datasets that users uploaded, without those generated for robustness tests."""
     return [each for each in workspace.datasets.all() if not task_named(each.task).is_of_relations]

@@ -1,4 +1,4 @@
-"""Recording a decision, and taking the report away."""
+"""Controls that record a release decision and download the report."""
 
 from collections.abc import Callable
 from typing import Any
@@ -25,7 +25,7 @@ ICONS = {"approve": "verified", "reject": "block", "waive": "gavel"}
 
 
 def show_decision(selection: Selection) -> DecisionRecord | None:
-    """Show what was decided on the candidate, and return it if it covers the result shown."""
+    """Show the latest decision on the candidate, and return it if it covers the result shown."""
     found = selection.workspace.decisions.latest_on(selection.question, selection.result())
     if found is None:
         return None
@@ -41,8 +41,9 @@ def show_decision(selection: Selection) -> DecisionRecord | None:
 
 
 def decision_in_words(decision: DecisionRecord) -> str:
+    """Return a line of Markdown that says what was decided, when, by whom and why."""
     day = f"{decision.created_at.astimezone():%Y-%m-%d}"
-    by = f" by {plain(decision.made_by)}" * bool(decision.made_by)
+    by = f" by {plain(decision.made_by)}" if decision.made_by else ""
     reason = shortened(decision.reason, 300)
     return (
         f":material/{ICONS[decision.action]}: **{DECIDED[decision.action]}: "
@@ -51,6 +52,7 @@ def decision_in_words(decision: DecisionRecord) -> str:
 
 
 def offer_decision(selection: Selection) -> None:
+    """Draw the Decide popover, whose form approves, rejects or waives the candidate."""
     made = st.session_state.get("decisions", 0)
     place = st.popover(
         "Decide", icon=":material/gavel:", type="primary", key=f"deciding-{made}", on_change="rerun"
@@ -106,6 +108,7 @@ def offer_decision(selection: Selection) -> None:
 
 
 def offer_report(selection: Selection, decision: DecisionRecord | None) -> None:
+    """Draw the downloads of the report, which includes `decision`, and of the files for CI."""
     suite, result = selection.suite, selection.result()
     report = Report(
         result,
@@ -124,6 +127,15 @@ def offer_report(selection: Selection, decision: DecisionRecord | None) -> None:
 def download(
     label: str, text: Callable[[], str], name: str, kind: str, key: str | None = None
 ) -> None:
+    """Draw a button that downloads a text file.
+
+    Args:
+        label: The button's label.
+        text: Returns the file's content. It is called only on a click.
+        name: The file's name.
+        kind: The file's MIME type.
+        key: The button's key, if it needs one.
+    """
     st.download_button(
         label, text, name, kind, key=key, on_click="ignore", icon=":material/download:"
     )

@@ -1,4 +1,4 @@
-"""Discovered slices, each a click away from being a test case."""
+"""The Discover tab, which searches for weak or regressed slices and saves them as test cases."""
 
 import streamlit as st
 
@@ -26,6 +26,7 @@ worse than the rest of the wider one, and near-duplicates are merged.
 
 
 def show_discovery(selection: Selection, result: Evaluation | Comparison) -> None:
+    """Draw the search's controls, run it on `result`, and draw a card for each finding."""
     top = st.container(
         horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
     )
@@ -57,6 +58,7 @@ def show_discovery(selection: Selection, result: Evaluation | Comparison) -> Non
 
 
 def _what_counts(result: Evaluation | Comparison) -> str:
+    """Return a caption on how a finding affects the verdict."""
     saved = "Once it is saved, every candidate is held to the margin on the figure that found it."
     if isinstance(result, Evaluation) or not result.rules.safeguards:
         return f"A finding leaves the verdict alone. {saved}"
@@ -76,7 +78,10 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
     st.caption(plain(" · ".join(facts)))
     suite, alarms = selection.suite, finding.kind == "false alarms"
     saved = finding.saved_as(suite.rules)
-    kinds = ("Broken", "New false alarms") if finding.change else ("Failed", "False alarms")
+    if finding.change:
+        kind = "New false alarms" if alarms else "Broken"
+    else:
+        kind = "False alarms" if alarms else "Failed"
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if saved:
             st.markdown(f":green[:material/check:] In {plain(suite.name)}, as {plain(saved[0])}")
@@ -87,7 +92,7 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
             type="primary" if at == 0 else "secondary",
             icon=":material/bookmark_add:",
         )
-        show = None if finding.kind == "grade" else kinds[alarms]  # then none need have broken
+        show = None if finding.kind == "grade" else kind  # a grade can fall with no flip
         samples_button("See its samples", key=f"finding-{at}", where=finding.condition, show=show)
     if pressed:
         with errors_shown():

@@ -1,8 +1,8 @@
-"""Declaring the operating domain."""
+"""The form that declares the operating domain: the conditions that a model will meet."""
 
 import re
 from collections.abc import Callable
-from itertools import combinations, pairwise, product
+from itertools import combinations, islice, pairwise, product
 
 import pandas as pd
 import streamlit as st
@@ -20,7 +20,17 @@ _MOST_VALUES, _MOST_NUMBERS, _MOST_COMBINED = 100, 12, 8
 def domain_form(
     workspace: Workspace, dataset: str, saved: Domain | None, key: str
 ) -> Callable[[], Domain | None]:
-    """Draw the form, and return what reads it: as None while it has no column."""
+    """Draw the form for an operating domain.
+
+    Args:
+        workspace: The open workspace.
+        dataset: The name of the dataset whose columns are offered.
+        saved: The domain to fill the form with, if any.
+        key: A prefix for the widgets' keys.
+
+    Returns:
+        A function that builds the domain from the fields, or returns None if no column is chosen.
+    """
     tables = workspace.datasets.metadata(dataset), workspace.datasets.objects(dataset)
     cells = {name: table[name] for table in tables for name in table.columns}
     before = dict(saved.values) if saved else {}
@@ -48,15 +58,15 @@ def domain_form(
         key=f"{key}-combine-{names}",
         placeholder="Each value on its own",
     )
-    cells_of = {
+    combinations_by_label = {
         str(all_of([atom_of(*item) for item in each.items()])): each
         for each in [*(saved.skip if saved else ()), *_combinations(values, combine)]
         if all(level in values.get(name, ()) for name, level in each.items())
     }
     skip = right.multiselect(
         "Except these, which cannot occur",
-        list(cells_of),
-        [name for name, each in cells_of.items() if saved and each in saved.skip],
+        list(combinations_by_label),
+        [name for name, each in combinations_by_label.items() if saved and each in saved.skip],
         key=f"{key}-skip",
         placeholder="None",
     )
@@ -79,7 +89,7 @@ def domain_form(
     return lambda: Domain(
         values=values,
         combine=combine,
-        skip=[cells_of[name] for name in skip],
+        skip=[combinations_by_label[name] for name in skip],
         weakness=round(weakness / 100, 11),
         required=required,
     )
@@ -88,15 +98,17 @@ def domain_form(
 def _combinations(
     values: dict[str, list[Level]], combine: list[tuple[str, ...]]
 ) -> list[dict[str, Level]]:
+    """List the combinations of values for each group of columns, up to `MOST_CONDITIONS`."""
     every = (
         dict(zip(names, levels, strict=True))
         for names in combine
         for levels in product(*(values[name] for name in names))
     )
-    return [each for each, _ in zip(every, range(MOST_CONDITIONS), strict=False)]
+    return list(islice(every, MOST_CONDITIONS))
 
 
 def _levels(name: str, cells: pd.Series | None, before: list[Level], key: str) -> list[Level]:
+    """Draw the control for a column's values or ranges, and return those chosen."""
     known = pd.Series([], dtype=float) if cells is None else cells.dropna()
     ranges = [each for each in before if isinstance(each, tuple)]
     if ranges or (
@@ -122,6 +134,7 @@ def _levels(name: str, cells: pd.Series | None, before: list[Level], key: str) -
 
 
 def _ranges(name: str, known: pd.Series, before: list[Level], key: str) -> list[Level]:
+    """Draw a field for the points at which to cut a numeric column, and return the ranges."""
     ends = {end for each in before if isinstance(each, tuple) for end in each if end is not None}
     edges = (
         sorted(ends)

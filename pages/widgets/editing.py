@@ -1,4 +1,4 @@
-"""Keeping a form on the version that it was opened on, while others save newer ones."""
+"""Keeps a form on the version of a record that it opened, while other users save newer ones."""
 
 from typing import Protocol, TypeVar
 

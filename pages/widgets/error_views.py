@@ -15,6 +15,7 @@ _COUNTS = {"misses": "Misses", "false_alarms": "False alarms"}
 
 
 def show_error_types(selection: Selection, comparison: Comparison, on: On) -> None:
+    """Draw the cost in AP and the count of each type of detection error, on the slice `on`."""
     table = comparison.error_types(on)
     assert table is not None
     colours = selection.colours
@@ -43,7 +44,14 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
 
 
 def show_curves(selection: Selection, comparison: Comparison, on: On, worst: list[str]) -> None:
-    """`worst` has the classes, the one that lost most first."""
+    """Draw both models' precision-recall curves for chosen classes, if the task has objects.
+
+    Args:
+        selection: The selected runs.
+        comparison: Their comparison.
+        on: The slice to draw.
+        worst: The classes to offer, the one that lost most first.
+    """
     if not comparison.candidate.has_objects:
         return
     st.subheader("Precision and recall", anchor=False)

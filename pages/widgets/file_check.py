@@ -23,6 +23,16 @@ _PARTS = {
 def show_file(
     file: FileCheck, task: Task, offer: Upload | None, key: str, position: int, lends: bool
 ) -> None:
+    """Draw a file's card: how it was read, any warnings, a preview and the corrections.
+
+    Args:
+        file: The result of checking the file.
+        task: The task that it is read for.
+        offer: An upload with the corrections that a similar file was read with, if any.
+        key: The prefix of its controls' keys.
+        position: The file's index in the check, which names the download of unmatched ids.
+        lends: Whether this is a model's file that also supplies the ground truth.
+    """
     name, controls = file.upload.source.name, Controls(file, task, key, lends=lends)
     refused, gaps = file.samples is None, bool(file.missing or file.unknown)
     colour, icon = "green", "check"
@@ -56,14 +66,18 @@ def show_file(
 
 
 def _sentence(line: str, file: str) -> str:
+    """Return a note as Markdown, without the file's name in front."""
     said = line.removeprefix(f"{file}: ")
     return plain(upper_first(with_controls_named(said)))
 
 
 def _unmatched_title(file: FileCheck) -> str:
     unmatched = len(file.missing) + len(file.unknown)
-    facts = [f"{counted(unmatched, 'id')} did not match"] * bool(unmatched)
-    facts += [f"nothing was found in {counted(len(file.empty), 'sample')}"] * bool(file.empty)
+    facts = []
+    if unmatched:
+        facts.append(f"{counted(unmatched, 'id')} did not match")
+    if file.empty:
+        facts.append(f"nothing was found in {counted(len(file.empty), 'sample')}")
     return upper_first(", and ".join(facts))
 
 

@@ -1,4 +1,4 @@
-"""Getting files from the user: uploaded, as an uploaded folder, or by their path."""
+"""File inputs (an upload, a folder or a local path), keys for forms, and the example files."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -26,6 +26,18 @@ _Openers = dict[str, tuple[object, Callable[[], Source]]]  # with what changes w
 def ask_for_files(
     label: str, key: str, *, several: bool = False, folders: bool = True, help: str | None = None
 ) -> Files:
+    """Draw an uploader and a field for local paths, and return the files that are given.
+
+    Args:
+        label: The uploader's label.
+        key: A prefix for the widgets' keys.
+        several: Whether to accept more than one file.
+        folders: Whether to offer uploading a folder.
+        help: The uploader's tooltip.
+
+    Returns:
+        Each file's source, by a key that stays the same while the file is chosen.
+    """
     chosen = st.file_uploader(label, accept_multiple_files=several, key=f"{key}-upload", help=help)
     uploads = [chosen] if isinstance(chosen, UploadedFile) else chosen or []
     openers: _Openers = {each.file_id: (None, partial(_uploaded, each)) for each in uploads}
@@ -34,7 +46,7 @@ def ask_for_files(
         if folders:
             with st.popover("", icon=":material/drive_folder_upload:", help="Upload a folder"):
                 openers |= _ask_for_folders(f"{label}: folder", f"{key}-folder")
-    openers |= {path: (_stamp(path), partial(Source.open, path)) for path in typed}
+    openers |= {path: (_modification_stamp(path), partial(Source.open, path)) for path in typed}
     # A source keeps what was parsed from it, so it is kept for as long as it is chosen.
     earlier = st.session_state.get(f"{key}-sources", {})
     kept = {
@@ -80,29 +92,35 @@ def _uploaded_folder(name: str, uploads: Sequence[UploadedFile]) -> Source:
     return Source.of_files(name, {u.name.removeprefix(f"{name}/"): u.getvalue() for u in uploads})
 
 
-def _stamp(path: str) -> object:
+def _modification_stamp(path: str) -> object:
+    """Return a value that changes when a path must be read again, or None if it is unreadable."""
     with suppress(OSError, ValueError, RuntimeError):
         return Path(path).expanduser().stat().st_mtime_ns, st.session_state.get("readings", 0)
     return None
 
 
 def read_paths_again() -> None:
-    """A folder's time does not change when a file in it is mended."""
+    """Make `ask_for_files` read every local path again.
+
+    A folder's modification time does not change when a file in it is edited.
+    """
     st.session_state["readings"] = st.session_state.get("readings", 0) + 1
 
 
 def form_key(name: str) -> str:
-    """A prefix for the keys of a form's widgets, which `clear_form` changes."""
+    """Return the prefix for the keys of a form's widgets. `clear_form` changes it."""
     return f"{name}-{st.session_state.get(f'round-of-{name}', 0)}"
 
 
 def clear_form(name: str) -> None:
+    """Reset a form, by deleting its widgets' state and giving it a new `form_key`."""
     for key in [key for key in st.session_state if str(key).startswith(f"{form_key(name)}-")]:
         del st.session_state[key]
     st.session_state[f"round-of-{name}"] = st.session_state.get(f"round-of-{name}", 0) + 1
 
 
 def offer_examples() -> None:
+    """Draw an expander with a download button for each example file."""
     with st.expander("Example files", icon=":material/download:"):
         st.caption(
             "Three models' real outputs on handwritten digits (Alpaydin and Kaynak, UCI). "

@@ -1,4 +1,4 @@
-"""Broken and fixed: the four counts, their test, and the units themselves."""
+"""Views of the units that are broken (negative flips) and fixed (positive flips)."""
 
 from functools import lru_cache
 
@@ -17,6 +17,7 @@ from slicewise.pages.widgets.text import plain
 
 
 def show_flips(selection: Selection, comparison: Comparison) -> None:
+    """Draw the table of passes and fails with its test, and then list the flipped units."""
     _show_counts(comparison, selection.task)
     show_flipped_units(comparison, a_slice(selection))
 
@@ -48,6 +49,7 @@ def _show_counts(comparison: Comparison, task: Task) -> None:
 
 @lru_cache(maxsize=2)
 def _flipped(comparison: Comparison, key: str | bytes | None) -> dict[str, pd.DataFrame]:
+    """Return each list of flips by its title. `key` is a slice's name or an encoded condition."""
     on = from_key(key) if isinstance(key, bytes) else key
     lists = {
         "Broken": comparison.broken(on),
@@ -59,6 +61,7 @@ def _flipped(comparison: Comparison, key: str | bytes | None) -> dict[str, pd.Da
 
 
 def show_flipped_units(comparison: Comparison, on: On) -> None:
+    """List the broken or fixed units, or the new or removed false alarms, on the slice `on`."""
     tables = _flipped(comparison, on if on is None or isinstance(on, str) else key_of(on))
     chosen = st.segmented_control(
         "List",
@@ -72,6 +75,7 @@ def show_flipped_units(comparison: Comparison, on: On) -> None:
 
 
 def show_units(units: pd.DataFrame, name: str) -> None:
+    """Draw a table of units, which downloads as `name`.csv, or say that there are none."""
     if units.empty:
         st.caption("There are none.")
         return

@@ -19,6 +19,7 @@ from slicewise.pages.widgets.text import plain
 
 
 def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None:
+    """Draw a heat map of a metric, or of its change, over two attributes that the user picks."""
     names = result.attributes()
     if len(names) < 2:
         st.info("A heat map takes two attributes, and these samples have fewer. Add metadata.")
@@ -43,15 +44,14 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
     event = st.altair_chart(chart, on_select="rerun", key=f"heat-{rows}-{columns}-{figure}")
     what = f"Each cell is {metric.in_sentence}. Red is worse than the median cell"
     if figure == "change":
-        what = (
-            "Each cell is the change in "
-            f"{metric.in_sentence}{', in points' * (metric.kind == 'rate')}. Red is worse"
-        )
+        unit = ", in points" if metric.kind == "rate" else ""
+        what = f"Each cell is the change in {metric.in_sentence}{unit}. Red is worse"
     cut = max(cells[side].nunique() for side in ("row", "column")) >= MOST_VALUES
+    cut_note = f" Only the {MOST_VALUES} most common values are shown." if cut else ""
     st.caption(
         f"{what}, and blue better. A figure in brackets is thin: it rests on fewer than "
         f"{LEAST_GROUPS} independent groups. No cell is tested, so confirm a pattern "
-        "under Discover." + f" Only the {MOST_VALUES} most common values are shown." * cut
+        f"under Discover.{cut_note}"
     )
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         offer_download(lambda: cells.drop(columns="condition"), "heat-map")

@@ -1,4 +1,4 @@
-"""Metrics over runs, the milestone, and the decisions."""
+"""The views of the History screen: metrics over runs, the milestone and the decisions."""
 
 import json
 
@@ -25,7 +25,12 @@ _MOST_RUNS_ACROSS = 8
 
 
 def show_drift(drift: Comparison | None, *, quietly: bool = False) -> None:
-    """Quietly, only a fail is shown."""
+    """Draw the verdict on a model against the pinned milestone.
+
+    Args:
+        drift: The comparison with the milestone. If None, nothing is drawn.
+        quietly: Whether to draw the verdict only if it is a fail.
+    """
     if drift is None:
         return
     with st.spinner("Holding it against the milestone"):
@@ -44,11 +49,13 @@ def show_drift(drift: Comparison | None, *, quietly: bool = False) -> None:
 
 
 def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
+    """Draw a metric over the runs on a suite, as a chart for one slice and a table of all."""
     runs = [run for run in workspace.runs.all() if run.dataset == suite.dataset]
     last = ([run for run in runs if run.suite_id == suite.id] or runs)[-1]
     task = task_for(last.configuration)
     metrics = [task.primary, *(m for m in task.secondary if last.metrics.get(m.key) is not None)]
-    metrics += [ECE] * (workspace.evaluate(last).calibration() is not None)
+    if workspace.evaluate(last).calibration() is not None:
+        metrics.append(ECE)
     left, middle, right = st.columns([2, 2, 1.2], vertical_alignment="bottom")
     with left:
         key = choices.select(
@@ -62,15 +69,8 @@ def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
         return
     metric, firsts = next(m for m in metrics if m.key == key), table.drop_duplicates("run")
     repeated = firsts["model"].duplicated(keep=False)
-    names = dict(
-        zip(
-            firsts["run"],
-            firsts["model"].mask(
-                repeated, firsts["model"] + " (run " + firsts["run"].astype(str) + ")"
-            ),
-            strict=True,
-        )
-    )
+    with_run = firsts["model"] + " (run " + firsts["run"].astype(str) + ")"
+    names = dict(zip(firsts["run"], firsts["model"].mask(repeated, with_run), strict=True))
     table = table.assign(name=table["run"].map(names))
     name = middle.selectbox("Slice", list(dict.fromkeys(table["slice"])))
     with right:
@@ -92,7 +92,8 @@ def _show_every_slice(table: pd.DataFrame, metric: Metric) -> None:
     for run in runs.tail(_MOST_RUNS_ACROSS).to_dict("records"):
         rows = table[table["run"] == run["run"]].set_index("slice").reindex(shown["Slice"])
         shown[key := f"run {run['run']}"] = [value_text(each, metric) for each in rows["value"]]
-        columns[key] = tables.figure_column(run["name"] + f" · {run['role']}" * bool(run["role"]))
+        title = f"{run['name']} · {run['role']}" if run["role"] else run["name"]
+        columns[key] = tables.figure_column(title)
     for role in ("production", "milestone"):
         if table[f"against_{role}"].notna().any() and role not in runs["role"].iloc[-1]:
             shown[role] = [signed_text(each, metric) for each in rows[f"against_{role}"]]
@@ -101,14 +102,13 @@ def _show_every_slice(table: pd.DataFrame, metric: Metric) -> None:
             )
     tables.show_table(table.drop(columns="name"), "history", shown=shown, columns=columns)
     partial = runs["name"][runs["missing"] > 0].tolist()
-    st.caption(
-        "Every run is scored on this version of the suite and the newest ground truth."
-        + plain(
+    caption = "Every run is scored on this version of the suite and the newest ground truth."
+    if partial:
+        caption += plain(
             f" {', '.join(partial[:3])}: some inferences are missing, so the figures are of "
             "fewer samples."
         )
-        * bool(partial)
-    )
+    st.caption(caption)
 
 
 def _offer_milestone(workspace: Workspace, dataset: str, names: dict[int, str]) -> None:
@@ -135,6 +135,7 @@ def _offer_milestone(workspace: Workspace, dataset: str, names: dict[int, str]) 
 
 
 def show_decisions(workspace: Workspace, dataset: str) -> None:
+    """Draw a table of a dataset's decisions, newest first, and the record of a chosen one."""
     decisions = {each.id: each for each in workspace.decisions.all(dataset)[::-1]}
     if not decisions:
         st.info("No decision is on record yet. Approve, reject or waive a candidate under Compare.")
@@ -163,12 +164,8 @@ def show_decisions(workspace: Workspace, dataset: str) -> None:
         labels = {
             at: f"{at}: {DECIDED[d.action]}, {d.candidate.model}" for at, d in decisions.items()
         }
-        _show_record(
-            workspace,
-            decisions[
-                st.selectbox("Record", list(labels), format_func=labels.__getitem__, width=420)
-            ],
-        )
+        chosen = st.selectbox("Record", list(labels), format_func=labels.__getitem__, width=420)
+        _show_record(workspace, decisions[chosen])
 
 
 def _show_record(workspace: Workspace, decision: DecisionRecord) -> None:

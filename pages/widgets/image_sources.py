@@ -1,4 +1,4 @@
-"""Saying where the images behind locators are."""
+"""The form that says where to find the images that samples refer to by path or URL."""
 
 import streamlit as st
 
@@ -7,6 +7,7 @@ from slicewise.workspace import Workspace
 
 
 def edit_image_sources(workspace: Workspace) -> None:
+    """List the workspace's image sources, with controls to add and remove them."""
     with st.expander("Image sources", icon=":material/folder_open:"):
         st.caption(
             "Images are read from the folder or zip that a dataset came with, and from the places "

@@ -24,15 +24,33 @@ _DETECTION_COLOUR = "#ffab00"
 
 @dataclass(frozen=True, kw_only=True)
 class Chosen:
+    """The files that are chosen for an import, each with the key of its controls.
+
+    Attributes:
+        truth: The ground truth, if any.
+        metadata: The metadata, if any.
+        images: The folder or zip of images, if any.
+        inferences: Each model's files, by the model's name.
+        dataset: The stored dataset to add them to, or None for a new one.
+        is_plan: Whether the inferences are on that dataset's changed inputs, for robustness.
+    """
+
     truth: Keyed | None
     metadata: Keyed | None
     images: Keyed | None
     inferences: Mapping[str, Sequence[Keyed]]
     dataset: str | None = None
-    is_plan: bool = False  # the inferences are on that dataset's changed inputs
+    is_plan: bool = False
 
 
 def as_corrected(form: str, part: str, keyed: Keyed) -> Upload:
+    """Return an upload with the user's corrections so far.
+
+    Args:
+        form: The form's key.
+        part: What the file holds: "truth", "metadata", "images" or "inferences".
+        keyed: The file's key, and its upload before any correction.
+    """
     return corrected(keyed[1], _key(form, part, keyed))
 
 
@@ -41,7 +59,10 @@ def _key(form: str, part: str, keyed: Keyed) -> str:
 
 
 def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
-    """Check the files and show the result, with the controls to correct it."""
+    """Check the chosen files, draw the result with controls to correct it, and return it.
+
+    The result is cached under the key `form`, until a file, a correction or the task changes.
+    """
     keys: dict[Upload, str] = {}
 
     def upload(part: str, keyed: Keyed) -> Upload:
@@ -74,19 +95,20 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
             earlier = (signature, read, keys, {})
         st.session_state[f"{form}-check"] = earlier
     check: ImportCheck = earlier[1]
+    control_keys, drawn_pictures = earlier[2:]
     _show_heading(check, chosen, form)
     for at, file in enumerate(check.files):
         # A model's file that lends the ground truth has one set of controls, shown once.
         lends = file.part == "truth" and chosen.truth is None and bool(chosen.inferences)
         if check.task and (not lends or len(check.files) == 1):
             offer = workspace.datasets.remembered(file, beside=check.files)
-            show_file(file, task_named(check.task), offer, earlier[2][file.upload], at, lends)
+            show_file(file, task_named(check.task), offer, control_keys[file.upload], at, lends)
     if not check.files:  # no task could be guessed, which a separator or an encoding may mend
         for each, key in keys.items():
             with st.expander(plain(each.source.name), expanded=True), st.grid(4):
                 ask_about_text(each, key)
     if check.error is None and not chosen.is_plan:
-        _show_pictures(check, form, earlier[3])
+        _show_pictures(check, form, drawn_pictures)
     return check
 
 
@@ -100,7 +122,8 @@ def _show_heading(check: ImportCheck, chosen: Chosen, form: str) -> None:
                 name: name for name, each in all_tasks().items() if each.reads_files
             }
             st.selectbox("Task", list(labels), 0, labels.__getitem__, f"{form}-task", width=260)
-        st.caption(f"{f'Read as {check.task}. ' * bool(check.task)}Nothing is stored yet.")
+        read_as = f"Read as {check.task}. " if check.task else ""
+        st.caption(f"{read_as}Nothing is stored yet.")
         if check.error and any(_is_on_disk(file.upload) for file in check.files):
             st.button("Read again", on_click=read_paths_again, icon=":material/refresh:")
     if message := st.session_state.pop("correction-error", None):
@@ -114,6 +137,7 @@ def _is_on_disk(upload: Upload) -> bool:
 
 
 def _show_pictures(check: ImportCheck, form: str, drawn: dict[str | None, Any]) -> None:
+    """Draw a few samples as they were read. `drawn` caches the pictures for each model."""
     imported = check.accepted()
     models = list(imported.inferences)
     model = st.session_state.get(f"{form}-drawn")
@@ -132,7 +156,7 @@ def _show_pictures(check: ImportCheck, form: str, drawn: dict[str | None, Any]) 
             column.image(picture.image, width="stretch")
             column.caption(plain(" · ".join(filter(None, [picture.sample, picture.remark]))))
         if "box" in task_named(imported.dataset.task).files.roles:
-            whose = f" The most confident boxes of {plain(model)} are amber, named below." * bool(
-                model
-            )
+            whose = ""
+            if model:
+                whose = f" The most confident boxes of {plain(model)} are amber, named below."
             st.caption(f"Ground truth is green, named above the box.{whose}")

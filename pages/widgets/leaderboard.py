@@ -10,6 +10,7 @@ from slicewise.workspace import Workspace
 
 
 def show_leaderboard(workspace: Workspace, dataset: str) -> None:
+    """Draw a selectbox of a dataset's suites, and the runs on the chosen one, best first."""
     runs = [run for run in workspace.runs.all() if run.dataset == dataset]
     if not runs:
         st.info("There are no runs yet. Choose models and suites above, and press Run.")

@@ -1,4 +1,4 @@
-"""Two models' metrics side by side."""
+"""The table of metrics on Compare, for two models side by side or for one alone."""
 
 from collections.abc import Callable
 from typing import Any
@@ -29,7 +29,11 @@ case are shown to be no worse than the margin. Otherwise it is undecided.
 
 
 def show_metrics(selection: Selection, comparison: Comparison) -> Callable[[], None]:
-    """Show the values at once, and return what adds their intervals."""
+    """Start the table of both models' metrics, and return a function that completes it.
+
+    The function computes the intervals and draws the full table. Where that is slow, the values are
+    drawn at once without them.
+    """
     place = st.container()
     with st.expander("How this is worked out"):
         st.markdown(_METHOD)
@@ -79,6 +83,7 @@ def _show_intervals(selection: Selection, table: pd.DataFrame) -> None:
 
 
 def show_one_model(selection: Selection) -> None:
+    """Draw the tabs for a candidate with no baseline: its metrics, plots and notes."""
     model = selection.evaluation(selection.candidate)
     metrics = {metric.key: metric for metric in selection.task.metrics}
     rows = [
@@ -98,19 +103,20 @@ def show_one_model(selection: Selection) -> None:
 
 
 def _row(row: dict[Any, Any], metric: Metric) -> dict[str, str]:
+    """Format a row of `Comparison.metrics` for display, with its interval read in words."""
     rose, fell = row["low"] > 0, row["high"] < 0
-    reading = "better" if rose == metric.higher_is_better else "worse"
-    reading = reading if metric.directed else "higher" if rose else "lower"
+    if not (rose or fell):
+        reading = "" if pd.isna(row["low"]) else "no clear difference"
+    elif metric.directed:
+        reading = "better" if rose == metric.higher_is_better else "worse"
+    else:
+        reading = "higher" if rose else "lower"
     return {
         "Metric": metric.label,
         "baseline": value_text(row["baseline"], metric),
         "candidate": value_text(row["candidate"], metric),
         "Change": signed_text(row["change"], metric),
         "95% interval": interval_text(row["low"], row["high"], metric),
-        "Reading": reading
-        if rose or fell
-        else ""
-        if pd.isna(row["low"])
-        else "no clear difference",
+        "Reading": reading,
         "What it measures": metric.meaning,
     }

@@ -26,7 +26,19 @@ def edit_model(workspace: Workspace, model: ModelRecord) -> None:
 
 
 def model_form(key: str, button: str, model: ModelRecord | None = None) -> dict[str, Any] | None:
-    """Return the fields once the button is pressed."""
+    """Draw the form for a model's name, description, threshold and metadata.
+
+    Args:
+        key: The form's key.
+        button: The label of the submit button.
+        model: The model to fill the form with, if one is being edited.
+
+    Returns:
+        The fields by name if the button was just pressed, and otherwise None.
+
+    Raises:
+        SlicewiseError: If a line of metadata is malformed or repeats a name.
+    """
     earlier = dict(model.metadata) if model else {}
     with st.form(key, border=False, enter_to_submit=False):
         left, right = st.columns(2)
@@ -54,6 +66,7 @@ def model_form(key: str, button: str, model: ModelRecord | None = None) -> dict[
 
 
 def metadata_text(metadata: dict[str, Any], separator: str) -> str:
+    """Return metadata as `name = value` entries, joined by `separator`."""
     return separator.join(_line(name, value) for name, value in metadata.items())
 
 
@@ -62,6 +75,7 @@ def _line(name: str, value: Any) -> str:
 
 
 def _parsed(text: str, earlier: dict[str, Any]) -> dict[str, Any]:
+    """Parse lines of `name = value` into metadata."""
     # A line that was not touched keeps its value as it was, which may be a number or a list.
     untouched = {_line(name, value): (name, value) for name, value in earlier.items()}
     metadata = {}

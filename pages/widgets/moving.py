@@ -1,4 +1,4 @@
-"""Keeping the same two models on the screen when their runs have to be made again."""
+"""Reruns a suite's models on its new version, and keeps the same two models selected."""
 
 from collections.abc import Sequence
 
@@ -26,6 +26,7 @@ def carry_runs_over(workspace: Workspace, suite: SuiteRecord) -> str:
 
 
 def _keep_the_sides(earlier: Sequence[RunRecord], runs: Sequence[RunRecord]) -> None:
+    """Select the new runs of the models that were the baseline and the candidate."""
     models, now = {str(run.id): run.model for run in earlier}, {run.model: run.id for run in runs}
     sides = {side: models.get(choices.get(side) or "", "") for side in ("baseline", "candidate")}
     choices.change("suite", runs[0].suite_id)

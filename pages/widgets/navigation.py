@@ -1,4 +1,4 @@
-"""The screens, and the ways from one to another."""
+"""The list of screens, and the links and buttons that lead from one to another."""
 
 from pathlib import Path
 from typing import NoReturn
@@ -34,6 +34,7 @@ _ICONS = {
 
 
 def page(name: str) -> StreamlitPage:
+    """Return the Streamlit page for a screen's name, such as "compare"."""
     return st.Page(
         Path(__file__).parents[1] / f"{name}.py",
         title=name.capitalize(),
@@ -43,6 +44,7 @@ def page(name: str) -> StreamlitPage:
 
 
 def link(name: str, label: str, **chosen: str) -> None:
+    """Draw a link to the screen `name`, with `chosen` as its query parameters."""
     arrow = ":material/arrow_forward:"
     st.page_link(page(name), label=label, icon=arrow, icon_position="right", query_params=chosen)
 
@@ -55,7 +57,15 @@ def samples_button(
     where: Condition | None = None,
     **filters: str | None,
 ) -> None:
-    """Open the Samples screen with these filters and no others."""
+    """Draw a button that opens the Samples screen with the given filters and no others.
+
+    Args:
+        label: The button's label.
+        primary: Whether to draw it as a primary button.
+        key: Tells apart buttons that have the same label.
+        where: A condition that picks the samples. It overrides the `slice` filter.
+        **filters: Values for the choices in `choices.OF_SAMPLES`.
+    """
     if st.button(
         label,
         f"samples-{key or label}",
@@ -70,13 +80,14 @@ def samples_button(
 
 
 def batch_button(label: str, record: BatchRecord) -> None:
+    """Draw a button that opens the Batches screen on a batch."""
     if st.button(label, type="tertiary", icon=":material/commit:"):
         choices.change("batch", record.id)
         st.switch_page(page("batches"))
 
 
 def stop_empty(message: str, name: str, label: str) -> NoReturn:
-    """End a screen that has nothing to show, saying what to do next."""
+    """Stop a screen that has nothing to show, with a message and a link to the screen `name`."""
     st.info(message)
     link(name, label)
     st.stop()

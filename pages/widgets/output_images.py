@@ -30,6 +30,11 @@ def _difference(old: Path, new: Path) -> PixelDifference:
 
 
 def show_images(paths: Mapping[str, Path]) -> None:
+    """Draw one output image, or two in a view that compares them, with controls to zoom.
+
+    Args:
+        paths: Each image's file by its title, the reference's first.
+    """
     images, view = list(map(_values, paths.values())), "sides"
     is_pair = len(images) == 2
     is_alike = is_pair and images[0].shape[:2] == images[1].shape[:2]
@@ -37,7 +42,9 @@ def show_images(paths: Mapping[str, Path]) -> None:
     if is_pair:
         with top:
             view = choices.segments("View", "view", _VIEWS, view)
-    place, controls = (st.container(), st.columns(3)) if view == "sides" else _beside()
+    place, controls = (
+        (st.container(), st.columns(3)) if view == "sides" else _picture_beside_controls()
+    )
     centre = _difference(*paths.values()).centre if is_alike else (0.5, 0.5)
     zoom = controls[0].select_slider(
         "Zoom", [1, 2, 4, 8, 16, 32], format_func="{}x".format, key="zoom"
@@ -73,7 +80,8 @@ def show_images(paths: Mapping[str, Path]) -> None:
             _explain(difference)
 
 
-def _beside() -> tuple[DeltaGenerator, list[DeltaGenerator]]:
+def _picture_beside_controls() -> tuple[DeltaGenerator, list[DeltaGenerator]]:
+    """Return a wide column for the picture, and a narrow one for all three controls."""
     picture, side = st.columns([2.2, 1], gap="medium")
     return picture, [side] * 3
 

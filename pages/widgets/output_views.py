@@ -1,4 +1,4 @@
-"""One input's output files beside the reference's. What a file holds is shown, and never run."""
+"""Viewers for one input's output files beside the reference's. No file's content is ever run."""
 
 import json
 import mimetypes
@@ -32,15 +32,16 @@ _MOST_CHARACTERS_SHOWN = 100_000
 
 @dataclass(frozen=True)
 class _Version:
+    """The reference's or this batch's copy of an output file."""
+
     title: str
     path: Path
 
 
 def show_outputs(chosen: Chosen) -> None:
-    table, pairs = (
-        changes(chosen.reference, chosen.batch, chosen.metric),
-        paired(chosen.reference, chosen.batch),
-    )
+    """Draw selectboxes for an input and a file, and that file from the batch and its reference."""
+    table = changes(chosen.reference, chosen.batch, chosen.metric)
+    pairs = paired(chosen.reference, chosen.batch)
     left, right = st.columns(2)
     with left:
         labels = dict(zip(table["input"], table["input"] + " · " + table["status"], strict=True))
@@ -50,7 +51,7 @@ def show_outputs(chosen: Chosen) -> None:
     if sides.own.failure:
         st.error(plain(sides.own.failure), icon=":material/error:")
     names = sorted(
-        {n for each in shown.values() for n in each.files}, key=lambda n: _rank(n, sides.own)
+        {n for each in shown.values() for n in each.files}, key=lambda n: _file_order(n, sides.own)
     )
     if not names:
         st.info("This input was not run, so it has no files.")
@@ -62,18 +63,19 @@ def show_outputs(chosen: Chosen) -> None:
     versions = []
     for column, (title, output) in zip(st.columns(2), shown.items(), strict=False):
         with column:
-            versions += _introduce(chosen, title, output, name)
+            versions += _show_heading(chosen, title, output, name)
     if versions:
         with errors_shown():
             _show(name, versions)
 
 
-def _rank(name: str, output: Output) -> tuple[bool, bool, str]:
-    """Pictures first, or for a run that failed, its log."""
+def _file_order(name: str, output: Output) -> tuple[bool, bool, str]:
+    """Return a sort key that puts images first and the log last, or first if the run failed."""
     return (name == LOG) != bool(output.failure), not name.lower().endswith(IMAGE_SUFFIXES), name
 
 
-def _introduce(chosen: Chosen, title: str, output: Output, name: str) -> list[_Version]:
+def _show_heading(chosen: Chosen, title: str, output: Output, name: str) -> list[_Version]:
+    """Draw one side's heading and download. Return its file in a list, empty if none is stored."""
     figures = [
         f"{metric.label} {value_text(value, metric)}"
         for key, metric in list(chosen.metrics.items())[:6]
@@ -103,6 +105,7 @@ def _introduce(chosen: Chosen, title: str, output: Output, name: str) -> list[_V
 
 
 def _show(name: str, versions: Sequence[_Version]) -> None:
+    """Draw the versions of a file, in the viewer that suits its suffix and size."""
     lower, size = name.lower(), max(each.path.stat().st_size for each in versions)
     if lower.endswith(IMAGE_SUFFIXES):
         show_images({each.title: each.path for each in versions})
@@ -120,10 +123,12 @@ def _show(name: str, versions: Sequence[_Version]) -> None:
 def _end_of(log: Path) -> str:
     with log.open("rb") as stream:
         skipped = stream.seek(max(log.stat().st_size - _MOST_CHARACTERS_SHOWN, 0))
-        return "(Only the end is shown.)\n" * bool(skipped) + stream.read().decode(errors="replace")
+        text = stream.read().decode(errors="replace")
+    return f"(Only the end is shown.)\n{text}" if skipped else text
 
 
 def _show_tables(name: str, versions: Sequence[_Version]) -> bool:
+    """Draw files as tables with their differences. Return False if one cannot be read so."""
     try:
         read = [read_table(Source(name, each.path.read_bytes())) for each in versions]
     except SlicewiseError:
@@ -154,6 +159,7 @@ def _show_texts(name: str, contents: list[bytes]) -> None:
 
 
 def _show_json_changes(name: str, texts: list[str]) -> bool:
+    """Draw the values that differ between two JSON files. Return False if they are not JSON."""
     if name.lower().endswith(".json"):
         with suppress(ValueError, RecursionError):
             _show_changes(differences.json_difference(*map(json.loads, texts)), "value")
@@ -177,7 +183,6 @@ def _side_by_side(texts: Sequence[str]) -> None:
 
 
 def _code(text: str, language: str | None) -> None:
-    shown = text[: _MOST_CHARACTERS_SHOWN + 100] + "\n…" * (
-        len(text) > _MOST_CHARACTERS_SHOWN + 100
-    )
+    limit = _MOST_CHARACTERS_SHOWN + 100  # leaves room for the note above the end of a log
+    shown = text[:limit] + "\n…" if len(text) > limit else text
     st.code(shown, language, height=420 if shown.count("\n") > 18 else "content", wrap_lines=True)

@@ -1,4 +1,4 @@
-"""A sample from Python, part by part: images as panels, video in a player, and text as text."""
+"""Views of a sample defined in Python, part by part: its images, videos, texts and documents."""
 
 import json
 import mimetypes
@@ -33,7 +33,17 @@ _TEXT_SUFFIXES = (".txt", ".md", ".rst", ".csv", ".json", ".html", ".xml", ".log
 
 
 class Shown:
-    """One sample, with what the ground truth and each model say of it."""
+    """Draws one sample's parts, with the annotations of the ground truth and of each model.
+
+    Args:
+        viewer: The gallery's viewer.
+        item: The sample's row in the gallery.
+
+    Attributes:
+        truth: The sample's ground truth, parsed from JSON.
+        answers: Each model's stored answer.
+        parts: The parts that are drawn.
+    """
 
     def __init__(self, viewer: Viewer, item: pd.Series) -> None:
         records = viewer.gallery.dataset.records
@@ -44,19 +54,11 @@ class Shown:
         )
         self.answers = viewer.stored_answers(item)
         self.parts = parts_of(sample)[:_MOST_PARTS]
-        sides = [[each.get("inference"), each.get("details")] for each in self.answers]
-        found = [
-            annotations_by_part(self.truth, self.parts),
-            *(
-                [
-                    a + b
-                    for a, b in zip(
-                        *(annotations_by_part(v, self.parts) for v in side), strict=True
-                    )
-                ]
-                for side in sides
-            ),
-        ]
+        found = [annotations_by_part(self.truth, self.parts)]
+        for answer in self.answers:
+            inferred = annotations_by_part(answer.get("inference"), self.parts)
+            details = annotations_by_part(answer.get("details"), self.parts)
+            found.append([a + b for a, b in zip(inferred, details, strict=True)])
         colours = [
             TRUTH_COLOUR,
             *(brightened(viewer.selection.colour(r)) for r in viewer.selection.chosen),
@@ -67,6 +69,7 @@ class Shown:
         }
 
     def on_a_card(self) -> None:
+        """Draw a thumbnail of the first few images, and up to two other parts."""
         if images := [part for part in self.parts if part.kind == "Image"][:6]:
             panels = [
                 (Panel(self._viewer.locators, each, THUMBNAIL[0]), self._layers[each])
@@ -78,6 +81,7 @@ class Shown:
             self._show_other(part, _LONGEST_ON_A_CARD, _MOST_BYTES_ON_A_CARD)
 
     def up_close(self, titles: list[str]) -> None:
+        """Draw every part in full. `titles` names the ground truth and then each model."""
         panels = [
             Panel(self._viewer.locators, part, _PANEL[0])
             for part in self.parts
@@ -117,7 +121,8 @@ class Shown:
         return as_jpeg(panel.drawn([self._layers[panel.part][side]], _PANEL, text=26).image)
 
     def _show_other(self, part: Part, longest: int, most_bytes: int) -> None:
-        name = f":gray[{plain(part.name)}:] " * bool(part.name)
+        """Draw a text, a video or a document, within limits on its characters and its bytes."""
+        name = f":gray[{plain(part.name)}:] " if part.name else ""
         if part.kind == "Text":
             st.markdown(f"> {name}{plain(shortened(part.content, longest))}")
             return
@@ -164,12 +169,13 @@ class Shown:
 
 
 def show_fields(value: Any) -> None:
-    """All of a ground truth or an answer, folded."""
+    """Draw a ground truth or an answer as collapsed JSON, if it is a dict or list with content."""
     if isinstance(value, dict | list) and value:
         st.json(_without_tags(value), expanded=False)
 
 
 def show_further_outputs(answer: dict[str, Any]) -> None:
+    """Write a caption with the metadata and details of a model's answer, if it has any."""
     further = {**answer.get("metadata", {}), **answer.get("details", {})}
     if further:
         st.caption(
@@ -181,6 +187,7 @@ def show_further_outputs(answer: dict[str, Any]) -> None:
 
 
 def _without_tags(value: Any) -> Any:
+    """Prepare a value for `st.json`: drop type tags, cut long lists, and spell out NaN and inf."""
     if isinstance(value, list):
         return list(map(_without_tags, value[:200]))
     if isinstance(value, dict):
@@ -189,5 +196,6 @@ def _without_tags(value: Any) -> Any:
 
 
 def _say_if_unread(panels: list[Panel]) -> None:
+    """Write a caption on the first image that could not be read, if any."""
     if remark := next((each.photo.remark for each in panels if each.photo.remark), None):
         st.caption(f":material/hide_image: {plain(remark)}")

@@ -9,6 +9,7 @@ from slicewise.pages.widgets.text import plain
 
 
 def show_plots(selection: Selection) -> None:
+    """Draw the selected models' plots, two across, for a test case or slice that the user picks."""
     names = list(dict.fromkeys(name for model in selection.models() for name in model.plotted))
     if names and selection.baseline is not None:  # the worst first
         worst = selection.comparison().slices["slice"]

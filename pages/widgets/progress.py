@@ -1,4 +1,4 @@
-"""Following a job."""
+"""The progress bar of a background job."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,13 @@ from slicewise.workspace import Workspace
 
 @st.fragment(run_every=0.5)
 def follow(workspace: Workspace, job_id: int, when_over: Callable[[JobRecord], None]) -> None:
+    """Draw a job's progress and a Cancel button, refreshed twice a second.
+
+    Args:
+        workspace: The open workspace.
+        job_id: The job's id.
+        when_over: Called with the job once it has ended, before the whole screen is redrawn.
+    """
     job = workspace.jobs.get(job_id)
     if not job.active:
         when_over(job)
@@ -21,5 +28,6 @@ def follow(workspace: Workspace, job_id: int, when_over: Callable[[JobRecord], N
 
 
 def show_progress(job: JobRecord) -> None:
+    """Draw a job's progress bar with its latest message."""
     st.progress(job.progress, plain(job.message))
     st.caption("The work goes on if you close this tab.")

@@ -1,4 +1,4 @@
-"""The short way: from dropped files to a comparison."""
+"""The form on Home that goes from dropped files straight to a comparison."""
 
 import time
 from pathlib import PurePath
@@ -33,6 +33,11 @@ _Offer = tuple[str, str, Upload]  # its label, the name of its model, and how to
 
 
 def quick_compare(workspace: Workspace) -> None:
+    """Draw the form. When Compare is pressed, store the files, run both models and open Compare.
+
+    Raises:
+        SlicewiseError: If both models have the same name, or the files cannot be opened or stored.
+    """
     if job_id := st.session_state.get("quick-job"):
         _open_results(workspace, job_id)
     form = form_key("quick")
@@ -61,7 +66,9 @@ def quick_compare(workspace: Workspace) -> None:
     if names[0] == names[1]:
         if roles["baseline"][1].source is not roles["candidate"][1].source:
             st.info("Both models' files have one name. Check above which of them is the baseline.")
-        names = _told_apart(names[0], [as_corrected(form, "inferences", roles[s]) for s in _SIDES])
+        names = _distinct_names(
+            names[0], [as_corrected(form, "inferences", roles[s]) for s in _SIDES]
+        )
     action = st.container()
     with action.expander("Names"):
         *cells, last = st.columns(3)
@@ -85,14 +92,15 @@ def quick_compare(workspace: Workspace) -> None:
             _offer_comparison(workspace, check, dataset or None, form)
 
 
-def _told_apart(name: str, uploads: list[Upload]) -> list[str]:
+def _distinct_names(name: str, uploads: list[Upload]) -> list[str]:
+    """Return distinct names for two models of one name, from their columns or else their roles."""
     columns = [each.columns.get("prediction") or each.columns.get("score", "") for each in uploads]
     is_telling = all(columns) and columns[0] != columns[1]
     return columns if is_telling else [f"{side} ({name})" for side in _SIDES]
 
 
 def _with_images_together(files: Files, form: str) -> Files:
-    """Loose pictures are one folder of images."""
+    """Return the files with all loose images merged into one folder."""
     loose = {key: each for key, each in files.items() if each.name.lower().endswith(IMAGE_SUFFIXES)}
     if not loose:
         return files
@@ -104,13 +112,13 @@ def _with_images_together(files: Files, form: str) -> Files:
 
 
 def _choose_roles(files: Files, form: str) -> tuple[dict[Role, Keyed], list[str]]:
-    """Return the file for each role, and the names of the models among them."""
+    """Draw a selectbox for each role. Return each role's file, and the names of the models."""
     guesses = dict(zip(guess_roles(list(files.values())), files, strict=True))
     names = [PurePath(source.name).name for source in files.values()]
     whole: dict[str, _Offer] = {}
     models: dict[str, _Offer] = {}
     for at, (key, source) in enumerate(files.items()):
-        label = names[at] + f" (file {at + 1})" * (names.count(names[at]) > 1)
+        label = f"{names[at]} (file {at + 1})" if names.count(names[at]) > 1 else names[at]
         whole[key] = (label, source.stem, Upload(source))
         if len(within := uploads_in(source)) > 1:
             models |= {f"{key}:{m}": (f"{m} in {label}", m, each) for m, each in within.items()}
@@ -121,8 +129,9 @@ def _choose_roles(files: Files, form: str) -> tuple[dict[Role, Keyed], list[str]
     for column, (role, label) in zip(st.columns(len(_ROLES)), _ROLES.items(), strict=True):
         offers = whole | models if role in _SIDES else whole
         labels = {"": "(none)"} | {key: offer[0] for key, offer in offers.items()}
-        index, kept = list(labels).index(guesses.get(role, "")), f"{form}-{role}-{'|'.join(files)}"
-        if key := column.selectbox(label, list(labels), index, labels.__getitem__, key=kept):
+        index = list(labels).index(guesses.get(role, ""))
+        widget_key = f"{form}-{role}-{'|'.join(files)}"
+        if key := column.selectbox(label, list(labels), index, labels.__getitem__, key=widget_key):
             chosen[role] = key, offers[key]
     used = [offer[2].source for _, offer in chosen.values()]
     if unused := [source.name for source in files.values() if source not in used]:
@@ -155,6 +164,7 @@ def _offer_comparison(
 
 
 def _open_results(workspace: Workspace, job_id: int) -> None:
+    """Wait for a job, and then open Compare on its runs, or show why it did not finish."""
     # No polling fragment here: its next tick can race the change of page, and leave that blank.
     place = st.empty()
     while (job := workspace.jobs.get(job_id)).active:

@@ -1,4 +1,4 @@
-"""What recalibration would do for one model, and its mapping to take away."""
+"""The Recalibrate tab: the effect of recalibrating a model, and a download of the mapping."""
 
 import json
 from collections.abc import Mapping
@@ -29,6 +29,12 @@ _COLUMNS = {
 
 
 def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping[str, str]) -> None:
+    """Fit each recalibration method to a chosen model, and draw its curve before and after.
+
+    Args:
+        calibrations: Each model's calibration, by name.
+        colours: Each model's colour, by name.
+    """
     with st.container(horizontal=True, vertical_alignment="bottom"):
         model = st.selectbox(
             "Model to recalibrate", list(calibrations), len(calibrations) - 1, width=320
@@ -37,7 +43,8 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
             fits = [calibrations[model].recalibrate(each) for each in METHODS]
         named = {_NAMES[fit.method]: fit for fit in fits}
         name = st.segmented_control("Method", list(named), default=next(iter(named)), required=True)
-    fit, (left, right) = named[name], st.columns([3, 2.4])
+    fit = named[name]
+    left, right = st.columns([3, 2.4])
     curves = pd.concat(
         [fit.before.table.assign(model="As it is"), fit.after.table.assign(model="Recalibrated")]
     )

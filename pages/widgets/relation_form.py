@@ -1,4 +1,4 @@
-"""Choosing relations for a dataset."""
+"""The form that chooses metamorphic relations for a dataset, and prepares the changed inputs."""
 
 import re
 from collections.abc import Callable
@@ -34,11 +34,17 @@ _REFUSAL = "relations-refusal"  # in the session: what was asked for, and what i
 
 
 def offer_choosing() -> None:
+    """Draw a button that switches the Robustness screen to its step for choosing relations."""
     step = "step", "choose"
     st.button("Choose relations", "first", type="primary", on_click=choices.keep, args=step)
 
 
 def choose_relations(workspace: Workspace) -> None:
+    """Draw the form for a dataset's relations, and prepare the changed inputs on request.
+
+    Raises:
+        SlicewiseError: If what is typed is invalid, or the inputs cannot be prepared.
+    """
     stored = {each.name: each for each in uploaded_datasets(workspace)}
     usable = {name: media for name in stored if (media := workspace.robustness.media(name))}
     if not usable:
@@ -101,6 +107,7 @@ def choose_relations(workspace: Workspace) -> None:
 
 
 def _confirm_replacing(error: OtherPlanError) -> bool:
+    """Warn of what would be replaced, and return whether the user has just confirmed it."""
     changes = "\n".join(f"- {plain(each)}" for each in error.changes)
     st.warning(
         f"{plain(f'This would replace what is prepared as {error.name}.')}\n\n{changes}\n\n"
@@ -111,6 +118,7 @@ def _confirm_replacing(error: OtherPlanError) -> bool:
 
 
 def _prepare(prepare: Callable[[], DatasetRecord]) -> None:
+    """Prepare the inputs, and move on to the step that runs a model on them."""
     with st.spinner("Reading the inputs"):
         plan = prepare()
     choices.keep("step", "run")
@@ -125,7 +133,10 @@ def _title(key: str) -> str:
 def _relation(
     key: str, outputs: Outputs, columns: list[str], task: str
 ) -> Callable[[int], Relation]:
-    """Draw its controls. What was typed is read only once the button is pressed."""
+    """Draw a relation's controls, and return a function that builds it from a seed.
+
+    What was typed is parsed only by that function, which is called once the button is pressed.
+    """
     change, given = CHANGES[key], dict[str, Any]()
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{_title(key)}**", width=190)
@@ -182,6 +193,7 @@ def _relation(
 
 
 def _pairs(typed: str) -> list[tuple[str, ...]]:
+    """Parse text such as "a=b, c=d" into pairs."""
     pairs = [tuple(map(str.strip, each.split("="))) for each in typed.split(",") if each.strip()]
     if not pairs or any(len(pair) != 2 or not all(pair) for pair in pairs):
         raise SlicewiseError(f"{quoted(typed)} is no list of pairs. Write them as a=b, c=d.")
@@ -189,6 +201,7 @@ def _pairs(typed: str) -> list[tuple[str, ...]]:
 
 
 def _numbers(typed: str, change: Change) -> list[float]:
+    """Parse a list of numbers or percentages. `change` is named in the error."""
     try:
         return [
             float(word.rstrip("%")) / (100 if word.endswith("%") else 1)

@@ -1,4 +1,4 @@
-"""For a model that lives elsewhere: the changed inputs go out, and its inferences come back."""
+"""Robustness tests of a model that runs elsewhere: download inputs, then upload inferences."""
 
 import streamlit as st
 
@@ -22,6 +22,7 @@ _ADD = "Add this file to its answers, as a further part."
 
 
 def run_elsewhere(workspace: Workspace) -> None:
+    """Draw the download of the changed inputs, and the upload of a model's inferences on them."""
     if not (plans := {each.name: each for each in workspace.robustness.all()}):
         st.info("No relations have been chosen yet.")
         offer_choosing()
@@ -38,7 +39,8 @@ def run_elsewhere(workspace: Workspace) -> None:
     if len(plan.left_out):
         tables.show_table(plan.left_out.rename(columns=str.capitalize), "left-out")
 
-    form, (left, right) = form_key("changed"), st.columns(2, border=True)
+    form = form_key("changed")
+    left, right = st.columns(2, border=True)
     with left:
         st.markdown("**1. Download the inputs, and run the model on all of them**")
         count = inputs + plan.variants["after"].nunique()
@@ -94,7 +96,10 @@ def run_elsewhere(workspace: Workspace) -> None:
 
 
 def _ask_about_earlier_answers(model: str, effect: AnswersEffect, key: str) -> str | None:
-    """Return the user's choice. It is asked for anew whenever what it is about changes."""
+    """Ask whether to replace or add to a model's stored answers. Return None until answered.
+
+    The question is asked again whenever the model, the files or their effect change.
+    """
     advice = "If the file is another model's, type that model's name above."
     st.warning(plain(f"{effect.in_words(model)} {advice}"), icon=":material/warning:")
     return st.radio(

@@ -1,4 +1,4 @@
-"""What a user's own code reported for whole test cases and suites."""
+"""The table of metrics that a user's own code reported for whole test cases and suites."""
 
 from typing import Any
 
@@ -11,6 +11,7 @@ from slicewise.pages.widgets.selection import Selection
 
 
 def show_reported(selection: Selection) -> None:
+    """Draw the reported metrics of the selected models, with the change if there are two."""
     table, names = selection.result().reported, [selection.name(run) for run in selection.chosen]
     figures = [name for name in ("value", "baseline", "candidate", "change") if name in table]
     labels = dict(zip(figures, [*names, "Change"], strict=False))
@@ -29,6 +30,8 @@ def show_reported(selection: Selection) -> None:
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, str) or pd.isna(value):
-        return value if isinstance(value, str) else ""
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
     return f"{value:,}" if isinstance(value, int) else number_text(value)

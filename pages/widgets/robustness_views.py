@@ -1,4 +1,4 @@
-"""What the Robustness screen shows of one model, or of two."""
+"""The results on the Robustness screen, for one model or two."""
 
 from collections.abc import Callable, Set
 from functools import partial
@@ -31,6 +31,15 @@ _MOST_DRAWN = 20
 
 
 class _Models:
+    """The robustness results of the selected models.
+
+    Attributes:
+        selection: The selected runs.
+        colours: Each model's colour, by name.
+        each: Each model's results, by name.
+        last: The last of those results, normally the candidate's.
+    """
+
     def __init__(self, selection: Selection) -> None:
         self.selection = selection
         self.colours = selection.colours
@@ -47,13 +56,20 @@ class _Models:
         by: str = RELATION,
         having: Set[str] = frozenset(),
     ) -> pd.DataFrame:
-        """The models' tables as one, in which their rows for one value of `by` are neighbours."""
+        """Concatenate a table from each model, with a `model` column.
+
+        Args:
+            of: Returns the table from one model's results.
+            by: The column whose equal values are put in neighbouring rows.
+            having: Relations that a model must have been tested on to be included.
+        """
         own = {name: each for name, each in self.each.items() if having <= each.plan.steps.keys()}
         every = pd.concat([of(each).assign(model=name) for name, each in own.items()])
         order = {name: at for at, name in enumerate(of(self.last)[by].unique())}
         return every.sort_values(by, key=lambda c: c.map(order), kind="stable", ignore_index=True)
 
     def choose_relation(self) -> str:
+        """Draw a selectbox of relations and return the choice, by default the most violated."""
         relations = self.last.relations
         worst = str(relations[RELATION].iloc[relations["violations"].argmax()])
         return choices.select(
@@ -62,6 +78,7 @@ class _Models:
 
 
 def show_results(workspace: Workspace) -> None:
+    """Draw the selection bar, the verdict and the tabs of robustness results."""
     if not (runs := [r for r in workspace.runs.all() if task_named(r.task).is_of_relations]):
         st.info(
             "No model has been checked yet. A relation says how the output must change when the "
@@ -110,12 +127,16 @@ def _show_relations(models: _Models) -> None:
     }
     shown = table.assign(finding=table["finding"].map(upper_first))[list(columns)]
     tables.show_table(table, "relations", shown=shown, columns=columns)
-    st.caption(
+    caption = (
         "A kept relation does not show that the answer is right: a model can be wrong in the same "
         "way both times."
-        + f" A detection whose score crosses the threshold by moving {WAVER:g} or less only wavers."
-        * models.last.outputs.is_drawn
     )
+    if models.last.outputs.is_drawn:
+        caption += (
+            " A detection whose score crosses the threshold by moving "
+            f"{WAVER:g} or less only wavers."
+        )
+    st.caption(caption)
     if models.last.outputs.is_drawn:
         with st.expander("What became of the detections"):
             _show_kinds(models)

@@ -20,7 +20,18 @@ _PLACES = {ALL_SAMPLES: "The whole suite", EVERY_SLICE: "The suite and every sli
 
 
 def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Callable[[], Rules]:
-    """Draw the form, and return what reads it. The test cases are those of `rules`."""
+    """Draw the form for a suite's rules.
+
+    Args:
+        workspace: The open workspace.
+        dataset: The name of the suite's dataset.
+        rules: The rules to fill the form with. Their test cases are kept as they are.
+        key: A prefix for the widgets' keys.
+
+    Returns:
+        A function that builds the rules from the fields. It raises `SlicewiseError` if they are
+        invalid.
+    """
     metadata, metrics = workspace.datasets.metadata(dataset), workspace.suites.metrics(dataset)
     primary = workspace.suites.primary_metric(dataset)
     if f"{key}-margin" not in st.session_state:  # the fields were forgotten, so the rows go too
@@ -111,14 +122,15 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
     state = "on" if rules.safeguards else "off"
     with st.expander(f"Safeguards ({state}) and accepted losses ({len(rules.accepted)})"):
         safeguards, width, accepted = _safeguards_form(rules, key)
-    with st.expander("Coverage" + " (declared)" * bool(rules.coverage)):
+    with st.expander("Coverage (declared)" if rules.coverage else "Coverage"):
         coverage = domain_form(workspace, dataset, rules.coverage, f"{key}-domain")
+    is_exact_left_to_default = exact == usually_exact and rules.exact != usually_exact
     # Nothing is refused while drawing: Streamlit forgets the fields that a run does not reach.
     return lambda: replace(
         rules,
         margin=margin,
         group_by=group_by,
-        exact=None if exact == usually_exact != rules.exact else exact,
+        exact=None if is_exact_left_to_default else exact,
         slice_by=slice_by,
         required=required,
         reference=reference,
@@ -160,6 +172,7 @@ def _safeguards_form(rules: Rules, key: str) -> tuple[bool, float, list[Accepted
 
 
 def _given(metric: str, margin: float | None) -> float:
+    """Return a margin, or raise `SlicewiseError` if its field is empty."""
     if margin is None:
         raise SlicewiseError(
             f"The margin on {quoted(metric)} needs a number. Give one, or remove it."

@@ -28,6 +28,14 @@ _FOOTER: dict[str, Any] = {
 
 @st.fragment
 def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None:
+    """Draw one page of cards, with controls to turn the page, download and save the items.
+
+    Args:
+        viewer: The gallery's viewer.
+        items: The rows of the gallery to page through.
+        kind: What the items are, such as "Broken". It suggests a name for a saved test case.
+        key: Identifies this list of items. The page and the ticks are kept under it.
+    """
     page, pages = 1, ceil(len(items) / PAGE)
     left, right = st.columns([3, 2], vertical_alignment="center")
     if pages > 1:
@@ -57,7 +65,10 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
 
 
 def _ticks(key: str) -> set[object]:
-    """Kept apart from the checkboxes, which forget themselves on a change of page."""
+    """Return the set of ticked items.
+
+    It is stored apart from the checkboxes, which lose their state when the page turns.
+    """
     ticks: set[object] = st.session_state.setdefault(f"ticks-{key}", set())
     return ticks
 
@@ -97,12 +108,10 @@ def _show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> Non
 
 def _show_results(viewer: Viewer, item: pd.Series) -> None:
     longest = _LONGEST_TEXT if viewer.kind == "parts" or viewer.gallery.changed else _LONGEST_VALUE
-    name, sample = (
-        plain(shortened(item["class"], longest)),
-        plain(shortened(viewer.name_of(item), _LONGEST_VALUE)),
-    )
-    whose = ":gray[Truth:] " * (viewer.kind in ("table", "text"))
-    title = f"{whose}**{name}** · {'sample ' * sample.isdigit()}{sample}"
+    name = plain(shortened(item["class"], longest))
+    sample = plain(shortened(viewer.name_of(item), _LONGEST_VALUE))
+    whose = ":gray[Truth:] " if viewer.kind in ("table", "text") else ""
+    title = f"{whose}**{name}** · {'sample ' if sample.isdigit() else ''}{sample}"
     shown = [plain(shortened(answer, longest)) for answer in viewer.answers(item)]
     if viewer.gallery.has_texts:
         title = f"**{plain(shortened(item['class'], _LONGEST_TEXT))}** · sample {sample}"

@@ -1,4 +1,4 @@
-"""One item up close: ground truth, baseline and candidate side by side."""
+"""A dialog that shows one item's ground truth, baseline and candidate side by side."""
 
 import pandas as pd
 import streamlit as st
@@ -13,17 +13,20 @@ _MOST_FIELDS, _LONGEST_VALUE = 200, 2000
 
 
 def badges(viewer: Viewer, item: pd.Series) -> str:
-    marks = [":orange-badge[only just]"] * bool(item["marginal"])
+    """Return Markdown badges for an item: a marginal result, its error type, a flagged label."""
+    marks = [":orange-badge[only just]"] if item["marginal"] else []
     if viewer.gallery.has_marks and item["detection"] >= 0:
         marks.append(f":gray-badge[{plain(item['error'])}]")
-    marks += [":red-badge[:material/flag: flagged]"] * (viewer.flag_of(item) is not None)
+    if viewer.flag_of(item) is not None:
+        marks.append(":red-badge[:material/flag: flagged]")
     return " ".join(marks)
 
 
 @st.dialog("Side by side", width="large")
 def show_detail(viewer: Viewer, item: pd.Series) -> None:
+    """Open a dialog with an item in full, its metadata, and a control to flag its label."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        what = f"{plain(item['class'])} in " * (len(item["class"]) <= 40)
+        what = f"{plain(item['class'])} in " if len(item["class"]) <= 40 else ""
         title = f"**{item['kind']}**: {what}sample {plain(viewer.name_of(item))}"
         st.markdown(f"{title} {badges(viewer, item)}", width="stretch")
         changed = viewer.gallery.changed
@@ -70,6 +73,7 @@ def _titles(viewer: Viewer) -> list[str]:
 
 
 def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
+    """Draw a column for the ground truth and for each model."""
     titles = _titles(viewer)
     written = None if viewer.gallery.dataset.records is None else Shown(viewer, item)
     texts = [item["class"] if item["detection"] < 0 else "no object matches it"]

@@ -20,12 +20,20 @@ _LARGEST_SCORE = 1e12
 def choose_items(
     viewer: Viewer, above: DeltaGenerator, cells: Sequence[DeltaGenerator]
 ) -> tuple[str, pd.DataFrame, str]:
-    """Return the kind, the items that pass every filter, and a key that changes with them."""
+    """Draw the filters, and apply them to the gallery.
+
+    Args:
+        viewer: The gallery's viewer.
+        above: The place for the buttons that choose the kind of item, such as "Broken".
+        cells: Four places, for the class, error type, search and score filters.
+
+    Returns:
+        The chosen kind, the items that pass every filter, and a key that changes with them.
+    """
     gallery = viewer.gallery
     with cells[0]:
-        classes = _one_of(
-            "Class", "class", gallery.items["class"][: None if gallery.has_classes else 0]
-        )
+        names = gallery.items["class"]
+        classes = _one_of("Class", "class", names if gallery.has_classes else names.head(0))
     with cells[1]:
         errors = _one_of("Error type", "error", gallery.items["error"])
     with cells[2]:
@@ -66,6 +74,7 @@ def choose_items(
 
 
 def _one_of(label: str, key: str, values: pd.Series) -> list[str]:
+    """Draw a selectbox of values. Return the choice in a list, which is empty for "(any)"."""
     offered = sorted(values.value_counts().index[:_MOST_OFFERED])
     chosen = choices.select(
         label, key, {each: each for each in (_ANY, *offered)}, _ANY, disabled=not offered

@@ -1,4 +1,4 @@
-"""Keeping what was found among the samples: test cases, must-pass samples and flags."""
+"""Saving samples as a test case or as must-pass samples, and the list of flagged labels."""
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +15,14 @@ _AS_CASE, _AS_MUST_PASS = "A test case", "Must-pass samples"
 
 
 def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind: str) -> None:
+    """Draw a popover that saves samples as a test case, or as must-pass samples of the suite.
+
+    Args:
+        viewer: The gallery's viewer.
+        items: All the items that pass the filters. They are saved if none is ticked.
+        ticked: The items that the user ticked.
+        kind: What the items are, such as "Broken", for the default name.
+    """
     chosen, selection = items if ticked.empty else ticked, viewer.selection
     label = f"Save all {len(chosen):,}" if ticked.empty else f"Save {len(chosen):,} selected"
     saves = st.session_state.get("saves", 0)
@@ -51,6 +59,7 @@ def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind
 
 
 def _save(selection: Selection, condition: Condition, name: str, *, must_pass: bool) -> str:
+    """Save a test case, add it to the suite if it must pass, and return what to announce."""
     workspace, suite = selection.workspace, selection.suite
     if any(case.name == name for case in workspace.suites.cases(suite.dataset)):
         raise SlicewiseError(f"There is a test case {quoted(name)}. Choose another name.")
@@ -64,6 +73,7 @@ def _save(selection: Selection, condition: Condition, name: str, *, must_pass: b
 
 
 def show_flags(selection: Selection) -> None:
+    """Draw a table of the dataset's labels that are flagged as wrong, if there are any."""
     flags = selection.workspace.flags.all(selection.suite.dataset)
     if not flags:
         return

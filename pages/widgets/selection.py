@@ -29,37 +29,58 @@ _LARGEST_THRESHOLD = 1e12
 
 @dataclass(frozen=True, kw_only=True)
 class Selection:
+    """The suite, runs and settings that are selected in the bar, and their results.
+
+    Attributes:
+        workspace: The open workspace.
+        suite: The selected version of the suite.
+        runs: All runs on that suite, and the one in production.
+        baseline: The baseline's run, or None if the candidate is shown alone.
+        candidate: The candidate's run.
+        settings: The overrides under Advanced.
+        configuration: The task's options with which the runs are judged.
+        is_on_old_truth: Whether the runs are scored on the ground truth that they were made on, and
+            not on the newest.
+    """
+
     workspace: Workspace
     suite: SuiteRecord
-    runs: list[RunRecord]  # all on that suite, and the one in production
+    runs: list[RunRecord]
     baseline: RunRecord | None
     candidate: RunRecord
     settings: Settings
     configuration: Configuration
-    is_on_old_truth: bool = False  # the runs are read on the ground truth that they were made on
+    is_on_old_truth: bool = False
 
     @property
     def task(self) -> Task:
+        """The task, as the configuration sets it up."""
         return task_for(self.configuration)
 
     @property
     def chosen(self) -> list[RunRecord]:
+        """The baseline's run, if there is one, and then the candidate's."""
         return [run for run in (self.baseline, self.candidate) if run is not None]
 
     def name(self, run: RunRecord) -> str:
+        """Return a run's display name, as `run_name` does."""
         return run_name(run, self.runs)
 
     def colour(self, run: RunRecord) -> str:
+        """Return the colour of a run's model, which is the same on every screen."""
         return model_colour(self.workspace.models.get(run.model).id)
 
     @property
     def colours(self) -> dict[str, str]:
+        """The colour of each chosen run, by display name."""
         return {self.name(run): self.colour(run) for run in self.chosen}
 
     def result(self) -> Comparison | Evaluation:
+        """Return the comparison, or the candidate's evaluation if there is no baseline."""
         return self.comparison() if self.baseline else self.evaluation(self.candidate)
 
     def comparison(self) -> Comparison:
+        """Return the comparison of the candidate with the baseline, which must be selected."""
         return self._comparison
 
     @cached_property
@@ -69,7 +90,7 @@ class Selection:
 
     @cached_property
     def question(self) -> Question:
-        """What the chosen runs are held to."""
+        """The chosen runs, resolved with the ground truth, rules and settings that apply."""
         if self.baseline is None:
             return self._question_on(self.candidate)
         return self._resolved(self.chosen, self.settings)
@@ -79,15 +100,17 @@ class Selection:
         return question.on_own_truth() if self.is_on_old_truth else question
 
     def models(self) -> list[Evaluation]:
-        """The chosen runs. Paired, they are scored on the samples that both have."""
+        """Return each chosen run's evaluation. Two runs are scored on the samples they share."""
         if self.baseline is None:
             return [self.evaluation(self.candidate)]
         return [self.comparison().baseline, self.comparison().candidate]
 
     def evaluation(self, run: RunRecord) -> Evaluation:
+        """Return the evaluation of one run alone, on all of its samples in the suite."""
         return self._question_on(run).evaluation(self.configuration)
 
     def _question_on(self, run: RunRecord) -> Question:
+        """Resolve one run alone, with the threshold that is set for its side."""
         settings = self.settings
         own = {self.candidate.id: settings.candidate_threshold}
         if self.baseline is not None:
@@ -99,12 +122,19 @@ class Selection:
 
 
 def run_name(run: RunRecord, among: list[RunRecord]) -> str:
+    """Return the name of a run's model, with the run's id if `among` has several of its runs."""
     several = sum(other.model == run.model for other in among) > 1
     return f"{run.model} (run {run.id})" if several else run.model
 
 
 def show_runs_next(runs: list[RunRecord], *, against_production: bool = False) -> None:
-    """Make the results screens open on these runs: the last two on the last one's suite."""
+    """Select runs for the results screens to open on.
+
+    Args:
+        runs: The last becomes the candidate, and selects the suite. The one before it on that suite
+            becomes the baseline.
+        against_production: Leave the baseline at its default, which is the model in production.
+    """
     *earlier, last = (run for run in runs if run.suite_id == runs[-1].suite_id)
     choices.change("suite", last.suite_id)
     choices.keep("candidate", last.id)
@@ -112,7 +142,10 @@ def show_runs_next(runs: list[RunRecord], *, against_production: bool = False) -
 
 
 def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
-    """Among the versions of suites that have runs; at first, that of the dataset's newest run."""
+    """Draw a selectbox of the suite versions that `runs` were made on, and return the choice.
+
+    The default is the suite of the selected dataset's newest run.
+    """
     used = {run.suite_id for run in runs}
     suites = {str(s.id): s for s in reversed(workspace.suites.all(history=True)) if s.id in used}
     labels = {key: f"{s.name} v{s.version} · {s.dataset}" for key, s in suites.items()}
@@ -121,7 +154,7 @@ def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
 
 
 def choose_configuration(offered: list[Configuration]) -> Configuration:
-    """Ask only if there is a choice. The first is the default."""
+    """Return the chosen configuration, by default the first. Draw a selectbox if they differ."""
     keys = {hashlib.sha256(repr(each).encode()).hexdigest()[:8]: each for each in offered}
     if len(keys) == 1:
         return offered[0]
@@ -132,6 +165,12 @@ def choose_configuration(offered: list[Configuration]) -> Configuration:
 
 
 def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> Selection:
+    """Draw the bar, and return what is selected in it. If there are no runs, stop the script.
+
+    Args:
+        workspace: The open workspace.
+        among: The runs to offer. By default, all of the workspace's.
+    """
     every = workspace.runs.all() if among is None else among
     if not every:
         stop_empty("There are no runs yet. Drop two models' files on Home.", "home", "Go to Home")
@@ -148,7 +187,7 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
         by_id = {str(run.id): run for run in runs}
         staleness = workspace.runs.staleness(runs)
         labels = {
-            key: run_name(run, runs) + _standing(staleness[run.id], run == production)
+            key: run_name(run, runs) + _status_suffix(staleness[run.id], run == production)
             for key, run in by_id.items()
         }
         with right:
@@ -184,7 +223,7 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
     return selection
 
 
-def _standing(staleness: Staleness, is_in_production: bool) -> str:
+def _status_suffix(staleness: Staleness, is_in_production: bool) -> str:
     """Return what follows a run's name in a list."""
     if is_in_production:
         return " (in production)"
@@ -253,6 +292,7 @@ def _newest_two(workspace: Workspace, runs: list[RunRecord]) -> tuple[str, str]:
 
 
 def _settings(selection: Selection) -> Settings:
+    """Draw the controls under Advanced, and return their settings."""
     suite, run = selection.suite, selection.candidate
     baseline_threshold, candidate_threshold = (
         choices.number(
@@ -306,7 +346,7 @@ def _settings_in_words(selection: Selection) -> str:
         *filter(None, [selection.configuration.label if is_configured else ""]),
         f"margin {amount(rules.margin, selection.task.primary)}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),
-        *["exact, with no intervals"] * bool(rules.exact),
+        *(["exact, with no intervals"] if rules.exact else []),
         *([] if rules.safeguards else ["safeguards off"]),
         *(
             f"threshold of {selection.name(run)}: {threshold_text(model.threshold)}"

@@ -14,6 +14,7 @@ from slicewise.workspace import Workspace
 
 
 def current_workspace() -> Workspace:
+    """Return the workspace that this browser tab shows: the demo if chosen, else the user's."""
     folder = Workspace().path
     return _demo(folder) if choices.get("demo") else _opened(folder)
 

@@ -1,4 +1,4 @@
-"""Settling what blocks a pass: confirming a doubt, or accepting a loss with a reason."""
+"""Controls that unblock a pass: confirming a doubted file, or accepting a loss with a reason."""
 
 import streamlit as st
 
@@ -23,10 +23,8 @@ def show_doubts(selection: Selection) -> None:
     open_doubts = {d.id: d for d in result.doubts if d.can_be_confirmed and not d.is_confirmed}
     in_verdict = result.doubt_in_verdict if isinstance(result, Comparison) else None
     for doubt in list(open_doubts.values())[:_MOST_DOUBTS]:
-        whose, key = (
-            plain(_whose(doubt, selection)),
-            f"{doubt.id}-{[r.id for r in selection.chosen]}",
-        )
+        whose = plain(_whose(doubt, selection))
+        key = f"{doubt.id}-{[run.id for run in selection.chosen]}"
         with st.container(border=True, gap="xsmall"):
             if doubt != in_verdict:
                 said = plain(with_controls_named(f"{doubt.note.finding} {doubt.note.remedy}"))
@@ -48,6 +46,7 @@ def show_doubts(selection: Selection) -> None:
 
 
 def _whose(doubt: Doubt, selection: Selection) -> str:
+    """Return the name of what a doubt is about: the ground truth, the suite or a model."""
     run = selection.chosen[0 if doubt.about == "baseline" else -1]
     return _WHOSE.get(doubt.about) or selection.name(run)
 
@@ -82,5 +81,5 @@ def offer_accepting(selection: Selection, comparison: Comparison) -> None:
 
 
 def _one_for_each_metric(losses: list[Check]) -> list[str]:
-    """A margin and a safeguard may both have found the same loss."""
+    """Return one finding per metric, since a margin and a safeguard may find the same loss."""
     return list({loss.metric: loss.finding for loss in losses}.values())

@@ -15,17 +15,21 @@ _MOST_OFFERED = 1000
 
 
 def explored(offered: Collection[str]) -> list[str]:
-    """The columns that were last combined on the Slices screen."""
+    """Return the columns last explored on the Slices screen that are among `offered`."""
     return [name for name in (choices.get("explore") or "").split("\n") if name in offered]
 
 
 def a_slice(selection: Selection) -> Condition | None:
+    """Draw `choose_slice` at a fixed width, and return its result."""
     with st.container(width=420):
         return choose_slice(selection)
 
 
 def choose_slice(selection: Selection) -> Condition | None:
-    """Offer the suite's test cases, the runs' slices, and the values of the other columns."""
+    """Draw a selectbox of slices, and return the chosen condition, or None for all samples.
+
+    It offers the suite's test cases, the runs' slices, and the values of the other columns.
+    """
     run = selection.candidate
     columns = selection.workspace.datasets.slice_columns(run.dataset, run.dataset_version)
     slice_by = [
@@ -46,7 +50,10 @@ def choose_slice(selection: Selection) -> Condition | None:
 
 
 def choose_among(selection: Selection) -> Condition | None:
-    """Offer the values of the columns that describe whole samples."""
+    """Draw the Among selectbox, and return the chosen condition, or None for all samples.
+
+    It offers the values of the columns that describe whole samples, and not single objects.
+    """
     run, datasets = selection.candidate, selection.workspace.datasets
     of_samples = datasets.metadata(run.dataset, run.dataset_version).columns
     columns = [

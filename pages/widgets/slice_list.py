@@ -30,7 +30,7 @@ def _first_to_explore(offered: Mapping[str, int]) -> str | None:
 
 
 def show_slices(selection: Selection, run: RunRecord | None) -> None:
-    """Of one run, or with none, of the comparison."""
+    """Draw the Slices tab for one run, or for the comparison if `run` is None."""
     candidate = selection.candidate
     offered = selection.workspace.datasets.slice_columns(
         candidate.dataset, candidate.dataset_version
@@ -55,9 +55,10 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         st.caption(
             plain(f"The suite has no slices, so these are by {column}. They are for exploring.")
         )
+    slice_by = [columns] if columns else []
     with st.spinner("Weighing the evidence"):
         if among is not None:
-            slices = evaluation.slices_by([columns] * bool(columns), among)
+            slices = evaluation.slices_by(slice_by, among)
         else:
             slices = result.slices_by([columns]) if columns else result.slices
     if slices.empty:
@@ -74,9 +75,7 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     every = st.expander("Every metric, by slice", key="every-metric", on_change="rerun")
     if every.open:
         with every:
-            show_every_metric(
-                selection, [run] if run else selection.chosen, [columns] * bool(columns), among
-            )
+            show_every_metric(selection, [run] if run else selection.chosen, slice_by, among)
 
     st.subheader("Inside a slice", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):

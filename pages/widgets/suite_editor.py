@@ -25,6 +25,7 @@ _NEW = "(a new suite)"
 
 
 def list_suites(workspace: Workspace, dataset: str) -> None:
+    """Draw a table of a dataset's suites, with their rules and test cases."""
     history = st.toggle("Show earlier versions", key="suite-history")
     rows = [
         {
@@ -34,7 +35,9 @@ def list_suites(workspace: Workspace, dataset: str) -> None:
             "Grouped by": suite.rules.group_by,
             "Other rules": _other_rules(suite.rules),
             "Test cases": "; ".join(
-                f"{case.name} (v{case.version}{', required' * (case.name in suite.rules.required)})"
+                f"{case.name} (v{case.version}, required)"
+                if case.name in suite.rules.required
+                else f"{case.name} (v{case.version})"
                 for case in suite.cases
             ),
             "Must pass": "; ".join(case.name for case in suite.must_pass),
@@ -57,6 +60,7 @@ def _other_rules(rules: Rules) -> str:
 
 
 def edit_suite(workspace: Workspace, dataset: str) -> None:
+    """Draw the form that creates or edits one of a dataset's suites, and save it on request."""
     form = f"{form_key('suite')}-{dataset}"
     suites = {suite.name: suite for suite in workspace.suites.all(dataset)}
     left, right = st.columns(2)
@@ -80,6 +84,7 @@ def edit_suite(workspace: Workspace, dataset: str) -> None:
 
 
 def _from_file(form: str, edited: SuiteRecord | None) -> Callable[[], Rules] | None:
+    """Draw the rules' download and upload. Return a function that reads the upload, if any."""
     with st.expander("Keep the rules in a file", icon=":material/description:"):
         st.caption("The same TOML file serves `slicewise compare --rules` in CI.")
         if edited:
@@ -96,6 +101,7 @@ def _from_file(form: str, edited: SuiteRecord | None) -> Callable[[], Rules] | N
 
 
 def _with_cases(workspace: Workspace, dataset: str, edited: SuiteRecord | None, form: str) -> Rules:
+    """Draw the controls for a suite's test cases, and return its rules with those chosen."""
     saved = {case.name: case.condition for case in workspace.suites.cases(dataset)}
     rules = edited.rules if edited else Rules(samples="cases")
     saved |= {**rules.cases, **rules.must_pass}

@@ -1,4 +1,8 @@
-"""Tables, each with its CSV download."""
+"""Tables with a CSV download, and formats for their columns.
+
+Each `*_column` function returns a Streamlit column configuration. Its `label` is the header, by
+default the column's name, and its `help` is the header's tooltip.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -48,7 +52,15 @@ def show_table(
     columns: Mapping[str, Any] | None = None,
     status: str | None = None,
 ) -> None:
-    """Draw `shown`, if the table needs dressing; the download has `table` whole and unrounded."""
+    """Draw a table, with a button that downloads it as CSV.
+
+    Args:
+        table: The data. The download has all of it, unrounded.
+        name: The name of the download, without a suffix. It must be unique on the screen.
+        shown: A formatted version to draw in place of `table`.
+        columns: Streamlit's configuration, or a label, for each column.
+        status: A column of statuses, such as "worse", to mark with a symbol and a colour.
+    """
     whole = table if shown is None else shown
     shown = whole.head(_MOST_ROWS_SHOWN)
     if "95% interval" in shown and (shown["95% interval"] == NO_INTERVAL).all():
@@ -68,7 +80,10 @@ def show_table(
 
 
 def _fitted(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
-    """A model's or a slice's long name would push the figures after it out of sight."""
+    """Return the columns' configuration with long headers shortened and long names narrowed.
+
+    A model's or a slice's long name would otherwise push the figures after it out of sight.
+    """
     fitted = dict(columns)
     for name in table.columns:
         given = columns.get(name, {})
@@ -85,6 +100,7 @@ def _fitted(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def offer_download(table: Callable[[], pd.DataFrame], name: str) -> None:
+    """Draw a button that downloads `name`.csv. `table` is called only on a click."""
     st.download_button(
         "Download CSV",
         lambda: to_csv(table()),
@@ -98,6 +114,8 @@ def offer_download(table: Callable[[], pd.DataFrame], name: str) -> None:
 
 
 def _with_status(table: pd.DataFrame, column: str) -> Any:
+    """Return a styled table in which each status in a column has its symbol and colour."""
+
     def marked(status: str) -> str:
         return f"{_STATUS_LOOKS.get(status, '●')[0]} {status}" if status else ""
 
@@ -111,7 +129,15 @@ def _with_status(table: pd.DataFrame, column: str) -> Any:
 def show_metric_columns(
     table: pd.DataFrame, name: str, before: dict[str, Any], metrics: Sequence[Metric], **after: Any
 ) -> None:
-    """Show a table that has a column per metric, between some others."""
+    """Draw a table that has a column for each metric, formatted by the metric's kind.
+
+    Args:
+        table: The data, with each metric's column named by its key.
+        name: The name of the download.
+        before: The configuration of the columns to draw before the metrics.
+        metrics: The metrics to draw. One that has no value in the table is left out.
+        **after: The configuration of the columns to draw after the metrics.
+    """
     defined = [m for m in metrics if m.key in table and table[m.key].notna().any()]
     formats = {"rate": percent_column, "number": decimal_column, "count": count_column}
     columns = before | {m.key: formats[m.kind](m.title, plain(m.meaning)) for m in defined} | after
@@ -120,28 +146,32 @@ def show_metric_columns(
 
 
 def count_column(label: str | None = None, help: str | None = None) -> Any:
+    """Return the format for whole numbers, with thousands separators."""
     return st.column_config.NumberColumn(label, format="localized", help=help)
 
 
 def decimal_column(label: str | None = None, help: str | None = None, digits: int = 4) -> Any:
+    """Return the format for numbers with `digits` decimal places."""
     return st.column_config.NumberColumn(label, format=f"%.{digits}f", help=help)
 
 
 def percent_column(label: str | None = None, help: str | None = None) -> Any:
-    """For a column that has been multiplied by 100."""
+    """Return the format for percentages. The values must already be multiplied by 100."""
     return st.column_config.NumberColumn(label, format="%.1f%%", help=help)
 
 
 def points_column(label: str | None = None, help: str | None = None) -> Any:
+    """Return the format for signed changes in percentage points."""
     return st.column_config.NumberColumn(label, format="%+.2f", help=help)
 
 
 def figure_column(label: str | None = None, help: str | None = None) -> Any:
-    """For numbers that are already text."""
+    """Return the format for numbers that are already text, which aligns them to the right."""
     return st.column_config.TextColumn(label, alignment="right", help=help)
 
 
 def time_column(label: str) -> Any:
+    """Return the format for dates and times, in the browser's time zone."""
     return st.column_config.DatetimeColumn(
         label, format="YYYY-MM-DD HH:mm", timezone=st.context.timezone
     )

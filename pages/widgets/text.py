@@ -1,4 +1,8 @@
-"""Showing text. Streamlit reads nearly every label as Markdown, and fetches the images in it."""
+"""Helpers that show text, headings, errors and tabs.
+
+Streamlit reads nearly every label as Markdown and fetches the images in it, so text from users must
+go through `plain`.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -28,7 +32,7 @@ def plain(text: object) -> str:
 
 
 def word_diff(reference: str, answer: str) -> str:
-    """The answer as Markdown, with the words that it adds in bold and those it lacks struck out."""
+    """Return an answer as Markdown, with added words in bold and missing words struck out."""
     ours, theirs, parts = reference.split(), answer.split(), []
     old, new = ([word.casefold() for word in each] for each in (ours, theirs))
     for change, a, b, c, d in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
@@ -36,11 +40,15 @@ def word_diff(reference: str, answer: str) -> str:
         if change == "equal":
             parts.append(has)
         else:
-            parts += [f":gray[~~{lacks}~~]"] * bool(lacks) + [f":orange[**{has}**]"] * bool(has)
+            if lacks:
+                parts.append(f":gray[~~{lacks}~~]")
+            if has:
+                parts.append(f":orange[**{has}**]")
     return " ".join(parts)
 
 
 def heading(title: str, purpose: str) -> None:
+    """Draw a screen's title and purpose, and any message that `announce` left."""
     with st.container(gap=None):
         st.title(title, anchor=False)
         st.caption(purpose)
@@ -49,20 +57,20 @@ def heading(title: str, purpose: str) -> None:
 
 
 def announce(message: str) -> NoReturn:
-    """Redraw the screen, with this under its heading."""
+    """Rerun the script, and show a success message under the screen's heading."""
     st.session_state["announcement"] = message
     st.rerun()
 
 
 def show_error(error: SlicewiseError) -> None:
-    """A long list scrolls, so that the controls that mend it stay in sight."""
+    """Draw an error. A long one scrolls, so that the controls that correct it stay in sight."""
     place = st.container(height=260, border=False) if str(error).count("\n") > 7 else st.container()
     place.error(plain(with_controls_named(str(error))), icon=":material/error:")
 
 
 @contextmanager
 def errors_shown() -> Iterator[None]:
-    """Show an error where it happens, and carry on with the rest of the screen."""
+    """Catch a `SlicewiseError`, draw it in place, and carry on with the rest of the screen."""
     try:
         yield
     except SlicewiseError as error:
@@ -70,7 +78,7 @@ def errors_shown() -> Iterator[None]:
 
 
 def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
-    """Only the open one is worked out."""
+    """Draw a tab for each title in `views`, and call only the open tab's function."""
     for tab, show in zip(
         st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True
     ):
@@ -80,5 +88,6 @@ def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
 
 
 def show_notes(notes: Sequence[str]) -> None:
+    """Draw a result's notes as a bulleted list."""
     st.caption("What was guessed, derived or left out.")
     st.markdown("\n".join(f"- {plain(with_controls_named(note))}" for note in notes))

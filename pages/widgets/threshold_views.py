@@ -1,4 +1,4 @@
-"""A live threshold for each model, with what follows from it."""
+"""The Thresholds tab: a slider for each model's decision threshold, and its effect."""
 
 from collections.abc import Callable
 from typing import Any, NoReturn
@@ -22,6 +22,7 @@ _STEPS = 100
 
 
 def show_thresholds(selection: Selection) -> None:
+    """Draw each selected model's threshold with its precision and recall, and the flips."""
     models = selection.models()
     if all(model.thresholds is None for model in models):
         st.info(
@@ -69,7 +70,9 @@ def _show_model(
     _offer_targets(thresholds, other, key)
     workspace = selection.workspace
     deployed = workspace.models.get(run.model).threshold
-    is_new = now.threshold is not None and not now.threshold == deployed == run.threshold
+    is_new = now.threshold is not None and (
+        now.threshold != deployed or now.threshold != run.threshold
+    )
     production = workspace.decisions.production_run(run.dataset, selection.suite)
     is_released = production is not None and production.model == run.model
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -107,6 +110,7 @@ def _compare_with_production(
 
 
 def _slide(thresholds: Thresholds, key: str, label: str) -> None:
+    """Draw the slider of a threshold, over a range with round ends and steps."""
     levels, now = thresholds.table["threshold"], thresholds.current.threshold
     now = float(levels.median()) if now is None else now
     low, high = min(float(levels.min()), now), max(float(levels.max()), now)
@@ -127,6 +131,8 @@ def _slide(thresholds: Thresholds, key: str, label: str) -> None:
 
 
 def _offer_targets(thresholds: Thresholds, other: Thresholds | None, key: str) -> None:
+    """Draw buttons that set the threshold for the best F1, a target or equal false alarms."""
+
     def target() -> float:
         return float(st.session_state[f"target-{key}"]) / 100
 
@@ -151,6 +157,7 @@ def _offer_targets(thresholds: Thresholds, other: Thresholds | None, key: str) -
 
 
 def _move(key: str, point: Callable[[], OperatingPoint]) -> None:
+    """Set the threshold to an operating point, or keep the error to show if there is none."""
     try:
         choices.keep(key, point().threshold)
     except SlicewiseError as error:

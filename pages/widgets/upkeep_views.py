@@ -1,4 +1,4 @@
-"""Exporting, importing, deleting and checking."""
+"""The views of the Workspace screen: export, import, deletion and the integrity check."""
 
 from typing import Any
 
@@ -33,10 +33,9 @@ def show_state(workspace: Workspace) -> None:
 
 
 def offer_moving(workspace: Workspace) -> None:
-    names, (left, right) = (
-        [each.name for each in workspace.datasets.all()],
-        st.columns(2, border=True),
-    )
+    """Draw the controls that export a bundle from the workspace, and import one into it."""
+    names = [each.name for each in workspace.datasets.all()]
+    left, right = st.columns(2, border=True)
     with left:
         st.markdown("**Export**")
         st.caption("One file with the data, suites, runs and decisions. It holds no token or code.")
@@ -58,6 +57,7 @@ def offer_moving(workspace: Workspace) -> None:
 
 
 def offer_deleting(workspace: Workspace) -> None:
+    """Draw the form that deletes a run, model, suite, test case or dataset, with its dependents."""
     left, right = st.columns([1, 3])
     kind: Any = left.selectbox("Delete a", list(_KINDS), format_func=_KINDS.__getitem__)
     offered, form = _deletable(workspace, kind), f"{form_key('delete')}-{kind}"
@@ -83,7 +83,7 @@ def offer_deleting(workspace: Workspace) -> None:
 
 
 def _deletable(workspace: Workspace, kind: str) -> dict[tuple[str, str | None], str]:
-    """Each one's label, by its name and its dataset."""
+    """Return the label of everything of one kind, keyed by its name and its dataset."""
     if kind == "run":
         runs = workspace.runs.all()[::-1]
         return {(str(r.id), None): f"run {r.id}: {r.model} on {r.suite}, {r.dataset}" for r in runs}
@@ -96,6 +96,7 @@ def _deletable(workspace: Workspace, kind: str) -> dict[tuple[str, str | None], 
 
 
 def show_health(workspace: Workspace) -> None:
+    """Draw the buttons that check the database and the files, and clear unused files."""
     st.caption(
         "For a copy of everything, run `slicewise backup FOLDER`. The app may go on running."
     )

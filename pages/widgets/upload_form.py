@@ -32,6 +32,7 @@ _HELP = {
 
 
 def upload_form(workspace: Workspace) -> None:
+    """Draw the file inputs, the import check and the button that stores the files."""
     form = form_key("upload")
     stored = [dataset.name for dataset in uploaded_datasets(workspace)]
     left, right = st.columns(2)
@@ -60,7 +61,7 @@ def upload_form(workspace: Workspace) -> None:
         truth=_only(files["truth"]),
         metadata=_only(files["metadata"]),
         images=_only(files["images"]),
-        inferences=_whose(workspace, files["inferences"], form),
+        inferences=_assign_models(workspace, files["inferences"], form),
         dataset=dataset,
     )
     check = checked(workspace, chosen, form)
@@ -69,10 +70,12 @@ def upload_form(workspace: Workspace) -> None:
 
 
 def _only(files: Files) -> Keyed | None:
+    """Return the single file of an input with its key, or None if there is none."""
     return next(((key, Upload(source)) for key, source in files.items()), None)
 
 
-def _whose(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keyed]]:
+def _assign_models(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keyed]]:
+    """Ask which model each file of inferences belongs to, and return the files by model."""
     registered = [model.name for model in workspace.models.all()]
     owners: dict[str, list[Keyed]] = defaultdict(list)
     for key, source in files.items():
@@ -84,8 +87,8 @@ def _whose(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keye
             for guess, upload in within.items():
                 names = list(dict.fromkeys([*registered, guess, *owners]))
                 model = st.selectbox(
-                    f"Model of {file}" + f": {plain(guess)}" * (len(within) > 1),
-                    names + [_LEFT_OUT] * (len(within) > 1),
+                    f"Model of {file}: {plain(guess)}" if len(within) > 1 else f"Model of {file}",
+                    [*names, _LEFT_OUT] if len(within) > 1 else names,
                     names.index(guess),
                     key=f"{form}-model-{key}-{guess}",
                     accept_new_options=True,
@@ -107,6 +110,7 @@ def _whose(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keye
 
 
 def _offer_storing(workspace: Workspace, check: ImportCheck, name: str | None, form: str) -> None:
+    """Draw what storing would change, the confirmations that it needs, and the Store button."""
     earlier = st.session_state.get(f"{form}-effects")
     if earlier is None or earlier[0] != (check, name):
         effects = workspace.datasets.effects(check, name)

@@ -25,7 +25,10 @@ _MOST_EXCEPTIONS = 5
 
 
 def reserve_verdict(comparison: Comparison) -> DeltaGenerator:
-    """Return the place for the verdict. Meanwhile it says "Still checking", and no older one."""
+    """Return a placeholder for the verdict, which says "Still checking" until that is known.
+
+    It also replaces any earlier verdict, which Streamlit would leave on the screen meanwhile.
+    """
     place = st.empty()
     if not comparison.is_verdict_ready:
         place.info(
@@ -38,7 +41,13 @@ def reserve_verdict(comparison: Comparison) -> DeltaGenerator:
 def show_verdict(
     comparison: Comparison, names: Iterable[str], place: DeltaGenerator | None = None
 ) -> None:
-    """Draw the verdict, in a place that was reserved for it or else here, and its warnings."""
+    """Draw the verdict with its reason, followed by its warnings.
+
+    Args:
+        comparison: The comparison.
+        names: The display names of the baseline and the candidate.
+        place: A placeholder from `reserve_verdict`. By default, the verdict is drawn here.
+    """
     old, new = map(plain, names)
     place = place or reserve_verdict(comparison)
     verdict = comparison.verdict
@@ -61,6 +70,7 @@ def show_verdict(
 
 
 def show_warnings(result: Evaluation | Comparison) -> None:
+    """Draw those of a result's notes that are warnings."""
     for note in result.notes:
         if note.level == "warning":
             st.warning(plain(with_controls_named(note.text)), icon=":material/warning:")
@@ -79,7 +89,7 @@ def warn_of_findings(comparison: Comparison) -> None:
     if not new:
         return
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
-        more = f" And {len(new) - 1} more." * (len(new) > 1)
+        more = f" And {len(new) - 1} more." if len(new) > 1 else ""
         where, what = map(plain, where_and_what(new[0]))
         st.markdown(
             f":orange[:material/search: **Discovered.**] On {where}, {what}{more}",
@@ -91,6 +101,7 @@ def warn_of_findings(comparison: Comparison) -> None:
 
 
 def show_checks(comparison: Comparison) -> None:
+    """Draw a table of every check behind the verdict, with its outcome."""
     table = comparison.checks
     shown = table[["outcome", "kind", "rule", "slice", "finding"]].rename(columns=str.capitalize)
     shown["Finding"] = shown["Finding"].map(with_controls_named)
@@ -100,10 +111,11 @@ def show_checks(comparison: Comparison) -> None:
 
 
 def link_to_samples(comparison: Comparison) -> None:
-    """The ways from the verdict and its counts to what is behind them."""
+    """Draw buttons that open the samples behind the gravest failure and the counts of flips."""
     failed = [check for check in comparison.failures if comparison.condition_of(check)]
     with st.container(horizontal=True, gap="medium"):
-        for check in failed[:1]:
+        if failed:
+            check = failed[0]
             label = f"See what went wrong in {plain(check.slice)}"
             show = "New false alarms" if check.metric == false_alarms.key else None
             if check.condition is None or check.slice in comparison.slice_names:
@@ -121,6 +133,7 @@ def _figure(value: float | None, metric: Metric) -> str:
 
 
 def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
+    """Draw cards for each model's primary metric, the flips and any new false alarms."""
     metric, flips = selection.task.primary, comparison.flips
     before, after = (model.values[metric.key] for model in selection.models())
     change = None if before is None or after is None else after - before
@@ -128,10 +141,19 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
     unit, label = selection.task.units, plain(metric.label)
     added, removed = comparison.false_alarm_flips or (None, None)
     figures = {
-        f"Broken {unit}": (flips.broken, "The baseline passes them and the candidate fails them."),
-        f"Fixed {unit}": (flips.fixed, "The baseline fails them and the candidate passes them."),
+        f"Broken {unit}": (
+            flips.broken,
+            "The baseline passes them and the candidate fails them. Each is a negative flip.",
+        ),
+        f"Fixed {unit}": (
+            flips.fixed,
+            "The baseline fails them and the candidate passes them. Each is a positive flip.",
+        ),
     }
-    first, second, *rest = st.columns([1.2, 1.2, 1, 1, *[1.1] * (added is not None)])
+    widths = [1.2, 1.2, 1, 1]
+    if added is not None:
+        widths.append(1.1)
+    first, second, *rest = st.columns(widths)
     card: dict[str, Any] = {"border": True, "height": "stretch"}
     first.metric(f"{label} of {old}", _figure(before, metric), help=plain(metric.meaning), **card)
     second.metric(
@@ -150,6 +172,7 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
             f"{removed:,} removed",
             "off",
             delta_arrow="off",
-            help="Only the candidate raises the new ones, and only the baseline the removed ones.",
+            help="A false alarm is a false positive. Only the candidate raises the new ones, and "
+            "only the baseline the removed ones.",
             **card,
         )

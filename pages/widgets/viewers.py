@@ -1,4 +1,4 @@
-"""How a gallery's samples are shown. The kind of media decides, and the task does not."""
+"""Chooses how a gallery's samples are shown, from their kind of media and not from the task."""
 
 import json
 from collections.abc import Callable
@@ -21,6 +21,19 @@ _painter = lru_cache(maxsize=4)(painter_for)  # it keeps its last pages, so a cl
 
 
 class Viewer:
+    """A gallery, with what the cards and the dialog need in order to draw its items.
+
+    An *item* is a row of `gallery.items`.
+
+    Attributes:
+        selection: The selected runs.
+        gallery: The gallery.
+        names: The models' display names, the baseline's first.
+        text_column: The metadata column that holds each sample's text, if any.
+        truth_columns: The metadata columns that repeat the ground truth.
+        locators: Opens the samples' images and other files.
+    """
+
     def __init__(self, selection: Selection, gallery: Gallery) -> None:
         self.selection, self.gallery = selection, gallery
         self.names = [selection.name(run) for run in selection.chosen]
@@ -30,6 +43,11 @@ class Viewer:
 
     @cached_property
     def kind(self) -> Literal["image", "parts", "text", "table", "change"]:
+        """How a sample is drawn.
+
+        "parts" is for a sample defined in Python, and "change" for a robustness variant of a text
+        or a row.
+        """
         if self.gallery.changed:
             return "image" if self.gallery.changed.plan.medium == "image" else "change"
         if self.gallery.dataset.records is not None and not self.gallery.has_marks:
@@ -40,19 +58,25 @@ class Viewer:
 
     @cached_property
     def painter(self) -> Painter | ChangedPainter:
+        """The object that renders the gallery's images, in the models' colours."""
         colours = tuple(self.selection.colour(run) for run in self.selection.chosen)
         return _painter(self.gallery, self.locators, colours)
 
     @cached_property
     def flags(self) -> dict[tuple[str, str], FlagRecord]:
+        """The dataset's flagged labels, by sample id and object key."""
         flags = self.selection.workspace.flags.all(self.selection.suite.dataset)
         return {(flag.sample, flag.object): flag for flag in flags}
 
     def flag_of(self, item: pd.Series) -> FlagRecord | None:
+        """Return the flag on an item's label, or None if it has none."""
         return self.flags.get((item["id"], self.gallery.key_of(item))) if self.flags else None
 
     def name_of(self, item: pd.Series) -> str:
-        """A workflow's id is a hash, so its first file's name says more."""
+        """Return an item's display name.
+
+        A sample defined in Python is named after its first file, since its id is a hash.
+        """
         if self.kind == "parts" and (records := self.gallery.dataset.records) is not None:
             for locator in locators_in(json.loads(records["sample"].iloc[item["sample"]])):
                 return PureWindowsPath(locator).name or locator
@@ -60,8 +84,9 @@ class Viewer:
 
     @property
     def legend(self) -> str:
+        """A caption that explains the colours, marks and numbers on the cards. It may be empty."""
         meaning = self.gallery.score_meaning
-        numbers = f"The number in brackets is {plain(meaning)}." * bool(meaning)
+        numbers = f"The number in brackets is {plain(meaning)}." if meaning else ""
         if changed := self.gallery.changed:
             drawn = "Dashed green is where the relation expects a detection. Numbers are scores."
             return drawn if changed.outputs.is_drawn else "The arrow leads from expected to actual."
@@ -73,13 +98,13 @@ class Viewer:
         return marks if self.gallery.has_marks else numbers
 
     def stored_answers(self, item: pd.Series) -> list[dict[str, Any]]:
-        """What each model gave in Python. Each is empty for one whose inferences were uploaded."""
+        """Return what each model returned in Python for an item. Uploaded ones give `{}`."""
         return [
             self.selection.workspace.runs.answer(run, item["id"]) for run in self.selection.chosen
         ]
 
     def diffs(self, item: pd.Series, cut: Callable[[str], str] = str) -> list[str]:
-        """Each model's text against the true one, as Markdown."""
+        """Return each model's text as a Markdown diff against the truth, both cut by `cut`."""
         return [
             f"{word_diff(cut(item['class']), cut(item[f'result {at}']))} "
             f"({item[f'score {at}']:.2f})"
@@ -87,4 +112,5 @@ class Viewer:
         ]
 
     def answers(self, item: pd.Series) -> list[str]:
+        """Return each model's answer for an item, as plain text."""
         return [answer_text(item, at) for at in range(len(self.names))]
