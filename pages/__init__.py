@@ -1,1 +1,1 @@
-"""One short file per screen. Each selects, calls the workspace, and draws."""
+"""The app's screens, one Streamlit script each. A screen selects, calls the workspace and draws."""

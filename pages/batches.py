@@ -1,3 +1,5 @@
+"""The Batches screen: the outputs of the user's own code at a commit, against a reference."""
+
 from collections.abc import Callable
 
 import streamlit as st

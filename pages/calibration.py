@@ -1,3 +1,5 @@
+"""The Calibration screen: reliability curves, recalibration and decision thresholds."""
+
 import streamlit as st
 
 from slicewise.pages.widgets import calibration_views as views
@@ -10,7 +12,7 @@ from slicewise.pages.widgets.threshold_views import show_thresholds
 
 heading("Calibration", "When a model says 80%, is it right 80% of the time?")
 selection = choose_runs(current_workspace())
-curves, bins, classes, mended, thresholds = tabs = st.tabs(
+curves, bins, classes, recalibrate, thresholds = tabs = st.tabs(
     ["Reliability", "Bins", "Per class", "Recalibrate", "Thresholds"],
     key="calibration-tab",
     on_change="rerun",
@@ -20,7 +22,7 @@ with next((tab for tab in tabs if tab.open), curves):
         show_thresholds(selection)
         st.stop()
     calibrations, colours = choose_calibrations(selection)
-    if mended.open:
+    if recalibrate.open:
         show_recalibration(calibrations, colours)
         st.stop()
     views.say_how_sure(calibrations)

@@ -1,3 +1,5 @@
+"""The Compare screen: the verdict on a candidate against its baseline, and the evidence."""
+
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -63,6 +65,7 @@ links, warnings = st.container(), st.container()
 
 
 def after_the_verdict(show: Callable[[], object]) -> None:
+    """Reserve a place on the screen now, and call `show` in it once the verdict is drawn."""
     place = st.container()
 
     def fill_in() -> None:
@@ -112,4 +115,4 @@ with warnings:
         show_drift(drift, quietly=True)
 for fill_in in later:
     fill_in()
-comparison.slices  # noqa: B018  Worked out now, they are ready when they are asked for.
+comparison.slices  # noqa: B018  Compute and cache them now, so that their tab opens at once.

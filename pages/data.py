@@ -1,3 +1,5 @@
+"""The Data screen: upload ground truth, metadata and inferences, and list the datasets."""
+
 import pandas as pd
 import streamlit as st
 

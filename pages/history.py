@@ -1,3 +1,5 @@
+"""The History screen: metrics over the runs, drift from the milestone, and past decisions."""
+
 import streamlit as st
 
 from slicewise.pages.widgets import choices

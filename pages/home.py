@@ -1,3 +1,5 @@
+"""The Home screen: a quick comparison of dropped files, the release status and the demo."""
+
 import streamlit as st
 
 from slicewise import demo
@@ -23,17 +25,19 @@ if in_demo:
         st.subheader("The demo", anchor=False)
         st.markdown(demo.STORY)
         suite_ids = {run.suite: str(run.suite_id) for run in runs}
-        told = {"suite": suite_ids[demo.STORY_SUITE]} if demo.STORY_SUITE in suite_ids else {}
-        unruled = (
+        story_params = (
+            {"suite": suite_ids[demo.STORY_SUITE]} if demo.STORY_SUITE in suite_ids else {}
+        )
+        runs_without_rules = (
             r for r in runs[::-1] if (r.dataset, r.suite) == (demo.STORY_DATASET, ALL_SAMPLES)
         )
         with st.container(horizontal=True):
-            if run := next(unruled, None):
+            if run := next(runs_without_rules, None):
                 link("compare", "See what it finds unasked", suite=str(run.suite_id))
-            link("compare", "See the verdict", **told)
-            link("slices", "See where it got worse", **told)
-            link("samples", "See what broke", **told)
-            link("calibration", "See whether its confidence can be trusted", **told)
+            link("compare", "See the verdict", **story_params)
+            link("slices", "See where it got worse", **story_params)
+            link("samples", "See what broke", **story_params)
+            link("calibration", "See whether its confidence can be trusted", **story_params)
 
 if decisions := workspace.decisions.all():
     datasets = dict.fromkeys(each.candidate.dataset for each in decisions[::-1])

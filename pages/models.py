@@ -1,3 +1,5 @@
+"""The Models screen: register, edit and archive models, and list their uploads and runs."""
+
 import pandas as pd
 import streamlit as st
 
@@ -30,7 +32,7 @@ released = [
 ]
 rows = [
     {
-        "Model": model.name + " (archived)" * model.archived,
+        "Model": f"{model.name} (archived)" if model.archived else model.name,
         "In production on": ", ".join(r.dataset for r in released if r.model == model.name) or None,
         "Runs": sum(run.model == model.name for run in runs),
         "Description": model.description,

@@ -1,3 +1,5 @@
+"""The Robustness screen: metamorphic tests, which change an input and check the output."""
+
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.relation_form import choose_relations
 from slicewise.pages.widgets.relation_round_trip import run_elsewhere
@@ -9,5 +11,6 @@ heading("Robustness", "Change an input, and see whether the output follows. No l
 workspace = current_workspace()
 views = {"results": "Results", "choose": "Choose relations", "run": "Run a model elsewhere"}
 step = choices.segments("Step", "step", views, "results")
+steps = {"results": show_results, "choose": choose_relations, "run": run_elsewhere}
 with errors_shown():
-    {"results": show_results, "choose": choose_relations, "run": run_elsewhere}[step](workspace)
+    steps[step](workspace)

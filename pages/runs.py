@@ -1,3 +1,5 @@
+"""The Runs screen: run models on suites, follow the jobs, and see the leaderboard."""
+
 import streamlit as st
 
 from slicewise.core.records import JobRecord
@@ -16,6 +18,7 @@ heading("Runs", "A run is one model on one version of a suite. It never changes 
 
 
 def finish(job: JobRecord) -> None:
+    """Select a finished job's runs for the results screens, and announce it if it succeeded."""
     if job.runs and workspace.runs.get(job.runs[-1]).dataset == dataset:
         made, released = map(workspace.runs.get, job.runs), workspace.decisions.production(dataset)
         show_runs_next(list(made), against_production=released is not None)
@@ -49,14 +52,19 @@ with st.container(border=True):
         placeholder="Optional",
         help="One more slice for each value, beside the suites' test cases.",
     )
-    ways = None
+    configurations = None
     with errors_shown():
-        ways = choose_configurations(task_named(workspace.datasets.get(dataset).task), dataset)
+        configurations = choose_configurations(
+            task_named(workspace.datasets.get(dataset).task), dataset
+        )
     if cells[3].button(
-        "Run", type="primary", width="stretch", disabled=not (models and names) or ways is None
+        "Run",
+        type="primary",
+        width="stretch",
+        disabled=not (models and names) or configurations is None,
     ):
         chosen = [suites[name] for name in names]
-        workspace.jobs.start(models, chosen, slice_by=slice_by, configurations=ways or ())
+        workspace.jobs.start(models, chosen, slice_by=slice_by, configurations=configurations or ())
     jobs = workspace.jobs.recent()
     for job in jobs:
         if job.active:

@@ -1,3 +1,5 @@
+"""The Samples screen: a filtered gallery of the samples that broke, were fixed or fail."""
+
 import streamlit as st
 
 from slicewise.core.analysis.gallery import gallery_of

@@ -1,3 +1,5 @@
+"""The Slices screen: results by slice, slice discovery, a heat map and domain coverage."""
+
 import streamlit as st
 
 from slicewise.pages.widgets import choices

@@ -1,3 +1,5 @@
+"""The Suites screen: create and edit test cases, suites and their rules."""
+
 import streamlit as st
 
 from slicewise.pages.widgets.case_editor import case_from_conditions, cases_by_value, list_cases

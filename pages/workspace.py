@@ -1,3 +1,5 @@
+"""The Workspace screen: export, import, delete, and check the stored data."""
+
 from functools import partial
 
 from slicewise.pages.widgets.session import current_workspace
