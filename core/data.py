@@ -3,12 +3,16 @@
 Each consists of tables and an `info` dict of plain JSON, so storage need not know any task. In a
 table with a `sample` column, each row belongs to the sample at that position. A table with
 `BOX_COLUMNS` holds boxes: in pixels, or in fractions of the image if its `info` says so.
+
+The keys of `info` that mean the same in every task are declared here, and `shared_info` gives the
+dict with those types. A task declares its own keys in its own module, as a further
+`TypedDict`. Storage sees only `Info`.
 """
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +20,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints, is_among
 from slicewise.core.configuration import Configuration
 
-Info = dict[str, Any]
+Info = dict[str, Any]  # an `info` as it is stored, with the keys of any task
 BOX_COLUMNS = ("x", "y", "width", "height")
 OBJECT = "object."  # the prefix of the columns of objects in a condition, as in "object.class"
 # Raise this with any change to the outcomes that a task gives. Stored inferences are then judged
@@ -30,6 +34,68 @@ class Status(IntEnum):
     INFERRED = 0
     MISSING = 1
     FAILED = 2
+
+
+class ImagePlace(TypedDict, total=False):
+    """Where a dataset's images are kept. Exactly one key is present."""
+
+    folder: str  # the path of a folder on disk
+    sha256: str  # the digest of an uploaded zip
+
+
+class UnlabelledRows(TypedDict):
+    """The samples that were left out of a dataset because they had no label."""
+
+    ids: list[str]
+    rows: list[int]  # their positions in the ground truth's file
+
+
+class DatasetInfo(TypedDict, total=False):
+    """The keys of `Dataset.info` that are not private to one task.
+
+    Every stored dataset has `id_column`, `images` and `notes`. The rest are there if they apply.
+    """
+
+    id_column: str | None  # the column that the ids came from; None if the file had none
+    images: ImagePlace | None  # where the images that came with the dataset are kept
+    notes: list[str]  # what was noticed when it was read; each is a `Note` or plain text
+    truth_column: str | None  # the file's column that the ground truth was read from
+    truth_columns: list[str]  # the columns of the metadata that repeat the ground truth
+    naming_columns: list[str]  # the columns of the metadata that name samples, so make no slices
+    own_columns: list[str]  # the columns of the metadata that came from Python, not from a file
+    classes: list[str]  # the names of the true classes, in the order of their codes
+    positive: str | None  # the positive one of two classes
+    skeletons: dict[str, Info]  # by class: the `count` of keypoints, `bones`, `sigmas`, `swaps`
+    unlabelled: UnlabelledRows  # the samples that were left out for lack of a label
+    ids_name_files: bool  # whether each id is the name of an image's file
+    has_output_files: bool  # whether the samples are a batch's inputs, whose runs write files
+    group_by: str | None  # the default of the rule `group_by`: which samples fail together
+    exact: bool  # the default of the rule `exact`: whether the samples are a fixed set
+
+
+class InferencesInfo(TypedDict, total=False):
+    """The keys of `Inferences.info` that are not private to one task.
+
+    All stored inferences have `layout` and `notes`.
+    """
+
+    layout: Mapping[str, Any]  # the task's record of how to read the rows; equal in joined parts
+    notes: list[str]  # what was noticed when they were read
+    whole: bool  # whether they replace all earlier revisions, instead of adding to them
+    configurations: list[Info]  # for results from the user's code, the configurations they serve
+
+
+class JudgedInfo(TypedDict):
+    """What every `Task.judge` returns with its tables. A task extends it with its own keys."""
+
+    notes: list[str]  # what was noticed in judging
+
+
+class OutcomesInfo(JudgedInfo):
+    """The keys that every `Outcomes.info` has. Its `notes` begin with those of the inferences."""
+
+    empty: int  # the number of samples that the model ran on without failing, and gave no row for
+    configuration: Info  # the fields of the `Configuration` that the model was judged under
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -55,6 +121,11 @@ class Dataset:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def shared_info(self) -> DatasetInfo:
+        """`info` itself, typed with the keys that are not private to one task."""
+        return cast(DatasetInfo, self.info)
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Inferences:
@@ -71,6 +142,11 @@ class Inferences:
     failed: Bools
     rows: pd.DataFrame
     info: Info = field(default_factory=dict)
+
+    @property
+    def shared_info(self) -> InferencesInfo:
+        """`info` itself, typed with the keys that are not private to one task."""
+        return cast(InferencesInfo, self.info)
 
     def aligned(self, dataset: Dataset) -> tuple[Ints, pd.DataFrame]:
         """Match these inferences to a dataset's samples by id.
@@ -164,9 +240,14 @@ class Outcomes:
     info: Info
 
     @property
+    def shared_info(self) -> OutcomesInfo:
+        """`info` itself, typed with the keys that every task has."""
+        return cast(OutcomesInfo, self.info)
+
+    @property
     def configuration(self) -> Configuration:
         """The configuration that the model was judged under."""
-        return Configuration(**self.info["configuration"])
+        return Configuration(**self.shared_info["configuration"])
 
     @property
     def status(self) -> Ints:

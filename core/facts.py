@@ -75,12 +75,12 @@ class Facts:
     @property
     def truth_columns(self) -> list[str]:
         """The metadata columns that only repeat the ground truth."""
-        return list(self._copy.info.get("truth_columns", []))
+        return list(self._copy.shared_info.get("truth_columns", []))
 
     @property
     def descriptive(self) -> pd.DataFrame:
         """The metadata without the columns that are known to only identify a sample."""
-        return self.metadata.drop(columns=self._copy.info.get("naming_columns", []))
+        return self.metadata.drop(columns=self._copy.shared_info.get("naming_columns", []))
 
     @cached_property
     def truth_hashes(self) -> Ints:

@@ -112,7 +112,7 @@ class Evaluation:
         role: About = self._side.role if self._side else "model"
         other = self._side.other.judged if self._side else None
         signs = signs_of_a_misread(self._judged, inferred, other, own)
-        of_truth = [*self._scope.dataset.info["notes"], *subject.truth_notes]
+        of_truth = [*self._scope.dataset.shared_info["notes"], *subject.truth_notes]
         # Whoever confirms a doubt about a test case does so for the dataset that it is on.
         of_suite = [*self._scope.notes, *confirmations_in(of_truth)]
         return [
@@ -389,7 +389,12 @@ class Evaluation:
     def notes(self) -> list[Note]:
         """The doubts, and what was guessed, derived or left out."""
         dataset, card = self._scope.dataset, self._judged.card
-        given = [*dataset.info["notes"], *card.notes, *self._subject.notes, *self._scope.notes]
+        given = [
+            *dataset.shared_info["notes"],
+            *card.notes,
+            *self._subject.notes,
+            *self._scope.notes,
+        ]
         notes: list[str] = [each.note for each in self.doubts]
         notes += [note for note in as_notes(given) if note.level in ("info", "warning")]
         if caveat := facts_of(dataset).caveat(each.objects for each in self._scope.slices):
@@ -405,7 +410,7 @@ class Evaluation:
                 f"{quoted(self.model)} has no inference for {counted(self.missing, 'sample')}, "
                 f"such as {examples(dataset.ids[self._lacking[:6]])}. They are not scored."
             )
-        if empty := self._subject.outcomes.info["empty"]:
+        if empty := self._subject.outcomes.shared_info["empty"]:
             notes.append(
                 f"{quoted(self.model)} has no output for {counted(empty, 'sample')}, read as "
                 "'found nothing'. If it never ran on them, say so (--partial)."

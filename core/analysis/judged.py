@@ -187,6 +187,6 @@ class Judged:
         ids = pd.DataFrame({"id": self.dataset.ids[samples]})
         listed = pd.concat([ids, *(part.reset_index(drop=True) for part in parts)], axis=1)
         metadata = self.dataset.metadata.iloc[samples].reset_index(drop=True)
-        metadata = metadata.drop(columns=self.dataset.info.get("truth_columns", []))
+        metadata = metadata.drop(columns=self.dataset.shared_info.get("truth_columns", []))
         clashes = {name: f"{name} (metadata)" for name in metadata.columns if name in listed}
         return pd.concat([listed, metadata.rename(columns=clashes)], axis=1)

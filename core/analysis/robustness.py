@@ -16,7 +16,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.facts import facts_of
 from slicewise.core.intake.changed_answers import scored
 from slicewise.core.metamorphic.outputs.base import NOTHING_FOUND, WAVERED
-from slicewise.core.metamorphic.plan import INPUT, RELATION, Plan
+from slicewise.core.metamorphic.plan import INPUT, RELATION, Plan, variant_outcomes_info
 from slicewise.core.metamorphic.rates import Violations
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted
@@ -62,7 +62,7 @@ class Robustness:
 
         `left_out` counts the inputs that are not among its `samples`.
         """
-        inputs, is_whole = self.plan.dataset.info["inputs"], self._scope.rules.samples != "cases"
+        inputs, is_whole = self.plan.info["inputs"], self._scope.rules.samples != "cases"
         lacking = self.plan.variants[RELATION].iloc[self._lacking].value_counts()
         rows = []
         for step in self.plan.steps.values():
@@ -89,7 +89,10 @@ class Robustness:
     @cached_property
     def left_out(self) -> pd.DataFrame:
         """The inputs that could not be read or changed, and the variants that have no inference."""
-        failures, ids = self._outcomes.info["failures"], self.plan.dataset.ids[self._lacking]
+        failures, ids = (
+            variant_outcomes_info(self._outcomes)["failures"],
+            self.plan.dataset.ids[self._lacking],
+        )
         lacking = self.plan.variants[[INPUT, RELATION]].iloc[self._lacking]
         reasons = [failures.get(each, "It has no inference.") for each in ids]
         return pd.concat([self.plan.left_out, lacking.assign(reason=reasons)], ignore_index=True)

@@ -12,7 +12,7 @@ import pandas as pd
 from slicewise.core.batch import LOG, OWN_KEYS, Batch, keyed, unreported, varying
 from slicewise.core.conditions import sliceable_columns
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences
+from slicewise.core.data import Dataset, DatasetInfo, Inferences
 from slicewise.core.described import scalars
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.notes import Note, doubt
@@ -20,6 +20,7 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.metadata import metadata_of_records
 from slicewise.core.readers.roles import plain_name
 from slicewise.core.rules import Limit, Rules
+from slicewise.core.tasks.pipeline import BatchInfo
 
 TASK = "pipeline"
 # A mean can rise while one input crashes or misses its target, which must not pass.
@@ -35,6 +36,7 @@ def dataset_of(batch: Batch, earlier: Dataset | None) -> Dataset:
         | {"id (metadata)" if n == "id" else n: v for n, v in scalars(each.metadata)}
         for each in outputs.values()
     ]
+    info = DatasetInfo(id_column="id", images=None, notes=[], exact=True, has_output_files=True)
     dataset = Dataset(
         task=TASK,
         ids=pd.Index(list(outputs), dtype="str"),
@@ -45,8 +47,7 @@ def dataset_of(batch: Batch, earlier: Dataset | None) -> Dataset:
                 "value": [each.input for each in outputs.values()],
             }
         ),
-        info={"id_column": "id", "images": None, "notes": []}
-        | {"exact": True, "has_output_files": True},
+        info=dict(info),
     )
     if earlier is None:
         return dataset
@@ -81,16 +82,17 @@ def inferences_of(batch: Batch) -> Inferences:
             },
         }
     )
+    info = BatchInfo(
+        layout={},
+        whole=True,
+        notes=list(doubts_about(batch)),
+        obstacles=list(_obstacles(batch)),
+    )
     return Inferences(
         ids=pd.Index(list(outputs), dtype="str"),
         failed=np.zeros(len(every), dtype=bool),
         rows=rows,
-        info={
-            "layout": {},
-            "whole": True,
-            "notes": list(doubts_about(batch)),
-            "obstacles": list(_obstacles(batch)),
-        },
+        info=dict(info),
     )
 
 

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.data import Dataset, DatasetInfo, Inferences, Outcomes
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import ModelFiles, check_files
 from slicewise.core.metamorphic.judging import own_verdicts
 from slicewise.core.metamorphic.outputs.base import Answer
-from slicewise.core.metamorphic.plan import INPUT, RELATION, Plan
+from slicewise.core.metamorphic.plan import INPUT, RELATION, AnswersInfo, Plan
 from slicewise.core.metamorphic.relation import Step
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.source import Source
@@ -54,7 +54,7 @@ def check_answers(plan: Plan, files: ModelFiles) -> ImportCheck:
         metadata = metadata.assign(
             file_name=manifest["id"] + ".png", file="images/" + manifest["id"] + ".png"
         )
-    info: Info = {"id_column": "id", "notes": [], "images": None}
+    info = dict(DatasetInfo(id_column="id", notes=[], images=None))
     ids = pd.Index(manifest["id"], dtype="str")
     blank = Dataset(task=plan.task, ids=ids, metadata=metadata, truth=pd.DataFrame(), info=info)
     source = labelled_source(plan)
@@ -134,18 +134,19 @@ def gathered(
         f"The model failed on {counted(len(failures), 'variant')}. On {quoted(name)}: {error}"
         for name, error in list(failures.items())[:1]
     ]
+    info = AnswersInfo(
+        layout={},
+        whole=True,
+        notes=notes,
+        failures=failures,
+        positive=positive or (source.shared_info.get("positive") if source is not None else None),
+        threshold=_best_threshold(plan, source, answers) if outputs.is_drawn else None,
+    )
     return Inferences(
         ids=ids[places],
         failed=np.array([name in failures for name in ids[places]], dtype=bool),
         rows=pd.DataFrame(rows, columns=list(kinds)).astype(kinds),
-        info={
-            "layout": {},
-            "whole": True,
-            "notes": notes,
-            "failures": failures,
-            "positive": positive or (source and source.info.get("positive")),
-            "threshold": _best_threshold(plan, source, answers) if outputs.is_drawn else None,
-        },
+        info=dict(info),
     )
 
 

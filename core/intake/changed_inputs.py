@@ -35,7 +35,7 @@ class Inputs:
     def of(cls, plan: Plan) -> "Inputs":
         source = facts_of(plan.dataset).source
         assert source is not None
-        return cls(source, plan.medium, plan.dataset.info["column"])
+        return cls(source, plan.medium, plan.info["column"])
 
     def load(self, place: int) -> Any:
         """Raises a SlicewiseError that says why there is no input."""
@@ -84,7 +84,9 @@ _LACKING = {
 
 
 def features_of(source: Dataset) -> pd.DataFrame:
-    return source.metadata.drop(columns=source.info.get("truth_columns", []), errors="ignore")
+    return source.metadata.drop(
+        columns=source.shared_info.get("truth_columns", []), errors="ignore"
+    )
 
 
 def media_of(source: Dataset) -> list[Medium]:

@@ -102,7 +102,7 @@ def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
     columns = (
         _column_change(str(name), old.metadata.get(name), cells, in_old, in_new, ids)
         for name, cells in new.metadata.items()
-        if name not in new.info.get("truth_columns", [])
+        if name not in new.shared_info.get("truth_columns", [])
     )
     return DatasetChanges(
         added=new.ids[places < 0],

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, is_among
 from slicewise.core.conditions import value_text
-from slicewise.core.data import Dataset
+from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.file_names import match_files
@@ -78,24 +78,24 @@ def with_earlier_conventions(dataset: Dataset, earlier: Dataset, findings: Findi
         earlier: The stored version.
         findings: Where a renaming is noted.
     """
-    info = {"images": earlier.info.get("images")} | dataset.info
-    ours, theirs = (each.info.get("truth_columns", []) for each in (dataset, earlier))
+    info = {**DatasetInfo(images=earlier.shared_info.get("images")), **dataset.info}
+    ours, theirs = (each.shared_info.get("truth_columns", []) for each in (dataset, earlier))
     if len(ours) != len(theirs) or ours == theirs:
         return replace(dataset, info=info)
     findings.note(f"its column {examples(ours)} corrects the stored {examples(theirs)}.")
     metadata = dataset.metadata.rename(columns=dict(zip(ours, theirs, strict=True)))
-    return replace(dataset, metadata=metadata, info=info | {"truth_columns": theirs})
+    return replace(dataset, metadata=metadata, info=info | DatasetInfo(truth_columns=theirs))
 
 
 def with_earlier_positive(dataset: Dataset, earlier: Dataset) -> Dataset:
     """Give corrected ground truth the earlier positive class, if it is one of its two classes."""
-    classes, positive = dataset.info.get("classes", ()), earlier.info.get("positive")
+    classes, positive = dataset.shared_info.get("classes", ()), earlier.shared_info.get("positive")
     if positive is None or len(classes) != 2:
         return dataset
     code = Classes(classes).find(positive)
     if code is None:
         return dataset
-    return replace(dataset, info=dataset.info | {"positive": classes[code]})
+    return replace(dataset, info=dataset.info | DatasetInfo(positive=classes[code]))
 
 
 def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings) -> None:
@@ -112,7 +112,7 @@ def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings)
         InputError: If the rows cannot be paired, no id is shared, or an image has a new id.
     """
     kept = int(is_among(dataset.ids, earlier.ids).sum())
-    ids_known = [bool(each.info["id_column"]) for each in (dataset, earlier)]
+    ids_known = [bool(each.shared_info["id_column"]) for each in (dataset, earlier)]
     if not all(ids_known) and (any(ids_known) or len(dataset) != len(earlier)):
         raise file_error(
             findings.file,
@@ -131,8 +131,10 @@ def compare_with_earlier(dataset: Dataset, earlier: Dataset, findings: Findings)
             f"It adds {counted(len(dataset) - kept, 'sample')} to the stored ground truth, and "
             f"drops {len(earlier) - kept:,}. It takes that one's place as a whole."
         )
-    classes = Classes(dataset.info.get("classes", ()))
-    if gone := [name for name in earlier.info.get("classes", ()) if classes.find(name) is None]:
+    classes = Classes(dataset.shared_info.get("classes", ()))
+    if gone := [
+        name for name in earlier.shared_info.get("classes", ()) if classes.find(name) is None
+    ]:
         findings.doubt(
             "lost-classes",
             f"It lacks the classes {examples(gone)}, so inferences that name them are wrong.",

@@ -63,7 +63,10 @@ class MetadataCorrection:
         metadata = metadata[list(dict.fromkeys([*earlier.columns, *metadata.columns]))]
         for name, cleared in self._cleared.items():
             metadata[name] = metadata[name].mask(cleared)
-        names = (*dataset.info.get("truth_columns", []), *task_named(dataset.task).files.needs)
+        names = (
+            *dataset.shared_info.get("truth_columns", []),
+            *task_named(dataset.task).files.needs,
+        )
         # A column that one stray word had made text holds numbers again once that is corrected.
         for name in self.text_columns.difference(names):
             old, new = earlier[name], metadata[name]
@@ -110,4 +113,8 @@ def notes_that_still_hold(stored: Dataset) -> list[Note]:
 
     Confirmations about a test case are dropped, since the case may now hold other samples.
     """
-    return [note for note in as_notes(stored.info["notes"]) if not note.key.startswith(CASE_DOUBT)]
+    return [
+        note
+        for note in as_notes(stored.shared_info["notes"])
+        if not note.key.startswith(CASE_DOUBT)
+    ]

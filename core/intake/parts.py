@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import is_among
-from slicewise.core.data import Inferences, fingerprints
+from slicewise.core.data import Inferences, InferencesInfo, fingerprints
 from slicewise.core.errors import SlicewiseError
 
 
@@ -66,7 +66,7 @@ def current_inferences(revisions: Sequence[Inferences]) -> Inferences:
     """
     current = revisions[-1]
     for newer, older in pairwise(reversed(revisions)):
-        if newer.info.get("whole"):  # it replaces all the earlier revisions
+        if newer.shared_info.get("whole"):  # it replaces all the earlier revisions
             break
         rest = older.without(current.ids)
         if len(rest.ids):
@@ -75,7 +75,7 @@ def current_inferences(revisions: Sequence[Inferences]) -> Inferences:
 
 
 def _joined(older: Inferences, newer: Inferences) -> Inferences:
-    if older.info["layout"] != newer.info["layout"]:
+    if older.shared_info["layout"] != newer.shared_info["layout"]:
         raise SlicewiseError(
             "These inferences have other columns or another score type than those the model "
             "already has for other samples. Upload them in the same form, or for all samples."
@@ -84,10 +84,10 @@ def _joined(older: Inferences, newer: Inferences) -> Inferences:
     rows = pd.concat([older.rows, moved], ignore_index=True)
     for name in newer.rows.select_dtypes("category").columns:
         rows[name] = rows[name].astype("category")
-    notes = [*older.info["notes"], *newer.info["notes"]]
+    notes = [*older.shared_info["notes"], *newer.shared_info["notes"]]
     return Inferences(
         ids=older.ids.append(newer.ids),
         failed=np.concatenate([older.failed, newer.failed]),
         rows=rows,
-        info=newer.info | {"notes": list(dict.fromkeys(notes))},
+        info=newer.info | InferencesInfo(notes=list(dict.fromkeys(notes))),
     )

@@ -18,7 +18,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.changed_inputs import Inputs, digest_of, reason_of
 from slicewise.core.metamorphic.judging import direction_of
 from slicewise.core.metamorphic.outputs.base import plain
-from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME, Plan
+from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME, Plan, PlanInfo
 from slicewise.core.metamorphic.relation import Step
 from slicewise.core.notes import (
     doubt,
@@ -160,29 +160,29 @@ class Planner:
         own = {RELATION: variants.pop("relation"), INPUT: source.ids[originals]}
         renamed = {name: f"{name} (metadata)" for name in own}
         metadata = source.metadata.iloc[originals].reset_index(drop=True).rename(columns=renamed)
-        skeletons = source.info.get("skeletons", {})
+        skeletons = source.shared_info.get("skeletons", {})
         left_out = [[self._ids[at], *rest] for at, *rest in self._left_out]
+        plan_info = PlanInfo(
+            group_by=renamed.get(info["group_by"], info["group_by"]) or INPUT,
+            outputs=self._task,
+            medium=self._inputs.medium,
+            column=self._inputs.column,
+            relations=[step.to_dict() for step in self._steps],
+            swaps={n: each["swaps"] for n, each in skeletons.items() if "swaps" in each},
+            inputs=inputs,
+            left_out=left_out,
+            truth_columns=[renamed.get(n, n) for n in source.shared_info.get("truth_columns", [])],
+            naming_columns=[INPUT, *(renamed.get(n, n) for n in _naming_columns(source))],
+            id_column="id",
+            images=None,
+            notes=list(self._notes(Counter(own[RELATION]), inputs)),
+        )
         return Dataset(
             task=TASK_NAME,
             ids=pd.Index(variants.pop("id"), dtype="str"),
             metadata=pd.concat([pd.DataFrame(own), metadata], axis=1),
             truth=variants.assign(sample=np.arange(len(variants), dtype=np.int32)),
-            info={
-                **info,
-                "group_by": renamed.get(info["group_by"], info["group_by"]) or INPUT,
-                "outputs": self._task,
-                "medium": self._inputs.medium,
-                "column": self._inputs.column,
-                "relations": [step.to_dict() for step in self._steps],
-                "swaps": {n: each["swaps"] for n, each in skeletons.items() if "swaps" in each},
-                "inputs": inputs,
-                "left_out": left_out,
-                "truth_columns": [renamed.get(n, n) for n in source.info.get("truth_columns", [])],
-                "naming_columns": [INPUT, *(renamed.get(n, n) for n in _naming_columns(source))],
-                "id_column": "id",
-                "images": None,
-                "notes": list(self._notes(Counter(own[RELATION]), inputs)),
-            },
+            info={**info, **plan_info},
         )
 
     def _notes(self, counts: Mapping[str, int], inputs: int) -> Iterator[str]:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences
+from slicewise.core.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
 from slicewise.core.intake.file_reading import FileReading
@@ -251,8 +251,8 @@ class _Intake:
         assert self._images is not None
         dataset = task.files.with_images(self.dataset, self._images, findings)
         on_disk = source.folder.path if isinstance(source.folder, DiskFolder) else None
-        place = {"folder": str(on_disk)} if on_disk else {"sha256": source.digest}
-        self.dataset = replace(dataset, info=dataset.info | {"images": place})
+        place: ImagePlace = {"folder": str(on_disk)} if on_disk else {"sha256": source.digest}
+        self.dataset = replace(dataset, info=dataset.info | DatasetInfo(images=place))
 
     def _read_model(self, task: Task, model: str, parts: list[Upload]) -> Inferences | None:
         """Read and combine the files of one model. Return None if none of them could be read."""
@@ -262,7 +262,7 @@ class _Intake:
                 part = task.files.read_inferences(upload, self.dataset, findings)
                 if self._is_task_guessed:
                     task.files.check_guess(self.dataset, part, findings)
-                part.info["notes"] = []
+                part.shared_info["notes"] = []
                 if self._stored is not None and self.readings[0].part != "truth":
                     report_spare_columns(self.dataset, part, findings, self._coming_columns())
                 whole = part if whole is None else _with_part(whole, part, model, findings)
@@ -275,7 +275,7 @@ class _Intake:
             for each in readings:
                 each.findings.missing = missing
                 each.findings.empty = [sample for sample in each.findings.empty if sample in empty]
-        whole.info["notes"] = [line for each in readings for line in each.lines]
+        whole.shared_info["notes"] = [line for each in readings for line in each.lines]
         return whole
 
     def _coming_columns(self) -> list[str]:
@@ -299,7 +299,8 @@ class _Intake:
         notes = [line for each in dataset_readings for line in each.lines_about_dataset]
         if self._stored is not None and not new_truth:
             notes = [*notes_that_still_hold(self._stored), *notes]
-        info = {"images": None} | self.dataset.info | {"notes": list(dict.fromkeys(notes))}
+        info = dict(DatasetInfo(images=None)) | self.dataset.info
+        info |= DatasetInfo(notes=list(dict.fromkeys(notes)))
         self.dataset = replace(self.dataset, metadata=metadata, info=info)
 
     def _outputs_in(self, reading: FileReading) -> set[str]:
@@ -337,7 +338,7 @@ def _without_truth_columns(
 
     Otherwise metadata could overwrite the labels that the slices by class are made from.
     """
-    names = [name for name in dataset.info.get("truth_columns", []) if name in added.columns]
+    names = [name for name in dataset.shared_info.get("truth_columns", []) if name in added.columns]
     for name in names:
         if differing_values(dataset.metadata[name], added[name]).any():
             findings.warn(

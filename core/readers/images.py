@@ -44,7 +44,7 @@ class Images:
         """
         columns = [name for name in dataset.metadata if plain_name(str(name)) in FILE_NAMES]
         keys = [dataset.metadata[name].astype("str").fillna("") for name in columns]
-        if dataset.info.get("ids_name_files"):
+        if dataset.shared_info.get("ids_name_files"):
             keys.insert(0, dataset.ids.to_series())  # the first wins a tie
         else:
             keys.append(dataset.ids.to_series())

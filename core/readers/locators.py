@@ -68,10 +68,10 @@ class Locators:
     @cached_property
     def are_images(self) -> bool:
         """Whether the samples are images, even if none of them can be found."""
-        if self._dataset.info.get("has_output_files"):
+        if self._dataset.shared_info.get("has_output_files"):
             return False
         names = (each.lower().partition("?")[0] for each in self.of(0))
-        came_with_images = bool(self._images or self._dataset.info["images"])
+        came_with_images = bool(self._images or self._dataset.shared_info["images"])
         return came_with_images or any(name.endswith(IMAGE_SUFFIXES) for name in names)
 
     @property
@@ -124,7 +124,7 @@ class Locators:
                         failures.append(failure)
         if failures:
             raise failures[0]
-        if self._dataset.info["images"]:
+        if self._dataset.shared_info["images"]:
             gone = self._images is None
             raise SlicewiseError(
                 "The folder of images is gone." if gone else "It is not among the images given."

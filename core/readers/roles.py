@@ -173,7 +173,9 @@ def describe_roles(findings: Findings) -> None:
         findings.notes.insert(0, f"{findings.file}: read {read}.")
 
 
-def doubt_a_copy_of_the_truth(findings: Findings, role: str, truth_columns: Sequence[str]) -> None:
+def doubt_a_copy_of_the_truth(
+    findings: Findings, role: str, truth_columns: Sequence[str | None]
+) -> None:
     """Record a doubt about a model's column that equals the ground truth and is named like it.
 
     The caller has already found the values to be equal. Under any other name, the column is taken

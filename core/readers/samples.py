@@ -152,15 +152,17 @@ def _ends_in_a_summary(table: Table, id_column: str) -> bool:
 def paired_by_position(findings: Findings, dataset: Dataset) -> bool:
     """Return whether the file of `findings` is matched to the dataset by row order, not by id."""
     column = findings.roles.get("id")
-    return column is None or (not dataset.info["id_column"] and column not in dataset.metadata)
+    return column is None or (
+        not dataset.shared_info["id_column"] and column not in dataset.metadata
+    )
 
 
 def _id_column(
     table: Table, upload: Upload, findings: Findings, dataset: Dataset | None
 ) -> str | None:
     """Choose the id column and record it in `findings`. Return None if there is none."""
-    if "id" not in upload.columns and dataset and dataset.info["id_column"] in table.columns:
-        shared: str = dataset.info["id_column"]
+    if "id" not in upload.columns and dataset and dataset.shared_info["id_column"] in table.columns:
+        shared: str = dataset.shared_info["id_column"]
         if shared != UNNAMED_INDEX:
             return assign(findings, "id", shared)
     files = [] if "id" in upload.columns else named_like(table.columns, ID_NAMES)
@@ -191,7 +193,7 @@ def _could_be_id(table: Table, name: str, dataset: Dataset | None) -> bool:
         keys = _unique_keys(dataset, name) if could_be_key(table, name) else None
         likely = keys is not None and bool(as_index(table.text(name)).isin(keys).all())
     else:
-        likely = bool(dataset.info["id_column"]) and could_be_key(table, name)
+        likely = bool(dataset.shared_info["id_column"]) and could_be_key(table, name)
         likely = likely and as_index(table.text(name)).isin(dataset.ids).mean() > 0.5
     return likely and table.is_unique(name)
 
@@ -249,7 +251,7 @@ def _places(ids: pd.Index, column: str | None, dataset: Dataset, findings: Findi
         keys = _unique_keys(dataset, column)
         if keys is not None:
             return match_ids(ids, keys, findings)
-    if column is None or not dataset.info["id_column"]:
+    if column is None or not dataset.shared_info["id_column"]:
         return _places_by_position(ids, column, dataset, findings)
     places = match_ids(ids, dataset.ids, findings)
     for name in named_like(dataset.metadata.columns, ID_NAMES[-1:]):

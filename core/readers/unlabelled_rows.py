@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.data import Dataset
+from slicewise.core.data import Dataset, DatasetInfo, UnlabelledRows
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.findings import Findings
@@ -38,24 +38,24 @@ def without_unlabelled(
     )
     findings.places = _renumbered(kept)
     truth = dataset.truth[kept].reset_index(drop=True)
-    unlabelled = {"ids": left_out.tolist(), "rows": np.flatnonzero(is_unlabelled).tolist()}
+    unlabelled = UnlabelledRows(ids=left_out.tolist(), rows=np.flatnonzero(is_unlabelled).tolist())
     return replace(
         dataset,
         ids=dataset.ids[kept],
         metadata=dataset.metadata[kept].reset_index(drop=True),
         truth=truth.assign(sample=np.arange(len(truth), dtype=np.int32)),
-        info=dataset.info | {"unlabelled": unlabelled},
+        info=dataset.info | DatasetInfo(unlabelled=unlabelled),
     )
 
 
 def unlabelled_ids(dataset: Dataset) -> pd.Index:
     """Return the ids that were left out of a dataset because they had no label."""
-    return as_index(dataset.info.get("unlabelled", {}).get("ids", []))
+    return as_index(dataset.shared_info.get("unlabelled", {}).get("ids", []))
 
 
 def places_of_truth_rows(dataset: Dataset) -> Ints:
     """Return the sample index for each row of the ground truth's file, or -1 if unlabelled."""
-    rows = dataset.info.get("unlabelled", {}).get("rows", [])
+    rows = dataset.shared_info.get("unlabelled", {}).get("rows", [])
     kept = np.ones(len(dataset) + len(rows), dtype=bool)
     kept[rows] = False
     return _renumbered(kept)

@@ -10,7 +10,15 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, Outcomes, Status, Tables, fingerprints
+from slicewise.core.data import (
+    Dataset,
+    Inferences,
+    Outcomes,
+    OutcomesInfo,
+    Status,
+    Tables,
+    fingerprints,
+)
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.readers.source import Source
 from slicewise.core.tasks.answering import Answering
@@ -113,7 +121,7 @@ def judge(
     """Turn ground truth and inferences into outcomes: the one step that compares the two."""
     status, rows = inferences.aligned(dataset)
     task = task_for(settled(configuration, dataset.task))
-    tables, info = task.judge(dataset, rows, inferences.info)
+    tables, judged = task.judge(dataset, rows, inferences.info)
     common = Tables(
         {
             "status": pd.DataFrame({"status": status}),
@@ -121,8 +129,8 @@ def judge(
             **tables,
         }
     )
-    notes = [*inferences.info["notes"], *info["notes"]]
+    notes = [*inferences.shared_info["notes"], *judged["notes"]]
     answered = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset)) > 0
     empty = int(((status == Status.INFERRED) & ~answered).sum())
-    info |= {"notes": notes, "empty": empty, "configuration": task.configuration.to_dict()}
-    return Outcomes(tables=common, info=info)
+    shared = OutcomesInfo(notes=notes, empty=empty, configuration=task.configuration.to_dict())
+    return Outcomes(tables=common, info={**judged, **shared})

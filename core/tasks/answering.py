@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, Inferences
+from slicewise.core.data import Dataset, DatasetInfo, Inferences
 from slicewise.core.metamorphic.outputs.base import Answer, Outputs
 
 
@@ -31,7 +31,9 @@ class Answering:
         """
         truth = pd.DataFrame({"sample": np.arange(len(blank)), "value": np.nan})
         return [
-            replace(blank, truth=truth, info=blank.info | {"truth_column": None, "classes": []})
+            replace(
+                blank, truth=truth, info=blank.info | DatasetInfo(truth_column=None, classes=[])
+            )
         ]
 
     def with_truth(self, blank: Dataset, source: Dataset, originals: Ints) -> Dataset:
@@ -43,7 +45,7 @@ class Answering:
             originals: The position in `source` of each input's original.
         """
         truth = source.truth.iloc[originals].assign(sample=np.arange(len(blank)))
-        info = source.info | blank.info | {"truth_column": None}
+        info = source.info | blank.info | DatasetInfo(truth_column=None)
         return replace(blank, truth=truth.reset_index(drop=True), info=info)
 
     def answers(self, inferences: Inferences, dataset: Dataset) -> dict[str, Answer]:

@@ -10,7 +10,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.conditions import Condition
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, JudgedInfo, Outcomes
 from slicewise.core.options import Option
 from slicewise.core.phrases import plural
 from slicewise.core.tasks.answering import Answering
@@ -124,17 +124,20 @@ class Task(ABC):
         return None
 
     @abstractmethod
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: Any
+    ) -> tuple[JudgedTables, JudgedInfo]:
         """Compare a model's inferences with the ground truth, at no threshold.
 
         Args:
             dataset: The ground truth.
             rows: The inferences. Their column `sample` holds positions in the dataset.
-            info: What was stored with them about how they are to be read.
+            info: What was stored with them about how they are to be read. A task annotates it
+                with a `TypedDict` of its own keys.
 
         Returns:
             The tables of outcomes, `units` among them, and what the scorecard needs to read those.
-            That must have `notes`. Both are stored.
+            That is a `JudgedInfo`, which a task may extend. Both are stored.
         """
 
     @abstractmethod

@@ -103,10 +103,10 @@ class Keypoints(Detection):
 
     def _sigmas(self, dataset: Dataset, most: int) -> Floats:
         """Return each class's sigmas: the user's, or its category's, or COCO's for 17 points."""
-        sigmas = np.full((len(dataset.info["classes"]), most), np.nan)
+        sigmas = np.full((len(dataset.shared_info["classes"]), most), np.nan)
         present = set(dataset.truth["label"])
-        for code, name in enumerate(dataset.info["classes"]):
-            skeleton = dataset.info["skeletons"][name]
+        for code, name in enumerate(dataset.shared_info["classes"]):
+            skeleton = dataset.shared_info["skeletons"][name]
             if name not in present or not (count := skeleton["count"]):
                 continue
             given = self.chosen(SIGMAS) or skeleton["sigmas"]

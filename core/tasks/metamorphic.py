@@ -9,10 +9,17 @@ from typing import Any, Self
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, Outcomes
 from slicewise.core.metamorphic.judging import compared_on, results_of
 from slicewise.core.metamorphic.outputs.base import KEPT, NOTHING_FOUND, WAVERED, Outputs
-from slicewise.core.metamorphic.plan import RELATION, TASK_NAME, Plan
+from slicewise.core.metamorphic.plan import (
+    RELATION,
+    TASK_NAME,
+    AnswersInfo,
+    Plan,
+    VariantOutcomesInfo,
+    variant_outcomes_info,
+)
 from slicewise.core.notes import (
     doubt,
 )
@@ -62,14 +69,21 @@ class Metamorphic(Task):
     result_words = ("kept", "violated")
     verdict_scope = ", as far as these relations go"
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: AnswersInfo
+    ) -> tuple[JudgedTables, VariantOutcomesInfo]:
         plan = Plan(dataset)
         tables = dict(compared_on(plan, answering_of(plan.task).outputs, rows, info["positive"]))
         tables["cases"] = tables["units"].assign(sample=rows["sample"].to_numpy())
         own = {"units": pd.DataFrame({"truth": dataset.metadata[RELATION]}), "answers": rows}
-        told = {name: info[name] for name in ("threshold", "failures", "positive")}
-        told["is_constant"] = len(rows) > len(plan.steps) and rows["before"].nunique() == 1
-        return tables | own, {"notes": [], "task": plan.task, **told}
+        return tables | own, {
+            "notes": [],
+            "task": plan.task,
+            "threshold": info["threshold"],
+            "failures": info["failures"],
+            "positive": info["positive"],
+            "is_constant": len(rows) > len(plan.steps) and rows["before"].nunique() == 1,
+        }
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
@@ -81,15 +95,16 @@ class _Variants(SampleScorecard, HasVariants):
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
-        outputs: Outputs = answering_of(outcomes.info["task"]).outputs
+        info = variant_outcomes_info(outcomes)
+        outputs: Outputs = answering_of(info["task"]).outputs
         tables = outcomes.tables
         is_used = outputs.usual_threshold is not None or len(tables.get("scored", ())) > 0
         super().__init__(outcomes, metrics, None if is_used else threshold)
         self._tables = tables
         if is_used and threshold is not None:
             self.threshold = Threshold(threshold, "given")
-        elif outcomes.info["threshold"] is not None:
-            self.threshold = Threshold(outcomes.info["threshold"], "best F1 on this data")
+        elif info["threshold"] is not None:
+            self.threshold = Threshold(info["threshold"], "best F1 on this data")
         elif outputs.usual_threshold is not None:
             self.threshold = Threshold(outputs.usual_threshold, "default")
         compared = {
@@ -103,7 +118,7 @@ class _Variants(SampleScorecard, HasVariants):
         self.passed = self.units["result"].isin([KEPT, WAVERED]).to_numpy()
         self._is_idle = (self.units["answer"] == NOTHING_FOUND).to_numpy()
         self._idleness = "finds nothing" if outputs.is_drawn else "gives one and the same output"
-        if outcomes.info["is_constant"] and not outputs.is_drawn:
+        if info["is_constant"] and not outputs.is_drawn:
             self._is_idle = self.passed
         if (idle := int(self._is_idle.sum())) > len(found) / 2:
             self.notes.append(

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.data import Dataset, Inferences, Outcomes
+from slicewise.core.data import Dataset, DatasetInfo, Inferences, InferencesInfo, Outcomes
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.findings import Findings
@@ -69,7 +69,7 @@ class SampleScorecard(Scorecard):
     ) -> None:
         self.units, self.info = outcomes.tables["units"], outcomes.info
         self.metrics, self.threshold = metrics, None
-        self.notes = list(outcomes.info["notes"])
+        self.notes = list(outcomes.shared_info["notes"])
         self.unit_sample = np.arange(len(self.units))
         if threshold is not None:
             self.notes.append("The threshold was not used: this task has none.")
@@ -227,16 +227,17 @@ class ColumnTask(FileTask):
             findings: Says which column held the ids.
         """
         sliced = {column: truth} if truth.dtype.kind == "f" else {}
+        info = DatasetInfo(
+            id_column=findings.roles.get("id"),
+            truth_column=column,
+            truth_columns=list(sliced),
+        )
         return Dataset(
             task=self.name,
             ids=ids,
             metadata=pd.DataFrame(sliced, index=pd.RangeIndex(len(ids))),
             truth=pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), "value": truth}),
-            info={
-                "id_column": findings.roles.get("id"),
-                "truth_column": column,
-                "truth_columns": list(sliced),
-            },
+            info=dict(info),
         )
 
     def needed_column(
@@ -284,13 +285,17 @@ class ColumnTask(FileTask):
         if empty.all():
             raise file_error(table.file, "Every answer is empty. Check that the run finished.")
         if "answer" in rows and _equals_the_truth(rows["answer"], dataset, findings):
-            suspects = [dataset.info["truth_column"], *self._not_named_as_outputs(table, upload)]
+            suspects = [
+                dataset.shared_info["truth_column"],
+                *self._not_named_as_outputs(table, upload),
+            ]
             doubt_a_copy_of_the_truth(findings, self.answer_role, suspects)
         failed = empty & (not self.empty_is_an_answer)
         if failed.any():
             note_failed(ids[failed], findings)
         kept = rows[~failed].reset_index(drop=True)
-        return Inferences(ids=ids, failed=failed, rows=kept, info={"layout": layout})
+        info = InferencesInfo(layout=layout)
+        return Inferences(ids=ids, failed=failed, rows=kept, info=dict(info))
 
     def _not_named_as_outputs(self, table: Table, upload: Upload) -> list[str]:
         """Return columns such as `answer` or `doc.text`, which may hold the gold answer."""
@@ -332,7 +337,7 @@ class ColumnTask(FileTask):
         Raises:
             InputError: If the column differs so much that it may be the model's answers.
         """
-        column, places = dataset.info["truth_column"], findings.places
+        column, places = dataset.shared_info["truth_column"], findings.places
         others = [name for name in _spare_columns(table, findings) if name != column]
         is_answer = upload.columns.get(self.answer_role) == column
         if column not in table.columns or is_answer or not others:

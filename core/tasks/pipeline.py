@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.batch import Batch, unreported
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, InferencesInfo, Info, JudgedInfo, Outcomes
 from slicewise.core.notes import (
     doubt,
 )
@@ -27,6 +27,19 @@ _ON_TARGET = Metric(
     "on_target", "On target", "Inputs that ran and met every target", is_pass_rate=True
 )
 _FAILED = Metric("is_failed", "Failed runs", "Inputs on which the code failed", False)
+
+
+class BatchInfo(InferencesInfo, total=False):
+    """The pipeline task's keys of `Inferences.info`."""
+
+    obstacles: list[str]  # the reasons why the batch cannot pass, whatever it is compared with
+    batch: Info  # once stored, the `Batch` without its outputs
+
+
+class PipelineOutcomesInfo(JudgedInfo):
+    """The pipeline task's keys of `Outcomes.info`."""
+
+    obstacles: list[str]  # those of the inferences
 
 
 class Pipeline(Task):
@@ -47,7 +60,9 @@ class Pipeline(Task):
         self.primary = next(iter(directed), _ON_TARGET)
         self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._own]))
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: BatchInfo
+    ) -> tuple[JudgedTables, PipelineOutcomesInfo]:
         """An infinite value can meet a target. No mean can hold it."""
         given = per_sample(rows, dataset)
         failed = given["failure"].notna().to_numpy()
@@ -115,7 +130,7 @@ class _Ran(Measured):
             notes.append(
                 doubt("other-inputs", finding, "Run the reference again on today's inputs.")
             )
-        obstacles = [*self.info["obstacles"]]
+        obstacles = [*cast(PipelineOutcomesInfo, self.info)["obstacles"]]
         for metric in (each for each in self.metrics if each.key in keys):
             is_lost = baseline._is_perfect(metric) & ~self._is_perfect(metric)
             if lost := int(is_lost[samples].sum()):

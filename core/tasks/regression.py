@@ -1,14 +1,14 @@
 """The regression task, in which each sample has one true number."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.metamorphic.outputs.values import Numbers
 from slicewise.core.notes import Note, doubt
 from slicewise.core.options import Option, number_option
@@ -53,6 +53,12 @@ TOLERANCE: Option[float | None] = number_option(
     least=0.0,
     most=_LARGEST,
 )
+
+
+class RegressionOutcomesInfo(JudgedInfo):
+    """Regression's keys of `Outcomes.info`."""
+
+    tolerance: float  # the largest error with which a sample passes
 
 
 @metric("MAE", better="lower", kind="number")
@@ -143,7 +149,9 @@ class Regression(ColumnTask):
         table.flag(findings, np.abs(numbers) > _LARGEST, column, "It is too large to be squared.")
         return pd.Series(numbers)
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
+    ) -> tuple[JudgedTables, RegressionOutcomesInfo]:
         truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"]
         tolerance, notes = self.chosen(TOLERANCE), []
         if tolerance is None:
@@ -170,7 +178,8 @@ class _RegressionScorecard(SampleScorecard):
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
         super().__init__(outcomes, metrics, threshold)
-        self._error, self._tolerance = self.column("error"), outcomes.info["tolerance"]
+        info = cast(RegressionOutcomesInfo, outcomes.info)
+        self._error, self._tolerance = self.column("error"), info["tolerance"]
         self.passed = np.abs(self._error) <= self._tolerance * _ROUNDING
 
     def grades(self) -> Grades:

@@ -4,7 +4,7 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from slicewise.core.data import Dataset
+from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.file_names import short_names
 from slicewise.core.readers.findings import Findings
@@ -41,8 +41,8 @@ class Unlabelled(FileTask):
             metadata = pd.DataFrame(index=pd.RangeIndex(len(ids)))
         findings.note("with no ground truth, it serves the Robustness screen alone.")
         truth = pd.DataFrame({"sample": pd.Series(dtype="int32"), "label": pd.Series(dtype="str")})
-        info = {"id_column": id_column or None}
-        return Dataset(task=self.name, ids=ids, metadata=metadata, truth=truth, info=info)
+        info = DatasetInfo(id_column=id_column or None)
+        return Dataset(task=self.name, ids=ids, metadata=metadata, truth=truth, info=dict(info))
 
     def read_inferences(self, *_: Any, **__: Any) -> NoReturn:
         raise SlicewiseError(

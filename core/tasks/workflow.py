@@ -13,7 +13,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Info, Outcomes, Status, truth_hashes
+from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes, Status, truth_hashes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.notes import Note
 from slicewise.core.phrases import counted, quoted
@@ -54,7 +54,9 @@ class Workflow(Task):
             else _NO_PASS
         )
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
+    ) -> tuple[JudgedTables, JudgedInfo]:
         described = self.configuration.evaluator
         if described not in [each.get("evaluator") for each in info["configurations"]]:
             raise SlicewiseError(

@@ -68,7 +68,9 @@ class Classification(FileTask):
         )
 
     def class_condition(self, dataset: Dataset, name: str) -> Condition | None:
-        columns = [column for column in dataset.info["truth_columns"] if column in dataset.metadata]
+        columns = [
+            column for column in dataset.shared_info["truth_columns"] if column in dataset.metadata
+        ]
         return OneOf(columns[0], [name]) if columns else None
 
     def check_guess(self, dataset: Dataset, inferences: Inferences, findings: Findings) -> None:

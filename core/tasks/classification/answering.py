@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.data import Dataset, Inferences
+from slicewise.core.data import Dataset, DatasetInfo, Inferences
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.metamorphic.outputs.base import Answer
 from slicewise.core.metamorphic.outputs.labels import top_label
 from slicewise.core.tasks.answering import Answering, ids_of_rows
 from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
+from slicewise.core.tasks.classification.info import Layout, inferences_info
 
 
 class Classifying(Answering):
@@ -25,15 +26,15 @@ class Classifying(Answering):
             replace(
                 blank,
                 truth=pd.DataFrame({"label": pd.Categorical.from_codes(unknown, pd.Index(names))}),
-                info=blank.info | {"classes": names, "positive": positive},
+                info=blank.info | DatasetInfo(classes=names, positive=positive),
             )
             for names, positive in (([], None), (["0", "1"], "1"))
         ]
 
     def answers(self, inferences: Inferences, dataset: Dataset) -> dict[str, Answer]:
-        layout, rows = inferences.info["layout"], inferences.rows
+        layout, rows = inferences_info(inferences)["layout"], inferences.rows
         if layout["form"] == "score":
-            found = _of_one_score(rows["score"].tolist(), layout, dataset.info["classes"])
+            found = _of_one_score(rows["score"].tolist(), layout, dataset.shared_info["classes"])
         elif layout["form"] == "scores":
             sign = -1 if layout["score_type"] == "distance" else 1
             scores = rows.filter(like=CLASS_COLUMN) * sign
@@ -51,18 +52,18 @@ class Classifying(Answering):
         return dict(zip(ids_of_rows(inferences), found, strict=True))
 
     def positive(self, inferences: Inferences) -> str | None:
-        name: str | None = inferences.info["layout"].get("score_class")
-        return name or inferences.info["positive"]
+        info = inferences_info(inferences)
+        return info["layout"].get("score_class") or info["positive"]
 
     def as_file(
         self, answers: Mapping[str, Answer], dataset: Dataset, threshold: float | None
     ) -> tuple[Any, dict[str, Any]]:
-        positive = dataset.info["positive"]
+        positive = dataset.shared_info["positive"]
         labels = {key: top_label(each, threshold, positive) for key, each in answers.items()}
         return super().as_file(labels, dataset, threshold)
 
 
-def _of_one_score(scores: list[float], layout: Mapping[str, Any], classes: list[str]) -> list[Any]:
+def _of_one_score(scores: list[float], layout: Layout, classes: list[str]) -> list[Any]:
     """Return the scores of both classes, given the probability or logit of one."""
     if layout["score_type"] not in ("probability", "logit"):
         raise SlicewiseError(

@@ -81,7 +81,7 @@ def are_amounts(dataset: Dataset, inferences: Inferences) -> bool:
     That suggests regression: a classifier's mistakes do not favour classes with neighbouring
     numbers.
     """
-    steps = labels_as_numbers(dataset.info["classes"])
+    steps = labels_as_numbers(dataset.shared_info["classes"])
     if "label" not in inferences.rows or len(steps) < _LEAST_STEPS or np.isnan(steps).any():
         return False
     rows = inferences.aligned(dataset)[1]

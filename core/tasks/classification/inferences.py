@@ -36,6 +36,7 @@ from slicewise.core.readers.roles import (
 from slicewise.core.readers.samples import note_failed, paired_by_position, read_samples
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.classification.doubts import labels_as_numbers
+from slicewise.core.tasks.classification.info import AnswerForm, ClassifierInfo
 from slicewise.core.tasks.classification.outputs import Outputs, read_outputs
 from slicewise.core.tasks.classification.truth import chosen_positive
 
@@ -70,7 +71,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     labels = dataset.truth["label"].cat.codes.to_numpy()
     truth = np.where(findings.places >= 0, labels[findings.places], -1)
     choose_column(table, upload, findings, "truth", TRUTH_NAMES)
-    outputs = read_outputs(table, upload, findings, Classes(dataset.info["classes"]))
+    outputs = read_outputs(table, upload, findings, Classes(dataset.shared_info["classes"]))
     _settle_plain_label(outputs, dataset, truth)
     findings.stop_if_flagged()
     if outputs.predicted is None and outputs.score is None and not outputs.by_class:
@@ -83,7 +84,9 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     _check_classes(outputs, dataset, truth)
     agrees = None if outputs.predicted is None else (outputs.predicted == truth)[truth >= 0]
     if agrees is not None and len(agrees) and agrees.all():
-        doubt_a_copy_of_the_truth(findings, "prediction", dataset.info.get("truth_columns", ()))
+        doubt_a_copy_of_the_truth(
+            findings, "prediction", dataset.shared_info.get("truth_columns", ())
+        )
 
     columns, layout = _columns_and_layout(outputs, dataset)
     rows = pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), **columns}, copy=False)
@@ -96,11 +99,11 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     if failed.any():
         note_failed(ids[failed], findings)
         rows = rows[~failed].reset_index(drop=True)
-    info = {
-        "layout": layout | {"score_type": upload.score_type},
-        "positive": chosen_positive(upload, dataset.info["classes"]),
+    info: ClassifierInfo = {
+        "layout": {**layout, "score_type": upload.score_type},
+        "positive": chosen_positive(upload, dataset.shared_info["classes"]),
     }
-    return Inferences(ids=ids, failed=failed, rows=rows, info=info)
+    return Inferences(ids=ids, failed=failed, rows=rows, info=dict(info))
 
 
 def _settle_plain_label(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
@@ -146,7 +149,7 @@ def _is_an_older_truth(outputs: Outputs, written: Ints, truth: Ints) -> bool:
 
 def _may_be_positive_score(outputs: Outputs, dataset: Dataset) -> bool:
     """Return whether the lone score could be for one of two classes, and not a confidence."""
-    if outputs.score is None or len(dataset.info["classes"]) != 2:
+    if outputs.score is None or len(dataset.shared_info["classes"]) != 2:
         return False
     # Between two classes, the confidence in the chosen one is never below a half.
     named_confidence = plain_name(outputs.findings.roles["score"]) in CONFIDENCE_NAMES
@@ -189,7 +192,7 @@ def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
 
 def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     """Catch a model that names its classes in another way than the ground truth does."""
-    names, known = outputs.classes.names, len(dataset.info["classes"])
+    names, known = outputs.classes.names, len(dataset.shared_info["classes"])
     used = set(outputs.by_class)
     if outputs.predicted is not None:
         used |= set(np.unique(outputs.predicted).tolist()) - {-1}
@@ -250,12 +253,10 @@ def _top_labels(outputs: Outputs) -> Ints:
     return np.array(codes).take(np.asarray(matrix.argmax(axis=0)))
 
 
-def _columns_and_layout(
-    outputs: Outputs, dataset: Dataset
-) -> tuple[dict[str, Any], dict[str, Any]]:
+def _columns_and_layout(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, Any], AnswerForm]:
     """Return the columns to store, and the layout that says which of the three forms they take."""
     names, findings = outputs.classes.names, outputs.findings
-    binary = len(dataset.info["classes"]) == 2
+    binary = len(dataset.shared_info["classes"]) == 2
     columns: dict[str, Any] = {}
     if outputs.predicted is not None:
         columns["label"] = pd.Categorical.from_codes(outputs.predicted, pd.Index(names))
@@ -282,14 +283,15 @@ def _columns_and_layout(
             f"One score cannot choose among {counted(len(dataset.info['classes']), 'class')}. "
             "Add the predicted label (--column prediction=NAME), or a column for each class.",
         )
+    assert score_class is not None
     findings.note(f"read its score as that of the class {quoted(score_class)}.")
     return columns | {"score": outputs.score}, {"form": "score", "score_class": score_class}
 
 
 def _class_of_single_score(outputs: Outputs, dataset: Dataset) -> str | None:
     """Return the class that the score speaks for, or None if it is the label's confidence."""
-    names: list[str] = dataset.info["classes"]
-    positive: str | None = chosen_positive(outputs.upload, names) or dataset.info["positive"]
+    names: list[str] = dataset.shared_info["classes"]
+    positive: str | None = chosen_positive(outputs.upload, names) or dataset.shared_info["positive"]
     score, predicted = outputs.score, outputs.predicted
     assert score is not None
     if predicted is None:

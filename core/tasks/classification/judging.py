@@ -6,12 +6,17 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, sigmoid
-from slicewise.core.data import Dataset, Info
+from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.labels import Classes
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
+from slicewise.core.tasks.classification.info import (
+    ClassificationOutcomesInfo,
+    ClassifierInfo,
+    Layout,
+)
 from slicewise.core.tasks.classification.outputs import SUM_TOLERANCE
 from slicewise.core.tasks.classification.truth import plain_positive
 from slicewise.core.tasks.per_sample import per_sample
@@ -19,7 +24,9 @@ from slicewise.core.tasks.per_sample import per_sample
 _EPSILON = np.finfo(np.float64).eps  # scikit-learn's floor for a probability in the log loss
 
 
-def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+def judge(
+    dataset: Dataset, rows: pd.DataFrame, info: ClassifierInfo
+) -> tuple[JudgedTables, ClassificationOutcomesInfo]:
     """Compare a classifier's inferences with the ground truth.
 
     Args:
@@ -36,7 +43,7 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
     """
     layout = info["layout"]
     rows = per_sample(rows, dataset)
-    classes = Classes(dataset.info["classes"])
+    classes = Classes(dataset.shared_info["classes"])
     truth = dataset.truth["label"].cat.codes.to_numpy().astype(np.int32)
     predicted = np.full(len(rows), -1, dtype=np.int32)
     if "label" in rows:
@@ -49,7 +56,7 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
     }
     notes: list[str] = []
     score_class = _score_class(layout, classes)
-    positive = info["positive"] or dataset.info["positive"] or score_class
+    positive = info["positive"] or dataset.shared_info["positive"] or score_class
     if layout["form"] == "scores":
         ranks = _judge_class_scores(units, rows, classes, layout["score_type"], notes)
     elif layout["form"] == "score":
@@ -80,7 +87,7 @@ def judge(dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTable
     }
 
 
-def _score_class(layout: Info, classes: Classes) -> str | None:
+def _score_class(layout: Layout, classes: Classes) -> str | None:
     if layout["form"] != "score":
         return None
     code = classes.find(layout["score_class"])
@@ -129,7 +136,7 @@ def _judge_class_scores(
 
 
 def _judge_single_score(
-    units: dict[str, Any], rows: pd.DataFrame, code: int, layout: Info
+    units: dict[str, Any], rows: pd.DataFrame, code: int, layout: Layout
 ) -> dict[int, Floats]:
     """Add the score for class `code` and any losses to `units`, and return the ranks."""
     score = units["score"] = rows["score"].to_numpy()

@@ -26,6 +26,7 @@ from slicewise.core.tasks.capabilities import (
     near_threshold,
 )
 from slicewise.core.tasks.classification.doubts import doubts_about_labels, doubts_about_scores
+from slicewise.core.tasks.classification.info import outcomes_info
 from slicewise.core.tasks.classification.metrics import (
     BINARY_METRICS,
     METRICS,
@@ -44,14 +45,14 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
     """
 
     def __init__(self, outcomes: Outcomes, positive: str | None) -> None:
-        self._outcomes = outcomes
+        self._outcomes, self._info = outcomes, outcomes_info(outcomes)
         self._units = outcomes.tables["units"]
         self.truth: Ints = self._units["truth"].to_numpy()
         self.predicted: Ints = self._units["predicted"].to_numpy()
-        self.classes = outcomes.info["classes"]
+        self.classes = self._info["classes"]
         self.positive = None if positive is None else self.classes.index(positive)
         self.metrics = METRICS if positive is None else METRICS + BINARY_METRICS
-        self.notes = list(outcomes.info["notes"])
+        self.notes = list(self._info["notes"])
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_class = self.truth
         self.threshold = None
@@ -71,9 +72,9 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
                 labels are used, or else the default threshold, or else the one with the best F1.
             like: Another model's outcomes, whose positive class is used.
         """
-        positive = outcomes.info["positive"]
+        positive = outcomes_info(outcomes)["positive"]
         if positive is not None and like is not None:
-            positive = like.info["positive"] or positive
+            positive = outcomes_info(like)["positive"] or positive
         card = cls(outcomes, positive)
         if threshold is not None or (card.predicted[samples] < 0).any():
             card._apply_threshold(samples, threshold)
@@ -81,7 +82,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         return card
 
     def _apply_threshold(self, samples: Ints, given: float | None) -> None:
-        info = self._outcomes.info
+        info = self._info
         if self.positive is None or self._outcomes.tables["ranks"].empty:
             self.notes.append("The threshold was not used: it needs scores for two classes.")
             return
@@ -100,7 +101,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
 
     def _scored_class(self, positive: int) -> int:
         """Return the class that the threshold applies to: a lone score's, or else `positive`."""
-        named = self._outcomes.info["score_class"]
+        named = self._info["score_class"]
         return self.classes.index(named) if named else positive
 
     def rank(self, code: int) -> Floats:
@@ -125,7 +126,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         return pd.Series(_texts(self.classes, self.predicted))
 
     def doubts_beside(self, other: Self) -> list[Note]:
-        own, others = self._outcomes.info, other._outcomes.info
+        own, others = self._info, other._info
         if not (own.get("gives_one_label") and others.get("gives_labels")):
             return []
         finding = (
@@ -138,7 +139,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         truth = self.truth[samples]
         if self.positive is None or not self.is_scored(samples):
             return doubts_about_labels(truth, self.predicted[samples], self.classes)
-        code, stated = self._scored_class(self.positive), self._outcomes.info["insists_on_class"]
+        code, stated = self._scored_class(self.positive), self._info["insists_on_class"]
         scores = self.rank(code)[samples]
         return doubts_about_scores(scores, truth == code, self.classes[code], stated=stated)
 
@@ -155,7 +156,9 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         if iou is not None:
             raise SlicewiseError("A classifier is not judged at any IoU. Leave the IoU out.")
         if "probability" in self._units:
-            code = self.classes.index(self._outcomes.info["score_class"])
+            score_class = self._info["score_class"]
+            assert score_class is not None  # only a single score gives that column
+            code = self.classes.index(score_class)
             score, label = self._units["probability"].to_numpy(), np.full(len(self.truth), code)
         elif "confidence" in self._units:
             score, label = self._units["confidence"].to_numpy(), self._units["predicted"].to_numpy()
@@ -201,7 +204,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
 
     @property
     def _sign(self) -> int:
-        return -1 if self._outcomes.info["score_type"] == "distance" else 1
+        return -1 if self._info["score_type"] == "distance" else 1
 
     def describe_truth(self, units: Ints) -> pd.DataFrame:
         return pd.DataFrame({"true label": _texts(self.classes, self.truth[units])})
@@ -228,7 +231,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
 
     def _is_close(self, units: Ints) -> Bools:
         """Return whether the score is near the threshold, or the true class near the top one."""
-        info = self._outcomes.info
+        info = self._info
         if self.threshold is not None and self.positive is not None:
             code = self._scored_class(self.positive)
             score = self._units["score"].to_numpy() if "score" in self._units else self.rank(code)

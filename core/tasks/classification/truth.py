@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from slicewise.core.data import Dataset
+from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.findings import Findings
@@ -61,17 +61,18 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
 
     names = in_natural_order(_with_opposite(seen.names))
     labels = pd.Categorical.from_codes(Classes(names).codes(seen.names)[codes], pd.Index(names))
+    info = DatasetInfo(
+        id_column=findings.roles.get("id"),
+        truth_columns=[column],  # kept among the metadata, to slice by
+        classes=names,
+        positive=chosen_positive(upload, names) or plain_positive(names),
+    )
     dataset = Dataset(
         task="classification",
         ids=ids,
         metadata=pd.DataFrame({column: pd.Series(labels).astype("str")}),
         truth=pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), "label": labels}),
-        info={
-            "id_column": findings.roles.get("id"),
-            "truth_columns": [column],  # kept among the metadata, to slice by
-            "classes": names,
-            "positive": chosen_positive(upload, names) or plain_positive(names),
-        },
+        info=dict(info),
     )
     if findings.faults:
         return dataset

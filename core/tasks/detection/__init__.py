@@ -11,7 +11,7 @@ import pandas as pd
 from slicewise.core.arrays import Ints
 from slicewise.core.conditions import Condition, OneOf
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import OBJECT, Dataset, Info, Outcomes
+from slicewise.core.data import OBJECT, Dataset, Outcomes
 from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.options import Option
 from slicewise.core.readers.boxes import is_dataset, likeliest_split, looks_like_boxes, read_boxes
@@ -24,6 +24,7 @@ from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.images import with_images
 from slicewise.core.tasks.detection.inferences import read_inferences
+from slicewise.core.tasks.detection.info import DetectionOutcomesInfo, DetectorInfo
 from slicewise.core.tasks.detection.judging import judge
 from slicewise.core.tasks.detection.objects import objects_of
 from slicewise.core.tasks.detection.options import CAPS, IOUS, SIZES
@@ -129,7 +130,9 @@ class Detection(FileTask):
     read_inferences = staticmethod(read_inferences)
     objects_of = staticmethod(objects_of)
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: DetectorInfo
+    ) -> tuple[JudgedTables, DetectionOutcomesInfo]:
         if self.shape not in (None, info["layout"]["shape"]):
             raise SlicewiseError(
                 f"The inferences have no {self.shape}, so they cannot be judged as {self.name}. "

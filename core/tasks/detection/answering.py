@@ -15,6 +15,7 @@ from slicewise.core.readers.labels import label_key
 from slicewise.core.readers.metadata import sizes_in
 from slicewise.core.shapes import Shape, points_of, rles_of
 from slicewise.core.tasks.answering import Answering, ids_of_rows
+from slicewise.core.tasks.detection.info import TruthInfo, inferences_info
 
 
 class Detecting(Answering):
@@ -31,9 +32,9 @@ class Detecting(Answering):
     def without_truth(self, blank: Dataset) -> list[Dataset]:
         kinds = {"sample": "int32", "label": "category", "crowd": "bool", "ignore": "bool"}
         columns = kinds | dict.fromkeys([*BOX_COLUMNS, "area"], "float")
-        info = {"fractions": False, "classes": [], "category_ids": {}, "lists_classes": False}
+        info = TruthInfo(fractions=False, classes=[], category_ids={}, lists_classes=False)
         truth = pd.DataFrame(columns=list(columns)).astype(columns)
-        return [replace(blank, truth=truth, info=info | self._info(blank))]
+        return [replace(blank, truth=truth, info={**info, **self._info(blank)})]
 
     def with_truth(self, blank: Dataset, source: Dataset, originals: Ints) -> Dataset:
         """Copy the true objects to the unchanged inputs, which come before their variants."""
@@ -44,11 +45,15 @@ class Detecting(Answering):
         return replace(blank, truth=truth, info=source.info | self._info(blank))
 
     def _info(self, blank: Dataset) -> dict[str, Any]:
-        own = {"ids_name_files": True, "omits_empty_images": False, "shape": self._shape}
+        own = TruthInfo(ids_name_files=True, omits_empty_images=False, shape=self._shape)
         return blank.info | own
 
     def answers(self, inferences: Inferences, dataset: Dataset) -> dict[str, Answer]:
-        rows, layout, keys = inferences.rows, inferences.info["layout"], ids_of_rows(inferences)
+        rows, layout, keys = (
+            inferences.rows,
+            inferences_info(inferences)["layout"],
+            ids_of_rows(inferences),
+        )
         if self._shape not in (None, layout["shape"]):
             return {}
         boxes = rows[list(BOX_COLUMNS)].to_numpy(float)

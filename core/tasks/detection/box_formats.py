@@ -13,6 +13,7 @@ from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import BoxFormat
 from slicewise.core.tasks.detection.boxes import Boxes, Overlaps, boxes_of, overlaps, to_xywh
+from slicewise.core.tasks.detection.info import truth_info
 from slicewise.core.tasks.detection.protocol import PASS_IOU
 
 _DETECTIONS_PROBED = 500
@@ -84,7 +85,7 @@ class Probe:
         rows = rows[(np.abs(boxes.box[rows]) < _LARGEST_COORDINATE).all(axis=1)]
         self.rows, self.written, self._sample = rows, boxes.box[rows], sample[rows]
         self._sides = np.tile(sizes[self._sample], 2)
-        self._true_fractions: bool = dataset.info["fractions"]
+        self._true_fractions: bool = truth_info(dataset)["fractions"]
         truth = dataset.truth
         self._truth = truth[truth["sample"].isin(self._sample) & ~truth["crowd"]]
         self.objects = len(self._truth)

@@ -20,6 +20,7 @@ from slicewise.core.readers.labels import (
     warn_of_other_names,
 )
 from slicewise.core.readers.upload import Upload
+from slicewise.core.tasks.detection.info import truth_info
 from slicewise.core.tasks.detection.numbering import counted_from_zero
 
 _LEAST_FOR_A_SHIFT, _LEAST_FOR_ANY_ORDER = 5, 20
@@ -42,8 +43,10 @@ class ClassBinding:
         self, boxes: BoxFile, dataset: Dataset, upload: Upload, on_objects: tuple[Ints, Ints]
     ) -> None:
         self._boxes, self._dataset, self._upload = boxes, dataset, upload
-        self._classes = Classes(dataset.info["classes"])
-        self._by_id = {label_key(each): code for each, code in dataset.info["category_ids"].items()}
+        self._classes = Classes(truth_info(dataset)["classes"])
+        self._by_id = {
+            label_key(each): code for each, code in truth_info(dataset)["category_ids"].items()
+        }
         self._own_names = {each: name for each, name in boxes.categories if name != each}
         self._written, self._true_class_under = boxes.category.codes[on_objects[0]], on_objects[1]
         self._meant = [
@@ -67,7 +70,7 @@ class ClassBinding:
         }
         unknown = (codes < 0) & np.array([bool(each) for each in values], dtype=bool)
         # Ground truth that lists no classes may simply have no object of one.
-        may_be_new = self._named | (not self._dataset.info["lists_classes"])
+        may_be_new = self._named | (not truth_info(self._dataset)["lists_classes"])
         refused = unknown & ~may_be_new if (codes >= 0).any() or not names else unknown
         if refused.any():
             self._flag_unknown(refused, findings)
@@ -120,7 +123,7 @@ class ClassBinding:
         return f"moved by {shift:+d} (--class-shift {self._upload.class_shift + shift})."
 
     def _flag_unknown(self, refused: np.ndarray, findings: Findings) -> None:
-        names, ids = self._dataset.info["classes"], self._dataset.info["category_ids"]
+        names, ids = truth_info(self._dataset)["classes"], truth_info(self._dataset)["category_ids"]
         listed = [
             each if each == names[code] else f"{each}: {names[code]}" for each, code in ids.items()
         ]

@@ -15,6 +15,7 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import BoxFormat
 from slicewise.core.tasks.detection.box_formats import Probe
 from slicewise.core.tasks.detection.boxes import to_xywh
+from slicewise.core.tasks.detection.info import truth_info
 from slicewise.core.tasks.detection.looking_ahead import models_beside
 
 _FORMATS: tuple[BoxFormat, BoxFormat] = ("xywh", "xyxy")
@@ -101,7 +102,7 @@ def format_of_inferences(probe: Probe, dataset: Dataset, findings: Findings) -> 
         findings: Receives the note or doubt.
     """
     xywh_fit, xyxy_fit = (probe.closeness(each) for each in _FORMATS)
-    if dataset.info.get("has_corner_lines") and xyxy_fit >= xywh_fit / 2:
+    if truth_info(dataset).get("has_corner_lines") and xyxy_fit >= xywh_fit / 2:
         return "xyxy"
     if xyxy_fit > max(2 * xywh_fit, _LEAST_TO_SWITCH):
         findings.note("its lines fit the ground truth only as two corners.")

@@ -8,6 +8,7 @@ from slicewise.core.data import Outcomes
 from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally
 from slicewise.core.tasks.detection.average_precision import AveragePrecision
+from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.judging import counting_objects, is_outside, real_objects
 from slicewise.core.tasks.detection.protocol import BACKGROUND_IOU, Protocol
 
@@ -40,8 +41,8 @@ class ErrorTypes:
     def __init__(self, outcomes: Outcomes, protocol: Protocol, unmatched: Bools) -> None:
         tables = outcomes.tables
         self._objects, self._detections = tables["objects"], tables["detections"]
-        self._protocol, self._classes = protocol, len(outcomes.info["classes"])
-        self._cap: int = outcomes.info["cap"]
+        self._protocol, self._classes = protocol, len(outcomes_info(outcomes)["classes"])
+        self._cap: int = outcomes_info(outcomes)["cap"]
         self._score: Floats = self._detections["score"].to_numpy()
         pairs = tables["overlaps"]
         pairs = pairs[real_objects(self._objects)[pairs["object"]] & unmatched[pairs["detection"]]]

@@ -11,6 +11,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.capabilities import ObjectCounts
 from slicewise.core.tasks.detection.average_precision import AveragePrecision
+from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.judging import counting_objects, detection_areas, is_outside
 from slicewise.core.tasks.detection.protocol import AT_THRESHOLD, Average, Protocol
 
@@ -26,7 +27,7 @@ class Foldable:
     """
 
     def __init__(self, outcomes: Outcomes, protocol: Protocol, *, hits: Bools, alarms: Bools):
-        self.protocol, self.classes = protocol, len(outcomes.info["classes"])
+        self.protocol, self.classes = protocol, len(outcomes_info(outcomes)["classes"])
         self.samples, self.hits, self.alarms = len(outcomes.status), hits, alarms
         objects, found = outcomes.tables["objects"], outcomes.tables["detections"]
         self.objects = {name: objects[name].to_numpy() for name in ("sample", "label")}
@@ -34,7 +35,7 @@ class Foldable:
         # numpy would widen them again for each look-up.
         self.detections["sample"] = self.detections["sample"].astype(np.intp)
         sizes = "all", *protocol.sizes
-        self.cap: int = outcomes.info["cap"]
+        self.cap: int = outcomes_info(outcomes)["cap"]
         within_cap = self.detections["rank"] < self.cap
         areas, inside = detection_areas(found), ~is_outside(found) & within_cap
         self.counting_objects = {size: counting_objects(objects, protocol, size) for size in sizes}

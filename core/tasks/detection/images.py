@@ -19,6 +19,7 @@ from slicewise.core.readers.ids import as_index, match_ids
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.labels import label_number
 from slicewise.core.readers.metadata import sizes_in
+from slicewise.core.tasks.detection.info import truth_info
 
 _MOST_SIZES_CHECKED = 5000
 
@@ -34,7 +35,7 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
         dataset: The ground truth.
         findings: Receives notes on how they were joined.
     """
-    true_names = [dataset.ids.tolist()] if dataset.info["ids_name_files"] else []
+    true_names = [dataset.ids.tolist()] if truth_info(dataset)["ids_name_files"] else []
     if "file_name" in dataset.metadata:
         true_names.append(list(map(value_text, dataset.metadata["file_name"].tolist())))
     stated = {id_text(image["id"]): id_text(image.get("file_name")) for image in boxes.images}
@@ -46,13 +47,13 @@ def samples_of(ids: list[str], boxes: BoxFile, dataset: Dataset, findings: Findi
     if any((places >= 0).any() for places in by_name):
         findings.note("its images were joined by file name.")
         return max(by_name, key=_count_matched)
-    if by_name and not boxes.by_file_name and not dataset.info["ids_name_files"]:
+    if by_name and not boxes.by_file_name and not truth_info(dataset)["ids_name_files"]:
         return by_name[0]  # both name their files, and share none: the ids mean other images
     places = match_ids(as_index(ids), dataset.ids, findings)
     if (places >= 0).all():
         return places
     loose = [match_files(ids, names) for names in true_names]
-    if dataset.info["ids_name_files"] or boxes.by_file_name:
+    if truth_info(dataset)["ids_name_files"] or boxes.by_file_name:
         # The file 000139.jpg is image 139 to COCO, and to the tools that write its results.
         own_ids = [each.lstrip("0") for each in ids]
         true_ids = [each.lstrip("0") for each in dataset.ids]
@@ -87,7 +88,7 @@ def with_images(dataset: Dataset, images: Images, findings: Findings) -> Dataset
     """
     places = images.places_of(dataset)
     spare = np.delete(np.arange(len(images.names)), places[places >= 0])
-    if len(spare) and (places >= 0).any() and dataset.info["omits_empty_images"]:
+    if len(spare) and (places >= 0).any() and truth_info(dataset)["omits_empty_images"]:
         dataset, added = _with_unlabelled_images(
             dataset, [images.names[at] for at in spare], findings
         )
@@ -138,7 +139,7 @@ def _with_unlabelled_images(
     In a format that only lists boxes, an image that has none is known only by its file.
     """
     names = as_index(short_names(paths))
-    added = np.flatnonzero(~names.isin(dataset.ids) & dataset.info["ids_name_files"])
+    added = np.flatnonzero(~names.isin(dataset.ids) & truth_info(dataset)["ids_name_files"])
     if not len(added):
         return dataset, added
     findings.note(

@@ -27,6 +27,7 @@ from slicewise.core.tasks.detection.box_formats import (
 from slicewise.core.tasks.detection.categories import ClassBinding
 from slicewise.core.tasks.detection.corners import format_of_inferences, may_be_corners
 from slicewise.core.tasks.detection.images import samples_of, shifted_samples
+from slicewise.core.tasks.detection.info import DetectorInfo, truth_info
 from slicewise.core.tasks.detection.joining import StemReading, by_row_names, note_text_ids
 from slicewise.core.tasks.detection.pixels import lacking_size
 from slicewise.core.tasks.detection.shaping import Shaped, shaped
@@ -49,7 +50,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     Raises:
         InputError: If the file cannot be read, or does not fit the ground truth.
     """
-    counts = [skeleton["count"] for skeleton in dataset.info.get("skeletons", {}).values()]
+    counts = [skeleton["count"] for skeleton in truth_info(dataset).get("skeletons", {}).values()]
     boxes = read_boxes(upload, findings, "prediction", keypoints=max(counts, default=0))
     boxes = by_row_names(boxes, dataset, findings)
     sample, named, stems = _samples(boxes, dataset, upload, findings)
@@ -71,8 +72,8 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     label, names = binding.labels(findings)
     box = checked_boxes(boxes, box_format, findings, "--box-format")
     score = _scores(boxes, upload, findings)
-    fractions = in_fractions(box_format) if len(sample) else dataset.info["fractions"]
-    if fractions != dataset.info["fractions"]:
+    fractions = in_fractions(box_format) if len(sample) else truth_info(dataset)["fractions"]
+    if fractions != truth_info(dataset)["fractions"]:
         relative = sample[sample >= 0] if fractions else dataset.truth["sample"].to_numpy()
         refusal = lacking_size(dataset, relative)
         if refusal and not np.isnan(sizes[sample[sample >= 0]]).any():
@@ -96,11 +97,14 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     if stems is not None:
         stems.doubt_if_closer(boxes, box_format, findings)
     _warn_of_poor_fit(boxes, probe, dataset, upload, findings)
+    info = DetectorInfo(
+        layout={"score_type": upload.score_type, "fractions": fractions, "shape": shape}
+    )
     inferences = Inferences(
         ids=dataset.ids,
         failed=np.zeros(len(dataset), dtype=bool),
         rows=rows[sample >= 0].reset_index(drop=True) if findings.unknown else rows,
-        info={"layout": {"score_type": upload.score_type, "fractions": fractions, "shape": shape}},
+        info=dict(info),
     )
     if findings.preview is None:
         findings.preview = box_preview(inferences.rows, dataset.ids)
@@ -108,7 +112,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
 
 
 def _shape_to_keep(boxes: BoxFile, dataset: Dataset, findings: Findings) -> Shape | None:
-    shape: Shape | None = dataset.info["shape"]
+    shape: Shape | None = truth_info(dataset)["shape"]
     if shape is None or shape in boxes.shapes or not len(boxes.score):
         return shape
     findings.warn(f"It has no {shape}, so only its boxes can be scored (--task detection).")
@@ -153,7 +157,7 @@ def _samples(
             f"The ground truth has no such image; it has {examples(dataset.ids, 3)}. Check the "
             "files, or leave such rows out (--skip-unknown)."
         )
-        if dataset.info["omits_empty_images"]:
+        if truth_info(dataset)["omits_empty_images"]:
             remedy += (
                 " If it has no object, the ground truth needs it all the same: give the images "
                 "(--images), an empty label file, or a row with no box."

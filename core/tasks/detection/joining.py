@@ -13,6 +13,7 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.metadata import sizes_in
 from slicewise.core.readers.upload import BoxFormat
 from slicewise.core.tasks.detection.box_formats import Probe
+from slicewise.core.tasks.detection.info import truth_info
 
 _LEAST_TO_SWITCH = 5  # boxes that then lie on an object
 _NUMBERED_FILE = r"^(?:.*[/\\])?0*(\d+)(?:\.[A-Za-z]\w*)?$"
@@ -25,7 +26,9 @@ def by_row_names(boxes: BoxFile, dataset: Dataset, findings: Findings) -> BoxFil
         InputError: If only some rows have a file name.
     """
     names = boxes.row_names
-    if names is None or not (dataset.info["ids_name_files"] or "file_name" in dataset.metadata):
+    if names is None or not (
+        truth_info(dataset)["ids_name_files"] or "file_name" in dataset.metadata
+    ):
         return boxes
     columns = {**boxes.columns, "id": "file_name"}
     named = replace(boxes, image=names, by_file_name=True, columns=columns)
@@ -38,7 +41,7 @@ def by_row_names(boxes: BoxFile, dataset: Dataset, findings: Findings) -> BoxFil
 
 def note_text_ids(boxes: BoxFile, dataset: Dataset, findings: Findings) -> None:
     """Note when text ids were joined to numeric ones ("1" to 1), which pycocotools does not do."""
-    info = dataset.info
+    info = truth_info(dataset)
     is_coco_truth = not info["ids_name_files"] and not info["omits_empty_images"]
     if not is_coco_truth or boxes.by_file_name or boxes.omits_empty_images:
         return

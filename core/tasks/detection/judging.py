@@ -12,13 +12,14 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, stable_order
-from slicewise.core.data import BOX_COLUMNS, Dataset, Info
+from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted
 from slicewise.core.readers.labels import Classes
 from slicewise.core.shapes import Shape, points_of, shape_columns
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.detection.boxes import Overlaps
+from slicewise.core.tasks.detection.info import DetectionOutcomesInfo, DetectorInfo, truth_info
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.pixels import in_common_units
 from slicewise.core.tasks.detection.protocol import BACKGROUND_IOU, Protocol
@@ -32,11 +33,11 @@ _OBJECT_COLUMNS = ["sample", "label", *BOX_COLUMNS, "area", "crowd", "ignore"]
 def judge(
     dataset: Dataset,
     rows: pd.DataFrame,
-    info: Info,
+    info: DetectorInfo,
     protocol: Protocol,
     measure: Measure,
     shape: Shape | None,
-) -> tuple[JudgedTables, Info]:
+) -> tuple[JudgedTables, DetectionOutcomesInfo]:
     """Match a model's detections to the true objects at every IoU threshold and size range.
 
     Args:
@@ -53,7 +54,7 @@ def judge(
     Raises:
         SlicewiseError: If fractions must be compared with pixels, and an image's size is unknown.
     """
-    classes = Classes(dataset.info["classes"])
+    classes = Classes(truth_info(dataset)["classes"])
     labels = rows["label"].cat
     label = classes.codes(labels.categories.tolist())[labels.codes.to_numpy()]
     truth, rows, notes = in_common_units(dataset, rows, fractions=info["layout"]["fractions"])
@@ -88,7 +89,7 @@ def judge(
     return tables, {
         "classes": classes.names,
         "score_type": info["layout"]["score_type"],
-        "fractions": bool(dataset.info["fractions"] and objects["area"].isna().all()),
+        "fractions": bool(truth_info(dataset)["fractions"] and objects["area"].isna().all()),
         "cap": cap,
         "notes": [*notes, *cap_notes],
     }

@@ -20,6 +20,7 @@ from slicewise.core.readers.samples import read_samples
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.detection.box_formats import Probe
 from slicewise.core.tasks.detection.images import samples_of
+from slicewise.core.tasks.detection.info import TruthInfo
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,8 +63,8 @@ def models_beside(findings: Findings) -> list[ModelBoxes]:
 
 def images_alone(ids: pd.Index, metadata: pd.DataFrame, boxes: BoxFile) -> Dataset:
     """Return a dataset with no objects yet, which other files can be joined to."""
-    info = {"id_column": "image_id", "ids_name_files": boxes.by_file_name, "fractions": False}
-    return Dataset(task="", ids=ids, metadata=metadata, truth=pd.DataFrame(), info=info)
+    info = TruthInfo(id_column="image_id", ids_name_files=boxes.by_file_name, fractions=False)
+    return Dataset(task="", ids=ids, metadata=metadata, truth=pd.DataFrame(), info=dict(info))
 
 
 def sizes_beside(dataset: Dataset, truth: Upload, findings: Findings) -> Floats:

@@ -10,6 +10,7 @@ from slicewise.core.data import Dataset
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.labels import label_number
+from slicewise.core.tasks.detection.info import truth_info
 
 _LEAST_TO_SWITCH = 5  # boxes on an object
 _UNUSED_BY_COCO = (0, 12, 26, 29, 30, 45, 66, 68, 69, 71, 83)
@@ -30,9 +31,9 @@ def counted_from_zero(
     Returns:
         A new number for each of the file's classes, or None to keep them as written.
     """
-    known: dict[str, int] = dataset.info["category_ids"]
+    known: dict[str, int] = truth_info(dataset)["category_ids"]
     numbers = [label_number(each) or 0 for each in boxes.category.values]
-    is_yolo_truth = dataset.info["ids_name_files"] and "0" in known
+    is_yolo_truth = truth_info(dataset)["ids_name_files"] and "0" in known
     if not is_yolo_truth or not boxes.is_coco_results or min(numbers, default=0) < 1:
         return None
     readings = {"from 0": numbers, "from 1": [number - 1 for number in numbers]}
@@ -42,7 +43,8 @@ def counted_from_zero(
     codes = {how: np.array([known.get(str(n), -1) for n in each]) for how, each in readings.items()}
     hits = {how: int(np.sum(each[written] == under)) for how, each in codes.items()}
     is_possible = {
-        how: each.min() >= 0 or not dataset.info["lists_classes"] for how, each in codes.items()
+        how: each.min() >= 0 or not truth_info(dataset)["lists_classes"]
+        for how, each in codes.items()
     }
     others = [how for how in list(readings)[1:] if is_possible[how]]
     best = max(others, key=hits.__getitem__, default=None)

@@ -6,6 +6,7 @@ import pandas as pd
 from slicewise.core.arrays import Floats
 from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset
 from slicewise.core.tasks.base import Objects
+from slicewise.core.tasks.detection.info import truth_info
 from slicewise.core.tasks.detection.judging import real_objects
 from slicewise.core.tasks.detection.pixels import in_common_units
 from slicewise.core.tasks.detection.protocol import COCO_SIZES
@@ -16,7 +17,9 @@ def objects_of(dataset: Dataset) -> Objects:
     """Return a dataset's true objects, with their class, size and attributes as columns."""
     truth = in_common_units(dataset, dataset.truth.head(0), fractions=False)[0]
     codes = truth["label"].cat.codes
-    table = described(truth.assign(label=codes), truth["area"].to_numpy(), dataset.info["classes"])
+    table = described(
+        truth.assign(label=codes), truth["area"].to_numpy(), truth_info(dataset)["classes"]
+    )
     known = len(table.columns)
     for column in [name for name in truth.columns if name.startswith(ATTRIBUTE)]:
         name = column.replace(ATTRIBUTE, OBJECT, 1)

@@ -11,6 +11,7 @@ from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.metadata import sizes_in
+from slicewise.core.tasks.detection.info import truth_info
 
 _NO_SIZES = (
     "The boxes are fractions of images whose sizes are not known, so no object has a size. "
@@ -49,7 +50,7 @@ def in_common_units(
     Raises:
         SlicewiseError: If only one of the two is in fractions, and a size is unknown.
     """
-    truth, true_fractions = dataset.truth, dataset.info["fractions"]
+    truth, true_fractions = dataset.truth, truth_info(dataset)["fractions"]
     if not fractions and not true_fractions:
         return truth, rows, []
     relative = []

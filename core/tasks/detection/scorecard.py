@@ -28,6 +28,7 @@ from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.curves import precision_curves
 from slicewise.core.tasks.detection.error_types import CLASS, LOCATION, MEANINGS, TYPES, ErrorTypes
 from slicewise.core.tasks.detection.folding import DetectionFold, Foldable
+from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.objects import described
 from slicewise.core.tasks.detection.protocol import CALIBRATION_FLOOR, Protocol
@@ -56,10 +57,13 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         self._outcomes, self._protocol = outcomes, protocol
         self._units, self._detections = outcomes.tables["units"], outcomes.tables["detections"]
         self.metrics, self.threshold = protocol.metrics, threshold
-        self.classes, self.notes = outcomes.info["classes"], list(outcomes.info["notes"])
+        self.classes, self.notes = (
+            outcomes_info(outcomes)["classes"],
+            list(outcomes_info(outcomes)["notes"]),
+        )
         self.judged_ious = tuple(round(each, 9) for each in protocol.ious)
         self.pass_iou = self.judged_ious[protocol.pass_at]
-        self.in_fractions = outcomes.info["fractions"]
+        self.in_fractions = outcomes_info(outcomes)["fractions"]
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_object = self._units["object"].to_numpy()
         self.unit_class = self._units["label"].to_numpy()
@@ -214,7 +218,7 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         )
 
     def confidences(self, iou: float | None) -> Confidences | None:
-        at, kind = self._protocol.place_of(iou), self._outcomes.info["score_type"]
+        at, kind = self._protocol.place_of(iou), outcomes_info(self._outcomes)["score_type"]
         if kind == "raw":
             return None
         hit, excused = self._matches(at)
@@ -231,7 +235,7 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
     def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame:
         hit, excused = self._matches(self._protocol.place_of(iou))
         kept = ~excused & self._in_samples(self._detections, samples)
-        kept &= self._detections["rank"].to_numpy() < self._outcomes.info["cap"]
+        kept &= self._detections["rank"].to_numpy() < outcomes_info(self._outcomes)["cap"]
         true_label = self._units["label"].to_numpy()[self._in_samples(self._units, samples)]
         objects = np.bincount(true_label, minlength=len(self.classes))
         label = self._detections["label"].to_numpy()[kept]
@@ -288,7 +292,9 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         return answers.assign(marginal=nearly & ~self.passed[units])
 
     def _is_near_threshold(self, score: Floats) -> Bools:
-        return near_threshold(score, self._cut, self._outcomes.info["score_type"], self._score)
+        return near_threshold(
+            score, self._cut, outcomes_info(self._outcomes)["score_type"], self._score
+        )
 
     def _describe(self, rows: pd.DataFrame) -> pd.DataFrame:
         names = np.array(self.classes, dtype=object)[rows["label"].to_numpy()]

@@ -19,6 +19,7 @@ from slicewise.core.readers.findings import Findings
 from slicewise.core.readers.upload import Upload
 from slicewise.core.shapes import PERSON_SIGMAS, Shape, point_columns, points_of
 from slicewise.core.tasks.detection.boxes import to_xywh
+from slicewise.core.tasks.detection.info import truth_info
 
 _LEAST_FILL = 0.005  # of its box, that even a thin or hidden object covers
 _SHARE_TO_DOUBT = 0.01
@@ -135,20 +136,22 @@ def _points(boxes: BoxFile, dataset: Dataset | None, findings: Findings) -> tupl
         own = boxes.category.codes == code
         usual = np.bincount(given[own & (given > 0)], minlength=1).argmax()
         counts[own] = known.get(category, {}).get("count") or usual
-    skeletons = {} if dataset is None else dataset.info.get("skeletons", {})
+    skeletons = {} if dataset is None else truth_info(dataset).get("skeletons", {})
     most = max([int(counts.max(initial=0)), *(each["count"] for each in skeletons.values())])
     return as_points(boxes, lists, counts, most, findings, of_truth=dataset is None), counts
 
 
 def _skeletons_for(boxes: BoxFile, dataset: Dataset) -> dict[str, Info]:
     """Return the skeleton of each of the file's categories, by its name or else by its id."""
-    info, names = dataset.info, dict(boxes.categories)
+    info, names = truth_info(dataset), dict(boxes.categories)
     by_name = info.get("skeletons", {})
-    by_id = {each: info["classes"][code] for each, code in info["category_ids"].items()}
+    by_id = {
+        each: by_name.get(info["classes"][code], {}) for each, code in info["category_ids"].items()
+    }
     kinds = {each["count"]: each for each in by_name.values() if each["count"]}
     only = next(iter(kinds.values())) if len(kinds) == 1 else {}
     return {
-        each: only or by_name.get(names.get(each, each)) or by_name.get(by_id.get(each), {})
+        each: only or by_name.get(names.get(each, each)) or by_id.get(each, {})
         for each in boxes.category.values
     }
 

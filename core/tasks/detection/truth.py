@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, stable_order
-from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset, Info
+from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted
 from slicewise.core.readers.boxes import read_boxes
@@ -25,6 +25,7 @@ from slicewise.core.tasks.detection.box_formats import (
     warn_of_boxes_outside,
 )
 from slicewise.core.tasks.detection.corners import format_of_truth, may_be_corners
+from slicewise.core.tasks.detection.info import TruthInfo
 from slicewise.core.tasks.detection.looking_ahead import images_alone, sizes_beside
 from slicewise.core.tasks.detection.shaping import (
     Shaped,
@@ -118,28 +119,29 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     )
     if findings.preview is None:
         findings.preview = box_preview(truth, ids)
-    extra_info: Info = {"has_quoted_ids": True} if boxes.has_quoted_ids else {}
+    extra_info: TruthInfo = {"has_quoted_ids": True} if boxes.has_quoted_ids else {}
     if boxes.is_pixel_text and box_format == "xyxy":
         extra_info["has_corner_lines"] = True
     if shape == "keypoints":
         check_keypoint_areas(truth, ids, findings)
         extra_info["skeletons"] = skeletons_by_class(found, label, category_ids, names)
+    info: TruthInfo = {
+        "id_column": "image_id",
+        "ids_name_files": boxes.by_file_name,
+        "omits_empty_images": boxes.omits_empty_images,
+        "fractions": in_fractions(box_format),
+        "classes": names,
+        "category_ids": category_ids,
+        "lists_classes": bool(boxes.categories or upload.class_map),
+        "shape": shape,
+        **extra_info,
+    }
     return Dataset(
         task=task,
         ids=ids,
         metadata=metadata,
         truth=truth.iloc[stable_order(sample)].reset_index(drop=True),
-        info={
-            "id_column": "image_id",
-            "ids_name_files": boxes.by_file_name,
-            "omits_empty_images": boxes.omits_empty_images,
-            "fractions": in_fractions(box_format),
-            "classes": names,
-            "category_ids": category_ids,
-            "lists_classes": bool(boxes.categories or upload.class_map),
-            "shape": shape,
-            **extra_info,
-        },
+        info=dict(info),
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.data import Dataset, Inferences, InferencesInfo, Outcomes
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.base import Answer
 from slicewise.core.metamorphic.outputs.labels import LabelSet
@@ -43,6 +43,7 @@ from slicewise.core.tasks.multilabel.flags import (
     flags_by_place,
     scores_by_place,
 )
+from slicewise.core.tasks.multilabel.info import MultilabelOutcomesInfo, TruthInfo
 from slicewise.core.tasks.multilabel.marks import Marks
 from slicewise.core.tasks.multilabel.scorecard import (
     ON,
@@ -203,18 +204,18 @@ class Multilabel(ColumnTask):
             )
         limits.check_shape(table.file, columns=len(classes))
         dataset = self.dataset_of(ids, cells, column or "", findings)
-        info = dataset.info | {"classes": in_natural_order(classes.names)}
+        info = TruthInfo(classes=in_natural_order(classes.names))
         if places:
             info["is_by_place"] = True
-        return replace(dataset, info=info)
+        return replace(dataset, info=dataset.info | info)
 
     def answers(
         self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
     ) -> tuple[Mapping[str, Any], dict[str, Any]]:
-        classes = Classes(dataset.info["classes"])
+        classes = Classes(dataset.shared_info["classes"])
         free = [name for name in table.columns if name not in findings.roles.values()]
         found = label_columns([] if "prediction" in upload.columns else free, classes)
-        least_columns = 1 if len(dataset.info["classes"]) == 1 else 2
+        least_columns = 1 if len(dataset.shared_info["classes"]) == 1 else 2
         are_the_truth = findings.lends_truth and set(found.values()) <= set(classes.names)
         if len(found) < least_columns or are_the_truth:
             column = self.needed_column(table, upload, findings, "prediction", self.answer_names)
@@ -225,7 +226,7 @@ class Multilabel(ColumnTask):
             columns, layout = super().answers(table, chosen, dataset, findings)
             used = {label for each in columns["answer"].unique() for label in json.loads(each)}
             unknown = sorted(label for label in used if classes.find(label) is None)
-            if unknown and dataset.info["classes"]:
+            if unknown and dataset.shared_info["classes"]:
                 findings.doubt(
                     "class-names",
                     f"The ground truth never has its labels {examples(unknown)}.",
@@ -247,8 +248,10 @@ class Multilabel(ColumnTask):
         }
         return scores, {"scored": True}
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
-        answers, classes = per_sample(rows, dataset), Classes(dataset.info["classes"])
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
+    ) -> tuple[JudgedTables, MultilabelOutcomesInfo]:
+        answers, classes = per_sample(rows, dataset), Classes(dataset.shared_info["classes"])
         scored = {
             str(name).removeprefix(_SCORE): cells
             for name, cells in answers.items()
@@ -272,7 +275,7 @@ class Multilabel(ColumnTask):
         units = pd.DataFrame({"sample": np.arange(len(dataset))})
         return {"units": units, **tables}, {
             "classes": classes.names,
-            "true_classes": len(dataset.info["classes"]),
+            "true_classes": len(dataset.shared_info["classes"]),
             "scored": bool(scored),
             "notes": [],
         }

@@ -17,6 +17,7 @@ from slicewise.core.readers.table import Table
 from slicewise.core.readers.upload import Upload
 from slicewise.core.tasks.evidence import Evidence
 from slicewise.core.tasks.multilabel.cells import flags_in, label_columns, probabilities_in
+from slicewise.core.tasks.multilabel.info import truth_info
 
 
 def flag_columns(table: Table, *, without: Collection[str] = ()) -> dict[str, Bools]:
@@ -89,12 +90,12 @@ def scores_by_place(
     Raises:
         InputError: If the lists are not of the same form and length as the ground truth's.
     """
-    if not dataset.info.get("is_by_place"):
+    if not truth_info(dataset).get("is_by_place"):
         if flags_by_place(table, column) is None:
             return {}
         remedy = "The ground truth names its labels, so list their names, or give each a column."
         raise InputError([Problem(file=table.file, column=column, remedy=remedy)])
-    numbers, places = numbers_by_place(table, column), len(dataset.info["classes"])
+    numbers, places = numbers_by_place(table, column), len(dataset.shared_info["classes"])
     if numbers is None or numbers.shape[1] != places:
         cells, cell_of_row = distinct(table.text(column))
         is_bad = np.array([len(numbers_in(cell) or ()) != places for cell in cells])

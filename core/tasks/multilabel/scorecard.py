@@ -29,6 +29,7 @@ from slicewise.core.tasks.doubts import (
     chance_doubts,
 )
 from slicewise.core.tasks.metrics import Fold, Metric, Weighted, metric
+from slicewise.core.tasks.multilabel.info import outcomes_info
 from slicewise.core.tasks.multilabel.marks import Marks
 from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
 from slicewise.core.tasks.scorecard import Grades, Threshold
@@ -93,9 +94,10 @@ class LabelSets(SampleScorecard, HasClasses, HasScores):
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
-        scored = outcomes.info["scored"]
+        info = outcomes_info(outcomes)
+        scored = info["scored"]
         super().__init__(outcomes, metrics, None if scored else threshold)
-        self.classes = outcomes.info["classes"]
+        self.classes, self._true_classes = info["classes"], info["true_classes"]
         self._true = Marks.of_frame(outcomes.tables["true"], len(self.units))
         self._belief: Floats | None = None  # of every label for every sample, if there are scores
         if scored:
@@ -116,7 +118,7 @@ class LabelSets(SampleScorecard, HasClasses, HasScores):
     def column(self, name: str) -> Floats:
         """Return a column. `wrong` is a sample's wrong labels over the number of true classes."""
         if name == "wrong":
-            return np.asarray((self._lacked + self._added) / self.info["true_classes"])
+            return np.asarray((self._lacked + self._added) / self._true_classes)
         return super().column(name)
 
     def label_counts(self, samples: Ints) -> Callable[[Weights], ClassCounts]:

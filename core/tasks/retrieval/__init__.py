@@ -8,7 +8,14 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, is_among, place_in_run, ratio
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, Info, Outcomes
+from slicewise.core.data import (
+    Dataset,
+    DatasetInfo,
+    Inferences,
+    InferencesInfo,
+    JudgedInfo,
+    Outcomes,
+)
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.options import number_option
 from slicewise.core.phrases import counted, examples, quoted
@@ -109,6 +116,7 @@ class Retrieval(FileTask):
         rows = rows[rows["item"] != NOTHING]
         findings.stop_if_flagged()
         sample, queries = pd.factorize(rows["query"])
+        info = DatasetInfo(id_column=findings.roles["id"])
         return Dataset(
             task=self.name,
             ids=as_index(list(queries)),
@@ -120,7 +128,7 @@ class Retrieval(FileTask):
                     "relevance": rows["relevance"].to_numpy(np.int32),
                 }
             ),
-            info={"id_column": findings.roles["id"]},
+            info=dict(info),
         )
 
     def read_inferences(self, upload: Upload, dataset: Dataset, findings: Findings) -> Inferences:
@@ -159,6 +167,7 @@ class Retrieval(FileTask):
                 f"None of its items, such as {examples(rows['item'], 3)}, has been judged.",
                 "Check that both files name the items alike.",
             )
+        info = InferencesInfo(layout={})
         return Inferences(
             ids=dataset.ids.take(np.maximum(places, 0)).where(places >= 0, ids),
             failed=np.zeros(len(ids), dtype=bool),
@@ -169,10 +178,12 @@ class Retrieval(FileTask):
                     "score": rows["score"].array,
                 }
             ),
-            info={"layout": {}},
+            info=dict(info),
         )
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
+    ) -> tuple[JudgedTables, JudgedInfo]:
         from pytrec_eval import RelevanceEvaluator
 
         # A query whose only grades are below 0 crashes trec_eval. They score as 0 does.

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from slicewise.core.arrays import Ints
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.errors import file_error
 from slicewise.core.metamorphic.outputs.values import Texts
 from slicewise.core.options import number_option
@@ -193,7 +193,9 @@ class Text(ColumnTask):
         table.flag(findings, too_long, column, f"A text may have {_MOST_WORDS:,} words. Split it.")
         return texts.where(texts != "")
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
+    ) -> tuple[JudgedTables, JudgedInfo]:
         from rouge_score.rouge_scorer import RougeScorer
 
         truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"].fillna("")

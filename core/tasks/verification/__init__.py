@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, DatasetInfo, Outcomes
 from slicewise.core.options import number_option
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.findings import Findings
@@ -42,6 +42,7 @@ from slicewise.core.tasks.verification.scorecard import (
     DIFFERENT,
     SAME,
     Decisions,
+    VerificationOutcomesInfo,
     eer,
     fmr,
     fnmr,
@@ -93,6 +94,24 @@ TARGET_FMR = number_option(
 )
 
 
+class PairsInfo(DatasetInfo, total=False):
+    """Verification's keys of `Dataset.info`."""
+
+    sides: list[str]  # the two columns that name a pair's items; empty if there are none
+
+
+class Layout(TypedDict):
+    """How the rows of a verifier's inferences are read."""
+
+    is_distance: bool  # whether a lower score means more alike
+
+
+class VerifierInfo(TypedDict):
+    """Verification's keys of `Inferences.info`."""
+
+    layout: Layout
+
+
 class Verification(ColumnTask):
     """1:1 verification: a pair passes if its score is on the right side of the threshold."""
 
@@ -126,7 +145,7 @@ class Verification(ColumnTask):
         """
         table = open_table(upload, findings)
         sides = _two_sides(table.columns, _ITEM)
-        by_pair = dataset is None or dataset.info["id_column"] == _PAIR
+        by_pair = dataset is None or dataset.shared_info["id_column"] == _PAIR
         has_id = "id" in upload.columns or named_like(table.columns, ID_NAMES[:1])
         if sides and by_pair and not has_id:
             names = pc.binary_join_element_wise(
@@ -154,12 +173,12 @@ class Verification(ColumnTask):
         dataset, table = super().dataset_of(ids, truth, column, findings), findings.table
         assert table is not None
         metadata = dataset.metadata
-        info = dataset.info | {"sides": _two_sides(table.columns, _ITEM)}
+        info = dataset.info | PairsInfo(sides=_two_sides(table.columns, _ITEM))
         identities = _two_sides(table.columns, _IDENTITY) or named_like(table.columns, [{_GROUP}])
         if identities:
             cells = pd.Series(table.text(identities[0]).to_pandas(), dtype="str")
             metadata = metadata.assign(**{_GROUP: cells.where(cells != "")})
-            info = info | {"group_by": _GROUP}
+            info = info | PairsInfo(group_by=_GROUP)
         return replace(dataset, metadata=metadata, info=info)
 
     def answers(
@@ -195,21 +214,24 @@ class Verification(ColumnTask):
                 stated=is_stated and is_distance == is_named_distance,
             )
         if known.any() and (score == genuine)[known].all():
-            doubt_a_copy_of_the_truth(findings, "score", [dataset.info["truth_column"]])
+            doubt_a_copy_of_the_truth(findings, "score", [dataset.shared_info["truth_column"]])
         if unscored := int(np.isnan(score).sum()):
             findings.note(
                 f"no score in {counted(unscored, 'row')}. They count as failures to enrol."
             )
         enrolled = {name: table.numbers(name, findings) for name in own if len(own) == 2}
-        return {"score": score, **enrolled}, {"is_distance": is_distance}
+        return {"score": score, **enrolled}, dict(Layout(is_distance=is_distance))
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: VerifierInfo
+    ) -> tuple[JudgedTables, VerificationOutcomesInfo]:
         answers = per_sample(rows, dataset)
         units = pd.DataFrame({"truth": dataset.truth["value"], "score": answers["score"]})
         every, scored = np.arange(len(units)), units["score"].notna().to_numpy()
         images = np.concatenate([every, every])
         metadata = dataset.metadata
-        sides = [metadata[name] for name in dataset.info["sides"] if name in metadata]
+        side_columns = cast(PairsInfo, dataset.info)["sides"]
+        sides = [metadata[name] for name in side_columns if name in metadata]
         if len(sides) == 2:
             images = pd.factorize(pd.concat(sides).astype("str"), use_na_sentinel=False)[0]
         # Unless the model says so, an image has enrolled if any of its pairs has a score.

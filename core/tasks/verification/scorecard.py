@@ -1,12 +1,13 @@
 """Pairs decided at a threshold, and their error rates."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.data import JudgedInfo
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.notes import Note, doubt
 from slicewise.core.phrases import counted
@@ -37,6 +38,12 @@ _LEAST_PAIRS = 10
 
 
 _BOTH_KINDS = "it needs pairs of both kinds"
+
+
+class VerificationOutcomesInfo(JudgedInfo):
+    """Verification's keys of `Outcomes.info`."""
+
+    sign: int  # -1 for distances and 1 otherwise: times this, a higher score means more alike
 
 
 @metric("FNMR", better="lower", undefined_when="no pair is genuine")
@@ -89,7 +96,7 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
         Raises:
             SlicewiseError: If one must be chosen, and `reference` has no impostor pair.
         """
-        self._sign = self.info["sign"]
+        self._sign = cast(VerificationOutcomesInfo, self.info)["sign"]
         self._belief = np.nan_to_num(self._sign * self.column("score"), nan=-np.inf)
         self._genuine = (self.units["truth"] == SAME).to_numpy()
         self.threshold = (
