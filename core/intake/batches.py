@@ -1,4 +1,4 @@
-"""A batch as a dataset, inferences and a configuration, so that every analysis applies to it."""
+"""Converting a batch to a dataset, inferences and a configuration, which any analysis can use."""
 
 import hashlib
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.batch import LOG, OWN_KEYS, Batch, keyed, unreported, varying
+from slicewise.core.batch import LOG, OWN_KEYS, Batch, MetricSpec, keyed, unreported, varying
 from slicewise.core.conditions import sliceable_columns
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, DatasetInfo, Inferences
@@ -29,7 +29,13 @@ _MOST_VALUES_SLICED = 20
 
 
 def dataset_of(batch: Batch, earlier: Dataset | None) -> Dataset:
-    """What a run that never got as far as its metadata lacks is taken from the earlier one."""
+    """Return a dataset with a sample for each of the batch's outputs.
+
+    Args:
+        batch: Its outputs' metadata, and the settings that vary among them, become the metadata.
+        earlier: The stored version, if any. It fills in the metadata of outputs that have none,
+            such as those of runs that crashed before they gave it.
+    """
     outputs, settings = keyed(batch.outputs), varying(batch.outputs)
     records = [
         {name: _cell(each.settings.get(name)) for name in settings}
@@ -60,11 +66,13 @@ def dataset_of(batch: Batch, earlier: Dataset | None) -> Dataset:
 
 
 def slice_columns(dataset: Dataset) -> list[str]:
+    """Return the columns of metadata that have few enough values to slice a batch by."""
     sliceable = sliceable_columns(dataset.metadata)
     return [name for name, values in sliceable.items() if values <= _MOST_VALUES_SLICED]
 
 
 def inferences_of(batch: Batch) -> Inferences:
+    """Return a row for each finished output, with its failure, digests and numeric metrics."""
     outputs = {key: each for key, each in keyed(batch.outputs).items() if each.finished}
     every = list(outputs.values())
     texts = {
@@ -107,7 +115,7 @@ def doubts_about(batch: Batch) -> Iterator[Note]:
 
 
 def _obstacles(batch: Batch) -> Iterator[str]:
-    """What keeps a batch from passing, whatever it is held against."""
+    """Yield the reasons why a batch cannot pass, whatever it is compared with."""
     if stale := [each for each in batch.outputs if batch.is_stale(each)]:
         yield (
             f"{counted(len(stale), 'output')} of {batch.commit.short} came from {stale[0].commit}, "
@@ -115,7 +123,8 @@ def _obstacles(batch: Batch) -> Iterator[str]:
         )
     given, declared = numeric_keys(batch), [each.key for each in batch.metrics]
     unlisted = {plain_name(key): key for key in given if key not in declared}
-    for key in (key for key in declared if key not in given and plain_name(key) in unlisted):
+    misspelt = [key for key in declared if key not in given and plain_name(key) in unlisted]
+    for key in misspelt:
         yield (
             f"The metrics file lists {quoted(key)} and the code returns "
             f"{quoted(unlisted[plain_name(key)])}, and that blocks a pass; spell them alike."
@@ -123,24 +132,25 @@ def _obstacles(batch: Batch) -> Iterator[str]:
 
 
 def numeric_keys(batch: Batch) -> list[str]:
-    """The declared ones first."""
+    """Return the keys of the metrics that some output gave a number for, declared ones first."""
     given = {k: None for each in batch.outputs for k in each.metrics if each.number(k) is not None}
     keys = dict.fromkeys([*(each.key for each in batch.metrics), *given])
     return [key for key in keys if key in given and key not in OWN_KEYS]
 
 
 def configuration_of(batch: Batch, *others: Batch) -> Configuration:
-    """A metric that is not declared has no better way. One that only `others` give still counts."""
+    """Return the configuration that lists a batch's metrics and their targets.
+
+    A metric that is not declared has no better direction.
+
+    Args:
+        batch: The batch whose declared metrics are used.
+        *others: Further batches. A metric that only these give is listed too.
+    """
     declared = {each.key: each for each in batch.metrics}
     given = dict.fromkeys(key for each in (batch, *others) for key in numeric_keys(each))
     keys = [key for key in dict.fromkeys([*declared, *given]) if key in given]
-    metrics = [
-        {"key": key, "label": key.strip() or "(no name)", "directed": False}
-        if (spec := declared.get(key)) is None
-        else {"key": key, "label": spec.label, "higher_is_better": not spec.smaller_is_better}
-        | {"scale": spec.scale, "suffix": " " * spec.suffix[:1].isalpha() + spec.suffix}
-        for key in keys
-    ]
+    metrics = [_metric_fields(key, declared.get(key)) for key in keys]
     shared = {
         "kind": "number",
         "meaning": "The mean over inputs",
@@ -153,7 +163,21 @@ def configuration_of(batch: Batch, *others: Batch) -> Configuration:
     )
 
 
+def _metric_fields(key: str, spec: MetricSpec | None) -> dict[str, Any]:
+    """Return the fields of a `Metric` for a key, from its declaration if it has one."""
+    if spec is None:
+        return {"key": key, "label": key.strip() or "(no name)", "directed": False}
+    return {
+        "key": key,
+        "label": spec.label,
+        "higher_is_better": not spec.smaller_is_better,
+        "scale": spec.scale,
+        "suffix": f" {spec.suffix}" if spec.suffix[:1].isalpha() else spec.suffix,
+    }
+
+
 def _cell(value: Any) -> Any:
+    """Return a setting as a cell of metadata, in which a list becomes text."""
     return str(value) if isinstance(value, list) else value
 
 

@@ -1,4 +1,4 @@
-"""A model's answers on a plan's inputs: read from files, or gathered into inferences."""
+"""Reading a model's answers on a plan's inputs from files, and turning answers into inferences."""
 
 import json
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ ORIGINAL = "original"  # in a manifest, in place of a relation
 
 
 def manifest_of(plan: Plan) -> pd.DataFrame:
-    """A row for each input that a model is run on. Each original comes before its changes."""
+    """Return a row for each input that a model must be run on, each original before its changes."""
     variants = plan.variants
     changed = variants.assign(id=variants["after"])
     if plan.medium == "image":
@@ -35,19 +35,27 @@ def manifest_of(plan: Plan) -> pd.DataFrame:
         changed[["width", "height"]] = [move.new_size if move else size for move, *size in sizes]
     originals = variants.assign(id=variants["before"], **{RELATION: ORIGINAL})
     every = pd.concat([originals, changed]).sort_values(ORIGINAL, kind="stable")
-    columns = ["id", INPUT, RELATION, ORIGINAL, *["width", "height"] * (plan.medium == "image")]
+    columns = ["id", INPUT, RELATION, ORIGINAL]
+    if plan.medium == "image":
+        columns += ["width", "height"]
     return every.drop_duplicates("id")[columns].reset_index(drop=True)
 
 
 def labelled_source(plan: Plan) -> Dataset | None:
-    """The dataset that the inputs came from, if its ground truth is of the plan's task."""
+    """Return the dataset that the inputs came from, or None if its truth is of another task."""
     source = facts_of(plan.dataset).source
     assert source is not None
     return source if plan.task in (source.task, *task_named(source.task).also_judged_as) else None
 
 
 def check_answers(plan: Plan, files: ModelFiles) -> ImportCheck:
-    """Read inferences on the manifest's inputs, as the task reads any."""
+    """Read and check a model's files of inferences on the manifest's inputs.
+
+    The task's usual reader is used, with a stand-in dataset that has a sample for each input.
+
+    Returns:
+        The check. If the files cannot be used, its `error` says why.
+    """
     manifest, answering = manifest_of(plan), answering_of(plan.task)
     metadata = manifest.filter(["width", "height"])
     if plan.medium == "image":
@@ -66,8 +74,9 @@ def check_answers(plan: Plan, files: ModelFiles) -> ImportCheck:
     checks = [check_files(inferences=files, stored=each) for each in stand_ins]
     usable = [each for each in checks if each.error is None and not _gives_fractions(each)]
     check = next(iter(usable), checks[0])
-    for file in () if answering.outputs.is_drawn else check.files:
-        if "id" not in file.columns:  # a folder is seldom listed in the manifest's order
+    for file in check.files:
+        # Rows cannot be matched by position: a folder is seldom listed in the manifest's order.
+        if not answering.outputs.is_drawn and "id" not in file.columns:
             remedy = (
                 "It has no column of the manifest's ids. Add it, or choose it (--column id=NAME)."
             )
@@ -76,13 +85,17 @@ def check_answers(plan: Plan, files: ModelFiles) -> ImportCheck:
 
 
 def _gives_fractions(check: ImportCheck) -> bool:
-    """With no classes known, a column of probabilities reads as so many labels."""
+    """Return whether most of the labels that were read look like probabilities.
+
+    With no classes known, a column of probabilities is read as that many different labels.
+    """
     labels = [label for file in check.files for label in file.classes]
     fractions = [label for label in labels if label.startswith(("0.", "0,"))]
     return len(fractions) > max(len(labels) / 2, 1)
 
 
 def _of_the_manifest(error: SlicewiseError) -> SlicewiseError:
+    """Reword an error about ids to speak of the manifest instead of the ground truth."""
     if not isinstance(error, InputError):
         return error
 
@@ -104,7 +117,21 @@ def gathered(
     *,
     positive: str | None,
 ) -> Inferences:
-    """`answers` has JSON by key. A variant has an inference only if both its inputs have."""
+    """Pair a model's answers into inferences on a plan's variants.
+
+    A variant gets a row only if both its original and its changed input have an answer. Otherwise
+    it counts as failed if either has an error, and as missing if neither has.
+
+    Args:
+        plan: The variants.
+        answers: Each answer as JSON, by the key of its input.
+        errors: The model's error, by the key of each input that it failed on.
+        steps: The steps by name, with any functions of the user's that judge a pair.
+        positive: The class that a threshold applies to. By default, the source dataset's.
+
+    Raises:
+        SlicewiseError: If no variant has both answers.
+    """
     outputs, ids = answering_of(plan.task).outputs, plan.dataset.ids
     places: list[int] = []
     rows, failures = [], {}
@@ -127,13 +154,15 @@ def gathered(
     if not rows:
         cause = next((f" The first failed with: {each}" for each in failures.values()), "")
         raise SlicewiseError(f"No input has an answer both as it was and as it was changed.{cause}")
-    kinds = {"sample": "int32", "holds": "float"}
-    kinds |= dict.fromkeys(["before", "after", "expected", "picture"], "str")
+    dtypes = {"sample": "int32", "holds": "float"}
+    dtypes |= dict.fromkeys(["before", "after", "expected", "picture"], "str")
     source = labelled_source(plan)
-    notes = [
-        f"The model failed on {counted(len(failures), 'variant')}. On {quoted(name)}: {error}"
-        for name, error in list(failures.items())[:1]
-    ]
+    notes = []
+    if failures:
+        first, error = next(iter(failures.items()))
+        notes.append(
+            f"The model failed on {counted(len(failures), 'variant')}. On {quoted(first)}: {error}"
+        )
     info = AnswersInfo(
         layout={},
         whole=True,
@@ -145,13 +174,22 @@ def gathered(
     return Inferences(
         ids=ids[places],
         failed=np.array([name in failures for name in ids[places]], dtype=bool),
-        rows=pd.DataFrame(rows, columns=list(kinds)).astype(kinds),
+        rows=pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes),
         info=dict(info),
     )
 
 
 def scored(plan: Plan, answers: Mapping[str, Answer], threshold: float | None) -> Outcomes | None:
-    """Judge answers against the source's ground truth. None if it has none that fits them."""
+    """Judge answers against the ground truth of the dataset that the inputs came from.
+
+    Args:
+        plan: The plan that the answers were given for.
+        answers: Each answer, by the id of a sample of that dataset.
+        threshold: Turns scores into labels, in tasks that need that.
+
+    Returns:
+        The outcomes, or None if there are no answers or no ground truth that fits them.
+    """
     if (source := labelled_source(plan)) is None or not answers:
         return None
     document, options = answering_of(plan.task).as_file(answers, source, threshold)
@@ -163,11 +201,14 @@ def scored(plan: Plan, answers: Mapping[str, Answer], threshold: float | None) -
 
 
 def _best_threshold(plan: Plan, source: Dataset | None, answers: Mapping[str, str]) -> float | None:
-    """Where there are labels, a detector gets the threshold that an ordinary run would."""
-    own = plan.variants.drop_duplicates(ORIGINAL)
-    own = own[own["before"].map(answers.__contains__)]
-    found = {n: json.loads(answers[key]) for n, key in zip(own[INPUT], own["before"], strict=True)}
+    """Return the threshold that an ordinary run of a detector would get, or None without truth."""
+    originals = plan.variants.drop_duplicates(ORIGINAL)
+    originals = originals[originals["before"].map(answers.__contains__)]
+    found = {
+        n: json.loads(answers[key])
+        for n, key in zip(originals[INPUT], originals["before"], strict=True)
+    }
     if source is None or (outcomes := scored(plan, found, None)) is None:
         return None
     task = task_for(outcomes.configuration)
-    return task.scorecard(outcomes, own[ORIGINAL].to_numpy(), None, None).threshold_value
+    return task.scorecard(outcomes, originals[ORIGINAL].to_numpy(), None, None).threshold_value

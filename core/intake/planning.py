@@ -1,4 +1,4 @@
-"""Making a plan: every input is read once, to know its content and what can be done with it."""
+"""Making a plan, by reading each input once to hash it and to see which steps can change it."""
 
 import json
 import re
@@ -32,6 +32,8 @@ _LONGEST_SLUG = 24
 
 
 class _Variant(NamedTuple):
+    """One input under one step. `core.metamorphic.plan` describes how it is stored."""
+
     id: str
     original: int
     relation: str
@@ -45,7 +47,18 @@ class _Variant(NamedTuple):
 
 
 class Planner:
-    """Makes the variants of some inputs under some relations. Each is known by its content."""
+    """Makes a plan: the variants of some inputs under some relations.
+
+    Ids and keys include a hash of the content, so an input that changes gets new ones.
+
+    Args:
+        inputs: Loads the original inputs.
+        steps: The relations, each at one strength.
+        task: The task of the model that will be checked.
+
+    Raises:
+        SlicewiseError: If the task does not fit a step or the kind of input.
+    """
 
     def __init__(self, inputs: Inputs, steps: Sequence[Step], task: str) -> None:
         self._inputs, self._steps, self._task = inputs, steps, task
@@ -56,13 +69,24 @@ class Planner:
         if self._outputs.is_drawn and inputs.medium != "image":
             raise SlicewiseError(f"The task {task} takes images. Choose relations for images.")
         self._columns, self._ids = inputs.columns(steps), inputs.source.ids.tolist()
-        self._left_out: list[tuple[int, str, str]] = []
+        self._left_out: list[tuple[int, str, str]] = []  # position, step or "" for all, reason
         self._sizes: dict[str, tuple[int, int]] = {}
         self._repeated: set[str] = set()
         self._first_error: BaseException | None = None
 
     def plan(self, places: Ints, earlier: Dataset | None, info: Mapping[str, Any]) -> Dataset:
-        """An image that the earlier plan has read is not decoded again."""
+        """Return the plan as a dataset. Inputs that cannot be read or changed are left out.
+
+        Args:
+            places: The positions of the inputs in their dataset.
+            earlier: The plan's stored version, if any. With built-in relations alone, an image
+                that it has read is not decoded again.
+            info: The `source` and `group_by` of the plan's `PlanInfo`.
+
+        Raises:
+            SlicewiseError: If there would be too many variants, a step changes none of the inputs,
+                or a user's change is not repeatable.
+        """
         if len(places) * len(self._steps) > MOST_VARIANTS:
             raise SlicewiseError(
                 f"That is more than {MOST_VARIANTS:,} variants. Take fewer inputs, or fewer "
@@ -71,9 +95,9 @@ class Planner:
         if earlier is not None:
             known = earlier.truth[["digest", "width", "height"]].itertuples(index=False)
             self._sizes = {digest: (width, height) for digest, width, height in known}
-        is_ours = not self._has_own_steps and self._inputs.medium == "image"
+        use_threads = not self._has_own_steps and self._inputs.medium == "image"
         with ThreadPoolExecutor(4) as pool:  # a user's change may not be safe in threads
-            made = (pool.map if is_ours else map)(self._variants_of, places.tolist())
+            made = (pool.map if use_threads else map)(self._variants_of, places.tolist())
             variants = pd.DataFrame(
                 [each for own in made for each in own], columns=_Variant._fields
             )
@@ -110,7 +134,11 @@ class Planner:
     def _changes(
         self, place: int, given: Any, size: tuple[int, int], digest: str
     ) -> Iterator[tuple[Step, tuple[Any, ...], Any]]:
-        """Yield each step that changes the input, with what tells the changed one from others."""
+        """Yield each step that changes the input, the content to hash, and the changed input.
+
+        A built-in change of an image is not applied here: its settings are hashed instead, and the
+        changed input is None.
+        """
         sample, is_image = self._ids[place], self._inputs.medium == "image"
         for step in self._steps:
             try:
@@ -119,7 +147,7 @@ class Planner:
                         limits.check_pixels("The changed image", prod(geometry.new_size))
                     yield step, (digest, step.key, step.strength, step.seed), None
                     continue
-                changed = _like(given, step.apply(given, sample, self._columns), step)
+                changed = _checked_change(given, step.apply(given, sample, self._columns), step)
             except Exception as error:  # a user's change may raise anything
                 self._first_error = self._first_error or error
                 self._left_out.append((place, step.name, reason_of(error)))
@@ -131,29 +159,41 @@ class Planner:
 
     def _check_repeatable(self, step: Step, given: Any, sample: str, changed: Any) -> None:
         self._repeated.add(step.name)
-        if _content(_like(given, step.apply(given, sample, {}), step)) != _content(changed):
+        if _content(_checked_change(given, step.apply(given, sample, {}), step)) != _content(
+            changed
+        ):
             raise SlicewiseError(
                 f"{quoted(step.name)} changes one input in two ways, so two models would not get "
                 "the same. Give its change an argument `rng`, and draw from that."
             )
 
     def _key(self, place: int, relation: str, *content: Any) -> str:
-        """It names a file too. Two relations that give one text share its inference."""
-        words = [self._ids[place], relation][: 1 + (self._inputs.medium == "image")]
+        """Return the key of an input's inference, which is also safe as a file's name.
+
+        Only an image's key names the relation, so two relations that give the same text or row
+        share one inference.
+        """
+        words = [self._ids[place]]
+        if self._inputs.medium == "image":
+            words.append(relation)
         slugs = (re.sub(r"[^a-z0-9]+", "-", w.lower())[-_LONGEST_SLUG:].strip("-") for w in words)
         digest = digest_of(self._ids[place], self._task, *content)
         return "_".join([*(slug or "x" for slug in slugs), digest])
 
     def _refuse_idle_steps(self, counts: Mapping[str, int]) -> None:
-        for step in (each for each in self._steps if not counts[each.name]):
-            own = (each for each in self._left_out if each[1] in ("", step.name))
-            cause = next(
-                (f"The first, {quoted(self._ids[at])}: {why}" for at, _, why in own),
-                "It leaves each as it was.",
-            )
-            raise SlicewiseError(
-                f"{quoted(step.name)} could change none of the inputs. {cause}"
-            ) from self._first_error
+        """Raise a `SlicewiseError` if some step has no variant, given each step's count."""
+        idle = next((step for step in self._steps if not counts[step.name]), None)
+        if idle is None:
+            return
+        causes = (
+            f"The first, {quoted(self._ids[place])}: {reason}"
+            for place, relation, reason in self._left_out
+            if relation in ("", idle.name)
+        )
+        cause = next(causes, "It leaves each as it was.")
+        raise SlicewiseError(
+            f"{quoted(idle.name)} could change none of the inputs. {cause}"
+        ) from self._first_error
 
     def _as_dataset(self, variants: pd.DataFrame, inputs: int, info: Mapping[str, Any]) -> Dataset:
         source, originals = self._inputs.source, variants["original"].to_numpy()
@@ -200,23 +240,28 @@ class Planner:
 
 
 def _earlier_ids(variants: pd.DataFrame, earlier: Dataset) -> list[str]:
-    """Keep each variant's id. Older workspaces made those of a user's relation otherwise."""
+    """Return the variants' ids, reusing the earlier plan's for those that it has too.
+
+    Older workspaces derived the ids under a user's own relation differently.
+    """
     content = [RELATION, "before", "after"]
     old = Plan(earlier).variants[content].itertuples(index=False, name=None)
     known = dict(zip(old, earlier.ids, strict=True))
-    return list(
-        map(known.get, variants[content].itertuples(index=False, name=None), variants["id"])
-    )
+    new = variants[content].itertuples(index=False, name=None)
+    return [known.get(key, new_id) for key, new_id in zip(new, variants["id"], strict=True)]
 
 
 def _naming_columns(source: Dataset) -> list[str]:
-    """Repeated for each relation, a file's name would look like something to slice by."""
+    """Return the text columns whose values are mostly distinct, such as files' names.
+
+    A plan repeats each value for every relation, so they would look like something to slice by.
+    """
     texts = source.metadata.select_dtypes(exclude="number")
     return [name for name in texts.columns if texts[name].nunique() > max(len(texts) / 2, 2)]
 
 
-def _like(given: Any, changed: Any, step: Step) -> Any:
-    """A changed input is of the original's kind."""
+def _checked_change(given: Any, changed: Any, step: Step) -> Any:
+    """Return a changed input, with a row as plain JSON. Raise if its type is not the original's."""
     if isinstance(given, dict):
         changed = json.loads(json.dumps(plain(changed)))
     if not isinstance(changed, Image if isinstance(given, Image) else type(given)):
@@ -225,12 +270,14 @@ def _like(given: Any, changed: Any, step: Step) -> Any:
 
 
 def _content(changed: Any) -> tuple[Any, ...]:
+    """Return the values that identify a text, a row or an image, to hash or compare."""
     if isinstance(changed, str | dict):
         return (changed,)
     return changed.mode, changed.size, changed.getpalette(), changed.tobytes()
 
 
 def _difference(given: Any, changed: Any) -> Any:
+    """Return the changed text, or the cells of a row that changed."""
     if isinstance(given, str):
         return changed
     names = given | changed

@@ -1,4 +1,7 @@
-"""The built-in tasks. A new one is a new module here that defines `TASK`."""
+"""Finding a task by name, configuration or file format, and judging inferences with it.
+
+The built-in tasks are the modules of this package that define `TASK`. To add one, add a module.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache, lru_cache
@@ -28,11 +31,17 @@ from slicewise.core.tasks.reading import Contents
 
 @cache
 def all_tasks() -> Mapping[str, Task]:
+    """Return every task by its name, each with its default configuration."""
     modules = (import_module(f"{__name__}.{found.name}") for found in iter_modules(__path__))
     return {module.TASK.name: module.TASK for module in modules if hasattr(module, "TASK")}
 
 
 def task_named(name: str) -> Task:
+    """Return the task of this name, with its default configuration.
+
+    Raises:
+        SlicewiseError: If there is no such task.
+    """
     if name not in all_tasks():
         raise SlicewiseError(
             f"The task {name!r} is not available. Choose from: {', '.join(all_tasks())}."
@@ -41,39 +50,54 @@ def task_named(name: str) -> Task:
 
 
 def answering_of(task: str) -> Answering:
-    able = {name: each.answering for name, each in all_tasks().items() if each.answering}
-    if task not in able:
+    """Return the converter between a task's inferences and the answers that relations compare.
+
+    Raises:
+        SlicewiseError: If there is no such task, or relations cannot be checked for it.
+    """
+    by_task = {name: each.answering for name, each in all_tasks().items() if each.answering}
+    if task not in by_task:
         raise SlicewiseError(
             f"Relations cannot be checked for the task {task!r}. Say what the model gives, with "
-            f"one of these tasks: {', '.join(able)}."
+            f"one of these tasks: {', '.join(by_task)}."
         )
-    return able[task]
+    return by_task[task]
 
 
 @lru_cache(maxsize=64)
 def task_for(configuration: Configuration) -> Task:
-    """`configuration` names its task, as `settled` leaves it."""
+    """Return the task that a configuration from `settled` names, set up with its options."""
     return type(task_named(configuration.task or ""))(configuration)
 
 
 def settled(configuration: Configuration | None, dataset_task: str) -> Configuration:
-    """Name the task, and check that it fits the dataset and reads every choice that was made."""
+    """Return a configuration in its canonical form: the task named, and defaults left out.
+
+    Args:
+        configuration: The user's choices, or None for the defaults.
+        dataset_task: The dataset's task, which is used if the configuration names none.
+
+    Raises:
+        SlicewiseError: If the task is unknown, does not fit the dataset, or lacks an option that
+            was given.
+    """
     chosen = configuration or Configuration()
     task, own = task_named(chosen.task or dataset_task), task_named(dataset_task)
     if task.name not in (served := (own.name, *own.also_judged_as)):
         raise SlicewiseError(
             f"The dataset is for {own.name}, not for {task.name}. Choose {' or '.join(served)}."
         )
-    made: dict[str, Any] = chosen.to_dict() | {"task": task.name}
+    choices: dict[str, Any] = chosen.to_dict() | {"task": task.name}
     known = {"task", *(option.name for option in task.options)}
     if task.takes_evaluator:
         known.add("evaluator")
-    if unknown := [name.replace("_", "-") for name in made if name not in known]:
+    if unknown := [name.replace("_", "-") for name in choices if name not in known]:
         option = unknown[0]
         raise SlicewiseError(f"The task {task.name} has no {option}. Leave that out (--{option}).")
     # A default that is spelt out must give the same configuration, and so the same stored outcomes.
     defaults = Configuration(**{option.name: option.default for option in task.options}).to_dict()
-    return Configuration(**{n: value for n, value in made.items() if value != defaults.get(n)})
+    changed = {name: value for name, value in choices.items() if value != defaults.get(name)}
+    return Configuration(**changed)
 
 
 def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:
@@ -90,6 +114,7 @@ def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:
 
 
 def _may_hold(task: Task, source: Source) -> bool:
+    """Return whether a file is in the task's format, or cannot be parsed to find out."""
     try:
         return source.parsed(task.files.recognise) is not None
     except InputError:  # reading it will say why
@@ -97,12 +122,20 @@ def _may_hold(task: Task, source: Source) -> bool:
 
 
 def recognise(source: Source) -> tuple[Task, Contents]:
-    """Return the task whose format the file is in, and what it holds."""
+    """Return the task whose format the file is in, and what it holds.
+
+    Raises:
+        InputError: If no task can read the file.
+    """
     return next(_recognising(source))
 
 
 def _recognising(source: Source) -> Iterator[tuple[Task, Contents]]:
-    """What one task cannot parse may be in another's format, so its error waits."""
+    """Yield each task that recognises the file, by precedence, and then raise an `InputError`.
+
+    A file that one task cannot parse may be in another's format, so that error is kept until
+    every task has been tried.
+    """
     errors = []
     for task in sorted(all_tasks().values(), key=lambda task: -task.files.precedence):
         try:
@@ -118,7 +151,19 @@ def _recognising(source: Source) -> Iterator[tuple[Task, Contents]]:
 def judge(
     dataset: Dataset, inferences: Inferences, configuration: Configuration | None = None
 ) -> Outcomes:
-    """Turn ground truth and inferences into outcomes: the one step that compares the two."""
+    """Compare a model's inferences with the ground truth. No other step compares the two.
+
+    Args:
+        dataset: The ground truth.
+        inferences: The model's outputs, which are matched to the samples by id.
+        configuration: The task and its options. By default, the dataset's task with its defaults.
+
+    Returns:
+        The outcomes, with no threshold applied.
+
+    Raises:
+        SlicewiseError: If the configuration does not fit the dataset or the inferences.
+    """
     status, rows = inferences.aligned(dataset)
     task = task_for(settled(configuration, dataset.task))
     tables, judged = task.judge(dataset, rows, inferences.info)

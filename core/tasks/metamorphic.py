@@ -1,6 +1,7 @@
-"""Relations checked on some inputs. A sample is one input under one relation at one strength.
+"""The task that checks a model against metamorphic relations.
 
-So a violation is a failed unit like any other, and the variants of one input are a group.
+Each sample is a variant: one input under one relation at one strength. A violation is then a
+failed unit like any other, and the variants of one input form a group.
 """
 
 from collections.abc import Collection
@@ -32,7 +33,7 @@ from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
 from slicewise.core.tasks.reading import NoFiles
 from slicewise.core.tasks.scorecard import Pairing, Scorecard, Threshold
 
-_MOST_FURTHER_IDLE = 0.1  # of the variants
+_MOST_FURTHER_IDLE = 0.1  # the share of the variants that may newly be idle in a candidate
 
 
 @metric("Consistency", is_pass_rate=True)
@@ -54,6 +55,8 @@ def waver_rate(variants: Weighted[SampleScorecard]) -> Floats:
 
 
 class Metamorphic(Task):
+    """A task whose dataset is a `Plan`, and whose variants pass if they keep their relation."""
+
     name = TASK_NAME
     is_of_relations = True
     metrics = (kept, violation_rate, waver_rate)
@@ -92,16 +95,22 @@ class Metamorphic(Task):
 
 
 class _Variants(SampleScorecard, HasVariants):
+    """The scorecard of a plan: whether each variant keeps its relation at the threshold.
+
+    A variant is idle if the model found nothing in it, or gives the same output on every input.
+    Such a variant keeps any relation, so many of them raise a doubt.
+    """
+
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
         info = variant_outcomes_info(outcomes)
         outputs: Outputs = answering_of(info["task"]).outputs
         tables = outcomes.tables
-        is_used = outputs.usual_threshold is not None or len(tables.get("scored", ())) > 0
-        super().__init__(outcomes, metrics, None if is_used else threshold)
+        uses_threshold = outputs.usual_threshold is not None or len(tables.get("scored", ())) > 0
+        super().__init__(outcomes, metrics, None if uses_threshold else threshold)
         self._tables = tables
-        if is_used and threshold is not None:
+        if uses_threshold and threshold is not None:
             self.threshold = Threshold(threshold, "given")
         elif info["threshold"] is not None:
             self.threshold = Threshold(info["threshold"], "best F1 on this data")
@@ -138,7 +147,7 @@ class _Variants(SampleScorecard, HasVariants):
         return answers.assign(**{n: self.units[n].array[samples] for n in ("result", "answer")})
 
     def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
-        """Block a pass for a candidate that says nothing, or always the same, far more often."""
+        """Block a pass if the candidate is idle on far more variants than the baseline."""
         old, new = (int(card._is_idle[samples].sum()) for card in (baseline, self))
         if new - old <= _MOST_FURTHER_IDLE * len(samples):
             return Pairing(baseline, self)

@@ -1,4 +1,7 @@
-"""The user's own code on some inputs. Its metrics and targets are data, in the configuration."""
+"""The task of a batch: the user's own code, run on some inputs.
+
+Its metrics and their targets are listed in the configuration's `evaluator`.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -43,6 +46,8 @@ class PipelineOutcomesInfo(JudgedInfo):
 
 
 class Pipeline(Task):
+    """A task in which an input passes if the code ran on it and met every target."""
+
     name = "pipeline"
     unit = "input"
     files = NoFiles("A pipeline's results come from `slicewise batch`, not from files.")
@@ -53,21 +58,25 @@ class Pipeline(Task):
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
-        described = self.configuration.evaluator or {}
-        self._own = [Metric(**each) for each in described.get("metrics", ())]
-        self._targets: dict[str, float] = described.get("targets", {})
-        directed = [each for each in self._own if each.directed]
+        evaluator = self.configuration.evaluator or {}
+        self._user_metrics = [Metric(**each) for each in evaluator.get("metrics", ())]
+        self._targets: dict[str, float] = evaluator.get("targets", {})
+        directed = [each for each in self._user_metrics if each.directed]
         self.primary = next(iter(directed), _ON_TARGET)
-        self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._own]))
+        self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._user_metrics]))
 
     def judge(
         self, dataset: Dataset, rows: pd.DataFrame, info: BatchInfo
     ) -> tuple[JudgedTables, PipelineOutcomesInfo]:
-        """An infinite value can meet a target. No mean can hold it."""
+        """Check each input's values against the targets.
+
+        An infinite value can meet a target, but is left out of the metric's mean.
+        """
         given = per_sample(rows, dataset)
         failed = given["failure"].notna().to_numpy()
-        missed, columns, notes = np.full(len(dataset), "", dtype=object), {}, []
-        for metric in self._own:
+        missed = np.full(len(dataset), "", dtype=object)  # ", label" for each missed target
+        columns, notes = {}, []
+        for metric in self._user_metrics:
             values = given.reindex(columns=[f"={metric.key}"]).iloc[:, 0].to_numpy(float)
             if (target := self._targets.get(metric.key)) is not None:
                 misses = values < target if metric.higher_is_better else values > target
@@ -78,22 +87,21 @@ class Pipeline(Task):
                     "leaves out."
                 )
             columns[f"={metric.key}"] = np.where(failed | np.isinf(values), np.nan, values)
-            columns[f"perfect {metric.key}"] = values == np.inf * (
-                1 if metric.higher_is_better else -1
-            )
+            perfect = np.inf if metric.higher_is_better else -np.inf
+            columns[f"perfect {metric.key}"] = values == perfect
         # Workspace format 0001 stored no doubt with a batch that gave no number at all.
         has_numbers = any(name.startswith("=") for name in rows.columns)
         if "batch" in info and not has_numbers and rows["failure"].isna().any():
             notes += unreported(msgspec.convert(info["batch"], Batch).metrics, ())
-        words = [f"missed {each[2:]}" if each else "on target" for each in missed]
+        words = [f"missed {each.removeprefix(', ')}" if each else "on target" for each in missed]
         units = pd.DataFrame(
             {
                 "truth": dataset.truth["value"],
                 "answer": given["failure"].fillna(pd.Series(words)).astype("str"),
                 "input digest": given["input digest"].fillna(""),
                 **columns,
-                f"={_ON_TARGET.key}": (~failed & (missed == "")) * 1.0,
-                f"={_FAILED.key}": failed * 1.0,
+                f"={_ON_TARGET.key}": (~failed & (missed == "")).astype(float),
+                f"={_FAILED.key}": failed.astype(float),
             }
         )
         return {"units": units}, {"notes": notes, "obstacles": info["obstacles"]}
@@ -101,27 +109,38 @@ class Pipeline(Task):
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        card = _Ran(outcomes, self.metrics, threshold)
+        card = _BatchScorecard(outcomes, self.metrics, threshold)
         card.passed, card.targeted = card.column(_ON_TARGET.key) > 0, list(self._targets)
         return card
 
 
-class _Ran(Measured):
+class _BatchScorecard(Measured):
+    """The scorecard of a batch.
+
+    Attributes:
+        targeted: The keys of the metrics that have a target.
+    """
+
     targeted: list[str]
 
     def errors(self, units: Ints) -> Any:
         return np.where(self.column(_FAILED.key)[units] > 0, "failed", "missed a target")
 
     def _lacks(self, metric: Metric) -> Bools:
-        """An infinite PSNR is no measurement that went missing."""
+        """Return where a value is missing. A perfect one, such as an infinite PSNR, is not."""
         return super()._lacks(metric) & ~self._is_perfect(metric)
 
     def _is_perfect(self, metric: Metric) -> Bools:
+        """Return where the metric is infinite in its better direction."""
         none = np.zeros(len(self.units), dtype=bool)
         return np.asarray(self.units.get(f"perfect {metric.key}", none))
 
     def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
-        """Also doubt inputs whose contents differ, and block the loss of an infinite value."""
+        """Pair the values of two batches, with two checks beyond those of `Measured`.
+
+        Inputs whose contents differ between the batches raise a doubt. A perfect value that the
+        candidate has lost blocks a pass, since the means leave it out.
+        """
         old, new = (card.units["input digest"].iloc[samples] for card in (baseline, self))
         changed = self.units["truth"].iloc[samples][(old != new) & (old != "") & (new != "")]
         notes = []

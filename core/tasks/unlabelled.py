@@ -1,4 +1,4 @@
-"""Inputs with no ground truth: a folder of images, or a table. Relations need no more."""
+"""The task of inputs that have no ground truth: a folder of images, or a table."""
 
 from typing import Any, NoReturn
 
@@ -18,6 +18,11 @@ from slicewise.core.tasks.workflow import ANSWERED
 
 
 class Unlabelled(FileTask):
+    """A task that only reads inputs, which is enough to check metamorphic relations on them.
+
+    It is never guessed from a file, and refuses to read or judge inferences.
+    """
+
     name = "unlabelled"
     metrics = (ANSWERED,)
     primary = ANSWERED
@@ -45,6 +50,7 @@ class Unlabelled(FileTask):
         return Dataset(task=self.name, ids=ids, metadata=metadata, truth=truth, info=dict(info))
 
     def read_inferences(self, *_: Any, **__: Any) -> NoReturn:
+        """Raise a `SlicewiseError`, since there is no ground truth to score inferences against."""
         raise SlicewiseError(
             "This dataset has no ground truth to score inferences against. Check a model on it on "
             "the Robustness screen, or store it again with its ground truth."

@@ -1,7 +1,8 @@
-"""A task that a user defines in Python. Its metrics are data, in the configuration's `evaluator`.
+"""The task of a workflow that a user defines in Python.
 
-The user's evaluator has judged each sample by the time that its inference is stored, so the rows of
-inferences carry those results, each with a hash of the ground truth that it was judged against.
+Its metrics are listed in the configuration's `evaluator`. The user's evaluator has already judged
+each sample when its inference is stored, so the rows of inferences carry those results, each with
+a hash of the ground truth that it was judged against.
 """
 
 from collections.abc import Collection, Sequence
@@ -32,10 +33,13 @@ _NO_PASS = "The evaluator does not say when a sample passes, so none counts as f
 
 
 def result_column(configuration: str, key: str) -> str:
+    """Return the column of the inferences that holds one metric under a named configuration."""
     return f"{configuration}\t{key}"
 
 
 class Workflow(Task):
+    """A task whose metrics are the means of the values that a user's evaluator gave each sample."""
+
     name = "workflow"
     unit = "sample"
     files = NoFiles("A workflow's samples and inferences come from Python, not from files.")
@@ -43,42 +47,47 @@ class Workflow(Task):
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
-        described = self.configuration.evaluator or {}
-        self.metrics = tuple(Metric(**each) for each in described.get("metrics", ())) or (ANSWERED,)
+        evaluator = self.configuration.evaluator or {}
+        self.metrics = tuple(Metric(**each) for each in evaluator.get("metrics", ())) or (ANSWERED,)
         self.primary = self.metrics[0]
-        self._passes = next((each for each in self.metrics if each.is_pass_rate), None)
-        self.pass_rate_label = self._passes.label if self._passes else "Passed"
+        self._pass_metric = next((each for each in self.metrics if each.is_pass_rate), None)
+        self.pass_rate_label = self._pass_metric.label if self._pass_metric else "Passed"
         self.pass_rule = (
-            f"A sample passes when the evaluator's {quoted(self._passes.key)} is true."
-            if self._passes
+            f"A sample passes when the evaluator's {quoted(self._pass_metric.key)} is true."
+            if self._pass_metric
             else _NO_PASS
         )
 
     def judge(
         self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
     ) -> tuple[JudgedTables, JudgedInfo]:
-        described = self.configuration.evaluator
-        if described not in [each.get("evaluator") for each in info["configurations"]]:
+        """Collect the evaluator's results. One for an outdated ground truth counts as missing.
+
+        Raises:
+            SlicewiseError: If the model was not tested with this configuration's evaluator.
+        """
+        evaluator = self.configuration.evaluator
+        if evaluator not in [each.get("evaluator") for each in info["configurations"]]:
             raise SlicewiseError(
                 "It was tested with another evaluator, or other metrics. Test both models with the "
                 "same one; their inferences are reused."
             )
         samples = rows["sample"].to_numpy()
         current = rows["truth"].to_numpy() == truth_hashes(dataset)[samples]
-        answers, own = (
-            per_sample(rows[current].drop(columns=["truth", "inference"]), dataset),
-            (described or {}).get("name", ""),
-        )
+        answers = per_sample(rows[current].drop(columns=["truth", "inference"]), dataset)
+        configuration_name = (evaluator or {}).get("name", "")
         units = pd.DataFrame(
             {"truth": dataset.truth["value"], "answer": answers["answer"].fillna("")}
         )
         for metric in self.metrics:
             units[f"={metric.key}"] = (
-                1.0 if metric is ANSWERED else answers[result_column(own, metric.key)]
+                1.0
+                if metric is ANSWERED
+                else answers[result_column(configuration_name, metric.key)]
             )
         status = np.full(len(dataset), Status.MISSING, dtype=np.int8)
         status[samples[current]] = Status.INFERRED
-        notes = [_NO_PASS] * (self._passes is None)
+        notes = [_NO_PASS] if self._pass_metric is None else []
         if stale := int((~current).sum()):
             notes.append(
                 f"The ground truth of {counted(stale, 'sample')} has changed since the model was "
@@ -92,15 +101,19 @@ class Workflow(Task):
     ) -> Scorecard:
         card = Measured(outcomes, self.metrics, threshold)
         card.passed = (
-            card.column(self._passes.key) > 0
-            if self._passes
+            card.column(self._pass_metric.key) > 0
+            if self._pass_metric
             else np.ones(len(card.units), dtype=bool)
         )
         return card
 
 
 class Measured(SampleScorecard):
-    """The user's names are kept apart from `truth` and `answer` by a sign in front."""
+    """A scorecard whose metrics are each the mean of one column, ignoring missing values.
+
+    A metric's column is "=" and its key, so that a user's key cannot clash with `truth` or
+    `answer`.
+    """
 
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
@@ -111,6 +124,7 @@ class Measured(SampleScorecard):
         self.score_meaning = self._score.in_sentence if self._score else ""
 
     def column(self, name: str) -> Floats:
+        """Return each sample's value of the metric with this key."""
         return super().column(f"={name}")
 
     def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
@@ -130,6 +144,7 @@ class Measured(SampleScorecard):
         return [wild_value_doubt(np.abs(values), wild, what, f"{values[wild[0]]:g}")]
 
     def _lacks(self, metric: Metric) -> Bools:
+        """Return whether each sample is missing its value of the metric."""
         return np.isnan(self.column(metric.key))
 
     def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
