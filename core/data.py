@@ -83,6 +83,9 @@ class InferencesInfo(TypedDict, total=False):
     notes: list[str]  # what was noticed when they were read
     whole: bool  # whether they replace all earlier revisions, instead of adding to them
     configurations: list[Info]  # for results from the user's code, the configurations they serve
+    batch: Info  # for a stored batch, the `Batch` without its outputs
+    obstacles: list[str]  # why a batch cannot pass, whatever it is compared with
+    code: Any  # in older workspaces only, a record of the code that made them
 
 
 class JudgedInfo(TypedDict):

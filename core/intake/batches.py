@@ -12,7 +12,7 @@ import pandas as pd
 from slicewise.core.batch import LOG, OWN_KEYS, Batch, MetricSpec, keyed, unreported, varying
 from slicewise.core.conditions import sliceable_columns
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, DatasetInfo, Inferences
+from slicewise.core.data import Dataset, DatasetInfo, Inferences, InferencesInfo
 from slicewise.core.described import scalars
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.notes import Note, doubt
@@ -20,7 +20,6 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.metadata import metadata_of_records
 from slicewise.core.readers.roles import plain_name
 from slicewise.core.rules import Limit, Rules
-from slicewise.core.tasks.pipeline import BatchInfo
 
 TASK = "pipeline"
 # A mean can rise while one input crashes or misses its target, which must not pass.
@@ -90,7 +89,7 @@ def inferences_of(batch: Batch) -> Inferences:
             },
         }
     )
-    info = BatchInfo(
+    info = InferencesInfo(
         layout={},
         whole=True,
         notes=list(doubts_about(batch)),

@@ -14,7 +14,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.batch import Batch, unreported
 from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, InferencesInfo, Info, JudgedInfo, Outcomes
+from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.notes import (
     doubt,
 )
@@ -30,13 +30,6 @@ _ON_TARGET = Metric(
     "on_target", "On target", "Inputs that ran and met every target", is_pass_rate=True
 )
 _FAILED = Metric("is_failed", "Failed runs", "Inputs on which the code failed", False)
-
-
-class BatchInfo(InferencesInfo, total=False):
-    """The pipeline task's keys of `Inferences.info`."""
-
-    obstacles: list[str]  # the reasons why the batch cannot pass, whatever it is compared with
-    batch: Info  # once stored, the `Batch` without its outputs
 
 
 class PipelineOutcomesInfo(JudgedInfo):
@@ -66,7 +59,7 @@ class Pipeline(Task):
         self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._user_metrics]))
 
     def judge(
-        self, dataset: Dataset, rows: pd.DataFrame, info: BatchInfo
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
     ) -> tuple[JudgedTables, PipelineOutcomesInfo]:
         """Check each input's values against the targets.
 

@@ -256,7 +256,8 @@ def _top_labels(outputs: Outputs) -> Ints:
 def _columns_and_layout(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, Any], AnswerForm]:
     """Return the columns to store, and the layout that says which of the three forms they take."""
     names, findings = outputs.classes.names, outputs.findings
-    binary = len(dataset.shared_info["classes"]) == 2
+    true_classes = len(dataset.shared_info["classes"])
+    binary = true_classes == 2
     columns: dict[str, Any] = {}
     if outputs.predicted is not None:
         columns["label"] = pd.Categorical.from_codes(outputs.predicted, pd.Index(names))
@@ -280,7 +281,7 @@ def _columns_and_layout(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, A
     if not binary:
         raise file_error(
             findings.file,
-            f"One score cannot choose among {counted(len(dataset.info['classes']), 'class')}. "
+            f"One score cannot choose among {counted(true_classes, 'class')}. "
             "Add the predicted label (--column prediction=NAME), or a column for each class.",
         )
     assert score_class is not None
