@@ -1,6 +1,7 @@
-"""Relations checked on some inputs. A sample is one input under one relation at one strength.
+"""The task that checks a model against metamorphic relations.
 
-So a violation is a failed unit like any other, and the variants of one input are a group.
+Each sample is a variant: one input under one relation at one strength. A violation is then a
+failed unit like any other, and the variants of one input form a group.
 """
 
 from collections.abc import Collection
@@ -9,10 +10,17 @@ from typing import Any, Self
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import Dataset, Info, Outcomes
+from slicewise.core.data import Dataset, Outcomes
 from slicewise.core.metamorphic.judging import compared_on, results_of
 from slicewise.core.metamorphic.outputs.base import KEPT, NOTHING_FOUND, WAVERED, Outputs
-from slicewise.core.metamorphic.plan import RELATION, TASK_NAME, Plan
+from slicewise.core.metamorphic.plan import (
+    RELATION,
+    TASK_NAME,
+    AnswersInfo,
+    Plan,
+    VariantOutcomesInfo,
+    variant_outcomes_info,
+)
 from slicewise.core.notes import (
     doubt,
 )
@@ -25,7 +33,7 @@ from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
 from slicewise.core.tasks.reading import NoFiles
 from slicewise.core.tasks.scorecard import Pairing, Scorecard, Threshold
 
-_MOST_FURTHER_IDLE = 0.1  # of the variants
+_MOST_FURTHER_IDLE = 0.1  # the share of the variants that may newly be idle in a candidate
 
 
 @metric("Consistency", is_pass_rate=True)
@@ -47,6 +55,8 @@ def waver_rate(variants: Weighted[SampleScorecard]) -> Floats:
 
 
 class Metamorphic(Task):
+    """A task whose dataset is a `Plan`, and whose variants pass if they keep their relation."""
+
     name = TASK_NAME
     is_of_relations = True
     metrics = (kept, violation_rate, waver_rate)
@@ -62,14 +72,21 @@ class Metamorphic(Task):
     result_words = ("kept", "violated")
     verdict_scope = ", as far as these relations go"
 
-    def judge(self, dataset: Dataset, rows: pd.DataFrame, info: Info) -> tuple[JudgedTables, Info]:
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: AnswersInfo
+    ) -> tuple[JudgedTables, VariantOutcomesInfo]:
         plan = Plan(dataset)
         tables = dict(compared_on(plan, answering_of(plan.task).outputs, rows, info["positive"]))
         tables["cases"] = tables["units"].assign(sample=rows["sample"].to_numpy())
         own = {"units": pd.DataFrame({"truth": dataset.metadata[RELATION]}), "answers": rows}
-        told = {name: info[name] for name in ("threshold", "failures", "positive")}
-        told["is_constant"] = len(rows) > len(plan.steps) and rows["before"].nunique() == 1
-        return tables | own, {"notes": [], "task": plan.task, **told}
+        return tables | own, {
+            "notes": [],
+            "task": plan.task,
+            "threshold": info["threshold"],
+            "failures": info["failures"],
+            "positive": info["positive"],
+            "is_constant": len(rows) > len(plan.steps) and rows["before"].nunique() == 1,
+        }
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
@@ -78,18 +95,25 @@ class Metamorphic(Task):
 
 
 class _Variants(SampleScorecard, HasVariants):
+    """The scorecard of a plan: whether each variant keeps its relation at the threshold.
+
+    A variant is idle if the model found nothing in it, or gives the same output on every input.
+    Such a variant keeps any relation, so many of them raise a doubt.
+    """
+
     def __init__(
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
-        outputs: Outputs = answering_of(outcomes.info["task"]).outputs
+        info = variant_outcomes_info(outcomes)
+        outputs: Outputs = answering_of(info["task"]).outputs
         tables = outcomes.tables
-        is_used = outputs.usual_threshold is not None or len(tables.get("scored", ())) > 0
-        super().__init__(outcomes, metrics, None if is_used else threshold)
+        uses_threshold = outputs.usual_threshold is not None or len(tables.get("scored", ())) > 0
+        super().__init__(outcomes, metrics, None if uses_threshold else threshold)
         self._tables = tables
-        if is_used and threshold is not None:
+        if uses_threshold and threshold is not None:
             self.threshold = Threshold(threshold, "given")
-        elif outcomes.info["threshold"] is not None:
-            self.threshold = Threshold(outcomes.info["threshold"], "best F1 on this data")
+        elif info["threshold"] is not None:
+            self.threshold = Threshold(info["threshold"], "best F1 on this data")
         elif outputs.usual_threshold is not None:
             self.threshold = Threshold(outputs.usual_threshold, "default")
         compared = {
@@ -103,7 +127,7 @@ class _Variants(SampleScorecard, HasVariants):
         self.passed = self.units["result"].isin([KEPT, WAVERED]).to_numpy()
         self._is_idle = (self.units["answer"] == NOTHING_FOUND).to_numpy()
         self._idleness = "finds nothing" if outputs.is_drawn else "gives one and the same output"
-        if outcomes.info["is_constant"] and not outputs.is_drawn:
+        if info["is_constant"] and not outputs.is_drawn:
             self._is_idle = self.passed
         if (idle := int(self._is_idle.sum())) > len(found) / 2:
             self.notes.append(
@@ -123,7 +147,7 @@ class _Variants(SampleScorecard, HasVariants):
         return answers.assign(**{n: self.units[n].array[samples] for n in ("result", "answer")})
 
     def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
-        """Block a pass for a candidate that says nothing, or always the same, far more often."""
+        """Block a pass if the candidate is idle on far more variants than the baseline."""
         old, new = (int(card._is_idle[samples].sum()) for card in (baseline, self))
         if new - old <= _MOST_FURTHER_IDLE * len(samples):
             return Pairing(baseline, self)

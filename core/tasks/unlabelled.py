@@ -1,10 +1,10 @@
-"""Inputs with no ground truth: a folder of images, or a table. Relations need no more."""
+"""The task of inputs that have no ground truth: a folder of images, or a table."""
 
 from typing import Any, NoReturn
 
 import pandas as pd
 
-from slicewise.core.data import Dataset
+from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.file_names import short_names
 from slicewise.core.readers.findings import Findings
@@ -18,6 +18,11 @@ from slicewise.core.tasks.workflow import ANSWERED
 
 
 class Unlabelled(FileTask):
+    """A task that only reads inputs, which is enough to check metamorphic relations on them.
+
+    It is never guessed from a file, and refuses to read or judge inferences.
+    """
+
     name = "unlabelled"
     metrics = (ANSWERED,)
     primary = ANSWERED
@@ -41,10 +46,11 @@ class Unlabelled(FileTask):
             metadata = pd.DataFrame(index=pd.RangeIndex(len(ids)))
         findings.note("with no ground truth, it serves the Robustness screen alone.")
         truth = pd.DataFrame({"sample": pd.Series(dtype="int32"), "label": pd.Series(dtype="str")})
-        info = {"id_column": id_column or None}
-        return Dataset(task=self.name, ids=ids, metadata=metadata, truth=truth, info=info)
+        info = DatasetInfo(id_column=id_column or None)
+        return Dataset(task=self.name, ids=ids, metadata=metadata, truth=truth, info=dict(info))
 
     def read_inferences(self, *_: Any, **__: Any) -> NoReturn:
+        """Raise a `SlicewiseError`, since there is no ground truth to score inferences against."""
         raise SlicewiseError(
             "This dataset has no ground truth to score inferences against. Check a model on it on "
             "the Robustness screen, or store it again with its ground truth."
