@@ -141,6 +141,34 @@ class Batch(Struct, frozen=True, kw_only=True):
         return self.commit.branch in self.reference_branches and not self.commit.has_changes
 
 
+def misses_target(values: Any, target: float, *, higher_is_better: bool) -> Any:
+    """Return whether a number, or each number of an array, is on the wrong side of a target.
+
+    A value that equals the target meets it, and NaN misses nothing.
+
+    >>> misses_target(1.9, 2, higher_is_better=True), misses_target(2, 2, higher_is_better=False)
+    (True, False)
+    """
+    return values < target if higher_is_better else values > target
+
+
+def doubts_about(batch: Batch) -> Iterator[Note]:
+    """Yield the reasons to think that a batch's outputs do not show what its code does."""
+    commit = batch.commit.short
+    if others := sorted({each.commit for each in batch.outputs if each.finished} - {commit, ""}):
+        finding = f"Outputs of {commit} were made at {', '.join(others)}."
+        yield doubt("other-commit", finding, "Run those inputs again.")
+    if any(each.finished and not each.failure for each in batch.outputs):
+        yield from unreported(batch.metrics, numeric_keys(batch))
+
+
+def numeric_keys(batch: Batch) -> list[str]:
+    """The declared ones first."""
+    given = {k: None for each in batch.outputs for k in each.metrics if each.number(k) is not None}
+    keys = dict.fromkeys([*(each.key for each in batch.metrics), *given])
+    return [key for key in keys if key in given and key not in OWN_KEYS]
+
+
 def unreported(metrics: Sequence[MetricSpec], given: Collection[str]) -> list[Note]:
     """Return a doubt if the primary metric, or one with a target, is not among those given."""
     ruled = [each.key for at, each in enumerate(metrics) if at == 0 or each.target is not None]

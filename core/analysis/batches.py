@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 import pandas as pd
 
-from slicewise.core.batch import LOG, Batch, MetricSpec, Output, keyed, with_dropped
+from slicewise.core.batch import LOG, Batch, MetricSpec, Output, keyed, misses_target, with_dropped
 from slicewise.core.tasks.metrics import Metric
 
 _WORST_FIRST = ["now fails", "broken", "fails", "not run", "worse", "changed", "new"]
@@ -40,7 +40,7 @@ def missed_targets(output: Output, metrics: Sequence[MetricSpec]) -> list[str]:
         each.label
         for each in metrics
         if each.target is not None and (value := output.number(each.key)) is not None
-        if (value > each.target if each.smaller_is_better else value < each.target)
+        if misses_target(value, each.target, higher_is_better=not each.smaller_is_better)
     ]
 
 

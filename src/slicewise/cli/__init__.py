@@ -7,7 +7,6 @@ import sys
 from typing import NoReturn
 
 from slicewise.cli import outputs
-from slicewise.cli.shortcut import plain_run
 from slicewise.core.errors import NO_MEMORY, SlicewiseError, disk_full
 
 BAD_INPUT, FAILED_AFTER_STORING = 2, 4
@@ -19,12 +18,6 @@ def main() -> None:
     atexit.register(gc.freeze)
     outputs.has_stored = False
     try:
-        if options := plain_run(sys.argv[1:]):
-            from slicewise.cli.batch_job import BatchJob
-            from slicewise.cli.run_options import RunOptions
-
-            typed = options.pop("input")
-            sys.exit(BatchJob(RunOptions(**options), []).run_one(typed, only_postprocess=False))
         from slicewise.cli.commands import app
 
         app(prog_name="slicewise")

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from slicewise.cli.options import FileOptions
+from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.coverage import coverage_in_words

@@ -8,11 +8,10 @@ from typing import IO, Any
 from msgspec.structs import replace
 
 from slicewise.cli import display
-from slicewise.cli.batch_job import FAILED, Gate
-from slicewise.cli.options import GATE_CODES
+from slicewise.cli.batch_command import FAILED, Gate
+from slicewise.cli.options import GATE_CODES, RunOptions
 from slicewise.cli.outputs import Outputs, storing
 from slicewise.cli.printing import print_json, print_table, say
-from slicewise.cli.run_options import RunOptions
 from slicewise.cli.stand_in import Place
 from slicewise.core.analysis.batches import IDENTICAL, bit_accuracy, changes
 from slicewise.core.analysis.comparison import Comparison

@@ -1,57 +1,88 @@
 """The commands. Heavy imports wait inside them, so that --help answers at once."""
 
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
 from typer.core import TyperGroup
 
-from slicewise.cli import own_code, releases, team
+from slicewise.cli import own_code
 from slicewise.cli.options import (
     JsonOption,
+    LeadingOptions,
     ServerOptions,
     WorkspaceOption,
     with_options,
 )
-from slicewise.cli.run_options import LeadingOptions
 
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace
 
-_ON_FILES = ("evaluate", "compare")
+# Each command's module and function, in the order that --help lists them.
+_COMMANDS = {
+    "demo": ("commands", "demo"),
+    "evaluate": ("evaluating", "evaluate"),
+    "compare": ("evaluating", "compare"),
+    "runs": ("commands", "runs"),
+    "rules": ("releases", "rules"),
+    "decide": ("releases", "decide"),
+    "history": ("releases", "history"),
+    "init": ("own_code", "init"),
+    "run": ("own_code", "run"),
+    "postprocess": ("own_code", "postprocess"),
+    "batch": ("own_code", "batch"),
+    "check-bit-accuracy": ("own_code", "check_bit_accuracy"),
+    "tokens": ("team", "tokens"),
+    "export": ("team", "export"),
+    "import": ("team", "import_"),
+    "push": ("team", "push"),
+    "backup": ("team", "backup"),
+    "check": ("team", "check"),
+    "delete": ("team", "delete"),
+}
+# These commands hand the arguments that they do not know to the user's code.
+_FORWARDING_COMMANDS = ("run", "postprocess", "batch")
+_FORWARDING = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 
-class _Commands(TyperGroup):
-    """Loads `evaluate` and `compare` only when one is asked for.
+class _LazyCommands(TyperGroup):
+    """A group that imports and builds a command only when it is asked for.
 
-    Their options come from the tasks, whose imports would slow every other command down.
+    This keeps `slicewise run` quick. The options of `evaluate` and `compare`, for example, come
+    from the tasks, which import pandas.
     """
 
-    def list_commands(self, ctx: Any) -> list[str]:
-        first, *others = super().list_commands(ctx)
-        return [first, *_ON_FILES, *others]
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # Typer reads the names here, to list them and to suggest one for a misspelt command.
+        self.commands = cast(Any, dict.fromkeys(_COMMANDS))
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in _ON_FILES:
-            return super().get_command(ctx, cmd_name)
-        from slicewise.cli import evaluating
-
-        return typer.main.get_group(evaluating.app).get_command(ctx, cmd_name)
+        """Build the command of this name, or return None if there is none."""
+        if cmd_name not in _COMMANDS:
+            return None
+        module, function_name = _COMMANDS[cmd_name]
+        function = getattr(import_module(f"slicewise.cli.{module}"), function_name)
+        settings = _FORWARDING if cmd_name in _FORWARDING_COMMANDS else None
+        single = typer.Typer(add_completion=False, rich_markup_mode=None)
+        single.command(cmd_name, context_settings=settings)(function)
+        return typer.main.get_command(single)
 
 
 app = typer.Typer(
-    cls=_Commands, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
+    cls=_LazyCommands, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Opening(LeadingOptions, ServerOptions):
-    pass
+class _TopLevelOptions(LeadingOptions, ServerOptions):
+    """The options that may come before a command, or with none."""
 
 
 @app.callback(invoke_without_command=True)
-@with_options(_Opening)
-def open_app(context: typer.Context, options: _Opening) -> None:
+@with_options(_TopLevelOptions)
+def open_app(context: typer.Context, options: _TopLevelOptions) -> None:
     """May this model replace that one, and where did it get worse?
 
     With no command, open the app.
@@ -70,7 +101,6 @@ def open_app(context: typer.Context, options: _Opening) -> None:
             raise typer.BadParameter(f"{flag} is for the app. With demo, put it after that word.")
 
 
-@app.command()
 @with_options(ServerOptions)
 def demo(context: typer.Context, options: ServerOptions, workspace: WorkspaceOption = None) -> None:
     """Open the app on a demo, kept in a folder of its own inside the workspace."""
@@ -94,7 +124,6 @@ def _serve(workspace: "Workspace", options: ServerOptions) -> None:
     )
 
 
-@app.command()
 def runs(
     context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
 ) -> None:
@@ -106,13 +135,7 @@ def runs(
     place = Place(workspace or context.obj)
     own = place.workspace.runs.listing() if place.workspace.exists else []
     stored = place.remote.runs() if place.remote else own
-    (print_json if as_json else display.print_runs)(stored)
-
-
-for command in (releases.rules, releases.decide, releases.history, own_code.init):
-    app.command()(command)
-for command in (own_code.run, own_code.postprocess, own_code.batch):
-    app.command(context_settings=own_code.FORWARDING)(command)
-app.command()(own_code.check_bit_accuracy)
-for name in ("tokens", "export", "import_", "push", "backup", "check", "delete"):
-    app.command(name.rstrip("_"))(getattr(team, name))
+    if as_json:
+        print_json(stored)
+    else:
+        display.print_runs(stored)

@@ -3,7 +3,7 @@
 import os
 import re
 
-from slicewise.cli.options import FileOptions
+from slicewise.cli.file_options import FileOptions
 from slicewise.core.configuration import Configuration, parse_configuration
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.options import declared_options

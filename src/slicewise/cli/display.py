@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from slicewise.cli import analyses
-from slicewise.cli.options import FileOptions
+from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation

@@ -1,21 +1,28 @@
 """The commands `evaluate` and `compare`, which have an option for each that a task declares."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from slicewise.cli.job import Job
-from slicewise.cli.options import GATE_CODES, STORED, FileOptions, set_parameters, with_options
+from slicewise.cli import analyses, display, saving_runs
+from slicewise.cli.file_options import FileOptions
+from slicewise.cli.options import GATE_CODES, STORED, set_parameters, with_options
+from slicewise.cli.outputs import Outputs, storing
+from slicewise.cli.question_setup import Setup, set_up
+from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.cli.uploads import ModelFile
+from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.options import Option, declared_options
+from slicewise.core.records import RunRecord
 from slicewise.core.tasks import all_tasks
-
-app = typer.Typer(add_completion=False, rich_markup_mode=None)
+from slicewise.report import Report
+from slicewise.workspace.resolve import Question
 
 
 def _with_task_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -45,7 +52,6 @@ def _as_typer_option(option: Option[Any]) -> Any:
     return typer.Option(option.flag, metavar=option.metavar, help=option.help + default)
 
 
-@app.command()
 @with_options(FileOptions)
 @_with_task_options
 def evaluate(
@@ -55,11 +61,10 @@ def evaluate(
     name: Annotated[str | None, typer.Option(help="The model's name. Default: the file's.")] = None,
 ) -> None:
     """Evaluate one model, from a file or a stored run."""
-    job = Job(options, options.workspace or context.obj, [ModelFile(inferences, name)])
-    _gate(job.run({}), options)
+    setup = set_up(options, options.workspace or context.obj, [ModelFile(inferences, name)])
+    _gate(_answer(setup, {}), options)
 
 
-@app.command()
 @with_options(FileOptions)
 @_with_task_options
 def compare(
@@ -91,8 +96,66 @@ def compare(
         ModelFile(baseline, baseline_name, threshold=baseline_threshold),
         ModelFile(candidate, candidate_name, candidate_column or [], candidate_threshold),
     ]
-    job = Job(options, options.workspace or context.obj, models)
-    _gate(job.run({"junit": junit, "markdown": markdown}), options)
+    setup = set_up(options, options.workspace or context.obj, models)
+    _gate(_answer(setup, {"junit": junit, "markdown": markdown}), options)
+
+
+def _answer(setup: Setup, report_paths: Mapping[str, Path | None]) -> list[Any]:
+    """Work out each configuration's result, store and write what was asked for, and print them."""
+    options, remote = setup.options, setup.place.remote
+    inputs = [
+        *(model.path for model in setup.files),
+        options.truth,
+        options.metadata,
+        options.rules,
+    ]
+    outputs = Outputs({"html": options.report, **report_paths}, inputs)
+    thresholds = chosen_thresholds(
+        [model.threshold or options.threshold for model in setup.models], partial(_models_at, setup)
+    )
+    question = setup.question.at_thresholds(thresholds)
+    if options.deploy:
+        saving_runs.check_deployable(setup, question, thresholds)
+    results = question.results()
+    stores = options.save or options.deploy
+    if stores:
+        for result in results:  # bad usage must store nothing
+            analyses.check_usage(result, setup.calibration, options)
+    runs: Sequence[RunRecord] = question.runs
+    saved: dict[str, Any] = {}
+    with storing(remote or setup.place.workspace, outputs) if stores else nullcontext():
+        if options.save:
+            file_thresholds = thresholds[len(question.runs) :]
+            question, runs, saved = saving_runs.save_files(setup, question, file_thresholds)
+            results = question.results()
+        if options.deploy:
+            saved["deployed"] = saving_runs.deploy_thresholds(setup, runs, thresholds)
+        outputs.write(_report(setup, question, results))
+        if options.save and remote:
+            saved |= saving_runs.push_runs(setup, remote, runs)
+    display.report(results, setup.calibration, saved, options)
+    return results
+
+
+def _models_at(setup: Setup, thresholds: list[float | None]) -> list[Evaluation]:
+    question = setup.question.at_thresholds(thresholds)
+    if len(setup.models) == 1:
+        return [question.evaluation()]
+    comparison = question.comparison()
+    return [comparison.baseline, comparison.candidate]
+
+
+def _report(setup: Setup, question: Question, results: list[Any]) -> Report:
+    options, suite = setup.options, question.suite
+    truth = options.dataset or (options.truth.name if options.truth else "")
+    rules = f"{suite.name} v{suite.version}" if suite else ""
+    rules = options.rules.name if options.rules else rules
+    return Report(
+        results if len(setup.models) == 2 else results[0],
+        discover=analyses.named_attributes(options) or analyses.searches(results[0], options),
+        subtitle=" · ".join(filter(None, (truth, rules))),
+        calibration=setup.calibration,
+    )
 
 
 def _gate(results: list[Any], options: FileOptions) -> None:

@@ -8,10 +8,14 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from slicewise.cli.options import ConfirmOption, RulesOption, with_options
-from slicewise.cli.run_options import LeadingOptions, RunOptions
+from slicewise.cli.options import (
+    ConfirmOption,
+    LeadingOptions,
+    RulesOption,
+    RunOptions,
+    with_options,
+)
 
-FORWARDING = {"allow_extra_args": True, "ignore_unknown_options": True}
 _LEADING = "options before the command"
 
 InputOption = Annotated[
@@ -35,8 +39,9 @@ def remember_leading(context: typer.Context, options: LeadingOptions) -> None:
     """Refuse what was given before a command that would take no notice of it."""
     context.meta[_LEADING] = given = {name: value for name, value in vars(options).items() if value}
     commands = ("run", "postprocess", "batch", "check-bit-accuracy")
-    for name in given.keys() - {"workspace"} if context.invoked_subcommand not in commands else ():
-        raise typer.BadParameter(f"--{name} is for the commands {', '.join(commands)}.")
+    misplaced = [name for name in given if name != "workspace"]
+    if misplaced and context.invoked_subcommand not in commands:
+        raise typer.BadParameter(f"--{misplaced[0]} is for the commands {', '.join(commands)}.")
 
 
 def _with_leading(context: typer.Context, options: RunOptions) -> RunOptions:
@@ -60,19 +65,21 @@ def run(
     no_postprocess: Annotated[bool, Option("--no-postprocess", help="Call run() alone.")] = False,
 ) -> None:
     """Run your code on one input. Arguments that Slicewise does not know are handed to it."""
-    from slicewise.cli.batch_job import BatchJob
+    from slicewise.cli.batch_command import BatchCommand
 
-    job = BatchJob(_with_leading(context, options), context.args, postprocess=not no_postprocess)
-    raise typer.Exit(job.run_one(input, only_postprocess=False))
+    command = BatchCommand(
+        _with_leading(context, options), context.args, postprocess=not no_postprocess
+    )
+    raise typer.Exit(command.run_one(input, only_postprocess=False))
 
 
 @with_options(RunOptions)
 def postprocess(context: typer.Context, input: InputOption, options: RunOptions) -> None:
     """Call postprocess() again, on the files of an input's last run."""
-    from slicewise.cli.batch_job import BatchJob
+    from slicewise.cli.batch_command import BatchCommand
 
-    job = BatchJob(_with_leading(context, options), context.args)
-    raise typer.Exit(job.run_one(input, only_postprocess=True))
+    command = BatchCommand(_with_leading(context, options), context.args)
+    raise typer.Exit(command.run_one(input, only_postprocess=True))
 
 
 @with_options(RunOptions)
@@ -106,13 +113,13 @@ def batch(
     report: Annotated[Path | None, Option(metavar="FILE", help="Write the HTML report.")] = None,
 ) -> None:
     """Run your code on batches of inputs. Options that are unknown here go to it."""
-    from slicewise.cli.batch_job import BatchJob, Gate
+    from slicewise.cli.batch_command import BatchCommand, Gate
 
     own = next((at for at, each in enumerate(names) if each.startswith("-")), len(names))
     if "--" in sys.argv:  # the parser has dropped it, and joined what follows to the names
         own = min(own, len(names) - len(sys.argv[sys.argv.index("--") + 1 :]))
     files = {"junit": junit, "markdown": markdown, "html": report}
-    job = BatchJob(
+    command = BatchCommand(
         _with_leading(context, options),
         names[own:],
         postprocess=not no_postprocess,
@@ -120,7 +127,7 @@ def batch(
     )
     is_compared = gate or reference or rules or any(files.values())
     raise typer.Exit(
-        job.run_batch(
+        command.run_batch(
             names[:own],
             action_on_existing.value,
             tuning_search,
@@ -142,7 +149,7 @@ def check_bit_accuracy(
     ] = None,
 ) -> None:
     """Exit with 1 unless a batch's output files here are the reference's, bit for bit."""
-    from slicewise.cli.batch_job import BatchJob
+    from slicewise.cli.batch_command import BatchCommand
 
-    job = BatchJob(_with_leading(context, options), [])
-    raise typer.Exit(job.check_bit_accuracy(names, reference, ignore or []))
+    command = BatchCommand(_with_leading(context, options), [])
+    raise typer.Exit(command.check_bit_accuracy(names, reference, ignore or []))

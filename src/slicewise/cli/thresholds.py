@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from slicewise.cli.options import THRESHOLDS
+from slicewise.cli.file_options import THRESHOLDS
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.thresholds import OperatingPoint, Thresholds
 from slicewise.core.errors import SlicewiseError

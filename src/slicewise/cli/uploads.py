@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import cast
 
-from slicewise.cli.options import FileOptions
+from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.sorting import columns_in, oldest_first, uploads_in
 from slicewise.core.phrases import examples

@@ -14,12 +14,20 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from slicewise.cli.options import RunOptions
 from slicewise.cli.printing import escaped, print_json, write, write_aside
-from slicewise.cli.run_options import RunOptions
 from slicewise.core.account import user_name
-from slicewise.core.batch import DEFAULT_LABEL, LOG, SINGLE_RUNS, TUNED, Batch, Output, keyed
+from slicewise.core.batch import (
+    DEFAULT_LABEL,
+    LOG,
+    SINGLE_RUNS,
+    TUNED,
+    Batch,
+    Output,
+    doubts_about,
+    keyed,
+)
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.batches import doubts_about
 from slicewise.core.phrases import counted, examples
 from slicewise.runner import git_facts
 from slicewise.runner.matrix import tuning_grid
@@ -46,7 +54,7 @@ class Gate:
     confirm: Sequence[str] = ()  # the ids of doubts
 
 
-class BatchJob:
+class BatchCommand:
     def __init__(
         self,
         options: RunOptions,

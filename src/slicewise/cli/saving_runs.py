@@ -1,0 +1,101 @@
+"""What `--save` and `--deploy` store, in a workspace or on a server."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from slicewise.cli.question_setup import Setup
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import quoted
+from slicewise.core.records import RunRecord, SuiteRecord
+from slicewise.remote import Remote
+from slicewise.workspace.resolve import Question
+
+
+def save_files(
+    setup: Setup, question: Question, thresholds: list[float | None]
+) -> tuple[Question, Sequence[RunRecord], dict[str, Any]]:
+    """Store the files, the rules and the runs.
+
+    Returns:
+        The question to answer, every model's run, and what was stored as plain JSON.
+    """
+    from slicewise.workspace import saving
+
+    options, workspace, remote = setup.options, setup.place.workspace, setup.place.remote
+    shared = workspace.suites.all() if remote else []
+    stored = saving.store_files(
+        question,
+        dataset=options.dataset,
+        suite=options.suite,
+        has_own_rules=options.rules is not None,
+        replace_earlier=options.replace,
+        renumber=_may_renumber(setup),
+    )
+    if not options.replace:
+        _refuse_to_change(shared, stored.suite)
+    baselines, on_runs = question.runs, saving.run_stored_files(question, stored, thresholds)
+    made, dataset = on_runs.runs[len(baselines) :], stored.suite.dataset
+    asked = saving.files_alone(question, stored) if stored.mixed and options.gate else on_runs
+    corrected = {"corrected": list(stored.changes)} if stored.changes else {}
+    if remote:
+        workspace.datasets.keep_image_measures(dataset)
+        return asked, on_runs.runs, corrected
+    for baseline in baselines:
+        saving.put_on_suite(workspace, baseline, stored.suite)
+    return (
+        asked,
+        on_runs.runs,
+        {
+            **corrected,
+            "saved": [{"id": run.id, "model": run.model, "dataset": run.dataset} for run in made],
+            "rescored": saving.rescore_outdated(workspace, dataset),
+        },
+    )
+
+
+def push_runs(setup: Setup, remote: Remote, runs: Sequence[RunRecord]) -> dict[str, Any]:
+    """Send the runs that were made of the files, and return their ids on the server."""
+    options, made = setup.options, runs[-len(setup.files) :]
+    # A baseline that came from the server goes back only to record a confirmed doubt.
+    ids = [run.id for run in (runs if options.confirm else made)]
+    sent = remote.push_runs(
+        setup.place.workspace, ids, replace=options.replace, renumber=_may_renumber(setup)
+    )
+    keys = ("id", "model", "dataset", "link")
+    saved = [{key: each[key] for key in keys} for each in sent[-len(made) :]]
+    return {"saved": saved, "rescored": []}
+
+
+def _may_renumber(setup: Setup) -> bool:
+    is_named = any(model.name for model in setup.files)
+    return not (is_named or setup.options.dataset or setup.options.replace)
+
+
+def check_deployable(setup: Setup, question: Question, thresholds: Sequence[float | None]) -> None:
+    """Refuse a threshold for a model in production now, so that nothing is stored first."""
+    names = [run.model for run in question.runs]
+    if question.check is not None and question.dataset is not None:
+        names += question.check.accepted().inferences
+    for name, threshold in zip(names, thresholds, strict=False):
+        if threshold is not None:
+            setup.place.workspace.models.check_threshold(name, threshold)
+
+
+def deploy_thresholds(
+    setup: Setup, runs: Sequence[RunRecord], thresholds: Sequence[float | None]
+) -> list[dict[str, Any]]:
+    deploy = setup.place.workspace.runs.deploy
+    return [
+        {"model": run.model, "threshold": threshold, "id": deploy(run, threshold).id}
+        for run, threshold in zip(runs, thresholds, strict=True)
+        if threshold is not None
+    ]
+
+
+def _refuse_to_change(shared: Sequence[SuiteRecord], saved: SuiteRecord) -> None:
+    """Refuse rules that differ from the server's. Otherwise any pull request could loosen them."""
+    if any((s.dataset, s.name) == (saved.dataset, saved.name) and s.id != saved.id for s in shared):
+        raise SlicewiseError(
+            f"These rules differ from those of {quoted(saved.name)} on the server, and would "
+            "become everyone's. Confirm that (--replace), or leave out --save."
+        )
