@@ -1,4 +1,4 @@
-"""The command line."""
+"""The `slicewise` command: its entry point, and the exit codes of its errors."""
 
 import atexit
 import errno
@@ -13,6 +13,10 @@ BAD_INPUT, FAILED_AFTER_STORING = 2, 4
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its code.
+
+    An error is printed on standard error. The code is then 2 if nothing was stored, and else 4.
+    """
     # Imports make a million objects that stay, and collecting among them frees nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

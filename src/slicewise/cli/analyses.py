@@ -29,7 +29,10 @@ _MOST_GAPS = 20
 
 
 def check_usage(result: Result, calibration: CalibrationSettings, options: FileOptions) -> None:
-    """Raise whatever error the options would, without the wait for the usual search."""
+    """Raise any error that the analyses in `options` would raise for this result.
+
+    The default search for slices is skipped, since it is slow and cannot be misused.
+    """
     add_to({}, result, calibration, options, search=bool(options.discover_by))
 
 
@@ -41,7 +44,20 @@ def add_to(
     *,
     search: bool = True,
 ) -> None:
-    """Add to what `to_dict` gave. Whatever can be refused is, before anything is printed."""
+    """Add the analyses that the options ask for to a result's JSON.
+
+    This runs before anything is printed, so that an error leaves no partial output.
+
+    Args:
+        figures: What `result.to_dict` returned. It is changed in place.
+        result: The evaluation or comparison.
+        calibration: How scores are binned.
+        options: The command's options.
+        search: Whether to include the search for weak slices.
+
+    Raises:
+        SlicewiseError: An option is malformed, or names an unknown column or metric.
+    """
     for side, model in models_of(result).items():
         own = figures.get(side, figures)
         if options.error_types:
@@ -63,6 +79,7 @@ def add_to(
 
 
 def show(result: Result, calibration: CalibrationSettings, options: FileOptions) -> None:
+    """Print the analyses of `result` that `options` asks for, and any gaps in its coverage."""
     models = list(models_of(result).values())
     if options.error_types:
         _print_error_types(models)
@@ -80,22 +97,28 @@ def show(result: Result, calibration: CalibrationSettings, options: FileOptions)
 
 
 def models_of(result: Result) -> dict[str, Evaluation]:
+    """Return a result's evaluations under "baseline" and "candidate", or a single one under ""."""
     if isinstance(result, Evaluation):
         return {"": result}
     return {"baseline": result.baseline, "candidate": result.candidate}
 
 
 def named_attributes(options: FileOptions) -> list[str]:
+    """Return the attributes that --discover-by lists, or none if it was not given."""
     return [name.strip() for name in options.discover_by.split(",")] if options.discover_by else []
 
 
 def searches(result: Result, options: FileOptions) -> bool:
-    """Whether there is a search to show. A comparison makes one unasked, for its safeguards."""
+    """Return whether a search for weak slices is shown.
+
+    It is shown on request, and for any comparison with safeguards, which searches anyway.
+    """
     is_unasked = isinstance(result, Comparison) and result.rules.safeguards
     return is_unasked or options.discover or bool(options.discover_by)
 
 
 def discovered(result: Result, options: FileOptions) -> Discovery | None:
+    """Return the search for weak slices, or None if none is to be shown."""
     return result.discover(named_attributes(options) or None) if searches(result, options) else None
 
 
@@ -113,6 +136,7 @@ def _print_discovery(discovery: Discovery, result: Result) -> None:
 
 
 def _heat_map(result: Result, typed: str) -> tuple[pd.DataFrame, list[str]]:
+    """Return the cells of a heat map, and the names that were typed after --heat-map."""
     names = [name.strip() for name in typed.split(",")]
     if len(names) not in (2, 3):
         raise SlicewiseError(f"--heat-map takes ROWS,COLUMNS[,METRIC], and not {quoted(typed)}.")
@@ -136,6 +160,7 @@ def _print_heat_map(result: Result, typed: str) -> None:
 
 
 def _recalibrated(model: Evaluation, settings: CalibrationSettings) -> list[Recalibration]:
+    """Recalibrate by each method. Empty if there are no probabilities, or too few groups."""
     calibration = model.calibration(settings)
     try:
         return [calibration.recalibrate(each) for each in METHODS] if calibration else []
@@ -144,20 +169,13 @@ def _recalibrated(model: Evaluation, settings: CalibrationSettings) -> list[Reca
 
 
 def _print_recalibration(models: Sequence[Evaluation], settings: CalibrationSettings) -> None:
-    rows = [
-        [model.model, each.method, each.reading, *(f"{figure:.4f}" for figure in figures)]
-        for model in models
-        for each in _recalibrated(model, settings)
-        for figures in [
-            (
-                each.before.ece,
-                each.after.ece,
-                each.after.noise_floor,
-                each.brier.baseline,
-                each.brier.candidate,
-            )
-        ]
-    ]
+    rows = []
+    for model in models:
+        for each in _recalibrated(model, settings):
+            ece = each.before.ece, each.after.ece, each.after.noise_floor
+            brier = each.brier.baseline, each.brier.candidate
+            cells = [f"{value:.4f}" for value in (*ece, *brier)]
+            rows.append([model.model, each.method, each.reading, *cells])
     figures = ["ECE before", "ECE after", "Noise floor", "Brier before", "Brier after"]
     print_table(["Model", "Recalibrated by", "Reading", *figures], rows, words=3)
     if rows:

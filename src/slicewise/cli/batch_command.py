@@ -1,4 +1,7 @@
-"""From the options of `run` and `batch` to the runner. Nothing here imports pandas."""
+"""The work of `run`, `postprocess`, `batch` and `check-bit-accuracy`, given their options.
+
+Nothing here imports pandas, so that a run that shares nothing starts quickly.
+"""
 
 import hashlib
 import os
@@ -47,14 +50,36 @@ _MOST_METRICS_SHOWN = 6
 
 @dataclass(frozen=True)
 class Gate:
+    """How a batch is compared with its reference.
+
+    Attributes:
+        sets_exit_code: Whether the verdict decides the exit code.
+        reference: A commit, branch or milestone, or None for the default.
+        rules: A file of rules, or None for the stored ones.
+        files: Where to write each kind of report, or None for no such report.
+        confirm: The ids of the doubts that the user has confirmed.
+    """
+
     sets_exit_code: bool
     reference: str | None
     rules: Path | None
     files: Mapping[str, Path | None]
-    confirm: Sequence[str] = ()  # the ids of doubts
+    confirm: Sequence[str] = ()
 
 
 class BatchCommand:
+    """One command that runs the user's code, in the project at or above the current folder.
+
+    Args:
+        options: The command's options.
+        forwarded: The arguments to hand to the user's code.
+        postprocess: Whether `postprocess()` is called after `run()`.
+        reports: The files that the command will write, which do not count as code.
+
+    Raises:
+        SlicewiseError: There is no project, or its settings are invalid.
+    """
+
     def __init__(
         self,
         options: RunOptions,
@@ -83,6 +108,15 @@ class BatchCommand:
         self._reused = set[str]()  # the identities of the outputs that were there already
 
     def run_one(self, typed: str, *, only_postprocess: bool) -> int:
+        """Run the code on one input, print its metrics, and share them if that is asked for.
+
+        Args:
+            typed: The input's path, from the folder of the inputs.
+            only_postprocess: Whether to call just `postprocess()`, on the last run's files.
+
+        Returns:
+            The exit code: 0, `FAILED` or `INTERRUPTED`.
+        """
         runner = self._runner
         (job,) = runner.jobs([plan_one(self._project, typed, self._choices())])
         self._show_notes()
@@ -93,12 +127,14 @@ class BatchCommand:
                 output = step(job, self._write)
         except Stopped:
             return INTERRUPTED
-        (output,) = self._wound_up([job], [output])
-        self._say(str(output.metrics) + f"\nFailed: {output.failure}" * bool(output.failure))
+        (output,) = self._mark_if_edited([job], [output])
+        self._say(str(output.metrics))
+        if output.failure:
+            self._say(f"Failed: {output.failure}")
         found = self._share(self._batch(SINGLE_RUNS, [output]), [job])
         if self._options.as_json:
             print_json(_as_json(job, output) | found | {"notes": self._notes})
-        return FAILED * bool(output.failure)
+        return FAILED if output.failure else 0
 
     def run_batch(
         self,
@@ -109,6 +145,19 @@ class BatchCommand:
         gate: Gate | None,
         scheduler: str | None,
     ) -> int:
+        """Run the code on some batches, then compare and share the results if that is asked for.
+
+        Args:
+            names: Batches, aliases, or patterns of them.
+            on_existing: What to do with an input that has results.
+            search: A grid of tuning parameters as YAML, or the path of a file of one.
+            workers: How many inputs run at once. None means one for each core.
+            gate: How to compare with the reference, or None for no comparison.
+            scheduler: The address of a Dask scheduler, or None to run on this machine.
+
+        Returns:
+            The exit code: `INTERRUPTED`, `FAILED` if any run failed, or else the gate's, or 0.
+        """
         self._runner = replace(self._runner, gated=gate is not None)
         name, jobs = self._plan(names, search)
         if self._options.dryrun:
@@ -116,18 +165,18 @@ class BatchCommand:
             return 0
         check = gate and self._results.prepare(self._batch(name, []), gate)
         if self._runner.shared and not gate and os.environ.get("SLICEWISE_URL"):
-            self._results.fetch(self._batch(name, []))  # a wrong token is met before the long work
+            self._results.fetch(self._batch(name, []))  # a wrong token fails before the long work
         if scheduler is None:
             ended = self._runner.run_all(jobs, on_existing, workers or os.cpu_count() or 1)
         else:
             from slicewise.runner.on_cluster import run_on_cluster
 
             ended = run_on_cluster(self._runner, jobs, on_existing, scheduler)
-        outputs = self._wound_up(jobs, self._follow(jobs, ended))
+        outputs = self._mark_if_edited(jobs, self._follow(jobs, ended))
         batch, is_stopped = self._batch(name, outputs), self._runner.stop.is_set()
         failed = sum(each.failure is not None for each in outputs)
         done = sum(each.finished and not each.failure for each in outputs)
-        stopped = f", and {len(outputs) - done - failed:,} were stopped" * is_stopped
+        stopped = f", and {len(outputs) - done - failed:,} were stopped" if is_stopped else ""
         self._say(
             f"Of {counted(len(outputs), 'run')}, {done:,} succeeded, {failed:,} failed{stopped}."
         )
@@ -138,11 +187,23 @@ class BatchCommand:
         if self._options.as_json:
             runs = list(map(_as_json, jobs, outputs))
             print_json({"batch": name, "runs": runs, **found, "notes": self._notes})
-        return INTERRUPTED if is_stopped else FAILED if failed else code
+        if is_stopped:
+            return INTERRUPTED
+        return FAILED if failed else code
 
     def check_bit_accuracy(
         self, names: Sequence[str], reference: str | None, ignored: Sequence[str]
     ) -> int:
+        """Compare the output files on disk with the reference's, without running anything.
+
+        Args:
+            names: Batches, aliases, or patterns of them.
+            reference: A commit, branch or milestone, or None for the default.
+            ignored: Patterns of the files to leave out.
+
+        Returns:
+            The exit code: 0 if all are identical, and otherwise `FAILED`.
+        """
         self._runner = replace(self._runner, gated=True, postprocess=False)
         name, jobs = self._plan(names, None)
         outputs = [self._runner.existing(each) or each.planned.output for each in jobs]
@@ -150,13 +211,14 @@ class BatchCommand:
         return self._results.check_bit_accuracy(self._batch(name, outputs), reference, ignored)
 
     def _plan(self, names: Sequence[str], search: str | None) -> tuple[str, list[Job]]:
+        """Return the name that the batches are stored under together, and their jobs."""
         if not names:
             raise SlicewiseError("Name a batch, before any option that is meant for your code.")
         choices = self._choices(search)
         planner = Planner(self._project, choices)
         jobs = self._runner.jobs(planner.plan(names))
         self._notes += dict.fromkeys(planner.notes)
-        if forwarded := self._runner.forwarded:  # among which a misspelt --gate would hide
+        if forwarded := self._runner.forwarded:  # shown, since one may be a misspelt --gate
             self._notes.append(f"Your code gets the arguments {shlex.join(forwarded)}.")
         self._show_notes()
         name = " + ".join(sorted(set(names)))
@@ -167,6 +229,7 @@ class BatchCommand:
         return name, jobs
 
     def _choices(self, search: str | None = None) -> Choices:
+        """Parse the options that override the project's settings."""
         options = self._options
         if options.database is not None and not options.database.is_dir():
             raise SlicewiseError(f"There is no folder {options.database}. Check --database.")
@@ -192,6 +255,7 @@ class BatchCommand:
     def _follow(
         self, jobs: Sequence[Job], ended: Iterator[tuple[Job, Output, bool]]
     ) -> list[Output]:
+        """Print a line as each job ends, and return all outputs in the order of the jobs."""
         outputs = {each.planned.output.identity: each.planned.output for each in jobs}
         names = {each.identity: key for key, each in keyed(list(outputs.values())).items()}
         with self._interruptible():
@@ -199,13 +263,15 @@ class BatchCommand:
                 outputs[identity := job.planned.output.identity] = output
                 if was_there:
                     self._reused.add(identity)
-                words = _in_words(output) + " (from before)" * (was_there and output.finished)
+                words = _in_words(output)
+                if was_there and output.finished:
+                    words += " (from before)"
                 if output.failure and output.finished:
                     words += f". See {os.path.relpath(job.folder.path / LOG)}"
                 self._say(f"[{count}/{len(jobs)}] {names[identity]}: {words}")
         return list(outputs.values())
 
-    def _wound_up(self, jobs: Sequence[Job], outputs: list[Output]) -> list[Output]:
+    def _mark_if_edited(self, jobs: Sequence[Job], outputs: list[Output]) -> list[Output]:
         """Return the outputs, with the new ones marked if the code changed while they were made."""
         if self._options.dryrun:
             return outputs
@@ -223,9 +289,12 @@ class BatchCommand:
 
     @contextmanager
     def _interruptible(self) -> Iterator[None]:
-        """The runs are in sessions of their own, which Ctrl-C does not reach."""
+        """Turn Ctrl-C and other stop signals into the stop event.
+
+        The runs are in sessions of their own, which those signals do not reach.
+        """
         kinds = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
-        # nohup ignores a hang-up, and means it.
+        # A signal that is ignored, as SIGHUP is under nohup, stays ignored.
         kinds = [k for k in kinds if k == signal.SIGINT or signal.getsignal(k) != signal.SIG_IGN]
         usual = {each: signal.signal(each, lambda *_: self._stop.set()) for each in kinds}
         try:
@@ -235,6 +304,7 @@ class BatchCommand:
                 signal.signal(each, handler)
 
     def _batch(self, name: str, outputs: list[Output]) -> Batch:
+        """Build the batch of these outputs, and print any doubts about it."""
         project, commit = self._project, self._runner.commit
         batch = Batch(
             project=project.name,
@@ -266,6 +336,7 @@ class BatchCommand:
         return BatchResults(self._options, self._project.root, self._say)
 
     def _list(self, jobs: Sequence[Job]) -> None:
+        """Print where each job would write, for --dryrun."""
         for each in jobs:
             output = each.planned.output
             self._say(f"{output.input} with {output.configs} would go to {each.folder.path}")
@@ -291,6 +362,7 @@ class BatchCommand:
 
 
 def _in_words(output: Output) -> str:
+    """Summarise an output in a line: its failure, or its first few metrics."""
     if output.failure:
         return f"FAILED. {output.failure}"
     shown = [

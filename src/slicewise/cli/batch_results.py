@@ -1,4 +1,4 @@
-"""Sharing a batch, and holding it against its reference."""
+"""Sharing a batch's results, and comparing them with those of its reference."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -35,6 +35,14 @@ _KEPT = "The outputs are kept, and --action-on-existing skip shares them with no
 
 
 class BatchResults:
+    """The part of a batch command that needs a workspace or a server.
+
+    Args:
+        options: The command's options.
+        root: The project's folder, in which git resolves the name of a reference.
+        tell: Prints a line for the user.
+    """
+
     def __init__(self, options: RunOptions, root: Path, tell: Callable[[str], None]) -> None:
         self._place, self._as_json = Place(options.workspace), options.as_json
         self._root, self._tell = root, tell
@@ -45,7 +53,11 @@ class BatchResults:
         return self._place.workspace
 
     def fetch(self, batch: Batch) -> list[int]:
-        """Pull what a server has of a batch. Return the run of its reference, if it has one."""
+        """Copy what the server has of a batch into a fresh scratch workspace.
+
+        Returns:
+            The id of its reference's run in a list, which is empty with no reference or no server.
+        """
         if (remote := self._place.remote) is None:
             return []
         self._place.start_afresh()
@@ -53,6 +65,19 @@ class BatchResults:
         return remote.pull(self._workspace, asked)
 
     def share(self, batch: Batch, folders: Mapping[str, Path]) -> dict[str, Any]:
+        """Store a batch with its files, on the server if there is one.
+
+        Args:
+            batch: The batch, with its outputs.
+            folders: Each output's folder, by its identity.
+
+        Returns:
+            The batch's id, the run's id and the model's name, as plain JSON.
+
+        Raises:
+            SlicewiseError: A file cannot be read, or the server refuses the batch.
+        """
+
         def open_file(output: Output, name: str) -> IO[bytes]:
             try:
                 return (folders[output.identity] / name).open("rb")
@@ -72,7 +97,10 @@ class BatchResults:
         return {"batch": run["batch"], "run": run["id"], "model": run["model"]}
 
     def _push(self, remote: Remote, batch: Batch, open_file: Opener) -> dict[str, Any]:
-        """Jobs that share one commit at once each add to what the other has shared."""
+        """Push a batch, and start again if another CI job shared the same commit meanwhile.
+
+        That way each job adds to what the others have shared.
+        """
         for _ in range(_MOST_TRIES):
             self.fetch(batch)
             own = [
@@ -88,13 +116,40 @@ class BatchResults:
         raise SlicewiseError(f"Others kept sharing this commit first. {_KEPT}")
 
     def prepare(self, planned: Batch, gate: Gate) -> Callable[[Batch], tuple[Any, int]]:
-        """Whatever can be refused is, before anything is run."""
+        """Check the rules, the report files and the reference before any input runs.
+
+        A mistake in them then costs no time.
+
+        Args:
+            planned: The batch, still without outputs.
+            gate: How to compare it.
+
+        Returns:
+            A function that compares the finished batch, and returns its JSON and the exit code.
+
+        Raises:
+            SlicewiseError: The rules are invalid, a file is unwritable, or the reference is
+                unknown.
+        """
         rules = Rules.load(gate.rules) if gate.rules else None
         files = Outputs(gate.files, [gate.rules])
         reference = self._reference(planned, gate.reference)
         return partial(self._compare, reference, gate, rules, files)
 
     def check_bit_accuracy(self, batch: Batch, name: str | None, ignored: Sequence[str]) -> int:
+        """Print which of a batch's output files differ from the reference's.
+
+        Args:
+            batch: The batch, with its outputs.
+            name: The reference's name, or None for the default.
+            ignored: Patterns of the files to leave out.
+
+        Returns:
+            The exit code: 0 if all are identical, and otherwise `FAILED`.
+
+        Raises:
+            SlicewiseError: There is no reference, or no file to compare.
+        """
         if (reference := self._reference(batch, name)) is None:
             raise SlicewiseError(_no_reference(batch))
         table = bit_accuracy(reference, batch, ignored)
@@ -114,9 +169,10 @@ class BatchResults:
             )
             if len(wrong) > _MOST_ROWS:
                 say(f"And {len(wrong) - _MOST_ROWS:,} more, which --json lists.")
-        return FAILED * (not wrong.empty)
+        return 0 if wrong.empty else FAILED
 
     def _reference(self, batch: Batch, name: str | None) -> Batch | None:
+        """Load the named or the default reference. Only the default may be missing, giving None."""
         if name is not None:
             self._reference_names = [name, *filter(None, [commit_named(self._root, name)])]
         record = None
@@ -135,7 +191,7 @@ class BatchResults:
         if reference is None:
             files.clear()
             self._tell(f"UNDECIDED. {_no_reference(batch)}")
-            return None, GATE_CODES["undecided"] * gate.sets_exit_code
+            return None, GATE_CODES["undecided"] if gate.sets_exit_code else 0
         settings = Settings(confirm=gate.confirm)
         comparison = self._workspace.batches.compare(
             reference, batch, settings=settings, rules=rules
@@ -145,7 +201,7 @@ class BatchResults:
         if not self._as_json:
             display.print_comparison(comparison, figures)
             _print_worst_inputs(reference, batch, comparison)
-        return figures, GATE_CODES[comparison.verdict.outcome] * gate.sets_exit_code
+        return figures, GATE_CODES[comparison.verdict.outcome] if gate.sets_exit_code else 0
 
 
 def _no_reference(batch: Batch) -> str:

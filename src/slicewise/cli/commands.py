@@ -1,4 +1,7 @@
-"""The commands. Heavy imports wait inside them, so that --help answers at once."""
+"""The table of all commands, and the three that have no module: the app, `demo` and `runs`.
+
+Commands import what is heavy inside their functions, so that others do not wait for it.
+"""
 
 from dataclasses import dataclass, fields
 from importlib import import_module

@@ -1,4 +1,4 @@
-"""The options that say how inferences are judged."""
+"""Parsing the task's options and `--also` into configurations, which say how to score."""
 
 import os
 import re
@@ -12,12 +12,13 @@ from slicewise.core.readers.source import Source
 
 
 def configurations_in(options: FileOptions) -> list[Configuration]:
-    """Return the configuration of the plain options, and one for each `--also` that changes it."""
+    """Return the configuration of the plain options, and then one for each `--also`."""
     first = dict(options.configuration)
     return [_parsed(first | changes) for changes in ({}, *map(_changes, options.also or []))]
 
 
 def _changes(entry: str) -> dict[str, str]:
+    """Parse one `--also`, such as "task=boundary ious=0.75", into option names and values."""
     changes = {}
     for part in re.split(r"(?<!,)\s+(?=[\w-]+=)", entry.strip()):
         if "=" not in part:
@@ -28,6 +29,7 @@ def _changes(entry: str) -> dict[str, str]:
 
 
 def _parsed(typed: dict[str, str | None]) -> Configuration:
+    """Parse typed options, first reading the file of any that names one."""
     for name, option in declared_options().items():
         text = typed[name]
         if option.may_be_a_file and text and os.path.isfile(text):  # noqa: PTH113 (any length is safe)

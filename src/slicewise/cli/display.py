@@ -1,4 +1,4 @@
-"""Results as JSON, or as tables for a person to read."""
+"""Printing evaluations, comparisons and lists of runs, as JSON or as tables."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -37,8 +37,16 @@ def report(
     saved: dict[str, Any],
     options: FileOptions,
 ) -> None:
-    """Print one result for each configuration."""
-    first, *others = figures = [result.to_dict(calibration) for result in results]
+    """Print the results of `evaluate` or `compare`, as JSON or as tables.
+
+    Args:
+        results: One result for each configuration.
+        calibration: How scores are binned.
+        saved: What the command stored, as plain JSON.
+        options: The command's options.
+    """
+    figures = [result.to_dict(calibration) for result in results]
+    first, *others = figures
     for result, its_figures in zip(results, figures, strict=True):
         if options.gate and isinstance(result, Evaluation):
             verdict, checks = result.verdict, json_rows(result.checks)
@@ -94,12 +102,13 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
         [[m.label, value_text(values[m.key], m)] for m in task.metrics if m.key in values],
     )
     _print_threshold_and_calibration(evaluation, result)
-    own_column, counts = [] if primary.is_pass_rate else [primary.label], count_columns(evaluation)
+    own_column = [] if primary.is_pass_rate else [primary.label]
+    counts = count_columns(evaluation)
     print_table(
         ["Slice", "Against the rest", *counts, *own_column, task.pass_rate_label, "95% interval"],
         [
             [row["slice"], row["status"], *(f"{row[key]:,}" for key in counts.values())]
-            + [value_text(row["value"], primary)] * len(own_column)
+            + ([value_text(row["value"], primary)] if own_column else [])
             + [value_text(row["pass_rate"], A_RATE), _range(row["low"], row["high"])]
             for row in evaluation.slices.to_dict("records")
         ],
@@ -117,6 +126,7 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
 
 
 def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
+    """Print a comparison's verdict, metrics, flips and slices. `result` is its `to_dict()`."""
     task = task_for(comparison.configuration)
     old, new = comparison.baseline, comparison.candidate
     metrics = {metric.key: metric for metric in task.metrics}
@@ -187,17 +197,16 @@ def _print_warnings(result: Evaluation | Comparison, *levels: str) -> None:
 
 
 def _range(low: float, high: float) -> str:
-    return f"{value_text(low, A_RATE)} to {value_text(high, A_RATE)}" if low == low else ""
+    return f"{value_text(low, A_RATE)} to {value_text(high, A_RATE)}" if pd.notna(low) else ""
 
 
 def _print_threshold_and_calibration(model: Evaluation, result: dict[str, Any]) -> None:
     facts = [f"threshold {threshold_text(model.threshold)}"] if model.threshold else []
     if (found := result["calibration"])["count"]:
+        lowest = f" of {found['min_score']:g} and up" if found["min_score"] else ""
         facts.append(
             f"ECE {found['ece']:.4f} (noise floor {found['noise_floor']:.4f}), "
-            f"MCE {found['mce']:.4f}, on {counted(found['count'], 'score')}"
-            + f" of {found['min_score']:g} and up"
-            * bool(found["min_score"])
+            f"MCE {found['mce']:.4f}, on {counted(found['count'], 'score')}{lowest}"
         )
     if facts:
         say(f"{model.model}: {'; '.join(facts)}.")
@@ -208,6 +217,7 @@ def _print_threshold_and_calibration(model: Evaluation, result: dict[str, Any]) 
 
 
 def _print_closing(result: dict[str, Any]) -> None:
+    """Print the remaining notes, and what was corrected, saved, deployed or scored again."""
     if result["notes"]:
         say("\nNotes", "bold")
     for note in result["notes"]:

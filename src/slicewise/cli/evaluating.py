@@ -1,4 +1,4 @@
-"""The commands `evaluate` and `compare`, which have an option for each that a task declares."""
+"""The commands `evaluate` and `compare`. They also take every option that a task declares."""
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
@@ -138,6 +138,7 @@ def _answer(setup: Setup, report_paths: Mapping[str, Path | None]) -> list[Any]:
 
 
 def _models_at(setup: Setup, thresholds: list[float | None]) -> list[Evaluation]:
+    """Evaluate each model at its threshold. None stands for the model's own."""
     question = setup.question.at_thresholds(thresholds)
     if len(setup.models) == 1:
         return [question.evaluation()]
@@ -146,6 +147,7 @@ def _models_at(setup: Setup, thresholds: list[float | None]) -> list[Evaluation]
 
 
 def _report(setup: Setup, question: Question, results: list[Any]) -> Report:
+    """Build the report, with the ground truth and the rules named in its subtitle."""
     options, suite = setup.options, question.suite
     truth = options.dataset or (options.truth.name if options.truth else "")
     rules = f"{suite.name} v{suite.version}" if suite else ""
@@ -159,7 +161,7 @@ def _report(setup: Setup, question: Question, results: list[Any]) -> Report:
 
 
 def _gate(results: list[Any], options: FileOptions) -> None:
-    """With --gate, exit with the code of the gravest verdict."""
+    """With --gate, exit with the code of the worst verdict."""
     if options.gate:
         outcomes = {each.verdict.outcome for each in results}
         raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))

@@ -20,6 +20,8 @@ THRESHOLDS = "a number, best-f1, precision=X, recall=X or equal-false-alarms"
 
 @dataclass(frozen=True, kw_only=True)
 class FileOptions:
+    """How `evaluate` and `compare` read files, score them, and store and show the results."""
+
     truth: Annotated[
         Path | None, value_option("PATH", "Ground truth, unless the inference file holds it.")
     ] = None

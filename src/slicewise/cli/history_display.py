@@ -1,4 +1,4 @@
-"""Decisions and the history of runs, for a person to read."""
+"""Printing decisions and the history of runs."""
 
 from datetime import datetime
 
@@ -13,6 +13,7 @@ _MOST_RUNS_ACROSS = 6
 
 
 def show_decision(answer: DecisionAnswer) -> None:
+    """Print a decision, its verdict, and which model is now in production."""
     decision = answer.decision
     model, dataset = decision["candidate"]["model"], answer.dataset
     say(f"Decision {decision['id']}. {DECIDED[decision['action']]}: {model}.", "bold")
@@ -22,6 +23,7 @@ def show_decision(answer: DecisionAnswer) -> None:
 
 
 def show_history(answer: HistoryAnswer) -> None:
+    """Print each slice over the newest runs, the drift from the milestone, and the decisions."""
     history, metric = answer.history, Metric(**answer.metric)
     suite = f"{history['suite']} v{answer.suite_version}"
     say(f"{metric.label} on {suite}, {history['dataset']}", "bold")
@@ -46,10 +48,13 @@ def show_history(answer: HistoryAnswer) -> None:
 
 
 def _print_runs(table: pd.DataFrame, metric: Metric) -> None:
-    """The newest runs side by side, and how the last stands against both references."""
+    """Print the newest runs side by side, and the last against production and the milestone."""
     runs = table.drop_duplicates("run").tail(_MOST_RUNS_ACROSS).to_dict("records")
     by_run = [table[table["run"] == run["run"]].set_index("slice") for run in runs]
-    headers = [f"{r['model']} (run {r['run']}{', ' * bool(r['role'])}{r['role']})" for r in runs]
+    headers = []
+    for run in runs:
+        role = f", {run['role']}" if run["role"] else ""
+        headers.append(f"{run['model']} (run {run['run']}{role})")
     against = [c for c in ("against_production", "against_milestone") if table[c].notna().any()]
     rows = [
         [name]

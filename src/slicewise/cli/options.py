@@ -1,4 +1,4 @@
-"""The options that several commands share."""
+"""The options that several commands share, and a way to declare options as a dataclass."""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -20,16 +20,19 @@ ConfirmOption = Annotated[
     list[str] | None,
     Option(metavar="DOUBT", help="Settle a doubt, such as baseline:chance. Repeatable."),
 ]
-GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the gravest first
+GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the worst first
 STORED = "A stored run is run:ID, run:MODEL, run:production or run:milestone."
 
 
 def value_option(metavar: str, help: str) -> Any:
+    """Return a Typer option that takes a value, shown as `metavar` and explained by `help`."""
     return Option(metavar=metavar, help=help)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServerOptions:
+    """The options of the commands that start the app."""
+
     port: Annotated[
         int | None, Option(min=1, max=65535, metavar="N", help="Default: the first free from 8501.")
     ] = None
@@ -88,7 +91,12 @@ class RunOptions(LeadingOptions):
 
 
 def with_options(kind: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Show Typer each field of a dataclass where the command has one `options` parameter."""
+    """Return a decorator that gives a command one option for each field of a dataclass.
+
+    Args:
+        kind: The dataclass. The command gets an instance as its `options` argument. Fields with
+            `repr=False` get no option.
+    """
     return partial(_spread, kind)
 
 
@@ -111,7 +119,7 @@ def _spread(kind: type, command: Callable[..., None]) -> Callable[..., None]:
 
 
 def set_parameters(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
-    """Make a function show these parameters to Typer, whatever it really takes."""
+    """Replace the signature that Typer sees on `command` with `parameters`, all keyword-only."""
     keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
     command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     command.__annotations__ = {each.name: each.annotation for each in keywords}

@@ -1,4 +1,4 @@
-"""The files that a command is asked to write, and storing nothing unless they are written."""
+"""Writing a command's report files, and undoing what it stored if they cannot be written."""
 
 import os
 import tempfile
@@ -19,7 +19,16 @@ has_stored = False  # whether this command has come to the end of a `storing` bl
 
 
 class Outputs:
-    """Each kind is a method of Report. The places are checked first, before any long work."""
+    """The report files that a command will write. Their paths are checked before any long work.
+
+    Args:
+        paths: The path for each kind of report, or None for no such file. A kind is the name of a
+            method of `Report`, such as "html".
+        inputs: The files that the command reads, which must not be overwritten.
+
+    Raises:
+        SlicewiseError: A path cannot be written, is given twice, or is one of the inputs.
+    """
 
     def __init__(self, paths: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
         self._paths = {kind: path for kind, path in paths.items() if path is not None}
@@ -33,7 +42,7 @@ class Outputs:
                 raise SlicewiseError(f"{path} cannot be written. Name a file in a writable folder.")
 
     def clear(self) -> None:
-        """With nothing to write, an earlier command's files must not pass for this one's."""
+        """Delete the files, so that an earlier command's are not taken for this one's."""
         for path in self._paths.values():
             if path.is_file() and not path.is_symlink():
                 path.unlink()
@@ -50,10 +59,15 @@ class Outputs:
                 raise _unwritten(path, error) from None
 
     def write(self, report: "Report") -> None:
+        """Render a report in each wanted kind, and write the files."""
         self.write_texts({kind: getattr(report, kind)() for kind in self._paths})
 
     def write_texts(self, texts: Mapping[str, str]) -> None:
-        """Write a report that is made already, such as a server's. A failure leaves no file."""
+        """Write reports that are already rendered, such as a server's, given by kind.
+
+        Raises:
+            SlicewiseError: A file cannot be written. The others are then removed.
+        """
         self._has_written = True
         for kind, path in self._paths.items():
             try:

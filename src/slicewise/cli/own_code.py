@@ -29,6 +29,8 @@ ReferenceOption = Annotated[
 
 
 class OnExisting(StrEnum):
+    """The choices of --action-on-existing."""
+
     RUN = "run"
     POSTPROCESS = "postprocess"
     SKIP = "skip"
@@ -36,7 +38,11 @@ class OnExisting(StrEnum):
 
 
 def remember_leading(context: typer.Context, options: LeadingOptions) -> None:
-    """Refuse what was given before a command that would take no notice of it."""
+    """Keep the options that came before the command in `context`, for the command to use.
+
+    Raises:
+        BadParameter: The command would ignore one of them.
+    """
     context.meta[_LEADING] = given = {name: value for name, value in vars(options).items() if value}
     commands = ("run", "postprocess", "batch", "check-bit-accuracy")
     misplaced = [name for name in given if name != "workspace"]
@@ -45,6 +51,7 @@ def remember_leading(context: typer.Context, options: LeadingOptions) -> None:
 
 
 def _with_leading(context: typer.Context, options: RunOptions) -> RunOptions:
+    """Merge in the options from before the command. Those after it win."""
     given = {name: value for name, value in vars(options).items() if value}
     return RunOptions(**context.meta[_LEADING] | given)
 
@@ -115,6 +122,7 @@ def batch(
     """Run your code on batches of inputs. Options that are unknown here go to it."""
     from slicewise.cli.batch_command import BatchCommand, Gate
 
+    # The names end where the arguments for the user's code begin.
     own = next((at for at, each in enumerate(names) if each.startswith("-")), len(names))
     if "--" in sys.argv:  # the parser has dropped it, and joined what follows to the names
         own = min(own, len(names) - len(sys.argv[sys.argv.index("--") + 1 :]))

@@ -15,6 +15,7 @@ _WIDTH_IN_A_PIPE = 160
 
 
 def print_json(result: Any) -> None:
+    """Print a value as strict, indented JSON on standard output."""
     write(json.dumps(result, indent=2, allow_nan=False) + "\n")
 
 
@@ -28,6 +29,7 @@ def _print(shown: "Text | Table", *, soft_wrap: bool = False) -> None:
 
 
 def write(text: str, encoding: str | None = None) -> None:
+    """Write text to standard output as it is, switching to `encoding` if one is given."""
     if hasattr(sys.stdout, "reconfigure"):
         # A legacy console cannot show every label.
         sys.stdout.reconfigure(encoding=encoding, errors="replace")
@@ -35,7 +37,7 @@ def write(text: str, encoding: str | None = None) -> None:
 
 
 def write_aside(text: str) -> None:
-    """Where it does not mix with JSON."""
+    """Write text to standard error, where it does not mix with JSON."""
     _put(text, sys.stderr)
 
 
@@ -51,23 +53,33 @@ def _put(text: str, stream: TextIO) -> None:
 
 
 def escaped(text: str) -> str:
-    """Users' text may hold a terminal's escape codes."""
+    """Return text with its control characters spelt out, except for newlines.
+
+    Users' text may hold a terminal's escape codes.
+    """
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
 def _as_text(text: str, style: str = "") -> "Text":
-    """Rich's markup takes no effect either."""
+    """Return text for Rich in which neither escape codes nor markup take effect."""
     from rich.text import Text
 
     return Text(escaped(text), style)
 
 
 def say(text: str, style: str = "") -> None:
+    """Print a line of escaped text, in a Rich `style` such as "bold"."""
     _print(_as_text(text, style), soft_wrap=True)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], *, words: int = 1) -> None:
-    """The first `words` columns hold words, and the rest numbers."""
+    """Print a table, or nothing if it has no rows.
+
+    Args:
+        headers: The columns' titles.
+        rows: The cells of each row.
+        words: How many leading columns hold words, and are aligned left. The rest hold numbers.
+    """
     from rich import box
     from rich.table import Table
 

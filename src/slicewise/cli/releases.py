@@ -1,4 +1,4 @@
-"""The commands around a release: its rules, the decision on it, and the history of them all."""
+"""The commands `rules`, `decide` and `history`."""
 
 from pathlib import Path
 from typing import Annotated

@@ -14,10 +14,18 @@ from slicewise.workspace.resolve import Question
 def save_files(
     setup: Setup, question: Question, thresholds: list[float | None]
 ) -> tuple[Question, Sequence[RunRecord], dict[str, Any]]:
-    """Store the files, the rules and the runs.
+    """Store the files and the rules, and make a run of each model that is a file.
+
+    Args:
+        setup: What the command was asked.
+        question: The question, at the chosen thresholds.
+        thresholds: The threshold of each file, or None for its own.
 
     Returns:
         The question to answer, every model's run, and what was stored as plain JSON.
+
+    Raises:
+        SlicewiseError: The rules would change the server's, and --replace was not given.
     """
     from slicewise.workspace import saving
 
@@ -54,7 +62,16 @@ def save_files(
 
 
 def push_runs(setup: Setup, remote: Remote, runs: Sequence[RunRecord]) -> dict[str, Any]:
-    """Send the runs that were made of the files, and return their ids on the server."""
+    """Send the runs that were made of the files to the server.
+
+    Args:
+        setup: What the command was asked.
+        remote: The server.
+        runs: Every model's run, as `save_files` returned them.
+
+    Returns:
+        Plain JSON that gives each new run's id and link on the server.
+    """
     options, made = setup.options, runs[-len(setup.files) :]
     # A baseline that came from the server goes back only to record a confirmed doubt.
     ids = [run.id for run in (runs if options.confirm else made)]
@@ -67,12 +84,22 @@ def push_runs(setup: Setup, remote: Remote, runs: Sequence[RunRecord]) -> dict[s
 
 
 def _may_renumber(setup: Setup) -> bool:
+    """Whether a name that is taken may get a number, which needs the user to have named nothing."""
     is_named = any(model.name for model in setup.files)
     return not (is_named or setup.options.dataset or setup.options.replace)
 
 
 def check_deployable(setup: Setup, question: Question, thresholds: Sequence[float | None]) -> None:
-    """Refuse a threshold for a model in production now, so that nothing is stored first."""
+    """Refuse a new threshold for a model in production, before anything is stored.
+
+    Args:
+        setup: What the command was asked.
+        question: The question, which names the models.
+        thresholds: The threshold of each model, or None to leave it alone.
+
+    Raises:
+        SlicewiseError: A model cannot take its threshold.
+    """
     names = [run.model for run in question.runs]
     if question.check is not None and question.dataset is not None:
         names += question.check.accepted().inferences
@@ -84,6 +111,16 @@ def check_deployable(setup: Setup, question: Question, thresholds: Sequence[floa
 def deploy_thresholds(
     setup: Setup, runs: Sequence[RunRecord], thresholds: Sequence[float | None]
 ) -> list[dict[str, Any]]:
+    """Store thresholds as the models' own.
+
+    Args:
+        setup: What the command was asked.
+        runs: Every model's run.
+        thresholds: The threshold for each run, or None to leave its model alone.
+
+    Returns:
+        The model, the threshold and the resulting run's id for each, as plain JSON.
+    """
     deploy = setup.place.workspace.runs.deploy
     return [
         {"model": run.model, "threshold": threshold, "id": deploy(run, threshold).id}

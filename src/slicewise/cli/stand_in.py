@@ -1,8 +1,8 @@
-"""Which workspace a command works on, when `SLICEWISE_URL` may name a server.
+"""Choosing between the local workspace and the server that `SLICEWISE_URL` may name.
 
-With a server, a run's id or a name always means the server's. A command sends it a request, or
-works in a scratch workspace that stands in for it: that is filled with what the command needs, and
-what the command adds to it is pushed back.
+With a server, a run's id or a name always means the server's. A command either sends it a request,
+or works in a scratch workspace. It then pulls what it needs into that workspace, and pushes back
+what it adds.
 """
 
 import sys
@@ -15,7 +15,15 @@ from slicewise.workspace import Workspace
 
 
 class Place:
-    """Where a command finds and stores things."""
+    """Where a command finds and stores things.
+
+    Args:
+        folder: The local workspace's folder, or None for the default. It is unused with a server.
+
+    Attributes:
+        remote: The server, or None.
+        workspace: The local workspace or, with a server, a scratch one.
+    """
 
     def __init__(self, folder: Path | None) -> None:
         self.remote, self.workspace = _server(folder), Workspace(folder)
@@ -23,6 +31,7 @@ class Place:
             self.start_afresh()
 
     def start_afresh(self) -> None:
+        """Replace the workspace with an empty one in a temporary folder."""
         self._scratch = tempfile.TemporaryDirectory(prefix="slicewise-")
         self.workspace = Workspace(self._scratch.name)
 
@@ -33,7 +42,7 @@ def server_or_workspace(folder: Path | None) -> Remote | Workspace:
 
 
 def local_workspace(folder: Path | None) -> Workspace:
-    """Return the workspace for a command that a server has no route for."""
+    """Return the local workspace, and print a note if a server is set and goes unused."""
     workspace = Workspace(folder)
     if remote := Remote.from_environment():
         print(f"Note: this works on {workspace.path}, and not on {remote.url}.", file=sys.stderr)
@@ -41,14 +50,16 @@ def local_workspace(folder: Path | None) -> Workspace:
 
 
 def refuse_with_server(command: str, remedy: str) -> None:
-    """Stop a command that would take the name of something on the server for a local one.
+    """Refuse a command that works only locally, if a server is set.
+
+    Otherwise it would take the name of something on the server for a local one.
 
     Args:
         command: The command, as it is typed.
         remedy: A sentence on how to do the same on the server.
 
     Raises:
-        SlicewiseError: If `SLICEWISE_URL` is set.
+        SlicewiseError: `SLICEWISE_URL` is set.
     """
     if remote := Remote.from_environment():
         raise SlicewiseError(

@@ -23,6 +23,7 @@ ReplaceOption = Annotated[
 
 
 def _workspace(context: typer.Context, folder: Path | None, *, stored: bool = True) -> "Workspace":
+    """Return the local workspace, which must already exist if `stored` is true."""
     from slicewise.cli.stand_in import local_workspace
     from slicewise.workspace.naming import opened
 

@@ -1,4 +1,4 @@
-"""From a threshold as it is typed, such as `recall=0.9`, to a number for each model."""
+"""Turning a typed threshold, such as `recall=0.9`, into a number for each model."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,7 +14,16 @@ EQUAL = "equal-false-alarms"
 def chosen_thresholds(
     typed: Sequence[str | None], models_at: Callable[[list[float | None]], Sequence[Evaluation]]
 ) -> list[float | None]:
-    """`models_at` evaluates the models at some thresholds, which a target is then found from."""
+    """Return each model's threshold as a number, or None where it keeps its own.
+
+    Args:
+        typed: For each model a number, a target such as "best-f1", or None. If all ask for equal
+            false alarms, the first model keeps its threshold.
+        models_at: Evaluates the models at given thresholds. It is called only to meet a target.
+
+    Raises:
+        SlicewiseError: A text is not understood, or its model has no scores to threshold.
+    """
     chosen = [_number(each) if each else None for each in typed]
     if all(each == EQUAL for each in typed):
         typed = [None, *typed[1:]]
@@ -27,17 +36,22 @@ def chosen_thresholds(
 
 
 def _aimed_at(words: str, model: Evaluation, other: Evaluation) -> OperatingPoint:
+    """Return the operating point at which a model meets a typed target."""
     aim, _, target = words.lower().partition("=")
     if words == EQUAL:
-        return _of(model).for_false_alarms(_of(other).current.false_alarms)
+        return _thresholds_of(model).for_false_alarms(_thresholds_of(other).current.false_alarms)
     if aim == "best-f1" and not target:
-        return _of(model).best_f1()
+        return _thresholds_of(model).best_f1()
     if aim in ("precision", "recall") and (share := _number(target)) is not None:
-        return (_of(model).for_precision if aim == "precision" else _of(model).for_recall)(share)
+        return (
+            _thresholds_of(model).for_precision
+            if aim == "precision"
+            else _thresholds_of(model).for_recall
+        )(share)
     raise SlicewiseError(f"The threshold {quoted(words)} cannot be used. Give {THRESHOLDS}.")
 
 
-def _of(model: Evaluation) -> Thresholds:
+def _thresholds_of(model: Evaluation) -> Thresholds:
     if model.thresholds is None:
         raise SlicewiseError(
             f"No threshold applies to {quoted(model.model)}. That takes detections, or scores for "

@@ -1,4 +1,4 @@
-"""Between the options that say how files are read, and uploads."""
+"""Turning files and the options on how to read them into uploads, and uploads into options."""
 
 import shlex
 from collections.abc import Sequence
@@ -22,6 +22,15 @@ _SHARED_ROLES = ("id", "truth", "box")  # any of the files may have these
 
 @dataclass(frozen=True)
 class ModelFile:
+    """One model, as it is given on the command line.
+
+    Attributes:
+        path: Its inferences, or the name of a stored run.
+        name: Its name, or None to derive one from the file.
+        columns: ROLE=NAME overrides for this model alone.
+        threshold: Its own threshold, as typed.
+    """
+
     path: Path
     name: str | None
     columns: Sequence[str] = ()
@@ -29,6 +38,21 @@ class ModelFile:
 
 
 class Uploads:
+    """A command's files, each with the options that apply to it.
+
+    Args:
+        options: The command's options.
+        models: The models that are files.
+
+    Attributes:
+        truth: The ground truth, or None.
+        metadata: The file of further columns, or None.
+        inferences: Each model's upload, by the model's name.
+
+    Raises:
+        SlicewiseError: A file cannot be opened, an option is malformed, or names clash.
+    """
+
     def __init__(self, options: FileOptions, models: list[ModelFile]) -> None:
         self._options, self._models = options, models
         paths = [options.truth, options.metadata, *(model.path for model in models)]
@@ -51,6 +75,7 @@ class Uploads:
         self.inferences = dict(zip(self._names(uploads, given), uploads, strict=True))
 
     def _shared_columns(self, columns: dict[str, str]) -> dict[Path, dict[str, str]]:
+        """Return, for each file, the overrides of id, truth and box that apply to it."""
         options = self._options
         shared = {role: name for role, name in columns.items() if role in _SHARED_ROLES}
         followed = {path: columns_in(file.source, shared) for path, file in self._files.items()}
@@ -83,7 +108,11 @@ class Uploads:
         )
 
     def _models_within(self, uploads: list[Upload]) -> dict[int, tuple[str, Upload]]:
-        """Pick by name from a file of several models. Given twice, one of two needs no names."""
+        """Choose a model from each file that holds several, and return its name and upload by
+        place.
+
+        The choice is by name. A file of two models that is given twice needs no names.
+        """
         found = {}
         for at, (model, upload) in enumerate(zip(self._models, uploads, strict=True)):
             chosen = upload.columns.keys() & {"prediction", "score", "model"}
@@ -125,7 +154,7 @@ class Uploads:
 
 
 def _as_stated(paths: Sequence[Path], options: FileOptions) -> dict[Path, Upload]:
-    """Give the stated encoding and separator to the files that they fit, or else to all."""
+    """Open the files, giving --encoding and --separator to those that they fit, or else to all."""
     files = {path: Upload(Source.open(path)) for path in dict.fromkeys(paths)}
     if options.encoding is not None:
         for path in [path for path in files if not _is_unicode(files[path])] or list(files):
@@ -144,11 +173,17 @@ def _is_unicode(file: Upload) -> bool:
 
 
 def as_options(upload: Upload, part: str) -> str:
-    """Write an upload's corrections as they would be typed."""
+    """Return the options that would repeat an upload's corrections, as one line for a shell.
+
+    Args:
+        upload: The upload.
+        part: What the file holds. "truth" selects the --truth- form of an option.
+    """
     words = []
     for name, value in upload.corrections.items():
         of_truth = part == "truth" and name in ("box_format", "class_map")
-        option = f"--{'truth-' * of_truth}{name.removesuffix('s').replace('_', '-')}"
+        prefix = "--truth-" if of_truth else "--"
+        option = prefix + name.removesuffix("s").replace("_", "-")
         if isinstance(value, dict):
             words += [word for key, to in value.items() for word in (option, f"{key}={to}")]
         elif name != "model":
@@ -170,6 +205,8 @@ def _columns(entries: Sequence[str], option: str) -> dict[str, str]:
             raise SlicewiseError(f"{option} takes ROLE=NAME, and {entry!r} has no '='.")
     columns = {key.strip(): name.strip() for key, _, name in (e.partition("=") for e in entries)}
     roles = dict.fromkeys(role for task in all_tasks().values() for role in task.files.roles)
-    for role in columns.keys() - roles:
-        raise SlicewiseError(f"{option} knows no role {role!r}. Choose from: {', '.join(roles)}.")
+    if unknown := [role for role in columns if role not in roles]:
+        raise SlicewiseError(
+            f"{option} knows no role {unknown[0]!r}. Choose from: {', '.join(roles)}."
+        )
     return columns
