@@ -1,1 +1,1 @@
-"""Running the user's own code. Only the command line reaches this; the app never does."""
+"""Running the user's own code. Only the command line imports this package, and never the app."""

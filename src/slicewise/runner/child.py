@@ -1,6 +1,6 @@
-"""The process that the user's code runs in. It is started as a script, and imports no Slicewise.
+"""The script that calls the user's code in a child process. It imports nothing of Slicewise.
 
-The request comes from the same interpreter, as `marshal`, which keeps YAML's numeric keys.
+The same interpreter writes its request with `marshal`, which unlike JSON keeps numeric keys.
 """
 
 import faulthandler
@@ -22,7 +22,7 @@ Context = SimpleNamespace
 
 
 def supply_settings(settings: dict[str, Any]) -> None:
-    """Make `qaboard.config` importable, in place of any that is installed."""
+    """Make `settings` importable as `qaboard.config`, in place of any installed QA-Board."""
     package, module = ModuleType("qaboard"), ModuleType("qaboard.config")
     vars(module).update(settings, project=Path(settings["project"]))
     vars(package).update(__path__=[], config=module)
@@ -30,6 +30,7 @@ def supply_settings(settings: dict[str, Any]) -> None:
 
 
 def imported(entrypoint: Path) -> ModuleType:
+    """Import the user's entry point, with its folder and the project's on the import path."""
     sys.path[:0] = [str(entrypoint.parent), str(Path.cwd())]
     name = entrypoint.stem if entrypoint.stem not in sys.modules else "entrypoint"
     loader = SourceFileLoader(name, str(entrypoint))
@@ -41,7 +42,11 @@ def imported(entrypoint: Path) -> ModuleType:
 
 
 def plain(value: Any) -> Any:
-    """As strict JSON. NumPy's and PyTorch's numbers become Python's."""
+    """Convert a value to strict JSON.
+
+    NumPy's and PyTorch's numbers become Python's, NaN becomes None, and an infinity or any unknown
+    object becomes text.
+    """
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -52,18 +57,24 @@ def plain(value: Any) -> Any:
         return value
     if not isinstance(value, str) and hasattr(value, "__float__"):
         number = float(value)
-        return number if math.isfinite(number) else None if math.isnan(number) else str(number)
+        if math.isnan(number):
+            return None
+        return number if math.isfinite(number) else str(number)
     return str(value).encode(errors="replace").decode()
 
 
 def checked(returned: Any, function: str) -> dict[str, Any]:
+    """Return what the user's `function` returned, or raise TypeError if it is not a dict."""
     if not isinstance(returned, dict):
         raise TypeError(f"{function}() must return a dict, and not {repr(returned)[:80]}")
     return returned
 
 
 def metadata_of(function: Callable[..., Any], context: Context) -> dict[str, Any]:
-    """It takes the context, or as many as it likes of QA-Board's three paths."""
+    """Call the user's `metadata()`, and return its dict.
+
+    The function may take the context, or any of the three paths that QA-Board passes.
+    """
     import inspect  # which takes as long as starting Python
 
     names = list(inspect.signature(function).parameters)
@@ -82,7 +93,13 @@ def metadata_of(function: Callable[..., Any], context: Context) -> dict[str, Any
 
 
 def work(request: dict[str, Any], result: dict[str, Any], save: Callable[[], None]) -> None:
-    """Save after each step, so that a crash in the next loses nothing."""
+    """Import the user's code, and call each requested step that it defines.
+
+    Args:
+        request: The entry point, the context and the steps.
+        result: Gets the current step, the metrics, the metadata and any failure.
+        save: Writes `result`. It is called before each step, so a crash loses no earlier results.
+    """
     context = Context(**request["context"], input_metadata={})
     for name in ("input_path", "rel_input_path", "database", "output_dir"):
         setattr(context, name, Path(getattr(context, name)))
@@ -105,7 +122,10 @@ def work(request: dict[str, Any], result: dict[str, Any], save: Callable[[], Non
 
 
 def end_with(worker: int) -> None:
-    """A lost worker's run is given to another, and two must not write into one folder."""
+    """Kill this process group as soon as its parent, the process `worker`, is gone.
+
+    A lost worker's run is given to another, and two must not write into one folder.
+    """
     import signal
     import threading
     import time
@@ -119,6 +139,7 @@ def end_with(worker: int) -> None:
 
 
 def main(request: dict[str, Any]) -> None:
+    """Carry out a request, and write its result, or its exception, to the file that it names."""
     result: dict[str, Any] = {"step": request["steps"][0]}
     process = os.getpid()
 

@@ -1,4 +1,4 @@
-"""What git and the environment say of the code that is being run."""
+"""Reading the commit, the branch and the uncommitted files from git and the environment."""
 
 import os
 import re
@@ -24,12 +24,21 @@ _WHATEVER_THE_CONFIG = "--no-show-signature", "--decorate=short"
 
 
 def is_ci() -> bool:
+    """Return whether this is a CI job, going by the variables `CI` and `GIT_COMMIT`."""
     said = os.environ.get("CI", "").lower() not in ("", "0", "false")
     return said or bool(os.environ.get("GIT_COMMIT"))
 
 
 def current_commit(folder: Path, reference_branches: Sequence[str]) -> Commit:
-    """Describe the commit that is checked out, without regard to any edits."""
+    """Describe the commit that is checked out, without regard to any edits.
+
+    Args:
+        folder: A folder in the repository. Outside git, only the environment is read.
+        reference_branches: The branches whose tips and recent history are recorded too.
+
+    Raises:
+        SlicewiseError: `GIT_AUTHORED_DATETIME` is not a date.
+    """
     head = _git(folder, "log", "-1", *_WHATEVER_THE_CONFIG, "--format=%H%n%cI%n%D%n%B")
     commit, date, references, message = (*head.split("\n", 3), "", "", "")[:4]
     branch = references.partition("HEAD -> ")[2].partition(", ")[0]
@@ -63,7 +72,10 @@ def _passes(folder: Path, tip: str, commit: str) -> bool:
 
 
 def _history(folder: Path, starts: Sequence[str]) -> str:
-    """Only the raw format names the parents that a shallow clone has not fetched."""
+    """Return a line for each recent ancestor of `starts`: its id, and then its parents' ids.
+
+    Git's raw format is used, as only that names the parents that a shallow clone has not fetched.
+    """
     lines: list[str] = []
     for start in dict.fromkeys(starts):
         raw = _git(folder, "rev-list", "--format=raw", f"--max-count={_MOST_COMMITS}", start, "--")
@@ -81,10 +93,12 @@ def top_folder(folder: Path) -> Path:
 
 
 def is_repository(path: Path) -> bool:
+    """Return whether a path is the top folder of a repository, and not a link to one."""
     return os.path.lexists(path / ".git") and not path.is_symlink()
 
 
 def tracks(file: Path) -> bool:
+    """Return whether git tracks a file."""
     return bool(_git(file.parent, "ls-files", "--", f":(literal){file.name}"))
 
 
@@ -130,7 +144,7 @@ def uncommitted(top: Path, commit: str, left_out: Path) -> tuple[list[Path], lis
 
 
 def commit_named(folder: Path, name: str) -> str:
-    """The id of a tag, or of something like HEAD~1. Empty if git knows none."""
+    """Return the id of the commit that a name such as a tag or HEAD~1 means, or "" if none."""
     return _git(
         folder, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}"
     )

@@ -1,4 +1,4 @@
-"""Every combination of some values: a batch's matrix, or a grid of tuning parameters."""
+"""Expanding a batch's matrix, or a grid of tuning parameters, into all its combinations."""
 
 import re
 from collections.abc import Mapping
@@ -14,12 +14,21 @@ _VARIABLE = re.compile(r"\$\{matrix\.([^\[\]}]+)((?:\[[^\]]+\])*)\}")
 
 
 def combinations(entry: Entry) -> list[dict[str, Any]]:
-    """Of a mapping from names to lists of values, or of several such. With none, there is one."""
+    """Return every combination of the values in a grid.
+
+    Args:
+        entry: A mapping from names to lists of values, or a list of such mappings. An absent entry
+            gives one empty combination.
+
+    Raises:
+        SlicewiseError: A name has no value, or there are more than `MOST_RUNS` combinations.
+    """
     found: list[dict[str, Any]] = []
     for grid in entry.listed():
         choices = {name: [v.value for v in each.listed()] for name, each in grid.items().items()}
-        for name in (each for each, values in choices.items() if not values):
-            raise grid.get(name).error(f"{quoted(name)} has no value. List some, like [1, 2].")
+        for name, values in choices.items():
+            if not values:
+                raise grid.get(name).error(f"{quoted(name)} has no value. List some, like [1, 2].")
         if len(found) + prod(map(len, choices.values())) > MOST_RUNS:
             raise grid.error(f"It makes over {MOST_RUNS:,} combinations. List fewer values.")
         found += [dict(zip(choices, each, strict=True)) for each in product(*choices.values())]
@@ -27,7 +36,11 @@ def combinations(entry: Entry) -> list[dict[str, Any]]:
 
 
 def tuning_grid(entry: Entry) -> list[dict[str, Any]]:
-    """QA-Board wraps the grid, to say what kind of search it is."""
+    """Return the combinations of a grid, which may be under QA-Board's `parameter_search`.
+
+    Raises:
+        SlicewiseError: The `search_type` is not "grid", or the grid is invalid.
+    """
     if entry.is_mapping and entry.get("parameter_search"):
         if (kind := entry.get("search_type")).text("grid") != "grid":
             raise kind.error("Only a grid is searched. Write search_type: grid.")
@@ -36,7 +49,16 @@ def tuning_grid(entry: Entry) -> list[dict[str, Any]]:
 
 
 def filled(value: Any, variables: Mapping[str, Any], at: Entry) -> Any:
-    """Put in each ${matrix.NAME}. One that is the whole text keeps its type."""
+    """Return a value with every ${matrix.NAME} in it replaced, at any depth.
+
+    Args:
+        value: Plain data. A variable that makes up a whole text keeps its own type.
+        variables: One combination of the matrix.
+        at: The entry that an error points to.
+
+    Raises:
+        SlicewiseError: The matrix has no such variable.
+    """
     if isinstance(value, dict):
         return {filled(k, variables, at): filled(v, variables, at) for k, v in value.items()}
     if isinstance(value, list):

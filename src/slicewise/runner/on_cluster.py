@@ -1,4 +1,4 @@
-"""A batch's runs on Dask workers, which see the project and the inputs at the same paths."""
+"""Running a batch on Dask workers, which must see the project and inputs at the same paths."""
 
 import os
 import tempfile
@@ -21,7 +21,7 @@ _LOOK_EVERY = 0.1
 
 @dataclass(frozen=True)
 class _Beacon:
-    """A file that is there for as long as the batch is wanted. It stands in for the stop event."""
+    """A stop event that workers can see: it is set once a file on the shared disk is gone."""
 
     path: Path
 
@@ -32,7 +32,20 @@ class _Beacon:
 def run_on_cluster(
     runner: Runner, jobs: Sequence[Job], on_existing: OnExisting, scheduler: str
 ) -> Iterator[tuple[Job, Output, bool]]:
-    """As `Runner.run_all`. The scheduler gives a lost worker's runs to another."""
+    """Run jobs on a Dask cluster. The scheduler gives a lost worker's runs to another.
+
+    Args:
+        runner: The runner, which is sent to the workers.
+        jobs: The jobs.
+        on_existing: What to do with a job that has results.
+        scheduler: The scheduler's address.
+
+    Yields:
+        The same as `Runner.run_all`.
+
+    Raises:
+        SlicewiseError: The scheduler is lost, or a worker cannot see the project.
+    """
     try:
         (root := runner.project.root / "output").mkdir(exist_ok=True)
         beacon = tempfile.NamedTemporaryFile(prefix=".batch-", dir=root)  # noqa: SIM115
@@ -59,6 +72,7 @@ def run_on_cluster(
 
 
 def _failed(job: Job, error: BaseException) -> tuple[Job, Output, bool]:
+    """Turn a worker's exception into a failed output, or raise if it concerns the whole batch."""
     if isinstance(error, Stopped):
         raise SlicewiseError(
             f"A worker cannot see {job.folder.path.parents[1]}. Every worker needs the project and "

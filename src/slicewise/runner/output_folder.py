@@ -1,4 +1,4 @@
-"""A run's folder. A marker in it says that Slicewise made it, and for which run."""
+"""The folder that a run writes to. A marker file says that Slicewise made it, and for which run."""
 
 import hashlib
 import json
@@ -30,6 +30,14 @@ class _Marker(msgspec.Struct):
 
 
 class OutputFolder:
+    """One run's folder, with its metrics, manifests and marker.
+
+    Args:
+        path: The folder, which need not exist.
+        label: The experiment's label.
+        planned: The run's output before it starts.
+    """
+
     def __init__(self, path: Path, label: str, planned: Output) -> None:
         self.path, self._label, self._planned = path, label, planned
 
@@ -37,8 +45,17 @@ class OutputFolder:
     def under(
         cls, root: Path, label: str, planned: Output, taken: Collection[Path] = ()
     ) -> "OutputFolder":
-        """A name that is another run's, as a-b.png's is a/b.png's, gets a hash."""
-        marks = [planned.platform, *[label] * (label != DEFAULT_LABEL)]
+        """Choose a run's folder, named after its platform, label, input and configs.
+
+        A hash is added if another run has that name, as happens with a-b.png and a/b.png.
+
+        Args:
+            root: The project's folder of outputs.
+            label: The experiment's label.
+            planned: The run's output before it starts.
+            taken: The folders already chosen for other runs.
+        """
+        marks = [planned.platform] if label == DEFAULT_LABEL else [planned.platform, label]
         stem = PurePosixPath(planned.input)
         names = [str(stem.parent / stem.stem), *map(json.dumps, planned.configs)]
         plain = root / "--".join(map(_slug, marks)) / "--".join(map(_slug, names))[:_LONGEST_NAME]
@@ -49,11 +66,13 @@ class OutputFolder:
         return other if is_anothers or other._is_ours() else usual
 
     def existing(self) -> Output | None:
+        """Return this run's finished output from an earlier command, or None."""
         marker = self._marker() if self._is_ours() else None
         return marker.output if marker and marker.output.finished else None
 
     @property
     def failed_in(self) -> str | None:
+        """The step in which the last run failed, "run" or "postprocess", or None."""
         return marker.failed_in if (marker := self._marker()) else None
 
     def check(self) -> None:
@@ -67,11 +86,17 @@ class OutputFolder:
             )
 
     def prepare(self, *, empty: bool) -> None:
-        """The marker goes first and stays, so that a run that is cut short leaves it ours."""
+        """Create and mark the folder and, if `empty` is true, delete all else in it.
+
+        The marker is written first and kept, so the folder is still recognised after an
+        interruption.
+        """
         self.check()
         if empty or not self._marker():
             self._mark(self._planned, None)
-        for each in self.path.iterdir() if empty else ():
+        if not empty:
+            return
+        for each in self.path.iterdir():
             if each.is_dir() and not each.is_symlink():
                 shutil.rmtree(each)
             elif each.name != _MARKER:
@@ -106,9 +131,13 @@ class OutputFolder:
         )
 
     def finish(self, output: Output, source: Path, failed_in: str | None) -> Output:
-        """Write the metrics and the manifests, and return the output with its files.
+        """Write the metrics and the manifests, and return the finished output with its files.
 
-        An output that is only postprocessed keeps the digest of the input that it was run on.
+        Args:
+            output: The run's results. If it is only postprocessed, it keeps the digest of the input
+                that it was run on.
+            source: The input's file or folder.
+            failed_in: The step that failed, or None.
         """
         self.path.mkdir(parents=True, exist_ok=True)
         made = {name: each for name, each in _files(self.path) if name not in _OWN_FILES}
@@ -123,7 +152,7 @@ class OutputFolder:
         return output
 
     def amend(self, output: Output) -> None:
-        """Correct what the marker says of a finished run."""
+        """Replace the output that the marker records, if the run has finished."""
         if self.existing():
             self._mark(output, self.failed_in)
 
@@ -132,7 +161,7 @@ class OutputFolder:
         self._write(_MARKER, _Marker(self._label, output, failed_in))
 
     def _write(self, name: str, contents: Any) -> None:
-        """By renaming, so that it is whole, and follows no link that the user's code left."""
+        """Write a JSON file by renaming, so it is whole and follows no link left by the code."""
         text = json.dumps(msgspec.to_builtins(contents, str_keys=True), indent=2)
         (part := self.path / f"{_MARKER}.part").write_text(text)
         part.replace(self.path / name)
@@ -161,7 +190,10 @@ def _slug(text: str) -> str:
 
 
 def _files(path: Path) -> Iterator[tuple[str, Path]]:
-    """By their names under `path`. A pipe or a device has no end to hash, and is left out."""
+    """Yield each file under `path` with its relative name.
+
+    Pipes and devices are left out, since hashing one might never end.
+    """
     every = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
     for each in [path] if path.is_file() else sorted(every):
         if each.is_file():

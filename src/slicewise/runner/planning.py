@@ -1,4 +1,4 @@
-"""From the names of batches, or one input, to the runs that they stand for."""
+"""Expanding the names of batches, or one input, into the runs to make."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,15 @@ _OF_A_BATCH = (*_DEFAULTS, "inputs", "matrix", "tuning")
 
 @dataclass(frozen=True, kw_only=True)
 class Choices:
-    """What the shell adds to every run, or puts in place of the files' settings."""
+    """The command-line options that override the project's settings for every run.
+
+    Attributes:
+        platform: Replaces the platform.
+        type: Replaces the input type.
+        database: Replaces the folder of the inputs.
+        configs: Are added after each run's own.
+        tunings: Sets of parameters. Each input is run once with each.
+    """
 
     platform: str | None = None
     type: str | None = None
@@ -32,16 +40,35 @@ class Choices:
 
 @dataclass(frozen=True, kw_only=True)
 class Planned:
+    """A run that is still to be made.
+
+    Attributes:
+        output: Its input, platform and configs, with no results yet.
+        database: The folder that the input's path starts from.
+        type: The name of the input's type.
+    """
+
     output: Output  # not finished yet
     database: Path
     type: str
 
     @property
     def path(self) -> Path:
+        """The input's full path."""
         return self.database / self.output.input
 
 
 def plan_one(project: Project, typed: str, choices: Choices) -> Planned:
+    """Plan the run of a single input.
+
+    Args:
+        project: The project.
+        typed: The input's path, from the folder of the inputs.
+        choices: The overrides from the command line.
+
+    Raises:
+        SlicewiseError: There is no such input, or no such input type.
+    """
     kind = project.input_type(choices.type)
     database = choices.database or kind.database
     if not typed or not os.path.exists(path := database / typed):
@@ -51,6 +78,16 @@ def plan_one(project: Project, typed: str, choices: Choices) -> Planned:
 
 
 class Planner:
+    """Reads a project's batch files, and expands their batches into runs.
+
+    Args:
+        project: The project.
+        choices: The overrides from the command line.
+
+    Attributes:
+        notes: Messages on the keys that were ignored. `plan` adds to them.
+    """
+
     def __init__(self, project: Project, choices: Choices) -> None:
         self._project, self._choices = project, choices
         self._batches: dict[str, tuple[Entry, Entry]] = {}  # each with its file
@@ -66,7 +103,11 @@ class Planner:
             }
 
     def plan(self, names: Sequence[str]) -> list[Planned]:
-        """A run that two batches share is made once."""
+        """Return the runs of some batches, aliases or patterns. A run that two share is made once.
+
+        Raises:
+            SlicewiseError: A name or an input is unknown, a batch is invalid, or it is too large.
+        """
         found: dict[str, Planned] = {}
         for name in names:
             for batch, file in self._named(name, None, ()):
@@ -82,6 +123,10 @@ class Planner:
     def _named(
         self, name: str, at: Entry | None, above: tuple[str, ...]
     ) -> Iterator[tuple[Entry, Entry]]:
+        """Yield each batch that a name means, with its file.
+
+        `at` is where an alias lists the name, and `above` holds the aliases being expanded.
+        """
         if name in self._aliases and name not in above:
             if not (members := list(self._aliases[name].flattened())):
                 raise self._aliases[name].error(f"The alias {quoted(name)} is empty. List batches.")
@@ -99,6 +144,8 @@ class Planner:
             raise at.error(remedy) if at else SlicewiseError(remedy)
 
     def _runs(self, batch: Entry, file: Entry) -> Iterator[Planned]:
+        """Yield a batch's runs: one for each combination of its matrix, input and tuning."""
+
         def setting(*spellings: str) -> Entry:
             return batch.get(*spellings) or file.get(*spellings)
 
@@ -132,7 +179,7 @@ class Planner:
 
 
 def _inputs_of(inputs: Entry) -> Iterator[tuple[Entry, Entry]]:
-    """Each path with its own configs: `- a.png`, `- a.png: [...]` or `- [a.png, {...}]`."""
+    """Yield each path with its own configs: `- a.png`, `- a.png: [...]` or `- [a.png, {...}]`."""
     none = Entry(inputs.file, None)
     for each in inputs.listed():
         parts = each.listed()
@@ -155,12 +202,16 @@ def _configs(entry: Entry, matrix: dict[str, Any]) -> list[Any]:
 
 
 def _flat(values: list[Any]) -> list[Any]:
+    """Flatten nested lists, and drop every None."""
     nested = (_flat(each) if isinstance(each, list) else [each] for each in values)
     return [value for each in nested for value in each if value is not None]
 
 
 def _paths(typed: str, at: Entry, database: Path, kind: InputType) -> list[Path]:
-    """A folder stands for what `inputs.globs` finds in it, or for itself if there are none."""
+    """Return the inputs that a path or a pattern names.
+
+    A folder is replaced by what `inputs.globs` finds in it. With no globs it is an input itself.
+    """
     matches = [typed] if os.path.exists(database / typed) else []
     if not matches and has_magic(typed):
         matches = sorted(glob(typed, root_dir=database, recursive=True))
@@ -182,7 +233,7 @@ def _paths(typed: str, at: Entry, database: Path, kind: InputType) -> list[Path]
 
 
 def _under(folder: Path, pattern: str) -> list[Path]:
-    """Unlike Path.rglob, this follows links to folders and leaves out hidden files."""
+    """Find a pattern at any depth. Unlike Path.rglob, this follows links and skips hidden files."""
     return [folder / each for each in glob(f"**/{pattern}", root_dir=folder, recursive=True)]
 
 

@@ -1,4 +1,4 @@
-"""Starting the child, following its log, and ending it with all that it started."""
+"""Starting the child process, following its log, and killing it with all that it started."""
 
 import codecs
 import os
@@ -18,11 +18,15 @@ _LOOK_EVERY = 0.05
 
 
 class Stop(Protocol):
-    def is_set(self) -> bool: ...
+    """A flag that asks runs to stop, such as a `threading.Event`."""
+
+    def is_set(self) -> bool:
+        """Return whether runs should stop."""
+        ...
 
 
 class Stopped(Exception):
-    """The user asked for it, so the run has neither failed nor finished."""
+    """Raised when the user stops a run, which has then neither failed nor finished."""
 
 
 def run_child(
@@ -34,9 +38,21 @@ def run_child(
     timeout: float | None,
     stop: Stop,
 ) -> str | None:
-    """Return what went wrong with the process, if anything did.
+    """Run `child.py` in a new process, and wait for it to end.
 
-    The log is its standard output and error, so what its own children print goes there too.
+    Args:
+        folder: Its working directory.
+        variables: Environment variables to add.
+        log: The file that its standard output and error, and its children's, are appended to.
+        echo: Called with each new piece of the log. With None, it also gets no standard input.
+        timeout: The seconds after which it is killed, or None for no limit.
+        stop: It is killed once this is set.
+
+    Returns:
+        A sentence on what went wrong with the process, or None if it exited with 0.
+
+    Raises:
+        Stopped: `stop` was set before it ended.
     """
     decode = codecs.getincrementaldecoder("utf-8")("replace").decode
     with log.open("ab") as written, log.open("rb") as growing:
@@ -71,6 +87,7 @@ def run_child(
 
 
 def _ending(code: int) -> str | None:
+    """Describe a process's return code, or return None for 0."""
     if code >= 0:
         return f"Its process exited with {code}" if code else None
     with suppress(ValueError):

@@ -27,6 +27,16 @@ _USED = {
 
 @dataclass(frozen=True, kw_only=True)
 class InputType:
+    """The settings for one type of input.
+
+    Attributes:
+        name: Its name in `inputs.types`, or "default".
+        database: The folder of the inputs.
+        globs: The patterns that find inputs in a folder.
+        use_parent_folder: Whether the input is the folder of a match, and not the match.
+        configs: The configs of a run that is given none.
+    """
+
     name: str
     database: Path
     globs: list[str]
@@ -35,6 +45,23 @@ class InputType:
 
 
 class Project:
+    """A project's settings, from the nearest qaboard.yaml at or above the folder `start`.
+
+    Attributes:
+        root: The folder of qaboard.yaml.
+        config: That file's contents, as plain data.
+        name: The project's name.
+        entrypoint: The file that defines `run()`.
+        reference_branches: The branches that results are compared with by default.
+        not_code: Patterns of the untracked files that do not count as code.
+        ignored: Patterns of the output files that need not be bit-accurate.
+        metrics: The declared metrics, the primary one first.
+        notes: Messages on the keys that were ignored.
+
+    Raises:
+        SlicewiseError: There is no such file, or a setting is invalid.
+    """
+
     def __init__(self, start: Path) -> None:
         folders = (start, *start.parents)
         if (root := next((each for each in folders if (each / SETTINGS).is_file()), None)) is None:
@@ -57,6 +84,15 @@ class Project:
         self.metrics = self._metrics(self._settings.get("outputs").get("metrics"))
 
     def input_type(self, name: str | None, asked_at: Entry | None = None) -> InputType:
+        """Return an input type, with the settings that it lacks taken from `inputs`.
+
+        Args:
+            name: The type's name, or None for the default one.
+            asked_at: The entry that an error points to. By default it points to --type.
+
+        Raises:
+            SlicewiseError: There is no such type.
+        """
         types = self._inputs.get("types").items()
         default = types.pop("default", None)
         usual = default.text() if default and not default.is_mapping else "default"
@@ -80,7 +116,14 @@ class Project:
         )
 
     def database(self, entry: Entry) -> Path | None:
-        """A path, or one for each system. A relative one starts at the project."""
+        """Return the folder of inputs that an entry names, or None if the entry is absent.
+
+        Args:
+            entry: A path, or one for each operating system. A relative one starts at the project.
+
+        Raises:
+            SlicewiseError: It has no path for this system, or the folder does not exist.
+        """
         if entry.is_mapping and not (entry := entry.get(HOST)):
             raise entry.error(f"The database has no path for {HOST}. Add `{HOST}: PATH`.")
         if not entry:
@@ -99,6 +142,7 @@ class Project:
                     yield folder
 
     def batch_files(self) -> list[Entry]:
+        """Load the files that `inputs.batches` names, or else qa/batches.yaml if there is one."""
         if not (named := self._inputs.get("batches")):
             usual = self.root / "qa/batches.yaml"
             return [self._load(usual)] if usual.is_file() else []
@@ -109,6 +153,7 @@ class Project:
         return list(map(self._load, paths))
 
     def _file(self, entry: Entry, default: str) -> Path:
+        """Return the existing file that an entry names, relative to the project."""
         if not os.path.isfile(path := self.root / entry.text(default)):
             raise entry.error(
                 f"There is no file {quoted(entry.text(default))}. Give {entry.name} a path from "
@@ -120,6 +165,7 @@ class Project:
         return Entry.load(path, Path(os.path.relpath(path, self.root)).as_posix())
 
     def _metrics(self, named: Entry) -> list[MetricSpec]:
+        """Read the metrics file. The default metric comes first, and then the main ones."""
         if not named and not (self.root / "qa/metrics.yaml").is_file():
             return []
         file = self._load(self._file(named, "qa/metrics.yaml"))

@@ -1,4 +1,4 @@
-"""One run of the user's code, and many at once."""
+"""Running the user's code on one input or on many, and reusing earlier results."""
 
 import json
 import marshal
@@ -30,12 +30,31 @@ Echo = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Job:
+    """A planned run, and the folder that it writes to."""
+
     planned: Planned
     folder: OutputFolder
 
 
 @dataclass(frozen=True, kw_only=True)
 class Runner:
+    """Runs jobs, each in a child process.
+
+    Attributes:
+        project: The project.
+        commit: The version of the code.
+        label: The experiment's label.
+        shared: Whether the results will be stored.
+        gated: Whether the results will be compared with a reference.
+        dryrun: Whether to leave output folders unemptied, and record no results in them.
+        postprocess: Whether `postprocess()` is called after `run()`.
+        timeout: The seconds after which a run fails, or None for no limit.
+        forwarded: The arguments to hand to the user's code.
+        stop: Ends all runs once it is set.
+        is_ci: Whether the command was started in CI.
+        is_on_worker: Whether this is a Dask worker, whose children must end when it does.
+    """
+
     project: Project
     commit: Commit
     label: str
@@ -50,6 +69,11 @@ class Runner:
     is_on_worker: bool = False
 
     def jobs(self, runs: Sequence[Planned]) -> list[Job]:
+        """Give each planned run a folder of its own.
+
+        Raises:
+            SlicewiseError: A folder holds files that Slicewise did not put there.
+        """
         root, found = self.project.root / "output", dict[Path, Job]()
         for each in runs:
             folder = OutputFolder.under(root, self.label, each.output, found)
@@ -58,9 +82,19 @@ class Runner:
         return list(found.values())
 
     def run(self, job: Job, echo: Echo | None = None) -> Output:
-        return self._execute(job, ["run", *["postprocess"] * self.postprocess], None, echo)
+        """Run a job afresh and return its output, passing its log to `echo` as it grows.
+
+        A failure of the user's code is recorded in the output, and not raised.
+        """
+        steps = ["run", "postprocess"] if self.postprocess else ["run"]
+        return self._execute(job, steps, None, echo)
 
     def run_postprocess(self, job: Job, echo: Echo | None = None) -> Output:
+        """Call only `postprocess()`, on the files of a job's last run, and return the new output.
+
+        Raises:
+            SlicewiseError: The job has not been run, or the code has no such function.
+        """
         if (earlier := job.folder.existing()) is None:
             raise SlicewiseError(
                 f"{quoted(job.planned.output.input)} has not been run. Run it first."
@@ -70,7 +104,16 @@ class Runner:
     def run_all(
         self, jobs: Sequence[Job], on_existing: OnExisting, workers: int
     ) -> Iterator[tuple[Job, Output, bool]]:
-        """Yield each as it ends, and whether it was there already. Once stopped, those that did."""
+        """Run jobs in parallel on this machine.
+
+        Args:
+            jobs: The jobs.
+            on_existing: What to do with a job that has results.
+            workers: How many run at once.
+
+        Yields:
+            Each job as it ends, its output, and whether that was reused. Stopped jobs are left out.
+        """
         from concurrent.futures import ThreadPoolExecutor, as_completed
 
         with ThreadPoolExecutor(workers) as pool:
@@ -85,6 +128,14 @@ class Runner:
                 raise
 
     def settle(self, job: Job, on_existing: OnExisting) -> tuple[Output, bool]:
+        """Run a job, postprocess it or reuse its results, as `on_existing` says.
+
+        Returns:
+            The output, and whether the user's code was left uncalled.
+
+        Raises:
+            Stopped: The user stopped the command.
+        """
         if self.stop.is_set():
             raise Stopped
         if on_existing == "run":
@@ -94,14 +145,23 @@ class Runner:
             return earlier or replace(job.planned.output, failure="It has not been run"), True
         if earlier and on_existing == "postprocess" and job.folder.failed_in != "run":
             return self.run_postprocess(job), False
-        # What is shared or gated speaks for this code, so other code's results cannot stand in.
+        # Shared or gated results must come from this version of the code.
         is_usable = earlier and (self._is_local or earlier.commit == self.commit.short)
         if earlier and is_usable and on_existing == "skip" and not earlier.failure:
             return earlier, True
         return self.run(job), False
 
     def existing(self, job: Job, *, to_postprocess: bool = False) -> Output | None:
-        """Return a job's last output, unless it was made in another way than is asked for now."""
+        """Return a job's last output, or None if there is none that was made as is now asked for.
+
+        The forwarded arguments must match. For shared or gated results, so must the input's
+        contents, its type, and the steps that were run.
+
+        Args:
+            job: The job.
+            to_postprocess: Whether the output is about to be postprocessed. It may then lack that
+                step, and forwarded arguments.
+        """
         if (earlier := job.folder.existing()) is None:
             return None
         has_own_arguments = earlier.forwarded == list(self.forwarded)
@@ -121,11 +181,12 @@ class Runner:
     def _execute(
         self, job: Job, steps: list[str], earlier: Output | None, echo: Echo | None
     ) -> Output:
+        """Call the steps, and record the results. `earlier` is the output being postprocessed."""
         code = self.commit.short
         output = earlier or replace(job.planned.output, commit=code, type=job.planned.type)
         output = replace(
             output,
-            # Results that one version ran and another postprocessed speak for neither.
+            # If one version ran and another postprocessed, name both, so that it matches neither.
             commit=" and ".join(dict.fromkeys([*output.commit.split(" and "), code])),
             postprocessed="postprocess" in steps,
             forwarded=list(self.forwarded) or output.forwarded,
@@ -160,6 +221,7 @@ class Runner:
     def _call(
         self, job: Job, output: Output, steps: list[str], echo: Echo | None
     ) -> tuple[dict[str, Any], str | None]:
+        """Run the child process, and return the result that it wrote and its failure, if any."""
         with tempfile.TemporaryDirectory() as scratch:
             request, answer = Path(scratch, "request"), Path(scratch, "result")
             asked = self._request(job, output) | {"steps": steps, "result": str(answer)}
@@ -183,9 +245,10 @@ class Runner:
             return result, result.get("failure") or ending
 
     def _request(self, job: Job, output: Output) -> dict[str, Any]:
+        """Return what the child needs: the user's context, and the values of `qaboard.config`."""
         planned, forwarded = job.planned.output, list(self.forwarded)
         return {
-            "ends_with": os.getpid() * self.is_on_worker,
+            "ends_with": os.getpid() if self.is_on_worker else 0,
             "entrypoint": str(self.project.entrypoint),
             "context": {
                 "input_path": str(job.planned.path),
@@ -228,7 +291,7 @@ def _written_metrics(
         written = folder.written_metrics(since)
     except SlicewiseError as error:
         return {}, str(error)
-    # A postprocess() that adds to the file carries over the verdict on the attempt before it.
+    # After a failure, is_failed may just be left over in a file that postprocess() added to.
     if written.get("is_failed") and not before.failure and "is_failed" not in returned:
         return written, "The metrics.json that it wrote says is_failed"
     return written, None

@@ -57,7 +57,13 @@ available_metrics:
 
 
 def write_starter(folder: Path) -> list[str]:
-    """Return the files that were written. One that is there already is left alone."""
+    """Write the starter project into a folder, and return the names of the files written.
+
+    A file that is already there is left alone.
+
+    Raises:
+        SlicewiseError: The folder already holds a project, or a file cannot be written.
+    """
     if (folder / SETTINGS).exists():
         raise SlicewiseError(f"There is a {SETTINGS} here already. Edit it.")
     written = [name for name in _FILES if not (folder / name).exists()]

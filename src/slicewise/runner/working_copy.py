@@ -1,4 +1,4 @@
-"""The code that is about to run: its commit, and the content of what is not committed."""
+"""Identifying the code that is about to run, by its commit and its uncommitted files."""
 
 import hashlib
 import json
@@ -61,20 +61,23 @@ class WorkingCopy:
         )
 
     def has_been_edited(self) -> bool:
-        """Whether a Python file has changed since. Other files may be the runs' own work."""
+        """Return whether a Python file has changed since this object was made.
+
+        Other files are not checked, since the runs themselves may have written them.
+        """
         changed, _ = self._uncommitted()
         sources = (each for each in {*changed, *self._contents} if each.suffix == ".py")
         return any(_content(each) != self._contents.get(each) for each in sources)
 
     def remember_reports(self) -> None:
-        """Keep later commands from taking this one's reports for an edit."""
+        """Record this command's report files, so that later commands do not take them for edits."""
         names = (os.path.relpath(each, self._root) for each in self._new_reports)
         if text := "".join(f"{name}\n" for name in names):
             with suppress(OSError), (self._root / "output" / _REPORTS).open("ab") as stream:
                 stream.write(os.fsencode(text))
 
     def _digest(self) -> str:
-        """It is the same in any checkout with the same edits."""
+        """Hash the uncommitted files. Any checkout with the same edits gives the same digest."""
         named = {
             Path(os.path.relpath(path, self._root)).as_posix(): content
             for path, content in self._contents.items()
@@ -100,6 +103,7 @@ class WorkingCopy:
             yield from (Path(folder, name) for name in names)
 
     def _code_among(self, files: list[Path]) -> set[Path]:
+        """Return those of some untracked files that count as code."""
         folders = {each.parent for each in files}
         kept = {each for each in folders if not any(map(self._is_left_out, [each, *each.parents]))}
         inside = (each for each in files if each.parent in kept)
@@ -124,7 +128,7 @@ def _located(path: Path) -> Path:
 
 
 def _is_printed_to(path: Path) -> bool:
-    """Whether the shell sends this command's output there."""
+    """Return whether the shell redirects this command's output to a file."""
     with suppress(OSError):
         return any(os.path.samestat(path.stat(), os.fstat(number)) for number in (1, 2))
     return False

@@ -1,4 +1,4 @@
-"""YAML, loaded safely, in which every value knows its file and line."""
+"""Loading YAML safely, with a file and a line for every value, so that errors can name them."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -19,7 +19,7 @@ _PLAIN_TAGS = {_TAG + each for each in _PLAIN_KINDS}
 
 
 class _Loader(yaml.SafeLoader):
-    """A date stays the text that it was written as, so that every value is plain JSON."""
+    """A safe loader that keeps dates as text, so that every value is plain JSON."""
 
 
 _Loader.add_constructor(f"{_TAG}timestamp", lambda _, node: node.value)
@@ -27,7 +27,17 @@ _Loader.add_constructor(f"{_TAG}timestamp", lambda _, node: node.value)
 
 @dataclass(frozen=True)
 class Entry:
-    """A key that is left out, or empty, gives an entry that is false."""
+    """A YAML value and where it was written. It is false if the value is absent or null.
+
+    A method that expects another kind of value raises a `SlicewiseError` that names the place.
+
+    Attributes:
+        file: The file's name, or the option that the text came from.
+        node: The parsed value, or None if it is absent.
+        name: What error messages call it.
+        line: Its line, counted from 1.
+        key_node: The key that it is under, if it is in a mapping.
+    """
 
     file: str
     node: yaml.Node | None
@@ -37,6 +47,11 @@ class Entry:
 
     @classmethod
     def load(cls, path: Path, name: str) -> "Entry":
+        """Read the file at `path`, which error messages call `name`.
+
+        Raises:
+            SlicewiseError: It is unreadable, too large, or refused by `parse`.
+        """
         try:
             with path.open("rb") as stream:
                 data = stream.read(_MOST_BYTES + 1)
@@ -48,6 +63,12 @@ class Entry:
 
     @classmethod
     def parse(cls, text: str, file: str) -> "Entry":
+        """Parse YAML text, which error messages call `file`.
+
+        Raises:
+            SlicewiseError: It is invalid, has a tag that is not plain data, or is too deep or
+                large.
+        """
         try:
             entry = cls(file, yaml.compose(text, yaml.SafeLoader))
         except yaml.MarkedYAMLError as error:
@@ -65,7 +86,10 @@ class Entry:
         return entry
 
     def _check(self, node: yaml.Node, depth: int, sizes: dict[int, int]) -> int:
-        """Return its size with every alias written out, which a small file can make huge."""
+        """Refuse unsafe tags and excessive depth or size, and return the node's number of values.
+
+        Aliases are counted as if written out, since they can make a small file huge.
+        """
         if id(node) not in sizes:
             at = self._at(node, self.name)
             if node.tag not in _PLAIN_TAGS:
@@ -87,21 +111,26 @@ class Entry:
 
     @property
     def place(self) -> str:
+        """The file and line, or the option, for the start of a message."""
         return self.file if self.file.startswith("--") else f"{self.file}, line {self.line}"
 
     def error(self, remedy: str) -> SlicewiseError:
+        """Return an error whose message is this entry's place, followed by `remedy`."""
         return SlicewiseError(f"{self.place}: {remedy}")
 
     @property
     def is_mapping(self) -> bool:
+        """Whether the value is a mapping."""
         return isinstance(self.node, yaml.MappingNode)
 
     @property
     def is_list(self) -> bool:
+        """Whether the value is a list."""
         return isinstance(self.node, yaml.SequenceNode)
 
     @property
     def value(self) -> Any:
+        """The value as plain Python data, or None if it is absent."""
         try:
             return self.node and _Loader("").construct_document(self.node)
         except (yaml.YAMLError, ValueError) as error:
@@ -111,6 +140,7 @@ class Entry:
             ) from None
 
     def items(self) -> dict[str, "Entry"]:
+        """Return a mapping's entries by key, with `<<` merged in. An absent entry has none."""
         if not self:
             return {}
         if not isinstance(self.node, yaml.MappingNode):
@@ -127,32 +157,37 @@ class Entry:
 
     @property
     def key(self) -> "Entry":
+        """The key that this entry is under, as an entry itself."""
         return Entry(self.file, self.key_node, "A key", self.line)
 
     def get(self, *spellings: str) -> "Entry":
+        """Return the entry under the first of these keys that is there, or else an absent one."""
         found = self.items()
         absent = Entry(self.file, None, quoted(spellings[0]), self.line)
         return next((found[each] for each in spellings if each in found), absent)
 
     def listed(self) -> list["Entry"]:
-        """One value stands for a list of it."""
+        """Return a list's entries. A single value gives a list of one, and an absent one none."""
         if isinstance(self.node, yaml.SequenceNode):
             return [self._at(each, f"An entry of {self.name}") for each in self.node.value]
-        return [self] * bool(self)
+        return [self] if self else []
 
     def flattened(self) -> Iterator["Entry"]:
-        """An alias of a list puts a list inside a list."""
+        """Yield the non-null entries of nested lists, which an alias of a list makes."""
         for each in self.listed():
             yield from each.flattened() if each.is_list else each.listed()
 
     def text(self, default: str = "") -> str:
-        """As it was written, so that an input called 007 or `no` keeps its name."""
+        """Return a single value as it was written, or `default` if it is absent.
+
+        It is not converted, so an input called 007 or `no` keeps its name.
+        """
         if self and not isinstance(self.node, yaml.ScalarNode):
             raise self.error(f"{self.name} must be one text. Write it on this line.")
         return str(self.node.value) if self.node and self else default
 
     def number(self) -> float | None:
-        """YAML itself reads 1e-3 as text."""
+        """Return a finite number, or None if it is absent. Unlike YAML, this reads 1e-3 as one."""
         try:
             if not self or math.isfinite(value := float(self.text())):
                 return value if self else None
@@ -161,12 +196,16 @@ class Entry:
         raise self.error(f"{self.name} cannot be {quoted(self.text())}. Write a number, like 0.5.")
 
     def flag(self, default: bool) -> bool:
+        """Return true or false, or `default` if the value is absent."""
         if self and not isinstance(self.value, bool):
             raise self.error(f"{self.name} cannot be {quoted(self.value)}. Write true or false.")
         return bool(self.value) if self else default
 
     def repeated(self) -> list[str]:
-        """Call it before `items`, which brings in the keys that `<<` merges."""
+        """Return a note for each key of a mapping that a later copy of it overrides.
+
+        Call this before `items`, which brings in the keys that `<<` merges.
+        """
         pairs = self.node.value if isinstance(self.node, yaml.MappingNode) else []
         keys = [self._at(key, "A key") for key, _ in pairs]
         last = {key.text(): key for key in keys}
@@ -177,6 +216,7 @@ class Entry:
         ]
 
     def unused(self, used: Collection[str]) -> list[str]:
+        """Return a note for each key that is not in `used`, unless it starts with a dot."""
         return [
             f"{each.place}: {each.name} is ignored."
             for key, each in self.items().items()
