@@ -1,4 +1,7 @@
-"""A user's own code, run on some inputs at one commit. It imports nothing heavy."""
+"""A batch: the results of the user's own code on some inputs at one commit.
+
+This module imports nothing heavy, since `slicewise run` needs it and must start quickly.
+"""
 
 import json
 import math
@@ -23,15 +26,28 @@ INFINITE = {"inf": math.inf, "-inf": -math.inf}  # which JSON has no numbers for
 
 
 class MetricSpec(Struct, frozen=True, kw_only=True):
+    """A metric, as the project's metrics file declares it.
+
+    Attributes:
+        key: Its key in what `run()` returns.
+        label: Its name for display.
+        smaller_is_better: Its direction.
+        target: The value that each input must reach, before any scale, or None.
+        scale: What it is multiplied by for display.
+        suffix: Its unit for display.
+    """
+
     key: str
     label: str
     smaller_is_better: bool = True
-    target: float | None = None  # as `run` returns it, before any scale
+    target: float | None = None
     scale: float = 1
     suffix: str = ""
 
 
 class Commit(Struct, frozen=True, kw_only=True):
+    """The version of the code that a batch ran: a git commit, and any uncommitted edits."""
+
     id: str  # empty outside git
     branch: str
     message: str
@@ -57,16 +73,19 @@ class Commit(Struct, frozen=True, kw_only=True):
 
     @property
     def subject(self) -> str:
+        """The first line of the message."""
         return self.message.partition("\n")[0]
 
 
 class File(Struct, frozen=True):
+    """The hash of a file, and its size in bytes."""
+
     sha256: str
     st_size: int
 
 
 class Output(Struct, frozen=True, kw_only=True):
-    """One input under one configuration, and what came of it."""
+    """One run of the code, on one input under one configuration, and its results if it has any."""
 
     input: str
     platform: str
@@ -87,10 +106,12 @@ class Output(Struct, frozen=True, kw_only=True):
 
     @property
     def configs(self) -> list[Any]:
-        return [*self.configurations, *[self.tuning] * bool(self.tuning)]
+        """The configurations, followed by the tuning parameters if there are any."""
+        return [*self.configurations, self.tuning] if self.tuning else list(self.configurations)
 
     @property
     def identity(self) -> str:
+        """A key that is the same for runs of the same input, platform and configs."""
         return json.dumps([self.input, self.platform, self.configs])
 
     @property
@@ -100,6 +121,7 @@ class Output(Struct, frozen=True, kw_only=True):
         return {"platform": self.platform, "configs": named} | dict(_flat(params_of(self.configs)))
 
     def number(self, key: str) -> float | None:
+        """Return a metric as a float, perhaps infinite, or None if it is absent or no number."""
         value = self.metrics.get(key)
         if isinstance(value, str):
             return INFINITE.get(value)
@@ -107,6 +129,8 @@ class Output(Struct, frozen=True, kw_only=True):
 
 
 class Batch(Struct, frozen=True, kw_only=True):
+    """The outputs of a named set of inputs at one commit, and the project's settings then."""
+
     project: str
     name: str
     label: str
@@ -121,23 +145,27 @@ class Batch(Struct, frozen=True, kw_only=True):
 
     @property
     def dataset(self) -> str:
+        """The name of the dataset that it is stored under."""
         return f"{self.project}: {self.name}"
 
     @property
     def marks(self) -> list[str]:
-        """What keeps it apart from the plain results of the same code."""
+        """Its label, platform and tuning, where they are not the default."""
         label = "" if self.label == DEFAULT_LABEL else self.label
         return list(filter(None, [label, self.platform, self.tuning and f"tuning-{self.tuning}"]))
 
     @property
     def model(self) -> str:
+        """The name of the model that it is stored as: the project, the commit and the marks."""
         return " ".join([f"{self.project.rpartition('/')[2]}@{self.commit.short}", *self.marks])
 
     def is_stale(self, output: Output) -> bool:
+        """Return whether a finished output was made by other code than this batch's."""
         return output.finished and output.commit not in ("", self.commit.short)
 
     @property
     def is_on_reference_branch(self) -> bool:
+        """Whether it ran a commit of a reference branch, with no changes."""
         return self.commit.branch in self.reference_branches and not self.commit.has_changes
 
 
@@ -163,7 +191,7 @@ def doubts_about(batch: Batch) -> Iterator[Note]:
 
 
 def numeric_keys(batch: Batch) -> list[str]:
-    """The declared ones first."""
+    """Return the keys of the user's metrics that have a number in any output, declared first."""
     given = {k: None for each in batch.outputs for k in each.metrics if each.number(k) is not None}
     keys = dict.fromkeys([*(each.key for each in batch.metrics), *given])
     return [key for key in keys if key in given and key not in OWN_KEYS]
@@ -185,22 +213,27 @@ def params_of(configs: Sequence[Any]) -> dict[str, Any]:
     {'a': {'x': 1, 'y': [2]}}
     """
     merged: dict[str, Any] = {}
-    for key, value in (p for each in configs if isinstance(each, dict) for p in each.items()):
-        merged[key] = params_of([merged.get(key), value]) if isinstance(value, dict) else value
+    for config in configs:
+        if isinstance(config, dict):
+            for key, value in config.items():
+                merged[key] = (
+                    params_of([merged.get(key), value]) if isinstance(value, dict) else value
+                )
     return merged
 
 
 def varying(outputs: Sequence[Output]) -> list[str]:
-    """The settings that are not the same in all of these."""
+    """Return the names of the settings that differ between some outputs."""
     every = [each.settings for each in outputs]
     names = dict.fromkeys(name for each in every for name in each)
     return [name for name in names if len({repr(each.get(name)) for each in every}) > 1]
 
 
 def keyed(outputs: Sequence[Output]) -> dict[str, Output]:
-    """Each by its input, and by just what tells it from that input's other runs.
+    """Return outputs by a key of their input, and of the settings that vary among its runs.
 
-    So a commit that changes a configuration is still compared with the one before.
+    Other settings are left out of the key, so that a commit that changes a configuration is still
+    compared with the one before.
 
     >>> runs = [Output(input=i, platform="linux", tuning={"k": k}) for i, k in ("a1", "a2", "b1")]
     >>> list(keyed(runs))
@@ -214,11 +247,13 @@ def keyed(outputs: Sequence[Output]) -> dict[str, Output]:
         for each in own:
             settings = each.settings
             marks = ", ".join(
-                f"{name}=" * (name not in ("platform", "configs")) + str(settings[name])
+                str(settings[name])
+                if name in ("platform", "configs")
+                else f"{name}={settings[name]}"
                 for name in sorted(names)
                 if settings.get(name, "") != ""
             )
-            key = each.input + f" [{marks}]" * bool(marks)
+            key = f"{each.input} [{marks}]" if marks else each.input
             while key in found:
                 key += "'"
             found[key] = each
@@ -226,7 +261,11 @@ def keyed(outputs: Sequence[Output]) -> dict[str, Output]:
 
 
 def with_dropped(batch: Batch, reference: Batch | None) -> Batch:
-    """Add, as not run, what only the reference ran. Dropping the hard inputs is no improvement."""
+    """Return `batch` with the outputs that only `reference` has added to it, as not run.
+
+    Otherwise dropping the hard inputs would look like an improvement. Nothing is added to single
+    runs, from a batch of another name, or for an input that now runs under new settings.
+    """
     if reference is None or reference.name != batch.name or batch.name == SINGLE_RUNS:
         return batch
     ours, theirs = keyed(batch.outputs), keyed(reference.outputs)
@@ -240,6 +279,7 @@ def with_dropped(batch: Batch, reference: Batch | None) -> Batch:
 
 
 def _flat(params: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield the values of nested mappings, each with its dotted name."""
     for name, value in params.items():
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{name}.")

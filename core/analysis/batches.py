@@ -1,4 +1,4 @@
-"""A batch against its reference, input by input."""
+"""Comparing a batch with its reference input by input, on metrics and on output files."""
 
 import math
 from collections import Counter
@@ -19,23 +19,29 @@ _STALE = [("", "from another commit")]
 
 @dataclass(frozen=True, slots=True)
 class Sides:
+    """One run of a batch, and the reference's finished run to compare it with, if there is one."""
+
     reference: Output | None
     own: Output
 
 
 def paired(reference: Batch | None, batch: Batch) -> dict[str, Sides]:
-    """Where the reference ran an input just once, every run of that input is held against it."""
+    """Pair each output of `batch` with that of `reference`, under the keys that `keyed` gives.
+
+    Where the reference ran an input just once, every run of that input is paired with that one.
+    """
     theirs = keyed(reference.outputs) if reference else {}
     counts = Counter(each.input for each in theirs.values())
     only = {each.input: each for each in theirs.values() if counts[each.input] == 1}
-    return {
-        key: Sides(other if other and other.finished else None, own)
-        for key, own in keyed(batch.outputs).items()
-        for other in [theirs.get(key) or only.get(own.input)]
-    }
+    pairs = {}
+    for key, own in keyed(batch.outputs).items():
+        other = theirs.get(key) or only.get(own.input)
+        pairs[key] = Sides(other if other and other.finished else None, own)
+    return pairs
 
 
 def missed_targets(output: Output, metrics: Sequence[MetricSpec]) -> list[str]:
+    """Return the labels of the `metrics` whose target an output misses."""
     return [
         each.label
         for each in metrics
@@ -45,14 +51,25 @@ def missed_targets(output: Output, metrics: Sequence[MetricSpec]) -> list[str]:
 
 
 def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.DataFrame:
-    """The worst first. An input is broken or fixed by any target, and worse by this metric."""
+    """Return a table of how each input changed from the reference, the worst first.
+
+    Args:
+        reference: The batch to compare with, or None.
+        batch: The batch. Its targets decide whether an input is "broken" or "fixed".
+        metric: The metric to show, which decides whether any other input is "worse" or "better".
+
+    Returns:
+        The columns input, status, reference, value, change, missed (targets) and failure.
+    """
     rows = []
     for key, sides in paired(reference, batch).items():
         old, new = (
             each.number(metric.key) if metric and each and not each.failure else None
             for each in (sides.reference, sides.own)
         )
-        change = None if old is None or new is None else 0.0 if old == new else new - old
+        change = None
+        if old is not None and new is not None:
+            change = 0.0 if old == new else new - old  # inf - inf would be NaN
         sign = 1 if metric and metric.higher_is_better else -1
         gain = sign * (change or 0)
         status = _flip(sides, batch.metrics) or _direction(gain, metric)
@@ -65,6 +82,7 @@ def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.
 
 
 def _flip(sides: Sides, metrics: Sequence[MetricSpec]) -> str | None:
+    """Return the status of an input that failed, is new, was not run or flipped, and else None."""
     old, new = sides.reference, sides.own
     if not new.finished:
         return "not run"
@@ -73,17 +91,31 @@ def _flip(sides: Sides, metrics: Sequence[MetricSpec]) -> str | None:
     if old is None:
         return "new"
     passed, passes = (not (each.failure or missed_targets(each, metrics)) for each in (old, new))
-    return None if passed == passes else "fixed" if passes else "broken"
+    if passed == passes:
+        return None
+    return "fixed" if passes else "broken"
 
 
 def _direction(gain: float, metric: Metric | None) -> str:
     if not gain:
         return "same"
-    return "changed" if not (metric and metric.directed) else "better" if gain > 0 else "worse"
+    if not (metric and metric.directed):
+        return "changed"
+    return "better" if gain > 0 else "worse"
 
 
 def bit_accuracy(reference: Batch, batch: Batch, ignored: Sequence[str] = ()) -> pd.DataFrame:
-    """A row for each output file, from the manifests. What cannot be compared is no match."""
+    """Compare each output file with the reference's, by the hashes in their manifests.
+
+    Args:
+        reference: The batch to compare with.
+        batch: The batch.
+        ignored: Patterns of the files to leave out, besides the log and those the batch ignores.
+
+    Returns:
+        The columns input, file and status, with identical files last. An input that cannot be
+        compared has a row with no file, and does not count as identical.
+    """
     patterns = [LOG, *batch.ignored, *ignored]
     rows = [
         (key, *each)
@@ -109,13 +141,24 @@ def _file_statuses(sides: Sides, ignored: Sequence[str]) -> Iterator[tuple[str, 
 
 
 def file_status(old: Output, new: Output, name: str) -> str:
+    """Return whether the file `name` is "identical", "differs", is "missing" or was "added"."""
     if name in old.files and name in new.files:
         return IDENTICAL if old.files[name] == new.files[name] else "differs"
     return "missing" if name in old.files else "added"
 
 
 def by_setting(batch: Batch, setting: str, key: str, others: Sequence[str]) -> pd.DataFrame:
-    """A metric on each run, beside one setting and, as `with`, the values of the others."""
+    """Return a metric on each run that has a setting, to plot one against the other.
+
+    Args:
+        batch: The batch.
+        setting: The setting's dotted name.
+        key: The metric's key.
+        others: The settings whose values are written in the column `with`.
+
+    Returns:
+        The columns input, setting, with and value. A failed or infinite value is NaN.
+    """
     rows = [
         (
             each.input,

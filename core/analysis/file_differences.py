@@ -1,4 +1,4 @@
-"""What differs between two versions of an output file."""
+"""Comparing two versions of an output file: an image, text, JSON or a table."""
 
 import difflib
 import json
@@ -21,10 +21,20 @@ _ABSENT = "(absent)"
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class PixelDifference:
+    """How much two images differ at each pixel."""
+
     gaps: Floats  # for each pixel, the largest over its channels
 
     @classmethod
     def of(cls, old: np.ndarray, new: np.ndarray) -> "PixelDifference":
+        """Compare two images, each an array of height by width by channels.
+
+        An infinite or undefined difference is shown as the largest finite one, or 1 if there is
+        none.
+
+        Raises:
+            SlicewiseError: Their heights or widths differ.
+        """
         if old.shape[:2] != new.shape[:2]:
             sizes = (f"{each.shape[1]} by {each.shape[0]}" for each in (old, new))
             raise SlicewiseError(
@@ -43,15 +53,17 @@ class PixelDifference:
 
     @property
     def largest(self) -> float:
+        """The largest difference at any pixel."""
         return float(self.gaps.max())
 
     @property
     def changed(self) -> int:
+        """The number of pixels that differ."""
         return int(np.count_nonzero(self.gaps))
 
     @property
     def centre(self) -> tuple[float, float]:
-        """Of the largest difference, in shares of the width and the height."""
+        """Where the largest difference is, as fractions of the width and the height."""
         row, column = np.unravel_index(self.gaps.argmax(), self.gaps.shape)
         return (column + 0.5) / self.gaps.shape[1], (row + 0.5) / self.gaps.shape[0]
 
@@ -62,7 +74,8 @@ def _as_rgba(values: np.ndarray) -> np.ndarray:
 
 
 def text_difference(old: str, new: str) -> str:
-    r"""
+    r"""Return a unified diff of two texts. Long ones are compared only near their first change.
+
     >>> print(text_difference("a\nb\n", "a\nc\n"))
     @@ -1,2 +1,2 @@
      a
@@ -70,17 +83,20 @@ def text_difference(old: str, new: str) -> str:
     +c
     """
     before, after = old.splitlines(), new.splitlines()
-    shared = (at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b)
-    first = max(next(shared, min(len(before), len(after))) - _CONTEXT, 0)
+    differing = (at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b)
+    first = max(next(differing, min(len(before), len(after))) - _CONTEXT, 0)
     is_long = max(len(before), len(after)) > _MOST_LINES_DIFFED
     part = slice(first, first + _MOST_LINES_DIFFED) if is_long else slice(None)
     lines = list(difflib.unified_diff(before[part], after[part], n=_CONTEXT, lineterm=""))[2:]
     note = f"# Only the {_MOST_LINES_DIFFED:,} lines from line {first + 1:,} are compared."
-    return "\n".join([note] * bool(is_long and lines) + lines)
+    if is_long and lines:
+        lines.insert(0, note)
+    return "\n".join(lines)
 
 
 def json_difference(old: Any, new: Any) -> pd.DataFrame:
-    """
+    """Return a row for each value that differs between two JSON documents, up to 10,000.
+
     >>> json_difference({"a": [1, 2], "b": 0}, {"b": 0, "a": [1]}).to_numpy().tolist()
     [['a[1]', '2', '(absent)']]
     """
@@ -105,7 +121,10 @@ def _json_changes(path: str, old: Any, new: Any) -> Iterator[tuple[str, str, str
 
 
 def table_difference(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """Each cell that differs. Rows are paired by their place, and columns by name."""
+    """Return a row for each cell that differs between two tables, up to 10,000.
+
+    Rows are paired by their position, and columns by name.
+    """
     columns = list(dict.fromkeys([*old.columns, *new.columns]))
     before, after = (
         each.reindex(range(max(len(old), len(new))), columns=columns).astype(object).fillna(_ABSENT)

@@ -1,6 +1,7 @@
-"""`workspace.batches`: what the user's own code gave at each commit.
+"""`workspace.batches`: storing and comparing the results of the user's code at each commit.
 
-A batch's name is a dataset, its commit is a model, and each sharing is a revision with a run.
+A batch's name is stored as a dataset and its commit as a model. Each time that it is shared, a
+*sharing*, adds a revision and a run.
 """
 
 import dataclasses
@@ -49,6 +50,8 @@ Opener = Callable[[Output, str], IO[bytes]]
 
 
 class Batches:
+    """The batches that were shared to a workspace."""
+
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
         self._outputs = lru_cache(maxsize=8)(self._load_outputs)
@@ -92,7 +95,7 @@ class Batches:
         return replace(record.batch, outputs=self._outputs(record.id))
 
     def path_of(self, file: File) -> Path | None:
-        """None for one that was too large to keep."""
+        """Return where an output file is stored, or None if it is not, as when it was too large."""
         return path if (path := self._storage.file(file.sha256)).is_file() else None
 
     def milestones(self, project: str) -> dict[str, BatchRecord]:
@@ -100,7 +103,10 @@ class Batches:
         return dict(self.pinned(project))
 
     def pinned(self, project: str) -> list[tuple[str, BatchRecord]]:
-        """Return the same as pairs, since several batches may each have a milestone of one name."""
+        """Return a project's milestones as (name, batch) pairs, in the order they were pinned.
+
+        Unlike `milestones`, this keeps them all where several batches have one of the same name.
+        """
         own = {
             (each.run.dataset, each.run.model, each.run.revision): each
             for each in self.sharings()
@@ -119,13 +125,13 @@ class Batches:
         ]
 
     def reference(self, batch: Batch, name: str | None = None) -> BatchRecord | None:
-        """Return the shared batch that a batch is held against, or None if there is none.
+        """Return the shared batch that a batch is compared with, or None if there is none.
 
         Args:
             batch: The batch, which need not have been shared.
             name: A milestone's name, "milestone" for the newest, a branch, or a commit's id. By
-                default it is the reference branch's latest commit or, for one of that branch's
-                own commits, the one before.
+                default it is the reference branch's latest commit or, for one of that branch's own
+                commits, the one before.
 
         Raises:
             SlicewiseError: Nothing was shared under that name.
@@ -136,7 +142,10 @@ class Batches:
         return found
 
     def first_named(self, batch: Batch, names: Sequence[str]) -> BatchRecord | None:
-        """Return the reference under the first name that has one. With no names, the usual one."""
+        """Return a batch's reference under the first of `names` that has one, or None.
+
+        With no names, return the default reference, as `reference` does.
+        """
         references = self._references(batch)
         if not names:
             return references.usual()
@@ -145,7 +154,7 @@ class Batches:
         return next(filter(None, found), None)
 
     def needed_to_share(self, batch: Batch) -> list[BatchRecord]:
-        """Return what `share` reads, which a workspace that stands in for this one must have."""
+        """Return the stored batches that `share` would read, for a client to pull first."""
         shared = [each for each in self.all() if each.batch.dataset == batch.dataset]
         own = [each for each in shared if is_same(each.batch, batch)]
         return [*shared[-1:], *own, *self._neighbours(batch)]
@@ -166,7 +175,14 @@ class Batches:
         settings: Settings | None = None,
         rules: Rules | None = None,
     ) -> Comparison:
-        """On the batch's inputs and metrics, by default under the rules of its "All samples"."""
+        """Compare a batch with a reference, on the batch's inputs and metrics. Nothing is stored.
+
+        Args:
+            reference: The baseline, with its outputs.
+            batch: The candidate. An input that only the reference ran counts as not run.
+            settings: The comparison's settings, or None for the defaults.
+            rules: By default, those of the batch's suite "All samples".
+        """
         stored = self._newest(batch)
         dataset = intake.dataset_of(with_dropped(batch, reference), stored)
         how = intake.configuration_of(batch, reference)
@@ -194,7 +210,21 @@ class Batches:
         return ()
 
     def share(self, batch: Batch, open_file: Opener) -> BatchRecord:
-        """Store it with its files. Sharing it again replaces it, and leaves earlier runs intact."""
+        """Store a batch with its files, and make a run of it.
+
+        Sharing the same commit again replaces its results, and leaves earlier runs intact.
+
+        Args:
+            batch: The batch, with its outputs.
+            open_file: Opens an output's file by name. It is not called for a file that is already
+                stored, or too large to keep.
+
+        Returns:
+            The record of this sharing.
+
+        Raises:
+            SlicewiseError: A dataset of another task has the batch's name.
+        """
         batch = replace(batch, outputs=[self._with_kept_files(o, open_file) for o in batch.outputs])
         with self._storage.lock(_name(batch)):
             shared = [each for each in self.all() if each.batch.dataset == batch.dataset]
@@ -210,6 +240,7 @@ class Batches:
         return next(each for each in self.sharings() if each.run.is_like(run))
 
     def _with_kept_files(self, output: Output, open_file: Opener) -> Output:
+        """Copy an output's files into storage, and return it with the hashes of the copies."""
         files = dict(output.files)
         for name, file in output.files.items():
             if file.st_size <= MOST_BYTES_KEPT and not self._storage.holds(file.sha256):
@@ -236,6 +267,7 @@ class Batches:
             revisions.add_if_changed(session, row, home.id, results, samples=len(inferences.ids))
 
     def _newest(self, batch: Batch) -> Dataset | None:
+        """Return the newest version of a batch's dataset, or None if it was never shared."""
         with self._storage.reading() as session:
             if (row := datasets.find(session, _name(batch))) is None:
                 return None
@@ -265,7 +297,11 @@ def _name(batch: Batch) -> str:
 
 
 def _merged(earlier: Batch, batch: Batch) -> Batch:
-    """Keep what was shared before and did not finish now. A commit on main stays on main."""
+    """Merge a new sharing with the earlier one of the same commit.
+
+    An output that did not finish now keeps its earlier result. A commit on the reference branch
+    stays on it.
+    """
     before = {each.identity: each for each in earlier.outputs}
     now = {e.identity: e if e.finished else before.get(e.identity, e) for e in batch.outputs}
     outputs = before | now if batch.name == SINGLE_RUNS else now
