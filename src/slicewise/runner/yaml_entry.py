@@ -10,7 +10,7 @@ import yaml
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.source import text_of
+from slicewise.core.readers.decoding import decoded
 
 _MOST_BYTES, _MOST_VALUES, _MOST_DEPTH = 10 * 1024**2, 2_000_000, 50
 _TAG = "tag:yaml.org,2002:"
@@ -59,7 +59,8 @@ class Entry:
             raise SlicewiseError(f"{name} cannot be read ({error.strerror}).") from None
         if len(data) > _MOST_BYTES:
             raise SlicewiseError(f"{name} is larger than {_MOST_BYTES >> 20} MB. Split it.")
-        return cls.parse(text_of(name, data), name)
+        text, _ = decoded(name, data)
+        return cls.parse(text, name)
 
     @classmethod
     def parse(cls, text: str, file: str) -> "Entry":
