@@ -9,13 +9,20 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.batch import LOG, OWN_KEYS, Batch, MetricSpec, keyed, unreported, varying
+from slicewise.core.batch import (
+    LOG,
+    Batch,
+    MetricSpec,
+    doubts_about,
+    keyed,
+    numeric_keys,
+    varying,
+)
 from slicewise.core.conditions import sliceable_columns
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, DatasetInfo, Inferences, InferencesInfo
 from slicewise.core.described import scalars
 from slicewise.core.intake.merging import with_earlier_columns
-from slicewise.core.notes import Note, doubt
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.metadata import metadata_of_records
 from slicewise.core.readers.roles import plain_name
@@ -103,16 +110,6 @@ def inferences_of(batch: Batch) -> Inferences:
     )
 
 
-def doubts_about(batch: Batch) -> Iterator[Note]:
-    """Yield the reasons to think that a batch's outputs do not show what its code does."""
-    commit = batch.commit.short
-    if others := sorted({each.commit for each in batch.outputs if each.finished} - {commit, ""}):
-        finding = f"Outputs of {commit} were made at {', '.join(others)}."
-        yield doubt("other-commit", finding, "Run those inputs again.")
-    if any(each.finished and not each.failure for each in batch.outputs):
-        yield from unreported(batch.metrics, numeric_keys(batch))
-
-
 def _obstacles(batch: Batch) -> Iterator[str]:
     """Yield the reasons why a batch cannot pass, whatever it is compared with."""
     if stale := [each for each in batch.outputs if batch.is_stale(each)]:
@@ -128,13 +125,6 @@ def _obstacles(batch: Batch) -> Iterator[str]:
             f"The metrics file lists {quoted(key)} and the code returns "
             f"{quoted(unlisted[plain_name(key)])}, and that blocks a pass; spell them alike."
         )
-
-
-def numeric_keys(batch: Batch) -> list[str]:
-    """Return the keys of the metrics that some output gave a number for, declared ones first."""
-    given = {k: None for each in batch.outputs for k in each.metrics if each.number(k) is not None}
-    keys = dict.fromkeys([*(each.key for each in batch.metrics), *given])
-    return [key for key in keys if key in given and key not in OWN_KEYS]
 
 
 def configuration_of(batch: Batch, *others: Batch) -> Configuration:

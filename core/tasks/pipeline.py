@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.batch import Batch, unreported
+from slicewise.core.batch import Batch, misses_target, unreported
 from slicewise.core.configuration import Configuration
 from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.notes import (
@@ -72,7 +72,7 @@ class Pipeline(Task):
         for metric in self._user_metrics:
             values = given.reindex(columns=[f"={metric.key}"]).iloc[:, 0].to_numpy(float)
             if (target := self._targets.get(metric.key)) is not None:
-                misses = values < target if metric.higher_is_better else values > target
+                misses = misses_target(values, target, higher_is_better=metric.higher_is_better)
                 missed[misses] += f", {metric.label}"
             if infinite := int(np.isinf(values).sum()):
                 notes.append(

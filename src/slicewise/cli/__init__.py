@@ -1,4 +1,4 @@
-"""The command line."""
+"""The `slicewise` command: its entry point, and the exit codes of its errors."""
 
 import atexit
 import errno
@@ -7,24 +7,21 @@ import sys
 from typing import NoReturn
 
 from slicewise.cli import outputs
-from slicewise.cli.shortcut import plain_run
 from slicewise.core.errors import NO_MEMORY, SlicewiseError, disk_full
 
 BAD_INPUT, FAILED_AFTER_STORING = 2, 4
 
 
 def main() -> None:
+    """Run the command in `sys.argv`, and exit with its code.
+
+    An error is printed on standard error. The code is then 2 if nothing was stored, and else 4.
+    """
     # Imports make a million objects that stay, and collecting among them frees nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     outputs.has_stored = False
     try:
-        if options := plain_run(sys.argv[1:]):
-            from slicewise.cli.batch_job import BatchJob
-            from slicewise.cli.run_options import RunOptions
-
-            typed = options.pop("input")
-            sys.exit(BatchJob(RunOptions(**options), []).run_one(typed, only_postprocess=False))
         from slicewise.cli.commands import app
 
         app(prog_name="slicewise")
