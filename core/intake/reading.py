@@ -25,8 +25,7 @@ from slicewise.core.intake.metadata_correction import MetadataCorrection, notes_
 from slicewise.core.intake.parts import as_further_part, current_inferences, effect_of
 from slicewise.core.intake.spare_columns import report_spare_columns
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers.companions import Companions
-from slicewise.core.readers.findings import Faults, Findings
+from slicewise.core.readers.findings import Companions, Faults, Findings
 from slicewise.core.readers.folders import DiskFolder
 from slicewise.core.readers.images import Images
 from slicewise.core.readers.memory import bulk_reading

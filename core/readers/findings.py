@@ -1,6 +1,6 @@
 """Collects the notes, warnings and errors that come up while a file is read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -13,12 +13,33 @@ from slicewise.core.notes import (
     Note,
     with_statement,
 )
-from slicewise.core.readers.companions import Companions
 
 if TYPE_CHECKING:
     from slicewise.core.readers.table import Table
 
 Locate = Callable[[int], tuple[str, int]]  # from a position to its file and row
+
+
+if TYPE_CHECKING:
+    from slicewise.core.data import Dataset
+    from slicewise.core.readers.upload import Upload
+
+
+@dataclass(frozen=True, slots=True)
+class Companions:
+    """The other inputs of an import, for a reader of ground truth that needs to look at them.
+
+    Attributes:
+        images: The folder or zip of images, if one is given.
+        metadata: The file of metadata, if one is given.
+        models: The files of inferences.
+        stored: The stored dataset that the ground truth corrects, if any.
+    """
+
+    images: "Upload | None" = None
+    metadata: "Upload | None" = None
+    models: "Sequence[Upload]" = ()
+    stored: "Dataset | None" = None
 
 
 class Faults:
