@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 import make_coco
 from slicewise import Comparison, ImportCheck, Rules, Settings, Source, Workspace
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.tasks import judge
 
 SHARES = {

@@ -18,7 +18,7 @@ import gate_trials
 import make_coco
 from simulated import PAIRS, Detectors, by_video, classifiers, metadata
 from slicewise import Comparison, Rules, Settings, Workspace
-from slicewise.core.facts import facts_of
+from slicewise.core.model.dataset_columns import facts_of
 
 Generator = np.random.Generator
 FULL_POPULATION = 12_000

@@ -19,8 +19,8 @@ from PIL import Image
 
 from slicewise import Source, Workspace
 from slicewise.charts.panels import Painter
-from slicewise.core.analysis.gallery import gallery_of
-from slicewise.core.readers.locators import Locators
+from slicewise.core.analysis.gallery.items import gallery_of
+from slicewise.core.readers.images.locators import Locators
 from slicewise.sample_data import STREETS
 
 PAGE, ROUNDS = 24, 5

@@ -18,9 +18,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from sqlmodel import Session, col, select
 
-from slicewise.core.data import Dataset, Inferences, Info, Outcomes, Tables
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import (
+from slicewise.core.model.data import Dataset, Inferences, Info, Outcomes, Tables
+from slicewise.core.model.notes import (
     Note,
     confirmations_in,
     with_notes_as_json,

@@ -8,9 +8,9 @@ import pandas as pd
 from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import DatasetRecord, RunRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.phrases import quoted
-from slicewise.core.records import DatasetRecord, RunRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules
 from slicewise.core.tasks import task_named
 from slicewise.db import bulk, suites
 from slicewise.db.database import added

@@ -2,10 +2,10 @@
 
 from sqlmodel import Session, col, select
 
-from slicewise.core.configuration import Configuration
-from slicewise.core.records import DecisionRecord, MilestoneRecord, RunRecord
-from slicewise.core.rules.document import from_document
-from slicewise.core.settings import Settings
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import DecisionRecord, MilestoneRecord, RunRecord
+from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.settings import Settings
 from slicewise.db import runs
 from slicewise.db.tables import DecisionRow, MilestoneRow
 

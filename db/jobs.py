@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from slicewise.core.records import JobRecord
+from slicewise.core.model.records import JobRecord
 from slicewise.db.tables import JobRow, now
 
 _SILENCE = timedelta(seconds=60)

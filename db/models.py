@@ -3,8 +3,8 @@
 from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import ModelRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import ModelRecord
 from slicewise.db.tables import ModelRow
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from sqlmodel import Session, select
 
-from slicewise.core.batch import MOST_BYTES_KEPT
+from slicewise.core.batches.batch import MOST_BYTES_KEPT
 from slicewise.db import bulk
 from slicewise.db.tables import (
     DatasetVersionRow,

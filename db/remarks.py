@@ -2,7 +2,7 @@
 
 from sqlmodel import Session, col, select
 
-from slicewise.core.records import FlagRecord, MirrorRecord
+from slicewise.core.model.records import FlagRecord, MirrorRecord
 from slicewise.db.tables import FlagRow, MirrorRow
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlmodel import Session, col, select
 
-from slicewise.core.data import Inferences
-from slicewise.core.intake.parts import current_inferences
-from slicewise.core.records import RevisionRecord
+from slicewise.core.intake.inference_parts import current_inferences
+from slicewise.core.model.data import Inferences
+from slicewise.core.model.records import RevisionRecord
 from slicewise.db import bulk
 from slicewise.db.database import added
 from slicewise.db.datasets import file_names

@@ -5,9 +5,9 @@ import math
 
 from sqlmodel import Session, col, select
 
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import JUDGING_METHOD
-from slicewise.core.records import RunRecord
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import JUDGING_METHOD
+from slicewise.core.model.records import RunRecord
 from slicewise.db import bulk
 from slicewise.db.database import added
 from slicewise.db.tables import (

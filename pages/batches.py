@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from slicewise.core.batch import varying
+from slicewise.core.batches.batch import varying
 from slicewise.pages.widgets.batch_choice import choose_batches
 from slicewise.pages.widgets.batch_views import (
     show_batch_verdict,

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from slicewise import demo
-from slicewise.core.rules import ALL_SAMPLES
+from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.deciding import decision_in_words
 from slicewise.pages.widgets.files import offer_examples

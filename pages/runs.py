@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from slicewise.core.records import JobRecord
+from slicewise.core.model.records import JobRecord
 from slicewise.core.tasks import task_named
 from slicewise.pages.widgets.configurations import choose_configurations
 from slicewise.pages.widgets.datasets import choose_dataset

@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from slicewise.core.analysis.gallery import gallery_of
-from slicewise.core.facts import facts_of
+from slicewise.core.analysis.gallery.items import gallery_of
+from slicewise.core.model.dataset_columns import facts_of
 from slicewise.pages.widgets.image_sources import edit_image_sources
 from slicewise.pages.widgets.navigation import batch_button
 from slicewise.pages.widgets.sample_cards import show_cards

@@ -17,7 +17,7 @@ from PIL.Image import Image
 
 import slicewise
 from slicewise import metamorphic
-from slicewise.core.intake.changed_answers import manifest_of
+from slicewise.core.robustness.intake.answers import manifest_of
 from slicewise.sample_data import DIGITS, ROBUSTNESS, STREETS, make_digits
 from slicewise.sample_data.make_streets import detector, models, network
 from slicewise.sample_data.relations import RELATIONS, digit_images

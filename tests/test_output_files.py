@@ -9,12 +9,12 @@ from PIL import Image, ImageChops
 
 from slicewise import SlicewiseError
 from slicewise.charts.output_images import Window, as_shown, difference_map, wiped
-from slicewise.core.analysis.file_differences import (
+from slicewise.core.batches.file_differences import (
     PixelDifference,
     table_difference,
     text_difference,
 )
-from slicewise.core.readers.images import values_in
+from slicewise.core.readers.images.image_files import values_in
 
 
 def read(image, form="PNG"):

@@ -14,9 +14,9 @@ from slicewise import Settings, Workspace, workflow
 from slicewise.charts.drawing import Photo, window_on
 from slicewise.charts.panels import THUMBNAIL, Painter
 from slicewise.charts.parts import Panel
-from slicewise.core.analysis.gallery import gallery_of
-from slicewise.core.described import annotations_by_part, parts_of
-from slicewise.core.readers.locators import Locators
+from slicewise.core.analysis.gallery.items import gallery_of
+from slicewise.core.model.python_objects import annotations_by_part, parts_of
+from slicewise.core.readers.images.locators import Locators
 from slicewise.sdk.objects import encode
 from slicewise.workflow import annotation
 

@@ -7,33 +7,34 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from slicewise.core.analysis.change import Change, Flips, Memory, Pair, PairedSamples
-from slicewise.core.analysis.checks import Check, checks_as_table
-from slicewise.core.analysis.discovery import Scan
-from slicewise.core.analysis.doubts import Doubt
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import Discovery, regressions
-from slicewise.core.analysis.heat_map import heat_map
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.margins import HeldToMargins, SliceChange, margins_on, metric_named
-from slicewise.core.analysis.scope import On, Scope
-from slicewise.core.analysis.scored_model import ScoredModel, Side, paired, score_model
-from slicewise.core.analysis.trial import AbsoluteRules, Trial
-from slicewise.core.analysis.verdict import Verdict
-from slicewise.core.analysis.wording import amount
-from slicewise.core.arrays import json_rows
-from slicewise.core.conditions import Condition
-from slicewise.core.data import Status
-from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import (
-    Note,
-    as_notes,
-    warning,
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.paired_change import Change, Flips, Memory, Pair, PairedSamples
+from slicewise.core.analysis.scoring.scope import On, Scope
+from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, paired, score_model
+from slicewise.core.analysis.scoring.wording import amount
+from slicewise.core.analysis.slices.discovery import Discovery, regressions
+from slicewise.core.analysis.slices.heat_map import heat_map
+from slicewise.core.analysis.slices.search import Scan
+from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules, Trial
+from slicewise.core.analysis.verdict.checks import Check, checks_as_table
+from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.analysis.verdict.margins import (
+    HeldToMargins,
+    SliceChange,
+    margins_on,
+    metric_named,
 )
+from slicewise.core.analysis.verdict.outcome import Verdict
+from slicewise.core.arrays import json_rows
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.data import Status
+from slicewise.core.model.notes import Note, as_notes, warning
+from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
+from slicewise.core.model.rules.domain import Domain
+from slicewise.core.model.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.parallel import cached_property
-from slicewise.core.rules import ALL_SAMPLES, SliceBy
-from slicewise.core.rules.domain import Domain
-from slicewise.core.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.capabilities import HasObjects
 from slicewise.core.tasks.metrics import Metric

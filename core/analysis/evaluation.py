@@ -9,37 +9,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.analysis.attributes import offered_attributes, usual_attributes
-from slicewise.core.analysis.calibration import Calibration
-from slicewise.core.analysis.change import Pair
-from slicewise.core.analysis.checks import Check, checks_as_table, gravest_first
-from slicewise.core.analysis.coverage import coverage
-from slicewise.core.analysis.discovery import Scan
-from slicewise.core.analysis.doubts import About, Doubt, doubts_among, signs_of_a_misread
-from slicewise.core.analysis.findings import Discovery, weaknesses
-from slicewise.core.analysis.heat_map import heat_map
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.margins import metric_named
-from slicewise.core.analysis.robustness import Robustness
-from slicewise.core.analysis.scope import On, Scope, Slice
-from slicewise.core.analysis.scored_model import ScoredModel, Side, score_model
-from slicewise.core.analysis.slice_metrics import metrics_on_slices
-from slicewise.core.analysis.thresholds import Thresholds
-from slicewise.core.analysis.trial import AbsoluteRules
-from slicewise.core.analysis.verdict import Verdict, first_model_verdict
-from slicewise.core.analysis.weak_slices import slices_against_the_rest
+from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.paired_change import Pair
+from slicewise.core.analysis.scoring.scope import On, Scope, Slice
+from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, score_model
+from slicewise.core.analysis.scoring.slice_metrics import metrics_on_slices
+from slicewise.core.analysis.scoring.thresholds import Thresholds
+from slicewise.core.analysis.slices.attributes import offered_attributes, usual_attributes
+from slicewise.core.analysis.slices.discovery import Discovery, weaknesses
+from slicewise.core.analysis.slices.heat_map import heat_map
+from slicewise.core.analysis.slices.search import Scan
+from slicewise.core.analysis.slices.weak_slices import slices_against_the_rest
+from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules
+from slicewise.core.analysis.verdict.checks import Check, checks_as_table, gravest_first
+from slicewise.core.analysis.verdict.coverage import coverage
+from slicewise.core.analysis.verdict.doubts import About, Doubt, doubts_among, signs_of_a_misread
+from slicewise.core.analysis.verdict.margins import metric_named
+from slicewise.core.analysis.verdict.outcome import Verdict, first_model_verdict
 from slicewise.core.arrays import json_rows, or_none
-from slicewise.core.conditions import Condition, from_key, key_of
-from slicewise.core.data import Status
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
-from slicewise.core.notes import Note, as_notes, confirmations_in
+from slicewise.core.model.conditions import Condition, from_key, key_of
+from slicewise.core.model.data import Status
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.notes import Note, as_notes, confirmations_in
+from slicewise.core.model.plots import Plot
+from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
+from slicewise.core.model.rules.domain import Domain
+from slicewise.core.model.settings import CalibrationSettings, Settings
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.plots import Plot
-from slicewise.core.rules import ALL_SAMPLES, SliceBy
-from slicewise.core.rules.domain import Domain
-from slicewise.core.settings import CalibrationSettings, Settings
+from slicewise.core.robustness.analysis.violations import Robustness
 from slicewise.core.tasks.capabilities import (
     HasClasses,
     HasConfusion,

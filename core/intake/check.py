@@ -6,15 +6,13 @@ from typing import Literal
 
 import pandas as pd
 
-from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
-from slicewise.core.notes import (
-    Note,
-)
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.notes import Note
 from slicewise.core.phrases import counted
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.images.image_files import Images
 
 Part = Literal["truth", "metadata", "images", "inferences"]
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints, is_among
-from slicewise.core.conditions import value_text
-from slicewise.core.data import Dataset, fingerprints
 from slicewise.core.intake.merging import differing_values
+from slicewise.core.model.conditions import value_text
+from slicewise.core.model.data import Dataset, fingerprints
 from slicewise.core.phrases import counted, examples, listed, quoted, shortened
 
 _MOST_EXAMPLES = 3

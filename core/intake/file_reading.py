@@ -3,13 +3,10 @@
 from dataclasses import dataclass
 
 from slicewise.core.intake.check import FileCheck, Part
-from slicewise.core.notes import (
-    confirmations_in,
-    unsettled,
-)
+from slicewise.core.model.notes import confirmations_in, unsettled
 from slicewise.core.phrases import counted, examples
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
 
 
 @dataclass(kw_only=True, eq=False)

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, is_among
-from slicewise.core.conditions import value_text
-from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import file_error
+from slicewise.core.model.conditions import value_text
+from slicewise.core.model.data import Dataset, DatasetInfo
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers.file_names import match_files
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes
+from slicewise.core.readers.columns.labels import Classes
+from slicewise.core.readers.files.file_names import match_files
+from slicewise.core.readers.files.findings import Findings
 
 
 def overlaid(metadata: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:

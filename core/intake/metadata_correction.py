@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools
-from slicewise.core.data import Dataset
 from slicewise.core.intake.file_reading import FileReading
 from slicewise.core.intake.merging import differing_values, earlier_metadata, with_earlier_columns
-from slicewise.core.notes import CASE_DOUBT, Note, as_notes
-from slicewise.core.readers.empty_cells import absent_keys
-from slicewise.core.readers.metadata import as_numbers_if_all_are, words_for_no_number
-from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.notes import CASE_DOUBT, Note, as_notes
+from slicewise.core.readers.columns.metadata import as_numbers_if_all_are, words_for_no_number
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.tables.empty_cells import absent_keys
 from slicewise.core.tasks import task_named
 
 _MOST_CODES = 30  # a column with more distinct numbers is a measurement, not a category

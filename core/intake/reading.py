@@ -7,12 +7,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
 from slicewise.core.intake.file_reading import FileReading
-from slicewise.core.intake.guessing import guess_task, refuse_unread_formats
+from slicewise.core.intake.inference_parts import as_further_part, current_inferences, effect_of
 from slicewise.core.intake.merging import (
     compare_with_earlier,
     differing_values,
@@ -22,19 +20,25 @@ from slicewise.core.intake.merging import (
     with_earlier_positive,
 )
 from slicewise.core.intake.metadata_correction import MetadataCorrection, notes_that_still_hold
-from slicewise.core.intake.parts import as_further_part, current_inferences, effect_of
 from slicewise.core.intake.spare_columns import report_spare_columns
+from slicewise.core.intake.task_guessing import guess_task, refuse_unread_formats
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers.findings import Companions, Faults, Findings
-from slicewise.core.readers.folders import DiskFolder
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.memory import bulk_reading
-from slicewise.core.readers.metadata import metadata_frame, with_one_spelling, words_for_no_number
-from slicewise.core.readers.roles import describe_roles
-from slicewise.core.readers.samples import could_be_key, read_samples
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import UNNAMED_INDEX, Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.metadata import (
+    metadata_frame,
+    with_one_spelling,
+    words_for_no_number,
+)
+from slicewise.core.readers.columns.roles import describe_roles
+from slicewise.core.readers.columns.samples import could_be_key, read_samples
+from slicewise.core.readers.files.findings import Companions, Faults, Findings
+from slicewise.core.readers.files.folders import DiskFolder
+from slicewise.core.readers.files.memory import bulk_reading
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.images.image_files import Images
+from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
 from slicewise.core.tasks import settled, task_named
 from slicewise.core.tasks.base import Task
 

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, ratio
-from slicewise.core.conditions import sliceable_columns, value_text
-from slicewise.core.data import Dataset, Inferences, Status
+from slicewise.core.model.conditions import sliceable_columns, value_text
+from slicewise.core.model.data import Dataset, Inferences, Status
+from slicewise.core.model.rules import SAFEGUARD_WIDTH
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.metadata import metadata_frame
-from slicewise.core.readers.roles import is_named_like_an_outcome, is_role_name
-from slicewise.core.readers.table import UNNAMED_INDEX
-from slicewise.core.rules import SAFEGUARD_WIDTH
+from slicewise.core.readers.columns.metadata import metadata_frame
+from slicewise.core.readers.columns.roles import is_named_like_an_outcome, is_role_name
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.tables.table import UNNAMED_INDEX
 from slicewise.core.tasks import judge, task_named
 
 _LEAST_Z = 4  # standard errors; high, because a column may have hundreds of values to test

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.stats.groups import t_below
+from slicewise.core.stats.design_effects import t_below
 from slicewise.core.stats.roc import RocArea
 
 _LEAST_SAMPLES = 30

@@ -7,7 +7,7 @@ import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.stats.contrast import NO_EXCESS, Excess, Observed, above, above_the_rest
-from slicewise.core.stats.multiple import benjamini_hochberg
+from slicewise.core.stats.multiple_testing import benjamini_hochberg
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.stats.subgroups import Coded, Subgroup, members, shortlist, wider
 

@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.stats.groups import LEAST_GROUPS, by_group, t_below
+from slicewise.core.stats.design_effects import LEAST_GROUPS, by_group, t_below
 
 
 @dataclass(frozen=True, slots=True)

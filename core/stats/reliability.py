@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
-from slicewise.core.settings import Binning, IntervalMethod
+from slicewise.core.model.settings import Binning, IntervalMethod
 from slicewise.core.stats.proportions import clopper_pearson_interval, wilson_interval
 
 _NOISE_DRAWS = 400

@@ -11,7 +11,7 @@ from math import prod
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.stats.groups import LEAST_GROUPS
+from slicewise.core.stats.design_effects import LEAST_GROUPS
 
 Term = tuple[int, int]  # an attribute, and one of its options
 Subgroup = tuple[Term, ...]  # sorted, with each attribute at most once

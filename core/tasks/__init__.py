@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import (
+from slicewise.core.errors import InputError, SlicewiseError, file_error
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import (
     Dataset,
     Inferences,
     Outcomes,
@@ -22,8 +23,7 @@ from slicewise.core.data import (
     Tables,
     fingerprints,
 )
-from slicewise.core.errors import InputError, SlicewiseError, file_error
-from slicewise.core.readers.source import Source
+from slicewise.core.readers.files.source import Source
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.reading import Contents

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, DatasetInfo, Inferences
-from slicewise.core.metamorphic.outputs.base import Answer, Outputs
+from slicewise.core.model.data import Dataset, DatasetInfo, Inferences
+from slicewise.core.robustness.relations.outputs.base import Answer, Outputs
 
 
 class Answering:

@@ -8,10 +8,10 @@ from typing import Any, ClassVar, TypeVar
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.conditions import Condition
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, JudgedInfo, Outcomes
-from slicewise.core.options import Option
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset, JudgedInfo, Outcomes
+from slicewise.core.model.options import Option
 from slicewise.core.phrases import plural
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.metrics import PASS_RATE, Metric

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.options import Option, read_number
-from slicewise.core.readers.source import Source
-from slicewise.core.shapes import MASK_COLUMNS, Rle, mask_patches, rles_of
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.options import Option, read_number
+from slicewise.core.model.shapes import MASK_COLUMNS, Rle, mask_patches, rles_of
+from slicewise.core.readers.files.source import Source
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.segmentation import Segmentation, runs_of_keys
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.notes import Note, doubt
+from slicewise.core.model.notes import Note, doubt
 from slicewise.core.phrases import counted
 from slicewise.core.stats.chance import Skill
 

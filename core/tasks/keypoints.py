@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.options import Option, read_numbers, write_numbers
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.options import Option, read_numbers, write_numbers
+from slicewise.core.model.shapes import PERSON_SIGMAS, points_of
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.shapes import PERSON_SIGMAS, points_of
 from slicewise.core.tasks.detection import Detection
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, pairs_by_key

@@ -14,11 +14,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.data import Dataset, DatasetInfo, Inferences, InferencesInfo, Outcomes
 from slicewise.core.errors import InputError, file_error
+from slicewise.core.model.data import Dataset, DatasetInfo, Inferences, InferencesInfo, Outcomes
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     REFERENCE_NAMES,
@@ -31,14 +30,15 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.samples import note_failed, paired_by_position, read_samples
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import UNNAMED_INDEX, Table
-from slicewise.core.readers.tables import read_table
-from slicewise.core.readers.unlabelled_rows import without_unlabelled
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import note_failed, paired_by_position, read_samples
+from slicewise.core.readers.columns.unlabelled_rows import without_unlabelled
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
 from slicewise.core.tasks.base import FileTask
-from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable, first_cells
+from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence, SeenTable, first_cells
 from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.scorecard import Scorecard

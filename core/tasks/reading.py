@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, NoReturn
 
-from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.images.image_files import Images
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -8,15 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
-from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
-from slicewise.core.metamorphic.outputs.values import Numbers
-from slicewise.core.notes import Note, doubt
-from slicewise.core.options import Option, number_option
-from slicewise.core.plots import Curve, CurvePlot, Plot, histogram
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import PREDICTION_NAMES, named_like
-from slicewise.core.readers.table import Table
+from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.model.options import Option, number_option
+from slicewise.core.model.plots import Curve, CurvePlot, Plot, histogram
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.columns.roles import PREDICTION_NAMES, named_like
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.tables.table import Table
+from slicewise.core.robustness.relations.outputs.values import Numbers
 from slicewise.core.stats.chance import (
     skill_of_numbers,
 )
@@ -31,7 +31,7 @@ from slicewise.core.tasks.doubts import (
     wild_value_doubt,
     wild_values,
 )
-from slicewise.core.tasks.evidence import Evidence
+from slicewise.core.tasks.guessing_evidence import Evidence
 from slicewise.core.tasks.metrics import Metric, Weighted, metric
 from slicewise.core.tasks.per_sample import PASSED, ColumnTask, SampleScorecard, per_sample
 from slicewise.core.tasks.safeguards import Safeguard

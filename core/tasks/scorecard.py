@@ -8,8 +8,8 @@ from typing import ClassVar, Literal, Self
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.notes import Note
-from slicewise.core.plots import Plot
+from slicewise.core.model.notes import Note
+from slicewise.core.model.plots import Plot
 from slicewise.core.tasks.doubts import OutputCounts
 from slicewise.core.tasks.metrics import Fold, Metric, PreparedSamples, Weighted
 

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints, run_starts
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.shapes import MASK_COLUMNS, rles_of
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.shapes import MASK_COLUMNS, rles_of
 from slicewise.core.tasks.detection import Detection
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps

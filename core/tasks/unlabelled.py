@@ -4,15 +4,15 @@ from typing import Any, NoReturn
 
 import pandas as pd
 
-from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.file_names import short_names
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.ids import as_index
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.samples import read_samples
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
+from slicewise.core.model.data import Dataset, DatasetInfo
+from slicewise.core.readers.columns.ids import as_index
+from slicewise.core.readers.columns.samples import read_samples
+from slicewise.core.readers.files.file_names import short_names
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.images.image_files import Images
 from slicewise.core.tasks.base import FileTask
 from slicewise.core.tasks.workflow import ANSWERED
 

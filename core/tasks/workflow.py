@@ -13,10 +13,17 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes, Status, truth_hashes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import Note
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import (
+    Dataset,
+    InferencesInfo,
+    JudgedInfo,
+    Outcomes,
+    Status,
+    truth_hashes,
+)
+from slicewise.core.model.notes import Note
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks.base import JudgedTables, Task
 from slicewise.core.tasks.doubts import (

@@ -7,9 +7,9 @@ from functools import cached_property
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.batch import Batch, with_dropped
-from slicewise.core.intake.batches import configuration_of
-from slicewise.core.records import BatchRecord
+from slicewise.core.batches.batch import Batch, with_dropped
+from slicewise.core.batches.intake import configuration_of
+from slicewise.core.model.records import BatchRecord
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices

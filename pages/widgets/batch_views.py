@@ -4,9 +4,9 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.tuning import against_setting
-from slicewise.core.analysis.batches import IDENTICAL, bit_accuracy, by_setting, changes
-from slicewise.core.analysis.wording import signed_text, value_text
-from slicewise.core.batch import keyed, varying
+from slicewise.core.analysis.scoring.wording import signed_text, value_text
+from slicewise.core.batches.batch import keyed, varying
+from slicewise.core.batches.input_changes import IDENTICAL, bit_accuracy, by_setting, changes
 from slicewise.core.phrases import counted
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.batch_choice import Chosen

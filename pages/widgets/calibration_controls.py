@@ -4,10 +4,10 @@ from typing import Any
 
 import streamlit as st
 
-from slicewise.core.analysis.calibration import Calibration
-from slicewise.core.conditions import Condition
-from slicewise.core.records import RunRecord
-from slicewise.core.settings import CalibrationSettings
+from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.records import RunRecord
+from slicewise.core.model.settings import CalibrationSettings
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import choose_slice

@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.reliability import HEIGHT, bin_counts, reliability_curves
-from slicewise.core.analysis.calibration import Calibration
-from slicewise.core.readers.labels import in_natural_order
+from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.readers.columns.labels import in_natural_order
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.text import plain
 

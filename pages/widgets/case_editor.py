@@ -3,8 +3,8 @@
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.conditions import Condition
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import Condition
 from slicewise.core.phrases import counted, quoted
 from slicewise.pages.widgets.condition_builder import build_condition
 from slicewise.pages.widgets.editing import as_opened

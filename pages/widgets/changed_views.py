@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.analysis.changed_samples import Shown
-from slicewise.core.conditions import value_text
+from slicewise.core.model.conditions import value_text
+from slicewise.core.robustness.analysis.variant_details import Shown
 from slicewise.pages.widgets.text import plain, word_diff
 from slicewise.pages.widgets.viewers import Viewer
 

@@ -5,7 +5,7 @@ import streamlit as st
 
 from slicewise.charts.confusion import MOST_CLASSES, confusion_matrix, most_confused
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.scope import On
+from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.phrases import upper_first
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.error_views import show_curves

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from slicewise.core.conditions import (
+from slicewise.core.model.conditions import (
     AllOf,
     AnyOf,
     Between,

@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from slicewise.core.configuration import Configuration, parse_configuration
+from slicewise.core.model.configuration import Configuration, parse_configuration
 from slicewise.core.tasks import settled, task_named
 from slicewise.core.tasks.base import Task
 

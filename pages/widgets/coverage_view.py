@@ -7,10 +7,10 @@ import streamlit as st
 
 from slicewise.charts.coverage import coverage_gaps
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.coverage import coverage_in_words
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.rules.domain import Domain
-from slicewise.core.stats.groups import LEAST_GROUPS
+from slicewise.core.analysis.verdict.coverage import coverage_in_words
+from slicewise.core.model.rules.domain import Domain
+from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.navigation import samples_button

@@ -1,6 +1,6 @@
 """Choosing a dataset on the set-up screens."""
 
-from slicewise.core.records import DatasetRecord
+from slicewise.core.model.records import DatasetRecord
 from slicewise.core.tasks import task_named
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import stop_empty

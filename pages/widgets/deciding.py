@@ -6,9 +6,9 @@ from typing import Any
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.wording import DECIDED
+from slicewise.core.analysis.scoring.wording import DECIDED
+from slicewise.core.model.records import Action, DecisionRecord
 from slicewise.core.phrases import shortened
-from slicewise.core.records import Action, DecisionRecord
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.session import signed_in_as
 from slicewise.pages.widgets.text import announce, errors_shown, plain

@@ -3,10 +3,10 @@
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.discovery import MOST_DEPTH
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import Finding, where_and_what
-from slicewise.core.analysis.wording import points
+from slicewise.core.analysis.scoring.wording import points
+from slicewise.core.analysis.slices.discovery import Finding, where_and_what
+from slicewise.core.analysis.slices.search import MOST_DEPTH
 from slicewise.core.phrases import counted, examples, upper_first
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite

@@ -7,9 +7,9 @@ from itertools import combinations, islice, pairwise, product
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.conditions import all_of, plain_value, value_text
+from slicewise.core.model.conditions import all_of, plain_value, value_text
+from slicewise.core.model.rules.domain import MOST_CONDITIONS, Domain, Level, atom_of
 from slicewise.core.phrases import quoted
-from slicewise.core.rules.domain import MOST_CONDITIONS, Domain, Level, atom_of
 from slicewise.core.stats.ranges import readable_edges
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace

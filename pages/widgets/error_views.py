@@ -5,7 +5,7 @@ import streamlit as st
 
 from slicewise.charts.errors import error_costs, precision_recall
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.scope import On
+from slicewise.core.analysis.scoring.scope import On
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection

@@ -9,7 +9,7 @@ from pathlib import Path
 import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
-from slicewise.core.readers.source import Source
+from slicewise.core.readers.files.source import Source
 from slicewise.sample_data import DIGITS, TASKS
 
 _EXAMPLES = {

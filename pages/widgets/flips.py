@@ -6,9 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.scope import On
-from slicewise.core.analysis.wording import flips_in_words
-from slicewise.core.conditions import from_key, key_of
+from slicewise.core.analysis.scoring.scope import On
+from slicewise.core.analysis.scoring.wording import flips_in_words
+from slicewise.core.model.conditions import from_key, key_of
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import a_slice

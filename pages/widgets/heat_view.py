@@ -8,9 +8,9 @@ import streamlit as st
 from slicewise.charts.heat import PICK, heat_chart
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.heat_map import MOST_VALUES
+from slicewise.core.analysis.slices.heat_map import MOST_VALUES
 from slicewise.core.phrases import counted
-from slicewise.core.stats.groups import LEAST_GROUPS
+from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection

@@ -8,9 +8,9 @@ import streamlit as st
 from slicewise.charts.history import over_runs
 from slicewise.charts.style import model_colour
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.limits import ECE
-from slicewise.core.analysis.wording import DECIDED, signed_text, value_text
-from slicewise.core.records import DecisionRecord, SuiteRecord
+from slicewise.core.analysis.scoring.wording import DECIDED, signed_text, value_text
+from slicewise.core.analysis.verdict.limits import ECE
+from slicewise.core.model.records import DecisionRecord, SuiteRecord
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices, tables

@@ -8,8 +8,8 @@ import streamlit as st
 
 from slicewise.charts.pictures import pictures
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.readers.folders import DiskFolder
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.folders import DiskFolder
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks import all_tasks, task_named
 from slicewise.pages.widgets.corrections import ask_about_text, corrected
 from slicewise.pages.widgets.file_check import show_file

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.wording import interval_text, signed_text, value_text
+from slicewise.core.analysis.scoring.wording import interval_text, signed_text, value_text
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.plot_views import show_plots
 from slicewise.pages.widgets.reported_view import show_reported

@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import ModelRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import ModelRecord
 from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
 from slicewise.pages.widgets.text import announce

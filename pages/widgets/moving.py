@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.phrases import counted
-from slicewise.core.records import RunRecord, SuiteRecord
 from slicewise.pages.widgets import choices
 from slicewise.workspace import Workspace
 

@@ -6,8 +6,8 @@ from typing import NoReturn
 import streamlit as st
 from streamlit.navigation.page import StreamlitPage
 
-from slicewise.core.conditions import Condition, key_of
-from slicewise.core.records import BatchRecord
+from slicewise.core.model.conditions import Condition, key_of
+from slicewise.core.model.records import BatchRecord
 from slicewise.pages.widgets import choices
 
 SECTIONS = {

@@ -10,8 +10,8 @@ from PIL.Image import Image
 from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.charts import output_images as pictures
-from slicewise.core.analysis.file_differences import PixelDifference
-from slicewise.core.readers.images import values_in
+from slicewise.core.batches.file_differences import PixelDifference
+from slicewise.core.readers.images.image_files import values_in
 from slicewise.pages.widgets import choices
 
 _VIEWS = {"sides": "Side by side", "wipe": "Wipe", "difference": "Difference map"}

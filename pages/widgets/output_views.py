@@ -10,14 +10,14 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.analysis import file_differences as differences
-from slicewise.core.analysis.batches import changes, file_status, paired
-from slicewise.core.analysis.wording import value_text
-from slicewise.core.batch import LOG, MOST_BYTES_KEPT, Output
+from slicewise.core.analysis.scoring.wording import value_text
+from slicewise.core.batches import file_differences as differences
+from slicewise.core.batches.batch import LOG, MOST_BYTES_KEPT, Output
+from slicewise.core.batches.input_changes import changes, file_status, paired
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.source import Source, text_of
-from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.source import Source, text_of
+from slicewise.core.readers.tables.formats import read_table
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.batch_choice import Chosen
 from slicewise.pages.widgets.output_images import show_images

@@ -11,7 +11,8 @@ import streamlit as st
 from slicewise.charts.panels import THUMBNAIL, brightened
 from slicewise.charts.parts import Layer, Panel, as_jpeg, contact_sheet, timeline
 from slicewise.charts.photos import TRUTH_COLOUR
-from slicewise.core.described import (
+from slicewise.core.errors import SlicewiseError, reason_of
+from slicewise.core.model.python_objects import (
     CLASS,
     KIND,
     Part,
@@ -19,9 +20,8 @@ from slicewise.core.described import (
     in_words,
     parts_of,
 )
-from slicewise.core.errors import SlicewiseError, reason_of
 from slicewise.core.phrases import shortened
-from slicewise.core.readers.source import text_of
+from slicewise.core.readers.files.source import text_of
 from slicewise.pages.widgets.text import errors_shown, plain
 from slicewise.pages.widgets.viewers import Viewer
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import streamlit as st
 
-from slicewise.core.records import JobRecord
+from slicewise.core.model.records import JobRecord
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
 

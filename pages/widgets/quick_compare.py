@@ -7,11 +7,11 @@ import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.sorting import Role, guess_roles, oldest_first, uploads_in
+from slicewise.core.intake.file_roles import Role, guess_roles, oldest_first, uploads_in
 from slicewise.core.phrases import examples
-from slicewise.core.readers.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
 from slicewise.pages.widgets.import_check import Chosen, Keyed, as_corrected, checked
 from slicewise.pages.widgets.navigation import link, page

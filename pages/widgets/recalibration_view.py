@@ -8,8 +8,8 @@ import streamlit as st
 
 from slicewise.charts.reliability import reliability_curves
 from slicewise.charts.style import GUIDE
-from slicewise.core.analysis.calibration import Calibration
-from slicewise.core.analysis.recalibration import FOLDS, METHODS, Recalibration
+from slicewise.core.analysis.calibration.recalibration import FOLDS, METHODS, Recalibration
+from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.text import plain
 

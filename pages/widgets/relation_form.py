@@ -8,12 +8,12 @@ from typing import Any
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.metamorphic import built_in
-from slicewise.core.metamorphic.changes import CHANGES, Change
-from slicewise.core.metamorphic.outputs.base import Outputs
-from slicewise.core.metamorphic.relation import Relation, steps_of
+from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import counted, quoted, upper_first
-from slicewise.core.records import DatasetRecord
+from slicewise.core.robustness.relations import built_in
+from slicewise.core.robustness.relations.changes import CHANGES, Change
+from slicewise.core.robustness.relations.outputs.base import Outputs
+from slicewise.core.robustness.relations.relation import Relation, steps_of
 from slicewise.core.tasks import all_tasks, answering_of, task_named
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.datasets import uploaded_datasets

@@ -2,12 +2,10 @@
 
 import streamlit as st
 
-from slicewise.core.intake.replacing import AnswersEffect
-from slicewise.core.notes import (
-    as_notes,
-)
+from slicewise.core.model.notes import as_notes
 from slicewise.core.phrases import counted
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.robustness.intake.replacing import AnswersEffect
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.files import ask_for_files, clear_form, form_key
 from slicewise.pages.widgets.import_check import Chosen, checked

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.analysis.wording import number_text
+from slicewise.core.analysis.scoring.wording import number_text
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.selection import Selection
 

@@ -7,13 +7,13 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.violations import against_strength, violations_by
-from slicewise.core.analysis.gallery import gallery_of
-from slicewise.core.analysis.robustness import Robustness
-from slicewise.core.conditions import OneOf
-from slicewise.core.metamorphic.outputs.base import WAVERED
-from slicewise.core.metamorphic.outputs.pairing import WAVER
-from slicewise.core.metamorphic.plan import INPUT, RELATION
+from slicewise.core.analysis.gallery.items import gallery_of
+from slicewise.core.model.conditions import OneOf
 from slicewise.core.phrases import counted, upper_first
+from slicewise.core.robustness.analysis.violations import Robustness
+from slicewise.core.robustness.relations.outputs.base import WAVERED
+from slicewise.core.robustness.relations.outputs.pairing import WAVER
+from slicewise.core.robustness.relations.plan import INPUT, RELATION
 from slicewise.core.tasks import task_named
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.navigation import link

@@ -6,10 +6,10 @@ from typing import Any
 
 import streamlit as st
 
-from slicewise.core.analysis.limits import limitable
+from slicewise.core.analysis.verdict.limits import limitable
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, AcceptedLoss, Limit, Margin, Rules
 from slicewise.core.phrases import quoted
-from slicewise.core.rules import ALL_SAMPLES, EVERY_SLICE, AcceptedLoss, Limit, Margin, Rules
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.text import plain

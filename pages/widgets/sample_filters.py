@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from slicewise.core.analysis.gallery import Sieve
+from slicewise.core.analysis.gallery.items import Sieve
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.viewers import Viewer
 

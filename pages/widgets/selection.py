@@ -9,11 +9,11 @@ import streamlit as st
 from slicewise.charts.style import model_colour
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.wording import amount, threshold_text
-from slicewise.core.configuration import Configuration
+from slicewise.core.analysis.scoring.wording import amount, threshold_text
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import RunRecord, SuiteRecord
+from slicewise.core.model.settings import LEAST_RESAMPLES, MOST_RESAMPLES, Settings
 from slicewise.core.parallel import cached_property
-from slicewise.core.records import RunRecord, SuiteRecord
-from slicewise.core.settings import LEAST_RESAMPLES, MOST_RESAMPLES, Settings
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets import choices

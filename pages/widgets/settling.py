@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from slicewise.core.analysis.checks import Check
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.doubts import Doubt
-from slicewise.core.rejudging import is_about_evaluator
+from slicewise.core.analysis.verdict.checks import Check
+from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.model.evaluator_evidence import is_about_evaluator
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection, follow_suite

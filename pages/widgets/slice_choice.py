@@ -6,7 +6,7 @@ from contextlib import suppress
 import msgspec
 import streamlit as st
 
-from slicewise.core.conditions import Condition, from_key
+from slicewise.core.model.conditions import Condition, from_key
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 

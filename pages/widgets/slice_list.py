@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import streamlit as st
 
-from slicewise.core.conditions import AllOf
-from slicewise.core.data import OBJECT
-from slicewise.core.records import RunRecord
+from slicewise.core.model.conditions import AllOf
+from slicewise.core.model.data import OBJECT
+from slicewise.core.model.records import RunRecord
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import link, samples_button

@@ -5,11 +5,17 @@ import streamlit as st
 
 from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.wording import A_RATE, amount, interval_text, signed_text, value_text
-from slicewise.core.conditions import Condition, in_words
+from slicewise.core.analysis.scoring.wording import (
+    A_RATE,
+    amount,
+    interval_text,
+    signed_text,
+    value_text,
+)
+from slicewise.core.model.conditions import Condition, in_words
+from slicewise.core.model.records import RunRecord
+from slicewise.core.model.rules import SliceBy
 from slicewise.core.phrases import examples
-from slicewise.core.records import RunRecord
-from slicewise.core.rules import SliceBy
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.navigation import link, samples_button

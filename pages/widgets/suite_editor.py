@@ -8,10 +8,10 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import SuiteRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.source import Source
-from slicewise.core.records import SuiteRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules
+from slicewise.core.readers.files.source import Source
 from slicewise.pages.widgets.deciding import download
 from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key

@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.style import BAD, GOOD, GUIDE, OPEN
-from slicewise.core.analysis.wording import NO_INTERVAL
+from slicewise.core.analysis.scoring.wording import NO_INTERVAL
 from slicewise.core.phrases import short_name
 from slicewise.core.tasks.metrics import Metric
 from slicewise.export import to_csv

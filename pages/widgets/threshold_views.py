@@ -7,10 +7,10 @@ import streamlit as st
 
 from slicewise.charts.thresholds import threshold_curves
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.thresholds import OperatingPoint, Thresholds
-from slicewise.core.analysis.wording import flips_in_words, threshold_text
+from slicewise.core.analysis.scoring.thresholds import OperatingPoint, Thresholds
+from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.records import RunRecord
+from slicewise.core.model.records import RunRecord
 from slicewise.core.stats.ranges import roundest
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import page, samples_button

@@ -6,9 +6,9 @@ from pathlib import PurePath
 import streamlit as st
 
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.sorting import uploads_in
+from slicewise.core.intake.file_roles import uploads_in
 from slicewise.core.phrases import counted
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.upload import Upload
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.correction_view import show_correction
 from slicewise.pages.widgets.datasets import uploaded_datasets

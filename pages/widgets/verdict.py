@@ -9,8 +9,8 @@ from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import where_and_what
-from slicewise.core.analysis.wording import signed_text, value_text, verdict_headline
+from slicewise.core.analysis.scoring.wording import signed_text, value_text, verdict_headline
+from slicewise.core.analysis.slices.discovery import where_and_what
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.capabilities import false_alarms
 from slicewise.core.tasks.metrics import Metric

@@ -10,10 +10,10 @@ import pandas as pd
 
 from slicewise.charts.changed_panels import ChangedPainter, painter_for
 from slicewise.charts.panels import Painter
-from slicewise.core.analysis.gallery import Gallery, answer_text
-from slicewise.core.described import locators_in
-from slicewise.core.facts import facts_of
-from slicewise.core.records import FlagRecord
+from slicewise.core.analysis.gallery.items import Gallery, answer_text
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.python_objects import locators_in
+from slicewise.core.model.records import FlagRecord
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain, word_diff
 

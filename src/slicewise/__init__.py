@@ -14,18 +14,18 @@ if (Path(__file__).parent / "core").is_file():
 
 if TYPE_CHECKING:
     from slicewise.background import BackgroundEvaluator
-    from slicewise.core.analysis.calibration import Calibration
+    from slicewise.core.analysis.calibration.reliability import Calibration
     from slicewise.core.analysis.comparison import Comparison
     from slicewise.core.analysis.evaluation import Evaluation
-    from slicewise.core.conditions import AllOf, AnyOf, Between, Listed, OneOf
-    from slicewise.core.configuration import Configuration
     from slicewise.core.errors import InputError, SlicewiseError
     from slicewise.core.intake.check import ImportCheck
-    from slicewise.core.readers.source import Source
-    from slicewise.core.readers.upload import Upload
-    from slicewise.core.rules import AcceptedLoss, Limit, Margin, Rules
-    from slicewise.core.rules.domain import Domain
-    from slicewise.core.settings import CalibrationSettings, Settings
+    from slicewise.core.model.conditions import AllOf, AnyOf, Between, Listed, OneOf
+    from slicewise.core.model.configuration import Configuration
+    from slicewise.core.model.rules import AcceptedLoss, Limit, Margin, Rules
+    from slicewise.core.model.rules.domain import Domain
+    from slicewise.core.model.settings import CalibrationSettings, Settings
+    from slicewise.core.readers.files.source import Source
+    from slicewise.core.readers.files.upload import Upload
     from slicewise.report import Report
     from slicewise.sdk.current import use_workspace
     from slicewise.workspace import Workspace
@@ -61,18 +61,18 @@ __all__ = [
 # Imported on first use, so that `slicewise --help` does not wait for pandas.
 _HOMES = {
     "background": ["BackgroundEvaluator"],
-    "core.analysis.calibration": ["Calibration"],
+    "core.analysis.calibration.reliability": ["Calibration"],
     "core.analysis.comparison": ["Comparison"],
     "core.analysis.evaluation": ["Evaluation"],
-    "core.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf"],
-    "core.configuration": ["Configuration"],
+    "core.model.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf"],
+    "core.model.configuration": ["Configuration"],
     "core.errors": ["InputError", "SlicewiseError"],
     "core.intake.check": ["ImportCheck"],
-    "core.readers.source": ["Source"],
-    "core.readers.upload": ["Upload"],
-    "core.rules": ["AcceptedLoss", "Limit", "Margin", "Rules"],
-    "core.rules.domain": ["Domain"],
-    "core.settings": ["CalibrationSettings", "Settings"],
+    "core.readers.files.source": ["Source"],
+    "core.readers.files.upload": ["Upload"],
+    "core.model.rules": ["AcceptedLoss", "Limit", "Margin", "Rules"],
+    "core.model.rules.domain": ["Domain"],
+    "core.model.settings": ["CalibrationSettings", "Settings"],
     "report": ["Report"],
     "sdk.current": ["use_workspace"],
     "workspace": ["Workspace"],

@@ -11,24 +11,21 @@ from typing import Any, Self
 import numpy as np
 
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Inferences
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import InputError, SlicewiseError, file_error
-from slicewise.core.intake.guessing import guess_task
-from slicewise.core.intake.parts import current_inferences, effect_of
+from slicewise.core.intake.inference_parts import current_inferences, effect_of
 from slicewise.core.intake.reading import File, as_upload, check_files
-from slicewise.core.notes import (
-    unsettled,
-    warning,
-)
+from slicewise.core.intake.task_guessing import guess_task
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Inferences
+from slicewise.core.model.notes import unsettled, warning
+from slicewise.core.model.rules import SliceBy
+from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
-from slicewise.core.rules import SliceBy
-from slicewise.core.settings import Settings
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks import judge, settled, task_for, task_of_format
 from slicewise.training_batches import Batch, as_source, batch_of
 

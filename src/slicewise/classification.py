@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.described import KIND
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
 from slicewise.sdk import built_in, cases, models
 from slicewise.sdk.built_in import CustomMetrics, TestRun, test

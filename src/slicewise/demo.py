@@ -8,11 +8,11 @@ from typing import Any
 
 import msgspec
 
-from slicewise.core.batch import Batch
-from slicewise.core.conditions import AllOf, Condition, OneOf
-from slicewise.core.intake.changed_answers import manifest_of
-from slicewise.core.rules import Limit, Rules
-from slicewise.core.rules.domain import Domain
+from slicewise.core.batches.batch import Batch
+from slicewise.core.model.conditions import AllOf, Condition, OneOf
+from slicewise.core.model.rules import Limit, Rules
+from slicewise.core.model.rules.domain import Domain
+from slicewise.core.robustness.intake.answers import manifest_of
 from slicewise.sample_data import DENOISE, DIGITS, ROBUSTNESS, STREETS
 from slicewise.sample_data.relations import RELATIONS, digit_images
 from slicewise.workspace import Workspace

@@ -1,6 +1,6 @@
 """Check a model where there are no labels: change its input, and see how its output follows."""
 
-from slicewise.core.metamorphic.built_in import (
+from slicewise.core.robustness.relations.built_in import (
     blur,
     brightness,
     contrast,
@@ -19,7 +19,7 @@ from slicewise.core.metamorphic.built_in import (
     typos,
     vertical_flip,
 )
-from slicewise.core.metamorphic.relation import Relation
+from slicewise.core.robustness.relations.relation import Relation
 from slicewise.sdk.relation_check import Result, check
 from slicewise.sdk.relation_run import test
 

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
-from slicewise.core.batch import Batch
+from slicewise.core.batches.batch import Batch
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.limits import MOST_BYTES
+from slicewise.core.readers.files.limits import MOST_BYTES
 from slicewise.workspace import Workspace
 from slicewise.workspace.release_requests import (
     DecisionAnswer,

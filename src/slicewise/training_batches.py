@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.source import Source
+from slicewise.core.readers.files.source import Source
 
 
 @dataclass(frozen=True, slots=True)

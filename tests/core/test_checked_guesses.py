@@ -12,8 +12,8 @@ from sklearn import metrics
 
 from making import check, compare, evaluate, refusal, said, source
 from slicewise import Rules, Upload
-from slicewise.core.conditions import OneOf
-from slicewise.core.intake.sorting import guess_roles
+from slicewise.core.intake.file_roles import guess_roles
+from slicewise.core.model.conditions import OneOf
 
 
 def table(**columns):

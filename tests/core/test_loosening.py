@@ -3,9 +3,9 @@ from dataclasses import replace
 import pytest
 
 from slicewise import Limit, Listed, Margin, OneOf, Rules
-from slicewise.core.rules import AcceptedLoss
-from slicewise.core.rules.domain import Domain
-from slicewise.core.rules.loosening import loosenings
+from slicewise.core.model.rules import AcceptedLoss
+from slicewise.core.model.rules.domain import Domain
+from slicewise.core.model.rules.loosening import loosenings
 
 CASES = {"Night": OneOf("time", ["night"]), "Hard": Listed(["1", "2"])}
 DOMAIN = Domain(values={"time": ["day", "night"]}, required=True)

@@ -5,7 +5,7 @@ import pytest
 from making import check, compare, evaluate, refusal, said, source
 from scenes import plain_scene
 from slicewise import InputError, Rules, Settings, Upload
-from slicewise.core.intake.sorting import guess_roles, oldest_first
+from slicewise.core.intake.file_roles import guess_roles, oldest_first
 
 
 def warnings_of(result):

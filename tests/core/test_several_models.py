@@ -6,7 +6,7 @@ from labelled import as_rows
 from making import evaluate, refusal, source
 from scenes import plain_scene
 from slicewise import Workspace
-from slicewise.core.intake.sorting import guess_roles, uploads_in
+from slicewise.core.intake.file_roles import guess_roles, uploads_in
 
 TOGETHER = {
     "suffixes": "id,label,site,pred_v1,conf_v1,pred_v2,conf_v2\n"

@@ -12,7 +12,7 @@ from alembic.operations import Operations
 from alembic.script import ScriptDirectory
 
 from slicewise import SlicewiseError
-from slicewise.core.data import fingerprints
+from slicewise.core.model.data import fingerprints
 from slicewise.db import bulk
 from slicewise.db.database import Database, added, connections_kept, open_engine
 from slicewise.db.migrate import FORMAT, _keeping_ids, alembic_config

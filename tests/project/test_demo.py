@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from slicewise import demo
-from slicewise.core.analysis.gallery import gallery_of
+from slicewise.core.analysis.gallery.items import gallery_of
 from slicewise.sample_data import DIGITS, make_digits, make_robustness
 
 

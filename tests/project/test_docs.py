@@ -19,7 +19,7 @@ from making import evaluate
 from projects import Project
 from slicewise import Rules, Source
 from slicewise.cli.commands import app
-from slicewise.core.intake.sorting import uploads_in
+from slicewise.core.intake.file_roles import uploads_in
 from slicewise.sample_data import DIGITS
 
 ROOT = Path(__file__).parents[2]

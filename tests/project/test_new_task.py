@@ -14,7 +14,8 @@ from screens import opened, said, switched
 from slicewise import Configuration, Report, Settings
 from slicewise.cli import evaluating
 from slicewise.cli.commands import app
-from slicewise.core import options, tasks
+from slicewise.core import tasks
+from slicewise.core.model import options
 
 FILE = Path(__file__).parents[1] / "support/extra_task/heading.py"
 N = 2000

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from projects import PSNR
 from quick_project import QuickProject
-from slicewise.core.batch import Batch, Output
-from slicewise.core.records import BatchRecord
+from slicewise.core.batches.batch import Batch, Output
+from slicewise.core.model.records import BatchRecord
 from slicewise.runner.git_facts import current_commit
 from slicewise.workspace.batch_references import References
 

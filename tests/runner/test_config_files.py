@@ -6,7 +6,7 @@ import pytest
 
 from projects import SETTINGS
 from slicewise import SlicewiseError
-from slicewise.core.batch import MetricSpec, keyed, params_of
+from slicewise.core.batches.batch import MetricSpec, keyed, params_of
 from slicewise.runner.planning import Choices, Planner
 from slicewise.runner.project import Project
 

@@ -3,8 +3,8 @@
 import pytest
 
 from projects import PSNR, share
-from slicewise.core.batch import MetricSpec
-from slicewise.core.intake import batches as intake
+from slicewise.core.batches import intake
+from slicewise.core.batches.batch import MetricSpec
 
 RUN = "run", "--input", "a.txt"
 

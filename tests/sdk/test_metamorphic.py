@@ -16,7 +16,7 @@ import blobs
 from making import source
 from slicewise import Limit, OneOf, Report, Rules, SlicewiseError
 from slicewise import metamorphic as m
-from slicewise.core.analysis.gallery import gallery_of
+from slicewise.core.analysis.gallery.items import gallery_of
 
 
 class Counting:

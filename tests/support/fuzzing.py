@@ -23,7 +23,7 @@ from scenes import plain_scene
 from shapes import with_keypoints, with_masks
 from slicewise import SlicewiseError, Workspace
 from slicewise.charts.pictures import pictures
-from slicewise.core.intake.sorting import guess_roles, uploads_in
+from slicewise.core.intake.file_roles import guess_roles, uploads_in
 from slicewise.db import bulk
 
 VALUES = 'null true NaN -Infinity 1e999 -1 0 1 0.5 1e308 99999999999999999999 [] {} "" [[]]'

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from textwrap import dedent
 
-from slicewise.core.batch import Batch, Commit, File, MetricSpec, Output
+from slicewise.core.batches.batch import Batch, Commit, File, MetricSpec, Output
 
 SETTINGS = """
 project: {name: kit/isp, entrypoint: qa/main.py}

@@ -5,8 +5,8 @@ import pytest
 import blobs
 from making import source
 from slicewise import SlicewiseError
-from slicewise.core.facts import facts_of
-from slicewise.core.readers import access
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.readers.files import access
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import pytest
 
 from projects import PSNR, share
 from slicewise import Report, Rules
-from slicewise.core.analysis.batches import bit_accuracy, changes
-from slicewise.core.batch import MetricSpec
+from slicewise.core.batches.batch import MetricSpec
+from slicewise.core.batches.input_changes import bit_accuracy, changes
 from slicewise.core.tasks import task_for
 
 CRASH = {"failure": "It crashed", "metrics": {"is_failed": True}}

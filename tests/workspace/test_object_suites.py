@@ -7,7 +7,7 @@ import pytest
 from examples import EXAMPLES
 from making import check, evaluate, source
 from slicewise import AllOf, Configuration, Listed, OneOf, SlicewiseError, Workspace
-from slicewise.core.analysis.gallery import Sieve, gallery_of
+from slicewise.core.analysis.gallery.items import Sieve, gallery_of
 
 MODELS = ("baseline", "candidate")
 

@@ -12,7 +12,7 @@ import blobs
 from making import source
 from slicewise import SlicewiseError, Upload
 from slicewise import metamorphic as m
-from slicewise.core.shapes import rle_of
+from slicewise.core.model.shapes import rle_of
 
 
 def unzipped(workspace, name):

@@ -5,7 +5,7 @@ import pytest
 from examples import EXAMPLES
 from making import check
 from slicewise import Rules, Settings, Workspace
-from slicewise.core.analysis import change
+from slicewise.core.analysis.scoring import paired_change as change
 from slicewise.workspace import slow_figures
 
 

@@ -11,11 +11,11 @@ from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.boxes.splits import SplitSource, splits_of, yaml_of
 from slicewise.core.readers.boxes.xml_labels import holds_xml, read_xml
 from slicewise.core.readers.boxes.yolo import holds_yolo, read_yolo
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.samples import open_table
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.tables import read_table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import open_table
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.formats import read_table
 
 Kind = Literal["xml", "yolo", "label studio", "coco", "table"]
 

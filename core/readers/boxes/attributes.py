@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.readers.json_text import read_json
-from slicewise.core.readers.metadata import metadata_frame, metadata_of_records
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table
+from slicewise.core.readers.columns.metadata import metadata_frame, metadata_of_records
+from slicewise.core.readers.files.json_text import read_json
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.tables.table import Table
 
 _COCO_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "score"}
 _COCO_KEYS |= {"segmentation", "keypoints"}

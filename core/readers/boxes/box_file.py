@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.readers.findings import Faults, Findings, Locate
-from slicewise.core.readers.upload import BoxFormat
-from slicewise.core.shapes import Shape
+from slicewise.core.model.shapes import Shape
+from slicewise.core.readers.files.findings import Faults, Findings, Locate
+from slicewise.core.readers.files.upload import BoxFormat
 
 
 @dataclass(frozen=True, slots=True)

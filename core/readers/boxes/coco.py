@@ -15,15 +15,15 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, Texts
 from slicewise.core.errors import Problem, file_error
 from slicewise.core.phrases import counted
-from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.attributes import coco_attributes
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
 from slicewise.core.readers.boxes.coco_results import numeric_results
 from slicewise.core.readers.boxes.keypoints import left_and_right
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.json_text import looks_like_json, read_json
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import cell_text
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.json_text import looks_like_json, read_json
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.tables.table import cell_text
 
 _Id = int | float | str
 _Sigma = Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.roles import (
     FILE_NAMES,
     LABEL_NAMES,
     PREDICTION_NAMES,
@@ -12,8 +12,8 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import BoxFormat
+from slicewise.core.readers.files.upload import BoxFormat
+from slicewise.core.readers.tables.table import Table
 
 IMAGE_NAMES: Tiers = (
     {"imageid", "imgid"},

@@ -10,10 +10,10 @@ from typing import Any
 
 from slicewise.core.errors import file_error
 from slicewise.core.parallel import cached_property
-from slicewise.core.readers.access import is_allowed
-from slicewise.core.readers.class_names import class_map_in
-from slicewise.core.readers.folders import DiskFolder, packed
-from slicewise.core.readers.source import Source, text_of
+from slicewise.core.readers.columns.class_names import class_map_in
+from slicewise.core.readers.files.access import is_allowed
+from slicewise.core.readers.files.folders import DiskFolder, packed
+from slicewise.core.readers.files.source import Source, text_of
 
 SPLIT_NAME = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_-]?(?:\d{4}|dev\d*|set))?", re.I)
 YAML_SUFFIXES = (".yaml", ".yml")

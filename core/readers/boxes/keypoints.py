@@ -9,7 +9,7 @@ import numpy as np
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import file_error
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
-from slicewise.core.readers.findings import Findings
+from slicewise.core.readers.files.findings import Findings
 
 MOST_KEYPOINTS = 1000
 _LARGEST_COORDINATE = 1e9

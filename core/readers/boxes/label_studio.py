@@ -7,15 +7,20 @@ from slicewise.core.errors import file_error
 from slicewise.core.phrases import counted, examples
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import ONLY_CLASS, boxes_in_table
-from slicewise.core.readers.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.json_table import table_from_records
-from slicewise.core.readers.label_studio import LabelledTask, export_has, file_named, tasks_in
-from slicewise.core.readers.labels import label_key
-from slicewise.core.readers.samples import adopt_table
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import cell_text
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.labels import label_key
+from slicewise.core.readers.columns.samples import adopt_table
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.json_table import table_from_records
+from slicewise.core.readers.tables.label_studio import (
+    LabelledTask,
+    export_has,
+    file_named,
+    tasks_in,
+)
+from slicewise.core.readers.tables.table import cell_text
 
 _SIDES = ("x", "y", "width", "height")
 _OTHER_SHAPES = {"points", "rle", "radiusX", "x", "sequence"}

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.readers import limits
+from slicewise.core.model.run_lengths import measure_runs
+from slicewise.core.model.shapes import MASK_COLUMNS, rles_of
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
-from slicewise.core.readers.findings import Findings
-from slicewise.core.run_lengths import measure_runs
-from slicewise.core.shapes import MASK_COLUMNS, rles_of
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.findings import Findings
 
 _LEAST_NUMBERS = 6  # of a polygon; a shorter one covers nothing
 _LONGEST_OUTLINE = 10**7  # pycocotools takes 40 bytes for each pixel of it

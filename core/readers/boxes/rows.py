@@ -12,11 +12,9 @@ from slicewise.core.phrases import counted, examples
 from slicewise.core.readers.boxes.attributes import attributes_in
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
 from slicewise.core.readers.boxes.columns import CLASS_NAMES, IMAGE_NAMES, box_columns
-from slicewise.core.readers.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import distinct, label_key, label_number
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import distinct, label_key, label_number
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.columns.roles import (
     FILE_NAMES,
     SCORE_NAMES,
     choose_column,
@@ -25,8 +23,10 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.table import UNNAMED_INDEX, Table
-from slicewise.core.readers.upload import BoxFormat, Upload
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import BoxFormat, Upload
+from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
 
 ONLY_CLASS = "(object)"
 _SCORE_NAMES = (SCORE_NAMES[0], {"p"})  # a box's "distance" is how far away it is

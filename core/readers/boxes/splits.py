@@ -20,10 +20,10 @@ from slicewise.core.readers.boxes.dataset_yaml import (
     parse_dataset_yaml,
     split_rank,
 )
-from slicewise.core.readers.class_names import is_names_file
-from slicewise.core.readers.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.folders import Folder
-from slicewise.core.readers.source import Source, text_of
+from slicewise.core.readers.columns.class_names import is_names_file
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.folders import Folder
+from slicewise.core.readers.files.source import Source, text_of
 
 _USUAL_YAML_NAMES = ("data", "dataset")
 

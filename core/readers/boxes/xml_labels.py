@@ -13,16 +13,16 @@ import pyarrow as pa
 
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import counted
-from slicewise.core.readers import limits
 from slicewise.core.readers.boxes.attributes import attributes_of
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import boxes_in_table
-from slicewise.core.readers.file_names import short_names
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.samples import adopt_table
-from slicewise.core.readers.source import Source, text_of
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import adopt_table
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.file_names import short_names
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source, text_of
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _COLUMNS = ("name", *_CORNERS, "difficult", "score")

@@ -1,19 +1,19 @@
 """The classification task, in which each sample has one true label."""
 
-from slicewise.core.conditions import Condition, OneOf
-from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import file_error
-from slicewise.core.metamorphic.outputs.labels import Label
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.roles import (
+from slicewise.core.model.conditions import Condition, OneOf
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     SCORE_NAMES,
     TRUTH_NAMES,
     named_like,
 )
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.robustness.relations.outputs.labels import Label
 from slicewise.core.tasks.base import FileTask
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.data import Dataset, DatasetInfo, Inferences
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.metamorphic.outputs.base import Answer
-from slicewise.core.metamorphic.outputs.labels import top_label
+from slicewise.core.model.data import Dataset, DatasetInfo, Inferences
+from slicewise.core.robustness.relations.outputs.base import Answer
+from slicewise.core.robustness.relations.outputs.labels import top_label
 from slicewise.core.tasks.answering import Answering, ids_of_rows
 from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
 from slicewise.core.tasks.classification.info import Layout, inferences_info

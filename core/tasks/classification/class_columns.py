@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from slicewise.core.readers.labels import Classes, distinct
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import Classes, distinct
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     TRUTH_NAMES,
@@ -16,7 +16,7 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.table import UNNAMED_INDEX, Table
+from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
 
 _WORD = r"(?:p|prob|probs|proba|probability|probabilities|scores?|conf|confidences?|logits?)"
 _PREFIX = re.compile(rf"((?:.*[\W_])?{_WORD}(?:[\W_]+|(?=\d)))(.+?)(\)?|\]?)", re.IGNORECASE)

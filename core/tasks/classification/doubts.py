@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.notes import Note, doubt, with_statement
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.notes import Note, doubt, with_statement
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.labels import mapping_option
-from slicewise.core.readers.numbers import parse_numbers
+from slicewise.core.readers.columns.labels import mapping_option
+from slicewise.core.readers.columns.numbers import parse_numbers
 from slicewise.core.stats.chance import skill_of_labels, skill_of_scores
 from slicewise.core.tasks.doubts import chance_doubts
 

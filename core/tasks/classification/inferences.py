@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import (
+from slicewise.core.readers.columns.labels import (
     Classes,
     distinct,
     label_key,
@@ -22,7 +21,7 @@ from slicewise.core.readers.labels import (
     mapping_option,
     warn_of_other_names,
 )
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.roles import (
     CONFIDENCE_NAMES,
     LABEL_NAMES,
     TRUTH_NAMES,
@@ -33,8 +32,9 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.samples import note_failed, paired_by_position, read_samples
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import note_failed, paired_by_position, read_samples
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.classification.doubts import labels_as_numbers
 from slicewise.core.tasks.classification.info import AnswerForm, ClassifierInfo
 from slicewise.core.tasks.classification.outputs import Outputs, read_outputs

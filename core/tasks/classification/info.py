@@ -2,8 +2,8 @@
 
 from typing import Literal, NotRequired, TypedDict, cast
 
-from slicewise.core.data import Inferences, JudgedInfo, Outcomes
-from slicewise.core.readers.upload import ScoreType
+from slicewise.core.model.data import Inferences, JudgedInfo, Outcomes
+from slicewise.core.readers.files.upload import ScoreType
 
 
 class AnswerForm(TypedDict):

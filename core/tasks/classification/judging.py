@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, sigmoid
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.labels import Classes
+from slicewise.core.readers.columns.labels import Classes
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.classification.inferences import CLASS_COLUMN
 from slicewise.core.tasks.classification.info import (

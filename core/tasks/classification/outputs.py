@@ -8,18 +8,18 @@ import pyarrow as pa
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers import scores
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, as_spelt_in, distinct, translated
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns import scores
+from slicewise.core.readers.columns.labels import Classes, as_spelt_in, distinct, translated
+from slicewise.core.readers.columns.roles import (
     PREDICTION_NAMES,
     SCORE_NAMES,
     assign,
     choose_column,
     listing,
 )
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
 from slicewise.core.tasks.classification.class_columns import (
     are_probabilities,
     class_columns,

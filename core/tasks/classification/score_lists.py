@@ -13,9 +13,14 @@ import numpy as np
 import pyarrow as pa
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.roles import LABEL_NAMES, PREDICTION_NAMES, SCORE_NAMES, named_like
-from slicewise.core.readers.table import Table, cell_text
+from slicewise.core.readers.columns.roles import (
+    LABEL_NAMES,
+    PREDICTION_NAMES,
+    SCORE_NAMES,
+    named_like,
+)
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.tables.table import Table, cell_text
 
 _LABEL_KEYS = (*LABEL_NAMES, *PREDICTION_NAMES, {"name"})
 _NUMPY_ARRAY = re.compile(r"\[[\d\s.e+-]+\]")

@@ -8,9 +8,9 @@ import pandas as pd
 from pandas.api.extensions import ExtensionArray
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.data import Outcomes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import Note, doubt
+from slicewise.core.model.data import Outcomes
+from slicewise.core.model.notes import Note, doubt
 from slicewise.core.phrases import quoted
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.capabilities import (

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
-from slicewise.core.readers.labels import Classes, distinct, label_key
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import Classes, distinct, label_key
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     SCORE_NAMES,
@@ -13,9 +13,9 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.readers.tables.table import Table
 from slicewise.core.tasks.classification.class_columns import (
     class_patterns,
     find_class,

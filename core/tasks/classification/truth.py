@@ -4,22 +4,28 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from slicewise.core.data import Dataset, DatasetInfo
 from slicewise.core.errors import file_error
+from slicewise.core.model.data import Dataset, DatasetInfo
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key, translated
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import (
+    Classes,
+    distinct,
+    in_natural_order,
+    label_key,
+    translated,
+)
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     REFERENCE_NAMES,
     TRUTH_NAMES,
     choose_column,
     listing,
 )
-from slicewise.core.readers.samples import read_samples
-from slicewise.core.readers.unlabelled_rows import without_unlabelled
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import read_samples
+from slicewise.core.readers.columns.unlabelled_rows import without_unlabelled
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
 
 _OPPOSITES = {"1": "0", "yes": "no", "positive": "negative", "pos": "neg", "y": "n", "t": "f"}
 _NEGATIONS = ("not", "non", "no")

@@ -9,16 +9,16 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.conditions import Condition, OneOf
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import OBJECT, Dataset, Outcomes
 from slicewise.core.errors import InputError, SlicewiseError
-from slicewise.core.options import Option
+from slicewise.core.model.conditions import Condition, OneOf
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import OBJECT, Dataset, Outcomes
+from slicewise.core.model.options import Option
+from slicewise.core.model.shapes import Shape
 from slicewise.core.readers.boxes import is_dataset, likeliest_split, looks_like_boxes, read_boxes
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
-from slicewise.core.shapes import Shape
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.base import FileTask, JudgedTables
 from slicewise.core.tasks.detection.answering import Detecting
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints, positions_within
-from slicewise.core.data import BOX_COLUMNS, Outcomes
+from slicewise.core.model.data import BOX_COLUMNS, Outcomes
 from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, overlaps
 from slicewise.core.tasks.detection.judging import image_and_class
 from slicewise.core.tasks.detection.matching import pair_off

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import BOX_COLUMNS, Dataset, Inferences, renumbered
-from slicewise.core.metamorphic.outputs.base import Answer
-from slicewise.core.metamorphic.outputs.shapes import Shapes
-from slicewise.core.readers.labels import label_key
-from slicewise.core.readers.metadata import sizes_in
-from slicewise.core.shapes import Shape, points_of, rles_of
+from slicewise.core.model.data import BOX_COLUMNS, Dataset, Inferences, renumbered
+from slicewise.core.model.shapes import Shape, points_of, rles_of
+from slicewise.core.readers.columns.labels import label_key
+from slicewise.core.readers.columns.metadata import sizes_in
+from slicewise.core.robustness.relations.outputs.base import Answer
+from slicewise.core.robustness.relations.outputs.shapes import Shapes
 from slicewise.core.tasks.answering import Answering, ids_of_rows
 from slicewise.core.tasks.detection.info import TruthInfo, inferences_info
 

@@ -8,10 +8,10 @@ from typing import get_args
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import Dataset
+from slicewise.core.model.data import Dataset
 from slicewise.core.readers.boxes.box_file import BoxFile
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.upload import BoxFormat
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import BoxFormat
 from slicewise.core.tasks.detection.boxes import Boxes, Overlaps, boxes_of, overlaps, to_xywh
 from slicewise.core.tasks.detection.info import truth_info
 from slicewise.core.tasks.detection.protocol import PASS_IOU

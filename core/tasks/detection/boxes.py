@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.data import BOX_COLUMNS
+from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.parallel import on_all_cores
-from slicewise.core.readers.upload import BoxFormat
+from slicewise.core.readers.files.upload import BoxFormat
 
 Boxes = tuple[Floats, ...]
 

@@ -4,13 +4,12 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset
 from slicewise.core.errors import Problem
+from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import ONLY_CLASS
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import (
+from slicewise.core.readers.columns.labels import (
     Classes,
     as_spelt_in,
     label_key,
@@ -19,7 +18,8 @@ from slicewise.core.readers.labels import (
     translated,
     warn_of_other_names,
 )
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.detection.info import truth_info
 
 _LEAST_FOR_A_SHIFT, _LEAST_FOR_ANY_ORDER = 5, 20

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, run_starts
-from slicewise.core.data import Outcomes
+from slicewise.core.model.data import Outcomes
 from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally
 from slicewise.core.tasks.detection.average_precision import AveragePrecision

@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, positions_within, ratio
-from slicewise.core.data import Outcomes
+from slicewise.core.model.data import Outcomes
 from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.capabilities import ObjectCounts

@@ -7,18 +7,18 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.conditions import value_text
-from slicewise.core.data import Dataset
 from slicewise.core.errors import InputError
+from slicewise.core.model.conditions import value_text
+from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import id_text
-from slicewise.core.readers.file_names import match_files, short_names
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.ids import as_index, match_ids
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.labels import label_number
-from slicewise.core.readers.metadata import sizes_in
+from slicewise.core.readers.columns.ids import as_index, match_ids
+from slicewise.core.readers.columns.labels import label_number
+from slicewise.core.readers.columns.metadata import sizes_in
+from slicewise.core.readers.files.file_names import match_files, short_names
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.images.image_files import Images
 from slicewise.core.tasks.detection.info import truth_info
 
 _MOST_SIZES_CHECKED = 5000

@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import BOX_COLUMNS, Dataset, Inferences
 from slicewise.core.errors import Problem, file_error
+from slicewise.core.model.data import BOX_COLUMNS, Dataset, Inferences
+from slicewise.core.model.shapes import Shape
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers import scores
 from slicewise.core.readers.boxes import read_boxes
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import id_text
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.metadata import sizes_in
-from slicewise.core.readers.upload import Upload
-from slicewise.core.shapes import Shape
+from slicewise.core.readers.columns import scores
+from slicewise.core.readers.columns.metadata import sizes_in
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.detection.box_formats import (
     Probe,
     checked_boxes,
@@ -25,12 +25,12 @@ from slicewise.core.tasks.detection.box_formats import (
     warn_of_better_format,
 )
 from slicewise.core.tasks.detection.categories import ClassBinding
-from slicewise.core.tasks.detection.corners import format_of_inferences, may_be_corners
+from slicewise.core.tasks.detection.file_name_joins import StemReading, by_row_names, note_text_ids
 from slicewise.core.tasks.detection.images import samples_of, shifted_samples
 from slicewise.core.tasks.detection.info import DetectorInfo, truth_info
-from slicewise.core.tasks.detection.joining import StemReading, by_row_names, note_text_ids
 from slicewise.core.tasks.detection.pixels import lacking_size
-from slicewise.core.tasks.detection.shaping import Shaped, shaped
+from slicewise.core.tasks.detection.shape_reading import Shaped, shaped
+from slicewise.core.tasks.detection.text_box_format import format_of_inferences, may_be_corners
 from slicewise.core.tasks.detection.truth import box_preview
 
 _LEAST_FOR_A_SHIFT = 10  # boxes that then fit

@@ -2,9 +2,9 @@
 
 from typing import TypedDict, cast
 
-from slicewise.core.data import Dataset, DatasetInfo, Inferences, JudgedInfo, Outcomes
-from slicewise.core.readers.upload import ScoreType
-from slicewise.core.shapes import Shape
+from slicewise.core.model.data import Dataset, DatasetInfo, Inferences, JudgedInfo, Outcomes
+from slicewise.core.model.shapes import Shape
+from slicewise.core.readers.files.upload import ScoreType
 
 
 class TruthInfo(DatasetInfo, total=False):

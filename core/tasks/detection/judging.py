@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, stable_order
-from slicewise.core.data import BOX_COLUMNS, Dataset
+from slicewise.core.model.data import BOX_COLUMNS, Dataset
+from slicewise.core.model.shapes import Shape, points_of, shape_columns
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted
-from slicewise.core.readers.labels import Classes
-from slicewise.core.shapes import Shape, points_of, shape_columns
+from slicewise.core.readers.columns.labels import Classes
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.info import DetectionOutcomesInfo, DetectorInfo, truth_info

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats
-from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset
+from slicewise.core.model.data import BOX_COLUMNS, OBJECT, Dataset
 from slicewise.core.tasks.base import Objects
 from slicewise.core.tasks.detection.info import truth_info
 from slicewise.core.tasks.detection.judging import real_objects

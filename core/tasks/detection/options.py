@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.options import Option, read_number, read_numbers, write_numbers
+from slicewise.core.model.options import Option, read_number, read_numbers, write_numbers
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks.detection.protocol import COCO_CAPS, COCO_IOUS, COCO_SIZES, NO_UPPER_AREA
 

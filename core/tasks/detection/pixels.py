@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.metadata import sizes_in
+from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.tasks.detection.info import truth_info
 
 _NO_SIZES = (

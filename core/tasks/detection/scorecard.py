@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, positions_within, ratio, sigmoid
-from slicewise.core.data import BOX_COLUMNS, Outcomes, Tables
-from slicewise.core.notes import Note, doubt
+from slicewise.core.model.data import BOX_COLUMNS, Outcomes, Tables
+from slicewise.core.model.notes import Note, doubt
 from slicewise.core.parallel import cached_property
 from slicewise.core.tasks.capabilities import (
     NEARLY,

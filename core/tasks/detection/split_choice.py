@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError, file_error
+from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.boxes.splits import Split, SplitSource, splits_of
-from slicewise.core.readers.file_names import match_files
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks.detection.looking_ahead import ModelBoxes, models_beside, sizes_beside
+from slicewise.core.readers.files.file_names import match_files
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.tasks.detection.companion_files import ModelBoxes, models_beside, sizes_beside
 
 _FAR_BETTER, _LEAST_TO_CHOOSE = 2, 5  # times as many boxes on an object, and how many
 _LEADING_ZEROS = re.compile(r"(?<![^/])0+(?=\d+(\.\w+)?$)")

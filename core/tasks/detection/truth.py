@@ -7,32 +7,32 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, stable_order
-from slicewise.core.data import BOX_COLUMNS, OBJECT, Dataset
 from slicewise.core.errors import file_error
+from slicewise.core.model.data import BOX_COLUMNS, OBJECT, Dataset
+from slicewise.core.model.shapes import Shape, shape_columns
 from slicewise.core.phrases import counted
 from slicewise.core.readers.boxes import read_boxes
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
 from slicewise.core.readers.boxes.coco import id_text
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.ids import as_index, match_ids
-from slicewise.core.readers.labels import Classes, in_natural_order, label_key, translated
-from slicewise.core.readers.metadata import metadata_of_records, sizes_in
-from slicewise.core.readers.upload import Upload
-from slicewise.core.shapes import Shape, shape_columns
+from slicewise.core.readers.columns.ids import as_index, match_ids
+from slicewise.core.readers.columns.labels import Classes, in_natural_order, label_key, translated
+from slicewise.core.readers.columns.metadata import metadata_of_records, sizes_in
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.detection.box_formats import (
     checked_boxes,
     in_fractions,
     warn_of_boxes_outside,
 )
-from slicewise.core.tasks.detection.corners import format_of_truth, may_be_corners
+from slicewise.core.tasks.detection.companion_files import images_alone, sizes_beside
 from slicewise.core.tasks.detection.info import TruthInfo
-from slicewise.core.tasks.detection.looking_ahead import images_alone, sizes_beside
-from slicewise.core.tasks.detection.shaping import (
+from slicewise.core.tasks.detection.shape_reading import (
     Shaped,
     check_keypoint_areas,
     shaped,
     skeletons_by_class,
 )
+from slicewise.core.tasks.detection.text_box_format import format_of_truth, may_be_corners
 
 ATTRIBUTE = "attribute:"  # before the name of a column that describes objects
 _LVIS_KEYS = {"neg_category_ids", "not_exhaustive_category_ids"}

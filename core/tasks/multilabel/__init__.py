@@ -9,26 +9,26 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, Inferences, InferencesInfo, Outcomes
 from slicewise.core.errors import file_error
-from slicewise.core.metamorphic.outputs.base import Answer
-from slicewise.core.metamorphic.outputs.labels import LabelSet
+from slicewise.core.model.data import Dataset, Inferences, InferencesInfo, Outcomes
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers import limits
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct, in_natural_order, label_key
-from slicewise.core.readers.lists import listed
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import Classes, distinct, in_natural_order, label_key
+from slicewise.core.readers.columns.lists import listed
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     TRUTH_NAMES,
     choose_column,
 )
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
+from slicewise.core.robustness.relations.outputs.base import Answer
+from slicewise.core.robustness.relations.outputs.labels import LabelSet
 from slicewise.core.tasks.answering import Answering, ids_of_rows
 from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.evidence import ROWS_PROBED, Evidence, SeenTable
+from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence, SeenTable
 from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.multilabel.cells import (
     flags_in,
@@ -44,7 +44,7 @@ from slicewise.core.tasks.multilabel.flags import (
     scores_by_place,
 )
 from slicewise.core.tasks.multilabel.info import MultilabelOutcomesInfo, TruthInfo
-from slicewise.core.tasks.multilabel.marks import Marks
+from slicewise.core.tasks.multilabel.label_matrix import Marks
 from slicewise.core.tasks.multilabel.scorecard import (
     ON,
     LabelSets,

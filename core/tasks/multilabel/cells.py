@@ -7,18 +7,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, sigmoid
-from slicewise.core.readers import scores
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct, label_key
-from slicewise.core.readers.lists import listed
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns import scores
+from slicewise.core.readers.columns.labels import Classes, distinct, label_key
+from slicewise.core.readers.columns.lists import listed
+from slicewise.core.readers.columns.roles import (
     PREDICTION_NAMES,
     SCORE_NAMES,
     is_role_name,
     named_like,
 )
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
 
 _ANSWERS = (*PREDICTION_NAMES, *SCORE_NAMES)
 

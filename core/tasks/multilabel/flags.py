@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats
-from slicewise.core.data import Dataset
 from slicewise.core.errors import InputError, Problem
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import Classes, distinct
-from slicewise.core.readers.lists import numbers_by_place, numbers_in
-from slicewise.core.readers.roles import ID_NAMES, PREDICTION_NAMES, SCORE_NAMES, named_like
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
-from slicewise.core.tasks.evidence import Evidence
+from slicewise.core.model.data import Dataset
+from slicewise.core.readers.columns.labels import Classes, distinct
+from slicewise.core.readers.columns.lists import numbers_by_place, numbers_in
+from slicewise.core.readers.columns.roles import ID_NAMES, PREDICTION_NAMES, SCORE_NAMES, named_like
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
+from slicewise.core.tasks.guessing_evidence import Evidence
 from slicewise.core.tasks.multilabel.cells import flags_in, label_columns, probabilities_in
 from slicewise.core.tasks.multilabel.info import truth_info
 

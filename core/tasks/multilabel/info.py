@@ -2,7 +2,7 @@
 
 from typing import cast
 
-from slicewise.core.data import Dataset, DatasetInfo, JudgedInfo, Outcomes
+from slicewise.core.model.data import Dataset, DatasetInfo, JudgedInfo, Outcomes
 
 
 class TruthInfo(DatasetInfo, total=False):

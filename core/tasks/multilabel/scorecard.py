@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, ratio
-from slicewise.core.data import Outcomes
-from slicewise.core.notes import Note
-from slicewise.core.plots import BarPlot, Plot
+from slicewise.core.model.data import Outcomes
+from slicewise.core.model.notes import Note
+from slicewise.core.model.plots import BarPlot, Plot
 from slicewise.core.stats.chance import (
     other_samples,
     skill_of_overlaps,
@@ -30,7 +30,7 @@ from slicewise.core.tasks.doubts import (
 )
 from slicewise.core.tasks.metrics import Fold, Metric, Weighted, metric
 from slicewise.core.tasks.multilabel.info import outcomes_info
-from slicewise.core.tasks.multilabel.marks import Marks
+from slicewise.core.tasks.multilabel.label_matrix import Marks
 from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
 from slicewise.core.tasks.scorecard import Grades, Threshold
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, is_among, place_in_run, ratio
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import (
+from slicewise.core.errors import InputError, file_error
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import (
     Dataset,
     DatasetInfo,
     Inferences,
@@ -16,19 +17,18 @@ from slicewise.core.data import (
     JudgedInfo,
     Outcomes,
 )
-from slicewise.core.errors import InputError, file_error
-from slicewise.core.options import number_option
+from slicewise.core.model.options import number_option
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.ids import as_index, match_ids
-from slicewise.core.readers.json_table import QUERIES
-from slicewise.core.readers.metadata import metadata_frame
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import SCORE_NAMES, Tiers, choose_column, named_like
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.tables import read_table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.ids import as_index, match_ids
+from slicewise.core.readers.columns.metadata import metadata_frame
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.columns.roles import SCORE_NAMES, Tiers, choose_column, named_like
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.readers.tables.json_table import QUERIES
+from slicewise.core.readers.tables.table import Table
 from slicewise.core.stats.chance import other_samples
 from slicewise.core.tasks.base import FileTask, JudgedTables
 from slicewise.core.tasks.metrics import Metric

@@ -11,16 +11,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.errors import InputError, Problem, file_error
-from slicewise.core.readers import limits
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.json_table import QUERIES
-from slicewise.core.readers.lists import listed
-from slicewise.core.readers.measuring import BINARY_OPENINGS
-from slicewise.core.readers.roles import Tiers, choose_column, listing, named_like
-from slicewise.core.readers.samples import adopt_table, open_table
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.lists import listed
+from slicewise.core.readers.columns.roles import Tiers, choose_column, listing, named_like
+from slicewise.core.readers.columns.samples import adopt_table, open_table
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.size_checks import BINARY_OPENINGS
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.json_table import QUERIES
+from slicewise.core.readers.tables.table import Table
 
 ITEMS: Tiers = (
     {"docid", "documentid", "docno", "corpusid", "passageid", "pid", "itemid"},

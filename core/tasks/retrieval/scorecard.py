@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.notes import Note
-from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
+from slicewise.core.model.notes import Note
+from slicewise.core.model.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
 from slicewise.core.stats.chance import (
     skill_of_overlaps,
 )

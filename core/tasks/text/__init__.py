@@ -10,29 +10,29 @@ import pandas as pd
 import pyarrow as pa
 
 from slicewise.core.arrays import Ints
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.errors import file_error
-from slicewise.core.metamorphic.outputs.values import Texts
-from slicewise.core.options import number_option
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
+from slicewise.core.model.options import number_option
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import distinct, label_key
-from slicewise.core.readers.lists import listed, numbers_by_place
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import distinct, label_key
+from slicewise.core.readers.columns.lists import listed, numbers_by_place
+from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     REFERENCE_NAMES,
     TRUTH_NAMES,
     plain_name,
 )
-from slicewise.core.readers.samples import adopt_table, read_samples
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import adopt_table, read_samples
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
+from slicewise.core.robustness.relations.outputs.values import Texts
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.evidence import Evidence
+from slicewise.core.tasks.guessing_evidence import Evidence
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.regression import Regression

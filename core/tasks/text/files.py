@@ -6,15 +6,12 @@ from pathlib import PurePath
 from string import punctuation
 
 from slicewise.core.errors import InputError
-from slicewise.core.readers.json_text import looks_like_json
-from slicewise.core.readers.labels import label_key
-from slicewise.core.readers.roles import (
-    is_role_name,
-    named_like,
-)
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.table import Table
-from slicewise.core.tasks.evidence import ROWS_PROBED, first_cells
+from slicewise.core.readers.columns.labels import label_key
+from slicewise.core.readers.columns.roles import is_role_name, named_like
+from slicewise.core.readers.files.json_text import looks_like_json
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.tables.table import Table
+from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, first_cells
 from slicewise.core.tasks.text.words import words_of
 
 LEAST_WORDS = 5  # from which a value is a sentence, and hardly a label

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
-from slicewise.core.notes import Note, doubt
-from slicewise.core.plots import Plot, histogram
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.model.plots import Plot, histogram
 from slicewise.core.stats.chance import (
     other_samples,
     skill_of_overlaps,

@@ -11,13 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
-from slicewise.core.data import Dataset, DatasetInfo, Outcomes
-from slicewise.core.options import number_option
+from slicewise.core.model.data import Dataset, DatasetInfo, Outcomes
+from slicewise.core.model.options import number_option
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.labels import distinct, label_key
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.roles import (
+from slicewise.core.readers.columns.labels import distinct, label_key
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.columns.roles import (
     ID_NAMES,
     LABEL_NAMES,
     SCORE_NAMES,
@@ -26,12 +25,13 @@ from slicewise.core.readers.roles import (
     named_like,
     plain_name,
 )
-from slicewise.core.readers.samples import open_table, read_samples
-from slicewise.core.readers.table import Table
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.columns.samples import open_table, read_samples
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.table import Table
 from slicewise.core.stats.roc import RocArea
 from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.evidence import ROWS_PROBED
+from slicewise.core.tasks.guessing_evidence import ROWS_PROBED
 from slicewise.core.tasks.per_sample import (
     ColumnTask,
     per_sample,

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
-from slicewise.core.data import JudgedInfo
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import Note, doubt
+from slicewise.core.model.data import JudgedInfo
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.model.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
 from slicewise.core.phrases import counted
-from slicewise.core.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
 from slicewise.core.stats.chance import (
     skill_of_scores,
 )

@@ -14,12 +14,12 @@ from slicewise.charts.drawing import Canvas, Mark, Photo, window_on
 from slicewise.charts.panels import THUMBNAIL, Painter, Panels, brightened
 from slicewise.charts.parts import as_jpeg
 from slicewise.charts.photos import TRUTH_COLOUR
-from slicewise.core.analysis.changed_samples import Answered, ChangedSamples, Shown
-from slicewise.core.analysis.gallery import Gallery
-from slicewise.core.metamorphic.outputs import pairing
-from slicewise.core.metamorphic.outputs.base import KEPT
-from slicewise.core.readers.images import for_display
-from slicewise.core.readers.locators import Locators
+from slicewise.core.analysis.gallery.items import Gallery
+from slicewise.core.readers.images.image_files import for_display
+from slicewise.core.readers.images.locators import Locators
+from slicewise.core.robustness.analysis.variant_details import Answered, ChangedSamples, Shown
+from slicewise.core.robustness.relations.outputs import pairing
+from slicewise.core.robustness.relations.outputs.base import KEPT
 
 _GAP = 4
 _DETAIL_WIDTH, _MOST_DETAIL_HEIGHT = 760, 520

@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from slicewise.core.readers.labels import in_natural_order
+from slicewise.core.readers.columns.labels import in_natural_order
 
 MOST_CLASSES = 15
 

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageChops, ImageColor, ImageDraw, ImageFilter, ImageFont
 
 from slicewise.core.arrays import Floats
-from slicewise.core.shapes import Rle, mask_patches
+from slicewise.core.model.shapes import Rle, mask_patches
 
 Box = tuple[float, float, float, float]  # left, top, width and height
 PAPER = "#434b58"

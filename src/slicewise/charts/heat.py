@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.charts.style import BAD, GUIDE
-from slicewise.core.analysis.wording import signed_text, value_text
+from slicewise.core.analysis.scoring.wording import signed_text, value_text
 from slicewise.core.tasks.metrics import Metric
 
 PICK = "cell"

@@ -8,7 +8,7 @@ from math import ceil
 import numpy as np
 from PIL import Image, ImageDraw
 
-from slicewise.core.analysis.file_differences import PixelDifference
+from slicewise.core.batches.file_differences import PixelDifference
 
 _SHOWN = (1100, 720)
 _HEAT = [(12, 14, 30), (98, 30, 120), (214, 72, 70), (252, 170, 40), (255, 252, 200)]

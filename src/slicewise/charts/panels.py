@@ -14,8 +14,8 @@ from PIL import Image
 from slicewise.charts.drawing import Box, Canvas, Mark, Photo, window_on
 from slicewise.charts.parts import as_jpeg
 from slicewise.charts.photos import Figure, extent, figures_of, in_pixels, photo_of, stated_size
-from slicewise.core.analysis.gallery import Gallery
-from slicewise.core.readers.locators import Locators
+from slicewise.core.analysis.gallery.items import Gallery
+from slicewise.core.readers.images.locators import Locators
 
 THUMBNAIL, DETAIL = (600, 340), (640, 560)
 _GAP = 4

@@ -13,11 +13,11 @@ import pandas as pd
 from PIL import Image
 
 from slicewise.charts.drawing import PAPER, Canvas, Mark, Photo, window_on
-from slicewise.core.described import KIND, Described, Part, label_of
 from slicewise.core.errors import SlicewiseError, reason_of
-from slicewise.core.readers.images import mask_in, upright
-from slicewise.core.readers.locators import Locators
-from slicewise.core.shapes import Rle
+from slicewise.core.model.python_objects import KIND, Described, Part, label_of
+from slicewise.core.model.shapes import Rle
+from slicewise.core.readers.images.image_files import mask_in, upright
+from slicewise.core.readers.images.locators import Locators
 
 _MOST_MARKS, _MOST_MASKS, _MOST_TILES, _GAP = 60, 4, 6, 4
 _SHAPES = ("BoundingBox", "Polygon", "Polyline", "Keypoints")

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from slicewise.charts.drawing import Box, Mark, Photo
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError, reason_of
-from slicewise.core.readers.images import Size, upright
-from slicewise.core.readers.locators import Locators
-from slicewise.core.readers.metadata import sizes_in
-from slicewise.core.shapes import points_of, rles_of, shape_columns
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.shapes import points_of, rles_of, shape_columns
+from slicewise.core.readers.columns.metadata import sizes_in
+from slicewise.core.readers.images.image_files import Size, upright
+from slicewise.core.readers.images.locators import Locators
 
 TRUTH_COLOUR = "#19e37a"
 

@@ -18,9 +18,9 @@ from slicewise.charts.photos import (
     photo_of,
     stated_size,
 )
-from slicewise.core.data import BOX_COLUMNS, Dataset
 from slicewise.core.intake.check import Imported
-from slicewise.core.readers.locators import Locators
+from slicewise.core.model.data import BOX_COLUMNS, Dataset
+from slicewise.core.readers.images.locators import Locators
 
 _SIDE = 640
 _MOST_BOXES, _MOST_LABELS = 30, 8

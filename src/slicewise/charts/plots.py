@@ -7,7 +7,14 @@ import altair as alt
 import pandas as pd
 
 from slicewise.charts.style import LEGEND, model_channels
-from slicewise.core.plots import AxisConfig, BarPlot, ConfusionMatrix, CurvePlot, Histogram, Plot
+from slicewise.core.model.plots import (
+    AxisConfig,
+    BarPlot,
+    ConfusionMatrix,
+    CurvePlot,
+    Histogram,
+    Plot,
+)
 
 HEIGHT = 340
 _MOST_POINTS, _MOST_BARS, _MOST_LABELS = 2000, 60, 30

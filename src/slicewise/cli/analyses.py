@@ -7,19 +7,19 @@ import pandas as pd
 
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_table, say
+from slicewise.core.analysis.calibration.recalibration import METHODS, Recalibration, TooFewGroups
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.coverage import coverage_in_words
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import Discovery
-from slicewise.core.analysis.margins import metric_named
-from slicewise.core.analysis.recalibration import METHODS, Recalibration, TooFewGroups
-from slicewise.core.analysis.wording import A_RATE, signed_text, value_text
+from slicewise.core.analysis.scoring.wording import A_RATE, signed_text, value_text
+from slicewise.core.analysis.slices.discovery import Discovery
+from slicewise.core.analysis.verdict.coverage import coverage_in_words
+from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.rules import Rules
+from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import quoted, upper_first
-from slicewise.core.rules import Rules
-from slicewise.core.settings import CalibrationSettings
-from slicewise.core.stats.groups import LEAST_GROUPS
+from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.tasks import task_for
 from slicewise.report.tables import coverage_table
 

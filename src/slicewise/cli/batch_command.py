@@ -20,7 +20,7 @@ import msgspec
 from slicewise.cli.options import RunOptions
 from slicewise.cli.printing import escaped, print_json, write, write_aside
 from slicewise.core.account import user_name
-from slicewise.core.batch import (
+from slicewise.core.batches.batch import (
     DEFAULT_LABEL,
     LOG,
     SINGLE_RUNS,

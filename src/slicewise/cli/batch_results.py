@@ -13,15 +13,15 @@ from slicewise.cli.options import GATE_CODES, RunOptions
 from slicewise.cli.outputs import Outputs, storing
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.cli.stand_in import Place
-from slicewise.core.analysis.batches import IDENTICAL, bit_accuracy, changes
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.wording import signed_text, value_text
+from slicewise.core.analysis.scoring.wording import signed_text, value_text
 from slicewise.core.arrays import json_rows
-from slicewise.core.batch import Batch, Output
+from slicewise.core.batches.batch import Batch, Output
+from slicewise.core.batches.input_changes import IDENTICAL, bit_accuracy, changes
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.rules import Rules
+from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.rules import Rules
-from slicewise.core.settings import Settings
 from slicewise.core.tasks import task_for
 from slicewise.remote import Pull, Remote
 from slicewise.report import Report

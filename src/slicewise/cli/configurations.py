@@ -4,11 +4,11 @@ import os
 import re
 
 from slicewise.cli.file_options import FileOptions
-from slicewise.core.configuration import Configuration, parse_configuration
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.options import declared_options
+from slicewise.core.model.configuration import Configuration, parse_configuration
+from slicewise.core.model.options import declared_options
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.source import Source
+from slicewise.core.readers.files.source import Source
 
 
 def configurations_in(options: FileOptions) -> list[Configuration]:

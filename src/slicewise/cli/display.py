@@ -11,7 +11,7 @@ from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.wording import (
+from slicewise.core.analysis.scoring.wording import (
     A_RATE,
     flips_in_words,
     threshold_text,
@@ -19,10 +19,10 @@ from slicewise.core.analysis.wording import (
     without_idle_intervals,
 )
 from slicewise.core.arrays import json_rows
-from slicewise.core.configuration import Configuration
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.rules import Rules
+from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import counted
-from slicewise.core.rules import Rules
-from slicewise.core.settings import CalibrationSettings
 from slicewise.core.tasks import task_for
 from slicewise.report.tables import change_cells, count_columns
 

@@ -18,8 +18,8 @@ from slicewise.cli.question_setup import Setup, set_up
 from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.cli.uploads import ModelFile
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.options import Option, declared_options
-from slicewise.core.records import RunRecord
+from slicewise.core.model.options import Option, declared_options
+from slicewise.core.model.records import RunRecord
 from slicewise.core.tasks import all_tasks
 from slicewise.report import Report
 from slicewise.workspace.resolve import Question

@@ -5,7 +5,7 @@ from datetime import datetime
 import pandas as pd
 
 from slicewise.cli.printing import print_table, say
-from slicewise.core.analysis.wording import DECIDED, signed_text, value_text
+from slicewise.core.analysis.scoring.wording import DECIDED, signed_text, value_text
 from slicewise.core.tasks.metrics import Metric
 from slicewise.workspace.release_requests import DecisionAnswer, HistoryAnswer
 

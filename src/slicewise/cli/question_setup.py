@@ -9,14 +9,14 @@ from slicewise.cli.configurations import configurations_in
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.stand_in import Place
 from slicewise.cli.uploads import ModelFile, Uploads, as_options
-from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.rules import Rules
+from slicewise.core.model.settings import Binning, CalibrationSettings, Settings
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.source import stem_of
-from slicewise.core.rules import Rules
-from slicewise.core.settings import Binning, CalibrationSettings, Settings
+from slicewise.core.readers.files.source import stem_of
 from slicewise.remote import Pull, Remote
 from slicewise.workspace import Workspace
 from slicewise.workspace.names import fitted_name

@@ -151,8 +151,8 @@ def history(
 
 def _rules_text(file: Path | None) -> str | None:
     """Read a file of rules. It is checked here, where an error can name it."""
-    from slicewise.core.readers.source import Source
-    from slicewise.core.rules import Rules
+    from slicewise.core.model.rules import Rules
+    from slicewise.core.readers.files.source import Source
 
     if file is None:
         return None

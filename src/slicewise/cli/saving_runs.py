@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from slicewise.cli.question_setup import Setup
-from slicewise.core.records import RunRecord
+from slicewise.core.model.records import RunRecord
 from slicewise.remote import Remote
 from slicewise.workspace.resolve import Question
 

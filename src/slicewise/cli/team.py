@@ -138,7 +138,7 @@ def rename(
 ) -> None:
     """Give a dataset or a model another name. Its runs and decisions stay with it."""
     from slicewise.cli.stand_in import refuse_with_server
-    from slicewise.core.settings import check_choice
+    from slicewise.core.model.settings import check_choice
 
     check_choice("thing to rename", kind, ("dataset", "model"))
     if not (workspace or context.obj):

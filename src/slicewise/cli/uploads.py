@@ -9,12 +9,12 @@ from typing import cast
 
 from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.sorting import columns_in, oldest_first, uploads_in
+from slicewise.core.intake.file_roles import columns_in, oldest_first, uploads_in
 from slicewise.core.phrases import examples
-from slicewise.core.readers.class_names import class_map_in
-from slicewise.core.readers.delimited import fits_separator
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import BoxFormat, ScoreType, Upload
+from slicewise.core.readers.columns.class_names import class_map_in
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
+from slicewise.core.readers.tables.delimited import fits_separator
 from slicewise.core.tasks import all_tasks
 
 _SHARED_ROLES = ("id", "truth", "box")  # any of the files may have these

@@ -7,10 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.metadata import sizes_in
+from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.detection import ground_truth, inference
 from slicewise.sdk import built_in, cases, models
 from slicewise.sdk.as_coco import as_coco, check_shape

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from slicewise.cluster import spread_over
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.records import RunRecord
+from slicewise.core.model.records import RunRecord
 from slicewise.fr import datatypes
 from slicewise.sdk import cases, models
 from slicewise.sdk.built_in import Callback, CustomMetrics

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import Discovery
+from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.settings import CalibrationSettings
+from slicewise.core.model.settings import CalibrationSettings
 
 if TYPE_CHECKING:
-    from slicewise.core.records import DecisionRecord
+    from slicewise.core.model.records import DecisionRecord
 
 _GRAVEST_FIRST = ["fail", "undecided", "pass"]
 

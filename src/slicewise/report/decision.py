@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.model.records import DecisionRecord
 from slicewise.core.phrases import listed
-from slicewise.core.records import DecisionRecord
 
 
 def differences_in_terms(decision: DecisionRecord, result: Evaluation | Comparison) -> list[str]:

@@ -12,9 +12,9 @@ import vl_convert
 from slicewise.charts.changed_panels import painter_for
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.gallery import Gallery, answer_text, gallery_of
-from slicewise.core.conditions import Condition
-from slicewise.core.facts import facts_of
+from slicewise.core.analysis.gallery.items import Gallery, answer_text, gallery_of
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.dataset_columns import facts_of
 from slicewise.report.tables import line
 
 _LONGEST_LABEL = 70

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.findings import Discovery
+from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.report.tables import line
 
 _CHILDREN = {"fail": "failure", "undecided": "failure", "open": "skipped"}

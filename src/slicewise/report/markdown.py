@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.findings import Discovery
-from slicewise.core.analysis.wording import flips_in_words, threshold_text, verdict_headline
+from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text, verdict_headline
+from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.tasks import task_for
 from slicewise.report import tables
 

@@ -16,18 +16,18 @@ from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
 from slicewise.charts.style import model_colour
 from slicewise.charts.violations import violations_by
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.coverage import coverage_in_words
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import Discovery, where_and_what
-from slicewise.core.analysis.wording import (
+from slicewise.core.analysis.scoring.wording import (
     DECIDED,
     amount,
     points,
     threshold_text,
     verdict_headline,
 )
+from slicewise.core.analysis.slices.discovery import Discovery, where_and_what
+from slicewise.core.analysis.verdict.coverage import coverage_in_words
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.records import DecisionRecord
+from slicewise.core.model.records import DecisionRecord
 from slicewise.core.tasks import task_for
 from slicewise.report import Report, summary, tables
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from slicewise.core.analysis.change import Change
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.findings import Finding, where_and_what
-from slicewise.core.analysis.wording import change_in_words, signed_text, value_text
-from slicewise.core.conditions import Condition, in_words
+from slicewise.core.analysis.scoring.paired_change import Change
+from slicewise.core.analysis.scoring.wording import change_in_words, signed_text, value_text
+from slicewise.core.analysis.slices.discovery import Finding, where_and_what
+from slicewise.core.model.conditions import Condition, in_words
+from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.phrases import counted, upper_first
-from slicewise.core.rules import ALL_SAMPLES
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
 from slicewise.report.figures import Example, examples

@@ -9,7 +9,7 @@ import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.wording import (
+from slicewise.core.analysis.scoring.wording import (
     A_RATE,
     interval_text,
     signed_text,

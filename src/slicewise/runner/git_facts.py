@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from slicewise.core.batch import ID_LENGTH, Commit
+from slicewise.core.batches.batch import ID_LENGTH, Commit
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 

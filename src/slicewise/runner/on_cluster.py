@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 
 from slicewise.cluster import spread_over
-from slicewise.core.batch import Output
+from slicewise.core.batches.batch import Output
 from slicewise.core.errors import SlicewiseError, unwritable
 from slicewise.runner.process import Stopped
 from slicewise.runner.running import Job, OnExisting, Runner

@@ -12,7 +12,7 @@ from typing import Any
 
 import msgspec
 
-from slicewise.core.batch import DEFAULT_LABEL, LOG, File, Output
+from slicewise.core.batches.batch import DEFAULT_LABEL, LOG, File, Output
 from slicewise.core.errors import SlicewiseError
 from slicewise.runner.child import plain
 

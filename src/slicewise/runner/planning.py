@@ -8,7 +8,7 @@ from glob import glob, has_magic
 from pathlib import Path
 from typing import Any
 
-from slicewise.core.batch import Output, params_of
+from slicewise.core.batches.batch import Output, params_of
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
 from slicewise.runner.matrix import MOST_RUNS, combinations, filled, tuning_grid

@@ -8,7 +8,7 @@ from glob import glob
 from pathlib import Path
 from typing import Any
 
-from slicewise.core.batch import MetricSpec
+from slicewise.core.batches.batch import MetricSpec
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
 from slicewise.runner.yaml_entry import Entry

@@ -14,7 +14,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
-from slicewise.core.batch import LOG, Commit, Output, params_of
+from slicewise.core.batches.batch import LOG, Commit, Output, params_of
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.runner.child import REQUEST

@@ -10,7 +10,7 @@ import yaml
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.decoding import decoded
+from slicewise.core.readers.files.decoding import decoded
 
 _MOST_BYTES, _MOST_VALUES, _MOST_DEPTH = 10 * 1024**2, 2_000_000, 50
 _TAG = "tag:yaml.org,2002:"

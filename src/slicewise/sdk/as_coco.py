@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from slicewise.core.described import Described, fields_of
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.python_objects import Described, fields_of
 from slicewise.core.phrases import quoted
 
 # A mask is drawn on its image. Where the image's size is not known, this holds any likely outline.

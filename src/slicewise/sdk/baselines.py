@@ -8,8 +8,8 @@ from itertools import chain
 from pathlib import Path
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import RunRecord
 from slicewise.remote import Pull, Remote
 from slicewise.sdk.inferring import console
 from slicewise.workspace import Workspace

@@ -6,12 +6,12 @@ from concurrent.futures import Executor
 from typing import Any, Self
 
 from slicewise.cluster import spread_over
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.described import KIND
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.python_objects import KIND
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.memory import bulk_reading
-from slicewise.core.records import RunRecord
+from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.sdk import cases
 from slicewise.sdk.models import Model
 from slicewise.sdk.objects import decoder, encode, from_json, to_json

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Self
 
-from slicewise.core.described import in_words, locators_in
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.python_objects import in_words, locators_in
+from slicewise.core.model.records import CaseRecord, SuiteRecord
+from slicewise.core.model.rules import Rules
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.records import CaseRecord, SuiteRecord
-from slicewise.core.rules import Rules
 from slicewise.remote import Remote
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.local_files import offer_folders

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from slicewise.cluster import spread_over
-from slicewise.core.data import Dataset
-from slicewise.core.described import in_words, scalars
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.evaluator_evidence import results_table
+from slicewise.core.model.python_objects import in_words, scalars
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.memory import bulk_reading
-from slicewise.core.records import RunRecord
-from slicewise.core.rejudging import results_table
+from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.sdk import cases, models
 from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
 from slicewise.sdk.evaluating import Judge, evaluated

@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.analysis.scope import Scope
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.arrays import is_among
-from slicewise.core.data import Inferences, truth_hashes
-from slicewise.core.described import in_words
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import (
-    doubt,
-)
+from slicewise.core.model.data import Inferences, truth_hashes
+from slicewise.core.model.evaluator_evidence import count_changed, results_table
+from slicewise.core.model.notes import doubt
+from slicewise.core.model.python_objects import in_words
+from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.memory import bulk_reading
-from slicewise.core.rejudging import count_changed, results_table
-from slicewise.core.rules import ALL_SAMPLES
+from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.core.tasks.workflow import result_column
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.evaluators import EvaluationResults, Evaluator, TestCases

@@ -6,8 +6,8 @@ from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, Literal
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.plots import Plot
-from slicewise.core.settings import check_choice
+from slicewise.core.model.plots import Plot
+from slicewise.core.model.settings import check_choice
 from slicewise.sdk.cases import TestCase, TestSuite
 from slicewise.sdk.objects import DataObject, key_of
 

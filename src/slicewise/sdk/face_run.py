@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.records import RunRecord
 from slicewise.sdk.built_in import Callback
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.faces import (

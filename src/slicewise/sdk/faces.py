@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.described import KIND
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
 from slicewise.sdk.built_in import BuiltInWorkflow, checked_locator
 from slicewise.sdk.objects import encode, to_json

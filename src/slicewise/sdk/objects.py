@@ -15,8 +15,8 @@ from typing import Any, ClassVar, Union, get_args, get_origin, get_type_hints
 import msgspec
 import numpy as np
 
-from slicewise.core.described import CLASS, KIND
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.python_objects import CLASS, KIND
 from slicewise.core.phrases import quoted
 
 _PLAIN = {str, int, float, bool, NoneType}

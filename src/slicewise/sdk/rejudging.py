@@ -9,9 +9,8 @@ import msgspec
 import pandas as pd
 
 from slicewise.core.arrays import is_among
-from slicewise.core.data import Dataset
-from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.rejudging import (
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.evaluator_evidence import (
     Evidence,
     Rejudged,
     Slices,
@@ -24,6 +23,7 @@ from slicewise.core.rejudging import (
     results_in,
     samples_digest,
 )
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.sdk.baselines import Baselines
 from slicewise.sdk.inferring import console
 from slicewise.workspace.judged_alike import StoredRun, latest_first

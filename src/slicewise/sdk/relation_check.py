@@ -13,11 +13,15 @@ import pandas as pd
 from PIL import Image, ImageOps
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.changed_inputs import reason_of
-from slicewise.core.metamorphic import judging
-from slicewise.core.metamorphic.changes import Medium
-from slicewise.core.metamorphic.columns import columns_for
-from slicewise.core.metamorphic.outputs.base import (
+from slicewise.core.model.settings import check_threshold
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.folders import DiskFolder
+from slicewise.core.readers.images.image_files import as_saved
+from slicewise.core.robustness.intake.inputs import reason_of
+from slicewise.core.robustness.relations import judging
+from slicewise.core.robustness.relations.changes import Medium
+from slicewise.core.robustness.relations.outputs.base import (
     KEPT,
     NOTHING_FOUND,
     WAVERED,
@@ -25,13 +29,9 @@ from slicewise.core.metamorphic.outputs.base import (
     NoAnswerError,
     plain,
 )
-from slicewise.core.metamorphic.rates import Violations
-from slicewise.core.metamorphic.relation import Relation, Step, medium_of, steps_of
-from slicewise.core.phrases import quoted
-from slicewise.core.readers.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.folders import DiskFolder
-from slicewise.core.readers.images import as_saved
-from slicewise.core.settings import check_threshold
+from slicewise.core.robustness.relations.rates import Violations
+from slicewise.core.robustness.relations.relation import Relation, Step, medium_of, steps_of
+from slicewise.core.robustness.relations.row_changes import columns_for
 from slicewise.core.tasks import answering_of
 
 _AT_ONCE = 100  # the inputs whose answers are compared together

@@ -16,24 +16,22 @@ import pandas as pd
 
 from slicewise.cluster import spread_over
 from slicewise.core.arrays import is_among
-from slicewise.core.conditions import Condition
-from slicewise.core.data import Inferences, Status
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.changed_answers import gathered
-from slicewise.core.intake.changed_inputs import each_input, reason_of
 from slicewise.core.intake.reading import UNLABELLED
-from slicewise.core.metamorphic.judging import own_verdicts
-from slicewise.core.metamorphic.outputs.base import NoAnswerError
-from slicewise.core.metamorphic.plan import Plan
-from slicewise.core.metamorphic.relation import Relation, Step, steps_of
-from slicewise.core.notes import (
-    Note,
-)
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.data import Inferences, Status
+from slicewise.core.model.evaluator_evidence import results_table
+from slicewise.core.model.notes import Note
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.images import for_display
-from slicewise.core.readers.labels import label_key
-from slicewise.core.records import RunRecord
-from slicewise.core.rejudging import results_table
+from slicewise.core.readers.columns.labels import label_key
+from slicewise.core.readers.images.image_files import for_display
+from slicewise.core.robustness.intake.answers import gathered
+from slicewise.core.robustness.intake.inputs import each_input, reason_of
+from slicewise.core.robustness.relations.judging import own_verdicts
+from slicewise.core.robustness.relations.outputs.base import NoAnswerError
+from slicewise.core.robustness.relations.plan import Plan
+from slicewise.core.robustness.relations.relation import Relation, Step, steps_of
 from slicewise.core.tasks import answering_of, judge, task_for
 from slicewise.db.journal import Journal
 from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of

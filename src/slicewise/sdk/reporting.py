@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from slicewise.core.analysis.scope import Scope, Slice
-from slicewise.core.plots import Plot
-from slicewise.core.reported import entry
+from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.model.plots import Plot
+from slicewise.core.model.reported import entry
 from slicewise.sdk.metrics import flattened
 
 

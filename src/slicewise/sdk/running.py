@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from filelock import Timeout
 
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.data import Inferences
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Inferences
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.records import RunRecord
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.inferring import call_each, console
 from slicewise.sdk.models import Model

@@ -7,7 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.records import RunRecord
+from slicewise.core.model.records import RunRecord
 from slicewise.remote import Pull, Remote
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace import Workspace

@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.described import scalars
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.reading import check_files
-from slicewise.core.notes import (
-    as_notes,
-)
-from slicewise.core.readers.metadata import metadata_of_records
-from slicewise.core.readers.source import Source
-from slicewise.core.readers.upload import Upload
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.notes import as_notes
+from slicewise.core.model.python_objects import scalars
+from slicewise.core.readers.columns.metadata import metadata_of_records
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
 from slicewise.sdk.objects import to_json
 from slicewise.workspace.authored import Record, Records
 

@@ -14,7 +14,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response, Strea
 from starlette.routing import Route
 
 from slicewise.core.errors import SlicewiseError, unwritable
-from slicewise.core.readers.limits import MOST_BYTES
+from slicewise.core.readers.files.limits import MOST_BYTES
 from slicewise.remote import API, KEY_HEADER, RUNS_HEADER, Pull
 from slicewise.web.policy import policy
 from slicewise.web.receipts import answer_once

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from slicewise import sample_data
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.readers.access import confine_to
+from slicewise.core.readers.files.access import confine_to
 from slicewise.workspace import Workspace
 
 SIGN_IN = "SLICEWISE_SIGN_IN"

@@ -1,6 +1,6 @@
 """Test any model from Python, with a workflow of your own."""
 
-from slicewise.core.plots import (
+from slicewise.core.model.plots import (
     AxisConfig,
     BarPlot,
     ConfusionMatrix,

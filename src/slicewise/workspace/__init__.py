@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.configuration import Configuration
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import File, ModelFiles, check_files
-from slicewise.core.records import BatchRecord, RunRecord, SuiteRecord
-from slicewise.core.rules import Rules, SliceBy
-from slicewise.core.settings import Settings
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import BatchRecord, RunRecord, SuiteRecord
+from slicewise.core.model.rules import Rules, SliceBy
+from slicewise.core.model.settings import Settings
 from slicewise.db.stamp import was_in_use
 from slicewise.workspace.links import screen_of
 from slicewise.workspace.resolve import resolve_question

@@ -8,15 +8,15 @@ from typing import Any
 import pandas as pd
 from filelock import BaseFileLock
 
-from slicewise.core.conditions import Listed, from_json
-from slicewise.core.data import Dataset, Inferences
-from slicewise.core.described import in_words
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
 from slicewise.core.intake.merging import with_earlier_columns
+from slicewise.core.model.conditions import Listed, from_json
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.python_objects import in_words
+from slicewise.core.model.records import CaseRecord, RunRecord, SuiteRecord
+from slicewise.core.model.rules import Rules
 from slicewise.core.phrases import quoted
-from slicewise.core.records import CaseRecord, RunRecord, SuiteRecord
-from slicewise.core.rules import Rules
 from slicewise.db import bulk, datasets, models, revisions, suites
 from slicewise.db.journal import Journal
 from slicewise.db.tables import CaseRow

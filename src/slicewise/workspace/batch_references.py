@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from slicewise.core.batch import DEFAULT_LABEL, ID_LENGTH, SINGLE_RUNS, TUNED, Batch
-from slicewise.core.lineage import Lineage
-from slicewise.core.records import BatchRecord
+from slicewise.core.batches.batch import DEFAULT_LABEL, ID_LENGTH, SINGLE_RUNS, TUNED, Batch
+from slicewise.core.batches.lineage import Lineage
+from slicewise.core.model.records import BatchRecord
 
 _SHORTEST_ID_PREFIX = 4
 

@@ -16,9 +16,10 @@ import pandas as pd
 from msgspec.structs import replace
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.batch import (
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.batches import intake
+from slicewise.core.batches.batch import (
     MOST_BYTES_KEPT,
     SINGLE_RUNS,
     Batch,
@@ -27,15 +28,14 @@ from slicewise.core.batch import (
     keyed,
     with_dropped,
 )
-from slicewise.core.data import Dataset
+from slicewise.core.batches.lineage import Lineage
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake import batches as intake
-from slicewise.core.lineage import Lineage
-from slicewise.core.notes import Note
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.notes import Note
+from slicewise.core.model.records import BatchRecord, RunRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
+from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import quoted
-from slicewise.core.records import BatchRecord, RunRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules
-from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, decisions, models, revisions
 from slicewise.db.database import added

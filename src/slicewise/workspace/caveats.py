@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from slicewise.core.analysis.scope import as_applied
-from slicewise.core.notes import OLD_INFERENCES, OLD_RULES, OLD_TRUTH, Note, doubt, warning
+from slicewise.core.analysis.scoring.scope import as_applied
+from slicewise.core.model.notes import OLD_INFERENCES, OLD_RULES, OLD_TRUTH, Note, doubt, warning
+from slicewise.core.model.records import RunRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules, overridden
+from slicewise.core.model.rules.edits import changes_in_words
 from slicewise.core.phrases import quoted
-from slicewise.core.records import RunRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules, overridden
-from slicewise.core.rules.edits import changes_in_words
 from slicewise.core.tasks import task_named
 
 if TYPE_CHECKING:

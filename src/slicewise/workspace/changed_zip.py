@@ -14,10 +14,10 @@ import pandas as pd
 from PIL import Image
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.changed_answers import ORIGINAL, labelled_source, manifest_of
-from slicewise.core.intake.changed_inputs import Inputs, digest_of, each_input, reason_of
-from slicewise.core.metamorphic.plan import Plan
 from slicewise.core.phrases import quoted
+from slicewise.core.robustness.intake.answers import ORIGINAL, labelled_source, manifest_of
+from slicewise.core.robustness.intake.inputs import Inputs, digest_of, each_input, reason_of
+from slicewise.core.robustness.relations.plan import Plan
 from slicewise.core.tasks import answering_of
 from slicewise.export import to_csv
 from slicewise.workspace.zip_stream import Pipe

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from slicewise.core.analysis.scope import fault_of_case
-from slicewise.core.conditions import Condition
-from slicewise.core.data import Dataset
+from slicewise.core.analysis.scoring.scope import fault_of_case
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.dataset_changes import DatasetChanges, changes_between
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.records import RunRecord, SuiteRecord
 
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace

@@ -5,15 +5,15 @@ from contextlib import suppress
 
 import pandas as pd
 
-from slicewise.core.analysis.attributes import usual_attributes
-from slicewise.core.derived import IMAGE_MEASURES
+from slicewise.core.analysis.slices.attributes import usual_attributes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import FileCheck, ImportCheck
-from slicewise.core.intake.parts import Effect
+from slicewise.core.intake.inference_parts import Effect
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.derived_columns import IMAGE_MEASURES
+from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.upload import Upload
-from slicewise.core.records import DatasetRecord
+from slicewise.core.readers.files.upload import Upload
 from slicewise.db import datasets
 from slicewise.workspace.imports import Import, Stored
 from slicewise.workspace.provenance import provenance, remembered

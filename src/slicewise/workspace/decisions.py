@@ -8,16 +8,16 @@ from typing import Any, get_args
 from slicewise.core.account import user_name
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.scope import as_applied
-from slicewise.core.analysis.verdict import Verdict
+from slicewise.core.analysis.scoring.scope import as_applied
+from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.arrays import json_rows
-from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import Action, DecisionRecord, RunRecord, SuiteRecord
+from slicewise.core.model.rules import Rules
+from slicewise.core.model.rules.edits import changes_in_words
+from slicewise.core.model.settings import Settings, check_choice, settings_as_json
 from slicewise.core.phrases import quoted
-from slicewise.core.records import Action, DecisionRecord, RunRecord, SuiteRecord
-from slicewise.core.rules import Rules
-from slicewise.core.rules.edits import changes_in_words
-from slicewise.core.settings import Settings, check_choice, settings_as_json
 from slicewise.db import bulk, datasets, decisions, models, revisions, suites
 from slicewise.db.database import added
 from slicewise.db.tables import DatasetVersionRow, DecisionRow, OutcomesRow, RevisionRow, SuiteRow

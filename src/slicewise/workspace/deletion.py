@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeVar, get_args
 from sqlmodel import Session, col, delete, func, select
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.metamorphic.plan import TASK_NAME
+from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.core.model.settings import check_choice
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.rules import ALL_SAMPLES
-from slicewise.core.settings import check_choice
+from slicewise.core.robustness.relations.plan import TASK_NAME
 from slicewise.db import bulk, datasets, models, references
 from slicewise.db import tables as t
 from slicewise.workspace.storage import Storage

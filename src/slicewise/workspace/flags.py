@@ -1,8 +1,8 @@
 """`workspace.flags`: labels that someone thinks are wrong."""
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import FlagRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import FlagRecord
 from slicewise.db import datasets, remarks
 from slicewise.workspace.storage import Storage
 

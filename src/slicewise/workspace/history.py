@@ -5,14 +5,14 @@ from functools import lru_cache
 import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.limits import ECE
-from slicewise.core.analysis.margins import metric_named
-from slicewise.core.configuration import Configuration
+from slicewise.core.analysis.verdict.limits import ECE
+from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import MilestoneRecord, RunRecord, SuiteRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
+from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import quoted
-from slicewise.core.records import MilestoneRecord, RunRecord, SuiteRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules
-from slicewise.core.settings import Settings
 from slicewise.core.tasks import settled, task_for
 from slicewise.db import datasets, decisions, models
 from slicewise.workspace.batches import Batches

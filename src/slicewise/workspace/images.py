@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import MirrorRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.access import allowed_folders, check_allowed
-from slicewise.core.readers.locators import check_fetchable
-from slicewise.core.records import MirrorRecord
+from slicewise.core.readers.files.access import allowed_folders, check_allowed
+from slicewise.core.readers.images.locators import check_fetchable
 from slicewise.db import remarks
 from slicewise.workspace.storage import Storage
 

@@ -6,12 +6,17 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from slicewise.core.arrays import is_among
-from slicewise.core.data import Inferences
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.parts import Effect, as_further_part, current_inferences, effect_of
+from slicewise.core.intake.inference_parts import (
+    Effect,
+    as_further_part,
+    current_inferences,
+    effect_of,
+)
+from slicewise.core.model.data import Inferences
+from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.records import DatasetRecord
 from slicewise.db import bulk, datasets, models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import DatasetVersionRow, ModelRow

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.records import JobRecord, RunRecord, SuiteRecord
-from slicewise.core.rules import SliceBy, combinations
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import JobRecord, RunRecord, SuiteRecord
+from slicewise.core.model.rules import SliceBy, combinations
 from slicewise.db import jobs
 from slicewise.db.database import added
 from slicewise.db.tables import JobRow

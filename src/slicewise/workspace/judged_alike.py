@@ -1,6 +1,6 @@
 """Scoring stored runs by one and the same evaluator, from the evidence that their tests left.
 
-`core/rejudging.py` describes that evidence, and `sdk/rejudging.py` makes it.
+`core/model/evaluator_evidence.py` describes that evidence, and `sdk/rejudging.py` makes it.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -10,17 +10,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.arrays import is_among
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, truth_hashes
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.metamorphic.plan import Plan, is_plan
-from slicewise.core.notes import Note, doubt, warning
-from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.records import RunRecord
-from slicewise.core.rejudging import (
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset, Inferences, truth_hashes
+from slicewise.core.model.evaluator_evidence import (
     TRUTH_COLUMN,
     Evidence,
     Rejudged,
@@ -30,7 +26,11 @@ from slicewise.core.rejudging import (
     results_table,
     samples_digest,
 )
-from slicewise.core.reported import Reported
+from slicewise.core.model.notes import Note, doubt, warning
+from slicewise.core.model.records import RunRecord
+from slicewise.core.model.reported import Reported
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.robustness.relations.plan import Plan, is_plan
 from slicewise.core.tasks import judge
 from slicewise.db.tables import OutcomesRow
 from slicewise.workspace.storage import Storage

@@ -1,6 +1,6 @@
 """Links to the app's pages for stored runs and batches."""
 
-from slicewise.core.records import BatchRecord, RunRecord
+from slicewise.core.model.records import BatchRecord, RunRecord
 from slicewise.core.tasks import task_named
 
 

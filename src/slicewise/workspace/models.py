@@ -7,9 +7,9 @@ from typing import Any
 import pandas as pd
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import ModelRecord
+from slicewise.core.model.settings import check_threshold
 from slicewise.core.phrases import quoted
-from slicewise.core.records import ModelRecord
-from slicewise.core.settings import check_threshold
 from slicewise.db import models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import ModelRow

@@ -3,8 +3,8 @@
 import os
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.records import RunRecord
 from slicewise.workspace import Workspace
 
 _PREFIX = "run:"

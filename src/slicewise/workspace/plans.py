@@ -13,26 +13,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from slicewise.core.analysis.scope import Scope, as_applied
+from slicewise.core.analysis.scoring.scope import Scope, as_applied
 from slicewise.core.arrays import is_among
-from slicewise.core.conditions import Condition
-from slicewise.core.data import Dataset, Inferences
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.changed_answers import check_answers, gathered, labelled_source
-from slicewise.core.intake.changed_inputs import Inputs, features_of, media_of
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.planning import Planner
 from slicewise.core.intake.reading import ModelFiles
-from slicewise.core.intake.replacing import AnswersEffect, effect_of_answers, plan_differences
-from slicewise.core.metamorphic.changes import Medium
-from slicewise.core.metamorphic.outputs.base import Answer
-from slicewise.core.metamorphic.plan import INPUT, RELATION, TASK_NAME, Plan, is_plan
-from slicewise.core.metamorphic.relation import Relation, Step, medium_of, steps_of
-from slicewise.core.notes import Note, as_notes
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.evaluator_evidence import results_table
+from slicewise.core.model.notes import Note, as_notes
+from slicewise.core.model.records import DatasetRecord, RunRecord
+from slicewise.core.model.rules import Rules
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.records import DatasetRecord, RunRecord
-from slicewise.core.rejudging import results_table
-from slicewise.core.rules import Rules
+from slicewise.core.robustness.intake.answers import check_answers, gathered, labelled_source
+from slicewise.core.robustness.intake.inputs import Inputs, features_of, media_of
+from slicewise.core.robustness.intake.planning import Planner
+from slicewise.core.robustness.intake.replacing import (
+    AnswersEffect,
+    effect_of_answers,
+    plan_differences,
+)
+from slicewise.core.robustness.relations.changes import Medium
+from slicewise.core.robustness.relations.outputs.base import Answer
+from slicewise.core.robustness.relations.plan import INPUT, RELATION, TASK_NAME, Plan, is_plan
+from slicewise.core.robustness.relations.relation import Relation, Step, medium_of, steps_of
 from slicewise.core.tasks import answering_of
 from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db.database import added

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import DecisionRecord, RunRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import DecisionRecord, RunRecord
 from slicewise.db import decisions
 from slicewise.workspace.staleness import continues
 from slicewise.workspace.storage import Storage

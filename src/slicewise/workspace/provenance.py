@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from slicewise.core.intake.check import FileCheck
-from slicewise.core.readers.folders import DiskFolder
-from slicewise.core.readers.upload import Upload
+from slicewise.core.readers.files.folders import DiskFolder
+from slicewise.core.readers.files.upload import Upload
 
 _OF_ONE_FILE = ("model", "partial")
 

@@ -8,16 +8,16 @@ from typing import Any, cast
 
 import msgspec
 
-from slicewise.core.analysis.limits import ECE
-from slicewise.core.analysis.margins import metric_named
+from slicewise.core.analysis.verdict.limits import ECE
+from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import Action
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
+from slicewise.core.model.rules.notation import written
+from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.source import Source
-from slicewise.core.records import Action
-from slicewise.core.rules import ALL_SAMPLES, Rules
-from slicewise.core.rules.notation import written
-from slicewise.core.settings import Settings
+from slicewise.core.readers.files.source import Source
 from slicewise.workspace import Workspace
 from slicewise.workspace.names import checked_name
 from slicewise.workspace.naming import find_runs, only_dataset

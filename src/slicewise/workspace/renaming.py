@@ -2,8 +2,8 @@
 
 from sqlmodel import Session, select
 
+from slicewise.core.batches.intake import TASK as BATCH_TASK
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.batches import TASK as BATCH_TASK
 from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, jobs
 from slicewise.db.tables import BulkRow, DatasetRow, DatasetVersionRow, JobRow

@@ -10,21 +10,21 @@ from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.configuration import Configuration
-from slicewise.core.derived import Media
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.notes import Note, doubt
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.derived_columns import Media
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.model.records import DatasetRecord, RunRecord, SuiteRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules, SliceBy, combinations
+from slicewise.core.model.settings import Settings
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.readers.roles import find_name
-from slicewise.core.readers.upload import Upload
-from slicewise.core.records import DatasetRecord, RunRecord, SuiteRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules, SliceBy, combinations
-from slicewise.core.settings import Settings
+from slicewise.core.readers.columns.roles import find_name
+from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks import judge
 from slicewise.workspace.caveats import (
     older_truth_or_rules,

@@ -6,17 +6,17 @@ from functools import lru_cache, partial
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import Note
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.notes import Note
+from slicewise.core.model.records import RunRecord
+from slicewise.core.model.reported import Reported
+from slicewise.core.model.rules import Rules, SliceBy
+from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import quoted
-from slicewise.core.records import RunRecord
-from slicewise.core.reported import Reported
-from slicewise.core.rules import Rules, SliceBy
-from slicewise.core.settings import Settings
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow

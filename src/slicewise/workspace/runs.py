@@ -10,17 +10,17 @@ import pandas as pd
 from sqlmodel import Session
 
 from slicewise.core.account import user_name
-from slicewise.core.analysis.doubts import Doubt
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.judged import Subject
-from slicewise.core.analysis.scope import Scope
-from slicewise.core.configuration import Configuration
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.metamorphic.plan import is_plan
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import RunRecord, SuiteRecord
+from slicewise.core.model.rules import SliceBy, combinations
+from slicewise.core.model.settings import Settings, check_threshold
 from slicewise.core.phrases import quoted
-from slicewise.core.records import RunRecord, SuiteRecord
-from slicewise.core.rules import SliceBy, combinations
-from slicewise.core.settings import Settings, check_threshold
+from slicewise.core.robustness.relations.plan import is_plan
 from slicewise.core.tasks import settled, task_for
 from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from slicewise.core.conditions import Condition
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.notes import Note, doubt
+from slicewise.core.model.conditions import Condition
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.model.records import RunRecord, SuiteRecord
+from slicewise.core.model.rules import ALL_SAMPLES, overridden
 from slicewise.core.phrases import quoted
-from slicewise.core.records import RunRecord, SuiteRecord
-from slicewise.core.rules import ALL_SAMPLES, overridden
 from slicewise.workspace import Workspace
 from slicewise.workspace.corrections import Correction
 from slicewise.workspace.resolve import Question

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from slicewise.core.analysis.change import Errors
-from slicewise.core.data import JUDGING_METHOD
+from slicewise.core.analysis.scoring.paired_change import Errors
+from slicewise.core.model.data import JUDGING_METHOD
 from slicewise.core.stats.bootstrap import RESAMPLING_METHOD
 
 _WORTH_KEEPING = 0.1  # seconds

@@ -6,8 +6,8 @@ from weakref import WeakKeyDictionary
 
 import pandas as pd
 
-from slicewise.core.intake.parts import effect_of
-from slicewise.core.records import RunRecord
+from slicewise.core.intake.inference_parts import effect_of
+from slicewise.core.model.records import RunRecord
 from slicewise.core.tasks import task_named
 from slicewise.db import bulk, datasets, decisions, models, revisions, suites
 from slicewise.db.tables import OutcomesRow, RevisionRow, SuiteRow

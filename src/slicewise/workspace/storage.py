@@ -15,19 +15,19 @@ from typing import IO
 import pandas as pd
 from filelock import BaseFileLock, FileLock
 
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset, Inferences, Outcomes, Tables
-from slicewise.core.derived import Media, measure_images
 from slicewise.core.errors import SlicewiseError, unwritable
-from slicewise.core.facts import facts_of
-from slicewise.core.notes import with_notes_from_json
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset, Inferences, Outcomes, Tables
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.derived_columns import Media, measure_images
+from slicewise.core.model.notes import with_notes_from_json
+from slicewise.core.model.records import MirrorRecord
+from slicewise.core.model.reported import Reported
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.folders import DiskFolder, ZipFolder
-from slicewise.core.readers.images import Images
-from slicewise.core.readers.locators import Locators
-from slicewise.core.readers.source import Source
-from slicewise.core.records import MirrorRecord
-from slicewise.core.reported import Reported
+from slicewise.core.readers.files.folders import DiskFolder, ZipFolder
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.images.image_files import Images
+from slicewise.core.readers.images.locators import Locators
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, remarks, revisions, runs
 from slicewise.db.database import Database

@@ -7,19 +7,19 @@ from itertools import chain
 import numpy as np
 from sqlmodel import Session
 
-from slicewise.core.analysis.checks import Check
-from slicewise.core.analysis.findings import Finding
-from slicewise.core.analysis.scope import Scope, as_applied
-from slicewise.core.analysis.trial import check_metrics
-from slicewise.core.conditions import Condition, OneOf
-from slicewise.core.data import Dataset
+from slicewise.core.analysis.scoring.scope import Scope, as_applied
+from slicewise.core.analysis.slices.discovery import Finding
+from slicewise.core.analysis.verdict.applying_rules import check_metrics
+from slicewise.core.analysis.verdict.checks import Check
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.facts import facts_of
+from slicewise.core.model.conditions import Condition, OneOf
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.records import CaseRecord, SuiteRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
+from slicewise.core.model.rules.edits import with_both_edits
+from slicewise.core.model.rules.notation import written
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.records import CaseRecord, SuiteRecord
-from slicewise.core.rules import ALL_SAMPLES, Rules
-from slicewise.core.rules.edits import with_both_edits
-from slicewise.core.rules.notation import written
 from slicewise.core.tasks import task_for, task_named
 from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites

@@ -6,8 +6,8 @@ import secrets
 from sqlmodel import col, select
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import TokenRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import TokenRecord
 from slicewise.db.tables import TokenRow
 from slicewise.workspace.names import checked_name
 from slicewise.workspace.storage import Storage

@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.configuration import Configuration
 from slicewise.core.phrases import counted
 from slicewise.db import jobs
 from slicewise.db.tables import JobRow

@@ -6,7 +6,7 @@ import pytest
 from examples import EXAMPLES
 from making import compare
 from slicewise import OneOf, Settings, SlicewiseError
-from slicewise.core.analysis.gallery import Sieve, gallery_of
+from slicewise.core.analysis.gallery.items import Sieve, gallery_of
 
 AT_HALF = Settings(threshold=0.5, resamples=20)
 

@@ -4,7 +4,7 @@ import pytest
 
 from making import answers, check, compare, flipping
 from slicewise import Listed, Margin, OneOf, Rules, Settings, SlicewiseError, Workspace
-from slicewise.core.analysis import change
+from slicewise.core.analysis.scoring import paired_change as change
 
 
 def verdict_of(settings=None, **counts):

@@ -7,8 +7,8 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from slicewise import SlicewiseError
 from slicewise import metamorphic as m
-from slicewise.core.metamorphic.changes import CHANGES
-from slicewise.core.metamorphic.relation import steps_of
+from slicewise.core.robustness.relations.changes import CHANGES
+from slicewise.core.robustness.relations.relation import steps_of
 
 OF_IMAGES = [getattr(m, key)() for key, change in CHANGES.items() if change.takes == "image"]
 PHOTO = Image.fromarray(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)).resize(

@@ -8,8 +8,8 @@ from pycocotools import mask as coco
 import blobs
 from slicewise import SlicewiseError
 from slicewise import metamorphic as m
-from slicewise.core.metamorphic.outputs.shapes import Shapes
-from slicewise.core.metamorphic.relation import steps_of
+from slicewise.core.robustness.relations.outputs.shapes import Shapes
+from slicewise.core.robustness.relations.relation import steps_of
 
 SWAP = [(1, 2)]
 MOVES = [

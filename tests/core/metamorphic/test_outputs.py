@@ -7,7 +7,7 @@ from pycocotools import mask as coco
 from statsmodels.stats.proportion import proportion_confint
 
 from slicewise import metamorphic as m
-from slicewise.core.metamorphic.rates import Violations
+from slicewise.core.robustness.relations.rates import Violations
 from slicewise.detection import inference
 
 IMAGE = Image.new("L", (100, 100), 50)

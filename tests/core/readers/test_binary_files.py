@@ -11,8 +11,8 @@ import pytest
 from sklearn import metrics
 
 from making import evaluate, refusal, said, source, zipped
-from slicewise.core.readers import limits
-from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.tables.formats import read_table
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.integers(0, 3, 30)

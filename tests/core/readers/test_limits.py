@@ -17,8 +17,8 @@ import pytest
 
 from making import check, evaluate, refusal, zipped
 from slicewise import InputError
-from slicewise.core.readers import limits
-from slicewise.core.readers.measuring import measure_json
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.size_checks import measure_json
 
 resource = pytest.importorskip("resource")
 TOO_MANY = limits.MOST_ROWS + 300_000

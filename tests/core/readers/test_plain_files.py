@@ -9,9 +9,9 @@ import pytest
 from sklearn import metrics
 
 from making import check, evaluate, refusal, said, source
-from slicewise.core.intake.sorting import guess_roles
-from slicewise.core.readers.numbers import parse_numbers
-from slicewise.core.readers.tables import read_table
+from slicewise.core.intake.file_roles import guess_roles
+from slicewise.core.readers.columns.numbers import parse_numbers
+from slicewise.core.readers.tables.formats import read_table
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.integers(0, 3, 40)

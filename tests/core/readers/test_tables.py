@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 from making import evaluate, refusal, said, source, zipped
-from slicewise.core.readers import delimited, json_records
-from slicewise.core.readers.findings import Findings
-from slicewise.core.readers.tables import read_table
+from slicewise.core.readers.files.findings import Findings
+from slicewise.core.readers.tables import delimited, json_records
+from slicewise.core.readers.tables.formats import read_table
 
 CLEAN = pd.DataFrame(
     {

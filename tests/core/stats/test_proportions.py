@@ -3,7 +3,7 @@ import pytest
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
-from slicewise.core.stats.multiple import benjamini_hochberg, holm
+from slicewise.core.stats.multiple_testing import benjamini_hochberg, holm
 from slicewise.core.stats.proportions import (
     clopper_pearson_interval,
     fisher_p_value,

@@ -117,7 +117,7 @@ def test_a_photo_has_the_size_that_its_exif_rotation_gives_it():
 
 
 def test_an_image_that_is_damaged_or_too_large_is_named(monkeypatch):
-    monkeypatch.setattr("slicewise.core.readers.limits.MOST_PIXELS", 100)
+    monkeypatch.setattr("slicewise.core.readers.files.limits.MOST_PIXELS", 100)
     images = {"a.jpg": jpeg((10, 10)), "b.jpg": jpeg((11, 10)), "c.jpg": b"not one"}
     checked = check(
         truth=zipped({f"{n}.txt": "0 .5 .5 .1 .1" for n in "abc"}), images=zipped(images)

@@ -11,8 +11,8 @@ from making import evaluate
 from scenes import COCO_KEYS, coco_metrics, pycocotools, random_results, random_truth, twelve
 from shapes import with_keypoints, with_masks
 from slicewise import Configuration
-from slicewise.core.run_lengths import measure_runs
-from slicewise.core.shapes import mask_patches
+from slicewise.core.model.run_lengths import measure_runs
+from slicewise.core.model.shapes import mask_patches
 
 KEYPOINT_KEYS = [
     f"{kind}{part}" for kind in ("AP", "AR") for part in ("", "50", "75", "_medium", "_large")

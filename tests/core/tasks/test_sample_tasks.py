@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 
 from making import check, compare, evaluate, refusal, said, source
 from slicewise import Configuration, OneOf, Rules, Settings, Source, Upload, Workspace
-from slicewise.core.intake.sorting import uploads_in
+from slicewise.core.intake.file_roles import uploads_in
 from slicewise.sample_data import TASKS, make_task_examples
 
 

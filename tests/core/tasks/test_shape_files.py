@@ -7,7 +7,7 @@ import pytest
 from making import check, evaluate, refusal, said, source
 from shapes import SIDE, compressed, outline, plain_runs
 from slicewise import Configuration, SlicewiseError
-from slicewise.core.configuration import parse_configuration
+from slicewise.core.model.configuration import parse_configuration
 
 BOX = [20, 30, 60, 40]
 RING = outline(BOX)

@@ -8,7 +8,7 @@ from labelled import as_predictions_json, as_ultralytics, as_yolo, class_names, 
 from making import check, doubts, evaluate, refusal, said, source, zipped
 from scenes import coco_metrics, plain_scene, pycocotools, twelve
 from slicewise import Source, Workspace
-from slicewise.core.intake.sorting import guess_roles
+from slicewise.core.intake.file_roles import guess_roles
 
 
 def scene(seed, name):

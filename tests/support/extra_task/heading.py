@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slicewise.core.options import number_option
+from slicewise.core.model.options import number_option
 from slicewise.core.tasks.metrics import metric
 from slicewise.core.tasks.per_sample import ColumnTask, SampleScorecard, per_sample
 from slicewise.core.tasks.safeguards import Safeguard

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from sqlmodel import Session
 
-from slicewise.core.data import Dataset
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Dataset
 from slicewise.db import tables as t
 from slicewise.db.database import added
 from slicewise.workspace.bundles import contents as c

@@ -4,10 +4,10 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any
 
-from slicewise.core.data import Dataset
-from slicewise.core.described import in_words
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.merging import with_earlier_columns
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.python_objects import in_words
 from slicewise.core.phrases import counted, quoted
 from slicewise.db import bulk, datasets
 from slicewise.db.tables import DatasetVersionRow

@@ -1,9 +1,9 @@
 """A server's refusal of a push that loosens its rules. Otherwise any pull request could."""
 
-from slicewise.core.analysis.scope import as_applied
+from slicewise.core.analysis.scoring.scope import as_applied
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.rules.loosening import loosenings
 from slicewise.core.phrases import quoted
-from slicewise.core.rules.loosening import loosenings
 from slicewise.core.tasks import task_for, task_named
 from slicewise.db import bulk, runs, suites
 from slicewise.db.tables import SuiteRow

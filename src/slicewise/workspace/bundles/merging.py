@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from sqlalchemy import insert
 from sqlmodel import Session, select
 
-from slicewise.core.configuration import Configuration
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.configuration import Configuration
 from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db import tables as t

@@ -18,18 +18,18 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from sqlmodel import Session
 
-from slicewise.core.batch import Batch, Output
-from slicewise.core.conditions import from_json
-from slicewise.core.configuration import Configuration
-from slicewise.core.data import Dataset
+from slicewise.core.batches.batch import Batch, Output
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.parts import current_inferences
-from slicewise.core.notes import with_notes_from_json
-from slicewise.core.readers import limits
-from slicewise.core.reported import Reported
-from slicewise.core.rules import ALL_SAMPLES
-from slicewise.core.rules.document import from_document
-from slicewise.core.settings import Settings
+from slicewise.core.intake.inference_parts import current_inferences
+from slicewise.core.model.conditions import from_json
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset
+from slicewise.core.model.notes import with_notes_from_json
+from slicewise.core.model.reported import Reported
+from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.settings import Settings
+from slicewise.core.readers.files import limits
 from slicewise.core.tasks import judge, task_named
 from slicewise.db import bulk
 from slicewise.db.first_format import upgraded_info

@@ -8,10 +8,10 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
-from slicewise.core.conditions import Listed, from_json, to_json
+from slicewise.core.model.conditions import Listed, from_json, to_json
+from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.rules.loosening import named_slices
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.core.rules.document import from_document
-from slicewise.core.rules.loosening import named_slices
 from slicewise.db import bulk, datasets, suites
 from slicewise.db.tables import CaseRow, SuiteRow
 from slicewise.workspace.authored import Records, records_in

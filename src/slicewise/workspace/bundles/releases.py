@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any, cast
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.records import DecisionRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.records import DecisionRecord
 from slicewise.db import bulk, datasets, decisions, models, suites
 from slicewise.db import tables as t
 from slicewise.workspace.bundles.arrival import Arrival

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlmodel import Session, select
 
-from slicewise.core.notes import Note, with_statement
+from slicewise.core.model.notes import Note, with_statement
 from slicewise.db.tables import BulkRow
 from slicewise.workspace.bundles import contents as c
 

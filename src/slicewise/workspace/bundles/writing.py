@@ -12,7 +12,7 @@ import pandas as pd
 from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.rules import ALL_SAMPLES
+from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.db import bulk, datasets, references, suites
 from slicewise.db import tables as t
 from slicewise.workspace.bundles import contents as c

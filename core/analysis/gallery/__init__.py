@@ -1,0 +1,1 @@
+"""The samples one by one, for a person to sift and look at."""

@@ -1,0 +1,1 @@
+"""A model's metrics on some samples, and their paired change between two models."""

@@ -1,0 +1,504 @@
+"""The paired change in metrics on some samples, with its uncertainty."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+from operator import methodcaller
+from typing import Literal
+
+import numpy as np
+
+from slicewise.core.analysis.scoring.judged import Judged
+from slicewise.core.analysis.scoring.scope import Slice
+from slicewise.core.arrays import Bools, Floats, Ints, or_none, renumbered
+from slicewise.core.model.conditions import key_of
+from slicewise.core.model.settings import Settings
+from slicewise.core.parallel import cached_property, on_all_cores
+from slicewise.core.stats.bootstrap import resampled_weights, standard_error
+from slicewise.core.stats.design_effects import (
+    LEAST_GROUPS,
+    by_group,
+    change_design_effect,
+    t_below,
+    t_quantile,
+)
+from slicewise.core.stats.paired import (
+    PairedCounts,
+    few_groups_p_value,
+    sign_flip_p_value,
+    tango_interval,
+    tango_z,
+)
+from slicewise.core.stats.proportions import Z
+from slicewise.core.tasks.metrics import Fold, Metric
+
+_ROUNDING = 1e-10  # differences under this are rounding errors
+_MOST_GROWTH = 1000  # no estimate is given of needing more than this many times the samples
+
+Errors = dict[str, float | None]  # each figure's standard error
+Figures = dict[str, Floats]  # each figure in each resample
+# A cache of standard errors. It takes a key, and a function that computes them on a miss.
+Memory = Callable[[bytes, Callable[[], Errors]], Errors]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Flips:
+    """How many units changed between passing and failing from the baseline to the candidate.
+
+    Attributes:
+        units: The number of units that both models were scored on.
+        broken: The negative flips: the baseline passes, and the candidate fails.
+        fixed: The positive flips: the baseline fails, and the candidate passes.
+        both_pass: The units that both models pass.
+        p_value: For the null hypothesis that neither model is better. None if there are no units.
+    """
+
+    units: int
+    broken: int
+    fixed: int
+    both_pass: int
+    p_value: float | None
+
+    @property
+    def both_fail(self) -> int:
+        """The number of units that both models fail."""
+        return self.units - self.broken - self.fixed - self.both_pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """The change in one metric from the baseline to the candidate. What is undefined is None.
+
+    Attributes:
+        metric: The metric's key.
+        baseline: The baseline's value.
+        candidate: The candidate's value.
+        value: The candidate's value minus the baseline's.
+        low: The lower end of the 95% interval of `value`, if there is an interval.
+        high: Its upper end.
+    """
+
+    metric: str
+    baseline: float | None
+    candidate: float | None
+    value: float | None
+    low: float | None = None
+    high: float | None = None
+
+    def within(self, low: float, high: float) -> "Change":
+        """Return a copy that has the interval from `low` to `high`."""
+        return replace(self, low=float(low), high=float(high))
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Evidence:
+    """The tests of a change against its margin. A p-value is None where no test is possible.
+
+    Attributes:
+        change: The change, with its interval if it has one.
+        groups: The number of independent groups of samples that it rests on.
+        identical: Whether the models have the same inferences on these samples, and nothing flips.
+        p_worse: For the null hypothesis that any loss is within the margin.
+        p_better: For the null hypothesis that the candidate is no better.
+        no_worse: Whether any loss is shown to be within the margin.
+        growth: The factor by which the samples would probably have to grow to settle it.
+    """
+
+    change: Change
+    groups: int
+    identical: bool
+    p_worse: float | None = None
+    p_better: float | None = None
+    no_worse: bool = False
+    growth: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Pair:
+    """Two models on one dataset, with all that a paired test of them needs.
+
+    Attributes:
+        baseline: The baseline.
+        candidate: The candidate.
+        fingerprints: For each model, a hash of its inference for each sample.
+        groups: Each sample's group. The samples of a group tend to fail together.
+        settings: The number of resamples and the seed.
+        exact: Whether changes are taken as observed, with no intervals.
+        memory: A cache of resampled standard errors.
+        objects: For a slice of objects, the key of the condition that picks them.
+    """
+
+    baseline: Judged
+    candidate: Judged
+    fingerprints: tuple[Ints, Ints]
+    groups: Ints
+    settings: Settings
+    exact: bool = False
+    memory: Memory | None = None
+    objects: bytes = b""
+
+    def within(self, chosen: Slice) -> "Pair":
+        """Return the pair as it is judged within a slice. See `Judged.within`."""
+        if chosen.objects is None:
+            return self
+        old, new = (model.within(chosen) for model in (self.baseline, self.candidate))
+        return replace(self, baseline=old, candidate=new, objects=key_of(chosen.objects))
+
+    @property
+    def models(self) -> tuple[Judged, Judged]:
+        """The baseline and the candidate."""
+        return self.baseline, self.candidate
+
+    @cached_property
+    def differs(self) -> Bools:
+        """Per sample, whether the two inferences are not the same."""
+        return np.asarray(self.fingerprints[0] != self.fingerprints[1])
+
+    def is_constant(self, model: Literal["baseline", "candidate"], samples: Ints) -> bool:
+        """Whether a model gives one answer to all of several samples."""
+        old, new = self.fingerprints
+        answers = (new if model == "candidate" else old)[samples]
+        return len(answers) > 1 and bool((answers == answers[0]).all())
+
+    @property
+    def has_given_thresholds(self) -> bool:
+        """Whether both thresholds were given or deployed, and not chosen on this data."""
+        thresholds = (model.card.threshold for model in self.models)
+        return all(each is not None and each.origin == "given" for each in thresholds)
+
+    @property
+    def has_one_threshold(self) -> bool:
+        """Whether both models have the same threshold, or neither has one."""
+        old, new = self.baseline.card.threshold, self.candidate.card.threshold
+        return (old and old.value) == (new and new.value)
+
+    @cached_property
+    def broken(self) -> Floats:
+        """For each sample, the number of units that only the baseline passes."""
+        return self.baseline.per_sample(self.baseline.card.passed & ~self.candidate.card.passed)
+
+    @cached_property
+    def fixed(self) -> Floats:
+        """For each sample, the number of units that only the candidate passes."""
+        return self.baseline.per_sample(~self.baseline.card.passed & self.candidate.card.passed)
+
+
+@dataclass(frozen=True, eq=False)
+class FlipsByGroup:
+    """Counts for each group that holds a unit: its units, the baseline's passes, and the flips."""
+
+    units: Floats
+    passed: Floats
+    broken: Floats
+    fixed: Floats
+
+    @classmethod
+    def of_units(cls, pair: Pair, units: Ints) -> "FlipsByGroup":
+        """Count the flips of the units at the given positions, group by group."""
+        old, new = (model.card.passed[units] for model in pair.models)
+        samples = pair.baseline.card.unit_sample[units]
+        _, group = np.unique(pair.groups[samples], return_inverse=True)
+        marks = np.ones(len(units)), old, old & ~new, ~old & new
+        return cls(*(by_group(each.astype(np.float64), group) for each in marks))
+
+    @property
+    def groups(self) -> int:
+        """The number of groups."""
+        return len(self.units)
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether any group has more than one unit."""
+        return bool(self.units.max(initial=0) > 1)
+
+    @cached_property
+    def counts(self) -> PairedCounts:
+        """The totals, divided by the design effect, since a group's units flip together."""
+        counts = PairedCounts(n=self.units.sum(), broken=self.broken.sum(), fixed=self.fixed.sum())
+        if not self.is_grouped:
+            return counts
+        effect = change_design_effect(
+            broken=self.broken, fixed=self.fixed, passed=self.passed, units=self.units
+        )
+        return counts.scaled(1 / effect)
+
+    def p_value_of_a_loss(self, margin: float) -> float:
+        """Return the p-value of a fall in pass rate beyond a margin, exact with few groups."""
+        if self.groups < LEAST_GROUPS:
+            return few_groups_p_value(self.broken - self.fixed - margin * self.units)
+        return t_below(tango_z(self.counts, -margin), self.groups if self.is_grouped else None)
+
+
+class PairedSamples:
+    """Both models on the same samples, with paired tests that treat each group as independent.
+
+    Attributes:
+        groups: The number of groups that hold a unit.
+        identical: Whether the models have the same inferences on these samples, and nothing flips.
+    """
+
+    def __init__(self, pair: Pair, samples: Ints) -> None:
+        self._pair, self._samples = pair, samples
+        self._fold_cache: dict[tuple[str, ...], list[Fold]] = {}
+        self._group = renumbered(pair.groups[samples])
+        totals = (pair.baseline.units, pair.baseline.passed, pair.broken, pair.fixed)
+        units, passed, broken, fixed = (by_group(each[samples], self._group) for each in totals)
+        held = units > 0
+        self._by_group = FlipsByGroup(units[held], passed[held], broken[held], fixed[held])
+        self.groups, self._all_groups = int(held.sum()), len(held)
+        self.identical = len(samples) > 0 and not (
+            pair.differs[samples].any() or broken.any() or fixed.any()
+        )
+
+    @cached_property
+    def flips(self) -> Flips:
+        """The counts of broken and fixed units, with a sign-flip test over the groups."""
+        counts = self._by_group
+        net = (counts.fixed - counts.broken).astype(np.int64)
+        return Flips(
+            units=int(counts.units.sum()),
+            broken=int(counts.broken.sum()),
+            fixed=int(counts.fixed.sum()),
+            both_pass=int(counts.passed.sum() - counts.broken.sum()),
+            p_value=sign_flip_p_value(net) if self.groups else None,
+        )
+
+    def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
+        """Test each metric's change against its margin, and return the results in that order.
+
+        A pass rate gets Tango's score interval, and any other metric a paired bootstrap. In an
+        exact suite, each change is taken as observed.
+        """
+        metrics = list(margins)
+        keys = [metric.key for metric in metrics]
+        if not len(self._samples):
+            nothing = (Change(metric=k, baseline=None, candidate=None, value=None) for k in keys)
+            return [Evidence(change=change, groups=0, identical=False) for change in nothing]
+        changes = self.changes(keys)
+        if self._pair.exact:
+            return list(map(self._as_observed, metrics, changes, margins.values()))
+        resampled = [
+            metric.key
+            for metric, change in zip(metrics, changes, strict=True)
+            if not metric.is_pass_rate and change.value is not None
+            if self._groups_for(metric) >= LEAST_GROUPS
+        ]
+        errors = self._errors_of_changes(resampled)
+        return [
+            self._by_tango(change, margins[metric])
+            if metric.is_pass_rate and self.groups
+            else self._by_bootstrap(metric, change, errors.get(metric.key), margins[metric])
+            for metric, change in zip(metrics, changes, strict=True)
+        ]
+
+    def can_wait(self, margins: Mapping[Metric, float]) -> bool:
+        """Return whether testing these margins can be put off without missing a failure.
+
+        It can if it takes resampling, and no change is beyond its margin as observed.
+        """
+        if self._pair.exact or not len(self._samples) or all(m.is_pass_rate for m in margins):
+            return False
+        changes = self.changes([metric.key for metric in margins])
+        return all(
+            change.value is None or sum(_gain_and_margin(metric, change, margin)) >= 0
+            for (metric, margin), change in zip(margins.items(), changes, strict=True)
+        )
+
+    def _groups_for(self, metric: Metric) -> int:
+        """Return the number of groups that a metric rests on.
+
+        False alarms are also counted on samples with no unit, such as an empty road.
+        """
+        return self._all_groups if metric.kind == "count" else self.groups
+
+    def _folds(self, keys: Sequence[str]) -> list[Fold]:
+        if tuple(keys) not in self._fold_cache:
+            models = self._pair.models
+            self._fold_cache[tuple(keys)] = [model.fold(self._samples, keys) for model in models]
+        return self._fold_cache[tuple(keys)]
+
+    def changes(self, keys: Sequence[str]) -> list[Change]:
+        """Return the observed change in each of the metrics with these keys, with no interval."""
+        before, after = (fold(None) for fold in self._folds(keys))
+        return [
+            Change(
+                metric=key,
+                baseline=or_none(before[key][0]),
+                candidate=or_none(after[key][0]),
+                value=or_none(after[key][0] - before[key][0]),
+            )
+            for key in keys
+        ]
+
+    def p_value_of_doubling(self, metric: Metric) -> float:
+        """Return the p-value of a lower-is-better metric having more than doubled."""
+        key, groups = metric.key, self._groups_for(metric)
+        (change,) = self.changes([key])
+        if change.baseline is None or change.value is None or change.value <= change.baseline:
+            return 1.0
+        if self._pair.exact:
+            return 0.0
+        if groups < LEAST_GROUPS:
+            return self.exact_p_value(self._folds([key]), metric, 1.0, relative=True)
+        errors = self.standard_errors(
+            ("doubling", key), self._folds([key]), lambda old, new: {key: new[key] - 2 * old[key]}
+        )
+        return p_value_of_excess(change.value - change.baseline, errors[key], groups)
+
+    def exact_p_value(
+        self, folds: Sequence[Fold], metric: Metric, margin: float, *, relative: bool = False
+    ) -> float:
+        """Test a loss beyond a margin on a few groups, from the metric within each group.
+
+        Args:
+            folds: Of the baseline and the candidate, on these samples.
+            metric: The metric, which the folds give.
+            margin: The loss that is tolerated.
+            relative: Whether the margin is a share of the baseline's value.
+        """
+        own = np.arange(self._all_groups)
+        if metric.kind != "count":
+            own = np.unique(self._group[self._pair.baseline.units[self._samples] > 0])
+        each_alone = (self._group == own[:, None]).astype(np.float64)
+        old, new = (fold(each_alone)[metric.key] for fold in folds)
+        loss = old - new if metric.higher_is_better else new - old
+        excess = loss - margin * (np.abs(old) if relative else 1)
+        return few_groups_p_value(excess[~np.isnan(excess)])
+
+    def standard_errors(
+        self,
+        question: object,
+        folds: Sequence[Fold],
+        compared: Callable[[Figures, Figures], Figures],
+    ) -> Errors:
+        """Resample whole groups, and return the standard error of each figure.
+
+        Args:
+            question: A cache key, which tells these figures from others on the same samples.
+            folds: Of the baseline and the candidate, on these samples.
+            compared: Computes the figures from the baseline's and the candidate's metrics.
+        """
+
+        def resampled() -> Errors:
+            settings, parts = self._pair.settings, []
+            draws = resampled_weights(self._group, resamples=settings.resamples, seed=settings.seed)
+            for weights in draws:
+                parts.append(compared(*on_all_cores(methodcaller("__call__", weights), folds)))
+            figures = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
+            return {key: standard_error(each, self._all_groups) for key, each in figures.items()}
+
+        if (memory := self._pair.memory) is None:
+            return resampled()
+        asked = repr((question, self._pair.objects)).encode()
+        return memory(asked + self._samples.astype(np.int64).tobytes(), resampled)
+
+    def _errors_of_changes(self, keys: Sequence[str]) -> Errors:
+        if not keys:
+            return {}
+        if self.identical and self._pair.has_one_threshold:
+            return dict.fromkeys(keys, 0.0)
+        return self.standard_errors(
+            keys, self._folds(keys), lambda old, new: {key: new[key] - old[key] for key in keys}
+        )
+
+    def _as_observed(self, metric: Metric, change: Change, margin: float) -> Evidence:
+        known = Evidence(change=change, groups=self.groups, identical=self.identical)
+        if change.value is None or not metric.directed:
+            return known
+        gain, tolerated = _gain_and_margin(metric, change, margin)
+        within = gain >= -tolerated - _ROUNDING
+        return replace(
+            known, p_worse=float(within), p_better=float(gain <= _ROUNDING), no_worse=within
+        )
+
+    def _by_tango(self, change: Change, margin: float) -> Evidence:
+        counts, is_grouped = self._by_group.counts, self._by_group.is_grouped
+        z = t_quantile(self.groups) if is_grouped else Z
+        low, high = tango_interval(counts, z=z)
+        freedom = self.groups if is_grouped else None
+        enough = self.groups >= LEAST_GROUPS
+        return Evidence(
+            change=change.within(low, high),
+            groups=self.groups,
+            identical=self.identical,
+            p_worse=self._by_group.p_value_of_a_loss(margin),
+            p_better=t_below(-tango_z(counts, 0), freedom) if enough else None,
+            no_worse=enough and low >= -margin,
+            growth=_growth(tango_z(counts, -margin), z, self.groups),
+        )
+
+    def _by_bootstrap(
+        self, metric: Metric, change: Change, error: float | None, margin: float
+    ) -> Evidence:
+        """Test a change from its bootstrap standard error, or exactly if groups are few."""
+        groups = self._groups_for(metric)
+        known = Evidence(change=change, groups=groups, identical=self.identical)
+        if 0 < groups < LEAST_GROUPS:
+            known = replace(known, growth=LEAST_GROUPS / groups)
+            if change.value is None or not metric.directed:
+                return known
+            if sum(_gain_and_margin(metric, change, margin)) >= 0:
+                return known
+            folds, relative = self._folds([metric.key]), metric.kind != "rate"
+            p_worse = self.exact_p_value(folds, metric, margin, relative=relative)
+            return replace(known, p_worse=p_worse)
+        if change.value is None or change.baseline is None or error is None:
+            return known
+        t = t_quantile(groups)
+        known = replace(
+            known, change=change.within(change.value - t * error, change.value + t * error)
+        )
+        if not metric.directed:
+            return known
+        gain, margin = _gain_and_margin(metric, change, margin)
+        if error <= _ROUNDING * min(abs(change.baseline) or 1, 1):
+            # No spread is no evidence for a pass. But a loss in every group fails the sign test.
+            return replace(known, p_worse=0.5**groups) if gain < -margin - _ROUNDING else known
+        return replace(
+            known,
+            p_worse=t_below((gain + margin) / error, groups),
+            p_better=t_below(-gain / error, groups),
+            no_worse=gain - t * error >= -margin,
+            growth=_growth((gain + margin) / error, t, groups),
+        )
+
+
+def p_value_of_excess(excess: float, error: float | None, groups: int) -> float:
+    """Return the p-value of a loss exceeding what is tolerated.
+
+    Args:
+        excess: The observed loss minus the tolerated loss.
+        error: The standard error of that, or None if it is unknown, which gives 1.
+        groups: The number of independent groups.
+    """
+    if error is None:
+        return 1.0
+    # With no spread at all, every group loses that much, which the sign test counts.
+    return t_below(-excess / error, groups) if error > _ROUNDING * excess else 0.5**groups
+
+
+def _growth(statistic: float, needed: float, groups: int) -> float | None:
+    """Return the factor by which the samples must grow for a statistic to reach `needed`.
+
+    At the same rates, a test statistic grows as the square root of the sample size.
+    """
+    if abs(statistic) * _MOST_GROWTH**0.5 < needed:
+        return None
+    return max((needed / statistic) ** 2, LEAST_GROUPS / groups)
+
+
+def _gain_and_margin(metric: Metric, change: Change, margin: float) -> tuple[float, float]:
+    """Return the change, positive if it is better, and the margin in the metric's own units.
+
+    The margin of a metric that is not a rate is a share of the baseline's value.
+    """
+    assert change.value is not None and change.baseline is not None
+    gain = change.value if metric.higher_is_better else -change.value
+    return gain, margin * (1 if metric.kind == "rate" else abs(change.baseline))
+
+
+def more_samples_needed(evidence: Evidence, samples: int) -> int | None:
+    """Estimate how many samples, beyond `samples`, would settle a test. None if unknown."""
+    if evidence.growth is None or evidence.growth <= 1:
+        return None
+    return ceil(samples * evidence.growth - 1e-9) - samples

@@ -1,0 +1,166 @@
+"""Metrics, changes and verdicts as text, worded the same on every screen and in the shell."""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from slicewise.core.analysis.scoring.paired_change import Change, Flips
+from slicewise.core.phrases import counted
+from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.scorecard import Threshold
+
+A_RATE = Metric("rate", "", "")  # for wording a share that is no metric
+UNDEFINED, NO_INTERVAL = "undefined", "no interval"
+DECIDED = {"approve": "Approved", "reject": "Rejected", "waive": "Released under a waiver"}
+
+
+def value_text(value: float | None, metric: Metric) -> str:
+    """Format a metric's value: a rate in percent, a count whole, and others with their unit."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    if metric.kind == "rate":
+        return f"{value:.{metric.decimals}%}"
+    if metric.kind == "count":
+        return f"{value:,.0f}"
+    return _scaled(value, metric) + metric.suffix
+
+
+def number_text(value: float) -> str:
+    """Format a plain number with a precision that suits its size.
+
+    >>> [number_text(each) for each in (3.41508, 48211.3, 0.0000123, 0)]
+    ['3.4151', '48,211', '1.23e-05', '0.0000']
+    """
+    if 0 < abs(value) < 5e-5 or abs(value) >= 1e15:
+        return f"{value:.3g}"
+    return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:,.{2 if abs(value) >= 100 else 4}f}"
+
+
+def signed_text(value: float | None, metric: Metric) -> str:
+    """Format a change with its sign. That of a rate is in points: 95% to 96% is +1.00."""
+    if value is None or math.isnan(value):
+        return UNDEFINED
+    size = _size(value, metric, decimals=max(metric.decimals, 2))
+    is_rounding = abs(value) < 1e-12 and metric.kind == "rate"
+    return size if value == 0 or is_rounding else f"{'+' if value > 0 else '-'}{size}"
+
+
+def interval_text(low: float | None, high: float | None, metric: Metric) -> str:
+    """Format the interval of a change, or say that it has none."""
+    if low is None or math.isnan(low):
+        return NO_INTERVAL
+    return f"{signed_text(low, metric)} to {signed_text(high, metric)}"
+
+
+def without_idle_intervals(
+    headers: Sequence[str], rows: Iterable[Sequence[str]]
+) -> tuple[list[str], list[list[str]]]:
+    """Return a table's headers and rows without any column that only says "no interval".
+
+    An exact suite would otherwise have such a column.
+    """
+    cells = list(rows)
+    kept = [at for at in range(len(headers)) if {row[at] for row in cells} != {NO_INTERVAL}]
+    return [headers[at] for at in kept], [[row[at] for at in kept] for row in cells]
+
+
+def amount(size: float, metric: Metric) -> str:
+    """Word a margin: in points for a rate, and otherwise as a share of the baseline's value."""
+    if metric.kind != "rate":
+        return f"{size * 100:g}% of the baseline's value"
+    return points(size)
+
+
+def points(share: float) -> str:
+    """Word a share in percentage points, such as "2 points" for 0.02."""
+    return f"{share * 100:g} {'point' if share == 0.01 else 'points'}"
+
+
+def change_in_words(change: Change, metric: Metric, *, interval: bool = True) -> str:
+    """Say by how much a metric got better or worse and, if `interval`, the likely range.
+
+    >>> loss = Change(metric="AP", baseline=0.5, candidate=0.459, value=-0.041)
+    >>> change_in_words(loss.within(-0.063, -0.02), Metric("AP", "AP", ""))
+    'worse by 4.1 points (likely between 2.0 and 6.3)'
+    """
+    if change.value is None:
+        return UNDEFINED
+    sign = 1 if metric.higher_is_better else -1
+    unit = metric.unit
+    gain = sign * change.value
+    # Around a margin of one point, the second decimal decides.
+    fine = any(figure and abs(figure) < 0.0105 for figure in (gain, change.low, change.high))
+    size = partial(_size, metric=metric, decimals=2 if fine else 1)
+    if not metric.directed:
+        if not gain:
+            return "unchanged"
+        return f"{'higher' if change.value > 0 else 'lower'} by {size(gain)}{unit}"
+    words = f"{_direction(gain)} by {size(gain)}{unit}" if gain else "unchanged"
+    if not interval or change.low is None or change.high is None or change.low == change.high:
+        return words
+    worst, best = sorted((sign * change.low, sign * change.high))
+    if worst * best > 0:
+        near, far = sorted((abs(worst), abs(best)))
+        return f"{words} (likely between {size(near)} and {size(far)})"
+    return f"{words} (likely between {size(worst)} worse and {size(best)} better)"
+
+
+def verdict_headline(outcome: str, old: str, new: str, task: Task) -> str:
+    """Return the headline for an outcome, given the baseline's and the candidate's names."""
+    return {
+        "pass": f"Pass: {new} may replace {old}{task.verdict_scope}",
+        "fail": f"Fail: {new} may not replace {old}",
+        "undecided": f"Undecided: it is not shown that {new} may replace {old}",
+    }[outcome]
+
+
+def flips_in_words(flips: Flips, unit: str, *, exact: bool | None) -> str:
+    """Say how many units are broken and fixed, and whether the difference could be chance.
+
+    Args:
+        flips: The counts.
+        unit: What the task calls one unit, such as "object".
+        exact: Whether the suite is exact, in which case chance is not mentioned.
+    """
+    if (not flips.broken and not flips.fixed) or flips.p_value is None:
+        return f"None of {counted(flips.units, unit)} is broken or fixed."
+    counts = f"Of {counted(flips.units, unit)}, {flips.broken:,} broken and {flips.fixed:,} fixed."
+    if exact:
+        return counts
+    finding = "That difference could be chance"
+    if flips.p_value < 2 * TAIL:
+        more = (
+            "fixes more than it breaks"
+            if flips.fixed > flips.broken
+            else "breaks more than it fixes"
+        )
+        finding = f"The candidate {more}, beyond chance"
+    p_value = "p < 0.0001" if flips.p_value < 1e-4 else f"p = {flips.p_value:.2g}"
+    return f"{counts} {finding} ({p_value})."
+
+
+def threshold_text(threshold: Threshold) -> str:
+    """Format a threshold, with how it was chosen unless it was given."""
+    origin = "" if threshold.origin == "given" else f" ({threshold.origin})"
+    return f"{threshold.value:.4g}{origin}"
+
+
+def _scaled(value: float, metric: Metric) -> str:
+    """Format a value in its metric's scale. With a unit, two decimals are usually enough."""
+    figure = value * metric.scale
+    if metric.suffix and (not figure or 0.1 <= abs(figure) < 100):
+        return f"{figure:.2f}"
+    return number_text(figure)
+
+
+def _direction(gain: float) -> str:
+    return "better" if gain > 0 else "worse"
+
+
+def _size(figure: float, metric: Metric, *, decimals: int) -> str:
+    size = abs(figure)
+    if metric.kind == "rate":
+        return f"{size * 100:.{decimals}f}"
+    return f"{size:,.0f}" if metric.kind == "count" else _scaled(size, metric)

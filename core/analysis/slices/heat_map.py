@@ -1,0 +1,82 @@
+"""A metric for every combination of two attributes."""
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.analysis.scoring.judged import Judged
+from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.slices.attributes import COARSE, Atom, coded
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import AllOf, Between, value_text
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.stats.design_effects import LEAST_GROUPS
+
+MOST_VALUES = 20
+_MOST_NUMBERS = 12
+
+
+def heat_map(
+    models: Sequence[Judged], scope: Scope, rows: str, columns: str, metric: str
+) -> pd.DataFrame:
+    """Return a table with a row for each pair of two attributes' levels, empty pairs included.
+
+    Args:
+        models: One model, or the baseline and the candidate.
+        scope: The samples and their groups.
+        rows: The attribute for the rows of the map.
+        columns: The attribute for its columns.
+        metric: The metric's key.
+
+    Returns:
+        Each cell's `row` and `column` labels, `samples`, `units` and `condition`. `value 0` is the
+        first model's metric, and so on. A cell is `thin` if it has too few independent groups.
+
+    Raises:
+        SlicewiseError: If the two attributes are the same.
+    """
+    if rows == columns:
+        raise SlicewiseError("A heat map takes two different attributes. Choose another.")
+    facts, first = facts_of(scope.dataset), models[0]
+    sides = [
+        coded(facts, name, quantiles=COARSE, most_values=MOST_VALUES, most_numbers=_MOST_NUMBERS)
+        for name in (rows, columns)
+    ]
+    units = first.units_in(scope.samples, np.ones(len(first.card.passed), dtype=bool))
+    unit_codes = [each.of_units(first, units) for each in sides]
+    sample_codes = [None if each.of_objects else each.codes[scope.samples] for each in sides]
+    unit_groups = scope.groups[first.card.unit_sample[units]]
+    cells = []
+    for (down, row), (across, column) in product(*(enumerate(each.levels) for each in sides)):
+        condition, inside = AllOf([row, column]), np.ones(len(scope.samples), dtype=bool)
+        for codes, level in zip(sample_codes, (down, across), strict=True):
+            if codes is not None:
+                inside &= codes == level
+        objects = condition if any(each.of_objects for each in sides) else None
+        cell = Slice(name="", samples=scope.samples[inside], objects=objects)
+        held = unit_groups[(unit_codes[0] == down) & (unit_codes[1] == across)]
+        values = {
+            f"value {at}": np.nan if objects and not len(held) else _value(model, cell, metric)
+            for at, model in enumerate(models)
+        }
+        counts = {"samples": len(cell.samples), "units": len(held)}
+        thin = len(pd.unique(held)) < LEAST_GROUPS
+        labels = {"row": _label(row), "column": _label(column)}
+        cells.append(labels | counts | values | {"thin": thin, "condition": condition})
+    return pd.DataFrame(cells)
+
+
+def _value(model: Judged, cell: Slice, metric: str) -> float:
+    value = model.values_of(cell, [metric])[metric]
+    return np.nan if value is None else value
+
+
+def _label(level: Atom) -> str:
+    if not isinstance(level, Between):
+        return value_text(level.values[0])
+    low, high = value_text(level.low), value_text(level.high)
+    if level.low is None:
+        return "any" if level.high is None else f"under {high}"
+    return f"{low} and up" if level.high is None else f"{low} to {high}"

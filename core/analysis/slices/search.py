@@ -1,0 +1,235 @@
+"""The search for slices on which a model is weak, or on which the candidate regressed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from slicewise.core.analysis.scoring.judged import Judged
+from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.analysis.slices.attributes import (
+    FINE,
+    Attribute,
+    as_codes,
+    coded,
+    usual_attributes,
+)
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import Condition, all_of
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.parallel import on_all_cores
+from slicewise.core.stats.confirming import confirmed_subgroups, held_out_half
+from slicewise.core.stats.subgroups import Coded, Subgroup, members
+from slicewise.core.tasks.metrics import Metric
+
+MOST_DEPTH = 3
+_MOST_VALUES, _MOST_NUMBERS = 1000, 24
+
+Kind = Literal["pass rate", "false alarms", "grade"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Lead:
+    """A slice that the search confirmed, before it is measured and worded as a `Finding`.
+
+    Attributes:
+        condition: What picks the slice.
+        alike: The nearly identical slices that were merged into it.
+        kind: The figure in which it stands out.
+        z: The test statistic on the held-out half.
+        p_value: The p-value of that test.
+        here: Each model's figure within the slice, on the held-out half.
+        elsewhere: The same outside the slice.
+        all_here: As `here`, on both halves.
+        all_elsewhere: As `elsewhere`, on both halves.
+        graded: For the kind `grade`, the metric that the grades stand for.
+    """
+
+    condition: Condition
+    alike: tuple[Condition, ...]
+    kind: Kind
+    z: float
+    p_value: float
+    here: tuple[float, ...]
+    elsewhere: tuple[float, ...]
+    all_here: tuple[float, ...]
+    all_elsewhere: tuple[float, ...]
+    graded: Metric | None = None
+
+
+class Scan:
+    """A search that finds slices on half of the samples, and confirms them on the other half.
+
+    With one model it looks for failures, and with two for losses beyond the margin. The search runs
+    when the scan is made.
+
+    Args:
+        models: One model, or the baseline and the candidate.
+        scope: The samples, their groups and the rules.
+        attributes: The names of the attributes to search, or None for the usual ones.
+        depth: The most attributes that one slice combines.
+        seed: The seed for splitting the samples.
+
+    Attributes:
+        leads: The confirmed slices, the strongest evidence first.
+        attributes: The attributes that were searched.
+        left_out: The names of those that were not, since they give a model's answer or mistakes.
+        held_out: For each sample of the dataset, whether it is in the half that confirms.
+        searched: The number of slices that were tried.
+
+    Raises:
+        SlicewiseError: If the depth is out of range, or a named attribute cannot be used.
+    """
+
+    def __init__(
+        self,
+        models: Sequence[Judged],
+        scope: Scope,
+        attributes: Sequence[str] | None,
+        depth: int,
+        seed: int,
+    ) -> None:
+        if not 1 <= depth <= MOST_DEPTH:
+            raise SlicewiseError(f"Discovery combines 1 to {MOST_DEPTH} attributes, not {depth}.")
+        samples, groups, rules = scope.samples, scope.groups, scope.rules
+        self._models, self._groups, self._depth = models, groups, depth
+        offered = _attributes(models[0], attributes, rules.group_by)
+        self.left_out: list[str] = []
+        if attributes is None:
+            if len(models) == 1:
+                self.left_out += [a.name for a in offered if a.gives_the_answer(models[0], samples)]
+            self.left_out += [
+                each.name
+                for each in offered
+                if any(each.spells_out_mistakes(model, samples) for model in models)
+            ]
+        self.attributes = [each for each in offered if each.name not in self.left_out]
+        facts = facts_of(models[0].dataset)
+        by_value = (as_codes(facts, each, _MOST_VALUES) for each in self.attributes)
+        self._options = {
+            each: each.options() for each in (*self.attributes, *filter(None, by_value))
+        }
+        self.held_out = np.zeros(len(groups), dtype=bool)
+        self.held_out[samples] = held_out_half(groups[samples], seed)
+        self.searched = 0
+        # A wide margin must not hide a loss from the safeguards.
+        level = min(rules.margin, rules.safeguard_width) if rules.safeguards else rules.margin
+        leads = [*self._in_pass_rate(samples, level), *self._in_false_alarms(samples)]
+        if len(models) == 2:
+            leads += self._in_grades(samples, rules.safeguard_width)
+        self.leads = sorted(leads, key=lambda each: -each.z)
+
+    def _in_pass_rate(self, samples: Ints, margin: float) -> list[Lead]:
+        first = self._models[0]
+        units = first.units_in(samples, np.ones(len(first.card.passed), dtype=bool))
+        passed = [model.card.passed[units].astype(np.float64) for model in self._models]
+        columns = {each: each.of_units(first, units) for each in self._options}
+        alone = len(passed) == 1
+        losses = 1 - passed[0] if alone else passed[0] - passed[1]
+        owners = first.card.unit_sample[units]
+        return self._leads("pass rate", columns, owners, passed, losses, None if alone else margin)
+
+    def _in_false_alarms(self, samples: Ints) -> list[Lead]:
+        counts = [each[samples] for m in self._models if (each := m.alarm_counts) is not None]
+        if not counts:
+            return []
+        columns = {each: each.codes[samples] for each in self._options if not each.of_objects}
+        if len(counts) == 1:
+            return self._leads("false alarms", columns, samples, counts, counts[0], None)
+        # A looser threshold multiplies false alarms everywhere, and most where there were many.
+        growth = max(1.0, counts[1].sum() / max(counts[0].sum(), 1))
+        losses = counts[1] - growth * counts[0]
+        return self._leads("false alarms", columns, samples, counts, losses, 0)
+
+    def _in_grades(self, samples: Ints, width: float) -> list[Lead]:
+        """Look for a large loss that turns no pass into a fail, such as a doubled error."""
+        old, new = (model.card.grades() for model in self._models)
+        if old is None or new is None:
+            return []
+        metric = next(each for each in self._models[0].card.metrics if each.key == old.metric)
+        samples = samples[~np.isnan(old.values[samples] + new.values[samples])]
+        before, after = old.values[samples], new.values[samples]
+        if metric.higher_is_better:
+            losses, level = before - after, width
+        else:
+            losses, level = after - 2 * before, 0
+        # A model that answers the mean is best where the truth is near it, which is no merit.
+        truths = facts_of(self._models[0].dataset).truth_columns
+        columns = {
+            each: each.codes[samples]
+            for each in self._options
+            if not each.of_objects and each.name not in truths
+        }
+        leads = self._leads("grade", columns, samples, [before, after], losses, level)
+        return [replace(lead, graded=metric) for lead in leads]
+
+    def _leads(
+        self,
+        kind: Kind,
+        codes: dict[Attribute, Ints],
+        owners: Ints,
+        rates: list[Floats],
+        losses: Floats,
+        level: float | None,
+    ) -> list[Lead]:
+        """Search rows, which are units or samples, for slices with high losses.
+
+        Args:
+            kind: The figure that is searched.
+            codes: Each attribute's code for each row.
+            owners: The sample of each row.
+            rates: Each model's figure for each row, whose means the leads report.
+            losses: How bad each row is.
+            level: The mean loss that a slice must exceed, or None to compare it only with the rest.
+        """
+        attributes, held = list(codes), self.held_out[owners]
+        columns = [Coded(codes[each], self._options[each][1]) for each in attributes]
+        found, searched = confirmed_subgroups(
+            columns, losses, self._groups[owners], held, depth=self._depth, level=level
+        )
+        self.searched += searched
+
+        def condition(subgroup: Subgroup) -> Condition:
+            return all_of([self._options[attributes[at]][0][option] for at, option in subgroup])
+
+        def means(rows: Bools) -> tuple[float, ...]:
+            return tuple(float(each[rows].mean()) for each in rates)
+
+        leads = []
+        for each in found:
+            inside = members(columns, each.subgroup)
+            lead = Lead(
+                condition=condition(each.subgroup),
+                alike=tuple(map(condition, each.alike)),
+                kind=kind,
+                z=each.z,
+                p_value=each.p_value,
+                here=means(inside & held),
+                elsewhere=means(~inside & held),
+                all_here=means(inside),
+                all_elsewhere=means(~inside),
+            )
+            leads.append(lead)
+        return leads
+
+
+def _attributes(
+    model: Judged, names: Sequence[str] | None, group_by: str | None
+) -> list[Attribute]:
+    """Encode the named attributes, or the usual ones, and keep those with several levels."""
+    facts = facts_of(model.dataset)
+
+    def attribute(name: str) -> Attribute | None:
+        try:
+            return coded(
+                facts, name, quantiles=FINE, most_values=_MOST_VALUES, most_numbers=_MOST_NUMBERS
+            )
+        except SlicewiseError:
+            if names is not None:
+                raise
+            return None  # nobody asked for it, so an unreadable image is no error
+
+    wanted = dict.fromkeys(usual_attributes(facts, group_by) if names is None else names)
+    return [each for each in on_all_cores(attribute, wanted) if each and len(each.levels) > 1]

@@ -1,0 +1,1 @@
+"""The checks behind a verdict: margins, limits, safeguards, coverage and doubts."""

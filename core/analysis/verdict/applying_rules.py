@@ -1,0 +1,232 @@
+"""Applying all of a scope's rules to a model, to make its checks and its verdict."""
+
+from collections.abc import Callable, Sequence
+
+from slicewise.core.analysis.scoring.paired_change import Pair
+from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.slices.discovery import Discovery
+from slicewise.core.analysis.verdict.checks import (
+    Check,
+    doubt_check,
+    gravest_first,
+    inference_check,
+    margin_check,
+    must_pass_check,
+    unless_accepted,
+)
+from slicewise.core.analysis.verdict.coverage import coverage, coverage_in_words
+from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.analysis.verdict.limits import limit_checks, limited_metric
+from slicewise.core.analysis.verdict.margins import (
+    HeldToMargins,
+    SliceChange,
+    further_margins_on,
+    margins_on,
+)
+from slicewise.core.analysis.verdict.outcome import Verdict, blocked_verdict, passing_verdict
+from slicewise.core.analysis.verdict.safeguards import Safeguards
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.reported import Reported
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
+from slicewise.core.parallel import cached_property
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.metrics import Metric
+
+
+def check_metrics(rules: Rules, metrics: Sequence[Metric], reported: Sequence[Metric]) -> None:
+    """Check that the rules' margins and limits name metrics that exist, and suit them.
+
+    Args:
+        rules: The rules.
+        metrics: The task's metrics.
+        reported: The metrics from the user's own code, which only limits can name.
+
+    Raises:
+        SlicewiseError: If a metric is unknown, or cannot take its margin or limit.
+    """
+    further_margins_on(ALL_SAMPLES, rules, metrics)
+    for limit in rules.limits:
+        limited_metric(limit, metrics, reported)
+
+
+class AbsoluteRules:
+    """The checks that need no baseline: doubts, must-pass samples, limits and coverage.
+
+    Args:
+        pair: The two models. A first model is paired with itself.
+        scope: The samples, slices and rules.
+        metrics: Those that limits can name, beside the reported ones.
+        reported: What the user's own code gave for the candidate.
+        missing: How many samples lack an inference, and an example in words.
+        obstacles: The task's own reasons why the models cannot be compared.
+        doubts: Gives the doubts about both models and the ground truth.
+    """
+
+    def __init__(
+        self,
+        pair: Pair,
+        scope: Scope,
+        *,
+        metrics: Sequence[Metric],
+        reported: Reported,
+        missing: tuple[int, str],
+        obstacles: Sequence[str],
+        doubts: Callable[[], Sequence[Doubt]],
+    ) -> None:
+        check_metrics(scope.rules, metrics, reported.metrics)
+        self._pair, self._scope, self._metrics, self._reported = pair, scope, metrics, reported
+        self._missing, self._obstacles, self._doubts = missing, obstacles, doubts
+
+    @cached_property
+    def must_pass(self) -> list[tuple[str, int, int, int]]:
+        """For each must-pass case: its name, its size, and each model's number of mistakes."""
+        old, new = self._pair.models
+        return [
+            (each.name, self._size(each), old.faults(each), new.faults(each))
+            for each in self._scope.must_pass
+        ]
+
+    @cached_property
+    def preconditions(self) -> list[Check]:
+        """The checks that come before any metric, since they say whether it can be believed."""
+        facts, cases = facts_of(self._scope.dataset), self._scope.rules.must_pass
+        is_alone = self._pair.baseline is self._pair.candidate
+        return [
+            *(
+                must_pass_check(
+                    name, size, None if is_alone else old, new, facts.unknown_samples(cases[name])
+                )
+                for name, size, old, new in self.must_pass
+            ),
+            inference_check(*self._missing),
+            *(
+                Check("Comparable", ALL_SAMPLES, "undecided", obstacle, "comparable")
+                for obstacle in self._obstacles
+            ),
+            *map(doubt_check, self._doubts()),
+        ]
+
+    @cached_property
+    def bounds(self) -> list[Check]:
+        """The checks of the limits, and of the coverage of the operating domain."""
+        limits = limit_checks(self._pair, self._scope, self._metrics, self._reported)
+        return [*limits, *self._coverage()]
+
+    def _size(self, case: Slice) -> int:
+        """Return a case's number of samples, or 0 if it picks objects and there are none."""
+        facts = facts_of(self._scope.dataset)
+        if case.objects is not None and not len(facts.meeting(case.objects)):
+            return 0
+        return len(case.samples)
+
+    def _coverage(self) -> list[Check]:
+        """Check the coverage. A gap is not the model's fault, so at worst it is undecided."""
+        if (domain := self._scope.rules.coverage) is None:
+            return []
+        table = coverage(self._pair.baseline, self._scope, domain)
+        finding = coverage_in_words(table, domain)
+        if (table["status"] == "covered").all():
+            return [Check("Coverage", ALL_SAMPLES, "pass", finding, "coverage")]
+        if domain.required:
+            return [Check("Coverage", ALL_SAMPLES, "undecided", finding, "coverage")]
+        return [Check("Coverage", ALL_SAMPLES, "open", finding, "coverage")]
+
+
+class Trial:
+    """A candidate against its baseline: the absolute rules, the margins and the safeguards.
+
+    Args:
+        pair: The two models.
+        scope: The samples, slices and rules.
+        task: It declares the primary metric and the safeguards.
+        metrics: Those that margins can name.
+        absolute: The rules that need no baseline.
+        discover: Searches for regressed slices. It is called only where safeguards apply.
+    """
+
+    def __init__(
+        self,
+        pair: Pair,
+        scope: Scope,
+        *,
+        task: Task,
+        metrics: Sequence[Metric],
+        absolute: AbsoluteRules,
+        discover: Callable[[], Sequence[Discovery]],
+    ) -> None:
+        self._pair, self._scope, self._task, self._metrics = pair, scope, task, metrics
+        self._absolute, self._discover = absolute, discover
+
+    @cached_property
+    def _margin_tests(self) -> HeldToMargins:
+        scope = self._scope
+        slices = [scope.slice_of(None), *scope.slices]
+        primary = self._task.primary
+        wanted = {s: margins_on(s.name, scope.rules, primary, self._metrics) for s in slices}
+        return HeldToMargins(self._pair, wanted)
+
+    @cached_property
+    def tests(self) -> list[SliceChange]:
+        """Every margin on every slice. The first is the primary metric on the whole suite."""
+        return self._margin_tests.for_a_verdict()
+
+    @cached_property
+    def decisive(self) -> list[SliceChange]:
+        """The tests that can block a pass, which take far less resampling than all do."""
+        return self._margin_tests.for_a_verdict(just={ALL_SAMPLES, *self._scope.rules.required})
+
+    @property
+    def primary(self) -> list[SliceChange]:
+        """Those of `tests` that are on the primary metric, the whole suite first."""
+        return [each for each in self.tests if each.metric == self._task.primary]
+
+    @cached_property
+    def checks(self) -> list[Check]:
+        """Every check, the gravest first."""
+        return self._checks(self.tests)
+
+    @cached_property
+    def blocking(self) -> list[Check]:
+        """The checks that fail or are undecided. They need only the `decisive` tests."""
+        every = self._checks(self.decisive)
+        return [check for check in every if check.outcome in ("fail", "undecided")]
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """The verdict. Only a pass needs every test, to say which slices are too small."""
+        if blocked := blocked_verdict(self.blocking, self.decisive[0]):
+            return blocked
+        whole, *slices = self.primary
+        unsettled = (each for each in slices if each.status == "undecided")
+        return passing_verdict(
+            whole,
+            self.checks,
+            self._scope.rules,
+            slices=len(slices),
+            too_small=sum(not each.is_worse_in_its_family for each in unsettled),
+            is_identical=whole.evidence.identical and self._pair.has_one_threshold,
+        )
+
+    @cached_property
+    def _safeguards(self) -> list[Check]:
+        safeguards = Safeguards(self._pair, self._scope, self._task)
+        if exemption := safeguards.exemption:
+            return [exemption]
+        return safeguards.checks(self._discover())
+
+    def _checks(self, tests: list[SliceChange]) -> list[Check]:
+        """Return all checks, the gravest first, and among margins the lowest p-value first."""
+        rules = self._scope.rules
+        slices = sorted(tests[1:], key=lambda each: each.evidence.p_worse or 0)
+        margins = [
+            unless_accepted(
+                margin_check(test, required=test.slice.name in rules.required),
+                test.metric,
+                rules.accepted,
+            )
+            for test in (tests[0], *slices)
+        ]
+        absolute = self._absolute
+        return gravest_first(
+            [*absolute.preconditions, *margins, *absolute.bounds, *self._safeguards]
+        )

@@ -1,0 +1,196 @@
+"""The safeguard on slices that no rule names: discovery's findings, and values that collapse."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
+from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.scoring.wording import points
+from slicewise.core.analysis.slices.attributes import Attribute
+from slicewise.core.analysis.slices.discovery import Discovery, Finding, is_a_trade_of_thresholds
+from slicewise.core.analysis.verdict.checks import Check
+from slicewise.core.analysis.verdict.large_losses import (
+    LargeLossTest,
+    WatchedFigure,
+    shown_to_be_large,
+)
+from slicewise.core.arrays import Bools, ratio
+from slicewise.core.model.conditions import Condition, all_of, atoms
+from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.capabilities import HasClasses
+from slicewise.core.tasks.metrics import Metric
+
+_WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
+_COLLAPSE = 0.2  # the share of a value's units that must be lost, beyond the share lost elsewhere
+_MOST_COLLAPSED = 20
+
+
+class DiscoveredSafeguard:
+    """Checks that a candidate has no large loss on any slice that discovery finds."""
+
+    def __init__(self, pair: Pair, scope: Scope, task: Task) -> None:
+        self._pair, self._scope, self._task = pair, scope, task
+        self._width = scope.rules.safeguard_width
+        self._test = LargeLossTest(pair, scope)
+
+    def checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
+        """Return a check for each finding or collapsed value, or one pass if there is none.
+
+        Findings are few and already confirmed, so they share a correction of their own.
+        """
+        watched: dict[tuple[str, Metric], WatchedFigure] = {}
+        for discovery in discoveries:
+            for finding in discovery.findings:
+                whole = self._scope.slice_of(finding.condition)
+                arguments = finding, whole, self._pair, self._scope
+                if not (is_one_class(*arguments) or is_a_trade_of_true_values(*arguments)):
+                    one = self._watch_finding(finding, whole, whole.keeping(discovery.held_out))
+                    watched.setdefault((one.place, one.metric), one)
+        failing = shown_to_be_large(list(watched.values()))
+        checks = [self._test.check(each, fails=each in failing) for each in watched.values()]
+        if discoveries:
+            further = self._collapsed_values(discoveries[0], failing)
+            tested = {(check.slice, check.metric) for check in further}
+            checks = [*(c for c in checks if (c.slice, c.metric) not in tested), *further]
+        if not checks and discoveries and discoveries[0].attributes:
+            rule = f"Each discovered slice within {points(self._width)}"
+            checks = [Check(rule, ALL_SAMPLES, "pass", discoveries[0].summary, "discovered")]
+        return [replace(check, kind="discovered") for check in checks]
+
+    def _collapsed_values(
+        self, discovery: Discovery, failing: Collection[WatchedFigure]
+    ) -> list[Check]:
+        """Return a check for each value that is shown to collapse, unless a finding explains it."""
+        conditions, values = collapsed_values(discovery.columns, self._pair, self._scope)
+        if not conditions:
+            return []
+        explained = np.zeros(len(self._scope.dataset), dtype=bool)
+        for each in failing:
+            explained[self._scope.slice_of(each.condition).samples] = True
+        # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
+        checks, pair = [], replace(self._pair, exact=False)
+        for condition in conditions:
+            whole = self._scope.slice_of(condition)
+            paired = PairedSamples(pair, whole.samples)
+            watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
+            rest = PairedSamples(pair, whole.samples[~explained[whole.samples]])
+            is_shown = all(
+                self._test.p_value(each, watched) * values < TAIL for each in (paired, rest)
+            )
+            if is_shown and not is_a_trade_of_thresholds(self._pair, paired, self._task):
+                checks.append(self._test.check(watched, fails=True))
+                explained[whole.samples] = True
+        return checks
+
+    def _watch_slice(
+        self, whole: Slice, condition: Condition, metric: Metric, paired: PairedSamples
+    ) -> WatchedFigure:
+        """Return a metric on a slice, named after any slice of the suite that holds the same."""
+        twins = (each.name for each in self._scope.slices if each.contents == whole.contents)
+        is_plain = metric == self._task.primary or not metric.is_pass_rate
+        return WatchedFigure(
+            metric=metric,
+            change=paired.changes([metric.key])[0],
+            doubling=metric.kind != "rate",
+            place=next(twins, whole.name),
+            condition=condition,
+            words="" if is_plain else f"the share of {self._task.units} that pass",
+        )
+
+    def _watch_finding(self, finding: Finding, whole: Slice, held_out: Slice) -> WatchedFigure:
+        """Test a discovered slice in the figure that found it.
+
+        To fail, the loss must be shown to be large on the held-out half and on the whole slice.
+        """
+        metric = finding.figure
+        both = [PairedSamples(self._pair.within(s), s.samples) for s in (whole, held_out)]
+        watched = self._watch_slice(whole, finding.condition, metric, both[0])
+        # False alarms must double, and also rise by the width for each sample.
+        rise = watched.change.value or 0
+        if finding.kind == "false alarms" and rise <= self._width * len(whole.samples):
+            return watched
+        on_whole, on_held_out = (self._test.p_value(each, watched) for each in both)
+        return replace(watched, p_value=max(on_whole, on_held_out), p_value_of_all=on_whole)
+
+
+def is_one_class(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bool:
+    """Return whether a finding's slice is just one class, which has a safeguard of its own."""
+    model = pair.baseline
+    classes = model.card.unit_class if isinstance(model.card, HasClasses) else None
+    if classes is None or not finding.figure.is_pass_rate:
+        return False
+    own = classes[model.holds(whole)]
+    in_suite = classes[model.holds(scope.slice_of(None))]
+    is_pure = bool(len(own)) and not np.ptp(own)
+    return is_pure and len(own) >= _WHOLE_CLASS * int((in_suite == own[0]).sum())
+
+
+def is_a_trade_of_true_values(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bool:
+    """Whether a slice by true value lost passes only because that answer is given less freely.
+
+    A model that answers 100 to everything is unbeatable where the truth is 100. So, as for a class,
+    it is a trade if F1 rose: the passes over the samples that have or were given such a value.
+    """
+    truths, terms = facts_of(scope.dataset).truth_columns, list(atoms(finding.condition))
+    on_truth = [each for each in terms if getattr(each, "column", None) in truths]
+    answers = [model.card.answers_like_truth() for model in pair.models] if on_truth else []
+    if not answers or answers[0] is None or answers[1] is None:
+        return False
+    others = [each for each in terms if each not in on_truth]
+    around = scope.slice_of(all_of(others) if others else None).samples
+    old, new = (
+        model.passed[whole.samples].sum()
+        / (len(whole.samples) + all_of(on_truth).holds(_Answers(own.iloc[around])).sum())
+        for model, own in ((pair.baseline, answers[0]), (pair.candidate, answers[1]))
+    )
+    return bool(new > old)
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """A model's answers, in the place of the ground truth's column."""
+
+    answers: pd.Series
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    def column(self, name: str) -> pd.Series:
+        return self.answers
+
+    def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools:
+        return np.ones(len(self), dtype=bool)
+
+
+def collapsed_values(
+    columns: Sequence[Attribute], pair: Pair, scope: Scope
+) -> tuple[list[Condition], int]:
+    """Return the values of single columns at which the passes collapse, and how many values exist.
+
+    The search confirms on half of the samples, which is too few for a small slice. These values can
+    be counted in advance, so each may be tested on all of its samples. The worst comes first.
+    """
+    truths, samples = facts_of(scope.dataset).truth_columns, scope.samples
+    units, lost = pair.baseline.units[samples], (pair.broken - pair.fixed)[samples]
+    found: list[tuple[float, Condition]] = []
+    values = 0
+    for column in columns:
+        if column.of_objects or column.name in truths:
+            continue
+        size = len(column.levels)
+        own_units, own_lost = (
+            np.bincount(column.codes[samples], each, size)[:size] for each in (units, lost)
+        )
+        elsewhere = ratio(lost.sum() - own_lost, units.sum() - own_units)
+        excess = ratio(own_lost, own_units) - np.maximum(elsewhere, 0)
+        weight = excess * np.sqrt(own_units)
+        found += [(weight[at], column.levels[at]) for at in np.flatnonzero(excess > _COLLAPSE)]
+        values += int(np.count_nonzero(own_units))
+    found.sort(key=lambda each: -each[0])
+    return [condition for _, condition in found[:_MOST_COLLAPSED]], values

@@ -1,0 +1,244 @@
+"""Tests of each metric's change on each slice against its margin, corrected for their number."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from slicewise.core.analysis.scoring.paired_change import (
+    Evidence,
+    Flips,
+    Pair,
+    PairedSamples,
+    more_samples_needed,
+)
+from slicewise.core.analysis.scoring.scope import Slice
+from slicewise.core.arrays import Bools, Floats
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Rules
+from slicewise.core.model.settings import check_margin
+from slicewise.core.parallel import on_all_cores
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.stats.multiple_testing import benjamini_hochberg, holm
+from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.metrics import Metric
+
+SliceStatus = Literal["worse", "better", "no worse", "undecided"]
+Correction = Callable[[Floats], Floats]
+_Question = tuple[Hashable, Metric, float]  # what a slice holds, a metric, and its margin
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SliceChange:
+    """The test of one metric on one slice against its margin.
+
+    Attributes:
+        slice: The slice.
+        metric: The metric.
+        margin: The loss that is tolerated.
+        evidence: The change and its uncorrected p-values.
+        flips: The slice's broken and fixed units.
+        status: The conclusion, after correcting for the number of tests.
+        is_worse_in_its_family: Whether it is worse when corrected only among the slices of the same
+            columns, though not when corrected among all slices.
+    """
+
+    slice: Slice
+    metric: Metric
+    margin: float
+    evidence: Evidence
+    flips: Flips
+    status: SliceStatus
+    is_worse_in_its_family: bool = False
+
+    @property
+    def more_samples(self) -> int | None:
+        """For an undecided test, about how many more samples would settle it."""
+        if self.status != "undecided":
+            return None
+        return more_samples_needed(self.evidence, len(self.slice.samples))
+
+
+def metric_named(key: str, metrics: Sequence[Metric], use: str) -> Metric:
+    """Return the metric that has a key. Case is ignored, but an exact match wins.
+
+    Args:
+        key: The key that the user gave.
+        metrics: The metrics to choose from.
+        use: What the metric is for, such as "a margin", for the error message.
+
+    Raises:
+        SlicewiseError: If no metric has that key.
+    """
+    for metric in sorted(metrics, key=lambda each: each.key != key):
+        if key.casefold() == metric.key.casefold():
+            return metric
+    known = examples(dict.fromkeys(metric.key for metric in metrics), 40)
+    raise SlicewiseError(f"There is no metric {quoted(key)} for {use}. Choose from: {known}.")
+
+
+def margins_on(
+    name: str, rules: Rules, primary: Metric, metrics: Sequence[Metric]
+) -> dict[Metric, float]:
+    """Return the margins on a slice: the primary metric's, and then any others.
+
+    A margin that names the slice wins over one for every slice.
+
+    Args:
+        name: The slice.
+        rules: The rules.
+        primary: The metric that `rules.margin` is on.
+        metrics: Those that further margins can name.
+
+    Raises:
+        SlicewiseError: If a margin names no such metric, or one that has no better direction.
+    """
+    return {primary: rules.margin} | further_margins_on(name, rules, metrics)
+
+
+def further_margins_on(name: str, rules: Rules, metrics: Sequence[Metric]) -> dict[Metric, float]:
+    """Return the margins that `rules.margins` sets on a slice. See `margins_on`."""
+    margins = {}
+    for rule in sorted(rules.margins, key=lambda rule: rule.slice != EVERY_SLICE):
+        metric = metric_named(rule.metric, metrics, "a margin")
+        if not metric.directed:
+            raise SlicewiseError(
+                f"Neither way is better for {quoted(metric.key)}, so it has no margin. Give "
+                "it a limit."
+            )
+        if metric.kind == "rate":
+            check_margin(rule.margin)
+        if (rule.slice or ALL_SAMPLES) in (name, EVERY_SLICE):
+            margins[metric] = rule.margin
+    return margins
+
+
+class HeldToMargins:
+    """Tests slices against their margins, and corrects for the number of tests.
+
+    Slices with the same contents, metric and margin are one *question*. It is tested once, and
+    counts once in the correction.
+
+    Args:
+        pair: The two models.
+        wanted: For each slice, the margin on each metric.
+    """
+
+    def __init__(self, pair: Pair, wanted: Mapping[Slice, Mapping[Metric, float]]) -> None:
+        self._pair, self._wanted = pair, wanted
+        self._answers: dict[_Question, tuple[Evidence, Flips]] = {}
+        self._first_slice: dict[_Question, Slice] = {}
+        for chosen in wanted:
+            for question in self._questions(chosen):
+                self._first_slice.setdefault(question, chosen)
+
+    def for_exploring(self) -> list[SliceChange]:
+        """Test every slice, with Benjamini and Hochberg's correction over them all."""
+        on_all_cores(self._answer, self._wanted)
+        return self._changes(self._statuses(list(self._first_slice), benjamini_hochberg), set())
+
+    def for_a_verdict(self, *, just: Collection[str] | None = None) -> list[SliceChange]:
+        """Test the first slice, which is the whole suite, and then the others.
+
+        The whole suite is corrected apart. The other slices share Holm's correction.
+
+        Args:
+            just: The names of the slices that must be tested whatever they show. Any other may then
+                be left out if it is within its margins as observed, since it cannot be shown to be
+                worse. By default, every slice is tested.
+        """
+        needed = (each for each in self._wanted if just is None or each.name in just)
+        needed_slices = {
+            self._first_slice[question] for each in needed for question in self._questions(each)
+        }
+        whole, *slices = self._wanted
+        self._answer(whole)  # the largest, so it has all cores to itself
+        on_all_cores(
+            lambda each: self._answer(each, only_if_it_may_fail=each not in needed_slices), slices
+        )
+        status = self._statuses(self._questions(whole), holm)
+        families: dict[Hashable, dict[_Question, None]] = {}
+        for chosen in slices:
+            own = (question for question in self._questions(chosen) if question not in status)
+            families.setdefault(chosen.family, {}).update(dict.fromkeys(own))
+        # More slices weaken the correction across all families, but never that within one.
+        worse_in_family = {
+            question
+            for family in families.values()
+            for question, found in self._statuses(list(family), holm).items()
+            if found == "worse"
+        }
+        status |= self._statuses([each for each in self._first_slice if each not in status], holm)
+        return self._changes(status, worse_in_family)
+
+    def _statuses(
+        self, questions: Sequence[_Question], correction: Correction
+    ) -> dict[_Question, SliceStatus]:
+        """Return the status of those that are answered. The others count in the correction too."""
+        answered = [each for each in questions if each in self._answers]
+        found = statuses([self._answers[each][0] for each in answered], correction, len(questions))
+        return dict(zip(answered, found, strict=True))
+
+    def _questions(self, chosen: Slice) -> list[_Question]:
+        return [(chosen.contents, *rule) for rule in self._wanted[chosen].items()]
+
+    def _answer(self, chosen: Slice, *, only_if_it_may_fail: bool = False) -> None:
+        """Test the questions that this slice is the first to ask, and keep the results."""
+        own = [each for each in self._questions(chosen) if self._first_slice[each] is chosen]
+        if all(each in self._answers for each in own):
+            return
+        margins = {metric: margin for _, metric, margin in own}
+        paired = PairedSamples(self._pair.within(chosen), chosen.samples)
+        if not (only_if_it_may_fail and paired.can_wait(margins)):
+            found = [(evidence, paired.flips) for evidence in paired.evidence(margins)]
+            self._answers.update(zip(own, found, strict=True))
+
+    def _changes(
+        self, status: Mapping[_Question, SliceStatus], worse_in_family: Collection[_Question]
+    ) -> list[SliceChange]:
+        return [
+            SliceChange(
+                slice=chosen,
+                metric=question[1],
+                margin=question[2],
+                evidence=self._answers[question][0],
+                flips=self._answers[question][1],
+                status=status[question],
+                is_worse_in_its_family=question in worse_in_family and status[question] != "worse",
+            )
+            for chosen in self._wanted
+            for question in self._questions(chosen)
+            if question in status
+        ]
+
+
+def statuses(evidence: Sequence[Evidence], correction: Correction, among: int) -> list[SliceStatus]:
+    """Return the status of each test, which is one-sided at 2.5% and then corrected.
+
+    "No worse" needs no correction, because a pass requires all such claims at once.
+
+    Args:
+        evidence: The tests.
+        correction: Adjusts p-values for their number.
+        among: How many tests the correction allows for, including any that were not run.
+    """
+    worse = _significant([each.p_worse for each in evidence], correction, among)
+    better = _significant([each.p_better for each in evidence], correction, among)
+    found: list[SliceStatus] = []
+    for each, is_worse, is_better in zip(evidence, worse, better, strict=True):
+        if is_worse:
+            found.append("worse")
+        elif is_better:
+            found.append("better")
+        elif each.no_worse or (each.identical and each.change.value == 0):
+            found.append("no worse")
+        else:
+            found.append("undecided")
+    return found
+
+
+def _significant(p_values: Sequence[float | None], correction: Correction, among: int) -> Bools:
+    values = np.ones(among)
+    values[: len(p_values)] = [1 if each is None else each for each in p_values]
+    return np.asarray(correction(values)[: len(p_values)] < TAIL)

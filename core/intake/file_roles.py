@@ -1,0 +1,190 @@
+"""Guesses which of several files is the ground truth, the metadata, the images or a model.
+
+It also finds the models that one file holds, and the column choices that apply to a file.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Literal
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.readers.boxes import is_dataset, is_table
+from slicewise.core.readers.columns.class_names import is_names_file
+from slicewise.core.readers.columns.model_rows import models_by_row
+from slicewise.core.readers.columns.roles import find_column, words_in_name
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.tasks import recognise
+from slicewise.core.tasks.reading import Contents
+
+Role = Literal["truth", "metadata", "images", "baseline", "candidate", "unused"]
+
+_MOST_MODELS = 50
+_OLDER = {
+    "baseline",
+    "old",
+    "older",
+    "prod",
+    "production",
+    "previous",
+    "before",
+    "current",
+    "champion",
+}
+_NEWER = {"candidate", "cand", "new", "newer", "after", "next", "challenger"}
+_TRUTH = re.compile(r"truth|true|label|annot|gold|solution|ref|(^|[\W_])gt([\W_]|$)", re.I)
+_MODEL = re.compile(r"pred|infer|model|output|result|submission|hyp", re.I)
+
+
+def guess_roles(sources: Sequence[Source]) -> list[Role]:
+    """Guess the role of each file from its contents, and then from its name.
+
+    The order of the files is not taken as a hint. Of the models, the two whose names look newest
+    become the baseline and the candidate. If no file holds inferences and two are equally likely to
+    be the ground truth, only images get a role.
+
+    Returns:
+        A role for each of `sources`.
+    """
+    roles: list[Role] = ["images" if _is_images(source) else "unused" for source in sources]
+    nothing = Contents(truth=False, inferences=False)
+    tables = [at for at, s in enumerate(sources) if roles[at] != "images" and not _is_class_list(s)]
+    contents = [_contents(source) if at in tables else nothing for at, source in enumerate(sources)]
+    models = [at for at, held in enumerate(contents) if held.inferences]
+    labelled = [at for at, held in enumerate(contents) if held.truth and not held.inferences]
+    labelled.sort(
+        key=lambda at: (*_unlikeliness_as_truth(sources[at].stem), -_column_count(sources[at]))
+    )
+    if not models and _is_truth_ambiguous([sources[at] for at in labelled]):
+        return roles
+    if labelled:
+        roles[labelled[0]] = "truth"
+    # If there are fewer than two models, a further file of ids and labels may be a model's.
+    models += labelled[1:][: max(2 - len(models), 0)]
+    # So may a file with no header, which would be useless as metadata.
+    headerless = [at for at in tables if contents[at] == nothing and _has_no_header(sources[at])]
+    models += headerless[: max(2 - len(models), 0)]
+    models.sort(key=lambda at: _age_key(sources[at].stem))
+    if len(models) > 1:
+        roles[models[-2]], roles[models[-1]] = "baseline", "candidate"
+    elif models:
+        roles[models[0]] = "baseline"
+    others = [at for at in tables if roles[at] == "unused" and at not in models]
+    if others:
+        with_header = [at for at in others if at not in headerless]
+        roles[(with_header or others)[0]] = "metadata"
+    return roles
+
+
+def _unlikeliness_as_truth(name: str) -> tuple[bool, bool]:
+    """Return a sort key that puts names like a ground truth's first, and like a model's last."""
+    is_like_a_model = bool(_MODEL.search(name) or _age_key(name)[0])
+    return is_like_a_model, not _TRUTH.search(name)
+
+
+def _is_truth_ambiguous(sources: Sequence[Source]) -> bool:
+    """Return whether the two likeliest files tie, both by name and by number of columns."""
+    if len(sources) < 2 or len({_unlikeliness_as_truth(each.stem) for each in sources[:2]}) > 1:
+        return False
+    return _column_count(sources[0]) == _column_count(sources[1])
+
+
+def _column_count(source: Source) -> int:
+    """Count a table's columns. Ground truth often has more of them, for its metadata."""
+    with suppress(SlicewiseError):
+        return len(read_table(source).columns) if is_table(source) else 0
+    return 0
+
+
+def _is_class_list(source: Source) -> bool:
+    """Return whether a file is a list of class names, such as classes.txt."""
+    with suppress(SlicewiseError):
+        if is_names_file(source.name) and is_dataset(source):
+            return False
+        return is_names_file(source.name) and (
+            not source.name.lower().endswith(".txt") or _lists_each_once(source)
+        )
+    return True
+
+
+def _lists_each_once(source: Source) -> bool:
+    """Return whether a file is one column with no repeats.
+
+    A labels.txt in which a line repeats holds each sample's label, not the list of classes.
+    """
+    table = read_table(source)
+    return len(table.columns) == 1 and table.is_unique(*table.columns)
+
+
+def _has_no_header(source: Source) -> bool:
+    with suppress(SlicewiseError):
+        return next(iter(read_table(source).columns), "") == "column 1"
+    return False
+
+
+def _is_images(source: Source) -> bool:
+    with suppress(SlicewiseError):
+        if (folder := source.folder) is not None and not is_dataset(source):
+            return len(folder.having(*IMAGE_SUFFIXES)) > 0.9 * len(folder.sizes)
+    return False
+
+
+def _contents(source: Source) -> Contents:
+    try:
+        return recognise(source)[1]
+    except SlicewiseError:
+        return Contents(truth=False, inferences=True)  # the import check will say what is wrong
+
+
+def uploads_in(source: Source) -> dict[str, Upload]:
+    """Return an upload for each model that a file holds, by the model's name.
+
+    Models may be in separate columns or in separate rows. Most files hold one, named after the
+    file.
+    """
+    with suppress(SlicewiseError):
+        task = recognise(source)[0]
+        if by_column := task.files.models_in(source):
+            return {name: Upload(source, columns=columns) for name, columns in by_column.items()}
+        if is_table(source):
+            names = models_by_row(read_table(source), Upload(source))
+            if 1 < len(names) <= _MOST_MODELS and all(names):
+                return {name: Upload(source, model=name) for name in names}
+    return {source.stem: Upload(source)}
+
+
+def oldest_first(names: Iterable[str]) -> list[str]:
+    """Sort model names from oldest to newest, by words such as "old" and by version numbers."""
+    return sorted(names, key=_age_key)
+
+
+def _age_key(name: str) -> tuple[int, str]:
+    """Return a sort key: -1, 0 or 1 for an older or newer word, then the name in natural order."""
+    words = words_in_name(name)
+    is_older = bool(_OLDER.intersection(words)) or words[:1] == ["base"]  # but not bert_base
+    is_newer = bool(_NEWER.intersection(words))
+    hint = int(is_newer) - int(is_older)
+    return hint, re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
+
+
+def columns_in(source: Source, columns: Mapping[str, str]) -> dict[str, str]:
+    """Return those of the user's column choices that apply to this file.
+
+    A choice applies if the file is a table, and it names a column that the table has or no column.
+
+    Args:
+        source: The file.
+        columns: The column that was chosen for each role.
+    """
+    with suppress(SlicewiseError):
+        if columns and is_table(source):
+            table = read_table(source)
+            return {
+                role: name
+                for role, name in columns.items()
+                if not name or find_column(table, name) or find_column(table, name.split(",")[0])
+            }
+    return {}

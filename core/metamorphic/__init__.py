@@ -1,1 +1,0 @@
-"""Metamorphic relations: ways to change an input, and what must then hold of the output."""

@@ -1,0 +1,328 @@
+"""Evaluating conditions on a dataset's metadata, its objects and its derived columns."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from itertools import islice
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Ints, factorized, is_among
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import (
+    Between,
+    Condition,
+    Listed,
+    OneOf,
+    atoms,
+    numbers_in,
+    sliceable_columns,
+    unknown_column,
+)
+from slicewise.core.model.data import Dataset, truth_hashes
+from slicewise.core.model.derived_columns import (
+    IMAGE_MEASURES,
+    OBJECT_COUNT,
+    TEXT_LENGTH,
+    Media,
+    text_column,
+)
+from slicewise.core.parallel import cached_property
+from slicewise.core.phrases import examples
+from slicewise.core.readers.images.locators import Locators
+from slicewise.core.tasks import task_named
+from slicewise.core.tasks.base import Objects
+
+_MOST_VALUES_CHECKED = 50
+_ROWS_PROBED = 5000
+
+
+class Facts:
+    """The columns of one dataset that conditions can name, computed on first use and then kept.
+
+    Get it from `facts_of`. It holds only a shallow copy of the dataset, so that the weak cache
+    there frees it together with the dataset.
+
+    Attributes:
+        ids: The samples' ids.
+        metadata: The samples' metadata.
+        media: Access to the images, once whoever loaded the dataset has set it.
+    """
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.ids, self.metadata = dataset.ids, dataset.metadata
+        self._copy = replace(dataset)
+        self.media: Media | None = None
+        self._codes: dict[str, tuple[Ints, pd.Index]] = {}
+
+    @property
+    def locators(self) -> Locators:
+        """Where the samples' images are."""
+        return self.media.locators(self._copy) if self.media else Locators(self._copy, None, ())
+
+    @property
+    def has_images(self) -> bool:
+        """Whether the images can be reached. For changed inputs, those of the originals count."""
+        owner = self if self.source is None else facts_of(self.source)
+        return owner.locators.are_reachable
+
+    @property
+    def can_measure_images(self) -> bool:
+        """Whether brightness and the other image measures are stored or can be computed."""
+        return self.has_images or bool(self.media and self.media.has_measures())
+
+    @cached_property
+    def source(self) -> Dataset | None:
+        """For changed inputs, the dataset that they were made from."""
+        return self.media.source() if self.media and self.media.source else None
+
+    @property
+    def truth_columns(self) -> list[str]:
+        """The metadata columns that only repeat the ground truth."""
+        return list(self._copy.shared_info.get("truth_columns", []))
+
+    @property
+    def descriptive(self) -> pd.DataFrame:
+        """The metadata without the columns that are known to only identify a sample."""
+        return self.metadata.drop(columns=self._copy.shared_info.get("naming_columns", []))
+
+    @cached_property
+    def truth_hashes(self) -> Ints:
+        """A hash of each sample's id and ground truth, for a dataset that was made in Python."""
+        return truth_hashes(self._copy)
+
+    @cached_property
+    def text_column(self) -> str | None:
+        """The metadata column that seems to hold the samples' text, if there is one."""
+        return text_column(self.metadata.drop(columns=self.truth_columns, errors="ignore"))
+
+    @cached_property
+    def derived(self) -> dict[str, Callable[[], pd.Series]]:
+        """A function that computes each derived column, unless the metadata has one of its name."""
+        found: dict[str, Callable[[], pd.Series]] = {}
+        if (objects := self.objects) is not None:
+            owners = objects.table["sample"].to_numpy()[objects.counts]
+            found[OBJECT_COUNT] = lambda: pd.Series(np.bincount(owners, minlength=len(self.ids)))
+        if (text := self.text_column) is not None:
+            found[TEXT_LENGTH] = lambda: self.metadata[text].str.len().astype(float)
+        found |= {name: partial(self._measure, name) for name in IMAGE_MEASURES}
+        return {name: cache(make) for name, make in found.items() if name not in self.metadata}
+
+    def _measure(self, name: str) -> pd.Series:
+        measures = self._measures
+        if measures is None or measures[name].isna().all():
+            self.__dict__.pop("_measures", None)  # an image source may yet be added
+            raise SlicewiseError(
+                f"{name} needs the samples' images, and none can be read. Give them (--images)."
+            )
+        return measures[name]
+
+    @cached_property
+    def _measures(self) -> pd.DataFrame | None:
+        if self.source is not None:
+            return facts_of(self.source)._measures_of(self._copy.truth["original"].to_numpy())
+        return self.media.measures(self._copy) if self.media else None
+
+    def _measures_of(self, samples: Ints) -> pd.DataFrame | None:
+        measures = self.media.measures(self._copy) if self.media else None
+        return None if measures is None else measures.iloc[samples].reset_index(drop=True)
+
+    def of_samples(self, column: str) -> pd.Series:
+        """Return a column of the samples: one of the metadata, or a derived one.
+
+        Raises:
+            SlicewiseError: If it is an image measure, and no image can be read.
+        """
+        return self.metadata[column] if column in self.metadata else self.derived[column]()
+
+    def codes_of(self, column: str) -> tuple[Ints, pd.Index]:
+        """Return a column of the samples as integer codes, and their sorted values."""
+        if column not in self._codes:
+            self._codes[column] = factorized(self.of_samples(column))
+        return self._codes[column]
+
+    @cached_property
+    def objects(self) -> Objects | None:
+        """The ground truth's objects, or None if the task has none."""
+        return task_named(self._copy.task).objects_of(self._copy)
+
+    @cached_property
+    def object_keys(self) -> pd.Series:
+        """The key of each object, by which a `Listed` condition names it."""
+        return pd.Series([], dtype="str") if self.objects is None else self.objects.keys()
+
+    @cached_property
+    def object_columns(self) -> list[str]:
+        """The columns of the objects, except any whose name the metadata also has."""
+        names = [] if self.objects is None else list(self.objects.table.columns.drop("sample"))
+        return [name for name in names if name not in self.metadata]
+
+    @cached_property
+    def slice_columns(self) -> dict[str, int]:
+        """The columns that suit one slice per value, each with its number of values."""
+        found = sliceable_columns(self.descriptive)
+        if self.objects is not None:
+            found |= sliceable_columns(self.objects.table[self.objects.counts][self.object_columns])
+        return found
+
+    @cached_property
+    def telling_columns(self) -> list[str]:
+        """The metadata columns that vary, without those of text that is mostly unique."""
+        return [str(name) for name, cells in self.descriptive.items() if _is_informative(cells)]
+
+    @cached_property
+    def telling_object_columns(self) -> list[str]:
+        """The objects' columns that vary, without those of text that is mostly unique."""
+        table = self.objects.table if self.objects else pd.DataFrame()
+        return [name for name in self.object_columns if _is_informative(table[name])]
+
+    def is_of_objects(self, column: str) -> bool:
+        """Return whether a column describes objects rather than samples.
+
+        Raises:
+            SlicewiseError: If there is no such column.
+        """
+        if column in self.metadata:
+            return False
+        if column in self.object_columns:
+            return True
+        if column in self.derived:
+            return False
+        raise unknown_column(column, [*self.metadata.columns, *self.object_columns])
+
+    def picks_objects(self, condition: Condition) -> bool:
+        """Return whether a condition selects single objects rather than whole samples."""
+        return any(
+            atom.objects is not None
+            if isinstance(atom, Listed)
+            else self.is_of_objects(atom.column)
+            for atom in atoms(condition)
+        )
+
+    def caveat(self, conditions: Iterable[Condition | None]) -> str | None:
+        """Return a caution if any condition names an attribute that detections lack."""
+        every = (atom for each in conditions if each is not None for atom in atoms(each))
+        named = {atom.column for atom in every if not isinstance(atom, Listed)}
+        if not named or self.objects is None:
+            return None
+        if not (used := [name for name in self.objects.attributes if name in named]):
+            return None
+        return (
+            f"A detection has no {examples(used)}, so a slice by that counts every false alarm "
+            "that meets the slice's other conditions."
+        )
+
+    def samples_where(self, condition: Condition) -> Bools:
+        """Return a mask of the samples that meet a condition.
+
+        For a condition on objects, it marks the samples in which such an object could be.
+        """
+        return condition.holds(Rows(self))
+
+    def objects_where(self, condition: Condition) -> Bools:
+        """Return a mask of the objects that meet a condition. The task must have objects."""
+        assert self.objects is not None
+        return condition.holds(Rows(self, self.objects.table, are_objects=True))
+
+    def meeting(self, condition: Condition) -> Ints:
+        """Return the positions of the samples that meet a condition.
+
+        For a condition on objects, a sample appears once for each of its objects that meets it, not
+        counting crowds and ignored objects.
+        """
+        if self.objects is None or not self.picks_objects(condition):
+            return np.flatnonzero(self.samples_where(condition))
+        chosen = self.objects_where(condition) & self.objects.counts
+        samples: Ints = self.objects.table["sample"].to_numpy()[chosen]
+        return samples
+
+    def admits(self, condition: Condition, detections: pd.DataFrame) -> Bools:
+        """Return a mask of the detections that meet a condition.
+
+        A part of the condition that names an attribute that detections lack holds for all of them.
+        """
+        return condition.holds(Rows(self, detections))
+
+    def unknown_samples(self, condition: Condition) -> list[str]:
+        """Return the sample ids that a condition lists and this dataset lacks."""
+        lists = (a for a in atoms(condition) if isinstance(a, Listed) and a.objects is None)
+        listed = pd.Index([each for atom in lists for each in atom.samples], dtype="str")
+        return list(listed[~is_among(listed, self.ids)].unique())
+
+    def lost_objects(self, condition: Condition) -> int:
+        """Return the number of objects that a condition lists and this dataset lacks."""
+        lists = (a.objects for a in atoms(condition) if isinstance(a, Listed) and a.objects)
+        return sum(len(set(objects) - set(self.object_keys)) for objects in lists)
+
+    def words_in_ranges(self, condition: Condition) -> dict[str, list[str]]:
+        """Return the values that are not numbers, for each column that has a range condition."""
+        found = {}
+        for atom in atoms(condition):
+            if not isinstance(atom, Between):
+                continue
+            table = self.objects.table if self.objects else None
+            rows = Rows(self, table if self.is_of_objects(atom.column) else None)
+            cells = rows.column(atom.column)
+            if cells is not None and not pd.api.types.is_numeric_dtype(cells):
+                words = cells[numbers_in(cells).isna()].dropna().unique()
+                found[atom.column] = list(map(str, words))
+        return {column: words for column, words in found.items() if words}
+
+    def unknown_values(self, condition: Condition) -> list[OneOf]:
+        """Return a condition for each value that a condition names and no sample or object has.
+
+        Such a value may be a typo. Only the first 50 values are checked.
+        """
+        lists = (atom for atom in atoms(condition) if isinstance(atom, OneOf))
+        named = (OneOf(atom.column, [value]) for atom in lists for value in atom.values)
+        return [each for each in islice(named, _MOST_VALUES_CHECKED) if not len(self.meeting(each))]
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows that a condition is tested on, as `conditions.Rows` describes them.
+
+    Attributes:
+        facts: The dataset's columns.
+        table: Objects or detections, with a `sample` column. None means the samples themselves.
+        are_objects: Whether `table` holds the ground truth's objects.
+    """
+
+    facts: Facts
+    table: pd.DataFrame | None = None
+    are_objects: bool = False
+
+    def __len__(self) -> int:
+        return len(self.facts.ids if self.table is None else self.table)
+
+    @property
+    def _sample(self) -> Ints | slice:
+        return slice(None) if self.table is None else self.table["sample"].to_numpy()
+
+    def column(self, name: str) -> pd.Series | None:
+        if not self.facts.is_of_objects(name):
+            return self.facts.of_samples(name).iloc[self._sample]
+        return None if self.table is None else self.table.get(name)
+
+    def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools:
+        if objects is not None and self.are_objects:
+            return is_among(self.facts.object_keys, objects)
+        return is_among(self.facts.ids, samples)[self._sample]
+
+
+_FACTS_BY_DATASET: WeakKeyDictionary[Dataset, Facts] = WeakKeyDictionary()
+
+
+def facts_of(dataset: Dataset) -> Facts:
+    """Return a dataset's `Facts`, which are the same object on every call."""
+    return _FACTS_BY_DATASET.setdefault(dataset, Facts(dataset))
+
+
+def _is_informative(cells: pd.Series) -> bool:
+    """Return whether a column varies, and is either numeric or repeats its values."""
+    probe = cells.iloc[:: max(1, len(cells) // _ROWS_PROBED)]
+    if (values := probe.nunique(dropna=False)) == 1:
+        return cells.nunique(dropna=False) > 1
+    return pd.api.types.is_numeric_dtype(cells) or values <= len(probe) / 2

@@ -1,0 +1,140 @@
+"""Reading and writing conditions in the notation of a rules file."""
+
+import math
+from collections.abc import Mapping
+from datetime import date, time
+from typing import Any
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import (
+    AllOf,
+    AnyOf,
+    Between,
+    Condition,
+    Listed,
+    OneOf,
+    Value,
+    all_of,
+    plain_value,
+)
+from slicewise.core.model.rules.domain import Level
+from slicewise.core.phrases import quoted
+
+_EMPTY = {"empty": True}
+_ENDS = ("from", "below")
+
+
+def read_condition(case: str, table: Any) -> Condition:
+    """Read a test case's condition from its table in a rules file.
+
+    Args:
+        case: The name of the test case, for error messages.
+        table: A dict with exactly one of `where`, `ids`, `any` and `all`. `ids` may come with
+            `objects`.
+
+    Raises:
+        SlicewiseError: If the table, or a value in it, is not written correctly.
+
+    >>> str(read_condition("x", {"where": {"weather": ["fog", "rain"], "speed": {"from": 50}}}))
+    'weather in (fog, rain) and speed ≥ 50'
+    """
+    match table:
+        case {"where": dict(where), **others} if not others:
+            return all_of([_read_atom(column, each) for column, each in where.items()])
+        case {"ids": list(ids), **others} if not others:
+            return Listed([str(_read_value("ids", each)) for each in ids])
+        case {"ids": list(ids), "objects": list(keys), **others} if not others:
+            return Listed([str(_read_value("ids", each)) for each in ids], list(map(str, keys)))
+        case {"all": list(parts), **others} if not others:
+            return AllOf([read_condition(case, each) for each in parts])
+        case {"any": list(parts), **others} if not others:
+            return AnyOf([read_condition(case, each) for each in parts])
+    raise SlicewiseError(
+        f"The test case {quoted(case)} needs exactly one of where, ids, any and all, such as "
+        'where = {weather = "rain"} or ids = ["17", "42"].'
+    )
+
+
+def _read_atom(column: str, wanted: Any) -> OneOf | Between:
+    """Read one entry of a `where` table."""
+    if isinstance(wanted, dict) and wanted.keys() == {"not"}:
+        return OneOf(column, _read_values(column, wanted["not"]), negate=True)
+    if isinstance(wanted, list):
+        return OneOf(column, _read_values(column, wanted))
+    level = read_level(column, wanted)
+    return Between(column, *level) if isinstance(level, tuple) else OneOf(column, [level])
+
+
+def read_level(column: str, wanted: Any) -> Level:
+    """Read one value, or one range such as `{from = 30, below = 80}`, of a column.
+
+    Args:
+        column: The column's name, for error messages.
+        wanted: What the file holds.
+
+    Returns:
+        The value, None for `{empty = true}`, or a range's two ends with None for an open one.
+
+    Raises:
+        SlicewiseError: If it is neither a usable value nor a usable range.
+    """
+    if not isinstance(wanted, dict) or not wanted.keys() <= set(_ENDS):
+        return _read_value(column, wanted)
+    ends = [wanted[end] for end in _ENDS if end in wanted]
+    are_numbers = all(type(end) in (int, float) and math.isfinite(end) for end in ends)
+    if not are_numbers or (len(ends) == 2 and ends[0] >= ends[1]):
+        raise SlicewiseError(
+            f"The range of {quoted(column)} cannot be used. Write it as {{from = 30, below = 80}}."
+        )
+    return wanted.get("from"), wanted.get("below")
+
+
+def _read_values(column: str, wanted: Any) -> list[Value]:
+    return [_read_value(column, each) for each in (wanted if type(wanted) is list else [wanted])]
+
+
+def _read_value(column: str, value: Any) -> Value:
+    if value == _EMPTY:
+        return None
+    if type(value) in (str, int) or (type(value) is float and math.isfinite(value)):
+        return plain_value(value)
+    if isinstance(value, bool | date | time):
+        raise SlicewiseError(
+            f"Put the value {value} of {quoted(column)} in quotes, spelt as the data spells it."
+        )
+    raise SlicewiseError(
+        f"{quoted(column)} cannot be {quoted(value)}. Give a value, a list of them, "
+        "{not = ...}, {empty = true}, or a range such as {from = 30, below = 80}. "
+        'A column with a dot needs quotes, as in "object.class".'
+    )
+
+
+def written(condition: Condition) -> dict[str, Any]:
+    """Return a condition as the table that `read_condition` reads."""
+    if isinstance(condition, Listed):
+        objects = {} if condition.objects is None else {"objects": list(condition.objects)}
+        return {"ids": list(condition.samples), **objects}
+    if isinstance(condition, AnyOf):
+        return {"any": list(map(written, condition.parts))}
+    parts = condition.parts if isinstance(condition, AllOf) else [condition]
+    where = {p.column: _written_atom(p) for p in parts if isinstance(p, OneOf | Between)}
+    # A `where` table cannot hold a nested part, a list of ids, or the same column twice.
+    if len(where) == len(parts):
+        return {"where": where}
+    return {"all": list(map(written, parts))}
+
+
+def _written_atom(atom: OneOf | Between) -> Any:
+    if isinstance(atom, Between):
+        return written_level((atom.low, atom.high))
+    values = list(map(written_level, atom.values))
+    wanted = values[0] if len(values) == 1 else values
+    return {"not": wanted} if atom.negate else wanted
+
+
+def written_level(level: Level) -> Value | Mapping[str, Any]:
+    """Return a value or a range in the form that `read_level` reads."""
+    if isinstance(level, tuple):
+        ends = zip(_ENDS, level, strict=True)
+        return {name: plain_value(end) for name, end in ends if end is not None}
+    return _EMPTY if level is None else plain_value(level)

@@ -1,0 +1,257 @@
+"""`Source`, which holds a user's file or folder and unpacks, decodes and parses it on demand."""
+
+import codecs
+import copy
+import gzip
+import hashlib
+import io
+import os
+import tempfile
+import zlib
+from collections.abc import Callable, Mapping
+from pathlib import Path, PurePath
+from typing import Any, TypeVar
+
+from slicewise.core.errors import NO_MEMORY, InputError, file_error
+from slicewise.core.parallel import cached_property
+from slicewise.core.phrases import examples
+from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.access import check_allowed
+from slicewise.core.readers.files.decoding import decoded
+from slicewise.core.readers.files.folders import DiskFolder, Folder, ZipFolder, packed
+from slicewise.core.readers.files.memory import bulk_reading
+from slicewise.core.readers.files.size_checks import MEASURED_FROM, measure, pieces_of
+
+_Parsed = TypeVar("_Parsed")
+DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz")
+_LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
+_WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
+
+
+class Source:
+    """A file's name and bytes. Its format is detected from the bytes, not from the name.
+
+    Attributes:
+        name: The file's name or path, for messages.
+        data: The bytes as they were given, possibly compressed.
+        separator: The separator that the user stated, set through `read_with`.
+        stated_encoding: The encoding that the user stated, set through `read_with`.
+
+    Raises:
+        InputError: If the data exceeds the size limits.
+    """
+
+    separator: str | None = None
+    stated_encoding: str | None = None
+
+    def __init__(self, name: str, data: bytes) -> None:
+        if len(data) > MEASURED_FROM:
+            measure(name, io.BytesIO(data))
+        self.name = name
+        self.data = data
+
+    @classmethod
+    def open(cls, path: str | os.PathLike[str]) -> "Source":
+        """Read the file or pipe at a path, or list the folder there.
+
+        A YOLO data.yaml gives a source that stands for the folders that it names.
+
+        Raises:
+            InputError: If the path is missing, not allowed, unreadable or too large.
+        """
+        name = os.fspath(path)
+        try:
+            check_allowed(file := Path(name).expanduser())
+            if name and file.is_dir():
+                return _FolderSource(DiskFolder(name, file))
+            source = cls(name, b"")
+            source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
+            if name.lower().endswith((".yaml", ".yml")):
+                from slicewise.core.readers.boxes.dataset_yaml import opened_on_disk
+
+                return opened_on_disk(source, file)
+            return source
+        except FileNotFoundError:
+            raise file_error(name, "There is no such file. Check the path.") from None
+        except MemoryError:
+            raise file_error(name, NO_MEMORY) from None
+        except (OSError, ValueError, RuntimeError) as error:
+            cause = error.strerror if isinstance(error, OSError) else error
+            raise file_error(name, f"It cannot be opened ({cause}). Check the path.") from None
+
+    @classmethod
+    def of_files(cls, name: str, files: Mapping[str, bytes]) -> "Source":
+        """Make one source called `name` from a folder's files, keyed by their paths within it."""
+        limits.check_bytes(name, sum(map(len, files.values())))
+        return cls(name, packed(sorted(files.items())))
+
+    def read_with(self, *, separator: str | None, encoding: str | None) -> "Source":
+        """Return a source for the same file that is read with a stated separator or encoding.
+
+        None keeps the present setting. Sources are cached, so each reading is parsed only once.
+        """
+        stated = separator or self.separator, encoding or self.stated_encoding
+        if stated == (self.separator, self.stated_encoding):
+            return self
+        if stated not in self._readings:
+            other = self._readings[stated] = copy.copy(self)
+            other.separator, other.stated_encoding = stated
+            for guessed in ("_decoded", "_parsed"):
+                vars(other).pop(guessed, None)
+        return self._readings[stated]
+
+    @cached_property
+    def _readings(self) -> "dict[tuple[str | None, str | None], Source]":
+        return {}
+
+    @property
+    def stem(self) -> str:
+        """The file's name without its folders and its suffix."""
+        return stem_of(self.name)
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 hash of `data`, in hexadecimal."""
+        return hashlib.sha256(self.data).hexdigest()
+
+    @cached_property
+    def folder(self) -> Folder | None:
+        """The files inside a folder or a zip. None for other files, workbooks and .npz included."""
+        if not self.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+            return None
+        folder = ZipFolder(self.name, io.BytesIO(self.data))
+        return None if _WORKBOOK_PARTS & folder.sizes.keys() or is_npz(folder) else folder
+
+    @property
+    def content(self) -> bytes:
+        """The file's bytes after any gzip is unpacked. For a folder, those of its only table."""
+        if isinstance(self._unpacked, InputError):
+            raise self._unpacked
+        return self._unpacked
+
+    @cached_property
+    def _unpacked(self) -> bytes | InputError:
+        """The unpacked bytes, or the error that unpacking raised.
+
+        The error is cached too, since every task asks, and reaching it may mean unpacking
+        gigabytes.
+        """
+        try:
+            return self._unpack()
+        except InputError as error:
+            return error
+
+    def _unpack(self) -> bytes:
+        data = self.data if self.folder is None else _only_table(self.folder)
+        if not data.startswith(b"\x1f\x8b"):
+            return data
+        try:
+            measure(f"{self.name}, unpacked", gzip.GzipFile(fileobj=io.BytesIO(data)))  # type: ignore[arg-type]
+            return gzip.decompress(data)
+        except (OSError, EOFError, zlib.error) as error:
+            raise file_error(self.name, f"Its gzip is damaged ({error}). Pack it again.") from None
+
+    @property
+    def encoding(self) -> str:
+        """The name of the text's encoding, as stated or detected."""
+        return self._decoded[1]
+
+    @property
+    def utf8(self) -> bytes:
+        """The text in UTF-8, without a byte-order mark."""
+        return self._decoded[0]
+
+    @cached_property
+    def _decoded(self) -> tuple[bytes, str]:
+        text, encoding = decoded(self.name, self.content, self.stated_encoding)
+        if encoding == "utf_8" and not self.content.startswith(codecs.BOM_UTF8):
+            return self.content, encoding  # a large file is not held twice
+        return text.encode(errors="replace"), encoding
+
+    @cached_property
+    def _parsed(self) -> "dict[Callable[[Source], Any], Any]":
+        return {}
+
+    def parsed(self, parse: "Callable[[Source], _Parsed]") -> _Parsed:
+        """Return `parse(self)`, which is computed only once for each function.
+
+        One file may be read as ground truth, as metadata and as two models' inferences.
+        """
+        if parse not in self._parsed:
+            with bulk_reading():
+                self._parsed[parse] = parse(self)
+        result: _Parsed = self._parsed[parse]
+        return result
+
+
+class _FolderSource(Source):
+    """A source for a folder on disk, whose files are read only when they are needed."""
+
+    def __init__(self, folder: DiskFolder) -> None:
+        self.name, self.folder = folder.name, folder
+        self._disk = folder
+
+    @property
+    def stem(self) -> str:
+        """The folder's name."""
+        return self._disk.path.resolve().name
+
+    @cached_property
+    def data(self) -> bytes:  # type: ignore[override]
+        """A zip of the tables and label files, for the workspace to store. Images stay on disk."""
+        members = self._disk.having(*DATA_SUFFIXES, *_LABEL_SUFFIXES)
+        return packed(zip(members, self._disk.read_all(members), strict=True))
+
+
+def stem_of(name: str | os.PathLike[str]) -> str:
+    """Return a file's name without its folders, its suffix and any .gz after that."""
+    return PurePath(os.fspath(name).removesuffix(".gz")).stem
+
+
+def text_of(name: str, content: bytes) -> str:
+    """Decode bytes in their detected encoding, or raise an InputError about the file `name`."""
+    return decoded(name, content)[0]
+
+
+def is_npz(archive: Folder) -> bool:
+    """Return whether an archive holds NumPy arrays and nothing else."""
+    return bool(archive.sizes) and all(member.endswith(".npy") for member in archive.sizes)
+
+
+def _read_file(name: str, file: Path) -> bytes:
+    limits.check_bytes(name, size := file.stat().st_size)
+    if size > MEASURED_FROM:
+        with file.open("rb") as stream:
+            measure(name, stream)
+    return file.read_bytes()
+
+
+def _read_pipe(name: str, file: Path) -> bytes:
+    with file.open("rb") as pipe, tempfile.SpooledTemporaryFile(MEASURED_FROM) as spool:
+        for piece in pieces_of(pipe):
+            spool.write(piece)
+            limits.check_bytes(name, spool.tell())
+        spool.seek(0)
+        measure(name, spool)
+        spool.seek(0)
+        return spool.read()
+
+
+def _only_table(folder: Folder) -> bytes:
+    """Return the bytes of a folder's one table. Raise an InputError if it has none or several."""
+    members = folder.having(*DATA_SUFFIXES) or folder.having(".txt")
+    if not members:
+        raise file_error(
+            folder.name,
+            "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the "
+            "images, give it as those (--images).",
+        )
+    if len(members) > 1:
+        raise file_error(
+            folder.name,
+            f"It holds several files that could be the one: {examples(members)}. Give one of them.",
+        )
+    limits.check_bytes(folder.name, folder.sizes[members[0]])
+    with folder.open(members[0]) as stream:
+        measure(folder.name_of(members[0]), stream)
+    return folder.read(members[0])

@@ -1,0 +1,1 @@
+"""Each format that holds a table, read into columns of text or numbers."""

@@ -1,0 +1,79 @@
+"""Detects the format of a file that holds a table, and calls the reader for it."""
+
+import io
+import re
+from contextlib import suppress
+
+from slicewise.core.errors import InputError, file_error
+from slicewise.core.readers.files.folders import ZipFolder
+from slicewise.core.readers.files.json_text import looks_like_json
+from slicewise.core.readers.files.size_checks import NPY_OPENING, opens_as_json
+from slicewise.core.readers.files.source import Source, is_npz
+from slicewise.core.readers.tables.delimited import read_delimited
+from slicewise.core.readers.tables.json_table import read_json_table
+from slicewise.core.readers.tables.label_studio import is_full_export, read_choices
+from slicewise.core.readers.tables.numpy_files import read_npy, read_npz
+from slicewise.core.readers.tables.parquet import read_parquet
+from slicewise.core.readers.tables.table import Table
+from slicewise.core.readers.tables.workbooks import read_workbook
+
+_PREAMBLE = re.compile(rb"\s*((```|//|#|/\*).*\n)+")
+_BINARY_OPENINGS = (b"PAR1", NPY_OPENING, b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
+
+
+def read_table(source: Source) -> Table:
+    """Read a table from delimited text, JSON, Parquet, NumPy arrays or a workbook.
+
+    The result is cached on the source.
+
+    Raises:
+        InputError: If the file cannot be read as a table.
+    """
+    return source.parsed(_parse)
+
+
+def is_json_table(source: Source) -> bool:
+    """Return whether a file that was read as a table holds JSON."""
+    return not source.content.startswith(_BINARY_OPENINGS) and looks_like_json(source)
+
+
+def _parse(source: Source) -> Table:
+    if source.content.startswith(b"PAR1"):
+        return read_parquet(source)
+    if source.content.startswith(NPY_OPENING):
+        return read_npy(source)
+    if source.content.startswith(b"PK\x03\x04"):
+        archive = ZipFolder(source.name, io.BytesIO(source.content))
+        if is_npz(archive):
+            return read_npz(source, archive)
+    if source.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(source)
+    _refuse_other_files(source)
+    if is_full_export(source):
+        return read_choices(source)
+    return read_json_table(source) if looks_like_json(source) else read_delimited(source)
+
+
+def _refuse_other_files(source: Source) -> None:
+    """Raise an InputError for a pickle, an unknown binary file, or JSON after a comment."""
+    head = source.content[:4096]
+    with suppress(InputError):
+        head = source.utf8[:4096]
+    if source.content.startswith(_PICKLE_OPENINGS):
+        raise file_error(
+            source.name,
+            "It is a pickle, which is never loaded, since it can run code. Save it as CSV, JSON, "
+            "Parquet or a NumPy array.",
+        )
+    if b"\0" in head:
+        raise file_error(
+            source.name,
+            "It is no table: it holds NUL bytes, which text does not. Give CSV, JSON, xlsx, "
+            "Parquet, NumPy arrays or a zip of label files. If it is UTF-16 with no byte-order "
+            "mark, say so (--encoding utf-16-le or utf-16-be).",
+        )
+    if (preamble := _PREAMBLE.match(head)) and opens_as_json(head[preamble.end() :]):
+        raise file_error(
+            source.name, "A comment or a code fence stands before its JSON. Remove that line."
+        )

@@ -1,0 +1,1 @@
+"""The violations of relations, in total and one by one."""

@@ -1,0 +1,1 @@
+"""The relations, the changes that they make, and how outputs are compared under them."""

@@ -1,0 +1,157 @@
+"""The task of a batch: the user's own code, run on some inputs.
+
+Its metrics and their targets are listed in the configuration's `evaluator`.
+"""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any, Self, cast
+
+import msgspec
+import numpy as np
+import pandas as pd
+
+from slicewise.core.arrays import Bools, Ints
+from slicewise.core.batches.batch import Batch, misses_target, unreported
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
+from slicewise.core.model.notes import doubt
+from slicewise.core.phrases import counted, examples
+from slicewise.core.tasks.base import JudgedTables, Task
+from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.per_sample import per_sample
+from slicewise.core.tasks.reading import NoFiles
+from slicewise.core.tasks.scorecard import Pairing, Scorecard
+from slicewise.core.tasks.workflow import Measured
+
+_ON_TARGET = Metric(
+    "on_target", "On target", "Inputs that ran and met every target", is_pass_rate=True
+)
+_FAILED = Metric("is_failed", "Failed runs", "Inputs on which the code failed", False)
+
+
+class PipelineOutcomesInfo(JudgedInfo):
+    """The pipeline task's keys of `Outcomes.info`."""
+
+    obstacles: list[str]  # those of the inferences
+
+
+class Pipeline(Task):
+    """A task in which an input passes if the code ran on it and met every target."""
+
+    name = "pipeline"
+    unit = "input"
+    files = NoFiles("A pipeline's results come from `slicewise batch`, not from files.")
+    newer_dataset_outdates_runs = False
+    takes_evaluator = True
+    pass_rule = "An input passes when its run does not fail, and meets every target."
+    pass_rate_label = _ON_TARGET.label
+
+    def __init__(self, configuration: Configuration | None = None) -> None:
+        super().__init__(configuration)
+        evaluator = self.configuration.evaluator or {}
+        self._user_metrics = [Metric(**each) for each in evaluator.get("metrics", ())]
+        self._targets: dict[str, float] = evaluator.get("targets", {})
+        directed = [each for each in self._user_metrics if each.directed]
+        self.primary = next(iter(directed), _ON_TARGET)
+        self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._user_metrics]))
+
+    def judge(
+        self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
+    ) -> tuple[JudgedTables, PipelineOutcomesInfo]:
+        """Check each input's values against the targets.
+
+        An infinite value can meet a target, but is left out of the metric's mean.
+        """
+        given = per_sample(rows, dataset)
+        failed = given["failure"].notna().to_numpy()
+        missed = np.full(len(dataset), "", dtype=object)  # ", label" for each missed target
+        columns, notes = {}, []
+        for metric in self._user_metrics:
+            values = given.reindex(columns=[f"={metric.key}"]).iloc[:, 0].to_numpy(float)
+            if (target := self._targets.get(metric.key)) is not None:
+                misses = misses_target(values, target, higher_is_better=metric.higher_is_better)
+                missed[misses] += f", {metric.label}"
+            if infinite := int(np.isinf(values).sum()):
+                notes.append(
+                    f"{metric.label} is infinite on {counted(infinite, 'input')}, which its mean "
+                    "leaves out."
+                )
+            columns[f"={metric.key}"] = np.where(failed | np.isinf(values), np.nan, values)
+            perfect = np.inf if metric.higher_is_better else -np.inf
+            columns[f"perfect {metric.key}"] = values == perfect
+        # Workspace format 0001 stored no doubt with a batch that gave no number at all.
+        has_numbers = any(name.startswith("=") for name in rows.columns)
+        if "batch" in info and not has_numbers and rows["failure"].isna().any():
+            notes += unreported(msgspec.convert(info["batch"], Batch).metrics, ())
+        words = [f"missed {each.removeprefix(', ')}" if each else "on target" for each in missed]
+        units = pd.DataFrame(
+            {
+                "truth": dataset.truth["value"],
+                "answer": given["failure"].fillna(pd.Series(words)).astype("str"),
+                "input digest": given["input digest"].fillna(""),
+                **columns,
+                f"={_ON_TARGET.key}": (~failed & (missed == "")).astype(float),
+                f"={_FAILED.key}": failed.astype(float),
+            }
+        )
+        return {"units": units}, {"notes": notes, "obstacles": info["obstacles"]}
+
+    def scorecard(
+        self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
+    ) -> Scorecard:
+        card = _BatchScorecard(outcomes, self.metrics, threshold)
+        card.passed, card.targeted = card.column(_ON_TARGET.key) > 0, list(self._targets)
+        return card
+
+
+class _BatchScorecard(Measured):
+    """The scorecard of a batch.
+
+    Attributes:
+        targeted: The keys of the metrics that have a target.
+    """
+
+    targeted: list[str]
+
+    def errors(self, units: Ints) -> Any:
+        return np.where(self.column(_FAILED.key)[units] > 0, "failed", "missed a target")
+
+    def _lacks(self, metric: Metric) -> Bools:
+        """Return where a value is missing. A perfect one, such as an infinite PSNR, is not."""
+        return super()._lacks(metric) & ~self._is_perfect(metric)
+
+    def _is_perfect(self, metric: Metric) -> Bools:
+        """Return where the metric is infinite in its better direction."""
+        none = np.zeros(len(self.units), dtype=bool)
+        return np.asarray(self.units.get(f"perfect {metric.key}", none))
+
+    def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
+        """Pair the values of two batches, with two checks beyond those of `Measured`.
+
+        Inputs whose contents differ between the batches raise a doubt. A perfect value that the
+        candidate has lost blocks a pass, since the means leave it out.
+        """
+        old, new = (card.units["input digest"].iloc[samples] for card in (baseline, self))
+        changed = self.units["truth"].iloc[samples][(old != new) & (old != "") & (new != "")]
+        notes = []
+        if len(changed):
+            finding = f"The two were run on different contents of {examples(changed.unique())}."
+            notes.append(
+                doubt("other-inputs", finding, "Run the reference again on today's inputs.")
+            )
+        obstacles = [*cast(PipelineOutcomesInfo, self.info)["obstacles"]]
+        for metric in (each for each in self.metrics if each.key in keys):
+            is_lost = baseline._is_perfect(metric) & ~self._is_perfect(metric)
+            if lost := int(is_lost[samples].sum()):
+                obstacles.append(
+                    f"{metric.label} is no longer infinite on {counted(lost, 'input')}, a loss "
+                    "that no mean can hold, and that blocks a pass."
+                )
+        pairing = Measured.paired_with(
+            self.with_notes(notes), baseline, samples, {*keys, *self.targeted}
+        )
+        return replace(pairing, obstacles=[*obstacles, *pairing.obstacles])
+
+
+TASK = Pipeline()
