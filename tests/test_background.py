@@ -10,7 +10,8 @@ from pycocotools import mask as coco
 from making import evaluate, source
 from scenes import random_results, random_truth
 from shapes import with_keypoints, with_masks
-from slicewise import BackgroundEvaluator, Configuration, InputError, SlicewiseError, background
+from slicewise import BackgroundEvaluator, Configuration, InputError, SlicewiseError
+from slicewise.sdk import background
 
 
 def scene(shaped=lambda rng, *files: files):

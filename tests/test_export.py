@@ -4,7 +4,7 @@ import io
 import pandas as pd
 import pytest
 
-from slicewise.export import to_csv
+from slicewise.report.spreadsheet import to_csv
 
 
 def cells(table):

@@ -13,11 +13,11 @@ from shapes import outline
 from slicewise import Settings, Workspace, workflow
 from slicewise.charts.drawing import Photo, window_on
 from slicewise.charts.panels import THUMBNAIL, Painter
-from slicewise.charts.parts import Panel
+from slicewise.charts.sample_parts import Panel
 from slicewise.core.analysis.gallery.items import gallery_of
 from slicewise.core.model.python_objects import annotations_by_part, parts_of
 from slicewise.core.readers.images.locators import Locators
-from slicewise.sdk.objects import encode
+from slicewise.sdk.serialization import encode
 from slicewise.workflow import annotation
 
 BOX = [120, 40, 40, 40]

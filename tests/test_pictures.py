@@ -3,8 +3,8 @@ from PIL import Image, ImageColor
 
 from labelled import jpeg
 from making import check, zipped
+from slicewise.charts.import_preview import pictures
 from slicewise.charts.photos import TRUTH_COLOUR
-from slicewise.charts.pictures import pictures
 
 RED, BLUE = (255, 0, 0), (0, 0, 255)
 

@@ -6,7 +6,7 @@ import streamlit as st
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
-from slicewise.workspace.corrections import Correction
+from slicewise.workspace.catalog.corrections import Correction
 
 _MOST_LINES = 12
 

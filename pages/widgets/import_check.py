@@ -6,7 +6,7 @@ from typing import Any
 
 import streamlit as st
 
-from slicewise.charts.pictures import pictures
+from slicewise.charts.import_preview import pictures
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.files.upload import Upload

@@ -9,8 +9,8 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.panels import THUMBNAIL, brightened
-from slicewise.charts.parts import Layer, Panel, as_jpeg, contact_sheet, timeline
 from slicewise.charts.photos import TRUTH_COLOUR
+from slicewise.charts.sample_parts import Layer, Panel, as_jpeg, contact_sheet, timeline
 from slicewise.core.errors import SlicewiseError, reason_of
 from slicewise.core.model.python_objects import (
     CLASS,

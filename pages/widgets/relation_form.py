@@ -20,7 +20,7 @@ from slicewise.pages.widgets.datasets import uploaded_datasets
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.text import announce, plain
 from slicewise.workspace import Workspace
-from slicewise.workspace.plans import OtherPlanError
+from slicewise.workspace.robustness.plans import OtherPlanError
 
 _MEDIA = {"image": "Images", "text": "Texts", "row": "Rows of the table"}
 _TITLES = {

@@ -20,8 +20,8 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
+from slicewise.workspace.catalog.staleness import Staleness
 from slicewise.workspace.resolve import Question
-from slicewise.workspace.staleness import Staleness
 
 _NONE = "none"
 _LARGEST_THRESHOLD = 1e12

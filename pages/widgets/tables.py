@@ -14,8 +14,8 @@ from slicewise.charts.style import BAD, GOOD, GUIDE, OPEN
 from slicewise.core.analysis.scoring.wording import NO_INTERVAL
 from slicewise.core.phrases import short_name
 from slicewise.core.tasks.metrics import Metric
-from slicewise.export import to_csv
 from slicewise.pages.widgets.text import plain
+from slicewise.report.spreadsheet import to_csv
 
 _MOST_ROWS_SHOWN = 2000
 _MOST_ROWS_UNSCROLLED = 16

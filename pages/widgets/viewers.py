@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from slicewise.charts.changed_panels import ChangedPainter, painter_for
 from slicewise.charts.panels import Painter
+from slicewise.charts.variant_panels import ChangedPainter, painter_for
 from slicewise.core.analysis.gallery.items import Gallery, answer_text
 from slicewise.core.model.dataset_columns import facts_of
 from slicewise.core.model.python_objects import locators_in

@@ -13,7 +13,6 @@ if (Path(__file__).parent / "core").is_file():
     __path__.append(str(Path(__file__).parents[2]))
 
 if TYPE_CHECKING:
-    from slicewise.background import BackgroundEvaluator
     from slicewise.core.analysis.calibration.reliability import Calibration
     from slicewise.core.analysis.comparison import Comparison
     from slicewise.core.analysis.evaluation import Evaluation
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
     from slicewise.core.readers.files.source import Source
     from slicewise.core.readers.files.upload import Upload
     from slicewise.report import Report
+    from slicewise.sdk.background import BackgroundEvaluator
     from slicewise.sdk.current import use_workspace
     from slicewise.workspace import Workspace
 
@@ -60,7 +60,7 @@ __all__ = [
 
 # Imported on first use, so that `slicewise --help` does not wait for pandas.
 _HOMES = {
-    "background": ["BackgroundEvaluator"],
+    "sdk.background": ["BackgroundEvaluator"],
     "core.analysis.calibration.reliability": ["Calibration"],
     "core.analysis.comparison": ["Comparison"],
     "core.analysis.evaluation": ["Evaluation"],

@@ -9,11 +9,12 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
-from slicewise.sdk import built_in, cases, models
-from slicewise.sdk.built_in import CustomMetrics, TestRun, test
-from slicewise.sdk.objects import encode
+from slicewise.sdk import cases, models
+from slicewise.sdk import ready_made as built_in
+from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
+from slicewise.sdk.serialization import encode
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
-from slicewise.workspace.authored import Records
+from slicewise.workspace.catalog.sdk_datasets import Records
 
 __all__ = [
     "CustomMetrics",

@@ -20,8 +20,8 @@ from slicewise.core.robustness.relations.built_in import (
     vertical_flip,
 )
 from slicewise.core.robustness.relations.relation import Relation
-from slicewise.sdk.relation_check import Result, check
-from slicewise.sdk.relation_run import test
+from slicewise.sdk.robustness.stored_run import test
+from slicewise.sdk.robustness.streaming import Result, check
 
 __all__ = [
     "Relation",

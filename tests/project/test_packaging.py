@@ -5,7 +5,7 @@ import zipfile
 from pathlib import Path
 
 import slicewise
-from slicewise import server
+from slicewise.web import server
 
 ROOT = Path(__file__).parents[2]
 FROM_THE_WHEEL = """

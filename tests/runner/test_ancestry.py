@@ -10,8 +10,8 @@ from projects import PSNR
 from quick_project import QuickProject
 from slicewise.core.batches.batch import Batch, Output
 from slicewise.core.model.records import BatchRecord
-from slicewise.runner.git_facts import current_commit
-from slicewise.workspace.batch_references import References
+from slicewise.runner.git import current_commit
+from slicewise.workspace.batches.references import References
 
 
 def batch_at(project, **commit):

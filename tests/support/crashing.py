@@ -85,7 +85,7 @@ def logged(file, kind):
 
 
 if __name__ == "__main__":
-    import slicewise.workspace.decisions  # noqa: F401 (all that the children need)
+    import slicewise.workspace.releases.decisions  # noqa: F401 (all that the children need)
 
     job, log, argument = sys.argv[1:]
     globals()[job](Workspace(), os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT), argument)

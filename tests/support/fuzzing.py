@@ -22,7 +22,7 @@ from making import check, source, zipped
 from scenes import plain_scene
 from shapes import with_keypoints, with_masks
 from slicewise import SlicewiseError, Workspace
-from slicewise.charts.pictures import pictures
+from slicewise.charts.import_preview import pictures
 from slicewise.core.intake.file_roles import guess_roles, uploads_in
 from slicewise.db import bulk
 

@@ -11,7 +11,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 from histories import add_a_settled_doubt_and_an_accepted_loss, fill, summary
 from slicewise import Workspace
 from slicewise.db.migrate import FORMAT
-from slicewise.workspace.bundles import contents
+from slicewise.workspace.sharing import contents
 
 with tempfile.TemporaryDirectory() as scratch:
     fill(workspace := Workspace(Path(scratch, "filled")))

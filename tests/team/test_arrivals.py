@@ -15,8 +15,8 @@ from making import source
 from slicewise import Limit, Listed, OneOf, Settings, SlicewiseError, Workspace
 from slicewise.db import tables
 from slicewise.metamorphic import irrelevant_column
-from slicewise.workspace.bundles.lineage import Lineage, Stamp
-from slicewise.workspace.bundles.merging import Choices
+from slicewise.workspace.sharing.lineage import Lineage, Stamp
+from slicewise.workspace.sharing.merging import Choices
 
 EVERY = "All samples"
 

@@ -8,7 +8,7 @@ import pytest
 from histories import answers, labels, summary, upload
 from making import source, zipped
 from slicewise import Limit, Listed, Rules, SlicewiseError
-from slicewise.workspace.bundles.writing import Wanted
+from slicewise.workspace.sharing.writing import Wanted
 
 
 def move(origin, target, *datasets, **how):

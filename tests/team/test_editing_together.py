@@ -10,7 +10,7 @@ import requests
 from driving import free_port, running
 from making import source
 from slicewise import SlicewiseError, Workspace, workflow
-from slicewise.remote import Remote
+from slicewise.workspace.sharing.remote import Remote
 
 _NUMBERS = itertools.count()
 

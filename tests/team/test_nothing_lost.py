@@ -18,7 +18,7 @@ import crashing
 from histories import summary
 from slicewise import SlicewiseError, Workspace
 from slicewise.db import migrate
-from slicewise.workspace.bundles.contents import FORMAT as BUNDLE_FORMAT
+from slicewise.workspace.sharing.contents import FORMAT as BUNDLE_FORMAT
 
 FORMATS = Path(__file__).with_name("formats")
 

@@ -15,9 +15,13 @@ from driving import server
 from histories import answers, labels, upload
 from making import source
 from slicewise import SlicewiseError, Workspace
-from slicewise.remote import Pull, Remote
 from slicewise.web.receipts import answer_once
-from slicewise.workspace.release_requests import DecisionRequest, HistoryRequest, RulesRequest
+from slicewise.workspace.releases.release_requests import (
+    DecisionRequest,
+    HistoryRequest,
+    RulesRequest,
+)
+from slicewise.workspace.sharing.remote import Pull, Remote
 
 LIMIT = '[[limits]]\nmetric = "accuracy"\nleast = 0.999'
 
@@ -131,7 +135,7 @@ def test_a_decision_that_is_sent_again_is_recorded_once(team, monkeypatch):
         raise requests.ConnectionError
 
     monkeypatch.setattr("requests.request", losing_answers)
-    monkeypatch.setattr("slicewise.remote._PAUSES", (0,))
+    monkeypatch.setattr("slicewise.workspace.sharing.remote._PAUSES", (0,))
     asked = DecisionRequest(action="reject", candidate="production", dataset="Retried", reason="No")
     assert Remote.from_environment().decide(asked).production == "old"
     assert [each.action for each in team.decisions.all("Retried")] == ["approve", action, "reject"]

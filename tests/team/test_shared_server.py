@@ -19,7 +19,7 @@ from projects import Project
 from slicewise import SlicewiseError, Workspace, classification
 from slicewise.app import OPTIONS
 from slicewise.pages.widgets.navigation import SECTIONS
-from slicewise.remote import Remote
+from slicewise.workspace.sharing.remote import Remote
 
 SOCKET = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
 SOCKET["Sec-WebSocket-Key"] = "A" * 22 + "=="
@@ -211,7 +211,7 @@ def test_a_finished_sdk_run_arrives_and_keeps_the_teams_test_cases(team, ci, tmp
     runs = [run for run in team.workspace.runs.all() if run.model.startswith("pets")]
     assert [(r.suite_version, r.metrics["accuracy"]) for r in runs] == [(1, 1), (2, 0.5)]
     monkeypatch.setenv("SLICEWISE_URL", f"http://127.0.0.1:{free_port()}")
-    monkeypatch.setattr("slicewise.remote._PAUSES", (0,))
+    monkeypatch.setattr("slicewise.workspace.sharing.remote._PAUSES", (0,))
     monkeypatch.setattr("slicewise.sdk.cases.fetch_if_new", lambda *_: None)
     with pytest.raises(SlicewiseError, match=r"cannot be reached.*testing again sends them"):
         classification.test(model, classification.TestSuite.load("Pets"))

@@ -9,7 +9,7 @@ import pytest
 import shell
 from making import source
 from slicewise import Limit, Report, Rules, Settings, SlicewiseError
-from slicewise.workspace.naming import find_runs
+from slicewise.workspace.catalog.run_names import find_runs
 
 N = 2000
 LABELS = np.resize([0, 1], N)

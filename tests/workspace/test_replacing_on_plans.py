@@ -13,8 +13,8 @@ from making import source
 from slicewise import SlicewiseError, Workspace
 from slicewise import metamorphic as m
 from slicewise.pages import __path__ as folders
-from slicewise.workspace.bundles.merging import Choices
-from slicewise.workspace.bundles.writing import Wanted
+from slicewise.workspace.sharing.merging import Choices
+from slicewise.workspace.sharing.writing import Wanted
 
 NAME = "Robustness on Texts"
 

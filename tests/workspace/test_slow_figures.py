@@ -6,7 +6,7 @@ from examples import EXAMPLES
 from making import check
 from slicewise import Rules, Settings, Workspace
 from slicewise.core.analysis.scoring import paired_change as change
-from slicewise.workspace import slow_figures
+from slicewise.workspace import interval_cache as slow_figures
 
 
 def test_they_serve_another_process_and_only_the_same_question(workspace, monkeypatch):

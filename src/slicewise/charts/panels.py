@@ -12,8 +12,8 @@ import pandas as pd
 from PIL import Image
 
 from slicewise.charts.drawing import Box, Canvas, Mark, Photo, window_on
-from slicewise.charts.parts import as_jpeg
 from slicewise.charts.photos import Figure, extent, figures_of, in_pixels, photo_of, stated_size
+from slicewise.charts.sample_parts import as_jpeg
 from slicewise.core.analysis.gallery.items import Gallery
 from slicewise.core.readers.images.locators import Locators
 

@@ -6,7 +6,7 @@ import gc
 import sys
 from typing import NoReturn
 
-from slicewise.cli import outputs
+from slicewise.cli import report_files as outputs
 from slicewise.core.errors import NO_MEMORY, SlicewiseError, disk_full
 
 BAD_INPUT, FAILED_AFTER_STORING = 2, 4

@@ -32,7 +32,7 @@ from slicewise.core.batches.batch import (
 )
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, examples
-from slicewise.runner import git_facts
+from slicewise.runner import git as git_facts
 from slicewise.runner.matrix import tuning_grid
 from slicewise.runner.planning import Choices, Planner, plan_one
 from slicewise.runner.process import Stopped

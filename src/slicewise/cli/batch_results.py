@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from slicewise.cli import display
 from slicewise.cli.batch_command import FAILED, Gate
 from slicewise.cli.options import GATE_CODES, RunOptions
-from slicewise.cli.outputs import Outputs, storing
+from slicewise.cli.places import Place
 from slicewise.cli.printing import print_json, print_table, say
-from slicewise.cli.stand_in import Place
+from slicewise.cli.report_files import Outputs, storing
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.wording import signed_text, value_text
 from slicewise.core.arrays import json_rows
@@ -23,12 +23,12 @@ from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_for
-from slicewise.remote import Pull, Remote
 from slicewise.report import Report
-from slicewise.runner.git_facts import commit_named
+from slicewise.runner.git import commit_named
 from slicewise.workspace import Workspace
-from slicewise.workspace.batches import Opener, not_shared
-from slicewise.workspace.bundles.merging import OvertakenError
+from slicewise.workspace.batches.shared import Opener, not_shared
+from slicewise.workspace.sharing.merging import OvertakenError
+from slicewise.workspace.sharing.remote import Pull, Remote
 
 _MOST_ROWS, _MOST_TRIES = 20, 20
 _KEPT = "The outputs are kept, and --action-on-existing skip shares them with no new run."

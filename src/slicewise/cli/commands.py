@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import typer
 from typer.core import TyperGroup
 
-from slicewise.cli import own_code
+from slicewise.cli import runner_commands as own_code
 from slicewise.cli.options import (
     JsonOption,
     LeadingOptions,
@@ -115,7 +115,7 @@ def demo(context: typer.Context, options: ServerOptions, workspace: WorkspaceOpt
 
 
 def _serve(workspace: "Workspace", options: ServerOptions) -> None:
-    from slicewise.server import serve
+    from slicewise.web.server import serve
 
     serve(
         workspace,
@@ -133,8 +133,8 @@ def runs(
 ) -> None:
     """List the stored runs."""
     from slicewise.cli import display
+    from slicewise.cli.places import Place
     from slicewise.cli.printing import print_json
-    from slicewise.cli.stand_in import Place
 
     place = Place(workspace or context.obj)
     own = place.workspace.runs.listing() if place.workspace.exists else []

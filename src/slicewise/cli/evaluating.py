@@ -13,8 +13,8 @@ import typer
 from slicewise.cli import analyses, display, saving_runs
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.options import GATE_CODES, STORED, set_parameters, with_options
-from slicewise.cli.outputs import Outputs, storing
 from slicewise.cli.question_setup import Setup, set_up
+from slicewise.cli.report_files import Outputs, storing
 from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.cli.uploads import ModelFile
 from slicewise.core.analysis.evaluation import Evaluation

@@ -7,7 +7,7 @@ import pandas as pd
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.scoring.wording import DECIDED, signed_text, value_text
 from slicewise.core.tasks.metrics import Metric
-from slicewise.workspace.release_requests import DecisionAnswer, HistoryAnswer
+from slicewise.workspace.releases.release_requests import DecisionAnswer, HistoryAnswer
 
 _MOST_RUNS_ACROSS = 6
 

@@ -7,7 +7,7 @@ from typing import cast
 from slicewise.cli import analyses
 from slicewise.cli.configurations import configurations_in
 from slicewise.cli.file_options import FileOptions
-from slicewise.cli.stand_in import Place
+from slicewise.cli.places import Place
 from slicewise.cli.uploads import ModelFile, Uploads, as_options
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
@@ -17,11 +17,11 @@ from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import Binning, CalibrationSettings, Settings
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.source import stem_of
-from slicewise.remote import Pull, Remote
 from slicewise.workspace import Workspace
-from slicewise.workspace.names import fitted_name
-from slicewise.workspace.naming import find_runs, names_a_run
+from slicewise.workspace.catalog.names import fitted_name
+from slicewise.workspace.catalog.run_names import find_runs, names_a_run
 from slicewise.workspace.resolve import Question
+from slicewise.workspace.sharing.remote import Pull, Remote
 
 _FILE_ONLY_OPTIONS = ("truth", "metadata", "images", "column", "save", "replace")
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from slicewise.cli.question_setup import Setup
 from slicewise.core.model.records import RunRecord
-from slicewise.remote import Remote
 from slicewise.workspace.resolve import Question
+from slicewise.workspace.sharing.remote import Remote
 
 
 def save_files(

@@ -12,12 +12,13 @@ from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.detection import ground_truth, inference
-from slicewise.sdk import built_in, cases, models
+from slicewise.sdk import cases, models
+from slicewise.sdk import ready_made as built_in
 from slicewise.sdk.as_coco import as_coco, check_shape
-from slicewise.sdk.built_in import CustomMetrics, TestRun, test
-from slicewise.sdk.objects import decoder, encode
+from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
+from slicewise.sdk.serialization import decoder, encode
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
-from slicewise.workspace.authored import Records
+from slicewise.workspace.catalog.sdk_datasets import Records
 
 __all__ = [
     "CustomMetrics",

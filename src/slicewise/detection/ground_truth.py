@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from slicewise.sdk.objects import DataObject
+from slicewise.sdk.serialization import DataObject
 
 
 @dataclass(frozen=True)

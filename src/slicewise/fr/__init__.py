@@ -9,9 +9,9 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.fr import datatypes
 from slicewise.sdk import cases, models
-from slicewise.sdk.built_in import Callback, CustomMetrics
 from slicewise.sdk.face_run import TestRun
 from slicewise.sdk.faces import FaceVerification
+from slicewise.sdk.ready_made import Callback, CustomMetrics
 
 __all__ = [
     "CustomMetrics",

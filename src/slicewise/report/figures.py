@@ -9,7 +9,7 @@ import altair as alt
 import pandas as pd
 import vl_convert
 
-from slicewise.charts.changed_panels import painter_for
+from slicewise.charts.variant_panels import painter_for
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.gallery.items import Gallery, answer_text, gallery_of

@@ -18,7 +18,7 @@ from slicewise.core.batches.batch import LOG, Commit, Output, params_of
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.runner.child import REQUEST
-from slicewise.runner.git_facts import is_ci
+from slicewise.runner.git import is_ci
 from slicewise.runner.output_folder import OutputFolder, input_digest
 from slicewise.runner.planning import Planned
 from slicewise.runner.process import Stop, Stopped, run_child

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from slicewise.runner import git_facts
+from slicewise.runner import git as git_facts
 from slicewise.runner.project import Project
 
 _NEVER_CODE = [".git", ".hg", ".svn", ".idea", ".ipynb_checkpoints", ".*_cache", "__pycache__"]

@@ -10,11 +10,11 @@ from pathlib import Path
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
-from slicewise.remote import Pull, Remote
 from slicewise.sdk.inferring import console
 from slicewise.workspace import Workspace
+from slicewise.workspace.catalog.run_names import find_runs
 from slicewise.workspace.judged_alike import StoredRun
-from slicewise.workspace.naming import find_runs
+from slicewise.workspace.sharing.remote import Pull, Remote
 
 Named = Sequence[RunRecord | int | str]  # text is as the command line names a run
 

@@ -13,15 +13,15 @@ from slicewise.core.model.python_objects import in_words, locators_in
 from slicewise.core.model.records import CaseRecord, SuiteRecord
 from slicewise.core.model.rules import Rules
 from slicewise.core.phrases import examples, quoted
-from slicewise.remote import Remote
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.local_files import offer_folders
 from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
-from slicewise.workspace.authored import Authored, Records, with_metadata_of
-from slicewise.workspace.bundles.lineage import both_edits
-from slicewise.workspace.names import checked_name
-from slicewise.workspace.renaming import current_name
+from slicewise.workspace.catalog.names import checked_name
+from slicewise.workspace.catalog.renaming import current_name
+from slicewise.workspace.catalog.sdk_datasets import Authored, Records, with_metadata_of
+from slicewise.workspace.sharing.lineage import both_edits
+from slicewise.workspace.sharing.remote import Remote
 
 
 class _Versioned:

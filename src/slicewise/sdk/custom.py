@@ -19,14 +19,14 @@ from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.sdk import cases, models
 from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
-from slicewise.sdk.evaluating import Judge, evaluated
-from slicewise.sdk.objects import decode, encode, key_of, to_json
+from slicewise.sdk.evaluator_calls import Judge, evaluated
 from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
 from slicewise.sdk.running import SampleRun
+from slicewise.sdk.serialization import decode, encode, key_of, to_json
 from slicewise.sdk.workflows import Judged, Tested, Workflow, with_records
-from slicewise.workspace.authored import Record, Records, records_in
+from slicewise.workspace.catalog.names import checked_name
+from slicewise.workspace.catalog.sdk_datasets import Record, Records, records_in
 from slicewise.workspace.judged_alike import StoredRun
-from slicewise.workspace.names import checked_name
 
 
 class CustomWorkflow(Workflow):

@@ -9,7 +9,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.plots import Plot
 from slicewise.core.model.settings import check_choice
 from slicewise.sdk.cases import TestCase, TestSuite
-from slicewise.sdk.objects import DataObject, key_of
+from slicewise.sdk.serialization import DataObject, key_of
 
 DECLARED = "slicewise"
 

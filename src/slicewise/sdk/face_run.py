@@ -14,7 +14,6 @@ import pandas as pd
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.sdk.built_in import Callback
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.faces import (
     Face,
@@ -27,8 +26,9 @@ from slicewise.sdk.faces import (
 )
 from slicewise.sdk.inferring import call_each
 from slicewise.sdk.models import Model
-from slicewise.sdk.objects import to_json
+from slicewise.sdk.ready_made import Callback
 from slicewise.sdk.running import Run
+from slicewise.sdk.serialization import to_json
 
 IMAGE = "image\n"  # the prefix of an image's key in the journal, to tell it from a pair's
 IMAGES, EMBEDDINGS = ("image_id", "locator"), ("image_id", "embedding")

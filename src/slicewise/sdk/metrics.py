@@ -11,7 +11,7 @@ import numpy as np
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted, upper_first
 from slicewise.sdk.evaluators import DECLARED
-from slicewise.sdk.objects import encode, hints_of
+from slicewise.sdk.serialization import encode, hints_of
 
 _PASS_NAMES = ("passed", "is_correct", "correct")
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.sdk.current import current_workspace
-from slicewise.sdk.objects import encode
+from slicewise.sdk.serialization import encode
 from slicewise.sdk.workflows import Workflow
 
 

@@ -19,10 +19,10 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.inferring import call_each, console
 from slicewise.sdk.models import Model
-from slicewise.sdk.objects import encode, to_json
 from slicewise.sdk.sending import where_to_see
+from slicewise.sdk.serialization import encode, to_json
 from slicewise.sdk.workflows import Judged, Tested
-from slicewise.workspace.authored import Records, records_in
+from slicewise.workspace.catalog.sdk_datasets import Records, records_in
 
 _LONGEST_ERROR = 300
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from slicewise.sdk.objects import DataObject
+from slicewise.sdk.serialization import DataObject
 
 Metadata = dict[str, Any]
 

@@ -8,11 +8,11 @@ from weakref import WeakKeyDictionary
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
-from slicewise.remote import Pull, Remote
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace import Workspace
-from slicewise.workspace.bundles.arrival import ClashError, OvertakenError
-from slicewise.workspace.renaming import current_name
+from slicewise.workspace.catalog.renaming import current_name
+from slicewise.workspace.sharing.arrival import ClashError, OvertakenError
+from slicewise.workspace.sharing.remote import Pull, Remote
 
 _MOST_MERGES = 20
 _FETCHED: WeakKeyDictionary[Workspace, set[tuple[str, str]]] = WeakKeyDictionary()

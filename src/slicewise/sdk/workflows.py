@@ -18,8 +18,8 @@ from slicewise.core.model.python_objects import scalars
 from slicewise.core.readers.columns.metadata import metadata_of_records
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
-from slicewise.sdk.objects import to_json
-from slicewise.workspace.authored import Record, Records
+from slicewise.sdk.serialization import to_json
+from slicewise.workspace.catalog.sdk_datasets import Record, Records
 
 if TYPE_CHECKING:
     from slicewise.sdk.cases import TestSuite

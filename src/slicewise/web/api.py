@@ -1,4 +1,4 @@
-"""The HTTP routes that `slicewise.remote` calls. docs/server.md lists them."""
+"""The HTTP routes that `slicewise.workspace.sharing.remote` calls. docs/server.md lists them."""
 
 import json
 import tempfile
@@ -15,15 +15,16 @@ from starlette.routing import Route
 
 from slicewise.core.errors import SlicewiseError, unwritable
 from slicewise.core.readers.files.limits import MOST_BYTES
-from slicewise.remote import API, KEY_HEADER, RUNS_HEADER, Pull
 from slicewise.web.policy import policy
 from slicewise.web.receipts import answer_once
-from slicewise.workspace import Workspace, release_requests
-from slicewise.workspace.bundles.merging import Choices, OvertakenError
-from slicewise.workspace.bundles.writing import Wanted
-from slicewise.workspace.links import screen_of
-from slicewise.workspace.names import fitted_name
-from slicewise.workspace.naming import find_runs
+from slicewise.workspace import Workspace
+from slicewise.workspace.catalog.links import screen_of
+from slicewise.workspace.catalog.names import fitted_name
+from slicewise.workspace.catalog.run_names import find_runs
+from slicewise.workspace.releases import release_requests
+from slicewise.workspace.sharing.merging import Choices, OvertakenError
+from slicewise.workspace.sharing.remote import API, KEY_HEADER, RUNS_HEADER, Pull
+from slicewise.workspace.sharing.writing import Wanted
 
 _LONGEST_QUESTION = 32 * 1024**2  # it may hold a file of rules
 _Asked = TypeVar("_Asked")

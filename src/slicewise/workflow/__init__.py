@@ -22,7 +22,6 @@ from slicewise.sdk.evaluators import (
     metric,
 )
 from slicewise.sdk.models import Model
-from slicewise.sdk.objects import DataObject
 from slicewise.sdk.samples import (
     Composite,
     Document,
@@ -35,6 +34,7 @@ from slicewise.sdk.samples import (
     Text,
     Video,
 )
+from slicewise.sdk.serialization import DataObject
 from slicewise.workflow import annotation
 
 __all__ = [

@@ -5,7 +5,7 @@ Coordinates are in pixels and times in seconds. The app shows any `label` and `s
 
 from dataclasses import dataclass
 
-from slicewise.sdk.objects import DataObject
+from slicewise.sdk.serialization import DataObject
 
 
 @dataclass(frozen=True)

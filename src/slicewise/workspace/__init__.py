@@ -16,29 +16,29 @@ from slicewise.core.model.records import BatchRecord, RunRecord, SuiteRecord
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
 from slicewise.db.stamp import was_in_use
-from slicewise.workspace.links import screen_of
+from slicewise.workspace.catalog.links import screen_of
 from slicewise.workspace.resolve import resolve_question
 
 # Reading files and comparing them needs no database, so SQL is imported on first use.
 if TYPE_CHECKING:
-    from slicewise.workspace.batches import Batches
-    from slicewise.workspace.bundles import Bundles
-    from slicewise.workspace.corrections import Correction
-    from slicewise.workspace.datasets import Datasets
-    from slicewise.workspace.decisions import Decisions
-    from slicewise.workspace.deletion import Deletion
-    from slicewise.workspace.flags import Flags
-    from slicewise.workspace.history import History
-    from slicewise.workspace.images import ImageSources
-    from slicewise.workspace.jobs import Jobs
-    from slicewise.workspace.models import Models
-    from slicewise.workspace.plans import Plans
+    from slicewise.workspace.admin.deletion import Deletion
+    from slicewise.workspace.admin.tokens import Tokens
+    from slicewise.workspace.admin.upkeep import Upkeep
+    from slicewise.workspace.batches.shared import Batches
+    from slicewise.workspace.catalog.corrections import Correction
+    from slicewise.workspace.catalog.datasets import Datasets
+    from slicewise.workspace.catalog.flags import Flags
+    from slicewise.workspace.catalog.images import ImageSources
+    from slicewise.workspace.catalog.jobs import Jobs
+    from slicewise.workspace.catalog.models import Models
+    from slicewise.workspace.catalog.runs import Runs
+    from slicewise.workspace.catalog.suites import Suites
+    from slicewise.workspace.releases.decisions import Decisions
+    from slicewise.workspace.releases.history import History
     from slicewise.workspace.results import Results
-    from slicewise.workspace.runs import Runs
+    from slicewise.workspace.robustness.plans import Plans
+    from slicewise.workspace.sharing.bundles import Bundles
     from slicewise.workspace.storage import Storage
-    from slicewise.workspace.suites import Suites
-    from slicewise.workspace.tokens import Tokens
-    from slicewise.workspace.upkeep import Upkeep
 
 DATABASE_NAME, PORT_FILE = "slicewise.db", "port"
 
@@ -119,7 +119,7 @@ class Workspace:
 
         It is None unless the check holds ground truth, metadata or images for a stored dataset.
         """
-        from slicewise.workspace.corrections import Correction
+        from slicewise.workspace.catalog.corrections import Correction
 
         version = check.accepted().stored_version
         if version is None or all(file.model is not None for file in check.files):
@@ -262,105 +262,105 @@ class Workspace:
     @cached_property
     def models(self) -> "Models":
         """The registered models."""
-        from slicewise.workspace.models import Models
+        from slicewise.workspace.catalog.models import Models
 
         return Models(self._storage)
 
     @cached_property
     def datasets(self) -> "Datasets":
         """The stored datasets and their versions."""
-        from slicewise.workspace.datasets import Datasets
+        from slicewise.workspace.catalog.datasets import Datasets
 
         return Datasets(self._storage)
 
     @cached_property
     def suites(self) -> "Suites":
         """The test cases and test suites."""
-        from slicewise.workspace.suites import Suites
+        from slicewise.workspace.catalog.suites import Suites
 
         return Suites(self._storage)
 
     @cached_property
     def runs(self) -> "Runs":
         """The runs, each of which is one model scored on one suite."""
-        from slicewise.workspace.runs import Runs
+        from slicewise.workspace.catalog.runs import Runs
 
         return Runs(self._storage)
 
     @cached_property
     def decisions(self) -> "Decisions":
         """The release decisions, which determine the model in production."""
-        from slicewise.workspace.decisions import Decisions
+        from slicewise.workspace.releases.decisions import Decisions
 
         return Decisions(self._storage, self.resolve)
 
     @cached_property
     def history(self) -> "History":
         """The metrics over successive runs, and the pinned milestones."""
-        from slicewise.workspace.history import History
+        from slicewise.workspace.releases.history import History
 
         return History(self._storage, self._results, self.decisions, self.resolve)
 
     @cached_property
     def batches(self) -> "Batches":
         """The shared results of batches."""
-        from slicewise.workspace.batches import Batches
+        from slicewise.workspace.batches.shared import Batches
 
         return Batches(self._storage)
 
     @cached_property
     def robustness(self) -> "Plans":
         """The robustness tests: metamorphic relations, and models' inferences under them."""
-        from slicewise.workspace.plans import Plans
+        from slicewise.workspace.robustness.plans import Plans
 
         return Plans(self._storage)
 
     @cached_property
     def tokens(self) -> "Tokens":
         """The access tokens of a shared server."""
-        from slicewise.workspace.tokens import Tokens
+        from slicewise.workspace.admin.tokens import Tokens
 
         return Tokens(self._storage)
 
     @cached_property
     def bundles(self) -> "Bundles":
         """Export to and import from a bundle file."""
-        from slicewise.workspace.bundles import Bundles
+        from slicewise.workspace.sharing.bundles import Bundles
 
         return Bundles(self._storage)
 
     @cached_property
     def upkeep(self) -> "Upkeep":
         """Backups, integrity checks, and the removal of unused files."""
-        from slicewise.workspace.upkeep import Upkeep
+        from slicewise.workspace.admin.upkeep import Upkeep
 
         return Upkeep(lambda: self._storage)
 
     @cached_property
     def deletion(self) -> "Deletion":
         """The deletion of runs, models, datasets, suites and test cases."""
-        from slicewise.workspace.deletion import Deletion
+        from slicewise.workspace.admin.deletion import Deletion
 
         return Deletion(self._storage)
 
     @cached_property
     def jobs(self) -> "Jobs":
         """The background processes that make runs."""
-        from slicewise.workspace.jobs import Jobs
+        from slicewise.workspace.catalog.jobs import Jobs
 
         return Jobs(self._storage)
 
     @cached_property
     def flags(self) -> "Flags":
         """The labels that someone has flagged as wrong."""
-        from slicewise.workspace.flags import Flags
+        from slicewise.workspace.catalog.flags import Flags
 
         return Flags(self._storage)
 
     @cached_property
     def images(self) -> "ImageSources":
         """The places where samples' images are looked up."""
-        from slicewise.workspace.images import ImageSources
+        from slicewise.workspace.catalog.images import ImageSources
 
         return ImageSources(self._storage)
 

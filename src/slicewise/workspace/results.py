@@ -20,9 +20,9 @@ from slicewise.core.phrases import quoted
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
+from slicewise.workspace.catalog.runs import Runs
+from slicewise.workspace.interval_cache import SlowFigures
 from slicewise.workspace.judged_alike import JudgedAlike, is_judged_by_user
-from slicewise.workspace.runs import Runs
-from slicewise.workspace.slow_figures import SlowFigures
 from slicewise.workspace.storage import Storage
 
 Notes = tuple[str, ...]

@@ -11,9 +11,9 @@ from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, overridden
 from slicewise.core.phrases import quoted
 from slicewise.workspace import Workspace
-from slicewise.workspace.corrections import Correction
+from slicewise.workspace.catalog.corrections import Correction
+from slicewise.workspace.catalog.suites import check_storable
 from slicewise.workspace.resolve import Question
-from slicewise.workspace.suites import check_storable
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

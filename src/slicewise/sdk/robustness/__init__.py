@@ -1,0 +1,1 @@
+"""What `slicewise.metamorphic` is built from: checking relations with a live model."""

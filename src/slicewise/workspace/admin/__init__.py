@@ -1,0 +1,1 @@
+"""Looking after a workspace: tokens, deleting, backups and checks."""

@@ -1,0 +1,1 @@
+"""Stored batches, and the reference that each is held against."""

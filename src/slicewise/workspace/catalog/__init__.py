@@ -1,0 +1,1 @@
+"""What people name and store: models, datasets, test cases, suites, runs and their jobs."""

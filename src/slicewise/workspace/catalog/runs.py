@@ -1,0 +1,377 @@
+"""`workspace.runs`: making, listing and repeating runs."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+from sqlmodel import Session
+
+from slicewise.core.account import user_name
+from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import RunRecord, SuiteRecord
+from slicewise.core.model.rules import SliceBy, combinations
+from slicewise.core.model.settings import Settings, check_threshold
+from slicewise.core.phrases import quoted
+from slicewise.core.robustness.relations.plan import is_plan
+from slicewise.core.tasks import settled, task_for
+from slicewise.db import bulk, datasets, models, revisions, runs
+from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
+from slicewise.workspace.catalog.models import Models
+from slicewise.workspace.catalog.staleness import Staleness, staleness_of, tried_thresholds
+from slicewise.workspace.catalog.suites import Suites
+from slicewise.workspace.storage import Storage
+
+_LARGEST_ID = 2**63 - 1
+
+
+class Runs:
+    """The stored runs. A run is one model's inferences, scored on one version of a suite."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def all(self) -> list[RunRecord]:
+        """Return every run, oldest first."""
+        with self._storage.reading() as session:
+            return runs.records(session)
+
+    def get(self, run: RunRecord | int) -> RunRecord:
+        """Return a run's current record, given its id or an earlier record.
+
+        Raises:
+            SlicewiseError: If there is no such run.
+        """
+        run_id = run.id if isinstance(run, RunRecord) else int(run)
+        with self._storage.reading() as session:
+            found = runs.records(session, run_id) if 0 < run_id <= _LARGEST_ID else []
+        if not found:
+            raise SlicewiseError(f"There is no run {run_id}. `slicewise runs` lists them.")
+        return found[0]
+
+    def run(
+        self,
+        model: str,
+        suite: SuiteRecord,
+        *,
+        slice_by: SliceBy = (),
+        threshold: float | None = None,
+        configurations: Sequence[Configuration] = (),
+    ) -> RunRecord:
+        """Score a model's current inferences on the newest version of the suite's dataset.
+
+        Args:
+            model: The model's name.
+            suite: The suite to run it on.
+            slice_by: Columns to slice by, in addition to those in the suite's rules.
+            threshold: The score threshold. By default it is the one that the model is deployed
+                with.
+            configurations: The ways to judge the inferences. Each gets its own metrics.
+
+        Returns:
+            The new run, or the earlier one if exactly the same was run before.
+
+        Raises:
+            SlicewiseError: If the model is unknown, or has no inferences on the dataset.
+        """
+        return make_run(
+            self._storage,
+            model,
+            suite,
+            slice_by=slice_by,
+            threshold=threshold,
+            configurations=configurations,
+        )
+
+    def answer(self, run: RunRecord, sample: str) -> dict[str, Any]:
+        """Return the `inference` and any `metadata` that Python code gave for a sample.
+
+        The result is plain JSON, and is empty if the run has none for that sample id.
+        """
+        found: dict[str, Any] = json.loads(self._storage.answers(run.outcomes_id).get(sample, "{}"))
+        return found
+
+    def staleness(self, runs: Iterable[RunRecord]) -> dict[int, Staleness]:
+        """Return what has changed since each of some runs was made, by the run's id."""
+        return staleness_of(self._storage, runs)
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Return every run as plain JSON. `outdated` says in words what has changed since."""
+        every = self.all()
+        staleness = self.staleness(every)
+        return [run.to_dict() | {"outdated": str(staleness[run.id]) or None} for run in every]
+
+    def usual_last(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
+        """Sort runs so that each model's representative run comes after its other runs.
+
+        That is its latest run of its newest inferences, unless that run is at a threshold which was
+        only tried for a decision.
+        """
+        tried = tried_thresholds(self._storage)
+
+        def rank(run: RunRecord) -> tuple[int, bool, int, int]:
+            is_own = (run.dataset, run.model, run.threshold) not in tried
+            return run.revision, is_own, run.dataset_version, run.id
+
+        return sorted(runs, key=rank)
+
+    def outdated(self, dataset: str) -> list[RunRecord]:
+        """Return the last run of each model on each suite that has newer data to be run on.
+
+        That is a newer version of the dataset, or newer inferences of the model.
+        """
+        with self._storage.reading() as session:
+            newest = len(datasets.versions(session, datasets.named(session, dataset).id))
+            archived = {model.name for model in models.every(session) if model.archived}
+            uploads = {
+                r.model: r.revision for r in revisions.every(session) if r.dataset == dataset
+            }
+        own = [run for run in self.all() if run.dataset == dataset and run.model not in archived]
+        last = {(run.suite, run.model): run for run in [*own, *self.usual_last(own)]}
+        return [
+            run
+            for run in last.values()
+            if run.dataset_version < newest or run.revision < uploads[run.model]
+        ]
+
+    def rescore(
+        self, run: RunRecord, *, suite: SuiteRecord | None = None, threshold: float | None = None
+    ) -> RunRecord:
+        """Make a run of the same inferences on the newest ground truth.
+
+        Args:
+            run: The earlier run.
+            suite: Another suite, or another version of the run's own.
+            threshold: Another threshold.
+        """
+        check_threshold(threshold)
+        suite = suite or Suites(self._storage).get(run.dataset, run.suite, run.suite_version)
+        if suite.dataset != run.dataset:
+            raise SlicewiseError(f"Run {run.id} is not on the dataset {quoted(suite.dataset)}.")
+        with self._storage.reading() as session:
+            judged = session.get_one(OutcomesRow, run.outcomes_id)
+            upload = session.get_one(RevisionRow, judged.revision_id)
+            version = datasets.version_to_judge(session, [run])
+        threshold = run.threshold if threshold is None else threshold
+        ways = list(run.configurations)
+        return _score_and_store(
+            self._storage, run.model, upload, version.id, suite, run.slice_by, threshold, ways
+        )
+
+    def deploy(self, run: RunRecord, threshold: float) -> RunRecord:
+        """Set a model's deployed threshold, and return `run` scored again at that threshold.
+
+        Raises:
+            SlicewiseError: If the model is in production with another. That takes a decision.
+        """
+        Models(self._storage).check_threshold(run.model, threshold)
+        made = self.rescore(run, threshold=threshold)
+        Models(self._storage).edit(run.model, threshold=threshold)
+        return made
+
+    def confirm(self, doubt: Doubt, *runs: RunRecord, made_by: str | None = None) -> None:
+        """Record that a doubt is unfounded, so that it no longer blocks any verdict.
+
+        The record is kept with the upload or the ground truth that the doubt is about.
+
+        Args:
+            doubt: One of a result's `doubts`.
+            runs: The runs of that result, the baseline first.
+            made_by: Who confirms it. By default, the account on this machine.
+        """
+        if not runs:
+            raise SlicewiseError("Give the runs that the doubt was raised about.")
+        if not doubt.can_be_confirmed:
+            raise SlicewiseError(f"That cannot be confirmed. {doubt.note.text}")
+        how = f"It was confirmed by {made_by or user_name()} on {datetime.now(UTC):%Y-%m-%d}."
+        with self._storage.writing() as session:
+            judged = [session.get_one(OutcomesRow, run.outcomes_id) for run in runs]
+            if doubt.about in ("truth", "suite"):
+                bulk_id = datasets.version_to_judge(session, runs).bulk_id
+            else:
+                own = judged[0] if doubt.about == "baseline" else judged[-1]
+                bulk_id = session.get_one(RevisionRow, own.revision_id).bulk_id
+            bulk.add_confirmations(session, bulk_id, [doubt.note.confirmed(how)])
+
+    def record_confirmations(
+        self, doubts: Iterable[Doubt], *runs: RunRecord, made_by: str | None = None
+    ) -> None:
+        """Call `confirm` for each of a result's doubts that its settings have confirmed."""
+        for doubt in doubts:
+            if doubt.is_confirmed:
+                self.confirm(doubt, *runs, made_by=made_by)
+
+    def repeat(self, run: RunRecord) -> RunRecord:
+        """Make a run again, with the newest ground truth, inferences and version of its suite."""
+        suite = Suites(self._storage).get(run.dataset, run.suite)
+        return self.run(
+            run.model,
+            suite,
+            slice_by=run.slice_by,
+            threshold=run.threshold,
+            configurations=list(run.configurations),
+        )
+
+    def carry_over(self, suite: SuiteRecord) -> list[RunRecord]:
+        """Repeat, on a suite's newest version, the runs of the last version that has any.
+
+        It returns one run for each model that is not archived.
+        """
+        earlier = [r for r in self.all() if (r.dataset, r.suite) == (suite.dataset, suite.name)]
+        active = {model.name for model in Models(self._storage).all()}
+        newest = max((run.suite_version for run in earlier), default=0)
+        chosen = [run for run in earlier if run.suite_version == newest and run.model in active]
+        last = {run.model: run for run in [*chosen, *self.usual_last(chosen)]}
+        return [self.repeat(run) for run in last.values()]
+
+    def leaderboard(
+        self, suite: SuiteRecord, configuration: Configuration | None = None
+    ) -> pd.DataFrame:
+        """Rank the runs on one version of a suite by the primary metric.
+
+        Args:
+            suite: The version of the suite.
+            configuration: The one to show metrics in. By default it is the newest run's.
+
+        Returns:
+            One row for each run in that configuration, the best first. Runs that no longer
+            represent their model come last, with the reason in the column `outdated`.
+        """
+        found = [run for run in self.all() if run.suite_id == suite.id]
+        if found:
+            task = self._storage.newest_dataset(suite.dataset).task
+            configuration = settled(configuration or found[-1].configuration, task)
+        columns_of_run = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
+        reasons = self._why_not_ranked(found)
+        rows = [
+            {name: getattr(run, name) for name in columns_of_run}
+            | {"outdated": reasons[run.id]}
+            | dict(run.configurations[configuration])
+            for run in found
+            if configuration is not None and configuration in run.configurations
+        ]
+        if not rows or configuration is None:
+            return pd.DataFrame(columns=[*columns_of_run, "outdated"]).rename(columns={"id": "run"})
+        table = pd.DataFrame(rows).rename(columns={"id": "run"})
+        table = table.astype(dict.fromkeys(table.columns[len(columns_of_run) + 1 :], float))
+        primary = task_for(configuration).primary
+        table = table.sort_values(
+            [primary.key, "run"], ascending=[not primary.higher_is_better, False]
+        )
+        return table.sort_values("outdated", key=pd.notna, kind="stable", ignore_index=True)
+
+    def _why_not_ranked(self, runs: Sequence[RunRecord]) -> dict[int, str | None]:
+        """Return why each run no longer represents its model, or None, by the run's id.
+
+        A leaderboard is on one version of a suite, so older rules are not a reason.
+        """
+        staleness, tried = self.staleness(runs), tried_thresholds(self._storage)
+        reasons = {}
+        for run in runs:
+            is_tried = (run.dataset, run.model, run.threshold) in tried
+            stale = str(replace(staleness[run.id], rules=False))
+            reasons[run.id] = stale or ("a threshold that was only tried" if is_tried else None)
+        return reasons
+
+
+def make_run(
+    storage: Storage,
+    model: str,
+    suite: SuiteRecord,
+    *,
+    slice_by: SliceBy = (),
+    threshold: float | None = None,
+    configurations: Sequence[Configuration] = (),
+    reported: list[dict[str, Any]] | None = None,
+) -> RunRecord:
+    """Score a model's current inferences and store the run, as `Runs.run` describes.
+
+    `reported` holds what a user's evaluator reported, with an entry for each configuration.
+    """
+    check_threshold(threshold)
+    with storage.reading() as session:
+        row, dataset = models.named(session, model), datasets.named(session, suite.dataset)
+        version = datasets.versions(session, dataset.id)[-1]
+        if not (uploads := revisions.of(session, row.id, dataset.id)):
+            raise SlicewiseError(
+                f"{quoted(model)} has no inferences for {quoted(suite.dataset)}. Upload them first."
+            )
+        # An evaluator has judged them in its own configurations, and no others can be asked for.
+        own = [
+            Configuration(**each)
+            for each in bulk.info_of(session, uploads[-1].bulk_id).get("configurations", ())
+        ]
+    wanted = dict.fromkeys(
+        settled(c, dataset.task) for c in own or configurations or [Configuration()]
+    )
+    threshold = row.threshold if threshold is None else threshold
+    return _score_and_store(
+        storage, model, uploads[-1], version.id, suite, slice_by, threshold, list(wanted), reported
+    )
+
+
+def _score_and_store(
+    storage: Storage,
+    model: str,
+    upload: RevisionRow,
+    version_id: int,
+    suite: SuiteRecord,
+    slice_by: SliceBy,
+    threshold: float | None,
+    wanted: Sequence[Configuration],
+    reported: list[dict[str, Any]] | None = None,
+) -> RunRecord:
+    """Score one revision of inferences on one version of a dataset, and store the run."""
+    scope = Scope.under(storage.dataset(version_id), suite.rules, slice_by, are_stored=True)
+    judged = [storage.judged(version_id, upload.id, each) for each in wanted]
+    evaluations = [
+        Evaluation(Subject(name=model, outcomes=each, threshold=threshold), scope, Settings())
+        for each in map(storage.outcomes, judged)
+    ]
+    options: dict[str, Any] = {
+        "slice_by": list(map(list, combinations(slice_by))),
+        "threshold": threshold,
+        "configurations": [each.to_dict() for each in wanted],
+    }
+    with storage.writing() as session:
+        if reported:
+            options["reported"] = bulk.store_once(session, bulk.pack({}, {"reported": reported}))
+        elif (scope.dataset.records is not None or is_plan(scope.dataset)) and (
+            earlier := _last_reported(session, model, upload, suite)
+        ):
+            options["reported"] = earlier
+        run = RunRow(
+            model_id=upload.model_id,
+            suite_id=suite.id,
+            outcomes_id=judged[0],
+            options=options,
+            samples=evaluations[0].samples,
+            missing=evaluations[0].missing,
+            metrics=[each.values for each in evaluations],
+        )
+        return runs.records(session, runs.add(session, run))[0]
+
+
+def _last_reported(
+    session: Session, model: str, upload: RevisionRow, suite: SuiteRecord
+) -> int | None:
+    """Return the bulk id of what was last reported on these inferences, preferably on `suite`.
+
+    Those figures still hold for each test case that has not changed.
+    """
+    alike = [
+        run
+        for run in runs.records(session)
+        if run.reported_id
+        and (run.dataset, run.model, run.revision) == (suite.dataset, model, upload.revision)
+    ]
+    if not alike:
+        return None
+    return max(alike, key=lambda run: (run.suite == suite.name, run.id)).reported_id

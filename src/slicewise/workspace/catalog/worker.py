@@ -1,0 +1,92 @@
+"""The process that carries out one job."""
+
+import os
+import sys
+import threading
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.phrases import counted
+from slicewise.db import jobs
+from slicewise.db.tables import JobRow
+from slicewise.workspace.catalog.jobs import LOG_NAME, Jobs
+from slicewise.workspace.catalog.runs import Runs
+from slicewise.workspace.catalog.suites import Suites
+from slicewise.workspace.storage import Storage
+
+_POLL_SECONDS = 0.5
+_POLLS_PER_HEARTBEAT = 10
+
+
+class Worker:
+    """Makes the runs of one job, and reports its progress to the database."""
+
+    def __init__(self, storage: Storage, job_id: int) -> None:
+        self._storage, self._job_id = storage, job_id
+
+    def work(self) -> None:
+        """Carry out the job. An unexpected error marks it as failed, and is raised again."""
+        finished = threading.Event()
+        threading.Thread(target=self._beat, args=(finished,), daemon=True).start()
+        try:
+            self._make_runs()
+        except Exception as error:
+            message = f"It stopped on an unexpected error ({error!r}). {LOG_NAME} has the details."
+            self._report(status="failed", message=message)
+            raise
+        finally:
+            finished.set()
+
+    def _make_runs(self) -> None:
+        """Make each requested run. One that cannot be made does not stop the others."""
+        with self._storage.reading() as session:
+            wanted = session.get_one(JobRow, self._job_id).request["runs"]
+        made: list[int] = []
+        runs, refusals = Runs(self._storage), []
+        for done, run in enumerate(wanted):
+            model, address = run["model"], run["suite"]
+            self._report(
+                status="running",
+                progress=done / len(wanted),
+                message=f"Run {done + 1} of {len(wanted)}: {model} on {address[1]}",
+                result={"runs": made.copy()},
+            )
+            try:
+                suite = Suites(self._storage).get(*address)
+                configurations = [Configuration(**each) for each in run["configurations"]]
+                made.append(
+                    runs.run(model, suite, configurations=configurations, **run["options"]).id
+                )
+            except SlicewiseError as error:
+                refusals.append(f"{model} on {address[1]}: {error}")
+        self._report(
+            status="failed" if refusals else "done",
+            progress=1.0,
+            message="\n".join([f"Finished {counted(len(made), 'run')}.", *refusals]),
+            result={"runs": made},
+        )
+
+    def _beat(self, finished: threading.Event) -> None:
+        """Send heartbeats and watch for cancellation, until `finished` is set."""
+        for poll in count(1):
+            if finished.wait(_POLL_SECONDS):
+                return
+            if (
+                poll % _POLLS_PER_HEARTBEAT == 0
+                or Jobs(self._storage).get(self._job_id).status == "cancelled"
+            ):
+                self._report()
+
+    def _report(self, **changes: Any) -> None:
+        """Update the job's row, or end this process if the job is no longer active."""
+        with self._storage.writing() as session:
+            is_wanted = jobs.report(session, self._job_id, **changes)
+        if not is_wanted:
+            os._exit(0)  # from any thread; a transaction that is under way is rolled back
+
+
+if __name__ == "__main__":
+    Worker(Storage(Path(sys.argv[1])), int(sys.argv[2])).work()

@@ -1,0 +1,1 @@
+"""Decisions, what they have put in production, and the history of runs."""

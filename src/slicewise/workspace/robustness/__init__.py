@@ -1,0 +1,1 @@
+"""Stored plans of relations, and models' answers on their inputs."""

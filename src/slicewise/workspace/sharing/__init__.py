@@ -1,0 +1,1 @@
+"""Moving data between workspaces: bundles, and pushes to and pulls from a server."""

@@ -1,0 +1,269 @@
+"""Adding a bundle's test cases and suites. One that was edited on both sides gets both edits."""
+
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+from operator import attrgetter
+from typing import Any
+
+from slicewise.core.model.conditions import Listed, from_json, to_json
+from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.rules.loosening import named_slices
+from slicewise.core.phrases import counted, examples, quoted
+from slicewise.db import bulk, datasets, suites
+from slicewise.db.tables import CaseRow, SuiteRow
+from slicewise.workspace.catalog.sdk_datasets import Records, records_in
+from slicewise.workspace.sharing import contents as c
+from slicewise.workspace.sharing.arrival import Arrival, ClashError
+from slicewise.workspace.sharing.ground_truth import Versions
+from slicewise.workspace.sharing.lineage import History, Stamp, both_edits
+
+_Held = list[list[CaseRow]]  # a suite's test cases, and then those that must pass
+_REMEDY = "Make them the same, or confirm that these replace them (--replace)."
+
+
+class SuiteMerger:
+    """Adds the test cases and suites of one dataset, after its ground truth.
+
+    Attributes:
+        rows: The version here of each suite in the bundle.
+        before: The version of each suite that was in force until now, by name.
+        later: The ids of the versions that the sender made from one of those.
+    """
+
+    def __init__(self, arrival: Arrival, versions: Versions) -> None:
+        self._arrival, self._session, self._versions = arrival, arrival.session, versions
+        self._home = arrival.home.id
+        self._truths = datasets.versions(self._session, self._home)
+        self._digests = [bulk.digest_of(self._session, row.bulk_id) for row in self._truths]
+        self.rows: list[SuiteRow] = []
+        self.before = suites.newest(self._session, SuiteRow, self._home)
+        self.later: set[int] = set()
+
+    def merge(self) -> None:
+        """Add what is new, and put the right version of each in force.
+
+        Raises:
+            ClashError: If both sides changed the same thing, and `replace` is not chosen.
+        """
+        session = self._session
+        earlier = suites.newest(session, CaseRow, self._home)
+        cases = self._add_cases()
+        has_new_cases = suites.newest(session, CaseRow, self._home) != earlier
+        is_edited = has_new_cases or self._versions.newest is not self._versions.before
+        followed = self._follow_ground_truth() if is_edited and not self._arrival.is_new else []
+        self._add_suites(cases)
+        if followed:  # as they do when such a test case is edited here
+            suites.follow_edited_cases(session, self._home, followed)
+        for name, row in suites.newest(session, SuiteRow, self._home).items():
+            if name not in self.before or not self._is_same(row, self.before[name]):
+                self._arrival.changes.append(
+                    f"Its suite {quoted(name)} is now at version {row.version}."
+                )
+
+    def _add_cases(self) -> list[CaseRow]:
+        """Add the test cases, and return the row of each."""
+        given, rows = self._arrival.given.cases, []
+        numbers = [
+            None if each.version is None else self._versions.rows[each.version].version
+            for each in given
+        ]
+        ours = suites.history(self._session, CaseRow, self._home)
+        named = _histories(
+            [(row, self._case_stamp(row, row.dataset_version)) for row in ours],
+            [(case, self._case_stamp(case, n)) for case, n in zip(given, numbers, strict=True)],
+        )
+
+        def add(case: CaseRow | c.Case, number: int | None) -> CaseRow:
+            place = {"version": named[case.name].next_version(), "dataset_version": number}
+            return self._arrival.add(CaseRow, case, "name condition description", **place)
+
+        for case, number in zip(given, numbers, strict=True):
+            rows.append(named[case.name].next_known() or add(case, number))
+        for name, arrived in {row.name: row for row in rows}.items():
+            history = named[name]
+            if history.is_buried:
+                add(history.here, history.here.dataset_version)
+            elif history.has_diverged:
+                self._reconcile_case(history.shared, history.here, arrived)
+        return rows
+
+    def _reconcile_case(self, shared: CaseRow | None, here: CaseRow, arrived: CaseRow) -> None:
+        sides = shared, here, arrived
+        merged, clashes = both_edits(*(_case_parts(each) for each in sides))
+        if "condition" in clashes and (listed := _listed_by_both(*sides)):
+            merged["condition"] = to_json(listed)
+            clashes.remove("condition")
+        if clashes and not self._arrival.choices.replace:
+            raise ClashError(
+                f"The test case {quoted(here.name)} was edited both here and there, and has "
+                f"another {' and '.join(clashes)} on each side. {_REMEDY}"
+            )
+        alike = [each for each in (arrived, here) if each.condition == merged["condition"]]
+        number = alike[0].dataset_version if alike else None
+        if not alike and (here.dataset_version or arrived.dataset_version):
+            number = self._versions.newest.version
+        suites.save_case(
+            self._session,
+            self._home,
+            here.name,
+            from_json(merged["condition"]),
+            arrived,
+            description=merged.get("description", ""),
+            dataset_version=number,
+        )
+
+    def _follow_ground_truth(self) -> list[CaseRow]:
+        """Bring the test cases from Python to the ground truth in force, and return them.
+
+        Each is edited from the ground truth that it names, so an old one would undo corrections.
+        """
+        newest, rows = self._versions.newest.version, []
+        every = suites.newest(self._session, CaseRow, self._home).values()
+        # Sorted, so that each version of the ground truth is read once.
+        cases = sorted((e for e in every if e.dataset_version), key=attrgetter("dataset_version"))
+        records = lru_cache(maxsize=1)(self._records)
+        now = records(newest) if cases else {}
+        for case in cases:
+            listed, then = case.condition.get("samples", ()), records(case.dataset_version)
+            kept = [key for key in listed if key in now]
+            if not kept or all(then.get(key) == now.get(key) for key in listed):
+                rows.append(case)
+                continue
+            if lost := len(listed) - len(kept):
+                self._arrival.notes.append(
+                    f"The test case {quoted(case.name)} loses {counted(lost, 'sample')} that this "
+                    "ground truth lacks."
+                )
+            rows.append(
+                suites.save_case(
+                    self._session, self._home, case.name, Listed(kept), case, dataset_version=newest
+                )
+            )
+        return rows
+
+    def _records(self, number: int) -> Records:
+        bulk_id = self._truths[number - 1].bulk_id
+        dataset = bulk.load_dataset(self._session, bulk_id, self._arrival.home.task)
+        return {} if dataset.records is None else records_in(dataset, slice(None))
+
+    def _add_suites(self, cases: list[CaseRow]) -> None:
+        given = self._arrival.given.suites
+        held = [[[cases[at] for at in kind] for kind in (s.cases, s.must_pass)] for s in given]
+        ours = suites.history(self._session, SuiteRow, self._home)
+        named = _histories(
+            [(row, self._suite_stamp(row, self._held(row))) for row in ours],
+            [(s, self._suite_stamp(s, own)) for s, own in zip(given, held, strict=True)],
+        )
+
+        def add(suite: SuiteRow | c.Suite, own: _Held) -> SuiteRow:
+            version = named[suite.name].next_version()
+            row = self._arrival.add(SuiteRow, suite, "name rules description", version=version)
+            suites.add_cases(self._session, row.id, *own)
+            return row
+
+        for suite, own in zip(given, held, strict=True):
+            self.rows.append(named[suite.name].next_known() or add(suite, own))
+            if named[suite.name].follows_so_far:
+                self.later.add(self.rows[-1].id)
+        for name, arrived in {row.name: row for row in self.rows}.items():
+            history = named[name]
+            if history.is_buried:
+                add(history.here, self._held(history.here))
+            elif history.has_diverged:
+                self._reconcile_suite(history.shared, history.here, arrived)
+
+    def _reconcile_suite(self, shared: SuiteRow | None, here: SuiteRow, arrived: SuiteRow) -> None:
+        if self._arrival.choices.replace:
+            self._arrival.notes.append(
+                f"This version of the suite {quoted(here.name)} takes the place of another, which "
+                f"stays as version {here.version}."
+            )
+            return
+        sides = shared, here, arrived
+        rules, clashes = both_edits(*(_suite_parts(each) for each in sides))
+        description = rules.pop("description", "")
+        every: list[_Held] = [self._held(each) if each else [[], []] for each in sides]
+        held = [self._cases_of_both([side[kind] for side in every], clashes) for kind in (0, 1)]
+        # One side may have taken out a test case that the other has made a rule about.
+        removed = {case.name for side in every for case in side[0]} - {e.name for e in held[0]}
+        clashes += sorted(removed & named_slices(from_document(rules)))
+        if clashes:
+            raise ClashError(
+                f"The suite {quoted(here.name)} has other rules here, for {examples(clashes)}. "
+                f"{_REMEDY}"
+            )
+        suites.save_suite(
+            self._session, self._home, here.name, held[0], rules, held[1], description
+        )
+
+    def _cases_of_both(self, sides: list[list[CaseRow]], clashes: list[str]) -> list[CaseRow]:
+        """Merge two edits of a suite's test cases, and add to `clashes` those that cannot be."""
+        newest = suites.newest(self._session, CaseRow, self._home)
+        conditions = [{case.name: case.condition for case in side} for side in sides]
+        merged, edited_twice = both_edits(*conditions)
+        for name in edited_twice:
+            if all(name in side for side in conditions[1:]):
+                merged[name] = newest[name].condition  # which has taken in both edits
+            else:
+                clashes.append(name)
+        offered = [*sides[1], *sides[2], *newest.values()]
+        rows = {case.name: case for case in offered if merged.get(case.name) == case.condition}
+        return [rows[name] for name in merged]
+
+    def _is_same(self, one: SuiteRow, other: SuiteRow) -> bool:
+        stamps = [self._suite_stamp(row, self._held(row)) for row in (one, other)]
+        return stamps[0].contents == stamps[1].contents
+
+    def _held(self, row: SuiteRow) -> _Held:
+        return [suites.cases_of(self._session, row.id, must_pass=kind) for kind in (False, True)]
+
+    def _case_stamp(self, case: CaseRow | c.Case, number: int | None) -> Stamp:
+        truth = self._digests[number - 1] if number else None
+        contents = case.name, _hashed(case.condition), case.description, truth
+        return Stamp(contents, case.created_at)
+
+    def _suite_stamp(self, suite: SuiteRow | c.Suite, held: _Held) -> Stamp:
+        cases = tuple(
+            tuple(self._case_stamp(case, case.dataset_version).contents for case in kind)
+            for kind in held
+        )
+        return Stamp((_hashed(suite.rules), suite.description, cases), suite.created_at)
+
+
+def _histories(
+    ours: Sequence[tuple[Any, Stamp]], theirs: Sequence[tuple[Any, Stamp]]
+) -> dict[str, History]:
+    """Return the history of each test case or suite in the bundle, by its name."""
+    rows, stamps = defaultdict(list), defaultdict(list)
+    for row, stamp in ours:
+        rows[row.name].append((row, stamp))
+    for given, stamp in theirs:
+        stamps[given.name].append(stamp)
+    return {name: History(rows[name], own) for name, own in stamps.items()}
+
+
+def _hashed(document: c.Json) -> Hashable:
+    """A test case may list many thousands of ids, and is compared with each other version."""
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).digest()
+
+
+def _case_parts(row: CaseRow | None) -> dict[str, Any]:
+    return {"condition": row.condition, "description": row.description or None} if row else {}
+
+
+def _suite_parts(row: SuiteRow | None) -> dict[str, Any]:
+    return row.rules | {"description": row.description or None} if row else {}
+
+
+def _listed_by_both(*sides: CaseRow | None) -> Listed | None:
+    """Merge two edits of a list of samples. None if they are no such lists, or nothing is left."""
+    members = []
+    for condition in (from_json(row.condition) if row else Listed([]) for row in sides):
+        if not isinstance(condition, Listed) or condition.objects is not None:
+            return None
+        members.append(dict.fromkeys(condition.samples, True))
+    merged, _ = both_edits(*members)
+    return Listed(list(merged)) if merged else None
