@@ -5,15 +5,15 @@ from collections.abc import Callable
 import streamlit as st
 
 from slicewise.core.batches.batch import varying
-from slicewise.pages.widgets.batch_choice import choose_batches
-from slicewise.pages.widgets.batch_views import (
+from slicewise.pages.views.batches.output_files import show_outputs
+from slicewise.pages.views.batches.summary import (
     show_batch_verdict,
     show_bit_accuracy,
     show_inputs,
     show_tuning,
 )
+from slicewise.pages.widgets.batch_choice import choose_batches
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.output_views import show_outputs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading, show_tabs
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from slicewise.pages.widgets import calibration_views as views
-from slicewise.pages.widgets.calibration_controls import choose_calibrations
-from slicewise.pages.widgets.recalibration_view import show_recalibration
+from slicewise.pages.views.calibration import reliability as views
+from slicewise.pages.views.calibration.controls import choose_calibrations
+from slicewise.pages.views.calibration.recalibration import show_recalibration
+from slicewise.pages.views.calibration.thresholds import show_thresholds
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
-from slicewise.pages.widgets.threshold_views import show_thresholds
 
 heading("Calibration", "When a model says 80%, is it right 80% of the time?")
 selection = choose_runs(current_workspace())

@@ -5,24 +5,20 @@ from dataclasses import replace
 
 import streamlit as st
 
-from slicewise.pages.widgets.classes import show_classes
-from slicewise.pages.widgets.deciding import (
-    offer_decision,
-    offer_report,
-    show_decision,
-)
-from slicewise.pages.widgets.error_views import show_error_types
+from slicewise.pages.views.compare.classes import show_classes
+from slicewise.pages.views.compare.error_types import show_error_types
+from slicewise.pages.views.compare.metric_table import show_metrics, show_one_model
+from slicewise.pages.views.compare.plots import show_plots
+from slicewise.pages.views.compare.reported import show_reported
+from slicewise.pages.widgets.decisions import offer_decision, offer_report, show_decision
+from slicewise.pages.widgets.doubts_and_losses import offer_accepting, show_doubts
 from slicewise.pages.widgets.flips import show_flips
-from slicewise.pages.widgets.history_views import show_drift
-from slicewise.pages.widgets.metric_table import show_metrics, show_one_model
+from slicewise.pages.widgets.history import show_drift
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.plot_views import show_plots
-from slicewise.pages.widgets.reported_view import show_reported
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.settling import offer_accepting, show_doubts
+from slicewise.pages.widgets.slice_changes import show_worst_slices
 from slicewise.pages.widgets.slice_choice import a_slice
-from slicewise.pages.widgets.slice_views import show_worst_slices
 from slicewise.pages.widgets.text import heading, show_notes, show_tabs
 from slicewise.pages.widgets.verdict import (
     link_to_samples,

@@ -3,13 +3,13 @@
 import pandas as pd
 import streamlit as st
 
+from slicewise.pages.views.data.renaming import offer_renaming
+from slicewise.pages.views.data.upload_form import upload_form
 from slicewise.pages.widgets import tables
-from slicewise.pages.widgets.dataset_renaming import offer_renaming
 from slicewise.pages.widgets.files import offer_examples
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import errors_shown, heading
-from slicewise.pages.widgets.upload_form import upload_form
 
 workspace = current_workspace()
 heading(

@@ -3,8 +3,8 @@
 import streamlit as st
 
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.deciding import decision_in_words
-from slicewise.pages.widgets.history_views import show_decisions, show_drift, show_trend
+from slicewise.pages.widgets.decisions import decision_in_words
+from slicewise.pages.widgets.history import show_decisions, show_drift, show_trend
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.selection import choose_suite
 from slicewise.pages.widgets.session import current_workspace

@@ -4,11 +4,11 @@ import streamlit as st
 
 from slicewise import demo
 from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.pages.views.home.quick_compare import quick_compare
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.deciding import decision_in_words
+from slicewise.pages.widgets.decisions import decision_in_words
 from slicewise.pages.widgets.files import offer_examples
 from slicewise.pages.widgets.navigation import link, page
-from slicewise.pages.widgets.quick_compare import quick_compare
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import errors_shown, heading, plain
 

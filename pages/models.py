@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from slicewise.pages.views.models.model_form import edit_model, metadata_text, model_form
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.files import clear_form, form_key
-from slicewise.pages.widgets.model_form import edit_model, metadata_text, model_form
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import announce, errors_shown, heading

@@ -1,9 +1,9 @@
 """The Robustness screen: metamorphic tests, which change an input and check the output."""
 
+from slicewise.pages.views.robustness.relation_form import choose_relations
+from slicewise.pages.views.robustness.results import show_results
+from slicewise.pages.views.robustness.round_trip import run_elsewhere
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.relation_form import choose_relations
-from slicewise.pages.widgets.relation_round_trip import run_elsewhere
-from slicewise.pages.widgets.robustness_views import show_results
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import errors_shown, heading
 

@@ -4,9 +4,9 @@ import streamlit as st
 
 from slicewise.core.model.records import JobRecord
 from slicewise.core.tasks import task_named
-from slicewise.pages.widgets.configurations import choose_configurations
+from slicewise.pages.views.runs.configurations import choose_configurations
+from slicewise.pages.views.runs.leaderboard import show_leaderboard
 from slicewise.pages.widgets.datasets import choose_dataset
-from slicewise.pages.widgets.leaderboard import show_leaderboard
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.progress import follow
 from slicewise.pages.widgets.selection import show_runs_next

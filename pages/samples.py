@@ -4,16 +4,16 @@ import streamlit as st
 
 from slicewise.core.analysis.gallery.items import gallery_of
 from slicewise.core.model.dataset_columns import facts_of
-from slicewise.pages.widgets.image_sources import edit_image_sources
+from slicewise.pages.views.samples.filters import choose_items
+from slicewise.pages.views.samples.image_sources import edit_image_sources
+from slicewise.pages.widgets.gallery.cards import show_cards
+from slicewise.pages.widgets.gallery.saving import show_flags
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.navigation import batch_button
-from slicewise.pages.widgets.sample_cards import show_cards
-from slicewise.pages.widgets.sample_filters import choose_items
-from slicewise.pages.widgets.sample_saving import show_flags
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_choice import choose_slice
 from slicewise.pages.widgets.text import heading, plain
-from slicewise.pages.widgets.viewers import Viewer
 
 heading("Samples", "What broke, one by one. The clearest cases come first.")
 selection = choose_runs(current_workspace())

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
+from slicewise.pages.views.slices.coverage import show_coverage
+from slicewise.pages.views.slices.discovery import show_discovery
+from slicewise.pages.views.slices.heat_map import show_heat_map
+from slicewise.pages.views.slices.slice_list import show_slices
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.coverage_view import show_coverage
-from slicewise.pages.widgets.discovered import show_discovery
-from slicewise.pages.widgets.heat_view import show_heat_map
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.slice_list import show_slices
 from slicewise.pages.widgets.text import heading
 
 heading("Slices", "Where did it get worse, and where is a model weak? The worst come first.")

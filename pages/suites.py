@@ -2,10 +2,14 @@
 
 import streamlit as st
 
-from slicewise.pages.widgets.case_editor import case_from_conditions, cases_by_value, list_cases
+from slicewise.pages.views.suites.case_editor import (
+    case_from_conditions,
+    cases_by_value,
+    list_cases,
+)
+from slicewise.pages.views.suites.suite_editor import edit_suite, list_suites
 from slicewise.pages.widgets.datasets import choose_dataset
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.suite_editor import edit_suite, list_suites
 from slicewise.pages.widgets.text import heading
 
 workspace = current_workspace()

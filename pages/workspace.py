@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.text import errors_shown, heading, show_tabs
-from slicewise.pages.widgets.upkeep_views import (
+from slicewise.pages.views.workspace.upkeep import (
     offer_deleting,
     offer_moving,
     show_health,
     show_state,
 )
+from slicewise.pages.widgets.session import current_workspace
+from slicewise.pages.widgets.text import errors_shown, heading, show_tabs
 
 heading("Workspace", "Move data to another workspace, delete it, and see that all is whole.")
 workspace = current_workspace()

@@ -141,7 +141,7 @@ def test_the_commands_import_under_another_name_and_rename(filled, other, tmp_pa
 def test_the_app_renames_a_dataset(filled):
     def screen():
         from slicewise import Workspace
-        from slicewise.pages.widgets.dataset_renaming import offer_renaming
+        from slicewise.pages.views.data.renaming import offer_renaming
 
         offer_renaming(Workspace())
 
@@ -156,7 +156,7 @@ def test_the_app_renames_a_dataset(filled):
 def test_the_app_imports_under_another_name(filled, other):
     def screen():
         from slicewise import Workspace
-        from slicewise.pages.widgets.bundle_import import import_form
+        from slicewise.pages.views.workspace.bundle_import import import_form
 
         import_form(Workspace())
 

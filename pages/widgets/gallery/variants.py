@@ -7,8 +7,8 @@ import streamlit as st
 
 from slicewise.core.model.conditions import value_text
 from slicewise.core.robustness.analysis.variant_details import Shown
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.text import plain, word_diff
-from slicewise.pages.widgets.viewers import Viewer
 
 _LONGEST_ON_A_CARD, _LONGEST = 300, 5000
 

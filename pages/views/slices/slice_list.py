@@ -11,13 +11,13 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
-from slicewise.pages.widgets.slice_choice import choose_among, explored
-from slicewise.pages.widgets.slice_views import (
+from slicewise.pages.widgets.slice_changes import (
     show_changes,
     show_every_metric,
     show_failures,
     show_weaknesses,
 )
+from slicewise.pages.widgets.slice_choice import choose_among, explored
 from slicewise.pages.widgets.text import plain
 
 _FEW_VALUES = 12

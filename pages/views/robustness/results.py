@@ -15,16 +15,16 @@ from slicewise.core.robustness.relations.outputs.base import WAVERED
 from slicewise.core.robustness.relations.outputs.pairing import WAVER
 from slicewise.core.robustness.relations.plan import INPUT, RELATION
 from slicewise.core.tasks import task_named
+from slicewise.pages.views.robustness.relation_form import offer_choosing
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.doubts_and_losses import show_doubts
+from slicewise.pages.widgets.gallery.cards import show_cards
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.relation_form import offer_choosing
-from slicewise.pages.widgets.sample_cards import show_cards
 from slicewise.pages.widgets.selection import Selection, choose_runs
-from slicewise.pages.widgets.settling import show_doubts
-from slicewise.pages.widgets.slice_views import show_changes
+from slicewise.pages.widgets.slice_changes import show_changes
 from slicewise.pages.widgets.text import plain, show_notes, show_tabs
 from slicewise.pages.widgets.verdict import show_verdict
-from slicewise.pages.widgets.viewers import Viewer
 from slicewise.workspace import Workspace
 
 _MOST_DRAWN = 20

@@ -9,11 +9,11 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.file_roles import uploads_in
 from slicewise.core.phrases import counted
 from slicewise.core.readers.files.upload import Upload
+from slicewise.pages.views.data.correction import show_correction
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.correction_view import show_correction
 from slicewise.pages.widgets.datasets import uploaded_datasets
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
-from slicewise.pages.widgets.import_check import Chosen, Keyed, checked
+from slicewise.pages.widgets.import_check.form import Chosen, Keyed, checked
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.workspace import Workspace
 

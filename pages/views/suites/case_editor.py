@@ -6,10 +6,10 @@ import streamlit as st
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
 from slicewise.core.phrases import counted, quoted
-from slicewise.pages.widgets.condition_builder import build_condition
+from slicewise.pages.views.suites.condition_builder import build_condition
+from slicewise.pages.views.suites.rerunning import carry_runs_over
 from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
-from slicewise.pages.widgets.moving import carry_runs_over
 from slicewise.pages.widgets.tables import count_column, show_table
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.workspace import Workspace

@@ -18,9 +18,9 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source, text_of
 from slicewise.core.readers.tables.formats import read_table
+from slicewise.pages.views.batches.output_images import show_images
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.batch_choice import Chosen
-from slicewise.pages.widgets.output_images import show_images
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import errors_shown, plain
 

@@ -7,8 +7,8 @@ from slicewise.charts.confusion import MOST_CLASSES, confusion_matrix, most_conf
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.phrases import upper_first
+from slicewise.pages.views.compare.error_types import show_curves
 from slicewise.pages.widgets import tables
-from slicewise.pages.widgets.error_views import show_curves
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 

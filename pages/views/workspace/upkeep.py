@@ -5,8 +5,8 @@ from typing import Any
 import streamlit as st
 
 from slicewise.core.phrases import upper_first
+from slicewise.pages.views.workspace.bundle_import import import_form
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.bundle_import import import_form
 from slicewise.pages.widgets.files import clear_form, form_key
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.web.downloads import EXPORT, address_of

@@ -13,7 +13,7 @@ from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
-from slicewise.pages.widgets.import_check import Chosen, Keyed, as_corrected, checked
+from slicewise.pages.widgets.import_check.form import Chosen, Keyed, as_corrected, checked
 from slicewise.pages.widgets.navigation import link, page
 from slicewise.pages.widgets.progress import show_progress
 from slicewise.pages.widgets.selection import show_runs_next

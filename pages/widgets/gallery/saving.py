@@ -6,10 +6,10 @@ import streamlit as st
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
 from slicewise.core.phrases import counted, quoted
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.tables import show_table, time_column
 from slicewise.pages.widgets.text import announce, errors_shown, plain
-from slicewise.pages.widgets.viewers import Viewer
 
 _AS_CASE, _AS_MUST_PASS = "A test case", "Must-pass samples"
 

@@ -15,7 +15,7 @@ from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.batch_choice import show_commits
-from slicewise.pages.widgets.deciding import decision_in_words, download
+from slicewise.pages.widgets.decisions import decision_in_words, download
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.report.decision import overrides_in_words

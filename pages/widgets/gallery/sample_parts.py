@@ -22,8 +22,8 @@ from slicewise.core.model.python_objects import (
 )
 from slicewise.core.phrases import shortened
 from slicewise.core.readers.files.source import text_of
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.text import errors_shown, plain
-from slicewise.pages.widgets.viewers import Viewer
 
 _MOST_PARTS, _MOST_ACROSS = 24, 4
 _MOST_BYTES_ON_A_CARD, _MOST_BYTES = 4 * 1024**2, 200 * 1024**2

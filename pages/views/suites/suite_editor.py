@@ -12,11 +12,11 @@ from slicewise.core.model.records import SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.files.source import Source
-from slicewise.pages.widgets.deciding import download
+from slicewise.pages.views.suites.rerunning import carry_runs_over
+from slicewise.pages.views.suites.rules_editor import rules_form
+from slicewise.pages.widgets.decisions import download
 from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
-from slicewise.pages.widgets.moving import carry_runs_over
-from slicewise.pages.widgets.rules_editor import rules_form
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import announce, errors_shown
 from slicewise.workspace import Workspace

@@ -9,8 +9,8 @@ import streamlit as st
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.wording import interval_text, signed_text, value_text
 from slicewise.core.tasks.metrics import Metric
-from slicewise.pages.widgets.plot_views import show_plots
-from slicewise.pages.widgets.reported_view import show_reported
+from slicewise.pages.views.compare.plots import show_plots
+from slicewise.pages.views.compare.reported import show_reported
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import figure_column, show_table
 from slicewise.pages.widgets.text import show_notes, show_tabs

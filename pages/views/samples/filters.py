@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.gallery.items import Sieve
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.viewers import Viewer
+from slicewise.pages.widgets.gallery.viewers import Viewer
 
 _ANY = "(any)"
 _GOOD = ("Fixed", "Removed false alarms", "Both pass", "Passed")

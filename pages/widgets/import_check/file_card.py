@@ -7,7 +7,7 @@ from slicewise.core.intake.check import FileCheck
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.base import Task
-from slicewise.pages.widgets.corrections import Controls, adopt
+from slicewise.pages.widgets.import_check.controls import Controls, adopt
 from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain

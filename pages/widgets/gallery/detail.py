@@ -4,10 +4,10 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.tasks.capabilities import NEARLY
-from slicewise.pages.widgets.changed_views import show_up_close
-from slicewise.pages.widgets.part_views import Shown, show_fields, show_further_outputs
+from slicewise.pages.widgets.gallery.sample_parts import Shown, show_fields, show_further_outputs
+from slicewise.pages.widgets.gallery.variants import show_up_close
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.text import announce, errors_shown, plain
-from slicewise.pages.widgets.viewers import Viewer
 
 _MOST_FIELDS, _LONGEST_VALUE = 200, 2000
 

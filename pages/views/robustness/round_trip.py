@@ -6,10 +6,10 @@ from slicewise.core.model.notes import as_notes
 from slicewise.core.phrases import counted
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.robustness.intake.replacing import AnswersEffect
+from slicewise.pages.views.robustness.relation_form import offer_choosing
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.files import ask_for_files, clear_form, form_key
-from slicewise.pages.widgets.import_check import Chosen, checked
-from slicewise.pages.widgets.relation_form import offer_choosing
+from slicewise.pages.widgets.import_check.form import Chosen, checked
 from slicewise.pages.widgets.selection import show_runs_next
 from slicewise.pages.widgets.text import announce, plain
 from slicewise.web.downloads import CHANGED_INPUTS, address_of

@@ -8,13 +8,13 @@ import streamlit as st
 
 from slicewise.charts.panels import Panels
 from slicewise.core.phrases import short_name, shortened
-from slicewise.pages.widgets.changed_views import show_change
-from slicewise.pages.widgets.part_views import Shown
-from slicewise.pages.widgets.sample_detail import badges, show_detail
-from slicewise.pages.widgets.sample_saving import offer_saving
+from slicewise.pages.widgets.gallery.detail import badges, show_detail
+from slicewise.pages.widgets.gallery.sample_parts import Shown
+from slicewise.pages.widgets.gallery.saving import offer_saving
+from slicewise.pages.widgets.gallery.variants import show_change
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import plain
-from slicewise.pages.widgets.viewers import Viewer
 
 PAGE, _ACROSS = 24, 3
 _LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 240, 40, 5

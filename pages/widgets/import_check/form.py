@@ -11,9 +11,9 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks import all_tasks, task_named
-from slicewise.pages.widgets.corrections import ask_about_text, corrected
-from slicewise.pages.widgets.file_check import show_file
 from slicewise.pages.widgets.files import read_paths_again
+from slicewise.pages.widgets.import_check.controls import ask_about_text, corrected
+from slicewise.pages.widgets.import_check.file_card import show_file
 from slicewise.pages.widgets.text import plain, show_error
 from slicewise.workspace import Workspace
 

@@ -1,0 +1,1 @@
+"""The cards of samples that Samples and Robustness show."""

@@ -1,0 +1,1 @@
+"""The import check that Home, Data and Robustness show before they store files."""
