@@ -18,7 +18,7 @@ import gate_trials
 import make_coco
 from simulated import PAIRS, Detectors, by_video, classifiers, metadata
 from slicewise import Comparison, Rules, Settings, Workspace
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 
 Generator = np.random.Generator
 FULL_POPULATION = 12_000
@@ -116,7 +116,7 @@ def planted_is_first(rng: Generator, planted: str, disagreement: float) -> bool:
     findings = Workspace().compare_files(check).discover().findings
     if not findings:
         return False
-    found = facts_of(check.accepted().dataset).samples_where(findings[0].condition)
+    found = columns_of(check.accepted().dataset).samples_where(findings[0].condition)
     return bool(
         (found & inside).sum() / (found | inside).sum() >= (0.7 if "range" in planted else 1)
     )

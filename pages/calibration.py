@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from slicewise.pages.views.calibration import reliability as views
+from slicewise.pages.views.calibration import reliability
 from slicewise.pages.views.calibration.controls import choose_calibrations
 from slicewise.pages.views.calibration.recalibration import show_recalibration
 from slicewise.pages.views.calibration.thresholds import show_thresholds
@@ -25,12 +25,12 @@ with next((tab for tab in tabs if tab.open), curves):
     if recalibrate.open:
         show_recalibration(calibrations, colours)
         st.stop()
-    views.say_how_sure(calibrations)
+    reliability.show_confidence_summary(calibrations)
     if bins.open:
-        views.show_bins(calibrations)
+        reliability.show_bins(calibrations)
     elif classes.open:
-        views.show_per_class(calibrations, colours)
+        reliability.show_per_class(calibrations, colours)
     else:
-        views.show_curves(calibrations, colours)
-    views.show_errors(calibrations)
-    views.explain(next(iter(calibrations.values())))
+        reliability.show_curves(calibrations, colours)
+    reliability.show_errors(calibrations)
+    reliability.explain(next(iter(calibrations.values())))

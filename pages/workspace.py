@@ -4,7 +4,7 @@ from functools import partial
 
 from slicewise.pages.views.workspace.upkeep import (
     offer_deleting,
-    offer_moving,
+    offer_export_import,
     show_health,
     show_state,
 )
@@ -13,7 +13,7 @@ from slicewise.pages.widgets.text import errors_shown, heading, show_tabs
 
 heading("Workspace", "Move data to another workspace, delete it, and see that all is whole.")
 workspace = current_workspace()
-views = {"Export and import": offer_moving, "Delete": offer_deleting, "Check": show_health}
+views = {"Export and import": offer_export_import, "Delete": offer_deleting, "Check": show_health}
 with errors_shown():
     show_state(workspace)
 with errors_shown():

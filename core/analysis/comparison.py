@@ -20,7 +20,7 @@ from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict.checks import Check, checks_as_table
 from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.analysis.verdict.margins import (
-    HeldToMargins,
+    MarginTests,
     SliceChange,
     margins_on,
     metric_named,
@@ -259,7 +259,7 @@ class Comparison:
             each: {self.primary: self._primary_margin(each.name)}
             for each in self._scope.split(slice_by)
         }
-        return self._slice_table(HeldToMargins(self._pair, wanted).for_exploring())
+        return self._slice_table(MarginTests(self._pair, wanted).for_exploring())
 
     def undecided_beyond_margin(self, slices: pd.DataFrame) -> list[str]:
         """Return the names of the undecided slices whose whole interval lies beyond the margin.

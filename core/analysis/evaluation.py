@@ -31,7 +31,7 @@ from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, from_key, key_of
 from slicewise.core.model.data import Status
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import Note, as_notes, confirmations_in
 from slicewise.core.model.plots import Plot
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
@@ -342,7 +342,7 @@ class Evaluation:
             usual: Return only those that discovery searches by default.
         """
         listed = usual_attributes if usual else offered_attributes
-        return listed(facts_of(self._scope.dataset), self.rules.group_by)
+        return listed(columns_of(self._scope.dataset), self.rules.group_by)
 
     def discover(self, attributes: Sequence[str] | None = None, *, depth: int = 3) -> Discovery:
         """Search for slices on which the model is weak.
@@ -397,7 +397,7 @@ class Evaluation:
         ]
         notes: list[str] = [each.note for each in self.doubts]
         notes += [note for note in as_notes(given) if note.level in ("info", "warning")]
-        if caveat := facts_of(dataset).caveat(each.objects for each in self._scope.slices):
+        if caveat := columns_of(dataset).caveat(each.objects for each in self._scope.slices):
             notes.append(caveat)
         if stale := self._subject.reported.slices.keys() - self._reported.slices.keys():
             notes.append(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Inferences
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import Note
 from slicewise.core.phrases import counted
 from slicewise.core.readers.files.upload import Upload
@@ -113,7 +113,7 @@ class ImportCheck:
     @property
     def slice_columns(self) -> dict[str, int]:
         """The columns that suit one slice per value, each with its number of values."""
-        return dict(facts_of(self.accepted().dataset).slice_columns)
+        return dict(columns_of(self.accepted().dataset).slice_columns)
 
     def without_inferences(self) -> "ImportCheck":
         """Return the check of the ground truth, metadata and images alone."""

@@ -190,7 +190,7 @@ class _Intake:
         """
         findings = Findings(
             file=upload.source.name,
-            lends_truth=self._lends_truth,
+            truth_from_inferences=self._lends_truth,
             companions=self._companions,
             of_model=part == "inferences" or (part == "truth" and self._lends_truth),
         )

@@ -39,10 +39,10 @@ _MOST_VALUES_CHECKED = 50
 _ROWS_PROBED = 5000
 
 
-class Facts:
+class DatasetColumns:
     """The columns of one dataset that conditions can name, computed on first use and then kept.
 
-    Get it from `facts_of`. It holds only a shallow copy of the dataset, so that the weak cache
+    Get it from `columns_of`. It holds only a shallow copy of the dataset, so that the weak cache
     there frees it together with the dataset.
 
     Attributes:
@@ -65,7 +65,7 @@ class Facts:
     @property
     def has_images(self) -> bool:
         """Whether the images can be reached. For changed inputs, those of the originals count."""
-        owner = self if self.source is None else facts_of(self.source)
+        owner = self if self.source is None else columns_of(self.source)
         return owner.locators.are_reachable
 
     @property
@@ -122,7 +122,7 @@ class Facts:
     @cached_property
     def _measures(self) -> pd.DataFrame | None:
         if self.source is not None:
-            return facts_of(self.source)._measures_of(self._copy.truth["original"].to_numpy())
+            return columns_of(self.source)._measures_of(self._copy.truth["original"].to_numpy())
         return self.media.measures(self._copy) if self.media else None
 
     def _measures_of(self, samples: Ints) -> pd.DataFrame | None:
@@ -168,12 +168,12 @@ class Facts:
         return found
 
     @cached_property
-    def telling_columns(self) -> list[str]:
+    def informative_columns(self) -> list[str]:
         """The metadata columns that vary, without those of text that is mostly unique."""
         return [str(name) for name, cells in self.descriptive.items() if _is_informative(cells)]
 
     @cached_property
-    def telling_object_columns(self) -> list[str]:
+    def informative_object_columns(self) -> list[str]:
         """The objects' columns that vary, without those of text that is mostly unique."""
         table = self.objects.table if self.objects else pd.DataFrame()
         return [name for name in self.object_columns if _is_informative(table[name])]
@@ -290,7 +290,7 @@ class Rows:
         are_objects: Whether `table` holds the ground truth's objects.
     """
 
-    facts: Facts
+    facts: DatasetColumns
     table: pd.DataFrame | None = None
     are_objects: bool = False
 
@@ -312,12 +312,12 @@ class Rows:
         return is_among(self.facts.ids, samples)[self._sample]
 
 
-_FACTS_BY_DATASET: WeakKeyDictionary[Dataset, Facts] = WeakKeyDictionary()
+_FACTS_BY_DATASET: WeakKeyDictionary[Dataset, DatasetColumns] = WeakKeyDictionary()
 
 
-def facts_of(dataset: Dataset) -> Facts:
-    """Return a dataset's `Facts`, which are the same object on every call."""
-    return _FACTS_BY_DATASET.setdefault(dataset, Facts(dataset))
+def columns_of(dataset: Dataset) -> DatasetColumns:
+    """Return a dataset's `DatasetColumns`, which are the same object on every call."""
+    return _FACTS_BY_DATASET.setdefault(dataset, DatasetColumns(dataset))
 
 
 def _is_informative(cells: pd.Series) -> bool:

@@ -81,19 +81,19 @@ def measure_images(locators: Locators, samples: Sequence[int]) -> pd.DataFrame:
             return (np.nan,) * len(IMAGE_MEASURES)
         grey = image.convert("L")
         grey.thumbnail((_MEASURED_SIDE, _MEASURED_SIDE))
-        return looks_of(np.asarray(grey, dtype=np.float64))
+        return image_measures_of(np.asarray(grey, dtype=np.float64))
 
     with ThreadPoolExecutor(4) as pool:
         rows = list(pool.map(measure, samples))
     return pd.DataFrame(rows, pd.Index(samples), list(IMAGE_MEASURES), float)
 
 
-def looks_of(grey: np.ndarray) -> tuple[float, ...]:
+def image_measures_of(grey: np.ndarray) -> tuple[float, ...]:
     """Return the brightness, contrast and sharpness of an 8-bit grey image, in percent of white.
 
     They are its mean, its standard deviation, and the standard deviation of its Laplacian.
 
-    >>> looks_of(np.indices((8, 8)).sum(axis=0) % 2 * 255.0)  # a chessboard
+    >>> image_measures_of(np.indices((8, 8)).sum(axis=0) % 2 * 255.0)  # a chessboard
     (50.0, 50.0, 400.0)
     """
     neighbours = grey[:-2, 1:-1] + grey[2:, 1:-1] + grey[1:-1, :-2] + grey[1:-1, 2:]

@@ -142,7 +142,7 @@ class RunRecord:
             "created_at": self.created_at.isoformat(),
         }
 
-    def is_like(self, other: "RunRecord") -> bool:
+    def has_same_inferences(self, other: "RunRecord") -> bool:
         """Return whether two runs have the same inferences, on any suite and threshold."""
         ours = self.dataset, self.model, self.revision
         return ours == (other.dataset, other.model, other.revision)

@@ -15,7 +15,7 @@ import pandas as pd
 from slicewise.core.arrays import Ints
 from slicewise.core.model import plots
 from slicewise.core.model.data import Dataset
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.evaluator_evidence import Evidence
 from slicewise.core.tasks.metrics import Metric
 
@@ -108,4 +108,4 @@ def entry(
 
 def _digest(dataset: Dataset, samples: Ints) -> str:
     """Return a hash of some samples' ids and ground truth, whatever their order."""
-    return str(facts_of(dataset).truth_hashes[samples].sum(dtype=np.uint64))
+    return str(columns_of(dataset).truth_hashes[samples].sum(dtype=np.uint64))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.stats.design_effects import t_below
+from slicewise.core.stats.design_effects import t_cdf
 from slicewise.core.stats.roc import RocArea
 
 _LEAST_SAMPLES = 30
@@ -84,10 +84,10 @@ def skill_of_scores(scores: Floats, positive: Bools) -> Skill | None:
     if not positives or not negatives:
         return None
     error = sqrt((positives + negatives + 1) / (12 * positives * negatives))
-    if t_below(-0.5 / error, None) > _TESTABLE:
+    if t_cdf(-0.5 / error, None) > _TESTABLE:
         return None
     excess = float(RocArea(scores, positive)(None)[0]) - 0.5
-    return Skill(2 * excess, t_below(-excess / error, None))
+    return Skill(2 * excess, t_cdf(-excess / error, None))
 
 
 def skill_of_numbers(truth: Floats, answers: Floats) -> Skill | None:
@@ -99,7 +99,7 @@ def skill_of_numbers(truth: Floats, answers: Floats) -> Skill | None:
     if len(truth) < _LEAST_SAMPLES or not np.ptp(truth) or not np.ptp(answers):
         return None
     correlation = float(pd.Series(truth).rank().corr(pd.Series(answers).rank()))
-    return Skill(correlation, t_below(-correlation * sqrt(len(truth) - 1), None))
+    return Skill(correlation, t_cdf(-correlation * sqrt(len(truth) - 1), None))
 
 
 def skill_of_overlaps(own: Floats, shuffled: Floats) -> Skill | None:
@@ -116,7 +116,7 @@ def skill_of_overlaps(own: Floats, shuffled: Floats) -> Skill | None:
         return None
     gains = own - shuffled
     error = max(float(gains.std(ddof=1)) / sqrt(len(gains)), 1e-12)
-    return Skill(gains.mean() / (1 - shuffled.mean()), t_below(-gains.mean() / error, None))
+    return Skill(gains.mean() / (1 - shuffled.mean()), t_cdf(-gains.mean() / error, None))
 
 
 def other_samples(count: int) -> Ints:

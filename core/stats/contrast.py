@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.stats.design_effects import LEAST_GROUPS, by_group, t_below
+from slicewise.core.stats.design_effects import LEAST_GROUPS, by_group, t_cdf
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,4 +143,4 @@ def _excess(difference: float, variance: float, witnesses: int) -> Excess:
     if variance < 1e-18:
         return NO_EXCESS
     z = difference / sqrt(variance * witnesses / (witnesses - 1))
-    return Excess(z, t_below(-z, witnesses))
+    return Excess(z, t_cdf(-z, witnesses))

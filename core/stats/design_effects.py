@@ -23,7 +23,7 @@ def t_quantile(groups: int) -> float:
     return float(stdtrit(max(groups - 1, 1), 1 - TAIL))
 
 
-def t_below(statistic: float, groups: int | None) -> float:
+def t_cdf(statistic: float, groups: int | None) -> float:
     """Return the CDF of Student's t for this many groups, or the normal CDF if `groups` is None."""
     from scipy.special import ndtr, stdtr
 

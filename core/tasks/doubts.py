@@ -76,11 +76,11 @@ def wild_values(sizes: Floats, values: Floats) -> Ints:
     return np.zeros(0, dtype=int)
 
 
-def repeated_stand_ins(answers: Floats, truth: Floats) -> Ints:
+def repeated_placeholders(answers: Floats, truth: Floats) -> Ints:
     """Return the positions of one answer that recurs far outside the truth, such as -1 for "none".
 
     >>> truth = np.linspace(50, 150, 200)
-    >>> repeated_stand_ins(np.where(np.arange(200) % 40, truth + 1, -1), truth).tolist()
+    >>> repeated_placeholders(np.where(np.arange(200) % 40, truth + 1, -1), truth).tolist()
     [0, 40, 80, 120, 160]
     """
     outside = answers[(answers < truth.min()) | (answers > truth.max())]

@@ -348,7 +348,7 @@ class ColumnTask(FileTask):
         true = dataset.truth["value"].iloc[np.maximum(places, 0)].reset_index(drop=True)
         differs = (own != true).to_numpy() & own.notna().to_numpy() & (places >= 0)
         is_named = named_like(others, self.answer_names) or self._by_model(table)
-        if findings.lends_truth:
+        if findings.truth_from_inferences:
             remedy = "The other file has other ground truth here. Give one (--truth)."
             table.flag(findings, differs, column, remedy)
         elif differs.mean() > 0.5 and not is_named and self.answer_role not in upload.columns:

@@ -27,7 +27,7 @@ from slicewise.core.tasks.doubts import (
     LEAST_FOR_A_COPY,
     chance_doubts,
     copy_doubt,
-    repeated_stand_ins,
+    repeated_placeholders,
     wild_value_doubt,
     wild_values,
 )
@@ -196,7 +196,7 @@ class _RegressionScorecard(SampleScorecard):
         if len(wild := wild_values(sizes, truth)):
             example = f"the answer {answers[wild[0]]:g} for the truth {truth[wild[0]]:g}"
             return [wild_value_doubt(sizes, wild, "its error", example)]
-        if len(coded := repeated_stand_ins(answers, truth)):
+        if len(coded := repeated_placeholders(answers, truth)):
             return [
                 wild_value_doubt(sizes, coded, "its error", f"the answer {answers[coded[0]]:g}")
             ]

@@ -285,7 +285,7 @@ def follow_suite(selection: Selection, suite: SuiteRecord) -> None:
 
 def _newest_two(workspace: Workspace, runs: list[RunRecord]) -> tuple[str, str]:
     """Return the usual runs of the two newest models that are not archived."""
-    latest = {run.model: str(run.id) for run in workspace.runs.usual_last(runs)}
+    latest = {run.model: str(run.id) for run in workspace.runs.representative_last(runs)}
     models = sorted(workspace.models.all(archived=True), key=lambda model: not model.archived)
     ids = [_NONE, *(latest[model.name] for model in models if model.name in latest)]
     return ids[-2], ids[-1]

@@ -9,8 +9,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
-from slicewise.sdk import cases, models
-from slicewise.sdk import ready_made as built_in
+from slicewise.sdk import cases, models, ready_made
 from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
 from slicewise.sdk.serialization import encode
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
@@ -50,7 +49,7 @@ class TestImage:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-class _Classification(built_in.ImageWorkflow):
+class _Classification(ready_made.ImageWorkflow):
     name, image_type, truth_field = "Classification", TestImage, "labels"
     datasets = ("Classification", "Multilabel classification")
 
@@ -69,7 +68,7 @@ class _Classification(built_in.ImageWorkflow):
                 f"An inference is a list of (label, confidence), and not {quoted(inference)}."
             )
         scored = [
-            (str(encode(label)), built_in.checked_confidence(score)) for label, score in pairs
+            (str(encode(label)), ready_made.checked_confidence(score)) for label, score in pairs
         ]
         if len(dict(scored)) < len(scored):
             raise SlicewiseError(f"An inference names a label twice: {quoted(inference)}.")
@@ -120,7 +119,7 @@ class _Classification(built_in.ImageWorkflow):
 _WORKFLOW = _Classification()
 
 
-class TestCase(built_in.ImageCase):
+class TestCase(ready_made.ImageCase):
     """A named, versioned set of labelled images. See `workflow.TestCase` for the arguments."""
 
     workflow = _WORKFLOW

@@ -101,7 +101,7 @@ def test_a_loosening_that_leaves_the_baseline_alone_shows_in_the_model_that_fail
         loosened = tested(off(name, 3), Within(5))
         assert open_doubts(workspace.compare(flawless, loosened)) == ["evaluator-changed"]
     again = tested(Model("old"), Within(5))
-    assert again.is_like(flawless)
+    assert again.has_same_inferences(flawless)
     assert not open_doubts(workspace.compare(again, loosened))
 
 
@@ -165,7 +165,10 @@ def test_a_costly_evaluator_judges_few_and_the_remedy_serves_for_the_rest(worksp
     verdict = workspace.compare(second, new).verdict
     assert verdict.outcome == "undecided" and 'baselines=["run:2"]' in verdict.reason
     named = tested(Model("new"), costly, baselines=["run:2"])
-    assert named.is_like(new) and workspace.compare(second, named).verdict.outcome == "pass"
+    assert (
+        named.has_same_inferences(new)
+        and workspace.compare(second, named).verdict.outcome == "pass"
+    )
     with pytest.raises(SlicewiseError, match="list of runs"):
         tested(Model("new"), costly, baselines="run:2")
 
@@ -256,9 +259,11 @@ def test_runs_from_before_there_was_evidence_serve_as_baselines(workspace, monke
         old, twin, new = (tested(off(n, by), Within()) for n, by in [("a", 2), ("b", 2), ("c", 0)])
     assert workspace.compare(old, twin).verdict.outcome == "pass"
     assert workspace.compare(old, new).verdict.outcome == "undecided"
-    assert tested(Model("a"), Within()).is_like(old)
+    assert tested(Model("a"), Within()).has_same_inferences(old)
     again = tested(Model("c"), Within())
-    assert again.is_like(new) and workspace.compare(old, again).verdict.outcome == "pass"
+    assert (
+        again.has_same_inferences(new) and workspace.compare(old, again).verdict.outcome == "pass"
+    )
 
 
 def test_a_relations_own_test_is_applied_to_both_models(workspace):

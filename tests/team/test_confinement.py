@@ -5,7 +5,7 @@ import pytest
 import blobs
 from making import source
 from slicewise import SlicewiseError
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.readers.files import access
 
 
@@ -36,7 +36,7 @@ def test_paths_are_read_only_under_the_listed_folders(confine, workspace, tmp_pa
         workspace.images.mirror("a/", listed / "inside")
     with pytest.raises(SlicewiseError, match="only its operator"):
         workspace.images.fetch("memory://set/")
-    locators = facts_of(workspace._storage.newest_dataset("Pushed")).locators
+    locators = columns_of(workspace._storage.newest_dataset("Pushed")).locators
     for read in (locators.open(0).__enter__, lambda: locators.open_locator("s000.png")):
         with pytest.raises(SlicewiseError):
             read()

@@ -7,7 +7,7 @@ import pytest
 from examples import EXAMPLES
 from making import check, evaluate, source
 from slicewise import AllOf, Configuration, Listed, OneOf, SlicewiseError, Workspace
-from slicewise.core.analysis.gallery.items import Sieve, gallery_of
+from slicewise.core.analysis.gallery.items import GalleryFilter, gallery_of
 
 MODELS = ("baseline", "candidate")
 
@@ -60,7 +60,7 @@ def test_one_run_holds_several_configurations(workspace, example):
 def test_one_mistake_on_must_pass_objects_fails_even_an_identical_model(workspace, example):
     everything = workspace.suites.get("d")
     gallery = gallery_of(compared(workspace, everything), None)
-    broken = gallery.sifted(Sieve()).query("kind == 'Broken'").head(3)
+    broken = gallery.sifted(GalleryFilter()).query("kind == 'Broken'").head(3)
     workspace.suites.save_case("d", "Never again", gallery.as_condition(broken))
     suite = workspace.suites.add(everything, "Never again", must_pass=True)
     failing = compared(workspace, suite, ["candidate", "candidate"])

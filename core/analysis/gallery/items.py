@@ -16,7 +16,7 @@ from slicewise.core.analysis.scoring.scope import Slice
 from slicewise.core.arrays import Ints
 from slicewise.core.model.conditions import Condition, Listed, from_key, key_of, value_text
 from slicewise.core.model.data import BOX_COLUMNS
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.shapes import shape_columns
 from slicewise.core.robustness.analysis.variant_details import ChangedSamples
 from slicewise.core.tasks.capabilities import HasClasses, HasObjects, HasVariants
@@ -33,7 +33,7 @@ _ORDER = {
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Sieve:
+class GalleryFilter:
     """Filters for a gallery's items. A filter that is left empty lets everything through.
 
     Attributes:
@@ -72,7 +72,7 @@ class Gallery:
     def __init__(self, whole: Sequence[Judged], chosen: Slice) -> None:
         models, samples, self._whole = [m.within(chosen) for m in whole], chosen.samples, whole
         self.dataset, self._models = models[0].dataset, models
-        self._facts = facts_of(self.dataset)
+        self._facts = columns_of(self.dataset)
         card = models[0].card
         self.has_marks = isinstance(card, HasObjects)
         self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
@@ -134,7 +134,7 @@ class Gallery:
             )
         return parts
 
-    def sifted(self, sieve: Sieve) -> pd.DataFrame:
+    def sifted(self, sieve: GalleryFilter) -> pd.DataFrame:
         """Return the items that pass all of a sieve's filters."""
         items = self.items
         kept = np.ones(len(items), dtype=bool)

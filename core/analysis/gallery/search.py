@@ -10,7 +10,7 @@ from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.data import OBJECT
-from slicewise.core.model.dataset_columns import Facts
+from slicewise.core.model.dataset_columns import DatasetColumns
 from slicewise.core.phrases import examples, quoted
 
 _TERMS = re.compile(r'(?:"[^"]*"|\S)+')
@@ -18,7 +18,7 @@ _TEST = re.compile(r'("[^"]+"|[^"<>=]+)([<>]=?|=)(.+)')
 _ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
-def found_by(search: str, facts: Facts, samples: pd.Series, objects: pd.Series) -> Bools:
+def found_by(search: str, facts: DatasetColumns, samples: pd.Series, objects: pd.Series) -> Bools:
     """Return, for each item, whether it meets every term of a search.
 
     Args:

@@ -8,7 +8,7 @@ import pandas as pd
 from slicewise.core.arrays import Ints, factorized, stable_order
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Value, plain_value, value_text
-from slicewise.core.model.dataset_columns import Facts, Rows
+from slicewise.core.model.dataset_columns import DatasetColumns, Rows
 from slicewise.core.phrases import examples
 
 MOST_SLICES = 10_000
@@ -33,7 +33,7 @@ class Cells:
         SlicewiseError: If there are more than `MOST_SLICES` cells.
     """
 
-    def __init__(self, facts: Facts, samples: Ints, columns: Sequence[str]) -> None:
+    def __init__(self, facts: DatasetColumns, samples: Ints, columns: Sequence[str]) -> None:
         self.of_objects = bool(sum(map(facts.is_of_objects, columns)))
         self._samples = samples
         self._chosen = slice(None) if len(samples) == len(facts.ids) else samples
@@ -68,7 +68,7 @@ class Cells:
         """Count, for each cell, how many of these indices into `samples` lie in it."""
         return np.bincount(self._key.take(places), minlength=self._size)[self._used]
 
-    def _coded(self, facts: Facts, name: str) -> tuple[Ints, pd.Index]:
+    def _coded(self, facts: DatasetColumns, name: str) -> tuple[Ints, pd.Index]:
         if not self.of_objects:
             codes, values = facts.codes_of(name)
             return codes[self._chosen], values

@@ -11,7 +11,7 @@ from slicewise.core.analysis.scoring.scope import Slice
 from slicewise.core.arrays import Bools, Floats, Ints, or_none, positions_within, ratio
 from slicewise.core.model.conditions import from_key, key_of
 from slicewise.core.model.data import Dataset, Outcomes
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.reported import Reported
 from slicewise.core.parallel import cached_property, on_all_cores
 from slicewise.core.stats.tally import Weights
@@ -68,7 +68,7 @@ class Judged:
 
     @cached_property
     def _narrowed(self) -> Callable[[bytes], "Judged"]:
-        dataset, card, facts = self.dataset, self.objects_card, facts_of(self.dataset)
+        dataset, card, facts = self.dataset, self.objects_card, columns_of(self.dataset)
 
         @lru_cache(maxsize=8)
         def narrowed(key: bytes) -> Judged:
@@ -83,7 +83,7 @@ class Judged:
         inside = self.marks(chosen.samples)[self.card.unit_sample]
         if chosen.objects is None:
             return inside
-        objects = facts_of(self.dataset).objects_where(chosen.objects)
+        objects = columns_of(self.dataset).objects_where(chosen.objects)
         return inside & objects[self.objects_card.unit_object]
 
     def faults(self, chosen: Slice) -> int:

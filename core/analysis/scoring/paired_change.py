@@ -19,7 +19,7 @@ from slicewise.core.stats.design_effects import (
     LEAST_GROUPS,
     by_group,
     change_design_effect,
-    t_below,
+    t_cdf,
     t_quantile,
 )
 from slicewise.core.stats.paired import (
@@ -226,7 +226,7 @@ class FlipsByGroup:
         """Return the p-value of a fall in pass rate beyond a margin, exact with few groups."""
         if self.groups < LEAST_GROUPS:
             return few_groups_p_value(self.broken - self.fixed - margin * self.units)
-        return t_below(tango_z(self.counts, -margin), self.groups if self.is_grouped else None)
+        return t_cdf(tango_z(self.counts, -margin), self.groups if self.is_grouped else None)
 
 
 class PairedSamples:
@@ -422,7 +422,7 @@ class PairedSamples:
             groups=self.groups,
             identical=self.identical,
             p_worse=self._by_group.p_value_of_a_loss(margin),
-            p_better=t_below(-tango_z(counts, 0), freedom) if enough else None,
+            p_better=t_cdf(-tango_z(counts, 0), freedom) if enough else None,
             no_worse=enough and low >= -margin,
             growth=_growth(tango_z(counts, -margin), z, self.groups),
         )
@@ -456,8 +456,8 @@ class PairedSamples:
             return replace(known, p_worse=0.5**groups) if gain < -margin - _ROUNDING else known
         return replace(
             known,
-            p_worse=t_below((gain + margin) / error, groups),
-            p_better=t_below(-gain / error, groups),
+            p_worse=t_cdf((gain + margin) / error, groups),
+            p_better=t_cdf(-gain / error, groups),
             no_worse=gain - t * error >= -margin,
             growth=_growth((gain + margin) / error, t, groups),
         )
@@ -474,7 +474,7 @@ def p_value_of_excess(excess: float, error: float | None, groups: int) -> float:
     if error is None:
         return 1.0
     # With no spread at all, every group loses that much, which the sign test counts.
-    return t_below(-excess / error, groups) if error > _ROUNDING * excess else 0.5**groups
+    return t_cdf(-excess / error, groups) if error > _ROUNDING * excess else 0.5**groups
 
 
 def _growth(statistic: float, needed: float, groups: int) -> float | None:

@@ -21,7 +21,7 @@ from slicewise.core.model.conditions import (
     key_of,
 )
 from slicewise.core.model.data import Dataset
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import CASE_DOUBT, doubt
 from slicewise.core.model.rules import (
     ALL_SAMPLES,
@@ -63,7 +63,7 @@ class Slice:
     @classmethod
     def of(cls, dataset: Dataset, name: str, condition: Condition) -> "Slice":
         """Return the slice of a dataset that a condition picks, under the given name."""
-        facts = facts_of(dataset)
+        facts = columns_of(dataset)
         samples = np.flatnonzero(facts.samples_where(condition))
         return cls(
             name=name,
@@ -156,7 +156,7 @@ class Scope:
             return
         for column, levels in self.rules.coverage.values.items():
             for level in levels:
-                facts_of(self.dataset).meeting(atom_of(column, level))
+                columns_of(self.dataset).meeting(atom_of(column, level))
 
     def _with_all_named(self) -> "Scope":
         """Return the scope with a slice for every name in the rules, so no rule lapses unseen.
@@ -210,7 +210,7 @@ class Scope:
         return [each for own in on_all_cores(self._split, combinations(slice_by)) for each in own]
 
     def _split(self, columns: Sequence[str]) -> list[Slice]:
-        cells = Cells(facts_of(self.dataset), self.samples, columns)
+        cells = Cells(columns_of(self.dataset), self.samples, columns)
         if cells.of_objects:
             parts = [self.slice_of(_condition(where)) for where in cells.values]
         else:
@@ -238,7 +238,7 @@ class Scope:
 
     def conditions_by(self, slice_by: SliceBy) -> dict[str, Condition]:
         """Return the condition of each slice that `split` gives, by the slice's name."""
-        facts = facts_of(self.dataset)
+        facts = columns_of(self.dataset)
         conditions = {}
         for columns in combinations(slice_by):
             cells = Cells(facts, self.samples, columns)
@@ -310,7 +310,7 @@ def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterato
         if finding := fault_of_case(dataset, name, condition):
             remedy = "Correct the data or the test case, or take that out of the rules."
             yield doubt(f"{CASE_DOUBT}{name}", finding, remedy)
-        elif lost := facts_of(dataset).lost_objects(condition):
+        elif lost := columns_of(dataset).lost_objects(condition):
             yield (
                 f"The test case {quoted(name)} lists {counted(lost, 'item')} that the ground truth "
                 "has since lost or corrected, and no longer checks them."
@@ -319,7 +319,7 @@ def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterato
 
 def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | None:
     """Return a sentence on why a test case cannot be relied on in a dataset, if it cannot."""
-    facts, case = facts_of(dataset), f"test case {quoted(name)}"
+    facts, case = columns_of(dataset), f"test case {quoted(name)}"
     try:
         is_met = bool(len(facts.meeting(condition)))
     except SlicewiseError as error:

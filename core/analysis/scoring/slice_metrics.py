@@ -9,7 +9,7 @@ from slicewise.core.analysis.scoring.cells import Cells
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.arrays import positions_within, ratio
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules import SliceBy, combinations
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.tasks.metrics import Metric
@@ -41,7 +41,7 @@ def metrics_on_slices(
 
 def _pass_rates(judged: Judged, scope: Scope, slice_by: SliceBy) -> list[tuple[object, ...]]:
     """Return each slice's name, size and pass rate by counting, without listing its samples."""
-    facts, every = facts_of(scope.dataset), combinations(slice_by)
+    facts, every = columns_of(scope.dataset), combinations(slice_by)
     places = positions_within(scope.samples, len(scope.dataset)).take(judged.card.unit_sample)
     units, failed = places[places >= 0], places[(places >= 0) & ~judged.card.passed]
     has_one_each = np.array_equal(units, np.arange(len(scope.samples)))

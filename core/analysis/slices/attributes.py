@@ -11,7 +11,7 @@ from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.arrays import Bools, Floats, Ints, factorized, ratio
 from slicewise.core.model.conditions import Between, OneOf, plain_value
 from slicewise.core.model.data import OBJECT
-from slicewise.core.model.dataset_columns import Facts, facts_of
+from slicewise.core.model.dataset_columns import DatasetColumns, columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.readers.columns.roles import is_named_like_an_outcome, plain_name
 from slicewise.core.stats.ranges import readable_edges
@@ -59,7 +59,7 @@ class Attribute:
 
         Such a copy of the output, crossed with the truth, would only list the model's mistakes.
         """
-        card, truths = judged.card, facts_of(judged.dataset).truth_columns
+        card, truths = judged.card, columns_of(judged.dataset).truth_columns
         if not isinstance(card, HasClasses) or isinstance(card, HasObjects) or self.name in truths:
             return False
         for rows in (samples[:: len(samples) // _ANSWERS_PROBED + 1], samples):
@@ -100,7 +100,12 @@ class Attribute:
 
 
 def coded(
-    facts: Facts, name: str, *, quantiles: Sequence[float], most_values: int, most_numbers: int
+    facts: DatasetColumns,
+    name: str,
+    *,
+    quantiles: Sequence[float],
+    most_values: int,
+    most_numbers: int,
 ) -> Attribute:
     """Encode a column as an attribute.
 
@@ -124,7 +129,7 @@ def coded(
     return Attribute(name=name, of_objects=of_objects, codes=narrow, levels=levels, starts=starts)
 
 
-def as_codes(facts: Facts, ranged: Attribute, most: int) -> Attribute | None:
+def as_codes(facts: DatasetColumns, ranged: Attribute, most: int) -> Attribute | None:
     """Encode a column of whole numbers value by value, since they may be ids of cameras or stores.
 
     Args:
@@ -187,20 +192,20 @@ def _plain(end: float | None) -> float | None:
     return int(end) if end is not None and end.is_integer() and abs(end) < 2**53 else end
 
 
-def offered_attributes(facts: Facts, without: str | None = None) -> list[str]:
+def offered_attributes(facts: DatasetColumns, without: str | None = None) -> list[str]:
     """Return the name of every column that could describe a slice, except `without`."""
-    own = sorted(facts.telling_columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
+    own = sorted(facts.informative_columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
     derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
     measures = [name for name in facts.derived if name in IMAGE_MEASURES]
     measures = measures if facts.can_measure_images else []
     return [
         name
-        for name in (*own, *facts.telling_object_columns, *derived, *measures)
+        for name in (*own, *facts.informative_object_columns, *derived, *measures)
         if name != without
     ]
 
 
-def usual_attributes(facts: Facts, without: str | None = None) -> list[str]:
+def usual_attributes(facts: DatasetColumns, without: str | None = None) -> list[str]:
     """Return the names of the columns that discovery searches by default, except `without`.
 
     Reading every image takes time, so measures of the images are used only if there is no metadata.

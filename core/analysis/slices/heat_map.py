@@ -11,7 +11,7 @@ from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.slices.attributes import COARSE, Atom, coded
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import AllOf, Between, value_text
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 
 MOST_VALUES = 20
@@ -39,7 +39,7 @@ def heat_map(
     """
     if rows == columns:
         raise SlicewiseError("A heat map takes two different attributes. Choose another.")
-    facts, first = facts_of(scope.dataset), models[0]
+    facts, first = columns_of(scope.dataset), models[0]
     sides = [
         coded(facts, name, quantiles=COARSE, most_values=MOST_VALUES, most_numbers=_MOST_NUMBERS)
         for name in (rows, columns)

@@ -18,7 +18,7 @@ from slicewise.core.analysis.slices.attributes import (
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, all_of
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.stats.confirming import confirmed_subgroups, held_out_half
 from slicewise.core.stats.subgroups import Coded, Subgroup, members
@@ -106,7 +106,7 @@ class Scan:
                 if any(each.spells_out_mistakes(model, samples) for model in models)
             ]
         self.attributes = [each for each in offered if each.name not in self.left_out]
-        facts = facts_of(models[0].dataset)
+        facts = columns_of(models[0].dataset)
         by_value = (as_codes(facts, each, _MOST_VALUES) for each in self.attributes)
         self._options = {
             each: each.options() for each in (*self.attributes, *filter(None, by_value))
@@ -156,7 +156,7 @@ class Scan:
         else:
             losses, level = after - 2 * before, 0
         # A model that answers the mean is best where the truth is near it, which is no merit.
-        truths = facts_of(self._models[0].dataset).truth_columns
+        truths = columns_of(self._models[0].dataset).truth_columns
         columns = {
             each: each.codes[samples]
             for each in self._options
@@ -219,7 +219,7 @@ def _attributes(
     model: Judged, names: Sequence[str] | None, group_by: str | None
 ) -> list[Attribute]:
     """Encode the named attributes, or the usual ones, and keep those with several levels."""
-    facts = facts_of(model.dataset)
+    facts = columns_of(model.dataset)
 
     def attribute(name: str) -> Attribute | None:
         try:

@@ -18,14 +18,14 @@ from slicewise.core.analysis.verdict.coverage import coverage, coverage_in_words
 from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.analysis.verdict.limits import limit_checks, limited_metric
 from slicewise.core.analysis.verdict.margins import (
-    HeldToMargins,
+    MarginTests,
     SliceChange,
     further_margins_on,
     margins_on,
 )
 from slicewise.core.analysis.verdict.outcome import Verdict, blocked_verdict, passing_verdict
 from slicewise.core.analysis.verdict.safeguards import Safeguards
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.parallel import cached_property
@@ -89,7 +89,7 @@ class AbsoluteRules:
     @cached_property
     def preconditions(self) -> list[Check]:
         """The checks that come before any metric, since they say whether it can be believed."""
-        facts, cases = facts_of(self._scope.dataset), self._scope.rules.must_pass
+        facts, cases = columns_of(self._scope.dataset), self._scope.rules.must_pass
         is_alone = self._pair.baseline is self._pair.candidate
         return [
             *(
@@ -114,7 +114,7 @@ class AbsoluteRules:
 
     def _size(self, case: Slice) -> int:
         """Return a case's number of samples, or 0 if it picks objects and there are none."""
-        facts = facts_of(self._scope.dataset)
+        facts = columns_of(self._scope.dataset)
         if case.objects is not None and not len(facts.meeting(case.objects)):
             return 0
         return len(case.samples)
@@ -158,12 +158,12 @@ class Trial:
         self._absolute, self._discover = absolute, discover
 
     @cached_property
-    def _margin_tests(self) -> HeldToMargins:
+    def _margin_tests(self) -> MarginTests:
         scope = self._scope
         slices = [scope.slice_of(None), *scope.slices]
         primary = self._task.primary
         wanted = {s: margins_on(s.name, scope.rules, primary, self._metrics) for s in slices}
-        return HeldToMargins(self._pair, wanted)
+        return MarginTests(self._pair, wanted)
 
     @cached_property
     def tests(self) -> list[SliceChange]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.arrays import Floats, Ints, ratio
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks.capabilities import HasClasses, HasObjects
@@ -68,7 +68,7 @@ def _worst_stretch(passed: Floats) -> slice:
 
 def _is_one_slice(model: Judged, stretch: Ints) -> bool:
     """Whether the stretch is one value of a column, and so a weak spot in data sorted by that."""
-    for name in facts_of(model.dataset).telling_columns:
+    for name in columns_of(model.dataset).informative_columns:
         codes = pd.factorize(model.dataset.metadata[name], use_na_sentinel=False)[0]
         every = np.bincount(codes)
         inside = np.bincount(codes[stretch], minlength=len(every))

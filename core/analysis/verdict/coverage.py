@@ -10,7 +10,7 @@ from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.model.conditions import atoms, from_key, key_of
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS, by_group, rate_design_effect
@@ -33,7 +33,7 @@ def coverage(model: Judged, scope: Scope, domain: Domain) -> pd.DataFrame:
         Each condition's `status` (`no data`, `too little` or `covered`), the `samples` and `units`
         that it has, its `needed_units`, and the `more_samples` that it lacks.
     """
-    facts, card = facts_of(scope.dataset), model.card
+    facts, card = columns_of(scope.dataset), model.card
     units = model.units_in(scope.samples, np.ones(len(card.passed), dtype=bool))
     owners = card.unit_sample[units]
     need = _DataNeeded(owners, scope.groups, card.passed[units], domain.weakness)

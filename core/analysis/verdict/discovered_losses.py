@@ -19,7 +19,7 @@ from slicewise.core.analysis.verdict.large_losses import (
 )
 from slicewise.core.arrays import Bools, ratio
 from slicewise.core.model.conditions import Condition, all_of, atoms
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.base import Task
@@ -137,7 +137,7 @@ def is_a_trade_of_true_values(finding: Finding, whole: Slice, pair: Pair, scope:
     A model that answers 100 to everything is unbeatable where the truth is 100. So, as for a class,
     it is a trade if F1 rose: the passes over the samples that have or were given such a value.
     """
-    truths, terms = facts_of(scope.dataset).truth_columns, list(atoms(finding.condition))
+    truths, terms = columns_of(scope.dataset).truth_columns, list(atoms(finding.condition))
     on_truth = [each for each in terms if getattr(each, "column", None) in truths]
     answers = [model.card.answers_like_truth() for model in pair.models] if on_truth else []
     if not answers or answers[0] is None or answers[1] is None:
@@ -176,7 +176,7 @@ def collapsed_values(
     The search confirms on half of the samples, which is too few for a small slice. These values can
     be counted in advance, so each may be tested on all of its samples. The worst comes first.
     """
-    truths, samples = facts_of(scope.dataset).truth_columns, scope.samples
+    truths, samples = columns_of(scope.dataset).truth_columns, scope.samples
     units, lost = pair.baseline.units[samples], (pair.broken - pair.fixed)[samples]
     found: list[tuple[float, Condition]] = []
     values = 0

@@ -114,7 +114,7 @@ def further_margins_on(name: str, rules: Rules, metrics: Sequence[Metric]) -> di
     return margins
 
 
-class HeldToMargins:
+class MarginTests:
     """Tests slices against their margins, and corrects for the number of tests.
 
     Slices with the same contents, metric and margin are one *question*. It is tested once, and

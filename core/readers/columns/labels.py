@@ -115,7 +115,7 @@ def mapping_option(written: str, meant: str) -> str:
     return f"--class-map {shlex.quote(f'{written}={meant}')}"
 
 
-def warn_of_other_names(extra: Sequence[str], unused: Sequence[str], findings: Findings) -> None:
+def doubt_class_names(extra: Sequence[str], unused: Sequence[str], findings: Findings) -> None:
     """Record a doubt that a model has other names for some of the ground truth's classes.
 
     Args:

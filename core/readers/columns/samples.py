@@ -26,7 +26,7 @@ from slicewise.core.readers.columns.unlabelled_rows import places_of_truth_rows,
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
-from slicewise.core.readers.tables.headerless import as_meant
+from slicewise.core.readers.tables.headerless import revise_guessed_names
 from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
 
 _ENDS_IN_ID = re.compile(r"([\W_][iI][dD]|[a-z]I[dD])$")
@@ -42,7 +42,7 @@ def open_table(upload: Upload, findings: Findings) -> Table:
     Raises:
         InputError: If the file cannot be read as a table.
     """
-    table = as_meant(read_table(upload.source), upload.columns.values(), findings)
+    table = revise_guessed_names(read_table(upload.source), upload.columns.values(), findings)
     table = adopt_table(table, findings)
     return rows_of_model(table, upload, findings) if findings.of_model else table
 

@@ -107,7 +107,7 @@ class Findings:
         unknown: The ids in the file that the dataset lacks.
         of_model: Whether the file holds a model's inferences, whatever else it is read for.
         is_whole: Whether it is all of a model's output, so that it can be checked for plausibility.
-        lends_truth: Whether the ground truth is taken from the inference files, because none was
+        truth_from_inferences: Whether the ground truth is taken from the inference files, because none was
             given. They must then agree on it.
         companions: The files that were given together with the ground truth.
     """
@@ -131,7 +131,7 @@ class Findings:
     unknown: list[str] = field(default_factory=list)
     of_model: bool = False
     is_whole: bool = True
-    lends_truth: bool = False
+    truth_from_inferences: bool = False
     companions: Companions = field(default_factory=Companions)
 
     def note(self, text: str) -> None:

@@ -11,7 +11,7 @@ from slicewise.core.readers.columns.numbers import GAP, is_fraction, is_number
 from slicewise.core.readers.columns.roles import is_role_name
 from slicewise.core.readers.files.separators import NONE, SPACE
 from slicewise.core.readers.tables.grid import ROWS_SAMPLED, Row
-from slicewise.core.readers.tables.header_detection import are_ids, are_sides
+from slicewise.core.readers.tables.header_detection import are_ids, are_trial_pairs
 
 # The comma comes last: where two fit equally well, it is the one that also occurs inside cells.
 _USUAL_SEPARATORS = "\t;|,"
@@ -129,7 +129,7 @@ def _are_columns(rows: Sequence[Row]) -> bool:
     if sum(map(is_role_name, even_rows[0])) > 1:
         return True
     full_columns = list(zip(*even_rows, strict=True))
-    has_sides = any(map(are_sides, full_columns, full_columns[1:]))
+    has_sides = any(map(are_trial_pairs, full_columns, full_columns[1:]))
     is_numbered = all(map(str.isdigit, full_columns[0])) and len(set(full_columns[0])) == len(
         even_rows
     )

@@ -120,7 +120,7 @@ def _are_names(cells: Cells) -> bool:
     return all(not is_number(c) and (re.search(r"\d", c) or _FILE_PATH.search(c)) for c in cells)
 
 
-def are_sides(one: Cells, other: Cells) -> bool:
+def are_trial_pairs(one: Cells, other: Cells) -> bool:
     """Return whether two columns name the pair of recordings or images that each row compares."""
     if not (_are_names(one) and _are_names(other)):
         return False

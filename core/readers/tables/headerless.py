@@ -18,7 +18,7 @@ from slicewise.core.readers.tables.header_detection import (
     TRIAL_WORDS,
     Cells,
     are_ids,
-    are_sides,
+    are_trial_pairs,
 )
 from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
 
@@ -99,7 +99,9 @@ def _trial_names(probed: Sequence[Cells]) -> list[str] | None:
 
     A trial has an optional pair of files, whether the two are the same, and a score.
     """
-    start = next((at for at, pair in enumerate(pairwise(probed[:4])) if are_sides(*pair)), None)
+    start = next(
+        (at for at, pair in enumerate(pairwise(probed[:4])) if are_trial_pairs(*pair)), None
+    )
     sides = {} if start is None else {start: "file_a", start + 1: "file_b"}
     names = []
     for at, cells in enumerate(probed):
@@ -142,7 +144,7 @@ def _as_one_column(table: Table) -> Table:
     )
 
 
-def as_meant(table: Table, chosen: Collection[str], findings: Findings) -> Table:
+def revise_guessed_names(table: Table, chosen: Collection[str], findings: Findings) -> Table:
     """Revise the guessed names of a headerless table, now that the file's purpose is known.
 
     A first line that the user named as a column becomes the header. In a model's file, a guessed
@@ -167,7 +169,7 @@ def as_meant(table: Table, chosen: Collection[str], findings: Findings) -> Table
             )
     has_only_labels = set(table.columns) <= {"id", UNNAMED_INDEX, LABEL}
     is_guessed = LABEL in table.aliases.values() and has_only_labels
-    if is_guessed and findings.of_model and not findings.lends_truth:
+    if is_guessed and findings.of_model and not findings.truth_from_inferences:
         probed = table.text(LABEL)[:_ROWS_PROBED].to_pylist()
         if any(map(is_fraction, probed)):  # an amount or a score, not a class
             columns = {"prediction" if n == LABEL else n: c for n, c in table.columns.items()}

@@ -13,7 +13,7 @@ from slicewise.core.arrays import Bools, Ints, json_rows
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import OneOf
 from slicewise.core.model.data import Outcomes, Status
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.robustness.intake.answers import scored
@@ -146,7 +146,7 @@ class Robustness:
 
     def _wrong(self, answers: Mapping[str, Any], threshold: float | None) -> Bools | None:
         """For each of the source's samples: whether its answer has a miss or a false alarm."""
-        source = facts_of(self.plan.dataset).source
+        source = columns_of(self.plan.dataset).source
         if source is None or (outcomes := scored(self.plan, answers, threshold)) is None:
             return None
         inferred = outcomes.status == Status.INFERRED

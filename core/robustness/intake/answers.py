@@ -12,7 +12,7 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import ModelFiles, check_files
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, DatasetInfo, Inferences, Outcomes
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
@@ -43,7 +43,7 @@ def manifest_of(plan: Plan) -> pd.DataFrame:
 
 def labelled_source(plan: Plan) -> Dataset | None:
     """Return the dataset that the inputs came from, or None if its truth is of another task."""
-    source = facts_of(plan.dataset).source
+    source = columns_of(plan.dataset).source
     assert source is not None
     return source if plan.task in (source.task, *task_named(source.task).also_judged_as) else None
 

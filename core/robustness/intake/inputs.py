@@ -11,7 +11,7 @@ import pandas as pd
 from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.model.conditions import unknown_column
 from slicewise.core.model.data import Dataset
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.parallel import cached_property
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.readers.images.image_files import as_saved
@@ -34,7 +34,7 @@ class Inputs:
     """
 
     def __init__(self, source: Dataset, medium: Medium, column: str | None = None) -> None:
-        self.source, self.medium, self._facts = source, medium, facts_of(source)
+        self.source, self.medium, self._facts = source, medium, columns_of(source)
         self.column = (column or self._facts.text_column) if medium == "text" else None
         self._locators = self._facts.locators if medium == "image" else None
         if medium not in media_of(source) and not self.column:
@@ -45,7 +45,7 @@ class Inputs:
     @classmethod
     def of(cls, plan: Plan) -> "Inputs":
         """Return the loader of a plan's original inputs."""
-        source = facts_of(plan.dataset).source
+        source = columns_of(plan.dataset).source
         assert source is not None
         return cls(source, plan.medium, plan.info["column"])
 
@@ -110,7 +110,7 @@ def features_of(source: Dataset) -> pd.DataFrame:
 
 def media_of(source: Dataset) -> list[Medium]:
     """Return the kinds of input that a dataset's samples can be loaded as, the likeliest first."""
-    facts = facts_of(source)
+    facts = columns_of(source)
     has: dict[Medium, bool] = {
         "image": facts.has_images,
         "text": facts.text_column is not None,

@@ -7,8 +7,7 @@ from random import Random
 from typing import Any, Literal
 
 from slicewise.core.readers.images.image_files import Size
-from slicewise.core.robustness.relations import image_changes as looks
-from slicewise.core.robustness.relations import text_changes as wordings
+from slicewise.core.robustness.relations import image_changes, text_changes
 from slicewise.core.robustness.relations.geometry import Flip, Geometry, Place, Resize, Turn
 from slicewise.core.robustness.relations.row_changes import Column
 
@@ -91,11 +90,11 @@ def _shifted(size: Size, draw: Draw) -> Geometry:
 
 
 def _with_noise(image: Any, draw: Draw) -> Any:
-    return looks.noisy(image, draw.strength, seed=int(draw.random.random() * 2**53))
+    return image_changes.noisy(image, draw.strength, seed=int(draw.random.random() * 2**53))
 
 
 def _with_terms_swapped(text: str, draw: Draw) -> str:
-    return wordings.with_terms_swapped(text, draw.options["pairs"], draw.strength, draw.random)
+    return text_changes.with_terms_swapped(text, draw.options["pairs"], draw.strength, draw.random)
 
 
 def _other_cell(row: Mapping[str, Any], draw: Draw) -> dict[str, Any]:
@@ -137,19 +136,19 @@ CHANGES: Mapping[str, Change] = {
         "brightness",
         "image",
         Strength("Gain in brightness", 0.2, -0.99, 10, "{:+%}"),
-        alter=lambda image, draw: looks.brighter(image, draw.strength),
+        alter=lambda image, draw: image_changes.brighter(image, draw.strength),
     ),
     "contrast": Change(
         "contrast",
         "image",
         Strength("Gain in contrast", -0.2, -0.99, 10, "{:+%}"),
-        alter=lambda image, draw: looks.more_contrast(image, draw.strength),
+        alter=lambda image, draw: image_changes.more_contrast(image, draw.strength),
     ),
     "blur": Change(
         "blur",
         "image",
         Strength("Gaussian sigma, in pixels", 1, 0.2, 50, "{:g} px"),
-        alter=lambda image, draw: looks.blurred(image, draw.strength),
+        alter=lambda image, draw: image_changes.blurred(image, draw.strength),
     ),
     "noise": Change(
         "noise",
@@ -161,25 +160,25 @@ CHANGES: Mapping[str, Change] = {
         "JPEG quality",
         "image",
         Strength("JPEG quality", 60, 1, 100, "{:g}", is_whole=True),
-        alter=lambda image, draw: looks.compressed(image, int(draw.strength)),
+        alter=lambda image, draw: image_changes.compressed(image, int(draw.strength)),
     ),
     "letter_case": Change(
         "letter case",
         "text",
         _share("words", 1),
-        alter=lambda text, draw: wordings.other_case(text, draw.strength, draw.random),
+        alter=lambda text, draw: text_changes.other_case(text, draw.strength, draw.random),
     ),
     "spacing": Change(
         "spacing",
         "text",
         _share("gaps", 0.5),
-        alter=lambda text, draw: wordings.wider_gaps(text, draw.strength, draw.random),
+        alter=lambda text, draw: text_changes.wider_gaps(text, draw.strength, draw.random),
     ),
     "typos": Change(
         "typos",
         "text",
         _share("longer words", 0.1),
-        alter=lambda text, draw: wordings.with_typos(text, draw.strength, draw.random),
+        alter=lambda text, draw: text_changes.with_typos(text, draw.strength, draw.random),
     ),
     "swap_terms": Change(
         "swapped terms ({terms})",

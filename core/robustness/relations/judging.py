@@ -138,7 +138,7 @@ def compared_on(plan: Plan, outputs: Outputs, rows: pd.DataFrame, positive: str 
     """
     cases = cases_in(plan, outputs, rows)
     compared = compare(outputs, cases, rows["holds"].tolist(), positive)
-    check_watched_labels(telling_steps(cases, compared), plan.steps)
+    check_watched_labels(testable_steps(cases, compared), plan.steps)
     return compared
 
 
@@ -169,7 +169,7 @@ def results_of(outputs: Outputs, compared: Compared, threshold: float | None) ->
     return results.assign(result=overruled)
 
 
-def telling_steps(cases: Sequence[Case], compared: Compared) -> dict[str, bool]:
+def testable_steps(cases: Sequence[Case], compared: Compared) -> dict[str, bool]:
     """Return, for each step's name, whether any of its cases could have shown a violation.
 
     A case cannot if it watches the score of a label that is in neither of its answers.
@@ -185,7 +185,7 @@ def check_watched_labels(telling: Mapping[str, bool], steps: Mapping[str, Step])
     That label's score would never move, so the relation could not be violated.
 
     Args:
-        telling: What `telling_steps` returned.
+        telling: What `testable_steps` returned.
         steps: The steps, by name.
 
     Raises:

@@ -17,7 +17,7 @@ from slicewise.core.robustness.relations.outputs.labels import Label
 from slicewise.core.tasks.base import FileTask
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns
-from slicewise.core.tasks.classification.doubts import are_amounts
+from slicewise.core.tasks.classification.doubts import looks_like_regression
 from slicewise.core.tasks.classification.inferences import read_inferences
 from slicewise.core.tasks.classification.judging import judge
 from slicewise.core.tasks.classification.metrics import (
@@ -74,7 +74,7 @@ class Classification(FileTask):
         return OneOf(columns[0], [name]) if columns else None
 
     def check_guess(self, dataset: Dataset, inferences: Inferences, findings: Findings) -> None:
-        if are_amounts(dataset, inferences):
+        if looks_like_regression(dataset, inferences):
             raise file_error(
                 findings.file,
                 "Its answers are numbers, and the wrong ones lie near the truth, as ages or "

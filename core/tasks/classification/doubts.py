@@ -75,7 +75,7 @@ def _exchanged_classes(truth: Ints, predicted: Ints, classes: list[str]) -> list
     return [doubt("class-numbers", finding, remedy)]
 
 
-def are_amounts(dataset: Dataset, inferences: Inferences) -> bool:
+def looks_like_regression(dataset: Dataset, inferences: Inferences) -> bool:
     """Return whether numeric labels behave like ages or ratings, with mistakes near the truth.
 
     That suggests regression: a classifier's mistakes do not favour classes with neighbouring

@@ -16,10 +16,10 @@ from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.columns.labels import (
     Classes,
     distinct,
+    doubt_class_names,
     label_key,
     label_number,
     mapping_option,
-    warn_of_other_names,
 )
 from slicewise.core.readers.columns.roles import (
     CONFIDENCE_NAMES,
@@ -124,7 +124,7 @@ def _settle_plain_label(outputs: Outputs, dataset: Dataset, truth: Ints) -> None
         elif "truth" not in findings.roles and "truth" not in upload.columns:
             assign(findings, "truth", column)
         return
-    if findings.lends_truth and "truth" not in findings.roles:
+    if findings.truth_from_inferences and "truth" not in findings.roles:
         raise file_error(
             table.file,
             f"Column {quoted(column)} cannot be both the ground truth and the prediction. Give "
@@ -167,7 +167,7 @@ def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     column = findings.roles.get("truth")
     if column is None:
         return
-    if column == findings.roles.get("prediction") and not findings.lends_truth:
+    if column == findings.roles.get("prediction") and not findings.truth_from_inferences:
         del findings.roles["truth"]  # one name serves both files, as in a Kaggle submission
         return
     written = _codes_as_written(outputs, column)
@@ -178,7 +178,7 @@ def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
         return
     if paired_by_position(findings, dataset):
         remedy = "Rows are paired by position, so they must be in one order. Add an id column."
-    elif findings.lends_truth:
+    elif findings.truth_from_inferences:
         remedy = "Give the ground truth that both models are held to (--truth)."
     else:
         findings.note(
@@ -231,7 +231,7 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
             )
             return
     if unused:
-        warn_of_other_names(extra, unused, findings)
+        doubt_class_names(extra, unused, findings)
 
 
 def _doubt_a_mark_for_no_label(unused: list[str], classes: int, findings: Findings) -> None:

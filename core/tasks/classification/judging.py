@@ -18,7 +18,7 @@ from slicewise.core.tasks.classification.info import (
     Layout,
 )
 from slicewise.core.tasks.classification.outputs import SUM_TOLERANCE
-from slicewise.core.tasks.classification.truth import plain_positive
+from slicewise.core.tasks.classification.truth import obvious_positive
 from slicewise.core.tasks.per_sample import per_sample
 
 _EPSILON = np.finfo(np.float64).eps  # scikit-learn's floor for a probability in the log loss
@@ -69,7 +69,7 @@ def judge(
         notes.append(f"{quoted(positive)} is taken as the positive class (--positive).")
     # One option reads both models' files, so only insisting on the usual class says much.
     insists_on_class = info["positive"] is not None and (
-        info["positive"] == score_class == plain_positive(classes.names)
+        info["positive"] == score_class == obvious_positive(classes.names)
     )
     tables = {
         "units": pd.DataFrame(units, copy=False),

@@ -53,7 +53,7 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
         )
     spellings, cells = distinct(table.text(column))
     spellings = _with_gaps_emptied(spellings)
-    if not findings.lends_truth:  # there, the mapping is meant for the predictions
+    if not findings.truth_from_inferences:  # there, the mapping is meant for the predictions
         spellings = [translated(label, upload) for label in spellings]
     seen = Classes()
     codes = seen.codes(spellings, findings)[cells]
@@ -71,7 +71,7 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
         id_column=findings.roles.get("id"),
         truth_columns=[column],  # kept among the metadata, to slice by
         classes=names,
-        positive=chosen_positive(upload, names) or plain_positive(names),
+        positive=chosen_positive(upload, names) or obvious_positive(names),
     )
     dataset = Dataset(
         task="classification",
@@ -119,7 +119,7 @@ def chosen_positive(upload: Upload, names: list[str]) -> str | None:
     return names[code]
 
 
-def plain_positive(names: list[str]) -> str | None:
+def obvious_positive(names: list[str]) -> str | None:
     """Return the positive one of two classes if their names make it obvious, or else None."""
     if len(names) != 2:
         return None

@@ -115,7 +115,7 @@ class Detection(FileTask):
         def boxes_alone(split: Upload) -> Dataset:
             return read_truth(split, Findings(file=findings.file), self.name, None)
 
-        if is_dataset(upload.source) and not findings.lends_truth:
+        if is_dataset(upload.source) and not findings.truth_from_inferences:
             upload = with_its_split(upload, findings, boxes_alone)
         return read_truth(upload, findings, self.name, self.shape)
 

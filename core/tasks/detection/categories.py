@@ -12,11 +12,11 @@ from slicewise.core.readers.boxes.rows import ONLY_CLASS
 from slicewise.core.readers.columns.labels import (
     Classes,
     as_spelt_in,
+    doubt_class_names,
     label_key,
     label_number,
     mapping_option,
     translated,
-    warn_of_other_names,
 )
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -134,7 +134,7 @@ class ClassBinding:
             present = self._dataset.truth["label"].cat.codes.unique()
             unused = [names[code] for code in np.setdiff1d(present, codes)]
             if findings.is_whole and unused:
-                warn_of_other_names(new, unused, findings)
+                doubt_class_names(new, unused, findings)
         return codes[self._boxes.category.codes], names
 
     def _is_named(self, at: int) -> bool:

@@ -16,7 +16,7 @@ from slicewise.core.tasks.detection.judging import counting_objects, detection_a
 from slicewise.core.tasks.detection.protocol import AT_THRESHOLD, Average, Protocol
 
 
-class Foldable:
+class FoldInputs:
     """The arrays that every fold of one model's outcomes needs, prepared once.
 
     Args:
@@ -54,7 +54,7 @@ class DetectionFold:
         keys: The keys of the metrics to compute.
     """
 
-    def __init__(self, whole: Foldable, samples: Ints, keys: Collection[str]) -> None:
+    def __init__(self, whole: FoldInputs, samples: Ints, keys: Collection[str]) -> None:
         self._whole, self._keys, self._protocol = whole, keys, whole.protocol
         self._places = positions_within(samples, whole.samples)
         inside, sample = self._places >= 0, whole.detections["sample"]

@@ -27,7 +27,7 @@ from slicewise.core.tasks.detection.alarms import objects_under, shared_with
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.curves import precision_curves
 from slicewise.core.tasks.detection.error_types import CLASS, LOCATION, MEANINGS, TYPES, ErrorTypes
-from slicewise.core.tasks.detection.folding import DetectionFold, Foldable
+from slicewise.core.tasks.detection.folding import DetectionFold, FoldInputs
 from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.objects import described
@@ -176,8 +176,8 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         return OutputCounts(given=given, wanted=wanted, noun="detection")
 
     @cached_property
-    def _foldable(self) -> Foldable:
-        return Foldable(self._outcomes, self._protocol, hits=self._hits, alarms=self._alarms)
+    def _foldable(self) -> FoldInputs:
+        return FoldInputs(self._outcomes, self._protocol, hits=self._hits, alarms=self._alarms)
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
         fold = self.fold(samples, [key for key in ("AP", "AP50") if key in self._protocol.averages])

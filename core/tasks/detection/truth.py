@@ -51,7 +51,7 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
         InputError: If the file is invalid, is no ground truth, is LVIS, or lacks that shape.
     """
     boxes = read_boxes(upload, findings, "truth")
-    if not boxes.images or findings.lends_truth:
+    if not boxes.images or findings.truth_from_inferences:
         raise file_error(
             findings.file,
             "It is no ground truth. Give the COCO file that has 'images' and 'annotations', or "

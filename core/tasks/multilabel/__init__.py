@@ -47,7 +47,7 @@ from slicewise.core.tasks.multilabel.info import MultilabelOutcomesInfo, TruthIn
 from slicewise.core.tasks.multilabel.label_matrix import Marks
 from slicewise.core.tasks.multilabel.scorecard import (
     ON,
-    LabelSets,
+    MultilabelScorecard,
     accuracy,
     hamming_loss,
     macro_f1,
@@ -216,7 +216,7 @@ class Multilabel(ColumnTask):
         free = [name for name in table.columns if name not in findings.roles.values()]
         found = label_columns([] if "prediction" in upload.columns else free, classes)
         least_columns = 1 if len(dataset.shared_info["classes"]) == 1 else 2
-        are_the_truth = findings.lends_truth and set(found.values()) <= set(classes.names)
+        are_the_truth = findings.truth_from_inferences and set(found.values()) <= set(classes.names)
         if len(found) < least_columns or are_the_truth:
             column = self.needed_column(table, upload, findings, "prediction", self.answer_names)
             if scored := scores_by_place(table, column, upload, dataset, findings):
@@ -283,7 +283,7 @@ class Multilabel(ColumnTask):
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        return LabelSets(outcomes, self.metrics, threshold)
+        return MultilabelScorecard(outcomes, self.metrics, threshold)
 
 
 TASK = Multilabel()

@@ -46,42 +46,42 @@ def _overlaps(one: Marks, other: Marks) -> Floats:
 
 
 @metric("Exact set", is_pass_rate=True)
-def accuracy(samples: "Weighted[LabelSets]") -> Floats:
+def accuracy(samples: "Weighted[MultilabelScorecard]") -> Floats:
     """Samples whose labels are all right."""
     return samples.mean(samples[PASSED])
 
 
 @metric("Micro F1", undefined_when="no label is on")
-def micro_f1(samples: "Weighted[LabelSets]") -> Floats:
+def micro_f1(samples: "Weighted[MultilabelScorecard]") -> Floats:
     """F1 over all labels together."""
-    return samples.fold(LabelSets.label_counts).pooled.f1
+    return samples.fold(MultilabelScorecard.label_counts).pooled.f1
 
 
 @metric("Macro F1", undefined_when="no label is on")
-def macro_f1(samples: "Weighted[LabelSets]") -> Floats:
+def macro_f1(samples: "Weighted[MultilabelScorecard]") -> Floats:
     """F1 averaged over labels, so rare ones count equally."""
-    return defined_mean(samples.fold(LabelSets.label_counts).f1)
+    return defined_mean(samples.fold(MultilabelScorecard.label_counts).f1)
 
 
 @metric("Precision", undefined_when="no label is predicted")
-def precision(samples: "Weighted[LabelSets]") -> Floats:
+def precision(samples: "Weighted[MultilabelScorecard]") -> Floats:
     """Predicted labels that are true."""
-    return samples.fold(LabelSets.label_counts).pooled.precision
+    return samples.fold(MultilabelScorecard.label_counts).pooled.precision
 
 
 @metric("Recall", undefined_when="no label is true")
-def recall(samples: "Weighted[LabelSets]") -> Floats:
+def recall(samples: "Weighted[MultilabelScorecard]") -> Floats:
     """True labels that are predicted."""
-    return samples.fold(LabelSets.label_counts).pooled.recall
+    return samples.fold(MultilabelScorecard.label_counts).pooled.recall
 
 
 @metric("Hamming loss", better="lower", decimals=2)
-def hamming_loss(samples: "Weighted[LabelSets]") -> Floats:
+def hamming_loss(samples: "Weighted[MultilabelScorecard]") -> Floats:
     """Labels that are wrong, on or off."""
     return samples.mean(samples["wrong"])
 
 
-class LabelSets(SampleScorecard, HasClasses, HasScores):
+class MultilabelScorecard(SampleScorecard, HasClasses, HasScores):
     """Each sample's true and predicted labels.
 
     Args:

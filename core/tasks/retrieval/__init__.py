@@ -40,7 +40,7 @@ from slicewise.core.tasks.retrieval.pairs import (
     trec_layout,
     without_repeats,
 )
-from slicewise.core.tasks.retrieval.scorecard import Rankings
+from slicewise.core.tasks.retrieval.scorecard import RetrievalScorecard
 from slicewise.core.tasks.safeguards import Safeguard
 from slicewise.core.tasks.scorecard import Scorecard
 
@@ -98,7 +98,7 @@ class Retrieval(FileTask):
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
         table, rows = read_pairs(upload, findings, "item")
-        grades = _RELEVANCES if findings.lends_truth else (*_RELEVANCES, {"score"})
+        grades = _RELEVANCES if findings.truth_from_inferences else (*_RELEVANCES, {"score"})
         if column := choose_column(table, upload, findings, "truth", grades):
             grade = table.numbers(column, findings, if_bad=0)
             bad = ~(np.abs(grade) <= _MOST_GRADE) | (grade % 1 != 0)
@@ -222,7 +222,7 @@ class Retrieval(FileTask):
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        card = Rankings(outcomes, self.metrics, threshold)
+        card = RetrievalScorecard(outcomes, self.metrics, threshold)
         card.top = self._top
         card.passed = card.column("rank") <= self._top
         return card
@@ -252,7 +252,7 @@ def _query_metadata(table: Table, rows: Ints, sample: Ints, findings: Findings) 
     places[rows[firsts]] = np.arange(len(firsts))
     spare = (
         []
-        if findings.lends_truth
+        if findings.truth_from_inferences
         else [n for n in table.columns if n not in findings.roles.values()]
     )
     steady = [

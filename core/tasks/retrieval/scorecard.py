@@ -21,7 +21,7 @@ from slicewise.core.tasks.scorecard import Grades
 _DEEPEST_PLOTTED = 100
 
 
-class Rankings(SampleScorecard):
+class RetrievalScorecard(SampleScorecard):
     """Each query's metrics, and the rank of its first relevant item.
 
     Attributes:

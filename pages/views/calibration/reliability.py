@@ -36,7 +36,7 @@ _BINS = {
 }
 
 
-def say_how_sure(calibrations: Calibrations) -> None:
+def show_confidence_summary(calibrations: Calibrations) -> None:
     """Write a line for each model with its mean confidence, its accuracy and its typical gap."""
     lines = []
     for name, calibration in calibrations.items():

@@ -7,7 +7,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from slicewise.core.analysis.gallery.items import Sieve
+from slicewise.core.analysis.gallery.items import GalleryFilter
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.viewers import Viewer
 
@@ -54,7 +54,7 @@ def choose_items(
         sides = dict(zip(("0", "1")[-len(viewer.names) :], viewer.names, strict=True))
         whose = choices.select("Whose score", "whose", sides, "1")
         st.caption("A model with no detection there counts as having the lowest score.")
-    sieve = Sieve(
+    sieve = GalleryFilter(
         classes=classes,
         errors=errors,
         scored_by=int(whose),

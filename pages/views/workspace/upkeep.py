@@ -33,7 +33,7 @@ def show_state(workspace: Workspace) -> None:
         )
 
 
-def offer_moving(workspace: Workspace) -> None:
+def offer_export_import(workspace: Workspace) -> None:
     """Draw the controls that export a bundle from the workspace, and import one into it."""
     names = [each.name for each in workspace.datasets.all()]
     left, right = st.columns(2, border=True)

@@ -11,7 +11,7 @@ import pandas as pd
 from slicewise.charts.panels import Painter
 from slicewise.charts.variant_panels import ChangedPainter, painter_for
 from slicewise.core.analysis.gallery.items import Gallery, answer_text
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.python_objects import locators_in
 from slicewise.core.model.records import FlagRecord
 from slicewise.pages.widgets.selection import Selection
@@ -37,7 +37,7 @@ class Viewer:
     def __init__(self, selection: Selection, gallery: Gallery) -> None:
         self.selection, self.gallery = selection, gallery
         self.names = [selection.name(run) for run in selection.chosen]
-        facts = facts_of(gallery.dataset)
+        facts = columns_of(gallery.dataset)
         self.text_column, self.truth_columns = facts.text_column, facts.truth_columns
         self.locators = facts.locators
 

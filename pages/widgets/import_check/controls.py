@@ -122,7 +122,7 @@ class Controls:
                 self._option(option)
             ask_about_text(file.upload, self._key)
 
-    def ask_about_silence(self) -> None:
+    def ask_about_omitted_images(self) -> None:
         """Ask whether an image that the file omits was never run, or had no detections."""
         st.radio(
             "An image that the file does not name",

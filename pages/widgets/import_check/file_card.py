@@ -53,7 +53,7 @@ def show_file(
         if file.notes:
             st.caption(" ".join(_sentence(note, name) for note in file.notes))
         if file.empty or file.upload.partial:
-            controls.ask_about_silence()
+            controls.ask_about_omitted_images()
         if gaps or file.empty:
             # Metadata for only some samples is what a correction looks like.
             is_surprising = gaps and not refused and (file.part != "metadata" or bool(file.unknown))

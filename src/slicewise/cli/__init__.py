@@ -6,7 +6,7 @@ import gc
 import sys
 from typing import NoReturn
 
-from slicewise.cli import report_files as outputs
+from slicewise.cli import report_files
 from slicewise.core.errors import NO_MEMORY, SlicewiseError, disk_full
 
 BAD_INPUT, FAILED_AFTER_STORING = 2, 4
@@ -20,7 +20,7 @@ def main() -> None:
     # Imports make a million objects that stay, and collecting among them frees nothing.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    outputs.has_stored = False
+    report_files.has_stored = False
     try:
         from slicewise.cli.commands import app
 
@@ -38,7 +38,7 @@ def main() -> None:
 
 def _fail() -> NoReturn:
     """Exit with 2, which promises that nothing was stored, unless something was."""
-    if outputs.has_stored:
+    if report_files.has_stored:
         print("Everything was stored before that error.", file=sys.stderr)
         sys.exit(FAILED_AFTER_STORING)
     sys.exit(BAD_INPUT)

@@ -32,7 +32,7 @@ from slicewise.core.batches.batch import (
 )
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, examples
-from slicewise.runner import git as git_facts
+from slicewise.runner import git
 from slicewise.runner.matrix import tuning_grid
 from slicewise.runner.planning import Choices, Planner, plan_one
 from slicewise.runner.process import Stopped
@@ -90,7 +90,7 @@ class BatchCommand:
     ) -> None:
         self._options, self._project = options, Project(Path.cwd())
         self._code = WorkingCopy(self._project, reports)
-        is_shared = (options.share or git_facts.is_ci()) and not (options.offline or options.dryrun)
+        is_shared = (options.share or git.is_ci()) and not (options.offline or options.dryrun)
         self._stop = Event()
         self._runner = Runner(
             project=self._project,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 import typer
 from typer.core import TyperGroup
 
-from slicewise.cli import runner_commands as own_code
+from slicewise.cli import runner_commands
 from slicewise.cli.options import (
     JsonOption,
     LeadingOptions,
@@ -28,22 +28,22 @@ _COMMANDS = {
     "evaluate": ("evaluating", "evaluate"),
     "compare": ("evaluating", "compare"),
     "runs": ("commands", "runs"),
-    "rules": ("releases", "rules"),
-    "decide": ("releases", "decide"),
-    "history": ("releases", "history"),
-    "init": ("own_code", "init"),
-    "run": ("own_code", "run"),
-    "postprocess": ("own_code", "postprocess"),
-    "batch": ("own_code", "batch"),
-    "check-bit-accuracy": ("own_code", "check_bit_accuracy"),
-    "tokens": ("team", "tokens"),
-    "export": ("team", "export"),
-    "import": ("team", "import_"),
-    "push": ("team", "push"),
-    "backup": ("team", "backup"),
-    "check": ("team", "check"),
-    "delete": ("team", "delete"),
-    "rename": ("team", "rename"),
+    "rules": ("release_commands", "rules"),
+    "decide": ("release_commands", "decide"),
+    "history": ("release_commands", "history"),
+    "init": ("runner_commands", "init"),
+    "run": ("runner_commands", "run"),
+    "postprocess": ("runner_commands", "postprocess"),
+    "batch": ("runner_commands", "batch"),
+    "check-bit-accuracy": ("runner_commands", "check_bit_accuracy"),
+    "tokens": ("admin_commands", "tokens"),
+    "export": ("admin_commands", "export"),
+    "import": ("admin_commands", "import_"),
+    "push": ("admin_commands", "push"),
+    "backup": ("admin_commands", "backup"),
+    "check": ("admin_commands", "check"),
+    "delete": ("admin_commands", "delete"),
+    "rename": ("admin_commands", "rename"),
 }
 # These commands hand the arguments that they do not know to the user's code.
 _FORWARDING_COMMANDS = ("run", "postprocess", "batch")
@@ -93,7 +93,7 @@ def open_app(context: typer.Context, options: _TopLevelOptions) -> None:
     """
     context.obj = options.workspace
     leading = {each.name: getattr(options, each.name) for each in fields(LeadingOptions)}
-    own_code.remember_leading(context, LeadingOptions(**leading))
+    runner_commands.remember_leading(context, LeadingOptions(**leading))
     if context.invoked_subcommand is None:
         from slicewise.workspace import Workspace
 

@@ -12,7 +12,7 @@ from slicewise.cli.uploads import ModelFile, Uploads, as_options
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.model.configuration import Configuration
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import Binning, CalibrationSettings, Settings
 from slicewise.core.phrases import examples, quoted
@@ -79,7 +79,7 @@ def set_up(options: FileOptions, folder: Path | None, models: list[ModelFile]) -
     _check_usage(options, models, files)
     configurations = configurations_in(options)
     check = _read_files(workspace, options, files) if files else None
-    columns = facts_of(check.accepted().dataset).metadata.columns if check else ()
+    columns = columns_of(check.accepted().dataset).metadata.columns if check else ()
     question = workspace.resolve(
         runs=runs,
         check=check,

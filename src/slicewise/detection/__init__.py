@@ -12,8 +12,7 @@ from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.detection import ground_truth, inference
-from slicewise.sdk import cases, models
-from slicewise.sdk import ready_made as built_in
+from slicewise.sdk import cases, models, ready_made
 from slicewise.sdk.as_coco import as_coco, check_shape
 from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
 from slicewise.sdk.serialization import decoder, encode
@@ -56,7 +55,7 @@ class TestImage:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-class _Detection(built_in.ImageWorkflow):
+class _Detection(ready_made.ImageWorkflow):
     name, image_type, truth_field = "Object detection", TestImage, "ground_truths"
     datasets = ("Object detection", "Instance segmentation")
 
@@ -69,7 +68,7 @@ class _Detection(built_in.ImageWorkflow):
     def encoded(self, inference: Any) -> Any:
         shapes = _shapes(inference, _Found, "inference")
         return [
-            each | {"confidence": built_in.checked_confidence(each["confidence"])}
+            each | {"confidence": ready_made.checked_confidence(each["confidence"])}
             for each in shapes
         ]
 
@@ -122,7 +121,7 @@ def _shapes(given: Any, kinds: Any, module: str) -> list[dict[str, Any]]:
 _WORKFLOW = _Detection()
 
 
-class TestCase(built_in.ImageCase):
+class TestCase(ready_made.ImageCase):
     """A named, versioned set of annotated images. See `workflow.TestCase` for the arguments."""
 
     workflow = _WORKFLOW

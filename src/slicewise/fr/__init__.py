@@ -85,7 +85,7 @@ class InferenceModel(Model):
         extract: A function from a locator to its embedding. It returns a row for each face if there
             are several, and None if there is none.
         compare: A function from two embeddings to their similarity.
-        metadata: Facts about the model, to store with it.
+        metadata: DatasetColumns about the model, to store with it.
     """
 
     def __init__(

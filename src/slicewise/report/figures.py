@@ -14,7 +14,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.gallery.items import Gallery, answer_text, gallery_of
 from slicewise.core.model.conditions import Condition
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.report.tables import line
 
 _LONGEST_LABEL = 70
@@ -87,7 +87,7 @@ def examples(
     """
     gallery = gallery_of(result, on)
     items = gallery.items[gallery.items["kind"].isin(kinds)].drop_duplicates("sample").head(most)
-    facts = facts_of(gallery.dataset)
+    facts = columns_of(gallery.dataset)
     pictures: list[str | None] = [None] * len(items)
     is_of_images = gallery.changed is None or gallery.changed.plan.medium == "image"
     if facts.has_images and is_of_images and len(items):
@@ -110,7 +110,7 @@ def examples(
 
 def _text_of(gallery: Gallery, item: pd.Series) -> object:
     if (changed := gallery.changed) is None:
-        return gallery.details(item).get(facts_of(gallery.dataset).text_column or "", "")
+        return gallery.details(item).get(columns_of(gallery.dataset).text_column or "", "")
     is_image = changed.plan.medium == "image"
     return "" if is_image else changed.plan.changed(changed.variant(item["sample"]))
 

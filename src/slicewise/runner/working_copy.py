@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from slicewise.runner import git as git_facts
+from slicewise.runner import git
 from slicewise.runner.project import Project
 
 _NEVER_CODE = [".git", ".hg", ".svn", ".idea", ".ipynb_checkpoints", ".*_cache", "__pycache__"]
@@ -43,10 +43,10 @@ class WorkingCopy:
             self._known_reports = {self._root / each for each in listed.splitlines()}
         self._new_reports = set(map(Path.resolve, reports)) - self._known_reports
 
-        commit = git_facts.current_commit(project.root, project.reference_branches)
-        self._top = git_facts.top_folder(self._root)
-        self._commit_id = git_facts.commit_named(self._root, "HEAD")
-        self._is_in_git = bool(self._commit_id) and git_facts.tracks(self._entrypoint)
+        commit = git.current_commit(project.root, project.reference_branches)
+        self._top = git.top_folder(self._root)
+        self._commit_id = git.commit_named(self._root, "HEAD")
+        self._is_in_git = bool(self._commit_id) and git.tracks(self._entrypoint)
         changed, untracked = self._uncommitted()
         self._new_reports |= set(filter(_is_printed_to, untracked))
         untracked -= self._new_reports
@@ -55,7 +55,7 @@ class WorkingCopy:
 
         # In a CI job, what git does not track was made by the build from what it does track.
         has_new_source = any(each.suffix == ".py" for each in self.untracked)
-        is_experiment = has_new_source and not git_facts.is_ci()
+        is_experiment = has_new_source and not git.is_ci()
         self.commit = replace(
             commit, has_changes=bool(changed) or is_experiment, edits=self._digest()
         )
@@ -90,7 +90,7 @@ class WorkingCopy:
         changed: list[Path] = []
         untracked: list[Path] = []
         if self._commit_id:
-            changed, untracked = git_facts.uncommitted(self._top, self._commit_id, outputs)
+            changed, untracked = git.uncommitted(self._top, self._commit_id, outputs)
         # Git may ignore the whole project, or know it only as part of a home folder.
         if not self._is_in_git:
             untracked = list(self._walk())
@@ -143,6 +143,6 @@ def _content(path: Path) -> str:
             return hashlib.sha256(path.read_bytes()).hexdigest()
         if path.is_symlink():
             return f"a link to {path.readlink()}"
-        return git_facts.commit_named(path, "HEAD") if git_facts.is_repository(path) else "no file"
+        return git.commit_named(path, "HEAD") if git.is_repository(path) else "no file"
     except OSError:
         return "unreadable"

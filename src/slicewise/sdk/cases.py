@@ -14,12 +14,12 @@ from slicewise.core.model.records import CaseRecord, SuiteRecord
 from slicewise.core.model.rules import Rules
 from slicewise.core.phrases import examples, quoted
 from slicewise.sdk.current import current_workspace
-from slicewise.sdk.local_files import offer_folders
+from slicewise.sdk.local_files import register_image_folders
 from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace.catalog.names import checked_name
 from slicewise.workspace.catalog.renaming import current_name
-from slicewise.workspace.catalog.sdk_datasets import Authored, Records, with_metadata_of
+from slicewise.workspace.catalog.sdk_datasets import Records, SdkDataset, with_metadata_of
 from slicewise.workspace.sharing.lineage import both_edits
 from slicewise.workspace.sharing.remote import Remote
 
@@ -91,17 +91,17 @@ class _Versioned:
     def _identity(self) -> tuple[object, ...]:
         return self.workflow.name, self._noun, self.name, self.version
 
-    def _homes(self) -> list[Authored]:
+    def _homes(self) -> list[SdkDataset]:
         """Return the datasets in which this workflow's test cases and suites may be stored."""
         names = stored_names(self._workspace, self.workflow).values()
-        return [Authored(self._workspace, name) for name in names]
+        return [SdkDataset(self._workspace, name) for name in names]
 
     @property
-    def _home(self) -> Authored:
+    def _home(self) -> SdkDataset:
         name = current_name(self._workspace._storage, self._record.dataset)
-        return Authored(self._workspace, name)
+        return SdkDataset(self._workspace, name)
 
-    def _find(self, home: Authored, version: int | None) -> Any:
+    def _find(self, home: SdkDataset, version: int | None) -> Any:
         raise NotImplementedError
 
     def _catch_up(self) -> None:
@@ -268,7 +268,7 @@ class TestCase(_Versioned):
                     "too. To change it back on purpose, use edit() without reset."
                 )
 
-    def _find(self, home: Authored, version: int | None) -> CaseRecord | None:
+    def _find(self, home: SdkDataset, version: int | None) -> CaseRecord | None:
         return home.case(self.name, version)
 
     def _records(self) -> Records:
@@ -312,12 +312,12 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
     for case, record in zip(cases, saved, strict=True):
         case._record = record
     with_files = (text for record in every.values() for text in record if '"locator"' in text)
-    offer_folders(
+    register_image_folders(
         home.workspace, (each for text in with_files for each in locators_in(json.loads(text)))
     )
 
 
-def _home_for(case: TestCase, records: Records) -> Authored:
+def _home_for(case: TestCase, records: Records) -> SdkDataset:
     """Choose the dataset in which a new test case is stored.
 
     Its kind of ground truth normally decides. But samples that fit either dataset, such as images
@@ -325,13 +325,13 @@ def _home_for(case: TestCase, records: Records) -> Authored:
     """
     names = stored_names(case._workspace, case.workflow)
     wanted, others = names[case.workflow.dataset_for(records)], list(names.values())[1:]
-    for home in (Authored(case._workspace, name) for name in others):
-        is_alone = Authored(case._workspace, wanted).newest() is None
+    for home in (SdkDataset(case._workspace, name) for name in others):
+        is_alone = SdkDataset(case._workspace, wanted).newest() is None
         if (dataset := home.newest()) and (
             records.keys() <= set(dataset.ids) or (is_alone and case.workflow.suits_any(records))
         ):
             return home
-    return Authored(case._workspace, wanted)
+    return SdkDataset(case._workspace, wanted)
 
 
 class SuiteEditor:
@@ -473,7 +473,7 @@ class TestSuite(_Versioned):
         elif not editor._cases.keys() <= {case.name for case in self._record.cases}:
             self._warn_not_changed()
 
-    def _find(self, home: Authored, version: int | None) -> SuiteRecord | None:
+    def _find(self, home: SdkDataset, version: int | None) -> SuiteRecord | None:
         return home.suite(self.name, version)
 
     def _to_test(self) -> SuiteRecord:

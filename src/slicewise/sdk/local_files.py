@@ -9,7 +9,7 @@ from slicewise.workspace import Workspace
 _MOST_FOLDERS = 20
 
 
-def offer_folders(workspace: Workspace, locators: Iterable[str]) -> None:
+def register_image_folders(workspace: Workspace, locators: Iterable[str]) -> None:
     """Register the folders of local files as image sources, since the app reads no others.
 
     If there are many folders, their parents are registered instead.

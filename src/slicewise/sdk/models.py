@@ -15,7 +15,7 @@ class Model:
     Args:
         name: The model's identity. Inferences are stored under it, so give new weights a new name.
         infer: A function from one sample to its inference. A `TestRun` can do without it.
-        metadata: Facts about the model, which are merged into any that are stored.
+        metadata: DatasetColumns about the model, which are merged into any that are stored.
 
     Raises:
         SlicewiseError: If the name cannot be used, or `infer` is not callable.

@@ -19,7 +19,7 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.inferring import call_each, console
 from slicewise.sdk.models import Model
-from slicewise.sdk.sending import where_to_see
+from slicewise.sdk.sending import push_and_link
 from slicewise.sdk.serialization import encode, to_json
 from slicewise.sdk.workflows import Judged, Tested
 from slicewise.workspace.catalog.sdk_datasets import Records, records_in
@@ -156,7 +156,7 @@ class Run:
                 f"{counted(len(errors), 'sample')} failed, and will be tried again next time. The "
                 f"first: {errors[0]}"
             )
-        links, last = where_to_see(self._home.workspace, self.runs, self._workflow)
+        links, last = push_and_link(self._home.workspace, self.runs, self._workflow)
         for run, link in zip(self.runs, links, strict=True):
             lacking = f" ({run.missing:,} with no inference)" if run.missing else ""
             out.print(f"{run.model} on {run.suite}{lacking}: {link}")

@@ -62,7 +62,7 @@ def stored_names(workspace: Workspace, workflow: Workflow) -> dict[str, str]:
     return {name: current_name(workspace._storage, name) for name in workflow.datasets}
 
 
-def where_to_see(
+def push_and_link(
     workspace: Workspace, runs: Sequence[RunRecord], workflow: Workflow | None = None
 ) -> tuple[list[str], str]:
     """Send the runs, if there is a server. Return a link to each, and a last line.

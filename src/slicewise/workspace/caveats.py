@@ -55,7 +55,7 @@ def replaced_inferences(
     if not workspace.runs.staleness([run])[run.id].inferences:
         return
     decision = workspace.decisions.production(run.dataset)
-    if decision is not None and decision.candidate.is_like(run):
+    if decision is not None and decision.candidate.has_same_inferences(run):
         return
     if workspace.decisions.is_in_production(run):
         return
@@ -66,7 +66,7 @@ def replaced_inferences(
     models = [each.model for each in question.runs[1:]]
     models += question.check.accepted().inferences if question.check else []
     pinned = [each.run for each in workspace.history.milestones(run.dataset)]
-    if run.model not in models and not any(map(run.is_like, pinned)):
+    if run.model not in models and not any(map(run.has_same_inferences, pinned)):
         yield doubt("replaced", finding, "Choose a run of its newest inferences.")
 
 

@@ -18,7 +18,7 @@ _WORTH_KEEPING = 0.1  # seconds
 
 
 @dataclass(frozen=True)
-class SlowFigures:
+class IntervalCache:
     """The cache for one comparison.
 
     Attributes:
@@ -30,7 +30,7 @@ class SlowFigures:
     comparison: str
 
     @classmethod
-    def of(cls, workspace: Path, *facts: object) -> "SlowFigures":
+    def of(cls, workspace: Path, *facts: object) -> "IntervalCache":
         """Return a workspace's cache for the comparison that the reprs of `facts` identify."""
         methods = JUDGING_METHOD, RESAMPLING_METHOD, version("slicewise")
         return cls(workspace / "cache", repr((methods, facts)))

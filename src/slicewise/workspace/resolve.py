@@ -15,7 +15,7 @@ from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.model.configuration import Configuration
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.derived_columns import Media
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.model.records import DatasetRecord, RunRecord, SuiteRecord
@@ -150,7 +150,7 @@ class Question:
         """Judge the stored runs and the files' models on the check's dataset."""
         assert self.check is not None
         workspace, imported = self.workspace, self.check.accepted()
-        dataset, facts = imported.dataset, facts_of(imported.dataset)
+        dataset, facts = imported.dataset, columns_of(imported.dataset)
         facts.media = facts.media or Media.of(imported.images)
         deployed, truth_notes = {}, tuple[Note, ...]()
         if imported.stored_version is not None:
@@ -351,5 +351,5 @@ def _columns(check: ImportCheck | None, *, of_objects: bool) -> list[str]:
     """Return the columns of some files, so that names can be matched whatever their case."""
     if check is None:
         return []
-    facts = facts_of(check.accepted().dataset)
+    facts = columns_of(check.accepted().dataset)
     return [*facts.metadata.columns, *(facts.object_columns if of_objects else ())]

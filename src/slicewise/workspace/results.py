@@ -21,7 +21,7 @@ from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 from slicewise.workspace.catalog.runs import Runs
-from slicewise.workspace.interval_cache import SlowFigures
+from slicewise.workspace.interval_cache import IntervalCache
 from slicewise.workspace.judged_alike import JudgedAlike, is_judged_by_user
 from slicewise.workspace.storage import Storage
 
@@ -164,7 +164,7 @@ class Results:
         if is_judged_by_user(scope.dataset, configuration):  # the outcomes may not be stored ones
             return Comparison(before, after, scope, settings)
         data = [(self._digest_of(run, version_id, configuration), run.threshold) for run in runs]
-        memory = SlowFigures.of(
+        memory = IntervalCache.of(
             self._storage.folder, data, settings, configuration, terms.rules.to_dict()
         )
         return Comparison(before, after, scope, settings, memory)

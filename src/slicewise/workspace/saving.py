@@ -117,7 +117,7 @@ def put_on_suite(workspace: Workspace, baseline: RunRecord, suite: SuiteRecord) 
     """
     offered = [run for run in workspace.runs.all() if run.suite_id == suite.id]
     production = workspace.decisions.production_run(suite.dataset, suite)
-    if not any(run and run.is_like(baseline) for run in (*offered, production)):
+    if not any(run and run.has_same_inferences(baseline) for run in (*offered, production)):
         workspace.runs.rescore(baseline, suite=suite)
 
 

@@ -18,7 +18,7 @@ from filelock import BaseFileLock, FileLock
 from slicewise.core.errors import SlicewiseError, unwritable
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, Inferences, Outcomes, Tables
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.derived_columns import Media, measure_images
 from slicewise.core.model.notes import with_notes_from_json
 from slicewise.core.model.records import MirrorRecord
@@ -216,7 +216,7 @@ class Storage:
             dataset = bulk.load_dataset(session, version.bulk_id, task)
         source = dataset.info.get("source") and partial(self._source, version.bulk_id)
         measures = partial(self._image_measures, version_id)
-        facts_of(dataset).media = Media(
+        columns_of(dataset).media = Media(
             self.locators, measures, source, partial(self._has_image_measures, version_id)
         )
         return dataset

@@ -6,7 +6,7 @@ import pytest
 from examples import EXAMPLES
 from making import compare
 from slicewise import OneOf, Settings, SlicewiseError
-from slicewise.core.analysis.gallery.items import Sieve, gallery_of
+from slicewise.core.analysis.gallery.items import GalleryFilter, gallery_of
 
 AT_HALF = Settings(threshold=0.5, resamples=20)
 
@@ -66,19 +66,19 @@ def test_flips_just_across_a_threshold_of_score_or_overlap_are_marked_and_come_l
 @pytest.mark.parametrize(
     ("sieve", "expected"),
     [
-        (Sieve(classes=["bus"]), "a40"),
-        (Sieve(errors=["location"]), "b0 b20"),
-        (Sieve(errors=["missed"], least_score=0.3), "a0"),
-        (Sieve(most_score=0.3), "a20"),
-        (Sieve(least_score=0.6), "a40 b20"),
-        (Sieve(scored_by=0, least_score=0.9, classes=["bus"]), "a40"),
-        (Sieve(search="area >= 1000 height<11 id=a.jpg class=bus"), "a40"),
-        (Sieve(search="area>1000"), ""),
-        (Sieve(search="RAIN far"), "a20 a40"),
-        (Sieve(search='weather = "light rain" distance=near'), "a0"),
-        (Sieve(search="weather=rain"), ""),
-        (Sieve(search="b.jpg width=100"), "b0 b20"),
-        (Sieve(search="(.*"), ""),
+        (GalleryFilter(classes=["bus"]), "a40"),
+        (GalleryFilter(errors=["location"]), "b0 b20"),
+        (GalleryFilter(errors=["missed"], least_score=0.3), "a0"),
+        (GalleryFilter(most_score=0.3), "a20"),
+        (GalleryFilter(least_score=0.6), "a40 b20"),
+        (GalleryFilter(scored_by=0, least_score=0.9, classes=["bus"]), "a40"),
+        (GalleryFilter(search="area >= 1000 height<11 id=a.jpg class=bus"), "a40"),
+        (GalleryFilter(search="area>1000"), ""),
+        (GalleryFilter(search="RAIN far"), "a20 a40"),
+        (GalleryFilter(search='weather = "light rain" distance=near'), "a0"),
+        (GalleryFilter(search="weather=rain"), ""),
+        (GalleryFilter(search="b.jpg width=100"), "b0 b20"),
+        (GalleryFilter(search="(.*"), ""),
     ],
 )
 def test_each_filter_keeps_what_it_should(gallery, sieve, expected):
@@ -90,7 +90,7 @@ def test_each_filter_keeps_what_it_should(gallery, sieve, expected):
 )
 def test_a_search_that_cannot_find_anything_says_why(gallery, search, words):
     with pytest.raises(SlicewiseError, match=words):
-        gallery.sifted(Sieve(search=search))
+        gallery.sifted(GalleryFilter(search=search))
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 
 from making import answers, check, compare, flipping
 from slicewise import Listed, Margin, OneOf, Rules, Settings, SlicewiseError, Workspace
-from slicewise.core.analysis.scoring import paired_change as change
+from slicewise.core.analysis.scoring import paired_change
 
 
 def verdict_of(settings=None, **counts):
@@ -164,9 +164,9 @@ def test_a_slice_that_collapses_wholly_fails_like_one_that_nearly_does(first_fou
 
 def test_what_blocks_a_pass_resamples_only_the_slices_that_can_sway_it(monkeypatch):
     """A loss on one of twelve slices grows from nothing, through borderline, to plain."""
-    drawn, resample = [], change.resampled_weights
+    drawn, resample = [], paired_change.resampled_weights
     monkeypatch.setattr(
-        change, "resampled_weights", lambda *a, **k: drawn.append(1) or resample(*a, **k)
+        paired_change, "resampled_weights", lambda *a, **k: drawn.append(1) or resample(*a, **k)
     )
     rng, part = np.random.default_rng(5), np.arange(720) % 12
     table = pd.DataFrame({"id": range(720), "truth": rng.normal(size=720), "part": part})

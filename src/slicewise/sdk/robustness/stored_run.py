@@ -38,7 +38,7 @@ from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_r
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.inferring import Call, call_each, console
 from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
-from slicewise.sdk.sending import where_to_see
+from slicewise.sdk.sending import push_and_link
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import fitted_name
 from slicewise.workspace.judged_alike import StoredRun
@@ -292,5 +292,5 @@ def _announce(workspace: Workspace, run: RunRecord) -> None:
         out.print(f"{relation}: {finding}")
     for name, _, reason in found.left_out.head(1).itertuples(index=False):
         out.print(f"{len(found.left_out):,} left out. The first, {quoted(name)}: {reason}")
-    (link,), last = where_to_see(workspace, [run])
+    (link,), last = push_and_link(workspace, [run])
     out.print(f"{run.model} on {run.dataset}: {link}\n{last}")

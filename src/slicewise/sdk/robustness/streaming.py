@@ -229,7 +229,7 @@ class _Tally:
         every = [each for checked in batch for each in checked.cases]
         cases, holds = [case for case, _ in every], [said for _, said in every]
         compared = judging.compare(self._outputs, cases, holds, None)
-        for name, tells in judging.telling_steps(cases, compared).items():
+        for name, tells in judging.testable_steps(cases, compared).items():
             self._telling[name] = tells or self._telling.get(name, False)
         results = judging.results_of(self._outputs, compared, self._threshold)
         found = zip(results["result"], results["answer"], strict=True)

@@ -81,7 +81,7 @@ class Batches:
     def of_run(self, run: RunRecord) -> BatchRecord | None:
         """Return the sharing whose outputs a run scored, or None if it is not of a batch."""
         own = self.sharings() if run.task == intake.TASK else []
-        return next((each for each in own if each.run.is_like(run)), None)
+        return next((each for each in own if each.run.has_same_inferences(run)), None)
 
     def in_commit_order(self, runs: list[RunRecord]) -> list[RunRecord]:
         """Sort one dataset's runs by their commits. Runs that are not of batches stay in order."""
@@ -237,7 +237,7 @@ class Batches:
             self._store(batch, dataset, model, [self.load(each) for each in shared[-1:]])
             suite = Suites(self._storage).get(_name(batch), ALL_SAMPLES)
             run = make_run(self._storage, model, suite, slice_by=intake.slice_columns(dataset))
-        return next(each for each in self.sharings() if each.run.is_like(run))
+        return next(each for each in self.sharings() if each.run.has_same_inferences(run))
 
     def _with_kept_files(self, output: Output, open_file: Opener) -> Output:
         """Copy an output's files into storage, and return it with the hashes of the copies."""

@@ -11,7 +11,7 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.dataset_changes import DatasetChanges, changes_between
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.data import Dataset
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.phrases import counted, quoted
 
@@ -129,7 +129,9 @@ class Correction:
             suite = workspace.suites.get(self.dataset, name)
             own = [run for run in every if run.suite == name]
             usual = list(
-                {run.model: run for run in [*own, *workspace.runs.usual_last(own)]}.values()
+                {
+                    run.model: run for run in [*own, *workspace.runs.representative_last(own)]
+                }.values()
             )
             if production := workspace.decisions.production_run(self.dataset, suite):
                 others = [run for run in usual if not workspace.decisions.is_in_production(run)]
@@ -164,6 +166,6 @@ class Correction:
 def _members(dataset: Dataset, condition: Condition) -> set[str]:
     """Return the ids of the samples that meet a condition, or none if it cannot be applied."""
     try:
-        return set(dataset.ids[facts_of(dataset).meeting(condition)].tolist())
+        return set(dataset.ids[columns_of(dataset).meeting(condition)].tolist())
     except SlicewiseError:
         return set()

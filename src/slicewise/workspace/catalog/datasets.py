@@ -9,7 +9,7 @@ from slicewise.core.analysis.slices.attributes import usual_attributes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import FileCheck, ImportCheck
 from slicewise.core.intake.inference_parts import Effect
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import quoted
@@ -68,14 +68,14 @@ class Datasets:
 
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
         """Return the columns that suit one slice per value, each with its number of values."""
-        return dict(facts_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
+        return dict(columns_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
 
     def objects(self, name: str, version: int | None = None) -> pd.DataFrame:
         """Return one row per ground-truth object that is scored, indexed by its sample's id.
 
         The table is empty if the dataset has no objects.
         """
-        facts = facts_of(self._storage.dataset(self.get(name, version).id))
+        facts = columns_of(self._storage.dataset(self.get(name, version).id))
         if facts.objects is None:
             return pd.DataFrame()
         table = facts.objects.table[facts.objects.counts]
@@ -86,7 +86,7 @@ class Datasets:
 
         A copy of the workspace that lacks the images then finds the same slices.
         """
-        facts = facts_of(self._storage.newest_dataset(name))
+        facts = columns_of(self._storage.newest_dataset(name))
         for column in set(usual_attributes(facts)).intersection(IMAGE_MEASURES):
             with suppress(SlicewiseError):  # discovery does without images that it cannot read
                 facts.of_samples(column)

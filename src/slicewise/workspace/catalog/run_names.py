@@ -80,9 +80,9 @@ def _find(workspace: Workspace, name: str, dataset: str | None, suite: str | Non
             f"runs on {examples(sorted(datasets))}. Choose one (--dataset)" if runs else "no run"
         )
         raise SlicewiseError(f"The model {quoted(model)} has {where}.")
-    in_order = workspace.runs.usual_last(runs)
+    in_order = workspace.runs.representative_last(runs)
     usual = in_order[-1]
-    on_suite = [run for run in in_order if run.is_like(usual) and run.suite == suite]
+    on_suite = [run for run in in_order if run.has_same_inferences(usual) and run.suite == suite]
     return on_suite[-1] if on_suite else usual
 
 

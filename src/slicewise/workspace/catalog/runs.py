@@ -108,7 +108,7 @@ class Runs:
         staleness = self.staleness(every)
         return [run.to_dict() | {"outdated": str(staleness[run.id]) or None} for run in every]
 
-    def usual_last(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
+    def representative_last(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
         """Sort runs so that each model's representative run comes after its other runs.
 
         That is its latest run of its newest inferences, unless that run is at a threshold which was
@@ -134,7 +134,7 @@ class Runs:
                 r.model: r.revision for r in revisions.every(session) if r.dataset == dataset
             }
         own = [run for run in self.all() if run.dataset == dataset and run.model not in archived]
-        last = {(run.suite, run.model): run for run in [*own, *self.usual_last(own)]}
+        last = {(run.suite, run.model): run for run in [*own, *self.representative_last(own)]}
         return [
             run
             for run in last.values()
@@ -228,7 +228,7 @@ class Runs:
         active = {model.name for model in Models(self._storage).all()}
         newest = max((run.suite_version for run in earlier), default=0)
         chosen = [run for run in earlier if run.suite_version == newest and run.model in active]
-        last = {run.model: run for run in [*chosen, *self.usual_last(chosen)]}
+        last = {run.model: run for run in [*chosen, *self.representative_last(chosen)]}
         return [self.repeat(run) for run in last.values()]
 
     def leaderboard(

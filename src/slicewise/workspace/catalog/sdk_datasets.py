@@ -12,7 +12,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.model.conditions import Listed, from_json
 from slicewise.core.model.data import Dataset, Inferences
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.python_objects import in_words
 from slicewise.core.model.records import CaseRecord, RunRecord, SuiteRecord
 from slicewise.core.model.rules import Rules
@@ -28,7 +28,7 @@ Record = tuple[str, str]  # a sample and its ground truth, as JSON
 Records = dict[str, Record]  # by id
 
 
-class Authored:
+class SdkDataset:
     """Reads and writes one SDK dataset, with its test cases, suites, inferences and runs.
 
     Args:
@@ -83,7 +83,7 @@ class Authored:
         if isinstance(case.condition, Listed):
             places = dataset.ids.get_indexer(pd.Index(case.condition.samples))
             return records_in(dataset, places[places >= 0])
-        return records_in(dataset, pd.unique(facts_of(dataset).meeting(case.condition)))
+        return records_in(dataset, pd.unique(columns_of(dataset).meeting(case.condition)))
 
     def save_cases(
         self,

@@ -14,7 +14,7 @@ from slicewise.core.analysis.verdict.checks import Check
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, OneOf
 from slicewise.core.model.data import Dataset
-from slicewise.core.model.dataset_columns import facts_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import CaseRecord, SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.rules.edits import with_both_edits
@@ -42,11 +42,11 @@ class Suites:
 
     def count(self, dataset: str, condition: Condition) -> int:
         """Count the dataset's samples that meet a condition, or hold an object that does."""
-        return len(np.unique(facts_of(self._storage.newest_dataset(dataset)).meeting(condition)))
+        return len(np.unique(columns_of(self._storage.newest_dataset(dataset)).meeting(condition)))
 
     def count_objects(self, dataset: str, condition: Condition) -> int | None:
         """Count the objects that meet a condition. Return None if it selects whole samples."""
-        facts = facts_of(self._storage.newest_dataset(dataset))
+        facts = columns_of(self._storage.newest_dataset(dataset))
         return len(facts.meeting(condition)) if facts.picks_objects(condition) else None
 
     def cases(self, dataset: str, *, history: bool = False) -> list[CaseRecord]:
@@ -362,5 +362,5 @@ def _same(condition: Condition, other: Condition) -> bool:
 
 def _check_met(dataset: Dataset, conditions: Iterable[Condition]) -> None:
     for condition in conditions:
-        if not len(facts_of(dataset).meeting(condition)):
+        if not len(columns_of(dataset).meeting(condition)):
             raise SlicewiseError(f"No sample meets the condition {condition}. Loosen it.")

@@ -66,7 +66,13 @@ class Decisions:
         def preference(run: RunRecord) -> tuple[int, ...]:
             added = answers_added(self._storage, released, run) or 0
             is_on_own_suite = run.suite == released.suite
-            return added, run.is_like(released), run.suite_id == wanted, is_on_own_suite, run.id
+            return (
+                added,
+                run.has_same_inferences(released),
+                run.suite_id == wanted,
+                is_on_own_suite,
+                run.id,
+            )
 
         own = (run for run in self._runs.all() if self._is_as_released(run, released))
         return max(own, key=preference)
@@ -110,7 +116,7 @@ class Decisions:
         found = [
             (each, self._why_it_does_not_cover(each, every[at + 1 :], question, result))
             for at, each in enumerate(every)
-            if each.candidate.is_like(candidate)
+            if each.candidate.has_same_inferences(candidate)
         ]
         covering = [each for each in found if each[1] is None]
         return (covering or found)[-1] if found else None
@@ -126,7 +132,7 @@ class Decisions:
             return "A later decision has reversed it."
         old, shown = decision.baseline, question.runs[0] if len(question.runs) == 2 else None
         differences = []
-        if not (old.is_like(shown) if old and shown else old is shown):
+        if not (old.has_same_inferences(shown) if old and shown else old is shown):
             differences.append("another baseline" if old else "no baseline")
         if question.dataset and decision.dataset_version != question.dataset.version:
             differences.append("other ground truth")

@@ -102,7 +102,9 @@ class History:
         slice_by = tuple(dict.fromkeys(columns for run in own[-2:] for columns in run.slice_by))
         references, rows = self._references(suite.dataset), []
         for run in self._shown(every, references):
-            role = " and ".join(name for name, each in references.items() if run.is_like(each))
+            role = " and ".join(
+                name for name, each in references.items() if run.has_same_inferences(each)
+            )
             figures = self._cached_metric_rows(
                 run.id, version_id, suite.rules, slice_by, configuration, shown.key
             )
@@ -143,9 +145,9 @@ class History:
         old, new = references["milestone"], references.get("production")
         if run is not None:
             new = self._runs.get(run)
-        elif new is None or new.is_like(old):
+        elif new is None or new.has_same_inferences(old):
             new = self._shown(every, references)[-1]
-        if new.is_like(old):
+        if new.has_same_inferences(old):
             return None
         return self._resolve(runs=[old, new], suite=suite, settings=settings).comparison(
             configuration
@@ -165,7 +167,7 @@ class History:
         with self._storage.reading() as session:
             archived = {model.name for model in models.every(session) if model.archived}
         kept = {(run.model, run.revision): run for run in references.values()}
-        in_order = [*runs, *self._runs.usual_last(runs)]
+        in_order = [*runs, *self._runs.representative_last(runs)]
         latest = {(run.model, run.revision): run for run in in_order} | kept
         recent = [key for key in latest if key[0] not in archived][-_MOST_RUNS:]
         return [run for key, run in latest.items() if key in kept or key in recent]

@@ -40,8 +40,8 @@ def withdraws(storage: Storage, rejection: DecisionRecord, released: RunRecord) 
         is_same_model = continues(storage, released, new)
         is_of_a_threshold = rejection.evidence[ONLY_THRESHOLD]
     else:  # a record of the first format keeps the effect that it had when it was made
-        is_same_model = released.is_like(new)
-        is_of_a_threshold = old is not None and old.is_like(new)
+        is_same_model = released.has_same_inferences(new)
+        is_of_a_threshold = old is not None and old.has_same_inferences(new)
     return is_same_model and (new.threshold == released.threshold or not is_of_a_threshold)
 
 

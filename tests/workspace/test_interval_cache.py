@@ -5,12 +5,12 @@ import pytest
 from examples import EXAMPLES
 from making import check
 from slicewise import Rules, Settings, Workspace
-from slicewise.core.analysis.scoring import paired_change as change
-from slicewise.workspace import interval_cache as slow_figures
+from slicewise.core.analysis.scoring import paired_change
+from slicewise.workspace import interval_cache
 
 
 def test_they_serve_another_process_and_only_the_same_question(workspace, monkeypatch):
-    monkeypatch.setattr(slow_figures, "_WORTH_KEEPING", 0)
+    monkeypatch.setattr(interval_cache, "_WORTH_KEEPING", 0)
     example = EXAMPLES["detection"]()
     files = check(example.baseline, example.candidate, **example.files)
     workspace.datasets.store(files, "d")
@@ -32,7 +32,9 @@ def test_they_serve_another_process_and_only_the_same_question(workspace, monkey
     wanted = [figures(workspace.compare_files(files, **each)) for each in questions]
     assert [figures(workspace.compare(1, 2, **each)) for each in questions] == wanted
     with monkeypatch.context() as patch:
-        patch.setattr(change, "resampled_weights", lambda *_, **__: pytest.fail("resampled again"))
+        patch.setattr(
+            paired_change, "resampled_weights", lambda *_, **__: pytest.fail("resampled again")
+        )
         assert [figures(Workspace().compare(1, 2, **each)) for each in questions] == wanted
     for file in (workspace.path / "cache").iterdir():
         file.write_bytes(file.read_bytes()[:5])
