@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.batches.batch import Batch, misses_target, unreported
+from slicewise.core.batches.batch import Batch, MetricSpec, misses_target, unreported
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
-from slicewise.core.model.notes import doubt
-from slicewise.core.phrases import counted, examples
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.phrases import counted, examples, listed, quoted
 from slicewise.core.tasks.base import JudgedTables, Task
 from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.per_sample import per_sample
@@ -34,6 +34,7 @@ class PipelineOutcomesInfo(JudgedInfo):
     """The pipeline task's keys of `Outcomes.info`."""
 
     obstacles: list[str]  # those of the inferences
+    declared: list[dict[str, Any]]  # the batch's own `MetricSpec`s, whatever it is judged by
 
 
 class Pipeline(Task):
@@ -95,7 +96,12 @@ class Pipeline(Task):
                 f"={_FAILED.key}": failed.astype(float),
             }
         )
-        return {"units": units}, {"notes": notes, "obstacles": info["obstacles"]}
+        declared = info["batch"]["metrics"] if "batch" in info else []
+        return {"units": units}, {
+            "notes": notes,
+            "obstacles": info["obstacles"],
+            "declared": declared,
+        }
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
@@ -114,6 +120,10 @@ class _BatchScorecard(Measured):
 
     targeted: list[str]
 
+    @property
+    def _declared(self) -> list[MetricSpec]:
+        return msgspec.convert(cast(PipelineOutcomesInfo, self.info)["declared"], list[MetricSpec])
+
     def errors(self, units: Ints) -> Any:
         return np.where(self.column(_FAILED.key)[units] > 0, "failed", "missed a target")
 
@@ -127,10 +137,10 @@ class _BatchScorecard(Measured):
         return np.asarray(self.units.get(f"perfect {metric.key}", none))
 
     def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
-        """Pair the values of two batches, with two checks beyond those of `Measured`.
+        """Pair the values of two batches, with checks beyond those of `Measured`.
 
-        Inputs whose contents differ between the batches raise a doubt. A perfect value that the
-        candidate has lost blocks a pass, since the means leave it out.
+        Inputs whose contents differ raise a doubt, and so does a metrics file that asks less. A
+        perfect value that the candidate has lost blocks a pass, since the means leave it out.
         """
         old, new = (card.units["input digest"].iloc[samples] for card in (baseline, self))
         changed = self.units["truth"].iloc[samples][(old != new) & (old != "") & (new != "")]
@@ -140,6 +150,7 @@ class _BatchScorecard(Measured):
             notes.append(
                 doubt("other-inputs", finding, "Run the reference again on today's inputs.")
             )
+        notes += _doubts_about_declarations(baseline._declared, self._declared)
         obstacles = [*cast(PipelineOutcomesInfo, self.info)["obstacles"]]
         for metric in (each for each in self.metrics if each.key in keys):
             is_lost = baseline._is_perfect(metric) & ~self._is_perfect(metric)
@@ -152,6 +163,36 @@ class _BatchScorecard(Measured):
             self.with_notes(notes), baseline, samples, {*keys, *self.targeted}
         )
         return replace(pairing, obstacles=[*obstacles, *pairing.obstacles])
+
+
+def _doubts_about_declarations(old: list[MetricSpec], new: list[MetricSpec]) -> list[Note]:
+    """Return a doubt if the candidate's metrics file could flatter it.
+
+    Both batches are judged by that file, and it is part of the code that is being tested.
+    """
+    now, changes = {spec.key: spec for spec in new}, []
+    if old and (not new or new[0].key != old[0].key):
+        changes.append(f"{quoted(old[0].key)} is no longer the primary metric")
+    for before in old:
+        after, name = now.get(before.key), quoted(before.key)
+        if after is not None and after.smaller_is_better != before.smaller_is_better:
+            better = "smaller" if after.smaller_is_better else "larger"
+            changes.append(f"{better} is now better for {name}")
+        elif before.target is not None and _asks_less(before, after):
+            is_gone = after is None or after.target is None
+            changes.append(f"the target of {name} is {'gone' if is_gone else 'looser'}")
+    if not changes:
+        return []
+    finding = f"Its metrics file differs from the reference's: {listed(changes)}."
+    return [doubt("metrics-file", finding, "If that is a slip, undo it.")]
+
+
+def _asks_less(before: MetricSpec, after: MetricSpec | None) -> bool:
+    if after is None or after.target is None or before.target is None:
+        return True
+    return (
+        after.target > before.target if before.smaller_is_better else after.target < before.target
+    )
 
 
 TASK = Pipeline()

@@ -31,7 +31,7 @@ def show_decision(selection: Selection) -> DecisionRecord | None:
         return None
     decision, why_not = found
     if why_not is None:
-        words = [decision_in_words(decision), plain(overrides_in_words(decision))]
+        words = [decision_in_words(decision), plain(overrides_in_words(decision.evidence))]
         st.markdown("  \n".join(filter(None, words)), width="stretch")
         return decision
     day = f"{decision.created_at.astimezone():%Y-%m-%d}"

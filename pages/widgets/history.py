@@ -174,7 +174,7 @@ def _show_record(workspace: Workspace, decision: DecisionRecord) -> None:
         f"{decision_in_words(decision)}\n\nThe verdict was **{decision.verdict}**. "
         f"{plain(frozen['why'])}"
     )
-    if overrides := overrides_in_words(decision):
+    if overrides := overrides_in_words(decision.evidence):
         st.warning(plain(overrides))
     with st.container(horizontal=True):
         download(

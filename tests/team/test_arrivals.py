@@ -299,3 +299,18 @@ def test_a_version_that_arrived_late_is_not_taken_for_the_start_of_an_edit(
     stamps = ([Stamp(v, start + timedelta(ord(v))) for v in side] for side in (ours, theirs))
     lineage = Lineage(*stamps)
     assert (ours[lineage.shared], lineage.follows) == (shared, follows)
+
+
+def test_a_release_does_not_overrule_a_rejection_that_its_maker_never_saw(sides):
+    server, laptop = sides
+    server.decisions.record("reject", 1, 2, reason="Unsafe", made_by="safety")
+    laptop.decisions.record("approve", 1, 2, reason="Better")
+    with pytest.raises(SlicewiseError, match="safety has rejected it here"):
+        push(laptop, server, replace=True)
+    assert in_production(server) == "v1"
+
+
+def test_an_import_says_what_a_suite_loses(sides):
+    ours, theirs = sides
+    edit_rules(theirs, margin=0.5)
+    assert "now asks less: the margin widens" in " ".join(send(theirs, ours).changes)

@@ -268,3 +268,11 @@ def test_the_shell_shows_a_correction_and_stores_it_only_when_confirmed(
         assert words in " ".join(refused.stderr.split())
     done = json.loads(shell.run(*command, "--replace", cwd=tmp_path).stdout)
     assert "1 value cleared" in done["corrected"][0] and stored(workspace)["site"].isna().sum() == 1
+
+
+def test_filling_in_values_takes_confirming_if_a_test_case_loses_samples(workspace, correct):
+    correct(metadata="id,light\ns0,day\n")
+    held_to(workspace, cases={"Not by day": OneOf("light", ["day"], negate=True)})
+    for value, is_loss in (("dusk", False), ("day", True)):
+        checked = correct(store=False, metadata=f"id,light\ns1,{value}\n")
+        assert workspace.correction(checked).needs_confirming == is_loss

@@ -208,3 +208,30 @@ def test_every_output_says_when_the_suites_rules_are_overridden(workspace, runs)
     assert "overridden" not in Report(workspace.compare(*runs)).html()
     decision = workspace.decisions.record("approve", *runs, reason="r", settings=settings)
     assert words in workspace.decisions.report(decision).html()
+
+
+def test_a_gate_does_not_pass_on_ground_truth_that_has_since_been_corrected(workspace, runs):
+    relabel(workspace)
+    checked = workspace.check(dataset="d", truth=truth(), inferences={"next": source(scores())})
+    comparison = workspace.compare_files(checked, baseline=runs[0])
+    assert comparison.verdict.outcome == "undecided"
+    assert "The ground truth of 200 samples changes" in comparison.verdict.reason
+
+
+def test_a_model_that_is_put_back_has_the_threshold_of_its_release(workspace, runs):
+    old, new = runs
+    workspace.decisions.record("approve", None, old, reason="r")
+    workspace.decisions.record("approve", old, new, reason="r")
+    workspace.runs.deploy(old, 0.1)
+    workspace.decisions.record("reject", old, new, reason="r")
+    assert workspace.models.get("old").threshold is None
+
+
+def test_the_shell_says_when_rules_are_loosened_or_passed_over(workspace, runs, tmp_path):
+    workspace.suites.save("d", "All samples", rules=Rules(limits=[Limit("accuracy", least=0.95)]))
+    (rules := tmp_path / "rules.toml").write_text("margin = 0.01")
+    printed = shell.run("decide", "approve", "run:1", "--reason", "r", "--rules", rules).stdout
+    assert "other rules than the suite's own: other limits" in printed
+    scores().to_csv(file := tmp_path / "next.csv", index=False)
+    printed = shell.run("compare", "run:1", file, "--rules", rules, "--save").stdout
+    assert "asks less from version 3 on" in printed

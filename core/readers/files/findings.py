@@ -107,8 +107,8 @@ class Findings:
         unknown: The ids in the file that the dataset lacks.
         of_model: Whether the file holds a model's inferences, whatever else it is read for.
         is_whole: Whether it is all of a model's output, so that it can be checked for plausibility.
-        truth_from_inferences: Whether the ground truth is taken from the inference files, because none was
-            given. They must then agree on it.
+        truth_from_inferences: Whether the ground truth is taken from the inference files, because
+            none was given. They must then agree on it.
         companions: The files that were given together with the ground truth.
     """
 

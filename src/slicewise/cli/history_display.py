@@ -7,6 +7,7 @@ import pandas as pd
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.scoring.wording import DECIDED, signed_text, value_text
 from slicewise.core.tasks.metrics import Metric
+from slicewise.report.decision import overrides_in_words
 from slicewise.workspace.releases.release_requests import DecisionAnswer, HistoryAnswer
 
 _MOST_RUNS_ACROSS = 6
@@ -19,6 +20,8 @@ def show_decision(answer: DecisionAnswer) -> None:
     say(f"Decision {decision['id']}. {DECIDED[decision['action']]}: {model}.", "bold")
     if decision["baseline"] or decision["action"] != "reject":
         say(f"The verdict is {decision['verdict']}. {decision['why']}")
+    if overrides := overrides_in_words(decision):
+        say(overrides, "bold yellow")
     say(f"{answer.production or 'No model'} is now in production on {dataset}.")
 
 
@@ -39,7 +42,9 @@ def show_history(answer: HistoryAnswer) -> None:
             decision["made_by"],
             model,
             decision["action"],
-            decision["verdict"],
+            f"{decision['verdict']}, under other rules"
+            if decision["suite_rules_changed"]
+            else decision["verdict"],
             decision["reason"],
         ]
         for decision, model in zip(history["decisions"], answer.decided_models, strict=True)

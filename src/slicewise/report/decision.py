@@ -1,6 +1,8 @@
 """Whether a decision covers a result, and what a report has to say beside it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
@@ -33,10 +35,14 @@ def does_not_cover(differences: list[str]) -> str:
     return f"It does not cover this result, since it was made with {listed(differences)}."
 
 
-def overrides_in_words(decision: DecisionRecord) -> str:
-    """Return a sentence if a decision was made under other rules than its suite's, or else ""."""
-    if not decision.evidence["suite_rules_changed"]:
+def overrides_in_words(evidence: Mapping[str, Any]) -> str:
+    """Return a sentence on how a decision's rules differ from its suite's. It is empty if not.
+
+    Args:
+        evidence: What the decision froze.
+    """
+    if not evidence["suite_rules_changed"]:
         return ""
     sentence = "It was made under other rules than the suite's own"
-    changes = decision.evidence.get("overrides")
+    changes = evidence.get("overrides")
     return f"{sentence}: {changes}." if changes else f"{sentence}."

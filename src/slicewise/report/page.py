@@ -234,7 +234,7 @@ def _decision(report: Report, result: Evaluation | Comparison) -> dict[str, Any]
         if side
         for each in side["files"]
     ]
-    remarks = [overrides_in_words(decision), _beside_this_result(decision, result)]
+    remarks = [overrides_in_words(decision.evidence), _beside_this_result(decision, result)]
     return {
         "action": DECIDED[decision.action],
         "day": f"{decision.created_at.astimezone():%Y-%m-%d}",

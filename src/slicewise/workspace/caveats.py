@@ -43,6 +43,26 @@ def older_truth_or_rules(question: "Question") -> Iterator[Note]:
         yield doubt(OLD_RULES, finding, "For a verdict, use the newest.")
 
 
+def other_truth_than_stored(question: "Question") -> Iterator[Note]:
+    """Yield a doubt if files are judged on other labels or metadata than their dataset's newest.
+
+    A checkout in CI may well hold the ground truth as it was before someone corrected it.
+    """
+    check = question.check
+    if check is None or not check.accepted().inferences:
+        return
+    correction = question.workspace.correction(check)
+    if correction is None or not correction.needs_confirming:
+        return
+    part = "ground truth" if correction.changes.changes_truth else "metadata"
+    yield doubt(
+        "not-stored",
+        f"The given {part} differs from that of the dataset {quoted(correction.dataset)}. "
+        f"{correction.changes.sentences[0]}",
+        "Leave that file out to use what is stored, or store it as a correction.",
+    )
+
+
 def replaced_inferences(
     question: "Question", run: RunRecord, *, is_baseline: bool
 ) -> Iterator[Note]:

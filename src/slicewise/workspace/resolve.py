@@ -29,6 +29,7 @@ from slicewise.core.tasks import judge
 from slicewise.workspace.caveats import (
     older_truth_or_rules,
     other_threshold,
+    other_truth_than_stored,
     overridden_rules,
     replaced_inferences,
 )
@@ -197,7 +198,8 @@ class Question:
         """Return the notes that concern the whole question, and no single run."""
         if self.dataset is None or self.is_on_record:
             return self.notes
-        return (*self.notes, *older_truth_or_rules(self), *overridden_rules(self))
+        caveats = older_truth_or_rules, other_truth_than_stored, overridden_rules
+        return (*self.notes, *(note for caveat in caveats for note in caveat(self)))
 
 
 def resolve_question(

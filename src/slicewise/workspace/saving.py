@@ -1,14 +1,15 @@
 """Storing a question's files, rules and runs, so that it can be asked again of the stored runs."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
-from slicewise.core.model.notes import Note, doubt
+from slicewise.core.model.notes import Note, doubt, warning
 from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, overridden
+from slicewise.core.model.rules.loosening import loosenings
 from slicewise.core.phrases import quoted
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.corrections import Correction
@@ -25,6 +26,7 @@ class StoredFiles:
     suite: SuiteRecord
     slice_by: tuple[tuple[str, ...], ...]  # those that the suite does not hold
     changes: Sequence[str]  # what the files corrected in a stored dataset, in sentences
+    notes: tuple[Note, ...]  # warnings that belong beside the result
 
 
 def store_files(
@@ -62,7 +64,7 @@ def store_files(
     new_cases: dict[str, Condition] | None = None if has_own_rules else {}
     check_storable(check.accepted().dataset, name, overridden(rules, question.settings), new_cases)
     correction = workspace.correction(check)
-    if correction and correction.changes.overwrites and not replace_earlier:
+    if correction and correction.needs_confirming and not replace_earlier:
         raise SlicewiseError(_refusal(correction))
     changes = correction.summary(with_verdicts=False) if correction else []
     stored = workspace.datasets.store(check, dataset, replace=replace_earlier, renumber=renumber)
@@ -72,10 +74,30 @@ def store_files(
         rules = workspace.suites.get(dataset, name).rules
     if slices_in_new_suite and not any(run.dataset == dataset for run in workspace.runs.all()):
         rules, slice_by = replace(rules, slice_by=[*rules.slice_by, *slice_by]), ()
+    earlier = [each for each in workspace.suites.all(dataset) if each.name == name]
     saved = workspace.suites.save(dataset, name, rules=overridden(rules, question.settings))
     return StoredFiles(
-        models=stored.models, mixed=stored.mixed, suite=saved, slice_by=slice_by, changes=changes
+        models=stored.models,
+        mixed=stored.mixed,
+        suite=saved,
+        slice_by=slice_by,
+        changes=changes,
+        notes=tuple(_loosened(workspace, earlier[0], saved)) if earlier else (),
     )
+
+
+def _loosened(workspace: Workspace, before: SuiteRecord, after: SuiteRecord) -> Iterator[Note]:
+    """Yield a warning if a suite that is in use now asks less of every later candidate."""
+    is_in_use = any(
+        (run.dataset, run.suite) == (after.dataset, after.name) for run in workspace.runs.all()
+    )
+    primary = workspace.suites.primary_metric(after.dataset).key
+    if is_in_use and (found := loosenings(before.rules, after.rules, primary=[primary])):
+        yield warning(
+            f"The suite {quoted(after.name)} asks less from version {after.version} on, of later "
+            f"models too: {'; '.join(found)}.",
+            "If that was not meant, load the earlier rules again with `slicewise rules`.",
+        )
 
 
 def _refusal(correction: Correction) -> str:
@@ -103,7 +125,7 @@ def run_stored_files(
     on_runs = workspace.resolve(
         runs=[*question.runs, *made], suite=stored.suite, settings=question.settings, **how
     )
-    on_runs = replace(on_runs, notes=tuple(map(_earlier_parts, stored.mixed)))
+    on_runs = replace(on_runs, notes=(*stored.notes, *map(_earlier_parts, stored.mixed)))
     if question.settings.confirm:
         for result in on_runs.results():
             workspace.runs.record_confirmations(result.doubts, *on_runs.runs)
@@ -161,7 +183,7 @@ def files_alone(question: Question, stored: StoredFiles) -> Question:
         dataset=newest,
         suite=stored.suite,
         rules=stored.suite.rules,
-        notes=tuple(notes),
+        notes=(*stored.notes, *notes),
     )
 
 

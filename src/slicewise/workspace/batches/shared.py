@@ -30,7 +30,7 @@ from slicewise.core.batches.batch import (
 )
 from slicewise.core.batches.lineage import Lineage
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset
+from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.model.notes import Note
 from slicewise.core.model.records import BatchRecord, RunRecord
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
@@ -189,7 +189,7 @@ class Batches:
         old, new = (
             Subject(
                 name=each.model,
-                outcomes=judge(dataset, intake.inferences_of(each), how),
+                outcomes=judge(dataset, _inferences_of(each), how),
                 notes=self._confirmations(each),
             )
             for each in (reference, batch)
@@ -249,8 +249,7 @@ class Batches:
         return replace(output, files=files)
 
     def _store(self, batch: Batch, dataset: Dataset, model: str, last: Sequence[Batch]) -> None:
-        inferences, outputs = intake.inferences_of(batch), keyed(batch.outputs)
-        inferences.info["batch"] = msgspec.to_builtins(replace(batch, outputs=[]))
+        inferences, outputs = _inferences_of(batch), keyed(batch.outputs)
         inferences.info["configurations"] = [intake.configuration_of(batch, *last).to_dict()]
         texts = [json.dumps(msgspec.to_builtins(each)) for each in outputs.values()]
         answers = pd.DataFrame({"id": list(outputs), "answer": texts}, dtype="str")
@@ -290,6 +289,13 @@ def not_shared(batch: Batch, name: str) -> SlicewiseError:
         f"No batch {quoted(batch.name)} was shared at {quoted(name)}. Name a commit, a branch or a "
         "milestone that has one."
     )
+
+
+def _inferences_of(batch: Batch) -> Inferences:
+    """Return a batch's inferences, with its commit and its metrics file in their `info`."""
+    inferences = intake.inferences_of(batch)
+    inferences.info["batch"] = msgspec.to_builtins(replace(batch, outputs=[]))
+    return inferences
 
 
 def _name(batch: Batch) -> str:

@@ -28,12 +28,14 @@ class CaseChange:
     Attributes:
         before: How many samples it holds now.
         after: How many it would hold.
+        lost: How many of those that it holds now it would lose.
         fault: Why it would then block a pass, if it would.
     """
 
     name: str
     before: int
     after: int
+    lost: int
     fault: str | None
 
     def __str__(self) -> str:
@@ -104,6 +106,15 @@ class Correction:
         pairs = list(self._pairs())[:MOST_VERDICTS]
         return [self._verdict_change(runs, suite) for runs, suite in pairs]
 
+    @property
+    def needs_confirming(self) -> bool:
+        """Whether it changes labels or stored values, or takes samples out of a test case."""
+        if self.changes.overwrites:
+            return True
+        return any(column.filled for column in self.changes.columns if not column.is_new) and any(
+            case.lost for case in self.cases
+        )
+
     def summary(self, *, with_verdicts: bool = True) -> list[str]:
         """Return a sentence for each change. Working out the verdicts takes the most time."""
         verdicts = self.verdicts if with_verdicts else []
@@ -115,7 +126,9 @@ class Correction:
         is_new_fault = fault is not None and fault != fault_of_case(self._old, name, condition)
         if before == after and after.isdisjoint(self.changes.relabelled) and not is_new_fault:
             return None
-        return CaseChange(name=name, before=len(before), after=len(after), fault=fault)
+        return CaseChange(
+            name=name, before=len(before), after=len(after), lost=len(before - after), fault=fault
+        )
 
     def _pairs(self) -> Iterator[tuple[list[RunRecord], SuiteRecord]]:
         """Yield the runs and the suite of each verdict that `verdicts` describes."""

@@ -328,10 +328,13 @@ class Decisions:
                 made_by=made_by or user_name(),
                 frozen=frozen,
             )
+            before = standing_release(self._storage, decisions.every(session, home.id))
             made = decisions.record(session, added(session, row))
             standing = standing_release(self._storage, decisions.every(session, home.id))
-            if standing and standing.candidate.model == new.model:
-                models.named(session, new.model).threshold = standing.candidate.threshold
+            # A rejection may put an earlier model back, and with it the threshold of its release.
+            if standing and standing.id != (before and before.id):
+                released = standing.candidate
+                models.named(session, released.model).threshold = released.threshold
             return made
 
     def _is_as_released(self, run: RunRecord, released: RunRecord) -> bool:

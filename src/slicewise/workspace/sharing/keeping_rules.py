@@ -16,25 +16,28 @@ _MOST_REASONS = 5
 def check_rules_are_kept(arrival: Arrival, truth: Versions, before: dict[str, SuiteRow]) -> None:
     """Refuse a push after which a suite asks less than it did, unless that is confirmed.
 
+    An import, or a push that is confirmed, is told what the suite has lost.
+
     Args:
         arrival: The dataset, with all that arrived added to it.
         truth: Its versions.
         before: The version of each suite that was in force until now.
     """
-    if not arrival.choices.keeps_rules:
-        return
     newest = suites.newest(arrival.session, SuiteRow, arrival.home.id)
     for name, old in before.items():
-        if found := loosenings_between(arrival, truth, old, newest[name]):
-            listed = "; ".join(found[:_MOST_REASONS])
-            if len(found) > _MOST_REASONS:
-                listed += "; and more"
+        found = loosenings_between(arrival, truth, old, newest[name])
+        listed = "; ".join(found[:_MOST_REASONS])
+        if len(found) > _MOST_REASONS:
+            listed += "; and more"
+        if found and arrival.choices.keeps_rules:
             raise SlicewiseError(
                 f"These rules are looser than those of {quoted(name)} here, and would become "
                 f"everyone's: {listed}. Undo that, or confirm it (--replace). After a test from "
                 "Python, `slicewise push --replace` confirms it."
             )
-        if old.rules != newest[name].rules:
+        if found:
+            arrival.changes.append(f"Its suite {quoted(name)} now asks less: {listed}.")
+        elif arrival.choices.keeps_rules and old.rules != newest[name].rules:
             arrival.notes.append(f"The rules of {quoted(name)} are now stricter for everyone.")
 
 
@@ -47,7 +50,7 @@ def loosenings_between(
         return []
     own = (run for run in runs.records(session) if run.dataset == home.name)
     tasks = [task_named(home.task), *(task_for(way) for run in own for way in run.configurations)]
-    primary = {metric.key for task in tasks for metric in task.metrics[:1]}
+    primary = {task.primary.key for task in tasks}
     dataset = bulk.load_dataset(session, (truth.before or truth.newest).bulk_id, home.task)
     rules = (as_applied(suites.suite_record(session, row).rules, dataset) for row in (old, new))
     return loosenings(*rules, primary=primary)

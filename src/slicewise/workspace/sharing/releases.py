@@ -102,12 +102,21 @@ class DecisionMerger:
         elif self._stands(decision, later):
             is_last = not any(self._stands(each, later[at:]) for at, each in enumerate(later))
             cause = (
-                self._other_production(decision, earlier, later, unseen)
+                self._unseen_rejection(decision, earlier, unseen)
+                or self._other_production(decision, earlier, later, unseen)
                 or self._older_truth(decision, is_last)
                 or self._older_rules(decision, is_last)
             )
             if cause:
                 raise SlicewiseError(f"The release of {what} cannot be added: {cause}. {_REMEDY}")
+
+    def _unseen_rejection(
+        self, release: DecisionRecord, earlier: list[DecisionRecord], unseen: list[DecisionRecord]
+    ) -> str | None:
+        for each in reversed(earlier):
+            if each in unseen and each.action == "reject" and not self._stands(release, [each]):
+                return f"it was made without knowing that {each.made_by} has rejected it here"
+        return None
 
     def _other_production(
         self,
