@@ -141,3 +141,11 @@ def test_links_lead_somewhere(page):
         linked = page.parent / target if target else page
         assert linked.exists()
         assert not heading or f"#-{heading}\n" in linked.read_text().lower().replace(" ", "-")
+
+
+def test_the_files_that_the_guide_for_developers_names_exist():
+    text = PAGES[ROOT / "docs/development.md"]
+    homes = ("", "core", "src/slicewise", "src/slicewise/workspace")
+    named = re.findall(r"`([a-z_]+/[a-z_/]*(?:\.py)?)`", text)
+    lacking = [name for name in named if not any((ROOT / h / name).exists() for h in homes)]
+    assert len(named) > 50 and lacking == []
