@@ -4,6 +4,7 @@ import errno
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from slicewise.core.messages import Message, joined
 from slicewise.core.phrases import quoted
 
 PROBLEMS_SHOWN = 20
@@ -12,6 +13,13 @@ NO_MEMORY = "The data does not fit in memory. Give less of it at a time, or use 
 
 class SlicewiseError(Exception):
     """The base of all errors that a user can correct. The message says how."""
+
+    @property
+    def message(self) -> str:
+        """The same text as `str(error)`, but with its wording for the app, if it has one."""
+        if len(self.args) == 1 and isinstance(self.args[0], Message):
+            return self.args[0]
+        return str(self)
 
 
 class DamageError(SlicewiseError):
@@ -37,7 +45,12 @@ class Problem:
     value: object = None
 
     def __str__(self) -> str:
-        return f"{self.finding} {self.remedy}"
+        return str(self.message)
+
+    @property
+    def message(self) -> str:
+        """The finding and the remedy, with their wording for the app."""
+        return f"{self.finding} " + self.remedy
 
     @property
     def finding(self) -> str:
@@ -69,16 +82,20 @@ class InputError(SlicewiseError):
         self.count = len(problems) if count is None else count
 
     def __str__(self) -> str:
-        """List the problems, giving a remedy only once for consecutive ones that share it."""
+        return str(self.message)
+
+    @property
+    def message(self) -> str:
+        """The problems, a line each. Consecutive ones that share a remedy give it only once."""
         lines = []
         last_remedy = None
         for problem in self.problems:
             repeated = problem.remedy == last_remedy and problem.value is not None
-            lines.append(problem.finding if repeated else str(problem))
+            lines.append(problem.finding if repeated else problem.message)
             last_remedy = problem.remedy
         if self.count > len(lines):
             lines.append(f"These are the first {len(lines)} of {self.count:,} problems.")
-        return "\n".join(lines)
+        return joined("\n", lines)
 
 
 def file_error(file: str, remedy: str) -> InputError:
@@ -105,4 +122,4 @@ def unwritable(place: object, error: OSError) -> SlicewiseError:
 
 def reason_of(error: SlicewiseError) -> str:
     """Return an error's message, or for an `InputError` its first remedy without the file name."""
-    return error.problems[0].remedy if isinstance(error, InputError) else str(error)
+    return error.problems[0].remedy if isinstance(error, InputError) else error.message

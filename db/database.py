@@ -20,6 +20,7 @@ from sqlalchemy.exc import DatabaseError, IntegrityError, NoResultFound
 from sqlmodel import Session, create_engine
 
 from slicewise.core.errors import SlicewiseError, disk_full, unwritable
+from slicewise.core.messages import option_hint
 from slicewise.db import long_transaction, migrate, read_only
 from slicewise.db.long_transaction import LongTransaction, SharedConnection
 from slicewise.db.stamp import Stamp, count_write, stamp_file, was_in_use
@@ -245,7 +246,7 @@ class Database:
                 raise _refusal_to_write(self.path) from error
             raise SlicewiseError(
                 f"The database {self.path} cannot be used: {cause}. Check the folder and its disk, "
-                "or choose another workspace (--workspace)."
+                "or choose another workspace" + option_hint("--workspace") + "."
             ) from error
 
 

@@ -11,6 +11,7 @@ from filelock import FileLock
 from sqlalchemy import Connection, Engine
 
 from slicewise.core.errors import DamageError, SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.db.disk import written_whole
 from slicewise.db.stamp import has_uploads, stamp_file
 
@@ -120,6 +121,6 @@ def checked_format(path: Path, connection: sqlite3.Connection, *, is_expected: b
 def damaged(path: Path, cause: str) -> DamageError:
     """Return the error for a damaged database, with its cause and what to do."""
     return DamageError(
-        f"The database {path} is damaged: {cause}. Restore it from a backup. To start afresh, "
-        "move the whole folder away, or choose another workspace (--workspace)."
+        f"The database {path} is damaged: {cause}. Restore it from a backup. To start afresh, move "
+        "the whole folder away, or choose another workspace" + option_hint("--workspace") + "."
     )

@@ -173,6 +173,11 @@ class Comparison:
         return checks_as_table(self._trial.blocking)
 
     @property
+    def all_checks(self) -> list[Check]:
+        """The checks that the table `checks` lists, in the same order."""
+        return list(self._trial.checks)
+
+    @property
     def failures(self) -> list[Check]:
         """The checks that fail, the gravest first."""
         return [check for check in self._trial.blocking if check.outcome == "fail"]
@@ -474,7 +479,7 @@ class Comparison:
         return {
             "task": self.task,
             "verdict": self.verdict.outcome,
-            "reason": self.verdict.reason,
+            "reason": str(self.verdict.reason),
             "samples": self.samples,
             "missing": self.missing,
             "settings": settings_as_json(self.settings),

@@ -29,6 +29,7 @@ from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.analysis.verdict.outcome import Verdict, first_model_verdict
 from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import Condition, from_key, key_of
 from slicewise.core.model.data import Status
 from slicewise.core.model.dataset_columns import columns_of
@@ -413,12 +414,14 @@ class Evaluation:
         if empty := self._subject.outcomes.shared_info["empty"]:
             notes.append(
                 f"{quoted(self.model)} has no output for {counted(empty, 'sample')}, read as "
-                "'found nothing'. If it never ran on them, say so (--partial)."
+                "'found nothing'. If it never ran on them, say so" + option_hint("--partial") + "."
             )
         if self.threshold and self.threshold.origin == "best F1 on this data":
             notes.append(
                 f"The threshold of {quoted(self.model)}, {self.threshold.value:g}, was chosen on "
-                "this data for the best F1. Give the one it is deployed with (--threshold)."
+                "this data for the best F1. Give the one it is deployed with"
+                + option_hint("--threshold")
+                + "."
             )
         return as_notes([*notes, *(f"Undefined: {gap}" for gap in self._undefined(self.values))])
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, ratio
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import sliceable_columns, value_text
 from slicewise.core.model.data import Dataset, Inferences, Status
 from slicewise.core.model.rules import SAFEGUARD_WIDTH
@@ -51,7 +52,7 @@ def report_spare_columns(
                 "unused-column",
                 f"It is weak where its column {quoted(name)} is {quoted(weakest)}. The stored "
                 "dataset lacks that column, so a loss there would go unseen.",
-                "Give the file as metadata too (--metadata FILE).",
+                "Give the file as metadata too" + option_hint("--metadata", "FILE") + ".",
             )
             return
 

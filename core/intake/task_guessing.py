@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from slicewise.core.errors import InputError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.boxes import is_table
 from slicewise.core.readers.columns.lists import listed
@@ -74,8 +75,14 @@ def _ask_about_several_tags(seen: SeenTable, *, only_codes: bool) -> None:
         raise file_error(
             seen.table.file,
             f"Column {quoted(column)} holds several tags in a cell. If they are a set of labels, "
-            "say so (--task multilabel). If each token has one, give each token a row of its own. "
-            "A whole cell can also be one class (--task classification) or text (--task text).",
+            "say so"
+            + option_hint("--task", "multilabel")
+            + ". If each token has one, give each token a row of its own. A whole cell can also be "
+            "one class"
+            + option_hint("--task", "classification")
+            + " or text"
+            + option_hint("--task", "text")
+            + ".",
         )
 
 

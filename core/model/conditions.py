@@ -13,6 +13,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.spelling import WORDS_FOR_NO_NUMBER, spelling_key
 
@@ -266,8 +267,12 @@ def column_of(metadata: pd.DataFrame, name: str) -> pd.Series:
 def unknown_column(name: str, columns: Iterable[str]) -> SlicewiseError:
     """Return the error for a column that is not among `columns`, which lists those that are."""
     known = examples(columns, most=30)
-    remedy = f"The columns are {known}." if known else "Add a metadata file (--metadata)."
-    return SlicewiseError(f"The samples have no column {quoted(name)}. {remedy}")
+    remedy = (
+        f"The columns are {known}."
+        if known
+        else "Add a metadata file" + option_hint("--metadata") + "."
+    )
+    return SlicewiseError(f"The samples have no column {quoted(name)}. " + remedy)
 
 
 def sliceable_columns(metadata: pd.DataFrame) -> dict[str, int]:

@@ -11,6 +11,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints, factorized, is_among
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import (
     Between,
     Condition,
@@ -115,7 +116,9 @@ class DatasetColumns:
         if measures is None or measures[name].isna().all():
             self.__dict__.pop("_measures", None)  # an image source may yet be added
             raise SlicewiseError(
-                f"{name} needs the samples' images, and none can be read. Give them (--images)."
+                f"{name} needs the samples' images, and none can be read. Give them"
+                + option_hint("--images")
+                + "."
             )
         return measures[name]
 

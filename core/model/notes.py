@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
+from slicewise.core.messages import Message, in_app, joined, reworded
 from slicewise.core.phrases import lower_first
 
 # info: how something was read. warning: worth a look, but the verdict stands.
@@ -15,9 +16,11 @@ CASE_DOUBT = "case="
 OLD_RULES, OLD_TRUTH, OLD_INFERENCES = OUT_OF_DATE = ("old-rules", "old-truth", "old-inferences")
 
 _FIELDS = ("level", "finding", "remedy", "key", "file")
+# The parts that may mention an option, each with the key that stores its wording for the app.
+_APP_KEYS = {"finding": "finding_in_app", "remedy": "remedy_in_app"}
 
 
-class Note(str):
+class Note(Message):
     """A message of one line for the user. It is a string, with its parts as attributes.
 
     Attributes:
@@ -41,7 +44,8 @@ class Note(str):
         cls, finding: str, *, level: Level = "info", remedy: str = "", key: str = "", file: str = ""
     ) -> Self:
         heading = "Warning: " if level in ("warning", "doubt") else ""
-        note = super().__new__(cls, heading + _sentences(file, finding, remedy))
+        line = heading + _sentences(file, finding, remedy)
+        note = super().__new__(cls, line, in_app(line))
         note.level, note.finding, note.remedy = level, finding, remedy
         note.key, note.file = key, file
         return note
@@ -65,8 +69,21 @@ class Note(str):
         return Note(self.finding, level=self.level, remedy=self.remedy, key=self.key, file=file)
 
     def to_dict(self) -> dict[str, str]:
-        """Return the note's attributes, which `Note(**that)` reads back."""
-        return {name: getattr(self, name) for name in _FIELDS}
+        """Return the note's attributes, and the app's wording of those in which it differs."""
+        stored = {name: str(getattr(self, name)) for name in _FIELDS}
+        for name, key in _APP_KEYS.items():
+            if (wording := in_app(getattr(self, name))) != stored[name]:
+                stored[key] = wording
+        return stored
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """Return the note that `to_dict` gave. The app's wording is optional."""
+        fields = dict(stored)
+        for name, key in _APP_KEYS.items():
+            if key in fields:
+                fields[name] = Message(fields.get(name, ""), fields.pop(key))
+        return cls(**fields)
 
 
 def doubt(key: str, finding: str, remedy: str) -> Note:
@@ -109,12 +126,15 @@ def unsettled(lines: Iterable[str]) -> list[Note]:
 def with_notes_as_json(info: Mapping[str, Any]) -> dict[str, Any]:
     """Return a copy of an `info` dict with its notes as plain JSON, for storage.
 
-    A warning, a doubt or any note with a key becomes a dict, and any other note becomes text.
+    A warning, a doubt, and any note with a key or with a wording for the app becomes a dict. Any
+    other note becomes text.
     """
     if "notes" not in info:
         return dict(info)
-    notes = as_notes(info["notes"])
-    stored = [note.to_dict() if note.key or note.is_warning else str(note) for note in notes]
+    stored = [
+        note.to_dict() if note.key or note.is_warning or note.in_app != note else str(note)
+        for note in as_notes(info["notes"])
+    ]
     return {**info, "notes": stored}
 
 
@@ -122,11 +142,13 @@ def with_notes_from_json(info: Mapping[str, Any]) -> dict[str, Any]:
     """Return a copy of a stored `info` dict with its notes as `Note` objects again."""
     if "notes" not in info:
         return dict(info)
-    notes = [Note(each) if isinstance(each, str) else Note(**each) for each in info["notes"]]
+    notes = [
+        Note(each) if isinstance(each, str) else Note.from_dict(each) for each in info["notes"]
+    ]
     return {**info, "notes": notes}
 
 
 def _sentences(file: str, finding: str, remedy: str) -> str:
     if file:
-        finding = f"{file}: {lower_first(finding)}"
-    return f"{finding} {remedy}".rstrip()
+        finding = f"{file}: " + reworded(finding, lower_first)
+    return reworded(joined(" ", [finding, remedy]), str.rstrip)

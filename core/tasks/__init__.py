@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.errors import InputError, SlicewiseError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import (
     Dataset,
@@ -93,7 +94,11 @@ def settled(configuration: Configuration | None, dataset_task: str) -> Configura
         known.add("evaluator")
     if unknown := [name.replace("_", "-") for name in choices if name not in known]:
         option = unknown[0]
-        raise SlicewiseError(f"The task {task.name} has no {option}. Leave that out (--{option}).")
+        raise SlicewiseError(
+            f"The task {task.name} has no {option}. Leave that out"
+            + option_hint(f"--{option}")
+            + "."
+        )
     # A default that is spelt out must give the same configuration, and so the same stored outcomes.
     defaults = Configuration(**{option.name: option.default for option in task.options}).to_dict()
     changed = {name: value for name, value in choices.items() if value != defaults.get(name)}

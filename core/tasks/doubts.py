@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.messages import option_hint
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.phrases import counted
 from slicewise.core.stats.chance import Skill
@@ -49,7 +50,9 @@ def copy_doubt() -> Note:
     return doubt(
         "copy-of-truth",
         "Every answer is exactly the ground truth.",
-        "Give the model's own file, or choose its column (--column prediction=NAME).",
+        "Give the model's own file, or choose its column"
+        + option_hint("--column", "prediction=NAME")
+        + ".",
     )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.options import Option, read_numbers, write_numbers
 from slicewise.core.model.shapes import PERSON_SIGMAS, points_of
@@ -113,8 +114,9 @@ class Keypoints(Detection):
             if len(given or PERSON_SIGMAS) != count:
                 have = counted(len(given), "sigma") if given else "no sigmas: COCO's are for 17"
                 raise SlicewiseError(
-                    f"The class {quoted(name)} has {count} keypoints, and {have}. Give one for "
-                    "each (--sigmas), or list them as 'sigmas' in its category."
+                    f"The class {quoted(name)} has {count} keypoints, and {have}. Give one for each"
+                    + option_hint("--sigmas")
+                    + ", or list them as 'sigmas' in its category."
                 )
             sigmas[code, :count] = given or PERSON_SIGMAS
         return sigmas

@@ -15,6 +15,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import InputError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, DatasetInfo, Inferences, InferencesInfo, Outcomes
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.columns.roles import (
@@ -267,11 +268,15 @@ class ColumnTask(FileTask):
             column = assign(findings, role, candidates[0] if len(candidates) == 1 else None)
         if column is None:
             what = "ground truth" if role == "truth" else role
-            other_file = ", or give a file that does (--truth)" if role == "truth" else ""
+            other_file = (
+                ", or give a file that does" + option_hint("--truth") if role == "truth" else ""
+            )
             raise file_error(
                 table.file,
-                f"It is not plain which column holds the {what}. Choose it (--column "
-                f"{role}=NAME){other_file}. {listing(table)}",
+                f"It is not plain which column holds the {what}. Choose it"
+                + option_hint("--column", f"{role}=NAME")
+                + other_file
+                + f". {listing(table)}",
             )
         return column
 
@@ -349,13 +354,19 @@ class ColumnTask(FileTask):
         differs = (own != true).to_numpy() & own.notna().to_numpy() & (places >= 0)
         is_named = named_like(others, self.answer_names) or self._by_model(table)
         if findings.truth_from_inferences:
-            remedy = "The other file has other ground truth here. Give one (--truth)."
+            remedy = (
+                "The other file has other ground truth here. Give one"
+                + option_hint("--truth")
+                + "."
+            )
             table.flag(findings, differs, column, remedy)
         elif differs.mean() > 0.5 and not is_named and self.answer_role not in upload.columns:
             raise file_error(
                 table.file,
                 f"Its column {quoted(column)} is named like the ground truth, and differs from it. "
-                f"If it is the model's, say so (--column {self.answer_role}={quoted(column)}).",
+                "If it is the model's, say so"
+                + option_hint("--column", f"{self.answer_role}={quoted(column)}")
+                + ".",
             )
         elif paired_by_position(findings, dataset):
             remedy = "The ground truth differs here, and rows are paired by position. Add an id."

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.model.options import Option, number_option
@@ -158,7 +159,7 @@ class Regression(ColumnTask):
             tolerance = float(truth.std(ddof=0)) / 4
             notes.append(
                 f"A sample passes within {tolerance:.4g}, a quarter of the truth's standard "
-                "deviation. Give the error that you tolerate (--tolerance)."
+                "deviation. Give the error that you tolerate" + option_hint("--tolerance") + "."
             )
         units = pd.DataFrame({"truth": truth, "answer": answer, "error": answer - truth})
         return {"units": units}, {"tolerance": tolerance, "notes": notes}

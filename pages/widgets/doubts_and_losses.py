@@ -5,9 +5,9 @@ import streamlit as st
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.verdict.checks import Check
 from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.messages import in_app
 from slicewise.core.model.evaluator_evidence import is_about_evaluator
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.session import signed_in_as
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -27,7 +27,7 @@ def show_doubts(selection: Selection) -> None:
         key = f"{doubt.id}-{[run.id for run in selection.chosen]}"
         with st.container(border=True, gap="xsmall"):
             if doubt != in_verdict:
-                said = plain(with_controls_named(f"{doubt.note.finding} {doubt.note.remedy}"))
+                said = plain(f"{in_app(doubt.note.finding)} {in_app(doubt.note.remedy)}")
                 st.markdown(f":orange[:material/warning: **{whose} is in doubt.**] {said}")
             with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
                 is_of_file = not is_about_evaluator(doubt.note)

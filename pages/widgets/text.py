@@ -13,7 +13,7 @@ from typing import NoReturn
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.pages.widgets.option_names import with_controls_named
+from slicewise.core.messages import in_app
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 # Arrows, :icons: and links are found after escapes are undone. An empty span inside one hides it.
@@ -65,7 +65,7 @@ def announce(message: str) -> NoReturn:
 def show_error(error: SlicewiseError) -> None:
     """Draw an error. A long one scrolls, so that the controls that correct it stay in sight."""
     place = st.container(height=260, border=False) if str(error).count("\n") > 7 else st.container()
-    place.error(plain(with_controls_named(str(error))), icon=":material/error:")
+    place.error(plain(in_app(error.message)), icon=":material/error:")
 
 
 @contextmanager
@@ -90,4 +90,4 @@ def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
 def show_notes(notes: Sequence[str]) -> None:
     """Draw a result's notes as a bulleted list."""
     st.caption("What was guessed, derived or left out.")
-    st.markdown("\n".join(f"- {plain(with_controls_named(note))}" for note in notes))
+    st.markdown("\n".join(f"- {plain(in_app(note))}" for note in notes))

@@ -11,11 +11,11 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import signed_text, value_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import where_and_what
+from slicewise.core.messages import in_app
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.capabilities import false_alarms
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.navigation import link, page, samples_button
-from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
@@ -57,7 +57,7 @@ def show_verdict(
         "undecided": (place.warning, "help"),
     }[verdict.outcome]
     headline = verdict_headline(verdict.outcome, old, new, task_for(comparison.configuration))
-    alert(f"#### :material/{icon}: {headline}\n{plain(with_controls_named(verdict.reason))}")
+    alert(f"#### :material/{icon}: {headline}\n{plain(in_app(verdict.reason))}")
     show_warnings(comparison)
     if verdict.outcome == "pass":
         for exception in exceptions(comparison.checks)[:_MOST_EXCEPTIONS]:
@@ -73,7 +73,7 @@ def show_warnings(result: Evaluation | Comparison) -> None:
     """Draw those of a result's notes that are warnings."""
     for note in result.notes:
         if note.level == "warning":
-            st.warning(plain(with_controls_named(note.text)), icon=":material/warning:")
+            st.warning(plain(in_app(note.text)), icon=":material/warning:")
 
 
 def warn_of_findings(comparison: Comparison) -> None:
@@ -104,7 +104,7 @@ def show_checks(comparison: Comparison) -> None:
     """Draw a table of every check behind the verdict, with its outcome."""
     table = comparison.checks
     shown = table[["outcome", "kind", "rule", "slice", "finding"]].rename(columns=str.capitalize)
-    shown["Finding"] = shown["Finding"].map(with_controls_named)
+    shown["Finding"] = [in_app(check.finding) for check in comparison.all_checks]
     show_table(table, "checks", shown=shown, status="Outcome")
     st.caption("Every rule behind the verdict. One that is open is not settled, and need not be.")
     link("suites", "Edit the rules")

@@ -323,7 +323,7 @@ def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | No
     try:
         is_met = bool(len(facts.meeting(condition)))
     except SlicewiseError as error:
-        return f"The {case} cannot be applied. {error}"
+        return f"The {case} cannot be applied. " + error.message
     if unknown := facts.unknown_samples(condition):
         return f"The {case} lists samples that the dataset lacks: {examples(unknown)}."
     if not is_met:

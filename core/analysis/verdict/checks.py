@@ -11,6 +11,7 @@ from slicewise.core.analysis.scoring.wording import amount, change_in_words
 from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.analysis.verdict.margins import SliceChange
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import joined, option_hint, reworded
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.rules import ALL_SAMPLES, AcceptedLoss
 from slicewise.core.phrases import counted, examples, lower_first, upper_first
@@ -69,7 +70,7 @@ class Check:
             SlicewiseError: If the check is not a loss that can be accepted.
         """
         if self.loss is None or self.loss.baseline is None or self.loss.candidate is None:
-            raise SlicewiseError(f"This is no loss that can be accepted: {self.finding}")
+            raise SlicewiseError("This is no loss that can be accepted: " + self.finding)
         return AcceptedLoss(
             self.loss.metric,
             slice=None if self.slice == ALL_SAMPLES else self.slice,
@@ -191,15 +192,17 @@ def doubt_check(doubt: Doubt) -> Check:
     The finding leaves out the file's name, so that it reads the same however the file arrived.
     """
     whose, note = _DOUBTED.get(doubt.about, doubt.about), doubt.note
-    rule, seen = f"No doubt about the {whose} ({note.key})", lower_first(note.finding)
+    rule, seen = f"No doubt about the {whose} ({note.key})", reworded(note.finding, lower_first)
     if doubt.is_confirmed:
-        finding = f"The {whose} was in doubt: {seen} {note.remedy}"
+        finding = f"The {whose} was in doubt: " + seen + " " + note.remedy
         return Check(rule, ALL_SAMPLES, "pass", finding, "doubt")
     if not doubt.can_be_confirmed:
-        finding = f"The result is out of date. {note.finding} {note.remedy}"
+        finding = "The result is out of date. " + note.finding + " " + note.remedy
         return Check("The result is current", ALL_SAMPLES, "undecided", finding, "doubt")
-    confirming = f"If it is right as it is, confirm that (--confirm {doubt.id})."
-    finding = " ".join(filter(None, [f"The {whose} is in doubt: {seen}", note.remedy, confirming]))
+    confirming = "If it is right as it is, confirm that" + option_hint("--confirm", doubt.id) + "."
+    finding = joined(
+        " ", filter(None, [f"The {whose} is in doubt: " + seen, note.remedy, confirming])
+    )
     return Check(rule, ALL_SAMPLES, "undecided", finding, "doubt")
 
 

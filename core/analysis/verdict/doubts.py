@@ -9,6 +9,7 @@ import numpy as np
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.verdict.broken_stretch import broken_stretch_doubts
 from slicewise.core.arrays import Bools, Ints, run_starts
+from slicewise.core.messages import option_hint
 from slicewise.core.model.notes import OUT_OF_DATE, Note, as_notes, confirmations_in, doubt
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks.doubts import CHANCE, MANY, OutputCounts
@@ -19,7 +20,9 @@ _EXPLAIN_CHANCE = {"box-format", "class-numbers", "image-numbers", "score-direct
 _LEAST_SILENT = 10
 _SHARE_AT_AN_END, _SHARE_IN_THE_MIDDLE, _SHARE_SCATTERED = 0.01, 0.05, 0.1
 _UNLIKELY = 1e-6
-_FINISH = "Check that the run finished, or say that it never ran on them (--partial)."
+_FINISH = (
+    "Check that the run finished, or say that it never ran on them" + option_hint("--partial") + "."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +54,8 @@ class Doubt:
 
     def to_dict(self) -> dict[str, object]:
         """Return the doubt as the JSON output has it."""
-        said = {"finding": self.note.finding, "remedy": self.note.remedy, "file": self.note.file}
+        note = self.note
+        said = {"finding": str(note.finding), "remedy": str(note.remedy), "file": note.file}
         return {"id": self.id, "about": self.about, "confirmed": self.is_confirmed, **said}
 
 

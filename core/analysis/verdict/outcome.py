@@ -7,6 +7,7 @@ from typing import Literal
 from slicewise.core.analysis.scoring.wording import change_in_words, points
 from slicewise.core.analysis.verdict.checks import Check, margin_check
 from slicewise.core.analysis.verdict.margins import SliceChange
+from slicewise.core.messages import joined
 from slicewise.core.model.rules import ALL_SAMPLES, SAFEGUARD_WIDTH, Rules
 from slicewise.core.phrases import counted, lower_first
 
@@ -47,7 +48,7 @@ def blocked_verdict(checks: Sequence[Check], whole: SliceChange | None) -> Verdi
         sentences.append(doubts[0].finding)
     if more := len(doubts[1:]):
         sentences.append(f"There {'is' if more == 1 else 'are'} {counted(more, 'more doubt')}.")
-    return Verdict("fail" if first.outcome == "fail" else "undecided", " ".join(sentences))
+    return Verdict("fail" if first.outcome == "fail" else "undecided", joined(" ", sentences))
 
 
 def _advice(check: Check) -> str:

@@ -50,7 +50,7 @@ def read_rules(source: Source) -> Rules:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise file_error(source.name, f"It is not valid TOML: {error}.") from None
     except SlicewiseError as error:
-        raise file_error(source.name, str(error)) from None
+        raise file_error(source.name, error.message) from None
 
 
 def from_document(document: Mapping[str, Any]) -> Rules:

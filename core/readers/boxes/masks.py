@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.messages import option_hint
 from slicewise.core.model.run_lengths import measure_runs
 from slicewise.core.model.shapes import MASK_COLUMNS, rles_of
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
@@ -18,7 +19,9 @@ from slicewise.core.readers.files.findings import Findings
 _LEAST_NUMBERS = 6  # of a polygon; a shorter one covers nothing
 _LONGEST_OUTLINE = 10**7  # pycocotools takes 40 bytes for each pixel of it
 _REMEDIES = {
-    "missing": "Give every object a mask, or evaluate the boxes alone (--task detection).",
+    "missing": "Give every object a mask, or evaluate the boxes alone"
+    + option_hint("--task", "detection")
+    + ".",
     "form": "A mask is a list of polygons, each [x, y, x, y, ...], or has a 'size' and 'counts'.",
     "no size": "A polygon needs its image's size. Give the image a width and a height.",
     "outside": "The polygon reaches far outside its image. Give it in the image's pixels.",

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import counted, examples
 from slicewise.core.readers.boxes.attributes import attributes_in
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
@@ -64,7 +65,10 @@ def boxes_in_table(table: Table, upload: Upload, findings: Findings, role: str) 
     image = choose_column(rest, upload, findings, "id", IMAGE_NAMES)
     if image is None:
         raise file_error(
-            table.file, f"No column names the image. Choose it (--column id=NAME). {listing(table)}"
+            table.file,
+            "No column names the image. Choose it"
+            + option_hint("--column", "id=NAME")
+            + f". {listing(table)}",
         )
     label, numbering = _class_columns(rest, upload, findings, role)
     score = choose_column(rest, upload, findings, "score", _SCORE_NAMES)
@@ -131,8 +135,9 @@ def _box_columns(table: Table, upload: Upload, findings: Findings) -> tuple[list
     if found is None or len(found[0]) not in (1, 4):
         raise file_error(
             table.file,
-            "Its boxes were not found. Choose their four columns, or one that holds lists "
-            f"(--column box=X,Y,WIDTH,HEIGHT). {listing(table)}",
+            "Its boxes were not found. Choose their four columns, or one that holds lists"
+            + option_hint("--column", "box=X,Y,WIDTH,HEIGHT")
+            + f". {listing(table)}",
         )
     findings.roles["box"] = ",".join(found[0])
     return found
@@ -239,4 +244,8 @@ def _difficult_note(count: int, upload: Upload) -> str:
     marked = f"{counted(count, 'object')} marked 'difficult'"
     if upload.count_difficult:
         return f"{marked} will be scored like any other."
-    return f"{marked} will be ignored, as in Pascal VOC. They can be scored (--count-difficult)."
+    return (
+        f"{marked} will be ignored, as in Pascal VOC. They can be scored"
+        + option_hint("--count-difficult")
+        + "."
+    )

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -110,9 +111,9 @@ def as_spelt_in(
     return spelt
 
 
-def mapping_option(written: str, meant: str) -> str:
-    """Return the `--class-map` option that maps `written` to `meant`, quoted for a shell."""
-    return f"--class-map {shlex.quote(f'{written}={meant}')}"
+def class_map_hint(written: str, meant: str) -> str:
+    """Return the hint at the class map from `written` to `meant`, quoted for a shell."""
+    return option_hint("--class-map", shlex.quote(f"{written}={meant}"))
 
 
 def doubt_class_names(extra: Sequence[str], unused: Sequence[str], findings: Findings) -> None:
@@ -127,8 +128,9 @@ def doubt_class_names(extra: Sequence[str], unused: Sequence[str], findings: Fin
     findings.doubt(
         "class-names",
         f"It names {examples(extra)}, which the ground truth lacks, and never {examples(unused)}.",
-        "If they are the same classes, say which is which "
-        f"({mapping_option(extra[0], likeliest)}).",
+        "If they are the same classes, say which is which"
+        + class_map_hint(extra[0], likeliest)
+        + ".",
     )
 
 

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.columns.roles import ID_NAMES, chosen_column, find_column, named_like
 from slicewise.core.readers.files.findings import Findings
@@ -59,8 +60,11 @@ def rows_of_model(table: Table, upload: Upload, findings: Findings) -> Table:
     if upload.model not in names and len(names) > 1:
         raise file_error(
             table.file,
-            f"Column {quoted(column)} names several models: {examples(names)}. Name the one to "
-            "read (--name), or say that it names none (--column model=).",
+            f"Column {quoted(column)} names several models: {examples(names)}. Name the one to read"
+            + option_hint("--name")
+            + ", or say that it names none"
+            + option_hint("--column", "model=")
+            + ".",
         )
     name = upload.model if len(names) > 1 else names[0]
     findings.note(f"read the rows of the model {quoted(name)}.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -140,8 +141,9 @@ def choose_column(
     if len(found) > 1:
         raise file_error(
             table.file,
-            f"Columns {examples(found)} could each be the {role}. "
-            f"Choose one (--column {role}=NAME).",
+            f"Columns {examples(found)} could each be the {role}. Choose one"
+            + option_hint("--column", f"{role}=NAME")
+            + ".",
         )
     return assign(findings, role, found[0] if found else None)
 
@@ -191,5 +193,7 @@ def doubt_a_copy_of_the_truth(
         findings.doubt(
             "copy-of-truth",
             f"Column {quoted(column)} equals the ground truth in every row.",
-            f"Give the model's own file, or choose its column (--column {role}=NAME).",
+            "Give the model's own file, or choose its column"
+            + option_hint("--column", f"{role}=NAME")
+            + ".",
         )

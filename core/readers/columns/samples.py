@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import counted, examples, quoted
@@ -101,7 +102,9 @@ def read_samples(
         raise file_error(
             table.file,
             f"None of its ids, such as {examples(ids, 3)}, is in the ground truth, which has "
-            f"{examples(dataset.ids, 3)}. Check the files, or choose the id (--column id=NAME).",
+            f"{examples(dataset.ids, 3)}. Check the files, or choose the id"
+            + option_hint("--column", "id=NAME")
+            + ".",
         )
     if len(ids) == len(dataset) and (places == np.arange(len(ids))).all():
         return table, dataset.ids
@@ -243,8 +246,8 @@ def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
         findings,
         differs,
         column,
-        "An earlier row has this id and other values. Keep one row for each sample, "
-        "or choose another id (--column id=NAME).",
+        "An earlier row has this id and other values. Keep one row for each sample, or choose "
+        "another id" + option_hint("--column", "id=NAME") + ".",
     )
     if merged := len(repeats) - int(differs.sum()):
         findings.note(f"merged {counted(merged, 'row')} that repeated an earlier one exactly.")
@@ -277,14 +280,18 @@ def _places_by_position(
         raise file_error(
             findings.file,
             f"It has {counted(len(ids), 'row')} for {counted(len(places), 'sample')}, and "
-            f"{lacking} no id column to pair them by. Add one, or choose it (--column id=NAME).",
+            f"{lacking} no id column to pair them by. Add one, or choose it"
+            + option_hint("--column", "id=NAME")
+            + ".",
         )
     numbers = _row_numbers(len(ids))
     if column is not None and not ids.equals(numbers) and ids.isin(numbers).all():
         raise file_error(
             findings.file,
             f"Column {quoted(column)} holds row numbers out of order, and the ground truth has no "
-            "id column. Give it one, or pair the rows as they stand (--column id=).",
+            "id column. Give it one, or pair the rows as they stand"
+            + option_hint("--column", "id=")
+            + ".",
         )
     findings.note(f"{lacking} no id column, so rows were paired by position.")
     return places if len(ids) == len(places) else np.arange(len(ids))

@@ -3,13 +3,15 @@
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats
+from slicewise.core.messages import option_hint
 from slicewise.core.readers.files.findings import Findings
 
 _ROUNDING = 1e-3
 
 NO_PROBABILITY = (
-    "Probabilities run from 0 to 1. Divide percentages by 100, or say what kind of score this is "
-    "(--score-type logit, raw or distance)."
+    "Probabilities run from 0 to 1. Divide percentages by 100, or say what kind of score this is"
+    + option_hint("--score-type", "logit, raw or distance")
+    + "."
 )
 
 

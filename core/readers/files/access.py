@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 
 _CONFINED_TO = "SLICEWISE_CONFINED_TO"
 
@@ -39,6 +40,7 @@ def check_allowed(path: Path) -> None:
     if not is_allowed(path):
         raise file_error(
             str(path),
-            "This server reads only under the folders that its operator lists (--allow-folder). "
-            "Upload it instead.",
+            "This server reads only under the folders that its operator lists"
+            + option_hint("--allow-folder")
+            + ". Upload it instead.",
         )

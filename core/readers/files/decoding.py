@@ -3,10 +3,13 @@
 import math
 
 from slicewise.core.errors import SlicewiseError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import quoted
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-STATE_THE_ENCODING = "Save it as UTF-8, or state its encoding (--encoding NAME)."
+STATE_THE_ENCODING = (
+    "Save it as UTF-8, or state its encoding" + option_hint("--encoding", "NAME") + "."
+)
 
 
 def decoded(name: str, content: bytes, stated: str | None = None) -> tuple[str, str]:
@@ -28,7 +31,9 @@ def decoded(name: str, content: bytes, stated: str | None = None) -> tuple[str, 
         try:
             return content.decode(stated).removeprefix("\N{BYTE ORDER MARK}"), stated
         except UnicodeError:
-            raise file_error(name, f"It is not in {quoted(stated)}. {STATE_THE_ENCODING}") from None
+            raise file_error(
+                name, f"It is not in {quoted(stated)}. " + STATE_THE_ENCODING
+            ) from None
     from charset_normalizer import from_bytes
 
     # With no text sampled, the first encoding that fits every byte wins. Judged by how its
@@ -42,7 +47,7 @@ def decoded(name: str, content: bytes, stated: str | None = None) -> tuple[str, 
         preemptive_behaviour=False,
     ).best()
     if match is None:
-        raise file_error(name, f"It is no text that Slicewise can read. {STATE_THE_ENCODING}")
+        raise file_error(name, "It is no text that Slicewise can read. " + STATE_THE_ENCODING)
     return str(match), match.encoding
 
 

@@ -136,13 +136,13 @@ class Findings:
 
     def note(self, text: str) -> None:
         """Record a remark about the file, unless it has been recorded already."""
-        if (line := f"{self.file}: {text}") not in self.notes:
+        if (line := f"{self.file}: " + text) not in self.notes:
             self.notes.append(line)
 
     def note_about_dataset(self, text: str) -> None:
         """Record a note that stays with the dataset, even where the file is a model's."""
         self.note(text)
-        self.dataset_notes.append(f"{self.file}: {text}")
+        self.dataset_notes.append(f"{self.file}: " + text)
 
     def warn(self, finding: str) -> None:
         """Record a warning that the user should see, but that does not affect the verdict."""

@@ -13,6 +13,7 @@ from pathlib import Path, PurePath
 from typing import Any, TypeVar
 
 from slicewise.core.errors import NO_MEMORY, InputError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples
 from slicewise.core.readers.files import limits
@@ -243,8 +244,8 @@ def _only_table(folder: Folder) -> bytes:
     if not members:
         raise file_error(
             folder.name,
-            "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the "
-            "images, give it as those (--images).",
+            "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the images, "
+            "give it as those" + option_hint("--images") + ".",
         )
     if len(members) > 1:
         raise file_error(

@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 
 from slicewise.core.errors import InputError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.readers.files.folders import ZipFolder
 from slicewise.core.readers.files.json_text import looks_like_json
 from slicewise.core.readers.files.size_checks import NPY_OPENING, opens_as_json
@@ -71,7 +72,7 @@ def _refuse_other_files(source: Source) -> None:
             source.name,
             "It is no table: it holds NUL bytes, which text does not. Give CSV, JSON, xlsx, "
             "Parquet, NumPy arrays or a zip of label files. If it is UTF-16 with no byte-order "
-            "mark, say so (--encoding utf-16-le or utf-16-be).",
+            "mark, say so" + option_hint("--encoding", "utf-16-le or utf-16-be") + ".",
         )
     if (preamble := _PREAMBLE.match(head)) and opens_as_json(head[preamble.end() :]):
         raise file_error(

@@ -10,6 +10,7 @@ import pandas as pd
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import ModelFiles, check_files
+from slicewise.core.messages import option_hint, reworded
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, DatasetInfo, Inferences, Outcomes
 from slicewise.core.model.dataset_columns import columns_of
@@ -78,7 +79,9 @@ def check_answers(plan: Plan, files: ModelFiles) -> ImportCheck:
         # Rows cannot be matched by position: a folder is seldom listed in the manifest's order.
         if not answering.outputs.is_drawn and "id" not in file.columns:
             remedy = (
-                "It has no column of the manifest's ids. Add it, or choose it (--column id=NAME)."
+                "It has no column of the manifest's ids. Add it, or choose it"
+                + option_hint("--column", "id=NAME")
+                + "."
             )
             return replace(check, error=file_error(file.upload.source.name, remedy))
     return replace(check, error=check.error and _of_the_manifest(check.error))
@@ -99,14 +102,16 @@ def _of_the_manifest(error: SlicewiseError) -> SlicewiseError:
     if not isinstance(error, InputError):
         return error
 
-    def reworded(remedy: str) -> str:
+    def for_manifest(remedy: str) -> str:
         is_of_ids = "its ids" in remedy or "no such image" in remedy
         if not is_of_ids:
             return remedy
-        found = remedy.replace("he ground truth", "he manifest")
-        return f"{found} Other relations or other inputs make other ids."
+        found = reworded(remedy, lambda text: text.replace("he ground truth", "he manifest"))
+        return found + " Other relations or other inputs make other ids."
 
-    return InputError([replace(p, remedy=reworded(p.remedy)) for p in error.problems], error.count)
+    return InputError(
+        [replace(p, remedy=for_manifest(p.remedy)) for p in error.problems], error.count
+    )
 
 
 def gathered(

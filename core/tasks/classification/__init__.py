@@ -1,6 +1,7 @@
 """The classification task, in which each sample has one true label."""
 
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import Condition, OneOf
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.readers.columns.roles import (
@@ -78,8 +79,11 @@ class Classification(FileTask):
             raise file_error(
                 findings.file,
                 "Its answers are numbers, and the wrong ones lie near the truth, as ages or "
-                "ratings do. Say whether a near miss is better than a far one (--task regression), "
-                "or just as wrong (--task classification).",
+                "ratings do. Say whether a near miss is better than a far one"
+                + option_hint("--task", "regression")
+                + ", or just as wrong"
+                + option_hint("--task", "classification")
+                + ".",
             )
 
     models_in = staticmethod(models_in)

@@ -4,10 +4,11 @@ import numpy as np
 import pyarrow as pa
 
 from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.model.notes import Note, doubt, with_statement
 from slicewise.core.phrases import quoted
-from slicewise.core.readers.columns.labels import mapping_option
+from slicewise.core.readers.columns.labels import class_map_hint
 from slicewise.core.readers.columns.numbers import parse_numbers
 from slicewise.core.stats.chance import skill_of_labels, skill_of_scores
 from slicewise.core.tasks.doubts import chance_doubts
@@ -48,8 +49,11 @@ def doubts_about_scores(scores: Floats, is_class: Bools, name: str, *, stated: b
     note = doubt(
         "score-direction",
         f"Its score fits far better as that of the other class: it is lower for {quoted(name)}.",
-        "Say which class it is for (--positive CLASS), or that it is a distance "
-        "(--score-type distance).",
+        "Say which class it is for"
+        + option_hint("--positive", "CLASS")
+        + ", or that it is a distance"
+        + option_hint("--score-type", "distance")
+        + ".",
     )
     return with_statement(note, stated)
 
@@ -71,7 +75,7 @@ def _exchanged_classes(truth: Ints, predicted: Ints, classes: list[str]) -> list
         f"Its labels fit far better with some classes exchanged: what it calls {quoted(first)} is "
         f"mostly {quoted(second)}."
     )
-    remedy = f"If it orders the classes in another way, say so ({mapping_option(first, second)})."
+    remedy = "If it orders the classes in another way, say so" + class_map_hint(first, second) + "."
     return [doubt("class-numbers", finding, remedy)]
 
 

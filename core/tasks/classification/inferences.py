@@ -11,15 +11,16 @@ import pandas as pd
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.columns.labels import (
     Classes,
+    class_map_hint,
     distinct,
     doubt_class_names,
     label_key,
     label_number,
-    mapping_option,
 )
 from slicewise.core.readers.columns.roles import (
     CONFIDENCE_NAMES,
@@ -77,8 +78,9 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     if outputs.predicted is None and outputs.score is None and not outputs.by_class:
         raise file_error(
             table.file,
-            "No column holds a prediction or a score. Choose one (--column prediction=NAME or "
-            f"--column score=NAME). {listing(table)}",
+            "No column holds a prediction or a score. Choose one"
+            + option_hint("--column", "prediction=NAME", "score=NAME")
+            + f". {listing(table)}",
         )
     _compare_truth(outputs, dataset, truth)
     _check_classes(outputs, dataset, truth)
@@ -127,8 +129,12 @@ def _settle_plain_label(outputs: Outputs, dataset: Dataset, truth: Ints) -> None
     if findings.truth_from_inferences and "truth" not in findings.roles:
         raise file_error(
             table.file,
-            f"Column {quoted(column)} cannot be both the ground truth and the prediction. Give "
-            "the ground truth (--truth), or choose the columns (--column prediction=NAME).",
+            f"Column {quoted(column)} cannot be both the ground truth and the prediction. Give the "
+            "ground truth"
+            + option_hint("--truth")
+            + ", or choose the columns"
+            + option_hint("--column", "prediction=NAME")
+            + ".",
         )
     assign(findings, "prediction", column)
     outputs.read_prediction(column)
@@ -179,14 +185,14 @@ def _compare_truth(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
     if paired_by_position(findings, dataset):
         remedy = "Rows are paired by position, so they must be in one order. Add an id column."
     elif findings.truth_from_inferences:
-        remedy = "Give the ground truth that both models are held to (--truth)."
+        remedy = "Give the ground truth that both models are held to" + option_hint("--truth") + "."
     else:
         findings.note(
             f"column {quoted(column)} differs from the ground truth in "
             f"{counted(int(differs.sum()), 'row')}, and was not used."
         )
         return
-    table.flag(findings, differs, column, f"The ground truth has another label here. {remedy}")
+    table.flag(findings, differs, column, "The ground truth has another label here. " + remedy)
     findings.stop_if_flagged()
 
 
@@ -211,10 +217,16 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
             column = roles.get("prediction") or roles["score"]
         remedy = (
             f"None of its classes ({examples(extra)}) is in the ground truth, which has "
-            f"{examples(names[:known])}. Say which is which ({mapping_option(extra[0], names[0])})."
+            f"{examples(names[:known])}. Say which is which"
+            + class_map_hint(extra[0], names[0])
+            + "."
         )
         if not np.isnan(labels_as_numbers([extra[0], names[0]])).any():
-            remedy += " If these are amounts and not classes, say so (--task regression)."
+            remedy += (
+                " If these are amounts and not classes, say so"
+                + option_hint("--task", "regression")
+                + "."
+            )
         raise InputError([Problem(file=findings.file, column=column, remedy=remedy)])
     findings.note(f"kept classes that the ground truth never uses: {examples(extra)}.")
     top = _top_labels(outputs)
@@ -226,8 +238,9 @@ def _check_classes(outputs: Outputs, dataset: Dataset, truth: Ints) -> None:
             findings.doubt(
                 "class-numbers",
                 f"Its class numbers fit far better when moved by {shift:+d}.",
-                "If they count from another start, say so "
-                f"(--class-shift {outputs.upload.class_shift + shift}).",
+                "If they count from another start, say so"
+                + option_hint("--class-shift", str(outputs.upload.class_shift + shift))
+                + ".",
             )
             return
     if unused:
@@ -281,8 +294,8 @@ def _columns_and_layout(outputs: Outputs, dataset: Dataset) -> tuple[dict[str, A
     if not binary:
         raise file_error(
             findings.file,
-            f"One score cannot choose among {counted(true_classes, 'class')}. "
-            "Add the predicted label (--column prediction=NAME), or a column for each class.",
+            f"One score cannot choose among {counted(true_classes, 'class')}. Add the predicted "
+            "label" + option_hint("--column", "prediction=NAME") + ", or a column for each class.",
         )
     assert score_class is not None
     findings.note(f"read its score as that of the class {quoted(score_class)}.")
@@ -299,8 +312,9 @@ def _class_of_single_score(outputs: Outputs, dataset: Dataset) -> str | None:
         if positive is None:
             raise file_error(
                 outputs.findings.file,
-                f"Its score could be for {quoted(names[0])} or for {quoted(names[1])}. "
-                "Say which (--positive CLASS).",
+                f"Its score could be for {quoted(names[0])} or for {quoted(names[1])}. Say which"
+                + option_hint("--positive", "CLASS")
+                + ".",
             )
         return positive
     kind = outputs.upload.score_type

@@ -7,6 +7,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, sigmoid
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.columns.labels import Classes
@@ -66,7 +67,9 @@ def judge(
         ranks = _judge_labels(units, rows, classes, layout["score_type"], notes)
     if len(classes) == 2 and positive not in classes.names:
         positive = classes.names[1]
-        notes.append(f"{quoted(positive)} is taken as the positive class (--positive).")
+        notes.append(
+            f"{quoted(positive)} is taken as the positive class" + option_hint("--positive") + "."
+        )
     # One option reads both models' files, so only insisting on the usual class says much.
     insists_on_class = info["positive"] is not None and (
         info["positive"] == score_class == obvious_positive(classes.names)

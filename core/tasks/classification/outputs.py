@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import InputError, Problem, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.columns import scores
 from slicewise.core.readers.columns.labels import Classes, as_spelt_in, distinct, translated
@@ -157,8 +158,9 @@ def _score_pattern(outputs: Outputs) -> str | None:
     if len(patterns) > 1:
         raise file_error(
             table.file,
-            f"Columns {examples(patterns)} could each be the scores. "
-            f"Choose one set (--column score={quoted(patterns[0])}).",
+            f"Columns {examples(patterns)} could each be the scores. Choose one set"
+            + option_hint("--column", f"score={quoted(patterns[0])}")
+            + ".",
         )
     return patterns[0] if patterns else None
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, DatasetInfo
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.columns.labels import (
@@ -48,8 +49,11 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
     if column is None:
         raise file_error(
             table.file,
-            "No column holds the ground truth. Give a file that does (--truth), or choose the "
-            f"column (--column truth=NAME). {listing(table)}",
+            "No column holds the ground truth. Give a file that does"
+            + option_hint("--truth")
+            + ", or choose the column"
+            + option_hint("--column", "truth=NAME")
+            + f". {listing(table)}",
         )
     spellings, cells = distinct(table.text(column))
     spellings = _with_gaps_emptied(spellings)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import InputError, SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import Condition, OneOf
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import OBJECT, Dataset, Outcomes
@@ -136,7 +137,9 @@ class Detection(FileTask):
         if self.shape not in (None, info["layout"]["shape"]):
             raise SlicewiseError(
                 f"The inferences have no {self.shape}, so they cannot be judged as {self.name}. "
-                "Upload some that have, or judge their boxes (--task detection)."
+                "Upload some that have, or judge their boxes"
+                + option_hint("--task", "detection")
+                + "."
             )
         return judge(dataset, rows, info, self.protocol, self.overlaps, self.shape)
 

@@ -8,6 +8,7 @@ from typing import get_args
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.files.findings import Findings
@@ -49,7 +50,7 @@ def checked_boxes(boxes: BoxFile, box_format: BoxFormat, findings: Findings, opt
     numbers = "fractions of the image" if in_fractions(box_format) else "finite numbers"
     remedy = (
         f"A box needs {numbers}, and a width and height of 0 or more. Mend it, or check the box "
-        f"format ({option})."
+        "format" + option_hint(option) + "."
     )
     boxes.flag(findings, ~sound, "box", lambda at: boxes.box[at].tolist(), remedy)
     return box
@@ -147,14 +148,18 @@ def warn_of_better_format(
             "box-format",
             f"Its boxes fit far better as {best}: {fits[best]} of the {probed} most confident "
             f"then lie on an object, against {as_read} as {chosen}.",
-            f"If that is how they were written, say so (--box-format {best}).",
+            "If that is how they were written, say so" + option_hint("--box-format", best) + ".",
             stated=stated,
         )
     elif not as_read and not in_fractions(chosen) and np.abs(probe.written).max() <= 1:
         findings.doubt(
             "box-format",
             "No box is larger than a pixel, so they look like fractions.",
-            "Give the images (--images), and choose the format (--box-format xywh-fraction).",
+            "Give the images"
+            + option_hint("--images")
+            + ", and choose the format"
+            + option_hint("--box-format", "xywh-fraction")
+            + ".",
             stated=stated,
         )
     elif (possible := min(probed, probe.objects)) >= _LEAST_TO_DOUBT and as_read < possible / 5:
@@ -193,7 +198,7 @@ def warn_of_boxes_outside(
         findings.doubt(
             "box-format",
             "No box is larger than a pixel, so they look like fractions.",
-            f"If they are, say so (--truth-box-format {chosen}-fraction).",
+            "If they are, say so" + option_hint("--truth-box-format", f"{chosen}-fraction") + ".",
             stated=stated,
         )
     elif (as_read := share_outside(chosen)) > 0.25:
@@ -202,6 +207,8 @@ def warn_of_boxes_outside(
             findings.doubt(
                 "box-format",
                 f"{as_read:.0%} of its boxes reach outside their images, and fit as {best}.",
-                f"If that is how they were written, say so (--truth-box-format {best}).",
+                "If that is how they were written, say so"
+                + option_hint("--truth-box-format", best)
+                + ".",
                 stated=stated,
             )

@@ -5,6 +5,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import Problem
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
@@ -12,10 +13,10 @@ from slicewise.core.readers.boxes.rows import ONLY_CLASS
 from slicewise.core.readers.columns.labels import (
     Classes,
     as_spelt_in,
+    class_map_hint,
     doubt_class_names,
     label_key,
     label_number,
-    mapping_option,
     translated,
 )
 from slicewise.core.readers.files.findings import Findings
@@ -23,7 +24,11 @@ from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.detection.info import truth_info
 
 _LEAST_FOR_A_SHIFT, _LEAST_FOR_ANY_ORDER = 5, 20
-_ASK_FOR_NAMES = "Say which is which, or give the file that lists its class names (--class-map)."
+_ASK_FOR_NAMES = (
+    "Say which is which, or give the file that lists its class names"
+    + option_hint("--class-map")
+    + "."
+)
 
 
 _LEAST_TO_SWITCH = 5  # boxes on an object
@@ -72,7 +77,7 @@ def counted_from_zero(
         findings.doubt(
             "class-numbers",
             f"Its class numbers were counted from 0, and fit as well or better counted {best}.",
-            "If they count from 1, say so (--class-shift -1).",
+            "If they count from 1, say so" + option_hint("--class-shift", "-1") + ".",
         )
     return None
 
@@ -170,7 +175,11 @@ class ClassBinding:
         )
 
     def _shift_remedy(self, shift: int) -> str:
-        return f"moved by {shift:+d} (--class-shift {self._upload.class_shift + shift})."
+        return (
+            f"moved by {shift:+d}"
+            + option_hint("--class-shift", str(self._upload.class_shift + shift))
+            + "."
+        )
 
     def _flag_unknown(self, refused: np.ndarray, findings: Findings) -> None:
         names, ids = truth_info(self._dataset)["classes"], truth_info(self._dataset)["category_ids"]
@@ -179,17 +188,24 @@ class ClassBinding:
         ]
         advice = _ASK_FOR_NAMES
         if all(label_number(name) is not None for name in names) and self._named.any():
-            advice = "Give the file that lists the ground truth's names (--truth-class-map)."
+            advice = (
+                "Give the file that lists the ground truth's names"
+                + option_hint("--truth-class-map")
+                + "."
+            )
         for shift in (1, -1):
             if (codes := self._shifted(shift)).min() >= 0 and self._agreement(codes) >= 0.5:
-                advice = f"All fit when {self._shift_remedy(shift)}"
-        remedy = f"The ground truth has no such class; it has {examples(listed, 3)}. {advice}"
+                advice = "All fit when " + self._shift_remedy(shift)
+        remedy = f"The ground truth has no such class; it has {examples(listed, 3)}. " + advice
         if self._meant == [ONLY_CLASS]:
             commonest = next(iter(self._dataset.truth["label"].mode()), "NAME")
             remedy = (
-                f"No column holds the class, and the ground truth has several: "
-                f"{examples(listed, 3)}. Choose a column (--column prediction=NAME), or say which "
-                f"class all its boxes have ({mapping_option(ONLY_CLASS, commonest)})."
+                "No column holds the class, and the ground truth has several: "
+                f"{examples(listed, 3)}. Choose a column"
+                + option_hint("--column", "prediction=NAME")
+                + ", or say which class all its boxes have"
+                + class_map_hint(ONLY_CLASS, commonest)
+                + "."
             )
             findings.add(Problem(file=findings.file, remedy=remedy))
             return
@@ -226,10 +242,12 @@ class ClassBinding:
             remedy = "Check the class map and the class shift."
             findings.doubt("class-numbers", f"Its {finding}", remedy, stated=is_insisted_on)
             return
-        advice = f"They fit when {self._shift_remedy(shifts[0])}" if shifts else _ASK_FOR_NAMES
+        advice = "They fit when " + self._shift_remedy(shifts[0]) if shifts else _ASK_FOR_NAMES
         same = self._meant[wrong["written"]]
         insist = f"If the model really is that wrong, map a class to itself ({same}={same})."
         column = self._boxes.columns["class"]
         findings.add(
-            Problem(file=findings.file, column=column, remedy=f"Its {finding} {advice} {insist}")
+            Problem(
+                file=findings.file, column=column, remedy=f"Its {finding} " + advice + f" {insist}"
+            )
         )

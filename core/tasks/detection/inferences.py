@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import Problem, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import BOX_COLUMNS, Dataset, Inferences
 from slicewise.core.model.shapes import Shape
 from slicewise.core.phrases import counted, examples, quoted
@@ -115,7 +116,11 @@ def _shape_to_keep(boxes: BoxFile, dataset: Dataset, findings: Findings) -> Shap
     shape: Shape | None = truth_info(dataset)["shape"]
     if shape is None or shape in boxes.shapes or not len(boxes.score):
         return shape
-    findings.warn(f"It has no {shape}, so only its boxes can be scored (--task detection).")
+    findings.warn(
+        f"It has no {shape}, so only its boxes can be scored"
+        + option_hint("--task", "detection")
+        + "."
+    )
     return None
 
 
@@ -155,17 +160,18 @@ def _samples(
     if not upload.skip_unknown or (len(places) and (places < 0).all()):
         remedy = (
             f"The ground truth has no such image; it has {examples(dataset.ids, 3)}. Check the "
-            "files, or leave such rows out (--skip-unknown)."
+            "files, or leave such rows out" + option_hint("--skip-unknown") + "."
         )
         if truth_info(dataset)["omits_empty_images"]:
             remedy += (
-                " If it has no object, the ground truth needs it all the same: give the images "
-                "(--images), an empty label file, or a row with no box."
+                " If it has no object, the ground truth needs it all the same: give the images"
+                + option_hint("--images")
+                + ", an empty label file, or a row with no box."
             )
         if findings.unknown and not upload.id_shift:
             for shift in (1, -1):
                 if shifted_samples(ids, shift, dataset).min() >= 0:
-                    remedy += f" Or it counts from another start: all fit when {_moved_by(shift)}"
+                    remedy += " Or it counts from another start: all fit when " + _moved_by(shift)
         boxes.flag(findings, boxes.image.firsts(sample < 0), "id", boxes.image.at, remedy)
     elif left_out := int((sample < 0).sum()):
         findings.note(f"left out {counted(left_out, 'detection')} on unknown images.")
@@ -173,7 +179,9 @@ def _samples(
 
 
 def _moved_by(shift: int) -> str:
-    return f"its image numbers are moved by {shift:+d} (--id-shift {shift})."
+    return (
+        f"its image numbers are moved by {shift:+d}" + option_hint("--id-shift", str(shift)) + "."
+    )
 
 
 def _warn_of_poor_fit(
@@ -196,7 +204,9 @@ def _warn_of_poor_fit(
                 "image-numbers",
                 f"Only {as_read} of its {len(probe.rows)} most confident boxes lie on an object, "
                 f"and {fit} do when its image numbers are moved by {shift:+d}.",
-                f"If they count from another start, say so (--id-shift {shift}).",
+                "If they count from another start, say so"
+                + option_hint("--id-shift", str(shift))
+                + ".",
             )
             return
     # One option reads both models' files. So a format that was stated for the sake of the other
@@ -254,9 +264,10 @@ def _scores(boxes: BoxFile, upload: Upload, findings: Findings) -> Floats:
     if len(score) and np.isnan(score).all() and findings.is_whole:
         raise file_error(
             findings.file,
-            "Its boxes have no scores, so it looks like ground truth. Give results that have "
-            "them, or choose their column (--column score=NAME). Ultralytics writes them with "
-            "save_conf=True.",
+            "Its boxes have no scores, so it looks like ground truth. Give results that have them, "
+            "or choose their column"
+            + option_hint("--column", "score=NAME")
+            + ". Ultralytics writes them with save_conf=True.",
         )
 
     def value(at: int) -> float:

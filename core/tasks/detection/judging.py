@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, stable_order
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.model.shapes import Shape, points_of, shape_columns
 from slicewise.core.parallel import on_all_cores
@@ -102,8 +103,9 @@ def _cap(object_keys: Ints, ranks: Ints, protocol: Protocol) -> tuple[int, list[
     if cap > usual:
         notes.append(
             f"An image has {most:,} true objects of one class, so AP takes the best {cap:,} "
-            f"detections of a class in an image, where COCO takes {usual}. Give a cap to fix it "
-            f"(--caps {usual})."
+            f"detections of a class in an image, where COCO takes {usual}. Give a cap to fix it"
+            + option_hint("--caps", str(usual))
+            + "."
         )
     if beyond := int((ranks >= cap).sum()):
         notes.append(

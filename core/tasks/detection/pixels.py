@@ -8,14 +8,15 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.tasks.detection.info import truth_info
 
 _NO_SIZES = (
-    "The boxes are fractions of images whose sizes are not known, so no object has a size. "
-    "Give the images (--images) for AP and AR by size."
+    "The boxes are fractions of images whose sizes are not known, so no object has a size. Give "
+    "the images" + option_hint("--images") + " for AP and AR by size."
 )
 
 
@@ -25,9 +26,10 @@ def lacking_size(dataset: Dataset, samples: Ints) -> str | None:
     if not len(lacking):
         return None
     return (
-        "Boxes in fractions and boxes in pixels can only meet where the image's size is known, "
-        f"and that of {quoted(dataset.ids[int(lacking[0])])} is not. Give the images (--images), "
-        "or metadata with a width and a height."
+        "Boxes in fractions and boxes in pixels can only meet where the image's size is known, and "
+        f"that of {quoted(dataset.ids[int(lacking[0])])} is not. Give the images"
+        + option_hint("--images")
+        + ", or metadata with a width and a height."
     )
 
 

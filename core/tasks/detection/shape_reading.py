@@ -10,6 +10,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Info
 from slicewise.core.model.shapes import PERSON_SIGMAS, Shape, point_columns, points_of
 from slicewise.core.phrases import counted, quoted
@@ -67,7 +68,11 @@ def shaped(
         boxes = _in_pixels(boxes, sizes, left_out, findings, of_truth=dataset is None)
     for shape in boxes.shapes:
         if shape != keep:
-            findings.note(f"its {shape} are not scored. Another task scores them (--task).")
+            findings.note(
+                f"its {shape} are not scored. Another task scores them"
+                + option_hint("--task")
+                + "."
+            )
     read = keep or (next(iter(boxes.shapes), None) if len(boxless) else None)
     area, counts = np.full(len(sizes), np.nan), None
     if read == "masks":
@@ -100,8 +105,11 @@ def _in_pixels(
         raise file_error(
             findings.file,
             f"Its {shape} are fractions of images whose size is not known, such as "
-            f"{quoted(boxes.image.at(int(lacking.argmax())))}. Give the images (--images) or "
-            "metadata with a width and a height, or score the boxes alone (--task detection).",
+            f"{quoted(boxes.image.at(int(lacking.argmax())))}. Give the images"
+            + option_hint("--images")
+            + " or metadata with a width and a height, or score the boxes alone"
+            + option_hint("--task", "detection")
+            + ".",
         )
     sizes, written = np.nan_to_num(sizes, nan=1), []
     for points, size in zip(boxes.fractional.points, sizes, strict=True):

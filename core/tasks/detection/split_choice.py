@@ -8,6 +8,7 @@ import numpy as np
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import SlicewiseError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.boxes.splits import Split, SplitSource, splits_of
@@ -101,7 +102,9 @@ def _joined(
             f"The predictions are on images of {described[0]}, but on only {min(shares):.0%} of "
             f"those of {quoted(used[int(np.argmin(shares))].name)}. The objects of the rest count "
             "as misses.",
-            f"{_NAME_THE_SPLIT} Then leave out the other images (--skip-unknown).",
+            f"{_NAME_THE_SPLIT} Then leave out the other images"
+            + option_hint("--skip-unknown")
+            + ".",
         )
     labels = {image: label for split in used for image, label in split.labels.items()}
     return Split(described[0], labels, sum(split.orphans for split in used))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, stable_order
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import BOX_COLUMNS, OBJECT, Dataset
 from slicewise.core.model.shapes import Shape, shape_columns
 from slicewise.core.phrases import counted
@@ -54,8 +55,8 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     if not boxes.images or findings.truth_from_inferences:
         raise file_error(
             findings.file,
-            "It is no ground truth. Give the COCO file that has 'images' and 'annotations', or "
-            "the labels as YOLO text, Pascal VOC XML or a table (--truth).",
+            "It is no ground truth. Give the COCO file that has 'images' and 'annotations', or the "
+            "labels as YOLO text, Pascal VOC XML or a table" + option_hint("--truth") + ".",
         )
     if _LVIS_KEYS & boxes.images[0].keys():
         raise file_error(
@@ -72,8 +73,8 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     if shape is not None and shape not in boxes.shapes and len(sample):
         raise file_error(
             findings.file,
-            f"It has no {shape}, and {task} needs them. Give COCO JSON that has them, or "
-            "evaluate its boxes (--task detection).",
+            f"It has no {shape}, and {task} needs them. Give COCO JSON that has them, or evaluate "
+            "its boxes" + option_hint("--task", "detection") + ".",
         )
     if boxes.shapes or boxes.is_pixel_text:
         findings.stop_if_flagged()  # shapes can only be read once their images are known
@@ -103,7 +104,7 @@ def read_truth(upload: Upload, findings: Findings, task: str, shape: Shape | Non
     elif (ignore & ~crowd).any():
         findings.note(
             "an ignored object excuses one detection that fits it. Pedestrian benchmarks excuse "
-            "all that lie inside it (--ignore-as-crowd)."
+            "all that lie inside it" + option_hint("--ignore-as-crowd") + "."
         )
     truth = pd.DataFrame(
         {

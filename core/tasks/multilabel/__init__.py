@@ -10,6 +10,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Inferences, InferencesInfo, Outcomes
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.columns.labels import Classes, distinct, in_natural_order, label_key
@@ -142,7 +143,9 @@ class Multilabel(ColumnTask):
         return (
             f"Most lists in column {quoted(evidence.column)} repeat a label, as a sequence with a "
             "tag for each token does. To score each tag, give each token a row of its own. If "
-            "their order and number do not matter, say so (--task multilabel)."
+            "their order and number do not matter, say so"
+            + option_hint("--task", "multilabel")
+            + "."
         )
 
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, sigmoid
+from slicewise.core.messages import option_hint
 from slicewise.core.readers.columns import scores
 from slicewise.core.readers.columns.labels import Classes, distinct, label_key
 from slicewise.core.readers.columns.lists import listed
@@ -88,6 +89,10 @@ def probabilities_in(table: Table, column: str, upload: Upload, findings: Findin
     table.flag(findings, np.isnan(values), column, "Give every label a score, or remove the row.")
     if upload.score_type == "logit":
         return sigmoid(values)
-    remedy = "Probabilities run from 0 to 1. Say so if these are logits (--score-type logit)."
+    remedy = (
+        "Probabilities run from 0 to 1. Say so if these are logits"
+        + option_hint("--score-type", "logit")
+        + "."
+    )
     table.flag(findings, scores.beyond_probability(values), column, remedy)
     return np.clip(values, 0, 1)

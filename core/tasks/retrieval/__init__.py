@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints, is_among, place_in_run, ratio
 from slicewise.core.errors import InputError, file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import (
     Dataset,
@@ -107,7 +108,10 @@ class Retrieval(FileTask):
             )
         elif named_like(table.columns, (*SCORE_NAMES, *_RANKS)):
             raise file_error(
-                table.file, "It is a ranking, and no ground truth. Give the judgements (--truth)."
+                table.file,
+                "It is a ranking, and no ground truth. Give the judgements"
+                + option_hint("--truth")
+                + ".",
             )
         else:
             grade = np.ones(len(table))
@@ -241,7 +245,7 @@ def _warn_of_other_ranks(
                 "score-direction",
                 f"Its {quoted(column)} rises where its {quoted(name)} falls behind, and decides "
                 "the order.",
-                "If it is a distance, say so (--score-type distance).",
+                "If it is a distance, say so" + option_hint("--score-type", "distance") + ".",
                 stated=upload.score_type == "raw",
             )
 

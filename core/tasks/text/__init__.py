@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from slicewise.core.arrays import Ints
 from slicewise.core.errors import file_error
+from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.model.options import number_option
@@ -144,20 +145,30 @@ class Text(ColumnTask):
                 return (
                     f"Column {quoted(verdict)} of the inferences says whether each answer is "
                     "right. Slicewise does not score such a column, and the words that two texts "
-                    "share may tell another story. To score those words, say so (--task text)."
+                    "share may tell another story. To score those words, say so"
+                    + option_hint("--task", "text")
+                    + "."
                 )
         if len(truth) < _LEAST_TO_REPEAT or super().fits(evidence):
             return None
         if mean_words(truth) < LEAST_WORDS and len(set(truth)) <= len(truth) / 4:
             return (
-                f"Column {column} holds a few short values: {examples(sorted(set(truth)))}. "
-                "Say whether they are classes (--task classification), amounts (--task regression) "
-                "or answers to match to the letter (--task text)."
+                f"Column {column} holds a few short values: {examples(sorted(set(truth)))}. Say "
+                "whether they are classes"
+                + option_hint("--task", "classification")
+                + ", amounts"
+                + option_hint("--task", "regression")
+                + " or answers to match to the letter"
+                + option_hint("--task", "text")
+                + "."
             )
         if Regression().fits(evidence):
             return (
-                f"Column {column} holds numbers. Say whether a near miss is better than a far one "
-                "(--task regression), or they are answers to match to the letter (--task text)."
+                f"Column {column} holds numbers. Say whether a near miss is better than a far one"
+                + option_hint("--task", "regression")
+                + ", or they are answers to match to the letter"
+                + option_hint("--task", "text")
+                + "."
             )
         return None
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, DatasetInfo, Outcomes
 from slicewise.core.model.options import number_option
 from slicewise.core.phrases import counted, quoted
@@ -209,7 +210,9 @@ class Verification(ColumnTask):
             findings.doubt(
                 "score-direction",
                 "Its scores rank impostors first.",
-                f"Say which way they run (--score-type {'raw' if is_distance else 'distance'}).",
+                "Say which way they run"
+                + option_hint("--score-type", "raw" if is_distance else "distance")
+                + ".",
                 # A direction that was stated for the sake of the other model settles nothing.
                 stated=is_stated and is_distance == is_named_distance,
             )

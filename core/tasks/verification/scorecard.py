@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import JudgedInfo
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.model.plots import AxisConfig, Curve, CurvePlot, Plot, histogram
@@ -113,8 +114,9 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
         impostors = np.sort(belief[~self._genuine[reference]])[::-1]
         if not len(impostors):
             raise SlicewiseError(
-                "There is no impostor pair to set the threshold on. Add some, or give one "
-                "(--threshold)."
+                "There is no impostor pair to set the threshold on. Add some, or give one"
+                + option_hint("--threshold")
+                + "."
             )
         allowed = max(int(target * len(impostors) + 1e-9), 1)
         if allowed > target * len(impostors) + 1e-9:

@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from slicewise.pages.widgets.option_names import with_controls_named
+from slicewise.core.messages import in_app
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace.catalog.corrections import Correction
@@ -24,7 +24,7 @@ def show_correction(correction: Correction) -> None:
             st.markdown("**Test cases**")
             for case in correction.cases:
                 if case.fault:
-                    st.warning(plain(with_controls_named(str(case))), icon=":material/warning:")
+                    st.warning(plain(in_app(str(case))), icon=":material/warning:")
             _show_lines([str(case) for case in correction.cases if not case.fault])
         with st.spinner("Working out which verdicts it changes"):
             verdicts = correction.verdicts
@@ -33,7 +33,7 @@ def show_correction(correction: Correction) -> None:
             rows = [(v.suite, v.baseline, v.candidate, v.before, v.after) for v in verdicts]
             table = pd.DataFrame(rows, columns=["Suite", "Baseline", "Candidate", "Now", "After"])
             show_table(table, "verdicts-of-correction", status="After")
-            _show_lines([with_controls_named(str(v)) for v in verdicts if v.before != v.after])
+            _show_lines([in_app(str(v)) for v in verdicts if v.before != v.after])
         st.caption("It makes a new version of the dataset, and its models are scored again.")
 
 

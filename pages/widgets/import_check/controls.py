@@ -8,13 +8,13 @@ import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import FileCheck
+from slicewise.core.messages import OPTION_LABELS, ROLE_LABELS
 from slicewise.core.readers.columns.class_names import class_map_in
 from slicewise.core.readers.files.separators import SEPARATORS
 from slicewise.core.readers.files.size_checks import BINARY_OPENINGS
 from slicewise.core.readers.files.source import text_of
 from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks.base import Task
-from slicewise.pages.widgets.option_names import OPTION_LABELS, ROLE_LABELS
 
 _GUESS = "\0guess"
 _ROLES_BY_PART = {"truth": ("id", "truth", "box"), "metadata": ("id",), "images": ()}

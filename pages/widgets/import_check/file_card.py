@@ -4,11 +4,11 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.intake.check import FileCheck
+from slicewise.core.messages import in_app
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets.import_check.controls import Controls, adopt
-from slicewise.pages.widgets.option_names import with_controls_named
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
 
@@ -67,8 +67,8 @@ def show_file(
 
 def _sentence(line: str, file: str) -> str:
     """Return a note as Markdown, without the file's name in front."""
-    said = line.removeprefix(f"{file}: ")
-    return plain(upper_first(with_controls_named(said)))
+    said = in_app(line).removeprefix(f"{file}: ")
+    return plain(upper_first(said))
 
 
 def _unmatched_title(file: FileCheck) -> str:

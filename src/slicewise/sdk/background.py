@@ -148,7 +148,7 @@ class BackgroundEvaluator:
         try:
             self._task.files.read_inferences(upload, self._scope.dataset, findings)
         except InputError as error:
-            findings.warnings.append(warning(str(error)))
+            findings.warnings.append(warning(error.message))
         return tuple(unsettled(findings.warnings))
 
     def _raise_any_error(self) -> None:

@@ -11,6 +11,7 @@ from starlette.requests import HTTPConnection, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from slicewise.core.messages import option_hint
 from slicewise.web import sign_in
 from slicewise.web.policy import begin_sharing, is_loopback, policy
 from slicewise.web.visitors import SignIn, sign_ins
@@ -71,7 +72,9 @@ class Guard:
             is_ours = False
         if self._policy.needs_sign_in:
             words = (
-                "This server does not answer to that name. Its operator can add it (--allow-host)."
+                "This server does not answer to that name. Its operator can add it"
+                + option_hint("--allow-host")
+                + "."
             )
         else:
             is_ours &= all(map(is_loopback, ends))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.web import policy
 from slicewise.workspace import PORT_FILE, Workspace
 
@@ -100,5 +101,7 @@ def _free_port(host: str, wanted: int | None) -> int:
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
     raise SlicewiseError(
-        f"Cannot listen on {host}, port {wanted or _PORTS[0]}: {cause}. Choose another (--port)."
+        f"Cannot listen on {host}, port {wanted or _PORTS[0]}: {cause}. Choose another"
+        + option_hint("--port")
+        + "."
     )

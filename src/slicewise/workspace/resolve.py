@@ -14,6 +14,7 @@ from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
+from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.derived_columns import Media
@@ -333,7 +334,9 @@ def _suite(
         return named
     if dataset is None:
         if named:
-            raise SlicewiseError("--suite takes a stored dataset (--dataset), or --rules.")
+            raise SlicewiseError(
+                "--suite takes a stored dataset" + option_hint("--dataset") + ", or --rules."
+            )
         return None
     suites_of_runs = list(dict.fromkeys(run.suite for run in runs))
     names = [named] if named else (suites_of_runs or [ALL_SAMPLES])
@@ -342,7 +345,7 @@ def _suite(
     if len(ruling) > 1:
         raise SlicewiseError(
             f"These runs were made on the suites {examples(each.name for each in ruling)}, whose "
-            "rules differ. Choose one (--suite)."
+            "rules differ. Choose one" + option_hint("--suite") + "."
         )
     return (ruling or suites)[-1]
 

@@ -208,7 +208,9 @@ class Results:
         try:
             judged = self._storage.judged(version_id, row.revision_id, configuration)
         except SlicewiseError as error:
-            raise SlicewiseError(f"Run {run.id}, of {quoted(run.model)}: {error}") from None
+            raise SlicewiseError(
+                f"Run {run.id}, of {quoted(run.model)}: " + error.message
+            ) from None
         outcomes = self._storage.outcomes(judged)
         return Subject(
             name=run.model,

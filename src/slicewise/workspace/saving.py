@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import joined, option_hint
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.model.records import RunRecord, SuiteRecord
@@ -55,7 +56,9 @@ def store_files(
     workspace, check = question.workspace, question.check
     assert check is not None
     if has_own_rules and not suite and question.rules.samples == "cases":
-        raise SlicewiseError("These rules hold only some samples. Name a suite (--suite).")
+        raise SlicewiseError(
+            "These rules hold only some samples. Name a suite" + option_hint("--suite") + "."
+        )
     usual = question.runs[-1].suite if question.runs else ALL_SAMPLES
     name = suite or (question.suite.name if question.suite else usual)
     rules, slice_by = question.rules, question.slice_by
@@ -80,10 +83,15 @@ def store_files(
 
 def _refusal(correction: Correction) -> str:
     part = "ground truth" if correction.changes.changes_truth else "metadata"
-    lines = "".join(f"\n- {line}" for line in correction.summary())
+    lines = joined("", ("\n- " + line for line in correction.summary()))
     return (
-        f"This {part} differs from that of the dataset {quoted(correction.dataset)}.{lines}\n"
-        "Confirm that it is a correction (--replace), or choose another name (--dataset)."
+        f"This {part} differs from that of the dataset {quoted(correction.dataset)}."
+        + lines
+        + "\nConfirm that it is a correction"
+        + option_hint("--replace")
+        + ", or choose another name"
+        + option_hint("--dataset")
+        + "."
     )
 
 

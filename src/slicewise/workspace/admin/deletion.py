@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeVar, get_args
 from sqlmodel import Session, col, delete, func, select
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.model.settings import check_choice
 from slicewise.core.phrases import counted, examples, quoted
@@ -96,8 +97,9 @@ class Deletion:
                 )
             if found.items and not with_dependents:
                 raise SlicewiseError(
-                    f"These depend on {what}: {found}. Confirm that they go too "
-                    "(--with-dependents)."
+                    f"These depend on {what}: {found}. Confirm that they go too"
+                    + option_hint("--with-dependents")
+                    + "."
                 )
             _remove(session, targets)
 

@@ -38,7 +38,7 @@ class CaseChange:
 
     def __str__(self) -> str:
         if self.fault:
-            return f"{self.fault} That blocks a pass."
+            return self.fault + " That blocks a pass."
         case, count = f"The test case {quoted(self.name)}", counted(self.after, "sample")
         if self.before == self.after:
             return f"{case} still has {count}, and some of them change."
@@ -68,7 +68,7 @@ class VerdictChange:
         which = f"The verdict on {quoted(self.candidate)}{against}, on {quoted(self.suite)},"
         if self.before == self.after:
             return f"{which} stays {self.after}."
-        return f"{which} goes from {self.before} to {self.after}. {self.reason}"
+        return f"{which} goes from {self.before} to {self.after}. " + self.reason
 
 
 class Correction:
@@ -159,7 +159,7 @@ class Correction:
             question = self._workspace.resolve(runs=runs, check=check, suite=suite)
             verdict = (question.comparison() if len(runs) == 2 else question.evaluation()).verdict
         except SlicewiseError as error:
-            return "none", str(error)
+            return "none", error.message
         return verdict.outcome, verdict.reason
 
 

@@ -14,6 +14,7 @@ from slicewise.core.intake.inference_parts import (
     current_inferences,
     effect_of,
 )
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Inferences
 from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import counted, quoted
@@ -105,7 +106,9 @@ class Import:
                 if addition.effect.replaced and model not in replacing:
                     raise SlicewiseError(
                         f"This would replace {counted(addition.effect.replaced, 'inference')} of "
-                        f"{quoted(wanted)}. Confirm that (--replace), or choose another model name."
+                        f"{quoted(wanted)}. Confirm that"
+                        + option_hint("--replace")
+                        + ", or choose another model name."
                     )
                 self._store_inferences(session, model, wanted, version, addition, whole[model])
                 stored.append(wanted)

@@ -3,6 +3,7 @@
 import os
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import examples, quoted
 from slicewise.workspace import Workspace
@@ -25,8 +26,11 @@ def opened(workspace: Workspace) -> Workspace:
     """Return the workspace, or raise `SlicewiseError` if it has not been created."""
     if not workspace.exists:
         raise SlicewiseError(
-            f"Nothing is stored in {workspace.path}. Choose another workspace (--workspace), or "
-            "store some runs (--save)."
+            f"Nothing is stored in {workspace.path}. Choose another workspace"
+            + option_hint("--workspace")
+            + ", or store some runs"
+            + option_hint("--save")
+            + "."
         )
     return workspace
 
@@ -77,9 +81,11 @@ def _find(workspace: Workspace, name: str, dataset: str | None, suite: str | Non
     runs = [r for r in workspace.runs.all() if r.model == model and dataset in (None, r.dataset)]
     if len(datasets := {run.dataset for run in runs}) != 1:
         where = (
-            f"runs on {examples(sorted(datasets))}. Choose one (--dataset)" if runs else "no run"
+            f"runs on {examples(sorted(datasets))}. Choose one" + option_hint("--dataset")
+            if runs
+            else "no run"
         )
-        raise SlicewiseError(f"The model {quoted(model)} has {where}.")
+        raise SlicewiseError(f"The model {quoted(model)} has " + where + ".")
     in_order = workspace.runs.representative_last(runs)
     usual = in_order[-1]
     on_suite = [run for run in in_order if run.has_same_inferences(usual) and run.suite == suite]
@@ -97,6 +103,8 @@ def only_dataset(workspace: Workspace, name: str | None) -> str:
     names = [each.name for each in opened(workspace).datasets.all()]
     if len(names) != 1:
         raise SlicewiseError(
-            f"Name the dataset (--dataset). There are: {examples(names) or 'none'}."
+            "Name the dataset"
+            + option_hint("--dataset")
+            + f". There are: {examples(names) or 'none'}."
         )
     return names[0]

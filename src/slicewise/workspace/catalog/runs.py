@@ -189,7 +189,7 @@ class Runs:
         if not runs:
             raise SlicewiseError("Give the runs that the doubt was raised about.")
         if not doubt.can_be_confirmed:
-            raise SlicewiseError(f"That cannot be confirmed. {doubt.note.text}")
+            raise SlicewiseError("That cannot be confirmed. " + doubt.note.text)
         how = f"It was confirmed by {made_by or user_name()} on {datetime.now(UTC):%Y-%m-%d}."
         with self._storage.writing() as session:
             judged = [session.get_one(OutcomesRow, run.outcomes_id) for run in runs]

@@ -381,7 +381,7 @@ class Decisions:
         own_rules = as_applied(suite_rules, self._storage.newest_dataset(new.dataset))
         frozen = {
             "slicewise": version("slicewise"),
-            "why": result.verdict.reason,
+            "why": str(result.verdict.reason),
             "suite": {"name": new.suite, "version": new.suite_version},
             "suite_rules_changed": result.rules != own_rules,
             "overrides": changes_in_words(own_rules, result.rules),
@@ -470,8 +470,8 @@ def _check_decision(action: str, reason: str, verdict: Verdict) -> None:
     if action == "approve" and verdict.outcome != "pass":
         message = f"Only a pass can be approved, and the verdict is {verdict.outcome}."
         if verdict.outcome == "fail":  # its reason says what to do
-            raise SlicewiseError(f"{message} {verdict.reason}")
+            raise SlicewiseError(f"{message} " + verdict.reason)
         waiving = "To release the model all the same, waive the verdict."
-        raise SlicewiseError(f"{message} {verdict.reason} {waiving}")
+        raise SlicewiseError(f"{message} " + verdict.reason + f" {waiving}")
     if action == "waive" and verdict.outcome == "pass":
         raise SlicewiseError("The verdict is a pass, so there is nothing to waive. Approve it.")

@@ -12,6 +12,7 @@ from slicewise.core.analysis.verdict.limits import ECE
 from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.records import Action
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.rules.notation import written
@@ -218,6 +219,7 @@ def _refuse_changes(workspace: Workspace, dataset: str, name: str, loaded: Rules
         what = f"the server's test cases {examples(changed)}"
     if changed:
         raise SlicewiseError(
-            f"These rules differ from {what}, and would become everyone's. Confirm that "
-            "(--replace). `slicewise rules` prints the server's."
+            f"These rules differ from {what}, and would become everyone's. Confirm that"
+            + option_hint("--replace")
+            + ". `slicewise rules` prints the server's."
         )

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from sqlmodel import Session
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.db import tables as t
 from slicewise.db.database import added
@@ -44,8 +45,8 @@ class Choices:
     def other_name(self) -> str:
         """The remedy for a dataset whose name is taken, as the start of a sentence."""
         if self.is_push:
-            return "Store yours under another name (--dataset)"
-        return "Import it under another name (--name)"
+            return "Store yours under another name" + option_hint("--dataset")
+        return "Import it under another name" + option_hint("--name")
 
 
 @dataclass(kw_only=True)

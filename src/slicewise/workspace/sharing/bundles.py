@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from slicewise.core.errors import SlicewiseError, unwritable
+from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples
 from slicewise.db.disk import written_whole
 from slicewise.workspace.catalog.datasets import Datasets
@@ -79,7 +80,9 @@ class Bundles:
             own = [each.name for each in held if "source" not in each.versions[-1].bulk.info]
             if len(own) != 1:
                 raise SlicewiseError(
-                    f"The bundle holds {listed}. Say which gets the name (--name OLD=NEW)."
+                    f"The bundle holds {listed}. Say which gets the name"
+                    + option_hint("--name", "OLD=NEW")
+                    + "."
                 )
             name = {own[0]: name}
         if unknown := name.keys() - {each.name for each in held}:

@@ -6,6 +6,7 @@ from typing import Any
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.merging import with_earlier_columns
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.python_objects import in_words
 from slicewise.core.phrases import counted, quoted
@@ -128,8 +129,11 @@ def _reconciled(
     if all("records" in bulk.frames_in(session, row.bulk_id) for row in rows):
         return _with_both_edits(arrival, shared, here, arrived)
     raise SlicewiseError(
-        f"The dataset {name} has other ground truth here. {arrival.choices.other_name}, or "
-        "confirm that this is a correction (--replace)."
+        f"The dataset {name} has other ground truth here. "
+        + arrival.choices.other_name
+        + ", or confirm that this is a correction"
+        + option_hint("--replace")
+        + "."
     )
 
 
@@ -155,7 +159,10 @@ def _with_both_edits(
         raise OvertakenError(
             f"The samples of {quoted(home.name)} were edited both here and there, and only their "
             "program can merge that. It does when it tests a model with SLICEWISE_URL set. "
-            f"{arrival.choices.other_name}, or confirm that the edits here are lost (--replace)."
+            + arrival.choices.other_name
+            + ", or confirm that the edits here are lost"
+            + option_hint("--replace")
+            + "."
         )
     ids = [key for kind, key in merged if kind == "sample"]
     dataset = build({key: (merged["sample", key], merged["truth", key]) for key in ids})
@@ -193,7 +200,7 @@ def _clash(
     return ClashError(
         f"{quoted(arrival.home.name)} was edited both here and there, in ways that clash. "
         f"{finding}. Edit one side so that they agree, or confirm that all of yours replaces the "
-        "other (--replace)."
+        "other" + option_hint("--replace") + "."
     )
 
 
@@ -208,5 +215,7 @@ def _check_no_sample_is_dropped(
     if dropped := int((~old.isin(new)).sum()):
         raise SlicewiseError(
             f"This ground truth lacks {counted(dropped, 'sample')} of {quoted(arrival.home.name)}, "
-            "on which nobody's model would be tested any more. Confirm that (--replace)."
+            "on which nobody's model would be tested any more. Confirm that"
+            + option_hint("--replace")
+            + "."
         )

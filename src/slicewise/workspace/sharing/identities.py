@@ -140,14 +140,14 @@ class Homes:
         if row.task != given.task:
             raise SlicewiseError(
                 f"The dataset {quoted(row.name)} is for {row.task} here, and for {given.task} "
-                f"there. {self._choices.other_name}."
+                "there. " + self._choices.other_name + "."
             )
         if row.name in self.names.values() or self._source_of(row) != source:
             raise self._name_taken(row)
 
     def _name_taken(self, row: t.DatasetRow) -> SlicewiseError:
         return SlicewiseError(
-            f"Another dataset is called {quoted(row.name)} here. {self._choices.other_name}."
+            f"Another dataset is called {quoted(row.name)} here. " + self._choices.other_name + "."
         )
 
     def _source_of(self, row: t.DatasetRow) -> str | None:

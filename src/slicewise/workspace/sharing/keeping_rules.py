@@ -2,6 +2,7 @@
 
 from slicewise.core.analysis.scoring.scope import as_applied
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.rules.loosening import loosenings
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import task_for, task_named
@@ -31,8 +32,9 @@ def check_rules_are_kept(arrival: Arrival, truth: Versions, before: dict[str, Su
                 listed += "; and more"
             raise SlicewiseError(
                 f"These rules are looser than those of {quoted(name)} here, and would become "
-                f"everyone's: {listed}. Undo that, or confirm it (--replace). After a test from "
-                "Python, `slicewise push --replace` confirms it."
+                f"everyone's: {listed}. Undo that, or confirm it"
+                + option_hint("--replace")
+                + ". After a test from Python, `slicewise push --replace` confirms it."
             )
         if old.rules != newest[name].rules:
             arrival.notes.append(f"The rules of {quoted(name)} are now stricter for everyone.")

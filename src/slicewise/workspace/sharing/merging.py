@@ -13,6 +13,7 @@ from sqlalchemy import insert
 from sqlmodel import Session, select
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, models, revisions, runs
@@ -137,7 +138,7 @@ class Merger:
             row = models.find(session, name) or add_model(session, self._described[model], name)
         raise SlicewiseError(
             f"{quoted(row.name)} has other inferences on {quoted(home.name)} here. Choose another "
-            "model name, or confirm that these replace them (--replace)."
+            "model name, or confirm that these replace them" + option_hint("--replace") + "."
         )
 
     def _chain(

@@ -205,7 +205,7 @@ def _explained(name: str) -> Iterator[None]:
     try:
         yield
     except SlicewiseError as error:
-        raise SlicewiseError(f"{name} cannot be imported. {error}") from None
+        raise SlicewiseError(f"{name} cannot be imported. " + error.message) from None
     except (*_DAMAGE, *_MISFITS) as error:
         cause = str(error)[:200]
         raise SlicewiseError(

@@ -8,6 +8,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import Listed, from_json, to_json
 from slicewise.core.model.rules.document import from_document
 from slicewise.core.model.rules.loosening import named_slices
@@ -21,7 +22,7 @@ from slicewise.workspace.sharing.ground_truth import Versions
 from slicewise.workspace.sharing.lineage import History, Stamp, both_edits
 
 _Held = list[list[CaseRow]]  # a suite's test cases, and then those that must pass
-_REMEDY = "Make them the same, or confirm that these replace them (--replace)."
+_REMEDY = "Make them the same, or confirm that these replace them" + option_hint("--replace") + "."
 
 
 class SuiteMerger:
@@ -99,7 +100,7 @@ class SuiteMerger:
         if clashes and not self._arrival.choices.replace:
             raise ClashError(
                 f"The test case {quoted(here.name)} was edited both here and there, and has "
-                f"another {' and '.join(clashes)} on each side. {_REMEDY}"
+                f"another {' and '.join(clashes)} on each side. " + _REMEDY
             )
         alike = [each for each in (arrived, here) if each.condition == merged["condition"]]
         number = alike[0].dataset_version if alike else None
@@ -193,7 +194,7 @@ class SuiteMerger:
         if clashes:
             raise ClashError(
                 f"The suite {quoted(here.name)} has other rules here, for {examples(clashes)}. "
-                f"{_REMEDY}"
+                + _REMEDY
             )
         suites.save_suite(
             self._session, self._home, here.name, held[0], rules, held[1], description

@@ -24,6 +24,7 @@ def sign(session: Session, contents: c.Contents, sender: str) -> None:
                 if not any(note in info.get("notes", ()) for info in here):
                     claims.add(str(note.get("remedy", "")))
                     note["remedy"] = how
+                    note.pop("remedy_in_app", None)  # or the app would still show the claim
         for decision in dataset.decisions:
             decision.made_by = sender
             for claim in filter(None, claims):  # a verdict quotes the confirmations it rests on
@@ -35,7 +36,7 @@ def _names_someone(stored: str | c.Json) -> bool:
     """A reading that was stated with the upload settles a doubt too, and has no name on it."""
     if isinstance(stored, str) or stored.get("level") != "confirmed":
         return False
-    note = Note(**stored)
+    note = Note.from_dict(stored)
     return note.remedy != with_statement(note, is_stated=True)[-1].remedy
 
 

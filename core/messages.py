@@ -1,0 +1,130 @@
+"""Messages that mention an option, which the shell calls by its flag and the app by its control.
+
+A message is built with `option_hint` and `+`, and the app asks for its own wording with `in_app`:
+
+>>> message = "Give the images" + option_hint("--images") + ", or choose the id"
+>>> message += option_hint("--column", "id=NAME") + "."
+>>> print(message)
+Give the images (--images), or choose the id (--column id=NAME).
+>>> print(in_app(message))
+Give the images, or choose the id (Sample id).
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Self
+
+# The labels of the app's controls: for each role of a column, and for the other options.
+ROLE_LABELS = {
+    "id": "Sample id",
+    "truth": "Ground truth",
+    "prediction": "Predicted label",
+    "score": "Score",
+    "box": "Box columns",
+    "model": "Column that names the model",
+}
+OPTION_LABELS = {
+    "score_type": "Score type",
+    "box_format": "Box format",
+    "positive": "Positive class",
+    "class_map": "Class map",
+    "class_shift": "Class shift",
+    "id_shift": "Image shift",
+    "skip_unknown": "Skip unknown images",
+    "count_difficult": "Count difficult objects",
+    "ignore_as_crowd": "Ignored objects are crowds",
+    "separator": "Separator",
+    "encoding": "Encoding",
+    "task": "Task",
+}
+# The app gives no hint for these: the sentence says what to do, and the screen shows where.
+_SELF_EVIDENT = (
+    "truth",
+    "images",
+    "metadata",
+    "dataset",
+    "name",
+    "replace",
+    "partial",
+    "suite",
+    "confirm",
+)
+# Values that only stand for what the user has to type, so the app leaves them out.
+_PLACEHOLDERS = ("", "NAME", "CLASS", "X,Y,WIDTH,HEIGHT")
+
+
+class Message(str):
+    """A string in the wording of the shell and of Python, which also carries that of the app.
+
+    `+`, `joined` and `reworded` keep both wordings. An f-string, `str(message)` and the methods of
+    `str` give a plain string in the shell's wording.
+
+    Attributes:
+        in_app: The wording for the app.
+    """
+
+    in_app: str
+
+    def __new__(cls, text: str, in_app: str | None = None) -> Self:
+        message = super().__new__(cls, text)
+        message.in_app = str(text if in_app is None else in_app)
+        return message
+
+    def __add__(self, other: str) -> str:
+        return joined("", [self, other])
+
+    def __radd__(self, other: str) -> str:
+        return joined("", [other, self])
+
+
+def in_app(text: str) -> str:
+    """Return the app's wording of a text. A plain string reads the same everywhere."""
+    return text.in_app if isinstance(text, Message) else text
+
+
+def option_hint(flag: str, *values: str) -> str:
+    """Return the parenthesis that names an option in a message, with the space before it.
+
+    Args:
+        flag: The option in the shell. If the app has no control for it, it shows the flag too.
+        values: What to give it, as typed in a shell. Several values are alternatives.
+
+    >>> hint = option_hint("--column", "prediction=NAME", "score='p_*'")
+    >>> hint, in_app(hint)
+    (" (--column prediction=NAME or --column score='p_*')", ' (Predicted label or Score: p_*)')
+    >>> in_app(option_hint("--truth-class-map", "'(a)=b'")), in_app(option_hint("--caps", "100"))
+    (' (Class map: (a)=b)', ' (--caps 100)')
+    """
+    typed = " or ".join(f"{flag} {value}" for value in values) or flag
+    text = f" ({typed})"
+    name = flag.removeprefix("--").removeprefix("truth-").replace("-", "_")
+    if name in _SELF_EVIDENT:
+        return Message(text, "")
+    if name == "column":
+        choices = (value.partition("=") for value in values)
+        controls = [_setting(ROLE_LABELS.get(role, role), column) for role, _, column in choices]
+    elif name in OPTION_LABELS:
+        controls = [_setting(OPTION_LABELS[name], value) for value in values or [""]]
+    else:
+        return text
+    return Message(text, f" ({' or '.join(controls)})")
+
+
+def joined(separator: str, parts: Iterable[str]) -> str:
+    """Join some texts as `str.join` does, and keep both of their wordings."""
+    texts = list(parts)
+    return _worded(separator.join(texts), separator.join(map(in_app, texts)))
+
+
+def reworded(text: str, change: Callable[[str], str]) -> str:
+    """Return a text with a change made to both of its wordings."""
+    return _worded(change(str(text)), change(in_app(text)))
+
+
+def _worded(text: str, for_app: str) -> str:
+    """Return a `Message` if the two wordings differ, and otherwise the plain string."""
+    return text if text == for_app else Message(text, for_app)
+
+
+def _setting(label: str, value: str) -> str:
+    """Return a control's label, followed by the value to set unless that is a placeholder."""
+    return label if value in _PLACEHOLDERS else f"{label}: " + value.strip("'")
