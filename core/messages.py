@@ -8,6 +8,8 @@ A message is built with `option_hint` and `+`, and the app asks for its own word
 Give the images (--images), or choose the id (--column id=NAME).
 >>> print(in_app(message))
 Give the images, or choose the id (Sample id).
+>>> print(without_hints(message))
+Give the images, or choose the id.
 """
 
 from collections.abc import Callable, Iterable
@@ -55,18 +57,23 @@ _PLACEHOLDERS = ("", "NAME", "CLASS", "X,Y,WIDTH,HEIGHT")
 class Message(str):
     """A string in the wording of the shell and of Python, which also carries that of the app.
 
-    `+`, `joined` and `reworded` keep both wordings. An f-string, `str(message)` and the methods of
+    `+`, `joined` and `reworded` keep every wording. An f-string, `str(message)` and the methods of
     `str` give a plain string in the shell's wording.
 
     Attributes:
         in_app: The wording for the app.
+        without_hints: The wording for a place where no option can be given. It is not stored.
     """
 
     in_app: str
+    without_hints: str
 
-    def __new__(cls, text: str, in_app: str | None = None) -> Self:
+    def __new__(
+        cls, text: str, in_app: str | None = None, without_hints: str | None = None
+    ) -> Self:
         message = super().__new__(cls, text)
         message.in_app = str(text if in_app is None else in_app)
+        message.without_hints = str(text if without_hints is None else without_hints)
         return message
 
     def __add__(self, other: str) -> str:
@@ -79,6 +86,11 @@ class Message(str):
 def in_app(text: str) -> str:
     """Return the app's wording of a text. A plain string reads the same everywhere."""
     return text.in_app if isinstance(text, Message) else text
+
+
+def without_hints(text: str) -> str:
+    """Return a text without the parentheses that `option_hint` put in it."""
+    return text.without_hints if isinstance(text, Message) else text
 
 
 def option_hint(flag: str, *values: str) -> str:
@@ -98,31 +110,32 @@ def option_hint(flag: str, *values: str) -> str:
     text = f" ({typed})"
     name = flag.removeprefix("--").removeprefix("truth-").replace("-", "_")
     if name in _SELF_EVIDENT:
-        return Message(text, "")
+        return Message(text, in_app="", without_hints="")
     if name == "column":
         choices = (value.partition("=") for value in values)
         controls = [_setting(ROLE_LABELS.get(role, role), column) for role, _, column in choices]
     elif name in OPTION_LABELS:
         controls = [_setting(OPTION_LABELS[name], value) for value in values or [""]]
     else:
-        return text
-    return Message(text, f" ({' or '.join(controls)})")
+        return Message(text, without_hints="")
+    return Message(text, in_app=f" ({' or '.join(controls)})", without_hints="")
 
 
 def joined(separator: str, parts: Iterable[str]) -> str:
-    """Join some texts as `str.join` does, and keep both of their wordings."""
+    """Join some texts as `str.join` does, and keep all of their wordings."""
     texts = list(parts)
-    return _worded(separator.join(texts), separator.join(map(in_app, texts)))
+    return _worded(lambda wording: separator.join(map(wording, texts)))
 
 
 def reworded(text: str, change: Callable[[str], str]) -> str:
-    """Return a text with a change made to both of its wordings."""
-    return _worded(change(str(text)), change(in_app(text)))
+    """Return a text with a change made to each of its wordings."""
+    return _worded(lambda wording: change(wording(text)))
 
 
-def _worded(text: str, for_app: str) -> str:
-    """Return a `Message` if the two wordings differ, and otherwise the plain string."""
-    return text if text == for_app else Message(text, for_app)
+def _worded(build: Callable[[Callable[[str], str]], str]) -> str:
+    """Build a text in each wording. It is a plain string if they all come out the same."""
+    text, for_app, bare = build(str), build(in_app), build(without_hints)
+    return text if text == for_app == bare else Message(text, for_app, bare)
 
 
 def _setting(label: str, value: str) -> str:

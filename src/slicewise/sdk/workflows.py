@@ -1,7 +1,6 @@
 """The `Workflow` interface, and helpers that turn Python objects into datasets and inferences."""
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +11,7 @@ import pandas as pd
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.reading import check_files
+from slicewise.core.messages import without_hints
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.model.notes import as_notes
 from slicewise.core.model.python_objects import scalars
@@ -141,7 +141,7 @@ def inferences_from_file(dataset: Dataset, document: Any, **options: Any) -> Inf
     upload = Upload(Source("The inferences", to_json(document).encode()), **options)
     check = check_files(inferences={"model": upload}, stored=dataset)
     if check.error is not None:
-        cause = re.sub(r" \(--[^)]*\)", "", str(check.error))
+        cause = without_hints(check.error.message)
         raise SlicewiseError(
             f"{cause} These inferences are stored, so mend the model and test it with reset=True."
         )
