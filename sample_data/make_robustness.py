@@ -65,8 +65,8 @@ def main() -> None:
             relations, choices = RELATIONS[dataset]
             for model, infer in live:
                 run = metamorphic.test(model, infer, dataset, *relations, **choices)
-                plan = workspace.robustness._plan(run.dataset)
-                answers = workspace.robustness._answers(plan, model)
+                plan = workspace.robustness.plan(run.dataset)
+                answers = workspace.robustness.answers(plan, model)
                 in_order = [json.loads(answers[key]) for key in manifest_of(plan)["id"]]
                 found.setdefault(dataset, {})[model] = in_order
     ROBUSTNESS.write_bytes(lzma.compress(json.dumps(found, separators=(",", ":")).encode()))

@@ -116,9 +116,9 @@ def _add_relations(demo: Workspace, dataset: str) -> None:
     """Add a dataset's relations, with the answers that sample_data/make_robustness.py computed."""
     relations, choices = RELATIONS[dataset]
     name = demo.robustness.prepare(dataset, *relations, **choices).name
-    manifest = manifest_of(demo.robustness._plan(name))
+    manifest = manifest_of(demo.robustness.plan(name))
     for model, answers in json.loads(lzma.decompress(ROBUSTNESS.read_bytes()))[dataset].items():
-        demo.robustness._add_answers(name, model, dict(zip(manifest["id"], answers, strict=True)))
+        demo.robustness.add_answers(name, model, dict(zip(manifest["id"], answers, strict=True)))
 
 
 def _store(demo: Workspace, dataset: str, folder: Path, **files: Any) -> list[str]:

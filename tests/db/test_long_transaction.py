@@ -19,7 +19,7 @@ def names(workspace):
 
 
 def test_its_threads_see_its_writes_and_others_only_after_it(workspace):
-    with workspace._all_or_nothing(), ThreadPoolExecutor(4) as threads:
+    with workspace.all_or_nothing(), ThreadPoolExecutor(4) as threads:
         workspace.models.register("a")
         with pytest.raises(KeyError), workspace._storage.writing() as session:
             database.added(session, ModelRow(name="undone"))
@@ -56,7 +56,7 @@ def test_other_writers_outwait_it_but_not_a_strangers_lock(workspace, monkeypatc
         closing(Journal(other._storage.database, 1, 1)) as journal,
         ThreadPoolExecutor() as threads,
     ):
-        with workspace._all_or_nothing():
+        with workspace.all_or_nothing():
             workspace.models.register("slow")
             waiting = [
                 threads.submit(other.models.register, "waiting"),
@@ -84,7 +84,7 @@ def test_a_lock_is_kept_until_others_can_see_what_was_done_under_it(workspace):
             return False
 
     with ThreadPoolExecutor(1) as thread:
-        with workspace._all_or_nothing():
+        with workspace.all_or_nothing():
             with workspace._storage.lock("x"):
                 workspace.models.register("a")
             assert not thread.submit(is_free).result()

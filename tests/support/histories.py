@@ -65,9 +65,9 @@ def fill(workspace):
     for number in (1, 2):
         share(workspace, number, {"a": 30 + number}, files={"out.txt": b"%d" % number})
     name = workspace.robustness.prepare("Signs", metamorphic.irrelevant_column("side"), most=5).name
-    variants = workspace.robustness._plan(name).variants
+    variants = workspace.robustness.plan(name).variants
     said = dict.fromkeys([*variants["before"], *variants["after"][:3]], "0")
-    workspace.robustness._add_answers(name, "v1", said | dict.fromkeys(variants["after"][3:], "1"))
+    workspace.robustness.add_answers(name, "v1", said | dict.fromkeys(variants["after"][3:], "1"))
 
 
 def add_a_settled_doubt_and_an_accepted_loss(workspace):

@@ -22,8 +22,8 @@ EVERY = "All samples"
 
 
 def send(origin, target, **choices):
-    pieces = origin.bundles._pieces(origin.bundles._whole(()))
-    return target.bundles._load("It", io.BytesIO(b"".join(pieces)), Choices(**choices))
+    pieces = origin.bundles.stream(origin.bundles.select_datasets(()))
+    return target.bundles.receive("It", io.BytesIO(b"".join(pieces)), Choices(**choices))
 
 
 def push(origin, server, **choices):

@@ -12,7 +12,7 @@ from slicewise.workspace.sharing.writing import Wanted
 
 
 def move(origin, target, *datasets, **how):
-    pieces = origin.bundles._pieces(origin.bundles._whole(datasets))
+    pieces = origin.bundles.stream(origin.bundles.select_datasets(datasets))
     return target.bundles.load(io.BytesIO(b"".join(pieces)), **how)
 
 
@@ -26,8 +26,8 @@ def test_all_arrives_and_arriving_twice_changes_nothing(filled, other, tmp_path)
         assert (again.new_runs, again.changes) == (0, [])
     assert summary(other) == summary(filled) and other.upkeep.check().problems == []
     assert other.tokens.all() == other.images.all() == []
-    plan = other.robustness._plan("Robustness on Signs")
-    assert len(other.robustness._answers(plan, "v1")) == 10
+    plan = other.robustness.plan("Robustness on Signs")
+    assert len(other.robustness.answers(plan, "v1")) == 10
     with pytest.raises(SlicewiseError, match="is there already"):
         filled.bundles.export(bundle)
 
@@ -140,7 +140,7 @@ def test_history_that_arrives_late_does_not_take_over(workspace, other):
     store(check(inferences={"m": table("prediction", 20)}, dataset="d"), replace=["m"])
     latest = workspace.runs.run("m", workspace.suites.get("d"))
     workspace.decisions.record("approve", None, latest, reason="Good")
-    other.bundles.load(io.BytesIO(b"".join(workspace.bundles._pieces(Wanted(runs=[latest.id])))))
+    other.bundles.load(io.BytesIO(b"".join(workspace.bundles.stream(Wanted(runs=[latest.id])))))
     assert move(workspace, other).new_runs == 1 and move(workspace, other).new_runs == 0
     assert accuracy(other) == 1 and other.upkeep.check().problems == []
     (decision,) = other.decisions.all()

@@ -16,7 +16,9 @@ PLAN = "Robustness on Signs"
 
 
 def bundle(workspace, *datasets):
-    return io.BytesIO(b"".join(workspace.bundles._pieces(workspace.bundles._whole(datasets))))
+    return io.BytesIO(
+        b"".join(workspace.bundles.stream(workspace.bundles.select_datasets(datasets)))
+    )
 
 
 def names(workspace):
@@ -41,7 +43,7 @@ def test_all_that_is_on_a_dataset_or_was_made_from_it_follows_its_new_name(fille
         assert session.get_one(JobRow, job.id).request["runs"][0]["suite"][0] == "Plates"
     filled.datasets.store(filled.check(truth=source(labels(30))), "Signs")
     robustness = open_elsewhere.robustness
-    assert len(robustness._answers(robustness._plan(plan), "v1")) == 10
+    assert len(robustness.answers(robustness.plan(plan), "v1")) == 10
     assert len(b"".join(robustness.zip(plan))) == len(inputs)
     assert plan in str(filled.deletion.dependents("dataset", "Plates"))
     again = robustness.prepare("Plates", metamorphic.irrelevant_column("side"), most=5)
@@ -112,7 +114,7 @@ def test_a_dataset_whose_name_is_taken_is_imported_under_another(filled, other):
     assert other.bundles.load(file, name="Theirs").new_runs == 4
     assert names(other) == ["Signs", PLAN, "Theirs", "Robustness on Theirs"]
     assert [other.datasets.get(name).version for name in ("Signs", PLAN)] == [1, 1]
-    assert len(other.robustness._answers(other.robustness._plan(names(other)[3]), "v1")) == 10
+    assert len(other.robustness.answers(other.robustness.plan(names(other)[3]), "v1")) == 10
     again = other.bundles.load(file)
     assert (again.changes, again.new_runs) == ([], 0)
 

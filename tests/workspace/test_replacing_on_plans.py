@@ -93,8 +93,8 @@ def test_replaced_answers_do_not_come_back_under_other_relations(workspace):
 
 def test_answers_that_came_in_a_push_are_guarded_too(workspace, tmp_path):
     run, server = stored(workspace, saying(workspace, "yes")), Workspace(tmp_path / "server")
-    sent = io.BytesIO(b"".join(workspace.bundles._pieces(Wanted(runs=[run.id]))))
-    server.bundles._load("The push", sent, Choices())
+    sent = io.BytesIO(b"".join(workspace.bundles.stream(Wanted(runs=[run.id]))))
+    server.bundles.receive("The push", sent, Choices())
     with pytest.raises(SlicewiseError, match="differs in 20"):
         stored(server, saying(server, "no"))
 

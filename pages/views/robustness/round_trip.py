@@ -26,7 +26,7 @@ def run_elsewhere(workspace: Workspace) -> None:
         offer_choosing()
         return
     name = choices.select("Relations", "plan", {n: n for n in plans}, list(plans)[-1], width=420)
-    plan = workspace.robustness._plan(name)
+    plan = workspace.robustness.plan(name)
     inputs = plan.variants["before"].nunique()
     st.caption(plain(f"{counted(inputs, 'input')}, under: {'; '.join(plan.steps)}."))
     if any(step.key is None for step in plan.steps.values()):

@@ -101,7 +101,7 @@ def storing(place: "Workspace | Remote", outputs: Outputs | None = None) -> Iter
 
     global has_stored
     try:
-        with place._all_or_nothing() if isinstance(place, Workspace) else nullcontext():
+        with place.all_or_nothing() if isinstance(place, Workspace) else nullcontext():
             yield
     except BaseException:
         if outputs is not None:

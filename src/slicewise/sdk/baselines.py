@@ -82,7 +82,7 @@ def last_run_of(workspace: Workspace, dataset: str, model: str) -> StoredRun | N
     """Return a model's latest run on its latest inferences, if it has one here."""
     own = [run for run in workspace.runs.all() if (run.dataset, run.model) == (dataset, model)]
     last = max(own, key=lambda run: (run.revision, run.id), default=None)
-    return StoredRun(workspace._storage, last) if last else None
+    return workspace.runs.load(last) if last else None
 
 
 def _default_baselines(place: "_Local | _Server", model: str) -> Baselines:
@@ -108,7 +108,7 @@ class _Local:
 
     def find(self, names: list[str]) -> list[StoredRun]:
         found = find_runs(self._workspace, names, self._dataset)
-        return [StoredRun(self._workspace._storage, run) for run in found]
+        return [self._workspace.runs.load(run) for run in found]
 
     def latest(self) -> list[StoredRun]:
         """Return the last run on each set of inferences, the latest first."""
@@ -116,7 +116,7 @@ class _Local:
         for run in reversed(self._workspace.runs.all()):
             if run.dataset == self._dataset:
                 last.setdefault((run.model, run.revision), run)
-        return [StoredRun(self._workspace._storage, run) for run in last.values()][:_MOST_STORED]
+        return [self._workspace.runs.load(run) for run in last.values()][:_MOST_STORED]
 
 
 class _Server:
@@ -133,7 +133,7 @@ class _Server:
             return []
         pulled = Workspace(tempfile.mkdtemp(dir=self._folder))
         ids = self._remote.pull(pulled, Pull(dataset=self._dataset, runs=names))
-        return [StoredRun(pulled._storage, pulled.runs.get(each)) for each in ids]
+        return [pulled.runs.load(pulled.runs.get(each)) for each in ids]
 
     def latest(self) -> list[StoredRun]:
         """Return the last run of each model on each suite, the latest first."""

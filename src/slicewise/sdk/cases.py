@@ -18,7 +18,6 @@ from slicewise.sdk.local_files import register_image_folders
 from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace.catalog.names import checked_name
-from slicewise.workspace.catalog.renaming import current_name
 from slicewise.workspace.catalog.sdk_datasets import Records, SdkDataset, with_metadata_of
 from slicewise.workspace.sharing.lineage import both_edits
 from slicewise.workspace.sharing.remote import Remote
@@ -98,7 +97,7 @@ class _Versioned:
 
     @property
     def _home(self) -> SdkDataset:
-        name = current_name(self._workspace._storage, self._record.dataset)
+        name = self._workspace.datasets.current_name(self._record.dataset)
         return SdkDataset(self._workspace, name)
 
     def _find(self, home: SdkDataset, version: int | None) -> Any:

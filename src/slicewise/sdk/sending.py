@@ -10,7 +10,6 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace import Workspace
-from slicewise.workspace.catalog.renaming import current_name
 from slicewise.workspace.sharing.arrival import ClashError, OvertakenError
 from slicewise.workspace.sharing.remote import Pull, Remote
 
@@ -59,7 +58,7 @@ def fetch_if_new(workspace: Workspace, workflow: Workflow) -> None:
 
 def stored_names(workspace: Workspace, workflow: Workflow) -> dict[str, str]:
     """Return what each of a workflow's datasets is called now, by the name that it uses."""
-    return {name: current_name(workspace._storage, name) for name in workflow.datasets}
+    return {name: workspace.datasets.current_name(name) for name in workflow.datasets}
 
 
 def push_and_link(

@@ -73,7 +73,7 @@ async def _push(request: Request) -> Response:
     asked: dict[str, Any] = {name: request.query_params.get(name) == "1" for name in switches}
     choices = Choices(**asked, is_push=True, sender=request.scope["user"])
     try:
-        with tempfile.TemporaryFile(dir=workspace._storage.folder) as file:
+        with workspace.bundles.temporary_file() as file:
             await _receive(request, file, MOST_BYTES)
             return JSONResponse(await run_in_threadpool(_store, workspace, file, choices))
     except OSError as error:
@@ -81,7 +81,7 @@ async def _push(request: Request) -> Response:
 
 
 def _store(workspace: Workspace, file: IO[bytes], choices: Choices) -> dict[str, Any]:
-    merged = workspace.bundles._load("The push", file, choices)
+    merged = workspace.bundles.receive("The push", file, choices)
     found = {}
     for theirs, ours in merged.runs.items():
         run = workspace.runs.get(ours)
@@ -106,7 +106,7 @@ async def _pull(request: Request) -> Response:
     workspace = policy().workspace
     wanted, named = await run_in_threadpool(_wanted, workspace, asked)
     headers = {RUNS_HEADER: ",".join(map(str, named))}
-    return StreamingResponse(workspace.bundles._pieces(wanted), 200, headers, "application/zip")
+    return StreamingResponse(workspace.bundles.stream(wanted), 200, headers, "application/zip")
 
 
 def _wanted(workspace: Workspace, asked: Pull) -> tuple[Wanted, list[int]]:
@@ -142,7 +142,7 @@ async def _decide(request: Request) -> Response:
     def work(shared: Workspace, asked: release_requests.DecisionRequest) -> msgspec.Struct:
         """Record the decision only if its report can be made too."""
         own = Workspace(shared.path)  # or other requests would join its transaction
-        with own._all_or_nothing():
+        with own.all_or_nothing():
             return release_requests.decide(own, asked, made_by=request.scope["user"])
 
     return await _answered(request, asked, work, writes=True)

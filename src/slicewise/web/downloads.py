@@ -31,7 +31,7 @@ def address_of(file: str, dataset: str | None, *, in_demo: bool) -> str:
 
 
 def _exported(workspace: Workspace, dataset: str) -> Iterator[bytes]:
-    return workspace.bundles._pieces(workspace.bundles._whole([dataset] if dataset else []))
+    return workspace.bundles.stream(workspace.bundles.select_datasets([dataset] if dataset else []))
 
 
 def _download(

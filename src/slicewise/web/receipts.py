@@ -32,7 +32,7 @@ def answer_once(workspace: Workspace, request: bytes, carry_out: Callable[[], by
     """
     receipt = workspace.path / "receipts" / hashlib.sha256(request).hexdigest()
     try:
-        with workspace._storage.lock("receipts"):
+        with workspace.lock("receipts"):
             if receipt.exists():
                 return _kept_answer(receipt)
             receipt.parent.mkdir(exist_ok=True)

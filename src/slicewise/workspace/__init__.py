@@ -49,8 +49,7 @@ class Workspace:
     The folder is created when something first needs it.
 
     Args:
-        path: The folder. By default it is `settings: Thresholds, and options that override the
-            rules.LICEWISE_WORKSPACE`, or else `~/.slicewise`.
+        path: The folder. By default it is `$SLICEWISE_WORKSPACE`, or else `~/.slicewise`.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -252,12 +251,23 @@ class Workspace:
         question = self.resolve(runs=runs, suite=suite, rules=rules, settings=settings)
         return question.comparison(configuration)
 
-    def _all_or_nothing(self) -> AbstractContextManager[None]:
+    def all_or_nothing(self) -> AbstractContextManager[None]:
         """Join all that this object stores in a block, from any thread, into one transaction.
 
         After a failure it may remember rows that were undone, so it must not be used again.
         """
         return self._storage.database.all_or_nothing()
+
+    def lock(self, *names: str) -> AbstractContextManager[object]:
+        """Return a lock that makes threads and processes take turns at a change of several steps.
+
+        Args:
+            names: What is being changed. Callers that give the same names share one lock.
+
+        Raises:
+            SlicewiseError: If the workspace is read-only.
+        """
+        return self._storage.lock(*names)
 
     @cached_property
     def models(self) -> "Models":

@@ -42,7 +42,6 @@ from slicewise.sdk.sending import push_and_link
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import fitted_name
 from slicewise.workspace.judged_alike import StoredRun
-from slicewise.workspace.robustness.plans import is_prepared
 
 _IMAGES_AT_ONCE = 16
 _REUSED = "reused"  # the key of the note that stored inferences were reused
@@ -97,22 +96,29 @@ def test(
     check_baselines(baselines)
     plans, has_own = workspace.robustness, any(step.key is None for step in steps.values())
     source = _stored_dataset_name(workspace, dataset, task)
-    with workspace._storage.lock("relations", source):
-        name, planned = plans._planned(source, list(steps.values()), task, name, on, most, column)
-        is_free = replace or all(run.dataset != name for run in workspace.runs.all())
-        record, changes = plans._store_plan(
-            name, planned, may_replace=lambda earlier: is_free or not is_prepared(earlier)
+    with workspace.lock("relations", source):
+        record, changes = plans.prepare_live(
+            source,
+            list(steps.values()),
+            task=task,
+            name=name,
+            on=on,
+            most=most,
+            column=column,
+            replace=replace,
         )
         if changes:
-            console().print(f"{name} is now at version {record.version}. {' '.join(changes)}")
-        plan = plans._plan(record.name)
+            console().print(
+                f"{record.name} is now at version {record.version}. {' '.join(changes)}"
+            )
+        plan = plans.plan(record.name)
         # A user's functions get the labels as the model gives them, and stored ones are text.
         is_judged = any(step.holds or step.expect for step in steps.values())
         with (
-            closing(plans._journal(plan, model)) as journal,
+            closing(plans.journal(plan, model)) as journal,
             spread_over(scheduler, executor) as workers,
         ):
-            reused = {} if reset or is_judged else plans._stored_originals(plan, model)
+            reused = {} if reset or is_judged else plans.stored_originals(plan, model)
             work = _Inferring(plan, steps, journal)
             inferences = work.run(infer, reused, model, workers, reset=reset)
         if has_own and plan.medium == "image":
@@ -128,7 +134,7 @@ def test(
             )
             with baselines_of(workspace, record.name, tested.name, baselines) as stored:
                 (reported,) = with_evidence(tested, stored, partial(_judged_again, plan, steps))
-        run = plans._run(record.name, model, inferences, reported)
+        run = plans.store_run(record.name, model, inferences, reported)
     _announce(workspace, run)
     return run
 

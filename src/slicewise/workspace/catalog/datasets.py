@@ -17,7 +17,7 @@ from slicewise.core.readers.files.upload import Upload
 from slicewise.db import datasets
 from slicewise.workspace.catalog.imports import Import, Stored
 from slicewise.workspace.catalog.provenance import provenance, remembered
-from slicewise.workspace.catalog.renaming import rename_dataset
+from slicewise.workspace.catalog.renaming import rename_dataset, workflow_dataset
 from slicewise.workspace.storage import Storage
 
 
@@ -60,6 +60,15 @@ class Datasets:
         with self._storage.writing() as session:
             row = rename_dataset(session, name, new_name)
         return self.get(row.name)
+
+    def current_name(self, name: str) -> str:
+        """Return the present name of the dataset that a workflow knows as `name`.
+
+        That is `name` itself, unless a dataset made from Python has been renamed from it.
+        """
+        with self._storage.reading() as session:
+            row = workflow_dataset(session, name)
+            return name if row is None else row.name
 
     def metadata(self, name: str, version: int | None = None) -> pd.DataFrame:
         """Return a dataset's metadata, with one row per sample, indexed by id."""

@@ -57,13 +57,6 @@ def workflow_dataset(session: Session, name: str) -> DatasetRow | None:
     return renamed[-1] if renamed else row
 
 
-def current_name(storage: Storage, name: str) -> str:
-    """Return what the dataset that a program means by a name is called now."""
-    with storage.reading() as session:
-        row = workflow_dataset(session, name)
-        return name if row is None else row.name
-
-
 def _is_from_python(session: Session, row: DatasetRow) -> bool:
     newest = datasets.versions(session, row.id)[-1:]
     return any("records" in bulk.frames_in(session, each.bulk_id) for each in newest)

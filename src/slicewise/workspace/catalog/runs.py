@@ -27,6 +27,7 @@ from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
 from slicewise.workspace.catalog.models import Models
 from slicewise.workspace.catalog.staleness import Staleness, staleness_of, tried_thresholds
 from slicewise.workspace.catalog.suites import Suites
+from slicewise.workspace.judged_alike import StoredRun
 from slicewise.workspace.storage import Storage
 
 _LARGEST_ID = 2**63 - 1
@@ -101,6 +102,10 @@ class Runs:
     def staleness(self, runs: Iterable[RunRecord]) -> dict[int, Staleness]:
         """Return what has changed since each of some runs was made, by the run's id."""
         return staleness_of(self._storage, runs)
+
+    def load(self, run: RunRecord) -> StoredRun:
+        """Return a run with its inferences and results, which are read when first used."""
+        return StoredRun(self._storage, run)
 
     def listing(self) -> list[dict[str, Any]]:
         """Return every run as plain JSON. `outdated` says in words what has changed since."""

@@ -173,7 +173,7 @@ def rules(workspace: Workspace, asked: RulesRequest, *, is_shared: bool) -> Rule
         suite, runs = workspace.suites.get(dataset, name), []
     else:
         loaded = _read_rules(asked.load)
-        with workspace._storage.lock("suites", dataset):
+        with workspace.lock("suites", dataset):
             if is_shared and not asked.replace:
                 _refuse_changes(workspace, dataset, name, loaded)
             suite = workspace.suites.save(dataset, name, rules=loaded)

@@ -89,7 +89,8 @@ class Plans:
     """The robustness plans. A plan is a set of inputs, with relations that change them.
 
     For a model that runs elsewhere, `prepare` a plan, run the model on its `zip`, and then `check`
-    and `store` the inferences.
+    and `store` the inferences. A model that runs in this process goes through `prepare_live`,
+    `journal` and `store_run`, which `slicewise.metamorphic.test` calls.
     """
 
     def __init__(self, storage: Storage) -> None:
@@ -140,6 +141,36 @@ class Plans:
         name, planned = self._planned(dataset, steps, task, name, on, most, column)
         planned.info["notes"].append(Note(_FOR_UPLOADS, key=_PREPARED))
         return self._store_plan(name, planned, may_replace=lambda _: replace)[0]
+
+    def prepare_live(
+        self,
+        dataset: str,
+        steps: Sequence[Step],
+        *,
+        task: str | None,
+        name: str | None,
+        on: Condition | None,
+        most: int | None,
+        column: str | None,
+        replace: bool,
+    ) -> tuple[DatasetRecord, list[str]]:
+        """Store the plan for a model that runs in this process. The arguments are as in `prepare`.
+
+        The `steps` may include relations written in Python. An earlier plan of the same name is
+        replaced without `replace`, unless it was made by `prepare` and has runs.
+
+        Returns:
+            The plan's dataset, and a sentence for each way in which it differs from the last one.
+
+        Raises:
+            OtherPlanError: If `replace` is needed and not set.
+        """
+        name, planned = self._planned(dataset, steps, task, name, on, most, column)
+        with self._storage.reading() as session:
+            is_free = replace or all(run.dataset != name for run in runs.records(session))
+        return self._store_plan(
+            name, planned, may_replace=lambda earlier: is_free or not is_prepared(earlier)
+        )
 
     def zip(self, name: str) -> Iterator[bytes]:
         """Return the pieces of a zip with a plan's inputs and a manifest.
@@ -192,12 +223,98 @@ class Plans:
             ]
             made = []
             for each, own, read in zip(uploads, answers, inferences, strict=True):
-                with closing(self._journal(plan, each.model)) as journal:
+                with closing(self.journal(plan, each.model)) as journal:
                     if replace and each.effect.stored:
                         journal.forget(self._keys_of_all_plans(plan))
                     journal.add_all(own.items())
-                made.append(self._run(name, each.model, read))
+                made.append(self.store_run(name, each.model, read))
             return made
+
+    def add_answers(self, name: str, model: str, answers: Mapping[str, Answer]) -> RunRecord:
+        """Store the answers of a model that has none yet, and return its run.
+
+        Unlike `store`, it takes answers that are already in memory, and does not validate them.
+
+        Args:
+            name: The name of the plan.
+            model: The model's name. It is registered if it is new.
+            answers: The model's answer on each input, by the input's id in the manifest.
+        """
+        plan, given = self.plan(name), {key: json.dumps(each) for key, each in answers.items()}
+        inferences = self._gathered(plan, model, given, None)
+        with closing(self.journal(plan, model)) as journal:
+            journal.add_all(given.items())
+        return self.store_run(name, model, inferences)
+
+    def plan(self, name: str) -> Plan:
+        """Load the newest version of a plan, with its relations and inputs.
+
+        Raises:
+            SlicewiseError: If there is no plan of that name.
+        """
+        if not is_plan(dataset := self._storage.newest_dataset(name)):
+            raise SlicewiseError(f"No relations were chosen under the name {quoted(name)}.")
+        return Plan(dataset)
+
+    def journal(self, plan: Plan, model: str) -> Journal:
+        """Open the journal that keeps a model's answers as they are made. The caller closes it.
+
+        The model is registered if it is new. All plans on one source dataset share the journal.
+        """
+        with self._storage.writing() as session:
+            name = checked_name(model, "model")
+            row = models.find(session, name) or added(session, ModelRow(name=name))
+            ids = row.id, datasets.named(session, plan.dataset.info["source"][0]).id
+        return Journal(self._storage.database, *ids)
+
+    def answers(self, plan: Plan, model: str) -> dict[str, str]:
+        """Return all the answers in a model's `journal`, as JSON by the inputs' keys."""
+        if not self._is_registered(model):
+            return {}
+        with closing(self.journal(plan, model)) as journal:
+            return journal.read().given
+
+    def stored_originals(self, plan: Plan, model: str) -> dict[str, str]:
+        """Return a model's ordinary inferences on the plan's source dataset, as answers.
+
+        They are JSON, by the keys of the unchanged inputs, which then need not be inferred again.
+        """
+        if (source := labelled_source(plan)) is None or not self._is_registered(model):
+            return {}
+        with self._storage.reading() as session:
+            row = datasets.named(session, plan.dataset.info["source"][0])
+            uploads = revisions.of(session, models.named(session, model.strip()).id, row.id)
+            stored = revisions.current(session, uploads)
+        if (
+            stored is None
+            or stored.info["layout"].get("score_type", "probability") != "probability"
+        ):
+            return {}
+        found = answering_of(plan.task).answers(stored, source)
+        keys = zip(plan.variants[INPUT], plan.variants["before"], strict=True)
+        return {key: json.dumps(found[name]) for name, key in dict(keys).items() if name in found}
+
+    def store_run(
+        self,
+        name: str,
+        model: str,
+        inferences: Inferences,
+        reported: list[dict[str, Any]] | None = None,
+    ) -> RunRecord:
+        """Store a model's inferences on a plan, unless they are unchanged, and return its run.
+
+        Args:
+            name: The name of the plan.
+            model: The name of a registered model.
+            inferences: Its inferences on the plan's dataset.
+            reported: What the user's own relations reported, for each configuration.
+        """
+        packed = bulk.pack_inferences(inferences)
+        with self._storage.writing() as session:
+            row, home = models.named(session, model.strip()), datasets.named(session, name).id
+            revisions.add_if_changed(session, row, home, packed, samples=len(inferences.ids))
+        suite = Suites(self._storage).get(name)
+        return make_run(self._storage, model.strip(), suite, reported=reported)
 
     def _uploads(self, name: str, plan: Plan, check: ImportCheck) -> list[_Upload]:
         imported, answering = check.accepted(), answering_of(plan.task)
@@ -220,7 +337,7 @@ class Plans:
     def _earlier_answers(self, name: str, plan: Plan, model: str) -> dict[str, str]:
         """Return a model's answers on a plan's inputs, other than its ordinary inferences."""
         keys = _keys_of(plan)
-        journaled = {key: each for key, each in self._answers(plan, model).items() if key in keys}
+        journaled = {key: each for key, each in self.answers(plan, model).items() if key in keys}
         if journaled or not self._is_registered(model):
             return journaled
         # A run that was pushed came without its journal.
@@ -231,7 +348,7 @@ class Plans:
             return {}
         table, variants = results_table(current), plan.variants.set_axis(plan.dataset.ids)
         table = table[is_among(table.index, variants.index)]
-        ordinary = self._stored_originals(plan, model)
+        ordinary = self.stored_originals(plan, model)
         return {
             key: answer
             for side in ("before", "after")
@@ -254,21 +371,13 @@ class Plans:
         self, plan: Plan, model: str, answers: Mapping[str, str], positive: str | None
     ) -> Inferences:
         """Build a model's inferences on a plan from these answers and its ordinary inferences."""
-        every = {**self._stored_originals(plan, model), **answers}
+        every = {**self.stored_originals(plan, model), **answers}
         if every.keys().isdisjoint(plan.variants["before"]):
             raise SlicewiseError(
                 f"{quoted(model)} has no inference on any of the originals. Run it on all that "
                 "the manifest lists."
             )
         return gathered(plan, every, {}, plan.steps, positive=positive)
-
-    def _add_answers(self, name: str, model: str, answers: Mapping[str, Answer]) -> RunRecord:
-        """Store the answers of a model that has none yet, as the demo does."""
-        plan, given = self._plan(name), {key: json.dumps(each) for key, each in answers.items()}
-        inferences = self._gathered(plan, model, given, None)
-        with closing(self._journal(plan, model)) as journal:
-            journal.add_all(given.items())
-        return self._run(name, model, inferences)
 
     def _planned(
         self,
@@ -333,14 +442,9 @@ class Plans:
             raise SlicewiseError(f"There is another dataset called {quoted(name)}. Give a name.")
         return earlier
 
-    def _plan(self, name: str) -> Plan:
-        if not is_plan(dataset := self._storage.newest_dataset(name)):
-            raise SlicewiseError(f"No relations were chosen under the name {quoted(name)}.")
-        return Plan(dataset)
-
     def _stored_relations(self, name: str) -> Plan:
         """Return a plan, and refuse it if it has a relation that only Python code can apply."""
-        plan = self._plan(name)
+        plan = self.plan(name)
         in_python = [step for step in plan.steps.values() if step.key is None]
         if in_python:
             raise SlicewiseError(
@@ -348,54 +452,9 @@ class Plans:
             )
         return plan
 
-    def _journal(self, plan: Plan, model: str) -> Journal:
-        """Open a model's journal on the plan's source dataset, and register the model if new."""
-        with self._storage.writing() as session:
-            name = checked_name(model, "model")
-            row = models.find(session, name) or added(session, ModelRow(name=name))
-            ids = row.id, datasets.named(session, plan.dataset.info["source"][0]).id
-        return Journal(self._storage.database, *ids)
-
     def _is_registered(self, model: str) -> bool:
         with self._storage.reading() as session:
             return models.find(session, model.strip()) is not None
-
-    def _answers(self, plan: Plan, model: str) -> dict[str, str]:
-        if not self._is_registered(model):
-            return {}
-        with closing(self._journal(plan, model)) as journal:
-            return journal.read().given
-
-    def _stored_originals(self, plan: Plan, model: str) -> dict[str, str]:
-        """Return the model's ordinary inferences on the dataset, by the keys of the originals."""
-        if (source := labelled_source(plan)) is None or not self._is_registered(model):
-            return {}
-        with self._storage.reading() as session:
-            row = datasets.named(session, plan.dataset.info["source"][0])
-            uploads = revisions.of(session, models.named(session, model.strip()).id, row.id)
-            stored = revisions.current(session, uploads)
-        if (
-            stored is None
-            or stored.info["layout"].get("score_type", "probability") != "probability"
-        ):
-            return {}
-        found = answering_of(plan.task).answers(stored, source)
-        keys = zip(plan.variants[INPUT], plan.variants["before"], strict=True)
-        return {key: json.dumps(found[name]) for name, key in dict(keys).items() if name in found}
-
-    def _run(
-        self,
-        name: str,
-        model: str,
-        inferences: Inferences,
-        reported: list[dict[str, Any]] | None = None,
-    ) -> RunRecord:
-        packed = bulk.pack_inferences(inferences)
-        with self._storage.writing() as session:
-            row, home = models.named(session, model.strip()), datasets.named(session, name).id
-            revisions.add_if_changed(session, row, home, packed, samples=len(inferences.ids))
-        suite = Suites(self._storage).get(name)
-        return make_run(self._storage, model.strip(), suite, reported=reported)
 
 
 def is_prepared(plan: Dataset) -> bool:

@@ -36,7 +36,7 @@ class Bundles:
         Raises:
             SlicewiseError: If a dataset is unknown, or the file exists or cannot be written.
         """
-        pieces, target = self._pieces(self._whole(datasets)), Path(file).expanduser()
+        pieces, target = self.stream(self.select_datasets(datasets)), Path(file).expanduser()
         if os.path.lexists(target):
             raise SlicewiseError(f"{target} is there already. Name a new file.")
         try:
@@ -65,7 +65,7 @@ class Bundles:
             SlicewiseError: If it is damaged, or would undo something that is here.
         """
         names = {} if name is None else self._new_names(file, name)
-        return self._load(*_opened(file), Choices(replace=replace, names=names, sender=made_by))
+        return self.receive(*_opened(file), Choices(replace=replace, names=names, sender=made_by))
 
     def datasets_in(self, file: _File) -> list[str]:
         """Return the names of a bundle's datasets. It reads none of their data."""
@@ -88,16 +88,36 @@ class Bundles:
             )
         return {old: checked_name(new, "dataset") for old, new in name.items()}
 
-    def _whole(self, datasets: Sequence[str]) -> Wanted:
+    def select_datasets(self, datasets: Sequence[str]) -> Wanted:
+        """Return the selection of some whole datasets for `stream`. With no names, select all.
+
+        Raises:
+            SlicewiseError: If a dataset is unknown.
+        """
         stored = Datasets(self._storage)
         names = [stored.get(name).name for name in datasets] or [d.name for d in stored.all()]
         return Wanted(whole=names, every_model=not datasets)
 
-    def _pieces(self, wanted: Wanted) -> Iterator[bytes]:
+    def stream(self, wanted: Wanted) -> Iterator[bytes]:
+        """Yield a bundle of the selected data piece by piece, so that it is never all in memory."""
         with self._storage.reading() as session:
             yield from filter(None, Writer(self._storage, session, wanted).pieces())
 
-    def _load(self, name: str, file: IO[bytes] | Path, choices: Choices) -> Merged:
+    def temporary_file(self) -> IO[bytes]:
+        """Open a file on the workspace's disk to hold an incoming bundle. Closing deletes it."""
+        return tempfile.TemporaryFile(dir=self._storage.folder)
+
+    def receive(self, name: str, file: IO[bytes] | Path, choices: Choices) -> Merged:
+        """Add a bundle as `load` does, with the further choices that a push or a pull needs.
+
+        Args:
+            name: What error messages call the bundle, such as "The push".
+            file: The bundle.
+            choices: Who sent it, and what to do where it conflicts with what is here.
+
+        Raises:
+            SlicewiseError: If it is damaged, or would undo something that is here.
+        """
         storage = self._storage
         try:
             with (

@@ -138,7 +138,9 @@ class Remote:
         def keep(response: "Response") -> list[int]:
             with tempfile.TemporaryFile() as file:
                 file.writelines(response.iter_content(_PIECE))
-                into.bundles._load("The server's answer", file, Choices(keep_ids=True, build=build))
+                into.bundles.receive(
+                    "The server's answer", file, Choices(keep_ids=True, build=build)
+                )
             return [int(each) for each in response.headers[RUNS_HEADER].split(",") if each]
 
         return self._ask("POST", "pull", keep, data=msgspec.json.encode(asked))
@@ -166,11 +168,11 @@ class Remote:
             names: Their names.
             replace: Whether ground truth or inferences that differ replace the server's.
         """
-        return self._push(workspace, workspace.bundles._whole(names), {"replace": replace})
+        return self._push(workspace, workspace.bundles.select_datasets(names), {"replace": replace})
 
     def _push(self, workspace: Workspace, wanted: Any, choices: dict[str, bool]) -> Any:
         with tempfile.TemporaryFile() as file:
-            for piece in workspace.bundles._pieces(wanted):
+            for piece in workspace.bundles.stream(wanted):
                 file.write(piece)
                 if file.tell() > MOST_BYTES:
                     raise SlicewiseError(
