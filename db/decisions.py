@@ -4,7 +4,7 @@ from sqlmodel import Session, col, select
 
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import DecisionRecord, MilestoneRecord, RunRecord
-from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.rules import from_document
 from slicewise.core.model.settings import Settings
 from slicewise.db import runs
 from slicewise.db.tables import DecisionRow, MilestoneRow

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 
 from slicewise.core.model.conditions import Condition, from_json, to_json
 from slicewise.core.model.records import CaseRecord, SuiteRecord
-from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.rules import from_document
 from slicewise.db.database import added
 from slicewise.db.tables import CaseRow, DatasetRow, SuiteCaseRow, SuiteRow
 

@@ -10,9 +10,9 @@ from typing import Literal
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.boxes import is_dataset, is_table
-from slicewise.core.readers.columns.class_names import is_names_file
 from slicewise.core.readers.columns.model_rows import models_by_row
 from slicewise.core.readers.columns.roles import find_column, words_in_name
+from slicewise.core.readers.files.class_names import is_names_file
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload

@@ -261,3 +261,14 @@ class Outcomes:
     def fingerprints(self) -> Ints:
         """A hash of each sample's inference, which is equal for two models that answered alike."""
         return self.tables["fingerprints"]["hash"].to_numpy()
+
+
+Record = tuple[str, str]  # a sample and its ground truth, as JSON
+Records = dict[str, Record]  # by id
+
+
+def records_in(dataset: Dataset, places: Any) -> Records:
+    """Return the records at some positions in a dataset, by sample id."""
+    assert dataset.records is not None
+    columns = (dataset.records[name].iloc[places].tolist() for name in ("sample", "truth"))
+    return dict(zip(dataset.ids[places].tolist(), zip(*columns, strict=True), strict=True))

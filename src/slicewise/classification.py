@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.data import Dataset, Inferences, Records
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
 from slicewise.sdk import cases, models, ready_made
 from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
 from slicewise.sdk.serialization import encode
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
-from slicewise.workspace.catalog.sdk_datasets import Records
 
 __all__ = [
     "CustomMetrics",

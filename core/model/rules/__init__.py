@@ -7,13 +7,14 @@ import json
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
+from slicewise.core.model.rules.document import as_document, as_toml, read_document, read_toml
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import Settings, check_choice, check_margin
 from slicewise.core.parallel import cached_property
@@ -244,21 +245,28 @@ class Rules:
         Raises:
             InputError: If the file cannot be read, or its rules are not valid.
         """
-        from slicewise.core.model.rules.document import read_rules
-
-        return read_rules(file if isinstance(file, Source) else Source.open(file))
+        return read_toml(Rules, file if isinstance(file, Source) else Source.open(file))
 
     def to_dict(self) -> dict[str, Any]:
         """Return the rules as plain JSON, with the keys of a rules file."""
-        from slicewise.core.model.rules.document import as_document
-
-        return as_document(self)
+        return as_document(Rules, self)
 
     def to_toml(self) -> str:
         """Return the rules as the text of a TOML file, which `load` reads back."""
-        from slicewise.core.model.rules.document import as_toml
+        return as_toml(self.to_dict(), CASE_KEYS)
 
-        return as_toml(self.to_dict())
+
+# The keys whose value is a table of test cases by name.
+CASE_KEYS = tuple(each.name for each in fields(Rules) if each.type == Mapping[str, Condition])
+
+
+def from_document(document: Mapping[str, Any]) -> Rules:
+    """Build rules from a document, such as `Rules.to_dict` returns.
+
+    Raises:
+        SlicewiseError: If a key is unknown or missing, or a value cannot be used.
+    """
+    return read_document(Rules, document)
 
 
 def overridden(rules: Rules, settings: Settings) -> Rules:

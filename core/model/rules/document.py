@@ -8,6 +8,7 @@ through `_FORMS`. Its metadata can adjust that:
 - `file_type`, `file_default`: what a document may hold and what a missing key means, where these
   differ from the constructor's. Such a value is read and written as it is.
 
+The functions here are given the class `Rules` as `cls`, since its methods are built on them.
 Documents are stored and hashed, so the order of their keys must not change.
 """
 
@@ -16,26 +17,24 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import MISSING, Field, dataclass, fields, is_dataclass
 from enum import IntEnum
 from functools import cache, partial
-from typing import Any, get_args, get_origin
+from typing import Any, TypeVar, get_args, get_origin
 
 import msgspec
 
 from slicewise.core.errors import SlicewiseError, file_error
 from slicewise.core.model.conditions import Condition
-from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.rules.domain import Domain, Level
 from slicewise.core.model.rules.notation import read_condition, read_level, written, written_level
 from slicewise.core.phrases import listed
 from slicewise.core.readers.files.source import Source
 
-# The keys whose value is a table of test cases by name.
-CASE_KEYS = tuple(each.name for each in fields(Rules) if each.type == Mapping[str, Condition])
+_Built = TypeVar("_Built")
 
 _MOST_BYTES = 20 * 1024**2
 
 
-def read_rules(source: Source) -> Rules:
-    """Read the rules in a TOML file.
+def read_toml(cls: type[_Built], source: Source) -> _Built:
+    """Read the rules in a TOML file, as an instance of `cls`.
 
     Raises:
         InputError: If the source is a folder, is too large, is not TOML, or holds no valid rules.
@@ -46,39 +45,41 @@ def read_rules(source: Source) -> Rules:
     try:
         if not (document := tomllib.loads(text)):
             raise SlicewiseError("It holds no rule. Write at least one, such as margin = 0.01.")
-        return from_document(document)
+        return read_document(cls, document)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise file_error(source.name, f"It is not valid TOML: {error}.") from None
     except SlicewiseError as error:
         raise file_error(source.name, str(error)) from None
 
 
-def from_document(document: Mapping[str, Any]) -> Rules:
-    """Build rules from a document, such as `Rules.to_dict` returns.
+def read_document(cls: type[_Built], document: Mapping[str, Any]) -> _Built:
+    """Check a document, and build an instance of `cls` from it.
 
     Raises:
         SlicewiseError: If a key is unknown or missing, or a value cannot be used.
     """
     try:
-        checked = msgspec.convert(document, _struct_for(Rules))
+        checked = msgspec.convert(document, _struct_for(cls))
     except msgspec.ValidationError as error:
-        raise SlicewiseError(_explain(error)) from None
-    rules: Rules = _read(Rules, checked)
+        raise SlicewiseError(_explain(cls, error)) from None
+    rules: _Built = _read(cls, checked)
     return rules
 
 
-def as_document(rules: Rules) -> dict[str, Any]:
+def as_document(cls: type[_Built], rules: _Built) -> dict[str, Any]:
     """Return the rules as plain JSON, without the keys that are empty or at their default."""
-    document = _write(Rules, rules)
+    document = _write(cls, rules)
     # In stored documents, the switches that are off come last.
     switched_off = [name for name, value in document.items() if value is False]
     return _with_last(document, switched_off)
 
 
-def as_toml(document: Mapping[str, Any]) -> str:
+def as_toml(document: Mapping[str, Any], case_keys: Sequence[str]) -> str:
     """Return a document as TOML text, with conditions and coverage values written inline.
 
-    >>> print(as_toml({"cases": {"At night": {"where": {"time": "night"}}}}), end="")
+    `case_keys` are the keys whose value is a table of test cases by name.
+
+    >>> print(as_toml({"cases": {"At night": {"where": {"time": "night"}}}}, ["cases"]), end="")
     [cases."At night"]
     where = {time = "night"}
     """
@@ -96,7 +97,7 @@ def as_toml(document: Mapping[str, Any]) -> str:
         return value
 
     laid_out = dict(document)
-    for kind in laid_out.keys() & CASE_KEYS:
+    for kind in laid_out.keys() & case_keys:
         laid_out[kind] = {
             name: {key: inline(part) for key, part in each.items()}
             for name, each in laid_out[kind].items()
@@ -110,7 +111,7 @@ def as_toml(document: Mapping[str, Any]) -> str:
     return "\\\\".join(piece.replace("\\e", "\\u001b") for piece in pieces)
 
 
-def _explain(error: msgspec.ValidationError) -> str:
+def _explain(cls: type, error: msgspec.ValidationError) -> str:
     """Reword msgspec's error for the author of a rules file."""
     finding = (
         str(error)
@@ -121,8 +122,8 @@ def _explain(error: msgspec.ValidationError) -> str:
     )
     if not finding.startswith("There is no"):
         return f"{finding}."
-    plain = [key.name for key in _keys_of(Rules) if key.form.section is _Section.PLAIN]
-    tables = [key.name for key in _keys_of(Rules) if key.form.section is not _Section.PLAIN]
+    plain = [key.name for key in _keys_of(cls) if key.form.section is _Section.PLAIN]
+    tables = [key.name for key in _keys_of(cls) if key.form.section is not _Section.PLAIN]
     return (
         f"{finding}. The keys are {listed(plain)}; the tables are {listed(tables)}. "
         "Plain keys go above the first table."
@@ -244,7 +245,7 @@ def _with_last(document: dict[str, Any], names: Sequence[str]) -> dict[str, Any]
     return others | {name: document[name] for name in names if name in document}
 
 
-def _write_slice_by(slice_by: SliceBy) -> list[str | list[str]]:
+def _write_slice_by(slice_by: Sequence[Sequence[str]]) -> list[str | list[str]]:
     return [columns[0] if len(columns) == 1 else list(columns) for columns in slice_by]
 
 
@@ -262,7 +263,7 @@ _FORMS: dict[Any, _Form] = {
     float | None: _Form(float | None, write=float),
     Sequence[str]: _Form(list[str], write=list),
     Sequence[Sequence[str]]: _Form(list[list[str]], write=lambda rows: list(map(list, rows))),
-    SliceBy: _Form(list[str | list[str]], write=_write_slice_by),
+    Sequence[str | Sequence[str]]: _Form(list[str | list[str]], write=_write_slice_by),
     Mapping[str, Condition]: _Form(
         dict[str, dict[str, Any]],
         read=lambda cases: {name: read_condition(name, table) for name, table in cases.items()},

@@ -4,8 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.rules import Rules
-from slicewise.core.model.rules.document import CASE_KEYS, from_document
+from slicewise.core.model.rules import CASE_KEYS, Rules, from_document
 from slicewise.core.phrases import quoted
 
 

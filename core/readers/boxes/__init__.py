@@ -5,7 +5,6 @@ from typing import Literal
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.coco import looks_like_coco, read_coco
 from slicewise.core.readers.boxes.columns import holds_boxes
-from slicewise.core.readers.boxes.dataset_yaml import is_dataset_yaml
 from slicewise.core.readers.boxes.label_studio import holds_rectangles, read_rectangles
 from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.boxes.splits import SplitSource, splits_of, yaml_of
@@ -13,7 +12,7 @@ from slicewise.core.readers.boxes.xml_labels import holds_xml, read_xml
 from slicewise.core.readers.boxes.yolo import holds_yolo, read_yolo
 from slicewise.core.readers.columns.samples import open_table
 from slicewise.core.readers.files.findings import Findings
-from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.source import Source, is_dataset_yaml
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
 

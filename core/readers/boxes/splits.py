@@ -9,21 +9,21 @@ from pathlib import PurePosixPath
 
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples
-from slicewise.core.readers.boxes.dataset_yaml import (
+from slicewise.core.readers.files.class_names import is_names_file
+from slicewise.core.readers.files.dataset_yaml import (
     SPLIT_NAME,
     YAML_SUFFIXES,
     DatasetYaml,
-    YamlOnDisk,
     labels_folder,
     lists_splits,
     located,
     parse_dataset_yaml,
     split_rank,
 )
-from slicewise.core.readers.columns.class_names import is_names_file
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.folders import Folder
-from slicewise.core.readers.files.source import Source, text_of
+from slicewise.core.readers.files.source import Source, YamlOnDisk
 
 _USUAL_YAML_NAMES = ("data", "dataset")
 

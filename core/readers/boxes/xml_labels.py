@@ -18,9 +18,10 @@ from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.columns.samples import adopt_table
 from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.file_names import short_names
 from slicewise.core.readers.files.findings import Findings
-from slicewise.core.readers.files.source import Source, text_of
+from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.table import Table
 

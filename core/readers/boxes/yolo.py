@@ -15,20 +15,20 @@ from slicewise.core.arrays import Bools
 from slicewise.core.errors import PROBLEMS_SHOWN, InputError, Problem, file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
-from slicewise.core.readers.boxes.dataset_yaml import YamlOnDisk
 from slicewise.core.readers.boxes.rows import boxes_in_table
 from slicewise.core.readers.boxes.splits import SplitSource, yaml_of
 from slicewise.core.readers.boxes.yolo_lines import ShapeLines, read_shape_lines
-from slicewise.core.readers.columns.class_names import class_names_in, is_names_file
 from slicewise.core.readers.columns.labels import label_key
 from slicewise.core.readers.columns.numbers import parse_numbers
 from slicewise.core.readers.columns.roles import chosen_column
 from slicewise.core.readers.columns.samples import adopt_table
 from slicewise.core.readers.files import limits
+from slicewise.core.readers.files.class_names import class_names_in, is_names_file
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES, match_files, short_names
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.folders import Folder
-from slicewise.core.readers.files.source import DATA_SUFFIXES, Source, text_of
+from slicewise.core.readers.files.source import DATA_SUFFIXES, Source, YamlOnDisk
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.table import Table
 

@@ -55,3 +55,8 @@ def check_encoding(name: str) -> None:
             f"There is no encoding called {quoted(name)}. Give one that Python knows, such as "
             "utf-8, utf-16-le, cp1251 or shift_jis."
         ) from None
+
+
+def text_of(name: str, content: bytes) -> str:
+    """Decode bytes in their detected encoding, or raise an InputError about the file `name`."""
+    return decoded(name, content)[0]

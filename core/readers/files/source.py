@@ -17,7 +17,14 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.access import check_allowed
-from slicewise.core.readers.files.decoding import decoded
+from slicewise.core.readers.files.dataset_yaml import (
+    YAML_SUFFIXES,
+    DatasetYaml,
+    lists_splits,
+    parse_dataset_yaml,
+    with_root,
+)
+from slicewise.core.readers.files.decoding import decoded, text_of
 from slicewise.core.readers.files.folders import DiskFolder, Folder, ZipFolder, packed
 from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.core.readers.files.size_checks import MEASURED_FROM, measure, pieces_of
@@ -66,11 +73,7 @@ class Source:
                 return _FolderSource(DiskFolder(name, file))
             source = cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
-            if name.lower().endswith((".yaml", ".yml")):
-                from slicewise.core.readers.boxes.dataset_yaml import opened_on_disk
-
-                return opened_on_disk(source, file)
-            return source
+            return YamlOnDisk(source, file) if is_dataset_yaml(source) else source
         except FileNotFoundError:
             raise file_error(name, "There is no such file. Check the path.") from None
         except MemoryError:
@@ -203,14 +206,62 @@ class _FolderSource(Source):
         return packed(zip(members, self._disk.read_all(members), strict=True))
 
 
+class YamlOnDisk(Source):
+    """A data.yaml that was given by its path, and so stands for the folders that it names.
+
+    An uploaded data.yaml is a plain `Source`, and the paths in it are never followed.
+
+    Args:
+        source: The file's contents.
+        path: Where it is on disk.
+    """
+
+    def __init__(self, source: Source, path: Path) -> None:
+        self.name, self._yaml, self._path = source.name, source.content, path.absolute()
+
+    @property
+    def content(self) -> bytes:
+        """The bytes of the YAML file itself."""
+        return self._yaml
+
+    @property
+    def stem(self) -> str:
+        """The name of the dataset's folder, or the YAML file's stem if no folder was found."""
+        return self._path.stem if self.folder is None else self.folder.path.name
+
+    @cached_property
+    def data(self) -> bytes:  # type: ignore[override]
+        """A zip of the YAML and label files, for the workspace to store. Images stay on disk."""
+        if self.folder is None:
+            return self._yaml
+        members = self.folder.having(".txt")
+        labels = zip(members, self.folder.read_all(members), strict=True)
+        return packed([(self._path.name, self._yaml), *labels])
+
+    @cached_property
+    def folder(self) -> DiskFolder | None:
+        """The folder that holds the splits, or None if none of them was found."""
+        root = self.rooted[0]
+        return None if root is None else DiskFolder(root, Path(root))
+
+    @cached_property
+    def rooted(self) -> tuple[str | None, DatasetYaml]:
+        """The folder that holds the splits, and the YAML with its paths made relative to that.
+
+        If no split is found, the folder is None and the paths are as written.
+        """
+        stated = parse_dataset_yaml(self.name, text_of(self.name, self._yaml))
+        return with_root(stated, self._path.parent.as_posix())
+
+
+def is_dataset_yaml(source: Source) -> bool:
+    """Return whether a file is a YAML file that describes a YOLO dataset."""
+    return source.name.lower().endswith(YAML_SUFFIXES) and lists_splits(source.utf8.decode())
+
+
 def stem_of(name: str | os.PathLike[str]) -> str:
     """Return a file's name without its folders, its suffix and any .gz after that."""
     return PurePath(os.fspath(name).removesuffix(".gz")).stem
-
-
-def text_of(name: str, content: bytes) -> str:
-    """Decode bytes in their detected encoding, or raise an InputError about the file `name`."""
-    return decoded(name, content)[0]
 
 
 def is_npz(archive: Folder) -> bool:

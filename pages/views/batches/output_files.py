@@ -15,8 +15,9 @@ from slicewise.core.batches import file_differences as differences
 from slicewise.core.batches.batch import LOG, MOST_BYTES_KEPT, Output
 from slicewise.core.batches.input_changes import changes, file_status, paired
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.files.source import Source, text_of
+from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.pages.views.batches.output_images import show_images
 from slicewise.pages.widgets import choices

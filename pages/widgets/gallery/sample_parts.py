@@ -21,7 +21,7 @@ from slicewise.core.model.python_objects import (
     parts_of,
 )
 from slicewise.core.phrases import shortened
-from slicewise.core.readers.files.source import text_of
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.text import errors_shown, plain
 

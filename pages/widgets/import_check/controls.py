@@ -8,10 +8,10 @@ import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import FileCheck
-from slicewise.core.readers.columns.class_names import class_map_in
+from slicewise.core.readers.files.class_names import class_map_in
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.separators import SEPARATORS
 from slicewise.core.readers.files.size_checks import BINARY_OPENINGS
-from slicewise.core.readers.files.source import text_of
 from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets.option_names import OPTION_LABELS, ROLE_LABELS

@@ -9,7 +9,7 @@ import shlex
 import signal
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from slicewise.cli.options import RunOptions
+from slicewise.cli.options import FAILED, INTERRUPTED, Gate, RunOptions
 from slicewise.cli.printing import escaped, print_json, write, write_aside
 from slicewise.core.account import user_name
 from slicewise.core.batches.batch import (
@@ -44,27 +44,7 @@ from slicewise.runner.yaml_entry import Entry
 if TYPE_CHECKING:
     from slicewise.cli.batch_results import BatchResults
 
-FAILED, INTERRUPTED = 1, 130
 _MOST_METRICS_SHOWN = 6
-
-
-@dataclass(frozen=True)
-class Gate:
-    """How a batch is compared with its reference.
-
-    Attributes:
-        sets_exit_code: Whether the verdict decides the exit code.
-        reference: A commit, branch or milestone, or None for the default.
-        rules: A file of rules, or None for the stored ones.
-        files: Where to write each kind of report, or None for no such report.
-        confirm: The ids of the doubts that the user has confirmed.
-    """
-
-    sets_exit_code: bool
-    reference: str | None
-    rules: Path | None
-    files: Mapping[str, Path | None]
-    confirm: Sequence[str] = ()
 
 
 class BatchCommand:

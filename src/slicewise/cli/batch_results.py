@@ -8,8 +8,7 @@ from typing import IO, Any
 from msgspec.structs import replace
 
 from slicewise.cli import display
-from slicewise.cli.batch_command import FAILED, Gate
-from slicewise.cli.options import GATE_CODES, RunOptions
+from slicewise.cli.options import FAILED, GATE_CODES, Gate, RunOptions
 from slicewise.cli.places import Place
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.cli.report_files import Outputs, storing

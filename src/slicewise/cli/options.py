@@ -1,7 +1,7 @@
 """The options that several commands share, and a way to declare options as a dataclass."""
 
 import inspect
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import partial, wraps
 from pathlib import Path
@@ -21,6 +21,7 @@ ConfirmOption = Annotated[
     Option(metavar="DOUBT", help="Settle a doubt, such as baseline:chance. Repeatable."),
 ]
 GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the worst first
+FAILED, INTERRUPTED = 1, 130  # the exit codes of the commands that run a batch
 STORED = "A stored run is run:ID, run:MODEL, run:production or run:milestone."
 
 
@@ -88,6 +89,25 @@ class RunOptions(LeadingOptions):
         float | None, Option(min=0.001, metavar="SECONDS", help="A run that takes longer fails.")
     ] = None
     as_json: JsonOption = False
+
+
+@dataclass(frozen=True)
+class Gate:
+    """How a batch is compared with its reference.
+
+    Attributes:
+        sets_exit_code: Whether the verdict decides the exit code.
+        reference: A commit, branch or milestone, or None for the default.
+        rules: A file of rules, or None for the stored ones.
+        files: Where to write each kind of report, or None for no such report.
+        confirm: The ids of the doubts that the user has confirmed.
+    """
+
+    sets_exit_code: bool
+    reference: str | None
+    rules: Path | None
+    files: Mapping[str, Path | None]
+    confirm: Sequence[str] = ()
 
 
 def with_options(kind: type) -> Callable[[Callable[..., None]], Callable[..., None]]:

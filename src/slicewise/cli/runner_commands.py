@@ -10,6 +10,7 @@ from typer import Option
 
 from slicewise.cli.options import (
     ConfirmOption,
+    Gate,
     LeadingOptions,
     RulesOption,
     RunOptions,
@@ -120,7 +121,7 @@ def batch(
     report: Annotated[Path | None, Option(metavar="FILE", help="Write the HTML report.")] = None,
 ) -> None:
     """Run your code on batches of inputs. Options that are unknown here go to it."""
-    from slicewise.cli.batch_command import BatchCommand, Gate
+    from slicewise.cli.batch_command import BatchCommand
 
     # The names end where the arguments for the user's code begin.
     own = next((at for at, each in enumerate(names) if each.startswith("-")), len(names))

@@ -11,7 +11,7 @@ from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.file_roles import columns_in, oldest_first, uploads_in
 from slicewise.core.phrases import examples
-from slicewise.core.readers.columns.class_names import class_map_in
+from slicewise.core.readers.files.class_names import class_map_in
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.readers.tables.delimited import fits_separator

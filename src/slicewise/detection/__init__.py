@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.data import Dataset, Inferences, Records
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.detection import ground_truth, inference
@@ -17,7 +17,6 @@ from slicewise.sdk.as_coco import as_coco, check_shape
 from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
 from slicewise.sdk.serialization import decoder, encode
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
-from slicewise.workspace.catalog.sdk_datasets import Records
 
 __all__ = [
     "CustomMetrics",

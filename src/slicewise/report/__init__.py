@@ -48,10 +48,21 @@ class Report:
         """
         from slicewise.report.page import as_html
 
+        shown: Evaluation | Comparison
+        others: list[Comparison] = []
         if isinstance(self.result, Evaluation):
-            return as_html(self, self.result, self._discovery(self.result), [])
-        gravest, *others = self._comparisons()
-        return as_html(self, gravest, self._discovery(gravest), others)
+            shown = self.result
+        else:
+            shown, *others = self._comparisons()
+        return as_html(
+            shown,
+            self._discovery(shown),
+            others,
+            subtitle=self.subtitle,
+            decision=self.decision,
+            calibration=self.calibration,
+            colours=self.colours,
+        )
 
     def markdown(self) -> str:
         """Return a summary in Markdown that fits in a comment on a pull request.

@@ -28,8 +28,9 @@ from slicewise.core.analysis.slices.discovery import Discovery, where_and_what
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import DecisionRecord
+from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.tasks import task_for
-from slicewise.report import Report, summary, tables
+from slicewise.report import summary, tables
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.tables import LONGEST_NAME, line
@@ -40,24 +41,31 @@ _MOST_BINS_DRAWN, _MOST_PLOTS, _MOST_PLOT_BYTES = 100, 4, 150_000
 
 
 def as_html(
-    report: Report,
     result: Evaluation | Comparison,
     discovery: Discovery | None,
     others: Sequence[Comparison],
+    *,
+    subtitle: str,
+    decision: DecisionRecord | None,
+    calibration: CalibrationSettings | None,
+    colours: Sequence[str],
 ) -> str:
     """Fill in the template `page.html`, and return the page.
 
     Args:
-        report: The report's options.
         result: The evaluation or comparison to show.
         discovery: Its discovered slices, or None to leave them out.
         others: The comparisons in other configurations, of which only the verdicts are listed.
+        subtitle: A line of context under the title.
+        decision: A recorded decision to show, if any.
+        calibration: How to bin the scores for calibration, or None for the default.
+        colours: The models' colours as `#rrggbb`. A model without one gets its usual colour.
 
     Raises:
         SlicewiseError: If a colour is not written as `#rrggbb`.
     """
     models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
-    colours = [*report.colours, *map(model_colour, (1, 2))][: len(models)]
+    colours = [*colours, *map(model_colour, (1, 2))][: len(models)]
     if not all(re.fullmatch("#[0-9a-fA-F]{6}", each) for each in colours):
         raise SlicewiseError("A report's colours are written like #0f7fc4.")
     names = [line(model.model, LONGEST_NAME) for model in models]
@@ -65,7 +73,7 @@ def as_html(
     notes = [line(note) for note in result.notes]
     parts: dict[str, Any] = {
         "names": names,
-        "subtitle": line(report.subtitle, 2 * LONGEST_NAME),
+        "subtitle": line(subtitle, 2 * LONGEST_NAME),
         "made": f"{datetime.now().astimezone():%Y-%m-%d}",
         "version": version("slicewise"),
         "samples": result.samples,
@@ -78,14 +86,14 @@ def as_html(
         "metrics": tables.metrics_table(result, _MOST_ROWS),
         "slices": tables.slices_table(result, _MOST_ROWS),
         "slice_charts": _slice_charts(result),
-        "calibration": _calibration(report, models, colours),
+        "calibration": _calibration(calibration, models, colours),
         "relations": _relations(models, colours),
         "plots": _plots(models, colours),
         "coverage": _coverage(result),
         "settings": _settings(result, models),
         "task": task_for(result.configuration),
         "exact": result.rules.exact,
-        "decision": _decision(report, result),
+        "decision": _decision(decision, result),
     }
     if isinstance(result, Evaluation):
         parts |= {"verdict": None, "title": f"How {names[0]} does"}
@@ -132,13 +140,10 @@ def _slice_charts(result: Evaluation | Comparison) -> list[str]:
 
 
 def _calibration(
-    report: Report, models: list[Evaluation], colours: list[str]
+    settings: CalibrationSettings | None, models: list[Evaluation], colours: list[str]
 ) -> dict[str, Any] | None:
     names = _distinct_names(models)
-    every = {
-        name: model.calibration(report.calibration)
-        for name, model in zip(names, models, strict=True)
-    }
+    every = {name: model.calibration(settings) for name, model in zip(names, models, strict=True)}
     if not (found := {name: each for name, each in every.items() if each and each.count}):
         return None
     bins = pd.concat(
@@ -224,8 +229,10 @@ def _settings(result: Evaluation | Comparison, models: list[Evaluation]) -> list
     return [(line(name, LONGEST_NAME), line(value)) for name, value in facts]
 
 
-def _decision(report: Report, result: Evaluation | Comparison) -> dict[str, Any] | None:
-    if (decision := report.decision) is None:
+def _decision(
+    decision: DecisionRecord | None, result: Evaluation | Comparison
+) -> dict[str, Any] | None:
+    if decision is None:
         return None
     sides = (decision.evidence[side] for side in ("dataset", "baseline", "candidate"))
     files = [

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Records
 from slicewise.core.model.python_objects import in_words, locators_in
 from slicewise.core.model.records import CaseRecord, SuiteRecord
 from slicewise.core.model.rules import Rules
@@ -18,7 +19,7 @@ from slicewise.sdk.local_files import register_image_folders
 from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace.catalog.names import checked_name
-from slicewise.workspace.catalog.sdk_datasets import Records, SdkDataset, with_metadata_of
+from slicewise.workspace.catalog.sdk_datasets import SdkDataset, with_metadata_of
 from slicewise.workspace.sharing.lineage import both_edits
 from slicewise.workspace.sharing.remote import Remote
 

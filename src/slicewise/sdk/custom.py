@@ -11,7 +11,7 @@ import pandas as pd
 
 from slicewise.cluster import spread_over
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset
+from slicewise.core.model.data import Dataset, Record, Records, records_in
 from slicewise.core.model.evaluator_evidence import results_table
 from slicewise.core.model.python_objects import in_words, scalars
 from slicewise.core.model.records import RunRecord
@@ -25,7 +25,6 @@ from slicewise.sdk.running import SampleRun
 from slicewise.sdk.serialization import decode, encode, key_of, to_json
 from slicewise.sdk.workflows import Judged, Tested, Workflow, with_records
 from slicewise.workspace.catalog.names import checked_name
-from slicewise.workspace.catalog.sdk_datasets import Record, Records, records_in
 from slicewise.workspace.judged_alike import StoredRun
 
 

@@ -11,13 +11,12 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.data import Dataset, Inferences, Record, Records
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
 from slicewise.sdk.ready_made import BuiltInWorkflow, checked_locator
 from slicewise.sdk.serialization import encode, to_json
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
-from slicewise.workspace.catalog.sdk_datasets import Record, Records
 
 Face = dict[str, Any]
 

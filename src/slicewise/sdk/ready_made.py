@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from slicewise.cluster import spread_over
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.data import Dataset, Inferences, Record, records_in
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
@@ -18,7 +18,6 @@ from slicewise.sdk.reporting import Reporting, cases_in
 from slicewise.sdk.running import SampleRun
 from slicewise.sdk.serialization import decoder, encode, from_json, to_json
 from slicewise.sdk.workflows import Judged, Tested, Workflow
-from slicewise.workspace.catalog.sdk_datasets import Record, records_in
 
 CustomMetrics = dict[str, Any]
 Callback = Callable[[list[tuple[Any, Any]]], CustomMetrics]

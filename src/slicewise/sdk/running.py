@@ -13,7 +13,7 @@ from filelock import Timeout
 
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Inferences
+from slicewise.core.model.data import Inferences, Records, records_in
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, quoted
 from slicewise.sdk.cases import TestSuite
@@ -22,7 +22,6 @@ from slicewise.sdk.models import Model
 from slicewise.sdk.sending import push_and_link
 from slicewise.sdk.serialization import encode, to_json
 from slicewise.sdk.workflows import Judged, Tested
-from slicewise.workspace.catalog.sdk_datasets import Records, records_in
 
 _LONGEST_ERROR = 300
 

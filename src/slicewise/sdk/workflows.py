@@ -12,14 +12,13 @@ import pandas as pd
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.reading import check_files
-from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.data import Dataset, Inferences, Record, Records
 from slicewise.core.model.notes import as_notes
 from slicewise.core.model.python_objects import scalars
 from slicewise.core.readers.columns.metadata import metadata_of_records
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.sdk.serialization import to_json
-from slicewise.workspace.catalog.sdk_datasets import Record, Records
 
 if TYPE_CHECKING:
     from slicewise.sdk.cases import TestSuite

@@ -4,7 +4,7 @@ import pytest
 
 from making import evaluate, refusal, said
 from slicewise import SlicewiseError, Source, Upload
-from slicewise.core.readers.files.source import text_of
+from slicewise.core.readers.files.decoding import text_of
 
 RUSSIAN = "id:label:prediction\n1:кот:кот\n2:пёс:кот\n"
 

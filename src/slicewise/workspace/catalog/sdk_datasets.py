@@ -11,7 +11,7 @@ from filelock import BaseFileLock
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.model.conditions import Listed, from_json
-from slicewise.core.model.data import Dataset, Inferences
+from slicewise.core.model.data import Dataset, Inferences, Record, Records, records_in
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.python_objects import in_words
 from slicewise.core.model.records import CaseRecord, RunRecord, SuiteRecord
@@ -23,9 +23,6 @@ from slicewise.db.tables import CaseRow
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import checked_name
 from slicewise.workspace.catalog.runs import make_run
-
-Record = tuple[str, str]  # a sample and its ground truth, as JSON
-Records = dict[str, Record]  # by id
 
 
 class SdkDataset:
@@ -251,13 +248,6 @@ def with_metadata_of(known: Records, records: Records) -> Records:
 
 def _named(record: Record) -> str:
     return f"The sample {quoted(in_words(json.loads(record[0])))}"
-
-
-def records_in(dataset: Dataset, places: Any) -> Records:
-    """Return the records at some positions in a dataset, by sample id."""
-    assert dataset.records is not None
-    columns = (dataset.records[name].iloc[places].tolist() for name in ("sample", "truth"))
-    return dict(zip(dataset.ids[places].tolist(), zip(*columns, strict=True), strict=True))
 
 
 def _with_uploaded_columns(dataset: Dataset, earlier: Dataset | None) -> Dataset:

@@ -6,12 +6,11 @@ from typing import Any
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.merging import with_earlier_columns
-from slicewise.core.model.data import Dataset
+from slicewise.core.model.data import Dataset, records_in
 from slicewise.core.model.python_objects import in_words
 from slicewise.core.phrases import counted, quoted
 from slicewise.db import bulk, datasets
 from slicewise.db.tables import DatasetVersionRow
-from slicewise.workspace.catalog.sdk_datasets import records_in
 from slicewise.workspace.robustness.plans import is_prepared
 from slicewise.workspace.sharing import contents as c
 from slicewise.workspace.sharing.arrival import Arrival, ClashError, OvertakenError

@@ -26,8 +26,7 @@ from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.notes import with_notes_from_json
 from slicewise.core.model.reported import Reported
-from slicewise.core.model.rules import ALL_SAMPLES
-from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.rules import ALL_SAMPLES, from_document
 from slicewise.core.model.settings import Settings
 from slicewise.core.readers.files import limits
 from slicewise.core.tasks import judge, task_named

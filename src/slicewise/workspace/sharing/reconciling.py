@@ -9,12 +9,12 @@ from operator import attrgetter
 from typing import Any
 
 from slicewise.core.model.conditions import Listed, from_json, to_json
-from slicewise.core.model.rules.document import from_document
+from slicewise.core.model.data import Records, records_in
+from slicewise.core.model.rules import from_document
 from slicewise.core.model.rules.loosening import named_slices
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.db import bulk, datasets, suites
 from slicewise.db.tables import CaseRow, SuiteRow
-from slicewise.workspace.catalog.sdk_datasets import Records, records_in
 from slicewise.workspace.sharing import contents as c
 from slicewise.workspace.sharing.arrival import Arrival, ClashError
 from slicewise.workspace.sharing.ground_truth import Versions

@@ -9,11 +9,8 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from slicewise.core.errors import file_error
-from slicewise.core.parallel import cached_property
-from slicewise.core.readers.columns.class_names import class_map_in
 from slicewise.core.readers.files.access import is_allowed
-from slicewise.core.readers.files.folders import DiskFolder, packed
-from slicewise.core.readers.files.source import Source, text_of
+from slicewise.core.readers.files.class_names import class_map_in
 
 SPLIT_NAME = re.compile(r"(train|val|test)(?:ing|id|idation)?(?:[_-]?(?:\d{4}|dev\d*|set))?", re.I)
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -45,11 +42,6 @@ class DatasetYaml:
 def lists_splits(text: str) -> bool:
     """Return whether YAML text has a key for the classes and a key for a split."""
     return bool(_CLASSES_KEY.search(text) and _SPLIT_KEY.search(text))
-
-
-def is_dataset_yaml(source: Source) -> bool:
-    """Return whether a file is a YAML file that describes a YOLO dataset."""
-    return source.name.lower().endswith(YAML_SUFFIXES) and lists_splits(source.utf8.decode())
 
 
 def parse_dataset_yaml(file: str, text: str) -> DatasetYaml:
@@ -132,71 +124,36 @@ def _candidate_paths(written: str, base: str) -> Iterator[str]:
             return  # going on would shorten test/images to images, which has every split
 
 
-class YamlOnDisk(Source):
-    """A data.yaml that was given by its path, and so stands for the folders that it names.
-
-    An uploaded data.yaml is a plain `Source`, and the paths in it are never followed.
+def with_root(stated: DatasetYaml, yaml_folder: str) -> tuple[str | None, DatasetYaml]:
+    """Find the folder on disk that holds the splits of a data.yaml.
 
     Args:
-        source: The file's contents.
-        path: Where it is on disk.
+        stated: The contents of the data.yaml.
+        yaml_folder: The folder that the file is in.
+
+    Returns:
+        That folder, and the contents with their paths made relative to it. If no split is found,
+        the folder is None and the paths are as written.
     """
-
-    def __init__(self, source: Source, path: Path) -> None:
-        self.name, self._yaml, self._path = source.name, source.content, path.absolute()
-
-    @property
-    def content(self) -> bytes:
-        """The bytes of the YAML file itself."""
-        return self._yaml
-
-    @property
-    def stem(self) -> str:
-        """The name of the dataset's folder, or the YAML file's stem if no folder was found."""
-        return self._path.stem if self.folder is None else self.folder.path.name
-
-    @cached_property
-    def data(self) -> bytes:  # type: ignore[override]
-        """A zip of the YAML and label files, for the workspace to store. Images stay on disk."""
-        if self.folder is None:
-            return self._yaml
-        members = self.folder.having(".txt")
-        labels = zip(members, self.folder.read_all(members), strict=True)
-        return packed([(self._path.name, self._yaml), *labels])
-
-    @cached_property
-    def folder(self) -> DiskFolder | None:
-        """The folder that holds the splits, or None if none of them was found."""
-        root = self.rooted[0]
-        return None if root is None else DiskFolder(root, Path(root))
-
-    @cached_property
-    def rooted(self) -> tuple[str | None, DatasetYaml]:
-        """The folder that holds the splits, and the YAML with its paths made relative to that.
-
-        If no split is found, the folder is None and the paths are as written.
-        """
-        stated = parse_dataset_yaml(self.name, text_of(self.name, self._yaml))
-        yaml_folder = self._path.parent.as_posix()
-        found = {
-            name: [located(each, stated.base, yaml_folder, _exists) for each in places]
-            for name, places in stated.splits.items()
-        }
-        splits = {name: list(filter(None, paths)) for name, paths in found.items() if all(paths)}
-        while splits:
-            paths = [path for each in splits.values() for path in each]
-            root = Path(os.path.commonpath(list(map(_split_root, paths))))
-            depth = max(len(Path(_split_root(path)).relative_to(root).parts) for path in paths)
-            if len(splits) == 1 or (depth <= _DEEPEST_SPLIT and is_allowed(root)):
-                inside = {
-                    name: [Path(path).relative_to(root).as_posix() for path in paths]
-                    for name, paths in splits.items()
-                }
-                return str(root), replace(stated, base="", splits=inside)
-            # The common root of distant splits could hold much of the disk, all of which would be
-            # listed. Drop the split that is least likely to be wanted, and try again.
-            del splits[max(splits, key=split_rank)]
-        return None, stated
+    found = {
+        name: [located(each, stated.base, yaml_folder, _exists) for each in places]
+        for name, places in stated.splits.items()
+    }
+    splits = {name: list(filter(None, paths)) for name, paths in found.items() if all(paths)}
+    while splits:
+        paths = [path for each in splits.values() for path in each]
+        root = Path(os.path.commonpath(list(map(_split_root, paths))))
+        depth = max(len(Path(_split_root(path)).relative_to(root).parts) for path in paths)
+        if len(splits) == 1 or (depth <= _DEEPEST_SPLIT and is_allowed(root)):
+            inside = {
+                name: [Path(path).relative_to(root).as_posix() for path in paths]
+                for name, paths in splits.items()
+            }
+            return str(root), replace(stated, base="", splits=inside)
+        # The common root of distant splits could hold much of the disk, all of which would be
+        # listed. Drop the split that is least likely to be wanted, and try again.
+        del splits[max(splits, key=split_rank)]
+    return None, stated
 
 
 def split_rank(name: str) -> int:
@@ -217,8 +174,3 @@ def _split_root(path: str) -> str:
     if found:
         return before or "/"
     return str(PurePosixPath(path).parent) if path.endswith(".txt") else path
-
-
-def opened_on_disk(source: Source, path: Path) -> Source:
-    """Return a `YamlOnDisk` if the source read from `path` is a data.yaml, or else the source."""
-    return YamlOnDisk(source, path) if is_dataset_yaml(source) else source

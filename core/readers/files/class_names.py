@@ -6,8 +6,8 @@ from typing import Any
 
 from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples
+from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.folders import Folder
-from slicewise.core.readers.files.source import text_of
 
 _NAMES_FILE = re.compile(r"(.*\.(names|labels|ya?ml)|_?(classes|labels|names|labelmap)\.txt)", re.I)
 _YAML_NAMES = re.compile(r"^names\s*:", re.MULTILINE)
