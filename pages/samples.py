@@ -3,7 +3,6 @@
 import streamlit as st
 
 from slicewise.core.analysis.gallery.items import gallery_of
-from slicewise.core.model.dataset_columns import columns_of
 from slicewise.pages.views.samples.filters import choose_items
 from slicewise.pages.views.samples.image_sources import edit_image_sources
 from slicewise.pages.widgets.gallery.cards import show_cards
@@ -23,7 +22,7 @@ with filters[0]:
 gallery = gallery_of(selection.result(), on)
 viewer = Viewer(selection, gallery)
 kind, items, key = choose_items(viewer, kinds, filters[1:])
-if "alarm" in kind and (caveat := columns_of(gallery.dataset).caveat([on])):
+if caveat := gallery.caveat(kind, on):
     st.caption(plain(caveat))
 if batch := selection.workspace.batches.of_run(selection.candidate):
     batch_button("See its logs and output files", batch)

@@ -23,6 +23,7 @@ from slicewise.core.tasks.capabilities import HasClasses, HasObjects, HasVariant
 from slicewise.core.tasks.per_sample import as_text
 
 _UNIT_KINDS = {1: ["Failed", "Passed"], 2: ["Both fail", "Broken", "Fixed", "Both pass"]}
+_ALARM_KINDS = {"False alarms", "New false alarms", "Removed false alarms", "Shared false alarms"}
 _ORDER = {
     1: ["Failed", "False alarms", "Passed"],
     2: [
@@ -81,7 +82,7 @@ class Gallery:
         self.in_fractions = isinstance(card, HasObjects) and card.in_fractions
         self.changed = ChangedSamples(models) if isinstance(card, HasVariants) else None
         parts = [self._units(samples), *self._alarms(samples)]
-        self.kinds = [k for k in _ORDER[len(models)] if len(parts) > 1 or "alarm" not in k]
+        self.kinds = [k for k in _ORDER[len(models)] if len(parts) > 1 or k not in _ALARM_KINDS]
         items = pd.concat(parts, ignore_index=True)
         last = items[f"error {len(models) - 1}"]
         items["error"] = last.where(last.notna(), items["error 0"])
@@ -90,6 +91,13 @@ class Gallery:
         sureness = items.filter(like="score ").max(axis=1).fillna(-np.inf)
         order = np.lexsort((-sureness, items["marginal"], items["kind"].cat.codes))
         self.items = items.iloc[order].reset_index(drop=True)
+
+    def caveat(self, kind: str, on: Condition | None) -> str | None:
+        """Return a warning on how the items of a kind are counted in the slice `on`, if any.
+
+        Only false alarms have one, when the slice uses a column that detections do not have.
+        """
+        return self._facts.caveat([on]) if kind in _ALARM_KINDS else None
 
     def _units(self, samples: Ints) -> pd.DataFrame:
         first = self._models[0]

@@ -54,6 +54,23 @@ def interval_text(low: float | None, high: float | None, metric: Metric) -> str:
     return f"{signed_text(low, metric)} to {signed_text(high, metric)}"
 
 
+def interval_reading(low: float | None, high: float | None, metric: Metric) -> str:
+    """Say what the interval of a change shows: "better", "worse" or "no clear difference".
+
+    A metric with no direction is "higher" or "lower" instead. With no interval, the result is "".
+
+    >>> [interval_reading(low, 0.02, A_RATE) for low in (0.01, -0.01, math.nan)]
+    ['better', 'no clear difference', '']
+    """
+    has_risen = low is not None and low > 0
+    has_fallen = high is not None and high < 0
+    if not (has_risen or has_fallen):
+        return "" if low is None or math.isnan(low) else "no clear difference"
+    if not metric.directed:
+        return "higher" if has_risen else "lower"
+    return "better" if has_risen == metric.higher_is_better else "worse"
+
+
 def without_idle_intervals(
     headers: Sequence[str], rows: Iterable[Sequence[str]]
 ) -> tuple[list[str], list[list[str]]]:

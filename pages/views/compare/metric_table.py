@@ -7,7 +7,12 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.scoring.wording import interval_text, signed_text, value_text
+from slicewise.core.analysis.scoring.wording import (
+    interval_reading,
+    interval_text,
+    signed_text,
+    value_text,
+)
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.views.compare.plots import show_plots
 from slicewise.pages.views.compare.reported import show_reported
@@ -104,19 +109,12 @@ def show_one_model(selection: Selection) -> None:
 
 def _row(row: dict[Any, Any], metric: Metric) -> dict[str, str]:
     """Format a row of `Comparison.metrics` for display, with its interval read in words."""
-    rose, fell = row["low"] > 0, row["high"] < 0
-    if not (rose or fell):
-        reading = "" if pd.isna(row["low"]) else "no clear difference"
-    elif metric.directed:
-        reading = "better" if rose == metric.higher_is_better else "worse"
-    else:
-        reading = "higher" if rose else "lower"
     return {
         "Metric": metric.label,
         "baseline": value_text(row["baseline"], metric),
         "candidate": value_text(row["candidate"], metric),
         "Change": signed_text(row["change"], metric),
         "95% interval": interval_text(row["low"], row["high"], metric),
-        "Reading": reading,
+        "Reading": interval_reading(row["low"], row["high"], metric),
         "What it measures": metric.meaning,
     }
