@@ -1,4 +1,8 @@
-"""With `SLICEWISE_URL`, the SDK works from the server's test cases and sends it each run."""
+"""Keeps the SDK's local workspace in step with the shared server named by `SLICEWISE_URL`.
+
+Test cases and suites are pulled from the server, and finished runs are pushed to it. If that
+variable is not set, nothing is pulled or pushed.
+"""
 
 import sys
 from collections.abc import Sequence
@@ -14,21 +18,25 @@ from slicewise.workspace.sharing.arrival import ClashError, OvertakenError
 from slicewise.workspace.sharing.remote import Pull, Remote
 
 _MOST_MERGES = 20
+# For each workspace, the server URL and workflow name of each fetch that this process has made.
 _FETCHED: WeakKeyDictionary[Workspace, set[tuple[str, str]]] = WeakKeyDictionary()
 
 
 def fetch(workspace: Workspace, workflow: Workflow, *, may_clash: bool = False) -> None:
-    """Bring in the server's samples, test cases and suites, and merge them with the edits here.
+    """Pull the server's samples, test cases and suites, and merge them with the local edits.
 
-    A workspace that has some can work on without the server, which checks what it is sent.
+    If the pull fails and the workspace already has one of the workflow's datasets, this prints a
+    note and carries on. That is safe, because the server checks whatever is pushed to it later.
 
     Args:
         workspace: The local workspace.
-        workflow: Its datasets are fetched.
-        may_clash: Whether to go on after a clash too, so that an edit can settle it.
+        workflow: The workflow whose datasets to pull.
+        may_clash: Whether to carry on if local edits conflict with the server's, so that the
+            program can make an edit that resolves the conflict.
 
     Raises:
-        SlicewiseError: If the edits clash, or the server cannot be used and nothing is here.
+        ClashError: If the edits conflict, and `may_clash` is not set.
+        SlicewiseError: If the pull fails, and none of the workflow's datasets is stored locally.
     """
     if (remote := Remote.from_environment()) is None:
         return
@@ -50,23 +58,36 @@ def fetch(workspace: Workspace, workflow: Workflow, *, may_clash: bool = False) 
 
 
 def fetch_if_new(workspace: Workspace, workflow: Workflow) -> None:
-    """Fetch, unless this process has. A program may name hundreds of test cases."""
+    """Call `fetch`, unless this process has already fetched the workflow into the workspace.
+
+    A program may construct hundreds of test cases, and should not ask the server for each.
+    """
     remote = Remote.from_environment()
     if remote and (remote.url, workflow.name) not in _FETCHED.get(workspace, ()):
         fetch(workspace, workflow, may_clash=True)
 
 
 def stored_names(workspace: Workspace, workflow: Workflow) -> dict[str, str]:
-    """Return what each of a workflow's datasets is called now, by the name that it uses."""
+    """Map the workflow's names for its datasets to their present names, after any renaming."""
     return {name: workspace.datasets.current_name(name) for name in workflow.datasets}
 
 
 def push_and_link(
     workspace: Workspace, runs: Sequence[RunRecord], workflow: Workflow | None = None
 ) -> tuple[list[str], str]:
-    """Send the runs, if there is a server. Return a link to each, and a last line.
+    """Push runs to the server, if there is one, and return where to see them.
 
-    With their `workflow`, samples that others have sent meanwhile are merged with those here.
+    Args:
+        workspace: The local workspace that holds the runs.
+        runs: The runs to push.
+        workflow: Their workflow, if any. With it, samples that others have pushed in the meantime
+            are merged with the local ones, and the push is tried again.
+
+    Returns:
+        A link to each run, and a closing line to print that says where the results are.
+
+    Raises:
+        SlicewiseError: If the push fails. The runs stay in the local workspace.
     """
     if (remote := Remote.from_environment()) is None:
         opening = f'The app opens with: slicewise --workspace "{workspace.path}"'
@@ -89,6 +110,7 @@ def _pull(remote: Remote, workspace: Workspace, workflow: Workflow) -> None:
 def _push(
     remote: Remote, workspace: Workspace, runs: list[int], workflow: Workflow | None
 ) -> list[dict[str, Any]]:
+    """Push runs. Given a workflow, pull and try again whenever someone else has pushed first."""
     if workflow is not None:
         for _ in range(_MOST_MERGES):
             try:
@@ -99,4 +121,5 @@ def _push(
 
 
 def _go_on_without(remote: Remote, error: SlicewiseError) -> None:
+    """Tell the user that the local data is used, because the pull failed."""
     print(f"Note: going on without the newest from {remote.url}. {error}", file=sys.stderr)

@@ -1,4 +1,8 @@
-"""Adding a bundle's test cases and suites. One that was edited on both sides gets both edits."""
+"""Adds a bundle's test cases and suites to a workspace, merging edits made on both sides.
+
+The merge is three-way, as in git. `shared` is the last version that both sides have, `here` is the
+newest in this workspace, and `arrived` is the newest in the bundle.
+"""
 
 import hashlib
 import json
@@ -20,17 +24,21 @@ from slicewise.workspace.sharing.arrival import Arrival, ClashError
 from slicewise.workspace.sharing.ground_truth import Versions
 from slicewise.workspace.sharing.lineage import History, Stamp, both_edits
 
-_Held = list[list[CaseRow]]  # a suite's test cases, and then those that must pass
+_SuiteCases = list[list[CaseRow]]  # a suite's test cases, and then those that must pass
 _REMEDY = "Make them the same, or confirm that these replace them (--replace)."
 
 
 class SuiteMerger:
-    """Adds the test cases and suites of one dataset, after its ground truth.
+    """Adds the test cases and suites of one dataset, once its ground truth has been added.
+
+    Args:
+        arrival: The bundle's dataset, and the dataset here that it goes to.
+        versions: The versions of the ground truth, as `add_versions` left them.
 
     Attributes:
-        rows: The version here of each suite in the bundle.
-        before: The version of each suite that was in force until now, by name.
-        later: The ids of the versions that the sender made from one of those.
+        rows: The row here of each suite version in the bundle, in the bundle's order.
+        before: The newest version of each suite before the merge, by name.
+        later: The ids of the suite versions that the sender derived from one in `before`.
     """
 
     def __init__(self, arrival: Arrival, versions: Versions) -> None:
@@ -43,7 +51,9 @@ class SuiteMerger:
         self.later: set[int] = set()
 
     def merge(self) -> None:
-        """Add what is new, and put the right version of each in force.
+        """Add the new versions, so that the newest of each test case and suite has all edits.
+
+        If the bundle only adds older versions, the current one is copied so that it stays newest.
 
         Raises:
             ClashError: If both sides changed the same thing, and `replace` is not chosen.
@@ -55,7 +65,7 @@ class SuiteMerger:
         is_edited = has_new_cases or self._versions.newest is not self._versions.before
         followed = self._follow_ground_truth() if is_edited and not self._arrival.is_new else []
         self._add_suites(cases)
-        if followed:  # as they do when such a test case is edited here
+        if followed:  # suites take up their new versions, as after a local edit
             suites.follow_edited_cases(session, self._home, followed)
         for name, row in suites.newest(session, SuiteRow, self._home).items():
             if name not in self.before or not self._is_same(row, self.before[name]):
@@ -64,26 +74,26 @@ class SuiteMerger:
                 )
 
     def _add_cases(self) -> list[CaseRow]:
-        """Add the test cases, and return the row of each."""
+        """Add the new versions of test cases. Return the row of each version in the bundle."""
         given, rows = self._arrival.given.cases, []
         numbers = [
             None if each.version is None else self._versions.rows[each.version].version
             for each in given
         ]
         ours = suites.history(self._session, CaseRow, self._home)
-        named = _histories(
+        histories = _histories(
             [(row, self._case_stamp(row, row.dataset_version)) for row in ours],
             [(case, self._case_stamp(case, n)) for case, n in zip(given, numbers, strict=True)],
         )
 
         def add(case: CaseRow | c.Case, number: int | None) -> CaseRow:
-            place = {"version": named[case.name].next_version(), "dataset_version": number}
+            place = {"version": histories[case.name].next_version(), "dataset_version": number}
             return self._arrival.add(CaseRow, case, "name condition description", **place)
 
         for case, number in zip(given, numbers, strict=True):
-            rows.append(named[case.name].next_known() or add(case, number))
+            rows.append(histories[case.name].next_known() or add(case, number))
         for name, arrived in {row.name: row for row in rows}.items():
-            history = named[name]
+            history = histories[name]
             if history.is_buried:
                 add(history.here, history.here.dataset_version)
             elif history.has_diverged:
@@ -91,6 +101,7 @@ class SuiteMerger:
         return rows
 
     def _reconcile_case(self, shared: CaseRow | None, here: CaseRow, arrived: CaseRow) -> None:
+        """Save a version of a test case that has both sides' edits, or raise `ClashError`."""
         sides = shared, here, arrived
         merged, clashes = both_edits(*(_case_parts(each) for each in sides))
         if "condition" in clashes and (listed := _listed_by_both(*sides)):
@@ -101,10 +112,15 @@ class SuiteMerger:
                 f"The test case {quoted(here.name)} was edited both here and there, and has "
                 f"another {' and '.join(clashes)} on each side. {_REMEDY}"
             )
-        alike = [each for each in (arrived, here) if each.condition == merged["condition"]]
-        number = alike[0].dataset_version if alike else None
-        if not alike and (here.dataset_version or arrived.dataset_version):
+        # A test case made from Python names the version of the ground truth that it was made on.
+        if merged["condition"] == arrived.condition:
+            number = arrived.dataset_version
+        elif merged["condition"] == here.condition:
+            number = here.dataset_version
+        elif here.dataset_version or arrived.dataset_version:
             number = self._versions.newest.version
+        else:
+            number = None
         suites.save_case(
             self._session,
             self._home,
@@ -116,9 +132,10 @@ class SuiteMerger:
         )
 
     def _follow_ground_truth(self) -> list[CaseRow]:
-        """Bring the test cases from Python to the ground truth in force, and return them.
+        """Update the test cases made from Python to the newest ground truth, and return them.
 
-        Each is edited from the ground truth that it names, so an old one would undo corrections.
+        An edit of such a test case starts from the version of the ground truth that it names. If
+        that version were left out of date, the next edit would undo the corrections made since.
         """
         newest, rows = self._versions.newest.version, []
         every = suites.newest(self._session, CaseRow, self._home).values()
@@ -127,7 +144,8 @@ class SuiteMerger:
         records = lru_cache(maxsize=1)(self._records)
         now = records(newest) if cases else {}
         for case in cases:
-            listed, then = case.condition.get("samples", ()), records(case.dataset_version)
+            listed = case.condition.get("samples", ())
+            then = records(case.dataset_version)
             kept = [key for key in listed if key in now]
             if not kept or all(then.get(key) == now.get(key) for key in listed):
                 rows.append(case)
@@ -145,37 +163,46 @@ class SuiteMerger:
         return rows
 
     def _records(self, number: int) -> Records:
+        """Load a version's samples and ground truth. It is empty unless made from Python."""
         bulk_id = self._truths[number - 1].bulk_id
         dataset = bulk.load_dataset(self._session, bulk_id, self._arrival.home.task)
         return {} if dataset.records is None else records_in(dataset, slice(None))
 
     def _add_suites(self, cases: list[CaseRow]) -> None:
+        """Add the new versions of suites. `cases` is what `_add_cases` returned."""
         given = self._arrival.given.suites
-        held = [[[cases[at] for at in kind] for kind in (s.cases, s.must_pass)] for s in given]
+        held = [
+            [[cases[at] for at in suite.cases], [cases[at] for at in suite.must_pass]]
+            for suite in given
+        ]
         ours = suites.history(self._session, SuiteRow, self._home)
-        named = _histories(
-            [(row, self._suite_stamp(row, self._held(row))) for row in ours],
+        histories = _histories(
+            [(row, self._suite_stamp(row, self._cases_in(row))) for row in ours],
             [(s, self._suite_stamp(s, own)) for s, own in zip(given, held, strict=True)],
         )
 
-        def add(suite: SuiteRow | c.Suite, own: _Held) -> SuiteRow:
-            version = named[suite.name].next_version()
+        def add(suite: SuiteRow | c.Suite, own: _SuiteCases) -> SuiteRow:
+            version = histories[suite.name].next_version()
             row = self._arrival.add(SuiteRow, suite, "name rules description", version=version)
             suites.add_cases(self._session, row.id, *own)
             return row
 
         for suite, own in zip(given, held, strict=True):
-            self.rows.append(named[suite.name].next_known() or add(suite, own))
-            if named[suite.name].follows_so_far:
+            self.rows.append(histories[suite.name].next_known() or add(suite, own))
+            if histories[suite.name].follows_so_far:
                 self.later.add(self.rows[-1].id)
         for name, arrived in {row.name: row for row in self.rows}.items():
-            history = named[name]
+            history = histories[name]
             if history.is_buried:
-                add(history.here, self._held(history.here))
+                add(history.here, self._cases_in(history.here))
             elif history.has_diverged:
                 self._reconcile_suite(history.shared, history.here, arrived)
 
     def _reconcile_suite(self, shared: SuiteRow | None, here: SuiteRow, arrived: SuiteRow) -> None:
+        """Save a version of a suite that has both sides' edits, or raise `ClashError`.
+
+        With `replace`, nothing is merged, and the version that arrived stays the newest.
+        """
         if self._arrival.choices.replace:
             self._arrival.notes.append(
                 f"This version of the suite {quoted(here.name)} takes the place of another, which "
@@ -185,10 +212,11 @@ class SuiteMerger:
         sides = shared, here, arrived
         rules, clashes = both_edits(*(_suite_parts(each) for each in sides))
         description = rules.pop("description", "")
-        every: list[_Held] = [self._held(each) if each else [[], []] for each in sides]
-        held = [self._cases_of_both([side[kind] for side in every], clashes) for kind in (0, 1)]
+        every: list[_SuiteCases] = [self._cases_in(each) if each else [[], []] for each in sides]
+        cases = self._cases_of_both([held[0] for held in every], clashes)
+        must_pass = self._cases_of_both([held[1] for held in every], clashes)
         # One side may have taken out a test case that the other has made a rule about.
-        removed = {case.name for side in every for case in side[0]} - {e.name for e in held[0]}
+        removed = {case.name for held in every for case in held[0]} - {case.name for case in cases}
         clashes += sorted(removed & named_slices(from_document(rules)))
         if clashes:
             raise ClashError(
@@ -196,17 +224,22 @@ class SuiteMerger:
                 f"{_REMEDY}"
             )
         suites.save_suite(
-            self._session, self._home, here.name, held[0], rules, held[1], description
+            self._session, self._home, here.name, cases, rules, must_pass, description
         )
 
     def _cases_of_both(self, sides: list[list[CaseRow]], clashes: list[str]) -> list[CaseRow]:
-        """Merge two edits of a suite's test cases, and add to `clashes` those that cannot be."""
+        """Merge both sides' edits of a suite's list of test cases.
+
+        Args:
+            sides: The list in the shared version, the one here, and the one that arrived.
+            clashes: Gets the name of each test case that one side edited and the other removed.
+        """
         newest = suites.newest(self._session, CaseRow, self._home)
         conditions = [{case.name: case.condition for case in side} for side in sides]
         merged, edited_twice = both_edits(*conditions)
         for name in edited_twice:
             if all(name in side for side in conditions[1:]):
-                merged[name] = newest[name].condition  # which has taken in both edits
+                merged[name] = newest[name].condition  # `_add_cases` has merged both edits
             else:
                 clashes.append(name)
         offered = [*sides[1], *sides[2], *newest.values()]
@@ -214,18 +247,19 @@ class SuiteMerger:
         return [rows[name] for name in merged]
 
     def _is_same(self, one: SuiteRow, other: SuiteRow) -> bool:
-        stamps = [self._suite_stamp(row, self._held(row)) for row in (one, other)]
+        stamps = [self._suite_stamp(row, self._cases_in(row)) for row in (one, other)]
         return stamps[0].contents == stamps[1].contents
 
-    def _held(self, row: SuiteRow) -> _Held:
+    def _cases_in(self, row: SuiteRow) -> _SuiteCases:
         return [suites.cases_of(self._session, row.id, must_pass=kind) for kind in (False, True)]
 
     def _case_stamp(self, case: CaseRow | c.Case, number: int | None) -> Stamp:
+        """Return what identifies a test case's version. `number` is that of its ground truth."""
         truth = self._digests[number - 1] if number else None
         contents = case.name, _hashed(case.condition), case.description, truth
         return Stamp(contents, case.created_at)
 
-    def _suite_stamp(self, suite: SuiteRow | c.Suite, held: _Held) -> Stamp:
+    def _suite_stamp(self, suite: SuiteRow | c.Suite, held: _SuiteCases) -> Stamp:
         cases = tuple(
             tuple(self._case_stamp(case, case.dataset_version).contents for case in kind)
             for kind in held
@@ -246,20 +280,25 @@ def _histories(
 
 
 def _hashed(document: c.Json) -> Hashable:
-    """A test case may list many thousands of ids, and is compared with each other version."""
+    """Hash a document for quick comparison, since a test case may list many thousands of ids."""
     return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).digest()
 
 
 def _case_parts(row: CaseRow | None) -> dict[str, Any]:
+    """Return the parts of a test case that are merged separately."""
     return {"condition": row.condition, "description": row.description or None} if row else {}
 
 
 def _suite_parts(row: SuiteRow | None) -> dict[str, Any]:
+    """Return the parts of a suite that are merged separately, other than its test cases."""
     return row.rules | {"description": row.description or None} if row else {}
 
 
 def _listed_by_both(*sides: CaseRow | None) -> Listed | None:
-    """Merge two edits of a list of samples. None if they are no such lists, or nothing is left."""
+    """Merge two edits of a test case that lists sample ids, keeping additions and removals.
+
+    The result is None if any side is another kind of condition, or if no sample is left.
+    """
     members = []
     for condition in (from_json(row.condition) if row else Listed([]) for row in sides):
         if not isinstance(condition, Listed) or condition.objects is not None:
