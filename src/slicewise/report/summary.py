@@ -8,7 +8,12 @@ import pandas as pd
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.paired_change import Change
-from slicewise.core.analysis.scoring.wording import change_in_words, signed_text, value_text
+from slicewise.core.analysis.scoring.wording import (
+    change_in_words,
+    interval_reading,
+    signed_text,
+    value_text,
+)
 from slicewise.core.analysis.slices.discovery import Finding, where_and_what
 from slicewise.core.model.conditions import Condition, in_words
 from slicewise.core.model.rules import ALL_SAMPLES
@@ -157,13 +162,12 @@ def _other_metrics(
 ) -> list[tuple[str, str]]:
     """Return one point that lists the metrics whose whole interval is a gain, or a loss."""
     rows = comparison.metrics.set_index("metric").to_dict("index")
+    wanted = "better" if gained else "worse"
     moved = [
         f"{m.in_sentence} from {value_text(row['baseline'], m)} to "
         f"{value_text(row['candidate'], m)}"
         for m in metrics
-        if m.directed
-        and (row := rows.get(m.key))
-        and (row["high"] < 0 if m.higher_is_better != gained else row["low"] > 0)
+        if (row := rows.get(m.key)) and interval_reading(row["low"], row["high"], m) == wanted
     ]
     more = f", and {len(moved) - 3} more" if len(moved) > 3 else ""
     return [("Other metrics", f"{upper_first('; '.join(moved[:3]))}{more}.")] if moved else []
