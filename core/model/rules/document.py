@@ -59,7 +59,7 @@ def read_document(cls: type[_Built], document: Mapping[str, Any]) -> _Built:
         SlicewiseError: If a key is unknown or missing, or a value cannot be used.
     """
     try:
-        checked = msgspec.convert(document, _struct_for(cls))
+        checked = msgspec.convert(document, _struct_for(cls))  # type: ignore[arg-type]
     except msgspec.ValidationError as error:
         raise SlicewiseError(_explain(cls, error)) from None
     rules: _Built = _read(cls, checked)

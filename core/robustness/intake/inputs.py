@@ -17,8 +17,8 @@ from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.readers.images.image_files import as_saved
 from slicewise.core.robustness.relations.changes import Medium
 from slicewise.core.robustness.relations.plan import Plan
-from slicewise.core.robustness.relations.relation import Step
-from slicewise.core.robustness.relations.row_changes import Column, columns_for
+from slicewise.core.robustness.relations.relation import Step, columns_for
+from slicewise.core.robustness.relations.row_changes import Column
 
 
 class Inputs:

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.conditions import unknown_column
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.images.image_files import Size
 from slicewise.core.robustness.relations.changes import CHANGES, Draw, Medium, Strength
@@ -292,3 +293,26 @@ def _parameters(function: Callable[..., Any]) -> list[str]:
         return list(inspect.signature(function).parameters)[1:]
     except ValueError:  # some built-in functions do not say
         return []
+
+
+def columns_for(steps: Sequence[Step], rows: Sequence[Mapping[str, Any]]) -> dict[str, Column]:
+    """Return each column of `rows` that one of `steps` changes, by name.
+
+    Raises:
+        SlicewiseError: If such a column is missing, has only one value, or must rise and does not
+            hold numbers.
+    """
+    columns: dict[str, Column] = {}
+    for step in steps:
+        if "column" not in step.options:
+            continue
+        name = step.options["column"]
+        if not any(name in row for row in rows):
+            raise unknown_column(name, list(rows[0]) if rows else [])
+        if name not in columns:
+            columns[name] = Column(row.get(name) for row in rows)
+        if len(columns[name].values) < 2:
+            raise SlicewiseError(f"Column {quoted(name)} has one value, so it cannot be changed.")
+        if "direction" in step.options and not columns[name].is_numeric:
+            raise SlicewiseError(f"Column {quoted(name)} is not of numbers, so it cannot rise.")
+    return columns

@@ -1,17 +1,10 @@
 """Changing one cell of a row to another value that its column holds."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from random import Random
 from statistics import pstdev
-from typing import TYPE_CHECKING, Any
-
-from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.conditions import unknown_column
-from slicewise.core.phrases import quoted
-
-if TYPE_CHECKING:
-    from slicewise.core.robustness.relations.relation import Step
+from typing import Any
 
 
 class Column:
@@ -58,26 +51,3 @@ class Column:
         at = bisect_left(values, aim)
         nearest = (values[min(max(place, first), last)] for place in (at - 1, at))
         return min(nearest, key=lambda value: abs(value - aim))
-
-
-def columns_for(steps: Sequence["Step"], rows: Sequence[Mapping[str, Any]]) -> dict[str, Column]:
-    """Return each column of `rows` that one of `steps` changes, by name.
-
-    Raises:
-        SlicewiseError: If such a column is missing, has only one value, or must rise and does not
-            hold numbers.
-    """
-    columns: dict[str, Column] = {}
-    for step in steps:
-        if "column" not in step.options:
-            continue
-        name = step.options["column"]
-        if not any(name in row for row in rows):
-            raise unknown_column(name, list(rows[0]) if rows else [])
-        if name not in columns:
-            columns[name] = Column(row.get(name) for row in rows)
-        if len(columns[name].values) < 2:
-            raise SlicewiseError(f"Column {quoted(name)} has one value, so it cannot be changed.")
-        if "direction" in step.options and not columns[name].is_numeric:
-            raise SlicewiseError(f"Column {quoted(name)} is not of numbers, so it cannot rise.")
-    return columns

@@ -30,8 +30,13 @@ from slicewise.core.robustness.relations.outputs.base import (
     plain,
 )
 from slicewise.core.robustness.relations.rates import Violations
-from slicewise.core.robustness.relations.relation import Relation, Step, medium_of, steps_of
-from slicewise.core.robustness.relations.row_changes import columns_for
+from slicewise.core.robustness.relations.relation import (
+    Relation,
+    Step,
+    columns_for,
+    medium_of,
+    steps_of,
+)
 from slicewise.core.tasks import answering_of
 
 _AT_ONCE = 100  # the inputs whose answers are compared together

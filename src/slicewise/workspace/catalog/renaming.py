@@ -8,7 +8,6 @@ from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, jobs
 from slicewise.db.tables import BulkRow, DatasetRow, DatasetVersionRow, JobRow
 from slicewise.workspace.catalog.names import checked_name, fitted_name
-from slicewise.workspace.storage import Storage
 
 
 def rename_dataset(session: Session, name: str, new_name: str) -> DatasetRow:
