@@ -8,7 +8,6 @@ from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, jobs
 from slicewise.db.tables import BulkRow, DatasetRow, DatasetVersionRow, JobRow
 from slicewise.workspace.catalog.names import checked_name, fitted_name
-from slicewise.workspace.storage import Storage
 
 
 def rename_dataset(session: Session, name: str, new_name: str) -> DatasetRow:
@@ -55,13 +54,6 @@ def workflow_dataset(session: Session, name: str) -> DatasetRow | None:
         return row
     renamed = [each for each in session.exec(select(DatasetRow)) if name in each.former_names]
     return renamed[-1] if renamed else row
-
-
-def current_name(storage: Storage, name: str) -> str:
-    """Return what the dataset that a program means by a name is called now."""
-    with storage.reading() as session:
-        row = workflow_dataset(session, name)
-        return name if row is None else row.name
 
 
 def _is_from_python(session: Session, row: DatasetRow) -> bool:
