@@ -9,6 +9,9 @@ from slicewise import Workspace
 
 NO_DATA = "SLICEWISE_TEST_DATA does not name the folder of public test data"
 
+# Looking for doctests imports a file, and importing this task would declare its option everywhere.
+collect_ignore = ["support/extra_task"]
+
 
 def pytest_collection_finish():
     """Collecting garbage among all that the tests import would take much of their time."""

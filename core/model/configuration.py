@@ -6,7 +6,7 @@ from dataclasses import FrozenInstanceError
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.options import declared_options
+from slicewise.core.model.options import declared_options, is_declared
 from slicewise.core.phrases import quoted
 
 
@@ -45,7 +45,7 @@ class Configuration:
         return self._choices.get(name)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name not in declared_options():
+        if name.startswith("_") or not is_declared(name):
             raise AttributeError(name)
         return self.get(name)
 

@@ -65,6 +65,12 @@ def declared_options() -> Mapping[str, Option[Any]]:
     return _DECLARED
 
 
+def is_declared(name: str) -> bool:
+    """Return whether a task has an option of this name."""
+    # A task asks for its own options while its module is imported, too early to find all tasks.
+    return name in _DECLARED or name in declared_options()
+
+
 def number_option(
     name: str, label: str, help: str, *, default: _Value, least: float, most: float
 ) -> Option[_Value]:

@@ -61,7 +61,7 @@ def test_folders_are_mapped_drawn_stored_in_parts_and_corrected(app, tmp_path):
     app.go("Data")
     app.choose("Add to", "labels")
     app.upload("Corrected ground truth", tmp_path / "mended.zip")
-    app.sees("scores its models again")
+    app.sees("its models are scored again")
     app.press("Store")
     assert shown_ap(app, "2") == ap_of(corrected, RESULTS)
 

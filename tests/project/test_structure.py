@@ -1,6 +1,8 @@
 """Rules about the structure of the source that the import contracts cannot express."""
 
 import ast
+import subprocess
+import sys
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -63,3 +65,15 @@ def test_only_the_workspace_package_uses_its_private_members_and_its_storage():
                 reaches[str(file.relative_to(PACKAGE))].append(ast.unparse(node))
 
     assert not reaches
+
+
+def test_every_task_is_found_whichever_was_imported_first():
+    program = """
+import importlib, pkgutil
+from slicewise.core import tasks
+for found in pkgutil.iter_modules(tasks.__path__):
+    importlib.import_module(f"{tasks.__name__}.{found.name}")
+print(tasks.all_tasks.cache_info().misses, "detection" in tasks.all_tasks())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout.split() == ["0", "True"], done.stderr

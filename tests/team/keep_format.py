@@ -13,15 +13,16 @@ from slicewise import Workspace
 from slicewise.db.migrate import FORMAT
 from slicewise.workspace.sharing import contents
 
-with tempfile.TemporaryDirectory() as scratch:
-    fill(workspace := Workspace(Path(scratch, "filled")))
-    add_a_settled_doubt_and_an_accepted_loss(workspace)
-    workspace.upkeep.backup(copy := Path(scratch, "copy"))
-    (folder := Path(__file__).with_name("formats")).mkdir(exist_ok=True)
-    for name in (f"workspace-{FORMAT}", f"bundle-{contents.FORMAT}"):
-        if not (file := folder / f"{name}.zip").exists():
-            if name.startswith("bundle"):
-                workspace.bundles.export(file)
-            else:
-                shutil.make_archive(folder / name, "zip", copy)
-            file.with_suffix(".json").write_text(json.dumps(summary(workspace)) + "\n")
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        fill(workspace := Workspace(Path(scratch, "filled")))
+        add_a_settled_doubt_and_an_accepted_loss(workspace)
+        workspace.upkeep.backup(copy := Path(scratch, "copy"))
+        (folder := Path(__file__).with_name("formats")).mkdir(exist_ok=True)
+        for name in (f"workspace-{FORMAT}", f"bundle-{contents.FORMAT}"):
+            if not (file := folder / f"{name}.zip").exists():
+                if name.startswith("bundle"):
+                    workspace.bundles.export(file)
+                else:
+                    shutil.make_archive(folder / name, "zip", copy)
+                file.with_suffix(".json").write_text(json.dumps(summary(workspace)) + "\n")
