@@ -169,17 +169,6 @@ class Batch(Struct, frozen=True, kw_only=True):
         return self.commit.branch in self.reference_branches and not self.commit.has_changes
 
 
-def misses_target(values: Any, target: float, *, higher_is_better: bool) -> Any:
-    """Return whether a number, or each number of an array, is on the wrong side of a target.
-
-    A value that equals the target meets it, and NaN misses nothing.
-
-    >>> misses_target(1.9, 2, higher_is_better=True), misses_target(2, 2, higher_is_better=False)
-    (True, False)
-    """
-    return values < target if higher_is_better else values > target
-
-
 def doubts_about(batch: Batch) -> Iterator[Note]:
     """Yield the reasons to think that a batch's outputs do not show what its code does."""
     commit = batch.commit.short

@@ -2,21 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 import pandas as pd
 
-from slicewise.core.batches.batch import (
-    LOG,
-    Batch,
-    MetricSpec,
-    Output,
-    keyed,
-    misses_target,
-    with_dropped,
-)
+from slicewise.core.batches.batch import LOG, Batch, Output, keyed, with_dropped
+from slicewise.core.batches.intake import configuration_of, inferences_of
+from slicewise.core.tasks.batches import Pipeline
 from slicewise.core.tasks.metrics import Metric
 
 _WORST_FIRST = ["now fails", "broken", "fails", "not run", "worse", "changed", "new"]
@@ -48,16 +42,6 @@ def paired(reference: Batch | None, batch: Batch) -> dict[str, Sides]:
     return pairs
 
 
-def missed_targets(output: Output, metrics: Sequence[MetricSpec]) -> list[str]:
-    """Return the labels of the `metrics` whose target an output misses."""
-    return [
-        each.label
-        for each in metrics
-        if each.target is not None and (value := output.number(each.key)) is not None
-        if misses_target(value, each.target, higher_is_better=not each.smaller_is_better)
-    ]
-
-
 def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.DataFrame:
     """Return a table of how each input changed from the reference, the worst first.
 
@@ -69,6 +53,10 @@ def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.
     Returns:
         The columns input, status, reference, value, change, missed (targets) and failure.
     """
+    task = Pipeline(configuration_of(batch, reference or batch))
+    passed_before = _checked(task, reference or batch)["passed"].to_dict()
+    checked = _checked(task, batch)
+    passes, misses = checked["passed"].to_dict(), checked["missed"].to_dict()
     rows = []
     for key, sides in paired(reference, batch).items():
         old, new = (
@@ -80,8 +68,8 @@ def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.
             change = 0.0 if old == new else new - old  # inf - inf would be NaN
         sign = 1 if metric and metric.higher_is_better else -1
         gain = sign * (change or 0)
-        status = _flip(sides, batch.metrics) or _direction(gain, metric)
-        missed = ", ".join(missed_targets(sides.own, batch.metrics))
+        status = _flip(sides, passed_before, passes) or _direction(gain, metric)
+        missed = misses.get(sides.own.identity, "")
         badness = _WORST_FIRST.index(status), gain, sign * (new or 0)
         rows.append((badness, (key, status, old, new, change, missed, sides.own.failure or "")))
     columns = ["input", "status", "reference", "value", "change", "missed", "failure"]
@@ -89,7 +77,16 @@ def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.
     return table.astype(dict.fromkeys(columns[2:5], float))
 
 
-def _flip(sides: Sides, metrics: Sequence[MetricSpec]) -> str | None:
+def _checked(task: Pipeline, batch: Batch) -> pd.DataFrame:
+    """Return what the task makes of each finished output, indexed by the output's identity."""
+    inferences, outputs = inferences_of(batch), keyed(batch.outputs)
+    identities = [outputs[key].identity for key in inferences.ids]
+    return task.check_targets(inferences.rows).set_axis(identities)
+
+
+def _flip(
+    sides: Sides, passed_before: Mapping[Hashable, bool], passes: Mapping[Hashable, bool]
+) -> str | None:
     """Return the status of an input that failed, is new, was not run or flipped, and else None."""
     old, new = sides.reference, sides.own
     if not new.finished:
@@ -98,10 +95,9 @@ def _flip(sides: Sides, metrics: Sequence[MetricSpec]) -> str | None:
         return "now fails" if old and not old.failure else "fails"
     if old is None:
         return "new"
-    passed, passes = (not (each.failure or missed_targets(each, metrics)) for each in (old, new))
-    if passed == passes:
+    if passed_before[old.identity] == passes[new.identity]:
         return None
-    return "fixed" if passes else "broken"
+    return "fixed" if passes[new.identity] else "broken"
 
 
 def _direction(gain: float, metric: Metric | None) -> str:

@@ -11,8 +11,8 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Ints
-from slicewise.core.batches.batch import Batch, MetricSpec, misses_target, unreported
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.batches.batch import Batch, MetricSpec, unreported
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
 from slicewise.core.model.notes import Note, doubt
@@ -57,6 +57,27 @@ class Pipeline(Task):
         self.primary = next(iter(directed), _ON_TARGET)
         self.metrics = tuple(dict.fromkeys([*directed, _ON_TARGET, _FAILED, *self._user_metrics]))
 
+    def check_targets(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Hold each row of a batch's inferences to the targets.
+
+        A value that equals its target meets it, and a missing value misses nothing.
+
+        Returns:
+            The columns `missed`, with the labels of the targets that the row misses, and `passed`.
+        """
+        missed = np.full(len(rows), "", dtype=object)
+        for metric in self._user_metrics:
+            if (target := self._targets.get(metric.key)) is not None:
+                values = _values_of(metric, rows)
+                misses = values < target if metric.higher_is_better else values > target
+                missed[misses] += f", {metric.label}"
+        return pd.DataFrame(
+            {
+                "missed": [labels.removeprefix(", ") for labels in missed],
+                "passed": rows["failure"].isna().to_numpy() & (missed == ""),
+            }
+        )
+
     def judge(
         self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
     ) -> tuple[JudgedTables, PipelineOutcomesInfo]:
@@ -66,13 +87,10 @@ class Pipeline(Task):
         """
         given = per_sample(rows, dataset)
         failed = given["failure"].notna().to_numpy()
-        missed = np.full(len(dataset), "", dtype=object)  # ", label" for each missed target
+        checked = self.check_targets(given)
         columns, notes = {}, []
         for metric in self._user_metrics:
-            values = given.reindex(columns=[f"={metric.key}"]).iloc[:, 0].to_numpy(float)
-            if (target := self._targets.get(metric.key)) is not None:
-                misses = misses_target(values, target, higher_is_better=metric.higher_is_better)
-                missed[misses] += f", {metric.label}"
+            values = _values_of(metric, given)
             if infinite := int(np.isinf(values).sum()):
                 notes.append(
                     f"{metric.label} is infinite on {counted(infinite, 'input')}, which its mean "
@@ -85,14 +103,14 @@ class Pipeline(Task):
         has_numbers = any(name.startswith("=") for name in rows.columns)
         if "batch" in info and not has_numbers and rows["failure"].isna().any():
             notes += unreported(msgspec.convert(info["batch"], Batch).metrics, ())
-        words = [f"missed {each.removeprefix(', ')}" if each else "on target" for each in missed]
+        words = [f"missed {each}" if each else "on target" for each in checked["missed"]]
         units = pd.DataFrame(
             {
                 "truth": dataset.truth["value"],
                 "answer": given["failure"].fillna(pd.Series(words)).astype("str"),
                 "input digest": given["input digest"].fillna(""),
                 **columns,
-                f"={_ON_TARGET.key}": (~failed & (missed == "")).astype(float),
+                f"={_ON_TARGET.key}": checked["passed"].to_numpy(float),
                 f"={_FAILED.key}": failed.astype(float),
             }
         )
@@ -109,6 +127,11 @@ class Pipeline(Task):
         card = _BatchScorecard(outcomes, self.metrics, threshold)
         card.passed, card.targeted = card.column(_ON_TARGET.key) > 0, list(self._targets)
         return card
+
+
+def _values_of(metric: Metric, rows: pd.DataFrame) -> Floats:
+    """Return a metric's value in each row, which is NaN where the code did not give it."""
+    return rows.reindex(columns=[f"={metric.key}"]).iloc[:, 0].to_numpy(float)
 
 
 class _BatchScorecard(Measured):

@@ -14,7 +14,12 @@ from slicewise.core.model.data import Dataset, Outcomes
 from slicewise.core.model.notes import doubt
 from slicewise.core.phrases import counted
 from slicewise.core.robustness.relations.judging import compared_on, results_of
-from slicewise.core.robustness.relations.outputs.base import KEPT, NOTHING_FOUND, WAVERED, Outputs
+from slicewise.core.robustness.relations.outputs.base import (
+    KEEPING,
+    NOTHING_FOUND,
+    WAVERED,
+    Outputs,
+)
 from slicewise.core.robustness.relations.plan import (
     RELATION,
     TASK_NAME,
@@ -122,7 +127,7 @@ class _Variants(SampleScorecard, HasVariants):
         found = found.set_axis(tables["cases"]["sample"]).reindex(self.units.index)
         self.units = self.units.assign(result=found["result"], answer=found["answer"].fillna(""))
         self.units["wavered"] = self.units["result"] == WAVERED
-        self.passed = self.units["result"].isin([KEPT, WAVERED]).to_numpy()
+        self.passed = self.units["result"].isin(KEEPING).to_numpy()
         self._is_idle = (self.units["answer"] == NOTHING_FOUND).to_numpy()
         self._idleness = "finds nothing" if outputs.is_drawn else "gives one and the same output"
         if info["is_constant"] and not outputs.is_drawn:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.robustness.intake.answers import scored
-from slicewise.core.robustness.relations.outputs.base import NOTHING_FOUND, WAVERED
 from slicewise.core.robustness.relations.plan import INPUT, RELATION, Plan, variant_outcomes_info
 from slicewise.core.robustness.relations.rates import Violations
 from slicewise.core.stats.design_effects import by_group, rate_design_effect
@@ -45,8 +45,7 @@ class Robustness:
         self._card = judged.card
         variants = self._card.variants(scope.samples)
         variants = variants.reindex(pd.RangeIndex(len(scope.dataset)))
-        self._results = variants["result"]
-        self._is_empty = (variants["answer"] == NOTHING_FOUND).to_numpy()
+        self._results = variants[["result", "answer"]]
 
     def of(self, relation: str) -> Violations:
         """Return the violations of one relation at one strength, with their bounds.
@@ -83,7 +82,9 @@ class Robustness:
     @cached_property
     def kinds(self) -> pd.DataFrame:
         """How many variants of each relation had each `result`."""
-        found = pd.DataFrame({RELATION: self.plan.variants[RELATION], "result": self._results})
+        found = pd.DataFrame(
+            {RELATION: self.plan.variants[RELATION], "result": self._results["result"]}
+        )
         return found.dropna().value_counts(sort=False).reset_index()
 
     @cached_property
@@ -169,13 +170,8 @@ class Robustness:
             by_group(violated.astype(np.float64), groups),
             by_group(np.ones(len(samples)), groups),
         )
-        return Violations(
-            samples=len(samples),
-            violations=int(violated.sum()),
-            wavered=int((self._results.iloc[samples] == WAVERED).sum()),
-            empty=int(self._is_empty[samples].sum()),
-            design_effect=rate_design_effect(hits, sizes) if len(sizes) < len(samples) else 1.0,
-        )
+        effect = rate_design_effect(hits, sizes) if len(sizes) < len(samples) else 1.0
+        return replace(Violations.among(self._results.iloc[samples]), design_effect=effect)
 
 
 def _figures(found: Violations) -> tuple[Any, ...]:

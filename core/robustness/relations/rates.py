@@ -3,7 +3,10 @@
 from dataclasses import dataclass, field
 from math import ceil, floor, log10
 
+import pandas as pd
+
 from slicewise.core.phrases import counted
+from slicewise.core.robustness.relations.outputs.base import KEEPING, NOTHING_FOUND, WAVERED
 from slicewise.core.stats.proportions import clopper_pearson_interval, upper_bound
 
 
@@ -27,6 +30,25 @@ class Violations:
     wavered: int = 0
     empty: int = 0
     design_effect: float = field(default=1.0, repr=False)
+
+    @staticmethod
+    def among(results: pd.DataFrame) -> "Violations":
+        """Count the rows of a table that has the `result` and `answer` of `judging.results_of`."""
+        return Violations(
+            samples=len(results),
+            violations=int((~results["result"].isin(KEEPING)).sum()),
+            wavered=int((results["result"] == WAVERED).sum()),
+            empty=int((results["answer"] == NOTHING_FOUND).sum()),
+        )
+
+    def __add__(self, other: "Violations") -> "Violations":
+        """Return the counts of two sets of independent samples together."""
+        return Violations(
+            samples=self.samples + other.samples,
+            violations=self.violations + other.violations,
+            wavered=self.wavered + other.wavered,
+            empty=self.empty + other.empty,
+        )
 
     @property
     def rate(self) -> float | None:

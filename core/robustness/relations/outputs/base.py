@@ -22,7 +22,8 @@ Answer = Any
 Compared = Mapping[str, pd.DataFrame]
 Swaps = Mapping[str, Sequence[Sequence[int]]]  # for each class, the keypoints that change sides
 
-KEPT, WAVERED = "kept", "wavered"  # every other result is a violation
+KEPT, WAVERED = "kept", "wavered"
+KEEPING = (KEPT, WAVERED)  # every other result is a violation
 CHANGED, WRONG_WAY = "changed", "went the wrong way"
 NOTHING_FOUND = "nothing found"  # on either input, which keeps any relation
 ROUNDING = 1e-6  # relative; a model in float32 differs by this from batch to batch

@@ -1,10 +1,9 @@
 """Checking relations with no workspace. Each input is dropped as soon as it has been inferred."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,9 +21,9 @@ from slicewise.core.robustness.intake.inputs import reason_of
 from slicewise.core.robustness.relations import judging
 from slicewise.core.robustness.relations.changes import Medium
 from slicewise.core.robustness.relations.outputs.base import (
+    KEEPING,
     KEPT,
     NOTHING_FOUND,
-    WAVERED,
     Case,
     NoAnswerError,
     plain,
@@ -129,11 +128,11 @@ def check(
         raise SlicewiseError("Give the model's function first, then the inputs and the relations.")
     steps = steps_of(relations)
     inputs = _listed(images, medium_of(steps))
-    tally = _Tally(infer, steps, task, threshold, inputs if isinstance(inputs, list) else [])
+    streamer = _Streamer(infer, steps, task, threshold, inputs if isinstance(inputs, list) else [])
     numbered = enumerate(inputs)
-    while batch := [tally.cases_of(*each) for each in islice(numbered, _AT_ONCE)]:
-        tally.count(batch)
-    return tally.result()
+    while batch := [streamer.cases_of(*each) for each in islice(numbered, _AT_ONCE)]:
+        streamer.count(batch)
+    return streamer.result()
 
 
 def _listed(inputs: Any, medium: Medium | None) -> Iterable[Any]:
@@ -160,8 +159,8 @@ class _Checked:
     is_whole: bool  # nothing failed
 
 
-class _Tally:
-    """Runs the model on inputs and keeps running counts, so that no input stays in memory."""
+class _Streamer:
+    """Runs the model on inputs and adds up their `Violations`, so that no input stays in memory."""
 
     def __init__(
         self,
@@ -176,8 +175,8 @@ class _Tally:
         for step in steps:
             self._outputs.check(step)
         self._columns = columns_for(steps, rows)
-        # By relation and grade. The relation None counts each input once, over all relations.
-        self._counts: Counter[tuple[str | None, str]] = Counter()
+        self._of_inputs = Violations(samples=0, violations=0)
+        self._by_relation = dict.fromkeys((step.name for step in steps), self._of_inputs)
         self._telling: dict[str, bool] = {}
         self._violating: list[Violation] = []
         self._left_out: list[LeftOut] = []
@@ -237,43 +236,35 @@ class _Tally:
         for name, tells in judging.testable_steps(cases, compared).items():
             self._telling[name] = tells or self._telling.get(name, False)
         results = judging.results_of(self._outputs, compared, self._threshold)
-        found = zip(results["result"], results["answer"], strict=True)
-        for checked in batch:
-            kinds, said = set(), set()
-            for (case, _), (kind, words) in zip(checked.cases, found, strict=False):
-                grade = kind if kind in (KEPT, WAVERED) else _VIOLATED
-                kinds.add(grade)
-                said.add(words)
-                self._counts[case.step.name, grade] += 1
-                self._counts[case.step.name, NOTHING_FOUND] += words == NOTHING_FOUND
-                if grade == _VIOLATED:
-                    self._violating.append(
-                        Violation(
-                            input=checked.name, relation=case.step.name, kind=kind, finding=words
-                        )
-                    )
-            if _VIOLATED in kinds or (kinds and checked.is_whole):
-                worst = next(each for each in (_VIOLATED, WAVERED, KEPT) if each in kinds)
-                self._counts[None, worst] += 1
-                self._counts[None, NOTHING_FOUND] += said == {NOTHING_FOUND}
+        owners = [place for place, checked in enumerate(batch) for _ in checked.cases]
+        results = results.assign(place=owners, relation=[case.step.name for case in cases])
+        for name, own in results.groupby("relation"):
+            self._by_relation[str(name)] += Violations.among(own)
+        whole = [place for place, checked in enumerate(batch) if checked.is_whole]
+        self._of_inputs += Violations.among(_worst_of_each_input(results, whole))
+        violated = results.loc[~results["result"].isin(KEEPING)]
+        for row in violated.to_dict("records"):
+            self._violating.append(
+                Violation(
+                    input=batch[row["place"]].name,
+                    relation=row["relation"],
+                    kind=row["result"],
+                    finding=row["answer"],
+                )
+            )
 
     def result(self) -> Result:
         """Return the totals. Raise `SlicewiseError` if no input could be checked."""
         judging.check_watched_labels(self._telling, {step.name: step for step in self._steps})
-        if not self._figures(None)["samples"]:
+        if not self._of_inputs.samples:
             cause = f"The first, {self._left_out[0]}" if self._left_out else "None was given."
             raise SlicewiseError(f"No input could be checked. {cause}") from self._first_error
         return Result(
-            **self._figures(None),
-            relations={s.name: Violations(**self._figures(s.name)) for s in self._steps},
+            **asdict(self._of_inputs),
+            relations=self._by_relation,
             violating=self._violating,
             left_out=self._left_out,
         )
-
-    def _figures(self, relation: str | None) -> dict[str, Any]:
-        kept, wavered, violated = (self._counts[relation, g] for g in (KEPT, WAVERED, _VIOLATED))
-        counts = {"samples": kept + wavered + violated, "violations": violated, "wavered": wavered}
-        return counts | {"empty": self._counts[relation, NOTHING_FOUND]}
 
     def _check_kind(self, given: Any) -> None:
         kind = {"image": Image.Image, "text": str}.get(self._medium or "", object)
@@ -293,7 +284,20 @@ class _Tally:
         self._left_out.append(LeftOut(input=name, relation=relation, reason=str(failure)))
 
 
-_VIOLATED = "violated"
+def _worst_of_each_input(results: pd.DataFrame, whole: list[int]) -> pd.DataFrame:
+    """Return the row that stands for each input: a violation, else a waver, else any finding.
+
+    An input that keeps its relations counts only if it is in `whole`, that is, none of them failed.
+    """
+    ranked = results.assign(
+        keeps=results["result"].isin(KEEPING),
+        is_steady=results["result"] == KEPT,
+        is_empty=results["answer"] == NOTHING_FOUND,
+    )
+    worst = ranked.sort_values(["keeps", "is_steady", "is_empty"]).drop_duplicates("place")
+    return worst.loc[~worst["keeps"] | worst["place"].isin(whole)]
+
+
 _UNCHANGED = "The relation has nothing to change in it."
 
 
