@@ -85,7 +85,11 @@ class Scorecard(ABC):
 
     @abstractmethod
     def describe_answers(self, units: Ints) -> pd.DataFrame:
-        """Return a row for each unit that says what the model made of it."""
+        """Return a row for each unit that says what the model made of it.
+
+        The first column is the answer itself, which discovery and the doubts read. The tables of
+        broken and fixed units show every column.
+        """
 
     @abstractmethod
     def review(self, units: Ints) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from slicewise.core.readers.columns.samples import read_samples
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.images.image_files import Images
-from slicewise.core.tasks.detection.box_formats import Probe
+from slicewise.core.tasks.detection.box_format_checks import Probe
 from slicewise.core.tasks.detection.images import samples_of
 from slicewise.core.tasks.detection.info import TruthInfo
 

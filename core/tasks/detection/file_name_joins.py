@@ -12,7 +12,7 @@ from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import BoxFormat
-from slicewise.core.tasks.detection.box_formats import Probe
+from slicewise.core.tasks.detection.box_format_checks import Probe
 from slicewise.core.tasks.detection.info import truth_info
 
 _LEAST_TO_SWITCH = 5  # boxes that then lie on an object

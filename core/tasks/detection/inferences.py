@@ -19,7 +19,7 @@ from slicewise.core.readers.columns import scores
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
-from slicewise.core.tasks.detection.box_formats import (
+from slicewise.core.tasks.detection.box_format_checks import (
     Probe,
     checked_boxes,
     in_fractions,

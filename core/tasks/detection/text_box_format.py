@@ -13,7 +13,7 @@ from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import BoxFormat
-from slicewise.core.tasks.detection.box_formats import Probe
+from slicewise.core.tasks.detection.box_format_checks import Probe
 from slicewise.core.tasks.detection.boxes import to_xywh
 from slicewise.core.tasks.detection.companion_files import models_beside
 from slicewise.core.tasks.detection.info import truth_info

@@ -20,7 +20,7 @@ from slicewise.core.readers.columns.labels import Classes, in_natural_order, lab
 from slicewise.core.readers.columns.metadata import metadata_of_records, sizes_in
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
-from slicewise.core.tasks.detection.box_formats import (
+from slicewise.core.tasks.detection.box_format_checks import (
     checked_boxes,
     in_fractions,
     warn_of_boxes_outside,

@@ -27,13 +27,13 @@ from slicewise.db.database import added
 from slicewise.workspace.catalog.names import numbered
 from slicewise.workspace.sharing import contents as c
 from slicewise.workspace.sharing.arrival import Choices, Merged, OvertakenError
+from slicewise.workspace.sharing.datasets_and_models import Homes, add_model, models_here
 from slicewise.workspace.sharing.ground_truth import add_versions, is_from_code
-from slicewise.workspace.sharing.identities import Homes, add_model, models_here
 from slicewise.workspace.sharing.keeping_rules import check_rules_are_kept
 from slicewise.workspace.sharing.reading import Bundle, judging_of
-from slicewise.workspace.sharing.reconciling import SuiteMerger
 from slicewise.workspace.sharing.releases import DecisionMerger
 from slicewise.workspace.sharing.signing import sign
+from slicewise.workspace.sharing.suites import SuiteMerger
 from slicewise.workspace.storage import Storage
 
 __all__ = ["Choices", "Merged", "Merger", "OvertakenError"]

@@ -17,7 +17,7 @@ from slicewise.workspace.releases.production import standing_release
 from slicewise.workspace.sharing.arrival import Arrival
 from slicewise.workspace.sharing.ground_truth import Versions
 from slicewise.workspace.sharing.keeping_rules import loosenings_between
-from slicewise.workspace.sharing.reconciling import SuiteMerger
+from slicewise.workspace.sharing.suites import SuiteMerger
 from slicewise.workspace.storage import Storage
 
 _CLOCK_SLACK = timedelta(minutes=5)

@@ -1,4 +1,4 @@
-"""Finding the datasets and models here that those of a bundle are, whatever they are called now.
+"""Matching a bundle's datasets and models to those here, even if renamed, and adding new ones.
 
 One is known by the time of its making. Failing that it is known by its name, and its time is then
 remembered, so that a later renaming on either side does not make two of it.
