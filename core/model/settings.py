@@ -13,6 +13,7 @@ Average = Literal["macro", "micro"]
 
 LEAST_RESAMPLES, MOST_RESAMPLES = 20, 100_000
 MOST_BINS = 1000
+DEFAULT_BINS = 15
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,7 +79,7 @@ class CalibrationSettings:
         SlicewiseError: If `bins` or `min_score` is out of range, or a choice is unknown.
     """
 
-    bins: int = 15
+    bins: int = DEFAULT_BINS
     binning: Binning = "quantile"
     min_score: float | None = None
     iou: float | None = None

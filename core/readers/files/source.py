@@ -31,7 +31,8 @@ from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.core.readers.files.size_checks import MEASURED_FROM, measure, pieces_of
 
 _Parsed = TypeVar("_Parsed")
-DATA_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet", ".gz")
+TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
+DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz")
 _LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 

@@ -8,7 +8,7 @@ from slicewise.core.errors import InputError, file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.readers.files.folders import ZipFolder
 from slicewise.core.readers.files.json_text import looks_like_json
-from slicewise.core.readers.files.size_checks import NPY_OPENING, opens_as_json
+from slicewise.core.readers.files.size_checks import BINARY_OPENINGS, NPY_OPENING, opens_as_json
 from slicewise.core.readers.files.source import Source, is_npz
 from slicewise.core.readers.tables.delimited import read_delimited
 from slicewise.core.readers.tables.json_table import read_json_table
@@ -19,7 +19,6 @@ from slicewise.core.readers.tables.table import Table
 from slicewise.core.readers.tables.workbooks import read_workbook
 
 _PREAMBLE = re.compile(rb"\s*((```|//|#|/\*).*\n)+")
-_BINARY_OPENINGS = (b"PAR1", NPY_OPENING, b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
@@ -36,7 +35,7 @@ def read_table(source: Source) -> Table:
 
 def is_json_table(source: Source) -> bool:
     """Return whether a file that was read as a table holds JSON."""
-    return not source.content.startswith(_BINARY_OPENINGS) and looks_like_json(source)
+    return not source.content.startswith(BINARY_OPENINGS) and looks_like_json(source)
 
 
 def _parse(source: Source) -> Table:

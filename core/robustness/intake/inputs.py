@@ -15,7 +15,7 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.parallel import cached_property
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.core.readers.images.image_files import as_saved
-from slicewise.core.robustness.relations.changes import Medium
+from slicewise.core.robustness.relations.change_table import Medium
 from slicewise.core.robustness.relations.plan import Plan
 from slicewise.core.robustness.relations.relation import Step, columns_for
 from slicewise.core.robustness.relations.row_changes import Column

@@ -20,7 +20,7 @@ from slicewise.core.model.data import (
     Outcomes,
 )
 from slicewise.core.parallel import cached_property
-from slicewise.core.robustness.relations.changes import Medium
+from slicewise.core.robustness.relations.change_table import Medium
 from slicewise.core.robustness.relations.geometry import Geometry
 from slicewise.core.robustness.relations.outputs.base import Swaps
 from slicewise.core.robustness.relations.relation import Step

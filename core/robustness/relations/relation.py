@@ -16,7 +16,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import unknown_column
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.images.image_files import Size
-from slicewise.core.robustness.relations.changes import CHANGES, Draw, Medium, Strength
+from slicewise.core.robustness.relations.change_table import CHANGES, Draw, Medium, Strength
 from slicewise.core.robustness.relations.geometry import Geometry
 from slicewise.core.robustness.relations.row_changes import Column
 

@@ -9,13 +9,12 @@ from slicewise.core.errors import InputError
 from slicewise.core.readers.columns.labels import label_key
 from slicewise.core.readers.columns.roles import is_role_name, named_like
 from slicewise.core.readers.files.json_text import looks_like_json
-from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.source import TABLE_SUFFIXES, Source
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, first_cells
 from slicewise.core.tasks.text.words import words_of
 
 LEAST_WORDS = 5  # from which a value is a sentence, and hardly a label
-_TABLE_SUFFIXES = {"", ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".xls"}
 _BYTES_PROBED = 2**16
 _OWN_VERDICTS = {
     *["pass", "passed", "ispassed", "correct", "iscorrect", "success", "issuccess", "resolved"],
@@ -26,7 +25,7 @@ _VERDICT_WORDS = {"pass", "passed", "fail", "failed", "correct", "incorrect", "w
 
 def is_named_like_a_table(source: Source) -> bool:
     """Return whether a file has a table's suffix, such as .csv or .jsonl.gz, or none."""
-    return PurePath(source.name.lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES
+    return PurePath(source.name.lower().removesuffix(".gz")).suffix in ("", *TABLE_SUFFIXES)
 
 
 def holds_a_text_a_line(source: Source) -> bool:

@@ -17,7 +17,7 @@ from slicewise.core.batches.input_changes import changes, file_status, paired
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.source import TABLE_SUFFIXES, Source
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.pages.views.batches.output_images import show_images
 from slicewise.pages.widgets import choices
@@ -26,7 +26,7 @@ from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import errors_shown, plain
 
 _VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".webm", ".ogv", ".mkv")
-_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx")
+_TABLE_SUFFIXES = tuple(each for each in TABLE_SUFFIXES if "json" not in each)  # JSON shows as text
 _MOST_BYTES_READ, _MOST_BYTES_PLAYED = 20 * 1024**2, 200 * 1024**2
 _MOST_CHARACTERS_SHOWN = 100_000
 

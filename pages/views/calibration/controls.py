@@ -7,7 +7,7 @@ import streamlit as st
 from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.records import RunRecord
-from slicewise.core.model.settings import CalibrationSettings
+from slicewise.core.model.settings import DEFAULT_BINS, CalibrationSettings
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import choose_slice
@@ -65,7 +65,7 @@ def _choose(
     with cells[1]:
         on = choose_slice(selection)
     with cells[2]:
-        bins = choices.number("Bins", "bins", low=1, high=_MOST_BINS, placeholder="15")
+        bins = choices.number("Bins", "bins", low=1, high=_MOST_BINS, placeholder=str(DEFAULT_BINS))
     with cells[3]:
         binning = _one_of("Binning", "binning", _BINNINGS)
     with cells[4].popover("More options", width="stretch"):
@@ -81,7 +81,7 @@ def _choose(
         model = selection.evaluation(selection.candidate)
         ious = {f"{iou:g}": f"{iou:g}" for iou in model.ious}
         settings = CalibrationSettings(
-            bins=int(bins or 15),
+            bins=int(bins or DEFAULT_BINS),
             binning=binning,
             min_score=min_score,
             iou=float(choices.select("IoU", "iou", ious, f"{model.pass_iou:g}")) if ious else None,

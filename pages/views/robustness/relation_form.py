@@ -11,7 +11,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import counted, quoted, upper_first
 from slicewise.core.robustness.relations import built_in
-from slicewise.core.robustness.relations.changes import CHANGES, Change
+from slicewise.core.robustness.relations.change_table import CHANGES, Change
 from slicewise.core.robustness.relations.outputs.base import Outputs
 from slicewise.core.robustness.relations.relation import Relation, steps_of
 from slicewise.core.tasks import all_tasks, answering_of, task_named

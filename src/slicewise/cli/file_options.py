@@ -14,6 +14,7 @@ from slicewise.cli.options import (
     WorkspaceOption,
     value_option,
 )
+from slicewise.core.model.settings import DEFAULT_BINS
 
 THRESHOLDS = "a number, best-f1, precision=X, recall=X or equal-false-alarms"
 
@@ -100,7 +101,7 @@ class FileOptions:
     error_types: Annotated[
         bool, Option("--error-types", help="Add a detector's errors by type, and their cost in AP.")
     ] = False
-    bins: Annotated[int, value_option("N", "Calibration bins.")] = 15
+    bins: Annotated[int, value_option("N", "Calibration bins.")] = DEFAULT_BINS
     binning: Annotated[str, value_option("B", "quantile or equal-width.")] = "quantile"
     resamples: Annotated[int, value_option("N", "Bootstrap size, when comparing.")] = 1000
     margin: Annotated[

@@ -7,7 +7,7 @@ from PIL import Image, ImageEnhance, ImageFilter
 
 from slicewise import SlicewiseError
 from slicewise import metamorphic as m
-from slicewise.core.robustness.relations.changes import CHANGES
+from slicewise.core.robustness.relations.change_table import CHANGES
 from slicewise.core.robustness.relations.relation import steps_of
 
 OF_IMAGES = [getattr(m, key)() for key, change in CHANGES.items() if change.takes == "image"]

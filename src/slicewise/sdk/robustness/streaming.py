@@ -19,7 +19,7 @@ from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.images.image_files import as_saved
 from slicewise.core.robustness.intake.inputs import reason_of
 from slicewise.core.robustness.relations import judging
-from slicewise.core.robustness.relations.changes import Medium
+from slicewise.core.robustness.relations.change_table import Medium
 from slicewise.core.robustness.relations.outputs.base import (
     KEEPING,
     KEPT,

@@ -33,7 +33,7 @@ from slicewise.core.robustness.intake.replacing import (
     effect_of_answers,
     plan_differences,
 )
-from slicewise.core.robustness.relations.changes import Medium
+from slicewise.core.robustness.relations.change_table import Medium
 from slicewise.core.robustness.relations.outputs.base import Answer
 from slicewise.core.robustness.relations.plan import INPUT, RELATION, TASK_NAME, Plan, is_plan
 from slicewise.core.robustness.relations.relation import Relation, Step, medium_of, steps_of
