@@ -12,7 +12,6 @@ from typer.testing import CliRunner
 from making import check
 from screens import opened, said, switched
 from slicewise import Configuration, Report, Settings
-from slicewise.cli import evaluating
 from slicewise.cli.commands import app
 from slicewise.core import tasks
 from slicewise.core.model import options
@@ -30,11 +29,9 @@ def with_the_task(monkeypatch):
         patch.setattr(tasks, "__path__", [*tasks.__path__, str(FILE.parent)])
         tasks.all_tasks.cache_clear()
         importlib.reload(importlib.import_module("slicewise.core.tasks.heading"))
-        importlib.reload(evaluating)
         yield
     tasks.all_tasks.cache_clear()
     tasks.task_for.cache_clear()
-    importlib.reload(evaluating)
 
 
 def bearings(turns):

@@ -77,3 +77,10 @@ print(tasks.all_tasks.cache_info().misses, "detection" in tasks.all_tasks())
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout.split() == ["0", "True"], done.stderr
+
+
+def test_the_help_lists_every_command_without_importing_the_tasks():
+    command = [sys.executable, "-X", "importtime", "-m", "slicewise", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert "Compare two models, from files or stored runs." in done.stdout
+    assert "typer" in done.stderr and "numpy" not in done.stderr

@@ -66,12 +66,24 @@ class _LazyCommands(TyperGroup):
         """Build the command of this name, or return None if there is none."""
         if cmd_name not in _COMMANDS:
             return None
-        module, function_name = _COMMANDS[cmd_name]
-        function = getattr(import_module(f"slicewise.cli.{module}"), function_name)
+        function = _function_of(cmd_name)
+        if cmd_name in ("evaluate", "compare"):
+            function = import_module("slicewise.cli.evaluating").with_all_options(function)
         settings = _FORWARDING if cmd_name in _FORWARDING_COMMANDS else None
         single = typer.Typer(add_completion=False, rich_markup_mode=None)
         single.command(cmd_name, context_settings=settings)(function)
         return typer.main.get_command(single)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """List the commands for --help, each with its docstring's first line, and build none."""
+        rows = [(name, _function_of(name).__doc__.splitlines()[0]) for name in _COMMANDS]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+
+def _function_of(command: str) -> Any:
+    module, function = _COMMANDS[command]
+    return getattr(import_module(f"slicewise.cli.{module}"), function)
 
 
 app = typer.Typer(
