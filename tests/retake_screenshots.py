@@ -25,7 +25,7 @@ def for_the_docs(browser, url):
         app.go(screen.capitalize())
         app.page.mouse.move(0, 0)
         app.page.screenshot(path=(file := Path(__file__).parents[1] / f"docs/images/{screen}.png"))
-        Image.open(file).quantize(dither=Image.Dither.NONE).save(file, optimize=True)
+        Image.open(file).save(file, optimize=True)  # a palette would turn thin green lines blue
 
 
 def every_screen(browser, url, folder):
