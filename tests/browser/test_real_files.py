@@ -9,9 +9,9 @@ from scenes import coco_metrics, plain_scene, pycocotools
 TRUTH, RESULTS = plain_scene(images=12)
 
 
-def shown_ap(app, dataset_version=None):
+def shown_ap(app, run="1"):
     app.go("Runs")
-    best, *_ = app.table("AP", until=lambda rows: rows[0].get("Dataset version") == dataset_version)
+    best, *_ = app.table("AP", until=lambda rows: rows[0]["Run"] == run)
     return float(best["AP"].rstrip("%")) / 100
 
 
@@ -76,7 +76,7 @@ def test_a_corrected_file_replaces_inferences_only_once_confirmed(app, workspace
     app.sees("These inferences of m are stored already.")
     app.type("Inferences: path", str(tmp_path / "b/m.csv"))
     assert app.main.get_by_role("button", name="Store").is_disabled()
-    app.click_text("Replace 1 stored inference of m. Its earlier runs stay.")
+    app.click_text("Replace 1 stored inference of m. Its earlier runs are kept, and marked.")
     app.press("Store")
     app.sees("Stored d")
     assert workspace.runs.run("m", workspace.suites.get("d")).metrics["accuracy"] == 1
