@@ -76,7 +76,10 @@ def test_a_corrected_file_replaces_inferences_only_once_confirmed(app, workspace
     app.sees("These inferences of m are stored already.")
     app.type("Inferences: path", str(tmp_path / "b/m.csv"))
     assert app.main.get_by_role("button", name="Store").is_disabled()
-    app.click_text("Replace 1 stored inference of m. Its earlier runs are kept, and marked.")
+    app.click_text(
+        "Replace 1 stored inference of m. It keeps the other 1. "
+        "Its earlier runs are kept, and marked."
+    )
     app.press("Store")
     app.sees("Stored d")
     assert workspace.runs.run("m", workspace.suites.get("d")).metrics["accuracy"] == 1

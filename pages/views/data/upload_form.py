@@ -125,7 +125,7 @@ def _offer_storing(workspace: Workspace, check: ImportCheck, name: str | None, f
     for model, effect in effects.items():
         if effect.replaced:
             count = counted(effect.replaced, "stored inference")
-            others = f" Its other {effect.kept:,} stay as they are." if effect.kept else ""
+            others = f" It keeps the other {effect.kept:,}." if effect.kept else ""
             replaced.append(model)
             words = f"Replace {count} of {model}.{others} Its earlier runs are kept, and marked."
             confirmed.append(st.checkbox(plain(words)))
