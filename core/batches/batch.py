@@ -192,7 +192,7 @@ def unreported(metrics: Sequence[MetricSpec], given: Collection[str]) -> list[No
     if not (lacking := [key for key in ruled if key not in given and key not in OWN_KEYS]):
         return []
     finding = f"No run returned {examples(lacking)}, which the metrics file lists."
-    return [doubt("no-metric", finding, "Return it from the code, or take it out of that file.")]
+    return [doubt("no-metric", finding, "Return it as a number, or take it out of that file.")]
 
 
 def params_of(configs: Sequence[Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.phrases import quoted
+from slicewise.core.phrases import lower_first, quoted
 
 _Value = TypeVar("_Value")
 _DECLARED: dict[str, "Option[Any]"] = {}
@@ -84,13 +84,13 @@ def number_option(
         least: The smallest value that can be used.
         most: The largest.
     """
-    words = label[0].lower() + label[1:]
+    words = lower_first(label)
     return Option(
         name=name,
         label=label,
         help=help,
         default=default,
-        read=read_number,
+        read=partial(read_number, what=words),
         check=partial(_checked_number, words, least, most),
         write="{:g}".format,
         describe=lambda value: f"{words} {value:g}",
@@ -108,12 +108,13 @@ def _checked_number(words: str, least: float, most: float, given: float) -> Any:
     return int(given) if must_be_whole else float(given)
 
 
-def read_number(text: str) -> float:
-    """Return a typed number, or raise a `SlicewiseError` if it is none."""
+def read_number(text: str, what: str = "") -> float:
+    """Return a typed number, or raise a `SlicewiseError` that names `what` it was typed for."""
     try:
         return float(text)
     except ValueError:
-        raise SlicewiseError(f"{quoted(text)} is no number. Write one such as 0.5.") from None
+        typed = f"The {what} {quoted(text)}" if what else quoted(text)
+        raise SlicewiseError(f"{typed} is no number. Write one such as 0.5.") from None
 
 
 def read_numbers(text: str) -> list[float]:

@@ -110,7 +110,7 @@ def check_margin(margin: float) -> None:
     if not 0 <= margin < 1:
         raise SlicewiseError(
             f"A margin of {margin:g} cannot be used. It runs from 0 to below 1: "
-            "0.01 tolerates a loss of one point."
+            "0.01 tolerates a loss of one point of a rate, or of 1% of any other metric."
         )
 
 

@@ -44,9 +44,8 @@ def task_named(name: str) -> Task:
         SlicewiseError: If there is no such task.
     """
     if name not in all_tasks():
-        raise SlicewiseError(
-            f"The task {name!r} is not available. Choose from: {', '.join(all_tasks())}."
-        )
+        choices = ", ".join(each.name for each in all_tasks().values() if each.reads_files)
+        raise SlicewiseError(f"The task {name!r} is not available. Choose from: {choices}.")
     return all_tasks()[name]
 
 

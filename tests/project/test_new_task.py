@@ -14,7 +14,9 @@ from screens import opened, said, switched
 from slicewise import Configuration, Report, Settings
 from slicewise.cli.commands import app
 from slicewise.core import tasks
+from slicewise.core.errors import SlicewiseError
 from slicewise.core.model import options
+from slicewise.core.model.configuration import parse_configuration
 
 FILE = Path(__file__).parents[1] / "support/extra_task/heading.py"
 N = 2000
@@ -70,6 +72,16 @@ def test_its_option_is_in_python_and_the_shell(workspace, tmp_path):
     command = ["evaluate", str(file), "--task", "heading", "--widest-turn", "12.5", "--json"]
     printed = json.loads(CliRunner().invoke(app, command).stdout)
     assert printed["configuration"] == {"task": "heading", "widest_turn": 12.5}
+
+
+def test_errors_name_its_option_and_offer_only_tasks_that_read_files():
+    with pytest.raises(SlicewiseError, match="The widest turn 'abc' is no number"):
+        parse_configuration({"widest_turn": "abc"})
+    with pytest.raises(SlicewiseError, match="heading") as refused:
+        tasks.task_named("headin")
+    assert "workflow" not in str(refused.value)
+    delay = options.number_option("eta", "ETA grace", "", default=1.0, least=0.0, most=9.0)
+    assert delay.describe(2) == "ETA grace 2"
 
 
 def test_it_gets_the_screens(workspace):

@@ -332,6 +332,8 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
             f"With {counted(int(groups), 'independent group')} of samples, nothing can be "
             f"confirmed. Discovery takes at least {4 * LEAST_GROUPS}."
         )
+    elif not scan.searched:
+        summary = "There was no slice to search."
     else:
         summary = (
             f"Searched {counted(scan.searched, 'slice')} of "
