@@ -238,8 +238,8 @@ class _Streamer:
         results = judging.results_of(self._outputs, compared, self._threshold)
         owners = [place for place, checked in enumerate(batch) for _ in checked.cases]
         results = results.assign(place=owners, relation=[case.step.name for case in cases])
-        for name, own in results.groupby("relation"):
-            self._by_relation[str(name)] += Violations.among(own)
+        for relation, own in results.groupby("relation"):
+            self._by_relation[str(relation)] += Violations.among(own)
         whole = [place for place, checked in enumerate(batch) if checked.is_whole]
         self._of_inputs += Violations.among(_worst_of_each_input(results, whole))
         violated = results.loc[~results["result"].isin(KEEPING)]
