@@ -10,6 +10,7 @@ from slicewise.pages.views.compare.error_types import show_error_types
 from slicewise.pages.views.compare.metric_table import show_metrics, show_one_model
 from slicewise.pages.views.compare.plots import show_plots
 from slicewise.pages.views.compare.reported import show_reported
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.decisions import offer_decision, offer_report, show_decision
 from slicewise.pages.widgets.doubts_and_losses import offer_accepting, show_doubts
 from slicewise.pages.widgets.flips import show_flips
@@ -19,7 +20,7 @@ from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_changes import show_worst_slices
 from slicewise.pages.widgets.slice_choice import a_slice
-from slicewise.pages.widgets.text import heading, show_notes, show_tabs
+from slicewise.pages.widgets.text import heading, show_notes
 from slicewise.pages.widgets.verdict import (
     link_to_samples,
     reserve_verdict,
@@ -86,7 +87,7 @@ if len(comparison.reported):
 if comparison.candidate.has_plots:
     views["Plots"] = lambda: show_plots(selection)
 views["Notes"] = lambda: show_notes(comparison.notes)
-show_tabs(views, "compare-tab")
+choices.show_tabs(views)
 
 with verdict:
     show_verdict(comparison, map(selection.name, selection.chosen), banner)

@@ -27,7 +27,7 @@ with st.container(border=True):
         right.caption("No model is in production yet. Approve one under Compare.")
 drift = st.container()
 
-trend, decisions = st.tabs(["Over the runs", "Decisions"], key="history-tab", on_change="rerun")
+trend, decisions = choices.tabs(["Over the runs", "Decisions"])
 if trend.open:
     with trend:
         show_trend(workspace, suite)

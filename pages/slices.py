@@ -1,7 +1,5 @@
 """The Slices screen: results by slice, slice discovery, a heat map and domain coverage."""
 
-import streamlit as st
-
 from slicewise.pages.views.slices.coverage import show_coverage
 from slicewise.pages.views.slices.discovery import show_discovery
 from slicewise.pages.views.slices.heat_map import show_heat_map
@@ -18,9 +16,7 @@ side = choices.segments("Show", "side", sides, "both") if selection.baseline els
 run = {"baseline": selection.baseline, "candidate": selection.candidate}.get(side)
 result = selection.evaluation(run) if run else selection.comparison()
 
-slices, discover, heat_map, coverage = st.tabs(
-    ["Slices", "Discover", "Heat map", "Coverage"], key="slices-tab", on_change="rerun"
-)
+slices, discover, heat_map, coverage = choices.tabs(["Slices", "Discover", "Heat map", "Coverage"])
 if slices.open:
     with slices:
         show_slices(selection, run)

@@ -8,6 +8,7 @@ from slicewise.pages.views.suites.case_editor import (
     list_cases,
 )
 from slicewise.pages.views.suites.suite_editor import edit_suite, list_suites
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.datasets import choose_dataset
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
@@ -19,7 +20,7 @@ heading(
     "pass, with its rules. Editing makes a new version, and earlier runs stay as they were.",
 )
 dataset = choose_dataset(workspace)
-cases, suites = st.tabs(["Test cases", "Suites and rules"], key="suites-tab", on_change="rerun")
+cases, suites = choices.tabs(["Test cases", "Suites and rules"])
 
 # Both are drawn, since Streamlit forgets what was typed into a form that a run does not reach.
 with cases:

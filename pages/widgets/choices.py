@@ -1,43 +1,49 @@
 """Widgets whose values live in the URL, so they survive a refresh, a change of page and sharing.
 
+The URL says what is shown, so a link or the browser's Back replaces every choice. Only the sidebar,
+whose links name nothing, takes the session's choices along.
+
 Streamlit's own binding to the URL drops a value that equals the widget's default. Our defaults
 change with each new run, so a link must always name its runs.
 """
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
+from urllib.parse import unquote
 
 import streamlit as st
+from streamlit.elements.lib.mutable_tab_container import TabContainer
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-OF_SAMPLES = ("slice", "where", "show", "class", "error", "search", "least", "most", "whose")
-_OF_A_SUITE = (
-    "baseline",
-    "candidate",
-    "margin",
-    "group_by",
-    "configuration",
-    "explore",
-    "among",
-    "truth",
+OF_SAMPLES = (
+    *["slice", "where", "show", "class", "error", "search", "least", "most", "whose"],
+    "models",
 )
+_OF_A_COMPARISON = ("baseline", "candidate", "margin", "group_by", "configuration", "truth")
+_OF_RUNS = ("against", "recipe", "x", "y", "cases", "order", "cells", "hidden")
 # Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],
     "dataset": ["suite"],
     "batch": ["reference", "input"],
-    "suite": [*_OF_A_SUITE, *OF_SAMPLES],
+    "suite": [*_OF_A_COMPARISON, "explore", "among", *OF_SAMPLES, *_OF_RUNS],
     "baseline": ["baseline_threshold"],
     "candidate": ["candidate_threshold"],
 }
+# These say what is looked at, and links pass them on. The others are a screen's tab and filters.
+_SELECTION = (
+    *["demo", "dataset", "suite", "batch", "reference", "model"],
+    *_OF_A_COMPARISON,
+    *["baseline_threshold", "candidate_threshold", "resamples"],
+)
 _MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate", "batch", "model")
 _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
 _KEYS = {
-    *["resamples", "rows", "columns", "metric", "file", "view", "shown", "side"],
-    *["step", "plan", "relation", "by", "model"],
-    *OF_SAMPLES,
+    *["tab", "rows", "columns", "metric", "file", "view", "shown", "side"],
+    *["step", "plan", "relation", "by"],
+    *_SELECTION,
     *_OF_CALIBRATION,
-    *_DEPENDENTS,
     *(key for keys in _DEPENDENTS.values() for key in keys),
 }
 
@@ -48,11 +54,23 @@ def _kept() -> dict[str, str]:
     return kept
 
 
+def _in_url() -> dict[str, str]:
+    return {key: value for key, value in st.query_params.items() if key in _KEYS}
+
+
+def _write_url() -> None:
+    if _in_url() != _kept():
+        st.query_params.from_dict(_kept())
+
+
 def sync_with_url() -> None:
-    """Read the choices from the URL, and write back those that a change of page cleared."""
-    _kept().update({key: value for key, value in st.query_params.items() if key in _KEYS})
-    if any(key not in st.query_params for key in _kept()):
-        st.query_params.update(_kept())
+    """Take the choices from the URL. If the sidebar emptied it, write the session's back."""
+    context = get_script_run_ctx()
+    if (named := _in_url()) or (context is not None and context.is_history_navigation):
+        st.session_state["choices"] = named
+    else:
+        _kept().pop("tab", None)
+        _write_url()
 
 
 def get(key: str) -> str | None:
@@ -60,20 +78,58 @@ def get(key: str) -> str | None:
     return _kept().get(key)
 
 
+def get_several(key: str) -> list[str]:
+    """Return the values of a choice that holds several, such as that of a `multiselect`."""
+    return [unquote(value) for value in (get(key) or "").split(",") if value]
+
+
+def joined(values: Iterable[object]) -> str:
+    """Return several values as one choice, in the form that `get_several` reads.
+
+    >>> joined([3, "rain, at night"])
+    '3,rain%2C at night'
+    """
+    return ",".join(str(value).replace("%", "%25").replace(",", "%2C") for value in values)
+
+
 def keep(key: str, value: object) -> None:
     """Store a choice as text in the session and the URL. A value of None removes it."""
-    if value is None:
-        _kept().pop(key, None)
-        st.query_params.pop(key, None)
-    elif get(key) != str(value):
-        _kept()[key] = st.query_params[key] = str(value)
+    _set(_kept(), key, value)
+    _write_url()
 
 
 def change(key: str, value: object) -> None:
     """Store a choice as `keep` does, and clear the choices that depend on it."""
+    _clear_dependents(_kept(), key)
     keep(key, value)
+
+
+def for_link(chosen: Mapping[str, object]) -> dict[str, str]:
+    """Return the query parameters of a link: today's selection, changed by `chosen`.
+
+    The tab and the filters of today are left out, and so is what depends on a choice in `chosen`.
+    """
+    query = {key: value for key, value in _kept().items() if key in _SELECTION}
+    for key in chosen:
+        _clear_dependents(query, key)
+    for key, value in chosen.items():
+        _set(query, key, value)
+    return query
+
+
+def _set(choices: dict[str, str], key: str, value: object) -> None:
+    if key not in _KEYS:
+        raise KeyError(f"{key!r} would not be read back from the URL. Add it to _KEYS.")
+    if value is None:
+        choices.pop(key, None)
+    else:
+        choices[key] = str(value)
+
+
+def _clear_dependents(choices: dict[str, str], key: str) -> None:
     for dependent in _DEPENDENTS.get(key, []):
-        change(dependent, None)
+        choices.pop(dependent, None)
+        _clear_dependents(choices, dependent)
 
 
 def reset() -> None:
@@ -157,6 +213,68 @@ def number(label: str, key: str, *, low: float, high: float, **more: Any) -> flo
     return chosen
 
 
-def _store_on_change(key: str) -> Callable[[], None]:
-    """Return a callback that stores a widget's new value as the choice `key`."""
-    return lambda: change(key, st.session_state[f"choice-{key}"])
+def toggle(label: str, key: str, **more: Any) -> bool:
+    """Draw a switch that is on when the URL has `key=1`, and return whether it is on."""
+    st.session_state[f"choice-{key}"] = is_on = get(key) == "1"
+    store = _store_on_change(key, lambda on: 1 if on else None)
+    st.toggle(label, key=f"choice-{key}", on_change=store, **more)
+    return is_on
+
+
+def multiselect(
+    label: str, key: str, options: Mapping[str, str], default: Sequence[str] = (), **more: Any
+) -> list[str]:
+    """Draw a multiselect whose values live in the URL, between commas, and return them.
+
+    Args:
+        label: The widget's label.
+        key: The name of the choice in the URL.
+        options: The label of each value. Other values in the URL are left out.
+        default: The values to use if the URL lacks `key`.
+        **more: Passed to `st.multiselect`.
+    """
+    named = default if get(key) is None else get_several(key)
+    chosen = [value for value in dict.fromkeys(named) if value in options]
+    st.session_state[f"choice-{key}"] = chosen
+    st.multiselect(
+        label,
+        list(options),
+        format_func=options.__getitem__,
+        key=f"choice-{key}",
+        on_change=_store_on_change(
+            key, lambda values: joined(values) if values or default else None
+        ),
+        **more,
+    )
+    return chosen
+
+
+def tabs(labels: Sequence[str]) -> Sequence[TabContainer]:
+    """Draw a screen's tabs, and return them. Only the one named in the URL has `open` set.
+
+    The URL names a tab by its label, in lower case and with hyphens, as in `tab=heat-map`.
+    """
+    by_name = {_tab_name(label): label for label in labels}
+    if get("tab") not in by_name:
+        keep("tab", None)
+    st.session_state["choice-tab"] = by_name.get(get("tab") or "", labels[0])
+    return st.tabs(labels, key="choice-tab", on_change=_store_on_change("tab", _tab_name))
+
+
+def show_tabs(views: Mapping[str, Callable[[], object]]) -> None:
+    """Draw `tabs` with the titles in `views`, and call only the open tab's function."""
+    for tab, show in zip(tabs(list(views)), views.values(), strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+def _tab_name(label: str) -> str:
+    return label.lower().replace(" ", "-")
+
+
+def _store_on_change(
+    key: str, as_choice: Callable[[Any], object] = lambda value: value
+) -> Callable[[], None]:
+    """Return a callback that stores a widget's new value, through `as_choice`, as choice `key`."""
+    return lambda: change(key, as_choice(st.session_state[f"choice-{key}"]))

@@ -43,10 +43,18 @@ def page(name: str) -> StreamlitPage:
     )
 
 
-def link(name: str, label: str, **chosen: str) -> None:
-    """Draw a link to the screen `name`, with `chosen` as its query parameters."""
-    arrow = ":material/arrow_forward:"
-    st.page_link(page(name), label=label, icon=arrow, icon_position="right", query_params=chosen)
+def link(name: str, label: str, **chosen: object) -> None:
+    """Draw a link to the screen `name`.
+
+    It passes on the selection, changed by `chosen`, and none of today's filters.
+    """
+    arrow, query = ":material/arrow_forward:", choices.for_link(chosen)
+    st.page_link(page(name), label=label, icon=arrow, icon_position="right", query_params=query)
+
+
+def go(name: str, **chosen: object) -> NoReturn:
+    """Open the screen `name` now, as a click on a `link` with the same choices would."""
+    st.switch_page(page(name), query_params=choices.for_link(chosen))
 
 
 def samples_button(
@@ -74,16 +82,13 @@ def samples_button(
     ):
         if where is not None:
             filters |= {"slice": str(where), "where": key_of(where).decode()}
-        for name in choices.OF_SAMPLES:
-            choices.keep(name, filters.get(name))
-        st.switch_page(page("samples"))
+        go("samples", **filters)
 
 
 def batch_button(label: str, record: BatchRecord) -> None:
     """Draw a button that opens the Batches screen on a batch."""
     if st.button(label, type="tertiary", icon=":material/commit:"):
-        choices.change("batch", record.id)
-        st.switch_page(page("batches"))
+        go("batches", batch=record.id)
 
 
 def stop_empty(message: str, name: str, label: str) -> NoReturn:

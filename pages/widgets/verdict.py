@@ -15,7 +15,7 @@ from slicewise.core.messages import in_app
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.capabilities import false_alarms
 from slicewise.core.tasks.metrics import Metric
-from slicewise.pages.widgets.navigation import link, page, samples_button
+from slicewise.pages.widgets.navigation import go, link, samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import show_table
 from slicewise.pages.widgets.text import plain
@@ -96,8 +96,7 @@ def warn_of_findings(comparison: Comparison) -> None:
             width="stretch",
         )
         if st.button("Look at it", icon=":material/arrow_forward:", icon_position="right"):
-            st.session_state["slices-tab"] = "Discover"
-            st.switch_page(page("slices"))
+            go("slices", tab="discover")
 
 
 def show_checks(comparison: Comparison) -> None:

@@ -17,10 +17,12 @@ from slicewise.pages.widgets.navigation import SECTIONS, page
 from slicewise.pages.widgets.session import own_sign_in, signed_in_as
 from slicewise.pages.widgets.text import plain, show_error
 from slicewise.web import api, downloads, sign_in
+from slicewise.web.back_button import BackButton
 from slicewise.web.guard import Guard
 from slicewise.web.policy import policy
 
 _ASSETS = Path(pages.__file__).with_name("assets")
+_ADDRESSES = {"", *(name for names in SECTIONS.values() for name in names)}
 
 
 # A chart is still validated once whole, but not again for each of its parts.
@@ -69,6 +71,6 @@ def _on_unexpected_error(error: Exception) -> bool:
 
 OPTIONS: dict[str, Any] = {
     "routes": [*api.ROUTES, *downloads.ROUTES, *sign_in.ROUTES],
-    "middleware": [Middleware(Guard)],
+    "middleware": [Middleware(Guard), Middleware(BackButton, screens=_ADDRESSES)],
     "on_script_error": _on_unexpected_error,
 }

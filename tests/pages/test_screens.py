@@ -25,6 +25,7 @@ def draw_every_screen(tabs):
         assert app.dataframe or screen in ("home", "suites", "samples", "workspace") or app.info
         for tab in [each.label for each in app.tabs if each.label in tabs]:
             app.session_state[f"{screen}-tab"] = tab
+            app.query_params["tab"] = tab.lower().replace(" ", "-")
             assert_no_error(app.run())
             assert next(each for each in app.tabs if each.label == tab).children
 
@@ -107,9 +108,8 @@ def test_relations_on_texts_and_rows_are_chosen_and_shown(workspace, medium, rel
     assert "Prepared 2 variants" in app.success[0].value
     chosen = getattr(metamorphic, relation)(*["text"] * (medium == "row"))
     assert metamorphic.test("v1", str, "d", chosen, task="text").samples == 2
-    app = opened("robustness", show="Failed" if medium == "row" else "Passed")
-    app.session_state["robustness-tab"] = "Examples"
-    assert_no_error(app.run())
+    app = opened("robustness", show="Failed" if medium == "row" else "Passed", tab="examples")
+    assert_no_error(app)
     assert shown in " ".join(each.value for each in app.markdown)
 
 

@@ -16,9 +16,10 @@ from slicewise.core.analysis.scoring.wording import (
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.views.compare.plots import show_plots
 from slicewise.pages.views.compare.reported import show_reported
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import figure_column, show_table
-from slicewise.pages.widgets.text import show_notes, show_tabs
+from slicewise.pages.widgets.text import show_notes
 
 _QUICKLY_RESAMPLED = 10_000  # units
 _METHOD = """
@@ -104,7 +105,7 @@ def show_one_model(selection: Selection) -> None:
         **({"Plots": lambda: show_plots(selection)} if model.has_plots else {}),
         "Notes": lambda: show_notes(model.notes),
     }
-    show_tabs(views, "model-tab")
+    choices.show_tabs(views)
 
 
 def _row(row: dict[Any, Any], metric: Metric) -> dict[str, str]:

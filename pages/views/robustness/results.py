@@ -23,7 +23,7 @@ from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.selection import Selection, choose_runs
 from slicewise.pages.widgets.slice_changes import show_changes
-from slicewise.pages.widgets.text import plain, show_notes, show_tabs
+from slicewise.pages.widgets.text import plain, show_notes
 from slicewise.pages.widgets.verdict import show_verdict
 from slicewise.workspace import Workspace
 
@@ -102,7 +102,7 @@ def show_results(workspace: Workspace) -> None:
     views["Examples"] = partial(_show_examples, models)
     if any(len(each.left_out) for each in models.each.values()):
         views["Left out"] = partial(_show_left_out, models)
-    show_tabs(views | {"Notes": partial(show_notes, notes)}, "robustness-tab")
+    choices.show_tabs(views | {"Notes": partial(show_notes, notes)})
 
 
 def _show_relations(models: _Models) -> None:
