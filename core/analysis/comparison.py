@@ -35,6 +35,7 @@ from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.parallel import cached_property
+from slicewise.core.percentages import percent_text
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.capabilities import HasObjects
 from slicewise.core.tasks.metrics import Metric
@@ -458,8 +459,9 @@ class Comparison:
         old, new = ((flips.both_pass + own) / flips.units for own in (flips.broken, flips.fixed))
         return [
             warning(
-                f"At these thresholds, the share of {units} that pass falls from {old:.1%} to "
-                f"{new:.1%}, which {metric.in_sentence} does not show.",
+                f"At these thresholds, the share of {units} that pass falls from "
+                f"{percent_text(old)} to {percent_text(new)}, "
+                f"which {metric.in_sentence} does not show.",
                 "Give each model a threshold of its own, or add a rule for what matters at the "
                 "threshold, such as recall.",
             )

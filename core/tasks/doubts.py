@@ -7,6 +7,7 @@ import numpy as np
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.messages import option_hint
 from slicewise.core.model.notes import Note, doubt
+from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import counted
 from slicewise.core.stats.chance import Skill
 
@@ -108,6 +109,6 @@ def wild_value_doubt(sizes: Floats, wild: Ints, what: str, example: str) -> Note
     return doubt(
         "wild-value",
         f"{counted(len(wild), 'sample')} of {len(sizes):,} {verb} "
-        f"{sizes[wild].sum() / sizes.sum():.0%} of {what}, such as {example}.",
+        f"{percent_text(sizes[wild].sum() / sizes.sum(), 0)} of {what}, such as {example}.",
         'If that is a code for "missing" or a row of sums, take it out.',
     )

@@ -12,6 +12,7 @@ import streamlit as st
 
 from slicewise.charts.style import BAD, GOOD, GUIDE, OPEN
 from slicewise.core.analysis.scoring.wording import NO_INTERVAL
+from slicewise.core.percentages import decimals_for
 from slicewise.core.phrases import short_name
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.text import plain
@@ -21,6 +22,8 @@ _MOST_ROWS_SHOWN = 2000
 _MOST_ROWS_UNSCROLLED = 16
 _LONGEST_HEADER = 30
 _LONGEST_NAME, _NAME_WIDTH = 40, 260
+_PERCENT, _POINTS = "%.1f%%", "%+.2f"
+_DECIMALS = {_PERCENT: 1, _POINTS: 2}
 _STATUS_LOOKS = {
     "worse": ("▼", BAD),
     "weaker": ("▼", BAD),
@@ -69,7 +72,7 @@ def show_table(
     place.dataframe(
         shown if status is None else _with_status(shown, status),
         hide_index=True,
-        column_config=_fitted(shown, columns or {}),
+        column_config=_fitted(shown, _with_enough_decimals(shown, columns or {})),
         placeholder="",
         height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
     )
@@ -77,6 +80,18 @@ def show_table(
         offer_download(lambda: table, name)
         if len(whole) > len(shown):
             st.caption(f"The first {len(shown):,} of {len(whole):,} rows. The download has all.")
+
+
+def _with_enough_decimals(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the configuration with more decimals where a rate would be rounded to 0 or to 100."""
+    widened = dict(columns)
+    for name, config in columns.items():
+        kind = config.get("type_config") if isinstance(config, dict) else None
+        if name in table and kind and (usual := _DECIMALS.get(kind.get("format"))):
+            decimals = decimals_for(table[name].dropna(), usual)
+            form = kind["format"].replace(str(usual), str(decimals))
+            widened[name] = {**config, "type_config": {**kind, "format": form}}
+    return widened
 
 
 def _fitted(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
@@ -157,12 +172,12 @@ def decimal_column(label: str | None = None, help: str | None = None, digits: in
 
 def percent_column(label: str | None = None, help: str | None = None) -> Any:
     """Return the format for percentages. The values must already be multiplied by 100."""
-    return st.column_config.NumberColumn(label, format="%.1f%%", help=help)
+    return st.column_config.NumberColumn(label, format=_PERCENT, help=help)
 
 
 def points_column(label: str | None = None, help: str | None = None) -> Any:
     """Return the format for signed changes in percentage points."""
-    return st.column_config.NumberColumn(label, format="%+.2f", help=help)
+    return st.column_config.NumberColumn(label, format=_POINTS, help=help)
 
 
 def figure_column(label: str | None = None, help: str | None = None) -> Any:

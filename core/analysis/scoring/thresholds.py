@@ -8,6 +8,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, ratio
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.parallel import cached_property
+from slicewise.core.percentages import percent_text
 from slicewise.core.tasks.capabilities import Sweep
 
 _MOST_ROWS = 300
@@ -81,12 +82,12 @@ class Thresholds:
     def for_precision(self, target: float) -> OperatingPoint:
         """Return the point with the most recall among those with at least this precision."""
         reached = self._precision >= _share("precision", target)
-        return self._best(reached, self._hits, f"a precision of {target:.1%}")
+        return self._best(reached, self._hits, f"a precision of {percent_text(target)}")
 
     def for_recall(self, target: float) -> OperatingPoint:
         """Return the point of the strictest threshold that has at least this recall."""
         reached = ratio(self._hits, self._positives) >= _share("recall", target)
-        return self._best(reached, -self._alarms, f"a recall of {target:.1%}")
+        return self._best(reached, -self._alarms, f"a recall of {percent_text(target)}")
 
     def for_false_alarms(self, most: int) -> OperatingPoint:
         """Return the point of the loosest threshold with at most this many false alarms.

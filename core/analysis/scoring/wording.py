@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from slicewise.core.analysis.scoring.paired_change import Change, Flips
+from slicewise.core.percentages import ROUNDING, percent_text, points_text
 from slicewise.core.phrases import counted
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.base import Task
@@ -17,13 +18,16 @@ DECIDED = {"approve": "Approved", "reject": "Rejected", "waive": "Released under
 
 
 def value_text(value: float | None, metric: Metric) -> str:
-    """Format a metric's value: a rate in percent, a count whole, and others with their unit."""
+    """Format a metric's value: a rate in percent, a count whole, and others with their unit.
+
+    A rate gets more decimals where it would otherwise read as 0% or as 100%.
+    """
     if value is None or math.isnan(value):
         return UNDEFINED
     if metric.kind == "rate":
-        return f"{value:.{metric.decimals}%}"
+        return percent_text(value, metric.decimals)
     if metric.kind == "count":
-        return f"{value:,.0f}"
+        return f"{value:,.0f}{metric.suffix}"
     return _scaled(value, metric) + metric.suffix
 
 
@@ -43,7 +47,7 @@ def signed_text(value: float | None, metric: Metric) -> str:
     if value is None or math.isnan(value):
         return UNDEFINED
     size = _size(value, metric, decimals=max(metric.decimals, 2))
-    is_rounding = abs(value) < 1e-12 and metric.kind == "rate"
+    is_rounding = abs(value) <= ROUNDING and metric.kind == "rate"
     return size if value == 0 or is_rounding else f"{'+' if value > 0 else '-'}{size}"
 
 
@@ -179,5 +183,5 @@ def _direction(gain: float) -> str:
 def _size(figure: float, metric: Metric, *, decimals: int) -> str:
     size = abs(figure)
     if metric.kind == "rate":
-        return f"{size * 100:.{decimals}f}"
+        return points_text(size, decimals)
     return f"{size:,.0f}" if metric.kind == "count" else _scaled(size, metric)

@@ -16,6 +16,7 @@ from slicewise.core.arrays import Bools, Ints
 from slicewise.core.model.conditions import Condition, OneOf, atoms, in_words
 from slicewise.core.model.rules import Margin, Rules
 from slicewise.core.model.rules.notation import written
+from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import counted, examples
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.tasks.base import Task
@@ -314,7 +315,7 @@ def _rates_in_words(lead: Lead, task: Task) -> str:
         here, elsewhere = ([f"{rate:.2f}" for rate in side] for side in sides)
     else:
         subject = f"the share of {task.units} that pass"
-        here, elsewhere = ([f"{rate:.1%}" for rate in side] for side in sides)
+        here, elsewhere = ([percent_text(rate) for rate in side] for side in sides)
     if len(here) == 1:
         return f"{subject} is {here[0]}, against {elsewhere[0]} elsewhere"
     return (

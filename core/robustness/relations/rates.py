@@ -5,6 +5,7 @@ from math import ceil, floor, log10
 
 import pandas as pd
 
+from slicewise.core.percentages import decimals_for
 from slicewise.core.phrases import counted
 from slicewise.core.robustness.relations.outputs.base import KEEPING, NOTHING_FOUND, WAVERED
 from slicewise.core.stats.proportions import clopper_pearson_interval, upper_bound
@@ -111,6 +112,7 @@ def percent(share: float, *, up: bool = False) -> str:
     if not share:
         return "0%"
     digits = max(1 - floor(log10(share * 100)), 1)
+    digits = decimals_for([share * 100], digits)
     scaled = round(share * 10 ** (digits + 2), 6)
     figure = (ceil(scaled) if up else round(scaled)) / 10**digits
     return f"{figure:.{digits}f}".rstrip("0").rstrip(".") + "%"

@@ -10,6 +10,7 @@ import numpy as np
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
+from slicewise.core.percentages import percent_text
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import BoxFormat
@@ -206,7 +207,8 @@ def warn_of_boxes_outside(
         if share_outside(best := min(alike, key=share_outside)) < 0.02:
             findings.doubt(
                 "box-format",
-                f"{as_read:.0%} of its boxes reach outside their images, and fit as {best}.",
+                f"{percent_text(as_read, 0)} of its boxes reach outside their images, and fit "
+                f"as {best}.",
                 "If that is how they were written, say so"
                 + option_hint("--truth-box-format", best)
                 + ".",

@@ -7,6 +7,7 @@ from slicewise.core.arrays import Ints
 from slicewise.core.errors import Problem
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
+from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.boxes.rows import ONLY_CLASS
@@ -233,9 +234,10 @@ class ClassBinding:
             return
         wrong = likeliest[codes[likeliest["written"]] != likeliest["under"]].iloc[0]
         finding = (
-            f"class numbers seem to count other classes: only {agreement:.0%} of the confident "
-            f"boxes on an object have its class, and {quoted(self._meant[wrong['written']])} lies "
-            f"mostly on {quoted(self._classes.names[wrong['under']])}."
+            f"class numbers seem to count other classes: only {percent_text(agreement, 0)} of the "
+            "confident boxes on an object have its class, and "
+            f"{quoted(self._meant[wrong['written']])} lies mostly on "
+            f"{quoted(self._classes.names[wrong['under']])}."
         )
         if self._upload.class_map or self._upload.class_shift:
             is_insisted_on = any(old == new for old, new in self._upload.class_map.items())

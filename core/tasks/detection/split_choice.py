@@ -10,6 +10,7 @@ from slicewise.core.arrays import Ints
 from slicewise.core.errors import SlicewiseError, file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
+from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.boxes.splits import Split, SplitSource, splits_of
 from slicewise.core.readers.files.file_names import match_files
@@ -99,8 +100,9 @@ def _joined(
     if min(shares) < max(shares) / _FAR_BETTER:
         findings.doubt(
             "split",
-            f"The predictions are on images of {described[0]}, but on only {min(shares):.0%} of "
-            f"those of {quoted(used[int(np.argmin(shares))].name)}. The objects of the rest count "
+            f"The predictions are on images of {described[0]}, but on only "
+            f"{percent_text(min(shares), 0)} of those of "
+            f"{quoted(used[int(np.argmin(shares))].name)}. The objects of the rest count "
             "as misses.",
             f"{_NAME_THE_SPLIT} Then leave out the other images"
             + option_hint("--skip-unknown")

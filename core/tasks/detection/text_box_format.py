@@ -10,6 +10,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.model.data import BOX_COLUMNS, Dataset
+from slicewise.core.percentages import percent_text
 from slicewise.core.readers.boxes.box_file import BoxFile
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import BoxFormat
@@ -57,7 +58,8 @@ def format_of_truth(
     outside_as_xyxy = (last_two > edges).any(axis=1).mean()
     if outside_as_xywh > 0.25 and outside_as_xyxy < 0.02:
         findings.note(
-            f"as a corner and a size, {outside_as_xywh:.0%} of its boxes would leave the image."
+            f"as a corner and a size, {percent_text(outside_as_xywh, 0)} of its boxes would "
+            "leave the image."
         )
         return "xyxy"
     models = models_beside(findings)

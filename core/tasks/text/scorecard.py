@@ -7,6 +7,7 @@ import numpy as np
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.model.plots import Plot, histogram
+from slicewise.core.percentages import percent_text
 from slicewise.core.stats.chance import (
     other_samples,
     skill_of_overlaps,
@@ -119,7 +120,7 @@ def _lost_line_doubts(own: Floats, of_neighbours: list[Floats]) -> list[Note]:
     if counts[-1] < max(_LEAST_MOVED, 0.01 * len(own), 5 * counts[0]):
         return []
     finding = (
-        f"It seems to break part-way: {counts[-1] / len(own):.0%} of its answers fit a "
-        "neighbouring sample far better than their own."
+        f"It seems to break part-way: {percent_text(counts[-1] / len(own), 0)} of its answers "
+        "fit a neighbouring sample far better than their own."
     )
     return [doubt(BREAKS, finding, "Check for a lost line, or a text that spans two.")]

@@ -8,6 +8,7 @@ import streamlit as st
 
 from slicewise.charts.reliability import HEIGHT, bin_counts, reliability_curves
 from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.percentages import percent_text, points_text
 from slicewise.core.readers.columns.labels import in_natural_order
 from slicewise.pages.widgets import tables
 from slicewise.pages.widgets.text import plain
@@ -46,8 +47,9 @@ def show_confidence_summary(calibrations: Calibrations) -> None:
         )
         gap = bins["gap"].abs() @ bins["count"] / calibration.count
         lines.append(
-            f"**{plain(name)}** says {said:.0%} on average, and that comes true {right:.0%} of the "
-            f"time. A score is typically {100 * gap:.1f} points off."
+            f"**{plain(name)}** says {percent_text(said, 0)} on average, and that comes true "
+            f"{percent_text(right, 0)} of the time. A score is typically {points_text(gap)} points "
+            "off."
         )
     st.markdown("  \n".join(lines))
 

@@ -11,6 +11,7 @@ from slicewise.core.analysis.scoring.thresholds import OperatingPoint, Threshold
 from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
+from slicewise.core.percentages import percent_text
 from slicewise.core.stats.ranges import roundest
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import page, samples_button
@@ -64,7 +65,7 @@ def _show_model(
     figures = {"Precision": now.precision, "Recall": now.recall, "F1": now.f1}
     row = st.container(horizontal=True, horizontal_alignment="distribute", gap="xsmall")
     for label, value in figures.items():
-        row.metric(label, "-" if value is None else f"{value:.1%}", width="content")
+        row.metric(label, "-" if value is None else percent_text(value), width="content")
     row.metric("False alarms", f"{now.false_alarms:,}", width="content")
     st.altair_chart(threshold_curves(thresholds.table, now.threshold, selection.colour(run)))
     _offer_targets(thresholds, other, key)

@@ -3,6 +3,7 @@
 import altair as alt
 import pandas as pd
 
+from slicewise.charts.style import rate_tooltip
 from slicewise.core.readers.columns.labels import in_natural_order
 
 MOST_CLASSES = 15
@@ -47,7 +48,7 @@ def confusion_matrix(
             alt.Tooltip("truth:N", title="True"),
             alt.Tooltip("predicted:N", title="Predicted"),
             alt.Tooltip("count:Q", title="Count", format=","),
-            alt.Tooltip("share:Q", title="Share of the true class", format=".1%"),
+            rate_tooltip(cells, "share", "Share of the true class"),
         ],
     )
     # The square root lets a mistake made one time in fifty show beside the diagonal.

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from slicewise.charts.style import GUIDE, MODEL_LEGEND, model_channels
+from slicewise.charts.style import GUIDE, MODEL_LEGEND, model_channels, rate_tooltip
+from slicewise.core.percentages import decimals_for, points_text
 
 _DASHES = [[6, 4], [1, 0]]
 
@@ -19,19 +20,18 @@ def error_costs(costs: pd.DataFrame, colours: Mapping[str, str], metric: str) ->
         metric: The name of the metric that the costs are in.
     """
     axis = alt.Axis(labelFontSize=13, ticks=False, domain=False)
-    base = alt.Chart(costs.assign(points=costs["cost"] * 100)).encode(
+    points = costs["cost"] * 100
+    base = alt.Chart(costs.assign(points=points, figure=costs["cost"].map(points_text))).encode(
         y=alt.Y("type:N", title=None, sort=None, axis=axis),
         yOffset=alt.YOffset("model:N", sort=list(colours)),
         x=alt.X("points:Q", title=f"Cost, in points of {metric}", axis=alt.Axis(tickCount=6)),
         tooltip=[
             alt.Tooltip("model:N"),
             alt.Tooltip("type:N"),
-            alt.Tooltip("points:Q", format=".2f"),
+            alt.Tooltip("points:Q", format=f".{decimals_for(points, 2)}f"),
         ],
     )
-    figures = base.mark_text(align="left", dx=4, color=GUIDE).encode(
-        text=alt.Text("points:Q", format=".1f")
-    )
+    figures = base.mark_text(align="left", dx=4, color=GUIDE).encode(text="figure:N")
     return alt.LayerChart(
         layer=[base.mark_bar().encode(color=model_channels(colours)[0]), figures], height=380
     )
@@ -51,6 +51,6 @@ def precision_recall(curves: pd.DataFrame, colours: Mapping[str, str], title: st
         tooltip=[
             alt.Tooltip("model:N"),
             alt.Tooltip("recall:Q", format=".0%"),
-            alt.Tooltip("precision:Q", format=".1%"),
+            rate_tooltip(curves, "precision", "precision"),
         ],
     )

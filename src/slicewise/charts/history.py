@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from slicewise.charts.style import GUIDE
+from slicewise.charts.style import GUIDE, rate_format
 from slicewise.core.tasks.metrics import Metric
 
 
@@ -18,7 +18,8 @@ def over_runs(rows: pd.DataFrame, metric: Metric, colours: Mapping[str, str]) ->
         metric: The metric.
         colours: Each run's colour, by its name.
     """
-    form, names = ".1%" if metric.kind == "rate" else ",.4~g", rows["name"].tolist()
+    form = rate_format(rows["value"]) if metric.kind == "rate" else ",.4~g"
+    names = rows["name"].tolist()
     rows = rows.assign(value=rows["value"] * metric.scale)
     y = alt.Y(
         "value:Q",

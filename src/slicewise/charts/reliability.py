@@ -5,20 +5,23 @@ from collections.abc import Mapping
 import altair as alt
 import pandas as pd
 
-from slicewise.charts.style import GUIDE, model_channels
+from slicewise.charts.style import GUIDE, model_channels, rate_tooltip
 
 HEIGHT = 430
 _UNIT = alt.Scale(domain=[0, 1])
-_TOOLTIP = [
-    alt.Tooltip("model:N", title="Model"),
-    alt.Tooltip("score_lo:Q", title="Scores from", format=".3f"),
-    alt.Tooltip("score_hi:Q", title="Scores to", format=".3f"),
-    alt.Tooltip("mean_score:Q", title="Mean score", format=".1%"),
-    alt.Tooltip("accuracy:Q", title="Right", format=".1%"),
-    alt.Tooltip("ci_lo:Q", title="Likely from", format=".1%"),
-    alt.Tooltip("ci_hi:Q", title="Likely to", format=".1%"),
-    alt.Tooltip("count:Q", title="Count", format=","),
-]
+
+
+def _tooltip(bins: pd.DataFrame) -> list[alt.Tooltip]:
+    return [
+        alt.Tooltip("model:N", title="Model"),
+        alt.Tooltip("score_lo:Q", title="Scores from", format=".3f"),
+        alt.Tooltip("score_hi:Q", title="Scores to", format=".3f"),
+        alt.Tooltip("mean_score:Q", title="Mean score", format=".3f"),
+        rate_tooltip(bins, "accuracy", "Right"),
+        rate_tooltip(bins, "ci_lo", "Likely from"),
+        rate_tooltip(bins, "ci_hi", "Likely to"),
+        alt.Tooltip("count:Q", title="Count", format=","),
+    ]
 
 
 def _confidence_axis(field: str = "mean_score") -> alt.X:
@@ -40,7 +43,7 @@ def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.La
     """
     colour, shape = model_channels(colours)
     base = alt.Chart(bins[bins["count"] > 0]).encode(
-        x=_confidence_axis(), color=colour, tooltip=_TOOLTIP
+        x=_confidence_axis(), color=colour, tooltip=_tooltip(bins)
     )
     ends = pd.DataFrame({"at": [0, 1]})
     diagonal = alt.Chart(ends).encode(x=_confidence_axis("at"), y=_accuracy_axis("at"))
@@ -79,5 +82,5 @@ def bin_counts(bins: pd.DataFrame, model: str, colour: str, *, height: int) -> a
         x2="score_hi:Q",
         y=alt.Y("count:Q", title="Scores", scale=scale, axis=alt.Axis(tickCount=3)),
         y2=alt.datum(0),
-        tooltip=_TOOLTIP,
+        tooltip=_tooltip(bins),
     )

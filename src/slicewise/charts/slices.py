@@ -6,6 +6,7 @@ import altair as alt
 import pandas as pd
 
 from slicewise.charts.style import GUIDE, status_channels
+from slicewise.core.percentages import decimals_for
 from slicewise.core.tasks.metrics import Metric
 
 _ROW_HEIGHT = 32
@@ -58,9 +59,10 @@ def _intervals(
             alt.Tooltip("slice:N", title="Slice"),
             alt.Tooltip("status:N", title="Status"),
             alt.Tooltip("samples:Q", title="Samples", format=","),
-            alt.Tooltip("value:Q", title="Value", format=".2f"),
-            alt.Tooltip("low:Q", title="From", format=".2f"),
-            alt.Tooltip("high:Q", title="To", format=".2f"),
+            *(
+                alt.Tooltip(f"{name}:Q", title=words, format=f".{decimals_for(rows[name], 2)}f")
+                for name, words in (("value", "Value"), ("low", "From"), ("high", "To"))
+            ),
         ],
     )
 

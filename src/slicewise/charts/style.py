@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 
 import altair as alt
+import pandas as pd
+
+from slicewise.core.percentages import decimals_for
 
 # Told apart with the common kinds of colour blindness, on light and on dark. Green is the truth's.
 _MODEL_COLOURS = ["#0f7fc4", "#e08a00", "#8c6bb1", "#2ba3dc", "#d6569b", "#a6761d"]
@@ -23,6 +26,16 @@ LEGEND = alt.Legend(title=None, orient="top", labelLimit=320, symbolOpacity=1)
 _SHORT_NAME = "slice(datum.label, 0, 11) + '…' + slice(datum.label, -12)"
 _IS_LONG = "length(datum.label) > 24 && indexof(datum.label, '…') < 0"  # the report cuts its own
 MODEL_LEGEND = alt.Legend(**LEGEND.to_dict(), labelExpr=f"{_IS_LONG} ? {_SHORT_NAME} : datum.label")
+
+
+def rate_tooltip(rows: pd.DataFrame, column: str, title: str) -> alt.Tooltip:
+    """Return a tooltip for a column of rates, with the decimals that `decimals_for` asks for."""
+    return alt.Tooltip(f"{column}:Q", title=title, format=rate_format(rows[column]))
+
+
+def rate_format(rates: pd.Series) -> str:
+    """Return a chart's format for some rates, in which none is rounded to 0% or to 100%."""
+    return f".{decimals_for(rates.dropna() * 100, 1)}%"
 
 
 def model_colour(model_id: int) -> str:

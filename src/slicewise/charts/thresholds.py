@@ -3,7 +3,7 @@
 import altair as alt
 import pandas as pd
 
-from slicewise.charts.style import GUIDE, LEGEND
+from slicewise.charts.style import GUIDE, LEGEND, rate_tooltip
 
 
 def threshold_curves(table: pd.DataFrame, current: float | None, colour: str) -> alt.LayerChart:
@@ -26,7 +26,7 @@ def threshold_curves(table: pd.DataFrame, current: float | None, colour: str) ->
             strokeDash=alt.StrokeDash("figure:N", scale=dashes, legend=LEGEND),
             tooltip=[
                 alt.Tooltip("threshold:Q", title="Threshold", format=".4~g"),
-                alt.Tooltip("value:Q", title="Value", format=".1%"),
+                rate_tooltip(rows, "value", "Value"),
                 alt.Tooltip("false_alarms:Q", title="False alarms", format=","),
             ],
         )

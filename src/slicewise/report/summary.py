@@ -17,6 +17,7 @@ from slicewise.core.analysis.scoring.wording import (
 from slicewise.core.analysis.slices.discovery import Finding, where_and_what
 from slicewise.core.model.conditions import Condition, in_words
 from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
@@ -145,8 +146,8 @@ def weak_spots(
     points = [
         (
             row["slice"],
-            f"{label}: {row['pass_rate']:.1%}, against "
-            f"{row['pass_rate'] - row['gap']:.1%} elsewhere.",
+            f"{label}: {percent_text(row['pass_rate'])}, against "
+            f"{percent_text(row['pass_rate'] - row['gap'])} elsewhere.",
         )
         for row in weaker.to_dict("records")
     ]
