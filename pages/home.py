@@ -4,13 +4,13 @@ import streamlit as st
 
 from slicewise import demo
 from slicewise.core.model.rules import ALL_SAMPLES
-from slicewise.pages.views.home.quick_compare import quick_compare
+from slicewise.pages.views.home.drop_form import drop_form
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.decisions import decision_in_words
 from slicewise.pages.widgets.files import offer_examples
 from slicewise.pages.widgets.navigation import link, page
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.text import errors_shown, heading, plain
+from slicewise.pages.widgets.text import heading, plain
 
 workspace = current_workspace()
 heading(
@@ -54,8 +54,8 @@ if decisions := workspace.decisions.all():
         st.markdown(decision_in_words(decisions[-1]))
         link("history", "Open the history")
 
-with st.container(border=True), errors_shown():
-    quick_compare(workspace)
+with st.container(border=True):
+    drop_form(workspace)
 offer_examples()
 
 left, right = st.columns(2)

@@ -42,9 +42,9 @@ _MODEL = re.compile(r"pred|infer|model|output|result|submission|hyp", re.I)
 def guess_roles(sources: Sequence[Source]) -> list[Role]:
     """Guess the role of each file from its contents, and then from its name.
 
-    The order of the files is not taken as a hint. Of the models, the two whose names look newest
-    become the baseline and the candidate. If no file holds inferences and two are equally likely to
-    be the ground truth, only images get a role.
+    The order of the files is not taken as a hint. The model whose name looks oldest becomes the
+    baseline, and the others are candidates. If no file holds inferences and two are equally likely
+    to be the ground truth, only images get a role.
 
     Returns:
         A role for each of `sources`.
@@ -60,18 +60,23 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     )
     if not models and _is_truth_ambiguous([sources[at] for at in labelled]):
         return roles
-    if labelled:
-        roles[labelled[0]] = "truth"
+    is_lone_model = (
+        not models and len(labelled) == 1 and _is_named_like_a_model(sources[labelled[0]])
+    )
+    if labelled and not is_lone_model:
+        roles[labelled.pop(0)] = "truth"
     # If there are fewer than two models, a further file of ids and labels may be a model's.
-    models += labelled[1:][: max(2 - len(models), 0)]
+    models += labelled[: max(2 - len(models), 0)]
     # So may a file with no header, which would be useless as metadata.
     headerless = [at for at in tables if contents[at] == nothing and _has_no_header(sources[at])]
     models += headerless[: max(2 - len(models), 0)]
+    # And so is any further one that is laid out as those are.
+    layouts = [_layout(sources[at]) for at in models if not contents[at].inferences]
+    further = (at for at in (*labelled, *headerless) if at not in models)
+    models += [at for at in further if _layout(sources[at]) in layouts]
     models.sort(key=lambda at: _age_key(sources[at].stem))
-    if len(models) > 1:
-        roles[models[-2]], roles[models[-1]] = "baseline", "candidate"
-    elif models:
-        roles[models[0]] = "baseline"
+    for at in models:
+        roles[at] = "baseline" if at == models[0] else "candidate"
     others = [at for at in tables if roles[at] == "unused" and at not in models]
     if others:
         with_header = [at for at in others if at not in headerless]
@@ -85,6 +90,11 @@ def _unlikeliness_as_truth(name: str) -> tuple[bool, bool]:
     return is_like_a_model, not _TRUTH.search(name)
 
 
+def _is_named_like_a_model(source: Source) -> bool:
+    """Return whether a file of ids and labels is a model's by its name, as submission.csv is."""
+    return all(_unlikeliness_as_truth(source.stem))
+
+
 def _is_truth_ambiguous(sources: Sequence[Source]) -> bool:
     """Return whether the two likeliest files tie, both by name and by number of columns."""
     if len(sources) < 2 or len({_unlikeliness_as_truth(each.stem) for each in sources[:2]}) > 1:
@@ -94,9 +104,14 @@ def _is_truth_ambiguous(sources: Sequence[Source]) -> bool:
 
 def _column_count(source: Source) -> int:
     """Count a table's columns. Ground truth often has more of them, for its metadata."""
+    return len(_layout(source))
+
+
+def _layout(source: Source) -> list[str]:
+    """Return the names of a table's columns, or none for any other file."""
     with suppress(SlicewiseError):
-        return len(read_table(source).columns) if is_table(source) else 0
-    return 0
+        return list(read_table(source).columns) if is_table(source) else []
+    return []
 
 
 def _is_class_list(source: Source) -> bool:

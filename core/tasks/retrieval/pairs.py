@@ -55,7 +55,8 @@ def trec_layout(source: Source) -> list[str] | None:
     return next((names for form, names in _TREC_LAYOUTS.items() if form.match(head)), None)
 
 
-def _read_trec(source: Source) -> Table:
+def read_trec(source: Source) -> Table:
+    """Read a TREC run or qrels as a table, with the columns that `trec_layout` names."""
     names = trec_layout(source) or []
     limits.check_shape(source.name, rows=max(map(source.utf8.count, (b"\n", b"\r"))))
     lines = pc.utf8_trim_whitespace(pa.array(source.utf8.splitlines(), pa.large_string()))
@@ -128,7 +129,7 @@ def read_pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Tabl
         InputError: If the file is malformed, or no column names the queries or the items.
     """
     source, cells = upload.source, {}
-    own = source.parsed(_read_trec if trec_layout(source) else _read_nested)
+    own = source.parsed(read_trec if trec_layout(source) else _read_nested)
     table = open_table(upload, findings) if own is None else adopt_table(own, findings)
     table = _one_row_an_item(table)
     for name, role, tiers in (("query", "id", (*QUERIES, {"id"})), ("item", item_role, ITEMS)):

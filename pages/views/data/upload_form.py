@@ -9,8 +9,9 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.file_roles import uploads_in
 from slicewise.core.phrases import counted
 from slicewise.core.readers.files.upload import Upload
-from slicewise.pages.views.data.correction import show_correction
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.correction import show_correction
+from slicewise.pages.widgets.dataset_matches import matches_of
 from slicewise.pages.widgets.datasets import uploaded_datasets
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
 from slicewise.pages.widgets.import_check.form import Chosen, Keyed, checked
@@ -64,6 +65,8 @@ def upload_form(workspace: Workspace) -> None:
         inferences=_assign_models(workspace, files["inferences"], form),
         dataset=dataset,
     )
+    if dataset is None:
+        _offer_matches(workspace, chosen, form)
     check = checked(workspace, chosen, form)
     if check.error is None and check.files:
         _offer_storing(workspace, check, (name or "").strip() or None, form)
@@ -72,6 +75,23 @@ def upload_form(workspace: Workspace) -> None:
 def _only(files: Files) -> Keyed | None:
     """Return the single file of an input with its key, or None if there is none."""
     return next(((key, Upload(source)) for key, source in files.items()), None)
+
+
+def _offer_matches(workspace: Workspace, chosen: Chosen, form: str) -> None:
+    """Offer to add the files to each stored dataset whose samples they name."""
+    first_model = next((files[0] for files in chosen.inferences.values()), None)
+    files = {"inferences": first_model, "truth": chosen.truth, "images": chosen.images}
+    for match in matches_of(workspace, files, form):
+        name = match.dataset.name
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.info(plain(match), icon=":material/join_inner:")
+            st.button(
+                f"Add to {plain(name)}",
+                f"{form}-match-{name}",
+                on_click=st.session_state.__setitem__,
+                args=(f"{form}-target", name),
+                type="primary" if match.is_certain else "secondary",
+            )
 
 
 def _assign_models(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keyed]]:

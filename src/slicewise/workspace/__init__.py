@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from slicewise.workspace.catalog.flags import Flags
     from slicewise.workspace.catalog.images import ImageSources
     from slicewise.workspace.catalog.jobs import Jobs
+    from slicewise.workspace.catalog.matching import DatasetMatch
     from slicewise.workspace.catalog.models import Models
     from slicewise.workspace.catalog.runs import Runs
     from slicewise.workspace.catalog.suites import Suites
@@ -112,6 +113,30 @@ class Workspace:
         if check.imported is None:
             return check
         return replace(check, imported=replace(check.imported, stored_version=version))
+
+    def matching_datasets(
+        self,
+        inferences: File | None = None,
+        *,
+        truth: File | None = None,
+        images: File | None = None,
+    ) -> "list[DatasetMatch]":
+        """Find the stored datasets whose samples some files name. Nothing is stored.
+
+        A match is certain if it alone has the files' ground truth. Where the files hold none, it
+        is certain if it is the only one, and the ids are more than running numbers.
+
+        Args:
+            inferences: One model's file. It may hold the ground truth too.
+            truth: The ground truth, if it is in a file of its own.
+            images: The images, if the ground truth cannot be read without them.
+
+        Returns:
+            The matches, the likeliest first. Files that cannot be opened match nothing.
+        """
+        from slicewise.workspace.catalog.matching import matching_datasets
+
+        return matching_datasets(self, inferences, truth, images)
 
     def correction(self, check: ImportCheck) -> "Correction | None":
         """Return what storing a check would change in its dataset. Nothing is stored.

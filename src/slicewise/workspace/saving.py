@@ -37,6 +37,7 @@ def store_files(
     suite: str | None = None,
     has_own_rules: bool = False,
     replace_earlier: bool = False,
+    correct_dataset: bool = False,
     renumber: bool = False,
     slices_in_new_suite: bool = False,
 ) -> StoredFiles:
@@ -48,6 +49,7 @@ def store_files(
         suite: The suite to store the rules as. By default, the one that the question is on.
         has_own_rules: Whether the rules were given. Otherwise the stored suite's stay in force.
         replace_earlier: Whether the files may correct stored ground truth or inferences.
+        correct_dataset: Whether they may correct the stored dataset, but no inferences.
         renumber: Whether a name that other data has may be given a number.
         slices_in_new_suite: Whether a suite that has no run yet takes in the further slices.
 
@@ -67,7 +69,7 @@ def store_files(
     new_cases: dict[str, Condition] | None = None if has_own_rules else {}
     check_storable(check.accepted().dataset, name, overridden(rules, question.settings), new_cases)
     correction = workspace.correction(check)
-    if correction and correction.needs_confirming and not replace_earlier:
+    if correction and correction.needs_confirming and not (replace_earlier or correct_dataset):
         raise SlicewiseError(_refusal(correction))
     changes = correction.summary(with_verdicts=False) if correction else []
     stored = workspace.datasets.store(check, dataset, replace=replace_earlier, renumber=renumber)

@@ -69,4 +69,11 @@ def test_dropped_files_are_told_apart():
         "labels.csv": "id,label\na,cat\n",
     }
     roles = guess_roles([source(content, name) for name, content in contents.items()])
-    assert roles == ["candidate", "metadata", "unused", "baseline", "truth"]
+    assert roles == ["candidate", "metadata", "baseline", "candidate", "truth"]
+
+
+def test_any_number_of_files_with_only_labels_are_models():
+    files = [source("id,label\na,cat\n", f"{name}.csv") for name in ("c", "solution", "a", "b")]
+    assert guess_roles(files) == ["candidate", "truth", "baseline", "candidate"]
+    assert guess_roles([source("id,label\na,cat\n", "submission.csv")]) == ["baseline"]
+    assert guess_roles([source("id,label\na,cat\n", "test.csv")]) == ["truth"]

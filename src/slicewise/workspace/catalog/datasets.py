@@ -127,6 +127,15 @@ class Datasets:
         """
         return Import(self._storage, check).effects(name)
 
+    def free_model_names(self, check: ImportCheck, name: str | None = None) -> dict[str, str]:
+        """Return the name that `store` would give each model if it may renumber them.
+
+        Args:
+            check: What `Workspace.check` returned.
+            name: The dataset's name, as it would be given to `store`.
+        """
+        return Import(self._storage, check).free_names(name)
+
     def corrects(self, check: ImportCheck) -> bool:
         """Return whether a check changes the samples or ground truth of its stored dataset."""
         imported = check.accepted()

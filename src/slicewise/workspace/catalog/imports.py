@@ -97,12 +97,9 @@ class Import:
         with self._storage.writing() as session:
             version = self._store_dataset(session, packed, name, renumber)
             for model in whole:
-                for wanted in numbered(checked_name(model, "model")):
-                    addition = self._addition(
-                        session, model, wanted, version.dataset_id, replace=model in replacing
-                    )
-                    if wanted not in stored and (not renumber or addition.keeps_to_itself):
-                        break
+                wanted, addition = self._named_addition(
+                    session, model, version.dataset_id, stored, model in replacing, renumber
+                )
                 if addition.effect.replaced and model not in replacing:
                     raise SlicewiseError(
                         f"This would replace {counted(addition.effect.replaced, 'inference')} of "
@@ -118,6 +115,33 @@ class Import:
             for file in filter(is_kept, self._check.files):
                 self._storage.keep_file(file.upload.source)
             return Stored(datasets.record(session, version), tuple(stored), tuple(mixed))
+
+    def free_names(self, name: str | None) -> dict[str, str]:
+        """Return the models' names under `renumber`, as `Datasets.free_model_names` does."""
+        names: dict[str, str] = {}
+        with self._storage.reading() as session:
+            dataset_id = self._known_dataset(session, name)
+            for model in self._imported.inferences:
+                names[model], _ = self._named_addition(
+                    session, model, dataset_id, names.values(), replace=False, renumber=True
+                )
+        return names
+
+    def _named_addition(
+        self,
+        session: "Session",
+        model: str,
+        dataset_id: int | None,
+        taken: Collection[str],
+        replace: bool,
+        renumber: bool,
+    ) -> tuple[str, _Addition]:
+        """Return the name to store a model under, which is not `taken`, and what that adds."""
+        for wanted in numbered(checked_name(model, "model")):
+            addition = self._addition(session, model, wanted, dataset_id, replace=replace)
+            if wanted not in taken and (not renumber or addition.keeps_to_itself):
+                break
+        return wanted, addition
 
     def _joins_earlier_answers(self, model: str, addition: _Addition) -> bool:
         """Whether a run of the model would judge more than the files that were given."""

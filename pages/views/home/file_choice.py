@@ -1,0 +1,165 @@
+"""The controls that say which dropped file is which, and what the models are called."""
+
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import streamlit as st
+
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.file_roles import Role, guess_roles, oldest_first, uploads_in
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
+from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.upload import Upload
+from slicewise.pages.widgets.files import Files
+from slicewise.pages.widgets.import_check.form import Keyed, as_corrected
+from slicewise.pages.widgets.text import plain
+
+_PARTS: dict[Role, str] = {"truth": "Ground truth", "metadata": "Metadata", "images": "Images"}
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A file, or one model of a file, that can be chosen.
+
+    Attributes:
+        key: What its controls are kept under.
+        label: How it is listed.
+        name: What its model is called, unless the user says otherwise.
+        upload: How it is read, before any correction.
+    """
+
+    key: str
+    label: str
+    name: str
+    upload: Upload
+
+    @property
+    def keyed(self) -> Keyed:
+        """The file as the import check takes it."""
+        return self.key, self.upload
+
+
+def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]]:
+    """Draw the choice of the models, the ground truth, the metadata and the images.
+
+    Returns:
+        The models, oldest first, and the file of each other part that has one.
+    """
+    files = _with_images_together(files, form)
+    roles = dict(zip(files, guess_roles(list(files.values())), strict=True))
+    names = [PurePath(source.name).name for source in files.values()]
+    whole: dict[str, Offer] = {}
+    models: dict[str, Offer] = {}
+    again: dict[str, Offer] = {}
+    guessed: list[Offer] = []
+    for at, (key, source) in enumerate(files.items()):
+        label = f"{names[at]} (file {at + 1})" if names.count(names[at]) > 1 else names[at]
+        whole[key] = Offer(key, label, source.stem, Upload(source))
+        own = [whole[key]]
+        if len(within := uploads_in(source)) > 1:
+            own = [Offer(f"{key}:{m}", f"{m} in {label}", m, each) for m, each in within.items()]
+        models |= {each.key: each for each in (*own, whole[key])}
+        if roles[key] in ("baseline", "candidate"):
+            guessed += own
+        if source.folder is None:
+            more = f"another column of {label}"
+            again[f"{key}+"] = Offer(f"{key}+", more, source.stem, Upload(source))
+    models |= again
+    order = oldest_first(each.name for each in guessed)
+    guessed.sort(key=lambda each: order.index(each.name))
+    of_files = "|".join(files)
+    keys = st.multiselect(
+        "Models",
+        list(models),
+        [each.key for each in guessed],
+        lambda key: models[key].label,
+        key=f"{form}-models-{of_files}",
+        help="Each model's inferences. A file that holds several models can be chosen for each.",
+        wrap=True,
+    )
+    parts: dict[str, Offer] = {}
+    labels = {"": "(none)"} | {key: each.label for key, each in whole.items()}
+    for column, (part, label) in zip(st.columns(len(_PARTS)), _PARTS.items(), strict=True):
+        index = list(labels).index(next((key for key in roles if roles[key] == part), ""))
+        widget_key = f"{form}-{part}-{of_files}"
+        if key := column.selectbox(label, list(labels), index, labels.__getitem__, key=widget_key):
+            parts[part] = whole[key]
+    chosen = [models[key] for key in keys]
+    if parts.get("truth") in chosen:  # a model's file lends its ground truth, if it has any
+        del parts["truth"]
+    used = [each.upload.source for each in (*chosen, *parts.values())]
+    if unused := [source.name for source in files.values() if source not in used]:
+        st.caption(plain(f"Not used: {examples(unused)}."))
+    return chosen, {part: each.keyed for part, each in parts.items()}
+
+
+def _with_images_together(files: Files, form: str) -> Files:
+    """Return the files with all loose images merged into one folder."""
+    loose = {key: each for key, each in files.items() if each.name.lower().endswith(IMAGE_SUFFIXES)}
+    if not loose:
+        return files
+    key = f"{form}-images-{hash(tuple(loose))}"
+    if key not in st.session_state:
+        named = {PurePath(each.name).name: each.data for each in loose.values()}
+        st.session_state[key] = Source.of_files("the dropped images", named)
+    return {k: each for k, each in files.items() if k not in loose} | {key: st.session_state[key]}
+
+
+def with_baseline_first(models: list[Offer], form: str) -> list[Offer]:
+    """Ask which model is the baseline, and return the models with that one first."""
+    labels = {each.key: each.label for each in models}
+    key = st.selectbox(
+        "Baseline",
+        list(labels),
+        format_func=labels.__getitem__,
+        key=f"{form}-baseline-{'|'.join(labels)}",
+        help="The model that the others might replace.",
+    )
+    return sorted(models, key=lambda each: each.key != key)
+
+
+def name_models(models: list[Offer], form: str, *, has_baseline: bool) -> dict[str, list[Keyed]]:
+    """Draw a field for each model's name, and return the files by those names.
+
+    Args:
+        models: The chosen models.
+        form: The form's key.
+        has_baseline: Whether the first of them is the baseline.
+
+    Raises:
+        SlicewiseError: If two models are given one name.
+    """
+    usual = _distinct_names(models, form, has_baseline)
+    files_of_first_name = {each.upload.source for each in models if each.name == models[0].name}
+    if has_baseline and len(files_of_first_name) > 1:
+        st.info("Several models' files have one name. Check which of them is the baseline.")
+    named: dict[str, list[Keyed]] = {}
+    with st.expander("Names of the models"), st.grid(3):
+        typed = [
+            st.text_input(
+                f"Name of {plain(model.label)}", key=f"{form}-name-{model.key}", placeholder=name
+            )
+            for model, name in zip(models, usual, strict=True)
+        ]
+    for model, own, default in zip(models, typed, usual, strict=True):
+        if (name := own.strip() or default) in named:
+            raise SlicewiseError(f"Two models are called {quoted(name)}. Give each its own name.")
+        named[name] = [model.keyed]
+    return named
+
+
+def _distinct_names(models: list[Offer], form: str, has_baseline: bool) -> list[str]:
+    """Return the models' names. Namesakes are told apart by their columns, roles or places."""
+    names = [each.name for each in models]
+    for name in {each for each in names if names.count(each) > 1}:
+        places = [at for at, each in enumerate(models) if each.name == name]
+        chosen = (as_corrected(form, "inferences", models[at].keyed).columns for at in places)
+        distinct = [each.get("prediction") or each.get("score", "") for each in chosen]
+        if not all(distinct) or len(set(distinct)) < len(places):
+            distinct = [f"{name} {number + 1}" for number in range(len(places))]
+            if has_baseline and len(models) == 2:
+                distinct = [f"baseline ({name})", f"candidate ({name})"]
+        for at, own in zip(places, distinct, strict=True):
+            names[at] = own
+    return names

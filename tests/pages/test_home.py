@@ -1,0 +1,172 @@
+"""Dropping files on Home, and the offer of a stored dataset there and on Data."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from screens import opened, pressed, said
+from slicewise import Limit, Rules
+from slicewise.workspace.catalog import jobs
+from slicewise.workspace.catalog.worker import Worker
+
+SAMPLES = pd.DataFrame(
+    {
+        "id": [f"s{number}" for number in range(600)],
+        "label": ["cat", "dog", "bird"] * 200,
+        "site": np.repeat(["north", "south"], 300),
+    }
+)
+
+
+@pytest.fixture(autouse=True)
+def jobs_in_this_process(monkeypatch):
+    """Starting a process for each job would take most of these tests' time."""
+
+    class Done:
+        def __init__(self, command, **_):
+            Worker(jobs.Storage(Path(command[-2])), int(command[-1])).work()
+
+        def wait(self):
+            return 0
+
+    monkeypatch.setattr(jobs.subprocess, "Popen", Done)
+
+
+def model(wrong):
+    """Inferences that are wrong on the first samples."""
+    guesses = SAMPLES["label"].where(SAMPLES.index >= wrong, np.roll(SAMPLES["label"], 1))
+    return pd.DataFrame({"id": SAMPLES["id"], "prediction": guesses})
+
+
+def field(elements, label):
+    return next(each for each in elements if each.label == label)
+
+
+@pytest.fixture
+def drop(tmp_path):
+    def dropped(screen="home", label="Drop files to compare models", **files):
+        for name, table in files.items():
+            table.to_csv(tmp_path / f"{name}.csv", index=False)
+        app = opened(screen)
+        paths = "\n".join(str(tmp_path / f"{name}.csv") for name in files)
+        field(app.text_area, f"{label}: path").set_value(paths).run()
+        assert not app.exception, app.exception
+        return app
+
+    return dropped
+
+
+def shown(app, workspace, *keys):
+    """The screen that is open, and the model of each run that the URL names."""
+    assert not app.exception, app.exception
+    runs = (app.session_state["choices"].get(key) for key in keys)
+    return app.title[0].value, *(run and workspace.runs.get(int(run)).model for run in runs)
+
+
+def store(workspace, tmp_path, samples=SAMPLES, **models):
+    for name, table in {"stored": samples, **models}.items():
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    inferences = {name: tmp_path / f"{name}.csv" for name in models}
+    check = workspace.check(truth=tmp_path / "stored.csv", inferences=inferences)
+    workspace.datasets.store(check, "pets")
+
+
+def test_several_models_open_runs_against_the_chosen_baseline(workspace, drop):
+    app = drop(truth=SAMPLES, v1=model(30), v2=model(20), v10=model(10))
+    assert field(app.selectbox, "Baseline").options == ["v1.csv", "v2.csv", "v10.csv"]
+    field(app.selectbox, "Baseline").select_index(1).run()
+    field(app.text_input, "Name of the dataset").set_value("Pets").run()
+    assert "2 models are compared with v2." in said(app.markdown)
+    assert shown(pressed(app, "Compare"), workspace, "against") == ("Runs", "v2")
+    runs = [(run.dataset, run.model) for run in workspace.runs.all()]
+    assert runs == [("Pets", "v2"), ("Pets", "v1"), ("Pets", "v10")]
+
+
+def test_one_table_of_many_models_is_run_whole(workspace, drop):
+    columns = {f"pred_v{n}": model(10 * n)["prediction"] for n in (1, 2, 3)}
+    app = pressed(drop(wide=SAMPLES.assign(**columns)), "Compare")
+    assert shown(app, workspace, "against") == ("Runs", "v1")
+    assert [round(600 * run.metrics["accuracy"]) for run in workspace.runs.all()] == [590, 580, 570]
+
+
+def test_one_file_is_held_to_productions_newest_rules_and_slices(workspace, drop, tmp_path):
+    store(workspace, tmp_path, v1=model(30), v2=model(20))
+    suite = workspace.suites.save("pets", "Release", rules=Rules(margin=0.02))
+    released = workspace.runs.run("v1", suite, slice_by=["site"])
+    workspace.decisions.record("approve", None, released, reason="First")
+    workspace.runs.run("v2", workspace.suites.get("pets"))
+    strict = Rules(limits=[Limit("accuracy", least=0.999)])
+    newest = workspace.suites.save("pets", "Release", rules=strict)
+
+    app = drop(v3=model(10))
+    assert "600 of the 600 ids of 'pets' match." in said(app.markdown)
+    assert "v3 is compared with v1, which is in production." in said(app.markdown)
+    app = pressed(app, "Compare")
+    assert shown(app, workspace, "baseline", "candidate") == ("Compare", "v1", "v3")
+    assert "Fail: v3 may not replace v1" in said(app.error)
+    run = workspace.runs.all()[-1]
+    assert (run.suite_id, run.slice_by) == (newest.id, (("site",),))
+    assert workspace.suites.get("pets", "Release") == newest
+
+
+def test_a_taken_name_keeps_its_inferences_and_the_newest_other_is_the_baseline(
+    workspace, drop, tmp_path
+):
+    store(workspace, tmp_path, v1=model(30), v2=model(20))
+    app = drop(v1=model(5))
+    assert "This file is stored as 'v1 (2)'" in said(app.info)
+    app = pressed(app, "Compare")
+    assert shown(app, workspace, "baseline", "candidate") == ("Compare", "v2", "v1 (2)")
+    assert workspace.runs.run("v1", workspace.suites.get("pets")).metrics["accuracy"] == 0.95
+
+
+def test_the_same_truth_in_another_order_is_the_stored_dataset(workspace, drop, tmp_path):
+    store(workspace, tmp_path, v1=model(30))
+    by_position = model(60)[::-1][["prediction"]]
+    app = pressed(drop(truth=SAMPLES[::-1], v2=by_position), "Compare")
+    assert shown(app, workspace, "baseline", "candidate") == ("Compare", "v1", "v2")
+    assert [(each.name, each.version) for each in workspace.datasets.all()] == [("pets", 1)]
+    assert workspace.runs.all()[-1].metrics["accuracy"] == 0.9
+
+
+def test_other_truth_neither_corrects_nor_forks_unasked(workspace, drop, tmp_path):
+    store(workspace, tmp_path, v1=model(30))
+    corrected = SAMPLES.assign(label=["dog", *SAMPLES["label"][1:]])
+    app = drop(truth=corrected, v1=model(20))
+    assert "The ground truth differs on 1 sample." in said(app.info)
+    assert "Compare" not in [each.label for each in app.button]
+    field(app.selectbox, "Dataset").set_value("pets").run()
+    assert field(app.button, "Compare").disabled
+    field(app.checkbox, "Store this as a new version of pets").check().run()
+    assert shown(pressed(app, "Compare"), workspace, "candidate") == ("Compare", "v1 (2)")
+    assert [(each.name, each.version) for each in workspace.datasets.all()] == [("pets", 2)]
+
+
+def test_running_numbers_are_asked_about_and_a_taken_dataset_name_is_refused(
+    workspace, drop, tmp_path
+):
+    numbers = {"id": range(600)}
+    store(workspace, tmp_path, SAMPLES.assign(**numbers), v1=model(30).assign(**numbers))
+    app = drop(v2=model(20).assign(**numbers))
+    assert field(app.selectbox, "Dataset").value is None and "running numbers" in said(app.info)
+
+    other = model(0).assign(**numbers, truth=["cat", "dog"] * 300)
+    app = drop(v2=other)
+    field(app.text_input, "Name of the dataset").set_value("pets").run()
+    assert "There is a dataset 'pets' already." in said(app.error)
+    field(app.text_input, "Name of the dataset").set_value("more pets").run()
+    assert shown(pressed(app, "Test it alone"), workspace, "candidate") == ("Compare", "v2")
+    assert [each.name for each in workspace.datasets.all()] == ["pets", "more pets"]
+
+
+def test_data_offers_the_matching_dataset(workspace, drop, tmp_path):
+    store(workspace, tmp_path, v1=model(30))
+    app = drop("data", "Inferences", v2=model(20))
+    assert "600 of the 600 ids of 'pets' match." in said(app.info)
+    pressed(pressed(app, "Add to pets"), "Store")
+    assert workspace.models.uploads()[["model", "dataset"]].to_numpy().tolist()[-1] == [
+        "v2",
+        "pets",
+    ]
