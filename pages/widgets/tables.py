@@ -15,6 +15,7 @@ from slicewise.core.analysis.scoring.wording import NO_INTERVAL
 from slicewise.core.percentages import decimals_for
 from slicewise.core.phrases import short_name
 from slicewise.core.tasks.metrics import Metric
+from slicewise.pages.widgets.table_layout import layout_of
 from slicewise.pages.widgets.text import plain
 from slicewise.report.spreadsheet import to_csv
 
@@ -57,6 +58,8 @@ def show_table(
 ) -> None:
     """Draw a table, with a button that downloads it as CSV.
 
+    Long texts are narrowed and wrapped, if that lets the table fit a window of 1024 pixels.
+
     Args:
         table: The data. The download has all of it, unrounded.
         name: The name of the download, without a suffix. It must be unique on the screen.
@@ -68,11 +71,16 @@ def show_table(
     shown = whole.head(_MOST_ROWS_SHOWN)
     if "95% interval" in shown and (shown["95% interval"] == NO_INTERVAL).all():
         shown = shown.drop(columns="95% interval")
+    configs = _fitted(shown, _with_enough_decimals(shown, columns or {}))
+    layout = layout_of(shown, configs)
+    for column, width in layout.widths.items():
+        configs[column] = {**configs.get(column, {}), "width": width}
     place = st.container(gap=None)
     place.dataframe(
         shown if status is None else _with_status(shown, status),
         hide_index=True,
-        column_config=_fitted(shown, _with_enough_decimals(shown, columns or {})),
+        column_config=configs,
+        row_height=layout.row_height,
         placeholder="",
         height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
     )
@@ -99,10 +107,9 @@ def _fitted(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
 
     A model's or a slice's long name would otherwise push the figures after it out of sight.
     """
-    fitted = dict(columns)
+    fitted = {n: {"label": each} if isinstance(each, str) else each for n, each in columns.items()}
     for name in table.columns:
-        given = columns.get(name, {})
-        config = {"label": given} if isinstance(given, str) else given
+        config = fitted.get(name, {})
         is_long = (
             name in ("slice", "Slice", "Test case") and table[name].map(len).max() > _LONGEST_NAME
         )

@@ -20,8 +20,10 @@ from slicewise.web import api, downloads, sign_in
 from slicewise.web.back_button import BackButton
 from slicewise.web.guard import Guard
 from slicewise.web.policy import policy
+from slicewise.web.styles import style_sheet
 
 _ASSETS = Path(pages.__file__).with_name("assets")
+_SIDEBAR_WIDTH = 200  # in pixels; the least that Streamlit allows leaves the most for tables
 _ADDRESSES = {"", *(name for names in SECTIONS.values() for name in names)}
 
 
@@ -34,7 +36,10 @@ gc.freeze()
 @connections_kept()
 def main() -> None:
     """Draw the navigation and run the chosen page, showing any `SlicewiseError` as a message."""
-    st.set_page_config(page_icon=str(_ASSETS / "icon.svg"), layout="wide")
+    st.set_page_config(
+        page_icon=str(_ASSETS / "icon.svg"), layout="wide", initial_sidebar_state=_SIDEBAR_WIDTH
+    )
+    st.html(style_sheet())
     st.logo(str(_ASSETS / "logo.svg"), size="large", icon_image=str(_ASSETS / "icon.svg"))
     screens = {title: list(map(page, names)) for title, names in SECTIONS.items()}
     chosen = st.navigation(screens, expanded=True)

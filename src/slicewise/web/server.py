@@ -10,6 +10,7 @@ from typing import Any
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
 from slicewise.web import policy
+from slicewise.web.styles import THEME
 from slicewise.workspace import PORT_FILE, Workspace
 
 _PORTS = range(8501, 8601)
@@ -27,7 +28,6 @@ CONFIG: dict[str, Any] = {
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,  # it adds a tenth of a second to every click
 }
-THEME = Path(__file__).with_name("theme.toml")
 
 
 def serve(

@@ -1,0 +1,30 @@
+"""The one rule of style that `theme.toml` cannot state.
+
+Streamlit uses the primary colour both behind white text and as text on the page. On a dark page no
+colour has a contrast of 4.5 in both roles. So the dark theme's is chosen to be read as text, and
+whatever is filled behind white text takes the light theme's.
+"""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+THEME = Path(__file__).with_name("theme.toml")
+_BUTTONS = '[data-testid^="stBaseButton-primary"]:enabled'
+_TAGS = '[data-testid="stMultiSelect"] [data-tag]'
+
+
+def fill_colour() -> str:
+    """Return the colour behind the white text of buttons and tags, in both themes."""
+    return str(tomllib.loads(THEME.read_text(encoding="utf-8"))["theme"]["light"]["primaryColor"])
+
+
+@cache
+def style_sheet() -> str:
+    """Return the `<style>` element that every screen includes."""
+    fill = fill_colour()
+    return (
+        f"<style>{_BUTTONS}, {_TAGS} {{background-color: {fill}; border-color: {fill}}}"
+        f"{_BUTTONS}:is(:hover, :focus-visible, :active) "
+        f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}</style>"
+    )

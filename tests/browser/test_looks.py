@@ -1,0 +1,27 @@
+"""What only a browser can measure: the widths of tables, and the colours that are really drawn."""
+
+import pytest
+from PIL import ImageColor
+
+from driving import App, server
+from slicewise.demo import filled_demo
+from slicewise.web.styles import fill_colour
+
+_OVERFLOWS = "grids => grids.map(grid => grid.scrollWidth - grid.clientWidth)"
+_COLOURS = "each => [getComputedStyle(each).color, getComputedStyle(each).backgroundColor]"
+
+
+@pytest.mark.long
+def test_the_demo_at_1024_pixels_in_the_dark(browser, workspace):
+    filled_demo(workspace)
+    white_on_fill = ["rgb(255, 255, 255)", f"rgb{ImageColor.getrgb(fill_colour())}"]
+    with server(workspace.path) as url:
+        app = App(browser, f"{url}/calibration?demo=1", width=1024, color_scheme="dark")
+        assert app.main.locator("[data-tag]:visible").first.evaluate(_COLOURS) == white_on_fill
+        for screen, header in (("Batches", "Input"), ("Data", "Dataset"), ("Models", "Model")):
+            app.go(screen)
+            app.table(header)
+            assert set(app.main.locator(".dvn-scroller:visible").evaluate_all(_OVERFLOWS)) == {0}
+        button = app.main.get_by_role("button", name="Save changes")
+        assert button.evaluate(_COLOURS) == white_on_fill
+        app.page.close()
