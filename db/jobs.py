@@ -1,6 +1,7 @@
 """Queries on jobs."""
 
 from datetime import timedelta
+from itertools import islice
 from typing import Any
 
 from sqlmodel import Session, col, select
@@ -12,10 +13,16 @@ _SILENCE = timedelta(seconds=60)
 _DIED = "Its process stopped before the work was done. Finished runs are kept."
 
 
-def recent(session: Session, most: int) -> list[JobRecord]:
-    """Return up to `most` jobs, newest first."""
-    rows = session.exec(select(JobRow).order_by(col(JobRow.id).desc()).limit(most))
-    return [record(row) for row in rows]
+def recent(session: Session, most: int, dataset: str | None) -> list[JobRecord]:
+    """Return up to `most` jobs, newest first: those on a dataset, or with None on any."""
+    every = map(record, session.exec(select(JobRow).order_by(col(JobRow.id).desc())))
+    return list(islice((job for job in every if dataset in (None, *job.datasets)), most))
+
+
+def dismiss(session: Session, job_id: int) -> None:
+    """Mark a job as dismissed."""
+    row = session.get_one(JobRow, job_id)
+    row.result = row.result | {"dismissed": True}
 
 
 def report(session: Session, job_id: int, **changes: Any) -> bool:
@@ -42,4 +49,6 @@ def record(row: JobRow) -> JobRecord:
         message=_DIED if died else row.message,
         runs=tuple(row.result.get("runs", ())),
         created_at=row.created_at,
+        datasets=tuple(dict.fromkeys(each["suite"][0] for each in row.request["runs"])),
+        is_dismissed=bool(row.result.get("dismissed")),
     )

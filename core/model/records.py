@@ -245,6 +245,8 @@ class JobRecord:
     message: str
     runs: tuple[int, ...]
     created_at: datetime
+    datasets: tuple[str, ...]  # those that it makes runs on
+    is_dismissed: bool  # whether someone has seen how it ended, and put that away
 
     @property
     def active(self) -> bool:

@@ -84,11 +84,25 @@ class Jobs:
         Raises:
             SlicewiseError: If the earlier job is unknown or still active.
         """
-        if self.get(job_id).active:
-            raise SlicewiseError(f"Job {job_id} is still at work. Wait for it, or cancel it.")
+        self._check_has_ended(job_id)
         with self._storage.reading() as session:
             wanted = session.get_one(JobRow, job_id).request["runs"]
         return self._start(wanted)
+
+    def dismiss(self, job_id: int) -> JobRecord:
+        """Stop the app from showing, to anyone, that a job failed or was cancelled.
+
+        Raises:
+            SlicewiseError: If the job is unknown or still active.
+        """
+        self._check_has_ended(job_id)
+        with self._storage.writing() as session:
+            jobs.dismiss(session, job_id)
+        return self.get(job_id)
+
+    def _check_has_ended(self, job_id: int) -> None:
+        if self.get(job_id).active:
+            raise SlicewiseError(f"Job {job_id} is still at work. Wait for it, or cancel it.")
 
     def _start(self, runs: list[dict[str, Any]]) -> JobRecord:
         request = {"runs": runs}
@@ -120,10 +134,15 @@ class Jobs:
                 return jobs.record(row)
         raise SlicewiseError(f"There is no job {job_id}.")
 
-    def recent(self, most: int = 10) -> list[JobRecord]:
-        """Return up to `most` jobs, newest first."""
+    def recent(self, most: int = 10, *, dataset: str | None = None) -> list[JobRecord]:
+        """Return the latest jobs, newest first.
+
+        Args:
+            most: How many to return at most.
+            dataset: If given, only the jobs that make runs on this dataset are returned.
+        """
         with self._storage.reading() as session:
-            return jobs.recent(session, most)
+            return jobs.recent(session, most, dataset)
 
     def _watch(self, process: "subprocess.Popen[bytes]", job_id: int) -> None:
         """Mark the job as failed as soon as its worker dies.
