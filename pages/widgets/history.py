@@ -20,6 +20,7 @@ from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.report.decision import overrides_in_words
 from slicewise.workspace import Workspace
+from slicewise.workspace.releases.history import left_out_in_words
 
 _MOST_RUNS_ACROSS = 8
 
@@ -63,8 +64,10 @@ def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
         )
     with st.spinner("Scoring every run on this suite"):
         table = workspace.history.table(suite, key)
+        left_out = workspace.history.left_out(suite, key)
     if table.empty:
         st.info("No run can be scored on this suite. Run a model on it.")
+        _show_left_out(left_out)
         link("runs", "Go to Runs")
         return
     metric, firsts = next(m for m in metrics if m.key == key), table.drop_duplicates("run")
@@ -82,7 +85,14 @@ def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
     }
     st.altair_chart(over_runs(table[table["slice"] == name], metric, colours))
     _show_every_slice(table, metric)
+    _show_left_out(left_out)
     show_commits(workspace, suite.dataset)
+
+
+def _show_left_out(left_out: pd.DataFrame) -> None:
+    """Say which runs of the dataset are not in the history, and why."""
+    if lines := left_out_in_words(left_out.to_dict("records")):
+        st.caption(plain("\n".join(lines)))
 
 
 def _show_every_slice(table: pd.DataFrame, metric: Metric) -> None:
@@ -103,6 +113,8 @@ def _show_every_slice(table: pd.DataFrame, metric: Metric) -> None:
     tables.show_table(table.drop(columns="name"), "history", shown=shown, columns=columns)
     partial = runs["name"][runs["missing"] > 0].tolist()
     caption = "Every run is scored on this version of the suite and the newest ground truth."
+    if len(runs) > _MOST_RUNS_ACROSS:
+        caption += f" The table has the newest {_MOST_RUNS_ACROSS} runs, and the download has all."
     if partial:
         caption += plain(
             f" {', '.join(partial[:3])}: some inferences are missing, so the figures are of "

@@ -6,8 +6,10 @@ import pandas as pd
 
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.scoring.wording import DECIDED, signed_text, value_text
+from slicewise.core.phrases import counted
 from slicewise.core.tasks.metrics import Metric
 from slicewise.report.decision import overrides_in_words
+from slicewise.workspace.releases.history import left_out_in_words
 from slicewise.workspace.releases.release_requests import DecisionAnswer, HistoryAnswer
 
 _MOST_RUNS_ACROSS = 6
@@ -32,6 +34,8 @@ def show_history(answer: HistoryAnswer) -> None:
     say(f"{metric.label} on {suite}, {history['dataset']}", "bold")
     if history["runs"]:
         _print_runs(pd.DataFrame(history["runs"]), metric)
+    for line in left_out_in_words(history.get("left_out", ())):  # an older server gives none
+        say(line)
     if answer.drift_models:
         (old, new), drift = answer.drift_models, history["drift"]
         say(f"{new} against the milestone {old}: {drift['verdict']}. {drift['reason']}")
@@ -68,3 +72,5 @@ def _print_runs(table: pd.DataFrame, metric: Metric) -> None:
         for name in by_run[-1].index
     ]
     print_table(["Slice", *headers, *(f"Last {each.replace('_', ' ')}" for each in against)], rows)
+    if earlier := table["run"].nunique() - len(runs):
+        say(f"Not shown, for lack of room: {counted(earlier, 'earlier run')}. --json has all.")

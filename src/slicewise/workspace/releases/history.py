@@ -1,6 +1,9 @@
 """`workspace.history`: metrics over runs, against production and a pinned milestone."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 
@@ -12,8 +15,9 @@ from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import MilestoneRecord, RunRecord, SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.settings import Settings
-from slicewise.core.phrases import quoted
+from slicewise.core.phrases import listed, quoted
 from slicewise.core.tasks import settled, task_for
+from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, decisions, models
 from slicewise.workspace.batches.shared import Batches
 from slicewise.workspace.catalog.names import checked_name, fitted_name
@@ -25,6 +29,31 @@ from slicewise.workspace.storage import Storage
 
 _MOST_RUNS = 50
 _COLUMNS = ["run", "model", "created_at", "role", "slice", "samples", "missing", "value"]
+_REPEATED = "Another run stands for the same inferences."
+_ARCHIVED = "The model is archived. Restore it under Models to see it."
+_TOO_OLD = f"Only the newest {_MOST_RUNS} sets of inferences are scored."
+_MOST_RUNS_NAMED = 6
+
+
+def left_out_in_words(left_out: Iterable[Mapping[Any, Any]]) -> list[str]:
+    """Say which runs a history lacks, in a line for each reason.
+
+    Args:
+        left_out: The rows of `History.left_out`.
+
+    >>> left_out_in_words([{"run": 3, "model": "v1", "reason": "The model is archived."}])
+    ['Left out: run 3 (v1). The model is archived.']
+    """
+    by_reason = defaultdict(list)
+    for row in left_out:
+        by_reason[row["reason"]].append(f"{row['run']} ({row['model']})")
+    lines = []
+    for reason, runs in by_reason.items():
+        named = runs[:_MOST_RUNS_NAMED]
+        if more := len(runs) - len(named):
+            named.append(f"{more:,} more")
+        lines.append(f"Left out: {'run' if len(runs) == 1 else 'runs'} {listed(named)}. {reason}")
+    return lines
 
 
 class History:
@@ -87,8 +116,32 @@ class History:
 
         Returns:
             A table whose `against_production` and `against_milestone` columns hold the differences
-            of `value` from those two runs.
+            of `value` from those two runs. `left_out` says which runs it lacks, and why.
         """
+        return self._scored(suite, metric, configuration)[0]
+
+    def left_out(
+        self,
+        suite: SuiteRecord,
+        metric: str | None = None,
+        *,
+        configuration: Configuration | None = None,
+    ) -> pd.DataFrame:
+        """Return the `run`, the `model` and the `reason` of each run that `table` lacks.
+
+        Every run of the suite's dataset is in exactly one of the two tables.
+
+        Args:
+            suite: The suite to score on.
+            metric: The metric's key. By default it is the task's primary metric.
+            configuration: How to judge the inferences. By default, as the newest run was judged.
+        """
+        return self._scored(suite, metric, configuration)[1]
+
+    def _scored(
+        self, suite: SuiteRecord, metric: str | None, configuration: Configuration | None
+    ) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return what `table` and `left_out` do."""
         with self._storage.reading() as session:
             dataset = datasets.named(session, suite.dataset)
             version_id = datasets.versions(session, dataset.id)[-1].id
@@ -101,19 +154,30 @@ class History:
         shown = metric_named(metric or task.primary.key, [*task.metrics, ECE], "the history")
         slice_by = tuple(dict.fromkeys(columns for run in own[-2:] for columns in run.slice_by))
         references, rows = self._references(suite.dataset), []
-        for run in self._shown(every, references):
+        chosen, reasons = self._chosen(every, references)
+        for run in chosen:
             role = " and ".join(
                 name for name, each in references.items() if run.has_same_inferences(each)
             )
             figures = self._cached_metric_rows(
-                run.id, version_id, suite.rules, slice_by, configuration, shown.key
+                run.id, version_id, suite.rules, slice_by, configuration, shown
             )
-            rows += [(run.id, run.model, run.created_at, role, *each) for each in figures]
+            if isinstance(figures, str):
+                reasons[run.model, run.revision] = figures
+            else:
+                rows += [(run.id, run.model, run.created_at, role, *each) for each in figures]
         table = pd.DataFrame(rows, columns=_COLUMNS).astype({"value": float, "role": "str"})
         for name in ("production", "milestone"):
             reference = table[table["role"].str.contains(name)].set_index("slice")["value"]
             table[f"against_{name}"] = table["value"] - table["slice"].map(reference).astype(float)
-        return table.assign(metric=shown.key)
+        in_table = set(table["run"])
+        lacking = [
+            (run.id, run.model, reasons.get((run.model, run.revision), _REPEATED))
+            for run in every
+            if run.id not in in_table
+        ]
+        left_out = pd.DataFrame(lacking, columns=["run", "model", "reason"])
+        return table.assign(metric=shown.key), left_out
 
     def drift(
         self,
@@ -146,7 +210,7 @@ class History:
         if run is not None:
             new = self._runs.get(run)
         elif new is None or new.has_same_inferences(old):
-            new = self._shown(every, references)[-1]
+            new = self._chosen(every, references)[0][-1]
         if new.has_same_inferences(old):
             return None
         return self._resolve(runs=[old, new], suite=suite, settings=settings).comparison(
@@ -161,8 +225,14 @@ class History:
             found["milestone"] = pinned[-1].run
         return found
 
-    def _shown(self, runs: list[RunRecord], references: dict[str, RunRecord]) -> list[RunRecord]:
-        """Choose one run for each set of inferences, in the order that they first appeared."""
+    def _chosen(
+        self, runs: list[RunRecord], references: dict[str, RunRecord]
+    ) -> tuple[list[RunRecord], dict[tuple[str, int], str]]:
+        """Choose one run for each set of inferences, in the order that they first appeared.
+
+        Returns:
+            The runs, and the reason for each set that gets none, by its model and revision.
+        """
         runs = Batches(self._storage).in_commit_order(runs)
         with self._storage.reading() as session:
             archived = {model.name for model in models.every(session) if model.archived}
@@ -170,7 +240,12 @@ class History:
         in_order = [*runs, *self._runs.representative_last(runs)]
         latest = {(run.model, run.revision): run for run in in_order} | kept
         recent = [key for key in latest if key[0] not in archived][-_MOST_RUNS:]
-        return [run for key, run in latest.items() if key in kept or key in recent]
+        reasons = {
+            key: _ARCHIVED if key[0] in archived else _TOO_OLD
+            for key in latest
+            if key not in kept and key not in recent
+        }
+        return [run for key, run in latest.items() if key not in reasons], reasons
 
     def _metric_rows(
         self,
@@ -179,13 +254,14 @@ class History:
         rules: Rules,
         slice_by: tuple[tuple[str, ...], ...],
         configuration: Configuration,
-        key: str,
-    ) -> list[tuple[str, int, int, float | None]]:
-        """Return a run's (slice, samples, missing, value) rows for the metric `key`."""
+        metric: Metric,
+    ) -> list[tuple[str, int, int, float | None]] | str:
+        """Return a run's (slice, samples, missing, value) rows, or the reason why it has none."""
+        key = metric.key
         try:
             model = self._results.rescored(run_id, version_id, rules, slice_by, configuration)
-        except SlicewiseError:  # it was not run on these samples, or cannot be judged in this way
-            return []
+        except SlicewiseError as error:  # such as that it was not run on these samples
+            return f"The inferences cannot be scored on this suite. {error}"
         if key == ECE.key:
             sizes = model.metrics_by_slice(metrics=list(model.values)[:1])[["slice", "samples"]]
             rows = []
@@ -195,7 +271,7 @@ class History:
                 rows.append((name, samples, model.missing, ece))
             return rows
         if key not in model.values:
-            return []
+            return f"The inferences give no {metric.in_sentence}."
         slices = model.metrics_by_slice(metrics=[key]).itertuples(index=False)
         whole = ALL_SAMPLES, model.samples, model.values[key]
         return [(name, samples, model.missing, value) for name, samples, value in (whole, *slices)]

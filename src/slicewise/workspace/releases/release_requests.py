@@ -149,6 +149,7 @@ def history(workspace: Workspace, asked: HistoryRequest) -> HistoryAnswer:
             "metric": metric.key,
             "drift": drift and {"verdict": drift.verdict.outcome, "reason": drift.verdict.reason},
             "runs": json_rows(runs),
+            "left_out": json_rows(workspace.history.left_out(suite, asked.metric)),
             "decisions": [each.to_dict() for each in decisions],
         },
         metric=metric.to_dict(),
