@@ -12,10 +12,11 @@ from slicewise.pages.views.batches.summary import (
     show_inputs,
     show_tuning,
 )
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.batch_choice import choose_batches
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.text import heading, show_tabs
+from slicewise.pages.widgets.text import heading
 
 heading("Batches", "Your own code at each commit: its metrics, logs and output files.")
 workspace = current_workspace()
@@ -35,4 +36,4 @@ if varying(chosen.batch.outputs):
     views["Tuning"] = lambda: show_tuning(chosen)
 if chosen.reference:
     views["Bit accuracy"] = lambda: show_bit_accuracy(chosen)
-show_tabs(views, "batches-tab")
+choices.show_tabs(views)

@@ -6,16 +6,15 @@ from slicewise.pages.views.calibration import reliability
 from slicewise.pages.views.calibration.controls import choose_calibrations
 from slicewise.pages.views.calibration.recalibration import show_recalibration
 from slicewise.pages.views.calibration.thresholds import show_thresholds
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 
 heading("Calibration", "When a model says 80%, is it right 80% of the time?")
 selection = choose_runs(current_workspace())
-curves, bins, classes, recalibrate, thresholds = tabs = st.tabs(
-    ["Reliability", "Bins", "Per class", "Recalibrate", "Thresholds"],
-    key="calibration-tab",
-    on_change="rerun",
+curves, bins, classes, recalibrate, thresholds = tabs = choices.tabs(
+    ["Reliability", "Bins", "Per class", "Recalibrate", "Thresholds"]
 )
 with next((tab for tab in tabs if tab.open), curves):
     if thresholds.open:

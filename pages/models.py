@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from slicewise.core.phrases import shortened
 from slicewise.pages.views.models.model_form import edit_model, metadata_text, model_form
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.files import clear_form, form_key
@@ -23,7 +24,8 @@ with st.expander("Register a model", expanded=not models, icon=":material/add:")
 if not models:
     st.stop()
 
-if not (any(model.archived for model in models) and st.toggle("Show archived models")):
+has_archived = any(model.archived for model in models)
+if not (has_archived and choices.toggle("Show archived models", "archived")):
     models = [model for model in models if not model.archived]
 released = [
     d.candidate
@@ -44,7 +46,16 @@ rows = [
 if not rows:
     st.info("Every model is archived. Show them to restore one, or register another.")
     st.stop()
-tables.show_table(pd.DataFrame(rows).dropna(axis=1, how="all"), "models")
+listing = pd.DataFrame(rows).dropna(axis=1, how="all")
+# The download and the form below have the whole texts.
+brief = listing.assign(
+    Description=[shortened(model.description, 90) for model in models],
+    Metadata=[
+        metadata_text({name: shortened(value, 16) for name, value in model.metadata.items()}, "; ")
+        for model in models
+    ],
+)
+tables.show_table(listing, "models", shown=brief)
 
 if "choice-model" not in st.session_state:  # the screen has just been opened
     clear_form("model")
@@ -52,7 +63,7 @@ by_id = {str(model.id): model for model in models}
 with st.container(border=True):
     labels = {key: model.name for key, model in by_id.items()}
     model = by_id[choices.select("Model", "model", labels, list(by_id)[-1], width=420)]
-    details, inferences, its_runs = st.tabs(["Edit", "Inferences", "Runs"])
+    details, inferences, its_runs = choices.tabs(["Edit", "Inferences", "Runs"])
     with details, errors_shown():
         edit_model(workspace, model)
         verb, icon = ("Restore", "unarchive") if model.archived else ("Archive", "archive")

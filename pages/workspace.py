@@ -8,8 +8,9 @@ from slicewise.pages.views.workspace.upkeep import (
     show_health,
     show_state,
 )
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.text import errors_shown, heading, show_tabs
+from slicewise.pages.widgets.text import errors_shown, heading
 
 heading("Workspace", "Move data to another workspace, delete it, and see that all is whole.")
 workspace = current_workspace()
@@ -17,4 +18,4 @@ views = {"Export and import": offer_export_import, "Delete": offer_deleting, "Ch
 with errors_shown():
     show_state(workspace)
 with errors_shown():
-    show_tabs({name: partial(show, workspace) for name, show in views.items()}, "workspace-tab")
+    choices.show_tabs({name: partial(show, workspace) for name, show in views.items()})

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 import pandas as pd
@@ -75,6 +75,21 @@ def changes(reference: Batch | None, batch: Batch, metric: Metric | None) -> pd.
     columns = ["input", "status", "reference", "value", "change", "missed", "failure"]
     table = pd.DataFrame([row for _, row in sorted(rows, key=lambda row: row[0])], columns=columns)
     return table.astype(dict.fromkeys(columns[2:5], float))
+
+
+def for_single_inputs(metric: Metric, *batches: Batch) -> Metric:
+    """Return a metric as it is shown for one input: as a count, if the code only returns integers.
+
+    Its mean over inputs is no whole number, so the task's own metric stays as it is.
+    """
+    values = [
+        each.metrics[metric.key]
+        for batch in batches
+        for each in batch.outputs
+        if each.number(metric.key) is not None
+    ]
+    is_count = values and metric.scale == 1 and all(isinstance(each, int) for each in values)
+    return replace(metric, kind="count") if is_count and metric.kind == "number" else metric
 
 
 def _checked(task: Pipeline, batch: Batch) -> pd.DataFrame:

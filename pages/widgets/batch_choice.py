@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.batches.batch import Batch, with_dropped
+from slicewise.core.batches.input_changes import for_single_inputs
 from slicewise.core.batches.intake import configuration_of
 from slicewise.core.model.records import BatchRecord
 from slicewise.core.tasks import task_for
@@ -49,8 +50,9 @@ class Chosen:
     @cached_property
     def metrics(self) -> dict[str, Metric]:
         """The numeric metrics that the user's code returned, by key."""
-        how = configuration_of(self.batch, *filter(None, [self.reference]))
-        return {each.key: each for each in task_for(how).metrics if each.kind == "number"}
+        batches = [self.batch, *filter(None, [self.reference])]
+        every = task_for(configuration_of(*batches)).metrics
+        return {m.key: for_single_inputs(m, *batches) for m in every if m.kind == "number"}
 
     @property
     def metric(self) -> Metric | None:
@@ -84,7 +86,7 @@ def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
     ]
     by_id = {str(each.id): each for each in reversed([*earlier, *records])}
     with st.container(border=True, gap="xsmall"):
-        left, right, last = st.columns([5, 5, 2.2], vertical_alignment="bottom")
+        left, right, last = st.columns([5, 5, 2.8], vertical_alignment="bottom")
         with left:
             labels = {key: _label(each, len(projects) > 1) for key, each in by_id.items()}
             record = by_id[choices.select("Batch", "batch", labels, next(iter(by_id)))]

@@ -27,9 +27,11 @@ _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],
     "dataset": ["suite"],
     "batch": ["reference", "input"],
+    "input": ["across", "down"],
+    "file": ["across", "down"],
     "suite": [*_OF_A_COMPARISON, "explore", "among", *OF_SAMPLES, *_OF_RUNS],
-    "baseline": ["baseline_threshold"],
-    "candidate": ["candidate_threshold"],
+    "baseline": ["baseline_threshold", "calibrated"],
+    "candidate": ["candidate_threshold", "calibrated"],
 }
 # These say what is looked at, and links pass them on. The others are a screen's tab and filters.
 _SELECTION = (
@@ -40,6 +42,8 @@ _SELECTION = (
 _MOVING_DEFAULTS = ("dataset", "suite", "baseline", "candidate", "batch", "model")
 _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "average")
 _KEYS = {
+    *["worst", "every", "curve", "recalibrated", "method"],
+    *["archived", "export", "delete", "setting", "zoom", "wipe"],
     *["tab", "rows", "columns", "metric", "file", "view", "shown", "side"],
     *["step", "plan", "relation", "by"],
     *_SELECTION,

@@ -1,11 +1,11 @@
-"""Helpers that show text, headings, errors and tabs.
+"""Helpers that show text, headings and errors.
 
 Streamlit reads nearly every label as Markdown and fetches the images in it, so text from users must
 go through `plain`.
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from difflib import SequenceMatcher
 from typing import NoReturn
@@ -75,16 +75,6 @@ def errors_shown() -> Iterator[None]:
         yield
     except SlicewiseError as error:
         show_error(error)
-
-
-def show_tabs(views: Mapping[str, Callable[[], object]], key: str) -> None:
-    """Draw a tab for each title in `views`, and call only the open tab's function."""
-    for tab, show in zip(
-        st.tabs(list(views), key=key, on_change="rerun"), views.values(), strict=True
-    ):
-        if tab.open:
-            with tab:
-                show()
 
 
 def show_notes(notes: Sequence[str]) -> None:

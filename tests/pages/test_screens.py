@@ -24,7 +24,6 @@ def draw_every_screen(tabs):
         assert_no_error(switched(app, screen))
         assert app.dataframe or screen in ("home", "suites", "samples", "workspace") or app.info
         for tab in [each.label for each in app.tabs if each.label in tabs]:
-            app.session_state[f"{screen}-tab"] = tab
             app.query_params["tab"] = tab.lower().replace(" ", "-")
             assert_no_error(app.run())
             assert next(each for each in app.tabs if each.label == tab).children
@@ -129,9 +128,7 @@ def test_relations_on_texts_and_rows_are_chosen_and_shown(workspace, medium, rel
 def test_each_kind_of_output_file_is_shown(workspace, name, old, new, shown):
     for number, data in enumerate((old, new), start=1):
         share(workspace, number, {"input": 31}, files={name: data})
-    app = opened("batches")
-    app.session_state["batches-tab"] = "Output files"
-    assert not app.run().exception, app.exception
+    app = opened("batches", tab="output-files")
     kinds = (app.code, app.markdown, app.info, app.error, app.dataframe)
     assert shown in " ".join(str(each.value) for kind in kinds for each in kind)
 
@@ -189,18 +186,13 @@ def test_running_again_keeps_the_slices_of_the_last_run(workspace):
 
 def test_deleting_shows_what_goes_too_and_the_check_finds_the_rest_whole(workspace):
     fill(workspace, "classification", ["baseline", "candidate"])
-    app = opened("workspace")
-    app.session_state["workspace-tab"] = "Delete"
+    app = opened("workspace", tab="delete")
     app.run().selectbox[0].set_value("model")
-    app.session_state["workspace-tab"] = "Delete"
     app.run().selectbox[1].select_index(1)
-    app.session_state["workspace-tab"] = "Delete"
     assert "1 run" in app.run().warning[0].value and app.button[0].disabled
-    app.session_state["workspace-tab"] = "Delete"
     app.checkbox[0].check().run()
-    app.session_state["workspace-tab"] = "Delete"
     pressed(app, "Delete for good")
     assert [run.model for run in workspace.runs.all()] == ["baseline"]
-    app.session_state["workspace-tab"] = "Check"
-    app.run().session_state["workspace-tab"] = "Check"
+    app.query_params["tab"] = "check"
+    app.run()
     assert "are whole" in pressed(app, "Check the database and the files").success[0].value

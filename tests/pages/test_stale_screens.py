@@ -114,10 +114,10 @@ def test_a_threshold_for_the_model_in_production_leads_to_a_decision(workspace):
     workspace.datasets.store(workspace.check(inferences={"m": file}), "d")
     run = workspace.runs.run("m", workspace.suites.get("d"))
     workspace.decisions.record("approve", None, run, reason="r")
-    app = opened("calibration", candidate="1", candidate_threshold="0.95", resamples="20")
-    app.session_state["calibration-tab"] = "Thresholds"
+    app = opened(
+        "calibration", candidate="1", candidate_threshold="0.95", resamples="20", tab="thresholds"
+    )
     assert "Save as deployed" not in [each.label for each in app.run().button]
-    app.session_state["calibration-tab"] = "Thresholds"
     pressed(app, "Decide on it")
     assert app.title[0].value == "Compare" and app.error
     assert workspace.models.get("m").threshold is None

@@ -157,9 +157,8 @@ def test_a_running_app_makes_no_new_database_and_clears_nothing(filled, monkeypa
     app = AppTest.from_string("from slicewise.app import main; main()", default_timeout=60).run()
     (filled.path / "slicewise.db").unlink()
     assert "is damaged" in app.run().error[0].value
-    app.switch_page(f"{folders[0]}/workspace.py").session_state["workspace-tab"] = "Check"
+    app.switch_page(f"{folders[0]}/workspace.py").query_params["tab"] = "check"
     next(each for each in app.run().button if each.label == "Clear unused files").click()
-    app.session_state["workspace-tab"] = "Check"
     assert "Nothing was cleared" in app.run().error[-1].value
     assert uploads_grown_old(filled) == uploads and not (filled.path / "slicewise.db").exists()
 

@@ -26,6 +26,8 @@ from slicewise.core.stats.reliability import (
 )
 from slicewise.core.tasks.capabilities import Confidences, HasClasses, HasScores
 
+_HISTOGRAM_STEPS = 20
+
 
 @dataclass(frozen=True, slots=True)
 class _Binned:
@@ -132,6 +134,24 @@ class Calibration:
     def table_for(self, label: str) -> pd.DataFrame:
         """Return the reliability table of one class. It is empty if the class has no scores."""
         return self._table([part for part in self._by_class if part.label == label])
+
+    def histogram(self, label: str | None = None) -> pd.DataFrame:
+        """Return the distribution of the scores, in 20 equal steps from 0 to 1.
+
+        It does not follow the settings' bins, since quantile bins all have the same count.
+
+        Args:
+            label: The class whose scores are counted. By default, all are.
+
+        Returns:
+            The columns `score_lo`, `score_hi` and `count`. A step includes its lower end, and the
+            last includes 1.
+        """
+        parts = self._pooled if label is None else self._by_class
+        scores = next((part.scores for part in parts if part.label == label), np.zeros(0))
+        edges = np.arange(_HISTOGRAM_STEPS + 1) / _HISTOGRAM_STEPS
+        counts = np.histogram(np.clip(scores, 0, 1), edges)[0]
+        return pd.DataFrame({"score_lo": edges[:-1], "score_hi": edges[1:], "count": counts})
 
     @cached_property
     def per_class(self) -> pd.DataFrame:

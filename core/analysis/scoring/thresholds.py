@@ -12,6 +12,7 @@ from slicewise.core.percentages import percent_text
 from slicewise.core.tasks.capabilities import Sweep
 
 _MOST_ROWS = 300
+_USUAL_THRESHOLDS = (0.5, 0.0)  # for a probability, and for a logit
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -54,6 +55,27 @@ class Thresholds:
             for side in (sweep.belief[sweep.hit], sweep.belief[~sweep.hit])
         )
         self._thresholds: Floats = sweep.threshold_at(levels)
+        self._sweep, self._levels = sweep, levels
+
+    def nearest_to_labels(self) -> tuple[float, int]:
+        """Return the threshold that best gives the present answers, and how many it would change.
+
+        This places a model whose own labels decide. For one that answers with the likelier of two
+        classes it is 0.5, and changes nothing.
+        """
+        sweep, levels, thresholds = self._sweep, self._levels, self._thresholds
+        kept, dropped = np.sort(sweep.belief[sweep.kept]), np.sort(sweep.belief[~sweep.kept])
+        # At each level, and first at one above them all, which keeps nothing.
+        tried = np.concatenate([[np.inf], levels])
+        changed = np.searchsorted(kept, tried) + len(dropped) - np.searchsorted(dropped, tried)
+        # All thresholds between two neighbouring scores act alike, so a usual one is preferred.
+        towards_strict = np.sign(np.diff(sweep.threshold_at(np.array([0.0, 1.0]))))[0]
+        for usual in _USUAL_THRESHOLDS:
+            at = np.count_nonzero(towards_strict * thresholds >= towards_strict * usual)
+            if changed[at] == changed.min():
+                return usual, int(changed[at])
+        best = int(np.argmin(changed[1:]))
+        return float(thresholds[best]), int(changed[1:][best])
 
     @cached_property
     def table(self) -> pd.DataFrame:

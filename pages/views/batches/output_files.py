@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.scoring.wording import value_text
 from slicewise.core.batches import file_differences as differences
@@ -37,6 +38,7 @@ class _Version:
 
     title: str
     path: Path
+    column: int  # of the two on the screen, the one that has its heading
 
 
 def show_outputs(chosen: Chosen) -> None:
@@ -62,9 +64,11 @@ def show_outputs(chosen: Chosen) -> None:
         labels = {n: f"{n} · {file_status(old, sides.own, n)}" if old else n for n in names}
         name = choices.select("File", "file", labels, names[0])
     versions = []
-    for column, (title, output) in zip(st.columns(2), shown.items(), strict=False):
-        with column:
-            versions += _show_heading(chosen, title, output, name)
+    columns = st.columns(2)
+    for at, (title, output) in enumerate(shown.items()):
+        with columns[at]:
+            if path := _show_heading(chosen, title, output, name):
+                versions.append(_Version(title, path, at))
     if versions:
         with errors_shown():
             _show(name, versions)
@@ -75,8 +79,8 @@ def _file_order(name: str, output: Output) -> tuple[bool, bool, str]:
     return (name == LOG) != bool(output.failure), not name.lower().endswith(IMAGE_SUFFIXES), name
 
 
-def _show_heading(chosen: Chosen, title: str, output: Output, name: str) -> list[_Version]:
-    """Draw one side's heading and download. Return its file in a list, empty if none is stored."""
+def _show_heading(chosen: Chosen, title: str, output: Output, name: str) -> Path | None:
+    """Draw one side's heading and download. Return its file, or None if none is stored."""
     figures = [
         f"{metric.label} {value_text(value, metric)}"
         for key, metric in list(chosen.metrics.items())[:6]
@@ -99,26 +103,32 @@ def _show_heading(chosen: Chosen, title: str, output: Output, name: str) -> list
                 on_click="ignore",
                 type="tertiary",
             )
-            return [_Version(title, path)]
+            return path
     large = f"It is over {MOST_BYTES_KEPT >> 20} MB, so only its hash was kept."
     st.caption(large if file else "It has no such file.")
-    return []
+    return None
+
+
+def _columns_of(versions: Sequence[_Version]) -> list[DeltaGenerator]:
+    """Draw a row of two columns, and return for each version the one under its heading."""
+    columns = st.columns(2)
+    return [columns[each.column] for each in versions]
 
 
 def _show(name: str, versions: Sequence[_Version]) -> None:
     """Draw the versions of a file, in the viewer that suits its suffix and size."""
     lower, size = name.lower(), max(each.path.stat().st_size for each in versions)
     if lower.endswith(IMAGE_SUFFIXES):
-        show_images({each.title: each.path for each in versions})
+        show_images({each.title: each.path for each in versions}, versions[0].column)
     elif lower.endswith(_VIDEO_SUFFIXES) and size <= _MOST_BYTES_PLAYED:
-        for column, each in zip(st.columns(2), versions, strict=False):
+        for column, each in zip(_columns_of(versions), versions, strict=True):
             column.video(each.path.read_bytes(), mimetypes.guess_type(lower)[0] or "video/mp4")
     elif name == LOG:
-        _side_by_side([_end_of(each.path) for each in versions])
+        _side_by_side(versions, [_end_of(each.path) for each in versions])
     elif size > _MOST_BYTES_READ:
         st.info("It is too large to show here. Download it.")
     elif not (lower.endswith(_TABLE_SUFFIXES) and _show_tables(name, versions)):
-        _show_texts(name, [each.path.read_bytes() for each in versions])
+        _show_texts(name, versions)
 
 
 def _end_of(log: Path) -> str:
@@ -135,7 +145,7 @@ def _show_tables(name: str, versions: Sequence[_Version]) -> bool:
     except SlicewiseError:
         return False
     tables = [pd.DataFrame({n: each.text(n).to_pandas() for n in each.columns}) for each in read]
-    for column, each, table in zip(st.columns(2), versions, tables, strict=False):
+    for column, each, table in zip(_columns_of(versions), versions, tables, strict=True):
         with column:
             show_table(table, each.title.lower().replace(" ", "-"))
     if len(tables) == 2:
@@ -143,7 +153,8 @@ def _show_tables(name: str, versions: Sequence[_Version]) -> bool:
     return True
 
 
-def _show_texts(name: str, contents: list[bytes]) -> None:
+def _show_texts(name: str, versions: Sequence[_Version]) -> None:
+    contents = [each.path.read_bytes() for each in versions]
     texts = []
     with suppress(SlicewiseError, UnicodeError):
         texts = [text_of(name, each) if each else "" for each in contents]
@@ -156,7 +167,7 @@ def _show_texts(name: str, contents: list[bytes]) -> None:
             _code(difference, "diff")
         else:
             st.caption("No line differs.")
-    _side_by_side(texts)
+    _side_by_side(versions, texts)
 
 
 def _show_json_changes(name: str, texts: list[str]) -> bool:
@@ -177,8 +188,8 @@ def _show_changes(table: pd.DataFrame, noun: str) -> None:
     show_table(table, "differences", shown=shown)
 
 
-def _side_by_side(texts: Sequence[str]) -> None:
-    for column, text in zip(st.columns(2), texts, strict=False):
+def _side_by_side(versions: Sequence[_Version], texts: Sequence[str]) -> None:
+    for column, text in zip(_columns_of(versions), texts, strict=True):
         with column:
             _code(text or "(empty)", None)
 

@@ -1,8 +1,9 @@
 """An output image beside the reference's, with zoom, a wipe and a difference map."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import streamlit as st
@@ -15,6 +16,7 @@ from slicewise.core.readers.images.image_files import values_in
 from slicewise.pages.widgets import choices
 
 _VIEWS = {"sides": "Side by side", "wipe": "Wipe", "difference": "Difference map"}
+_ZOOMS, _PERCENTS = (1, 2, 4, 8, 16, 32), range(101)
 
 
 # A stored file is named by its hash, so these cannot go stale.
@@ -29,11 +31,12 @@ def _difference(old: Path, new: Path) -> PixelDifference:
     return PixelDifference.of(_values(old), _values(new))
 
 
-def show_images(paths: Mapping[str, Path]) -> None:
+def show_images(paths: Mapping[str, Path], first_column: int) -> None:
     """Draw one output image, or two in a view that compares them, with controls to zoom.
 
     Args:
         paths: Each image's file by its title, the reference's first.
+        first_column: Which of two columns the first image goes in, counted from 0.
     """
     images, view = list(map(_values, paths.values())), "sides"
     is_pair = len(images) == 2
@@ -46,28 +49,22 @@ def show_images(paths: Mapping[str, Path]) -> None:
         (st.container(), st.columns(3)) if view == "sides" else _picture_beside_controls()
     )
     centre = _difference(*paths.values()).centre if is_alike else (0.5, 0.5)
-    zoom = controls[0].select_slider(
-        "Zoom", [1, 2, 4, 8, 16, 32], format_func="{}x".format, key="zoom"
-    )
-    across, down = (
-        column.slider(
-            label,
-            0,
-            100,
-            round(100 * at),
-            format="%d%%",
-            disabled=zoom == 1,
-            help="It starts at the largest difference.",
-        )
-        for column, label, at in zip(controls[1:], ("Across", "Down"), centre, strict=True)
-    )
+    with controls[0]:
+        zoom = _slide("Zoom", "zoom", _ZOOMS, 1, "x")
+    aim: dict[str, Any] = {"disabled": zoom == 1, "help": "It starts at the largest difference."}
+    with controls[1]:
+        across = _slide("Across", "across", _PERCENTS, round(100 * centre[0]), "%", **aim)
+    with controls[2]:
+        down = _slide("Down", "down", _PERCENTS, round(100 * centre[1]), "%", **aim)
     window = pictures.Window(zoom, (across / 100, down / 100))
     if view == "sides":
-        for column, image in zip(place.columns(2), pictures.as_shown(images, window), strict=False):
+        columns = place.columns(2)[first_column:]
+        for column, image in zip(columns, pictures.as_shown(images, window), strict=False):
             with column:
                 _show(image)
     elif view == "wipe":
-        line = controls[0].slider("Wipe", 0, 100, 50, format="%d%%")
+        with controls[0]:
+            line = _slide("Wipe", "wipe", _PERCENTS, 50, "%")
         controls[0].caption("The reference is left of the line, and this batch right of it.")
         old, new = pictures.as_shown(images, window)
         with place:
@@ -78,6 +75,21 @@ def show_images(paths: Mapping[str, Path]) -> None:
             _show(pictures.difference_map(difference, window))
         with controls[0]:
             _explain(difference)
+
+
+def _slide(label: str, key: str, steps: Sequence[int], default: int, unit: str, **more: Any) -> int:
+    """Draw a slider over `steps` whose value lives in the URL under `key`, and return the value."""
+    chosen = next((step for step in steps if str(step) == choices.get(key)), default)
+    st.session_state[widget := f"slide-{key}"] = chosen
+    st.select_slider(
+        label,
+        steps,
+        format_func=lambda step: f"{step}{unit}",
+        key=widget,
+        on_change=lambda: choices.keep(key, st.session_state[widget]),
+        **more,
+    )
+    return chosen
 
 
 def _picture_beside_controls() -> tuple[DeltaGenerator, list[DeltaGenerator]]:

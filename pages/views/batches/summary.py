@@ -78,8 +78,8 @@ def show_inputs(chosen: Chosen) -> None:
 
 def _open_files() -> None:
     """Switch to the tab of output files, on the worst input."""
-    choices.keep("input", None)
-    st.session_state["batches-tab"] = "Output files"
+    choices.change("input", None)
+    choices.keep("tab", "output-files")
 
 
 def _offer_compare(chosen: Chosen) -> None:
@@ -95,9 +95,10 @@ def _offer_compare(chosen: Chosen) -> None:
 def show_tuning(chosen: Chosen) -> None:
     """Plot the selected metric against a setting that varies between the batch's runs."""
     settings = varying(chosen.batch.outputs)
+    labels = {name: name for name in settings}
     with st.container(horizontal=True):
         chosen.offer_metric()
-        setting = st.selectbox("Against", settings, width=260)
+        setting = choices.select("Against", "setting", labels, settings[0], width=260)
     if (metric := chosen.metric) is None:
         st.info("The runs returned no number to plot. Have run() return some.")
         return

@@ -52,16 +52,14 @@ def _choose(
     selection: Selection,
 ) -> tuple[list[RunRecord], Condition | None, CalibrationSettings]:
     """Draw the controls, and return the chosen runs, slice and settings."""
-    runs = {run.id: run for run in selection.runs}
-    chosen = list(dict.fromkeys(run.id for run in selection.chosen))
-    cells = st.columns([4, 3, 1.8, 2.2, 2], vertical_alignment="bottom")
-    ids = cells[0].multiselect(
-        "Models",
-        list(runs),
-        chosen,
-        lambda run: selection.name(runs[run]),
-        key=f"calibrated-{chosen}",
-    )
+    runs = {str(run.id): run for run in selection.runs}
+    names = {key: selection.name(run) for key, run in runs.items()}
+    chosen = [str(run.id) for run in selection.chosen]
+    # In a narrow window the row wraps, where columns would cut the names short.
+    row = st.container(horizontal=True, vertical_alignment="bottom")
+    cells = [row.container(width=width) for width in (340, 280, 90, 150, 140)]
+    with cells[0]:
+        ids = choices.multiselect("Models", "calibrated", names, chosen)
     with cells[1]:
         on = choose_slice(selection)
     with cells[2]:

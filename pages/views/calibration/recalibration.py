@@ -10,7 +10,7 @@ from slicewise.charts.reliability import reliability_curves
 from slicewise.charts.style import GUIDE
 from slicewise.core.analysis.calibration.recalibration import FOLDS, METHODS, Recalibration
 from slicewise.core.analysis.calibration.reliability import Calibration
-from slicewise.pages.widgets import tables
+from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.text import plain
 
 _NAMES = {"temperature": "Temperature", "platt": "Platt", "isotonic": "Isotonic"}
@@ -36,13 +36,14 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
         colours: Each model's colour, by name.
     """
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        model = st.selectbox(
-            "Model to recalibrate", list(calibrations), len(calibrations) - 1, width=320
-        )
+        models = {name: name for name in calibrations}
+        last = list(models)[-1]
+        model = choices.select("Model to recalibrate", "recalibrated", models, last, width=240)
         with st.spinner("Fitting"):
             fits = [calibrations[model].recalibrate(each) for each in METHODS]
         named = {_NAMES[fit.method]: fit for fit in fits}
-        name = st.segmented_control("Method", list(named), default=next(iter(named)), required=True)
+        methods: dict[str, str] = {fit.method: _NAMES[fit.method] for fit in fits}
+        name = _NAMES[choices.segments("Method", "method", methods, fits[0].method)]
     fit = named[name]
     left, right = st.columns([3, 2.4])
     curves = pd.concat(

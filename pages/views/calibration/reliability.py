@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from slicewise.charts.reliability import HEIGHT, bin_counts, reliability_curves
+from slicewise.charts.reliability import HEIGHT, reliability_curves, score_histogram
 from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.core.percentages import percent_text, points_text
 from slicewise.core.readers.columns.labels import in_natural_order
-from slicewise.pages.widgets import tables
+from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.text import plain
 
 Calibrations = Mapping[str, Calibration]
 
+_USUAL_WORST, _MOST_WORST = 5, 10_000
 _ERRORS = {
     "model": "Model",
     "class": "Class",
@@ -74,8 +75,10 @@ def show_curves(
     bins = _stacked(calibrations, lambda c: c.table if label is None else c.table_for(label))
     left, right = st.columns([3, 2])
     left.altair_chart(reliability_curves(bins, colours))
+    counts = _stacked(calibrations, lambda c: c.histogram(label))
+    height = max(HEIGHT // len(colours), 180)
     for model, colour in colours.items():
-        right.altair_chart(bin_counts(bins, model, colour, height=max(HEIGHT // len(colours), 180)))
+        right.altair_chart(score_histogram(counts, model, colour, height=height))
 
 
 def show_bins(calibrations: Calibrations) -> None:
@@ -87,11 +90,20 @@ def show_per_class(calibrations: Calibrations, colours: Mapping[str, str]) -> No
     """Draw a table of the worst-calibrated classes, and the curves of a chosen class."""
     classes = in_natural_order(set(_stacked(calibrations, lambda c: c.per_class)["class"]))
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        k = st.number_input("Worst classes of each model", 1, None, 5, width=240)
-        every = st.toggle("Show every class")
+        asked = choices.number(
+            "Worst classes of each model",
+            "worst",
+            low=1,
+            high=_MOST_WORST,
+            placeholder=str(_USUAL_WORST),
+            width=240,
+        )
+        every = choices.toggle("Show every class", "every")
+    k = int(asked or _USUAL_WORST)
     worst = _stacked(calibrations, lambda c: c.worst(len(classes) if every else k))
     tables.show_table(worst, "calibration-per-class", columns=_ERRORS)
-    label = st.selectbox("Curve of the class", classes, classes.index(worst["class"][0]), width=240)
+    labels = {each: each for each in classes}
+    label = choices.select("Curve of the class", "curve", labels, worst["class"][0], width=240)
     show_curves(calibrations, colours, label)
 
 

@@ -12,6 +12,7 @@ from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_te
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.core.percentages import percent_text
+from slicewise.core.phrases import counted
 from slicewise.core.stats.ranges import roundest
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import page, samples_button
@@ -60,14 +61,17 @@ def _show_model(
         st.caption("It gives no scores, so it has no threshold.")
         return
     now, key = thresholds.current, f"{side}_threshold"
-    words = threshold_text(model.threshold) if model.threshold else "none, so its labels decide"
-    _slide(thresholds, key, f"Threshold: {words}")
+    if model.threshold:
+        at = model.threshold.value
+        _slide(thresholds, at, key, f"Threshold: {threshold_text(model.threshold)}")
+    else:
+        at = _slide_from_labels(thresholds, key)
     figures = {"Precision": now.precision, "Recall": now.recall, "F1": now.f1}
     row = st.container(horizontal=True, horizontal_alignment="distribute", gap="xsmall")
     for label, value in figures.items():
         row.metric(label, "-" if value is None else percent_text(value), width="content")
     row.metric("False alarms", f"{now.false_alarms:,}", width="content")
-    st.altair_chart(threshold_curves(thresholds.table, now.threshold, selection.colour(run)))
+    st.altair_chart(threshold_curves(thresholds.table, at, selection.colour(run)))
     _offer_targets(thresholds, other, key)
     workspace = selection.workspace
     deployed = workspace.models.get(run.model).threshold
@@ -110,10 +114,23 @@ def _compare_with_production(
     st.switch_page(page("compare"))
 
 
-def _slide(thresholds: Thresholds, key: str, label: str) -> None:
-    """Draw the slider of a threshold, over a range with round ends and steps."""
-    levels, now = thresholds.table["threshold"], thresholds.current.threshold
-    now = float(levels.median()) if now is None else now
+def _slide_from_labels(thresholds: Thresholds, key: str) -> float:
+    """Draw the slider of a model whose own labels decide, and return where it stands."""
+    at, changed = thresholds.nearest_to_labels()
+    if changed:
+        _slide(thresholds, at, key, "Threshold: none, so its own labels decide")
+        st.caption(
+            f"The figures are of its own labels, which no threshold gives. The nearest is "
+            f"{at:.4g}, and would change {counted(changed, 'label')}."
+        )
+    else:
+        _slide(thresholds, at, key, f"Threshold: {at:.4g} (as its own labels)")
+    return at
+
+
+def _slide(thresholds: Thresholds, now: float, key: str, label: str) -> None:
+    """Draw the slider of a threshold at `now`, over a range with round ends and steps."""
+    levels = thresholds.table["threshold"]
     low, high = min(float(levels.min()), now), max(float(levels.max()), now)
     if low >= 0 and high <= 1:
         low, high = 0.0, 1.0

@@ -40,7 +40,8 @@ def offer_export_import(workspace: Workspace) -> None:
     with left:
         st.markdown("**Export**")
         st.caption("One file with the data, suites, runs and decisions. It holds no token or code.")
-        dataset = st.selectbox("Dataset", names, None, placeholder="All of them")
+        offered = {"": "All of them"} | {name: name for name in names}
+        dataset = choices.select("Dataset", "export", offered, "") or None
         address = address_of(EXPORT, dataset, in_demo=bool(choices.get("demo")))
         st.link_button(
             "Download the bundle", address, icon=":material/download:", disabled=not names
@@ -52,8 +53,10 @@ def offer_export_import(workspace: Workspace) -> None:
 def offer_deleting(workspace: Workspace) -> None:
     """Draw the form that deletes a run, model, suite, test case or dataset, with its dependents."""
     left, right = st.columns([1, 3])
-    kind: Any = left.selectbox("Delete a", list(_KINDS), format_func=_KINDS.__getitem__)
+    with left:
+        kind: Any = choices.select("Delete a", "delete", _KINDS, "run")
     offered, form = _deletable(workspace, kind), f"{form_key('delete')}-{kind}"
+    # This choice stays out of the URL, so that no link arrives with something picked for deletion.
     chosen = right.selectbox("Which", list(offered), None, offered.__getitem__, form)
     if chosen is None:
         st.caption("You see what depends on it before anything is deleted.")

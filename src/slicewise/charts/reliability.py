@@ -1,4 +1,4 @@
-"""Reliability curves, and the counts behind them."""
+"""Reliability curves, and the distribution of the scores behind them."""
 
 from collections.abc import Mapping
 
@@ -66,21 +66,31 @@ def reliability_curves(bins: pd.DataFrame, colours: Mapping[str, str]) -> alt.La
     )
 
 
-def bin_counts(bins: pd.DataFrame, model: str, colour: str, *, height: int) -> alt.Chart:
-    """Draw a bar for each of one model's bins, over the scores that it spans.
+def score_histogram(counts: pd.DataFrame, model: str, colour: str, *, height: int) -> alt.Chart:
+    """Draw the distribution of one model's scores.
 
-    `bins` is as for `reliability_curves`. All of its models set the scale, so their charts match.
+    Args:
+        counts: The models' `Calibration.histogram`s, joined, with a `model` column. All of them set
+            the scale, so that their charts match.
+        model: The model to draw.
+        colour: Its colour.
+        height: The chart's height in pixels.
     """
-    scale = alt.Scale(domain=[0, int(bins["count"].max())], nice=True)
-    own = bins[(bins["model"] == model) & (bins["count"] > 0)]
+    # Most scores are often in one bar, beside which the others would vanish on a linear scale.
+    scale = alt.Scale(type="sqrt", domain=[0, max(int(counts["count"].max()), 1)], nice=True)
+    own = counts[(counts["model"] == model) & (counts["count"] > 0)]
     title = alt.Title(model, anchor="start", fontSize=13, fontWeight="normal")
     bars: alt.Chart = alt.Chart(own, height=height, title=title).mark_rect(
-        fill=colour, fillOpacity=0.25, stroke=colour, strokeWidth=1
+        fill=colour, fillOpacity=0.45, stroke=colour, strokeWidth=1
     )
     return bars.encode(
-        x=_confidence_axis("score_lo"),
+        x=_confidence_axis("score_lo").title("Confidence"),
         x2="score_hi:Q",
-        y=alt.Y("count:Q", title="Scores", scale=scale, axis=alt.Axis(tickCount=3)),
+        y=alt.Y("count:Q", title="Scores (√ scale)", scale=scale, axis=alt.Axis(tickCount=3)),
         y2=alt.datum(0),
-        tooltip=_tooltip(bins),
+        tooltip=[
+            alt.Tooltip("score_lo:Q", title="Scores from", format=".2f"),
+            alt.Tooltip("score_hi:Q", title="Scores to", format=".2f"),
+            alt.Tooltip("count:Q", title="Count", format=","),
+        ],
     )

@@ -16,7 +16,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.wording import signed_text, value_text
 from slicewise.core.arrays import json_rows
 from slicewise.core.batches.batch import Batch, Output
-from slicewise.core.batches.input_changes import IDENTICAL, bit_accuracy, changes
+from slicewise.core.batches.input_changes import IDENTICAL, bit_accuracy, changes, for_single_inputs
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import Settings
@@ -211,7 +211,7 @@ def _no_reference(batch: Batch) -> str:
 
 
 def _print_worst_inputs(reference: Batch, batch: Batch, comparison: Comparison) -> None:
-    metric = task_for(comparison.configuration).primary
+    metric = for_single_inputs(task_for(comparison.configuration).primary, reference, batch)
     table = changes(reference, batch, metric)
     worst = table[table["status"].isin(["now fails", "broken", "worse"])].head(_MOST_ROWS)
     print_table(
