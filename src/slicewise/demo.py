@@ -31,6 +31,7 @@ commits of an image denoiser, the last of which wipes out thin lines. **Robustne
 detectors and the classifiers on flipped, blurred and noisy images.
 """
 STORY_DATASET, STORY_SUITE = "Synthetic streets", "Road safety"
+STORY_MODELS = "detector-v1", "detector-v2"  # the baseline and the candidate
 _TIMES = {"day": "by day", "dusk": "at dusk", "night": "at night"}
 _MARKER = "demo-is-filled"
 

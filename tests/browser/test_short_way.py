@@ -94,7 +94,7 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
     for screen in ("Samples", "Calibration", "Runs", "Suites", "Data", "Models", "Home"):
         app.go(screen)
         assert app.main.locator("img, b, .katex, a[href*='a.test'], a[href*=':9/']").count() == 0
-    app.sees(f"The latest run is {TAG} on All samples, {TAG}.")
+    app.sees(f"{TAG} · Accuracy 70.0%")
 
 
 @pytest.mark.long

@@ -1,11 +1,13 @@
-"""Dropping files on Home, and the offer of a stored dataset there and on Data."""
+"""Home's dashboard, dropping files there, and the offer of a stored dataset there and on Data."""
 
 from pathlib import Path
+from urllib.parse import parse_qsl
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from making import source
 from screens import opened, pressed, said
 from slicewise import Limit, Rules
 from slicewise.workspace.catalog import jobs
@@ -170,3 +172,39 @@ def test_data_offers_the_matching_dataset(workspace, drop, tmp_path):
         "v2",
         "pets",
     ]
+
+
+def links(app, label):
+    found = (each.proto for each in app.get("page_link") if each.proto.label == label)
+    return [dict(parse_qsl(each.query_string)) for each in found]
+
+
+def test_each_waiting_candidate_has_its_verdict_and_a_link_to_that_comparison(workspace, tmp_path):
+    store(workspace, tmp_path, v1=model(30), worse=model(90), better=model(10))
+    runs = [workspace.runs.run(m, workspace.suites.get("pets")) for m in ("v1", "worse", "better")]
+    assert "No model yet." in said(opened("home").markdown)
+    workspace.decisions.record("approve", None, runs[0], reason="First")
+
+    app = opened("home", slice="site = north", margin="0.5")
+    words = said(app.markdown)
+    assert "**v1** · Accuracy 95.0%" in words
+    assert "Pass] **better** · Accuracy 98.3%" in words and "Fail] **worse**" in words
+    assert workspace.compare(1, 2).verdict.reason in said(app.caption)
+    both = {"dataset": "pets", "suite": "1", "baseline": "1"}
+    assert links(app, "Compare") == [both | {"candidate": "3"}, both | {"candidate": "2"}]
+
+    strict = Rules(limits=[Limit("accuracy", least=0.999)])
+    workspace.suites.save("pets", "All samples", rules=strict)
+    app = opened("home")
+    assert "Pass]" not in said(app.markdown) and not links(app, "Compare")
+    assert "Fail: better may not replace v1" in said(pressed(app, "Run it").error)
+
+
+def test_the_dashboard_says_how_many_datasets_it_leaves_out(workspace):
+    for number in range(4):
+        table = SAMPLES.assign(prediction=model(number)["prediction"])
+        workspace.datasets.store(workspace.check(inferences={"m": source(table)}), f"d{number}")
+        workspace.runs.run("m", workspace.suites.get(f"d{number}"))
+    app = opened("home")
+    assert said(app.subheader) == "d3 d2 d1" and "the 3 of 4 datasets" in said(app.caption)
+    assert said(pressed(app, "Show more").subheader) == "d3 d2 d1 d0"

@@ -17,6 +17,7 @@ from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form
 from slicewise.pages.widgets.import_check.form import Chosen, Keyed, checked
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.workspace import Workspace
+from slicewise.workspace.catalog.matching import DatasetMatch
 
 _NEW = "(a new dataset)"
 _LEFT_OUT = "(leave it out)"
@@ -65,8 +66,10 @@ def upload_form(workspace: Workspace) -> None:
         inferences=_assign_models(workspace, files["inferences"], form),
         dataset=dataset,
     )
-    if dataset is None:
-        _offer_matches(workspace, chosen, form)
+    matches = [] if dataset else _offer_matches(workspace, chosen, form)
+    if matches and matches[0].has_same_truth is None:
+        st.caption("To make a new dataset instead, add its ground truth.")
+        return
     check = checked(workspace, chosen, form)
     if check.error is None and check.files:
         _offer_storing(workspace, check, (name or "").strip() or None, form)
@@ -77,11 +80,12 @@ def _only(files: Files) -> Keyed | None:
     return next(((key, Upload(source)) for key, source in files.items()), None)
 
 
-def _offer_matches(workspace: Workspace, chosen: Chosen, form: str) -> None:
-    """Offer to add the files to each stored dataset whose samples they name."""
+def _offer_matches(workspace: Workspace, chosen: Chosen, form: str) -> list[DatasetMatch]:
+    """Offer to add the files to each stored dataset whose samples they name, and return those."""
     first_model = next((files[0] for files in chosen.inferences.values()), None)
     files = {"inferences": first_model, "truth": chosen.truth, "images": chosen.images}
-    for match in matches_of(workspace, files, form):
+    matches = matches_of(workspace, files, form)
+    for match in matches:
         name = match.dataset.name
         with st.container(horizontal=True, vertical_alignment="center"):
             st.info(plain(match), icon=":material/join_inner:")
@@ -92,6 +96,7 @@ def _offer_matches(workspace: Workspace, chosen: Chosen, form: str) -> None:
                 args=(f"{form}-target", name),
                 type="primary" if match.is_certain else "secondary",
             )
+    return matches
 
 
 def _assign_models(workspace: Workspace, files: Files, form: str) -> dict[str, list[Keyed]]:

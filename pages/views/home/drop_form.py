@@ -9,12 +9,11 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_named
 from slicewise.pages.views.home.file_choice import choose_files, name_models, with_baseline_first
-from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.correction import show_correction
 from slicewise.pages.widgets.dataset_matches import matches_of
 from slicewise.pages.widgets.files import Files, ask_for_files, clear_form, form_key
 from slicewise.pages.widgets.import_check.form import Chosen, checked
-from slicewise.pages.widgets.navigation import link, page
+from slicewise.pages.widgets.navigation import go, link
 from slicewise.pages.widgets.progress import show_progress
 from slicewise.pages.widgets.text import errors_shown, plain
 from slicewise.workspace import Workspace
@@ -195,12 +194,13 @@ def _open_results(workspace: Workspace, submitted: Submitted) -> None:
         place.error(plain(job.message))
         return
     baseline, candidates = submitted.runs(workspace)
-    choices.change("dataset", submitted.suite.dataset)
-    choices.change("suite", submitted.suite.id)
-    choices.keep("candidate", candidates[-1].id)
-    choices.keep("baseline", baseline.id if baseline else "none")
-    if len(candidates) == 1:
-        st.switch_page(page("compare"))
-    is_released = baseline is None or workspace.decisions.is_in_production(baseline)
-    choices.keep("against", None if baseline is None or is_released else baseline.id)
-    st.switch_page(page("runs"))
+    chosen = {
+        "dataset": submitted.suite.dataset,
+        "suite": submitted.suite.id,
+        "baseline": baseline.id if baseline else "none",
+        "candidate": candidates[-1].id,
+    }
+    if baseline is None or len(candidates) == 1:
+        go("compare", **chosen)
+    is_released = workspace.decisions.is_in_production(baseline)
+    go("runs", **chosen, against=None if is_released else baseline.id)

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from slicewise.workspace.catalog.suites import Suites
     from slicewise.workspace.releases.decisions import Decisions
     from slicewise.workspace.releases.history import History
+    from slicewise.workspace.releases.overview import Overview
     from slicewise.workspace.results import Results
     from slicewise.workspace.robustness.plans import Plans
     from slicewise.workspace.sharing.bundles import Bundles
@@ -335,6 +336,13 @@ class Workspace:
         from slicewise.workspace.releases.history import History
 
         return History(self._storage, self._results, self.decisions, self.resolve)
+
+    @cached_property
+    def overview(self) -> "Overview":
+        """Each dataset's model in production, its trend, and the candidates that wait."""
+        from slicewise.workspace.releases.overview import Overview
+
+        return Overview(self)
 
     @cached_property
     def batches(self) -> "Batches":
