@@ -24,6 +24,8 @@ from slicewise.core.analysis.verdict.margins import (
     SliceChange,
     margins_on,
     metric_named,
+    p_value_of_pass,
+    slice_changes,
 )
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.arrays import json_rows
@@ -179,6 +181,19 @@ class Comparison:
         return list(self._trial.checks)
 
     @property
+    def blocking_checks(self) -> list[Check]:
+        """The checks that the table `blocking` lists, in the same order."""
+        return list(self._trial.blocking)
+
+    @property
+    def p_value_of_pass(self) -> float:
+        """The p-value of the claim that the suite and every required slice hold their margins.
+
+        A ranking corrects it for the number of candidates.
+        """
+        return p_value_of_pass(self._trial.decisive, self.rules)
+
+    @property
     def failures(self) -> list[Check]:
         """The checks that fail, the gravest first."""
         return [check for check in self._trial.blocking if check.outcome == "fail"]
@@ -265,7 +280,18 @@ class Comparison:
             each: {self.primary: self._primary_margin(each.name)}
             for each in self._scope.split(slice_by)
         }
-        return self._slice_table(MarginTests(self._pair, wanted).for_exploring())
+        return self._slice_table(MarginTests(self._pair.on, wanted).for_exploring())
+
+    def slice_changes(self, metric: Metric, slice_by: SliceBy = ()) -> list[SliceChange]:
+        """Test a metric on all samples and then on each slice, for a ranking's matrix.
+
+        Args:
+            metric: Any metric. The list is empty if one of the models lacks it.
+            slice_by: Columns to explore by, in place of the suite's slices.
+        """
+        if metric == self.primary and not slice_by:
+            return self._trial.primary
+        return slice_changes(self._pair.on, self._scope, metric, self._ruled_metrics, slice_by)
 
     def undecided_beyond_margin(self, slices: pd.DataFrame) -> list[str]:
         """Return the names of the undecided slices whose whole interval lies beyond the margin.

@@ -144,6 +144,10 @@ class Pair:
         old, new = (model.within(chosen) for model in (self.baseline, self.candidate))
         return replace(self, baseline=old, candidate=new, objects=key_of(chosen.objects))
 
+    def on(self, chosen: Slice) -> "PairedSamples":
+        """Return both models on a slice, ready to be tested."""
+        return PairedSamples(self.within(chosen), chosen.samples)
+
     @property
     def models(self) -> tuple[Judged, Judged]:
         """The baseline and the candidate."""

@@ -163,7 +163,7 @@ class Trial:
         slices = [scope.slice_of(None), *scope.slices]
         primary = self._task.primary
         wanted = {s: margins_on(s.name, scope.rules, primary, self._metrics) for s in slices}
-        return MarginTests(self._pair, wanted)
+        return MarginTests(self._pair.on, wanted)
 
     @cached_property
     def tests(self) -> list[SliceChange]:

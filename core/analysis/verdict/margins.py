@@ -2,21 +2,15 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import numpy as np
 
-from slicewise.core.analysis.scoring.paired_change import (
-    Evidence,
-    Flips,
-    Pair,
-    PairedSamples,
-    more_samples_needed,
-)
-from slicewise.core.analysis.scoring.scope import Slice
+from slicewise.core.analysis.scoring.paired_change import Evidence, Flips, more_samples_needed
+from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.arrays import Bools, Floats
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Rules
+from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Rules, SliceBy
 from slicewise.core.model.settings import check_margin
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import examples, quoted
@@ -114,6 +108,20 @@ def further_margins_on(name: str, rules: Rules, metrics: Sequence[Metric]) -> di
     return margins
 
 
+class PairedOnSlice(Protocol):
+    """A baseline and a candidate on one slice. `PairedSamples` describes each member."""
+
+    @property
+    def flips(self) -> Flips:
+        """The counts of broken and fixed units."""
+
+    def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
+        """Test each metric's change against its margin."""
+
+    def can_wait(self, margins: Mapping[Metric, float]) -> bool:
+        """Return whether testing these margins can be put off without missing a failure."""
+
+
 class MarginTests:
     """Tests slices against their margins, and corrects for the number of tests.
 
@@ -121,12 +129,16 @@ class MarginTests:
     counts once in the correction.
 
     Args:
-        pair: The two models.
+        paired_on: Gives the two models on a slice.
         wanted: For each slice, the margin on each metric.
     """
 
-    def __init__(self, pair: Pair, wanted: Mapping[Slice, Mapping[Metric, float]]) -> None:
-        self._pair, self._wanted = pair, wanted
+    def __init__(
+        self,
+        paired_on: Callable[[Slice], PairedOnSlice],
+        wanted: Mapping[Slice, Mapping[Metric, float]],
+    ) -> None:
+        self._paired_on, self._wanted = paired_on, wanted
         self._answers: dict[_Question, tuple[Evidence, Flips]] = {}
         self._first_slice: dict[_Question, Slice] = {}
         for chosen in wanted:
@@ -189,7 +201,7 @@ class MarginTests:
         if all(each in self._answers for each in own):
             return
         margins = {metric: margin for _, metric, margin in own}
-        paired = PairedSamples(self._pair.within(chosen), chosen.samples)
+        paired = self._paired_on(chosen)
         if not (only_if_it_may_fail and paired.can_wait(margins)):
             found = [(evidence, paired.flips) for evidence in paired.evidence(margins)]
             self._answers.update(zip(own, found, strict=True))
@@ -211,6 +223,57 @@ class MarginTests:
             for question in self._questions(chosen)
             if question in status
         ]
+
+
+def slice_changes(
+    paired_on: Callable[[Slice], PairedOnSlice],
+    scope: Scope,
+    metric: Metric,
+    metrics: Sequence[Metric],
+    slice_by: SliceBy,
+) -> list[SliceChange]:
+    """Test one metric on all samples and then on each slice, apart from any verdict.
+
+    The margin is the one that the rules give that metric, or else the primary metric's.
+
+    Args:
+        paired_on: Gives the two models on a slice.
+        scope: The samples, slices and rules.
+        metric: The metric. Nothing is tested unless it is among `metrics`.
+        metrics: Those that both models have.
+        slice_by: Columns to explore by, in place of the scope's slices.
+    """
+    if metric not in metrics:
+        return []
+
+    def tests_of(slices: Sequence[Slice]) -> MarginTests:
+        margins = (margins_on(each.name, scope.rules, metric, metrics)[metric] for each in slices)
+        return MarginTests(paired_on, {s: {metric: m} for s, m in zip(slices, margins, strict=True)})
+
+    whole = scope.slice_of(None)
+    if not slice_by:
+        return tests_of([whole, *scope.slices]).for_a_verdict()
+    return [*tests_of([whole]).for_a_verdict(), *tests_of(scope.split(slice_by)).for_exploring()]
+
+
+def p_value_of_pass(tests: Sequence[SliceChange], rules: Rules) -> float:
+    """Return the p-value of the claim that the suite and all required slices hold their margins.
+
+    A pass needs all of these at once, so the weakest of them decides. A loss that is shown makes no
+    claim: it either fails the verdict, or the rules accept it.
+    """
+    p_values = [0.0]
+    for test in tests:
+        if test.slice.name != ALL_SAMPLES and test.slice.name not in rules.required:
+            continue
+        evidence = test.evidence
+        if test.status == "undecided":
+            p_values.append(1.0)
+        elif test.status == "worse":
+            p_values.append(0.0 if rules.accepted else 1.0)
+        elif not evidence.identical and evidence.p_worse is not None:
+            p_values.append(1 - evidence.p_worse)
+    return max(p_values)
 
 
 def statuses(evidence: Sequence[Evidence], correction: Correction, among: int) -> list[SliceStatus]:

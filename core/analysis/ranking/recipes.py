@@ -1,0 +1,312 @@
+"""`RecipeComparison`: one recipe against another, allowing for the luck of their seeds."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cache
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.ranking.entries import Contestant, Entry
+from slicewise.core.analysis.ranking.estimates import Estimates, Sampling
+from slicewise.core.analysis.scoring.judged import Judged
+from slicewise.core.analysis.scoring.paired_change import Change, Evidence, Flips
+from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.verdict.checks import (
+    Check,
+    checks_as_table,
+    gravest_first,
+    margin_check,
+    unless_accepted,
+)
+from slicewise.core.analysis.verdict.margins import (
+    MarginTests,
+    SliceChange,
+    margins_on,
+    p_value_of_pass,
+    slice_changes,
+)
+from slicewise.core.analysis.verdict.outcome import Verdict, blocked_verdict, passing_verdict
+from slicewise.core.arrays import json_rows, or_none
+from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
+from slicewise.core.parallel import cached_property
+from slicewise.core.phrases import counted, lower_first, quoted
+from slicewise.core.stats.design_effects import LEAST_GROUPS
+from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.metrics import Metric
+
+Compare = Callable[[Contestant, Contestant], Comparison]
+_Seeds = tuple[Contestant, Contestant]  # one of the baseline's, and one of the candidate's
+
+
+class RecipeComparison:
+    """A candidate against a baseline, where at least one is a recipe of several seeds.
+
+    The margins are held on the means over the seeds. Every seed is also compared with one of the
+    other side, for the rules that have no mean: doubts, limits, must-pass samples and safeguards.
+
+    Args:
+        baseline: The baseline, with all of its members scored.
+        candidate: The candidate, likewise.
+        scope: The samples, slices and rules.
+        sampling: How to allow for the luck of the samples.
+        compare: Compares one seed of the baseline with one of the candidate.
+
+    Attributes:
+        rules: The rules that apply.
+        primary: The primary metric.
+        samples: The number of samples that every seed has an inference for.
+        missing: The number of samples that some seed has none for.
+    """
+
+    def __init__(
+        self, baseline: Entry, candidate: Entry, scope: Scope, sampling: Sampling, compare: Compare
+    ) -> None:
+        self._old, self._new, self._sampling = baseline, candidate, sampling
+        self._compare = cache(compare)
+        members = *baseline.members, *candidate.members
+        self._scope = scope.keeping(np.all([each.inferred for each in members], axis=0))
+        self._task = task = candidate.scored[0].task
+        cards = [each.card for each in (*baseline.judged, *candidate.judged)]
+        shared = (m for m in cards[0].metrics if all(m in card.metrics for card in cards))
+        self._metrics = [*shared, task.pass_rate]
+        self.rules, self.primary = scope.rules, task.primary
+        self.samples = len(self._scope.samples)
+        self.missing = len(scope.samples) - self.samples
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether the candidate recipe is no worse than the baseline, and why."""
+        whole, *slices = (each for each in self._tests if each.metric == self.primary)
+        unsettled = (each for each in slices if each.status == "undecided")
+        verdict = blocked_verdict(self.all_checks, whole) or passing_verdict(
+            whole,
+            self.all_checks,
+            self.rules,
+            slices=len(slices),
+            too_small=sum(not each.is_worse_in_its_family for each in unsettled),
+            is_identical=whole.evidence.identical,
+        )
+        new, old = (counted(len(each.members), "seed") for each in (self._new, self._old))
+        return replace(verdict, reason=verdict.reason + f" This is the mean of {new} against {old}.")
+
+    @property
+    def is_verdict_ready(self) -> bool:
+        """Whether `verdict` has been worked out, so that asking for it takes no time."""
+        return "verdict" in self.__dict__
+
+    @cached_property
+    def all_checks(self) -> list[Check]:
+        """The margins on the means, and whatever blocks a pass for single seeds, gravest first."""
+        whole, *others = self._tests
+        margins = [
+            unless_accepted(
+                margin_check(test, required=test.slice.name in self.rules.required),
+                test.metric,
+                self.rules.accepted,
+            )
+            for test in (whole, *sorted(others, key=lambda each: each.evidence.p_worse or 0))
+        ]
+        return gravest_first([*self._absolute_checks(), *margins, *self._large_losses()])
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """A table of `all_checks`, as `Comparison.checks` is."""
+        return checks_as_table(self.all_checks)
+
+    @property
+    def change(self) -> Change:
+        """The change in the mean of the primary metric on all samples, with its 95% interval."""
+        return self._tests[0].evidence.change
+
+    @property
+    def p_value_of_pass(self) -> float:
+        """The p-value of the claim that a pass makes. See `Comparison.p_value_of_pass`."""
+        return p_value_of_pass(self._tests, self.rules)
+
+    def slice_changes(self, metric: Metric, slice_by: SliceBy = ()) -> list[SliceChange]:
+        """Test a metric on all samples and on each slice. See `Comparison.slice_changes`."""
+        if metric == self.primary and not slice_by:
+            return [each for each in self._tests if each.metric == metric]
+        return slice_changes(self._paired, self._scope, metric, self._metrics, slice_by)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the results as `slicewise compare --json` prints them for files of seeds."""
+        whole, *slices = self.slice_changes(self.primary)
+        pairs = [self._compare(*each) for each in self._pairs]
+        doubts = dict.fromkeys(doubt for each in pairs for doubt in each.doubts)
+        return {
+            "task": self._task.name,
+            "verdict": self.verdict.outcome,
+            "reason": str(self.verdict.reason),
+            "samples": self.samples,
+            "missing": self.missing,
+            "baseline": self._side(self._old),
+            "candidate": self._side(self._new),
+            "change": asdict(self.change),
+            "flips": asdict(whole.flips),
+            "slices": [
+                {
+                    "name": each.slice.name,
+                    "where": dict(each.slice.where),
+                    "samples": len(each.slice.samples),
+                    "change": asdict(each.evidence.change),
+                    "flips": asdict(each.flips),
+                    "status": each.status,
+                }
+                for each in slices
+            ],
+            "checks": json_rows(self.checks),
+            "rules": self.rules.to_dict(),
+            "doubts": [each.to_dict() for each in doubts],
+            "notes": list(dict.fromkeys(str(note) for each in pairs for note in each.notes)),
+        }
+
+    def _side(self, entry: Entry) -> dict[str, Any]:
+        whole = self._scope.slice_of(None)
+        values = {
+            metric.key: or_none(Estimates([entry.judged], whole, metric, self._sampling).values[0])
+            for metric in self._metrics[:-1]
+        }
+        seeds = [each.name for each in entry.members]
+        return {"model": entry.name, "seeds": seeds, "metrics": values}
+
+    @cached_property
+    def _tests(self) -> list[SliceChange]:
+        slices = [self._scope.slice_of(None), *self._scope.slices]
+        wanted = {s: margins_on(s.name, self.rules, self.primary, self._metrics) for s in slices}
+        return MarginTests(self._paired, wanted).for_a_verdict()
+
+    def _paired(self, chosen: Slice) -> "_PairedMeans":
+        is_identical = len(chosen.samples) > 0 and all(
+            np.array_equal(old[chosen.samples], new[chosen.samples])
+            for old, new in self._fingerprints
+        )
+        seeds = self._old.judged, self._new.judged
+        return _PairedMeans(seeds, chosen, self._sampling, has_same_inferences=is_identical)
+
+    @cached_property
+    def _fingerprints(self) -> list[list[Any]]:
+        return [[e.subject.outcomes.fingerprints for e in pair if e.subject] for pair in self._pairs]
+
+    @cached_property
+    def _pairs(self) -> list[_Seeds]:
+        """The fewest pairs in which every seed of either side takes part."""
+        old, new = self._old.members, self._new.members
+        return [(old[at % len(old)], new[at % len(new)]) for at in range(max(len(old), len(new)))]
+
+    def _absolute_checks(self) -> Iterator[Check]:
+        """Yield each rule that holds at any sample size and blocks some seed, once."""
+        seen = set()
+        for pair in self._pairs:
+            for check in self._compare(*pair).blocking_checks:
+                is_absolute = check.kind not in ("margin", "safeguard", "discovered")
+                if is_absolute and (key := (check.rule, check.slice, check.outcome)) not in seen:
+                    seen.add(key)
+                    yield replace(check, finding=_naming(pair, check))
+
+    def _large_losses(self) -> Iterator[Check]:
+        """Yield the losses that only single seeds can be tested for.
+
+        One fails if every seed of the candidate shows it against every seed of the baseline. If
+        only some do, it may be luck, but it still blocks a pass.
+        """
+        found = {}
+        for pair in self._pairs:
+            for key, check in self._losses_of(pair).items():
+                found.setdefault(key, (pair, check))
+        every = dict.fromkeys([*self._pairs, *product(self._old.members, self._new.members)])
+        for key, (pair, check) in found.items():
+            shown = (self._losses_of(each).get(key) for each in every)
+            if all(each is not None and each.outcome == "fail" for each in shown):
+                yield replace(check, finding=_naming(pair, check) + " So does every pair of seeds.")
+            else:
+                remark = " Not every pair of seeds shows that, so it may be the luck of training."
+                yield replace(check, outcome="undecided", finding=_naming(pair, check) + remark)
+
+    def _losses_of(self, pair: _Seeds) -> dict[tuple[str, str | None], Check]:
+        """Return a pair's blocking safeguards, and its losses on slices too small for a mean."""
+        untested = {
+            (each.slice.name, each.metric.key) for each in self._tests if each.evidence.p_worse is None
+        }
+        return {
+            (check.slice, check.metric): check
+            for check in self._compare(*pair).blocking_checks
+            if check.kind in ("safeguard", "discovered")
+            or (check.loss is not None and (check.slice, check.metric) in untested)
+        }
+
+
+def _naming(pair: _Seeds, check: Check) -> str:
+    """Return a check's finding, after the names of the seeds that it is about."""
+    old, new = (quoted(each.name) for each in pair)
+    return f"For {new} against {old}: " + check.finding
+
+
+class _PairedMeans:
+    """Two recipes on one slice, which `MarginTests` asks as it would ask `PairedSamples`."""
+
+    def __init__(
+        self,
+        seeds: Sequence[Sequence[Judged]],
+        chosen: Slice,
+        sampling: Sampling,
+        *,
+        has_same_inferences: bool,
+    ) -> None:
+        self._seeds, self._slice, self._sampling = seeds, chosen, sampling
+        self._has_same_inferences = has_same_inferences
+
+    @cached_property
+    def flips(self) -> Flips:
+        """The broken and fixed units, as a rounded mean over all pairs of seeds."""
+        models = [[seed.within(self._slice) for seed in side] for side in self._seeds]
+        inside = models[0][0].marks(self._slice.samples)[models[0][0].card.unit_sample]
+        old, new = (np.mean([m.card.passed[inside] for m in side], axis=0) for side in models)
+        return Flips(
+            units=len(old),
+            broken=round(old @ (1 - new)),
+            fixed=round((1 - old) @ new),
+            both_pass=round(old @ new),
+            p_value=None,
+        )
+
+    def can_wait(self, margins: Mapping[Metric, float]) -> bool:
+        """Return False, since every slice of a recipe is tested."""
+        return False
+
+    def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
+        """Test the change in each metric's mean against its margin."""
+        return [self._evidence(metric, margin) for metric, margin in margins.items()]
+
+    def _evidence(self, metric: Metric, margin: float) -> Evidence:
+        estimates = Estimates(self._seeds, self._slice, metric, self._sampling)
+        before, after = estimates.values
+        change = Change(
+            metric=metric.key,
+            baseline=or_none(before),
+            candidate=or_none(after),
+            value=or_none(after - before),
+        )
+        is_identical = self._has_same_inferences and change.value == 0
+        known = Evidence(change=change, groups=estimates.groups, identical=is_identical)
+        estimate = estimates.change(0, 1)
+        # No spread is no evidence, unless the samples are all that matters.
+        if estimate is None or not (self._sampling.exact or estimate.error > 1e-10 * abs(before)):
+            return known
+        if estimate.error:
+            known = replace(known, change=change.within(*estimate.interval))
+        if not metric.directed:
+            return known
+        sign = 1 if metric.higher_is_better else -1
+        tolerated = margin * (1 if metric.kind == "rate" else abs(before))
+        p_worse = replace(estimate, value=sign * estimate.value).p_value_under(-tolerated)
+        return replace(
+            known,
+            p_worse=p_worse,
+            p_better=replace(estimate, value=-sign * estimate.value).p_value_under(0),
+            no_worse=p_worse >= 1 - TAIL,
+        )
