@@ -23,6 +23,7 @@ ROLE_LABELS = {
     "score": "Score",
     "box": "Box columns",
     "model": "Column that names the model",
+    "seed": "Column that names the seed",
 }
 OPTION_LABELS = {
     "score_type": "Score type",

@@ -9,8 +9,9 @@ from contextlib import suppress
 from typing import Literal
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.seeds import by_seed
 from slicewise.core.readers.boxes import is_dataset, is_table
-from slicewise.core.readers.columns.model_rows import models_by_row
+from slicewise.core.readers.columns.model_rows import MOST_MODELS, models_by_row
 from slicewise.core.readers.columns.roles import find_column, words_in_name
 from slicewise.core.readers.files.class_names import is_names_file
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
@@ -22,7 +23,6 @@ from slicewise.core.tasks.reading import Contents
 
 Role = Literal["truth", "metadata", "images", "baseline", "candidate", "unused"]
 
-_MOST_MODELS = 50
 _OLDER = {
     "baseline",
     "old",
@@ -155,7 +155,13 @@ def _contents(source: Source) -> Contents:
 
 
 def uploads_in(source: Source) -> dict[str, Upload]:
-    """Return an upload for each model that a file holds, by the model's name.
+    """Return an upload for each model that a file holds, or for each of its seeds, by name."""
+    models = models_in(source).items()
+    return {name: upload for model in models for name, upload in by_seed(*model).items()}
+
+
+def models_in(source: Source) -> dict[str, Upload]:
+    """Return an upload for each model that a file holds, with all of its seeds, by name.
 
     Models may be in separate columns or in separate rows. Most files hold one, named after the
     file.
@@ -166,7 +172,7 @@ def uploads_in(source: Source) -> dict[str, Upload]:
             return {name: Upload(source, columns=columns) for name, columns in by_column.items()}
         if is_table(source):
             names = models_by_row(read_table(source), Upload(source))
-            if 1 < len(names) <= _MOST_MODELS and all(names):
+            if 1 < len(names) <= MOST_MODELS and all(names):
                 return {name: Upload(source, model=name) for name in names}
     return {source.stem: Upload(source)}
 

@@ -204,7 +204,7 @@ class _Intake:
             reading.samples = len(self.dataset)
             reading.note_unmatched()
         self._faults.include(findings.faults)
-        if corrections := upload.corrections_in_words(without=("columns", "model")):
+        if corrections := upload.corrections_in_words(without=("columns", "model", "seed")):
             findings.notes.insert(
                 0, f"{findings.file}: read it with these corrections: {corrections}."
             )

@@ -135,7 +135,7 @@ class ColumnTask(FileTask):
     """
 
     unit = "sample"
-    roles: ClassVar[tuple[str, ...]] = ("id", "truth", "prediction", "model")
+    roles: ClassVar[tuple[str, ...]] = ("id", "truth", "prediction", "model", "seed")
     precedence = 1
     truth_names: ClassVar[Tiers] = (*TRUTH_NAMES, *LABEL_NAMES)
     answer_names: ClassVar[Tiers] = PREDICTION_NAMES

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from slicewise.core.analysis.calibration.reliability import Calibration
     from slicewise.core.analysis.comparison import Comparison
     from slicewise.core.analysis.evaluation import Evaluation
+    from slicewise.core.analysis.ranking.ranking import Ranking
     from slicewise.core.errors import InputError, SlicewiseError
     from slicewise.core.intake.check import ImportCheck
     from slicewise.core.model.conditions import AllOf, AnyOf, Between, Listed, OneOf
@@ -48,6 +49,7 @@ __all__ = [
     "Listed",
     "Margin",
     "OneOf",
+    "Ranking",
     "Report",
     "Rules",
     "Settings",
@@ -64,6 +66,7 @@ _HOMES = {
     "core.analysis.calibration.reliability": ["Calibration"],
     "core.analysis.comparison": ["Comparison"],
     "core.analysis.evaluation": ["Evaluation"],
+    "core.analysis.ranking.ranking": ["Ranking"],
     "core.model.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf"],
     "core.model.configuration": ["Configuration"],
     "core.errors": ["InputError", "SlicewiseError"],

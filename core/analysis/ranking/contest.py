@@ -100,7 +100,9 @@ class Contest:
                 found[entry] = self._compare(*members)
             else:
                 sampling = self.sampling([baseline, entry])
-                found[entry] = RecipeComparison(baseline, entry, self.scope, sampling, self._compare)
+                found[entry] = RecipeComparison(
+                    baseline, entry, self.scope, sampling, self._compare
+                )
         return found
 
     def verdict(self, entry: Entry) -> Verdict | None:
@@ -139,7 +141,9 @@ class Contest:
 
         A candidate that lacks inferences can make no such claim, and does not count.
         """
-        claims = {e: each.p_value_of_pass for e, each in self.comparisons.items() if not each.missing}
+        claims = {
+            e: each.p_value_of_pass for e, each in self.comparisons.items() if not each.missing
+        }
         return dict(zip(claims, holm(np.array(list(claims.values()))).tolist(), strict=True))
 
     def _compare_subjects(self, old: Contestant, new: Contestant) -> Comparison:

@@ -24,6 +24,7 @@ class Contestant:
     Attributes:
         name: A name that no other contestant has.
         subject: Its outcomes and threshold, or None if it could not be judged.
+        threshold: A threshold that was given for it, in place of its own.
         run: The id of its stored run, or None for a file.
         recipe: The recipe that it is a seed of, if it is ranked as part of one.
         metadata: The model's metadata.
@@ -34,7 +35,8 @@ class Contestant:
     """
 
     name: str
-    subject: Subject | None
+    subject: Subject | None = None
+    threshold: float | None = None
     run: int | None = None
     recipe: str | None = None
     metadata: Mapping[str, Any] = field(default_factory=dict)
@@ -42,6 +44,12 @@ class Contestant:
     is_in_production: bool = False
     is_rejected: bool = False
     not_ranked: str | None = None
+
+    def judged_as(self, subject: Subject) -> "Contestant":
+        """Return the contestant with its outcomes, at any threshold that was given for it."""
+        if self.threshold is not None:
+            subject = replace(subject, threshold=self.threshold)
+        return replace(self, subject=subject)
 
     @property
     def inferred(self) -> Bools:
@@ -100,7 +108,9 @@ def entries_of(contestants: Sequence[Contestant], scope: Scope, settings: Settin
         by_name.setdefault(each.recipe or each.name, []).append(each)
     for name, members in by_name.items():
         if len({each.recipe for each in members}) > 1:
-            raise SlicewiseError(f"A model and a recipe are both called {quoted(name)}. Rename one.")
+            raise SlicewiseError(
+                f"A model and a recipe are both called {quoted(name)}. Rename one."
+            )
     judged = [each for each in contestants if each.subject is not None]
     judged.sort(key=lambda each: not each.is_baseline)
 
@@ -128,7 +138,9 @@ def _entry(
             scored = tuple(map(score, members))
         except SlicewiseError as error:
             reasons.append(str(error))
-    return Entry(name=name, members=tuple(members), scored=scored, not_ranked=next(iter(reasons), None))
+    return Entry(
+        name=name, members=tuple(members), scored=scored, not_ranked=next(iter(reasons), None)
+    )
 
 
 def _unless_incomplete(entry: Entry, answered: Bools, samples: int) -> Entry:
@@ -136,7 +148,9 @@ def _unless_incomplete(entry: Entry, answered: Bools, samples: int) -> Entry:
         return entry
     held = samples - (entry.missing or 0)
     whose = "a seed has " if len(entry.members) > 1 else ""
-    return replace(entry, not_ranked=f"incomplete: {whose}{held:,} of {counted(samples, 'inference')}")
+    return replace(
+        entry, not_ranked=f"incomplete: {whose}{held:,} of {counted(samples, 'inference')}"
+    )
 
 
 def _as_number(value: object) -> float:

@@ -160,7 +160,9 @@ class Estimates:
         units = self._units[held]
         if units.max() == 1:
             return np.full(len(self._entries), units.sum())
-        return np.array([units.sum() / rate_design_effect(own[held], units) for own in self._passes])
+        return np.array(
+            [units.sum() / rate_design_effect(own[held], units) for own in self._passes]
+        )
 
     @cached_property
     def _folds(self) -> list[list[Fold | None]]:

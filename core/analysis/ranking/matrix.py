@@ -31,7 +31,9 @@ def matrix_of(
         tests = comparison.slice_changes(metric, slice_by) if comparison else []
         by_name = {each.slice.name: each for each in tests}
         # With no test, a change is given only where both are scored on the same samples.
-        is_paired = baseline is not None and entry is not baseline and entry.missing == baseline.missing
+        is_paired = (
+            baseline is not None and entry is not baseline and entry.missing == baseline.missing
+        )
         rows = []
         for chosen, old in zip(slices, before, strict=True):
             test = by_name.get(chosen.name)

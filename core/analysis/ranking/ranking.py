@@ -100,7 +100,9 @@ class Ranking:
                 "value": each.value,
                 **dict(zip(("low", "high"), each.interval or (None, None), strict=True)),
                 "gap": each.gap,
-                **dict(zip(("gap_low", "gap_high"), each.gap_interval or (None, None), strict=True)),
+                **dict(
+                    zip(("gap_low", "gap_high"), each.gap_interval or (None, None), strict=True)
+                ),
                 "tied_with_best": each.is_tied,
                 "in_production": any(member.is_in_production for member in each.entry.members),
                 "missing": each.entry.missing,
@@ -147,7 +149,9 @@ class Ranking:
     def doubts(self, model: str) -> list[Doubt]:
         """Return the unconfirmed reasons to distrust a model's files, and so its rank."""
         every = (doubt for each in self.evaluations(model) for doubt in each.doubts)
-        return [each for each in dict.fromkeys(every) if each.about == "model" and not each.is_confirmed]
+        return [
+            each for each in dict.fromkeys(every) if each.about == "model" and not each.is_confirmed
+        ]
 
     def value(self, model: str, metric: str) -> float | None:
         """Return a model's value of the metric with this key, or None if it is undefined."""

@@ -31,10 +31,9 @@ from slicewise.core.analysis.verdict.margins import (
 )
 from slicewise.core.analysis.verdict.outcome import Verdict, blocked_verdict, passing_verdict
 from slicewise.core.arrays import json_rows, or_none
-from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
+from slicewise.core.model.rules import SliceBy
 from slicewise.core.parallel import cached_property
-from slicewise.core.phrases import counted, lower_first, quoted
-from slicewise.core.stats.design_effects import LEAST_GROUPS
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.metrics import Metric
 
@@ -91,7 +90,9 @@ class RecipeComparison:
             is_identical=whole.evidence.identical,
         )
         new, old = (counted(len(each.members), "seed") for each in (self._new, self._old))
-        return replace(verdict, reason=verdict.reason + f" This is the mean of {new} against {old}.")
+        return replace(
+            verdict, reason=verdict.reason + f" This is the mean of {new} against {old}."
+        )
 
     @property
     def is_verdict_ready(self) -> bool:
@@ -190,7 +191,9 @@ class RecipeComparison:
 
     @cached_property
     def _fingerprints(self) -> list[list[Any]]:
-        return [[e.subject.outcomes.fingerprints for e in pair if e.subject] for pair in self._pairs]
+        return [
+            [e.subject.outcomes.fingerprints for e in pair if e.subject] for pair in self._pairs
+        ]
 
     @cached_property
     def _pairs(self) -> list[_Seeds]:
@@ -230,7 +233,9 @@ class RecipeComparison:
     def _losses_of(self, pair: _Seeds) -> dict[tuple[str, str | None], Check]:
         """Return a pair's blocking safeguards, and its losses on slices too small for a mean."""
         untested = {
-            (each.slice.name, each.metric.key) for each in self._tests if each.evidence.p_worse is None
+            (each.slice.name, each.metric.key)
+            for each in self._tests
+            if each.evidence.p_worse is None
         }
         return {
             (check.slice, check.metric): check

@@ -248,7 +248,9 @@ def slice_changes(
 
     def tests_of(slices: Sequence[Slice]) -> MarginTests:
         margins = (margins_on(each.name, scope.rules, metric, metrics)[metric] for each in slices)
-        return MarginTests(paired_on, {s: {metric: m} for s, m in zip(slices, margins, strict=True)})
+        return MarginTests(
+            paired_on, {s: {metric: m} for s, m in zip(slices, margins, strict=True)}
+        )
 
     whole = scope.slice_of(None)
     if not slice_by:

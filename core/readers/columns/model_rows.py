@@ -1,4 +1,6 @@
-"""Reads tables in long format, with several models' outputs and a column that names the model."""
+"""Reads tables in long format, where columns name the model and the seed that each row is from."""
+
+import re
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +15,9 @@ from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.table import Table
 
 _MODEL_NAMES = ({"model", "modelname"}, {"modelid", "modelversion"})
+_SEED_NAMES = ({"seed", "randomseed", "runseed", "trainseed", "trainingseed"},)
+_WHOLE = re.compile(r"(-?\d+(\.0*)?)?")  # or empty, for a model that has no seed
+MOST_MODELS = 200  # in one table, with each seed counted
 _ID_NAMES = (*ID_NAMES[1:], {"frame", "frameid"}, ID_NAMES[0])  # an `id` may be the row's own
 
 
@@ -28,15 +33,45 @@ def model_column(table: Table, upload: Upload) -> str | None:
     if "model" in upload.columns:
         return upload.columns["model"] and chosen_column(table, "model", upload.columns["model"])
     columns = named_like(table.columns, _MODEL_NAMES)
-    if not columns:
+    return columns[0] if columns and _varies_within_samples(table, upload, columns[0]) else None
+
+
+def seed_column(table: Table, upload: Upload) -> str | None:
+    """Return the column that says which training seed each row is from, or None.
+
+    The user's choice comes first. Otherwise a column such as `seed` counts only if it holds a few
+    whole numbers, and one model has two of them for some sample.
+
+    Raises:
+        InputError: If the user chose a column that the table lacks.
+    """
+    if "seed" in upload.columns:
+        return upload.columns["seed"] and chosen_column(table, "seed", upload.columns["seed"])
+    columns = named_like(table.columns, _SEED_NAMES)
+    if not columns or columns[0] in upload.columns.values():
         return None
+    seeds = pc.unique(table.text(columns[0]))
+    if len(seeds) > MOST_MODELS or not all(map(_WHOLE.fullmatch, seeds.to_pylist())):
+        return None
+    model = model_column(table, upload)
+    return columns[0] if _varies_within_samples(table, upload, columns[0], model) else None
+
+
+def _varies_within_samples(
+    table: Table, upload: Upload, column: str, beside: str | None = None
+) -> bool:
+    """Return whether a column has two values for one sample and one value of `beside`."""
     keys = [find_column(table, upload.columns.get("id", ""))]
     keys += [name for tier in _ID_NAMES for name in named_like(table.columns, [tier])]
     for key in filter(None, keys):
-        pairs = pa.table({"id": table.text(key), "model": table.text(columns[0])})
-        if len(pairs.group_by(["id", "model"]).aggregate([])) > len(pairs["id"].unique()):
-            return columns[0]
-    return None
+        names = list(dict.fromkeys(filter(None, [key, beside])))
+        rows = pa.table({name: table.text(name) for name in [*names, column]})
+        with_column, without = (
+            rows.group_by(by).aggregate([]) for by in (rows.column_names, names)
+        )
+        if len(with_column) > len(without):
+            return True
+    return False
 
 
 def models_by_row(table: Table, upload: Upload) -> list[str]:
@@ -45,27 +80,64 @@ def models_by_row(table: Table, upload: Upload) -> list[str]:
     return pc.unique(table.text(column)).to_pylist() if column else []
 
 
-def rows_of_model(table: Table, upload: Upload, findings: Findings) -> Table:
-    """Keep the rows of the model that `upload` names, and drop the model column.
+def seeds_by_row(table: Table, upload: Upload) -> dict[str | None, list[str]]:
+    """Return the seeds of each model in the table, or nothing if it has no seed column.
 
-    A table without such a column is returned as it is. The choice is noted in `findings`.
+    Without a model column, the only key is None.
+    """
+    if not (column := seed_column(table, upload)):
+        return {}
+    if not (model := model_column(table, upload)):
+        return {None: pc.unique(table.text(column)).to_pylist()}
+    rows = pa.table({"model": table.text(model), "seed": table.text(column)})
+    seeds: dict[str | None, list[str]] = {}
+    for row in rows.group_by(["model", "seed"], use_threads=False).aggregate([]).to_pylist():
+        seeds.setdefault(row["model"], []).append(row["seed"])
+    return seeds
+
+
+def stated_recipe(table: Table) -> tuple[str, str] | None:
+    """Return the model and the seed of a table that names the same ones in every row."""
+    columns = [named_like(table.columns, names) for names in (_MODEL_NAMES, _SEED_NAMES)]
+    if not all(columns):
+        return None
+    models, seeds = (pc.unique(table.text(each[0])).to_pylist() for each in columns)
+    is_stated = len(models) == len(seeds) == 1 and models[0] and seeds[0]
+    return (models[0], seeds[0]) if is_stated else None
+
+
+def rows_of_model(table: Table, upload: Upload, findings: Findings) -> Table:
+    """Keep the rows of the model and the seed that `upload` names, and drop those two columns.
+
+    A table without such columns is returned as it is. The choice is noted in `findings`.
 
     Raises:
-        InputError: If the table holds several models, and `upload` names none of them.
+        InputError: If the table holds several models or seeds, and `upload` names none of them.
     """
-    if not (column := model_column(table, upload)):
-        return table
-    findings.roles["model"] = column
-    names = models_by_row(table, upload)
-    if upload.model not in names and len(names) > 1:
+    model, seed = model_column(table, upload), seed_column(table, upload)
+    if model:
+        remedy = "Name the one to read" + option_hint("--name")
+        table = _rows_of(table, "model", model, upload.model, remedy, findings)
+    if seed:
+        remedy = "Rank or compare them as one recipe, which takes their mean"
+        table = _rows_of(table, "seed", seed, upload.seed, remedy, findings)
+    return table
+
+
+def _rows_of(
+    table: Table, role: str, column: str, wanted: str | None, remedy: str, findings: Findings
+) -> Table:
+    findings.roles[role] = column
+    names = pc.unique(table.text(column)).to_pylist()
+    if wanted not in names and len(names) > 1:
         raise file_error(
             table.file,
-            f"Column {quoted(column)} names several models: {examples(names)}. Name the one to read"
-            + option_hint("--name")
+            f"Column {quoted(column)} names several {role}s: {examples(names)}. "
+            + remedy
             + ", or say that it names none"
-            + option_hint("--column", "model=")
+            + option_hint("--column", f"{role}=")
             + ".",
         )
-    name = upload.model if len(names) > 1 else names[0]
-    findings.note(f"read the rows of the model {quoted(name)}.")
+    name = wanted if len(names) > 1 else names[0]
+    findings.note(f"read the rows of the {role} {quoted(name)}.")
     return table.take(np.array(pc.equal(table.text(column), name))).without([column])

@@ -32,6 +32,7 @@ class Upload:
         file: A path, or a `Source` that holds the bytes.
         columns: The column for each role, such as `{"id": "name"}`. An empty name means none.
         model: The model whose rows are read, if a column names several.
+        seed: The seed whose rows are read, if a column names several. `model` is then the recipe.
         score_type: Whether scores are probabilities, logits, raw scores or distances.
         positive: The class that a single column of scores refers to.
         class_map: A mapping from classes as the file writes them to the classes that they mean.
@@ -53,6 +54,7 @@ class Upload:
     _: KW_ONLY
     columns: Mapping[str, str] = field(default_factory=dict)
     model: str | None = None
+    seed: str | None = None
     score_type: ScoreType = "probability"
     positive: str | None = None
     class_map: Mapping[str, str] = field(default_factory=dict)

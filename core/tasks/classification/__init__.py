@@ -54,7 +54,7 @@ class Classification(FileTask):
         Safeguard("roc_auc"),
         Safeguard("log_loss", doubling=True),
     )
-    roles = ("id", "truth", "prediction", "score", "model")
+    roles = ("id", "truth", "prediction", "score", "model", "seed")
     upload_options = ("score_type", "positive", "class_map", "class_shift")
     truth_upload_options = ("class_map",)
     answering = Classifying(Label())

@@ -64,7 +64,7 @@ class Detection(FileTask):
         Safeguard("f1"),
     )
     trade_off_metric = "f1"
-    roles = ("id", "truth", "prediction", "score", "box", "model")
+    roles = ("id", "truth", "prediction", "score", "box", "model", "seed")
     upload_options = (
         "box_format",
         "score_type",

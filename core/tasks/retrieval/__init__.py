@@ -78,7 +78,7 @@ class Retrieval(FileTask):
     safeguards = (Safeguard("recip_rank"), Safeguard("recall_100"), Safeguard("ndcg_cut_10"))
     unit = "query"
     pass_rate_label = "Queries answered"
-    roles = ("id", "truth", "prediction", "score", "model")
+    roles = ("id", "truth", "prediction", "score", "model", "seed")
     upload_options = ("score_type",)
     precedence = 2
     options = (TOP,)

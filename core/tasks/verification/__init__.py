@@ -123,7 +123,7 @@ class Verification(ColumnTask):
     unit = "pair"
     pass_rule = "A pair passes when it is decided rightly at the model's threshold."
     pass_rate_label = "Decided rightly"
-    roles = ("id", "truth", "score", "model")
+    roles = ("id", "truth", "score", "model", "seed")
     upload_options = ("score_type",)
     options = (TARGET_FMR,)
     truth_names = (_OWN_NAMES, *TRUTH_NAMES, *LABEL_NAMES, {"decision", "match", "ismatch"})

@@ -1,6 +1,7 @@
 """`Workspace`, the entry point that the app, the command line and the SDK share."""
 
 import os
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.reading import File, ModelFiles, check_files
 from slicewise.core.model.configuration import Configuration
@@ -17,6 +19,7 @@ from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
 from slicewise.db.stamp import was_in_use
 from slicewise.workspace.catalog.links import screen_of
+from slicewise.workspace.ranking import Recipes, line_up
 from slicewise.workspace.resolve import resolve_question
 
 # Reading files and comparing them needs no database, so SQL is imported on first use.
@@ -276,6 +279,83 @@ class Workspace:
         runs = [baseline, candidate]
         question = self.resolve(runs=runs, suite=suite, rules=rules, settings=settings)
         return question.comparison(configuration)
+
+    def rank(
+        self,
+        runs: Sequence[RunRecord | int] | None = None,
+        *,
+        suite: SuiteRecord | str | None = None,
+        baseline: RunRecord | int | str | None = None,
+        metric: str | None = None,
+        recipes: Recipes = None,
+        settings: Settings | None = None,
+        configuration: Configuration | None = None,
+        rules: Rules | None = None,
+    ) -> Ranking:
+        """Rank stored runs on the newest ground truth, each with a verdict against a baseline.
+
+        Args:
+            runs: The runs, or their ids. By default, each model's current run on `suite`, with the
+                model in production as the baseline.
+            suite: One version of a suite. With `runs`, a name gives its newest version.
+            baseline: The run that the others get a verdict against, or its id, which is then ranked
+                too. Or the name of a model or a recipe in the ranking.
+            metric: The key of the metric to rank by. The verdicts stay on the primary one.
+            recipes: Which models are seeds of one recipe, and are ranked as one. It is a key of the
+                models' metadata, or a mapping from each recipe to its models' names or a pattern.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+
+        Raises:
+            SlicewiseError: If there is no run, a name is unknown, the runs are on two datasets, or
+                the suite is ambiguous.
+        """
+        return line_up(
+            self,
+            runs,
+            baseline=baseline,
+            recipes=recipes,
+            suite=suite,
+            rules=rules,
+            settings=settings,
+        ).ranking(configuration, metric)
+
+    def rank_files(
+        self,
+        check: ImportCheck,
+        *,
+        baseline: RunRecord | int | str | None = None,
+        metric: str | None = None,
+        recipes: Recipes = None,
+        slice_by: SliceBy = (),
+        settings: Settings | None = None,
+        configuration: Configuration | None = None,
+        rules: Rules | None = None,
+        suite: SuiteRecord | str | None = None,
+    ) -> Ranking:
+        """Rank the models in checked files, without storing anything.
+
+        Models whose files give them a seed are ranked as their recipe. The arguments are those of
+        `rank`, and these:
+
+        Args:
+            check: What `check` returned.
+            slice_by: Columns to slice by, in addition to those in the rules.
+
+        Raises:
+            SlicewiseError: If the files were refused or hold no model, or a name is unknown.
+        """
+        return line_up(
+            self,
+            check=check,
+            baseline=baseline,
+            recipes=recipes,
+            suite=suite,
+            rules=rules,
+            slice_by=slice_by,
+            settings=settings,
+        ).ranking(configuration, metric)
 
     def all_or_nothing(self) -> AbstractContextManager[None]:
         """Join all that this object stores in a block, from any thread, into one transaction.

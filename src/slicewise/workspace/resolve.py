@@ -45,7 +45,7 @@ Resolve = Callable[..., "Question"]  # `Workspace.resolve`
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Question:
-    """One model or two, with all that their result depends on.
+    """Some models, with all that their result depends on. `ranking.py` takes more than two.
 
     Attributes:
         runs: The models that are stored. They come before those of the files.
@@ -109,21 +109,22 @@ class Question:
         """Evaluate the one model, by default in the first configuration."""
         configuration = self._checked(configuration, models=1)
         if self.check is not None:
-            (subject,), scope = self._from_files(configuration)
+            (subject,), scope = self.from_files(configuration, self._notes_on_runs())
             return Evaluation(subject, scope, self.settings)
         (notes,) = self._notes_on_runs()
-        return self.workspace._results.evaluation(self.runs[0], notes, self._terms(configuration))
+        return self.workspace._results.evaluation(self.runs[0], notes, self.terms(configuration))
 
     def comparison(self, configuration: Configuration | None = None) -> Comparison:
         """Compare the two models, by default in the first configuration."""
         configuration = self._checked(configuration, models=2)
         if self.check is not None:
-            (old, new), scope = self._from_files(configuration)
+            (old, new), scope = self.from_files(configuration, self._notes_on_runs())
             return Comparison(old, new, scope, self.settings)
         notes = self._notes_on_runs()
-        return self.workspace._results.comparison(self.runs, notes, self._terms(configuration))
+        return self.workspace._results.comparison(self.runs, notes, self.terms(configuration))
 
-    def _terms(self, configuration: Configuration) -> "Terms":
+    def terms(self, configuration: Configuration) -> "Terms":
+        """Return what the stored runs are judged by, in one configuration."""
         from slicewise.workspace.results import Terms
 
         assert self.dataset is not None
@@ -148,8 +149,10 @@ class Question:
             )
         return configuration or self.configurations[0]
 
-    def _from_files(self, configuration: Configuration) -> tuple[list[Subject], Scope]:
-        """Judge the stored runs and the files' models on the check's dataset."""
+    def from_files(
+        self, configuration: Configuration, notes_on_runs: Sequence[tuple[str, ...]]
+    ) -> tuple[list[Subject], Scope]:
+        """Judge the stored runs, with their notes, and the files' models on the check's dataset."""
         assert self.check is not None
         workspace, imported = self.workspace, self.check.accepted()
         dataset, facts = imported.dataset, columns_of(imported.dataset)
@@ -161,7 +164,7 @@ class Question:
                 truth_notes = workspace._results.confirmations_of_truth(imported.stored_version)
         subjects = [
             workspace._results.judged_on(run, notes, dataset, configuration)
-            for run, notes in zip(self.runs, self._notes_on_runs(), strict=True)
+            for run, notes in zip(self.runs, notes_on_runs, strict=True)
         ]
         judged = on_all_cores(
             lambda each: judge(dataset, each, configuration), imported.inferences.values()
@@ -194,6 +197,21 @@ class Question:
         if self.check is None or not self.check.accepted().inferences:
             notes[-1] += self._notes_on_all()
         return tuple(map(tuple, notes))
+
+    def notes_in_a_ranking(self, baseline: int | None) -> tuple[tuple[str, ...], ...]:
+        """Return the notes on each stored run, where the model at one place is the baseline.
+
+        Each candidate gets all that it would get in a comparison with that baseline alone.
+        """
+        on_all, settings, notes = self._notes_on_all(), self.settings, []
+        for place, run in enumerate(self.runs):
+            is_baseline, alone = place == baseline, replace(self, runs=(run,), check=None)
+            own = list(replaced_inferences(alone, run, is_baseline=is_baseline))
+            given = settings.baseline_threshold if is_baseline else settings.candidate_threshold
+            if given is None and settings.threshold is None:
+                own += other_threshold(self.workspace, run)
+            notes.append(tuple(own) if is_baseline else (*own, *on_all))
+        return tuple(notes)
 
     def _notes_on_all(self) -> tuple[str, ...]:
         """Return the notes that concern the whole question, and no single run."""
@@ -235,8 +253,8 @@ def resolve_question(
             which suite is meant.
     """
     stored = tuple(workspace.runs.get(run) for run in runs)
-    if len({run.dataset for run in stored}) > 1:
-        old, new = stored
+    if elsewhere := [run for run in stored if run.dataset != stored[0].dataset]:
+        old, new = stored[0], elsewhere[0]
         raise SlicewiseError(
             f"Run {old.id} is on {quoted(old.dataset)} and run {new.id} on "
             f"{quoted(new.dataset)}. Only runs on one dataset can be compared."

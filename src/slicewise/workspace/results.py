@@ -1,12 +1,17 @@
-"""Stored runs opened as evaluations and comparisons."""
+"""Stored runs opened as evaluations, comparisons and rankings."""
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.ranking.contest import Contest
+from slicewise.core.analysis.ranking.entries import Contestant
+from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.scoring.judged import Subject
+from slicewise.core.analysis.scoring.paired_change import Memory
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.configuration import Configuration
@@ -16,6 +21,7 @@ from slicewise.core.model.records import RunRecord
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
@@ -26,6 +32,7 @@ from slicewise.workspace.judged_alike import JudgedAlike, is_judged_by_user
 from slicewise.workspace.storage import Storage
 
 Notes = tuple[str, ...]
+_RANKINGS_KEPT = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +72,7 @@ class Results:
         self._storage, self._runs = storage, Runs(storage)
         self._evaluation = lru_cache(maxsize=16)(self._evaluate)
         self._comparison = lru_cache(maxsize=8)(self._compare)
+        self._rankings: OrderedDict[object, Ranking] = OrderedDict()
         self._scope = lru_cache(maxsize=4)(self._make_scope)
 
     def evaluation(self, run: RunRecord, notes: Notes, terms: Terms) -> Evaluation:
@@ -78,6 +86,22 @@ class Results:
         """Compare a baseline and a candidate. `notes` holds the notes to add to each."""
         old, new = self._models(runs, notes, terms.version_id)
         return self._comparison(old, new, self._settled(runs[-1], terms))
+
+    def ranking(
+        self,
+        runs: Sequence[RunRecord],
+        notes: Sequence[Notes],
+        contestants: Sequence[Contestant],
+        terms: Terms,
+    ) -> Ranking:
+        """Rank some runs by the primary metric. Each has its notes and its contestant, in order."""
+        models, terms = self._models(runs, notes, terms.version_id), self._settled(runs[-1], terms)
+        key = tuple(models), repr(contestants), terms
+        ranking = self._rankings.pop(key, None) or self._rank(runs, models, contestants, terms)
+        self._rankings[key] = ranking
+        while len(self._rankings) > _RANKINGS_KEPT:
+            self._rankings.popitem(last=False)
+        return ranking
 
     def rescored(
         self,
@@ -163,11 +187,52 @@ class Results:
         before, after = self._subjects([baseline, candidate], version_id, configuration, scope)
         if is_judged_by_user(scope.dataset, configuration):  # the outcomes may not be stored ones
             return Comparison(before, after, scope, settings)
-        data = [(self._digest_of(run, version_id, configuration), run.threshold) for run in runs]
-        memory = IntervalCache.of(
-            self._storage.folder, data, settings, configuration, terms.rules.to_dict()
-        )
+        memory = self._memory([(run, run.threshold) for run in runs], terms)
         return Comparison(before, after, scope, settings, memory)
+
+    def _rank(
+        self,
+        runs: Sequence[RunRecord],
+        models: Sequence[_Model],
+        contestants: Sequence[Contestant],
+        terms: Terms,
+    ) -> Ranking:
+        scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
+        by_id = {run.id: (run, model) for run, model in zip(runs, models, strict=True)}
+
+        def judged(each: Contestant) -> Contestant:
+            model = by_id[each.run or 0][1]
+            try:
+                (subject,) = self._subjects([model], terms.version_id, terms.configuration, scope)
+            except SlicewiseError as error:
+                return replace(each, not_ranked=str(error))
+            return each.judged_as(subject)
+
+        def memory_of(chosen: Sequence[Contestant]) -> Memory:
+            own = [(by_id[e.run or 0][0], e.subject and e.subject.threshold) for e in chosen]
+            return self._memory(own, terms)
+
+        def by_one_evaluator(old: Contestant, new: Contestant) -> Comparison:
+            thresholds = {"baseline_threshold": old.threshold, "candidate_threshold": new.threshold}
+            own = replace(terms, settings=replace(terms.settings, **thresholds))
+            return self._comparison(by_id[old.run or 0][1], by_id[new.run or 0][1], own)
+
+        every, settings = on_all_cores(judged, contestants), terms.settings
+        if is_judged_by_user(scope.dataset, terms.configuration):
+            return Ranking(Contest(every, scope, settings, compare=by_one_evaluator))
+        return Ranking(Contest(every, scope, settings, memory_of=memory_of))
+
+    def _memory(self, runs: Sequence[tuple[RunRecord, float | None]], terms: Terms) -> Memory:
+        """Return the disk cache of resampled errors for some runs, each at its threshold."""
+
+        @cache
+        def opened() -> IntervalCache:
+            version_id, configuration = terms.version_id, terms.configuration
+            data = [(self._digest_of(run, version_id, configuration), at) for run, at in runs]
+            facts = data, terms.settings, configuration, terms.rules.to_dict()
+            return IntervalCache.of(self._storage.folder, *facts)
+
+        return lambda question, work_out: opened()(question, work_out)
 
     def _subjects(
         self, models: Sequence[_Model], version_id: int, configuration: Configuration, scope: Scope

@@ -14,6 +14,7 @@ from slicewise.core.intake.inference_parts import (
     current_inferences,
     effect_of,
 )
+from slicewise.core.intake.seeds import seeds_in
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Inferences
 from slicewise.core.model.records import DatasetRecord
@@ -66,6 +67,7 @@ class Import:
 
     def __init__(self, storage: Storage, check: ImportCheck) -> None:
         self._storage, self._check, self._imported = storage, check, check.accepted()
+        self._seeds = seeds_in(check)
         self._dataset_files = [file for file in check.files if file.model is None]
 
     @cached_property
@@ -244,6 +246,10 @@ class Import:
     ) -> None:
         row = models.find(session, name) or added(session, ModelRow(name=name))
         row.archived = False
+        if seed := self._seeds.get(model):
+            # A model that got a number is of another recipe than the one that had its name.
+            number = name.removeprefix(model.strip())
+            row.attributes = seed._replace(recipe=seed.recipe + number)._asdict() | row.attributes
         if addition.current is not None:
             if not addition.effect.added and not addition.effect.replaced:
                 # The same file may have been given again to state how it is read.

@@ -10,7 +10,7 @@ from slicewise.core.intake.check import FileCheck
 from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.files.upload import Upload
 
-_OF_ONE_FILE = ("model", "partial")
+_OF_ONE_FILE = ("model", "seed", "partial")
 
 
 def is_kept(file: FileCheck) -> bool:

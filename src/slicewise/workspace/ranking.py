@@ -1,0 +1,274 @@
+"""Settling which runs and files are ranked, under which names, and against which baseline.
+
+`resolve.py` settles the ground truth and the rules, so a ranking is judged as a comparison is.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+from slicewise.core.analysis.ranking.contest import Contest
+from slicewise.core.analysis.ranking.entries import Contestant
+from slicewise.core.analysis.ranking.ranking import Ranking
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.seeds import seeds_in
+from slicewise.core.model.conditions import value_text
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.notes import OLD_INFERENCES, as_notes
+from slicewise.core.model.records import RunRecord, SuiteRecord
+from slicewise.core.model.rules import Rules, SliceBy
+from slicewise.core.model.settings import Settings
+from slicewise.core.phrases import examples, quoted
+from slicewise.workspace.resolve import Question
+
+if TYPE_CHECKING:
+    from slicewise.workspace import Workspace
+
+# A key of the models' metadata, or each recipe's models by their names or by patterns like "a_*".
+Recipes = str | Mapping[str, str | Sequence[str]] | None
+RECIPE = "recipe"  # the key of metadata that a file's seed column fills in
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Lineup:
+    """The models of a ranking, with all that their result depends on.
+
+    Attributes:
+        question: The stored runs and then the files' models, with their ground truth and rules.
+        baseline: The place among those of the model that the others are judged against, or None.
+        recipes: Which models are seeds of one recipe, beyond those whose files say so.
+        thresholds: A threshold for each model in place of its own. Empty leaves all their own.
+    """
+
+    question: Question
+    baseline: int | None = None
+    recipes: Recipes = None
+    thresholds: Sequence[float | None] = ()
+
+    @property
+    def models(self) -> list[str]:
+        """Each model's name. Two runs of one model have the same."""
+        check = self.question.check
+        return [
+            *(run.model for run in self.question.runs),
+            *(check.accepted().inferences if check else ()),
+        ]
+
+    @property
+    def names(self) -> list[str]:
+        """Each model's name in the ranking. A run's id is added where a name would be there twice."""
+        models, runs = self.models, self.question.runs
+        repeated = {name for name, count in Counter(models).items() if count > 1}
+        stored = [f"{r.model} (run {r.id})" if r.model in repeated else r.model for r in runs]
+        return [*stored, *models[len(runs) :]]
+
+    def against(self, name: str) -> "Lineup":
+        """Return the lineup with the model or the recipe of this name as its baseline.
+
+        Raises:
+            SlicewiseError: If there is none of that name.
+        """
+        for names in (self.names, [each.recipe for each in self._contestants()]):
+            if name in names:
+                return replace(self, baseline=names.index(name))
+        raise SlicewiseError(
+            f"There is no model {quoted(name)} to be the baseline. There are: {examples(self.names, 20)}."
+        )
+
+    def ranking(
+        self, configuration: Configuration | None = None, metric: str | None = None
+    ) -> Ranking:
+        """Rank the models, by default in the first configuration and by the primary metric."""
+        question = self.question
+        configuration = configuration or question.configurations[0]
+        notes, contestants = question.notes_in_a_ranking(self.baseline), self._contestants()
+        for at, own in enumerate(notes):
+            if OLD_INFERENCES in [note.key for note in as_notes(own)]:
+                contestants[at] = replace(
+                    contestants[at], not_ranked="replaced inferences", recipe=None
+                )
+        # Each model's threshold goes with it, so those of a baseline and a candidate must not apply.
+        settings = replace(question.settings, baseline_threshold=None, candidate_threshold=None)
+        if question.check is None:
+            terms = replace(question.terms(configuration), settings=settings)
+            ranking = question.workspace._results.ranking(question.runs, notes, contestants, terms)
+        else:
+            subjects, scope = question.from_files(configuration, notes)
+            judged = [
+                each.judged_as(subject) for each, subject in zip(contestants, subjects, strict=True)
+            ]
+            ranking = Ranking(Contest(judged, scope, settings))
+        return ranking.by(metric) if metric else ranking
+
+    def _contestants(self) -> list[Contestant]:
+        """Describe each model, without its outcomes."""
+        question, names = self.question, self.names
+        contestants = self._stored(question.runs) if question.runs else []
+        seeds = seeds_in(question.check) if question.check else {}
+        for name in names[len(contestants) :]:
+            seed = seeds.get(name)
+            metadata = seed._asdict() if seed else {}
+            contestants.append(
+                Contestant(name=name, recipe=metadata.get(RECIPE), metadata=metadata)
+            )
+        recipes = _recipes_of(self.recipes, self.models, contestants)
+        thresholds = self.thresholds or [self._threshold_of(at) for at in range(len(names))]
+        return [
+            replace(
+                each, name=name, recipe=recipe, threshold=threshold, is_baseline=at == self.baseline
+            )
+            for at, (each, name, recipe, threshold) in enumerate(
+                zip(contestants, names, recipes, thresholds, strict=True)
+            )
+        ]
+
+    def _threshold_of(self, place: int) -> float | None:
+        settings = self.question.settings
+        return (
+            settings.baseline_threshold if place == self.baseline else settings.candidate_threshold
+        )
+
+    def _stored(self, runs: Sequence[RunRecord]) -> list[Contestant]:
+        workspace, dataset = self.question.workspace, runs[0].dataset
+        metadata = {model.name: model.metadata for model in workspace.models.all(archived=True)}
+        decisions, release = (
+            workspace.decisions.all(dataset),
+            workspace.decisions.production(dataset),
+        )
+        last_actions = {_identity(each.candidate): each.action for each in decisions}
+        released = release.candidate.model if release else None
+        return [
+            Contestant(
+                name=run.model,
+                run=run.id,
+                metadata=metadata[run.model],
+                is_in_production=run.model == released
+                and workspace.decisions.is_in_production(run),
+                is_rejected=last_actions.get(_identity(run)) == "reject",
+            )
+            for run in runs
+        ]
+
+
+def _identity(run: RunRecord) -> tuple[str, int, float | None]:
+    """Return what is the same for all runs of the same inferences at the same threshold."""
+    return run.model, run.revision, run.threshold
+
+
+def _recipes_of(
+    recipes: Recipes, models: Sequence[str], contestants: Sequence[Contestant]
+) -> list[str | None]:
+    """Return the recipe of each model, or None for one that stands alone.
+
+    Raises:
+        SlicewiseError: If a key or a pattern fits no model, or a model is in two recipes.
+    """
+    found: dict[int, str] = {}
+    if isinstance(recipes, str):
+        values = (each.metadata.get(recipes) for each in contestants)
+        found = {
+            at: value_text(value) for at, value in enumerate(values) if value not in (None, "")
+        }
+        if not found:
+            raise SlicewiseError(
+                f"No model has {quoted(recipes)} in its metadata to name a recipe."
+            )
+    for name, patterns in recipes.items() if isinstance(recipes, Mapping) else ():
+        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+            places = [
+                at
+                for at, each in enumerate(models)
+                if each == pattern or fnmatchcase(each, pattern)
+            ]
+            if not places:
+                raise SlicewiseError(
+                    f"No model is called {quoted(pattern)}. There are: {examples(models, 20)}."
+                )
+            for at in places:
+                if found.setdefault(at, name) != name:
+                    raise SlicewiseError(
+                        f"{quoted(models[at])} is in the recipes {quoted(found[at])} and "
+                        f"{quoted(name)}. A model can be a seed of only one."
+                    )
+    # Another run of the same model is no further seed.
+    last_runs = set({model: at for at, model in enumerate(models)}.values())
+    return [
+        found.get(at, each.recipe) if at in last_runs else None
+        for at, each in enumerate(contestants)
+    ]
+
+
+def current_runs(
+    workspace: "Workspace", suite: SuiteRecord, *, archived: bool = False
+) -> list[RunRecord]:
+    """Return the run in production, and the one that represents each model on a suite's version.
+
+    Args:
+        workspace: Where the runs are.
+        suite: The version of the suite.
+        archived: Whether to include archived models. The one in production always is.
+    """
+    active = {model.name for model in workspace.models.all(archived=archived)}
+    own = [run for run in workspace.runs.all() if run.suite_id == suite.id and run.model in active]
+    by_model = {run.model: run for run in [*own, *workspace.runs.representative_last(own)]}
+    production = workspace.decisions.production_run(suite.dataset, suite)
+    if production is None:
+        return list(by_model.values())
+    others = (run for run in by_model.values() if _identity(run) != _identity(production))
+    return [production, *others]
+
+
+def line_up(
+    workspace: "Workspace",
+    runs: Sequence[RunRecord | int] | None = None,
+    *,
+    check: ImportCheck | None = None,
+    baseline: RunRecord | int | str | None = None,
+    recipes: Recipes = None,
+    suite: SuiteRecord | str | None = None,
+    rules: Rules | None = None,
+    slice_by: SliceBy = (),
+    settings: Settings | None = None,
+    configurations: Sequence[Configuration] = (),
+) -> Lineup:
+    """Work out what a ranking of some runs or files holds. `Workspace.rank` has the arguments.
+
+    Raises:
+        SlicewiseError: If there is nothing to rank, or for a reason of `Workspace.resolve`.
+    """
+    if runs is None and check is None:
+        if not isinstance(suite, SuiteRecord):
+            raise SlicewiseError("Give the runs to rank, or a suite from `workspace.suites`.")
+        runs = current_runs(workspace, suite)
+        baseline = baseline or workspace.decisions.production_run(suite.dataset, suite)
+    stored = [workspace.runs.get(run) for run in runs or ()]
+    if isinstance(baseline, RunRecord | int):
+        baseline = workspace.runs.get(baseline)
+        stored = [baseline, *stored]
+    stored = _distinct(stored)
+    if not stored and not (check and check.accepted().inferences):
+        raise SlicewiseError("There is nothing to rank. Run some models on the suite first.")
+    question = workspace.resolve(
+        runs=stored,
+        check=check,
+        suite=suite,
+        rules=rules,
+        slice_by=slice_by,
+        settings=settings,
+        configurations=configurations,
+    )
+    lineup = Lineup(question=question, recipes=recipes)
+    if isinstance(baseline, str):
+        return lineup.against(baseline)
+    return lineup if baseline is None else replace(lineup, baseline=0)
+
+
+def _distinct(runs: Sequence[RunRecord]) -> list[RunRecord]:
+    """Return the first of each set of runs that have the same inferences and threshold."""
+    first: dict[object, RunRecord] = {}
+    for run in runs:
+        first.setdefault((run.dataset, _identity(run)), run)
+    return list(first.values())
