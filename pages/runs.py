@@ -1,17 +1,21 @@
-"""The Runs screen: run models on suites, follow the jobs, and see the leaderboard."""
+"""The Runs screen: every model on a suite side by side, and the form that runs them."""
 
 import streamlit as st
 
 from slicewise.pages.views.runs.jobs import show_jobs
 from slicewise.pages.views.runs.leaderboard import show_leaderboard
-from slicewise.pages.views.runs.run_form import show_run_form
+from slicewise.pages.views.runs.lineup import choose_ranking
+from slicewise.pages.views.runs.run_form import has_work_waiting, show_run_form
+from slicewise.pages.views.runs.standings import show_standings
+from slicewise.pages.views.runs.trade_offs import show_trade_offs
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.datasets import choose_dataset
 from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.session import current_workspace
-from slicewise.pages.widgets.text import heading
+from slicewise.pages.widgets.text import heading, plain
 
 workspace = current_workspace()
-heading("Runs", "A run is one model on one version of a suite. It never changes afterwards.")
+heading("Runs", "Every model on one suite: which is best, and where each got worse.")
 
 dataset = choose_dataset(workspace)
 uploads = workspace.models.uploads()
@@ -20,9 +24,22 @@ ready = [model.name for model in workspace.models.all() if model.name in uploade
 if not uploaded:
     stop_empty("No model has inferences for this dataset yet.", "data", "Upload inferences")
 
-with st.container(border=True):
+runs = [run for run in workspace.runs.all() if run.dataset == dataset]
+is_needed = has_work_waiting(workspace, dataset, ready)
+with st.expander("Run models on suites", expanded=is_needed, icon=":material/play_circle:"):
     show_run_form(workspace, dataset, ready)
-    show_jobs(workspace, dataset)
+show_jobs(workspace, dataset)
+if not runs:
+    st.info("There are no runs yet. Choose models and suites above, and press Run.")
+    st.stop()
 
-st.subheader("Leaderboard", anchor=False)
-show_leaderboard(workspace, dataset)
+shown = choose_ranking(workspace, runs)
+if (newest := workspace.suites.get(dataset, shown.suite.name)).id != shown.suite.id:
+    st.warning(f"{plain(newest.name)} is now at version {newest.version}. Run the models on that.")
+choices.show_tabs(
+    {
+        "Ranking": lambda: show_standings(shown),
+        "Trade-offs": lambda: show_trade_offs(shown),
+        "Every run": lambda: show_leaderboard(workspace, shown.suite, shown.configuration),
+    }
+)

@@ -1,4 +1,4 @@
-"""A difference with its standard error, to which the variance between training seeds can be added."""
+"""An estimate with its standard error, to which the variance between seeds can be added."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -21,7 +21,7 @@ OF_SAMPLES = (
     "models",
 )
 _OF_A_COMPARISON = ("baseline", "candidate", "margin", "group_by", "configuration", "truth")
-_OF_RUNS = ("against", "recipe", "x", "y", "cases", "order", "cells", "hidden")
+_OF_RUNS = ("against", "recipe", "x", "y", "higher", "cases", "order", "cells", "hidden")
 # Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],

@@ -78,10 +78,14 @@ class Contest:
         )
 
     def evaluation(self, model: Contestant) -> Evaluation:
-        """Return one model's evaluation, on its own samples."""
+        """Return one model's evaluation, on its own samples, with its side's doubts confirmed."""
         assert model.subject is not None
         if model not in self._evaluations:
-            self._evaluations[model] = Evaluation(model.subject, self.scope, self.settings)
+            is_baseline = self.baseline is not None and model in self.baseline.members
+            side = "baseline:" if is_baseline else "candidate:"
+            confirm = [each.removeprefix(side) for each in self.settings.confirm]
+            settings = replace(self.settings, confirm=confirm)
+            self._evaluations[model] = Evaluation(model.subject, self.scope, settings)
         return self._evaluations[model]
 
     @cached_property

@@ -90,7 +90,7 @@ class Entry:
         return max((len(each.lacking) for each in self.scored), default=None)
 
     def number(self, key: str) -> float:
-        """Return a number from the members' metadata, as their mean. NaN if one of them lacks it."""
+        """Return the mean of a number in the members' metadata, or NaN if one of them lacks it."""
         return float(np.mean([_as_number(each.metadata.get(key)) for each in self.members]))
 
 

@@ -133,6 +133,12 @@ class Ranking:
         """
         return self._contest.verdict(self._entry(model))
 
+    @property
+    def verdicts(self) -> dict[str, Verdict]:
+        """The verdict of each model that has one, in the order of `models`."""
+        found = {each.entry.name: self._contest.verdict(each.entry) for each in self.standings}
+        return {name: verdict for name, verdict in found.items() if verdict}
+
     def is_verdict_ready(self, model: str) -> bool:
         """Return whether a model's verdict has been worked out, so that it takes no time."""
         return self._contest.is_verdict_ready(self._entry(model))
@@ -258,7 +264,7 @@ class Ranking:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as `slicewise rank --json` prints them."""
-        cells = {name: own for name, own in self.matrix().groupby("model", sort=False)}
+        cells = dict(list(self.matrix().groupby("model", sort=False)))
         models = []
         for row, standing in zip(json_rows(self.models), self.standings, strict=True):
             name, own = row["model"], cells.get(row["model"])

@@ -217,7 +217,7 @@ class RecipeComparison:
         One fails if every seed of the candidate shows it against every seed of the baseline. If
         only some do, it may be luck, but it still blocks a pass.
         """
-        found = {}
+        found: dict[object, tuple[_Seeds, Check]] = {}
         for pair in self._pairs:
             for key, check in self._losses_of(pair).items():
                 found.setdefault(key, (pair, check))
@@ -230,7 +230,7 @@ class RecipeComparison:
                 remark = " Not every pair of seeds shows that, so it may be the luck of training."
                 yield replace(check, outcome="undecided", finding=_naming(pair, check) + remark)
 
-    def _losses_of(self, pair: _Seeds) -> dict[tuple[str, str | None], Check]:
+    def _losses_of(self, pair: _Seeds) -> dict[object, Check]:
         """Return a pair's blocking safeguards, and its losses on slices too small for a mean."""
         untested = {
             (each.slice.name, each.metric.key)

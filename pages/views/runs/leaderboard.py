@@ -1,38 +1,26 @@
-"""The runs on one suite, best first."""
+"""The last tab of Runs: every run on one suite, with all of its metrics."""
 
 import streamlit as st
 
+from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.records import SuiteRecord
 from slicewise.core.tasks import task_for
-from slicewise.pages.widgets import tables
-from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.selection import choose_configuration, choose_suite
+from slicewise.pages.widgets import choices, tables
 from slicewise.workspace import Workspace
 
 
-def show_leaderboard(workspace: Workspace, dataset: str) -> None:
-    """Draw a selectbox of a dataset's suites, and the runs on the chosen one, best first."""
-    runs = [run for run in workspace.runs.all() if run.dataset == dataset]
-    if not runs:
-        st.info("There are no runs yet. Choose models and suites above, and press Run.")
-        return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        with st.container(width=420):
-            suite = choose_suite(workspace, runs)
-        newest_first = [run for run in runs[::-1] if run.suite_id == suite.id]
-        configuration = choose_configuration([c for r in newest_first for c in r.configurations])
-        link("compare", "Compare two runs")
+def show_leaderboard(
+    workspace: Workspace, suite: SuiteRecord, configuration: Configuration
+) -> None:
+    """Draw every run on a version of a suite, best first, with the metrics that it recorded."""
+    runs = [run for run in workspace.runs.all() if run.suite_id == suite.id]
     board = workspace.runs.leaderboard(suite, configuration)
     task = task_for(configuration)
     archived = board["model"].isin(
         [m.name for m in workspace.models.all(archived=True) if m.archived]
     )
-    if archived.any() and not st.toggle("Show archived models"):
+    if not archived.all() and choices.get("hidden") != "1":
         board = board[~archived]
-
-    ranked = board["model"][board["outdated"].isna()]
-    superseded = board["outdated"].notna() & board["model"].isin(ranked)
-    if superseded.any() and not st.toggle(f"Show superseded runs ({superseded.sum():,})"):
-        board = board[~superseded]
 
     columns = {"model": st.column_config.TextColumn("Model", pinned=True), "run": "Run"}
     if board["outdated"].notna().any():
@@ -47,7 +35,6 @@ def show_leaderboard(workspace: Workspace, dataset: str) -> None:
     columns["samples"] = tables.count_column("Samples")
     if board["missing"].any():
         columns["missing"] = tables.count_column("Missing", "Samples with no inference")
-    if (newest := workspace.suites.get(suite.dataset, suite.name)).id != suite.id:
-        st.warning(f"This suite is now at version {newest.version}. Run the models on that.")
     made = tables.time_column("Made")
     tables.show_metric_columns(board, "leaderboard", columns, task.metrics, created_at=made)
+    st.caption("A run is one model on one version of a suite. It never changes afterwards.")

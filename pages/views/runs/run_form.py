@@ -8,6 +8,14 @@ from slicewise.pages.widgets.text import errors_shown
 from slicewise.workspace import Workspace
 
 
+def has_work_waiting(workspace: Workspace, dataset: str, ready: list[str]) -> bool:
+    """Return whether a model or a suite has not been run yet, or a run is out of date."""
+    runs = [run for run in workspace.runs.all() if run.dataset == dataset]
+    newest_suite = workspace.suites.all(dataset)[-1]
+    on_suite = {run.model for run in runs if run.suite_id == newest_suite.id}
+    return not on_suite.issuperset(ready) or bool(workspace.runs.outdated(dataset))
+
+
 def show_run_form(workspace: Workspace, dataset: str, ready: list[str]) -> None:
     """Draw the form, and start a job when its button is pressed.
 

@@ -139,6 +139,8 @@ class Controls:
     def _is_open(self, role: str) -> bool:
         """Return whether the user may choose the column for a role in this file."""
         file = self._file
+        if role == "seed":
+            return role in file.columns or role in file.upload.columns
         if set(file.choices) < set(file.layout):  # label files, whose other fields are fixed
             return role == "score"
         return role != "truth" or file.part != "inferences" or "box" not in self._task.files.roles

@@ -1,10 +1,10 @@
 """What `evaluate` and `compare` do: work out the results, store and print them, and gate."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import typer
 
@@ -14,6 +14,7 @@ from slicewise.cli.question_setup import Setup
 from slicewise.cli.report_files import Outputs, storing
 from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.model.records import RunRecord
 from slicewise.report import Report
 from slicewise.workspace.resolve import Question
@@ -28,20 +29,40 @@ def answer_and_gate(setup: Setup, report_paths: Mapping[str, Path | None]) -> No
     """
     results = _answer(setup, report_paths)
     if setup.options.gate:
-        outcomes = {each.verdict.outcome for each in results}
-        raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
+        exit_by_verdicts(each.verdict for each in results)
 
 
-def _answer(setup: Setup, report_paths: Mapping[str, Path | None]) -> list[Any]:
-    """Work out each configuration's result, store and write what was asked for, and print them."""
-    options, remote = setup.options, setup.place.remote
+def exit_by_verdicts(verdicts: Iterable[Verdict]) -> NoReturn:
+    """Exit with the code of the worst verdict."""
+    outcomes = {each.outcome for each in verdicts}
+    raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
+
+
+def outputs_of(setup: Setup, report_paths: Mapping[str, Path | None]) -> Outputs:
+    """Return the report files to write, after checking that none is one of the inputs."""
+    options = setup.options
     inputs = [
         *(model.path for model in setup.files),
         options.truth,
         options.metadata,
         options.rules,
     ]
-    outputs = Outputs({"html": options.report, **report_paths}, inputs)
+    return Outputs({"html": options.report, **report_paths}, inputs)
+
+
+def subtitle_of(setup: Setup, question: Question) -> str:
+    """Return a report's subtitle, which names the ground truth and the rules."""
+    options, suite = setup.options, question.suite
+    truth = options.dataset or (options.truth.name if options.truth else "")
+    rules = f"{suite.name} v{suite.version}" if suite else ""
+    rules = options.rules.name if options.rules else rules
+    return " · ".join(filter(None, (truth, rules)))
+
+
+def _answer(setup: Setup, report_paths: Mapping[str, Path | None]) -> list[Any]:
+    """Work out each configuration's result, store and write what was asked for, and print them."""
+    options, remote = setup.options, setup.place.remote
+    outputs = outputs_of(setup, report_paths)
     thresholds = chosen_thresholds(
         [model.threshold or options.threshold for model in setup.models], partial(_models_at, setup)
     )
@@ -79,14 +100,10 @@ def _models_at(setup: Setup, thresholds: list[float | None]) -> list[Evaluation]
 
 
 def _report(setup: Setup, question: Question, results: list[Any]) -> Report:
-    """Build the report, with the ground truth and the rules named in its subtitle."""
-    options, suite = setup.options, question.suite
-    truth = options.dataset or (options.truth.name if options.truth else "")
-    rules = f"{suite.name} v{suite.version}" if suite else ""
-    rules = options.rules.name if options.rules else rules
+    options = setup.options
     return Report(
         results if len(setup.models) == 2 else results[0],
         discover=analyses.named_attributes(options) or analyses.searches(results[0], options),
-        subtitle=" · ".join(filter(None, (truth, rules))),
+        subtitle=subtitle_of(setup, question),
         calibration=setup.calibration,
     )

@@ -27,6 +27,7 @@ _COMMANDS = {
     "demo": ("commands", "demo"),
     "evaluate": ("evaluating", "evaluate"),
     "compare": ("evaluating", "compare"),
+    "rank": ("evaluating", "rank"),
     "runs": ("commands", "runs"),
     "rules": ("release_commands", "rules"),
     "decide": ("release_commands", "decide"),
@@ -67,7 +68,7 @@ class _LazyCommands(TyperGroup):
         if cmd_name not in _COMMANDS:
             return None
         function = _function_of(cmd_name)
-        if cmd_name in ("evaluate", "compare"):
+        if cmd_name in ("evaluate", "compare", "rank"):
             function = import_module("slicewise.cli.evaluating").with_all_options(function)
         settings = _FORWARDING if cmd_name in _FORWARDING_COMMANDS else None
         single = typer.Typer(add_completion=False, rich_markup_mode=None)

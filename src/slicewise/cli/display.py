@@ -26,7 +26,7 @@ from slicewise.core.phrases import counted
 from slicewise.core.tasks import task_for
 from slicewise.report.tables import change_cells, count_columns
 
-_VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow"}
+VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow"}
 _MOST_METRICS_BY_SLICE = 8  # more would not fit a line; --json has all
 _MOST_CHECKS = 10
 
@@ -63,7 +63,7 @@ def report(
         analyses.show(result, calibration, options)
     shown = {note for result in results for note in result.notes if note.is_warning}
     every = dict.fromkeys(note for each in figures for note in each["notes"])
-    _print_closing({"notes": [note for note in every if note not in shown], **saved})
+    print_closing({"notes": [note for note in every if note not in shown], **saved})
 
 
 def print_runs(runs: Sequence[dict[str, Any]]) -> None:
@@ -172,7 +172,7 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
 
 def _print_verdict(result: Evaluation | Comparison, blocking: pd.DataFrame) -> None:
     verdict = result.verdict
-    say(f"{verdict.outcome.upper()}. {verdict.reason}", _VERDICT_STYLES[verdict.outcome])
+    say(f"{verdict.outcome.upper()}. {verdict.reason}", VERDICT_STYLES[verdict.outcome])
     others = blocking[1:]
     for check in others.head(_MOST_CHECKS).to_dict("records"):
         say(f"- Also {check['outcome']}: {check['finding']}")
@@ -216,7 +216,7 @@ def _print_threshold_and_calibration(model: Evaluation, result: dict[str, Any]) 
         say(f"{model.model}, {each['relation']}: {each['finding']}.{more}")
 
 
-def _print_closing(result: dict[str, Any]) -> None:
+def print_closing(result: dict[str, Any]) -> None:
     """Print the remaining notes, and what was corrected, saved, deployed or scored again."""
     if result["notes"]:
         say("\nNotes", "bold")

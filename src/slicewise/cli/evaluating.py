@@ -1,4 +1,4 @@
-"""The arguments of `evaluate` and `compare`, which also take every option that a task declares.
+"""The arguments of `evaluate`, `compare` and `rank`, which also take every task's options.
 
 What is heavy is imported inside the functions, since `slicewise --help` imports this module.
 """
@@ -16,9 +16,16 @@ from slicewise.cli.file_options import FileOptions
 from slicewise.cli.options import STORED, set_parameters, with_options
 from slicewise.core.model.options import Option, declared_options
 
+_JunitOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")
+]
+_MarkdownOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
+]
+
 
 def with_all_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give `evaluate` or `compare` the options that they share, and those of every task."""
+    """Give one of these commands the options that they share, and those of every task."""
     return with_options(FileOptions)(_with_task_options(command))
 
 
@@ -83,12 +90,8 @@ def compare(
     candidate_threshold: Annotated[
         str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
     ] = None,
-    junit: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")
-    ] = None,
-    markdown: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
-    ] = None,
+    junit: _JunitOption = None,
+    markdown: _MarkdownOption = None,
 ) -> None:
     """Compare two models, from files or stored runs."""
     from slicewise.cli.answering import answer_and_gate
@@ -100,4 +103,54 @@ def compare(
         ModelFile(candidate, candidate_name, candidate_column or [], candidate_threshold),
     ]
     setup = set_up(options, options.workspace or context.obj, models)
-    answer_and_gate(setup, {"junit": junit, "markdown": markdown})
+    if setup.is_ranking:  # a file holds several seeds
+        from slicewise.cli.ranking import compare_recipes
+
+        compare_recipes(setup, {"junit": junit, "markdown": markdown})
+    else:
+        answer_and_gate(setup, {"junit": junit, "markdown": markdown})
+
+
+def rank(
+    context: typer.Context,
+    options: FileOptions,
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE_OR_RUN]...",
+            help=f"Files of one model or many. {STORED} Default: every model on a stored suite.",
+            show_default=False,
+        ),
+    ] = None,
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="RUN", help="Add a verdict against this run, file or ranked model."),
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="KEY", help="Rank by this. Default: the primary metric.")
+    ] = None,
+    recipe: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY|NAME=PATTERN",
+            help="Rank seeds as one: by a key of the models' metadata, or by name. Repeatable.",
+        ),
+    ] = None,
+    baseline_threshold: Annotated[
+        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
+    ] = None,
+    candidate_threshold: Annotated[
+        str | None, typer.Option(metavar="X", help="Like --threshold, for all the others.")
+    ] = None,
+    junit: _JunitOption = None,
+    markdown: _MarkdownOption = None,
+) -> None:
+    """Rank any number of models, from files or stored runs."""
+    from slicewise.cli.ranking import rank_and_gate
+    from slicewise.cli.ranking_setup import set_up_ranking
+
+    setup, lineup = set_up_ranking(
+        options, options.workspace or context.obj, models or [], baseline, recipe or []
+    )
+    thresholds = baseline_threshold, candidate_threshold
+    rank_and_gate(setup, lineup, metric, thresholds, {"junit": junit, "markdown": markdown})

@@ -1,4 +1,4 @@
-"""The options that `evaluate` and `compare` share."""
+"""The options that `evaluate`, `compare` and `rank` share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class FileOptions:
     column: Annotated[
         list[str] | None,
         value_option(
-            "ROLE=NAME", "Override a guess for id, truth, prediction, score, box or model."
+            "ROLE=NAME", "Override a guess for id, truth, prediction, score, box, model or seed."
         ),
     ] = None
     score_type: Annotated[str, value_option("T", "probability, logit, raw or distance.")] = (

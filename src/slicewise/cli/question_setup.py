@@ -1,4 +1,4 @@
-"""Turning the arguments of `evaluate` and `compare` into a question for the workspace."""
+"""Turning the arguments of `evaluate`, `compare` and `rank` into a question for the workspace."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,13 +13,15 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.dataset_columns import columns_of
-from slicewise.core.model.rules import Rules
+from slicewise.core.model.records import RunRecord
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.settings import Binning, CalibrationSettings, Settings
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.source import stem_of
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import fitted_name
-from slicewise.workspace.catalog.run_names import find_runs, names_a_run
+from slicewise.workspace.catalog.run_names import find_runs, names_a_run, only_dataset
+from slicewise.workspace.ranking import current_runs
 from slicewise.workspace.resolve import Question
 from slicewise.workspace.sharing.remote import Pull, Remote
 
@@ -35,25 +37,33 @@ class Setup:
         place: The workspace, and the server if there is one.
         models: Every model, the baseline first. Stored runs come before files.
         files: The models that are files.
+        file_places: For each model that was read, the place of its file in `files`.
         calibration: How scores are binned.
         question: The models, rules and slices, before any typed threshold is applied.
+        is_ranking: Whether a ranking answers it. Two files of seeds are compared by one too.
     """
 
     options: FileOptions
     place: Place
     models: list[ModelFile]
     files: list[ModelFile]
+    file_places: list[int]
     calibration: CalibrationSettings
     question: Question
+    is_ranking: bool
 
 
-def set_up(options: FileOptions, folder: Path | None, models: list[ModelFile]) -> Setup:
+def set_up(
+    options: FileOptions, folder: Path | None, models: list[ModelFile], *, is_ranking: bool = False
+) -> Setup:
     """Check the options, find the stored runs and read the files. Nothing is stored.
 
     Args:
         options: The command's options.
         folder: The workspace's folder, or None for the default.
-        models: One model to evaluate, or a baseline and a candidate.
+        models: One model to evaluate, a baseline and a candidate, or all that are to be ranked.
+        is_ranking: Whether each file gives all of its models. With no `models`, the question then
+            holds every model on a stored suite.
 
     Raises:
         SlicewiseError: The options conflict, a run is unknown, or a file cannot be used.
@@ -70,15 +80,20 @@ def set_up(options: FileOptions, folder: Path | None, models: list[ModelFile]) -
     )
     rules = Rules.load(options.rules) if options.rules else None
     run_names = [str(model.path) for model in models if names_a_run(str(model.path))]
-    if place.remote and (run_names or options.dataset or options.save):
+    if place.remote and (run_names or options.dataset or options.save or not models):
         run_names = _pull(place.remote, workspace, run_names, models[len(run_names) :], options)
     runs = find_runs(workspace, run_names, options.dataset, options.suite)
     files = models[len(run_names) :]
-    if run_names:
+    if not models:
+        runs, options = _every_model(workspace, options)
+    if runs:
         options = replace(options, dataset=runs[0].dataset)
     _check_usage(options, models, files)
     configurations = configurations_in(options)
-    check = _read_files(workspace, options, files) if files else None
+    check, file_places = None, []
+    if files:
+        uploads = Uploads(options, files, takes_all=is_ranking, takes_seeds=len(models) > 1)
+        check, file_places = _read_files(workspace, options, uploads), uploads.places
     columns = columns_of(check.accepted().dataset).metadata.columns if check else ()
     question = workspace.resolve(
         runs=runs,
@@ -89,7 +104,7 @@ def set_up(options: FileOptions, folder: Path | None, models: list[ModelFile]) -
         settings=settings,
         configurations=[] if configurations == [Configuration()] else configurations,
     )
-    asks_anew = options.gate or options.deploy or options.suite or options.rules
+    asks_anew = is_ranking or options.gate or options.deploy or options.suite or options.rules
     if len(runs) == len(models) == 1 and not asks_anew:
         question = question.as_it_was_made()
     return Setup(
@@ -97,9 +112,25 @@ def set_up(options: FileOptions, folder: Path | None, models: list[ModelFile]) -
         place=place,
         models=models,
         files=files,
+        file_places=file_places,
         calibration=calibration,
         question=question,
+        is_ranking=is_ranking or len(file_places) > len(files),
     )
+
+
+def _every_model(workspace: Workspace, options: FileOptions) -> tuple[list[RunRecord], FileOptions]:
+    """Return each model's run on the named suite, or on that of the dataset's newest run."""
+    dataset = only_dataset(workspace, options.dataset)
+    names = [run.suite for run in workspace.runs.all() if run.dataset == dataset]
+    suite = workspace.suites.get(dataset, options.suite or (names[-1] if names else ALL_SAMPLES))
+    # A suite that was just edited has no run yet, so those of its last version are scored on it.
+    versions = (workspace.suites.get(dataset, suite.name, v) for v in range(suite.version, 0, -1))
+    for version in versions:
+        if any(run.suite_id == version.id for run in workspace.runs.all()):
+            named = None if options.rules else suite.name
+            return current_runs(workspace, version), replace(options, suite=named)
+    raise SlicewiseError(f"No model has been run on the suite {quoted(suite.name)}.")
 
 
 def _pull(
@@ -112,7 +143,9 @@ def _pull(
     """Copy what the command needs from the server, and return the runs' names in the copy."""
     if options.deploy:
         raise SlicewiseError("--deploy cannot reach a server. Use Thresholds, in its app.")
-    default_dataset = None if run_names else fitted_name(stem_of(options.truth or files[0].path))
+    default_dataset = (
+        None if run_names or not files else fitted_name(stem_of(options.truth or files[0].path))
+    )
     asked = Pull(
         dataset=options.dataset or default_dataset,
         suite=options.suite,
@@ -136,9 +169,8 @@ def _check_usage(options: FileOptions, models: list[ModelFile], files: list[Mode
         raise SlicewiseError("Give either --rules or --suite. Both together need --save.")
 
 
-def _read_files(workspace: Workspace, options: FileOptions, files: list[ModelFile]) -> ImportCheck:
+def _read_files(workspace: Workspace, options: FileOptions, uploads: Uploads) -> ImportCheck:
     """Read the files. If that fails, say which options a similar file was last stored with."""
-    uploads = Uploads(options, files)
     stored = workspace.datasets.all() if options.dataset and workspace.exists else []
     names = [each.name for each in stored]
     if options.dataset and not options.save and options.dataset not in names:

@@ -33,7 +33,8 @@ def save_files(
         replace_earlier=options.replace,
         renumber=_may_renumber(setup),
     )
-    baselines, on_runs = question.runs, saving.run_stored_files(question, stored, thresholds)
+    baselines = question.runs
+    on_runs = saving.run_stored_files(question, stored, thresholds, is_ranking=setup.is_ranking)
     made, dataset = on_runs.runs[len(baselines) :], stored.suite.dataset
     asked = saving.files_alone(question, stored) if stored.mixed and options.gate else on_runs
     corrected = {"corrected": list(stored.changes)} if stored.changes else {}
@@ -64,7 +65,7 @@ def push_runs(setup: Setup, remote: Remote, runs: Sequence[RunRecord]) -> dict[s
     Returns:
         Plain JSON that gives each new run's id and link on the server.
     """
-    options, made = setup.options, runs[-len(setup.files) :]
+    options, made = setup.options, runs[-len(setup.file_places) :]
     # A baseline that came from the server goes back only to record a confirmed doubt.
     ids = [run.id for run in (runs if options.confirm else made)]
     sent = remote.push_runs(

@@ -31,7 +31,7 @@ def chosen_thresholds(
     for at in sorted(range(len(typed)), key=lambda at: typed[at] == EQUAL):
         if (words := typed[at]) and chosen[at] is None:
             models = models_at(chosen)
-            chosen[at] = _aimed_at(words, models[at], models[at - 1]).threshold
+            chosen[at] = _aimed_at(words, models[at], models[0 if at else -1]).threshold
     return chosen
 
 

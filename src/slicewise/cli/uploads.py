@@ -9,15 +9,20 @@ from typing import cast
 
 from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.file_roles import columns_in, oldest_first, uploads_in
+from slicewise.core.intake.file_roles import columns_in, models_in, oldest_first
+from slicewise.core.intake.seeds import by_seed
 from slicewise.core.phrases import examples
+from slicewise.core.readers.boxes import is_table
+from slicewise.core.readers.columns.model_rows import models_by_row
 from slicewise.core.readers.files.class_names import class_map_in
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.readers.tables.delimited import fits_separator
+from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.tasks import all_tasks
 
 _SHARED_ROLES = ("id", "truth", "box")  # any of the files may have these
+_Chosen = tuple[int, str | None, Upload]  # the place of a model's file, its name, and its upload
 
 
 @dataclass(frozen=True)
@@ -43,17 +48,27 @@ class Uploads:
     Args:
         options: The command's options.
         models: The models that are files.
+        takes_all: Whether each file gives all of its models and seeds, as for a ranking.
+        takes_seeds: Whether the one model that a file otherwise gives may have several seeds.
 
     Attributes:
         truth: The ground truth, or None.
         metadata: The file of further columns, or None.
         inferences: Each model's upload, by the model's name.
+        places: For each of those, the place of its file in `models`.
 
     Raises:
         SlicewiseError: A file cannot be opened, an option is malformed, or names clash.
     """
 
-    def __init__(self, options: FileOptions, models: list[ModelFile]) -> None:
+    def __init__(
+        self,
+        options: FileOptions,
+        models: list[ModelFile],
+        *,
+        takes_all: bool = False,
+        takes_seeds: bool = False,
+    ) -> None:
         self._options, self._models = options, models
         paths = [options.truth, options.metadata, *(model.path for model in models)]
         self._files = _as_stated([path for path in paths if path], options)
@@ -69,10 +84,29 @@ class Uploads:
             ignore_as_crowd=options.ignore_as_crowd,
         )
         uploads = [self._inferences(model) for model in models]
+        chosen = self._all_models(uploads) if takes_all else self._one_model_each(uploads)
+        self.inferences: dict[str, Upload] = {}
+        self.places: list[int] = []
+        for name, (place, _, upload) in zip(self._names(chosen), chosen, strict=True):
+            seeds = by_seed(name, upload) if takes_all or takes_seeds else {name: upload}
+            self.inferences |= seeds
+            self.places += [place] * len(seeds)
+
+    def _one_model_each(self, uploads: list[Upload]) -> list[_Chosen]:
         found = self._models_within(uploads)
-        uploads = [found[at][1] if at in found else each for at, each in enumerate(uploads)]
-        given = [found[at][0] if at in found else model.name for at, model in enumerate(models)]
-        self.inferences = dict(zip(self._names(uploads, given), uploads, strict=True))
+        return [
+            (at, *found.get(at, (model.name, upload)))
+            for at, (model, upload) in enumerate(zip(self._models, uploads, strict=True))
+        ]
+
+    def _all_models(self, uploads: list[Upload]) -> list[_Chosen]:
+        chosen: list[_Chosen] = []
+        for at, upload in enumerate(uploads):
+            if len(within := _models_of(upload)) < 2:
+                chosen.append((at, None, upload))
+            else:
+                chosen += [(at, name, _as_model(upload, name, own)) for name, own in within.items()]
+        return chosen
 
     def _shared_columns(self, columns: dict[str, str]) -> dict[Path, dict[str, str]]:
         """Return, for each file, the overrides of id, truth and box that apply to it."""
@@ -116,7 +150,7 @@ class Uploads:
         found = {}
         for at, (model, upload) in enumerate(zip(self._models, uploads, strict=True)):
             chosen = upload.columns.keys() & {"prediction", "score", "model"}
-            within = {} if chosen else uploads_in(upload.source)
+            within = {} if chosen else models_in(upload.source)
             if len(within) < 2:
                 continue
             name = model.name
@@ -125,8 +159,7 @@ class Uploads:
                 left = [each for each in oldest_first(within) if each != other]
                 name = name or left[at if len(left) == 2 else 0]
             if name is not None and name in within:
-                columns = {**within[name].columns, **upload.columns}
-                found[at] = name, replace(upload, columns=columns, model=name)
+                found[at] = name, _as_model(upload, name, within[name])
                 continue
             option = ("--baseline-name", "--candidate-name")[at] if len(uploads) > 1 else "--name"
             raise SlicewiseError(
@@ -135,22 +168,41 @@ class Uploads:
             )
         return found
 
-    def _names(self, uploads: list[Upload], given: list[str | None]) -> list[str]:
-        """Name each model after whatever tells its file from the other's."""
-        stems = [upload.source.stem for upload in uploads]
-        folders = [model.path.absolute().parent.name for model in self._models]
-        outputs = [u.columns.get("prediction") or u.columns.get("score") for u in uploads]
-        sides = ("baseline", "candidate")
+    def _names(self, chosen: list[_Chosen]) -> list[str]:
+        """Name each model that has no name after whatever tells its file from the others."""
+        given = [name for _, name, _ in chosen]
+        stems = [upload.source.stem for _, _, upload in chosen]
+        folders = [self._models[at].path.absolute().parent.name for at, _, _ in chosen]
+        outputs = [u.columns.get("prediction") or u.columns.get("score") for _, _, u in chosen]
+        sides = ["baseline", "candidate"] if len(chosen) == 2 else range(1, len(chosen) + 1)
         for guesses in (
             stems,
             [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)],
             [output or stem for output, stem in zip(outputs, stems, strict=True)],
-            [f"{stem} ({side})" for stem, side in zip(stems, sides, strict=False)],
+            [f"{stem} ({side})" for stem, side in zip(stems, sides, strict=True)],
         ):
             names = [name or guess for name, guess in zip(given, guesses, strict=True)]
             if len(set(names)) == len(names):
                 return names
-        raise SlicewiseError("Both models have the same name. Give each its own.")
+        if len(chosen) == 2:
+            raise SlicewiseError("Both models have the same name. Give each its own.")
+        repeated = dict.fromkeys(name for name in names if names.count(name) > 1)
+        raise SlicewiseError(
+            f"Several files hold a model called {examples(repeated)}. Give each model once."
+        )
+
+
+def _models_of(upload: Upload) -> dict[str, Upload]:
+    """Return the models in a file, unless the options have chosen one model's columns."""
+    if upload.columns.keys() & {"prediction", "score"} or "model" in upload.columns:
+        names = models_by_row(read_table(upload.source), upload) if is_table(upload.source) else []
+        return {name: Upload(upload.source) for name in names}
+    return models_in(upload.source)
+
+
+def _as_model(upload: Upload, name: str, found: Upload) -> Upload:
+    """Return an upload that reads one of its file's models, with the columns found for it."""
+    return replace(upload, columns={**found.columns, **upload.columns}, model=name)
 
 
 def _as_stated(paths: Sequence[Path], options: FileOptions) -> dict[Path, Upload]:

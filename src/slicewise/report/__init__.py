@@ -1,11 +1,13 @@
 """`Report`: a result as one HTML file, as Markdown for a pull request, or as JUnit XML."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.settings import CalibrationSettings
@@ -18,19 +20,20 @@ _GRAVEST_FIRST = ["fail", "undecided", "pass"]
 
 @dataclass(frozen=True, eq=False)
 class Report:
-    """An evaluation or a comparison, written out for people or for a CI system.
+    """An evaluation, a comparison or a ranking, written out for people or for a CI system.
 
     Attributes:
-        result: An evaluation, a comparison, or several comparisons of one pair of models in
-            different configurations.
+        result: An evaluation, a comparison or a ranking. Or several comparisons or rankings of the
+            same models, in different configurations.
         discover: Whether to list discovered slices, or the names of the attributes to search.
         decision: A recorded decision to show in the HTML.
         subtitle: A line of context, such as the suite and the dataset.
         calibration: How the HTML bins the scores for calibration.
-        colours: The colours of the baseline and the candidate in the HTML, as `#rrggbb`.
+        colours: The colours of the baseline and the candidate in the HTML, as `#rrggbb`. For a
+            ranking, those of its models in their order.
     """
 
-    result: Evaluation | Comparison | Sequence[Comparison]
+    result: Evaluation | Comparison | Ranking | Sequence[Comparison] | Sequence[Ranking]
     _: KW_ONLY
     discover: bool | Sequence[str] = True
     decision: "DecisionRecord | None" = None
@@ -46,6 +49,12 @@ class Report:
         Raises:
             SlicewiseError: If a colour is not written as `#rrggbb`, or `result` is an empty list.
         """
+        if not all(re.fullmatch("#[0-9a-fA-F]{6}", each) for each in self.colours):
+            raise SlicewiseError("A report's colours are written like #0f7fc4.")
+        if rankings := self._rankings():
+            from slicewise.report.ranking_page import ranking_as_html
+
+            return ranking_as_html(rankings, self.subtitle, self.colours)
         from slicewise.report.page import as_html
 
         shown: Evaluation | Comparison
@@ -68,10 +77,12 @@ class Report:
         """Return a summary in Markdown that fits in a comment on a pull request.
 
         Raises:
-            SlicewiseError: If the report has no comparison.
+            SlicewiseError: If the report is of one model alone.
         """
-        from slicewise.report.markdown import as_markdown
+        from slicewise.report.markdown import as_markdown, rankings_as_markdown
 
+        if rankings := self._rankings():
+            return rankings_as_markdown(rankings, self.subtitle)
         return as_markdown({c: self._discovery(c) for c in self._comparisons()}, self.subtitle)
 
     def junit(self) -> str:
@@ -82,8 +93,10 @@ class Report:
         Raises:
             SlicewiseError: If the report has no comparison.
         """
-        from slicewise.report.junit import as_junit
+        from slicewise.report.junit import as_junit, rankings_as_junit
 
+        if rankings := self._rankings():
+            return rankings_as_junit(rankings)
         return as_junit({each: self._discovery(each) for each in self._comparisons()})
 
     def _discovery(self, result: Evaluation | Comparison) -> Discovery | None:
@@ -91,8 +104,13 @@ class Report:
             return None
         return result.discover(None if self.discover is True else self.discover)
 
+    def _results(self) -> Sequence[Evaluation | Comparison | Ranking]:
+        return self.result if isinstance(self.result, Sequence) else [self.result]
+
+    def _rankings(self) -> list[Ranking]:
+        return [each for each in self._results() if isinstance(each, Ranking)]
+
     def _comparisons(self) -> list[Comparison]:
-        if isinstance(self.result, Evaluation) or not self.result:
+        if not (every := [each for each in self._results() if isinstance(each, Comparison)]):
             raise SlicewiseError("This report needs a verdict, so it takes a comparison.")
-        every = [self.result] if isinstance(self.result, Comparison) else self.result
         return sorted(every, key=lambda each: _GRAVEST_FIRST.index(each.verdict.outcome))

@@ -1,11 +1,13 @@
 """The checks as JUnit XML, which CI systems show test by test."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.slices.discovery import Discovery
+from slicewise.core.errors import SlicewiseError
 from slicewise.report.tables import line
 
 _CHILDREN = {"fail": "failure", "undecided": "failure", "open": "skipped"}
@@ -13,8 +15,33 @@ _CHILDREN = {"fail": "failure", "undecided": "failure", "open": "skipped"}
 
 def as_junit(comparisons: Mapping[Comparison, Discovery | None]) -> str:
     """Return an XML document with a test suite for each comparison and its discovery."""
+    return _document(_suite(*each) for each in comparisons.items())
+
+
+def rankings_as_junit(rankings: Sequence[Ranking]) -> str:
+    """Return an XML document with a test suite for each candidate, whose first test is its verdict.
+
+    Raises:
+        SlicewiseError: If a ranking has no verdict.
+    """
+    if not all(each.verdicts for each in rankings):
+        raise SlicewiseError("This report needs verdicts, so the ranking takes a baseline.")
+    return _document(_candidate_suite(each, name) for each in rankings for name in each.verdicts)
+
+
+def _candidate_suite(ranking: Ranking, model: str) -> Element:
+    name = line(f"{model} against {ranking.baseline} ({ranking.configuration})")
+    suite, group = Element("testsuite", name=name), f"slicewise.{ranking.task}"
+    verdict, comparison = ranking.verdicts[model], ranking.comparison(model)
+    _add_test(suite, group, "Verdict", verdict.outcome, verdict.reason)
+    for check in comparison.all_checks if comparison else ():
+        _add_test(suite, group, f"{check.slice}: {check.rule}", check.outcome, check.finding)
+    return _with_counts(suite)
+
+
+def _document(suites: Iterable[Element]) -> str:
     root = Element("testsuites", name="slicewise")
-    root.extend(_suite(*each) for each in comparisons.items())
+    root.extend(suites)
     indent(_with_counts(root))
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 

@@ -1,16 +1,18 @@
 """The report as Markdown, for a comment on a pull request."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.ranking.ranking import Ranking
+from slicewise.core.analysis.ranking.wording import ranking_headline, verdicts_in_words
 from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.tasks import task_for
-from slicewise.report import tables
+from slicewise.report import ranking_text, tables
 
 _MARKS = {"pass": "✅", "fail": "❌", "undecided": "⚠️"}
-_MOST_ROWS, _MOST_LISTED = 20, 10
+_MOST_ROWS, _MOST_LISTED, _MODELS_ACROSS = 20, 10, 6
 _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]")
 # Mentions, links and emoji are found after escapes are undone, so a word joiner parts them.
@@ -19,8 +21,17 @@ _INSIDE_SHORTHAND = re.compile(r"(?<=[@#:])(?=[^\s])|(?<=www)(?=\.)", re.IGNOREC
 
 def as_markdown(comparisons: Mapping[Comparison, Discovery | None], subtitle: str) -> str:
     """Return a summary of each comparison and its discovery, cut to fit a GitHub comment."""
+    return _fitted(block for each in comparisons.items() for block in _blocks(*each, subtitle))
+
+
+def rankings_as_markdown(rankings: Sequence[Ranking], subtitle: str) -> str:
+    """Return a summary of each ranking, cut to fit a GitHub comment."""
+    return _fitted(block for each in rankings for block in _ranking_blocks(each, subtitle))
+
+
+def _fitted(blocks: Iterable[str]) -> str:
     text = ""
-    for block in (b for each in comparisons.items() for b in _blocks(*each, subtitle)):
+    for block in blocks:
         if len(text) + len(block) > _MOST_CHARACTERS:
             return f"{text}The rest is left out for length.\n"
         text += f"{block}\n\n"
@@ -62,6 +73,24 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     yield f"<details><summary>Every metric</summary>\n\n{metrics}\n\n</details>"
 
 
+def _ranking_blocks(ranking: Ranking, subtitle: str) -> Iterator[str]:
+    yield f"## {_text(ranking_headline(ranking))}"
+    facts = [subtitle, str(ranking.configuration), f"{ranking.samples:,} samples"]
+    yield _text(f"Scored on: {'; '.join(filter(None, facts))}.")
+    warnings = [note for note in ranking.notes if note.is_warning]
+    yield from (f"> {_text(note)}" for note in warnings[:_MOST_LISTED])
+    yield _table(ranking_text.standings_table(ranking, _MOST_ROWS))
+    if verdicts := list(ranking.verdicts.items()):
+        yield f"### {_text(verdicts_in_words(ranking))}"
+        yield "\n".join(
+            f"- {_MARKS[verdict.outcome]} **{_text(name)}**: {_text(verdict.reason)}"
+            for name, verdict in verdicts[:_MOST_ROWS]
+        )
+    yield from map(_table, ranking_text.matrix_tables(ranking, _MODELS_ACROSS, _MOST_ROWS))
+    if verdicts and ranking.slice_names:
+        yield ranking_text.LEGEND
+
+
 def _text(text: str) -> str:
     r"""Escape text, so that GitHub reads no markup, mention, link or emoji in it.
 
@@ -75,7 +104,7 @@ def _text(text: str) -> str:
 def _table(table: tables.Table) -> str:
     rule = [":--" if at < table.words else "--:" for at in range(len(table.headers))]
     rows = [[*map(_text, row[: table.words]), *row[table.words :]] for row in table.rows]
-    lines = "\n".join(f"| {' | '.join(row)} |" for row in (table.headers, rule, *rows))
+    lines = "\n".join(f"| {' | '.join(row)} |" for row in (map(_text, table.headers), rule, *rows))
     if table.left_out:
         lines += f"\n\nAnd {table.left_out:,} more."
     return lines

@@ -1,13 +1,11 @@
 """The HTML report. Every list and text in it is cut, so its size does not grow with the data."""
 
-import re
 from collections.abc import Sequence
 from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from slicewise.charts.coverage import coverage_gaps
 from slicewise.charts.plots import plot_charts
@@ -26,7 +24,6 @@ from slicewise.core.analysis.scoring.wording import (
 )
 from slicewise.core.analysis.slices.discovery import Discovery, where_and_what
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
-from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import DecisionRecord
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.tasks import task_for
@@ -34,6 +31,7 @@ from slicewise.report import summary, tables
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.tables import LONGEST_NAME, line
+from slicewise.report.templates import template
 
 _WIDTH = 760
 _MOST_ROWS, _MOST_DRAWN, _MOST_UP_FRONT, _MOST_NOTES = 60, 24, 6, 30
@@ -60,14 +58,9 @@ def as_html(
         decision: A recorded decision to show, if any.
         calibration: How to bin the scores for calibration, or None for the default.
         colours: The models' colours as `#rrggbb`. A model without one gets its usual colour.
-
-    Raises:
-        SlicewiseError: If a colour is not written as `#rrggbb`.
     """
     models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
     colours = [*colours, *map(model_colour, (1, 2))][: len(models)]
-    if not all(re.fullmatch("#[0-9a-fA-F]{6}", each) for each in colours):
-        raise SlicewiseError("A report's colours are written like #0f7fc4.")
     names = [line(model.model, LONGEST_NAME) for model in models]
     findings = discovery.findings if discovery else ()
     notes = [line(note) for note in result.notes]
@@ -111,15 +104,7 @@ def as_html(
                 for c in others[:_MOST_NOTES]
             ],
         }
-    loader = PackageLoader("slicewise.report", ".")
-    templates = Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("page.html").render(parts)
+    return template("page.html").render(parts)
 
 
 def _slice_charts(result: Evaluation | Comparison) -> list[str]:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from slicewise.workspace import Workspace
     from slicewise.workspace.resolve import Question
 
+REPLACED_BASELINE = "replaced"  # the key of the doubt that a baseline has newer inferences
+
 
 def older_truth_or_rules(question: "Question") -> Iterator[Note]:
     """Yield a doubt if the question's dataset has a newer version, and one if its suite has."""
@@ -87,7 +89,7 @@ def replaced_inferences(
     models += question.check.accepted().inferences if question.check else []
     pinned = [each.run for each in workspace.history.milestones(run.dataset)]
     if run.model not in models and not any(map(run.has_same_inferences, pinned)):
-        yield doubt("replaced", finding, "Choose a run of its newest inferences.")
+        yield doubt(REPLACED_BASELINE, finding, "Choose a run of its newest inferences.")
 
 
 def other_threshold(workspace: "Workspace", run: RunRecord) -> Iterator[Note]:

@@ -7,8 +7,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from glob import escape
 from typing import TYPE_CHECKING
 
+from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.ranking.contest import Contest
 from slicewise.core.analysis.ranking.entries import Contestant
 from slicewise.core.analysis.ranking.ranking import Ranking
@@ -22,6 +25,7 @@ from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples, quoted
+from slicewise.workspace.caveats import REPLACED_BASELINE
 from slicewise.workspace.resolve import Question
 
 if TYPE_CHECKING:
@@ -59,7 +63,7 @@ class Lineup:
 
     @property
     def names(self) -> list[str]:
-        """Each model's name in the ranking. A run's id is added where a name would be there twice."""
+        """Each model's name in the ranking, with a run's id where two would be the same."""
         models, runs = self.models, self.question.runs
         repeated = {name for name, count in Counter(models).items() if count > 1}
         stored = [f"{r.model} (run {r.id})" if r.model in repeated else r.model for r in runs]
@@ -75,7 +79,8 @@ class Lineup:
             if name in names:
                 return replace(self, baseline=names.index(name))
         raise SlicewiseError(
-            f"There is no model {quoted(name)} to be the baseline. There are: {examples(self.names, 20)}."
+            f"There is no model {quoted(name)} to be the baseline. "
+            f"There are: {examples(self.names, 20)}."
         )
 
     def ranking(
@@ -86,11 +91,11 @@ class Lineup:
         configuration = configuration or question.configurations[0]
         notes, contestants = question.notes_in_a_ranking(self.baseline), self._contestants()
         for at, own in enumerate(notes):
-            if OLD_INFERENCES in [note.key for note in as_notes(own)]:
+            if {OLD_INFERENCES, REPLACED_BASELINE} & {note.key for note in as_notes(own)}:
                 contestants[at] = replace(
                     contestants[at], not_ranked="replaced inferences", recipe=None
                 )
-        # Each model's threshold goes with it, so those of a baseline and a candidate must not apply.
+        # Each contestant carries its own threshold.
         settings = replace(question.settings, baseline_threshold=None, candidate_threshold=None)
         if question.check is None:
             terms = replace(question.terms(configuration), settings=settings)
@@ -102,6 +107,47 @@ class Lineup:
             ]
             ranking = Ranking(Contest(judged, scope, settings))
         return ranking.by(metric) if metric else ranking
+
+    def evaluations(self) -> list[Evaluation]:
+        """Return each model's own evaluation, in the first configuration.
+
+        Raises:
+            SlicewiseError: If a model cannot be scored.
+        """
+        ranking, found = self.ranking(), {}
+        for entry in (each.entry for each in ranking.standings):
+            if not entry.scored:
+                raise SlicewiseError(f"{quoted(entry.name)} cannot be scored. {entry.not_ranked}")
+            names = (each.name for each in entry.members)
+            found.update(zip(names, ranking.evaluations(entry.name), strict=True))
+        return [found[name] for name in self.names]
+
+    def asking(self, question: Question) -> "Lineup":
+        """Return the lineup on another question about the same models, as once they are stored."""
+        other = Lineup(question=question, baseline=self.baseline, thresholds=self.thresholds)
+        recipes: dict[str, list[str]] = {}
+        for contestant, name in zip(self._contestants(), other.models, strict=True):
+            if contestant.recipe:
+                recipes.setdefault(contestant.recipe, []).append(escape(name))
+        return replace(other, recipes=recipes)
+
+    def record_confirmations(self, rankings: Sequence[Ranking]) -> None:
+        """Store the doubts that the settings have confirmed, with the runs that they are about."""
+        runs = self.question.workspace.runs
+        for ranking in rankings if self.question.settings.confirm else ():
+            entries = {each.entry.name: each.entry for each in ranking.standings}
+            for name, entry in entries.items():
+                comparison = ranking.comparison(name)
+                if isinstance(comparison, Comparison):
+                    sides = entries[ranking.baseline or ""], entry
+                    ids = [side.members[0].run for side in sides]
+                    results = [(comparison.doubts, ids)]
+                else:
+                    own = zip(ranking.evaluations(name), entry.members, strict=False)
+                    results = [(result.doubts, [member.run]) for result, member in own]
+                for doubts, ids in results:
+                    if all(ids):  # a gate on files alone has no runs
+                        runs.record_confirmations(doubts, *map(runs.get, filter(None, ids)))
 
     def _contestants(self) -> list[Contestant]:
         """Describe each model, without its outcomes."""
@@ -115,7 +161,9 @@ class Lineup:
                 Contestant(name=name, recipe=metadata.get(RECIPE), metadata=metadata)
             )
         recipes = _recipes_of(self.recipes, self.models, contestants)
-        thresholds = self.thresholds or [self._threshold_of(at) for at in range(len(names))]
+        thresholds = self.thresholds or [
+            self._threshold_of(at, recipes) for at in range(len(names))
+        ]
         return [
             replace(
                 each, name=name, recipe=recipe, threshold=threshold, is_baseline=at == self.baseline
@@ -125,11 +173,22 @@ class Lineup:
             )
         ]
 
-    def _threshold_of(self, place: int) -> float | None:
+    def _threshold_of(self, place: int, recipes: Sequence[str | None]) -> float | None:
+        """Return the threshold that the settings give to the baseline's side, or the other."""
         settings = self.question.settings
-        return (
-            settings.baseline_threshold if place == self.baseline else settings.candidate_threshold
-        )
+        is_baseline = place in self._baseline_places(recipes)
+        return settings.baseline_threshold if is_baseline else settings.candidate_threshold
+
+    @property
+    def baseline_places(self) -> list[int]:
+        """The places of the baseline and of the other seeds of its recipe."""
+        return self._baseline_places([each.recipe for each in self._contestants()])
+
+    def _baseline_places(self, recipes: Sequence[str | None]) -> list[int]:
+        if self.baseline is None:
+            return []
+        own = recipes[self.baseline]
+        return [at for at, each in enumerate(recipes) if own and each == own] or [self.baseline]
 
     def _stored(self, runs: Sequence[RunRecord]) -> list[Contestant]:
         workspace, dataset = self.question.workspace, runs[0].dataset
@@ -221,6 +280,36 @@ def current_runs(
     return [production, *others]
 
 
+def usual_baseline(
+    workspace: "Workspace", suite: SuiteRecord, runs: Sequence[RunRecord]
+) -> RunRecord | None:
+    """Return the baseline that the app opens on: production, or else the oldest complete model."""
+    if production := workspace.decisions.production_run(suite.dataset, suite):
+        return production
+    staleness = workspace.runs.staleness(runs)
+    usable = sorted(runs, key=lambda run: (staleness[run.id].inferences, run.missing))
+    return usable[0] if len(runs) > 1 else None
+
+
+def recipe_keys(workspace: "Workspace", runs: Sequence[RunRecord]) -> list[str]:
+    """Return the keys of metadata that could name recipes: some of the runs' models share a value.
+
+    "recipe" comes first. Numbers are left out, since they are measurements or settings.
+    """
+    names = {run.model for run in runs}
+    shared = Counter(
+        (key, value)
+        for model in workspace.models.all(archived=True)
+        if model.name in names
+        for key, value in model.metadata.items()
+        if key != "seed"
+        and value
+        and (isinstance(value, str) or (key == RECIPE and isinstance(value, int)))
+    )
+    keys = dict.fromkeys(key for (key, _), count in shared.items() if count > 1)
+    return sorted(keys, key=lambda key: key != RECIPE)
+
+
 def line_up(
     workspace: "Workspace",
     runs: Sequence[RunRecord | int] | None = None,
@@ -248,7 +337,7 @@ def line_up(
     if isinstance(baseline, RunRecord | int):
         baseline = workspace.runs.get(baseline)
         stored = [baseline, *stored]
-    stored = _distinct(stored)
+    stored = distinct_runs(stored)
     if not stored and not (check and check.accepted().inferences):
         raise SlicewiseError("There is nothing to rank. Run some models on the suite first.")
     question = workspace.resolve(
@@ -266,7 +355,7 @@ def line_up(
     return lineup if baseline is None else replace(lineup, baseline=0)
 
 
-def _distinct(runs: Sequence[RunRecord]) -> list[RunRecord]:
+def distinct_runs(runs: Sequence[RunRecord]) -> list[RunRecord]:
     """Return the first of each set of runs that have the same inferences and threshold."""
     first: dict[object, RunRecord] = {}
     for run in runs:

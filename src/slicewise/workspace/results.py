@@ -209,12 +209,14 @@ class Results:
             return each.judged_as(subject)
 
         def memory_of(chosen: Sequence[Contestant]) -> Memory:
-            own = [(by_id[e.run or 0][0], e.subject and e.subject.threshold) for e in chosen]
+            own = [(by_id[e.run or 0][0], e.subject.threshold) for e in chosen if e.subject]
             return self._memory(own, terms)
 
         def by_one_evaluator(old: Contestant, new: Contestant) -> Comparison:
-            thresholds = {"baseline_threshold": old.threshold, "candidate_threshold": new.threshold}
-            own = replace(terms, settings=replace(terms.settings, **thresholds))
+            settings = replace(
+                terms.settings, baseline_threshold=old.threshold, candidate_threshold=new.threshold
+            )
+            own = replace(terms, settings=settings)
             return self._comparison(by_id[old.run or 0][1], by_id[new.run or 0][1], own)
 
         every, settings = on_all_cores(judged, contestants), terms.settings

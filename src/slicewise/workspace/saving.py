@@ -120,11 +120,16 @@ def _refusal(correction: Correction) -> str:
 
 
 def run_stored_files(
-    question: Question, stored: StoredFiles, thresholds: Sequence[float | None]
+    question: Question,
+    stored: StoredFiles,
+    thresholds: Sequence[float | None],
+    *,
+    is_ranking: bool = False,
 ) -> Question:
     """Run the models that were stored, each at its threshold, and return the question on runs.
 
-    The doubts that the question's settings confirm are recorded with the uploads.
+    The doubts that the question's settings confirm are recorded with the uploads. For a ranking
+    that is left to its `Lineup`, which knows the baseline.
     """
     workspace = question.workspace
     how: dict[str, Any] = {"configurations": question.configurations}
@@ -136,7 +141,7 @@ def run_stored_files(
         runs=[*question.runs, *made], suite=stored.suite, settings=question.settings, **how
     )
     on_runs = replace(on_runs, notes=(*stored.notes, *map(_earlier_parts, stored.mixed)))
-    if question.settings.confirm:
+    if question.settings.confirm and not is_ranking:
         for result in on_runs.results():
             workspace.runs.record_confirmations(result.doubts, *on_runs.runs)
     return on_runs

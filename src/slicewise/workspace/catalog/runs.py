@@ -246,8 +246,8 @@ class Runs:
             configuration: The one to show metrics in. By default it is the newest run's.
 
         Returns:
-            One row for each run in that configuration, the best first. Runs that no longer
-            represent their model come last, with the reason in the column `outdated`.
+            One row for each run in that configuration, the best first. Runs that are incomplete or
+            no longer represent their model come last, with the reason in the column `outdated`.
         """
         found = [run for run in self.all() if run.suite_id == suite.id]
         if found:
@@ -273,7 +273,7 @@ class Runs:
         return table.sort_values("outdated", key=pd.notna, kind="stable", ignore_index=True)
 
     def _why_not_ranked(self, runs: Sequence[RunRecord]) -> dict[int, str | None]:
-        """Return why each run no longer represents its model, or None, by the run's id.
+        """Return why each run does not rank, or None, by the run's id.
 
         A leaderboard is on one version of a suite, so older rules are not a reason.
         """
@@ -283,7 +283,9 @@ class Runs:
             is_tried = (run.dataset, run.model, run.threshold) in tried
             stale = str(replace(staleness[run.id], rules=False))
             reasons[run.id] = stale or ("a threshold that was only tried" if is_tried else None)
-        return reasons
+        fewest = min((run.missing for run in runs if not reasons[run.id]), default=0)
+        incomplete = (run.id for run in runs if not reasons[run.id] and run.missing > fewest)
+        return reasons | dict.fromkeys(incomplete, "incomplete")
 
 
 def make_run(
