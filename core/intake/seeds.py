@@ -11,6 +11,8 @@ from slicewise.core.readers.columns.model_rows import seeds_by_row, stated_recip
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
 
+RECIPE = "recipe"  # the key of a model's metadata that names its recipe
+
 
 class Seed(NamedTuple):
     """The recipe that a model was trained by, and its seed. The fields are keys of metadata."""

@@ -7,8 +7,8 @@ from slicewise.core.phrases import counted, listed, upper_first
 from slicewise.core.tasks.metrics import Metric
 
 METHOD = (
-    "All models are scored on the same samples. A model is tied with the best unless it is shown to "
-    "be worse, after Holm's correction over all pairs of models. That test is paired, so it can "
+    "All models are scored on the same samples. A model is tied with the best unless it is shown "
+    "to be worse, after Holm's correction over all pairs of models. That test is paired, so it can "
     "tell two models apart whose own intervals overlap. Each verdict is that of the model against "
     "the baseline alone, except that a pass must also hold after a correction for the number of "
     "candidates. The seeds of a recipe are averaged, and its intervals add the variance between "

@@ -79,7 +79,7 @@ def _recipes(typed: Sequence[str]) -> Recipes:
         name, _, pattern = (part.strip() for part in entry.partition("="))
         if not (name and pattern):
             raise SlicewiseError(
-                f"--recipe takes one key of the models' metadata, or NAME=PATTERN, not {quoted(entry)}."
+                f"--recipe takes NAME=PATTERN or one key of metadata, and not {quoted(entry)}."
             )
         patterns.setdefault(name, []).append(pattern)
     return patterns

@@ -64,7 +64,7 @@ def standings_html(
             if waits
             else [],
             "value": value_text(each.value, metric) if each.entry.scored else "",
-            "interval": own_interval(each, metric) if each.interval else "",
+            "interval": own_interval(each, metric),
             "bar": bars.get(each),
             "standing": line(standing_in_words(each, metric), 200),
             "is_tied": each.is_tied,

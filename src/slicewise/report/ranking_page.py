@@ -24,7 +24,7 @@ def ranking_as_html(rankings: Sequence[Ranking], subtitle: str, colours: Sequenc
     Args:
         rankings: Those of the same models, in different configurations.
         subtitle: A line of context.
-        colours: The models' colours as `#rrggbb`, in the first ranking's order. By default, the usual.
+        colours: The models' colours as `#rrggbb`, in the order of the first ranking, if any.
     """
     names = rankings[0].models["model"]
     every = {name: model_colour(at + 1) for at, name in enumerate(names)} | dict(

@@ -8,11 +8,11 @@ from slicewise.core.analysis.ranking.order import Standing
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import marks_of, standing_in_words
 from slicewise.core.analysis.scoring.wording import (
-    NO_INTERVAL,
     interval_text,
     signed_text,
     value_text,
 )
+from slicewise.core.phrases import short_name
 from slicewise.core.tasks.metrics import Metric
 from slicewise.report.tables import Table, table
 
@@ -22,9 +22,9 @@ _GRAVEST_FIRST = {"worse": 0, "undecided": 1}
 
 
 def own_interval(standing: Standing, metric: Metric) -> str:
-    """Format the interval of a model's own value, or say that it has none."""
+    """Format the interval of a model's own value, or nothing if it has none."""
     if standing.interval is None:
-        return NO_INTERVAL
+        return ""
     return " to ".join(value_text(end, metric) for end in standing.interval)
 
 
@@ -39,11 +39,14 @@ def standings_table(ranking: Ranking, most: int) -> Table:
         row.append(standing_in_words(each, metric))
         if verdicts:
             row.append(verdicts[name].outcome if name in verdicts else "")
-        low, high = each.gap_interval or (None, None)
+        gap = interval_text(*each.gap_interval, metric) if each.gap_interval else ""
         figures = value_text(each.value, metric), own_interval(each, metric)
-        rows.append([*row, *figures, interval_text(low, high, metric)])
+        rows.append([*row, *figures, gap])
     figures_named = [metric.label, "95% interval", "Gap to the best, 95%"]
-    return table([*headers, *figures_named], rows, len(rows), most, words=len(headers))
+    every, words = [*headers, *figures_named], len(headers)
+    kept = [at for at in range(len(every)) if at <= words or any(row[at] for row in rows)]
+    cells = ([row[at] for at in kept] for row in rows)
+    return table([every[at] for at in kept], cells, len(rows), most, words=words)
 
 
 def worst_first(cells: pd.DataFrame, metric: Metric) -> list[str]:
@@ -78,4 +81,4 @@ def matrix_tables(ranking: Ranking, across: int, most: int) -> Iterator[Table]:
     for start in range(0, len(models), across):
         shown = models[start : start + across]
         rows = ([name, *(texts[name, model] for model in shown)] for name in slices)
-        yield table([f"{metric.label} on", *shown], rows, len(slices), most)
+        yield table([f"{metric.label} on", *map(short_name, shown)], rows, len(slices), most)

@@ -1,9 +1,10 @@
-"""Doubts and warnings for a result that is out of date, or not under its suite's own rules."""
+"""Doubts and warnings that depend on how runs are put together, such as being out of date."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.scoring.scope import as_applied
+from slicewise.core.intake.seeds import RECIPE, seeds_in
 from slicewise.core.model.notes import OLD_INFERENCES, OLD_RULES, OLD_TRUTH, Note, doubt, warning
 from slicewise.core.model.records import RunRecord
 from slicewise.core.model.rules import ALL_SAMPLES, Rules, overridden
@@ -101,6 +102,22 @@ def other_threshold(workspace: "Workspace", run: RunRecord) -> Iterator[Note]:
             f"{quoted(run.model)} is now deployed with the threshold {deployed:.4g}, and run "
             f"{run.id} was made with another.",
             "Choose a run at the deployed threshold, or give the threshold that is meant.",
+        )
+
+
+def seeds_of_one_recipe(question: "Question") -> Iterator[Note]:
+    """Yield a warning if the two models are known to differ only by the luck of training."""
+    models = {run.model for run in question.runs}
+    recipes = [question.workspace.models.get(name).metadata.get(RECIPE) for name in models]
+    if question.check is not None:
+        seeds = seeds_in(question.check)
+        names = question.check.accepted().inferences
+        recipes += [seeds[name].recipe if name in seeds else None for name in names]
+    if len(recipes) == 2 and recipes[0] and recipes[0] == recipes[1]:
+        yield warning(
+            f"Both models are seeds of the recipe {quoted(recipes[0])}. The verdict holds for these "
+            "two models, and any difference is the luck of training.",
+            "To compare recipes, rank the seeds of each as one.",
         )
 
 

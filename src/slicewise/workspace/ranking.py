@@ -17,7 +17,7 @@ from slicewise.core.analysis.ranking.entries import Contestant
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.seeds import seeds_in
+from slicewise.core.intake.seeds import RECIPE, seeds_in
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.notes import OLD_INFERENCES, as_notes
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 # A key of the models' metadata, or each recipe's models by their names or by patterns like "a_*".
 Recipes = str | Mapping[str, str | Sequence[str]] | None
-RECIPE = "recipe"  # the key of metadata that a file's seed column fills in
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -114,7 +113,7 @@ class Lineup:
         Raises:
             SlicewiseError: If a model cannot be scored.
         """
-        ranking, found = self.ranking(), {}
+        ranking, found = self.ranking(), dict[str, Evaluation]()
         for entry in (each.entry for each in ranking.standings):
             if not entry.scored:
                 raise SlicewiseError(f"{quoted(entry.name)} cannot be scored. {entry.not_ranked}")

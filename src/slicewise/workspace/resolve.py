@@ -33,6 +33,7 @@ from slicewise.workspace.caveats import (
     other_truth_than_stored,
     overridden_rules,
     replaced_inferences,
+    seeds_of_one_recipe,
 )
 
 if TYPE_CHECKING:
@@ -215,10 +216,13 @@ class Question:
 
     def _notes_on_all(self) -> tuple[str, ...]:
         """Return the notes that concern the whole question, and no single run."""
-        if self.dataset is None or self.is_on_record:
+        if self.is_on_record:
             return self.notes
+        notes = (*self.notes, *(seeds_of_one_recipe(self) if self._model_count == 2 else ()))
+        if self.dataset is None:
+            return notes
         caveats = older_truth_or_rules, other_truth_than_stored, overridden_rules
-        return (*self.notes, *(note for caveat in caveats for note in caveat(self)))
+        return (*notes, *(note for caveat in caveats for note in caveat(self)))
 
 
 def resolve_question(
