@@ -293,6 +293,17 @@ class Comparison:
             return self._trial.primary
         return slice_changes(self._pair.on, self._scope, metric, self._ruled_metrics, slice_by)
 
+    def on_slice(self, on: str | Condition) -> pd.Series:
+        """Return a row like those of `slices` for any one slice.
+
+        A slice of the suite keeps its status there. Any other is tested alone, for exploring.
+        """
+        if isinstance(on, str) and on in self.slice_names:
+            return self.slices[self.slices["slice"] == on].iloc[0]
+        chosen = self._scope.slice_of(on)
+        wanted = {chosen: {self.primary: self._primary_margin(chosen.name)}}
+        return self._slice_table(MarginTests(self._pair, wanted).for_exploring()).iloc[0]
+
     def undecided_beyond_margin(self, slices: pd.DataFrame) -> list[str]:
         """Return the names of the undecided slices whose whole interval lies beyond the margin.
 
@@ -370,14 +381,16 @@ class Comparison:
             self._discoveries[key] = regressions(scan, pair, self._scope, task, self.primary)
         return self._discoveries[key]
 
-    def heat_map(self, rows: str, columns: str, metric: str | None = None) -> pd.DataFrame:
+    def heat_map(
+        self, rows: str, columns: str, metric: str | None = None, on: On = None
+    ) -> pd.DataFrame:
         """Return both models' metric, and its change, for each pair of two attributes' values.
 
         The arguments and errors are those of `Evaluation.heat_map`.
         """
         key = metric_named(metric or self.primary.key, self._metrics, "a heat map").key
         models = [self._pair.baseline, self._pair.candidate]
-        cells = heat_map(models, self._scope, rows, columns, key)
+        cells = heat_map(models, self._scope, rows, columns, key, on)
         cells.insert(6, "change", cells["value 1"] - cells["value 0"])
         return cells.rename(columns={"value 0": "baseline", "value 1": "candidate"})
 

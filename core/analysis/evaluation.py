@@ -164,6 +164,10 @@ class Evaluation:
         """Each metric's value, the primary one first. None where it is undefined."""
         return self._judged.values(self._scope.samples, self._keys)
 
+    def values_on(self, on: On) -> dict[str, float | None]:
+        """Return each metric's value on a slice, as `values` does on all samples."""
+        return self._judged.values_of(self._scope.slice_of(on), self._keys)
+
     @property
     def pass_rate(self) -> float | None:
         """The share of units that pass."""
@@ -363,19 +367,22 @@ class Evaluation:
             self._discoveries[key] = weaknesses(scan, self._judged, self._scope, self._task)
         return self._discoveries[key]
 
-    def heat_map(self, rows: str, columns: str, metric: str | None = None) -> pd.DataFrame:
+    def heat_map(
+        self, rows: str, columns: str, metric: str | None = None, on: On = None
+    ) -> pd.DataFrame:
         """Return a table with a metric's `value` for each pair of values of two attributes.
 
         Args:
             rows: The attribute whose values, or ranges of numbers, make the rows of the map.
             columns: The attribute that makes its columns.
             metric: The metric's key. By default, the primary metric.
+            on: The samples or objects that the map is of.
 
         Raises:
             SlicewiseError: If the metric or an attribute is unknown, or the two are the same.
         """
         key = metric_named(metric or self.primary.key, self._judged.card.metrics, "a heat map").key
-        cells = heat_map([self._judged], self._scope, rows, columns, key)
+        cells = heat_map([self._judged], self._scope, rows, columns, key, on)
         return cells.rename(columns={"value 0": "value"})
 
     def coverage(self, domain: Domain | None = None) -> pd.DataFrame | None:

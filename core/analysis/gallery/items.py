@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation, scored_model_of
-from slicewise.core.analysis.gallery.search import found_by
-from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.scope import Slice
+from slicewise.core.analysis.gallery.lineup import ALARM_KINDS, ALL_FAIL, Lineup
+from slicewise.core.analysis.gallery.search import found_by, why_nothing_is_found
+from slicewise.core.analysis.scoring.scope import On, Slice
 from slicewise.core.arrays import Ints
 from slicewise.core.model.conditions import Condition, Listed, from_key, key_of, value_text
 from slicewise.core.model.data import BOX_COLUMNS
@@ -22,15 +22,7 @@ from slicewise.core.robustness.analysis.variant_details import ChangedSamples
 from slicewise.core.tasks.capabilities import HasClasses, HasObjects, HasVariants
 from slicewise.core.tasks.per_sample import as_text
 
-_UNIT_KINDS = {1: ["Failed", "Passed"], 2: ["Both fail", "Broken", "Fixed", "Both pass"]}
-_ALARM_KINDS = {"False alarms", "New false alarms", "Removed false alarms", "Shared false alarms"}
-_ORDER = {
-    1: ["Failed", "False alarms", "Passed"],
-    2: [
-        *["Broken", "Fixed", "New false alarms", "Removed false alarms"],
-        *["Both fail", "Shared false alarms", "Both pass"],
-    ],
-}
+NO_INFERENCE = "no inference"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,24 +47,42 @@ class GalleryFilter:
 
 
 class Gallery:
-    """Every unit and false alarm of one or two models in a slice.
+    """Every unit and false alarm of some models in a slice.
 
     Args:
-        whole: One model, or the baseline and the candidate.
-        chosen: The slice.
+        result: One model, or the baseline and the candidate. The gallery has its samples.
+        on: The slice.
+        further: More models on the same ground truth. They may lack some of those samples.
 
     Attributes:
         items: A row for each unit and false alarm, the clearest of each `kind` first. `result 0`,
-            `score 0` and `error 0` are the first model's, and so on. `error` is that of the last
-            model that fails. `object` is a row of the ground truth, and `detection` a row of the
-            model `owner`. Each of those is -1 where there is none.
+            `score 0` and `error 0` are the first model's, and so on. `error` is the candidate's, or
+            else that of the first model that fails. `object` is a row of the ground truth, and
+            `detection` a row of the model `owner`. Each of those is -1 where there is none.
+        lineup: Which of the models is the baseline and which the candidate.
+        names: The models' names: the baseline, the candidate, and then the further ones.
         kinds: The kinds of item that there can be, such as "Broken", in the order to show them.
+        samples: The number of samples in the slice.
+        lacking: For each model, the number of those samples that it has no inference for.
         changed: For a run on changed inputs, what shows each variant. Otherwise None.
     """
 
-    def __init__(self, whole: Sequence[Judged], chosen: Slice) -> None:
-        models, samples, self._whole = [m.within(chosen) for m in whole], chosen.samples, whole
-        self.dataset, self._models = models[0].dataset, models
+    def __init__(
+        self, result: Evaluation | Comparison, on: On = None, further: Sequence[Evaluation] = ()
+    ) -> None:
+        sides = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
+        scored = [scored_model_of(each) for each in (*sides, *further)]
+        self.names = [each.model for each in (*sides, *further)]
+        self.lineup = Lineup(models=len(scored), has_baseline=len(sides) == 2)
+        chosen = scored[self.lineup.candidate].scope.slice_of(on)
+        self._first = scored[0].judged
+        self._models = models = [each.judged.within(chosen) for each in scored]
+        self._inferred = [each.judged.marks(each.scope.samples) for each in scored]
+        self.lacking = [int((~inferred[chosen.samples]).sum()) for inferred in self._inferred]
+        if isinstance(self._first.card, HasVariants):  # a variant is drawn from every answer
+            chosen = chosen.keeping(np.all(self._inferred, axis=0))
+        self.samples = len(chosen.samples)
+        self.dataset = models[0].dataset
         self._facts = columns_of(self.dataset)
         card = models[0].card
         self.has_marks = isinstance(card, HasObjects)
@@ -81,23 +91,30 @@ class Gallery:
         self.score_meaning = card.score_meaning
         self.in_fractions = isinstance(card, HasObjects) and card.in_fractions
         self.changed = ChangedSamples(models) if isinstance(card, HasVariants) else None
-        parts = [self._units(samples), *self._alarms(samples)]
-        self.kinds = [k for k in _ORDER[len(models)] if len(parts) > 1 or k not in _ALARM_KINDS]
+        self.kinds = [k for k in self.lineup.kinds if self.has_marks or k not in ALARM_KINDS]
+        parts = [self._units(chosen.samples), *self._alarms(chosen.samples)]
         items = pd.concat(parts, ignore_index=True)
-        last = items[f"error {len(models) - 1}"]
-        items["error"] = last.where(last.notna(), items["error 0"])
+        first, *others = (items[f"error {at}"] for at in self.lineup.candidate_first)
+        items["error"] = reduce(lambda known, more: known.where(known.notna(), more), others, first)
         items["kind"] = pd.Categorical(items["kind"], self.kinds)
         items.insert(0, "id", self.dataset.ids[items["sample"]])
-        sureness = items.filter(like="score ").max(axis=1).fillna(-np.inf)
-        order = np.lexsort((-sureness, items["marginal"], items["kind"].cat.codes))
-        self.items = items.iloc[order].reset_index(drop=True)
+        self.items = _clearest_first(items)
+
+    def kind_named(self, name: str) -> str | None:
+        """Return the kind with a name, in any case and with hyphens for spaces, or None.
+
+        "All fail" names what every model fails, whatever that kind is called for their number.
+        """
+        known = {kind.casefold(): kind for kind in self.kinds}
+        known[ALL_FAIL.casefold()] = self.lineup.all_fail
+        return known.get(name.casefold().replace("-", " "))
 
     def caveat(self, kind: str, on: Condition | None) -> str | None:
         """Return a warning on how the items of a kind are counted in the slice `on`, if any.
 
         Only false alarms have one, when the slice uses a column that detections do not have.
         """
-        return self._facts.caveat([on]) if kind in _ALARM_KINDS else None
+        return self._facts.caveat([on]) if kind in ALARM_KINDS else None
 
     def _units(self, samples: Ints) -> pd.DataFrame:
         first = self._models[0]
@@ -105,17 +122,19 @@ class Gallery:
         truth = first.card.describe_truth(units).reset_index(drop=True)
         table = truth.rename(columns={truth.columns[0]: "class"})
         table["class"] = as_text(table["class"])
-        passes, marginal = np.zeros(len(units), dtype=int), np.zeros(len(units), dtype=bool)
+        passes, fails, marginal = [], [], np.zeros(len(units), dtype=bool)
         for at, model in enumerate(self._models):
-            review = model.card.review(units)
-            # One bit for each model, so that the sum is an index into _UNIT_KINDS.
-            passes += model.card.passed[units] << at
-            marginal |= review.pop("marginal").to_numpy()
+            answered = self._inferred[at][first.card.unit_sample[units]]
+            review = model.card.review(units[answered]).set_axis(np.flatnonzero(answered))
+            passes.append(answered & model.card.passed[units])
+            fails.append(answered & ~model.card.passed[units])
+            marginal[answered] |= review.pop("marginal").to_numpy(bool)
             table = table.join(review.add_suffix(f" {at}"))
+            table[f"result {at}"] = table[f"result {at}"].where(answered, NO_INFERENCE)
         objects = first.card.unit_object if isinstance(first.card, HasObjects) else None
         return table.assign(
-            kind=pd.array(_UNIT_KINDS[len(self._models)], dtype="str").take(passes),
-            marginal=marginal & ((passes > 0) | (len(self._models) == 1)),
+            kind=self.lineup.kinds_of_units(passes, fails),
+            marginal=marginal & (np.any(passes, axis=0) | (len(self._models) == 1)),
             sample=first.card.unit_sample[units],
             object=-1 if objects is None else objects[units],
             detection=-1,
@@ -123,23 +142,38 @@ class Gallery:
         )
 
     def _alarms(self, samples: Ints) -> list[pd.DataFrame]:
-        parts, alone = [], len(self._models) == 1
-        for at, model in enumerate(self._models):
-            alarms = model.alarms(None if alone else self._models[1 - at], samples)
-            if alarms is None:
+        """List each false alarm once, as the candidate's or else the first model's that has it."""
+        parts, order = [], self.lineup.candidate_first
+        for place, owner in enumerate(order):
+            model = self._models[owner]
+            if (alarms := model.alarms(None, samples)) is None:
                 return []
-            own = "False alarms" if alone else ("Removed false alarms", "New false alarms")[at]
-            # A shared false alarm is listed once, as the candidate's.
-            alarms = alarms[~alarms["shared"] | (at == 1)]
-            shared = alarms.pop("shared")
-            alarms = alarms.rename(columns={name: f"{name} {at}" for name in ("score", "error")})
-            results: dict[str, Any] = {f"result {at}": "false alarm"}
-            if not alone:
-                results[f"result {1 - at}"] = np.where(shared, "false alarm", "no false alarm")
-            kind = np.where(shared, "Shared false alarms", own)
-            parts.append(
-                alarms.assign(**results, kind=kind, object=-1, detection=alarms.index, owner=at)
+            card = model.objects_card
+            inside = model.marks(samples)[card.alarm_samples]
+            raised = [
+                np.full(len(alarms), True) if at == owner else card.shared_alarms(each.card)[inside]
+                for at, each in enumerate(self._models)
+            ]
+            results: dict[str, Any] = {
+                f"result {at}": np.select(
+                    [own, self._inferred[at][alarms["sample"]]],
+                    ["false alarm", "no false alarm"],
+                    NO_INFERENCE,
+                )
+                for at, own in enumerate(raised)
+            }
+            alarms = alarms.drop(columns="shared").assign(
+                **results,
+                kind=self.lineup.kinds_of_alarms(raised),
+                object=-1,
+                detection=alarms.index,
+                owner=owner,
             )
+            alarms = alarms.rename(columns={name: f"{name} {owner}" for name in ("score", "error")})
+            is_listed = np.zeros(len(alarms), dtype=bool)
+            for earlier in order[:place]:
+                is_listed |= raised[earlier]
+            parts.append(alarms[~is_listed])
         return parts
 
     def sifted(self, sieve: GalleryFilter) -> pd.DataFrame:
@@ -158,6 +192,10 @@ class Gallery:
             kept &= found_by(sieve.search, self._facts, items["sample"], items["object"])
         return items[kept]
 
+    def why_nothing_is_found(self, search: str) -> str | None:
+        """Return why a search finds none of the items, or None if it finds some."""
+        return why_nothing_is_found(search, self._facts, self.items["sample"], self.items["object"])
+
     def name_of(self, item: pd.Series) -> str:
         """Return the id of an item's sample, or for a variant that of its original input."""
         return str(self.changed.variant(item["sample"]).input if self.changed else item["id"])
@@ -175,7 +213,7 @@ class Gallery:
 
     def baseline_faults(self, condition: Condition) -> int:
         """Count the first model's mistakes on what a condition picks."""
-        return self._whole[0].faults(Slice.of(self.dataset, "", condition))
+        return self._first.faults(Slice.of(self.dataset, "", condition))
 
     def details(self, item: pd.Series) -> dict[str, str]:
         """Return the metadata of an item's sample, and the columns of its object, as text."""
@@ -219,14 +257,27 @@ def answer_text(item: pd.Series, model: int) -> str:
     return str(result) if pd.isna(score) else f"{result} ({score:.2f})"
 
 
-def gallery_of(result: Evaluation | Comparison, on: Condition | None) -> Gallery:
-    """Return the gallery of a result, for a condition or all samples. The last few are cached."""
-    return _gallery(result, None if on is None else key_of(on))
+def _clearest_first(items: pd.DataFrame) -> pd.DataFrame:
+    """Sort items by kind, and within it by score, with those that only just fail last.
+
+    Where all models fail, those come first on which they give one answer, as a wrong label has it.
+    """
+    sureness = items.filter(like="score ").max(axis=1).fillna(-np.inf)
+    results = items.filter(like="result ")
+    differ = (items["kind"] == ALL_FAIL) & results.ne(results["result 0"], axis=0).any(axis=1)
+    order = np.lexsort((-sureness, items["marginal"], differ, items["kind"].cat.codes))
+    return items.iloc[order].reset_index(drop=True)
+
+
+def gallery_of(
+    result: Evaluation | Comparison, on: Condition | None, further: Sequence[Evaluation] = ()
+) -> Gallery:
+    """Return the `Gallery` for these arguments. The last few are cached."""
+    return _gallery(result, None if on is None else key_of(on), tuple(further))
 
 
 @lru_cache(maxsize=4)
-def _gallery(result: Evaluation | Comparison, on: bytes | None) -> Gallery:
-    sides = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
-    models = [scored_model_of(each) for each in sides]
-    chosen = models[-1].scope.slice_of(None if on is None else from_key(on))
-    return Gallery([model.judged for model in models], chosen)
+def _gallery(
+    result: Evaluation | Comparison, on: bytes | None, further: tuple[Evaluation, ...]
+) -> Gallery:
+    return Gallery(result, None if on is None else from_key(on), further)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.scoring.scope import On, Scope, Slice
 from slicewise.core.analysis.slices.attributes import COARSE, Atom, coded
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import AllOf, Between, value_text
@@ -19,7 +19,7 @@ _MOST_NUMBERS = 12
 
 
 def heat_map(
-    models: Sequence[Judged], scope: Scope, rows: str, columns: str, metric: str
+    models: Sequence[Judged], scope: Scope, rows: str, columns: str, metric: str, on: On = None
 ) -> pd.DataFrame:
     """Return a table with a row for each pair of two attributes' levels, empty pairs included.
 
@@ -29,6 +29,7 @@ def heat_map(
         rows: The attribute for the rows of the map.
         columns: The attribute for its columns.
         metric: The metric's key.
+        on: The slice that the map is of. It is part of each cell's `condition`.
 
     Returns:
         Each cell's `row` and `column` labels, `samples`, `units` and `condition`. `value 0` is the
@@ -44,18 +45,22 @@ def heat_map(
         coded(facts, name, quantiles=COARSE, most_values=MOST_VALUES, most_numbers=_MOST_NUMBERS)
         for name in (rows, columns)
     ]
-    units = first.units_in(scope.samples, np.ones(len(first.card.passed), dtype=bool))
+    whole = scope.slice_of(on)
+    outer = scope.condition_of(on) if isinstance(on, str) else on
+    units = np.flatnonzero(first.holds(whole))
     unit_codes = [each.of_units(first, units) for each in sides]
-    sample_codes = [None if each.of_objects else each.codes[scope.samples] for each in sides]
+    sample_codes = [None if each.of_objects else each.codes[whole.samples] for each in sides]
     unit_groups = scope.groups[first.card.unit_sample[units]]
     cells = []
     for (down, row), (across, column) in product(*(enumerate(each.levels) for each in sides)):
-        condition, inside = AllOf([row, column]), np.ones(len(scope.samples), dtype=bool)
+        condition = AllOf([row, column] if outer is None else [outer, row, column])
+        inside = np.ones(len(whole.samples), dtype=bool)
         for codes, level in zip(sample_codes, (down, across), strict=True):
             if codes is not None:
                 inside &= codes == level
-        objects = condition if any(each.of_objects for each in sides) else None
-        cell = Slice(name="", samples=scope.samples[inside], objects=objects)
+        picks_objects = whole.objects is not None or any(each.of_objects for each in sides)
+        objects = condition if picks_objects else None
+        cell = Slice(name="", samples=whole.samples[inside], objects=objects)
         held = unit_groups[(unit_codes[0] == down) & (unit_codes[1] == across)]
         values = {
             f"value {at}": np.nan if objects and not len(held) else _value(model, cell, metric)

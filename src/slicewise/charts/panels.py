@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from slicewise.charts.drawing import Box, Canvas, Mark, Photo, window_on
 from slicewise.charts.photos import Figure, extent, figures_of, in_pixels, photo_of, stated_size
 from slicewise.charts.sample_parts import as_jpeg
 from slicewise.core.analysis.gallery.items import Gallery
+from slicewise.core.phrases import short_name
 from slicewise.core.readers.images.locators import Locators
 
 THUMBNAIL, DETAIL = (600, 340), (640, 560)
-_GAP = 4
+_GAP, _ROW_HEIGHT = 4, 220
 _MOST_MARKS = 40
 _IGNORED_COLOUR = "#c3c9d2"
 _ON_IT = 0.3  # the box IoU from which a detection is taken to be about an item
@@ -69,15 +71,22 @@ class Painter:
     def _thumbnail(self, item: _Item, layers: _Layers) -> Panels:
         """Draw the models' answers side by side, each over the item's true outline."""
         count = len(self._colours) if layers else 1
-        size = (THUMBNAIL[0] - _GAP * (count - 1)) // count, THUMBNAIL[1]
+        across = 2 if count == 4 else min(count, 3)
+        rows = ceil(count / across)
+        width = (THUMBNAIL[0] - _GAP * (across - 1)) // across
+        size = width, THUMBNAIL[1] if rows == 1 else _ROW_HEIGHT
         scene = _Scene(self, item, layers, size, zoomed=True)
-        sheet = Image.new("RGB", THUMBNAIL, "white")
+        sheet = Image.new("RGB", (THUMBNAIL[0], rows * (size[1] + _GAP) - _GAP), "white")
+        titles = ["Baseline", "Candidate"]
+        if self.gallery.lineup.has_further:
+            titles = [short_name(name, width // 12) for name in self.gallery.names]
         for at in range(count):
             found = [each for each in scene.found(at, self._colours[at]) if each.strong]
             canvas = scene.canvas(20).draw([*scene.outlines(), *found])
             if count > 1:
-                canvas.write(("Baseline", "Candidate")[at], self._colours[at], 0, 0)
-            sheet.paste(canvas.image, (at * (size[0] + _GAP), 0))
+                canvas.write(titles[at], self._colours[at], 0, 0)
+            row, column = divmod(at, across)
+            sheet.paste(canvas.image, (column * (size[0] + _GAP), row * (size[1] + _GAP)))
         return Panels([as_jpeg(sheet)], scene.photo.remark)
 
     def detail(self, item: pd.Series, *, zoomed: bool) -> Panels:

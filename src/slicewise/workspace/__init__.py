@@ -21,6 +21,7 @@ from slicewise.db.stamp import was_in_use
 from slicewise.workspace.catalog.links import screen_of
 from slicewise.workspace.ranking import Recipes, line_up
 from slicewise.workspace.resolve import resolve_question
+from slicewise.workspace.side_by_side import list_samples
 
 # Reading files and comparing them needs no database, so SQL is imported on first use.
 if TYPE_CHECKING:
@@ -356,6 +357,8 @@ class Workspace:
             slice_by=slice_by,
             settings=settings,
         ).ranking(configuration, metric)
+
+    samples = list_samples
 
     def all_or_nothing(self) -> AbstractContextManager[None]:
         """Join all that this object stores in a block, from any thread, into one transaction.

@@ -86,11 +86,35 @@ def test_each_filter_keeps_what_it_should(gallery, sieve, expected):
 
 
 @pytest.mark.parametrize(
-    ("search", "words"), [("wether=sun", "'weather'"), ("area<x", "no number")]
+    ("search", "words"),
+    [
+        ("wether=sun", "'weather'"),
+        ("area<x", "no number"),
+        ("distance<10", "holds text.* 'far', 'near'.* 'object.area'"),
+    ],
 )
 def test_a_search_that_cannot_find_anything_says_why(gallery, search, words):
     with pytest.raises(SlicewiseError, match=words):
         gallery.sifted(GalleryFilter(search=search))
+
+
+@pytest.mark.parametrize(
+    ("search", "words"),
+    [
+        ("weather=rain", "'weather' has 'light rain', 'sun'"),
+        ("area>1000", "runs from 1000 to 1000"),
+        ("sun snow", "contains 'snow'"),
+        ("sun class=bus", "nothing here meets all of them"),
+    ],
+)
+def test_a_search_that_finds_nothing_says_why(gallery, search, words):
+    assert words in gallery.why_nothing_is_found(search)
+
+
+def test_a_search_says_when_only_the_slice_keeps_it_from_finding_anything(gallery):
+    sunny = gallery_of(compare(OLD, NEW, truth=TRUTH), OneOf("weather", ["sun"]))
+    assert "The dataset has 'class=bus'" in sunny.why_nothing_is_found("class=bus")
+    assert gallery.why_nothing_is_found("class=bus") is None
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from examples import EXAMPLES
 from making import answers, compare, evaluate
 from scenes import coco_metrics, pycocotools
-from slicewise import Domain, Settings, SlicewiseError
+from slicewise import Domain, OneOf, Settings, SlicewiseError
 
 
 def test_the_heat_map_equals_a_group_by():
@@ -26,6 +26,17 @@ def test_the_heat_map_equals_a_group_by():
     grouped = pd.Series(new * 1.0 - old).groupby([facts["site"], facts["age"] // 20])
     assert cells["change"].tolist() == pytest.approx(grouped.mean().tolist())
     assert cells["thin"].tolist() == (grouped.size() < 20).tolist() and cells["thin"].any()
+
+
+def test_the_heat_map_of_a_slice_has_only_its_samples():
+    rng = np.random.default_rng(0)
+    facts = {name: rng.choice(list("pq"), 400) for name in "abc"}
+    right = rng.random(400) < 0.7
+    cells = evaluate(answers(right, **facts)).heat_map("a", "b", on=OneOf("c", ["p"]))
+    grouped = pd.DataFrame(facts).assign(right=right).query("c == 'p'").groupby(["a", "b"])["right"]
+    cells = cells.sort_values(["row", "column"])
+    assert cells["value"].tolist() == pytest.approx(grouped.mean().tolist())
+    assert cells["samples"].tolist() == grouped.size().tolist()
 
 
 def test_a_cell_of_many_frames_from_few_videos_is_thin_and_an_empty_one_has_no_value():
