@@ -8,6 +8,7 @@ import streamlit as st
 from slicewise.pages.views.compare.classes import show_classes
 from slicewise.pages.views.compare.error_types import show_error_types
 from slicewise.pages.views.compare.metric_table import show_metrics, show_one_model
+from slicewise.pages.views.compare.one_slice import show_one_slice
 from slicewise.pages.views.compare.plots import show_plots
 from slicewise.pages.views.compare.reported import show_reported
 from slicewise.pages.widgets import choices
@@ -19,7 +20,7 @@ from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_changes import show_worst_slices
-from slicewise.pages.widgets.slice_choice import a_slice
+from slicewise.pages.widgets.slice_choice import a_slice, chosen_slice
 from slicewise.pages.widgets.text import heading, show_notes
 from slicewise.pages.widgets.verdict import (
     link_to_samples,
@@ -57,6 +58,9 @@ with st.container(horizontal=True, vertical_alignment="center"):
     accepting = st.container(width="content")
     report = st.container(horizontal=True, vertical_alignment="center", width="content")
     decided = st.container(width="stretch")
+on_slice = st.container()
+with on_slice:
+    chosen = chosen_slice(selection)
 show_headline_figures(selection, comparison)
 links, warnings = st.container(), st.container()
 
@@ -75,7 +79,7 @@ def after_the_verdict(show: Callable[[], object]) -> None:
 views: dict[str, Callable[[], object]] = {
     "Metrics": lambda: later.append(show_metrics(selection, comparison)),
     "Worst slices": lambda: after_the_verdict(lambda: show_worst_slices(selection, comparison)),
-    "Rules": lambda: after_the_verdict(lambda: show_checks(comparison)),
+    "Rules": lambda: after_the_verdict(lambda: show_checks(comparison, selection.suite)),
     "Broken and fixed": lambda: show_flips(selection, comparison),
 }
 if comparison.candidate.has_objects:
@@ -92,6 +96,9 @@ choices.show_tabs(views)
 with verdict:
     show_verdict(comparison, map(selection.name, selection.chosen), banner)
     show_doubts(selection)
+if chosen is not None:
+    with on_slice:
+        show_one_slice(selection, chosen)
 with decided:
     decision = show_decision(selection)
 with report:

@@ -6,7 +6,7 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.decisions import decision_in_words
 from slicewise.pages.widgets.history import show_decisions, show_drift, show_trend
 from slicewise.pages.widgets.navigation import stop_empty
-from slicewise.pages.widgets.selection import choose_suite
+from slicewise.pages.widgets.selection import choose_suite, stop_if_suite_is_unused
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 
@@ -14,6 +14,7 @@ workspace = current_workspace()
 heading("History", "Each metric and slice over the runs, and what was decided on the way.")
 if not (runs := workspace.runs.all()):
     stop_empty("There are no runs yet. Drop two models' files on Home.", "home", "Go to Home")
+stop_if_suite_is_unused(workspace, runs)
 
 with st.container(border=True):
     left, right = st.columns([2, 3], vertical_alignment="bottom")

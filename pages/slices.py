@@ -5,15 +5,13 @@ from slicewise.pages.views.slices.discovery import show_discovery
 from slicewise.pages.views.slices.heat_map import show_heat_map
 from slicewise.pages.views.slices.slice_list import show_slices
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.selection import choose_runs
+from slicewise.pages.widgets.selection import choose_runs, choose_side
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 
 heading("Slices", "Where did it get worse, and where is a model weak? The worst come first.")
 selection = choose_runs(current_workspace())
-sides = {"both": "Comparison", "baseline": "Baseline alone", "candidate": "Candidate alone"}
-side = choices.segments("Show", "side", sides, "both") if selection.baseline else "candidate"
-run = {"baseline": selection.baseline, "candidate": selection.candidate}.get(side)
+run = choose_side(selection) if selection.baseline else selection.candidate
 result = selection.evaluation(run) if run else selection.comparison()
 
 slices, discover, heat_map, coverage = choices.tabs(["Slices", "Discover", "Heat map", "Coverage"])

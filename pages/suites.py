@@ -10,6 +10,7 @@ from slicewise.pages.views.suites.case_editor import (
 from slicewise.pages.views.suites.suite_editor import edit_suite, list_suites
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.datasets import choose_dataset
+from slicewise.pages.widgets.files import clear_form
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 
@@ -20,17 +21,21 @@ heading(
     "pass, with its rules. Editing makes a new version, and earlier runs stay as they were.",
 )
 dataset = choose_dataset(workspace)
+if "choice-edit" not in st.session_state:  # the screen has just been opened
+    clear_form("suite")
+    clear_form("case")
 cases, suites = choices.tabs(["Test cases", "Suites and rules"])
 
 # Both are drawn, since Streamlit forgets what was typed into a form that a run does not reach.
 with cases:
     list_cases(workspace, dataset)
     with st.container(border=True):
-        ways = {"From conditions": case_from_conditions, "One per value": cases_by_value}
-        way = st.segmented_control(
-            "Make test cases", list(ways), default=next(iter(ways)), required=True
-        )
-        ways[way](workspace, dataset)
+        st.markdown("**Make test cases**")
+        ways = {"conditions": "From conditions", "values": "One per value"}
+        if choices.segments("Make test cases", "make", ways, "conditions") == "conditions":
+            case_from_conditions(workspace, dataset)
+        else:
+            cases_by_value(workspace, dataset)
 with suites:
     list_suites(workspace, dataset)
     with st.container(border=True):

@@ -18,7 +18,6 @@ from slicewise.pages.widgets.tables import show_table, time_column
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 from slicewise.workspace import Workspace
 
-_NONE = "none"
 _LONGEST_SUBJECT = 60
 
 
@@ -95,9 +94,9 @@ def choose_batches(workspace: Workspace, records: list[BatchRecord]) -> Chosen:
         others.sort(key=lambda each: (each.id not in marks, each.batch.name != record.batch.name))
         with right:
             labels = {str(e.id): marks.get(e.id, "") + _label(e, False) for e in others}
-            labels[_NONE] = "(no reference)"
+            labels[choices.NONE] = "(no reference)"
             key = choices.select(
-                "Reference", "reference", labels, str(usual.id) if usual else _NONE
+                "Reference", "reference", labels, str(usual.id) if usual else choices.NONE
             )
         with last:
             _offer_milestone(workspace, record, len(pinned))

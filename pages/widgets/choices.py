@@ -16,20 +16,27 @@ import streamlit as st
 from streamlit.elements.lib.mutable_tab_container import TabContainer
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+NONE = "none"  # as a baseline or a reference
 OF_SAMPLES = (
     *["slice", "where", "show", "class", "error", "search", "least", "most", "whose"],
-    "models",
+    *["side", "paired", "models"],
 )
+_OF_COMPARE = ("classes", "case")
+_OF_SLICES = ("explore", "among", "searched", "condition")
 _OF_A_COMPARISON = ("baseline", "candidate", "margin", "group_by", "configuration", "truth")
 _OF_RUNS = ("against", "recipe", "x", "y", "higher", "cases", "order", "cells", "hidden")
 # Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],
-    "dataset": ["suite"],
+    "dataset": ["suite", "edit", "edit_case"],
     "batch": ["reference", "input"],
     "input": ["across", "down"],
     "file": ["across", "down"],
-    "suite": [*_OF_A_COMPARISON, "explore", "among", *OF_SAMPLES, *_OF_RUNS],
+    "suite": [*_OF_A_COMPARISON, *_OF_COMPARE, *_OF_SLICES, *OF_SAMPLES, *_OF_RUNS, "decision"],
+    "explore": ["slice"],
+    "slice": ["where"],
+    "side": ["paired", "whose"],
+    "models": ["whose"],
     "baseline": ["baseline_threshold", "calibrated"],
     "candidate": ["candidate_threshold", "calibrated"],
 }
@@ -44,8 +51,8 @@ _OF_CALIBRATION = ("slice", "bins", "binning", "floor", "iou", "interval", "aver
 _KEYS = {
     *["worst", "every", "curve", "recalibrated", "method"],
     *["archived", "export", "delete", "setting", "zoom", "wipe"],
-    *["tab", "rows", "columns", "metric", "file", "view", "shown", "side"],
-    *["step", "plan", "relation", "by"],
+    *["tab", "rows", "columns", "metric", "file", "view", "shown"],
+    *["step", "plan", "relation", "by", "depth", "make", "earlier_suites", "earlier_cases"],
     *_SELECTION,
     *_OF_CALIBRATION,
     *(key for keys in _DEPENDENTS.values() for key in keys),
@@ -85,6 +92,20 @@ def get(key: str) -> str | None:
 def get_several(key: str) -> list[str]:
     """Return the values of a choice that holds several, such as that of a `multiselect`."""
     return [unquote(value) for value in (get(key) or "").split(",") if value]
+
+
+def slice_in_url() -> dict[str, Any]:
+    """Return the choices that name the chosen slice, for a link that is to keep it."""
+    return {"slice": get("slice"), "where": get("where")}
+
+
+def url_name(label: str) -> str:
+    """Return how the URL names a tab or a kind of sample.
+
+    >>> url_name("Heat map")
+    'heat-map'
+    """
+    return label.lower().replace(" ", "-")
 
 
 def joined(values: Iterable[object]) -> str:
@@ -258,11 +279,11 @@ def tabs(labels: Sequence[str]) -> Sequence[TabContainer]:
 
     The URL names a tab by its label, in lower case and with hyphens, as in `tab=heat-map`.
     """
-    by_name = {_tab_name(label): label for label in labels}
+    by_name = {url_name(label): label for label in labels}
     if get("tab") not in by_name:
         keep("tab", None)
     st.session_state["choice-tab"] = by_name.get(get("tab") or "", labels[0])
-    return st.tabs(labels, key="choice-tab", on_change=_store_on_change("tab", _tab_name))
+    return st.tabs(labels, key="choice-tab", on_change=_store_on_change("tab", url_name))
 
 
 def show_tabs(views: Mapping[str, Callable[[], object]]) -> None:
@@ -271,10 +292,6 @@ def show_tabs(views: Mapping[str, Callable[[], object]]) -> None:
         if tab.open:
             with tab:
                 show()
-
-
-def _tab_name(label: str) -> str:
-    return label.lower().replace(" ", "-")
 
 
 def _store_on_change(

@@ -1,6 +1,8 @@
 """Views of the units that are broken (negative flips) and fixed (positive flips)."""
 
+from collections.abc import Mapping
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -10,6 +12,8 @@ from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.analysis.scoring.wording import flips_in_words
 from slicewise.core.model.conditions import from_key, key_of
 from slicewise.core.tasks.base import Task
+from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import a_slice
 from slicewise.pages.widgets.tables import decimal_column, show_table
@@ -19,7 +23,8 @@ from slicewise.pages.widgets.text import plain
 def show_flips(selection: Selection, comparison: Comparison) -> None:
     """Draw the table of passes and fails with its test, and then list the flipped units."""
     _show_counts(comparison, selection.task)
-    show_flipped_units(comparison, a_slice(selection))
+    on = a_slice(selection)
+    show_flipped_units(comparison, on, choices.slice_in_url())
 
 
 def _show_counts(comparison: Comparison, task: Task) -> None:
@@ -60,18 +65,22 @@ def _flipped(comparison: Comparison, key: str | bytes | None) -> dict[str, pd.Da
     return {name: table for name, table in lists.items() if table is not None}
 
 
-def show_flipped_units(comparison: Comparison, on: On) -> None:
-    """List the broken or fixed units, or the new or removed false alarms, on the slice `on`."""
+def show_flipped_units(comparison: Comparison, on: On, link_to: Mapping[str, Any]) -> None:
+    """List the broken or fixed units, or the new or removed false alarms, on a slice.
+
+    Args:
+        comparison: The comparison.
+        on: The slice.
+        link_to: The arguments of `samples_button` that name that slice.
+    """
     tables = _flipped(comparison, on if on is None or isinstance(on, str) else key_of(on))
-    chosen = st.segmented_control(
-        "List",
-        list(tables),
-        default="Broken",
-        required=True,
-        format_func=lambda name: f"{name} ({len(tables[name]):,})",
-        label_visibility="collapsed",
-    )
-    show_units(tables[chosen], chosen.lower().replace(" ", "-"))
+    kinds = {choices.url_name(kind): kind for kind in tables}
+    labels = {name: f"{kind} ({len(tables[kind]):,})" for name, kind in kinds.items()}
+    with st.container(horizontal=True, vertical_alignment="center"):
+        name = choices.segments("List", "show", labels, "broken")
+        units = tables[kinds[name]]
+        samples_button(f"See them one by one ({len(units):,})", primary=True, show=name, **link_to)
+    show_units(units, name)
 
 
 def show_units(units: pd.DataFrame, name: str) -> None:

@@ -75,7 +75,9 @@ def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
     with_run = firsts["model"] + " (run " + firsts["run"].astype(str) + ")"
     names = dict(zip(firsts["run"], firsts["model"].mask(repeated, with_run), strict=True))
     table = table.assign(name=table["run"].map(names))
-    name = middle.selectbox("Slice", list(dict.fromkeys(table["slice"])))
+    with middle:
+        slices = {name: name for name in table["slice"]}
+        name = choices.select("Slice", "slice", slices, next(iter(slices)))
     with right:
         _offer_milestone(workspace, suite.dataset, names)
     ids = {model.name: model.id for model in workspace.models.all(archived=True)}
@@ -148,7 +150,7 @@ def _offer_milestone(workspace: Workspace, dataset: str, names: dict[int, str]) 
 
 def show_decisions(workspace: Workspace, dataset: str) -> None:
     """Draw a table of a dataset's decisions, newest first, and the record of a chosen one."""
-    decisions = {each.id: each for each in workspace.decisions.all(dataset)[::-1]}
+    decisions = {str(each.id): each for each in workspace.decisions.all(dataset)[::-1]}
     if not decisions:
         st.info("No decision is on record yet. Approve, reject or waive a candidate under Compare.")
         link("compare", "Go to Compare")
@@ -176,7 +178,7 @@ def show_decisions(workspace: Workspace, dataset: str) -> None:
         labels = {
             at: f"{at}: {DECIDED[d.action]}, {d.candidate.model}" for at, d in decisions.items()
         }
-        chosen = st.selectbox("Record", list(labels), format_func=labels.__getitem__, width=420)
+        chosen = choices.select("Record", "decision", labels, next(iter(labels)), width=420)
         _show_record(workspace, decisions[chosen])
 
 

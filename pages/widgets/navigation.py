@@ -62,17 +62,20 @@ def samples_button(
     *,
     primary: bool = False,
     key: str = "",
-    where: Condition | None = None,
+    where: Condition | str | None = None,
     **filters: str | None,
 ) -> None:
     """Draw a button that opens the Samples screen with the given filters and no others.
+
+    End the label with the count that it opens, as "(12)" or "40 samples". A test follows those.
 
     Args:
         label: The button's label.
         primary: Whether to draw it as a primary button.
         key: Tells apart buttons that have the same label.
-        where: A condition that picks the samples. It overrides the `slice` filter.
-        **filters: Values for the choices in `choices.OF_SAMPLES`.
+        where: A condition that picks the samples, and overrides the `slice` filter. It may also be
+            given with that filter, as `choices.slice_in_url` returns the two.
+        **filters: Values for the choices in `choices.OF_SAMPLES`. `show` is a kind, as "Broken".
     """
     if st.button(
         label,
@@ -80,9 +83,11 @@ def samples_button(
         type="primary" if primary else "tertiary",
         icon=":material/photo_library:",
     ):
-        if where is not None:
-            filters |= {"slice": str(where), "where": key_of(where).decode()}
-        go("samples", **filters)
+        if where is not None and not isinstance(where, str):
+            filters["slice"], where = str(where), key_of(where).decode()
+        if kind := filters.get("show"):
+            filters["show"] = choices.url_name(kind)
+        go("samples", **filters, where=where)
 
 
 def batch_button(label: str, record: BatchRecord) -> None:

@@ -17,13 +17,13 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.navigation import stop_empty
+from slicewise.pages.widgets.navigation import link, stop_empty
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.staleness import Staleness
 from slicewise.workspace.resolve import Question
+from slicewise.workspace.side_by_side import run_name
 
-_NONE = "none"
 _LARGEST_THRESHOLD = 1e12
 
 
@@ -34,7 +34,7 @@ class Selection:
     Attributes:
         workspace: The open workspace.
         suite: The selected version of the suite.
-        runs: All runs on that suite, and the one in production.
+        runs: All runs on that suite, the one in production, and any others that the URL names.
         baseline: The baseline's run, or None if the candidate is shown alone.
         candidate: The candidate's run.
         settings: The overrides under Advanced.
@@ -121,12 +121,6 @@ class Selection:
         return self._resolved([run], alone)
 
 
-def run_name(run: RunRecord, among: list[RunRecord]) -> str:
-    """Return the name of a run's model, with the run's id if `among` has several of its runs."""
-    several = sum(other.model == run.model for other in among) > 1
-    return f"{run.model} (run {run.id})" if several else run.model
-
-
 def show_runs_next(runs: list[RunRecord], *, against_production: bool = False) -> None:
     """Select runs for the results screens to open on.
 
@@ -144,13 +138,38 @@ def show_runs_next(runs: list[RunRecord], *, against_production: bool = False) -
 def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
     """Draw a selectbox of the suite versions that `runs` were made on, and return the choice.
 
-    The default is the suite of the selected dataset's newest run.
+    The default is the suite of the selected candidate, or else of the dataset's newest run.
     """
     used = {run.suite_id for run in runs}
     suites = {str(s.id): s for s in reversed(workspace.suites.all(history=True)) if s.id in used}
     labels = {key: f"{s.name} v{s.version} · {s.dataset}" for key, s in suites.items()}
-    newest = max(runs, key=lambda run: (run.dataset == choices.get("dataset"), run.id))
+    candidate, dataset = choices.get("candidate"), choices.get("dataset")
+    newest = max(runs, key=lambda run: (str(run.id) == candidate, run.dataset == dataset, run.id))
     return suites[choices.select("Suite", "suite", labels, str(newest.suite_id))]
+
+
+def stop_if_suite_is_unused(workspace: Workspace, runs: list[RunRecord]) -> None:
+    """If the URL names a suite that none of `runs` is on, say so and stop the script."""
+    named = choices.get("suite")
+    if named is None or any(str(run.suite_id) == named for run in runs):
+        return
+    for suite in workspace.suites.all(history=True):
+        if str(suite.id) == named:
+            st.info(
+                plain(f"{suite.name} v{suite.version}, on {suite.dataset}, has no runs.")
+                + " None was made yet, or they were deleted."
+            )
+            with st.container(horizontal=True, vertical_alignment="center"):
+                st.button("Show another suite", on_click=choices.change, args=("suite", None))
+                link("runs", "Go to Runs")
+            st.stop()
+
+
+def choose_side(selection: Selection) -> RunRecord | None:
+    """Draw the choice between the comparison and one model alone. Return that one's run, if any."""
+    sides = {"both": "Comparison", "baseline": "Baseline alone", "candidate": "Candidate alone"}
+    side = choices.segments("Whose results", "side", sides, "both")
+    return {"baseline": selection.baseline, "candidate": selection.candidate}.get(side)
 
 
 def choose_configuration(offered: list[Configuration]) -> Configuration:
@@ -174,16 +193,23 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
     every = workspace.runs.all() if among is None else among
     if not every:
         stop_empty("There are no runs yet. Drop two models' files on Home.", "home", "Go to Home")
+    if among is None:
+        stop_if_suite_is_unused(workspace, every)
     with st.container(border=True, gap="xsmall"):
-        left, middle, right, last = st.columns([5, 3.5, 3.5, 2], vertical_alignment="bottom")
+        left, middle, right, last = st.columns(
+            [4.8, 3.5, 3.5, 2.4], gap="xsmall", vertical_alignment="bottom"
+        )
         with left:
             suite = choose_suite(workspace, every)
         choices.keep("dataset", suite.dataset)
         runs = [run for run in every if run.suite_id == suite.id]
         production = workspace.decisions.production_run(suite.dataset, suite)
         older, newer = _newest_two(workspace, runs)
+        linked = _named_in_url(every, suite)
         offered = {str(run.id): run for run in runs}
-        runs = [production, *runs] if production and production not in runs else runs
+        offered |= {str(run.id): run for run in linked if str(run.id) == choices.get("candidate")}
+        others = {run.id: run for run in (production, *linked) if run and run not in runs}
+        runs = [*others.values(), *runs]
         by_id = {str(run.id): run for run in runs}
         staleness = workspace.runs.staleness(runs)
         labels = {
@@ -198,8 +224,8 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
             if production and not workspace.decisions.is_in_production(candidate):
                 default = str(production.id)
             if among and by_id.get(default, candidate).dataset_version != candidate.dataset_version:
-                default = _NONE  # it was run under other relations
-            labels = {_NONE: "(no baseline)", **labels}
+                default = choices.NONE  # it was run under other relations
+            labels = {choices.NONE: "(no baseline)", **labels}
             baseline = by_id.get(choices.select("Baseline", "baseline", labels, default))
         selection = Selection(
             workspace=workspace,
@@ -221,6 +247,27 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
             _offer_newest(selection, newest)
         in_words.caption(_settings_in_words(selection))
     return selection
+
+
+def _named_in_url(runs: list[RunRecord], suite: SuiteRecord) -> list[RunRecord]:
+    """Return the runs that the URL names, and stop the script if one is on another dataset.
+
+    They need not be on the suite: a link's baseline may be a model that was in production then.
+    """
+    ids = [choices.get("baseline"), choices.get("candidate"), *choices.get_several("models")]
+    named = [run for run in runs if str(run.id) in ids]
+    for run in named:
+        if run.dataset != suite.dataset:
+            st.warning(
+                plain(f"This link is to run {run.id}, which is on {run.dataset} and not on ")
+                + plain(f"{suite.dataset}. Only runs on one dataset can be compared."),
+                icon=":material/link_off:",
+            )
+            st.button(
+                "Show the suite's own runs", on_click=choices.change, args=("suite", suite.id)
+            )
+            st.stop()
+    return named
 
 
 def _status_suffix(staleness: Staleness, is_in_production: bool) -> str:
@@ -280,14 +327,14 @@ def follow_suite(selection: Selection, suite: SuiteRecord) -> None:
         runs = [selection.workspace.runs.rescore(run, suite=suite) for run in selection.chosen]
     choices.keep("suite", suite.id)
     choices.keep("candidate", runs[-1].id)
-    choices.keep("baseline", runs[0].id if selection.baseline else _NONE)
+    choices.keep("baseline", runs[0].id if selection.baseline else choices.NONE)
 
 
 def _newest_two(workspace: Workspace, runs: list[RunRecord]) -> tuple[str, str]:
     """Return the usual runs of the two newest models that are not archived."""
     latest = {run.model: str(run.id) for run in workspace.runs.representative_last(runs)}
     models = sorted(workspace.models.all(archived=True), key=lambda model: not model.archived)
-    ids = [_NONE, *(latest[model.name] for model in models if model.name in latest)]
+    ids = [choices.NONE, *(latest[model.name] for model in models if model.name in latest)]
     return ids[-2], ids[-1]
 
 
@@ -317,7 +364,9 @@ def _settings(selection: Selection) -> Settings:
         help="The loss that is tolerated. Fix it before you look.",
     )
     columns = selection.workspace.datasets.metadata(run.dataset).columns
-    groups = {"suite": "As the suite says", _NONE: "No groups"} | {f":{c}": c for c in columns}
+    groups = {"suite": "As the suite says", choices.NONE: "No groups"} | {
+        f":{c}": c for c in columns
+    }
     group = choices.select(
         "Samples that fail together",
         "group_by",
@@ -330,7 +379,7 @@ def _settings(selection: Selection) -> Settings:
     )
     return Settings(
         margin=margin,
-        group_by={"suite": None, _NONE: ""}.get(group, group[1:]),
+        group_by={"suite": None, choices.NONE: ""}.get(group, group[1:]),
         baseline_threshold=baseline_threshold,
         candidate_threshold=candidate_threshold,
         resamples=int(resamples or Settings().resamples),

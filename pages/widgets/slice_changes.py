@@ -1,5 +1,7 @@
 """Slices as a chart and a table, for a comparison or for one model."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 import streamlit as st
 
@@ -27,20 +29,28 @@ _MOST_LINKED = 3
 _SMALL_SLICE = 1000
 
 
-def draw_changes(selection: Selection, slices: pd.DataFrame, most: int = _MOST_DRAWN) -> None:
+def draw_changes(
+    selection: Selection,
+    slices: pd.DataFrame,
+    most: int = _MOST_DRAWN,
+    conditions: Mapping[str, Condition] | None = None,
+) -> None:
     """Chart the change on the worst slices, with buttons to the samples that broke.
 
     Args:
         selection: The selected runs.
         slices: A table like `Comparison.slices`, worst first.
         most: The largest number of slices to draw.
+        conditions: The condition of each slice that is not one of the suite's, by its name.
     """
     drawn = slices.head(most)
     st.altair_chart(change_by_slice(drawn, selection.task.primary))
     _say_if_cut(drawn, slices)
     with st.container(horizontal=True):
-        for name in slices["slice"][slices["status"] == "worse"].head(_MOST_LINKED):
-            samples_button(f"See what broke in {plain(name)}", slice=name, show="Broken")
+        for row in slices[slices["status"] == "worse"].head(_MOST_LINKED).to_dict("records"):
+            name = row["slice"]
+            label = f"See what broke in {plain(name)} ({row['broken']:,})"
+            samples_button(label, slice=name, where=(conditions or {}).get(name), show="Broken")
 
 
 def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
@@ -65,7 +75,13 @@ def _warn_of_other_rules(comparison: Comparison, names: pd.Series) -> None:
         st.error("\n".join(["Some slices fail a rule that the chart does not show.", *lines]))
 
 
-def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -> None:
+def show_changes(
+    selection: Selection,
+    slices: pd.DataFrame,
+    *,
+    decides: bool,
+    conditions: Mapping[str, Condition] | None = None,
+) -> None:
     """Draw the primary metric's change on each slice, as a chart and a table.
 
     Args:
@@ -73,6 +89,7 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
         slices: A table like `Comparison.slices`.
         decides: Whether these slices count toward the verdict. If so, any other rules that they
             fail are shown too.
+        conditions: The condition of each slice that is not one of the suite's, by its name.
     """
     metric = selection.task.primary
     margin = (
@@ -81,7 +98,7 @@ def show_changes(selection: Selection, slices: pd.DataFrame, *, decides: bool) -
         else "its margin"
     )
     unit = f"{selection.task.units.capitalize()}"
-    draw_changes(selection, slices)
+    draw_changes(selection, slices, conditions=conditions)
     if decides:
         _warn_of_other_rules(selection.comparison(), slices["slice"])
     rows = [

@@ -1,22 +1,29 @@
 """Narrowing a view to one slice."""
 
-from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
 
 import msgspec
 import streamlit as st
 
 from slicewise.core.model.conditions import Condition, from_key
+from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.core.phrases import quoted
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.text import plain
 
 _EVERY = "(all samples)"
 _MOST_OFFERED = 1000
 
 
-def explored(offered: Collection[str]) -> list[str]:
-    """Return the columns last explored on the Slices screen that are among `offered`."""
-    return [name for name in (choices.get("explore") or "").split("\n") if name in offered]
+@dataclass(frozen=True, slots=True)
+class ChosenSlice:
+    """The slice that the URL names."""
+
+    name: str
+    condition: Condition
 
 
 def a_slice(selection: Selection) -> Condition | None:
@@ -30,23 +37,56 @@ def choose_slice(selection: Selection) -> Condition | None:
 
     It offers the suite's test cases, the runs' slices, and the values of the other columns.
     """
+    conditions = dict(islice(_offered(selection).items(), _MOST_OFFERED))
+    if chosen := chosen_slice(selection):
+        conditions[chosen.name] = chosen.condition
+    names = {name: name for name in (_EVERY, *conditions)}
+    return conditions.get(choices.select("Slice", "slice", names, _EVERY))
+
+
+def chosen_slice(selection: Selection) -> ChosenSlice | None:
+    """Return the slice that the URL names, or None for all samples.
+
+    If there is no such slice, a warning says so and the choice is cleared.
+    """
+    name = choices.get("slice")
+    if name is None or name in (_EVERY, ALL_SAMPLES):
+        return None
+    if (condition := _condition_named(selection, name)) is not None:
+        return ChosenSlice(name, condition)
+    st.warning(
+        plain(f"There is no slice {quoted(name)} here, so all samples are shown."),
+        icon=":material/link_off:",
+    )
+    choices.change("slice", None)
+    return None
+
+
+def _condition_named(selection: Selection, name: str) -> Condition | None:
+    with suppress(msgspec.MsgspecError, RecursionError):  # a link may have been cut short
+        return from_key((choices.get("where") or "").encode())
+    model = selection.models()[-1]
+    if name in model.slice_names:
+        return model.condition_of(name)
+    return _offered(selection).get(name)
+
+
+def _offered(selection: Selection) -> dict[str, Condition]:
+    """Return the condition of each slice that can be chosen by its name alone."""
     run = selection.candidate
     columns = selection.workspace.datasets.slice_columns(run.dataset, run.dataset_version)
+    of_runs = (by for each in selection.runs for by in each.slice_by)
     slice_by = [
-        *(each for chosen in selection.chosen for each in chosen.slice_by),
+        *(by for by in of_runs if all(name in columns for name in by)),
         *selection.suite.rules.slice_by,
-        explored(columns),
+        [name for name in choices.get_several("explore") if name in columns],
         *columns,
     ]
     cases = (*selection.suite.cases, *selection.suite.must_pass)
     conditions: dict[str, Condition] = {case.name: case.condition for case in cases}
-    with suppress(msgspec.MsgspecError, RecursionError):  # a link may have been cut short
-        linked = from_key((choices.get("where") or "").encode())
-        conditions.setdefault(str(linked), linked)
     for name, condition in selection.evaluation(run).conditions_by(slice_by).items():
         conditions.setdefault(name, condition)
-    names = [_EVERY, *list(conditions)[:_MOST_OFFERED], *conditions.keys() & {choices.get("slice")}]
-    return conditions.get(choices.select("Slice", "slice", {n: n for n in names}, _EVERY))
+    return conditions
 
 
 def choose_among(selection: Selection) -> Condition | None:

@@ -12,6 +12,7 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import signed_text, value_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import where_and_what
 from slicewise.core.messages import in_app
+from slicewise.core.model.records import SuiteRecord
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.capabilities import false_alarms
 from slicewise.core.tasks.metrics import Metric
@@ -22,6 +23,16 @@ from slicewise.pages.widgets.text import plain
 from slicewise.report.tables import exceptions
 
 _MOST_EXCEPTIONS = 5
+# Streamlit cuts a card's label short, and its end is the model's name.
+_WRAPPED_LABELS = """<style>
+.st-key-headline [data-testid="stMetricLabel"] :is(div, p) {
+    white-space: normal; overflow: visible; overflow-wrap: break-word;
+}
+.st-key-headline [data-testid="stMetricValue"] { font-size: clamp(1.4rem, 2.4vw, 2.25rem); }
+@media (max-width: 1300px) {
+    .st-key-headline [data-testid="stMetricLabel"] { min-height: 2.6rem; }
+}
+</style>"""
 
 
 def reserve_verdict(comparison: Comparison) -> DeltaGenerator:
@@ -99,20 +110,20 @@ def warn_of_findings(comparison: Comparison) -> None:
             go("slices", tab="discover")
 
 
-def show_checks(comparison: Comparison) -> None:
-    """Draw a table of every check behind the verdict, with its outcome."""
+def show_checks(comparison: Comparison, suite: SuiteRecord) -> None:
+    """Draw a table of every check behind the verdict, with its outcome, and a link to `suite`."""
     table = comparison.checks
     shown = table[["outcome", "kind", "rule", "slice", "finding"]].rename(columns=str.capitalize)
     shown["Finding"] = [in_app(check.finding) for check in comparison.all_checks]
     show_table(table, "checks", shown=shown, status="Outcome")
     st.caption("Every rule behind the verdict. One that is open is not settled, and need not be.")
-    link("suites", "Edit the rules")
+    link("suites", "Edit the rules", tab="suites-and-rules", edit=suite.name)
 
 
 def link_to_samples(comparison: Comparison) -> None:
     """Draw buttons that open the samples behind the gravest failure and the counts of flips."""
     failed = [check for check in comparison.failures if comparison.condition_of(check)]
-    with st.container(horizontal=True, gap="medium"):
+    with st.container(horizontal=True):
         if failed:
             check = failed[0]
             label = f"See what went wrong in {plain(check.slice)}"
@@ -121,10 +132,10 @@ def link_to_samples(comparison: Comparison) -> None:
                 samples_button(label, slice=check.slice, show=show)
             else:
                 samples_button(label, where=check.condition, show=show)
-        samples_button("See all that broke", show="Broken")
-        samples_button("See what was fixed", show="Fixed")
-        if comparison.false_alarm_flips:
-            samples_button("See the new false alarms", show="New false alarms")
+        samples_button(f"See all that broke ({comparison.flips.broken:,})", show="Broken")
+        samples_button(f"See what was fixed ({comparison.flips.fixed:,})", show="Fixed")
+        if alarms := comparison.false_alarm_flips:
+            samples_button(f"See the new false alarms ({alarms[0]:,})", show="New false alarms")
 
 
 def _figure(value: float | None, metric: Metric) -> str:
@@ -149,10 +160,11 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
             "The baseline fails them and the candidate passes them. Each is a positive flip.",
         ),
     }
-    widths = [1.2, 1.2, 1, 1]
+    widths = [1.5, 1.3, 1, 1]
     if added is not None:
-        widths.append(1.1)
-    first, second, *rest = st.columns(widths)
+        widths.append(1.2)
+    st.html(_WRAPPED_LABELS)
+    first, second, *rest = st.container(key="headline").columns(widths, gap="xsmall")
     card: dict[str, Any] = {"border": True, "height": "stretch"}
     first.metric(f"{label} of {old}", _figure(before, metric), help=plain(metric.meaning), **card)
     second.metric(

@@ -13,6 +13,7 @@ from slicewise import pages
 from slicewise.core.errors import SlicewiseError, disk_full
 from slicewise.db.database import connections_kept
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.dead_links import stop_at_dead_link
 from slicewise.pages.widgets.navigation import SECTIONS, page
 from slicewise.pages.widgets.session import own_sign_in, signed_in_as
 from slicewise.pages.widgets.text import plain, show_error
@@ -50,6 +51,7 @@ def main() -> None:
     try:
         if policy().needs_sign_in:
             _show_sign_in()
+        stop_at_dead_link(chosen.url_path)
         chosen.run()
     except SlicewiseError as error:
         show_error(error)

@@ -85,7 +85,7 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
     app.tab("Classes")
     app.go("Slices")
     assert app.table("Slice")[0]["Slice"] == f"site = {IMAGE}"
-    app.press("See its samples")
+    app.press("See them one by one")
     app.sees(f"site: {IMAGE}")
     app.press("Look closer")
     expect(app.dialog).to_contain_text(f"Baseline: {IMAGE}")

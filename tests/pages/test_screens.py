@@ -107,7 +107,7 @@ def test_relations_on_texts_and_rows_are_chosen_and_shown(workspace, medium, rel
     assert "Prepared 2 variants" in app.success[0].value
     chosen = getattr(metamorphic, relation)(*["text"] * (medium == "row"))
     assert metamorphic.test("v1", str, "d", chosen, task="text").samples == 2
-    app = opened("robustness", show="Failed" if medium == "row" else "Passed", tab="examples")
+    app = opened("robustness", show="failed" if medium == "row" else "passed", tab="examples")
     assert_no_error(app)
     assert shown in " ".join(each.value for each in app.markdown)
 
@@ -146,9 +146,9 @@ def test_the_model_in_production_is_the_default_baseline_even_from_another_suite
     assert labels[:2] == ["Accuracy of baseline", "Accuracy of v4"]
 
 
-def test_a_link_to_runs_that_are_gone_falls_back_on_the_newest(workspace):
+def test_settings_that_a_link_garbles_fall_back_on_the_usual(workspace):
     fill(workspace, "classification", ["baseline", "candidate"])
-    app = opened("compare", suite="99", baseline="x", margin="nan", resamples="-5", group_by=":no")
+    app = opened("compare", margin="nan", resamples="-5", group_by=":no")
     assert [metric.label for metric in app.metric][:2] == [
         "Accuracy of baseline",
         "Accuracy of candidate",

@@ -50,7 +50,7 @@ def show_thresholds(selection: Selection) -> None:
                 comparison.flips, selection.task.unit, exact=comparison.rules.exact
             )
             st.markdown(f"**At these thresholds:** {plain(words)}", width="content")
-            samples_button("See what broke", show="Broken")
+            samples_button(f"See what broke ({comparison.flips.broken:,})", show="Broken")
 
 
 def _show_model(

@@ -9,9 +9,12 @@ from slicewise.core.analysis.scoring.scope import On
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.text import plain
 
 _ACROSS = 3
 _COUNTS = {"misses": "Misses", "false_alarms": "False alarms"}
+_KINDS = {"misses": "Failed", "false_alarms": "False alarms"}
+_SIDES = ("baseline", "candidate")
 
 
 def show_error_types(selection: Selection, comparison: Comparison, on: On) -> None:
@@ -22,7 +25,7 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
     metric = f"AP at IoU {comparison.candidate.pass_iou:g}"
     costs = [
         table[["type"]].assign(model=name, cost=table[f"{side} cost"])
-        for name, side in zip(colours, ("baseline", "candidate"), strict=False)
+        for name, side in zip(colours, _SIDES, strict=False)
     ]
     left, right = st.columns([2, 3])
     left.altair_chart(error_costs(pd.concat(costs), colours, metric))
@@ -33,14 +36,30 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
     with right:
         columns = dict.fromkeys(_COUNTS.values(), tables.figure_column(help="Baseline → candidate"))
         tables.show_table(table, "error-types", shown=shown, columns=columns)
-        with st.container(horizontal=True, vertical_alignment="center", gap="small"):
-            st.caption("See the samples:", width="content")
-            for kind in table["type"][table.filter(regex="misses|alarms").sum(axis=1) > 0]:
-                samples_button(kind, slice=choices.get("slice"), error=kind)
     st.caption(
         f"A type's cost is the {metric} that a model would gain if that type alone were mended "
         "(TIDE), so the costs need not add up. The counts are at each model's threshold."
     )
+    for column, side, run in zip(st.columns(2), _SIDES, selection.chosen, strict=True):
+        with column.container(border=True, gap=None, height="stretch"):
+            st.markdown(f"**See the errors of {plain(selection.name(run))}**")
+            _link_to_errors(table, side)
+
+
+def _link_to_errors(table: pd.DataFrame, side: str) -> None:
+    """Draw a button for each of one model's counts in a table of error types."""
+    for row in table.to_dict("records"):
+        for key, label in _COUNTS.items():
+            if count := row[f"{side} {key}"]:
+                samples_button(
+                    f"{label}: {row['type']} ({count:,})",
+                    key=f"{side}-{key}-{row['type']}",
+                    show=_KINDS[key],
+                    error=row["type"],
+                    side=side,
+                    paired="1",
+                    **choices.slice_in_url(),
+                )
 
 
 def show_curves(selection: Selection, comparison: Comparison, on: On, worst: list[str]) -> None:
@@ -67,7 +86,10 @@ def show_curves(selection: Selection, comparison: Comparison, on: On, worst: lis
     curves = pd.concat(each, names=["model"]).reset_index("model")
     with_curves = set(curves["class"])
     offered = [name for name in worst if name in with_curves]
-    for at, name in enumerate(left.multiselect("Classes", offered, offered[:_ACROSS])):
+    with left:
+        names = {name: name for name in offered}
+        chosen = choices.multiselect("Classes", "classes", names, offered[:_ACROSS])
+    for at, name in enumerate(chosen):
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)
         own = curves[curves["class"] == name]

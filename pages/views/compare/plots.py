@@ -3,6 +3,8 @@
 import streamlit as st
 
 from slicewise.charts.plots import plot_charts
+from slicewise.core.analysis.scoring.scope import On
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import a_slice
 from slicewise.pages.widgets.text import plain
@@ -14,7 +16,12 @@ def show_plots(selection: Selection) -> None:
     if names and selection.baseline is not None:  # the worst first
         worst = selection.comparison().slices["slice"]
         names = list(dict.fromkeys([*worst[worst.isin(names)], *names]))
-    on = st.selectbox("Test case", names, width=420) if names else a_slice(selection)
+    on: On
+    if names:
+        usual = next((name for name in names if name == choices.get("slice")), names[0])
+        on = choices.select("Test case", "case", {name: name for name in names}, usual, width=420)
+    else:
+        on = a_slice(selection)
     plots = {
         selection.name(run): model.plots(on)
         for run, model in zip(selection.chosen, selection.models(), strict=True)

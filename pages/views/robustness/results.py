@@ -181,7 +181,7 @@ def _show_slices(models: _Models) -> None:
         tables.show_table(table, "violations-by-slice", shown=shown, columns=names)
     else:
         st.caption("These inputs have no metadata to slice by.")
-    link("slices", "Search for the slices with the most violations")
+    link("slices", "Search for the slices with the most violations", tab="discover")
 
 
 def _show_changes(selection: Selection) -> None:
@@ -199,15 +199,16 @@ def _show_examples(models: _Models) -> None:
         relation = models.choose_relation()
         gallery = gallery_of(selection.result(), OneOf(RELATION, [relation]))
         counts = gallery.items["kind"].value_counts()
-        labels = {kind: f"{_KINDS[kind]} ({counts[kind]:,})" for kind in gallery.kinds}
-        ordered = {kind: labels[kind] for kind in _KINDS if kind in labels}
-        kind = choices.segments(
-            "Show", "show", ordered, next((k for k in ordered if counts[k]), "")
-        )
+        kinds = {choices.url_name(kind): kind for kind in _KINDS if kind in gallery.kinds}
+        labels = {name: f"{_KINDS[kind]} ({counts[kind]:,})" for name, kind in kinds.items()}
+        filled = max(kinds, key=lambda name: counts[kinds[name]] > 0)
+        kind = kinds[choices.segments("Show", "show", labels, filled)]
     if (items := gallery.items[gallery.items["kind"] == kind]).empty:
         st.info("There is nothing of this kind here.")
     else:
-        show_cards(Viewer(selection, gallery), items, kind, f"{id(gallery)}-{kind}")
+        show_cards(
+            Viewer(selection, gallery, selection.chosen), items, kind, f"{id(gallery)}-{kind}"
+        )
 
 
 _KINDS = {

@@ -7,12 +7,14 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from slicewise.core.analysis.gallery.items import GalleryFilter
+from slicewise.core.analysis.gallery.items import Gallery, GalleryFilter
+from slicewise.core.analysis.gallery.lineup import SHARED_ALARMS
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.viewers import Viewer
+from slicewise.pages.widgets.text import plain
 
-_ANY = "(any)"
-_GOOD = ("Fixed", "Removed false alarms", "Both pass", "Passed")
+_ANY, _ALL_FAIL = "(any)", "all-fail"
+_GOOD = ("Fixed", "Removed false alarms", "Both pass", "All pass", "Passed")
 _MOST_OFFERED = 2000
 _LARGEST_SCORE = 1e12
 
@@ -51,8 +53,8 @@ def choose_items(
             )
             for label, key in (("Score at least", "least"), ("Score at most", "most"))
         )
-        sides = dict(zip(("0", "1")[-len(viewer.names) :], viewer.names, strict=True))
-        whose = choices.select("Whose score", "whose", sides, "1")
+        sides = {str(at): name for at, name in enumerate(viewer.names)}
+        whose = choices.select("Whose score", "whose", sides, str(gallery.lineup.candidate))
         st.caption("A model with no detection there counts as having the lowest score.")
     sieve = GalleryFilter(
         classes=classes,
@@ -65,17 +67,50 @@ def choose_items(
     items = gallery.sifted(sieve)
     counts = items["kind"].value_counts()
     with above:
-        labels = {kind: f"{kind} ({counts[kind]:,})" for kind in gallery.kinds}
-        worst_first = sorted(gallery.kinds, key=lambda kind: kind in _GOOD)
-        filled = next((kind for kind in worst_first if counts[kind]), gallery.kinds[0])
-        kind = choices.segments("Show", "show", labels, filled)
+        kind = _choose_kind(gallery, counts)
     state = repr((id(gallery), sieve, kind)).encode()
     return kind, items[items["kind"] == kind], hashlib.sha256(state).hexdigest()[:12]
 
 
+def _choose_kind(gallery: Gallery, counts: pd.Series) -> str:
+    """Draw a button for each kind, and return the chosen one: by default the worst that has any."""
+    names = {kind: choices.url_name(kind) for kind in gallery.kinds}
+    names[gallery.lineup.all_fail] = _ALL_FAIL  # so that it stays chosen as models are added
+    if linked := gallery.kind_named(choices.get("show") or ""):
+        choices.keep("show", names[linked])
+    labels = {name: f"{kind} ({counts[kind]:,})" for kind, name in names.items()}
+    worst_first = sorted(gallery.kinds, key=lambda kind: kind in _GOOD)
+    filled = next((kind for kind in worst_first if counts[kind]), gallery.kinds[0])
+    chosen = choices.segments("Show", "show", labels, names[filled])
+    return next(kind for kind, name in names.items() if name == chosen)
+
+
+def say_why_empty(gallery: Gallery) -> None:
+    """Say why no item is shown, which may be that the search finds nothing."""
+    if reason := gallery.why_nothing_is_found(choices.get("search") or ""):
+        st.info(plain(f"The search finds nothing. {reason}"), icon=":material/search_off:")
+    else:
+        st.info("There is nothing of this kind here. Choose another kind, or loosen the filters.")
+
+
+def suspect_the_labels(gallery: Gallery, kind: str) -> None:
+    """Where all models make a mistake, say that the ground truth may be what is wrong."""
+    if gallery.lineup.models == 1 or gallery.changed:
+        return
+    if kind == gallery.lineup.all_fail:
+        suspicion = "Where every model fails, the label itself is often wrong."
+    elif kind == SHARED_ALARMS:
+        suspicion = "Where every model sees an object, the ground truth often lacks it."
+    else:
+        return
+    st.info(f"{suspicion} Press *Look closer* to check one and flag it.", icon=":material/flag:")
+
+
 def _one_of(label: str, key: str, values: pd.Series) -> list[str]:
     """Draw a selectbox of values. Return the choice in a list, which is empty for "(any)"."""
-    offered = sorted(values.value_counts().index[:_MOST_OFFERED])
+    # The chosen value stays though nothing has it here, or the list would quietly grow.
+    linked = {choices.get(key) or _ANY} - {_ANY}
+    offered = sorted({*values.value_counts().index[:_MOST_OFFERED], *linked})
     chosen = choices.select(
         label, key, {each: each for each in (_ANY, *offered)}, _ANY, disabled=not offered
     )

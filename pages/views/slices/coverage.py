@@ -10,8 +10,9 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
 from slicewise.core.model.rules.domain import Domain
+from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
-from slicewise.pages.widgets import tables
+from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
@@ -64,8 +65,10 @@ def _show_gaps(selection: Selection, table: pd.DataFrame, domain: Domain) -> Non
         f"{LEAST_GROUPS} independent groups of samples."
     )
     tested = table[table["samples"] > 0]
-    held = dict(zip(tested["slice"], tested["condition"], strict=True))
+    held = {row["slice"]: row for row in tested.to_dict("records")}
     if held:
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            name = st.selectbox("Condition", list(held), width=420)
-            samples_button("See its samples", where=held[name])
+            names = {name: name for name in held}
+            row = held[choices.select("Condition", "condition", names, next(iter(held)), width=420)]
+            label = f"See its {counted(row['samples'], 'sample')}"
+            samples_button(label, where=row["condition"], side=choices.get("side"))

@@ -8,6 +8,7 @@ from slicewise.core.analysis.scoring.wording import points
 from slicewise.core.analysis.slices.discovery import Finding, where_and_what
 from slicewise.core.analysis.slices.search import MOST_DEPTH
 from slicewise.core.phrases import counted, examples, upper_first
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.tables import offer_download
@@ -33,16 +34,19 @@ def show_discovery(selection: Selection, result: Evaluation | Comparison) -> Non
     words = top.empty()
     with top.popover("What to search"):
         offered, usual = result.attributes(), result.attributes(usual=True)
-        chosen = st.multiselect(
+        chosen = choices.multiselect(
             "Attributes",
-            offered,
+            "searched",
+            {name: name for name in offered},
             usual,
-            key=f"searched-{usual}",
             width=460,
             wrap=True,
             help="Brightness, contrast and sharpness read every image once, and are then kept.",
         )
-        depth = st.slider("Most attributes in one slice", 1, MOST_DEPTH, MOST_DEPTH)
+        depths = {str(most): str(most) for most in range(1, MOST_DEPTH + 1)}
+        depth = int(
+            choices.select("Most attributes in one slice", "depth", depths, str(MOST_DEPTH))
+        )
     with st.spinner("Searching"):
         discovery = result.discover(None if chosen == usual else chosen, depth=depth)
     words.markdown(plain(discovery.summary))
@@ -93,7 +97,11 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
             icon=":material/bookmark_add:",
         )
         show = None if finding.kind == "grade" else kind  # a grade can fall with no flip
-        samples_button("See its samples", key=f"finding-{at}", where=finding.condition, show=show)
+        label = f"See its {counted(finding.whole.samples, 'sample')}"
+        if flips and show == "Broken":
+            label = f"See what broke ({flips.broken:,})"
+        side = choices.get("side")
+        samples_button(label, key=f"finding-{at}", where=finding.condition, show=show, side=side)
     if pressed:
         with errors_shown():
             suite = selection.workspace.suites.add(suite, finding)

@@ -9,11 +9,13 @@ from slicewise.charts.heat import PICK, heat_chart
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.slices.heat_map import MOST_VALUES
+from slicewise.core.model.conditions import from_key, key_of
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.slice_choice import choose_slice
 from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import plain
 
@@ -27,7 +29,7 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
         return
     known = result.values if isinstance(result, Evaluation) else result.candidate.values
     metrics = {m.key: m for m in selection.task.metrics if known.get(m.key) is not None}
-    first, second, third = st.columns(3)
+    first, second, third, last = st.columns([2, 2, 2, 3])
     with first:
         rows = choices.select("Rows", "rows", {n: n for n in names}, names[0])
     with second:
@@ -37,8 +39,10 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
     with third:
         labels = {key: each.label for key, each in metrics.items()}
         metric = metrics[choices.select("Metric", "metric", labels, next(iter(labels)))]
+    with last:
+        on = choose_slice(selection)
     with st.spinner("Scoring each cell"):
-        cells = _cells(result, rows, columns, metric.key)
+        cells = _cells(result, rows, columns, metric.key, None if on is None else key_of(on))
     figure = "change" if "change" in cells else "value"
     chart = heat_chart(cells, figure, metric, (rows, columns))
     event = st.altair_chart(chart, on_select="rerun", key=f"heat-{rows}-{columns}-{figure}")
@@ -60,11 +64,13 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
         ]
         for cell in cells.iloc[picked].to_dict("records"):
             label = f"See {plain(cell['condition'])} ({counted(cell['samples'], 'sample')})"
-            samples_button(label, primary=True, where=cell["condition"])
+            samples_button(label, primary=True, where=cell["condition"], side=choices.get("side"))
         if not picked:
             st.caption("Click a cell to reach its samples.")
 
 
 @lru_cache(maxsize=8)
-def _cells(result: Evaluation | Comparison, rows: str, columns: str, metric: str) -> pd.DataFrame:
-    return result.heat_map(rows, columns, metric)
+def _cells(
+    result: Evaluation | Comparison, rows: str, columns: str, metric: str, on: bytes | None
+) -> pd.DataFrame:
+    return result.heat_map(rows, columns, metric, None if on is None else from_key(on))

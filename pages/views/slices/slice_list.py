@@ -1,9 +1,12 @@
 """The suite's slices, or those of any columns, and what is inside each."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import pandas as pd
 import streamlit as st
 
+from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.model.conditions import AllOf
 from slicewise.core.model.data import OBJECT
 from slicewise.core.model.records import RunRecord
@@ -17,7 +20,7 @@ from slicewise.pages.widgets.slice_changes import (
     show_failures,
     show_weaknesses,
 )
-from slicewise.pages.widgets.slice_choice import choose_among, explored
+from slicewise.pages.widgets.slice_choice import choose_among, chosen_slice
 from slicewise.pages.widgets.text import plain
 
 _FEW_VALUES = 12
@@ -35,18 +38,15 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     offered = selection.workspace.datasets.slice_columns(
         candidate.dataset, candidate.dataset_version
     )
-    st.session_state["explored"] = explored(offered)
-    controls = st.container(horizontal=True)
-    columns = controls.multiselect(
-        "Explore other slices",
-        list(offered),
-        key="explored",
-        on_change=lambda: choices.keep("explore", "\n".join(st.session_state["explored"]) or None),
-        placeholder="Choose columns",
-        width=520,
-        help="One slice for each value, or each combination. They do not change the verdict.",
-    )
-    with controls:
+    with st.container(horizontal=True):
+        columns = choices.multiselect(
+            "Explore other slices",
+            "explore",
+            {name: name for name in offered},
+            placeholder="Choose columns",
+            width=520,
+            help="One slice for each value, or each combination. They do not change the verdict.",
+        )
         among = choose_among(selection) if run else None
     evaluation = selection.evaluation(run or candidate)
     result = evaluation if run else selection.comparison()
@@ -56,6 +56,7 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
             plain(f"The suite has no slices, so these are by {column}. They are for exploring.")
         )
     slice_by = [columns] if columns else []
+    conditions = evaluation.conditions_by(slice_by)
     with st.spinner("Weighing the evidence"):
         if among is not None:
             slices = evaluation.slices_by(slice_by, among)
@@ -70,7 +71,7 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     elif run:
         show_weaknesses(selection, slices, selection.task.pass_rate_label, evaluation.pass_rate)
     else:
-        show_changes(selection, slices, decides=not columns)
+        show_changes(selection, slices, decides=not columns, conditions=conditions)
 
     every = st.expander("Every metric, by slice", key="every-metric", on_change="rerun")
     if every.open:
@@ -78,14 +79,30 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
             show_every_metric(selection, [run] if run else selection.chosen, slice_by, among)
 
     st.subheader("Inside a slice", anchor=False)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        name: str = st.selectbox("Slice", slices["slice"].tolist(), width=420)
-        own = evaluation.conditions_by([columns])[name] if columns else None
-        both = among and AllOf([own or evaluation.condition_of(name) or among, among])
-        samples_button("See its samples", primary=True, slice=name, where=both)
-    on = both or own or name
-    if run:
-        st.caption(f"The {selection.task.units} that fail.")
-        show_units(evaluation.failures(on), "failures")
+    names = {name: name for name in slices["slice"]}
+    if linked := chosen_slice(selection):
+        names[linked.name] = linked.name
+    name = choices.select("Slice", "slice", names, next(iter(names)), width=420)
+    on: On
+    if linked:
+        on, link_to = linked.condition, choices.slice_in_url()
     else:
-        show_flipped_units(selection.comparison(), on)
+        on, link_to = conditions.get(name) or name, {"slice": name, "where": conditions.get(name)}
+    if among is not None:
+        own = evaluation.condition_of(on) if isinstance(on, str) else on
+        on = among if own is None else AllOf([own, among])
+        link_to = {"where": on}
+    if run:
+        _show_failures_inside(selection, evaluation.failures(on), link_to)
+    else:
+        show_flipped_units(selection.comparison(), on, link_to)
+
+
+def _show_failures_inside(
+    selection: Selection, failures: pd.DataFrame, link_to: Mapping[str, Any]
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"The {selection.task.units} that fail.", width="content")
+        label = f"See them one by one ({len(failures):,})"
+        samples_button(label, primary=True, show="Failed", side=choices.get("side"), **link_to)
+    show_units(failures, "failures")

@@ -8,6 +8,7 @@ from slicewise.core.model.conditions import Condition
 from slicewise.core.phrases import counted, quoted
 from slicewise.pages.views.suites.condition_builder import build_condition
 from slicewise.pages.views.suites.rerunning import carry_runs_over
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
 from slicewise.pages.widgets.tables import count_column, show_table
@@ -22,7 +23,7 @@ def list_cases(workspace: Workspace, dataset: str) -> None:
     if not workspace.suites.cases(dataset):
         st.info("There are no test cases yet. Make some below, then group them under Suites.")
         return
-    history = st.toggle("Show earlier versions", key="case-history")
+    history = choices.toggle("Show earlier versions", "earlier_cases")
     cases = workspace.suites.cases(dataset, history=history)
     rows = [
         (case.name, case.version, *_counts(workspace, dataset, case.condition), str(case.condition))
@@ -51,7 +52,8 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
     """Draw the form that creates or edits a test case from conditions, and save it on request."""
     form, metadata = f"{form_key('case')}-{dataset}", workspace.datasets.metadata(dataset)
     cases = {case.name: case for case in workspace.suites.cases(dataset)}
-    edited = cases.get(st.selectbox("Test case", [_NEW, *cases], key=f"{form}-edited", width=420))
+    names = {name: name for name in (_NEW, *cases)}
+    edited = cases.get(choices.select("Test case", "edit_case", names, _NEW, width=420))
     edited = as_opened(edited, form, consequence="Your edit cannot be saved over that one.")
     form = f"{form}-{edited and edited.id}"
     objects = workspace.datasets.objects(dataset)
@@ -79,6 +81,7 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
             before = workspace.suites.all(dataset)
             saved = workspace.suites.save_case(dataset, name, condition, edits=edited)
             clear_form("case")
+            choices.keep("edit_case", None)
             if edited and saved.id == edited.id:
                 announce(f"Nothing changed, so {saved.name} stays at version {saved.version}.")
             words = [f"Saved the test case {saved.name}, version {saved.version}."]

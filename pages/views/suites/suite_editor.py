@@ -14,6 +14,7 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.files.source import Source
 from slicewise.pages.views.suites.rerunning import carry_runs_over
 from slicewise.pages.views.suites.rules_editor import rules_form
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.decisions import download
 from slicewise.pages.widgets.editing import as_opened
 from slicewise.pages.widgets.files import clear_form, form_key
@@ -22,11 +23,13 @@ from slicewise.pages.widgets.text import announce, errors_shown
 from slicewise.workspace import Workspace
 
 _NEW = "(a new suite)"
+_MOST_CASES_NAMED = 5
 
 
 def list_suites(workspace: Workspace, dataset: str) -> None:
     """Draw a table of a dataset's suites, with their rules and test cases."""
-    history = st.toggle("Show earlier versions", key="suite-history")
+    history = choices.toggle("Show earlier versions", "earlier_suites")
+    suites = workspace.suites.all(dataset, history=history)
     rows = [
         {
             "Suite": suite.name,
@@ -34,18 +37,28 @@ def list_suites(workspace: Workspace, dataset: str) -> None:
             "Margin": suite.rules.margin,
             "Grouped by": suite.rules.group_by,
             "Other rules": _other_rules(suite.rules),
-            "Test cases": "; ".join(
-                f"{case.name} (v{case.version}, required)"
-                if case.name in suite.rules.required
-                else f"{case.name} (v{case.version})"
-                for case in suite.cases
-            ),
+            "Test cases": "; ".join(_case_names(suite)),
             "Must pass": "; ".join(case.name for case in suite.must_pass),
             **({"Description": suite.description} if suite.description else {}),
         }
-        for suite in workspace.suites.all(dataset, history=history)
+        for suite in suites
     ]
-    show_table(pd.DataFrame(rows), "suites")
+    table = pd.DataFrame(rows)
+    shown = table.assign(**{"Test cases": [_first_few(_case_names(suite)) for suite in suites]})
+    is_used = (shown.notna() & (shown != "")).any()
+    show_table(table, "suites", shown=shown.loc[:, is_used])
+
+
+def _case_names(suite: SuiteRecord) -> list[str]:
+    return [
+        f"{case.name} (v{case.version}{', required' if case.name in suite.rules.required else ''})"
+        for case in suite.cases
+    ]
+
+
+def _first_few(names: list[str]) -> str:
+    more = len(names) - _MOST_CASES_NAMED
+    return "; ".join(names[:_MOST_CASES_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
 
 
 def _other_rules(rules: Rules) -> str:
@@ -64,7 +77,9 @@ def edit_suite(workspace: Workspace, dataset: str) -> None:
     form = f"{form_key('suite')}-{dataset}"
     suites = {suite.name: suite for suite in workspace.suites.all(dataset)}
     left, right = st.columns(2)
-    edited = suites.get(left.selectbox("Suite", [_NEW, *suites], key=f"{form}-edited"))
+    with left:
+        names = {name: name for name in (_NEW, *suites)}
+        edited = suites.get(choices.select("Suite", "edit", names, _NEW))
     edited = as_opened(edited, form, consequence="Saving keeps both edits, unless they clash.")
     form = f"{form}-{edited and edited.id}"
     name = edited.name if edited else right.text_input("Name of the suite", key=f"{form}-name")
@@ -136,6 +151,7 @@ def _save(
     suites = workspace.suites
     saved = suites.edit(edited, rules) if edited else suites.save(dataset, name, rules=rules)
     clear_form("suite")
+    choices.keep("edit", None)
     if edited and saved.id == edited.id:
         announce(f"Nothing changed, so {saved.name} stays at version {saved.version}.")
     after = carry_runs_over(workspace, saved)

@@ -117,7 +117,7 @@ def _show_results(viewer: Viewer, item: pd.Series) -> None:
         title = f"**{plain(shortened(item['class'], _LONGEST_TEXT))}** · sample {sample}"
         shown = viewer.diffs(item, lambda text: shortened(text, _LONGEST_TEXT))
     answers = [
-        f":gray[{plain(short_name(name))}:] {each}"
-        for name, each in zip(viewer.names, shown, strict=True)
+        f"{viewer.dot(at)} :gray[{plain(short_name(name))}:] {each}"
+        for at, (name, each) in enumerate(zip(viewer.names, shown, strict=True))
     ]
     st.markdown("  \n".join([f"{title} {badges(viewer, item)}", *answers]))

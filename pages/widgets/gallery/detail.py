@@ -1,10 +1,15 @@
-"""A dialog that shows one item's ground truth, baseline and candidate side by side."""
+"""A dialog that shows one item's ground truth and each model's answer side by side."""
 
 import pandas as pd
 import streamlit as st
 
 from slicewise.core.tasks.capabilities import NEARLY
-from slicewise.pages.widgets.gallery.sample_parts import Shown, show_fields, show_further_outputs
+from slicewise.pages.widgets.gallery.sample_parts import (
+    Shown,
+    in_rows,
+    show_fields,
+    show_further_outputs,
+)
 from slicewise.pages.widgets.gallery.variants import show_up_close
 from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -68,7 +73,8 @@ def _show_details(details: dict[str, str]) -> None:
 
 
 def _titles(viewer: Viewer) -> list[str]:
-    roles = ["Baseline", "Candidate"] if len(viewer.names) > 1 else ["Model"]
+    roles = ["Baseline", "Candidate"] if viewer.gallery.lineup.has_baseline else []
+    roles += ["Model"] * (len(viewer.names) - len(roles))
     return ["Ground truth", *(f"{r}: {name}" for r, name in zip(roles, viewer.names, strict=True))]
 
 
@@ -85,9 +91,10 @@ def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
     texts = list(map(plain, texts))
     if viewer.gallery.has_texts:
         texts[1:] = viewer.diffs(item)
-    for at, column in enumerate(st.columns(len(titles))):
+    for at, column in enumerate(in_rows(len(titles))):
         with column.container(gap="xsmall", border=not jpegs):
-            st.markdown(f"**{plain(titles[at])}**")
+            dot = f"{viewer.dot(at - 1)} " if at else ""
+            st.markdown(f"{dot}**{plain(titles[at])}**")
             if jpegs:
                 st.image(jpegs[at], width="stretch")
             st.markdown(texts[at])

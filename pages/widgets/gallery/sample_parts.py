@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.charts.panels import THUMBNAIL, brightened
 from slicewise.charts.photos import TRUTH_COLOUR
@@ -59,10 +60,7 @@ class Shown:
             inferred = annotations_by_part(answer.get("inference"), self.parts)
             details = annotations_by_part(answer.get("details"), self.parts)
             found.append([a + b for a, b in zip(inferred, details, strict=True)])
-        colours = [
-            TRUTH_COLOUR,
-            *(brightened(viewer.selection.colour(r)) for r in viewer.selection.chosen),
-        ]
+        colours = [TRUTH_COLOUR, *map(brightened, viewer.colours)]
         self._layers: dict[Part, list[Layer]] = {
             part: [(side[at], colour) for side, colour in zip(found, colours, strict=True)]
             for at, part in enumerate(self.parts)
@@ -95,7 +93,7 @@ class Shown:
             if any(a[KIND] != "Label" for a in own)
         )
         if len(panels) == 1 and is_marked:
-            for at, column in enumerate(st.columns(len(titles))):
+            for at, column in enumerate(in_rows(len(titles))):
                 column.image(
                     self._picture(panels[0], at), caption=plain(titles[at]), width="stretch"
                 )
@@ -166,6 +164,13 @@ class Shown:
                 f"document-{name}",
                 on_click="ignore",
             )
+
+
+def in_rows(count: int) -> list[DeltaGenerator]:
+    """Return a column for each of `count` things, in as many rows as they need."""
+    across = count if count <= _MOST_ACROSS else 3
+    rows = (st.columns(across) for _ in range(0, count, across))
+    return [column for row in rows for column in row][:count]
 
 
 def show_fields(value: Any) -> None:

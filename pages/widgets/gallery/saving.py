@@ -42,10 +42,11 @@ def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind
                     plain(f"One mistake on them fails a candidate on {selection.suite.name}."),
                 ],
             )
-            usual = f"{kind} with {viewer.names[-1]}"
+            usual = f"{kind} with {viewer.names[viewer.gallery.lineup.candidate]}"
             name = st.text_input("Name of the test case", placeholder=usual).strip() or usual
             st.caption("They were chosen after looking, so they test later models, not this one.")
-            if selection.baseline and (faults := viewer.gallery.baseline_faults(condition)):
+            has_baseline = viewer.runs[0] == selection.baseline
+            if has_baseline and (faults := viewer.gallery.baseline_faults(condition)):
                 st.warning(
                     f"The baseline makes {counted(faults, 'mistake')} on {condition}, so as "
                     "must-pass samples they would fail it too."

@@ -46,7 +46,7 @@ def show_up_close(viewer: Viewer, item: pd.Series, *, zoomed: bool) -> None:
         words, case = plain(item[f"result {at}"]), answered.case
         if isinstance(case.expected, str) and " " in case.expected:
             words = word_diff(case.expected[:_LONGEST], str(case.actual)[:_LONGEST])
-        st.markdown(f"**{plain(name)}** {badge} {words}")
+        st.markdown(f"{viewer.dot(at)} **{plain(name)}** {badge} {words}")
         if samples.outputs.is_drawn:
             _show_pair(jpegs[2 * at : 2 * at + 2])
 

@@ -1,7 +1,7 @@
 """Chooses how a gallery's samples are shown, from their kind of media and not from the task."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from pathlib import PureWindowsPath
 from typing import Any, Literal
@@ -13,7 +13,7 @@ from slicewise.charts.variant_panels import ChangedPainter, painter_for
 from slicewise.core.analysis.gallery.items import Gallery, answer_text
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.python_objects import locators_in
-from slicewise.core.model.records import FlagRecord
+from slicewise.core.model.records import FlagRecord, RunRecord
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain, word_diff
 
@@ -28,15 +28,18 @@ class Viewer:
     Attributes:
         selection: The selected runs.
         gallery: The gallery.
-        names: The models' display names, the baseline's first.
+        runs: The run of each of the gallery's models.
+        names: Their display names.
+        colours: Their colours.
         text_column: The metadata column that holds each sample's text, if any.
         truth_columns: The metadata columns that repeat the ground truth.
         locators: Opens the samples' images and other files.
     """
 
-    def __init__(self, selection: Selection, gallery: Gallery) -> None:
-        self.selection, self.gallery = selection, gallery
-        self.names = [selection.name(run) for run in selection.chosen]
+    def __init__(self, selection: Selection, gallery: Gallery, runs: Sequence[RunRecord]) -> None:
+        self.selection, self.gallery, self.runs = selection, gallery, runs
+        self.names = [selection.name(run) for run in runs]
+        self.colours = tuple(selection.colour(run) for run in runs)
         facts = columns_of(gallery.dataset)
         self.text_column, self.truth_columns = facts.text_column, facts.truth_columns
         self.locators = facts.locators
@@ -59,8 +62,11 @@ class Viewer:
     @cached_property
     def painter(self) -> Painter | ChangedPainter:
         """The object that renders the gallery's images, in the models' colours."""
-        colours = tuple(self.selection.colour(run) for run in self.selection.chosen)
-        return _painter(self.gallery, self.locators, colours)
+        return _painter(self.gallery, self.locators, self.colours)
+
+    def dot(self, model: int) -> str:
+        """Return a dot in the colour of the model at an index, as Markdown."""
+        return f':color[●]{{foreground="{self.colours[model]}"}}'
 
     @cached_property
     def flags(self) -> dict[tuple[str, str], FlagRecord]:
@@ -99,15 +105,15 @@ class Viewer:
 
     def stored_answers(self, item: pd.Series) -> list[dict[str, Any]]:
         """Return what each model returned in Python for an item. Uploaded ones give `{}`."""
-        return [
-            self.selection.workspace.runs.answer(run, item["id"]) for run in self.selection.chosen
-        ]
+        return [self.selection.workspace.runs.answer(run, item["id"]) for run in self.runs]
 
     def diffs(self, item: pd.Series, cut: Callable[[str], str] = str) -> list[str]:
         """Return each model's text as a Markdown diff against the truth, both cut by `cut`."""
         return [
             f"{word_diff(cut(item['class']), cut(item[f'result {at}']))} "
             f"({item[f'score {at}']:.2f})"
+            if pd.notna(item[f"score {at}"])
+            else plain(item[f"result {at}"])
             for at in range(len(self.names))
         ]
 
