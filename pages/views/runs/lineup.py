@@ -13,9 +13,10 @@ from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.parallel import cached_property
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.selection import choose_configuration, choose_suite, run_name
+from slicewise.pages.widgets.selection import choose_configuration, choose_suite
 from slicewise.workspace import Workspace
 from slicewise.workspace.ranking import current_runs, recipe_keys, usual_baseline
+from slicewise.workspace.side_by_side import run_name
 
 _NONE = "none"
 
