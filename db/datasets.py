@@ -22,6 +22,8 @@ from slicewise.db.tables import (
     RevisionRow,
 )
 
+SENT_PICTURES = "sent pictures"  # the `part` of a zip that a push packed, among a version's files
+
 
 def find(session: Session, name: str) -> DatasetRow | None:
     """Return the dataset with this name, or None."""
@@ -130,8 +132,18 @@ def stored_files(session: Session) -> list[dict[str, Any]]:
 
 
 def file_names(files: list[dict[str, Any]]) -> tuple[str, ...]:
-    """Return the names of some stored files, without their folders."""
-    return tuple(PurePath(file["name"]).name for file in files)
+    """Return the names of the `uploaded_files` among some, without their folders."""
+    return tuple(PurePath(file["name"]).name for file in uploaded_files(files))
+
+
+def uploaded_files(files: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Return the records of the files that data was read from, without pictures pushed beside."""
+    return [file for file in files if file["part"] != SENT_PICTURES]
+
+
+def sent_pictures(files: list[dict[str, Any]]) -> list[str]:
+    """Return the hashes of the zips of pushed pictures among a version's files, oldest first."""
+    return [file["sha256"] for file in files if file["part"] == SENT_PICTURES]
 
 
 def record(session: Session, row: DatasetVersionRow) -> DatasetRecord:

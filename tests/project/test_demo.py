@@ -3,6 +3,7 @@ import pytest
 
 from slicewise import demo
 from slicewise.core.analysis.gallery.items import gallery_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.sample_data import DIGITS, make_digits, make_robustness
 
 
@@ -23,6 +24,10 @@ def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace
         assert unruled.blocking["kind"][0] == "discovered"
     *_, before, last = (each for each in filled.batches.all() if each.batch.name == "scenes")
     assert filled.compare(before.run, last.run).verdict.reason.startswith("On scene = cables")
+    of_digits = next(run for run in runs if run.dataset == "Handwritten digits")
+    digits = gallery_of(filled.evaluate(of_digits), None)
+    with columns_of(digits.dataset).locators.open(4494) as picture:
+        assert picture.read().startswith(b"\x89PNG")
     of_relations = {run.model: run for run in runs if run.task == "metamorphic"}
     faded = filled.compare(of_relations["digits-v2"], of_relations["digits-v3"])
     assert len(of_relations) == 5 and faded.slices["slice"][0] == "relation = contrast -75%"

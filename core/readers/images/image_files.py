@@ -58,6 +58,12 @@ class Images:
             return (image.height, image.width) if _is_on_its_side(image) else image.size
 
 
+def check_is_image(stream: IO[bytes]) -> None:
+    """Raise an InputError unless a file begins as an image that can be shown. It is not decoded."""
+    with warnings.catch_warnings(action="ignore"), _opened("The image", stream):
+        pass
+
+
 def upright(
     stream: IO[bytes], *, labelled_as: Size | None, scale: float, side: int | None = None
 ) -> tuple["Image", Size]:

@@ -22,6 +22,7 @@ from slicewise.core.readers.files.access import check_allowed
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.images.image_files import Images
+from slicewise.core.readers.images.sent_pictures import SentPictures
 
 _LOCATOR_NAMES = {*FILE_NAMES, "url", "uri", "imageuri", "cocourl"}
 _MOST_FETCHED_BYTES = 100 * 1024**2
@@ -41,18 +42,24 @@ def check_fetchable(prefix: str) -> None:
 
 
 class Locators:
-    """Finds a dataset's images, among those that it came with or else through a mirror.
+    """Finds a dataset's images, among those that it came with, through a mirror, or as pushed.
 
     Args:
         dataset: The dataset whose samples are looked up.
         images: The images that were imported with it, if any.
         mirrors: The image sources. Each maps a prefix of locators to a folder, or allows it to be
             fetched. The longest prefix is tried first.
+        sent: The pictures that came with pushes. They are used where the others have none.
     """
 
     def __init__(
-        self, dataset: Dataset, images: Images | None, mirrors: Sequence[MirrorRecord]
+        self,
+        dataset: Dataset,
+        images: Images | None,
+        mirrors: Sequence[MirrorRecord],
+        sent: SentPictures | None = None,
     ) -> None:
+        self._sent = sent or SentPictures()
         self._dataset, self._images = dataset, images
         self._mirrors = sorted(mirrors, key=lambda mirror: -len(mirror.prefix))
         self._columns = [n for n in dataset.metadata if plain_name(str(n)) in _LOCATOR_NAMES]
@@ -71,14 +78,16 @@ class Locators:
         if self._dataset.shared_info.get("has_output_files"):
             return False
         names = (each.lower().partition("?")[0] for each in self.of(0))
-        came_with_images = bool(self._images or self._dataset.shared_info["images"])
+        came_with_images = bool(self._images or self._sent or self._dataset.shared_info["images"])
         return came_with_images or any(name.endswith(IMAGE_SUFFIXES) for name in names)
 
     @property
     def are_reachable(self) -> bool:
         """Whether there is anywhere to look for the images, judged by the first sample."""
         covered = (_after_prefix(m.prefix, each) for m in self._mirrors for each in self.of(0))
-        return bool(self._images) or (self.are_images and any(c is not None for c in covered))
+        if self._images or self._sent:
+            return True
+        return self.are_images and any(c is not None for c in covered)
 
     def of(self, sample: int) -> list[str]:
         """Return the locators of the sample at this index, from its metadata and its id."""
@@ -102,7 +111,7 @@ class Locators:
             with folder.open(name) as stream:
                 yield stream
         else:
-            with self._open_from_mirrors(self.of(sample)) as stream:
+            with self._open_elsewhere(self.of(sample), self._dataset.ids[sample]) as stream:
                 yield stream
 
     def open_locator(self, locator: str) -> IO[bytes]:
@@ -111,7 +120,16 @@ class Locators:
         Raises:
             SlicewiseError: If no mirror covers the locator, or the file cannot be read.
         """
-        return self._open_from_mirrors([locator])
+        return self._open_elsewhere([locator])
+
+    def _open_elsewhere(self, locators: list[str], *ids: str) -> IO[bytes]:
+        """Open a file through the mirrors, or else as it was pushed under a locator or an id."""
+        try:
+            return self._open_from_mirrors(locators)
+        except SlicewiseError:
+            if (stream := self._sent.open([*locators, *ids])) is None:
+                raise
+            return stream
 
     def _open_from_mirrors(self, locators: list[str]) -> IO[bytes]:
         failures = []

@@ -28,6 +28,7 @@ from slicewise.core.readers.files.folders import DiskFolder, ZipFolder
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.images.image_files import Images
 from slicewise.core.readers.images.locators import Locators
+from slicewise.core.readers.images.sent_pictures import SentPictures
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, remarks, revisions, runs
 from slicewise.db.database import Database
@@ -217,7 +218,10 @@ class Storage:
         source = dataset.info.get("source") and partial(self._source, version.bulk_id)
         measures = partial(self._image_measures, version_id)
         columns_of(dataset).media = Media(
-            self.locators, measures, source, partial(self._has_image_measures, version_id)
+            partial(self.locators, version_id=version_id),
+            measures,
+            source,
+            partial(self._has_image_measures, version_id),
         )
         return dataset
 
@@ -225,23 +229,40 @@ class Storage:
         with self.reading() as session:
             return datasets.has_image_measures(session, version_id)
 
-    def locators(self, dataset: Dataset) -> Locators:
-        """Return the lookup for a dataset's images. It is reused for up to a minute."""
+    def locators(self, dataset: Dataset, version_id: int | None = None) -> Locators:
+        """Return the lookup for a dataset's images. It is reused for up to a minute.
+
+        Args:
+            dataset: The dataset.
+            version_id: Its version's id, if it is stored. Pushed pictures are then found too.
+        """
         with self.reading() as session:
             mirrors = tuple(remarks.mirrors(session))
-        return self._listed(dataset, mirrors, time.monotonic() // _SECONDS_LISTED)
+            version = session.get(DatasetVersionRow, version_id) if version_id else None
+            every = datasets.versions(session, version.dataset_id) if version else []
+            sent = [digest for row in every for digest in datasets.sent_pictures(row.files)]
+        newest_first = tuple(map(self.file, dict.fromkeys(reversed(sent))))
+        return self._listed(dataset, mirrors, newest_first, time.monotonic() // _SECONDS_LISTED)
 
-    def _list(self, dataset: Dataset, mirrors: tuple[MirrorRecord, ...], when: float) -> Locators:
+    def _list(
+        self,
+        dataset: Dataset,
+        mirrors: tuple[MirrorRecord, ...],
+        sent: tuple[Path, ...],
+        when: float,
+    ) -> Locators:
         """Build the lookup for a dataset's images. `when` only makes the cache expire."""
-        return Locators(dataset, self.images_of(dataset), mirrors)
+        return Locators(dataset, self.images_of(dataset), mirrors, SentPictures(sent))
 
     def _image_measures(self, version_id: int, dataset: Dataset) -> pd.DataFrame:
         with self.reading() as session:
             kept = datasets.image_measures(session, version_id)
         if kept is not None:  # an image that could not be read may have got a source since
             unread = kept.index[kept.isna().any(axis=1)].tolist()
-            return kept.fillna(measure_images(self.locators(dataset), unread)) if unread else kept
-        measures = measure_images(self.locators(dataset), range(len(dataset)))
+            if not unread:
+                return kept
+            return kept.fillna(measure_images(self.locators(dataset, version_id), unread))
+        measures = measure_images(self.locators(dataset, version_id), range(len(dataset)))
         if measures.notna().any(axis=None) and not self.database.is_read_only:
             packed = bulk.pack({"measures": measures}, {})
             with self.writing(derived=True) as session:

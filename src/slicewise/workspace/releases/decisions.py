@@ -451,7 +451,9 @@ def _hashes(rows: Sequence[DatasetVersionRow | RevisionRow]) -> dict[str, Any]:
     listed = (
         {"name": name, "sha256": file["sha256"]}
         for row in rows
-        for name, file in zip(datasets.file_names(row.files), row.files, strict=True)
+        for name, file in zip(
+            datasets.file_names(row.files), datasets.uploaded_files(row.files), strict=True
+        )
     )
     return {"files": list({(each["name"], each["sha256"]): each for each in listed}.values())}
 

@@ -30,6 +30,7 @@ from slicewise.workspace.sharing.arrival import Choices, Merged, OvertakenError
 from slicewise.workspace.sharing.datasets_and_models import Homes, add_model, models_here
 from slicewise.workspace.sharing.ground_truth import add_versions, is_from_code
 from slicewise.workspace.sharing.keeping_rules import check_rules_are_kept
+from slicewise.workspace.sharing.pictures import keep_pictures, take_pictures
 from slicewise.workspace.sharing.reading import Bundle, judging_of
 from slicewise.workspace.sharing.releases import DecisionMerger
 from slicewise.workspace.sharing.signing import sign
@@ -92,7 +93,9 @@ class Merger:
                 name, digest = self._homes.names.get(source[0], source[0]), source[1]
                 data.info["source"] = [name, digest]
                 datasets.version_with(self._session, name, digest)  # raises if it is missing
+        pictures = take_pictures(given, self._bundle.contents.files)
         truth = add_versions(arrival, self._bundle)
+        keep_pictures(self._storage, self._session, home.id, pictures)
         rules = SuiteMerger(arrival, truth)
         rules.merge()
         uploads = self._add_revisions(home, given, changes)

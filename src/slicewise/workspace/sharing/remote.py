@@ -1,5 +1,6 @@
 """The client of the shared server that `SLICEWISE_URL` names. Every request is safe to repeat."""
 
+import dataclasses
 import os
 import sys
 import tempfile
@@ -7,6 +8,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -171,8 +173,11 @@ class Remote:
         return self._push(workspace, workspace.bundles.select_datasets(names), {"replace": replace})
 
     def _push(self, workspace: Workspace, wanted: Any, choices: dict[str, bool]) -> Any:
-        with tempfile.TemporaryFile() as file:
-            for piece in workspace.bundles.stream(wanted):
+        from slicewise.workspace.sharing.pictures import PicturePacker
+
+        with tempfile.TemporaryFile() as file, tempfile.TemporaryDirectory() as folder:
+            pictures = PicturePacker(Path(folder))
+            for piece in workspace.bundles.stream(dataclasses.replace(wanted, pictures=pictures)):
                 file.write(piece)
                 if file.tell() > MOST_BYTES:
                     raise SlicewiseError(
@@ -181,7 +186,7 @@ class Remote:
                     )
             chosen = {name: "1" for name, value in choices.items() if value}
             merged = self._ask("POST", "push", lambda reply: reply.json(), data=file, params=chosen)
-        for note in merged["notes"]:
+        for note in dict.fromkeys([*pictures.notes, *merged["notes"]]):
             print(f"Note: {note}", file=sys.stderr)
         return merged
 

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version as version_of
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +18,7 @@ from slicewise.db import bulk, datasets, references, suites
 from slicewise.db import tables as t
 from slicewise.workspace.catalog.renaming import workflow_dataset
 from slicewise.workspace.sharing import contents as c
+from slicewise.workspace.sharing.pictures import PicturePacker
 from slicewise.workspace.sharing.zip_stream import Pipe
 from slicewise.workspace.storage import Storage
 
@@ -35,6 +37,7 @@ class Wanted:
         inferences_of: Models whose current inferences on `to_work_on` are included.
         with_files: Whether to include the uploaded files.
         every_model: Whether to include the models that nothing in the bundle uses.
+        pictures: Packs the pictures that are in this machine's folders. By default none are.
     """
 
     whole: Collection[str] = ()
@@ -43,6 +46,7 @@ class Wanted:
     inferences_of: Collection[str] = ()
     with_files: bool = True
     every_model: bool = False
+    pictures: PicturePacker | None = None
 
 
 class Writer:
@@ -72,7 +76,7 @@ class Writer:
                 yield pipe.drained()
             for digest in contents.files:
                 with (
-                    self._storage.file(digest).open("rb") as file,
+                    self._path_of(digest).open("rb") as file,
                     archive.open(f"files/{digest}", "w", force_zip64=True) as member,
                 ):
                     found = hashlib.sha256()
@@ -84,6 +88,10 @@ class Writer:
                     raise SlicewiseError("A stored file is damaged. Run slicewise check.")
         yield pipe.drained()
 
+    def _path_of(self, digest: str) -> Path:
+        packed = self._wanted.pictures.zips if self._wanted.pictures else {}
+        return packed.get(digest) or self._storage.file(digest)
+
     def _contents(self) -> c.Contents:
         sources: set[tuple[str, str]] = set()
         found: list[c.Dataset] = []
@@ -94,6 +102,7 @@ class Writer:
                 found.insert(0, dataset)
         wanted = self._wanted
         files = references.files_of(self._session, self._uploads) if wanted.with_files else {}
+        digests = dict.fromkeys([*files, *(wanted.pictures.zips if wanted.pictures else ())])
         return c.Contents(
             format=c.FORMAT,
             slicewise=version_of("slicewise"),
@@ -108,7 +117,7 @@ class Writer:
                 or row.name in wanted.inferences_of
             ],
             datasets=found,
-            files=[digest for digest in files if self._storage.file(digest).is_file()],
+            files=[digest for digest in digests if self._path_of(digest).is_file()],
         )
 
     def _dataset(self, row: t.DatasetRow, as_source: set[str]) -> c.Dataset | None:
@@ -158,9 +167,13 @@ class Writer:
             if is_whole or not wanted.with_files
             else []
         )
+        described = [self._version(each, digests[: each.version - 1]) for each in versions]
+        if wanted.pictures:
+            packed = wanted.pictures.pack(self._storage, session, every[-1], revisions)
+            described[-1].files = [*described[-1].files, *packed]
         return c.Dataset(
             **c.fields_of(row, "name task former_names"),
-            versions=[self._version(each, digests[: each.version - 1]) for each in versions],
+            versions=described,
             cases=[
                 c.Case(
                     **c.fields_of(case, "name condition description"),
