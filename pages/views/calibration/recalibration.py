@@ -58,7 +58,6 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
             f"{name} {words}. ECE goes from {fit.before.ece:.4f} to {fit.after.ece:.4f}, where the "
             f"noise floor is {fit.after.noise_floor:.4f}."
         )
-        tables.show_table(_side_by_side(named), "recalibration", columns=_COLUMNS, status="reading")
         st.download_button(
             "Download the mapping",
             json.dumps({"model": model} | fit.mapping, indent=2),
@@ -72,6 +71,7 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
             "reading is the paired change in Brier score. The download is fitted on all "
             "the scores: " + plain(fit.mapping["formula"])
         )
+    tables.show_table(_side_by_side(named), "recalibration", columns=_COLUMNS, status="reading")
 
 
 def _side_by_side(fits: Mapping[str, Recalibration]) -> pd.DataFrame:
