@@ -89,3 +89,10 @@ def test_every_tasks_files_find_their_dataset(workspace, task):
     assert [name for name, _, _ in found(workspace, model)] == ["d"]
     (match,) = workspace.matching_datasets(model, truth=truth)
     assert match.has_same_truth and match.is_certain
+
+
+def test_the_truth_finds_the_oldest_of_many_datasets_that_are_numbered_alike(workspace):
+    labels = np.random.default_rng(0).choice(["cat", "dog", "bird"], (10, 40))
+    for number, own in enumerate(labels):
+        store(workspace, f"d{number}", id=range(40), label=own)
+    assert found(workspace, truth=table(id=range(40), label=labels[0])) == [("d0", 40, True)]

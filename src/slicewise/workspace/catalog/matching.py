@@ -22,7 +22,7 @@ from slicewise.db.tables import DatasetVersionRow
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace
 
-_MOST_READ = 8  # of the datasets whose ids match, since the files are read against each
+_MOST_READ = 8  # of the datasets whose ids match, where a file has no ground truth to tell by
 _MOST_RELABELLED = 0.25  # beyond which samples that only share their numbers are other samples
 
 
@@ -78,16 +78,19 @@ def matching_datasets(
         return []
     files = _Files(workspace, inferences, truth, images)
     by_ids = filter(None, (_match_by_ids(workspace, each, files.named) for each in stored[::-1]))
-    likeliest = sorted(by_ids, key=_unlikeliness)[:_MOST_READ]
+    likeliest = sorted(by_ids, key=_unlikeliness)
     if likeliest and (truth is not None or files.own_truth(None) is not None):
         matches = sorted(filter(None, map(files.with_truth_compared, likeliest)), key=_unlikeliness)
         fitting = [each for each in matches if each.has_same_truth]
     else:
-        readable = [each for each in likeliest if files.can_be_read_against(each.dataset)]
+        readable = [
+            each for each in likeliest[:_MOST_READ] if files.can_be_read_against(each.dataset)
+        ]
         # A file that needs a correction is still for the dataset whose samples it names.
         matches = fitting = readable or [each for each in likeliest if each.by == "names"]
         if any(each.by == "names" for each in matches):
-            fitting = [each for each in matches if each.by == "names"]
+            unread = likeliest[_MOST_READ:] if readable else []
+            fitting = [each for each in (*matches, *unread) if each.by == "names"]
     if len(fitting) == 1 and _is_telling(fitting[0]):
         matches[0] = replace(fitting[0], is_certain=True)
     return matches
