@@ -19,7 +19,7 @@ from slicewise.core.readers.files.file_names import match_files
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.json_table import QUERIES
-from slicewise.core.tasks.retrieval.pairs import read_trec, trec_layout
+from slicewise.core.tasks import recognise
 
 _IDS_PROBED = 200
 _MOST_COLUMNS = 3
@@ -70,9 +70,8 @@ def named_samples(upload: Upload, *, is_truth: bool = False) -> NamedSamples | N
     """
     with suppress(SlicewiseError):
         findings = Findings(file=upload.source.name, of_model=not is_truth)
-        if trec_layout(upload.source):
-            queries = upload.source.parsed(read_trec).text("query")
-            return NamedSamples(columns=(as_index(pc.unique(queries)),), rows=None)
+        if (ids := recognise(upload.source)[0].files.ids_in(upload.source)) is not None:
+            return NamedSamples(columns=(as_index(ids),), rows=None)
         if looks_like_boxes(upload.source):
             return _of_boxes(upload, findings, is_truth)
         return _of_table(upload, findings)

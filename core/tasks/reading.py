@@ -53,6 +53,10 @@ class ReadsFiles(ABC):
         """Return each model's name and columns by role, if a file has columns for several."""
         return {}
 
+    def ids_in(self, source: Source) -> list[str] | None:
+        """Return the distinct sample ids of a file in a format that only this task reads."""
+        return None
+
     def with_images(self, dataset: Dataset, images: Images, findings: Findings) -> Dataset:
         """Return a dataset with what only its images can tell, such as their sizes."""
         return dataset

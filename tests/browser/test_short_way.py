@@ -93,7 +93,9 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
     app.page.keyboard.press("Escape")
     for screen in ("Samples", "Calibration", "Runs", "Suites", "Data", "Models", "Home"):
         app.go(screen)
-        assert app.main.locator("img, b, .katex, a[href*='a.test'], a[href*=':9/']").count() == 0
+        # Our own links carry the dataset's name in their query.
+        links = "a:is([href*='a.test'], [href*=':9/']):not([data-testid='stPageLink-NavLink'])"
+        assert app.main.locator(f"img, b, .katex, {links}").count() == 0
     app.sees(f"{TAG} · Accuracy 70.0%")
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from making import source
 from screens import opened, pressed, said
-from slicewise import Limit, Rules
+from slicewise import Limit, Rules, demo
 from slicewise.workspace.catalog import jobs
 from slicewise.workspace.catalog.worker import Worker
 
@@ -208,3 +208,16 @@ def test_the_dashboard_says_how_many_datasets_it_leaves_out(workspace):
     app = opened("home")
     assert said(app.subheader) == "d3 d2 d1" and "the 3 of 4 datasets" in said(app.caption)
     assert said(pressed(app, "Show more").subheader) == "d3 d2 d1 d0"
+
+
+def test_the_demos_links_name_their_runs_and_keep_no_slice(workspace, monkeypatch):
+    tables = (SAMPLES.assign(prediction=model(n)["prediction"]) for n in (30, 20, 10))
+    files = dict(zip([*demo.STORY_MODELS, "a visitor's"], map(source, tables), strict=True))
+    workspace.datasets.store(workspace.check(inferences=files), demo.STORY_DATASET)
+    suite = workspace.suites.save(demo.STORY_DATASET, demo.STORY_SUITE, rules=Rules())
+    for name in files:
+        workspace.runs.run(name, suite)
+    monkeypatch.setattr(demo, "is_demo", lambda _: True)
+    app = opened("home", suite=str(suite.id), candidate="3", slice="site = north")
+    runs = {"suite": str(suite.id), "baseline": "1", "candidate": "2"}
+    assert links(app, "See what broke") == [{"dataset": demo.STORY_DATASET, **runs}]

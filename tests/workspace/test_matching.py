@@ -96,3 +96,10 @@ def test_the_truth_finds_the_oldest_of_many_datasets_that_are_numbered_alike(wor
     for number, own in enumerate(labels):
         store(workspace, f"d{number}", id=range(40), label=own)
     assert found(workspace, truth=table(id=range(40), label=labels[0])) == [("d0", 40, True)]
+
+
+def test_a_trec_run_finds_its_queries(workspace):
+    qrels = source("q1 0 d1 1\nq2 0 d2 1\nq3 0 d1 1\n", "qrels.txt")
+    workspace.datasets.store(workspace.check(truth=qrels), "search")
+    run = source("q1 Q0 d1 1 0.9 a\nq1 Q0 d2 2 0.5 a\nq2 Q0 d2 1 0.8 a\n", "run.txt")
+    assert found(workspace, run) == [("search", 2, True)]

@@ -38,6 +38,7 @@ from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
     NOTHING,
     read_pairs,
+    read_trec,
     trec_layout,
     without_repeats,
 )
@@ -96,6 +97,12 @@ class Retrieval(FileTask):
                 graded = bool(named_like(columns, _RELEVANCES))
                 return Contents(truth=graded or not ranked, inferences=ranked)
         return None
+
+    def ids_in(self, source: Source) -> list[str] | None:
+        if not trec_layout(source):
+            return None
+        queries: list[str] = source.parsed(read_trec).text("query").unique().to_pylist()
+        return queries
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
         table, rows = read_pairs(upload, findings, "item")

@@ -1,5 +1,7 @@
 """A small chart of one metric over a dataset's models, for Home."""
 
+from typing import Any
+
 import altair as alt
 import pandas as pd
 
@@ -45,7 +47,7 @@ def small_trend(rows: pd.DataFrame, metric: Metric) -> alt.LayerChart:
     ]
     if is_named:
         is_crowded = sum(map(len, names)) > 36
-        slant = {"angle": 325, "align": "right"} if is_crowded else {}
+        slant: dict[str, Any] = {"angle": 325, "align": "right"} if is_crowded else {}
         names_below = base.mark_text(color=GUIDE, baseline="top", dy=6, fontSize=12, **slant)
         layers.append(names_below.encode(y=alt.value("height"), text="name:N"))
     return alt.LayerChart(layer=layers, height=170)
