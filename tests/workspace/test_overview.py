@@ -78,3 +78,20 @@ def test_batches_and_robustness_tests_have_no_place(workspace):
     metamorphic.test("v1", str, "texts", metamorphic.letter_case(), task="text")
     assert len({run.dataset for run in workspace.runs.all()}) == 3
     assert workspace.overview.datasets() == ["d"]
+
+
+def test_a_pass_allows_for_the_number_of_candidates(workspace):
+    first = add(workspace, "v1", 60)
+    workspace.decisions.record("approve", None, first, reason="First")
+    passes = np.arange(600) >= 60
+    passes[[0, 1, 100]] = True, True, False
+    for name, own in {
+        "close": passes,
+        **{f"bad{n}": np.arange(600) >= 99 + n for n in range(5)},
+    }.items():
+        workspace.datasets.store(
+            workspace.check(inferences={name: source(answers(own))}, dataset="d")
+        )
+        workspace.runs.run(name, workspace.suites.get("d"))
+    assert workspace.compare(first, 2).verdict.outcome == "pass"
+    assert waiting(workspace)[-1] == ("close", "undecided")

@@ -12,6 +12,7 @@ from slicewise.core.phrases import quoted
 from slicewise.core.tasks import task_for, task_named
 from slicewise.core.tasks.metrics import Metric
 from slicewise.workspace.catalog.staleness import continues
+from slicewise.workspace.ranking import current_runs, line_up
 from slicewise.workspace.releases.production import ONLY_THRESHOLD
 
 if TYPE_CHECKING:
@@ -125,17 +126,28 @@ class Overview:
     def verdict(self, status: ReleaseStatus, candidate: Standing) -> Verdict | None:
         """Return a waiting candidate's verdict against production. This can take time.
 
+        It is the verdict of `Workspace.rank` on the suite, whose pass allows for the number of
+        candidates.
+
         Args:
             status: What `status` returned.
             candidate: One of its `waiting`.
 
         Returns:
             None if nothing is in production, or the candidate's run is not current.
+
+        Raises:
+            SlicewiseError: If `status` no longer holds, or production cannot be scored.
         """
         if status.production is None or not candidate.is_current:
             return None
-        runs = [status.production.run, candidate.run]
-        return self._workspace.resolve(runs=runs, suite=status.suite).comparison().verdict
+        lineup = line_up(self._workspace, suite=status.suite)
+        names = dict(zip((run.id for run in lineup.question.runs), lineup.names, strict=True))
+        if candidate.run.id not in names or lineup.question.runs[0].id != status.production.run.id:
+            raise SlicewiseError(
+                "The runs or the model in production changed just now. Look again."
+            )
+        return lineup.ranking(candidate.run.configuration).verdict_of(names[candidate.run.id])
 
     def run_again(self, status: ReleaseStatus, candidate: Standing) -> RunRecord:
         """Run a candidate that is not current on the status's suite, and return the new run.
@@ -154,8 +166,9 @@ class Overview:
         workspace = self._workspace
         active = {model.name for model in workspace.models.all()}
         ordered = workspace.runs.representative_last(run for run in runs if run.model in active)
-        staleness = workspace.runs.staleness(run for run in ordered if run.suite_id == suite.id)
-        current = [run for run in ordered if run.suite_id == suite.id and not staleness[run.id]]
+        ranked = [run for run in current_runs(workspace, suite) if run.suite_id == suite.id]
+        staleness = workspace.runs.staleness(ranked)
+        current = [run for run in ranked if not staleness[run.id]]
         return list({run.model: run for run in (*ordered, *current)}.values())
 
     def _standings(
