@@ -17,7 +17,11 @@ from slicewise.pages.widgets.text import heading, plain
 workspace = current_workspace()
 heading("Runs", "Every model on one suite: which is best, and where each got worse.")
 
-dataset = choose_dataset(workspace)
+if not workspace.datasets.all():
+    choose_dataset(workspace)  # it says what to do, across the whole screen
+of_dataset, *bar = st.columns([3, 4, 3.5, 3], vertical_alignment="bottom")
+with of_dataset:
+    dataset = choose_dataset(workspace)
 uploads = workspace.models.uploads()
 uploaded = set(uploads["model"][uploads["dataset"] == dataset])
 ready = [model.name for model in workspace.models.all() if model.name in uploaded]
@@ -33,7 +37,7 @@ if not runs:
     st.info("There are no runs yet. Choose models and suites above, and press Run.")
     st.stop()
 
-shown = choose_ranking(workspace, runs)
+shown = choose_ranking(workspace, runs, bar)
 if (newest := workspace.suites.get(dataset, shown.suite.name)).id != shown.suite.id:
     st.warning(f"{plain(newest.name)} is now at version {newest.version}. Run the models on that.")
 choices.show_tabs(

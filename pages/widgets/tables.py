@@ -121,10 +121,12 @@ def _fitted(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:
     return fitted
 
 
-def offer_download(table: Callable[[], pd.DataFrame], name: str) -> None:
+def offer_download(
+    table: Callable[[], pd.DataFrame], name: str, label: str = "Download CSV"
+) -> None:
     """Draw a button that downloads `name`.csv. `table` is called only on a click."""
     st.download_button(
-        "Download CSV",
+        label,
         lambda: to_csv(table()),
         f"{name}.csv",
         "text/csv",

@@ -5,7 +5,7 @@ import streamlit as st
 from slicewise.report.ranking_grids import style
 
 _IN_THE_APP = """
-.ranking-frame.standings { max-height: 24rem; }
+.ranking-frame.standings { max-height: 26rem; }
 .ranking-frame.matrix { max-height: 78vh; }
 .standings .verdict a {
   display: -webkit-box; overflow: hidden; -webkit-box-orient: vertical; -webkit-line-clamp: 2;

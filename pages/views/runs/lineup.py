@@ -1,9 +1,11 @@
 """The bar above the ranking: the suite, the baseline and the metric, and what they select."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.charts.style import model_colour
 from slicewise.core.analysis.ranking.entries import Contestant
@@ -82,9 +84,11 @@ class Shown:
         return choices.for_link({**same, **runs, "resamples": None})
 
 
-def choose_ranking(workspace: Workspace, runs: list[RunRecord]) -> Shown:
-    """Draw the bar for a dataset's runs, and return what it selects."""
-    left, middle, right = st.columns([5, 4, 3.5], vertical_alignment="bottom")
+def choose_ranking(
+    workspace: Workspace, runs: list[RunRecord], columns: Sequence[DeltaGenerator]
+) -> Shown:
+    """Draw the bar for a dataset's runs in three columns, and return what it selects."""
+    left, middle, right = columns
     with left:
         suite = choose_suite(workspace, runs)
     with st.container(horizontal=True, vertical_alignment="bottom"):

@@ -35,8 +35,10 @@ def show_standings(shown: Shown) -> None:
 
     headline.markdown(f"**{plain(ranking_headline(ranking))}**")
     draw_table(waits=False)
+    of_matrix = st.container()
     _offer_more(shown)
-    show_matrix(shown)
+    with of_matrix:
+        show_matrix(shown)
     for name in shown.members:
         if not ranking.is_verdict_ready(name):
             ranking.verdict_of(name)
@@ -63,7 +65,7 @@ def _offer_more(shown: Shown) -> None:
             type="tertiary",
             icon=":material/description:",
         )
-        offer_download(lambda: _with_verdicts(ranking), "ranking")
+        offer_download(lambda: _with_verdicts(ranking), "ranking", label="Download the ranking")
 
 
 def _with_verdicts(ranking: Ranking) -> pd.DataFrame:

@@ -26,13 +26,13 @@ def show_trade_offs(shown: Shown) -> None:
         shown.metric.key,
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        x = choices.select("Across", "x", labels, usual, width=240)
-        y = choices.select("Up", "y", labels, shown.metric.key, width=240)
+        x = choices.select("Across", "x", labels, usual, width=200)
+        y = choices.select("Up", "y", labels, shown.metric.key, width=200)
         free = {key: key for key in (x, y) if key in numbers}
         more_is_better = []
         if free:
             more_is_better = choices.multiselect(
-                "More is better of", "higher", free, placeholder="Neither", width=240
+                "More is better for", "higher", free, placeholder="Neither", width=200
             )
     points = ranking.trade_off(x, y, higher_is_better=more_is_better)
     factors = [metrics[key].factor if key in metrics else 1 for key in (x, y)]

@@ -115,8 +115,8 @@ def seeds_of_one_recipe(question: "Question") -> Iterator[Note]:
         recipes += [seeds[name].recipe if name in seeds else None for name in names]
     if len(recipes) == 2 and recipes[0] and recipes[0] == recipes[1]:
         yield warning(
-            f"Both models are seeds of the recipe {quoted(recipes[0])}. The verdict holds for these "
-            "two models, and any difference is the luck of training.",
+            f"Both models are seeds of the recipe {quoted(recipes[0])}. The verdict holds for "
+            "these two models, and any difference is the luck of training.",
             "To compare recipes, rank the seeds of each as one.",
         )
 
