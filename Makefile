@@ -34,6 +34,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/runner_speed.py
 	$(BIN)/python benchmarks/sync_cost.py
 	$(BIN)/python benchmarks/app_speed.py
+	$(BIN)/python benchmarks/matrix_speed.py
 	$(BIN)/python benchmarks/peers.py
 
 $(BIN)/python:

@@ -91,7 +91,8 @@ def _is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-async def signed_in(browser: Browser, url: str, token: str) -> Visitor:
+async def signed_in(browser: Browser, url: str, token: str, text: str = "Drop files") -> Visitor:
+    """Open a page, sign in, and wait for some text on it."""
     page = await browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
     page.set_default_timeout(PATIENCE_MS)
     visitor = Visitor(page)
@@ -99,7 +100,7 @@ async def signed_in(browser: Browser, url: str, token: str) -> Visitor:
     await page.goto(url)
     await page.get_by_label("Your token").fill(token)
     await page.get_by_role("button", name="Sign in").click()
-    await page.get_by_text("Drop files").first.wait_for()
+    await page.get_by_text(text).first.wait_for()
     return visitor
 
 

@@ -16,6 +16,7 @@ from scipy.stats import binomtest
 
 import gate_trials
 import make_coco
+import ranking_trials
 from simulated import PAIRS, Detectors, by_video, classifiers, metadata
 from slicewise import Comparison, Rules, Settings, Workspace
 from slicewise.core.model.dataset_columns import columns_of
@@ -240,6 +241,35 @@ SIMULATIONS = [
             least=0.95,
         )
         for part in ("class", "slice")
+    ),
+    *(
+        Simulation(
+            f"Ranking, the best of ten is tied: {what}",
+            partial(ranking_trials.best_is_tied, frames=frames, metric=metric),
+            400,
+            least=0.95,
+        )
+        for what, frames, metric in (
+            ("accuracy", 1, "accuracy"),
+            ("30 groups of 50", 50, "accuracy"),
+            ("macro F1", 1, "macro_f1"),
+        )
+    ),
+    _rare("Ranking, one that is 5 points worse is tied", ranking_trials.worse_is_tied, 200),
+    _rare("Ranking, any of ten at the margin passes", ranking_trials.any_at_the_margin_passes, 200),
+    *(
+        _rare(f"Recipes, {what}", partial(ranking_trials.recipe_gets, **how), 300)
+        for what, how in {
+            "equal ones fail: luck of 1 point": {"outcome": "fail", "luck": 0.01},
+            "equal ones fail: 3 points, no margin": {"outcome": "fail", "luck": 0.03, "margin": 0},
+            "one at the margin passes": {"outcome": "pass", "luck": 0.005, "loss": 0.01},
+        }.items()
+    ),
+    Simulation(
+        "Recipes, one that lost a slice fails",
+        partial(ranking_trials.recipe_gets, outcome="fail", luck=0.01, at_night=0.25),
+        100,
+        least=0.95,
     ),
 ]
 

@@ -252,6 +252,8 @@ class DatasetColumns:
         """Return the sample ids that a condition lists and this dataset lacks."""
         lists = (a for a in atoms(condition) if isinstance(a, Listed) and a.objects is None)
         listed = pd.Index([each for atom in lists for each in atom.samples], dtype="str")
+        if listed.empty:  # looking among the ids would first hash them all
+            return []
         return list(listed[~is_among(listed, self.ids)].unique())
 
     def lost_objects(self, condition: Condition) -> int:

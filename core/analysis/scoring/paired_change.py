@@ -154,6 +154,11 @@ class Pair:
         return self.baseline, self.candidate
 
     @cached_property
+    def has_groups(self) -> bool:
+        """False if the groups only number the samples, so that sums by group change nothing."""
+        return not np.array_equal(self.groups, np.arange(len(self.groups)))
+
+    @cached_property
     def differs(self) -> Bools:
         """Per sample, whether the two inferences are not the same."""
         return np.asarray(self.fingerprints[0] != self.fingerprints[1])
@@ -244,15 +249,21 @@ class PairedSamples:
     def __init__(self, pair: Pair, samples: Ints) -> None:
         self._pair, self._samples = pair, samples
         self._fold_cache: dict[tuple[str, ...], list[Fold]] = {}
-        self._group = renumbered(pair.groups[samples])
         totals = (pair.baseline.units, pair.baseline.passed, pair.broken, pair.fixed)
-        units, passed, broken, fixed = (by_group(each[samples], self._group) for each in totals)
+        counts = [each[samples] for each in totals]
+        if pair.has_groups:
+            counts = [by_group(each, self._group) for each in counts]
+        units, _, broken, fixed = counts
         held = units > 0
-        self._by_group = FlipsByGroup(units[held], passed[held], broken[held], fixed[held])
-        self.groups, self._all_groups = int(held.sum()), len(held)
+        self._by_group = FlipsByGroup(*(counts if held.all() else (each[held] for each in counts)))
+        self.groups, self._all_groups = int(np.count_nonzero(held)), len(held)
         self.identical = len(samples) > 0 and not (
             pair.differs[samples].any() or broken.any() or fixed.any()
         )
+
+    @cached_property
+    def _group(self) -> Ints:
+        return renumbered(self._pair.groups[self._samples])
 
     @cached_property
     def flips(self) -> Flips:
@@ -278,7 +289,8 @@ class PairedSamples:
         if not len(self._samples):
             nothing = (Change(metric=k, baseline=None, candidate=None, value=None) for k in keys)
             return [Evidence(change=change, groups=0, identical=False) for change in nothing]
-        changes = self.changes(keys)
+        is_counted = len(metrics) == 1 and metrics[0].is_pass_rate and self.groups
+        changes = [self._change_in_pass_rate(keys[0])] if is_counted else self.changes(keys)
         if self._pair.exact:
             return list(map(self._as_observed, metrics, changes, margins.values()))
         resampled = [
@@ -333,6 +345,16 @@ class PairedSamples:
             )
             for key in keys
         ]
+
+    def _change_in_pass_rate(self, key: str) -> Change:
+        """Return the change in the share of units that pass, from counts that need no fold."""
+        counts = self._by_group
+        units, passed = float(counts.units.sum()), float(counts.passed.sum())
+        before, after = (
+            passed / units,
+            float(passed + counts.fixed.sum() - counts.broken.sum()) / units,
+        )
+        return Change(metric=key, baseline=before, candidate=after, value=after - before)
 
     def p_value_of_doubling(self, metric: Metric) -> float:
         """Return the p-value of a lower-is-better metric having more than doubled."""

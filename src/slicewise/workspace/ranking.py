@@ -332,7 +332,7 @@ def line_up(
             raise SlicewiseError("Give the runs to rank, or a suite from `workspace.suites`.")
         runs = current_runs(workspace, suite)
         baseline = baseline or workspace.decisions.production_run(suite.dataset, suite)
-    stored = [workspace.runs.get(run) for run in runs or ()]
+    stored = workspace.runs.several(runs) if runs else []
     if isinstance(baseline, RunRecord | int):
         baseline = workspace.runs.get(baseline)
         stored = [baseline, *stored]

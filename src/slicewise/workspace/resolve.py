@@ -204,12 +204,18 @@ class Question:
 
         Each candidate gets all that it would get in a comparison with that baseline alone.
         """
+        if not self.runs:
+            return ()
         on_all, settings, notes = self._notes_on_all(), self.settings, []
+        staleness = self.workspace.runs.staleness(self.runs)
+        deployed = {each.name: each.threshold for each in self.workspace.models.all(archived=True)}
         for place, run in enumerate(self.runs):
             is_baseline, alone = place == baseline, replace(self, runs=(run,), check=None)
-            own = list(replaced_inferences(alone, run, is_baseline=is_baseline))
+            own: list[Note] = []
+            if staleness[run.id].inferences:
+                own += replaced_inferences(alone, run, is_baseline=is_baseline)
             given = settings.baseline_threshold if is_baseline else settings.candidate_threshold
-            if given is None and settings.threshold is None:
+            if given is None and settings.threshold is None and deployed[run.model] is not None:
                 own += other_threshold(self.workspace, run)
             notes.append(tuple(own) if is_baseline else (*own, *on_all))
         return tuple(notes)
@@ -256,7 +262,7 @@ def resolve_question(
         SlicewiseError: If the files were refused, the runs are on two datasets, or it is not plain
             which suite is meant.
     """
-    stored = tuple(workspace.runs.get(run) for run in runs)
+    stored = tuple(workspace.runs.several(runs)) if runs else ()
     if elsewhere := [run for run in stored if run.dataset != stored[0].dataset]:
         old, new = stored[0], elsewhere[0]
         raise SlicewiseError(

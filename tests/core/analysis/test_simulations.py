@@ -23,6 +23,7 @@ QUICK = {
     "Planted loss is first: three values, 20% disagree": 3,
     "Planted loss is first: a value and a range, 20% disagree": 3,
     **{name: 5 for name in BY_NAME if name.startswith("Gate")},
+    **{name: 5 for name in BY_NAME if name.startswith(("Ranking", "Recipes"))},
 }
 
 

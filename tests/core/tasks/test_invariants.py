@@ -9,8 +9,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from examples import EXAMPLES
-from making import check, compare, evaluate
-from slicewise import Configuration, Settings
+from making import check, compare, evaluate, source
+from slicewise import Configuration, Report, Settings, Workspace
 from slicewise.core.stats.tally import SharedWeights
 from slicewise.core.tasks import all_tasks
 
@@ -167,3 +167,34 @@ def test_weights_that_groups_share_fold_as_plain_ones_do(example):
     shared = SharedWeights.of(np.random.default_rng(0).integers(3, size=(20, 7)) * 1.0, every % 7)
     ours, plain = (np.array(list(fold(each).values())) for each in (shared, np.asarray(shared)))
     assert ours == pytest.approx(plain, nan_ok=True)
+
+
+def test_a_ranking_has_the_figures_of_a_comparison(example):
+    checked = check(example.baseline, example.candidate, **example.files)
+    how = {"slice_by": ["side"], "settings": Settings(resamples=50)}
+    comparison = Workspace().compare_files(checked, **how)
+    ranking = Workspace().rank_files(checked, baseline="baseline", **how)
+    models = {each["model"]: each for each in ranking.to_dict()["models"]}
+    for model in (comparison.baseline, comparison.candidate):
+        assert models[model.model]["metrics"] == pytest.approx(model.values)
+    assert ranking.verdict_of("candidate") == comparison.verdict
+    statuses = {each["name"]: each["status"] for each in models["candidate"]["slices"]}
+    assert statuses == dict(comparison.slices[["slice", "status"]].to_numpy())
+    assert ranking.best in Report(ranking).html()
+
+
+def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example):
+    models = {"a1": example.baseline, "a2": example.baseline, "b": example.candidate}
+    files = {name: source(each, name) for name, each in models.items()}
+    checked = Workspace().check(truth=source(example.truth), inferences=files, task=example.task)
+    ranking = Workspace().rank_files(
+        checked, baseline="a", recipes={"a": "a*"}, settings=Settings(resamples=50)
+    )
+    single = compare(example.baseline, example.candidate, **example.files)
+    result = json.loads(json.dumps(ranking.comparison("b").to_dict(), allow_nan=False))
+    assert result["change"]["value"] == pytest.approx(single.change.value)
+    assert (result["flips"]["broken"], result["flips"]["fixed"]) == (
+        single.flips.broken,
+        single.flips.fixed,
+    )
+    assert result["verdict"] != "pass" or single.verdict.outcome == "pass"

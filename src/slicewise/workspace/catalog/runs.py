@@ -57,6 +57,12 @@ class Runs:
             raise SlicewiseError(f"There is no run {run_id}. `slicewise runs` lists them.")
         return found[0]
 
+    def several(self, wanted: Sequence[RunRecord | int]) -> list[RunRecord]:
+        """Return what `get` does for each of some runs. For many, it takes a single query."""
+        known = {run.id: run for run in self.all()} if len(wanted) > 2 else {}
+        ids = (run.id if isinstance(run, RunRecord) else run for run in wanted)
+        return [known.get(each) or self.get(each) for each in ids]
+
     def run(
         self,
         model: str,
