@@ -8,7 +8,7 @@ from slicewise.pages import __path__ as folders
 def opened(screen, **query):
     app = AppTest.from_string("from slicewise.app import main; main()", default_timeout=60)
     app.query_params.update(query)
-    return switched(app.run(), screen)
+    return switched(app, screen)
 
 
 def switched(app, screen):

@@ -27,15 +27,13 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
         table[["type"]].assign(model=name, cost=table[f"{side} cost"])
         for name, side in zip(colours, _SIDES, strict=False)
     ]
-    left, right = st.columns([2, 3])
-    left.altair_chart(error_costs(pd.concat(costs), colours, metric))
+    st.altair_chart(error_costs(pd.concat(costs), colours, metric))
     shown = pd.DataFrame({"Type": table["type"], "Meaning": table["meaning"]})
     for key, label in _COUNTS.items():
         pairs = zip(table[f"baseline {key}"], table[f"candidate {key}"], strict=True)
         shown[label] = [f"{old:,} → {new:,}" if old or new else "" for old, new in pairs]
-    with right:
-        columns = dict.fromkeys(_COUNTS.values(), tables.figure_column(help="Baseline → candidate"))
-        tables.show_table(table, "error-types", shown=shown, columns=columns)
+    columns = dict.fromkeys(_COUNTS.values(), tables.figure_column(help="Baseline → candidate"))
+    tables.show_table(table, "error-types", shown=shown, columns=columns)
     st.caption(
         f"A type's cost is the {metric} that a model would gain if that type alone were mended "
         "(TIDE), so the costs need not add up. The counts are at each model's threshold."
