@@ -302,7 +302,7 @@ class Comparison:
             return self.slices[self.slices["slice"] == on].iloc[0]
         chosen = self._scope.slice_of(on)
         wanted = {chosen: {self.primary: self._primary_margin(chosen.name)}}
-        return self._slice_table(MarginTests(self._pair, wanted).for_exploring()).iloc[0]
+        return self._slice_table(MarginTests(self._pair.on, wanted).for_exploring()).iloc[0]
 
     def undecided_beyond_margin(self, slices: pd.DataFrame) -> list[str]:
         """Return the names of the undecided slices whose whole interval lies beyond the margin.
