@@ -21,7 +21,7 @@ WAYS = {"light": (1280, 800), "dark": (1920, 1080)}
 
 def for_the_docs(browser, url):
     app = App(browser, url, width=1360, height=820)
-    for screen in ("compare", "samples"):
+    for screen in ("compare", "samples", "runs"):
         app.go(screen.capitalize())
         app.page.mouse.move(0, 0)
         app.page.screenshot(path=(file := Path(__file__).parents[1] / f"docs/images/{screen}.png"))

@@ -9,6 +9,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.wording import DECIDED
 from slicewise.core.model.records import Action, DecisionRecord
 from slicewise.core.phrases import shortened
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.session import signed_in_as
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -103,6 +104,7 @@ def offer_decision(selection: Selection) -> None:
             how |= {"reason": reason, "made_by": signed_in_as()}
             workspace.decisions.record(action, selection.baseline, new, **how)
             st.session_state["decisions"] = made + 1
+            choices.keep("against", None)  # Runs then opens against whatever is in production
             after = "" if action == "reject" else f" {new.model} is now in production."
             announce(f"The decision is on record, under History.{after}")
 

@@ -46,6 +46,7 @@ def test_a_new_user_does_the_whole_job_and_finds_it_after_a_restart(
         app = App(browser, url + link)
         assert app.field("Bins").input_value() == "5"
         app.go("Runs")
+        app.tab("Every run")
         assert app.table("Model", "Accuracy") == board
         app.page.close()
 
@@ -126,7 +127,8 @@ def build_a_suite(app, digits):
 
 
 def read_the_leaderboard(app, digits):
-    app.sees("Compare two runs")
+    app.sees("digits-v3 has the best accuracy")
+    app.tab("Every run")
     board = app.table("Model", "Accuracy", until=lambda rows: len(rows) == 2)
     assert [row["Model"] for row in board] == ["digits-v3", "digits-v1"]
     expected = [100 * digits["new"].mean(), 100 * digits["old"].mean()]

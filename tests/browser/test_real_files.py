@@ -11,6 +11,7 @@ TRUTH, RESULTS = plain_scene(images=12)
 
 def shown_ap(app, run="1"):
     app.go("Runs")
+    app.tab("Every run")
     best, *_ = app.table("AP", until=lambda rows: rows[0]["Run"] == run)
     return float(best["AP"].rstrip("%")) / 100
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from making import answers, check, source
-from screens import opened, pressed, said, switched
+from screens import opened, pressed, said
 from slicewise import OneOf, Rules, Settings
 
 N = 600
@@ -36,9 +36,8 @@ def test_compare_does_not_pass_replaced_inferences_and_offers_the_newest(workspa
     assert not app.run().success and "have been replaced" in said(app.warning)
     assert pressed(app, "Use the newest").error and not app.success
 
-    board = switched(app, "runs").dataframe[0].value
-    assert board["run"].tolist() == [1, 3]
-    board = app.toggle[0].set_value(True).run().dataframe[0].value
+    board = opened("runs", tab="every-run").dataframe[0].value
+    assert board["run"].tolist() == [1, 3, 2]
     assert board["outdated"].tolist() == ["", "", "Replaced inferences"]
 
 

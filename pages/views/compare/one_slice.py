@@ -43,7 +43,7 @@ def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
             if pd.notna(row["low"]):
                 words += f" (95% interval {plain(interval_text(row['low'], row['high'], metric))})"
             words += "."
-        st.markdown(words)
+        st.markdown(words + _on_another_metric(selection, chosen))
         with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
             within = choices.slice_in_url()
             label = f"See what broke here ({row['broken']:,})"
@@ -59,6 +59,18 @@ def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
             f"The slice has {size}.{role} The verdict above and the cards below are of the whole "
             "suite."
         )
+
+
+def _on_another_metric(selection: Selection, chosen: ChosenSlice) -> str:
+    """Return a sentence on the metric that the URL names, as a cell of the matrix does."""
+    others = {each.key: each for each in selection.task.secondary}
+    if (metric := others.get(choices.get("metric") or "")) is None:
+        return ""
+    old, new = (
+        plain(value_text(model.values_on(chosen.condition).get(metric.key), metric))
+        for model in selection.models()
+    )
+    return f" {plain(metric.label)} goes from **{old}** to **{new}**."
 
 
 def _show_every_metric(selection: Selection, chosen: ChosenSlice) -> None:

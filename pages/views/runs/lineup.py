@@ -17,10 +17,8 @@ from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import choose_configuration, choose_suite
 from slicewise.workspace import Workspace
-from slicewise.workspace.ranking import current_runs, recipe_keys, usual_baseline
+from slicewise.workspace.ranking import current_runs, distinct_runs, recipe_keys, usual_baseline
 from slicewise.workspace.side_by_side import run_name
-
-_NONE = "none"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +77,7 @@ class Shown:
 
     def selection(self, candidate: int | None, baseline: int | None) -> dict[str, str]:
         """Return the choices that show two runs on a results screen, judged as they are here."""
-        runs = {"baseline": baseline or _NONE, "candidate": candidate}
+        runs = {"baseline": baseline or choices.NONE, "candidate": candidate}
         same = {"suite": self.suite.id, "configuration": choices.get("configuration")}
         return choices.for_link({**same, **runs, "resamples": None})
 
@@ -95,6 +93,8 @@ def choose_ranking(
         own = [run for run in runs[::-1] if run.suite_id == suite.id]
         configuration = choose_configuration([c for run in own for c in run.configurations])
         ranked = _choose_runs(workspace, suite)
+        # A link may name a baseline that a newer run has since taken the place of.
+        ranked = distinct_runs([*(r for r in runs if str(r.id) == choices.get("against")), *ranked])
         recipes = _choose_recipes(workspace, ranked)
     with middle:
         baseline = _choose_baseline(workspace, suite, ranked)
@@ -144,9 +144,13 @@ def _choose_baseline(
     workspace: Workspace, suite: SuiteRecord, runs: list[RunRecord]
 ) -> RunRecord | None:
     by_id = {str(run.id): run for run in runs}
-    labels = {_NONE: "(no baseline)"} | {key: run_name(run, runs) for key, run in by_id.items()}
+    labels = {choices.NONE: "(no baseline)"} | {
+        key: run_name(run, runs) for key, run in by_id.items()
+    }
     default = usual_baseline(workspace, suite, runs)
     if default and workspace.decisions.is_in_production(default):
         labels[str(default.id)] += " (in production)"
-    chosen = choices.select("Baseline", "against", labels, str(default.id) if default else _NONE)
+    chosen = choices.select(
+        "Baseline", "against", labels, str(default.id) if default else choices.NONE
+    )
     return by_id.get(chosen)

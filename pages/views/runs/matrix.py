@@ -38,6 +38,8 @@ def show_matrix(shown: Shown) -> None:
 
     def link_to(model: str, name: str | None) -> str | None:
         filters = {} if name in (None, ALL_SAMPLES) else {"slice": str(name)}
+        if shown.metric != ranking.primary:
+            filters["metric"] = key
         if name in conditions and name not in ranking.slice_names:
             filters["where"] = key_of(conditions[name]).decode()
         return shown.address(model, filters)

@@ -284,9 +284,9 @@ def usual_baseline(
 ) -> RunRecord | None:
     """Return the baseline that the app opens on: production, or else the oldest complete model."""
     if production := workspace.decisions.production_run(suite.dataset, suite):
-        return production
+        return next((run for run in runs if _identity(run) == _identity(production)), None)
     staleness = workspace.runs.staleness(runs)
-    usable = sorted(runs, key=lambda run: (staleness[run.id].inferences, run.missing))
+    usable = sorted(runs, key=lambda run: (staleness[run.id].inferences, run.missing, run.id))
     return usable[0] if len(runs) > 1 else None
 
 
