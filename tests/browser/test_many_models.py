@@ -36,7 +36,7 @@ def test_five_models_are_ranked_one_is_released_and_the_next_meets_it(app, works
     app.sees("Fail: v3 may not replace v1")
     app.sees("On weather = snow")
     app.press(f"See what broke here ({(old & ~new).sum()})")
-    app.sees(f"of {(old & ~new).sum()}")
+    app.sees(f"Broken ({(old & ~new).sum()})")
     app.page.go_back()
     app.sees("Fail: v3 may not replace v1")
     app.page.go_back()

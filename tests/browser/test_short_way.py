@@ -95,6 +95,7 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
         app.go(screen)
         # Our own links carry the dataset's name in their query.
         links = "a:is([href*='a.test'], [href*=':9/']):not([data-testid='stPageLink-NavLink'])"
+        links += ":not([href^='compare?'])"
         assert app.main.locator(f"img, b, .katex, {links}").count() == 0
     app.sees(f"{TAG} · Accuracy 70.0%")
 

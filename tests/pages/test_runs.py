@@ -87,7 +87,8 @@ def test_seeds_are_ranked_as_one_on_request(workspace, animals):
         workspace.models.edit(name, metadata={"recipe": recipe})
     assert len(rows(opened("runs"), "standings")) == 6
     app = opened("runs", recipe="recipe")
-    assert sum("2 seeds" in row for row in rows(app, "standings")) == 2 and not links(app)[4:]
+    assert grid(app, "standings").count(">2 seeds<") == 2 and len(rows(app, "standings")) == 4
+    assert not links(app)  # Compare cannot show a recipe, which the baseline is
 
 
 def test_a_link_to_a_superseded_baseline_keeps_it(workspace, animals):

@@ -22,8 +22,11 @@ def draw_every_screen(tabs):
     app = opened("home", resamples="20")
     for screen in SCREENS:
         assert_no_error(switched(app, screen))
-        assert app.dataframe or screen in ("home", "suites", "samples", "workspace") or app.info
-        for tab in [each.label for each in app.tabs if each.label in tabs]:
+        if screen == "runs":
+            assert any("<table>" in each.proto.body for each in app.get("html"))
+        else:
+            assert app.dataframe or screen in ("home", "suites", "samples", "workspace") or app.info
+        for tab in [each.label for each in app.tabs if each.label in (*tabs, "Trade-offs")]:
             app.query_params["tab"] = tab.lower().replace(" ", "-")
             assert_no_error(app.run())
             assert next(each for each in app.tabs if each.label == tab).children
