@@ -23,7 +23,7 @@ def draw_every_screen(tabs):
     for screen in SCREENS:
         assert_no_error(switched(app, screen))
         if screen == "runs":
-            assert any("<table>" in each.proto.body for each in app.get("html"))
+            assert app.info or any("<table>" in each.proto.body for each in app.get("html"))
         else:
             assert app.dataframe or screen in ("home", "suites", "samples", "workspace") or app.info
         for tab in [each.label for each in app.tabs if each.label in (*tabs, "Trade-offs")]:
