@@ -2,10 +2,12 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from examples import EXAMPLES
 from making import check
+from slicewise.demo import filled_demo
 
 
 def test_each_back_undoes_one_choice(app, workspace):
@@ -50,3 +52,23 @@ def test_each_back_undoes_one_choice(app, workspace):
     app.choose("Baseline", "candidate")
     expect(app.main.get_by_role("tab", selected=True)).to_have_text("Metrics")
     assert "tab" not in state()[1]
+
+
+@pytest.mark.long
+def test_back_undoes_a_search_and_a_further_model_and_homes_links_keep_no_filter(app, workspace):
+    filled_demo(workspace)
+    app.visit(f"{app.page.url}samples?demo=1&dataset=Handwritten digits&slice=condition = faded")
+    app.choose("More models", "digits-v1")
+    app.type("Search", "nowhere")
+    app.sees("The search finds nothing")
+    app.page.go_back()
+    expect(app.field("Search")).to_have_value("")
+    app.sees("All fail (")
+    app.page.go_back()
+    app.sees("Both fail (")
+    expect(app.main.locator("[data-tag]")).to_have_count(0)
+
+    app.go("Home")
+    app.press("See what broke", "link")
+    app.sees("Among 360 samples")
+    assert "slice=" not in app.page.url and "demo=1" in app.page.url

@@ -104,8 +104,11 @@ def test_masks_from_object_test_cases_to_must_pass_samples(app, workspace, tmp_p
     app.tab("Why it failed")
     assert [row["Type"] for row in app.table("Meaning")][:2] == ["class", "location"]
 
-    app.press("location")
+    app.main.get_by_role("button", name="Misses: location").last.click()
     app.sees("badly placed")
+    app.click_text("Comparison")
+    app.main.get_by_text("Broken (").click()
+    app.settle()
     app.sees("No image source covers 's3://bucket/set/")
     app.click_text("Image sources")
     app.type("Locators that begin with", "s3://bucket/set/")

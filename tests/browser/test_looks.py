@@ -24,4 +24,14 @@ def test_the_demo_at_1024_pixels_in_the_dark(browser, workspace):
             assert set(app.main.locator(".dvn-scroller:visible").evaluate_all(_OVERFLOWS)) == {0}
         button = app.main.get_by_role("button", name="Save changes")
         assert button.evaluate(_COLOURS) == white_on_fill
+
+        app.go("Suites")
+        for tab, header in (("Test cases", "Condition"), ("Suites and rules", "Margin")):
+            app.tab(tab)
+            app.table(header)
+            assert set(app.main.locator(".dvn-scroller:visible").evaluate_all(_OVERFLOWS)) == {0}
+        app.go("Compare")
+        labels = app.main.get_by_test_id("stMetricLabel").locator("p")
+        assert labels.all_inner_texts()[:2] == ["AP of detector-v1", "AP of detector-v2"]
+        assert set(labels.evaluate_all(_OVERFLOWS)) == {0}
         app.page.close()
