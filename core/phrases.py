@@ -21,7 +21,7 @@ def counted(count: int, noun: str) -> str:
 
 def plural(noun: str) -> str:
     """Return the plural of a regular English noun."""
-    if noun.endswith("ry"):
+    if noun.endswith(("ry", "ty")):
         return f"{noun[:-1]}ies"
     return f"{noun}es" if noun.endswith(("x", "s")) else f"{noun}s"
 

@@ -440,7 +440,7 @@ class Comparison:
         return added, removed
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
-        """Return both models' misses, false alarms and cost in AP by type, or None without AP."""
+        """Return both models' misses, false alarms and cost by type, or None without objects."""
         old, new = (model.error_types(on) for model in (self.baseline, self.candidate))
         if old is None or new is None:
             return None

@@ -42,6 +42,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.robustness.analysis.violations import Robustness
 from slicewise.core.tasks.capabilities import (
+    HasBoxes,
     HasClasses,
     HasConfusion,
     HasObjects,
@@ -71,9 +72,10 @@ class Evaluation:
         settings: The settings, with the margin and the grouping that apply.
         threshold: The score threshold, with its `value` and `origin`. None where none applies.
         primary: The primary metric.
-        has_objects: Whether the task matches detections to objects.
-        ious: The overlaps at which calibration can be asked for. Empty without objects.
-        pass_iou: The overlap at which an object counts as found. None without objects.
+        has_objects: Whether the task's units are objects in the samples, such as boxes.
+        cost_metric: The metric that the costs in `error_types` are in. None without objects.
+        ious: The overlaps at which calibration can be asked for. Empty without boxes.
+        pass_iou: The overlap at which an object counts as found. None without boxes.
         samples: The number of samples that are scored.
         missing: The number of samples with no inference, or a failed one.
     """
@@ -97,8 +99,9 @@ class Evaluation:
         self.threshold = card.threshold
         self.primary = self._task.primary
         self.has_objects = isinstance(card, HasObjects)
-        self.ious = card.judged_ious if isinstance(card, HasObjects) else ()
-        self.pass_iou = card.pass_iou if isinstance(card, HasObjects) else None
+        self.cost_metric = card.cost_metric if isinstance(card, HasObjects) else None
+        self.ious = card.judged_ious if isinstance(card, HasBoxes) else ()
+        self.pass_iou = card.pass_iou if isinstance(card, HasBoxes) else None
         self.samples = len(self._scope.samples)
         self.missing = len(self._lacking)
         self._discoveries: dict[object, Discovery] = {}
@@ -275,7 +278,7 @@ class Evaluation:
         return given + (judged.card.plots(samples) if len(samples) else [])
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
-        """Return each error type's misses, false alarms and cost in AP, or None without AP."""
+        """Return each error type's misses, false alarms and cost, or None without objects."""
         judged, samples = self._scored.on(on)
         return judged.objects_card.error_types(samples) if self.has_objects else None
 
@@ -290,7 +293,7 @@ class Evaluation:
             SlicewiseError: If the run was not judged at that overlap.
         """
         judged, samples = self._scored.on(on)
-        return judged.objects_card.curves(samples, iou) if self.has_objects else None
+        return judged.card.curves(samples, iou) if isinstance(judged.card, HasBoxes) else None
 
     def failures(self, on: On = None) -> pd.DataFrame:
         """Return a table of the units that fail, with their truth, answer and metadata."""

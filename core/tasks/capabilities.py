@@ -139,15 +139,11 @@ class HasObjects(HasClasses):
 
     Attributes:
         unit_object: Each unit's row in the ground truth.
-        judged_ious: The overlaps at which outputs were matched to objects.
-        pass_iou: The one of those at which an object passes.
-        in_fractions: Whether boxes are fractions of images whose size is not known.
+        cost_metric: The name of the metric that `error_types` gives the costs in.
     """
 
     unit_object: Ints
-    judged_ious: tuple[float, ...]
-    pass_iou: float
-    in_fractions: bool
+    cost_metric: str
 
     @abstractmethod
     def within(self, objects: Bools, admits: Callable[[pd.DataFrame], Bools]) -> "HasObjects":
@@ -174,6 +170,20 @@ class HasObjects(HasClasses):
     @abstractmethod
     def error_types(self, samples: Ints) -> pd.DataFrame:
         """Return each `type`'s `meaning`, `misses`, `false_alarms` and `cost` in the metric."""
+
+
+class HasBoxes(HasObjects):
+    """The objects have boxes in an image, and are matched to scored detections by overlap.
+
+    Attributes:
+        judged_ious: The overlaps at which outputs were matched to objects.
+        pass_iou: The one of those at which an object passes.
+        in_fractions: Whether boxes are fractions of images whose size is not known.
+    """
+
+    judged_ious: tuple[float, ...]
+    pass_iou: float
+    in_fractions: bool
 
     @abstractmethod
     def curves(self, samples: Ints, iou: float | None) -> pd.DataFrame:

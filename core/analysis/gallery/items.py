@@ -19,7 +19,7 @@ from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.shapes import shape_columns
 from slicewise.core.robustness.analysis.variant_details import ChangedSamples
-from slicewise.core.tasks.capabilities import HasClasses, HasObjects, HasVariants
+from slicewise.core.tasks.capabilities import HasBoxes, HasClasses, HasObjects, HasVariants
 from slicewise.core.tasks.per_sample import as_text
 
 NO_INFERENCE = "no inference"
@@ -85,13 +85,14 @@ class Gallery:
         self.dataset = models[0].dataset
         self._facts = columns_of(self.dataset)
         card = models[0].card
-        self.has_marks = isinstance(card, HasObjects)
+        self.has_objects = isinstance(card, HasObjects)
+        self.has_marks = isinstance(card, HasBoxes)
         self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
         self.has_texts = card.answers_are_texts
         self.score_meaning = card.score_meaning
-        self.in_fractions = isinstance(card, HasObjects) and card.in_fractions
+        self.in_fractions = isinstance(card, HasBoxes) and card.in_fractions
         self.changed = ChangedSamples(models) if isinstance(card, HasVariants) else None
-        self.kinds = [k for k in self.lineup.kinds if self.has_marks or k not in ALARM_KINDS]
+        self.kinds = [k for k in self.lineup.kinds if self.has_objects or k not in ALARM_KINDS]
         parts = [self._units(chosen.samples), *self._alarms(chosen.samples)]
         items = pd.concat(parts, ignore_index=True)
         first, *others = (items[f"error {at}"] for at in self.lineup.candidate_first)
@@ -231,9 +232,9 @@ class Gallery:
     def marks(self, samples: Ints) -> list[pd.DataFrame]:
         """Return tables of what to draw: the samples' objects, then each model's detections.
 
-        They include any masks or keypoints. The list is empty for a task without objects.
+        They include any masks or keypoints. The list is empty for a task without boxes.
         """
-        drawn = [m.card.marks(samples) for m in self._models if isinstance(m.card, HasObjects)]
+        drawn = [m.card.marks(samples) for m in self._models if isinstance(m.card, HasBoxes)]
         if not drawn:
             return []
         truth, found = drawn[0][0], [detections for _, detections in drawn]

@@ -14,6 +14,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.tasks.capabilities import (
     NEARLY,
     Confidences,
+    HasBoxes,
     HasConfusion,
     HasObjects,
     HasScores,
@@ -44,7 +45,7 @@ _LEAST_TO_DOUBT, _BY_CHANCE = 30, 0.02
 _TYPE_NAMES = np.array([*TYPES, None], dtype=object)
 
 
-class DetectionScorecard(HasObjects, HasScores, HasConfusion):
+class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
     """A detector's matches to the true objects, at one threshold on its scores.
 
     Args:
@@ -63,6 +64,7 @@ class DetectionScorecard(HasObjects, HasScores, HasConfusion):
         )
         self.judged_ious = tuple(round(each, 9) for each in protocol.ious)
         self.pass_iou = self.judged_ious[protocol.pass_at]
+        self.cost_metric = "AP"
         self.in_fractions = outcomes_info(outcomes)["fractions"]
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_object = self._units["object"].to_numpy()

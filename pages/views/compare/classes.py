@@ -43,7 +43,7 @@ def _show_table(selection: Selection, table: pd.DataFrame) -> None:
 
 def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> None:
     st.subheader("Confusion matrix", anchor=False)
-    if selection.models()[0].has_objects:
+    if selection.models()[0].ious:
         st.caption(
             "Each object counts once: as found, as the class of a false alarm on it, or as "
             "background if missed. The background row holds all other false alarms, of any type."

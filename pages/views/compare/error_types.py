@@ -18,11 +18,13 @@ _SIDES = ("baseline", "candidate")
 
 
 def show_error_types(selection: Selection, comparison: Comparison, on: On) -> None:
-    """Draw the cost in AP and the count of each type of detection error, on the slice `on`."""
+    """Draw the cost and the count of each type of error, on the slice `on`."""
     table = comparison.error_types(on)
-    assert table is not None
+    metric = comparison.candidate.cost_metric
+    assert table is not None and metric is not None
+    if comparison.candidate.pass_iou is not None:
+        metric += f" at IoU {comparison.candidate.pass_iou:g}"
     colours = selection.colours
-    metric = f"AP at IoU {comparison.candidate.pass_iou:g}"
     costs = [
         table[["type"]].assign(model=name, cost=table[f"{side} cost"])
         for name, side in zip(colours, _SIDES, strict=False)
@@ -34,9 +36,10 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
         shown[label] = [f"{old:,} → {new:,}" if old or new else "" for old, new in pairs]
     columns = dict.fromkeys(_COUNTS.values(), tables.figure_column(help="Baseline → candidate"))
     tables.show_table(table, "error-types", shown=shown, columns=columns)
+    counts = " The counts are at each model's threshold." if comparison.candidate.threshold else ""
     st.caption(
         f"A type's cost is the {metric} that a model would gain if that type alone were mended "
-        "(TIDE), so the costs need not add up. The counts are at each model's threshold."
+        f"(TIDE), so the costs need not add up.{counts}"
     )
     for column, side, run in zip(st.columns(2), _SIDES, selection.chosen, strict=True):
         with column.container(border=True, gap=None, height="stretch"):
@@ -61,7 +64,7 @@ def _link_to_errors(table: pd.DataFrame, side: str) -> None:
 
 
 def show_curves(selection: Selection, comparison: Comparison, on: On, worst: list[str]) -> None:
-    """Draw both models' precision-recall curves for chosen classes, if the task has objects.
+    """Draw both models' precision-recall curves for chosen classes, if the task has boxes.
 
     Args:
         selection: The selected runs.
@@ -69,7 +72,7 @@ def show_curves(selection: Selection, comparison: Comparison, on: On, worst: lis
         on: The slice to draw.
         worst: The classes to offer, the one that lost most first.
     """
-    if not comparison.candidate.has_objects:
+    if not comparison.candidate.ious:
         return
     st.subheader("Precision and recall", anchor=False)
     left, right = st.columns([5, 1])

@@ -20,7 +20,7 @@ _MOST_FIELDS, _LONGEST_VALUE = 200, 2000
 def badges(viewer: Viewer, item: pd.Series) -> str:
     """Return Markdown badges for an item: a marginal result, its error type, a flagged label."""
     marks = [":orange-badge[only just]"] if item["marginal"] else []
-    if viewer.gallery.has_marks and item["detection"] >= 0:
+    if viewer.gallery.has_objects and item["detection"] >= 0:
         marks.append(f":gray-badge[{plain(item['error'])}]")
     if viewer.flag_of(item) is not None:
         marks.append(":red-badge[:material/flag: flagged]")
@@ -84,7 +84,7 @@ def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
     written = None if viewer.gallery.dataset.records is None else Shown(viewer, item)
     texts = [item["class"] if item["detection"] < 0 else "no object matches it"]
     for at, answer in enumerate(viewer.answers(item)):
-        error = item.get(f"error {at}") if viewer.gallery.has_marks else None
+        error = item.get(f"error {at}") if viewer.gallery.has_objects else None
         texts.append(
             f"{answer} (error type: {error})" if pd.notna(error) and error != "missed" else answer
         )

@@ -192,7 +192,7 @@ def _print_recalibration(models: Sequence[Evaluation], settings: CalibrationSett
 def _print_error_types(models: Sequence[Evaluation]) -> None:
     tables = [table for model in models if (table := model.error_types()) is not None]
     sides = ["Baseline ", "Candidate "] if len(models) > 1 else [""]
-    figures = ("misses", "false alarms", "cost in AP")
+    figures = ("misses", "false alarms", f"cost in {models[0].cost_metric}")
     print_table(
         ["Error type", *(upper_first(side + figure) for figure in figures for side in sides)],
         [

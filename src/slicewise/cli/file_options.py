@@ -99,7 +99,7 @@ class FileOptions:
         str | None, value_option("COL", "Samples that fail together: a video, a patient.")
     ] = None
     error_types: Annotated[
-        bool, Option("--error-types", help="Add a detector's errors by type, and their cost in AP.")
+        bool, Option("--error-types", help="Add the errors on objects by type, and their cost.")
     ] = False
     bins: Annotated[int, value_option("N", "Calibration bins.")] = DEFAULT_BINS
     binning: Annotated[str, value_option("B", "quantile or equal-width.")] = "quantile"
