@@ -17,7 +17,7 @@ from typing import Any, TypedDict, cast
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Ints, is_among
+from slicewise.core.arrays import Bools, Floats, Ints, is_among
 from slicewise.core.model.configuration import Configuration
 
 Info = dict[str, Any]  # an `info` as it is stored, with the keys of any task
@@ -63,6 +63,7 @@ class DatasetInfo(TypedDict, total=False):
     truth_columns: list[str]  # the columns of the metadata that repeat the ground truth
     naming_columns: list[str]  # the columns of the metadata that name samples, so make no slices
     own_columns: list[str]  # the columns of the metadata that came from Python, not from a file
+    weight_column: str  # the column of the metadata that holds each sample's weight
     classes: list[str]  # the names of the true classes, in the order of their codes
     positive: str | None  # the positive one of two classes
     skeletons: dict[str, Info]  # by class: the `count` of keypoints, `bones`, `sigmas`, `swaps`
@@ -128,6 +129,17 @@ class Dataset:
     def shared_info(self) -> DatasetInfo:
         """`info` itself, typed with the keys that are not private to one task."""
         return cast(DatasetInfo, self.info)
+
+    @property
+    def weight_column(self) -> str | None:
+        """The name of the column that the samples are weighted by, or None if they are not."""
+        return self.shared_info.get("weight_column")
+
+    @property
+    def weights(self) -> Floats | None:
+        """Each sample's weight, which is 0 or more. None if every sample counts once."""
+        column = self.weight_column
+        return None if column is None else self.metadata[column].to_numpy(dtype=np.float64)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -237,10 +249,13 @@ class Outcomes:
             in the same order for every model. `status` and `fingerprints` have a row for each
             sample. A task adds the tables that its metrics need.
         info: The configuration and whatever else the task records, as plain JSON.
+        weights: The dataset's sample weights, if it has any. They are not stored with the outcomes,
+            but set when a scorecard is made of them.
     """
 
     tables: Tables
     info: Info
+    weights: Floats | None = None
 
     @property
     def shared_info(self) -> OutcomesInfo:

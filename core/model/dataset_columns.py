@@ -86,8 +86,9 @@ class DatasetColumns:
 
     @property
     def descriptive(self) -> pd.DataFrame:
-        """The metadata without the columns that are known to only identify a sample."""
-        return self.metadata.drop(columns=self._copy.shared_info.get("naming_columns", []))
+        """The metadata without the weights, and the columns known to only identify a sample."""
+        naming, weights = self._copy.shared_info.get("naming_columns", []), self._copy.weight_column
+        return self.metadata.drop(columns=[*naming, *filter(None, [weights])])
 
     @cached_property
     def truth_hashes(self) -> Ints:

@@ -90,6 +90,7 @@ class Confidences:
         iou: The overlap at which a detection is correct.
         distribution: Where a score is the chosen class's share of all, this gives for some samples
             a column of probabilities for each class, and the true class.
+        weight: The weight of each score's sample. Calibration fills it in, not the scorecard.
     """
 
     sample: Ints
@@ -99,6 +100,7 @@ class Confidences:
     min_score: float
     iou: float | None = None
     distribution: Callable[[Ints], tuple[Floats, Ints]] | None = None
+    weight: Floats | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -109,15 +111,22 @@ class Sweep:
         belief: Rises with the model's belief in each output, whichever way its scores run.
         hit: Whether each is a true positive if it is kept.
         kept: Whether each is kept at the present threshold.
-        positives: How many there are to find.
+        positives: How many there are to find, or with sample weights their total weight.
         threshold_at: Turns levels of belief into thresholds on the model's own scale.
+        weight: The weight of each output's sample, or None if there are no sample weights.
     """
 
     belief: Floats
     hit: Bools
     kept: Bools
-    positives: int
+    positives: float
     threshold_at: Callable[[Floats], Floats] = lambda level: level
+    weight: Floats | None = None
+
+
+def total_of(marked: Bools, weights: Floats | None) -> float:
+    """Return how many rows are marked or, if they have weights, the total weight of those."""
+    return int(marked.sum()) if weights is None else float(weights[marked].sum())
 
 
 class HasScores(Scorecard):
@@ -216,16 +225,25 @@ class HasVariants(Scorecard):
         """Return each sample's `result`, and the model's answers `before` and `after` as JSON."""
 
 
-def best_f1_threshold(scores: Floats, hits: Bools, positives: int) -> float | None:
+def best_f1_threshold(
+    scores: Floats, hits: Bools, positives: float, weights: Floats | None = None
+) -> float | None:
     """Return the score from which keeping everything gives the best F1; the highest of equals.
 
-    With no hit at all it is the lowest score, so that every false alarm is counted.
+    With no hit at all it is the lowest score, so that every false alarm is counted. With `weights`
+    for the scores, `positives` is a total weight too.
 
     >>> best_f1_threshold(np.array([0.9, 0.6, 0.5, 0.1]), np.array([1, 0, 1, 0]) > 0, 2)
     0.5
     """
+    if weights is not None:
+        scores, hits, weights = (each[weights > 0] for each in (scores, hits, weights))
     if not hits.any():
         return float(scores.min()) if len(scores) else None
+    if weights is not None:
+        levels, place = np.unique(-scores, return_inverse=True)
+        found, called = (np.bincount(place, each).cumsum() for each in (weights * hits, weights))
+        return float(-levels[np.argmax(found / (called + positives))])
     hit_scores = np.sort(scores[hits])
     firsts = run_starts(hit_scores.view(np.int64))
     cuts = hit_scores[firsts]
@@ -247,33 +265,46 @@ def near_threshold(score: Floats, threshold: float, score_type: str, every: Floa
     return np.asarray(np.abs(score - threshold) <= NEARLY * span)
 
 
-def class_table(names: list[str], counts: ClassCounts) -> pd.DataFrame:
+def class_table(
+    names: list[str], counts: ClassCounts, weighted: ClassCounts | None = None
+) -> pd.DataFrame:
     """Return the recall, precision and F1 of each class that is true or predicted somewhere.
 
     Args:
         names: The classes.
         counts: Their counts, with one row.
+        weighted: The same under sample weights, if there are any. The rates then come from these.
     """
+    rates = counts if weighted is None else weighted
     table = pd.DataFrame(
         {
             "class": names,
             "count": counts.true[0].astype(int),
-            "recall": counts.recall[0],
-            "precision": counts.precision[0],
-            "F1": counts.f1[0],
+            "recall": rates.recall[0],
+            "precision": rates.precision[0],
+            "F1": rates.f1[0],
         }
     )
     return table.iloc[np.flatnonzero(counts.true[0] + counts.predicted[0])].reset_index(drop=True)
 
 
-def confusion_counts(truth: Ints, predicted: Ints, names: list[str]) -> pd.DataFrame:
-    """Return `truth`, `predicted` and `count` for each pair of class numbers that occurs."""
-    pairs, counts = np.unique(truth.astype(np.int64) * len(names) + predicted, return_counts=True)
+def confusion_counts(
+    truth: Ints, predicted: Ints, names: list[str], weights: Floats | None = None
+) -> pd.DataFrame:
+    """Return `truth`, `predicted` and `count` for each pair of class numbers that occurs.
+
+    If the rows have `weights`, a further column has each pair's total `weight`.
+    """
+    cells = truth.astype(np.int64) * len(names) + predicted
+    pairs, counts = np.unique(cells, return_counts=True)
     labels = np.array(names, dtype=object)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "truth": labels[pairs // len(names)],
             "predicted": labels[pairs % len(names)],
             "count": counts,
         }
     )
+    if weights is not None:
+        table["weight"] = np.bincount(np.searchsorted(pairs, cells), weights, len(pairs))
+    return table

@@ -70,6 +70,7 @@ class SampleScorecard(Scorecard):
     ) -> None:
         self.units, self.info = outcomes.tables["units"], outcomes.info
         self.metrics, self.threshold = metrics, None
+        self.sample_weights = outcomes.weights
         self.notes = list(outcomes.shared_info["notes"])
         self.unit_sample = np.arange(len(self.units))
         if threshold is not None:

@@ -10,6 +10,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.model.notes import Note
 from slicewise.core.model.plots import Plot
+from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.doubts import OutputCounts
 from slicewise.core.tasks.metrics import Fold, Metric, PreparedSamples, Weighted
 
@@ -49,6 +50,8 @@ class Scorecard(ABC):
         notes: What was assumed in reading and judging the model's inferences.
         score_meaning: What the `score` in `review` is, in words.
         answers_are_texts: Whether an answer is shown word by word against its truth.
+        sample_weights: Each sample's weight, from `Outcomes.weights`. `Judged` applies them to
+            every fold, so a scorecard only needs them for its own tables, plots and threshold.
     """
 
     metrics: tuple[Metric, ...]
@@ -58,11 +61,20 @@ class Scorecard(ABC):
     notes: list[str]
     score_meaning: str = ""
     answers_are_texts: ClassVar[bool] = False
+    sample_weights: Floats | None = None
 
     @property
     def threshold_value(self) -> float | None:
         """The threshold as a number, if there is one."""
         return None if self.threshold is None else self.threshold.value
+
+    def weights_of(self, samples: Ints) -> Floats | None:
+        """Return the weights of some samples, which may repeat, or None if there are no weights."""
+        return None if self.sample_weights is None else self.sample_weights[samples]
+
+    def as_observed(self, samples: Ints) -> Weights:
+        """Return the weights under which a fold of these samples gives their observed values."""
+        return None if self.sample_weights is None else self.sample_weights[None, samples]
 
     def column(self, name: str) -> Floats:
         """Return a value for each sample, for the metrics' formulas to read."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,11 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.reported import Reported
 from slicewise.core.parallel import cached_property, on_all_cores
 from slicewise.core.stats.tally import Weights
-from slicewise.core.tasks.capabilities import HasObjects
+from slicewise.core.tasks.capabilities import HasClasses, HasObjects
 from slicewise.core.tasks.metrics import PASS_RATE, Fold
 from slicewise.core.tasks.scorecard import Scorecard
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -47,6 +50,9 @@ class Judged:
 
     A unit is whatever passes or fails: a sample, or a true object. Throughout, `samples` are
     positions in the dataset, and `keys` are the keys of metrics.
+
+    This is where the dataset's sample weights enter: `fold`, `class_fold`, `values` and `pass_rate`
+    are weighted, as is any other fold after `weigh`. `units`, `passed` and `faults` stay counts.
     """
 
     dataset: Dataset
@@ -125,8 +131,22 @@ class Judged:
         return on_all_cores(lambda each: self.values_of(each, keys), slices)
 
     def pass_rate(self, samples: Ints) -> float:
-        """Return the share of the samples' units that pass, or NaN if they have none."""
-        return float(ratio(self.passed[samples].sum(), self.units[samples].sum()))
+        """Return the weighted share of the samples' units that pass, or NaN if they have none."""
+        passed, units = (self.weighted(each, samples).sum() for each in (self.passed, self.units))
+        return float(ratio(passed, units))
+
+    @cached_property
+    def weights(self) -> Floats | None:
+        """Each sample's weight, or None if every sample counts once."""
+        return self.dataset.weights
+
+    def weighted(self, counts: Floats, samples: Ints) -> Floats:
+        """Take some samples' entries from a count for every sample, each times its weight."""
+        return counts[samples] if self.weights is None else counts[samples] * self.weights[samples]
+
+    def total_weight(self, samples: Ints) -> float:
+        """Return the sum of some samples' weights, which without weights is their number."""
+        return len(samples) if self.weights is None else float(self.weights[samples].sum())
 
     @cached_property
     def units(self) -> Floats:
@@ -150,8 +170,26 @@ class Judged:
     def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         """Return a function from weights of the samples to the values of some metrics.
 
-        `keys` may name the task's metrics, and the pass rate that every task has.
+        `keys` may name the task's metrics, and the pass rate that every task has. The dataset's
+        sample weights multiply the weights that the function is given.
         """
+        return self.weigh(self._unweighted_fold(samples, keys), samples)
+
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        """Return a fold like that of `fold`, whose results have a column for each class."""
+        assert isinstance(self.card, HasClasses)
+        return self.weigh(self.card.class_fold(samples, keys), samples)
+
+    def weigh(
+        self, fold: Callable[[Weights], _Result], samples: Ints
+    ) -> Callable[[Weights], _Result]:
+        """Return any fold of some samples with the dataset's sample weights applied, if any."""
+        if self.weights is None:
+            return fold
+        own = self.weights[None, samples]
+        return lambda weights: fold(own if weights is None else np.asarray(weights) * own)
+
+    def _unweighted_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         if PASS_RATE not in keys or any(m.key == PASS_RATE for m in self.card.metrics):
             return self.card.fold(samples, keys)
         own = self.card.fold(samples, [key for key in keys if key != PASS_RATE])
@@ -168,6 +206,8 @@ class Judged:
         if not len(samples):
             return dict.fromkeys(keys)
         counts = {metric.key for metric in self.card.metrics if metric.kind == "count"}
+        if self.weights is not None:  # a weighted count need not be whole
+            counts = set()
         folded = self.fold(samples, keys)(None)
         return {
             key: int(folded[key][0]) if key in counts else or_none(folded[key][0]) for key in keys

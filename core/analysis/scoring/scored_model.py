@@ -72,6 +72,8 @@ def score_model(
         SlicewiseError: If no sample is left to score.
     """
     outcomes = subject.outcomes
+    if (weights := scope.dataset.weights) is not None:
+        outcomes = replace(outcomes, weights=weights)
     inferred = outcomes.status == Status.INFERRED
     scope = scope.with_settings(settings)
     slices = (scope.slice_of(None), *scope.slices, *scope.must_pass)

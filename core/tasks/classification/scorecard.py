@@ -24,6 +24,7 @@ from slicewise.core.tasks.capabilities import (
     class_table,
     confusion_counts,
     near_threshold,
+    total_of,
 )
 from slicewise.core.tasks.classification.doubts import doubts_about_labels, doubts_about_scores
 from slicewise.core.tasks.classification.info import outcomes_info
@@ -55,7 +56,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         self.notes = list(self._info["notes"])
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_class = self.truth
-        self.threshold = None
+        self.threshold, self.sample_weights = None, outcomes.weights
         stated = [column for column in ("confidence", "score") if column in self._units]
         self.score_meaning = f"the model's {stated[0]}" if stated else ""
 
@@ -93,8 +94,10 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         elif info["score_type"] in _DEFAULT_THRESHOLDS:
             self.threshold = Threshold(_DEFAULT_THRESHOLDS[info["score_type"]], "default")
         else:
-            is_class = self.truth[samples] == code
-            best = best_f1_threshold(rising[samples], is_class, int(is_class.sum()))
+            is_class, weights = self.truth[samples] == code, self.weights_of(samples)
+            best = best_f1_threshold(
+                rising[samples], is_class, total_of(is_class, weights), weights
+            )
             self.threshold = Threshold(sign * (best or 0.0), "best F1 on this data")
         decided = np.where(rising >= sign * self.threshold.value, code, 1 - code)
         self.predicted = np.where(np.isnan(rising), self.predicted, decided)
@@ -147,10 +150,12 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         return not (self._outcomes.tables["ranks"].empty or np.isnan(self.rank(0)[samples]).any())
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
-        return class_table(self.classes, class_counts(self, samples)(None))
+        counting = class_counts(self, samples)
+        return class_table(self.classes, counting(None), counting(self.as_observed(samples)))
 
     def confusion(self, samples: Ints) -> pd.DataFrame:
-        return confusion_counts(self.truth[samples], self.predicted[samples], self.classes)
+        truth, predicted = self.truth[samples], self.predicted[samples]
+        return confusion_counts(truth, predicted, self.classes, self.weights_of(samples))
 
     def confidences(self, iou: float | None) -> Confidences | None:
         if iou is not None:
@@ -188,7 +193,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         code = self._scored_class(self.positive)
         rising, sign = self.rank(code)[samples], self._sign
         scored, hit = ~np.isnan(rising), self.truth[samples] == self.positive
-        own = code == self.positive
+        own, weight = code == self.positive, self.weights_of(samples[scored])
 
         def threshold_at(level: Floats) -> Floats:
             # Where the score is the other class's, a positive is what falls just short of it.
@@ -198,8 +203,9 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
             belief=(rising if own else -rising)[scored],
             hit=hit[scored],
             kept=(self.predicted[samples] == self.positive)[scored],
-            positives=int(hit[scored].sum()),
+            positives=total_of(hit[scored], weight),
             threshold_at=threshold_at,
+            weight=weight,
         )
 
     @property

@@ -23,6 +23,7 @@ from slicewise.core.tasks.capabilities import (
     HasScores,
     Sweep,
     class_table,
+    total_of,
 )
 from slicewise.core.tasks.doubts import (
     OutputCounts,
@@ -152,14 +153,19 @@ class MultilabelScorecard(SampleScorecard, HasClasses, HasScores):
         return OutputCounts(given=given, wanted=self._true.counts, noun="label")
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
-        return class_table(self.classes, self.label_counts(samples)(None))
+        counting = self.label_counts(samples)
+        return class_table(self.classes, counting(None), counting(self.as_observed(samples)))
 
     def sweep(self, samples: Ints) -> Sweep | None:
         if self._belief is None:
             return None
         belief = self._belief[samples].ravel()
         hit = self._true.take(samples).to_matrix(len(self.classes)).ravel()
-        return Sweep(belief=belief, hit=hit, kept=belief >= self._cut, positives=int(hit.sum()))
+        weights, kept = self.weights_of(samples), belief >= self._cut
+        weight = None if weights is None else np.repeat(weights, len(self.classes))
+        return Sweep(
+            belief=belief, hit=hit, kept=kept, positives=total_of(hit, weight), weight=weight
+        )
 
     def confidences(self, iou: float | None) -> Confidences | None:
         if self._belief is None:
