@@ -68,7 +68,8 @@ def recipes(
     """
     table = metadata(rng, 10_000)[["weather", "time"]]
     times, names = pd.factorize(table["time"])
-    losses = {"old": 0, "new": loss + at_night * (table["time"] == "time 2").to_numpy()}
+    is_night = (table["time"] == "time 2").to_numpy(float)
+    losses = {"old": np.zeros(len(table)), "new": loss + at_night * is_night}
     accuracies = {
         f"{recipe} {seed}": 0.85
         - own

@@ -258,12 +258,18 @@ SIMULATIONS = [
     _rare("Ranking, one that is 5 points worse is tied", ranking_trials.worse_is_tied, 200),
     _rare("Ranking, any of ten at the margin passes", ranking_trials.any_at_the_margin_passes, 200),
     *(
-        _rare(f"Recipes, {what}", partial(ranking_trials.recipe_gets, **how), 300)
-        for what, how in {
-            "equal ones fail: luck of 1 point": {"outcome": "fail", "luck": 0.01},
-            "equal ones fail: 3 points, no margin": {"outcome": "fail", "luck": 0.03, "margin": 0},
-            "one at the margin passes": {"outcome": "pass", "luck": 0.005, "loss": 0.01},
-        }.items()
+        _rare(
+            f"Recipes, {what}",
+            partial(
+                ranking_trials.recipe_gets, outcome=outcome, luck=luck, loss=loss, margin=margin
+            ),
+            300,
+        )
+        for what, outcome, luck, loss, margin in (
+            ("equal ones fail: luck of 1 point", "fail", 0.01, 0, 0.01),
+            ("equal ones fail: 3 points, no margin", "fail", 0.03, 0, 0),
+            ("one at the margin passes", "pass", 0.005, 0.01, 0.01),
+        )
     ),
     Simulation(
         "Recipes, one that lost a slice fails",

@@ -95,6 +95,7 @@ def test_masks_from_object_test_cases_to_must_pass_samples(app, workspace, tmp_p
     app.choose("Task 2", "boundary")
     app.press("Run")
     app.sees("Finished 2 runs")
+    app.tab("Every run")
     assert "AP at IoU 0.3" in app.table("Model")[0]
     app.go("Compare")
     app.choose("Configuration", "boundary")
