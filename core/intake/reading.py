@@ -25,6 +25,7 @@ from slicewise.core.intake.task_guessing import guess_task, refuse_unread_format
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.columns.dates import note_dates
 from slicewise.core.readers.columns.metadata import (
     metadata_frame,
     with_one_spelling,
@@ -299,6 +300,7 @@ class _Intake:
         if self._correction is not None:
             metadata = self._correction.applied(replace(self.dataset, metadata=metadata))
         metadata = with_one_spelling(metadata, dataset_readings[-1].findings)
+        note_dates(metadata, dataset_readings[-1].findings)
         notes = [line for each in dataset_readings for line in each.lines_about_dataset]
         if self._stored is not None and not new_truth:
             notes = [*notes_that_still_hold(self._stored), *notes]

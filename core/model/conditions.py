@@ -4,7 +4,8 @@ They are plain data, stored as JSON, and never evaluated as code.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
 from typing import Any, Protocol
 
 import msgspec
@@ -14,6 +15,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
+from slicewise.core.model.periods import period_column
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.spelling import WORDS_FOR_NO_NUMBER, spelling_key
 
@@ -87,9 +89,10 @@ def _as_spelt_in(cells: pd.Series, values: list[str]) -> list[str]:
 
 
 class Between(msgspec.Struct, frozen=True, tag="between"):
-    """The condition that a column's number is at least `low` and below `high`.
+    """The condition that a column's number or date is at least `low` and below `high`.
 
-    The upper end is excluded so that neighbouring ranges do not overlap.
+    The upper end is excluded so that neighbouring ranges do not overlap. A date is written like
+    "2024-03-01", however the column spells it.
 
     Attributes:
         column: The name of the column.
@@ -98,15 +101,22 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
     """
 
     column: str
-    low: float | None = None
-    high: float | None = None
+    low: float | str | None = None
+    high: float | str | None = None
+
+    @property
+    def is_of_dates(self) -> bool:
+        """Whether its ends are dates."""
+        return isinstance(self.low, str) or isinstance(self.high, str)
 
     def holds(self, rows: Rows) -> Bools:
         """Return a mask of the rows that meet this condition.
 
         Raises:
-            SlicewiseError: If the column holds text, and none of it is a number.
+            SlicewiseError: If the column holds no numbers, or no dates, where the ends are such.
         """
+        if self.is_of_dates:
+            return self._holds_for_dates(rows)
         if (cells := rows.column(self.column)) is None:
             return np.ones(len(rows), dtype=bool)
         if not pd.api.types.is_numeric_dtype(cells):
@@ -115,18 +125,38 @@ class Between(msgspec.Struct, frozen=True, tag="between"):
             if has_values and cells.isna().all():
                 raise SlicewiseError(
                     f"Column {quoted(self.column)} holds text, so it has no range. "
-                    "Choose its values."
+                    "Choose its values, or for dates give ends like 2024-03-01."
                 )
         numbers = cells.to_numpy(dtype=float, na_value=np.nan)
-        low = -np.inf if self.low is None else self.low
-        high = np.inf if self.high is None else self.high
+        low = -np.inf if self.low is None else float(self.low)
+        high = np.inf if self.high is None else float(self.high)
         return (numbers >= low) & (numbers < high)
+
+    def _holds_for_dates(self, rows: Rows) -> Bools:
+        if not all(is_date(end) for end in (self.low, self.high) if end is not None):
+            raise SlicewiseError(f"In {self}, write each end as a date like 2024-03-01.")
+        days = rows.column(period_column(self.column, "day"))
+        assert days is not None
+        inside = (days >= (self.low or "0")) & (days < (self.high or "9999"))
+        return inside.to_numpy(dtype=bool)
 
     def __str__(self) -> str:
         low, high = value_text(self.low), value_text(self.high)
         if self.low is None:
             return f"{self.column} has a value" if self.high is None else f"{self.column} < {high}"
         return f"{self.column} ≥ {low}" if self.high is None else f"{low} ≤ {self.column} < {high}"
+
+
+def is_date(end: object) -> bool:
+    """Return whether the end of a range is a date as `Between` takes it.
+
+    >>> is_date("2024-03-01"), is_date("2024-3-1"), is_date("2024-02-30")
+    (True, False, False)
+    """
+    try:
+        return isinstance(end, str) and date.fromisoformat(end).isoformat() == end
+    except ValueError:
+        return False
 
 
 def numbers_in(cells: pd.Series) -> pd.Series:
@@ -211,25 +241,34 @@ def in_words(condition: Condition) -> str:
 
     >>> in_words(AllOf([OneOf("time_of_day", ["late_night"]), Between("object.area", high=9)]))
     'time of day = late_night and object area < 9'
+    >>> in_words(Between("order_date", "2024-03-01"))
+    'order date since March 2024'
     """
+    if isinstance(condition, AllOf | AnyOf):
+        word = " and " if isinstance(condition, AllOf) else " or "
+        return _joined(condition.parts, word, in_words) or str(condition)
+    if isinstance(condition, Listed):
+        return str(condition)
+    column = _JOINS_WORDS.sub(" ", condition.column)
+    if isinstance(condition, Between) and condition.is_of_dates:
+        ends = {"since": condition.low, "before": condition.high}
+        words = (f"{word} {_date_in_words(end)}" for word, end in ends.items() if end)
+        return f"{column} {' and '.join(words)}"
+    return str(msgspec.structs.replace(condition, column=column))
 
-    def spaced(part: Condition) -> Condition:
-        if isinstance(part, AllOf | AnyOf):
-            return type(part)([spaced(each) for each in part.parts])
-        if isinstance(part, Listed):
-            return part
-        return msgspec.structs.replace(part, column=_JOINS_WORDS.sub(" ", part.column))
 
-    return str(spaced(condition))
+def _date_in_words(end: float | str) -> str:
+    day = date.fromisoformat(str(end))
+    return f"{day:%B %Y}" if day.day == 1 else f"{day.day} {day:%B %Y}"
 
 
-def _joined(parts: Sequence[Condition], word: str) -> str:
-    """Join the parts with a word, with brackets around any compound part."""
+def _joined(parts: Sequence[Condition], word: str, text: Callable[[Condition], str] = str) -> str:
+    """Join the parts, as `text` gives them, with brackets around any compound part."""
 
     def nested(part: Condition) -> bool:
         return isinstance(part, AllOf | AnyOf) and len(part.parts) > 1 and len(parts) > 1
 
-    return word.join(f"({part})" if nested(part) else str(part) for part in parts)
+    return word.join(f"({text(part)})" if nested(part) else text(part) for part in parts)
 
 
 def key_of(condition: Condition) -> bytes:

@@ -30,8 +30,10 @@ from slicewise.core.model.derived_columns import (
     Media,
     text_column,
 )
+from slicewise.core.model.periods import PERIODS, period_column, period_names
 from slicewise.core.parallel import cached_property
-from slicewise.core.phrases import examples
+from slicewise.core.phrases import examples, quoted, upper_first
+from slicewise.core.readers.columns.dates import Dates, Days, read_dates
 from slicewise.core.readers.images.locators import Locators
 from slicewise.core.tasks import task_named
 from slicewise.core.tasks.base import Objects
@@ -101,6 +103,44 @@ class DatasetColumns:
         return text_column(self.metadata.drop(columns=self.truth_columns, errors="ignore"))
 
     @cached_property
+    def dates(self) -> dict[str, Days]:
+        """Each sample's day, for each metadata column that holds dates."""
+        return {name: each.days for name, each in self._dates.items() if each.days is not None}
+
+    @cached_property
+    def _dates(self) -> dict[str, Dates]:
+        cells = self.metadata.drop(columns=self.truth_columns, errors="ignore")
+        read = {str(name): read_dates(str(name), own) for name, own in cells.items()}
+        return {name: dates for name, dates in read.items() if dates is not None}
+
+    @property
+    def unread_dates(self) -> dict[str, str]:
+        """For each column whose dates cannot be read for sure, why not and how to mend it."""
+        return {n: upper_first(each.remark) for n, each in self._dates.items() if each.days is None}
+
+    def days_of(self, column: str) -> Days:
+        """Return each sample's day in a column of dates, or NaT.
+
+        Raises:
+            SlicewiseError: If there is no such column, or its dates cannot be read.
+        """
+        if column in self.dates:
+            return self.dates[column]
+        if column not in self.metadata:
+            raise unknown_column(column, self.metadata.columns)
+        holds_none = f"Column {quoted(column)} holds no dates. Write them like 2024-03-31."
+        raise SlicewiseError(self.unread_dates.get(column, holds_none))
+
+    @cached_property
+    def period_columns(self) -> dict[str, Callable[[], pd.Series]]:
+        """A function that computes the months, the weeks and the days of each column of dates."""
+        return {
+            period_column(name, period): cache(partial(period_names, days, period))
+            for name, days in self.dates.items()
+            for period in reversed(PERIODS)
+        }
+
+    @cached_property
     def derived(self) -> dict[str, Callable[[], pd.Series]]:
         """A function that computes each derived column, unless the metadata has one of its name."""
         found: dict[str, Callable[[], pd.Series]] = {}
@@ -139,7 +179,9 @@ class DatasetColumns:
         Raises:
             SlicewiseError: If it is an image measure, and no image can be read.
         """
-        return self.metadata[column] if column in self.metadata else self.derived[column]()
+        if column in self.metadata:
+            return self.metadata[column]
+        return (self.derived.get(column) or self.period_columns[column])()
 
     def codes_of(self, column: str) -> tuple[Ints, pd.Index]:
         """Return a column of the samples as integer codes, and their sorted values."""
@@ -166,7 +208,8 @@ class DatasetColumns:
     @cached_property
     def slice_columns(self) -> dict[str, int]:
         """The columns that suit one slice per value, each with its number of values."""
-        found = sliceable_columns(self.descriptive)
+        periods = pd.DataFrame({name: self.of_samples(name) for name in self.period_columns})
+        found = sliceable_columns(self.descriptive) | sliceable_columns(periods)
         if self.objects is not None:
             found |= sliceable_columns(self.objects.table[self.objects.counts][self.object_columns])
         return found
@@ -192,8 +235,11 @@ class DatasetColumns:
             return False
         if column in self.object_columns:
             return True
-        if column in self.derived:
+        if column in self.derived or column in self.period_columns:
             return False
+        owner, _, period = column.rpartition(".")
+        if owner and period in PERIODS:
+            self.days_of(owner)  # raises an error that says why it has no such periods
         raise unknown_column(column, [*self.metadata.columns, *self.object_columns])
 
     def picks_objects(self, condition: Condition) -> bool:
@@ -266,7 +312,7 @@ class DatasetColumns:
         """Return the values that are not numbers, for each column that has a range condition."""
         found = {}
         for atom in atoms(condition):
-            if not isinstance(atom, Between):
+            if not isinstance(atom, Between) or atom.is_of_dates:
                 continue
             table = self.objects.table if self.objects else None
             rows = Rows(self, table if self.is_of_objects(atom.column) else None)

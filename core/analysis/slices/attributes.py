@@ -13,6 +13,8 @@ from slicewise.core.model.conditions import Between, OneOf, plain_value
 from slicewise.core.model.data import OBJECT
 from slicewise.core.model.dataset_columns import DatasetColumns, columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
+from slicewise.core.model.periods import calendar_edges, period_column
+from slicewise.core.readers.columns.dates import Days
 from slicewise.core.readers.columns.roles import is_named_like_an_outcome, plain_name
 from slicewise.core.stats.ranges import readable_edges
 from slicewise.core.stats.roc import RocArea
@@ -27,6 +29,7 @@ _IMPLIED_BY_AREA = {f"{OBJECT}width", f"{OBJECT}height"}
 _ANSWERS_PROBED = 200
 _TELLS_MISTAKES = 0.95  # the ROC AUC of such a column, for a model's passes against its fails
 _LEAST_PER_CODE = 40  # samples, on average
+_MOST_PERIODS = 36
 _MOST_IN_A_RANGE = 0.85  # of the rows; a wider one describes what it leaves out
 
 
@@ -39,14 +42,14 @@ class Attribute:
         of_objects: Whether it describes objects, and not samples.
         codes: The level of each sample or object, or `len(levels)` where it is in none.
         levels: The condition that each code stands for.
-        starts: The lower ends of the levels that are numbers, which come first and in order.
+        starts: The lower ends of the levels that are numbers or dates. They come first.
     """
 
     name: str
     of_objects: bool
     codes: Ints
     levels: list[Atom]
-    starts: list[float]
+    starts: Sequence[float | str]
 
     def of_units(self, judged: Judged, units: Ints) -> Ints:
         """Return the code of each of a model's units at the given positions."""
@@ -118,8 +121,10 @@ def coded(
     """
     of_objects = facts.is_of_objects(name)
     cells = facts.objects.table[name] if of_objects and facts.objects else facts.of_samples(name)
-    starts: list[float] = []
-    if pd.api.types.is_numeric_dtype(cells):
+    starts: Sequence[float | str] = []
+    if name in facts.dates:
+        codes, levels, starts = _periods(name, facts.dates[name], min(most_values, _MOST_PERIODS))
+    elif pd.api.types.is_numeric_dtype(cells):
         numbers = cells.to_numpy(dtype=float, na_value=np.nan)
         codes, levels, starts = _ranges(name, numbers, quantiles, most_numbers)
     else:
@@ -132,15 +137,23 @@ def coded(
 def as_codes(facts: DatasetColumns, ranged: Attribute, most: int) -> Attribute | None:
     """Encode a column of whole numbers value by value, since they may be ids of cameras or stores.
 
+    Dates are encoded day by day, since one bad day would be lost in its month.
+
     Args:
         facts: The dataset's columns.
         ranged: The column as `coded` encoded it.
         most: The most distinct values to allow.
 
     Returns:
-        The attribute, or None unless `ranged` is metadata in ranges that could be such ids.
+        The attribute, or None unless `ranged` is metadata in ranges that could be such ids or days.
     """
     name = ranged.name
+    if name in facts.dates:
+        days = period_column(name, "day")
+        distinct = len(facts.codes_of(days)[1])
+        if not len(ranged.levels) < distinct <= len(facts.ids) / 2:
+            return None
+        return coded(facts, days, quantiles=(), most_values=most, most_numbers=0)
     is_in_ranges = ranged.starts[:1] == [-np.inf] and name in facts.metadata
     if not is_in_ranges or name in facts.truth_columns or plain_name(name) in _BOOKKEEPING:
         return None
@@ -178,6 +191,18 @@ def _ranges(
     return codes, levels, starts
 
 
+def _periods(name: str, days: Days, most: int) -> tuple[Ints, list[Atom], list[str]]:
+    edges = calendar_edges(days, most)
+    codes = np.searchsorted(np.array(edges, dtype=days.dtype), days, side="right")
+    levels: list[Atom] = [Between(name, *ends) for ends in pairwise([None, *edges, None])]
+    if not edges:  # a range with no end would not be one of dates
+        levels = [Between(name, str(np.nanmin(days)))]
+    if np.isnat(days).any():
+        codes[np.isnat(days)] = len(levels)
+        levels.append(OneOf(period_column(name, "day"), [None]))
+    return codes, levels, ["", *edges]
+
+
 def _values(name: str, codes: Ints, values: pd.Index, most: int) -> tuple[Ints, list[Atom]]:
     if len(values) <= most:
         return codes, [OneOf(name, [plain_value(each)]) for each in values]
@@ -188,13 +213,15 @@ def _values(name: str, codes: Ints, values: pd.Index, most: int) -> tuple[Ints, 
     return renumbered[codes], [OneOf(name, [plain_value(values[at])]) for at in kept]
 
 
-def _plain(end: float | None) -> float | None:
-    return int(end) if end is not None and end.is_integer() and abs(end) < 2**53 else end
+def _plain(end: float | str | None) -> float | str | None:
+    return int(end) if isinstance(end, float) and end.is_integer() and abs(end) < 2**53 else end
 
 
 def offered_attributes(facts: DatasetColumns, without: str | None = None) -> list[str]:
     """Return the name of every column that could describe a slice, except `without`."""
-    own = sorted(facts.informative_columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
+    dates = (name for name in facts.dates if plain_name(name) not in _BOOKKEEPING)
+    columns = dict.fromkeys([*facts.informative_columns, *dates])
+    own = sorted(columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
     derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
     measures = [name for name in facts.derived if name in IMAGE_MEASURES]
     measures = measures if facts.can_measure_images else []

@@ -115,13 +115,12 @@ class Finding:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the finding as the JSON output has it, without the fields that are None."""
-        where = {
-            atom.column: atom.values[0] if isinstance(atom, OneOf) else wanted
-            for atom, (_, wanted) in zip(
-                atoms(self.condition), written(self.condition)["where"].items(), strict=True
-            )
-            if hasattr(atom, "column")
-        }
+        where: dict[str, Any] = {}
+        for atom in atoms(self.condition):
+            if isinstance(atom, OneOf):
+                where[atom.column] = atom.values[0]
+            else:
+                where |= written(atom)["where"]
         status = "worse" if self.change else "weaker"
         stated = {key: value for key, value in asdict(self).items() if value is not None}
         for name in ("condition", "what", "is_of_primary"):
@@ -349,5 +348,5 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
         attributes=tuple(each.name for each in scan.attributes),
         summary=summary,
         held_out=scan.held_out,
-        columns=tuple(scan.attributes),
+        columns=tuple(scan.columns),
     )

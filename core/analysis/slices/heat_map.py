@@ -82,6 +82,8 @@ def _label(level: Atom) -> str:
     if not isinstance(level, Between):
         return value_text(level.values[0])
     low, high = value_text(level.low), value_text(level.high)
+    if level.is_of_dates and None in (level.low, level.high):
+        return f"before {high}" if level.low is None else f"since {low}"
     if level.low is None:
         return "any" if level.high is None else f"under {high}"
     return f"{low} and up" if level.high is None else f"{low} to {high}"

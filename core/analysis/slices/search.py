@@ -75,6 +75,7 @@ class Scan:
     Attributes:
         leads: The confirmed slices, the strongest evidence first.
         attributes: The attributes that were searched.
+        columns: Those, and the single days of any that holds dates.
         left_out: The names of those that were not, since they give a model's answer or mistakes.
         held_out: For each sample of the dataset, whether it is in the half that confirms.
         searched: The number of slices that were tried.
@@ -108,9 +109,9 @@ class Scan:
         self.attributes = [each for each in offered if each.name not in self.left_out]
         facts = columns_of(models[0].dataset)
         by_value = (as_codes(facts, each, _MOST_VALUES) for each in self.attributes)
-        self._options = {
-            each: each.options() for each in (*self.attributes, *filter(None, by_value))
-        }
+        further = list(filter(None, by_value))
+        self._options = {each: each.options() for each in (*self.attributes, *further)}
+        self.columns = [*self.attributes, *(a for a in further if a.name in facts.period_columns)]
         self.held_out = np.zeros(len(groups), dtype=bool)
         self.held_out[samples] = held_out_half(groups[samples], seed)
         self.searched = 0

@@ -15,6 +15,7 @@ from slicewise.core.model.conditions import (
     OneOf,
     Value,
     all_of,
+    is_date,
     plain_value,
 )
 from slicewise.core.model.rules.domain import Level
@@ -61,8 +62,25 @@ def _read_atom(column: str, wanted: Any) -> OneOf | Between:
         return OneOf(column, _read_values(column, wanted["not"]), negate=True)
     if isinstance(wanted, list):
         return OneOf(column, _read_values(column, wanted))
+    if isinstance(wanted, dict) and wanted.keys() <= set(_ENDS) and _has_dates(wanted):
+        return _read_dates(column, wanted)
     level = read_level(column, wanted)
     return Between(column, *level) if isinstance(level, tuple) else OneOf(column, [level])
+
+
+def _has_dates(ends: Mapping[str, Any]) -> bool:
+    return any(isinstance(end, date) or is_date(end) for end in ends.values())
+
+
+def _read_dates(column: str, wanted: Mapping[str, Any]) -> Between:
+    """Read a range of dates, whose ends are TOML's dates or texts that are spelt alike."""
+    ends = [str(wanted[end]) for end in _ENDS if end in wanted]
+    if not all(map(is_date, ends)) or ends != sorted(set(ends)):
+        raise SlicewiseError(
+            f"The range of {quoted(column)} cannot be used. Write it as "
+            "{from = 2024-03-01, below = 2024-04-01}."
+        )
+    return Between(column, *(str(wanted[end]) if end in wanted else None for end in _ENDS))
 
 
 def read_level(column: str, wanted: Any) -> Level:
@@ -126,7 +144,7 @@ def written(condition: Condition) -> dict[str, Any]:
 
 def _written_atom(atom: OneOf | Between) -> Any:
     if isinstance(atom, Between):
-        return written_level((atom.low, atom.high))
+        return _written_range(atom.low, atom.high)
     values = list(map(written_level, atom.values))
     wanted = values[0] if len(values) == 1 else values
     return {"not": wanted} if atom.negate else wanted
@@ -135,6 +153,10 @@ def _written_atom(atom: OneOf | Between) -> Any:
 def written_level(level: Level) -> Value | Mapping[str, Any]:
     """Return a value or a range in the form that `read_level` reads."""
     if isinstance(level, tuple):
-        ends = zip(_ENDS, level, strict=True)
-        return {name: plain_value(end) for name, end in ends if end is not None}
+        return _written_range(*level)
     return _EMPTY if level is None else plain_value(level)
+
+
+def _written_range(low: Value, high: Value) -> dict[str, Value]:
+    ends = zip(_ENDS, (low, high), strict=True)
+    return {name: plain_value(end) for name, end in ends if end is not None}

@@ -9,6 +9,7 @@ import streamlit as st
 from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.model.conditions import AllOf
 from slicewise.core.model.data import OBJECT
+from slicewise.core.model.periods import PERIODS
 from slicewise.core.model.records import RunRecord
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
@@ -29,7 +30,8 @@ _FEW_VALUES = 12
 def _first_to_explore(offered: Mapping[str, int]) -> str | None:
     """Return the last column with few values: metadata comes after the true class."""
     few = [name for name, values in offered.items() if values <= _FEW_VALUES]
-    return next((name for name in reversed(few) if not name.startswith(OBJECT)), None)
+    own = (name for name in reversed(few) if not name.startswith(OBJECT))
+    return next((name for name in own if name.rpartition(".")[2] not in PERIODS), None)
 
 
 def show_slices(selection: Selection, run: RunRecord | None) -> None:

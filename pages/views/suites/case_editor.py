@@ -58,7 +58,8 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
     form = f"{form}-{edited and edited.id}"
     objects = workspace.datasets.objects(dataset)
     columns = {name: table[name] for table in (metadata, objects) for name in table.columns}
-    condition = build_condition(columns, form, edited.condition if edited else None)
+    dates = workspace.datasets.dates(dataset)
+    condition = build_condition(columns, dates, form, edited.condition if edited else None)
     if condition is None:
         st.caption("Choose a column and its values to see how many samples match.")
         return

@@ -1,6 +1,7 @@
 """A form that builds a condition from rows, each with a column, a test and values."""
 
 from collections.abc import Mapping, Sequence
+from datetime import date, timedelta
 
 import pandas as pd
 import streamlit as st
@@ -17,19 +18,22 @@ from slicewise.core.model.conditions import (
     plain_value,
     value_text,
 )
+from slicewise.core.model.periods import PERIODS, period_column
 
 _IS, _IS_NOT, _BETWEEN = "is one of", "is none of", "is in the range"
+_DATED = "is in the period"
 _MOST_VALUES_LISTED = 1000
 _MOST_NUMBERS_AS_VALUES = 12
 
 
 def build_condition(
-    columns: Mapping[str, pd.Series], key: str, start: Condition | None
+    columns: Mapping[str, pd.Series], dates: pd.DataFrame, key: str, start: Condition | None
 ) -> Condition | None:
     """Draw the form, and return the condition that it describes.
 
     Args:
         columns: The values of each column that can be tested, by name.
+        dates: The days in those of them that hold dates.
         key: A prefix for the widgets' keys.
         start: The condition to fill the form with at first, if any.
 
@@ -43,11 +47,11 @@ def build_condition(
     built: list[Condition | None] = []
     for position, (number, earlier) in enumerate(list(rows.items())):
         *cells, last = st.columns([3, 2.2, 5, 0.6], vertical_alignment="bottom")
-        if isinstance(earlier, AllOf | AnyOf | Listed):
+        if isinstance(earlier, AllOf | AnyOf | Listed) or _is_derived(earlier, columns):
             cells[2].text(str(earlier))  # made elsewhere; it can be kept or removed
             built.append(earlier)
         else:
-            built.append(_row(columns, cells, f"{key}-{number}", earlier, position + 1))
+            built.append(_row(columns, dates, cells, f"{key}-{number}", earlier, position + 1))
         last.button(
             "",
             icon=":material/close:",
@@ -77,8 +81,15 @@ def build_condition(
     return AnyOf(finished) if joint.startswith("any") else AllOf(finished)
 
 
+def _is_derived(part: OneOf | Between | None, columns: Mapping[str, pd.Series]) -> bool:
+    """Return whether a condition is on a date's periods, which the form does not offer."""
+    names = {period_column(name, period) for name in columns for period in PERIODS}
+    return part is not None and part.column in names
+
+
 def _row(
     columns: Mapping[str, pd.Series],
+    dates: pd.DataFrame,
     cells: list[DeltaGenerator],
     key: str,
     earlier: OneOf | Between | None,
@@ -101,15 +112,22 @@ def _row(
     if pd.api.types.is_numeric_dtype(values):
         tests.append(_BETWEEN)
         usual = _BETWEEN if values.nunique() > _MOST_NUMBERS_AS_VALUES else _IS
+    if column in dates:
+        tests, usual = [*tests, _DATED], _DATED
     if isinstance(earlier, Between):
-        usual = _BETWEEN
+        usual = _DATED if earlier.is_of_dates else _BETWEEN
     elif earlier is not None:
         usual = _IS_NOT if earlier.negate else _IS
     index = tests.index(usual) if usual in tests else 0
     test = cells[1].selectbox(f"Test {position}", tests, index, key=f"{key}-test")
+    ends = None
+    if isinstance(earlier, Between) and earlier.is_of_dates == (test == _DATED):
+        ends = earlier
     with cells[2]:
+        if test == _DATED:
+            return _date_range(dates[column], column, key, ends)
         if test == _BETWEEN:
-            return _range(values, column, key, earlier if isinstance(earlier, Between) else None)
+            return _range(values, column, key, ends)
         chosen = _values(
             values, key, earlier.values if isinstance(earlier, OneOf) else [], position
         )
@@ -121,19 +139,32 @@ def _range(values: pd.Series, column: str, key: str, earlier: Between | None) ->
     left, right = st.columns(2)
     low = left.number_input(
         "At least",
-        value=earlier.low if earlier else None,
+        value=float(earlier.low) if earlier and earlier.low is not None else None,
         key=f"{key}-low",
         format="%g",
         placeholder=f"Lowest: {values.min():g}",
     )
     high = right.number_input(
         "And below",
-        value=earlier.high if earlier else None,
+        value=float(earlier.high) if earlier and earlier.high is not None else None,
         key=f"{key}-high",
         format="%g",
         placeholder=f"Highest: {values.max():g}",
     )
     return None if low is None and high is None else Between(column, low, high)
+
+
+def _date_range(days: pd.Series, column: str, key: str, earlier: Between | None) -> Between | None:
+    """Draw the two ends of a range of dates, and return its condition, or None without any."""
+    saved = (earlier.low, earlier.high) if earlier else (None, None)
+    starts = [date.fromisoformat(str(end)) if end else None for end in saved]
+    known = [days.min().date(), days.max().date() + timedelta(1), *filter(None, starts)]
+    chosen = [
+        cell.date_input(label, start, min(known), max(known), f"{key}-{label}", format="YYYY-MM-DD")
+        for cell, label, start in zip(st.columns(2), ("Since", "And before"), starts, strict=True)
+    ]
+    low, high = (None if day is None else day.isoformat() for day in chosen)
+    return Between(column, low, high) if low or high else None
 
 
 def _values(values: pd.Series, key: str, earlier: Sequence[Value], position: int) -> list[Value]:

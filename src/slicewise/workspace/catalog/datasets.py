@@ -79,6 +79,11 @@ class Datasets:
         """Return the columns that suit one slice per value, each with its number of values."""
         return dict(columns_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
 
+    def dates(self, name: str, version: int | None = None) -> pd.DataFrame:
+        """Return the days in each metadata column that holds dates, with one row per sample."""
+        facts = columns_of(self._storage.dataset(self.get(name, version).id))
+        return pd.DataFrame(facts.dates, index=facts.ids.rename("id"))
+
     def objects(self, name: str, version: int | None = None) -> pd.DataFrame:
         """Return one row per ground-truth object that is scored, indexed by its sample's id.
 
