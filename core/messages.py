@@ -50,6 +50,7 @@ _SELF_EVIDENT = (
     "partial",
     "suite",
     "confirm",
+    "metric",
 )
 # Values that only stand for what the user has to type, so the app leaves them out.
 _PLACEHOLDERS = ("", "NAME", "CLASS", "X,Y,WIDTH,HEIGHT")

@@ -23,7 +23,6 @@ from slicewise.core.analysis.verdict.margins import (
     MarginTests,
     SliceChange,
     margins_on,
-    metric_named,
     p_value_of_pass,
     slice_changes,
 )
@@ -40,7 +39,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.percentages import percent_text
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.capabilities import HasObjects
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import Metric, metric_named
 
 _WORST_FIRST = {"worse": 0, "undecided": 1, "no worse": 2, "better": 3}
 _CHANGE_COLUMNS = ["baseline", "candidate", "change", "low", "high"]
@@ -98,6 +97,7 @@ class Comparison:
             threshold=settings.candidate_threshold,
             paired_samples=shared,
             baseline=old,
+            primary=old_model.primary,
         )
         old_model, new_model, obstacles = paired(old_model, new_model)
         self._old, self._new = old_model, new_model
@@ -142,6 +142,7 @@ class Comparison:
             self._pair,
             self._scope,
             task=task,
+            primary=self._new.primary,
             metrics=self._ruled_metrics,
             absolute=self._absolute,
             discover=self._searches,

@@ -25,7 +25,6 @@ from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules
 from slicewise.core.analysis.verdict.checks import Check, checks_as_table, gravest_first
 from slicewise.core.analysis.verdict.coverage import coverage
 from slicewise.core.analysis.verdict.doubts import About, Doubt, doubts_among, signs_of_a_misread
-from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.analysis.verdict.outcome import Verdict, first_model_verdict
 from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.errors import SlicewiseError
@@ -49,6 +48,7 @@ from slicewise.core.tasks.capabilities import (
     HasScores,
     HasVariants,
 )
+from slicewise.core.tasks.metrics import Metric, metric_named
 
 _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided": 2}
 _NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0, "min_score": None}
@@ -72,6 +72,8 @@ class Evaluation:
         settings: The settings, with the margin and the grouping that apply.
         threshold: The score threshold, with its `value` and `origin`. None where none applies.
         primary: The primary metric.
+        default_metric: What that is on this data, unless the rules or the settings choose one.
+        why_primary: Why the data calls for another metric than the task's usual one, or "".
         has_objects: Whether the task's units are objects in the samples, such as boxes.
         cost_metric: The metric that the costs in `error_types` are in. None without objects.
         ious: The overlaps at which calibration can be asked for. Empty without boxes.
@@ -97,7 +99,8 @@ class Evaluation:
         self.rules = scored.scope.rules
         self.settings = replace(settings, margin=self.rules.margin, group_by=self.rules.group_by)
         self.threshold = card.threshold
-        self.primary = self._task.primary
+        self.primary, self.default_metric = scored.primary.metric, scored.primary.default
+        self.why_primary = scored.primary.note
         self.has_objects = isinstance(card, HasObjects)
         self.cost_metric = card.cost_metric if isinstance(card, HasObjects) else None
         self.ious = card.judged_ious if isinstance(card, HasBoxes) else ()
@@ -162,6 +165,11 @@ class Evaluation:
         ids = self._scope.dataset.ids[self._lacking[:3]]
         return f"{self.model} lacks {examples(ids, 2)}" if self.missing else ""
 
+    @property
+    def known_metrics(self) -> list[Metric]:
+        """The metrics that apply to this model and dataset, the primary one first."""
+        return list(dict.fromkeys([self.primary, *self._judged.card.metrics]))
+
     @cached_property
     def values(self) -> dict[str, float | None]:
         """Each metric's value, the primary one first. None where it is undefined."""
@@ -179,7 +187,7 @@ class Evaluation:
     @cached_property
     def metrics(self) -> pd.DataFrame:
         """A table with a row for each metric: its key in `metric`, its `label` and its `value`."""
-        rows = [(m.key, m.label, self.values[m.key]) for m in self._judged.card.metrics]
+        rows = [(m.key, m.label, self.values[m.key]) for m in self.known_metrics]
         return pd.DataFrame(rows, columns=["metric", "label", "value"]).astype({"value": float})
 
     @cached_property
@@ -367,7 +375,9 @@ class Evaluation:
         key = None if attributes is None else tuple(attributes), depth
         if key not in self._discoveries:
             scan = Scan([self._judged], self._scope, attributes, depth, self.settings.seed)
-            self._discoveries[key] = weaknesses(scan, self._judged, self._scope, self._task)
+            self._discoveries[key] = weaknesses(
+                scan, self._judged, self._scope, self._task, self.primary
+            )
         return self._discoveries[key]
 
     def heat_map(
@@ -405,6 +415,7 @@ class Evaluation:
             *card.notes,
             *self._subject.notes,
             *self._scope.notes,
+            *filter(None, [self.why_primary]),
         ]
         notes: list[str] = [each.note for each in self.doubts]
         notes += [note for note in as_notes(given) if note.level in ("info", "warning")]
@@ -467,6 +478,7 @@ class Evaluation:
             "samples": self.samples,
             "missing": self.missing,
             "threshold": self.threshold and self.threshold.value,
+            "metric": self.primary.key,
             "metrics": self.values,
             "calibration": calibrated.to_dict() if calibrated else _NO_CALIBRATION | {"bins": []},
             "slices": slices,
@@ -491,7 +503,7 @@ class Evaluation:
 
     @property
     def _keys(self) -> list[str]:
-        return [metric.key for metric in self._judged.card.metrics]
+        return [metric.key for metric in self.known_metrics]
 
     def _undefined(self, values: dict[str, float | None]) -> list[str]:
         """Return a sentence for each reason why some of these metrics are undefined."""

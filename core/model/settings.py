@@ -21,6 +21,7 @@ class Settings:
     """How runs are evaluated and compared. None leaves a choice to the rules, or to the model.
 
     Attributes:
+        metric: The key of the primary metric, which the margin and the verdict are on.
         margin: The loss that is tolerated in the primary metric.
         group_by: A metadata column whose samples tend to fail together, or "" for no grouping.
         threshold: A threshold on scores for every model, in place of its own.
@@ -35,6 +36,7 @@ class Settings:
         SlicewiseError: If the margin, a threshold, the resamples or the seed is out of range.
     """
 
+    metric: str | None = None
     margin: float | None = None
     group_by: str | None = None
     threshold: float | None = None

@@ -1,7 +1,7 @@
 """What a task must provide. Analyses, pages and commands rely on nothing else."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
 
@@ -40,6 +40,22 @@ class Objects:
     attributes: list[str]
 
 
+@dataclass(frozen=True, slots=True)
+class DefaultMetric:
+    """A metric that is primary on some dataset, in place of the task's usual one.
+
+    Attributes:
+        metric: One of the task's metrics.
+        reason: Why, in whole sentences for users.
+        suits: Whether it suits a baseline's scorecard, on the suite's samples. It is never asked
+            about a candidate.
+    """
+
+    metric: Metric
+    reason: str
+    suits: Callable[[Scorecard, Ints], bool] = lambda card, samples: True
+
+
 class Task(ABC):
     """A kind of model, and how its inferences are judged against ground truth.
 
@@ -48,7 +64,8 @@ class Task(ABC):
     Attributes:
         name: What `--task` takes, and what is stored with a dataset.
         metrics: All that it can give, in the order that they are shown in.
-        primary: The one of those that the verdict's margin is on.
+        primary: The one of those that the verdict's margin is usually on. `default_metrics` and
+            the rules can put another in its place, so a result has a `primary` of its own.
         safeguards: What must not collapse while the primary metric holds.
         options: The choices in how it judges.
         unit: What passes or fails, such as "sample" or "object".
@@ -103,10 +120,18 @@ class Task(ABC):
         """The plural of `unit`."""
         return plural(self.unit)
 
+    def default_metrics(self, dataset: Dataset) -> Sequence[DefaultMetric]:
+        """Return what takes the place of `primary` on a dataset. The first that suits is used."""
+        return ()
+
     @property
-    def secondary(self) -> list[Metric]:
-        """The metrics other than the primary one."""
-        return [metric for metric in self.metrics if metric != self.primary]
+    def has_one_default(self) -> bool:
+        """Whether `primary` is the default on every dataset, so that none need be read to tell."""
+        return type(self).default_metrics is Task.default_metrics
+
+    def metrics_beside(self, primary: Metric) -> list[Metric]:
+        """Return the task's metrics other than a result's primary one."""
+        return [metric for metric in self.metrics if metric != primary]
 
     @property
     def pass_rate(self) -> Metric:

@@ -1,14 +1,16 @@
 """Metrics: what each is called and means, and how it is folded from weighted samples."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from threading import RLock
 from typing import Any, Generic, Literal, Protocol, TypeVar
 
 import numpy as np
 
-from slicewise.core.arrays import Floats, Ints, ratio
+from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.phrases import examples, quoted
 from slicewise.core.stats.tally import Weights
 
 # Gives each metric once per row of weights, NaN where it is undefined.
@@ -39,6 +41,8 @@ class Metric:
         is_plural: Whether the label takes "are", as "false alarms" does.
         formula: Gives its values from a `Weighted`. None stands for the mean of the scorecard's
             column that has the metric's key.
+        rests_on: For a metric that only some samples inform, as recall rests on the positives, this
+            takes a scorecard and gives a mask over the dataset for each kind that it needs.
     """
 
     key: str
@@ -55,6 +59,9 @@ class Metric:
     suffix: str = ""
     is_plural: bool = False
     formula: Formula | None = field(default=None, compare=False, repr=False)
+    rests_on: Callable[[Any], Sequence[Bools]] | None = field(
+        default=None, compare=False, repr=False
+    )
 
     def of(self, weighted: Any) -> Floats:
         """Return the metric's value for each row of weights, NaN where it is undefined."""
@@ -64,7 +71,7 @@ class Metric:
         return mean
 
     def to_dict(self) -> dict[str, Any]:
-        """Return every field but the formula, as plain JSON that the constructor takes back."""
+        """Return every field but the functions, as plain JSON that the constructor takes back."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
     @property
@@ -128,6 +135,24 @@ def metric(
         )
 
     return described
+
+
+def metric_named(key: str, metrics: Sequence[Metric], use: str) -> Metric:
+    """Return the metric that has a key. Case is ignored, but an exact match wins.
+
+    Args:
+        key: The key that the user gave.
+        metrics: The metrics to choose from.
+        use: What the metric is for, such as "a margin", for the error message.
+
+    Raises:
+        SlicewiseError: If no metric has that key.
+    """
+    for metric in sorted(metrics, key=lambda each: each.key != key):
+        if key.casefold() == metric.key.casefold():
+            return metric
+    known = examples(dict.fromkeys(metric.key for metric in metrics), 40)
+    raise SlicewiseError(f"There is no metric {quoted(key)} for {use}. Choose from: {known}.")
 
 
 def mean_of(values: Floats, weights: Weights) -> Floats:

@@ -82,6 +82,14 @@ def r2(samples: Weighted[Scorecard]) -> Floats:
     return 1 - ratio(samples.mean(samples["error"] ** 2), np.maximum(variance, 0))
 
 
+@metric(
+    "WAPE", better="lower", kind="number", scale=100, suffix="%", undefined_when="every truth is 0"
+)
+def wape(samples: Weighted[Scorecard]) -> Floats:
+    """The summed size of the errors, as a share of that of the truth."""
+    return ratio(samples.mean(np.abs(samples["error"])), samples.mean(np.abs(samples["truth"])))
+
+
 @metric("Mean error", better=None, kind="number")
 def mean_error(samples: Weighted[Scorecard]) -> Floats:
     """Answer minus truth: the bias."""
@@ -109,7 +117,7 @@ class Regression(ColumnTask):
 
     name = "regression"
     answering = Answering(Numbers())
-    metrics = (mae, rmse, r2, mean_error, within_tolerance, median_error)
+    metrics = (mae, rmse, r2, mean_error, within_tolerance, median_error, wape)
     primary = mae
     safeguards = (Safeguard("rmse", doubling=True), Safeguard("median_error", doubling=True))
     pass_rule = "A sample passes when its error is within the tolerance."

@@ -8,7 +8,7 @@ change with each new run, so a link must always name its runs.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 from urllib.parse import unquote
 
@@ -23,7 +23,10 @@ OF_SAMPLES = (
 )
 _OF_COMPARE = ("classes", "case")
 _OF_SLICES = ("explore", "among", "searched", "condition")
-_OF_A_COMPARISON = ("baseline", "candidate", "margin", "group_by", "configuration", "truth")
+_OF_A_COMPARISON = (
+    *["baseline", "candidate", "configuration", "truth"],
+    *["primary", "margin", "group_by"],
+)
 _OF_RUNS = ("against", "recipe", "x", "y", "higher", "cases", "order", "cells", "hidden")
 # Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
@@ -92,6 +95,12 @@ def get(key: str) -> str | None:
 def get_several(key: str) -> list[str]:
     """Return the values of a choice that holds several, such as that of a `multiselect`."""
     return [unquote(value) for value in (get(key) or "").split(",") if value]
+
+
+def primary_among(keys: Collection[str], usual: str) -> str:
+    """Return the primary metric that was chosen on a results screen if it is among `keys`."""
+    chosen = get("primary")
+    return chosen if chosen is not None and chosen in keys else usual
 
 
 def slice_in_url() -> dict[str, Any]:

@@ -18,7 +18,7 @@ from slicewise.pages.widgets.batch_choice import show_commits
 from slicewise.pages.widgets.decisions import decision_in_words, download
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.text import announce, errors_shown, plain
-from slicewise.report.decision import overrides_in_words
+from slicewise.report.decision import metric_of, overrides_in_words
 from slicewise.workspace import Workspace
 from slicewise.workspace.releases.history import left_out_in_words
 
@@ -54,14 +54,15 @@ def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
     runs = [run for run in workspace.runs.all() if run.dataset == suite.dataset]
     last = ([run for run in runs if run.suite_id == suite.id] or runs)[-1]
     task = task_for(last.configuration)
-    metrics = [task.primary, *(m for m in task.secondary if last.metrics.get(m.key) is not None)]
+    primary = workspace.suites.primary_metric(suite.dataset, suite, last.configuration)
+    others = (m for m in task.metrics_beside(primary) if last.metrics.get(m.key) is not None)
+    metrics = [primary, *others]
     if workspace.evaluate(last).calibration() is not None:
         metrics.append(ECE)
     left, middle, right = st.columns([2, 2, 1.2], vertical_alignment="bottom")
     with left:
-        key = choices.select(
-            "Metric", "metric", {m.key: m.label for m in metrics}, task.primary.key
-        )
+        labels = {m.key: m.label for m in metrics}
+        key = choices.select("Metric", "metric", labels, choices.primary_among(labels, primary.key))
     with st.spinner("Scoring every run on this suite"):
         table = workspace.history.table(suite, key)
         left_out = workspace.history.left_out(suite, key)
@@ -224,7 +225,8 @@ def _show_record(workspace: Workspace, decision: DecisionRecord) -> None:
         settings = decision.settings
         st.caption(
             plain(
-                f"{decision.configuration} · {settings.resamples:,} resamples · seed "
+                f"{decision.configuration} · primary metric {metric_of(decision)} · "
+                f"{settings.resamples:,} resamples · seed "
                 f"{settings.seed} · Slicewise {frozen['slicewise']}"
             )
         )

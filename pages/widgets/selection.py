@@ -10,12 +10,15 @@ from slicewise.charts.style import model_colour
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import amount, threshold_text
+from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import in_app
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.model.settings import LEAST_RESAMPLES, MOST_RESAMPLES, Settings
 from slicewise.core.parallel import cached_property
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import link, stop_empty
 from slicewise.pages.widgets.text import plain
@@ -25,6 +28,10 @@ from slicewise.workspace.resolve import Question
 from slicewise.workspace.side_by_side import run_name
 
 _LARGEST_THRESHOLD = 1e12
+_PRIMARY_HELP = (
+    "The margin and the verdict are on this metric, and the safeguards watch the usual one. Choose "
+    "it before you look. To keep a choice for everyone, put it in the suite's rules."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +63,11 @@ class Selection:
     def task(self) -> Task:
         """The task, as the configuration sets it up."""
         return task_for(self.configuration)
+
+    @cached_property
+    def primary(self) -> Metric:
+        """The primary metric."""
+        return self.result().primary
 
     @property
     def chosen(self) -> list[RunRecord]:
@@ -116,7 +128,10 @@ class Selection:
         if self.baseline is not None:
             own.setdefault(self.baseline.id, settings.baseline_threshold)
         alone = Settings(
-            margin=settings.margin, group_by=settings.group_by, threshold=own.get(run.id)
+            metric=settings.metric,
+            margin=settings.margin,
+            group_by=settings.group_by,
+            threshold=own.get(run.id),
         )
         return self._resolved([run], alone)
 
@@ -238,14 +253,18 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
         )
         with last, st.popover("Advanced", width="stretch"):
             selection = replace(selection, settings=_settings(selection))
-        in_words = st.empty()
+        last_row = st.container(horizontal=True, vertical_alignment="center")
         if any(staleness[run.id].truth for run in selection.chosen):
             selection = _choose_truth(selection, staleness)
         if staleness[candidate.id].inferences and candidate != production:
             _offer_newest_inferences(selection)
         if (newest := workspace.suites.get(suite.dataset, suite.name)).id != suite.id:
             _offer_newest(selection, newest)
-        in_words.caption(_settings_in_words(selection))
+        with last_row:
+            selection = _choose_primary(selection)
+            st.caption(_settings_in_words(selection), width="stretch")
+        if why := selection.models()[0].why_primary:
+            st.caption(plain(in_app(why)))
     return selection
 
 
@@ -386,6 +405,38 @@ def _settings(selection: Selection) -> Settings:
     )
 
 
+def _choose_primary(selection: Selection) -> Selection:
+    """Draw the choice of the primary metric, and return the selection with it."""
+    chosen = replace(selection, settings=replace(selection.settings, metric=choices.get("primary")))
+    try:
+        model = chosen.models()[0]
+    except SlicewiseError:
+        if chosen.settings.metric is None:
+            raise
+        st.toast("These runs have no such metric as the link names, so the usual one is shown.")
+        choices.keep("primary", None)
+        return _choose_primary(selection)
+    offered = {
+        m.key: m.label for m in selection.task.metrics if m in model.known_metrics and m.directed
+    }
+    if len(offered) < 2:
+        return chosen
+    ruled = selection.suite.rules.metric
+    usual = next(
+        (k for k in offered if k.casefold() == (ruled or "").casefold()), model.default_metric.key
+    )
+    # The usual metric is stored as no choice, so that going back to it overrides no rule.
+    if choices.get("primary") == usual:
+        choices.keep("primary", None)
+        return _choose_primary(selection)
+    offered[usual] += " (the suite's)" if ruled else " (default)"
+    st.markdown(":small[Primary metric]", width="content", help=_PRIMARY_HELP)
+    choices.select(
+        "Primary metric", "primary", offered, usual, label_visibility="collapsed", width=250
+    )
+    return chosen
+
+
 def _settings_in_words(selection: Selection) -> str:
     runs, models = selection.chosen, selection.models()
     rules = models[-1].rules
@@ -393,7 +444,7 @@ def _settings_in_words(selection: Selection) -> str:
     facts = [
         f"{models[-1].samples:,} samples",
         *filter(None, [selection.configuration.label if is_configured else ""]),
-        f"margin {amount(rules.margin, selection.task.primary)}",
+        f"margin {amount(rules.margin, selection.primary)}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),
         *(["exact, with no intervals"] if rules.exact else []),
         *([] if rules.safeguards else ["safeguards off"]),

@@ -44,7 +44,7 @@ def draw_changes(
         conditions: The condition of each slice that is not one of the suite's, by its name.
     """
     drawn = slices.head(most)
-    st.altair_chart(change_by_slice(drawn, selection.task.primary))
+    st.altair_chart(change_by_slice(drawn, selection.primary))
     _say_if_cut(drawn, slices)
     with st.container(horizontal=True):
         for row in slices[slices["status"] == "worse"].head(_MOST_LINKED).to_dict("records"):
@@ -91,7 +91,7 @@ def show_changes(
             fail are shown too.
         conditions: The condition of each slice that is not one of the suite's, by its name.
     """
-    metric = selection.task.primary
+    metric = selection.primary
     margin = (
         amount(slices["margin"].iloc[0], metric)
         if slices["margin"].nunique() == 1
@@ -145,7 +145,9 @@ def show_changes(
         )
 
 
-def show_failures(selection: Selection, slices: pd.DataFrame, among: Condition) -> None:
+def show_failures(
+    selection: Selection, slices: pd.DataFrame, metric: Metric, among: Condition
+) -> None:
     """Draw one model's slices as `show_weaknesses` does, but with failure rates.
 
     Within one true class, the failure rate is the familiar figure: the false positive rate or the
@@ -154,6 +156,7 @@ def show_failures(selection: Selection, slices: pd.DataFrame, among: Condition) 
     Args:
         selection: The selected runs.
         slices: A table like `Evaluation.slices`.
+        metric: The metric in its `value` column.
         among: The condition that the slices were restricted to.
     """
     failure_rates = slices.assign(
@@ -168,12 +171,13 @@ def show_failures(selection: Selection, slices: pd.DataFrame, among: Condition) 
         f"Among {plain(in_words(among))}. If that is a true class, the failure rate is the false "
         "positive rate for the negative one, and the miss rate for any other."
     )
-    show_weaknesses(selection, failure_rates, "Failure rate", None, downloaded=slices)
+    show_weaknesses(selection, failure_rates, metric, "Failure rate", None, downloaded=slices)
 
 
 def show_weaknesses(
     selection: Selection,
     slices: pd.DataFrame,
+    metric: Metric,
     rate: str,
     overall: float | None,
     downloaded: pd.DataFrame | None = None,
@@ -183,11 +187,12 @@ def show_weaknesses(
     Args:
         selection: The selected runs.
         slices: A table like `Evaluation.slices`.
+        metric: The metric in its `value` column.
         rate: The label of its `pass_rate` column.
         overall: The rate on all samples, to mark on the chart, if any.
         downloaded: The table to download, if it is not `slices`.
     """
-    task, metric, drawn = selection.task, selection.task.primary, slices.head(_MOST_DRAWN)
+    task, drawn = selection.task, slices.head(_MOST_DRAWN)
     st.altair_chart(pass_rate_by_slice(drawn, rate, overall))
     _say_if_cut(drawn, slices)
     rows = [

@@ -144,7 +144,7 @@ def _figure(value: float | None, metric: Metric) -> str:
 
 def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
     """Draw cards for each model's primary metric, the flips and any new false alarms."""
-    metric, flips = selection.task.primary, comparison.flips
+    metric, flips = selection.primary, comparison.flips
     before, after = (model.values[metric.key] for model in selection.models())
     change = None if before is None or after is None else after - before
     old, new = (plain(selection.name(run)) for run in selection.chosen)

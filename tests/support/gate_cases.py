@@ -200,6 +200,44 @@ def class_takes_every_mistake(rng):
     return tables(*(np.char.add("c", v.astype(str)) for v in (truth, base, cand)))
 
 
+def risk_scores(rng, truth, gap, share):
+    """Calibrated scores whose classes lie `gap` apart, where a `share` of samples is positive."""
+    odds = (1 - share) / share
+    return 1 / (1 + odds * np.exp(gap**2 / 2 - gap * rng.normal(gap * truth, 1)))
+
+
+@case(FAIL)
+def ranks_better_and_finds_nothing(rng):
+    """3% are positive. Average precision rises, and no score reaches the threshold."""
+    truth = (np.arange(6000) < 180) * 1
+    base, cand = (risk_scores(rng, truth, gap, 0.03) for gap in (2.5, 3.5))
+    return tables(truth, base, cand * 0.49, output_as="score")
+
+
+@case(FAIL)
+def flags_all_and_beats_a_constant(rng):
+    """3% are positive, and the baseline finds none. F1 rises, and accuracy falls to about 20%."""
+    truth = (np.arange(4000) < 120) * 1
+    return tables(truth, 0 * truth, np.where(rng.random(4000) < 0.8, 1, truth))
+
+
+@case([3])
+def three_positives(rng):
+    """The candidate ranks all three positives first, which is too little to go by."""
+    truth = (np.arange(2000) < 3) * 1
+    base, cand = (rng.random(2000) * 0.4 + lead * truth for lead in (0.09, 0.5))
+    return tables(truth, base, cand, output_as="score")
+
+
+@case(FAIL, "--metric within_tolerance")
+def chosen_metric_hides_the_usual(rng):
+    """More answers are within the tolerance, and MAE triples."""
+    truth = rng.normal(100, 40, 3000)
+    base = truth + np.where(rng.random(3000) < 0.05, 12, 0.1) * rng.choice([-1, 1], 3000)
+    base += rng.normal(0, 0.5, 3000)
+    return tables(truth, base, truth + rng.uniform(-6, 6, 3000), truth_as="target")
+
+
 # A slice is destroyed while the mean holds.
 
 

@@ -20,6 +20,7 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import quoted
 from slicewise.core.stats.multiple_testing import holm
 from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.metrics import Metric
 
 AnyComparison = Comparison | RecipeComparison
 # Gives the cache of resampled errors for these models in this order, if they have one.
@@ -41,6 +42,7 @@ class Contest:
         baseline: The entry that the others get a verdict against, or None.
         scope: The scope, with the settings applied.
         task: The task that judged the models.
+        primary: The primary metric. With a baseline, it is the one that the baseline has.
 
     Raises:
         SlicewiseError: If no model can be scored, or the baseline cannot.
@@ -66,6 +68,7 @@ class Contest:
             unscored = self.baseline or self.entries[0]
             raise SlicewiseError(f"{quoted(unscored.name)} cannot be scored. {unscored.not_ranked}")
         self.task = scored[0].scored[0].task
+        self.primary = _primary_of([self.baseline] if self.baseline else scored)
         self._evaluations: dict[Contestant, Evaluation] = {}
 
     def sampling(self, entries: Sequence[Entry]) -> Sampling:
@@ -121,7 +124,7 @@ class Contest:
         verdict = comparison.verdict
         if verdict.outcome != "pass" or self._corrected_p_values[entry] <= TAIL:
             return verdict
-        metric = self.task.primary
+        metric = self.primary
         return replace(
             verdict,
             outcome="undecided",
@@ -154,3 +157,21 @@ class Contest:
         assert old.subject is not None and new.subject is not None
         memory = self._memory_of([old, new])
         return Comparison(old.subject, new.subject, self.scope, self.settings, memory)
+
+
+def _primary_of(entries: Sequence[Entry]) -> Metric:
+    """Return the primary metric of some entries.
+
+    Their defaults may differ, as where only some give scores. The first that all have is then used.
+    """
+    models = [entry.scored[0] for entry in entries]
+    own = list(dict.fromkeys(model.primary.metric for model in models))
+
+    def all_have(metric: Metric) -> bool:
+        return all(
+            metric in each.judged.card.metrics
+            and each.judged.values(each.scope.samples, [metric.key])[metric.key] is not None
+            for each in models
+        )
+
+    return own[0] if len(own) == 1 else next(filter(all_have, own), own[0])

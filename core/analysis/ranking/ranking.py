@@ -13,7 +13,6 @@ from slicewise.core.analysis.ranking.entries import Entry
 from slicewise.core.analysis.ranking.matrix import matrix_of
 from slicewise.core.analysis.ranking.order import Standing, standings, value_of
 from slicewise.core.analysis.verdict.doubts import Doubt
-from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.errors import SlicewiseError
@@ -24,7 +23,7 @@ from slicewise.core.model.settings import settings_as_json
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.stats.pareto import on_pareto_front
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import Metric, metric_named
 
 _FIGURES = ["value", "low", "high", "gap", "gap_low", "gap_high"]
 
@@ -50,7 +49,7 @@ class Ranking:
 
     def __init__(self, contest: Contest, metric: str | None = None) -> None:
         self._contest, task, scope = contest, contest.task, contest.scope
-        self.task, self.configuration, self.primary = task.name, task.configuration, task.primary
+        self.task, self.configuration, self.primary = task.name, task.configuration, contest.primary
         self.rules, self.samples = scope.rules, len(scope.samples)
         self.settings = replace(
             contest.settings, margin=self.rules.margin, group_by=self.rules.group_by

@@ -13,7 +13,13 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.entries import Contestant, Entry
 from slicewise.core.analysis.ranking.estimates import Estimates, Sampling
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import Change, Evidence, Flips
+from slicewise.core.analysis.scoring.paired_change import (
+    Change,
+    Evidence,
+    Flips,
+    allowing_for_a_rare_class,
+    groups_behind,
+)
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.verdict.checks import (
     Check,
@@ -72,7 +78,7 @@ class RecipeComparison:
         cards = [each.card for each in (*baseline.judged, *candidate.judged)]
         shared = (m for m in cards[0].metrics if all(m in card.metrics for card in cards))
         self._metrics = [*shared, task.pass_rate]
-        self.rules, self.primary = scope.rules, task.primary
+        self.rules, self.primary = scope.rules, baseline.scored[0].primary.metric
         self.samples = len(self._scope.samples)
         self.missing = len(scope.samples) - self.samples
 
@@ -285,7 +291,17 @@ class _PairedMeans:
 
     def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
         """Test the change in each metric's mean against its margin."""
-        return [self._evidence(metric, margin) for metric, margin in margins.items()]
+        return [self._weighed(metric, margin) for metric, margin in margins.items()]
+
+    def _weighed(self, metric: Metric, margin: float) -> Evidence:
+        """Return a metric's evidence, allowing for a seed that lacks it and for a rare class."""
+        cards = (seed.card for side in self._seeds for seed in side)
+        if not (metric.is_pass_rate or all(metric in card.metrics for card in cards)):
+            nothing = Change(metric=metric.key, baseline=None, candidate=None, value=None)
+            return Evidence(change=nothing, groups=0, identical=False)
+        evidence, sampling = self._evidence(metric, margin), self._sampling
+        groups = groups_behind(metric, self._seeds[1][0], self._slice.samples, sampling.groups)
+        return evidence if sampling.exact else allowing_for_a_rare_class(evidence, groups)
 
     def _evidence(self, metric: Metric, margin: float) -> Evidence:
         estimates = Estimates(self._seeds, self._slice, metric, self._sampling)

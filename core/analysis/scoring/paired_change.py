@@ -303,7 +303,10 @@ class PairedSamples:
         return [
             self._by_tango(change, margins[metric])
             if metric.is_pass_rate and self.groups
-            else self._by_bootstrap(metric, change, errors.get(metric.key), margins[metric])
+            else allowing_for_a_rare_class(
+                self._by_bootstrap(metric, change, errors.get(metric.key), margins[metric]),
+                groups_behind(metric, self._pair.candidate, self._samples, self._pair.groups),
+            )
             for metric, change in zip(metrics, changes, strict=True)
         ]
 
@@ -487,6 +490,34 @@ class PairedSamples:
             no_worse=gain - t * error >= -margin,
             growth=_growth((gain + margin) / error, t, groups),
         )
+
+
+def groups_behind(metric: Metric, model: Judged, samples: Ints, groups: Ints) -> int | None:
+    """Count the groups that hold the scarcest kind of sample that a metric rests on.
+
+    It is None for a metric that every sample informs.
+    """
+    kinds = metric.rests_on(model.card) if metric.rests_on else ()
+    return min((len(np.unique(groups[samples[kind[samples]]])) for kind in kinds), default=None)
+
+
+def allowing_for_a_rare_class(evidence: Evidence, groups: int | None) -> Evidence:
+    """Weaken a bootstrap's evidence where it rests on under 20 groups, as `groups_behind` counts.
+
+    Three positives among a million negatives are three witnesses. Their resamples can agree by
+    chance, so they show no pass, and no loss more surely than a sign test could.
+    """
+    if groups is None or groups >= min(LEAST_GROUPS, evidence.groups):
+        return evidence
+    return replace(
+        evidence,
+        change=replace(evidence.change, low=None, high=None),
+        groups=groups,
+        p_worse=None if evidence.p_worse is None else max(evidence.p_worse, 0.5**groups),
+        p_better=None,
+        no_worse=False,
+        growth=LEAST_GROUPS / groups if groups else None,
+    )
 
 
 def p_value_of_excess(excess: float, error: float | None, groups: int) -> float:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from slicewise.core.analysis.scoring.judged import Judged, Subject
+from slicewise.core.analysis.scoring.primary_metric import Primary, choose_primary
 from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import SlicewiseError
@@ -14,6 +15,7 @@ from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Task
+from slicewise.core.tasks.metrics import Weighted
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -22,6 +24,7 @@ class ScoredModel:
 
     Attributes:
         task: The task that judged the model.
+        primary: The primary metric. A candidate has its baseline's.
         scope: The scope, narrowed to the samples that are scored.
         judged: Which of the model's units pass, and its metrics.
         reported: What the user's own code gave, for the slices whose samples are still the same.
@@ -29,6 +32,7 @@ class ScoredModel:
     """
 
     task: Task
+    primary: Primary
     scope: Scope
     judged: Judged
     reported: Reported
@@ -57,19 +61,21 @@ def score_model(
     threshold: float | None = None,
     paired_samples: Bools | None = None,
     baseline: Outcomes | None = None,
+    primary: Primary | None = None,
 ) -> ScoredModel:
     """Apply a model's threshold, and narrow the scope to the samples that it has inferences for.
 
     Args:
         subject: The model and its outcomes.
         scope: The samples, slices and rules.
-        settings: Its margin and grouping override the rules', and its threshold the model's own.
+        settings: It overrides the rules, and its threshold the model's own.
         threshold: A threshold for this model alone, which overrides both of those.
         paired_samples: In a comparison, a mask of the samples that both models have inferences for.
         baseline: For a candidate, the baseline's outcomes, whose conventions it then follows.
+        primary: For a candidate, the baseline's primary metric.
 
     Raises:
-        SlicewiseError: If no sample is left to score.
+        SlicewiseError: If no sample is left to score, or the chosen metric cannot be primary.
     """
     outcomes = subject.outcomes
     if (weights := scope.dataset.weights) is not None:
@@ -87,10 +93,18 @@ def score_model(
         )
     given = (t for t in (threshold, settings.threshold, subject.threshold) if t is not None)
     card = task.scorecard(outcomes, scored.reference, next(given, None), baseline)
+    judged = Judged(scope.dataset, card)
+    if primary is None:
+        own = scope.samples[inferred[scope.samples]]
+        primary = choose_primary(task, judged, own, scope.rules.metric)
+    elif primary.metric not in card.metrics:
+        # Such as F1 for a candidate that answers with a third class. Undefined never passes.
+        card.metrics = (*card.metrics, replace(primary.metric, formula=Weighted.undefined))
     return ScoredModel(
         task=task,
+        primary=primary,
         scope=scored,
-        judged=Judged(scope.dataset, card),
+        judged=judged,
         reported=reported,
         lacking=scope.samples[~inferred[scope.samples]],
     )
@@ -100,7 +114,7 @@ def paired(old: ScoredModel, new: ScoredModel) -> tuple[ScoredModel, ScoredModel
     """Return a baseline and a candidate as their task compares them, and what blocks a pass."""
     rules, dataset = new.scope.rules, new.scope.dataset
     keys = {
-        new.task.primary.key,
+        *(m.key for m in (new.primary.metric, *new.primary.displaced)),
         *(m.metric for m in rules.margins),
         *(m.metric for m in rules.limits),
     }

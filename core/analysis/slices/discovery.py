@@ -163,7 +163,7 @@ def where_and_what(finding: Finding) -> tuple[str, str]:
     return in_words(finding.condition), finding.what
 
 
-def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task) -> Discovery:
+def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task, primary: Metric) -> Discovery:
     """Measure and word the leads of a scan of one model, and return them as a discovery."""
     keys = [metric.key for metric in model.card.metrics]
     findings: dict[str, Finding] = {}
@@ -172,7 +172,7 @@ def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task) -> Discovery
             continue
         whole = scope.slice_of(lead.condition)
         held = whole.keeping(scan.held_out)
-        finding = _finding(lead, whole, held, task, _rates_in_words(lead, task))
+        finding = _finding(lead, whole, held, task, primary, _rates_in_words(lead, task))
         findings[finding.name] = replace(
             finding,
             metrics=model.values_of(held, keys),
@@ -201,7 +201,7 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         whole = scope.slice_of(lead.condition)
         held = whole.keeping(scan.held_out)
         on_whole, on_held = (PairedSamples(pair.within(s), s.samples) for s in (whole, held))
-        if lead.graded is None and _is_a_trade(lead, pair, on_held, task, metric):
+        if lead.graded is None and _is_a_trade(lead, pair, on_held, task):
             continue
         (change,) = on_whole.changes([metric.key])
         if lead.graded is not None:
@@ -211,7 +211,7 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         words = _rates_in_words(lead, task)
         if lead.graded is None and not (metric.is_pass_rate and lead.kind == "pass rate"):
             words += f"; {metric.in_sentence} {metric.verb} {change_in_words(change, metric)} there"
-        finding = _finding(lead, whole, held, task, words)
+        finding = _finding(lead, whole, held, task, metric, words)
         findings[finding.name, lead.kind] = replace(
             finding,
             change=on_held.evidence({metric: scope.rules.margin})[0].change,
@@ -256,9 +256,10 @@ def _adds_a_large_loss(lead: Lead, whole: Slice, scan: Scan, scope: Scope) -> bo
     return is_large and not any(np.array_equal(each, whole.samples) for each in collapsed)
 
 
-def _is_a_trade(lead: Lead, pair: Pair, held: PairedSamples, task: Task, primary: Metric) -> bool:
+def _is_a_trade(lead: Lead, pair: Pair, held: PairedSamples, task: Task) -> bool:
     """Whether the loss comes from where the thresholds happen to lie, and not from the model."""
     if lead.kind == "false alarms":
+        primary = task.primary  # a chosen one, such as recall, may rise with any flood of them
         gain = held.changes([primary.key])[0].value or 0
         return (gain if primary.higher_is_better else -gain) > 0 and not _is_surge(lead)
     return is_a_trade_of_thresholds(pair, held, task)
@@ -281,7 +282,9 @@ def _is_surge(lead: Lead) -> bool:
     return lead.kind == "false alarms" and new >= _SURGE * growth * old
 
 
-def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> Finding:
+def _finding(
+    lead: Lead, whole: Slice, held: Slice, task: Task, primary: Metric, words: str
+) -> Finding:
     figure = false_alarms if lead.kind == "false alarms" else lead.graded or task.pass_rate
     return Finding(
         name=whole.name,
@@ -290,7 +293,7 @@ def _finding(lead: Lead, whole: Slice, held: Slice, task: Task, words: str) -> F
         what=f"{words}.",
         kind=lead.kind,
         figure=figure,
-        is_of_primary=figure == task.primary,
+        is_of_primary=figure == primary,
         whole=WholeSlice(
             samples=len(whole.samples), here=lead.all_here, elsewhere=lead.all_elsewhere
         ),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from slicewise.core.analysis.scoring.paired_change import Pair
+from slicewise.core.analysis.scoring.primary_metric import Primary
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.checks import (
@@ -138,7 +139,8 @@ class Trial:
     Args:
         pair: The two models.
         scope: The samples, slices and rules.
-        task: It declares the primary metric and the safeguards.
+        task: It declares the safeguards.
+        primary: The primary metric.
         metrics: Those that margins can name.
         absolute: The rules that need no baseline.
         discover: Searches for regressed slices. It is called only where safeguards apply.
@@ -150,18 +152,19 @@ class Trial:
         scope: Scope,
         *,
         task: Task,
+        primary: Primary,
         metrics: Sequence[Metric],
         absolute: AbsoluteRules,
         discover: Callable[[], Sequence[Discovery]],
     ) -> None:
         self._pair, self._scope, self._task, self._metrics = pair, scope, task, metrics
-        self._absolute, self._discover = absolute, discover
+        self._primary, self._absolute, self._discover = primary, absolute, discover
 
     @cached_property
     def _margin_tests(self) -> MarginTests:
         scope = self._scope
         slices = [scope.slice_of(None), *scope.slices]
-        primary = self._task.primary
+        primary = self._primary.metric
         wanted = {s: margins_on(s.name, scope.rules, primary, self._metrics) for s in slices}
         return MarginTests(self._pair.on, wanted)
 
@@ -178,7 +181,7 @@ class Trial:
     @property
     def primary(self) -> list[SliceChange]:
         """Those of `tests` that are on the primary metric, the whole suite first."""
-        return [each for each in self.tests if each.metric == self._task.primary]
+        return [each for each in self.tests if each.metric == self._primary.metric]
 
     @cached_property
     def checks(self) -> list[Check]:
@@ -210,9 +213,14 @@ class Trial:
     @cached_property
     def _safeguards(self) -> list[Check]:
         safeguards = Safeguards(self._pair, self._scope, self._task)
+        # Even a constant baseline keeps these, since its margin would otherwise have been on them.
+        displaced = safeguards.of_displaced(self._primary.displaced)
         if exemption := safeguards.exemption:
-            return [exemption]
-        return safeguards.checks(self._discover())
+            return [exemption, *displaced]
+        usual = safeguards.checks(self._discover())
+        failing = {(each.slice, each.metric) for each in usual if each.outcome == "fail"}
+        displaced = [each for each in displaced if (each.slice, each.metric) not in failing]
+        return [*usual, *displaced]
 
     def _checks(self, tests: list[SliceChange]) -> list[Check]:
         """Return all checks, the gravest first, and among margins the lowest p-value first."""

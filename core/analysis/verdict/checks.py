@@ -209,12 +209,15 @@ def doubt_check(doubt: Doubt) -> Check:
 def _why_unsettled(test: SliceChange, allowed: str) -> str:
     evidence = test.evidence
     if evidence.change.value is None:
-        return "so nothing can be shown"
+        if test.slice.name != ALL_SAMPLES or not test.metric.undefined_when:
+            return "so nothing can be shown"
+        return f"so nothing can be shown: {test.metric.undefined_when}"
     if not test.metric.directed:
         return "but no metric says which way is better"
     if evidence.groups < LEAST_GROUPS:
+        samples = "samples of one class" if test.metric.rests_on else "samples"
         return (
-            f"but that rests on only {counted(evidence.groups, 'independent group')} of samples, "
+            f"but that rests on only {counted(evidence.groups, 'independent group')} of {samples}, "
             f"and a pass takes {LEAST_GROUPS}"
         )
     if evidence.p_worse is None:

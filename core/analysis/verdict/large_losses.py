@@ -7,7 +7,7 @@ import numpy as np
 
 from slicewise.core.analysis.scoring.paired_change import Change, Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope
-from slicewise.core.analysis.scoring.wording import points, value_text
+from slicewise.core.analysis.scoring.wording import amount, value_text
 from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, on_slice, unless_accepted
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.rules import ALL_SAMPLES
@@ -57,7 +57,8 @@ class LargeLossTest:
         """Return whether the observed loss exceeds the width, or with `doubling` the baseline."""
         assert change.baseline is not None and change.value is not None
         loss = -change.value if metric.higher_is_better else change.value
-        return loss > (change.baseline if doubling else self._width) + _ROUNDING
+        width = self._width * (1 if metric.kind == "rate" else abs(change.baseline))
+        return loss > (change.baseline if doubling else width) + _ROUNDING
 
     def p_value(self, paired: PairedSamples, watched: WatchedFigure) -> float:
         """Return the p-value that a figure's loss on the paired samples is not large."""
@@ -74,7 +75,8 @@ class LargeLossTest:
             fails: Whether its loss is shown to be large.
             undecided_because: A clause that says why a loss that does not fail still blocks a pass.
         """
-        metric, change, width = watched.metric, watched.change, points(self._width)
+        metric, change = watched.metric, watched.change
+        width = amount(self._width, metric)
         rule = f"{metric.label} {'at most doubled' if watched.doubling else f'within {width}'}"
         subject = f"{on_slice(watched.place)}{watched.words or metric.in_sentence}"
         old, new = (value_text(each, metric) for each in (change.baseline, change.candidate))

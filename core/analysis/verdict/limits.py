@@ -7,14 +7,13 @@ from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import value_text
 from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, on_slice
-from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Limit
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import quoted, upper_first
 from slicewise.core.tasks.capabilities import false_alarms
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import Metric, metric_named
 
 _ROUNDING = 1e-12
 _NO_PROBABILITIES = "the candidate states no probabilities"

@@ -13,10 +13,10 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Rules, SliceBy
 from slicewise.core.model.settings import check_margin
 from slicewise.core.parallel import on_all_cores
-from slicewise.core.phrases import examples, quoted
+from slicewise.core.phrases import quoted
 from slicewise.core.stats.multiple_testing import benjamini_hochberg, holm
 from slicewise.core.stats.proportions import TAIL
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import Metric, metric_named
 
 SliceStatus = Literal["worse", "better", "no worse", "undecided"]
 Correction = Callable[[Floats], Floats]
@@ -52,24 +52,6 @@ class SliceChange:
         if self.status != "undecided":
             return None
         return more_samples_needed(self.evidence, len(self.slice.samples))
-
-
-def metric_named(key: str, metrics: Sequence[Metric], use: str) -> Metric:
-    """Return the metric that has a key. Case is ignored, but an exact match wins.
-
-    Args:
-        key: The key that the user gave.
-        metrics: The metrics to choose from.
-        use: What the metric is for, such as "a margin", for the error message.
-
-    Raises:
-        SlicewiseError: If no metric has that key.
-    """
-    for metric in sorted(metrics, key=lambda each: each.key != key):
-        if key.casefold() == metric.key.casefold():
-            return metric
-    known = examples(dict.fromkeys(metric.key for metric in metrics), 40)
-    raise SlicewiseError(f"There is no metric {quoted(key)} for {use}. Choose from: {known}.")
 
 
 def margins_on(

@@ -7,7 +7,7 @@ observed is tested, and a comparison in which nothing collapsed costs no resampl
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from slicewise.core.analysis.scoring.paired_change import (
     PairedSamples,
     p_value_of_excess,
 )
-from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import points
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.checks import Check
@@ -30,6 +30,7 @@ from slicewise.core.analysis.verdict.large_losses import (
 )
 from slicewise.core.arrays import Floats, Ints, stable_order
 from slicewise.core.model.rules import ALL_SAMPLES
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.stats.proportions import TAIL
@@ -93,6 +94,44 @@ class Safeguards:
         if len(failing.difference(of_suite)) > _FEW_CLASSES:
             return [*overall, *discovered, *by_class]
         return [*discovered, *by_class, *overall]
+
+    def of_displaced(self, metrics: Sequence[Metric]) -> list[Check]:
+        """Return the checks of the metrics that would be primary, had no other been chosen.
+
+        Each is watched on the suite and on its slices, with a correction of their own. A slice gets
+        a check only if it fails.
+        """
+        if not self._scope.rules.safeguards:
+            return []
+        declared = {
+            each.metric
+            for each in self._task.safeguards
+            if isinstance(each, Safeguard)
+            and each.if_baseline_under is None
+            and self._applies(each)
+        }
+        shared = [m for m in metrics if all(m in each.card.metrics for each in self._pair.models)]
+        whole = self._scope.slice_of(None)
+        of_suite = [self._watch_on(whole, m) for m in shared if m.key not in declared]
+        slices = [each for each in self._scope.slices if len(each.samples)]
+        of_slices = on_all_cores(lambda both: self._watch_on(*both), product(slices, shared))
+        failing = shown_to_be_large(of_suite) | shown_to_be_large(of_slices)
+        return [
+            self._test.check(each, fails=each in failing)
+            for each in (*of_suite, *of_slices)
+            if each in failing or (each in of_suite and each.change.baseline is not None)
+        ]
+
+    def _watch_on(self, chosen: Slice, metric: Metric) -> WatchedFigure:
+        """Return a metric on a slice, with a p-value if its loss is large. An error may double."""
+        paired = self._pair.on(chosen)
+        (change,) = paired.changes([metric.key])
+        is_error = metric.kind != "rate" and not metric.higher_is_better
+        doubling = is_error and (change.baseline or 0) >= 0
+        one = WatchedFigure(metric=metric, change=change, doubling=doubling, place=chosen.name)
+        if change.value is None or not self._test.is_large(change, metric, doubling=doubling):
+            return one
+        return replace(one, p_value=self._test.p_value(paired, one))
 
     def _applies(self, guard: Safeguard | ClassSafeguard) -> bool:
         return self._pair.has_given_thresholds or not guard.at_given_thresholds

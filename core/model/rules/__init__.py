@@ -30,7 +30,7 @@ _SLACK = 0.15  # a later loss may exceed an accepted one by this share of it
 
 SliceBy = Sequence[str | Sequence[str]]  # each entry is a column, or columns to combine
 _Samples = Literal["all", "cases"]
-_ColumnName = Annotated[str, msgspec.Meta(min_length=1)]
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -148,6 +148,7 @@ class Rules:
     `slice_by` makes it. Two sets of rules are equal if `to_dict` gives the same for both.
 
     Attributes:
+        metric: The key of the primary metric. By default the task chooses it.
         margin: The loss that is tolerated in the primary metric, on the suite and on every slice.
         group_by: A metadata column whose samples tend to fail together, such as a video's id.
         exact: Whether the suite is the whole population rather than a sample of one, so that no
@@ -173,9 +174,12 @@ class Rules:
 
     # To add a rule, add a field. Its "words" name it in messages, and `document.py` works out how
     # to check, read and write it from its type and the rest of its metadata.
+    metric: str | None = field(
+        default=None, metadata={"words": "primary metric", "file_type": _Name | None}
+    )
     margin: float = field(default=0.01, metadata={"words": "margin", "always_written": True})
     group_by: str | None = field(
-        default=None, metadata={"words": "grouping", "file_type": _ColumnName | None}
+        default=None, metadata={"words": "grouping", "file_type": _Name | None}
     )
     exact: bool | None = field(default=None, metadata={"words": "choice of exact tests"})
     samples: _Samples | None = field(
@@ -270,12 +274,13 @@ def from_document(document: Mapping[str, Any]) -> Rules:
 
 
 def overridden(rules: Rules, settings: Settings) -> Rules:
-    """Return the rules with the settings' margin and grouping in place of their own, where set.
+    """Return the rules with the settings' metric, margin and grouping in place of their own.
 
     A `group_by` of "" in the settings turns grouping off.
     """
     return replace(
         rules,
+        metric=rules.metric if settings.metric is None else settings.metric,
         margin=rules.margin if settings.margin is None else settings.margin,
         group_by=rules.group_by if settings.group_by is None else settings.group_by or None,
     )

@@ -22,14 +22,16 @@ def loosenings(old: Rules, new: Rules, *, primary: Collection[str]) -> list[str]
     Args:
         old: The rules in force.
         new: Those that would replace them.
-        primary: The keys of the metrics that `Rules.margin` may be about.
+        primary: The keys of the metrics that `Rules.margin` may be about, unless the rules say.
 
     >>> loosenings(Rules(exact=True), Rules(margin=0.05), primary=["accuracy"])
     ['the margin widens from 0.01 to 0.05', '`exact` changes']
     >>> loosenings(Rules(), Rules(margin=0, slice_by=["weather"]), primary=["accuracy"])
     []
     """
-    found = [*_of_cases(old, new), *_of_margins(old, new, primary), *_of_other_checks(old, new)]
+    possible = [old.metric] if old.metric else sorted(primary)
+    of_margins = (each for key in possible for each in _of_margins(old, new, key))
+    found = [*_of_cases(old, new), *of_margins, *_of_other_checks(old, new)]
     for name in (each.name for each in fields(Rules) if each.name not in _CAN_BE_TIGHTENED):
         if (getattr(old, name) or None) != (getattr(new, name) or None):
             found.append(f"`{name}` changes")
@@ -76,10 +78,9 @@ def _of_case(case: str, old: Condition, new: Condition | None) -> Iterator[str]:
         yield f"{case} is changed"
 
 
-def _of_margins(old: Rules, new: Rules, primary: Collection[str]) -> Iterator[str]:
+def _of_margins(old: Rules, new: Rules, primary: str) -> Iterator[str]:
     if new.margin > old.margin:
         yield f"the margin widens from {old.margin:g} to {new.margin:g}"
-    primary = {key.casefold() for key in primary}
     for rule in (*old.margins, *new.margins):
         place = rule.slice or ALL_SAMPLES
         if place in new.cases and place not in old.cases and not old.slice_by:
@@ -92,11 +93,12 @@ def _of_margins(old: Rules, new: Rules, primary: Collection[str]) -> Iterator[st
             yield f"{words} widens from {before:g} to {after:g}"
 
 
-def _margin(rules: Rules, metric: str, place: str, primary: Collection[str]) -> float | None:
+def _margin(rules: Rules, metric: str, place: str, primary: str) -> float | None:
     """Return the margin that applies. One that names the slice wins over "*"."""
     key = metric.casefold()
     own = {m.slice or ALL_SAMPLES: m.margin for m in rules.margins if m.metric.casefold() == key}
-    return own.get(place, own.get(EVERY_SLICE, rules.margin if key in primary else None))
+    usual = rules.margin if key == primary.casefold() else None
+    return own.get(place, own.get(EVERY_SLICE, usual))
 
 
 def _of_other_checks(old: Rules, new: Rules) -> Iterator[str]:

@@ -15,7 +15,7 @@ from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.robustness.relations.outputs.labels import Label
-from slicewise.core.tasks.base import FileTask
+from slicewise.core.tasks.base import DefaultMetric, FileTask
 from slicewise.core.tasks.classification.answering import Classifying
 from slicewise.core.tasks.classification.class_columns import has_class_columns
 from slicewise.core.tasks.classification.doubts import looks_like_regression
@@ -25,8 +25,10 @@ from slicewise.core.tasks.classification.metrics import (
     BINARY_METRICS,
     CLASS_RECALL,
     METRICS,
+    TOP_K_METRICS,
     accuracy,
 )
+from slicewise.core.tasks.classification.rare_class import defaults_for_a_rare_class
 from slicewise.core.tasks.classification.scorecard import ClassificationScorecard
 from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
@@ -39,7 +41,7 @@ class Classification(FileTask):
     """Binary or multiclass classification: a sample passes if its predicted label is right."""
 
     name = "classification"
-    metrics = METRICS + BINARY_METRICS
+    metrics = (*METRICS, *TOP_K_METRICS.values(), *BINARY_METRICS)
     primary = accuracy
     unit = "sample"
     pass_rule = "A sample passes when its top label is right."
@@ -67,6 +69,9 @@ class Classification(FileTask):
             truth=bool(named_like(columns, (*TRUTH_NAMES, *LABEL_NAMES))),
             inferences=bool(answers or has_class_columns(table) or models_in(source)),
         )
+
+    def default_metrics(self, dataset: Dataset) -> list[DefaultMetric]:
+        return defaults_for_a_rare_class(dataset)
 
     def class_condition(self, dataset: Dataset, name: str) -> Condition | None:
         columns = [

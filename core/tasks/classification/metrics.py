@@ -5,12 +5,13 @@ from typing import Protocol
 
 import numpy as np
 
-from slicewise.core.arrays import Floats, Ints, defined_mean, ratio
+from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, ratio
 from slicewise.core.stats.roc import AveragePrecisionOfScores, RocArea
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.capabilities import ClassCounts
 from slicewise.core.tasks.metrics import HasColumns, Metric, Weighted, metric
 
+CLASSES_AHEAD = "classes_ahead"  # the column of how many classes outscore the true one
 _NO_PROBABILITIES = "it needs a probability for every class"
 _NO_POSITIVE = "no sample is positive"
 
@@ -54,6 +55,22 @@ def class_counts(card: Classified, samples: Ints) -> Callable[[Weights], ClassCo
     return lambda weights: ClassCounts(*(tally(weights) for tally in tallies))
 
 
+def _positives(card: Classified) -> list[Bools]:
+    return [] if card.positive is None else [card.truth == card.positive]
+
+
+def _negatives(card: Classified) -> list[Bools]:
+    return [~each for each in _positives(card)]
+
+
+def _both_classes(card: Classified) -> list[Bools]:
+    return [*_positives(card), *_negatives(card)]
+
+
+def _called_positive(card: Classified) -> list[Bools]:
+    return [] if card.positive is None else [card.predicted == card.positive]
+
+
 @metric("Accuracy", is_pass_rate=True)
 def accuracy(samples: Samples) -> Floats:
     """Samples whose top label is right."""
@@ -65,6 +82,40 @@ def accuracy(samples: Samples) -> Floats:
 def macro_f1(samples: Samples) -> Floats:
     """F1 averaged over classes, so rare ones count equally."""
     return defined_mean(samples.fold(class_counts).f1)
+
+
+@metric("Balanced accuracy", rests_on=_both_classes)
+def balanced_accuracy(samples: Samples) -> Floats:
+    """Recall averaged over classes, so rare ones count equally."""
+    return defined_mean(samples.fold(class_counts).recall)
+
+
+@metric("MCC", kind="number", undefined_when="all samples are of one class", rests_on=_both_classes)
+def mcc(samples: Samples) -> Floats:
+    """Matthews correlation of the labels with the truth: 0 is chance, and 1 is perfect."""
+    counts = samples.fold(class_counts)
+    total = counts.true.sum(axis=1, keepdims=True)
+    true, predicted, right = (ratio(each, total) for each in counts)
+    covariance = right.sum(axis=1) - (true * predicted).sum(axis=1)
+    of_truth, of_labels = ((each * (1 - each)).sum(axis=1) for each in (true, predicted))
+    correlation = ratio(covariance, np.sqrt(np.maximum(of_truth * of_labels, 0)))
+    # One answer to everything is chance, as in scikit-learn.
+    correlation = np.where((predicted > 0).sum(axis=1) > 1, correlation, 0)
+    return np.where((true > 0).sum(axis=1) > 1, correlation, np.nan)
+
+
+def _top_k_accuracy(k: int) -> Metric:
+    def formula(samples: Samples) -> Floats:
+        ahead = samples[CLASSES_AHEAD]
+        return samples.undefined() if np.isnan(ahead).any() else samples.mean((ahead < k) * 1.0)
+
+    return Metric(
+        f"top_{k}_accuracy",
+        f"Top-{k} accuracy",
+        f"Samples whose true class has one of the {k} highest scores",
+        undefined_when="it needs a score for every class",
+        formula=formula,
+    )
 
 
 @metric("Log loss", better="lower", kind="number", undefined_when=_NO_PROBABILITIES)
@@ -82,6 +133,7 @@ def brier(samples: Samples) -> Floats:
 @metric(
     "ROC AUC",
     undefined_when="it needs a score for every class, and samples of at least two classes",
+    rests_on=_both_classes,
 )
 def roc_auc(samples: Samples) -> Floats:
     """How well scores rank a class above the others."""
@@ -89,19 +141,30 @@ def roc_auc(samples: Samples) -> Floats:
     return defined_mean(np.stack(areas, axis=1)) if areas else samples.undefined()
 
 
-@metric("Precision", undefined_when="nothing is predicted positive")
+@metric("Precision", undefined_when="nothing is predicted positive", rests_on=_called_positive)
 def precision(samples: Samples) -> Floats:
     """Predicted positives that are positive."""
     return _of_positives(samples).precision
 
 
-@metric("Recall", undefined_when=_NO_POSITIVE)
+@metric("Recall", undefined_when=_NO_POSITIVE, rests_on=_positives)
 def recall(samples: Samples) -> Floats:
     """Positives that are found."""
     return _of_positives(samples).recall
 
 
-@metric("False-positive rate", better="lower", undefined_when="no sample is negative")
+@metric("F1", undefined_when="nothing is positive, or predicted to be", rests_on=_positives)
+def f1(samples: Samples) -> Floats:
+    """The harmonic mean of precision and recall."""
+    return _of_positives(samples).f1
+
+
+@metric(
+    "False-positive rate",
+    better="lower",
+    undefined_when="no sample is negative",
+    rests_on=_negatives,
+)
 def fpr(samples: Samples) -> Floats:
     """Negatives that are called positive."""
     positives = _of_positives(samples)
@@ -109,22 +172,27 @@ def fpr(samples: Samples) -> Floats:
     return ratio(positives.predicted - positives.right, negatives)
 
 
-@metric("False-negative rate", better="lower", undefined_when=_NO_POSITIVE)
+@metric("False-negative rate", better="lower", undefined_when=_NO_POSITIVE, rests_on=_positives)
 def fnr(samples: Samples) -> Floats:
     """Positives that are missed."""
     positives = _of_positives(samples)
     return ratio(positives.true - positives.right, positives.true)
 
 
-@metric("Average precision", undefined_when="it needs scores, and a sample that is positive")
+@metric(
+    "Average precision",
+    undefined_when="it needs scores, and a sample that is positive",
+    rests_on=_positives,
+)
 def average_precision(samples: Samples) -> Floats:
     """Precision averaged over all recalls, so rare positives count."""
     found = samples.fold(_average_precision)
     return samples.undefined() if found is None else found
 
 
-METRICS = (accuracy, macro_f1, log_loss, brier, roc_auc)
-BINARY_METRICS = (precision, recall, fpr, fnr, average_precision)
+METRICS = (accuracy, macro_f1, balanced_accuracy, mcc, log_loss, brier, roc_auc)
+TOP_K_METRICS = {k: _top_k_accuracy(k) for k in (2, 3, 5)}  # for scores of more than k classes
+BINARY_METRICS = (precision, recall, f1, fpr, fnr, average_precision)
 CLASS_RECALL = Metric("recall", "Recall", "A class's samples that are found", is_pass_rate=True)
 
 

@@ -11,6 +11,7 @@ from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Outcomes
 from slicewise.core.model.notes import Note, doubt
+from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import quoted
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.capabilities import (
@@ -30,10 +31,12 @@ from slicewise.core.tasks.classification.doubts import doubts_about_labels, doub
 from slicewise.core.tasks.classification.info import outcomes_info
 from slicewise.core.tasks.classification.metrics import (
     BINARY_METRICS,
+    CLASSES_AHEAD,
     METRICS,
+    TOP_K_METRICS,
     class_counts,
 )
-from slicewise.core.tasks.metrics import Fold
+from slicewise.core.tasks.metrics import Fold, Metric
 from slicewise.core.tasks.scorecard import Scorecard, Threshold
 
 _DEFAULT_THRESHOLDS = {"probability": 0.5, "logit": 0.0}
@@ -52,7 +55,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         self.predicted: Ints = self._units["predicted"].to_numpy()
         self.classes = self._info["classes"]
         self.positive = None if positive is None else self.classes.index(positive)
-        self.metrics = METRICS if positive is None else METRICS + BINARY_METRICS
+        self.metrics = METRICS + (self._top_k_metrics() if positive is None else BINARY_METRICS)
         self.notes = list(self._info["notes"])
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_class = self.truth
@@ -81,6 +84,26 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
             card._apply_threshold(samples, threshold)
         card.passed = card.predicted == card.truth
         return card
+
+    def _top_k_metrics(self) -> tuple[Metric, ...]:
+        if self._outcomes.tables["ranks"].empty:
+            return ()
+        return tuple(each for k, each in TOP_K_METRICS.items() if k < len(self.classes))
+
+    @cached_property
+    def _classes_ahead(self) -> Floats:
+        """How many classes outscore each sample's true one. A tie goes to the later class.
+
+        That is scikit-learn's rule.
+        """
+        ranks = [self.rank(code) for code in range(len(self.classes))]
+        own = np.full(len(self.truth), np.nan)
+        for code, scores in enumerate(ranks):
+            np.copyto(own, scores, where=self.truth == code)
+        ahead = np.zeros(len(own))
+        for code, scores in enumerate(ranks):
+            ahead += np.where(code > self.truth, scores >= own, scores > own)
+        return np.where(np.isnan(own), np.nan, ahead)
 
     def _apply_threshold(self, samples: Ints, given: float | None) -> None:
         info = self._info
@@ -111,7 +134,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         return self._outcomes.tables["ranks"][str(code)].to_numpy()
 
     def column(self, name: str) -> Floats:
-        return self._units[name].to_numpy()
+        return self._classes_ahead if name == CLASSES_AHEAD else self._units[name].to_numpy()
 
     def has_column(self, name: str) -> bool:
         return name in self._units

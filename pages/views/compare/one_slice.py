@@ -21,7 +21,7 @@ _BADGES = {
 
 def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
     """Draw both models' figures on a slice, with buttons to its samples and to clear it."""
-    comparison, metric = selection.comparison(), selection.task.primary
+    comparison, metric = selection.comparison(), selection.primary
     is_of_suite = chosen.name in comparison.slice_names
     row = comparison.on_slice(chosen.name if is_of_suite else chosen.condition)
     old, new = map(selection.name, selection.chosen)
@@ -63,7 +63,7 @@ def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
 
 def _on_another_metric(selection: Selection, chosen: ChosenSlice) -> str:
     """Return a sentence on the metric that the URL names, as a cell of the matrix does."""
-    others = {each.key: each for each in selection.task.secondary}
+    others = {each.key: each for each in selection.task.metrics_beside(selection.primary)}
     if (metric := others.get(choices.get("metric") or "")) is None:
         return ""
     old, new = (

@@ -36,5 +36,7 @@ def show_leaderboard(
     if board["missing"].any():
         columns["missing"] = tables.count_column("Missing", "Samples with no inference")
     made = tables.time_column("Made")
-    tables.show_metric_columns(board, "leaderboard", columns, task.metrics, created_at=made)
+    primary = workspace.suites.primary_metric(suite.dataset, suite, configuration)
+    metrics = [primary, *task.metrics_beside(primary)]
+    tables.show_metric_columns(board, "leaderboard", columns, metrics, created_at=made)
     st.caption("A run is one model on one version of a suite. It never changes afterwards.")

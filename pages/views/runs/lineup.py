@@ -104,7 +104,8 @@ def choose_ranking(
     metrics = {each.key: each for each in [ranking.primary, *ranking.metrics]}
     with right:
         labels = {key: each.label for key, each in metrics.items()}
-        metric = metrics[choices.select("Metric", "metric", labels, ranking.primary.key)]
+        usual = choices.primary_among(labels, ranking.primary.key)
+        metric = metrics[choices.select("Metric", "metric", labels, usual)]
     return Shown(
         workspace=workspace,
         suite=suite,

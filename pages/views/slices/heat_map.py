@@ -28,14 +28,15 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
         link("data", "Go to Data")
         return
     known = result.values if isinstance(result, Evaluation) else result.candidate.values
-    metrics = {m.key: m for m in selection.task.metrics if known.get(m.key) is not None}
+    in_order = [result.primary, *selection.task.metrics_beside(result.primary)]
+    metrics = {m.key: m for m in in_order if known.get(m.key) is not None}
     first, second, third, last = st.columns([2, 2, 2, 3])
     with first:
         rows = choices.select("Rows", "rows", {n: n for n in names}, names[0])
     with second:
         others = {n: n for n in names if n != rows}
         columns = choices.select("Columns", "columns", others, next(iter(others)))
-    metrics = metrics or {selection.task.primary.key: selection.task.primary}
+    metrics = metrics or {result.primary.key: result.primary}
     with third:
         labels = {key: each.label for key, each in metrics.items()}
         metric = metrics[choices.select("Metric", "metric", labels, next(iter(labels)))]

@@ -69,9 +69,15 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         link("suites", "Go to Suites")
         return
     if among is not None:
-        show_failures(selection, slices, among)
+        show_failures(selection, slices, evaluation.primary, among)
     elif run:
-        show_weaknesses(selection, slices, selection.task.pass_rate_label, evaluation.pass_rate)
+        show_weaknesses(
+            selection,
+            slices,
+            evaluation.primary,
+            selection.task.pass_rate_label,
+            evaluation.pass_rate,
+        )
     else:
         show_changes(selection, slices, decides=not columns, conditions=conditions)
 

@@ -37,7 +37,20 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
     if f"{key}-margin" not in st.session_state:  # the fields were forgotten, so the rows go too
         for kind in ("margins", "limits"):
             st.session_state.pop(f"{key}-{kind}", None)
-    left, middle, right = st.columns(3, vertical_alignment="bottom")
+    first, left, middle, right = st.columns([3, 2, 3, 3], vertical_alignment="bottom")
+    labels = {None: f"Default: {primary.in_sentence}"} | {
+        m.key: m.label for m in metrics if m.directed
+    }
+    keys = list(dict.fromkeys([*labels, rules.metric]))
+    primary_key = first.selectbox(
+        "Primary metric",
+        keys,
+        keys.index(rules.metric),
+        lambda each: labels.get(each) or str(each),
+        key=f"{key}-primary",
+        placeholder=labels[None],
+        help="The margin and the verdict are on it. The safeguards watch the default one.",
+    )
     margin = left.number_input(
         "Margin",
         0.0,
@@ -46,7 +59,7 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         0.005,
         "%g",
         key=f"{key}-margin",
-        help=f"The loss in {primary.in_sentence} that is tolerated, on the suite and on each "
+        help="The loss in the primary metric that is tolerated, on the suite and on each "
         "slice: 0.01 is one point.",
     )
     columns: list[str | None] = [None, *metadata.columns]
@@ -128,6 +141,7 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
     # Nothing is refused while drawing: Streamlit forgets the fields that a run does not reach.
     return lambda: replace(
         rules,
+        metric=primary_key,
         margin=margin,
         group_by=group_by,
         exact=None if is_exact_left_to_default else exact,

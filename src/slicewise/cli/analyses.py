@@ -13,7 +13,6 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import A_RATE, signed_text, value_text
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
-from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.rules import Rules
@@ -21,6 +20,7 @@ from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import quoted, upper_first
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.tasks import task_for
+from slicewise.core.tasks.metrics import metric_named
 from slicewise.report.tables import coverage_table
 
 Result = Evaluation | Comparison

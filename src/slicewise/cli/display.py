@@ -72,7 +72,11 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
         say("No runs are stored yet. Add --save to evaluate or compare, or use the app.")
     rows = []
     for run in runs:
-        primary = task_for(Configuration(**run["configurations"][0]["configuration"])).primary
+        task = task_for(Configuration(**run["configurations"][0]["configuration"]))
+        recorded = (
+            m for m in task.metrics if m.key == run.get("metric") and m.key in run["metrics"]
+        )
+        primary = next(recorded, task.primary)
         rows.append(
             [
                 *(str(run["id"]), run["model"], f"{run['dataset']} v{run['dataset_version']}"),
@@ -90,7 +94,7 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
 
 def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
     task = task_for(evaluation.configuration)
-    primary, values = task.primary, evaluation.values
+    primary, values = evaluation.primary, evaluation.values
     samples = counted(evaluation.samples, "sample")
     say(f"{evaluation.model}: {evaluation.configuration} on {samples}", "bold")
     if "verdict" in result:
@@ -99,7 +103,7 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
         _print_warnings(evaluation, "doubt", "warning")
     print_table(
         ["Metric", "Value"],
-        [[m.label, value_text(values[m.key], m)] for m in task.metrics if m.key in values],
+        [[m.label, value_text(values[m.key], m)] for m in evaluation.known_metrics],
     )
     _print_threshold_and_calibration(evaluation, result)
     own_column = [] if primary.is_pass_rate else [primary.label]
@@ -114,7 +118,7 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
         ],
         words=2,
     )
-    others = [m for m in task.secondary if values.get(m.key) is not None]
+    others = [m for m in task.metrics_beside(primary) if values.get(m.key) is not None]
     others = others if len(others) <= _MOST_METRICS_BY_SLICE else [*others[:2], *others[-4:]]
     print_table(
         ["Slice", *(metric.label for metric in others)],
@@ -159,7 +163,7 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
                     row["slice"],
                     row["status"],
                     *(f"{row[key]:,}" for key in counts.values()),
-                    *change_cells(row, task.primary),
+                    *change_cells(row, comparison.primary),
                     f"{row['broken']:,}",
                     f"{row['fixed']:,}",
                 ]

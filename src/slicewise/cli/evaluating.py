@@ -126,9 +126,6 @@ def rank(
         str | None,
         typer.Option(metavar="RUN", help="Add a verdict against this run, file or ranked model."),
     ] = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="KEY", help="Rank by this. Default: the primary metric.")
-    ] = None,
     recipe: Annotated[
         list[str] | None,
         typer.Option(
@@ -153,4 +150,4 @@ def rank(
         options, options.workspace or context.obj, models or [], baseline, recipe or []
     )
     thresholds = baseline_threshold, candidate_threshold
-    rank_and_gate(setup, lineup, metric, thresholds, {"junit": junit, "markdown": markdown})
+    rank_and_gate(setup, lineup, thresholds, {"junit": junit, "markdown": markdown})

@@ -104,6 +104,9 @@ class FileOptions:
     bins: Annotated[int, value_option("N", "Calibration bins.")] = DEFAULT_BINS
     binning: Annotated[str, value_option("B", "quantile or equal-width.")] = "quantile"
     resamples: Annotated[int, value_option("N", "Bootstrap size, when comparing.")] = 1000
+    metric: Annotated[
+        str | None, value_option("KEY", "The primary metric, which the verdict and a rank are on.")
+    ] = None
     margin: Annotated[
         float | None, value_option("X", "Tolerated loss, when comparing. Default: 0.01.")
     ] = None

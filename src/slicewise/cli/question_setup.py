@@ -72,6 +72,7 @@ def set_up(
     workspace = place.workspace
     calibration = CalibrationSettings(bins=options.bins, binning=cast(Binning, options.binning))
     settings = Settings(
+        metric=options.metric,
         margin=options.margin,
         group_by=options.group_by,
         resamples=options.resamples,

@@ -24,14 +24,13 @@ Sides = tuple[str | None, str | None]  # something typed for the baseline, and f
 
 
 def rank_and_gate(
-    setup: Setup, lineup: Lineup, metric: str | None, thresholds: Sides, report_paths: ReportPaths
+    setup: Setup, lineup: Lineup, thresholds: Sides, report_paths: ReportPaths
 ) -> None:
     """Rank the models and print them. With --gate, exit with the code of the worst verdict.
 
     Args:
         setup: The files and the options.
         lineup: The models, with their baseline and recipes.
-        metric: The key of the metric to rank by, or None for the primary one.
         thresholds: Those that were typed for the baseline, and for the other models.
         report_paths: Where to write each kind of report other than HTML, if anywhere.
 
@@ -43,7 +42,7 @@ def rank_and_gate(
     if (options.gate or report_paths["junit"]) and not has_candidates:
         flag = "--gate" if options.gate else "--junit"
         raise SlicewiseError(f"{flag} takes verdicts, so a --baseline and another model.")
-    rankings, saved = _answer(setup, lineup, metric, thresholds, report_paths)
+    rankings, saved = _answer(setup, lineup, thresholds, report_paths)
     ranking_display.report(rankings, setup.calibration, saved, options)
     _gate(setup, rankings)
 
@@ -57,7 +56,7 @@ def compare_recipes(setup: Setup, report_paths: ReportPaths) -> None:
     if lineup.baseline_places != [at for at, side in enumerate(sides) if side == 0]:
         raise SlicewiseError("Both models have the same name. Give each its own.")
     thresholds = baseline.threshold, candidate.threshold
-    rankings, saved = _answer(setup, lineup, None, thresholds, report_paths)
+    rankings, saved = _answer(setup, lineup, thresholds, report_paths)
     ranking_display.report_recipes(rankings, saved, setup.options)
     _gate(setup, rankings)
 
@@ -68,14 +67,14 @@ def _gate(setup: Setup, rankings: Sequence[Ranking]) -> None:
 
 
 def _answer(
-    setup: Setup, lineup: Lineup, metric: str | None, typed: Sides, report_paths: ReportPaths
+    setup: Setup, lineup: Lineup, typed: Sides, report_paths: ReportPaths
 ) -> tuple[list[Ranking], dict[str, Any]]:
     """Rank in each configuration, store and write what was asked for, and say what was stored."""
     options, remote, outputs = setup.options, setup.place.remote, outputs_of(setup, report_paths)
     lineup = _at_thresholds(lineup, typed, options.threshold)
     if options.deploy:
         saving_runs.check_deployable(setup, lineup.question, lineup.thresholds)
-    rankings = _rankings(lineup, metric)
+    rankings = _rankings(lineup)
     ranking_display.check_usage(rankings, setup.calibration, options)  # it must store nothing
     runs: Sequence[RunRecord] = lineup.question.runs
     saved: dict[str, Any] = {}
@@ -85,7 +84,7 @@ def _answer(
             of_files = list(lineup.thresholds[len(runs) :])
             question, runs, saved = saving_runs.save_files(setup, lineup.question, of_files)
             lineup = lineup.asking(question)
-            rankings = _rankings(lineup, metric)
+            rankings = _rankings(lineup)
             lineup.record_confirmations(rankings)
         if options.deploy:
             saved["deployed"] = saving_runs.deploy_thresholds(setup, runs, lineup.thresholds)
@@ -95,8 +94,8 @@ def _answer(
     return rankings, saved
 
 
-def _rankings(lineup: Lineup, metric: str | None) -> list[Ranking]:
-    return [lineup.ranking(each, metric) for each in lineup.question.configurations]
+def _rankings(lineup: Lineup) -> list[Ranking]:
+    return [lineup.ranking(each) for each in lineup.question.configurations]
 
 
 def _at_thresholds(lineup: Lineup, typed: Sides, for_all: str | None) -> Lineup:

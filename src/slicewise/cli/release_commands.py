@@ -71,6 +71,9 @@ def decide(
     threshold: Annotated[
         float | None, typer.Option(metavar="X", help="Decide on the candidate at this threshold.")
     ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="KEY", help="The primary metric, in place of the rules'.")
+    ] = None,
     confirm: ConfirmOption = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the HTML report.")
@@ -97,6 +100,7 @@ def decide(
         suite=suite,
         rules=_rules_text(rules),
         threshold=threshold,
+        metric=metric,
         confirm=confirm or [],
         report=report is not None,
         account=user_name(),

@@ -8,14 +8,24 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.model.records import DecisionRecord
 from slicewise.core.phrases import listed
+from slicewise.core.tasks import task_for
+
+
+def metric_of(decision: DecisionRecord) -> str:
+    """Return the key of the primary metric that a decision was made on."""
+    recorded = decision.evidence.get("metric") or (decision.evidence["change"] or {}).get("metric")
+    # A record that names none was made when the task's usual metric was the only choice.
+    return str(recorded or task_for(decision.configuration).primary.key)
 
 
 def differences_in_terms(decision: DecisionRecord, result: Evaluation | Comparison) -> list[str]:
     """Return, in words, the rules and settings in which a decision differs from a result."""
     found, rules = [], decision.rules
+    if metric_of(decision) != result.primary.key:
+        found.append("another primary metric")
     if rules.margin != result.rules.margin:
         found.append("another margin")
-    if replace(rules, margin=result.rules.margin) != result.rules:
+    if replace(rules, metric=result.rules.metric, margin=result.rules.margin) != result.rules:
         found.append("other rules")
     if isinstance(result, Comparison):
         models = {"baseline": result.baseline, "candidate": result.candidate}

@@ -67,7 +67,7 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
         if found.findings:
             yield "\n".join(f"- {_text(each.sentence)}" for each in found.findings)
     if len(comparison.slices):
-        yield f"### {task.primary.label} by slice"
+        yield f"### {comparison.primary.label} by slice"
         yield _table(tables.slices_table(comparison, _MOST_ROWS))
     metrics = _table(tables.metrics_table(comparison, 2 * _MOST_ROWS))
     yield f"<details><summary>Every metric</summary>\n\n{metrics}\n\n</details>"

@@ -85,6 +85,7 @@ def as_html(
         "coverage": _coverage(result),
         "settings": _settings(result, models),
         "task": task_for(result.configuration),
+        "primary": result.primary,
         "exact": result.rules.exact,
         "decision": _decision(decision, result),
     }
@@ -115,7 +116,7 @@ def _slice_charts(result: Evaluation | Comparison) -> list[str]:
         if isinstance(result, Evaluation):
             chart = pass_rate_by_slice(labelled(rows), task.pass_rate_label, result.pass_rate)
         else:
-            chart = change_by_slice(labelled(rows), task.primary)
+            chart = change_by_slice(labelled(rows), result.primary)
         return chart_image(chart, _WIDTH, 22 * len(rows) + 100)
 
     if len(slices) <= _MOST_UP_FRONT:
@@ -207,7 +208,8 @@ def _settings(result: Evaluation | Comparison, models: list[Evaluation]) -> list
         *((f"Threshold of {m.model}", threshold_text(m.threshold)) for m in models if m.threshold),
     ]
     if isinstance(result, Comparison):
-        facts.append(("Margin", amount(rules.margin, task_for(result.configuration).primary)))
+        facts.append(("Primary metric", result.primary.label))
+        facts.append(("Margin", amount(rules.margin, result.primary)))
         width = f"On, at {points(rules.safeguard_width)}"
         facts.append(("Safeguards", width if rules.safeguards else "Turned off by the rules"))
         facts.append(("Resamples and seed", f"{settings.resamples:,} and {settings.seed}"))

@@ -53,9 +53,9 @@ def headline_figures(result: Evaluation | Comparison) -> list[tuple[str, str, st
     """Return the label, value and remark of each card at the top of the page."""
     task = task_for(result.configuration)
     if isinstance(result, Evaluation):
-        defined = [m for m in task.metrics if result.values.get(m.key) is not None][:4]
+        defined = [m for m in result.known_metrics if result.values.get(m.key) is not None][:4]
         return [(m.label, value_text(result.values[m.key], m), m.meaning) for m in defined]
-    metric, change, flips = task.primary, result.change, result.flips
+    metric, change, flips = result.primary, result.change, result.flips
     values = " → ".join(value_text(v, metric) for v in (change.baseline, change.candidate))
     unit = "" if change.value is None else metric.unit
     good, bad = task.result_words
@@ -85,7 +85,7 @@ def better_and_worse(
         colours: Each model's colour, for the examples.
     """
     task, slices, checks = task_for(comparison.configuration), comparison.slices, comparison.checks
-    metric, whole = task.primary, comparison.change
+    metric, whole = comparison.primary, comparison.change
     sign = 1 if metric.higher_is_better else -1
     ends = [sign * end for end in (whole.low, whole.high) if end is not None]
     if not ends:  # with no interval, only an exact suite shows a gain or a loss
@@ -106,8 +106,8 @@ def better_and_worse(
     said |= set(zip(failed["slice"], failed["metric"], strict=True))
     new = [each for each in findings if (each.name, each.figure.key) not in said]
     losses += [(f"Discovered: {in_words(f.condition)}", upper_first(f.what)) for f in new]
-    losses += _other_metrics(comparison, task.secondary, gained=False)
-    gains += _other_metrics(comparison, task.secondary, gained=True)
+    losses += _other_metrics(comparison, task.metrics_beside(metric), gained=False)
+    gains += _other_metrics(comparison, task.metrics_beside(metric), gained=True)
     places = [
         *(comparison.condition_of(check) for check in comparison.failures[:1]),
         *(f.condition for f in new),

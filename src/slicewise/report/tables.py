@@ -131,7 +131,7 @@ def slices_table(result: Evaluation | Comparison, most: int) -> Table:
             "Fixed",
         ]
         figures = [
-            [*change_cells(row, task.primary), f"{row['broken']:,}", f"{row['fixed']:,}"]
+            [*change_cells(row, result.primary), f"{row['broken']:,}", f"{row['fixed']:,}"]
             for row in _records(slices, most)
         ]
     rows = (

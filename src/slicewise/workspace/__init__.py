@@ -301,7 +301,8 @@ class Workspace:
             suite: One version of a suite. With `runs`, a name gives its newest version.
             baseline: The run that the others get a verdict against, or its id, which is then ranked
                 too. Or the name of a model or a recipe in the ranking.
-            metric: The key of the metric to rank by. The verdicts stay on the primary one.
+            metric: The key of the primary metric, in place of the settings' or the rules'. The
+                models are ranked by it, and the verdicts are on it.
             recipes: Which models are seeds of one recipe, and are ranked as one. It is a key of the
                 models' metadata, or a mapping from each recipe to its models' names or a pattern.
             settings: Thresholds, and options that override the rules.

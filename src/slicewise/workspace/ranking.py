@@ -85,8 +85,10 @@ class Lineup:
     def ranking(
         self, configuration: Configuration | None = None, metric: str | None = None
     ) -> Ranking:
-        """Rank the models, by default in the first configuration and by the primary metric."""
+        """Rank the models, by default in the first configuration. `metric` sets the primary."""
         question = self.question
+        if metric is not None:
+            question = replace(question, settings=replace(question.settings, metric=metric))
         configuration = configuration or question.configurations[0]
         notes, contestants = question.notes_in_a_ranking(self.baseline), self._contestants()
         for at, own in enumerate(notes):
@@ -98,14 +100,12 @@ class Lineup:
         settings = replace(question.settings, baseline_threshold=None, candidate_threshold=None)
         if question.check is None:
             terms = replace(question.terms(configuration), settings=settings)
-            ranking = question.workspace._results.ranking(question.runs, notes, contestants, terms)
-        else:
-            subjects, scope = question.from_files(configuration, notes)
-            judged = [
-                each.judged_as(subject) for each, subject in zip(contestants, subjects, strict=True)
-            ]
-            ranking = Ranking(Contest(judged, scope, settings))
-        return ranking.by(metric) if metric else ranking
+            return question.workspace._results.ranking(question.runs, notes, contestants, terms)
+        subjects, scope = question.from_files(configuration, notes)
+        judged = [
+            each.judged_as(subject) for each, subject in zip(contestants, subjects, strict=True)
+        ]
+        return Ranking(Contest(judged, scope, settings))
 
     def evaluations(self) -> list[Evaluation]:
         """Return each model's own evaluation, in the first configuration.

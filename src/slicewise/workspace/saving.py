@@ -96,7 +96,7 @@ def _loosened(workspace: Workspace, before: SuiteRecord, after: SuiteRecord) -> 
     is_in_use = any(
         (run.dataset, run.suite) == (after.dataset, after.name) for run in workspace.runs.all()
     )
-    primary = workspace.suites.primary_metric(after.dataset).key
+    primary = workspace.suites.primary_metric(after.dataset, before).key
     if is_in_use and (found := loosenings(before.rules, after.rules, primary=[primary])):
         yield warning(
             f"The suite {quoted(after.name)} asks less from version {after.version} on, of later "

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
 import pandas as pd
@@ -21,10 +22,11 @@ from slicewise.core.model.rules import SliceBy, combinations
 from slicewise.core.model.settings import Settings, check_threshold
 from slicewise.core.phrases import quoted
 from slicewise.core.robustness.relations.plan import is_plan
-from slicewise.core.tasks import settled, task_for
+from slicewise.core.tasks import settled
 from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
 from slicewise.workspace.catalog.models import Models
+from slicewise.workspace.catalog.primary_metric import primary_metric_of
 from slicewise.workspace.catalog.staleness import Staleness, staleness_of, tried_thresholds
 from slicewise.workspace.catalog.suites import Suites
 from slicewise.workspace.judged_alike import StoredRun
@@ -114,10 +116,26 @@ class Runs:
         return StoredRun(self._storage, run)
 
     def listing(self) -> list[dict[str, Any]]:
-        """Return every run as plain JSON. `outdated` says in words what has changed since."""
+        """Return every run as plain JSON.
+
+        `metric` is the key of its suite's primary metric, and `outdated` says in words what has
+        changed since.
+        """
         every = self.all()
         staleness = self.staleness(every)
-        return [run.to_dict() | {"outdated": str(staleness[run.id]) or None} for run in every]
+        suites = {each.id: each for each in Suites(self._storage).all(history=True)}
+
+        @cache
+        def primary(suite_id: int, configuration: Configuration) -> str:
+            suite = suites[suite_id]
+            return primary_metric_of(self._storage, suite.dataset, suite, configuration).key
+
+        return [
+            run.to_dict()
+            | {"metric": primary(run.suite_id, run.configuration)}
+            | {"outdated": str(staleness[run.id]) or None}
+            for run in every
+        ]
 
     def representative_last(self, runs: Iterable[RunRecord]) -> list[RunRecord]:
         """Sort runs so that each model's representative run comes after its other runs.
@@ -272,7 +290,9 @@ class Runs:
             return pd.DataFrame(columns=[*columns_of_run, "outdated"]).rename(columns={"id": "run"})
         table = pd.DataFrame(rows).rename(columns={"id": "run"})
         table = table.astype(dict.fromkeys(table.columns[len(columns_of_run) + 1 :], float))
-        primary = task_for(configuration).primary
+        primary = primary_metric_of(self._storage, suite.dataset, suite, configuration)
+        if primary.key not in table:  # the runs were made before there was such a metric
+            table[primary.key] = float("nan")
         table = table.sort_values(
             [primary.key, "run"], ascending=[not primary.higher_is_better, False]
         )

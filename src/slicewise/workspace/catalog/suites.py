@@ -7,12 +7,14 @@ from itertools import chain
 import numpy as np
 from sqlmodel import Session
 
+from slicewise.core.analysis.scoring.primary_metric import primary_named
 from slicewise.core.analysis.scoring.scope import Scope, as_applied
 from slicewise.core.analysis.slices.discovery import Finding
 from slicewise.core.analysis.verdict.applying_rules import check_metrics
 from slicewise.core.analysis.verdict.checks import Check
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, OneOf
+from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import CaseRecord, SuiteRecord
@@ -25,6 +27,7 @@ from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites
 from slicewise.db.tables import CaseRow, SuiteRow
 from slicewise.workspace.catalog.names import checked_name, fitted_name, numbered
+from slicewise.workspace.catalog.primary_metric import primary_metric_of
 from slicewise.workspace.storage import Storage
 
 _MOST_CASES_AT_ONCE = 1000
@@ -183,6 +186,8 @@ class Suites:
         changed = {n: c for n, c in changed.items() if n not in {case.name for case in kept}}
         newest = self._storage.newest_dataset(dataset)
         check_storable(newest, name, rules, changed)
+        if rules.metric is not None:
+            primary_named(rules.metric, self.metrics(dataset))
         if rules.margins or rules.limits:
             task = task_named(newest.task)
             check_metrics(
@@ -283,12 +288,20 @@ class Suites:
         found = {metric.key: metric for task in tasks for metric in task.metrics}
         return [metric for key, metric in found.items() if key in given or not given]
 
-    def primary_metric(self, dataset: str) -> Metric:
-        """Return the metric that a suite's margin is on, as the dataset's last run was judged."""
-        with self._storage.reading() as session:
-            own = [run for run in runs.records(session) if run.dataset == dataset]
-            usual = task_named(datasets.named(session, dataset).task)
-        return (task_for(own[-1].configuration) if own else usual).primary
+    def primary_metric(
+        self,
+        dataset: str,
+        suite: SuiteRecord | None = None,
+        configuration: Configuration | None = None,
+    ) -> Metric:
+        """Return the metric that a suite's margin is on.
+
+        Args:
+            dataset: The dataset's name.
+            suite: The suite. With None, the result is the default for rules that choose none.
+            configuration: How runs are judged. By default, as the dataset's last run was.
+        """
+        return primary_metric_of(self._storage, dataset, suite, configuration)
 
     def reported_metrics(self, dataset: str) -> list[Metric]:
         """Return the metrics that users' code has reported for whole test cases.

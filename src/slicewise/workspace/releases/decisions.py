@@ -22,7 +22,7 @@ from slicewise.db import bulk, datasets, decisions, models, revisions, suites
 from slicewise.db.database import added
 from slicewise.db.tables import DatasetVersionRow, DecisionRow, OutcomesRow, RevisionRow, SuiteRow
 from slicewise.report import Report
-from slicewise.report.decision import differences_in_terms, does_not_cover
+from slicewise.report.decision import differences_in_terms, does_not_cover, metric_of
 from slicewise.workspace.catalog.models import Models
 from slicewise.workspace.catalog.runs import Runs
 from slicewise.workspace.catalog.staleness import answers_added, continues
@@ -153,14 +153,14 @@ class Decisions:
         if decision.baseline is None:  # a first model is held against itself, on purpose
             settings = replace(settings, confirm=[*settings.confirm, SAME_RUN])
         question = self._resolve(runs=runs, rules=decision.rules, settings=settings)
-        return _on_record(question).comparison(decision.configuration)
+        return _on_record(question, decision).comparison(decision.configuration)
 
     def report(self, decision: DecisionRecord) -> Report:
         """Return a decision's report. With no baseline, it is the report on the model alone."""
         run = decision.candidate
         question = self._question(decision.baseline, run, decision.settings, decision.rules, None)
         subtitle = f"{run.dataset} · {run.suite} v{run.suite_version}"
-        result = _result(_on_record(question), decision.configuration)
+        result = _result(_on_record(question, decision), decision.configuration)
         return Report(result, decision=decision, subtitle=subtitle)
 
     def verdict(
@@ -388,6 +388,7 @@ class Decisions:
             "suite": {"name": new.suite, "version": new.suite_version},
             "suite_rules_changed": result.rules != own_rules,
             "overrides": changes_in_words(own_rules, result.rules),
+            "metric": result.primary.key,
             "rules": result.rules.to_dict(),
             "settings": settings_as_json(
                 replace(result.settings, group_by=result.settings.group_by or "")
@@ -431,9 +432,13 @@ class Decisions:
         }
 
 
-def _on_record(question: Question) -> Question:
+def _on_record(question: Question, decision: DecisionRecord) -> Question:
     """Return the question as it stood at a decision, ignoring what has changed since."""
-    return replace(question.on_own_truth(), is_on_record=True)
+    question, key = replace(question.on_own_truth(), is_on_record=True), metric_of(decision)
+    if _result(question, decision.configuration).primary.key == key:
+        return question
+    # The default has changed since.
+    return replace(question, settings=replace(question.settings, metric=key))
 
 
 def _reverses(storage: Storage, later: DecisionRecord, earlier: DecisionRecord) -> bool:

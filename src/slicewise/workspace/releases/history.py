@@ -9,7 +9,6 @@ import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.verdict.limits import ECE
-from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import MilestoneRecord, RunRecord, SuiteRecord
@@ -17,10 +16,11 @@ from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import listed, quoted
 from slicewise.core.tasks import settled, task_for
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import Metric, metric_named
 from slicewise.db import datasets, decisions, models
 from slicewise.workspace.batches.shared import Batches
 from slicewise.workspace.catalog.names import checked_name, fitted_name
+from slicewise.workspace.catalog.primary_metric import primary_metric_of
 from slicewise.workspace.catalog.runs import Runs
 from slicewise.workspace.releases.decisions import Decisions
 from slicewise.workspace.resolve import Resolve
@@ -111,7 +111,7 @@ class History:
 
         Args:
             suite: The suite to score on.
-            metric: The metric's key. By default it is the task's primary metric.
+            metric: The metric's key. By default it is the suite's primary metric.
             configuration: How to judge the inferences. By default, as the newest run was judged.
 
         Returns:
@@ -133,7 +133,7 @@ class History:
 
         Args:
             suite: The suite to score on.
-            metric: The metric's key. By default it is the task's primary metric.
+            metric: The metric's key. By default it is the suite's primary metric.
             configuration: How to judge the inferences. By default, as the newest run was judged.
         """
         return self._scored(suite, metric, configuration)[1]
@@ -150,8 +150,8 @@ class History:
         configuration = settled(
             configuration or (own[-1].configuration if own else None), dataset.task
         )
-        task = task_for(configuration)
-        shown = metric_named(metric or task.primary.key, [*task.metrics, ECE], "the history")
+        key = metric or primary_metric_of(self._storage, suite.dataset, suite, configuration).key
+        shown = metric_named(key, [*task_for(configuration).metrics, ECE], "the history")
         slice_by = tuple(dict.fromkeys(columns for run in own[-2:] for columns in run.slice_by))
         references, rows = self._references(suite.dataset), []
         chosen, reasons = self._chosen(every, references)

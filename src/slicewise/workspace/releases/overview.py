@@ -9,7 +9,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import DecisionRecord, RunRecord, SuiteRecord
 from slicewise.core.phrases import quoted
-from slicewise.core.tasks import task_for, task_named
+from slicewise.core.tasks import task_named
 from slicewise.core.tasks.metrics import Metric
 from slicewise.workspace.catalog.staleness import continues
 from slicewise.workspace.ranking import current_runs, line_up
@@ -43,6 +43,7 @@ class ReleaseStatus:
         suite: The newest version of the suite that production was released on. With nothing in
             production, it is that of the dataset's newest run.
         configuration: How the values were judged.
+        metric: The suite's primary metric.
         release: The decision that put a model in production, if any did.
         production: That model.
         trend: Every model that is in production or not archived, in the order of its inferences'
@@ -52,15 +53,11 @@ class ReleaseStatus:
 
     suite: SuiteRecord
     configuration: Configuration
+    metric: Metric
     release: DecisionRecord | None
     production: Standing | None
     trend: tuple[Standing, ...]
     waiting: tuple[Standing, ...]
-
-    @property
-    def metric(self) -> Metric:
-        """The primary metric."""
-        return task_for(self.configuration).primary
 
 
 class Overview:
@@ -108,11 +105,13 @@ class Overview:
         shown = [*filter(None, [released]), *others]
         first_run = {(run.model, run.revision): run.id for run in reversed(runs)}
         shown.sort(key=lambda run: first_run[run.model, run.revision])
-        trend = self._standings(shown, suite, example.configuration)
+        metric = workspace.suites.primary_metric(dataset, suite, example.configuration)
+        trend = self._standings(shown, suite, example.configuration, metric.key)
         decisions = workspace.decisions.all(dataset)
         return ReleaseStatus(
             suite=suite,
             configuration=example.configuration,
+            metric=metric,
             release=release,
             production=next((each for each in trend if each.run is released), None),
             trend=trend,
@@ -172,18 +171,27 @@ class Overview:
         return list({run.model: run for run in (*ordered, *current)}.values())
 
     def _standings(
-        self, runs: Sequence[RunRecord], suite: SuiteRecord, configuration: Configuration
+        self, runs: Sequence[RunRecord], suite: SuiteRecord, configuration: Configuration, key: str
     ) -> tuple[Standing, ...]:
-        workspace, key = self._workspace, task_for(configuration).primary.key
+        workspace = self._workspace
         suites = workspace.suites.all(suite.dataset, history=True)
         alike = {each.id for each in suites if _gives_the_same_figures(each, suite)}
         staleness = workspace.runs.staleness(runs)
+
+        def value(run: RunRecord) -> float | None:
+            recorded = run.configurations.get(configuration)
+            if recorded is None or key in recorded:
+                return recorded[key] if recorded else None
+            try:  # it was made before there was such a metric
+                return workspace.evaluate(run, configuration=configuration).values.get(key)
+            except SlicewiseError:
+                return None
 
         def standing(run: RunRecord) -> Standing:
             is_comparable = run.suite_id in alike and not (run.missing or staleness[run.id].truth)
             return Standing(
                 run=run,
-                value=run.configurations.get(configuration, {}).get(key) if is_comparable else None,
+                value=value(run) if is_comparable else None,
                 is_current=run.suite_id == suite.id and not staleness[run.id],
             )
 

@@ -9,7 +9,6 @@ from typing import Any, cast
 import msgspec
 
 from slicewise.core.analysis.verdict.limits import ECE
-from slicewise.core.analysis.verdict.margins import metric_named
 from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
@@ -19,6 +18,7 @@ from slicewise.core.model.rules.notation import written
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.source import Source
+from slicewise.core.tasks.metrics import metric_named
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import checked_name
 from slicewise.workspace.catalog.run_names import find_runs, only_dataset
@@ -43,6 +43,7 @@ class DecisionRequest(_OnSuite, kw_only=True):
     baseline: str | None = None
     rules: str | None = None  # as TOML
     threshold: float | None = None  # for the candidate, in place of its run's
+    metric: str | None = None  # the primary one, in place of the rules'
     confirm: list[str] = []
     report: bool = False
     account: str | None = None  # who decides, where there is no token to say so
@@ -104,7 +105,9 @@ def decide(workspace: Workspace, asked: DecisionRequest, made_by: str | None) ->
     """
     names = [asked.candidate, *filter(None, [asked.baseline])]
     new, *old = find_runs(workspace, names, asked.dataset, asked.suite)
-    settings = Settings(confirm=asked.confirm, candidate_threshold=asked.threshold)
+    settings = Settings(
+        metric=asked.metric, confirm=asked.confirm, candidate_threshold=asked.threshold
+    )
     decision = workspace.decisions.record(
         cast(Action, asked.action),
         old[0] if old else workspace.decisions.usual_baseline(new, asked.threshold),
@@ -135,8 +138,9 @@ def history(workspace: Workspace, asked: HistoryRequest) -> HistoryAnswer:
     suite = workspace.suites.get(dataset, asked.suite or _usual_suite(workspace, dataset))
     table = workspace.history.table(suite, asked.metric)
     metrics = workspace.suites.metrics(dataset)
-    key = next(iter(table["metric"]), asked.metric or workspace.suites.primary_metric(dataset).key)
-    metric = metric_named(key, [*metrics, ECE], "the history")
+    primary = workspace.suites.primary_metric(dataset, suite)
+    key = next(iter(table["metric"]), asked.metric or primary.key)
+    metric = metric_named(key, [*metrics, primary, ECE], "the history")
     if pinned:
         workspace.history.pin(pinned)
         table = workspace.history.table(suite, asked.metric)

@@ -52,7 +52,8 @@ def loosenings_between(
         return []
     own = (run for run in runs.records(session) if run.dataset == home.name)
     tasks = [task_named(home.task), *(task_for(way) for run in own for way in run.configurations)]
-    primary = {task.primary.key for task in tasks}
     dataset = bulk.load_dataset(session, (truth.before or truth.newest).bulk_id, home.task)
+    primary = {task.primary.key for task in tasks}
+    primary |= {each.metric.key for task in tasks for each in task.default_metrics(dataset)}
     rules = (as_applied(suites.suite_record(session, row).rules, dataset) for row in (old, new))
     return loosenings(*rules, primary=primary)
