@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from slicewise.core.readers.files.recordings import recording_of
 from slicewise.pages.views.samples.filters import choose_items, say_why_empty, suspect_the_labels
 from slicewise.pages.views.samples.image_sources import edit_image_sources
 from slicewise.pages.views.samples.models import choose_models, say_what_is_covered
@@ -33,5 +34,5 @@ else:
     suspect_the_labels(viewer.gallery, kind)
     show_cards(viewer, items, kind, key)
 show_flags(selection)
-if viewer.kind in ("image", "parts"):
+if viewer.kind in ("image", "parts") or recording_of(viewer.gallery.dataset, 0):
     edit_image_sources(selection.workspace)

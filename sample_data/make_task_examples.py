@@ -71,6 +71,37 @@ def text(rng: Generator) -> pd.DataFrame:
     return table
 
 
+def entities(rng: Generator) -> pd.DataFrame:
+    """Names in short messages. v2 finds more of them, but cuts long names of firms short."""
+    names = {
+        "PER": ["Ada Brook", "Omar", "Li Wen", "Marta Silva", "Jonas"],
+        "ORG": ["Harbour Rail Company", "Northwind", "Blue Fern Bank", "City Water"],
+        "LOC": ["Lisbon", "New Delhi", "Oslo", "Lake Tana", "Quito"],
+    }
+    forms = [
+        "PER joined ORG in LOC last spring",
+        "ORG opens an office in LOC",
+        "we met PER on the way to LOC",
+        "ask PER whether ORG has paid",
+    ]
+    rows = []
+    for _ in range(SAMPLES):
+        row: dict[str, list[str]] = {"tokens": [], "tags": [], "pred_v1": [], "pred_v2": []}
+        for part in rng.choice(forms).split():
+            words = rng.choice(names[part]).split() if part in names else [part]
+            row["tokens"] += words
+            for column, slips in (("tags", 0), ("pred_v1", 0.18), ("pred_v2", 0.05)):
+                kind = part if part in names else "O"
+                if rng.random() < (slips if part in names else slips / 10):
+                    kind = rng.choice([*names, "O"])
+                tags = [f"{'I' if at else 'B'}-{kind}" for at in range(len(words))]
+                if column == "pred_v2" and len(words) > 2 and rng.random() < 0.6:
+                    tags[-1] = "O"
+                row[column] += ["O"] * len(words) if kind == "O" else tags
+        rows.append({name: " ".join(cells) for name, cells in row.items()})
+    return pd.DataFrame(rows).assign(channel=rng.choice(["chat", "mail"], SAMPLES))
+
+
 def retrieval(rng: Generator) -> dict[str, str]:
     """TREC judgements for 60 queries, and two runs of 15 items for each."""
     relevant = {f"q{at}": rng.choice(80, 3, replace=False) for at in range(60)}
@@ -86,7 +117,7 @@ def retrieval(rng: Generator) -> dict[str, str]:
 
 def write(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for make in (regression, multilabel, verification, text):
+    for make in (regression, multilabel, verification, text, entities):
         table = make(np.random.default_rng(0))
         table.to_csv(folder / f"{make.__name__}.csv", index_label="id", lineterminator="\n")
     for name, lines in retrieval(np.random.default_rng(0)).items():

@@ -114,11 +114,12 @@ def refuse_unread_formats(uploads: Sequence[Upload], task: str | None) -> None:
                 "It is a log of lm-evaluation-harness, whose filters and scores Slicewise does not "
                 "read. Give a table with each sample's id, gold answer and the model's answer.",
             )
-        if task != "text" and (column := _column_of_entity_tags(seen)):
+        if task not in (None, "text", "entities") and (column := _column_of_entity_tags(seen)):
             raise file_error(
                 table.file,
-                f"Column {quoted(column)} holds sequences of BIO tags, and Slicewise does not "
-                "score entities. To score each token's tag, give each token a row of its own.",
+                f"Column {quoted(column)} holds sequences of BIO tags. Score their entities"
+                + option_hint("--task", "entities")
+                + ", or to score each token's tag, give each token a row of its own.",
             )
 
 

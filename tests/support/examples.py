@@ -89,6 +89,7 @@ EXAMPLES = {
     "multilabel": partial(of_table, "multilabel", "prediction"),
     "verification": partial(of_table, "verification", "similarity"),
     "text": partial(of_table, "text", "prediction"),
+    "entities": partial(of_table, "entities", "prediction"),
     "retrieval": retrieval,
     "classification": classification,
     "detection": detection,

@@ -20,6 +20,7 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.shapes import shape_columns
 from slicewise.core.robustness.analysis.variant_details import ChangedSamples
 from slicewise.core.tasks.capabilities import HasBoxes, HasClasses, HasObjects, HasVariants
+from slicewise.core.tasks.passages import HasPassages, Passages
 from slicewise.core.tasks.per_sample import as_text
 
 NO_INFERENCE = "no inference"
@@ -89,6 +90,8 @@ class Gallery:
         self.has_marks = isinstance(card, HasBoxes)
         self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
         self.has_texts = card.answers_are_texts
+        self.passage_legend = card.passage_legend if isinstance(card, HasPassages) else None
+        self.aligns_words = isinstance(card, HasPassages) and card.aligns_words
         self.score_meaning = card.score_meaning
         self.in_fractions = isinstance(card, HasBoxes) and card.in_fractions
         self.changed = ChangedSamples(models) if isinstance(card, HasVariants) else None
@@ -241,11 +244,24 @@ class Gallery:
         shapes = self.dataset.truth[shape_columns(found[0])]
         return [truth.join(shapes.iloc[truth.index]), *found]
 
+    def passages(self, item: pd.Series, *, whole: bool) -> list[Passages | None]:
+        """Return each model's marked text of an item, or None where it has no inference.
+
+        Unless `whole`, a long text may be cut down to the surroundings of the item's object.
+        """
+        sample = int(item["sample"])
+        around = None if whole or "start" not in item else (int(item["start"]), int(item["end"]))
+        return [
+            model.card.passages(sample, around)
+            if inferred[sample] and isinstance(model.card, HasPassages)
+            else None
+            for model, inferred in zip(self._models, self._inferred, strict=True)
+        ]
+
     def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Return the items as a table to download, with columns named after the models' `names`."""
-        shown = {
-            name: name for name in ("kind", "class", *BOX_COLUMNS, "marginal") if name in items
-        }
+        known = ("kind", "class", "entity", "start", "end", *BOX_COLUMNS, "marginal")
+        shown = {name: name for name in known if name in items}
         for at, model in enumerate(names):
             shown |= {f"{part} {at}": f"{model} {part}" for part in ("result", "score", "error")}
         table = items[list(shown)].set_axis(list(shown.values()), axis=1)

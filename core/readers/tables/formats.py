@@ -10,6 +10,7 @@ from slicewise.core.readers.files.folders import ZipFolder
 from slicewise.core.readers.files.json_text import looks_like_json
 from slicewise.core.readers.files.size_checks import BINARY_OPENINGS, NPY_OPENING, opens_as_json
 from slicewise.core.readers.files.source import Source, is_npz
+from slicewise.core.readers.tables.conll import looks_like_conll, read_conll
 from slicewise.core.readers.tables.delimited import read_delimited
 from slicewise.core.readers.tables.json_table import read_json_table
 from slicewise.core.readers.tables.label_studio import is_full_export, read_choices
@@ -23,7 +24,7 @@ _PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 def read_table(source: Source) -> Table:
-    """Read a table from delimited text, JSON, Parquet, NumPy arrays or a workbook.
+    """Read a table from delimited text, CoNLL, JSON, Parquet, NumPy arrays or a workbook.
 
     The result is cached on the source.
 
@@ -52,7 +53,10 @@ def _parse(source: Source) -> Table:
     _refuse_other_files(source)
     if is_full_export(source):
         return read_choices(source)
-    return read_json_table(source) if looks_like_json(source) else read_delimited(source)
+    if looks_like_json(source):
+        return read_json_table(source)
+    is_conll = source.separator is None and looks_like_conll(source)
+    return read_conll(source) if is_conll else read_delimited(source)
 
 
 def _refuse_other_files(source: Source) -> None:

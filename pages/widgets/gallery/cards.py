@@ -9,6 +9,7 @@ import streamlit as st
 from slicewise.charts.panels import Panels
 from slicewise.core.phrases import short_name, shortened
 from slicewise.pages.widgets.gallery.detail import badges, show_detail
+from slicewise.pages.widgets.gallery.passages import show_on_a_card
 from slicewise.pages.widgets.gallery.sample_parts import Shown
 from slicewise.pages.widgets.gallery.saving import offer_saving
 from slicewise.pages.widgets.gallery.variants import show_change
@@ -54,8 +55,11 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)
         with row[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
-            _show_sample(viewer, item, picture)
-            _show_results(viewer, item)
+            if viewer.kind == "passage":
+                show_on_a_card(viewer, item, badges(viewer, item))
+            else:
+                _show_sample(viewer, item, picture)
+                _show_results(viewer, item)
             with st.container(**_FOOTER):
                 _offer_tick(key, number, at)
                 if st.button(

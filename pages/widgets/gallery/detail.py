@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.tasks.capabilities import NEARLY
+from slicewise.pages.widgets.gallery.passages import show_passages
 from slicewise.pages.widgets.gallery.sample_parts import (
     Shown,
     in_rows,
@@ -53,7 +54,10 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
         Shown(viewer, item).up_close(_titles(viewer))
     elif viewer.kind == "text":
         st.container(border=True).text(details.pop(viewer.text_column or "", ""))
-    _show_sides(viewer, item, jpegs)
+    if viewer.kind == "passage":
+        show_passages(viewer, item, _titles(viewer))
+    else:
+        _show_sides(viewer, item, jpegs)
     if item["marginal"]:
         st.caption(
             f"Only just: it is within {NEARLY:g} of the line, in score or in overlap, so a small "

@@ -45,14 +45,16 @@ class Viewer:
         self.locators = facts.locators
 
     @cached_property
-    def kind(self) -> Literal["image", "parts", "text", "table", "change"]:
+    def kind(self) -> Literal["image", "parts", "text", "table", "change", "passage"]:
         """How a sample is drawn.
 
         "parts" is for a sample defined in Python, and "change" for a robustness variant of a text
-        or a row.
+        or a row. "passage" is text that the task marks up.
         """
         if self.gallery.changed:
             return "image" if self.gallery.changed.plan.medium == "image" else "change"
+        if self.gallery.passage_legend is not None:
+            return "passage"
         if self.gallery.dataset.records is not None and not self.gallery.has_marks:
             return "parts"
         if self.gallery.has_marks or self.locators.are_images:
@@ -98,6 +100,8 @@ class Viewer:
             return drawn if changed.outputs.is_drawn else "The arrow leads from expected to actual."
         if self.kind == "parts":
             return f"Green is the ground truth, and each model has its colour. {numbers}"
+        if self.kind == "passage":
+            return self.gallery.passage_legend or ""
         if self.gallery.has_texts:
             return f"Bold words are added to the reference, and struck ones lacking. {numbers}"
         marks = "Dashed green is the ground truth. Numbers are scores."

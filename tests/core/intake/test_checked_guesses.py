@@ -206,9 +206,9 @@ def test_the_order_of_dropped_files_decides_no_role(names, roles):
 # The shape
 
 
-@pytest.mark.parametrize("task", [None, "multilabel", "classification"])
+@pytest.mark.parametrize("task", ["multilabel", "classification"])
 @pytest.mark.parametrize("written", [json.dumps, str, " ".join])
-def test_entity_tags_are_refused_by_name(written, task):
+def test_entity_tags_are_refused_for_other_tasks(written, task):
     tags = [written(["O"] * at + ["B-PER", "I-PER", "O"]) for at in range(10)]
     assert "BIO tags" in refusal(table(labels=tags, predictions=tags), task=task)
 

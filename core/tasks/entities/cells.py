@@ -1,0 +1,200 @@
+"""Parses the cell of one sentence's entities: a tag for each token, or spans of characters."""
+
+import json
+import math
+import re
+from ast import literal_eval
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from slicewise.core.messages import option_hint
+from slicewise.core.phrases import quoted
+from slicewise.core.readers.columns.lists import listed
+from slicewise.core.readers.columns.roles import plain_name
+from slicewise.core.readers.tables.conll import TAG
+from slicewise.core.tasks.passages import Span
+
+_STARTS = ("start", "startchar", "startoffset", "charstart", "begin")
+_ENDS = ("end", "endchar", "endoffset", "charend")
+_TYPES = ("label", "type", "entitygroup", "entitytype", "tag", "labels", "category", "entity")
+_SCORES = ("score", "confidence", "probability")
+_LONGEST_TEXT = 2**31 - 1
+_HOW = (
+    'Give a tag for each token, such as ["O", "B-PER"], or spans such as '
+    '[{"start": 0, "end": 4, "label": "PER"}].'
+)
+
+
+class CellError(ValueError):
+    """A cell holds no entities that can be read. The only argument says how to mend it."""
+
+
+class Entity(NamedTuple):
+    """An entity, from its first token or character to after its last."""
+
+    start: int
+    end: int
+    type: str
+    score: float | None = None
+
+
+class Tagged(NamedTuple):
+    """The entities of one sentence.
+
+    Attributes:
+        tokens: The number of tags, if the entities count tokens. None if they count characters.
+    """
+
+    entities: list[Entity]
+    tokens: int | None
+
+    def packed(self) -> str:
+        """Return the JSON that is stored, which `unpacked` reads."""
+        return json.dumps(self, ensure_ascii=False)
+
+
+def unpacked(cell: str) -> Tagged:
+    """Return the entities that `Tagged.packed` wrote."""
+    entities, tokens = json.loads(cell)
+    return Tagged([Entity(*each) for each in entities], tokens)
+
+
+def parse_cell(cell: str, class_map: Mapping[str, str]) -> Tagged:
+    """Return the entities in a cell that is not empty.
+
+    Args:
+        cell: A list of tags or of spans, or tags with spaces between them.
+        class_map: Other names for tags, such as for their numbers, or for types.
+
+    Raises:
+        CellError: If it holds neither tags nor spans.
+
+    >>> [each[:3] for each in parse_cell("[(3, 7, 'PER')]", {"PER": "person"}).entities]
+    [(3, 7, 'person')]
+    """
+    items = _items(cell)
+    if any(isinstance(item, dict | list | tuple) for item in items) or not items:
+        entities, tokens = list(map(_span, items)), None
+    else:
+        tags = [str(item).strip() for item in items]
+        entities, tokens = entities_in([class_map.get(tag, tag) for tag in tags]), len(tags)
+    renamed = (each._replace(type=class_map.get(each.type, each.type)) for each in entities)
+    surest_last = sorted(renamed, key=lambda each: (each[:3], each.score or 0))
+    return Tagged(list({each[:3]: each for each in surest_last}.values()), tokens)
+
+
+def hold_entities(cells: Sequence[str]) -> bool:
+    """Return whether some cells are plainly sequences of tags or lists of spans."""
+    is_plain, failures = False, 0
+    for cell in cells:
+        try:
+            tagged = parse_cell(cell, {})
+        except CellError:
+            failures += 1
+            continue
+        if tagged.tokens is None:
+            is_plain |= bool(tagged.entities)
+        else:
+            is_plain |= tagged.tokens > 1 and (not tagged.entities or "O" in _items(cell))
+    return is_plain and failures <= len(cells) / 10
+
+
+def tokens_in(cell: str) -> list[str]:
+    """Return the tokens of a cell that lists them, or has spaces between them."""
+    tokens = listed(cell)
+    return cell.split() if tokens is None else tokens
+
+
+def _items(cell: str) -> list[Any]:
+    if not cell.startswith(("[", "(")):
+        return re.split(r"[\s,;|]+", cell)
+    with suppress(ValueError, RecursionError):
+        return list(json.loads(cell))
+    if (tags := listed(cell)) is not None:
+        return tags
+    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return list(literal_eval(re.sub(r"np\.\w+\(([^()]*)\)", r"\1", cell)))
+    raise CellError(_HOW)
+
+
+def entities_in(tags: Sequence[str]) -> list[Entity]:
+    """Return the entities that tags mark, by conlleval's rule: an I- tag may open an entity.
+
+    The schemes IOB1, BIO, BIOES, BILOU and BMES are all read by that rule.
+
+    >>> [each[:3] for each in entities_in(["I-PER", "L-PER", "I-PER", "I-LOC", "O", "U-LOC"])]
+    [(0, 2, 'PER'), (2, 3, 'PER'), (3, 4, 'LOC'), (5, 6, 'LOC')]
+    """
+    entities: list[Entity] = []
+    is_open = False
+    for at, tag in enumerate(tags):
+        if tag == "O":
+            is_open = False
+            continue
+        if not TAG.fullmatch(tag):
+            raise CellError(_why_no_tag(tag))
+        place, kind = tag[0], tag[2:] or "entity"
+        if is_open and place in "IMEL" and entities[-1].type == kind:
+            entities[-1] = Entity(entities[-1].start, at + 1, kind)
+        else:
+            entities.append(Entity(at, at + 1, kind))
+        is_open = place in "BIM"
+    return entities
+
+
+def _why_no_tag(tag: str) -> str:
+    if tag.isdigit():
+        return (
+            "Its tags are numbers. Give the list of their names"
+            + option_hint("--class-map or --truth-class-map", "FILE")
+            + "."
+        )
+    return f"{quoted(tag)} is no tag. {_HOW}"
+
+
+def _span(item: Any) -> Entity:
+    if isinstance(item, dict):
+        fields = {plain_name(str(name)): value for name, value in item.items()}
+        item = [
+            next((fields[name] for name in names if name in fields), None)
+            for names in (_STARTS, _ENDS, _TYPES, _SCORES)
+        ]
+    if not isinstance(item, list | tuple) or len(item) not in (3, 4):
+        raise CellError(_HOW)
+    start, end, kind, score = (*item, None)[:4]
+    if isinstance(kind, list) and len(kind) == 1:
+        kind = kind[0]
+    if not (_is_offset(start) and _is_offset(end) and isinstance(kind, str) and kind.strip()):
+        raise CellError(_HOW)
+    if end <= start:
+        raise CellError("A span must end after it starts. Its end is the first character after it.")
+    has_score = isinstance(score, int | float) and math.isfinite(score)
+    return Entity(int(start), int(end), kind.strip(), float(score) if has_score else None)
+
+
+def _is_offset(value: Any) -> bool:
+    return type(value) in (int, float) and 0 <= value < _LONGEST_TEXT and value % 1 == 0
+
+
+def in_characters(tagged: Tagged, text: str, tokens: Sequence[Span]) -> list[Entity]:
+    """Return a sentence's entities as spans of its text, without white space at their ends.
+
+    Args:
+        tagged: The entities. If they count tokens, they count as many as `tokens` has.
+        text: The sentence.
+        tokens: Where each token is in it.
+    """
+    if tagged.tokens is not None:
+        return [
+            each._replace(start=tokens[each.start][0], end=tokens[each.end - 1][1])
+            for each in tagged.entities
+        ]
+    trimmed = {}
+    for each in tagged.entities:
+        words = text[each.start : each.end]
+        if words.strip():  # some tokenizers count the space before a word as part of it
+            start = each.start + len(words) - len(words.lstrip())
+            each = each._replace(start=start, end=each.end - len(words) + len(words.rstrip()))
+        trimmed[each[:3]] = each
+    return list(trimmed.values())
