@@ -24,6 +24,7 @@ ROLE_LABELS = {
     "box": "Box columns",
     "model": "Column that names the model",
     "seed": "Column that names the seed",
+    "weight": "Sample weights",
 }
 OPTION_LABELS = {
     "score_type": "Score type",

@@ -12,6 +12,7 @@ from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Change, Flips, Memory, Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, paired, score_model
+from slicewise.core.analysis.scoring.weighting import weighting_as_json
 from slicewise.core.analysis.scoring.wording import amount
 from slicewise.core.analysis.slices.discovery import Discovery, regressions
 from slicewise.core.analysis.slices.heat_map import heat_map
@@ -66,6 +67,7 @@ class Comparison:
         primary: The primary metric.
         samples: The number of samples that are scored.
         missing: The number of samples that either model has no inference for.
+        weighting: The sample weights that every metric is weighted by, or None without any.
     """
 
     def __init__(
@@ -109,7 +111,7 @@ class Comparison:
         )
         self.task, self.rules = self.candidate.task, self.candidate.rules
         self.settings, self.primary = self.candidate.settings, self.candidate.primary
-        self._scope = new_model.scope
+        self._scope, self.weighting = new_model.scope, self.candidate.weighting
         self.samples = len(self._scope.samples)
         self.missing = len(scope.samples) - self.samples
         self._pair = Pair(
@@ -156,7 +158,7 @@ class Comparison:
 
         Where the safeguards apply, this runs the search for regressed slices, which can take time.
         """
-        return self._trial.verdict
+        return self._trial.verdict.under(self.weighting)
 
     @property
     def is_verdict_ready(self) -> bool:
@@ -492,11 +494,11 @@ class Comparison:
             return []
         flips, units = self.flips, self._new.task.units
         chance = flips.p_value is None or flips.p_value >= 2 * TAIL
-        if chance or flips.broken - flips.fixed <= margin * flips.units:
+        old, new = (model.pass_rate or 0 for model in (self.baseline, self.candidate))
+        if chance or old - new <= margin + 1e-12:
             return []
         if self.verdict.outcome == "fail":
             return []
-        old, new = ((flips.both_pass + own) / flips.units for own in (flips.broken, flips.fixed))
         return [
             warning(
                 f"At these thresholds, the share of {units} that pass falls from "
@@ -524,6 +526,7 @@ class Comparison:
             "reason": str(self.verdict.reason),
             "samples": self.samples,
             "missing": self.missing,
+            **weighting_as_json(self.weighting),
             "settings": settings_as_json(self.settings),
             "baseline": self.baseline.to_dict(calibration),
             "candidate": self.candidate.to_dict(calibration),

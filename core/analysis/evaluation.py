@@ -16,6 +16,7 @@ from slicewise.core.analysis.scoring.scope import On, Scope, Slice
 from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, score_model
 from slicewise.core.analysis.scoring.slice_metrics import metrics_on_slices
 from slicewise.core.analysis.scoring.thresholds import Thresholds
+from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.slices.attributes import offered_attributes, usual_attributes
 from slicewise.core.analysis.slices.discovery import Discovery, weaknesses
 from slicewise.core.analysis.slices.heat_map import heat_map
@@ -80,6 +81,7 @@ class Evaluation:
         pass_iou: The overlap at which an object counts as found. None without boxes.
         samples: The number of samples that are scored.
         missing: The number of samples with no inference, or a failed one.
+        weighting: The sample weights that every metric is weighted by, or None without any.
     """
 
     def __init__(
@@ -107,6 +109,7 @@ class Evaluation:
         self.pass_iou = card.pass_iou if isinstance(card, HasBoxes) else None
         self.samples = len(self._scope.samples)
         self.missing = len(self._lacking)
+        self.weighting = Weighting.of(self._scope)
         self._discoveries: dict[object, Discovery] = {}
         self._calibration = lru_cache(maxsize=2)(self._calibrate)
 
@@ -131,7 +134,7 @@ class Evaluation:
     @property
     def verdict(self) -> Verdict:
         """The verdict on a first model, which has no baseline: only absolute rules can block it."""
-        return first_model_verdict(self._checks)
+        return first_model_verdict(self._checks).under(self.weighting)
 
     @property
     def checks(self) -> pd.DataFrame:
@@ -283,6 +286,7 @@ class Evaluation:
         """Return the plots that the user's code gave for a named slice, then the task's own."""
         judged, samples = self._scored.on(on)
         given = self._reported.plots(on or ALL_SAMPLES) if on is None or isinstance(on, str) else []
+        samples = judged.with_weight(samples)
         return given + (judged.card.plots(samples) if len(samples) else [])
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
@@ -418,6 +422,8 @@ class Evaluation:
             *filter(None, [self.why_primary]),
         ]
         notes: list[str] = [each.note for each in self.doubts]
+        if self.weighting is not None:
+            notes.append(self.weighting.note)
         notes += [note for note in as_notes(given) if note.level in ("info", "warning")]
         if caveat := columns_of(dataset).caveat(each.objects for each in self._scope.slices):
             notes.append(caveat)
@@ -477,6 +483,7 @@ class Evaluation:
             "model": self.model,
             "samples": self.samples,
             "missing": self.missing,
+            **weighting_as_json(self.weighting),
             "threshold": self.threshold and self.threshold.value,
             "metric": self.primary.key,
             "metrics": self.values,

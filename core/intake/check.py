@@ -103,12 +103,14 @@ class ImportCheck:
         files: How each file was read. After an error, it says how far each got.
         error: Why the files cannot be used, or None if they can.
         imported: The data that was read, for the workspace's own use.
+        weight_choices: The columns that could be chosen as the dataset's sample weights.
     """
 
     task: str | None
     files: Sequence[FileCheck]
     error: SlicewiseError | None = None
     imported: Imported | None = field(default=None, repr=False)
+    weight_choices: Sequence[str] = ()
 
     @property
     def slice_columns(self) -> dict[str, int]:

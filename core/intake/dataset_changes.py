@@ -53,6 +53,7 @@ class DatasetChanges:
         relabelled: The ids whose ground truth differs.
         label_examples: A few of those, in words.
         columns: Each column of metadata that changes.
+        weights: How the sample weights change, in a sentence. Empty if they do not.
     """
 
     added: pd.Index
@@ -60,6 +61,7 @@ class DatasetChanges:
     relabelled: pd.Index
     label_examples: tuple[str, ...]
     columns: tuple[ColumnChange, ...]
+    weights: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.sentences)
@@ -71,8 +73,9 @@ class DatasetChanges:
 
     @property
     def overwrites(self) -> bool:
-        """Whether the ground truth or a stored value changes. Added metadata does not count."""
-        return self.changes_truth or any(each.changed or each.cleared for each in self.columns)
+        """Whether ground truth, weights or a stored value change. Added metadata does not count."""
+        replaces_values = any(each.changed or each.cleared for each in self.columns)
+        return self.changes_truth or bool(self.weights) or replaces_values
 
     @property
     def sentences(self) -> list[str]:
@@ -88,7 +91,7 @@ class DatasetChanges:
             lines.append(
                 f"It adds {counted(len(self.added), 'sample')}: {examples(self.added, 3)}."
             )
-        return [*lines, *map(str, self.columns)]
+        return [*lines, *filter(None, [self.weights]), *map(str, self.columns)]
 
 
 def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
@@ -113,7 +116,23 @@ def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
             for at in shown.tolist()
         ),
         columns=tuple(e for e in columns if e.is_new or e.changed or e.cleared or e.filled),
+        weights=weights_change(old, new),
     )
+
+
+def weights_change(old: Dataset, new: Dataset) -> str:
+    """Say how the sample weights differ between two versions, or return "" if they do not."""
+    before, after = old.weight_column, new.weight_column
+    if before != after:
+        states = (
+            f"weighted by {quoted(each)}" if each else "unweighted" for each in (before, after)
+        )
+        return "The samples were {}, and are now {}.".format(*states)
+    if (weights := old.weights) is None or (new_weights := new.weights) is None:
+        return ""
+    places = old.ids.get_indexer(new.ids)
+    changed = int(((weights[places] != new_weights) & (places >= 0)).sum())
+    return f"The weight of {counted(changed, 'sample')} changes." if changed else ""
 
 
 def _truth_differs(old: Dataset, new: Dataset, in_old: Ints, in_new: Ints) -> Bools:

@@ -22,6 +22,12 @@ from slicewise.core.intake.merging import (
 from slicewise.core.intake.metadata_correction import MetadataCorrection, notes_that_still_hold
 from slicewise.core.intake.spare_columns import report_spare_columns
 from slicewise.core.intake.task_guessing import guess_task, refuse_unread_formats
+from slicewise.core.intake.weight_column import (
+    WEIGHT,
+    reserved_for_weights,
+    weight_choices,
+    with_weights,
+)
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.phrases import counted, examples, quoted
@@ -99,6 +105,7 @@ def check_files(
         files=[reading.check() for reading in intake.readings],
         error=error,
         imported=imported,
+        weight_choices=intake.weight_choices,
     )
 
 
@@ -110,6 +117,7 @@ class _Intake:
     def __init__(self, stored: Dataset | None, images: Images | None) -> None:
         self.task: Task | None = None
         self.readings: list[FileReading] = []
+        self.weight_choices: list[str] = []
         self._stored = stored
         self._images = images
         self._faults = Faults()
@@ -165,7 +173,18 @@ class _Intake:
         if any(reading.model is None for reading in self.readings):
             self._finish_dataset(new_truth=truth is not None)
         read = {model: each for model, each in inferences.items() if each is not None}
+        self._settle_weights(read)
         return Imported(dataset=self.dataset, inferences=read, images=self._images)
+
+    def _settle_weights(self, inferences: Mapping[str, Inferences]) -> None:
+        """Give the dataset its sample weights, and each model any warning about its own."""
+        if any(reading.part in ("truth", "metadata") for reading in self.readings):
+            self.weight_choices = weight_choices(self.dataset)
+        known = [len(reading.findings.warnings) for reading in self.readings]
+        self.dataset = with_weights(self.dataset, self.readings, self._stored)
+        for reading, count in zip(self.readings, known, strict=True):
+            if reading.model in inferences:
+                inferences[reading.model].shared_info["notes"] += reading.findings.warnings[count:]
 
     def _choose_task(self, name: str | None, truth: Upload | None, models: list[Upload]) -> Task:
         if self._stored is not None:
@@ -197,10 +216,14 @@ class _Intake:
         )
         reading = FileReading(part=part, model=model, upload=upload, findings=findings)
         self.readings.append(reading)
+        # The column holds its role while the file is read, and is then metadata like any other.
+        if part != "images" and (weights := reserved_for_weights(upload, self._stored)):
+            findings.roles[WEIGHT] = weights
         try:
             yield findings
         except InputError as error:
             findings.refuse(error)
+        findings.roles.pop(WEIGHT, None)
         if not findings.faults:
             reading.samples = len(self.dataset)
             reading.note_unmatched()
@@ -326,6 +349,10 @@ class _Intake:
         used = {*self._outputs_in(reading), *findings.roles.values(), UNNAMED_INDEX}
         if reading.part != "metadata":
             used |= set(metadata.columns)
+        if reading.model is not None and (
+            weights := reserved_for_weights(reading.upload, self._stored)
+        ):
+            used.add(weights)
         names = [n for n in table.columns if n not in used and (only is None or n in only)]
         as_text = self._correction.text_columns if self._correction else ()
         added = metadata_frame(table, names, findings.places, len(self.dataset), as_text=as_text)

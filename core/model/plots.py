@@ -207,6 +207,8 @@ def histogram(
     series: Mapping[str, Floats],
     ends: tuple[float, float],
     bins: int = 20,
+    *,
+    weights: Sequence[Floats | None] = (),
 ) -> Histogram:
     """Return a histogram of the percentage of each series that falls in bins of equal width.
 
@@ -216,11 +218,13 @@ def histogram(
         series: The values of each series, by name.
         ends: The range to cover. A value beyond it counts in the nearest bin.
         bins: The number of bins.
+        weights: For each series, its values' weights, or None if they count alike.
     """
     low, high = ends if ends[0] < ends[1] else (ends[0] - 0.5, ends[0] + 0.5)
     edges = np.linspace(low, high, bins + 1)
-    shares = [
-        (np.histogram(np.clip(each, low, high), edges)[0] * 100 / max(len(each), 1)).tolist()
-        for each in series.values()
-    ]
+    shares = []
+    for values, own in zip(series.values(), weights or [None] * len(series), strict=True):
+        counts = np.histogram(np.clip(values, low, high), edges, weights=own)[0]
+        total = len(values) if own is None else own.sum()
+        shares.append((counts * 100 / (total or 1)).tolist())
     return Histogram(title, x_label, "Share, in percent", edges.tolist(), shares, list(series))

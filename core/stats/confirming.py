@@ -50,6 +50,7 @@ def confirmed_subgroups(
     *,
     depth: int,
     level: float | None = None,
+    weights: Floats | None = None,
 ) -> tuple[list[Confirmed], int]:
     """Find the subgroups whose mean value is significantly above that of the other rows.
 
@@ -60,6 +61,7 @@ def confirmed_subgroups(
         held_out: The rows that are kept out of the search, and used to test what it proposes.
         depth: The most attributes that one subgroup may combine, from 1 to 3.
         level: If given, a subgroup's mean must also be significantly above this.
+        weights: Each row's weight, if the means are weighted. They are above 0, and 1 on average.
 
     Returns:
         The distinct confirmed subgroups, strongest first, and the number that were searched.
@@ -68,15 +70,19 @@ def confirmed_subgroups(
         return [], 0
     own_groups = groups if np.bincount(groups).max() > 1 else None
     searched_rows, held_rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+    searched_weights, held_weights = (
+        None if weights is None else weights[rows] for rows in (searched_rows, held_rows)
+    )
     proposed, searched = shortlist(
-        _take_rows(columns, searched_rows), values[searched_rows], depth, level
+        _take_rows(columns, searched_rows), values[searched_rows], depth, level, searched_weights
     )
     if not proposed:
         return [], searched
     held = _HeldOutHalf(
         _take_rows(columns, held_rows),
-        values[held_rows],
-        None if own_groups is None else own_groups[held_rows],
+        Observed(
+            values[held_rows], None if own_groups is None else own_groups[held_rows], held_weights
+        ),
     )
     tests = [held.test(each, level) for each in proposed]
     p_values = benjamini_hochberg(np.array([each.p_value for each in tests]))
@@ -85,7 +91,7 @@ def confirmed_subgroups(
         for each, test, p_value in zip(proposed, tests, p_values, strict=True)
         if p_value < TAIL
     ]
-    passing = _among_all_searched(passing, columns, Observed(values, own_groups), searched)
+    passing = _among_all_searched(passing, columns, Observed(values, own_groups, weights), searched)
     confirmed = {each.subgroup for each in passing}
     passing = [each for each in passing if held.needs_its_terms(each.subgroup, confirmed)]
     ranked = sorted(passing, key=lambda each: (-each.z, len(each.subgroup)))
@@ -111,8 +117,8 @@ def _among_all_searched(
 class _HeldOutHalf:
     """The rows that the search did not see, and the tests of subgroups on them."""
 
-    def __init__(self, columns: Sequence[Coded], values: Floats, groups: Ints | None) -> None:
-        self._columns, self._observed = columns, Observed(values, groups)
+    def __init__(self, columns: Sequence[Coded], observed: Observed) -> None:
+        self._columns, self._observed = columns, observed
         self._terms: dict[Subgroup, Bools] = {}
 
     def _members(self, subgroup: Subgroup) -> Bools:

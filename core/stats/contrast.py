@@ -18,12 +18,15 @@ class Totals:
         sums: The sum of the values, laid out as `counts` is.
         squares: The sum of all the squared values.
         grouped: Whether the rows come in groups.
+        squared_weights: If rows have weights, the sum of their squares. The others are then
+            weighted sums.
     """
 
     counts: Floats
     sums: Floats
     squares: float
     grouped: bool
+    squared_weights: float | None = None
 
     def __sub__(self, part: "Totals") -> "Totals":
         return Totals(
@@ -31,12 +34,21 @@ class Totals:
             sums=self.sums - part.sums,
             squares=self.squares - part.squares,
             grouped=self.grouped,
+            squared_weights=self.squared_weights
+            and self.squared_weights - (part.squared_weights or 0),
         )
 
     @property
     def n(self) -> float:
-        """The number of rows."""
+        """The number of rows, or their total weight."""
         return float(self.counts.sum())
+
+    @property
+    def size(self) -> float:
+        """The number of rows or, if they have weights, Kish's effective number."""
+        if self.squared_weights is None:
+            return self.n
+        return self.n**2 / self.squared_weights if self.squared_weights > 0 else 0.0
 
     @property
     def mean(self) -> float:
@@ -46,7 +58,8 @@ class Totals:
     @property
     def witnesses(self) -> int:
         """The number of independent observations: the groups that have rows, or else the rows."""
-        return int(np.count_nonzero(self.counts) if self.grouped else self.n)
+        count = int(np.count_nonzero(self.counts) if self.grouped else self.n)
+        return count if self.squared_weights is None else min(count, int(self.size + 1e-6))
 
     @property
     def variance(self) -> float:
@@ -76,13 +89,16 @@ class Observed:
     Args:
         values: Each row's value.
         groups: Each row's group, numbered from 0, or None if the rows are independent.
+        weights: Each row's weight, or None if they count alike.
 
     Attributes:
         every: The totals of all the rows.
     """
 
-    def __init__(self, values: Floats, groups: Ints | None) -> None:
-        self._values, self._groups = values, groups
+    def __init__(self, values: Floats, groups: Ints | None, weights: Floats | None = None) -> None:
+        if weights is not None and groups is None:
+            groups = np.arange(len(values))  # the robust variance sees if heavy rows vary more
+        self._values, self._groups, self._weights = values, groups, weights
         self._size = 0 if groups is None else int(groups.max(initial=0)) + 1
         self.every = self.totals(np.ones(len(values), dtype=bool))
 
@@ -90,6 +106,12 @@ class Observed:
         """Return the totals of the rows that the mask `chosen` marks."""
         rows = np.flatnonzero(chosen)
         values = self._values[rows]
+        if self._weights is not None and self._groups is not None:
+            weights, groups = self._weights[rows], self._groups[rows]
+            counts, sums = (
+                by_group(each, groups, self._size) for each in (weights, weights * values)
+            )
+            return Totals(counts, sums, float(weights @ values**2), True, float(weights @ weights))
         squares = float(values @ values)
         if self._groups is None:
             return Totals(np.array([float(len(rows))]), values.sum(keepdims=True), squares, False)
@@ -113,8 +135,8 @@ def above_the_rest(part: Totals, whole: Totals) -> Excess:
     if (witnesses := min(part.witnesses, rest.witnesses)) < LEAST_GROUPS:
         return NO_EXCESS
     variance = max(
-        whole.variance * (1 / part.n + 1 / rest.n),
-        part.variance / part.n + rest.variance / rest.n,
+        whole.variance * (1 / part.size + 1 / rest.size),
+        part.variance / part.size + rest.variance / rest.size,
         float(np.square(part.residuals - rest.residuals).sum()),
     )
     return _excess(part.mean - rest.mean, variance, witnesses)
@@ -134,7 +156,7 @@ def above(part: Totals, level: float, whole: Totals) -> Excess:
     """
     if part.witnesses < LEAST_GROUPS:
         return NO_EXCESS
-    independent = max(part.variance, whole.variance) / part.n
+    independent = max(part.variance, whole.variance) / part.size
     variance = max(independent, float(np.square(part.residuals).sum()))
     return _excess(part.mean - level, variance, part.witnesses)
 

@@ -56,21 +56,25 @@ def rate_design_effect(hits: Floats, units: Floats) -> float:
     return max(1.0, _clustered_variance(hits - rate * units) / float(n * rate * (1 - rate)))
 
 
-def change_design_effect(*, broken: Floats, fixed: Floats, passed: Floats, units: Floats) -> float:
-    """Return the design effect, at least 1, of the change in a pass rate between two models.
+def change_design_effect(
+    *, broken: Floats, fixed: Floats, passed: Floats, units: Floats, least: float = 1.0
+) -> float:
+    """Return the design effect of the change in a pass rate between two models.
 
     Args:
         broken: For each group, the units that only the baseline passes (negative flips).
         fixed: For each group, the units that only the candidate passes.
         passed: For each group, the units that the baseline passes.
         units: The number of units in each group.
+        least: The smallest effect to return. Counts of Kish's effective size may have one under 1,
+            where it is the light samples that flip.
     """
     n, net = units.sum(), fixed - broken
     change = net.sum() / n
     independent = broken.sum() + fixed.sum() - n * change**2
     prior = _PRIOR_FLIPS * rate_design_effect(passed, units)
     clustered = _clustered_variance(net - change * units)
-    return max(1.0, float((clustered + prior) / (independent + _PRIOR_FLIPS)))
+    return max(least, float((clustered + prior) / (independent + _PRIOR_FLIPS)))
 
 
 def contrast_design_effect(

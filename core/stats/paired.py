@@ -107,6 +107,18 @@ def few_groups_p_value(excess: Floats) -> float:
     return float(as_large.sum() / (len(first) * len(second)))
 
 
+def mcnemar_p_value(counts: PairedCounts) -> float:
+    """Return the two-sided p-value of McNemar's exact test, for counts that may be fractions.
+
+    >>> round(mcnemar_p_value(PairedCounts(n=50, broken=0, fixed=6)), 5)
+    0.03125
+    """
+    from scipy.special import betainc
+
+    fewer, more = sorted((counts.broken, counts.fixed))
+    return min(1.0, 2 * float(betainc(more, fewer + 1, 0.5))) if more > fewer else 1.0
+
+
 def sign_flip_p_value(net_fixed: Ints) -> float:
     """Return the two-sided p-value of a sign-flip test that neither model is better.
 

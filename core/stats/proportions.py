@@ -73,7 +73,7 @@ def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
     return float(fisher_exact(table).pvalue)
 
 
-def poisson_z(misses: int, n: int, overall_rate: float) -> float | None:
+def poisson_z(misses: float, n: float, overall_rate: float) -> float | None:
     """Return how many Poisson standard deviations a count of misses lies above its expectation.
 
     Args:

@@ -10,6 +10,7 @@ from typing import ClassVar
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, sigmoid
+from slicewise.core.stats.weighting import kish_scale
 
 _LEAST_FLOOR, _MOST_FLOOR = 1e-12, 1e-3
 _WIDEST_TEMPERATURE = 100.0
@@ -40,23 +41,27 @@ class Temperature:
     formula: ClassVar = "softmax(log(max(p, floor)) / temperature), over the classes"
 
     @classmethod
-    def fit(cls, probabilities: Floats, truth: Ints, floor: float) -> "Temperature":
+    def fit(
+        cls, probabilities: Floats, truth: Ints, floor: float, weights: Floats | None = None
+    ) -> "Temperature":
         """Find the temperature, from 0.01 to 100, that gives the lowest log loss.
 
         Args:
             probabilities: A row for each sample and a column for each class.
             truth: The column of each sample's true class.
             floor: The value that smaller probabilities are raised to; see `floor_for`.
+            weights: Each sample's weight, if they have any.
         """
         from scipy.optimize import minimize_scalar
 
         logs = np.log(np.maximum(probabilities, floor))
         logs -= logs.max(axis=1, keepdims=True)  # so that exp cannot overflow
-        on_truth = logs[np.arange(len(truth)), truth].mean()
+        on_truth = np.average(logs[np.arange(len(truth)), truth], weights=weights)
 
         def log_loss(log_inverse: float) -> float:
             inverse = np.exp(log_inverse)
-            return float(np.log(np.exp(inverse * logs).sum(axis=1)).mean() - inverse * on_truth)
+            totals = np.log(np.exp(inverse * logs).sum(axis=1))
+            return float(np.average(totals, weights=weights) - inverse * on_truth)
 
         reach = np.log(_WIDEST_TEMPERATURE)
         best = minimize_scalar(log_loss, bounds=(-reach, reach), method="bounded")
@@ -86,7 +91,9 @@ class Platt:
     formula: ClassVar = "sigmoid(slope * logit(clip(p, floor, 1 - floor)) + intercept)"
 
     @classmethod
-    def fit(cls, scores: Floats, correct: Bools, floor: float) -> "Platt":
+    def fit(
+        cls, scores: Floats, correct: Bools, floor: float, weights: Floats | None = None
+    ) -> "Platt":
         """Find the slope and intercept that give the lowest log loss.
 
         It uses Platt's (1999) smoothed targets, which keep the fit finite when the scores separate
@@ -96,18 +103,21 @@ class Platt:
             scores: Each prediction's stated probability.
             correct: Whether each prediction is right.
             floor: How far from 0 and 1 the scores are kept; see `floor_for`.
+            weights: Each prediction's weight, if they have any.
         """
         from scipy.optimize import minimize
 
-        hits = int(correct.sum())
-        targets = np.where(correct, (hits + 1) / (hits + 2), 1 / (len(scores) - hits + 2))
+        counts = np.ones(len(scores)) if weights is None else weights * kish_scale(weights)
+        hits, misses = counts[correct].sum(), counts[~correct].sum()
+        targets = np.where(correct, (hits + 1) / (hits + 2), 1 / (misses + 2))
         logits = _logits(scores, floor)
 
         def loss_and_gradient(line: Floats) -> tuple[float, Floats]:
             mapped = line[0] * logits + line[1]
             errors = sigmoid(mapped) - targets
-            loss = np.mean(np.logaddexp(0, mapped) - targets * mapped)
-            return float(loss), np.array([np.mean(errors * logits), errors.mean()])
+            terms = np.logaddexp(0, mapped) - targets * mapped, errors * logits, errors
+            loss, *gradient = (np.average(each, weights=weights) for each in terms)
+            return float(loss), np.array(gradient)
 
         best = minimize(loss_and_gradient, np.array([1.0, 0.0]), jac=True, tol=1e-9)
         return cls(float(best.x[0]), float(best.x[1]), floor)
@@ -132,16 +142,18 @@ class Isotonic:
     formula: ClassVar = "interp(p, scores, probabilities), level beyond the ends"
 
     @classmethod
-    def fit(cls, scores: Floats, correct: Bools) -> "Isotonic":
-        """Fit the mapping to each prediction's score and whether that prediction is right.
+    def fit(cls, scores: Floats, correct: Bools, weights: Floats | None = None) -> "Isotonic":
+        """Fit the mapping to each prediction's score, whether it is right, and any weight above 0.
 
         >>> Isotonic.fit(np.array([0.1, 0.2, 0.3, 0.4]), np.array([0, 1, 0, 1]) > 0).probabilities
         [0.0, 0.5, 0.5, 1.0]
         """
         from scipy.optimize import isotonic_regression
 
-        levels, place, counts = np.unique(scores, return_inverse=True, return_counts=True)
-        fitted = isotonic_regression(np.bincount(place, correct) / counts, weights=counts)
+        levels, place = np.unique(scores, return_inverse=True)
+        counts = np.bincount(place, weights)
+        hits = np.bincount(place, correct if weights is None else correct * weights)
+        fitted = isotonic_regression(hits / counts, weights=counts)
         corners = np.union1d(fitted.blocks[:-1], fitted.blocks[1:] - 1)
         return cls(levels[corners].tolist(), np.clip(fitted.x[corners], 0, 1).tolist())
 

@@ -8,6 +8,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.model.settings import Binning, IntervalMethod
 from slicewise.core.stats.proportions import clopper_pearson_interval, wilson_interval
+from slicewise.core.stats.weighting import weighted_quantiles
 
 _NOISE_DRAWS = 400
 _MOST_NOISE_LABELS = 4_000_000
@@ -23,6 +24,7 @@ class Bins:
         counts: The number of scores in each bin.
         score_sums: The sum of the scores in each bin.
         hits: The number of correct predictions in each bin.
+        weights: Each score's weight, if they have any. `score_sums` and `hits` are then weighted.
     """
 
     edges: Floats
@@ -30,19 +32,29 @@ class Bins:
     counts: Ints
     score_sums: Floats
     hits: Floats
+    weights: Floats | None = None
+
+    @property
+    def sizes(self) -> Floats:
+        """The total weight in each bin, which without weights is its count."""
+        if self.weights is None:
+            return self.counts.astype(np.float64)
+        return np.bincount(self.members, self.weights, len(self.counts)).astype(np.float64)
 
     @property
     def ece(self) -> float:
         """The expected calibration error: the gap of accuracy and score, averaged by bin size."""
-        return float(np.abs(self.hits - self.score_sums).sum() / self.counts.sum())
+        return float(np.abs(self.hits - self.score_sums).sum() / self.sizes.sum())
 
     @property
     def mce(self) -> float:
         """The maximum calibration error: the largest gap of accuracy and score in any bin."""
-        return float(np.nanmax(np.abs(ratio(self.hits - self.score_sums, self.counts))))
+        return float(np.nanmax(np.abs(ratio(self.hits - self.score_sums, self.sizes))))
 
 
-def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -> Bins:
+def bin_scores(
+    scores: Floats, correct: Bools, *, bins: int, binning: Binning, weights: Floats | None = None
+) -> Bins:
     """Sort scores into bins of the form `[lo, hi)`, with the last bin closed.
 
     A tied score that fills a whole quantile gets a bin of its own. In one bin with other scores,
@@ -53,6 +65,7 @@ def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -
         correct: Whether each score's prediction is right.
         bins: The number of bins to aim for. Tied scores can change it under quantile binning.
         binning: "quantile" for bins of equal counts, or "equal-width".
+        weights: Each score's weight, above 0. Quantile bins then hold equal weights.
 
     >>> same = bin_scores(np.full(4, 0.75), np.arange(4) > 0, bins=15, binning="quantile")
     >>> same.counts.tolist(), same.ece
@@ -61,12 +74,12 @@ def bin_scores(scores: Floats, correct: Bools, *, bins: int, binning: Binning) -
     # Division gives the double nearest to 0.3, where linspace gives 0.30000000000000004.
     edges = np.arange(bins + 1) / bins
     if binning == "quantile":
-        edges = _quantile_edges(scores, edges)
-    return bin_between(edges, scores, correct)
+        edges = _quantile_edges(scores, edges, weights)
+    return bin_between(edges, scores, correct, weights)
 
 
-def _quantile_edges(scores: Floats, shares: Floats) -> Floats:
-    edges, repeats = np.unique(np.quantile(scores, shares), return_counts=True)
+def _quantile_edges(scores: Floats, shares: Floats, weights: Floats | None) -> Floats:
+    edges, repeats = np.unique(weighted_quantiles(scores, shares, weights), return_counts=True)
     # A tied score's bin ends just above it, unless nothing else lies before the next edge.
     ends = [
         np.nextafter(edges[at], np.inf)
@@ -78,31 +91,42 @@ def _quantile_edges(scores: Floats, shares: Floats) -> Floats:
     return np.append(edges, edges[-1]) if repeats[-1] > 1 else edges
 
 
-def bin_between(edges: Floats, scores: Floats, correct: Bools) -> Bins:
+def bin_between(
+    edges: Floats, scores: Floats, correct: Bools, weights: Floats | None = None
+) -> Bins:
     """Sort scores into the bins between given edges, as `bin_scores` does with its own."""
     size = len(edges) - 1
     members = np.minimum(np.searchsorted(edges, scores, side="right") - 1, size - 1)
+    weighted = (scores, correct) if weights is None else (scores * weights, correct * weights)
+    score_sums, hits = (np.bincount(members, each, size).astype(np.float64) for each in weighted)
     return Bins(
         edges=edges,
         members=members,
         counts=np.bincount(members, minlength=size),
-        score_sums=np.bincount(members, scores, size).astype(np.float64),
-        hits=np.bincount(members, correct, size).astype(np.float64),
+        score_sums=score_sums,
+        hits=hits,
+        weights=weights,
     )
 
 
 def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
     """Return a row for each bin, with its range, count, mean score, accuracy, gap and interval.
 
-    An empty bin keeps its range, and has NaN for what is measured.
+    An empty bin keeps its range, and has NaN for what is measured. With weights, a last column
+    has each bin's total `weight`, and the interval is that of Kish's effective size.
 
     Args:
         bins: The binned scores.
         interval: The method of the 95% interval on each bin's accuracy.
     """
     method = wilson_interval if interval == "wilson" else clopper_pearson_interval
-    low, high = method(bins.hits, np.maximum(bins.counts, 1))
-    mean_score, accuracy = ratio(bins.score_sums, bins.counts), ratio(bins.hits, bins.counts)
+    hits, trials = bins.hits, bins.sizes
+    mean_score, accuracy = ratio(bins.score_sums, trials), ratio(hits, trials)
+    if bins.weights is not None:
+        squares = np.bincount(bins.members, bins.weights**2, len(trials))
+        trials = np.nan_to_num(ratio(trials**2, squares))
+        hits = np.nan_to_num(accuracy) * trials
+    low, high = method(hits, np.maximum(trials, 1))
     return pd.DataFrame(
         {
             "bin_id": np.arange(len(bins.counts)),
@@ -115,6 +139,7 @@ def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
             "ci_lo": np.where(bins.counts > 0, low, np.nan),
             "ci_hi": np.where(bins.counts > 0, high, np.nan),
         }
+        | ({} if bins.weights is None else {"weight": bins.sizes})
     )
 
 
@@ -134,5 +159,7 @@ def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> flo
     draws = int(np.clip(_MOST_NOISE_LABELS // max(among, len(scores)), 4, _NOISE_DRAWS))
     size = len(bins.counts)
     drawn, row = np.nonzero(rng.random((draws, len(scores))) < scores)
-    hits = np.bincount(drawn * size + bins.members[row], minlength=draws * size)
-    return float(np.abs(hits.reshape(draws, size) - bins.score_sums).sum() / draws / len(scores))
+    weights = None if bins.weights is None else bins.weights[row]
+    hits = np.bincount(drawn * size + bins.members[row], weights, draws * size)
+    gaps = np.abs(hits.reshape(draws, size) - bins.score_sums)
+    return float(gaps.sum() / draws / bins.sizes.sum())

@@ -54,7 +54,11 @@ def wider(subgroup: Subgroup) -> list[Subgroup]:
 
 
 def shortlist(
-    columns: Sequence[Coded], values: Floats, depth: int, level: float | None = None
+    columns: Sequence[Coded],
+    values: Floats,
+    depth: int,
+    level: float | None = None,
+    weights: Floats | None = None,
 ) -> tuple[list[Subgroup], int]:
     """Search for the subgroups that are worth testing on other rows.
 
@@ -66,11 +70,12 @@ def shortlist(
         values: Each row's value. Subgroups with a high mean are sought.
         depth: The most attributes that one subgroup may combine, from 1 to 3.
         level: If given, a subgroup's mean must also stand out above this.
+        weights: Each row's weight, 1 on average, if the means are weighted.
 
     Returns:
         The subgroups, and the number that were searched.
     """
-    search = _Search(columns, values, depth, level)
+    search = _Search(columns, values, depth, level, weights)
     found: dict[Subgroup, None] = {}
     for _ in range(_ROUNDS):
         best = [(z, subgroup) for z, subgroup in search.best_of_each_depth() if z >= _LEAST_Z]
@@ -102,10 +107,15 @@ class _Search:
     """
 
     def __init__(
-        self, columns: Sequence[Coded], values: Floats, depth: int, level: float | None
+        self,
+        columns: Sequence[Coded],
+        values: Floats,
+        depth: int,
+        level: float | None,
+        weights: Floats | None,
     ) -> None:
         self._columns, self._values, self._depth = columns, values, depth
-        self._level = level
+        self._level, self._weights = level, weights
         self._options = [each.options.astype(np.float64) for each in columns]
         self._is_one_code_each = [
             np.array_equal(each.options, np.eye(*each.options.shape, dtype=bool))
@@ -113,7 +123,7 @@ class _Search:
         ]
         self._left = np.ones(len(values), dtype=bool)
         self._counts: dict[tuple[Subgroup, tuple[int, ...]], int] = {}
-        every = _Rows(columns, values, slice(None))
+        every = _Rows(columns, values, weights, slice(None))
         self._totals = every.totals
         self._tables: dict[tuple[int, ...], Floats] = {
             (at,): every.table(at) for at in range(len(columns))
@@ -151,7 +161,7 @@ class _Search:
     def set_aside(self, subgroup: Subgroup) -> None:
         """Remove a subgroup's rows from the rest of the search."""
         places = np.flatnonzero(members(self._columns, subgroup) & self._left)
-        rows = _Rows(self._columns, self._values, places)
+        rows = _Rows(self._columns, self._values, self._weights, places)
         self._left[places] = False
         self._totals -= rows.totals
         for key, table in self._tables.items():
@@ -160,7 +170,7 @@ class _Search:
     def _extended(self, given: Subgroup, *, against_itself: bool = False) -> Iterator[_Scored]:
         """Yield the best way to add a term to a subgroup, for each attribute that it lacks."""
         places = np.flatnonzero(members(self._columns, given) & self._left)
-        rows = _Rows(self._columns, self._values, places)
+        rows = _Rows(self._columns, self._values, self._weights, places)
         if not (others := [each for each in self._paired if each not in dict(given)]):
             return
         # The tables are small, so scoring them all in one go saves most of the time.
@@ -202,32 +212,49 @@ class _Search:
         A subgroup's own variance is used where it is the larger. Otherwise a small subgroup with
         one rare failure would win.
         """
-        n, total, squares = sums
-        all_n, all_total, all_squares = totals
+        n, total, squares = sums[:3]
+        all_n, all_total, all_squares = totals[:3]
         with np.errstate(divide="ignore", invalid="ignore"):
             mean = all_total / all_n
             spread = np.maximum(squares / n - (total / n) ** 2, all_squares / all_n - mean**2)
-            z = (total - n * mean) / np.sqrt(spread * n * (1 - n / all_n))
+            size, rest_size, of_sum, of_gap = n, all_n - n, n, n * (1 - n / all_n)
+            if self._weights is not None:  # the variances are those of Kish's effective sizes
+                # Setting rows aside leaves rounding errors where there should be nothing.
+                of_sum, of_rest = np.maximum(sums[3], 1e-9), np.maximum(totals[3] - sums[3], 1e-9)
+                size, rest_size = n**2 / of_sum, (all_n - n) ** 2 / of_rest
+                of_gap = of_sum * (1 - n / all_n) ** 2 + of_rest * (n / all_n) ** 2
+            z = (total - n * mean) / np.sqrt(spread * of_gap)
             if self._level is not None:  # or a part that merely gains less than the rest would win
-                z = np.minimum(z, (total - n * self._level) / np.sqrt(spread * n))
-        usable = (n >= LEAST_GROUPS) & (all_n - n >= LEAST_GROUPS) & np.isfinite(z)
+                z = np.minimum(z, (total - n * self._level) / np.sqrt(spread * of_sum))
+        usable = (size >= LEAST_GROUPS) & (rest_size >= LEAST_GROUPS) & np.isfinite(z)
         return np.where(usable, z, -np.inf)
 
 
 class _Rows:
-    """Some of the rows, ready to be tabulated by attribute."""
+    """Some of the rows, ready to be tabulated by attribute.
 
-    def __init__(self, columns: Sequence[Coded], values: Floats, places: Ints | slice) -> None:
+    If they have weights, the sums are weighted, and are followed by the sum of squared weights.
+    """
+
+    def __init__(
+        self, columns: Sequence[Coded], values: Floats, weights: Floats | None, places: Ints | slice
+    ) -> None:
         self._columns, self._places, self.values = columns, places, values[places]
         self._nonzero = np.flatnonzero(self.values)
-        self._weights = self.values[self._nonzero]
-        self._squares = self._weights**2
+        self._weights = None if weights is None else weights[places]
+        self._sums = nonzero = self.values[self._nonzero]
+        if self._weights is not None:
+            self._sums = nonzero * self._weights[self._nonzero]
+        self._squares = self._sums * nonzero
         self._taken: dict[int, Ints] = {}
 
     @property
     def totals(self) -> Floats:
         """The count, sum and sum of squares of the values."""
-        return np.array([len(self.values), self._weights.sum(), self._weights @ self._weights])
+        sums = self._sums.sum(), self._squares.sum()
+        if self._weights is None:
+            return np.array([len(self.values), *sums])
+        return np.array([self._weights.sum(), *sums, self._weights @ self._weights])
 
     def table(self, *key: int) -> Floats:
         """Return the count, sum and sum of squares for each code, or for each pair of codes."""
@@ -236,8 +263,11 @@ class _Rows:
         if len(key) == 2:
             cell = cell.astype(np.intp) * shape[1] + self._codes(key[1])
         size, marked = prod(shape), cell[self._nonzero]
-        sums = (np.bincount(marked, each, size) for each in (self._weights, self._squares))
-        return np.array([np.bincount(cell, minlength=size), *sums], float).reshape(3, *shape)
+        sums = [np.bincount(cell, self._weights, size)]
+        sums += [np.bincount(marked, each, size) for each in (self._sums, self._squares)]
+        if self._weights is not None:
+            sums.append(np.bincount(cell, self._weights**2, size))
+        return np.array(sums, float).reshape(len(sums), *shape)
 
     def _codes(self, at: int) -> Ints:
         if at not in self._taken:

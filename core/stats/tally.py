@@ -106,8 +106,10 @@ class Median:
             return np.median(self._values, keepdims=True)
         so_far = np.asarray(weights).take(self._order, axis=1).cumsum(axis=1)
         half = so_far[:, -1:] / 2
-        middles = (so_far >= half).argmax(axis=1), (so_far > half).argmax(axis=1)
-        return np.asarray(np.mean([self._values[self._order[at]] for at in middles], axis=0))
+        slack = half * 1e-12  # fractional weights reach exactly half only up to rounding
+        middles = (so_far >= half - slack).argmax(axis=1), (so_far > half + slack).argmax(axis=1)
+        medians = np.mean([self._values[self._order[at]] for at in middles], axis=0)
+        return np.where(half[:, 0] > 0, medians, np.nan)
 
     @cached_property
     def _order(self) -> Ints:

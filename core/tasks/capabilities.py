@@ -74,6 +74,9 @@ class HasClasses(Scorecard):
     def per_class(self, samples: Ints) -> pd.DataFrame:
         """Return `class`, `count` and a column for each metric that a single class has."""
 
+    def unit_kinds(self) -> Ints | None:
+        return self.unit_class
+
     def class_members(self) -> tuple[Ints, Ints]:
         """Return the sample and the class of each true occurrence of a class."""
         assert self.unit_class is not None
@@ -101,6 +104,10 @@ class Confidences:
     iou: float | None = None
     distribution: Callable[[Ints], tuple[Floats, Ints]] | None = None
     weight: Floats | None = None
+
+    def weights_of(self, rows: Ints) -> Floats | None:
+        """Return the weights of some of the scores, or None if they have none."""
+        return None if self.weight is None else self.weight[rows]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -22,6 +22,7 @@ from slicewise.core.stats.chance import (
     skill_of_numbers,
 )
 from slicewise.core.stats.tally import Median
+from slicewise.core.stats.weighting import weighted_quantiles
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.doubts import (
@@ -164,7 +165,7 @@ class Regression(ColumnTask):
         truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"]
         tolerance, notes = self.chosen(TOLERANCE), []
         if tolerance is None:
-            tolerance = float(truth.std(ddof=0)) / 4
+            tolerance = _standard_deviation(truth, dataset.weights) / 4
             notes.append(
                 f"A sample passes within {tolerance:.4g}, a quarter of the truth's standard "
                 "deviation. Give the error that you tolerate" + option_hint("--tolerance") + "."
@@ -234,22 +235,37 @@ class _RegressionScorecard(SampleScorecard):
 
     def plots(self, samples: Ints) -> list[Plot]:
         error, truth = self._error[samples], self.column("truth")[samples]
-        reach = float(np.quantile(np.abs(error), 0.995))
-        edges = np.unique(np.quantile(truth, np.linspace(0, 1, _STEPS + 1)[1:-1]))
-        steps = pd.DataFrame({"truth": truth, "error": error}).groupby(np.digitize(truth, edges))
-        middles = steps["truth"].mean().tolist()
+        weights = self.weights_of(samples)
+        reach = float(weighted_quantiles(np.abs(error), np.array([0.995]), weights)[0])
+        edges = np.unique(weighted_quantiles(truth, np.linspace(0, 1, _STEPS + 1)[1:-1], weights))
+        step, middles, percentiles = np.digitize(truth, edges), [], []
+        for inside in (step == each for each in np.flatnonzero(np.bincount(step))):
+            own = self.weights_of(samples[inside])
+            middles.append(float(np.average(truth[inside], weights=own)))
+            percentiles.append(weighted_quantiles(error[inside], np.array([0.5, 0.1, 0.9]), own))
+        labels = "median", "10th percentile", "90th percentile"
         curves = [
-            Curve(middles, steps["error"].quantile(share).tolist(), label)
-            for label, share in (
-                ("median", 0.5),
-                ("10th percentile", 0.1),
-                ("90th percentile", 0.9),
-            )
+            Curve(middles, values, label)
+            for label, values in zip(labels, np.transpose(percentiles).tolist(), strict=True)
         ]
         return [
-            histogram("Residuals", "Answer minus truth", {"": error}, (-reach, reach), 21),
+            histogram(
+                "Residuals",
+                "Answer minus truth",
+                {"": error},
+                (-reach, reach),
+                21,
+                weights=[weights],
+            ),
             CurvePlot("Residuals by true value", "True value", "Answer minus truth", curves),
         ]
+
+
+def _standard_deviation(values: pd.Series, weights: Floats | None) -> float:
+    if weights is None:
+        return float(values.std(ddof=0))
+    centred = values - np.average(values, weights=weights)
+    return float(np.sqrt(np.average(centred**2, weights=weights)))
 
 
 def _numbers_in(cells: Sequence[str]) -> Floats:

@@ -110,6 +110,10 @@ class Scorecard(ABC):
         A unit is marginal if it only just fails.
         """
 
+    def unit_kinds(self) -> Ints | None:
+        """Return each unit's kind, such as its class, if some rates rest on one kind alone."""
+        return None
+
     def plots(self, samples: Ints) -> list[Plot]:
         """Return the task's own plots of these samples."""
         return []

@@ -9,6 +9,7 @@ import streamlit as st
 from slicewise.charts.style import model_colour
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import amount, threshold_text
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import in_app
@@ -442,7 +443,7 @@ def _settings_in_words(selection: Selection) -> str:
     rules = models[-1].rules
     is_configured = selection.task.options or selection.task.takes_evaluator
     facts = [
-        f"{models[-1].samples:,} samples",
+        samples_in_words(models[-1].samples, models[-1].weighting),
         *filter(None, [selection.configuration.label if is_configured else ""]),
         f"margin {amount(rules.margin, selection.primary)}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from slicewise.core.analysis.scoring.paired_change import Change
+from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.settings import check_choice
@@ -60,10 +61,13 @@ class Recalibration:
         check_choice("method of recalibration", method, METHODS)
         self._group = np.unique(groups[stated.sample], return_inverse=True)[1]
         self._group_count = int(self._group.max(initial=-1)) + 1
-        if self._group_count < LEAST_GROUPS:
+        self._effective_groups = self._group_count
+        if stated.weight is not None:
+            self._effective_groups = effective_groups(stated.weight, self._group)
+        if self._effective_groups < LEAST_GROUPS:
             raise TooFewGroups(
                 f"Recalibration needs scores from {LEAST_GROUPS} independent groups of samples, "
-                f"and there are {counted(self._group_count, 'group')}."
+                f"and there are {counted(self._effective_groups, 'group')}."
             )
         self._stated, self._seed, self._isotonic = stated, seed, method == "isotonic"
         self._inputs, self._truth = stated.score, stated.label
@@ -99,14 +103,15 @@ class Recalibration:
         """The Brier score of the stated score, before and after, with a paired 95% interval."""
         stated = self._stated
         before, after = ((score - stated.correct) ** 2 for score in (stated.score, self._corrected))
-        value = float((after - before).mean())
-        residuals = by_group(after - before - value, self._group) / len(before)
+        weights = np.ones(len(before)) if stated.weight is None else stated.weight
+        value = float(np.average(after - before, weights=weights))
+        residuals = by_group((after - before - value) * weights, self._group) / weights.sum()
         error = (float(residuals @ residuals) * self._group_count / (self._group_count - 1)) ** 0.5
-        reach = t_quantile(self._group_count) * error
+        reach = t_quantile(self._effective_groups) * error
         change = Change(
             metric="brier",
-            baseline=float(before.mean()),
-            candidate=float(after.mean()),
+            baseline=float(np.average(before, weights=weights)),
+            candidate=float(np.average(after, weights=weights)),
             value=value,
         )
         return change.within(value - reach, value + reach)
@@ -142,10 +147,13 @@ class Recalibration:
 
     def _fit(self, rows: Ints) -> Temperature | Platt | Isotonic:
         if self._isotonic:
-            return Isotonic.fit(self._inputs[rows], self._stated.correct[rows])
+            return Isotonic.fit(
+                self._inputs[rows], self._stated.correct[rows], self._stated.weights_of(rows)
+            )
         most = max(_MOST_FITTED // self._inputs[0].size, _LEAST_FITTED)
         if len(rows) > most:
             rows = np.random.default_rng(self._seed).choice(rows, most, replace=False)
-        if self._inputs.ndim == 2:
-            return Temperature.fit(self._inputs[rows], self._truth[rows], self._floor)
-        return Platt.fit(self._inputs[rows], self._stated.correct[rows], self._floor)
+        inputs, weights = self._inputs[rows], self._stated.weights_of(rows)
+        if inputs.ndim == 2:
+            return Temperature.fit(inputs, self._truth[rows], self._floor, weights)
+        return Platt.fit(inputs, self._stated.correct[rows], self._floor, weights)

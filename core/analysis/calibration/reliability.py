@@ -85,8 +85,10 @@ class Calibration:
         if not isinstance(card, HasScores) or (stated := card.confidences(settings.iou)) is None:
             return None
         floor = stated.min_score if settings.min_score is None else settings.min_score
-        kept = model.marks(samples)[stated.sample] & (stated.score >= floor)
+        kept = model.marks(model.with_weight(samples))[stated.sample] & (stated.score >= floor)
         columns = {n: getattr(stated, n)[kept] for n in ("sample", "score", "correct", "label")}
+        if model.weights is not None:
+            columns["weight"] = model.weights[columns["sample"]]
         chosen = replace(stated, **columns, min_score=floor)
         classes = card.classes if isinstance(card, HasClasses) else []
         return cls(chosen, classes, settings, groups=groups, seed=seed)
@@ -199,7 +201,13 @@ class Calibration:
         if not self.count:
             return []
         scores, settings = self._score, self.settings
-        bins = bin_scores(scores, self._correct, bins=settings.bins, binning=settings.binning)
+        bins = bin_scores(
+            scores,
+            self._correct,
+            bins=settings.bins,
+            binning=settings.binning,
+            weights=self._stated.weight,
+        )
         return [_Binned(None, scores, bins)]
 
     @cached_property
@@ -211,7 +219,8 @@ class Calibration:
     def _binned(self, label: str, rows: Ints) -> _Binned:
         """Bin one class's scores with the pooled edges, as vernier does, so tables line up."""
         edges, scores = self._pooled[0].bins.edges, self._score[rows]
-        return _Binned(label, scores, bin_between(edges, scores, self._correct[rows]))
+        bins = bin_between(edges, scores, self._correct[rows], self._stated.weights_of(rows))
+        return _Binned(label, scores, bins)
 
     def _noise(self, part: _Binned) -> float:
         return noise_floor(part.scores, part.bins, seed=self._seed, among=self.count)

@@ -132,7 +132,7 @@ class Contest:
             f"Compared alone it passes, but among {len(self._corrected_p_values):,} candidates one "
             "may do that by luck, so a loss beyond the margin cannot be ruled out. Test it on more "
             "samples, or rank fewer candidates.",
-        )
+        ).under(comparison.weighting)
 
     def is_verdict_ready(self, entry: Entry) -> bool:
         """Return whether an entry's verdict has been worked out, so that it takes no time."""

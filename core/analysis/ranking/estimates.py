@@ -9,6 +9,7 @@ import numpy as np
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Errors, Memory
 from slicewise.core.analysis.scoring.scope import Slice
+from slicewise.core.analysis.scoring.weighted_groups import WeightedGroups
 from slicewise.core.arrays import Floats, Ints, renumbered
 from slicewise.core.model.settings import Settings
 from slicewise.core.parallel import cached_property, on_all_cores
@@ -78,7 +79,19 @@ class Estimates:
 
     @cached_property
     def groups(self) -> int:
-        """The number of independent groups that the metric rests on."""
+        """The number of independent groups that the metric rests on, or Kish's effective one."""
+        return self._real_groups if self.weighted is None else self.weighted.count_for(self._metric)
+
+    @cached_property
+    def weighted(self) -> WeightedGroups | None:
+        """The slice's groups under the dataset's sample weights, if it has any."""
+        model = self._entries[0][0]
+        if model.weights is None:
+            return None
+        return WeightedGroups(model, self._slice.samples, self._group)
+
+    @cached_property
+    def _real_groups(self) -> int:
         if self._metric.kind == "count":  # false alarms are also counted where there is no unit
             return len(self._units)
         return int(np.count_nonzero(self._units))
@@ -94,7 +107,7 @@ class Estimates:
             return None
         if metric.is_pass_rate and len(seeds) == 1:
             units = self._effective_units[entry]
-            z = t_quantile(self.groups) if self._units.max() > 1 else Z
+            z = t_quantile(self.groups) if self._units.max() > 1 or self.weighted else Z
             low, high = map(float, wilson_interval(seeds[0] * units, units, z=z))
         else:
             low, high = estimate.interval
@@ -111,12 +124,12 @@ class Estimates:
             return 1.0
         if (change := self.change(one, other)) is not None:
             return 2 * replace(change, value=-gap).p_value_under(0)
-        if not 0 < self.groups < LEAST_GROUPS:
+        if not 0 < self._real_groups < LEAST_GROUPS:
             return 1.0
         lead = (self._in_each_group[one] - self._in_each_group[other]) * np.sign(
             self.values[one] - self.values[other]
         )
-        of_samples = few_groups_p_value(lead[~np.isnan(lead)])
+        of_samples = few_groups_p_value(lead[~np.isnan(lead) & (lead != 0)])
         of_seeds = Estimate.of(-gap, self._between_seeds(one, other)).p_value_under(0)
         return min(1.0, 2 * max(of_samples, of_seeds))
 
@@ -126,11 +139,11 @@ class Estimates:
             return None
         variances = self._between_seeds(one, other)
         if not self._sampling.exact:
-            if self.groups < LEAST_GROUPS:
+            if self._real_groups < LEAST_GROUPS:
                 return None
             if (error := self._sampling_errors[_key(one, other)]) is None:
                 return None
-            variances.append((error**2, self.groups - 1))
+            variances.append((error**2, max(self.groups - 1, 1)))
         return Estimate.of(float(value), variances)
 
     def _between_seeds(self, *entries: int) -> list[tuple[float, float]]:
@@ -144,21 +157,25 @@ class Estimates:
     @cached_property
     def _units(self) -> Floats:
         """The number of units in each group."""
-        return by_group(self._entries[0][0].units[self._slice.samples], self._group)
+        return self._by_group(self._entries[0][0].units[self._slice.samples])
+
+    def _by_group(self, counts: Floats) -> Floats:
+        """Sum the samples' counts by group. With weights, the units add up to Kish's size."""
+        return by_group(counts * self.weighted.scaled if self.weighted else counts, self._group)
 
     @cached_property
     def _passes(self) -> Floats:
         """The units that pass, as a mean over seeds: a row for each entry, a column for a group."""
         samples = self._slice.samples
         means = (np.mean([s.passed[samples] for s in seeds], axis=0) for seeds in self._entries)
-        return np.array([by_group(each, self._group) for each in means])
+        return np.array([self._by_group(each) for each in means])
 
     @cached_property
     def _effective_units(self) -> Floats:
         """For each entry, the number of independent units that its pass rate is worth."""
         held = self._units > 0
         units = self._units[held]
-        if units.max() == 1:
+        if units.max() == 1 and self.weighted is None:
             return np.full(len(self._entries), units.sum())
         return np.array(
             [units.sum() / rate_design_effect(own[held], units) for own in self._passes]
@@ -195,7 +212,10 @@ class Estimates:
     def _in_each_group(self) -> Floats:
         if self._metric.is_pass_rate:
             return self._passes
-        return self._under((self._group == np.arange(len(self._units))[:, None]).astype(float))
+        groups = np.arange(len(self._units))
+        if self.weighted is not None:
+            groups = np.unique(self._group[self.weighted.scaled > 0])
+        return self._under((self._group == groups[:, None]).astype(float))
 
     @cached_property
     def _sampling_errors(self) -> Errors:
@@ -207,6 +227,7 @@ class Estimates:
         samples, objects = self._slice.contents
         shape = [len(seeds) for seeds in self._entries]
         asked = repr(("gaps", self._metric.key, shape, objects)).encode()
+        asked += self._entries[0][0].weights_key
         return memory(asked + samples, self._resampled_errors)
 
     def _pairs(self) -> list[tuple[int, int]]:
@@ -214,7 +235,7 @@ class Estimates:
 
     def _clustered_errors(self) -> Errors:
         """Work out cluster-robust errors of pass rates, which needs no resampling."""
-        units, groups = self._units.sum(), self.groups
+        units, groups = self._units.sum(), self._real_groups
         residuals = (self._passes - np.outer(self.values, self._units)) / units
         covariance = residuals @ residuals.T * groups / (groups - 1)
         errors: Errors = {}

@@ -12,6 +12,7 @@ from slicewise.core.analysis.ranking.contest import AnyComparison, Contest
 from slicewise.core.analysis.ranking.entries import Entry
 from slicewise.core.analysis.ranking.matrix import matrix_of
 from slicewise.core.analysis.ranking.order import Standing, standings, value_of
+from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.arrays import json_rows, or_none
@@ -45,12 +46,14 @@ class Ranking:
         metrics: All that any of the models has.
         baseline: The name of the model that the others get a verdict against, or None.
         samples: The number of samples in the suite.
+        weighting: The sample weights that every metric is weighted by, or None without any.
     """
 
     def __init__(self, contest: Contest, metric: str | None = None) -> None:
         self._contest, task, scope = contest, contest.task, contest.scope
         self.task, self.configuration, self.primary = task.name, task.configuration, contest.primary
         self.rules, self.samples = scope.rules, len(scope.samples)
+        self.weighting = Weighting.of(scope)
         self.settings = replace(
             contest.settings, margin=self.rules.margin, group_by=self.rules.group_by
         )
@@ -202,7 +205,8 @@ class Ranking:
     def is_matrix_ready(self, metric: str | None = None, *, slice_by: SliceBy = ()) -> bool:
         """Return whether `matrix` needs no resampling for these arguments, and so is quick."""
         key = self._matrix_key(metric, slice_by, True)
-        is_quick = key[0].is_pass_rate or self.rules.exact or self.baseline is None
+        is_counted = key[0].is_pass_rate and self.weighting is None
+        is_quick = is_counted or self.rules.exact or self.baseline is None
         return bool(is_quick) or key in self._matrices
 
     @property
@@ -286,6 +290,7 @@ class Ranking:
             "metric": self.metric.key,
             "configuration": self.configuration.to_dict(),
             "samples": self.samples,
+            **weighting_as_json(self.weighting),
             "baseline": self.baseline,
             "models": models,
             "settings": settings_as_json(self.settings),

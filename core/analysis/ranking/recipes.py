@@ -21,6 +21,7 @@ from slicewise.core.analysis.scoring.paired_change import (
     groups_behind,
 )
 from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.verdict.checks import (
     Check,
     checks_as_table,
@@ -65,6 +66,7 @@ class RecipeComparison:
         primary: The primary metric.
         samples: The number of samples that every seed has an inference for.
         missing: The number of samples that some seed has none for.
+        weighting: The sample weights that every metric is weighted by, or None without any.
     """
 
     def __init__(
@@ -81,6 +83,7 @@ class RecipeComparison:
         self.rules, self.primary = scope.rules, baseline.scored[0].primary.metric
         self.samples = len(self._scope.samples)
         self.missing = len(scope.samples) - self.samples
+        self.weighting = Weighting.of(self._scope)
 
     @cached_property
     def verdict(self) -> Verdict:
@@ -98,7 +101,7 @@ class RecipeComparison:
         new, old = (counted(len(each.members), "seed") for each in (self._new, self._old))
         return replace(
             verdict, reason=verdict.reason + f" This is the mean of {new} against {old}."
-        )
+        ).under(self.weighting)
 
     @property
     def is_verdict_ready(self) -> bool:
@@ -151,6 +154,7 @@ class RecipeComparison:
             "reason": str(self.verdict.reason),
             "samples": self.samples,
             "missing": self.missing,
+            **weighting_as_json(self.weighting),
             "baseline": self._side(self._old),
             "candidate": self._side(self._new),
             "change": asdict(self.change),
@@ -299,12 +303,15 @@ class _PairedMeans:
         if not (metric.is_pass_rate or all(metric in card.metrics for card in cards)):
             nothing = Change(metric=metric.key, baseline=None, candidate=None, value=None)
             return Evidence(change=nothing, groups=0, identical=False)
-        evidence, sampling = self._evidence(metric, margin), self._sampling
+        estimates = Estimates(self._seeds, self._slice, metric, sampling := self._sampling)
+        evidence = self._evidence(estimates, metric, margin)
+        if estimates.weighted is not None and not sampling.exact:
+            unseen = estimates.weighted.unseen_loss(metric)
+            evidence = evidence.allowing_for(unseen, metric, margin)
         groups = groups_behind(metric, self._seeds[1][0], self._slice.samples, sampling.groups)
         return evidence if sampling.exact else allowing_for_a_rare_class(evidence, groups)
 
-    def _evidence(self, metric: Metric, margin: float) -> Evidence:
-        estimates = Estimates(self._seeds, self._slice, metric, self._sampling)
+    def _evidence(self, estimates: Estimates, metric: Metric, margin: float) -> Evidence:
         before, after = estimates.values
         change = Change(
             metric=metric.key,

@@ -24,6 +24,8 @@ def ranking_headline(ranking: Ranking) -> str:
     if not best.rank:
         return "No model can be ranked."
     value, tied = value_text(best.value, metric), ranking.tied[1:]
+    if ranking.weighting is not None:
+        value += f" ({ranking.weighting.label})"
     if sum(each.rank is not None for each in ranking.standings) == 1:
         return f"Only {best.entry.name} ranks. Its {metric.in_sentence} {metric.verb} {value}."
     lead = f"{best.entry.name} has the best {metric.in_sentence}, {value}"

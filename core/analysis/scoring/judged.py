@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
+from hashlib import sha256
 from typing import TypeVar
 
 import numpy as np
@@ -188,6 +189,15 @@ class Judged:
             return fold
         own = self.weights[None, samples]
         return lambda weights: fold(own if weights is None else np.asarray(weights) * own)
+
+    def with_weight(self, samples: Ints) -> Ints:
+        """Return the samples without those whose weight is 0."""
+        return samples if self.weights is None else samples[self.weights[samples] > 0]
+
+    @cached_property
+    def weights_key(self) -> bytes:
+        """A digest of the sample weights for the keys of caches. It is empty without weights."""
+        return b"" if self.weights is None else sha256(self.weights.tobytes()).digest()
 
     def _unweighted_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         if PASS_RATE not in keys or any(m.key == PASS_RATE for m in self.card.metrics):

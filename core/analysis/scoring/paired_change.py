@@ -1,7 +1,7 @@
 """The paired change in metrics on some samples, with its uncertainty."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from math import ceil
 from operator import methodcaller
 from typing import Literal
@@ -10,6 +10,7 @@ import numpy as np
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Slice
+from slicewise.core.analysis.scoring.weighted_groups import WeightedGroups, effective_groups
 from slicewise.core.arrays import Bools, Floats, Ints, or_none, renumbered
 from slicewise.core.model.conditions import key_of
 from slicewise.core.model.settings import Settings
@@ -25,11 +26,13 @@ from slicewise.core.stats.design_effects import (
 from slicewise.core.stats.paired import (
     PairedCounts,
     few_groups_p_value,
+    mcnemar_p_value,
     sign_flip_p_value,
     tango_interval,
     tango_z,
 )
 from slicewise.core.stats.proportions import Z
+from slicewise.core.stats.weighting import kish_scale
 from slicewise.core.tasks.metrics import Fold, Metric
 
 _ROUNDING = 1e-10  # differences under this are rounding errors
@@ -63,6 +66,19 @@ class Flips:
     def both_fail(self) -> int:
         """The number of units that both models fail."""
         return self.units - self.broken - self.fixed - self.both_pass
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class WeightedFlips(Flips):
+    """The flips of a dataset with sample weights. The counts are counts, and `p_value` is weighted.
+
+    Attributes:
+        broken_share: The broken units' share of the weight of all units.
+        fixed_share: The fixed units' share.
+    """
+
+    broken_share: float
+    fixed_share: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -102,6 +118,8 @@ class Evidence:
         p_better: For the null hypothesis that the candidate is no better.
         no_worse: Whether any loss is shown to be within the margin.
         growth: The factor by which the samples would probably have to grow to settle it.
+        is_weighted: Whether samples have weights. `groups` is then Kish's effective number.
+        is_top_heavy: Whether only a loss that heavy samples could hide keeps `no_worse` false.
     """
 
     change: Change
@@ -111,6 +129,24 @@ class Evidence:
     p_better: float | None = None
     no_worse: bool = False
     growth: float | None = None
+    is_weighted: bool = False
+    is_top_heavy: bool = False
+
+    def allowing_for(self, unseen: float, metric: Metric, margin: float) -> "Evidence":
+        """Return the evidence under sample weights, which could hide a loss of `unseen`.
+
+        Where a few heavy samples happen to be answered alike, resampling sees no risk in them. So
+        the change must hold its margin with `unseen` to spare, which is given as the margin is.
+        """
+        weighted = replace(self, is_weighted=True)
+        if not self.no_worse or self.groups < LEAST_GROUPS:
+            return replace(weighted, no_worse=False)
+        room = sum(_gain_and_margin(metric, self.change, margin))
+        needed = _gain_and_margin(metric, self.change, unseen)[1]
+        if room >= needed:
+            return weighted
+        growth = needed / room if room * _MOST_GROWTH > needed else None
+        return replace(weighted, no_worse=False, is_top_heavy=True, growth=growth)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -194,12 +230,17 @@ class Pair:
 
 @dataclass(frozen=True, eq=False)
 class FlipsByGroup:
-    """Counts for each group that holds a unit: its units, the baseline's passes, and the flips."""
+    """Counts for each group that holds a unit: its units, the baseline's passes, and the flips.
+
+    With sample weights, they are weighted counts that add up to Kish's effective size, and
+    `effective` is the effective number of groups. Groups with no weight are left out.
+    """
 
     units: Floats
     passed: Floats
     broken: Floats
     fixed: Floats
+    effective: int | None = None
 
     @classmethod
     def of_units(cls, pair: Pair, units: Ints) -> "FlipsByGroup":
@@ -208,7 +249,18 @@ class FlipsByGroup:
         samples = pair.baseline.card.unit_sample[units]
         _, group = np.unique(pair.groups[samples], return_inverse=True)
         marks = np.ones(len(units)), old, old & ~new, ~old & new
-        return cls(*(by_group(each.astype(np.float64), group) for each in marks))
+        if pair.baseline.weights is None:
+            return cls(*(by_group(each.astype(np.float64), group) for each in marks))
+        weights = pair.baseline.weights[samples]
+        scaled = weights * kish_scale(weights)
+        counts = [by_group(each * scaled, group) for each in marks]
+        return cls.of_weighted(counts, effective_groups(weights, group))
+
+    @classmethod
+    def of_weighted(cls, counts: Sequence[Floats], effective: int) -> "FlipsByGroup":
+        """Take the four weighted counts of each group, and the effective number of groups."""
+        units, passed, broken, fixed = (each[counts[0] > 0] for each in counts)
+        return cls(units, passed, broken, fixed, effective)
 
     @property
     def groups(self) -> int:
@@ -224,25 +276,43 @@ class FlipsByGroup:
     def counts(self) -> PairedCounts:
         """The totals, divided by the design effect, since a group's units flip together."""
         counts = PairedCounts(n=self.units.sum(), broken=self.broken.sum(), fixed=self.fixed.sum())
-        if not self.is_grouped:
+        if not self.is_grouped and self.effective is None:
             return counts
         effect = change_design_effect(
-            broken=self.broken, fixed=self.fixed, passed=self.passed, units=self.units
+            broken=self.broken,
+            fixed=self.fixed,
+            passed=self.passed,
+            units=self.units,
+            least=1.0 if self.effective is None else 0.0,
         )
         return counts.scaled(1 / effect)
+
+    @property
+    def freedom(self) -> int | None:
+        """The number of groups for Student's t, or None where the normal curve applies."""
+        if self.effective is not None:
+            return self.effective
+        return self.groups if self.is_grouped else None
 
     def p_value_of_a_loss(self, margin: float) -> float:
         """Return the p-value of a fall in pass rate beyond a margin, exact with few groups."""
         if self.groups < LEAST_GROUPS:
             return few_groups_p_value(self.broken - self.fixed - margin * self.units)
-        return t_cdf(tango_z(self.counts, -margin), self.groups if self.is_grouped else None)
+        return t_cdf(tango_z(self.counts, -margin), self.freedom)
+
+    def p_value_by_weight(self) -> float:
+        """Return the two-sided p-value that neither model passes more of the weight."""
+        if self.groups >= LEAST_GROUPS:
+            return mcnemar_p_value(self.counts)
+        net = self.fixed - self.broken
+        return min(1.0, 2 * few_groups_p_value(net * np.sign(net.sum())))
 
 
 class PairedSamples:
     """Both models on the same samples, with paired tests that treat each group as independent.
 
     Attributes:
-        groups: The number of groups that hold a unit.
+        groups: The number of groups that hold a unit. With sample weights, one that weighs over 0.
         identical: Whether the models have the same inferences on these samples, and nothing flips.
     """
 
@@ -260,6 +330,12 @@ class PairedSamples:
         self.identical = len(samples) > 0 and not (
             pair.differs[samples].any() or broken.any() or fixed.any()
         )
+        self._counted, self._weighted = self._by_group, None
+        if pair.baseline.weights is not None:
+            self._weighted = weighted = WeightedGroups(pair.baseline, samples, self._group)
+            counts = [by_group(each[samples] * weighted.scaled, self._group) for each in totals]
+            self._by_group = FlipsByGroup.of_weighted(counts, weighted.count)
+            self.groups = self._by_group.groups
 
     @cached_property
     def _group(self) -> Ints:
@@ -268,21 +344,28 @@ class PairedSamples:
     @cached_property
     def flips(self) -> Flips:
         """The counts of broken and fixed units, with a sign-flip test over the groups."""
-        counts = self._by_group
+        counts, weighted = self._counted, self._by_group
         net = (counts.fixed - counts.broken).astype(np.int64)
-        return Flips(
+        flips = Flips(
             units=int(counts.units.sum()),
             broken=int(counts.broken.sum()),
             fixed=int(counts.fixed.sum()),
             both_pass=int(counts.passed.sum() - counts.broken.sum()),
-            p_value=sign_flip_p_value(net) if self.groups else None,
+            p_value=sign_flip_p_value(net) if self.groups and self._weighted is None else None,
+        )
+        if self._weighted is None or not self.groups:
+            return flips
+        return WeightedFlips(
+            **asdict(flips) | {"p_value": weighted.p_value_by_weight()},
+            broken_share=float(weighted.broken.sum() / weighted.units.sum()),
+            fixed_share=float(weighted.fixed.sum() / weighted.units.sum()),
         )
 
     def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
         """Test each metric's change against its margin, and return the results in that order.
 
         A pass rate gets Tango's score interval, and any other metric a paired bootstrap. In an
-        exact suite, each change is taken as observed.
+        exact suite, each change is taken as observed. With sample weights, all get the bootstrap.
         """
         metrics = list(margins)
         keys = [metric.key for metric in metrics]
@@ -296,10 +379,15 @@ class PairedSamples:
         resampled = [
             metric.key
             for metric, change in zip(metrics, changes, strict=True)
-            if not metric.is_pass_rate and change.value is not None
+            if self._is_resampled(metric) and change.value is not None
             if self._groups_for(metric) >= LEAST_GROUPS
         ]
         errors = self._errors_of_changes(resampled)
+        if self._weighted is not None:
+            return [
+                self._under_weights(metric, change, errors.get(metric.key), margins[metric])
+                for metric, change in zip(metrics, changes, strict=True)
+            ]
         return [
             self._by_tango(change, margins[metric])
             if metric.is_pass_rate and self.groups
@@ -315,12 +403,21 @@ class PairedSamples:
 
         It can if it takes resampling, and no change is beyond its margin as observed.
         """
-        if self._pair.exact or not len(self._samples) or all(m.is_pass_rate for m in margins):
+        if self._pair.exact or not len(self._samples) or not any(map(self._is_resampled, margins)):
             return False
         changes = self.changes([metric.key for metric in margins])
         return all(
             change.value is None or sum(_gain_and_margin(metric, change, margin)) >= 0
             for (metric, margin), change in zip(margins.items(), changes, strict=True)
+        )
+
+    def _is_resampled(self, metric: Metric) -> bool:
+        return self._weighted is not None or not metric.is_pass_rate
+
+    def _effective_groups_for(self, metric: Metric) -> int:
+        """Return what the groups that a metric rests on are worth, given any sample weights."""
+        return (
+            self._groups_for(metric) if self._weighted is None else self._weighted.count_for(metric)
         )
 
     def _groups_for(self, metric: Metric) -> int:
@@ -372,7 +469,9 @@ class PairedSamples:
         errors = self.standard_errors(
             ("doubling", key), self._folds([key]), lambda old, new: {key: new[key] - 2 * old[key]}
         )
-        return p_value_of_excess(change.value - change.baseline, errors[key], groups)
+        return p_value_of_excess(
+            change.value - change.baseline, errors[key], self._effective_groups_for(metric)
+        )
 
     def exact_p_value(
         self, folds: Sequence[Fold], metric: Metric, margin: float, *, relative: bool = False
@@ -385,9 +484,9 @@ class PairedSamples:
             margin: The loss that is tolerated.
             relative: Whether the margin is a share of the baseline's value.
         """
-        own = np.arange(self._all_groups)
+        own, baseline = np.arange(self._all_groups), self._pair.baseline
         if metric.kind != "count":
-            own = np.unique(self._group[self._pair.baseline.units[self._samples] > 0])
+            own = np.unique(self._group[baseline.weighted(baseline.units, self._samples) > 0])
         each_alone = (self._group == own[:, None]).astype(np.float64)
         old, new = (fold(each_alone)[metric.key] for fold in folds)
         loss = old - new if metric.higher_is_better else new - old
@@ -418,7 +517,7 @@ class PairedSamples:
 
         if (memory := self._pair.memory) is None:
             return resampled()
-        asked = repr((question, self._pair.objects)).encode()
+        asked = repr((question, self._pair.objects)).encode() + self._pair.baseline.weights_key
         return memory(asked + self._samples.astype(np.int64).tobytes(), resampled)
 
     def _errors_of_changes(self, keys: Sequence[str]) -> Errors:
@@ -440,11 +539,28 @@ class PairedSamples:
             known, p_worse=float(within), p_better=float(gain <= _ROUNDING), no_worse=within
         )
 
+    def _under_weights(
+        self, metric: Metric, change: Change, error: float | None, margin: float
+    ) -> Evidence:
+        """Test a weighted change by the bootstrap, and allow for what resampling cannot see.
+
+        With few flips the bootstrap's interval is too narrow, so that of a pass rate is widened to
+        hold Tango's, on counts of Kish's effective size.
+        """
+        assert self._weighted is not None
+        if not (metric.is_pass_rate and self.groups):
+            found = self._by_bootstrap(metric, change, error, margin)
+        else:
+            found = self._by_tango(change, margin)
+            if error is not None and error > _ROUNDING:
+                found = _weaker_of(found, self._by_bootstrap(metric, change, error, margin))
+        found = replace(found, groups=self._effective_groups_for(metric))
+        return found.allowing_for(self._weighted.unseen_loss(metric), metric, margin)
+
     def _by_tango(self, change: Change, margin: float) -> Evidence:
-        counts, is_grouped = self._by_group.counts, self._by_group.is_grouped
-        z = t_quantile(self.groups) if is_grouped else Z
+        counts, freedom = self._by_group.counts, self._by_group.freedom
+        z = Z if freedom is None else t_quantile(freedom)
         low, high = tango_interval(counts, z=z)
-        freedom = self.groups if is_grouped else None
         enough = self.groups >= LEAST_GROUPS
         return Evidence(
             change=change.within(low, high),
@@ -453,7 +569,7 @@ class PairedSamples:
             p_worse=self._by_group.p_value_of_a_loss(margin),
             p_better=t_cdf(-tango_z(counts, 0), freedom) if enough else None,
             no_worse=enough and low >= -margin,
-            growth=_growth(tango_z(counts, -margin), z, self.groups),
+            growth=_growth(tango_z(counts, -margin), z, freedom or self.groups),
         )
 
     def _by_bootstrap(
@@ -473,6 +589,7 @@ class PairedSamples:
             return replace(known, p_worse=p_worse)
         if change.value is None or change.baseline is None or error is None:
             return known
+        groups = self._effective_groups_for(metric)
         t = t_quantile(groups)
         known = replace(
             known, change=change.within(change.value - t * error, change.value + t * error)
@@ -495,10 +612,14 @@ class PairedSamples:
 def groups_behind(metric: Metric, model: Judged, samples: Ints, groups: Ints) -> int | None:
     """Count the groups that hold the scarcest kind of sample that a metric rests on.
 
-    It is None for a metric that every sample informs.
+    It is None for a metric that every sample informs. With sample weights, it is Kish's effective
+    number.
     """
     kinds = metric.rests_on(model.card) if metric.rests_on else ()
-    return min((len(np.unique(groups[samples[kind[samples]]])) for kind in kinds), default=None)
+    members = (samples[kind[samples]] for kind in kinds)
+    if (weights := model.weights) is not None:
+        return min((effective_groups(weights[own], groups[own]) for own in members), default=None)
+    return min((len(np.unique(groups[own])) for own in members), default=None)
 
 
 def allowing_for_a_rare_class(evidence: Evidence, groups: int | None) -> Evidence:
@@ -517,6 +638,25 @@ def allowing_for_a_rare_class(evidence: Evidence, groups: int | None) -> Evidenc
         p_better=None,
         no_worse=False,
         growth=LEAST_GROUPS / groups if groups else None,
+    )
+
+
+def _weaker_of(one: Evidence, other: Evidence) -> Evidence:
+    """Combine two tests of the same change, so that only what both show is shown."""
+
+    def less_certain(*p_values: float | None) -> float | None:
+        known = (each for each in p_values if each is not None)
+        return min(known, key=lambda each: abs(each - 0.5), default=None)
+
+    ends = [end for each in (one, other) for end in (each.change.low, each.change.high)]
+    known = [end for end in ends if end is not None]
+    return replace(
+        one,
+        change=one.change.within(max(min(known), -1), min(max(known), 1)),
+        p_worse=less_certain(one.p_worse, other.p_worse),
+        p_better=less_certain(one.p_better, other.p_better),
+        no_worse=one.no_worse and other.no_worse,
+        growth=one.growth and other.growth and max(one.growth, other.growth),
     )
 
 

@@ -91,6 +91,11 @@ def score_model(
             f"{quoted(subject.name)} has no inference for any sample that is to be scored. "
             "Upload its inferences, or choose another suite."
         )
+    if weights is not None and not weights[scored.samples].any():
+        raise SlicewiseError(
+            f"Every sample that {quoted(subject.name)} is to be scored on has the weight 0. "
+            "Correct the weights, or choose another suite."
+        )
     given = (t for t in (threshold, settings.threshold, subject.threshold) if t is not None)
     card = task.scorecard(outcomes, scored.reference, next(given, None), baseline)
     judged = Judged(scope.dataset, card)

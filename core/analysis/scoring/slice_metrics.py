@@ -27,7 +27,8 @@ def metrics_on_slices(
         metrics: The metrics.
     """
     keys = list(dict.fromkeys(metric.key for metric in metrics))
-    if slice_by and len(keys) == 1 and all(metric.is_pass_rate for metric in metrics):
+    is_counted = judged.weights is None and all(metric.is_pass_rate for metric in metrics)
+    if slice_by and len(keys) == 1 and is_counted:
         rows = _pass_rates(judged, scope, slice_by)
     else:
         slices = scope.split(slice_by) if slice_by else scope.slices

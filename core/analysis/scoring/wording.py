@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from slicewise.core.analysis.scoring.paired_change import Change, Flips
+from slicewise.core.analysis.scoring.paired_change import Change, Flips, WeightedFlips
 from slicewise.core.percentages import ROUNDING, percent_text, points_text
 from slicewise.core.phrases import counted
 from slicewise.core.stats.proportions import TAIL
@@ -27,7 +27,7 @@ def value_text(value: float | None, metric: Metric) -> str:
     if metric.kind == "rate":
         return percent_text(value, metric.decimals)
     if metric.kind == "count":
-        return f"{value:,.0f}{metric.suffix}"
+        return _count_text(value) + metric.suffix
     return _scaled(value, metric) + metric.suffix
 
 
@@ -148,15 +148,16 @@ def flips_in_words(flips: Flips, unit: str, *, exact: bool | None) -> str:
     if (not flips.broken and not flips.fixed) or flips.p_value is None:
         return f"None of {counted(flips.units, unit)} is broken or fixed."
     counts = f"Of {counted(flips.units, unit)}, {flips.broken:,} broken and {flips.fixed:,} fixed."
+    is_better = flips.fixed > flips.broken
+    if isinstance(flips, WeightedFlips):
+        broken, fixed = percent_text(flips.broken_share), percent_text(flips.fixed_share)
+        counts += f" By weight, {broken} is broken and {fixed} fixed."
+        is_better = flips.fixed_share > flips.broken_share
     if exact:
         return counts
     finding = "That difference could be chance"
     if flips.p_value < 2 * TAIL:
-        more = (
-            "fixes more than it breaks"
-            if flips.fixed > flips.broken
-            else "breaks more than it fixes"
-        )
+        more = "fixes more than it breaks" if is_better else "breaks more than it fixes"
         finding = f"The candidate {more}, beyond chance"
     p_value = "p < 0.0001" if flips.p_value < 1e-4 else f"p = {flips.p_value:.2g}"
     return f"{counts} {finding} ({p_value})."
@@ -166,6 +167,11 @@ def threshold_text(threshold: Threshold) -> str:
     """Format a threshold, with how it was chosen unless it was given."""
     origin = "" if threshold.origin == "given" else f" ({threshold.origin})"
     return f"{threshold.value:.4g}{origin}"
+
+
+def _count_text(count: float) -> str:
+    """Format a count. Under sample weights a small one may be a fraction, which must not read 0."""
+    return f"{count:.2g}" if 0 < count < 1 else f"{count:,.0f}"
 
 
 def _scaled(value: float, metric: Metric) -> str:

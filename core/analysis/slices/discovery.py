@@ -9,6 +9,7 @@ import pandas as pd
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Change, Flips, Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.scoring.wording import change_in_words, value_text
 from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.search import Kind, Lead, Scan
@@ -328,6 +329,8 @@ def _rates_in_words(lead: Lead, task: Task) -> str:
 
 def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> Discovery:
     groups = len(np.unique(scope.groups[scope.samples])) if not findings else np.inf
+    if not findings and (weights := scope.dataset.weights) is not None:
+        groups = effective_groups(weights[scope.samples], scope.groups[scope.samples])
     if not scan.attributes:
         summary = "The samples have no attribute to search by. Add metadata, or their images."
     elif groups < 4 * LEAST_GROUPS:

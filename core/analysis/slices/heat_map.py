@@ -8,6 +8,7 @@ import pandas as pd
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import On, Scope, Slice
+from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.slices.attributes import COARSE, Atom, coded
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import AllOf, Between, value_text
@@ -50,7 +51,7 @@ def heat_map(
     units = np.flatnonzero(first.holds(whole))
     unit_codes = [each.of_units(first, units) for each in sides]
     sample_codes = [None if each.of_objects else each.codes[whole.samples] for each in sides]
-    unit_groups = scope.groups[first.card.unit_sample[units]]
+    owners = first.card.unit_sample[units]
     cells = []
     for (down, row), (across, column) in product(*(enumerate(each.levels) for each in sides)):
         condition = AllOf([row, column] if outer is None else [outer, row, column])
@@ -61,13 +62,16 @@ def heat_map(
         picks_objects = whole.objects is not None or any(each.of_objects for each in sides)
         objects = condition if picks_objects else None
         cell = Slice(name="", samples=whole.samples[inside], objects=objects)
-        held = unit_groups[(unit_codes[0] == down) & (unit_codes[1] == across)]
+        held = owners[(unit_codes[0] == down) & (unit_codes[1] == across)]
         values = {
             f"value {at}": np.nan if objects and not len(held) else _value(model, cell, metric)
             for at, model in enumerate(models)
         }
         counts = {"samples": len(cell.samples), "units": len(held)}
-        thin = len(pd.unique(held)) < LEAST_GROUPS
+        if first.weights is None:
+            thin = len(pd.unique(scope.groups[held])) < LEAST_GROUPS
+        else:
+            thin = effective_groups(first.weights[held], scope.groups[held]) < LEAST_GROUPS
         labels = {"row": _label(row), "column": _label(column)}
         cells.append(labels | counts | values | {"thin": thin, "condition": condition})
     return pd.DataFrame(cells)

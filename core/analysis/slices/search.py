@@ -94,7 +94,7 @@ class Scan:
     ) -> None:
         if not 1 <= depth <= MOST_DEPTH:
             raise SlicewiseError(f"Discovery combines 1 to {MOST_DEPTH} attributes, not {depth}.")
-        samples, groups, rules = scope.samples, scope.groups, scope.rules
+        samples, groups, rules = models[0].with_weight(scope.samples), scope.groups, scope.rules
         self._models, self._groups, self._depth = models, groups, depth
         offered = _attributes(models[0], attributes, rules.group_by)
         self.left_out: list[str] = []
@@ -140,7 +140,9 @@ class Scan:
         if len(counts) == 1:
             return self._leads("false alarms", columns, samples, counts, counts[0], None)
         # A looser threshold multiplies false alarms everywhere, and most where there were many.
-        growth = max(1.0, counts[1].sum() / max(counts[0].sum(), 1))
+        weights = self._weights_of(samples)
+        old, new = (each.sum() if weights is None else each @ weights for each in counts)
+        growth = max(1.0, new / max(old, 1))
         losses = counts[1] - growth * counts[0]
         return self._leads("false alarms", columns, samples, counts, losses, 0)
 
@@ -166,6 +168,12 @@ class Scan:
         leads = self._leads("grade", columns, samples, [before, after], losses, level)
         return [replace(lead, graded=metric) for lead in leads]
 
+    def _weights_of(self, owners: Ints) -> Floats | None:
+        """Return the sample weights of some rows, scaled to a mean of 1, if there are any."""
+        if (weights := self._models[0].weights) is None or not len(owners):
+            return None
+        return np.asarray(weights[owners] / weights[owners].mean())
+
     def _leads(
         self,
         kind: Kind,
@@ -185,10 +193,16 @@ class Scan:
             losses: How bad each row is.
             level: The mean loss that a slice must exceed, or None to compare it only with the rest.
         """
-        attributes, held = list(codes), self.held_out[owners]
+        attributes, held, weights = list(codes), self.held_out[owners], self._weights_of(owners)
         columns = [Coded(codes[each], self._options[each][1]) for each in attributes]
         found, searched = confirmed_subgroups(
-            columns, losses, self._groups[owners], held, depth=self._depth, level=level
+            columns,
+            losses,
+            self._groups[owners],
+            held,
+            depth=self._depth,
+            level=level,
+            weights=weights,
         )
         self.searched += searched
 
@@ -196,7 +210,8 @@ class Scan:
             return all_of([self._options[attributes[at]][0][option] for at, option in subgroup])
 
         def means(rows: Bools) -> tuple[float, ...]:
-            return tuple(float(each[rows].mean()) for each in rates)
+            own = None if weights is None else weights[rows]
+            return tuple(float(np.average(each[rows], weights=own)) for each in rates)
 
         leads = []
         for each in found:

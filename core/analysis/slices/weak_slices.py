@@ -8,7 +8,8 @@ import pandas as pd
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Slice
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.analysis.scoring.weighted_groups import effective_groups
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.stats.design_effects import (
     LEAST_GROUPS,
     by_group,
@@ -25,6 +26,7 @@ from slicewise.core.stats.proportions import (
     poisson_z,
     wilson_interval,
 )
+from slicewise.core.stats.weighting import kish_scale
 
 _FIGURES = ["pass_rate", "low", "high", "gap", "gap_low", "gap_high", "poisson_z", "p_value"]
 
@@ -43,7 +45,7 @@ def slices_against_the_rest(
     Returns:
         A row for each slice, in their order. `gap` is the slice's pass rate minus the rest's.
     """
-    contrast = _Contrast(judged, samples, groups)
+    contrast = (_Contrast if judged.weights is None else _WeightedContrast)(judged, samples, groups)
     table = pd.DataFrame(
         [contrast.row(each) for each in slices],
         columns=["slice", "samples", "units", "failed", *_FIGURES],
@@ -126,3 +128,59 @@ class _Contrast:
         effect = contrast_design_effect(passed, units, rest_passed, rest_units) if rest_n else 1.0
         fewest_groups = min(int(held.sum()), int((rest_units > 0).sum()))
         return own_effect, effect, fewest_groups, t_quantile(fewest_groups or int(held.sum()))
+
+
+class _WeightedContrast:
+    """Does what `_Contrast` does under sample weights, with each side at Kish's effective size."""
+
+    def __init__(self, judged: Judged, samples: Ints, groups: Ints) -> None:
+        self._judged, self._groups = judged, groups
+        self._in_scope = judged.marks(samples)[judged.card.unit_sample]
+        self._grouped = bool(by_group(judged.units[samples], groups[samples]).max(initial=0) > 1)
+        self._miss_rate = 1 - judged.pass_rate(samples)
+
+    def row(self, chosen: Slice) -> dict[str, Any]:
+        """Return a slice's row of the table, without the figures that cannot be computed."""
+        own = self._judged.within(chosen)
+        inside = own.marks(chosen.samples)[own.card.unit_sample]
+        row: dict[str, Any] = {
+            "slice": chosen.name,
+            "samples": len(chosen.samples),
+            "units": int(inside.sum()),
+            "failed": int((inside & ~own.card.passed).sum()),
+        }
+        passed, units, groups = self._by_group(own, inside)
+        if not groups:
+            return row
+        outside = self._in_scope & ~self._judged.holds(chosen)
+        rest_passed, rest_units, rest_groups = self._by_group(self._judged, outside)
+        own_effect, effect, z = 1.0, 1.0, Z
+        if self._grouped:
+            own_effect = rate_design_effect(passed[units > 0], units[units > 0])
+            z = t_quantile(min(groups, rest_groups) or groups)
+            if rest_groups:
+                effect = contrast_design_effect(passed, units, rest_passed, rest_units)
+        counts = [float(each.sum()) for each in (passed, units, rest_passed, rest_units)]
+        hits, n, rest_hits, rest_n = counts
+        low, high = wilson_interval(hits / own_effect, n / own_effect, z=z)
+        row |= {"pass_rate": hits / n, "low": float(low), "high": float(high)}
+        row["poisson_z"] = poisson_z(n - hits, n, self._miss_rate)
+        if not rest_groups:
+            return row
+        effective = [count / effect for count in counts]
+        row["gap"] = hits / n - rest_hits / rest_n
+        row["gap_low"], row["gap_high"] = newcombe_interval(*effective, z=z)
+        if min(groups, rest_groups) >= LEAST_GROUPS:
+            row["p_value"] = fisher_p_value(*(round(count * (Z / z) ** 2) for count in effective))
+        return row
+
+    def _by_group(self, model: Judged, chosen: Bools) -> tuple[Floats, Floats, int]:
+        """Return each group's effective passes and units, and the effective number of groups."""
+        assert model.weights is not None
+        owners = model.card.unit_sample[chosen]
+        weights, groups = model.weights[owners], self._groups[owners]
+        scaled, size = weights * kish_scale(weights), int(self._groups.max()) + 1
+        passed, units = (
+            by_group(each, groups, size) for each in (scaled * model.card.passed[chosen], scaled)
+        )
+        return passed, units, effective_groups(weights, groups)

@@ -37,11 +37,16 @@ def broken_stretch_doubts(model: Judged, samples: Ints, other: Judged | None) ->
     if isinstance(card, HasClasses) and card.unit_class is not None:
         codes, size = card.unit_class[rest], len(card.classes)
         known = ratio(np.bincount(codes, model.passed[rest], size), np.bincount(codes, None, size))
-        stretch = stretch[known[card.unit_class[stretch]] > model.pass_rate(rest) / 2]
+        stretch = (
+            stretch[known[card.unit_class[stretch]] > model.passed[rest].mean() / 2]
+            if len(rest)
+            else stretch
+        )
     if len(stretch) < max(_LEAST_ROWS, _LEAST_SHARE * len(samples)) or not len(rest):
         return []
-    rate, usual = model.pass_rate(stretch), model.pass_rate(rest)
-    is_hard = other is not None and other.pass_rate(stretch) <= rate + _CLEARLY_BETTER
+    # A file is damaged whatever its samples weigh, so these rates are unweighted.
+    rate, usual = float(model.passed[stretch].mean()), float(model.passed[rest].mean())
+    is_hard = other is not None and other.passed[stretch].mean() <= rate + _CLEARLY_BETTER
     if is_hard or _surprise(rate, usual) * len(stretch) < _LEAST_SURPRISE + np.log(len(samples)):
         return []
     if _is_one_slice(model, stretch):

@@ -214,6 +214,11 @@ def _why_unsettled(test: SliceChange, allowed: str) -> str:
         return f"so nothing can be shown: {test.metric.undefined_when}"
     if not test.metric.directed:
         return "but no metric says which way is better"
+    if evidence.groups < LEAST_GROUPS and evidence.is_weighted:
+        return (
+            f"but with their weights the samples are worth only "
+            f"{counted(evidence.groups, 'independent group')}, and a pass takes {LEAST_GROUPS}"
+        )
     if evidence.groups < LEAST_GROUPS:
         samples = "samples of one class" if test.metric.rests_on else "samples"
         return (
@@ -226,4 +231,8 @@ def _why_unsettled(test: SliceChange, allowed: str) -> str:
         return f"which alone would be beyond {allowed}, but not after allowing for so many slices"
     more = test.more_samples
     advice = f"; about {counted(more, 'more sample')} would settle it" if more else ""
+    if evidence.is_top_heavy:
+        return (
+            f"but a few samples weigh so much that a loss beyond {allowed} could go unseen{advice}"
+        )
     return f"so a loss beyond {allowed} cannot be ruled out{advice}"

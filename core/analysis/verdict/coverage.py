@@ -8,13 +8,14 @@ import pandas as pd
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Scope
-from slicewise.core.arrays import Bools, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.model.conditions import atoms, from_key, key_of
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS, by_group, rate_design_effect
 from slicewise.core.stats.power import trials_to_detect
+from slicewise.core.stats.weighting import effective_size
 from slicewise.core.tasks.capabilities import HasObjects
 
 _WORST_FIRST = {"no data": 0, "too little": 1, "covered": 2}
@@ -34,9 +35,9 @@ def coverage(model: Judged, scope: Scope, domain: Domain) -> pd.DataFrame:
         that it has, its `needed_units`, and the `more_samples` that it lacks.
     """
     facts, card = columns_of(scope.dataset), model.card
-    units = model.units_in(scope.samples, np.ones(len(card.passed), dtype=bool))
+    units = model.units_in(model.with_weight(scope.samples), np.ones(len(card.passed), dtype=bool))
     owners = card.unit_sample[units]
-    need = _DataNeeded(owners, scope.groups, card.passed[units], domain.weakness)
+    need = _DataNeeded(owners, scope.groups, card.passed[units], domain.weakness, model.weights)
 
     @cache
     def meeting(key: bytes) -> Bools:
@@ -75,12 +76,15 @@ class _DataNeeded:
     none. Throughout, `owners` holds the sample of each unit.
     """
 
-    def __init__(self, owners: Ints, groups: Ints, passed: Bools, weakness: float) -> None:
-        self._groups = groups
+    def __init__(
+        self, owners: Ints, groups: Ints, passed: Bools, weakness: float, weights: Floats | None
+    ) -> None:
+        self._groups, self._weights = groups, weights
         self._trials, self._correlation = trials_to_detect(0.5, weakness), 0.0
         self._usual = 1.0, 1.0, 1.0
         if len(owners):
-            self._trials = trials_to_detect(1 - float(passed.mean()), weakness)
+            rate = np.average(passed, weights=None if weights is None else weights[owners])
+            self._trials = trials_to_detect(1 - float(rate), weakness)
             self._usual = self._shape(owners)[2]
             units = np.bincount(groups[owners]).astype(np.float64)
             hits = by_group(passed.astype(np.float64), groups[owners])
@@ -106,5 +110,7 @@ class _DataNeeded:
             self._trials * (1 + self._correlation * (group_size - 1)),
             LEAST_GROUPS * per_group * per_sample,
         )
+        if self._weights is not None and len(owners):
+            needed *= len(owners) / effective_size(self._weights[owners])
         more = max((needed - len(owners)) / per_sample, (LEAST_GROUPS - groups) * per_group, 0)
         return samples, ceil(needed - 1e-6), ceil(more - 1e-6)

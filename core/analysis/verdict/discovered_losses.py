@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import points
@@ -17,7 +18,7 @@ from slicewise.core.analysis.verdict.large_losses import (
     WatchedFigure,
     shown_to_be_large,
 )
-from slicewise.core.arrays import Bools, ratio
+from slicewise.core.arrays import Bools, Floats, ratio
 from slicewise.core.model.conditions import Condition, all_of, atoms
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules import ALL_SAMPLES
@@ -113,7 +114,10 @@ class DiscoveredSafeguard:
         watched = self._watch_slice(whole, finding.condition, metric, both[0])
         # False alarms must double, and also rise by the width for each sample.
         rise = watched.change.value or 0
-        if finding.kind == "false alarms" and rise <= self._width * len(whole.samples):
+        if (
+            finding.kind == "false alarms"
+            and rise <= self._width * self._pair.baseline.total_weight(whole.samples)
+        ):
             return watched
         on_whole, on_held_out = (self._test.p_value(each, watched) for each in both)
         return replace(watched, p_value=max(on_whole, on_held_out), p_value_of_all=on_whole)
@@ -144,12 +148,13 @@ def is_a_trade_of_true_values(finding: Finding, whole: Slice, pair: Pair, scope:
         return False
     others = [each for each in terms if each not in on_truth]
     around = scope.slice_of(all_of(others) if others else None).samples
-    old, new = (
-        model.passed[whole.samples].sum()
-        / (len(whole.samples) + all_of(on_truth).holds(_Answers(own.iloc[around])).sum())
-        for model, own in ((pair.baseline, answers[0]), (pair.candidate, answers[1]))
-    )
-    return bool(new > old)
+
+    def half_of_f1(model: Judged, own: pd.Series) -> Floats:
+        given = around[all_of(on_truth).holds(_Answers(own.iloc[around]))]
+        passed = model.weighted(model.passed, whole.samples).sum()
+        return ratio(passed, model.total_weight(whole.samples) + model.total_weight(given))
+
+    return bool(half_of_f1(pair.candidate, answers[1]) > half_of_f1(pair.baseline, answers[0]))
 
 
 @dataclass(frozen=True)
@@ -177,7 +182,10 @@ def collapsed_values(
     be counted in advance, so each may be tested on all of its samples. The worst comes first.
     """
     truths, samples = columns_of(scope.dataset).truth_columns, scope.samples
-    units, lost = pair.baseline.units[samples], (pair.broken - pair.fixed)[samples]
+    model = pair.baseline
+    units, lost = (
+        model.weighted(each, samples) for each in (model.units, pair.broken - pair.fixed)
+    )
     found: list[tuple[float, Condition]] = []
     values = 0
     for column in columns:

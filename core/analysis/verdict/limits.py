@@ -7,6 +7,7 @@ from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import value_text
 from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, on_slice
+from slicewise.core.arrays import or_none, ratio
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Limit
@@ -137,7 +138,8 @@ class _Figures:
             broken, units = int(pair.broken[samples].sum()), int(model.units[samples].sum())
             return broken / units if units else None, f" ({broken:,} of {units:,})"
         if metric is _PER_SAMPLE and model.alarm_counts is not None:
-            return float(model.alarm_counts[samples].mean()), ""
+            raised = model.weighted(model.alarm_counts, samples).sum()
+            return or_none(float(ratio(raised, model.total_weight(samples)))), ""
         if metric is _NEW_ALARMS and (alarms := model.alarms(pair.baseline, samples)) is not None:
             return int((~alarms["shared"]).sum()), ""
         return model.values(samples, [metric.key])[metric.key], ""

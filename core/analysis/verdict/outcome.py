@@ -1,9 +1,10 @@
 """The verdict that the checks make together, and the sentences that give its reason."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
+from slicewise.core.analysis.scoring.weighting import Weighting
 from slicewise.core.analysis.scoring.wording import change_in_words, points
 from slicewise.core.analysis.verdict.checks import Check, margin_check
 from slicewise.core.analysis.verdict.margins import SliceChange
@@ -25,6 +26,12 @@ class Verdict:
 
     outcome: Literal["pass", "fail", "undecided"]
     reason: str
+
+    def under(self, weighting: Weighting | None) -> "Verdict":
+        """Return the verdict with a reason that names the sample weights, if there are any."""
+        if weighting is None:
+            return self
+        return replace(self, reason=self.reason + f" The samples are {weighting.label}.")
 
 
 def blocked_verdict(checks: Sequence[Check], whole: SliceChange | None) -> Verdict | None:

@@ -19,6 +19,7 @@ from slicewise.core.analysis.scoring.paired_change import (
     p_value_of_excess,
 )
 from slicewise.core.analysis.scoring.scope import Scope, Slice
+from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.scoring.wording import points
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.checks import Check
@@ -162,7 +163,7 @@ class Safeguards:
         """
         metric, samples, baseline = guard.metric, self._scope.samples, self._pair.baseline
         keys = [metric.key, *filter(None, [guard.unless_rises])]
-        folds = [card.class_fold(samples, keys) for card in self._class_cards]
+        folds = [model.class_fold(samples, keys) for model in self._pair.models]
         old, new = (fold(None) for fold in folds)
         members = self._members_by_class()
         watched, large = {}, []
@@ -208,7 +209,7 @@ class Safeguards:
         pair, owners = self._pair, self._class_cards[0].class_members()[0]
         groups_to_resample = {}
         for code in changes:
-            samples = np.unique(owners[members[code]])
+            samples = pair.baseline.with_weight(np.unique(owners[members[code]]))
             groups = len(np.unique(pair.groups[samples]))
             if pair.exact:
                 yield code, 0.0
@@ -216,9 +217,11 @@ class Safeguards:
                 flips = FlipsByGroup.of_units(pair, members[code])
                 yield code, flips.p_value_of_a_loss(self._width)
             elif groups >= LEAST_GROUPS:
+                if (weights := pair.baseline.weights) is not None:
+                    groups = effective_groups(weights[samples], pair.groups[samples])
                 groups_to_resample[code] = groups
             elif 0.5**groups < TAIL / len(members):  # fewer could never survive the correction
-                own = [card.class_fold(samples, [metric.key]) for card in self._class_cards]
+                own = [model.class_fold(samples, [metric.key]) for model in pair.models]
                 figures = [_column_of(fold, metric.key, code) for fold in own]
                 paired = PairedSamples(pair, samples)
                 yield code, paired.exact_p_value(figures, metric, self._width)

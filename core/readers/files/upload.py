@@ -31,6 +31,7 @@ class Upload:
     Attributes:
         file: A path, or a `Source` that holds the bytes.
         columns: The column for each role, such as `{"id": "name"}`. An empty name means none.
+            The role `weight` names the dataset's sample weights, which are never guessed.
         model: The model whose rows are read, if a column names several.
         seed: The seed whose rows are read, if a column names several. `model` is then the recipe.
         score_type: Whether scores are probabilities, logits, raw scores or distances.

@@ -250,12 +250,13 @@ def _earlier_ids(variants: pd.DataFrame, earlier: Dataset) -> list[str]:
 
 
 def _naming_columns(source: Dataset) -> list[str]:
-    """Return the text columns whose values are mostly distinct, such as files' names.
+    """Return the text columns whose values are mostly distinct, such as files' names, and weights.
 
     A plan repeats each value for every relation, so they would look like something to slice by.
     """
     texts = source.metadata.select_dtypes(exclude="number")
-    return [name for name in texts.columns if texts[name].nunique() > max(len(texts) / 2, 2)]
+    names = [name for name in texts.columns if texts[name].nunique() > max(len(texts) / 2, 2)]
+    return [*names, *filter(None, [source.weight_column])]
 
 
 def _checked_change(given: Any, changed: Any, step: Step) -> Any:

@@ -7,7 +7,8 @@ import numpy as np
 from slicewise.core.arrays import Bools, Floats, Ints, run_starts
 from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally, Weights
-from slicewise.core.tasks.detection.protocol import RECALL_POINTS
+from slicewise.core.stats.weighting import least_step
+from slicewise.core.tasks.detection.protocol import RECALL_POINTS, recall_slack
 
 if TYPE_CHECKING:
     from slicewise.core.tasks.detection.resampled_ap import ResampledCurves
@@ -16,6 +17,7 @@ _MANY_RESAMPLES = 16  # from this many on, `ResampledCurves` is faster
 _PEAKS_AT_ONCE = 1_200_000
 # Small enough for the working arrays to stay in the processor's cache.
 _POINTS_AT_ONCE = 60_000
+_HEAVIEST_IN_SINGLES = 1000  # in least weights; beside more, single precision loses light images
 
 
 class AveragePrecision:
@@ -34,6 +36,8 @@ class AveragePrecision:
         excused: The same for matches to an ignored object or a crowd.
         thresholds: The number of IoU thresholds.
         objects: Tallies the true objects of each class.
+        sample_weights: The dataset's own weights, if any. They only say how large and how fine the
+            weights of a call will be, which must already include them.
     """
 
     def __init__(
@@ -47,7 +51,13 @@ class AveragePrecision:
         excused: Ints,
         thresholds: int,
         objects: Tally,
+        sample_weights: Floats | None = None,
     ) -> None:
+        self._step, self._slack, self._suits_singles = 1.0, 0.0, True
+        if sample_weights is not None:
+            self._step = least_step(sample_weights)
+            self._slack = recall_slack(sample_weights / self._step)
+            self._suits_singles = bool(sample_weights.max() <= _HEAVIEST_IN_SINGLES * self._step)
         marked = hit | (excused * counts.take(among))
         kept = np.flatnonzero(marked)
         marked, hit, matched = marked.take(kept), hit.take(kept), among.take(kept)
@@ -74,9 +84,12 @@ class AveragePrecision:
 
     def __call__(self, weights: Weights) -> Floats:
         """Return AP by resample, threshold and class; NaN for a class with no object."""
+        if weights is not None and self._step != 1:
+            weights = weights / self._step  # what follows takes any count under 1 for none
         objects = self._objects(weights)
         result = np.zeros((len(objects), self._thresholds, objects.shape[1]))
-        if weights is not None and len(weights) >= _MANY_RESAMPLES and self._hit.any():
+        is_quick = self._suits_singles and self._hit.any()
+        if weights is not None and len(weights) >= _MANY_RESAMPLES and is_quick:
             self._resample(weights, objects, result)
         elif len(self._place):
             counted = self._counted_so_far(weights)
@@ -149,6 +162,8 @@ class AveragePrecision:
         precision -= self._lift
 
         hits /= np.repeat(np.maximum(objects[:, self._curve_label], 1), self._lengths, axis=1)
+        if self._slack:
+            np.clip(hits + self._slack, 0, 1, out=hits)
         reached = _recall_points_reached(hits)
         newly = np.diff(reached, axis=1, prepend=0)
         newly[:, self._starts] = reached[:, self._starts]

@@ -43,6 +43,7 @@ class ErrorTypes:
         self._objects, self._detections = tables["objects"], tables["detections"]
         self._protocol, self._classes = protocol, len(outcomes_info(outcomes)["classes"])
         self._cap: int = outcomes_info(outcomes)["cap"]
+        self._weights = outcomes.weights
         self._score: Floats = self._detections["score"].to_numpy()
         pairs = tables["overlaps"]
         pairs = pairs[real_objects(self._objects)[pairs["object"]] & unmatched[pairs["detection"]]]
@@ -121,7 +122,7 @@ class ErrorTypes:
         """Return mean AP against the `wanted` objects, over the classes of those in `counts`."""
         rows, sample = np.flatnonzero(hit | alarm), self._detections["sample"].to_numpy()
         rows = rows[np.lexsort((sample[rows], -self._score[rows], label[rows]))]
-        true_label = self._objects["label"].to_numpy()
+        true_sample, true_label = (self._objects[name].to_numpy() for name in ("sample", "label"))
         by_class = AveragePrecision(
             sample=sample[rows],
             label=label[rows],
@@ -130,8 +131,9 @@ class ErrorTypes:
             hit=hit[rows].astype(np.uint8),
             excused=np.zeros(len(rows), dtype=np.uint8),
             thresholds=1,
-            objects=Tally(sample=true_label[wanted], bins=true_label[wanted], size=self._classes),
-        )(None)[0, 0]
+            objects=Tally(sample=true_sample[wanted], bins=true_label[wanted], size=self._classes),
+            sample_weights=self._weights,
+        )(None if self._weights is None else self._weights[None, :])[0, 0]
         # A class whose objects were all missed stays in the mean, or mending would flatter it.
         by_class[np.isnan(by_class) & np.isin(np.arange(self._classes), true_label[counts])] = 0
         return float(defined_mean(by_class))

@@ -29,6 +29,7 @@ class FoldInputs:
     def __init__(self, outcomes: Outcomes, protocol: Protocol, *, hits: Bools, alarms: Bools):
         self.protocol, self.classes = protocol, len(outcomes_info(outcomes)["classes"])
         self.samples, self.hits, self.alarms = len(outcomes.status), hits, alarms
+        self.sample_weights = outcomes.weights
         objects, found = outcomes.tables["objects"], outcomes.tables["detections"]
         self.objects = {name: objects[name].to_numpy() for name in ("sample", "label")}
         self.detections = {str(name): column.to_numpy() for name, column in found.items()}
@@ -144,6 +145,7 @@ class DetectionFold:
             excused=self._of_matched(f"excused_{size}"),
             thresholds=len(self._protocol.ious),
             objects=self._object_counts[size],
+            sample_weights=self._whole.sample_weights,
         )
 
     def _recall(self, average: Average) -> Tally:

@@ -186,3 +186,8 @@ class Protocol:
             meaning = f"Average recall with {cap} per image and class"
             metric = Metric(key, f"AR, top {cap}", meaning, undefined_when=_NO_OBJECTS)
             yield Average(metric, "AR", cap=cap)
+
+
+def recall_slack(weights: Floats | None) -> float:
+    """Return what to add to a recall, so that rounding in a sum of fractions misses no point."""
+    return 1e-9 if weights is not None and (weights % 1).any() else 0.0

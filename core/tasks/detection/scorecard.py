@@ -22,6 +22,7 @@ from slicewise.core.tasks.capabilities import (
     best_f1_threshold,
     confusion_counts,
     near_threshold,
+    total_of,
 )
 from slicewise.core.tasks.detection import judging
 from slicewise.core.tasks.detection.alarms import objects_under, shared_with
@@ -58,6 +59,7 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
         self._outcomes, self._protocol = outcomes, protocol
         self._units, self._detections = outcomes.tables["units"], outcomes.tables["detections"]
         self.metrics, self.threshold = protocol.metrics, threshold
+        self.sample_weights = outcomes.weights
         self.classes, self.notes = (
             outcomes_info(outcomes)["classes"],
             list(outcomes_info(outcomes)["notes"]),
@@ -86,7 +88,7 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
             return cls(outcomes, protocol, Threshold(threshold, "given"))
         card = cls(outcomes, protocol, None)
         sweep = card.sweep(samples)
-        best = best_f1_threshold(sweep.belief, sweep.hit, sweep.positives)
+        best = best_f1_threshold(sweep.belief, sweep.hit, sweep.positives, sweep.weight)
         if best is None:
             return card
         return cls(outcomes, protocol, Threshold(best, "best F1 on this data"))
@@ -95,8 +97,18 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
         hit, excused = self._matches(self._protocol.pass_at)
         judged = self._in_samples(self._detections, samples) & ~excused
         score = self._score[judged]
-        objects = int(self._in_samples(self._units, samples).sum())
-        return Sweep(belief=score, hit=hit[judged], kept=score >= self._cut, positives=objects)
+        objects = total_of(
+            self._in_samples(self._units, samples), self.weights_of(self.unit_sample)
+        )
+        weight = self._weights_of_detections(judged)
+        return Sweep(
+            belief=score, hit=hit[judged], kept=score >= self._cut, positives=objects, weight=weight
+        )
+
+    def _weights_of_detections(self, chosen: Bools) -> Floats | None:
+        if self.sample_weights is None:
+            return None
+        return self.weights_of(self._detections["sample"].to_numpy()[chosen])
 
     @property
     def alarm_samples(self) -> Ints:
@@ -183,17 +195,19 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
         fold = self.fold(samples, [key for key in ("AP", "AP50") if key in self._protocol.averages])
-        objects, hits, alarms = (counts[0] for counts in fold.at_threshold(None))
+        counted, weights = fold.at_threshold(None), self.as_observed(samples)
+        objects, hits, alarms = (each[0] for each in fold.at_threshold(weights))
         table = pd.DataFrame(
             {
                 "class": self.classes,
-                "count": objects.astype(int),
-                **{key: values[0] for key, values in fold.by_class(None).items()},
+                "count": counted.objects[0].astype(int),
+                **{key: values[0] for key, values in fold.by_class(weights).items()},
                 "recall": ratio(hits, objects),
                 "precision": ratio(hits, hits + alarms),
             }
         )
-        return table.iloc[np.flatnonzero(objects + alarms > 0)].reset_index(drop=True)
+        occurs = counted.objects[0] + counted.alarms[0] > 0
+        return table.iloc[np.flatnonzero(occurs)].reset_index(drop=True)
 
     def confusion(self, samples: Ints) -> pd.DataFrame:
         """Count true against predicted classes, with background for misses and false alarms.
@@ -212,11 +226,14 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
         alarm_label = self._detections["label"].to_numpy()[alarms]
         called = np.where(self.passed, label, background)
         called[missed[partner[partner >= 0]]] = alarm_label[partner >= 0]
-        on_nothing = alarm_label[(partner < 0) & self._alarms[alarms]]
+        is_on_nothing = (partner < 0) & self._alarms[alarms]
+        on_nothing = alarm_label[is_on_nothing]
+        alarm_sample = self._detections["sample"].to_numpy()[alarms[is_on_nothing]]
         return confusion_counts(
             np.concatenate([label[inside], np.full(len(on_nothing), background)]),
             np.concatenate([called[inside], on_nothing]),
             [*self.classes, BACKGROUND],
+            self.weights_of(np.concatenate([self.unit_sample[inside], alarm_sample])),
         )
 
     def confidences(self, iou: float | None) -> Confidences | None:
@@ -238,10 +255,13 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
         hit, excused = self._matches(self._protocol.place_of(iou))
         kept = ~excused & self._in_samples(self._detections, samples)
         kept &= self._detections["rank"].to_numpy() < outcomes_info(self._outcomes)["cap"]
-        true_label = self._units["label"].to_numpy()[self._in_samples(self._units, samples)]
-        objects = np.bincount(true_label, minlength=len(self.classes))
+        inside = self._in_samples(self._units, samples)
+        weights = self.weights_of(self.unit_sample[inside])
+        objects = np.bincount(self.unit_class[inside], weights, len(self.classes))
         label = self._detections["label"].to_numpy()[kept]
-        return precision_curves(label, hit[kept], objects, self.classes)
+        return precision_curves(
+            label, hit[kept], objects, self.classes, self._weights_of_detections(kept)
+        )
 
     @cached_property
     def _unmatched(self) -> Bools:

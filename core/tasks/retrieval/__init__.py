@@ -261,11 +261,8 @@ def _query_metadata(table: Table, rows: Ints, sample: Ints, findings: Findings) 
     """Return the queries' metadata: the other columns that are constant within each query."""
     places, firsts = np.full(len(table), -1), np.unique(sample, return_index=True)[1]
     places[rows[firsts]] = np.arange(len(firsts))
-    spare = (
-        []
-        if findings.truth_from_inferences
-        else [n for n in table.columns if n not in findings.roles.values()]
-    )
+    used = [name for role, name in findings.roles.items() if role != "weight"]
+    spare = [] if findings.truth_from_inferences else [n for n in table.columns if n not in used]
     steady = [
         n
         for n in spare

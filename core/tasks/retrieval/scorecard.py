@@ -51,8 +51,11 @@ class RetrievalScorecard(SampleScorecard):
         return np.asarray(self.column("rank")[units] == self.top + 1)
 
     def plots(self, samples: Ints) -> list[Plot]:
-        depths, ranks = np.arange(1, _DEEPEST_PLOTTED + 1), np.sort(self.column("rank")[samples])
-        answered = 100 * np.searchsorted(ranks, depths, side="right") / len(ranks)
+        depths, weights = np.arange(1, _DEEPEST_PLOTTED + 1), self.weights_of(samples)
+        beyond = _DEEPEST_PLOTTED + 1  # also stands for "not found"
+        ranks = np.fmin(self.column("rank")[samples], beyond).astype(int)
+        so_far = np.bincount(ranks, weights, beyond + 1).cumsum()
+        answered = 100 * so_far[depths] / so_far[-1]
         return [
             CurvePlot(
                 "A relevant item by each rank",
@@ -66,5 +69,6 @@ class RetrievalScorecard(SampleScorecard):
                 "Average precision",
                 {"": self.column("map")[samples]},
                 (0, 1),
+                weights=[weights],
             ),
         ]

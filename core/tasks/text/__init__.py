@@ -188,7 +188,7 @@ class Text(ColumnTask):
         self, upload: Upload, findings: Findings, dataset: Dataset | None = None
     ) -> tuple[Table, pd.Index]:
         source = upload.source
-        if is_named_like_a_table(source) or upload.columns:
+        if is_named_like_a_table(source) or upload.columns.keys() - {"weight"}:
             return read_samples(upload, findings, dataset)
         if not source.utf8.strip():
             raise file_error(source.name, "It has no text. Check that it was written in full.")

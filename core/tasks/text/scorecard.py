@@ -102,7 +102,11 @@ class Overlaps(SampleScorecard):
         ]
         return [
             histogram(
-                "ROUGE-L of each sample", "ROUGE-L", {"": self.column("rougeL")[samples]}, (0, 1)
+                "ROUGE-L of each sample",
+                "ROUGE-L",
+                {"": self.column("rougeL")[samples]},
+                (0, 1),
+                weights=[self.weights_of(samples)],
             ),
             histogram(
                 "Length",
@@ -110,6 +114,7 @@ class Overlaps(SampleScorecard):
                 {"": words[0] / words[1]},
                 (0, 3),
                 15,
+                weights=[self.weights_of(samples)],
             ),
         ]
 

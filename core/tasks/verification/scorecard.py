@@ -18,12 +18,14 @@ from slicewise.core.stats.chance import (
 )
 from slicewise.core.stats.roc import RocArea
 from slicewise.core.stats.tally import Tally, Weights
+from slicewise.core.stats.weighting import least_step
 from slicewise.core.tasks.capabilities import (
     HasConfusion,
     HasScores,
     Sweep,
     confusion_counts,
     near_threshold,
+    total_of,
 )
 from slicewise.core.tasks.doubts import (
     OutputCounts,
@@ -110,19 +112,26 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
 
     def _threshold_for_fmr(self, reference: Ints, target: float) -> Threshold:
         """Return the loosest of the model's scores that lets through no more than the target."""
-        belief = self._belief[reference]
-        impostors = np.sort(belief[~self._genuine[reference]])[::-1]
+        if self.sample_weights is not None:
+            reference = reference[self.sample_weights[reference] > 0]
+        belief, others = self._belief[reference], reference[~self._genuine[reference]]
+        others = others[np.argsort(-self._belief[others])]
+        impostors, weights = self._belief[others], self.weights_of(others)
         if not len(impostors):
             raise SlicewiseError(
                 "There is no impostor pair to set the threshold on. Add some, or give one"
                 + option_hint("--threshold")
                 + "."
             )
-        allowed = max(int(target * len(impostors) + 1e-9), 1)
-        if allowed > target * len(impostors) + 1e-9:
+        so_far = np.cumsum(
+            np.ones(len(others)) if weights is None else weights / least_step(weights)
+        )
+        tolerated = target * so_far[-1] + 1e-9
+        allowed = int(np.searchsorted(so_far, max(tolerated, 1), side="right"))
+        if tolerated < 1:
             self.notes.append(
                 f"{counted(len(impostors), 'impostor pair')} cannot show an FMR of {target:g}, so "
-                f"the threshold is set for {1 / len(impostors):.3g}."
+                f"the threshold is set for {1 / so_far[-1]:.3g}."
             )
         refused = impostors[allowed] if allowed < len(impostors) else -np.inf
         above = belief[belief > refused]
@@ -171,13 +180,18 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
     def failures_to_enrol(self, samples: Ints) -> Callable[[Weights], Floats]:
         """Return the fold of the share of images with no embedding.
 
-        Each image counts once, shared among the pairs that it is in.
+        Each image counts once, shared among the pairs that it is in, whatever their weights. Where
+        the images have no names, each pair stands for its own, with its weight.
         """
         images, enrolled = (
             self.units[[f"{name}_a", f"{name}_b"]].to_numpy()[samples]
             for name in ("image", "enrolled")
         )
-        shares = 1 / np.bincount(images.ravel())[images]
+        weights = self.weights_of(samples)
+        if weights is None or (images[:, 0] == images[:, 1]).all():
+            shares = 1 / np.bincount(images.ravel())[images]
+        else:
+            shares = np.nan_to_num(ratio(1, np.bincount(images.ravel(), weights.repeat(2))))[images]
         failed, every = (shares * ~enrolled).sum(axis=1), shares.sum(axis=1)
         return lambda weights: mean_of(failed, weights) / mean_of(every, weights)
 
@@ -187,14 +201,17 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
             belief=self._belief[scored],
             hit=self._genuine[scored],
             kept=self._matched[scored],
-            positives=int(self._genuine[samples].sum()),
+            positives=total_of(self._genuine[samples], self.weights_of(samples)),
             threshold_at=lambda level: self._sign * level,
+            weight=self.weights_of(scored),
         )
 
     def confusion(self, samples: Ints) -> pd.DataFrame:
-        return confusion_counts(
-            self._genuine[samples] * 1, self._matched[samples] * 1, [DIFFERENT, SAME]
-        )
+        truth, decided = self._genuine[samples] * 1, self._matched[samples] * 1
+        return confusion_counts(truth, decided, [DIFFERENT, SAME], self.weights_of(samples))
+
+    def unit_kinds(self) -> Ints:
+        return self._genuine * 1
 
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         score = self.column("score")[units]
@@ -216,13 +233,23 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
         genuine, score = self._genuine[samples], self.column("score")[samples]
         if not (scored := ~np.isnan(score)).any():
             return []
-        kinds = {"genuine": score[scored & genuine], "impostor": score[scored & ~genuine]}
+        members = {"genuine": scored & genuine, "impostor": scored & ~genuine}
+        kinds = {kind: score[own] for kind, own in members.items()}
+        weights = [self.weights_of(samples[own]) for own in members.values()]
         ends = float(np.nanmin(score)), float(np.nanmax(score))
         plots: list[Plot] = [
-            histogram("Scores", "Similarity" if self._sign > 0 else "Distance", kinds, ends, 30)
+            histogram(
+                "Scores",
+                "Similarity" if self._sign > 0 else "Distance",
+                kinds,
+                ends,
+                30,
+                weights=weights,
+            )
         ]
-        if genuine.any() and not genuine.all():
-            fmr, fnmr = (each[0] for each in _ErrorRates(self._belief[samples], genuine)(None))
+        if all(total_of(kind, self.weights_of(samples)) for kind in (genuine, ~genuine)):
+            rates = _ErrorRates(self._belief[samples], genuine)(self.as_observed(samples))
+            fmr, fnmr = (each[0] for each in rates)
             steps = np.geomspace(fmr[fmr > 0].min(), 1, _POINTS)
             kept = np.unique(np.searchsorted(fmr, steps * (1 + 1e-12), side="right") - 1)
             curve = Curve((100 * fmr[kept]).tolist(), (100 * fnmr[kept]).tolist())

@@ -8,12 +8,14 @@ import streamlit as st
 
 from slicewise.charts.import_preview import pictures
 from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.weight_column import UnsettledWeights
 from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks import all_tasks, task_named
 from slicewise.pages.widgets.files import read_paths_again
 from slicewise.pages.widgets.import_check.controls import ask_about_text, corrected
 from slicewise.pages.widgets.import_check.file_card import show_file
+from slicewise.pages.widgets.import_check.weights import WeightChoice
 from slicewise.pages.widgets.text import plain, show_error
 from slicewise.workspace import Workspace
 
@@ -65,8 +67,12 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
     """
     keys: dict[Upload, str] = {}
 
+    own_files = [keyed and keyed[0] for keyed in (chosen.truth, chosen.metadata)]
+    weights = WeightChoice(f"{form}-weights-{chosen.dataset}-{own_files}")
+
     def upload(part: str, keyed: Keyed) -> Upload:
-        keys[current := as_corrected(form, part, keyed)] = _key(form, part, keyed)
+        current = weights.applied_to(as_corrected(form, part, keyed))
+        keys[current] = _key(form, part, keyed)
         return current
 
     parts = {"truth": chosen.truth, "metadata": chosen.metadata, "images": chosen.images}
@@ -96,7 +102,7 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
         st.session_state[f"{form}-check"] = earlier
     check: ImportCheck = earlier[1]
     control_keys, drawn_pictures = earlier[2:]
-    _show_heading(check, chosen, form)
+    _show_heading(check, chosen, form, weights)
     for at, file in enumerate(check.files):
         # A model's file that lends the ground truth has one set of controls, shown once.
         lends = file.part == "truth" and chosen.truth is None and bool(chosen.inferences)
@@ -112,7 +118,7 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
     return check
 
 
-def _show_heading(check: ImportCheck, chosen: Chosen, form: str) -> None:
+def _show_heading(check: ImportCheck, chosen: Chosen, form: str, weights: WeightChoice) -> None:
     st.subheader("Import check", anchor=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         if chosen.dataset is None:
@@ -122,13 +128,16 @@ def _show_heading(check: ImportCheck, chosen: Chosen, form: str) -> None:
                 name: name for name, each in all_tasks().items() if each.reads_files
             }
             st.selectbox("Task", list(labels), 0, labels.__getitem__, f"{form}-task", width=260)
+        weights.show(check)
         read_as = f"Read as {check.task}. " if check.task else ""
         st.caption(f"{read_as}Nothing is stored yet.")
         if check.error and any(_is_on_disk(file.upload) for file in check.files):
             st.button("Read again", on_click=read_paths_again, icon=":material/refresh:")
     if message := st.session_state.pop("correction-error", None):
         st.error(plain(message))
-    if check.error:
+    if isinstance(check.error, UnsettledWeights):
+        weights.ask(check.error)
+    elif check.error:
         show_error(check.error)
 
 

@@ -25,13 +25,15 @@ def confusion_matrix(
     """Draw a confusion matrix, with each cell shaded by its share of the true class.
 
     Args:
-        confusion: The `count` of each pair of `truth` and `predicted`.
+        confusion: The `count` of each pair of `truth` and `predicted`. If it has their `weight`
+            too, the shares are of that.
         classes: The classes to draw, in order.
         colour: The colour of the cells.
         ink: The colour of the numbers.
     """
+    size = "weight" if "weight" in confusion else "count"
     cells = confusion.assign(
-        share=confusion["count"] / confusion.groupby("truth")["count"].transform("sum")
+        share=confusion[size] / confusion.groupby("truth")[size].transform("sum")
     )
     cells = cells[cells["truth"].isin(classes) & cells["predicted"].isin(classes)]
     scale = alt.Scale(domain=classes, paddingInner=0.06)
@@ -48,7 +50,11 @@ def confusion_matrix(
             alt.Tooltip("truth:N", title="True"),
             alt.Tooltip("predicted:N", title="Predicted"),
             alt.Tooltip("count:Q", title="Count", format=","),
-            rate_tooltip(cells, "share", "Share of the true class"),
+            rate_tooltip(
+                cells,
+                "share",
+                "Share of the true class" + (", by weight" if size == "weight" else ""),
+            ),
         ],
     )
     # The square root lets a mistake made one time in fifty show beside the diagonal.

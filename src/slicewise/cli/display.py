@@ -11,6 +11,7 @@ from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import (
     A_RATE,
     flips_in_words,
@@ -95,7 +96,7 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
 def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
     task = task_for(evaluation.configuration)
     primary, values = evaluation.primary, evaluation.values
-    samples = counted(evaluation.samples, "sample")
+    samples = samples_in_words(evaluation.samples, evaluation.weighting)
     say(f"{evaluation.model}: {evaluation.configuration} on {samples}", "bold")
     if "verdict" in result:
         _print_verdict(evaluation, evaluation.checks.query("outcome in ['fail', 'undecided']"))
@@ -134,7 +135,7 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
     task = task_for(comparison.configuration)
     old, new = comparison.baseline, comparison.candidate
     metrics = {metric.key: metric for metric in task.metrics}
-    samples = counted(comparison.samples, "sample")
+    samples = samples_in_words(comparison.samples, comparison.weighting)
     say(f"May {new.model} replace {old.model}? {comparison.configuration}, {samples}")
     _print_verdict(comparison, comparison.blocking)
     _print_how_to_accept(comparison)

@@ -35,7 +35,9 @@ class FileOptions:
     column: Annotated[
         list[str] | None,
         value_option(
-            "ROLE=NAME", "Override a guess for id, truth, prediction, score, box, model or seed."
+            "ROLE=NAME",
+            "Override a guess for id, truth, prediction, score, box, model or seed. "
+            "weight=NAME weights the samples by a column.",
         ),
     ] = None
     score_type: Annotated[str, value_option("T", "probability, logit, raw or distance.")] = (

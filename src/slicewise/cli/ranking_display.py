@@ -11,6 +11,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.recipes import RecipeComparison
 from slicewise.core.analysis.ranking.wording import ranking_headline, verdicts_in_words
+from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import counted
@@ -114,7 +115,7 @@ def _analysed(ranking: Ranking, options: FileOptions) -> Iterator[tuple[str, ana
 
 
 def _print_ranking(ranking: Ranking) -> None:
-    samples = counted(ranking.samples, "sample")
+    samples = samples_in_words(ranking.samples, ranking.weighting)
     say(f"{counted(len(ranking.standings), 'model')}: {ranking.configuration}, {samples}")
     say(ranking_headline(ranking), "bold")
     for note in ranking.notes:

@@ -11,6 +11,7 @@ from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.file_roles import columns_in, models_in, oldest_first
 from slicewise.core.intake.seeds import by_seed
+from slicewise.core.intake.weight_column import WEIGHT
 from slicewise.core.phrases import examples
 from slicewise.core.readers.boxes import is_table
 from slicewise.core.readers.columns.model_rows import models_by_row
@@ -21,7 +22,7 @@ from slicewise.core.readers.tables.delimited import fits_separator
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.tasks import all_tasks
 
-_SHARED_ROLES = ("id", "truth", "box")  # any of the files may have these
+_SHARED_ROLES = ("id", "truth", "box", WEIGHT)  # any of the files may have these
 _Chosen = tuple[int, str | None, Upload]  # the place of a model's file, its name, and its upload
 
 
@@ -109,7 +110,7 @@ class Uploads:
         return chosen
 
     def _shared_columns(self, columns: dict[str, str]) -> dict[Path, dict[str, str]]:
-        """Return, for each file, the overrides of id, truth and box that apply to it."""
+        """Return, for each file, the overrides of id, truth, box and weight that apply to it."""
         options = self._options
         shared = {role: name for role, name in columns.items() if role in _SHARED_ROLES}
         followed = {path: columns_in(file.source, shared) for path, file in self._files.items()}
@@ -257,6 +258,7 @@ def _columns(entries: Sequence[str], option: str) -> dict[str, str]:
             raise SlicewiseError(f"{option} takes ROLE=NAME, and {entry!r} has no '='.")
     columns = {key.strip(): name.strip() for key, _, name in (e.partition("=") for e in entries)}
     roles = dict.fromkeys(role for task in all_tasks().values() for role in task.files.roles)
+    roles[WEIGHT] = None
     if unknown := [role for role in columns if role not in roles]:
         raise SlicewiseError(
             f"{option} knows no role {unknown[0]!r}. Choose from: {', '.join(roles)}."

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import ranking_headline, verdicts_in_words
+from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.tasks import task_for
@@ -50,7 +51,7 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     yield from (f"> {_text(note)}" for note in [*warnings[:_MOST_LISTED], *waivers[:_MOST_LISTED]])
     facts = [
         str(comparison.configuration),
-        f"{comparison.samples:,} samples",
+        samples_in_words(comparison.samples, comparison.weighting),
         *(f"threshold of {m.model}: {threshold_text(m.threshold)}" for m in models if m.threshold),
     ]
     if subtitle:

@@ -199,6 +199,8 @@ def _coverage(result: Evaluation | Comparison) -> dict[str, Any] | None:
 def _settings(result: Evaluation | Comparison, models: list[Evaluation]) -> list[tuple[str, str]]:
     rules, settings = result.rules, result.settings
     samples = f"{result.samples:,}"
+    if result.weighting is not None:
+        samples += f", {result.weighting.label}"
     if result.missing:
         samples += f", and {result.missing:,} with no inference"
     facts = [

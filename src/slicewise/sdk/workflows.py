@@ -125,7 +125,7 @@ def dataset_from_file(task: str, document: Any, records: Records) -> Dataset:
         records: The samples as the user wrote them, to keep with the dataset.
     """
     file = Source("The ground truth", to_json(document).encode())
-    dataset = check_files(truth=file, task=task).accepted().dataset
+    dataset = check_files(truth=Upload(file, columns={"weight": ""}), task=task).accepted().dataset
     in_order = {key: records[key] for key in dataset.ids}
     columns = (dict(scalars(json.loads(sample))) for sample, _ in in_order.values())
     return with_records(dataset, in_order, columns)

@@ -11,6 +11,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.dataset_changes import changes_between
 from slicewise.core.intake.named_samples import NamedSamples, named_samples, only_count
 from slicewise.core.intake.reading import File, as_upload
+from slicewise.core.intake.weight_column import WEIGHT
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import counted, quoted
@@ -157,9 +158,11 @@ class _Files:
         if self._truth is None and not any(map(_may_hold_truth, self._models.values())):
             return None
         # A model's file helps to guess the task, but a fault in it must not hide the truth.
-        for models in (self._models, {}) if self._truth else (self._models,):
+        every = {name: _unweighted(each) for name, each in self._models.items()}
+        truth = self._truth and _unweighted(self._truth)
+        for models in (every, {}) if truth else (every,):
             check = self._workspace.check(
-                truth=self._truth, images=self._images, inferences=models, task=task
+                truth=truth, images=self._images, inferences=models, task=task
             )
             if check.imported is not None:
                 return check.imported.dataset
@@ -193,6 +196,11 @@ class _Files:
         else:
             difference = f"The given ground truth lacks {counted(lacking, 'sample')}."
         return replace(match, has_same_truth=False, difference=difference)
+
+
+def _unweighted(upload: Upload) -> Upload:
+    """Return an upload that raises no question about weights, which do not tell datasets apart."""
+    return replace(upload, file=upload.source, columns={**upload.columns, WEIGHT: ""})
 
 
 def _may_hold_truth(upload: Upload) -> bool:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.dataset_changes import weights_change
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, records_in
@@ -78,6 +79,7 @@ def add_versions(arrival: Arrival, bundle: Bundle) -> Versions:
     digest = bulk.digest_of(session, newest.bulk_id)
     if ours and digest != ours[-1].contents:
         _check_no_sample_is_dropped(arrival, earlier[-1], newest)
+        _check_weights_are_kept(arrival, earlier[-1], newest)
         arrival.changes.append(f"{quoted(home.name)} is now at version {newest.version}.")
     before = earlier[-1] if earlier else None
     return Versions(rows=rows, before=before, newest=newest, up_to_date=up_to_date | {digest})
@@ -201,6 +203,21 @@ def _clash(
         f"{finding}. Edit one side so that they agree, or confirm that all of yours replaces the "
         "other" + option_hint("--replace") + "."
     )
+
+
+def _check_weights_are_kept(
+    arrival: Arrival, before: DatasetVersionRow, after: DatasetVersionRow
+) -> None:
+    """Refuse a push that changes the sample weights, since other weights could flatter a model."""
+    session, home, rows = arrival.session, arrival.home, (before, after)
+    infos = (bulk.info_of(session, row.bulk_id) for row in rows)
+    if not arrival.choices.keeps_rules or not any("weight_column" in info for info in infos):
+        return
+    if change := weights_change(*(bulk.load_dataset(session, r.bulk_id, home.task) for r in rows)):
+        raise SlicewiseError(
+            f"This would change the sample weights of {quoted(home.name)}, for everybody's models. "
+            f"{change} Confirm that" + option_hint("--replace") + "."
+        )
 
 
 def _check_no_sample_is_dropped(

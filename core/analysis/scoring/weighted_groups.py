@@ -1,0 +1,79 @@
+"""What sample weights do to the evidence that some samples give."""
+
+import numpy as np
+
+from slicewise.core.analysis.scoring.judged import Judged
+from slicewise.core.arrays import Floats, Ints, renumbered, run_starts, stable_order
+from slicewise.core.parallel import cached_property
+from slicewise.core.stats.design_effects import by_group
+from slicewise.core.stats.weighting import effective_count, kish_scale, unseen_share
+from slicewise.core.tasks.metrics import Metric
+
+
+def effective_groups(weights: Floats, groups: Ints) -> int:
+    """Return Kish's effective number of groups, given the weight and the group of each unit.
+
+    A group weighs as its units do on average, so equal weights give the number of groups.
+    """
+    group = renumbered(groups)
+    return effective_count(by_group(weights, group) / np.bincount(group))
+
+
+class WeightedGroups:
+    """The groups of some samples of a dataset that has sample weights.
+
+    Args:
+        model: Any model on that dataset.
+        samples: The samples.
+        group: The group of each of `samples`, numbered from 0 with no gaps.
+
+    Attributes:
+        scaled: The samples' weights, scaled so that their units add up to Kish's effective size.
+        count: Kish's effective number of the groups that hold a unit.
+    """
+
+    def __init__(self, model: Judged, samples: Ints, group: Ints) -> None:
+        assert model.weights is not None
+        self._model, self._samples, self._group = model, samples, group
+        weights, units = model.weights[samples], model.units[samples]
+        self.scaled: Floats = weights * kish_scale(weights, units)
+        self._weights = weights
+        self._totals, self._sizes = by_group(weights * units, group), by_group(units, group)
+        held = self._sizes > 0
+        self.count = effective_count(self._totals[held] / self._sizes[held])
+
+    def count_for(self, metric: Metric) -> int:
+        """Return the effective number of groups that a metric rests on.
+
+        False alarms are also counted on samples with no unit.
+        """
+        return (
+            effective_groups(self._weights, self._group) if metric.kind == "count" else self.count
+        )
+
+    def unseen_loss(self, metric: Metric) -> float:
+        """Return how much of a metric could be lost unseen on heavy samples, as a margin is given.
+
+        A rate such as recall rests on one class alone, whose own weights then decide. With more
+        than two classes, each has a smaller part in the metric.
+        """
+        overall = unseen_share(self._totals, self._sizes)
+        if metric.is_pass_rate or metric.kind != "rate":
+            return overall
+        by_kind = self._unseen_by_kind
+        return max(overall, max(by_kind, default=0) * 2 / max(len(by_kind), 2))
+
+    @cached_property
+    def _unseen_by_kind(self) -> list[float]:
+        model, card = self._model, self._model.card
+        if (kinds := card.unit_kinds()) is None:
+            return []
+        units = model.units_in(self._samples, np.ones(len(kinds), dtype=bool))
+        units = units[stable_order(kinds[units])]
+        places = np.searchsorted(self._samples, card.unit_sample[units])
+        shares = []
+        for own in np.split(places, run_starts(kinds[units])[1:]):
+            group = renumbered(self._group[own])
+            sizes = by_group(np.ones(len(own)), group)
+            shares.append(unseen_share(by_group(self._weights[own], group), sizes))
+        return shares
