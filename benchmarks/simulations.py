@@ -17,6 +17,7 @@ from scipy.stats import binomtest
 import gate_trials
 import make_coco
 import ranking_trials
+import weight_trials
 from simulated import PAIRS, Detectors, by_video, classifiers, metadata
 from slicewise import Comparison, Rules, Settings, Workspace
 from slicewise.core.model.dataset_columns import columns_of
@@ -254,6 +255,30 @@ SIMULATIONS = [
             ("30 groups of 50", 50, "accuracy"),
             ("macro F1", 1, "macro_f1"),
         )
+    ),
+    *(
+        _covered(
+            f"weighted {metric}, weights {weights}",
+            partial(weight_trials.change_is_covered, metric=metric, weights=weights),
+            600,
+        )
+        for metric, weights in (
+            ("accuracy", "whole"),
+            ("accuracy", "lognormal"),
+            ("accuracy", "by class"),
+            ("accuracy", "by group"),
+            ("roc_auc", "lognormal"),
+            ("average_precision", "by class"),
+            ("mae", "lognormal"),
+        )
+    ),
+    *(
+        _rare(
+            f"At the margin, passes: weighted, {heavy} samples hold {share:.0%}",
+            partial(weight_trials.passes_at_the_margin, heavy=heavy, share=share),
+            150,
+        )
+        for heavy, share in ((10, 0.1), (100, 0.5))
     ),
     _rare("Ranking, one that is 5 points worse is tied", ranking_trials.worse_is_tied, 200),
     _rare("Ranking, any of ten at the margin passes", ranking_trials.any_at_the_margin_passes, 200),

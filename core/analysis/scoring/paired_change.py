@@ -554,7 +554,10 @@ class PairedSamples:
             found = self._by_tango(change, margin)
             if error is not None and error > _ROUNDING:
                 found = _weaker_of(found, self._by_bootstrap(metric, change, error, margin))
-        found = replace(found, groups=self._effective_groups_for(metric))
+        found = allowing_for_a_rare_class(
+            replace(found, groups=self._effective_groups_for(metric)),
+            groups_behind(metric, self._pair.candidate, self._samples, self._pair.groups),
+        )
         return found.allowing_for(self._weighted.unseen_loss(metric), metric, margin)
 
     def _by_tango(self, change: Change, margin: float) -> Evidence:

@@ -57,6 +57,10 @@ class WeightedGroups:
         A rate such as recall rests on one class alone, whose own weights then decide. With more
         than two classes, each has a smaller part in the metric.
         """
+        if metric.rests_on is not None:
+            kinds = metric.rests_on(self._model.card)
+            if shares := [self._unseen_among(np.flatnonzero(k[self._samples])) for k in kinds]:
+                return max(shares)
         overall = unseen_share(self._totals, self._sizes)
         if metric.is_pass_rate or metric.kind != "rate":
             return overall
@@ -71,9 +75,10 @@ class WeightedGroups:
         units = model.units_in(self._samples, np.ones(len(kinds), dtype=bool))
         units = units[stable_order(kinds[units])]
         places = np.searchsorted(self._samples, card.unit_sample[units])
-        shares = []
-        for own in np.split(places, run_starts(kinds[units])[1:]):
-            group = renumbered(self._group[own])
-            sizes = by_group(np.ones(len(own)), group)
-            shares.append(unseen_share(by_group(self._weights[own], group), sizes))
-        return shares
+        return [self._unseen_among(own) for own in np.split(places, run_starts(kinds[units])[1:])]
+
+    def _unseen_among(self, places: Ints) -> float:
+        """Return the unseen share among some units, given the place of each one's sample."""
+        group = renumbered(self._group[places])
+        sizes = by_group(np.ones(len(places)), group)
+        return unseen_share(by_group(self._weights[places], group), sizes)

@@ -23,7 +23,7 @@ def defaults_for_a_rare_class(dataset: Dataset) -> list[DefaultMetric]:
     if len(classes) != 2:
         return []
     truth = dataset.truth["label"].cat.codes.to_numpy()
-    shares = [float(np.mean(truth == code)) for code in (0, 1)]
+    shares = [float(np.average(truth == code, weights=dataset.weights)) for code in (0, 1)]
     rare = int(np.argmin(shares))
     if not 0 < shares[rare] < RARE:
         return []
@@ -32,16 +32,18 @@ def defaults_for_a_rare_class(dataset: Dataset) -> list[DefaultMetric]:
         def suits(card: Scorecard, samples: Ints) -> bool:
             assert isinstance(card, ClassificationScorecard)
             # A suite may hold other shares than its dataset, or one class alone.
-            is_rare_here = 0 < np.mean(truth[samples] == rare) < RARE
+            share = np.average(truth[samples] == rare, weights=card.weights_of(samples))
+            is_rare_here = 0 < share < RARE
             if not is_rare_here or (is_positive and card.positive != rare):
                 return False
             return not needs_scores or (card.positive is not None and card.is_scored(samples))
 
         return suits
 
+    by_weight = "" if dataset.weights is None else ", by weight,"
     why = (
-        f"Only {percent_text(shares[rare])} of the samples are {quoted(classes[rare])}, so a model "
-        f"that never finds one has an accuracy of {percent_text(1 - shares[rare])}."
+        f"Only {percent_text(shares[rare])} of the samples{by_weight} are {quoted(classes[rare])}, "
+        f"so a model that never finds one has an accuracy of {percent_text(1 - shares[rare])}."
     )
     no_scores = f"{why} Average precision would take scores."
     # The average precision and F1 of the common class are as blind as accuracy.
