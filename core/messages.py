@@ -52,6 +52,8 @@ _SELF_EVIDENT = (
     "suite",
     "confirm",
     "metric",
+    "false_positive_cost",
+    "miss_cost",
 )
 # Values that only stand for what the user has to type, so the app leaves them out.
 _PLACEHOLDERS = ("", "NAME", "CLASS", "X,Y,WIDTH,HEIGHT")

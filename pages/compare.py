@@ -12,6 +12,7 @@ from slicewise.pages.views.compare.one_slice import show_one_slice
 from slicewise.pages.views.compare.plots import show_plots
 from slicewise.pages.views.compare.reported import show_reported
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.curves import show_curves
 from slicewise.pages.widgets.decisions import offer_decision, offer_report, show_decision
 from slicewise.pages.widgets.doubts_and_losses import offer_accepting, show_doubts
 from slicewise.pages.widgets.flips import show_flips
@@ -84,6 +85,8 @@ views: dict[str, Callable[[], object]] = {
 }
 if comparison.candidate.has_objects:
     views["Why it failed"] = lambda: show_error_types(selection, comparison, a_slice(selection))
+if comparison.baseline.has_curves or comparison.candidate.has_curves:
+    views["Curves"] = lambda: show_curves(selection.named_models(), selection.colours)
 if comparison.candidate.has_classes:
     views["Classes"] = lambda: show_classes(selection, comparison, a_slice(selection))
 if len(comparison.reported):

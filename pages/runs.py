@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from slicewise.pages.views.runs.curves import show_ranked_curves
 from slicewise.pages.views.runs.jobs import show_jobs
 from slicewise.pages.views.runs.leaderboard import show_leaderboard
 from slicewise.pages.views.runs.lineup import choose_ranking
@@ -40,10 +41,12 @@ if not runs:
 shown = choose_ranking(workspace, runs, bar)
 if (newest := workspace.suites.get(dataset, shown.suite.name)).id != shown.suite.id:
     st.warning(f"{plain(newest.name)} is now at version {newest.version}. Run the models on that.")
+has_curves = any(model.has_curves for model in shown.ranking.single_models.values())
 choices.show_tabs(
     {
         "Ranking": lambda: show_standings(shown),
         "Trade-offs": lambda: show_trade_offs(shown),
+        **({"Curves": lambda: show_ranked_curves(shown)} if has_curves else {}),
         "Every run": lambda: show_leaderboard(workspace, shown.suite, shown.configuration),
     }
 )

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ import pandas as pd
 from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Pair
+from slicewise.core.analysis.scoring.pricing import ExpectedCost, expected_cost_of
 from slicewise.core.analysis.scoring.scope import On, Scope, Slice
 from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, score_model
 from slicewise.core.analysis.scoring.slice_metrics import metrics_on_slices
@@ -49,6 +50,7 @@ from slicewise.core.tasks.capabilities import (
     HasScores,
     HasVariants,
 )
+from slicewise.core.tasks.costs import HasCosts
 from slicewise.core.tasks.metrics import Metric, metric_named
 
 _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided": 2}
@@ -349,6 +351,25 @@ class Evaluation:
         )
 
     @cached_property
+    def has_curves(self) -> bool:
+        """Whether the model has a ROC curve, as one with scores for two classes does."""
+        card = self._judged.card
+        if not isinstance(card, HasScores) or "roc_auc" not in self._keys:
+            return False
+        return card.sweep(self._scope.samples[:1]) is not None
+
+    @property
+    def takes_costs(self) -> bool:
+        """Whether costs can be put on its false positives and misses."""
+        card = self._judged.card
+        return isinstance(card, HasCosts) and card.truly_positive() is not None
+
+    @cached_property
+    def expected_cost(self) -> ExpectedCost | None:
+        """What its mistakes cost per sample, with a 95% interval. None unless costs are given."""
+        return expected_cost_of(self._judged, self._scope) if self.takes_costs else None
+
+    @cached_property
     def robustness(self) -> Robustness | None:
         """The violations of each relation. None unless the run is one on changed inputs."""
         if not isinstance(self._judged.card, HasVariants):
@@ -491,10 +512,17 @@ class Evaluation:
             "slices": slices,
             **({"reported": json_rows(self.reported)} if len(self.reported) else {}),
             **({"relations": self.robustness.to_dict()} if self.robustness else {}),
+            **self._costs_as_json(),
             "coverage": None if gaps is None else json_rows(gaps.drop(columns="condition")),
             "doubts": [each.to_dict() for each in self.doubts],
             "notes": notes,
         }
+
+    def _costs_as_json(self) -> dict[str, Any]:
+        if self.expected_cost is None:
+            return {}
+        cheapest = self.thresholds and asdict(self.thresholds.cheapest())
+        return {"expected_cost": asdict(self.expected_cost) | {"cheapest": cheapest}}
 
     def _among(self, on: On) -> Scope:
         """Return the scope narrowed to some samples, without the slices that are then empty."""

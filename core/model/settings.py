@@ -10,10 +10,13 @@ from slicewise.core.errors import SlicewiseError
 Binning = Literal["quantile", "equal-width"]
 IntervalMethod = Literal["wilson", "clopper-pearson"]
 Average = Literal["macro", "micro"]
+Cost = float | str  # one number for all samples, or the name of a column
 
+LARGEST_COST = 1e100  # whose square is still a number
 LEAST_RESAMPLES, MOST_RESAMPLES = 20, 100_000
 MOST_BINS = 1000
 DEFAULT_BINS = 15
+COSTS = ("false_positive_cost", "miss_cost")  # their names in the settings and in the rules
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,13 +30,15 @@ class Settings:
         threshold: A threshold on scores for every model, in place of its own.
         baseline_threshold: The same, for the baseline alone.
         candidate_threshold: The same, for the candidate alone.
+        false_positive_cost: What a false positive costs: a number, or the name of a column.
+        miss_cost: The same for a miss. With both, there is the metric `expected_cost`.
         resamples: The number of bootstrap resamples, from 20 to 100,000.
         seed: The seed of the resamples and other random choices.
         confirm: The ids of the doubts to treat as settled, such as "baseline:chance".
         discover_by: Attributes for a further search for slices, whose findings count too.
 
     Raises:
-        SlicewiseError: If the margin, a threshold, the resamples or the seed is out of range.
+        SlicewiseError: If a number is out of range.
     """
 
     metric: str | None = None
@@ -42,6 +47,8 @@ class Settings:
     threshold: float | None = None
     baseline_threshold: float | None = None
     candidate_threshold: float | None = None
+    false_positive_cost: Cost | None = None
+    miss_cost: Cost | None = None
     resamples: int = 1000
     seed: int = 0
     confirm: Sequence[str] = ()
@@ -51,6 +58,8 @@ class Settings:
         for name in ("confirm", "discover_by"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))
+        for name in COSTS:
+            object.__setattr__(self, name, checked_cost(getattr(self, name)))
         if self.margin is not None:
             check_margin(self.margin)
         if not LEAST_RESAMPLES <= self.resamples <= MOST_RESAMPLES:
@@ -114,6 +123,31 @@ def check_margin(margin: float) -> None:
             f"A margin of {margin:g} cannot be used. It runs from 0 to below 1: "
             "0.01 tolerates a loss of one point of a rate, or of 1% of any other metric."
         )
+
+
+def checked_cost(cost: Cost | None) -> Cost | None:
+    """Return a cost as a float or as a column's name. A text that is a number is that number.
+
+    >>> [checked_cost(each) for each in (5, " 2.5", "amount", "")]
+    [5.0, 2.5, 'amount', None]
+
+    Raises:
+        SlicewiseError: If it is a number that is negative or not finite.
+    """
+    if cost is None or (isinstance(cost, str) and not cost.strip()):
+        return None
+    try:
+        number = float(cost)
+    except ValueError:
+        return str(cost).strip()
+    if not 0 <= number <= LARGEST_COST:
+        raise SlicewiseError(f"A cost of {number:g} cannot be used. Give 0 or more, or a column.")
+    return number
+
+
+def typed_cost(cost: Cost | None) -> str:
+    """Return a cost as the text that `checked_cost` reads back."""
+    return "" if cost is None else str(cost).removesuffix("" if isinstance(cost, str) else ".0")
 
 
 def check_threshold(threshold: float | None) -> None:

@@ -1,12 +1,58 @@
-"""The areas under the ROC and the precision-recall curve, under sample weights."""
+"""The areas under the ROC and the precision-recall curve, under sample weights.
+
+Working an area out anew for each resample of a million samples would take minutes. But where both
+classes are large, one sample moves the area so little that their effects add up. A resample's area
+is then the observed one plus the influence of each sample that it draws, which is one dot product.
+"""
+
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from slicewise.core.arrays import Bools, Floats, ratio
-from slicewise.core.stats.tally import Tally, Weights
+from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.stats.tally import SharedWeights, Tally, Weights
+
+_LEAST_TO_ADD_UP = 1000  # samples of each class
 
 
-class RocArea:
+class _Area(ABC):
+    """An area under a curve, as a function of sample weights. It is NaN where it is undefined."""
+
+    def __init__(self, positive: Bools) -> None:
+        self._positive = positive
+        # For one way of drawing: its groups and sample weights, the area, and each group's part.
+        self._linear: tuple[Ints, Weights, Floats, Floats | None] | None = None
+
+    def __call__(self, weights: Weights) -> Floats:
+        if not isinstance(weights, SharedWeights) or weights.drawn is None:
+            return self._exactly(weights)
+        (of_groups, groups), own = weights.drawn, weights.sample_weights
+        linear = self._linear
+        if linear is None or linear[0] is not groups or linear[1] is not own:
+            parts = self._influence_by_group(groups, of_groups.shape[1], own)
+            linear = self._linear = groups, own, self._exactly(own), parts
+        area, parts = linear[2:]
+        return self._exactly(weights) if parts is None else area + (of_groups - 1) @ parts
+
+    def _influence_by_group(self, groups: Ints, size: int, weights: Weights) -> Floats | None:
+        """Return what drawing each group once more adds, or None if a class is too small."""
+        each = np.ones(len(groups)) if weights is None else weights[0]
+        for side in (self._positive, ~self._positive):
+            totals = np.bincount(groups[side], each[side])
+            if totals.sum() ** 2 <= _LEAST_TO_ADD_UP * (totals @ totals):
+                return None
+        return np.bincount(groups, each * self._slopes(weights), size).astype(np.float64)
+
+    @abstractmethod
+    def _exactly(self, weights: Weights) -> Floats:
+        """Return the area under each row of weights."""
+
+    @abstractmethod
+    def _slopes(self, weights: Weights) -> Floats:
+        """Return the area's derivative by each sample's weight, at one row of weights."""
+
+
+class RocArea(_Area):
     """The area under the ROC curve, as a function of sample weights.
 
     It is the chance that a positive outscores a negative, with ties counting half. Call it with
@@ -21,21 +67,35 @@ class RocArea:
     """
 
     def __init__(self, scores: Floats, positive: Bools) -> None:
+        super().__init__(positive)
         levels = np.unique(scores[positive])
         # Even bins lie between the positives' scores, and odd bins on them.
         place = np.searchsorted(levels, scores) + np.searchsorted(levels, scores, side="right")
+        self._place = place
         hits, others = np.flatnonzero(positive), np.flatnonzero(~positive)
         self._positives = Tally(sample=hits, bins=place[hits] // 2, size=len(levels))
         self._negatives = Tally(sample=others, bins=place[others], size=2 * len(levels) + 1)
 
-    def __call__(self, weights: Weights) -> Floats:
+    def _exactly(self, weights: Weights) -> Floats:
         positives, negatives = self._positives(weights), self._negatives(weights)
         up_to = negatives.cumsum(axis=1)
         beaten = up_to[:, 1::2] - negatives[:, 1::2] / 2
         return ratio((positives * beaten).sum(axis=1), positives.sum(axis=1) * up_to[:, -1])
 
+    def _slopes(self, weights: Weights) -> Floats:
+        negatives = self._negatives(weights)[0]
+        positives = np.zeros_like(negatives)
+        positives[1::2] = self._positives(weights)[0]
+        # The share of the other class that a sample in each bin is rightly ordered against.
+        beats = (negatives.cumsum() - negatives / 2) / negatives.sum()
+        is_beaten_by = 1 - (positives.cumsum() - positives / 2) / positives.sum()
+        area = positives @ beats / positives.sum()
+        of_positives = (beats - area) / positives.sum()
+        of_negatives = (is_beaten_by - area) / negatives.sum()
+        return np.where(self._positive, of_positives[self._place], of_negatives[self._place])
 
-class AveragePrecisionOfScores:
+
+class AveragePrecisionOfScores(_Area):
     """Average precision, as a function of sample weights.
 
     It is the mean of the precision at each positive's score, without interpolation, as in
@@ -51,14 +111,33 @@ class AveragePrecisionOfScores:
     """
 
     def __init__(self, scores: Floats, positive: Bools) -> None:
+        super().__init__(positive)
         levels = np.unique(-scores[positive])
         # A sample counts from the highest of the positives' scores that it reaches.
         place, hits = np.searchsorted(levels, -scores), np.flatnonzero(positive)
+        self._place = place
         reaching = np.flatnonzero(place < len(levels))
         self._positives = Tally(sample=hits, bins=place[hits], size=len(levels))
         self._kept = Tally(sample=reaching, bins=place[reaching], size=len(levels))
 
-    def __call__(self, weights: Weights) -> Floats:
+    def _exactly(self, weights: Weights) -> Floats:
         positives, kept = self._positives(weights), self._kept(weights).cumsum(axis=1)
         precision = np.nan_to_num(ratio(positives.cumsum(axis=1), kept))
         return ratio((positives * precision).sum(axis=1), positives.sum(axis=1))
+
+    def _slopes(self, weights: Weights) -> Floats:
+        positives, kept = self._positives(weights)[0], self._kept(weights)[0].cumsum()
+        precision, gain = (
+            np.nan_to_num(ratio(top, kept)) for top in (positives.cumsum(), positives)
+        )
+        area = positives @ precision / positives.sum()
+
+        def from_each_level_on(values: Floats) -> Floats:
+            return np.append(values[::-1].cumsum()[::-1], 0)
+
+        # Any sample dilutes the precision of every positive under it. A positive also adds to that
+        # precision, and brings its own.
+        of_any = -from_each_level_on(gain * precision)
+        of_positives = from_each_level_on(gain) + np.append(precision, 0) - area
+        slopes = of_any[self._place] + self._positive * of_positives[self._place]
+        return np.asarray(slopes / positives.sum())

@@ -20,16 +20,30 @@ class SharedWeights(np.ndarray):
     Attributes:
         by_group: The weights of the groups, and each sample's group. It is None in any array that
             is derived from this one, such as a slice or a product.
+        drawn: The same, which `times` keeps.
+        sample_weights: What `times` has multiplied each sample's drawn weight by, if anything.
     """
 
     by_group: tuple[Floats, Ints] | None = None
+    drawn: tuple[Floats, Ints] | None = None
+    sample_weights: Floats | None = None
 
     @classmethod
     def of(cls, weights: Floats, groups: Ints) -> "SharedWeights":
         """Give each sample the weight of its group, from `weights` with a column for each group."""
         shared = weights.take(groups, axis=1).view(cls)
-        shared.by_group = weights, groups
+        shared.by_group = shared.drawn = weights, groups
         return shared
+
+
+def times(weights: Floats, sample_weights: Floats) -> Floats:
+    """Return resamples' weights times a row of sample weights, and keep how they were drawn."""
+    product: Floats = np.asarray(weights) * sample_weights
+    if not isinstance(weights, SharedWeights):
+        return product
+    shared = product.view(SharedWeights)
+    shared.drawn, shared.sample_weights = weights.drawn, sample_weights
+    return shared
 
 
 class Tally:

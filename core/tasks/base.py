@@ -120,6 +120,10 @@ class Task(ABC):
         """The plural of `unit`."""
         return plural(self.unit)
 
+    def metrics_on(self, dataset: Dataset) -> Sequence[Metric]:
+        """Return metrics that rules on a dataset can name even if no run has recorded them yet."""
+        return ()
+
     def default_metrics(self, dataset: Dataset) -> Sequence[DefaultMetric]:
         """Return what takes the place of `primary` on a dataset. The first that suits is used."""
         return ()

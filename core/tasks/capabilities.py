@@ -121,6 +121,10 @@ class Sweep:
         positives: How many there are to find, or with sample weights their total weight.
         threshold_at: Turns levels of belief into thresholds on the model's own scale.
         weight: The weight of each output's sample, or None if there are no sample weights.
+        negatives: As `positives`, for what must not be kept. None where that has no number, as for
+            the boxes that a detector could draw.
+        stakes: What a mistake on each output adds to the expected cost. None without costs.
+        other_cost: The part of the expected cost that no threshold changes.
     """
 
     belief: Floats
@@ -129,6 +133,9 @@ class Sweep:
     positives: float
     threshold_at: Callable[[Floats], Floats] = lambda level: level
     weight: Floats | None = None
+    negatives: float | None = None
+    stakes: Floats | None = None
+    other_cost: float = 0.0
 
 
 def total_of(marked: Bools, weights: Floats | None) -> float:

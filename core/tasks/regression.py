@@ -125,6 +125,9 @@ class Regression(ColumnTask):
     pass_rate_label = "Within tolerance"
     options = (TOLERANCE,)
 
+    def metrics_on(self, dataset: Dataset) -> tuple[Metric, ...]:
+        return self.metrics
+
     def is_plainly_truth(self, table: Table, column: str) -> bool:
         """Return whether a column has many distinct numbers, and it or its answers fractions.
 

@@ -25,9 +25,9 @@ _OF_COMPARE = ("classes", "case")
 _OF_SLICES = ("explore", "among", "searched", "condition")
 _OF_A_COMPARISON = (
     *["baseline", "candidate", "configuration", "truth"],
-    *["primary", "margin", "group_by"],
+    *["primary", "margin", "group_by", "false_positive_cost", "miss_cost"],
 )
-_OF_RUNS = ("against", "recipe", "x", "y", "higher", "cases", "order", "cells", "hidden")
+_OF_RUNS = ("against", "drawn", "recipe", "x", "y", "higher", "cases", "order", "cells", "hidden")
 # Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],

@@ -9,13 +9,14 @@ import streamlit as st
 from slicewise.charts.style import model_colour
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.pricing import costs_in
 from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import amount, threshold_text
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import in_app
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import RunRecord, SuiteRecord
-from slicewise.core.model.settings import LEAST_RESAMPLES, MOST_RESAMPLES, Settings
+from slicewise.core.model.settings import COSTS, LEAST_RESAMPLES, MOST_RESAMPLES, Settings
 from slicewise.core.parallel import cached_property
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.base import Task
@@ -118,6 +119,10 @@ class Selection:
             return [self.evaluation(self.candidate)]
         return [self.comparison().baseline, self.comparison().candidate]
 
+    def named_models(self) -> dict[str, Evaluation]:
+        """Return what `models` does, by display name."""
+        return dict(zip(map(self.name, self.chosen), self.models(), strict=True))
+
     def evaluation(self, run: RunRecord) -> Evaluation:
         """Return the evaluation of one run alone, on all of its samples in the suite."""
         return self._question_on(run).evaluation(self.configuration)
@@ -130,6 +135,8 @@ class Selection:
             own.setdefault(self.baseline.id, settings.baseline_threshold)
         alone = Settings(
             metric=settings.metric,
+            false_positive_cost=settings.false_positive_cost,
+            miss_cost=settings.miss_cost,
             margin=settings.margin,
             group_by=settings.group_by,
             threshold=own.get(run.id),
@@ -261,6 +268,7 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
             _offer_newest_inferences(selection)
         if (newest := workspace.suites.get(suite.dataset, suite.name)).id != suite.id:
             _offer_newest(selection, newest)
+        selection = _with_costs(selection)
         with last_row:
             selection = _choose_primary(selection)
             st.caption(_settings_in_words(selection), width="stretch")
@@ -406,6 +414,22 @@ def _settings(selection: Selection) -> Settings:
     )
 
 
+def _with_costs(selection: Selection) -> Selection:
+    """Return the selection with the costs in the URL, or say why they cannot be used."""
+    false_positive, miss = map(choices.get, COSTS)
+    if not (false_positive or miss):
+        return selection
+    try:
+        settings = replace(selection.settings, false_positive_cost=false_positive, miss_cost=miss)
+        priced = replace(selection, settings=settings)
+        priced.models()
+    except SlicewiseError as error:
+        words = f"The costs under Calibration, Thresholds are not used. {in_app(error.message)}"
+        st.warning(plain(words))
+        return selection
+    return priced
+
+
 def _choose_primary(selection: Selection) -> Selection:
     """Draw the choice of the primary metric, and return the selection with it."""
     chosen = replace(selection, settings=replace(selection.settings, metric=choices.get("primary")))
@@ -414,7 +438,7 @@ def _choose_primary(selection: Selection) -> Selection:
     except SlicewiseError:
         if chosen.settings.metric is None:
             raise
-        st.toast("These runs have no such metric as the link names, so the usual one is shown.")
+        st.toast("The chosen metric does not apply here, so the usual one is shown.")
         choices.keep("primary", None)
         return _choose_primary(selection)
     offered = {
@@ -447,6 +471,7 @@ def _settings_in_words(selection: Selection) -> str:
         *filter(None, [selection.configuration.label if is_configured else ""]),
         f"margin {amount(rules.margin, selection.primary)}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),
+        *map(str, filter(None, [costs_in(rules)])),
         *(["exact, with no intervals"] if rules.exact else []),
         *([] if rules.safeguards else ["safeguards off"]),
         *(

@@ -1,4 +1,4 @@
-"""The primary metric in stored suites, decisions, the shell and the app."""
+"""The primary metric, operating points and costs in suites, decisions, the shell and the app."""
 
 import json
 from dataclasses import replace
@@ -17,8 +17,11 @@ from slicewise import Rules, Settings, SlicewiseError
 @pytest.fixture
 def runs(workspace):
     rng, truth = np.random.default_rng(0), (np.arange(2000) % 20 == 0) * 1
+    amount = rng.integers(10, 90, 2000)
     files = {
-        name: source(pd.DataFrame({"truth": truth, "score": scores}), f"{name}.csv")
+        name: source(
+            pd.DataFrame({"truth": truth, "score": scores, "amount": amount}), f"{name}.csv"
+        )
         for name, gap in (("old", 2.0), ("new", 3.5))
         for scores in [risk_scores(rng, truth, gap, 0.05)]
     }
@@ -75,3 +78,43 @@ def test_compare_has_a_selector_that_lives_in_the_url(runs):
     app.selectbox("choice-primary").select("recall").run()
     assert "recall" in app.query_params["primary"] and "Recall is better" in said(app.success)
     assert "Average precision is better" in said(opened("compare", primary="mae").success)
+
+
+def test_the_shell_aims_at_a_rate_a_budget_and_the_least_cost(runs, tmp_path):
+    def printed(aim, *more):
+        return json.loads(command("evaluate", "run:new", "--json", "--threshold", aim, *more)[1])
+
+    assert printed("fpr=0.01")["metrics"]["fpr"] == pytest.approx(0.01)
+    assert printed("top=2%")["threshold"] == printed("top=40")["threshold"]
+    assert "cannot be used" in command("evaluate", "run:new", "--threshold", "top=0.01")[1]
+    assert "--miss-cost" in command("evaluate", "run:new", "--threshold", "cheapest")[1]
+    costs = "--false-positive-cost", "2", "--miss-cost", "amount"
+    cost = printed("cheapest", *costs, "--report", tmp_path / "r.html")["expected_cost"]
+    assert cost["value"] == pytest.approx(cost["cheapest"]["cost"])
+    report = (tmp_path / "r.html").read_text()
+    assert all(
+        f"<h3>{title}" in report for title in ("ROC curve", "Precision and", "Expected cost")
+    )
+
+
+def test_costs_are_typed_under_thresholds_and_can_be_primary(runs):
+    app = opened("calibration", tab="thresholds", false_positive_cost="2")
+    assert "Give the cost of a miss too" in said(app.warning)
+    app.text_input("choice-miss_cost").input("amount").run()
+    app.button("Cheapest-candidate_threshold").click().run()
+    assert "Its cheapest threshold" in said(app.markdown) and not app.warning
+    chosen = {"primary": "expected_cost", "tab": "curves"}
+    app = opened("compare", **{**app.query_params, **chosen})
+    assert "xpected cost is better" in said([*app.success, *app.error])
+    assert list(app.dataframe[0].value["Model"]) == ["old", "new"]
+
+
+def test_a_suite_keeps_its_costs_and_refuses_wrong_ones(workspace, runs):
+    rules = Rules(metric="expected_cost", false_positive_cost=2, miss_cost="amount")
+    suite = workspace.suites.save("risk", "Money", rules=rules)
+    assert (suite.rules.false_positive_cost, suite.rules.miss_cost) == (2, "amount")
+    assert workspace.compare(*runs, suite=suite).primary.key == "expected_cost"
+    with pytest.raises(SlicewiseError, match="no column 'amuont'"):
+        workspace.suites.save("risk", "Money", rules=replace(rules, miss_cost="amuont"))
+    with pytest.raises(SlicewiseError, match="takes the cost of a false positive"):
+        workspace.suites.save("risk", "Money", rules=Rules(metric="expected_cost"))

@@ -154,6 +154,14 @@ class Ranking:
         entry = self._entry(model)
         return [self._contest.evaluation(each) for each in entry.members] if entry.scored else []
 
+    @property
+    def single_models(self) -> dict[str, Evaluation]:
+        """The evaluation of each model that ranks, the best first. Recipes are left out."""
+        entries = (each.entry for each in self.standings if each.rank)
+        return {
+            e.name: self._contest.evaluation(e.members[0]) for e in entries if len(e.members) == 1
+        }
+
     def doubts(self, model: str) -> list[Doubt]:
         """Return the unconfirmed reasons to distrust a model's files, and so its rank."""
         every = (doubt for each in self.evaluations(model) for doubt in each.doubts)

@@ -16,7 +16,7 @@ from slicewise.core.model.data import Dataset, Outcomes
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.reported import Reported
 from slicewise.core.parallel import cached_property, on_all_cores
-from slicewise.core.stats.tally import Weights
+from slicewise.core.stats.tally import Weights, times
 from slicewise.core.tasks.capabilities import HasClasses, HasObjects
 from slicewise.core.tasks.metrics import PASS_RATE, Fold
 from slicewise.core.tasks.scorecard import Scorecard
@@ -188,7 +188,7 @@ class Judged:
         if self.weights is None:
             return fold
         own = self.weights[None, samples]
-        return lambda weights: fold(own if weights is None else np.asarray(weights) * own)
+        return lambda weights: fold(own if weights is None else times(weights, own))
 
     def with_weight(self, samples: Ints) -> Ints:
         """Return the samples without those whose weight is 0."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from slicewise.core.analysis.scoring.judged import Judged, Subject
+from slicewise.core.analysis.scoring.pricing import apply_costs
 from slicewise.core.analysis.scoring.primary_metric import Primary, choose_primary
 from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.arrays import Bools, Ints
@@ -75,7 +76,7 @@ def score_model(
         primary: For a candidate, the baseline's primary metric.
 
     Raises:
-        SlicewiseError: If no sample is left to score, or the chosen metric cannot be primary.
+        SlicewiseError: If no sample is left to score, or the metric or the costs cannot be used.
     """
     outcomes = subject.outcomes
     if (weights := scope.dataset.weights) is not None:
@@ -98,6 +99,7 @@ def score_model(
         )
     given = (t for t in (threshold, settings.threshold, subject.threshold) if t is not None)
     card = task.scorecard(outcomes, scored.reference, next(given, None), baseline)
+    apply_costs(card, task, scored, is_candidate=baseline is not None)
     judged = Judged(scope.dataset, card)
     if primary is None:
         own = scope.samples[inferred[scope.samples]]

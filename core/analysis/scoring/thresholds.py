@@ -1,17 +1,24 @@
 """What each threshold would give one model, and the usual ways to choose one."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, ratio
+from slicewise.core.arrays import Bools, Floats, or_none, ratio
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.parallel import cached_property
 from slicewise.core.percentages import percent_text
 from slicewise.core.tasks.capabilities import Sweep
 
+Figures = dict[str, Floats]  # each figure of `OperatingPoint`, for several choices of what to keep
+
 _MOST_ROWS = 300
+_ROUNDING = 1e-12
+_COUNTS = ("false_alarms", "flagged")
 _USUAL_THRESHOLDS = (0.5, 0.0)  # for a probability, and for a logit
 
 
@@ -25,6 +32,10 @@ class OperatingPoint:
         recall: The share of the actual positives that it finds.
         f1: The harmonic mean of the two.
         false_alarms: The number of false positives.
+        flagged: The number of outputs that it calls positive.
+        flagged_share: Their share of all its outputs.
+        fpr: The share of the actual negatives that it calls positive. A detector has none.
+        cost: The expected cost per sample, if costs are given.
     """
 
     threshold: float | None
@@ -32,6 +43,10 @@ class OperatingPoint:
     recall: float | None
     f1: float | None
     false_alarms: int
+    flagged: int
+    flagged_share: float | None
+    fpr: float | None = None
+    cost: float | None = None
 
 
 class Thresholds:
@@ -46,16 +61,15 @@ class Thresholds:
     """
 
     def __init__(self, sweep: Sweep, threshold: float | None, model: str) -> None:
-        self._model, self._positives = model, sweep.positives
-        hits, alarms = (int((sweep.kept & side).sum()) for side in (sweep.hit, ~sweep.hit))
-        self.current = self._point(threshold, hits, alarms)
-        levels = np.unique(sweep.belief)[::-1]
-        self._hits, self._alarms = (
-            len(side) - np.searchsorted(np.sort(side), levels)
-            for side in (sweep.belief[sweep.hit], sweep.belief[~sweep.hit])
-        )
-        self._thresholds: Floats = sweep.threshold_at(levels)
-        self._sweep, self._levels = sweep, levels
+        self._model, self._sweep = model, sweep
+        negated, self._level_of = np.unique(-sweep.belief, return_inverse=True)
+        self._levels = 0.0 - negated  # a plain minus would turn a score of 0 into -0
+        self._thresholds: Floats = sweep.threshold_at(self._levels)
+        self._figures = _figures(sweep, self._kept_at_each_level)
+        self.current = _point(threshold, _figures_of_one_choice(sweep, sweep.kept), 0)
+
+    def _kept_at_each_level(self, values: Floats) -> Floats:
+        return np.bincount(self._level_of, values, len(self._levels)).cumsum()
 
     def nearest_to_labels(self) -> tuple[float, int]:
         """Return the threshold that best gives the present answers, and how many it would change.
@@ -79,70 +93,139 @@ class Thresholds:
 
     @cached_property
     def table(self) -> pd.DataFrame:
-        """Up to 300 thresholds, the strictest first, spread over both the scores and the recall."""
-        size, half = len(self._thresholds), _MOST_ROWS // 2
+        """The figures of `OperatingPoint` at up to 300 thresholds, the strictest first.
+
+        They are spread over the scores, the hits and the false alarms, and include the cheapest.
+        A figure that the model lacks, such as `cost` where no costs are given, has no column.
+        """
+        figures, size = self._figures, len(self._thresholds)
         rows = np.arange(size)
         if size > _MOST_ROWS:
             distance = np.abs(self._thresholds - self._thresholds[0])
-            spread = [
-                np.searchsorted(a, np.linspace(0, a[-1], half)) for a in (distance, self._hits)
-            ]
-            rows = np.unique(np.minimum(np.concatenate(spread), size - 1))
-        columns = {
-            "threshold": self._thresholds,
-            "precision": self._precision,
-            "recall": ratio(self._hits, self._positives),
-            "f1": self._f1,
-            "false_alarms": self._alarms,
-        }
-        return pd.DataFrame({name: values[rows] for name, values in columns.items()})
+            hits = figures["flagged"] - figures["false_alarms"]
+            # The root puts most of them where false alarms are few, which is where models operate.
+            axes = distance, hits, np.sqrt(figures["false_alarms"])
+            spread = [np.searchsorted(a, np.linspace(0, a[-1], _MOST_ROWS // 3 - 1)) for a in axes]
+            cheapest = np.argmin(figures["cost"]) if "cost" in figures else 0
+            rows = np.unique(np.minimum(np.hstack([*spread, cheapest, size]), size - 1))
+        columns = {"threshold": self._thresholds, **figures}
+        table = pd.DataFrame({name: values[rows] for name, values in columns.items()})
+        return table.astype(dict.fromkeys(_COUNTS, int))
 
     def best_f1(self) -> OperatingPoint:
         """Return the operating point with the highest F1."""
-        return self._best(self._hits > 0, self._f1, "any hit")
+        return self._best(self._figures["recall"] > 0, self._figures["f1"], "any hit")
 
     def for_precision(self, target: float) -> OperatingPoint:
         """Return the point with the most recall among those with at least this precision."""
-        reached = self._precision >= _share("precision", target)
-        return self._best(reached, self._hits, f"a precision of {percent_text(target)}")
+        reached = self._figures["precision"] >= _share("precision", target) - _ROUNDING
+        aim = f"a precision of {percent_text(target)}"
+        return self._best(reached, self._figures["recall"], aim)
 
     def for_recall(self, target: float) -> OperatingPoint:
         """Return the point of the strictest threshold that has at least this recall."""
-        reached = ratio(self._hits, self._positives) >= _share("recall", target)
-        return self._best(reached, -self._alarms, f"a recall of {percent_text(target)}")
+        reached = self._figures["recall"] >= _share("recall", target) - _ROUNDING
+        return self._best(reached, -self._figures["flagged"], f"a recall of {percent_text(target)}")
 
     def for_false_alarms(self, most: int) -> OperatingPoint:
         """Return the point of the loosest threshold with at most this many false alarms.
 
         Pass another model's count to compare the two at an equal number of false positives.
         """
-        loosest = np.arange(len(self._alarms))
-        return self._best(self._alarms <= most, loosest, f"as few as {most:,} false alarms")
+        return self._loosest("false_alarms", most, f"as few as {most:,} false alarms")
 
-    @property
-    def _precision(self) -> Floats:
-        return ratio(self._hits, self._hits + self._alarms)
+    def for_fpr(self, most: float) -> OperatingPoint:
+        """Return the point of the loosest threshold with at most this false-positive rate."""
+        if not 0 <= most <= 1:
+            raise SlicewiseError(
+                f"A false-positive rate runs from 0 to 1, such as 0.01, not {most:g}."
+            )
+        if "fpr" not in self._figures:
+            raise SlicewiseError(
+                f"{self._model} has no false-positive rate, since there is no number of negatives "
+                "to divide by. Aim at a precision, or at equal false alarms."
+            )
+        return self._loosest("fpr", most, f"a false-positive rate as low as {most * 100:g}%")
 
-    @property
-    def _f1(self) -> Floats:
-        return ratio(2 * self._hits, self._hits + self._alarms + self._positives)
+    def for_top(self, count: int) -> OperatingPoint:
+        """Return the point of the loosest threshold that flags at most this many outputs.
+
+        Outputs with equal scores are flagged together, so it may flag fewer.
+        """
+        if count < 1:
+            raise SlicewiseError(f"A budget takes at least one output, not {count:,}.")
+        return self._loosest("flagged", count, f"as few as {count:,} flagged outputs")
+
+    def for_top_share(self, share: float) -> OperatingPoint:
+        """Return the point of the loosest threshold that flags at most this share of outputs."""
+        aim = f"as few as {share * 100:g}% of its outputs flagged"
+        return self._loosest("flagged_share", _share("share of the outputs", share), aim)
+
+    def cheapest(self) -> OperatingPoint:
+        """Return the point with the lowest expected cost. That may be to flag nothing at all."""
+        if "cost" not in self._figures:
+            raise SlicewiseError(
+                "The cheapest threshold takes the cost of a false positive"
+                + option_hint("--false-positive-cost")
+                + " and that of a miss"
+                + option_hint("--miss-cost")
+                + "."
+            )
+        sweep, at = self._sweep, int(np.argmin(self._figures["cost"]))
+        nothing = _figures_of_one_choice(sweep, np.zeros_like(sweep.kept))
+        if nothing["cost"][0] < self._figures["cost"][at]:
+            above_all = sweep.threshold_at(np.nextafter(self._levels[:1], np.inf))
+            return _point(float(above_all[0]), nothing, 0)
+        return _point(float(self._thresholds[at]), self._figures, at)
+
+    def _loosest(self, figure: str, most: float, aim: str) -> OperatingPoint:
+        values = self._figures[figure]
+        return self._best(values <= most + _ROUNDING, np.arange(len(values)), aim)
 
     def _best(self, allowed: Bools, worth: np.ndarray, aim: str) -> OperatingPoint:
         """Return the allowed point that is worth the most, and of equals the strictest."""
         if not allowed.any():
             raise SlicewiseError(f"No threshold gives {self._model} {aim}. Choose another target.")
         at = np.flatnonzero(allowed)[np.argmax(worth[allowed])]
-        return self._point(float(self._thresholds[at]), int(self._hits[at]), int(self._alarms[at]))
+        return _point(float(self._thresholds[at]), self._figures, at)
 
-    def _point(self, threshold: float | None, hits: int, alarms: int) -> OperatingPoint:
-        called, positives = hits + alarms, self._positives
-        return OperatingPoint(
-            threshold=threshold,
-            precision=hits / called if called else None,
-            recall=hits / positives if positives else None,
-            f1=2 * hits / (called + positives) if called + positives else None,
-            false_alarms=alarms,
-        )
+
+def _figures(sweep: Sweep, kept: Callable[[Floats], Floats]) -> Figures:
+    """Return the figures of some choices of what to keep. Rates are weighted, and counts are not.
+
+    Args:
+        sweep: The outputs.
+        kept: Sums a value for each output over those that each choice keeps.
+    """
+    ones = np.ones(len(sweep.hit))
+    weight = ones if sweep.weight is None else sweep.weight
+    hits, alarms = kept(weight * sweep.hit), kept(weight * ~sweep.hit)
+    figures = {
+        "precision": ratio(hits, hits + alarms),
+        "recall": ratio(hits, sweep.positives),
+        "f1": ratio(2 * hits, hits + alarms + sweep.positives),
+        "false_alarms": kept(ones * ~sweep.hit),
+        "flagged": kept(ones),
+        "flagged_share": ratio(hits + alarms, weight.sum()),
+    }
+    if sweep.negatives:
+        figures["fpr"] = alarms / sweep.negatives
+    if (stakes := sweep.stakes) is not None:
+        missed = np.maximum(stakes[sweep.hit].sum() - kept(stakes * sweep.hit), 0)
+        figures["cost"] = sweep.other_cost + missed + kept(stakes * ~sweep.hit)
+    return figures
+
+
+def _figures_of_one_choice(sweep: Sweep, is_kept: Bools) -> Figures:
+    return _figures(sweep, lambda values: values[is_kept].sum(keepdims=True))
+
+
+def _point(threshold: float | None, figures: Figures, at: int) -> OperatingPoint:
+    own: dict[str, Any] = {
+        name: int(values[at]) if name in _COUNTS else or_none(values[at])
+        for name, values in figures.items()
+    }
+    return OperatingPoint(threshold=threshold, **own)
 
 
 def _share(name: str, target: float) -> float:

@@ -16,7 +16,14 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.rules.document import as_document, as_toml, read_document, read_toml
 from slicewise.core.model.rules.domain import Domain
-from slicewise.core.model.settings import Settings, check_choice, check_margin
+from slicewise.core.model.settings import (
+    COSTS,
+    Cost,
+    Settings,
+    check_choice,
+    check_margin,
+    checked_cost,
+)
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.source import Source
@@ -150,6 +157,8 @@ class Rules:
     Attributes:
         metric: The key of the primary metric. By default the task chooses it.
         margin: The loss that is tolerated in the primary metric, on the suite and on every slice.
+        false_positive_cost: What a false positive costs: a number, or the name of a column.
+        miss_cost: The same for a miss. With both, there is the metric `expected_cost`.
         group_by: A metadata column whose samples tend to fail together, such as a video's id.
         exact: Whether the suite is the whole population rather than a sample of one, so that no
             confidence intervals apply. By default this is so only for batches.
@@ -178,6 +187,12 @@ class Rules:
         default=None, metadata={"words": "primary metric", "file_type": _Name | None}
     )
     margin: float = field(default=0.01, metadata={"words": "margin", "always_written": True})
+    false_positive_cost: Cost | None = field(
+        default=None, metadata={"words": "cost of a false positive", "file_type": Cost | None}
+    )
+    miss_cost: Cost | None = field(
+        default=None, metadata={"words": "cost of a miss", "file_type": Cost | None}
+    )
     group_by: str | None = field(
         default=None, metadata={"words": "grouping", "file_type": _Name | None}
     )
@@ -204,6 +219,13 @@ class Rules:
 
     def __post_init__(self) -> None:
         check_margin(self.margin)
+        for name in COSTS:
+            object.__setattr__(self, name, checked_cost(getattr(self, name)))
+        if (self.false_positive_cost is None) != (self.miss_cost is None):
+            lacking = "a miss" if self.miss_cost is None else "a false positive"
+            raise SlicewiseError(f"Give the cost of {lacking} too: a number, or a column.")
+        if self.false_positive_cost == self.miss_cost == 0:
+            raise SlicewiseError("Both costs are 0, so no mistake would count. Raise one of them.")
         if not 0 <= self.safeguard_width < 1:
             raise SlicewiseError(
                 f"A safeguard width of {self.safeguard_width:g} cannot be used. It runs from 0 to "
@@ -274,12 +296,14 @@ def from_document(document: Mapping[str, Any]) -> Rules:
 
 
 def overridden(rules: Rules, settings: Settings) -> Rules:
-    """Return the rules with the settings' metric, margin and grouping in place of their own.
+    """Return the rules with the settings' metric, margin, costs and grouping, where set.
 
     A `group_by` of "" in the settings turns grouping off.
     """
+    costs = {name: cost for name in COSTS if (cost := getattr(settings, name)) is not None}
     return replace(
         rules,
+        **costs,
         metric=rules.metric if settings.metric is None else settings.metric,
         margin=rules.margin if settings.margin is None else settings.margin,
         group_by=rules.group_by if settings.group_by is None else settings.group_by or None,

@@ -20,7 +20,7 @@ def changes_in_words(usual: Rules, applied: Rules) -> str:
         key, words = rule.name, rule.metadata["words"]
         if before.get(key) == after.get(key):
             continue
-        if rule.type in (float, str | None):
+        if rule.type in (float, str | None, float | str | None):
             old, new = (_value_in_words(getattr(each, key)) for each in (usual, applied))
             changes.append(f"{words} {new} in place of {old}")
         elif rule.type is bool:

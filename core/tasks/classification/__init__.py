@@ -32,6 +32,7 @@ from slicewise.core.tasks.classification.rare_class import defaults_for_a_rare_c
 from slicewise.core.tasks.classification.scorecard import ClassificationScorecard
 from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
+from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
@@ -41,7 +42,7 @@ class Classification(FileTask):
     """Binary or multiclass classification: a sample passes if its predicted label is right."""
 
     name = "classification"
-    metrics = (*METRICS, *TOP_K_METRICS.values(), *BINARY_METRICS)
+    metrics = (*METRICS, *TOP_K_METRICS.values(), *BINARY_METRICS, expected_cost)
     primary = accuracy
     unit = "sample"
     pass_rule = "A sample passes when its top label is right."
@@ -69,6 +70,10 @@ class Classification(FileTask):
             truth=bool(named_like(columns, (*TRUTH_NAMES, *LABEL_NAMES))),
             inferences=bool(answers or has_class_columns(table) or models_in(source)),
         )
+
+    def metrics_on(self, dataset: Dataset) -> tuple[Metric, ...]:
+        is_binary = len(dataset.shared_info.get("classes", ())) == 2
+        return (*METRICS, *BINARY_METRICS, expected_cost) if is_binary else METRICS
 
     def default_metrics(self, dataset: Dataset) -> list[DefaultMetric]:
         return defaults_for_a_rare_class(dataset)

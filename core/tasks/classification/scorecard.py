@@ -1,6 +1,7 @@
 """A classifier's scorecard: its predictions, metrics and calibration data at one threshold."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -36,13 +37,14 @@ from slicewise.core.tasks.classification.metrics import (
     TOP_K_METRICS,
     class_counts,
 )
+from slicewise.core.tasks.costs import COST, HasCosts, expected_cost
 from slicewise.core.tasks.metrics import Fold, Metric
 from slicewise.core.tasks.scorecard import Scorecard, Threshold
 
 _DEFAULT_THRESHOLDS = {"probability": 0.5, "logit": 0.0}
 
 
-class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
+class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
     """Each sample's true and predicted class, with the scores that the model gave.
 
     Build one with `at`, which also decides which samples pass.
@@ -60,6 +62,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         self.unit_sample = self._units["sample"].to_numpy()
         self.unit_class = self.truth
         self.threshold, self.sample_weights = None, outcomes.weights
+        self._stakes: Floats | None = None
         stated = [column for column in ("confidence", "score") if column in self._units]
         self.score_meaning = f"the model's {stated[0]}" if stated else ""
 
@@ -134,7 +137,15 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
         return self._outcomes.tables["ranks"][str(code)].to_numpy()
 
     def column(self, name: str) -> Floats:
+        if name == COST and self._stakes is not None:
+            return np.where(self.passed, 0.0, self._stakes)
         return self._classes_ahead if name == CLASSES_AHEAD else self._units[name].to_numpy()
+
+    def truly_positive(self) -> Bools | None:
+        return None if self.positive is None else self.truth == self.positive
+
+    def price(self, stakes: Floats) -> None:
+        self._stakes, self.metrics = stakes, (*self.metrics, expected_cost)
 
     def has_column(self, name: str) -> bool:
         return name in self._units
@@ -222,14 +233,22 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion):
             # Where the score is the other class's, a positive is what falls just short of it.
             return sign * (level if own else np.nextafter(-level, np.inf))
 
-        return Sweep(
+        sweep = Sweep(
             belief=(rising if own else -rising)[scored],
             hit=hit[scored],
             kept=(self.predicted[samples] == self.positive)[scored],
             positives=total_of(hit[scored], weight),
+            negatives=total_of(~hit[scored], weight),
             threshold_at=threshold_at,
             weight=weight,
         )
+        if self._stakes is None:
+            return sweep
+        weights = self.weights_of(samples)
+        shares = np.ones(len(samples)) if weights is None else weights
+        stakes = self._stakes[samples] * shares / (shares.sum() or 1)
+        other_cost = float(stakes[~scored & ~self.passed[samples]].sum())
+        return replace(sweep, stakes=stakes[scored], other_cost=other_cost)
 
     @property
     def _sign(self) -> int:

@@ -164,7 +164,12 @@ class MultilabelScorecard(SampleScorecard, HasClasses, HasScores):
         weights, kept = self.weights_of(samples), belief >= self._cut
         weight = None if weights is None else np.repeat(weights, len(self.classes))
         return Sweep(
-            belief=belief, hit=hit, kept=kept, positives=total_of(hit, weight), weight=weight
+            belief=belief,
+            hit=hit,
+            kept=kept,
+            positives=total_of(hit, weight),
+            negatives=total_of(~hit, weight),
+            weight=weight,
         )
 
     def confidences(self, iou: float | None) -> Confidences | None:

@@ -202,6 +202,7 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
             hit=self._genuine[scored],
             kept=self._matched[scored],
             positives=total_of(self._genuine[samples], self.weights_of(samples)),
+            negatives=total_of(~self._genuine[samples], self.weights_of(samples)),
             threshold_at=lambda level: self._sign * level,
             weight=self.weights_of(scored),
         )

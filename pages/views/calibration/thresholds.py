@@ -14,6 +14,7 @@ from slicewise.core.model.records import RunRecord
 from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import counted
 from slicewise.core.stats.ranges import roundest
+from slicewise.pages.views.calibration.costs import show_costs
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import page, samples_button
 from slicewise.pages.widgets.selection import Selection
@@ -31,6 +32,8 @@ def show_thresholds(selection: Selection) -> None:
             "No threshold decides anything here. Thresholds apply to detections, and to scores "
             "for two classes."
         )
+        if models[0].takes_costs:
+            show_costs(selection)
         return
     st.caption(
         "Each model has its own threshold, which holds on every screen while these runs are "
@@ -43,6 +46,8 @@ def show_thresholds(selection: Selection) -> None:
         with column.container(border=True, height="stretch"):
             other = models[at - 1].thresholds if len(models) > 1 else None
             _show_model(selection, sides[at], selection.chosen[at], models[at], other)
+    if models[0].takes_costs:
+        show_costs(selection)
     if selection.baseline is not None:
         comparison = selection.comparison()
         with flips.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -71,6 +76,9 @@ def _show_model(
     for label, value in figures.items():
         row.metric(label, "-" if value is None else percent_text(value), width="content")
     row.metric("False alarms", f"{now.false_alarms:,}", width="content")
+    flagged = f"It flags {now.flagged:,}, which is {percent_text(now.flagged_share or 0)}"
+    rate = "" if now.fpr is None else f", at a false-positive rate of {percent_text(now.fpr)}"
+    st.caption(f"{flagged}{rate}.")
     st.altair_chart(threshold_curves(thresholds.table, at, selection.colour(run)))
     _offer_targets(thresholds, other, key)
     workspace = selection.workspace
@@ -149,10 +157,10 @@ def _slide(thresholds: Thresholds, now: float, key: str, label: str) -> None:
 
 
 def _offer_targets(thresholds: Thresholds, other: Thresholds | None, key: str) -> None:
-    """Draw buttons that set the threshold for the best F1, a target or equal false alarms."""
+    """Draw buttons that set the threshold for the best F1, a target, a budget and so on."""
 
-    def target() -> float:
-        return float(st.session_state[f"target-{key}"]) / 100
+    def target(field: str = "target") -> float:
+        return float(st.session_state[f"{field}-{key}"]) / 100
 
     def button(label: str, point: Callable[[], OperatingPoint], **more: Any) -> None:
         st.button(label, f"{label}-{key}", on_click=_move, args=(key, point), **more)
@@ -164,6 +172,22 @@ def _offer_targets(thresholds: Thresholds, other: Thresholds | None, key: str) -
             with st.container(horizontal=True):
                 button("For precision", lambda: thresholds.for_precision(target()))
                 button("For recall", lambda: thresholds.for_recall(target()))
+            if thresholds.current.fpr is not None:
+                st.number_input(
+                    "False-positive rate, in percent", 0.0, 100.0, 1.0, 0.1, "%g", key=f"fpr-{key}"
+                )
+                button("For at most that rate", lambda: thresholds.for_fpr(target("fpr")))
+        with st.popover("Keep to a budget"):
+            st.number_input("Share, in percent", 0.001, 100.0, 1.0, 0.1, "%g", key=f"share-{key}")
+            button("Flag that top share", lambda: thresholds.for_top_share(target("share")))
+            st.number_input("Number", 1, value=500, step=50, key=f"top-{key}")
+            button(
+                "Flag that top number", lambda: thresholds.for_top(st.session_state[f"top-{key}"])
+            )
+        if thresholds.current.cost is not None:
+            button(
+                "Cheapest", thresholds.cheapest, help="The lowest expected cost on these samples."
+            )
         if other is not None:
             button(
                 "Equal false alarms",

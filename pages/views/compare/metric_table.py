@@ -17,6 +17,7 @@ from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.views.compare.plots import show_plots
 from slicewise.pages.views.compare.reported import show_reported
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.curves import show_curves
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import figure_column, show_table
 from slicewise.pages.widgets.text import show_notes
@@ -102,6 +103,11 @@ def show_one_model(selection: Selection) -> None:
             model.metrics, "metrics", shown=shown, columns={"Value": figure_column()}
         ),
         **({"Your metrics": lambda: show_reported(selection)} if len(model.reported) else {}),
+        **(
+            {"Curves": lambda: show_curves(selection.named_models(), selection.colours)}
+            if model.has_curves
+            else {}
+        ),
         **({"Plots": lambda: show_plots(selection)} if model.has_plots else {}),
         "Notes": lambda: show_notes(model.notes),
     }

@@ -6,10 +6,13 @@ from typing import Any
 
 import streamlit as st
 
+from slicewise.core.analysis.scoring.pricing import costs_in
 from slicewise.core.analysis.verdict.limits import limitable
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, AcceptedLoss, Limit, Margin, Rules
+from slicewise.core.model.settings import typed_cost
 from slicewise.core.phrases import quoted
+from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.text import plain
@@ -114,6 +117,10 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         placeholder="All samples",
         help="Where a model has no threshold of its own, it is set once on these, for every slice.",
     )
+    costs = rules.false_positive_cost, rules.miss_cost
+    if expected_cost in metrics:
+        with st.expander("Costs of mistakes (given)" if costs_in(rules) else "Costs of mistakes"):
+            costs = _costs_form(rules, key)
     with st.expander(f"Further margins ({len(rules.margins)})"):
         st.caption(
             "For another metric, or for one slice. 0.01 is one point of a percentage, and 1% of "
@@ -143,6 +150,8 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         rules,
         metric=primary_key,
         margin=margin,
+        false_positive_cost=costs[0],
+        miss_cost=costs[1],
         group_by=group_by,
         exact=None if is_exact_left_to_default else exact,
         slice_by=slice_by,
@@ -154,6 +163,20 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         safeguards=safeguards,
         safeguard_width=width,
         accepted=accepted,
+    )
+
+
+def _costs_form(rules: Rules, key: str) -> tuple[str, str]:
+    """Draw the fields, and return the costs of a false positive and of a miss as they are typed."""
+    st.caption(
+        "Each is a number, or the name of a column such as the amount. With both, the expected "
+        "cost can be the primary metric, or have a margin or a limit."
+    )
+    left, right = st.columns(2)
+    false_positive, miss = typed_cost(rules.false_positive_cost), typed_cost(rules.miss_cost)
+    return (
+        left.text_input("Cost of a false positive", false_positive, key=f"{key}-false-positive"),
+        right.text_input("Cost of a miss", miss, key=f"{key}-miss"),
     )
 
 

@@ -10,6 +10,7 @@ from slicewise.cli import analyses
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_json, print_table, say
 from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.curves import cost_in_words
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import (
@@ -215,6 +216,8 @@ def _print_threshold_and_calibration(model: Evaluation, result: dict[str, Any]) 
         )
     if facts:
         say(f"{model.model}: {'; '.join(facts)}.")
+    if model.expected_cost:
+        say(f"{model.model}: {cost_in_words(model)}")
     for each in result.get("relations", ()):
         wrong = each["wrong_both_times"]
         more = f" {wrong:,} keep it and are wrong both times." if wrong else ""

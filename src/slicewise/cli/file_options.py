@@ -9,14 +9,18 @@ from typer import Option
 
 from slicewise.cli.options import (
     ConfirmOption,
+    FalsePositiveCostOption,
     JsonOption,
+    MissCostOption,
     RulesOption,
     WorkspaceOption,
     value_option,
 )
 from slicewise.core.model.settings import DEFAULT_BINS
 
-THRESHOLDS = "a number, best-f1, precision=X, recall=X or equal-false-alarms"
+THRESHOLDS = (
+    "a number, best-f1, precision=X, recall=X, fpr=X, top=N, top=X%, cheapest or equal-false-alarms"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,6 +97,8 @@ class FileOptions:
     threshold: Annotated[
         str | None, value_option("X", f"Instead of each model's own threshold: {THRESHOLDS}.")
     ] = None
+    false_positive_cost: FalsePositiveCostOption = None
+    miss_cost: MissCostOption = None
     slice_by: Annotated[
         list[str] | None,
         value_option("COL[,COL]", "One slice per value, or per combination. Repeatable."),

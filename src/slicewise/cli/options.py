@@ -20,6 +20,12 @@ ConfirmOption = Annotated[
     list[str] | None,
     Option(metavar="DOUBT", help="Settle a doubt, such as baseline:chance. Repeatable."),
 ]
+FalsePositiveCostOption = Annotated[
+    str | None, Option(metavar="X|COL", help="What a false positive costs: a number or a column.")
+]
+MissCostOption = Annotated[
+    str | None, Option(metavar="X|COL", help="The same for a miss. Both give expected_cost.")
+]
 GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the worst first
 FAILED, INTERRUPTED = 1, 130  # the exit codes of the commands that run a batch
 STORED = "A stored run is run:ID, run:MODEL, run:production or run:milestone."

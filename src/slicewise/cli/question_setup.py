@@ -74,6 +74,8 @@ def set_up(
     settings = Settings(
         metric=options.metric,
         margin=options.margin,
+        false_positive_cost=options.false_positive_cost,
+        miss_cost=options.miss_cost,
         group_by=options.group_by,
         resamples=options.resamples,
         confirm=options.confirm or (),

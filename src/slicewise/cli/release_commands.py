@@ -9,7 +9,9 @@ from slicewise.cli.options import (
     STORED,
     ConfirmOption,
     DatasetOption,
+    FalsePositiveCostOption,
     JsonOption,
+    MissCostOption,
     RulesOption,
     WorkspaceOption,
 )
@@ -74,6 +76,8 @@ def decide(
     metric: Annotated[
         str | None, typer.Option(metavar="KEY", help="The primary metric, in place of the rules'.")
     ] = None,
+    false_positive_cost: FalsePositiveCostOption = None,
+    miss_cost: MissCostOption = None,
     confirm: ConfirmOption = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the HTML report.")
@@ -101,6 +105,8 @@ def decide(
         rules=_rules_text(rules),
         threshold=threshold,
         metric=metric,
+        false_positive_cost=false_positive_cost,
+        miss_cost=miss_cost,
         confirm=confirm or [],
         report=report is not None,
         account=user_name(),

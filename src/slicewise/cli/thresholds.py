@@ -9,6 +9,11 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 
 EQUAL = "equal-false-alarms"
+_SHARES: dict[str, Callable[[Thresholds, float], OperatingPoint]] = {
+    "precision": Thresholds.for_precision,
+    "recall": Thresholds.for_recall,
+    "fpr": Thresholds.for_fpr,
+}
 
 
 def chosen_thresholds(
@@ -42,12 +47,16 @@ def _aimed_at(words: str, model: Evaluation, other: Evaluation) -> OperatingPoin
         return _thresholds_of(model).for_false_alarms(_thresholds_of(other).current.false_alarms)
     if aim == "best-f1" and not target:
         return _thresholds_of(model).best_f1()
-    if aim in ("precision", "recall") and (share := _number(target)) is not None:
-        return (
-            _thresholds_of(model).for_precision
-            if aim == "precision"
-            else _thresholds_of(model).for_recall
-        )(share)
+    if aim == "cheapest" and not target:
+        return _thresholds_of(model).cheapest()
+    is_percent = target.endswith("%")
+    if (number := _number(target.removesuffix("%"))) is not None:
+        if aim in _SHARES:
+            return _SHARES[aim](_thresholds_of(model), number / 100 if is_percent else number)
+        if aim == "top" and is_percent:
+            return _thresholds_of(model).for_top_share(number / 100)
+        if aim == "top" and number.is_integer():
+            return _thresholds_of(model).for_top(int(number))
     raise SlicewiseError(f"The threshold {quoted(words)} cannot be used. Give {THRESHOLDS}.")
 
 

@@ -8,13 +8,16 @@ from typing import Any
 import pandas as pd
 
 from slicewise.charts.coverage import coverage_gaps
+from slicewise.charts.curves import CAPTION
 from slicewise.charts.plots import plot_charts
 from slicewise.charts.reliability import reliability_curves
 from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
 from slicewise.charts.style import model_colour
 from slicewise.charts.violations import violations_by
 from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.curves import cost_in_words
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.pricing import costs_in
 from slicewise.core.analysis.scoring.wording import (
     DECIDED,
     amount,
@@ -26,8 +29,10 @@ from slicewise.core.analysis.slices.discovery import Discovery, where_and_what
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
 from slicewise.core.model.records import DecisionRecord
 from slicewise.core.model.settings import CalibrationSettings
+from slicewise.core.phrases import upper_first
 from slicewise.core.tasks import task_for
 from slicewise.report import summary, tables
+from slicewise.report.curves import curve_images
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.tables import LONGEST_NAME, line
@@ -82,6 +87,7 @@ def as_html(
         "calibration": _calibration(calibration, models, colours),
         "relations": _relations(models, colours),
         "plots": _plots(models, colours),
+        "curves": _curves(models, colours),
         "coverage": _coverage(result),
         "settings": _settings(result, models),
         "task": task_for(result.configuration),
@@ -178,6 +184,16 @@ def _plots(models: list[Evaluation], colours: list[str]) -> list[tuple[str, str]
     return [(title, image) for title, image in drawn if len(image) < _MOST_PLOT_BYTES]
 
 
+def _curves(models: list[Evaluation], colours: list[str]) -> dict[str, Any]:
+    by_name = dict(zip(_distinct_names(models), models, strict=True))
+    priced = {name: each for name, each in by_name.items() if each.expected_cost}
+    return {
+        "images": curve_images(by_name, dict(zip(by_name, colours, strict=True))),
+        "caption": CAPTION,
+        "costs": [f"{name}: {cost_in_words(each)}" for name, each in priced.items()],
+    }
+
+
 def _distinct_names(models: list[Evaluation]) -> list[str]:
     names = [line(model.model, 50) for model in models]
     if len(set(names)) == len(names):
@@ -209,6 +225,8 @@ def _settings(result: Evaluation | Comparison, models: list[Evaluation]) -> list
         ("Samples that fail together", rules.group_by or "Each sample is independent"),
         *((f"Threshold of {m.model}", threshold_text(m.threshold)) for m in models if m.threshold),
     ]
+    if costs := costs_in(rules):
+        facts.append(("Costs", upper_first(str(costs))))
     if isinstance(result, Comparison):
         facts.append(("Primary metric", result.primary.label))
         facts.append(("Margin", amount(rules.margin, result.primary)))

@@ -5,9 +5,14 @@ from datetime import datetime
 from importlib.metadata import version
 from typing import Any
 
+import pandas as pd
+
+from slicewise.charts.curves import CAPTION
 from slicewise.charts.style import model_colour
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import METHOD, ranking_headline, verdicts_in_words
+from slicewise.report.curves import curve_images
+from slicewise.report.figures import labelled
 from slicewise.report.ranking_grids import matrix_html, standings_html
 from slicewise.report.ranking_text import LEGEND, worst_first
 from slicewise.report.tables import LONGEST_NAME, line
@@ -37,6 +42,7 @@ def ranking_as_html(rankings: Sequence[Ranking], subtitle: str, colours: Sequenc
         version=version("slicewise"),
         legend=LEGEND,
         method=METHOD,
+        about_curves=CAPTION,
     )
 
 
@@ -64,5 +70,15 @@ def _section(ranking: Ranking, colours: Mapping[str, str]) -> dict[str, Any]:
         "more_models": max(len(ranking.standings) - _MOST_MODELS, 0),
         "matrices": matrices,
         "more_slices": max(len(slices) - _MOST_SLICES, 0),
+        "curves": _curves(ranking, colours),
         "notes": [line(note) for note in ranking.notes][:_MOST_NOTES],
     }
+
+
+def _curves(ranking: Ranking, colours: Mapping[str, str]) -> list[tuple[str, str]]:
+    models = ranking.single_models
+    labels = labelled(pd.DataFrame({"model": list(models)}), "model")["model"]
+    return curve_images(
+        dict(zip(labels, models.values(), strict=True)),
+        {label: colours[name] for label, name in zip(labels, models, strict=True)},
+    )

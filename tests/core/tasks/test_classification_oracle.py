@@ -26,6 +26,13 @@ def expected_for(truth, probabilities, weights=None):
     return {
         "accuracy": metrics.accuracy_score(truth, predicted, **weighted),
         "macro_f1": metrics.f1_score(truth, predicted, average="macro", **weighted),
+        "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted, **weighted),
+        "mcc": metrics.matthews_corrcoef(truth, predicted, **weighted),
+        **{
+            f"top_{k}_accuracy": metrics.top_k_accuracy_score(truth, probabilities, k=k, **weighted)
+            for k in (2, 3, 5)
+            if k < probabilities.shape[1]
+        },
         "log_loss": metrics.log_loss(truth, probabilities, **weighted),
         "brier": metrics.brier_score_loss(truth, probabilities, **weighted),
         "roc_auc": metrics.roc_auc_score(truth, probabilities, multi_class="ovr", **weighted),
@@ -69,6 +76,9 @@ def expected_binary(truth, score, threshold=0.5):
     return {
         "accuracy": metrics.accuracy_score(truth, predicted),
         "macro_f1": metrics.f1_score(truth, predicted, average="macro"),
+        "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
+        "mcc": metrics.matthews_corrcoef(truth, predicted),
+        "f1": metrics.f1_score(truth, predicted),
         "log_loss": metrics.log_loss(truth, score),
         "brier": metrics.brier_score_loss(truth, score),
         "roc_auc": metrics.roc_auc_score(truth, score),

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 from sqlmodel import Session
 
+from slicewise.core.analysis.scoring.pricing import NEEDS_TWO_CLASSES, checked_costs
 from slicewise.core.analysis.scoring.primary_metric import primary_named
 from slicewise.core.analysis.scoring.scope import Scope, as_applied
 from slicewise.core.analysis.slices.discovery import Finding
@@ -23,6 +24,7 @@ from slicewise.core.model.rules.edits import with_both_edits
 from slicewise.core.model.rules.notation import written
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.tasks import task_for, task_named
+from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites
 from slicewise.db.tables import CaseRow, SuiteRow
@@ -186,6 +188,10 @@ class Suites:
         changed = {n: c for n, c in changed.items() if n not in {case.name for case in kept}}
         newest = self._storage.newest_dataset(dataset)
         check_storable(newest, name, rules, changed)
+        if costs := checked_costs(rules, task_named(newest.task)):
+            costs.check_columns(newest)
+            if expected_cost not in task_named(newest.task).metrics_on(newest):
+                raise SlicewiseError(NEEDS_TWO_CLASSES)
         if rules.metric is not None:
             primary_named(rules.metric, self.metrics(dataset))
         if rules.margins or rules.limits:
@@ -285,6 +291,8 @@ class Suites:
             usual = task_named(datasets.named(session, dataset).task)
         tasks = [usual, *(task_for(each) for run in own[::-1] for each in run.configurations)]
         given = {key for run in own for each in run.configurations.values() for key in each}
+        if given:
+            given |= {each.key for each in usual.metrics_on(self._storage.newest_dataset(dataset))}
         found = {metric.key: metric for task in tasks for metric in task.metrics}
         return [metric for key, metric in found.items() if key in given or not given]
 

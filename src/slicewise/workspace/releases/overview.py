@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from slicewise.core.analysis.scoring.pricing import costs_in
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.configuration import Configuration
@@ -212,8 +213,10 @@ class Overview:
 
 
 def _gives_the_same_figures(one: SuiteRecord, other: SuiteRecord) -> bool:
-    """Return whether two suites hold the same samples, and set thresholds on the same."""
+    """Return whether two suites hold the same samples, and set thresholds and costs alike."""
     ours, theirs = one.rules, other.rules
+    if costs_in(ours) != costs_in(theirs):
+        return False
     if ours.reference != theirs.reference or (ours.samples == "cases") != (
         theirs.samples == "cases"
     ):

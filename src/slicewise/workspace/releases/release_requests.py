@@ -44,6 +44,8 @@ class DecisionRequest(_OnSuite, kw_only=True):
     rules: str | None = None  # as TOML
     threshold: float | None = None  # for the candidate, in place of its run's
     metric: str | None = None  # the primary one, in place of the rules'
+    false_positive_cost: str | None = None  # as it was typed
+    miss_cost: str | None = None
     confirm: list[str] = []
     report: bool = False
     account: str | None = None  # who decides, where there is no token to say so
@@ -106,7 +108,11 @@ def decide(workspace: Workspace, asked: DecisionRequest, made_by: str | None) ->
     names = [asked.candidate, *filter(None, [asked.baseline])]
     new, *old = find_runs(workspace, names, asked.dataset, asked.suite)
     settings = Settings(
-        metric=asked.metric, confirm=asked.confirm, candidate_threshold=asked.threshold
+        metric=asked.metric,
+        false_positive_cost=asked.false_positive_cost,
+        miss_cost=asked.miss_cost,
+        confirm=asked.confirm,
+        candidate_threshold=asked.threshold,
     )
     decision = workspace.decisions.record(
         cast(Action, asked.action),
