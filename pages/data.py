@@ -36,7 +36,10 @@ if datasets := workspace.datasets.all():
         }
         for dataset in datasets
     ]
-    tables.show_table(pd.DataFrame(rows), "datasets", columns={"Samples": tables.count_column()})
+    table = pd.DataFrame(rows)
+    if any(weights := [workspace.datasets.weighted_by(each.name) or "" for each in datasets]):
+        table.insert(4, "Weighted by", weights)
+    tables.show_table(table, "datasets", columns={"Samples": tables.count_column()})
     offer_renaming(workspace)
     with st.container(horizontal=True):
         link("suites", "Build test suites")

@@ -9,6 +9,7 @@ from slicewise.pages.widgets.navigation import stop_empty
 from slicewise.pages.widgets.selection import choose_suite, stop_if_suite_is_unused
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
+from slicewise.pages.widgets.weights import show_weights
 
 workspace = current_workspace()
 heading("History", "Each metric and slice over the runs, and what was decided on the way.")
@@ -26,6 +27,7 @@ with st.container(border=True):
         right.markdown(f":gray[In production]  \n{decision_in_words(production)}")
     else:
         right.caption("No model is in production yet. Approve one under Compare.")
+    show_weights(workspace, suite.dataset)
 drift = st.container()
 
 trend, decisions = choices.tabs(["Over the runs", "Decisions"])

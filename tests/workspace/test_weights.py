@@ -110,7 +110,7 @@ def test_a_stored_column_is_not_asked_about_again_and_becomes_weights_by_a_corre
     assert "not-stored" in [each.note.key for each in workspace.evaluate_files(files).doubts]
     workspace.datasets.store(files.without_inferences())
     assert workspace.compare(old, new).change.candidate == pytest.approx(ACCURACY)
-    assert workspace.decisions.reopen(decision).weighting is None
+    assert workspace.decisions.comparison(decision).weighting is None
 
 
 def test_a_push_carries_weights_but_changes_them_only_if_confirmed(workspace, tmp_path):
@@ -149,13 +149,22 @@ def test_the_shell(files, workspace):
         assert json.loads(command(*arguments, "--json")[1])["weights"]["effective_samples"] == 100
 
 
+def test_lists_and_screens_name_the_weights(workspace):
+    store(workspace)
+    for listing in ("runs", "history"):
+        assert "weighted by" in " ".join(command(listing)[1].split())
+    for screen, tab in (("compare", "classes"), ("calibration", ""), ("history", "")):
+        app = opened(screen, resamples="20", **({"tab": tab} if tab else {}))
+        assert any("weighted by" in each.value for each in app.caption)
+
+
 def test_the_app_asks(files, workspace):
     app = opened("home")
     paths = next(each for each in app.text_area if each.label.endswith(": path"))
     paths.set_value("\n".join(map(str, files))).run()
     assert any("hold sample weights?" in each.value for each in app.markdown)
     assert "Compare" not in [each.label for each in app.button]
-    next(each for each in app.button if each.label.startswith("Yes, weight")).click().run()
+    next(each for each in app.button if "weight by" in each.label).click().run()
     choice = next(each for each in app.selectbox if each.label == "Sample weights")
     assert choice.value == "weight" and "Compare" in [each.label for each in app.button]
     choice.set_value("").run()

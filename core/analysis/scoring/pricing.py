@@ -6,6 +6,7 @@ import numpy as np
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.scoring.wording import number_text
 from slicewise.core.arrays import renumbered
 from slicewise.core.errors import SlicewiseError
@@ -94,7 +95,10 @@ def expected_cost_of(model: Judged, scope: Scope) -> ExpectedCost | None:
         return None
     group = renumbered(scope.groups[samples])
     excess = by_group(model.weighted(model.card.column(COST) - value, samples), group)
-    if scope.rules.exact or (groups := len(excess)) < LEAST_GROUPS or not excess.any():
+    groups = (
+        len(excess) if model.weights is None else effective_groups(model.weights[samples], group)
+    )
+    if scope.rules.exact or groups < LEAST_GROUPS or not excess.any():
         return ExpectedCost(value=value)
     error = np.sqrt(excess @ excess * groups / (groups - 1)) / model.total_weight(samples)
     reach = float(t_quantile(groups) * error)

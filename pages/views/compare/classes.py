@@ -58,7 +58,14 @@ def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> No
             confusion_matrix(confusion, classes, colour=selection.colour(run), ink=ink)
         )
     pairs = confusions[0].merge(confusions[1], on=["truth", "predicted"], how="outer").fillna(0)
-    pairs = pairs.set_axis(["True", "Predicted", "Baseline", "Candidate"], axis=1)
+    names = {
+        "truth": "True",
+        "predicted": "Predicted",
+        "count_x": "Baseline",
+        "count_y": "Candidate",
+    }
+    names |= {"weight_x": "Baseline, by weight", "weight_y": "Candidate, by weight"}
+    pairs = pairs.rename(columns=names)
     pairs = pairs.astype({"Baseline": int, "Candidate": int})
     with st.expander("As a table"):
         tables.show_table(pairs, "confusion")

@@ -15,6 +15,7 @@ from slicewise.core.messages import in_app
 from slicewise.core.phrases import counted
 from slicewise.pages.widgets.navigation import go, link
 from slicewise.pages.widgets.text import errors_shown, plain
+from slicewise.pages.widgets.weights import show_weights
 from slicewise.workspace import Workspace
 from slicewise.workspace.releases.overview import ReleaseStatus, Standing
 
@@ -61,6 +62,7 @@ def _show_card(workspace: Workspace, status: ReleaseStatus, colours: dict[str, s
     with left.container(gap="xsmall"):
         _show_production(status)
         _show_trend(status, colours)
+        show_weights(workspace, suite.dataset)
     with right.container(gap="xsmall"):
         return _show_waiting(workspace, status)
 

@@ -24,7 +24,7 @@ from slicewise.core.arrays import json_rows
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import CalibrationSettings
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_for
 from slicewise.report.tables import change_cells, count_columns
 
@@ -79,11 +79,12 @@ def print_runs(runs: Sequence[dict[str, Any]]) -> None:
             m for m in task.metrics if m.key == run.get("metric") and m.key in run["metrics"]
         )
         primary = next(recorded, task.primary)
+        weights = f", weighted by {quoted(run['weighted_by'])}" if "weighted_by" in run else ""
         rows.append(
             [
                 *(str(run["id"]), run["model"], f"{run['dataset']} v{run['dataset_version']}"),
                 *(f"{run['suite']} v{run['suite_version']}", f"{run['samples']:,}"),
-                f"{primary.label} {value_text(run['metrics'][primary.key], primary)}",
+                f"{primary.label} {value_text(run['metrics'][primary.key], primary)}{weights}",
                 f"{datetime.fromisoformat(run['created_at']).astimezone():%F %H:%M}",
                 run["outdated"] or "",
             ]

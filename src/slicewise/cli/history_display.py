@@ -6,7 +6,7 @@ import pandas as pd
 
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.scoring.wording import DECIDED, signed_text, value_text
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks.metrics import Metric
 from slicewise.report.decision import overrides_in_words
 from slicewise.workspace.releases.history import left_out_in_words
@@ -31,7 +31,8 @@ def show_history(answer: HistoryAnswer) -> None:
     """Print each slice over the newest runs, the drift from the milestone, and the decisions."""
     history, metric = answer.history, Metric(**answer.metric)
     suite = f"{history['suite']} v{answer.suite_version}"
-    say(f"{metric.label} on {suite}, {history['dataset']}", "bold")
+    weights = f", weighted by {quoted(history['weighted_by'])}" if "weighted_by" in history else ""
+    say(f"{metric.label} on {suite}, {history['dataset']}{weights}", "bold")
     if history["runs"]:
         _print_runs(pd.DataFrame(history["runs"]), metric)
     for line in left_out_in_words(history.get("left_out", ())):  # an older server gives none

@@ -14,7 +14,8 @@ from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.model.records import DatasetRecord
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.upload import Upload
-from slicewise.db import datasets
+from slicewise.db import bulk, datasets
+from slicewise.db.tables import DatasetVersionRow
 from slicewise.workspace.catalog.imports import Import, Stored
 from slicewise.workspace.catalog.provenance import provenance, remembered
 from slicewise.workspace.catalog.renaming import rename_dataset, workflow_dataset
@@ -74,6 +75,13 @@ class Datasets:
         """Return a dataset's metadata, with one row per sample, indexed by id."""
         dataset = self._storage.dataset(self.get(name, version).id)
         return dataset.metadata.set_axis(dataset.ids.rename("id"))
+
+    def weighted_by(self, name: str, version: int | None = None) -> str | None:
+        """Return the column that holds a dataset's sample weights, or None if it has none."""
+        version_id = self.get(name, version).id
+        with self._storage.reading() as session:
+            info = bulk.info_of(session, session.get_one(DatasetVersionRow, version_id).bulk_id)
+        return info.get("weight_column")
 
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
         """Return the columns that suit one slice per value, each with its number of values."""

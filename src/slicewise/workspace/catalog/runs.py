@@ -25,6 +25,7 @@ from slicewise.core.robustness.relations.plan import is_plan
 from slicewise.core.tasks import settled
 from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
+from slicewise.workspace.catalog.datasets import Datasets
 from slicewise.workspace.catalog.models import Models
 from slicewise.workspace.catalog.primary_metric import primary_metric_of
 from slicewise.workspace.catalog.staleness import Staleness, staleness_of, tried_thresholds
@@ -119,7 +120,7 @@ class Runs:
         """Return every run as plain JSON.
 
         `metric` is the key of its suite's primary metric, and `outdated` says in words what has
-        changed since.
+        changed since. A run on sample weights has `weighted_by`.
         """
         every = self.all()
         staleness = self.staleness(every)
@@ -130,8 +131,14 @@ class Runs:
             suite = suites[suite_id]
             return primary_metric_of(self._storage, suite.dataset, suite, configuration).key
 
+        @cache
+        def weights(dataset: str, version: int) -> dict[str, str]:
+            column = Datasets(self._storage).weighted_by(dataset, version)
+            return {} if column is None else {"weighted_by": column}
+
         return [
             run.to_dict()
+            | weights(run.dataset, run.dataset_version)
             | {"metric": primary(run.suite_id, run.configuration)}
             | {"outdated": str(staleness[run.id]) or None}
             for run in every

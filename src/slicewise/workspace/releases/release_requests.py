@@ -152,11 +152,13 @@ def history(workspace: Workspace, asked: HistoryRequest) -> HistoryAnswer:
         table = workspace.history.table(suite, asked.metric)
     drift, decisions = workspace.history.drift(suite), workspace.decisions.all(dataset)
     runs = table.assign(created_at=[each.isoformat() for each in table["created_at"]])
+    weights = workspace.datasets.weighted_by(dataset)
     return HistoryAnswer(
         history={
             "dataset": dataset,
             "suite": suite.name,
             "metric": metric.key,
+            **({"weighted_by": weights} if weights else {}),
             "drift": drift and {"verdict": drift.verdict.outcome, "reason": drift.verdict.reason},
             "runs": json_rows(runs),
             "left_out": json_rows(workspace.history.left_out(suite, asked.metric)),
