@@ -36,6 +36,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/app_speed.py
 	$(BIN)/python benchmarks/matrix_speed.py
 	$(BIN)/python benchmarks/area_speed.py
+	$(BIN)/python benchmarks/text_speed.py
 	$(BIN)/python benchmarks/peers.py
 
 $(BIN)/python:

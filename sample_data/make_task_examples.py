@@ -102,6 +102,31 @@ def entities(rng: Generator) -> pd.DataFrame:
     return pd.DataFrame(rows).assign(channel=rng.choice(["chat", "mail"], SAMPLES))
 
 
+def transcripts(rng: Generator) -> pd.DataFrame:
+    """Spoken requests. v2 mishears less, except that it drops words on the phone."""
+    parts = [
+        ["please", "could you", "i would like to"],
+        ["book", "cancel", "move", "check"],
+        ["the train to", "my flight to", "a room in"],
+        ["lisbon", "oslo", "new delhi", "quito"],
+        ["for monday", "at nine", "next week", "for two people"],
+    ]
+    alike = {"for": "four", "to": "two", "two": "to", "week": "weak", "check": "cheque"}
+    true = [" ".join(rng.choice(each) for each in parts) for _ in range(SAMPLES)]
+    line = rng.choice(["headset", "phone"], SAMPLES, p=[0.6, 0.4])
+    table = pd.DataFrame({"line": line, "transcript": true})
+    for name, slips, on_the_phone in (("pred_v1", 0.25, 0.0), ("pred_v2", 0.05, 0.2)):
+        table[name] = [
+            " ".join(
+                alike.get(word, word) if rng.random() < slips else word
+                for word in words.split()
+                if rng.random() >= on_the_phone * (own == "phone")
+            )
+            for words, own in zip(true, line, strict=True)
+        ]
+    return table
+
+
 def retrieval(rng: Generator) -> dict[str, str]:
     """TREC judgements for 60 queries, and two runs of 15 items for each."""
     relevant = {f"q{at}": rng.choice(80, 3, replace=False) for at in range(60)}
@@ -117,7 +142,7 @@ def retrieval(rng: Generator) -> dict[str, str]:
 
 def write(folder: Path) -> None:
     folder.mkdir(exist_ok=True)
-    for make in (regression, multilabel, verification, text, entities):
+    for make in (regression, multilabel, verification, text, entities, transcripts):
         table = make(np.random.default_rng(0))
         table.to_csv(folder / f"{make.__name__}.csv", index_label="id", lineterminator="\n")
     for name, lines in retrieval(np.random.default_rng(0)).items():

@@ -35,7 +35,7 @@ _OLDER = {
     "champion",
 }
 _NEWER = {"candidate", "cand", "new", "newer", "after", "next", "challenger"}
-_TRUTH = re.compile(r"truth|true|label|annot|gold|solution|ref|(^|[\W_])gt([\W_]|$)", re.I)
+_TRUTH = re.compile(r"truth|true|label|annot|gold|solution|ref|^text$|(^|[\W_])gt([\W_]|$)", re.I)
 _MODEL = re.compile(r"pred|infer|model|output|result|submission|hyp", re.I)
 
 

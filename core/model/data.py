@@ -25,7 +25,7 @@ BOX_COLUMNS = ("x", "y", "width", "height")
 OBJECT = "object."  # the prefix of the columns of objects in a condition, as in "object.class"
 # Raise this with any change to the outcomes that a task gives. Stored inferences are then judged
 # again when they are next opened.
-JUDGING_METHOD = 4
+JUDGING_METHOD = 5
 
 
 class Status(IntEnum):

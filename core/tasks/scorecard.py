@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import Literal, Self
 
 import pandas as pd
 
@@ -49,7 +49,7 @@ class Scorecard(ABC):
         passed: Whether each unit passes.
         notes: What was assumed in reading and judging the model's inferences.
         score_meaning: What the `score` in `review` is, in words.
-        answers_are_texts: Whether an answer is shown word by word against its truth.
+        on_request: Costly metrics that join `metrics` only if the rules or the settings name them.
         sample_weights: Each sample's weight, from `Outcomes.weights`. `Judged` applies them to
             every fold, so a scorecard only needs them for its own tables, plots and threshold.
     """
@@ -60,7 +60,7 @@ class Scorecard(ABC):
     passed: Bools
     notes: list[str]
     score_meaning: str = ""
-    answers_are_texts: ClassVar[bool] = False
+    on_request: tuple[Metric, ...] = ()
     sample_weights: Floats | None = None
 
     @property

@@ -89,7 +89,6 @@ class Gallery:
         self.has_objects = isinstance(card, HasObjects)
         self.has_marks = isinstance(card, HasBoxes)
         self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
-        self.has_texts = card.answers_are_texts
         self.passage_legend = card.passage_legend if isinstance(card, HasPassages) else None
         self.aligns_words = isinstance(card, HasPassages) and card.aligns_words
         self.score_meaning = card.score_meaning

@@ -100,6 +100,11 @@ def score_model(
     given = (t for t in (threshold, settings.threshold, subject.threshold) if t is not None)
     card = task.scorecard(outcomes, scored.reference, next(given, None), baseline)
     apply_costs(card, task, scored, is_candidate=baseline is not None)
+    rules = scope.rules
+    named = [rules.metric, *(m.metric for m in rules.margins), *(m.metric for m in rules.limits)]
+    asked = {key.casefold() for key in named if key}
+    if requested := [m for m in card.on_request if m.key.casefold() in asked]:
+        card.metrics = (*card.metrics, *requested)
     judged = Judged(scope.dataset, card)
     if primary is None:
         own = scope.samples[inferred[scope.samples]]

@@ -13,6 +13,7 @@ from slicewise.core.readers.boxes.yolo import holds_yolo, read_yolo
 from slicewise.core.readers.columns.samples import open_table
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.source import Source, is_dataset_yaml
+from slicewise.core.readers.files.text_sets import text_set_in
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
 
@@ -25,6 +26,8 @@ def kind_of(source: Source) -> Kind:
 
 
 def _kind(source: Source) -> Kind:
+    if source.folder is not None and text_set_in(source.folder):
+        return "table"
     if isinstance(source, SplitSource) or is_dataset_yaml(source) or is_dataset(source):
         return "yolo"
     if holds_xml(source):

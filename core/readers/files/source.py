@@ -17,7 +17,7 @@ from slicewise.core.messages import option_hint
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples
 from slicewise.core.readers.files import limits
-from slicewise.core.readers.files.access import check_allowed
+from slicewise.core.readers.files.access import check_allowed, is_allowed
 from slicewise.core.readers.files.dataset_yaml import (
     YAML_SUFFIXES,
     DatasetYaml,
@@ -29,6 +29,12 @@ from slicewise.core.readers.files.decoding import decoded, text_of
 from slicewise.core.readers.files.folders import DiskFolder, Folder, ZipFolder, packed
 from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.core.readers.files.size_checks import MEASURED_FROM, measure, pieces_of
+from slicewise.core.readers.files.text_sets import (
+    KALDI_FILES,
+    KALDI_TEXT,
+    joined_texts,
+    text_set_in,
+)
 
 _Parsed = TypeVar("_Parsed")
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
@@ -63,7 +69,8 @@ class Source:
     def open(cls, path: str | os.PathLike[str]) -> "Source":
         """Read the file or pipe at a path, or list the folder there.
 
-        A YOLO data.yaml gives a source that stands for the folders that it names.
+        A YOLO data.yaml gives a source that stands for the folders that it names, and Kaldi's
+        `text` one that holds the files beside it, such as `utt2spk`.
 
         Raises:
             InputError: If the path is missing, not allowed, unreadable or too large.
@@ -73,6 +80,8 @@ class Source:
             check_allowed(file := Path(name).expanduser())
             if name and file.is_dir():
                 return _FolderSource(DiskFolder(name, file))
+            if file.name == KALDI_TEXT and (file.parent / "utt2spk").is_file():
+                return cls.of_files(name, _kaldi_folder(name, file))
             source = cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
             return YamlOnDisk(source, file) if is_dataset_yaml(source) else source
@@ -204,7 +213,7 @@ class _FolderSource(Source):
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
         """A zip of the tables and label files, for the workspace to store. Images stay on disk."""
-        members = self._disk.having(*DATA_SUFFIXES, *_LABEL_SUFFIXES)
+        members = text_set_in(self._disk) or self._disk.having(*DATA_SUFFIXES, *_LABEL_SUFFIXES)
         return packed(zip(members, self._disk.read_all(members), strict=True))
 
 
@@ -279,6 +288,13 @@ def _read_file(name: str, file: Path) -> bytes:
     return file.read_bytes()
 
 
+def _kaldi_folder(name: str, text: Path) -> dict[str, bytes]:
+    """Read Kaldi's `text`, and those of the files beside it that describe its utterances."""
+    beside = (text.with_name(each) for each in KALDI_FILES)
+    files = [text, *(each for each in beside if is_allowed(each) and each.is_file())]
+    return {each.name: _read_file(name, each) for each in dict.fromkeys(files)}
+
+
 def _read_pipe(name: str, file: Path) -> bytes:
     with file.open("rb") as pipe, tempfile.SpooledTemporaryFile(MEASURED_FROM) as spool:
         for piece in pieces_of(pipe):
@@ -292,6 +308,8 @@ def _read_pipe(name: str, file: Path) -> bytes:
 
 def _only_table(folder: Folder) -> bytes:
     """Return the bytes of a folder's one table. Raise an InputError if it has none or several."""
+    if text_set_in(folder):
+        return joined_texts(folder)
     members = folder.having(*DATA_SUFFIXES) or folder.having(".txt")
     if not members:
         raise file_error(

@@ -3,6 +3,9 @@
 import io
 import re
 from contextlib import suppress
+from pathlib import PurePath
+
+import numpy as np
 
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.messages import option_hint
@@ -10,13 +13,14 @@ from slicewise.core.readers.files.folders import ZipFolder
 from slicewise.core.readers.files.json_text import looks_like_json
 from slicewise.core.readers.files.size_checks import BINARY_OPENINGS, NPY_OPENING, opens_as_json
 from slicewise.core.readers.files.source import Source, is_npz
+from slicewise.core.readers.files.text_sets import UTTERANCE_COLUMNS, keyed, lines_in
 from slicewise.core.readers.tables.conll import looks_like_conll, read_conll
 from slicewise.core.readers.tables.delimited import read_delimited
 from slicewise.core.readers.tables.json_table import read_json_table
 from slicewise.core.readers.tables.label_studio import is_full_export, read_choices
 from slicewise.core.readers.tables.numpy_files import read_npy, read_npz
 from slicewise.core.readers.tables.parquet import read_parquet
-from slicewise.core.readers.tables.table import Table
+from slicewise.core.readers.tables.table import Table, build_table, column_from_cells
 from slicewise.core.readers.tables.workbooks import read_workbook
 
 _PREAMBLE = re.compile(rb"\s*((```|//|#|/\*).*\n)+")
@@ -51,12 +55,21 @@ def _parse(source: Source) -> Table:
     if source.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(source)
     _refuse_other_files(source)
+    if column := UTTERANCE_COLUMNS.get(PurePath(source.name).name):
+        return _read_kaldi_column(source, column)
     if is_full_export(source):
         return read_choices(source)
     if looks_like_json(source):
         return read_json_table(source)
     is_conll = source.separator is None and looks_like_conll(source)
     return read_conll(source) if is_conll else read_delimited(source)
+
+
+def _read_kaldi_column(source: Source, column: str) -> Table:
+    """Read a file such as utt2spk, whose name says what follows the id on each line."""
+    lines = [keyed(line) if line.strip() else ("", "") for line in lines_in(source.utf8.decode())]
+    cells = [column_from_cells(each) for each in zip(*lines, strict=True)]
+    return build_table(source.name, ["id", column], cells, np.arange(len(lines)) + 1)
 
 
 def _refuse_other_files(source: Source) -> None:

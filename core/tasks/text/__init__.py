@@ -1,39 +1,43 @@
-"""The text generation task: answers are scored against references, by rouge-score's ROUGE."""
+"""The task of texts that are scored against references: summaries, translations, transcripts."""
 
-import re
-from collections.abc import Mapping
-from types import SimpleNamespace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Ints, is_among
 from slicewise.core.errors import file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
-from slicewise.core.model.data import Dataset, InferencesInfo, JudgedInfo, Outcomes
+from slicewise.core.model.data import Dataset, InferencesInfo, Outcomes
 from slicewise.core.model.options import number_option
-from slicewise.core.phrases import examples, quoted
+from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.columns.labels import distinct, label_key
-from slicewise.core.readers.columns.lists import listed, numbers_by_place
+from slicewise.core.readers.columns.lists import numbers_by_place
 from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
     REFERENCE_NAMES,
     TRUTH_NAMES,
+    named_like,
     plain_name,
 )
-from slicewise.core.readers.columns.samples import adopt_table, read_samples
+from slicewise.core.readers.columns.samples import adopt_table, open_table, read_samples
+from slicewise.core.readers.columns.unlabelled_rows import without_unlabelled
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.text_sets import lines_in, text_set_in
 from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.robustness.relations.outputs.values import Texts
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.guessing_evidence import Evidence
+from slicewise.core.tasks.base import DefaultMetric, JudgedTables
+from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.regression import Regression
@@ -46,19 +50,21 @@ from slicewise.core.tasks.text.files import (
     mean_words,
     own_verdict,
 )
-from slicewise.core.tasks.text.scorecard import (
-    EXACT_MATCH,
-    ROUGE_1,
-    ROUGE_2,
-    ROUGE_L,
-    Overlaps,
-    wer,
+from slicewise.core.tasks.text.judging import TextsInfo, judge_texts
+from slicewise.core.tasks.text.ngrams import BLEU_TOKENIZER
+from slicewise.core.tasks.text.normalising import NORMALISE
+from slicewise.core.tasks.text.scorecard import METRICS, ROUGE_L, Overlaps, cer, wer
+from slicewise.core.tasks.text.transcripts import (
+    TRANSCRIPT_NAMES,
+    holds_transcripts,
+    keyed_lines,
+    with_recordings_as_ids,
 )
-from slicewise.core.tasks.text.words import composed, words_of
+from slicewise.core.tasks.text.words import is_unspaced
 
-_ROUGES = ["rougeL", "rouge1", "rouge2"]
 _REFERENCES = {*REFERENCE_NAMES, "referencetext", "referencesummary", "targettext"}
 _OUTPUTS = {
+    "predtext",
     "hyp",
     "hypothesis",
     "generated",
@@ -69,7 +75,10 @@ _OUTPUTS = {
     "sys",
     "system",
 }
-_MOST_WORDS = 5000  # ROUGE-L fills a table of the two lengths' product, in plain Python
+# The columns that NeMo adds to a manifest about the model's own errors.
+_OWN_ERRORS = {"wer", "cer", "tokens", "ins_rate", "del_rate", "sub_rate"}
+_TRANSCRIPTS = "transcripts"  # the key of a dataset's info that says that its texts are those
+_MOST_CHARACTERS = 200_000  # aligning two unlike texts takes time by their lengths' product
 _LEAST_TO_REPEAT = 20  # rows, to tell values that repeat like classes
 
 
@@ -84,30 +93,42 @@ LEAST_ROUGE = number_option(
 
 
 class Text(ColumnTask):
-    """Text generation: a sample passes if its ROUGE-L against its reference is high enough."""
+    """Texts against references. A transcript must have no error, and others enough ROUGE-L."""
 
     name = "text"
     answering = Answering(Texts())
-    metrics = (ROUGE_L, ROUGE_1, ROUGE_2, EXACT_MATCH, wer)
+    metrics = METRICS
     primary = ROUGE_L
     # Where wording is free, as in a summary, the word error rate is high and means little.
     safeguards = (Safeguard("exact_match"), Safeguard("wer", if_baseline_under=0.5))
     pass_rate_label = "Close enough"
-    options = (LEAST_ROUGE,)
-    truth_names = (_REFERENCES, *TRUTH_NAMES, {"summary", "answer"}, LABEL_NAMES[0], {"text"})
-    answer_names = (*PREDICTION_NAMES, _OUTPUTS, {"summary", "answer", "text"})
+    options = (LEAST_ROUGE, NORMALISE, BLEU_TOKENIZER)
+    truth_names = (
+        _REFERENCES,
+        *TRUTH_NAMES,
+        {"summary", "answer"},
+        LABEL_NAMES[0],
+        TRANSCRIPT_NAMES,
+        {"text"},
+    )
+    answer_names = (*PREDICTION_NAMES, _OUTPUTS, {"summary", "answer", "text", *TRANSCRIPT_NAMES})
     empty_is_an_answer = True
 
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
         self._least = self.chosen(LEAST_ROUGE)
-        self.pass_rule = f"A sample passes when its ROUGE-L is {self._least:g} or more."
+        self.pass_rule = (
+            f"A sample passes when its ROUGE-L is {self._least:g} or more, and a transcript when "
+            "it has no word error."
+        )
 
     def is_plainly_truth(self, table: Table, column: str) -> bool:
         """Return whether a column holds references: by its name, or as long and varied texts.
 
         Classes may have long names too, but they repeat.
         """
+        if holds_transcripts(table, column) and not named_like([column], TRUTH_NAMES):
+            return True
         texts = pd.Series(table.text(column).to_pylist(), dtype="str")
         words, name = texts.str.count(r"\S+").mean(), plain_name(column)
         if name in _REFERENCES:
@@ -117,9 +138,18 @@ class Text(ColumnTask):
         return bool(words >= LEAST_WORDS and is_varied and is_named_as_truth)
 
     def recognise(self, source: Source) -> Contents | None:
-        if holds_a_text_a_line(source):
+        is_set = source.folder is not None and text_set_in(source.folder)
+        if is_set or keyed_lines(source) or holds_a_text_a_line(source):
             return Contents(truth=True, inferences=False)
-        return super().recognise(source)
+        contents = super().recognise(source)
+        if contents and contents.inferences:
+            table = read_table(source)  # one column of `text` is not both
+            truth = named_like(table.columns, self.truth_names)[:1]
+            others = [name for name in table.columns if name not in truth]
+            if truth and holds_transcripts(table, truth[0]):
+                has_answers = named_like(others, self.answer_names) or self._by_model(table)
+                return replace(contents, inferences=bool(has_answers))
+        return contents
 
     def fits(self, evidence: Evidence) -> bool:
         """Also accept long true values that repeat, if a model words its answers freely."""
@@ -182,74 +212,121 @@ class Text(ColumnTask):
                 f"Its column {quoted(verdict)} says whether each answer is right, and is not used.",
                 "Check that the words which an answer shares with its reference are what matters.",
             )
+        if dataset.info.get(_TRANSCRIPTS):
+            findings.outputs.update(_OWN_ERRORS.intersection(table.columns))
         return super().answers(table, upload, dataset, findings)
+
+    def ids_in(self, source: Source) -> list[str] | None:
+        table = keyed_lines(source)
+        if table is None and not holds_a_text_a_line(source):
+            table = with_recordings_as_ids(read_table(source))
+        return None if table is None else list(dict.fromkeys(table.text("id").to_pylist()))
 
     def open_samples(
         self, upload: Upload, findings: Findings, dataset: Dataset | None = None
     ) -> tuple[Table, pd.Index]:
-        source = upload.source
-        if is_named_like_a_table(source) or upload.columns.keys() - {"weight"}:
-            return read_samples(upload, findings, dataset)
-        if not source.utf8.strip():
-            raise file_error(source.name, "It has no text. Check that it was written in full.")
-        without_last_newline = re.sub(r"\r?\n?\Z", "", source.utf8.decode(), count=1)
-        lines = pa.array(re.split(r"\r\n|[\r\n]", without_last_newline), pa.large_string())
-        table = Table(file=source.name, columns={"text": lines}, rows=np.arange(len(lines)) + 1)
-        findings.note("each line was read as one text.")
-        return read_samples(upload, findings, dataset, table=adopt_table(table, findings))
+        table = _lines_of(upload, findings, dataset)
+        if table is not None:
+            return read_samples(upload, findings, dataset, table=adopt_table(table, findings))
+        table, known = open_table(upload, findings), dataset or findings.companions.stored
+        if (folder := upload.source.folder) and (members := text_set_in(folder)):
+            findings.note(f"joined {examples((PurePosixPath(m).name for m in members), 10)}.")
+        # Rows stay paired by position with a dataset that was stored without ids.
+        may_have_ids = "id" not in upload.columns and (not known or known.shared_info["id_column"])
+        if may_have_ids and (manifest := with_recordings_as_ids(table)):
+            named = manifest.text("id")
+            if manifest.is_unique("id") and (not dataset or is_among(named, dataset.ids).any()):
+                findings.note("each sample's id is the recording that it names.")
+                table = manifest
+        return read_samples(upload, findings, dataset, table=table)
+
+    def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
+        table, ids = self.open_samples(upload, findings)
+        column = self.needed_column(table, upload, findings, "truth", self.truth_names)
+        cells, stored = self.cells(table, column, findings), findings.companions.stored
+        if holds_transcripts(table, column) or (stored and stored.info.get(_TRANSCRIPTS)):
+            # An empty transcript is silence, in which every word that a model hears is an error.
+            if cells.isna().all():
+                raise file_error(table.file, "Every transcript is empty. Give the ground truth.")
+            if silent := int(cells.isna().sum()):
+                findings.note_about_dataset(
+                    f"read {counted(silent, 'empty transcript')} as silence."
+                )
+            dataset = self.dataset_of(ids, cells.fillna(""), column, findings)
+            return replace(dataset, info=dataset.info | {_TRANSCRIPTS: True})
+        dataset = self.dataset_of(ids, cells, column, findings)
+        if findings.faults:
+            return dataset
+        return without_unlabelled(dataset, cells.isna().to_numpy(), column, findings)
+
+    def set_truth_aside(
+        self, table: Table, upload: Upload, dataset: Dataset, findings: Findings
+    ) -> None:
+        """Leave the transcripts of a model's manifest as its answers, if it has no others."""
+        others = [name for name in table.columns if name != dataset.shared_info["truth_column"]]
+        has_answers = named_like(others, self.answer_names) or self._by_model(table)
+        may_hold_truth = has_answers or findings.truth_from_inferences or upload.columns
+        if may_hold_truth or not dataset.info.get(_TRANSCRIPTS):
+            super().set_truth_aside(table, upload, dataset, findings)
 
     def cells(self, table: Table, column: str, findings: Findings) -> pd.Series:
         texts = pd.Series(table.text(column).to_pandas(), dtype="str")
-        too_long = (texts.str.count(r"\S+") > _MOST_WORDS).to_numpy()
-        table.flag(findings, too_long, column, f"A text may have {_MOST_WORDS:,} words. Split it.")
+        too_long = (texts.str.len() > _MOST_CHARACTERS).to_numpy()
+        remedy = f"A text may have {_MOST_CHARACTERS:,} characters. Split it."
+        table.flag(findings, too_long, column, remedy)
         return texts.where(texts != "")
+
+    def default_metrics(self, dataset: Dataset) -> Sequence[DefaultMetric]:
+        if not dataset.info.get(_TRANSCRIPTS):
+            return ()
+        if is_unspaced(dataset.truth["value"].head(ROWS_PROBED)):
+            return [DefaultMetric(cer, "The texts are transcripts with no spaces between words.")]
+        return [DefaultMetric(wer, "The texts are transcripts.")]
 
     def judge(
         self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
-    ) -> tuple[JudgedTables, JudgedInfo]:
-        from rouge_score.rouge_scorer import RougeScorer
-
+    ) -> tuple[JudgedTables, TextsInfo]:
         truth, answer = dataset.truth["value"], per_sample(rows, dataset)["answer"].fillna("")
-        references, answers, notes = [[each] for each in truth], answer.tolist(), []
-        lists = list(map(listed, truth))
-        # If every answer is a list of several items too, the lists are the texts to compare.
-        if all(lists) and not all(len(listed(each) or ()) > 1 for each in answer):
-            references = [each or [] for each in lists]
-            answers = [next(iter(listed(each) or ()), each) for each in answer]
-            notes.append("Each sample has a list of references, and the closest counts.")
-        references = [[composed(text) for text in each] for each in references]
-        answers = list(map(composed, answers))
-        scorer = RougeScorer(_ROUGES, tokenizer=SimpleNamespace(tokenize=words_of))
-        figures = []
-        for own, said in zip(references, answers, strict=True):
-            scored = scorer.score_multi(own, said)
-            figures.append([*(scored[key].fmeasure for key in _ROUGES), said in own])
-        units = pd.DataFrame(figures, columns=[*_ROUGES, "exact_match"], dtype=float)
-        counts = np.array(list(map(_word_edits, references, answers)), dtype=float)
-        units["edits"], units["words"] = counts.T
-        shown = [" / ".join(each) for each in references]
-        return {"units": units.assign(truth=shown, answer=answers)}, {"notes": notes}
+        tokenizer = self.chosen(BLEU_TOKENIZER)
+        tables, notes = judge_texts(truth, answer, self.chosen(NORMALISE), tokenizer)
+        if tokenizer == BLEU_TOKENIZER.default and is_unspaced(truth.head(ROWS_PROBED)):
+            notes.append(
+                "The references have no spaces between words, so the word error rate says little, "
+                "and BLEU needs another tokenizer" + option_hint("--bleu-tokenizer", "zh") + "."
+            )
+        return tables, {"notes": notes, "are_transcripts": bool(dataset.info.get(_TRANSCRIPTS))}
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        card = Overlaps(outcomes, self.metrics, threshold)
-        card.least = self._least
-        card.passed = card.column("rougeL") >= self._least - 1e-12
-        return card
+        without, tokenizer = self.chosen(NORMALISE), self.chosen(BLEU_TOKENIZER)
+        return Overlaps(
+            outcomes, threshold, least=self._least, without=without, tokenizer=tokenizer
+        )
 
 
-def _word_edits(references: list[str], answer: str) -> tuple[int, int]:
-    """Return the edits that turn the answer into the closest reference, and that one's words.
-
-    >>> _word_edits(["the cat sat", "a dog"], "the cat sits down")
-    (2, 3)
-    """
-    from rapidfuzz.distance import Levenshtein
-
-    said = answer.split()
-    counts = [(Levenshtein.distance(own, said), len(own)) for own in map(str.split, references)]
-    return min(counts, key=lambda each: each[0] / max(each[1], 1))
+def _lines_of(upload: Upload, findings: Findings, dataset: Dataset | None) -> Table | None:
+    """Return the table of a file with a text on each line, after any id. None for a table."""
+    source, has_no_ids = upload.source, upload.columns.get("id") == ""
+    if source.folder is not None or upload.columns.keys() - ({"id"} if has_no_ids else set()):
+        return None
+    known = dataset or findings.companions.stored
+    if not has_no_ids and (table := keyed_lines(source, dataset)):
+        if known is None or known.shared_info["id_column"]:
+            return table
+        if dataset is not None and table.cell("id", 0) not in str(dataset.truth["value"].iloc[0]):
+            findings.doubt(
+                "ids-in-text",
+                "Its lines seem to hold ids, which count as words, as the ground truth has none.",
+                "Give the ground truth the same ids, or take them out.",
+            )
+    elif is_named_like_a_table(source):
+        return None
+    if not source.utf8.strip():
+        raise file_error(source.name, "It has no text. Check that it was written in full.")
+    lines = pa.array(lines_in(source.utf8.decode()), pa.large_string())
+    findings.note("each line was read as one text.")
+    return Table(file=source.name, columns={"text": lines}, rows=np.arange(len(lines)) + 1)
 
 
 TASK = Text()

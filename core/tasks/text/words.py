@@ -3,6 +3,7 @@
 import re
 import sys
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 # Thai, Lao, Myanmar, Khmer, Japanese and Chinese put no spaces between words.
@@ -30,6 +31,17 @@ def words_of(text: str) -> list[str]:
         return _ASCII_WORD.findall(text.lower())
     lowered = text.casefold().replace("i\N{COMBINING DOT ABOVE}", "i")  # from the Turkish capital
     return _any_word().findall(composed(lowered))
+
+
+def is_unspaced(texts: Iterable[str]) -> bool:
+    """Return whether texts are mostly in a script that has no spaces between words, and have few.
+
+    >>> is_unspaced(["今天天气很好"]), is_unspaced(["今天 天气 很 好"]), is_unspaced(["fine"])
+    (True, False, False)
+    """
+    text = " ".join(texts)
+    letters = len(re.findall(f"[{_UNSPACED}]", text))
+    return letters > max(len(text) / 2, 4 * len(text.split()))
 
 
 @cache

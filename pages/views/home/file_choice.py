@@ -7,6 +7,7 @@ import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.file_roles import Role, guess_roles, oldest_first, uploads_in
+from slicewise.core.intake.truth_sets import one_truth, truth_set_among
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source
@@ -46,7 +47,7 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     Returns:
         The models, oldest first, and the file of each other part that has one.
     """
-    files = _with_images_together(files, form)
+    files = _with_truth_together(_with_images_together(files, form), form)
     roles = dict(zip(files, guess_roles(list(files.values())), strict=True))
     names = [PurePath(source.name).name for source in files.values()]
     whole: dict[str, Offer] = {}
@@ -104,6 +105,18 @@ def _with_images_together(files: Files, form: str) -> Files:
         named = {PurePath(each.name).name: each.data for each in loose.values()}
         st.session_state[key] = Source.of_files("the dropped images", named)
     return {k: each for k, each in files.items() if k not in loose} | {key: st.session_state[key]}
+
+
+def _with_truth_together(files: Files, form: str) -> Files:
+    """Return the files with Kaldi's, or several references, merged into one ground truth."""
+    if not (parts := truth_set_among(list(files.values()))):
+        return files
+    key = f"{form}-truth-set-{hash(tuple(each.digest for each in parts))}"
+    if key not in st.session_state:
+        st.session_state[key] = one_truth(parts)
+    return {k: each for k, each in files.items() if each not in parts} | {
+        key: st.session_state[key]
+    }
 
 
 def with_baseline_first(models: list[Offer], form: str) -> list[Offer]:

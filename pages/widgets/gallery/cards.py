@@ -55,10 +55,11 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)
         with row[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
-            if viewer.kind == "passage":
+            if viewer.kind != "passage":
+                _show_sample(viewer, item, picture)
+            if viewer.gallery.passage_legend:
                 show_on_a_card(viewer, item, badges(viewer, item))
             else:
-                _show_sample(viewer, item, picture)
                 _show_results(viewer, item)
             with st.container(**_FOOTER):
                 _offer_tick(key, number, at)
@@ -117,9 +118,6 @@ def _show_results(viewer: Viewer, item: pd.Series) -> None:
     whose = ":gray[Truth:] " if viewer.kind in ("table", "text") else ""
     title = f"{whose}**{name}** · {'sample ' if sample.isdigit() else ''}{sample}"
     shown = [plain(shortened(answer, longest)) for answer in viewer.answers(item)]
-    if viewer.gallery.has_texts:
-        title = f"**{plain(shortened(item['class'], _LONGEST_TEXT))}** · sample {sample}"
-        shown = viewer.diffs(item, lambda text: shortened(text, _LONGEST_TEXT))
     answers = [
         f"{viewer.dot(at)} :gray[{plain(short_name(name))}:] {each}"
         for at, (name, each) in enumerate(zip(viewer.names, shown, strict=True))

@@ -54,7 +54,7 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
         Shown(viewer, item).up_close(_titles(viewer))
     elif viewer.kind == "text":
         st.container(border=True).text(details.pop(viewer.text_column or "", ""))
-    if viewer.kind == "passage":
+    if viewer.gallery.passage_legend:
         show_passages(viewer, item, _titles(viewer))
     else:
         _show_sides(viewer, item, jpegs)
@@ -93,8 +93,6 @@ def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
             f"{answer} (error type: {error})" if pd.notna(error) and error != "missed" else answer
         )
     texts = list(map(plain, texts))
-    if viewer.gallery.has_texts:
-        texts[1:] = viewer.diffs(item)
     for at, column in enumerate(in_rows(len(titles))):
         with column.container(gap="xsmall", border=not jpegs):
             dot = f"{viewer.dot(at - 1)} " if at else ""

@@ -1,7 +1,7 @@
 """Chooses how a gallery's samples are shown, from their kind of media and not from the task."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import PureWindowsPath
 from typing import Any, Literal
@@ -15,7 +15,7 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.python_objects import locators_in
 from slicewise.core.model.records import FlagRecord, RunRecord
 from slicewise.pages.widgets.selection import Selection
-from slicewise.pages.widgets.text import plain, word_diff
+from slicewise.pages.widgets.text import plain
 
 _painter = lru_cache(maxsize=4)(painter_for)  # it keeps its last pages, so a click redraws none
 
@@ -49,16 +49,16 @@ class Viewer:
         """How a sample is drawn.
 
         "parts" is for a sample defined in Python, and "change" for a robustness variant of a text
-        or a row. "passage" is text that the task marks up.
+        or a row. A "passage" needs nothing beside the text that its task marks up.
         """
         if self.gallery.changed:
             return "image" if self.gallery.changed.plan.medium == "image" else "change"
-        if self.gallery.passage_legend is not None:
-            return "passage"
         if self.gallery.dataset.records is not None and not self.gallery.has_marks:
             return "parts"
         if self.gallery.has_marks or self.locators.are_images:
             return "image"
+        if self.gallery.passage_legend and (self.gallery.has_objects or self.text_column is None):
+            return "passage"
         return "table" if self.text_column is None else "text"
 
     @cached_property
@@ -100,26 +100,14 @@ class Viewer:
             return drawn if changed.outputs.is_drawn else "The arrow leads from expected to actual."
         if self.kind == "parts":
             return f"Green is the ground truth, and each model has its colour. {numbers}"
-        if self.kind == "passage":
-            return self.gallery.passage_legend or ""
-        if self.gallery.has_texts:
-            return f"Bold words are added to the reference, and struck ones lacking. {numbers}"
+        if self.gallery.passage_legend:
+            return self.gallery.passage_legend
         marks = "Dashed green is the ground truth. Numbers are scores."
         return marks if self.gallery.has_marks else numbers
 
     def stored_answers(self, item: pd.Series) -> list[dict[str, Any]]:
         """Return what each model returned in Python for an item. Uploaded ones give `{}`."""
         return [self.selection.workspace.runs.answer(run, item["id"]) for run in self.runs]
-
-    def diffs(self, item: pd.Series, cut: Callable[[str], str] = str) -> list[str]:
-        """Return each model's text as a Markdown diff against the truth, both cut by `cut`."""
-        return [
-            f"{word_diff(cut(item['class']), cut(item[f'result {at}']))} "
-            f"({item[f'score {at}']:.2f})"
-            if pd.notna(item[f"score {at}"])
-            else plain(item[f"result {at}"])
-            for at in range(len(self.names))
-        ]
 
     def answers(self, item: pd.Series) -> list[str]:
         """Return each model's answer for an item, as plain text."""

@@ -43,7 +43,7 @@ def outputs_of(setup: Setup, report_paths: Mapping[str, Path | None]) -> Outputs
     options = setup.options
     inputs = [
         *(model.path for model in setup.files),
-        options.truth,
+        *(options.truths or []),
         options.metadata,
         options.rules,
     ]

@@ -27,8 +27,14 @@ THRESHOLDS = (
 class FileOptions:
     """How `evaluate` and `compare` read files, score them, and store and show the results."""
 
-    truth: Annotated[
-        Path | None, value_option("PATH", "Ground truth, unless the inference file holds it.")
+    truths: Annotated[
+        list[Path] | None,
+        Option(
+            "--truth",
+            metavar="PATH",
+            show_default=False,
+            help="Ground truth, unless the inference file holds it. Repeat it for more references.",
+        ),
     ] = None
     metadata: Annotated[
         Path | None, value_option("PATH", "More columns per sample, joined by id.")
@@ -160,3 +166,8 @@ class FileOptions:
     # These have no `Annotated` option here, since the tasks declare them.
     task: str | None = field(default=None, repr=False)
     configuration: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+
+    @property
+    def truth(self) -> Path | None:
+        """The file of ground truth, or the first of several."""
+        return self.truths[0] if self.truths else None

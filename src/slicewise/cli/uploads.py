@@ -11,6 +11,7 @@ from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.file_roles import columns_in, models_in, oldest_first
 from slicewise.core.intake.seeds import by_seed
+from slicewise.core.intake.truth_sets import one_truth
 from slicewise.core.intake.weight_column import WEIGHT
 from slicewise.core.phrases import examples
 from slicewise.core.readers.boxes import is_table
@@ -71,8 +72,11 @@ class Uploads:
         takes_seeds: bool = False,
     ) -> None:
         self._options, self._models = options, models
-        paths = [options.truth, options.metadata, *(model.path for model in models)]
+        paths = [*(options.truths or []), options.metadata, *(model.path for model in models)]
         self._files = _as_stated([path for path in paths if path], options)
+        if options.truths and len(references := dict.fromkeys(options.truths)) > 1:
+            together = one_truth([self._files[path].source for path in references])
+            self._files[options.truths[0]] = Upload(together)
         columns = _columns(options.column or [], "--column")
         self._shared = self._shared_columns(columns)
         self._own = {role: name for role, name in columns.items() if role not in _SHARED_ROLES}
