@@ -36,6 +36,7 @@ OPTION_LABELS = {
     "skip_unknown": "Skip unknown images",
     "count_difficult": "Count difficult objects",
     "ignore_as_crowd": "Ignored objects are crowds",
+    "void": "Void",
     "separator": "Separator",
     "encoding": "Encoding",
     "task": "Task",

@@ -26,6 +26,7 @@ from slicewise.core.model.notes import (
     with_notes_as_json,
     with_notes_from_json,
 )
+from slicewise.core.model.packed_cells import PACKED
 from slicewise.db.database import Database, added
 from slicewise.db.tables import BulkRow, ChunkRow
 
@@ -76,6 +77,9 @@ def _as_table(frame: pd.DataFrame) -> pa.Table:
         for name in frame.select_dtypes("category").columns
     }
     plain = frame.assign(**{name: frame[name].cat.codes for name in categories})
+    for name in [name for name in frame.columns if str(name).startswith(PACKED)]:
+        if frame[name].dtype == object:  # a user's column may have such a name too
+            plain[name] = frame[name].map(bytes, na_action="ignore")
     table = pa.Table.from_pandas(plain, preserve_index=False)
     return table.replace_schema_metadata({_CATEGORIES: json.dumps(categories)})
 
@@ -97,7 +101,8 @@ def _values_hash(cells: pa.ChunkedArray) -> bytes:
     """Hash a column's values, independently of their memory layout and of Arrow's version."""
     if pa.types.is_primitive(cells.type) and not pa.types.is_null(cells.type):
         return hashlib.sha256(np.ascontiguousarray(cells.to_numpy()).data).digest()
-    text = pc.fill_null(cells.cast(pa.large_string()), "\0").combine_chunks()
+    kind = pa.large_binary() if pa.types.is_binary(cells.type) else pa.large_string()
+    text = pc.fill_null(cells.cast(kind), "\0").combine_chunks()
     digest = hashlib.sha256(pc.binary_length(text).to_numpy().data)
     if len(text):
         offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :]

@@ -4,6 +4,7 @@ from pathlib import Path
 
 DIGITS = Path(__file__).with_name("digits")
 STREETS = Path(__file__).with_name("streets")
+MASKS = Path(__file__).parent / "masks"
 TASKS = Path(__file__).parent / "tasks"
 DENOISE = Path(__file__).with_name("denoise.zip")
 DIGIT_PIXELS = DIGITS / "pixels.npz"

@@ -13,10 +13,12 @@ from slicewise.core.intake.seeds import by_seed
 from slicewise.core.readers.boxes import is_dataset, is_table
 from slicewise.core.readers.columns.model_rows import MOST_MODELS, models_by_row
 from slicewise.core.readers.columns.roles import find_column, words_in_name
-from slicewise.core.readers.files.class_names import is_names_file
+from slicewise.core.readers.files.class_names import class_map_in, is_names_file
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.masks.legend import is_legend_file
+from slicewise.core.readers.masks.mask_files import holds_masks, is_named_like_photos
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.tasks import recognise
 from slicewise.core.tasks.reading import Contents
@@ -49,9 +51,17 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     Returns:
         A role for each of `sources`.
     """
-    roles: list[Role] = ["images" if _is_images(source) else "unused" for source in sources]
+    masks = _masks_among(sources)
+    roles: list[Role] = [
+        "images" if s not in masks and _is_images(s) else "unused" for s in sources
+    ]
     nothing = Contents(truth=False, inferences=False)
-    tables = [at for at, s in enumerate(sources) if roles[at] != "images" and not _is_class_list(s)]
+    legends = [source for source in sources if masks and is_legend_file(source.name)]
+    tables = [
+        at
+        for at, source in enumerate(sources)
+        if roles[at] != "images" and source not in legends and not _is_class_list(source)
+    ]
     contents = [_contents(source) if at in tables else nothing for at, source in enumerate(sources)]
     models = [at for at, held in enumerate(contents) if held.inferences]
     labelled = [at for at, held in enumerate(contents) if held.truth and not held.inferences]
@@ -82,6 +92,24 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
         with_header = [at for at in others if at not in headerless]
         roles[(with_header or others)[0]] = "metadata"
     return roles
+
+
+def _masks_among(sources: Sequence[Source]) -> list[Source]:
+    """Return the folders of label masks. A lone one beside files of labels holds drawn pictures."""
+    masks = [each for each in sources if not is_named_like_photos(each) and holds_masks(each)]
+    others = (each for each in sources if each not in masks and not is_legend_file(each.name))
+    held = (_contents(each) for each in others if not _is_images(each))
+    if len(masks) == 1 and any(each.truth or each.inferences for each in held):
+        return []
+    return masks
+
+
+def legend_beside(truth: Source, sources: Iterable[Source]) -> dict[str, str]:
+    """Return the class map in a file such as classes.txt, if one comes with some true masks."""
+    for source in sources if holds_masks(truth) else ():
+        if is_legend_file(source.name):
+            return class_map_in(source.name, source.utf8.decode())
+    return {}
 
 
 def _unlikeliness_as_truth(name: str) -> tuple[bool, bool]:

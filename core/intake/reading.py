@@ -238,7 +238,7 @@ class _Intake:
         read = None
         with self._reading("truth", None, truth) as findings:
             read = self.dataset = task.files.read_truth(truth, findings)
-            folder = truth.source.folder
+            folder = truth.source.folder if task.files.truth_may_hold_photos else None
             if with_its_images and folder is not None and Images(folder).names:
                 self._images = Images(folder)
                 self._adopt_images(task, truth.source, findings)

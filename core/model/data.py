@@ -19,6 +19,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, is_among
 from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.packed_cells import PACKED
 
 Info = dict[str, Any]  # an `info` as it is stored, with the keys of any task
 BOX_COLUMNS = ("x", "y", "width", "height")
@@ -211,7 +212,7 @@ def fingerprints(rows: pd.DataFrame, samples: int) -> Ints:
         rows: A table with a `sample` column.
         samples: The number of samples.
     """
-    columns = sorted(rows.columns.drop("sample"))
+    columns = sorted(name for name in rows.columns.drop("sample") if not name.startswith(PACKED))
     hashes = pd.util.hash_pandas_object(rows[columns], index=False).to_numpy()
     sums = np.zeros(samples, dtype=np.uint64)
     np.add.at(sums, rows["sample"].to_numpy(), hashes + np.uint64(1))

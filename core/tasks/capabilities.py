@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio, run_starts, sigmoid
+from slicewise.core.model.data import Dataset
 from slicewise.core.tasks.metrics import Fold, metric
 from slicewise.core.tasks.scorecard import Scorecard
 
@@ -215,6 +216,22 @@ class HasBoxes(HasObjects):
     @abstractmethod
     def marks(self, samples: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return what to draw on these samples: their objects, and the model's detections."""
+
+
+class HasPixels(HasClasses):
+    """The ground truth and the model give a class to each pixel of an image.
+
+    Both methods return an array of the image's size, with each pixel's position in `classes`. A
+    void pixel has -1.
+    """
+
+    @abstractmethod
+    def true_pixels(self, dataset: Dataset, sample: int) -> Ints:
+        """Return the true classes of a sample's pixels."""
+
+    @abstractmethod
+    def predicted_pixels(self, sample: int) -> Ints | None:
+        """Return the model's classes for a sample's pixels, or None if it has no inference."""
 
 
 class ObjectCounts(NamedTuple):

@@ -29,6 +29,7 @@ class ReadsFiles(ABC):
         truth_upload_options: Those that it reads for ground truth.
         needs: The columns of metadata that it may need in order to read inferences.
         precedence: Where two tasks recognise a file, the one with the higher number reads it.
+        truth_may_hold_photos: Whether image files in a folder of ground truth are the samples'.
     """
 
     roles: ClassVar[tuple[str, ...]] = ()
@@ -36,6 +37,7 @@ class ReadsFiles(ABC):
     truth_upload_options: ClassVar[tuple[str, ...]] = ()
     needs: ClassVar[tuple[str, ...]] = ()
     precedence: ClassVar[int] = 0
+    truth_may_hold_photos: ClassVar[bool] = True
 
     @abstractmethod
     def recognise(self, source: Source) -> Contents | None:

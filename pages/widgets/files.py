@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from slicewise.core.readers.files.source import Source
-from slicewise.sample_data import DIGITS, TASKS
+from slicewise.sample_data import DIGITS, MASKS, TASKS
 
 _EXAMPLES = {
     "truth.csv": "Ground truth",
@@ -134,6 +134,16 @@ def offer_examples() -> None:
         with st.container(horizontal=True):
             for file in sorted(TASKS.iterdir()):
                 st.download_button(file.name, file.read_bytes, file.name, on_click="ignore")
+        st.caption("Drawn label masks: the truth, two models, the pictures and their metadata.")
+        with st.container(horizontal=True):
+            for file in sorted(MASKS.iterdir()):
+                st.download_button(
+                    file.name,
+                    file.read_bytes,
+                    file.name,
+                    key=f"masks-{file.name}",
+                    on_click="ignore",
+                )
 
 
 def _offer_example(file: Path, meaning: str) -> None:

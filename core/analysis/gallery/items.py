@@ -19,7 +19,13 @@ from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.shapes import shape_columns
 from slicewise.core.robustness.analysis.variant_details import ChangedSamples
-from slicewise.core.tasks.capabilities import HasBoxes, HasClasses, HasObjects, HasVariants
+from slicewise.core.tasks.capabilities import (
+    HasBoxes,
+    HasClasses,
+    HasObjects,
+    HasPixels,
+    HasVariants,
+)
 from slicewise.core.tasks.passages import HasPassages, Passages
 from slicewise.core.tasks.per_sample import as_text
 
@@ -88,6 +94,7 @@ class Gallery:
         card = models[0].card
         self.has_objects = isinstance(card, HasObjects)
         self.has_marks = isinstance(card, HasBoxes)
+        self.has_pixels = isinstance(card, HasPixels)
         self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
         self.passage_legend = card.passage_legend if isinstance(card, HasPassages) else None
         self.aligns_words = isinstance(card, HasPassages) and card.aligns_words
@@ -256,6 +263,21 @@ class Gallery:
             else None
             for model, inferred in zip(self._models, self._inferred, strict=True)
         ]
+
+    def label_maps(self, sample: int) -> tuple[list[str], Ints, list[Ints | None]]:
+        """Return some names of classes, and a sample's true pixels and each model's among those.
+
+        A void pixel has -1, and a model with no inference has None. The task must have pixels.
+        """
+        cards = [model.card for model in self._models if isinstance(model.card, HasPixels)]
+        names = pd.Index(dict.fromkeys(name for card in cards for name in card.classes))
+        predicted: list[Ints | None] = []
+        for card in cards:
+            pixels = card.predicted_pixels(sample)
+            if pixels is not None and card.classes != list(names[: len(card.classes)]):
+                pixels = np.append(names.get_indexer(pd.Index(card.classes)), -1)[pixels]
+            predicted.append(pixels)
+        return list(names), cards[0].true_pixels(self.dataset, sample), predicted
 
     def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Return the items as a table to download, with columns named after the models' `names`."""

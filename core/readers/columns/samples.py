@@ -24,6 +24,7 @@ from slicewise.core.readers.columns.roles import (
     named_like,
 )
 from slicewise.core.readers.columns.unlabelled_rows import places_of_truth_rows, unlabelled_ids
+from slicewise.core.readers.files.file_names import match_despite_endings
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
@@ -267,6 +268,8 @@ def _places(ids: pd.Index, column: str | None, dataset: Dataset, findings: Findi
         if not (places >= 0).any() and (keys := _unique_keys(dataset, name)) is not None:
             places = match_ids(ids, keys, findings)
             findings.note(f"its ids were matched to the ground truth's {quoted(name)}.")
+    if not (places >= 0).any() and dataset.shared_info.get("ids_name_files"):
+        places, _ = match_despite_endings(ids.tolist(), dataset.ids.tolist())
     return places
 
 

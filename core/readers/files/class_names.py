@@ -8,6 +8,7 @@ from slicewise.core.errors import file_error
 from slicewise.core.phrases import examples
 from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.folders import Folder
+from slicewise.core.readers.files.known_class_maps import KNOWN_CLASS_MAPS
 
 _NAMES_FILE = re.compile(r"(.*\.(names|labels|ya?ml)|_?(classes|labels|names|labelmap)\.txt)", re.I)
 _YAML_NAMES = re.compile(r"^names\s*:", re.MULTILINE)
@@ -18,7 +19,7 @@ def class_map_in(name: str, text: str) -> dict[str, str]:
 
     Args:
         name: The file's name, for error messages.
-        text: The file's contents.
+        text: The file's contents, or the name of a known mapping, such as "cityscapes".
 
     Returns:
         A mapping from each class as a file writes it to the name that it stands for.
@@ -29,6 +30,8 @@ def class_map_in(name: str, text: str) -> dict[str, str]:
     >>> class_map_in("", "cat\\ntraffic light\\n"), class_map_in("", "kitten = cat")
     ({'0': 'cat', '1': 'traffic light'}, {'kitten': 'cat'})
     """
+    if text.strip() in KNOWN_CLASS_MAPS:
+        return dict(KNOWN_CLASS_MAPS[text.strip()])
     if _YAML_NAMES.search(text):
         return _class_map_in_yaml(name, text)
     lines = [line.strip() for line in text.strip().splitlines()]

@@ -1,8 +1,10 @@
 """Matches names of images, so that `images/val/a.jpg`, `a.JPG` and `a` count as the same."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,9 @@ IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff", ".g
 _SUFFIX = re.compile(f"({'|'.join(map(re.escape, IMAGE_SUFFIXES))})$", re.IGNORECASE)
 # These folders hold the same samples in different forms, so they do not identify a sample.
 _IGNORED_FOLDERS = {"", ".", "images", "labels", "annotations", "jpegimages"}
-_MOST_FOLDERS = 4
+_MOST_FOLDERS, _MOST_ENDINGS = 4, 3
+# Digits alone are no such word: they tell one image from another.
+_LAST_WORDS = re.compile(r"(?=((?:[_. -]\d*[^\W\d_][^\W_]*)+)$)")
 
 
 def _parts(name: str) -> list[str]:
@@ -61,6 +65,38 @@ def match_files(names: Sequence[str], known: Sequence[str]) -> Ints:
         is_taken = np.isin(found, places[places >= 0])
         places = np.where((places < 0) & ~is_taken, found, places)
     return places
+
+
+def common_endings(names: Sequence[str]) -> list[str]:
+    """Return the words that all the names end in: the last one, the last two, and so on.
+
+    >>> common_endings(["a_019_gtFine_labelIds", "b_019_gtFine_labelIds"])
+    ['_labelIds', '_gtFine_labelIds']
+    """
+    shared = os.path.commonprefix([name[::-1] for name in names])[::-1]
+    endings: list[str] = _LAST_WORDS.findall(shared)
+    return [ending for ending in endings[::-1][:_MOST_ENDINGS] if ending not in names]
+
+
+def match_despite_endings(names: Sequence[str], known: Sequence[str]) -> tuple[Ints, list[str]]:
+    """Match names as `match_files` does, where all those of a side may have an ending more.
+
+    Returns:
+        The index in `known` for each of `names`, or -1, and the ending that each side lost.
+
+    >>> places, endings = match_despite_endings(["b_pred.png", "a_pred.png"], ["a", "b"])
+    >>> places.tolist(), endings
+    ([1, 0], ['_pred', ''])
+    """
+    sides = [[_SUFFIX.sub("", name) for name in side] for side in (names, known)]
+    for endings in product(*(["", *common_endings(side)] for side in sides)):
+        ours, theirs = (
+            [name.removesuffix(ending) for name in side]
+            for side, ending in zip(sides, endings, strict=True)
+        )
+        if ((places := match_files(ours, theirs)) >= 0).any():
+            return places, list(endings)
+    return np.full(len(names), -1), ["", ""]
 
 
 def _match_unique(names: Sequence[str], known: Sequence[str]) -> Ints:

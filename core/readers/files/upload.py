@@ -42,6 +42,7 @@ class Upload:
         box_format: The format of the boxes, in place of the one that the kind of file implies.
         count_difficult: Whether to score the objects that Pascal VOC marks as difficult.
         ignore_as_crowd: Whether an ignored object excuses every detection inside it.
+        void: The values of true masks that are not scored, such as "0,255", or "none".
         skip_unknown: Whether to leave out detections on images that the ground truth lacks.
         partial: Whether an image that the file does not name counts as never run.
         separator: The separator of a text table: one character, or "tab", "space" or "none".
@@ -64,6 +65,7 @@ class Upload:
     box_format: BoxFormat | None = None
     count_difficult: bool = False
     ignore_as_crowd: bool = False
+    void: str | None = None
     skip_unknown: bool = False
     partial: bool = False
     separator: str | None = None

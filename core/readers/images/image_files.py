@@ -13,7 +13,11 @@ from slicewise.core.errors import file_error
 from slicewise.core.model.data import Dataset
 from slicewise.core.readers.columns.roles import FILE_NAMES, plain_name
 from slicewise.core.readers.files import limits
-from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES, match_files
+from slicewise.core.readers.files.file_names import (
+    IMAGE_SUFFIXES,
+    match_despite_endings,
+    match_files,
+)
 from slicewise.core.readers.files.folders import Folder
 
 if TYPE_CHECKING:
@@ -49,18 +53,21 @@ class Images:
         else:
             keys.append(dataset.ids.to_series())
         found = [match_files(each.tolist(), self.names) for each in keys]
-        return max(found, key=lambda places: np.count_nonzero(places >= 0))
+        best = max(found, key=lambda places: np.count_nonzero(places >= 0))
+        if (best < 0).all() and dataset.shared_info.get("ids_name_files"):
+            return match_despite_endings(dataset.ids.tolist(), self.names)[0]
+        return best
 
     def size(self, name: str) -> Size:
         """Return an image's width and height as a viewer shows it, after any EXIF rotation."""
         quiet, file = warnings.catch_warnings(action="ignore"), self.folder.name_of(name)
-        with quiet, self.folder.open(name) as stream, _opened(file, stream) as image:
+        with quiet, self.folder.open(name) as stream, opened_image(file, stream) as image:
             return (image.height, image.width) if _is_on_its_side(image) else image.size
 
 
 def check_is_image(stream: IO[bytes]) -> None:
     """Raise an InputError unless a file begins as an image that can be shown. It is not decoded."""
-    with warnings.catch_warnings(action="ignore"), _opened("The image", stream):
+    with warnings.catch_warnings(action="ignore"), opened_image("The image", stream):
         pass
 
 
@@ -85,7 +92,7 @@ def upright(
     """
     from PIL import ImageOps
 
-    with _opened("The image", stream) as image:
+    with opened_image("The image", stream) as image:
         turned = _is_on_its_side(image)
         as_stored = turned and labelled_as == image.size and image.width != image.height
         size = (image.height, image.width) if turned and not as_stored else image.size
@@ -109,7 +116,7 @@ def as_saved(stream: IO[bytes], *, labelled_as: Size | None = None) -> "Image":
     """Decode an image at full size and in its own colour mode, rotated as `upright` rotates it."""
     from PIL import ImageOps
 
-    with _opened("The image", stream) as image:
+    with opened_image("The image", stream) as image:
         image.load()
         if _is_on_its_side(image) and labelled_as == image.size and image.width != image.height:
             del image.info["exif"]
@@ -125,7 +132,7 @@ def mask_in(stream: IO[bytes], size: Size) -> np.ndarray:
     """
     from PIL import Image
 
-    with _opened("The mask", stream) as image:
+    with opened_image("The mask", stream) as image:
         pixels = np.asarray(image.resize(size, Image.Resampling.NEAREST))
         if pixels.ndim == 2:
             return pixels
@@ -136,7 +143,7 @@ def mask_in(stream: IO[bytes], size: Size) -> np.ndarray:
 
 def values_in(stream: IO[bytes]) -> np.ndarray:
     """Decode an image to an array of rows, columns and channels, at the depth that Pillow reads."""
-    with _opened("The image", stream) as image:
+    with opened_image("The image", stream) as image:
         is_plain = image.mode in ("L", "RGB", "RGBA") or image.mode.startswith(("I", "F"))
         mode = "RGBA" if image.has_transparency_data else "RGB"
         return np.atleast_3d(np.asarray(image if is_plain else image.convert(mode)))
@@ -149,7 +156,7 @@ def _grey(values: np.ndarray) -> "Image":
 
 
 @contextmanager
-def _opened(file: str, stream: IO[bytes]) -> Iterator["Image"]:
+def opened_image(file: str, stream: IO[bytes]) -> Iterator["Image"]:
     """Open an image, and raise an InputError if it is damaged or has too many pixels."""
     from PIL import Image
 

@@ -1,17 +1,24 @@
 """The controls that say which dropped file is which, and what the models are called."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.file_roles import Role, guess_roles, oldest_first, uploads_in
+from slicewise.core.intake.file_roles import (
+    Role,
+    guess_roles,
+    legend_beside,
+    oldest_first,
+    uploads_in,
+)
 from slicewise.core.intake.truth_sets import one_truth, truth_set_among
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
+from slicewise.core.readers.masks.legend import is_legend_file
 from slicewise.pages.widgets.files import Files
 from slicewise.pages.widgets.import_check.form import Keyed, as_corrected
 from slicewise.pages.widgets.text import plain
@@ -90,6 +97,12 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     if parts.get("truth") in chosen:  # a model's file lends its ground truth, if it has any
         del parts["truth"]
     used = [each.upload.source for each in (*chosen, *parts.values())]
+    if (truth := parts.get("truth")) and (
+        legend := legend_beside(truth.upload.source, files.values())
+    ):
+        named = replace(truth.upload, class_map=legend)
+        parts["truth"] = replace(truth, key=f"{truth.key}+legend", upload=named)
+        used += [source for source in files.values() if is_legend_file(source.name)][:1]
     if unused := [source.name for source in files.values() if source not in used]:
         st.caption(plain(f"Not used: {examples(unused)}."))
     return chosen, {part: each.keyed for part, each in parts.items()}

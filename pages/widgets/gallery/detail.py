@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from slicewise.charts.panels import Panels
 from slicewise.core.tasks.capabilities import NEARLY
 from slicewise.pages.widgets.gallery.passages import show_passages
 from slicewise.pages.widgets.gallery.sample_parts import (
@@ -37,7 +38,7 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
         st.markdown(f"{title} {badges(viewer, item)}", width="stretch")
         changed = viewer.gallery.changed
         has_marks = changed.outputs.is_drawn if changed else viewer.gallery.has_marks
-        zoomed = has_marks and not st.toggle("Whole image")
+        zoomed = (has_marks or viewer.gallery.has_pixels) and not st.toggle("Whole image")
     details, jpegs = viewer.gallery.details(item), []
     if changed:
         show_up_close(viewer, item, zoomed=zoomed)
@@ -48,6 +49,7 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
         jpegs = panels.jpegs
         if panels.remark:
             st.warning(plain(panels.remark), icon=":material/hide_image:")
+        _show_further(panels)
         if len(jpegs) == 1:
             st.image(jpegs.pop(), width=480)
     elif viewer.kind == "parts":
@@ -68,6 +70,17 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
         _show_details(details)
     with flag:
         _offer_flag(viewer, item)
+
+
+def _show_further(panels: Panels) -> None:
+    """Draw the pictures that are of no single model, such as the pixels that broke."""
+    if not panels.further:
+        return
+    for column, (title, jpeg, caption) in zip(st.columns(2), panels.further, strict=False):
+        with column.container(gap="xsmall"):
+            st.markdown(f"**{plain(title)}**")
+            st.image(jpeg, width="stretch")
+            st.caption(plain(caption))
 
 
 def _show_details(details: dict[str, str]) -> None:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from slicewise.charts.mask_panels import MaskPainter
 from slicewise.charts.panels import Painter
 from slicewise.charts.variant_panels import ChangedPainter, painter_for
 from slicewise.core.analysis.gallery.items import Gallery, answer_text
@@ -55,14 +56,14 @@ class Viewer:
             return "image" if self.gallery.changed.plan.medium == "image" else "change"
         if self.gallery.dataset.records is not None and not self.gallery.has_marks:
             return "parts"
-        if self.gallery.has_marks or self.locators.are_images:
+        if self.gallery.has_marks or self.gallery.has_pixels or self.locators.are_images:
             return "image"
         if self.gallery.passage_legend and (self.gallery.has_objects or self.text_column is None):
             return "passage"
         return "table" if self.text_column is None else "text"
 
     @cached_property
-    def painter(self) -> Painter | ChangedPainter:
+    def painter(self) -> Painter | MaskPainter | ChangedPainter:
         """The object that renders the gallery's images, in the models' colours."""
         return _painter(self.gallery, self.locators, self.colours)
 
@@ -98,6 +99,8 @@ class Viewer:
         if changed := self.gallery.changed:
             drawn = "Dashed green is where the relation expects a detection. Numbers are scores."
             return drawn if changed.outputs.is_drawn else "The arrow leads from expected to actual."
+        if self.gallery.has_pixels:
+            return f"{MaskPainter.legend(self.gallery)} {numbers}"
         if self.kind == "parts":
             return f"Green is the ground truth, and each model has its colour. {numbers}"
         if self.gallery.passage_legend:

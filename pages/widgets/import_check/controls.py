@@ -213,6 +213,10 @@ class Controls:
             case "positive":
                 bound = self._bound(option, value or "", lambda text: text.strip() or None)
                 st.text_input(label, placeholder="If there are two", **bound)
+            case "void":
+                bound = self._bound(option, value or "", lambda text: text.strip() or None)
+                hint = "The values that are not scored, such as `0, 255`, or `none`."
+                st.text_input(label, placeholder="Guess", help=hint, **bound)
             case "class_map":
                 self._class_map("\n".join(f"{old} = {new}" for old, new in value.items()))
             case "class_shift":

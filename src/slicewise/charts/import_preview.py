@@ -74,7 +74,7 @@ def pictures(
         ]
         canvas.draw(list(chain(*map(_marks, layers, units, (TRUTH_COLOUR, colour)))))
         remark = photo.remark if places[sample] >= 0 else "no image"
-        label = "" if boxed else ", ".join(map(str, truth["label"]))
+        label = "" if boxed else ", ".join(map(str, truth["label"].dropna()))
         yield Picture(dataset.ids[sample], canvas.image, remark or label)
 
 

@@ -36,6 +36,7 @@ class Panels:
 
     jpegs: list[bytes]
     remark: str  # why there is no photo
+    further: Sequence[tuple[str, bytes, str]] = ()  # each with its title and its caption
 
 
 class Painter:

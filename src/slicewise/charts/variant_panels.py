@@ -11,6 +11,7 @@ import pandas as pd
 from PIL import Image
 
 from slicewise.charts.drawing import Canvas, Mark, Photo, window_on
+from slicewise.charts.mask_panels import MaskPainter
 from slicewise.charts.panels import THUMBNAIL, Painter, Panels, brightened
 from slicewise.charts.photos import TRUTH_COLOUR
 from slicewise.charts.sample_parts import as_jpeg
@@ -126,8 +127,10 @@ class ChangedPainter:
 
 def painter_for(
     gallery: Gallery, locators: Locators, colours: Sequence[str]
-) -> Painter | ChangedPainter:
+) -> Painter | MaskPainter | ChangedPainter:
     """Return the painter that suits a gallery. The arguments are those of `Painter`."""
+    if gallery.has_pixels:
+        return MaskPainter(gallery, locators, colours)
     if gallery.changed is None:
         return Painter(gallery, locators, colours)
     return ChangedPainter(gallery.changed, colours)

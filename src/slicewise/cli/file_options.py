@@ -39,9 +39,7 @@ class FileOptions:
     metadata: Annotated[
         Path | None, value_option("PATH", "More columns per sample, joined by id.")
     ] = None
-    images: Annotated[
-        Path | None, value_option("PATH", "A folder or zip of the images, for their sizes.")
-    ] = None
+    images: Annotated[Path | None, value_option("PATH", "A folder or zip of the images.")] = None
     column: Annotated[
         list[str] | None,
         value_option(
@@ -88,6 +86,9 @@ class FileOptions:
     ignore_as_crowd: Annotated[
         bool, Option("--ignore-as-crowd", help="Excuse every detection inside an ignored object.")
     ] = False
+    void: Annotated[
+        str | None, value_option("N[,N]", "The values of true masks that are not scored, or none.")
+    ] = None
     skip_unknown: Annotated[
         bool, Option("--skip-unknown", help="Leave out detections on images that the truth lacks.")
     ] = False

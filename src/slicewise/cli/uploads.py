@@ -17,6 +17,7 @@ from slicewise.core.phrases import examples
 from slicewise.core.readers.boxes import is_table
 from slicewise.core.readers.columns.model_rows import models_by_row
 from slicewise.core.readers.files.class_names import class_map_in
+from slicewise.core.readers.files.known_class_maps import KNOWN_CLASS_MAPS
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.readers.tables.delimited import fits_separator
@@ -87,6 +88,7 @@ class Uploads:
             box_format=cast(BoxFormat | None, options.truth_box_format),
             count_difficult=options.count_difficult,
             ignore_as_crowd=options.ignore_as_crowd,
+            void=options.void,
         )
         uploads = [self._inferences(model) for model in models]
         chosen = self._all_models(uploads) if takes_all else self._one_model_each(uploads)
@@ -251,7 +253,7 @@ def as_options(upload: Upload, part: str) -> str:
 def _class_map(entries: Sequence[str]) -> dict[str, str]:
     mapping: dict[str, str] = {}
     for entry in entries:
-        inline = "=" in entry and not Path(entry[:200]).is_file()
+        inline = ("=" in entry or entry in KNOWN_CLASS_MAPS) and not Path(entry[:200]).is_file()
         mapping |= class_map_in(entry, entry if inline else Source.open(entry).utf8.decode())
     return mapping
 
