@@ -37,6 +37,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/matrix_speed.py
 	$(BIN)/python benchmarks/area_speed.py
 	$(BIN)/python benchmarks/text_speed.py
+	$(BIN)/python benchmarks/mask_speed.py
 	$(BIN)/python benchmarks/peers.py
 
 $(BIN)/python:

@@ -80,7 +80,7 @@ def predicted(rng: Generator, shapes: list[Shape], error: float, *, misses_ponds
     for shape in shapes:
         corners = shape.corners + rng.normal(0, error, 2) + rng.normal(0, 1, shape.corners.shape)
         if misses_ponds and shape.label == POND:
-            corners = corners[0] + (corners - corners[0]) * rng.uniform(0.4, 0.7)
+            corners = corners[0] + (corners - corners[0]) * rng.uniform(0.2, 0.5)
         seen.append(replace(shape, corners=corners))
     return drawn(seen)
 

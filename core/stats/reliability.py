@@ -1,12 +1,13 @@
 """Calibration: binning scores against outcomes, for the reliability table, ECE and MCE."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.model.settings import Binning, IntervalMethod
+from slicewise.core.stats.design_effects import rate_design_effect
 from slicewise.core.stats.proportions import clopper_pearson_interval, wilson_interval
 from slicewise.core.stats.weighting import weighted_quantiles
 
@@ -25,6 +26,8 @@ class Bins:
         score_sums: The sum of the scores in each bin.
         hits: The number of correct predictions in each bin.
         weights: Each score's weight, if they have any. `score_sums` and `hits` are then weighted.
+        trials: For scores that are far from independent, how many independent ones each bin is
+            worth. `with_counts` sets it.
     """
 
     edges: Floats
@@ -33,6 +36,7 @@ class Bins:
     score_sums: Floats
     hits: Floats
     weights: Floats | None = None
+    trials: Floats | None = None
 
     @property
     def sizes(self) -> Floats:
@@ -109,6 +113,30 @@ def bin_between(
     )
 
 
+def with_counts(bins: Bins, counts: Ints, correct: Bools, groups: Ints) -> Bins:
+    """Return weighted bins whose rows each stand for many predictions, such as an image's pixels.
+
+    Those are right or wrong together, so a bin is worth far fewer trials than it counts. Its design
+    effect over the groups says how many.
+
+    Args:
+        bins: The rows, binned with weights that include `counts`.
+        counts: The number of predictions in each row.
+        correct: Whether each row's predictions are right.
+        groups: The independent group that each row belongs to.
+    """
+    assert bins.weights is not None
+    totals = np.bincount(bins.members, counts, len(bins.counts))
+    trials = np.ones(len(totals))
+    for at in np.flatnonzero(totals):
+        rows = np.flatnonzero(bins.members == at)
+        weights = bins.weights[rows] * totals[at] / bins.weights[rows].sum()
+        units, hits = (np.bincount(groups[rows], e) for e in (weights, weights * correct[rows]))
+        if np.count_nonzero(units) > 1:
+            trials[at] = totals[at] / rate_design_effect(hits[units > 0], units[units > 0])
+    return replace(bins, counts=totals.astype(np.int64), trials=trials)
+
+
 def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
     """Return a row for each bin, with its range, count, mean score, accuracy, gap and interval.
 
@@ -124,8 +152,9 @@ def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
     mean_score, accuracy = ratio(bins.score_sums, trials), ratio(hits, trials)
     if bins.weights is not None:
         squares = np.bincount(bins.members, bins.weights**2, len(trials))
-        trials = np.nan_to_num(ratio(trials**2, squares))
+        trials = np.nan_to_num(ratio(trials**2, squares)) if bins.trials is None else bins.trials
         hits = np.nan_to_num(accuracy) * trials
+    only_counts = bins.trials is not None and np.array_equal(bins.sizes, bins.counts)
     low, high = method(hits, np.maximum(trials, 1))
     return pd.DataFrame(
         {
@@ -139,14 +168,15 @@ def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
             "ci_lo": np.where(bins.counts > 0, low, np.nan),
             "ci_hi": np.where(bins.counts > 0, high, np.nan),
         }
-        | ({} if bins.weights is None else {"weight": bins.sizes})
+        | ({} if bins.weights is None or only_counts else {"weight": bins.sizes})
     )
 
 
 def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> float:
     """Return the mean ECE that a perfectly calibrated model would show with these scores.
 
-    It is simulated, by drawing labels with the scores as their probabilities.
+    It is simulated, by drawing labels with the scores as their probabilities. For bins with
+    `trials`, it is the mean size of a normal error on that many.
 
     Args:
         scores: The scores.
@@ -155,6 +185,10 @@ def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> flo
         among: If several floors will be averaged, the number of scores in all of them. Fewer draws
             are then made, to bound their total cost.
     """
+    if bins.trials is not None:
+        mean = np.clip(np.nan_to_num(ratio(bins.score_sums, bins.sizes)), 0, 1)
+        errors = np.sqrt(2 / np.pi * mean * (1 - mean) / bins.trials)
+        return float(np.average(errors, weights=bins.sizes))
     rng = np.random.default_rng(seed)
     draws = int(np.clip(_MOST_NOISE_LABELS // max(among, len(scores)), 4, _NOISE_DRAWS))
     size = len(bins.counts)

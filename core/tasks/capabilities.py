@@ -94,7 +94,8 @@ class Confidences:
         iou: The overlap at which a detection is correct.
         distribution: Where a score is the chosen class's share of all, this gives for some samples
             a column of probabilities for each class, and the true class.
-        weight: The weight of each score's sample. Calibration fills it in, not the scorecard.
+        count: Where a row stands for many predictions, such as pixels, how many each does.
+        weight: The weight of each score's sample, times any `count`. Calibration fills it in.
     """
 
     sample: Ints
@@ -104,6 +105,7 @@ class Confidences:
     min_score: float
     iou: float | None = None
     distribution: Callable[[Ints], tuple[Floats, Ints]] | None = None
+    count: Ints | None = None
     weight: Floats | None = None
 
     def weights_of(self, rows: Ints) -> Floats | None:

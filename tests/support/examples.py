@@ -1,14 +1,16 @@
 """One example for each task: ground truth, two models, and a metadata column `side`."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 
+from making import MaskRecord
 from scenes import random_results, random_truth
 from shapes import with_keypoints, with_masks
 from slicewise.sample_data import TASKS
+from slicewise.sample_data import make_mask_example as parks
 
 
 @dataclass
@@ -19,10 +21,11 @@ class Example:
     sample_key: str  # the field of an inference that names its sample
     only: object  # keeps the ground truth of some sample ids
     task: str | None = None  # if it cannot be guessed
+    metadata: object = None  # if the ground truth cannot hold it
 
     @property
     def files(self):
-        return {"truth": self.truth, "task": self.task}
+        return {"truth": self.truth, "task": self.task, "metadata": self.metadata}
 
     def of(self, model, ids):
         return [record for record in model if str(record[self.sample_key]) in ids]
@@ -84,7 +87,28 @@ def retrieval():
     return Example(truth, old, new, "query", lambda kept: truth[truth["query"].isin(kept)])
 
 
+@cache
+def semantic():
+    """Some of the example's scenes, at a quarter of their width."""
+    rng, ids = np.random.default_rng(0), [f"park-{at}" for at in range(24)]
+    truth, old, new = [], [], []
+    for name in ids:
+        shapes = parks.scene(rng)
+        files = {f"{name}.png": parks.encoded(parks.drawn(shapes)[::4, ::4])}
+        truth.append(MaskRecord(id=name, files=files))
+        for model in (old, new):
+            mask = parks.predicted(rng, shapes, 4, misses_ponds=False)[::4, ::4]
+            maps = {"": mask, "_confidence": parks.confidence(mask, 0.3)}
+            files = {f"{name}{ending}.png": parks.encoded(each) for ending, each in maps.items()}
+            model.append(MaskRecord(id=name, files=files))
+    sides = pd.DataFrame({"id": ids, "side": list("ab") * 12})
+    return Example(
+        truth, old, new, "id", lambda kept: [t for t in truth if t["id"] in kept], metadata=sides
+    )
+
+
 EXAMPLES = {
+    "semantic": semantic,
     "regression": partial(of_table, "regression", "prediction"),
     "multilabel": partial(of_table, "multilabel", "prediction"),
     "verification": partial(of_table, "verification", "similarity"),

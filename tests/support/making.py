@@ -11,12 +11,18 @@ import pytest
 from slicewise import Settings, SlicewiseError, Source, Upload, Workspace
 
 
+class MaskRecord(dict):
+    """An image's `id`, and the `files` that a zip of masks holds for it."""
+
+
 def source(content, name="file"):
-    """Text and bytes are taken as they are, a frame becomes CSV, and anything else JSON."""
+    """Text and bytes stay as they are, a frame becomes CSV, masks a zip, and the rest JSON."""
     if isinstance(content, Source | Upload) or hasattr(content, "__fspath__") or content is None:
         return content
     if isinstance(content, pd.DataFrame):
         content = content.to_csv(index=False)
+    if isinstance(content, list) and content and isinstance(content[0], MaskRecord):
+        content = zipped({path: data for each in content for path, data in each["files"].items()})
     if not isinstance(content, str | bytes):
         content = json.dumps(content)
     return Source(name, content.encode() if isinstance(content, str) else content)

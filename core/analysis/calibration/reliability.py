@@ -23,6 +23,7 @@ from slicewise.core.stats.reliability import (
     bin_scores,
     noise_floor,
     reliability_table,
+    with_counts,
 )
 from slicewise.core.tasks.capabilities import Confidences, HasClasses, HasScores
 
@@ -36,6 +37,7 @@ class _Binned:
     label: str | None
     scores: Floats
     bins: Bins
+    counts: Ints | None = None  # of the predictions that each score stands for, if not of one
 
 
 class Calibration:
@@ -65,7 +67,7 @@ class Calibration:
         self._stated, self._classes, self._groups, self._seed = confidences, classes, groups, seed
         self._score, self._correct = confidences.score, confidences.correct
         self._label = confidences.label
-        self.count = len(self._score)
+        self.count = len(self._score) if confidences.count is None else int(confidences.count.sum())
         self._recalibrated: dict[Method, Recalibration] = {}
 
     @classmethod
@@ -89,6 +91,9 @@ class Calibration:
         columns = {n: getattr(stated, n)[kept] for n in ("sample", "score", "correct", "label")}
         if model.weights is not None:
             columns["weight"] = model.weights[columns["sample"]]
+        if stated.count is not None:
+            columns["count"] = stated.count[kept]
+            columns["weight"] = columns.get("weight", 1.0) * columns["count"]
         chosen = replace(stated, **columns, min_score=floor)
         classes = card.classes if isinstance(card, HasClasses) else []
         return cls(chosen, classes, settings, groups=groups, seed=seed)
@@ -150,16 +155,19 @@ class Calibration:
             last includes 1.
         """
         parts = self._pooled if label is None else self._by_class
-        scores = next((part.scores for part in parts if part.label == label), np.zeros(0))
+        found = ((part.scores, part.counts) for part in parts if part.label == label)
+        scores, repeats = next(found, (np.zeros(0), None))
         edges = np.arange(_HISTOGRAM_STEPS + 1) / _HISTOGRAM_STEPS
-        counts = np.histogram(np.clip(scores, 0, 1), edges)[0]
+        counts = np.histogram(
+            np.clip(scores, 0, 1), edges, weights=None if repeats is None else repeats.astype(int)
+        )[0]
         return pd.DataFrame({"score_lo": edges[:-1], "score_hi": edges[1:], "count": counts})
 
     @cached_property
     def per_class(self) -> pd.DataFrame:
         """A table of each class's `ece`, `noise_floor`, `mce` and `count` of scores."""
         rows = [
-            (part.label, part.bins.ece, self._noise(part), part.bins.mce, len(part.scores))
+            (part.label, part.bins.ece, self._noise(part), part.bins.mce, part.bins.counts.sum())
             for part in self._by_class
         ]
         return pd.DataFrame(rows, columns=["class", "ece", "noise_floor", "mce", "count"])
@@ -208,7 +216,7 @@ class Calibration:
             binning=settings.binning,
             weights=self._stated.weight,
         )
-        return [_Binned(None, scores, bins)]
+        return [self._part(None, slice(None), bins)]
 
     @cached_property
     def _by_class(self) -> list[_Binned]:
@@ -220,7 +228,14 @@ class Calibration:
         """Bin one class's scores with the pooled edges, as vernier does, so tables line up."""
         edges, scores = self._pooled[0].bins.edges, self._score[rows]
         bins = bin_between(edges, scores, self._correct[rows], self._stated.weights_of(rows))
-        return _Binned(label, scores, bins)
+        return self._part(label, rows, bins)
+
+    def _part(self, label: str | None, rows: Ints | slice, bins: Bins) -> _Binned:
+        if self._stated.count is None:
+            return _Binned(label, self._score[rows], bins)
+        counts, groups = self._stated.count[rows], self._groups[self._stated.sample[rows]]
+        bins = with_counts(bins, counts, self._correct[rows], groups)
+        return _Binned(label, self._score[rows], bins, counts)
 
     def _noise(self, part: _Binned) -> float:
         return noise_floor(part.scores, part.bins, seed=self._seed, among=self.count)

@@ -73,7 +73,7 @@ def common_endings(names: Sequence[str]) -> list[str]:
     >>> common_endings(["a_019_gtFine_labelIds", "b_019_gtFine_labelIds"])
     ['_labelIds', '_gtFine_labelIds']
     """
-    shared = os.path.commonprefix([name[::-1] for name in names])[::-1]
+    shared = os.path.commonprefix([name[::-1] for name in names])[::-1]  # noqa: RUF071 (not paths)
     endings: list[str] = _LAST_WORDS.findall(shared)
     return [ending for ending in endings[::-1][:_MOST_ENDINGS] if ending not in names]
 

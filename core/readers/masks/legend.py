@@ -1,6 +1,5 @@
 """Reads a legend: the name of the class that each value, or each colour, of a mask stands for."""
 
-import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -90,12 +89,13 @@ def _pairs_in(file: str, lines: Sequence[str]) -> list[tuple[str, str]] | None:
     """Return each value and name that some lines state, or None if they are only names."""
     if lines[0].startswith(("{", '["')) or lines[0] == "[":
         return _pairs_in_json(file, "\n".join(lines))
-    rows = [line for line in lines if line.strip(_AROUND_NAMES) and not line.startswith("# ")]
+    filled = (line for line in lines if line.strip(_AROUND_NAMES) and not line.startswith("# "))
+    rows = [line.replace('"', "").strip(" \t,;") for line in filled]
     for parse in (_numbered_colour, _coloured, _numbered):
         pairs = list(map(parse, rows))
         first = next((at for at, pair in enumerate(pairs) if pair), len(pairs))
         # A title and a header may come first.
-        if first <= 2 and len(pairs) > 2 * first - 1 and pairs[first:] and all(pairs[first:]):
+        if first <= 2 and len(pairs) - first > min(first, 1) and all(pairs[first:]):
             if parse is _numbered_colour:  # such a line serves masks of either kind
                 pairs += map(_coloured, rows[first:])
             return list(filter(None, pairs))
@@ -133,7 +133,7 @@ def _numbered_colour(line: str) -> tuple[str, str] | None:
 
 
 def _numbered(line: str) -> tuple[str, str] | None:
-    cells = next(csv.reader([line], delimiter="\t"))
+    cells = line.split("\t")
     if len(cells) > 2 and cells[0].isdecimal():  # as in ADE20K's objectInfo150.txt
         return cells[0], cells[-1].strip()
     if match := _NUMBER_FIRST.fullmatch(line):

@@ -41,7 +41,7 @@ class Runs:
 
     @classmethod
     def of(cls, pixels: Ints) -> "Runs":
-        """Return the runs of an array of whole numbers from 0 up, with a row for each of its rows."""
+        """Return the runs of an image, given as an array of whole numbers from 0 up."""
         flat = pixels.reshape(-1)
         lasts = np.append(np.flatnonzero(flat[1:] != flat[:-1]), len(flat) - 1)
         own = flat.take(lasts)

@@ -35,8 +35,8 @@ class Semantic(FileTask):
     metrics, primary = METRICS, miou
     unit = "region"
     pass_rule = (
-        "A region is all the pixels of one class in one image. It passes when the model's pixels of "
-        f"that class overlap it at an IoU of {PASS_IOU:g} or more."
+        "A region is all the pixels of one class in one image. It passes when the model's pixels "
+        f"of that class overlap it at an IoU of {PASS_IOU:g} or more."
     )
     pass_rate_label = "Regions found"
     safeguards = (

@@ -1,4 +1,4 @@
-"""Signs that a model's masks were misread: other class numbers, other images, or the truth itself."""
+"""Signs of misread masks: they have other class numbers, are of other images, or are the truth."""
 
 from collections.abc import Sequence
 

@@ -142,8 +142,8 @@ def _report_classes(
         raise file_error(
             findings.file,
             f"Its masks have {len(areas):,} different values, and the ground truth has two classes "
-            "at most. If they are probabilities, apply the model's threshold. Kept beside the masks "
-            "as NAME_confidence.png, they also give its calibration.",
+            "at most. If they are probabilities, apply the model's threshold. Kept beside the "
+            "masks as NAME_confidence.png, they also give its calibration.",
         )
     findings.classes = {
         value_text(value): None if number == VOID else classes.names[number]
@@ -154,8 +154,8 @@ def _report_classes(
     names = [n for _, n in layout["legend"] if value_in(n) is None and not is_void_name(n)]
     if names and not info["legend"]:
         findings.warn(
-            f"It names classes such as {quoted(names[0])}, and the ground truth names none, so they "
-            "are paired by number. Give the ground truth its names"
+            f"It names classes such as {quoted(names[0])}, and the ground truth names none, so "
+            "they are paired by number. Give the ground truth its names"
             + option_hint("--truth-class-map", "FILE")
             + "."
         )

@@ -45,7 +45,7 @@ def judge(
     """Return a model's outcomes. The arguments are those of `Task.judge`.
 
     The table `pairs` has the `count` of each image's pixels by `truth` and `predicted` class.
-    `units` has each true region's `area`, and its `predicted` and `right` pixels, and `spurious` has
+    `units` has each true region's `area`, and its `predicted` and `right` pixels. `spurious` has
     the same for the classes that an image lacks.
 
     Raises:
@@ -123,7 +123,7 @@ def _pairs(
 
 
 def _regions(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Return the true `area`, and the `predicted` and `right` pixels, of each class in each image."""
+    """Return the true `area` and the `predicted` and `right` pixels of each class in each image."""
     count, is_right = pairs["count"], pairs["truth"] == pairs["predicted"]
     as_true = pd.DataFrame({"label": pairs["truth"], "area": count, "predicted": 0, "right": 0})
     as_predicted = pd.DataFrame(
@@ -136,7 +136,7 @@ def _regions(pairs: pd.DataFrame) -> pd.DataFrame:
 def _tried_elsewhere(
     masks: pd.DataFrame, true: pd.DataFrame, count: partial[pd.DataFrame]
 ) -> pd.DataFrame:
-    """Return the regions of a few images, given another image's mask. That is what chance scores."""
+    """Return the regions of a few images, each given another's mask, to show what chance scores."""
     has_several = true.groupby("sample").size().reindex(masks.index, fill_value=0) > 1
     sizes = [own for _, own in masks[has_several].groupby(["mask_width", "mask_height"])]
     alike = max(sizes, key=len, default=masks.head(0))
@@ -161,7 +161,7 @@ def _notes(classes: ModelClasses, regions: pd.DataFrame, stale_maps: int) -> lis
         notes.append(
             doubt(
                 "unknown-classes",
-                f"Its legend has classes that the ground truth lacks: {examples(classes.strangers)}.",
+                f"The ground truth lacks classes of its legend: {examples(classes.strangers)}.",
                 "Spell them as the ground truth does" + option_hint("--class-map") + ".",
             )
         )

@@ -1,4 +1,4 @@
-"""The metrics of semantic segmentation. All are ratios of pixels that are summed over the images."""
+"""The metrics of semantic segmentation, from counts that are summed over the images."""
 
 from typing import NamedTuple
 

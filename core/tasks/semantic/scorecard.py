@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, positions_within, ratio
+from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Outcomes, Status
 from slicewise.core.model.notes import Note
 from slicewise.core.parallel import cached_property
@@ -286,12 +287,14 @@ class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels):
         old, new = (card.fold(samples, [plain, guarded])(weights) for card in (baseline, self))
         loss = {key: float(old[key][0] - new[key][0]) for key in old}
         is_hidden = loss[guarded] > max(loss[plain], 0) + _HIDDEN_LOSS
-        if not (is_hidden and {plain, metrics.dice.key} & set(keys)):
+        if not is_hidden or guarded in keys:
             return Pairing(baseline, self)
         obstacle = (
-            "The baseline's mIoU is lowered by classes that no true pixel has. Over the true classes "
-            f"alone, it goes from {percent_text(old[guarded][0])} to "
-            f"{percent_text(new[guarded][0])}. Judge by the metric {guarded}."
+            "The baseline's mIoU is lowered by classes that no true pixel has. Over the true "
+            f"classes alone, it goes from {percent_text(old[guarded][0])} to "
+            f"{percent_text(new[guarded][0])}. Judge by that"
+            + option_hint("--metric", guarded)
+            + "."
         )
         return Pairing(baseline, self, [obstacle])
 

@@ -152,7 +152,7 @@ def _void_values(
 
 
 def _may_be_a_class(areas: Mapping[int, int]) -> bool:
-    """Return whether 255 is the last of a few evenly spread shades, or the white of blurred masks."""
+    """Return whether 255 is the last of a few evenly spread shades, or a blurred mask's white."""
     steps = np.diff(list(areas))
     is_spread = 1 < len(steps) < _MOST_SHADES and steps.min() > WHITE / len(steps) / 2
     greys = [value for value in areas if 0 < value < WHITE]

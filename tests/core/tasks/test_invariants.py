@@ -128,7 +128,10 @@ def test_counts_add_up(example):
     )
     if (confusion := old.confusion()) is not None:
         right = confusion["count"][confusion["truth"] == confusion["predicted"]]
-        assert right.sum() == flips.both_pass + flips.broken
+        if "pixel_accuracy" in old.values:  # the matrix then counts pixels, and not units
+            assert right.sum() / confusion["count"].sum() == old.values["pixel_accuracy"]
+        else:
+            assert right.sum() == flips.both_pass + flips.broken
         assert old.per_class() is None or old.per_class()["count"].sum() == flips.units
     if calibration := old.calibration():
         assert calibration.table["count"].sum() == calibration.per_class["count"].sum()
