@@ -10,6 +10,7 @@ from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.class_names import class_map_in, is_names_file
 from slicewise.core.readers.files.decoding import text_of
 from slicewise.core.readers.files.folders import Folder
+from slicewise.core.readers.files.known_class_maps import KNOWN_CLASS_MAPS
 from slicewise.core.readers.masks.runs import COLOUR
 
 Legend = dict[int, str]  # in the order of its file
@@ -159,6 +160,11 @@ def _pairs_in_json(file: str, text: str) -> list[tuple[str, str]]:
         (key, value) if isinstance(value, str) and value_in(key) is not None else (str(value), key)
         for key, value in stated.items()
     ]
+
+
+def known_legend(name: str) -> Legend:
+    """Return the legend that has a name, such as "cityscapes"."""
+    return legend_in(name, KNOWN_CLASS_MAPS[name])
 
 
 def is_legend_file(path: str) -> bool:

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import counted, examples
+from slicewise.core.readers.boxes import kind_of
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES, common_endings, short_names
 from slicewise.core.readers.files.folders import Folder
 from slicewise.core.readers.files.source import DATA_SUFFIXES, Source
@@ -122,8 +123,12 @@ def _holds_masks(source: Source) -> bool:
             # Drawn pictures that come with files of labels are flat too, but they are in colour.
             is_in_colour = runs.values[0] >= COLOUR
             votes.append((is_flat or has_few_values) and not (labels and is_in_colour))
-    has_a_label_for_each = 2 * len(labels) > max(len(files.masks), 2)
-    return bool(votes) and all(votes) and not has_a_label_for_each
+    has_a_label_for_each = 2 * len(labels) > len(files.masks)
+    if not votes or not all(votes) or has_a_label_for_each:
+        return False
+    with suppress(InputError):
+        return not (labels and kind_of(source) in ("coco", "label studio"))
+    return True
 
 
 def _is_confidence(member: str) -> bool:

@@ -13,10 +13,9 @@ from slicewise.core.model.packed_cells import Spool, Spooled
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.files.file_names import match_despite_endings
 from slicewise.core.readers.files.findings import Findings
-from slicewise.core.readers.files.known_class_maps import KNOWN_CLASS_MAPS
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.masks.decoding import read_confidence
-from slicewise.core.readers.masks.legend import Legend, legend_in, value_in, value_text
+from slicewise.core.readers.masks.legend import Legend, known_legend, value_in, value_text
 from slicewise.core.readers.masks.mask_files import MaskFiles, mask_files
 from slicewise.core.readers.masks.reading import PackedMask, read_each, read_masks, total_areas
 from slicewise.core.readers.masks.runs import COLOUR, Runs
@@ -118,9 +117,7 @@ def _train_ids_of_cityscapes(
     dataset: Dataset, areas: Mapping[int, int], findings: Findings
 ) -> Legend:
     """Return the legend of Cityscapes's train ids, if the masks have those and the truth not."""
-    labels, train = (
-        legend_in("", KNOWN_CLASS_MAPS[name]) for name in ("cityscapes", "cityscapes-train")
-    )
+    labels, train = known_legend("cityscapes"), known_legend("cityscapes-train")
     are_train_ids = set(areas) <= {*train, WHITE} and any(0 < value < 7 for value in areas)
     if not are_train_ids or dict(truth_info(dataset)["legend"]) != labels:
         return {}
@@ -149,6 +146,13 @@ def _report_classes(
         value_text(value): None if number == VOID else classes.names[number]
         for value, number in classes.numbers.items()
     }
+    true, given = true_classes(dataset), set(findings.classes.values())
+    for name in (true[0], true[-1]) if len(true) > 2 else ():
+        if name not in given:
+            findings.note(
+                f"it gives no pixel to {quoted(name)}. If that marks pixels with no label, make it "
+                "void" + option_hint("--void", name) + "."
+            )
     if classes.stands_in:
         findings.note("its {} was read as the ground truth's {}.".format(*classes.stands_in))
     names = [n for _, n in layout["legend"] if value_in(n) is None and not is_void_name(n)]

@@ -14,7 +14,7 @@ from slicewise.core.phrases import examples, listed, quoted
 from slicewise.core.readers.columns.ids import as_index
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
-from slicewise.core.readers.masks.legend import Legend, value_in, value_text
+from slicewise.core.readers.masks.legend import Legend, known_legend, value_in, value_text
 from slicewise.core.readers.masks.mask_files import mask_files
 from slicewise.core.readers.masks.reading import read_masks, total_areas
 from slicewise.core.readers.masks.runs import COLOUR
@@ -58,6 +58,8 @@ def read_truth(upload: Upload, findings: Findings, task: str) -> Dataset:
     if (stored := findings.companions.stored) is not None:
         given = given or dict(truth_info(stored)["legend"])
         stated_void = stated_void or truth_info(stored)["stated_void"]
+    if given == known_legend("cityscapes") and files.masks[0].endswith("_labelTrainIds.png"):
+        given = known_legend("cityscapes-train")
     _check_names_differ(files.masks, findings)
     masks = read_masks(files.folder, files.masks, findings)
     show_preview(files.masks, masks, findings)

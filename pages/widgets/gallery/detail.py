@@ -103,7 +103,9 @@ def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
     for at, answer in enumerate(viewer.answers(item)):
         error = item.get(f"error {at}") if viewer.gallery.has_objects else None
         texts.append(
-            f"{answer} (error type: {error})" if pd.notna(error) and error != "missed" else answer
+            f"{answer} (error type: {error})"
+            if pd.notna(error) and error != "missed" and not answer.startswith(error)
+            else answer
         )
     texts = list(map(plain, texts))
     for at, column in enumerate(in_rows(len(titles))):

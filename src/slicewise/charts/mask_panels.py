@@ -62,7 +62,7 @@ class MaskPainter:
         scene, lineup = _Scene(self, item, size, zoomed=True), self.gallery.lineup
         titles = ["Baseline", "Candidate"]
         if lineup.has_further or not lineup.has_baseline:
-            titles = [short_name(name, width // 12) for name in self.gallery.names]
+            titles = [short_name(name, width // 16) for name in self.gallery.names]
         changed = "Broken and fixed" if lineup.has_baseline else "Wrong"
         tiles = [
             *zip(
@@ -158,7 +158,7 @@ class _Scene:
 
     def canvas(self) -> Canvas:
         """Return a fresh canvas of the photo."""
-        return self._background.copy(22)
+        return self._background.copy(28)
 
     def region(self, pixels: Ints, colour: str) -> Canvas:
         """Draw the pixels that have the item's class, under the outline of the true ones."""

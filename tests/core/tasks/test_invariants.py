@@ -59,7 +59,7 @@ def test_row_order_changes_nothing(example):
     assert before == after
 
 
-def test_swapping_the_models_mirrors_the_comparison(example):
+def test_swapping_the_models_mirrors_the_comparison(task, example):
     forth = compare(example.baseline, example.candidate, **example.files)
     back = compare(example.candidate, example.baseline, **example.files)
     assert forth.flips.broken == back.flips.fixed > 0 and forth.flips.p_value == back.flips.p_value
@@ -67,7 +67,10 @@ def test_swapping_the_models_mirrors_the_comparison(example):
         forth.metrics[["change", "low", "high"]],
         -back.metrics[["change", "high", "low"]],
     )
-    assert ours.to_numpy() == pytest.approx(mirrored.to_numpy(), nan_ok=True)
+    # Where a sample has several units, the interval of a pass rate leans on the baseline's passes.
+    leans = (forth.metrics["metric"] == task.pass_rate.key) & (forth.flips.units > forth.samples)
+    assert ours[~leans].to_numpy() == pytest.approx(mirrored[~leans].to_numpy(), nan_ok=True)
+    assert ours[leans].to_numpy() == pytest.approx(mirrored[leans].to_numpy(), abs=0.005)
 
 
 def test_a_slice_equals_its_samples_evaluated_alone(task, example):
