@@ -7,6 +7,7 @@ from slicewise.charts.style import rate_tooltip
 from slicewise.core.readers.columns.labels import in_natural_order
 
 MOST_CLASSES = 15
+_MOST_WRITTEN = 99_999  # larger counts, as of pixels, overflow their cells, so shares are written
 
 
 def most_confused(*confusions: pd.DataFrame) -> list[str]:
@@ -59,12 +60,15 @@ def confusion_matrix(
     )
     # The square root lets a mistake made one time in fifty show beside the diagonal.
     shade = alt.Scale(type="sqrt", domain=[0, 1], range=[0.04, 0.7])
+    text = alt.Text("count:Q", format=",")
+    if confusion["count"].max() > _MOST_WRITTEN:
+        text = alt.Text("share:Q", format=".0%")
     return alt.LayerChart(
         layer=[
             base.mark_rect(color=colour, cornerRadius=2).encode(
                 opacity=alt.Opacity("share:Q", scale=shade, legend=None)
             ),
-            base.mark_text(fontSize=12, color=ink).encode(text=alt.Text("count:Q", format=",")),
+            base.mark_text(fontSize=12, color=ink).encode(text=text),
         ],
         height=max(260, 30 * len(classes) + 100),
     )

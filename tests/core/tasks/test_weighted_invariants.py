@@ -29,6 +29,8 @@ def imported(task):
     files = {"truth": source(example.truth), "task": example.task}
     ids = Workspace().check(**files).accepted().dataset.ids
     weights = pd.DataFrame({"id": ids, "w": np.random.default_rng(0).integers(4, size=len(ids))})
+    if example.metadata is not None:
+        weights = weights.merge(example.metadata)
     metadata = Upload(source(weights, "weights.csv"), columns={"weight": "w"})
     return Workspace().check(**files, inferences=models, metadata=metadata).accepted()
 
