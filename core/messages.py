@@ -17,6 +17,7 @@ from typing import Self
 
 # The labels of the app's controls: for each role of a column, and for the other options.
 ROLE_LABELS = {
+    "tokens": "Column of tokens",
     "id": "Sample id",
     "truth": "Ground truth",
     "prediction": "Predicted label",

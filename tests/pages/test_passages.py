@@ -3,9 +3,12 @@
 import json
 import wave
 
+import pytest
+
 from in_process import command
 from making import check
 from screens import opened, pressed, said
+from slicewise.sample_data import TASKS
 
 
 def store_and_run(workspace, *models, **files):
@@ -63,3 +66,11 @@ def test_the_shell_takes_several_references_and_stores_them(workspace, tmp_path)
     result = json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]
     assert (code, result["metrics"]["bleu"], result["metrics"]["wer"]) == (0, 1, 0)
     assert [each.name for each in workspace.datasets.all()] == ["first"]
+
+
+@pytest.mark.parametrize(("name", "task"), [("entities", "entities"), ("transcripts", "text")])
+def test_an_example_dropped_on_home_is_ready_to_compare(workspace, name, task):
+    app = opened("home")
+    app.text_area[0].set_value(str(TASKS / f"{name}.csv")).run()
+    assert not app.error and f"Read as {task}" in said(app.caption)
+    assert "v2 is compared with v1" in said(app.markdown)

@@ -307,11 +307,13 @@ class Text(ColumnTask):
 
 def _lines_of(upload: Upload, findings: Findings, dataset: Dataset | None) -> Table | None:
     """Return the table of a file with a text on each line, after any id. None for a table."""
-    source, has_no_ids = upload.source, upload.columns.get("id") == ""
-    if source.folder is not None or upload.columns.keys() - ({"id"} if has_no_ids else set()):
-        return None
-    known = dataset or findings.companions.stored
-    if not has_no_ids and (table := keyed_lines(source, dataset)):
+    source, known = upload.source, dataset or findings.companions.stored
+    chosen = {name for role, name in upload.columns.items() if role != "weight"}
+    table = keyed_lines(source, dataset)
+    if table is None or not chosen <= {"", *table.columns}:
+        if source.folder is not None or is_named_like_a_table(source) or chosen:
+            return None
+    elif upload.columns.get("id") != "":
         if known is None or known.shared_info["id_column"]:
             return table
         if dataset is not None and table.cell("id", 0) not in str(dataset.truth["value"].iloc[0]):
@@ -320,8 +322,6 @@ def _lines_of(upload: Upload, findings: Findings, dataset: Dataset | None) -> Ta
                 "Its lines seem to hold ids, which count as words, as the ground truth has none.",
                 "Give the ground truth the same ids, or take them out.",
             )
-    elif is_named_like_a_table(source):
-        return None
     if not source.utf8.strip():
         raise file_error(source.name, "It has no text. Check that it was written in full.")
     lines = pa.array(lines_in(source.utf8.decode()), pa.large_string())
