@@ -5,7 +5,7 @@ import streamlit as st
 from slicewise.pages.views.runs.curves import show_ranked_curves
 from slicewise.pages.views.runs.jobs import show_jobs
 from slicewise.pages.views.runs.leaderboard import show_leaderboard
-from slicewise.pages.views.runs.lineup import choose_ranking
+from slicewise.pages.views.runs.lineup import choose_ranking, follow_linked_suite
 from slicewise.pages.views.runs.run_form import has_work_waiting, show_run_form
 from slicewise.pages.views.runs.standings import show_standings
 from slicewise.pages.views.runs.trade_offs import show_trade_offs
@@ -18,9 +18,10 @@ from slicewise.pages.widgets.text import heading, plain
 workspace = current_workspace()
 heading("Runs", "Every model on one suite: which is best, and where each got worse.")
 
+follow_linked_suite(workspace)
 if not workspace.datasets.all():
     choose_dataset(workspace)  # it says what to do, across the whole screen
-of_dataset, *bar = st.columns([3, 4, 3.5, 3], vertical_alignment="bottom")
+of_dataset, *bar = st.columns([3.4, 3.6, 4, 2.6], vertical_alignment="bottom")
 with of_dataset:
     dataset = choose_dataset(workspace)
 uploads = workspace.models.uploads()

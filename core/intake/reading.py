@@ -28,6 +28,7 @@ from slicewise.core.intake.weight_column import (
     weight_choices,
     with_weights,
 )
+from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.phrases import counted, examples, quoted
@@ -78,7 +79,8 @@ def check_files(
     """Read a set of files without storing them, and report on how each was read.
 
     Args:
-        truth: The ground truth. Without it or `stored`, it is taken from the first model's file.
+        truth: The ground truth. Without it or `stored`, it is taken from the first model's file,
+            or from one that has more labelled samples.
             Metadata or images that are given alone make an unlabelled dataset.
         metadata: A table of further columns about the samples.
         images: A folder or zip of the samples' images.
@@ -90,23 +92,32 @@ def check_files(
     Returns:
         The import check. Bad input raises nothing, and is reported in its `error`.
     """
-    intake = _Intake(stored, stored_images)
-    imported, error = None, None
-    given = (None if file is None else as_upload(file) for file in (truth, metadata, images))
+    given = [None if file is None else as_upload(file) for file in (truth, metadata, images)]
     parts = {model: _as_parts(files) for model, files in (inferences or {}).items()}
     uploads = {model: files for model, files in parts.items() if files}
-    try:
-        with bulk_reading():
-            imported = intake.read(*given, uploads=uploads, task=task)
-    except SlicewiseError as refusal:
-        error = refusal
-    return ImportCheck(
-        task=intake.task.name if intake.task else None,
-        files=[reading.check() for reading in intake.readings],
-        error=error,
-        imported=imported,
-        weight_choices=intake.weight_choices,
-    )
+
+    def read(lender: Upload | None) -> tuple[ImportCheck, Upload | None]:
+        """Return the check, and any file that has labelled samples which the ground truth lacks."""
+        intake, imported, error = _Intake(stored, stored_images, lender), None, None
+        try:
+            with bulk_reading():
+                imported = intake.read(*given, uploads=uploads, task=task)
+        except SlicewiseError as refusal:
+            error = refusal
+        check = ImportCheck(
+            task=intake.task.name if intake.task else None,
+            files=[reading.check() for reading in intake.readings],
+            error=error,
+            imported=imported,
+            weight_choices=intake.weight_choices,
+        )
+        return check, intake.fuller_file
+
+    check, fuller = read(None)
+    # Otherwise a file that was cut short would shrink the test set, if it came first.
+    if check.error is None and fuller is not None and (again := read(fuller)[0]).error is None:
+        return again
+    return check
 
 
 class _Intake:
@@ -114,7 +125,11 @@ class _Intake:
 
     dataset: Dataset
 
-    def __init__(self, stored: Dataset | None, images: Images | None) -> None:
+    def __init__(
+        self, stored: Dataset | None, images: Images | None, lender: Upload | None
+    ) -> None:
+        self.fuller_file: Upload | None = None
+        self._lender = lender
         self.task: Task | None = None
         self.readings: list[FileReading] = []
         self.weight_choices: list[str] = []
@@ -151,7 +166,7 @@ class _Intake:
                 truth, images = images, None
         self._lends_truth = truth is None and self._stored is None
         if self._lends_truth:
-            truth = next((parts[0] for parts in uploads.values()), None)
+            truth = self._lender or next((parts[0] for parts in uploads.values()), None)
         models = [upload for parts in uploads.values() for upload in parts]
         named = task if self._stored is None else self._stored.task
         refuse_unread_formats([truth, *models] if truth else models, named)
@@ -170,11 +185,27 @@ class _Intake:
         inferences = {model: self._read_model(chosen, model, p) for model, p in uploads.items()}
         if self._faults:
             raise self._faults.error()
+        if self._lends_truth:
+            self._doubt_labels_left_out()
         if any(reading.model is None for reading in self.readings):
             self._finish_dataset(new_truth=truth is not None)
         read = {model: each for model, each in inferences.items() if each is not None}
         self._settle_weights(read)
         return Imported(dataset=self.dataset, inferences=read, images=self._images)
+
+    def _doubt_labels_left_out(self) -> None:
+        """Doubt ground truth from a model's file if another's has labels for further samples."""
+        labelled = (each for each in self.readings if each.model and "truth" in each.findings.roles)
+        fullest = max(labelled, key=lambda each: len(each.findings.unknown), default=None)
+        if fullest is None or not (unknown := fullest.findings.unknown):
+            return
+        self.fuller_file = fullest.upload
+        self.readings[0].findings.doubt(
+            "labels-left-out",
+            f"The ground truth is taken from it, and {quoted(fullest.model)} has labels for "
+            f"{counted(len(unknown), 'further sample')}, such as {examples(unknown, 3)}.",
+            "Give the whole ground truth as a file of its own" + option_hint("--truth") + ".",
+        )
 
     def _settle_weights(self, inferences: Mapping[str, Inferences]) -> None:
         """Give the dataset its sample weights, and each model any warning about its own."""

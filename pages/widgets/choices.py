@@ -27,7 +27,10 @@ _OF_A_COMPARISON = (
     *["baseline", "candidate", "configuration", "truth"],
     *["primary", "margin", "group_by", "false_positive_cost", "miss_cost"],
 )
-_OF_RUNS = ("against", "drawn", "recipe", "x", "y", "higher", "cases", "order", "cells", "hidden")
+_OF_RUNS = (
+    *["against", "drawn", "recipe", "x", "y", "higher"],
+    *["contenders", "cases", "order", "cells", "hidden"],
+)
 # Changing a choice clears the choices that depend on it.
 _DEPENDENTS = {
     "demo": ["suite", "dataset", "batch", "model"],

@@ -8,6 +8,7 @@ from junitparser import JUnitXml
 
 from contenders import Animals
 from in_process import command
+from slicewise import Limit, Rules
 
 
 @pytest.fixture
@@ -114,3 +115,16 @@ def test_a_confirmed_doubt_is_kept_with_the_model_that_it_is_about(animals, work
     confirm = doubt["id"].replace("model:", "candidate:")
     assert ranked(*files, "--confirm", confirm, "--save")["models"][0]["verdict"] == "pass"
     assert workspace.compare(2, 1).verdict.outcome == "pass"
+
+
+def test_with_no_arguments_the_rules_of_the_release_apply(animals, workspace):
+    _, runs = animals.stored(workspace, {name: animals.models[name] for name in ("v1", "v4")})
+    strict = workspace.suites.save(
+        "animals", "Release", rules=Rules(limits=[Limit("accuracy", most=0.87)])
+    )
+    released, _ = (workspace.runs.run(name, strict) for name in runs)
+    workspace.decisions.record("approve", None, released, reason="The first")
+    workspace.runs.run("v4", workspace.suites.get("animals"), slice_by=["label"])
+    assert command("rank", "--gate")[0] == 1
+    code, printed = command("rank", "--gate", "--suite", "All samples")
+    assert code == 0 and "released on the suite 'Release', whose rules are not applied" in printed

@@ -107,3 +107,10 @@ def test_the_trade_offs_plot_a_number_from_metadata(workspace, animals):
     (chart,) = app.get("vega_lite_chart")
     assert json.loads(chart.proto.spec)["layer"][0]["encoding"]["x"]["title"] == "latency"
     assert "Left out for lack of a figure: 'v3', 'v5'" in said(app.caption)
+
+
+def test_a_link_that_names_only_a_suite_opens_its_dataset(workspace, animals):
+    other = Animals(60, seed=1)
+    workspace.datasets.store(other.check({"alone": other.model(0.8)}, workspace), "newer")
+    workspace.runs.run("alone", workspace.suites.get("newer"))
+    assert len(rows(opened("runs", suite=str(animals.suite.id)), "standings")) == 6

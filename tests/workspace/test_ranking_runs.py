@@ -111,6 +111,12 @@ def test_seeds_are_stored_with_their_recipe(workspace):
     assert len(workspace.rank(suite=suite).models) == 4
     recipes = workspace.rank(suite=suite, recipes="recipe").models
     assert recipes[["model", "seeds"]].to_numpy().tolist() == [["a (2)", 2], ["a", 2]]
+    assert any("ranked one by one" in note for note in workspace.rank(suite=suite).notes)
+    workspace.models.archive("a seed 1")
+    warnings = [
+        n.finding for n in workspace.rank(suite=suite, recipes="recipe").notes if n.is_warning
+    ]
+    assert warnings == ["Some seeds of these recipes are left out: 'a seed 1'."]
 
 
 def test_the_leaderboard_puts_an_incomplete_run_last(workspace):

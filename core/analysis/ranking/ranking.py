@@ -267,6 +267,14 @@ class Ranking:
                 warning(f"No model has an inference for {counted(missing, 'sample')} of the suite.")
             )
         single = [entry.name for entry in entries if len(entry.members) == 1]
+        alike = [each.members[0].metadata.get("recipe") for each in entries if each.name in single]
+        if any(recipe and alike.count(recipe) > 1 for recipe in alike):
+            notes.append(
+                warning(
+                    "Some of these models are seeds of one recipe, and are ranked one by one.",
+                    "To judge a recipe, rank its seeds as one.",
+                )
+            )
         if len(single) == len(entries):
             notes.append("Each model is one seed, so the luck of training is not covered.")
         elif single:

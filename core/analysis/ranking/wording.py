@@ -27,7 +27,7 @@ def ranking_headline(ranking: Ranking) -> str:
     if ranking.weighting is not None:
         value += f" ({ranking.weighting.label})"
     if sum(each.rank is not None for each in ranking.standings) == 1:
-        return f"Only {best.entry.name} ranks. Its {metric.in_sentence} {metric.verb} {value}."
+        return f"{best.entry.name} has {value} {metric.in_sentence}, and no other model is ranked."
     lead = f"{best.entry.name} has the best {metric.in_sentence}, {value}"
     if not tied:
         return f"{lead}, and every other model is shown to be worse."
@@ -50,6 +50,11 @@ def standing_in_words(standing: Standing, metric: Metric) -> str:
         return "Best"
     if standing.is_tied:
         return "Tied with the best"
+    return behind_in_words(standing, metric)
+
+
+def behind_in_words(standing: Standing, metric: Metric) -> str:
+    """Say how far a model is behind the best."""
     return f"{signed_text(abs(standing.gap or 0), metric).lstrip('+')}{metric.unit} behind"
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.seeds import RECIPE
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_named
 from slicewise.pages.views.home.file_choice import choose_files, name_models, with_baseline_first
@@ -203,4 +204,14 @@ def _open_results(workspace: Workspace, submitted: Submitted) -> None:
     if baseline is None or len(candidates) == 1:
         go("compare", **chosen)
     is_released = workspace.decisions.is_in_production(baseline)
-    go("runs", **chosen, against=None if is_released else baseline.id)
+    # Seeds that came together are ranked as their recipes, as in the shell.
+    recipes = [
+        workspace.models.get(run.model).metadata.get(RECIPE) for run in (baseline, *candidates)
+    ]
+    has_seeds = any(each and recipes.count(each) > 1 for each in recipes)
+    go(
+        "runs",
+        **chosen,
+        against=None if is_released else baseline.id,
+        recipe=RECIPE if has_seeds else None,
+    )

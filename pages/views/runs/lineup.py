@@ -17,7 +17,13 @@ from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import choose_configuration, choose_suite
 from slicewise.workspace import Workspace
-from slicewise.workspace.ranking import current_runs, distinct_runs, recipe_keys, usual_baseline
+from slicewise.workspace.ranking import (
+    current_runs,
+    distinct_runs,
+    recipe_keys,
+    usual_baseline,
+    usual_suite,
+)
 from slicewise.workspace.side_by_side import run_name
 
 
@@ -82,11 +88,22 @@ class Shown:
         return choices.for_link({**same, **runs, "resamples": None})
 
 
+def follow_linked_suite(workspace: Workspace) -> None:
+    """Choose the dataset of the suite that the URL names, since a link may name only that."""
+    for suite in workspace.suites.all(history=True):
+        if str(suite.id) == choices.get("suite"):
+            choices.keep("dataset", suite.dataset)
+
+
 def choose_ranking(
     workspace: Workspace, runs: list[RunRecord], columns: Sequence[DeltaGenerator]
 ) -> Shown:
     """Draw the bar for a dataset's runs in three columns, and return what it selects."""
     left, middle, right = columns
+    if choices.get("suite") is None:
+        usual = usual_suite(workspace, runs[0].dataset)
+        on_usual = (run for run in runs if run.suite == usual)
+        choices.keep("suite", max(on_usual, key=lambda run: run.suite_version).suite_id)
     with left:
         suite = choose_suite(workspace, runs)
     with st.container(horizontal=True, vertical_alignment="bottom"):

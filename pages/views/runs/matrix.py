@@ -17,7 +17,7 @@ from slicewise.report.ranking_grids import matrix_html
 from slicewise.report.ranking_text import LEGEND, worst_first
 
 _MOST_CELLS = 2500  # on one page, since a browser is slow to lay out more
-_FEW_ROWS = 12
+_FEW_ROWS, _FEW_MODELS = 12, 6
 _OF_THE_SUITE = "suite"
 
 
@@ -33,7 +33,8 @@ def show_matrix(shown: Shown) -> None:
     is_ready = ranking.is_matrix_ready(key, slice_by=slice_by)
     cells = ranking.matrix(key, slice_by=slice_by, tested=is_ready)
     with controls:
-        rows = _Rows(cells, has_baseline=ranking.baseline is not None)
+        models = _choose_models(cells, ranking.baseline)
+        rows = _Rows(cells[cells["model"].isin(models)], has_baseline=ranking.baseline is not None)
     conditions = ranking.conditions_by(slice_by)
 
     def link_to(model: str, name: str | None) -> str | None:
@@ -45,6 +46,7 @@ def show_matrix(shown: Shown) -> None:
         return shown.address(model, filters)
 
     def draw(cells: pd.DataFrame) -> None:
+        cells = cells[cells["model"].isin(models)]
         slices = rows.of(worst_first(cells, shown.metric))
         grid = partial(matrix_html, baseline=ranking.baseline, link_to=link_to)
         place.html(grid(cells, shown.metric, slices, shown.colours))
@@ -67,6 +69,18 @@ def _choose_rows(shown: Shown) -> list[str]:
     default = _OF_THE_SUITE if has_cases else f":{next(iter(columns))}"
     chosen = choices.select("Rows", "rows", labels, default, width=240)
     return [] if chosen == _OF_THE_SUITE else [chosen[1:]]
+
+
+def _choose_models(cells: pd.DataFrame, baseline: str | None) -> list[str]:
+    """Return the models to show. If there are many, the user may pick some beside the baseline."""
+    every = list(dict.fromkeys(cells["model"]))
+    if len(every) <= _FEW_MODELS:
+        return every
+    others = {name: name for name in every if name != baseline}
+    chosen = choices.multiselect(
+        "Models", "contenders", others, placeholder=f"All {len(every):,}", width=240
+    )
+    return [name for name in every if name in chosen or name == baseline] if chosen else every
 
 
 class _Rows:

@@ -18,7 +18,7 @@ from slicewise.pages.widgets.text import plain, show_notes
 from slicewise.report import Report
 from slicewise.report.ranking_grids import standings_html
 
-_MOST_WARNINGS = 3
+_MOST_WARNINGS, _ROWS_IN_SIGHT = 3, 7
 
 
 def show_standings(shown: Shown) -> None:
@@ -35,6 +35,8 @@ def show_standings(shown: Shown) -> None:
 
     headline.markdown(f"**{plain(ranking_headline(ranking))}**")
     draw_table(waits=False)
+    if len(shown.members) > _ROWS_IN_SIGHT:
+        st.caption(f"The table scrolls through all {len(shown.members):,} models.")
     of_matrix = st.container()
     _offer_more(shown)
     with of_matrix:

@@ -42,7 +42,7 @@ def show_trade_offs(shown: Shown) -> None:
         for key in (x, y)
     )
     ink = "#e6eaf0" if st.context.theme.type == "dark" else "#1b2430"
-    st.altair_chart(trade_off_chart(scaled, (across, up), shown.colours, ink))
+    st.altair_chart(trade_off_chart(scaled, (across, up), shown.colours, ink, ranking.baseline))
     remark = (
         "Filled points are the Pareto front: no other model is as good in both, and better in one."
     )

@@ -18,6 +18,7 @@ from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import plain
 
 PAGE, _ACROSS = 24, 3
+_MOST_ALIKE = 3  # more answers that are all the same are shown once
 _LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 240, 40, 5
 _FOOTER: dict[str, Any] = {
     "horizontal": True,
@@ -122,4 +123,6 @@ def _show_results(viewer: Viewer, item: pd.Series) -> None:
         f"{viewer.dot(at)} :gray[{plain(short_name(name))}:] {each}"
         for at, (name, each) in enumerate(zip(viewer.names, shown, strict=True))
     ]
+    if len(shown) > _MOST_ALIKE and len(set(shown)) == 1:
+        answers = [f":gray[All {len(shown):,} models:] {shown[0]}"]
     st.markdown("  \n".join([f"{title} {badges(viewer, item)}", *answers]))

@@ -3,16 +3,21 @@
 from collections.abc import Mapping
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from slicewise.charts.style import GUIDE
 from slicewise.core.phrases import short_name
 
-_MOST_LABELLED = 15  # with more models, only those on the front are named
+_LABEL_ROOM = 0.16, 0.06  # the share of each axis that a name needs
 
 
 def trade_off_chart(
-    points: pd.DataFrame, titles: tuple[str, str], colours: Mapping[str, str], ink: str
+    points: pd.DataFrame,
+    titles: tuple[str, str],
+    colours: Mapping[str, str],
+    ink: str,
+    baseline: str | None,
 ) -> alt.LayerChart:
     """Draw each model as a point. Those on the front are filled, and joined by a line.
 
@@ -21,8 +26,10 @@ def trade_off_chart(
         titles: Of the two axes.
         colours: Each model's colour, by name.
         ink: The colour of the models' names.
+        baseline: The name of the model to mark as the baseline, if any.
     """
-    rows = points.dropna().assign(label=lambda table: table["model"].map(short_name))
+    rows = points.dropna()
+    rows = rows.assign(label=_labels(rows, baseline))
     names = rows["model"].tolist()
     scale = alt.Scale(zero=False, padding=56)
     base = alt.Chart(rows).encode(
@@ -38,11 +45,23 @@ def trade_off_chart(
         ],
     )
     on_front, behind = "datum.on_front", "!datum.on_front"
-    named = base if len(rows) <= _MOST_LABELLED else base.transform_filter(on_front)
     layers = [
         base.transform_filter(on_front).mark_line(color=GUIDE, strokeDash=[5, 4]),
         dots.transform_filter(behind).mark_point(size=120, strokeWidth=2, opacity=1),
         dots.transform_filter(on_front).mark_point(size=190, filled=True, opacity=1),
-        named.mark_text(dy=-16, fontSize=13, color=ink).encode(text="label:N"),
+        base.mark_text(dy=-16, fontSize=13, color=ink).encode(text="label:N"),
     ]
     return alt.LayerChart(layer=layers, height=440)
+
+
+def _labels(rows: pd.DataFrame, baseline: str | None) -> list[str]:
+    """Return each model's name, or nothing where it would overprint a more important one."""
+    places = rows[["x", "y"]].to_numpy()
+    room = np.ptp(places, axis=0) * _LABEL_ROOM if len(rows) else 0
+    names, on_front = rows["model"].tolist(), rows["on_front"].tolist()
+    labels, taken = [""] * len(rows), list[int]()
+    for at in sorted(range(len(rows)), key=lambda at: (names[at] != baseline, not on_front[at])):
+        if not any((np.abs(places[at] - places[other]) <= room).all() for other in taken):
+            labels[at] = short_name(names[at]) + (" (baseline)" if names[at] == baseline else "")
+            taken.append(at)
+    return labels

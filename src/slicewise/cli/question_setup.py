@@ -14,14 +14,14 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import RunRecord
-from slicewise.core.model.rules import ALL_SAMPLES, Rules
+from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import Binning, CalibrationSettings, Settings
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.source import stem_of
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import fitted_name
 from slicewise.workspace.catalog.run_names import find_runs, names_a_run, only_dataset
-from slicewise.workspace.ranking import current_runs
+from slicewise.workspace.ranking import current_runs, usual_suite
 from slicewise.workspace.resolve import Question
 from slicewise.workspace.sharing.remote import Pull, Remote
 
@@ -123,10 +123,9 @@ def set_up(
 
 
 def _every_model(workspace: Workspace, options: FileOptions) -> tuple[list[RunRecord], FileOptions]:
-    """Return each model's run on the named suite, or on that of the dataset's newest run."""
+    """Return each model's run on the named suite, or else on the dataset's usual one."""
     dataset = only_dataset(workspace, options.dataset)
-    names = [run.suite for run in workspace.runs.all() if run.dataset == dataset]
-    suite = workspace.suites.get(dataset, options.suite or (names[-1] if names else ALL_SAMPLES))
+    suite = workspace.suites.get(dataset, options.suite or usual_suite(workspace, dataset))
     # A suite that was just edited has no run yet, so those of its last version are scored on it.
     versions = (workspace.suites.get(dataset, suite.name, v) for v in range(suite.version, 0, -1))
     for version in versions:

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from slicewise.core.analysis.ranking.order import Standing
 from slicewise.core.analysis.ranking.ranking import Ranking
-from slicewise.core.analysis.ranking.wording import marks_of, standing_in_words
+from slicewise.core.analysis.ranking.wording import behind_in_words, marks_of, standing_in_words
 from slicewise.core.analysis.scoring.wording import interval_text, signed_text, value_text
 from slicewise.core.messages import without_hints
 from slicewise.core.phrases import counted, short_name
@@ -22,6 +22,7 @@ from slicewise.report.templates import template
 LinkTo = Callable[[str, str | None], str | None]
 
 _VERDICT_SYMBOLS = {"pass": "✔", "fail": "✖", "undecided": "◆"}
+_IN_SIGHT = 7  # with more models across, a row counts those that are worse
 _FAINTEST, _STRONGEST = 14, 42  # the percentages of colour in a cell's tint
 
 
@@ -68,7 +69,7 @@ def standings_html(
             "bar": bars.get(each),
             "standing": line(standing_in_words(each, metric), 200),
             "is_tied": each.is_tied,
-            "gap": interval_text(*each.gap_interval, metric) if each.gap_interval else "",
+            "gap": _gap(each, metric),
             "verdict": _verdict(ranking, each, waits),
             "link": link_to(each.entry.name, None),
         }
@@ -76,6 +77,16 @@ def standings_html(
     ]
     baseline = ranking.baseline and short_name(line(ranking.baseline, LONGEST_NAME))
     return _rendered("standings", rows=rows, metric=line(metric.title, 40), baseline=baseline)
+
+
+def _gap(standing: Standing, metric: Metric) -> str:
+    """Return the interval of the gap to the best, or for a tie its size.
+
+    The interval has no correction, so that of a tie may exclude zero and seem to contradict it.
+    """
+    if standing.is_tied:
+        return behind_in_words(standing, metric) if standing.gap else ""
+    return interval_text(*standing.gap_interval, metric) if standing.gap_interval else ""
 
 
 def _verdict(ranking: Ranking, standing: Standing, waits: bool) -> dict[str, str] | None:
@@ -139,6 +150,9 @@ def matrix_html(
         {
             "name": line(name, LONGEST_NAME),
             "samples": counted(by_place[name, models[0]]["samples"], "sample"),
+            "worse": sum(by_place[name, model]["status"] == "worse" for model in models)
+            if len(models) > _IN_SIGHT
+            else 0,
             "cells": [
                 _cell(by_place[name, model], metric, largest) | {"link": link_to(model, name)}
                 for model in models

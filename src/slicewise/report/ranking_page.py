@@ -18,7 +18,7 @@ from slicewise.report.ranking_text import LEGEND, worst_first
 from slicewise.report.tables import LONGEST_NAME, line
 from slicewise.report.templates import template
 
-_MOST_MODELS, _MOST_SLICES, _MOST_NOTES, _MOST_UP_FRONT = 50, 60, 30, 6
+_MOST_MODELS, _MOST_SLICES, _MOST_NOTES, _MOST_UP_FRONT = 50, 30, 30, 6
 _MODELS_ACROSS = 7  # as many as fit a printed page
 _MOST_CONFIGURATIONS = 4
 
@@ -48,7 +48,10 @@ def ranking_as_html(rankings: Sequence[Ranking], subtitle: str, colours: Sequenc
 
 def _section(ranking: Ranking, colours: Mapping[str, str]) -> dict[str, Any]:
     cells, metric = ranking.matrix(), ranking.metric
-    slices, models = worst_first(cells, metric), list(dict.fromkeys(cells["model"]))[:_MOST_MODELS]
+    slices, models = (
+        worst_first(cells, metric),
+        list(dict.fromkeys(cells["model"]))[: 2 * _MODELS_ACROSS],
+    )
     parts = (models[at : at + _MODELS_ACROSS] for at in range(0, len(models), _MODELS_ACROSS))
     matrices = [
         matrix_html(
@@ -69,6 +72,7 @@ def _section(ranking: Ranking, colours: Mapping[str, str]) -> dict[str, Any]:
         "standings": standings_html(ranking, colours, most=_MOST_MODELS),
         "more_models": max(len(ranking.standings) - _MOST_MODELS, 0),
         "matrices": matrices,
+        "more_columns": cells["model"].nunique() - len(models),
         "more_slices": max(len(slices) - _MOST_SLICES, 0),
         "curves": _curves(ranking, colours),
         "notes": [line(note) for note in ranking.notes][:_MOST_NOTES],

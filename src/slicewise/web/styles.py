@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 THEME = Path(__file__).with_name("theme.toml")
-_BUTTONS = '[data-testid^="stBaseButton-primary"]:enabled'
+_BUTTONS = ':is([data-testid^="stBaseButton-primary"], button[kind="primary"]):enabled'
 _TAGS = '[data-testid="stMultiSelect"] [data-tag]'
 
 

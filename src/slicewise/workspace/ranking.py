@@ -4,11 +4,11 @@
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from glob import escape
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
@@ -20,9 +20,9 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.seeds import RECIPE, seeds_in
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.configuration import Configuration
-from slicewise.core.model.notes import OLD_INFERENCES, as_notes
+from slicewise.core.model.notes import OLD_INFERENCES, Note, as_notes, warning
 from slicewise.core.model.records import RunRecord, SuiteRecord
-from slicewise.core.model.rules import Rules, SliceBy
+from slicewise.core.model.rules import ALL_SAMPLES, Rules, SliceBy
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples, quoted
 from slicewise.workspace.caveats import REPLACED_BASELINE
@@ -96,6 +96,8 @@ class Lineup:
                 contestants[at] = replace(
                     contestants[at], not_ranked="replaced inferences", recipe=None
                 )
+        if question.runs:
+            notes = (*notes[:-1], (*notes[-1], *self._what_is_left_out(contestants)))
         # Each contestant carries its own threshold.
         settings = replace(question.settings, baseline_threshold=None, candidate_threshold=None)
         if question.check is None:
@@ -106,6 +108,30 @@ class Lineup:
             each.judged_as(subject) for each, subject in zip(contestants, subjects, strict=True)
         ]
         return Ranking(Contest(judged, scope, settings))
+
+    def _what_is_left_out(self, contestants: Sequence[Contestant]) -> Iterator[Note]:
+        """Yield notes on release rules, seeds and models that a reader might take to be in it."""
+        workspace, suite = self.question.workspace, self.question.suite
+        dataset = self.question.runs[0].dataset
+        release = workspace.decisions.production(dataset)
+        if release and suite and release.candidate.suite != suite.name:
+            yield warning(
+                f"{quoted(release.candidate.model)} was released on the suite "
+                f"{quoted(release.candidate.suite)}, whose rules are not applied here.",
+                "Rank on that suite before you release another model.",
+            )
+        absent = {r.model for r in workspace.runs.all() if r.dataset == dataset} - set(self.models)
+        others = [each for each in workspace.models.all(archived=True) if each.name in absent]
+        recipes = {each.recipe for each in contestants} - {None}
+        if seeds := [
+            m.name for m in others if _recipes_for(self.recipes, m.name, m.metadata) & recipes
+        ]:
+            yield warning(
+                f"Some seeds of these recipes are left out: {examples(seeds)}.",
+                "Leaving out a poor seed flatters its recipe.",
+            )
+        if names := [each.name for each in others if not each.archived and each.name not in seeds]:
+            yield Note(f"Other models have runs on this dataset: {examples(names)}.")
 
     def evaluations(self) -> list[Evaluation]:
         """Return each model's own evaluation, in the first configuration.
@@ -224,39 +250,47 @@ def _recipes_of(
     Raises:
         SlicewiseError: If a key or a pattern fits no model, or a model is in two recipes.
     """
-    found: dict[int, str] = {}
-    if isinstance(recipes, str):
-        values = (each.metadata.get(recipes) for each in contestants)
-        found = {
-            at: value_text(value) for at, value in enumerate(values) if value not in (None, "")
-        }
-        if not found:
+    found = [
+        _recipes_for(recipes, *each)
+        for each in zip(models, (c.metadata for c in contestants), strict=True)
+    ]
+    if isinstance(recipes, str) and not any(found):
+        raise SlicewiseError(f"No model has {quoted(recipes)} in its metadata to name a recipe.")
+    for _, pattern in _patterns(recipes):
+        if not any(_fits(model, pattern) for model in models):
             raise SlicewiseError(
-                f"No model has {quoted(recipes)} in its metadata to name a recipe."
+                f"No model is called {quoted(pattern)}. There are: {examples(models, 20)}."
             )
-    for name, patterns in recipes.items() if isinstance(recipes, Mapping) else ():
-        for pattern in [patterns] if isinstance(patterns, str) else patterns:
-            places = [
-                at
-                for at, each in enumerate(models)
-                if each == pattern or fnmatchcase(each, pattern)
-            ]
-            if not places:
-                raise SlicewiseError(
-                    f"No model is called {quoted(pattern)}. There are: {examples(models, 20)}."
-                )
-            for at in places:
-                if found.setdefault(at, name) != name:
-                    raise SlicewiseError(
-                        f"{quoted(models[at])} is in the recipes {quoted(found[at])} and "
-                        f"{quoted(name)}. A model can be a seed of only one."
-                    )
+    for model, own in zip(models, found, strict=True):
+        if len(own) > 1:
+            raise SlicewiseError(
+                f"{quoted(model)} is in the recipes {examples(sorted(own))}, and can be a seed of "
+                "only one."
+            )
     # Another run of the same model is no further seed.
     last_runs = set({model: at for at, model in enumerate(models)}.values())
     return [
-        found.get(at, each.recipe) if at in last_runs else None
+        min(found[at], default=each.recipe) if at in last_runs else None
         for at, each in enumerate(contestants)
     ]
+
+
+def _recipes_for(recipes: Recipes, model: str, metadata: Mapping[str, Any]) -> set[str]:
+    """Return the recipes that a model's metadata or name puts it in."""
+    if isinstance(recipes, str):
+        value = metadata.get(recipes)
+        return set() if value in (None, "") else {value_text(value)}
+    return {name for name, pattern in _patterns(recipes) if _fits(model, pattern)}
+
+
+def _patterns(recipes: Recipes) -> Iterator[tuple[str, str]]:
+    for name, patterns in recipes.items() if isinstance(recipes, Mapping) else ():
+        for pattern in [patterns] if isinstance(patterns, str) else patterns:
+            yield name, pattern
+
+
+def _fits(model: str, pattern: str) -> bool:
+    return model == pattern or fnmatchcase(model, pattern)
 
 
 def current_runs(
@@ -277,6 +311,14 @@ def current_runs(
         return list(by_model.values())
     others = (run for run in by_model.values() if _identity(run) != _identity(production))
     return [production, *others]
+
+
+def usual_suite(workspace: "Workspace", dataset: str) -> str:
+    """Return the name of the suite that production was released on, or that of the newest run."""
+    if release := workspace.decisions.production(dataset):
+        return release.candidate.suite
+    names = [run.suite for run in workspace.runs.all() if run.dataset == dataset]
+    return names[-1] if names else ALL_SAMPLES
 
 
 def usual_baseline(

@@ -225,3 +225,24 @@ def test_names_stay_text_in_every_report():
     assert "<img" not in report.html() and "<script" not in report.html()
     assert "&lt;img src=x&gt;" in report.html() and "<img" not in report.junit()
     assert "**b**" not in report.markdown() and " <img" not in report.markdown()
+
+
+@pytest.mark.parametrize("order", [("short", "new", "old"), ("old", "new", "short")])
+def test_a_short_file_that_holds_the_truth_does_not_shrink_the_test_set(order):
+    animals, place = Animals(1000), np.arange(1000)
+    passes = {"old": place % 5 > 0, "new": place < 300, "short": place < 300}
+    tables = {n: animals.truth.merge(animals.answering(each)) for n, each in passes.items()}
+    tables["short"] = tables["short"].head(300)
+    check = Workspace().check(inferences={name: source(tables[name], name) for name in order})
+    ranking = Workspace().rank_files(check, baseline="old")
+    assert (ranking.samples, ranking.best) == (1000, "old")
+    assert [each.outcome for each in ranking.verdicts.values()] == ["fail", "undecided"]
+
+
+def test_files_that_each_label_samples_of_their_own_are_in_doubt():
+    animals = Animals(1000)
+    old, new = (animals.truth.merge(animals.model(each)) for each in (0.8, 0.9))
+    check = Workspace().check(inferences={"old": source(old[100:]), "new": source(new[:-100])})
+    assert [each.id for each in Workspace().compare_files(check).doubts] == [
+        "truth:labels-left-out"
+    ]
