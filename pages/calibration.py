@@ -3,6 +3,7 @@
 import streamlit as st
 
 from slicewise.pages.views.calibration import reliability
+from slicewise.pages.views.calibration.by_score import has_only_raw_scores, show_outcome_rates
 from slicewise.pages.views.calibration.controls import choose_calibrations
 from slicewise.pages.views.calibration.recalibration import show_recalibration
 from slicewise.pages.views.calibration.thresholds import show_thresholds
@@ -13,12 +14,17 @@ from slicewise.pages.widgets.text import heading
 
 heading("Calibration", "When a model says 80%, is it right 80% of the time?")
 selection = choose_runs(current_workspace())
-curves, bins, classes, recalibrate, thresholds = tabs = choices.tabs(
-    ["Reliability", "Bins", "Per class", "Recalibrate", "Thresholds"]
+curves, bins, classes, by_score, recalibrate, thresholds = tabs = choices.tabs(
+    ["Reliability", "Bins", "Per class", "By score", "Recalibrate", "Thresholds"]
 )
 with next((tab for tab in tabs if tab.open), curves):
     if thresholds.open:
         show_thresholds(selection)
+        st.stop()
+    if by_score.open or (curves.open and has_only_raw_scores(selection)):
+        if curves.open:
+            st.caption("These scores are no probabilities, so this is the outcome rate at each.")
+        show_outcome_rates(selection)
         st.stop()
     calibrations, colours = choose_calibrations(selection)
     if recalibrate.open:

@@ -1,8 +1,10 @@
-"""The Slices screen: results by slice, slice discovery, a heat map and domain coverage."""
+"""The Slices screen: slices, discovery, gaps between groups, time, a heat map and coverage."""
 
 from slicewise.pages.views.slices.coverage import show_coverage
 from slicewise.pages.views.slices.discovery import show_discovery
+from slicewise.pages.views.slices.gaps import show_gaps
 from slicewise.pages.views.slices.heat_map import show_heat_map
+from slicewise.pages.views.slices.over_time import show_over_time
 from slicewise.pages.views.slices.slice_list import show_slices
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import choose_runs, choose_side
@@ -13,14 +15,23 @@ heading("Slices", "Where did it get worse, and where is a model weak? The worst 
 selection = choose_runs(current_workspace())
 run = choose_side(selection) if selection.baseline else selection.candidate
 result = selection.evaluation(run) if run else selection.comparison()
+colours = {selection.name(run): selection.colour(run)} if run else selection.colours
 
-slices, discover, heat_map, coverage = choices.tabs(["Slices", "Discover", "Heat map", "Coverage"])
+slices, discover, gaps, over_time, heat_map, coverage = choices.tabs(
+    ["Slices", "Discover", "Gaps", "Over time", "Heat map", "Coverage"]
+)
 if slices.open:
     with slices:
         show_slices(selection, run)
 if discover.open:
     with discover:
         show_discovery(selection, result)
+if gaps.open:
+    with gaps:
+        show_gaps(selection, result, colours)
+if over_time.open:
+    with over_time:
+        show_over_time(result, colours)
 if heat_map.open:
     with heat_map:
         show_heat_map(selection, result)

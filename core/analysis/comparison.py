@@ -14,6 +14,7 @@ from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, paired, score_model
 from slicewise.core.analysis.scoring.weighting import weighting_as_json
 from slicewise.core.analysis.scoring.wording import amount
+from slicewise.core.analysis.shared_breakdowns import Breakdowns
 from slicewise.core.analysis.slices.discovery import Discovery, regressions
 from slicewise.core.analysis.slices.heat_map import heat_map
 from slicewise.core.analysis.slices.search import Scan
@@ -46,7 +47,7 @@ _WORST_FIRST = {"worse": 0, "undecided": 1, "no worse": 2, "better": 3}
 _CHANGE_COLUMNS = ["baseline", "candidate", "change", "low", "high"]
 
 
-class Comparison:
+class Comparison(Breakdowns):
     """The results of a candidate model against its baseline, and the verdict on replacing it.
 
     `Workspace.compare` and `Workspace.compare_files` return one. Both models are scored on the
@@ -125,7 +126,7 @@ class Comparison:
         )
         theirs = self._pair.candidate.card.metrics
         self._metrics = [metric for metric in self._pair.baseline.card.metrics if metric in theirs]
-        task = self._new.task
+        task = self._task = self._new.task
         self._absolute = AbsoluteRules(
             self._pair,
             self._scope,
@@ -137,6 +138,7 @@ class Comparison:
             ),
             obstacles=obstacles,
             doubts=lambda: self.doubts,
+            gaps=self._gap_rules,
         )
         self._ruled_metrics = [*self._metrics, task.pass_rate]
         self._primary_margin(ALL_SAMPLES)  # refuses a margin on a metric that one model lacks
@@ -192,9 +194,15 @@ class Comparison:
     def p_value_of_pass(self) -> float:
         """The p-value of the claim that the suite and every required slice hold their margins.
 
-        A ranking corrects it for the number of candidates.
+        That includes the claim that no gap grew too much. A ranking corrects it for the number of
+        candidates.
         """
-        return p_value_of_pass(self._trial.decisive, self.rules)
+        return max(p_value_of_pass(self._trial.decisive, self.rules), self.p_value_of_gaps)
+
+    @property
+    def p_value_of_gaps(self) -> float:
+        """The p-value of the claim that no gap grew by more than the rules allow."""
+        return self._gap_rules.p_value_of_pass
 
     @property
     def failures(self) -> list[Check]:
@@ -285,6 +293,21 @@ class Comparison:
         }
         return self._slice_table(MarginTests(self._pair.on, wanted).for_exploring())
 
+    @property
+    def testable_metrics(self) -> list[Metric]:
+        """The metrics that `slices_on` takes: those that both models have, with a better way."""
+        return [each for each in dict.fromkeys(self._ruled_metrics) if each.directed]
+
+    def slices_on(self, metric: str, slice_by: SliceBy = ()) -> pd.DataFrame:
+        """Return a table like `slices` for any metric. It does not affect the verdict.
+
+        Args:
+            metric: The metric's key. Its margin is the rules' own for it, or else `rules.margin`.
+            slice_by: Columns to explore by, in place of the suite's slices.
+        """
+        chosen = metric_named(metric, self.testable_metrics, "a slice")
+        return self._slice_table(self.slice_changes(chosen, slice_by)[1:])
+
     def slice_changes(self, metric: Metric, slice_by: SliceBy = ()) -> list[SliceChange]:
         """Test a metric on all samples and then on each slice, for a ranking's matrix.
 
@@ -307,18 +330,22 @@ class Comparison:
         wanted = {chosen: {self.primary: self._primary_margin(chosen.name)}}
         return self._slice_table(MarginTests(self._pair.on, wanted).for_exploring()).iloc[0]
 
-    def undecided_beyond_margin(self, slices: pd.DataFrame) -> list[str]:
+    def undecided_beyond_margin(
+        self, slices: pd.DataFrame, metric: Metric | None = None
+    ) -> list[str]:
         """Return the names of the undecided slices whose whole interval lies beyond the margin.
 
         Such a slice looks worse on its own. It is undecided because of the correction for the
         number of slices, or because it has too few groups.
 
         Args:
-            slices: A table from `slices` or `slices_by`.
+            slices: A table from `slices`, `slices_by` or `slices_on`.
+            metric: The metric that it is of. By default, the primary one.
         """
-        least_loss = -slices["high"] if self.primary.higher_is_better else slices["low"]
+        metric = metric or self.primary
+        least_loss = -slices["high"] if metric.higher_is_better else slices["low"]
         margin = slices["margin"]
-        if self.primary.kind != "rate":  # the margin is then a share of the baseline's value
+        if metric.kind != "rate":  # the margin is then a share of the baseline's value
             margin = margin * slices["baseline"].abs()
         return list(slices["slice"][(slices["status"] == "undecided") & (least_loss > margin)])
 
@@ -482,6 +509,7 @@ class Comparison:
                     f"{metric.in_sentence} itself: {amount(margin, metric)}."
                 )
             )
+        notes += self._gap_rules.warnings()
         return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
 
     def _loss_at_thresholds(self, metric: Metric, margin: float) -> list[str]:
@@ -545,6 +573,7 @@ class Comparison:
                 for each in self._worst_first(slices)
             ],
             "must_pass": json_rows(self.must_pass),
+            **self._ruled_gaps_as_json(),
             "checks": json_rows(self.checks),
             "rules": self.rules.to_dict(),
             "discovered": [each.to_dict() for each in found],
@@ -556,10 +585,8 @@ class Comparison:
         return margins_on(name, self.rules, self.primary, self._ruled_metrics)[self.primary]
 
     def _worst_first(self, tested: Sequence[SliceChange]) -> list[SliceChange]:
-        sign = 1 if self.primary.higher_is_better else -1
-
         def badness(each: SliceChange) -> tuple[int, float]:
-            change = each.evidence.change.value
+            change, sign = each.evidence.change.value, 1 if each.metric.higher_is_better else -1
             return _WORST_FIRST[each.status], np.inf if change is None else sign * change
 
         return sorted(tested, key=badness)

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.breakdown.against_the_rest import metric_against_the_rest
+from slicewise.core.analysis.breakdown.gaps import slices_of_values
+from slicewise.core.analysis.calibration.outcome_rates import USUAL_BINS, outcome_rates
 from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Pair
@@ -18,6 +21,7 @@ from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, scor
 from slicewise.core.analysis.scoring.slice_metrics import metrics_on_slices
 from slicewise.core.analysis.scoring.thresholds import Thresholds
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
+from slicewise.core.analysis.shared_breakdowns import Breakdowns
 from slicewise.core.analysis.slices.attributes import offered_attributes, usual_attributes
 from slicewise.core.analysis.slices.discovery import Discovery, weaknesses
 from slicewise.core.analysis.slices.heat_map import heat_map
@@ -31,7 +35,7 @@ from slicewise.core.analysis.verdict.outcome import Verdict, first_model_verdict
 from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
-from slicewise.core.model.conditions import Condition, from_key, key_of
+from slicewise.core.model.conditions import Condition, from_key, key_of, value_text
 from slicewise.core.model.data import Status
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import Note, as_notes, confirmations_in
@@ -57,7 +61,7 @@ _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided
 _NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0, "min_score": None}
 
 
-class Evaluation:
+class Evaluation(Breakdowns):
     """The results of one model on a test suite or a dataset.
 
     `Workspace.evaluate` and `Workspace.evaluate_files` return one. Each figure is computed when it
@@ -144,23 +148,29 @@ class Evaluation:
         return checks_as_table(self._checks)
 
     @cached_property
-    def _checks(self) -> list[Check]:
-        model, scope, prints = self._judged, self._scope, self._subject.outcomes.fingerprints
-        pair = Pair(
+    def _pair(self) -> Pair:  # type: ignore[override]
+        model, prints = self._judged, self._subject.outcomes.fingerprints
+        return Pair(
             baseline=model,
             candidate=model,
             fingerprints=(prints, prints),
             groups=self._groups,
             settings=self.settings,
+            exact=bool(self.rules.exact),
         )
+
+    @cached_property
+    def _checks(self) -> list[Check]:
+        model, scope = self._judged, self._scope
         rules = AbsoluteRules(
-            pair,
+            self._pair,
             scope,
             metrics=[*model.card.metrics, self._task.pass_rate],
             reported=self._reported,
             missing=(self.missing, self.example_of_missing),
             obstacles=model.card.paired_with(model.card, scope.samples, ()).obstacles,
             doubts=lambda: self.doubts,
+            gaps=self._gap_rules,
         )
         return gravest_first([*rules.preconditions, *rules.bounds])
 
@@ -225,6 +235,25 @@ class Evaluation:
         """
         scope = self._among(on)
         return self._slice_table(scope.split(slice_by) if slice_by else scope.slices, scope)
+
+    def slices_on(self, metric: str, slice_by: SliceBy = (), on: On = None) -> pd.DataFrame:
+        """Return a table of the slices, weakest first, each tested on any metric against the rest.
+
+        `value` has a 95% interval from `low` to `high`. `gap` is its difference from the `rest`,
+        from `gap_low` to `gap_high`. `status` is as in `slices`, or `lower` or `higher` for a
+        metric with no better way.
+
+        Args:
+            metric: The key of one of `figures`.
+            slice_by: The columns to slice by, as for `slices_by`.
+            on: The samples among which the slices are compared.
+
+        Raises:
+            SlicewiseError: If the metric is unknown, or `on` picks objects.
+        """
+        chosen, scope = metric_named(metric, self.figures, "a slice"), self._among(on)
+        slices = scope.split(slice_by) if slice_by else scope.slices
+        return metric_against_the_rest(self._pair, scope.samples, slices, chosen)
 
     def metrics_by_slice(
         self, slice_by: SliceBy = (), on: On = None, *, metrics: Sequence[str] = ()
@@ -335,6 +364,40 @@ class Evaluation:
         return Calibration.of(
             judged, samples, settings, groups=self._groups, seed=self.settings.seed
         )
+
+    @cached_property
+    def has_probabilities(self) -> bool:
+        """Whether the model states probabilities, and so has a `calibration`."""
+        card = self._judged.card
+        return isinstance(card, HasScores) and card.confidences(None) is not None
+
+    @cached_property
+    def has_raw_scores(self) -> bool:
+        """Whether a threshold decides on scores that are no probabilities."""
+        card = self._judged.card
+        if self.has_probabilities or not isinstance(card, HasScores):
+            return False
+        return card.sweep(self._scope.samples) is not None
+
+    def outcome_rates(
+        self, by: str | None = None, *, bins: int = USUAL_BINS
+    ) -> pd.DataFrame | None:
+        """Return how often the outcome is positive at each score, which may be on any scale.
+
+        Args:
+            by: A column. Each of its values gets rows too, after those of all samples.
+            bins: The number of bins of equal counts. Up to 20 distinct scores get one each instead.
+
+        Returns:
+            For each `group` and bin: `score_lo`, `score_hi`, `mean_score`, `count`, and the `rate`
+            with its 95% interval from `low` to `high`. None where no threshold decides.
+
+        Raises:
+            SlicewiseError: If the column is unknown, or has over 60 values.
+        """
+        slices = slices_of_values(self._scope, by) if by else []
+        groups = {value_text(*each.where.values()): each for each in slices}
+        return outcome_rates(self._judged, self._scope.slice_of(None), groups, bins)
 
     @cached_property
     def thresholds(self) -> Thresholds | None:
@@ -513,6 +576,7 @@ class Evaluation:
             **({"reported": json_rows(self.reported)} if len(self.reported) else {}),
             **({"relations": self.robustness.to_dict()} if self.robustness else {}),
             **self._costs_as_json(),
+            **({} if self._side else self._ruled_gaps_as_json()),
             "coverage": None if gaps is None else json_rows(gaps.drop(columns="condition")),
             "doubts": [each.to_dict() for each in self.doubts],
             "notes": notes,

@@ -118,6 +118,14 @@ class Scorecard(ABC):
         """Return the task's own plots of these samples."""
         return []
 
+    def hits_and_trials(self, key: str) -> tuple[Bools, Bools] | None:
+        """Return two masks of the samples, if a figure is the count of one over that of the other.
+
+        Such a figure, like the false positive rate, gets intervals that need no resampling. A
+        scorecard that answers for `selection_rate` has that figure too.
+        """
+        return None
+
     def grades(self) -> Grades | None:
         """Return what discovery searches beside the pass rate. None if that tells all."""
         return None

@@ -22,7 +22,10 @@ OF_SAMPLES = (
     *["side", "paired", "models"],
 )
 _OF_COMPARE = ("classes", "case")
-_OF_SLICES = ("explore", "among", "searched", "condition")
+_OF_SLICES = (
+    *["explore", "among", "searched", "condition", "tested"],
+    *["gap", "gap_metric", "between", "dates", "time_metric", "period", "during", "outcomes"],
+)
 _OF_A_COMPARISON = (
     *["baseline", "candidate", "configuration", "truth"],
     *["primary", "margin", "group_by", "false_positive_cost", "miss_cost"],
@@ -40,6 +43,7 @@ _DEPENDENTS = {
     "file": ["across", "down"],
     "suite": [*_OF_A_COMPARISON, *_OF_COMPARE, *_OF_SLICES, *OF_SAMPLES, *_OF_RUNS, "decision"],
     "explore": ["slice"],
+    "gap": ["between"],
     "slice": ["where"],
     "side": ["paired", "whose"],
     "models": ["whose"],

@@ -34,6 +34,7 @@ def draw_changes(
     slices: pd.DataFrame,
     most: int = _MOST_DRAWN,
     conditions: Mapping[str, Condition] | None = None,
+    metric: Metric | None = None,
 ) -> None:
     """Chart the change on the worst slices, with buttons to the samples that broke.
 
@@ -42,9 +43,10 @@ def draw_changes(
         slices: A table like `Comparison.slices`, worst first.
         most: The largest number of slices to draw.
         conditions: The condition of each slice that is not one of the suite's, by its name.
+        metric: The metric that the table is of. By default, the primary one.
     """
     drawn = slices.head(most)
-    st.altair_chart(change_by_slice(drawn, selection.primary))
+    st.altair_chart(change_by_slice(drawn, metric or selection.primary))
     _say_if_cut(drawn, slices)
     with st.container(horizontal=True):
         for row in slices[slices["status"] == "worse"].head(_MOST_LINKED).to_dict("records"):
@@ -78,27 +80,28 @@ def _warn_of_other_rules(comparison: Comparison, names: pd.Series) -> None:
 def show_changes(
     selection: Selection,
     slices: pd.DataFrame,
+    metric: Metric,
     *,
     decides: bool,
     conditions: Mapping[str, Condition] | None = None,
 ) -> None:
-    """Draw the primary metric's change on each slice, as a chart and a table.
+    """Draw a metric's change on each slice, as a chart and a table.
 
     Args:
         selection: The selected runs, with a baseline.
         slices: A table like `Comparison.slices`.
+        metric: The metric that it is of.
         decides: Whether these slices count toward the verdict. If so, any other rules that they
             fail are shown too.
         conditions: The condition of each slice that is not one of the suite's, by its name.
     """
-    metric = selection.primary
     margin = (
         amount(slices["margin"].iloc[0], metric)
         if slices["margin"].nunique() == 1
         else "its margin"
     )
     unit = f"{selection.task.units.capitalize()}"
-    draw_changes(selection, slices, conditions=conditions)
+    draw_changes(selection, slices, conditions=conditions, metric=metric)
     if decides:
         _warn_of_other_rules(selection.comparison(), slices["slice"])
     rows = [
@@ -129,7 +132,7 @@ def show_changes(
     if slices["more_samples"].isna().all():
         shown = shown.drop(columns="To settle")
     tables.show_table(slices, "slices", shown=shown, columns=columns, status="Status")
-    if doubtful := selection.comparison().undecided_beyond_margin(slices):
+    if doubtful := selection.comparison().undecided_beyond_margin(slices, metric):
         st.caption(
             f"{plain(examples(doubtful, 3))}: the interval lies beyond the margin, but it is "
             "undecided after allowing for the number of slices, or has too few groups."

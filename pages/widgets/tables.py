@@ -28,6 +28,8 @@ _DECIMALS = {_PERCENT: 1, _POINTS: 2}
 _STATUS_LOOKS = {
     "worse": ("▼", BAD),
     "weaker": ("▼", BAD),
+    "wider": ("▼", BAD),
+    "narrower": ("▲", GOOD),
     "fail": ("▼", BAD),
     "no data": ("▼", BAD),
     **dict.fromkeys(

@@ -132,6 +132,8 @@ def link_to_samples(comparison: Comparison) -> None:
                 samples_button(label, slice=check.slice, show=show)
             else:
                 samples_button(label, where=check.condition, show=show)
+        if comparison.rules.gaps:
+            link("slices", "See the gaps", tab="gaps")
         samples_button(f"See all that broke ({comparison.flips.broken:,})", show="Broken")
         samples_button(f"See what was fixed ({comparison.flips.fixed:,})", show="Fixed")
         if alarms := comparison.false_alarm_flips:

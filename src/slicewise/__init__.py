@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from slicewise.core.intake.check import ImportCheck
     from slicewise.core.model.conditions import AllOf, AnyOf, Between, Listed, OneOf
     from slicewise.core.model.configuration import Configuration
-    from slicewise.core.model.rules import AcceptedLoss, Limit, Margin, Rules
+    from slicewise.core.model.rules import AcceptedLoss, GapLimit, Limit, Margin, Rules
     from slicewise.core.model.rules.domain import Domain
     from slicewise.core.model.settings import CalibrationSettings, Settings
     from slicewise.core.readers.files.source import Source
@@ -43,6 +43,7 @@ __all__ = [
     "Configuration",
     "Domain",
     "Evaluation",
+    "GapLimit",
     "ImportCheck",
     "InputError",
     "Limit",
@@ -73,7 +74,7 @@ _HOMES = {
     "core.intake.check": ["ImportCheck"],
     "core.readers.files.source": ["Source"],
     "core.readers.files.upload": ["Upload"],
-    "core.model.rules": ["AcceptedLoss", "Limit", "Margin", "Rules"],
+    "core.model.rules": ["AcceptedLoss", "GapLimit", "Limit", "Margin", "Rules"],
     "core.model.rules.domain": ["Domain"],
     "core.model.settings": ["CalibrationSettings", "Settings"],
     "report": ["Report"],

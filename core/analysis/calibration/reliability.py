@@ -142,6 +142,10 @@ class Calibration:
         """Return the reliability table of one class. It is empty if the class has no scores."""
         return self._table([part for part in self._by_class if part.label == label])
 
+    def residuals(self) -> tuple[Ints, Ints, Floats]:
+        """Return each score's sample, its pooled bin, and its outcome minus the score."""
+        return self._stated.sample, self._pooled[0].bins.members, self._correct - self._score
+
     def histogram(self, label: str | None = None) -> pd.DataFrame:
         """Return the distribution of the scores, in 20 equal steps from 0 to 1.
 

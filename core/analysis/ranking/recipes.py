@@ -120,7 +120,8 @@ class RecipeComparison:
             )
             for test in (whole, *sorted(others, key=lambda each: each.evidence.p_worse or 0))
         ]
-        return gravest_first([*self._absolute_checks(), *margins, *self._large_losses()])
+        of_seeds = [*self._growth_of_gaps(), *self._large_losses()]
+        return gravest_first([*self._absolute_checks(), *margins, *of_seeds])
 
     @property
     def checks(self) -> pd.DataFrame:
@@ -135,7 +136,9 @@ class RecipeComparison:
     @property
     def p_value_of_pass(self) -> float:
         """The p-value of the claim that a pass makes. See `Comparison.p_value_of_pass`."""
-        return p_value_of_pass(self._tests, self.rules)
+        pairs = self._pairs if self.rules.gaps else []
+        of_gaps = (self._compare(*each).p_value_of_gaps for each in pairs)
+        return max([p_value_of_pass(self._tests, self.rules), *of_gaps])
 
     def slice_changes(self, metric: Metric, slice_by: SliceBy = ()) -> list[SliceChange]:
         """Test a metric on all samples and on each slice. See `Comparison.slice_changes`."""
@@ -216,10 +219,31 @@ class RecipeComparison:
         seen = set()
         for pair in self._pairs:
             for check in self._compare(*pair).blocking_checks:
-                is_absolute = check.kind not in ("margin", "safeguard", "discovered")
+                is_absolute = check.kind not in ("margin", "safeguard", "discovered", "gap growth")
                 if is_absolute and (key := (check.rule, check.slice, check.outcome)) not in seen:
                     seen.add(key)
                     yield replace(check, finding=_naming(pair, check))
+
+    def _growth_of_gaps(self) -> Iterator[Check]:
+        """Yield each rule on a gap's growth that blocks some seed, once.
+
+        Gaps are not averaged over seeds, since two that lean opposite ways would cancel. A rule
+        fails if every pair of seeds breaks it, and otherwise blocks a pass.
+        """
+        blocked: dict[str, list[tuple[_Seeds, Check]]] = {}
+        for pair in self._pairs:
+            own = (c for c in self._compare(*pair).blocking_checks if c.kind == "gap growth")
+            for rule, check in {each.rule: each for each in own}.items():
+                blocked.setdefault(rule, []).append((pair, check))
+        for found in blocked.values():
+            failed = [each for each in found if each[1].outcome == "fail"]
+            pair, check = (failed or found)[0]
+            finding = _naming(pair, check)
+            if len(failed) == len(self._pairs):
+                yield replace(check, finding=f"{finding} So does every pair of seeds.")
+            else:
+                remark = " Not every pair of seeds shows that." if failed else ""
+                yield replace(check, outcome="undecided", finding=finding + remark)
 
     def _large_losses(self) -> Iterator[Check]:
         """Yield the losses that only single seeds can be tested for.

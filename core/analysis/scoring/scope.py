@@ -145,13 +145,15 @@ class Scope:
         return np.unique(np.concatenate(marked)) if marked else self.samples
 
     def check(self) -> None:
-        """Check that the columns named for grouping and coverage exist, which `under` does not.
+        """Check that the columns named for grouping, gaps and coverage exist, as `under` does not.
 
         Raises:
             SlicewiseError: If the dataset lacks such a column.
         """
         if self.rules.group_by is not None:
             column_of(self.dataset.metadata, self.rules.group_by)
+        for gap in self.rules.gaps:
+            columns_of(self.dataset).is_of_objects(gap.column)
         if not self.rules.coverage:
             return
         for column, levels in self.rules.coverage.values.items():

@@ -129,6 +129,7 @@ def paired(old: ScoredModel, new: ScoredModel) -> tuple[ScoredModel, ScoredModel
         *(m.key for m in (new.primary.metric, *new.primary.displaced)),
         *(m.metric for m in rules.margins),
         *(m.metric for m in rules.limits),
+        *(m.metric for m in rules.gaps),
     }
     pairing = new.judged.card.paired_with(old.judged.card, new.scope.samples, keys)
     return (

@@ -17,6 +17,7 @@ from slicewise.core.analysis.verdict.checks import (
 )
 from slicewise.core.analysis.verdict.coverage import coverage, coverage_in_words
 from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.analysis.verdict.gap_rules import GapRules
 from slicewise.core.analysis.verdict.limits import limit_checks, limited_metric
 from slicewise.core.analysis.verdict.margins import (
     MarginTests,
@@ -51,7 +52,7 @@ def check_metrics(rules: Rules, metrics: Sequence[Metric], reported: Sequence[Me
 
 
 class AbsoluteRules:
-    """The checks that need no baseline: doubts, must-pass samples, limits and coverage.
+    """The checks that need no baseline: doubts, must-pass samples, limits, gaps and coverage.
 
     Args:
         pair: The two models. A first model is paired with itself.
@@ -61,6 +62,7 @@ class AbsoluteRules:
         missing: How many samples lack an inference, and an example in words.
         obstacles: The task's own reasons why the models cannot be compared.
         doubts: Gives the doubts about both models and the ground truth.
+        gaps: The rules on gaps between groups.
     """
 
     def __init__(
@@ -73,10 +75,12 @@ class AbsoluteRules:
         missing: tuple[int, str],
         obstacles: Sequence[str],
         doubts: Callable[[], Sequence[Doubt]],
+        gaps: GapRules,
     ) -> None:
         check_metrics(scope.rules, metrics, reported.metrics)
         self._pair, self._scope, self._metrics, self._reported = pair, scope, metrics, reported
         self._missing, self._obstacles, self._doubts = missing, obstacles, doubts
+        self.gaps = gaps
 
     @cached_property
     def must_pass(self) -> list[tuple[str, int, int, int]]:
@@ -109,9 +113,9 @@ class AbsoluteRules:
 
     @cached_property
     def bounds(self) -> list[Check]:
-        """The checks of the limits, and of the coverage of the operating domain."""
+        """The checks of the limits, the gaps, and the coverage of the operating domain."""
         limits = limit_checks(self._pair, self._scope, self._metrics, self._reported)
-        return [*limits, *self._coverage()]
+        return [*limits, *self.gaps.limits, *self._coverage()]
 
     def _size(self, case: Slice) -> int:
         """Return a case's number of samples, or 0 if it picks objects and there are none."""
@@ -235,6 +239,5 @@ class Trial:
             for test in (tests[0], *slices)
         ]
         absolute = self._absolute
-        return gravest_first(
-            [*absolute.preconditions, *margins, *absolute.bounds, *self._safeguards]
-        )
+        bounds = [*absolute.gaps.growth, *absolute.bounds]
+        return gravest_first([*absolute.preconditions, *margins, *bounds, *self._safeguards])

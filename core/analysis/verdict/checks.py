@@ -25,6 +25,8 @@ CheckKind = Literal[
     "safeguard",
     "discovered",
     "limit",
+    "gap",
+    "gap growth",
     "must pass",
     "doubt",
     "missing",

@@ -95,6 +95,41 @@ class Limit:
 
 
 @dataclass(frozen=True, slots=True)
+class GapLimit:
+    """Bounds on the gap in a metric between the values of a column.
+
+    Bounds are in the metric's own units, so that for a rate 0.05 is five points.
+
+    Attributes:
+        column: The column whose values are the groups.
+        metric: The key of the metric, or `selection_rate`, `error_rate` or `ece`.
+        most: The widest gap that the candidate may have, at any sample size.
+        growth: How much wider than the baseline's the gap between any two values may be.
+        values: The values to compare. By default, all that have enough samples.
+
+    Raises:
+        SlicewiseError: If no bound is given, one is negative or not finite, or one value is named.
+    """
+
+    column: str
+    metric: str
+    _: KW_ONLY
+    most: float | None = None
+    growth: float | None = None
+    values: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        named = [self.values] if isinstance(self.values, str) else self.values
+        object.__setattr__(self, "values", tuple(dict.fromkeys(map(str, named))))
+        rule = f"The rule on the gap in {quoted(self.metric)} by {quoted(self.column)}"
+        bounds = [each for each in (self.most, self.growth) if each is not None]
+        if not bounds or not all(0 <= each < math.inf for each in bounds):
+            raise SlicewiseError(f"{rule} needs a most, a growth or both, each 0 or more.")
+        if len(self.values) == 1:
+            raise SlicewiseError(f"{rule} names one value. Name two or more, or none for all.")
+
+
+@dataclass(frozen=True, slots=True)
 class AcceptedLoss:
     """A loss that no longer fails a margin or a safeguard, as long as it stays about this size.
 
@@ -170,6 +205,7 @@ class Rules:
         must_pass: Test cases in which a single mistake fails the candidate.
         margins: Margins on further metrics or on single slices.
         limits: Bounds on the candidate's own metrics.
+        gaps: Bounds on the gaps between groups, and on their growth.
         coverage: The operating conditions that the suite should cover.
         safeguards: Whether a large, demonstrated loss fails the candidate even where no other rule
             names that metric or slice.
@@ -210,6 +246,7 @@ class Rules:
     )
     margins: Sequence[Margin] = field(default=(), metadata={"words": "further margins"})
     limits: Sequence[Limit] = field(default=(), metadata={"words": "limits"})
+    gaps: Sequence[GapLimit] = field(default=(), metadata={"words": "limits on gaps"})
     coverage: Domain | None = field(default=None, metadata={"words": "coverage"})
     safeguards: bool = field(default=True, metadata={"words": "safeguards"})
     safeguard_width: float = field(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import fields
 
 from slicewise.core.model.conditions import Condition, Listed, key_of
-from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, Limit, Rules
+from slicewise.core.model.rules import ALL_SAMPLES, EVERY_SLICE, GapLimit, Limit, Rules
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.rules.notation import written
 from slicewise.core.phrases import counted, quoted
@@ -12,7 +12,7 @@ from slicewise.core.phrases import counted, quoted
 # Any change to another rule can turn a verdict either way, so it counts as loosening.
 _CAN_BE_TIGHTENED = {
     *["cases", "must_pass", "samples", "slice_by", "required", "margin", "margins", "limits"],
-    *["safeguards", "safeguard_width", "accepted", "coverage"],
+    *["safeguards", "safeguard_width", "accepted", "coverage", "gaps"],
 }
 
 
@@ -105,6 +105,10 @@ def _of_other_checks(old: Rules, new: Rules) -> Iterator[str]:
     for limit in old.limits:
         if not _is_kept(limit, new):
             yield f"the limit on {quoted(limit.metric)} is removed or eased"
+    for gap in old.gaps:
+        if not _is_gap_kept(gap, new):
+            named = f"{quoted(gap.metric)} by {quoted(gap.column)}"
+            yield f"the limit on the gap in {named} is removed or eased"
     if old.safeguards and not new.safeguards:
         yield "the safeguards are turned off"
     elif old.safeguards and new.safeguard_width > old.safeguard_width:
@@ -128,6 +132,24 @@ def _is_kept(limit: Limit, rules: Rules) -> bool:
         each.most is not None and each.most <= limit.most for each in alike
     )
     return keeps_least and keeps_most
+
+
+def _is_gap_kept(gap: GapLimit, rules: Rules) -> bool:
+    """Naming more values asks more. Naming none does not, as it passes over the small ones."""
+
+    def compares_as_much(each: GapLimit) -> bool:
+        has_values = set(gap.values) <= set(each.values) if gap.values else not each.values
+        is_same = (each.column, each.metric.casefold()) == (gap.column, gap.metric.casefold())
+        return is_same and has_values
+
+    alike = [each for each in rules.gaps if compares_as_much(each)]
+    keeps_most = gap.most is None or any(
+        each.most is not None and each.most <= gap.most for each in alike
+    )
+    keeps_growth = gap.growth is None or any(
+        each.growth is not None and each.growth <= gap.growth for each in alike
+    )
+    return keeps_most and keeps_growth
 
 
 def _covers(new: Domain | None, old: Domain) -> bool:

@@ -159,6 +159,18 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
 
         return fold
 
+    def hits_and_trials(self, key: str) -> tuple[Bools, Bools] | None:
+        if self.positive is None:
+            return None
+        true, called = self.truth == self.positive, self.predicted == self.positive
+        return {
+            "recall": (true & called, true),
+            "fnr": (true & ~called, true),
+            "fpr": (~true & called, ~true),
+            "precision": (true & called, called),
+            "selection_rate": (called, np.ones_like(called)),
+        }.get(key)
+
     def answers_like_truth(self) -> pd.Series:
         return pd.Series(_texts(self.classes, self.predicted))
 

@@ -151,6 +151,10 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
             return np.where(self._genuine, np.nan, self._matched)
         return super().column(name)
 
+    def hits_and_trials(self, key: str) -> tuple[Bools, Bools] | None:
+        trials = {"fnmr": self._genuine, "fmr": ~self._genuine}.get(key)
+        return None if trials is None else (trials & ~self.passed, trials)
+
     def roc_area(self, samples: Ints) -> RocArea:
         """Return the fold of the area under the ROC curve."""
         return RocArea(self._belief[samples], self._genuine[samples])

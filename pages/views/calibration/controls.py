@@ -35,7 +35,8 @@ def choose_calibrations(selection: Selection) -> tuple[dict[str, Calibration], d
             st.info(
                 f"{plain(name)} has no probabilities on this suite. Calibration needs a stated "
                 "confidence, from 0 to 1, in answers that the ground truth can check. If a raw "
-                "score stands for a chance, scale it to that range."
+                "score stands for a chance, scale it to that range. By score shows the outcome "
+                "rate at any score."
             )
         elif not found.count:
             st.info(f"{plain(name)} has no score here. Lower the floor, or choose another slice.")

@@ -6,11 +6,16 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
+from slicewise.charts.slices import metric_by_slice
+from slicewise.core.analysis.breakdown.wording import slices_as_text
+from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.model.conditions import AllOf
 from slicewise.core.model.data import OBJECT
 from slicewise.core.model.periods import PERIODS
 from slicewise.core.model.records import RunRecord
+from slicewise.core.tasks.metrics import Metric
+from slicewise.pages.views.slices.figures import choose_figure, show_figures
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import link, samples_button
@@ -24,7 +29,7 @@ from slicewise.pages.widgets.slice_changes import (
 from slicewise.pages.widgets.slice_choice import choose_among, chosen_slice
 from slicewise.pages.widgets.text import plain
 
-_FEW_VALUES = 12
+_FEW_VALUES, _MOST_DRAWN = 12, 20
 
 
 def _first_to_explore(offered: Mapping[str, int]) -> str | None:
@@ -40,17 +45,18 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     offered = selection.workspace.datasets.slice_columns(
         candidate.dataset, candidate.dataset_version
     )
+    evaluation = selection.evaluation(run or candidate)
     with st.container(horizontal=True):
         columns = choices.multiselect(
             "Explore other slices",
             "explore",
             {name: name for name in offered},
             placeholder="Choose columns",
-            width=520,
             help="One slice for each value, or each combination. They do not change the verdict.",
         )
+        metric = _choose_metric(selection, evaluation if run else None)
         among = choose_among(selection) if run else None
-    evaluation = selection.evaluation(run or candidate)
+    is_usual = metric.is_pass_rate if run else metric == selection.primary
     result = evaluation if run else selection.comparison()
     if not columns and not evaluation.slice_names and (column := _first_to_explore(offered)):
         columns = [column]
@@ -60,7 +66,11 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     slice_by = [columns] if columns else []
     conditions = evaluation.conditions_by(slice_by)
     with st.spinner("Weighing the evidence"):
-        if among is not None:
+        if not is_usual and run:
+            slices = evaluation.slices_on(metric.key, slice_by, among)
+        elif not is_usual:
+            slices = result.slices_on(metric.key, slice_by)
+        elif among is not None:
             slices = evaluation.slices_by(slice_by, among)
         else:
             slices = result.slices_by([columns]) if columns else result.slices
@@ -68,7 +78,9 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         st.info("There are no slices yet. Choose columns above, open Discover, or save test cases.")
         link("suites", "Go to Suites")
         return
-    if among is not None:
+    if run and not is_usual:
+        _show_against_the_rest(slices, metric)
+    elif among is not None:
         show_failures(selection, slices, evaluation.primary, among)
     elif run:
         show_weaknesses(
@@ -79,7 +91,9 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
             evaluation.pass_rate,
         )
     else:
-        show_changes(selection, slices, decides=not columns, conditions=conditions)
+        show_changes(
+            selection, slices, metric, decides=is_usual and not columns, conditions=conditions
+        )
 
     every = st.expander("Every metric, by slice", key="every-metric", on_change="rerun")
     if every.open:
@@ -104,6 +118,25 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         _show_failures_inside(selection, evaluation.failures(on), link_to)
     else:
         show_flipped_units(selection.comparison(), on, link_to)
+
+
+def _choose_metric(selection: Selection, alone: Evaluation | None) -> Metric:
+    """Draw the choice of the metric that the slices are tested on, for one model or for two."""
+    if alone is None:
+        return choose_figure(selection.comparison().testable_metrics, selection.primary, "tested")
+    is_chosen = alone.primary != selection.task.primary
+    usual = alone.usual_figure if is_chosen else selection.task.pass_rate
+    return choose_figure(alone.figures, usual, "tested")
+
+
+def _show_against_the_rest(slices: pd.DataFrame, metric: Metric) -> None:
+    st.altair_chart(metric_by_slice(slices.head(_MOST_DRAWN), metric))
+    show_figures(slices, "slices", slices_as_text(slices, metric))
+    st.caption(
+        f"The chart has up to {_MOST_DRAWN} slices. Each is tested against all other samples, "
+        "allowing for their number. One is undecided if the metric rests on under 20 independent "
+        "groups on either side, if it reads high on few samples, or if the slice picks objects."
+    )
 
 
 def _show_failures_inside(

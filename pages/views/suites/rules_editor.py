@@ -14,6 +14,7 @@ from slicewise.core.model.settings import typed_cost
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
+from slicewise.pages.views.suites.gap_rows import gaps_form
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace import Workspace
@@ -38,7 +39,7 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
     metadata, metrics = workspace.datasets.metadata(dataset), workspace.suites.metrics(dataset)
     primary = workspace.suites.primary_metric(dataset)
     if f"{key}-margin" not in st.session_state:  # the fields were forgotten, so the rows go too
-        for kind in ("margins", "limits"):
+        for kind in ("margins", "limits", "gaps"):
             st.session_state.pop(f"{key}-{kind}", None)
     first, left, middle, right = st.columns([3, 2, 3, 3], vertical_alignment="bottom")
     labels = {None: f"Default: {primary.in_sentence}"} | {
@@ -139,6 +140,8 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
                 key,
             )
         )
+    with st.expander(f"Gaps between groups ({len(rules.gaps)})"):
+        gaps = gaps_form(workspace, dataset, rules, key)
     state = "on" if rules.safeguards else "off"
     with st.expander(f"Safeguards ({state}) and accepted losses ({len(rules.accepted)})"):
         safeguards, width, accepted = _safeguards_form(rules, key)
@@ -159,6 +162,7 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         reference=reference,
         margins=[Margin(metric, _given(metric, size), on) for metric, on, (size,) in margins],
         limits=[Limit(metric, least=a, most=b, slice=on) for metric, on, (a, b) in limits],
+        gaps=[build() for build in gaps],
         coverage=coverage(),
         safeguards=safeguards,
         safeguard_width=width,

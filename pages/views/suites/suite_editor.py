@@ -1,6 +1,6 @@
 """Making and editing suites, in a form or from a file of rules."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import replace
 from functools import partial
 
@@ -62,7 +62,12 @@ def _first_few(names: list[str]) -> str:
 
 
 def _other_rules(rules: Rules) -> str:
-    counts = {"margin": rules.margins, "limit": rules.limits, "accepted loss": rules.accepted}
+    counts: dict[str, Sized] = {
+        "margin": rules.margins,
+        "limit": rules.limits,
+        "limited gap": rules.gaps,
+    }
+    counts |= {"accepted loss": rules.accepted}
     others = [counted(len(own), noun) for noun, own in counts.items() if own]
     states = {
         "coverage": rules.coverage,

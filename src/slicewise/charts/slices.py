@@ -42,6 +42,12 @@ def pass_rate_by_slice(slices: pd.DataFrame, label: str, overall: float | None) 
     return _intervals(slices, "pass_rate", 100, f"{label}, in percent, with 95% interval", guides)
 
 
+def metric_by_slice(slices: pd.DataFrame, metric: Metric) -> alt.LayerChart:
+    """Draw a metric for each row of `Evaluation.slices_on`."""
+    title = f"{metric.label}, in percent" if metric.kind == "rate" else metric.title
+    return _intervals(slices, "value", metric.factor, f"{title}, with 95% interval", {})
+
+
 def _intervals(
     slices: pd.DataFrame, column: str, scale: float, title: str, guides: dict[str, float]
 ) -> alt.LayerChart:

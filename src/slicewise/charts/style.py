@@ -18,6 +18,8 @@ STATUSES = {
     "undecided": (OPEN, "diamond"),
     "no worse": (NEUTRAL, "circle"),
     "no clear difference": (NEUTRAL, "circle"),
+    "lower": (GUIDE, "triangle-down"),
+    "higher": (GUIDE, "triangle-up"),
     "better": (GOOD, "triangle-up"),
     "stronger": (GOOD, "triangle-up"),
 }

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from slicewise.cli import breakdowns
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.calibration.recalibration import METHODS, Recalibration, TooFewGroups
@@ -67,6 +68,7 @@ def add_to(
             )
         if options.recalibrate:
             own["recalibration"] = [each.to_dict() for each in _recalibrated(model, calibration)]
+    breakdowns.add_to(figures, result, options)
     if search and (discovery := discovered(result, options)):
         figures["discovered"] = [each.to_dict() for each in discovery.findings]
         figures["discovery"] = {
@@ -81,6 +83,7 @@ def add_to(
 def show(result: Result, calibration: CalibrationSettings, options: FileOptions) -> None:
     """Print the analyses of `result` that `options` asks for, and any gaps in its coverage."""
     models = list(models_of(result).values())
+    breakdowns.show(result, options)
     if options.error_types:
         _print_error_types(models)
     if options.recalibrate:

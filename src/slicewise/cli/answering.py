@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 
 import typer
 
-from slicewise.cli import analyses, display, saving_runs
+from slicewise.cli import analyses, breakdowns, display, saving_runs
 from slicewise.cli.options import GATE_CODES
 from slicewise.cli.question_setup import Setup
 from slicewise.cli.report_files import Outputs, storing
@@ -106,4 +106,6 @@ def _report(setup: Setup, question: Question, results: list[Any]) -> Report:
         discover=analyses.named_attributes(options) or analyses.searches(results[0], options),
         subtitle=subtitle_of(setup, question),
         calibration=setup.calibration,
+        gaps=breakdowns.asked_gaps(results[0], options),
+        over_time=breakdowns.timeline_of(results[0], options),
     )

@@ -146,6 +146,20 @@ class FileOptions:
         str | None,
         value_option("COL,COL[,METRIC]", "Add a metric, or its change, over two attributes."),
     ] = None
+    gap: Annotated[
+        list[str] | None,
+        value_option("COL[,METRIC]", "Add a metric's gaps between a column's values. Repeatable."),
+    ] = None
+    over_time: Annotated[
+        str | None,
+        value_option("COL[,METRIC]", "Add a metric by date: COL, or COL.day, .week or .month."),
+    ] = None
+    slice_metric: Annotated[
+        str | None, value_option("KEY", "Test the slices on this metric too, outside the verdict.")
+    ] = None
+    outcome_rates: Annotated[
+        str | None, value_option("COL", "Add the outcome rate by score, for each of its values.")
+    ] = None
     recalibrate: Annotated[
         bool, Option("--recalibrate", help="Add what a temperature and an isotonic fit would do.")
     ] = False

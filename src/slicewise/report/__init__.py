@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
+from slicewise.core.analysis.breakdown.gaps import Gaps
+from slicewise.core.analysis.breakdown.timeline import Timeline
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.ranking.ranking import Ranking
@@ -31,6 +33,9 @@ class Report:
         calibration: How the HTML bins the scores for calibration.
         colours: The colours of the baseline and the candidate in the HTML, as `#rrggbb`. For a
             ranking, those of its models in their order.
+        gaps: Gaps between groups to show, beside those that the rules limit.
+        over_time: The timeline for the HTML. By default, the primary metric by the first column of
+            dates, if there is one.
     """
 
     result: Evaluation | Comparison | Ranking | Sequence[Comparison] | Sequence[Ranking]
@@ -40,6 +45,8 @@ class Report:
     subtitle: str = ""
     calibration: CalibrationSettings | None = None
     colours: Sequence[str] = ()
+    gaps: Sequence[Gaps] = ()
+    over_time: Timeline | None = None
 
     def html(self) -> str:
         """Return the report as one HTML page, which opens offline and stays under 3 MB.
@@ -71,6 +78,8 @@ class Report:
             decision=self.decision,
             calibration=self.calibration,
             colours=self.colours,
+            gaps=list(dict.fromkeys([*self.gaps, *shown.ruled_gaps])),
+            timeline=self.over_time or _usual_timeline(shown),
         )
 
     def markdown(self) -> str:
@@ -83,7 +92,8 @@ class Report:
 
         if rankings := self._rankings():
             return rankings_as_markdown(rankings, self.subtitle)
-        return as_markdown({c: self._discovery(c) for c in self._comparisons()}, self.subtitle)
+        found = {each: self._discovery(each) for each in self._comparisons()}
+        return as_markdown(found, self.subtitle, self.gaps)
 
     def junit(self) -> str:
         """Return JUnit XML with a test for each check.
@@ -114,3 +124,12 @@ class Report:
         if not (every := [each for each in self._results() if isinstance(each, Comparison)]):
             raise SlicewiseError("This report needs a verdict, so it takes a comparison.")
         return sorted(every, key=lambda each: _GRAVEST_FIRST.index(each.verdict.outcome))
+
+
+def _usual_timeline(result: Evaluation | Comparison) -> Timeline | None:
+    """Return the timeline that nobody asked for, or None if there are no dates to make one of."""
+    try:
+        timeline = result.over_time()
+    except SlicewiseError:
+        return None
+    return timeline if len(timeline) > 1 else None

@@ -3,6 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from slicewise.core.analysis.breakdown.gaps import Gaps
+from slicewise.core.analysis.breakdown.wording import (
+    caveats_in_words,
+    gaps_in_words,
+    groups_as_text,
+)
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import ranking_headline, verdicts_in_words
@@ -20,9 +26,13 @@ _MARKUP = re.compile(r"[\\`*\[\]<>|~&#$!]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\
 _INSIDE_SHORTHAND = re.compile(r"(?<=[@#:])(?=[^\s])|(?<=www)(?=\.)", re.IGNORECASE)
 
 
-def as_markdown(comparisons: Mapping[Comparison, Discovery | None], subtitle: str) -> str:
-    """Return a summary of each comparison and its discovery, cut to fit a GitHub comment."""
-    return _fitted(block for each in comparisons.items() for block in _blocks(*each, subtitle))
+def as_markdown(
+    comparisons: Mapping[Comparison, Discovery | None], subtitle: str, gaps: Sequence[Gaps]
+) -> str:
+    """Return a summary of each comparison, and of some further gaps, cut to fit a comment."""
+    blocks = [block for each in comparisons.items() for block in _blocks(*each, subtitle)]
+    ruled = [own for each in comparisons for own in each.ruled_gaps]
+    return _fitted([*blocks, *_gap_blocks([each for each in gaps if each not in ruled])])
 
 
 def rankings_as_markdown(rankings: Sequence[Ranking], subtitle: str) -> str:
@@ -67,11 +77,21 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
         yield _text(found.summary)
         if found.findings:
             yield "\n".join(f"- {_text(each.sentence)}" for each in found.findings)
+    yield from _gap_blocks(comparison.ruled_gaps)
     if len(comparison.slices):
         yield f"### {comparison.primary.label} by slice"
         yield _table(tables.slices_table(comparison, _MOST_ROWS))
     metrics = _table(tables.metrics_table(comparison, 2 * _MOST_ROWS))
     yield f"<details><summary>Every metric</summary>\n\n{metrics}\n\n</details>"
+
+
+def _gap_blocks(every: Sequence[Gaps]) -> Iterator[str]:
+    if every:
+        yield "### Gaps between groups"
+    for gaps in every:
+        yield _text(gaps_in_words(gaps))
+        yield _table(tables.table_of_text(groups_as_text(gaps), _MOST_ROWS))
+        yield from filter(None, [_text(caveats_in_words(gaps))])
 
 
 def _ranking_blocks(ranking: Ranking, subtitle: str) -> Iterator[str]:

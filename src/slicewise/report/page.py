@@ -14,6 +14,8 @@ from slicewise.charts.reliability import reliability_curves
 from slicewise.charts.slices import change_by_slice, pass_rate_by_slice
 from slicewise.charts.style import model_colour
 from slicewise.charts.violations import violations_by
+from slicewise.core.analysis.breakdown.gaps import Gaps
+from slicewise.core.analysis.breakdown.timeline import Timeline
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.curves import cost_in_words
 from slicewise.core.analysis.evaluation import Evaluation
@@ -31,8 +33,8 @@ from slicewise.core.model.records import DecisionRecord
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import upper_first
 from slicewise.core.tasks import task_for
-from slicewise.report import summary, tables
 from slicewise.report.curves import curve_images
+from slicewise.report import breakdowns, summary, tables
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.tables import LONGEST_NAME, line
@@ -52,6 +54,8 @@ def as_html(
     decision: DecisionRecord | None,
     calibration: CalibrationSettings | None,
     colours: Sequence[str],
+    gaps: Sequence[Gaps],
+    timeline: Timeline | None,
 ) -> str:
     """Fill in the template `page.html`, and return the page.
 
@@ -63,13 +67,21 @@ def as_html(
         decision: A recorded decision to show, if any.
         calibration: How to bin the scores for calibration, or None for the default.
         colours: The models' colours as `#rrggbb`. A model without one gets its usual colour.
+        gaps: The gaps between groups to show.
+        timeline: The metric over time to show, if any.
     """
     models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
     colours = [*colours, *map(model_colour, (1, 2))][: len(models)]
     names = [line(model.model, LONGEST_NAME) for model in models]
     findings = discovery.findings if discovery else ()
     notes = [line(note) for note in result.notes]
+    by_name = dict(zip(_distinct_names(models), models, strict=True))
+    coloured = dict(zip(by_name, colours, strict=True))
+    grouping = next((each.column for each in gaps if each.column in result.group_columns), None)
     parts: dict[str, Any] = {
+        "gaps": breakdowns.gap_sections(gaps, coloured),
+        "over_time": timeline and breakdowns.time_section(timeline, coloured),
+        "raw_scores": breakdowns.raw_score_charts(by_name, grouping),
         "names": names,
         "subtitle": line(subtitle, 2 * LONGEST_NAME),
         "made": f"{datetime.now().astimezone():%Y-%m-%d}",

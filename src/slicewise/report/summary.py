@@ -99,7 +99,7 @@ def better_and_worse(
         losses.insert(0, overall)
     failed = checks[checks["outcome"] == "fail"]
     is_said = failed["slice"].isin([name for name, _ in losses]) & (failed["metric"] == metric.key)
-    is_said &= failed["kind"] != "limit"
+    is_said &= ~failed["kind"].isin(["limit", "gap", "gap growth"])
     failed = failed[~is_said]
     losses += list(zip(failed["slice"], failed["finding"], strict=True))
     said = {(name, metric.key) for name in worse["slice"]}

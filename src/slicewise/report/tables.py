@@ -66,6 +66,11 @@ def table(
     return Table([line(each, 40) for each in headers], kept, words, total - len(kept))
 
 
+def table_of_text(shown: pd.DataFrame, most: int, words: int = 1) -> Table:
+    """Return the first `most` rows of a frame whose cells are text already."""
+    return table(list(shown), shown.to_numpy().tolist(), len(shown), most, words)
+
+
 def _records(frame: pd.DataFrame, most: int) -> list[dict[Any, Any]]:
     return frame.head(most).to_dict("records")
 

@@ -5,10 +5,13 @@ from contextlib import suppress
 
 import pandas as pd
 
+from slicewise.core.analysis.breakdown.gaps import group_columns
+from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.analysis.slices.attributes import usual_attributes
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import FileCheck, ImportCheck
 from slicewise.core.intake.inference_parts import Effect
+from slicewise.core.model.conditions import value_text
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.model.records import DatasetRecord
@@ -86,6 +89,14 @@ class Datasets:
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
         """Return the columns that suit one slice per value, each with its number of values."""
         return dict(columns_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
+
+    def group_values(self, name: str) -> dict[str, list[str]]:
+        """Return the columns whose values a gap could be between, each with its values."""
+        scope = Scope.whole(self._storage.newest_dataset(name))
+        return {
+            column: [value_text(each.where[column]) for each in scope.split([column])]
+            for column in group_columns(columns_of(scope.dataset))
+        }
 
     def dates(self, name: str, version: int | None = None) -> pd.DataFrame:
         """Return the days in each metadata column that holds dates, with one row per sample."""

@@ -8,11 +8,13 @@ import numpy as np
 from sqlmodel import Session
 
 from slicewise.core.analysis.scoring.pricing import NEEDS_TWO_CLASSES, checked_costs
+from slicewise.core.analysis.breakdown.figures import FURTHER_FIGURES, figures_among
 from slicewise.core.analysis.scoring.primary_metric import primary_named
 from slicewise.core.analysis.scoring.scope import Scope, as_applied
 from slicewise.core.analysis.slices.discovery import Finding
 from slicewise.core.analysis.verdict.applying_rules import check_metrics
 from slicewise.core.analysis.verdict.checks import Check
+from slicewise.core.analysis.verdict.gap_rules import gap_metric
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, OneOf
 from slicewise.core.model.configuration import Configuration
@@ -194,6 +196,8 @@ class Suites:
                 raise SlicewiseError(NEEDS_TWO_CLASSES)
         if rules.metric is not None:
             primary_named(rules.metric, self.metrics(dataset))
+        for gap in rules.gaps:
+            gap_metric(gap, self.gap_metrics(dataset))
         if rules.margins or rules.limits:
             task = task_named(newest.task)
             check_metrics(
@@ -295,6 +299,11 @@ class Suites:
             given |= {each.key for each in usual.metrics_on(self._storage.newest_dataset(dataset))}
         found = {metric.key: metric for task in tasks for metric in task.metrics}
         return [metric for key, metric in found.items() if key in given or not given]
+
+    def gap_metrics(self, dataset: str) -> list[Metric]:
+        """Return what a rule on a gap can name: the metrics, and a few more figures."""
+        task = task_named(self._storage.newest_dataset(dataset).task)
+        return figures_among([*self.metrics(dataset), task.pass_rate, *FURTHER_FIGURES])
 
     def primary_metric(
         self,

@@ -1,0 +1,1 @@
+"""Any metric broken down with intervals: by group, over time, and by slice against the rest."""
