@@ -3,6 +3,7 @@
 from pathlib import Path
 
 DIGITS = Path(__file__).with_name("digits")
+LOANS = Path(__file__).with_name("loans")
 STREETS = Path(__file__).with_name("streets")
 MASKS = Path(__file__).parent / "masks"
 TASKS = Path(__file__).parent / "tasks"

@@ -1,4 +1,4 @@
-"""The demo: two detectors on synthetic streets, three classifiers on digits, and a denoiser."""
+"""The demo: detectors on synthetic streets, digit classifiers, risk models and a denoiser."""
 
 import json
 import lzma
@@ -10,10 +10,10 @@ import msgspec
 
 from slicewise.core.batches.batch import Batch
 from slicewise.core.model.conditions import AllOf, Condition, OneOf
-from slicewise.core.model.rules import Limit, Rules
+from slicewise.core.model.rules import GapLimit, Limit, Rules
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.robustness.intake.answers import manifest_of
-from slicewise.sample_data import DENOISE, DIGITS, ROBUSTNESS, STREETS
+from slicewise.sample_data import DENOISE, DIGITS, LOANS, ROBUSTNESS, STREETS
 from slicewise.sample_data.relations import RELATIONS, digit_images
 from slicewise.workspace import Workspace
 
@@ -29,9 +29,15 @@ The handwritten digits, of E. Alpaydin and C. Kaynak from the UCI repository, te
 most accurate classifier fails on faded digits, which nobody had asked about. **Batches** has three
 commits of an image denoiser, the last of which wipes out thin lines. **Robustness** has the
 detectors and the classifiers on flipped, blurred and noisy images.
+
+On **synthetic loans**, few of which default, **risk-v2** is far better than **risk-v1** for the
+young and the old alike, and passes. But it widens the gap between them in good customers who are
+turned away. The suite *Fair lending* limits that gap, and fails it.
 """
 STORY_DATASET, STORY_SUITE = "Synthetic streets", "Road safety"
 STORY_MODELS = "detector-v1", "detector-v2"  # the baseline and the candidate
+LOANS_DATASET, LOANS_SUITE = "Synthetic loans", "Fair lending"
+LOANS_MODELS = "risk-v1", "risk-v2"
 _TIMES = {"day": "by day", "dusk": "at dusk", "night": "at night"}
 _MARKER = "demo-is-filled"
 
@@ -47,7 +53,11 @@ def filled_demo(beside: Workspace) -> Workspace:
     if not (is_demo(demo) and demo.exists):
         _add_denoiser(demo)
         _add_digits(demo)
-        _add_streets(demo)  # the app opens on the newest run
+        # A model's colour follows the order of storing, and the first two suit the main story.
+        streets = {"truth": STREETS / "truth.json", "images": STREETS / "images"}
+        detectors = _store(demo, STORY_DATASET, STREETS, **streets)
+        _add_loans(demo)
+        _add_streets(demo, detectors)  # the app opens on the newest run
         # Last, so that a fill that was cut short is taken up again. Each step can be repeated.
         (demo.path / _MARKER).touch()
     return demo
@@ -78,9 +88,17 @@ def _add_digits(demo: Workspace) -> None:
             demo.runs.run(model, suite)
 
 
-def _add_streets(demo: Workspace) -> None:
+def _add_loans(demo: Workspace) -> None:
+    models = _store(demo, LOANS_DATASET, LOANS, truth=LOANS / "truth.csv")
+    fair = Rules(slice_by=["age"], gaps=[GapLimit("age", "fpr", growth=0.02)])
+    for name, rules in (("All samples", Rules(slice_by=["age"])), (LOANS_SUITE, fair)):
+        suite = demo.suites.save(LOANS_DATASET, name, rules=rules)
+        for model in models:
+            demo.runs.run(model, suite)
+
+
+def _add_streets(demo: Workspace, models: list[str]) -> None:
     dataset = STORY_DATASET
-    models = _store(demo, dataset, STREETS, truth=STREETS / "truth.json", images=STREETS / "images")
     _add_relations(demo, dataset)
     near = [OneOf("object.class", ["pedestrian"]), OneOf("object.distance", ["near"])]
     conditions: dict[str, Condition] = {

@@ -4,7 +4,7 @@ import pytest
 from slicewise import demo
 from slicewise.core.analysis.gallery.items import gallery_of
 from slicewise.core.model.dataset_columns import columns_of
-from slicewise.sample_data import DIGITS, make_digits, make_robustness
+from slicewise.sample_data import DIGITS, LOANS, make_digits, make_loans, make_robustness
 
 
 def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace):
@@ -22,6 +22,12 @@ def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace
             *[run for run in runs if (run.dataset, run.suite) == (dataset, "All samples")][-2:]
         )
         assert unruled.blocking["kind"][0] == "discovered"
+    unruled, fair = (
+        filled.compare(*[r for r in runs if (r.dataset, r.suite) == (demo.LOANS_DATASET, suite)])
+        for suite in ("All samples", demo.LOANS_SUITE)
+    )
+    assert unruled.verdict.outcome == "pass" and set(unruled.slices["status"]) == {"better"}
+    assert [check.kind for check in fair.failures] == ["gap growth"]
     *_, before, last = (each for each in filled.batches.all() if each.batch.name == "scenes")
     assert filled.compare(before.run, last.run).verdict.reason.startswith("On scene = cables")
     of_digits = next(run for run in runs if run.dataset == "Handwritten digits")
@@ -59,3 +65,12 @@ def test_the_script_makes_the_committed_files(tmp_path):
         for folder in (tmp_path, DIGITS)
     )
     assert (made == kept).mean() == pytest.approx(1, abs=0.02)  # training varies with the BLAS
+
+
+@pytest.mark.long
+def test_the_script_trains_the_committed_risk_models(tmp_path):
+    make_loans.main(tmp_path)
+    assert (tmp_path / "truth.csv").read_text() == (LOANS / "truth.csv").read_text()
+    for name in ("risk-v1.csv", "risk-v2.csv"):
+        made, kept = (pd.read_csv(folder / name)["prediction"] for folder in (tmp_path, LOANS))
+        assert (made == kept).mean() == pytest.approx(1, abs=0.02)

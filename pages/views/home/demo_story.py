@@ -20,16 +20,25 @@ def show_story(workspace: Workspace) -> None:
             link("slices", "See where it got worse", **story)
             link("samples", "See what broke", **story)
             link("calibration", "See whether its confidence can be trusted", **story)
+        if loans := _comparison_on(
+            workspace, demo.LOANS_SUITE, demo.LOANS_DATASET, demo.LOANS_MODELS
+        ):
+            link("slices", "See the gap between the young and the old", tab="gaps", **loans)
 
 
-def _comparison_on(workspace: Workspace, suite: str) -> dict[str, object]:
-    """Return the choices of the two detectors' newest runs on one version of a suite, if any."""
-    own = [r for r in workspace.runs.all() if (r.dataset, r.suite) == (demo.STORY_DATASET, suite)]
+def _comparison_on(
+    workspace: Workspace,
+    suite: str,
+    dataset: str = demo.STORY_DATASET,
+    models: tuple[str, str] = demo.STORY_MODELS,
+) -> dict[str, object]:
+    """Return the choices of two models' newest runs on one version of a suite, if any."""
+    own = [r for r in workspace.runs.all() if (r.dataset, r.suite) == (dataset, suite)]
     for suite_id in dict.fromkeys(run.suite_id for run in reversed(own)):
         on_it = workspace.runs.representative_last(run for run in own if run.suite_id == suite_id)
         ids = {run.model: run.id for run in on_it}
-        baseline, candidate = map(ids.get, demo.STORY_MODELS)
+        baseline, candidate = map(ids.get, models)
         if baseline and candidate:
             runs = {"baseline": baseline, "candidate": candidate}
-            return {"dataset": demo.STORY_DATASET, "suite": suite_id, **runs}
+            return {"dataset": dataset, "suite": suite_id, **runs}
     return {}
