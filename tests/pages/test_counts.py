@@ -142,6 +142,13 @@ def test_the_counts_of_explored_and_narrowed_slices(crawler, query):
     assert f"See them one by one ({row['Failed' if 'side' in query else 'Broken']:,})" in counts
 
 
+@pytest.mark.long
+def test_the_counts_of_gaps_and_periods(crawler):
+    crawler.start("Synthetic loans", "Fair lending")
+    assert sum(crawler.crawl("slices", tab="gaps")[1].values()) == 8000
+    assert crawler.crawl("slices", tab="over-time", time_metric="fpr")[1]
+
+
 def test_a_discovered_slice_is_kept_on_every_way_to_its_samples(crawler):
     crawler.start(*OTHER_SUITES[0])
     comparison = crawler.workspace.compare(*crawler.runs_on(*OTHER_SUITES[0]))

@@ -33,8 +33,8 @@ from slicewise.core.model.records import DecisionRecord
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import upper_first
 from slicewise.core.tasks import task_for
-from slicewise.report.curves import curve_images
 from slicewise.report import breakdowns, summary, tables
+from slicewise.report.curves import curve_images
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.tables import LONGEST_NAME, line

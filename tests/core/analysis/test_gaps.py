@@ -12,9 +12,11 @@ from sklearn import metrics as sk
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
 import gap_trials
+from examples import EXAMPLES
 from in_process import command
 from making import compare, evaluate, said, source
 from slicewise import GapLimit, OneOf, Report, Rules, Settings, SlicewiseError, Workspace
+from slicewise.core.analysis.breakdown.wording import gaps_in_words
 from slicewise.core.model.rules.loosening import loosenings
 
 RANDOM = np.random.default_rng(0)
@@ -84,6 +86,20 @@ def test_gaps_equal_fairlearn(is_weighted):
     for row in model.gaps("region", "ece").groups.itertuples():
         own = model.calibration(on=OneOf("region", [row.group]))
         assert row.value == pytest.approx(own.ece) and row.low < row.value < row.high
+
+
+@pytest.mark.parametrize("task", EXAMPLES)
+def test_every_task_has_gaps_in_its_own_metrics(task):
+    example = EXAMPLES[task]()
+    files = example.baseline, example.candidate
+    comparison = compare(*files, **example.files, settings=Settings(resamples=20))
+    expected = comparison.candidate.metrics_by_slice("side")
+    for metric in comparison.figures:
+        gaps = comparison.gaps("side", metric.key)
+        assert json.dumps(gaps.to_dict(), allow_nan=False) and gaps_in_words(gaps)
+        if metric.key in expected:
+            assert np.allclose(gaps.groups["candidate"], expected[metric.key], equal_nan=True)
+    assert len(comparison.candidate.slices_on(comparison.primary.key, "side")) == len(expected)
 
 
 def test_gaps_have_the_intervals_of_statsmodels():

@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 from sqlmodel import Session
 
-from slicewise.core.analysis.scoring.pricing import NEEDS_TWO_CLASSES, checked_costs
 from slicewise.core.analysis.breakdown.figures import FURTHER_FIGURES, figures_among
+from slicewise.core.analysis.scoring.pricing import NEEDS_TWO_CLASSES, checked_costs
 from slicewise.core.analysis.scoring.primary_metric import primary_named
 from slicewise.core.analysis.scoring.scope import Scope, as_applied
 from slicewise.core.analysis.slices.discovery import Finding
