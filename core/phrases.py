@@ -27,8 +27,12 @@ def plural(noun: str) -> str:
 
 
 def upper_first(text: str) -> str:
-    """Capitalise the first letter. Unlike `str.capitalize`, this keeps a later name or acronym."""
-    return text[0].upper() + text[1:]
+    """Capitalise the first letter. Unlike `str.capitalize`, this keeps a later name or acronym.
+
+    >>> upper_first("recall of AP"), upper_first("mIoU fell")
+    ('Recall of AP', 'mIoU fell')
+    """
+    return text if text[1:2].isupper() else text[0].upper() + text[1:]
 
 
 def lower_first(text: str) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.model.settings import Binning, IntervalMethod
-from slicewise.core.stats.design_effects import rate_design_effect
+from slicewise.core.stats.design_effects import by_group, rate_design_effect
 from slicewise.core.stats.proportions import clopper_pearson_interval, wilson_interval
 from slicewise.core.stats.weighting import weighted_quantiles
 
@@ -131,7 +131,7 @@ def with_counts(bins: Bins, counts: Ints, correct: Bools, groups: Ints) -> Bins:
     for at in np.flatnonzero(totals):
         rows = np.flatnonzero(bins.members == at)
         weights = bins.weights[rows] * totals[at] / bins.weights[rows].sum()
-        units, hits = (np.bincount(groups[rows], e) for e in (weights, weights * correct[rows]))
+        units, hits = (by_group(each, groups[rows]) for each in (weights, weights * correct[rows]))
         if np.count_nonzero(units) > 1:
             trials[at] = totals[at] / rate_design_effect(hits[units > 0], units[units > 0])
     return replace(bins, counts=totals.astype(np.int64), trials=trials)

@@ -92,8 +92,9 @@ class Metric:
 
     @property
     def in_sentence(self) -> str:
-        """The label in mid-sentence: "accuracy", but "AP"."""
-        return self.label if self.label[:2].isupper() else self.label[0].lower() + self.label[1:]
+        """The label in mid-sentence: "accuracy", but "AP" and "IoU"."""
+        is_acronym = self.label[:2].isupper() or self.label[2:3].isupper()
+        return self.label if is_acronym else self.label[0].lower() + self.label[1:]
 
     @property
     def verb(self) -> str:

@@ -315,7 +315,11 @@ def _only_table(folder: Folder) -> bytes:
         raise file_error(
             folder.name,
             "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the images, "
-            "give it as those" + option_hint("--images") + ".",
+            "give it as those"
+            + option_hint("--images")
+            + ". If they are label masks, say so"
+            + option_hint("--task", "semantic")
+            + ".",
         )
     if len(members) > 1:
         raise file_error(

@@ -43,7 +43,7 @@ def read_mask(folder: Folder, member: str, *, by_colour: bool = False) -> tuple[
         if image.mode == "P" and not by_colour:
             runs = Runs.of(_bytes_of(image))
             listed = np.reshape(image.getpalette() or [], (-1, 3)).astype(np.int64)
-            palette = np.pad(listed @ [1 << 16, 1 << 8, 1], (0, 256))[runs.values]
+            palette = np.pad(listed @ [1 << 16, 1 << 8, 1], (0, 256))[runs.values].astype(np.int64)
         else:
             runs = Runs.of(_values_of(file, image))
     if len(runs.values) > MOST_VALUES:
@@ -65,7 +65,7 @@ def _values_of(file: str, image: "Image") -> Ints:
         return whole
     colours = image if image.mode == "RGB" else image.convert("RGBA").convert("RGB")
     padded = np.frombuffer(colours.tobytes("raw", "BGRX"), "<i4")
-    return ((padded & (COLOUR - 1)) | COLOUR).reshape(image.height, image.width)
+    return np.asarray((padded & (COLOUR - 1)) | COLOUR).reshape(image.height, image.width)
 
 
 def _bytes_of(image: "Image") -> Ints:
@@ -103,11 +103,11 @@ def read_confidence(folder: Folder, member: str) -> NDArray[Any]:
             if image.mode == "P":
                 values = np.asarray(image.convert("L"))
     if values.ndim == 2 and values.dtype == np.uint8:
-        return values
+        return np.asarray(values)
     if values.ndim == 2 and values.dtype.kind in "uf":
         scores = values.astype(np.float64) / (_LARGEST_VALUE if values.dtype.kind == "u" else 1)
         if ((scores >= 0) & (scores <= 1 + _ROUNDING)).all():
-            return np.minimum(scores, 1)
+            return np.asarray(np.minimum(scores, 1))
     raise file_error(
         file,
         "A map of confidence needs one probability for each pixel: a grey image in which white is "

@@ -45,6 +45,7 @@ class Runs:
         flat = pixels.reshape(-1)
         lasts = np.append(np.flatnonzero(flat[1:] != flat[:-1]), len(flat) - 1)
         own = flat.take(lasts)
+        places: Ints
         if own.itemsize <= 2:  # counting is several times as fast as sorting
             is_used = np.bincount(own) > 0
             values = np.flatnonzero(is_used)

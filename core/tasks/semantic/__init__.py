@@ -26,6 +26,7 @@ _TRUTH_NAME = re.compile(
     r"^((val|test|train)[\W_]?)?masks?$",
     re.I,
 )
+_PNG_OPENING = b"\x89PNG\r\n"
 
 
 class Semantic(FileTask):
@@ -43,7 +44,6 @@ class Semantic(FileTask):
         ClassSafeguard(iou),
         # A class's IoU is decided by its large regions, and cannot see the small ones vanish.
         ClassSafeguard(regions_found),
-        Safeguard("miou_of_true_classes"),
         Safeguard("pixel_accuracy"),
     )
     upload_options = ("class_map", "class_shift")
@@ -52,6 +52,8 @@ class Semantic(FileTask):
     precedence = 8
 
     def recognise(self, source: Source) -> Contents | None:
+        if source.folder is None and source.data.startswith(_PNG_OPENING):
+            return Contents(truth=False, inferences=True)  # reading it will ask for a folder
         if not holds_masks(source):
             return None
         is_truth = bool(_TRUTH_NAME.search(source.stem)) and "pred" not in source.stem.lower()

@@ -52,7 +52,7 @@ def numbering_doubts(pairs: pd.DataFrame, classes: Sequence[str]) -> list[Note]:
     true, given = (cells.groupby(side)["count"].transform("sum") for side in ("truth", "predicted"))
     cells["iou"] = cells["count"] / (true + given - cells["count"])
     own = cells[cells["truth"] == cells["predicted"]].set_index("truth")["iou"]
-    as_it_is = np.maximum(*(cells[side].map(own).fillna(0) for side in ("truth", "predicted")))
+    as_it_is = np.maximum(cells["truth"].map(own).fillna(0), cells["predicted"].map(own).fillna(0))
     is_moved = (cells["iou"] >= _FITS) & (cells["iou"] > _FAR_BETTER * as_it_is)
     moved = cells[is_moved].sort_values("count", ascending=False)
     if 2 * len(moved) < cells["truth"].nunique():  # a rare class may be mistaken by chance

@@ -147,7 +147,8 @@ def _report_classes(
         for value, number in classes.numbers.items()
     }
     true, given = true_classes(dataset), set(findings.classes.values())
-    for name in (true[0], true[-1]) if len(true) > 2 else ():
+    has_void = dataset.truth["label"].hasnans
+    for name in (true[0], true[-1]) if len(true) > 2 and not has_void else ():
         if name not in given:
             findings.note(
                 f"it gives no pixel to {quoted(name)}. If that marks pixels with no label, make it "
@@ -191,7 +192,7 @@ def _confidences(
         data, digest = packed_counts(*both, confidence)
         return spool.add(data), digest
 
-    if lacking := [members[at] for at in np.flatnonzero(places < 0)]:
+    if lacking := [members[at] for at in np.flatnonzero(places < 0).tolist()]:
         findings.warn(
             f"It has no map of confidence for {counted(len(lacking), 'mask')}, such as "
             f"{examples(lacking, 3)}. Calibration leaves them out."

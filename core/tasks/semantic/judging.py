@@ -148,7 +148,8 @@ def _tried_elsewhere(
 
 def _confidences(cells: pd.Series, numbers: _Numbers, classes: int) -> pd.DataFrame:
     """Return the pixels of each image by their predicted class, score and correctness."""
-    parts = [confidence_rows(sample, cell, *numbers) for sample, cell in cells.to_dict().items()]
+    by_image = zip(cells.index.tolist(), cells.tolist(), strict=True)
+    parts = [confidence_rows(sample, cell, *numbers) for sample, cell in by_image]
     if not parts:
         return pd.DataFrame({"sample": np.zeros(0, dtype=np.int32)})
     columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}

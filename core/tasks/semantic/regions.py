@@ -1,7 +1,5 @@
 """Regions, which are this task's objects. A region is all the pixels of one class in one image."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
@@ -27,7 +25,7 @@ def image_areas(dataset: Dataset) -> Ints:
     return np.bincount(truth["sample"], truth["area"], len(dataset)).astype(np.int64)
 
 
-def described(regions: pd.DataFrame, images: Ints, classes: Sequence[str]) -> pd.DataFrame:
+def described(regions: pd.DataFrame, images: Ints, classes: list[str]) -> pd.DataFrame:
     """Return the columns by which conditions choose regions: class, size and area.
 
     Args:

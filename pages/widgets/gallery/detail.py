@@ -102,11 +102,8 @@ def _show_sides(viewer: Viewer, item: pd.Series, jpegs: list[bytes]) -> None:
     texts = [item["class"] if item["detection"] < 0 else "no object matches it"]
     for at, answer in enumerate(viewer.answers(item)):
         error = item.get(f"error {at}") if viewer.gallery.has_objects else None
-        texts.append(
-            f"{answer} (error type: {error})"
-            if pd.notna(error) and error != "missed" and not answer.startswith(error)
-            else answer
-        )
+        adds_nothing = pd.isna(error) or error == "missed" or answer.startswith(str(error))
+        texts.append(answer if adds_nothing else f"{answer} (error type: {error})")
     texts = list(map(plain, texts))
     for at, column in enumerate(in_rows(len(titles))):
         with column.container(gap="xsmall", border=not jpegs):

@@ -155,6 +155,10 @@ def test_what_cannot_be_read_right_is_refused(truth, model, words):
     assert words in refusal(model, truth=None if truth is None else folder(truth))
 
 
+def test_a_single_mask_is_refused_with_the_remedy():
+    assert "no folder or zip" in refusal(encoded(MODEL[0]), truth=encoded(TRUTH[0]))
+
+
 def test_the_dropped_files_of_the_example_get_their_roles():
     names = [f"parks-{part}" for part in ("v2.zip", "photos.zip", "truth.zip", "v1.zip")]
     sources = [Source.open(MASKS / name) for name in (*names, "parks-metadata.csv")]
