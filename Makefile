@@ -38,6 +38,7 @@ bench: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/area_speed.py
 	$(BIN)/python benchmarks/text_speed.py
 	$(BIN)/python benchmarks/mask_speed.py
+	$(BIN)/python benchmarks/scores_speed.py
 	$(BIN)/python benchmarks/peers.py
 
 $(BIN)/python:

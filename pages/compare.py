@@ -7,6 +7,7 @@ import streamlit as st
 
 from slicewise.pages.views.compare.classes import show_classes
 from slicewise.pages.views.compare.error_types import show_error_types
+from slicewise.pages.views.compare.judge import show_judge
 from slicewise.pages.views.compare.metric_table import show_metrics, show_one_model
 from slicewise.pages.views.compare.one_slice import show_one_slice
 from slicewise.pages.views.compare.plots import show_plots
@@ -89,6 +90,8 @@ if comparison.baseline.has_curves or comparison.candidate.has_curves:
     views["Curves"] = lambda: show_curves(selection.named_models(), selection.colours)
 if comparison.candidate.has_classes:
     views["Classes"] = lambda: show_classes(selection, comparison, a_slice(selection))
+if comparison.judge:
+    views["Judge"] = lambda: show_judge(selection, comparison)
 if len(comparison.reported):
     views["Your metrics"] = lambda: show_reported(selection)
 if comparison.candidate.has_plots:

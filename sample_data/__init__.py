@@ -4,6 +4,7 @@ from pathlib import Path
 
 DIGITS = Path(__file__).with_name("digits")
 LOANS = Path(__file__).with_name("loans")
+QUESTIONS = Path(__file__).with_name("questions")
 STREETS = Path(__file__).with_name("streets")
 MASKS = Path(__file__).parent / "masks"
 TASKS = Path(__file__).parent / "tasks"

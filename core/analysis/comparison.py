@@ -1,17 +1,25 @@
 """`Comparison`: a candidate model against its baseline, with the verdict and what changed."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.judge_trust import JudgeCheck, check_judge
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Change, Flips, Memory, Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import On, Scope
-from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, paired, score_model
+from slicewise.core.analysis.scoring.scored_model import (
+    ScoredModel,
+    Side,
+    as_ruled,
+    paired,
+    score_model,
+)
+from slicewise.core.analysis.scoring.small_sets import Outlook, outlook_of
 from slicewise.core.analysis.scoring.weighting import weighting_as_json
 from slicewise.core.analysis.scoring.wording import amount
 from slicewise.core.analysis.shared_breakdowns import Breakdowns
@@ -31,6 +39,7 @@ from slicewise.core.analysis.verdict.margins import (
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.arrays import json_rows
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import joined
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.data import Status
 from slicewise.core.model.notes import Note, as_notes, warning
@@ -79,6 +88,7 @@ class Comparison(Breakdowns):
         settings: Settings,
         memory: Memory | None = None,
     ) -> None:
+        baseline, candidate = (as_ruled(each, scope, settings) for each in (baseline, candidate))
         old, new = baseline.outcomes, candidate.outcomes
         shared = (old.status == Status.INFERRED) & (new.status == Status.INFERRED)
         if not len(scope.samples):
@@ -160,7 +170,30 @@ class Comparison(Breakdowns):
 
         Where the safeguards apply, this runs the search for regressed slices, which can take time.
         """
-        return self._trial.verdict.under(self.weighting)
+        verdict, more = self._trial.verdict.under(self.weighting), []
+        if self.judge is not None and self.judge.is_used:
+            more.append("The change is corrected for the judge's bias, by people's marks.")
+        if verdict.outcome == "undecided" and self.outlook and len(self._trial.blocking) == 1:
+            more += filter(None, [self.outlook.summary])
+        return replace(verdict, reason=joined(" ", [verdict.reason, *more])) if more else verdict
+
+    @cached_property
+    def outlook(self) -> Outlook | None:
+        """What loss is ruled out, and how many samples or repeats would settle the margin.
+
+        It is None unless a judge gave the scores, and the margin on all samples is undecided.
+        """
+        whole = self._trial.decisive[0]
+        if whole.status != "undecided":
+            return None
+        return outlook_of(
+            self._pair, self._scope.samples, self.primary, whole.margin, whole.evidence
+        )
+
+    @cached_property
+    def judge(self) -> JudgeCheck | None:
+        """The judge of given scores against people's marks, or None if there are no marks."""
+        return check_judge(self._pair, self._scope.samples, self.primary)
 
     @property
     def is_verdict_ready(self) -> bool:
@@ -439,6 +472,13 @@ class Comparison(Breakdowns):
         """Return a table of the positive flips: units that only the candidate passes."""
         return self._flipped("fixed", on)
 
+    def flaky(self, on: On = None) -> pd.DataFrame | None:
+        """Return a table of the samples on which either model's repeats disagree.
+
+        They are neither `broken` nor `fixed`. The result is None if no sample was repeated.
+        """
+        return None if self._pair.flaky is None else self._flipped("flaky", on)
+
     def new_false_alarms(self, on: On = None) -> pd.DataFrame | None:
         """Return a table of the false alarms (false positives) that only the candidate has.
 
@@ -502,6 +542,7 @@ class Comparison(Breakdowns):
         """The doubts, and what was guessed, derived or left out."""
         notes = [*self.baseline.notes, *self.candidate.notes]
         metric, margin = self.primary, self._primary_margin(ALL_SAMPLES)
+        notes += self.judge.warnings(margin) if self.judge else []
         if self._given_margin not in (None, margin):
             notes.append(
                 warning(
@@ -572,6 +613,8 @@ class Comparison(Breakdowns):
                 }
                 for each in self._worst_first(slices)
             ],
+            **({"outlook": asdict(self.outlook)} if self.outlook else {}),
+            **({"judge": self.judge.to_dict()} if self.judge else {}),
             "must_pass": json_rows(self.must_pass),
             **self._ruled_gaps_as_json(),
             "checks": json_rows(self.checks),
@@ -613,10 +656,12 @@ class Comparison(Breakdowns):
         )
         return table.astype(dict.fromkeys(_CHANGE_COLUMNS, float) | {"more_samples": "Int64"})
 
-    def _flipped(self, way: Literal["broken", "fixed"], on: On) -> pd.DataFrame:
+    def _flipped(self, way: Literal["broken", "fixed", "flaky"], on: On) -> pd.DataFrame:
         pair = self._pair.within(chosen := self._scope.slice_of(on))
         judged, old, new = pair.baseline, pair.baseline.card, pair.candidate.card
         flipped = (old.passed != new.passed) & (old.passed if way == "broken" else new.passed)
+        if pair.flaky is not None:
+            flipped = pair.flaky if way == "flaky" else flipped & ~pair.flaky
         units = judged.units_in(chosen.samples, flipped)
         return judged.listing(
             old.unit_sample[units],

@@ -13,11 +13,12 @@ from slicewise.core.analysis.breakdown.against_the_rest import metric_against_th
 from slicewise.core.analysis.breakdown.gaps import slices_of_values
 from slicewise.core.analysis.calibration.outcome_rates import USUAL_BINS, outcome_rates
 from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.analysis.scoring.judge_trust import Agreement, agreement_of
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.pricing import ExpectedCost, expected_cost_of
 from slicewise.core.analysis.scoring.scope import On, Scope, Slice
-from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, score_model
+from slicewise.core.analysis.scoring.scored_model import ScoredModel, Side, as_ruled, score_model
 from slicewise.core.analysis.scoring.slice_metrics import metrics_on_slices
 from slicewise.core.analysis.scoring.thresholds import Thresholds
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
@@ -94,6 +95,7 @@ class Evaluation(Breakdowns):
         self, subject: Subject, scope: Scope, settings: Settings, *, side: Side | None = None
     ) -> None:
         """Score a model on a scope. A comparison has done that already, and gives it as `side`."""
+        subject = as_ruled(subject, scope, settings)
         scored = score_model(subject, scope, settings) if side is None else side.model
         self._subject, self._scored, self._side = subject, scored, side
         self._task, self._scope, self._judged = scored.task, scored.scope, scored.judged
@@ -198,6 +200,17 @@ class Evaluation(Breakdowns):
     def pass_rate(self) -> float | None:
         """The share of units that pass."""
         return or_none(self._judged.pass_rate(self._scope.samples))
+
+    @cached_property
+    def judge_agreement(self) -> Agreement | None:
+        """How far the judge of given scores agrees with people, or None if they marked nothing."""
+        return agreement_of(self._judged, self._scope.samples)
+
+    @property
+    def flaky(self) -> int | None:
+        """The number of samples whose repeats disagree on passing, or None without repeats."""
+        flaky = self._judged.card.flaky()
+        return None if flaky is None else int(flaky[self._scope.samples].sum())
 
     @cached_property
     def metrics(self) -> pd.DataFrame:
@@ -522,6 +535,11 @@ class Evaluation(Breakdowns):
                 f"{quoted(self.model)} has no inference for {counted(self.missing, 'sample')}, "
                 f"such as {examples(dataset.ids[self._lacking[:6]])}. They are not scored."
             )
+        if self.flaky:
+            notes.append(
+                f"{quoted(self.model)} is flaky on {counted(self.flaky, 'sample')}: some of its "
+                "repeats pass there, and some fail."
+            )
         if empty := self._subject.outcomes.shared_info["empty"]:
             notes.append(
                 f"{quoted(self.model)} has no output for {counted(empty, 'sample')}, read as "
@@ -574,6 +592,8 @@ class Evaluation(Breakdowns):
             "calibration": calibrated.to_dict() if calibrated else _NO_CALIBRATION | {"bins": []},
             "slices": slices,
             **({"reported": json_rows(self.reported)} if len(self.reported) else {}),
+            **({"flaky": self.flaky} if self.flaky is not None else {}),
+            **({"judge": asdict(self.judge_agreement)} if self.judge_agreement else {}),
             **({"relations": self.robustness.to_dict()} if self.robustness else {}),
             **self._costs_as_json(),
             **({} if self._side else self._ruled_gaps_as_json()),

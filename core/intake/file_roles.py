@@ -20,6 +20,7 @@ from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.masks.legend import is_legend_file
 from slicewise.core.readers.masks.mask_files import holds_masks, is_named_like_photos
 from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.readers.tables.logs import log_reader
 from slicewise.core.tasks import recognise
 from slicewise.core.tasks.reading import Contents
 
@@ -202,7 +203,15 @@ def models_in(source: Source) -> dict[str, Upload]:
             names = models_by_row(read_table(source), Upload(source))
             if 1 < len(names) <= MOST_MODELS and all(names):
                 return {name: Upload(source, model=name) for name in names}
-    return {source.stem: Upload(source)}
+    return {model_name_in(source): Upload(source)}
+
+
+def model_name_in(source: Source) -> str:
+    """Return the name of a file's one model: the one that its log states, or else the file's."""
+    with suppress(SlicewiseError):
+        if log_reader(source) and len(names := read_table(source).text("model").unique()) == 1:
+            return str(names[0].as_py())
+    return source.stem
 
 
 def oldest_first(names: Iterable[str]) -> list[str]:

@@ -15,7 +15,7 @@ from slicewise.core.readers.columns.metadata import metadata_frame
 from slicewise.core.readers.columns.roles import is_named_like_an_outcome, is_role_name
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.tables.table import UNNAMED_INDEX
-from slicewise.core.tasks import judge, task_named
+from slicewise.core.tasks import judge, task_for
 
 _LEAST_Z = 4  # standard errors; high, because a column may have hundreds of values to test
 
@@ -61,7 +61,9 @@ def _units_and_passes(dataset: Dataset, inferences: Inferences) -> tuple[Floats,
     """Return how many units each sample has, and how many of them the model passes."""
     outcomes = judge(dataset, inferences)
     inferred = outcomes.status == Status.INFERRED
-    card = task_named(dataset.task).scorecard(outcomes, np.flatnonzero(inferred), None, None)
+    card = task_for(outcomes.configuration).scorecard(
+        outcomes, np.flatnonzero(inferred), None, None
+    )
     units = np.bincount(card.unit_sample, minlength=len(dataset)) * inferred
     passed = np.bincount(card.unit_sample, weights=card.passed, minlength=len(dataset)) * inferred
     return units.astype(np.float64), passed.astype(np.float64)

@@ -6,13 +6,22 @@ from contextlib import suppress
 
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.messages import option_hint
-from slicewise.core.phrases import quoted
-from slicewise.core.readers.boxes import is_table
+from slicewise.core.phrases import examples, quoted
+from slicewise.core.readers.boxes import is_table, looks_like_boxes
 from slicewise.core.readers.columns.lists import listed
-from slicewise.core.readers.columns.roles import LABEL_NAMES, TRUTH_NAMES
+from slicewise.core.readers.columns.roles import (
+    LABEL_NAMES,
+    PREDICTION_NAMES,
+    REFERENCE_NAMES,
+    TRUTH_NAMES,
+    listing,
+    named_like,
+)
+from slicewise.core.readers.columns.score_columns import guess_columns
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.readers.tables.logs import log_reader
 from slicewise.core.tasks import all_tasks, task_named, task_of_format
 from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.guessing_evidence import Evidence, SeenTable, first_cells
@@ -21,7 +30,7 @@ from slicewise.core.tasks.per_sample import ColumnTask
 _FALLBACK = "classification"  # any column of values can be read as labels
 _LEAST_COMBINATIONS = 15
 _ENTITY_TAG = re.compile(r"O|[BIESLU][-_].+")
-_HARNESS_COLUMNS = {"doc_id", "filtered_resps"}
+_SCORED = "scores"
 
 
 def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
@@ -34,7 +43,9 @@ def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
     Raises:
         InputError: If two tasks fit, so that the user has to say which is meant.
     """
-    by_format = task_of_format(truth.source, _opened(models))
+    if _are_scored(truth, models):
+        return task_named(_SCORED)
+    by_format = task_of_format(truth.source, _opened(models), without=_SCORED)
     values_decide = by_format.name == _FALLBACK or isinstance(by_format, ColumnTask)
     if not values_decide:
         return by_format
@@ -54,6 +65,39 @@ def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
     if chosen.name == _FALLBACK:
         _ask_about_several_tags(truth_files[0], only_codes=False)
     return chosen
+
+
+def _are_scored(truth: Upload, models: Sequence[Upload]) -> bool:
+    """Return whether any model's file holds its own scores, and the user chose no other reading.
+
+    Raises:
+        InputError: If the files hold nothing but a score, which may be a judge's or a classifier's.
+    """
+    chosen = {role: name for each in (truth, *models) for role, name in each.columns.items()}
+    sources, files = list(_opened(models or [truth])), task_named(_SCORED).files
+    if "human" in chosen or any(map(log_reader, sources)):
+        return True
+    if chosen.get("truth") or chosen.get("prediction"):
+        return False
+    if models and any(source.parsed(files.recognise) for source in sources):
+        return True
+    for seen in _tables([truth] if truth in models else []):
+        names = seen.table.columns
+        if not named_like(names, (*TRUTH_NAMES, *LABEL_NAMES, *PREDICTION_NAMES, REFERENCE_NAMES)):
+            found = [chosen["score"]] if chosen.get("score") else guess_columns(seen.table).scores
+            if found and not looks_like_boxes(truth.source):
+                raise file_error(
+                    seen.table.file,
+                    f"It has {examples(found)} and no ground truth. If that is a judge's score, "
+                    "say so"
+                    + option_hint("--task", _SCORED)
+                    + ". If it is a model's output, give the ground truth"
+                    + option_hint("--truth")
+                    + ", or choose its column"
+                    + option_hint("--column", "truth=NAME")
+                    + f". {listing(seen.table)}",
+                )
+    return False
 
 
 def _ask_about_several_tags(seen: SeenTable, *, only_codes: bool) -> None:
@@ -104,17 +148,19 @@ def refuse_unread_formats(uploads: Sequence[Upload], task: str | None) -> None:
         task: The task that the user named, if any.
 
     Raises:
-        InputError: If a file is a log of lm-evaluation-harness, or holds sequences of BIO tags.
+        InputError: If a tool's log, or sequences of BIO tags, are given for another task.
     """
     for seen in _tables(uploads):
         table = seen.table
-        if table.columns.keys() >= _HARNESS_COLUMNS and "prediction" not in seen.chosen:
+        if table.log is not None and task not in (None, _SCORED):
             raise file_error(
                 table.file,
-                "It is a log of lm-evaluation-harness, whose filters and scores Slicewise does not "
-                "read. Give a table with each sample's id, gold answer and the model's answer.",
+                f"It is a log of {table.log.tool}, whose answers are already scored. Read it as "
+                "that" + option_hint("--task", _SCORED) + ", on a dataset of its own.",
             )
-        if task not in (None, "text", "entities") and (column := _column_of_entity_tags(seen)):
+        if task not in (None, "text", "entities", _SCORED) and (
+            column := _column_of_entity_tags(seen)
+        ):
             raise file_error(
                 table.file,
                 f"Column {quoted(column)} holds sequences of BIO tags. Score their entities"

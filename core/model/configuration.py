@@ -1,7 +1,7 @@
 """The choices that change how inferences are judged, and so make other outcomes."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import FrozenInstanceError
 from typing import Any
 
@@ -16,6 +16,7 @@ class Configuration:
     Args:
         task: Another task than the dataset's own, as for its masks' boxes or their boundaries.
         evaluator: The description of a workflow's metrics, which the SDK sets.
+        scores: The description of the scores that a judge gave, which is taken from the dataset.
         choices: A value for any of the task's options, such as `ious`, `sizes`, `caps`, `sigmas`,
             `boundary_width`, `tolerance`, `target_fmr`, `least_rouge` or `top`. None leaves it to
             the task.
@@ -27,9 +28,15 @@ class Configuration:
     _choices: dict[str, Any]
     task: str | None
     evaluator: Mapping[str, Any] | None
+    scores: Sequence[Mapping[str, Any]] | None
 
     def __init__(
-        self, *, task: str | None = None, evaluator: Mapping[str, Any] | None = None, **choices: Any
+        self,
+        *,
+        task: str | None = None,
+        evaluator: Mapping[str, Any] | None = None,
+        scores: Sequence[Mapping[str, Any]] | None = None,
+        **choices: Any,
     ) -> None:
         _check_names(choices)
         options = declared_options() if choices else {}
@@ -38,7 +45,7 @@ class Configuration:
             for name, option in options.items()
             if choices.get(name) is not None
         }
-        vars(self).update(task=task, evaluator=evaluator, _choices=checked)
+        vars(self).update(task=task, evaluator=evaluator, scores=scores, _choices=checked)
 
     def get(self, name: str) -> Any:
         """Return the value that was given for an option, or None if it is left to the task."""
@@ -81,6 +88,7 @@ class Configuration:
     def to_dict(self) -> dict[str, Any]:
         """Return the choices that were made as plain JSON, which the constructor takes back."""
         chosen = {"task": self.task, **self._choices, "evaluator": self.evaluator}
+        chosen["scores"] = self.scores
         plain: dict[str, Any] = json.loads(json.dumps(chosen))
         return {name: value for name, value in plain.items() if value is not None}
 

@@ -71,6 +71,8 @@ class DatasetInfo(TypedDict, total=False):
     unlabelled: UnlabelledRows  # the samples that were left out for lack of a label
     ids_name_files: bool  # whether each id is the name of an image's file
     has_output_files: bool  # whether the samples are a batch's inputs, whose runs write files
+    scores: list[Info]  # the scores that a judge gave its models, which become the metrics
+    slice_by: list[str]  # the columns that are sliced by whatever the rules say, such as the task
     group_by: str | None  # the default of the rule `group_by`: which samples fail together
     exact: bool  # the default of the rule `exact`: whether the samples are a fixed set
 

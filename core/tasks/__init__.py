@@ -70,25 +70,29 @@ def task_for(configuration: Configuration) -> Task:
     return type(task_named(configuration.task or ""))(configuration)
 
 
-def settled(configuration: Configuration | None, dataset_task: str) -> Configuration:
+def settled(configuration: Configuration | None, dataset: Dataset | str) -> Configuration:
     """Return a configuration in its canonical form: the task named, and defaults left out.
 
     Args:
         configuration: The user's choices, or None for the defaults.
-        dataset_task: The dataset's task, which is used if the configuration names none.
+        dataset: The dataset, whose task is used if the configuration names none, and whose scores
+            are described in it. The name of its task will do for one that is settled again later.
 
     Raises:
         SlicewiseError: If the task is unknown, does not fit the dataset, or lacks an option that
             was given.
     """
     chosen = configuration or Configuration()
+    dataset_task = dataset if isinstance(dataset, str) else dataset.task
     task, own = task_named(chosen.task or dataset_task), task_named(dataset_task)
     if task.name not in (served := (own.name, *own.also_judged_as)):
         raise SlicewiseError(
             f"The dataset is for {own.name}, not for {task.name}. Choose {' or '.join(served)}."
         )
     choices: dict[str, Any] = chosen.to_dict() | {"task": task.name}
-    known = {"task", *(option.name for option in task.options)}
+    if not isinstance(dataset, str):
+        choices["scores"] = dataset.shared_info.get("scores")
+    known = {"task", "scores", *(option.name for option in task.options)}
     if task.takes_evaluator:
         known.add("evaluator")
     if unknown := [name.replace("_", "-") for name in choices if name not in known]:
@@ -104,8 +108,8 @@ def settled(configuration: Configuration | None, dataset_task: str) -> Configura
     return Configuration(**changed)
 
 
-def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:
-    """Return the task whose format the ground truth is in.
+def task_of_format(truth: Source, inferences: Iterable[Source], *, without: str = "") -> Task:
+    """Return the task whose format the ground truth is in, other than the one named `without`.
 
     A task that needs more than boxes is chosen only if every file has what it needs.
     """
@@ -113,6 +117,7 @@ def task_of_format(truth: Source, inferences: Iterable[Source]) -> Task:
     return next(
         task
         for task, _ in _recognising(truth)
+        if task.name != without
         if not task.also_judged_as or all(_may_hold(task, each) for each in models)
     )
 
@@ -169,7 +174,7 @@ def judge(
         SlicewiseError: If the configuration does not fit the dataset or the inferences.
     """
     status, rows = inferences.aligned(dataset)
-    task = task_for(settled(configuration, dataset.task))
+    task = task_for(settled(configuration, dataset))
     tables, judged = task.judge(dataset, rows, inferences.info)
     common = Tables(
         {

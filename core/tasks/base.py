@@ -88,7 +88,7 @@ class Task(ABC):
     name: ClassVar[str]
     metrics: tuple[Metric, ...]
     primary: Metric
-    safeguards: ClassVar[tuple[Safeguard | ClassSafeguard, ...]] = ()
+    safeguards: tuple[Safeguard | ClassSafeguard, ...] = ()
     options: ClassVar[tuple[Option[Any], ...]] = ()
 
     unit: ClassVar[str]
@@ -151,6 +151,10 @@ class Task(ABC):
     def objects_of(self, dataset: Dataset) -> Objects | None:
         """Return the objects in a dataset's samples. None where a sample is judged as a whole."""
         return None
+
+    def decided_by(self, outcomes: Outcomes, key: str | None) -> Outcomes:
+        """Return some outcomes as they stand when the metric with this key, if any, is primary."""
+        return outcomes
 
     @abstractmethod
     def judge(

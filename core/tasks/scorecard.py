@@ -126,6 +126,14 @@ class Scorecard(ABC):
         """
         return None
 
+    def flaky(self) -> Bools | None:
+        """Return whether each sample's repeats disagree on passing. None without repeats."""
+        return None
+
+    def knows_answers(self) -> bool:
+        """Return whether two models with equal inferences have given the same answers."""
+        return True
+
     def grades(self) -> Grades | None:
         """Return what discovery searches beside the pass rate. None if that tells all."""
         return None

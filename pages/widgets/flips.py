@@ -59,6 +59,7 @@ def _flipped(comparison: Comparison, key: str | bytes | None) -> dict[str, pd.Da
     lists = {
         "Broken": comparison.broken(on),
         "Fixed": comparison.fixed(on),
+        "Flaky": comparison.flaky(on),
         "New false alarms": comparison.new_false_alarms(on),
         "Removed false alarms": comparison.removed_false_alarms(on),
     }

@@ -9,6 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.paired_change import FlipsOfRepeats
 from slicewise.core.analysis.scoring.wording import signed_text, value_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import where_and_what
 from slicewise.core.messages import in_app
@@ -136,6 +137,8 @@ def link_to_samples(comparison: Comparison) -> None:
             link("slices", "See the gaps", tab="gaps")
         samples_button(f"See all that broke ({comparison.flips.broken:,})", show="Broken")
         samples_button(f"See what was fixed ({comparison.flips.fixed:,})", show="Fixed")
+        if isinstance(flips := comparison.flips, FlipsOfRepeats):
+            samples_button(f"See what is flaky ({flips.flaky:,})", show="Flaky")
         if alarms := comparison.false_alarm_flips:
             samples_button(f"See the new false alarms ({alarms[0]:,})", show="New false alarms")
 

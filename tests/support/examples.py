@@ -107,7 +107,23 @@ def semantic():
     )
 
 
+def scores():
+    rng = np.random.default_rng(0)
+    ids, ease = [f"q{at}" for at in range(120)], rng.normal(size=120)
+    truth = pd.DataFrame({"id": ids, "question": [f"Why {at}?" for at in range(120)]})
+    truth["side"] = ["a", "b"] * 60
+
+    def model(name):
+        table = pd.DataFrame({"id": ids, "output": [f"As {name} says of {each}." for each in ids]})
+        passed, latency = ease + rng.normal(size=120) > -0.5, rng.gamma(3, size=120).round(3)
+        return table.assign(passed=passed, latency=latency).to_dict("records")
+
+    old, new = model("one"), model("two")
+    return Example(truth, old, new, "id", lambda kept: truth[truth["id"].isin(kept)])
+
+
 EXAMPLES = {
+    "scores": scores,
     "semantic": semantic,
     "regression": partial(of_table, "regression", "prediction"),
     "multilabel": partial(of_table, "multilabel", "prediction"),

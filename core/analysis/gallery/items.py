@@ -10,7 +10,7 @@ import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation, scored_model_of
-from slicewise.core.analysis.gallery.lineup import ALARM_KINDS, ALL_FAIL, Lineup
+from slicewise.core.analysis.gallery.lineup import ALARM_KINDS, ALL_FAIL, FLAKY, Lineup
 from slicewise.core.analysis.gallery.search import found_by, why_nothing_is_found
 from slicewise.core.analysis.scoring.scope import On, Slice
 from slicewise.core.arrays import Ints
@@ -26,6 +26,7 @@ from slicewise.core.tasks.capabilities import (
     HasPixels,
     HasVariants,
 )
+from slicewise.core.tasks.given_scores import Attempt, HasGivenScores
 from slicewise.core.tasks.passages import HasPassages, Passages
 from slicewise.core.tasks.per_sample import as_text
 
@@ -102,8 +103,13 @@ class Gallery:
         self.in_fractions = isinstance(card, HasBoxes) and card.in_fractions
         self.changed = ChangedSamples(models) if isinstance(card, HasVariants) else None
         self.kinds = [k for k in self.lineup.kinds if self.has_objects or k not in ALARM_KINDS]
+        self.has_attempts = isinstance(card, HasGivenScores)
         parts = [self._units(chosen.samples), *self._alarms(chosen.samples)]
         items = pd.concat(parts, ignore_index=True)
+        flaky = [own for each in models[:2] if (own := each.card.flaky()) is not None]
+        if flaky and self.lineup.has_baseline:
+            self.kinds.insert(2, FLAKY)
+            items["kind"] = items["kind"].mask(np.any(flaky, axis=0)[items["sample"]], FLAKY)
         first, *others = (items[f"error {at}"] for at in self.lineup.candidate_first)
         items["error"] = reduce(lambda known, more: known.where(known.notna(), more), others, first)
         items["kind"] = pd.Categorical(items["kind"], self.kinds)
@@ -278,6 +284,21 @@ class Gallery:
                 pixels = np.append(names.get_indexer(pd.Index(card.classes)), -1)[pixels]
             predicted.append(pixels)
         return list(names), cards[0].true_pixels(self.dataset, sample), predicted
+
+    def question(self, item: pd.Series) -> str:
+        """Return what an item asks, if its answers were scored by a judge and that is known."""
+        card = self._first.card
+        return card.question(int(item["sample"])) if isinstance(card, HasGivenScores) else ""
+
+    def attempts(self, item: pd.Series) -> list[list[Attempt]]:
+        """Return each model's scored answers to an item, which are none without an inference."""
+        sample = int(item["sample"])
+        return [
+            model.card.attempts(sample)
+            if inferred[sample] and isinstance(model.card, HasGivenScores)
+            else []
+            for model, inferred in zip(self._models, self._inferred, strict=True)
+        ]
 
     def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Return the items as a table to download, with columns named after the models' `names`."""

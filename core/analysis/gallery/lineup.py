@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from slicewise.core.arrays import Bools
 
 ALL_FAIL, SHARED_ALARMS = "All fail", "Shared false alarms"
+FLAKY = "Flaky"
 _OTHERS_DIFFER, _OTHER_ALARMS = "Others differ", "Other false alarms"
 _FLIPS = ["Broken", "Fixed", "New false alarms", "Removed false alarms"]
 ALARM_KINDS = {"False alarms", *_FLIPS[2:], SHARED_ALARMS, _OTHER_ALARMS}

@@ -12,6 +12,7 @@ from slicewise.core.analysis.ranking.estimates import Sampling
 from slicewise.core.analysis.ranking.recipes import RecipeComparison
 from slicewise.core.analysis.scoring.paired_change import Memory
 from slicewise.core.analysis.scoring.scope import Scope
+from slicewise.core.analysis.scoring.scored_model import as_ruled
 from slicewise.core.analysis.scoring.wording import change_in_words
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.errors import SlicewiseError
@@ -61,6 +62,10 @@ class Contest:
             raise SlicewiseError("No sample is in any of the suite's test cases. Check them.")
         self.scope, self.settings = scope.with_settings(settings), settings
         self._memory_of, self._compare = memory_of, compare or self._compare_subjects
+        contestants = [
+            replace(each, subject=each.subject and as_ruled(each.subject, scope, settings))
+            for each in contestants
+        ]
         self.entries = entries_of(contestants, self.scope, settings)
         self.baseline = next((each for each in self.entries if each.is_baseline), None)
         scored = [each for each in self.entries if each.scored]

@@ -24,6 +24,7 @@ from slicewise.core.stats.differences import Estimate, variance_between_seeds
 from slicewise.core.stats.paired import few_groups_p_value
 from slicewise.core.stats.proportions import Z, wilson_interval
 from slicewise.core.stats.tally import Weights
+from slicewise.core.tasks.given_scores import HasGivenScores
 from slicewise.core.tasks.metrics import Fold, Metric
 
 _ROUNDING = 1e-10
@@ -143,8 +144,21 @@ class Estimates:
                 return None
             if (error := self._sampling_errors[_key(one, other)]) is None:
                 return None
-            variances.append((error**2, max(self.groups - 1, 1)))
+            variances.append((error**2 + self._unseen_error**2, max(self.groups - 1, 1)))
         return Estimate.of(float(value), variances)
+
+    @cached_property
+    def _unseen_error(self) -> float:
+        """What resampling misses in given scores from 0 to 1, where few samples differ."""
+        cards = [seed.card for seeds in self._entries for seed in seeds]
+        given = [card for card in cards if isinstance(card, HasGivenScores)]
+        if not given or not all(card.is_bounded(self._metric) for card in given):
+            return 0.0
+        samples, sizes = self._slice.samples, [self.groups]
+        for card in given:
+            if card.is_corrected(self._metric) and (marks := card.marks()) is not None:
+                sizes.append(int(np.count_nonzero(~np.isnan(marks.people[samples]))))
+        return Z / max(min(sizes), 1)
 
     def _between_seeds(self, *entries: int) -> list[tuple[float, float]]:
         seeds = (self.values_by_seed[each] for each in set(entries))

@@ -96,7 +96,10 @@ class Judged:
     def faults(self, chosen: Slice) -> int:
         """Count the units that fail in a slice, plus the false alarms if it is of whole samples."""
         alarms = self.alarm_counts if chosen.objects is None else None
-        failed = int((self.holds(chosen) & ~self.card.passed).sum())
+        fails = ~self.card.passed
+        if (flaky := self.card.flaky()) is not None:  # one failing repeat is a mistake
+            fails = fails | flaky
+        failed = int((self.holds(chosen) & fails).sum())
         return failed + (0 if alarms is None else int(alarms[chosen.samples].sum()))
 
     @cached_property

@@ -32,7 +32,9 @@ from slicewise.core.stats.paired import (
     tango_z,
 )
 from slicewise.core.stats.proportions import Z
+from slicewise.core.stats.scored_changes import critical_value
 from slicewise.core.stats.weighting import kish_scale
+from slicewise.core.tasks.given_scores import HasGivenScores
 from slicewise.core.tasks.metrics import Fold, Metric
 
 _ROUNDING = 1e-10  # differences under this are rounding errors
@@ -79,6 +81,22 @@ class WeightedFlips(Flips):
 
     broken_share: float
     fixed_share: float
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FlipsOfRepeats(Flips):
+    """The flips of samples that were repeated. Only `units` and `flaky` count the flaky ones.
+
+    Attributes:
+        flaky: The samples on which either model's repeats disagree.
+    """
+
+    flaky: int
+
+    @property
+    def both_fail(self) -> int:
+        """The number of samples that both models fail in every repeat."""
+        return self.units - self.broken - self.fixed - self.both_pass - self.flaky
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -197,7 +215,25 @@ class Pair:
     @cached_property
     def differs(self) -> Bools:
         """Per sample, whether the two inferences are not the same."""
-        return np.asarray(self.fingerprints[0] != self.fingerprints[1])
+        is_unknown = not self.candidate.card.knows_answers()
+        return np.asarray(self.fingerprints[0] != self.fingerprints[1]) | is_unknown
+
+    @cached_property
+    def flaky(self) -> Bools | None:
+        """Per sample, whether either model's repeats disagree. None if neither has repeats."""
+        own = [each for model in self.models if (each := model.card.flaky()) is not None]
+        return np.any(own, axis=0) if own else None
+
+    @cached_property
+    def uncorrected(self) -> "Pair":
+        """The pair with a judge's scores as it gave them, whatever people marked."""
+        old, new = (
+            Judged(each.dataset, each.card.uncorrected())
+            if isinstance(each.card, HasGivenScores)
+            else each
+            for each in self.models
+        )
+        return replace(self, baseline=old, candidate=new, memory=None)
 
     def is_constant(self, model: Literal["baseline", "candidate"], samples: Ints) -> bool:
         """Whether a model gives one answer to all of several samples."""
@@ -344,6 +380,20 @@ class PairedSamples:
     @cached_property
     def flips(self) -> Flips:
         """The counts of broken and fixed units, with a sign-flip test over the groups."""
+        if self._pair.flaky is None:
+            return self._flips_of_all()
+        steady = self._samples[~self._pair.flaky[self._samples]]
+        flips = PairedSamples(self._pair, steady)._flips_of_all()
+        return FlipsOfRepeats(
+            units=len(self._samples),
+            broken=flips.broken,
+            fixed=flips.fixed,
+            both_pass=flips.both_pass,
+            p_value=flips.p_value,
+            flaky=len(self._samples) - len(steady),
+        )
+
+    def _flips_of_all(self) -> Flips:
         counts, weighted = self._counted, self._by_group
         net = (counts.fixed - counts.broken).astype(np.int64)
         flips = Flips(
@@ -372,6 +422,11 @@ class PairedSamples:
         if not len(self._samples):
             nothing = (Change(metric=k, baseline=None, candidate=None, value=None) for k in keys)
             return [Evidence(change=change, groups=0, identical=False) for change in nothing]
+        given = {m: found for m in metrics if (found := self._of_given_scores(m, margins[m]))}
+        if given:
+            rest = {metric: margin for metric, margin in margins.items() if metric not in given}
+            given |= zip(rest, self.evidence(rest) if rest else (), strict=True)
+            return [given[metric] for metric in metrics]
         is_counted = len(metrics) == 1 and metrics[0].is_pass_rate and self.groups
         changes = [self._change_in_pass_rate(keys[0])] if is_counted else self.changes(keys)
         if self._pair.exact:
@@ -558,6 +613,45 @@ class PairedSamples:
             replace(found, groups=self._effective_groups_for(metric)),
             groups_behind(metric, self._pair.candidate, self._samples, self._pair.groups),
         )
+        return found.allowing_for(self._weighted.unseen_loss(metric), metric, margin)
+
+    def _of_given_scores(self, metric: Metric, margin: float) -> Evidence | None:
+        """Test a judge's scores as their scorecard says to. None leaves it to the bootstrap."""
+        pair, samples = self._pair, self._samples
+        old, new = (model.card for model in pair.models)
+        if not (isinstance(old, HasGivenScores) and isinstance(new, HasGivenScores)):
+            return None
+        if pair.exact and not new.is_corrected(metric):  # marks are a sample even of a fixed set
+            return None
+        test = new.change_from(old, metric, samples, pair.groups[samples])
+        if test is None:
+            if not new.is_corrected(metric):
+                return None
+            # With too few marks, the judge alone can show a loss, but cannot rule one out.
+            (plain,) = PairedSamples(pair.uncorrected, samples).evidence({metric: margin})
+            return replace(plain, no_worse=False, p_better=None, growth=None)
+        (change,) = self.changes([metric.key])
+        gain, tolerated = _gain_and_margin(metric, change, margin)
+        sign, needed = 1 if metric.higher_is_better else -1, critical_value(test)
+        at_margin, enough = sign * test.statistic(-sign * tolerated), test.groups >= LEAST_GROUPS
+        p_worse = t_cdf(at_margin, test.freedom)
+        if self.groups < LEAST_GROUPS:
+            folds, relative = self._folds([metric.key]), metric.kind != "rate"
+            is_beyond = gain < -tolerated
+            p_worse = (
+                self.exact_p_value(folds, metric, margin, relative=relative) if is_beyond else 1
+            )
+        found = Evidence(
+            change=change.within(*test.interval()),
+            groups=test.groups,
+            identical=self.identical,
+            p_worse=p_worse,
+            p_better=t_cdf(-sign * test.statistic(0), test.freedom) if enough else None,
+            no_worse=enough and at_margin >= needed,
+            growth=_growth(at_margin, needed, test.groups),
+        )
+        if self._weighted is None:
+            return found
         return found.allowing_for(self._weighted.unseen_loss(metric), metric, margin)
 
     def _by_tango(self, change: Change, margin: float) -> Evidence:

@@ -136,7 +136,10 @@ class Scope:
             notes=tuple(_notes_on_cases(dataset, {**rules.cases, **rules.must_pass})),
             rules=as_applied(rules, dataset),
         )
-        return scope.sliced_by([*rules.slice_by, *combinations(slice_by)])._with_all_named()
+        own = [
+            [name] for name in dataset.shared_info.get("slice_by", ()) if name in dataset.metadata
+        ]
+        return scope.sliced_by([*rules.slice_by, *combinations(slice_by), *own])._with_all_named()
 
     @property
     def reference(self) -> Ints:

@@ -54,6 +54,13 @@ class Side:
     other: ScoredModel
 
 
+def as_ruled(subject: Subject, scope: Scope, settings: Settings) -> Subject:
+    """Return a model with its outcomes as they stand under the chosen primary metric."""
+    outcomes, key = subject.outcomes, scope.with_settings(settings).rules.metric
+    ruled = task_for(outcomes.configuration).decided_by(outcomes, key)
+    return subject if ruled is outcomes else replace(subject, outcomes=ruled)
+
+
 def score_model(
     subject: Subject,
     scope: Scope,

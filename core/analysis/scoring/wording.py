@@ -2,9 +2,15 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
-from slicewise.core.analysis.scoring.paired_change import Change, Flips, WeightedFlips
+from slicewise.core.analysis.scoring.paired_change import (
+    Change,
+    Flips,
+    FlipsOfRepeats,
+    WeightedFlips,
+)
 from slicewise.core.percentages import ROUNDING, percent_text, points_text
 from slicewise.core.phrases import counted
 from slicewise.core.stats.proportions import TAIL
@@ -145,6 +151,12 @@ def flips_in_words(flips: Flips, unit: str, *, exact: bool | None) -> str:
         unit: What the task calls one unit, such as "object".
         exact: Whether the suite is exact, in which case chance is not mentioned.
     """
+    if isinstance(flips, FlipsOfRepeats) and flips.flaky:
+        steady = flips_in_words(replace(flips, flaky=0), unit, exact=exact)
+        verb = "is" if flips.flaky == 1 else "are"
+        return (
+            f"{steady} Apart from those, {flips.flaky:,} {verb} flaky: a model's repeats disagree."
+        )
     if (not flips.broken and not flips.fixed) or flips.p_value is None:
         return f"None of {counted(flips.units, unit)} is broken or fixed."
     counts = f"Of {counted(flips.units, unit)}, {flips.broken:,} broken and {flips.fixed:,} fixed."

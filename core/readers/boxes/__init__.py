@@ -16,6 +16,7 @@ from slicewise.core.readers.files.source import Source, is_dataset_yaml
 from slicewise.core.readers.files.text_sets import text_set_in
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
+from slicewise.core.readers.tables.logs import log_reader
 
 Kind = Literal["xml", "yolo", "label studio", "coco", "table"]
 
@@ -26,7 +27,7 @@ def kind_of(source: Source) -> Kind:
 
 
 def _kind(source: Source) -> Kind:
-    if source.folder is not None and text_set_in(source.folder):
+    if log_reader(source) or (source.folder is not None and text_set_in(source.folder)):
         return "table"
     if isinstance(source, SplitSource) or is_dataset_yaml(source) or is_dataset(source):
         return "yolo"

@@ -10,6 +10,7 @@ from slicewise.core.errors import file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.columns.roles import ID_NAMES, chosen_column, find_column, named_like
+from slicewise.core.readers.columns.score_columns import SAMPLE_IDS, TEXT_NAMES, holds_own_scores
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.table import Table
@@ -33,7 +34,24 @@ def model_column(table: Table, upload: Upload) -> str | None:
     if "model" in upload.columns:
         return upload.columns["model"] and chosen_column(table, "model", upload.columns["model"])
     columns = named_like(table.columns, _MODEL_NAMES)
-    return columns[0] if columns and _varies_within_samples(table, upload, columns[0]) else None
+    if not columns:
+        return None
+    names_models = _varies_within_samples(table, upload, columns[0])
+    return columns[0] if names_models or _names_scored_models(table, columns[0]) else None
+
+
+def _names_scored_models(table: Table, column: str) -> bool:
+    """Return whether a column names several models in a table of scores, which needs no ids.
+
+    It does unless each sample has one row, as where a router sent it to one of the models.
+    """
+    if len(pc.unique(table.text(column))) < 2 or not holds_own_scores(table):
+        return False
+    keys = [
+        *named_like(table.columns, SAMPLE_IDS),
+        *named_like(table.columns, TEXT_NAMES["question"]),
+    ]
+    return table.log is not None or not keys or not all(map(table.is_unique, keys))
 
 
 def seed_column(table: Table, upload: Upload) -> str | None:
@@ -63,6 +81,8 @@ def _varies_within_samples(
     """Return whether a column has two values for one sample and one value of `beside`."""
     keys = [find_column(table, upload.columns.get("id", ""))]
     keys += [name for tier in _ID_NAMES for name in named_like(table.columns, [tier])]
+    if not any(keys) and holds_own_scores(table):
+        keys = [*named_like(table.columns, (*SAMPLE_IDS, *TEXT_NAMES["question"]))]
     for key in filter(None, keys):
         names = list(dict.fromkeys(filter(None, [key, beside])))
         rows = pa.table({name: table.text(name) for name in [*names, column]})

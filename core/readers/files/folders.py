@@ -1,5 +1,6 @@
 """One interface to the files in a folder on disk or in a zip. Nothing is unpacked onto disk."""
 
+import copy
 import io
 import lzma
 import os
@@ -11,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+import pyarrow as pa
+
 from slicewise.core.errors import file_error
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.access import check_allowed, is_allowed
@@ -19,6 +22,7 @@ _UNREADABLE = (
     *(OSError, EOFError, ValueError, RuntimeError),
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
 )
+_ZSTANDARD = 93  # the method of compression that Python's zipfile knows only from version 3.14
 
 
 class Folder(ABC):
@@ -129,7 +133,17 @@ class ZipFolder(Folder):
         self.sizes = {path: self._entries[path].file_size for path in sorted(self._entries)}
 
     def _open(self, member: str) -> IO[bytes]:
-        return self._zip.open(self._entries[member])
+        entry = self._entries[member]
+        if entry.compress_type != _ZSTANDARD:
+            return self._zip.open(entry)
+        as_stored = copy.copy(entry)
+        as_stored.compress_type, as_stored.file_size = zipfile.ZIP_STORED, entry.compress_size
+        del as_stored.CRC  # it is that of the unpacked bytes
+        with pa.CompressedInputStream(pa.BufferReader(self._zip.read(as_stored)), "zstd") as stream:
+            data = stream.read(entry.file_size)
+        if zlib.crc32(data) != entry.CRC:
+            raise zipfile.BadZipFile("its checksum is wrong")
+        return io.BytesIO(data)
 
 
 def packed(files: Iterable[tuple[str, bytes]]) -> bytes:

@@ -58,6 +58,7 @@ class Source:
 
     separator: str | None = None
     stated_encoding: str | None = None
+    _opened_at: Path | None = None  # None for an upload, whose name must never be followed
 
     def __init__(self, name: str, data: bytes) -> None:
         if len(data) > MEASURED_FROM:
@@ -84,6 +85,7 @@ class Source:
                 return cls.of_files(name, _kaldi_folder(name, file))
             source = cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
+            source._opened_at = file
             return YamlOnDisk(source, file) if is_dataset_yaml(source) else source
         except FileNotFoundError:
             raise file_error(name, "There is no such file. Check the path.") from None
@@ -98,6 +100,16 @@ class Source:
         """Make one source called `name` from a folder's files, keyed by their paths within it."""
         limits.check_bytes(name, sum(map(len, files.values())))
         return cls(name, packed(sorted(files.items())))
+
+    @property
+    def is_on_disk(self) -> bool:
+        """Whether it is a file that was opened by its path, and not uploaded."""
+        return self._opened_at is not None
+
+    def beside(self, name: str) -> "Source | None":
+        """Return the file of this name in the same folder, if this one was opened from disk."""
+        path = None if self._opened_at is None else self._opened_at.with_name(name)
+        return Source.open(path) if path and path.is_file() and is_allowed(path) else None
 
     def read_with(self, *, separator: str | None, encoding: str | None) -> "Source":
         """Return a source for the same file that is read with a stated separator or encoding.
@@ -213,7 +225,8 @@ class _FolderSource(Source):
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
         """A zip of the tables and label files, for the workspace to store. Images stay on disk."""
-        members = text_set_in(self._disk) or self._disk.having(*DATA_SUFFIXES, *_LABEL_SUFFIXES)
+        suffixes = ".eval", *DATA_SUFFIXES, *_LABEL_SUFFIXES
+        members = text_set_in(self._disk) or self._disk.having(*suffixes)
         return packed(zip(members, self._disk.read_all(members), strict=True))
 
 

@@ -18,6 +18,7 @@ from slicewise.core.readers.tables.conll import looks_like_conll, read_conll
 from slicewise.core.readers.tables.delimited import read_delimited
 from slicewise.core.readers.tables.json_table import read_json_table
 from slicewise.core.readers.tables.label_studio import is_full_export, read_choices
+from slicewise.core.readers.tables.logs import log_reader
 from slicewise.core.readers.tables.numpy_files import read_npy, read_npz
 from slicewise.core.readers.tables.parquet import read_parquet
 from slicewise.core.readers.tables.table import Table, build_table, column_from_cells
@@ -28,7 +29,7 @@ _PICKLE_OPENINGS = (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 def read_table(source: Source) -> Table:
-    """Read a table from delimited text, CoNLL, JSON, Parquet, NumPy arrays or a workbook.
+    """Read a table from delimited text, CoNLL, JSON, Parquet, NumPy, a workbook or a tool's log.
 
     The result is cached on the source.
 
@@ -44,6 +45,8 @@ def is_json_table(source: Source) -> bool:
 
 
 def _parse(source: Source) -> Table:
+    if read_log := log_reader(source):
+        return read_log(source)
     if source.content.startswith(b"PAR1"):
         return read_parquet(source)
     if source.content.startswith(NPY_OPENING):

@@ -18,6 +18,7 @@ _HEADERS = {
     *["text", "summary", "translation", "transcript", "caption", "tags", "classes", "categories"],
     *["targets", "outputs", "value", "values", "result", "rating", "issame", "cosine"],
 }
+_MARK_HEADERS = {"passed", "pass", "correct", "iscorrect", "success", "grade"}
 _HEADER_WORDS = {"label", "labels", "pred", "predicted", "prediction", "truth", "actual"}
 
 
@@ -81,7 +82,7 @@ def _heads_one_column(cell: str, below: Collection[str]) -> bool:
         return False
     if cell == "0":  # what pandas calls a column that has no name
         return bool(below) and not any(map(is_number, below))
-    if plain_name(cell) in _HEADERS:
+    if plain_name(cell) in _HEADERS | _MARK_HEADERS:
         return True
     words = re.split(r"[\W_]+", cell.casefold())
     marks = _HEADER_WORDS.intersection(words)

@@ -21,6 +21,25 @@ UNNAMED_INDEX = "(unnamed first column)"
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 40
 
 
+@dataclass(frozen=True, kw_only=True)
+class Log:
+    """What the log of a tool states about the columns of the table that is made from it.
+
+    Attributes:
+        tool: The tool's name.
+        roles: The column of each kind of text, such as the "answer".
+        scores: The columns of scores, the main one first, each with whether lower is better.
+        measures: The columns of latency, tokens and cost.
+        warnings: What the user should see beside any result.
+    """
+
+    tool: str
+    roles: Mapping[str, str]
+    scores: Mapping[str, bool]
+    measures: Sequence[str]
+    warnings: Sequence[str]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Table:
     """Columns of text or floats, with the place in the file that each row came from.
@@ -37,6 +56,7 @@ class Table:
         faults: The problems of the rows that could not be included.
         aliases: A mapping from other names of a column to its guessed name.
         first_line: The first value of a single column that was read as having no header.
+        log: What its columns hold, if it was made from a tool's log.
     """
 
     file: str
@@ -48,6 +68,7 @@ class Table:
     faults: Faults = field(default_factory=Faults)
     aliases: Mapping[str, str] = field(default_factory=dict)
     first_line: str | None = None
+    log: Log | None = None
     _unique: dict[str, bool] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:

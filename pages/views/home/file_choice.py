@@ -10,6 +10,7 @@ from slicewise.core.intake.file_roles import (
     Role,
     guess_roles,
     legend_beside,
+    model_name_in,
     oldest_first,
     uploads_in,
 )
@@ -19,6 +20,7 @@ from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.masks.legend import is_legend_file
+from slicewise.core.readers.tables.logs.lm_eval import is_part_of_a_run
 from slicewise.pages.widgets.files import Files
 from slicewise.pages.widgets.import_check.form import Keyed, as_corrected
 from slicewise.pages.widgets.text import plain
@@ -54,6 +56,7 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     Returns:
         The models, oldest first, and the file of each other part that has one.
     """
+    files = _with_runs_together(files, form)
     files = _with_truth_together(_with_images_together(files, form), form)
     roles = dict(zip(files, guess_roles(list(files.values())), strict=True))
     names = [PurePath(source.name).name for source in files.values()]
@@ -63,7 +66,7 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     guessed: list[Offer] = []
     for at, (key, source) in enumerate(files.items()):
         label = f"{names[at]} (file {at + 1})" if names.count(names[at]) > 1 else names[at]
-        whole[key] = Offer(key, label, source.stem, Upload(source))
+        whole[key] = Offer(key, label, model_name_in(source), Upload(source))
         own = [whole[key]]
         if len(within := uploads_in(source)) > 1:
             own = [Offer(f"{key}:{m}", f"{m} in {label}", m, each) for m, each in within.items()]
@@ -130,6 +133,21 @@ def _with_truth_together(files: Files, form: str) -> Files:
     return {k: each for k, each in files.items() if each not in parts} | {
         key: st.session_state[key]
     }
+
+
+def _with_runs_together(files: Files, form: str) -> Files:
+    """Return the files with those of lm-evaluation-harness in one folder, as it wrote them.
+
+    A run has a file for each task, and its model is named in yet another.
+    """
+    loose = {key: each for key, each in files.items() if is_part_of_a_run(PurePath(each.name).name)}
+    named = {PurePath(each.name).name: each.data for each in loose.values()}
+    if len(named) < max(len(loose), 2) or any(each.is_on_disk for each in loose.values()):
+        return files
+    key = f"{form}-runs-{hash(tuple(loose))}"
+    if key not in st.session_state:
+        st.session_state[key] = Source.of_files("lm-eval", named)
+    return {k: each for k, each in files.items() if k not in loose} | {key: st.session_state[key]}
 
 
 def with_baseline_first(models: list[Offer], form: str) -> list[Offer]:

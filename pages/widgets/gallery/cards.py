@@ -8,6 +8,7 @@ import streamlit as st
 
 from slicewise.charts.panels import Panels
 from slicewise.core.phrases import short_name, shortened
+from slicewise.pages.widgets.gallery.answers import show_answers
 from slicewise.pages.widgets.gallery.detail import badges, show_detail
 from slicewise.pages.widgets.gallery.passages import show_on_a_card
 from slicewise.pages.widgets.gallery.sample_parts import Shown
@@ -56,9 +57,11 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)
         with row[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
-            if viewer.kind != "passage":
+            if viewer.kind != "passage" and not viewer.gallery.has_attempts:
                 _show_sample(viewer, item, picture)
-            if viewer.gallery.passage_legend:
+            if viewer.gallery.has_attempts:
+                show_answers(viewer, item, badges(viewer, item))
+            elif viewer.gallery.passage_legend:
                 show_on_a_card(viewer, item, badges(viewer, item))
             else:
                 _show_results(viewer, item)

@@ -5,6 +5,7 @@ import streamlit as st
 
 from slicewise.charts.panels import Panels
 from slicewise.core.tasks.capabilities import NEARLY
+from slicewise.pages.widgets.gallery.answers import show_answers_up_close
 from slicewise.pages.widgets.gallery.passages import show_passages
 from slicewise.pages.widgets.gallery.sample_parts import (
     Shown,
@@ -34,6 +35,8 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
     """Open a dialog with an item in full, its metadata, and a control to flag its label."""
     with st.container(horizontal=True, vertical_alignment="center"):
         what = f"{plain(item['class'])} in " if len(item["class"]) <= 40 else ""
+        if viewer.gallery.has_attempts:
+            what = ""
         title = f"**{item['kind']}**: {what}sample {plain(viewer.name_of(item))}"
         st.markdown(f"{title} {badges(viewer, item)}", width="stretch")
         changed = viewer.gallery.changed
@@ -43,6 +46,15 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
     if changed:
         show_up_close(viewer, item, zoomed=zoomed)
         _show_details(details)
+        return
+    if viewer.gallery.has_attempts:
+        show_answers_up_close(viewer, item, _titles(viewer)[1:])
+        question = viewer.gallery.question(item)
+        facts, flag = st.columns([2, 1])
+        with facts:
+            _show_details({name: text for name, text in details.items() if text != question})
+        with flag:
+            _offer_flag(viewer, item)
         return
     if viewer.kind == "image":
         panels = viewer.painter.detail(item, zoomed=zoomed)

@@ -101,6 +101,9 @@ class Viewer:
             return drawn if changed.outputs.is_drawn else "The arrow leads from expected to actual."
         if self.gallery.has_pixels:
             return f"{MaskPainter.legend(self.gallery)} {numbers}"
+        if self.gallery.has_attempts:
+            other = "the other answer" if len(self.names) == 2 else "the first model's answer"
+            return f"Marked words are not in {other}." if len(self.names) > 1 else ""
         if self.kind == "parts":
             return f"Green is the ground truth, and each model has its colour. {numbers}"
         if self.gallery.passage_legend:

@@ -26,6 +26,7 @@ from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_for
+from slicewise.report import judge_tables
 from slicewise.report.tables import change_cells, count_columns
 
 VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow"}
@@ -109,6 +110,7 @@ def _print_evaluation(evaluation: Evaluation, result: dict[str, Any]) -> None:
         [[m.label, value_text(values[m.key], m)] for m in evaluation.known_metrics],
     )
     _print_threshold_and_calibration(evaluation, result)
+    _print_judge(evaluation)
     own_column = [] if primary.is_pass_rate else [primary.label]
     counts = count_columns(evaluation)
     print_table(
@@ -153,6 +155,7 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
         )
     )
     say(flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact))
+    _print_judge(comparison)
     if "new_false_alarms" in (flips := result["flips"]):
         added, removed = flips["new_false_alarms"], flips["removed_false_alarms"]
         say(f"False alarms: {added:,} new, {removed:,} removed.")
@@ -175,6 +178,14 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
         ),
         words=2,
     )
+
+
+def _print_judge(result: Evaluation | Comparison) -> None:
+    """Print how far the judge agrees with people, if they marked any sample."""
+    agreement = judge_tables.agreement_table(result)
+    print_table(list(agreement.headers), agreement.rows)
+    if isinstance(result, Comparison) and result.judge:
+        say(result.judge.summary)
 
 
 def _print_verdict(result: Evaluation | Comparison, blocking: pd.DataFrame) -> None:

@@ -9,7 +9,7 @@ from typing import cast
 
 from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.file_roles import columns_in, models_in, oldest_first
+from slicewise.core.intake.file_roles import columns_in, model_name_in, models_in, oldest_first
 from slicewise.core.intake.seeds import by_seed
 from slicewise.core.intake.truth_sets import one_truth
 from slicewise.core.intake.weight_column import WEIGHT
@@ -183,6 +183,7 @@ class Uploads:
         outputs = [u.columns.get("prediction") or u.columns.get("score") for _, _, u in chosen]
         sides = ["baseline", "candidate"] if len(chosen) == 2 else range(1, len(chosen) + 1)
         for guesses in (
+            [model_name_in(upload.source) for _, _, upload in chosen],
             stems,
             [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)],
             [output or stem for output, stem in zip(outputs, stems, strict=True)],

@@ -16,7 +16,7 @@ from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.tasks import task_for
-from slicewise.report import ranking_text, tables
+from slicewise.report import judge_tables, ranking_text, tables
 
 _MARKS = {"pass": "✅", "fail": "❌", "undecided": "⚠️"}
 _MOST_ROWS, _MOST_LISTED, _MODELS_ACROSS = 20, 10, 6
@@ -72,6 +72,10 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     if len(blocking) > 1:
         yield "### What blocks a pass"
         yield _table(tables.checks_table(blocking, _MOST_LISTED))
+    if comparison.judge:
+        yield "### Can the judge be trusted?"
+        yield _text(comparison.judge.summary)
+        yield _table(judge_tables.agreement_table(comparison))
     if found:
         yield "### Discovered regressions"
         yield _text(found.summary)

@@ -29,11 +29,12 @@ from slicewise.core.analysis.scoring.wording import (
 )
 from slicewise.core.analysis.slices.discovery import Discovery, where_and_what
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
+from slicewise.core.messages import without_hints
 from slicewise.core.model.records import DecisionRecord
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import upper_first
 from slicewise.core.tasks import task_for
-from slicewise.report import breakdowns, summary, tables
+from slicewise.report import breakdowns, judge_tables, summary, tables
 from slicewise.report.curves import curve_images
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
@@ -105,6 +106,8 @@ def as_html(
         "task": task_for(result.configuration),
         "primary": result.primary,
         "exact": result.rules.exact,
+        "agreement": judge_tables.agreement_table(result),
+        "judge": None,
         "decision": _decision(decision, result),
     }
     if isinstance(result, Evaluation):
@@ -117,6 +120,7 @@ def as_html(
             "reason": line(result.verdict.reason),
             "columns": summary.better_and_worse(result, findings, colours),
             "exceptions": list(map(line, tables.exceptions(result.checks)[:_MOST_UP_FRONT])),
+            "judge": result.judge and line(without_hints(result.judge.summary)),
             "checks": tables.checks_table(result.checks, _MOST_ROWS),
             "others": [
                 (line(c.configuration), c.verdict.outcome, line(c.verdict.reason))

@@ -166,9 +166,8 @@ class Results:
         """Return the terms with their configuration completed for the run's task."""
         if terms.configuration in run.configurations:
             return terms
-        with self._storage.reading() as session:
-            task = datasets.named(session, run.dataset).task
-        return replace(terms, configuration=settled(terms.configuration, task))
+        dataset = self._storage.dataset(terms.version_id)
+        return replace(terms, configuration=settled(terms.configuration, dataset))
 
     def _evaluate(self, model: _Model, terms: Terms) -> Evaluation:
         scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)

@@ -12,7 +12,7 @@ from examples import EXAMPLES
 from making import check, compare, evaluate, source
 from slicewise import Configuration, Report, Settings, Workspace
 from slicewise.core.stats.tally import SharedWeights
-from slicewise.core.tasks import all_tasks
+from slicewise.core.tasks import all_tasks, task_for
 
 AT_HALF = Settings(threshold=0.5, resamples=50)
 
@@ -36,6 +36,7 @@ def assert_same(table, other):
 def test_the_example_is_recognised_and_both_passes_and_fails(task, example):
     evaluation = evaluate(example.baseline, **example.files)
     assert evaluation.task == task.name and 0 < evaluation.pass_rate < 1
+    task = task_for(evaluation.configuration)  # a dataset of given scores declares its metrics
     assert next(iter(evaluation.values)) == task.metrics[0].key
     assert set(evaluation.values) <= {metric.key for metric in task.metrics}
 

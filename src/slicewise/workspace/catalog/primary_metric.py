@@ -10,7 +10,7 @@ from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import SuiteRecord
 from slicewise.core.model.rules import Rules
 from slicewise.core.model.settings import Settings
-from slicewise.core.tasks import task_for, task_named
+from slicewise.core.tasks import settled, task_for
 from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, decisions, runs
 from slicewise.db.tables import OutcomesRow
@@ -37,11 +37,12 @@ def primary_metric_of(
     """
     with storage.reading() as session:
         home = datasets.named(session, dataset)
-        task = task_named(home.task)
         own = [run for run in runs.records(session) if run.dataset == dataset]
         decided = decisions.every(session, home.id)
     if configuration or own:
         task = task_for(configuration or own[-1].configuration)
+    else:
+        task = task_for(settled(None, storage.newest_dataset(dataset)))
     rules = suite.rules if suite else Rules()
     named = [m for m in task.metrics if m.key.casefold() == (rules.metric or "").casefold()]
     if named:

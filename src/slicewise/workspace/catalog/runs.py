@@ -178,7 +178,12 @@ class Runs:
         ]
 
     def rescore(
-        self, run: RunRecord, *, suite: SuiteRecord | None = None, threshold: float | None = None
+        self,
+        run: RunRecord,
+        *,
+        suite: SuiteRecord | None = None,
+        threshold: float | None = None,
+        configurations: Sequence[Configuration] = (),
     ) -> RunRecord:
         """Make a run of the same inferences on the newest ground truth.
 
@@ -186,6 +191,7 @@ class Runs:
             run: The earlier run.
             suite: Another suite, or another version of the run's own.
             threshold: Another threshold.
+            configurations: Other ways to judge the inferences than the run's own.
         """
         check_threshold(threshold)
         suite = suite or Suites(self._storage).get(run.dataset, run.suite, run.suite_version)
@@ -196,7 +202,8 @@ class Runs:
             upload = session.get_one(RevisionRow, judged.revision_id)
             version = datasets.version_to_judge(session, [run])
         threshold = run.threshold if threshold is None else threshold
-        ways = list(run.configurations)
+        dataset = self._storage.dataset(version.id)
+        ways = [settled(each, dataset) for each in configurations] or list(run.configurations)
         return _score_and_store(
             self._storage, run.model, upload, version.id, suite, run.slice_by, threshold, ways
         )
@@ -282,8 +289,8 @@ class Runs:
         """
         found = [run for run in self.all() if run.suite_id == suite.id]
         if found:
-            task = self._storage.newest_dataset(suite.dataset).task
-            configuration = settled(configuration or found[-1].configuration, task)
+            dataset = self._storage.newest_dataset(suite.dataset)
+            configuration = settled(configuration or found[-1].configuration, dataset)
         columns_of_run = ["id", "model", "dataset_version", "samples", "missing", "created_at"]
         reasons = self._why_not_ranked(found)
         rows = [
@@ -348,9 +355,8 @@ def make_run(
             Configuration(**each)
             for each in bulk.info_of(session, uploads[-1].bulk_id).get("configurations", ())
         ]
-    wanted = dict.fromkeys(
-        settled(c, dataset.task) for c in own or configurations or [Configuration()]
-    )
+    newest = storage.dataset(version.id)
+    wanted = dict.fromkeys(settled(c, newest) for c in own or configurations or [Configuration()])
     threshold = row.threshold if threshold is None else threshold
     return _score_and_store(
         storage, model, uploads[-1], version.id, suite, slice_by, threshold, list(wanted), reported

@@ -25,7 +25,7 @@ from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.rules.edits import with_both_edits
 from slicewise.core.model.rules.notation import written
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.tasks import task_for, task_named
+from slicewise.core.tasks import settled, task_for, task_named
 from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites
@@ -293,6 +293,8 @@ class Suites:
         with self._storage.reading() as session:
             own = [run for run in runs.records(session) if run.dataset == dataset]
             usual = task_named(datasets.named(session, dataset).task)
+        if not own:  # a dataset of given scores declares its own metrics
+            usual = task_for(settled(None, self._storage.newest_dataset(dataset)))
         tasks = [usual, *(task_for(each) for run in own[::-1] for each in run.configurations)]
         given = {key for run in own for each in run.configurations.values() for key in each}
         if given:

@@ -148,7 +148,8 @@ class History:
         every = [run for run in self._runs.all() if run.dataset == suite.dataset]
         own = [run for run in every if run.suite_id == suite.id] or every
         configuration = settled(
-            configuration or (own[-1].configuration if own else None), dataset.task
+            configuration or (own[-1].configuration if own else None),
+            self._storage.dataset(version_id),
         )
         key = metric or primary_metric_of(self._storage, suite.dataset, suite, configuration).key
         shown = metric_named(key, [*task_for(configuration).metrics, ECE], "the history")

@@ -1,0 +1,331 @@
+"""Guesses what the columns of a table of scored answers hold, and whether a table is one."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from slicewise.core.readers.columns.marks import has_words, parse_marks
+from slicewise.core.readers.columns.roles import (
+    ID_NAMES,
+    LABEL_NAMES,
+    PREDICTION_NAMES,
+    SCORE_NAMES,
+    TRUTH_NAMES,
+    Tiers,
+    named_like,
+    plain_name,
+    words_in_name,
+)
+from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table
+
+
+def _tiers(*tiers: str) -> Tiers:
+    return tuple(set(each.split()) for each in tiers)
+
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
+SAMPLE_IDS: Tiers = (
+    *ID_NAMES[:1],
+    *_tiers(
+        "questionid qid docid testid caseid testcaseid problemid instanceid", "taskid promptid"
+    ),
+    *ID_NAMES[1:],
+)
+TEXT_NAMES: Mapping[str, Tiers] = {
+    "question": _tiers("question questiontext", "query problem instruction userinput", "input"),
+    "prompt": _tiers("prompt messages conversation"),
+    "reference": (
+        *_tiers("reference references ref referenceanswer expectedoutput expectedanswer ideal"),
+        *_tiers("correctanswer goldanswer"),
+        *TRUTH_NAMES,
+    ),
+    "answer": (
+        *_tiers("output response completion actualoutput modelanswer modeloutput modelresponse"),
+        *_tiers("generation generatedtext hypothesis"),
+        *PREDICTION_NAMES,
+        *_tiers("answer"),
+    ),
+    "reason": _tiers(
+        "judgereason judgereasoning judgeexplanation reason explanation",
+        "rationale justification critique feedback reasoning",
+    ),
+    "judge": _tiers("judge judgemodel judgename grader gradermodel scorer evaluator metric"),
+    "error": _tiers("error errormessage errormsg exception providererror apierror"),
+    "status": _tiers("status"),
+    "repeat": _tiers("epoch trial repeat repetition attempt repeatindex"),
+}
+_PASS = _words("pass passed correct success successful solved resolved")
+_GRADE = _words("grade verdict judgement judgment correctness")
+_MATCH = _words("em exactmatch acc accuracy match")
+_LOWER = _words(
+    "loss error wer cer perplexity toxicity toxic hallucination hallucinated refused refusal "
+    "harmful unsafe failed incorrect wrong violation"
+)
+_SCORE = _words(
+    "score rating reward mark quality bleu chrf rouge rougel meteor comet bertscore similarity "
+    "precision recall faithfulness relevance relevancy helpfulness coherence fluency groundedness"
+)
+_HUMAN = _words("human people manual annotator expert")
+_MEASURE = _words("latency elapsed runtime ttft tokens cost")
+_TIMES = _words("time timems times seconds durationms durations responsetime totaltime")
+# Words that make a column a fact about the sample, however the rest of its name reads.
+_OF_THE_SAMPLE = _words(
+    "difficulty level complexity weight threshold max min priority expected should gold id index "
+    "idx option choice"
+)
+_AGES = _words("old new baseline candidate before after prod")
+_ROWS_PROBED, _WORDS_OF_A_TEXT, _MOST_BAD = 200, 3, 0.1
+
+
+@dataclass(kw_only=True)
+class ScoreColumns:
+    """What a table's columns hold.
+
+    Attributes:
+        scores: The scores, the main one first, each with whether lower is better.
+        measures: Latency, tokens and cost.
+        human: People's marks.
+        texts: The column for each role of `TEXT_NAMES` that the table has.
+    """
+
+    scores: dict[str, bool] = field(default_factory=dict)
+    measures: list[str] = field(default_factory=list)
+    human: str | None = None
+    texts: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def numbers(self) -> list[str]:
+        """Every column of scores, measures or marks."""
+        return [*self.scores, *self.measures, *filter(None, [self.human])]
+
+
+def is_lower_better(column: str) -> bool:
+    """Return whether a score's name says that lower is better.
+
+    >>> [is_lower_better(name) for name in ("toxicity", "not_toxic", "error_free", "score")]
+    [True, False, False, False]
+    """
+    words = set(words_in_name(column))
+    return bool(words & _LOWER) and not words & {"no", "non", "not", "free"}
+
+
+def is_pass_mark(column: str) -> bool:
+    """Return whether a column's name says that it marks each answer as passing or failing.
+
+    >>> [is_pass_mark(name) for name in ("isCorrect", "answer_correct", "correct_answer")]
+    [True, True, False]
+    """
+    words = words_in_name(column)
+    if not words or _OF_THE_SAMPLE.intersection(words):
+        return False
+    return words[-1] in _PASS or (words[0] in _PASS and words[-1] not in ("answer", "label"))
+
+
+def holds_marks(table: Table, column: str) -> bool:
+    """Return whether a column's first cells are scores. A stray word is refused later."""
+    read = parse_marks(table.columns[column][:_ROWS_PROBED], comma_is_decimal=True)
+    return bool(read.bad.sum() <= _MOST_BAD * (read.bad | ~np.isnan(read.values)).sum())
+
+
+def holds_words(table: Table, column: str) -> bool:
+    """Return whether a column's first cells are scores in words, such as `true` or `C`."""
+    return has_words(table.columns[column][:_ROWS_PROBED]) and holds_marks(table, column)
+
+
+def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
+    """Return what a table's columns hold: as its log states, or else by their names.
+
+    Args:
+        table: The table.
+        taken: The columns that already have another role.
+    """
+    if table.log is not None:
+        scores = {name: lower for name, lower in table.log.scores.items() if name not in taken}
+        human = next((name for name in scores if _HUMAN.intersection(words_in_name(name))), None)
+        if len(scores) == 1:
+            human = None
+        scores.pop(human or "", None)
+        texts, measures = dict(table.log.roles), list(table.log.measures)
+        return ScoreColumns(scores=scores, measures=measures, human=human, texts=texts)
+    found, ranks = ScoreColumns(), {}
+    free = [name for name in table.columns if name not in (*taken, UNNAMED_INDEX)]
+    for name in free:
+        words = set(words_in_name(name))
+        is_measure = bool(words & _MEASURE or plain_name(name) in _TIMES)
+        rank = _rank_as_score(table, name)
+        if words & _OF_THE_SAMPLE or not (words & _HUMAN or is_measure or rank is not None):
+            continue
+        if not holds_marks(table, name):
+            continue
+        if words & _HUMAN:
+            found.human = found.human or name
+        elif rank is not None and (rank <= 1 or not is_measure):
+            ranks[name] = rank
+        elif is_measure:
+            found.measures.append(name)
+    if len(ranks) > 1:  # a grade in numbers, beside a real score, is more likely a school's
+        ranks = {n: r for n, r in ranks.items() if plain_name(n) != "grade" or r == 0}
+    found.scores = {name: is_lower_better(name) for name in sorted(ranks, key=ranks.__getitem__)}
+    for role, tiers in TEXT_NAMES.items():
+        spare = [name for name in free if name not in (*found.numbers, *found.texts.values())]
+        if named := named_like(spare, tiers):
+            found.texts[role] = named[0]
+    if "reference" not in found.texts and "answer" in found.texts:
+        spare = [name for name in free if name != found.texts["answer"]]
+        if named := named_like(spare, [{"answer"}]):
+            found.texts["reference"] = named[0]
+    if "prompt" not in found.texts and _is_the_prompt(table, found.texts):
+        found.texts["prompt"] = found.texts.pop("answer")
+    return found
+
+
+def _rank_as_score(table: Table, name: str) -> int | None:
+    """Return 0 for a pass mark, 1 for a judge's score, 2 for any other score, and else None."""
+    words, plain = set(words_in_name(name)), plain_name(name)
+    if plain in TEXT_NAMES["error"][0]:
+        read = parse_marks(table.columns[name][:_ROWS_PROBED], comma_is_decimal=True)
+        return 2 if (read.values % 1 > 0).any() else None  # otherwise a flag or a status code
+    if is_pass_mark(name) or (words & _GRADE and holds_words(table, name)):
+        return 0
+    if words & {"judge", "grader"} or plain in ("score", "rating", "reward") or words & _GRADE:
+        return 1
+    return 2 if words & (_SCORE | _LOWER | _MATCH) or plain in (*_MATCH, "f1") else None
+
+
+def _is_the_prompt(table: Table, texts: Mapping[str, str]) -> bool:
+    """Return whether the supposed answers all end in the question, as prompts do."""
+    if "question" not in texts or "answer" not in texts:
+        return False
+    first = table.take_first(_ROWS_PROBED)
+    pairs = zip(*(first.text(texts[r]).to_pylist() for r in ("question", "answer")), strict=True)
+    ends = [bool(re.search(re.escape(q) + r"\s*\w+:$", a[-len(q) - 20 :])) for q, a in pairs]
+    return sum(ends) > 0.9 * len(ends)
+
+
+def holds_own_scores(table: Table) -> bool:
+    """Return whether a table's answers are already scored, so that no other task should judge them.
+
+    A classifier's file often has a column such as `correct` too. It stays a classifier's unless the
+    marks say something else than its labels do.
+    """
+    if table.log is not None:
+        return True
+    first = table.take_first(_ROWS_PROBED)
+    found = guess_columns(first)
+    graded = [*found.scores, *filter(None, [found.human])]
+    marks = [
+        name
+        for name in graded
+        if _rank_as_score(first, name) == 0
+        or (plain_name(name) in _MATCH and holds_words(first, name))
+        or (plain_name(name) == "score" and holds_words(first, name))
+    ]
+    judged = [name for name in found.scores if _rank_as_score(first, name) == 1]
+    if not (marks or judged):
+        return False
+    answer = found.texts.get("answer")
+    truth = found.texts.get("reference") or next(iter(named_like(first.columns, LABEL_NAMES)), None)
+    is_prose = answer is not None and _words_per_cell(first, answer) >= _WORDS_OF_A_TEXT
+    if answer is not None and named_like([answer], PREDICTION_NAMES) and not is_prose:
+        is_of_a_conversation = bool(found.texts.keys() & {"question", "prompt", "reason"})
+        if not marks:
+            return is_of_a_conversation and any("judge" in words_in_name(n) for n in judged)
+        if truth is None:
+            return is_of_a_conversation
+        return _marks_say_more(table, marks[0], truth, answer)
+    if answer is None and _is_a_classifiers(first, truth):
+        return False
+    names_a_judge = any({"judge", "grader"} & set(words_in_name(name)) for name in judged)
+    has_answers = answer is not None or "reason" in found.texts
+    is_asked = truth is None and bool(found.texts.keys() & {"question", "prompt"})
+    return bool(marks) or names_a_judge or has_answers or (is_asked and bool(found.measures))
+
+
+def _is_a_classifiers(table: Table, truth: str | None) -> bool:
+    """Return whether a table with no answers holds labels, or outputs of another task's kind."""
+    starts = {words[0] for name in table.columns if (words := words_in_name(name))}
+    if starts & {"prob", "proba", "probability", "logit", "pred", "prediction", "bbox", "xmin"}:
+        return True
+    if truth is None:
+        return False
+    is_a_label = bool(named_like([truth], (*LABEL_NAMES, *TRUTH_NAMES)))
+    return is_a_label or bool(named_like(table.columns, SCORE_NAMES))
+
+
+def _words_per_cell(table: Table, column: str) -> float:
+    """Return the mean number of words in a column's cells. A list of labels or numbers has none."""
+    cells = table.text(column).to_pylist()
+    is_listed = sum(cell.startswith(("[", "{")) for cell in cells) > len(cells) / 2
+    return 0.0 if is_listed else float(np.mean([len(cell.split()) for cell in cells]))
+
+
+def _marks_say_more(table: Table, marks: str, truth: str, answer: str) -> bool:
+    """Return whether some pass marks are not just whether a label equals the true one."""
+    for column in (truth, answer):
+        cells = table.columns[column][:_ROWS_PROBED]
+        if not parse_marks(cells, comma_is_decimal=True).bad.any():
+            return False  # numbers are judged by their distance, or at a threshold
+    if pc.any(pc.match_substring_regex(table.text(truth)[:_ROWS_PROBED], r"^\[|[|;]")).as_py():
+        return False  # sets of labels
+    true, given = (pc.utf8_lower(table.text(column)) for column in (truth, answer))
+    passed = parse_marks(table.columns[marks], comma_is_decimal=True).values
+    is_other = np.asarray(pc.equal(true, given)) != passed
+    is_other &= ~np.isnan(passed) & np.asarray(pc.not_equal(true, ""))
+    # Free answers are mostly unlike every true one, where a classifier's are all known labels.
+    is_free = np.asarray(pc.is_in(given, pc.unique(true))).mean() < 0.9
+    return bool(is_other.any() and (is_free or named_like(table.columns, TEXT_NAMES["question"])))
+
+
+def models_by_column(table: Table) -> dict[str, str]:
+    """Return the column of each model, if the main score has several, such as `passed_v1`."""
+    if table.log is not None:
+        return {}
+    by_score: dict[str, dict[str, str]] = {}
+    for column in guess_columns(table.take_first(_ROWS_PROBED)).scores:
+        score, model = _score_and_model(column)
+        by_score.setdefault(score, {})[model] = column
+    first = next(iter(by_score.values()), {})
+    return first if len(first) > 1 and "" not in first else {}
+
+
+def _score_and_model(column: str) -> tuple[str, str]:
+    """Split a name such as `score_v2` or `old_passed`. The model is empty if it names none."""
+    for pattern in (
+        r"(?P<score>[^\W_]+)[\W_](?P<model>.+)",
+        r"(?P<model>.+)[\W_](?P<score>[^\W_]+)",
+    ):
+        parts = re.fullmatch(pattern, column)
+        if parts and parts["score"].lower() in (*_PASS, *_GRADE, *_SCORE, *_MATCH):
+            model = parts["model"]
+            is_versioned = re.search(r"[a-z].*\d", model, re.IGNORECASE) is not None
+            is_a_metric = re.match(r"(at|top|f|pass)\W?_?\d", model, re.IGNORECASE) is not None
+            if model.lower() in _AGES or (is_versioned and not is_a_metric):
+                return parts["score"], model
+    return column, ""
+
+
+def as_one_model(table: Table, column: str) -> Table | None:
+    """Return the table of the model that has this column, or None if it is no model's.
+
+    That model's columns lose its name, and those of the other models are dropped.
+    """
+    models = models_by_column(table)
+    own = next((model for model, name in models.items() if name == column), None)
+    if own is None:
+        return None
+    columns = {}
+    for name, cells in table.columns.items():
+        for model in sorted(models, key=len, reverse=True):
+            bare = re.sub(rf"^{re.escape(model)}[\W_]|[\W_]{re.escape(model)}$", "", name)
+            if bare != name:
+                columns |= {bare: cells} if model == own else {}
+                break
+        else:
+            columns.setdefault(name, cells)
+    return replace(table, columns=columns)
