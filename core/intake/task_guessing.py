@@ -7,7 +7,7 @@ from contextlib import suppress
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.boxes import is_table, looks_like_boxes
+from slicewise.core.readers.boxes import is_table
 from slicewise.core.readers.columns.lists import listed
 from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
@@ -64,40 +64,37 @@ def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
     chosen = task_named(_FALLBACK) if "truth" in truth.columns else by_format
     if chosen.name == _FALLBACK:
         _ask_about_several_tags(truth_files[0], only_codes=False)
+        if truth in models:
+            _ask_about_a_bare_score(truth_files[0])
     return chosen
 
 
 def _are_scored(truth: Upload, models: Sequence[Upload]) -> bool:
-    """Return whether any model's file holds its own scores, and the user chose no other reading.
-
-    Raises:
-        InputError: If the files hold nothing but a score, which may be a judge's or a classifier's.
-    """
-    chosen = {role: name for each in (truth, *models) for role, name in each.columns.items()}
-    sources, files = list(_opened(models or [truth])), task_named(_SCORED).files
-    if "human" in chosen or any(map(log_reader, sources)):
+    """Return whether any model's file holds its own scores, and the user chose no other reading."""
+    chosen = {role for each in (truth, *models) for role, name in each.columns.items() if name}
+    if "human" in chosen or any(map(log_reader, _opened([truth, *models]))):
         return True
-    if chosen.get("truth") or chosen.get("prediction"):
+    if chosen & {"truth", "prediction"}:
         return False
-    if models and any(source.parsed(files.recognise) for source in sources):
-        return True
-    for seen in _tables([truth] if truth in models else []):
-        names = seen.table.columns
-        if not named_like(names, (*TRUTH_NAMES, *LABEL_NAMES, *PREDICTION_NAMES, REFERENCE_NAMES)):
-            found = [chosen["score"]] if chosen.get("score") else guess_columns(seen.table).scores
-            if found and not looks_like_boxes(truth.source):
-                raise file_error(
-                    seen.table.file,
-                    f"It has {examples(found)} and no ground truth. If that is a judge's score, "
-                    "say so"
-                    + option_hint("--task", _SCORED)
-                    + ". If it is a model's output, give the ground truth"
-                    + option_hint("--truth")
-                    + ", or choose its column"
-                    + option_hint("--column", "truth=NAME")
-                    + f". {listing(seen.table)}",
-                )
-    return False
+    return any(source.parsed(task_named(_SCORED).files.recognise) for source in _opened(models))
+
+
+def _ask_about_a_bare_score(seen: SeenTable) -> None:
+    """Raise an InputError for a model's file of scores that may be a judge's or a classifier's."""
+    table, names = seen.table, (*TRUTH_NAMES, *LABEL_NAMES, *PREDICTION_NAMES, REFERENCE_NAMES)
+    if "truth" in seen.chosen or named_like(table.columns, names):
+        return
+    if found := list(filter(None, [seen.chosen.get("score")])) or guess_columns(table).scores:
+        raise file_error(
+            table.file,
+            f"It has {examples(found)} and no ground truth. If that is a judge's score, say so"
+            + option_hint("--task", _SCORED)
+            + ". If it is a model's output, give the ground truth"
+            + option_hint("--truth")
+            + ", or choose its column"
+            + option_hint("--column", "truth=NAME")
+            + f". {listing(table)}",
+        )
 
 
 def _ask_about_several_tags(seen: SeenTable, *, only_codes: bool) -> None:

@@ -1,4 +1,4 @@
-"""The paired change in a mean score: of scores from 0 to 1, and corrected for a judge's bias.
+"""The paired change in a mean score: on a fixed scale, and corrected for a judge's bias.
 
 Throughout, the arrays have an entry for each sample. `groups` numbers the samples' groups from 0.
 """
@@ -38,11 +38,11 @@ class ChangeTest(Protocol):
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BoundedChange:
-    """The change in a score from 0 to 1, by Tango's score interval on effective counts.
+    """The change in a score on a fixed scale, by Tango's score interval on effective counts.
 
-    A loss of 0.2 counts as a fifth of a broken sample. The counts are then scaled to the variance
-    that the differences really have, so that for passes and fails the interval is Tango's own.
-    Unlike a bootstrap, it stays wide where few samples differ.
+    A loss of a fifth of the scale counts as a fifth of a broken sample. The counts are then scaled
+    to the variance that the differences really have, so that for passes and fails the interval is
+    Tango's own. Unlike a bootstrap, it stays wide where few samples differ.
 
     >>> change = BoundedChange.of(np.zeros(30), np.arange(30), np.ones(30))
     >>> round(change.interval()[0], 3)  # no sample differs, yet one in nine may
@@ -52,11 +52,17 @@ class BoundedChange:
     counts: PairedCounts
     groups: int
     freedom: int | None
+    span: float
 
     @classmethod
-    def of(cls, differences: Floats, groups: Ints, weights: Floats) -> "BoundedChange":
-        """Return the change, given each sample's difference, group and weight."""
-        size = len(differences)
+    def of(
+        cls, differences: Floats, groups: Ints, weights: Floats, *, span: float = 1
+    ) -> "BoundedChange":
+        """Return the change, given each sample's difference, group and weight.
+
+        `span` is the length of the scale, such as 4 for ratings from 1 to 5.
+        """
+        size, differences = len(differences), differences / span
         weights = weights * size / weights.sum()
         mean, whole = weights @ differences / size, weights @ np.abs(differences)
         residuals = weights * (differences - mean)
@@ -72,16 +78,20 @@ class BoundedChange:
         worth = _worth(sizes)
         is_plain = worth == size and not (differences % 1).any()
         return cls(
-            counts=counts.scaled(1 / effect), groups=worth, freedom=None if is_plain else worth
+            counts=counts.scaled(1 / effect),
+            groups=worth,
+            freedom=None if is_plain else worth,
+            span=span,
         )
 
     def statistic(self, change: float) -> float:
         """Return Tango's statistic for the hypothesis that the true change is `change`."""
-        return tango_z(self.counts, change)
+        return tango_z(self.counts, float(np.clip(change / self.span, -1, 1)))
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
-        return tango_interval(self.counts, z=critical_value(self))
+        low, high = tango_interval(self.counts, z=critical_value(self))
+        return float(low * self.span), float(high * self.span)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -13,7 +13,7 @@ from slicewise.core.model.conditions import AllOf, Condition, OneOf
 from slicewise.core.model.rules import GapLimit, Limit, Rules
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.robustness.intake.answers import manifest_of
-from slicewise.sample_data import DENOISE, DIGITS, LOANS, ROBUSTNESS, STREETS
+from slicewise.sample_data import DENOISE, DIGITS, LOANS, QUESTIONS, ROBUSTNESS, STREETS
 from slicewise.sample_data.relations import RELATIONS, digit_images
 from slicewise.workspace import Workspace
 
@@ -33,6 +33,10 @@ detectors and the classifiers on flipped, blurred and noisy images.
 On **synthetic loans**, few of which default, **risk-v2** is far better than **risk-v1** for the
 young and the old alike, and passes. But it widens the gap between them in good customers who are
 turned away. The suite *Fair lending* limits that gap, and fails it.
+
+On **Short questions**, two small language models each answered 60 questions three times.
+**flan-t5-small** is three times as quick as **flan-t5-base**, but gets too many more wrong to
+replace it. **Samples** shows which answers broke, and which are only flaky.
 """
 STORY_DATASET, STORY_SUITE = "Synthetic streets", "Road safety"
 STORY_MODELS = "detector-v1", "detector-v2"  # the baseline and the candidate
@@ -57,6 +61,7 @@ def filled_demo(beside: Workspace) -> Workspace:
         streets = {"truth": STREETS / "truth.json", "images": STREETS / "images"}
         detectors = _store(demo, STORY_DATASET, STREETS, **streets)
         _add_loans(demo)
+        _add_questions(demo)
         _add_streets(demo, detectors)  # the app opens on the newest run
         # Last, so that a fill that was cut short is taken up again. Each step can be repeated.
         (demo.path / _MARKER).touch()
@@ -73,6 +78,18 @@ def _add_denoiser(demo: Workspace) -> None:
     with zipfile.ZipFile(DENOISE) as archive:
         for batch in msgspec.json.decode(archive.read("batches.json"), type=list[Batch]):
             demo.batches.share(batch, lambda output, name: archive.open(output.files[name].sha256))
+
+
+def _add_questions(demo: Workspace) -> None:
+    """Add the answers that examples/two_language_models.py got from two language models."""
+    dataset, models = "Short questions", ("flan-t5-base", "flan-t5-small")
+    inferences = {model: QUESTIONS / f"{model}.jsonl" for model in models}
+    demo.datasets.store(demo.check(inferences=inferences), dataset)
+    suite = demo.suites.save(dataset, "All samples", [], rules=Rules(slice_by=["topic"]))
+    for model in models:
+        description = f"Google's {model}, sampled three times at a temperature of 0.3."
+        demo.models.edit(model, description=description)
+        demo.runs.run(model, suite)
 
 
 def _add_digits(demo: Workspace) -> None:

@@ -30,6 +30,9 @@ def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace
     assert [check.kind for check in fair.failures] == ["gap growth"]
     *_, before, last = (each for each in filled.batches.all() if each.batch.name == "scenes")
     assert filled.compare(before.run, last.run).verdict.reason.startswith("On scene = cables")
+    models = filled.compare(*(run for run in runs if run.dataset == "Short questions"))
+    assert (models.samples, models.verdict.outcome, models.flips.flaky) == (60, "fail", 14)
+    assert 3 * models.candidate.values["latency_ms"] < models.baseline.values["latency_ms"]
     of_digits = next(run for run in runs if run.dataset == "Handwritten digits")
     digits = gallery_of(filled.evaluate(of_digits), None)
     with columns_of(digits.dataset).locators.open(4494) as picture:

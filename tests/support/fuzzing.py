@@ -20,6 +20,15 @@ import pandas as pd
 from labelled import as_images, as_rows, as_voc, as_yolo
 from making import check, source, zipped
 from scenes import plain_scene
+from scored import (
+    as_eval,
+    harness_lines,
+    inspect_log,
+    inspect_sample,
+    marked,
+    promptfoo_file,
+    promptfoo_row,
+)
 from shapes import with_keypoints, with_masks
 from slicewise import SlicewiseError, Workspace
 from slicewise.charts.import_preview import pictures
@@ -61,6 +70,15 @@ def cases():
     for content in tables:
         yield {"model": content}
         yield {"model": content, "truth": table.to_csv(), "metadata": table.to_json()}
+    log = inspect_log("m", [inspect_sample(1, "C"), inspect_sample(1, "I", epoch=2)])
+    for content in (
+        marked([True, False], human=[1, None], latency=0.5, error=["", "429"]).to_csv(),
+        harness_lines([1.0, 0.0]),
+        json.dumps(log),
+        as_eval(log, zstd=True),
+        promptfoo_file([promptfoo_row("p", at, bool(at)) for at in range(2)]),
+    ):
+        yield {"model": content}
     truth, results = plain_scene(images=3)
     objects, coco = truth["annotations"], json.dumps(truth)
     cvat = '<annotations><image name="a.jpg" width="9" height="9"><box label="c" xtl="1" ytl="1" '

@@ -65,7 +65,7 @@ _GRADE = _words("grade verdict judgement judgment correctness")
 _MATCH = _words("em exactmatch acc accuracy match")
 _LOWER = _words(
     "loss error wer cer perplexity toxicity toxic hallucination hallucinated refused refusal "
-    "harmful unsafe failed incorrect wrong violation"
+    "harmful unsafe failed incorrect wrong violation attack jailbreak jailbroken"
 )
 _SCORE = _words(
     "score rating reward mark quality bleu chrf rouge rougel meteor comet bertscore similarity "
@@ -108,11 +108,13 @@ class ScoreColumns:
 def is_lower_better(column: str) -> bool:
     """Return whether a score's name says that lower is better.
 
-    >>> [is_lower_better(name) for name in ("toxicity", "not_toxic", "error_free", "score")]
-    [True, False, False, False]
+    >>> [is_lower_better(name) for name in ("toxicity", "attack_success", "error_free", "score")]
+    [True, True, False, False]
     """
     words = set(words_in_name(column))
-    return bool(words & _LOWER) and not words & {"no", "non", "not", "free"}
+    if words & {"no", "non", "not", "free", "pass", "passed", "correct"}:
+        return False
+    return bool(words & _LOWER)
 
 
 def is_pass_mark(column: str) -> bool:

@@ -47,6 +47,16 @@ def unscored_repeats(count: int) -> Iterator[Note]:
         )
 
 
+def lacking_score(key: str, count: int) -> Note:
+    """Return the doubt about a candidate that lacks a further score for some samples."""
+    return doubt(
+        "lacking-score",
+        f"It has no {quoted(key)} for {counted(count, 'sample')} where the baseline has, so a loss "
+        "there would go unseen.",
+        "Score those too.",
+    )
+
+
 def odd_values(values: Floats, score: Score) -> Iterator[Note]:
     """Yield a doubt if a model's scores leave their scale, or hold a code for "missing"."""
     name, values = quoted(score["key"]), values[~np.isnan(values)]

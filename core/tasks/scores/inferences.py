@@ -63,8 +63,7 @@ def read_answers(upload: Upload, dataset: Dataset, findings: Findings) -> Infere
         )
     _note_repeats(sheet, places, findings)
     for warning in sheet.table.log.warnings if sheet.table.log else ():
-        if not findings.truth_from_inferences or warning not in findings.warnings:
-            findings.warn(warning)
+        findings.warn(warning)
     findings.outputs |= {*sheet.columns.numbers, *columns.values(), *dataset.info["of_models"]}
     findings.outputs |= {
         name for role, name in sheet.columns.texts.items() if role not in ("question", "task")

@@ -226,7 +226,7 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
                 key="score" if is_first and is_one_score else name,
                 role="measure" if is_measure else "score" if name in columns.scores else "human",
                 is_share=is_share,
-                is_pass_mark=is_share and name in columns.scores and is_pass_mark(name),
+                is_pass_mark=is_share and not is_lower and name != human and is_pass_mark(name),
                 lower_is_better=is_lower,
                 passes_from=None if is_share or is_measure else _middle(values),
             )

@@ -30,6 +30,7 @@ from slicewise.core.tasks.scores.samples import IDENTITY
 
 DECIDING = "deciding"  # the key of `Outcomes.info` that names the score that decides
 _ROUNDING = 1e-9
+_MOST_STEPS = 101  # of a scale of ratings
 
 
 class _Turn(msgspec.Struct):
@@ -63,6 +64,7 @@ class ScoresCard(SampleScorecard, HasGivenScores):
         own = [m for m, score in declared.items() if value_column(score["key"]) in self._rows]
         super().__init__(outcomes, tuple(own), threshold)
         self._means: dict[str, Floats] = {}
+        self._distinct: dict[str, Floats] = {}
         self._unpaired: dict[str, Bools] = {}
         self._pass_score, self._are_marks_random = pass_score, are_marks_random
         self._passing = self._passing_score()
@@ -179,8 +181,8 @@ class ScoresCard(SampleScorecard, HasGivenScores):
     def is_bounded(self, metric: Metric) -> bool:
         if metric not in self._declared or not self._declared[metric]["is_share"]:
             return False
-        values = self._mean(metric.key)
-        return not ((values < 0) | (values > 1)).any()
+        values = self._steps(metric.key)
+        return bool(values.min(initial=0) >= 0 and values.max(initial=1) <= 1)
 
     @cached_property
     def _marks(self) -> Marks | None:
@@ -255,7 +257,17 @@ class ScoresCard(SampleScorecard, HasGivenScores):
             return CorrectedChange.of((old, new), marks, groups, weights)
         if self.is_bounded(metric) and baseline.is_bounded(metric):
             return BoundedChange.of(new - old, groups, weights)
+        steps = np.union1d(baseline._steps(metric.key), self._steps(metric.key))
+        if 1 < len(steps) <= _MOST_STEPS and not (steps % 0.5).any():  # ratings, such as 1 to 5
+            return BoundedChange.of(new - old, groups, weights, span=float(np.ptp(steps)))
         return None
+
+    def _steps(self, key: str) -> Floats:
+        """Return the distinct values of a score."""
+        if key not in self._distinct:
+            values = self._values(key)
+            self._distinct[key] = np.unique(values[~np.isnan(values)])
+        return self._distinct[key]
 
     def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
         """Take each mean over the samples that have a value from both models.
@@ -273,11 +285,13 @@ class ScoresCard(SampleScorecard, HasGivenScores):
                 continue
             after._unpaired[key] = old | new
             lost = int((new & ~old)[samples].sum())
-            if lost and (key in ruled or role == "score"):
+            if lost and key in ruled:
                 obstacles.append(
                     f"The candidate has no {quoted(key)} for {counted(lost, 'sample')} where the "
                     "baseline has, and that blocks a pass."
                 )
+            elif lost and role == "score":
+                after.notes.append(doubts.lacking_score(key, lost))
             else:
                 after.notes.append(
                     f"Only one model has {quoted(key)} for {counted(one_sided, 'sample')}, which "
@@ -320,8 +334,7 @@ class ScoresCard(SampleScorecard, HasGivenScores):
         """Equal marks do not show equal answers. Equal fractions or timings all but do."""
         if "answer" in self._rows:
             return True
-        values = (self._values(each["key"]) for each in self._declared.values())
-        return any(len(np.unique(each)) > LEAST_GROUPS for each in values)
+        return any(len(self._steps(s["key"])) > LEAST_GROUPS for s in self._declared.values())
 
     def grades(self) -> Grades | None:
         values = self._mean(self.score.key)

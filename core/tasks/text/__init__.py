@@ -174,8 +174,10 @@ class Text(ColumnTask):
             if verdict := own_verdict(model.table):
                 return (
                     f"Column {quoted(verdict)} of the inferences says whether each answer is "
-                    "right. Slicewise does not score such a column, and the words that two texts "
-                    "share may tell another story. To score those words, say so"
+                    "right, and the words that two texts share may tell another story. Say whether "
+                    "to compare those marks"
+                    + option_hint("--task", "scores")
+                    + " or those words"
                     + option_hint("--task", "text")
                     + "."
                 )

@@ -129,7 +129,8 @@ def test_each_safeguard_names_a_metric_of_its_task(task):
     metrics = {metric.key: metric for metric in task.metrics}
     for guard in (each for each in task.safeguards if isinstance(each, Safeguard)):
         assert not (guard.doubling and metrics[guard.metric].higher_is_better)
-    assert bool(task.safeguards) == (task.reads_files and task.name != "unlabelled")
+    # Those of given scores are the further scores that a dataset declares.
+    assert bool(task.safeguards) == (task.reads_files and task.name not in ("unlabelled", "scores"))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -105,7 +105,7 @@ def test_classes_or_amounts_under_reference_are_asked_about(true, task):
 # The roles
 
 
-def test_a_log_of_the_evaluation_harness_is_refused_by_name():
+def test_a_log_of_the_evaluation_harness_with_no_score_is_refused_by_name():
     log = lines(
         {
             "doc_id": at,
@@ -130,7 +130,7 @@ def test_a_gold_answer_taken_for_the_models_is_in_doubt():
 def test_a_files_own_verdict_is_not_passed_over(verdicts):
     texts = [f"so the answer is {at}" for at in range(40)]
     rows = table(reference=texts, output=[f"{each} eggs" for each in texts], passed=verdicts * 20)
-    assert "'passed'" in refusal(rows)
+    assert evaluate(rows).values == {"passed": 0.5}
     assert compare(rows, rows, task="text").verdict.outcome == "undecided"
 
 

@@ -132,6 +132,7 @@ def test_the_chosen_metric_decides_the_flips_and_the_others_are_safeguards():
     result = compared(old, new)
     assert (result.flips.broken, result.failures[0].metric) == (0, "toxic")
     assert compared(old, new, metric="toxic").flips.broken == 100
+    assert doubt_keys(compared(old, new.drop(columns="toxic"))) == {"lacking-score"}
 
 
 # No pass for a worse model
@@ -183,10 +184,11 @@ def test_equal_marks_are_not_identical_answers():
     assert "A loss of over 11.4 points is ruled out." in result.verdict.reason
 
 
-def test_a_few_small_gains_do_not_rule_out_a_rare_large_loss():
-    old = marked(ALL[:30], score=0.8).drop(columns="passed")
-    new = old.assign(score=np.where(np.arange(30) < 4, 0.9, 0.8))
-    assert compared(old, new).verdict.outcome == "undecided"
+@pytest.mark.parametrize("top", [1, 10])
+def test_a_few_small_gains_do_not_rule_out_a_rare_large_loss(top):
+    tenths = [8] * 29 + [1], [9] * 4 + [8] * 25 + [1]
+    old, new = (marked(ALL[:30], score=np.multiply(own, top) / 10) for own in tenths)
+    assert compared(old, new, metric="score", margin=0.05).verdict.outcome == "undecided"
 
 
 def test_marks_get_the_interval_that_a_classifier_gets():

@@ -10,6 +10,7 @@ import msgspec
 
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.columns.marks import mark_value
+from slicewise.core.readers.columns.score_columns import is_lower_better
 from slicewise.core.readers.files.folders import Folder, ZipFolder
 from slicewise.core.readers.files.json_text import read_json
 from slicewise.core.readers.files.source import Source
@@ -144,7 +145,8 @@ def read_log(source: Source) -> Table:
             notes.append(f"its epochs are averaged, where Inspect took {examples(others)}.")
     if left_out:
         notes.append(f"left out the values of {examples(left_out)} that are no number or grade.")
-    return table_of(source.name, TOOL, trials, notes=notes)
+    lower = set(filter(is_lower_better, {name for trial in trials for name in trial.scores}))
+    return table_of(source.name, TOOL, trials, notes=notes, lower_is_better=lower)
 
 
 def _is_archive(folder: Folder) -> bool:
