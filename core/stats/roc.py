@@ -92,7 +92,8 @@ class RocArea(_Area):
         area = positives @ beats / positives.sum()
         of_positives = (beats - area) / positives.sum()
         of_negatives = (is_beaten_by - area) / negatives.sum()
-        return np.where(self._positive, of_positives[self._place], of_negatives[self._place])
+        slopes = np.where(self._positive, of_positives[self._place], of_negatives[self._place])
+        return np.asarray(slopes)
 
 
 class AveragePrecisionOfScores(_Area):

@@ -15,10 +15,28 @@ from slicewise.core.readers.columns.roles import find_name
 from slicewise.core.tasks.metrics import Weighted, metric
 from slicewise.core.tasks.scorecard import Scorecard
 
-COST = "cost"  # the scorecard's column of what each sample costs: 0 unless it is decided wrongly
+# Two columns of a scorecard: what a mistake on each sample would cost, and what the model's does.
+STAKE, COST = "stake", "cost"
 
 
-@metric("Expected cost", better="lower", kind="number", undefined_when="it needs two classes")
+def _cost_of_one_mistake(card: "HasCosts", samples: Ints) -> float:
+    """Return what a mistake of the dearer kind adds to the expected cost, as a root mean square."""
+    is_positive, weights = card.truly_positive(), card.weights_of(samples)
+    assert is_positive is not None
+    shares = np.ones(len(samples)) if weights is None else weights
+    stakes = card.column(STAKE)[samples] * shares / shares.sum()
+    kinds = stakes[is_positive[samples]], stakes[~is_positive[samples]]
+    return max(float(np.sqrt(np.mean(each**2))) for each in kinds if len(each))
+
+
+@metric(
+    "Expected cost",
+    better="lower",
+    kind="number",
+    undefined_when="it needs two classes",
+    counts_decisions=True,
+    decision_size=_cost_of_one_mistake,
+)
 def expected_cost(samples: Weighted[Scorecard]) -> Floats:
     """The cost of the false positives and the misses, per sample."""
     return samples.mean(samples[COST])

@@ -43,6 +43,10 @@ class Metric:
             column that has the metric's key.
         rests_on: For a metric that only some samples inform, as recall rests on the positives, this
             takes a scorecard and gives a mask over the dataset for each kind that it needs.
+        counts_decisions: Whether it only moves when a sample is decided otherwise, as recall does.
+            Few such samples give a bootstrap too little spread, so its interval is widened.
+        decision_size: How far one such decision moves it, from a scorecard and some samples. By
+            default, that is one over the number of samples that it rests on.
     """
 
     key: str
@@ -62,6 +66,10 @@ class Metric:
     rests_on: Callable[[Any], Sequence[Bools]] | None = field(
         default=None, compare=False, repr=False
     )
+    counts_decisions: bool = field(default=False, compare=False, repr=False)
+    decision_size: Callable[[Any, Ints], float] | None = field(
+        default=None, compare=False, repr=False
+    )
 
     def of(self, weighted: Any) -> Floats:
         """Return the metric's value for each row of weights, NaN where it is undefined."""
@@ -71,7 +79,7 @@ class Metric:
         return mean
 
     def to_dict(self) -> dict[str, Any]:
-        """Return every field but the functions, as plain JSON that the constructor takes back."""
+        """Return the fields that identify it, as plain JSON that the constructor takes back."""
         return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import cache
 from itertools import product
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from slicewise.core.analysis.scoring.paired_change import (
     Flips,
     allowing_for_a_rare_class,
     groups_behind,
+    unseen_error,
 )
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
@@ -346,6 +348,9 @@ class _PairedMeans:
         is_identical = self._has_same_inferences and change.value == 0
         known = Evidence(change=change, groups=estimates.groups, identical=is_identical)
         estimate = estimates.change(0, 1)
+        if estimate is not None and not (self._sampling.exact or is_identical):
+            on = self._seeds[1][0], self._slice.samples, self._sampling.groups
+            estimate = replace(estimate, error=hypot(estimate.error, unseen_error(metric, *on)))
         # No spread is no evidence, unless the samples are all that matters.
         if estimate is None or not (self._sampling.exact or estimate.error > 1e-10 * abs(before)):
             return known

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from math import ceil
+from math import ceil, hypot
 from operator import methodcaller
 from typing import Literal
 
@@ -687,6 +687,9 @@ class PairedSamples:
         if change.value is None or change.baseline is None or error is None:
             return known
         groups = self._effective_groups_for(metric)
+        if not (self.identical and self._pair.has_one_threshold):
+            pair = self._pair
+            error = hypot(error, unseen_error(metric, pair.candidate, self._samples, pair.groups))
         t = t_quantile(groups)
         known = replace(
             known, change=change.within(change.value - t * error, change.value + t * error)
@@ -717,6 +720,20 @@ def groups_behind(metric: Metric, model: Judged, samples: Ints, groups: Ints) ->
     if (weights := model.weights) is not None:
         return min((effective_groups(weights[own], groups[own]) for own in members), default=None)
     return min((len(np.unique(groups[own])) for own in members), default=None)
+
+
+def unseen_error(metric: Metric, model: Judged, samples: Ints, groups: Ints) -> float:
+    """Return what to add in quadrature to a bootstrap's error, for flips that did not happen.
+
+    One fix and no break among 100 positives would otherwise show a one-point margin on recall. This
+    term makes the interval of no flips as wide as Tango's. It is 0 unless the metric counts
+    decisions.
+    """
+    if not metric.counts_decisions:
+        return 0.0
+    if metric.decision_size is not None:
+        return Z * metric.decision_size(model.card, samples)
+    return Z / (groups_behind(metric, model, samples, groups) or len(np.unique(groups[samples])))
 
 
 def allowing_for_a_rare_class(evidence: Evidence, groups: int | None) -> Evidence:

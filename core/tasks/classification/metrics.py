@@ -84,13 +84,19 @@ def macro_f1(samples: Samples) -> Floats:
     return defined_mean(samples.fold(class_counts).f1)
 
 
-@metric("Balanced accuracy", rests_on=_both_classes)
+@metric("Balanced accuracy", rests_on=_both_classes, counts_decisions=True)
 def balanced_accuracy(samples: Samples) -> Floats:
     """Recall averaged over classes, so rare ones count equally."""
     return defined_mean(samples.fold(class_counts).recall)
 
 
-@metric("MCC", kind="number", undefined_when="all samples are of one class", rests_on=_both_classes)
+@metric(
+    "MCC",
+    kind="number",
+    undefined_when="all samples are of one class",
+    rests_on=_both_classes,
+    counts_decisions=True,
+)
 def mcc(samples: Samples) -> Floats:
     """Matthews correlation of the labels with the truth: 0 is chance, and 1 is perfect."""
     counts = samples.fold(class_counts)
@@ -107,7 +113,11 @@ def mcc(samples: Samples) -> Floats:
 def _top_k_accuracy(k: int) -> Metric:
     def formula(samples: Samples) -> Floats:
         ahead = samples[CLASSES_AHEAD]
-        return samples.undefined() if np.isnan(ahead).any() else samples.mean((ahead < k) * 1.0)
+        return (
+            samples.undefined()
+            if np.isnan(ahead).any()
+            else samples.mean(np.where(ahead < k, 1.0, 0.0))
+        )
 
     return Metric(
         f"top_{k}_accuracy",
@@ -115,6 +125,7 @@ def _top_k_accuracy(k: int) -> Metric:
         f"Samples whose true class has one of the {k} highest scores",
         undefined_when="it needs a score for every class",
         formula=formula,
+        counts_decisions=True,
     )
 
 
@@ -141,19 +152,29 @@ def roc_auc(samples: Samples) -> Floats:
     return defined_mean(np.stack(areas, axis=1)) if areas else samples.undefined()
 
 
-@metric("Precision", undefined_when="nothing is predicted positive", rests_on=_called_positive)
+@metric(
+    "Precision",
+    undefined_when="nothing is predicted positive",
+    rests_on=_called_positive,
+    counts_decisions=True,
+)
 def precision(samples: Samples) -> Floats:
     """Predicted positives that are positive."""
     return _of_positives(samples).precision
 
 
-@metric("Recall", undefined_when=_NO_POSITIVE, rests_on=_positives)
+@metric("Recall", undefined_when=_NO_POSITIVE, rests_on=_positives, counts_decisions=True)
 def recall(samples: Samples) -> Floats:
     """Positives that are found."""
     return _of_positives(samples).recall
 
 
-@metric("F1", undefined_when="nothing is positive, or predicted to be", rests_on=_positives)
+@metric(
+    "F1",
+    undefined_when="nothing is positive, or predicted to be",
+    rests_on=_positives,
+    counts_decisions=True,
+)
 def f1(samples: Samples) -> Floats:
     """The harmonic mean of precision and recall."""
     return _of_positives(samples).f1
@@ -164,6 +185,7 @@ def f1(samples: Samples) -> Floats:
     better="lower",
     undefined_when="no sample is negative",
     rests_on=_negatives,
+    counts_decisions=True,
 )
 def fpr(samples: Samples) -> Floats:
     """Negatives that are called positive."""
@@ -172,7 +194,13 @@ def fpr(samples: Samples) -> Floats:
     return ratio(positives.predicted - positives.right, negatives)
 
 
-@metric("False-negative rate", better="lower", undefined_when=_NO_POSITIVE, rests_on=_positives)
+@metric(
+    "False-negative rate",
+    better="lower",
+    undefined_when=_NO_POSITIVE,
+    rests_on=_positives,
+    counts_decisions=True,
+)
 def fnr(samples: Samples) -> Floats:
     """Positives that are missed."""
     positives = _of_positives(samples)

@@ -42,8 +42,9 @@ def defaults_for_a_rare_class(dataset: Dataset) -> list[DefaultMetric]:
 
     by_weight = "" if dataset.weights is None else ", by weight,"
     why = (
-        f"Only {percent_text(shares[rare])} of the samples{by_weight} are {quoted(classes[rare])}, "
-        f"so a model that never finds one has an accuracy of {percent_text(1 - shares[rare])}."
+        f"Only {percent_text(shares[rare])} of the samples{by_weight} are of the class "
+        f"{quoted(classes[rare])}, so a model that never finds one has an accuracy of "
+        f"{percent_text(1 - shares[rare])}."
     )
     no_scores = f"{why} Average precision would take scores."
     # The average precision and F1 of the common class are as blind as accuracy.

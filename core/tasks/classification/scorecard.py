@@ -37,7 +37,7 @@ from slicewise.core.tasks.classification.metrics import (
     TOP_K_METRICS,
     class_counts,
 )
-from slicewise.core.tasks.costs import COST, HasCosts, expected_cost
+from slicewise.core.tasks.costs import COST, STAKE, HasCosts, expected_cost
 from slicewise.core.tasks.metrics import Fold, Metric
 from slicewise.core.tasks.scorecard import Scorecard, Threshold
 
@@ -137,8 +137,8 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
         return self._outcomes.tables["ranks"][str(code)].to_numpy()
 
     def column(self, name: str) -> Floats:
-        if name == COST and self._stakes is not None:
-            return np.where(self.passed, 0.0, self._stakes)
+        if name in (STAKE, COST) and self._stakes is not None:
+            return self._stakes if name == STAKE else np.where(self.passed, 0.0, self._stakes)
         return self._classes_ahead if name == CLASSES_AHEAD else self._units[name].to_numpy()
 
     def truly_positive(self) -> Bools | None:

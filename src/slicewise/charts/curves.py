@@ -12,6 +12,7 @@ from slicewise.core.analysis.curves import Curves
 MOST_MODELS = 6  # as many as have a colour and a shape of their own
 CAPTION = "Each line is a model at every threshold, and its mark is where it operates now."
 _TITLES = {"fpr": "False-positive rate", "recall": "Recall", "precision": "Precision"}
+_SHARES_MARKED = [0, 0.001, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1]
 _MOST_TIMES_THE_LEAST_COST = 4
 
 
@@ -57,7 +58,7 @@ def cost_curves(curves: Curves, colours: Mapping[str, str]) -> alt.LayerChart | 
         rate_tooltip(rows, "flagged_share", "Flagged"),
         alt.Tooltip("cost:Q", title="Expected cost", format=",.4~g"),
     ]
-    x = x.scale(across).axis(format="~%", tickCount=8)
+    x = x.scale(across).axis(format="~%", values=_SHARES_MARKED, labelOverlap="greedy")
     lines = alt.Chart(rows).mark_line(strokeWidth=2, clip=True)
     marks = alt.Chart(points).mark_point(filled=True, size=160, opacity=1)
     return alt.LayerChart(

@@ -120,3 +120,10 @@ def test_another_metric_counts_as_looser_rules():
     assert loosenings(Rules(), rules, primary=["accuracy"]) == ["`metric` changes"]
     wider = replace(rules, margins=[Margin("f1", 0.2)])
     assert "widens from 0.01 to 0.2" in loosenings(rules, wider, primary=["accuracy"])[0]
+
+
+def test_one_more_positive_found_shows_no_margin_on_recall():
+    old = np.where(np.arange(3000) % 200 == 0, 0, TRUTH)
+    new = np.where(np.arange(3000) == 0, 1, old)
+    result = compare(labelled(old), labelled(new), settings=by("recall"))
+    assert result.change.value > 0 and result.verdict.outcome == "undecided"
