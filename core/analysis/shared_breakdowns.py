@@ -30,7 +30,7 @@ class Breakdowns:
 
     @cached_property
     def _gap_rules(self) -> GapRules:
-        return GapRules(self._pair, self._scope, self._task.pass_rate)
+        return GapRules(self._pair, self._scope, self._task)
 
     @cached_property
     def figures(self) -> list[Metric]:

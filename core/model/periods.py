@@ -35,7 +35,7 @@ def period_names(days: Days, period: Period) -> pd.Series:
     ['2024-12-30', '2025-W01', '2024-12']
     """
     codes, distinct = pd.factorize(days.astype("datetime64[s]"))
-    names = pd.array(pd.DatetimeIndex(distinct).strftime(_NAMES[period]), dtype="str")
+    names = pd.Series(pd.DatetimeIndex(distinct).strftime(_NAMES[period]), dtype="str").array
     return pd.Series(names.take(codes, allow_fill=True))
 
 

@@ -105,4 +105,4 @@ def choose_among(selection: Selection) -> Condition | None:
         "Each slice is held against the rest of these samples. Among those whose true class is "
         "negative, what fails is a false positive."
     )
-    return conditions.get(choices.select("Among", "among", names, _EVERY, width=300, help=help))
+    return conditions.get(choices.select("Among", "among", names, _EVERY, width=200, help=help))

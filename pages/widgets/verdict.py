@@ -124,7 +124,7 @@ def show_checks(comparison: Comparison, suite: SuiteRecord) -> None:
 def link_to_samples(comparison: Comparison) -> None:
     """Draw buttons that open the samples behind the gravest failure and the counts of flips."""
     failed = [check for check in comparison.failures if comparison.condition_of(check)]
-    with st.container(horizontal=True):
+    with st.container(horizontal=True, vertical_alignment="center"):
         if failed:
             check = failed[0]
             label = f"See what went wrong in {plain(check.slice)}"

@@ -32,7 +32,7 @@ def test_compas_shows_its_gap_and_a_rule_fails_the_score_that_widens_it(workspac
     stored(workspace, **files)
     at_five = {"baseline_threshold": "5", "candidate_threshold": "5", "resamples": "20"}
     app = opened("slices", tab="gaps", between="African-American,Caucasian", **at_five)
-    assert "African-American (44.85%) and Caucasian (23.45%)" in said(app.markdown)
+    assert "'African-American' (44.85%) and 'Caucasian' (23.45%)" in said(app.markdown)
     assert app.dataframe[1].value["Candidate"].tolist() == ["21.39 (18.21 to 24.50)"]
 
     field(app.number_input, "It grows by at most").set_value(0.0)

@@ -62,7 +62,7 @@ class Gaps:
     @property
     def undefined(self) -> list[str]:
         """The counted values at which one model's metric is undefined, so that it has no gap."""
-        lacking = np.isnan(self._parts.values).any(axis=0)
+        lacking = np.isnan(self._parts.values.sum(axis=0))
         return [self.values[at] for at in self._counted if lacking[at]]
 
     @property
@@ -143,6 +143,11 @@ class Gaps:
         # The index still says where each pair is in `_pairs`.
         by = ["low", "change" if self.is_paired else "value"]
         return table.sort_values(by, ascending=False, kind="stable")
+
+    def may_have_grown(self, growth: float) -> bool:
+        """Return False if no gap grew by more than this as observed, which is quick to tell."""
+        values = self._parts.values[:, self._counted]
+        return self.has_gap and bool(np.ptp(values[-1] - values[0]) > growth)
 
     def growth_tests(self, growth: float) -> pd.DataFrame:
         """Return `pairs`, with two p-values for the growth of each gap. It takes two models.

@@ -46,7 +46,7 @@ class _Share:
         own = np.ones(len(hits)) if weights is None else weights
         held = trials * own > 0
         hits, trials, own = hits[held], trials[held], own[held]
-        place, distinct = pd.factorize(groups[held])
+        place, distinct = _numbered(groups[held])
         won, tried = (by_group(each * own, place) for each in (hits, trials))
         if not len(tried):
             return cls(np.nan, distinct, tried, np.nan, False)
@@ -100,7 +100,10 @@ class Parts:
     @cached_property
     def witnesses(self) -> Ints:
         """For each part, the independent groups that the figure rests on, for either model."""
-        counts = [self._witnesses(model, samples) for model, samples in self._cells]
+        if self._shares is not None and self._pair.baseline.weights is None:
+            counts = [len(each.groups) for each in self._shares]
+        else:
+            counts = [self._witnesses(model, samples) for model, samples in self._cells]
         return np.asarray(np.array(counts, dtype=int).reshape(self._shape).max(axis=0))
 
     @property
@@ -207,7 +210,7 @@ class Parts:
             kinds += [kind[samples] for kind in self.metric.rests_on(model.card)]
 
         def count(held: Ints) -> int:
-            place, distinct = pd.factorize(self._pair.groups[held])
+            place, distinct = _numbered(self._pair.groups[held])
             if model.weights is None:
                 return len(distinct)
             return effective_count(ratio(by_group(model.weights[held], place), np.bincount(place)))
@@ -245,6 +248,13 @@ class Parts:
         norms = np.sqrt((centred**2).sum(axis=1))
         scaled = centred * np.where(norms > 0, ratio(errors, norms), errors)[:, None]
         return np.asarray(scaled @ scaled.T)
+
+
+def _numbered(groups: Ints) -> tuple[Ints, Ints]:
+    """Return each entry's place among the distinct groups, and those groups."""
+    if (groups[1:] > groups[:-1]).all():  # every sample is a group of its own, as is usual
+        return np.arange(len(groups)), groups
+    return pd.factorize(groups)
 
 
 def figure_columns(values: Floats, low: Floats, high: Floats) -> dict[str, Floats]:

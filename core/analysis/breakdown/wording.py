@@ -15,7 +15,7 @@ from slicewise.core.analysis.scoring.wording import (
     signed_text,
     value_text,
 )
-from slicewise.core.phrases import examples
+from slicewise.core.phrases import examples, quoted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.tasks.metrics import Metric
 
@@ -42,7 +42,7 @@ def gap_text(size: float, metric: Metric) -> str:
 def between_in_words(gaps: Gaps, higher: str, lower: str) -> str:
     """Name two values, each with the last model's figure."""
     first, second = (
-        f"{value} ({figure_text(gaps.figures_of(value)[-1], gaps.metric)})"
+        f"{quoted(value)} ({figure_text(gaps.figures_of(value)[-1], gaps.metric)})"
         for value in (higher, lower)
     )
     return f"{first} and {second}"
@@ -117,11 +117,10 @@ def figure_cells(row: Row, metric: Metric, *, are_gaps: bool = False) -> dict[st
         header = "Gap" if are_gaps else metric.label
         interval = _range(row, "", metric, are_gaps=are_gaps)
         return {header: text(row["value"], metric), INTERVAL: interval}
-    cells = {}
-    for side in ("baseline", "candidate"):
-        cells[side.capitalize()] = text(row[side], metric)
-        if (interval := _range(row, f"{side}_", metric, are_gaps=are_gaps)) != NO_INTERVAL:
-            cells[side.capitalize()] += f" ({interval.replace('%', '')})"
+    cells = {side.capitalize(): text(row[side], metric) for side in ("baseline", "candidate")}
+    # A line has no room for the baseline's interval too, which the chart and the download have.
+    if (interval := _range(row, "candidate_", metric, are_gaps=are_gaps)) != NO_INTERVAL:
+        cells["Candidate"] += f" ({interval.replace('%', '')})"
     interval = interval_text(row["low"], row["high"], metric)
     return cells | {"Change": signed_text(row["change"], metric), INTERVAL: interval}
 
@@ -139,7 +138,7 @@ def groups_as_text(gaps: Gaps) -> pd.DataFrame:
 def pairs_as_text(gaps: Gaps) -> pd.DataFrame:
     """Return `Gaps.pairs` for display."""
     return pd.DataFrame(
-        {"Between": f"{row['higher']} and {row['lower']}"}
+        {"Between": f"{row['higher']} vs {row['lower']}"}
         | ({"Status": row["status"]} if gaps.is_paired else {})
         | figure_cells(row, gaps.metric, are_gaps=True)
         for row in gaps.pairs.to_dict("records")
@@ -160,7 +159,6 @@ def slices_as_text(slices: pd.DataFrame, metric: Metric) -> pd.DataFrame:
         {"Slice": row["slice"], "Against the rest": row["status"], "Samples": f"{row['samples']:,}"}
         | figure_cells(row, metric)
         | {
-            "The rest": figure_text(row["rest"], metric),
             "Gap": signed_text(row["gap"], metric),
             "Gap's interval": interval_text(row["gap_low"], row["gap_high"], metric),
         }

@@ -4,7 +4,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from slicewise.core.analysis.breakdown.figures import CALIBRATION_ERROR, figures_of
+from slicewise.core.analysis.breakdown.figures import (
+    CALIBRATION_ERROR,
+    FURTHER_FIGURES,
+    figures_among,
+    figures_of,
+)
 from slicewise.core.analysis.breakdown.gaps import Gaps
 from slicewise.core.analysis.breakdown.wording import (
     Row,
@@ -24,6 +29,7 @@ from slicewise.core.model.rules import ALL_SAMPLES, GapLimit
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.metrics import Metric, metric_named
 
 _ROUNDING = 1e-12
@@ -52,17 +58,18 @@ class GapRules:
     Args:
         pair: The two models. A first model is paired with itself, and has no growth to check.
         scope: The samples and the rules.
-        pass_rate: The task's pass rate, which a rule may name.
+        task: The task, whose metrics a rule may name even if a model lacks them.
 
     Raises:
         SlicewiseError: If a rule names an unknown column or metric.
     """
 
-    def __init__(self, pair: Pair, scope: Scope, pass_rate: Metric) -> None:
+    def __init__(self, pair: Pair, scope: Scope, task: Task) -> None:
         self._pair, self._scope = pair, scope
         self._known: dict[object, Gaps] = {}
-        figures = figures_of(pair.models, pass_rate) if scope.rules.gaps else []
-        self._rules = [(rule, gap_metric(rule, figures)) for rule in scope.rules.gaps]
+        self._figures = figures_of(pair.models, task.pass_rate) if scope.rules.gaps else []
+        known = figures_among([*self._figures, *task.metrics, *FURTHER_FIGURES])
+        self._rules = [(rule, gap_metric(rule, known)) for rule in scope.rules.gaps]
         for rule in scope.rules.gaps:
             columns_of(scope.dataset).is_of_objects(rule.column)  # refuses an unknown column
 
@@ -78,6 +85,8 @@ class GapRules:
         """The gaps that the rules name, without any that cannot be worked out."""
         found = []
         for rule, metric in self._rules:
+            if metric not in self._figures:
+                continue
             with suppress(SlicewiseError):  # its check says why
                 found.append(self.gaps(rule.column, metric, rule.values))
         return list(dict.fromkeys(found))
@@ -119,7 +128,8 @@ class GapRules:
                 is_share = all(m.card.hits_and_trials(metric.key) for m in self._pair.models)
                 if not is_share or (column, metric.key) in ruled:
                     continue
-                gaps = self.gaps(column, metric)
+                if not (gaps := self.gaps(column, metric)).may_have_grown(rules.safeguard_width):
+                    continue
                 tests = gaps.growth_tests(rules.safeguard_width).query(f"p_beyond < {TAIL}")
                 for row in tests.head(1).to_dict("records"):
                     remedy = f"No rule limits gaps by {column}, so the verdict does not count that."
@@ -138,6 +148,8 @@ class GapRules:
     def _usable(self, rule: GapLimit, metric: Metric) -> Gaps | str:
         """Return a rule's gaps or, if they cannot be checked, a sentence on why."""
         subject = f"The gap in {metric.in_sentence} by {rule.column} cannot be checked"
+        if metric not in self._figures:
+            return f"{subject}, since a model does not have that figure."
         try:
             gaps = self.gaps(rule.column, metric, rule.values)
         except SlicewiseError as error:
@@ -204,8 +216,8 @@ def _on(check: Check, gaps: Gaps, value: str, outcome: CheckOutcome, finding: st
 
 def _pair_in_words(gaps: Gaps, row: Row) -> str:
     return (
-        f"By {gaps.column}, the gap in {gaps.metric.in_sentence} between {row['higher']} and "
-        f"{row['lower']} {growth_in_words(row, gaps.metric)}"
+        f"By {gaps.column}, the gap in {gaps.metric.in_sentence} between "
+        f"{quoted(row['higher'])} and {quoted(row['lower'])} {growth_in_words(row, gaps.metric)}"
     )
 
 

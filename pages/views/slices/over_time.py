@@ -31,14 +31,14 @@ def show_over_time(result: Evaluation | Comparison, colours: Mapping[str, str]) 
             names = {name: name for name in columns}
             column = choices.select("Dates", "dates", names, columns[0], width=200)
             metric = choose_figure(result.figures, result.usual_figure, "time_metric")
-            periods = {each: each.capitalize() for each in PERIODS}
+            periods: dict[str, str] = {each: each.capitalize() for each in PERIODS}
             usual = result.over_time(column).period
             period = cast(Period, choices.select("By", "period", periods, usual, width=140))
         with st.spinner("Scoring each period"):
             timeline = result.over_time(column, period, metric.key)
             table = timeline.table
         st.altair_chart(metric_over_time(table, metric, colours))
-        remarks = ["No period is tested here. Discover finds since when it is worse."]
+        remarks = ["No period is tested here. Discover can find the date at which a loss began."]
         if table["thin"].any():
             remarks.append(f"A pale point rests on under {LEAST_GROUPS} independent groups.")
         if timeline.undated:

@@ -59,16 +59,22 @@ def metric_over_time(
         colours: Each model's colour by its name, the baseline first.
     """
     rows = _by_model(periods, "period", metric, colours)
-    rows["start"] = rows["period"].map(periods.set_index("period")["start"])
     colour, shape = model_channels(colours)
+    # Times are plain numbers, since a browser would move dates into its own zone.
     starts = pd.to_datetime(periods["start"])
+    times = [int(each.timestamp() * 1000) for each in starts]
+    rows["start"] = rows["period"].map(dict(zip(periods["period"], times, strict=True)))
     form = "%b %Y" if (starts.dt.day == 1).all() else "%-d %b %Y"
-    ticks = [int(each.timestamp() * 1000) for each in starts[:: (len(starts) - 1) // 10 + 1]]
-    # In the browser's own zone, a day that begins at midnight UTC could be named as the one before.
-    scale = alt.Scale(type="utc", padding=16)
-    axis = alt.Axis(format=form, values=ticks, grid=False, labelOverlap=True, labelSeparation=8)
+    scale = alt.Scale(zero=False, nice=False, padding=32)
+    axis = alt.Axis(
+        values=times[:: (len(times) - 1) // 9 + 1],
+        labelExpr=f"utcFormat(datum.value, '{form}')",
+        labelOverlap=True,
+        labelSeparation=6,
+        grid=False,
+    )
     base = alt.Chart(rows).encode(
-        x=alt.X("start:T", title=None, scale=scale, axis=axis), color=colour
+        x=alt.X("start:Q", title=None, scale=scale, axis=axis), color=colour
     )
 
     def y(field: str) -> alt.Y:

@@ -73,7 +73,8 @@ def _intervals(
     )
 
     # The padding may reach past 100%, which is no rate.
-    is_shown = "inrange(datum.value, [0, 100])" if column == "pass_rate" else "true"
+    is_rate = column != "change" and scale == 100
+    is_shown = "inrange(datum.value, [0, 100])" if is_rate else "true"
     ticks = alt.Axis(tickCount=8, labelExpr=f"{is_shown} ? datum.label : ''")
 
     def x(field: str) -> alt.X:

@@ -123,4 +123,5 @@ def _print_slices(result: Result, key: str) -> None:
 
 
 def _print(table: pd.DataFrame, words: int = 1) -> None:
-    print_table(*without_idle_intervals(list(table), table.to_numpy().tolist()), words=words)
+    headers, rows = without_idle_intervals(table.columns.tolist(), table.to_numpy().tolist())
+    print_table(headers, rows, words=words)

@@ -68,7 +68,7 @@ def table(
 
 def table_of_text(shown: pd.DataFrame, most: int, words: int = 1) -> Table:
     """Return the first `most` rows of a frame whose cells are text already."""
-    return table(list(shown), shown.to_numpy().tolist(), len(shown), most, words)
+    return table(shown.columns.tolist(), shown.to_numpy().tolist(), len(shown), most, words)
 
 
 def _records(frame: pd.DataFrame, most: int) -> list[dict[Any, Any]]:

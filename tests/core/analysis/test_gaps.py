@@ -137,7 +137,7 @@ def test_slices_are_tested_on_any_metric():
 def test_a_candidate_that_is_better_for_both_groups_fails_a_rule_on_their_gap():
     unruled = compare(OLD, WIDER, slice_by="group")
     assert unruled.verdict.outcome == "pass" and set(unruled.slices["status"]) == {"better"}
-    assert said(unruled, "Warning: By group, the gap in false-positive rate between b and a")
+    assert said(unruled, "Warning: By group, the gap in false-positive rate between 'b' and 'a'")
     ruled = compare(OLD, WIDER, slice_by="group", rules=GROWTH)
     assert ruled.verdict.outcome == "fail" and "from 12.00 to 19.00 points" in ruled.verdict.reason
     assert ruled.condition_of(ruled.failures[0]) == OneOf("group", ["b"])
@@ -163,7 +163,7 @@ def test_a_gap_cannot_grow_unseen_behind_a_wider_one_or_from_none():
     hidden = alarms(a=0.1, b=0.1, c=0.4), alarms(a=0.1, b=0.2, c=0.4)
     comparison = compare(*hidden, rules=GROWTH)
     assert comparison.ruled_gaps[0].widest["change"] == 0
-    assert "between b and a goes from 0.00 to 10.00" in checks_of_gaps(comparison)[0].finding
+    assert "'b' and 'a' goes from 0.00 to 10.00" in checks_of_gaps(comparison)[0].finding
     assert checks_of_gaps(comparison)[0].outcome == "fail"
 
 
@@ -186,7 +186,8 @@ def test_a_limit_holds_a_first_model_and_no_rule_lapses():
     for values in (["a", "b", "c"], ["a", "gone"]):
         assert outcome(with_a_small_one, "fpr", most=0.99, values=values) == "undecided"
     assert outcome(alarms(a=0.1), "fpr", most=0.5) == "undecided"
-    for metric, most, words in (("fpr", 5, "Write 5 points as 0.05"), ("ece", 0.1, "no metric")):
+    assert outcome(OLD, "ece", most=0.5) == "undecided"  # it states no probabilities
+    for metric, most, words in (("fpr", 5, "Write 5 points as 0.05"), ("fdr", 0.1, "no metric")):
         with pytest.raises(SlicewiseError, match=words):
             outcome(OLD, metric, most=most)
 
