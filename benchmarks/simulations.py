@@ -269,6 +269,7 @@ SIMULATIONS = [
             ("accuracy", "by group"),
             ("roc_auc", "lognormal"),
             ("average_precision", "by class"),
+            ("average_precision", "of 1 and 50"),
             ("mae", "lognormal"),
         )
     ),
@@ -316,7 +317,7 @@ def main() -> None:
         met = each.meets_its_target(hits, trials)
         missed |= not met
         figures = f"{hits / trials:.1%} of {trials:,} ({low:.1%} to {high:.1%})"
-        print(f"{each.name:<58}{figures}{'' if met else '  MISSED'}", flush=True)
+        print(f"{each.name:<57} {figures}{'' if met else '  MISSED'}", flush=True)
     sys.exit(missed)
 
 

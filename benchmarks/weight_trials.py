@@ -38,13 +38,14 @@ def _read(truth: pd.DataFrame, task: str, **answers: pd.DataFrame) -> _Models:
 
 @cache
 def _population(weights: str, task: str, size: int) -> _Models:
-    """Two models whose difference depends on the weights, which are of one of four kinds."""
+    """Two models whose difference depends on the weights, which are of one of five kinds."""
     rng = np.random.default_rng(0)
     group, positive = np.arange(size) // _FRAMES, rng.random(size) < 0.3
     by_kind = {
         "whole": rng.integers(1, 6, size).astype(float),
         "lognormal": rng.lognormal(size=size),
         "by class": np.where(positive, 1.0, 10.0),
+        "of 1 and 50": np.where(positive, 1.0, 50.0),
         "by group": rng.lognormal(0, 0.5, size)[group],
     }
     table = pd.DataFrame({"w": by_kind[weights], "group": group})

@@ -40,7 +40,7 @@ def effective_count(weights: Floats) -> int:
     return int(effective_size(weights) + 1e-6)
 
 
-def unseen_share(weights: Floats, sizes: Floats) -> float:
+def unseen_share(weights: Floats, sizes: Floats, part: tuple[float, float] | None = None) -> float:
     """Return the share of the weight that could be lost on heavy groups without one showing it.
 
     Where none of some groups got worse, up to about four of their like still could, as in Tango's
@@ -51,19 +51,22 @@ def unseen_share(weights: Floats, sizes: Floats) -> float:
     Args:
         weights: Each group's total weight.
         sizes: Each group's number of units.
+        part: The weight and the number of the units that it is a share of, if that is not all.
 
     >>> ten_heavy = np.append(np.full(10, 100.0), np.ones(9000))
     >>> round(unseen_share(ten_heavy, np.ones(9010)), 3), unseen_share(np.ones(50), np.ones(50))
     (0.035, 0.0)
     """
 
-    def heavy_share(totals: Floats) -> float:
-        shares = totals / totals.sum()
+    def heavy_share(totals: Floats, whole: float) -> float:
+        shares = totals / whole
         return float((shares**3).sum() / (shares @ shares))
 
-    if not weights.any():
+    sizes = sizes[weights > 0]
+    weight, size = part or (weights.sum(), sizes.sum())
+    if not weight:
         return 0.0
-    excess = heavy_share(weights) - heavy_share(sizes[weights > 0])
+    excess = heavy_share(weights, weight) - heavy_share(sizes, size)
     return Z**2 * excess if excess > 1e-12 else 0.0
 
 

@@ -47,6 +47,9 @@ class Metric:
             Few such samples give a bootstrap too little spread, so its interval is widened.
         decision_size: How far one such decision moves it, from a scorecard and some samples. By
             default, that is one over the number of samples that it rests on.
+        hinges_on: For a metric that is a share of a few samples of either class, as precision is,
+            this takes a scorecard and some samples, and gives the places of those few among them.
+            Under sample weights, a handful of heavy ones can then decide the metric.
     """
 
     key: str
@@ -70,6 +73,7 @@ class Metric:
     decision_size: Callable[[Any, Ints], float] | None = field(
         default=None, compare=False, repr=False
     )
+    hinges_on: Callable[[Any, Ints], Ints] | None = field(default=None, compare=False, repr=False)
 
     def of(self, weighted: Any) -> Floats:
         """Return the metric's value for each row of weights, NaN where it is undefined."""

@@ -144,7 +144,8 @@ class Estimates:
                 return None
             if (error := self._sampling_errors[_key(one, other)]) is None:
                 return None
-            variances.append((error**2 + self._unseen_error**2, max(self.groups - 1, 1)))
+            groups = self.weighted.freedom_for(self._metric) if self.weighted else self.groups
+            variances.append((error**2 + self._unseen_error**2, max(groups - 1, 1)))
         return Estimate.of(float(value), variances)
 
     @cached_property

@@ -157,8 +157,13 @@ class Evidence:
         the change must hold its margin with `unseen` to spare, which is given as the margin is.
         """
         weighted = replace(self, is_weighted=True)
-        if not self.no_worse or self.groups < LEAST_GROUPS:
-            return replace(weighted, no_worse=False)
+        if self.groups < LEAST_GROUPS:
+            change = (
+                self.change if metric.is_pass_rate else replace(self.change, low=None, high=None)
+            )
+            return replace(weighted, change=change, p_better=None, no_worse=False)
+        if not self.no_worse:
+            return weighted
         room = sum(_gain_and_margin(metric, self.change, margin))
         needed = _gain_and_margin(metric, self.change, unseen)[1]
         if room >= needed:
@@ -686,11 +691,11 @@ class PairedSamples:
             return replace(known, p_worse=p_worse)
         if change.value is None or change.baseline is None or error is None:
             return known
-        groups = self._effective_groups_for(metric)
         if not (self.identical and self._pair.has_one_threshold):
             pair = self._pair
             error = hypot(error, unseen_error(metric, pair.candidate, self._samples, pair.groups))
-        t = t_quantile(groups)
+        freedom = groups if self._weighted is None else self._weighted.freedom_for(metric)
+        t = t_quantile(freedom)
         known = replace(
             known, change=change.within(change.value - t * error, change.value + t * error)
         )
@@ -699,13 +704,13 @@ class PairedSamples:
         gain, margin = _gain_and_margin(metric, change, margin)
         if error <= _ROUNDING * min(abs(change.baseline) or 1, 1):
             # No spread is no evidence for a pass. But a loss in every group fails the sign test.
-            return replace(known, p_worse=0.5**groups) if gain < -margin - _ROUNDING else known
+            return replace(known, p_worse=0.5**freedom) if gain < -margin - _ROUNDING else known
         return replace(
             known,
-            p_worse=t_cdf((gain + margin) / error, groups),
-            p_better=t_cdf(-gain / error, groups),
+            p_worse=t_cdf((gain + margin) / error, freedom),
+            p_better=t_cdf(-gain / error, freedom),
             no_worse=gain - t * error >= -margin,
-            growth=_growth((gain + margin) / error, t, groups),
+            growth=_growth((gain + margin) / error, t, self._effective_groups_for(metric) or 1),
         )
 
 

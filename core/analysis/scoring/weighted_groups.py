@@ -37,7 +37,7 @@ class WeightedGroups:
         self._model, self._samples, self._group = model, samples, group
         weights, units = model.weights[samples], model.units[samples]
         self.scaled: Floats = weights * kish_scale(weights, units)
-        self._weights = weights
+        self._weights, self._hinges = weights, dict[Metric, Ints]()
         self._totals, self._sizes = by_group(weights * units, group), by_group(units, group)
         held = self._sizes > 0
         self.count = effective_count(self._totals[held] / self._sizes[held])
@@ -51,12 +51,43 @@ class WeightedGroups:
             effective_groups(self._weights, self._group) if metric.kind == "count" else self.count
         )
 
+    def freedom_for(self, metric: Metric) -> int:
+        """Return the number of groups that Student's t is to allow for.
+
+        Where negatives are downsampled, precision is decided by the handful that score high, and
+        so its standard error is itself uncertain. Satterthwaite's count of those is Kish's size of
+        the squared weights.
+        """
+        if metric.hinges_on is None:
+            return self.count_for(metric)
+        places = self._hinge(metric)
+        group = renumbered(self._group[places])
+        weights = by_group(self.scaled[places], group) / np.bincount(group)
+        return min(self.count, effective_count(weights**2))
+
+    def _hinge(self, metric: Metric) -> Ints:
+        """Return the places of the samples that a metric hinges on, without the weightless."""
+        assert metric.hinges_on is not None
+        if metric not in self._hinges:
+            places = metric.hinges_on(self._model.card, self._samples)
+            self._hinges[metric] = places[self._weights[places] > 0]
+        return self._hinges[metric]
+
     def unseen_loss(self, metric: Metric) -> float:
         """Return how much of a metric could be lost unseen on heavy samples, as a margin is given.
 
         A rate such as recall rests on one class alone, whose own weights then decide. With more
-        than two classes, each has a smaller part in the metric.
+        than two classes, each has a smaller part in the metric. And any heavy sample could join
+        the few that a metric such as precision hinges on.
         """
+        if metric.hinges_on is None:
+            return self._unseen_in_its_classes(metric)
+        places = self._hinge(metric)
+        part = float(self._weights[places].sum()), len(places)
+        joining = unseen_share(self._totals, self._sizes, part)
+        return max(joining, self._unseen_in_its_classes(metric))
+
+    def _unseen_in_its_classes(self, metric: Metric) -> float:
         if metric.rests_on is not None:
             kinds = metric.rests_on(self._model.card)
             if shares := [self._unseen_among(np.flatnonzero(k[self._samples])) for k in kinds]:

@@ -39,6 +39,9 @@ class Classified(HasColumns, Protocol):
     def rank(self, code: int) -> Floats:
         """Return a value for each sample that rises with the model's belief in a class."""
 
+    def weights_of(self, samples: Ints) -> Floats | None:
+        """Return the weights of some samples, or None if there are no weights."""
+
 
 Samples = Weighted[Classified]
 
@@ -71,6 +74,23 @@ def _called_positive(card: Classified) -> list[Bools]:
     return [] if card.positive is None else [card.predicted == card.positive]
 
 
+def _flagged_or_positive(card: Classified, samples: Ints) -> Ints:
+    if card.positive is None:
+        return np.arange(len(samples))
+    truth, predicted = card.truth[samples], card.predicted[samples]
+    return np.flatnonzero((truth == card.positive) | (predicted == card.positive))
+
+
+def _highest_scored(card: Classified, samples: Ints) -> Ints:
+    """Return the places of the highest scores, up to twice the weight of all the positives."""
+    weights = card.weights_of(samples)
+    if weights is None or card.positive is None or not card.is_scored(samples):
+        return np.arange(len(samples))
+    order = np.argsort(-card.rank(card.positive)[samples], kind="stable")
+    enough = 2 * weights[card.truth[samples] == card.positive].sum()
+    return order[: np.searchsorted(weights[order].cumsum(), enough) + 1]
+
+
 @metric("Accuracy", is_pass_rate=True)
 def accuracy(samples: Samples) -> Floats:
     """Samples whose top label is right."""
@@ -96,6 +116,7 @@ def balanced_accuracy(samples: Samples) -> Floats:
     undefined_when="all samples are of one class",
     rests_on=_both_classes,
     counts_decisions=True,
+    hinges_on=_flagged_or_positive,
 )
 def mcc(samples: Samples) -> Floats:
     """Matthews correlation of the labels with the truth: 0 is chance, and 1 is perfect."""
@@ -157,6 +178,7 @@ def roc_auc(samples: Samples) -> Floats:
     undefined_when="nothing is predicted positive",
     rests_on=_called_positive,
     counts_decisions=True,
+    hinges_on=_flagged_or_positive,
 )
 def precision(samples: Samples) -> Floats:
     """Predicted positives that are positive."""
@@ -174,6 +196,7 @@ def recall(samples: Samples) -> Floats:
     undefined_when="nothing is positive, or predicted to be",
     rests_on=_positives,
     counts_decisions=True,
+    hinges_on=_flagged_or_positive,
 )
 def f1(samples: Samples) -> Floats:
     """The harmonic mean of precision and recall."""
@@ -211,6 +234,7 @@ def fnr(samples: Samples) -> Floats:
     "Average precision",
     undefined_when="it needs scores, and a sample that is positive",
     rests_on=_positives,
+    hinges_on=_highest_scored,
 )
 def average_precision(samples: Samples) -> Floats:
     """Precision averaged over all recalls, so rare positives count."""
