@@ -260,7 +260,7 @@ SIMULATIONS = [
         _covered(
             f"weighted {metric}, weights {weights}",
             partial(weight_trials.change_is_covered, metric=metric, weights=weights),
-            600,
+            2000 if metric == "average_precision" else 600,
         )
         for metric, weights in (
             ("accuracy", "whole"),

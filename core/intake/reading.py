@@ -214,7 +214,7 @@ class _Intake:
         known = [len(reading.findings.warnings) for reading in self.readings]
         self.dataset = with_weights(self.dataset, self.readings, self._stored)
         for reading, count in zip(self.readings, known, strict=True):
-            if reading.model in inferences:
+            if reading.model is not None and reading.model in inferences:
                 inferences[reading.model].shared_info["notes"] += reading.findings.warnings[count:]
 
     def _choose_task(self, name: str | None, truth: Upload | None, models: list[Upload]) -> Task:

@@ -270,7 +270,8 @@ def best_f1_threshold(
     0.5
     """
     if weights is not None:
-        scores, hits, weights = (each[weights > 0] for each in (scores, hits, weights))
+        counts = weights > 0
+        scores, hits, weights = scores[counts], hits[counts], weights[counts]
     if not hits.any():
         return float(scores.min()) if len(scores) else None
     if weights is not None:

@@ -291,7 +291,8 @@ class FlipsByGroup:
         _, group = np.unique(pair.groups[samples], return_inverse=True)
         marks = np.ones(len(units)), old, old & ~new, ~old & new
         if pair.baseline.weights is None:
-            return cls(*(by_group(each.astype(np.float64), group) for each in marks))
+            held, passed, broken, fixed = (by_group(m.astype(np.float64), group) for m in marks)
+            return cls(held, passed, broken, fixed)
         weights = pair.baseline.weights[samples]
         scaled = weights * kish_scale(weights)
         counts = [by_group(each * scaled, group) for each in marks]
@@ -411,7 +412,7 @@ class PairedSamples:
         if self._weighted is None or not self.groups:
             return flips
         return WeightedFlips(
-            **asdict(flips) | {"p_value": weighted.p_value_by_weight()},
+            **asdict(replace(flips, p_value=weighted.p_value_by_weight())),
             broken_share=float(weighted.broken.sum() / weighted.units.sum()),
             fixed_share=float(weighted.fixed.sum() / weighted.units.sum()),
         )

@@ -257,7 +257,8 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
         kept &= self._detections["rank"].to_numpy() < outcomes_info(self._outcomes)["cap"]
         inside = self._in_samples(self._units, samples)
         weights = self.weights_of(self.unit_sample[inside])
-        objects = np.bincount(self.unit_class[inside], weights, len(self.classes))
+        true_label = self._units["label"].to_numpy()[inside]
+        objects = np.bincount(true_label, weights, len(self.classes)).astype(np.float64)
         label = self._detections["label"].to_numpy()[kept]
         return precision_curves(
             label, hit[kept], objects, self.classes, self._weights_of_detections(kept)

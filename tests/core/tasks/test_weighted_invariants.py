@@ -86,6 +86,9 @@ def test_whole_weights_equal_really_repeated_rows(task):
     assert ours.threshold == theirs.threshold
     assert_same_figures(ours.metrics_by_slice(), theirs.metrics_by_slice(), without=["samples"])
     assert_same_figures(*(e.slices[["value", "pass_rate", "gap"]] for e in (ours, theirs)))
+    for key in {"selection_rate", "error_rate", "ece"} & {each.key for each in ours.figures}:
+        values = [each.gaps("side", key).figures_of("a") for each in (ours, theirs)]
+        assert values[0] == pytest.approx(values[1])
     if ours.has_objects:
         assert_same_figures(ours.precision_recall(), theirs.precision_recall())
     if (errors := ours.error_types()) is not None:
