@@ -270,6 +270,7 @@ SIMULATIONS = [
             ("roc_auc", "lognormal"),
             ("average_precision", "by class"),
             ("average_precision", "of 1 and 50"),
+            ("f1", "by class"),
             ("mae", "lognormal"),
         )
     ),

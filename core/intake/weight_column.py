@@ -249,11 +249,12 @@ def _compare_with_models(dataset: Dataset, readings: Sequence[FileReading]) -> N
                 )
             continue
         if (theirs := find_column(table, column)) is None:
-            if is_lent and "truth" in findings.roles:
+            # A file that holds no ground truth relies on the other anyway, unless neither has any.
+            if is_lent and ("truth" in findings.roles or "truth" not in own[0].findings.roles):
                 raise file_error(
                     findings.file,
-                    f"It has ground truth, but not the weights {quoted(column)} that another "
-                    "model's file has. To weight by them, " + _AS_METADATA + ".",
+                    f"It lacks the weights {quoted(column)} that another model's file has. "
+                    "To weight by them, " + _AS_METADATA + ".",
                 )
             continue
         given = parse_numbers(table.columns[theirs], comma_is_decimal=table.comma_is_decimal).values

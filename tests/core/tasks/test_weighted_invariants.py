@@ -27,7 +27,7 @@ def imported(task):
     example = EXAMPLES[task]()
     models = {"old": source(example.baseline, "old"), "new": source(example.candidate, "new")}
     files = {"truth": source(example.truth), "task": example.task}
-    ids = Workspace().check(**files).accepted().dataset.ids
+    ids = Workspace().check(**files, inferences=models).accepted().dataset.ids
     weights = pd.DataFrame({"id": ids, "w": np.random.default_rng(0).integers(4, size=len(ids))})
     if example.metadata is not None:
         weights = weights.merge(example.metadata)
