@@ -27,8 +27,8 @@ def test_a_broken_entity_is_highlighted_for_both_models_and_stays_text(workspace
     store_and_run(workspace, tagged(true), tagged(["O", "O", "B-LOC"]), truth=truth)
     app = opened("samples")
     shown = said(app.markdown)
-    assert ":green-background[**New Delhi** :small[LOC ✓]]" in shown
-    assert "(wrong boundary)" in shown and "New :orange-background[**Delhi**" in shown
+    assert ":green[**New Delhi** :small[LOC ✓]]" in shown
+    assert "(wrong boundary)" in shown and "New :orange-background[:orange[**Delhi**" in shown
     assert not any("![x]" in each.value for each in app.markdown)
 
 

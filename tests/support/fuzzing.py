@@ -79,6 +79,7 @@ def cases():
         promptfoo_file([promptfoo_row("p", at, bool(at)) for at in range(2)]),
     ):
         yield {"model": content}
+    yield from text_cases()
     truth, results = plain_scene(images=3)
     objects, coco = truth["annotations"], json.dumps(truth)
     cvat = '<annotations><image name="a.jpg" width="9" height="9"><box label="c" xtl="1" ytl="1" '
@@ -97,6 +98,23 @@ def cases():
     for labels, model in itertools.product([*truths, as_rows(truth, objects).to_csv()], models):
         yield {"model": model, "truth": labels, "images": as_images(truth)}
         yield {"model": model, "truth": labels}
+
+
+def text_cases():
+    yield {"model": "Ada B-PER B-PER\nBrook I-PER O\nleft O O\n\nto O O\nOslo B-LOC B-PER\n"}
+    span = {"start": 0, "end": 3, "label": "PER", "score": 0.5}
+    words = {"text": "Ada left", "tokens": ["Ada", "left"]}
+    spans = [{"id": key, **words, "spans": [span]} for key in "ab"]
+    tags = [{"id": key, "tokens": ["Ada", "left"], "tags": ["B-PER", "O"]} for key in "ab"]
+    for labels, model in itertools.product([spans, tags], repeat=2):
+        yield {"model": json.dumps(model), "truth": json.dumps(labels)}
+    heard = "u1 good morning all\nu2 see you\nu3\n"
+    kaldi = {"text": "u1 good morning\nu2 see you\nu3 so long\n", "utt2spk": "u1 a\nu2 b\nu3 b\n"}
+    yield {"model": heard, "truth": kaldi | {"segments": "u1 r 0 1.5\n", "wav.scp": "r r.wav\n"}}
+    references = {"ref.A": "good day\nsee you\n", "ref.B": "hello there\nso long\n"}
+    yield {"model": "prediction\ngood day\nso long\n", "truth": references}
+    manifest = [{"audio_filepath": f"{n}.wav", "text": "a b", "pred_text": n} for n in "ab"]
+    yield {"model": json.dumps(manifest)}
 
 
 def damaged(rng, content):

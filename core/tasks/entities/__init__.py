@@ -1,6 +1,7 @@
 """The task of finding entities in text: names, slots, or any other typed spans."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -65,6 +66,7 @@ _TRUE = {side + kind for side in ("true", "gold") for kind in _KINDS}
 _PREDICTED = {side + kind for side in ("pred", "predicted") for kind in _KINDS}
 _EITHER = ({"nertags", "ner", "entities", "ents"}, {"tags", "tag", "spans", "slots", "bio"})
 _TEXTS = ({"text"}, {"sentence", "content", "document", "utterance"})
+_LEAST_OF_OTHER_TYPES = 5  # entities; a small test set may just lack a type
 _PROBED = 50  # rows, since every table that is uploaded is asked about
 
 
@@ -325,11 +327,11 @@ def _differs(copy: Tagged | None, cell: str, sentence: Sentence | None) -> bool:
 def _doubt_other_types(tagged: list[Tagged | None], dataset: Dataset, findings: Findings) -> None:
     """Doubt a model that has types of its own and lacks true ones, as PERSON for PER."""
     true = Classes(dataset.shared_info["classes"])
-    used = {entity.type for own in filter(None, tagged) for entity in own.entities}
+    used = Counter(entity.type for own in filter(None, tagged) for entity in own.entities)
     found = {true.find(name) for name in used}
     unknown = sorted(name for name in used if true.find(name) is None)
     lacking = [name for code, name in enumerate(true.names) if code not in found]
-    if unknown and lacking:
+    if lacking and sum(used[name] for name in unknown) >= _LEAST_OF_OTHER_TYPES:
         findings.doubt(
             "class-names",
             f"The ground truth never has its types {examples(unknown)}, and it never gives "

@@ -19,7 +19,6 @@ _STARTS = ("start", "startchar", "startoffset", "charstart", "begin")
 _ENDS = ("end", "endchar", "endoffset", "charend")
 _TYPES = ("label", "type", "entitygroup", "entitytype", "tag", "labels", "category", "entity")
 _SCORES = ("score", "confidence", "probability")
-_LONGEST_TEXT = 2**31 - 1
 _HOW = (
     'Give a tag for each token, such as ["O", "B-PER"], or spans such as '
     '[{"start": 0, "end": 4, "label": "PER"}].'
@@ -147,7 +146,9 @@ def _why_no_tag(tag: str) -> str:
     if tag.isdigit():
         return (
             "Its tags are numbers. Give the list of their names"
-            + option_hint("--class-map or --truth-class-map", "FILE")
+            + option_hint("--class-map")
+            + ", for the ground truth too"
+            + option_hint("--truth-class-map")
             + "."
         )
     return f"{quoted(tag)} is no tag. {_HOW}"
@@ -162,19 +163,24 @@ def _span(item: Any) -> Entity:
         ]
     if not isinstance(item, list | tuple) or len(item) not in (3, 4):
         raise CellError(_HOW)
-    start, end, kind, score = (*item, None)[:4]
+    start, end, kind, score = _offset(item[0]), _offset(item[1]), item[2], (*item, None)[3]
     if isinstance(kind, list) and len(kind) == 1:
         kind = kind[0]
-    if not (_is_offset(start) and _is_offset(end) and isinstance(kind, str) and kind.strip()):
+    if not (isinstance(kind, str) and kind.strip()):
         raise CellError(_HOW)
     if end <= start:
         raise CellError("A span must end after it starts. Its end is the first character after it.")
-    has_score = isinstance(score, int | float) and math.isfinite(score)
-    return Entity(int(start), int(end), kind.strip(), float(score) if has_score else None)
+    with suppress(TypeError, ValueError, OverflowError):
+        if score is not None and math.isfinite(float(score)):
+            return Entity(start, end, kind.strip(), float(score))
+    return Entity(start, end, kind.strip())
 
 
-def _is_offset(value: Any) -> bool:
-    return type(value) in (int, float) and 0 <= value < _LONGEST_TEXT and value % 1 == 0
+def _offset(value: Any) -> int:
+    whole = re.fullmatch(r"([0-9]{1,9})(\.0*)?", str(value))
+    if whole is None:
+        raise CellError("A span needs a start and an end, as whole numbers from 0. " + _HOW)
+    return int(whole[1])
 
 
 def in_characters(tagged: Tagged, text: str, tokens: Sequence[Span]) -> list[Entity]:

@@ -61,7 +61,7 @@ def word_edits(reference: str, answer: str) -> Edits:
     Edits(substituted=1, deleted=0, inserted=1, length=3)
     """
     true, said = _numbered(reference.split(), answer.split())
-    kinds = Counter(kind for kind, _, _ in Levenshtein.editops(true, said).as_list())
+    kinds = Counter(each.tag for each in Levenshtein.editops(true, said))
     return Edits(kinds["replace"], kinds["delete"], kinds["insert"], len(true))
 
 

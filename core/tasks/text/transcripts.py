@@ -1,6 +1,7 @@
 """Reads transcripts: Kaldi's lines of an id and words, and manifests that name recordings."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -21,6 +22,7 @@ TRANSCRIPT_NAMES = {"transcript", "transcription"}
 _SPOKEN_NAMES = {"text", "sentence", "reference", "ref", "truth", "groundtruth", "target"}
 _ID = re.compile(r"(?=.*[\d_])\w[\w.:/@+#=~-]*")
 _ID_AT_THE_END = re.compile(r"(.*)\((\S+)\)\s*")  # as in the trn files of NIST's sclite
+_LEAST_TO_DIFFER = 30  # lines, of which prose would begin two with the same word
 _BYTES_PROBED, _LEAST_WORDS, _LEAST_WORDS_AFTER_A_TAB = 2**18, 2, 5
 
 
@@ -43,15 +45,16 @@ def keyed_lines(source: Source, dataset: Dataset | None = None) -> Table | None:
     if not lines or any(line.count("\t") > 1 for line in lines):
         return None
     ends = [_ID_AT_THE_END.fullmatch(line) for line in lines]
-    is_trn = all(end and _ID.fullmatch(end[2]) for end in ends)
+    is_trn = _are_ids([end[2] if end else "" for end in ends])
     split = _with_id_at_the_end if is_trn else keyed
     ids, texts = zip(*map(split, lines), strict=True)
     if is_role_name(ids[0]):
         return None
     if dataset is None or dataset.ids.isin(ids).sum() <= len(ids) / 2:
-        has_ids = len(set(ids)) > 0.9 * len(ids) and all(map(_ID.fullmatch, ids))
         least_words = _LEAST_WORDS_AFTER_A_TAB if "\t" in lines[0] else _LEAST_WORDS
-        if not has_ids or not (name.name == KALDI_TEXT or _are_speech(texts, least_words)):
+        is_kaldis = name.name == KALDI_TEXT and len(set(ids)) == len(ids) > _LEAST_TO_DIFFER
+        is_named_or_spoken = name.name == KALDI_TEXT or _are_speech(texts, least_words)
+        if not (is_kaldis or (_are_ids(ids) and is_named_or_spoken)):
             return None
     numbered = enumerate(lines_in(source.utf8.decode()), start=1)
     rows, *columns = zip(*((n, *split(line)) for n, line in numbered if line.strip()), strict=True)
@@ -59,6 +62,11 @@ def keyed_lines(source: Source, dataset: Dataset | None = None) -> Table | None:
     note = "each line was read as an id and its words."
     cells = {"id": id_cells, "transcript": text_cells}
     return Table(file=source.name, columns=cells, rows=np.array(rows), notes=(note,))
+
+
+def _are_ids(keys: Sequence[str]) -> bool:
+    """Return whether nearly all keys differ, and have a digit or an underscore as words do not."""
+    return len(set(filter(_ID.fullmatch, keys))) >= 0.9 * len(keys)
 
 
 def _with_id_at_the_end(line: str) -> tuple[str, str]:

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.panels import Panels
+from slicewise.core.phrases import shortened
 from slicewise.core.tasks.capabilities import NEARLY
 from slicewise.pages.widgets.gallery.answers import show_answers_up_close
 from slicewise.pages.widgets.gallery.passages import show_passages
@@ -37,6 +38,8 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
         what = f"{plain(item['class'])} in " if len(item["class"]) <= 40 else ""
         if viewer.gallery.has_attempts:
             what = ""
+        if viewer.gallery.passage_legend:
+            what = f"{plain(shortened(item['entity'], 60))} in " if "entity" in item else ""
         title = f"**{item['kind']}**: {what}sample {plain(viewer.name_of(item))}"
         st.markdown(f"{title} {badges(viewer, item)}", width="stretch")
         changed = viewer.gallery.changed
@@ -69,6 +72,8 @@ def show_detail(viewer: Viewer, item: pd.Series) -> None:
     elif viewer.kind == "text":
         st.container(border=True).text(details.pop(viewer.text_column or "", ""))
     if viewer.gallery.passage_legend:
+        if viewer.kind == "passage":  # its text is the one that is marked
+            details.pop(viewer.text_column or "", None)
         show_passages(viewer, item, _titles(viewer))
     else:
         _show_sides(viewer, item, jpegs)

@@ -88,7 +88,8 @@ def _from_first_error(pieces: list[Piece]) -> list[Piece]:
 
 def _marked(pieces: Sequence[Piece], longest: int) -> str:
     """Return pieces as Markdown, cut after about `longest` characters."""
-    parts, room = [], longest
+    parts: list[str] = []
+    room = longest
     for piece in _in_runs(pieces):
         if room <= 0:
             return " ".join([*parts, "…"])
@@ -98,7 +99,8 @@ def _marked(pieces: Sequence[Piece], longest: int) -> str:
         room -= len(piece.text) + len(piece.instead_of)
         if piece.label:
             colour, label = _COLOURS[piece.mark], plain(piece.label) + _SIGNS.get(piece.mark, "")
-            parts.append(f":{colour}-background[**{plain(text or '␣')}** :small[{label}]]")
+            words = f"**{plain(text or '␣')}** :small[{label}]"
+            parts.append(f":{colour}-background[:{colour}[{words}]]")
         elif piece.mark == "wrong":
             parts += [f":gray[~~{plain(lacked)}~~]"] if lacked else []
             parts += [f":orange[**{plain(text)}**]"] if text else []
