@@ -381,8 +381,10 @@ class Evaluation(Breakdowns):
     @cached_property
     def has_probabilities(self) -> bool:
         """Whether the model states probabilities, and so has a `calibration`."""
-        card = self._judged.card
-        return isinstance(card, HasScores) and card.confidences(None) is not None
+        card, no_samples = self._judged.card, self._scope.samples[:0]
+        if not isinstance(card, HasScores):
+            return False
+        return card.confidences_on(no_samples, self._groups, None) is not None
 
     @cached_property
     def has_raw_scores(self) -> bool:

@@ -95,7 +95,8 @@ class Confidences:
         distribution: Where a score is the chosen class's share of all, this gives for some samples
             a column of probabilities for each class, and the true class.
         count: Where a row stands for many predictions, such as pixels, how many each does.
-        weight: The weight of each score's sample, times any `count`. Calibration fills it in.
+        weight: The weight of each score's sample, which calibration fills in. A scorecard that
+            gives `count` gives each row's total weight itself.
     """
 
     sample: Ints
@@ -156,6 +157,14 @@ class HasScores(Scorecard):
     def confidences(self, iou: float | None) -> Confidences | None:
         """Return what calibration bins. None if this model gives no probabilities."""
         return None
+
+    def confidences_on(self, samples: Ints, groups: Ints, iou: float | None) -> Confidences | None:
+        """Return `confidences`, of which only those of some samples will be used.
+
+        A task with too many to list overrides this, and gives sums with a `count` and a `weight`.
+        It may sum over whole `groups`, under the position of any one of their samples.
+        """
+        return self.confidences(iou)
 
 
 class HasObjects(HasClasses):

@@ -83,17 +83,21 @@ class Calibration:
             groups: Each sample's group, which recalibration keeps together in one fold.
             seed: The seed for the noise floor and the folds.
         """
-        card = model.card
-        if not isinstance(card, HasScores) or (stated := card.confidences(settings.iou)) is None:
+        card, samples = model.card, model.with_weight(samples)
+        if not isinstance(card, HasScores):
+            return None
+        if (stated := card.confidences_on(samples, groups, settings.iou)) is None:
             return None
         floor = stated.min_score if settings.min_score is None else settings.min_score
-        kept = model.marks(model.with_weight(samples))[stated.sample] & (stated.score >= floor)
+        kept = model.marks(samples)[stated.sample] & (stated.score >= floor)
         columns = {n: getattr(stated, n)[kept] for n in ("sample", "score", "correct", "label")}
-        if model.weights is not None:
-            columns["weight"] = model.weights[columns["sample"]]
         if stated.count is not None:
-            columns["count"] = stated.count[kept]
-            columns["weight"] = columns.get("weight", 1.0) * columns["count"]
+            columns |= {
+                "count": stated.count[kept],
+                "weight": stated.weights_of(np.flatnonzero(kept)),
+            }
+        elif model.weights is not None:
+            columns["weight"] = model.weights[columns["sample"]]
         chosen = replace(stated, **columns, min_score=floor)
         classes = card.classes if isinstance(card, HasClasses) else []
         return cls(chosen, classes, settings, groups=groups, seed=seed)

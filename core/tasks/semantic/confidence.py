@@ -5,7 +5,7 @@ outlast a change of names or of what is void, but not a correction of the image'
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from slicewise.core.arrays import ratio
+from slicewise.core.arrays import Ints, ratio
 from slicewise.core.errors import DamageError
 from slicewise.core.model.packed_cells import PACKED, PackedCell
 from slicewise.core.readers.files import limits
@@ -22,8 +22,9 @@ from slicewise.core.tasks.semantic.classes import VOID, looked_up
 
 CONFIDENCE = f"{PACKED}confidence"
 LEVELS = 256
+# `excess` is the sum of what the scores have above their level, which is nothing for 8 bits.
 _ROW = np.dtype(
-    [("true", "<i4"), ("predicted", "<i4"), ("level", "u1"), ("count", "<i4"), ("sum", "<f8")]
+    [("true", "<i4"), ("predicted", "<i4"), ("level", "u1"), ("count", "<i4"), ("excess", "<f8")]
 )
 _HEADER = struct.Struct("<I")  # the number of rows
 
@@ -47,54 +48,71 @@ def packed_counts(truth: Runs, predicted: Runs, confidence: NDArray[Any]) -> tup
     in_truth, in_predicted = np.divmod(pairs[used // LEVELS], len(predicted.values))
     rows["true"], rows["predicted"] = truth.values[in_truth], predicted.values[in_predicted]
     rows["level"], rows["count"] = used % LEVELS, counts[used]
-    # Bytes need no sums, and their levels then stay exactly equal from image to image.
-    rows["sum"] = np.nan if is_in_levels else np.bincount(keys, flat)[used]
+    if not is_in_levels:
+        rows["excess"] = np.bincount(keys, flat)[used] - counts[used] * (
+            used % LEVELS / (LEVELS - 1)
+        )
     body = rows.tobytes()
     return _HEADER.pack(len(rows)) + compressed(body), digest_of(body)
 
 
-def confidence_rows(
-    sample: int, cell: PackedCell, true_numbers: Mapping[int, int], numbers: Mapping[int, int]
-) -> dict[str, NDArray[Any]]:
-    """Return the columns of an image's scored pixels, by predicted class, score and correctness.
+class PixelScores:
+    """Unpacks the counts that `packed_counts` gave, and sums them over images.
 
     Args:
-        sample: The image's position in the dataset.
-        cell: What `packed_counts` gave.
         true_numbers: The class's number for each value of the ground truth.
         numbers: The same for the model's values.
     """
+
+    def __init__(self, true_numbers: Mapping[int, int], numbers: Mapping[int, int]) -> None:
+        self._true_numbers, self._numbers = true_numbers, numbers
+        self._shape = max(0, *numbers.values()) + 1, LEVELS, 2
+
+    def summed(self, images: Iterable[tuple[PackedCell, float, Ints | None]]) -> pd.DataFrame:
+        """Return the `count` and `weight` of pixels by predicted `label`, `score` and `correct`.
+
+        Args:
+            images: Each one's packed counts, its weight, and the only predicted classes to count,
+                or None for all.
+        """
+        counts, weights = np.zeros(self._shape), np.zeros(self._shape)
+        excess = np.zeros(self._shape[:2])
+        for cell, weight, labels in images:
+            rows = _unpacked(cell)
+            true = looked_up(rows["true"], self._true_numbers)
+            label = looked_up(rows["predicted"], self._numbers)
+            kept = (true != VOID) & (label != VOID if labels is None else np.isin(label, labels))
+            place = label[kept], rows["level"][kept], (true == label)[kept].astype(int)
+            count = rows["count"][kept].astype(np.float64)
+            flat = np.ravel_multi_index(place, self._shape)
+            np.add.at(counts.reshape(-1), flat, count)
+            np.add.at(weights.reshape(-1), flat, weight * count)
+            np.add.at(excess.reshape(-1), flat // 2, weight * rows["excess"][kept])
+        # Right and wrong pixels of one level share a score, or a bin's edge could part them.
+        scores = np.arange(LEVELS) / (LEVELS - 1) + ratio(excess, weights.sum(axis=2))
+        used = np.nonzero(weights)
+        return pd.DataFrame(
+            {
+                "label": used[0].astype(np.int32),
+                "score": scores[used[:2]],
+                "correct": used[2] > 0,
+                "count": counts[used].astype(np.int64),
+                "weight": weights[used],
+            }
+        )
+
+    def are_of_the_foreground(self, cells: Iterable[PackedCell]) -> bool:
+        """Return whether a two-class model's maps hold the probability of the second class.
+
+        On the background that is under a half, which its confidence in its answer cannot be.
+        """
+        background = self.summed((cell, 1, np.array([0])) for cell in cells)
+        return bool(background["score"] @ background["count"] < background["count"].sum() / 2)
+
+
+def _unpacked(cell: PackedCell) -> NDArray[Any]:
     data = bytes(cell)
     (size,) = _HEADER.unpack_from(data)
     if size > limits.MOST_ROWS:
         raise DamageError("A stored map of confidence is damaged. Upload the masks again.")
-    rows = np.frombuffer(pa.decompress(data[_HEADER.size :], size * _ROW.itemsize, "zstd"), _ROW)
-    true, label = looked_up(rows["true"], true_numbers), looked_up(rows["predicted"], numbers)
-    scored = (true != VOID) & (label != VOID)
-    rows, true, label = rows[scored], true[scored], label[scored]
-    # Right and wrong pixels of one level share a score, or a bin's edge could part them.
-    levels, level = np.unique(label * LEVELS + rows["level"], return_inverse=True)
-    means = ratio(np.bincount(level, rows["sum"]), np.bincount(level, rows["count"]))
-    scores = np.where(np.isnan(means), levels % LEVELS / (LEVELS - 1), means)
-    counts = np.bincount(2 * level + (true == label), rows["count"])
-    used = np.flatnonzero(counts)
-    return {
-        "sample": np.full(len(used), sample, dtype=np.int32),
-        "label": (levels[used // 2] // LEVELS).astype(np.int32),
-        "score": scores[used // 2],
-        "correct": used % 2 > 0,
-        "count": counts[used].astype(np.int32),
-    }
-
-
-def as_top_label(table: pd.DataFrame, classes: int) -> pd.DataFrame:
-    """Turn a two-class model's probability of the foreground into its confidence in its answer.
-
-    The two are told apart by the background, where the first is under a half and the second cannot
-    be. Any other table is returned as it is.
-    """
-    is_background = (table["label"] == 0).to_numpy()
-    own = table[is_background]
-    if classes != 2 or own["score"] @ own["count"] >= own["count"].sum() / 2:
-        return table
-    return table.assign(score=np.where(is_background, 1 - table["score"], table["score"]))
+    return np.frombuffer(pa.decompress(data[_HEADER.size :], size * _ROW.itemsize, "zstd"), _ROW)

@@ -24,7 +24,7 @@ from slicewise.core.tasks.semantic.classes import (
     true_classes,
     true_numbers,
 )
-from slicewise.core.tasks.semantic.confidence import CONFIDENCE, as_top_label, confidence_rows
+from slicewise.core.tasks.semantic.confidence import CONFIDENCE, PixelScores
 from slicewise.core.tasks.semantic.mask_table import MASK, by_sample
 from slicewise.core.tasks.semantic.regions import image_areas, true_regions
 
@@ -36,7 +36,8 @@ class SemanticInfo(JudgedInfo):
 
     classes: list[str]  # the true ones first
     numbers: list[tuple[int, int]]  # the class's number for each value in the model's masks
-    has_confidences: bool
+    true_numbers: list[tuple[int, int]]  # and for each in the ground truth's
+    scores_foreground: bool  # whether its maps hold the probability of the second of two classes
 
 
 def judge(
@@ -64,6 +65,8 @@ def judge(
 
     has_map = masks[CONFIDENCE].notna()
     is_current = masks["counted_on"] == truth["digest"].loc[masks.index]
+    maps = masks[CONFIDENCE][is_current]
+    has_two_classes = len(true_classes(dataset)) == 2
     tables: JudgedTables = {
         "units": units.fillna(0).astype(np.int64),
         "spurious": regions[regions["area"] == 0].reset_index(drop=True),
@@ -71,14 +74,13 @@ def judge(
         "images": pd.DataFrame({"area": image_areas(dataset)}),
         "masks": masks[[MASK]].reset_index(),
         "elsewhere": _tried_elsewhere(masks, true, count),
-        "confidences": partial(
-            _confidences, masks[CONFIDENCE][is_current], numbers, len(true_classes(dataset))
-        ),
+        "confidences": maps.reset_index(),
     }
     return tables, SemanticInfo(
         classes=classes.names,
         numbers=list(classes.numbers.items()),
-        has_confidences=bool(is_current.any()),
+        true_numbers=list(numbers[0].items()),
+        scores_foreground=has_two_classes and PixelScores(*numbers).are_of_the_foreground(maps),
         notes=_notes(classes, regions, int((has_map & ~is_current).sum())),
     )
 
@@ -102,35 +104,35 @@ def _pairs(
 ) -> pd.DataFrame:
     """Count the scored pixels of some masks, each on the truth of one of `samples`."""
 
-    def count(at: int) -> tuple[Ints, Ints, Ints]:
-        return shared_pixels(Runs.unpacked(true_cells[samples[at]]), Runs.unpacked(cells[at]))
+    size = max(0, *numbers[1].values()) + 2  # the model's classes, and void
 
-    found = on_all_cores(count, range(len(cells)))
-    true, predicted, counts = (
-        np.concatenate([np.zeros(0, dtype=np.int64), *(each[part] for each in found)])
-        for part in range(3)
-    )
-    table = pd.DataFrame(
-        {
-            "sample": np.repeat(samples, [len(each[0]) for each in found]),
-            "truth": looked_up(true, numbers[0]),
-            "predicted": looked_up(predicted, numbers[1]),
-            "count": counts,
-        }
-    )
-    scored = table[table["truth"] != VOID]
-    return scored.groupby(["sample", "truth", "predicted"], as_index=False)[["count"]].sum()
+    def count(at: int) -> Ints:
+        masks = Runs.unpacked(true_cells[samples[at]]), Runs.unpacked(cells[at])
+        true, predicted, counts = shared_pixels(*masks)
+        true, predicted = looked_up(true, numbers[0]), looked_up(predicted, numbers[1])
+        scored = true != VOID
+        keys, place = np.unique((true * size + predicted + 1)[scored], return_inverse=True)
+        columns = np.full(len(keys), samples[at]), keys // size, keys % size - 1
+        return np.array([*columns, np.bincount(place, counts[scored])], dtype=np.int32)
+
+    found = [np.zeros((4, 0), dtype=np.int32), *on_all_cores(count, range(len(cells)))]
+    names = ["sample", "truth", "predicted", "count"]
+    return pd.DataFrame(dict(zip(names, np.concatenate(found, axis=1), strict=True)), copy=False)
 
 
 def _regions(pairs: pd.DataFrame) -> pd.DataFrame:
     """Return the true `area` and the `predicted` and `right` pixels of each class in each image."""
-    count, is_right = pairs["count"], pairs["truth"] == pairs["predicted"]
-    as_true = pd.DataFrame({"label": pairs["truth"], "area": count, "predicted": 0, "right": 0})
-    as_predicted = pd.DataFrame(
-        {"label": pairs["predicted"], "area": 0, "predicted": count, "right": count * is_right}
-    )
-    both = pd.concat([each.assign(sample=pairs["sample"]) for each in (as_true, as_predicted)])
-    return both[both["label"] != VOID].groupby(["sample", "label"], as_index=False).sum()
+
+    def summed(side: str, kept: pd.Series | slice) -> pd.Series:
+        by_region = pairs[kept].groupby(["sample", side])["count"].sum()
+        return by_region.rename_axis(["sample", "label"])
+
+    columns = {
+        "area": summed("truth", slice(None)),
+        "predicted": summed("predicted", pairs["predicted"] != VOID),
+        "right": summed("truth", pairs["truth"] == pairs["predicted"]),
+    }
+    return pd.DataFrame(columns).fillna(0).sort_index().reset_index().astype(np.int64)
 
 
 def _tried_elsewhere(
@@ -144,16 +146,6 @@ def _tried_elsewhere(
     places = np.arange(tried) * len(alike) // max(tried, 1)
     others = alike[MASK].iloc[np.roll(places, tried // 2)].tolist()
     return _regions(count(alike.index.to_numpy()[places], others))
-
-
-def _confidences(cells: pd.Series, numbers: _Numbers, classes: int) -> pd.DataFrame:
-    """Return the pixels of each image by their predicted class, score and correctness."""
-    by_image = zip(cells.index.tolist(), cells.tolist(), strict=True)
-    parts = [confidence_rows(sample, cell, *numbers) for sample, cell in by_image]
-    if not parts:
-        return pd.DataFrame({"sample": np.zeros(0, dtype=np.int32)})
-    columns = {name: np.concatenate([part.pop(name) for part in parts]) for name in list(parts[0])}
-    return as_top_label(pd.DataFrame(columns, copy=False), classes)
 
 
 def _notes(classes: ModelClasses, regions: pd.DataFrame, stale_maps: int) -> list[str]:

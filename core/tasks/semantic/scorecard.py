@@ -27,6 +27,7 @@ from slicewise.core.tasks.metrics import Fold
 from slicewise.core.tasks.scorecard import Grades, Pairing, Scorecard
 from slicewise.core.tasks.semantic import doubts, metrics
 from slicewise.core.tasks.semantic.classes import VOID, looked_up, true_numbers
+from slicewise.core.tasks.semantic.confidence import CONFIDENCE, PixelScores
 from slicewise.core.tasks.semantic.judging import SemanticInfo
 from slicewise.core.tasks.semantic.mask_table import MASK
 from slicewise.core.tasks.semantic.metrics import PASS_IOU, PixelCounts
@@ -41,6 +42,7 @@ _ERRORS = {
 _VOID_NAME = "(void)"
 _LEAST_ALARM = 0.001  # of an image; nearly every mask has a few stray pixels
 _HIDDEN_LOSS = 0.005
+_MOST_POOLS = 40  # enough for an interval, and for folds of recalibration
 
 
 class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels):
@@ -167,18 +169,40 @@ class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels):
     def sweep(self, samples: Ints) -> None:
         return None
 
-    def confidences(self, iou: float | None) -> Confidences | None:
-        if not self._info["has_confidences"]:
+    def confidences_on(self, samples: Ints, groups: Ints, iou: float | None) -> Confidences | None:
+        """Sum the pixels of whole groups into a few pools, so that memory stays flat."""
+        maps = self._outcomes.tables["confidences"]
+        if maps.empty:
             return None
-        rows = self._outcomes.tables["confidences"]
-        if self._is_narrowed:
-            rows = rows[self._is_in(rows["sample"], rows["label"], self._regions)]
+        scores = PixelScores(dict(self._info["true_numbers"]), dict(self._info["numbers"]))
+        maps = self._among(maps, samples)
+        labels = self._regions.groupby("sample")["label"].unique() if self._is_narrowed else None
+
+        def pooled(own: pd.DataFrame) -> pd.DataFrame:
+            images = own["sample"].to_numpy()
+            weights = self.weights_of(images)
+            table = scores.summed(
+                (
+                    cell,
+                    1 if weights is None else weights[at],
+                    None if labels is None else np.asarray(labels.get(images[at], [])),
+                )
+                for at, cell in enumerate(own[CONFIDENCE])
+            )
+            return table.assign(sample=np.int32(images[0] if len(images) else 0))
+
+        pool = np.unique(groups[maps["sample"]], return_inverse=True)[1] % _MOST_POOLS
+        rows = pd.concat([pooled(own) for _, own in maps.groupby(pool)] or [pooled(maps)])
+        score, label = rows["score"].to_numpy(), rows["label"].to_numpy()
         return Confidences(
             sample=rows["sample"].to_numpy(),
-            score=rows["score"].to_numpy(),
+            score=np.where(label == 0, 1 - score, score)
+            if self._info["scores_foreground"]
+            else score,
             correct=rows["correct"].to_numpy(),
-            label=rows["label"].to_numpy(),
+            label=label,
             count=rows["count"].to_numpy(),
+            weight=rows["weight"].to_numpy(),
             min_score=0.0,
         )
 

@@ -102,7 +102,7 @@ def test_slices_of_regions_by_class_and_by_size():
 
 @pytest.mark.parametrize("binning", ["quantile", "equal-width"])
 def test_pixel_calibration_equals_that_of_every_pixel_by_itself(binning):
-    truth, rng = blocks(5), np.random.default_rng(2)
+    truth, rng = blocks(45), np.random.default_rng(2)
     model, levels = damaged(truth, 0.3), rng.integers(90, 256, truth.shape, dtype=np.uint8)
     truth[:, :2] = 255
     maps = {f"confidence/img{at}.png": each for at, each in enumerate(levels)}
@@ -126,7 +126,7 @@ def test_probabilities_of_the_foreground_are_calibrated_as_the_confidence_in_the
     scores = np.maximum(chances, 1 - chances).ravel()
     plain = bin_scores(scores, (model == truth).ravel(), bins=15, binning="equal-width")
     ours = evaluation.calibration(CalibrationSettings(binning="equal-width"))
-    assert ours.ece == pytest.approx(plain.ece, abs=1e-12)
+    assert evaluation.has_probabilities and ours.ece == pytest.approx(plain.ece, abs=1e-12)
 
 
 def test_the_intervals_of_pixel_calibration_count_images_and_not_pixels():
