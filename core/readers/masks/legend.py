@@ -1,11 +1,13 @@
 """Reads a legend: the name of the class that each value, or each colour, of a mask stands for."""
 
+import csv
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import PurePosixPath
 
-from slicewise.core.errors import file_error
+from slicewise.core.errors import InputError, file_error
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.class_names import class_map_in, is_names_file
 from slicewise.core.readers.files.decoding import text_of
@@ -25,7 +27,12 @@ _COLOUR = re.compile(rf"(?<![^\s,;:\"'])(?:{_TRIPLE}|#([0-9a-f]{{6}}))(?![^\s,;:
 _NUMBER_FIRST = re.compile(r"(\d+)\s*[\s,;:]\s*(\D.*)")
 _NUMBER_LAST = re.compile(r"(\D.*?)\s*[\t,;:]\s*(\d+)")
 _AROUND_NAMES = " \t,;:\"'"
-_HEADINGS = {"name", "names", "class", "classes", "label", "labels", "class_name", "class name"}
+_HEADINGS = (
+    *("name", "names", "class_name", "class_names", "class name"),
+    *("class", "classes", "label", "labels", "category"),
+)
+_NUMBERS = ("id", "index", "idx", "class_id", "value")
+_CHANNELS = (("r", "g", "b"), ("red", "green", "blue"))
 
 
 def value_text(value: int) -> str:
@@ -67,8 +74,8 @@ def legend_in(file: str, class_map: Mapping[str, str]) -> Legend:
     Raises:
         InputError: If something in it is neither a number nor a colour, or has two names.
 
-    >>> legend_in("", {"0": "sky", "1": "road"}), legend_in("", {"0": "id,name", "1": "7,road"})
-    ({0: 'sky', 1: 'road'}, {7: 'road'})
+    >>> legend_in("", {"0": "sky", "1": "road"}), legend_in("", {"0": "3,sky", "1": "7,road"})
+    ({0: 'sky', 1: 'road'}, {3: 'sky', 7: 'road'})
     """
     is_of_lines = all(key.isdecimal() for key in class_map) and "0" in class_map
     pairs = _pairs_in(file, list(class_map.values())) if is_of_lines else None
@@ -90,24 +97,52 @@ def _pairs_in(file: str, lines: Sequence[str]) -> list[tuple[str, str]] | None:
     """Return each value and name that some lines state, or None if they are only names."""
     if lines[0].startswith(("{", '["')) or lines[0] == "[":
         return _pairs_in_json(file, "\n".join(lines))
+    if table := _pairs_in_table(file, lines):
+        return table
     filled = (line for line in lines if line.strip(_AROUND_NAMES) and not line.startswith("# "))
     rows = [line.replace('"', "").strip(" \t,;") for line in filled]
     for parse in (_numbered_colour, _coloured, _numbered):
         pairs = list(map(parse, rows))
         first = next((at for at, pair in enumerate(pairs) if pair), len(pairs))
-        # A title and a header may come first.
-        if first <= 2 and len(pairs) - first > min(first, 1) and all(pairs[first:]):
+        # A title and a header may come first. A line with digits is rather a faulty entry.
+        has_header = 0 < first <= 2 and not re.search(r"\d", rows[first - 1])
+        if len(pairs) - first > has_header and (has_header or not first) and all(pairs[first:]):
             if parse is _numbered_colour:  # such a line serves masks of either kind
                 pairs += map(_coloured, rows[first:])
             return list(filter(None, pairs))
     if any(map(_coloured, rows)):
-        faulty = next(row for row in rows[::-1] if not _coloured(row))
-        raise file_error(
-            file, f"Its legend has the line {quoted(faulty)}. Give a colour and a name."
-        )
+        raise _faulty_line(file, next(row for row in rows[::-1] if not _coloured(row)))
     if lines[0].casefold() in _HEADINGS:
         return [(str(number), name) for number, name in enumerate(lines[1:])]
     return None
+
+
+def _pairs_in_table(file: str, lines: Sequence[str]) -> list[tuple[str, str]] | None:
+    """Parse a table whose header names the channels, which may be in any order, and the class."""
+    for start, separator in product(range(min(len(lines), 3)), ",;\t|"):
+        header, *rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+        names = [cell.strip().casefold() for cell in header]
+        channels = next((each for each in _CHANNELS if set(each) <= set(names)), None)
+        if channels is None or not set(names) & set(_HEADINGS):
+            continue
+        colours, numbers = [], []
+        for row in filter(any, rows):
+            cells = dict(zip(names, map(str.strip, row), strict=False))
+            name = next((cells[n] for n in _HEADINGS if cells.get(n)), None)
+            try:
+                levels = [float(cells[channel].replace(",", ".")) for channel in channels]
+            except (KeyError, ValueError):
+                name = None
+            if name is None:
+                raise _faulty_line(file, separator.join(row))
+            colours.append((",".join(f"{level:g}" for level in levels), name))
+            numbers += [(cells[column], name) for column in _NUMBERS if column in cells][:1]
+        return [*numbers, *colours]
+    return None
+
+
+def _faulty_line(file: str, line: str) -> InputError:
+    return file_error(file, f"Its legend has the line {quoted(line)}. Give a colour and a name.")
 
 
 def _coloured(line: str) -> tuple[str, str] | None:

@@ -107,6 +107,7 @@ def test_cityscapes_is_scored_on_its_own_classes_from_either_kind_of_id(tmp_path
         "#000000 = ground\n128,64,128 = dirt road",
         '{"ground": [0, 0, 0],\n"dirt road": "#804080"}',
         "id,name,r,g,b\n4,ground,0,0,0\n9,dirt road,128,64,128",
+        "b,g,r,class\n0.0,0.0,0.0,ground\n128.0,64.0,1.28E+02,dirt road",
         "id,name\n4,ground\n9,dirt road",
         "Idx\tRatio\tName\n4\t0.15\tground\n9\t0.1\tdirt road",
         '{"4": "ground", "9": "dirt road"}',
@@ -148,6 +149,7 @@ def test_stray_colours_are_void_and_a_list_of_names_may_begin_at_one():
         ),
         (TRUTH % 2, folder([PHOTO[..., 0]] * 3), "apply the model's threshold"),
         (COLOURS[TRUTH], folder(MODEL), "no legend names '128,64,128'"),
+        (TRUTH, folder(MODEL, more={"legend.txt": "0 x 0 a\n1 1 1 b\n2 2 2 c"}), "'0 x 0 a'"),
         (None, folder(MODEL), "hold no ground truth"),
     ],
 )
