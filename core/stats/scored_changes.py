@@ -15,7 +15,7 @@ from slicewise.core.stats.proportions import Z
 
 # A few small differences cannot show that large ones never happen. So the estimate of their size
 # starts from whole flips, and that start counts for this many.
-_PRIOR_FLIPS = 0.5
+_PRIOR_FLIPS = 0.25
 
 
 class ChangeTest(Protocol):

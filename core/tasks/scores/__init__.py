@@ -47,6 +47,8 @@ from slicewise.core.tasks.scores.samples import IDENTITY, read_dataset
 from slicewise.core.tasks.scores.scorecard import DECIDING, ScoresCard
 from slicewise.core.tasks.scores.sheets import open_sheet
 
+_ROWS_HASHED = 10_000  # at once, since hashing makes Python strings of long answers
+
 
 class Scores(FileTask):
     """Scores from any judge. Its metrics are the scores that the dataset declares."""
@@ -116,7 +118,9 @@ class Scores(FileTask):
             # Each sample's place is added, or a baseline that passes all would seem to give one
             # answer to everything, and lose its safeguards.
             told = rows.drop(columns=["prompt", "reason"], errors="ignore")
-            hashes = fingerprints(told, len(dataset)) + np.arange(len(dataset), dtype=np.uint64)
+            hashes = np.arange(len(dataset), dtype=np.uint64)
+            for start in range(0, len(told), _ROWS_HASHED):
+                hashes += fingerprints(told.iloc[start : start + _ROWS_HASHED], len(dataset))
             return pd.DataFrame({"hash": hashes})
 
         return {"units": units, "repeats": rows, "fingerprints": prints}, {"notes": []}

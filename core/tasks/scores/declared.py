@@ -138,6 +138,8 @@ def metrics_of(scores: Sequence[Score]) -> dict[Metric, Score]:
         label = upper_first(re.sub(r",(?=\S)", ", ", key.replace("_", " ")).strip() or key)
         if score["is_pass_mark"] and has_one_mark:
             label = "Pass rate"
+        elif score["role"] == "score" and re.fullmatch(r"[A-Z][^\W_]*-[^_]*\d[^_]*", key):
+            label += " score"  # it is named after its judge, such as GPT-4
         shared: dict[str, Any] = {
             "higher_is_better": not score["lower_is_better"],
             "kind": "rate" if score["is_share"] else "number",

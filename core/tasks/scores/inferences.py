@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
@@ -39,8 +40,10 @@ def read_answers(upload: Upload, dataset: Dataset, findings: Findings) -> Infere
         rows[value_column(key)] = sheet.values(column, findings)
     findings.stop_if_flagged()
     for role in ("prompt", "answer", "reason"):
-        if (cells := sheet.text(role)) is not None:
-            rows[role] = cells.to_pandas()
+        if (name := sheet.columns.texts.get(role)) is not None:
+            cells = sheet.table.columns[name]  # as they are, since trimming would copy them all
+            is_text = pa.types.is_large_string(cells.type)
+            rows[role] = (cells if is_text else sheet.table.text(name)).to_pandas()
     if sheet.has_failed.any():
         reasons = rows.get("reason", "")
         rows["reason"] = sheet.errors.to_pandas().where(sheet.has_failed, reasons)
@@ -68,7 +71,8 @@ def read_answers(upload: Upload, dataset: Dataset, findings: Findings) -> Infere
     findings.outputs |= {
         name for role, name in sheet.columns.texts.items() if role not in ("question", "task")
     }
-    kept = rows[(places >= 0) & ~failed[places]].reset_index(drop=True)
+    is_kept = (places >= 0) & ~failed[places]
+    kept = rows if is_kept.all() else rows[is_kept].reset_index(drop=True)
     info = InferencesInfo(layout={"scores": sorted(columns)})
     return Inferences(ids=ids, failed=failed, rows=kept, info=dict(info))
 

@@ -12,8 +12,7 @@ import streamlit as st
 from rapidfuzz.distance import Indel
 
 from slicewise.core.analysis.gallery.items import NO_INFERENCE
-from slicewise.core.analysis.scoring.wording import value_text
-from slicewise.core.phrases import counted, short_name, shortened
+from slicewise.core.phrases import counted, plural, short_name, shortened
 from slicewise.core.tasks.given_scores import Attempt
 from slicewise.pages.widgets.gallery.sample_parts import in_rows
 from slicewise.pages.widgets.gallery.viewers import Viewer
@@ -35,7 +34,7 @@ def show_answers(viewer: Viewer, item: pd.Series, badges: str) -> None:
     facts = [] if item["id"] == question else [f"Sample {shortened(item['id'], 40)}"]
     if item["class"]:
         facts.append(f"Reference: {shortened(item['class'], _LONGEST_REFERENCE)}")
-    st.caption(f"{plain(' · '.join(facts))} {badges}")
+    st.caption(plain("\n".join(facts)) + f" {badges}")
     for at, (name, own) in enumerate(zip(viewer.names, attempts, strict=True)):
         lines = [f"{viewer.dot(at)} :gray[{plain(short_name(name))}] {_outcome(item, at, own)}"]
         if own and own[0].answer:
@@ -82,11 +81,11 @@ def _outcome(item: pd.Series, model: int, attempts: Sequence[Attempt]) -> str:
     marks = [each.passed for each in attempts if each.passed is not None]
     if any(marks) and not all(marks):
         return f":orange-badge[flaky: {sum(marks)} of {len(marks)} pass]"
-    badge = ":green-badge[passes]" if all(marks) else ":red-badge[fails]"
+    colour, verb = ("green", "pass") if all(marks) else ("red", "fail")
+    words = f"all {len(marks)} {verb}" if len(marks) > 1 else plural(verb)
+    badge = f":{colour}-badge[{words}]"
     score = item[f"score {model}"]
-    if score != all(marks):
-        badge += f" :gray[{plain(f'{score:.3g}')}]"
-    return f"{badge} :gray[in all {len(marks)} repeats]" if len(marks) > 1 else badge
+    return badge if score == all(marks) else f"{badge} :gray[{plain(f'{score:.3g}')}]"
 
 
 def _marked(attempts: Sequence[Sequence[Attempt]], model: int) -> _Marked:
@@ -148,11 +147,7 @@ def _show_prompt(turns: Sequence[tuple[str, str]], *, expanded: bool) -> None:
 
 
 def _figures(attempt: Attempt) -> str:
-    figures = attempt.figures.items()
-    return " · ".join(
-        f"{metric.label} {value_text(value, metric) if metric.kind == 'rate' else f'{value:,.6g}'}"
-        for metric, value in figures
-    )
+    return " · ".join(f"{metric.key} {value:,.6g}" for metric, value in attempt.figures.items())
 
 
 def _show_other_repeats(attempts: Sequence[Attempt]) -> None:

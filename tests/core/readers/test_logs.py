@@ -186,7 +186,7 @@ def test_lm_eval_gemma_pair(data):
         result = pair(uploads, *(run["model"] for run in runs))
         means = [run["exact_match_from_samples"]["mean"] for run in runs]
         assert [result.change.baseline, result.change.candidate] == pytest.approx(means)
-        assert flips_of(result) == counts and not result.doubts and said(result, "counts 100")
+        assert flips_of(result) == counts and not result.doubts and said(result, "3 of 100")
     whole = pair(uploads_in(Source.open(folder)), *(run["model"] for run in runs))
     assert (whole.flips.broken, len(whole.slices), whole.primary.key) == (3, 3, "exact_match")
 

@@ -47,7 +47,7 @@ class _Line(msgspec.Struct):
     filtered_resps: list[Any]
     doc: dict[str, Any] = {}
     target: Any = ""
-    arguments: dict[str, dict[str, Any]] | list[list[Any]] = []  # a list before version 0.4.3
+    arguments: dict[str, dict[str, Any]] | list[list[Any]] = []  # a list in older logs
     resps: list[Any] = []
     filter: str = ""
     metrics: list[str] | None = None
@@ -84,6 +84,7 @@ class _Remarks:
     left_out: dict[str, None] = field(default_factory=dict)
     lower_is_better: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    cut_short: dict[str, str] = field(default_factory=dict)  # how many samples, by task
 
 
 def is_part_of_a_run(name: str) -> bool:
@@ -109,6 +110,12 @@ def read_log(source: Source) -> Table:
         for task, file in run.files.items()
         for trial in _trials(file, model, task, run.results, remarks)
     ]
+    if remarks.cut_short:
+        task, share = next(iter(remarks.cut_short.items()))
+        remarks.warnings.append(
+            f"For {counted(len(remarks.cut_short), 'task')} it holds fewer samples than its "
+            f"results file counts, such as {share} for {quoted(task)}."
+        )
     notes = []
     if remarks.left_out:
         notes.append(f"left out {examples(remarks.left_out)}, which is no mean over samples.")
@@ -183,7 +190,7 @@ def _trials(
         line = as_shape(record, _Line, file.name, TOOL)
         repeats = by_document.setdefault(str(line.doc_id), [])
         name = line.filter
-        if not name and repeats:  # before version 0.4.6, only their order tells filters apart
+        if not name and repeats:  # in older logs, only their order tells filters apart
             name = f"filter-{len(repeats[0][1]) + 1}"
         if not repeats or name in repeats[-1][1]:
             repeats.append((_trial(line, model, task, judge), {}))
@@ -213,10 +220,7 @@ def _trials(
         remarks.warnings.append(f"The task {quoted(task)} has no score by sample, and is left out.")
         return []
     if (counted_there := results.counts.get(task, {}).get("effective", 0)) > len(by_document):
-        remarks.warnings.append(
-            f"It holds {counted(len(by_document), 'sample')} of {quoted(task)}, where its results "
-            f"file counts {counted_there:,}."
-        )
+        remarks.cut_short[task] = f"{len(by_document):,} of {counted_there:,}"
     return trials
 
 
@@ -266,7 +270,7 @@ def _trial(line: _Line, model: str, task: str, judge: str) -> Trial:
 
 
 def _document_hash(document: dict[str, Any]) -> str:
-    """Return the hash that the harness has written for each document since version 0.4.3."""
+    """Return the hash that the harness writes for a document, which older logs lack."""
     text = json.dumps(document, indent=2, ensure_ascii=False)
     return hashlib.sha256(text.encode()).hexdigest()
 
