@@ -1,6 +1,6 @@
 """Runs two small language models on the demo's questions, and scores their answers.
 
-It made the files in sample_data/questions, in a minute and a half on one core. It needs packages that
+It made the files in sample_data/questions, in 90 seconds on one core. It needs packages that
 Slicewise does not, and downloads both models from Hugging Face:
 
     pip install torch transformers

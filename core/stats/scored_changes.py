@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints
-from slicewise.core.stats.design_effects import t_quantile
+from slicewise.core.stats.design_effects import by_group, t_quantile
 from slicewise.core.stats.paired import PairedCounts, tango_interval, tango_z
 from slicewise.core.stats.proportions import Z
 
@@ -66,8 +66,8 @@ class BoundedChange:
         weights = weights * size / weights.sum()
         mean, whole = weights @ differences / size, weights @ np.abs(differences)
         residuals = weights * (differences - mean)
-        by_group, sizes = np.bincount(groups, residuals), np.bincount(groups, weights)
-        variance = max(by_group @ by_group, residuals @ residuals)
+        of_groups, sizes = by_group(residuals, groups), by_group(weights, groups)
+        variance = max(of_groups @ of_groups, residuals @ residuals)
         of_flips = max(whole - size * mean**2, 0)
         effect = (variance + _PRIOR_FLIPS * sizes @ sizes / size) / (of_flips + _PRIOR_FLIPS)
         counts = PairedCounts(
@@ -78,7 +78,7 @@ class BoundedChange:
         worth = _worth(sizes)
         is_plain = worth == size and not (differences % 1).any()
         return cls(
-            counts=counts.scaled(1 / effect),
+            counts=counts.scaled(1 / float(effect)),
             groups=worth,
             freedom=None if is_plain else worth,
             span=span,
@@ -133,10 +133,10 @@ class CorrectedChange:
             mean, mean_bias = share @ judged, marked_share @ bias
             values.append(mean + mean_bias)
             influences.append(share * (judged - mean) + marked_share * (bias - mean_bias))
-            worths.append(_worth(np.bincount(groups, marked_share)))
+            worths.append(_worth(by_group(marked_share, groups)))
         worth = min(worths)
-        by_group = np.bincount(groups, influences[1] - influences[0])
-        variance = by_group @ by_group * worth / max(worth - 1, 1)
+        of_groups = by_group(influences[1] - influences[0], groups)
+        variance = of_groups @ of_groups * worth / max(worth - 1, 1)
         # Marks that all agree with the judge do not show that it never errs. This term leaves
         # the interval as wide as Tango's is with no flips.
         every = np.concatenate([*scores, *marks])

@@ -221,7 +221,7 @@ class Pair:
     def differs(self) -> Bools:
         """Per sample, whether the two inferences are not the same."""
         is_unknown = not self.candidate.card.knows_answers()
-        return np.asarray(self.fingerprints[0] != self.fingerprints[1]) | is_unknown
+        return np.asarray((self.fingerprints[0] != self.fingerprints[1]) | is_unknown)
 
     @cached_property
     def flaky(self) -> Bools | None:

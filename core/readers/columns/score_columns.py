@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.readers.columns.marks import has_words, parse_marks
@@ -321,7 +322,7 @@ def as_one_model(table: Table, column: str) -> Table | None:
     own = next((model for model, name in models.items() if name == column), None)
     if own is None:
         return None
-    columns = {}
+    columns: dict[str, pa.Array] = {}
     for name, cells in table.columns.items():
         for model in sorted(models, key=len, reverse=True):
             bare = re.sub(rf"^{re.escape(model)}[\W_]|[\W_]{re.escape(model)}$", "", name)

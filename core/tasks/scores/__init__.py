@@ -72,7 +72,8 @@ class Scores(FileTask):
         scores: Sequence[Score] = [ANY_SCORE]
         if self.configuration.scores:
             declared = cast(Sequence[Score], self.configuration.scores)
-            scores = with_ways(declared, self.chosen(BETTER) or {})
+            ways = self.chosen(BETTER)
+            scores = with_ways(declared, ways or {})
         self._declared = metrics_of(scores)
         self.metrics = tuple(self._declared)
         self.primary = self.metrics[0]

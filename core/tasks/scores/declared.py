@@ -1,7 +1,7 @@
 """The scores that a dataset declares, the metrics that they make, and the task's options."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -164,7 +164,7 @@ class _Percentile:
     def __call__(self, samples: Weighted[Scorecard]) -> Floats:
         return samples.fold(self._prepared)
 
-    def _prepared(self, card: Scorecard, samples: Ints) -> Any:
+    def _prepared(self, card: Scorecard, samples: Ints) -> Callable[[Weights], Floats]:
         values = card.column(self._key)[samples]
         order = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
 

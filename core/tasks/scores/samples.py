@@ -206,7 +206,7 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
     chosen = [list(each.columns.scores) for each in sheets if each.are_scores_chosen]
     is_one_score = {len(each) for each in chosen} == {1} and len(set(map(tuple, chosen))) > 1
     human = next((each.columns.human for each in sheets if each.columns.human), None)
-    declared = []
+    declared: list[Score] = []
     for name in (*columns.scores, *columns.measures, *filter(None, [human])):
         is_first = not declared
         values = np.concatenate([_values(each, name, is_first) for each in sheets])

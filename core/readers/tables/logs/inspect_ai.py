@@ -183,7 +183,7 @@ def _archived(archive: Folder) -> _Log:
     def parsed(member: str) -> Any:
         return read_json(Source(archive.name_of(member), archive.read(member)))
 
-    first = next((parsed(name) for name in _HEADERS if name in archive.sizes), {})
+    first: Any = next((parsed(name) for name in _HEADERS if name in archive.sizes), {})
     members = [each for each in archive.having(".json") if each.startswith("samples/")]
     samples = (as_shape(parsed(each), _Sample, archive.name_of(each), TOOL) for each in members)
     return _Log(as_shape(first, _Header, archive.name, TOOL), samples)
