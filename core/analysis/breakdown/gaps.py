@@ -53,7 +53,7 @@ class Gaps:
         self._slices = slices_of_values(scope, column, values)
         self._parts = parts = Parts(pair, self._slices, metric)
         self.values = [value_text(each.where[column]) for each in self._slices]
-        is_left_out = parts.is_thin | np.isnan(parts.values).all(axis=0)
+        is_left_out = parts.is_small | np.isnan(parts.values).all(axis=0)
         self._counted = np.flatnonzero(~is_left_out)
         self.counted = [self.values[at] for at in self._counted]
         self.left_out = [self.values[at] for at in np.flatnonzero(is_left_out)]
@@ -118,7 +118,7 @@ class Gaps:
         """A table with the gap between each two counted values, the clearest first.
 
         `higher` and `lower` name the two, as the last model orders them. With two models, `status`
-        is `wider`, `narrower` or `no clear change`, after Holm's correction over the pairs.
+        is `wider`, `narrower` or `unclear`, after Holm's correction over the pairs.
         """
         first, second = np.array(self._pairs, dtype=int).reshape(-1, 2).T
         values = self._parts.values[:, self._counted]
@@ -139,7 +139,7 @@ class Gaps:
             wider = holm(np.array([each.p_value_of_over(0) for each in self._changes]))
             narrower = holm(np.array([each.p_value_of_within(0) for each in self._changes]))
             shown = [wider < TAIL, (narrower < TAIL) & (table["change"] < 0)]
-            table["status"] = np.select(shown, ["wider", "narrower"], "no clear change")
+            table["status"] = np.select(shown, ["wider", "narrower"], "unclear")
         # The index still says where each pair is in `_pairs`.
         by = ["low", "change" if self.is_paired else "value"]
         return table.sort_values(by, ascending=False, kind="stable")

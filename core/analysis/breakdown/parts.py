@@ -99,16 +99,17 @@ class Parts:
 
     @cached_property
     def witnesses(self) -> Ints:
-        """For each part, the independent groups that the figure rests on, for either model."""
-        if self._shares is not None and self._pair.baseline.weights is None:
-            counts = [len(each.groups) for each in self._shares]
-        else:
-            counts = [self._witnesses(model, samples) for model, samples in self._cells]
-        return np.asarray(np.array(counts, dtype=int).reshape(self._shape).max(axis=0))
+        """For each part, how many independent groups the figure rests on, allowing for weights."""
+        return self._groups if self._pair.baseline.weights is None else self._counted(weighted=True)
+
+    @property
+    def is_small(self) -> Bools:
+        """For each part, whether it has too few independent groups, whatever their weights."""
+        return self._groups < (1 if self.exact else LEAST_GROUPS)
 
     @property
     def is_thin(self) -> Bools:
-        """For each part, whether it has too few independent groups to be tested."""
+        """For each part, whether it cannot be tested: it is small, or a few weights decide it."""
         return self.witnesses < (1 if self.exact else LEAST_GROUPS)
 
     @cached_property
@@ -146,6 +147,7 @@ class Parts:
                 # Min do, and the interval of no flips is made as wide as Tango's.
                 one_flip = self.sizes.min(axis=0) ** -2.0
                 extra = np.maximum(one_flip, Z**2 * one_flip - of_change)
+            extra[self.is_thin] = np.nan
             for model in (old, new):
                 flat[model, model] += np.where(self.is_identical, 0, extra) / 2
         return flat.reshape(shape)
@@ -201,7 +203,19 @@ class Parts:
     def _folds(self) -> list[Callable[[Weights], Floats]]:
         return [fold_of(model, samples, self.metric) for model, samples in self._cells]
 
-    def _witnesses(self, model: Judged, samples: Ints) -> int:
+    @cached_property
+    def _groups(self) -> Ints:
+        return self._counted(weighted=False)
+
+    def _counted(self, *, weighted: bool) -> Ints:
+        """Return each part's number of groups, for the model whose figure rests on more."""
+        if self._shares is not None and not weighted:
+            counts = [len(each.groups) for each in self._shares]
+        else:
+            counts = [self._witnesses(model, samples, weighted) for model, samples in self._cells]
+        return np.asarray(np.array(counts, dtype=int).reshape(self._shape).max(axis=0))
+
+    def _witnesses(self, model: Judged, samples: Ints, weighted: bool) -> int:
         """Count the groups that hold the scarcest kind of sample that the figure rests on."""
         kinds = [model.units[samples] > 0]
         if marks := model.card.hits_and_trials(self.metric.key):
@@ -211,7 +225,7 @@ class Parts:
 
         def count(held: Ints) -> int:
             place, distinct = _numbered(self._pair.groups[held])
-            if model.weights is None:
+            if model.weights is None or not weighted:
                 return len(distinct)
             return effective_count(ratio(by_group(model.weights[held], place), np.bincount(place)))
 

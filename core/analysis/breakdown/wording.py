@@ -114,7 +114,7 @@ def figure_cells(row: Row, metric: Metric, *, are_gaps: bool = False) -> dict[st
     """
     text = size_text if are_gaps else figure_text
     if "value" in row:
-        header = "Gap" if are_gaps else metric.label
+        header = "Gap" if are_gaps else "Value"
         interval = _range(row, "", metric, are_gaps=are_gaps)
         return {header: text(row["value"], metric), INTERVAL: interval}
     cells = {side.capitalize(): text(row[side], metric) for side in ("baseline", "candidate")}

@@ -111,6 +111,16 @@ class GapRules:
         return max((p_value for _, p_value in self._growth_tests), default=0.0)
 
     def warnings(self) -> Iterator[Note]:
+        """Warn of what the rules on gaps pass over."""
+        for gaps in self.ruled:
+            if gaps.left_out and gaps.has_gap:
+                yield warning(
+                    f"The gap in {gaps.metric.in_sentence} by {gaps.column} does not count "
+                    f"{examples(gaps.left_out)}, where the samples are too few."
+                )
+        yield from self._unruled_growth()
+
+    def _unruled_growth(self) -> Iterator[Note]:
         """Warn of a large growth in a gap that the suite is sliced across, and no rule limits.
 
         Each of two slices can be better while the gap between them widens.

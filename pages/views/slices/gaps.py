@@ -68,6 +68,8 @@ def show_gaps(
         unit = ", in points" if metric.kind == "rate" else ""
         st.subheader(f"The gap between each two{unit}", anchor=False)
         show_figures(gaps.pairs, "gaps", wording.pairs_as_text(gaps), list(colours))
+        if gaps.is_paired and len(gaps.pairs) > 1:
+            st.caption("The status allows for the number of pairs, and the intervals do not.")
         with st.container(horizontal=True, vertical_alignment="center"):
             _offer_a_rule(selection, gaps, values)
             sizes = gaps.groups.set_index("group")["samples"]

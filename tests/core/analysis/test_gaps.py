@@ -199,6 +199,16 @@ def test_a_candidate_cannot_escape_by_making_a_metric_undefined():
     assert [each.outcome for each in found] == ["undecided"] * 2
 
 
+def test_a_group_is_never_passed_over_unsaid():
+    small = alarms(size=24, missed=0, c=0.5)
+    assert said(compare(*[pd.concat([OLD, small])] * 2, rules=GROWTH), "does not count 'c'")
+    old, new = (alarms(size=400, missed=0, a=0.1, b=0.1, c=rate) for rate in (0.1, 0.5))
+    heavy = np.where((old["group"] == "c") & (old.index == 299), 1000, 1)
+    files = old.assign(w=heavy), new.assign(w=heavy)
+    weighted = compare(*files, rules=GROWTH, columns={"weight": "w"})
+    assert checks_of_gaps(weighted)[0].outcome == "undecided"
+
+
 def test_rankings_and_recipes_hold_the_rule():
     def verdicts(files, **options):
         check = Workspace().check(inferences={n: source(f, n) for n, f in files.items()})
