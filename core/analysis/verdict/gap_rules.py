@@ -140,8 +140,10 @@ class GapRules:
                     continue
                 if not (gaps := self.gaps(column, metric)).may_have_grown(rules.safeguard_width):
                     continue
-                tests = gaps.growth_tests(rules.safeguard_width).query(f"p_beyond < {TAIL}")
-                for row in tests.head(1).to_dict("records"):
+                wider = gaps.pairs[gaps.pairs["status"] == "wider"]
+                for row in (
+                    wider[wider["change"] > rules.safeguard_width].head(1).to_dict("records")
+                ):
                     remedy = f"No rule limits gaps by {column}, so the verdict does not count that."
                     yield warning(f"{_pair_in_words(gaps, row)}.", remedy)
 
