@@ -255,9 +255,18 @@ def _of_positives(samples: Samples) -> ClassCounts:
 
 def _mean_loss(samples: Samples, column: str) -> Floats:
     """Return the mean of a loss, which is undefined if any sample lacks a value."""
-    if not samples.card.has_column(column) or np.isnan(samples[column]).any():
+    if (total := samples.fold(_summed_losses).get(column)) is None:
         return samples.undefined()
-    return samples.mean(samples[column])
+    return ratio(total, samples.fold(class_counts).true.sum(axis=1))
+
+
+def _summed_losses(card: Classified, samples: Ints) -> Callable[[Weights], dict[str, Floats]]:
+    """Return the fold of each loss's sum. A tally sums resamples by group, which is far quicker."""
+    every, tallies = np.arange(len(samples)), {}
+    for column in filter(card.has_column, ("log_loss", "brier")):
+        if not np.isnan(values := card.column(column)[samples]).any():
+            tallies[column] = Tally(sample=every, bins=0 * every, size=1, values=values)
+    return lambda weights: {column: tally(weights)[:, 0] for column, tally in tallies.items()}
 
 
 def _roc_areas(card: Classified, samples: Ints) -> Callable[[Weights], list[Floats]]:

@@ -185,9 +185,7 @@ def _offer_targets(thresholds: Thresholds, other: Thresholds | None, key: str) -
                 "Flag that top number", lambda: thresholds.for_top(st.session_state[f"top-{key}"])
             )
         if thresholds.current.cost is not None:
-            button(
-                "Cheapest", thresholds.cheapest, help="The lowest expected cost on these samples."
-            )
+            button("Cheapest", thresholds.cheapest)
         if other is not None:
             button(
                 "Equal false alarms",

@@ -41,12 +41,12 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
     if f"{key}-margin" not in st.session_state:  # the fields were forgotten, so the rows go too
         for kind in ("margins", "limits", "gaps"):
             st.session_state.pop(f"{key}-{kind}", None)
-    first, left, middle, right = st.columns([3, 2, 3, 3], vertical_alignment="bottom")
+    left, right = st.columns(2)
     labels = {None: f"Default: {primary.in_sentence}"} | {
         m.key: m.label for m in metrics if m.directed
     }
     keys = list(dict.fromkeys([*labels, rules.metric]))
-    primary_key = first.selectbox(
+    primary_key = left.selectbox(
         "Primary metric",
         keys,
         keys.index(rules.metric),
@@ -55,7 +55,7 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         placeholder=labels[None],
         help="The margin and the verdict are on it. The safeguards watch the default one.",
     )
-    margin = left.number_input(
+    margin = right.number_input(
         "Margin",
         0.0,
         max(0.99, float(rules.margin)),
@@ -67,7 +67,8 @@ def rules_form(workspace: Workspace, dataset: str, rules: Rules, key: str) -> Ca
         "slice: 0.01 is one point.",
     )
     columns: list[str | None] = [None, *metadata.columns]
-    group_by = middle.selectbox(
+    left, right = st.columns(2, vertical_alignment="bottom")
+    group_by = left.selectbox(
         "Samples that fail together",
         columns,
         columns.index(rules.group_by) if rules.group_by in columns else 0,
