@@ -10,7 +10,7 @@ from pandas.testing import assert_frame_equal
 
 from examples import EXAMPLES
 from making import check, compare, evaluate, source
-from slicewise import Configuration, Report, Settings, Workspace
+from slicewise import Configuration, Report, Rules, Settings, Workspace
 from slicewise.core.stats.tally import SharedWeights
 from slicewise.core.tasks import all_tasks, task_for
 
@@ -205,3 +205,16 @@ def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example):
         single.flips.fixed,
     )
     assert result["verdict"] != "pass" or single.verdict.outcome == "pass"
+
+
+def test_another_metric_can_be_primary_in_a_stored_suite_and_the_usual_is_guarded(
+    example, workspace
+):
+    usual = evaluate(example.baseline, **example.files)
+    chosen = [m for m in usual.known_metrics if m.directed and usual.values[m.key] is not None][1]
+    workspace.datasets.store(check(example.baseline, example.candidate, **example.files), "d")
+    suite = workspace.suites.save("d", "Chosen", rules=Rules(metric=chosen.key))
+    runs = [workspace.runs.run(name, suite) for name in ("baseline", "candidate")]
+    result = workspace.compare(*runs, settings=Settings(resamples=20))
+    assert result.change.metric == chosen.key == workspace.overview.status("d").metric.key
+    assert ("safeguard", usual.primary.key) in [(c.kind, c.metric) for c in result.all_checks]
