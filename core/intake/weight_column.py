@@ -259,6 +259,8 @@ def _compare_with_models(dataset: Dataset, readings: Sequence[FileReading]) -> N
             continue
         given = parse_numbers(table.columns[theirs], comma_is_decimal=table.comma_is_decimal).values
         differs = ~np.isclose(given, weights[places], rtol=1e-5, atol=0) & (places >= 0)
+        if holder is not None and holder.upload is reading.upload:
+            continue
         if is_lent:
             remedy = "Another model's file has another weight here. All models share one set."
             marked = np.bincount(places[differs], minlength=len(dataset)) > 0

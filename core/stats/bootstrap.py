@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Floats, Ints, ratio
 from slicewise.core.stats.tally import SharedWeights
 
 # Raise this with any change to how standard errors are worked out. It invalidates cached ones.
@@ -19,6 +19,7 @@ RESAMPLING_METHOD = 3
 _MOST_WEIGHTS_AT_ONCE = 2_000_000
 _MOST_RESAMPLES_AT_ONCE = 250
 _MOST_GROUPS = 20_000
+_MOST_SUMS = 2_000
 
 
 def resampled_weights(groups: Ints, *, resamples: int, seed: int) -> Iterator[Floats]:
@@ -45,6 +46,20 @@ def resampled_weights(groups: Ints, *, resamples: int, seed: int) -> Iterator[Fl
         counts = np.tile(twice_or_never, (min(batch, resamples - done), 1))
         rng.permuted(counts, axis=1, out=counts)
         yield SharedWeights.of(counts, groups) if is_merged else counts.take(groups, axis=1)
+
+
+def standard_error_of_ratio(
+    tops: Floats, bottoms: Floats, *, resamples: int, seed: int
+) -> float | None:
+    """Return the bootstrap standard error of one total over another, given each group's parts.
+
+    Only sums matter, so many groups are first dealt into 2,000, and no sample is visited again.
+    """
+    size = min(len(tops), _MOST_SUMS)
+    dealt = np.random.default_rng(seed).permutation(len(tops)) % size
+    tops, bottoms = (np.bincount(dealt, each).astype(np.float64) for each in (tops, bottoms))
+    draws = resampled_weights(np.arange(size), resamples=resamples, seed=seed)
+    return standard_error(np.concatenate([ratio(w @ tops, w @ bottoms) for w in draws]), size)
 
 
 def standard_error(resampled: Floats, groups: int) -> float | None:

@@ -18,13 +18,11 @@ class SharedWeights(np.ndarray):
     A `Tally` can then sum over the groups, which is faster than over all the samples.
 
     Attributes:
-        by_group: The weights of the groups, and each sample's group. It is None in any array that
-            is derived from this one, such as a slice or a product.
-        drawn: The same, which `times` keeps.
+        drawn: The weights of the groups, and each sample's group. It is None in any array that is
+            derived from this one, such as a slice or a product, unless `times` made it.
         sample_weights: What `times` has multiplied each sample's drawn weight by, if anything.
     """
 
-    by_group: tuple[Floats, Ints] | None = None
     drawn: tuple[Floats, Ints] | None = None
     sample_weights: Floats | None = None
 
@@ -32,7 +30,7 @@ class SharedWeights(np.ndarray):
     def of(cls, weights: Floats, groups: Ints) -> "SharedWeights":
         """Give each sample the weight of its group, from `weights` with a column for each group."""
         shared = weights.take(groups, axis=1).view(cls)
-        shared.by_group = shared.drawn = weights, groups
+        shared.drawn = weights, groups
         return shared
 
 
@@ -65,17 +63,17 @@ class Tally:
 
     def __init__(self, *, sample: Ints, bins: Ints, size: int, values: Any = None) -> None:
         self._sample, self._bins, self._size, self._values = sample, bins, size, values
-        self._grouped: tuple[Ints, Any] | None = None
+        self._grouped: tuple[Ints, Weights, Any] | None = None
 
     def __call__(self, weights: Weights) -> Floats:
         if weights is None:
             sums = np.bincount(self._bins, self._values, minlength=self._size)
             return sums[None, :].astype(np.float64)
-        if isinstance(weights, SharedWeights) and weights.by_group is not None:
-            weights, groups = weights.by_group
-            if self._grouped is None or self._grouped[0] is not groups:
-                self._grouped = groups, self._sums_over(groups[self._sample])
-            matrix = self._grouped[1]
+        if isinstance(weights, SharedWeights) and weights.drawn is not None:
+            (weights, groups), own, known = weights.drawn, weights.sample_weights, self._grouped
+            if known is None or known[0] is not groups or known[1] is not own:
+                known = self._grouped = groups, own, self._sums_over(groups[self._sample], own)
+            matrix = known[2]
         else:
             matrix = self._matrix
         return np.ascontiguousarray((matrix @ weights[:, : matrix.shape[1]].T).T)
@@ -92,11 +90,13 @@ class Tally:
     def _matrix(self) -> Any:
         return self._sums_over(self._sample)
 
-    def _sums_over(self, owners: Ints) -> Any:
+    def _sums_over(self, owners: Ints, sample_weights: Weights = None) -> Any:
         """Return the sparse matrix that turns the weights of the rows' owners into bin sums."""
         from scipy import sparse  # a tenth of a second that plain metrics need not pay
 
         values = np.ones(len(self._bins)) if self._values is None else self._values
+        if sample_weights is not None:
+            values = values * sample_weights[0, self._sample]
         shape = (self._size, int(owners.max(initial=-1)) + 1)
         entries: Any = (values, (self._bins, owners))
         return sparse.csr_array(entries, shape, dtype=np.float64)

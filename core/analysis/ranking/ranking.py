@@ -213,8 +213,7 @@ class Ranking:
     def is_matrix_ready(self, metric: str | None = None, *, slice_by: SliceBy = ()) -> bool:
         """Return whether `matrix` needs no resampling for these arguments, and so is quick."""
         key = self._matrix_key(metric, slice_by, True)
-        is_counted = key[0].is_pass_rate and self.weighting is None
-        is_quick = is_counted or self.rules.exact or self.baseline is None
+        is_quick = key[0].is_pass_rate or self.rules.exact or self.baseline is None
         return bool(is_quick) or key in self._matrices
 
     @property

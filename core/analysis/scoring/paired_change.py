@@ -15,7 +15,11 @@ from slicewise.core.arrays import Bools, Floats, Ints, or_none, renumbered
 from slicewise.core.model.conditions import key_of
 from slicewise.core.model.settings import Settings
 from slicewise.core.parallel import cached_property, on_all_cores
-from slicewise.core.stats.bootstrap import resampled_weights, standard_error
+from slicewise.core.stats.bootstrap import (
+    resampled_weights,
+    standard_error,
+    standard_error_of_ratio,
+)
 from slicewise.core.stats.design_effects import (
     LEAST_GROUPS,
     by_group,
@@ -440,7 +444,7 @@ class PairedSamples:
         resampled = [
             metric.key
             for metric, change in zip(metrics, changes, strict=True)
-            if self._is_resampled(metric) and change.value is not None
+            if not metric.is_pass_rate and change.value is not None
             if self._groups_for(metric) >= LEAST_GROUPS
         ]
         errors = self._errors_of_changes(resampled)
@@ -464,7 +468,7 @@ class PairedSamples:
 
         It can if it takes resampling, and no change is beyond its margin as observed.
         """
-        if self._pair.exact or not len(self._samples) or not any(map(self._is_resampled, margins)):
+        if self._pair.exact or not len(self._samples) or all(m.is_pass_rate for m in margins):
             return False
         changes = self.changes([metric.key for metric in margins])
         return all(
@@ -472,8 +476,17 @@ class PairedSamples:
             for (metric, margin), change in zip(margins.items(), changes, strict=True)
         )
 
-    def _is_resampled(self, metric: Metric) -> bool:
-        return self._weighted is not None or not metric.is_pass_rate
+    def _error_of_weighted_pass_rate(self) -> float | None:
+        """Return the bootstrap standard error of its change, or None if groups are few."""
+        counts, settings = self._by_group, self._pair.settings
+        if counts.groups < LEAST_GROUPS:
+            return None
+        return standard_error_of_ratio(
+            counts.fixed - counts.broken,
+            counts.units,
+            resamples=settings.resamples,
+            seed=settings.seed,
+        )
 
     def _effective_groups_for(self, metric: Metric) -> int:
         """Return what the groups that a metric rests on are worth, given any sample weights."""
@@ -612,7 +625,7 @@ class PairedSamples:
         if not (metric.is_pass_rate and self.groups):
             found = self._by_bootstrap(metric, change, error, margin)
         else:
-            found = self._by_tango(change, margin)
+            found, error = self._by_tango(change, margin), self._error_of_weighted_pass_rate()
             if error is not None and error > _ROUNDING:
                 found = _weaker_of(found, self._by_bootstrap(metric, change, error, margin))
         found = allowing_for_a_rare_class(

@@ -16,6 +16,7 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.model.data import Inferences
+from slicewise.core.stats.tally import SharedWeights
 from slicewise.core.tasks import all_tasks, judge
 
 TASKS = [name for name, each in all_tasks().items() if each.reads_files]
@@ -118,6 +119,16 @@ def test_the_scale_of_the_weights_changes_no_rate(task):
         one, other = (evaluated(each, model) for each in pair)
         keys = [m.key for m in one._judged.card.metrics if m.kind != "count"]
         assert [one.values[k] for k in keys] == pytest.approx([other.values[k] for k in keys])
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_resamples_that_groups_share_are_weighted_as_plain_ones_are(task):
+    evaluation = evaluated(imported(task).dataset, imported(task).inferences["old"])
+    every = np.arange(evaluation.samples)
+    fold = evaluation._judged.fold(every, list(evaluation.values))
+    shared = SharedWeights.of(np.random.default_rng(0).integers(3, size=(3, 7)) * 1.0, every % 7)
+    ours, plain = (np.array(list(fold(each).values())) for each in (shared, np.asarray(shared)))
+    assert ours == pytest.approx(plain, nan_ok=True)
 
 
 @pytest.mark.parametrize("task", TASKS)
