@@ -70,7 +70,8 @@ class Tally:
             sums = np.bincount(self._bins, self._values, minlength=self._size)
             return sums[None, :].astype(np.float64)
         if isinstance(weights, SharedWeights) and weights.drawn is not None:
-            (weights, groups), own, known = weights.drawn, weights.sample_weights, self._grouped
+            own, known = weights.sample_weights, self._grouped
+            weights, groups = weights.drawn
             if known is None or known[0] is not groups or known[1] is not own:
                 known = self._grouped = groups, own, self._sums_over(groups[self._sample], own)
             matrix = known[2]

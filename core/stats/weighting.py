@@ -100,4 +100,4 @@ def weighted_quantiles(values: Floats, shares: Floats, weights: Floats | None) -
         for at in (before, before + 1)
     )
     between = np.minimum(low + (high - low) * (place - before), high)
-    return np.select([shares == 0, shares == 1], [ordered[0], ordered[-1]], between)
+    return np.asarray(np.select([shares == 0, shares == 1], [ordered[0], ordered[-1]], between))
