@@ -17,7 +17,12 @@ from slicewise.core.readers.columns.roles import (
     listing,
     named_like,
 )
-from slicewise.core.readers.columns.score_columns import guess_columns
+from slicewise.core.readers.columns.score_columns import (
+    guess_columns,
+    holds_labels,
+    holds_own_scores,
+    unexplained_score,
+)
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
@@ -60,6 +65,7 @@ def guess_task(truth: Upload, models: Sequence[Upload]) -> Task:
             _ask_about_rivals(task, evidence)
             if task.name == "text":
                 _ask_about_several_tags(truth_files[0], only_codes=True)
+                _ask_about_a_score_of_texts(model_files)
             return task
     chosen = task_named(_FALLBACK) if "truth" in truth.columns else by_format
     if chosen.name == _FALLBACK:
@@ -76,7 +82,23 @@ def _are_scored(truth: Upload, models: Sequence[Upload]) -> bool:
         return True
     if chosen & {"truth", "prediction"}:
         return False
-    return any(source.parsed(task_named(_SCORED).files.recognise) for source in _opened(models))
+    has_labels = truth not in models and any(holds_labels(each.table) for each in _tables([truth]))
+    return any(holds_own_scores(each.table, beside_labels=has_labels) for each in _tables(models))
+
+
+def _ask_about_a_score_of_texts(model_files: Sequence[SeenTable]) -> None:
+    """Raise an InputError if texts come with a score that may be a judge's, or the model's own."""
+    for seen in model_files:
+        if column := unexplained_score(seen.table):
+            raise file_error(
+                seen.table.file,
+                f"Column {quoted(column)} may be a judge's score of each answer. Say whether to "
+                "compare that"
+                + option_hint("--task", _SCORED)
+                + " or the words that the answers share with their references"
+                + option_hint("--task", "text")
+                + ".",
+            )
 
 
 def _ask_about_a_bare_score(seen: SeenTable) -> None:

@@ -81,7 +81,7 @@ _OF_THE_SAMPLE = _words(
     "idx option choice"
 )
 _AGES = _words("old new baseline candidate before after prod")
-_ROWS_PROBED, _WORDS_OF_A_TEXT, _MOST_BAD = 200, 3, 0.1
+_ROWS_PROBED, _WORDS_OF_A_TEXT, _MOST_BAD, _MOST_RATINGS = 200, 3, 0.1, 11
 
 
 @dataclass(kw_only=True)
@@ -93,12 +93,14 @@ class ScoreColumns:
         measures: Latency, tokens and cost.
         human: People's marks.
         texts: The column for each role of `TEXT_NAMES` that the table has.
+        unread: Those that are named like a score or a measure, and hold too much else.
     """
 
     scores: dict[str, bool] = field(default_factory=dict)
     measures: list[str] = field(default_factory=list)
     human: str | None = None
     texts: dict[str, str] = field(default_factory=dict)
+    unread: list[str] = field(default_factory=list)
 
     @property
     def numbers(self) -> list[str]:
@@ -165,6 +167,8 @@ def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
         if words & _OF_THE_SAMPLE or not (words & _HUMAN or is_measure or rank is not None):
             continue
         if not holds_marks(table, name):
+            if (is_measure or rank in (0, 1)) and _looks_scored(table, name):
+                found.unread.append(name)
             continue
         if words & _HUMAN:
             found.human = found.human or name
@@ -188,12 +192,22 @@ def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
     return found
 
 
+def _looks_scored(table: Table, column: str) -> bool:
+    """Return whether some of a column's first cells are marks, or begin with a number."""
+    cells = table.take_first(_ROWS_PROBED).text(column)
+    return has_words(cells) or bool(
+        pc.any(pc.match_substring_regex(cells, r"^\W?\d.{0,15}$")).as_py()
+    )
+
+
 def _rank_as_score(table: Table, name: str) -> int | None:
     """Return 0 for a pass mark, 1 for a judge's score, 2 for any other score, and else None."""
     words, plain = set(words_in_name(name)), plain_name(name)
     if plain in TEXT_NAMES["error"][0]:
         read = parse_marks(table.columns[name][:_ROWS_PROBED], comma_is_decimal=True)
-        return 2 if (read.values % 1 > 0).any() else None  # otherwise a flag or a status code
+        return (
+            2 if (read.values[np.isfinite(read.values)] % 1 > 0).any() else None
+        )  # otherwise a flag or a status code
     if is_pass_mark(name) or (words & _GRADE and holds_words(table, name)):
         return 0
     if words & {"judge", "grader"} or plain in ("score", "rating", "reward") or words & _GRADE:
@@ -211,43 +225,65 @@ def _is_the_prompt(table: Table, texts: Mapping[str, str]) -> bool:
     return sum(ends) > 0.9 * len(ends)
 
 
-def holds_own_scores(table: Table) -> bool:
+def holds_own_scores(table: Table, *, beside_labels: bool = False) -> bool:
     """Return whether a table's answers are already scored, so that no other task should judge them.
 
     A classifier's file often has a column such as `correct` too. It stays a classifier's unless the
-    marks say something else than its labels do.
+    marks say something else than its labels do. A bare `score` beside labels is a probability.
+
+    Args:
+        table: A model's file.
+        beside_labels: Whether it comes with a file of ground truth that `holds_labels`.
     """
     if table.log is not None:
         return True
     first = table.take_first(_ROWS_PROBED)
     found = guess_columns(first)
-    graded = [*found.scores, *filter(None, [found.human])]
-    marks = [
-        name
-        for name in graded
-        if _rank_as_score(first, name) == 0
-        or (plain_name(name) in _MATCH and holds_words(first, name))
-        or (plain_name(name) == "score" and holds_words(first, name))
-    ]
+    marks = [name for name in (*found.scores, found.human) if name and _holds_passes(first, name)]
     judged = [name for name in found.scores if _rank_as_score(first, name) == 1]
     if not (marks or judged):
         return False
-    answer = found.texts.get("answer")
-    truth = found.texts.get("reference") or next(iter(named_like(first.columns, LABEL_NAMES)), None)
-    is_prose = answer is not None and _words_per_cell(first, answer) >= _WORDS_OF_A_TEXT
-    if answer is not None and named_like([answer], PREDICTION_NAMES) and not is_prose:
-        is_of_a_conversation = bool(found.texts.keys() & {"question", "prompt", "reason"})
-        if not marks:
-            return is_of_a_conversation and any("judge" in words_in_name(n) for n in judged)
-        if truth is None:
-            return is_of_a_conversation
-        return _marks_say_more(table, marks[0], truth, answer)
-    if answer is None and _is_a_classifiers(first, truth):
-        return False
     names_a_judge = any({"judge", "grader"} & set(words_in_name(name)) for name in judged)
-    has_answers = answer is not None or "reason" in found.texts
-    is_asked = truth is None and bool(found.texts.keys() & {"question", "prompt"})
-    return bool(marks) or names_a_judge or has_answers or (is_asked and bool(found.measures))
+    is_asked = bool(found.texts.keys() & {"question", "prompt", "reason"})
+    answer = next(iter(named_like(first.columns, PREDICTION_NAMES)), found.texts.get("answer"))
+    truth = found.texts.get("reference") or next(iter(named_like(first.columns, LABEL_NAMES)), None)
+    if answer is None:
+        return not _is_a_classifiers(first, truth) and bool(marks or names_a_judge)
+    if named_like([answer], PREDICTION_NAMES) and _words_per_cell(first, answer) < _WORDS_OF_A_TEXT:
+        if marks and truth is not None:
+            return _marks_say_more(table, marks[0], truth, answer)
+        return is_asked and not beside_labels and bool(marks or names_a_judge)
+    if marks or names_a_judge:
+        return True
+    if beside_labels or holds_labels(first):
+        return False
+    values = parse_marks(first.columns[judged[0]], comma_is_decimal=True).values
+    is_rated = not (values < 0).any() and len(np.unique(values)) <= _MOST_RATINGS
+    return truth is None or is_rated or "reason" in found.texts
+
+
+def holds_labels(table: Table) -> bool:
+    """Return whether a table has a column of true classes or numbers, and not of texts."""
+    first = table.take_first(_ROWS_PROBED)
+    return any(
+        holds_marks(first, name) or len(pc.unique(first.text(name))) <= len(first) / 4
+        for name in named_like(first.columns, (*TRUTH_NAMES, *LABEL_NAMES))
+    )
+
+
+def unexplained_score(table: Table) -> str | None:
+    """Return a column such as `score` that may be a judge's. A log-probability is none."""
+    first = table.take_first(_ROWS_PROBED)
+    for name in guess_columns(first).scores:
+        values = parse_marks(first.columns[name], comma_is_decimal=True).values
+        if _rank_as_score(first, name) == 1 and not (values < 0).all():
+            return name
+    return None
+
+
+def _holds_passes(table: Table, name: str) -> bool:
+    is_named = plain_name(name) in (*_MATCH, "score")
+    return _rank_as_score(table, name) == 0 or (is_named and holds_words(table, name))
 
 
 def _is_a_classifiers(table: Table, truth: str | None) -> bool:

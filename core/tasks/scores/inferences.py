@@ -97,6 +97,14 @@ def _columns_of_scores(sheet: Sheet, declared: list[Score], findings: Findings) 
         )
     own = [found[s["key"]] for s in declared if s["role"] == "score" and s["key"] in found]
     findings.roles["score"] = ",".join(own)
+    unread = [name for name in sheet.columns.unread if name not in found.values()]
+    if unread and not sheet.are_scores_chosen:
+        findings.doubt(
+            "unread-score",
+            f"Column {examples(unread)} is named like a score or a measure, but holds other text "
+            "too, and is not used.",
+            "Write plain numbers or marks there, with an empty cell for none.",
+        )
     if others := [name for name in sheet.columns.numbers if name not in found.values()]:
         findings.note(f"the dataset has no score {examples(others)}, so that is not used.")
     return found

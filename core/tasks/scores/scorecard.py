@@ -316,8 +316,10 @@ class ScoresCard(SampleScorecard, HasGivenScores):
         values = self._values(self.score.key)
         differs = np.any([self._differs(self.units[name], name) for name in IDENTITY], axis=0)
         found = list(doubts.other_questions(differs, self.units["id"], "the dataset"))
-        if not self._is_of_people:
-            found += doubts.unscored_repeats(int((self._sums(np.isnan(values))[samples] > 0).sum()))
+        is_partial = np.zeros(len(self.units), dtype=bool)
+        for key in (each["key"] for each in self._declared.values() if each["role"] == "score"):
+            is_partial |= (self._sums(np.isnan(self._values(key))) > 0) & ~np.isnan(self._mean(key))
+        found += doubts.unscored_repeats(int(is_partial[samples].sum()))
         return [*found, *doubts.odd_values(values, self._declared[self.score])]
 
     def doubts_beside(self, other: Self) -> list[Note]:

@@ -122,9 +122,24 @@ class Sheet:
             "Write a number, true or false, yes or no, or C, P or I. No score is an empty cell."
         )
         table.flag(findings, bad, column, remedy)
+        if table.comma_is_decimal:
+            remedy = "Its point may separate thousands. Write the number without one."
+            table.flag(findings, _may_be_thousands(table.text(column)), column, remedy)
         if read.percent:
             findings.note("percentages were read as fractions of 1.")
         return np.where(bad | self.has_failed, np.nan, read.values)
+
+
+def _may_be_thousands(cells: pa.Array) -> Bools:
+    """Return a mask of the cells such as 1.395, if all the others are whole numbers such as 870."""
+    grouped, whole = (
+        np.asarray(pc.match_substring_regex(cells, pattern))
+        for pattern in (r"^[1-9]\d{0,2}\.\d{3}$", r"^\d*$")
+    )
+    is_mixed = (grouped | whole).all() and np.asarray(
+        pc.match_substring_regex(cells, r"^\d{3}$")
+    ).any()
+    return np.asarray(grouped & is_mixed)
 
 
 def open_sheet(upload: Upload, findings: Findings, dataset: Dataset | None = None) -> Sheet:

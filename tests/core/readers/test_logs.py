@@ -164,6 +164,10 @@ def test_another_document_is_in_doubt():
         assert (result.verdict.outcome, doubt_keys(result)) == ("undecided", {"other-questions"})
 
 
+def test_numpys_numbers_are_written_as_text():
+    assert evaluate(harness_lines(["True", "0.5"])).values == {"exact_match": 0.75}
+
+
 def test_filters_without_names_are_not_taken_for_repeats():
     lines = harness_lines([0.0, 0.0]) + "\n" + harness_lines([1.0, 0.0])
     assert evaluate(lines).values == {"exact_match,filter-1": 0, "exact_match,filter-2": 0.5}

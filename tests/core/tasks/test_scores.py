@@ -53,6 +53,22 @@ def test_a_classifiers_column_of_outcomes_leaves_it_a_classifier():
     assert evaluate(answers(passes, correct=passes)).task == "classification"
 
 
+def test_a_classifiers_probability_for_a_response_is_no_judges_score():
+    labels = np.arange(60) % 2
+    table = pd.DataFrame({"id": range(60), "response": "You are very kind", "score": labels * 0.8})
+    assert evaluate(table.assign(label=labels)).task == "classification"
+    assert evaluate(table, truth=table[["id"]].assign(label=labels)).task == "classification"
+    assert evaluate(table).task == "scores"
+
+
+def test_a_score_beside_a_reference_is_a_rating_or_is_asked_about():
+    texts = [f"So the answer is {at}" for at in range(40)]
+    table = pd.DataFrame({"reference": texts, "output": texts[::-1]})
+    assert evaluate(table.assign(score=[1, 3, 4, 5] * 10)).task == "scores"
+    assert "'score' may be a judge's" in refusal(table.assign(score=np.linspace(0, 1, 40)))
+    assert evaluate(table.assign(score=np.linspace(-9, -1, 40))).task == "text"
+
+
 def test_a_bare_score_is_asked_about():
     table = pd.DataFrame({"id": range(4), "score": [0.1, 0.9, 0.8, 0.6]})
     assert "--task scores" in refusal(table) and "--truth" in refusal(table)
@@ -69,6 +85,11 @@ def test_marks_in_any_spelling(marks):
 
 def test_a_word_that_is_no_mark_is_refused_by_its_row():
     assert "row 21, column 'passed': cannot use 'maybe'" in refusal(marked([True] * 19 + ["maybe"]))
+
+
+def test_a_score_or_a_latency_is_not_misread_in_silence():
+    assert doubt_keys(evaluate(marked(ALL[:4], score="4/5"))) == {"unread-score"}
+    assert "separate thousands" in refusal("id;passed;latency_ms\n1;true;870\n2;true;1.395\n")
 
 
 def test_other_columns_are_metadata_unless_they_differ_between_models():

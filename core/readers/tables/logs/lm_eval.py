@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 
 from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.readers.columns.marks import mark_value
 from slicewise.core.readers.files.json_text import read_json
 from slicewise.core.readers.files.source import Source, stem_of
 from slicewise.core.readers.tables.logs.trials import (
@@ -39,6 +40,7 @@ _FIELDS = {
 }
 # A document's `perplexity` is its log-likelihood, and `bypass` stands for no score at all.
 _NO_MEANS = {"perplexity", "bypass"}
+_AS_TEXT = re.compile(r"True|False|-?\d+\.\d+(e-?\d+)?")  # as the harness writes NumPy's numbers
 _QUESTIONS = ("question", "query", "problem", "prompt", "input")
 
 
@@ -235,6 +237,8 @@ def _scores(
     scores = {}
     for name in line.metrics or [key for key in record if key not in _FIELDS]:
         value = record.get(name)
+        if isinstance(value, str) and _AS_TEXT.fullmatch(value):
+            value = mark_value(value)
         if isinstance(value, int | float) and name not in no_means and abs(value) < 1e300:
             scores[name] = float(value)
         elif value is not None and value == value:
