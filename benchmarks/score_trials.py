@@ -34,7 +34,9 @@ def coverage_with_repeats(
     truth, covered = float((new - old).mean()), 0
     for _ in range(trials):
         before, after = (rng.binomial(repeats, p) / repeats for p in chances(rng, questions, loss))
-        test = BoundedChange.of(after - before, np.arange(questions), np.ones(questions))
+        test = BoundedChange.of(
+            after - before, np.arange(questions), np.ones(questions), collapse=-after.mean()
+        )
         low, high = test.interval()
         covered += low <= truth <= high
     return covered / trials

@@ -4,6 +4,7 @@ Throughout, the arrays have an entry for each sample. `groups` numbers the sampl
 """
 
 from dataclasses import dataclass
+from math import copysign, sqrt
 from typing import Protocol
 
 import numpy as np
@@ -53,14 +54,28 @@ class BoundedChange:
     groups: int
     freedom: int | None
     span: float
+    collapse: float
 
     @classmethod
     def of(
-        cls, differences: Floats, groups: Ints, weights: Floats, *, span: float = 1
+        cls,
+        differences: Floats,
+        groups: Ints,
+        weights: Floats,
+        *,
+        span: float = 1,
+        collapse: float = 0,
     ) -> "BoundedChange":
-        """Return the change, given each sample's difference, group and weight.
+        """Return the change that some differences show.
 
-        `span` is the length of the scale, such as 4 for ratings from 1 to 5.
+        Args:
+            differences: The candidate's scores minus the baseline's.
+            groups: Each sample's group.
+            weights: Each sample's weight.
+            span: The length of the scale, such as 4 for ratings from 1 to 5.
+            collapse: The worst score of the scale, minus the candidate's mean. Small differences
+                everywhere do not show that it never collapses, so the interval leaves room for as
+                many such samples as could have gone unseen.
         """
         size, differences = len(differences), differences / span
         weights = weights * size / weights.sum()
@@ -76,22 +91,33 @@ class BoundedChange:
             fixed=float(weights @ np.maximum(differences, 0)),
         )
         worth = _worth(sizes)
-        is_plain = worth == size and not (differences % 1).any()
+        is_plain = worth == size and not (differences % 1).any()  # passes and fails
         return cls(
             counts=counts.scaled(1 / float(effect)),
             groups=worth,
             freedom=None if is_plain else worth,
             span=span,
+            collapse=0 if is_plain else collapse,
         )
 
     def statistic(self, change: float) -> float:
         """Return Tango's statistic for the hypothesis that the true change is `change`."""
-        return tango_z(self.counts, float(np.clip(change / self.span, -1, 1)))
+        statistic = tango_z(self.counts, float(np.clip(change / self.span, -1, 1)))
+        unseen = (change - self._value) / self.collapse if self.collapse else 0
+        if not 0 < unseen < 1:
+            return statistic
+        return copysign(min(abs(statistic), sqrt(self.groups * unseen / (1 - unseen))), statistic)
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
-        low, high = tango_interval(self.counts, z=critical_value(self))
-        return float(low * self.span), float(high * self.span)
+        z = critical_value(self)
+        low, high = (float(end * self.span) for end in tango_interval(self.counts, z=z))
+        with_unseen = self._value + self.collapse * z**2 / (self.groups + z**2)
+        return min(low, with_unseen), max(high, with_unseen)
+
+    @property
+    def _value(self) -> float:
+        return float(self.counts.change * self.span)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

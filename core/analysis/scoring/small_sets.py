@@ -104,6 +104,7 @@ def _repeats_needed(
     between, mean = max(total - now, 0), differences.mean()
     groups, weights = renumbered(pair.groups[samples]), cards[1].weights_of(samples)
     at_margin = -margin if metric.higher_is_better else margin
+    collapse = (0 if metric.higher_is_better else 1) - float(new.means[samples].mean())
     most = int(max(old.counts[samples].max(), new.counts[samples].max()))
     for repeats in range(most + 1, _MOST_REPEATS + 1):
         shrinking = min(np.sqrt((between + of_one_repeat / repeats) / total), 1)
@@ -111,6 +112,7 @@ def _repeats_needed(
             mean + (differences - mean) * shrinking,
             groups,
             np.ones(len(samples)) if weights is None else weights,
+            collapse=collapse,
         )
         if abs(test.statistic(at_margin)) >= critical_value(test):
             return repeats

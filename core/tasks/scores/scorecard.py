@@ -255,12 +255,15 @@ class ScoresCard(SampleScorecard, HasGivenScores):
                 return None
             marks = theirs.people[samples][kept], ours.people[samples][kept]
             return CorrectedChange.of((old, new), marks, groups, weights)
-        if self.is_bounded(metric) and baseline.is_bounded(metric):
-            return BoundedChange.of(new - old, groups, weights)
         steps = np.union1d(baseline._steps(metric.key), self._steps(metric.key))
-        if 1 < len(steps) <= _MOST_STEPS and not (steps % 0.5).any():  # ratings, such as 1 to 5
-            return BoundedChange.of(new - old, groups, weights, span=float(np.ptp(steps)))
-        return None
+        if self.is_bounded(metric) and baseline.is_bounded(metric):
+            steps = np.array([0.0, 1.0])
+        elif not 1 < len(steps) <= _MOST_STEPS or (steps % 0.5).any():  # unlike ratings of 1 to 5
+            return None
+        worst = steps[0] if metric.higher_is_better else steps[-1]
+        collapse = float(worst - np.average(new, weights=weights))
+        span = float(np.ptp(steps))
+        return BoundedChange.of(new - old, groups, weights, span=span, collapse=collapse)
 
     def _steps(self, key: str) -> Floats:
         """Return the distinct values of a score."""

@@ -164,7 +164,7 @@ def test_another_document_is_in_doubt():
         assert (result.verdict.outcome, doubt_keys(result)) == ("undecided", {"other-questions"})
 
 
-def test_numpys_numbers_are_written_as_text():
+def test_a_score_may_be_written_as_text():
     assert evaluate(harness_lines(["True", "0.5"])).values == {"exact_match": 0.75}
 
 

@@ -171,7 +171,9 @@ def test_the_chosen_metric_decides_the_flips_and_the_others_are_safeguards():
 )
 def test_scores_that_are_not_comparable_are_in_doubt(change, key):
     scores = np.linspace(0.2, 0.9, 500)
-    old = marked(ALL, reference="this", judge="strict", score=scores).drop(columns="passed")
+    old = marked(ALL, reference="this", judge="strict", score=scores, reason="So").drop(
+        columns="passed"
+    )
     new = old.assign(output="b says so")
     assert compared(old, new).verdict.outcome == "pass"
     result = compared(old, change(new))
@@ -242,7 +244,9 @@ def test_repeats_are_one_sample_and_flaky_ones_are_apart():
         2,
         4,
     )
-    test = BoundedChange.of((new - old).mean(axis=1), np.arange(30), np.ones(30))
+    test = BoundedChange.of(
+        (new - old).mean(axis=1), np.arange(30), np.ones(30), collapse=-new.mean()
+    )
     assert (result.change.low, result.change.high) == pytest.approx(test.interval())
     must = Rules(must_pass={"Mostly right": Listed(["5"])})
     assert compared(repeated(old), repeated(new), rules=must).verdict.outcome == "fail"

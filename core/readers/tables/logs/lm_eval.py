@@ -40,7 +40,7 @@ _FIELDS = {
 }
 # A document's `perplexity` is its log-likelihood, and `bypass` stands for no score at all.
 _NO_MEANS = {"perplexity", "bypass"}
-_AS_TEXT = re.compile(r"True|False|-?\d+\.\d+(e-?\d+)?")  # as the harness writes NumPy's numbers
+_AS_TEXT = re.compile(r"True|False|-?\d+\.\d+(e-?\d+)?")  # older logs have numbers as text
 _QUESTIONS = ("question", "query", "problem", "prompt", "input")
 
 
