@@ -83,6 +83,11 @@ class Scores(FileTask):
             if score["role"] == "score" and metric != self.primary
         )
 
+    @property
+    def pass_rate(self) -> Metric:
+        """The share of samples that pass. "Pass rate" is a pass mark's mean over all repeats."""
+        return replace(super().pass_rate, label="Share of passing samples")
+
     def recognise(self, source: Source) -> Contents | None:
         is_scored = log_reader(source) is not None
         with suppress(InputError):
