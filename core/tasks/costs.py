@@ -35,6 +35,7 @@ def _cost_of_one_mistake(card: "HasCosts", samples: Ints) -> float:
     kind="number",
     undefined_when="it needs two classes",
     counts_decisions=True,
+    is_never_negative=True,
     decision_size=_cost_of_one_mistake,
 )
 def expected_cost(samples: Weighted[Scorecard]) -> Floats:

@@ -27,7 +27,7 @@ def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace
         for suite in ("All samples", demo.LOANS_SUITE)
     )
     assert unruled.verdict.outcome == "pass" and set(unruled.slices["status"]) == {"better"}
-    assert any("No rule limits gaps by age" in note for note in unruled.notes)
+    assert any("No rule limits this gap" in note for note in unruled.notes)
     assert [check.kind for check in fair.failures] == ["gap growth"]
     *_, before, last = (each for each in filled.batches.all() if each.batch.name == "scenes")
     assert filled.compare(before.run, last.run).verdict.reason.startswith("On scene = cables")

@@ -22,6 +22,7 @@ CALIBRATION_ERROR = Metric(
     "The average distance between confidence and being right",
     higher_is_better=False,
     kind="number",
+    is_never_negative=True,
 )
 FURTHER_FIGURES = SELECTION_RATE, ERROR_RATE, CALIBRATION_ERROR
 

@@ -144,6 +144,18 @@ class Gaps:
         by = ["low", "change" if self.is_paired else "value"]
         return table.sort_values(by, ascending=False, kind="stable")
 
+    @property
+    def levelled_down(self) -> str | None:
+        """The baseline's best value, if the gap narrowed while that one got clearly worse."""
+        if not (self.is_paired and self.metric.directed and self.widest):
+            return None
+        highest, lowest = self.extremes(0)
+        best = highest if self.metric.higher_is_better else lowest
+        row = self.groups.iloc[self.values.index(best)]
+        low, high = (row["change"],) * 2 if self._parts.exact else (row["low"], row["high"])
+        is_worse = high < 0 if self.metric.higher_is_better else low > 0
+        return best if is_worse and self.widest["change"] < 0 else None
+
     def may_have_grown(self, growth: float) -> bool:
         """Return False if no gap grew by more than this as observed, which is quick to tell."""
         values = self._parts.values[:, self._counted]

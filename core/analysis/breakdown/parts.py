@@ -168,7 +168,7 @@ class Parts:
         low, high = self.values - half, self.values + half
         if self.metric.kind == "rate":
             return np.maximum(low, 0), np.minimum(high, 1)
-        return low, high
+        return (np.maximum(low, 0) if self.metric.is_never_negative else low), high
 
     def table(self) -> pd.DataFrame:
         """Return a row for each part: its `samples`, its figures, and whether it is `thin`.

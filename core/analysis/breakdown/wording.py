@@ -86,7 +86,17 @@ def gaps_in_words(gaps: Gaps) -> str:
     if len(gaps.pairs) > 1 and len(wider):
         verb = "is" if len(wider) == 1 else "are"
         words += f" Of {len(gaps.pairs):,} pairs, {len(wider):,} {verb} shown to be further apart."
+    if levelling := levelling_in_words(gaps):
+        words += f" It is narrower, but {levelling}."
     return words
+
+
+def levelling_in_words(gaps: Gaps) -> str:
+    """Say in a clause that a gap narrowed at the cost of the best group. Empty if it did not."""
+    if (best := gaps.levelled_down) is None:
+        return ""
+    old, new = (figure_text(each, gaps.metric) for each in gaps.figures_of(best))
+    return f"{quoted(best)}, where the baseline did best, got worse: from {old} to {new}"
 
 
 def caveats_in_words(gaps: Gaps) -> str:

@@ -180,7 +180,10 @@ class Thresholds:
 
     def _loosest(self, figure: str, most: float, aim: str) -> OperatingPoint:
         values = self._figures[figure]
-        return self._best(values <= most + _ROUNDING, np.arange(len(values)), aim)
+        allowed = values <= most + _ROUNDING
+        if len(values) and not allowed.any() and (tied := int(self._figures["flagged"][0])) > 1:
+            aim += f", since {tied:,} outputs share its top score"
+        return self._best(allowed, np.arange(len(values)), aim)
 
     def _best(self, allowed: Bools, worth: np.ndarray, aim: str) -> OperatingPoint:
         """Return the allowed point that is worth the most, and of equals the strictest."""

@@ -15,7 +15,11 @@ from slicewise.core.model.dataset_columns import DatasetColumns, columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.model.periods import calendar_edges, period_column
 from slicewise.core.readers.columns.dates import Days
-from slicewise.core.readers.columns.roles import is_named_like_an_outcome, plain_name
+from slicewise.core.readers.columns.roles import (
+    is_named_like_an_outcome,
+    is_named_like_an_output,
+    plain_name,
+)
 from slicewise.core.stats.ranges import readable_edges
 from slicewise.core.stats.roc import RocArea
 from slicewise.core.tasks.capabilities import HasClasses, HasObjects
@@ -69,9 +73,26 @@ class Attribute:
             answers, distinct = pd.factorize(card.describe_answers(rows).iloc[:, 0])
             answer_of = np.zeros(len(self.levels) + 1, dtype=answers.dtype)
             answer_of[self.codes[rows]] = answers
-            if len(distinct) < 2 or (answer_of[self.codes[rows]] != answers).any():
+            is_mixed = (answer_of[self.codes[rows]] != answers).any()
+            if is_mixed and not self._is_the_score_behind(answers, judged, rows):
                 return False
-        return True
+        return len(distinct) > 1
+
+    def copies_the_output(self, judged: Judged, samples: Ints) -> bool:
+        """Return whether this column gives a classifier's answer, and is named like its output.
+
+        A model may be a rule on a real column, such as an amount, where a comparison must look.
+        """
+        return is_named_like_an_output(self.name) and self.gives_the_answer(judged, samples)
+
+    def _is_the_score_behind(self, answers: Ints, judged: Judged, rows: Ints) -> bool:
+        """Return whether this is a score whose threshold, within some range, gives the answers."""
+        if not is_named_like_an_output(self.name) or self.starts[:1] != [-np.inf]:
+            return False
+        cells = columns_of(judged.dataset).of_samples(self.name)
+        numbers = cells.to_numpy(dtype=float, na_value=np.nan)[rows]
+        one, other = numbers[answers == 0], numbers[answers != 0]
+        return bool(answers.max() == 1 and (one.max() < other.min() or other.max() < one.min()))
 
     def spells_out_mistakes(self, judged: Judged, samples: Ints) -> bool:
         """Return whether this column records a model's own outcome, as `is_correct` would.

@@ -101,6 +101,12 @@ class Scan:
         if attributes is None:
             if len(models) == 1:
                 self.left_out += [a.name for a in offered if a.gives_the_answer(models[0], samples)]
+            else:
+                self.left_out += [
+                    each.name
+                    for each in offered
+                    if any(each.copies_the_output(model, samples) for model in models)
+                ]
             self.left_out += [
                 each.name
                 for each in offered

@@ -16,6 +16,7 @@ from slicewise.core.analysis.breakdown.wording import (
     between_in_words,
     gap_text,
     growth_in_words,
+    levelling_in_words,
     why_no_gap,
 )
 from slicewise.core.analysis.scoring.paired_change import Pair
@@ -118,6 +119,12 @@ class GapRules:
                     f"The gap in {gaps.metric.in_sentence} by {gaps.column} does not count "
                     f"{examples(gaps.left_out)}, where the samples are too few."
                 )
+            if levelling := levelling_in_words(gaps):
+                yield warning(
+                    f"The gap in {gaps.metric.in_sentence} by {gaps.column} is narrower, but "
+                    f"{levelling}.",
+                    "A rule on a gap does not count that. A further margin on that group would.",
+                )
         yield from self._unruled_growth()
 
     def _unruled_growth(self) -> Iterator[Note]:
@@ -144,7 +151,7 @@ class GapRules:
                 for row in (
                     wider[wider["change"] > rules.safeguard_width].head(1).to_dict("records")
                 ):
-                    remedy = f"No rule limits gaps by {column}, so the verdict does not count that."
+                    remedy = "No rule limits this gap, so the verdict does not count it."
                     yield warning(f"{_pair_in_words(gaps, row)}.", remedy)
 
     @cached_property

@@ -58,6 +58,10 @@ _OUTCOME_WORDS = {
     *["accuracy", "loss", "nll", "ce", "error", "err", "residual", "mae", "mse", "diff", "outcome"],
     *["pass", "passed", "fail", "failed", "success", "misclassified", "rouge", "rougel", "wer"],
 }
+_OUTPUT_WORDS = {
+    *["score", "scores", "decile", "prob", "proba", "probability", "confidence", "logit", "model"],
+    *["pred", "preds", "predicted", "prediction", "yhat", "output", "decision", "flagged"],
+}
 _KNOWN = {
     name
     for tiers in (ID_NAMES, TRUTH_NAMES, PREDICTION_NAMES, LABEL_NAMES, SCORE_NAMES)
@@ -88,6 +92,15 @@ def is_named_like_an_outcome(column: str) -> bool:
     [True, True, False]
     """
     return not _OUTCOME_WORDS.isdisjoint(words_in_name(column))
+
+
+def is_named_like_an_output(column: str) -> bool:
+    """Return whether a column's name suggests that a model made it.
+
+    >>> [is_named_like_an_output(name) for name in ("v_score_text", "oldPrediction", "amount")]
+    [True, True, False]
+    """
+    return not _OUTPUT_WORDS.isdisjoint(words_in_name(column))
 
 
 def named_like(columns: Iterable[str], tiers: Tiers) -> list[str]:

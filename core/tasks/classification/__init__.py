@@ -56,6 +56,7 @@ class Classification(FileTask):
         Safeguard("macro_f1"),
         Safeguard("roc_auc"),
         Safeguard("log_loss", doubling=True),
+        Safeguard(expected_cost.key),  # every rate may hold while the dear samples are lost
     )
     roles = ("id", "truth", "prediction", "score", "model", "seed")
     upload_options = ("score_type", "positive", "class_map", "class_shift")

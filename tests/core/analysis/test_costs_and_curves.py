@@ -46,7 +46,9 @@ def test_a_budget_is_never_exceeded_by_ties():
     assert point == thresholds.for_top_share(0.25)
     assert point.flagged == (point.threshold <= SCORE).sum() <= 200
     assert (SCORE[point.threshold > SCORE].max() <= SCORE).sum() > 200
-    with pytest.raises(SlicewiseError, match="as few as 3 flagged"):
+    with pytest.raises(
+        SlicewiseError, match=r"as few as 3 flagged outputs, since \d+ outputs share"
+    ):
         evaluate(FILE.assign(score=SCORE.round())).thresholds.for_top(3)
 
 
@@ -114,3 +116,20 @@ def test_large_resamples_add_up_to_what_is_worked_out_anew(area, is_weighted):
     quick, exact = fold(drawn), fold(np.asarray(drawn))
     assert 0 < (quick - exact).std() < 0.1 * exact.std()
     assert quick.std() == pytest.approx(exact.std(), rel=0.02)
+
+
+def test_given_costs_are_safeguarded_whatever_the_primary_metric():
+    place = np.arange(1000)
+    file = pd.DataFrame({"truth": (place < 300) * 1, "amount": np.where(place < 40, 5000, 20)})
+    misses_cheap = file.assign(prediction=file["truth"] * ((place < 200) | (place >= 300)))
+    misses_dear = file.assign(prediction=file["truth"] * (place >= 40))
+    result = compare(misses_cheap, misses_dear, settings=Settings(resamples=100, **COSTS))
+    assert result.primary.key == "accuracy" and result.change.value > 0
+    failing = [check.metric for check in result.all_checks if check.outcome == "fail"]
+    assert "expected_cost" in failing
+
+
+def test_no_interval_of_a_cost_reaches_under_zero():
+    file = FILE.assign(amount=np.where(np.arange(800) == np.argmax(TRUTH * (1 - SCORE)), 1e6, 1))
+    gaps = evaluate(file, settings=Settings(resamples=50, **COSTS)).gaps("repeats", "expected_cost")
+    assert gaps.groups["low"].min() == 0

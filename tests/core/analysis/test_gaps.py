@@ -277,5 +277,24 @@ def test_the_shell_and_the_report_have_every_breakdown(tmp_path):
     page = (tmp_path / "r.html").read_text()
     for words in ("The gap in recall by region stays at", "Selection rate by month of day"):
         assert code == 0 and words in printed and words in page
-    assert "outcome rate at each" in page
+    assert "outcome rate at each" in page and "False-positive rate by slice" in page
     assert command("evaluate", file, *options[:2], "--gap", "nowhere")[0] == 2
+
+
+@pytest.mark.parametrize(("a", "b", "is_warned"), [(0.14, 0.22, True), (0.10, 0.15, False)])
+def test_a_gap_that_narrows_as_the_better_group_gets_worse_is_warned_of(a, b, is_warned):
+    comparison = compare(OLD, alarms(a=a, b=b), rules=GROWTH, settings=QUICK)
+    words = "narrower, but 'a', where the baseline did best, got worse: from 10.00% to 14."
+    assert any(words in note for note in comparison.notes) == is_warned
+    assert (words in gaps_in_words(comparison.gaps("group"))) == is_warned
+
+
+@pytest.mark.parametrize(("name", "is_searched"), [("risk_score", False), ("amount", True)])
+def test_a_comparison_does_not_search_a_copy_of_a_score(name, is_searched):
+    old = SCORED.assign(
+        **{name: SCORED["score"] * 100, "score_text": CALLED.map(["Lo", "Hi"].__getitem__)}
+    )
+    new = old.assign(score=SCORED["score"] ** 1.1)
+    columns = {"score": "score"}
+    searched = compare(old, new, settings=QUICK, columns=columns).discover().attributes
+    assert "score_text" not in searched and (name in searched) == is_searched
