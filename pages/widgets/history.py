@@ -101,7 +101,7 @@ def _show_left_out(left_out: pd.DataFrame) -> None:
 def _show_every_slice(table: pd.DataFrame, metric: Metric) -> None:
     runs = table.drop_duplicates("run")
     shown = pd.DataFrame({"Slice": table["slice"].unique()})
-    columns = {"Slice": st.column_config.TextColumn(pinned=True, width=280)}
+    columns = {"Slice": st.column_config.TextColumn(pinned=True)}
     for run in runs.tail(_MOST_RUNS_ACROSS).to_dict("records"):
         rows = table[table["run"] == run["run"]].set_index("slice").reindex(shown["Slice"])
         shown[key := f"run {run['run']}"] = [value_text(each, metric) for each in rows["value"]]

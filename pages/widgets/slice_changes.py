@@ -205,20 +205,20 @@ def show_weaknesses(
             "Samples": row["samples"],
             metric.label: value_text(row["value"], metric) + _mark(row["samples"], metric),
             rate: value_text(row["pass_rate"], A_RATE),
-            "95% interval": " to ".join(value_text(row[end], A_RATE) for end in ("low", "high")),
             "Failed": row["failed"],
             "Gap": signed_text(row["gap"], A_RATE),
             "Gap's interval": interval_text(row["gap_low"], row["gap_high"], A_RATE),
-            "Excess failures (z)": row["poisson_z"],
+            "z": row["poisson_z"],
         }
         for row in slices.to_dict("records")
     ]
-    figures = [metric.label, rate, "95% interval", "Gap's interval"]
+    # A line has no room for the rate's own interval, which the chart and the download have.
+    figures = [metric.label, rate, "Gap's interval"]
     columns = dict.fromkeys(figures, tables.figure_column()) | {
         "Samples": tables.count_column(),
         "Failed": tables.count_column(help=f"{task.units.capitalize()} that fail"),
         "Gap": tables.figure_column(help="This slice minus the rest, in points"),
-        "Excess failures (z)": tables.decimal_column(
+        "z": tables.decimal_column(
             help="Failures above those expected, in standard deviations (Poisson z)", digits=1
         ),
     }

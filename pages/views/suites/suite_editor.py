@@ -34,6 +34,7 @@ def list_suites(workspace: Workspace, dataset: str) -> None:
         {
             "Suite": suite.name,
             "Version": suite.version,
+            "Primary metric": suite.rules.metric,
             "Margin": suite.rules.margin,
             "Grouped by": suite.rules.group_by,
             "Other rules": _other_rules(suite.rules),
@@ -70,6 +71,7 @@ def _other_rules(rules: Rules) -> str:
     counts |= {"accepted loss": rules.accepted}
     others = [counted(len(own), noun) for noun, own in counts.items() if own]
     states = {
+        "costs": rules.miss_cost is not None,
         "coverage": rules.coverage,
         "exact": rules.exact,
         "safeguards off": not rules.safeguards,

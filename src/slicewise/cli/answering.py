@@ -108,4 +108,5 @@ def _report(setup: Setup, question: Question, results: list[Any]) -> Report:
         calibration=setup.calibration,
         gaps=breakdowns.asked_gaps(results[0], options),
         over_time=breakdowns.timeline_of(results[0], options),
+        slice_metric=options.slice_metric,
     )

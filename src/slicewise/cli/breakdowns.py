@@ -15,8 +15,7 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import without_idle_intervals
 from slicewise.core.arrays import json_rows
 from slicewise.core.model.periods import PERIODS
-from slicewise.core.tasks.metrics import metric_named
-from slicewise.report.tables import change_cells
+from slicewise.report.tables import slices_on_as_text
 
 Result = Evaluation | Comparison
 
@@ -104,22 +103,12 @@ def _outcome_rates(model: Evaluation, options: FileOptions) -> pd.DataFrame | No
 
 
 def _print_slices(result: Result, key: str) -> None:
-    slices = result.slices_on(key)
-    if slices.empty:
+    title, shown = slices_on_as_text(result, key)
+    if shown.empty:
         say("--slice-metric tests the slices, and there are none. Add some with --slice-by.")
         return
-    known = result.figures if isinstance(result, Evaluation) else result.testable_metrics
-    metric = metric_named(key, known, "a slice")
-    say(f"{metric.label} by slice", "bold")
-    if isinstance(result, Evaluation):
-        _print(wording.slices_as_text(slices, metric), words=2)
-        return
-    headers = ["Slice", "Status", "Samples", "Baseline", "Candidate", "Change", wording.INTERVAL]
-    rows = [
-        [row["slice"], row["status"], f"{row['samples']:,}", *change_cells(row, metric)]
-        for row in slices.to_dict("records")
-    ]
-    print_table(*without_idle_intervals(headers, rows), words=2)
+    say(title, "bold")
+    _print(shown, words=2)
 
 
 def _print(table: pd.DataFrame, words: int = 1) -> None:

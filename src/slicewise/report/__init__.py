@@ -36,6 +36,7 @@ class Report:
         gaps: Gaps between groups to show, beside those that the rules limit.
         over_time: The timeline for the HTML. By default, the primary metric by the first column of
             dates, if there is one.
+        slice_metric: The key of a further metric, on which the HTML tests the slices.
     """
 
     result: Evaluation | Comparison | Ranking | Sequence[Comparison] | Sequence[Ranking]
@@ -47,6 +48,7 @@ class Report:
     colours: Sequence[str] = ()
     gaps: Sequence[Gaps] = ()
     over_time: Timeline | None = None
+    slice_metric: str | None = None
 
     def html(self) -> str:
         """Return the report as one HTML page, which opens offline and stays under 3 MB.
@@ -80,6 +82,7 @@ class Report:
             colours=self.colours,
             gaps=list(dict.fromkeys([*self.gaps, *shown.ruled_gaps])),
             timeline=self.over_time or _usual_timeline(shown),
+            slice_metric=self.slice_metric,
         )
 
     def markdown(self) -> str:

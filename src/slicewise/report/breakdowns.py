@@ -9,9 +9,10 @@ from slicewise.charts.breakdowns import metric_by_group, metric_over_time, outco
 from slicewise.core.analysis.breakdown import wording
 from slicewise.core.analysis.breakdown.gaps import Gaps
 from slicewise.core.analysis.breakdown.timeline import Timeline
+from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.report.figures import chart_image, labelled
-from slicewise.report.tables import LONGEST_NAME, line, table_of_text
+from slicewise.report.tables import LONGEST_NAME, line, slices_on_as_text, table_of_text
 
 _WIDTH = 760
 _MOST_GAPS, _MOST_ROWS, _MOST_PAIRS, _MOST_PERIODS_DRAWN = 6, 60, 10, 400
@@ -44,6 +45,12 @@ def time_section(timeline: Timeline, colours: Mapping[str, str]) -> dict[str, An
         "chart": chart_image(metric_over_time(drawn, metric, colours), _WIDTH, 320),
         "table": table_of_text(wording.periods_as_text(timeline.table, metric), _MOST_ROWS),
     }
+
+
+def slices_section(result: Evaluation | Comparison, key: str) -> dict[str, Any]:
+    """Return the title and the table of the slices on a further metric."""
+    title, shown = slices_on_as_text(result, key)
+    return {"title": line(title, LONGEST_NAME), "table": table_of_text(shown, _MOST_ROWS, words=2)}
 
 
 def raw_score_charts(models: Mapping[str, Evaluation], by: str | None) -> dict[str, str]:

@@ -57,6 +57,7 @@ def as_html(
     colours: Sequence[str],
     gaps: Sequence[Gaps],
     timeline: Timeline | None,
+    slice_metric: str | None,
 ) -> str:
     """Fill in the template `page.html`, and return the page.
 
@@ -70,6 +71,7 @@ def as_html(
         colours: The models' colours as `#rrggbb`. A model without one gets its usual colour.
         gaps: The gaps between groups to show.
         timeline: The metric over time to show, if any.
+        slice_metric: The key of a further metric to test the slices on, if any.
     """
     models = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
     colours = [*colours, *map(model_colour, (1, 2))][: len(models)]
@@ -96,6 +98,7 @@ def as_html(
         "findings": [line(f"On {where}, {what}") for where, what in map(where_and_what, findings)],
         "metrics": tables.metrics_table(result, _MOST_ROWS),
         "slices": tables.slices_table(result, _MOST_ROWS),
+        "slices_on": slice_metric and breakdowns.slices_section(result, slice_metric),
         "slice_charts": _slice_charts(result),
         "calibration": _calibration(calibration, models, colours),
         "relations": _relations(models, colours),

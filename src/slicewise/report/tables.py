@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from slicewise.core.analysis.breakdown.wording import INTERVAL, slices_as_text
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import (
@@ -17,7 +18,7 @@ from slicewise.core.analysis.scoring.wording import (
     without_idle_intervals,
 )
 from slicewise.core.tasks import task_for
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import Metric, metric_named
 
 LONGEST_NAME, LONGEST_SENTENCE = 120, 700
 
@@ -144,6 +145,22 @@ def slices_table(result: Evaluation | Comparison, most: int) -> Table:
         for row, cells in zip(_records(slices, most), figures, strict=True)
     )
     return table(["Slice", *headers], rows, len(slices), most, words=2)
+
+
+def slices_on_as_text(result: Evaluation | Comparison, key: str) -> tuple[str, pd.DataFrame]:
+    """Return the title and the table of a result's slices, tested on the metric with this key."""
+    slices = result.slices_on(key)
+    known = result.figures if isinstance(result, Evaluation) else result.testable_metrics
+    metric = metric_named(key, known, "a slice")
+    title = f"{metric.label} by slice"
+    if isinstance(result, Evaluation):
+        return title, slices_as_text(slices, metric)
+    headers = ["Slice", "Status", "Samples", "Baseline", "Candidate", "Change", INTERVAL]
+    rows = [
+        [row["slice"], row["status"], f"{row['samples']:,}", *change_cells(row, metric)]
+        for row in slices.to_dict("records")
+    ]
+    return title, pd.DataFrame(rows, columns=headers)
 
 
 def checks_table(checks: pd.DataFrame, most: int) -> Table:
