@@ -21,7 +21,7 @@ heading("Runs", "Every model on one suite: which is best, and where each got wor
 follow_linked_suite(workspace)
 if not workspace.datasets.all():
     choose_dataset(workspace)  # it says what to do, across the whole screen
-of_dataset, *bar = st.columns([3.4, 3.6, 4, 2.6], vertical_alignment="bottom")
+of_dataset, *bar = st.columns([3.1, 3.4, 3.7, 3.6], vertical_alignment="bottom")
 with of_dataset:
     dataset = choose_dataset(workspace)
 uploads = workspace.models.uploads()

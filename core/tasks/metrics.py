@@ -50,6 +50,8 @@ class Metric:
         hinges_on: For a metric that is a share of a few samples of either class, as precision is,
             this takes a scorecard and some samples, and gives the places of those few among them.
             Under sample weights, a handful of heavy ones can then decide the metric.
+        is_blind_on: For a metric that no answer can move on samples of one class, as with average
+            precision, this takes a scorecard and some samples, and says whether they are such.
         is_never_negative: Whether a number's interval ends at 0, as that of a rate does.
     """
 
@@ -75,6 +77,7 @@ class Metric:
         default=None, compare=False, repr=False
     )
     hinges_on: Callable[[Any, Ints], Ints] | None = field(default=None, compare=False, repr=False)
+    is_blind_on: Callable[[Any, Ints], bool] | None = field(default=None, compare=False, repr=False)
     is_never_negative: bool = field(default=False, compare=False, repr=False)
 
     def of(self, weighted: Any) -> Floats:

@@ -1,9 +1,11 @@
 """Safeguards: the other metrics that must not collapse while a task's primary one holds."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from slicewise.core.arrays import Ints
     from slicewise.core.tasks.metrics import Metric
 
 
@@ -37,6 +39,8 @@ class ClassSafeguard:
         unless_rises: The key of another rate of the class. If that one rose, the loss is a trade.
         at_given_thresholds: As for `Safeguard`.
         if_halved: It applies only to a class that lost over half of the rate.
+        only_for: Takes a scorecard, some samples and a class's number, and says whether that class
+            is watched. By default, each is.
     """
 
     metric: "Metric"
@@ -44,3 +48,4 @@ class ClassSafeguard:
     unless_rises: str | None = None
     if_halved: bool = False
     at_given_thresholds: bool = False
+    only_for: "Callable[[Any, Ints, int], bool] | None" = None

@@ -34,7 +34,7 @@ from slicewise.core.analysis.verdict.checks import (
 from slicewise.core.analysis.verdict.margins import (
     MarginTests,
     SliceChange,
-    margins_on,
+    count_too_small,
     p_value_of_pass,
     slice_changes,
 )
@@ -91,13 +91,12 @@ class RecipeComparison:
     def verdict(self) -> Verdict:
         """Whether the candidate recipe is no worse than the baseline, and why."""
         whole, *slices = (each for each in self._tests if each.metric == self.primary)
-        unsettled = (each for each in slices if each.status == "undecided")
         verdict = blocked_verdict(self.all_checks, whole) or passing_verdict(
             whole,
             self.all_checks,
             self.rules,
             slices=len(slices),
-            too_small=sum(not each.is_worse_in_its_family for each in unsettled),
+            too_small=count_too_small(self._tests, self.primary),
             is_identical=whole.evidence.identical,
         )
         new, old = (counted(len(each.members), "seed") for each in (self._new, self._old))
@@ -192,9 +191,9 @@ class RecipeComparison:
 
     @cached_property
     def _tests(self) -> list[SliceChange]:
-        slices = [self._scope.slice_of(None), *self._scope.slices]
-        wanted = {s: margins_on(s.name, self.rules, self.primary, self._metrics) for s in slices}
-        return MarginTests(self._paired, wanted).for_a_verdict()
+        return MarginTests.of_rules(
+            self._paired, self._scope, self.primary, self._metrics, self._old.judged[0]
+        ).for_a_verdict()
 
     def _paired(self, chosen: Slice) -> "_PairedMeans":
         is_identical = len(chosen.samples) > 0 and all(

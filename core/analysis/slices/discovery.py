@@ -210,7 +210,9 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
             if not _adds_a_large_loss(lead, whole, scan, scope):
                 continue
         words = _rates_in_words(lead, task)
-        if lead.graded is None and not (metric.is_pass_rate and lead.kind == "pass rate"):
+        is_said = metric.is_pass_rate and lead.kind == "pass rate"
+        is_blind = metric.is_blind_on and metric.is_blind_on(pair.baseline.card, whole.samples)
+        if lead.graded is None and not is_said and not is_blind:
             words += f"; {metric.in_sentence} {metric.verb} {change_in_words(change, metric)} there"
         finding = _finding(lead, whole, held, task, metric, words)
         findings[finding.name, lead.kind] = replace(

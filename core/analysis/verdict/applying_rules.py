@@ -22,8 +22,8 @@ from slicewise.core.analysis.verdict.limits import limit_checks, limited_metric
 from slicewise.core.analysis.verdict.margins import (
     MarginTests,
     SliceChange,
+    count_too_small,
     further_margins_on,
-    margins_on,
 )
 from slicewise.core.analysis.verdict.outcome import Verdict, blocked_verdict, passing_verdict
 from slicewise.core.analysis.verdict.safeguards import Safeguards
@@ -166,11 +166,8 @@ class Trial:
 
     @cached_property
     def _margin_tests(self) -> MarginTests:
-        scope = self._scope
-        slices = [scope.slice_of(None), *scope.slices]
-        primary = self._primary.metric
-        wanted = {s: margins_on(s.name, scope.rules, primary, self._metrics) for s in slices}
-        return MarginTests(self._pair.on, wanted)
+        pair, primary = self._pair, self._primary.metric
+        return MarginTests.of_rules(pair.on, self._scope, primary, self._metrics, pair.baseline)
 
     @cached_property
     def tests(self) -> list[SliceChange]:
@@ -204,13 +201,12 @@ class Trial:
         if blocked := blocked_verdict(self.blocking, self.decisive[0]):
             return blocked
         whole, *slices = self.primary
-        unsettled = (each for each in slices if each.status == "undecided")
         return passing_verdict(
             whole,
             self.checks,
             self._scope.rules,
             slices=len(slices),
-            too_small=sum(not each.is_worse_in_its_family for each in unsettled),
+            too_small=count_too_small(self.tests, self._primary.metric),
             is_identical=whole.evidence.identical and self._pair.has_one_threshold,
         )
 

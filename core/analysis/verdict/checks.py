@@ -124,7 +124,10 @@ def margin_check(test: SliceChange, *, required: bool) -> Check:
     words = f"{metric.in_sentence} {metric.verb} {change_in_words(change, metric)}"
     place, whole = on_slice(name), name == ALL_SAMPLES
     outcome: CheckOutcome
-    if test.status == "worse":
+    if test.is_blind:
+        words = f"{metric.in_sentence} says nothing of samples of one class"
+        outcome, rest = "open", "so the share of them that pass holds the margin"
+    elif test.status == "worse":
         outcome, rest = "fail", f"which is beyond {allowed}" if whole else f"beyond {allowed}"
     elif test.is_worse_in_its_family:
         outcome = "undecided"

@@ -1,11 +1,12 @@
 """Tests of each metric's change on each slice against its margin, corrected for their number."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, Protocol
 
 import numpy as np
 
+from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Evidence, Flips, more_samples_needed
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.arrays import Bools, Floats
@@ -36,6 +37,8 @@ class SliceChange:
         status: The conclusion, after correcting for the number of tests.
         is_worse_in_its_family: Whether it is worse when corrected only among the slices of the same
             columns, though not when corrected among all slices.
+        is_blind: Whether the slice has one class, where this metric says nothing. The pass rate
+            then holds the margin in its place.
     """
 
     slice: Slice
@@ -45,11 +48,12 @@ class SliceChange:
     flips: Flips
     status: SliceStatus
     is_worse_in_its_family: bool = False
+    is_blind: bool = False
 
     @property
     def more_samples(self) -> int | None:
         """For an undecided test, about how many more samples would settle it."""
-        if self.status != "undecided":
+        if self.status != "undecided" or self.is_blind:
             return None
         return more_samples_needed(self.evidence, len(self.slice.samples))
 
@@ -113,19 +117,55 @@ class MarginTests:
     Args:
         paired_on: Gives the two models on a slice.
         wanted: For each slice, the margin on each metric.
+        blind: The slices and metrics among those whose tests say nothing.
     """
 
     def __init__(
         self,
         paired_on: Callable[[Slice], PairedOnSlice],
         wanted: Mapping[Slice, Mapping[Metric, float]],
+        blind: Collection[tuple[Slice, Metric]] = (),
     ) -> None:
-        self._paired_on, self._wanted = paired_on, wanted
+        self._paired_on, self._wanted, self._blind = paired_on, wanted, blind
         self._answers: dict[_Question, tuple[Evidence, Flips]] = {}
         self._first_slice: dict[_Question, Slice] = {}
         for chosen in wanted:
             for question in self._questions(chosen):
                 self._first_slice.setdefault(question, chosen)
+
+    @classmethod
+    def of_rules(
+        cls,
+        paired_on: Callable[[Slice], PairedOnSlice],
+        scope: Scope,
+        primary: Metric,
+        metrics: Sequence[Metric],
+        baseline: Judged,
+    ) -> "MarginTests":
+        """Return the tests that a verdict rests on: every margin, on the suite and its slices.
+
+        Average precision is 100% on a test case of frauds alone, however many are missed. On such
+        a slice, the primary metric's margin is held on the pass rate.
+
+        Args:
+            paired_on: Gives the two models on a slice.
+            scope: The samples, slices and rules.
+            primary: The metric that `rules.margin` is on.
+            metrics: Those that further margins can name, with the pass rate.
+            baseline: It knows the ground truth and the weights.
+        """
+        slices = [scope.slice_of(None), *scope.slices]
+        wanted = {s: margins_on(s.name, scope.rules, primary, metrics) for s in slices}
+        if (is_blind_on := primary.is_blind_on) is None:
+            return cls(paired_on, wanted)
+        blind = set()
+        for each in slices[1:]:
+            samples = baseline.with_weight(each.samples)
+            if len(samples) and is_blind_on(baseline.card, samples):
+                pass_rate, margins = next(m for m in metrics if m.is_pass_rate), wanted[each]
+                margins[pass_rate] = min(margins[primary], margins.get(pass_rate, np.inf))
+                blind.add((each, primary))
+        return cls(paired_on, wanted, blind)
 
     def for_exploring(self) -> list[SliceChange]:
         """Test every slice, with Benjamini and Hochberg's correction over them all."""
@@ -152,6 +192,9 @@ class MarginTests:
             lambda each: self._answer(each, only_if_it_may_fail=each not in needed_slices), slices
         )
         status = self._statuses(self._questions(whole), holm)
+        # A test that says nothing must not weaken the others through the correction.
+        for chosen, metric in self._blind:
+            status.setdefault((chosen.contents, metric, self._wanted[chosen][metric]), "undecided")
         families: dict[Hashable, dict[_Question, None]] = {}
         for chosen in slices:
             own = (question for question in self._questions(chosen) if question not in status)
@@ -191,7 +234,7 @@ class MarginTests:
     def _changes(
         self, status: Mapping[_Question, SliceStatus], worse_in_family: Collection[_Question]
     ) -> list[SliceChange]:
-        return [
+        changes = (
             SliceChange(
                 slice=chosen,
                 metric=question[1],
@@ -203,8 +246,24 @@ class MarginTests:
             )
             for chosen in self._wanted
             for question in self._questions(chosen)
-            if question in status
+            if question in status and question in self._answers
+        )
+        return [
+            replace(each, status="undecided", is_worse_in_its_family=False, is_blind=True)
+            if (each.slice, each.metric) in self._blind
+            else each
+            for each in changes
         ]
+
+
+def count_too_small(tests: Sequence[SliceChange], primary: Metric) -> int:
+    """Count the slices that are too small to tell, on the metric that holds their margin."""
+    blind = {each.slice for each in tests if each.is_blind}
+    return sum(
+        each.status == "undecided" and not each.is_worse_in_its_family
+        for each in tests[1:]
+        if (each.metric.is_pass_rate if each.slice in blind else each.metric == primary)
+    )
 
 
 def slice_changes(
@@ -248,7 +307,7 @@ def p_value_of_pass(tests: Sequence[SliceChange], rules: Rules) -> float:
     """
     p_values = [0.0]
     for test in tests:
-        if test.slice.name != ALL_SAMPLES and test.slice.name not in rules.required:
+        if test.is_blind or test.slice.name not in (ALL_SAMPLES, *rules.required):
             continue
         evidence = test.evidence
         if test.status == "undecided":

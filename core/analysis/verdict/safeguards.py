@@ -163,9 +163,13 @@ class Safeguards:
         """
         metric, samples, baseline = guard.metric, self._scope.samples, self._pair.baseline
         keys = [metric.key, *filter(None, [guard.unless_rises])]
+        members = self._members_by_class()
+        if only_for := guard.only_for:
+            members = {c: own for c, own in members.items() if only_for(baseline.card, samples, c)}
+        if not members:
+            return []
         folds = [model.class_fold(samples, keys) for model in self._pair.models]
         old, new = (fold(None) for fold in folds)
-        members = self._members_by_class()
         watched, large = {}, []
         for code in members:
             before, after = (float(side[metric.key][0, code]) for side in (old, new))

@@ -28,7 +28,10 @@ from slicewise.core.tasks.classification.metrics import (
     TOP_K_METRICS,
     accuracy,
 )
-from slicewise.core.tasks.classification.rare_class import defaults_for_a_rare_class
+from slicewise.core.tasks.classification.rare_class import (
+    defaults_for_a_rare_class,
+    is_rare_and_negative,
+)
 from slicewise.core.tasks.classification.scorecard import ClassificationScorecard
 from slicewise.core.tasks.classification.several_models import models_in
 from slicewise.core.tasks.classification.truth import read_truth
@@ -50,6 +53,9 @@ class Classification(FileTask):
     safeguards = (
         ClassSafeguard(CLASS_RECALL, unless_rises="f1"),
         ClassSafeguard(Metric("f1", "F1", "A class's F1"), if_halved=True),
+        ClassSafeguard(
+            Metric("precision", "Precision", "A class's precision"), only_for=is_rare_and_negative
+        ),
         Safeguard("recall"),
         Safeguard("precision"),
         Safeguard("average_precision"),

@@ -70,6 +70,14 @@ def _both_classes(card: Classified) -> list[Bools]:
     return [*_positives(card), *_negatives(card)]
 
 
+def _are_of_one_class(card: Classified, samples: Ints) -> bool:
+    return any(not kind[samples].any() for kind in _both_classes(card))
+
+
+def _are_all_negative(card: Classified, samples: Ints) -> bool:
+    return any(not kind[samples].any() for kind in _positives(card))
+
+
 def _called_positive(card: Classified) -> list[Bools]:
     return [] if card.positive is None else [card.predicted == card.positive]
 
@@ -117,6 +125,7 @@ def balanced_accuracy(samples: Samples) -> Floats:
     rests_on=_both_classes,
     counts_decisions=True,
     hinges_on=_flagged_or_positive,
+    is_blind_on=_are_of_one_class,
 )
 def mcc(samples: Samples) -> Floats:
     """Matthews correlation of the labels with the truth: 0 is chance, and 1 is perfect."""
@@ -166,6 +175,7 @@ def brier(samples: Samples) -> Floats:
     "ROC AUC",
     undefined_when="it needs a score for every class, and samples of at least two classes",
     rests_on=_both_classes,
+    is_blind_on=_are_of_one_class,
 )
 def roc_auc(samples: Samples) -> Floats:
     """How well scores rank a class above the others."""
@@ -179,6 +189,7 @@ def roc_auc(samples: Samples) -> Floats:
     rests_on=_called_positive,
     counts_decisions=True,
     hinges_on=_flagged_or_positive,
+    is_blind_on=_are_of_one_class,
 )
 def precision(samples: Samples) -> Floats:
     """Predicted positives that are positive."""
@@ -197,6 +208,7 @@ def recall(samples: Samples) -> Floats:
     rests_on=_positives,
     counts_decisions=True,
     hinges_on=_flagged_or_positive,
+    is_blind_on=_are_all_negative,
 )
 def f1(samples: Samples) -> Floats:
     """The harmonic mean of precision and recall."""
@@ -235,6 +247,7 @@ def fnr(samples: Samples) -> Floats:
     undefined_when="it needs scores, and a sample that is positive",
     rests_on=_positives,
     hinges_on=_highest_scored,
+    is_blind_on=_are_of_one_class,
 )
 def average_precision(samples: Samples) -> Floats:
     """Precision averaged over all recalls, so rare positives count."""

@@ -17,6 +17,13 @@ from slicewise.core.tasks.scorecard import Scorecard
 RARE = 0.1  # a class with under this share of the samples
 
 
+def is_rare_and_negative(card: ClassificationScorecard, samples: Ints, code: int) -> bool:
+    """Return whether a class is the negative one of two, and is rare among some samples."""
+    if card.positive in (None, code):
+        return False
+    return bool(np.average(card.truth[samples] == code, weights=card.weights_of(samples)) < RARE)
+
+
 def defaults_for_a_rare_class(dataset: Dataset) -> list[DefaultMetric]:
     """Return the metrics that take accuracy's place on a dataset, the preferred one first."""
     classes = dataset.shared_info.get("classes", [])

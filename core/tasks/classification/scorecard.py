@@ -155,7 +155,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
 
         def fold(weights: Weights) -> dict[str, Floats]:
             counts = counting(weights)
-            return {"recall": counts.recall, "f1": counts.f1}
+            return {"recall": counts.recall, "precision": counts.precision, "f1": counts.f1}
 
         return fold
 

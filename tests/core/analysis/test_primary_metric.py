@@ -8,7 +8,7 @@ import pytest
 
 from gate_cases import risk_scores
 from making import check, compare, evaluate, said
-from slicewise import Rules, Settings, SlicewiseError, Workspace
+from slicewise import OneOf, Rules, Settings, SlicewiseError, Workspace
 from slicewise.core.model.conditions import Listed
 from slicewise.core.model.rules import Margin
 from slicewise.core.model.rules.loosening import loosenings
@@ -127,3 +127,27 @@ def test_one_more_positive_found_shows_no_margin_on_recall():
     new = np.where(np.arange(3000) == 0, 1, old)
     result = compare(labelled(old), labelled(new), settings=by("recall"))
     assert result.change.value > 0 and result.verdict.outcome == "undecided"
+
+
+@pytest.mark.parametrize(("lost", "outcome"), [(0, "pass"), (8, "fail")])
+def test_a_test_case_of_one_class_holds_its_margin_on_accuracy(lost, outcome):
+    """Average precision is 100% on positives alone, whatever a model does."""
+    old = np.where(TRUTH, 0.6, WEAK.clip(0, 0.4))
+    frauds = np.flatnonzero(TRUTH)
+    old[frauds[20:]] = 0.3
+    new = np.where(TRUTH, 0.9, old)
+    new[frauds[:lost]] = 0.45
+    large = np.isin(np.arange(len(TRUTH)), frauds[: 20 if lost else 100]) * 1
+    rules = Rules(cases={"large": OneOf("large", [1])}, required=["large"], safeguards=False)
+    files = (scored(each).assign(large=large) for each in (old, new))
+    result = compare(*files, rules=rules, settings=by(None))
+    assert (result.primary.key, result.verdict.outcome) == ("average_precision", outcome)
+    assert "too small" not in result.verdict.reason
+
+
+@pytest.mark.parametrize("positive", ["0", "1"])
+def test_a_rare_class_keeps_its_precision_whichever_is_positive(positive):
+    place = np.arange(len(TRUTH))
+    old, new = (TRUTH == 1) & (place < 1800), (TRUTH == 1) | (place % 40 == 1)
+    result = compare(labelled(old), labelled(new), settings=by("accuracy"), positive=positive)
+    assert "precision" in [each.metric for each in result.all_checks if each.outcome == "fail"]
