@@ -1,6 +1,6 @@
 """Compares a model's masks with the true ones, and keeps each image's confusion matrix."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import numpy as np
@@ -26,9 +26,11 @@ from slicewise.core.tasks.semantic.classes import (
 )
 from slicewise.core.tasks.semantic.confidence import CONFIDENCE, PixelScores
 from slicewise.core.tasks.semantic.mask_table import MASK, by_sample
+from slicewise.core.tasks.semantic.orientation import grid_of, orientation_doubts
 from slicewise.core.tasks.semantic.regions import image_areas, true_regions
 
 _TRIED_ELSEWHERE = 32  # masks, to test against chance
+_TRIED_TURNED = 16  # masks, to see whether they are mirrored or turned
 
 
 class SemanticInfo(JudgedInfo):
@@ -81,7 +83,10 @@ def judge(
         numbers=list(classes.numbers.items()),
         true_numbers=list(numbers[0].items()),
         scores_foreground=has_two_classes and PixelScores(*numbers).are_of_the_foreground(maps),
-        notes=_notes(classes, regions, int((has_map & ~is_current).sum())),
+        notes=[
+            *orientation_doubts(_grids(truth, masks, true, numbers)),
+            *_notes(classes, regions, int((has_map & ~is_current).sum())),
+        ],
     )
 
 
@@ -146,6 +151,20 @@ def _tried_elsewhere(
     places = np.arange(tried) * len(alike) // max(tried, 1)
     others = alike[MASK].iloc[np.roll(places, tried // 2)].tolist()
     return _regions(count(alike.index.to_numpy()[places], others))
+
+
+def _grids(
+    truth: pd.DataFrame, masks: pd.DataFrame, true: pd.DataFrame, numbers: _Numbers
+) -> Iterator[tuple[Ints, Ints]]:
+    """Yield coarse grids of the true and the given classes, for a few images that have several."""
+
+    def grid(cell: PackedCell, own: Mapping[int, int]) -> Ints:
+        mask = Runs.unpacked(cell)
+        return grid_of(mask, looked_up(mask.values, own))
+
+    samples = masks.index[true.groupby("sample").size().reindex(masks.index, fill_value=0) > 1]
+    for sample in samples[:: len(samples) // _TRIED_TURNED + 1]:
+        yield grid(truth[MASK].loc[sample], numbers[0]), grid(masks[MASK].loc[sample], numbers[1])
 
 
 def _notes(classes: ModelClasses, regions: pd.DataFrame, stale_maps: int) -> list[str]:
