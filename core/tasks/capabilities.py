@@ -255,7 +255,7 @@ class ObjectCounts(NamedTuple):
 
 @metric("False alarms", better="lower", kind="count", is_plural=True)
 def false_alarms(counts: ObjectCounts) -> Floats:
-    """False positives: detections at the threshold that match nothing."""
+    """False positives: predictions that are kept and match nothing."""
     return counts.alarms
 
 

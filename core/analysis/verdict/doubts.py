@@ -16,7 +16,14 @@ from slicewise.core.tasks.doubts import CHANCE, MANY, OutputCounts
 
 About = Literal["baseline", "candidate", "model", "truth", "suite"]
 
-_EXPLAIN_CHANCE = {"box-format", "class-numbers", "image-numbers", "score-direction", "cut-short"}
+_EXPLAIN_CHANCE = {
+    "box-format",
+    "class-numbers",
+    "image-numbers",
+    "score-direction",
+    "cut-short",
+    "tag-offsets",
+}
 _LEAST_SILENT = 10
 _SHARE_AT_AN_END, _SHARE_IN_THE_MIDDLE, _SHARE_SCATTERED = 0.01, 0.05, 0.1
 _UNLIKELY = 1e-6

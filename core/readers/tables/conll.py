@@ -16,8 +16,8 @@ from slicewise.core.readers.columns.roles import plain_name
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.tables.headerless import LABEL, numbered
 from slicewise.core.readers.tables.table import Table, build_table, column_from_cells
+from slicewise.core.readers.tables.tag_forms import TAG, usual_tags
 
-TAG = re.compile(r"[OBIES]|[BIESLUM][-_]\S.*")
 TOKEN_NAMES = {"tokens", "token", "words", "word"}
 _SUFFIXES = (".conll", ".bio", ".iob", ".iob2", ".bmes")
 _BYTES_PROBED, _MOSTLY = 2**17, 0.9
@@ -80,6 +80,8 @@ def read_conll(source: Source) -> Table:
 def _sentences(text: str) -> Iterator[list[_Line]]:
     """Yield the lines of each sentence, without comments and the marks of a new document."""
     sentence: list[_Line] = []
+    first_token = re.search(r"^(?!#|-DOCSTART-)\S.*", text, re.MULTILINE)
+    width = len(first_token[0].split()) if first_token else 0
     for number, line in enumerate(re.split(r"\r*\n|\r", text), start=1):
         if not line.strip() or line.startswith("-DOCSTART-"):
             if sentence:
@@ -89,7 +91,9 @@ def _sentences(text: str) -> Iterator[list[_Line]]:
         # Other white space, such as a no-break space, can be a token.
         fields = re.split(r" *\t *" if "\t" in line else " +", line.strip(" \t"))
         is_comment = line.startswith("#") and not any(map(TAG.fullmatch, fields[1:]))
-        if not is_comment:  # a token may be a hashtag
+        # A token may be a hashtag, and its tag may have another form.
+        if not is_comment or (len(fields) == width and (sentence or fields[0] != "#")):
+            width = len(fields)
             sentence.append((number, fields))
     if sentence:
         yield sentence
@@ -120,7 +124,11 @@ def _columns(lines: Sequence[list[str]], width: int) -> list[list[str]]:
             return [""] * -spare + fields
         return [" ".join(fields[: spare + 1]), *fields[spare + 1 :]] if spare else fields
 
-    return [list(cells) for cells in zip(*map(fitted, lines), strict=True)]
+    columns = [list(cells) for cells in zip(*map(fitted, lines), strict=True)]
+    for cells in columns[1:]:
+        if usual := usual_tags(cells):
+            cells[:] = [usual.get(cell, cell) for cell in cells]
+    return columns
 
 
 def _holds_tags(cells: list[str]) -> bool:

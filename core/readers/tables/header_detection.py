@@ -31,6 +31,8 @@ def is_data(rows: Sequence[Cells]) -> bool:
     (True, False, False)
     """
     first = [cell.strip() for cell in rows[0]]
+    if not first:
+        return False
     body = [row for row in rows[1:] if len(row) == len(first)]
     if len(first) > 1:  # files joined end to end repeat their header
         body = [row for row in body if row != rows[0]]

@@ -24,6 +24,7 @@ from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.tables.grid import table_from_grid, table_from_rows
 from slicewise.core.readers.tables.json_records import as_lines, record_batches, uniform_columns
 from slicewise.core.readers.tables.table import Table, build_table, cell_text, column_from_cells
+from slicewise.core.readers.tables.tag_forms import TAG
 
 Columns = Mapping[str, Sequence[Any]]
 
@@ -49,6 +50,10 @@ def read_json_table(source: Source) -> Table:
     if is_split := isinstance(document, dict) and {"columns", "data"} <= document.keys():
         document = _split_as_rows(source.name, document)
     if isinstance(document, list) and document and all(isinstance(r, list) for r in document):
+        if not any(document):
+            raise file_error(source.name, f"It holds no table. {_SHAPES}")
+        if not is_split and (sentences := _tagged_sentences(document)):
+            return _table_from_columns(source.name, sentences, notes)
         rows = [[cell_text(cell) for cell in row] for row in document]
         if is_split:
             return table_from_rows(source.name, rows[0], rows[1:], first_row=2, notes=notes)
@@ -59,6 +64,16 @@ def read_json_table(source: Source) -> Table:
 def table_from_records(file: str, records: Sequence[dict[str, Any]]) -> Table:
     """Build a table with a row for each record. Its messages name `file`."""
     return _table_from_columns(file, _transposed(file, records))
+
+
+def _tagged_sentences(rows: list[list[Any]]) -> Columns:
+    """Return the columns of seqeval's lists of tags or of spaCy's training pairs, or none."""
+    if all(len(row) == 2 and isinstance(row[1], dict) and "entities" in row[1] for row in rows):
+        return {"text": [row[0] for row in rows], "entities": [row[1]["entities"] for row in rows]}
+    are_tags = all(isinstance(cell, str) and TAG.fullmatch(cell) for row in rows for cell in row)
+    if are_tags and any("O" in row for row in rows) and any(len(row) > 1 for row in rows):
+        return {"label": rows}
+    return {}
 
 
 def _table_from_columns(file: str, columns: Columns, notes: Sequence[str] = ()) -> Table:

@@ -35,13 +35,15 @@ from slicewise.core.readers.tables.conll import TOKEN_NAMES
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.tasks.base import JudgedTables
-from slicewise.core.tasks.entities.alignment import check_texts, check_tokens, misfit
+from slicewise.core.tasks.entities.alignment import check_texts, check_tokens, misfit, shift_doubts
 from slicewise.core.tasks.entities.cells import (
     CellError,
     Tagged,
     hold_entities,
+    hold_numbered_tags,
     in_characters,
     parse_cell,
+    tag_names,
     tokens_in,
     unpacked,
 )
@@ -114,7 +116,8 @@ class Entities(ColumnTask):
         cells = first_cells(table, column)
         if plain_name(column) == "nertags" and all(cell.startswith("[") for cell in cells):
             return True
-        return hold_entities([cell for cell in cells if cell != "[]"][:_PROBED])
+        probed = [cell for cell in cells if cell != "[]"][:_PROBED]
+        return hold_entities(probed) or hold_numbered_tags(probed)
 
     def recognise(self, source: Source) -> Contents | None:
         with suppress(InputError):
@@ -176,7 +179,14 @@ class Entities(ColumnTask):
         has_ids = "id" in upload.columns or named_like(table.columns, ID_NAMES)
         if dataset and tokens and not has_ids and len(table) != len(dataset):
             # The rows cannot be paired, and the tokens tell where a sentence was lost or split.
-            check_tokens(table, tokens, _sentences_at(dataset, places_of_truth_rows(dataset)))
+            sentences = _sentences_at(dataset, places_of_truth_rows(dataset))
+            check_tokens(table, tokens, sentences)
+            if tokens in table.aliases.values() and len(table) < len(sentences):
+                raise file_error(
+                    table.file,
+                    f"It ends after sentence {len(table):,}, and the ground truth has "
+                    f"{len(sentences):,}. Check that it was written in full.",
+                )
         return read_samples(upload, findings, dataset, table=table)
 
     def set_truth_aside(
@@ -242,7 +252,9 @@ class Entities(ColumnTask):
         true, found = true_entities(dataset, sentences), entity_table(answers, sentences, classes)
         found["object"] = same_in(found, true, [*PLACE, "label"])
         tables = {"units": true, "found": found, "sentences": dataset.truth[["text"]]}
-        return tables, {"classes": classes.names, "notes": []}
+        cells = dataset.truth["value"].tolist()
+        doubts = shift_doubts((unpacked(cells[sample]), tagged) for sample, tagged in answers)
+        return tables, {"classes": classes.names, "notes": [*doubts]}
 
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
@@ -255,9 +267,11 @@ def _parsed(
 ) -> list[Tagged | None]:
     """Return each row's entities, or None for an empty cell. Other bad cells are flagged."""
     parsed: list[Tagged | None] = []
-    for at, cell in enumerate(table.text(column).to_pylist()):
+    cells = table.text(column).to_pylist()
+    names = tag_names(cells, class_map)
+    for at, cell in enumerate(cells):
         try:
-            parsed.append(parse_cell(cell, class_map) if cell else None)
+            parsed.append(parse_cell(cell, class_map, names) if cell else None)
         except CellError as error:
             parsed.append(None)
             _add_fault(table, at, column, error.args[0], findings)

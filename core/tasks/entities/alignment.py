@@ -1,16 +1,18 @@
 """Checks that a model's sentences, tokens and tags line up with those of the ground truth."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from slicewise.core.errors import InputError, Problem
 from slicewise.core.messages import option_hint
+from slicewise.core.model.notes import Note, doubt
 from slicewise.core.phrases import counted, quoted, shortened
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.tasks.entities.cells import Tagged, tokens_in
 from slicewise.core.tasks.entities.sentences import Sentence, first_parting
 
 _LONGEST_QUOTE = 30
+_LEAST_MOVED, _LEAST_SHARE, _TIMES_THE_OTHER_WAY = 10, 0.01, 5
 
 
 def check_tokens(table: Table, column: str, sentences: Sequence[Sentence | None]) -> None:
@@ -73,6 +75,36 @@ def misfit(tagged: Tagged, sentence: Sentence) -> str | None:
             f"so they part at token {min(tagged.tokens, len(sentence.tokens)) + 1}."
         )
     return None
+
+
+def shift_doubts(sentences: Iterable[tuple[Tagged, Tagged]]) -> list[Note]:
+    """Doubt tags of which many would be right one token earlier, or many one token later.
+
+    A model's own errors go either way, so they seldom move whole entities in one direction.
+
+    Args:
+        sentences: The true entities of each sentence, and the model's.
+    """
+    moved, total = {-1: 0, 1: 0}, 0
+    for truth, answer in sentences:
+        if truth.tokens is None or answer.tokens is None:
+            continue
+        true, given = (
+            {(e.start, e.end, e.type.casefold()) for e in side.entities} for side in (truth, answer)
+        )
+        missed, total = true - given, total + len(true)
+        for start, end, kind in given - true:
+            for step in moved:
+                moved[step] += (start + step, end + step, kind) in missed
+    fewer, more = sorted(moved.values())
+    if more < max(_LEAST_MOVED, _LEAST_SHARE * total, _TIMES_THE_OTHER_WAY * fewer):
+        return []
+    finding = (
+        f"Its tags seem to be one token off: {more:,} of its wrong entities would be right one "
+        f"token {'earlier' if moved[-1] == more else 'later'}."
+    )
+    remedy = "Check that no tag belongs to a mark such as [CLS], or to a piece of a word."
+    return [doubt("tag-offsets", finding, remedy)]
 
 
 def _error(table: Table, row: int, remedy: str) -> InputError:

@@ -4,6 +4,7 @@ import json
 import math
 import re
 from ast import literal_eval
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,13 +13,15 @@ from slicewise.core.messages import option_hint
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.lists import listed
 from slicewise.core.readers.columns.roles import plain_name
-from slicewise.core.readers.tables.conll import TAG
+from slicewise.core.readers.tables.tag_forms import TAG, usual_tags
 from slicewise.core.tasks.passages import Span
 
 _STARTS = ("start", "startchar", "startoffset", "charstart", "begin")
 _ENDS = ("end", "endchar", "endoffset", "charend")
 _TYPES = ("label", "type", "entitygroup", "entitytype", "tag", "labels", "category", "entity")
 _SCORES = ("score", "confidence", "probability")
+_NUMBERED = re.compile(r"(?:LABEL_)?([0-9]+)")  # as Hugging Face calls a tag that has no name
+_LEAST_SENTENCES = 5
 _HOW = (
     'Give a tag for each token, such as ["O", "B-PER"], or spans such as '
     '[{"start": 0, "end": 4, "label": "PER"}].'
@@ -59,17 +62,33 @@ def unpacked(cell: str) -> Tagged:
     return Tagged([Entity(*each) for each in entities], tokens)
 
 
-def parse_cell(cell: str, class_map: Mapping[str, str]) -> Tagged:
+def tag_names(cells: Sequence[str], class_map: Mapping[str, str]) -> dict[str, str]:
+    """Return the usual form of each tag in a column, after any renaming by `class_map`."""
+    counts: Counter[str] = Counter()
+    for cell in filter(None, cells):
+        with suppress(CellError):
+            items = _items(cell)
+            counts.update(str(item).strip() for item in items if isinstance(item, str | int))
+    names = {}
+    for tag in counts:
+        number = _NUMBERED.fullmatch(tag)
+        names[tag] = class_map.get(tag, class_map.get(number[1], tag) if number else tag)
+    usual = usual_tags(map(names.__getitem__, counts.elements()))
+    return {tag: usual.get(name, name) for tag, name in names.items()}
+
+
+def parse_cell(cell: str, class_map: Mapping[str, str], names: Mapping[str, str]) -> Tagged:
     """Return the entities in a cell that is not empty.
 
     Args:
         cell: A list of tags or of spans, or tags with spaces between them.
-        class_map: Other names for tags, such as for their numbers, or for types.
+        class_map: Other names for types.
+        names: The `tag_names` of the cell's column.
 
     Raises:
         CellError: If it holds neither tags nor spans.
 
-    >>> [each[:3] for each in parse_cell("[(3, 7, 'PER')]", {"PER": "person"}).entities]
+    >>> [each[:3] for each in parse_cell("[(3, 7, 'PER')]", {"PER": "person"}, {}).entities]
     [(3, 7, 'person')]
     """
     items = _items(cell)
@@ -77,7 +96,7 @@ def parse_cell(cell: str, class_map: Mapping[str, str]) -> Tagged:
         entities, tokens = list(map(_span, items)), None
     else:
         tags = [str(item).strip() for item in items]
-        entities, tokens = entities_in([class_map.get(tag, tag) for tag in tags]), len(tags)
+        entities, tokens = entities_in([names.get(tag, tag) for tag in tags]), len(tags)
     renamed = (each._replace(type=class_map.get(each.type, each.type)) for each in entities)
     surest_last = sorted(renamed, key=lambda each: (each[:3], each.score or 0))
     return Tagged(list({each[:3]: each for each in surest_last}.values()), tokens)
@@ -85,18 +104,31 @@ def parse_cell(cell: str, class_map: Mapping[str, str]) -> Tagged:
 
 def hold_entities(cells: Sequence[str]) -> bool:
     """Return whether some cells are plainly sequences of tags or lists of spans."""
-    is_plain, failures = False, 0
+    is_plain, failures, names = False, 0, tag_names(cells, {})
     for cell in cells:
         try:
-            tagged = parse_cell(cell, {})
+            tagged = parse_cell(cell, {}, names)
         except CellError:
             failures += 1
             continue
         if tagged.tokens is None:
             is_plain |= bool(tagged.entities)
         else:
-            is_plain |= tagged.tokens > 1 and (not tagged.entities or "O" in _items(cell))
+            tags = [str(item).strip() for item in _items(cell)]
+            outside = sum(names.get(tag) == "O" for tag in tags)
+            # A set of labels may have one that is called O, but not twice.
+            least = 1 if all(map(TAG.fullmatch, tags)) else 2
+            is_plain |= tagged.tokens > 1 and outside >= least
     return is_plain and failures <= len(cells) / 10
+
+
+def hold_numbered_tags(cells: Sequence[str]) -> bool:
+    """Return whether cells list numbers that repeat, as no set of labels does, in varied count."""
+    lists = [listed(cell) or [] for cell in cells]
+    if len(lists) < _LEAST_SENTENCES or len(set(map(len, lists))) < 3:
+        return False
+    are_numbers = all(_NUMBERED.fullmatch(item) for items in lists for item in items)
+    return are_numbers and 2 * sum(len(set(items)) < len(items) for items in lists) > len(lists)
 
 
 def tokens_in(cell: str) -> list[str]:
@@ -143,7 +175,7 @@ def entities_in(tags: Sequence[str]) -> list[Entity]:
 
 
 def _why_no_tag(tag: str) -> str:
-    if tag.isdigit():
+    if _NUMBERED.fullmatch(tag):
         return (
             "Its tags are numbers. Give the list of their names"
             + option_hint("--class-map")
