@@ -34,7 +34,9 @@ def one_truth(sources: Sequence[Source]) -> Source:
                     "ground truth. Give one file.",
                 )
     first = next((each for each in sources if PurePath(each.name).name == KALDI_TEXT), sources[0])
-    return Source.of_files(first.name, {n: s.utf8 for n, s in zip(names, sources, strict=True)})
+    # A file is left undecoded, so that an encoding can still be stated for the whole set.
+    contents = (each.utf8 if each.stated_encoding else each.content for each in sources)
+    return Source.of_files(first.name, dict(zip(names, contents, strict=True)))
 
 
 def truth_set_among(sources: Sequence[Source]) -> list[Source]:

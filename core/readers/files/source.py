@@ -8,9 +8,10 @@ import io
 import os
 import tempfile
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePath
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from slicewise.core.errors import NO_MEMORY, InputError, file_error
 from slicewise.core.messages import option_hint
@@ -40,6 +41,7 @@ _Parsed = TypeVar("_Parsed")
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
 DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz")
 _LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
+_LARGEST_ZIP_HELD = 2**24  # bytes; a larger one is read from disk, a member at a time
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -83,6 +85,8 @@ class Source:
                 return _FolderSource(DiskFolder(name, file))
             if file.name == KALDI_TEXT and (file.parent / "utt2spk").is_file():
                 return cls.of_files(name, _kaldi_folder(name, file))
+            if folder := _large_zip(name, file):
+                return _ZipOnDisk(folder, file)
             source = cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
             source._opened_at = file
@@ -122,8 +126,10 @@ class Source:
         if stated not in self._readings:
             other = self._readings[stated] = copy.copy(self)
             other.separator, other.stated_encoding = stated
-            for guessed in ("_decoded", "_parsed"):
+            for guessed in ("_decoded", "_parsed", "_joined"):
                 vars(other).pop(guessed, None)
+            if vars(self).get("_is_text_set"):  # its files are decoded as they are joined
+                vars(other).pop("_unpacked", None)
         return self._readings[stated]
 
     @cached_property
@@ -140,13 +146,18 @@ class Source:
         """The SHA-256 hash of `data`, in hexadecimal."""
         return hashlib.sha256(self.data).hexdigest()
 
+    @contextmanager
+    def stream(self) -> Iterator[IO[bytes]]:
+        """Open `data` as a stream, which spares a large zip from being held in memory."""
+        yield io.BytesIO(self.data)
+
     @cached_property
     def folder(self) -> Folder | None:
         """The files inside a folder or a zip. None for other files, workbooks and .npz included."""
         if not self.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
             return None
         folder = ZipFolder(self.name, io.BytesIO(self.data))
-        return None if _WORKBOOK_PARTS & folder.sizes.keys() or is_npz(folder) else folder
+        return folder if _is_folder(folder) else None
 
     @property
     def content(self) -> bytes:
@@ -167,7 +178,20 @@ class Source:
         except InputError as error:
             return error
 
+    @cached_property
+    def _is_text_set(self) -> bool:
+        if isinstance(self, YamlOnDisk):
+            return False
+        return self.folder is not None and bool(text_set_in(self.folder))
+
+    @cached_property
+    def _joined(self) -> tuple[bytes, str]:
+        assert self.folder is not None
+        return joined_texts(self.folder, self.stated_encoding)
+
     def _unpack(self) -> bytes:
+        if self._is_text_set:
+            return self._joined[0]
         data = self.data if self.folder is None else _only_table(self.folder)
         if not data.startswith(b"\x1f\x8b"):
             return data
@@ -189,6 +213,8 @@ class Source:
 
     @cached_property
     def _decoded(self) -> tuple[bytes, str]:
+        if self._is_text_set:
+            return self.content, self._joined[1]
         text, encoding = decoded(self.name, self.content, self.stated_encoding)
         if encoding == "utf_8" and not self.content.startswith(codecs.BOM_UTF8):
             return self.content, encoding  # a large file is not held twice
@@ -228,6 +254,34 @@ class _FolderSource(Source):
         suffixes = ".eval", *DATA_SUFFIXES, *_LABEL_SUFFIXES
         members = text_set_in(self._disk) or self._disk.having(*suffixes)
         return packed(zip(members, self._disk.read_all(members), strict=True))
+
+
+class _ZipOnDisk(Source):
+    """A source for a large zip, which stays on disk. It must not change while it is in use."""
+
+    def __init__(self, folder: ZipFolder, path: Path) -> None:
+        self.name, self.folder, self._opened_at = folder.name, folder, path
+        self._path, self._stamp = path.absolute(), _stamp_of(path)
+
+    @contextmanager
+    def stream(self) -> Iterator[IO[bytes]]:
+        if _stamp_of(self._path) != self._stamp:
+            raise file_error(self.name, "It was changed or moved while it was read. Give it again.")
+        with self._path.open("rb") as stream:
+            yield stream
+
+    @cached_property
+    def data(self) -> bytes:  # type: ignore[override]
+        with self.stream() as stream:
+            return stream.read()
+
+    @cached_property
+    def digest(self) -> str:
+        digest = hashlib.sha256()
+        with self.stream() as stream:
+            for piece in pieces_of(stream):
+                digest.update(piece)
+        return digest.hexdigest()
 
 
 class YamlOnDisk(Source):
@@ -293,6 +347,32 @@ def is_npz(archive: Folder) -> bool:
     return bool(archive.sizes) and all(member.endswith(".npy") for member in archive.sizes)
 
 
+def _is_folder(archive: Folder) -> bool:
+    """Return whether a zip is a folder of files, and not a workbook or NumPy's arrays."""
+    return not (_WORKBOOK_PARTS & archive.sizes.keys() or is_npz(archive))
+
+
+def _large_zip(name: str, file: Path) -> ZipFolder | None:
+    """Return the folder in a file, if that is a zip too large to hold in memory."""
+    if not file.is_file() or (size := file.stat().st_size) <= _LARGEST_ZIP_HELD:
+        return None
+    limits.check_bytes(name, size)
+    with file.open("rb") as stream:
+        if stream.read(4) != b"PK\x03\x04":
+            return None
+    folder = ZipFolder(name, file)
+    return folder if _is_folder(folder) else None
+
+
+def _stamp_of(file: Path) -> tuple[int, int] | None:
+    """Return a file's size and time of change, or None if it is gone."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns
+
+
 def _read_file(name: str, file: Path) -> bytes:
     limits.check_bytes(name, size := file.stat().st_size)
     if size > MEASURED_FROM:
@@ -321,17 +401,20 @@ def _read_pipe(name: str, file: Path) -> bytes:
 
 def _only_table(folder: Folder) -> bytes:
     """Return the bytes of a folder's one table. Raise an InputError if it has none or several."""
-    if text_set_in(folder):
-        return joined_texts(folder)
     members = folder.having(*DATA_SUFFIXES) or folder.having(".txt")
     if not members:
+        are_jpegs = folder.having(".jpg", ".jpeg") and not folder.having(".png")
         raise file_error(
             folder.name,
             "It holds no table, COCO JSON, YOLO text or Pascal VOC XML. If it holds the images, "
             "give it as those"
             + option_hint("--images")
-            + ". If they are label masks, say so"
-            + option_hint("--task", "semantic")
+            + ". If they are label masks, "
+            + (
+                "JPEG has blurred their classes: give each pixel its class, and save them as PNG"
+                if are_jpegs
+                else "say so" + option_hint("--task", "semantic")
+            )
             + ".",
         )
     if len(members) > 1:

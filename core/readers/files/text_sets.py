@@ -3,12 +3,13 @@
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any
 
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.readers.files.decoding import text_of
+from slicewise.core.readers.files.decoding import decoded
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.folders import Folder
 from slicewise.core.readers.files.recordings import is_recording
@@ -18,6 +19,7 @@ REFERENCE_FOLDER = "reference"  # marks the files in it as references, whatever 
 # The files of a Kaldi data folder that describe utterances, each with the column that it gives.
 UTTERANCE_COLUMNS = {"utt2spk": "speaker", "utt2dur": "duration", "utt2lang": "language"}
 KALDI_FILES = (KALDI_TEXT, *UTTERANCE_COLUMNS, "spk2gender", "wav.scp", "segments")
+_CHAPTER = ".trans.txt"  # LibriSpeech has one for each chapter, with lines like Kaldi's
 _REFERENCE = re.compile(r"(^|[\W_])ref(erence)?s?([-_]?\d{1,2}|(?-i:[A-Z]))?($|[./ ]|[-_]\D)", re.I)
 _SOURCE = re.compile(r"(^|[\W_])(src|sources?)($|[\W_])", re.I)
 _OTHER_FILES = re.compile(
@@ -68,9 +70,11 @@ def reference_files(names: Iterable[str]) -> tuple[list[str], list[str]]:
 
 
 def text_set_in(folder: Folder) -> list[str]:
-    """Return the members that make a folder a Kaldi data folder or a set of references, if any."""
+    """Return the members that make a folder Kaldi's, LibriSpeech's or a set of references."""
     if kaldi := kaldi_files(folder.sizes):
         return list(kaldi.values())
+    if chapters := folder.having(_CHAPTER):
+        return chapters
     if folder.having(*_OTHER_DATA):
         return []
     references, sources = reference_files(folder.sizes)
@@ -81,17 +85,48 @@ def text_set_in(folder: Folder) -> list[str]:
     return [*references, *sources] if has_words else []
 
 
-def joined_texts(folder: Folder) -> bytes:
+def joined_texts(folder: Folder, encoding: str | None) -> tuple[bytes, str]:
     """Return the files that `text_set_in` finds as JSON Lines, with a record for each sample.
+
+    Args:
+        folder: Where they are.
+        encoding: That of those which are not Unicode, if the user stated it.
+
+    Returns:
+        The records in UTF-8, and the encoding of the first file that has another.
 
     Raises:
         InputError: If references differ in their number of lines, or Kaldi's repeat an id.
     """
     members = text_set_in(folder)
     contents = zip(members, folder.read_all(members), strict=True)
-    lines = {path: lines_in(text_of(folder.name_of(path), data)) for path, data in contents}
-    records = _utterances(folder, lines) if kaldi_files(members) else _references(folder, lines)
-    return "\n".join(json.dumps(each, ensure_ascii=False) for each in records).encode()
+    texts = {path: _decoded(folder.name_of(path), data, encoding) for path, data in contents}
+    lines = {path: lines_in(text) for path, (text, _) in texts.items()}
+    if kaldi_files(members):
+        records = _utterances(folder, lines)
+    elif members[0].lower().endswith(_CHAPTER):
+        records = _chapters(folder, lines)
+    else:
+        records = _references(folder, lines)
+    joined = "\n".join(json.dumps(each, ensure_ascii=False) for each in records).encode()
+    return joined, next((own for _, own in texts.values() if not own.startswith("utf")), "utf_8")
+
+
+def _decoded(file: str, data: bytes, stated: str | None) -> tuple[str, str]:
+    """Decode one file of a set. A stated encoding is not meant for those that are Unicode."""
+    with suppress(InputError):
+        text, found = decoded(file, data)
+        if stated is None or (found.startswith("utf") and "\0" not in text):
+            return text, found
+    return decoded(file, data, stated)
+
+
+def _chapters(folder: Folder, lines: dict[str, list[str]]) -> list[dict[str, Any]]:
+    return [
+        {"id": key, "transcript": words, "speaker": key.partition("-")[0]}
+        for path, own in lines.items()
+        for key, words in _by_key(folder.name_of(path), own).items()
+    ]
 
 
 def _utterances(folder: Folder, lines: dict[str, list[str]]) -> list[dict[str, Any]]:

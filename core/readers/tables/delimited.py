@@ -40,6 +40,8 @@ from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table, build_tabl
 _BYTES_SAMPLED = 2**20
 _BLOCK_BYTES = 2**22
 _SAVETXT_NUMBER = re.compile(r"-?\d\.\d{18}e[+-]\d+")
+# A cell that opens with a quote, and does not end with the one that closes it.
+_STRAY_QUOTE = re.compile(rb'[\t\n]"(?!(?:[^"\t\n]|"")*+" *[\t\r\n])(?=[^\n]*\n)')
 _MEASUREMENT = re.compile(r"-?\d{1,2}(\.\d{4,}|(\.\d+)?e-\d+)")
 
 
@@ -53,6 +55,8 @@ def read_delimited(source: Source) -> Table:
     separator = source.separator or guess_separator(_opening_text(data))
     if separator == SPACE:
         data = with_single_spaces(data)
+    if has_plain_quotes := separator == "\t" and _has_plain_quotes(data):
+        data = re.sub(rb"[^\t\r\n]+", _quoted_if_needed, data)
     first_rows = first_rows_of(_opening_text(data), separator)
     start = header_position(source.name, first_rows)
     header = first_rows[start]
@@ -68,6 +72,8 @@ def read_delimited(source: Source) -> Table:
         notes.append("it is not Unicode, and was read as Windows-1252.")
     if separator == SPACE and not source.separator:
         notes.append("its lines were split at their spaces.")
+    if has_plain_quotes:
+        notes.append("its quotes do not enclose cells, and were read as part of the text.")
     skipped = start + 1 if has_header else start
     table = _read_rows(source.name, data, separator, header, first_rows, skipped)
     comma_is_decimal = separator == ";"
@@ -108,6 +114,19 @@ def _with_plain_numbers(table: Table) -> Table:
             if not read.bad.any():
                 columns[name] = pa.array(read.values, from_pandas=True)
     return replace(table, columns=columns)
+
+
+def _has_plain_quotes(data: bytes) -> bool:
+    """Return whether tabs alone part the cells, as in Common Voice, so that quotes are text."""
+    if b'"' not in data or not _STRAY_QUOTE.search(data):
+        return False
+    header = data.partition(b"\n")[0]
+    tabs = {line.count(b"\t") for line in io.BytesIO(data) if line.strip()}
+    return b'"' not in header and len(tabs) == 1 and tabs != {0}
+
+
+def _quoted_if_needed(cell: re.Match[bytes]) -> bytes:
+    return b'"' + cell[0].replace(b'"', b'""') + b'"' if b'"' in cell[0] else cell[0]
 
 
 def _is_comment(row: Row) -> bool:

@@ -110,6 +110,7 @@ class Text(ColumnTask):
         LABEL_NAMES[0],
         TRANSCRIPT_NAMES,
         {"text"},
+        {"sentence"},
     )
     answer_names = (*PREDICTION_NAMES, _OUTPUTS, {"summary", "answer", "text", *TRANSCRIPT_NAMES})
     empty_is_an_answer = True

@@ -1,6 +1,7 @@
 """The text task's metrics and scorecard: how closely each answer follows its reference."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,7 +16,7 @@ from slicewise.core.model.data import Outcomes, Tables
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.model.plots import BarPlot, Plot, histogram
 from slicewise.core.percentages import percent_text
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.stats.chance import (
     other_samples,
     skill_of_overlaps,
@@ -43,6 +44,13 @@ from slicewise.core.tasks.text.words import words_of
 _MOST_PROBED, _LEAST_MOVED, _FAR_BETTER = 2000, 10, 0.2
 _STEPS = (-2, -1, 1, 2)
 _STYLE_POINTS = 0.01  # the usual margin, which a larger handicap would hide a loss within
+_STYLE_POINTS_OF_PROSE, _FREE_WORDING = 0.05, 0.5  # word error rates
+# What a tokenizer leaves in a text that was not decoded. <unk> is a true error, and is not here.
+_TOKENIZER_MARK = re.compile(
+    r"@@(?= )|[\u2581\u0120](?=\w)|(?<= )##(?=\w)|<\|[\w.]{1,30}\|>|</?s>|<(?:pad|[bes]os|sos/eos)>"
+    r"|\[(?:CLS|SEP|PAD)\]|&(?:apos|quot);|@-@"
+)
+_LEAST_MARKED, _SHARE_MARKED = 3, 0.02
 _EDITS = {"substituted": "substitution", "deleted": "deletion", "inserted": "insertion"}
 
 
@@ -155,6 +163,8 @@ class Overlaps(SampleScorecard, HasPassages):
         probed = probed[:: len(probed) // _MOST_PROBED + 1]
         if len(set(answers[probed])) < 2:
             return []
+        if found := _tokenizer_doubts(answers[probed].tolist(), truth[probed].tolist()):
+            return found
         said = [set(words_of(text)) for text in answers[probed]]
 
         def overlaps_with(places: Ints) -> Floats:
@@ -172,14 +182,17 @@ class Overlaps(SampleScorecard, HasPassages):
         return _lost_line_doubts(own, [overlaps_with(probed + step) for step in _STEPS])
 
     def doubts_beside(self, other: Self) -> list[Note]:
-        """Doubt transcripts that are written in another style than the other model's.
+        """Doubt texts that are written in another style than the other model's.
 
         A baseline that loses by its capitals or commas alone would flatter any candidate.
         """
-        if not self._are_transcripts or tuple(self._without) == EVERYTHING:
+        if tuple(self._without) == EVERYTHING:
             return []
         (written, plain), (other_written, other_plain) = self._error_rates, other._error_rates
-        if written - plain < max(other_written - other_plain, 0) + _STYLE_POINTS:
+        if not self._are_transcripts and plain >= _FREE_WORDING:
+            return []
+        points = _STYLE_POINTS if self._are_transcripts else _STYLE_POINTS_OF_PROSE
+        if written - plain < max(other_written - other_plain, 0) + points:
             return []
         finding = (
             f"Its word error rate is about {percent_text(written)} as written, and "
@@ -227,6 +240,22 @@ class Overlaps(SampleScorecard, HasPassages):
             return [BarPlot("Word errors", "Kind", "Words", list(_EDITS.values()), counts), length]
         scores = {"": self.column("rougeL")[samples]}
         return [histogram("ROUGE-L of each sample", "ROUGE-L", scores, (0, 1)), length]
+
+
+def _tokenizer_doubts(answers: Sequence[str], references: Sequence[str]) -> list[Note]:
+    """Doubt answers that still hold a tokenizer's marks, where their references do not."""
+    marks = [
+        found[0]
+        for answer, reference in zip(answers, references, strict=True)
+        if (found := _TOKENIZER_MARK.search(answer)) and found[0] not in reference
+    ]
+    if len(marks) < max(_LEAST_MARKED, _SHARE_MARKED * len(answers)):
+        return []
+    finding = (
+        f"{percent_text(len(marks) / len(answers), 0)} of its answers hold a tokenizer's marks, "
+        f"such as {quoted(marks[0])}, which count as errors."
+    )
+    return [doubt("tokenizer-marks", finding, "Decode them to plain text, with no special tokens.")]
 
 
 def _lost_line_doubts(own: Floats, of_neighbours: list[Floats]) -> list[Note]:

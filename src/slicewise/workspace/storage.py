@@ -1,7 +1,6 @@
 """The workspace's folder: its database, its files, and the bulk data last read from them."""
 
 import hashlib
-import io
 import itertools
 import os
 import re
@@ -77,7 +76,8 @@ class Storage:
     def keep_file(self, source: Source) -> None:
         """Store an uploaded file's bytes unchanged, under their hash."""
         if not self.holds(source.digest):
-            self.keep_stream(io.BytesIO(source.data))
+            with source.stream() as stream:
+                self.keep_stream(stream)
 
     def holds(self, digest: str) -> bool:
         """Return whether the file with this hash is stored.

@@ -152,7 +152,9 @@ def test_multilabel_scores_are_not_read_from_the_truths_columns_and_a_new_label_
 
 def test_stray_quotes_do_not_swallow_rows():
     rows = 'id\ttext\tlabel\tpred\na\t"it begins\tx\tx\nb\tfine\ty\tx\nc\tends" he said\ty\ty\n'
-    assert "quotes do not pair up" in refusal(rows)
+    result = evaluate(rows)
+    assert result.pass_rate == pytest.approx(2 / 3) and said(result, "read as part of the text")
+    assert "quotes do not pair up" in refusal(rows.replace("\t", ","))
 
 
 @pytest.mark.parametrize(
