@@ -6,6 +6,7 @@ It also finds the models that one file holds, and the column choices that apply 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Literal
 
 from slicewise.core.errors import SlicewiseError
@@ -15,7 +16,7 @@ from slicewise.core.readers.columns.model_rows import MOST_MODELS, models_by_row
 from slicewise.core.readers.columns.roles import find_column, words_in_name
 from slicewise.core.readers.files.class_names import class_map_in, is_names_file
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.files.source import Source
+from slicewise.core.readers.files.source import Source, stem_of
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.masks.legend import is_legend_file
 from slicewise.core.readers.masks.mask_files import holds_masks, is_named_like_photos
@@ -212,6 +213,20 @@ def model_name_in(source: Source) -> str:
         if log_reader(source) and len(names := read_table(source).text("model").unique()) == 1:
             return str(names[0].as_py())
     return source.stem
+
+
+def names_by_folder(paths: Sequence[PurePath]) -> list[str]:
+    """Name files by their stems, after those of their folders that not all of them are in.
+
+    >>> names_by_folder([PurePath(f"exp/{model}/decode/19.txt") for model in ("tri1", "tri2")])
+    ['tri1/19', 'tri2/19']
+    """
+    folders = [list(path.parent.parts) for path in paths]
+    for end in (0, -1):
+        while all(folders) and len({own[end] for own in folders}) == 1:
+            for own in folders:
+                del own[end]
+    return [PurePath(*own, stem_of(p)).as_posix() for own, p in zip(folders, paths, strict=True)]
 
 
 def oldest_first(names: Iterable[str]) -> list[str]:

@@ -11,6 +11,7 @@ from slicewise.core.intake.file_roles import (
     guess_roles,
     legend_beside,
     model_name_in,
+    names_by_folder,
     oldest_first,
     uploads_in,
 )
@@ -60,13 +61,14 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     files = _with_truth_together(_with_images_together(files, form), form)
     roles = dict(zip(files, guess_roles(list(files.values())), strict=True))
     names = [PurePath(source.name).name for source in files.values()]
+    model_names = _model_names(list(files.values()))
     whole: dict[str, Offer] = {}
     models: dict[str, Offer] = {}
     again: dict[str, Offer] = {}
     guessed: list[Offer] = []
     for at, (key, source) in enumerate(files.items()):
         label = f"{names[at]} (file {at + 1})" if names.count(names[at]) > 1 else names[at]
-        whole[key] = Offer(key, label, model_name_in(source), Upload(source))
+        whole[key] = Offer(key, label, model_names[at], Upload(source))
         own = [whole[key]]
         if len(within := uploads_in(source)) > 1:
             own = [Offer(f"{key}:{m}", f"{m} in {label}", m, each) for m, each in within.items()]
@@ -109,6 +111,18 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     if unused := [source.name for source in files.values() if source not in used]:
         st.caption(plain(f"Not used: {examples(unused)}."))
     return chosen, {part: each.keyed for part, each in parts.items()}
+
+
+def _model_names(sources: list[Source]) -> list[str]:
+    """Name each file's model. Files of one name are told apart by their folders, if known."""
+    names = [model_name_in(source) for source in sources]
+    for name in set(names):
+        alike = [at for at, own in enumerate(names) if own == name == sources[at].stem]
+        told_apart = names_by_folder([PurePath(sources[at].name) for at in alike])
+        if len(set(told_apart)) > 1:
+            for at, own in zip(alike, told_apart, strict=True):
+                names[at] = own
+    return names
 
 
 def _with_images_together(files: Files, form: str) -> Files:

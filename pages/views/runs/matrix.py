@@ -18,6 +18,7 @@ from slicewise.report.ranking_text import LEGEND, worst_first
 
 _MOST_CELLS = 2500  # on one page, since a browser is slow to lay out more
 _FEW_ROWS, _FEW_MODELS = 12, 6
+_ROWS_AT_A_GLANCE = 20
 _OF_THE_SUITE = "suite"
 
 
@@ -66,7 +67,8 @@ def _choose_rows(shown: Shown) -> list[str]:
     columns = shown.workspace.datasets.slice_columns(shown.suite.dataset)
     labels = {_OF_THE_SUITE: "The suite's test cases"} | {f":{c}": f"Each {c}" for c in columns}
     has_cases = shown.ranking.slice_names or not columns
-    default = _OF_THE_SUITE if has_cases else f":{next(iter(columns))}"
+    short_first = sorted(columns, key=lambda column: columns[column] > _ROWS_AT_A_GLANCE)
+    default = _OF_THE_SUITE if has_cases else f":{short_first[0]}"
     chosen = choices.select("Rows", "rows", labels, default, width=240)
     return [] if chosen == _OF_THE_SUITE else [chosen[1:]]
 

@@ -204,6 +204,7 @@ def _print_how_to_accept(comparison: Comparison) -> None:
     """Print the rules that would accept the losses on the first slice that fails."""
     if losses := comparison.losses:
         first = [loss.acceptance("Say why") for loss in losses if loss.slice == losses[0].slice]
+        first = list({each.metric: each for each in first}.values())  # a margin and a safeguard
         say("To accept the first loss, add this to the rules (--rules):\n")
         say(Rules(accepted=first).to_toml().partition("\n\n")[2])
 

@@ -9,7 +9,13 @@ from typing import cast
 
 from slicewise.cli.file_options import FileOptions
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.intake.file_roles import columns_in, model_name_in, models_in, oldest_first
+from slicewise.core.intake.file_roles import (
+    columns_in,
+    model_name_in,
+    models_in,
+    names_by_folder,
+    oldest_first,
+)
 from slicewise.core.intake.seeds import by_seed
 from slicewise.core.intake.truth_sets import one_truth
 from slicewise.core.intake.weight_column import WEIGHT
@@ -186,6 +192,7 @@ class Uploads:
             [model_name_in(upload.source) for _, _, upload in chosen],
             stems,
             [f"{folder}/{stem}" for folder, stem in zip(folders, stems, strict=True)],
+            names_by_folder([self._models[at].path.absolute() for at, _, _ in chosen]),
             [output or stem for output, stem in zip(outputs, stems, strict=True)],
             [f"{stem} ({side})" for stem, side in zip(stems, sides, strict=True)],
         ):
