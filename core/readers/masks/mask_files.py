@@ -81,7 +81,10 @@ def mask_files(source: Source) -> MaskFiles:
     """
     folder = source.folder
     if folder is None:
-        raise file_error(source.name, "It is no folder or zip. Give one that holds the PNG masks.")
+        raise file_error(
+            source.name,
+            "It is no table, and no folder or zip. For label masks, give one that holds them all.",
+        )
     confidences = list(filter(_is_confidence, folder.having(*_LOSSLESS, ".npy")))
     masks = _without(folder.having(*_LOSSLESS), confidences)
     for pattern in _OTHER_PICTURES:

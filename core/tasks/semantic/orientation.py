@@ -36,7 +36,7 @@ def orientation_doubts(grids: Iterable[tuple[Ints, Ints]]) -> list[Note]:
     Args:
         grids: For a few images, the `grid_of` the true mask and that of the model's.
     """
-    ways = [np.asarray, *_TURNS.values()]
+    ways: list[Callable[[Ints], Ints]] = [np.asarray, *_TURNS.values()]
     errors = np.array(
         [[((way(given) != true) & (true != VOID)).sum() for way in ways] for true, given in grids]
     ).reshape(-1, len(ways))

@@ -46,6 +46,7 @@ def read_truth(upload: Upload, findings: Findings, task: str) -> Dataset:
     Raises:
         InputError: If a mask cannot be read, a colour has no name, or no pixel is left to score.
     """
+    files = upload.source.parsed(mask_files)
     if findings.truth_from_inferences:
         raise file_error(
             findings.file,
@@ -53,7 +54,6 @@ def read_truth(upload: Upload, findings: Findings, task: str) -> Dataset:
             + option_hint("--truth")
             + ".",
         )
-    files = upload.source.parsed(mask_files)
     given, stated_void = legend_of(upload, files, findings), upload.void
     if (stored := findings.companions.stored) is not None:
         given = given or dict(truth_info(stored)["legend"])

@@ -23,6 +23,7 @@ from slicewise.core.readers.columns.roles import (
     PREDICTION_NAMES,
     REFERENCE_NAMES,
     TRUTH_NAMES,
+    Tiers,
     named_like,
     plain_name,
 )
@@ -37,7 +38,7 @@ from slicewise.core.readers.tables.table import Table
 from slicewise.core.robustness.relations.outputs.values import Texts
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.base import DefaultMetric, JudgedTables
-from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence
+from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence, SeenTable
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.regression import Regression
@@ -56,6 +57,7 @@ from slicewise.core.tasks.text.normalising import NORMALISE
 from slicewise.core.tasks.text.scorecard import METRICS, ROUGE_L, Overlaps, cer, wer
 from slicewise.core.tasks.text.transcripts import (
     TRANSCRIPT_NAMES,
+    audio_column,
     holds_transcripts,
     keyed_lines,
     with_recordings_as_ids,
@@ -63,6 +65,7 @@ from slicewise.core.tasks.text.transcripts import (
 from slicewise.core.tasks.text.words import is_unspaced
 
 _REFERENCES = {*REFERENCE_NAMES, "referencetext", "referencesummary", "targettext"}
+_BESIDE_RECORDINGS = {"sentence"}  # as in Common Voice; elsewhere it is the model's input
 _OUTPUTS = {
     "predtext",
     "hyp",
@@ -110,7 +113,7 @@ class Text(ColumnTask):
         LABEL_NAMES[0],
         TRANSCRIPT_NAMES,
         {"text"},
-        {"sentence"},
+        _BESIDE_RECORDINGS,
     )
     answer_names = (*PREDICTION_NAMES, _OUTPUTS, {"summary", "answer", "text", *TRANSCRIPT_NAMES})
     empty_is_an_answer = True
@@ -151,6 +154,15 @@ class Text(ColumnTask):
                 has_answers = named_like(others, self.answer_names) or self._by_model(table)
                 return replace(contents, inferences=bool(has_answers))
         return contents
+
+    def _truth_names_in(self, table: Table) -> Tiers:
+        if named_like(table.columns, [_BESIDE_RECORDINGS]) and audio_column(table):
+            return self.truth_names
+        return [tier for tier in self.truth_names if tier != _BESIDE_RECORDINGS]
+
+    def evidence_in(self, truth: SeenTable, models: Sequence[SeenTable]) -> Evidence | None:
+        has_truth = truth.column_for("truth", self._truth_names_in(truth.table)) is not None
+        return super().evidence_in(truth, models) if has_truth else None
 
     def fits(self, evidence: Evidence) -> bool:
         """Also accept long true values that repeat, if a model words its answers freely."""
@@ -245,7 +257,7 @@ class Text(ColumnTask):
 
     def read_truth(self, upload: Upload, findings: Findings) -> Dataset:
         table, ids = self.open_samples(upload, findings)
-        column = self.needed_column(table, upload, findings, "truth", self.truth_names)
+        column = self.needed_column(table, upload, findings, "truth", self._truth_names_in(table))
         cells, stored = self.cells(table, column, findings), findings.companions.stored
         if holds_transcripts(table, column) or (stored and stored.info.get(_TRANSCRIPTS)):
             # An empty transcript is silence, in which every word that a model hears is an error.

@@ -112,6 +112,9 @@ def test_librispeech_and_common_voice_are_read_as_they_come():
     truth = 'path\tsentence\tage\n1.mp3\t"Go," he said\t\n2.mp3\t"It is late\t\n'
     said = [{"path": "1.mp3", "pred": '"Go," he said'}, {"path": "2.mp3", "pred": '"It is'}]
     assert evaluate(said, truth=truth).values["wer"] == pytest.approx(1 / 6)
+    assert "--column truth=NAME" in refusal(
+        [{"sentence": text, "prediction": text[2:]} for text in SAID], task="text"
+    )
 
 
 @pytest.mark.parametrize("inside", ["text", "ref.A.ru"])
