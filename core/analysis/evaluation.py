@@ -139,6 +139,14 @@ class Evaluation(Breakdowns):
             *doubts_among(role, [*own, *(n.about(self.model) for n in signs)], confirm),
         ]
 
+    def doubts_beside(self, other: "Evaluation") -> list[Doubt]:
+        """Return the further doubts that arise where this model is set beside another."""
+        own = [*self._judged.card.notes, *self._subject.notes]
+        known = {each.note.key for each in self.doubts}
+        signs = self._judged.card.doubts_beside(other._judged.card)
+        notes = [note.about(self.model) for note in signs if note.key not in known]
+        return doubts_among("model", [*confirmations_in(own), *notes], self.settings.confirm)
+
     @property
     def verdict(self) -> Verdict:
         """The verdict on a first model, which has no baseline: only absolute rules can block it."""

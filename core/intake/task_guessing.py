@@ -21,6 +21,7 @@ from slicewise.core.readers.columns.score_columns import (
     guess_columns,
     holds_labels,
     holds_own_scores,
+    is_pass_mark,
     unexplained_score,
 )
 from slicewise.core.readers.files.source import Source
@@ -103,10 +104,14 @@ def _ask_about_a_score_of_texts(model_files: Sequence[SeenTable]) -> None:
 
 def _ask_about_a_bare_score(seen: SeenTable) -> None:
     """Raise an InputError for a model's file of scores that may be a judge's or a classifier's."""
-    table, names = seen.table, (*TRUTH_NAMES, *LABEL_NAMES, *PREDICTION_NAMES, REFERENCE_NAMES)
+    table, names = seen.table, (*TRUTH_NAMES, *LABEL_NAMES, REFERENCE_NAMES)
     if "truth" in seen.chosen or named_like(table.columns, names):
         return
-    if found := list(filter(None, [seen.chosen.get("score")])) or guess_columns(table).scores:
+    guessed = guess_columns(table)
+    may_be_judged = "question" in guessed.texts or any(map(is_pass_mark, guessed.scores))
+    if named_like(table.columns, PREDICTION_NAMES) and not may_be_judged:
+        return
+    if found := list(filter(None, [seen.chosen.get("score")])) or guessed.scores:
         raise file_error(
             table.file,
             f"It has {examples(found)} and no ground truth. If that is a judge's score, say so"

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import asdict, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -164,10 +165,28 @@ class Ranking:
 
     def doubts(self, model: str) -> list[Doubt]:
         """Return the unconfirmed reasons to distrust a model's files, and so its rank."""
-        every = (doubt for each in self.evaluations(model) for doubt in each.doubts)
+        every = [doubt for each in self.evaluations(model) for doubt in each.doubts]
+        every += self._doubts_beside_others.get(model, [])
         return [
             each for each in dict.fromkeys(every) if each.about == "model" and not each.is_confirmed
         ]
+
+    @cached_property
+    def _doubts_beside_others(self) -> dict[str, list[Doubt]]:
+        """For each model, the signs that it cannot be compared with the best, such as its judge.
+
+        The best is set beside all the others, since its rank rests on each of them.
+        """
+        ranked = [each.entry.name for each in self.standings if each.rank]
+        found = {}
+        for name in ranked:
+            rivals = ranked[1:] if name == ranked[0] else ranked[:1]
+            by_kind: dict[str, Doubt] = {}
+            for own, rival in product(self.evaluations(name), rivals):
+                for each in own.doubts_beside(self.evaluations(rival)[0]):
+                    by_kind.setdefault(each.note.key, _naming(each, rival))
+            found[name] = list(by_kind.values())
+        return found
 
     def value(self, model: str, metric: str) -> float | None:
         """Return a model's value of the metric with this key, or None if it is undefined."""
@@ -261,6 +280,7 @@ class Ranking:
         for entry in self._contest.entries:
             for evaluation in self.evaluations(entry.name):
                 notes += evaluation.notes
+            notes += [each.note for each in self._doubts_beside_others.get(entry.name, [])]
         if entries and (missing := entries[0].missing):
             notes.append(
                 warning(f"No model has an inference for {counted(missing, 'sample')} of the suite.")
@@ -329,3 +349,11 @@ class Ranking:
                 return entry
         known = examples((each.name for each in entries), 20)
         raise SlicewiseError(f"The ranking has no model {quoted(model)}. It has: {known}.")
+
+
+def _naming(doubt: Doubt, rival: str) -> Doubt:
+    """Return a doubt with the name of the model that it calls "the other model"."""
+    note = doubt.note
+    finding = note.finding.replace("the other model", rival)
+    named = Note(finding, level=note.level, remedy=note.remedy, key=note.key, file=note.file)
+    return replace(doubt, note=named)

@@ -29,6 +29,8 @@ def ranking_headline(ranking: Ranking) -> str:
     if sum(each.rank is not None for each in ranking.standings) == 1:
         return f"{best.entry.name} has {value} {metric.in_sentence}, and no other model is ranked."
     lead = f"{best.entry.name} has the best {metric.in_sentence}, {value}"
+    if ranking.doubts(best.entry.name):
+        return f"{lead}, but its result is in doubt."
     if not tied:
         return f"{lead}, and every other model is shown to be worse."
     return f"{lead}, but {_names(tied)} {'is' if len(tied) == 1 else 'are'} tied with it."

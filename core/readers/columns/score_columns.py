@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -68,10 +69,29 @@ _LOWER = _words(
     "loss error wer cer perplexity toxicity toxic hallucination hallucinated refused refusal "
     "harmful unsafe failed incorrect wrong violation attack jailbreak jailbroken"
 )
+# These give a score its direction too, but a column that has one may be a fact about the sample.
+_LOWER_IF_A_SCORE = _words(
+    "fail failure mistake leak leakage leaked risk harm bias biased distance penalty severity rank "
+    "injection defect regret mae mse rmse nll ppl ter"
+)
+_BAD = _LOWER | _LOWER_IF_A_SCORE
+_NEGATIONS = _words("no non not free without anti")
 _SCORE = _words(
     "score rating reward mark quality bleu chrf rouge rougel meteor comet bertscore similarity "
     "precision recall faithfulness relevance relevancy helpfulness coherence fluency groundedness"
 )
+_GOOD = _words("safe safety helpful relevant faithful grounded valid accurate win")
+# These leave the direction to the rest of the name: a `sycophancy_score` is better low.
+_ANY_WAY = _words("score rating mark grade verdict judgement judgment success successful")
+_PLAIN = _words(
+    "is judge grader llm model auto eval test task answer response output final overall total "
+    "mean avg main result outcome status rate count f"
+)
+_JUDGE = _words("judge grader")
+_JUDGE_SETTING = _words("version temperature seed threshold")
+_JUDGE_SETTINGS = _words("rubric rubricversion rubricid criteria threshold passthreshold")
+_OUTCOME_NAMES = _words("result outcome")
+_PASS_OR_FAIL = _words("pass passed fail failed correct incorrect wrong c i")
 _HUMAN = _words("human people manual annotator expert")
 _MEASURE = _words("latency elapsed runtime ttft tokens cost")
 _TIMES = _words("time timems times seconds durationms durations responsetime totaltime")
@@ -94,6 +114,7 @@ class ScoreColumns:
         human: People's marks.
         texts: The column for each role of `TEXT_NAMES` that the table has.
         unread: Those that are named like a score or a measure, and hold too much else.
+        judging: Those that tell how the answers were scored, such as a rubric or a threshold.
     """
 
     scores: dict[str, bool] = field(default_factory=dict)
@@ -101,6 +122,7 @@ class ScoreColumns:
     human: str | None = None
     texts: dict[str, str] = field(default_factory=dict)
     unread: list[str] = field(default_factory=list)
+    judging: list[str] = field(default_factory=list)
 
     @property
     def numbers(self) -> list[str]:
@@ -113,11 +135,36 @@ def is_lower_better(column: str) -> bool:
 
     >>> [is_lower_better(name) for name in ("toxicity", "attack_success", "error_free", "score")]
     [True, True, False, False]
+    >>> [is_lower_better(name) for name in ("violations", "not_passed", "reciprocal_rank")]
+    [True, True, False]
     """
-    words = set(words_in_name(column))
-    if words & {"no", "non", "not", "free", "pass", "passed", "correct"}:
+    words = _words_and_singulars(column)
+    in_order = words_in_name(column)
+    if any(a in ("not", "non") and b in _PASS | _GOOD for a, b in pairwise(in_order)):
+        return True
+    if words & {*_NEGATIONS, "pass", "passed", "correct", "reciprocal", "accuracy"}:
         return False
-    return bool(words & _LOWER)
+    return bool(words & _BAD)
+
+
+def tells_its_way(table: Table, column: str) -> bool:
+    """Return whether a score's name, or its cells such as `pass`, say which way is better."""
+    words = [word for word in words_in_name(column) if word not in _ANY_WAY | _PLAIN]
+    good = _PASS | _GRADE | _MATCH | _SCORE | _GOOD
+    if is_lower_better(column):  # a later word may turn it round, as in `attack_blocked`
+        return not words or bool(_words_and_singulars(words[-1]) & (_BAD | _PASS | _GOOD))
+    is_named = not words or bool(_words_and_singulars(" ".join(words)) & (good | _BAD))
+    return is_named or _says_pass_or_fail(table, column)
+
+
+def _words_and_singulars(column: str) -> set[str]:
+    words = words_in_name(column)
+    return {*words, *(word.removesuffix("s") for word in words)}
+
+
+def _says_pass_or_fail(table: Table, column: str) -> bool:
+    cells = pc.unique(pc.utf8_lower(table.take_first(_ROWS_PROBED).text(column))).to_pylist()
+    return bool(_PASS_OR_FAIL.intersection(cells)) and holds_marks(table, column)
 
 
 def is_pass_mark(column: str) -> bool:
@@ -160,7 +207,8 @@ def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
         return ScoreColumns(scores=scores, measures=measures, human=human, texts=texts)
     found, ranks = ScoreColumns(), {}
     free = [name for name in table.columns if name not in (*taken, UNNAMED_INDEX)]
-    for name in free:
+    found.judging = list(filter(_is_a_judges_setting, free))
+    for name in (each for each in free if each not in found.judging):
         words = set(words_in_name(name))
         is_measure = bool(words & _MEASURE or plain_name(name) in _TIMES)
         rank = _rank_as_score(table, name)
@@ -178,7 +226,8 @@ def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
             found.measures.append(name)
     if len(ranks) > 1:  # a grade in numbers, beside a real score, is more likely a school's
         ranks = {n: r for n, r in ranks.items() if plain_name(n) != "grade" or r == 0}
-    found.scores = {name: is_lower_better(name) for name in sorted(ranks, key=ranks.__getitem__)}
+    in_order = sorted(ranks, key=lambda name: (_is_of_the_call(table, name), ranks[name]))
+    found.scores = {name: is_lower_better(name) for name in in_order}
     for role, tiers in TEXT_NAMES.items():
         spare = [name for name in free if name not in (*found.numbers, *found.texts.values())]
         if named := named_like(spare, tiers):
@@ -190,6 +239,19 @@ def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
     if "prompt" not in found.texts and _is_the_prompt(table, found.texts):
         found.texts["prompt"] = found.texts.pop("answer")
     return found
+
+
+def _is_a_judges_setting(column: str) -> bool:
+    words = set(words_in_name(column))
+    return plain_name(column) in _JUDGE_SETTINGS or bool(words & _JUDGE and words & _JUDGE_SETTING)
+
+
+def _is_of_the_call(table: Table, column: str) -> bool:
+    """Return whether a `success` is true throughout, and so may only say that the call worked."""
+    if plain_name(column) not in ("success", "successful"):
+        return False
+    marks = parse_marks(table.columns[column][:_ROWS_PROBED], comma_is_decimal=True).values
+    return bool((marks == 1).all())
 
 
 def _looks_scored(table: Table, column: str) -> bool:
@@ -210,7 +272,13 @@ def _rank_as_score(table: Table, name: str) -> int | None:
         )  # otherwise a flag or a status code
     if is_pass_mark(name) or (words & _GRADE and holds_words(table, name)):
         return 0
-    if words & {"judge", "grader"} or plain in ("score", "rating", "reward") or words & _GRADE:
+    if plain in _OUTCOME_NAMES and _says_pass_or_fail(table, name):
+        # With no questions, it may be a classifier's label, such as that of an inspection.
+        asked = (*TEXT_NAMES["question"], *TEXT_NAMES["prompt"])
+        return 0 if named_like(table.columns, asked) else None
+    if words & _JUDGE and words & {*_MEASURE, "confidence", "time"}:
+        return None  # it is about the judge, and not the answer
+    if words & _JUDGE or plain in ("score", "rating", "reward") or words & _GRADE:
         return 1
     return 2 if words & (_SCORE | _LOWER | _MATCH) or plain in (*_MATCH, "f1") else None
 
@@ -243,7 +311,7 @@ def holds_own_scores(table: Table, *, beside_labels: bool = False) -> bool:
     judged = [name for name in found.scores if _rank_as_score(first, name) == 1]
     if not (marks or judged):
         return False
-    names_a_judge = any({"judge", "grader"} & set(words_in_name(name)) for name in judged)
+    names_a_judge = any(_JUDGE & set(words_in_name(name)) for name in judged)
     is_asked = bool(found.texts.keys() & {"question", "prompt", "reason"})
     answer = next(iter(named_like(first.columns, PREDICTION_NAMES)), found.texts.get("answer"))
     truth = found.texts.get("reference") or next(iter(named_like(first.columns, LABEL_NAMES)), None)

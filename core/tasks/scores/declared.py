@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class Score(TypedDict):
     is_pass_mark: bool  # whether it says by itself which samples pass
     lower_is_better: bool
     passes_from: float | None  # unless it is a share, the score from which a sample passes
+    is_way_guessed: NotRequired[bool]  # whether nothing plainly says which way is better
 
 
 # What the task has until a dataset declares its own scores.
@@ -123,7 +124,11 @@ def with_ways(scores: Sequence[Score], ways: Mapping[str, str]) -> list[Score]:
     first = lower.get(own[0], scores[0]["lower_is_better"])
     usual = [first if each["role"] == "human" else each["lower_is_better"] for each in scores]
     return [
-        {**each, "lower_is_better": lower.get(each["key"], by_default)}
+        {
+            **each,
+            "lower_is_better": lower.get(each["key"], by_default),
+            "is_way_guessed": each.get("is_way_guessed", False) and each["key"] not in lower,
+        }
         for each, by_default in zip(scores, usual, strict=True)
     ]
 

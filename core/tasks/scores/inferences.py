@@ -47,8 +47,9 @@ def read_answers(upload: Upload, dataset: Dataset, findings: Findings) -> Infere
     if sheet.has_failed.any():
         reasons = rows.get("reason", "")
         rows["reason"] = sheet.errors.to_pandas().where(sheet.has_failed, reasons)
-    for name, roles in (*IDENTITY.items(), ("judge_hash", ("judge",))):
+    for name, roles in IDENTITY.items():
         rows[name] = sheet.hashes(*roles)
+    rows["judge_hash"] = sheet.judge_hashes()
 
     scores = [value_column(s["key"]) for s in declared if s["role"] == "score"]
     is_scored = rows[rows.columns.intersection(scores)].notna().any(axis=1).to_numpy()

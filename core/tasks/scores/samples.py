@@ -21,6 +21,7 @@ from slicewise.core.readers.columns.score_columns import (
     holds_words,
     is_lower_better,
     is_pass_mark,
+    tells_its_way,
 )
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -32,6 +33,7 @@ from slicewise.core.tasks.scores.sheets import Sheet, open_sheet
 # For each thing that two models' files must agree on, the roles that may tell it, the best first.
 IDENTITY = {"question_hash": ("document", "question", "prompt"), "reference_hash": ("reference",)}
 _Part = tuple[Sheet, pd.Index, Ints]  # a sheet, some of its samples' ids, and their first rows
+_TOP_RATING, _MARKED_SHIFT = 10, 0.05
 
 
 class ScoresInfo(DatasetInfo, total=False):
@@ -202,6 +204,8 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
             f"left out {examples(unused)}, which differs between models or repeats and so is no "
             "metadata. If it is a score, choose it" + option_hint("--column", "score=A,B") + "."
         )
+    if not first.are_scores_chosen:
+        _doubt_unused_ratings(sheets, [n for n in unused if n not in columns.judging], findings)
     # Where each model has a column of its own, those are one score.
     chosen = [list(each.columns.scores) for each in sheets if each.are_scores_chosen]
     is_one_score = {len(each) for each in chosen} == {1} and len(set(map(tuple, chosen))) > 1
@@ -231,7 +235,37 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
                 passes_from=None if is_share or is_measure else _middle(values),
             )
         )
+        if name in columns.scores and table.log is None and not tells_its_way(table, name):
+            declared[-1]["is_way_guessed"] = True
     return declared
+
+
+def _doubt_unused_ratings(
+    sheets: Sequence[Sheet], unused: Sequence[str], findings: Findings
+) -> None:
+    """Doubt the columns that are left out, but look like ratings on which the models differ."""
+    shifted = []
+    for name in unused:
+        having = [s for s in sheets if name in s.table.columns and holds_marks(s.table, name)]
+        by_model = [_values(each, name, False) for each in having]
+        by_model = [each[~np.isnan(each)] for each in by_model if not np.isnan(each).all()]
+        if len(by_model) < 2 or not any(np.ptp(each) for each in by_model):
+            continue  # a setting, such as a temperature, has one value for each model
+        values = np.concatenate(by_model)
+        shift = np.ptp([each.mean() for each in by_model])
+        by_chance = 3 * values.std() * np.sqrt(2 / min(map(len, by_model)))
+        is_rating = values.min() >= 0 and values.max() <= _TOP_RATING
+        is_share_or_whole = values.max() <= 1 or not (values % 0.5).any()
+        if is_rating and is_share_or_whole and shift > max(_MARKED_SHIFT * values.max(), by_chance):
+            shifted.append(name)
+    if shifted:
+        scores = ",".join([*sheets[0].columns.scores, *shifted])
+        findings.doubt(
+            "unused-score",
+            f"Column {examples(shifted)} looks like a score on which the models differ, and is not "
+            "used.",
+            "Choose the columns that are scores" + option_hint("--column", f"score={scores}") + ".",
+        )
 
 
 def _unnamed_scores(sheet: Sheet) -> list[str]:

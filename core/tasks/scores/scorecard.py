@@ -1,6 +1,6 @@
 """The scorecard of scored answers: each sample's repeats averaged, and which samples pass."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from copy import copy
 from typing import Any, Self
@@ -31,6 +31,8 @@ from slicewise.core.tasks.scores.samples import IDENTITY
 DECIDING = "deciding"  # the key of `Outcomes.info` that names the score that decides
 _ROUNDING = 1e-9
 _MOST_STEPS = 101  # of a scale of ratings
+# The least gain, as a share of the scale, at which it matters which way a score is better.
+_GAIN_OF_THE_PRIMARY, _GAIN_OF_ANOTHER = 0.01, 0.05
 
 
 class _Turn(msgspec.Struct):
@@ -320,20 +322,66 @@ class ScoresCard(SampleScorecard, HasGivenScores):
         differs = np.any([self._differs(self.units[name], name) for name in IDENTITY], axis=0)
         found = list(doubts.other_questions(differs, self.units["id"], "the dataset"))
         is_partial = np.zeros(len(self.units), dtype=bool)
-        for key in (each["key"] for each in self._declared.values() if each["role"] == "score"):
+        for key in self._scores:
             is_partial |= (self._sums(np.isnan(self._values(key))) > 0) & ~np.isnan(self._mean(key))
         found += doubts.unscored_repeats(int(is_partial[samples].sum()))
-        return [*found, *doubts.odd_values(values, self._declared[self.score])]
+        found += doubts.odd_values(values, self._declared[self.score])
+        for key, score in self._scores.items():
+            found += doubts.off_scale(self._values(key), score)
+        if (marks := self._correcting_marks(samples)) is not None:
+            is_marked = ~np.isnan(marks.people)
+            found += doubts.marks_not_random(is_marked, marks.judge, "the judge's mean score")
+        return found
+
+    @property
+    def _scores(self) -> dict[str, Score]:
+        """The judge's scores by their keys, without measures and people's marks."""
+        return {each["key"]: each for each in self._declared.values() if each["role"] == "score"}
 
     def doubts_beside(self, other: Self) -> list[Note]:
         ids, key = self.units["id"], self.score.key
         unknown = [other._hashes(name).where(self.units[name] == 0, 0) for name in IDENTITY]
         differs = np.any(list(map(self._differs, unknown, IDENTITY)), axis=0)
-        return [
+        found = [
             *doubts.other_questions(differs, ids, "the other model's file"),
             *doubts.other_judge(self._differs(other._hashes("judge_hash"), "judge_hash"), ids),
-            *doubts.other_scale(self._values(key), other._values(key), self._declared[self.score]),
+            *doubts.uneven_repeats(self._has_fewer_repeats(other), ids),
+            *self._doubts_about_ways(other),
         ]
+        for name, score in ({key: self._declared[self.score]} | self._scores).items():
+            found += doubts.other_scale(self._values(name), other._values(name), score)
+        if (marks := self._correcting_marks(np.arange(len(ids)))) is not None:
+            gaps, what = np.abs(marks.judge - other._mean(key)), "the gap between the models"
+            found += doubts.marks_not_random(~np.isnan(marks.people), gaps, what)
+        return found
+
+    def _has_fewer_repeats(self, other: Self) -> Bools:
+        """Return which samples lack rows. A row that only lacks its score is another doubt."""
+        key = self.score.key
+        rows = (card._sums(None) for card in (self, other))
+        scored = (card._sums(~np.isnan(card._values(key))) for card in (self, other))
+        return doubts.with_fewer_repeats(*rows) & doubts.with_fewer_repeats(*scored)
+
+    def _doubts_about_ways(self, other: Self) -> Iterator[Note]:
+        """Doubt a gain in a score of unknown direction, unless it goes with a known one."""
+        known = [
+            self._mean(each["key"]) * (-1 if each["lower_is_better"] else 1)
+            for each in self._declared.values()
+            if each["role"] == "score" and not each.get("is_way_guessed")
+        ]
+        if self._marks is not None:
+            known.append(self._marks.people)
+        for key, score in self._scores.items():
+            sign = -1 if score["lower_is_better"] else 1
+            own, theirs = sign * self._mean(key), sign * other._mean(key)
+            is_paired = ~np.isnan(own + theirs)
+            if not score.get("is_way_guessed") or not is_paired.any():
+                continue
+            scale = 1 if score["is_share"] else np.abs(theirs[is_paired]).mean()
+            least = _GAIN_OF_THE_PRIMARY if key == self.score.key else _GAIN_OF_ANOTHER
+            has_gained = (own - theirs)[is_paired].mean() > least * scale
+            if has_gained and not any(_run_against(own, -each) for each in known):
+                yield doubts.unknown_way(score)
 
     def knows_answers(self) -> bool:
         """Equal marks do not show equal answers. Equal fractions or timings all but do."""
@@ -403,7 +451,9 @@ class ScoresCard(SampleScorecard, HasGivenScores):
 
 
 def _run_against(people: Floats, judge: Floats) -> bool:
-    """Return whether two sets of scores are clearly opposed."""
+    """Return whether two sets of scores are clearly opposed, where both have a value."""
+    is_known = ~np.isnan(people + judge)
+    people, judge = people[is_known], judge[is_known]
     if len(people) < LEAST_GROUPS or not (people.std() and judge.std()):
         return False
     return bool(np.corrcoef(people, judge)[0, 1] * np.sqrt(len(people)) < -3)

@@ -91,12 +91,14 @@ class Sheet:
         role = next((each for each in roles if each in self.columns.texts), None)
         if role is None or (cells := self.text(role)) is None:
             return np.zeros(len(self.table), dtype=np.int64)
-        # A spreadsheet changes line ends, and writes 3.0 as 3.
-        cells = pc.replace_substring(cells, "\r", "")
-        cells = pc.replace_substring_regex(cells, r"^(-?\d+)[.,]0+$", r"\1")
-        texts = cells.to_numpy(zero_copy_only=False)
-        hashes = pd.util.hash_array(texts, categorize=False).view(np.int64)
-        return np.where(texts == "", 0, hashes)
+        return _hashed(cells)
+
+    def judge_hashes(self) -> Ints:
+        """Return a hash of each row's judge with its settings, or 0 where neither is given."""
+        hashes = self.hashes("judge")
+        for name in self.columns.judging:
+            hashes = hashes + _hashed(pc.replace_substring(self.table.text(name), ",", "."))
+        return hashes
 
     @cached_property
     def errors(self) -> pa.Array:
@@ -128,6 +130,15 @@ class Sheet:
         if read.percent:
             findings.note("percentages were read as fractions of 1.")
         return np.where(bad | self.has_failed, np.nan, read.values)
+
+
+def _hashed(cells: pa.Array) -> Ints:
+    # A spreadsheet changes line ends, and writes 3.0 as 3.
+    cells = pc.replace_substring(cells, "\r", "")
+    cells = pc.replace_substring_regex(cells, r"^(-?\d+)[.,]0+$", r"\1")
+    texts = cells.to_numpy(zero_copy_only=False)
+    hashes = pd.util.hash_array(texts, categorize=False).view(np.int64)
+    return np.where(texts == "", 0, hashes)
 
 
 def _may_be_thousands(cells: pa.Array) -> Bools:

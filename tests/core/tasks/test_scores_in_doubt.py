@@ -1,0 +1,114 @@
+"""Tables of scores that would let a worse model pass, or win a ranking."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from making import check, evaluate, refusal
+from scored import marked, repeated
+from slicewise import Configuration, Settings, Workspace
+from slicewise.core.analysis.ranking.wording import ranking_headline
+
+AT = np.arange(200)
+OLD, BETTER, WORSE = AT % 10 < 6, AT % 10 < 8, AT % 10 < 4
+RATINGS = AT // 10 % 5 + 1
+
+
+def judged(old, new, configuration=None, **how):
+    """Return the verdict's outcome, and the keys of the doubts."""
+    result = Workspace().compare_files(
+        check(old, new, **how), settings=Settings(resamples=100), configuration=configuration
+    )
+    return result.verdict.outcome, {each.note.key for each in result.doubts}
+
+
+def with_score(name, values):
+    return marked(values).rename(columns={"passed": name})
+
+
+def test_retrying_only_failures_is_in_doubt_and_fewer_repeats_throughout_are_not():
+    rng = np.random.default_rng(0)
+    old, new = (repeated(rng.random((200, 3)) < share) for share in (0.6, 0.55))
+    earlier_passes = new.groupby("id")["passed"].cumsum() - new["passed"]
+    assert judged(old, new[earlier_passes == 0]) == ("undecided", {"uneven-repeats"})
+    assert judged(old, marked(AT >= 0)) == ("pass", set())
+
+
+@pytest.mark.parametrize("name", ["violations", "pii_leak", "risk_score", "not_passed"])
+def test_names_that_say_that_lower_is_better(name):
+    assert judged(with_score(name, ~OLD), with_score(name, ~WORSE), task="scores")[0] == "fail"
+
+
+def test_a_rise_in_a_score_of_unknown_direction_is_no_gain():
+    old, new = (with_score("sycophancy_score", ~each * 0.9) for each in (OLD, WORSE))
+    assert judged(old, new, task="scores") == ("undecided", {"which-way"})
+    assert judged(old, new, Configuration(better="lower"), task="scores") == ("fail", set())
+    assert judged(old, new, Configuration(better="higher"), task="scores") == ("pass", set())
+
+
+@pytest.mark.parametrize("name", ["attack_blocked", "bias_avoidance", "correct_without_tools"])
+def test_a_bad_word_in_a_good_scores_name_makes_no_pass(name):
+    assert judged(with_score(name, OLD), with_score(name, WORSE), task="scores")[0] != "pass"
+
+
+def test_a_further_score_takes_its_direction_from_the_pass_mark_that_it_goes_with():
+    old = marked(OLD, witty=OLD, rude=AT < 5)
+    assert judged(old, marked(BETTER, witty=BETTER, rude=AT < 5)) == ("pass", set())
+    assert judged(old, marked(BETTER, witty=BETTER, rude=AT < 90)) == ("undecided", {"which-way"})
+
+
+@pytest.mark.parametrize(
+    ("column", "old", "new", "key"),
+    [
+        ("tone", RATINGS, 1, "unused-score"),
+        ("helpfulness", RATINGS, RATINGS * 4, "scale"),
+        ("rubric", "strict", "lenient", "other-judge"),
+        ("threshold", 0.7, 0.3, "other-judge"),
+        ("judge_version", 1, 2, "other-judge"),
+    ],
+)
+def test_a_further_column_can_put_a_gain_in_doubt(column, old, new, key):
+    tables = marked(OLD, **{column: old}), marked(BETTER, **{column: new})
+    assert judged(*tables) == ("undecided", {key})
+
+
+def test_settings_and_lengths_raise_no_doubt():
+    old = marked(OLD, temperature=0, words=AT, threshold=0.5)
+    new = marked(BETTER, temperature=1, words=AT * 2, threshold=0.5)
+    assert judged(old, new) == ("pass", set())
+
+
+@pytest.mark.parametrize("is_marked", [~WORSE, OLD != WORSE, (AT % 10 == 4) | (AT % 40 < 2)])
+def test_marks_that_are_plainly_not_random_cannot_lift_a_model(is_marked):
+    old = marked(OLD, human=np.where(AT < 60, OLD, np.nan))
+    new = marked(WORSE, human=np.where(is_marked, OLD | (AT % 20 == 6), np.nan))
+    outcome, keys = judged(old, new, Configuration(human_marks="random"))
+    assert outcome != "pass" and keys == {"marks-not-random"}
+
+
+def test_what_is_about_the_call_or_the_judge_is_not_the_primary_score():
+    table = pd.DataFrame({"success": True, "judge_tokens": AT, "judge_confidence": AT / 200})
+    result = evaluate(table.assign(score=OLD * 0.9), task="scores")
+    assert list(result.values) == ["score", "success", "judge_tokens", "judge_tokens_p95"]
+
+
+def test_a_result_of_pass_or_fail_is_read_and_short_answers_are_asked_about():
+    assert evaluate(with_score("result", np.where(OLD, "PASS", "FAIL"))).values == {"result": 0.6}
+    assert "--task scores" in refusal(with_score("rating", RATINGS).assign(output="Paris"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "key"),
+    [
+        (marked(OLD, judge="strict"), marked(BETTER, judge="lenient"), "other-judge"),
+        (with_score("rating", RATINGS / 5), with_score("rating", RATINGS), "scale"),
+    ],
+)
+def test_a_ranking_with_no_baseline_doubts_a_best_model_that_was_scored_otherwise(old, new, key):
+    checked = check(old, new)
+    ranking = Workspace().rank_files(checked)
+    assert [each.note.key for each in ranking.doubts(ranking.best)] == [key]
+    assert ranking_headline(ranking).endswith("but its result is in doubt.")
+    assert any(note.is_warning and "baseline" in note.finding for note in ranking.notes)
+    confirmed = Workspace().rank_files(checked, settings=Settings(confirm=[key]))
+    assert not confirmed.doubts(confirmed.best)
