@@ -223,6 +223,8 @@ def show_weaknesses(
         ),
     }
     shown = pd.DataFrame(rows)
+    if metric.label != rate:  # the primary metric takes its room
+        shown = shown.drop(columns="z")
     whole = slices if downloaded is None else downloaded
     tables.show_table(whole, "slices", shown=shown, columns=columns, status="Against the rest")
     if any(_mark(samples, metric) for samples in slices["samples"]):
