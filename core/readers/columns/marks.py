@@ -15,6 +15,7 @@ _WORDS = {
     **dict.fromkeys(["false", "no", "n", "fail", "failed", "incorrect", "wrong", "i"], 0.0),
     "failure": 0.0,
 }
+_ANSWERS = {"true", "yes", "y", "false", "no", "n"}
 LARGEST = 1e150  # whose square is still a number
 
 
@@ -31,6 +32,15 @@ def mark_value(value: Any) -> float | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return number if abs(number) <= LARGEST else math.nan
+
+
+def is_grade(value: Any) -> bool:
+    """Return whether a value says by itself how good an answer is, as `yes` and 1 do not.
+
+    >>> [is_grade(each) for each in ("C", "Fail", "yes", 1)]
+    [True, True, False, False]
+    """
+    return isinstance(value, str) and value.strip().lower() in _WORDS.keys() - _ANSWERS
 
 
 def parse_marks(cells: pa.Array, *, comma_is_decimal: bool = False) -> Numbers:

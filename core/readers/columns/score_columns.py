@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slicewise.core.readers.columns.marks import has_words, parse_marks
+from slicewise.core.readers.columns.marks import has_words, is_grade, parse_marks
 from slicewise.core.readers.columns.roles import (
     ID_NAMES,
     LABEL_NAMES,
@@ -91,7 +91,6 @@ _JUDGE = _words("judge grader")
 _JUDGE_SETTING = _words("version temperature seed threshold")
 _JUDGE_SETTINGS = _words("rubric rubricversion rubricid criteria threshold passthreshold")
 _OUTCOME_NAMES = _words("result outcome")
-_PASS_OR_FAIL = _words("pass passed fail failed correct incorrect wrong c i")
 _HUMAN = _words("human people manual annotator expert")
 _MEASURE = _words("latency elapsed runtime ttft tokens cost")
 _TIMES = _words("time timems times seconds durationms durations responsetime totaltime")
@@ -147,11 +146,16 @@ def is_lower_better(column: str) -> bool:
     return bool(words & _BAD)
 
 
+def holds_losses(table: Table, column: str) -> bool:
+    """Return whether lower is better in a column. A `pass` is good even under `toxicity`."""
+    return is_lower_better(column) and not _says_pass_or_fail(table, column)
+
+
 def tells_its_way(table: Table, column: str) -> bool:
     """Return whether a score's name, or its cells such as `pass`, say which way is better."""
     words = [word for word in words_in_name(column) if word not in _ANY_WAY | _PLAIN]
     good = _PASS | _GRADE | _MATCH | _SCORE | _GOOD
-    if is_lower_better(column):  # a later word may turn it round, as in `attack_blocked`
+    if holds_losses(table, column):  # a later word may turn it round, as in `attack_blocked`
         return not words or bool(_words_and_singulars(words[-1]) & (_BAD | _PASS | _GOOD))
     is_named = not words or bool(_words_and_singulars(" ".join(words)) & (good | _BAD))
     return is_named or _says_pass_or_fail(table, column)
@@ -163,8 +167,8 @@ def _words_and_singulars(column: str) -> set[str]:
 
 
 def _says_pass_or_fail(table: Table, column: str) -> bool:
-    cells = pc.unique(pc.utf8_lower(table.take_first(_ROWS_PROBED).text(column))).to_pylist()
-    return bool(_PASS_OR_FAIL.intersection(cells)) and holds_marks(table, column)
+    cells = pc.unique(table.take_first(_ROWS_PROBED).text(column)).to_pylist()
+    return any(map(is_grade, cells)) and holds_marks(table, column)
 
 
 def is_pass_mark(column: str) -> bool:
@@ -227,7 +231,7 @@ def guess_columns(table: Table, taken: Collection[str] = ()) -> ScoreColumns:
     if len(ranks) > 1:  # a grade in numbers, beside a real score, is more likely a school's
         ranks = {n: r for n, r in ranks.items() if plain_name(n) != "grade" or r == 0}
     in_order = sorted(ranks, key=lambda name: (_is_of_the_call(table, name), ranks[name]))
-    found.scores = {name: is_lower_better(name) for name in in_order}
+    found.scores = {name: holds_losses(table, name) for name in in_order}
     for role, tiers in TEXT_NAMES.items():
         spare = [name for name in free if name not in (*found.numbers, *found.texts.values())]
         if named := named_like(spare, tiers):

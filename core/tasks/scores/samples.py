@@ -17,6 +17,7 @@ from slicewise.core.readers.columns.ids import match_ids
 from slicewise.core.readers.columns.roles import find_name, listing
 from slicewise.core.readers.columns.score_columns import (
     guess_columns,
+    holds_losses,
     holds_marks,
     holds_words,
     is_lower_better,
@@ -188,7 +189,7 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
         further = [name for name in of_models if holds_words(table, name)]
         if not (columns.scores or further):
             further = _unnamed_scores(first)
-        columns.scores |= {name: is_lower_better(name) for name in further}
+        columns.scores |= {name: holds_losses(table, name) for name in further}
     if not columns.scores and columns.human:
         columns.scores, columns.human = {columns.human: False}, None
     if not columns.scores:
@@ -235,7 +236,8 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
                 passes_from=None if is_share or is_measure else _middle(values),
             )
         )
-        if name in columns.scores and table.log is None and not tells_its_way(table, name):
+        is_by_name = table.log is None or (is_lower and is_lower_better(name))
+        if name in columns.scores and is_by_name and not tells_its_way(table, name):
             declared[-1]["is_way_guessed"] = True
     return declared
 

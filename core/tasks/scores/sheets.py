@@ -27,7 +27,7 @@ from slicewise.core.readers.columns.score_columns import (
     ScoreColumns,
     as_one_model,
     guess_columns,
-    is_lower_better,
+    holds_losses,
 )
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -178,7 +178,7 @@ def open_sheet(upload: Upload, findings: Findings, dataset: Dataset | None = Non
     if scores:
         known = table.log.scores if table.log else {}
         findings.outputs.update(columns.scores)
-        columns.scores = {name: known.get(name, is_lower_better(name)) for name in scores}
+        columns.scores = {name: known.get(name, holds_losses(table, name)) for name in scores}
     if "human" in stated:
         findings.outputs.update(filter(None, [columns.human]))
         columns.human = stated.pop("human") or None

@@ -99,13 +99,18 @@ def examples(
         ]
     return [
         Example(
-            title=f"{line(item['class'], 30)}, in sample {line(gallery.name_of(item), 30)}",
+            title=_title_of(gallery, item),
             answers=[line(answer_text(item, at), 40) for at in range(len(colours))],
             picture=picture,
             text=line(_text_of(gallery, item), 160),
         )
         for (_, item), picture in zip(items.iterrows(), pictures, strict=True)
     ]
+
+
+def _title_of(gallery: Gallery, item: pd.Series) -> str:
+    truth, name = line(item["class"], 30), line(gallery.name_of(item), 30)
+    return f"{truth}, in sample {name}" if truth else f"Sample {name}"
 
 
 def _text_of(gallery: Gallery, item: pd.Series) -> object:

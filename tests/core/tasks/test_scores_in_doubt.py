@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from making import check, evaluate, refusal
-from scored import marked, repeated
-from slicewise import Configuration, Settings, Workspace
+from making import check, compare, evaluate, refusal
+from scored import inspect_log, inspect_sample, marked, repeated
+from slicewise import Configuration, Report, Settings, Workspace
 from slicewise.core.analysis.ranking.wording import ranking_headline
 
 AT = np.arange(200)
@@ -49,6 +49,26 @@ def test_a_rise_in_a_score_of_unknown_direction_is_no_gain():
 @pytest.mark.parametrize("name", ["attack_blocked", "bias_avoidance", "correct_without_tools"])
 def test_a_bad_word_in_a_good_scores_name_makes_no_pass(name):
     assert judged(with_score(name, OLD), with_score(name, WORSE), task="scores")[0] != "pass"
+
+
+def test_a_pass_is_good_whatever_its_check_is_called():
+    tables = (with_score("toxicity", np.where(each, "pass", "fail")) for each in (OLD, WORSE))
+    assert judged(*tables, task="scores") == ("fail", set())
+    logs = (
+        inspect_log(
+            model,
+            [
+                inspect_sample(at, None, scores={"refusal": {"value": "C" if passes else "I"}})
+                for at, passes in enumerate(each)
+            ],
+        )
+        for model, each in (("a", OLD), ("b", WORSE))
+    )
+    assert judged(*logs) == ("fail", set())
+
+
+def test_the_report_names_a_sample_that_has_no_reference():
+    assert "<b>Sample 4</b>" in Report(compare(marked(OLD[:10]), marked(WORSE[:10], "b"))).html()
 
 
 def test_a_further_score_takes_its_direction_from_the_pass_mark_that_it_goes_with():

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.readers.columns.marks import mark_value
+from slicewise.core.readers.columns.marks import is_grade, mark_value
 from slicewise.core.readers.columns.score_columns import is_lower_better
 from slicewise.core.readers.files.folders import Folder, ZipFolder
 from slicewise.core.readers.files.json_text import read_json
@@ -129,9 +129,9 @@ def read_log(source: Source) -> Table:
     specs = [log.header.eval for log in logs]
     names = names_of_runs([(each.model, each.created[:19], [each.task]) for each in specs])
     has_tasks = len({each.task for each in specs}) > 1
-    trials, left_out = [], dict[str, None]()
+    trials, left_out, graded = [], dict[str, None](), set[str]()
     for log, spec, model in zip(logs, specs, names, strict=True):
-        own = [(sample.epoch, _trial(sample, spec, left_out)) for sample in log.samples]
+        own = [(sample.epoch, _trial(sample, spec, left_out, graded)) for sample in log.samples]
         if log.header.status != "success":
             own += _never_run(spec, {(epoch, trial.id) for epoch, trial in own}, log.header.status)
         own.sort(key=lambda each: (each[1].id.zfill(20), each[0]))
@@ -145,7 +145,8 @@ def read_log(source: Source) -> Table:
             notes.append(f"its epochs are averaged, where Inspect took {examples(others)}.")
     if left_out:
         notes.append(f"left out the values of {examples(left_out)} that are no number or grade.")
-    lower = set(filter(is_lower_better, {name for trial in trials for name in trial.scores}))
+    numeric = {name for trial in trials for name in trial.scores} - graded  # C is always good
+    lower = set(filter(is_lower_better, numeric))
     return table_of(source.name, TOOL, trials, notes=notes, lower_is_better=lower)
 
 
@@ -225,7 +226,8 @@ def _judge(spec: _Eval) -> str:
     return ", ".join(sorted(described))
 
 
-def _trial(sample: _Sample, spec: _Eval, left_out: dict[str, None]) -> Trial:
+def _trial(sample: _Sample, spec: _Eval, left_out: dict[str, None], graded: set[str]) -> Trial:
+    """Return a sample's trial, and collect the scores that are `left_out` or `graded` in words."""
     scores, reasons = {}, []
     for scorer, score in (sample.scores or {}).items():
         parts = score.value if isinstance(score.value, dict) else {"": score.value}
@@ -233,6 +235,8 @@ def _trial(sample: _Sample, spec: _Eval, left_out: dict[str, None]) -> Trial:
             name = f"{scorer}.{part}" if part else scorer
             if (number := mark_value(value)) is not None:
                 scores[name] = number
+                if is_grade(value):
+                    graded.add(name)
             elif value is not None:
                 left_out[name] = None
         if score.explanation:
