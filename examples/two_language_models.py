@@ -8,6 +8,7 @@ Slicewise does not, and downloads both models from Hugging Face:
 """
 
 import csv
+import gzip
 import json
 import re
 import sys
@@ -60,13 +61,14 @@ def answers(name: str, questions: list[dict[str, str]]) -> Iterator[dict[str, ob
 
 
 def main(folder: Path) -> None:
-    """Write a file of JSON Lines for each model, beside the folder's questions.csv."""
+    """Write a file of gzipped JSON Lines for each model, beside the folder's questions.csv."""
     torch.set_num_threads(1)
-    with (folder / "questions.csv").open(encoding="utf-8", newline="") as file:
-        questions = list(csv.DictReader(file))
+    with (folder / "questions.csv").open(encoding="utf-8", newline="") as table:
+        questions = list(csv.DictReader(table))
     for name in MODELS:
         lines = [json.dumps(row) + "\n" for row in answers(name, questions)]
-        (folder / f"{name.partition('/')[2]}.jsonl").write_text("".join(lines), encoding="utf-8")
+        file = folder / f"{name.partition('/')[2]}.jsonl.gz"
+        file.write_bytes(gzip.compress("".join(lines).encode(), mtime=0))
 
 
 if __name__ == "__main__":

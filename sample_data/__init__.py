@@ -6,7 +6,6 @@ DIGITS = Path(__file__).with_name("digits")
 LOANS = Path(__file__).with_name("loans")
 QUESTIONS = Path(__file__).with_name("questions")
 STREETS = Path(__file__).with_name("streets")
-MASKS = Path(__file__).parent / "masks"
 TASKS = Path(__file__).parent / "tasks"
 DENOISE = Path(__file__).with_name("denoise.zip")
 DIGIT_PIXELS = DIGITS / "pixels.npz"

@@ -109,7 +109,9 @@ def write_inferences(folder: Path, ids: list[str], probabilities: list[Images]) 
     top = pd.DataFrame(
         {"id": ids, "prediction": first.argmax(axis=1), "confidence": first.max(axis=1)}
     )
-    records = ",\n".join(json.dumps(record) for record in top.to_dict("records"))
+    records = ",\n".join(
+        json.dumps(record, separators=(",", ":")) for record in top.to_dict("records")
+    )
     (folder / "digits-v1.json").write_text(f"[\n{records}\n]\n", encoding="utf-8")
 
     with (folder / "digits-v2.jsonl").open("w", encoding="utf-8") as file:

@@ -71,7 +71,7 @@ def main(folder: Path) -> None:
     rng = np.random.default_rng(0)
     training, tuning, testing = (applications(rng, n) for n in (TRAINING, TUNING, TESTING))
     folder.mkdir(exist_ok=True)
-    _write(testing[["label", "age", "channel", "applied"]], folder / "truth.csv")
+    _write(testing[["label", "age", "channel", "applied"]], folder / "truth.csv.gz")
     described = []
     for name, (model, features, description) in models().items():
         model.fit(training[features], training["label"] == "default")
@@ -80,17 +80,24 @@ def main(folder: Path) -> None:
         score = model.predict_proba(testing[features])[:, 1].round(4)
         decision = np.where(score >= threshold, "default", "repaid")
         _write(
-            pd.DataFrame({"prediction": decision, "prob_default": score}), folder / f"{name}.csv"
+            pd.DataFrame({"prediction": decision, "prob_default": score}), folder / f"{name}.csv.gz"
         )
         metadata = {"features": len(features), "refers from": threshold}
         described.append(
-            {"name": name, "file": f"{name}.csv", "description": description, "metadata": metadata}
+            {
+                "name": name,
+                "file": f"{name}.csv.gz",
+                "description": description,
+                "metadata": metadata,
+            }
         )
     (folder / "models.json").write_text(json.dumps(described, indent=2) + "\n", newline="\n")
 
 
 def _write(table: pd.DataFrame, file: Path) -> None:
-    table.to_csv(file, index_label="id", lineterminator="\n")
+    # With no time in it, the same table gives the same file.
+    compression: Any = {"method": "gzip", "mtime": 0}
+    table.to_csv(file, index_label="id", lineterminator="\n", compression=compression)
 
 
 if __name__ == "__main__":

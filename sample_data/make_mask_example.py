@@ -3,12 +3,14 @@
 Both models are the true scene, drawn again with errors. v2 places everything better, except that it
 takes most of a pond at dusk for grass.
 
-Run it with `python -m slicewise.sample_data.make_mask_example`.
+The files are drawn when they are asked for, which keeps the package small. To write them into a
+folder, run `python -m slicewise.sample_data.make_mask_example FOLDER`.
 """
 
 import io
 import sys
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +19,6 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
 from slicewise.core.readers.files.folders import packed
-from slicewise.sample_data import MASKS
 
 Generator = np.random.Generator
 Pixels = NDArray[np.uint8]
@@ -32,6 +33,7 @@ COLOURS = {
 }
 SKY, GRASS, ROAD, HOUSE, TREE, POND = range(len(COLOURS))
 VOID = 255
+FILES = (*(f"parks-{part}.zip" for part in ("truth", "v1", "v2", "photos")), "parks-metadata.csv")
 
 
 @dataclass(frozen=True)
@@ -114,8 +116,14 @@ def encoded(pixels: Pixels, kind: str = "PNG") -> bytes:
     return file.getvalue()
 
 
-def write(folder: Path) -> None:
-    """Write a zip each of the truth, the two models and the pictures, and a table of metadata."""
+def file_named(name: str) -> bytes:
+    """Return the bytes of one of `FILES`."""
+    return _files()[name]
+
+
+@cache
+def _files() -> dict[str, bytes]:
+    """Draw a zip each of the truth, the two models and the pictures, and a table of metadata."""
     rng = np.random.default_rng(0)
     names = [f"park-{number:02}" for number in range(1, SCENES + 1)]
     light = np.resize(["day", "day", "dusk", "day", "dusk"], SCENES)
@@ -131,12 +139,18 @@ def write(folder: Path) -> None:
             mask = predicted(rng, shapes, error, misses_ponds=model == "v2" and is_dusk)
             zips[model][f"{name}.png"] = encoded(mask)
             zips[model][f"confidence/{name}.png"] = encoded(confidence(mask, doubt))
+    metadata = pd.DataFrame({"id": names, "light": light}).to_csv(index=False, lineterminator="\n")
+    contents = [*(packed(sorted(files.items())) for files in zips.values()), metadata.encode()]
+    return dict(zip(FILES, contents, strict=True))
+
+
+def write(folder: Path) -> list[Path]:
+    """Write all of `FILES` into a folder, and return their paths."""
     folder.mkdir(exist_ok=True)
-    for name, files in zips.items():
-        (folder / f"parks-{name}.zip").write_bytes(packed(sorted(files.items())))
-    metadata = pd.DataFrame({"id": names, "light": light})
-    metadata.to_csv(folder / "parks-metadata.csv", index=False, lineterminator="\n")
+    for name in FILES:
+        (folder / name).write_bytes(file_named(name))
+    return [folder / name for name in FILES]
 
 
 if __name__ == "__main__":
-    write(Path(sys.argv[1]) if sys.argv[1:] else MASKS)
+    write(Path(sys.argv[1] if sys.argv[1:] else "parks"))

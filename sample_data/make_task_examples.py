@@ -12,7 +12,7 @@ import pandas as pd
 from slicewise.sample_data import TASKS
 
 Generator = np.random.Generator
-SAMPLES = 200
+SAMPLES, SENTENCES = 200, 140
 
 
 def regression(rng: Generator) -> pd.DataFrame:
@@ -85,7 +85,7 @@ def entities(rng: Generator) -> pd.DataFrame:
         "ask PER whether ORG has paid",
     ]
     rows = []
-    for _ in range(SAMPLES):
+    for _ in range(SENTENCES):
         row: dict[str, list[str]] = {"tokens": [], "tags": [], "pred_v1": [], "pred_v2": []}
         for part in rng.choice(forms).split():
             words = rng.choice(names[part]).split() if part in names else [part]
@@ -99,7 +99,7 @@ def entities(rng: Generator) -> pd.DataFrame:
                     tags[-1] = "O"
                 row[column] += ["O"] * len(words) if kind == "O" else tags
         rows.append({name: " ".join(cells) for name, cells in row.items()})
-    return pd.DataFrame(rows).assign(channel=rng.choice(["chat", "mail"], SAMPLES))
+    return pd.DataFrame(rows).assign(channel=rng.choice(["chat", "mail"], SENTENCES))
 
 
 def transcripts(rng: Generator) -> pd.DataFrame:
@@ -112,8 +112,8 @@ def transcripts(rng: Generator) -> pd.DataFrame:
         ["for monday", "at nine", "next week", "for two people"],
     ]
     alike = {"for": "four", "to": "two", "two": "to", "week": "weak", "check": "cheque"}
-    true = [" ".join(rng.choice(each) for each in parts) for _ in range(SAMPLES)]
-    line = rng.choice(["headset", "phone"], SAMPLES, p=[0.6, 0.4])
+    true = [" ".join(rng.choice(each) for each in parts) for _ in range(SENTENCES)]
+    line = rng.choice(["headset", "phone"], SENTENCES, p=[0.6, 0.4])
     table = pd.DataFrame({"line": line, "transcript": true})
     for name, slips, on_the_phone in (("pred_v1", 0.25, 0.0), ("pred_v2", 0.05, 0.2)):
         table[name] = [

@@ -10,7 +10,7 @@ import streamlit as st
 from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from slicewise.core.readers.files.source import Source
-from slicewise.sample_data import DIGITS, MASKS, TASKS
+from slicewise.sample_data import DIGITS, TASKS, make_mask_example
 
 _EXAMPLES = {
     "truth.csv": "Ground truth",
@@ -136,14 +136,9 @@ def offer_examples() -> None:
                 st.download_button(file.name, file.read_bytes, file.name, on_click="ignore")
         st.caption("Drawn label masks: the truth, two models, the pictures and their metadata.")
         with st.container(horizontal=True):
-            for file in sorted(MASKS.iterdir()):
-                st.download_button(
-                    file.name,
-                    file.read_bytes,
-                    file.name,
-                    key=f"masks-{file.name}",
-                    on_click="ignore",
-                )
+            for name in make_mask_example.FILES:
+                drawn = partial(make_mask_example.file_named, name)
+                st.download_button(name, drawn, name, key=f"masks-{name}", on_click="ignore")
 
 
 def _offer_example(file: Path, meaning: str) -> None:

@@ -83,7 +83,7 @@ def _add_denoiser(demo: Workspace) -> None:
 def _add_questions(demo: Workspace) -> None:
     """Add the answers that examples/two_language_models.py got from two language models."""
     dataset, models = "Short questions", ("flan-t5-base", "flan-t5-small")
-    inferences = {model: QUESTIONS / f"{model}.jsonl" for model in models}
+    inferences = {model: QUESTIONS / f"{model}.jsonl.gz" for model in models}
     demo.datasets.store(demo.check(inferences=inferences), dataset)
     suite = demo.suites.save(dataset, "All samples", [], rules=Rules(slice_by=["topic"]))
     for model in models:
@@ -106,7 +106,7 @@ def _add_digits(demo: Workspace) -> None:
 
 
 def _add_loans(demo: Workspace) -> None:
-    models = _store(demo, LOANS_DATASET, LOANS, truth=LOANS / "truth.csv")
+    models = _store(demo, LOANS_DATASET, LOANS, truth=LOANS / "truth.csv.gz")
     fair = Rules(slice_by=["age"], gaps=[GapLimit("age", "fpr", growth=0.02)])
     for name, rules in (("All samples", Rules(slice_by=["age"])), (LOANS_SUITE, fair)):
         suite = demo.suites.save(LOANS_DATASET, name, rules=rules)

@@ -8,18 +8,17 @@ import numpy as np
 from PIL import Image
 from playwright.sync_api import expect
 
-from slicewise.sample_data import MASKS
-from slicewise.sample_data.make_mask_example import POND, VOID
+from slicewise.sample_data.make_mask_example import POND, VOID, file_named, write
 
 
 def mask(part, name):
-    with zipfile.ZipFile(MASKS / f"parks-{part}.zip") as archive:
+    with zipfile.ZipFile(io.BytesIO(file_named(f"parks-{part}.zip"))) as archive:
         return np.asarray(Image.open(io.BytesIO(archive.read(f"{name}.png"))))
 
 
-def test_a_regressed_class_leads_to_its_broken_pixels(app):
+def test_a_regressed_class_leads_to_its_broken_pixels(app, tmp_path):
     app.page.set_viewport_size({"width": 1024, "height": 1400})
-    app.upload("Drop files", *sorted(MASKS.iterdir()))
+    app.upload("Drop files", *sorted(write(tmp_path / "parks")))
     app.sees("Read as semantic")
     app.press("Compare")
     app.sees("Fail: parks-v2 may not replace parks-v1")

@@ -56,7 +56,7 @@ def assert_really_run(filled, run):
 
 
 def test_the_sample_data_is_under_10_megabytes():
-    files = [path for path in DIGITS.parent.rglob("*") if "__pycache__" not in path.parts]
+    files = [path for path in DIGITS.parent.rglob("*.*") if path.suffix != ".pyc"]
     assert sum(path.stat().st_size for path in files) < 10**7
 
 
@@ -74,7 +74,7 @@ def test_the_script_makes_the_committed_files(tmp_path):
 @pytest.mark.long
 def test_the_script_trains_the_committed_risk_models(tmp_path):
     make_loans.main(tmp_path)
-    assert (tmp_path / "truth.csv").read_text() == (LOANS / "truth.csv").read_text()
-    for name in ("risk-v1.csv", "risk-v2.csv"):
+    assert pd.read_csv(tmp_path / "truth.csv.gz").equals(pd.read_csv(LOANS / "truth.csv.gz"))
+    for name in ("risk-v1.csv.gz", "risk-v2.csv.gz"):
         made, kept = (pd.read_csv(folder / name)["prediction"] for folder in (tmp_path, LOANS))
         assert (made == kept).mean() == pytest.approx(1, abs=0.02)

@@ -26,7 +26,7 @@ def test_the_wheel_installs_one_name_and_works_beside_a_users_own_core_and_db(tm
     for name in ("core", "db", "pages"):
         (tmp_path / f"{name}.py").write_text("raise RuntimeError('the user\\'s own')")
     command = [sys.executable, "-c", FROM_THE_WHEEL, tmp_path / "site"]
-    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "19"
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).strip() == "25"
 
 
 def test_both_ways_to_start_the_app_have_the_same_settings():

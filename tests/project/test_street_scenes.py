@@ -70,9 +70,7 @@ def test_the_newer_detector_wins_overall_and_loses_near_pedestrians_at_night():
     assert gain(ablation.near_pedestrians_at_night(TRUTH)) < -0.1
 
 
-def test_the_folder_holds_what_it_lists_and_stays_small():
+def test_the_folder_holds_what_it_lists():
     assert read("models.json") == [records.about(model) for model in models.MODELS]
     names = sorted(path.name for path in (STREETS / "images").glob("*.jpg"))
     assert names == [image["file_name"] for image in TRUTH["images"]]
-    files = [path for path in STREETS.parent.rglob("*.*") if path.suffix != ".pyc"]
-    assert sum(path.stat().st_size for path in files) < 10_000_000

@@ -19,7 +19,7 @@ from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import plain
 
 PAGE, _ACROSS = 24, 3
-_MOST_ALIKE = 3  # more answers that are all the same are shown once
+_MOST_ALIKE = 5  # more answers that are all the same are shown once
 _LONGEST_TEXT, _LONGEST_VALUE, _MOST_FIELDS = 240, 40, 5
 _FOOTER: dict[str, Any] = {
     "horizontal": True,

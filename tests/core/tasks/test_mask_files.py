@@ -13,7 +13,7 @@ from slicewise import Source, Upload
 from slicewise.core.intake.file_roles import guess_roles, legend_beside
 from slicewise.core.readers.files.class_names import class_map_in
 from slicewise.core.readers.masks.legend import legend_in, value_text
-from slicewise.sample_data import MASKS
+from slicewise.sample_data.make_mask_example import file_named
 
 TRUTH = blocks(3, classes=3)
 MODEL = damaged(TRUTH, 0.2, classes=3)
@@ -163,7 +163,7 @@ def test_a_single_mask_is_refused_with_the_remedy():
 
 def test_the_dropped_files_of_the_example_get_their_roles():
     names = [f"parks-{part}" for part in ("v2.zip", "photos.zip", "truth.zip", "v1.zip")]
-    sources = [Source.open(MASKS / name) for name in (*names, "parks-metadata.csv")]
+    sources = [Source(name, file_named(name)) for name in (*names, "parks-metadata.csv")]
     sources.append(source("name,r,g,b\nsky,0,0,9", "class_dict.csv"))
     assert guess_roles(sources) == [
         "candidate",
