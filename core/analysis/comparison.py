@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.scoring.evidence import Change
+from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judge_trust import JudgeCheck, check_judge
 from slicewise.core.analysis.scoring.judged import Subject
-from slicewise.core.analysis.scoring.paired_change import Change, Flips, Memory, Pair, PairedSamples
+from slicewise.core.analysis.scoring.paired_change import Memory, Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.analysis.scoring.scored_model import (
     ScoredModel,

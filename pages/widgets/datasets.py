@@ -12,8 +12,12 @@ def choose_dataset(workspace: Workspace) -> str:
     names = [dataset.name for dataset in workspace.datasets.all()]
     if not names:
         stop_empty("There is no dataset yet. Upload ground truth first.", "data", "Go to Data")
-    uploaded = uploaded_datasets(workspace)
-    newest = uploaded[-1].name if uploaded else names[-1]
+    # The default is the uploaded dataset that was last stored or run on.
+    times = {each.name: each.created_at for each in uploaded_datasets(workspace)}
+    for run in workspace.runs.all():
+        if run.dataset in times:
+            times[run.dataset] = max(times[run.dataset], run.created_at)
+    newest = max(reversed(times), key=times.__getitem__, default=names[-1])
     return choices.select("Dataset", "dataset", {n: n for n in names}, newest, width=420)
 
 

@@ -9,7 +9,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.scoring.paired_change import FlipsOfRepeats
+from slicewise.core.analysis.scoring.flips import FlipsOfRepeats
 from slicewise.core.analysis.scoring.wording import signed_text, value_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import where_and_what
 from slicewise.core.messages import in_app

@@ -82,7 +82,7 @@ def test_from_a_discovered_slice_to_a_report_that_opens_offline(app, browser, wo
     ):
         expect(first).to_contain_text(words)
     widths = page.locator("img").evaluate_all("images => images.map(each => each.naturalWidth)")
-    assert len(widths) == 2 and min(widths) > 400
+    assert len(widths) == 4 and min(widths) >= 400  # slices, two curves and calibration
     assert [url for url in asked if not url.startswith("data:")] == [page.url]
     page.add_style_tag(content="section:not(#summary) { display: none }")
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from slicewise.core.analysis.scoring.paired_change import Change
+from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.wording import (
     A_RATE,
     change_in_words,

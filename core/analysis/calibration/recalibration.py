@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from slicewise.core.analysis.scoring.paired_change import Change
+from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import SlicewiseError

@@ -13,15 +13,10 @@ import pandas as pd
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.entries import Contestant, Entry
 from slicewise.core.analysis.ranking.estimates import Estimates, Sampling
+from slicewise.core.analysis.scoring.evidence import Change, Evidence, allowing_for_a_rare_class
+from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import (
-    Change,
-    Evidence,
-    Flips,
-    allowing_for_a_rare_class,
-    groups_behind,
-    unseen_error,
-)
+from slicewise.core.analysis.scoring.paired_change import groups_behind, unseen_error
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.verdict.checks import (

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import Change, Pair, PairedSamples
+from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.wording import change_in_words
 from slicewise.core.arrays import Ints, renumbered
 from slicewise.core.messages import option_hint

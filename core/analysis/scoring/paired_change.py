@@ -2,12 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from math import ceil, hypot
+from math import hypot
 from operator import methodcaller
 from typing import Literal
 
 import numpy as np
 
+from slicewise.core.analysis.scoring.evidence import (
+    ROUNDING,
+    Change,
+    Evidence,
+    allowing_for_a_rare_class,
+    gain_and_margin,
+    growth_to_settle,
+    p_value_of_excess,
+    weaker_of,
+)
+from slicewise.core.analysis.scoring.flips import Flips, FlipsByGroup, FlipsOfRepeats, WeightedFlips
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Slice
 from slicewise.core.analysis.scoring.weighted_groups import WeightedGroups, effective_groups
@@ -23,157 +34,24 @@ from slicewise.core.stats.bootstrap import (
 from slicewise.core.stats.design_effects import (
     LEAST_GROUPS,
     by_group,
-    change_design_effect,
     t_cdf,
     t_quantile,
 )
 from slicewise.core.stats.paired import (
-    PairedCounts,
     few_groups_p_value,
-    mcnemar_p_value,
     sign_flip_p_value,
     tango_interval,
     tango_z,
 )
 from slicewise.core.stats.proportions import Z
 from slicewise.core.stats.scored_changes import critical_value
-from slicewise.core.stats.weighting import kish_scale
 from slicewise.core.tasks.given_scores import HasGivenScores
 from slicewise.core.tasks.metrics import Fold, Metric
-
-_ROUNDING = 1e-10  # differences under this are rounding errors
-_MOST_GROWTH = 1000  # no estimate is given of needing more than this many times the samples
 
 Errors = dict[str, float | None]  # each figure's standard error
 Figures = dict[str, Floats]  # each figure in each resample
 # A cache of standard errors. It takes a key, and a function that computes them on a miss.
 Memory = Callable[[bytes, Callable[[], Errors]], Errors]
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Flips:
-    """How many units changed between passing and failing from the baseline to the candidate.
-
-    Attributes:
-        units: The number of units that both models were scored on.
-        broken: The negative flips: the baseline passes, and the candidate fails.
-        fixed: The positive flips: the baseline fails, and the candidate passes.
-        both_pass: The units that both models pass.
-        p_value: For the null hypothesis that neither model is better. None if there are no units.
-    """
-
-    units: int
-    broken: int
-    fixed: int
-    both_pass: int
-    p_value: float | None
-
-    @property
-    def both_fail(self) -> int:
-        """The number of units that both models fail."""
-        return self.units - self.broken - self.fixed - self.both_pass
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class WeightedFlips(Flips):
-    """The flips of a dataset with sample weights. The counts are counts, and `p_value` is weighted.
-
-    Attributes:
-        broken_share: The broken units' share of the weight of all units.
-        fixed_share: The fixed units' share.
-    """
-
-    broken_share: float
-    fixed_share: float
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class FlipsOfRepeats(Flips):
-    """The flips of samples that were repeated. Only `units` and `flaky` count the flaky ones.
-
-    Attributes:
-        flaky: The samples on which either model's repeats disagree.
-    """
-
-    flaky: int
-
-    @property
-    def both_fail(self) -> int:
-        """The number of samples that both models fail in every repeat."""
-        return self.units - self.broken - self.fixed - self.both_pass - self.flaky
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Change:
-    """The change in one metric from the baseline to the candidate. What is undefined is None.
-
-    Attributes:
-        metric: The metric's key.
-        baseline: The baseline's value.
-        candidate: The candidate's value.
-        value: The candidate's value minus the baseline's.
-        low: The lower end of the 95% interval of `value`, if there is an interval.
-        high: Its upper end.
-    """
-
-    metric: str
-    baseline: float | None
-    candidate: float | None
-    value: float | None
-    low: float | None = None
-    high: float | None = None
-
-    def within(self, low: float, high: float) -> "Change":
-        """Return a copy that has the interval from `low` to `high`."""
-        return replace(self, low=float(low), high=float(high))
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Evidence:
-    """The tests of a change against its margin. A p-value is None where no test is possible.
-
-    Attributes:
-        change: The change, with its interval if it has one.
-        groups: The number of independent groups of samples that it rests on.
-        identical: Whether the models have the same inferences on these samples, and nothing flips.
-        p_worse: For the null hypothesis that any loss is within the margin.
-        p_better: For the null hypothesis that the candidate is no better.
-        no_worse: Whether any loss is shown to be within the margin.
-        growth: The factor by which the samples would probably have to grow to settle it.
-        is_weighted: Whether samples have weights. `groups` is then Kish's effective number.
-        is_top_heavy: Whether only a loss that heavy samples could hide keeps `no_worse` false.
-    """
-
-    change: Change
-    groups: int
-    identical: bool
-    p_worse: float | None = None
-    p_better: float | None = None
-    no_worse: bool = False
-    growth: float | None = None
-    is_weighted: bool = False
-    is_top_heavy: bool = False
-
-    def allowing_for(self, unseen: float, metric: Metric, margin: float) -> "Evidence":
-        """Return the evidence under sample weights, which could hide a loss of `unseen`.
-
-        Where a few heavy samples happen to be answered alike, resampling sees no risk in them. So
-        the change must hold its margin with `unseen` to spare, which is given as the margin is.
-        """
-        weighted = replace(self, is_weighted=True)
-        if self.groups < LEAST_GROUPS:
-            change = (
-                self.change if metric.is_pass_rate else replace(self.change, low=None, high=None)
-            )
-            return replace(weighted, change=change, p_better=None, no_worse=False)
-        if not self.no_worse:
-            return weighted
-        room = sum(_gain_and_margin(metric, self.change, margin))
-        needed = _gain_and_margin(metric, self.change, unseen)[1]
-        if room >= needed:
-            return weighted
-        growth = needed / room if room * _MOST_GROWTH > needed else None
-        return replace(weighted, no_worse=False, is_top_heavy=True, growth=growth)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -271,87 +149,6 @@ class Pair:
     def fixed(self) -> Floats:
         """For each sample, the number of units that only the candidate passes."""
         return self.baseline.per_sample(~self.baseline.card.passed & self.candidate.card.passed)
-
-
-@dataclass(frozen=True, eq=False)
-class FlipsByGroup:
-    """Counts for each group that holds a unit: its units, the baseline's passes, and the flips.
-
-    With sample weights, they are weighted counts that add up to Kish's effective size, and
-    `effective` is the effective number of groups. Groups with no weight are left out.
-    """
-
-    units: Floats
-    passed: Floats
-    broken: Floats
-    fixed: Floats
-    effective: int | None = None
-
-    @classmethod
-    def of_units(cls, pair: Pair, units: Ints) -> "FlipsByGroup":
-        """Count the flips of the units at the given positions, group by group."""
-        old, new = (model.card.passed[units] for model in pair.models)
-        samples = pair.baseline.card.unit_sample[units]
-        _, group = np.unique(pair.groups[samples], return_inverse=True)
-        marks = np.ones(len(units)), old, old & ~new, ~old & new
-        if pair.baseline.weights is None:
-            held, passed, broken, fixed = (by_group(m.astype(np.float64), group) for m in marks)
-            return cls(held, passed, broken, fixed)
-        weights = pair.baseline.weights[samples]
-        scaled = weights * kish_scale(weights)
-        counts = [by_group(each * scaled, group) for each in marks]
-        return cls.of_weighted(counts, effective_groups(weights, group))
-
-    @classmethod
-    def of_weighted(cls, counts: Sequence[Floats], effective: int) -> "FlipsByGroup":
-        """Take the four weighted counts of each group, and the effective number of groups."""
-        units, passed, broken, fixed = (each[counts[0] > 0] for each in counts)
-        return cls(units, passed, broken, fixed, effective)
-
-    @property
-    def groups(self) -> int:
-        """The number of groups."""
-        return len(self.units)
-
-    @property
-    def is_grouped(self) -> bool:
-        """Whether any group has more than one unit."""
-        return bool(self.units.max(initial=0) > 1)
-
-    @cached_property
-    def counts(self) -> PairedCounts:
-        """The totals, divided by the design effect, since a group's units flip together."""
-        counts = PairedCounts(n=self.units.sum(), broken=self.broken.sum(), fixed=self.fixed.sum())
-        if not self.is_grouped and self.effective is None:
-            return counts
-        effect = change_design_effect(
-            broken=self.broken,
-            fixed=self.fixed,
-            passed=self.passed,
-            units=self.units,
-            least=1.0 if self.effective is None else 0.0,
-        )
-        return counts.scaled(1 / effect)
-
-    @property
-    def freedom(self) -> int | None:
-        """The number of groups for Student's t, or None where the normal curve applies."""
-        if self.effective is not None:
-            return self.effective
-        return self.groups if self.is_grouped else None
-
-    def p_value_of_a_loss(self, margin: float) -> float:
-        """Return the p-value of a fall in pass rate beyond a margin, exact with few groups."""
-        if self.groups < LEAST_GROUPS:
-            return few_groups_p_value(self.broken - self.fixed - margin * self.units)
-        return t_cdf(tango_z(self.counts, -margin), self.freedom)
-
-    def p_value_by_weight(self) -> float:
-        """Return the two-sided p-value that neither model passes more of the weight."""
-        if self.groups >= LEAST_GROUPS:
-            return mcnemar_p_value(self.counts)
-        net = self.fixed - self.broken
-        return min(1.0, 2 * few_groups_p_value(net * np.sign(net.sum())))
 
 
 class PairedSamples:
@@ -472,7 +269,7 @@ class PairedSamples:
             return False
         changes = self.changes([metric.key for metric in margins])
         return all(
-            change.value is None or sum(_gain_and_margin(metric, change, margin)) >= 0
+            change.value is None or sum(gain_and_margin(metric, change, margin)) >= 0
             for (metric, margin), change in zip(margins.items(), changes, strict=True)
         )
 
@@ -607,10 +404,10 @@ class PairedSamples:
         known = Evidence(change=change, groups=self.groups, identical=self.identical)
         if change.value is None or not metric.directed:
             return known
-        gain, tolerated = _gain_and_margin(metric, change, margin)
-        within = gain >= -tolerated - _ROUNDING
+        gain, tolerated = gain_and_margin(metric, change, margin)
+        within = gain >= -tolerated - ROUNDING
         return replace(
-            known, p_worse=float(within), p_better=float(gain <= _ROUNDING), no_worse=within
+            known, p_worse=float(within), p_better=float(gain <= ROUNDING), no_worse=within
         )
 
     def _under_weights(
@@ -626,8 +423,8 @@ class PairedSamples:
             found = self._by_bootstrap(metric, change, error, margin)
         else:
             found, error = self._by_tango(change, margin), self._error_of_weighted_pass_rate()
-            if error is not None and error > _ROUNDING:
-                found = _weaker_of(found, self._by_bootstrap(metric, change, error, margin))
+            if error is not None and error > ROUNDING:
+                found = weaker_of(found, self._by_bootstrap(metric, change, error, margin))
         found = allowing_for_a_rare_class(
             replace(found, groups=self._effective_groups_for(metric)),
             groups_behind(metric, self._pair.candidate, self._samples, self._pair.groups),
@@ -650,7 +447,7 @@ class PairedSamples:
             (plain,) = PairedSamples(pair.uncorrected, samples).evidence({metric: margin})
             return replace(plain, no_worse=False, p_better=None, growth=None)
         (change,) = self.changes([metric.key])
-        gain, tolerated = _gain_and_margin(metric, change, margin)
+        gain, tolerated = gain_and_margin(metric, change, margin)
         sign, needed = 1 if metric.higher_is_better else -1, critical_value(test)
         at_margin, enough = sign * test.statistic(-sign * tolerated), test.groups >= LEAST_GROUPS
         p_worse = t_cdf(at_margin, test.freedom)
@@ -667,7 +464,7 @@ class PairedSamples:
             p_worse=p_worse,
             p_better=t_cdf(-sign * test.statistic(0), test.freedom) if enough else None,
             no_worse=enough and at_margin >= needed,
-            growth=_growth(at_margin, needed, test.groups),
+            growth=growth_to_settle(at_margin, needed, test.groups),
         )
         if self._weighted is None:
             return found
@@ -685,7 +482,7 @@ class PairedSamples:
             p_worse=self._by_group.p_value_of_a_loss(margin),
             p_better=t_cdf(-tango_z(counts, 0), freedom) if enough else None,
             no_worse=enough and low >= -margin,
-            growth=_growth(tango_z(counts, -margin), z, freedom or self.groups),
+            growth=growth_to_settle(tango_z(counts, -margin), z, freedom or self.groups),
         )
 
     def _by_bootstrap(
@@ -698,7 +495,7 @@ class PairedSamples:
             known = replace(known, growth=LEAST_GROUPS / groups)
             if change.value is None or not metric.directed:
                 return known
-            if sum(_gain_and_margin(metric, change, margin)) >= 0:
+            if sum(gain_and_margin(metric, change, margin)) >= 0:
                 return known
             folds, relative = self._folds([metric.key]), metric.kind != "rate"
             p_worse = self.exact_p_value(folds, metric, margin, relative=relative)
@@ -715,16 +512,18 @@ class PairedSamples:
         )
         if not metric.directed:
             return known
-        gain, margin = _gain_and_margin(metric, change, margin)
-        if error <= _ROUNDING * min(abs(change.baseline) or 1, 1):
+        gain, margin = gain_and_margin(metric, change, margin)
+        if error <= ROUNDING * min(abs(change.baseline) or 1, 1):
             # No spread is no evidence for a pass. But a loss in every group fails the sign test.
-            return replace(known, p_worse=0.5**freedom) if gain < -margin - _ROUNDING else known
+            return replace(known, p_worse=0.5**freedom) if gain < -margin - ROUNDING else known
         return replace(
             known,
             p_worse=t_cdf((gain + margin) / error, freedom),
             p_better=t_cdf(-gain / error, freedom),
             no_worse=gain - t * error >= -margin,
-            growth=_growth((gain + margin) / error, t, self._effective_groups_for(metric) or 1),
+            growth=growth_to_settle(
+                (gain + margin) / error, t, self._effective_groups_for(metric) or 1
+            ),
         )
 
 
@@ -753,82 +552,3 @@ def unseen_error(metric: Metric, model: Judged, samples: Ints, groups: Ints) -> 
     if metric.decision_size is not None:
         return Z * metric.decision_size(model.card, samples)
     return Z / (groups_behind(metric, model, samples, groups) or len(np.unique(groups[samples])))
-
-
-def allowing_for_a_rare_class(evidence: Evidence, groups: int | None) -> Evidence:
-    """Weaken a bootstrap's evidence where it rests on under 20 groups, as `groups_behind` counts.
-
-    Three positives among a million negatives are three witnesses. Their resamples can agree by
-    chance, so they show no pass, and no loss more surely than a sign test could.
-    """
-    if groups is None or groups >= min(LEAST_GROUPS, evidence.groups):
-        return evidence
-    return replace(
-        evidence,
-        change=replace(evidence.change, low=None, high=None),
-        groups=groups,
-        p_worse=None if evidence.p_worse is None else max(evidence.p_worse, 0.5**groups),
-        p_better=None,
-        no_worse=False,
-        growth=LEAST_GROUPS / groups if groups else None,
-    )
-
-
-def _weaker_of(one: Evidence, other: Evidence) -> Evidence:
-    """Combine two tests of the same change, so that only what both show is shown."""
-
-    def less_certain(*p_values: float | None) -> float | None:
-        known = (each for each in p_values if each is not None)
-        return min(known, key=lambda each: abs(each - 0.5), default=None)
-
-    ends = [end for each in (one, other) for end in (each.change.low, each.change.high)]
-    known = [end for end in ends if end is not None]
-    return replace(
-        one,
-        change=one.change.within(max(min(known), -1), min(max(known), 1)),
-        p_worse=less_certain(one.p_worse, other.p_worse),
-        p_better=less_certain(one.p_better, other.p_better),
-        no_worse=one.no_worse and other.no_worse,
-        growth=one.growth and other.growth and max(one.growth, other.growth),
-    )
-
-
-def p_value_of_excess(excess: float, error: float | None, groups: int) -> float:
-    """Return the p-value of a loss exceeding what is tolerated.
-
-    Args:
-        excess: The observed loss minus the tolerated loss.
-        error: The standard error of that, or None if it is unknown, which gives 1.
-        groups: The number of independent groups.
-    """
-    if error is None:
-        return 1.0
-    # With no spread at all, every group loses that much, which the sign test counts.
-    return t_cdf(-excess / error, groups) if error > _ROUNDING * excess else 0.5**groups
-
-
-def _growth(statistic: float, needed: float, groups: int) -> float | None:
-    """Return the factor by which the samples must grow for a statistic to reach `needed`.
-
-    At the same rates, a test statistic grows as the square root of the sample size.
-    """
-    if abs(statistic) * _MOST_GROWTH**0.5 < needed:
-        return None
-    return max((needed / statistic) ** 2, LEAST_GROUPS / groups)
-
-
-def _gain_and_margin(metric: Metric, change: Change, margin: float) -> tuple[float, float]:
-    """Return the change, positive if it is better, and the margin in the metric's own units.
-
-    The margin of a metric that is not a rate is a share of the baseline's value.
-    """
-    assert change.value is not None and change.baseline is not None
-    gain = change.value if metric.higher_is_better else -change.value
-    return gain, margin * (1 if metric.kind == "rate" else abs(change.baseline))
-
-
-def more_samples_needed(evidence: Evidence, samples: int) -> int | None:
-    """Estimate how many samples, beyond `samples`, would settle a test. None if unknown."""
-    if evidence.growth is None or evidence.growth <= 1:
-        return None
-    return ceil(samples * evidence.growth - 1e-9) - samples

@@ -5,7 +5,8 @@ from math import ceil
 
 import numpy as np
 
-from slicewise.core.analysis.scoring.paired_change import Evidence, Pair, more_samples_needed
+from slicewise.core.analysis.scoring.evidence import Evidence, more_samples_needed
+from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.wording import amount
 from slicewise.core.arrays import Ints, renumbered
 from slicewise.core.phrases import counted

@@ -5,12 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from slicewise.core.analysis.scoring.paired_change import (
-    Change,
-    Flips,
-    FlipsOfRepeats,
-    WeightedFlips,
-)
+from slicewise.core.analysis.scoring.evidence import Change
+from slicewise.core.analysis.scoring.flips import Flips, FlipsOfRepeats, WeightedFlips
 from slicewise.core.percentages import ROUNDING, percent_text, points_text
 from slicewise.core.phrases import counted
 from slicewise.core.stats.proportions import TAIL

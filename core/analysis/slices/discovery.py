@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.scoring.evidence import Change
+from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import Change, Flips, Pair, PairedSamples
+from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.scoring.wording import change_in_words, value_text

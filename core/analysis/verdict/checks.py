@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from slicewise.core.analysis.scoring.paired_change import Change
+from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.wording import amount, change_in_words
 from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.analysis.verdict.margins import SliceChange

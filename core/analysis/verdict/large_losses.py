@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicewise.core.analysis.scoring.paired_change import Change, Pair, PairedSamples
+from slicewise.core.analysis.scoring.evidence import Change
+from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.analysis.scoring.wording import amount, value_text
 from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, on_slice, unless_accepted

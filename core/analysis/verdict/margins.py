@@ -6,8 +6,9 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from slicewise.core.analysis.scoring.evidence import Evidence, more_samples_needed
+from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import Evidence, Flips, more_samples_needed
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.arrays import Bools, Floats
 from slicewise.core.errors import SlicewiseError

@@ -11,13 +11,9 @@ from itertools import chain, product
 
 import numpy as np
 
-from slicewise.core.analysis.scoring.paired_change import (
-    Change,
-    FlipsByGroup,
-    Pair,
-    PairedSamples,
-    p_value_of_excess,
-)
+from slicewise.core.analysis.scoring.evidence import Change, p_value_of_excess
+from slicewise.core.analysis.scoring.flips import FlipsByGroup
+from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.scoring.wording import points
@@ -218,7 +214,7 @@ class Safeguards:
             if pair.exact:
                 yield code, 0.0
             elif metric.is_pass_rate:
-                flips = FlipsByGroup.of_units(pair, members[code])
+                flips = FlipsByGroup.of_units(pair.models, pair.groups, members[code])
                 yield code, flips.p_value_of_a_loss(self._width)
             elif groups >= LEAST_GROUPS:
                 if (weights := pair.baseline.weights) is not None:

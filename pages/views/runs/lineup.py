@@ -17,13 +17,13 @@ from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import choose_configuration, choose_suite
 from slicewise.workspace import Workspace
-from slicewise.workspace.ranking import (
+from slicewise.workspace.catalog.current_runs import (
     current_runs,
     distinct_runs,
-    recipe_keys,
     usual_baseline,
     usual_suite,
 )
+from slicewise.workspace.catalog.recipes import recipe_keys
 from slicewise.workspace.side_by_side import run_name
 
 

@@ -19,9 +19,9 @@ from slicewise.core.model.settings import Binning, CalibrationSettings, Settings
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.source import stem_of
 from slicewise.workspace import Workspace
+from slicewise.workspace.catalog.current_runs import current_runs, usual_suite
 from slicewise.workspace.catalog.names import fitted_name
 from slicewise.workspace.catalog.run_names import find_runs, names_a_run, only_dataset
-from slicewise.workspace.ranking import current_runs, usual_suite
 from slicewise.workspace.resolve import Question
 from slicewise.workspace.sharing.remote import Pull, Remote
 

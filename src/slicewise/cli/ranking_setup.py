@@ -10,8 +10,10 @@ from slicewise.cli.question_setup import Setup, set_up
 from slicewise.cli.uploads import ModelFile
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
+from slicewise.workspace.catalog.current_runs import distinct_runs
+from slicewise.workspace.catalog.recipes import Recipes
 from slicewise.workspace.catalog.run_names import find_runs, names_a_run
-from slicewise.workspace.ranking import Lineup, Recipes, distinct_runs
+from slicewise.workspace.ranking import Lineup
 
 
 def set_up_ranking(

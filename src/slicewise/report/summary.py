@@ -7,7 +7,7 @@ import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.scoring.paired_change import Change
+from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.wording import (
     change_in_words,
     interval_reading,

@@ -19,7 +19,8 @@ from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
 from slicewise.db.stamp import was_in_use
 from slicewise.workspace.catalog.links import screen_of
-from slicewise.workspace.ranking import Recipes, line_up
+from slicewise.workspace.catalog.recipes import Recipes
+from slicewise.workspace.ranking import line_up
 from slicewise.workspace.resolve import resolve_question
 from slicewise.workspace.side_by_side import list_samples
 

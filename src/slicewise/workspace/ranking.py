@@ -4,11 +4,10 @@
 """
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from glob import escape
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
@@ -18,21 +17,23 @@ from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.seeds import RECIPE, seeds_in
-from slicewise.core.model.conditions import value_text
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.notes import OLD_INFERENCES, Note, as_notes, warning
 from slicewise.core.model.records import RunRecord, SuiteRecord
-from slicewise.core.model.rules import ALL_SAMPLES, Rules, SliceBy
+from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples, quoted
+from slicewise.workspace.catalog.current_runs import (
+    current_runs,
+    distinct_runs,
+    identity_of,
+)
+from slicewise.workspace.catalog.recipes import Recipes, recipes_for, recipes_of
 from slicewise.workspace.caveats import REPLACED_BASELINE
 from slicewise.workspace.resolve import Question
 
 if TYPE_CHECKING:
     from slicewise.workspace import Workspace
-
-# A key of the models' metadata, or each recipe's models by their names or by patterns like "a_*".
-Recipes = str | Mapping[str, str | Sequence[str]] | None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -124,7 +125,7 @@ class Lineup:
         others = [each for each in workspace.models.all(archived=True) if each.name in absent]
         recipes = {each.recipe for each in contestants} - {None}
         if seeds := [
-            m.name for m in others if _recipes_for(self.recipes, m.name, m.metadata) & recipes
+            m.name for m in others if recipes_for(self.recipes, m.name, m.metadata) & recipes
         ]:
             yield warning(
                 f"Some seeds of these recipes are left out: {examples(seeds)}.",
@@ -185,7 +186,7 @@ class Lineup:
             contestants.append(
                 Contestant(name=name, recipe=metadata.get(RECIPE), metadata=metadata)
             )
-        recipes = _recipes_of(self.recipes, self.models, contestants)
+        recipes = recipes_of(self.recipes, self.models, contestants)
         thresholds = self.thresholds or [
             self._threshold_of(at, recipes) for at in range(len(names))
         ]
@@ -222,7 +223,7 @@ class Lineup:
             workspace.decisions.all(dataset),
             workspace.decisions.production(dataset),
         )
-        last_actions = {_identity(each.candidate): each.action for each in decisions}
+        last_actions = {identity_of(each.candidate): each.action for each in decisions}
         released = release.candidate.model if release else None
         return [
             Contestant(
@@ -231,124 +232,10 @@ class Lineup:
                 metadata=metadata[run.model],
                 is_in_production=run.model == released
                 and workspace.decisions.is_in_production(run),
-                is_rejected=last_actions.get(_identity(run)) == "reject",
+                is_rejected=last_actions.get(identity_of(run)) == "reject",
             )
             for run in runs
         ]
-
-
-def _identity(run: RunRecord) -> tuple[str, int, float | None]:
-    """Return what is the same for all runs of the same inferences at the same threshold."""
-    return run.model, run.revision, run.threshold
-
-
-def _recipes_of(
-    recipes: Recipes, models: Sequence[str], contestants: Sequence[Contestant]
-) -> list[str | None]:
-    """Return the recipe of each model, or None for one that stands alone.
-
-    Raises:
-        SlicewiseError: If a key or a pattern fits no model, or a model is in two recipes.
-    """
-    found = [
-        _recipes_for(recipes, *each)
-        for each in zip(models, (c.metadata for c in contestants), strict=True)
-    ]
-    if isinstance(recipes, str) and not any(found):
-        raise SlicewiseError(f"No model has {quoted(recipes)} in its metadata to name a recipe.")
-    for _, pattern in _patterns(recipes):
-        if not any(_fits(model, pattern) for model in models):
-            raise SlicewiseError(
-                f"No model is called {quoted(pattern)}. There are: {examples(models, 20)}."
-            )
-    for model, own in zip(models, found, strict=True):
-        if len(own) > 1:
-            raise SlicewiseError(
-                f"{quoted(model)} is in the recipes {examples(sorted(own))}, and can be a seed of "
-                "only one."
-            )
-    # Another run of the same model is no further seed.
-    last_runs = set({model: at for at, model in enumerate(models)}.values())
-    return [
-        min(found[at], default=each.recipe) if at in last_runs else None
-        for at, each in enumerate(contestants)
-    ]
-
-
-def _recipes_for(recipes: Recipes, model: str, metadata: Mapping[str, Any]) -> set[str]:
-    """Return the recipes that a model's metadata or name puts it in."""
-    if isinstance(recipes, str):
-        value = metadata.get(recipes)
-        return set() if value in (None, "") else {value_text(value)}
-    return {name for name, pattern in _patterns(recipes) if _fits(model, pattern)}
-
-
-def _patterns(recipes: Recipes) -> Iterator[tuple[str, str]]:
-    for name, patterns in recipes.items() if isinstance(recipes, Mapping) else ():
-        for pattern in [patterns] if isinstance(patterns, str) else patterns:
-            yield name, pattern
-
-
-def _fits(model: str, pattern: str) -> bool:
-    return model == pattern or fnmatchcase(model, pattern)
-
-
-def current_runs(
-    workspace: "Workspace", suite: SuiteRecord, *, archived: bool = False
-) -> list[RunRecord]:
-    """Return the run in production, and the one that represents each model on a suite's version.
-
-    Args:
-        workspace: Where the runs are.
-        suite: The version of the suite.
-        archived: Whether to include archived models. The one in production always is.
-    """
-    active = {model.name for model in workspace.models.all(archived=archived)}
-    own = [run for run in workspace.runs.all() if run.suite_id == suite.id and run.model in active]
-    by_model = {run.model: run for run in [*own, *workspace.runs.representative_last(own)]}
-    production = workspace.decisions.production_run(suite.dataset, suite)
-    if production is None:
-        return list(by_model.values())
-    others = (run for run in by_model.values() if _identity(run) != _identity(production))
-    return [production, *others]
-
-
-def usual_suite(workspace: "Workspace", dataset: str) -> str:
-    """Return the name of the suite that production was released on, or that of the newest run."""
-    if release := workspace.decisions.production(dataset):
-        return release.candidate.suite
-    names = [run.suite for run in workspace.runs.all() if run.dataset == dataset]
-    return names[-1] if names else ALL_SAMPLES
-
-
-def usual_baseline(
-    workspace: "Workspace", suite: SuiteRecord, runs: Sequence[RunRecord]
-) -> RunRecord | None:
-    """Return the baseline that the app opens on: production, or else the oldest complete model."""
-    if production := workspace.decisions.production_run(suite.dataset, suite):
-        return next((run for run in runs if _identity(run) == _identity(production)), None)
-    staleness = workspace.runs.staleness(runs)
-    usable = sorted(runs, key=lambda run: (staleness[run.id].inferences, run.missing, run.id))
-    return usable[0] if len(runs) > 1 else None
-
-
-def recipe_keys(workspace: "Workspace", runs: Sequence[RunRecord]) -> list[str]:
-    """Return the keys of metadata that could name recipes: some of the runs' models share a value.
-
-    "recipe" comes first. Numbers are left out, since they are measurements or settings.
-    """
-    names = {run.model for run in runs}
-    shared = Counter(
-        (key, value)
-        for model in workspace.models.all(archived=True)
-        if model.name in names
-        for key, value in model.metadata.items()
-        if key != "seed"
-        and value
-        and (isinstance(value, str) or (key == RECIPE and isinstance(value, int)))
-    )
-    keys = dict.fromkeys(key for (key, _), count in shared.items() if count > 1)
-    return sorted(keys, key=lambda key: key != RECIPE)
 
 
 def line_up(
@@ -394,11 +281,3 @@ def line_up(
     if isinstance(baseline, str):
         return lineup.against(baseline)
     return lineup if baseline is None else replace(lineup, baseline=0)
-
-
-def distinct_runs(runs: Sequence[RunRecord]) -> list[RunRecord]:
-    """Return the first of each set of runs that have the same inferences and threshold."""
-    first: dict[object, RunRecord] = {}
-    for run in runs:
-        first.setdefault((run.dataset, _identity(run)), run)
-    return list(first.values())

@@ -12,8 +12,9 @@ from slicewise.core.model.records import DecisionRecord, RunRecord, SuiteRecord
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import task_named
 from slicewise.core.tasks.metrics import Metric
+from slicewise.workspace.catalog.current_runs import current_runs
 from slicewise.workspace.catalog.staleness import continues
-from slicewise.workspace.ranking import current_runs, line_up
+from slicewise.workspace.ranking import line_up
 from slicewise.workspace.releases.production import ONLY_THRESHOLD
 
 if TYPE_CHECKING:
