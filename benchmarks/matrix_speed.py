@@ -10,18 +10,28 @@ import asyncio
 import os
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import async_playwright
 
-from app_speed import PATIENCE_MS, server, signed_in
+from app_speed import server, signed_in
 from simulated import as_parquet
 from slicewise import OneOf, Rules, Workspace
 
 COLUMNS, CLASSES = 5, 10  # each column's values share out the samples among its test cases
+# It is timed in the page, since Playwright looks only every half second.
+_CLICK = """async link => {
+    const start = performance.now(), has = selector => document.querySelector(selector);
+    const until = async holds => {
+        while (!holds()) await new Promise(resolve => setTimeout(resolve, 20));
+        await new Promise(requestAnimationFrame);
+        return (performance.now() - start) / 1000;
+    };
+    link.click();
+    return [await until(() => has(".matrix td a i")), await until(() => !has(".checking"))];
+}"""
 
 
 def fill(workspace: Workspace, models: int, cases: int, samples: int) -> None:
@@ -61,12 +71,7 @@ async def measure(folder: Path) -> None:
             links = page.get_by_test_id("stSidebarNav")
             for visit in ("first visit", "again"):
                 await page.wait_for_timeout(2000)
-                start = time.perf_counter()
-                await links.get_by_role("link", name="Runs").evaluate("link => link.click()")
-                await page.locator(".matrix td.no-worse, .matrix td.better").first.wait_for()
-                matrix = time.perf_counter() - start
-                await expect(page.locator(".checking")).to_have_count(0, timeout=PATIENCE_MS)
-                verdicts = time.perf_counter() - start
+                matrix, verdicts = await links.get_by_role("link", name="Runs").evaluate(_CLICK)
                 print(f"{visit}: the matrix in {matrix:.2f} s, every verdict in {verdicts:.2f} s")
                 await page.locator('[data-test-script-state="notRunning"]').wait_for()
                 await links.get_by_role("link", name="Models").click()

@@ -1,7 +1,7 @@
 """Comparing two models on the same units: intervals for the change in a rate, and sign tests."""
 
 from dataclasses import dataclass, replace
-from math import copysign, inf, sqrt
+from math import copysign, inf, isfinite, sqrt
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from slicewise.core.stats.proportions import Z
 
 # Above this many net flips the exact sum is slow, and the normal curve is as good.
 _MOST_EXACT_FLIPS = 20_000
+_MOST_STEPS = 80
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,14 +69,21 @@ def tango_interval(counts: PairedCounts, *, z: float = Z) -> tuple[float, float]
     """
 
     def end_towards(rejected: float) -> float:
-        # The statistic is infinite at either limit, which rules out the usual root finders.
-        accepted = counts.change
-        for _ in range(55):
-            middle = (accepted + rejected) / 2
-            if abs(tango_z(counts, middle)) <= z:
-                accepted = middle
-            else:
-                rejected = middle
+        # The statistic is infinite at either limit, which rules out the usual root finders. This
+        # is the secant method, with a bisection wherever a step leaves the bracket.
+        accepted = guess = counts.change
+        guess += copysign(z * sqrt(counts.broken + counts.fixed + 1) / counts.n, rejected)
+        last, last_excess = accepted, -z
+        for _ in range(_MOST_STEPS):
+            if not min(accepted, rejected) < guess < max(accepted, rejected):
+                guess = (accepted + rejected) / 2
+            excess = abs(tango_z(counts, guess)) - z
+            if abs(excess) < 1e-11:
+                return guess
+            accepted, rejected = (guess, rejected) if excess < 0 else (accepted, guess)
+            slope = (excess - last_excess) / (guess - last) if guess != last else 0
+            last, last_excess = guess, excess
+            guess = guess - excess / slope if slope and isfinite(slope) else inf
         return accepted
 
     return end_towards(-1.0), end_towards(1.0)

@@ -1,5 +1,6 @@
 """The first tab of Runs: the models in order with their verdicts, and under them the matrix."""
 
+import time
 from contextlib import AbstractContextManager
 
 import pandas as pd
@@ -18,6 +19,7 @@ from slicewise.pages.widgets.text import plain, show_notes
 from slicewise.report import Report
 from slicewise.report.ranking_grids import standings_html
 
+_TIME_TO_SEND = 0.25  # seconds for the matrix to be sent, before the verdicts take every core
 _MOST_WARNINGS, _ROWS_IN_SIGHT = 3, 7
 
 
@@ -41,6 +43,8 @@ def show_standings(shown: Shown) -> None:
     _offer_more(shown)
     with of_matrix:
         show_matrix(shown)
+    if not all(map(ranking.is_verdict_ready, shown.members)):
+        time.sleep(_TIME_TO_SEND)
     for name in shown.members:
         if not ranking.is_verdict_ready(name):
             ranking.verdict_of(name)
