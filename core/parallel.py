@@ -39,10 +39,13 @@ else:
     cached_property = _ComputedOnce
 
 
-def on_all_cores(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> list[_Result]:
+def on_all_cores(
+    work: Callable[[_Item], _Result], items: Iterable[_Item], *, most: int = _MOST_THREADS
+) -> list[_Result]:
     """Call `work` on each item in a pool of threads, and return the results in order.
 
-    A call from inside such a pool runs on its own thread, without starting another pool.
+    A call from inside such a pool runs on its own thread, without starting another pool. So
+    at `most` one thread suits work that is so fine that threads would only wait for the GIL.
 
     >>> on_all_cores(abs, [-1, 2, -3])
     [1, 2, 3]
@@ -51,5 +54,5 @@ def on_all_cores(work: Callable[[_Item], _Result], items: Iterable[_Item]) -> li
     threads = min(os.cpu_count() or 1, _MOST_THREADS, len(items))
     if threads < 2 or current_thread().name.startswith(_THREAD_PREFIX):
         return list(map(work, items))
-    with ThreadPoolExecutor(threads, _THREAD_PREFIX) as pool:
+    with ThreadPoolExecutor(min(threads, most), _THREAD_PREFIX) as pool:
         return list(pool.map(work, items))

@@ -64,7 +64,10 @@ class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
             if any(spelling_key(str(value)) in WORDS_FOR_NO_NUMBER for value in given):
                 found |= cells.isna()  # an import reads such a word as no value
         else:
-            found = cells.isin(_as_spelt_in(cells, [value_text(value) for value in given]))
+            texts = [value_text(value) for value in given]
+            found = cells.isin(texts)
+            if len(texts) > 1 or not found.any():  # a value may be spelt otherwise there
+                found = cells.isin(_as_spelt_in(cells, texts))
         if None in self.values:
             found |= cells.isna()
         return (~found if self.negate else found).to_numpy(dtype=bool)

@@ -176,14 +176,23 @@ class Estimates:
 
     def _by_group(self, counts: Floats) -> Floats:
         """Sum the samples' counts by group. With weights, the units add up to Kish's size."""
-        return by_group(counts * self.weighted.scaled if self.weighted else counts, self._group)
+        scaled = counts * self.weighted.scaled if self.weighted else counts
+        return by_group(scaled, self._group) if self._has_groups else scaled
+
+    @cached_property
+    def _has_groups(self) -> bool:
+        return not np.array_equal(self._group, np.arange(len(self._group)))
 
     @cached_property
     def _passes(self) -> Floats:
         """The units that pass, as a mean over seeds: a row for each entry, a column for a group."""
         samples = self._slice.samples
-        means = (np.mean([s.passed[samples] for s in seeds], axis=0) for seeds in self._entries)
-        return np.array([self._by_group(each) for each in means])
+        passes = np.zeros((len(self._entries), len(self._units)))
+        for row, seeds in zip(passes, self._entries, strict=True):
+            for seed in seeds:
+                row += self._by_group(seed.passed[samples])
+            row /= len(seeds)
+        return passes
 
     @cached_property
     def _effective_units(self) -> Floats:
@@ -251,8 +260,12 @@ class Estimates:
     def _clustered_errors(self) -> Errors:
         """Work out cluster-robust errors of pass rates, which needs no resampling."""
         units, groups = self._units.sum(), self._real_groups
-        residuals = (self._passes - np.outer(self.values, self._units)) / units
-        covariance = residuals @ residuals.T * groups / (groups - 1)
+        # The products of the residuals, passes - value * units, multiplied out to spare a copy.
+        passes, values = self._passes, self.values
+        cross = np.outer(passes @ self._units, values)
+        products = passes @ passes.T - cross - cross.T
+        products += np.outer(values, values) * (self._units @ self._units)
+        covariance = products / units**2 * groups / (groups - 1)
         errors: Errors = {}
         for one, other in self._pairs():
             variance = covariance[one, one]

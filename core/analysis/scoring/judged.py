@@ -164,8 +164,15 @@ class Judged:
 
     def per_sample(self, marked: Bools) -> Floats:
         """Count, for each sample, its units that are true in a mask of all units."""
+        if self._are_units_the_samples:
+            return marked.astype(np.float64)
         counts = np.bincount(self.card.unit_sample[marked], minlength=len(self.dataset))
         return counts.astype(np.float64)
+
+    @cached_property
+    def _are_units_the_samples(self) -> bool:
+        own = self.card.unit_sample
+        return len(own) == len(self.dataset) and bool((own[1:] > own[:-1]).all())
 
     def marks(self, samples: Ints) -> Bools:
         """Return a mask over the dataset that is true at the given samples."""

@@ -337,14 +337,11 @@ def overridden(rules: Rules, settings: Settings) -> Rules:
 
     A `group_by` of "" in the settings turns grouping off.
     """
-    costs = {name: cost for name in COSTS if (cost := getattr(settings, name)) is not None}
-    return replace(
-        rules,
-        **costs,
-        metric=rules.metric if settings.metric is None else settings.metric,
-        margin=rules.margin if settings.margin is None else settings.margin,
-        group_by=rules.group_by if settings.group_by is None else settings.group_by or None,
-    )
+    names = (*COSTS, "metric", "margin", "group_by")
+    given = {name: value for name in names if (value := getattr(settings, name)) is not None}
+    if "group_by" in given:
+        given["group_by"] = given["group_by"] or None
+    return replace(rules, **given) if given else rules  # new rules take long to check and compare
 
 
 def combinations(slice_by: SliceBy) -> list[tuple[str, ...]]:

@@ -35,7 +35,6 @@ def show_standings(shown: Shown) -> None:
     def draw_table(*, waits: bool) -> None:
         table.html(standings_html(ranking, shown.colours, link_to=link_to, waits=waits))
 
-    headline.markdown(f"**{plain(ranking_headline(ranking))}**")
     draw_table(waits=False)
     if len(shown.members) > _ROWS_IN_SIGHT:
         st.caption(f"The table scrolls through all {len(shown.members):,} models.")
@@ -43,6 +42,7 @@ def show_standings(shown: Shown) -> None:
     _offer_more(shown)
     with of_matrix:
         show_matrix(shown)
+    headline.markdown(f"**{plain(ranking_headline(ranking))}**")  # it looks for doubts
     if not all(map(ranking.is_verdict_ready, shown.members)):
         time.sleep(_TIME_TO_SEND)
     for name in shown.members:

@@ -25,6 +25,7 @@ from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
+from slicewise.db.database import connections_kept
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 from slicewise.workspace.catalog.runs import Runs
 from slicewise.workspace.interval_cache import IntervalCache
@@ -199,12 +200,15 @@ class Results:
         scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
         by_id = {run.id: (run, model) for run, model in zip(runs, models, strict=True)}
 
+        @connections_kept()
         def judged(each: Contestant) -> Contestant:
             model = by_id[each.run or 0][1]
             try:
                 (subject,) = self._subjects([model], terms.version_id, terms.configuration, scope)
             except SlicewiseError as error:
                 return replace(each, not_ranked=str(error))
+            for table in ("status", "fingerprints", "units"):  # read now, on this connection
+                subject.outcomes.tables[table]
             return each.judged_as(subject)
 
         def memory_of(chosen: Sequence[Contestant]) -> Memory:
