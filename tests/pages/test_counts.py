@@ -1,6 +1,8 @@
 """Each count in the demo opens exactly what it counts."""
 
+import pkgutil
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ from screens import opened, said
 from slicewise import Workspace, demo
 from slicewise.charts.heat import PICK
 from slicewise.core.model.conditions import key_of
+from slicewise.pages import views, widgets
 from slicewise.pages.widgets import choices, navigation
 from slicewise.pages.widgets.gallery import cards
 
@@ -43,6 +46,10 @@ class Crawler:
         def count_cards(viewer, items, *_):  # painting them would take most of the time
             self.listed = len(items)
 
+        # A module that is first imported under these patches would keep them for later tests.
+        for package in (views, widgets):
+            for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+                import_module(module.name)
         monkeypatch.setenv("SLICEWISE_WORKSPACE", str(workspace.path))
         monkeypatch.setattr(st, "button", button)
         monkeypatch.setattr(st, "altair_chart", chart_with_cells_picked)
