@@ -39,6 +39,7 @@ from slicewise.core.model.rules import SliceBy
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.stats.proportions import TAIL
+from slicewise.core.tasks.given_scores import HasGivenScores
 from slicewise.core.tasks.metrics import Metric
 
 Compare = Callable[[Contestant, Contestant], Comparison]
@@ -116,7 +117,7 @@ class RecipeComparison:
             )
             for test in (whole, *sorted(others, key=lambda each: each.evidence.p_worse or 0))
         ]
-        of_seeds = [*self._growth_of_gaps(), *self._large_losses()]
+        of_seeds = [*self._growth_of_gaps(), *self._large_losses(), *self._margins_on_scores()]
         return gravest_first([*self._absolute_checks(), *margins, *of_seeds])
 
     @property
@@ -134,7 +135,8 @@ class RecipeComparison:
         """The p-value of the claim that a pass makes. See `Comparison.p_value_of_pass`."""
         pairs = self._pairs if self.rules.gaps else []
         of_gaps = (self._compare(*each).p_value_of_gaps for each in pairs)
-        return max([p_value_of_pass(self._tests, self.rules), *of_gaps])
+        of_scores = (self._compare(*each).p_value_of_pass for each in self._pairs_of_scores)
+        return max([p_value_of_pass(self._tests, self.rules), *of_gaps, *of_scores])
 
     def slice_changes(self, metric: Metric, slice_by: SliceBy = ()) -> list[SliceChange]:
         """Test a metric on all samples and on each slice. See `Comparison.slice_changes`."""
@@ -240,6 +242,25 @@ class RecipeComparison:
             else:
                 remark = " Not every pair of seeds shows that." if failed else ""
                 yield replace(check, outcome="undecided", finding=finding + remark)
+
+    @property
+    def _pairs_of_scores(self) -> list[_Seeds]:
+        """The pairs of seeds if a judge gave the scores, and otherwise none."""
+        return self._pairs if isinstance(self._new.judged[0].card, HasGivenScores) else []
+
+    def _margins_on_scores(self) -> Iterator[Check]:
+        """Yield each margin on a judge's scores that some pair of seeds is not shown to hold.
+
+        Only single models are tested for what the means cannot show: losses that a small set may
+        hide, the error of people's marks, and scores that one side lacks. So those must pass too.
+        """
+        found: dict[object, Check] = {}
+        for pair in self._pairs_of_scores:
+            for check in self._compare(*pair).blocking_checks:
+                if check.kind == "margin":
+                    unsettled = replace(check, outcome="undecided", finding=_naming(pair, check))
+                    found.setdefault((check.slice, check.metric), unsettled)
+        yield from found.values()
 
     def _large_losses(self) -> Iterator[Check]:
         """Yield the losses that only single seeds can be tested for.

@@ -6,7 +6,8 @@ import pytest
 from scipy.stats import ttest_ind
 
 from contenders import Animals
-from making import refusal, source
+from making import compare, refusal, source
+from scored import marked
 from slicewise import Limit, Listed, Rules, SlicewiseError, Workspace
 from slicewise.core.intake.file_roles import uploads_in
 from slicewise.core.intake.seeds import seeds_in
@@ -157,3 +158,35 @@ def test_recipes_that_make_no_sense_are_refused(recipes, words):
     check = animals.check({name: animals.model(0.8) for name in ("a1", "a2", "b1")})
     with pytest.raises(SlicewiseError, match=words):
         Workspace().rank_files(check, recipes=recipes)
+
+
+def scored_recipes(old, new):
+    """Rank two recipes of three seeds that agree, and return that with one seed's comparison."""
+    uploads = {}
+    for name, table in {"old": old, "new": new}.items():
+        seeds = pd.concat(table.assign(seed=at) for at in range(3))
+        uploads |= uploads_in(source(seeds, f"{name}.csv"))
+    ranking = Workspace().rank_files(
+        Workspace().check(inferences=uploads, task="scores"), baseline="old"
+    )
+    return ranking.verdict_of("new"), compare(old, new, task="scores").verdict
+
+
+def test_equal_marks_on_a_few_samples_pass_no_recipe():
+    table = pd.DataFrame({"id": range(10), "passed": np.arange(10) < 8})
+    assert [each.outcome for each in scored_recipes(table, table)] == ["undecided"] * 2
+
+
+def test_a_few_ratings_that_hardly_change_pass_no_recipe():
+    ratings = np.resize([4, 4, 5, 3, 4], 30)
+    old, new = (marked(ratings > 0, name).drop(columns="passed") for name in "ab")
+    verdicts = scored_recipes(
+        old.assign(rating=ratings), new.assign(rating=ratings + (np.arange(30) == 0))
+    )
+    assert [each.outcome for each in verdicts] == ["undecided"] * 2
+
+
+def test_a_recipe_with_clearly_better_scores_passes():
+    place = np.arange(300)
+    verdicts = scored_recipes(marked(place % 2 == 0, "a"), marked(place % 10 < 9, "b"))
+    assert [each.outcome for each in verdicts] == ["pass"] * 2
