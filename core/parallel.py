@@ -44,8 +44,8 @@ def on_all_cores(
 ) -> list[_Result]:
     """Call `work` on each item in a pool of threads, and return the results in order.
 
-    A call from inside such a pool runs on its own thread, without starting another pool. So
-    at `most` one thread suits work that is so fine that threads would only wait for the GIL.
+    A call from inside such a pool runs on its own thread, without starting another pool.
+    `most` limits the threads. Give 1 for work so fine that threads would only wait for the GIL.
 
     >>> on_all_cores(abs, [-1, 2, -3])
     [1, 2, 3]

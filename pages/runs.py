@@ -31,7 +31,7 @@ if not uploaded:
     stop_empty("No model has inferences for this dataset yet.", "data", "Upload inferences")
 
 runs = [run for run in workspace.runs.all() if run.dataset == dataset]
-is_needed = has_work_waiting(workspace, dataset, ready)
+is_needed = has_work_waiting(workspace, dataset, ready, runs)
 with st.expander("Run models on suites", expanded=is_needed, icon=":material/play_circle:"):
     show_run_form(workspace, dataset, ready)
 show_jobs(workspace, dataset)

@@ -604,15 +604,7 @@ class Comparison(Breakdowns):
             "change": asdict(whole.evidence.change),
             "flips": flips,
             "slices": [
-                {
-                    "name": each.slice.name,
-                    "where": dict(each.slice.where),
-                    "samples": len(each.slice.samples),
-                    "change": asdict(each.evidence.change),
-                    "flips": asdict(each.flips),
-                    "status": each.status,
-                    "more_samples": each.more_samples,
-                }
+                each.to_dict() | {"more_samples": each.more_samples}
                 for each in self._worst_first(slices)
             ],
             **({"outlook": asdict(self.outlook)} if self.outlook else {}),

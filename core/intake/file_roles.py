@@ -186,11 +186,11 @@ def _contents(source: Source) -> Contents:
 
 def uploads_in(source: Source) -> dict[str, Upload]:
     """Return an upload for each model that a file holds, or for each of its seeds, by name."""
-    models = models_in(source).items()
+    models = uploads_by_model(source).items()
     return {name: upload for model in models for name, upload in by_seed(*model).items()}
 
 
-def models_in(source: Source) -> dict[str, Upload]:
+def uploads_by_model(source: Source) -> dict[str, Upload]:
     """Return an upload for each model that a file holds, with all of its seeds, by name.
 
     Models may be in separate columns or in separate rows. Most files hold one, named after the

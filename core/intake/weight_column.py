@@ -257,10 +257,10 @@ def _compare_with_models(dataset: Dataset, readings: Sequence[FileReading]) -> N
                     "To weight by them, " + _AS_METADATA + ".",
                 )
             continue
-        given = parse_numbers(table.columns[theirs], comma_is_decimal=table.comma_is_decimal).values
-        differs = ~np.isclose(given, weights[places], rtol=1e-5, atol=0) & (places >= 0)
         if holder is not None and holder.upload is reading.upload:
             continue
+        given = parse_numbers(table.columns[theirs], comma_is_decimal=table.comma_is_decimal).values
+        differs = ~np.isclose(given, weights[places], rtol=1e-5, atol=0) & (places >= 0)
         if is_lent:
             remedy = "Another model's file has another weight here. All models share one set."
             marked = np.bincount(places[differs], minlength=len(dataset)) > 0

@@ -5,7 +5,7 @@ import gc
 from pathlib import Path
 from typing import Any
 
-import scipy.special  # noqa: F401 (every test needs it, so the first result would wait for it)
+import scipy.special  # noqa: F401 (loaded now, or the first comparison would wait for it)
 import streamlit as st
 from altair.utils.schemapi import disable_debug_mode
 from starlette.middleware import Middleware

@@ -6,6 +6,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
+from slicewise.core.analysis.scoring.evidence import ROUNDING
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Errors, Memory
 from slicewise.core.analysis.scoring.scope import Slice
@@ -26,8 +27,6 @@ from slicewise.core.stats.proportions import Z, wilson_interval
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.given_scores import HasGivenScores
 from slicewise.core.tasks.metrics import Fold, Metric
-
-_ROUNDING = 1e-10
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -121,7 +120,7 @@ class Estimates:
     def p_value_of_a_gap(self, one: int, other: int) -> float:
         """Return the two-sided p-value for the null hypothesis that two entries are equal."""
         gap = abs(self.values[one] - self.values[other])
-        if not gap > _ROUNDING * min(abs(self.values[one]) or 1, 1):
+        if not gap > ROUNDING * min(abs(self.values[one]) or 1, 1):
             return 1.0
         if (change := self.change(one, other)) is not None:
             return 2 * replace(change, value=-gap).p_value_under(0)

@@ -43,8 +43,8 @@ def matrix_of(
             rows.append((chosen.name, entry.name, len(chosen.samples), value, *outcome))
         return rows
 
-    how = {"most": 1} if metric.is_pass_rate else {}  # counting is too fine for threads
-    rows = [row for own in on_all_cores(rows_of, entries, **how) for row in own]
+    threads = 1 if metric.is_pass_rate else len(entries)  # counting is too fine for threads
+    rows = [row for own in on_all_cores(rows_of, entries, most=threads) for row in own]
     table = pd.DataFrame(rows, columns=["slice", "model", "samples", *_FIGURES, "status"])
     return table.astype(dict.fromkeys(_FIGURES, float) | {"status": "str"})
 

@@ -13,7 +13,13 @@ import pandas as pd
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.entries import Contestant, Entry
 from slicewise.core.analysis.ranking.estimates import Estimates, Sampling
-from slicewise.core.analysis.scoring.evidence import Change, Evidence, allowing_for_a_rare_class
+from slicewise.core.analysis.scoring.evidence import (
+    ROUNDING,
+    Change,
+    Evidence,
+    allowing_for_a_rare_class,
+    gain_and_margin,
+)
 from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import groups_behind, unseen_error
@@ -160,17 +166,7 @@ class RecipeComparison:
             "candidate": self._side(self._new),
             "change": asdict(self.change),
             "flips": asdict(whole.flips),
-            "slices": [
-                {
-                    "name": each.slice.name,
-                    "where": dict(each.slice.where),
-                    "samples": len(each.slice.samples),
-                    "change": asdict(each.evidence.change),
-                    "flips": asdict(each.flips),
-                    "status": each.status,
-                }
-                for each in slices
-            ],
+            "slices": [each.to_dict() for each in slices],
             "checks": json_rows(self.checks),
             "rules": self.rules.to_dict(),
             "doubts": [each.to_dict() for each in doubts],
@@ -349,8 +345,10 @@ class _PairedMeans:
         if estimates.weighted is not None and not sampling.exact:
             unseen = estimates.weighted.unseen_loss(metric)
             evidence = evidence.allowing_for(unseen, metric, margin)
+        if sampling.exact:
+            return evidence
         groups = groups_behind(metric, self._seeds[1][0], self._slice.samples, sampling.groups)
-        return evidence if sampling.exact else allowing_for_a_rare_class(evidence, groups)
+        return allowing_for_a_rare_class(evidence, groups)
 
     def _evidence(self, estimates: Estimates, metric: Metric, margin: float) -> Evidence:
         before, after = estimates.values
@@ -367,14 +365,16 @@ class _PairedMeans:
             on = self._seeds[1][0], self._slice.samples, self._sampling.groups
             estimate = replace(estimate, error=hypot(estimate.error, unseen_error(metric, *on)))
         # No spread is no evidence, unless the samples are all that matters.
-        if estimate is None or not (self._sampling.exact or estimate.error > 1e-10 * abs(before)):
+        if estimate is None or not (
+            self._sampling.exact or estimate.error > ROUNDING * abs(before)
+        ):
             return known
         if estimate.error:
             known = replace(known, change=change.within(*estimate.interval))
         if not metric.directed:
             return known
         sign = 1 if metric.higher_is_better else -1
-        tolerated = margin * (1 if metric.kind == "rate" else abs(before))
+        _, tolerated = gain_and_margin(metric, change, margin)
         p_worse = replace(estimate, value=sign * estimate.value).p_value_under(-tolerated)
         return replace(
             known,

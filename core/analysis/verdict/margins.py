@@ -1,7 +1,7 @@
 """Tests of each metric's change on each slice against its margin, corrected for their number."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Literal, Protocol
 
 import numpy as np
@@ -57,6 +57,17 @@ class SliceChange:
         if self.status != "undecided" or self.is_blind:
             return None
         return more_samples_needed(self.evidence, len(self.slice.samples))
+
+    def to_dict(self) -> dict[str, object]:
+        """Return the slice and its result as the JSON output has them."""
+        return {
+            "name": self.slice.name,
+            "where": dict(self.slice.where),
+            "samples": len(self.slice.samples),
+            "change": asdict(self.evidence.change),
+            "flips": asdict(self.flips),
+            "status": self.status,
+        }
 
 
 def margins_on(

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.readers.columns.marks import has_words, is_grade, parse_marks
+from slicewise.core.readers.columns.numbers import Numbers
 from slicewise.core.readers.columns.roles import (
     ID_NAMES,
     LABEL_NAMES,
@@ -151,7 +152,7 @@ def holds_losses(table: Table, column: str) -> bool:
     return is_lower_better(column) and not _says_pass_or_fail(table, column)
 
 
-def tells_its_way(table: Table, column: str) -> bool:
+def states_its_direction(table: Table, column: str) -> bool:
     """Return whether a score's name, or its cells such as `pass`, say which way is better."""
     words = [word for word in words_in_name(column) if word not in _ANY_WAY | _PLAIN]
     good = _PASS | _GRADE | _MATCH | _SCORE | _GOOD
@@ -185,7 +186,7 @@ def is_pass_mark(column: str) -> bool:
 
 def holds_marks(table: Table, column: str) -> bool:
     """Return whether a column's first cells are scores. A stray word is refused later."""
-    read = parse_marks(table.columns[column][:_ROWS_PROBED], comma_is_decimal=True)
+    read = _first_marks(table, column)
     return bool(read.bad.sum() <= _MOST_BAD * (read.bad | ~np.isnan(read.values)).sum())
 
 
@@ -254,7 +255,7 @@ def _is_of_the_call(table: Table, column: str) -> bool:
     """Return whether a `success` is true throughout, and so may only say that the call worked."""
     if plain_name(column) not in ("success", "successful"):
         return False
-    marks = parse_marks(table.columns[column][:_ROWS_PROBED], comma_is_decimal=True).values
+    marks = _first_marks(table, column).values
     return bool((marks == 1).all())
 
 
@@ -270,7 +271,7 @@ def _rank_as_score(table: Table, name: str) -> int | None:
     """Return 0 for a pass mark, 1 for a judge's score, 2 for any other score, and else None."""
     words, plain = set(words_in_name(name)), plain_name(name)
     if plain in TEXT_NAMES["error"][0]:
-        read = parse_marks(table.columns[name][:_ROWS_PROBED], comma_is_decimal=True)
+        read = _first_marks(table, name)
         return (
             2 if (read.values[np.isfinite(read.values)] % 1 > 0).any() else None
         )  # otherwise a flag or a status code
@@ -440,3 +441,8 @@ def as_one_model(table: Table, column: str) -> Table | None:
         else:
             columns.setdefault(name, cells)
     return replace(table, columns=columns)
+
+
+def _first_marks(table: Table, column: str) -> Numbers:
+    """Read a column's first rows as marks, which is enough to tell what it holds."""
+    return parse_marks(table.columns[column][:_ROWS_PROBED], comma_is_decimal=True)

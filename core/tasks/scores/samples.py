@@ -22,7 +22,7 @@ from slicewise.core.readers.columns.score_columns import (
     holds_words,
     is_lower_better,
     is_pass_mark,
-    tells_its_way,
+    states_its_direction,
 )
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -237,7 +237,7 @@ def _declared(sheets: Sequence[Sheet], of_models: Sequence[str], findings: Findi
             )
         )
         is_by_name = table.log is None or (is_lower and is_lower_better(name))
-        if name in columns.scores and is_by_name and not tells_its_way(table, name):
+        if name in columns.scores and is_by_name and not states_its_direction(table, name):
             declared[-1]["is_way_guessed"] = True
     return declared
 

@@ -346,7 +346,7 @@ class ScoresCard(SampleScorecard, HasGivenScores):
             *doubts.other_questions(differs, ids, "the other model's file"),
             *doubts.other_judge(self._differs(other._hashes("judge_hash"), "judge_hash"), ids),
             *doubts.uneven_repeats(self._has_fewer_repeats(other), ids),
-            *self._doubts_about_ways(other),
+            *self._doubts_about_directions(other),
         ]
         for name, score in ({key: self._declared[self.score]} | self._scores).items():
             found += doubts.other_scale(self._values(name), other._values(name), score)
@@ -362,7 +362,7 @@ class ScoresCard(SampleScorecard, HasGivenScores):
         scored = (card._sums(~np.isnan(card._values(key))) for card in (self, other))
         return doubts.with_fewer_repeats(*rows) & doubts.with_fewer_repeats(*scored)
 
-    def _doubts_about_ways(self, other: Self) -> Iterator[Note]:
+    def _doubts_about_directions(self, other: Self) -> Iterator[Note]:
         """Doubt a gain in a score of unknown direction, unless it goes with a known one."""
         known = [
             self._mean(each["key"]) * (-1 if each["lower_is_better"] else 1)

@@ -10,13 +10,9 @@ from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import ChosenSlice
 from slicewise.pages.widgets.text import plain
+from slicewise.report.ranking_text import SYMBOLS
 
-_BADGES = {
-    "worse": ":red-badge[▼ worse]",
-    "undecided": ":orange-badge[◆ undecided]",
-    "no worse": ":blue-badge[● no worse]",
-    "better": ":green-badge[▲ better]",
-}
+_COLOURS = {"worse": "red", "undecided": "orange", "no worse": "blue", "better": "green"}
 
 
 def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
@@ -27,7 +23,7 @@ def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
     old, new = map(selection.name, selection.chosen)
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f"#### On {plain(chosen.name)} {_BADGES[row['status']]}", width="stretch")
+            st.markdown(f"#### On {plain(chosen.name)} {_badge(row['status'])}", width="stretch")
             st.button(
                 "Clear the slice",
                 on_click=choices.change,
@@ -87,3 +83,7 @@ def _show_every_metric(selection: Selection, chosen: ChosenSlice) -> None:
             shown=pd.DataFrame(shown, columns=["Metric", *sides]),
             columns=dict(zip(sides, map(tables.figure_column, names), strict=True)),
         )
+
+
+def _badge(status: str) -> str:
+    return f":{_COLOURS[status]}-badge[{SYMBOLS[status]} {status}]"

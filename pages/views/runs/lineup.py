@@ -20,7 +20,7 @@ from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.current_runs import (
     current_runs,
     distinct_runs,
-    usual_baseline,
+    ranking_baseline,
     usual_suite,
 )
 from slicewise.workspace.catalog.recipes import recipe_keys
@@ -165,7 +165,7 @@ def _choose_baseline(
     labels = {choices.NONE: "(no baseline)"} | {
         key: run_name(run, runs) for key, run in by_id.items()
     }
-    default = usual_baseline(workspace, suite, runs)
+    default = ranking_baseline(workspace, suite, runs)
     if default and workspace.decisions.is_in_production(default):
         labels[str(default.id)] += " (in production)"
     chosen = choices.select(

@@ -2,15 +2,17 @@
 
 import streamlit as st
 
+from slicewise.core.model.records import RunRecord
 from slicewise.core.tasks import task_named
 from slicewise.pages.views.runs.configurations import choose_configurations
 from slicewise.pages.widgets.text import errors_shown
 from slicewise.workspace import Workspace
 
 
-def has_work_waiting(workspace: Workspace, dataset: str, ready: list[str]) -> bool:
+def has_work_waiting(
+    workspace: Workspace, dataset: str, ready: list[str], runs: list[RunRecord]
+) -> bool:
     """Return whether a model or a suite has not been run yet, or a run is out of date."""
-    runs = [run for run in workspace.runs.all() if run.dataset == dataset]
     newest_suite = workspace.suites.all(dataset)[-1]
     on_suite = {run.model for run in runs if run.suite_id == newest_suite.id}
     return not on_suite.issuperset(ready) or bool(workspace.runs.outdated(dataset))

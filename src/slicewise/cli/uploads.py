@@ -12,9 +12,9 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.file_roles import (
     columns_in,
     model_name_in,
-    models_in,
     names_by_folder,
     oldest_first,
+    uploads_by_model,
 )
 from slicewise.core.intake.seeds import by_seed
 from slicewise.core.intake.truth_sets import one_truth
@@ -163,7 +163,7 @@ class Uploads:
         found = {}
         for at, (model, upload) in enumerate(zip(self._models, uploads, strict=True)):
             chosen = upload.columns.keys() & {"prediction", "score", "model"}
-            within = {} if chosen else models_in(upload.source)
+            within = {} if chosen else uploads_by_model(upload.source)
             if len(within) < 2:
                 continue
             name = model.name
@@ -212,7 +212,7 @@ def _models_of(upload: Upload) -> dict[str, Upload]:
     if upload.columns.keys() & {"prediction", "score"} or "model" in upload.columns:
         names = models_by_row(read_table(upload.source), upload) if is_table(upload.source) else []
         return {name: Upload(upload.source) for name in names}
-    return models_in(upload.source)
+    return uploads_by_model(upload.source)
 
 
 def _as_model(upload: Upload, name: str, found: Upload) -> Upload:

@@ -43,7 +43,7 @@ def usual_suite(workspace: "Workspace", dataset: str) -> str:
     return names[-1] if names else ALL_SAMPLES
 
 
-def usual_baseline(
+def ranking_baseline(
     workspace: "Workspace", suite: SuiteRecord, runs: Sequence[RunRecord]
 ) -> RunRecord | None:
     """Return the baseline that the app opens on: production, or else the oldest complete model."""

@@ -63,7 +63,7 @@ class ReleaseStatus:
 
 
 class Overview:
-    """The state of the releases, as Home shows it. Only `verdict` scores anything."""
+    """The state of the releases, as Home shows it."""
 
     def __init__(self, workspace: "Workspace") -> None:
         self._workspace = workspace
