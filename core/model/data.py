@@ -19,6 +19,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, is_among
 from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.embeddings import Embeddings
 from slicewise.core.model.packed_cells import PACKED
 
 Info = dict[str, Any]  # an `info` as it is stored, with the keys of any task
@@ -116,6 +117,7 @@ class Dataset:
         truth: The ground truth, with any number of rows for each sample.
         info: Whatever else is known of it, as plain JSON.
         records: For a dataset that was made in Python, each `sample` and its `truth` as JSON.
+        embeddings: A vector for each sample or object, if the user brought any.
     """
 
     task: str
@@ -124,6 +126,7 @@ class Dataset:
     truth: pd.DataFrame
     info: Info = field(default_factory=dict)
     records: pd.DataFrame | None = None
+    embeddings: Embeddings | None = None
 
     def __len__(self) -> int:
         return len(self.ids)

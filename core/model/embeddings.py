@@ -1,0 +1,114 @@
+"""Embeddings: a vector for each sample of a dataset, or for each of its objects.
+
+The user brings them. `dataset.embeddings` holds them, or is None. They describe the inputs alone,
+so whatever is derived from them may be used on both halves of the samples.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.parallel import cached_property
+
+if TYPE_CHECKING:
+    from slicewise.core.model.data import Dataset
+
+Vectors = NDArray[np.float32]
+
+# Shorter vectors are coordinates, such as those of a projection, whose length means something.
+LEAST_LENGTH_SCALED = 8
+_NUMBERS_AT_ONCE = 2**20  # so that no step copies all the vectors
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Embeddings:
+    """A vector for each sample or object. Those that are near each other are alike.
+
+    Compare them by Euclidean distance. Vectors of 8 numbers or more have been scaled to length 1,
+    so that distance puts them in the same order as cosine similarity does.
+
+    Attributes:
+        vectors: A row for each of `dataset.ids`, or for each row of the dataset's table of objects.
+            A row of zeros means that there is no vector, as for a sample that was added later.
+        keys: Each row's sample id, or object key.
+        of_objects: Whether the rows are objects, and not samples.
+    """
+
+    vectors: Vectors
+    keys: pd.Index
+    of_objects: bool = False
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    @property
+    def length(self) -> int:
+        """The number of numbers in each vector."""
+        return int(self.vectors.shape[1])
+
+    @cached_property
+    def known(self) -> Bools:
+        """Whether each row has a vector."""
+        return np.asarray(self.vectors.any(axis=1))
+
+    def centre_of(self, rows: Ints) -> Floats:
+        """Return the mean vector of the rows at some positions, without those that have none."""
+        total = np.zeros(self.length)
+        for block in blocks(len(rows), self.length):
+            total += self.vectors[rows[block]].sum(axis=0, dtype=np.float64)
+        return total / max(int(self.known[rows].sum()), 1)
+
+    def distances_to(self, point: ArrayLike) -> Floats:
+        """Return each row's distance from a point, or infinity if it has no vector."""
+        distances, target = np.empty(len(self)), np.asarray(point, dtype=np.float64)
+        for block in blocks(len(self), self.length):
+            offsets = self.vectors[block] - target
+            distances[block] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))
+        return np.where(self.known, distances, np.inf)
+
+    def typical_first(self, rows: Ints) -> Ints:
+        """Return the positions of some rows, sorted by their distance from their own centre."""
+        return rows[np.argsort(self.distances_to(self.centre_of(rows))[rows], kind="stable")]
+
+
+def blocks(rows: int, length: int) -> list[slice]:
+    """Split some vectors of one length into runs that are small enough to copy."""
+    step = max(1, _NUMBERS_AT_ONCE // length)
+    return [slice(first, first + step) for first in range(0, rows, step)]
+
+
+def scaled(numbers: ArrayLike) -> Vectors:
+    """Return a copy of finite vectors in the form that `Embeddings` holds.
+
+    >>> scaled([[3, 4, 0, 0, 0, 0, 0, 0]])[0, :2], scaled([[3, 4]])[0]
+    (array([0.6, 0.8], dtype=float32), array([3., 4.], dtype=float32))
+    """
+    vectors = np.array(numbers, dtype=np.float32, order="C")
+    if vectors.shape[1] >= LEAST_LENGTH_SCALED:
+        for block in blocks(*vectors.shape):
+            sizes = np.linalg.norm(vectors[block].astype(np.float64), axis=1).astype(np.float32)
+            vectors[block] /= np.where(sizes > 0, sizes, np.float32(1))[:, None]
+    return vectors
+
+
+def with_embeddings(
+    dataset: "Dataset", vectors: ArrayLike, *, object_keys: pd.Series | None = None
+) -> "Dataset":
+    """Return a copy of a dataset that has these embeddings.
+
+    Users' vectors come through `Workspace.check(embeddings=...)`, which checks them first.
+
+    Args:
+        dataset: The dataset.
+        vectors: A row of finite numbers for each of `dataset.ids`, or for each object.
+        object_keys: For vectors of objects, `columns_of(dataset).object_keys`.
+    """
+    keys = dataset.ids if object_keys is None else pd.Index(object_keys)
+    embeddings = Embeddings(vectors=scaled(vectors), keys=keys, of_objects=object_keys is not None)
+    if len(embeddings) != len(keys):
+        raise ValueError(f"expected {len(keys)} vectors, got {len(embeddings)}")
+    return replace(dataset, embeddings=embeddings)
