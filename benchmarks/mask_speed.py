@@ -5,8 +5,8 @@
 It draws N true masks of 2048 by 1024 and as many predicted ones. Each contender is timed from the
 files to its result, after its imports, on the same cores and in turn. Pillow only decodes both
 folders into arrays. The command is also run as a process of its own, on a fifth of the masks and on
-all, for its peak memory. It exits with 1 if Slicewise is slower than both vernier and 1.3 times
-Pillow, or if its memory grows by over a tenth.
+all, for its peak memory: on the files, with `--save`, and on the stored run. It exits with 1 if
+Slicewise is slower than both vernier and 1.3 times Pillow, or if its memory grows by over a tenth.
 """
 
 import argparse
@@ -28,6 +28,11 @@ from slicewise.core.parallel import on_all_cores
 WIDTH, HEIGHT, CLASSES, VOID = 2048, 1024, 19, 255
 SHAPES, CORNERS = 70, 24  # which give about 24,000 runs of pixels, and a PNG of about 45 kB
 TIMES_PILLOW, MOST_GROWTH = 1.3, 1.1
+COMMANDS = {
+    "from files": "model --truth truth",
+    "storing them": "model --truth truth --save",
+    "the stored run": "run:1",
+}
 # A child's own figure would include the memory that it shared with this process at the fork.
 PEAK_MEMORY = """
 import atexit, re, sys
@@ -74,12 +79,16 @@ def with_pillow(folder: Path) -> None:
     on_all_cores(lambda path: np.asarray(Image.open(path)).shape, folder.glob("*/*.png"))
 
 
-def peak_megabytes(folder: Path) -> tuple[float, float]:
-    """Run `slicewise evaluate`, and return its peak memory and its seconds."""
-    command = [sys.executable, "-c", PEAK_MEMORY, "evaluate", "model", "--truth", "truth", "--json"]
-    start = time.perf_counter()
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
-    return int(done.stderr.split()[-1]) / 1024, time.perf_counter() - start
+def peak_megabytes(folder: Path, count: int) -> list[float]:
+    """Run each of the `COMMANDS` on the `count` masks in a folder, and return its peak memory."""
+    peaks = []
+    for name, arguments in COMMANDS.items():
+        command = [sys.executable, "-c", PEAK_MEMORY, "evaluate", *arguments.split(), "--json"]
+        command += ["--workspace", f"workspace-{count}"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True)
+        peaks.append(int(done.stderr.split()[-1]) / 1024)
+        print(f"slicewise evaluate on {count} masks, {name}: {peaks[-1]:.0f} MB")
+    return peaks
 
 
 def race(folder: Path, repeats: int) -> dict[str, float]:
@@ -115,12 +124,12 @@ def main() -> int:
             (folder / name).mkdir()
         for count in (options.masks // 5, options.masks):
             on_all_cores(lambda number: draw(folder, number), range(drawn, count))
-            (peak, seconds), drawn = peak_megabytes(folder), count
-            peaks.append(peak)
-            print(f"slicewise evaluate on {count} masks: {peak:.0f} MB, {seconds:.2f} s in all")
+            peaks.append(peak_megabytes(folder, count))
+            drawn = count
         best = race(folder, options.repeats)
     is_fast = best["Slicewise"] <= max(best["vernier"], TIMES_PILLOW * best["Pillow"])
-    return 0 if is_fast and peaks[1] <= MOST_GROWTH * peaks[0] else 1
+    is_flat = np.divide(peaks[1], peaks[0]).max() <= MOST_GROWTH
+    return 0 if is_fast and is_flat else 1
 
 
 if __name__ == "__main__":

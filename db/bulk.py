@@ -1,4 +1,4 @@
-"""Storing data frames as zstd Parquet chunks in blobs.
+"""Storing datasets, inferences and outcomes as chunks in blobs.
 
 A database row for each box would be hundreds of times slower.
 """
@@ -11,11 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
@@ -26,12 +22,10 @@ from slicewise.core.model.notes import (
     with_notes_as_json,
     with_notes_from_json,
 )
-from slicewise.core.model.packed_cells import PACKED
+from slicewise.core.model.packed_cells import PackedCell, Spool
 from slicewise.db.database import Database, added
+from slicewise.db.parquet_chunks import ChunkedFrame, decoded
 from slicewise.db.tables import BulkRow, ChunkRow
-
-_CHUNK_BYTES = 16 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
-_CATEGORIES = b"slicewise.categories"
 
 _Load = Callable[[str], pd.DataFrame]
 
@@ -48,7 +42,7 @@ class Packed:
         digest: A hash of the frames' values and of `info` without its notes.
     """
 
-    chunks: Mapping[str, Iterable[bytes]]
+    chunks: Mapping[str, Iterable[PackedCell]]
     info: Info
     digest: str
 
@@ -58,62 +52,24 @@ def pack(frames: Mapping[str, pd.DataFrame], info: Info) -> Packed:
     # Notes name files, and the same data under another file name is the same data.
     meaning = {key: value for key, value in info.items() if key != "notes"}
     digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
-    tables = {name: _as_table(frame) for name, frame in frames.items()}
+    chunked = {name: ChunkedFrame(frame) for name, frame in frames.items()}
     with ThreadPoolExecutor(2) as pool:
-        chunks = {name: pool.map(_encoded, _slices(table)) for name, table in tables.items()}
-        for name, table in tables.items():
-            digest.update(json.dumps([name, len(table), *table.column_names]).encode())
-            digest.update(table.schema.metadata[_CATEGORIES])
-            for cells in table.columns:
-                digest.update(_values_hash(cells))
+        chunks = {name: each.chunks(pool) for name, each in chunked.items()}
+        for name, each in chunked.items():
+            for part in each.hashed_parts(name):
+                digest.update(part)
         encoded = {name: list(each) for name, each in chunks.items()}
     return Packed(encoded, with_notes_as_json(info), digest.hexdigest())
-
-
-def _as_table(frame: pd.DataFrame) -> pa.Table:
-    # Parquet keeps neither the order of a categorical's values nor the unused ones.
-    categories = {
-        name: frame[name].cat.categories.tolist()
-        for name in frame.select_dtypes("category").columns
-    }
-    plain = frame.assign(**{name: frame[name].cat.codes for name in categories})
-    for name in [name for name in frame.columns if str(name).startswith(PACKED)]:
-        if frame[name].dtype == object:  # a user's column may have such a name too
-            plain[name] = frame[name].map(bytes, na_action="ignore")
-    table = pa.Table.from_pandas(plain, preserve_index=False)
-    return table.replace_schema_metadata({_CATEGORIES: json.dumps(categories)})
-
-
-def _slices(table: pa.Table) -> list[pa.Table]:
-    rows = max(1, table.num_rows * _CHUNK_BYTES // max(table.nbytes, 1))
-    return [table.slice(first, rows) for first in range(0, max(table.num_rows, 1), rows)]
-
-
-def _encoded(table: pa.Table) -> bytes:
-    buffer = pa.BufferOutputStream()
-    # Trying a dictionary on ids and scores triples the time, and zstd finds the repeats anyway.
-    pq.write_table(table, buffer, compression="zstd", use_dictionary=False, write_statistics=False)
-    encoded: bytes = buffer.getvalue().to_pybytes()
-    return encoded
-
-
-def _values_hash(cells: pa.ChunkedArray) -> bytes:
-    """Hash a column's values, independently of their memory layout and of Arrow's version."""
-    if pa.types.is_primitive(cells.type) and not pa.types.is_null(cells.type):
-        return hashlib.sha256(np.ascontiguousarray(cells.to_numpy()).data).digest()
-    kind = pa.large_binary() if pa.types.is_binary(cells.type) else pa.large_string()
-    text = pc.fill_null(cells.cast(kind), "\0").combine_chunks()
-    digest = hashlib.sha256(pc.binary_length(text).to_numpy().data)
-    if len(text):
-        offsets = np.frombuffer(text.buffers()[1], np.int64)[text.offset :]
-        digest.update(memoryview(text.buffers()[2])[offsets[0] : offsets[len(text)]])
-    return digest.digest()
 
 
 def copy(session: Session, bulk_id: int, more_info: Info) -> int:
     """Store a copy of some data with `more_info` added and the same digest. Return its id."""
     row = session.get_one(BulkRow, bulk_id)
-    chunks = {name: list(chunks_of(session, bulk_id, name)) for name in frames_in(session, bulk_id)}
+    spool = Spool()
+    chunks = {
+        name: list(map(spool.add, chunks_of(session, bulk_id, name)))
+        for name in frames_in(session, bulk_id)
+    }
     return store(session, Packed(chunks, row.info | more_info, row.digest))
 
 
@@ -121,7 +77,7 @@ def store(session: Session, packed: Packed) -> int:
     """Store packed frames, and return their bulk id."""
     bulk = added(session, BulkRow(digest=packed.digest, info=packed.info))
     for frame, chunks in packed.chunks.items():
-        for position, chunk in enumerate(chunks):
+        for position, chunk in enumerate(map(bytes, chunks)):
             added(
                 session,
                 ChunkRow(
@@ -176,30 +132,19 @@ def chunks_of(session: Session, bulk_id: int, frame: str) -> Iterator[bytes]:
         SlicewiseError: If a chunk fails its checksum.
     """
     query = select(ChunkRow.parquet, ChunkRow.crc32).filter_by(bulk_id=bulk_id, frame=frame)
-    for chunk, crc32 in session.exec(query.order_by(col(ChunkRow.position))):
-        if zlib.crc32(chunk) != crc32:
-            raise SlicewiseError("Stored data is damaged. Run `slicewise check`, and use a backup.")
-        yield chunk
+    one_by_one = query.order_by(col(ChunkRow.position)).execution_options(yield_per=1)
+    with session.exec(one_by_one) as rows:
+        for chunk, crc32 in rows:
+            if zlib.crc32(chunk) != crc32:
+                raise SlicewiseError(
+                    "Stored data is damaged. Run `slicewise check`, and use a backup."
+                )
+            yield chunk
 
 
 def load_frame(session: Session, bulk_id: int, frame: str) -> pd.DataFrame:
     """Load one frame of some stored data."""
     return decoded(chunks_of(session, bulk_id, frame))
-
-
-def decoded(chunks: Iterable[bytes]) -> pd.DataFrame:
-    """Decode a frame from its Parquet chunks.
-
-    Raises:
-        SlicewiseError: If there are no chunks, which means that the data has been deleted.
-    """
-    tables = [pq.ParquetFile(pa.BufferReader(chunk)).read() for chunk in chunks]
-    if not tables:
-        raise SlicewiseError("This data has been deleted meanwhile. Choose another run.")
-    loaded: pd.DataFrame = pa.concat_tables(tables).to_pandas(split_blocks=True)
-    for name, values in json.loads(tables[0].schema.metadata[_CATEGORIES]).items():
-        loaded[name] = pd.Categorical.from_codes(loaded[name], pd.Index(values, dtype="str"))
-    return loaded
 
 
 def pack_dataset(dataset: Dataset) -> Packed:

@@ -53,6 +53,9 @@ class Spooled:
     def __bytes__(self) -> bytes:
         return self.spool.read(self.start, self.size)
 
+    def __len__(self) -> int:
+        return self.size
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, bytes | Spooled) and bytes(self) == bytes(other)
 

@@ -147,7 +147,7 @@ def test_a_file_that_is_no_database_is_explained(tmp_path):
 
 @pytest.mark.parametrize("rows", [0, 1, 500])
 def test_frames_come_back_as_they_went_in(database, monkeypatch, rows):
-    monkeypatch.setattr(bulk, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr("slicewise.db.parquet_chunks._CHUNK_BYTES", 1000)
     frame = pd.DataFrame(
         {
             "label": pd.Categorical(["b"] * rows, pd.Index(["z", "b", "a"], dtype="str")),
@@ -160,3 +160,20 @@ def test_frames_come_back_as_they_went_in(database, monkeypatch, rows):
         stored = bulk.store(session, bulk.pack({"frame": frame}, {}))
     with database.reading() as session:
         pd.testing.assert_frame_equal(bulk.load_frame(session, stored, "frame"), frame)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 300])
+def test_packed_cells_come_back_with_the_digest_of_plain_bytes(database, monkeypatch, rows):
+    """Earlier releases hashed them as any column of bytes, and equal data must stay equal."""
+    monkeypatch.setattr("slicewise.db.parquet_chunks._PACKED_CHUNK_BYTES", 200)
+    cells = [None if at % 3 == 0 else bytes(range(at % 250)) for at in range(rows)]
+    frame = pd.DataFrame({"packed.mask": np.array(cells, object), "sample": np.arange(rows)})
+    packed = bulk.pack({"frame": frame}, {})
+    with database.writing() as session:
+        stored = bulk.copy(session, bulk.store(session, packed), {})
+    with database.reading() as session:
+        loaded = bulk.load_frame(session, stored, "frame")
+    assert list(loaded.columns) == list(frame.columns) and loaded["packed.mask"].tolist() == cells
+    assert bulk.pack({"frame": loaded}, {}).digest == packed.digest
+    monkeypatch.setattr("slicewise.db.parquet_chunks.PACKED", "no such prefix")
+    assert bulk.pack({"frame": frame}, {}).digest == packed.digest

@@ -32,6 +32,7 @@ from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, remarks, revisions, runs
 from slicewise.db.database import Database
 from slicewise.db.disk import make_folder, sync
+from slicewise.db.parquet_chunks import decoded
 from slicewise.db.read_only import is_read_only
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 
@@ -271,7 +272,7 @@ class Storage:
 
     def _load_outcomes(self, outcomes_id: int) -> Outcomes:
         if packed := self._unstored.get(outcomes_id):
-            tables = {name: partial(bulk.decoded, each) for name, each in packed.chunks.items()}
+            tables = {name: partial(decoded, each) for name, each in packed.chunks.items()}
             return Outcomes(tables=Tables(tables), info=with_notes_from_json(packed.info))
         with self.reading() as session:
             row = session.get_one(OutcomesRow, outcomes_id)

@@ -219,18 +219,24 @@ def test_stored_masks_are_judged_again_on_a_correction_and_travel_in_a_bundle(wo
         workspace.runs.run("model", workspace.suites.get("d"))
 
 
-def test_memory_does_not_grow_with_the_masks(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        "os.cpu_count", lambda: 1
-    )  # or the peak would vary with the threads' timing
+@pytest.mark.parametrize("stored", [False, True])
+def test_memory_does_not_grow_with_the_masks(tmp_path, monkeypatch, stored):
+    # With several threads, the peak would vary with their timing.
+    monkeypatch.setattr("os.cpu_count", lambda: 1)
+    monkeypatch.setattr("slicewise.core.model.packed_cells._MOST_IN_MEMORY", 1)
+    monkeypatch.setattr("slicewise.db.parquet_chunks._PACKED_CHUNK_BYTES", 100_000)
     noise = encoded(np.random.default_rng(0).integers(4, size=(300, 300), dtype=np.uint8))
-    peaks = []
-    for count in (30, 60):
-        (tmp_path / "truth").mkdir(exist_ok=True)
+    masks, peaks = tmp_path / "masks", {}
+    masks.mkdir()
+    for count in (2, 20, 40):  # the first only imports what is needed
         for at in range(count):
-            (tmp_path / "truth" / f"{at}.png").write_bytes(noise)
+            (masks / f"{at}.png").write_bytes(noise)
+        place = ("--workspace", tmp_path / str(count), "--json")
         tracemalloc.start()
-        assert evaluate(tmp_path / "truth", truth=tmp_path / "truth").samples == count
-        peaks.append(tracemalloc.get_traced_memory()[1])
+        _, printed = command("evaluate", masks, "--truth", masks, *place, *["--save"] * stored)
+        if stored:
+            _, printed = command("evaluate", "run:1", *place)
+        peaks[count] = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    assert (peaks[1] - peaks[0]) / 30 < len(noise) / 5
+        assert json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]["samples"] == count
+    assert (peaks[40] - peaks[20]) / 20 < len(noise) / 5

@@ -25,6 +25,7 @@ from slicewise.core.model.conditions import from_json
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.notes import with_notes_from_json
+from slicewise.core.model.packed_cells import Spool
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import ALL_SAMPLES, from_document
 from slicewise.core.model.settings import Settings
@@ -32,6 +33,7 @@ from slicewise.core.readers.files import limits
 from slicewise.core.tasks import judge, task_named
 from slicewise.db import bulk
 from slicewise.db.first_format import upgraded_info
+from slicewise.db.parquet_chunks import decoded
 from slicewise.workspace.sharing import contents as c
 
 _MOST_IN_A_PART = 512 * 1024**2  # bytes in the manifest, or in one chunk of a table
@@ -100,14 +102,14 @@ class Bundle:
         Raises:
             SlicewiseError: If its Parquet metadata shows that it is too large to unpack.
         """
-        chunks = list(map(self._part, given.frames[name]))
-        footers = [pq.ParquetFile(pa.BufferReader(each)).metadata for each in chunks]
+        chunks = list(map(Spool().add, map(self._part, given.frames[name])))
+        footers = [pq.ParquetFile(pa.BufferReader(bytes(each))).metadata for each in chunks]
         rows, columns = sum(each.num_rows for each in footers), footers[0].num_columns
         limits.check_shape("A table in it", rows=rows, columns=columns)
         groups = (each.row_group(at) for each in footers for at in range(each.num_row_groups))
         if sum(group.total_byte_size for group in groups) > _MOST_UNPACKED:
             raise SlicewiseError(f"A table in it unpacks to over {_MOST_UNPACKED >> 30} GB.")
-        return bulk.decoded(chunks)
+        return decoded(chunks)
 
     def file(self, digest: str) -> IO[bytes]:
         """Open an uploaded file that the bundle carries, by its SHA-256."""
@@ -202,7 +204,7 @@ class Bundle:
         for frame, chunks in packed.chunks.items():
             for chunk in chunks:
                 paths[frame].append(path := self._scratch / os.urandom(8).hex())
-                path.write_bytes(chunk)
+                path.write_bytes(bytes(chunk))
         lazy = {frame: map(Path.read_bytes, own) for frame, own in paths.items()}
         return bulk.Packed(lazy, packed.info, packed.digest)
 

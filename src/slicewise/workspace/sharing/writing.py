@@ -13,6 +13,7 @@ import pandas as pd
 from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.packed_cells import PackedCell
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.db import bulk, datasets, references, suites
 from slicewise.db import tables as t
@@ -59,7 +60,7 @@ class Writer:
         self._worked_on = {*wanted.to_work_on, *(row.name for row in renamed if row)}
         self._used_models: set[int] = set()
         self._uploads: list[references.Upload] = []
-        self._parts: dict[str, Any] = {}  # by hash: a chunk's id, or its bytes
+        self._parts: dict[str, int | PackedCell] = {}  # by hash: a chunk's id, or its bytes
 
     def pieces(self) -> Iterator[bytes]:
         """Yield the bundle's bytes piece by piece. Some pieces may be empty.
@@ -71,7 +72,7 @@ class Writer:
         with zipfile.ZipFile(pipe, "w") as archive:
             archive.writestr(c.MANIFEST, msgspec.json.encode(contents), zipfile.ZIP_DEFLATED)
             for digest, part in self._parts.items():
-                data = part if isinstance(part, bytes) else self._chunk(part)
+                data = self._chunk(part) if isinstance(part, int) else bytes(part)
                 archive.writestr(f"parts/{digest}", data)
                 yield pipe.drained()
             for digest in contents.files:
@@ -296,10 +297,13 @@ class Writer:
         return c.Bulk(digest=row.digest, info=row.info, frames=frames)
 
     def _packed(self, packed: bulk.Packed) -> c.Bulk:
-        frames = {name: [self._part(p, p) for p in own] for name, own in packed.chunks.items()}
+        frames = {
+            name: [self._part(bytes(chunk), chunk) for chunk in chunks]
+            for name, chunks in packed.chunks.items()
+        }
         return c.Bulk(digest=packed.digest, info=packed.info, frames=frames)
 
-    def _part(self, data: bytes, kept_as: int | bytes) -> str:
+    def _part(self, data: bytes, kept_as: int | PackedCell) -> str:
         """Note a chunk to be written later, by its row's id or its bytes, and return its hash."""
         digest = hashlib.sha256(data).hexdigest()
         self._parts[digest] = kept_as
