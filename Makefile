@@ -28,6 +28,7 @@ lint: $(VENV)/installed-dev
 	$(BIN)/lint-imports --no-logo
 
 bench: $(VENV)/installed-dev
+	$(BIN)/python benchmarks/startup_speed.py
 	$(BIN)/python benchmarks/import_speed.py
 	$(BIN)/python benchmarks/thumbnail_speed.py
 	$(BIN)/python benchmarks/sdk_speed.py

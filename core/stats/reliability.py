@@ -192,8 +192,8 @@ def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> flo
     rng = np.random.default_rng(seed)
     draws = int(np.clip(_MOST_NOISE_LABELS // max(among, len(scores)), 4, _NOISE_DRAWS))
     size = len(bins.counts)
-    drawn, row = np.nonzero(rng.random((draws, len(scores))) < scores)
-    weights = None if bins.weights is None else bins.weights[row]
-    hits = np.bincount(drawn * size + bins.members[row], weights, draws * size)
-    gaps = np.abs(hits.reshape(draws, size) - bins.score_sums)
+    weights = 1.0 if bins.weights is None else bins.weights
+    labels = (rng.random(len(scores)) < scores for _ in range(draws))
+    hits = np.array([np.bincount(bins.members, each * weights, size) for each in labels])
+    gaps = np.abs(hits - bins.score_sums)
     return float(gaps.sum() / draws / bins.sizes.sum())

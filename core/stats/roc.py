@@ -71,10 +71,16 @@ class RocArea(_Area):
         levels = np.unique(scores[positive])
         # Even bins lie between the positives' scores, and odd bins on them.
         place = np.searchsorted(levels, scores) + np.searchsorted(levels, scores, side="right")
-        self._place = place
         hits, others = np.flatnonzero(positive), np.flatnonzero(~positive)
-        self._positives = Tally(sample=hits, bins=place[hits] // 2, size=len(levels))
-        self._negatives = Tally(sample=others, bins=place[others], size=2 * len(levels) + 1)
+        # Positives with no negative among them all beat the same negatives, so they share a bin.
+        # That leaves a good model few bins to sum in each resample.
+        has_negative = np.bincount(place[others], minlength=2 * len(levels) + 1) > 0
+        is_apart = np.ones(len(levels) + 1, dtype=bool)
+        is_apart[1:-1] = has_negative[1:-2:2] | has_negative[2:-1:2] | has_negative[3::2]
+        merged = is_apart.cumsum() - 1
+        self._place = place = 2 * merged[place // 2] + place % 2
+        self._positives = Tally(sample=hits, bins=place[hits] // 2, size=int(merged[-1]))
+        self._negatives = Tally(sample=others, bins=place[others], size=2 * int(merged[-1]) + 1)
 
     def _exactly(self, weights: Weights) -> Floats:
         positives, negatives = self._positives(weights), self._negatives(weights)

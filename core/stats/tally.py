@@ -44,6 +44,16 @@ def times(weights: Floats, sample_weights: Floats) -> Floats:
     return shared
 
 
+def laid_out_for_tallies(weights: Weights) -> Weights:
+    """Return the same weights in the order in memory that a `Tally` reads.
+
+    Each tally would otherwise copy them into that order, which takes longer than its sums.
+    """
+    if weights is None or isinstance(weights, SharedWeights):
+        return weights
+    return np.asfortranarray(weights)
+
+
 class Tally:
     """Sums of rows' values into bins, as a function of sample weights.
 

@@ -215,6 +215,8 @@ class Source:
     def _decoded(self) -> tuple[bytes, str]:
         if self._is_text_set:
             return self.content, self._joined[1]
+        if self.stated_encoding is None and self.content.isascii():
+            return self.content, "utf_8"  # decoding it would hold a large file twice
         text, encoding = decoded(self.name, self.content, self.stated_encoding)
         if encoding == "utf_8" and not self.content.startswith(codecs.BOM_UTF8):
             return self.content, encoding  # a large file is not held twice

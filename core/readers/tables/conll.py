@@ -21,6 +21,7 @@ from slicewise.core.readers.tables.tag_forms import TAG, usual_tags
 TOKEN_NAMES = {"tokens", "token", "words", "word"}
 _SUFFIXES = (".conll", ".bio", ".iob", ".iob2", ".bmes")
 _BYTES_PROBED, _MOSTLY = 2**17, 0.9
+_OUTSIDE = re.compile(r"\b[Oo]\b")
 # CoNLL-2000 and 2003 mark these phrases with tags of the same form, in the column before.
 _PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _PHRASES |= {"NC", "PC", "VC"}
@@ -31,6 +32,8 @@ _Line = tuple[int, list[str]]  # its number in the file, and its fields
 def looks_like_conll(source: Source) -> bool:
     """Return whether a text file has a column of tags such as B-PER, or a line of them each."""
     head = source.utf8[:_BYTES_PROBED].decode(errors="ignore")
+    if not _OUTSIDE.search(head):  # either form has this tag, and most tables do not
+        return False
     sentences = list(_sentences(head))
     lines = [fields for sentence in sentences for _, fields in sentence]
     if _has_a_sentence_a_line(lines):

@@ -14,7 +14,7 @@ from slicewise.core.model.data import Outcomes
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import quoted
-from slicewise.core.stats.tally import Weights
+from slicewise.core.stats.tally import Weights, laid_out_for_tallies
 from slicewise.core.tasks.capabilities import (
     NEARLY,
     Confidences,
@@ -149,6 +149,10 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
 
     def has_column(self, name: str) -> bool:
         return name in self._units
+
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        fold = super().fold(samples, keys)
+        return lambda weights: fold(laid_out_for_tallies(weights))
 
     def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         counting = class_counts(self, samples)

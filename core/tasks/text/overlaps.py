@@ -1,11 +1,12 @@
-"""Compares one answer with its references: ROUGE, and the edits of words and of characters."""
+"""Compares one answer with its references: ROUGE, and the edits of words and of characters.
+
+RapidFuzz is imported where it is used, since every command loads this module.
+"""
 
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
-
-from rapidfuzz.distance import LCSseq, Levenshtein
 
 from slicewise.core.tasks.passages import Piece
 from slicewise.core.tasks.text.words import words_of
@@ -31,6 +32,8 @@ def rouges(references: Sequence[str], answer: str) -> list[float]:
     >>> rouges(["the cat sat", "a dog"], "The cat ran off now")
     [0.5, 0.5, 0.3333333333333333]
     """
+    from rapidfuzz.distance import LCSseq
+
     said, figures = words_of(answer), []
     for true in map(words_of, references):
         in_order = LCSseq.similarity(*_numbered(true, said))
@@ -60,6 +63,8 @@ def word_edits(reference: str, answer: str) -> Edits:
     >>> word_edits("the cat sat", "the cat sits down")
     Edits(substituted=1, deleted=0, inserted=1, length=3)
     """
+    from rapidfuzz.distance import Levenshtein
+
     true, said = _numbered(reference.split(), answer.split())
     kinds = Counter(each.tag for each in Levenshtein.editops(true, said))
     return Edits(kinds["replace"], kinds["delete"], kinds["insert"], len(true))
@@ -67,6 +72,8 @@ def word_edits(reference: str, answer: str) -> Edits:
 
 def character_edits(references: Sequence[str], answer: str) -> tuple[int, int]:
     """Return the edits of characters against the closest reference, and that one's length."""
+    from rapidfuzz.distance import Levenshtein
+
     # The hint lets long texts that are alike be compared in a narrow band.
     counts = [(Levenshtein.distance(own, answer, score_hint=64), len(own)) for own in references]
     return min(counts, key=lambda each: each[0] / max(each[1], 1))
@@ -78,6 +85,8 @@ def aligned_words(reference: str, answer: str) -> list[Piece]:
     >>> [(each.instead_of, each.text) for each in aligned_words("a b c", "a x")]
     [('', 'a'), ('b', 'x'), ('c', '')]
     """
+    from rapidfuzz.distance import Levenshtein
+
     true, said = reference.split(), answer.split()
     pieces = []
     for kind, a, b, c, d in Levenshtein.opcodes(*_numbered(true, said)).as_list():
