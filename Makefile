@@ -11,9 +11,10 @@ demo: $(VENV)/installed
 app: $(VENV)/installed
 	$(BIN)/slicewise $(ARGS)
 
-# Two workers fill two cores, where further BLAS threads only wait for each other. Many tests start
-# a process, which would compile the package again if bytecode were not kept.
-PYTEST := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist worksteal
+# Three workers fill two cores, since tests also wait for the disk and the browser. Further BLAS
+# threads would only wait for each other. Many tests start a process, which would compile the package
+# again if bytecode were not kept.
+PYTEST := OPENBLAS_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 test: $(VENV)/installed-dev
 	$(PYTEST) -m 'not long' $(ARGS)

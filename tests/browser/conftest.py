@@ -3,6 +3,11 @@ import pytest
 from driving import App, chromium, find_chromium, server
 
 
+def pytest_itemcollected(item):
+    """Every test in this folder starts a server and a browser, which takes many seconds."""
+    item.add_marker("long")
+
+
 @pytest.fixture(scope="module")
 def browser():
     if find_chromium() is None:

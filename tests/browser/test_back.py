@@ -2,7 +2,6 @@
 
 from urllib.parse import parse_qsl, urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
 from examples import EXAMPLES
@@ -54,7 +53,6 @@ def test_each_back_undoes_one_choice(app, workspace):
     assert "tab" not in state()[1]
 
 
-@pytest.mark.long
 def test_back_undoes_a_search_and_a_further_model_and_homes_links_keep_no_filter(app, workspace):
     filled_demo(workspace)
     app.visit(f"{app.page.url}samples?demo=1&dataset=Handwritten digits&slice=condition = faded")

@@ -89,7 +89,6 @@ def test_from_a_discovered_slice_to_a_report_that_opens_offline(app, browser, wo
     offline.close()
 
 
-@pytest.mark.long
 def test_thresholds_recalibration_the_heat_map_and_rules(app, workspace, runs):
     app.go("Calibration")
     app.tab("Recalibrate")

@@ -5,7 +5,6 @@ import json
 
 import numpy as np
 import pandas as pd
-import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
@@ -26,7 +25,6 @@ def likeness(shown, photo):
     return np.corrcoef(*small)[0, 1]
 
 
-@pytest.mark.long
 def test_from_a_regressed_slice_to_a_broken_object_on_a_real_photo(app, data, tmp_path):
     folder = data / "voc100-formats"
     truth_file = folder / "gts/coco_format_v1/instances_default.json"
@@ -70,7 +68,6 @@ def test_from_a_regressed_slice_to_a_broken_object_on_a_real_photo(app, data, tm
     assert abs(green[1].min() - first["x"] * scale) < 6 > abs(green[0].min() - first["y"] * scale)
 
 
-@pytest.mark.long
 def test_masks_from_object_test_cases_to_must_pass_samples(app, workspace, tmp_path):
     rng = np.random.default_rng(0)
     truth = random_truth(rng, images=40)
@@ -139,7 +136,6 @@ def test_masks_from_object_test_cases_to_must_pass_samples(app, workspace, tmp_p
     app.sees("makes 2 mistakes on Never again")
 
 
-@pytest.mark.long
 def test_texts_are_shown_as_texts_and_paged(app, workspace):
     texts = [f"The parcel number {n} came **late** and wet" for n in range(60)]
     table = pd.DataFrame({"id": range(60), "review": texts, "label": ["bad", "good"] * 30})

@@ -1,6 +1,5 @@
 """What only a browser can measure: the widths of tables, and the colours that are really drawn."""
 
-import pytest
 from PIL import ImageColor
 
 from driving import App, server
@@ -11,7 +10,6 @@ _OVERFLOWS = "grids => grids.map(grid => grid.scrollWidth - grid.clientWidth)"
 _COLOURS = "each => [getComputedStyle(each).color, getComputedStyle(each).backgroundColor]"
 
 
-@pytest.mark.long
 def test_the_demo_at_1024_pixels_in_the_dark(browser, workspace):
     filled_demo(workspace)
     white_on_fill = ["rgb(255, 255, 255)", f"rgb{ImageColor.getrgb(fill_colour())}"]

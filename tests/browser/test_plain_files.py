@@ -1,10 +1,8 @@
 """Plain files dropped on Home."""
 
 import numpy as np
-import pytest
 
 
-@pytest.mark.long
 def test_arrays_and_a_file_in_a_stated_dialect_are_compared(app, tmp_path):
     names = np.array(["кот", "пёс"])[np.arange(40) % 2]
     np.save(tmp_path / "labels.npy", names)
@@ -24,7 +22,6 @@ def test_arrays_and_a_file_in_a_stated_dialect_are_compared(app, tmp_path):
     assert (shown["old"], shown["new"]) == ("95.0%", "100.0%")
 
 
-@pytest.mark.long
 def test_an_encoding_can_be_stated_before_any_task_is_known(app, tmp_path):
     for name in ("old.csv", "new.csv"):
         (tmp_path / name).write_bytes("label,prediction\n猫、,猫、\n犬,犬\n".encode("shift_jis"))

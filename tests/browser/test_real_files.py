@@ -20,7 +20,6 @@ def ap_of(truth, results):
     return pytest.approx(coco_metrics(pycocotools(truth, results))["AP"], abs=5e-4)
 
 
-@pytest.mark.long
 def test_folders_are_mapped_drawn_stored_in_parts_and_corrected(app, tmp_path):
     first = [result for result in RESULTS if result["image_id"] % 2]
     second = [result for result in RESULTS if result not in first]
@@ -67,7 +66,6 @@ def test_folders_are_mapped_drawn_stored_in_parts_and_corrected(app, tmp_path):
     assert shown_ap(app, "2") == ap_of(corrected, RESULTS)
 
 
-@pytest.mark.long
 def test_a_corrected_file_replaces_inferences_only_once_confirmed(app, workspace, tmp_path):
     on_disk(tmp_path, {"a/m.csv": "id,label,pred\n1,x,y\n2,y,y\n", "b/m.csv": "id,pred\n1,x\n"})
     workspace.datasets.store(workspace.check(inferences={"m": tmp_path / "a/m.csv"}), "d")

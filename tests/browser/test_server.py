@@ -19,7 +19,6 @@ def status(url, **headers):
     return connection.getresponse().status
 
 
-@pytest.mark.long
 def test_the_demo_opens_filled_and_a_link_keeps_the_choice(browser, workspace):
     with server(workspace.path, "demo") as url:
         app = App(browser, url)

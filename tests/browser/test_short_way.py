@@ -3,7 +3,6 @@
 import json
 
 import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from labelled import jpeg
@@ -17,7 +16,6 @@ IMAGE, TAG = (
 )
 
 
-@pytest.mark.long
 def test_dropped_coco_files_lead_to_a_comparison(app, tmp_path):
     rng = np.random.default_rng(0)
     truth = random_truth(rng, images=80)
@@ -49,7 +47,6 @@ def test_dropped_coco_files_lead_to_a_comparison(app, tmp_path):
     assert app.table("ECE") != before
 
 
-@pytest.mark.long
 def test_one_file_of_several_models_is_enough(app, tmp_path):
     old, new = (answers(passes) for passes in flipping(both=150, broken=50))
     table = old.rename(columns={"prediction": "pred_v9"}).assign(pred_v10=new["prediction"])
@@ -100,7 +97,6 @@ def test_markdown_and_html_in_names_show_as_typed(app, workspace):
     app.sees(f"{TAG} · Accuracy 70.0%")
 
 
-@pytest.mark.long
 def test_a_fail_on_a_slice_holds_for_later_runs_and_in_ci(app, workspace, tmp_path):
     old, new = flipping(both=900, broken=40, fixed=200)
     side = np.repeat(["day", "night", "day"], [800, 140, 200])

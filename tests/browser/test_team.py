@@ -4,7 +4,6 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
-import pytest
 from playwright.sync_api import expect
 
 import crashing
@@ -61,7 +60,6 @@ def fill_in_a_decision(tab):
     return tab.page.get_by_role("button", name="Record the decision")
 
 
-@pytest.mark.long
 def test_no_tab_outlives_its_sign_in_and_each_returns_to_where_it_was(browser, workspace):
     begin(workspace)
     upload(workspace, "v2", answers(3))

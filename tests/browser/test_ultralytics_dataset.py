@@ -2,14 +2,11 @@
 
 import json
 
-import pytest
-
 from labelled import as_predictions_json, as_yolo, class_names, on_disk
 from making import zipped
 from scenes import coco_metrics, pycocotools
 
 
-@pytest.mark.long
 def test_the_validation_ap_needs_no_correction(app, data, tmp_path):
     voc = data / "voc100-formats"
     truth = json.loads((voc / "gts/coco_format_v1/instances_default.json").read_text())

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pytest
 from PIL import Image as Pillow
 from playwright.sync_api import expect
 
@@ -30,7 +29,6 @@ class Found:
     still: list[annotation.Annotation]
 
 
-@pytest.mark.long
 def test_four_cameras_and_every_other_kind_of_part(app, workspace, tmp_path):
     done = subprocess.run([sys.executable, EXAMPLE, tmp_path], capture_output=True, text=True)
     link = workspace.link(workspace.runs.all()[-1])
