@@ -27,7 +27,7 @@ from slicewise.core.analysis.scoring.wording import amount
 from slicewise.core.analysis.shared_breakdowns import Breakdowns
 from slicewise.core.analysis.slices.discovery import Discovery, regressions
 from slicewise.core.analysis.slices.heat_map import heat_map
-from slicewise.core.analysis.slices.search import Scan
+from slicewise.core.analysis.slices.search import MOST_DEPTH, Scan
 from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict.checks import Check, checks_as_table
 from slicewise.core.analysis.verdict.doubts import Doubt
@@ -44,6 +44,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import joined
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.data import Status
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import Note, as_notes, warning
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
@@ -268,9 +269,19 @@ class Comparison(Breakdowns):
         return next((each for each in self.doubts if not each.is_confirmed), None)
 
     def _searches(self) -> list[Discovery]:
-        """Run the usual discovery, and another on any attributes that the settings name."""
-        named = self.settings.discover_by
-        return [self.discover(), self.discover(named)] if named else [self.discover()]
+        """Run the usual discovery, and another on any attributes that the settings name.
+
+        With embeddings, the usual one is also run without their clusters, which could crowd out
+        what it finds.
+        """
+        searches, pair = [self.discover()], self._pair
+        if columns_of(self._scope.dataset).clusters:
+            models, seed = [pair.baseline, pair.candidate], self.settings.seed
+            scan = Scan(models, self._scope, None, MOST_DEPTH, seed, with_clusters=False)
+            searches.append(regressions(scan, pair, self._scope, self._new.task, self.primary))
+        if named := self.settings.discover_by:
+            searches.append(self.discover(named))
+        return searches
 
     @cached_property
     def must_pass(self) -> pd.DataFrame:

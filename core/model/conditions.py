@@ -40,6 +40,9 @@ class Rows(Protocol):
     def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools:
         """Return a mask of the rows that a `Listed` condition with these ids and keys selects."""
 
+    def near(self, region: "Region") -> Bools:
+        """Return a mask of the rows that a region takes in by their embeddings."""
+
 
 class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
     """The condition that a column holds one of some values.
@@ -188,6 +191,35 @@ class Listed(msgspec.Struct, frozen=True, tag="listed"):
         return counted(len(self.objects), "listed object")
 
 
+class Region(Listed, frozen=True, kw_only=True, tag="region"):
+    """The condition that a sample or an object was in a cluster of embeddings, or has joined it.
+
+    Discovery makes these, in `regions.py`. It keeps the members that it lists, whatever becomes
+    of the embeddings. Any other sample joins if its vector lies in a ball around them.
+
+    Attributes:
+        name: The cluster's name.
+        centre: The centre of the ball, as little-endian 32-bit floats in Base64.
+        radius: The radius of the ball.
+        outside: The ids or keys of those that lay in the ball, and were in other clusters.
+        distances: How far the first few members were from the centre. That shows whether later
+            embeddings come from the same model.
+    """
+
+    name: str
+    centre: str
+    radius: float
+    outside: Sequence[str] = ()
+    distances: Sequence[float] = ()
+
+    def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition."""
+        return rows.listed(self.samples, self.objects) | rows.near(self)
+
+    def __str__(self) -> str:
+        return f"{'' if self.objects is None else 'object '}cluster {self.name}"
+
+
 class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
     """The condition that all of `parts` hold. With no parts, it selects every sample."""
 
@@ -220,7 +252,7 @@ class AnyOf(msgspec.Struct, frozen=True, tag="any_of"):
         return _joined(self.parts, " or ") or "no sample"
 
 
-Condition = OneOf | Between | Listed | AllOf | AnyOf
+Condition = OneOf | Between | Listed | Region | AllOf | AnyOf
 
 
 def all_of(parts: Sequence[Condition]) -> Condition:
@@ -235,6 +267,15 @@ def atoms(condition: Condition) -> Iterator[OneOf | Between | Listed]:
             yield from atoms(part)
     else:
         yield condition
+
+
+def with_atoms(
+    condition: Condition, change: Callable[[OneOf | Between | Listed], Condition]
+) -> Condition:
+    """Return a condition with each simple condition in it replaced by what `change` makes of it."""
+    if isinstance(condition, AllOf | AnyOf):
+        return type(condition)([with_atoms(part, change) for part in condition.parts])
+    return change(condition)
 
 
 def in_words(condition: Condition) -> str:

@@ -1,5 +1,6 @@
 """Evaluating conditions on a dataset's metadata, its objects and its derived columns."""
 
+import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -13,16 +14,20 @@ from slicewise.core.arrays import Bools, Ints, factorized, is_among
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import (
+    AnyOf,
     Between,
     Condition,
     Listed,
     OneOf,
+    Region,
     atoms,
+    key_of,
     numbers_in,
     sliceable_columns,
     unknown_column,
+    with_atoms,
 )
-from slicewise.core.model.data import Dataset, truth_hashes
+from slicewise.core.model.data import OBJECT, Dataset, truth_hashes
 from slicewise.core.model.derived_columns import (
     IMAGE_MEASURES,
     OBJECT_COUNT,
@@ -31,6 +36,7 @@ from slicewise.core.model.derived_columns import (
     text_column,
 )
 from slicewise.core.model.periods import PERIODS, period_column, period_names
+from slicewise.core.model.regions import region_of, taken_in
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted, upper_first
 from slicewise.core.readers.columns.dates import Dates, Days, read_dates
@@ -40,6 +46,7 @@ from slicewise.core.tasks.base import Objects
 
 _MOST_VALUES_CHECKED = 50
 _ROWS_PROBED = 5000
+_MOST_REGIONS_KEPT = 256
 
 
 class DatasetColumns:
@@ -51,12 +58,16 @@ class DatasetColumns:
     Attributes:
         ids: The samples' ids.
         metadata: The samples' metadata.
+        embeddings: The vectors of the samples or of the objects, if there are any.
         media: Access to the images, once whoever loaded the dataset has set it.
     """
 
     def __init__(self, dataset: Dataset) -> None:
         self.ids, self.metadata = dataset.ids, dataset.metadata
+        self.embeddings = dataset.embeddings
         self._copy = replace(dataset)
+        self._regions: dict[tuple[str, str], Region] = {}
+        self._taken_in: dict[bytes, Bools | None] = {}
         self.media: Media | None = None
         self._codes: dict[str, tuple[Ints, pd.Index]] = {}
 
@@ -150,7 +161,55 @@ class DatasetColumns:
         if (text := self.text_column) is not None:
             found[TEXT_LENGTH] = lambda: self.metadata[text].str.len().astype(float)
         found |= {name: partial(self._measure, name) for name in IMAGE_MEASURES}
+        if self.embeddings is not None and not self.embeddings.of_objects:
+            found |= {name: partial(self.clusters.__getitem__, name) for name in self.clusters}
         return {name: cache(make) for name, make in found.items() if name not in self.metadata}
+
+    @cached_property
+    def clusters(self) -> dict[str, pd.Series]:
+        """The cluster of each sample or object at each size, by a name such as `cluster.fine`."""
+        if self.embeddings is None:
+            return {}
+        prefix = f"{OBJECT if self.embeddings.of_objects else ''}cluster."
+        named = {f"{prefix}{size}": cells for size, cells in self.embeddings.clusters.items()}
+        return {name: cells for name, cells in named.items() if name not in self.metadata}
+
+    def with_regions(self, condition: Condition) -> Condition:
+        """Return a condition with a `Region` in place of each cluster that it selects.
+
+        It selects the same now, and still means the same once the dataset is clustered again.
+        """
+
+        def lasting(atom: OneOf | Between | Listed) -> Condition:
+            if not isinstance(atom, OneOf) or atom.negate or atom.column not in self.clusters:
+                return atom
+            if not set(atom.values) <= set(self.clusters[atom.column].cat.categories):
+                return atom
+            regions = [self._region(atom.column, str(name)) for name in atom.values]
+            return regions[0] if len(regions) == 1 else AnyOf(regions)
+
+        return with_atoms(condition, lasting) if self.clusters else condition
+
+    def _region(self, column: str, name: str) -> Region:
+        if (column, name) not in self._regions:
+            assert self.embeddings is not None
+            rows = owners = np.flatnonzero(self.clusters[column] == name)
+            if self.embeddings.of_objects and self.objects is not None:
+                owners = self.objects.table["sample"].to_numpy()[rows]
+            self._regions[column, name] = region_of(self.embeddings, rows, name, self.ids[owners])
+        return self._regions[column, name]
+
+    def taken_in(self, region: Region) -> Bools | None:
+        """Return a mask of the samples or objects that a region takes in by their embeddings.
+
+        It is None if the dataset has no embeddings of the model that the region was made with.
+        """
+        key, kept = hashlib.sha256(key_of(region)).digest(), self._taken_in
+        if key not in kept:
+            if len(kept) >= _MOST_REGIONS_KEPT:
+                kept = self._taken_in = {}
+            kept[key] = taken_in(region, self.embeddings)
+        return kept[key]
 
     def _measure(self, name: str) -> pd.Series:
         measures = self._measures
@@ -192,7 +251,11 @@ class DatasetColumns:
     @cached_property
     def objects(self) -> Objects | None:
         """The ground truth's objects, or None if the task has none."""
-        return task_named(self._copy.task).objects_of(self._copy)
+        objects = task_named(self._copy.task).objects_of(self._copy)
+        if objects is None or self.embeddings is None or not self.embeddings.of_objects:
+            return objects
+        table = objects.table.assign(**{name: own.array for name, own in self.clusters.items()})
+        return replace(objects, table=table, attributes=[*objects.attributes, *self.clusters])
 
     @cached_property
     def object_keys(self) -> pd.Series:
@@ -212,7 +275,7 @@ class DatasetColumns:
         found = sliceable_columns(self.descriptive) | sliceable_columns(periods)
         if self.objects is not None:
             found |= sliceable_columns(self.objects.table[self.objects.counts][self.object_columns])
-        return found
+        return {name: values for name, values in found.items() if name not in self.clusters}
 
     @cached_property
     def informative_columns(self) -> list[str]:
@@ -362,6 +425,17 @@ class Rows:
         if objects is not None and self.are_objects:
             return is_among(self.facts.object_keys, objects)
         return is_among(self.facts.ids, samples)[self._sample]
+
+    def near(self, region: Region) -> Bools:
+        facts = self.facts
+        if (inside := facts.taken_in(region)) is None:
+            return np.zeros(len(self), dtype=bool)
+        if region.objects is None or facts.objects is None:
+            return inside[self._sample]
+        if self.are_objects:
+            return inside
+        owners = facts.objects.table["sample"].to_numpy()[inside]
+        return (np.bincount(owners, minlength=len(facts.ids)) > 0)[self._sample]
 
 
 _FACTS_BY_DATASET: WeakKeyDictionary[Dataset, DatasetColumns] = WeakKeyDictionary()

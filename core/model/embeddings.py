@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.model.clusters import clusters_of
 from slicewise.core.parallel import cached_property
 
 if TYPE_CHECKING:
@@ -21,7 +22,7 @@ Vectors = NDArray[np.float32]
 
 # Shorter vectors are coordinates, such as those of a projection, whose length means something.
 LEAST_LENGTH_SCALED = 8
-_NUMBERS_AT_ONCE = 2**20  # so that no step copies all the vectors
+_NUMBERS_AT_ONCE = 2**18  # so that no step copies all the vectors
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -36,11 +37,13 @@ class Embeddings:
             A row of zeros means that there is no vector, as for a sample that was added later.
         keys: Each row's sample id, or object key.
         of_objects: Whether the rows are objects, and not samples.
+        stored_clusters: What `clusters` gave before the dataset was stored.
     """
 
     vectors: Vectors
     keys: pd.Index
     of_objects: bool = False
+    stored_clusters: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -55,6 +58,18 @@ class Embeddings:
         """Whether each row has a vector."""
         return np.asarray(self.vectors.any(axis=1))
 
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """The name of each row's cluster, in a column for each size, as `clusters_of` gives it."""
+        if self.stored_clusters is not None:
+            return self.stored_clusters
+        return clusters_of(self.vectors, self.keys)
+
+    @cached_property
+    def mean(self) -> Floats:
+        """The mean of all the vectors."""
+        return self.centre_of(np.arange(len(self)))
+
     def centre_of(self, rows: Ints) -> Floats:
         """Return the mean vector of the rows at some positions, without those that have none."""
         total = np.zeros(self.length)
@@ -64,7 +79,7 @@ class Embeddings:
 
     def distances_to(self, point: ArrayLike) -> Floats:
         """Return each row's distance from a point, or infinity if it has no vector."""
-        distances, target = np.empty(len(self)), np.asarray(point, dtype=np.float64)
+        distances, target = np.empty(len(self)), np.asarray(point, dtype=np.float32)
         for block in blocks(len(self), self.length):
             offsets = self.vectors[block] - target
             distances[block] = np.sqrt(np.einsum("ij,ij->i", offsets, offsets))

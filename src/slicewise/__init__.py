@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from slicewise.core.analysis.ranking.ranking import Ranking
     from slicewise.core.errors import InputError, SlicewiseError
     from slicewise.core.intake.check import ImportCheck
-    from slicewise.core.model.conditions import AllOf, AnyOf, Between, Listed, OneOf
+    from slicewise.core.model.conditions import AllOf, AnyOf, Between, Listed, OneOf, Region
     from slicewise.core.model.configuration import Configuration
     from slicewise.core.model.rules import AcceptedLoss, GapLimit, Limit, Margin, Rules
     from slicewise.core.model.rules.domain import Domain
@@ -51,6 +51,7 @@ __all__ = [
     "Margin",
     "OneOf",
     "Ranking",
+    "Region",
     "Report",
     "Rules",
     "Settings",
@@ -68,7 +69,7 @@ _HOMES = {
     "core.analysis.comparison": ["Comparison"],
     "core.analysis.evaluation": ["Evaluation"],
     "core.analysis.ranking.ranking": ["Ranking"],
-    "core.model.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf"],
+    "core.model.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf", "Region"],
     "core.model.configuration": ["Configuration"],
     "core.errors": ["InputError", "SlicewiseError"],
     "core.intake.check": ["ImportCheck"],

@@ -14,6 +14,7 @@ from slicewise.core.model.conditions import (
     AnyOf,
     Condition,
     OneOf,
+    Region,
     Value,
     all_of,
     atoms,
@@ -336,6 +337,13 @@ def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | No
     if ranges := facts.words_in_ranges(condition):
         column, words = next(iter(ranges.items()))
         return f"The {case} takes a range of {quoted(column)}, which has {examples(words)}."
+    for region in (atom for atom in atoms(condition) if isinstance(atom, Region)):
+        if facts.taken_in(region) is None:
+            now = "there are none here" if facts.embeddings is None else "these are another model's"
+            return (
+                f"The {case} takes in new samples by their embeddings, and {now}, so it holds only "
+                "the members that it was saved with."
+            )
     if _is_compound(condition) and (values := facts.unknown_values(condition)):
         return f"The {case} names what nothing has: {examples(map(str, values))}."
     return None

@@ -246,11 +246,9 @@ def offered_attributes(facts: DatasetColumns, without: str | None = None) -> lis
     derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
     measures = [name for name in facts.derived if name in IMAGE_MEASURES]
     measures = measures if facts.can_measure_images else []
-    return [
-        name
-        for name in (*own, *facts.informative_object_columns, *derived, *measures)
-        if name != without
-    ]
+    offered = (*own, *facts.informative_object_columns, *derived, *measures)
+    # Of two attributes that pick the same rows the earlier wins, and a cluster says the least.
+    return sorted((name for name in offered if name != without), key=facts.clusters.__contains__)
 
 
 def usual_attributes(facts: DatasetColumns, without: str | None = None) -> list[str]:

@@ -16,7 +16,7 @@ from slicewise.core.analysis.scoring.wording import change_in_words, value_text
 from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.search import Kind, Lead, Scan
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.model.conditions import Condition, OneOf, atoms, in_words
+from slicewise.core.model.conditions import Condition, OneOf, Region, atoms, in_words
 from slicewise.core.model.rules import Margin, Rules
 from slicewise.core.model.rules.notation import written
 from slicewise.core.percentages import percent_text
@@ -122,10 +122,14 @@ class Finding:
         for atom in atoms(self.condition):
             if isinstance(atom, OneOf):
                 where[atom.column] = atom.values[0]
+            elif isinstance(atom, Region):
+                where["cluster"] = atom.name
             else:
                 where |= written(atom)["where"]
         status = "worse" if self.change else "weaker"
         stated = {key: value for key, value in asdict(self).items() if value is not None}
+        if any(isinstance(atom, Region) for atom in atoms(self.condition)):
+            stated["case"] = written(self.condition)  # which `where` is too short to hold
         for name in ("condition", "what", "is_of_primary"):
             del stated[name]
         stated["figure"] = self.figure.key

@@ -71,6 +71,7 @@ class Scan:
         attributes: The names of the attributes to search, or None for the usual ones.
         depth: The most attributes that one slice combines.
         seed: The seed for splitting the samples.
+        with_clusters: Whether the usual attributes include the clusters of any embeddings.
 
     Attributes:
         leads: The confirmed slices, the strongest evidence first.
@@ -91,12 +92,16 @@ class Scan:
         attributes: Sequence[str] | None,
         depth: int,
         seed: int,
+        *,
+        with_clusters: bool = True,
     ) -> None:
         if not 1 <= depth <= MOST_DEPTH:
             raise SlicewiseError(f"Discovery combines 1 to {MOST_DEPTH} attributes, not {depth}.")
         samples, groups, rules = models[0].with_weight(scope.samples), scope.groups, scope.rules
         self._models, self._groups, self._depth = models, groups, depth
         offered = _attributes(models[0], attributes, rules.group_by)
+        if not with_clusters:
+            offered = [a for a in offered if a.name not in columns_of(models[0].dataset).clusters]
         self.left_out: list[str] = []
         if attributes is None:
             if len(models) == 1:
@@ -223,7 +228,9 @@ class Scan:
         for each in found:
             inside = members(columns, each.subgroup)
             lead = Lead(
-                condition=condition(each.subgroup),
+                condition=columns_of(self._models[0].dataset).with_regions(
+                    condition(each.subgroup)
+                ),
                 alike=tuple(map(condition, each.alike)),
                 kind=kind,
                 z=each.z,

@@ -19,7 +19,7 @@ from slicewise.core.analysis.verdict.large_losses import (
     shown_to_be_large,
 )
 from slicewise.core.arrays import Bools, Floats, ratio
-from slicewise.core.model.conditions import Condition, all_of, atoms
+from slicewise.core.model.conditions import Condition, Region, all_of, atoms
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.stats.proportions import TAIL
@@ -43,8 +43,22 @@ class DiscoveredSafeguard:
     def checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
         """Return a check for each finding or collapsed value, or one pass if there is none.
 
-        Findings are few and already confirmed, so they share a correction of their own.
+        Findings are few and already confirmed, so they share a correction of their own. Searches
+        with clusters have another, so that embeddings can only add to what fails.
         """
+        clusters = columns_of(self._scope.dataset).clusters.keys()
+        plain = [each for each in discoveries if clusters.isdisjoint(each.attributes)]
+        clustered = [each for each in discoveries if not clusters.isdisjoint(each.attributes)]
+        if not clustered:
+            return self._checks(plain)
+        checks = {(each.slice, each.metric): each for each in self._checks(clustered)}
+        for check in self._checks(plain):
+            if check.outcome != "pass":
+                checks[check.slice, check.metric] = check
+        return [c for c in checks.values() if c.slice != ALL_SAMPLES or len(checks) == 1]
+
+    def _checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
+        """Return the checks of some searches that share one correction."""
         watched: dict[tuple[str, Metric], WatchedFigure] = {}
         for discovery in discoveries:
             for finding in discovery.findings:
@@ -76,7 +90,7 @@ class DiscoveredSafeguard:
             explained[self._scope.slice_of(each.condition).samples] = True
         # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
         checks, pair = [], replace(self._pair, exact=False)
-        for condition in conditions:
+        for condition in map(columns_of(self._scope.dataset).with_regions, conditions):
             whole = self._scope.slice_of(condition)
             paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
@@ -170,6 +184,9 @@ class _Answers:
         return self.answers
 
     def listed(self, samples: Sequence[str], objects: Sequence[str] | None) -> Bools:
+        return np.ones(len(self), dtype=bool)
+
+    def near(self, region: Region) -> Bools:
         return np.ones(len(self), dtype=bool)
 
 

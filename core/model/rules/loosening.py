@@ -67,7 +67,7 @@ def _of_case(case: str, old: Condition, new: Condition | None) -> Iterator[str]:
     """A list may grow. A wider condition could drown the samples that the case was made for."""
     if new is None:
         yield f"{case} is removed"
-    elif isinstance(old, Listed) and isinstance(new, Listed):
+    elif type(old) is Listed and type(new) is Listed:
         if lost := set(old.samples) - set(new.samples):
             yield f"{case} loses {counted(len(lost), 'sample')}"
         elif (old.objects is None) != (new.objects is None):

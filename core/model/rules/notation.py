@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, time
 from typing import Any
+
+import msgspec
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import (
@@ -13,16 +16,20 @@ from slicewise.core.model.conditions import (
     Condition,
     Listed,
     OneOf,
+    Region,
     Value,
     all_of,
     is_date,
     plain_value,
+    to_json,
 )
+from slicewise.core.model.regions import centre_in
 from slicewise.core.model.rules.domain import Level
 from slicewise.core.phrases import quoted
 
 _EMPTY = {"empty": True}
 _ENDS = ("from", "below")
+_OF_A_REGION = ("name", "centre", "radius", "outside", "distances")
 
 
 def read_condition(case: str, table: Any) -> Condition:
@@ -31,7 +38,7 @@ def read_condition(case: str, table: Any) -> Condition:
     Args:
         case: The name of the test case, for error messages.
         table: A dict with exactly one of `where`, `ids`, `any` and `all`. `ids` may come with
-            `objects`.
+            `objects`, and with the `region` that Slicewise writes for a cluster.
 
     Raises:
         SlicewiseError: If the table, or a value in it, is not written correctly.
@@ -46,6 +53,8 @@ def read_condition(case: str, table: Any) -> Condition:
             return Listed([str(_read_value("ids", each)) for each in ids])
         case {"ids": list(ids), "objects": list(keys), **others} if not others:
             return Listed([str(_read_value("ids", each)) for each in ids], list(map(str, keys)))
+        case {"ids": list(), "region": dict(region), **others} if others.keys() <= {"objects"}:
+            return _read_region(case, region, read_condition(case, {"ids": table["ids"], **others}))
         case {"all": list(parts), **others} if not others:
             return AllOf([read_condition(case, each) for each in parts])
         case {"any": list(parts), **others} if not others:
@@ -53,6 +62,21 @@ def read_condition(case: str, table: Any) -> Condition:
     raise SlicewiseError(
         f"The test case {quoted(case)} needs exactly one of where, ids, any and all, such as "
         'where = {weather = "rain"} or ids = ["17", "42"].'
+    )
+
+
+def _read_region(case: str, table: Mapping[str, Any], members: Condition) -> Region:
+    """Read the table `region` of a test case that was saved from a cluster."""
+    assert isinstance(members, Listed)
+    with suppress(msgspec.ValidationError):
+        fields = {**table, "samples": members.samples, "objects": members.objects}
+        region = msgspec.convert(fields, Region)
+        is_usable = centre_in(region) is not None and 0 <= region.radius < math.inf
+        if is_usable and table.keys() <= set(_OF_A_REGION):
+            return region
+    raise SlicewiseError(
+        f"The region of the test case {quoted(case)} is damaged. Copy it again as Slicewise wrote "
+        "it, or leave it out to keep the listed samples alone."
     )
 
 
@@ -131,7 +155,11 @@ def written(condition: Condition) -> dict[str, Any]:
     """Return a condition as the table that `read_condition` reads."""
     if isinstance(condition, Listed):
         objects = {} if condition.objects is None else {"objects": list(condition.objects)}
-        return {"ids": list(condition.samples), **objects}
+        table: dict[str, Any] = {"ids": list(condition.samples), **objects}
+        if isinstance(condition, Region):
+            stated = to_json(condition)
+            table["region"] = {name: stated[name] for name in _OF_A_REGION}
+        return table
     if isinstance(condition, AnyOf):
         return {"any": list(map(written, condition.parts))}
     parts = condition.parts if isinstance(condition, AllOf) else [condition]

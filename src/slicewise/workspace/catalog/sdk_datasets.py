@@ -77,7 +77,7 @@ class SdkDataset:
         dataset = self._storage.dataset(
             self.workspace.datasets.get(self.name, case.dataset_version).id
         )
-        if isinstance(case.condition, Listed):
+        if type(case.condition) is Listed:
             places = dataset.ids.get_indexer(pd.Index(case.condition.samples))
             return records_in(dataset, places[places >= 0])
         return records_in(dataset, pd.unique(columns_of(dataset).meeting(case.condition)))
@@ -158,7 +158,7 @@ class SdkDataset:
         held = {
             case.name: differing.intersection(case.condition.samples)
             for case in (self.workspace.suites.cases(self.name) if differing else ())
-            if case.dataset_version and isinstance(case.condition, Listed)
+            if case.dataset_version and type(case.condition) is Listed
         }
         corrected = {key for name in saved for key in held.get(name, ())}
         for name, keys in held.items():

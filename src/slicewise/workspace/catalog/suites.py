@@ -343,7 +343,9 @@ class Suites:
 
     def _save_cases(self, dataset: str, conditions: Mapping[str, Condition]) -> list[CaseRecord]:
         Rules(cases=conditions)  # refuses a name that rules could not refer to
-        _check_met(self._storage.newest_dataset(dataset), conditions.values())
+        newest = self._storage.newest_dataset(dataset)
+        _check_met(newest, conditions.values())
+        conditions = {name: columns_of(newest).with_regions(c) for name, c in conditions.items()}
         with self._storage.writing() as session:
             dataset_id = datasets.named(session, dataset).id
             rows = _store_cases(session, dataset_id, conditions)

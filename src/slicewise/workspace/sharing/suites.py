@@ -302,7 +302,7 @@ def _listed_by_both(*sides: CaseRow | None) -> Listed | None:
     """
     members = []
     for condition in (from_json(row.condition) if row else Listed([]) for row in sides):
-        if not isinstance(condition, Listed) or condition.objects is not None:
+        if type(condition) is not Listed or condition.objects is not None:
             return None
         members.append(dict.fromkeys(condition.samples, True))
     merged, _ = both_edits(*members)
