@@ -23,6 +23,7 @@ Value = str | int | float | None
 NO_VALUE = "(no value)"
 _MOST_VALUES_OFFERED = 200
 _MOST_NUMBERS_OFFERED = 30
+_LONGEST_PHRASE = 200
 _JOINS_WORDS = re.compile(r"(?<=\w)(_|\.(?!\d))(?=\w)")
 
 
@@ -42,6 +43,9 @@ class Rows(Protocol):
 
     def near(self, region: "Region") -> Bools:
         """Return a mask of the rows that a region takes in by their embeddings."""
+
+    def containing(self, column: str, phrase: str) -> Bools | None:
+        """Return a mask of the rows whose text has a phrase, or None if that cannot be known."""
 
 
 class OneOf(msgspec.Struct, frozen=True, tag="one_of"):
@@ -170,6 +174,51 @@ def numbers_in(cells: pd.Series) -> pd.Series:
     return pd.to_numeric(cells.astype(object), errors="coerce")
 
 
+class Contains(msgspec.Struct, frozen=True, tag="contains"):
+    """The condition that a column's text contains a word or a phrase, in any case.
+
+    It must stand as whole words, so "refund" is not in "refunded". In a script that does not mark
+    where words end, such as Chinese or Thai, it may stand anywhere.
+
+    Attributes:
+        column: The name of the column.
+        words: A word or a phrase, or several of which the text must contain at least one.
+        negate: Whether to select every other row instead.
+    """
+
+    column: str
+    words: Sequence[str]
+    negate: bool = False
+
+    def __post_init__(self) -> None:
+        words = [self.words] if isinstance(self.words, str) else list(self.words)
+        msgspec.structs.force_setattr(self, "words", words)
+
+    def holds(self, rows: Rows) -> Bools:
+        """Return a mask of the rows that meet this condition.
+
+        Raises:
+            SlicewiseError: If the column holds numbers, or a word is empty or far too long.
+        """
+        if not self.words or not all(0 < len(w.strip()) <= _LONGEST_PHRASE for w in self.words):
+            raise SlicewiseError(
+                f"To search {quoted(self.column)}, give a word or a phrase of 1 to "
+                f"{_LONGEST_PHRASE} characters."
+            )
+        found = np.zeros(len(rows), dtype=bool)
+        for phrase in self.words:
+            if (own := rows.containing(self.column, phrase)) is None:
+                return np.ones(len(rows), dtype=bool)
+            found |= own
+        return ~found if self.negate else found
+
+    def __str__(self) -> str:
+        shown = ", ".join(f'"{each}"' for each in self.words)
+        if len(self.words) == 1:
+            return f"{self.column} {'lacks' if self.negate else 'contains'} {shown}"
+        return f"{self.column} contains {'none' if self.negate else 'any'} of ({shown})"
+
+
 class Listed(msgspec.Struct, frozen=True, tag="listed"):
     """The condition that a sample or an object is on a list.
 
@@ -252,7 +301,7 @@ class AnyOf(msgspec.Struct, frozen=True, tag="any_of"):
         return _joined(self.parts, " or ") or "no sample"
 
 
-Condition = OneOf | Between | Listed | Region | AllOf | AnyOf
+Condition = OneOf | Between | Contains | Listed | Region | AllOf | AnyOf
 
 
 def all_of(parts: Sequence[Condition]) -> Condition:
@@ -260,7 +309,7 @@ def all_of(parts: Sequence[Condition]) -> Condition:
     return parts[0] if len(parts) == 1 else AllOf(list(parts))
 
 
-def atoms(condition: Condition) -> Iterator[OneOf | Between | Listed]:
+def atoms(condition: Condition) -> Iterator[OneOf | Between | Contains | Listed]:
     """Yield the simple conditions in a condition, however deeply they are nested."""
     if isinstance(condition, AllOf | AnyOf):
         for part in condition.parts:
@@ -270,7 +319,7 @@ def atoms(condition: Condition) -> Iterator[OneOf | Between | Listed]:
 
 
 def with_atoms(
-    condition: Condition, change: Callable[[OneOf | Between | Listed], Condition]
+    condition: Condition, change: Callable[[OneOf | Between | Contains | Listed], Condition]
 ) -> Condition:
     """Return a condition with each simple condition in it replaced by what `change` makes of it."""
     if isinstance(condition, AllOf | AnyOf):

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,6 +17,7 @@ from slicewise.core.model.conditions import (
     AnyOf,
     Between,
     Condition,
+    Contains,
     Listed,
     OneOf,
     Region,
@@ -37,6 +38,8 @@ from slicewise.core.model.derived_columns import (
 )
 from slicewise.core.model.periods import PERIODS, period_column, period_names
 from slicewise.core.model.regions import region_of, taken_in
+from slicewise.core.model.texts.inputs import TEXT_WORDS, TextColumn, input_columns
+from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted, upper_first
 from slicewise.core.readers.columns.dates import Dates, Days, read_dates
@@ -70,6 +73,7 @@ class DatasetColumns:
         self._taken_in: dict[bytes, Bools | None] = {}
         self.media: Media | None = None
         self._codes: dict[str, tuple[Ints, pd.Index]] = {}
+        self._texts: dict[str, TextColumn] = {}
 
     @property
     def locators(self) -> Locators:
@@ -112,6 +116,38 @@ class DatasetColumns:
     def text_column(self) -> str | None:
         """The metadata column that seems to hold the samples' text, if there is one."""
         return text_column(self.metadata.drop(columns=self.truth_columns, errors="ignore"))
+
+    @cached_property
+    def input_texts(self) -> list[str]:
+        """The columns that seem to hold the texts that the models were given, the likeliest first.
+
+        Where the ids are such texts, as a file's queries may be, their column counts too.
+        """
+        columns = self.metadata.drop(columns=self.truth_columns, errors="ignore")
+        if (name := self._id_column) is not None:
+            columns[name] = self.ids
+        return input_columns(columns)
+
+    @property
+    def _id_column(self) -> str | None:
+        name = self._copy.shared_info.get("id_column")
+        return None if name in self.metadata else name
+
+    @cached_property
+    def text_attributes(self) -> list[str]:
+        """The names of the attributes that are derived from the words of the input texts."""
+        names = [*TRAITS, TEXT_WORDS] if self.input_texts else []
+        return [name for name in names if name not in self.metadata]
+
+    def text_of(self, column: str) -> TextColumn:
+        """Return a column of the samples for searching its words.
+
+        Raises:
+            SlicewiseError: If it holds numbers.
+        """
+        if column not in self._texts:
+            self._texts[column] = _as_text(column, self.of_samples(column))
+        return self._texts[column]
 
     @cached_property
     def dates(self) -> dict[str, Days]:
@@ -160,6 +196,8 @@ class DatasetColumns:
             found[OBJECT_COUNT] = lambda: pd.Series(np.bincount(owners, minlength=len(self.ids)))
         if (text := self.text_column) is not None:
             found[TEXT_LENGTH] = lambda: self.metadata[text].str.len().astype(float)
+        if self.input_texts:
+            found |= {name: partial(self._trait, name) for name in TRAITS}
         found |= {name: partial(self._measure, name) for name in IMAGE_MEASURES}
         if self.embeddings is not None and not self.embeddings.of_objects:
             found |= {name: partial(self.clusters.__getitem__, name) for name in self.clusters}
@@ -180,7 +218,7 @@ class DatasetColumns:
         It selects the same now, and still means the same once the dataset is clustered again.
         """
 
-        def lasting(atom: OneOf | Between | Listed) -> Condition:
+        def lasting(atom: OneOf | Between | Contains | Listed) -> Condition:
             if not isinstance(atom, OneOf) or atom.negate or atom.column not in self.clusters:
                 return atom
             if not set(atom.values) <= set(self.clusters[atom.column].cat.categories):
@@ -211,6 +249,9 @@ class DatasetColumns:
             kept[key] = taken_in(region, self.embeddings)
         return kept[key]
 
+    def _trait(self, name: str) -> pd.Series:
+        return TRAITS[name](self.of_samples(self.input_texts[0]))
+
     def _measure(self, name: str) -> pd.Series:
         measures = self._measures
         if measures is None or measures[name].isna().all():
@@ -240,6 +281,8 @@ class DatasetColumns:
         """
         if column in self.metadata:
             return self.metadata[column]
+        if column == self._id_column:
+            return pd.Series(self.ids)
         return (self.derived.get(column) or self.period_columns[column])()
 
     def codes_of(self, column: str) -> tuple[Ints, pd.Index]:
@@ -298,8 +341,13 @@ class DatasetColumns:
             return False
         if column in self.object_columns:
             return True
-        if column in self.derived or column in self.period_columns:
+        if column in self.derived or column in self.period_columns or column in self.input_texts:
             return False
+        if column in self.text_attributes:
+            raise SlicewiseError(
+                f"{TEXT_WORDS} has no values, so only discovery can use it. To pick the samples "
+                f"with a word, test whether {quoted(self.input_texts[0])} contains it."
+            )
         owner, _, period = column.rpartition(".")
         if owner and period in PERIODS:
             self.days_of(owner)  # raises an error that says why it has no such periods
@@ -385,14 +433,17 @@ class DatasetColumns:
                 found[atom.column] = list(map(str, words))
         return {column: words for column, words in found.items() if words}
 
-    def unknown_values(self, condition: Condition) -> list[OneOf]:
-        """Return a condition for each value that a condition names and no sample or object has.
+    def unknown_values(self, condition: Condition) -> list[OneOf | Contains]:
+        """Return a condition for each value or word that a condition names and nothing has.
 
         Such a value may be a typo. Only the first 50 values are checked.
         """
         lists = (atom for atom in atoms(condition) if isinstance(atom, OneOf))
         named = (OneOf(atom.column, [value]) for atom in lists for value in atom.values)
-        return [each for each in islice(named, _MOST_VALUES_CHECKED) if not len(self.meeting(each))]
+        texts = (atom for atom in atoms(condition) if isinstance(atom, Contains))
+        words = (Contains(atom.column, [word]) for atom in texts for word in atom.words)
+        every: Iterable[OneOf | Contains] = chain(named, words)
+        return [each for each in islice(every, _MOST_VALUES_CHECKED) if not len(self.meeting(each))]
 
 
 @dataclass(frozen=True, eq=False)
@@ -436,6 +487,20 @@ class Rows:
             return inside
         owners = facts.objects.table["sample"].to_numpy()[inside]
         return (np.bincount(owners, minlength=len(facts.ids)) > 0)[self._sample]
+
+    def containing(self, column: str, phrase: str) -> Bools | None:
+        if not self.facts.is_of_objects(column):
+            return self.facts.text_of(column).containing(phrase)[self._sample]
+        cells = self.column(column)
+        return None if cells is None else _as_text(column, cells).containing(phrase)
+
+
+def _as_text(name: str, cells: pd.Series) -> TextColumn:
+    if pd.api.types.is_numeric_dtype(cells):
+        raise SlicewiseError(
+            f"Column {quoted(name)} holds numbers, so it has no words. Choose values or a range."
+        )
+    return TextColumn(cells)
 
 
 _FACTS_BY_DATASET: WeakKeyDictionary[Dataset, DatasetColumns] = WeakKeyDictionary()

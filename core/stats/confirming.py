@@ -51,6 +51,7 @@ def confirmed_subgroups(
     depth: int,
     level: float | None = None,
     weights: Floats | None = None,
+    screened: int = 0,
 ) -> tuple[list[Confirmed], int]:
     """Find the subgroups whose mean value is significantly above that of the other rows.
 
@@ -62,12 +63,14 @@ def confirmed_subgroups(
         depth: The most attributes that one subgroup may combine, from 1 to 3.
         level: If given, a subgroup's mean must also be significantly above this.
         weights: Each row's weight, if the means are weighted. They are above 0, and 1 on average.
+        screened: The number of subgroups that were scored to choose the columns. They count as
+            searched.
 
     Returns:
         The distinct confirmed subgroups, strongest first, and the number that were searched.
     """
     if not columns or held_out.all() or not held_out.any():
-        return [], 0
+        return [], screened
     own_groups = groups if np.bincount(groups).max() > 1 else None
     searched_rows, held_rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
     searched_weights, held_weights = (
@@ -76,6 +79,7 @@ def confirmed_subgroups(
     proposed, searched = shortlist(
         _take_rows(columns, searched_rows), values[searched_rows], depth, level, searched_weights
     )
+    searched += screened
     if not proposed:
         return [], searched
     held = _HeldOutHalf(

@@ -207,27 +207,37 @@ class _Search:
                 z[place] = -np.inf
 
     def _z(self, sums: Floats, totals: Floats) -> Floats:
-        """Return each subgroup's z-score against the rest, or -inf where it cannot be tested.
+        return z_scores(sums, totals, self._level)
 
-        A subgroup's own variance is used where it is the larger. Otherwise a small subgroup with
-        one rare failure would win.
-        """
-        n, total, squares = sums[:3]
-        all_n, all_total, all_squares = totals[:3]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            mean = all_total / all_n
-            spread = np.maximum(squares / n - (total / n) ** 2, all_squares / all_n - mean**2)
-            size, rest_size, of_sum, of_gap = n, all_n - n, n, n * (1 - n / all_n)
-            if self._weights is not None:  # the variances are those of Kish's effective sizes
-                # Setting rows aside leaves rounding errors where there should be nothing.
-                of_sum, of_rest = np.maximum(sums[3], 1e-9), np.maximum(totals[3] - sums[3], 1e-9)
-                size, rest_size = n**2 / of_sum, (all_n - n) ** 2 / of_rest
-                of_gap = of_sum * (1 - n / all_n) ** 2 + of_rest * (n / all_n) ** 2
-            z = (total - n * mean) / np.sqrt(spread * of_gap)
-            if self._level is not None:  # or a part that merely gains less than the rest would win
-                z = np.minimum(z, (total - n * self._level) / np.sqrt(spread * of_sum))
-        usable = (size >= LEAST_GROUPS) & (rest_size >= LEAST_GROUPS) & np.isfinite(z)
-        return np.where(usable, z, -np.inf)
+
+def z_scores(sums: Floats, totals: Floats, level: float | None) -> Floats:
+    """Return each subgroup's z-score against the rest, or -inf where it cannot be tested.
+
+    A subgroup's own variance is used where it is the larger. Otherwise a small subgroup with
+    one rare failure would win.
+
+    Args:
+        sums: The subgroups' counts, sums and sums of squares, and if the rows have weights, their
+            sums of squared weights.
+        totals: The same for all rows.
+        level: If given, a subgroup's mean must also stand out above this.
+    """
+    n, total, squares = sums[:3]
+    all_n, all_total, all_squares = totals[:3]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mean = all_total / all_n
+        spread = np.maximum(squares / n - (total / n) ** 2, all_squares / all_n - mean**2)
+        size, rest_size, of_sum, of_gap = n, all_n - n, n, n * (1 - n / all_n)
+        if len(sums) > 3:  # the variances are those of Kish's effective sizes
+            # Setting rows aside leaves rounding errors where there should be nothing.
+            of_sum, of_rest = np.maximum(sums[3], 1e-9), np.maximum(totals[3] - sums[3], 1e-9)
+            size, rest_size = n**2 / of_sum, (all_n - n) ** 2 / of_rest
+            of_gap = of_sum * (1 - n / all_n) ** 2 + of_rest * (n / all_n) ** 2
+        z = (total - n * mean) / np.sqrt(spread * of_gap)
+        if level is not None:  # or a part that merely gains less than the rest would win
+            z = np.minimum(z, (total - n * level) / np.sqrt(spread * of_sum))
+    usable = (size >= LEAST_GROUPS) & (rest_size >= LEAST_GROUPS) & np.isfinite(z)
+    return np.where(usable, z, -np.inf)
 
 
 class _Rows:

@@ -19,7 +19,15 @@ if TYPE_CHECKING:
     from slicewise.core.analysis.ranking.ranking import Ranking
     from slicewise.core.errors import InputError, SlicewiseError
     from slicewise.core.intake.check import ImportCheck
-    from slicewise.core.model.conditions import AllOf, AnyOf, Between, Listed, OneOf, Region
+    from slicewise.core.model.conditions import (
+        AllOf,
+        AnyOf,
+        Between,
+        Contains,
+        Listed,
+        OneOf,
+        Region,
+    )
     from slicewise.core.model.configuration import Configuration
     from slicewise.core.model.rules import AcceptedLoss, GapLimit, Limit, Margin, Rules
     from slicewise.core.model.rules.domain import Domain
@@ -41,6 +49,7 @@ __all__ = [
     "CalibrationSettings",
     "Comparison",
     "Configuration",
+    "Contains",
     "Domain",
     "Evaluation",
     "GapLimit",
@@ -69,7 +78,7 @@ _HOMES = {
     "core.analysis.comparison": ["Comparison"],
     "core.analysis.evaluation": ["Evaluation"],
     "core.analysis.ranking.ranking": ["Ranking"],
-    "core.model.conditions": ["AllOf", "AnyOf", "Between", "Listed", "OneOf", "Region"],
+    "core.model.conditions": ["AllOf", "AnyOf", "Between", "Contains", "Listed", "OneOf", "Region"],
     "core.model.configuration": ["Configuration"],
     "core.errors": ["InputError", "SlicewiseError"],
     "core.intake.check": ["ImportCheck"],

@@ -1,4 +1,4 @@
-"""The gallery's search box: words, `column=value` and `column<number` over samples and objects."""
+"""The gallery's search box: words, `column=value`, `column<number` and `column~word`."""
 
 import re
 from collections.abc import Mapping
@@ -12,10 +12,13 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.data import OBJECT
 from slicewise.core.model.dataset_columns import DatasetColumns
+from slicewise.core.model.texts.inputs import TextColumn
+from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.phrases import examples, quoted
 
 _TERMS = re.compile(r'(?:"[^"]*"|\S)+')
 _TEST = re.compile(r'("[^"]+"|[^"<>=]+)([<>]=?|=)(.+)')
+_HAS_WORD = re.compile(r'("[^"]+"|[^"<>=~]+)(~)(.*[^"\s].*)')
 _ORDERS = {"<": np.less, "<=": np.less_equal, ">": np.greater, ">=": np.greater_equal}
 
 
@@ -68,6 +71,8 @@ def _why_nothing_meets(term: _Term) -> str:
             f"No id or text in the metadata contains {quoted(term.value)}. "
             "To search a number, name its column, as in column=5."
         )
+    if term.sign == "~":
+        return f"No text in {examples(term.columns)} has the whole word {quoted(term.value)}."
     held = " ".join(_contents(name, cells) for name, cells in term.columns.items())
     return f"Nothing in the dataset meets {quoted(term.text)}. {held}"
 
@@ -89,9 +94,16 @@ def _terms(search: str, facts: DatasetColumns) -> list[_Term]:
     }
     if facts.objects is not None:
         columns |= {name: facts.objects.table[name] for name in facts.object_columns}
+    columns |= {name: facts.of_samples(name) for name in facts.input_texts}
+    traits = (name for name in TRAITS if name in facts.derived and name in search.casefold())
+    columns |= {name: facts.of_samples(name) for name in traits}
     terms = []
     for text in _TERMS.findall(re.sub(r"\s*([<>]=?|=)\s*", r"\1", search)):
         test = _TEST.fullmatch(text)
+        # A tilde after anything but a column's name is just a part of the text to find.
+        has_word = _HAS_WORD.fullmatch(text)
+        if has_word and has_word[1].strip('"').casefold() in map(str.casefold, columns):
+            test = has_word
         parts = test.groups() if test else ("", "", text)
         name, sign, value = (part.replace('"', "") for part in parts)
         names = _named(name, columns) if test else list(columns)
@@ -143,6 +155,8 @@ def _named(name: str, columns: Mapping[str, pd.Series]) -> list[str]:
 def _meets(cells: pd.Series, term: _Term) -> Bools:
     """Return whether each cell meets a term. With no sign, its text must contain the value."""
     sign, value, numeric = term.sign, term.value.casefold(), _has_numbers(cells)
+    if sign == "~":
+        return TextColumn(cells).containing(term.value)
     if sign in _ORDERS:
         limit = float(pd.to_numeric(value, errors="coerce"))
         if np.isnan(limit):

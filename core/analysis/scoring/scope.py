@@ -13,6 +13,7 @@ from slicewise.core.model.conditions import (
     AllOf,
     AnyOf,
     Condition,
+    Contains,
     OneOf,
     Region,
     Value,
@@ -355,6 +356,8 @@ def _is_compound(condition: Condition) -> bool:
         return any(map(_is_compound, condition.parts))
     if isinstance(condition, OneOf):
         return condition.negate or len(condition.values) > 1
+    if isinstance(condition, Contains):
+        return len(condition.words) > 1 and not condition.negate
     return isinstance(condition, AnyOf)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.arrays import Bools, Floats, Ints, factorized, ratio
-from slicewise.core.model.conditions import Between, OneOf, plain_value
+from slicewise.core.model.conditions import Between, Contains, OneOf, plain_value
 from slicewise.core.model.data import OBJECT
 from slicewise.core.model.dataset_columns import DatasetColumns, columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
@@ -24,7 +24,7 @@ from slicewise.core.stats.ranges import readable_edges
 from slicewise.core.stats.roc import RocArea
 from slicewise.core.tasks.capabilities import HasClasses, HasObjects
 
-Atom = OneOf | Between
+Atom = OneOf | Between | Contains
 
 FINE = (0.05, *(tenth / 10 for tenth in range(1, 10)), 0.95)
 COARSE = (0.2, 0.4, 0.6, 0.8)
@@ -243,10 +243,11 @@ def offered_attributes(facts: DatasetColumns, without: str | None = None) -> lis
     dates = (name for name in facts.dates if plain_name(name) not in _BOOKKEEPING)
     columns = dict.fromkeys([*facts.informative_columns, *dates])
     own = sorted(columns, key=lambda name: plain_name(name) in _BOOKKEEPING)
-    derived = [name for name in facts.derived if name not in IMAGE_MEASURES]
+    of_texts = facts.text_attributes
+    derived = [name for name in facts.derived if name not in (*IMAGE_MEASURES, *of_texts)]
     measures = [name for name in facts.derived if name in IMAGE_MEASURES]
     measures = measures if facts.can_measure_images else []
-    offered = (*own, *facts.informative_object_columns, *derived, *measures)
+    offered = (*own, *facts.informative_object_columns, *derived, *measures, *of_texts)
     # Of two attributes that pick the same rows the earlier wins, and a cluster says the least.
     return sorted((name for name in offered if name != without), key=facts.clusters.__contains__)
 

@@ -1,5 +1,6 @@
 """The results of slice discovery, and how a scan's leads are measured and worded to make them."""
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from slicewise.core.analysis.scoring.wording import change_in_words, value_text
 from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.search import Kind, Lead, Scan
 from slicewise.core.arrays import Bools, Ints
-from slicewise.core.model.conditions import Condition, OneOf, Region, atoms, in_words
+from slicewise.core.model.conditions import Condition, Contains, OneOf, Region, atoms, in_words
 from slicewise.core.model.rules import Margin, Rules
 from slicewise.core.model.rules.notation import written
 from slicewise.core.percentages import percent_text
@@ -26,7 +27,7 @@ from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.capabilities import false_alarms
 from slicewise.core.tasks.metrics import Metric
 
-_MOST_FINDINGS = 10
+_MOST_FINDINGS = 10  # of each of a scan's two searches
 _COLLAPSE = 0.2  # of the units; the safeguard needs no second finding to see such a loss
 _SURGE = 2  # times the growth of false alarms elsewhere, which no threshold explains
 
@@ -77,6 +78,7 @@ class Finding:
         samples: The number of the slice's samples in the held-out half.
         total_samples: The number in both halves.
         alike: The names of nearly identical slices that were merged into this one.
+        is_of_content: Whether it was found by what the inputs contain, such as their words.
         change: With two models, the change in the primary metric, with its interval.
         flips: With two models, the counts of broken and fixed units.
         metrics: With one model, each metric's value.
@@ -97,6 +99,7 @@ class Finding:
     samples: int
     total_samples: int
     alike: tuple[str, ...]
+    is_of_content: bool = False
     change: Change | None = None
     flips: Flips | None = None
     metrics: dict[str, float | None] | None = None
@@ -124,13 +127,17 @@ class Finding:
                 where[atom.column] = atom.values[0]
             elif isinstance(atom, Region):
                 where["cluster"] = atom.name
+            elif isinstance(atom, Contains) and isinstance(where.get(atom.column), dict):
+                same = (a for a in atoms(self.condition) if isinstance(a, Contains))
+                words = [each.words[0] for each in same if each.column == atom.column]
+                where[atom.column] = {"contains_all": words}
             else:
                 where |= written(atom)["where"]
         status = "worse" if self.change else "weaker"
         stated = {key: value for key, value in asdict(self).items() if value is not None}
         if any(isinstance(atom, Region) for atom in atoms(self.condition)):
             stated["case"] = written(self.condition)  # which `where` is too short to hold
-        for name in ("condition", "what", "is_of_primary"):
+        for name in ("condition", "what", "is_of_primary", "is_of_content"):
             del stated[name]
         stated["figure"] = self.figure.key
         stated["whole"] = {k: v for k, v in stated["whole"].items() if v is not None}
@@ -142,12 +149,14 @@ class Discovery:
     """The result of a search for weak or regressed slices.
 
     Attributes:
-        findings: Up to ten confirmed slices, the strongest evidence first.
+        findings: The confirmed slices, the strongest evidence first. There are up to ten, and up
+            to ten more that were found by the inputs' content.
         searched: The number of slices that were tried.
         attributes: The names of the attributes that were searched.
         summary: What was searched and confirmed, in words.
         held_out: For each sample of the dataset, whether it is in the half that confirms.
         columns: The searched attributes as integer codes, which the safeguards use again.
+        of_content: The names of those that describe the inputs' content.
     """
 
     findings: tuple[Finding, ...]
@@ -156,6 +165,7 @@ class Discovery:
     summary: str
     held_out: Bools = field(repr=False, compare=False)
     columns: tuple[Attribute, ...] = field(repr=False, compare=False)
+    of_content: frozenset[str] = field(repr=False, compare=False)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -175,7 +185,7 @@ def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task, primary: Met
     keys = [metric.key for metric in model.card.metrics]
     findings: dict[str, Finding] = {}
     for lead in scan.leads:
-        if str(lead.condition) in findings or len(findings) == _MOST_FINDINGS:
+        if str(lead.condition) in findings or _has_enough(findings.values(), lead):
             continue
         whole = scope.slice_of(lead.condition)
         held = whole.keeping(scan.held_out)
@@ -203,8 +213,8 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
     """
     findings: dict[tuple[str, Kind], Finding] = {}
     for lead in scan.leads:
-        if len(findings) == _MOST_FINDINGS:
-            break
+        if _has_enough(findings.values(), lead):
+            continue
         whole = scope.slice_of(lead.condition)
         held = whole.keeping(scan.held_out)
         on_whole, on_held = (PairedSamples(pair.within(s), s.samples) for s in (whole, held))
@@ -228,6 +238,11 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
             whole=replace(finding.whole, change=change, flips=on_whole.flips),
         )
     return _discovery(scan, scope, list(findings.values()), "regression")
+
+
+def _has_enough(findings: Iterable[Finding], lead: Lead) -> bool:
+    """Whether the search that gave a lead has its fill. Neither may crowd out the other's."""
+    return sum(each.is_of_content == lead.is_of_content for each in findings) == _MOST_FINDINGS
 
 
 def _in_its_metric(
@@ -313,6 +328,7 @@ def _finding(
         samples=len(held.samples),
         total_samples=len(whole.samples),
         alike=tuple(map(str, lead.alike)),
+        is_of_content=lead.is_of_content,
     )
 
 
@@ -359,8 +375,9 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
     return Discovery(
         findings=tuple(findings),
         searched=scan.searched,
-        attributes=tuple(each.name for each in scan.attributes),
+        attributes=tuple(scan.attributes),
         summary=summary,
         held_out=scan.held_out,
         columns=tuple(scan.columns),
+        of_content=frozenset(scan.of_content),
     )

@@ -11,7 +11,7 @@ from slicewise.core.analysis.scoring.scope import On, Scope, Slice
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.slices.attributes import COARSE, Atom, coded
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.conditions import AllOf, Between, value_text
+from slicewise.core.model.conditions import AllOf, Between, OneOf, value_text
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 
@@ -84,7 +84,7 @@ def _value(model: Judged, cell: Slice, metric: str) -> float:
 
 def _label(level: Atom) -> str:
     if not isinstance(level, Between):
-        return value_text(level.values[0])
+        return value_text(level.values[0]) if isinstance(level, OneOf) else str(level)
     low, high = value_text(level.low), value_text(level.high)
     if level.is_of_dates and None in (level.low, level.high):
         return f"before {high}" if level.low is None else f"since {low}"

@@ -1,8 +1,8 @@
 """The search for slices on which a model is weak, or on which the candidate regressed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,10 +15,12 @@ from slicewise.core.analysis.slices.attributes import (
     coded,
     usual_attributes,
 )
+from slicewise.core.analysis.slices.word_attributes import word_attributes
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, all_of
 from slicewise.core.model.dataset_columns import columns_of
+from slicewise.core.model.texts.inputs import TEXT_WORDS
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.stats.confirming import confirmed_subgroups, held_out_half
 from slicewise.core.stats.subgroups import Coded, Subgroup, members
@@ -26,6 +28,8 @@ from slicewise.core.tasks.metrics import Metric
 
 MOST_DEPTH = 3
 _MOST_VALUES, _MOST_NUMBERS = 1000, 24
+_SAME_FROM = 0.8  # the intersection over union from which a second search has found nothing new
+_CLEARLY_STRONGER = 1.0  # unless its z is higher by this much
 
 Kind = Literal["pass rate", "false alarms", "grade"]
 
@@ -45,6 +49,7 @@ class Lead:
         all_here: As `here`, on both halves.
         all_elsewhere: As `elsewhere`, on both halves.
         graded: For the kind `grade`, the metric that the grades stand for.
+        is_of_content: Whether the second search found it, by what the inputs contain.
     """
 
     condition: Condition
@@ -57,6 +62,17 @@ class Lead:
     all_here: tuple[float, ...]
     all_elsewhere: tuple[float, ...]
     graded: Metric | None = None
+    is_of_content: bool = False
+
+
+class _Rows(NamedTuple):
+    """The units or samples that are searched for one figure, as `Scan._leads` describes them."""
+
+    kind: Kind
+    owners: Ints
+    rates: list[Floats]
+    losses: Floats
+    level: float | None
 
 
 class Scan:
@@ -64,6 +80,9 @@ class Scan:
 
     With one model it looks for failures, and with two for losses beyond the margin. The search runs
     when the scan is made.
+
+    Attributes of the inputs' content, such as their words, give thousands of slices. They get a
+    second search, beside the other attributes, so that the first loses no power to them.
 
     Args:
         models: One model, or the baseline and the candidate.
@@ -75,8 +94,9 @@ class Scan:
 
     Attributes:
         leads: The confirmed slices, the strongest evidence first.
-        attributes: The attributes that were searched.
-        columns: Those, and the single days of any that holds dates.
+        attributes: The names of the attributes that were searched.
+        of_content: Those of them that only the second search uses.
+        columns: The attributes, and the single days of any that holds dates, but no single words.
         left_out: The names of those that were not, since they give a model's answer or mistakes.
         held_out: For each sample of the dataset, whether it is in the half that confirms.
         searched: The number of slices that were tried.
@@ -99,6 +119,7 @@ class Scan:
             raise SlicewiseError(f"Discovery combines 1 to {MOST_DEPTH} attributes, not {depth}.")
         samples, groups, rules = models[0].with_weight(scope.samples), scope.groups, scope.rules
         self._models, self._groups, self._depth = models, groups, depth
+        facts = columns_of(models[0].dataset)
         offered = _attributes(models[0], attributes, rules.group_by)
         if not with_clusters:
             offered = [a for a in offered if a.name not in columns_of(models[0].dataset).clusters]
@@ -117,12 +138,15 @@ class Scan:
                 for each in offered
                 if any(each.spells_out_mistakes(model, samples) for model in models)
             ]
-        self.attributes = [each for each in offered if each.name not in self.left_out]
-        facts = columns_of(models[0].dataset)
-        by_value = (as_codes(facts, each, _MOST_VALUES) for each in self.attributes)
+        used = [each for each in offered if each.name not in self.left_out]
+        self.attributes = [each.name for each in used]
+        if TEXT_WORDS in facts.text_attributes and (attributes is None or TEXT_WORDS in attributes):
+            self.attributes.append(TEXT_WORDS)
+        self.of_content = {name for name in self.attributes if name in facts.text_attributes}
+        by_value = (as_codes(facts, each, _MOST_VALUES) for each in used)
         further = list(filter(None, by_value))
-        self._options = {each: each.options() for each in (*self.attributes, *further)}
-        self.columns = [*self.attributes, *(a for a in further if a.name in facts.period_columns)]
+        self._options = {each: each.options() for each in (*used, *further)}
+        self.columns = [*used, *(a for a in further if a.name in facts.period_columns)]
         self.held_out = np.zeros(len(groups), dtype=bool)
         self.held_out[samples] = held_out_half(groups[samples], seed)
         self.searched = 0
@@ -204,8 +228,47 @@ class Scan:
             losses: How bad each row is.
             level: The mean loss that a slice must exceed, or None to compare it only with the rest.
         """
+        rows = _Rows(kind, owners, rates, losses, level)
+        first = self._search(
+            rows, {a: c for a, c in codes.items() if a.name not in self.of_content}
+        )
+        words, screened = self._words(rows)
+        if not words and not any(each.name in self.of_content for each in codes):
+            self.searched += screened
+            return [lead for lead, _ in first]
+        leads, second = [lead for lead, _ in first], self._search(rows, codes | words, screened)
+        for lead, inside in second:
+            if not lead.is_of_content:
+                continue
+            shares = [(inside & other).sum() / (inside | other).sum() for _, other in first]
+            twin = int(np.argmax(shares)) if max(shares, default=0) >= _SAME_FROM else None
+            if twin is None or lead.z > leads[twin].z + _CLEARLY_STRONGER:
+                leads.append(lead)
+            else:
+                leads[twin] = replace(leads[twin], alike=(*leads[twin].alike, lead.condition))
+        return leads
+
+    def _words(self, rows: _Rows) -> tuple[dict[Attribute, Ints], int]:
+        """Return the rows' codes for the words that seem to matter, and how many were scored."""
+        searched = np.flatnonzero(~self.held_out[rows.owners])
+        if TEXT_WORDS not in self.of_content or not len(searched):
+            return {}, 0
+        facts, owners = columns_of(self._models[0].dataset), rows.owners[searched]
+        attributes, screened = word_attributes(
+            facts, owners, rows.losses[searched], rows.level, self._weights_of(owners)
+        )
+        return {each: each.codes[rows.owners] for each in attributes}, screened
+
+    def _search(
+        self, rows: _Rows, codes: Mapping[Attribute, Ints], screened: int = 0
+    ) -> list[tuple[Lead, Bools]]:
+        """Search by some attributes' codes, and return each lead with a mask of its rows."""
+        kind, owners, rates, losses, level = rows
         attributes, held, weights = list(codes), self.held_out[owners], self._weights_of(owners)
-        columns = [Coded(codes[each], self._options[each][1]) for each in attributes]
+        options = [self._options.get(each) or each.options() for each in attributes]
+        columns = [
+            Coded(codes[each], own[1]) for each, own in zip(attributes, options, strict=True)
+        ]
         found, searched = confirmed_subgroups(
             columns,
             losses,
@@ -214,11 +277,12 @@ class Scan:
             depth=self._depth,
             level=level,
             weights=weights,
+            screened=screened,
         )
         self.searched += searched
 
         def condition(subgroup: Subgroup) -> Condition:
-            return all_of([self._options[attributes[at]][0][option] for at, option in subgroup])
+            return all_of([options[at][0][option] for at, option in subgroup])
 
         def means(rows: Bools) -> tuple[float, ...]:
             own = None if weights is None else weights[rows]
@@ -239,8 +303,11 @@ class Scan:
                 elsewhere=means(~inside & held),
                 all_here=means(inside),
                 all_elsewhere=means(~inside),
+                is_of_content=any(
+                    attributes[at].name in self.of_content for at, _ in each.subgroup
+                ),
             )
-            leads.append(lead)
+            leads.append((lead, inside))
         return leads
 
 
@@ -261,4 +328,6 @@ def _attributes(
             return None  # nobody asked for it, so an unreadable image is no error
 
     wanted = dict.fromkeys(usual_attributes(facts, group_by) if names is None else names)
+    if TEXT_WORDS in facts.text_attributes:  # each search picks words of its own
+        wanted.pop(TEXT_WORDS, None)
     return [each for each in on_all_cores(attribute, wanted) if each and len(each.levels) > 1]

@@ -58,16 +58,23 @@ class DiscoveredSafeguard:
         return [c for c in checks.values() if c.slice != ALL_SAMPLES or len(checks) == 1]
 
     def _checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
-        """Return the checks of some searches that share one correction."""
+        """Return the checks of some searches that share one correction.
+
+        What the inputs' words found shares another, so that it takes no power from the rest.
+        """
         watched: dict[tuple[str, Metric], WatchedFigure] = {}
+        families: dict[bool, dict[tuple[str, Metric], WatchedFigure]] = {False: {}, True: {}}
         for discovery in discoveries:
             for finding in discovery.findings:
                 whole = self._scope.slice_of(finding.condition)
                 arguments = finding, whole, self._pair, self._scope
                 if not (is_one_class(*arguments) or is_a_trade_of_true_values(*arguments)):
                     one = self._watch_finding(finding, whole, whole.keeping(discovery.held_out))
-                    watched.setdefault((one.place, one.metric), one)
-        failing = shown_to_be_large(list(watched.values()))
+                    key = one.place, one.metric
+                    families[finding.is_of_content][key] = watched.setdefault(key, one)
+        failing = {
+            each for own in families.values() for each in shown_to_be_large(list(own.values()))
+        }
         checks = [self._test.check(each, fails=each in failing) for each in watched.values()]
         if discoveries:
             further = self._collapsed_values(discoveries[0], failing)
@@ -82,7 +89,12 @@ class DiscoveredSafeguard:
         self, discovery: Discovery, failing: Collection[WatchedFigure]
     ) -> list[Check]:
         """Return a check for each value that is shown to collapse, unless a finding explains it."""
-        conditions, values = collapsed_values(discovery.columns, self._pair, self._scope)
+        of_content = [each for each in discovery.columns if each.name in discovery.of_content]
+        others = [each for each in discovery.columns if each not in of_content]
+        found = (
+            collapsed_values(own, self._pair, self._scope) for own in (others, of_content) if own
+        )
+        conditions = [(each, values) for own, values in found for each in own]
         if not conditions:
             return []
         explained = np.zeros(len(self._scope.dataset), dtype=bool)
@@ -90,7 +102,8 @@ class DiscoveredSafeguard:
             explained[self._scope.slice_of(each.condition).samples] = True
         # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
         checks, pair = [], replace(self._pair, exact=False)
-        for condition in map(columns_of(self._scope.dataset).with_regions, conditions):
+        for level, values in conditions:
+            condition = columns_of(self._scope.dataset).with_regions(level)
             whole = self._scope.slice_of(condition)
             paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
@@ -188,6 +201,9 @@ class _Answers:
 
     def near(self, region: Region) -> Bools:
         return np.ones(len(self), dtype=bool)
+
+    def containing(self, column: str, phrase: str) -> None:
+        return None
 
 
 def collapsed_values(

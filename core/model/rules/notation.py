@@ -14,6 +14,7 @@ from slicewise.core.model.conditions import (
     AnyOf,
     Between,
     Condition,
+    Contains,
     Listed,
     OneOf,
     Region,
@@ -30,6 +31,7 @@ from slicewise.core.phrases import quoted
 _EMPTY = {"empty": True}
 _ENDS = ("from", "below")
 _OF_A_REGION = ("name", "centre", "radius", "outside", "distances")
+_OF_WORDS = ("contains", "contains_all", "lacks")
 
 
 def read_condition(case: str, table: Any) -> Condition:
@@ -80,8 +82,10 @@ def _read_region(case: str, table: Mapping[str, Any], members: Condition) -> Reg
     )
 
 
-def _read_atom(column: str, wanted: Any) -> OneOf | Between:
+def _read_atom(column: str, wanted: Any) -> Condition:
     """Read one entry of a `where` table."""
+    if isinstance(wanted, dict) and wanted and wanted.keys() <= set(_OF_WORDS):
+        return all_of([part for key in wanted for part in _read_words(column, key, wanted[key])])
     if isinstance(wanted, dict) and wanted.keys() == {"not"}:
         return OneOf(column, _read_values(column, wanted["not"]), negate=True)
     if isinstance(wanted, list):
@@ -90,6 +94,19 @@ def _read_atom(column: str, wanted: Any) -> OneOf | Between:
         return _read_dates(column, wanted)
     level = read_level(column, wanted)
     return Between(column, *level) if isinstance(level, tuple) else OneOf(column, [level])
+
+
+def _read_words(column: str, key: str, wanted: Any) -> list[Contains]:
+    """Read the words that a text must contain one of, contain all of, or lack."""
+    words = wanted if type(wanted) is list else [wanted]
+    if not words or not all(isinstance(each, str) and each.strip() for each in words):
+        raise SlicewiseError(
+            f"{key} takes a word or a list of words, in quotes. For {quoted(column)}, write it as "
+            f'{{{key} = "refund"}}.'
+        )
+    if key == "contains_all":
+        return [Contains(column, [each]) for each in words]
+    return [Contains(column, words, negate=key == "lacks")]
 
 
 def _has_dates(ends: Mapping[str, Any]) -> bool:
@@ -146,7 +163,8 @@ def _read_value(column: str, value: Any) -> Value:
         )
     raise SlicewiseError(
         f"{quoted(column)} cannot be {quoted(value)}. Give a value, a list of them, "
-        "{not = ...}, {empty = true}, or a range such as {from = 30, below = 80}. "
+        "{not = ...}, {empty = true}, {contains = ...}, "
+        "or a range such as {from = 30, below = 80}. "
         'A column with a dot needs quotes, as in "object.class".'
     )
 
@@ -163,14 +181,17 @@ def written(condition: Condition) -> dict[str, Any]:
     if isinstance(condition, AnyOf):
         return {"any": list(map(written, condition.parts))}
     parts = condition.parts if isinstance(condition, AllOf) else [condition]
-    where = {p.column: _written_atom(p) for p in parts if isinstance(p, OneOf | Between)}
+    where = {p.column: _written_atom(p) for p in parts if isinstance(p, OneOf | Between | Contains)}
     # A `where` table cannot hold a nested part, a list of ids, or the same column twice.
     if len(where) == len(parts):
         return {"where": where}
     return {"all": list(map(written, parts))}
 
 
-def _written_atom(atom: OneOf | Between) -> Any:
+def _written_atom(atom: OneOf | Between | Contains) -> Any:
+    if isinstance(atom, Contains):
+        words = atom.words[0] if len(atom.words) == 1 else list(atom.words)
+        return {"lacks" if atom.negate else "contains": words}
     if isinstance(atom, Between):
         return _written_range(atom.low, atom.high)
     values = list(map(written_level, atom.values))

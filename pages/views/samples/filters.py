@@ -43,7 +43,8 @@ def choose_items(
             "Search",
             "search",
             placeholder="Words, a=b or a<5",
-            help="In the ids, the metadata and the objects' attributes. Every word must be found.",
+            help="In the ids, the metadata and the objects' attributes. Every word must be found. "
+            "For a whole word in one column, write `text~refund`.",
         )
     bounded = choices.get("least") or choices.get("most")
     with cells[3].popover("Score •" if bounded else "Score", width="stretch"):

@@ -5,6 +5,7 @@ import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
+from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.phrases import counted, quoted
 from slicewise.pages.views.suites.condition_builder import build_condition
 from slicewise.pages.views.suites.rerunning import carry_runs_over
@@ -57,9 +58,11 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
     edited = as_opened(edited, form, consequence="Your edit cannot be saved over that one.")
     form = f"{form}-{edited and edited.id}"
     objects = workspace.datasets.objects(dataset)
-    columns = {name: table[name] for table in (metadata, objects) for name in table.columns}
+    texts = workspace.datasets.texts(dataset)
+    columns = {name: table[name] for table in (metadata, objects, texts) for name in table.columns}
     dates = workspace.datasets.dates(dataset)
-    condition = build_condition(columns, dates, form, edited.condition if edited else None)
+    free = [name for name in texts.columns if name not in TRAITS]
+    condition = build_condition(columns, dates, free, form, edited.condition if edited else None)
     if condition is None:
         st.caption("Choose a column and its values to see how many samples match.")
         return

@@ -1,6 +1,6 @@
 """A form that builds a condition from rows, each with a column, a test and values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date, timedelta
 
 import pandas as pd
@@ -12,6 +12,7 @@ from slicewise.core.model.conditions import (
     AnyOf,
     Between,
     Condition,
+    Contains,
     Listed,
     OneOf,
     Value,
@@ -22,18 +23,24 @@ from slicewise.core.model.periods import PERIODS, period_column
 
 _IS, _IS_NOT, _BETWEEN = "is one of", "is none of", "is in the range"
 _DATED = "is in the period"
+_CONTAINS, _LACKS = "contains any of", "contains none of"
 _MOST_VALUES_LISTED = 1000
 _MOST_NUMBERS_AS_VALUES = 12
 
 
 def build_condition(
-    columns: Mapping[str, pd.Series], dates: pd.DataFrame, key: str, start: Condition | None
+    columns: Mapping[str, pd.Series],
+    dates: pd.DataFrame,
+    texts: Collection[str],
+    key: str,
+    start: Condition | None,
 ) -> Condition | None:
     """Draw the form, and return the condition that it describes.
 
     Args:
         columns: The values of each column that can be tested, by name.
         dates: The days in those of them that hold dates.
+        texts: The names of those that hold free text, which is usually tested for words.
         key: A prefix for the widgets' keys.
         start: The condition to fill the form with at first, if any.
 
@@ -51,7 +58,9 @@ def build_condition(
             cells[2].text(str(earlier))  # made elsewhere; it can be kept or removed
             built.append(earlier)
         else:
-            built.append(_row(columns, dates, cells, f"{key}-{number}", earlier, position + 1))
+            built.append(
+                _row(columns, dates, texts, cells, f"{key}-{number}", earlier, position + 1)
+            )
         last.button(
             "",
             icon=":material/close:",
@@ -81,7 +90,7 @@ def build_condition(
     return AnyOf(finished) if joint.startswith("any") else AllOf(finished)
 
 
-def _is_derived(part: OneOf | Between | None, columns: Mapping[str, pd.Series]) -> bool:
+def _is_derived(part: OneOf | Between | Contains | None, columns: Mapping[str, pd.Series]) -> bool:
     """Return whether a condition is on a date's periods, which the form does not offer."""
     names = {period_column(name, period) for name in columns for period in PERIODS}
     return part is not None and part.column in names
@@ -90,9 +99,10 @@ def _is_derived(part: OneOf | Between | None, columns: Mapping[str, pd.Series]) 
 def _row(
     columns: Mapping[str, pd.Series],
     dates: pd.DataFrame,
+    texts: Collection[str],
     cells: list[DeltaGenerator],
     key: str,
-    earlier: OneOf | Between | None,
+    earlier: OneOf | Between | Contains | None,
     position: int,
 ) -> Condition | None:
     """Draw one row of the form, and return its condition, or None if it is unfinished."""
@@ -112,10 +122,15 @@ def _row(
     if pd.api.types.is_numeric_dtype(values):
         tests.append(_BETWEEN)
         usual = _BETWEEN if values.nunique() > _MOST_NUMBERS_AS_VALUES else _IS
+    else:
+        tests += [_CONTAINS, _LACKS]
+        usual = _CONTAINS if column in texts else _IS
     if column in dates:
         tests, usual = [*tests, _DATED], _DATED
     if isinstance(earlier, Between):
         usual = _DATED if earlier.is_of_dates else _BETWEEN
+    elif isinstance(earlier, Contains):
+        usual = _LACKS if earlier.negate else _CONTAINS
     elif earlier is not None:
         usual = _IS_NOT if earlier.negate else _IS
     index = tests.index(usual) if usual in tests else 0
@@ -128,10 +143,27 @@ def _row(
             return _date_range(dates[column], column, key, ends)
         if test == _BETWEEN:
             return _range(values, column, key, ends)
+        if test in (_CONTAINS, _LACKS):
+            words = _words(key, earlier.words if isinstance(earlier, Contains) else [], position)
+            return Contains(column, words, negate=test == _LACKS) if words else None
         chosen = _values(
             values, key, earlier.values if isinstance(earlier, OneOf) else [], position
         )
     return OneOf(column, chosen, negate=test == _IS_NOT) if chosen else None
+
+
+def _words(key: str, earlier: Sequence[str], position: int) -> list[str]:
+    """Draw a box for words and phrases, and return those that were entered."""
+    entered = st.multiselect(
+        f"Words {position}",
+        earlier,
+        earlier,
+        key=f"{key}-words",
+        accept_new_options=True,
+        placeholder="Type a word or a phrase, and press Enter",
+        help="Whole words, in any case. So refund is not found in refunded.",
+    )
+    return [each.strip() for each in entered if each.strip()]
 
 
 def _range(values: pd.Series, column: str, key: str, earlier: Between | None) -> Between | None:

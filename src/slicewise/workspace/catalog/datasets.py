@@ -15,6 +15,7 @@ from slicewise.core.model.conditions import value_text
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.model.records import DatasetRecord
+from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.upload import Upload
 from slicewise.db import bulk, datasets
@@ -102,6 +103,16 @@ class Datasets:
         """Return the days in each metadata column that holds dates, with one row per sample."""
         facts = columns_of(self._storage.dataset(self.get(name, version).id))
         return pd.DataFrame(facts.dates, index=facts.ids.rename("id"))
+
+    def texts(self, name: str, version: int | None = None) -> pd.DataFrame:
+        """Return the samples' input texts, and the columns derived from them, such as the script.
+
+        The table has one row per sample, and no column if the dataset has no text.
+        """
+        facts = columns_of(self._storage.dataset(self.get(name, version).id))
+        names = [*facts.input_texts, *(each for each in TRAITS if each in facts.derived)]
+        columns = {each: facts.of_samples(each).array for each in names}
+        return pd.DataFrame(columns, index=facts.ids.rename("id"))
 
     def objects(self, name: str, version: int | None = None) -> pd.DataFrame:
         """Return one row per ground-truth object that is scored, indexed by its sample's id.
