@@ -35,6 +35,38 @@ def place_in_run(keys: Ints) -> Ints:
     return np.arange(len(keys)) - np.repeat(starts, np.diff(starts, append=len(keys)))
 
 
+def ranges(firsts: Ints, counts: Ints) -> Ints:
+    """Return, one after another, the `counts` whole numbers from each of `firsts` on.
+
+    >>> ranges(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    numbers = np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    numbers += np.arange(len(numbers))
+    return numbers
+
+
+def sums_between(values: NDArray[Any], bounds: Ints) -> NDArray[Any]:
+    """Sum the values between each bound and the next. The last bound is the number of values.
+
+    >>> sums_between(np.array([1, 2, 4]), np.array([0, 2, 2, 3])).tolist()
+    [3, 0, 4]
+    """
+    sums, filled = np.zeros(len(bounds) - 1, values.dtype), bounds[:-1] < bounds[1:]
+    sums[filled] = np.add.reduceat(values, bounds[:-1][filled])
+    return sums
+
+
+def batches(sizes: Ints, size: int) -> list[slice]:
+    """Split items of some `sizes` into consecutive batches that each add up to about `size`.
+
+    >>> [(each.start, each.stop) for each in batches(np.array([3, 3, 3, 20]), 8)]
+    [(0, 2), (2, 3), (3, 4)]
+    """
+    starts = run_starts(np.cumsum(sizes) // size).tolist()
+    return list(map(slice, starts, [*starts[1:], len(sizes)]))
+
+
 def stable_order(codes: Ints) -> Ints:
     """Return the stable sort order of codes that are 0 or more."""
     # numpy radix-sorts 16-bit integers only, and that is ten times as fast as its merge sort.

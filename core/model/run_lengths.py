@@ -8,16 +8,41 @@ lowest bits come first, and a sixth bit says that another character follows.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from slicewise.core.arrays import Bools, Ints
+from slicewise.core.arrays import Bools, Ints, batches, sums_between
+from slicewise.core.parallel import on_all_cores
 
-_CHARACTERS_AT_ONCE = 200_000  # the working arrays then stay in the processor's cache
+CHARACTERS_AT_ONCE = 400_000  # the working arrays then stay in the processor's cache
 _LONGEST_NUMBER = 6  # in characters
+_DAMAGED = "~"  # no valid character
 
 
-def measure_runs(texts: Sequence[str]) -> tuple[Ints, Ints]:
+def as_texts(texts: Any) -> pa.Array:
+    """Return a list or a column of texts as one Arrow array, without a copy where possible."""
+    array = pa.array(texts, pa.large_string())
+    if not isinstance(array, pa.ChunkedArray):
+        return array
+    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+
+
+def text_bounds(texts: pa.Array) -> Ints:
+    """Return where each text of `as_texts` begins among their bytes, and where the last ends."""
+    if not len(texts):
+        return np.zeros(1, dtype=np.int64)
+    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
+
+
+def text_batches(texts: pa.Array) -> list[slice]:
+    """Split some texts into batches of a size that is quick to decode."""
+    return batches(np.diff(text_bounds(texts)), CHARACTERS_AT_ONCE)
+
+
+def measure_runs(texts: Sequence[str] | pa.Array) -> tuple[Ints, Ints]:
     """Check some compressed run lengths, and count their pixels.
 
     Returns:
@@ -27,75 +52,85 @@ def measure_runs(texts: Sequence[str]) -> tuple[Ints, Ints]:
     >>> [each.tolist() for each in measure_runs(["1231", "12~", ""])]
     [[9, -1, -1], [5, 0, 0]]
     """
-    # "~" is no valid character, so an empty or non-ASCII text is reported as damaged.
-    texts = [text if text and text.isascii() else "~" for text in texts]
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
-    cuts = np.flatnonzero(np.diff(np.cumsum(lengths) // _CHARACTERS_AT_ONCE)) + 1
-    pixels, areas = np.zeros((2, len(texts)), dtype=np.int64)
-    for first, stop in zip([0, *cuts], [*cuts, len(texts)], strict=True):
-        if stop > first:
-            part = slice(first, stop)
-            pixels[part], areas[part] = _measure("".join(texts[part]), lengths[part])
+    if not isinstance(texts, pa.Array):
+        texts = [text if text.isascii() else _DAMAGED for text in texts]
+    array = as_texts(texts)
+    if (is_empty := np.diff(text_bounds(array)) == 0).any():
+        array = pc.if_else(is_empty, _DAMAGED, array)
+    pixels, areas = np.zeros((2, len(array)), dtype=np.int64)
+
+    def measure(part: slice) -> None:
+        pixels[part], areas[part] = _measure(array[part])
+
+    on_all_cores(measure, text_batches(array))
     return pixels, areas
 
 
-def _measure(text: str, lengths: Ints) -> tuple[Ints, Ints]:
-    """Do the work of `measure_runs` on several texts of these lengths, joined into one."""
-    numbers, firsts, bad = _numbers(text, lengths)
-    pixels, areas = numbers[firsts], np.zeros(len(firsts), dtype=np.int64)
-    bad |= pixels < 0
-    numbers[firsts] = 0  # the third run is written in full, not as a difference from the first
-    for parity in (0, 1):
-        runs, bounds = _every_other_run(numbers, firsts, parity)
-        bad[np.searchsorted(bounds, np.flatnonzero(runs[1:] < 0), side="right") - 1] = True
-        sums = np.diff(np.cumsum(runs, out=runs)[bounds])
-        pixels += sums
-        areas += np.where(firsts % 2 != parity, sums, 0)  # every second run is inside the mask
-    return np.where(bad, -1, pixels), np.where(bad, 0, areas)
-
-
-def runs_of(texts: Sequence[str]) -> list[Ints]:
-    """Decode each text into the lengths of its runs. `measure_runs` must have found it sound.
-
-    >>> runs_of(["1231"])[0].tolist()
-    [1, 2, 3, 3]
-    """
-    numbers, firsts, _ = _numbers("".join(texts), np.array([len(text) for text in texts]))
-    leading = numbers[firsts]
-    numbers[firsts] = 0
-    for parity in (0, 1):
-        numbers[parity::2] = _every_other_run(numbers, firsts, parity)[0][1:]
-    numbers[firsts] = leading
-    return np.split(numbers, firsts[1:])
-
-
-def _every_other_run(numbers: Ints, firsts: Ints, parity: int) -> tuple[Ints, Ints]:
-    """Undo the differences at the even or the odd places.
+def decode_runs(texts: pa.Array) -> tuple[Ints, Ints]:
+    """Decode texts that `measure_runs` has found sound.
 
     Returns:
-        Those runs after a leading 0, and the bounds of each text's runs among them.
+        The lengths of all their runs, and the bounds of each text's runs among those.
+
+    >>> [each.tolist() for each in decode_runs(as_texts(["1231", "9"]))]
+    [[1, 2, 3, 3, 9], [0, 4, 5]]
     """
-    steps = numbers[parity::2]
-    bounds = np.append((firsts - parity + 1) // 2, len(steps))
-    runs = np.zeros(len(steps) + 1, dtype=np.int64)
-    np.cumsum(steps, out=runs[1:])
-    runs[1:] -= np.repeat(runs[bounds[:-1]], np.diff(bounds))
-    return runs, bounds
+    numbers, bounds, _ = _numbers(texts)
+    return _runs(numbers, bounds), bounds
 
 
-def _numbers(text: str, lengths: Ints) -> tuple[Ints, Ints, Bools]:
-    """Return the numbers in joined texts, where each text's begin, and which texts are damaged."""
-    code = np.frombuffer(text.encode(), np.uint8) - np.uint8(ord("0"))
-    stops = np.cumsum(lengths)
-    closes = code < 32  # without the sixth bit, a character is the last of its number
-    bad = ~closes[stops - 1]
-    bad[np.searchsorted(stops, np.flatnonzero(code > 63), side="right")] = True
-    closes[stops - 1] = True
-    ends = np.flatnonzero(closes)
-    numbers = (code[ends] ^ 16).astype(np.int64) - 16  # the fifth bit of the last is the sign
-    longer = np.flatnonzero(~closes[ends - 1])
-    for back in range(1, _LONGEST_NUMBER):
-        numbers[longer] = numbers[longer] * 32 + (code[ends[longer] - back] & 31)
-        longer = longer[~closes[ends[longer] - back - 1]]
-    bad[np.searchsorted(stops, ends[longer], side="right")] = True
-    return numbers, np.searchsorted(ends, stops - lengths), bad
+def _measure(texts: pa.Array) -> tuple[Ints, Ints]:
+    """Do the work of `measure_runs` on one batch."""
+    numbers, bounds, bad = _numbers(texts)
+    runs = _runs(numbers, bounds)
+    if runs.min() < 0:
+        bad[np.searchsorted(bounds, np.flatnonzero(runs < 0), side="right") - 1] = True
+    even, odd = (sums_between(*_every_other(runs, bounds, parity)) for parity in (0, 1))
+    areas = np.where(bounds[:-1] % 2, even, odd)  # every second run of a text is inside its mask
+    return np.where(bad, -1, even + odd), np.where(bad, 0, areas)
+
+
+def _runs(numbers: Ints, bounds: Ints) -> Ints:
+    """Undo the differences between the runs of each text, in place."""
+    firsts = bounds[:-1]
+    leading = numbers[firsts]
+    numbers[firsts] = 0  # the third run is written in full, not as a difference from the first
+    for parity in (0, 1):
+        steps, own = _every_other(numbers, bounds, parity)
+        # Taking each text's total off the next text's first step lets one running sum serve all.
+        starts = own[:-1][own[:-1] < own[1:]]
+        steps[starts[1:]] -= np.add.reduceat(steps, starts)[:-1]
+        np.cumsum(steps, out=steps)
+    numbers[firsts] = leading
+    return numbers
+
+
+def _every_other(numbers: Ints, bounds: Ints, parity: int) -> tuple[Ints, Ints]:
+    """Return a view of the even or the odd places, and the bounds of each text among them."""
+    return numbers[parity::2], (bounds - parity + 1) // 2
+
+
+def _numbers(texts: pa.Array) -> tuple[Ints, Ints, Bools]:
+    """Return the numbers in some texts, the bounds of each text's, and which texts are damaged."""
+    bounds = text_bounds(texts)
+    code = np.frombuffer(texts.buffers()[2], np.uint8)[bounds[0] : bounds[-1]] - np.uint8(ord("0"))
+    bounds = bounds - bounds[0]
+    lasts = bounds[1:] - 1
+    goes_on = code >= 32  # with the sixth bit, a character is not the last of its number
+    bad = goes_on[lasts]
+    goes_on[lasts] = False
+    # The fifth bit of a number's last character is its sign.
+    numbers = ((code[~goes_on] ^ 16).view(np.int8) - 16).astype(np.int64)
+
+    # Few numbers have further characters. Those are shifted in, from the highest to the lowest.
+    further = np.flatnonzero(goes_on)
+    highest = np.flatnonzero(~goes_on[further + 1])
+    at = further[highest]
+    number = at - highest
+    for _ in range(1, _LONGEST_NUMBER):
+        numbers[number] = numbers[number] * 32 + (code[at] & 31)
+        longer = np.flatnonzero(goes_on[at - 1])
+        at, number = at[longer] - 1, number[longer]
+    too_long, invalid = at, further[code[further] > 63]
+    bad[np.searchsorted(lasts, np.concatenate([too_long, invalid]))] = True
+    return numbers, bounds - np.searchsorted(further, bounds), bad

@@ -5,13 +5,17 @@ x, y, and whether the point is labelled, or how sure the model is of it.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from slicewise.core.arrays import Bools, Floats
-from slicewise.core.model.run_lengths import runs_of
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.model.run_lengths import as_texts, decode_runs, text_batches, text_bounds
+from slicewise.core.model.spans import Spans
+from slicewise.core.parallel import on_all_cores
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -23,6 +27,53 @@ MASK_COLUMNS = ("mask", "mask_height", "mask_width")
 _POINT = "point:"
 # How far COCO's labellers strayed on each of a person's 17 keypoints, from the nose to the ankles.
 PERSON_SIGMAS = np.repeat([0.26, 0.25, 0.35, 0.79, 0.72, 0.62, 1.07, 0.87, 0.89], 2)[1:] / 10
+
+
+@dataclass(frozen=True, eq=False)
+class CompressedMasks:
+    """Masks as parallel columns.
+
+    Attributes:
+        texts: Each mask's compressed run lengths, as `as_texts` gives them.
+        heights: The height of each one's image.
+        widths: The width of each one's image.
+    """
+
+    texts: pa.Array
+    heights: Ints
+    widths: Ints
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame) -> "CompressedMasks":
+        """Return the masks in a table."""
+        texts, heights, widths = (rows[name] for name in MASK_COLUMNS)
+        return cls(as_texts(texts), heights.to_numpy(), widths.to_numpy())
+
+    def columns(self) -> dict[str, Any]:
+        """Return the masks as the `MASK_COLUMNS` of a table."""
+        sides = (each.astype(np.int32, copy=False) for each in (self.heights, self.widths))
+        return dict(zip(MASK_COLUMNS, (pd.array(self.texts, dtype="str"), *sides), strict=True))
+
+    @property
+    def lengths(self) -> Ints:
+        """The number of characters in each mask."""
+        return np.diff(text_bounds(self.texts))
+
+    def take(self, rows: Ints | slice) -> "CompressedMasks":
+        """Return the masks in some rows."""
+        texts = self.texts[rows] if isinstance(rows, slice) else self.texts.take(rows)
+        return CompressedMasks(texts, self.heights[rows], self.widths[rows])
+
+    def spans(self) -> Spans:
+        """Decode all the masks, which must be sound. There must be at least one."""
+        return Spans.decode(self.texts, self.heights, self.widths)
+
+    def boxes(self) -> Floats:
+        """Return the box around each mask, as x, y, width and height."""
+        parts = on_all_cores(lambda rows: self.take(rows).spans().boxes, text_batches(self.texts))
+        boxes = np.concatenate([np.zeros((0, 4)), *parts])
+        boxes[:, 2:] -= boxes[:, :2]
+        return boxes
 
 
 def shape_columns(rows: pd.DataFrame) -> list[str]:
@@ -48,17 +99,20 @@ def mask_as_image(rle: Rle) -> "Image":
     """Decode run lengths into an image that is 1 inside the mask and 0 outside."""
     from PIL import Image
 
-    (runs,) = runs_of([rle["counts"]])
+    runs, _ = decode_runs(as_texts([rle["counts"]]))
     inside = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs)
     return Image.fromarray(inside.reshape(rle["size"][::-1]).T)
 
 
 def mask_patches(rles: list[Rle]) -> Iterator[tuple[int, int, Bools]]:
     """Yield the left, the top and the pixels of the smallest rectangle that holds each mask."""
-    from pycocotools import mask as coco
-
-    boxes, every = coco.toBbox(rles).astype(int).tolist(), runs_of([r["counts"] for r in rles])
-    for rle, (left, top, width, height), runs in zip(rles, boxes, every, strict=True):
+    texts = as_texts([rle["counts"] for rle in rles])
+    boxes = CompressedMasks(texts, *np.array([rle["size"] for rle in rles]).T).boxes()
+    all_runs, bounds = decode_runs(texts)
+    every = np.split(all_runs, bounds[1:-1])
+    for rle, (left, top, width, height), runs in zip(
+        rles, boxes.astype(int).tolist(), every, strict=True
+    ):
         image_height = rle["size"][0]
         # Runs go down the columns, so clipping them decodes only the columns that the box spans.
         ends = np.cumsum(runs).clip(left * image_height, (left + width) * image_height)

@@ -3,39 +3,18 @@
 A pair's overlap is the smaller of its masks' IoU and its bands' IoU. A crowd has no band.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from math import hypot
-
 import numpy as np
-import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset
 from slicewise.core.model.options import Option, read_number
-from slicewise.core.model.shapes import MASK_COLUMNS, Rle, mask_patches, rles_of
+from slicewise.core.model.shapes import CompressedMasks
+from slicewise.core.model.spans import Spans
 from slicewise.core.readers.files.source import Source
 from slicewise.core.tasks.detection.boxes import Overlaps
-from slicewise.core.tasks.segmentation import Segmentation, runs_of_keys
+from slicewise.core.tasks.segmentation import Segmentation, iou_of
 
 _USUAL_WIDTH = 0.02
-
-
-@dataclass(frozen=True, slots=True)
-class _Band:
-    """The pixels along a mask's outline, cropped to a rectangle at `left` and `top`."""
-
-    left: int
-    top: int
-    pixels: Bools
-    area: int
-
-    def within(self, other: "_Band") -> Bools:
-        """Return the pixels that lie in the other band's rectangle."""
-        top, left = other.top - self.top, other.left - self.left
-        bottom, right = top + other.pixels.shape[0], left + other.pixels.shape[1]
-        return self.pixels[max(top, 0) : max(bottom, 0), max(left, 0) : max(right, 0)]
 
 
 def _checked_width(width: float) -> float:
@@ -70,57 +49,32 @@ class Boundary(Segmentation):
     def recognise(self, source: Source) -> None:
         """Recognise no file: they are the same as segmentation's, so the user has to choose it."""
 
-    def overlaps(
+    def _close_pairs(
         self,
-        dataset: Dataset,
-        detections: pd.DataFrame,
-        objects: pd.DataFrame,
+        found: CompressedMasks,
+        true: CompressedMasks,
         keys: tuple[Ints, Ints],
+        crowd: Bools,
         least: float,
     ) -> Overlaps:
-        pairs = super().overlaps(dataset, detections, objects, keys, least)
-        share, iou = self.chosen(WIDTH), pairs.iou.copy()
-        banded = np.flatnonzero(~objects["crowd"].to_numpy()[pairs.truth])
-        ours = rles_of(detections[list(MASK_COLUMNS)].iloc[pairs.detection[banded]])
-        theirs = rles_of(objects[list(MASK_COLUMNS)].iloc[pairs.truth[banded]])
-        # Pairs come key by key, so only one image's bands are held at a time.
-        for part in runs_of_keys(keys[1][pairs.truth[banded]]):
-            distinct = {rle["counts"]: rle for rle in (*ours[part], *theirs[part])}
-            bands = dict(zip(distinct, _bands(list(distinct.values()), share), strict=True))
-            fits = [
-                _iou(bands[found["counts"]], bands[true["counts"]])
-                for found, true in zip(ours[part], theirs[part], strict=True)
-            ]
-            iou[banded[part]] = np.minimum(iou[banded[part]], fits)
-        close = iou >= least
-        return Overlaps(detection=pairs.detection[close], truth=pairs.truth[close], iou=iou[close])
+        pairs = super()._close_pairs(found, true, keys, crowd, least)
+        banded = np.flatnonzero(~crowd[pairs.truth])
+        if not len(banded):
+            return pairs
+        ours, detection = self._bands(found, pairs.detection[banded])
+        theirs, truth = self._bands(true, pairs.truth[banded])
+        shared = ours.shared(detection, theirs, truth)
+        fits = iou_of(shared, ours.areas[detection], theirs.areas[truth], crowd=False)
+        pairs.iou[banded] = np.minimum(pairs.iou[banded], fits)
+        return pairs.take(np.flatnonzero(pairs.iou >= least))
 
-
-def _bands(rles: list[Rle], share: float) -> Iterator[_Band]:
-    """Yield the band of each of one image's masks, as wide as `share` of its diagonal."""
-    width = max(round(share * hypot(*rles[0]["size"])), 1)
-    for left, top, pixels in mask_patches(rles):
-        if min(pixels.shape) > 2 * width:
-            core = _eroded(_eroded(pixels, width).T, width).T
-            pixels[width:-width, width:-width] &= ~core
-        yield _Band(left, top, pixels, int(np.count_nonzero(pixels)))
-
-
-def _eroded(pixels: Bools, width: int) -> Bools:
-    """Erode vertically: keep the pixels that have `width` pixels on both above and below.
-
-    The result lacks `width` rows at each end. Each step doubles the number of rows that are
-    combined.
-    """
-    known = 1
-    while step := min(known, 2 * width + 1 - known):
-        pixels, known = pixels[:-step] & pixels[step:], known + step
-    return pixels
-
-
-def _iou(one: _Band, other: _Band) -> float:
-    shared = int(np.count_nonzero(one.within(other) & other.within(one)))
-    return shared / (one.area + other.area - shared)
+    def _bands(self, masks: CompressedMasks, rows: Ints) -> tuple[Spans, Ints]:
+        """Return the bands of the masks in some rows, and each row's place among those."""
+        distinct, places = np.unique(rows, return_inverse=True)
+        spans = masks.take(distinct).spans()
+        diagonals = np.sqrt(spans.heights**2 + spans.widths**2)
+        widths = np.maximum(np.rint(self.chosen(WIDTH) * diagonals), 1).astype(np.int64)
+        return spans.bands(widths), places
 
 
 TASK = Boundary()

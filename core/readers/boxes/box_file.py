@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.model.shapes import Shape
+from slicewise.core.model.shapes import CompressedMasks, Shape
 from slicewise.core.readers.files.findings import Faults, Findings, Locate
 from slicewise.core.readers.files.upload import BoxFormat
 
@@ -65,7 +65,8 @@ class BoxFile:
         area: Each object's stated area, or NaN where none is given.
         crowd: A mask of the crowd regions.
         ignore: A mask of the objects that are not to be scored.
-        masks: Each object's mask as JSON, which is parsed only if the task needs it.
+        masks: Each object's mask as JSON, which is parsed only if the task needs it. Or all
+            of them as columns, still unchecked, if all are compressed run lengths.
         keypoints: Each object's keypoints as JSON, likewise.
         fractional: Shapes that become masks or keypoints once the images' sizes are known.
         boxless: A mask of the objects that have a mask or keypoints in place of a box.
@@ -95,7 +96,7 @@ class BoxFile:
     area: Floats | None = None
     crowd: Bools | None = None
     ignore: Bools | None = None
-    masks: list[msgspec.Raw] | None = None
+    masks: list[msgspec.Raw] | CompressedMasks | None = None
     keypoints: list[msgspec.Raw] | None = None
     fractional: FractionalShapes | None = None
     boxless: Bools | None = None

@@ -125,17 +125,25 @@ def read_coco(source: Source) -> BoxFile:
 
 def _parse(source: Source) -> BoxFile:
     head = source.utf8[:_PROBED_BYTES]
-    is_plain = not _FILLED_SHAPE.search(head) and b'"file_name"' not in head
-    columns = numeric_results(source.utf8) if is_plain else None
-    if columns is None:
+    results = None
+    if b'"file_name"' not in head:
+        results = numeric_results(source.utf8, with_masks=bool(_FILLED_SHAPE.search(head)))
+    if results is None:
         return _parse_records(source)
-    limits.check_shape(source.name, rows=columns.shape[1])
-    image, category, score = columns[:3]
+    source.spare_memory()
+    limits.check_shape(source.name, rows=results.numbers.shape[1])
+    (image, category, score), box = results.numbers[:3], results.numbers[3:].T
+    boxless = None
+    if results.masks is not None:
+        boxless = np.isnan(box[:, 0])
+        box[boxless] = 0
     return BoxFile(
         image=_coded(image),
         category=_coded(category),
         score=score,
-        box=columns[3:].T,
+        box=box,
+        masks=results.masks,
+        boxless=boxless,
         is_coco_results=True,
         columns=_KEYS,
     )

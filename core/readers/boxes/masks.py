@@ -1,17 +1,18 @@
 """Converts COCO masks, whether polygons or run lengths, to compressed run-length encoding."""
 
-from dataclasses import dataclass
-from math import isfinite
+from collections import defaultdict
+from functools import partial
+from math import hypot, isfinite, isnan
 from typing import Any
 
 import msgspec
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.messages import option_hint
-from slicewise.core.model.run_lengths import measure_runs
-from slicewise.core.model.shapes import MASK_COLUMNS, rles_of
+from slicewise.core.model.run_lengths import as_texts, measure_runs
+from slicewise.core.model.shapes import CompressedMasks
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.findings import Findings
@@ -45,27 +46,9 @@ class _FaultyMask(Exception):
     """Raised for a mask that cannot be used. Its argument is a key of `_REMEDIES`."""
 
 
-@dataclass(frozen=True, slots=True)
-class Masks:
-    """A mask for each object, in compressed run-length encoding.
-
-    Attributes:
-        columns: The encoded masks, their heights and their widths, under the `MASK_COLUMNS`.
-        area: The number of pixels that each mask covers.
-    """
-
-    columns: dict[str, Any]
-    area: Ints
-
-    def boxes(self, rows: Ints) -> Floats:
-        """Return the box around the mask in each of these rows, as x, y, width and height."""
-        from pycocotools import mask as coco
-
-        rles = rles_of(pd.DataFrame(self.columns).iloc[rows])
-        return np.asarray(coco.toBbox(rles)) if rles else np.zeros((0, 4))
-
-
-def read_masks(boxes: BoxFile, sizes: Floats, needed: Ints, findings: Findings) -> Masks:
+def read_masks(
+    boxes: BoxFile, sizes: Floats, needed: Ints, findings: Findings
+) -> tuple[CompressedMasks, Ints]:
     """Parse and check the masks of a file.
 
     Args:
@@ -74,40 +57,72 @@ def read_masks(boxes: BoxFile, sizes: Floats, needed: Ints, findings: Findings) 
         needed: The rows whose masks are read. The others get an empty mask.
         findings: Where faults are recorded.
 
+    Returns:
+        A mask for each object, and the number of pixels that each covers.
+
     Raises:
         InputError: If a mask is missing, malformed or of another size than its image.
     """
     written = boxes.masks or []
-    runs = [_EMPTY_MASK] * len(sizes)
-    faults = np.full(len(sizes), "", dtype=object)
-    for row in needed.tolist():
-        try:
-            runs[row] = _compressed(written[row], sizes, row)
-        except _FaultyMask as error:
-            faults[row] = error.args[0]
-    texts: list[Any] = [each.counts for each in runs]
-    height, width = np.array([each.size for each in runs], dtype=np.int64).reshape(-1, 2).T
-    pixels, area = measure_runs(texts)
-    read = np.isin(np.arange(len(sizes)), needed) & (faults == "")
-    faults[read & (np.abs(sizes - np.column_stack([width, height])) >= 1).any(axis=1)] = "size"
-    faults[read & (pixels != height * width)] = "runs"
-    for fault in pd.unique(faults[faults != ""]):
-        boxes.flag(
-            findings, faults == fault, "mask", lambda at: raw_text(written[at]), _REMEDIES[fault]
-        )
+    is_read = np.zeros(len(sizes), dtype=bool)
+    is_read[needed] = True
+    faults: dict[str, Bools] = {}
+    if isinstance(written, CompressedMasks):
+        masks = _emptied(written, ~is_read)
+    else:
+        masks, faults = _converted(written, sizes, needed)
+    for rows in faults.values():
+        is_read &= ~rows
+    pixels, area = measure_runs(masks.texts)
+    is_damaged = is_read & (pixels != masks.heights * masks.widths)
+    differs = (np.abs(sizes[:, 0] - masks.widths) >= 1) | (np.abs(sizes[:, 1] - masks.heights) >= 1)
+    faults["runs"] = is_damaged | faults.get("runs", False)
+    faults["size"] = is_read & differs & ~is_damaged
+    for fault in sorted(faults, key=lambda fault: int(faults[fault].argmax()) if len(sizes) else 0):
+        boxes.flag(findings, faults[fault], "mask", partial(_as_written, written), _REMEDIES[fault])
     findings.stop_if_flagged()
-    columns = pd.array(texts, dtype="str"), height.astype(np.int32), width.astype(np.int32)
-    return Masks(dict(zip(MASK_COLUMNS, columns, strict=True)), area)
+    return masks, area
 
 
-def _compressed(written: msgspec.Raw, sizes: Floats, row: int) -> _Runs:
+def _as_written(written: list[msgspec.Raw] | CompressedMasks, row: int) -> str:
+    """Return the start of one row's mask, for an error message."""
+    if isinstance(written, list):
+        return raw_text(written[row])
+    size = int(written.heights[row]), int(written.widths[row])
+    return raw_text(msgspec.Raw(msgspec.json.encode(_Runs(size, written.texts[row].as_py()))))
+
+
+def _emptied(masks: CompressedMasks, unread: Bools) -> CompressedMasks:
+    """Return the masks with an empty one in each of the `unread` rows."""
+    if not unread.any():
+        return masks
+    heights, widths = np.where(unread, 1, [masks.heights, masks.widths])
+    return CompressedMasks(pc.if_else(unread, _EMPTY_MASK.counts, masks.texts), heights, widths)
+
+
+def _converted(
+    written: list[msgspec.Raw], sizes: Floats, needed: Ints
+) -> tuple[CompressedMasks, dict[str, Bools]]:
+    """Convert the needed masks one by one. Return too which rows have each kind of fault."""
+    runs = [_EMPTY_MASK] * len(sizes)
+    faults: dict[str, Bools] = defaultdict(lambda: np.zeros(len(sizes), dtype=bool))
+    for row, width, height in zip(needed.tolist(), *sizes[needed].T.tolist(), strict=True):
+        try:
+            runs[row] = _compressed(written[row], width, height)
+        except _FaultyMask as error:
+            faults[error.args[0]][row] = True
+    heights, widths = np.array([each.size for each in runs], dtype=np.int64).reshape(-1, 2).T
+    return CompressedMasks(as_texts([each.counts for each in runs]), heights, widths), dict(faults)
+
+
+def _compressed(written: msgspec.Raw, image_width: float, image_height: float) -> _Runs:
     """Convert one row's mask, in any of COCO's forms, to compressed run lengths."""
     try:
         mask: _Runs | list[Any] | None = _DECODER.decode(written) if len(written) else None
     except (ValueError, RecursionError):
         raise _FaultyMask("form") from None
     if not isinstance(mask, _Runs):
-        return _from_polygons(mask or [], *sizes[row].tolist())
+        return _from_polygons(mask or [], image_width, image_height)
     height, width = mask.size
     if height < 1 or width < 1 or height * width > limits.MOST_PIXELS:
         raise _FaultyMask("form" if min(height, width) < 1 else "too large")
@@ -118,7 +133,29 @@ def _compressed(written: msgspec.Raw, sizes: Floats, row: int) -> _Runs:
     return _encoded([{"size": [height, width], "counts": mask.counts}], height, width)
 
 
-def _from_polygons(polygons: list[Any], width: float, height: float) -> _Runs:
+def _from_polygons(written: list[Any], width: float, height: float) -> _Runs:
+    polygons = _as_polygons(written)
+    if isnan(width):
+        raise _FaultyMask("no size")
+    if width * height > limits.MOST_PIXELS:
+        raise _FaultyMask("too large")
+    size, reach = (int(height), int(width)), 10 * max(width, height)
+    polygons = [each for each in polygons if len(each) >= _LEAST_NUMBERS]
+    for each in polygons:
+        # No number is larger than the root of their squares, which is quicker to find.
+        is_near = hypot(*each) < reach or (
+            isfinite(sum(each)) and -reach < min(each) <= max(each) < reach
+        )
+        if not is_near or _is_too_long(each, reach):
+            raise _FaultyMask("outside")
+    return _encoded(polygons or [{"size": size, "counts": [size[0] * size[1]]}], *size)
+
+
+def _as_polygons(polygons: list[Any]) -> list[list[float]]:
+    """Return a mask's polygons as flat lists of numbers, however they were nested."""
+    only = polygons[0] if len(polygons) == 1 else None
+    if only and isinstance(only, list) and only[0] > 1 and not len(only) % 2:
+        return polygons  # the usual case, which passes every check below
     if not any(polygons):
         raise _FaultyMask("missing")
     if not any(isinstance(each, list) for each in polygons):
@@ -130,18 +167,8 @@ def _from_polygons(polygons: list[Any], width: float, height: float) -> _Runs:
     if any(len(each) % 2 for each in polygons):
         raise _FaultyMask("form")
     if len(polygons) > 2 and all(len(each) == 2 for each in polygons):
-        polygons = [[number for corner in polygons for number in corner]]
-    if np.isnan(width):
-        raise _FaultyMask("no size")
-    if width * height > limits.MOST_PIXELS:
-        raise _FaultyMask("too large")
-    size, reach = (int(height), int(width)), 10 * max(width, height)
-    polygons = [each for each in polygons if len(each) >= _LEAST_NUMBERS]
-    for each in polygons:
-        inside = isfinite(sum(each)) and -reach < min(each) <= max(each) < reach
-        if not inside or _is_too_long(each, reach):
-            raise _FaultyMask("outside")
-    return _encoded(polygons or [{"size": size, "counts": [size[0] * size[1]]}], *size)
+        return [[number for corner in polygons for number in corner]]
+    return polygons
 
 
 def _is_too_long(polygon: list[float], reach: float) -> bool:
@@ -152,7 +179,8 @@ def _is_too_long(polygon: list[float], reach: float) -> bool:
 
 
 def _encoded(parts: list[Any], height: int, width: int) -> _Runs:
-    from pycocotools import mask as coco
+    import pycocotools.mask as coco
 
-    merged = coco.merge(coco.frPyObjects(parts, height, width))
+    rles = coco.frPyObjects(parts, height, width)
+    merged = rles[0] if len(rles) == 1 else coco.merge(rles)
     return _Runs((height, width), merged["counts"].decode())

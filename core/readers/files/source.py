@@ -69,11 +69,15 @@ class Source:
         self.data = data
 
     @classmethod
-    def open(cls, path: str | os.PathLike[str]) -> "Source":
+    def open(cls, path: str | os.PathLike[str], *, may_reread: bool = False) -> "Source":
         """Read the file or pipe at a path, or list the folder there.
 
         A YOLO data.yaml gives a source that stands for the folders that it names, and Kaldi's
         `text` one that holds the files beside it, such as `utt2spk`.
+
+        Args:
+            path: Where it is.
+            may_reread: Whether the file will stay as it is, so that its bytes need not be held.
 
         Raises:
             InputError: If the path is missing, not allowed, unreadable or too large.
@@ -87,7 +91,7 @@ class Source:
                 return cls.of_files(name, _kaldi_folder(name, file))
             if folder := _large_zip(name, file):
                 return _ZipOnDisk(folder, file)
-            source = cls(name, b"")
+            source = _StayingFile(name, file) if may_reread and file.is_file() else cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
             source._opened_at = file
             return YamlOnDisk(source, file) if is_dataset_yaml(source) else source
@@ -109,6 +113,9 @@ class Source:
     def is_on_disk(self) -> bool:
         """Whether it is a file that was opened by its path, and not uploaded."""
         return self._opened_at is not None
+
+    def spare_memory(self) -> None:
+        """Let go of the bytes, if they can be read again. A reader calls this when it is done."""
 
     def beside(self, name: str) -> "Source | None":
         """Return the file of this name in the same folder, if this one was opened from disk."""
@@ -236,6 +243,23 @@ class Source:
                 self._parsed[parse] = parse(self)
         result: _Parsed = self._parsed[parse]
         return result
+
+
+class _StayingFile(Source):
+    """A source for a file on disk that must not change while it is in use."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self.name, self._path, self._stamp = name, path.absolute(), _stamp_of(path)
+
+    def spare_memory(self) -> None:
+        for held in ("data", "_unpacked", "_decoded"):
+            vars(self).pop(held, None)
+
+    @cached_property
+    def data(self) -> bytes:  # type: ignore[override]
+        if _stamp_of(self._path) != self._stamp:
+            raise file_error(self.name, "It was changed or moved while it was read. Give it again.")
+        return self._path.read_bytes()
 
 
 class _FolderSource(Source):

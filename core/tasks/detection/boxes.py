@@ -1,12 +1,12 @@
 """Box geometry. Boxes are four parallel rows: x, y, width and height."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints, batches, ranges
 from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.readers.files.upload import BoxFormat
@@ -34,6 +34,22 @@ class Overlaps:
     def none(cls) -> "Overlaps":
         """Return an instance with no pairs."""
         return cls(detection=np.zeros(0, int), truth=np.zeros(0, int), iou=np.zeros(0))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Overlaps"]) -> "Overlaps":
+        """Return the pairs of several parts, one after another."""
+        parts = parts or [cls.none()]
+        return cls(
+            detection=np.concatenate([part.detection for part in parts]),
+            truth=np.concatenate([part.truth for part in parts]),
+            iou=np.concatenate([part.iou for part in parts]),
+        )
+
+    def take(self, pairs: Ints) -> "Overlaps":
+        """Return the pairs at some positions."""
+        return Overlaps(
+            detection=self.detection[pairs], truth=self.truth[pairs], iou=self.iou[pairs]
+        )
 
 
 def boxes_of(rows: pd.DataFrame) -> Boxes:
@@ -100,21 +116,16 @@ def pairs_by_key(
     keys, firsts, counts = np.unique(truth_keys[by_key], return_index=True, return_counts=True)
     group = pd.Index(keys).get_indexer(pd.Index(detection_keys))
     paired = np.flatnonzero(group >= 0)
-    # A crowded scene has millions of pairs, so they are made and sifted a batch at a time.
-    batch = np.cumsum(counts[group[paired]]) // at_once
+    group = group[paired]
 
-    def close_pairs(part: Ints) -> tuple[Ints, Ints, Floats]:
+    def close_pairs(part: slice) -> Overlaps:
         many = counts[group[part]]
-        detection = np.repeat(part, many)
-        offsets = np.repeat(firsts[group[part]] - (np.cumsum(many) - many), many)
-        truth = by_key[offsets + np.arange(len(detection))]
-        iou = measure(detection, truth)
-        close = np.flatnonzero(iou >= least)
-        return detection[close], truth[close], iou[close]
+        detection, truth = np.repeat(paired[part], many), by_key[ranges(firsts[group[part]], many)]
+        pairs = Overlaps(detection=detection, truth=truth, iou=measure(detection, truth))
+        return pairs.take(np.flatnonzero(pairs.iou >= least))
 
-    found = on_all_cores(close_pairs, np.split(paired, np.flatnonzero(np.diff(batch)) + 1))
-    detection, truth, iou = (np.concatenate(column) for column in zip(*found, strict=True))
-    return Overlaps(detection=detection, truth=truth, iou=iou)
+    # A crowded scene has millions of pairs, so they are made and sifted a batch at a time.
+    return Overlaps.joined(on_all_cores(close_pairs, batches(counts[group], at_once)))
 
 
 def _iou(detections: Boxes, detection: Ints, truths: Boxes, truth: Ints, crowd: Bools) -> Floats:

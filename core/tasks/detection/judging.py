@@ -7,11 +7,12 @@ Those whose `rank` reaches the `cap` count at a threshold, and not in AP or AR.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, stable_order
+from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, positions_within, stable_order
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.model.shapes import Shape, points_of, shape_columns
@@ -63,20 +64,29 @@ def judge(
     truth = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
     if shape == "keypoints":
         truth["ignore"] |= np.count_nonzero(points_of(truth)[..., 2] > 0, axis=1) == 0
-    objects, shapes = truth[_OBJECT_COLUMNS], pd.DataFrame()
-    if shape is not None:
-        shapes = rows[shape_columns(rows)].iloc[origin].reset_index(drop=True)
-    found = detections if shape is None else shapes
+    objects = truth[_OBJECT_COLUMNS]
+
+    def close_pairs(keys: tuple[Ints, Ints], least: float) -> Overlaps:
+        if shape is None:
+            return measure(dataset, detections, truth, keys, least)
+        # Shapes are large, so they are measured where they are, and not sorted as well.
+        place = positions_within(origin, len(origin))
+        pairs = measure(dataset, rows, truth, (keys[0][place], keys[1]), least)
+        pairs = replace(pairs, detection=place[pairs.detection])
+        return pairs.take(np.argsort(pairs.detection, kind="stable"))
+
+    def shapes() -> pd.DataFrame:
+        return rows[shape_columns(rows)].iloc[origin].reset_index(drop=True)
 
     keys = image_and_class(detections, len(classes)), image_and_class(objects, len(classes))
     cap, cap_notes = _cap(keys[1][real_objects(objects)], detections["rank"].to_numpy(), protocol)
-    pairs = measure(dataset, found, truth, keys, protocol.thresholds[0])
+    pairs = close_pairs(keys, protocol.thresholds[0])
     matcher = matcher_of(pairs, objects, len(detections), len(classes), protocol)
     detections, units = matched(matcher, objects, detections, protocol)
 
     def across_classes() -> pd.DataFrame:
         samples = detections["sample"].to_numpy(), objects["sample"].to_numpy()
-        near = measure(dataset, found, truth, samples, min(BACKGROUND_IOU, protocol.ious[0]))
+        near = close_pairs(samples, min(BACKGROUND_IOU, protocol.ious[0]))
         ends = {"detection": near.detection, "object": near.truth}
         return pd.DataFrame(ends, dtype=np.int32).assign(iou=near.iou)
 

@@ -78,8 +78,9 @@ def shaped(
     if read == "masks":
         needed = np.arange(len(sizes)) if keep else boxless
         needed = needed if left_out is None else needed[~left_out[needed]]
-        masks = read_masks(boxes, sizes, needed, findings)
-        area[needed], columns, derived = masks.area[needed], masks.columns, masks.boxes(boxless)
+        masks, pixels = read_masks(boxes, sizes, needed, findings)
+        area[needed], columns = pixels[needed], masks.columns()
+        derived = (masks if len(boxless) == len(sizes) else masks.take(boxless)).boxes()
     elif read == "keypoints":
         points, counts = _points(boxes, dataset, findings)
         columns = point_columns(points)

@@ -222,7 +222,11 @@ def _as_model(upload: Upload, name: str, found: Upload) -> Upload:
 
 def _as_stated(paths: Sequence[Path], options: FileOptions) -> dict[Path, Upload]:
     """Open the files, giving --encoding and --separator to those that they fit, or else to all."""
-    files = {path: Upload(Source.open(path)) for path in dict.fromkeys(paths)}
+    # What is stored must be the very bytes that were read, so then they are held.
+    files = {
+        path: Upload(Source.open(path, may_reread=not options.save))
+        for path in dict.fromkeys(paths)
+    }
     if options.encoding is not None:
         for path in [path for path in files if not _is_unicode(files[path])] or list(files):
             files[path] = replace(files[path], encoding=options.encoding)

@@ -23,7 +23,7 @@ from slicewise.core.readers.tables.logs.trials import (
     Trial,
     as_shape,
     canonical,
-    json_in,
+    has_keys,
     names_of_runs,
     plain_values,
     table_of,
@@ -98,8 +98,7 @@ def is_log(source: Source) -> bool:
     """Return whether a source is a file of samples, or a folder that holds some."""
     if _members(source):
         return True
-    text = json_in(source)
-    return b'"filtered_resps"' in text and b'"doc_id"' in text
+    return has_keys(source, b'"doc_id"', b'"filtered_resps"')
 
 
 def read_log(source: Source) -> Table:

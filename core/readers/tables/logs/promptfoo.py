@@ -12,7 +12,7 @@ from slicewise.core.readers.tables.logs.trials import (
     Trial,
     as_shape,
     canonical,
-    json_in,
+    has_keys,
     plain_values,
     table_of,
 )
@@ -82,8 +82,7 @@ class _Row(msgspec.Struct, rename="camel"):
 
 def is_log(source: Source) -> bool:
     """Return whether a source holds promptfoo's results, as JSON or as JSON Lines."""
-    text = json_in(source)
-    return all(key in text for key in (b'"namedScores"', b'"provider"', b'"success"'))
+    return has_keys(source, b'"namedScores"', b'"provider"', b'"success"')
 
 
 def read_log(source: Source) -> Table:

@@ -20,6 +20,7 @@ _Shape = TypeVar("_Shape")
 MAIN_SCORE = "main_score"
 _TEXTS = ("question", "prompt", "reference", "answer", "reason", "error", "judge", "document")
 _MEASURES = ("latency", "tokens", "cost")
+_PROBED_BYTES = 2**21
 _LONGEST_METADATA, _MOST_METADATA = 100, 50
 
 
@@ -69,6 +70,16 @@ def json_in(source: Source) -> bytes:
     if source.content.startswith(BINARY_OPENINGS):
         return b""
     return source.utf8 if opens_as_json(source.utf8[:1000]) else b""
+
+
+def has_keys(source: Source, *keys: bytes) -> bool:
+    """Return whether a file opens as JSON and has all these quoted keys.
+
+    A log has one of them early on, so that a large file of another kind is not searched through.
+    """
+    text = json_in(source)
+    has_one_early = any(text.find(key, 0, _PROBED_BYTES) >= 0 for key in keys)
+    return has_one_early and all(key in text for key in keys)
 
 
 def as_shape(value: Any, shape: type[_Shape], file: str, tool: str) -> _Shape:
