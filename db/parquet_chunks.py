@@ -20,7 +20,7 @@ import pyarrow.parquet as pq
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.packed_cells import PACKED, PackedCell, Spool
 
-_CHUNK_BYTES = 16 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
+_CHUNK_BYTES = 4 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
 _PACKED_CHUNK_BYTES = 512 * 1024
 _CATEGORIES = b"slicewise.categories"
 _MISSING = b"\0"  # what an empty cell is hashed as

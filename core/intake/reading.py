@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
 
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
@@ -38,7 +39,12 @@ from slicewise.core.readers.columns.metadata import (
     with_one_spelling,
     words_for_no_number,
 )
-from slicewise.core.readers.columns.roles import describe_roles
+from slicewise.core.readers.columns.roles import (
+    PREDICTION_NAMES,
+    SCORE_NAMES,
+    describe_roles,
+    named_like,
+)
 from slicewise.core.readers.columns.samples import could_be_key, read_samples
 from slicewise.core.readers.files.findings import Companions, Faults, Findings
 from slicewise.core.readers.files.folders import DiskFolder
@@ -264,6 +270,8 @@ class _Intake:
                 0, f"{findings.file}: read it with these corrections: {corrections}."
             )
         describe_roles(findings)
+        # Arrow keeps the memory that it has freed, where NumPy cannot use it for the next step.
+        pa.default_memory_pool().release_unused()
 
     def _read_truth(self, task: Task, truth: Upload, *, with_its_images: bool) -> None:
         read = None
@@ -285,6 +293,9 @@ class _Intake:
         # Which columns are a model's outputs is not known yet, but other files may need a key.
         if (table := findings.table) is not None:
             keys = [name for name in table.columns if could_be_key(table, name)]
+            if self._lends_truth:  # a model's lists of scores are no key, and most of its file
+                answers = named_like(keys, PREDICTION_NAMES) + named_like(keys, SCORE_NAMES)
+                keys = [n for n in keys if n not in answers or table.cell(n, 0)[:1] != "["]
             self._add_metadata(self.readings[0], only=keys)
         if self._stored is not None:
             metadata = with_earlier_columns(self.dataset, self._stored, only=task.files.needs)

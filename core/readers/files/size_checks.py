@@ -83,8 +83,8 @@ def measure_json(file: str, pieces: Iterable[bytes]) -> None:
         marks = np.frombuffer(piece.translate(None, _NOT_STRUCTURE), np.uint8)
         quoted = np.logical_xor.accumulate(marks == ord('"')) ^ in_string
         in_string = bool(quoted[-1]) if len(quoted) else in_string
-        if len(marks := marks[~quoted]):
-            depths = depth + np.cumsum(_DEPTH_STEPS[marks], dtype=np.int32)
+        if len(marks := marks.compress(~quoted)):
+            depths = depth + np.cumsum(_DEPTH_STEPS.take(marks), dtype=np.int32)
             limits.check_nesting(file, int(depths.max()))
             depth, outer = int(depths[-1]), int(depths.min())
             members = {level: count for level, count in members.items() if level <= outer}

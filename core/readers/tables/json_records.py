@@ -6,6 +6,7 @@ ValueError for input that it cannot handle, and the caller then falls back on a 
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -16,10 +17,14 @@ import pyarrow.compute as pc
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.size_checks import measure_json
 
-_BATCH_BYTES = 2**19
+_BATCH_BYTES, _CACHED_BYTES = 2**19, 2**13
 _LIST = re.compile(rb"\s*\[")
 _NEXT_LINE = re.compile(rb"\}\s*\n\s*\{")
-_DECODER = msgspec.json.Decoder()
+_DECODER, _ENCODER = msgspec.json.Decoder(), msgspec.json.Encoder()
+_Plain = str | int | float | bool | None
+_Flat = _Plain | list[_Plain] | dict[str, _Plain]
+# It refuses records that nest more deeply than lists of pairs do, so they need not be measured.
+_SHALLOW_DECODER = msgspec.json.Decoder(dict[str, _Plain | list[_Flat] | dict[str, _Flat]])
 _FLAT_KINDS = {str: pa.large_string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 
 
@@ -43,18 +48,42 @@ def as_lines(file: str, data: bytes) -> bytes:
 def record_batches(file: str, lines: bytes) -> Iterator[list[Any]]:
     """Decode JSON Lines in batches of about half a megabyte, and yield each batch's values.
 
+    A list directly in a record is given as its JSON text, which is how a table holds it.
+
     Raises:
         ValueError: If a line is not valid JSON.
         InputError: If the values nest too deeply. The message names `file`.
     """
+    for piece in _pieces(lines, _BATCH_BYTES, b"\n"):
+        # Without lists, the depth is checked when the records are flattened.
+        yield _batch_with_lists(file, piece) if b"[" in piece else _DECODER.decode_lines(piece)
+
+
+def _pieces(lines: bytes, size: int, boundary: bytes) -> Iterator[bytes]:
+    """Yield pieces of at least `size` bytes, cut after the line break that opens `boundary`."""
     start = 0
     while start < len(lines):
-        end = lines.find(b"\n", start + _BATCH_BYTES) + 1 or len(lines)
-        piece = lines[start:end]
-        if b"[" in piece:  # without lists, the depth is checked when the records are flattened
-            measure_json(file, [piece])
-        yield _DECODER.decode_lines(piece)
+        end = lines.find(boundary, start + size) + 1 or len(lines)
+        yield lines[start:end]
         start = end
+
+
+def _batch_with_lists(file: str, lines: bytes) -> list[Any]:
+    if len(lines) < 2 * limits.MOST_ROWS:  # too short for a list that is too long
+        with suppress(ValueError):
+            return list(_with_lists_as_text(lines, _SHALLOW_DECODER))
+    measure_json(file, [lines])
+    return list(_with_lists_as_text(lines, _DECODER))
+
+
+def _with_lists_as_text(lines: bytes, decoder: msgspec.json.Decoder[Any]) -> Iterator[Any]:
+    # A few lines at a time, so that the lists' many small objects stay in the processor's cache.
+    for piece in _pieces(lines, _CACHED_BYTES, b"\n{"):
+        for record in decoder.decode_lines(piece):
+            for name, value in record.items() if type(record) is dict else ():
+                if type(value) is list:
+                    record[name] = _ENCODER.encode(value).decode()
+            yield record
 
 
 def uniform_columns(file: str, lines: bytes) -> dict[tuple[str, ...], pa.ChunkedArray]:
@@ -69,11 +98,15 @@ def uniform_columns(file: str, lines: bytes) -> dict[tuple[str, ...], pa.Chunked
     """
     import pyarrow.json
 
-    rows = lines.count(b"\n")
-    if len(lines) < _BATCH_BYTES or lines.count(b"\n{") < rows - lines.endswith(b"\n"):
-        raise ValueError("it is short, or not a record a line")
+    if len(lines) < _BATCH_BYTES:
+        raise ValueError("it is short")
+    first = next(_pieces(lines, _BATCH_BYTES, b"\n"))
+    measure_json(file, [first])
     # Left to guess, Arrow would turn text that looks like a date into one.
-    schema = pa.schema(_arrow_type(file, next(record_batches(file, lines)), depth=1))
+    schema = pa.schema(_arrow_type(file, _DECODER.decode_lines(first), depth=1))
+    rows = lines.count(b"\n")
+    if lines.count(b"\n{") < rows - lines.endswith(b"\n"):
+        raise ValueError("it is not a record a line")
     limits.check_shape(file, rows=rows, columns=len(schema))
     options = pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="error")
     try:

@@ -109,7 +109,8 @@ def _table_from_batches(file: str, batches: Iterable[list[Any]]) -> Table:
         for name, cells in _flattened(file, _transposed(file, records), prefix="", depth=1):
             if len(sizes) in parts.setdefault(name, {}):
                 raise ValueError("two columns share a name")
-            parts[name][len(sizes)] = column_from_cells(cells)
+            # A copy has no spare room, where an array that grew may hold twice its size.
+            parts[name][len(sizes)] = pa.concat_arrays([column_from_cells(cells)])
         sizes.append(len(records))
         limits.check_shape(file, rows=sum(sizes), columns=len(parts))
     # Where a whole batch has null in place of an object, it left a blank column of that name.
@@ -125,7 +126,7 @@ def _joined(parts: dict[int, pa.Array], sizes: list[int]) -> pa.ChunkedArray:
     kind = kinds.pop() if len(kinds) == 1 else pa.large_string()
     chunks = [parts.get(at, pa.nulls(size)).cast(kind) for at, size in enumerate(sizes)]
     cells = pa.chunked_array(chunks, kind)
-    return cells if pa.types.is_floating(kind) else pc.fill_null(cells, "")
+    return cells if pa.types.is_floating(kind) or not cells.null_count else pc.fill_null(cells, "")
 
 
 def _is_blank(cells: pa.ChunkedArray) -> bool:

@@ -94,9 +94,9 @@ class Table:
         file = self.file if self.members is None else self.members[at].as_py()
         return file, int(self.rows[at])
 
-    def text(self, column: str) -> pa.Array:
-        """Return a column as text, without surrounding whitespace."""
-        cells = pc.cast(self.columns[column], pa.large_string())
+    def text(self, column: str, rows: slice = slice(None)) -> pa.Array:
+        """Return a column, or some `rows` of it, as text without surrounding whitespace."""
+        cells = pc.cast(self.columns[column][rows], pa.large_string())
         return pc.utf8_trim_whitespace(pc.fill_null(cells, ""))
 
     def is_unique(self, column: str) -> bool:

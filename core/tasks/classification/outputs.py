@@ -1,6 +1,6 @@
 """Reading a classifier's output columns, before it is known what form they take."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -27,7 +27,7 @@ from slicewise.core.tasks.classification.class_columns import (
     class_patterns,
     names_a_class,
 )
-from slicewise.core.tasks.classification.score_lists import holds_lists, read_score_lists
+from slicewise.core.tasks.classification.score_lists import Pairs, holds_lists, read_score_lists
 
 # Rows of rounded probabilities miss 1 by this much.
 SUM_TOLERANCE = 0.05
@@ -185,29 +185,43 @@ def _read_lists(outputs: Outputs, column: str) -> None:
     table, findings = outputs.table, outputs.findings
     findings.outputs.add(column)
     lists = read_score_lists(table, column, findings)
-    values, size = lists.score, len(table)
+    batches, size = lists.batches, len(table)
     if outputs.upload.score_type == "probability":
-        beyond = np.bincount(lists.row, scores.beyond_probability(values), size) > 0
-        table.flag(findings, beyond, column, scores.NO_PROBABILITY)
+        beyond = [each.sum_by_row(scores.beyond_probability(each.score)) > 0 for each in batches]
+        table.flag(findings, np.concatenate(beyond), column, scores.NO_PROBABILITY)
         findings.stop_if_flagged()
-        values = scores.clipped_to_probability(values, findings)
+        batches = [
+            replace(each, score=scores.clipped_to_probability(each.score, findings))
+            for each in batches
+        ]
     if lists.names == ["0"] and outputs.true_classes == 2:
         outputs.score = np.full(size, np.nan)  # one sigmoid, as Keras gives it
-        outputs.score[lists.row] = values
+        for each in batches:
+            outputs.score[each.rows][each.row] = each.score
         findings.roles = {r: name for r, name in findings.roles.items() if name != column}
         findings.roles["score"] = column
         return
-    codes = outputs.codes(lists.names)[lists.label]
-    listed, lengths = np.flatnonzero(np.bincount(codes)), np.bincount(lists.row, minlength=size)
-    sums_to_one = np.abs(np.bincount(lists.row, values, size) - 1) <= 1e-3
-    whole = ((lengths == len(listed)) | sums_to_one | (lengths == 0)).all()
-    if whole and size * len(listed) <= _MOST_SCORES:
-        matrix = np.full((len(listed), size), np.nan)
-        matrix[np.searchsorted(listed, codes), lists.row] = values
+    codes = outputs.codes(lists.names)
+    used = np.concatenate([np.flatnonzero(np.bincount(each.label)) for each in batches])
+    listed = np.unique(codes[used])
+    if size * len(listed) <= _MOST_SCORES and all(_are_whole(b, len(listed)) for b in batches):
+        matrix, places = np.full((len(listed), size), np.nan), np.searchsorted(listed, codes)
+        for each in batches:
+            matrix[:, each.rows][places.take(each.label), each.row] = each.score
         outputs.by_class = dict(zip(listed.tolist(), matrix, strict=True))
         return
     findings.note("the lists leave classes out, so only each top label and its score are used.")
-    ranked = np.lexsort((values if outputs.upload.score_type == "distance" else -values, lists.row))
-    top = ranked[np.unique(lists.row[ranked], return_index=True)[1]]
     outputs.predicted, outputs.score = np.full(size, -1, dtype=np.int32), np.full(size, np.nan)
-    outputs.predicted[lists.row[top]], outputs.score[lists.row[top]] = codes[top], values[top]
+    sign = 1 if outputs.upload.score_type == "distance" else -1
+    for each in batches:
+        row = each.row
+        ranked = np.lexsort((sign * each.score, row))
+        top = ranked[np.unique(row[ranked], return_index=True)[1]]
+        outputs.predicted[each.rows][row[top]] = codes[each.label[top]]
+        outputs.score[each.rows][row[top]] = each.score[top]
+
+
+def _are_whole(pairs: Pairs, classes: int) -> bool:
+    """Return whether every row lists all the classes or none, or has scores that sum to 1."""
+    sums_to_one = np.abs(pairs.sum_by_row(pairs.score) - 1) <= 1e-3
+    return bool(((pairs.lengths == classes) | (pairs.lengths == 0) | sums_to_one).all())

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from operator import attrgetter, itemgetter
 from typing import Any
@@ -12,7 +12,8 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
@@ -21,6 +22,7 @@ from slicewise.core.readers.columns.roles import (
 )
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.tables.table import Table, cell_text
+from slicewise.core.tasks.classification.plain_pairs import Parsed, plain_pairs
 
 _LABEL_KEYS = (*LABEL_NAMES, *PREDICTION_NAMES, {"name"})
 _NUMPY_ARRAY = re.compile(r"\[[\d\s.e+-]+\]")
@@ -34,13 +36,40 @@ _REMEDY = (
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class ScoreLists:
-    """The label and score pairs in a column, as parallel arrays with an entry for each pair."""
+class Pairs:
+    """The label and score pairs of some consecutive rows.
 
-    row: Ints
-    label: Ints  # a place among the names
-    names: list[str]
+    Attributes:
+        rows: The rows' places in the table.
+        lengths: The number of pairs in each row.
+        label: Each pair's label, as a place among the column's names.
+        score: Each pair's score.
+    """
+
+    rows: slice
+    lengths: Ints
+    label: Ints
     score: Floats
+
+    @property
+    def row(self) -> Ints:
+        """Each pair's row, counted from the first of these."""
+        return np.repeat(np.arange(len(self.lengths)), self.lengths)
+
+    def sum_by_row(self, values: Floats | Bools) -> Floats:
+        """Return each row's sum of a value for each pair."""
+        return np.bincount(self.row, values, len(self.lengths)).astype(np.float64)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ScoreLists:
+    """The pairs in a column. They stay in batches, since work on all at once takes much memory."""
+
+    names: list[str]
+    batches: list[Pairs]
+
+
+_Checked = tuple[Pairs, list[str], Bools]  # a batch, the names of its labels, and its invalid rows
 
 
 def holds_lists(table: Table, column: str) -> bool:
@@ -59,29 +88,54 @@ def read_score_lists(table: Table, column: str, findings: Findings) -> ScoreList
     A row is invalid if it cannot be parsed, repeats a label, or has an empty label or a score that
     is not finite.
     """
-    text, keys = table.text(column), _Keys()
-    lengths, labels, scores = [], [], []
-    for first in range(0, len(text), _CELLS_AT_ONCE):
-        cells = text[first : first + _CELLS_AT_ONCE].to_pylist()
-        length, label, listed = _all_at_once(cells, keys) or _one_by_one(cells, keys)
-        lengths.append(np.array(length, dtype=np.int64))
-        labels.append(pa.array(label, pa.string()).dictionary_encode())
-        scores.append(np.array(listed, dtype=np.float64))
-    counts, score = np.concatenate(lengths), np.concatenate(scores)
-    row = np.repeat(np.arange(len(counts), dtype=np.int32), np.maximum(counts, 0))
-    coded = pa.chunked_array(labels).combine_chunks()
-    names, code = [name.strip() for name in coded.dictionary.to_pylist()], np.array(coded.indices)
-    row_and_label = row * np.int64(len(names))
-    row_and_label += code
-    row_and_label.sort(kind="stable")
-    bad = counts < 0
-    repeated = row_and_label[1:][row_and_label[1:] == row_and_label[:-1]]
-    bad[repeated // max(len(names), 1)] = True
-    is_unnamed = (np.array(names, dtype=object) == "")[code]
-    bad[row[~np.isfinite(score) | is_unnamed]] = True
+    keys, numbers = _Keys(), dict[str, int]()
+    batches, bad = [], np.zeros(len(table), dtype=bool)
+    slices = [slice(at, at + _CELLS_AT_ONCE) for at in range(0, len(table), _CELLS_AT_ONCE)]
+
+    def read_plain(rows: slice) -> _Checked | None:
+        parsed = plain_pairs(table.text(column, rows))
+        return parsed and _checked(rows, parsed)
+
+    for rows, plain in zip(slices, on_all_cores(read_plain, slices), strict=True):
+        read = plain or _checked(rows, _any_pairs(table.text(column, rows), keys))
+        pairs, names, bad[rows] = read
+        known = [numbers.setdefault(name, len(numbers)) for name in names]
+        label = np.array(known, dtype=np.min_scalar_type(len(numbers))).take(pairs.label)
+        batches.append(replace(pairs, label=label))
     table.flag(findings, bad, column, _REMEDY)
-    kept = ~bad[row] if bad.any() else slice(None)
-    return ScoreLists(row=row[kept], names=names, label=code[kept], score=score[kept])
+    return ScoreLists(names=[name.strip() for name in numbers], batches=batches)
+
+
+def _checked(rows: slice, parsed: Parsed) -> _Checked:
+    """Leave the invalid rows out of a batch."""
+    lengths, labels, score = parsed
+    names = labels.dictionary.to_pylist()
+    label = labels.indices.to_numpy().astype(np.min_scalar_type(len(names)))
+    row = np.repeat(np.arange(len(lengths)), np.maximum(lengths, 0))
+    invalid = _invalid_rows(row, names, label, score, len(lengths)) | (lengths < 0)
+    if invalid.any():
+        kept = ~invalid[row]
+        lengths, label, score = np.where(invalid, 0, lengths), label[kept], score[kept]
+    return Pairs(rows=rows, lengths=lengths, label=label, score=score), names, invalid
+
+
+def _invalid_rows(row: Ints, names: list[str], label: Ints, score: Floats, size: int) -> Bools:
+    """Return a mask of the rows with a repeated or empty label, or a score that is not finite."""
+    row_and_label = np.sort(row * len(names) + label)
+    repeated = row_and_label[1:][row_and_label[1:] == row_and_label[:-1]]
+    is_unnamed = np.array([not name.strip() for name in names], dtype=bool).take(label)
+    invalid = np.zeros(size, dtype=bool)
+    invalid[repeated // max(len(names), 1)] = True
+    invalid[row[~np.isfinite(score) | is_unnamed]] = True
+    return invalid
+
+
+def _any_pairs(text: pa.Array, keys: _Keys) -> Parsed:
+    """Parse cells in any of the forms that are read."""
+    cells = text.to_pylist()
+    lengths, labels, scores = _all_at_once(cells, keys) or _one_by_one(cells, keys)
+    coded = pa.array(labels, pa.string()).dictionary_encode()
+    return np.array(lengths, dtype=np.int64), coded, np.array(scores, dtype=np.float64)
 
 
 def _all_at_once(cells: list[str], keys: _Keys) -> _Batch | None:
