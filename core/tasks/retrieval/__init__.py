@@ -1,7 +1,6 @@
-"""Retrieval: each query is a sample, scored by trec_eval through pytrec_eval."""
+"""Retrieval: each query is a sample, scored as trec_eval scores it."""
 
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -34,6 +33,7 @@ from slicewise.core.stats.chance import other_samples
 from slicewise.core.tasks.base import FileTask, JudgedTables
 from slicewise.core.tasks.metrics import Metric
 from slicewise.core.tasks.reading import Contents
+from slicewise.core.tasks.retrieval.measures import in_ranked_order, measures
 from slicewise.core.tasks.retrieval.pairs import (
     ITEMS,
     NOTHING,
@@ -48,7 +48,6 @@ from slicewise.core.tasks.scorecard import Scorecard
 
 _RELEVANCES: Tiers = ({"relevance", "rel", "relevant", "grade", "judgement", "judgment", "label"},)
 _RANKS: Tiers = ({"rank", "position"},)
-_MEASURES = {"map", "recip_rank", "P.10", "recall.100", "ndcg_cut.10"}
 _MOST_GRADE, _SHOWN = 1000, 3
 _TRIED_ON_OTHERS = 10  # of a query's top items, to see whether they suit any query as well
 
@@ -195,18 +194,9 @@ class Retrieval(FileTask):
     def judge(
         self, dataset: Dataset, rows: pd.DataFrame, info: InferencesInfo
     ) -> tuple[JudgedTables, JudgedInfo]:
-        from pytrec_eval import RelevanceEvaluator
-
-        # A query whose only grades are below 0 crashes trec_eval. They score as 0 does.
-        graded = dataset.truth.assign(relevance=dataset.truth["relevance"].clip(lower=0))
-        judge = RelevanceEvaluator(_nested(graded, "relevance"), _MEASURES)
-        found = judge.evaluate(_nested(rows, "score"))
-        every, keys = pd.RangeIndex(len(dataset)), [metric.key for metric in self.metrics]
-        units = pd.DataFrame(list(found.values()), list(map(int, found)), keys, float)
-        units = units.reindex(every, fill_value=0.0)
+        relevant, ranked = dataset.truth[dataset.truth["relevance"] > 0], in_ranked_order(rows)
+        units, every = measures(ranked, relevant, len(dataset)), pd.RangeIndex(len(dataset))
         units["rank"] = ratio(1, units["recip_rank"].to_numpy()).round()
-        relevant = dataset.truth[dataset.truth["relevance"] > 0]
-        ranked = rows.sort_values(["sample", "score", "item"], ascending=[True, False, False])
         units["truth"] = _first_few(relevant.sort_values("sample", kind="stable")).reindex(
             every, fill_value="(nothing relevant)"
         )
@@ -269,14 +259,6 @@ def _query_metadata(table: Table, rows: Ints, sample: Ints, findings: Findings) 
         if table.text(n).take(rows).equals(table.text(n).take(rows[firsts][sample]))
     ]
     return metadata_frame(table, steady, places, len(firsts))
-
-
-def _nested(rows: pd.DataFrame, column: str) -> dict[str, dict[str, Any]]:
-    """Return `{query: {item: value}}`, as pytrec_eval takes it."""
-    return {
-        str(sample): dict(zip(own["item"].tolist(), own[column].tolist(), strict=True))
-        for sample, own in rows.groupby("sample")
-    }
 
 
 def _first_few(rows: pd.DataFrame) -> pd.Series:
