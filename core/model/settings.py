@@ -17,6 +17,9 @@ LEAST_RESAMPLES, MOST_RESAMPLES = 20, 100_000
 MOST_BINS = 1000
 DEFAULT_BINS = 15
 COSTS = ("false_positive_cost", "miss_cost")  # their names in the settings and in the rules
+THRESHOLDS = (
+    "a number, best-f1, precision=X, recall=X, fpr=X, top=N, top=X%, cheapest or equal-false-alarms"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from slicewise.core.model.settings import CalibrationSettings, Settings
     from slicewise.core.readers.files.source import Source
     from slicewise.core.readers.files.upload import Upload
+    from slicewise.notebook.comparing import compare
     from slicewise.report import Report
     from slicewise.sdk.background import BackgroundEvaluator
     from slicewise.sdk.current import use_workspace
@@ -68,6 +69,7 @@ __all__ = [
     "Source",
     "Upload",
     "Workspace",
+    "compare",
     "use_workspace",
 ]
 
@@ -87,6 +89,7 @@ _HOMES = {
     "core.model.rules": ["AcceptedLoss", "GapLimit", "Limit", "Margin", "Rules"],
     "core.model.rules.domain": ["Domain"],
     "core.model.settings": ["CalibrationSettings", "Settings"],
+    "notebook.comparing": ["compare"],
     "report": ["Report"],
     "sdk.current": ["use_workspace"],
     "workspace": ["Workspace"],

@@ -12,8 +12,8 @@ from slicewise.cli import analyses, breakdowns, display, saving_runs
 from slicewise.cli.options import GATE_CODES
 from slicewise.cli.question_setup import Setup
 from slicewise.cli.report_files import Outputs, storing
-from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.typed_thresholds import chosen_thresholds
 from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.model.records import RunRecord
 from slicewise.report import Report

@@ -16,11 +16,7 @@ from slicewise.cli.options import (
     WorkspaceOption,
     value_option,
 )
-from slicewise.core.model.settings import DEFAULT_BINS
-
-THRESHOLDS = (
-    "a number, best-f1, precision=X, recall=X, fpr=X, top=N, top=X%, cheapest or equal-false-alarms"
-)
+from slicewise.core.model.settings import DEFAULT_BINS, THRESHOLDS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ from slicewise.cli import ranking_display, saving_runs
 from slicewise.cli.answering import exit_by_verdicts, outputs_of, subtitle_of
 from slicewise.cli.question_setup import Setup
 from slicewise.cli.report_files import storing
-from slicewise.cli.thresholds import chosen_thresholds
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.ranking.ranking import Ranking
+from slicewise.core.analysis.typed_thresholds import chosen_thresholds
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.report import Report

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from slicewise.cli.file_options import THRESHOLDS
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.thresholds import OperatingPoint, Thresholds
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.settings import THRESHOLDS
 from slicewise.core.phrases import quoted
 
 EQUAL = "equal-false-alarms"
