@@ -25,7 +25,7 @@ if slices.open:
         show_slices(selection, run)
 if discover.open:
     with discover:
-        show_discovery(selection, result)
+        show_discovery(selection, result, run)
 if gaps.open:
     with gaps:
         show_gaps(selection, result, colours)

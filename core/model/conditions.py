@@ -247,7 +247,7 @@ class Region(Listed, frozen=True, kw_only=True, tag="region"):
     of the embeddings. Any other sample joins if its vector lies in a ball around them.
 
     Attributes:
-        name: The cluster's name.
+        name: The cluster's name, which says what its members have in common.
         centre: The centre of the ball, as little-endian 32-bit floats in Base64.
         radius: The radius of the ball.
         outside: The ids or keys of those that lay in the ball, and were in other clusters.
@@ -266,7 +266,8 @@ class Region(Listed, frozen=True, kw_only=True, tag="region"):
         return rows.listed(self.samples, self.objects) | rows.near(self)
 
     def __str__(self) -> str:
-        return f"{'' if self.objects is None else 'object '}cluster {self.name}"
+        kind = "cluster" if self.objects is None else "object cluster"
+        return f'{kind} "{self.name}"'
 
 
 class AllOf(msgspec.Struct, frozen=True, tag="all_of"):

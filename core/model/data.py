@@ -64,6 +64,7 @@ class DatasetInfo(TypedDict, total=False):
     truth_column: str | None  # the file's column that the ground truth was read from
     truth_columns: list[str]  # the columns of the metadata that repeat the ground truth
     naming_columns: list[str]  # the columns of the metadata that name samples, so make no slices
+    prompt_columns: list[str]  # those that repeat the models' prompts, to search their words
     own_columns: list[str]  # the columns of the metadata that came from Python, not from a file
     weight_column: str  # the column of the metadata that holds each sample's weight
     classes: list[str]  # the names of the true classes, in the order of their codes

@@ -13,6 +13,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints, factorized, is_among
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
+from slicewise.core.model.cluster_names import ClusterNamer
 from slicewise.core.model.conditions import (
     AnyOf,
     Between,
@@ -43,6 +44,7 @@ from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted, upper_first
 from slicewise.core.readers.columns.dates import Dates, Days, read_dates
+from slicewise.core.readers.columns.roles import FILE_NAMES, plain_name
 from slicewise.core.readers.images.locators import Locators
 from slicewise.core.tasks import task_named
 from slicewise.core.tasks.base import Objects
@@ -115,7 +117,8 @@ class DatasetColumns:
     @cached_property
     def text_column(self) -> str | None:
         """The metadata column that seems to hold the samples' text, if there is one."""
-        return text_column(self.metadata.drop(columns=self.truth_columns, errors="ignore"))
+        others = [*self.truth_columns, *self._copy.shared_info.get("prompt_columns", [])]
+        return text_column(self.metadata.drop(columns=others, errors="ignore"))
 
     @cached_property
     def input_texts(self) -> list[str]:
@@ -210,7 +213,23 @@ class DatasetColumns:
             return {}
         prefix = f"{OBJECT if self.embeddings.of_objects else ''}cluster."
         named = {f"{prefix}{size}": cells for size, cells in self.embeddings.clusters.items()}
-        return {name: cells for name, cells in named.items() if name not in self.metadata}
+        namer = self._cluster_namer()
+        return {name: namer.named(own) for name, own in named.items() if name not in self.metadata}
+
+    def _cluster_namer(self) -> ClusterNamer:
+        assert self.embeddings is not None
+        files = [n for n in self.metadata.select_dtypes("str") if plain_name(n) in FILE_NAMES]
+        labels = pd.Series(self.ids)
+        labels = self.metadata[files[0]].fillna(labels) if files else labels
+        columns = {name: self.metadata[name] for name in self.informative_columns}
+        texts = self.of_samples(self.input_texts[0]).fillna("") if self.input_texts else None
+        objects = task_named(self._copy.task).objects_of(self._copy)
+        if self.embeddings.of_objects and objects is not None:
+            owners = objects.table["sample"].to_numpy()
+            columns = {name: cells.iloc[owners] for name, cells in columns.items()}
+            columns |= {str(n): cells for n, cells in objects.table.items() if n != "sample"}
+            labels, texts = labels.iloc[owners], None if texts is None else texts.iloc[owners]
+        return ClusterNamer(self.embeddings, texts, columns, labels)
 
     def with_regions(self, condition: Condition) -> Condition:
         """Return a condition with a `Region` in place of each cluster that it selects.

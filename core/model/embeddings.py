@@ -87,7 +87,8 @@ class Embeddings:
 
     def typical_first(self, rows: Ints) -> Ints:
         """Return the positions of some rows, sorted by their distance from their own centre."""
-        return rows[np.argsort(self.distances_to(self.centre_of(rows))[rows], kind="stable")]
+        own = Embeddings(vectors=self.vectors[rows], keys=self.keys[rows])
+        return rows[np.argsort(own.distances_to(self.centre_of(rows)), kind="stable")]
 
 
 def blocks(rows: int, length: int) -> list[slice]:

@@ -103,8 +103,12 @@ def warn_of_findings(comparison: Comparison) -> None:
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         more = f" And {len(new) - 1} more." if len(new) > 1 else ""
         where, what = map(plain, where_and_what(new[0]))
+        explanation = new[0].explanation
+        quoted = [f"For example: “{each.text}”" for each in explanation.typical[:1] if each.text]
+        about = " ".join(filter(None, [explanation.summary, *quoted]))
         st.markdown(
-            f":orange[:material/search: **Discovered.**] On {where}, {what}{more}",
+            f":orange[:material/search: **Discovered.**] On {where}, {what}{more}"
+            + (f"  \n:small[:gray[{plain(about)}]]" if about else ""),
             width="stretch",
         )
         if st.button("Look at it", icon=":material/arrow_forward:", icon_position="right"):

@@ -15,6 +15,7 @@ from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.scoring.wording import change_in_words, value_text
 from slicewise.core.analysis.slices.attributes import Attribute
+from slicewise.core.analysis.slices.explanation import Explainer, Explanation
 from slicewise.core.analysis.slices.search import Kind, Lead, Scan
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.model.conditions import Condition, Contains, OneOf, Region, atoms, in_words
@@ -78,6 +79,7 @@ class Finding:
         samples: The number of the slice's samples in the held-out half.
         total_samples: The number in both halves.
         alike: The names of nearly identical slices that were merged into this one.
+        explanation: Its typical samples, and the words, classes and metadata that set it apart.
         is_of_content: Whether it was found by what the inputs contain, such as their words.
         change: With two models, the change in the primary metric, with its interval.
         flips: With two models, the counts of broken and fixed units.
@@ -99,6 +101,7 @@ class Finding:
     samples: int
     total_samples: int
     alike: tuple[str, ...]
+    explanation: Explanation = field(default_factory=Explanation)
     is_of_content: bool = False
     change: Change | None = None
     flips: Flips | None = None
@@ -139,6 +142,7 @@ class Finding:
             stated["case"] = written(self.condition)  # which `where` is too short to hold
         for name in ("condition", "what", "is_of_primary", "is_of_content"):
             del stated[name]
+        stated["explanation"] = self.explanation.to_dict()
         stated["figure"] = self.figure.key
         stated["whole"] = {k: v for k, v in stated["whole"].items() if v is not None}
         return {"name": self.name, "where": where, "status": status, **stated}
@@ -184,6 +188,7 @@ def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task, primary: Met
     """Measure and word the leads of a scan of one model, and return them as a discovery."""
     keys = [metric.key for metric in model.card.metrics]
     findings: dict[str, Finding] = {}
+    explainer = Explainer(scan, [model], scope, task)
     for lead in scan.leads:
         if str(lead.condition) in findings or _has_enough(findings.values(), lead):
             continue
@@ -192,6 +197,7 @@ def weaknesses(scan: Scan, model: Judged, scope: Scope, task: Task, primary: Met
         finding = _finding(lead, whole, held, task, primary, _rates_in_words(lead, task))
         findings[finding.name] = replace(
             finding,
+            explanation=explainer.explain(lead, whole),
             metrics=model.values_of(held, keys),
             whole=replace(finding.whole, metrics=model.values_of(whole, keys)),
         )
@@ -212,6 +218,7 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         metric: The primary metric.
     """
     findings: dict[tuple[str, Kind], Finding] = {}
+    explainer = Explainer(scan, pair.models, scope, task)
     for lead in scan.leads:
         if _has_enough(findings.values(), lead):
             continue
@@ -234,6 +241,7 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         findings[finding.name, lead.kind] = replace(
             finding,
             change=on_held.evidence({metric: scope.rules.margin})[0].change,
+            explanation=explainer.explain(lead, whole),
             flips=on_held.flips,
             whole=replace(finding.whole, change=change, flips=on_whole.flips),
         )

@@ -20,6 +20,7 @@ from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition, all_of
 from slicewise.core.model.dataset_columns import columns_of
+from slicewise.core.model.derived_columns import IMAGE_MEASURES
 from slicewise.core.model.texts.inputs import TEXT_WORDS
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.stats.confirming import confirmed_subgroups, held_out_half
@@ -119,6 +120,7 @@ class Scan:
             raise SlicewiseError(f"Discovery combines 1 to {MOST_DEPTH} attributes, not {depth}.")
         samples, groups, rules = models[0].with_weight(scope.samples), scope.groups, scope.rules
         self._models, self._groups, self._depth = models, groups, depth
+        self._is_usual, self._group_by = attributes is None, rules.group_by
         facts = columns_of(models[0].dataset)
         offered = _attributes(models[0], attributes, rules.group_by)
         if not with_clusters:
@@ -156,6 +158,17 @@ class Scan:
         if len(models) == 2:
             leads += self._in_grades(samples, rules.safeguard_width)
         self.leads = sorted(leads, key=lambda each: -each.z)
+
+    def describing(self) -> list[Attribute]:
+        """Return the attributes that can say what a slice has in common, searched or not."""
+        model, coded_already = self._models[0], {each.name: each for each in self.columns}
+        facts = columns_of(model.dataset)
+        unfit = {*self.left_out, *facts.clusters}
+        names = [name for name in usual_attributes(facts, self._group_by) if name not in unfit]
+        # Measuring every image takes too long for a description.
+        lacking = [name for name in names if name not in (*coded_already, *IMAGE_MEASURES)]
+        known = [coded_already[name] for name in names if name in coded_already]
+        return known if self._is_usual else known + _attributes(model, lacking, None)
 
     def _in_pass_rate(self, samples: Ints, margin: float) -> list[Lead]:
         first = self._models[0]

@@ -21,6 +21,7 @@ _INPUT_WORDS = {
     *["text", "sentence", "prompt", "question", "query", "content", "message", "input", "inputs"],
     *["utterance", "instruction", "problem", "review", "comment", "tweet", "title", "body"],
     *["source", "src", "article", "document", "passage", "context", "premise", "hypothesis"],
+    *["messages", "conversation"],
 }
 _ANSWER_WORDS = {
     *["answer", "answers", "response", "responses", "reply", "completion", "generation", "hyp"],

@@ -71,7 +71,7 @@ def read_answers(upload: Upload, dataset: Dataset, findings: Findings) -> Infere
     findings.outputs |= {*sheet.columns.numbers, *columns.values(), *dataset.info["of_models"]}
     findings.outputs |= {
         name for role, name in sheet.columns.texts.items() if role not in ("question", "task")
-    }
+    }.difference(dataset.shared_info.get("prompt_columns", []))
     is_kept = (places >= 0) & ~failed[places]
     kept = rows if is_kept.all() else rows[is_kept].reset_index(drop=True)
     info = InferencesInfo(layout={"scores": sorted(columns)})

@@ -64,10 +64,13 @@ def read_dataset(task: str, upload: Upload, findings: Findings) -> Dataset:
     stored = findings.companions.stored
     scores = stored.info["scores"] if stored else _declared(models or [sheet], of_models, findings)
 
+    # Beside a question, a prompt is a part of the model. With none, it is the samples' only text.
+    prompt = None if "question" in sheet.columns.texts else sheet.columns.texts.get("prompt")
     own = {*sheet.columns.texts.values(), *(each["key"] for each in scores), "model"}
     if findings.of_model:
         own |= {*sheet.columns.numbers, *of_models}
-        findings.outputs |= own - {sheet.columns.texts.get(role) for role in ("question", "task")}
+        kept = {prompt, *map(sheet.columns.texts.get, ("question", "task"))}
+        findings.outputs |= own - kept
     else:
         own = {sheet.columns.texts.get(role, "") for role in ("question", "reference")}
     names = [n for n in sheet.table.columns if n not in own or n == sheet.columns.texts.get("task")]
@@ -90,6 +93,9 @@ def read_dataset(task: str, upload: Upload, findings: Findings) -> Dataset:
     metadata = pd.DataFrame(index=truth.index)
     if question not in (None, sheet.id):
         metadata[question] = truth["question"]
+    prompts = [prompt] if findings.of_model and prompt and prompt != sheet.id else []
+    for name in prompts:
+        metadata[name] = _gathered(parts, name, as_text=True).to_pandas()
     info = ScoresInfo(
         id_column=sheet.id,
         truth_column=texts.get("reference"),
@@ -98,6 +104,8 @@ def read_dataset(task: str, upload: Upload, findings: Findings) -> Dataset:
         scores=list(map(dict, scores)),
         of_models=sorted(of_models),
     )
+    if prompts:
+        info["prompt_columns"] = prompts
     if "task" in texts and len(pc.unique(cells[texts["task"]])) > 1:
         info["slice_by"] = [texts["task"]]
     return Dataset(task=task, ids=ids, metadata=metadata, truth=truth, info=dict(info))

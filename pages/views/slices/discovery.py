@@ -1,14 +1,19 @@
 """The Discover tab, which searches for weak or regressed slices and saves them as test cases."""
 
+import pandas as pd
 import streamlit as st
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.gallery.typical import typical_items
 from slicewise.core.analysis.scoring.wording import points
 from slicewise.core.analysis.slices.discovery import Finding, where_and_what
 from slicewise.core.analysis.slices.search import MOST_DEPTH
+from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, examples, upper_first
+from slicewise.pages.views.slices.explanation import show_explanation
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.tables import offer_download
@@ -23,11 +28,20 @@ whole slice.
 
 The strongest evidence comes first, not the largest loss. A narrower slice is dropped unless it is
 worse than the rest of the wider one, and near-duplicates are merged.
+
+The words of texts are searched too, and so are the clusters of any embeddings. A card's samples
+are the most typical of those that show the loss. Its words and values only describe the slice:
+they are the ones that are far more common there than elsewhere.
 """
 
 
-def show_discovery(selection: Selection, result: Evaluation | Comparison) -> None:
-    """Draw the search's controls, run it on `result`, and draw a card for each finding."""
+def show_discovery(
+    selection: Selection, result: Evaluation | Comparison, run: RunRecord | None
+) -> None:
+    """Draw the search's controls, run it on `result`, and draw a card for each finding.
+
+    `run` is the run that `result` evaluates, or None for a comparison.
+    """
     top = st.container(
         horizontal=True, vertical_alignment="center", horizontal_alignment="distribute"
     )
@@ -50,10 +64,15 @@ def show_discovery(selection: Selection, result: Evaluation | Comparison) -> Non
     with st.spinner("Searching"):
         discovery = result.discover(None if chosen == usual else chosen, depth=depth)
     words.markdown(plain(discovery.summary))
-    for at, finding in enumerate(discovery.findings):
-        with st.container(border=True, gap="xsmall"):
-            _show_finding(selection, finding, at)
     if discovery.findings:
+        gallery, sheets = typical_items(result, discovery.findings)
+        runs = (
+            [run] if run else [each for each in (selection.baseline, selection.candidate) if each]
+        )
+        viewer = Viewer(selection, gallery, runs)
+        for at, finding in enumerate(discovery.findings):
+            with st.container(border=True, gap="xsmall"):
+                _show_finding(viewer, finding, sheets[at], at)
         with st.container(horizontal=True, vertical_alignment="center"):
             offer_download(lambda: discovery.table, "discovered")
             st.caption(_what_counts(result))
@@ -70,7 +89,7 @@ def _what_counts(result: Evaluation | Comparison) -> str:
     return f"A finding of the usual search fails the candidate if it loses over {width}. {saved}"
 
 
-def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
+def _show_finding(viewer: Viewer, finding: Finding, typical: pd.DataFrame, at: int) -> None:
     where, what = where_and_what(finding)
     st.markdown(f"##### :red[▼] {plain(where)}\n{plain(upper_first(what))}")
     facts = [counted(finding.whole.samples, "sample")]
@@ -80,6 +99,12 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
     if finding.alike:
         facts.append(f"nearly the same as {examples(finding.alike, 2)}")
     st.caption(plain(" · ".join(facts)))
+    show_explanation(finding.explanation, viewer, typical)
+    _offer_actions(viewer.selection, finding, at)
+
+
+def _offer_actions(selection: Selection, finding: Finding, at: int) -> None:
+    """Draw the controls that name and save a finding, and that open its samples."""
     suite, alarms = selection.suite, finding.kind == "false alarms"
     saved = finding.saved_as(suite.rules)
     if finding.change:
@@ -89,6 +114,13 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         if saved:
             st.markdown(f":green[:material/check:] In {plain(suite.name)}, as {plain(saved[0])}")
+        name = not saved and st.text_input(
+            "Name of the test case",
+            key=f"name-of-{finding.kind}-{finding.name}",
+            placeholder="Name it (optional)",
+            label_visibility="collapsed",
+            width=220,
+        )
         pressed = not saved and st.button(
             "Save as a test case",
             f"save-finding-{at}",
@@ -98,15 +130,16 @@ def _show_finding(selection: Selection, finding: Finding, at: int) -> None:
         )
         show = None if finding.kind == "grade" else kind  # a grade can fall with no flip
         label = f"See its {counted(finding.whole.samples, 'sample')}"
-        if flips and show == "Broken":
+        if (flips := finding.whole.flips) and show == "Broken":
             label = f"See what broke ({flips.broken:,})"
         side = choices.get("side")
         samples_button(label, key=f"finding-{at}", where=finding.condition, show=show, side=side)
     if pressed:
         with errors_shown():
-            suite = selection.workspace.suites.add(suite, finding)
+            suite = selection.workspace.suites.add(suite, finding, name=name or None)
             follow_suite(selection, suite)
+            case = (name or "").strip() or finding.saved_as(suite.rules)[0]
             announce(
-                f"Saved {finding.name} as a test case. It counts from {suite.name} "
+                f"Saved {case} as a test case. It counts from {suite.name} "
                 f"v{suite.version} on, which is now shown."
             )

@@ -58,7 +58,7 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
             row = st.columns(_ACROSS)
         with row[at % _ACROSS].container(border=True, height="stretch", gap="xsmall"):
             if viewer.kind != "passage" and not viewer.gallery.has_attempts:
-                _show_sample(viewer, item, picture)
+                show_sample(viewer, item, picture)
             if viewer.gallery.has_attempts:
                 show_answers(viewer, item, badges(viewer, item))
             elif viewer.gallery.passage_legend:
@@ -89,7 +89,8 @@ def _offer_tick(key: str, number: object, place: int) -> None:
     st.checkbox("Select", key=f"tick-{place}", on_change=toggle, args=([number],))
 
 
-def _show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> None:
+def show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> None:
+    """Draw an item's input: its picture if it has one, or else its parts, text or fields."""
     if picture is not None:
         st.image(picture.jpegs[0], width="stretch")
         if picture.remark:

@@ -26,7 +26,7 @@ from slicewise.report.tables import coverage_table
 
 Result = Evaluation | Comparison
 
-_MOST_GAPS = 20
+_MOST_GAPS, _MOST_TYPICAL = 20, 3
 
 
 def check_usage(result: Result, calibration: CalibrationSettings, options: FileOptions) -> None:
@@ -130,6 +130,14 @@ def _print_discovery(discovery: Discovery, result: Result) -> None:
     say(discovery.summary)
     for each in discovery.findings:
         say(f"- {each.sentence}")
+        if summary := each.explanation.summary:
+            say(f"  {summary}")
+        typical = each.explanation.typical[:_MOST_TYPICAL]
+        if any(one.text for one in typical):
+            for one in typical:
+                say(f'  Typical: "{one.text or ""}" ({one.id})')
+        elif typical:
+            say(f"  Typical samples: {', '.join(one.id for one in typical)}.")
     if discovery.findings:
         say(
             "To hold every candidate to the margin on the first, add this to the rules (--rules):\n"

@@ -87,6 +87,11 @@ def examples(
     """
     gallery = gallery_of(result, on)
     items = gallery.items[gallery.items["kind"].isin(kinds)].drop_duplicates("sample").head(most)
+    return examples_of(gallery, items, colours)
+
+
+def examples_of(gallery: Gallery, items: pd.DataFrame, colours: Sequence[str]) -> list[Example]:
+    """Return some items of a gallery as examples, given each model's colour."""
     facts = columns_of(gallery.dataset)
     pictures: list[str | None] = [None] * len(items)
     is_of_images = gallery.changed is None or gallery.changed.plan.medium == "image"

@@ -80,7 +80,9 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
         yield "### Discovered regressions"
         yield _text(found.summary)
         if found.findings:
-            yield "\n".join(f"- {_text(each.sentence)}" for each in found.findings)
+            # No sample is quoted, since this summary is posted where the data may not be seen.
+            lines = (f"{each.sentence} {each.explanation.summary}" for each in found.findings)
+            yield "\n".join(f"- {_text(each.strip())}" for each in lines)
     yield from _gap_blocks(comparison.ruled_gaps)
     if len(comparison.slices):
         yield f"### {comparison.primary.label} by slice"

@@ -27,7 +27,7 @@ from slicewise.core.analysis.scoring.wording import (
     threshold_text,
     verdict_headline,
 )
-from slicewise.core.analysis.slices.discovery import Discovery, where_and_what
+from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
 from slicewise.core.messages import without_hints
 from slicewise.core.model.records import DecisionRecord
@@ -38,6 +38,7 @@ from slicewise.report import breakdowns, judge_tables, summary, tables
 from slicewise.report.curves import curve_images
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
+from slicewise.report.findings import explained
 from slicewise.report.tables import LONGEST_NAME, line
 from slicewise.report.templates import template
 
@@ -95,7 +96,7 @@ def as_html(
         "exceptions": [],
         "notes": notes[:_MOST_NOTES],
         "discovery": discovery and discovery.summary,
-        "findings": [line(f"On {where}, {what}") for where, what in map(where_and_what, findings)],
+        "findings": explained(result, findings, colours),
         "metrics": tables.metrics_table(result, _MOST_ROWS),
         "slices": tables.slices_table(result, _MOST_ROWS),
         "slices_on": slice_metric and breakdowns.slices_section(result, slice_metric),

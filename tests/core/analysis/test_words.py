@@ -172,10 +172,8 @@ def test_entities_and_scores_are_searched_by_their_inputs(rng):
         for at, each in enumerate(text)
     ]
     assert evaluate(tagged, task="entities").discover().findings[0].name == 'text contains "refund"'
-    scored = pd.DataFrame({"id": range(600), "question": text, "response": text, "score": ~has * 1})
-    assert (
-        evaluate(scored, task="scores").discover().findings[0].name == 'question contains "refund"'
-    )
+    scored = pd.DataFrame({"id": range(600), "prompt": text, "response": text, "score": ~has * 1})
+    assert evaluate(scored, task="scores").discover().findings[0].name == 'prompt contains "refund"'
 
 
 def test_conditions_on_words_are_read_written_and_applied():

@@ -232,7 +232,12 @@ class Suites:
             return self.save(suite.dataset, suite.name, rules=rules)
 
     def add(
-        self, suite: SuiteRecord, case: str | Condition | Finding, *, must_pass: bool = False
+        self,
+        suite: SuiteRecord,
+        case: str | Condition | Finding,
+        *,
+        must_pass: bool = False,
+        name: str | None = None,
     ) -> SuiteRecord:
         """Make the suite's next version, with one more test case.
 
@@ -241,12 +246,14 @@ class Suites:
             case: A saved test case's name, or a condition or a finding to save as a test case that
                 is named after it. A finding also adds any margin that is needed to enforce it.
             must_pass: Whether a candidate may make no mistake in this test case.
+            name: A name of your own for the test case that a condition or a finding makes.
 
         Raises:
-            SlicewiseError: If the test case is unknown, or no sample meets its condition.
+            SlicewiseError: If the test case is unknown, no sample meets its condition, or another
+                test case has the name.
         """
         with self._storage.lock("suites", suite.dataset):  # or two at once would lose one's case
-            return self._add(suite, case, must_pass)
+            return self._add(suite, case, must_pass, name)
 
     def accept(self, suite: SuiteRecord, *losses: Check, reason: str) -> SuiteRecord:
         """Make the suite's next version, in which some losses no longer fail a candidate.
@@ -262,12 +269,17 @@ class Suites:
             return self.save(suite.dataset, suite.name, rules=rules.accepting(accepted))
 
     def _add(
-        self, suite: SuiteRecord, case: str | Condition | Finding, must_pass: bool
+        self, suite: SuiteRecord, case: str | Condition | Finding, must_pass: bool, name: str | None
     ) -> SuiteRecord:
         saved = {each.name: each.condition for each in self.cases(suite.dataset)}
         rules = self.get(suite.dataset, suite.name).rules
         finding = case if isinstance(case, Finding) else None
-        if not isinstance(case, str):
+        if not isinstance(case, str) and name and name.strip():
+            condition = case.condition if isinstance(case, Finding) else case
+            case = checked_name(name, "test case")
+            if not _same(saved.setdefault(case, condition), condition):
+                raise SlicewiseError(f"There is a test case {quoted(case)}. Choose another name.")
+        elif not isinstance(case, str):
             condition = case.condition if isinstance(case, Finding) else case
             names = numbered(fitted_name(str(condition)))
             # A test case that holds the same already needs only the finding's margin.
