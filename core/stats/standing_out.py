@@ -7,7 +7,8 @@ import numpy as np
 
 from slicewise.core.arrays import Floats, Ints
 
-_LEAST_Z = 4.0  # or chance would give every random set of rows some words of its own
+# Of the G-test, for a p-value near 0.00001. Otherwise any set of rows would have some words.
+_LEAST_G = 18
 _LEAST_COUNT = 3
 
 
@@ -40,10 +41,16 @@ def standing_out(
     if not rows_inside or not rows_outside:
         return {}
     here, elsewhere = inside / rows_inside, (outside + 0.5) / (rows_outside + 1)
-    both = (inside + outside) / (rows_inside + rows_outside)
-    error = np.sqrt(both * (1 - both) * (1 / rows_inside + 1 / rows_outside))
     is_common = (inside >= _LEAST_COUNT) & (here >= least_share)
-    is_rare_outside = (here >= least_ratio * elsewhere) & (here - elsewhere >= _LEAST_Z * error)
-    kept = np.flatnonzero(is_common & is_rare_outside)
+    kept = np.flatnonzero(is_common & (here >= least_ratio * elsewhere))
+    own, rest = inside[kept], outside[kept]
+    apart = _log_likelihood(own, rows_inside) + _log_likelihood(rest, rows_outside)
+    kept = kept[2 * (apart - _log_likelihood(own + rest, rows_inside + rows_outside)) >= _LEAST_G]
     scores = here[kept] * np.log(here[kept] / elsewhere[kept])
     return {int(kept[at]): float(scores[at]) for at in np.argsort(-scores, kind="stable")}
+
+
+def _log_likelihood(hits: Floats | Ints, rows: int) -> Floats:
+    """Return the log-likelihood of each count of hits among some rows, at its own rate."""
+    counts = np.array([hits, rows - hits], dtype=np.float64)
+    return np.asarray((counts * np.log(np.maximum(counts, 1) / rows)).sum(axis=0))
