@@ -364,8 +364,8 @@ class DatasetColumns:
             return False
         if column in self.text_attributes:
             raise SlicewiseError(
-                f"{TEXT_WORDS} has no values, so only discovery can use it. To pick the samples "
-                f"with a word, test whether {quoted(self.input_texts[0])} contains it."
+                f"{TEXT_WORDS} has no values, so only discovery and heat maps can use it. "
+                f"To pick samples, test whether {quoted(self.input_texts[0])} contains a word."
             )
         owner, _, period = column.rpartition(".")
         if owner and period in PERIODS:

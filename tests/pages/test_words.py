@@ -1,6 +1,7 @@
 """A loss on a word, from the shell and the screens to a saved test case."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -36,7 +37,7 @@ def test_the_shell_explains_a_finding_and_takes_the_rule_that_it_prints(files, t
         table.to_csv(path, index=False)
     _, printed = command("compare", *paths, "--resamples", 20)
     assert 'Words that set it apart: "please" (50.0% against 0.0%)' in printed
-    assert printed.count("Typical: ") == 3
+    assert re.search(r'Typical: "[a-z ]+ refund \*please\*" \(\d+\)', printed)
     rules = tmp_path / "rules.toml"
     rules.write_text("[cases." + printed.partition("[cases.")[2].partition("\n\n")[0])
     _, printed = command("compare", *paths, "--resamples", 20, "--rules", rules, "--json")

@@ -90,9 +90,9 @@ def test_every_task_has_every_analysis_and_a_report(task):
     comparison = compare(*models, rules=rules, settings=Settings(resamples=20), **example.files)
     if len(attributes := comparison.attributes()) > 1:
         assert (
-            comparison.heat_map(next(n for n in attributes[::-1] if n != "side"), "side")[
-                "units"
-            ].sum()
+            comparison.heat_map(
+                next(n for n in attributes[::-1] if n not in ("side", "text.words")), "side"
+            )["units"].sum()
             == comparison.flips.units
         )
     if calibration := comparison.candidate.calibration():

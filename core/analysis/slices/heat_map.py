@@ -9,10 +9,12 @@ import pandas as pd
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import On, Scope, Slice
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
-from slicewise.core.analysis.slices.attributes import COARSE, Atom, coded
+from slicewise.core.analysis.slices.attributes import COARSE, Atom, Attribute, coded
+from slicewise.core.analysis.slices.word_attributes import commonest_words
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.conditions import AllOf, Between, OneOf, value_text
-from slicewise.core.model.dataset_columns import columns_of
+from slicewise.core.model.conditions import AllOf, Between, Contains, value_text
+from slicewise.core.model.dataset_columns import DatasetColumns, columns_of
+from slicewise.core.model.texts.inputs import TEXT_WORDS
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 
 MOST_VALUES = 20
@@ -42,27 +44,26 @@ def heat_map(
     if rows == columns:
         raise SlicewiseError("A heat map takes two different attributes. Choose another.")
     facts, first = columns_of(scope.dataset), models[0]
-    sides = [
-        coded(facts, name, quantiles=COARSE, most_values=MOST_VALUES, most_numbers=_MOST_NUMBERS)
-        for name in (rows, columns)
-    ]
+    sides = [_levels(facts, name) for name in (rows, columns)]
     whole = scope.slice_of(on)
     outer = scope.condition_of(on) if isinstance(on, str) else on
     units = np.flatnonzero(first.holds(whole))
-    unit_codes = [each.of_units(first, units) for each in sides]
-    sample_codes = [None if each.of_objects else each.codes[whole.samples] for each in sides]
+    attributes = {each for side in sides for each, _ in side}
+    unit_codes = {each: each.of_units(first, units) for each in attributes}
+    sample_codes = {each: each.codes[whole.samples] for each in attributes if not each.of_objects}
     owners = first.card.unit_sample[units]
     cells = []
-    for (down, row), (across, column) in product(*(enumerate(each.levels) for each in sides)):
+    for (one, down), (other, across) in product(*sides):
+        row, column = one.levels[down], other.levels[across]
         condition = AllOf([row, column] if outer is None else [outer, row, column])
         inside = np.ones(len(whole.samples), dtype=bool)
-        for codes, level in zip(sample_codes, (down, across), strict=True):
-            if codes is not None:
-                inside &= codes == level
-        picks_objects = whole.objects is not None or any(each.of_objects for each in sides)
+        for attribute, level in ((one, down), (other, across)):
+            if attribute in sample_codes:
+                inside &= sample_codes[attribute] == level
+        picks_objects = whole.objects is not None or one.of_objects or other.of_objects
         objects = condition if picks_objects else None
         cell = Slice(name="", samples=whole.samples[inside], objects=objects)
-        held = owners[(unit_codes[0] == down) & (unit_codes[1] == across)]
+        held = owners[(unit_codes[one] == down) & (unit_codes[other] == across)]
         values = {
             f"value {at}": np.nan if objects and not len(held) else _value(model, cell, metric)
             for at, model in enumerate(models)
@@ -77,14 +78,24 @@ def heat_map(
     return pd.DataFrame(cells)
 
 
+def _levels(facts: DatasetColumns, name: str) -> list[tuple[Attribute, int]]:
+    """Return the attribute and the code of each row of a map. Each word has its own."""
+    if name == TEXT_WORDS and name in facts.text_attributes:
+        return [(each, 0) for each in commonest_words(facts, MOST_VALUES)]
+    own = coded(facts, name, quantiles=COARSE, most_values=MOST_VALUES, most_numbers=_MOST_NUMBERS)
+    return [(own, code) for code in range(len(own.levels))]
+
+
 def _value(model: Judged, cell: Slice, metric: str) -> float:
     value = model.values_of(cell, [metric])[metric]
     return np.nan if value is None else value
 
 
 def _label(level: Atom) -> str:
+    if isinstance(level, Contains):
+        return level.words[0]
     if not isinstance(level, Between):
-        return value_text(level.values[0]) if isinstance(level, OneOf) else str(level)
+        return value_text(level.values[0])
     low, high = value_text(level.low), value_text(level.high)
     if level.is_of_dates and None in (level.low, level.high):
         return f"before {high}" if level.low is None else f"since {low}"

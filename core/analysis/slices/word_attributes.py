@@ -1,16 +1,22 @@
 """Attributes that say whether a text contains a word, for the words that seem to matter."""
 
+from itertools import islice
+
 import numpy as np
 
-from slicewise.core.analysis.slices.attributes import Attribute
+from slicewise.core.analysis.slices.attributes import Atom, Attribute
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Contains
 from slicewise.core.model.dataset_columns import DatasetColumns
 from slicewise.core.model.texts.inputs import TEXT_WORDS
-from slicewise.core.model.texts.words import completed
+from slicewise.core.model.texts.telling_words import has_meaning
+from slicewise.core.model.texts.words import WordIndex, completed, within_budget
+from slicewise.core.phrases import quoted
 from slicewise.core.stats.screening import telling_features
 
 _TEXTS_PROBED = 200
+_MOST_BYTES = 2_000_000  # that are read to find the commonest words
 
 
 def word_attributes(
@@ -46,13 +52,27 @@ def word_attributes(
             holders = read[index.held[:, [at]].nonzero()[0]]
             spread = holders[:: len(holders) // _TEXTS_PROBED + 1]
             word = completed(index.words[at], column.texts.take(spread))
-            attributes.append(
-                Attribute(
-                    name=TEXT_WORDS,
-                    of_objects=False,
-                    codes=(~column.containing(word)).astype(np.uint16),
-                    levels=[Contains(name, [word])],
-                    starts=[],
-                )
-            )
+            attributes.append(_attribute(facts, name, word))
     return attributes, scored
+
+
+def commonest_words(facts: DatasetColumns, most: int) -> list[Attribute]:
+    """Return an attribute for each of the commonest words of the first input text.
+
+    Raises:
+        SlicewiseError: If no text has a word.
+    """
+    name = facts.input_texts[0]
+    texts = facts.text_of(name).texts
+    index = WordIndex.of(texts.take(within_budget(texts, np.arange(len(texts)), _MOST_BYTES)), 1)
+    order = np.argsort(-index.held.sum(axis=0), kind="stable")
+    words = list(islice(filter(has_meaning, (index.words[at] for at in order)), most))
+    if not words:
+        raise SlicewiseError(f"Column {quoted(name)} has no words. Choose another attribute.")
+    return [_attribute(facts, name, word) for word in words]
+
+
+def _attribute(facts: DatasetColumns, column: str, word: str) -> Attribute:
+    codes = (~facts.text_of(column).containing(word)).astype(np.uint16)
+    levels: list[Atom] = [Contains(column, [word])]
+    return Attribute(name=TEXT_WORDS, of_objects=False, codes=codes, levels=levels, starts=[])

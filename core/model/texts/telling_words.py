@@ -72,11 +72,7 @@ class Vocabulary:
         known = list(besides)
         for at in list(ranked)[:_MOST_TRIED]:
             word = self.index.words[at]
-            if (
-                word.isdigit()
-                or word in _FUNCTION_WORDS
-                or any(_is_a_form_of(word, each) for each in known)
-            ):
+            if not has_meaning(word) or any(_is_a_form_of(word, each) for each in known):
                 continue
             if is_unspaced(word):
                 holders = rows[self.index.held[rows][:, [at]].nonzero()[0]]
@@ -88,6 +84,11 @@ class Vocabulary:
             if len(found) == most:
                 break
         return found
+
+
+def has_meaning(word: str) -> bool:
+    """Return whether a word could describe a subject, as a number or "the" cannot."""
+    return not word.isdigit() and word not in _FUNCTION_WORDS
 
 
 def _is_a_form_of(word: str, other: str) -> bool:

@@ -10,7 +10,6 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.slices.heat_map import MOST_VALUES
 from slicewise.core.model.conditions import from_key, key_of
-from slicewise.core.model.texts.inputs import TEXT_WORDS
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices
@@ -23,7 +22,7 @@ from slicewise.pages.widgets.text import plain
 
 def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None:
     """Draw a heat map of a metric, or of its change, over two attributes that the user picks."""
-    names = [name for name in result.attributes() if name != TEXT_WORDS]
+    names = result.attributes()
     if len(names) < 2:
         st.info("A heat map takes two attributes, and these samples have fewer. Add metadata.")
         link("data", "Go to Data")

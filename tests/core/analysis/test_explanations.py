@@ -56,7 +56,7 @@ def test_a_finding_has_the_words_classes_and_metadata_that_set_it_apart(rng, sub
     assert {each.word for each in explanation.words} == set(SUBJECTS[0])
     word = explanation.words[0]
     assert word.here == pytest.approx(np.mean([word.word in t.split() for t in old.text[inside]]))
-    (trait,) = explanation.traits
+    (trait,) = (each for each in explanation.traits if "text length" not in each.name)
     is_gulf = columns["region"] == "gulf"
     assert trait.name == "region = gulf"
     assert (trait.here, trait.elsewhere) == (is_gulf[inside].mean(), is_gulf[~inside].mean())

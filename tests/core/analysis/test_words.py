@@ -129,6 +129,15 @@ def test_a_loss_on_a_script_is_found(rng):
     )
 
 
+def test_a_heat_map_has_a_row_for_each_common_word(rng):
+    has = rng.random(600) < 0.3
+    evaluation = evaluate(answers(~has, text=texts_with(rng, "refund", has)))
+    cells = evaluation.heat_map("text.words", "truth")
+    first = cells[cells["row"] == "refund"]
+    assert cells["row"].nunique() == 20 and first["samples"].sum() == has.sum()
+    assert (first["value"] == 0).all() and cells["value"].max() > 0.5
+
+
 def test_the_held_out_outcomes_choose_no_word(rng):
     has = rng.random(N) < 0.05
     text = texts_with(rng, "refund", has)
