@@ -1,34 +1,36 @@
-"""Slicewise and its peers on the same work: ratios of time, and peak memory.
+"""Slicewise beside the fastest peer for each task, and beside itself on ten times the work.
 
-    python benchmarks/peers.py [RACE ...] [--growth]
+    python benchmarks/peers.py [RACE ...] [--only peers|growth|files] [--keep FOLDER]
 
-Each measurement is a fresh process, and the two sides take turns. With --growth, Slicewise races
-itself on ten times the work. The exit code is 1 if any answers differ or a target is missed.
+Each measurement is a fresh process, and the two sides take turns. A time is the median of the
+rounds, and a memory their highest peak. The figures of the two sides must agree within 1e-9. Every
+race is run, and the exit code is then 1 if any failed, disagreed or missed its target.
 """
 
 import argparse
 import json
-import resource
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
-from importlib import import_module
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import isclose
 from pathlib import Path
 from statistics import median
 
-from races import Race
+from races import SUBJECTS, Figures, Race, WholeProcess, races_of
 
-HERE = Path(__file__).parent
-MOST_GROWTH = 12
-STARTS = {"-m slicewise --help": 0.3, "-c __import__('slicewise')": 0.7}
+HERE = Path(__file__).absolute().parent
+TIMES_OVER, MOST_GROWTH = 10, 12
+Row = tuple[bool, str]  # whether the target is met, and the words
 
 
 @dataclass(frozen=True)
 class Measured:
-    answer: list[float]
+    figures: Figures
     seconds: float
     megabytes: float
 
@@ -36,115 +38,138 @@ class Measured:
         return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
 
 
-def races_of(*modules: str) -> dict[str, Race]:
-    return {
-        f"{module}.{name}": race
-        for module in modules
-        for name, race in import_module(f"races.{module}").RACES.items()
-    }
+class Failed(Exception):
+    """A process ended with an error, which is the argument."""
 
 
-def measure_here(name: str, side: str, folder: str, result: str) -> None:
-    work = getattr(races_of(name.split(".")[0])[name], side)(Path(folder))
-    started = time.perf_counter()
-    answer = work()
-    seconds = time.perf_counter() - started
-    peak = max(resource.getrusage(who).ru_maxrss for who in (0, -1))  # its own, or its children's
-    megabytes = peak / (1024**2 if sys.platform == "darwin" else 1024)
-    Path(result).write_text(json.dumps([list(map(float, answer)), seconds, megabytes]))
-
-
-def run_script(name: str, *arguments: object) -> None:
+def run(arguments: list[str], folder: Path) -> tuple[str, float, float]:
+    """Run Python in a folder, and return its output, its seconds and its peak memory in MB."""
     # A child starts with its parent's peak memory, so this process does no heavy work itself.
-    command = [sys.executable, str(HERE / name), *map(str, arguments)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    paths = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
+    own = {"SLICEWISE_WORKSPACE": str(folder / "workspace"), "PYTHONDONTWRITEBYTECODE": ""}
+    environment = os.environ | own | {"PYTHONPATH": paths}
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        child = subprocess.Popen(
+            [sys.executable, *arguments], cwd=folder, env=environment, stdout=output, stderr=errors
+        )
+        _, status, used = os.wait4(child.pid, 0)
+        seconds = time.perf_counter() - started
+        child.returncode = os.waitstatus_to_exitcode(status)
+        output.seek(0)
+        errors.seek(0)
+        if child.returncode:
+            raise Failed(f"exit code {child.returncode}. {errors.read()[-600:].strip()}")
+        return output.read(), seconds, used.ru_maxrss / 1024 ** (1 + (sys.platform == "darwin"))
 
 
-def files_for(race: Race, scratch: Path, times: int = 1) -> Path:
-    if not (folder := scratch / f"{race.files}-{times}").exists():
-        if race.files == "million":
-            run_script("make_million.py", folder, "--rows", 1_000_000 * times)
-        else:
-            run_script("make_coco.py", folder, "--images", 5000 * times)
-        if race.files == "masks":
-            run_script("add_masks.py", folder)
+def workload(race: Race, scratch: Path, times: int) -> Path:
+    """Return the folder of a race's files, and write them unless they are there."""
+    folder = scratch / f"{race.files}-{times}"
+    if not folder.exists():
+        unfinished = folder.with_suffix(".unfinished")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        unfinished.mkdir(parents=True)
+        run(["-m", "workloads", race.files, ".", str(times)], unfinished)
+        unfinished.rename(folder)
     return folder
 
 
-def in_turns(name: str, sides: list[tuple[str, Path, int]]) -> list[Measured]:
-    """Each side's median time and highest peak, given its name, its files and its rounds."""
-    found: list[list[Measured]] = [[] for _ in sides]
-    for turn in range(max(rounds for *_, rounds in sides)):
-        for (side, folder, rounds), own in zip(sides, found, strict=True):
-            if turn < rounds:
-                result = folder.with_name("result.json")
-                run_script("peers.py", "--measure", name, side, folder, result)
-                own.append(Measured(*json.loads(result.read_text())))
-    return [
-        Measured(own[0].answer, median(m.seconds for m in own), max(m.megabytes for m in own))
-        for own in found
-    ]
+def measure(subject: str, name: str, side: str, folder: Path) -> Measured:
+    race, arguments = races_of(subject)[name], ["-m", "races", subject, name, side]
+    if side == "ours" and isinstance(race, WholeProcess):
+        arguments = ["-m", "slicewise", *race.command.split(), "--json"]
+    output, seconds, megabytes = run(arguments, folder)
+    printed = json.JSONDecoder().raw_decode(output.rpartition("\n---\n")[2].lstrip())[0]
+    figures = {"change": printed["change"]["value"]} if "change" in printed else printed["metrics"]
+    return Measured(figures, printed.get("seconds", seconds), megabytes)
 
 
-def against_peer(name: str, race: Race, scratch: Path) -> bool:
-    folder = files_for(race, scratch)
-    sides = [("ours", folder, race.rounds), ("theirs", folder, race.peer_rounds)]
-    ours, theirs = in_turns(name, sides)
-    pairs = zip(ours.answer, theirs.answer, strict=True)
-    if not (any(ours.answer) and all(isclose(a, b, abs_tol=1e-9) for a, b in pairs)):
-        return said(f"{race.title}: the answers differ", met=False)
-    ratio, most = theirs.seconds / ours.seconds, race.most_megabytes
-    return said(
-        f"{race.title}: {ours}; {race.peer} {theirs}; {ratio:.2f} times as fast "
-        f"(target {race.times_as_fast}{f', under {most} MB' if most else ''})",
-        met=ratio >= race.times_as_fast and (most is None or ours.megabytes < most),
+def typical(rounds: list[Measured]) -> Measured:
+    seconds, megabytes = median(m.seconds for m in rounds), max(m.megabytes for m in rounds)
+    return replace(rounds[0], seconds=seconds, megabytes=megabytes)
+
+
+def difference(ours: Figures, theirs: Figures) -> str | None:
+    """Describe the first of the peer's figures that Slicewise lacks or has otherwise, if any."""
+    if not any(theirs.values()):
+        return "the peer gave no figure but 0"
+    for key, expected in theirs.items():
+        own = ours.get(key)
+        if own is None or expected is None or not isclose(own, expected, rel_tol=0, abs_tol=1e-9):
+            return f"{key} is {own}, and the peer's is {expected}"
+    return None
+
+
+def against_peer(race: Race, ours: Measured, theirs: Measured) -> Row:
+    if why := difference(ours.figures, theirs.figures):
+        return False, f"the answers differ: {why}"
+    slower, larger = ours.seconds / theirs.seconds, ours.megabytes / theirs.megabytes
+    speed = f"{slower:.2f} times its time (target {race.most_time:g})"
+    if race.most_time < 1:
+        speed = f"{1 / slower:.1f} times as fast (target {1 / race.most_time:g})"
+    memory = f"{larger:.2f} times its memory"
+    if race.most_memory:
+        memory += f" (target {race.most_memory:g})"
+    is_met = slower <= race.most_time and larger <= (race.most_memory or larger)
+    return is_met, f"{ours}; {race.peer} {theirs}; {speed}, {memory}"
+
+
+def against_itself(small: Measured, large: Measured) -> Row:
+    slower, larger = large.seconds / small.seconds, large.megabytes / small.megabytes
+    return max(slower, larger) <= MOST_GROWTH, (
+        f"ten times over, {large} against {small}; {slower:.1f} times the time and {larger:.1f} "
+        f"times the memory (target {MOST_GROWTH})"
     )
 
 
-def against_itself(name: str, race: Race, scratch: Path) -> bool:
-    sides = [("ours", files_for(race, scratch), 3), ("ours", files_for(race, scratch, 10), 1)]
-    small, large = in_turns(name, sides)
-    growth = large.seconds / small.seconds, large.megabytes / small.megabytes
-    return said(
-        f"{race.title}, ten times over: {large}; {growth[0]:.1f} times the time and "
-        f"{growth[1]:.1f} times the memory (target {MOST_GROWTH})",
-        met=max(growth) <= MOST_GROWTH,
-    )
-
-
-def start_up(arguments: str, most_seconds: float) -> bool:
-    times = []
-    for _ in range(9):
-        started = time.perf_counter()
-        subprocess.run([sys.executable, *arguments.split()], check=True, stdout=subprocess.DEVNULL)
-        times.append(time.perf_counter() - started)
-    words = f"python {arguments}: {median(times):.2f} s (target {most_seconds})"
-    return said(words, met=median(times) <= most_seconds)
-
-
-def said(words: str, *, met: bool) -> bool:
-    print("met " if met else "MISS", words, flush=True)
-    return met
+def rows_of(subject: str, name: str, scratch: Path, options: argparse.Namespace) -> Iterator[Row]:
+    """Run one race, and yield its row beside the peer and then that of its growth."""
+    race = races_of(subject)[name]
+    folder = workload(race, scratch, 1)
+    if options.only == "files":
+        workload(race, scratch, TIMES_OVER)
+        return
+    peer_rounds = 0 if options.only == "growth" else race.peer_rounds or int(name in options.names)
+    if options.only == "peers" and not peer_rounds:
+        return
+    ours, theirs = [], []
+    for turn in range(options.rounds or race.rounds):
+        ours.append(measure(subject, name, "ours", folder))
+        if turn < peer_rounds:
+            theirs.append(measure(subject, name, "theirs", folder))
+    if theirs:
+        yield against_peer(race, typical(ours), typical(theirs))
+    if options.only != "peers":
+        large = measure(subject, name, "ours", workload(race, scratch, TIMES_OVER))
+        yield against_itself(typical(ours), large)
 
 
 def main() -> None:
+    subjects = {name: subject for subject in SUBJECTS for name in races_of(subject)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="RACE", help="such as detection.slices")
-    parser.add_argument("--growth", action="store_true")
-    parser.add_argument("--measure", nargs=4, help=argparse.SUPPRESS)
+    parser.add_argument("names", nargs="*", metavar="RACE", help=f"Of: {', '.join(subjects)}.")
+    parser.add_argument("--only", choices=["peers", "growth", "files"], help="files: just write.")
+    parser.add_argument("--keep", type=Path, metavar="FOLDER", help="Keep the workloads here.")
+    parser.add_argument("--rounds", type=int, help="By default 3, and 7 for the shortest races.")
     options = parser.parse_args()
-    if options.measure:
-        return measure_here(*options.measure)
-    races = races_of("detection", "classification")
-    for unknown in set(options.names) - set(races):
-        parser.error(f"there is no race {unknown}; choose from {', '.join(races)}")
-    contest = against_itself if options.growth else against_peer
-    usual = [name for name, race in races.items() if not (options.growth and race.files == "masks")]
-    with tempfile.TemporaryDirectory() as scratch:
-        met = [contest(name, races[name], Path(scratch)) for name in options.names or usual]
-    if not (options.names or options.growth):
-        met += [start_up(*each) for each in STARTS.items()]
-    sys.exit(not all(met))
+    for unknown in set(options.names) - set(subjects):
+        parser.error(f"there is no race {unknown}; choose from {', '.join(subjects)}")
+    misses = 0
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = (options.keep or Path(temporary)).absolute()
+        for name in options.names or subjects:
+            race = races_of(subjects[name])[name]
+            kind = "whole process" if isinstance(race, WholeProcess) else "in process"
+            print(f"{name}: {race.title}, {kind}", flush=True)
+            try:
+                for is_met, words in rows_of(subjects[name], name, scratch, options):
+                    print("  met " if is_met else "  MISS", words, flush=True)
+                    misses += not is_met
+            except Failed as error:
+                print("  FAILED with", error, flush=True)
+                misses += 1
+    sys.exit(misses > 0)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,9 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 Texts = NDArray[np.object_]
 
+# A `size_hint` for `pd.factorize`, whose hash table otherwise starts with room for every row.
+FEW_VALUES = 4096
+
 
 def run_starts(keys: Ints) -> Ints:
     """Return where each run of equal keys begins.

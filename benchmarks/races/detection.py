@@ -1,89 +1,87 @@
-"""500,000 detections on 5,000 images, beside hotcoco, and as masks beside pycocotools."""
+"""Boxes, masks, boundaries, keypoints and label masks, beside hotcoco and vernier."""
 
-import contextlib
-import io
-import json
-import subprocess
-import sys
+import os
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from races import Race, Work
+from races import Figures, InProcess, WholeProcess, Work
 
 _SLICE_BY = [["weather"], ["time_of_day"], ["camera"], ["scene"], ["weather", "camera"]]
 _SLICE_BY += [["time_of_day", "camera"]]  # 54 slices
 _MODELS = ("model_a", "model_b")
+_SIZES = ("small", "medium", "large")
+_KEYS = ["AP", "AP50", "AP75", *(f"AP_{size}" for size in _SIZES)]
+_KEYS += ["AR1", "AR10", "AR100", *(f"AR_{size}" for size in _SIZES)]
+_KEYPOINT_KEYS = [a + b for a in ("AP", "AR") for b in ("", "50", "75", "_medium", "_large")]
+_EVALUATE = "evaluate model_a.json --truth gt.json"
 
 
-def _check(folder: Path, models: tuple[str, ...], metadata: Path | None = None) -> Any:
+def _check(models: tuple[str, ...], metadata: str | None = None) -> Any:
     from slicewise import Workspace
 
-    files = {name: folder / f"{name}.json" for name in models}
-    return Workspace().check(truth=folder / "gt.json", metadata=metadata, inferences=files)
+    files = {name: f"{name}.json" for name in models}
+    return Workspace().check(truth="gt.json", metadata=metadata, inferences=files)
 
 
-def our_metrics(folder: Path) -> Work:
+def our_metrics() -> Work:
     from slicewise import Workspace
     from slicewise.core.tasks import all_tasks
 
     all_tasks()  # they are imported on first use
-    return lambda: _twelve(Workspace().evaluate_files(_check(folder, _MODELS[:1])).values.values())
+    return lambda: Workspace().evaluate_files(_check(_MODELS[:1])).values
 
 
-def our_slices(folder: Path) -> Work:
+def our_slices() -> Work:
     from slicewise import Workspace
 
-    evaluation = Workspace().evaluate_files(_check(folder, _MODELS[:1], folder / "metadata.csv"))
-    keys = list(evaluation.values)[:12]
-    return lambda: list(evaluation.metrics_by_slice(_SLICE_BY, metrics=keys)[keys].values.flat)
+    evaluation = Workspace().evaluate_files(_check(_MODELS[:1], "metadata.csv"))
+    return lambda: _numbered(
+        evaluation.metrics_by_slice(_SLICE_BY, metrics=_KEYS)[_KEYS].values.flat
+    )
 
 
-def our_resamples(folder: Path) -> Work:
+def our_resamples() -> Work:
     from slicewise import Workspace
 
-    comparison = Workspace().compare_files(_check(folder, _MODELS))
-    return lambda: [comparison.change.value or 0]
+    comparison = Workspace().compare_files(_check(_MODELS))
+    return lambda: {"change": comparison.change.value}
 
 
-def our_command(folder: Path) -> Work:
-    files = [str(folder / f"{name}.json") for name in _MODELS]
-    options = ["--truth", str(folder / "gt.json"), "--resamples", "200", "--json"]
-    command = [sys.executable, "-m", "slicewise", "compare", *files, *options]
-    return lambda: [json.loads(subprocess.check_output(command))["change"]["value"]]
+def _numbered(values: Any) -> Figures:
+    return {str(at): value for at, value in enumerate(values)}
 
 
-def _twelve(values: Any) -> list[float]:
-    return [float(value or 0) for value in values][:12]
-
-
-def _hotcoco(folder: Path, models: tuple[str, ...]) -> list[Any]:
+def _hotcoco(models: tuple[str, ...], kind: str = "bbox") -> list[Any]:
     import hotcoco
 
-    truth = hotcoco.COCO(str(folder / "gt.json"))
-    results = [truth.load_res(str(folder / f"{name}.json")) for name in models]
-    evaluations = [hotcoco.COCOeval(truth, each, "bbox") for each in results]
+    truth = hotcoco.COCO("gt.json")
+    results = [truth.load_res(f"{name}.json") for name in models]
+    evaluations = [hotcoco.COCOeval(truth, each, kind) for each in results]
     for each in evaluations:
         each.evaluate()
     return evaluations
 
 
-def _summarized(evaluation: Any) -> list[float]:
+def hotcoco_metrics(kind: str) -> Figures:
+    (evaluation,) = _hotcoco(_MODELS[:1], kind)
     evaluation.accumulate()
     evaluation.summarize()
-    return _twelve(evaluation.stats)
+    keys = _KEYPOINT_KEYS if kind == "keypoints" else _KEYS
+    return dict(zip(keys, evaluation.stats, strict=True))
 
 
-def hotcoco_metrics(folder: Path) -> Work:
+def hotcoco_imported() -> Work:
     import hotcoco  # noqa: F401
+    import numpy  # noqa: F401
 
-    return lambda: _summarized(*_hotcoco(folder, _MODELS[:1]))
+    return partial(hotcoco_metrics, "bbox")
 
 
-def hotcoco_slices(folder: Path) -> Work:
+def hotcoco_slices() -> Work:
     import pandas as pd
 
-    (evaluation,), table = _hotcoco(folder, _MODELS[:1]), pd.read_csv(folder / "metadata.csv")
+    (evaluation,), table = _hotcoco(_MODELS[:1]), pd.read_csv("metadata.csv")
     slices = {
         str((columns, values)): part["image_id"].tolist()
         for columns in _SLICE_BY
@@ -91,79 +89,112 @@ def hotcoco_slices(folder: Path) -> Work:
     }
     keys = ["AP", "AP50", "AP75", "APs", "APm", "APl", "AR1", "AR10", "AR100", "ARs", "ARm", "ARl"]
 
-    def work() -> list[float]:
+    def work() -> Figures:
         found = evaluation.slice_by(slices)
-        return [found[name][key] for name in slices for key in keys]
+        return _numbered(found[name][key] for name in slices for key in keys)
 
     return work
 
 
-def _hotcoco_change(evaluations: list[Any], resamples: int) -> list[float]:
+def _hotcoco_change(evaluations: list[Any], resamples: int) -> Figures:
     import hotcoco
 
-    old, new = evaluations
-    return [hotcoco.compare(old, new, n_bootstrap=resamples)["deltas"]["AP"]]
+    return {"change": hotcoco.compare(*evaluations, n_bootstrap=resamples)["deltas"]["AP"]}
 
 
-def hotcoco_resamples(folder: Path) -> Work:
-    return partial(_hotcoco_change, _hotcoco(folder, _MODELS), 1000)
+def vernier_boundary() -> Figures:
+    from vernier.instance import Boundary, Evaluator
+
+    truth, results = (Path(name).read_bytes() for name in ("gt.json", "model_a.json"))
+    summary = Evaluator(iou=Boundary()).evaluate(truth, results, num_threads=os.cpu_count())
+    return dict(zip(_KEYS, summary.stats, strict=True))
 
 
-def hotcoco_command(folder: Path) -> Work:
-    """Its imports are timed too. Only Python's own start, of about 0.02 s, is spared it."""
-    return lambda: _hotcoco_change(_hotcoco(folder, _MODELS), 200)
+def vernier_semantic() -> Figures:
+    from vernier.semantic import Evaluator
+
+    paths = (dict(enumerate(sorted(Path(name).iterdir()))) for name in ("truth", "model"))
+    summary = Evaluator().evaluate_from_pngs(
+        *paths, n_classes=19, ignore_label=255, num_threads=os.cpu_count()
+    )
+    return {"miou": summary.miou, "pixel_accuracy": summary.pixel_accuracy}
 
 
-def pycocotools_metrics(folder: Path) -> Work:
-    from pycocotools.coco import COCO
-    from pycocotools.cocoeval import COCOeval
-
-    def work() -> list[float]:
-        with contextlib.redirect_stdout(io.StringIO()):
-            truth = COCO(str(folder / "gt.json"))
-            evaluation = COCOeval(truth, truth.loadRes(str(folder / "model_a.json")), "segm")
-            evaluation.evaluate()
-            return _summarized(evaluation)
-
-    return work
-
-
-_boxes = partial(Race, files="boxes", peer="hotcoco")
 RACES = {
-    "metrics": _boxes(
-        title="Files to 12 metrics",
-        ours=our_metrics,
-        theirs=hotcoco_metrics,
-        times_as_fast=1,
-        most_megabytes=400,
+    "masks": WholeProcess(
+        title="500,000 masks, files to metrics",
+        files="masks",
+        command=_EVALUATE,
+        peer="hotcoco",
+        theirs=partial(hotcoco_metrics, "segm"),
+        most_memory=1,
+    ),
+    "boundary": WholeProcess(
+        title="Their boundaries",
+        files="masks",
+        command=f"{_EVALUATE} --task boundary",
+        peer="vernier",
+        theirs=vernier_boundary,
+        peer_rounds=1,
+    ),
+    "boxes": WholeProcess(
+        title="500,000 boxes, files to metrics",
+        files="boxes",
+        command=_EVALUATE,
+        peer="hotcoco",
+        theirs=partial(hotcoco_metrics, "bbox"),
+        most_time=1.5,
         rounds=7,
         peer_rounds=7,
     ),
-    "slices": _boxes(
-        title="12 metrics on 54 slices", ours=our_slices, theirs=hotcoco_slices, times_as_fast=2
-    ),
-    "resamples": _boxes(
-        title="1,000 paired resamples of AP",
-        ours=our_resamples,
-        theirs=hotcoco_resamples,
-        times_as_fast=25,
-        peer_rounds=1,
-    ),
-    "command": _boxes(
-        title="compare --resamples 200, whole process",
-        ours=our_command,
-        theirs=hotcoco_command,
-        times_as_fast=10,
-        peer_rounds=1,
-    ),
-    "masks": Race(
-        title="Masks, files to 12 metrics",
-        files="masks",
+    "boxes-in-process": InProcess(
+        title="500,000 boxes, files to metrics",
+        files="boxes",
         ours=our_metrics,
-        peer="pycocotools",
-        theirs=pycocotools_metrics,
-        times_as_fast=5,
-        rounds=1,
+        peer="hotcoco",
+        theirs=hotcoco_imported,
+        rounds=7,
+        peer_rounds=7,
+    ),
+    "detectors": WholeProcess(
+        title="Two detectors, 200 resamples, with safeguards and discovery",
+        files="boxes",
+        command="compare model_a.json model_b.json --truth gt.json --metadata metadata.csv "
+        "--resamples 200",
+        peer="hotcoco, without those",
+        theirs=lambda: _hotcoco_change(_hotcoco(_MODELS), 200),
+        most_time=1 / 10,
         peer_rounds=1,
+    ),
+    "box-slices": InProcess(
+        title="12 metrics of boxes on 54 slices",
+        files="boxes",
+        ours=our_slices,
+        peer="hotcoco",
+        theirs=hotcoco_slices,
+        most_time=1 / 2,
+    ),
+    "resamples": InProcess(
+        title="1,000 paired resamples of AP",
+        files="boxes",
+        ours=our_resamples,
+        peer="hotcoco",
+        theirs=lambda: partial(_hotcoco_change, _hotcoco(_MODELS), 1000),
+        most_time=1 / 25,
+        peer_rounds=0,
+    ),
+    "keypoints": WholeProcess(
+        title="100,000 poses, files to metrics",
+        files="keypoints",
+        command=_EVALUATE,
+        peer="hotcoco",
+        theirs=partial(hotcoco_metrics, "keypoints"),
+    ),
+    "semantic": WholeProcess(
+        title="100 label masks of 2048 by 1024",
+        files="semantic",
+        command="evaluate model --truth truth",
+        peer="vernier",
+        theirs=vernier_semantic,
     ),
 }

@@ -12,7 +12,7 @@ import msgspec
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Texts
+from slicewise.core.arrays import FEW_VALUES, Bools, Floats, Texts
 from slicewise.core.errors import Problem, file_error
 from slicewise.core.phrases import counted
 from slicewise.core.readers.boxes.attributes import coco_attributes
@@ -258,7 +258,7 @@ def _objects(records: Sequence[Any], name: str) -> Texts:
 
 def _coded(ids: Floats | Texts) -> Coded:
     if ids.dtype != object and ((whole := ids.astype(np.int64)) == ids).all():
-        codes, numbers = pd.factorize(whole)
+        codes, numbers = pd.factorize(whole, size_hint=FEW_VALUES)
         return Coded(list(map(str, numbers.tolist())), codes)
     codes, values = pd.factorize(ids, use_na_sentinel=False)
     # 1 and "1" are two Python values and one id.

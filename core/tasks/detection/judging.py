@@ -12,7 +12,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, positions_within, stable_order
+from slicewise.core.arrays import (
+    FEW_VALUES,
+    Bools,
+    Floats,
+    Ints,
+    place_in_run,
+    positions_within,
+    stable_order,
+)
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.model.shapes import Shape, points_of, shape_columns
@@ -212,7 +220,8 @@ def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> tuple[pd.DataFrame
 
 def _by_falling_score(score: Floats) -> Ints:
     # Scores are usually rounded, and ranking the few distinct ones lets the sort be a radix sort.
-    codes, distinct = pd.factorize(score + 0.0)  # adding zero makes -0.0 and 0.0 one score
+    # Adding zero makes -0.0 and 0.0 one score.
+    codes, distinct = pd.factorize(score + 0.0, size_hint=FEW_VALUES)
     return stable_order(np.argsort(np.argsort(-distinct))[codes])
 
 

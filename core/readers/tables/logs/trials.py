@@ -20,7 +20,7 @@ _Shape = TypeVar("_Shape")
 MAIN_SCORE = "main_score"
 _TEXTS = ("question", "prompt", "reference", "answer", "reason", "error", "judge", "document")
 _MEASURES = ("latency", "tokens", "cost")
-_PROBED_BYTES = 2**21
+_PROBED_BYTES = 2**20
 _LONGEST_METADATA, _MOST_METADATA = 100, 50
 
 
