@@ -104,6 +104,17 @@ def renumbered(codes: Ints) -> Ints:
     return np.unique(codes, return_inverse=True)[1]
 
 
+def count_distinct(codes: Ints) -> int:
+    """Count the different values among codes that are 0 or more. `np.unique` is far slower.
+
+    >>> count_distinct(np.array([7, 2, 7]))
+    2
+    """
+    seen = np.zeros(int(codes.max(initial=0)) + 1, dtype=bool)
+    seen[codes] = True
+    return int(np.count_nonzero(seen))
+
+
 def positions_within(chosen: Ints, size: int) -> Ints:
     """Return, for each position below `size`, its index in `chosen`, or -1 if it is not there.
 

@@ -1,14 +1,14 @@
-"""A parallel `map`, and a `cached_property` that is safe to use from several threads.
+"""A parallel `map`, and caches that compute each value once, however many threads ask for it.
 
 Threads suit work that is spent inside numpy or Arrow, since both release the GIL.
 """
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from threading import RLock, current_thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 from weakref import WeakValueDictionary
 
 _Item = TypeVar("_Item")
@@ -37,6 +37,36 @@ if TYPE_CHECKING:
     from functools import cached_property as cached_property
 else:
     cached_property = _ComputedOnce
+
+
+class SharedCache(Generic[_Result]):
+    """An `lru_cache` in which a thread waits for a result that another is already computing.
+
+    Ten browsers that open one screen together would otherwise each compute the same, and each hold
+    a copy. Calls with other arguments do not wait.
+
+    Args:
+        compute: The function. It takes its arguments by position.
+        most: The number of results to keep.
+    """
+
+    def __init__(self, compute: Callable[..., _Result], most: int) -> None:
+        self._cached = functools.lru_cache(maxsize=most)(compute)
+        self._locks: WeakValueDictionary[Hashable, RLock] = WeakValueDictionary()
+
+    def __call__(self, *arguments: Hashable) -> _Result:
+        """Return the result for these arguments, computing it if it is not kept."""
+        with self._locks.setdefault(arguments, RLock()):
+            return self._cached(*arguments)
+
+    def cache_clear(self) -> None:
+        """Forget every result."""
+        self._cached.cache_clear()
+
+
+def shared_cache(most: int) -> Callable[[Callable[..., _Result]], SharedCache[_Result]]:
+    """Return a decorator that puts a function behind a `SharedCache` of `most` results."""
+    return lambda compute: SharedCache(compute, most)
 
 
 def on_all_cores(

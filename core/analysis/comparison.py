@@ -685,5 +685,10 @@ class Comparison(Breakdowns):
         return judged.listing(own["sample"].to_numpy(), own.drop(columns="sample"))
 
 
+def paired_samples_of(comparison: Comparison) -> PairedSamples:
+    """Return both models on all of a comparison's samples. This is not public API."""
+    return PairedSamples(comparison._pair, comparison._scope.samples)
+
+
 def _figures(change: Change) -> tuple[float | None, ...]:
     return change.baseline, change.candidate, change.value, change.low, change.high

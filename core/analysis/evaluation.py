@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, replace
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -44,7 +43,7 @@ from slicewise.core.model.plots import Plot
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import CalibrationSettings, Settings
-from slicewise.core.parallel import cached_property
+from slicewise.core.parallel import SharedCache, cached_property
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.robustness.analysis.violations import Robustness
 from slicewise.core.tasks.capabilities import (
@@ -119,7 +118,7 @@ class Evaluation(Breakdowns):
         self.missing = len(self._lacking)
         self.weighting = Weighting.of(self._scope)
         self._discoveries: dict[object, Discovery] = {}
-        self._calibration = lru_cache(maxsize=2)(self._calibrate)
+        self._calibration = SharedCache(self._calibrate, 2)
 
     @cached_property
     def doubts(self) -> list[Doubt]:

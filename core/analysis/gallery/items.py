@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from slicewise.core.model.conditions import Condition, Listed, from_key, key_of,
 from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.shapes import shape_columns
+from slicewise.core.parallel import on_all_cores, shared_cache
 from slicewise.core.robustness.analysis.variant_details import ChangedSamples
 from slicewise.core.tasks.capabilities import (
     HasBoxes,
@@ -112,9 +113,9 @@ class Gallery:
             items["kind"] = items["kind"].mask(np.any(flaky, axis=0)[items["sample"]], FLAKY)
         first, *others = (items[f"error {at}"] for at in self.lineup.candidate_first)
         items["error"] = reduce(lambda known, more: known.where(known.notna(), more), others, first)
-        items["kind"] = pd.Categorical(items["kind"], self.kinds)
-        items.insert(0, "id", self.dataset.ids[items["sample"]])
+        items["kind"] = items["kind"].cat.set_categories(self.kinds)
         self.items = _clearest_first(items)
+        self.items.insert(0, "id", self.dataset.ids[self.items["sample"]])
 
     def kind_named(self, name: str) -> str | None:
         """Return the kind with a name, in any case and with hyphens for spaces, or None.
@@ -322,10 +323,12 @@ def _clearest_first(items: pd.DataFrame) -> pd.DataFrame:
     Where all models fail, those come first on which they give one answer, as a wrong label has it.
     """
     sureness = items.filter(like="score ").max(axis=1).fillna(-np.inf)
-    results = items.filter(like="result ")
-    differ = (items["kind"] == ALL_FAIL) & results.ne(results["result 0"], axis=0).any(axis=1)
+    differ = (items["kind"] == ALL_FAIL).to_numpy(copy=True)
+    results = items.filter(like="result ")[differ]
+    differ[np.flatnonzero(differ)] = results.ne(results["result 0"], axis=0).any(axis=1).to_numpy()
     order = np.lexsort((-sureness, items["marginal"], differ, items["kind"].cat.codes))
-    return items.iloc[order].reset_index(drop=True)
+    columns = on_all_cores(lambda cells: cells.take(order), (items[name] for name in items))
+    return pd.concat([each.reset_index(drop=True) for each in columns], axis=1)
 
 
 def gallery_of(
@@ -335,7 +338,7 @@ def gallery_of(
     return _gallery(result, None if on is None else key_of(on), tuple(further))
 
 
-@lru_cache(maxsize=4)
+@shared_cache(4)
 def _gallery(
     result: Evaluation | Comparison, on: bytes | None, further: tuple[Evaluation, ...]
 ) -> Gallery:

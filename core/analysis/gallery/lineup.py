@@ -1,10 +1,10 @@
 """Sorts a gallery's items into kinds, such as "Broken", by which of its models get them wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from slicewise.core.arrays import Bools
 
@@ -58,7 +58,7 @@ class Lineup:
         others = [_OTHERS_DIFFER, _OTHER_ALARMS] if self.has_further else []
         return [*flips, self.all_fail, self._all_raise, *others, self._all_pass]
 
-    def kinds_of_units(self, passes: Sequence[Bools], fails: Sequence[Bools]) -> NDArray[np.str_]:
+    def kinds_of_units(self, passes: Sequence[Bools], fails: Sequence[Bools]) -> pd.Categorical:
         """Return each unit's kind.
 
         Args:
@@ -68,15 +68,22 @@ class Lineup:
         rules = {self.all_fail: np.all(fails, axis=0), self._all_pass: np.all(passes, axis=0)}
         if self.has_baseline:
             rules |= {"Broken": passes[0] & fails[1], "Fixed": fails[0] & passes[1]}
-        return np.select(list(rules.values()), list(rules), _OTHERS_DIFFER)
+        return self._first_that_holds(rules, _OTHERS_DIFFER)
 
-    def kinds_of_alarms(self, raised: Sequence[Bools]) -> NDArray[np.str_]:
+    def kinds_of_alarms(self, raised: Sequence[Bools]) -> pd.Categorical:
         """Return each false alarm's kind, given for each model whether it raises that alarm."""
         rules = {self._all_raise: np.all(raised, axis=0)}
         if self.has_baseline:
             old, new = raised[:2]
             rules |= {"New false alarms": new & ~old, "Removed false alarms": old & ~new}
-        return np.select(list(rules.values()), list(rules), _OTHER_ALARMS)
+        return self._first_that_holds(rules, _OTHER_ALARMS)
+
+    def _first_that_holds(self, rules: Mapping[str, Bools], otherwise: str) -> pd.Categorical:
+        """Return each item's kind. All calls have the same categories, so results can be joined."""
+        kinds = list(dict.fromkeys([*self.kinds, FLAKY, _OTHERS_DIFFER, _OTHER_ALARMS]))
+        codes = [np.int8(kinds.index(kind)) for kind in rules]
+        chosen = np.select(list(rules.values()), codes, np.int8(kinds.index(otherwise)))
+        return pd.Categorical.from_codes(chosen, pd.Index(kinds))
 
     @property
     def _all_pass(self) -> str:

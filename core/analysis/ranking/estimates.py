@@ -8,7 +8,7 @@ import numpy as np
 
 from slicewise.core.analysis.scoring.evidence import ROUNDING
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import Errors, Memory
+from slicewise.core.analysis.scoring.paired_change import Errors, Memory, PairedSamples
 from slicewise.core.analysis.scoring.scope import Slice
 from slicewise.core.analysis.scoring.weighted_groups import WeightedGroups
 from slicewise.core.arrays import Floats, Ints, renumbered
@@ -57,13 +57,21 @@ class Estimates:
         chosen: The slice.
         metric: The metric.
         sampling: How to allow for the luck of the samples.
+        paired: For two single models and a metric that reads high, their comparison on the same
+            samples. Only their gap then needs an error, which its verdict has resampled already.
     """
 
     def __init__(
-        self, entries: Sequence[Sequence[Judged]], chosen: Slice, metric: Metric, sampling: Sampling
+        self,
+        entries: Sequence[Sequence[Judged]],
+        chosen: Slice,
+        metric: Metric,
+        sampling: Sampling,
+        paired: PairedSamples | None = None,
     ) -> None:
         self._entries = [[seed.within(chosen) for seed in seeds] for seeds in entries]
         self._slice, self._metric, self._sampling = chosen, metric, sampling
+        self._paired = paired
 
     @cached_property
     def values_by_seed(self) -> list[Floats]:
@@ -245,6 +253,10 @@ class Estimates:
         """The standard error that the samples give each entry, and each gap between two."""
         if self._metric.is_pass_rate:
             return self._clustered_errors()
+        if self._paired is not None:
+            (change,) = self._paired.changes([self._metric.key])
+            if {change.baseline, change.candidate} == set(self.values.tolist()):
+                return {_key(0, 1): self._paired.error_of_change(self._metric.key)}
         if (memory := self._sampling.memory) is None:
             return self._resampled_errors()
         samples, objects = self._slice.contents

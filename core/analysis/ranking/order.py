@@ -6,9 +6,11 @@ from itertools import combinations
 
 import numpy as np
 
+from slicewise.core.analysis.comparison import Comparison, paired_samples_of
 from slicewise.core.analysis.ranking.contest import Contest
 from slicewise.core.analysis.ranking.entries import Entry
 from slicewise.core.analysis.ranking.estimates import Estimates
+from slicewise.core.analysis.scoring.paired_change import PairedSamples
 from slicewise.core.analysis.scoring.scope import Slice
 from slicewise.core.phrases import quoted
 from slicewise.core.stats.multiple_testing import holm
@@ -83,9 +85,23 @@ def _obstacle(entry: Entry, others: Sequence[Entry], metric: Metric) -> str | No
     return None
 
 
+def _compared_already(
+    contest: Contest, entries: Sequence[Entry], whole: Slice
+) -> PairedSamples | None:
+    """Return the entries as their comparison pairs them, if they are a baseline and one model."""
+    if len(entries) != 2 or contest.baseline not in entries:
+        return None
+    comparison = contest.comparisons.get(next(e for e in entries if e is not contest.baseline))
+    if isinstance(comparison, Comparison) and comparison.samples == len(whole.samples):
+        return paired_samples_of(comparison)
+    return None
+
+
 def _ranked(contest: Contest, entries: Sequence[Entry], metric: Metric) -> list[Standing]:
     whole = entries[0].scored[0].scope.slice_of(None)
-    estimates = Estimates([e.judged for e in entries], whole, metric, contest.sampling(entries))
+    paired = _compared_already(contest, entries, whole) if metric.reads_high else None
+    sampling = contest.sampling(entries)
+    estimates = Estimates([e.judged for e in entries], whole, metric, sampling, paired)
     badness = np.round(estimates.values * (-1 if metric.higher_is_better else 1), 12)
     order = np.argsort(badness, kind="stable").tolist()
     best = order[0]

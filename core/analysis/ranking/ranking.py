@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import asdict, replace
 from itertools import product
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,7 @@ class Ranking:
             )
         self._by_metric = {self.metric: self}
         self._matrices: dict[object, pd.DataFrame] = {}
+        self._making_a_matrix = {False: RLock(), True: RLock()}  # by whether it is tested
         self._values: dict[tuple[Entry, Metric], float] = {}
 
     def by(self, metric: str) -> "Ranking":
@@ -226,7 +228,11 @@ class Ranking:
         if key not in self._matrices:
             shown = [each.entry for each in self.standings if each.rank or each.entry.is_baseline]
             shown.sort(key=lambda entry: not entry.is_baseline)
-            self._matrices[key] = matrix_of(self._contest, shown, key[0], slice_by, tested=tested)
+            with self._making_a_matrix[tested]:
+                if key not in self._matrices:  # another browser may have asked first
+                    self._matrices[key] = matrix_of(
+                        self._contest, shown, key[0], slice_by, tested=tested
+                    )
         return self._matrices[key]
 
     def is_matrix_ready(self, metric: str | None = None, *, slice_by: SliceBy = ()) -> bool:

@@ -22,7 +22,7 @@ from slicewise.core.analysis.scoring.flips import Flips, FlipsByGroup, FlipsOfRe
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Slice
 from slicewise.core.analysis.scoring.weighted_groups import WeightedGroups, effective_groups
-from slicewise.core.arrays import Bools, Floats, Ints, or_none, renumbered
+from slicewise.core.arrays import Bools, Floats, Ints, count_distinct, or_none, renumbered
 from slicewise.core.model.conditions import key_of
 from slicewise.core.model.settings import Settings
 from slicewise.core.parallel import cached_property, on_all_cores
@@ -391,6 +391,10 @@ class PairedSamples:
         asked = repr((question, self._pair.objects)).encode() + self._pair.baseline.weights_key
         return memory(asked + self._samples.astype(np.int64).tobytes(), resampled)
 
+    def error_of_change(self, key: str) -> float | None:
+        """Return the bootstrap standard error of the change in one metric."""
+        return self._errors_of_changes([key])[key]
+
     def _errors_of_changes(self, keys: Sequence[str]) -> Errors:
         if not keys:
             return {}
@@ -537,7 +541,7 @@ def groups_behind(metric: Metric, model: Judged, samples: Ints, groups: Ints) ->
     members = (samples[kind[samples]] for kind in kinds)
     if (weights := model.weights) is not None:
         return min((effective_groups(weights[own], groups[own]) for own in members), default=None)
-    return min((len(np.unique(groups[own])) for own in members), default=None)
+    return min((count_distinct(groups[own]) for own in members), default=None)
 
 
 def unseen_error(metric: Metric, model: Judged, samples: Ints, groups: Ints) -> float:
@@ -551,4 +555,4 @@ def unseen_error(metric: Metric, model: Judged, samples: Ints, groups: Ints) -> 
         return 0.0
     if metric.decision_size is not None:
         return Z * metric.decision_size(model.card, samples)
-    return Z / (groups_behind(metric, model, samples, groups) or len(np.unique(groups[samples])))
+    return Z / (groups_behind(metric, model, samples, groups) or count_distinct(groups[samples]))

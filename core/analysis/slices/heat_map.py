@@ -1,6 +1,7 @@
 """A metric for every combination of two attributes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,7 @@ from slicewise.core.analysis.scoring.scope import On, Scope, Slice
 from slicewise.core.analysis.scoring.weighted_groups import effective_groups
 from slicewise.core.analysis.slices.attributes import COARSE, Atom, Attribute, coded
 from slicewise.core.analysis.slices.word_attributes import commonest_words
+from slicewise.core.arrays import Ints, count_distinct
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import AllOf, Between, Contains, value_text
 from slicewise.core.model.dataset_columns import DatasetColumns, columns_of
@@ -52,25 +54,23 @@ def heat_map(
     unit_codes = {each: each.of_units(first, units) for each in attributes}
     sample_codes = {each: each.codes[whole.samples] for each in attributes if not each.of_objects}
     owners = first.card.unit_sample[units]
+    samples_in = _cell_members(whole.samples, sample_codes)
+    owners_in = _cell_members(owners, unit_codes)
     cells = []
     for (one, down), (other, across) in product(*sides):
         row, column = one.levels[down], other.levels[across]
         condition = AllOf([row, column] if outer is None else [outer, row, column])
-        inside = np.ones(len(whole.samples), dtype=bool)
-        for attribute, level in ((one, down), (other, across)):
-            if attribute in sample_codes:
-                inside &= sample_codes[attribute] == level
         picks_objects = whole.objects is not None or one.of_objects or other.of_objects
         objects = condition if picks_objects else None
-        cell = Slice(name="", samples=whole.samples[inside], objects=objects)
-        held = owners[(unit_codes[one] == down) & (unit_codes[other] == across)]
+        cell = Slice(name="", samples=samples_in(one, down, other, across), objects=objects)
+        held = owners_in(one, down, other, across)
         values = {
             f"value {at}": np.nan if objects and not len(held) else _value(model, cell, metric)
             for at, model in enumerate(models)
         }
         counts = {"samples": len(cell.samples), "units": len(held)}
         if first.weights is None:
-            thin = len(pd.unique(scope.groups[held])) < LEAST_GROUPS
+            thin = count_distinct(scope.groups[held]) < LEAST_GROUPS
         else:
             thin = effective_groups(first.weights[held], scope.groups[held]) < LEAST_GROUPS
         labels = {"row": _label(row), "column": _label(column)}
@@ -84,6 +84,27 @@ def _levels(facts: DatasetColumns, name: str) -> list[tuple[Attribute, int]]:
         return [(each, 0) for each in commonest_words(facts, MOST_VALUES)]
     own = coded(facts, name, quantiles=COARSE, most_values=MOST_VALUES, most_numbers=_MOST_NUMBERS)
     return [(own, code) for code in range(len(own.levels))]
+
+
+def _cell_members(
+    members: Ints, codes: Mapping[Attribute, Ints]
+) -> Callable[[Attribute, int, Attribute, int], Ints]:
+    """Return a function from two attributes' levels to the members at both, quickest row by row.
+
+    Args:
+        members: Samples, or the owners of units.
+        codes: Their codes of each attribute. They are at every level of one that is left out.
+    """
+
+    @lru_cache(maxsize=1)
+    def in_row(one: Attribute, down: int) -> Ints:
+        return np.flatnonzero(codes[one] == down) if one in codes else np.arange(len(members))
+
+    def in_cell(one: Attribute, down: int, other: Attribute, across: int) -> Ints:
+        places = in_row(one, down)
+        return members[places[codes[other][places] == across] if other in codes else places]
+
+    return in_cell
 
 
 def _value(model: Judged, cell: Slice, metric: str) -> float:

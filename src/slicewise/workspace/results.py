@@ -1,9 +1,9 @@
 """Stored runs opened as evaluations, comparisons and rankings."""
 
-from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from weakref import WeakValueDictionary
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
@@ -21,7 +21,7 @@ from slicewise.core.model.records import RunRecord
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
-from slicewise.core.parallel import on_all_cores
+from slicewise.core.parallel import SharedCache, on_all_cores
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
@@ -63,6 +63,16 @@ class Terms:
     configuration: Configuration
 
 
+@dataclass(frozen=True, slots=True)
+class _Lineup:
+    """A cache key for a ranking. Contestants hold dicts, so their text stands for them."""
+
+    models: tuple[_Model, ...]
+    described: str
+    runs: Sequence[RunRecord] = field(compare=False)
+    contestants: Sequence[Contestant] = field(compare=False)
+
+
 class Results:
     """Opens stored runs as evaluations and comparisons, on the terms that `resolve` chose.
 
@@ -71,10 +81,13 @@ class Results:
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._runs = storage, Runs(storage)
-        self._evaluation = lru_cache(maxsize=16)(self._evaluate)
-        self._comparison = lru_cache(maxsize=8)(self._compare)
-        self._rankings: OrderedDict[object, Ranking] = OrderedDict()
-        self._scope = lru_cache(maxsize=4)(self._make_scope)
+        self._evaluation = SharedCache(self._evaluate, 16)
+        self._comparison = SharedCache(self._compare, 8)
+        self._ranking = SharedCache(self._rank, _RANKINGS_KEPT)
+        self._scope = SharedCache(self._make_scope, 4)
+        # A ranking and a comparison of the same two runs share their work, while either is kept.
+        self._in_use: WeakValueDictionary[tuple[_Model, _Model, Terms], Comparison]
+        self._in_use = WeakValueDictionary()
 
     def evaluation(self, run: RunRecord, notes: Notes, terms: Terms) -> Evaluation:
         """Return the evaluation of one run, with `notes` added to its own."""
@@ -97,12 +110,7 @@ class Results:
     ) -> Ranking:
         """Rank some runs by the primary metric. Each has its notes and its contestant, in order."""
         models, terms = self._models(runs, notes, terms.version_id), self._settled(runs[-1], terms)
-        key = tuple(models), repr(contestants), terms
-        ranking = self._rankings.pop(key, None) or self._rank(runs, models, contestants, terms)
-        self._rankings[key] = ranking
-        while len(self._rankings) > _RANKINGS_KEPT:
-            self._rankings.popitem(last=False)
-        return ranking
+        return self._ranking(_Lineup(tuple(models), repr(contestants), runs, contestants), terms)
 
     def rescored(
         self,
@@ -176,6 +184,10 @@ class Results:
         return Evaluation(subject, scope, terms.settings)
 
     def _compare(self, baseline: _Model, candidate: _Model, terms: Terms) -> Comparison:
+        key = baseline, candidate, terms
+        return self._in_use.get(key) or self._in_use.setdefault(key, self._compare_anew(*key))
+
+    def _compare_anew(self, baseline: _Model, candidate: _Model, terms: Terms) -> Comparison:
         version_id, settings, configuration = terms.version_id, terms.settings, terms.configuration
         old, new = runs = [self._runs.get(each.run_id) for each in (baseline, candidate)]
         if old.suite != new.suite:
@@ -190,15 +202,11 @@ class Results:
         memory = self._memory([(run, run.threshold) for run in runs], terms)
         return Comparison(before, after, scope, settings, memory)
 
-    def _rank(
-        self,
-        runs: Sequence[RunRecord],
-        models: Sequence[_Model],
-        contestants: Sequence[Contestant],
-        terms: Terms,
-    ) -> Ranking:
+    def _rank(self, lineup: _Lineup, terms: Terms) -> Ranking:
         scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
-        by_id = {run.id: (run, model) for run, model in zip(runs, models, strict=True)}
+        by_id = {
+            run.id: (run, model) for run, model in zip(lineup.runs, lineup.models, strict=True)
+        }
 
         @connections_kept()
         def judged(each: Contestant) -> Contestant:
@@ -222,10 +230,22 @@ class Results:
             own = replace(terms, settings=settings)
             return self._comparison(by_id[old.run or 0][1], by_id[new.run or 0][1], own)
 
-        every, settings = on_all_cores(judged, contestants), terms.settings
+        def compared(old: Contestant, new: Contestant) -> Comparison:
+            assert old.subject is not None and new.subject is not None
+            (old_run, before), (new_run, after) = by_id[old.run or 0], by_id[new.run or 0]
+            anew = partial(
+                Comparison, old.subject, new.subject, scope, terms.settings, memory_of([old, new])
+            )
+            # The key holds neither a contestant's own threshold, nor the note on two suites.
+            if (old.threshold, new.threshold) != (None, None) or old_run.suite != new_run.suite:
+                return anew()
+            key = before, after, terms
+            return self._in_use.get(key) or self._in_use.setdefault(key, anew())
+
+        every, settings = on_all_cores(judged, lineup.contestants), terms.settings
         if is_judged_by_user(scope.dataset, terms.configuration):
             return Ranking(Contest(every, scope, settings, compare=by_one_evaluator))
-        return Ranking(Contest(every, scope, settings, memory_of=memory_of))
+        return Ranking(Contest(every, scope, settings, memory_of=memory_of, compare=compared))
 
     def _memory(self, runs: Sequence[tuple[RunRecord, float | None]], terms: Terms) -> Memory:
         """Return the disk cache of resampled errors for some runs, each at its threshold."""

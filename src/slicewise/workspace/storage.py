@@ -22,6 +22,7 @@ from slicewise.core.model.derived_columns import Media, measure_images
 from slicewise.core.model.notes import with_notes_from_json
 from slicewise.core.model.records import MirrorRecord
 from slicewise.core.model.reported import Reported
+from slicewise.core.parallel import SharedCache
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.folders import DiskFolder, ZipFolder
 from slicewise.core.readers.files.source import Source
@@ -69,8 +70,8 @@ class Storage:
         self._unstored: dict[int, bulk.Packed] = {}
         self._new_ids = itertools.count(-1, -1)
         # Versions and outcomes never change. What is measured of images does, with their sources.
-        self.dataset = lru_cache(maxsize=4)(self._load_dataset)
-        self.outcomes = lru_cache(maxsize=8)(self._load_outcomes)
+        self.dataset = SharedCache(self._load_dataset, 4)
+        self.outcomes = SharedCache(self._load_outcomes, 8)
         self.answers = lru_cache(maxsize=2)(self._load_answers)
         self._listed = lru_cache(maxsize=2)(self._list)
 

@@ -1,7 +1,8 @@
 """`workspace.overview`: each dataset's model in production, its trend, and who waits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from slicewise.core.analysis.scoring.pricing import costs_in
@@ -140,15 +141,28 @@ class Overview:
         Raises:
             SlicewiseError: If `status` no longer holds, or production cannot be scored.
         """
-        if status.production is None or not candidate.is_current:
-            return None
-        lineup = line_up(self._workspace, suite=status.suite)
-        names = dict(zip((run.id for run in lineup.question.runs), lineup.names, strict=True))
-        if candidate.run.id not in names or lineup.question.runs[0].id != status.production.run.id:
-            raise SlicewiseError(
-                "The runs or the model in production changed just now. Look again."
-            )
-        return lineup.ranking(candidate.run.configuration).verdict_of(names[candidate.run.id])
+        return self.verdicts(status)(candidate)
+
+    def verdicts(self, status: ReleaseStatus) -> Callable[[Standing], Verdict | None]:
+        """Return a function that gives the `verdict` of each of several waiting candidates.
+
+        It lines up the models once, at its first call, so it is for one look at `status`.
+        """
+        lined_up = cache(lambda: line_up(self._workspace, suite=status.suite))
+        ranked = cache(lambda configuration: lined_up().ranking(configuration))
+
+        def verdict_of(candidate: Standing) -> Verdict | None:
+            if status.production is None or not candidate.is_current:
+                return None
+            runs = lined_up().question.runs
+            names = dict(zip((run.id for run in runs), lined_up().names, strict=True))
+            if candidate.run.id not in names or runs[0].id != status.production.run.id:
+                raise SlicewiseError(
+                    "The runs or the model in production changed just now. Look again."
+                )
+            return ranked(candidate.run.configuration).verdict_of(names[candidate.run.id])
+
+        return verdict_of
 
     def run_again(self, status: ReleaseStatus, candidate: Standing) -> RunRecord:
         """Run a candidate that is not current on the status's suite, and return the new run.
