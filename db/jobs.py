@@ -1,10 +1,9 @@
 """Queries on jobs."""
 
 from datetime import timedelta
-from itertools import islice
 from typing import Any
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from slicewise.core.model.records import JobRecord
 from slicewise.db.tables import JobRow, now
@@ -15,8 +14,12 @@ _DIED = "Its process stopped before the work was done. Finished runs are kept."
 
 def recent(session: Session, most: int, dataset: str | None) -> list[JobRecord]:
     """Return up to `most` jobs, newest first: those on a dataset, or with None on any."""
-    every = map(record, session.exec(select(JobRow).order_by(col(JobRow.id).desc())))
-    return list(islice((job for job in every if dataset in (None, *job.datasets)), most))
+    query = select(JobRow).order_by(col(JobRow.id).desc()).limit(most)
+    if dataset is not None:
+        wanted = func.json_each(JobRow.request, "$.runs").table_valued("value")
+        is_on_it = func.json_extract(wanted.c.value, "$.suite[0]") == dataset
+        query = query.where(select(wanted.c.value).where(is_on_it).exists())
+    return [record(row) for row in session.exec(query)]
 
 
 def dismiss(session: Session, job_id: int) -> None:

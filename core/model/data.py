@@ -177,7 +177,7 @@ class Inferences:
             The `Status` of each of the dataset's samples, and the rows with `sample` as a position
             in the dataset. Rows of samples that it lacks are dropped.
         """
-        same = self.ids is dataset.ids
+        same = self.ids is dataset.ids or self.ids.equals(dataset.ids)
         places = np.arange(len(dataset)) if same else dataset.ids.get_indexer(self.ids)
         known = places >= 0
         status = np.full(len(dataset), Status.MISSING, dtype=np.int8)

@@ -1,11 +1,13 @@
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
 from making import check
 from slicewise import SlicewiseError
+from slicewise.workspace.catalog.runs import Runs
 
 START_AND_LEAVE = """
 import os, slicewise
@@ -71,3 +73,48 @@ def test_runs_on_two_datasets_are_not_compared(filled):
     ]
     with pytest.raises(SlicewiseError, match="Only runs on one dataset"):
         filled.compare(*runs)
+
+
+def test_a_job_in_this_process_starts_no_other(filled, monkeypatch):
+    monkeypatch.setenv("PYTHONHOME", "/nowhere")  # a process would die at once
+    filled.models.register("empty")
+    models = ["candidate", "empty", "baseline"]
+    filled.jobs.start(models, [filled.suites.get("d")], in_this_process=True)
+    job = finished(filled)
+    assert job.status == "failed" and "'empty' has no inferences" in job.message
+    assert [(run.id, run.model) for run in filled.runs.all()] == [(1, "candidate"), (2, "baseline")]
+
+
+def test_a_job_in_this_process_is_finished_though_that_is_asked_to_end(filled):
+    script = START_AND_LEAVE.replace("])\nos._exit(0)", "], in_this_process=True)")
+    assert "in_this_process" in script
+    subprocess.run([sys.executable, "-c", script], check=True)
+    job = finished(filled)
+    assert job.status == "done" and len(job.runs) == 2
+
+
+def test_a_job_in_this_process_stops_when_it_is_cancelled(filled, monkeypatch):
+    run = Runs.run
+
+    def run_and_cancel(*arguments, **options):
+        filled.jobs.cancel(1)
+        return run(*arguments, **options)
+
+    monkeypatch.setattr(Runs, "run", run_and_cancel)
+    before = set(threading.enumerate())
+    filled.jobs.start(["baseline", "candidate"], [filled.suites.get("d")], in_this_process=True)
+    for thread in set(threading.enumerate()) - before:
+        if thread.is_alive():
+            thread.join()
+    assert finished(filled).status == "cancelled"
+    assert [each.model for each in filled.runs.all()] == ["baseline"]
+
+
+def test_recent_jobs_are_the_newest_of_their_dataset(filled):
+    filled.datasets.store(check("id,label,score\na,1,0.4\nb,0,0.1\n"), "other")
+    for name in ("d", "d", "d", "other"):
+        filled.jobs.start(["nobody"], [filled.suites.get(name)], in_this_process=True)
+        finished(filled)
+    assert [job.id for job in filled.jobs.recent(2)] == [4, 3]
+    assert [job.id for job in filled.jobs.recent(2, dataset="d")] == [3, 2]
+    assert not filled.jobs.recent(dataset="D")

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.numbers import parse_numbers
 from slicewise.core.readers.columns.roles import ID_NAMES, named_like
@@ -23,6 +24,7 @@ _CODE = r"^(0\d+|\+?\d{16,})$"
 _ROWS_PROBED = 100
 _MOST_VALUES = 10_000
 _LARGEST_SIDE = 1e9
+_WORTH_THREADS = 50_000  # rows
 
 
 def metadata_frame(
@@ -40,8 +42,15 @@ def metadata_frame(
     row = np.full(size, -1)
     row[places[places >= 0]] = np.flatnonzero(places >= 0)
     rows = pa.array(row, mask=row < 0)
+    is_in_order, names = np.array_equal(row, np.arange(len(table))), list(columns)
+
+    def column(name: str) -> pa.Array:
+        cells = _typed(table, name, name in as_text)
+        return cells if is_in_order else cells.take(rows)
+
+    typed = on_all_cores(column, names) if len(table) >= _WORTH_THREADS else map(column, names)
     return pd.DataFrame(
-        {name: _typed(table, name, name in as_text).take(rows).to_pandas() for name in columns},
+        {name: cells.to_pandas() for name, cells in zip(names, typed, strict=True)},
         index=pd.RangeIndex(size),
     )
 
@@ -103,9 +112,14 @@ def _typed(table: Table, name: str, as_text: bool) -> pa.Array:
     """Return a column as numbers if it can be, or else as text with nulls for empty cells."""
     if pa.types.is_floating(table.columns[name].type):
         return table.columns[name]
-    text = pc.replace_substring(table.text(name), "\N{NO-BREAK SPACE}", " ")
+    text = table.text(name)
+    if not pc.all(pc.string_is_ascii(text)).as_py():
+        text = pc.replace_substring(text, "\N{NO-BREAK SPACE}", " ")
     numbers = None if as_text else _as_numbers(text, table.comma_is_decimal)
-    return numbers or pc.if_else(pc.equal(text, ""), None, text)
+    if numbers:
+        return numbers
+    is_empty = pc.equal(text, "")
+    return pc.if_else(is_empty, None, text) if pc.any(is_empty).as_py() else text
 
 
 def _as_numbers(text: pa.Array, comma_is_decimal: bool) -> pa.Array | None:

@@ -86,7 +86,7 @@ def read_samples(
     if column is None:
         ids = _row_numbers(len(table))
     else:
-        table = _without_repeats(table, column, findings)
+        table = _without_repeats(table, column, dataset, findings)
         table = _without_sums(table, column, dataset, findings)
         ids = as_index(table.text(column))
     findings.table, findings.places = table, np.arange(len(table))
@@ -227,7 +227,9 @@ def _unique_keys(dataset: Dataset, column: str) -> pd.Index | None:
     return as_index([value_text(cell) for cell in cells]) if cells.is_unique else None
 
 
-def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
+def _without_repeats(
+    table: Table, column: str, dataset: Dataset | None, findings: Findings
+) -> Table:
     """Keep each id's first row. Flag rows that lack an id, or repeat one with other values."""
     ids = table.text(column)
     if (unnamed := np.array(pc.equal(ids, ""))).any():
@@ -235,7 +237,8 @@ def _without_repeats(table: Table, column: str, findings: Findings) -> Table:
         if unnamed.all():
             findings.stop_if_flagged()
         table, ids = table.take(~unnamed), ids.filter(~unnamed)
-    if table.is_unique(column):
+    # A dataset's ids never repeat, and comparing with them is far quicker than hashing.
+    if (dataset is not None and as_index(ids).equals(dataset.ids)) or table.is_unique(column):
         return table
     first = places_among(ids, ids)
     repeats = np.flatnonzero(first != np.arange(len(table)))

@@ -185,11 +185,14 @@ def _in_words(submission: Submission) -> str:
 def _open_results(workspace: Workspace, submitted: Submitted) -> None:
     """Wait for the runs and open them, or show why their job did not finish."""
     # No polling fragment here: its next tick can race the change of page, and leave that blank.
-    place = st.empty()
+    place, shown = st.empty(), None
     while (job := workspace.jobs.get(submitted.job.id)).active:
-        with place.container():
-            show_progress(job)
-        time.sleep(0.2)
+        if job != shown:
+            with place.container():
+                show_progress(shown := job)
+        time.sleep(0.05)
+        if _SUBMITTED not in st.session_state:  # asking lets a click or a closed tab stop this loop
+            return
     del st.session_state[_SUBMITTED]
     if job.status != "done":
         place.error(plain(job.message))

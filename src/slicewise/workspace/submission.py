@@ -173,6 +173,7 @@ class Submission:
             [stored.suite],
             slice_by=stored.slice_by,
             configurations=list(example.configurations) if example else (),
+            in_this_process=True,
         )
         return Submitted(job=job, suite=stored.suite)
 

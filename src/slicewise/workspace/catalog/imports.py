@@ -18,6 +18,7 @@ from slicewise.core.intake.seeds import seeds_in
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Inferences
 from slicewise.core.model.records import DatasetRecord
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted, quoted
 from slicewise.db import bulk, datasets, models, revisions
 from slicewise.db.database import added
@@ -114,8 +115,8 @@ class Import:
                 if self._joins_earlier_answers(model, addition):
                     mixed.append(wanted)
             # Last, so that a refusal above leaves no file behind.
-            for file in filter(is_kept, self._check.files):
-                self._storage.keep_file(file.upload.source)
+            kept = dict.fromkeys(file.upload.source for file in self._check.files if is_kept(file))
+            on_all_cores(self._storage.keep_file, kept)
             return Stored(datasets.record(session, version), tuple(stored), tuple(mixed))
 
     def free_names(self, name: str | None) -> dict[str, str]:

@@ -1,9 +1,10 @@
-"""`workspace.jobs`: runs made by a process of their own, which outlives the caller."""
+"""`workspace.jobs`: runs made in the background, which go on when the caller ends."""
 
 import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from slicewise.core.errors import SlicewiseError
@@ -20,7 +21,7 @@ LOG_NAME = "jobs.log"
 
 
 class Jobs:
-    """The background jobs. Each makes runs in its own process, which outlives the caller."""
+    """The background jobs. Each makes its runs even if the caller ends first."""
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
@@ -32,6 +33,7 @@ class Jobs:
         *,
         slice_by: SliceBy = (),
         configurations: Sequence[Configuration] = (),
+        in_this_process: bool = False,
     ) -> JobRecord:
         """Start running each model on each suite, and return at once.
 
@@ -40,6 +42,9 @@ class Jobs:
             suites: The suites to run them on.
             slice_by: Columns to slice by, in addition to those in the suites' rules.
             configurations: The ways to judge the inferences.
+            in_this_process: Whether to work in a thread, and not in a new process. That is quicker
+                for a caller that opens the runs next, since both load the same data. Such a job
+                stops if this process is killed, and heeds `cancel` only between runs.
 
         Returns:
             The queued job. Pass its id to `get` to follow its progress.
@@ -54,7 +59,8 @@ class Jobs:
                 _wanted(model, suite, slice_by, None, configurations)
                 for suite in suites
                 for model in models
-            ]
+            ],
+            in_this_process=in_this_process,
         )
 
     def repeat(self, runs: Sequence[RunRecord]) -> JobRecord:
@@ -104,24 +110,45 @@ class Jobs:
         if self.get(job_id).active:
             raise SlicewiseError(f"Job {job_id} is still at work. Wait for it, or cancel it.")
 
-    def _start(self, runs: list[dict[str, Any]]) -> JobRecord:
+    def _start(self, runs: list[dict[str, Any]], *, in_this_process: bool = False) -> JobRecord:
         request = {"runs": runs}
         with self._storage.writing() as session:
             job = jobs.record(
                 added(session, JobRow(kind="runs", request=request, message="Starting"))
             )
+        if in_this_process:
+            # It is no daemon, so a process that is asked to end waits for it.
+            threading.Thread(target=self._work_here, args=(job.id,), daemon=False).start()
+        else:
+            self._start_process(job.id)
+        return job
+
+    def _work_here(self, job_id: int) -> None:
+        """Make a job's runs in this thread, and hand the job to a process if anything goes wrong.
+
+        An interpreter that is ending starts no more threads, which is one such thing. The process
+        keeps the runs that are finished, and reports and logs any real fault.
+        """
+        from slicewise.workspace.catalog.worker import Worker
+
+        try:
+            Worker(self._storage, job_id, has_own_process=False).work()
+        except Exception:
+            self._start_process(job_id)
+
+    def _start_process(self, job_id: int) -> None:
         # -P keeps the current folder off the path, where a user's own modules could shadow ours.
         command = [sys.executable, "-P", "-m", "slicewise.workspace.catalog.worker"]
         with (self._storage.folder / LOG_NAME).open("ab") as log:
             process = subprocess.Popen(
-                [*command, str(self._storage.database.path), str(job.id)],
+                [*command, str(self._storage.database.path), str(job_id)],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
-        threading.Thread(target=self._watch, args=(process, job.id), daemon=True).start()
-        return job
+        with suppress(RuntimeError):  # the interpreter is ending
+            threading.Thread(target=self._watch, args=(process, job_id), daemon=True).start()
 
     def get(self, job_id: int) -> JobRecord:
         """Return a job's current state.

@@ -343,12 +343,32 @@ def make_run(
     `reported` holds what a user's evaluator reported, with an entry for each configuration.
     """
     check_threshold(threshold)
+    deployed, upload, version_id, wanted = _to_judge(storage, model, suite.dataset, configurations)
+    threshold = deployed if threshold is None else threshold
+    return _score_and_store(
+        storage, model, upload, version_id, suite, slice_by, threshold, wanted, reported
+    )
+
+
+def judge_ahead(
+    storage: Storage, model: str, dataset: str, configurations: Sequence[Configuration]
+) -> None:
+    """Store the outcomes that `make_run` would need, without making a run."""
+    _, upload, version_id, wanted = _to_judge(storage, model, dataset, configurations)
+    for configuration in wanted:
+        storage.judged(version_id, upload.id, configuration)
+
+
+def _to_judge(
+    storage: Storage, model: str, name: str, configurations: Sequence[Configuration]
+) -> tuple[float | None, RevisionRow, int, list[Configuration]]:
+    """Return a model's threshold and newest upload, the dataset's version, and how to judge."""
     with storage.reading() as session:
-        row, dataset = models.named(session, model), datasets.named(session, suite.dataset)
+        row, dataset = models.named(session, model), datasets.named(session, name)
         version = datasets.versions(session, dataset.id)[-1]
         if not (uploads := revisions.of(session, row.id, dataset.id)):
             raise SlicewiseError(
-                f"{quoted(model)} has no inferences for {quoted(suite.dataset)}. Upload them first."
+                f"{quoted(model)} has no inferences for {quoted(name)}. Upload them first."
             )
         # An evaluator has judged them in its own configurations, and no others can be asked for.
         own = [
@@ -357,10 +377,7 @@ def make_run(
         ]
     newest = storage.dataset(version.id)
     wanted = dict.fromkeys(settled(c, newest) for c in own or configurations or [Configuration()])
-    threshold = row.threshold if threshold is None else threshold
-    return _score_and_store(
-        storage, model, uploads[-1], version.id, suite, slice_by, threshold, list(wanted), reported
-    )
+    return row.threshold, uploads[-1], version.id, list(wanted)
 
 
 def _score_and_store(
