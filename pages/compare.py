@@ -23,6 +23,7 @@ from slicewise.pages.widgets.selection import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_changes import show_worst_slices
 from slicewise.pages.widgets.slice_choice import a_slice, chosen_slice
+from slicewise.pages.widgets.tested_slices import prepare_slices
 from slicewise.pages.widgets.text import heading, show_notes
 from slicewise.pages.widgets.verdict import (
     link_to_samples,
@@ -125,4 +126,4 @@ with warnings:
         show_drift(drift, quietly=True)
 for fill_in in later:
     fill_in()
-comparison.slices  # noqa: B018  Compute and cache them now, so that their tab opens at once.
+prepare_slices(selection)

@@ -1,7 +1,6 @@
 """Views of the units that are broken (negative flips) and fixed (positive flips)."""
 
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
 import pandas as pd
@@ -11,6 +10,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.analysis.scoring.wording import flips_in_words
 from slicewise.core.model.conditions import from_key, key_of
+from slicewise.core.parallel import shared_cache
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.navigation import samples_button
@@ -52,7 +52,7 @@ def _show_counts(comparison: Comparison, task: Task) -> None:
     )
 
 
-@lru_cache(maxsize=2)
+@shared_cache(2)
 def _flipped(comparison: Comparison, key: str | bytes | None) -> dict[str, pd.DataFrame]:
     """Return each list of flips by its title. `key` is a slice's name or an encoded condition."""
     on = from_key(key) if isinstance(key, bytes) else key

@@ -15,6 +15,7 @@ from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.batch_choice import show_commits
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.decisions import decision_in_words, download
 from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -86,7 +87,7 @@ def show_trend(workspace: Workspace, suite: SuiteRecord) -> None:
         names[run]: model_colour(ids[model])
         for run, model in zip(firsts["run"], firsts["model"], strict=True)
     }
-    st.altair_chart(over_runs(table[table["slice"] == name], metric, colours))
+    show_chart(over_runs, table[table["slice"] == name], metric, colours)
     _show_every_slice(table, metric)
     _show_left_out(left_out)
     show_commits(workspace, suite.dataset)

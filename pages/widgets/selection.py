@@ -125,7 +125,13 @@ class Selection:
 
     def evaluation(self, run: RunRecord) -> Evaluation:
         """Return the evaluation of one run alone, on all of its samples in the suite."""
-        return self._question_on(run).evaluation(self.configuration)
+        if run.id not in self._evaluations:
+            self._evaluations[run.id] = self._question_on(run).evaluation(self.configuration)
+        return self._evaluations[run.id]
+
+    @cached_property
+    def _evaluations(self) -> dict[int, Evaluation]:
+        return {}
 
     def _question_on(self, run: RunRecord) -> Question:
         """Resolve one run alone, with the threshold that is set for its side."""

@@ -20,6 +20,7 @@ from slicewise.core.model.rules import SliceBy
 from slicewise.core.phrases import examples
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
@@ -46,7 +47,7 @@ def draw_changes(
         metric: The metric that the table is of. By default, the primary one.
     """
     drawn = slices.head(most)
-    st.altair_chart(change_by_slice(drawn, metric or selection.primary))
+    show_chart(change_by_slice, drawn, metric or selection.primary)
     _say_if_cut(drawn, slices)
     with st.container(horizontal=True):
         for row in slices[slices["status"] == "worse"].head(_MOST_LINKED).to_dict("records"):
@@ -196,7 +197,7 @@ def show_weaknesses(
         downloaded: The table to download, if it is not `slices`.
     """
     task, drawn = selection.task, slices.head(_MOST_DRAWN)
-    st.altair_chart(pass_rate_by_slice(drawn, rate, overall))
+    show_chart(pass_rate_by_slice, drawn, rate, overall)
     _say_if_cut(drawn, slices)
     rows = [
         {

@@ -6,6 +6,7 @@ import streamlit as st
 from slicewise.charts.breakdowns import MOST_GROUPS, outcome_by_score
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
@@ -47,7 +48,7 @@ def show_outcome_rates(selection: Selection) -> None:
         return
     for name, rates in found.items():
         st.subheader(plain(name), anchor=False)
-        st.altair_chart(outcome_by_score(rates))
+        show_chart(outcome_by_score, rates)
     st.caption(
         "Where the lines lie together, a score means the same for every group. The charts have up "
         f"to {MOST_GROUPS} groups, and their points of {LEAST_GROUPS} scores or more. Bars are 95% "

@@ -11,6 +11,7 @@ from slicewise.charts.style import GUIDE
 from slicewise.core.analysis.calibration.recalibration import FOLDS, METHODS, Recalibration
 from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.text import plain
 
 _NAMES = {"temperature": "Temperature", "platt": "Platt", "isotonic": "Isotonic"}
@@ -49,9 +50,8 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
     curves = pd.concat(
         [fit.before.table.assign(model="As it is"), fit.after.table.assign(model="Recalibrated")]
     )
-    left.altair_chart(
-        reliability_curves(curves, {"As it is": GUIDE, "Recalibrated": colours[model]})
-    )
+    with left:
+        show_chart(reliability_curves, curves, {"As it is": GUIDE, "Recalibrated": colours[model]})
     with right:
         alert, words = _READINGS[fit.reading]
         alert(

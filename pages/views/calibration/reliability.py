@@ -11,6 +11,7 @@ from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.core.percentages import percent_text, points_text
 from slicewise.core.readers.columns.labels import in_natural_order
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.text import plain
 
 Calibrations = Mapping[str, Calibration]
@@ -74,11 +75,13 @@ def show_curves(
     """
     bins = _stacked(calibrations, lambda c: c.table if label is None else c.table_for(label))
     left, right = st.columns([3, 2])
-    left.altair_chart(reliability_curves(bins, colours))
+    with left:
+        show_chart(reliability_curves, bins, colours)
     counts = _stacked(calibrations, lambda c: c.histogram(label))
     height = max(HEIGHT // len(colours), 180)
     for model, colour in colours.items():
-        right.altair_chart(score_histogram(counts, model, colour, height=height))
+        with right:
+            show_chart(score_histogram, counts, model, colour, height=height)
 
 
 def show_bins(calibrations: Calibrations) -> None:

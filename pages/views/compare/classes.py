@@ -9,6 +9,7 @@ from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.phrases import upper_first
 from slicewise.pages.views.compare.error_types import show_curves
 from slicewise.pages.widgets import tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
@@ -54,9 +55,8 @@ def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> No
     ink = "#e6eaf0" if st.context.theme.type == "dark" else "#1b2430"
     for column, run, confusion in zip(st.columns(2), selection.chosen, confusions, strict=True):
         column.markdown(f"**{plain(selection.name(run))}**")
-        column.altair_chart(
-            confusion_matrix(confusion, classes, colour=selection.colour(run), ink=ink)
-        )
+        with column:
+            show_chart(confusion_matrix, confusion, classes, colour=selection.colour(run), ink=ink)
     pairs = confusions[0].merge(confusions[1], on=["truth", "predicted"], how="outer").fillna(0)
     names = {
         "truth": "True",

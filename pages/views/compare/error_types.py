@@ -7,6 +7,7 @@ from slicewise.charts.errors import error_costs, precision_recall
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.scope import On
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
@@ -29,7 +30,7 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
         table[["type"]].assign(model=name, cost=table[f"{side} cost"])
         for name, side in zip(colours, _SIDES, strict=False)
     ]
-    st.altair_chart(error_costs(pd.concat(costs), colours, metric))
+    show_chart(error_costs, pd.concat(costs), colours, metric)
     shown = pd.DataFrame({"Type": table["type"], "Meaning": table["meaning"]})
     for key, label in _COUNTS.items():
         pairs = zip(table[f"baseline {key}"], table[f"candidate {key}"], strict=True)
@@ -94,5 +95,6 @@ def show_curves(selection: Selection, comparison: Comparison, on: On, worst: lis
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)
         own = curves[curves["class"] == name]
-        row[at % _ACROSS].altair_chart(precision_recall(own, colours, name))
+        with row[at % _ACROSS]:
+            show_chart(precision_recall, own, colours, name)
     tables.offer_download(lambda: curves, "precision-recall")

@@ -10,9 +10,11 @@ from streamlit.delta_generator import DeltaGenerator
 from slicewise.charts.style import model_colour
 from slicewise.charts.trend import small_trend
 from slicewise.core.analysis.scoring.wording import DECIDED, value_text
+from slicewise.core.analysis.verdict.outcome import Verdict
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import in_app
 from slicewise.core.phrases import counted
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.navigation import go, link
 from slicewise.pages.widgets.text import errors_shown, plain
 from slicewise.pages.widgets.weights import show_weights
@@ -106,7 +108,7 @@ def _show_trend(status: ReleaseStatus, colours: dict[str, str]) -> None:
         }
         for each in drawn
     ]
-    st.altair_chart(small_trend(pd.DataFrame(rows), metric))
+    show_chart(small_trend, pd.DataFrame(rows), metric)
     sentences = [f"{metric.label}, oldest model first."]
     if not metric.higher_is_better:
         sentences.append("Lower is better.")
@@ -126,6 +128,7 @@ def _show_waiting(workspace: Workspace, status: ReleaseStatus) -> list[Later]:
     if not status.waiting:
         st.markdown("No candidate waits. Drop a model's file below to test it.")
     later: list[Later] = []
+    verdict_of = workspace.overview.verdicts(status)
     for candidate in status.waiting[:_MOST_CANDIDATES]:
         with st.container(horizontal=True, vertical_alignment="center"):
             heading = st.container(width="stretch").empty()
@@ -136,7 +139,7 @@ def _show_waiting(workspace: Workspace, status: ReleaseStatus) -> list[Later]:
         elif status.production:
             reason = st.empty()
             reason.caption("Still checking it against production.")
-            later.append(partial(_fill_in_verdict, workspace, status, candidate, heading, reason))
+            later.append(partial(_fill_in_verdict, verdict_of, status, candidate, heading, reason))
     if more := len(status.waiting[_MOST_CANDIDATES:]):
         link("runs", f"And {counted(more, 'older candidate')}", **_on_suite(status))
     return later
@@ -159,14 +162,14 @@ def _offer_opening(workspace: Workspace, status: ReleaseStatus, candidate: Stand
 
 
 def _fill_in_verdict(
-    workspace: Workspace,
+    verdict_of: Callable[[Standing], Verdict | None],
     status: ReleaseStatus,
     candidate: Standing,
     heading: DeltaGenerator,
     reason: DeltaGenerator,
 ) -> None:
     try:
-        verdict = workspace.overview.verdict(status, candidate)
+        verdict = verdict_of(candidate)
     except SlicewiseError as error:
         reason.caption(plain(f"There is no verdict. {in_app(error.message)}"))
         return

@@ -17,6 +17,7 @@ from slicewise.core.robustness.relations.plan import INPUT, RELATION
 from slicewise.core.tasks import task_named
 from slicewise.pages.views.robustness.relation_form import offer_choosing
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.doubts_and_losses import show_doubts
 from slicewise.pages.widgets.gallery.cards import show_cards
 from slicewise.pages.widgets.gallery.viewers import Viewer
@@ -111,7 +112,7 @@ def _show_relations(models: _Models) -> None:
         return found.relations.assign(wrong_both_times=found.relations[RELATION].map(wrong))
 
     table = models.table(counts)
-    st.altair_chart(violations_by(table, RELATION, models.colours))
+    show_chart(violations_by, table, RELATION, models.colours)
     optional = {
         "wavered": tables.count_column("Only wavered", "These are not among the violations"),
         "wrong_both_times": tables.count_column(
@@ -161,7 +162,8 @@ def _show_strengths(models: _Models) -> None:
             row = st.columns(2)
         step = steps[own[RELATION].iloc[0]]
         row[at % 2].markdown(f"**{plain(upper_first(step.family))}**")
-        row[at % 2].altair_chart(against_strength(own, step.strength_meaning, models.colours))
+        with row[at % 2]:
+            show_chart(against_strength, own, step.strength_meaning, models.colours)
     tables.offer_download(lambda: pd.concat(families), "strengths")
 
 
@@ -175,7 +177,7 @@ def _show_slices(models: _Models) -> None:
             column = choices.select("Slice by", "by", columns, next(iter(columns)), width=260)
         table = models.table(lambda found: found.slices_by(column, relation), "slice", {relation})
         drawn = table[table["slice"].isin(table["slice"].unique()[:_MOST_DRAWN])]
-        st.altair_chart(violations_by(drawn, "slice", models.colours))
+        show_chart(violations_by, drawn, "slice", models.colours)
         names = {"slice": "Slice", "model": "Model", "finding": "Violations"}
         shown = table.assign(finding=table["finding"].map(upper_first))[list(names)]
         tables.show_table(table, "violations-by-slice", shown=shown, columns=names)

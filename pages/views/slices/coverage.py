@@ -13,6 +13,7 @@ from slicewise.core.model.rules.domain import Domain
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices, tables
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.domain_form import domain_form
 from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
@@ -46,7 +47,7 @@ def _show_gaps(selection: Selection, table: pd.DataFrame, domain: Domain) -> Non
     gaps = table[table["status"] != "covered"]
     (st.warning if len(gaps) else st.success)(plain(coverage_in_words(table, domain)))
     if len(gaps):
-        st.altair_chart(coverage_gaps(gaps.head(_MOST_DRAWN)))
+        show_chart(coverage_gaps, gaps.head(_MOST_DRAWN))
     units = selection.task.units.capitalize()
     columns = {
         "slice": "Condition",

@@ -14,6 +14,7 @@ from slicewise.core.model.rules import GapLimit
 from slicewise.core.phrases import counted
 from slicewise.pages.views.slices.figures import choose_figure, show_figures
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -60,7 +61,7 @@ def show_gaps(
     with st.spinner("Weighing the evidence"):
         gaps = result.gaps(column, metric.key, values=values)
         st.markdown(f"**{plain(wording.gaps_in_words(gaps))}**")
-    st.altair_chart(metric_by_group(gaps.groups, metric, colours))
+    show_chart(metric_by_group, gaps.groups, metric, colours)
     show_figures(gaps.groups, "groups", wording.groups_as_text(gaps), list(colours))
     if caveats := wording.caveats_in_words(gaps):
         st.caption(plain(caveats))

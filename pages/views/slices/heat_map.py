@@ -1,7 +1,5 @@
 """The heat map of two attributes."""
 
-from functools import lru_cache
-
 import pandas as pd
 import streamlit as st
 
@@ -10,6 +8,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.slices.heat_map import MOST_VALUES
 from slicewise.core.model.conditions import from_key, key_of
+from slicewise.core.parallel import shared_cache
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices
@@ -70,7 +69,7 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
             st.caption("Click a cell to reach its samples.")
 
 
-@lru_cache(maxsize=8)
+@shared_cache(8)
 def _cells(
     result: Evaluation | Comparison, rows: str, columns: str, metric: str, on: bytes | None
 ) -> pd.DataFrame:

@@ -14,6 +14,7 @@ from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.views.slices.figures import choose_figure, show_figures
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.text import errors_shown, plain
 
@@ -37,7 +38,7 @@ def show_over_time(result: Evaluation | Comparison, colours: Mapping[str, str]) 
         with st.spinner("Scoring each period"):
             timeline = result.over_time(column, period, metric.key)
             table = timeline.table
-        st.altair_chart(metric_over_time(table, metric, colours))
+        show_chart(metric_over_time, table, metric, colours)
         remarks = ["No period is tested here. Discover can find the date at which a loss began."]
         if table["thin"].any():
             remarks.append(f"A pale point rests on under {LEAST_GROUPS} independent groups.")

@@ -10,13 +10,12 @@ from slicewise.charts.slices import metric_by_slice
 from slicewise.core.analysis.breakdown.wording import slices_as_text
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.scope import On
-from slicewise.core.model.conditions import AllOf
-from slicewise.core.model.data import OBJECT
-from slicewise.core.model.periods import PERIODS
+from slicewise.core.model.conditions import AllOf, key_of
 from slicewise.core.model.records import RunRecord
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.views.slices.figures import choose_figure, show_figures
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.flips import show_flipped_units, show_units
 from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection
@@ -27,16 +26,10 @@ from slicewise.pages.widgets.slice_changes import (
     show_weaknesses,
 )
 from slicewise.pages.widgets.slice_choice import choose_among, chosen_slice
+from slicewise.pages.widgets.tested_slices import first_to_explore, tested_slices
 from slicewise.pages.widgets.text import plain
 
-_FEW_VALUES, _MOST_DRAWN = 12, 20
-
-
-def _first_to_explore(offered: Mapping[str, int]) -> str | None:
-    """Return the last column with few values: metadata comes after the true class."""
-    few = [name for name, values in offered.items() if values <= _FEW_VALUES]
-    own = (name for name in reversed(few) if not name.startswith(OBJECT))
-    return next((name for name in own if name.rpartition(".")[2] not in PERIODS), None)
+_MOST_DRAWN = 20
 
 
 def show_slices(selection: Selection, run: RunRecord | None) -> None:
@@ -58,7 +51,7 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         among = choose_among(selection) if run else None
     is_usual = metric.is_pass_rate if run else metric == selection.primary
     result = evaluation if run else selection.comparison()
-    if not columns and not evaluation.slice_names and (column := _first_to_explore(offered)):
+    if not columns and not evaluation.slice_names and (column := first_to_explore(offered)):
         columns = [column]
         st.caption(
             plain(f"The suite has no slices, so these are by {column}. They are for exploring.")
@@ -66,14 +59,9 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
     slice_by = [columns] if columns else []
     conditions = evaluation.conditions_by(slice_by)
     with st.spinner("Weighing the evidence"):
-        if not is_usual and run:
-            slices = evaluation.slices_on(metric.key, slice_by, among)
-        elif not is_usual:
-            slices = result.slices_on(metric.key, slice_by)
-        elif among is not None:
-            slices = evaluation.slices_by(slice_by, among)
-        else:
-            slices = result.slices_by([columns]) if columns else result.slices
+        tested = None if is_usual else metric.key
+        key = None if among is None else key_of(among)
+        slices = tested_slices(result, tested, tuple(columns), key)
     if slices.empty:
         st.info("There are no slices yet. Choose columns above, open Discover, or save test cases.")
         link("suites", "Go to Suites")
@@ -130,7 +118,7 @@ def _choose_metric(selection: Selection, alone: Evaluation | None) -> Metric:
 
 
 def _show_against_the_rest(slices: pd.DataFrame, metric: Metric) -> None:
-    st.altair_chart(metric_by_slice(slices.head(_MOST_DRAWN), metric))
+    show_chart(metric_by_slice, slices.head(_MOST_DRAWN), metric)
     show_figures(slices, "slices", slices_as_text(slices, metric))
     st.caption(
         f"The chart has up to {_MOST_DRAWN} slices. Each is tested against all other samples, "

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import PureWindowsPath
 from typing import Any, Literal
 
@@ -15,10 +15,11 @@ from slicewise.core.analysis.gallery.items import Gallery, answer_text
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.python_objects import locators_in
 from slicewise.core.model.records import FlagRecord, RunRecord
+from slicewise.core.parallel import SharedCache
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
-_painter = lru_cache(maxsize=4)(painter_for)  # it keeps its last pages, so a click redraws none
+_painter = SharedCache(painter_for, 4)  # it keeps its last pages, so a click redraws none
 
 
 class Viewer:
