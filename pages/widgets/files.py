@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
+from streamlit.typing import UploadedFile
 
 from slicewise.core.readers.files.source import Source
 from slicewise.sample_data import DIGITS, TASKS, make_mask_example

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import NoReturn
 
 import streamlit as st
-from streamlit.navigation.page import StreamlitPage
 
 from slicewise.core.model.conditions import Condition, key_of
 from slicewise.core.model.records import BatchRecord
@@ -33,7 +32,7 @@ _ICONS = {
 }
 
 
-def page(name: str) -> StreamlitPage:
+def page(name: str) -> st.Page:
     """Return the Streamlit page for a screen's name, such as "compare"."""
     return st.Page(
         Path(__file__).parents[1] / f"{name}.py",

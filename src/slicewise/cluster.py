@@ -72,7 +72,7 @@ def _connected(scheduler: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise SlicewiseError("A scheduler needs Dask. Install slicewise[dask].") from None
+        raise SlicewiseError("A scheduler needs Dask. Add it: pip install distributed") from None
     if not isinstance(scheduler, str) or not scheduler.strip():
         raise SlicewiseError("Give the scheduler's address, such as tcp://10.0.0.5:8786.")
     try:

@@ -196,7 +196,7 @@ def _fetched(locator: str) -> IO[bytes]:
     try:
         from fsspec.core import url_to_fs
     except ImportError:
-        raise SlicewiseError("Fetching needs fsspec. Install slicewise[remote].") from None
+        raise SlicewiseError("Fetching needs fsspec. Add it: pip install fsspec aiohttp") from None
     try:
         system, path = url_to_fs(locator)
         with system.open(path, "rb") as stream:
