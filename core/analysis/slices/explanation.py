@@ -24,7 +24,7 @@ from slicewise.core.tasks.capabilities import HasClasses, HasObjects
 
 _MOST_TYPICAL, _MOST_WORDS, _MOST_TRAITS = 6, 6, 3
 _MOST_BYTES = 500_000  # of text that is read, inside a slice and again outside it
-_MOST_RANKED = 2000
+_MOST_RANKED, _MOST_COUNTED = 2000, 20_000
 _LEAST_SHARE, _LEAST_RATIO = 0.25, 1.5
 _LONGEST_QUOTATION, _BEFORE_THE_WORD = 200, 60
 
@@ -68,7 +68,8 @@ class Explanation:
     Attributes:
         typical: Up to six of the members that show the loss, the most typical first.
         words: The words that best set its texts apart. Of much text, a random part is counted.
-        traits: The classes and metadata that best set it apart.
+        traits: The classes and metadata that best set it apart, counted on up to 20,000 samples
+            inside it and as many outside.
     """
 
     typical: tuple[Typical, ...] = ()
@@ -139,13 +140,13 @@ class Explainer:
             card, is_lost = last.card, units & ~last.card.passed
             for model in earlier:
                 is_lost &= model.card.passed
-            rows = _spread(np.flatnonzero(is_lost))
+            rows = _part_of(is_lost, _MOST_RANKED)
             objects = card.unit_object[rows] if isinstance(card, HasObjects) else None
             return card.unit_sample[rows], objects
         if kind == "false alarms":
             *before, now = (np.asarray(model.alarm_counts) for model in self._models)
             samples = samples & (now > sum(before))
-        return _spread(np.flatnonzero(samples)), None
+        return _part_of(samples, _MOST_RANKED), None
 
     @cached_property
     def _in_scope(self) -> Bools:
@@ -182,12 +183,10 @@ class Explainer:
         """Return the traits that set a slice apart, and how much each of `owners` has them."""
         first, named = self._first, {getattr(atom, "column", None) for atom in atoms(condition)}
         other_samples = self._in_scope & ~samples
+        other_units = self._in_scope[first.card.unit_sample] & ~units
         sides = {
-            False: [np.flatnonzero(each) for each in (samples, other_samples)],
-            True: [
-                np.flatnonzero(each)
-                for each in (units, self._in_scope[first.card.unit_sample] & ~units)
-            ],
+            False: [_part_of(samples, _MOST_COUNTED), _part_of(other_samples, _MOST_COUNTED)],
+            True: [_part_of(units, _MOST_COUNTED), _part_of(other_units, _MOST_COUNTED)],
         }
         scored = list(self._classes(samples, other_samples))
         likeness = np.zeros(len(owners))
@@ -228,12 +227,13 @@ class Explainer:
         """Return how near each candidate is to the slice's mean vector, if they have vectors."""
         if (embeddings := self._facts.embeddings) is None:
             return None
-        members, rows = np.flatnonzero(samples), owners
+        members, rows = _part_of(samples, _MOST_RANKED), owners
         if embeddings.of_objects:
             if objects is None:
                 return None
-            members, rows = self._first.objects_card.unit_object[units], objects
-        offsets = embeddings.vectors[rows] - embeddings.centre_of(_spread(members))
+            members = self._first.objects_card.unit_object[_part_of(units, _MOST_RANKED)]
+            rows = objects
+        offsets = embeddings.vectors[rows] - embeddings.centre_of(members)
         return np.where(embeddings.known[rows], -np.linalg.norm(offsets, axis=1), -np.inf)
 
     def _quotation(self, sample: int, condition: Condition) -> str | None:
@@ -268,6 +268,9 @@ def _are_one_quantity(column: str, other: str) -> bool:
     return column == other or {column, other} <= sizes or other.startswith(f"{column}.day")
 
 
-def _spread(rows: Ints) -> Ints:
-    """Return some rows, or of very many an evenly spread part."""
-    return rows[:: len(rows) // _MOST_RANKED + 1]
+def _part_of(mask: Bools, most: int) -> Ints:
+    """Return the positions that are true in a mask, or of more than `most` a seeded random part."""
+    rows = np.flatnonzero(mask)
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
