@@ -68,9 +68,11 @@ class RocArea(_Area):
 
     def __init__(self, scores: Floats, positive: Bools) -> None:
         super().__init__(positive)
+        # Searching for scores in order is several times as fast as for each where it stands.
+        distinct, code = np.unique(scores, return_inverse=True)
         levels = np.unique(scores[positive])
         # Even bins lie between the positives' scores, and odd bins on them.
-        place = np.searchsorted(levels, scores) + np.searchsorted(levels, scores, side="right")
+        place = (levels.searchsorted(distinct) + levels.searchsorted(distinct, side="right"))[code]
         hits, others = np.flatnonzero(positive), np.flatnonzero(~positive)
         # Positives with no negative among them all beat the same negatives, so they share a bin.
         # That leaves a good model few bins to sum in each resample.

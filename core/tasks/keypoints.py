@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset
@@ -19,7 +19,7 @@ from slicewise.core.tasks.detection.boxes import Overlaps, boxes_of, pairs_by_ke
 from slicewise.core.tasks.detection.options import CAPS, IOUS, SIZES
 from slicewise.core.tasks.detection.protocol import COCO_SIZES
 
-_POINTS_AT_ONCE = 200_000
+_POINTS_AT_ONCE = 400_000
 
 
 def _checked_sigmas(given: Sequence[float]) -> tuple[float, ...]:
@@ -87,10 +87,21 @@ class Keypoints(Detection):
 
         def similarity(detection: Ints, truth: Ints) -> Floats:
             at = found[detection, :, :2]
-            gaps = np.maximum(low[truth] - at, 0) + np.maximum(at - high[truth], 0)
-            errors = (gaps**2).sum(axis=2) / variances[truth] / areas[truth] / 2
+            gaps = (at - at.clip(low[truth], high[truth])) ** 2
+            errors = (gaps[..., 0] + gaps[..., 1]) / variances[truth] / areas[truth] / 2
             near = np.where(scored[truth] & ~np.isnan(errors), np.exp(-errors), 0)
             return np.asarray(near.sum(axis=1) / np.maximum(scored[truth].sum(axis=1), 1))
+
+        def similarity_if_near(detection: Ints, truth: Ints) -> Floats:
+            # No point is nearer to its partner than the boxes around both poses are to each other.
+            apart = np.maximum(
+                found_low[detection] - true_high[truth], true_low[truth] - found_high[detection]
+            )
+            gaps = np.maximum(apart, 0) ** 2
+            near = np.flatnonzero(~(gaps[:, 0] + gaps[:, 1] > reach[truth]))
+            similarities = np.zeros(len(truth))
+            similarities[near] = similarity(detection[near], truth[near])
+            return similarities
 
         if not len(objects) or not len(detections):
             return Overlaps.none()
@@ -99,8 +110,14 @@ class Keypoints(Detection):
                 f"The inferences have {found.shape[1]} keypoints, and the ground truth now has "
                 f"{true.shape[1]}. Upload inferences that have them all."
             )
-        at_once = _POINTS_AT_ONCE // max(true.shape[1], 1)
-        return pairs_by_key(*keys, similarity, least=least, at_once=at_once)
+        if not true.shape[1]:
+            return Overlaps.none()
+        found_low, found_high = _extents(found, found, ~np.isnan(found[..., 0]))
+        true_low, true_high = _extents(low, high, scored)
+        # The squared distance at which even the loosest point is surely less alike than `least`.
+        reach = np.fmax.reduce(variances, axis=1) * areas[:, 0] * 2 * (1e-6 - np.log(least))
+        at_once = _POINTS_AT_ONCE // true.shape[1]
+        return pairs_by_key(*keys, similarity_if_near, least=least, at_once=at_once)
 
     def _sigmas(self, dataset: Dataset, most: int) -> Floats:
         """Return each class's sigmas: the user's, or its category's, or COCO's for 17 points."""
@@ -120,6 +137,13 @@ class Keypoints(Detection):
                 )
             sigmas[code, :count] = given or PERSON_SIGMAS
         return sigmas
+
+
+def _extents(low: Floats, high: Floats, used: Bools) -> tuple[Floats, Floats]:
+    """Return each object's least x and y among `low`, and its largest among `high`."""
+    least = [np.min(low[..., at], axis=1, where=used, initial=np.inf) for at in (0, 1)]
+    largest = [np.max(high[..., at], axis=1, where=used, initial=-np.inf) for at in (0, 1)]
+    return np.column_stack(least), np.column_stack(largest)
 
 
 TASK = Keypoints()

@@ -102,7 +102,8 @@ class Table:
     def is_unique(self, column: str) -> bool:
         """Return whether all of a column's values are different."""
         if column not in self._unique:
-            self._unique[column] = len(pc.unique(self.text(column))) == len(self)
+            text = self.text(column)
+            self._unique[column] = _is_rising(text) or len(pc.unique(text)) == len(self)
         return self._unique[column]
 
     def cell(self, column: str, at: int) -> str:
@@ -234,6 +235,17 @@ def column_from_cells(cells: Sequence[Any]) -> pa.Array:
         with suppress(pa.ArrowInvalid, OverflowError):  # a whole number that no float holds
             return pa.array(cells, pa.float64(), from_pandas=True)
     return pa.array([cell_text(cell) for cell in cells], pa.large_string())
+
+
+def _is_rising(text: pa.Array) -> bool:
+    """Return whether each text is longer than the one before, or as long and later in order.
+
+    Numbered ids usually are, and this shows that they differ in a tenth of the time of hashing.
+    """
+    growth = np.diff(np.asarray(pc.binary_length(text)))
+    if (growth < 0).any():
+        return False
+    return bool(((growth > 0) | np.asarray(pc.less(text[:-1], text[1:]))).all())
 
 
 def cell_text(cell: Any) -> str:

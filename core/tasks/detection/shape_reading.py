@@ -137,17 +137,18 @@ def _points(boxes: BoxFile, dataset: Dataset | None, findings: Findings) -> tupl
 
     A class has as many as the ground truth names, or else as many as most of its rows have.
     """
-    lists = listed_numbers(boxes, findings)
-    given = np.array([len(each) // 3 for each in lists], dtype=int)
+    numbers, lengths = listed_numbers(boxes, findings)
+    given = lengths // 3
     known = boxes.skeletons if dataset is None else _skeletons_for(boxes, dataset)
-    counts = np.zeros(len(lists), dtype=int)
+    counts = np.zeros(len(given), dtype=int)
     for code, category in enumerate(boxes.category.values):
         own = boxes.category.codes == code
         usual = np.bincount(given[own & (given > 0)], minlength=1).argmax()
         counts[own] = known.get(category, {}).get("count") or usual
     skeletons = {} if dataset is None else truth_info(dataset).get("skeletons", {})
     most = max([int(counts.max(initial=0)), *(each["count"] for each in skeletons.values())])
-    return as_points(boxes, lists, counts, most, findings, of_truth=dataset is None), counts
+    points = as_points(boxes, numbers, lengths, counts, most, findings, of_truth=dataset is None)
+    return points, counts
 
 
 def _skeletons_for(boxes: BoxFile, dataset: Dataset) -> dict[str, Info]:

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
+
 from slicewise.core.messages import option_hint
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.lists import listed
@@ -21,6 +23,7 @@ _ENDS = ("end", "endchar", "endoffset", "charend")
 _TYPES = ("label", "type", "entitygroup", "entitytype", "tag", "labels", "category", "entity")
 _SCORES = ("score", "confidence", "probability")
 _NUMBERED = re.compile(r"(?:LABEL_)?([0-9]+)")  # as Hugging Face calls a tag that has no name
+_SEPARATORS = re.compile(r"[\s,;|]+")
 _LEAST_SENTENCES = 5
 _HOW = (
     'Give a tag for each token, such as ["O", "B-PER"], or spans such as '
@@ -58,17 +61,19 @@ class Tagged(NamedTuple):
 
 def unpacked(cell: str) -> Tagged:
     """Return the entities that `Tagged.packed` wrote."""
-    entities, tokens = json.loads(cell)
+    entities, tokens = msgspec.json.decode(cell)
     return Tagged([Entity(*each) for each in entities], tokens)
 
 
 def tag_names(cells: Sequence[str], class_map: Mapping[str, str]) -> dict[str, str]:
     """Return the usual form of each tag in a column, after any renaming by `class_map`."""
-    counts: Counter[str] = Counter()
+    written: Counter[str] = Counter()
     for cell in filter(None, cells):
         with suppress(CellError):
-            items = _items(cell)
-            counts.update(str(item).strip() for item in items if isinstance(item, str | int))
+            written.update([str(item) for item in _items(cell) if isinstance(item, (str, int))])
+    counts: Counter[str] = Counter()
+    for tag, count in written.items():
+        counts[tag.strip()] += count
     names = {}
     for tag in counts:
         number = _NUMBERED.fullmatch(tag)
@@ -92,13 +97,16 @@ def parse_cell(cell: str, class_map: Mapping[str, str], names: Mapping[str, str]
     [(3, 7, 'person')]
     """
     items = _items(cell)
-    if any(isinstance(item, dict | list | tuple) for item in items) or not items:
+    if not items or not {dict, list, tuple}.isdisjoint(map(type, items)):
         entities, tokens = list(map(_span, items)), None
     else:
         tags = [str(item).strip() for item in items]
         entities, tokens = entities_in([names.get(tag, tag) for tag in tags]), len(tags)
-    renamed = (each._replace(type=class_map.get(each.type, each.type)) for each in entities)
-    surest_last = sorted(renamed, key=lambda each: (each[:3], each.score or 0))
+    if class_map:
+        entities = [each._replace(type=class_map.get(each.type, each.type)) for each in entities]
+    if tokens is not None:  # the entities of tags are in order, and cannot repeat
+        return Tagged(entities, tokens)
+    surest_last = sorted(entities, key=lambda each: (each[:3], each.score or 0))
     return Tagged(list({each[:3]: each for each in surest_last}.values()), tokens)
 
 
@@ -139,7 +147,7 @@ def tokens_in(cell: str) -> list[str]:
 
 def _items(cell: str) -> list[Any]:
     if not cell.startswith(("[", "(")):
-        return re.split(r"[\s,;|]+", cell)
+        return _SEPARATORS.split(cell)
     with suppress(ValueError, RecursionError):
         return list(json.loads(cell))
     if (tags := listed(cell)) is not None:
@@ -225,8 +233,8 @@ def in_characters(tagged: Tagged, text: str, tokens: Sequence[Span]) -> list[Ent
     """
     if tagged.tokens is not None:
         return [
-            each._replace(start=tokens[each.start][0], end=tokens[each.end - 1][1])
-            for each in tagged.entities
+            Entity(tokens[start][0], tokens[end - 1][1], kind, score)
+            for start, end, kind, score in tagged.entities
         ]
     trimmed = {}
     for each in tagged.entities:

@@ -1,12 +1,12 @@
 """The sentences of a dataset: their text, their tokens, and the entities in them."""
 
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
+import msgspec
 import numpy as np
 import pandas as pd
 
@@ -52,14 +52,15 @@ class Sentence:
     def length_of(self, entity: Entity) -> float:
         """Return the tokens in an entity, or its words if there are no tokens. NaN if unknown."""
         if self.tokens:
-            return sum(start < entity.end and entity.start < end for start, end in self.tokens)
+            first, stop = entity.start, entity.end
+            return len([1 for start, end in self.tokens if start < stop and first < end])
         return len(self.text[entity.start : entity.end].split()) or np.nan
 
 
 def sentences_of(dataset: Dataset) -> list[Sentence]:
     """Return each sample's sentence."""
     cells = zip(dataset.truth["text"].tolist(), dataset.truth["tokens"].tolist(), strict=True)
-    return [Sentence(text, json.loads(tokens)) for text, tokens in cells]
+    return [Sentence(text, msgspec.json.decode(tokens)) for text, tokens in cells]
 
 
 def first_parting(ours: Sequence[str], theirs: Sequence[str]) -> int | None:

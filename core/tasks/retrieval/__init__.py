@@ -1,6 +1,7 @@
 """Retrieval: each query is a sample, scored as trec_eval scores it."""
 
 from contextlib import suppress
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -264,8 +265,10 @@ def _query_metadata(table: Table, rows: Ints, sample: Ints, findings: Findings) 
 def _first_few(rows: pd.DataFrame) -> pd.Series:
     """Return each query's first few items as one text. `rows` is sorted by query."""
     place = place_in_run(rows["sample"].to_numpy())
-    shown = rows["item"].where(place < _SHOWN, "…")[place <= _SHOWN]
-    return shown.groupby(rows["sample"]).agg(", ".join)
+    rows, place = rows[place <= _SHOWN], place[place <= _SHOWN]
+    shown, starts = rows["item"].where(place < _SHOWN, "…").tolist(), np.flatnonzero(place == 0)
+    texts = [", ".join(shown[first:stop]) for first, stop in pairwise([*starts, len(shown)])]
+    return pd.Series(texts, index=rows["sample"].to_numpy()[starts], dtype="str")
 
 
 TASK = Retrieval()

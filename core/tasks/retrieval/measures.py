@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, place_in_run, ratio
+from slicewise.core.arrays import Bools, Floats, Ints, is_among, place_in_run, ratio
 
 
 def in_ranked_order(rows: pd.DataFrame) -> pd.DataFrame:
@@ -13,8 +13,15 @@ def in_ranked_order(rows: pd.DataFrame) -> pd.DataFrame:
     """
     with np.errstate(over="ignore"):
         score = rows["score"].to_numpy().astype(np.float32)
-    item = pd.factorize(rows["item"], sort=True)[0]
-    return rows.take(np.lexsort((-item, -score, rows["sample"].to_numpy())))
+    sample = rows["sample"].to_numpy()
+    order = np.lexsort((-score, sample))
+    # Sorting texts is slow, so only the items that tie are sorted.
+    sample, score = sample[order], score[order]
+    repeats = np.pad((sample[1:] == sample[:-1]) & (score[1:] == score[:-1]), 1)
+    tied = np.flatnonzero(repeats[:-1] | repeats[1:])
+    item = pd.factorize(rows["item"].take(order[tied]), sort=True)[0]
+    order[tied] = order[tied][np.lexsort((-item, -score[tied], sample[tied]))]
+    return rows.take(order)
 
 
 def measures(ranked: pd.DataFrame, relevant: pd.DataFrame, queries: int) -> pd.DataFrame:
@@ -33,6 +40,7 @@ def measures(ranked: pd.DataFrame, relevant: pd.DataFrame, queries: int) -> pd.D
     [[0.25, 0.5, 0.1, 0.5, 0.387]]
     """
     ranks = ranked[["sample", "item"]].assign(rank=place_in_run(ranked["sample"].to_numpy()) + 1)
+    ranks = ranks[is_among(ranks["item"], relevant["item"])]
     hits = ranks.merge(relevant, on=["sample", "item"]).sort_values(["sample", "rank"])
     query, rank = hits["sample"].to_numpy(), hits["rank"].to_numpy()
     hits_so_far = place_in_run(query) + 1

@@ -146,7 +146,10 @@ def read_pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Tabl
 
 def without_repeats(rows: pd.DataFrame, table: Table, findings: Findings) -> pd.DataFrame:
     """Keep the first of the `rows` for each query and item, and flag repeats that disagree."""
-    repeated, exact = rows.duplicated(["query", "item"]), rows.duplicated()
+    repeated = rows.duplicated(["query", "item"])
+    if not repeated.any():
+        return rows
+    exact = rows.duplicated()
     remedy = "An earlier row has this query and item, with another value. Keep one."
     table.flag(findings, (repeated & ~exact).to_numpy(), findings.roles["id"], remedy)
     return rows[~repeated]

@@ -48,7 +48,13 @@ def rouges(references: Sequence[str], answer: str) -> list[float]:
 
 
 def _shared_share(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> float:
-    return 2 * (Counter(ours) & Counter(theirs)).total() / max(len(ours) + len(theirs), 1)
+    """Return the F-measure of two texts' items, each counted as often as both texts have it."""
+    left, shared = Counter(ours), 0
+    for item in theirs:
+        if count := left.get(item):
+            left[item] = count - 1
+            shared += 1
+    return 2 * shared / max(len(ours) + len(theirs), 1)
 
 
 def _numbered(*texts: Sequence[str]) -> list[list[int]]:
