@@ -153,12 +153,11 @@ async def opened(browser: Browser, url: str) -> Visitor:
 def in_the_shell(files: Path) -> tuple[float, str]:
     """Return the seconds that `slicewise compare` takes on some files, and its verdict."""
     truth = next(files.glob("gt.*"), files / "truth.csv")
-    options = ["--truth", truth, *(w for f in files.glob("metadata.*") for w in ("--metadata", f))]
-    command = [*SLICEWISE, "--workspace", files.parent / "unused", "compare"]
+    command = [*SLICEWISE, "--workspace", str(files.with_name("unused")), "compare", "--gate"]
+    command += [*map(str, sorted(files.glob("model_*"))), f"--truth={truth}"]
+    command += [f"--metadata={each}" for each in files.glob("metadata.*")]
     start = time.perf_counter()
-    ended = subprocess.run(
-        [*command, *sorted(files.glob("model_*")), *options, "--gate"], stdout=subprocess.PIPE
-    )
+    ended = subprocess.run(command, stdout=subprocess.DEVNULL)
     return time.perf_counter() - start, GATE[ended.returncode]
 
 

@@ -15,6 +15,7 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 _THREAD_PREFIX = "slicewise-core"
 _MOST_THREADS = 8  # each holds working arrays of its own, and more only wait for the lock
+_ROWS_WORTH_A_THREAD = 50_000
 _LOCKS: WeakValueDictionary[tuple[int, str | None], RLock] = WeakValueDictionary()
 
 
@@ -70,19 +71,25 @@ def shared_cache(most: int) -> Callable[[Callable[..., _Result]], SharedCache[_R
 
 
 def on_all_cores(
-    work: Callable[[_Item], _Result], items: Iterable[_Item], *, most: int = _MOST_THREADS
+    work: Callable[[_Item], _Result],
+    items: Iterable[_Item],
+    *,
+    most: int = _MOST_THREADS,
+    rows: int | None = None,
 ) -> list[_Result]:
     """Call `work` on each item in a pool of threads, and return the results in order.
 
     A call from inside such a pool runs on its own thread, without starting another pool.
     `most` limits the threads. Give 1 for work so fine that threads would only wait for the GIL.
+    For work on columns, give their number of `rows`, since short ones are not worth a thread.
 
     >>> on_all_cores(abs, [-1, 2, -3])
     [1, 2, 3]
     """
     items = list(items)
     threads = min(os.cpu_count() or 1, _MOST_THREADS, len(items))
-    if threads < 2 or current_thread().name.startswith(_THREAD_PREFIX):
+    is_small = rows is not None and rows < _ROWS_WORTH_A_THREAD
+    if threads < 2 or is_small or current_thread().name.startswith(_THREAD_PREFIX):
         return list(map(work, items))
     with ThreadPoolExecutor(min(threads, most), _THREAD_PREFIX) as pool:
         return list(pool.map(work, items))

@@ -16,6 +16,7 @@ from slicewise.core.arrays import Bools
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
 from slicewise.core.model.periods import period_column
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.spelling import WORDS_FOR_NO_NUMBER, spelling_key
 
@@ -410,10 +411,10 @@ def unknown_column(name: str, columns: Iterable[str]) -> SlicewiseError:
 
 def sliceable_columns(metadata: pd.DataFrame) -> dict[str, int]:
     """Return the columns that suit a slice for each value, each with its number of values."""
-    found = {}
-    for name in metadata.columns:
+    found, columns = {}, [metadata[name] for name in metadata.columns]
+    counts = on_all_cores(lambda cells: cells.nunique(dropna=False), columns, rows=len(metadata))
+    for name, values in zip(metadata.columns, counts, strict=True):
         numeric = pd.api.types.is_numeric_dtype(metadata[name])
-        values = metadata[name].nunique(dropna=False)
         most = _MOST_NUMBERS_OFFERED if numeric else _MOST_VALUES_OFFERED
         if 1 < values <= most and values < len(metadata):
             found[name] = values

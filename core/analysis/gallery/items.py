@@ -327,7 +327,8 @@ def _clearest_first(items: pd.DataFrame) -> pd.DataFrame:
     results = items.filter(like="result ")[differ]
     differ[np.flatnonzero(differ)] = results.ne(results["result 0"], axis=0).any(axis=1).to_numpy()
     order = np.lexsort((-sureness, items["marginal"], differ, items["kind"].cat.codes))
-    columns = on_all_cores(lambda cells: cells.take(order), (items[name] for name in items))
+    unsorted = (items[name] for name in items)
+    columns = on_all_cores(lambda cells: cells.take(order), unsorted, rows=len(items))
     return pd.concat([each.reset_index(drop=True) for each in columns], axis=1)
 
 

@@ -58,7 +58,9 @@ class Lineup:
         others = [_OTHERS_DIFFER, _OTHER_ALARMS] if self.has_further else []
         return [*flips, self.all_fail, self._all_raise, *others, self._all_pass]
 
-    def kinds_of_units(self, passes: Sequence[Bools], fails: Sequence[Bools]) -> pd.Categorical:
+    def kinds_of_units(
+        self, passes: Sequence[Bools], fails: Sequence[Bools]
+    ) -> "pd.Categorical[str]":
         """Return each unit's kind.
 
         Args:
@@ -70,7 +72,7 @@ class Lineup:
             rules |= {"Broken": passes[0] & fails[1], "Fixed": fails[0] & passes[1]}
         return self._first_that_holds(rules, _OTHERS_DIFFER)
 
-    def kinds_of_alarms(self, raised: Sequence[Bools]) -> pd.Categorical:
+    def kinds_of_alarms(self, raised: Sequence[Bools]) -> "pd.Categorical[str]":
         """Return each false alarm's kind, given for each model whether it raises that alarm."""
         rules = {self._all_raise: np.all(raised, axis=0)}
         if self.has_baseline:
@@ -78,12 +80,14 @@ class Lineup:
             rules |= {"New false alarms": new & ~old, "Removed false alarms": old & ~new}
         return self._first_that_holds(rules, _OTHER_ALARMS)
 
-    def _first_that_holds(self, rules: Mapping[str, Bools], otherwise: str) -> pd.Categorical:
+    def _first_that_holds(
+        self, rules: Mapping[str, Bools], otherwise: str
+    ) -> "pd.Categorical[str]":
         """Return each item's kind. All calls have the same categories, so results can be joined."""
         kinds = list(dict.fromkeys([*self.kinds, FLAKY, _OTHERS_DIFFER, _OTHER_ALARMS]))
         codes = [np.int8(kinds.index(kind)) for kind in rules]
         chosen = np.select(list(rules.values()), codes, np.int8(kinds.index(otherwise)))
-        return pd.Categorical.from_codes(chosen, pd.Index(kinds))
+        return pd.Categorical.from_codes(chosen, pd.Index(kinds, dtype="str"))
 
     @property
     def _all_pass(self) -> str:

@@ -24,7 +24,6 @@ _CODE = r"^(0\d+|\+?\d{16,})$"
 _ROWS_PROBED = 100
 _MOST_VALUES = 10_000
 _LARGEST_SIDE = 1e9
-_WORTH_THREADS = 50_000  # rows
 
 
 def metadata_frame(
@@ -48,7 +47,7 @@ def metadata_frame(
         cells = _typed(table, name, name in as_text)
         return cells if is_in_order else cells.take(rows)
 
-    typed = on_all_cores(column, names) if len(table) >= _WORTH_THREADS else map(column, names)
+    typed = on_all_cores(column, names, rows=len(table))
     return pd.DataFrame(
         {name: cells.to_pandas() for name, cells in zip(names, typed, strict=True)},
         index=pd.RangeIndex(size),
@@ -69,8 +68,9 @@ def with_one_spelling(metadata: pd.DataFrame, findings: Findings) -> pd.DataFram
     Each column that changes is noted in `findings`.
     """
     respelt = {}
-    for name in metadata.select_dtypes(exclude="number").columns:
-        counts = metadata[name].value_counts()
+    texts = {name: metadata[name] for name in metadata.select_dtypes(exclude="number").columns}
+    counted = on_all_cores(lambda cells: cells.value_counts(), texts.values(), rows=len(metadata))
+    for name, counts in zip(texts, counted, strict=True):
         if len(counts) > _MOST_VALUES or named_like([name], ID_NAMES):
             continue
         usual: dict[str, str] = {}

@@ -57,6 +57,9 @@ def shared_with(ours: pd.DataFrame, theirs: pd.DataFrame, classes: int) -> Bools
     )
     paired = pair_off(pairs, truth_keys=their_keys, detections=len(ours), least=PASS_IOU) >= 0
     # A box with no area overlaps nothing, not even its own copy.
+    is_flat = (ours["width"] * ours["height"] == 0).to_numpy()
+    if not is_flat.any():
+        return np.asarray(paired)
     place = ["sample", "label", *BOX_COLUMNS]
     copied = pd.MultiIndex.from_frame(ours[place]).isin(pd.MultiIndex.from_frame(theirs[place]))
-    return np.asarray(paired | (copied & (ours["width"] * ours["height"] == 0).to_numpy()))
+    return np.asarray(paired | (copied & is_flat))

@@ -12,6 +12,7 @@ from slicewise.core.phrases import quoted
 from slicewise.pages.views.runs.lineup import Shown
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.tables import offer_download
+from slicewise.pages.widgets.tested_slices import first_to_explore
 from slicewise.pages.widgets.text import plain
 from slicewise.report.ranking_grids import matrix_html
 from slicewise.report.ranking_text import LEGEND, worst_first
@@ -68,7 +69,8 @@ def _choose_rows(shown: Shown) -> list[str]:
     labels = {_OF_THE_SUITE: "The suite's test cases"} | {f":{c}": f"Each {c}" for c in columns}
     has_cases = shown.ranking.slice_names or not columns
     short_first = sorted(columns, key=lambda column: columns[column] > _ROWS_AT_A_GLANCE)
-    default = _OF_THE_SUITE if has_cases else f":{short_first[0]}"
+    # It opens on the same column as Slices, whose resamples then serve both.
+    default = _OF_THE_SUITE if has_cases else f":{first_to_explore(columns) or short_first[0]}"
     chosen = choices.select("Rows", "rows", labels, default, width=240)
     return [] if chosen == _OF_THE_SUITE else [chosen[1:]]
 
