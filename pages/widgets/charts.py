@@ -25,11 +25,15 @@ def show_chart(
 
 def _contents(table: pd.DataFrame) -> bytes:
     """Return a key for all of a table. Streamlit's own looks at a sample of a large one."""
-    cells = pd.util.hash_pandas_object(table, categorize=False).to_numpy()
+    plain = table.copy(deep=False)
+    for name, kind in table.dtypes.items():
+        if pd.api.types.is_object_dtype(kind):  # pandas cannot hash every object, such as a list
+            plain[name] = table[name].map(repr)
+    cells = pd.util.hash_pandas_object(plain, categorize=False).to_numpy()
     return repr(list(table.dtypes.items())).encode() + cells.tobytes()
 
 
-@st.cache_data(
+@st.cache_resource(
     max_entries=_MOST_KEPT, show_spinner=False, hash_funcs={pd.DataFrame: _contents, Metric: repr}
 )
 def _draw(

@@ -21,8 +21,9 @@ def test_a_kept_chart_follows_its_arguments():
     app = AppTest.from_string(SCRIPT, default_timeout=60)
     first = {"a": [1, 2]}, "red"
     others = [({"a": [2, 1]}, "red"), ({"b": [1, 2]}, "red"), ({"a": [1, 2]}, "blue")]
+    others += [({"a": [[1], [2, 3]]}, "red")]
     for table, colour in (first, *others, first):
         app.session_state["table"], app.session_state["colour"] = table, colour
         (chart,) = app.run().columns[1].get("vega_lite_chart")
         assert json.loads(chart.proto.spec)["title"] == f"{table} {colour}"
-    assert app.session_state["built"] == 4
+    assert app.session_state["built"] == 5
