@@ -6,6 +6,7 @@ python benchmarks/word_trials.py --speed    # the time that words add to a large
 
 import argparse
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 
@@ -112,7 +113,7 @@ def loss_on_metadata(rng: Generator, samples: int, loss: float) -> dict[str, boo
 
 
 def simulate(trials: int, samples: int) -> None:
-    runs = {
+    runs: dict[str, tuple[int, Callable[[Generator], dict[str, bool]]]] = {
         "Equal models": (2 * trials, lambda rng: equal_models(rng, samples)),
         "20 points lost on a word": (trials, lambda rng: loss_on_a_word(rng, samples, 0.2)),
         "10 points lost on metadata": (trials, lambda rng: loss_on_metadata(rng, samples, 0.1)),

@@ -18,6 +18,7 @@ from slicewise.core.model.texts.characters import as_texts
 from slicewise.core.model.texts.telling_words import Vocabulary
 from slicewise.core.model.texts.words import within_budget
 from slicewise.core.phrases import shortened
+from slicewise.core.readers.columns.roles import is_named_like_an_outcome, is_named_like_an_output
 from slicewise.core.stats.standing_out import standing_out
 
 _WORDS, _VALUES = 3, 2  # in a name
@@ -48,12 +49,15 @@ class ClusterNamer:
         self._are_files = texts is None
         # The order of the dataset's rows must not change a name.
         self._order = np.argsort(pd.util.hash_array(embeddings.keys.to_numpy(object)))
-        self._vocabulary, self._read = None, self._order[:0]
+        self._vocabulary: Vocabulary | None = None
+        self._read: Ints = self._order[:0]
         if texts is not None:
             openings = pc.utf8_slice_codeunits(as_texts(texts), 0, _OPENING)
             self._read = within_budget(openings, self._order, _MOST_BYTES)
             self._vocabulary = Vocabulary(openings.take(self._read))
-        coded = {name: factorized(cells) for name, cells in columns.items()}
+        of_models = (is_named_like_an_outcome, is_named_like_an_output)
+        fit = (name for name in columns if not any(is_named(name) for is_named in of_models))
+        coded = {name: factorized(columns[name]) for name in fit}
         self._columns = {name: own for name, own in coded.items() if len(own[1]) <= _MOST_VALUES}
 
     def named(self, clusters: pd.Series) -> pd.Series:

@@ -218,9 +218,9 @@ class DatasetColumns:
 
     def _cluster_namer(self) -> ClusterNamer:
         assert self.embeddings is not None
-        files = [n for n in self.metadata.select_dtypes("str") if plain_name(n) in FILE_NAMES]
-        labels = pd.Series(self.ids)
-        labels = self.metadata[files[0]].fillna(labels) if files else labels
+        files = [name for name in self.metadata.columns if plain_name(name) in FILE_NAMES]
+        labels: pd.Series = pd.Series(self.ids)
+        labels = self.of_samples(files[0]).astype("str").fillna(labels) if files else labels
         columns = {name: self.metadata[name] for name in self.informative_columns}
         texts = self.of_samples(self.input_texts[0]).fillna("") if self.input_texts else None
         objects = task_named(self._copy.task).objects_of(self._copy)

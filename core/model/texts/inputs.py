@@ -45,7 +45,7 @@ def input_columns(columns: pd.DataFrame) -> list[str]:
     >>> input_columns(pd.DataFrame({"query": texts, "response_text": texts, "source": "web"}))
     ['query']
     """
-    probe = columns.iloc[:: len(columns) // _ROWS_PROBED + 1].select_dtypes("str")
+    probe: pd.DataFrame = columns.iloc[:: len(columns) // _ROWS_PROBED + 1].select_dtypes("str")
     named, others = {}, {}
     for name in map(str, probe.columns):
         parts, texts = set(words_in_name(name)), probe[name].dropna()
