@@ -50,10 +50,11 @@ def _world(samples: int) -> tuple[Dataset, Dataset, Inferences]:
     # The word goes with the weather, so that each could be mistaken for the other.
     has_word = rng.random(samples) < np.where(table["weather"] == "weather 3", 0.15, 0.022)
     table["text"] = text.mask(has_word, text + " Refund?")
-    return _read(table)
+    return read(table)
 
 
-def _read(table: pd.DataFrame) -> tuple[Dataset, Dataset, Inferences]:
+def read(table: pd.DataFrame) -> tuple[Dataset, Dataset, Inferences]:
+    """Return what `_world` does, for a table with a column `text`."""
     rows = pd.DataFrame({"id": np.arange(len(table)), "label": np.arange(len(table)) % 3})
     answers = simulated.as_parquet(rows.rename(columns={"label": "prediction"}))
     check = Workspace().check(truth=simulated.as_parquet(rows), inferences={"m": answers})
@@ -65,7 +66,7 @@ def _read(table: pd.DataFrame) -> tuple[Dataset, Dataset, Inferences]:
     return with_texts, without, check.accepted().inferences["m"]
 
 
-def _compared(
+def compared(
     rng: Generator, datasets: list[Dataset], right: Inferences, loss: np.ndarray, gain: float = 0
 ) -> list[Comparison]:
     """Compare one random pair of models on each dataset. The new one loses `loss`, or gains."""
@@ -85,7 +86,7 @@ def _compared(
 def equal_models(rng: Generator, samples: int) -> dict[str, bool]:
     """Two models that are equally good everywhere."""
     dataset, _, right = _world(samples)
-    (result,) = _compared(rng, [dataset], right, np.zeros(samples))
+    (result,) = compared(rng, [dataset], right, np.zeros(samples))
     fails = result.verdict.outcome == "fail"
     return {"fails": fails, "has a finding": bool(result.discover().findings)}
 
@@ -94,7 +95,7 @@ def loss_on_a_word(rng: Generator, samples: int, loss: float) -> dict[str, bool]
     """A loss on the 3% of texts that say "refund", hidden by a gain of 2 points elsewhere."""
     dataset, without, right = _world(samples)
     planted = columns_of(dataset).text_of("text").containing("refund")
-    result, before = _compared(rng, [dataset, without], right, loss * planted, 0.02)
+    result, before = compared(rng, [dataset, without], right, loss * planted, 0.02)
     names = [each.name for each in result.discover().findings]
     return {
         "found first": names[:1] == ['text contains "refund"'],
@@ -107,7 +108,7 @@ def loss_on_metadata(rng: Generator, samples: int, loss: float) -> dict[str, boo
     """A loss on the 6% of samples with one value of a column, hidden in the same way."""
     dataset, without, right = _world(samples)
     planted = (dataset.metadata["weather"] == "weather 3").to_numpy()
-    result, before = _compared(rng, [dataset, without], right, loss * planted, 0.02)
+    result, before = compared(rng, [dataset, without], right, loss * planted, 0.02)
     fails, failed = (each.verdict.outcome == "fail" for each in (result, before))
     return {"fails": fails, "fails without words": failed, "a fail is lost": failed and not fails}
 
@@ -133,9 +134,9 @@ def time_large_sets() -> None:
     for name, (samples, words, chinese) in sizes.items():
         rng, word = np.random.default_rng(0), "退款" if chinese else " refund"
         text, planted = texts(rng, samples, words, chinese=chinese), rng.random(samples) < 0.02
-        *datasets, right = _read(pd.DataFrame({"text": text.mask(planted, text + word)}))
+        *datasets, right = read(pd.DataFrame({"text": text.mask(planted, text + word)}))
         spent = []
-        for result in _compared(rng, datasets[::-1], right, 0.2 * planted):
+        for result in compared(rng, datasets[::-1], right, 0.2 * planted):
             start = np.array([time.perf_counter(), time.process_time()])
             found = result.discover().findings
             spent.append(np.array([time.perf_counter(), time.process_time()]) - start)
