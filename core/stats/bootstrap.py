@@ -11,14 +11,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from slicewise.core.arrays import Floats, Ints, ratio
-from slicewise.core.stats.tally import SharedWeights
+from slicewise.core.stats.tally import MOST_GROUPS, SharedWeights
 
 # Raise this with any change to how standard errors are worked out. It invalidates cached ones.
 RESAMPLING_METHOD = 3
 
 _MOST_WEIGHTS_AT_ONCE = 2_000_000
 _MOST_RESAMPLES_AT_ONCE = 250
-_MOST_GROUPS = 20_000
 _MOST_SUMS = 2_000
 
 
@@ -38,14 +37,16 @@ def resampled_weights(groups: Ints, *, resamples: int, seed: int) -> Iterator[Fl
     """
     rng = np.random.default_rng(seed)
     size = int(groups.max()) + 1
-    if is_merged := size > _MOST_GROUPS:
-        groups, size = (rng.permutation(size) % _MOST_GROUPS)[groups], _MOST_GROUPS
+    if is_merged := size > MOST_GROUPS:
+        groups, size = (rng.permutation(size) % MOST_GROUPS)[groups], MOST_GROUPS
+    # Sums over groups are quicker than sums over samples, if the groups are far fewer.
+    is_by_group = is_merged or (size < MOST_GROUPS and 2 * size <= len(groups))
     twice_or_never = np.where(np.arange(size) % 2, 0.0, 2.0)
     batch = int(np.clip(_MOST_WEIGHTS_AT_ONCE // len(groups), 1, _MOST_RESAMPLES_AT_ONCE))
     for done in range(0, resamples, batch):
         counts = np.tile(twice_or_never, (min(batch, resamples - done), 1))
         rng.permuted(counts, axis=1, out=counts)
-        yield SharedWeights.of(counts, groups) if is_merged else counts.take(groups, axis=1)
+        yield SharedWeights.of(counts, groups) if is_by_group else counts.take(groups, axis=1)
 
 
 def standard_error_of_ratio(

@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
-from slicewise.core.stats.tally import SharedWeights, Tally, Weights
+from slicewise.core.stats.tally import MOST_GROUPS, SharedWeights, Tally, Weights
 
 _LEAST_TO_ADD_UP = 1000  # samples of each class
 
@@ -27,6 +27,8 @@ class _Area(ABC):
         if not isinstance(weights, SharedWeights) or weights.drawn is None:
             return self._exactly(weights)
         (of_groups, groups), own = weights.drawn, weights.sample_weights
+        if of_groups.shape[1] < MOST_GROUPS:
+            return self._exactly(weights)
         linear = self._linear
         if linear is None or linear[0] is not groups or linear[1] is not own:
             parts = self._influence_by_group(groups, of_groups.shape[1], own)

@@ -10,6 +10,7 @@ from slicewise.core.parallel import cached_property
 
 # One row per resample, one column per sample. None weighs every sample once.
 Weights = Floats | None
+MOST_GROUPS = 20_000  # that are resampled; more are first merged into this many
 
 
 class SharedWeights(np.ndarray):
@@ -30,7 +31,7 @@ class SharedWeights(np.ndarray):
     def of(cls, weights: Floats, groups: Ints) -> "SharedWeights":
         """Give each sample the weight of its group, from `weights` with a column for each group."""
         shared = weights.take(groups, axis=1).view(cls)
-        shared.drawn = weights, groups
+        shared.drawn = np.asfortranarray(weights), groups  # the order that a `Tally` reads
         return shared
 
 

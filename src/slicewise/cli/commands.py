@@ -3,6 +3,7 @@
 Commands import what is heavy inside their functions, so that others do not wait for it.
 """
 
+import gc
 from dataclasses import dataclass, fields
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
@@ -69,6 +70,8 @@ class _LazyCommands(TyperGroup):
             return None
         function = _function_of(cmd_name)
         if cmd_name in ("evaluate", "compare", "rank"):
+            # These import the most and end soon, so a search for garbage would only cost time.
+            gc.set_threshold(1_000_000)
             function = import_module("slicewise.cli.evaluating").with_all_options(function)
         settings = _FORWARDING if cmd_name in _FORWARDING_COMMANDS else None
         single = typer.Typer(add_completion=False, rich_markup_mode=None)
