@@ -123,7 +123,7 @@ def test_a_decision_that_is_sent_again_is_recorded_once(team, monkeypatch):
     team.decisions.record("approve", None, old, reason="First")
     action = "approve" if team.decisions.verdict(old, new).outcome == "pass" else "waive"
     team.decisions.record(action, old, new, reason="Second")
-    send, sent = requests.request, []
+    send, sent = requests.Session.request, []
 
     def losing_answers(*arguments, **options):
         """Send it twice at once and lose both answers, and then let the retry through."""
@@ -134,7 +134,7 @@ def test_a_decision_that_is_sent_again_is_recorded_once(team, monkeypatch):
             assert all(pool.map(lambda _: send(*arguments, **options).content, range(2)))
         raise requests.ConnectionError
 
-    monkeypatch.setattr("requests.request", losing_answers)
+    monkeypatch.setattr("requests.Session.request", losing_answers)
     monkeypatch.setattr("slicewise.workspace.sharing.remote._PAUSES", (0,))
     asked = DecisionRequest(action="reject", candidate="production", dataset="Retried", reason="No")
     assert Remote.from_environment().decide(asked).production == "old"

@@ -20,6 +20,7 @@ def unzipped(workspace, name):
 
 
 def images_in(archive):
+    assert archive.read("manifest.csv").startswith(b'"id",')  # with no byte-order mark
     manifest = pd.read_csv(archive.open("manifest.csv"))
     return {row.id: Image.open(archive.open(row.file)) for row in manifest.itertuples()}
 

@@ -81,7 +81,7 @@ def _pieces(plan: Plan) -> Iterator[bytes]:
                         member.write(line.encode(errors="replace"))
                         if piece := pipe.drained():
                             yield piece
-        archive.writestr("manifest.csv", to_csv(manifest))
+        archive.writestr("manifest.csv", to_csv(manifest, with_mark=False))
         if len(plan.left_out):
             archive.writestr("left-out.csv", to_csv(plan.left_out))
     yield pipe.drained()

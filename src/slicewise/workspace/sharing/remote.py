@@ -28,12 +28,13 @@ from slicewise.workspace.releases.release_requests import (
 )
 
 if TYPE_CHECKING:
-    from requests import Response
+    from requests import Response, Session
 
     from slicewise.workspace.sharing.arrival import Build
 
 API, RUNS_HEADER, KEY_HEADER = "api/v1", "Slicewise-Runs", "Idempotency-Key"
 _PAUSES = (0.5, 2, 5)  # seconds, between tries
+_MOST_WAITS, _LONGEST_WAIT = 5, 60  # when told to slow down; the second is in seconds
 _TIMEOUTS = (10, 900)  # to connect, and for the server to judge and store what it was sent
 _PIECE = 1024**2
 _SAFE_AGAIN = "It is safe to try again."
@@ -212,17 +213,20 @@ class Remote:
             if data is not None and not isinstance(data, bytes):
                 data.seek(0)
             try:
-                with requests.request(
-                    method,
-                    f"{self.url}/{API}/{route}",
-                    params=params,
-                    data=data,
-                    headers=headers,
-                    auth=sign,  # a plain header would give way to ~/.netrc
-                    timeout=_TIMEOUTS,
-                    allow_redirects=False,
-                    stream=True,
-                ) as response:
+                with (
+                    _patient_session() as session,
+                    session.request(
+                        method,
+                        f"{self.url}/{API}/{route}",
+                        params=params,
+                        data=data,
+                        headers=headers,
+                        auth=sign,  # a plain header would give way to ~/.netrc
+                        timeout=_TIMEOUTS,
+                        allow_redirects=False,
+                        stream=True,
+                    ) as response,
+                ):
                     if response.status_code < 500:
                         self._check(response)
                         return read(response)
@@ -240,6 +244,11 @@ class Remote:
         code, kind = response.status_code, response.headers.get("content-type", "")
         if code == 200 and kind.startswith(("application/json", "application/zip")):
             return
+        if code == 429:
+            raise SlicewiseError(
+                f"{self.url} still gets too many requests (429) after {_MOST_WAITS} waits. Try "
+                "again later, or ask its operator to raise the limit."
+            )
         if code in (400, 401, 409, 413, 422) and kind.startswith("text/plain"):
             error = OvertakenError if code == 409 else SlicewiseError
             raise error(f"{self.url} refuses: {response.text[:2000]}")
@@ -247,6 +256,33 @@ class Remote:
             f"{self.url} answered {code}, and not as Slicewise does. Check SLICEWISE_URL, and that "
             "the server's Slicewise is no older than this one."
         )
+
+
+def _patient_session() -> "Session":
+    """Return a session that answers a 429 by waiting as Retry-After says, and sending again."""
+    from requests import Session
+    from requests.adapters import HTTPAdapter
+    from urllib3.util import Retry
+
+    class WhenThrottled(Retry):
+        # Other faults are left to `Remote._ask`, which also covers an answer that breaks off.
+        RETRY_AFTER_STATUS_CODES = frozenset([429])
+
+    retry = WhenThrottled(
+        total=_MOST_WAITS,
+        connect=0,
+        read=False,
+        other=0,
+        status_forcelist=[429],
+        allowed_methods=None,  # a POST too, since the server stores a repeat once
+        backoff_factor=1,
+        retry_after_max=_LONGEST_WAIT,
+        raise_on_status=False,
+    )
+    session = Session()
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, HTTPAdapter(max_retries=retry))
+    return session
 
 
 def _is_plain(url: str) -> bool:
