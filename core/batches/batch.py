@@ -195,19 +195,33 @@ def unreported(metrics: Sequence[MetricSpec], given: Collection[str]) -> list[No
     return [doubt("no-metric", finding, "Return it as a number, or take it out of that file.")]
 
 
-def params_of(configs: Sequence[Any]) -> dict[str, Any]:
+def params_of(configs: Sequence[Any], *, keep_super: bool = False) -> dict[str, Any]:
     """Merge the mappings, deeply. A later one wins, and a list is replaced whole.
+
+    As in QA-Board, the word "super" in a list stands for the items of the list that it replaces.
+
+    Args:
+        configs: The configs. Any that is no mapping is passed over.
+        keep_super: Whether a "super" with nothing before it stays, for a later merge to fill.
 
     >>> params_of(["base", {"a": {"x": 1, "y": [1]}}, {"a": {"y": [2]}}])
     {'a': {'x': 1, 'y': [2]}}
+    >>> params_of([{"a": [1]}, {"a": [0, "super"], "b": ["super", 2]}])
+    {'a': [0, 1], 'b': [2]}
     """
     merged: dict[str, Any] = {}
     for config in configs:
-        if isinstance(config, dict):
-            for key, value in config.items():
-                merged[key] = (
-                    params_of([merged.get(key), value]) if isinstance(value, dict) else value
-                )
+        for key, value in config.items() if isinstance(config, dict) else ():
+            earlier = merged.get(key)
+            if isinstance(value, dict):
+                value = params_of([earlier, value], keep_super=keep_super)
+            elif isinstance(value, list) and (earlier is not None or not keep_super):
+                if not isinstance(earlier, list):
+                    earlier = [] if earlier is None else [earlier]
+                value = [
+                    item for each in value for item in (earlier if each == "super" else [each])
+                ]
+            merged[key] = value
     return merged
 
 

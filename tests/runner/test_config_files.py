@@ -95,8 +95,8 @@ def test_a_database_for_each_system_types_of_input_and_notes_on_other_keys(proje
     outputs = planned(project, "x: {inputs: [.]}\ny: {type: clip, inputs: [.]}", "x", "y")
     assert [each.input for each in outputs] == ["a.txt", "more"]
     assert Project(project.root / "data/more").notes == [
-        "qaboard.yaml, line 3: 'runners' is ignored.",
         "qaboard.yaml, line 2: 'url' is ignored.",
+        "qaboard.yaml, line 3: 'default' is ignored.",
     ]
 
 

@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import msgspec
 
@@ -119,7 +119,7 @@ class BatchCommand:
     def run_batch(
         self,
         names: Sequence[str],
-        on_existing: OnExisting,
+        action: OnExisting | None,
         search: str | None,
         workers: int | None,
         gate: Gate | None,
@@ -129,9 +129,10 @@ class BatchCommand:
 
         Args:
             names: Batches, aliases, or patterns of them.
-            on_existing: What to do with an input that has results.
+            action: What to do with an input that has results. None leaves it to the project.
             search: A grid of tuning parameters as YAML, or the path of a file of one.
-            workers: How many inputs run at once. None means one for each core.
+            workers: How many inputs run at once. None leaves it to the project, and else means
+                one for each core.
             gate: How to compare with the reference, or None for no comparison.
             scheduler: The address of a Dask scheduler, or None to run on this machine.
 
@@ -139,6 +140,9 @@ class BatchCommand:
             The exit code: `INTERRUPTED`, `FAILED` if any run failed, or else the gate's, or 0.
         """
         self._runner = replace(self._runner, gated=gate is not None)
+        if gate is not None and gate.rules is None:
+            self._project.check_comparable()
+        on_existing = action or cast(OnExisting, self._project.action_on_existing())
         name, jobs = self._plan(names, search)
         if self._options.dryrun:
             self._list(jobs)
@@ -147,7 +151,9 @@ class BatchCommand:
         if self._runner.shared and not gate and os.environ.get("SLICEWISE_URL"):
             self._results.fetch(self._batch(name, []))  # a wrong token fails before the long work
         if scheduler is None:
-            ended = self._runner.run_all(jobs, on_existing, workers or os.cpu_count() or 1)
+            limits = filter(None, (each.planned.limits.concurrency for each in jobs))
+            workers = workers or min(limits, default=os.cpu_count() or 1)
+            ended = self._runner.run_all(jobs, on_existing, workers)
         else:
             from slicewise.runner.on_cluster import run_on_cluster
 
@@ -185,6 +191,7 @@ class BatchCommand:
             The exit code: 0 if all are identical, and otherwise `FAILED`.
         """
         self._runner = replace(self._runner, gated=True, postprocess=False)
+        self._project.check_bit_accuracy_settings()
         name, jobs = self._plan(names, None)
         outputs = [self._runner.existing(each) or each.planned.output for each in jobs]
         self._code.remember_reports()

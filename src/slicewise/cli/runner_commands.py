@@ -96,8 +96,8 @@ def batch(
     names: NamesArgument,
     options: RunOptions,
     action_on_existing: Annotated[
-        OnExisting, Option(help="What to do with an input that has results.")
-    ] = OnExisting.RUN,
+        OnExisting | None, Option(help="What to do with an input that has results. Default: run.")
+    ] = None,
     tuning_search: Annotated[
         str | None, Option(metavar="YAML", help="A grid, like {a: [1, 2]}, or a file of one.")
     ] = None,
@@ -138,7 +138,7 @@ def batch(
     raise typer.Exit(
         command.run_batch(
             names[:own],
-            action_on_existing.value,
+            action_on_existing.value if action_on_existing else None,
             tuning_search,
             jobs,
             Gate(gate, reference, rules, files, confirm or ()) if is_compared else None,

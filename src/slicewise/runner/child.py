@@ -18,15 +18,61 @@ from typing import Any
 
 REQUEST = "SLICEWISE_REQUEST"
 
+_ALSO_IN_OBJ = (
+    "database",
+    "platform",
+    "dryrun",
+    "configurations",
+    "extra_parameters",
+    "forwarded_args",
+    "output_directory",
+    "input_metadata",
+)
+
 Context = SimpleNamespace
 
 
+class Config(dict[str, Any]):
+    """The settings, as `from qaboard import config` gives them.
+
+    They hide the module `qaboard.config` behind the same name, so they have its attributes too.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.modules["qaboard.config"], name)
+
+
 def supply_settings(settings: dict[str, Any]) -> None:
-    """Make `settings` importable as `qaboard.config`, in place of any installed QA-Board."""
+    """Make `settings` importable from `qaboard`, in place of any installed QA-Board."""
     package, module = ModuleType("qaboard"), ModuleType("qaboard.config")
-    vars(module).update(settings, project=Path(settings["project"]))
-    vars(package).update(__path__=[], config=module)
+    project = Path(settings["project"])
+    shared = {
+        "is_ci": settings["is_ci"],
+        "on_windows": os.name == "nt",
+        "on_linux": os.name != "nt",
+    }
+    vars(module).update(settings | shared, project=project, project_root=project, subproject=Path())
+    vars(package).update(shared, __path__=[], config=Config(settings["config"]))
     sys.modules.update({"qaboard": package, "qaboard.config": module})
+
+
+def context_of(request: dict[str, Any]) -> Context:
+    """Return the context for the user's functions. Its `obj` has the names of older QA-Boards."""
+    context = Context(**request["context"], input_metadata={})
+    for name in ("input_path", "rel_input_path", "database", "output_dir"):
+        setattr(context, name, Path(getattr(context, name)))
+    context.output_directory = context.output_dir
+    names = [json.dumps(c) if isinstance(c, dict) else str(c) for c in context.configurations]
+    context.obj = {
+        **request["obj"],
+        **{name: getattr(context, name) for name in _ALSO_IN_OBJ},
+        "project": Path(request["obj"]["project"]),
+        "input_type": context.type,
+        "input_path": context.rel_input_path,
+        "absolute_input_path": context.input_path,
+        "configuration": ":".join(names) or "-",
+    }
+    return context
 
 
 def imported(entrypoint: Path) -> ModuleType:
@@ -73,7 +119,8 @@ def checked(returned: Any, function: str) -> dict[str, Any]:
 def metadata_of(function: Callable[..., Any], context: Context) -> dict[str, Any]:
     """Call the user's `metadata()`, and return its dict.
 
-    The function may take the context, or any of the three paths that QA-Board passes.
+    The function may take any of the three paths that QA-Board passes. A lone parameter gets the
+    context, unless its name says that it is a path.
     """
     import inspect  # which takes as long as starting Python
 
@@ -83,7 +130,7 @@ def metadata_of(function: Callable[..., Any], context: Context) -> dict[str, Any
         "database": context.database,
         "input_path": context.rel_input_path,
     }
-    if names in (["context"], ["ctx"]):
+    if len(names) == 1 and "path" not in names[0]:
         returned = function(context)
     elif len(names) > 1 and set(names) <= set(paths):
         returned = function(**{name: paths[name] for name in names})
@@ -100,16 +147,14 @@ def work(request: dict[str, Any], result: dict[str, Any], save: Callable[[], Non
         result: Gets the current step, the metrics, the metadata and any failure.
         save: Writes `result`. It is called before each step, so a crash loses no earlier results.
     """
-    context = Context(**request["context"], input_metadata={})
-    for name in ("input_path", "rel_input_path", "database", "output_dir"):
-        setattr(context, name, Path(getattr(context, name)))
+    context = context_of(request)
     module, steps = imported(Path(request["entrypoint"])), request["steps"]
     metrics: dict[str, Any] = {}
     if not callable(getattr(module, steps[0], None)):
         result["lacks"] = steps[0]
         raise AttributeError(f"{request['entrypoint']} has no function {steps[0]}()")
     if callable(describe := getattr(module, "metadata", None)):
-        context.input_metadata = metadata_of(describe, context)
+        context.input_metadata = context.obj["input_metadata"] = metadata_of(describe, context)
     for step in (each for each in steps if callable(getattr(module, each, None))):
         result.update(step=step, metadata=plain(context.input_metadata))
         save()

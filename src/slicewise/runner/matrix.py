@@ -10,7 +10,8 @@ from slicewise.core.phrases import examples, quoted
 from slicewise.runner.yaml_entry import Entry
 
 MOST_RUNS = 100_000
-_VARIABLE = re.compile(r"\$\{matrix\.([^\[\]}]+)((?:\[[^\]]+\])*)\}")
+_VARIABLE = re.compile(r"\$\{matrix((?:\.[^.\[\]}]+|\[[^\]]+\])+)\}")
+_STEP = re.compile(r"\.([^.\[\]]+)|\[([^\]]+)\]")
 
 
 def combinations(entry: Entry) -> list[dict[str, Any]]:
@@ -49,7 +50,7 @@ def tuning_grid(entry: Entry) -> list[dict[str, Any]]:
 
 
 def filled(value: Any, variables: Mapping[str, Any], at: Entry) -> Any:
-    """Return a value with every ${matrix.NAME} in it replaced, at any depth.
+    """Return a value with every ${matrix.NAME}, or .FIELD or [FIELD] of one, replaced.
 
     Args:
         value: Plain data. A variable that makes up a whole text keeps its own type.
@@ -72,9 +73,16 @@ def filled(value: Any, variables: Mapping[str, Any], at: Entry) -> Any:
 
 def _looked_up(match: re.Match[str], variables: Mapping[str, Any], at: Entry) -> Any:
     try:
-        value = variables[match[1]]
-        for field in re.findall(r"\[([^\]]+)\]", match[2]):
-            value = value[int(field) if isinstance(value, list) else field]
+        value: Any = variables
+        steps = [dotted or bracketed for dotted, bracketed in _STEP.findall(match[1])]
+        # A name may have dots of its own, and the longest that the matrix has is meant.
+        names = [".".join(steps[:count]) for count in range(len(steps), 0, -1)]
+        name = next((each for each in names if each in variables), steps[0])
+        for step in (name, *steps[len(steps) - names.index(name) :]):
+            is_place = step.removeprefix("-").isdigit() and not (
+                isinstance(value, dict) and step in value
+            )
+            value = value[int(step) if is_place else step]
     except (LookupError, TypeError, ValueError):
         raise at.error(
             f"The matrix has no {match[0]}. Add it. It has: {examples(variables) or 'nothing'}."

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from glob import glob
 from pathlib import Path
 from typing import Any
@@ -11,18 +11,46 @@ from typing import Any
 from slicewise.core.batches.batch import MetricSpec
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
+from slicewise.runner import unsupported
 from slicewise.runner.yaml_entry import Entry
 
 SETTINGS = "qaboard.yaml"
 HOST = "windows" if os.name == "nt" else "linux"
 CONFIGS = ("configs", "configurations", "configuration")
-_OF_INPUTS = ("database", "globs", "glob", "use_parent_folder", *CONFIGS)
+FINDING = ("globs", "glob", "use_parent_folder")  # how inputs are found in a folder
+RUNNERS = ("local", "lsf", "celery", "dask", "windows", "kubernetes")  # QA-Board's
+_OF_INPUTS = ("database", "runners", *FINDING, *CONFIGS)
+_ON_EXISTING = ("run", "postprocess", "skip", "assert-exists")
 _USED = {
     "project": ("name", "entrypoint", "reference_branch", "not_code"),
-    "inputs": (*_OF_INPUTS, "batches", "types"),
-    "outputs": ("metrics",),
+    "inputs": (*_OF_INPUTS, "batches", "groups", "allow_duplicate_batches", "types"),
+    "outputs": ("metrics", "action_on_existing"),
+    "runners": ("local",),
     "bit_accuracy": ("ignore",),
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """The settings of QA-Board's local runner. None leaves a choice to the command line.
+
+    Attributes:
+        timeout: The seconds after which a run fails.
+        concurrency: The most runs at once.
+    """
+
+    timeout: float | None = None
+    concurrency: int | None = None
+
+    def under(self, local: Entry) -> "Limits":
+        """Return the limits with those that a `local` mapping gives in their place."""
+        timeout, concurrency = self.timeout, self.concurrency
+        if local.has("timeout"):
+            timeout = max(local.get("timeout").number() or 0, 0) or None
+        if count := int(local.get("concurrency").number() or 0):
+            # -1 means every core, and -2 all but one.
+            concurrency = count if count > 0 else max((os.cpu_count() or 1) + 1 + count, 1)
+        return Limits(timeout=timeout, concurrency=concurrency)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +63,7 @@ class InputType:
         globs: The patterns that find inputs in a folder.
         use_parent_folder: Whether the input is the folder of a match, and not the match.
         configs: The configs of a run that is given none.
+        limits: The limits on its runs.
     """
 
     name: str
@@ -42,6 +71,19 @@ class InputType:
     globs: list[str]
     use_parent_folder: bool
     configs: list[Any]
+    limits: Limits
+
+    def under(self, settings: Entry) -> "InputType":
+        """Return the type with a batch's or an input's own globs and limits in place of its own."""
+        globs = self.globs
+        if settings.has("globs", "glob"):
+            globs = [each.text() for each in settings.get("globs", "glob").flattened()]
+        return replace(
+            self,
+            globs=globs,
+            use_parent_folder=settings.get("use_parent_folder").flag(self.use_parent_folder),
+            limits=self.limits.under(settings.get("local")),
+        )
 
 
 class Project:
@@ -56,10 +98,11 @@ class Project:
         not_code: Patterns of the untracked files that do not count as code.
         ignored: Patterns of the output files that need not be bit-accurate.
         metrics: The declared metrics, the primary one first.
+        runs_duplicates: Whether batches of one name in several files all run, and not the last.
         notes: Messages on the keys that were ignored.
 
     Raises:
-        SlicewiseError: There is no such file, or a setting is invalid.
+        SlicewiseError: There is no such file, or a setting is invalid or not supported.
     """
 
     def __init__(self, start: Path) -> None:
@@ -69,19 +112,50 @@ class Project:
                 f"There is no {SETTINGS} here or above. Write a starter project (slicewise init)."
             )
         self.root, self._settings = root, Entry.load(root / SETTINGS, SETTINGS)
+        unsupported.refuse(self._settings, unsupported.IN_SETTINGS)
+        self._refuse_subproject()
         section, self._inputs = self._settings.get("project"), self._settings.get("inputs")
         self.config = self._settings.value or {}
-        self.name = section.get("name").text(root.name)
+        self.name = (
+            self._filled(section.get("name"), root_path=root, project_path=root) or root.name
+        )
+        self.runs_duplicates = self._inputs.get("allow_duplicate_batches").flag(False)
         self.entrypoint = self._file(section.get("entrypoint"), "qa/main.py")
         named = section.get("reference_branch").text()
         self.reference_branches = [named] if named else ["main", "master"]
         self.not_code = [each.text() for each in section.get("not_code").flattened()]
         ignored = self._settings.get("bit_accuracy").get("ignore")
         self.ignored = [each.text() for each in ignored.flattened()]
-        self.notes = self._settings.unused(_USED)
+        self.notes = self._settings.unused([*_USED, "root", "include"])
         for name, used in _USED.items():
             self.notes += self._settings.get(name).unused(used)
         self.metrics = self._metrics(self._settings.get("outputs").get("metrics"))
+
+    def _refuse_subproject(self) -> None:
+        """Refuse a project that QA-Board would merge with one in a folder above it."""
+        above = [each / SETTINGS for each in self.root.parents if os.path.isfile(each / SETTINGS)]
+        if above and not self._settings.get("root").flag(False):
+            raise self._settings.error(
+                f"It would inherit from {above[0]}, and subprojects are not supported. Give it all "
+                "of its settings, with paths from its own folder, and add `root: true`."
+            )
+
+    def check_comparable(self) -> None:
+        """Refuse to compare by other rules than those that the settings give for `qa gate`."""
+        unsupported.refuse(self._settings, unsupported.IN_A_COMPARISON)
+
+    def check_bit_accuracy_settings(self) -> None:
+        """Refuse to check bit accuracy on other files or commits than the settings ask for."""
+        unsupported.refuse(self._settings.get("bit_accuracy"), unsupported.IN_BIT_ACCURACY)
+
+    def action_on_existing(self) -> str:
+        """Return what a batch does by default with an input that has results."""
+        entry = self._settings.get("outputs").get("action_on_existing")
+        if (action := entry.text("run")) not in _ON_EXISTING:
+            raise entry.error(
+                f"{quoted(action)} is not supported. Choose {examples(_ON_EXISTING)}."
+            )
+        return action
 
     def input_type(self, name: str | None, asked_at: Entry | None = None) -> InputType:
         """Return an input type, with the settings that it lacks taken from `inputs`.
@@ -105,7 +179,9 @@ class Project:
 
         def setting(*spellings: str) -> Entry:
             own = types.get(name or usual)
-            return (own and own.get(*spellings)) or self._inputs.get(*spellings)
+            return (own if own and own.has(*spellings) else self._inputs).get(*spellings)
+
+        limits = Limits().under(self._settings.get("runners").get("local"))
 
         return InputType(
             name=name or usual,
@@ -113,6 +189,7 @@ class Project:
             globs=[each.text() for each in setting("globs", "glob").flattened()],
             use_parent_folder=setting("use_parent_folder").flag(False),
             configs=[each.value for each in setting(*CONFIGS).flattened()],
+            limits=limits.under(setting("runners").get("local")),
         )
 
     def database(self, entry: Entry) -> Path | None:
@@ -124,11 +201,9 @@ class Project:
         Raises:
             SlicewiseError: It has no path for this system, or the folder does not exist.
         """
-        if entry.is_mapping and not (entry := entry.get(HOST)):
-            raise entry.error(f"The database has no path for {HOST}. Add `{HOST}: PATH`.")
         if not entry:
             return None
-        folder = Path(os.path.normpath(self.root / os.path.expanduser(entry.text())))
+        folder = Path(os.path.normpath(self.root / self._location(entry)))
         if not os.path.isdir(folder):
             raise entry.error(f"There is no folder {folder}. Name the one that holds the inputs.")
         return folder
@@ -143,14 +218,38 @@ class Project:
 
     def batch_files(self) -> list[Entry]:
         """Load the files that `inputs.batches` names, or else qa/batches.yaml if there is one."""
-        if not (named := self._inputs.get("batches")):
+        if not (named := self._inputs.get("groups", "batches")):
             usual = self.root / "qa/batches.yaml"
             return [self._load(usual)] if usual.is_file() else []
         paths: list[Path] = []
         for each in named.flattened():
-            matches = sorted(glob(each.text(), root_dir=self.root, recursive=True))
-            paths += [self.root / match for match in matches] or [self._file(each, "")]
-        return list(map(self._load, paths))
+            typed = self._location(each)
+            matches = sorted(glob(typed, root_dir=self.root, recursive=True))
+            if not matches and not os.path.isfile(self.root / typed):
+                raise each.error(
+                    f"There is no file {quoted(typed)}. Give a path from the folder of {SETTINGS}."
+                )
+            paths += [self.root / match for match in matches or [typed]]
+        return list(map(self._load, dict.fromkeys(paths)))
+
+    def _location(self, entry: Entry) -> str:
+        """Return the path that an entry gives for this system, with its variables filled in."""
+        if entry.is_mapping and not (entry := entry.get(HOST, "path")):
+            raise entry.error(f"It has no path for {HOST}. Add `{HOST}: PATH`.")
+        path = os.path.expanduser(os.path.expandvars(entry.text()))
+        return path.replace("{project}", self.name).replace("{subproject}", ".")
+
+    @staticmethod
+    def _filled(entry: Entry, **paths: Path) -> str:
+        """Return a text with fields such as {project_path.name} filled in."""
+        if not any("{" + name in entry.text() for name in paths):
+            return entry.text()
+        try:
+            return entry.text().format(**paths)
+        except (LookupError, AttributeError, TypeError, ValueError) as error:
+            raise entry.error(
+                f"{entry.name} cannot be filled in ({error}). Write it out."
+            ) from None
 
     def _file(self, entry: Entry, default: str) -> Path:
         """Return the existing file that an entry names, relative to the project."""
@@ -172,7 +271,8 @@ class Project:
         self.notes += file.unused(["available_metrics", "default_metric", "main_metrics"])
         if not (available := file.get("available_metrics")) and self._looks_like_metrics(file):
             raise file.error("It lists no metric. Put the entries under `available_metrics:`.")
-        specs = {key: self._metric(key, each) for key, each in available.items().items()}
+        listed = {key: each for key, each in available.items().items() if not key.startswith(".")}
+        specs = {key: self._metric(key, each) for key, each in listed.items()}
         if (default := file.get("default_metric")) and default.text() not in specs:
             raise default.error(
                 f"There is no metric {quoted(default.text())}. Choose from: {examples(specs, 20)}."

@@ -5,7 +5,7 @@ import marshal
 import os
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from msgspec.structs import replace
 
+from slicewise.core.account import user_name
 from slicewise.core.batches.batch import LOG, Commit, Output, params_of
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
@@ -30,10 +31,11 @@ Echo = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Job:
-    """A planned run, and the folder that it writes to."""
+    """A planned run, the folder that it writes to, and the environment variables that it adds."""
 
     planned: Planned
     folder: OutputFolder
+    environment: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +50,7 @@ class Runner:
         gated: Whether the results will be compared with a reference.
         dryrun: Whether to leave output folders unemptied, and record no results in them.
         postprocess: Whether `postprocess()` is called after `run()`.
-        timeout: The seconds after which a run fails, or None for no limit.
+        timeout: The seconds after which a run fails, or None for any limit in the project's files.
         forwarded: The arguments to hand to the user's code.
         stop: Ends all runs once it is set.
         is_ci: Whether the command was started in CI.
@@ -72,13 +74,14 @@ class Runner:
         """Give each planned run a folder of its own.
 
         Raises:
-            SlicewiseError: A folder holds files that Slicewise did not put there.
+            SlicewiseError: A folder holds files that Slicewise did not put there, or a run's
+                `ENV` is invalid.
         """
         root, found = self.project.root / "output", dict[Path, Job]()
         for each in runs:
             folder = OutputFolder.under(root, self.label, each.output, found)
             folder.check()
-            found[folder.path] = Job(each, folder)
+            found[folder.path] = Job(each, folder, each.environment)
         return list(found.values())
 
     def run(self, job: Job, echo: Echo | None = None) -> Output:
@@ -229,10 +232,10 @@ class Runner:
             log = (Path(scratch) if self.dryrun else job.folder.path) / LOG
             ending = run_child(
                 folder=self.project.root,
-                variables={REQUEST: str(request), "QA_LABEL": self.label},
+                variables={**job.environment, REQUEST: str(request), "QA_LABEL": self.label},
                 log=log,
                 echo=echo,
-                timeout=self.timeout,
+                timeout=self.timeout or job.planned.limits.timeout,
                 stop=self.stop,
             )
             result: dict[str, Any] = {}
@@ -247,6 +250,7 @@ class Runner:
     def _request(self, job: Job, output: Output) -> dict[str, Any]:
         """Return what the child needs: the user's context, and the values of `qaboard.config`."""
         planned, forwarded = job.planned.output, list(self.forwarded)
+        user = os.environ.get("QA_USER") or user_name()
         return {
             "ends_with": os.getpid() if self.is_on_worker else 0,
             "entrypoint": str(self.project.entrypoint),
@@ -267,12 +271,21 @@ class Runner:
                 "extra_parameters": planned.tuning
                 | ({"forwarded_args": forwarded} if forwarded else {}),
             },
+            "obj": {
+                "project": self.project.name,
+                "batch_label": self.label,
+                "raw_batch_label": self.label,
+                "share": self.shared,
+                "offline": not self.shared,
+                "user": user,
+            },
             "settings": {
                 "config": self.project.config,
                 "project": self.project.name,
                 "commit_id": self.commit.id or None,
                 "commit_branch": self.commit.branch or None,
                 "is_ci": self.is_ci,
+                "user": user,
             },
         }
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -166,6 +166,16 @@ class Entry:
         found = self.items()
         absent = Entry(self.file, None, quoted(spellings[0]), self.line)
         return next((found[each] for each in spellings if each in found), absent)
+
+    def has(self, *spellings: str) -> bool:
+        """Return whether a mapping has one of these keys, even with nothing after it."""
+        return not self.items().keys().isdisjoint(spellings)
+
+    def without(self, keys: Collection[str]) -> "Entry":
+        """Return a mapping without some of its keys."""
+        assert self.node is not None
+        kept = [(each.key_node, each.node) for key, each in self.items().items() if key not in keys]
+        return replace(self, node=yaml.MappingNode(self.node.tag, kept, self.node.start_mark))
 
     def listed(self) -> list["Entry"]:
         """Return a list's entries. A single value gives a list of one, and an absent one none."""
