@@ -25,6 +25,7 @@ def test_the_context_has_every_property(project):
     options = "--label", "try", "--platform", "hw-model", "run", "--json", "--tuning", "{a: {y: 2}}"
     seen = project(*options, "--input", "more/c.txt", "--verbose", "-n", "3")["metrics"]
     kinds, data = seen.pop("kinds"), project.root / "data"
+    assert seen.pop("output_directory") == seen.pop("obj")["output_directory"] == seen["output_dir"]
     assert seen == {
         "input_path": str(data / "more/c.txt"),
         "rel_input_path": "more/c.txt",
