@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from threading import Event
 from typing import Any, Literal
 
@@ -27,6 +28,7 @@ from slicewise.runner.project import Project
 
 OnExisting = Literal["run", "postprocess", "skip", "assert-exists"]
 Echo = Callable[[str], None]
+_LOOK_EVERY = 0.1
 
 
 @dataclass(frozen=True)
@@ -117,14 +119,20 @@ class Runner:
         Yields:
             Each job as it ends, its output, and whether that was reused. Stopped jobs are left out.
         """
-        from concurrent.futures import ThreadPoolExecutor, as_completed
+        from concurrent.futures import Future, ThreadPoolExecutor
 
         with ThreadPoolExecutor(workers) as pool:
             pending = {pool.submit(self.settle, each, on_existing): each for each in jobs}
+            ended: SimpleQueue[Future[tuple[Output, bool]]] = SimpleQueue()
+            for future in pending:
+                future.add_done_callback(ended.put)
             try:
-                for done in as_completed(pending):
-                    with suppress(Stopped):
-                        yield pending[done], *done.result()
+                while pending:
+                    # Python handles a signal only while this thread runs. One that came just as
+                    # it began to wait without a limit would stop nothing until a run had ended.
+                    with suppress(Empty, Stopped):
+                        done = ended.get(timeout=_LOOK_EVERY)
+                        yield pending.pop(done), *done.result()
             except BaseException:
                 if isinstance(self.stop, Event):
                     self.stop.set()
