@@ -46,7 +46,7 @@ def test_the_context_has_every_property(project):
         "is_failed": False,
     }
     paths = [name for name, kind in kinds.items() if kind.endswith("Path")]
-    assert paths == ["input_path", "rel_input_path", "database", "output_dir"]
+    assert paths == ["input_path", "rel_input_path", "database", "output_dir", "output_directory"]
 
 
 def test_it_prints_the_folder_the_log_and_the_metrics_and_writes_four_files(project, workspace):
