@@ -16,7 +16,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import isclose
 from pathlib import Path
 from statistics import median
@@ -32,18 +32,19 @@ Row = tuple[bool, str]  # whether the target is met, and the words
 class Measured:
     figures: Figures
     seconds: float
+    cpu_seconds: float
     megabytes: float
 
     def __str__(self) -> str:
-        return f"{self.seconds:.2f} s, {self.megabytes:,.0f} MB"
+        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} of CPU), {self.megabytes:,.0f} MB"
 
 
 class Failed(Exception):
     """A process ended with an error, which is the argument."""
 
 
-def run(arguments: list[str], folder: Path) -> tuple[str, float, float]:
-    """Run Python in a folder, and return its output, its seconds and its peak memory in MB."""
+def run(arguments: list[str], folder: Path) -> tuple[str, tuple[float, float], float]:
+    """Run Python in a folder. Return its output, its seconds and CPU seconds, and its peak MB."""
     # A child starts with its parent's peak memory, so this process does no heavy work itself.
     paths = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     own = {"SLICEWISE_WORKSPACE": str(folder / "workspace"), "PYTHONDONTWRITEBYTECODE": ""}
@@ -60,7 +61,8 @@ def run(arguments: list[str], folder: Path) -> tuple[str, float, float]:
         errors.seek(0)
         if child.returncode:
             raise Failed(f"exit code {child.returncode}. {errors.read()[-600:].strip()}")
-        return output.read(), seconds, used.ru_maxrss / 1024 ** (1 + (sys.platform == "darwin"))
+        megabytes = used.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
+        return output.read(), (seconds, used.ru_utime + used.ru_stime), megabytes
 
 
 def workload(race: Race, scratch: Path, times: int) -> Path:
@@ -82,12 +84,13 @@ def measure(subject: str, name: str, side: str, folder: Path) -> Measured:
     output, seconds, megabytes = run(arguments, folder)
     printed = json.JSONDecoder().raw_decode(output.rpartition("\n---\n")[2].lstrip())[0]
     figures = {"change": printed["change"]["value"]} if "change" in printed else printed["metrics"]
-    return Measured(figures, printed.get("seconds", seconds), megabytes)
+    wall, cpu = printed.get("seconds", seconds)
+    return Measured(figures, wall, cpu, megabytes)
 
 
 def typical(rounds: list[Measured]) -> Measured:
-    seconds, megabytes = median(m.seconds for m in rounds), max(m.megabytes for m in rounds)
-    return replace(rounds[0], seconds=seconds, megabytes=megabytes)
+    wall, cpu = median(m.seconds for m in rounds), median(m.cpu_seconds for m in rounds)
+    return Measured(rounds[0].figures, wall, cpu, max(m.megabytes for m in rounds))
 
 
 def difference(ours: Figures, theirs: Figures) -> str | None:

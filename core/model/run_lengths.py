@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -24,7 +25,11 @@ _DAMAGED = "~"  # no valid character
 
 def as_texts(texts: Any) -> pa.Array:
     """Return a list or a column of texts as one Arrow array, without a copy where possible."""
-    array = pa.array(texts, pa.large_string())
+    # Arrow takes a column as it is only if it is not told the type.
+    is_column = isinstance(texts, pd.Series | pa.Array)
+    array = (
+        pa.array(texts).cast(pa.large_string()) if is_column else pa.array(texts, pa.large_string())
+    )
     if not isinstance(array, pa.ChunkedArray):
         return array
     return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()

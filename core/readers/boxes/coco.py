@@ -31,7 +31,6 @@ _Record = TypeVar("_Record")
 
 _GEOMETRY_KEY = re.compile(rb'"(bbox|segmentation|keypoints|rbox)"\s*:')
 _FILLED_SHAPE = re.compile(rb'"(segmentation|keypoints)"\s*:\s*(\{|\[[\s\[]*[^\s\[\]])')
-_PROBED_BYTES = 2**20
 _NO_SHAPE = re.compile(rb'[\s\[\]{}"]*|null')
 _EMPTY_LIST = re.compile(rb"\s*\[\s*\]\s*")
 _KEYS = {"id": "image_id", "class": "category_id", "box": "bbox", "score": "score"}
@@ -102,12 +101,12 @@ def looks_like_coco(source: Source) -> bool:
     """Return whether a file looks like a COCO document or list of results, even an empty one."""
     if not looks_like_json(source):
         return False
+    head = source.utf8_opening
+    if b'"image_id"' in head and b'"category_id"' in head and _GEOMETRY_KEY.search(head):
+        return True
     data = source.utf8
     if _EMPTY_LIST.fullmatch(data):
         return True  # a detector that found nothing
-    head = data[:_PROBED_BYTES]
-    if b'"image_id"' in head and b'"category_id"' in head and _GEOMETRY_KEY.search(head):
-        return True
     return b'"images"' in data and (b'"annotations"' in data or b'"categories"' in data)
 
 
@@ -124,13 +123,12 @@ def read_coco(source: Source) -> BoxFile:
 
 
 def _parse(source: Source) -> BoxFile:
-    head = source.utf8[:_PROBED_BYTES]
-    results = None
+    head, results = source.utf8_opening, None
     if b'"file_name"' not in head:
-        results = numeric_results(source.utf8, with_masks=bool(_FILLED_SHAPE.search(head)))
+        with source.utf8_stream() as stream:
+            results = numeric_results(stream, with_masks=bool(_FILLED_SHAPE.search(head)))
     if results is None:
         return _parse_records(source)
-    source.spare_memory()
     limits.check_shape(source.name, rows=results.numbers.shape[1])
     (image, category, score), box = results.numbers[:3], results.numbers[3:].T
     boxless = None

@@ -4,11 +4,12 @@ Each result has a box, or a mask in compressed run lengths, or both. A file of a
 faulty one, is declined, and left to the general reader.
 """
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 import msgspec
 import numpy as np
@@ -19,7 +20,7 @@ from slicewise.core.model.shapes import CompressedMasks
 from slicewise.core.readers.files import limits
 
 # A piece's Python objects fit in the processor's cache, and the next piece reuses their memory.
-_PIECE_BYTES = 128 * 1024
+_PIECE_BYTES = 96 * 1024
 _BETWEEN_RECORDS = re.compile(rb"\}\s*,(?=\s*\{)")
 _LIST_OPENING = re.compile(rb"\s*\[")
 _LARGEST_EXACT_ID = 2**53
@@ -112,25 +113,26 @@ def _packed_layout() -> np.dtype[np.void]:
 _LAYOUT = _packed_layout()
 
 
-def numeric_results(data: bytes, *, with_masks: bool = False) -> NumericResults | None:
+def numeric_results(stream: IO[bytes], *, with_masks: bool = False) -> NumericResults | None:
     """Parse COCO results, or return None if the file needs the general reader.
 
     Args:
-        data: The file's text.
+        stream: The file's text.
         with_masks: Whether every result must have a mask. If not, every result must have a box.
 
     >>> record = b'{"image_id": 3, "category_id": 1, "bbox": [4, 5, 6, 7], "score": 0.5}'
-    >>> numeric_results(b"[" + record + b"]").numbers.ravel().tolist()
+    >>> numeric_results(io.BytesIO(b"[" + record + b"]")).numbers.ravel().tolist()
     [3.0, 1.0, 0.5, 4.0, 5.0, 6.0, 7.0]
     """
-    opening = _LIST_OPENING.match(data)
-    if opening is None:
+    if not _LIST_OPENING.match(stream.read(_PIECE_BYTES)):
         return None
+    size = stream.seek(0, io.SEEK_END)
+    stream.seek(0)
     # Memory that is never written costs nothing, so there is room for the most there could be.
-    columns = np.empty((7, len(data) // _SHORTEST_RECORD))
-    collector, filled = _MaskCollector(len(data)) if with_masks else None, 0
+    columns = np.empty((7, size // _SHORTEST_RECORD))
+    collector, filled = _MaskCollector(size) if with_masks else None, 0
     try:
-        for piece in _pieces(data, opening.end()):
+        for piece in _pieces(stream):
             results: list[Any] = (_MASKED_DECODER if collector else _DECODER).decode(piece)
             if collector:
                 collector.add([each.segmentation for each in results])
@@ -147,13 +149,17 @@ def numeric_results(data: bytes, *, with_masks: bool = False) -> NumericResults 
     return NumericResults(columns[:, :filled], masks) if is_exact else None
 
 
-def _pieces(data: bytes, start: int) -> Iterator[bytes]:
+def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
     """Split a JSON list of records into shorter JSON lists."""
     # A cut inside a string or a nested object leaves a piece unclosed, so it cannot go unnoticed.
-    while cut := _BETWEEN_RECORDS.search(data, start + _PIECE_BYTES):
-        yield b"".join((b"[", memoryview(data)[start : cut.end() - 1], b"]"))
-        start = cut.end()
-    yield b"[" + data[start:]
+    held: list[bytes | memoryview] = []
+    while block := stream.read(_PIECE_BYTES):
+        if cut := _BETWEEN_RECORDS.search(block):
+            yield b"".join([*held, block[: cut.end() - 1], b"]"])
+            held = [b"[", memoryview(block)[cut.end() :]]
+        else:
+            held.append(block)
+    yield b"".join(held)
 
 
 def _as_record_array(results: list[_Result]) -> np.ndarray:

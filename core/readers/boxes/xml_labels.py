@@ -47,7 +47,7 @@ def holds_xml(source: Source) -> bool:
     if source.folder is not None:
         return bool(source.folder.having(".xml"))
     return bool(
-        _OPENING.match(source.content[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))
+        _OPENING.match(source.opening[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe"))
     )
 
 

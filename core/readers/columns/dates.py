@@ -88,7 +88,10 @@ def read_dates(name: str, cells: pd.Series) -> Dates | None:
     probe = probe.iloc[:: len(probe) // _ROWS_PROBED + 1].str.strip().str.lower()
     probe = probe[~probe.isin(_NO_DATE)]
     # Most columns of text are told from dates here, at almost no cost.
-    if not probe.str.fullmatch(r"\D{0,25}\d.{4,70}").sum() > _LEAST_SHARE * len(probe):
+    is_photo = probe.str.endswith((".jpg", ".jpeg", ".png"))
+    if not (probe.str.fullmatch(r"\D{0,25}\d.{4,70}") & ~is_photo).sum() > _LEAST_SHARE * len(
+        probe
+    ):
         return None
     return _from_texts(name, probe) and _from_texts(name, cells)
 

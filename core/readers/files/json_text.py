@@ -17,7 +17,7 @@ _SPACE = re.compile(r"\s*")
 
 def looks_like_json(source: Source) -> bool:
     """Return whether a file begins as JSON does, in any Unicode encoding."""
-    return opens_as_json(source.content[:1000].replace(b"\0", b"").lstrip(b"\xff\xfe"))
+    return opens_as_json(source.opening[:1000].replace(b"\0", b"").lstrip(b"\xff\xfe"))
 
 
 def read_json(source: Source) -> Any:

@@ -6,10 +6,11 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PurePath
 from typing import IO, Any, TypeVar
 
@@ -42,6 +43,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls",
 DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz")
 _LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
 _LARGEST_ZIP_HELD = 2**24  # bytes; a larger one is read from disk, a member at a time
+_OPENING_BYTES = 2**20
+_LIST_OF_RECORDS = re.compile(rb'\s*\[\s*\{\s*"')
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -91,7 +94,9 @@ class Source:
                 return cls.of_files(name, _kaldi_folder(name, file))
             if folder := _large_zip(name, file):
                 return _ZipOnDisk(folder, file)
-            source = _StayingFile(name, file) if may_reread and file.is_file() else cls(name, b"")
+            if may_reread and (opening := _opening_of_long_list(name, file)):
+                return _ListOnDisk(name, file, opening)
+            source = cls(name, b"")
             source.data = _read_file(name, file) if file.is_file() else _read_pipe(name, file)
             source._opened_at = file
             return YamlOnDisk(source, file) if is_dataset_yaml(source) else source
@@ -113,9 +118,6 @@ class Source:
     def is_on_disk(self) -> bool:
         """Whether it is a file that was opened by its path, and not uploaded."""
         return self._opened_at is not None
-
-    def spare_memory(self) -> None:
-        """Let go of the bytes, if they can be read again. A reader calls this when it is done."""
 
     def beside(self, name: str) -> "Source | None":
         """Return the file of this name in the same folder, if this one was opened from disk."""
@@ -218,6 +220,20 @@ class Source:
         """The text in UTF-8, without a byte-order mark."""
         return self._decoded[0]
 
+    @property
+    def opening(self) -> bytes:
+        """The first megabyte of `content`. To tell a format by this spares loading some files."""
+        return self.content[:_OPENING_BYTES]
+
+    @property
+    def utf8_opening(self) -> bytes:
+        """The first megabyte of `utf8`."""
+        return self.utf8[:_OPENING_BYTES]
+
+    def utf8_stream(self) -> AbstractContextManager[IO[bytes]]:
+        """Open `utf8` as a stream. Past an opening in ASCII, its encoding may not be checked."""
+        return io.BytesIO(self.utf8)
+
     @cached_property
     def _decoded(self) -> tuple[bytes, str]:
         if self._is_text_set:
@@ -245,21 +261,42 @@ class Source:
         return result
 
 
-class _StayingFile(Source):
-    """A source for a file on disk that must not change while it is in use."""
+class _ListOnDisk(Source):
+    """A source for a long JSON list, which is loaded only if a reader cannot take it as a stream.
 
-    def __init__(self, name: str, path: Path) -> None:
-        self.name, self._path, self._stamp = name, path.absolute(), _stamp_of(path)
+    The file must not change while it is in use.
+    """
 
-    def spare_memory(self) -> None:
-        for held in ("data", "_unpacked", "_decoded"):
-            vars(self).pop(held, None)
+    def __init__(self, name: str, path: Path, opening: bytes) -> None:
+        self.name, self.folder, self._opened_at, self._opening = name, None, path, opening
+        self._path, self._stamp = path.absolute(), _stamp_of(path)
+
+    @contextmanager
+    def stream(self) -> Iterator[IO[bytes]]:
+        self._check_unchanged()
+        with self._path.open("rb") as stream:
+            yield stream
+        self._check_unchanged()
+
+    def _check_unchanged(self) -> None:
+        if _stamp_of(self._path) != self._stamp:
+            raise file_error(self.name, "It was changed or moved while it was read. Give it again.")
 
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
-        if _stamp_of(self._path) != self._stamp:
-            raise file_error(self.name, "It was changed or moved while it was read. Give it again.")
-        return self._path.read_bytes()
+        with self.stream() as stream:
+            return stream.read()
+
+    @property
+    def opening(self) -> bytes:
+        return self._opening
+
+    @property
+    def utf8_opening(self) -> bytes:
+        return super().utf8_opening if self.stated_encoding else self._opening
+
+    def utf8_stream(self) -> AbstractContextManager[IO[bytes]]:
+        return super().utf8_stream() if self.stated_encoding else self.stream()
 
 
 class _FolderSource(Source):
@@ -399,12 +436,28 @@ def _stamp_of(file: Path) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
+def _opening_of_long_list(name: str, file: Path) -> bytes | None:
+    """Return a file's opening, if that is in ASCII and begins a JSON list of records."""
+    if not file.is_file() or file.stat().st_size <= _OPENING_BYTES:
+        return None
+    with file.open("rb") as stream:
+        opening = stream.read(_OPENING_BYTES)
+    if not (_LIST_OF_RECORDS.match(opening) and opening.isascii()):
+        return None
+    _check_size(name, file)
+    return opening
+
+
 def _read_file(name: str, file: Path) -> bytes:
+    _check_size(name, file)
+    return file.read_bytes()
+
+
+def _check_size(name: str, file: Path) -> None:
     limits.check_bytes(name, size := file.stat().st_size)
     if size > MEASURED_FROM:
         with file.open("rb") as stream:
             measure(name, stream)
-    return file.read_bytes()
 
 
 def _kaldi_folder(name: str, text: Path) -> dict[str, bytes]:

@@ -13,7 +13,6 @@ from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.tables.json_table import table_from_records
 from slicewise.core.readers.tables.table import Table, cell_text
 
-_PROBED_BYTES = 2**20
 _FULL_KEYS = (b'"from_name"', b'"result"', b'"data"')
 _MIN_KEYS = (b'"annotation_id"', b'"annotator"')
 _BOOKKEEPING = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time", "id"}
@@ -41,7 +40,7 @@ def export_has(source: Source, *keys: bytes) -> bool:
     """Return whether a file looks like a Label Studio export and contains any of these keys."""
     if not looks_like_json(source):
         return False
-    head = source.utf8[:_PROBED_BYTES]
+    head = source.utf8_opening
     is_export = any(all(key in head for key in form) for form in (_FULL_KEYS, _MIN_KEYS))
     return is_export and any(key in source.utf8 for key in keys)
 

@@ -52,7 +52,7 @@ class Semantic(FileTask):
     precedence = 8
 
     def recognise(self, source: Source) -> Contents | None:
-        if source.folder is None and source.data.startswith(_PNG_OPENING):
+        if source.folder is None and source.opening.startswith(_PNG_OPENING):
             return Contents(truth=False, inferences=True)  # reading it will ask for a folder
         if not holds_masks(source):
             return None

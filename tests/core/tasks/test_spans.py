@@ -7,10 +7,10 @@ import pytest
 from pycocotools import mask as coco
 from scipy.ndimage import binary_erosion
 
-from making import evaluate, refusal
+from making import evaluate, refusal, source
 from scenes import coco_metrics, pycocotools, random_results, random_truth, twelve
 from shapes import with_masks
-from slicewise import InputError
+from slicewise import InputError, Workspace
 from slicewise.core.model import run_lengths, spans
 from slicewise.core.model.run_lengths import as_texts, measure_runs
 from slicewise.core.model.shapes import CompressedMasks, rle_of
@@ -116,14 +116,31 @@ def test_both_readers_leave_out_and_refuse_the_same_masks():
         )
 
 
-def test_a_file_that_was_let_go_is_read_again_unless_it_changed(tmp_path):
-    path, data = tmp_path / "model.json", json.dumps(masked_scene()[1]).encode()
-    path.write_bytes(data)
-    held, again, late = (Source.open(path, may_reread=each) for each in (False, True, True))
-    for source in (held, again, late):
-        read_coco(source)
-    assert again.utf8 == data
-    path.write_bytes(b"[]")
-    assert held.data == data
+def long_results(tmp_path, **last):
+    """Write the scene's results, repeated to over a megabyte, with some keys for the last."""
+    results = masked_scene()[1]
+    results *= 2**20 // len(json.dumps(results)) + 2
+    results[-1] = results[-1] | last
+    path = tmp_path / "model.json"
+    path.write_bytes(json.dumps(results, indent=1, ensure_ascii=False).encode("cp1252"))
+    return path
+
+
+@pytest.mark.parametrize("last", [{}, {"score": "0.5"}, {"note": "café }, {"}])
+def test_a_long_list_on_disk_is_read_as_one_in_memory(tmp_path, last):
+    path, truth = long_results(tmp_path, **last), source(masked_scene()[0])
+    sources = Source.open(path), Source.open(path, may_reread=True)
+    checks = (Workspace(tmp_path).check(truth=truth, inferences={"a": each}) for each in sources)
+    held, streamed = (each.accepted().inferences["a"].rows for each in checks)
+    assert held.equals(streamed) and len(held) == len(json.loads(path.read_text("cp1252")))
+    assert last or "data" not in vars(sources[1]), "a usual file is never loaded whole"
+
+
+def test_a_list_on_disk_that_changes_or_is_cut_short_is_refused(tmp_path):
+    path = long_results(tmp_path)
+    opened_before = Source.open(path, may_reread=True)
+    path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="changed or moved"):
-        _ = late.data
+        read_coco(opened_before)
+    with pytest.raises(InputError, match="written in full"):
+        read_coco(Source.open(path, may_reread=True))

@@ -18,7 +18,7 @@ from slicewise.core.readers.tables.logs.trials import (
     Trial,
     as_shape,
     canonical,
-    json_in,
+    json_opening,
     names_of_runs,
     plain_values,
     table_of,
@@ -118,7 +118,7 @@ class _Log:
 def is_log(source: Source) -> bool:
     """Return whether a source is a log of Inspect, or a folder that holds some."""
     if (folder := source.folder) is None:
-        return bool(_OPENING.match(json_in(source)[:_OPENING_BYTES]))
+        return bool(_OPENING.match(json_opening(source)[:_OPENING_BYTES]))
     probed = folder.having(".json")[:_FILES_PROBED]
     return bool(_is_archive(folder) or folder.having(".eval") or _json_logs(folder, probed))
 

@@ -20,7 +20,6 @@ _Shape = TypeVar("_Shape")
 MAIN_SCORE = "main_score"
 _TEXTS = ("question", "prompt", "reference", "answer", "reason", "error", "judge", "document")
 _MEASURES = ("latency", "tokens", "cost")
-_PROBED_BYTES = 2**20
 _LONGEST_METADATA, _MOST_METADATA = 100, 50
 
 
@@ -65,11 +64,12 @@ class Trial:
     metadata: Mapping[str, Any] = field(default_factory=dict)
 
 
-def json_in(source: Source) -> bytes:
-    """Return a file's text if it opens as JSON, and otherwise nothing."""
-    if source.content.startswith(BINARY_OPENINGS):
+def json_opening(source: Source) -> bytes:
+    """Return the opening of a file's text if it opens as JSON, and otherwise nothing."""
+    if source.opening.startswith(BINARY_OPENINGS):
         return b""
-    return source.utf8 if opens_as_json(source.utf8[:1000]) else b""
+    opening = source.utf8_opening
+    return opening if opens_as_json(opening[:1000]) else b""
 
 
 def has_keys(source: Source, *keys: bytes) -> bool:
@@ -77,9 +77,8 @@ def has_keys(source: Source, *keys: bytes) -> bool:
 
     A log has one of them early on, so that a large file of another kind is not searched through.
     """
-    text = json_in(source)
-    has_one_early = any(text.find(key, 0, _PROBED_BYTES) >= 0 for key in keys)
-    return has_one_early and all(key in text for key in keys)
+    opening = json_opening(source)
+    return any(key in opening for key in keys) and all(key in source.utf8 for key in keys)
 
 
 def as_shape(value: Any, shape: type[_Shape], file: str, tool: str) -> _Shape:
