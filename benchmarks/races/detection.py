@@ -99,7 +99,8 @@ def hotcoco_slices() -> Work:
 def _hotcoco_change(evaluations: list[Any], resamples: int) -> Figures:
     import hotcoco
 
-    return {"change": hotcoco.compare(*evaluations, n_bootstrap=resamples)["deltas"]["AP"]}
+    old, new = evaluations
+    return {"change": hotcoco.compare(old, new, n_bootstrap=resamples)["deltas"]["AP"]}
 
 
 def vernier_boundary() -> Figures:

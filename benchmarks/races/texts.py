@@ -26,8 +26,8 @@ def seqeval_entities() -> Figures:
 def jiwer_rates() -> Figures:
     import jiwer
 
-    both = _columns("transcript", "prediction")
-    return {"wer": jiwer.wer(*both), "cer": jiwer.cer(*both)}
+    true, heard = _columns("transcript", "prediction")
+    return {"wer": jiwer.wer(true, heard), "cer": jiwer.cer(true, heard)}
 
 
 def sacrebleu_scores() -> Figures:

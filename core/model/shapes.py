@@ -71,7 +71,7 @@ class CompressedMasks:
     def boxes(self) -> Floats:
         """Return the box around each mask, as x, y, width and height."""
         parts = on_all_cores(lambda rows: self.take(rows).spans().boxes, text_batches(self.texts))
-        boxes = np.concatenate([np.zeros((0, 4)), *parts])
+        boxes = np.concatenate([np.zeros((0, 4), np.int64), *parts]).astype(np.float64)
         boxes[:, 2:] -= boxes[:, :2]
         return boxes
 

@@ -181,4 +181,4 @@ def _without_doubles(edges: Ints) -> Ints:
     if (edges[1:] != edges[:-1]).all():
         return edges
     places, counts = np.unique(edges, return_counts=True)
-    return places[counts % 2 == 1]
+    return np.asarray(places[counts % 2 == 1])
