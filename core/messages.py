@@ -49,6 +49,7 @@ _SELF_EVIDENT = (
     "truth",
     "images",
     "metadata",
+    "embeddings",
     "dataset",
     "name",
     "replace",

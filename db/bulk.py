@@ -11,11 +11,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 
+import numpy as np
 import pandas as pd
 from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Inferences, Info, Outcomes, Tables
+from slicewise.core.model.embeddings import Embeddings, blocks
 from slicewise.core.model.notes import (
     Note,
     confirmations_in,
@@ -26,6 +28,8 @@ from slicewise.core.model.packed_cells import PackedCell, Spool
 from slicewise.db.database import Database, added
 from slicewise.db.parquet_chunks import ChunkedFrame, decoded
 from slicewise.db.tables import BulkRow, ChunkRow
+
+VECTORS = "vectors"  # the frame of a dataset's embeddings, with a column for each of their numbers
 
 _Load = Callable[[str], pd.DataFrame]
 
@@ -151,9 +155,14 @@ def pack_dataset(dataset: Dataset) -> Packed:
     """Encode a dataset for storage."""
     ids = pd.DataFrame({"id": dataset.ids})
     frames = {"ids": ids, "metadata": dataset.metadata, "truth": dataset.truth}
-    return pack(
-        frames | ({} if dataset.records is None else {"records": dataset.records}), dataset.info
-    )
+    if dataset.records is not None:
+        frames["records"] = dataset.records
+    if (embeddings := dataset.embeddings) is not None:
+        numbers = list(map(str, range(embeddings.length)))
+        frames[VECTORS] = pd.DataFrame(embeddings.vectors, columns=numbers, copy=False)
+        key = "object" if embeddings.of_objects else "id"
+        frames["clusters"] = embeddings.clusters.assign(**{key: embeddings.keys})
+    return pack(frames, dataset.info)
 
 
 def load_dataset(session: Session, bulk_id: int, task: str) -> Dataset:
@@ -168,7 +177,30 @@ def as_dataset(load: _Load, frames: Collection[str], info: Info, task: str) -> D
     metadata = load("metadata").reindex(pd.RangeIndex(len(ids)))
     records = load("records") if "records" in frames else None
     info = with_notes_from_json(info)
-    return Dataset(task=task, ids=ids, metadata=metadata, truth=truth, info=info, records=records)
+    return Dataset(
+        task=task,
+        ids=ids,
+        metadata=metadata,
+        truth=truth,
+        info=info,
+        records=records,
+        embeddings=_as_embeddings(load) if VECTORS in frames else None,
+    )
+
+
+def _as_embeddings(load: _Load) -> Embeddings:
+    numbers, clusters = load(VECTORS), load("clusters")
+    columns = [cells.to_numpy(np.float32) for _, cells in numbers.items()]
+    vectors = np.empty(numbers.shape, np.float32)
+    for block in blocks(*vectors.shape):
+        vectors[block] = np.array([cells[block] for cells in columns]).T
+    key = "object" if "object" in clusters else "id"
+    return Embeddings(
+        vectors=vectors,
+        keys=pd.Index(clusters[key]).rename(None),
+        of_objects=key == "object",
+        stored_clusters=clusters.drop(columns=key),
+    )
 
 
 def pack_inferences(inferences: Inferences, answers: pd.DataFrame | None = None) -> Packed:

@@ -39,6 +39,8 @@ if datasets := workspace.datasets.all():
     table = pd.DataFrame(rows)
     if any(weights := [workspace.datasets.weighted_by(each.name) or "" for each in datasets]):
         table.insert(4, "Weighted by", weights)
+    if any(embedded := [workspace.datasets.has_embeddings(each.name) for each in datasets]):
+        table.insert(4, "Embeddings", ["Yes" if each else "" for each in embedded])
     tables.show_table(table, "datasets", columns={"Samples": tables.count_column()})
     offer_renaming(workspace)
     with st.container(horizontal=True):

@@ -31,6 +31,12 @@ RELATIONS: dict[str, tuple[list[Relation], dict[str, Any]]] = {
 }
 
 
+def digit_pixels() -> np.ndarray:
+    """Return each digit's pixels as a vector, in the order of the ground truth."""
+    with np.load(DIGIT_PIXELS) as arrays:
+        return np.asarray(arrays["grey"].reshape(len(arrays["grey"]), -1))
+
+
 def digit_images() -> Source:
     """As files they would take five times the room."""
     files = {}

@@ -14,7 +14,7 @@ from slicewise.core.phrases import counted
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.images.image_files import Images
 
-Part = Literal["truth", "metadata", "images", "inferences"]
+Part = Literal["truth", "metadata", "images", "embeddings", "inferences"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -118,7 +118,7 @@ class ImportCheck:
         return dict(columns_of(self.accepted().dataset).slice_columns)
 
     def without_inferences(self) -> "ImportCheck":
-        """Return the check of the ground truth, metadata and images alone."""
+        """Return the check of the ground truth, metadata, images and embeddings alone."""
         files = [file for file in self.files if file.model is None]
         return replace(self, files=files, imported=replace(self.accepted(), inferences={}))
 

@@ -1,11 +1,12 @@
 """Compares two versions of a dataset: their samples, labels and metadata."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints, is_among
+from slicewise.core.intake.embedding_changes import EmbeddingsChange, embeddings_change
 from slicewise.core.intake.merging import differing_values
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.data import Dataset, fingerprints
@@ -54,6 +55,7 @@ class DatasetChanges:
         label_examples: A few of those, in words.
         columns: Each column of metadata that changes.
         weights: How the sample weights change, in a sentence. Empty if they do not.
+        embeddings: How the embeddings change.
     """
 
     added: pd.Index
@@ -62,6 +64,7 @@ class DatasetChanges:
     label_examples: tuple[str, ...]
     columns: tuple[ColumnChange, ...]
     weights: str = ""
+    embeddings: EmbeddingsChange = field(default_factory=EmbeddingsChange)
 
     def __bool__(self) -> bool:
         return bool(self.sentences)
@@ -75,7 +78,15 @@ class DatasetChanges:
     def overwrites(self) -> bool:
         """Whether ground truth, weights or a stored value change. Added metadata does not count."""
         replaces_values = any(each.changed or each.cleared for each in self.columns)
+        replaces_values |= self.embeddings.overwrites
         return self.changes_truth or bool(self.weights) or replaces_values
+
+    @property
+    def part(self) -> str:
+        """What a message calls the part of the dataset that changes most gravely."""
+        if self.changes_truth:
+            return "ground truth"
+        return "set of embeddings" if self.embeddings.overwrites else "metadata"
 
     @property
     def sentences(self) -> list[str]:
@@ -91,7 +102,8 @@ class DatasetChanges:
             lines.append(
                 f"It adds {counted(len(self.added), 'sample')}: {examples(self.added, 3)}."
             )
-        return [*lines, *filter(None, [self.weights]), *map(str, self.columns)]
+        lines += filter(None, [self.weights, self.embeddings.sentence])
+        return [*lines, *map(str, self.columns)]
 
 
 def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
@@ -117,6 +129,7 @@ def changes_between(old: Dataset, new: Dataset) -> DatasetChanges:
         ),
         columns=tuple(e for e in columns if e.is_new or e.changed or e.cleared or e.filled),
         weights=weights_change(old, new),
+        embeddings=embeddings_change(old, new),
     )
 
 

@@ -14,6 +14,7 @@ from slicewise.core.intake.seeds import by_seed
 from slicewise.core.readers.boxes import is_dataset, is_table
 from slicewise.core.readers.columns.model_rows import MOST_MODELS, models_by_row
 from slicewise.core.readers.columns.roles import find_column, words_in_name
+from slicewise.core.readers.embeddings.vector_files import holds_embeddings
 from slicewise.core.readers.files.class_names import class_map_in, is_names_file
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
 from slicewise.core.readers.files.source import Source, stem_of
@@ -25,7 +26,7 @@ from slicewise.core.readers.tables.logs import log_reader
 from slicewise.core.tasks import recognise
 from slicewise.core.tasks.reading import Contents
 
-Role = Literal["truth", "metadata", "images", "baseline", "candidate", "unused"]
+Role = Literal["truth", "metadata", "images", "embeddings", "baseline", "candidate", "unused"]
 
 _OLDER = {
     "baseline",
@@ -53,6 +54,14 @@ def guess_roles(sources: Sequence[Source]) -> list[Role]:
     Returns:
         A role for each of `sources`.
     """
+    vectors = [source for source in sources if holds_embeddings(source)]
+    others = iter(_roles_of([source for source in sources if source not in vectors]))
+    own: dict[Source, Role] = dict.fromkeys(vectors[:1], "embeddings")
+    return [own.get(each, "unused") if each in vectors else next(others) for each in sources]
+
+
+def _roles_of(sources: Sequence[Source]) -> list[Role]:
+    """Guess the role of each file, none of which holds embeddings."""
     masks = _masks_among(sources)
     roles: list[Role] = [
         "images" if s not in masks and _is_images(s) else "unused" for s in sources

@@ -4,12 +4,16 @@ import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import ArrayLike
 
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.intake.check import ImportCheck, Imported, Part
+from slicewise.core.intake.embedding_changes import embeddings_change, with_earlier_embeddings
+from slicewise.core.intake.embeddings import TruthFile, with_embeddings_from
 from slicewise.core.intake.file_reading import FileReading
 from slicewise.core.intake.inference_parts import as_further_part, current_inferences, effect_of
 from slicewise.core.intake.merging import (
@@ -46,6 +50,7 @@ from slicewise.core.readers.columns.roles import (
     named_like,
 )
 from slicewise.core.readers.columns.samples import could_be_key, read_samples
+from slicewise.core.readers.embeddings.in_memory import source_of
 from slicewise.core.readers.files.findings import Companions, Faults, Findings
 from slicewise.core.readers.files.folders import DiskFolder
 from slicewise.core.readers.files.memory import bulk_reading
@@ -58,12 +63,19 @@ from slicewise.core.tasks.base import Task
 
 UNLABELLED = "unlabelled"  # the task of images or a table that come with no ground truth
 File = Upload | Source | str | os.PathLike[str]
+Vectors = File | ArrayLike | pd.DataFrame | Mapping[Any, ArrayLike]  # embeddings, in any form
 ModelFiles = Mapping[str, File | Sequence[File]]  # several files are the parts of one run
 
 
 def as_upload(file: File) -> Upload:
     """Wrap a path or a source in an `Upload` with default options, unless it is one already."""
     return file if isinstance(file, Upload) else Upload(file)
+
+
+def _as_file_of_vectors(given: Vectors) -> Upload:
+    if isinstance(given, Upload | Source | str | os.PathLike):
+        return as_upload(given)
+    return Upload(source_of(given))
 
 
 def _as_parts(files: File | Sequence[File]) -> list[Upload]:
@@ -77,10 +89,12 @@ def check_files(
     truth: File | None = None,
     metadata: File | None = None,
     images: File | None = None,
+    embeddings: Vectors | None = None,
     inferences: ModelFiles | None = None,
     task: str | None = None,
     stored: Dataset | None = None,
     stored_images: Images | None = None,
+    stored_truth: TruthFile = lambda: None,
 ) -> ImportCheck:
     """Read a set of files without storing them, and report on how each was read.
 
@@ -90,10 +104,12 @@ def check_files(
             Metadata or images that are given alone make an unlabelled dataset.
         metadata: A table of further columns about the samples.
         images: A folder or zip of the samples' images.
+        embeddings: A vector for each sample or object, in a file, an array or a data frame.
         inferences: Each model's file, or the several files that are its parts, by the model's name.
         task: The name of the task. By default, it is that of `stored`, or is guessed.
         stored: The stored dataset that the files correct or add inferences to.
         stored_images: That dataset's images.
+        stored_truth: Opens the file that its ground truth was read from.
 
     Returns:
         The import check. Bad input raises nothing, and is reported in its `error`.
@@ -104,10 +120,11 @@ def check_files(
 
     def read(lender: Upload | None) -> tuple[ImportCheck, Upload | None]:
         """Return the check, and any file that has labelled samples which the ground truth lacks."""
-        intake, imported, error = _Intake(stored, stored_images, lender), None, None
+        intake, imported, error = _Intake(stored, stored_images, stored_truth, lender), None, None
         try:
             with bulk_reading():
-                imported = intake.read(*given, uploads=uploads, task=task)
+                vectors = None if embeddings is None else _as_file_of_vectors(embeddings)
+                imported = intake.read(*given, embeddings=vectors, uploads=uploads, task=task)
         except SlicewiseError as refusal:
             error = refusal
         check = ImportCheck(
@@ -132,8 +149,9 @@ class _Intake:
     dataset: Dataset
 
     def __init__(
-        self, stored: Dataset | None, images: Images | None, lender: Upload | None
+        self, stored: Dataset | None, images: Images | None, truth: TruthFile, lender: Upload | None
     ) -> None:
+        self._truth_file = truth
         self.fuller_file: Upload | None = None
         self._lender = lender
         self.task: Task | None = None
@@ -155,10 +173,11 @@ class _Intake:
         metadata: Upload | None,
         images: Upload | None,
         *,
+        embeddings: Upload | None,
         uploads: Mapping[str, list[Upload]],
         task: str | None,
     ) -> Imported:
-        """Read the ground truth, images, metadata and each model's files, in that order.
+        """Read the ground truth, images, metadata, each model's files and the embeddings, in turn.
 
         Raises:
             SlicewiseError: If the files cannot be used. It lists the faults of all that were read.
@@ -180,6 +199,7 @@ class _Intake:
         if truth is not None:
             self._companions = Companions(images, metadata, models, self._stored)
             self._read_truth(chosen, truth, with_its_images=images is None)
+            self._truth_file = lambda: truth.source
         if images is not None:
             with self._reading("images", None, images) as findings:
                 self._read_images(chosen, images.source, findings)
@@ -195,9 +215,29 @@ class _Intake:
             self._doubt_labels_left_out()
         if any(reading.model is None for reading in self.readings):
             self._finish_dataset(new_truth=truth is not None)
+            if self._stored is not None:
+                self.dataset = with_earlier_embeddings(self.dataset, self._stored)
+        if embeddings is not None:
+            self._read_embeddings(embeddings)
         read = {model: each for model, each in inferences.items() if each is not None}
         self._settle_weights(read)
         return Imported(dataset=self.dataset, inferences=read, images=self._images)
+
+    def _read_embeddings(self, upload: Upload) -> None:
+        """Give the finished dataset its embeddings, whose ids may be in any of its columns."""
+        before = self.dataset
+        with self._reading("embeddings", None, upload) as findings:
+            self.dataset = with_embeddings_from(upload, before, findings, self._truth_file)
+        if self._faults:
+            raise self._faults.error()
+        if not embeddings_change(before, self.dataset):
+            self.dataset = before  # the same vectors, perhaps rounded otherwise, make no version
+            return
+        known = (
+            before.shared_info["notes"] if self._stored is None else notes_that_still_hold(before)
+        )
+        notes = DatasetInfo(notes=list(dict.fromkeys([*known, *self.readings[-1].lines])))
+        self.dataset = replace(self.dataset, info=self.dataset.info | notes)
 
     def _doubt_labels_left_out(self) -> None:
         """Doubt ground truth from a model's file if another's has labels for further samples."""
@@ -254,7 +294,8 @@ class _Intake:
         reading = FileReading(part=part, model=model, upload=upload, findings=findings)
         self.readings.append(reading)
         # The column holds its role while the file is read, and is then metadata like any other.
-        if part != "images" and (weights := reserved_for_weights(upload, self._stored)):
+        has_weights = part not in ("images", "embeddings")
+        if has_weights and (weights := reserved_for_weights(upload, self._stored)):
             findings.roles[WEIGHT] = weights
         try:
             yield findings

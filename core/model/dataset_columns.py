@@ -247,6 +247,11 @@ class DatasetColumns:
 
         return with_atoms(condition, lasting) if self.clusters else condition
 
+    def regions_named(self, name: str) -> list[Region]:
+        """Return the region of each present cluster that has this name."""
+        columns = (column for column, own in self.clusters.items() if name in own.cat.categories)
+        return [self._region(column, name) for column in columns]
+
     def _region(self, column: str, name: str) -> Region:
         if (column, name) not in self._regions:
             assert self.embeddings is not None

@@ -4,6 +4,7 @@ The user brings them. `dataset.embeddings` holds them, or is None. They describe
 so whatever is derived from them may be used on both halves of the samples.
 """
 
+import hashlib
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -66,6 +67,16 @@ class Embeddings:
         return clusters_of(self.vectors, self.keys)
 
     @cached_property
+    def digest(self) -> str:
+        """A hash of the vectors and whose they are, whatever their order and the rows without."""
+        rows = np.flatnonzero(self.known)
+        rows = rows[self.keys[rows].argsort()]
+        digest = hashlib.sha256("\n".join(self.keys[rows].tolist()).encode())
+        for block in blocks(len(rows), self.length):
+            digest.update(self.vectors[rows[block]].tobytes())
+        return digest.hexdigest()
+
+    @cached_property
     def mean(self) -> Floats:
         """The mean of all the vectors."""
         return self.centre_of(np.arange(len(self)))
@@ -104,11 +115,17 @@ def scaled(numbers: ArrayLike) -> Vectors:
     (array([0.6, 0.8], dtype=float32), array([3., 4.], dtype=float32))
     """
     vectors = np.array(numbers, dtype=np.float32, order="C")
-    if vectors.shape[1] >= LEAST_LENGTH_SCALED:
-        for block in blocks(*vectors.shape):
-            sizes = np.linalg.norm(vectors[block].astype(np.float64), axis=1).astype(np.float32)
-            vectors[block] /= np.where(sizes > 0, sizes, np.float32(1))[:, None]
+    scale(vectors)
     return vectors
+
+
+def scale(vectors: Vectors) -> None:
+    """Scale vectors to length 1 in place, unless they are short enough to be coordinates."""
+    if vectors.shape[1] < LEAST_LENGTH_SCALED:
+        return
+    for block in blocks(*vectors.shape):
+        sizes = np.linalg.norm(vectors[block].astype(np.float64), axis=1).astype(np.float32)
+        vectors[block] /= np.where(sizes > 0, sizes, np.float32(1))[:, None]
 
 
 def with_embeddings(

@@ -6,12 +6,14 @@ ball around them by which later samples join, so it needs no clustering.
 
 import base64
 import binascii
+import hashlib
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, is_among
-from slicewise.core.model.conditions import Region
+from slicewise.core.model.conditions import Condition, Region, atoms, key_of, with_atoms
 from slicewise.core.model.embeddings import LEAST_LENGTH_SCALED, Embeddings, Vectors
 
 _MEMBERS_MEASURED = 15
@@ -94,3 +96,33 @@ def _has_members_where_they_were(region: Region, keys: pd.Index, distances: Floa
     rows = np.flatnonzero(is_among(keys, list(before)) & np.isfinite(distances))
     moves = np.abs(distances[rows] - [before[key] for key in keys[rows]])
     return 3 * int((moves <= _SAME_DISTANCE * region.radius).sum()) > 2 * len(rows)
+
+
+def abridged(condition: Condition) -> Condition:
+    """Return a condition with each region cut down to its name and a hash, to fit in a URL."""
+
+    def short(atom: Condition) -> Condition:
+        if not isinstance(atom, Region):
+            return atom
+        digest = hashlib.sha256(key_of(atom)).hexdigest()[:12]
+        return Region(samples=[], name=atom.name, centre=digest, radius=0.0)
+
+    return with_atoms(condition, short)
+
+
+def in_full(condition: Condition, known: Callable[[str], Iterable[Region]]) -> Condition | None:
+    """Undo `abridged`, or return None if one of the regions is no longer to be found.
+
+    Args:
+        condition: The abridged condition.
+        known: Returns the regions that have a given name.
+    """
+
+    def whole(atom: Condition) -> Condition:
+        if not isinstance(atom, Region) or atom.samples:
+            return atom
+        return next((each for each in known(atom.name) if abridged(each) == atom), atom)
+
+    found = with_atoms(condition, whole)
+    is_lost = any(isinstance(atom, Region) and not atom.samples for atom in atoms(found))
+    return None if is_lost else found

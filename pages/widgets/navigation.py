@@ -7,6 +7,7 @@ import streamlit as st
 
 from slicewise.core.model.conditions import Condition, key_of
 from slicewise.core.model.records import BatchRecord
+from slicewise.core.model.regions import abridged
 from slicewise.pages.widgets import choices
 
 SECTIONS = {
@@ -83,7 +84,7 @@ def samples_button(
         icon=":material/photo_library:",
     ):
         if where is not None and not isinstance(where, str):
-            filters["slice"], where = str(where), key_of(where).decode()
+            filters["slice"], where = str(where), key_of(abridged(where)).decode()
         if kind := filters.get("show"):
             filters["show"] = choices.url_name(kind)
         go("samples", **filters, where=where)

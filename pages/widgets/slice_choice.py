@@ -64,7 +64,8 @@ def chosen_slice(selection: Selection) -> ChosenSlice | None:
 
 def _condition_named(selection: Selection, name: str) -> Condition | None:
     with suppress(msgspec.MsgspecError, RecursionError):  # a link may have been cut short
-        return from_key((choices.get("where") or "").encode())
+        condition = from_key((choices.get("where") or "").encode())
+        return selection.workspace.suites.in_full(selection.suite.dataset, condition)
     model = selection.models()[-1]
     if name in model.slice_names:
         return model.condition_of(name)

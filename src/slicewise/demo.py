@@ -14,7 +14,7 @@ from slicewise.core.model.rules import GapLimit, Limit, Rules
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.robustness.intake.answers import manifest_of
 from slicewise.sample_data import DENOISE, DIGITS, LOANS, QUESTIONS, ROBUSTNESS, STREETS
-from slicewise.sample_data.relations import RELATIONS, digit_images
+from slicewise.sample_data.relations import RELATIONS, digit_images, digit_pixels
 from slicewise.workspace import Workspace
 
 STORY = """
@@ -95,7 +95,9 @@ def _add_questions(demo: Workspace) -> None:
 def _add_digits(demo: Workspace) -> None:
     dataset = "Handwritten digits"
     files = {"truth": DIGITS / "truth.csv", "metadata": DIGITS / "metadata.csv"}
-    models = _store(demo, dataset, DIGITS, **files, images=digit_images())
+    models = _store(
+        demo, dataset, DIGITS, **files, images=digit_images(), embeddings=digit_pixels()
+    )
     cases = [case.name for case in demo.suites.save_cases_by(dataset, "condition")]
     _add_relations(demo, dataset)
     for name, held in (("All samples", []), ("Scanning conditions", cases)):

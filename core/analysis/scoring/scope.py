@@ -9,6 +9,7 @@ import pandas as pd
 from slicewise.core.analysis.scoring.cells import Cells
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import (
     AllOf,
     AnyOf,
@@ -24,7 +25,7 @@ from slicewise.core.model.conditions import (
 )
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.dataset_columns import columns_of
-from slicewise.core.model.notes import CASE_DOUBT, doubt
+from slicewise.core.model.notes import CASE_DOUBT, doubt, warning
 from slicewise.core.model.rules import (
     ALL_SAMPLES,
     EVERY_SLICE,
@@ -135,7 +136,10 @@ class Scope:
             samples=np.flatnonzero(held),
             slices=slices,
             must_pass=must_pass,
-            notes=tuple(_notes_on_cases(dataset, {**rules.cases, **rules.must_pass})),
+            notes=(
+                *_notes_on_cases(dataset, {**rules.cases, **rules.must_pass}),
+                *_notes_on_embeddings(dataset),
+            ),
             rules=as_applied(rules, dataset),
         )
         own = [
@@ -322,6 +326,21 @@ def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterato
                 f"The test case {quoted(name)} lists {counted(lost, 'item')} that the ground truth "
                 "has since lost or corrected, and no longer checks them."
             )
+
+
+def _notes_on_embeddings(dataset: Dataset) -> Iterator[str]:
+    """Yield a warning if some samples or objects are in no cluster, for lack of a vector."""
+    if (embeddings := dataset.embeddings) is None:
+        return
+    lacking, unit = ~embeddings.known, "sample"
+    if embeddings.of_objects and (objects := columns_of(dataset).objects) is not None:
+        lacking, unit = lacking & objects.counts, "object"
+    if count := int(lacking.sum()):
+        yield warning(
+            f"There is no embedding for {counted(count, unit)}, such as "
+            f"{examples(embeddings.keys[lacking], 3)}, so no cluster takes them in.",
+            f"Give embeddings for every {unit}" + option_hint("--embeddings") + ".",
+        )
 
 
 def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | None:

@@ -364,7 +364,7 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
     if not findings and (weights := scope.dataset.weights) is not None:
         groups = effective_groups(weights[scope.samples], scope.groups[scope.samples])
     if not scan.attributes:
-        summary = "The samples have no attribute to search by. Add metadata, or their images."
+        summary = "The samples have no attribute to search by. Add metadata, embeddings or images."
     elif groups < 4 * LEAST_GROUPS:
         summary = (
             f"With {counted(int(groups), 'independent group')} of samples, nothing can be "

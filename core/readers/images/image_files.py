@@ -46,23 +46,28 @@ class Images:
         The dataset's ids and each column of file names are tried, and whichever matches most is
         used.
         """
-        columns = [name for name in dataset.metadata if plain_name(str(name)) in FILE_NAMES]
-        keys = [dataset.metadata[name].astype("str").fillna("") for name in columns]
-        if dataset.shared_info.get("ids_name_files"):
-            keys.insert(0, dataset.ids.to_series())  # the first wins a tie
-        else:
-            keys.append(dataset.ids.to_series())
-        found = [match_files(each.tolist(), self.names) for each in keys]
-        best = max(found, key=lambda places: np.count_nonzero(places >= 0))
-        if (best < 0).all() and dataset.shared_info.get("ids_name_files"):
-            return match_despite_endings(dataset.ids.tolist(), self.names)[0]
-        return best
+        return places_of_files(dataset, self.names)
 
     def size(self, name: str) -> Size:
         """Return an image's width and height as a viewer shows it, after any EXIF rotation."""
         quiet, file = warnings.catch_warnings(action="ignore"), self.folder.name_of(name)
         with quiet, self.folder.open(name) as stream, opened_image(file, stream) as image:
             return (image.height, image.width) if _is_on_its_side(image) else image.size
+
+
+def places_of_files(dataset: Dataset, names: list[str]) -> Ints:
+    """Return the index among some file names of each sample's, as `Images.places_of` does."""
+    columns = [name for name in dataset.metadata if plain_name(str(name)) in FILE_NAMES]
+    keys = [dataset.metadata[name].astype("str").fillna("") for name in columns]
+    if dataset.shared_info.get("ids_name_files"):
+        keys.insert(0, dataset.ids.to_series())  # the first wins a tie
+    else:
+        keys.append(dataset.ids.to_series())
+    found = [match_files(each.tolist(), names) for each in keys]
+    best = max(found, key=lambda places: np.count_nonzero(places >= 0))
+    if (best < 0).all() and dataset.shared_info.get("ids_name_files"):
+        return match_despite_endings(dataset.ids.tolist(), names)[0]
+    return best
 
 
 def check_is_image(stream: IO[bytes]) -> None:

@@ -36,13 +36,15 @@ def read_npy(source: Source) -> Table:
     Raises:
         InputError: If the array is damaged, pickled, too large, or of another shape or type.
     """
-    shape = _checked_shape(source.name, io.BytesIO(source.content))
+    shape = checked_shape(source.name, io.BytesIO(source.content))
     if not _is_tabular(shape):
         raise file_error(
             source.name,
             f"Its array has the shape {shape}. Save a value or a row of class scores per sample.",
         )
-    return _table_from_arrays(source.name, {"": _loaded(source.name, io.BytesIO(source.content))})
+    return _table_from_arrays(
+        source.name, {"": loaded_array(source.name, io.BytesIO(source.content))}
+    )
 
 
 def read_npz(source: Source, archive: Folder) -> Table:
@@ -61,7 +63,7 @@ def read_npz(source: Source, archive: Folder) -> Table:
     limits.check_bytes(f"{source.name}, unpacked", sum(archive.sizes.values()))
     for member in archive.sizes:
         with archive.open(member) as stream:
-            shapes[member] = _checked_shape(archive.name_of(member), stream)
+            shapes[member] = checked_shape(archive.name_of(member), stream)
     used = [m for m, shape in shapes.items() if _is_tabular(shape)]
     if len(used) > 1:  # among other arrays, a matrix with an unknown name is taken for features
         used = [
@@ -81,7 +83,7 @@ def read_npz(source: Source, archive: Folder) -> Table:
     arrays = {}
     for member in used:
         with archive.open(member) as stream:
-            arrays[_array_name(member)] = _loaded(archive.name_of(member), stream)
+            arrays[_array_name(member)] = loaded_array(archive.name_of(member), stream)
     left_out = [_array_name(member) for member in shapes if member not in used]
     notes = [f"left out the arrays {examples(left_out)}."] if left_out else []
     widths = {array.shape[1] for array in arrays.values() if array.ndim == 2}
@@ -113,7 +115,7 @@ def _is_tabular(shape: tuple[int, ...]) -> bool:
     return bool(shape) and 0 not in shape[1:] and sum(size > 1 for size in shape[1:]) <= 1
 
 
-def _checked_shape(file: str, stream: IO[bytes]) -> tuple[int, ...]:
+def checked_shape(file: str, stream: IO[bytes]) -> tuple[int, ...]:
     """Return an array's shape from its header, after checking its type and the size limits."""
     try:
         is_first_version = npy.read_magic(stream) == (1, 0)
@@ -136,7 +138,8 @@ def _checked_shape(file: str, stream: IO[bytes]) -> tuple[int, ...]:
     return shape
 
 
-def _loaded(file: str, stream: IO[bytes]) -> Array:
+def loaded_array(file: str, stream: IO[bytes]) -> Array:
+    """Load an array whose header has been checked, as a vector or a matrix."""
     try:
         array = npy.read_array(stream, allow_pickle=False)
         if stream.read(1):

@@ -1,7 +1,7 @@
 """Reads Parquet files as tables, after checking how large they are when unpacked."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import UUID
 
@@ -26,9 +26,19 @@ def read_parquet(source: Source) -> Table:
     Raises:
         InputError: If the file is damaged or exceeds the size limits.
     """
+    table = arrow_table(source)
+    with _refusing_damage(source):
+        columns = [plain_column(cells) for cells in table.columns]
+    names = [name.removeprefix("metadata.") for name in table.column_names]
+    rows = np.arange(len(table)) + 1
+    return build_table(source.name, names, columns, rows, keep_blank_rows=len(names) == 1)
+
+
+def arrow_table(source: Source) -> pa.Table:
+    """Read a Parquet file as `read_parquet` does, but leave its columns of their own types."""
     import pyarrow.parquet as pq
 
-    try:
+    with _refusing_damage(source):
         file = pq.ParquetFile(pa.BufferReader(source.content))
         limits.check_shape(
             source.name, rows=file.metadata.num_rows, columns=file.metadata.num_columns
@@ -37,16 +47,19 @@ def read_parquet(source: Source) -> Table:
         table = file.read()
         while any(pa.types.is_struct(kind) for kind in table.schema.types):
             table = table.flatten()
-        columns = [_plain_column(cells) for cells in table.columns]
+    return table
+
+
+@contextmanager
+def _refusing_damage(source: Source) -> Iterator[None]:
+    try:
+        yield
     except MemoryError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
         raise file_error(
             source.name, f"It is no Parquet that can be read ({error}). Write it again."
         ) from None
-    names = [name.removeprefix("metadata.") for name in table.column_names]
-    rows = np.arange(len(table)) + 1
-    return build_table(source.name, names, columns, rows, keep_blank_rows=len(names) == 1)
 
 
 def _check_unpacked_size(source: Source, metadata: Any) -> None:
@@ -108,7 +121,7 @@ def _unpacked_size(cells: pa.Array) -> int:
     return int(cells.nbytes)
 
 
-def _plain_column(cells: pa.ChunkedArray) -> pa.Array:
+def plain_column(cells: pa.ChunkedArray) -> pa.Array:
     """Convert a column to floats, or to text with no nulls, as a `Table` holds them."""
     if not cells.num_chunks:
         return pa.array([], pa.large_string())

@@ -30,6 +30,8 @@ _HELP = {
     "no labels, for Robustness.",
     "images": "Optional: a folder or zip. YOLO labels need it for the images' sizes. Alone, it "
     "makes a dataset with no labels, for Robustness.",
+    "embeddings": "Optional: a vector for each sample or object, as a table with ids or as .npy in "
+    "the order of the ground truth. Their clusters are searched for regressions.",
 }
 
 
@@ -46,15 +48,17 @@ def upload_form(workspace: Workspace) -> None:
         "inferences": "Inferences",
         "metadata": "Metadata",
         "images": "Images",
+        "embeddings": "Embeddings",
     }
     files: dict[str, Files] = {}
-    for column, (part, label) in zip(st.columns(4), labels.items(), strict=True):
+    cells = [*st.columns(2), *st.columns(3)]
+    for column, (part, label) in zip(cells, labels.items(), strict=True):
         with column:
             files[part] = ask_for_files(
                 label,
                 f"{form}-{part}",
                 several=part == "inferences",
-                folders=part != "metadata",
+                folders=part not in ("metadata", "embeddings"),
                 help=_HELP[part],
             )
     if not any(files.values()):
@@ -63,6 +67,7 @@ def upload_form(workspace: Workspace) -> None:
         truth=_only(files["truth"]),
         metadata=_only(files["metadata"]),
         images=_only(files["images"]),
+        embeddings=_only(files["embeddings"]),
         inferences=_assign_models(workspace, files["inferences"], form),
         dataset=dataset,
     )

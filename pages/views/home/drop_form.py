@@ -40,7 +40,7 @@ def drop_form(workspace: Workspace) -> bool:
             form,
             several=True,
             help="Any number of models' inferences, the ground truth unless they hold it or it is "
-            "stored, and any metadata or images. Folders can come as zips.",
+            "stored, and any metadata, images or embeddings. Folders can come as zips.",
         )
         if files:
             _read_files(workspace, files, form)
@@ -51,13 +51,17 @@ def _read_files(workspace: Workspace, files: Files, form: str) -> None:
     """Draw the choices about the files, the import check, and the button that goes on."""
     models, parts = choose_files(files, form)
     if not models:
-        if not parts.get("truth") and len(files) > 1:
+        if list(parts) == ["embeddings"]:
+            st.info("Add the models' inferences too, or store these embeddings with a dataset.")
+            link("data", "To add embeddings to a stored dataset, go to Data")
+        elif not parts.get("truth") and len(files) > 1:
             st.info("These files look alike. Say above which is the ground truth, and each model.")
         else:
             st.info("Add the models' inferences, or say above which files hold them.")
             link("data", "To store ground truth alone, go to Data")
         return
-    matches = matches_of(workspace, {**parts, "inferences": models[0].keyed}, form)
+    naming = {part: keyed for part, keyed in parts.items() if part != "embeddings"}
+    matches = matches_of(workspace, {**naming, "inferences": models[0].keyed}, form)
     cells = iter(st.columns(3))
     target = _NEW
     if stored := [d.name for d in workspace.datasets.all() if task_named(d.task).reads_files]:
@@ -82,6 +86,7 @@ def _read_files(workspace: Workspace, files: Files, form: str) -> None:
         truth=parts.get("truth"),
         metadata=parts.get("metadata"),
         images=parts.get("images"),
+        embeddings=parts.get("embeddings"),
         inferences=name_models(models, form, has_baseline=has_baseline),
         dataset=dataset,
     )

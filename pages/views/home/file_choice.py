@@ -26,7 +26,12 @@ from slicewise.pages.widgets.files import Files
 from slicewise.pages.widgets.import_check.form import Keyed, as_corrected
 from slicewise.pages.widgets.text import plain
 
-_PARTS: dict[Role, str] = {"truth": "Ground truth", "metadata": "Metadata", "images": "Images"}
+_PARTS: dict[Role, str] = {
+    "truth": "Ground truth",
+    "metadata": "Metadata",
+    "images": "Images",
+    "embeddings": "Embeddings",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +57,7 @@ class Offer:
 
 
 def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]]:
-    """Draw the choice of the models, the ground truth, the metadata and the images.
+    """Draw the choice of the models, the ground truth, the metadata, the images and embeddings.
 
     Returns:
         The models, oldest first, and the file of each other part that has one.
@@ -70,7 +75,7 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
         label = f"{names[at]} (file {at + 1})" if names.count(names[at]) > 1 else names[at]
         whole[key] = Offer(key, label, model_names[at], Upload(source))
         own = [whole[key]]
-        if len(within := uploads_in(source)) > 1:
+        if roles[key] != "embeddings" and len(within := uploads_in(source)) > 1:
             own = [Offer(f"{key}:{m}", f"{m} in {label}", m, each) for m, each in within.items()]
         models |= {each.key: each for each in (*own, whole[key])}
         if roles[key] in ("baseline", "candidate"):

@@ -15,6 +15,7 @@ from slicewise.core.model.conditions import (
     Contains,
     Listed,
     OneOf,
+    Region,
     Value,
     plain_value,
     value_text,
@@ -55,7 +56,7 @@ def build_condition(
     for position, (number, earlier) in enumerate(list(rows.items())):
         *cells, last = st.columns([3, 2.2, 5, 0.6], vertical_alignment="bottom")
         if isinstance(earlier, AllOf | AnyOf | Listed) or _is_derived(earlier, columns):
-            cells[2].text(str(earlier))  # made elsewhere; it can be kept or removed
+            cells[2].text(_in_full(earlier))  # made elsewhere; it can be kept or removed
             built.append(earlier)
         else:
             built.append(
@@ -88,6 +89,13 @@ def build_condition(
     if not joint:
         return finished[0]
     return AnyOf(finished) if joint.startswith("any") else AllOf(finished)
+
+
+def _in_full(part: Condition | None) -> str:
+    """Describe a part of a condition that the form cannot edit."""
+    if not isinstance(part, Region):
+        return str(part)
+    return f"{part}: {Listed(part.samples, part.objects)}, and new ones that are like them"
 
 
 def _is_derived(part: OneOf | Between | Contains | None, columns: Mapping[str, pd.Series]) -> bool:

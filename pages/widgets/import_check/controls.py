@@ -17,7 +17,12 @@ from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.tasks.base import Task
 
 _GUESS = "\0guess"
-_ROLES_BY_PART = {"truth": ("id", "truth", "box", "tokens"), "metadata": ("id",), "images": ()}
+_ROLES_BY_PART = {
+    "truth": ("id", "truth", "box", "tokens"),
+    "metadata": ("id",),
+    "embeddings": ("id",),
+    "images": (),
+}
 _SCORE_TYPES = {
     "probability": "Probability, 0 to 1",
     "logit": "Logit",

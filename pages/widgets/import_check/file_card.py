@@ -16,6 +16,7 @@ _PARTS = {
     "truth": "Ground truth",
     "metadata": "Metadata",
     "images": "Images",
+    "embeddings": "Embeddings",
     "inferences": "Inferences",
 }
 

@@ -33,6 +33,7 @@ class Chosen:
         metadata: The metadata, if any.
         images: The folder or zip of images, if any.
         inferences: Each model's files, by the model's name.
+        embeddings: The vectors of the samples or the objects, if any.
         dataset: The stored dataset to add them to, or None for a new one.
         is_plan: Whether the inferences are on that dataset's changed inputs, for robustness.
     """
@@ -41,6 +42,7 @@ class Chosen:
     metadata: Keyed | None
     images: Keyed | None
     inferences: Mapping[str, Sequence[Keyed]]
+    embeddings: Keyed | None = None
     dataset: str | None = None
     is_plan: bool = False
 
@@ -50,7 +52,7 @@ def as_corrected(form: str, part: str, keyed: Keyed) -> Upload:
 
     Args:
         form: The form's key.
-        part: What the file holds: "truth", "metadata", "images" or "inferences".
+        part: What the file holds: "truth", "metadata", "images", "embeddings" or "inferences".
         keyed: The file's key, and its upload before any correction.
     """
     return corrected(keyed[1], _key(form, part, keyed))
@@ -76,6 +78,7 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
         return current
 
     parts = {"truth": chosen.truth, "metadata": chosen.metadata, "images": chosen.images}
+    parts["embeddings"] = chosen.embeddings
     task = None if chosen.dataset else st.session_state.get(f"{form}-task")
     request: dict[str, Any] = {part: upload(part, keyed) for part, keyed in parts.items() if keyed}
     request["inferences"] = {

@@ -45,6 +45,7 @@ def outputs_of(setup: Setup, report_paths: Mapping[str, Path | None]) -> Outputs
         *(model.path for model in setup.files),
         *(options.truths or []),
         options.metadata,
+        options.embeddings,
         options.rules,
     ]
     return Outputs({"html": options.report, **report_paths}, inputs)

@@ -36,6 +36,12 @@ class FileOptions:
         Path | None, value_option("PATH", "More columns per sample, joined by id.")
     ] = None
     images: Annotated[Path | None, value_option("PATH", "A folder or zip of the images.")] = None
+    embeddings: Annotated[
+        Path | None,
+        value_option(
+            "PATH", "A vector per sample or object: a table with ids, or .npy in the truth's order."
+        ),
+    ] = None
     column: Annotated[
         list[str] | None,
         value_option(

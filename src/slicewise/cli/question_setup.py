@@ -25,7 +25,7 @@ from slicewise.workspace.catalog.run_names import find_runs, names_a_run, only_d
 from slicewise.workspace.resolve import Question
 from slicewise.workspace.sharing.remote import Pull, Remote
 
-_FILE_ONLY_OPTIONS = ("truth", "metadata", "images", "column", "save", "replace")
+_FILE_ONLY_OPTIONS = ("truth", "metadata", "images", "embeddings", "column", "save", "replace")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,6 +186,7 @@ def _read_files(workspace: Workspace, options: FileOptions, uploads: Uploads) ->
         truth=uploads.truth,
         metadata=uploads.metadata,
         images=options.images,
+        embeddings=uploads.embeddings,
         inferences=uploads.inferences,
         task=options.task,
         dataset=options.dataset if options.dataset in names else None,

@@ -24,6 +24,7 @@ from slicewise.core.readers.boxes import is_table
 from slicewise.core.readers.columns.model_rows import models_by_row
 from slicewise.core.readers.files.class_names import class_map_in
 from slicewise.core.readers.files.known_class_maps import KNOWN_CLASS_MAPS
+from slicewise.core.readers.files.size_checks import BINARY_OPENINGS
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import BoxFormat, ScoreType, Upload
 from slicewise.core.readers.tables.delimited import fits_separator
@@ -63,6 +64,7 @@ class Uploads:
     Attributes:
         truth: The ground truth, or None.
         metadata: The file of further columns, or None.
+        embeddings: The file of vectors, or None.
         inferences: Each model's upload, by the model's name.
         places: For each of those, the place of its file in `models`.
 
@@ -88,6 +90,7 @@ class Uploads:
         self._shared = self._shared_columns(columns)
         self._own = {role: name for role, name in columns.items() if role not in _SHARED_ROLES}
         self.metadata = options.metadata and self._upload(options.metadata)
+        self.embeddings = options.embeddings and _embeddings(options.embeddings, options, columns)
         self.truth = options.truth and replace(
             self._upload(options.truth),
             class_map=_class_map(options.truth_class_map or []),
@@ -205,6 +208,14 @@ class Uploads:
         raise SlicewiseError(
             f"Several files hold a model called {examples(repeated)}. Give each model once."
         )
+
+
+def _embeddings(path: Path, options: FileOptions, columns: dict[str, str]) -> Upload:
+    """Open the file of vectors, without reading a large one as a table to see which options fit."""
+    upload = Upload(Source.open(path))
+    if not upload.source.data.startswith(BINARY_OPENINGS) and not _is_unicode(upload):
+        upload = replace(upload, encoding=options.encoding)
+    return replace(upload, columns={"id": columns["id"]} if columns.get("id") else {})
 
 
 def _models_of(upload: Upload) -> dict[str, Upload]:

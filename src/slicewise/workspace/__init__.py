@@ -12,8 +12,9 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.reading import File, ModelFiles, check_files
+from slicewise.core.intake.reading import File, ModelFiles, Vectors, check_files
 from slicewise.core.model.configuration import Configuration
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import BatchRecord, RunRecord, SuiteRecord
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
@@ -85,6 +86,7 @@ class Workspace:
         truth: File | None = None,
         metadata: File | None = None,
         images: File | None = None,
+        embeddings: Vectors | None = None,
         inferences: ModelFiles | None = None,
         dataset: str | None = None,
         task: str | None = None,
@@ -95,6 +97,9 @@ class Workspace:
             truth: The ground truth.
             metadata: A table of further columns for the samples.
             images: A folder or a zip of the samples' images.
+            embeddings: A vector for each sample or object, whose clusters discovery searches. It is
+                a file, an array in the ground truth's order, a data frame with ids, or a dict of
+                vectors by id.
             inferences: Each model's file, or the files of its parts, by the model's name.
             dataset: The name of a stored dataset that the files add to or correct.
             task: The task's name. By default it is the stored dataset's, or is detected.
@@ -111,13 +116,18 @@ class Workspace:
             truth=truth,
             metadata=metadata,
             images=images,
+            embeddings=embeddings,
             inferences=inferences,
             task=task,
             stored=stored,
             stored_images=None if stored is None else self._storage.images_of(stored),
+            stored_truth=lambda: None if version is None else self._storage.truth_file(version),
         )
         if check.imported is None:
             return check
+        if stored is not None and embeddings is not None and truth is None and images is None:
+            # Adding embeddings must not cost discovery what was measured of the images.
+            columns_of(check.imported.dataset).media = columns_of(stored).media
         return replace(check, imported=replace(check.imported, stored_version=version))
 
     def matching_datasets(
@@ -147,7 +157,7 @@ class Workspace:
     def correction(self, check: ImportCheck) -> "Correction | None":
         """Return what storing a check would change in its dataset. Nothing is stored.
 
-        It is None unless the check holds ground truth, metadata or images for a stored dataset.
+        It is None unless the check holds more than inferences for a stored dataset.
         """
         from slicewise.workspace.catalog.corrections import Correction
 

@@ -57,7 +57,7 @@ def other_truth_than_stored(question: "Question") -> Iterator[Note]:
     correction = question.workspace.correction(check)
     if correction is None or not correction.needs_confirming:
         return
-    part = "ground truth" if correction.changes.changes_truth else "metadata"
+    part = correction.changes.part
     yield doubt(
         "not-stored",
         f"The given {part} differs from that of the dataset {quoted(correction.dataset)}. "

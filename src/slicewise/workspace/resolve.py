@@ -331,6 +331,7 @@ def _on_stored_dataset(
         truth=others.get("truth"),
         metadata=others.get("metadata"),
         images=others.get("images"),
+        embeddings=others.get("embeddings"),
         inferences=inferences,
         dataset=dataset,
     )

@@ -106,7 +106,7 @@ def _loosened(workspace: Workspace, before: SuiteRecord, after: SuiteRecord) -> 
 
 
 def _refusal(correction: Correction) -> str:
-    part = "ground truth" if correction.changes.changes_truth else "metadata"
+    part = correction.changes.part
     lines = joined("", ("\n- " + line for line in correction.summary()))
     return (
         f"This {part} differs from that of the dataset {quoted(correction.dataset)}."

@@ -146,6 +146,15 @@ class Storage:
             raise SlicewiseError(f"{quoted(digest)} is no file's hash.")
         return self.folder / "files" / digest[:2] / digest
 
+    def truth_file(self, version_id: int) -> Source | None:
+        """Return the file that a dataset version's ground truth was read from, if it is here."""
+        with self.reading() as session:
+            files = session.get_one(DatasetVersionRow, version_id).files
+        for file in files:
+            if file["part"] == "truth" and file["sha256"] and self.file(file["sha256"]).is_file():
+                return Source(file["name"], self.file(file["sha256"]).read_bytes())
+        return None
+
     def newest_dataset(self, name: str) -> Dataset:
         """Load the newest version of a dataset."""
         with self.reading() as session:

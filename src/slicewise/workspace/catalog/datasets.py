@@ -87,6 +87,13 @@ class Datasets:
             info = bulk.info_of(session, session.get_one(DatasetVersionRow, version_id).bulk_id)
         return info.get("weight_column")
 
+    def has_embeddings(self, name: str, version: int | None = None) -> bool:
+        """Return whether embeddings are stored with a dataset."""
+        version_id = self.get(name, version).id
+        with self._storage.reading() as session:
+            bulk_id = session.get_one(DatasetVersionRow, version_id).bulk_id
+            return bulk.VECTORS in bulk.frames_in(session, bulk_id)
+
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
         """Return the columns that suit one slice per value, each with its number of values."""
         return dict(columns_of(self._storage.dataset(self.get(name, version).id)).slice_columns)

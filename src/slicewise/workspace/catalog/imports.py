@@ -172,7 +172,7 @@ class Import:
     def _store_dataset(
         self, session: "Session", packed: bulk.Packed | None, name: str | None, renumber: bool
     ) -> DatasetVersionRow:
-        files = [provenance(file) for file in self._dataset_files]
+        files, measures = [provenance(file) for file in self._dataset_files], None
         if self._imported.stored_version is not None:
             checked = session.get_one(DatasetVersionRow, self._imported.stored_version)
             dataset_id = checked.dataset_id
@@ -182,12 +182,18 @@ class Import:
             if newest is not checked and bulk.digest_of(session, newest.bulk_id) != packed.digest:
                 raise SlicewiseError("The dataset changed since the check. Check the files again.")
             if self._dataset_files[0].part != "truth":
-                files = [*checked.files, *(file for file in files if file not in checked.files)]
+                replaced = {"embeddings"} & {file["part"] for file in files}
+                kept = [file for file in checked.files if file["part"] not in replaced]
+                files = [*kept, *(file for file in files if file not in kept)]
+            if all(file.part == "embeddings" for file in self._dataset_files):
+                measures = datasets.image_measures(session, checked.id)
         else:
             assert packed is not None
             dataset_id = self._dataset_called(session, name, renumber)
         samples = len(self._imported.dataset)
         version = datasets.add_version(session, dataset_id, packed, samples=samples, files=files)
+        if measures is not None:  # the images may not be here to be measured again
+            datasets.add_image_measures(session, version.id, bulk.pack({"measures": measures}, {}))
         bulk.add_confirmations(session, version.bulk_id, self._imported.dataset.info["notes"])
         return version
 

@@ -14,7 +14,12 @@ _OF_ONE_FILE = ("model", "seed", "partial")
 
 
 def is_kept(file: FileCheck) -> bool:
-    """Return whether the workspace keeps a copy of a file. It keeps all but a folder of images."""
+    """Return whether the workspace keeps a copy of a file.
+
+    It keeps all but a folder of images, and embeddings, which are large and are stored whole.
+    """
+    if file.part == "embeddings":
+        return False
     return file.part != "images" or not isinstance(file.upload.source.folder, DiskFolder)
 
 

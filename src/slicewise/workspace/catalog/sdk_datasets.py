@@ -9,6 +9,7 @@ import pandas as pd
 from filelock import BaseFileLock
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.intake.embedding_changes import with_earlier_embeddings
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.model.conditions import Listed, from_json
 from slicewise.core.model.data import Dataset, Inferences, Record, Records, records_in
@@ -251,8 +252,9 @@ def _named(record: Record) -> str:
 
 
 def _with_uploaded_columns(dataset: Dataset, earlier: Dataset | None) -> Dataset:
-    """Carry over the metadata columns that were added to the earlier version in the app."""
+    """Carry over the metadata columns and the embeddings that were added to the earlier version."""
     if earlier is None:
         return dataset
+    dataset = with_earlier_embeddings(dataset, earlier)
     uploaded = earlier.metadata.columns.difference(earlier.info["own_columns"])
     return replace(dataset, metadata=with_earlier_columns(dataset, earlier, only=list(uploaded)))

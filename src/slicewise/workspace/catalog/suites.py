@@ -1,6 +1,6 @@
 """`workspace.suites`: test cases, and the suites that group them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -16,11 +16,12 @@ from slicewise.core.analysis.verdict.applying_rules import check_metrics
 from slicewise.core.analysis.verdict.checks import Check
 from slicewise.core.analysis.verdict.gap_rules import gap_metric
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.conditions import Condition, OneOf
+from slicewise.core.model.conditions import Condition, OneOf, Region, atoms
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import CaseRecord, SuiteRecord
+from slicewise.core.model.regions import in_full
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.model.rules.edits import with_both_edits
 from slicewise.core.model.rules.notation import written
@@ -62,6 +63,19 @@ class Suites:
             rows = suites.history(session, CaseRow, datasets.named(session, dataset).id)
             kept = rows if history else {row.name: row for row in rows}.values()
             return [suites.case_record(row, dataset) for row in kept]
+
+    def in_full(self, dataset: str, condition: Condition) -> Condition | None:
+        """Return a condition that was abridged for a URL, or None if a cluster in it is gone.
+
+        Its regions are looked for among the dataset's clusters, and in its test cases.
+        """
+
+        def known(name: str) -> Iterator[Region]:
+            yield from columns_of(self._storage.newest_dataset(dataset)).regions_named(name)
+            saved = (a for case in self.cases(dataset, history=True) for a in atoms(case.condition))
+            yield from (each for each in saved if isinstance(each, Region) and each.name == name)
+
+        return in_full(condition, known)
 
     def save_case(
         self, dataset: str, name: str, condition: Condition, *, edits: CaseRecord | None = None

@@ -6,6 +6,7 @@ from typing import Any
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.dataset_changes import weights_change
+from slicewise.core.intake.embedding_changes import embeddings_change, with_earlier_embeddings
 from slicewise.core.intake.merging import with_earlier_columns
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, records_in
@@ -20,6 +21,7 @@ from slicewise.workspace.sharing.lineage import Lineage, Stamp, both_edits
 from slicewise.workspace.sharing.reading import Bundle
 
 _Parts = dict[tuple[str, str], Any]  # by "sample" or "truth" and an id, or "column" and a name
+_EMBEDDINGS = ("embeddings", "")  # they are one part, since two models' vectors do not mix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +82,7 @@ def add_versions(arrival: Arrival, bundle: Bundle) -> Versions:
     if ours and digest != ours[-1].contents:
         _check_no_sample_is_dropped(arrival, earlier[-1], newest)
         _check_weights_are_kept(arrival, earlier[-1], newest)
+        _check_embeddings_are_kept(arrival, earlier[-1], newest)
         arrival.changes.append(f"{quoted(home.name)} is now at version {newest.version}.")
     before = earlier[-1] if earlier else None
     return Versions(rows=rows, before=before, newest=newest, up_to_date=up_to_date | {digest})
@@ -170,6 +173,8 @@ def _with_both_edits(
     for side, parts in zip(sides, (ours, theirs), strict=True):
         own = [key[1] for key in merged if key[0] == "column" and parts.get(key) == merged[key]]
         dataset = replace(dataset, metadata=with_earlier_columns(dataset, side, only=own))
+        if _EMBEDDINGS in merged and parts.get(_EMBEDDINGS) == merged[_EMBEDDINGS]:
+            dataset = with_earlier_embeddings(dataset, side)
     packed = bulk.pack_dataset(dataset)
     return datasets.add_version(session, home.id, packed, samples=len(dataset), files=[])
 
@@ -181,6 +186,8 @@ def _parts(dataset: Dataset) -> _Parts:
         parts["sample", key], parts["truth", key] = sample, truth
     for name in dataset.metadata.columns.difference(dataset.info["own_columns"]):
         parts["column", name] = dataset.metadata[name].set_axis(dataset.ids).dropna().to_dict()
+    if dataset.embeddings is not None:
+        parts[_EMBEDDINGS] = dataset.embeddings.digest
     return parts
 
 
@@ -190,6 +197,8 @@ def _clash(
     kind, key = first = clashes[0]
     if kind == "column":
         finding = f"The column {quoted(key)} has other values"
+    elif first == _EMBEDDINGS:
+        finding = "The embeddings differ"
     else:
         sample = in_words(json.loads((theirs | ours)["sample", key]))
         finding = f"The sample {quoted(sample)} has other metadata"
@@ -217,6 +226,23 @@ def _check_weights_are_kept(
         raise SlicewiseError(
             f"This would change the sample weights of {quoted(home.name)}, for everybody's models. "
             f"{change} Confirm that" + option_hint("--replace") + "."
+        )
+
+
+def _check_embeddings_are_kept(
+    arrival: Arrival, before: DatasetVersionRow, after: DatasetVersionRow
+) -> None:
+    """Refuse a push that replaces or drops embeddings, since other ones could hide a regression."""
+    session, home = arrival.session, arrival.home
+    if not arrival.choices.keeps_rules or bulk.VECTORS not in bulk.frames_in(
+        session, before.bulk_id
+    ):
+        return
+    old, new = (bulk.load_dataset(session, row.bulk_id, home.task) for row in (before, after))
+    if (change := embeddings_change(old, new)).overwrites:
+        raise SlicewiseError(
+            f"This would change the embeddings of {quoted(home.name)}, for everybody's models. "
+            f"{change.sentence} Confirm that" + option_hint("--replace") + "."
         )
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 import msgspec
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -24,6 +25,7 @@ from slicewise.core.intake.inference_parts import current_inferences
 from slicewise.core.model.conditions import from_json
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import with_notes_from_json
 from slicewise.core.model.packed_cells import Spool
 from slicewise.core.model.reported import Reported
@@ -164,6 +166,10 @@ class Bundle:
         frames, info = version.bulk.frames, version.bulk.info
         dataset = bulk.as_dataset(partial(self.frame, version.bulk), frames, info, given.task)
         _require(dataset.ids.is_unique and {"notes", "images"} <= info.keys())
+        if (embeddings := dataset.embeddings) is not None:
+            keys = columns_of(dataset).object_keys if embeddings.of_objects else dataset.ids
+            _require(embeddings.keys.equals(pd.Index(keys)) and len(embeddings) == len(keys))
+            _require(embeddings.length > 1 and np.isfinite(embeddings.vectors).all())
         if version.measures is not None:
             _require(len(self.frame(version.measures, "measures")) == len(dataset))
         _check_provenance(version.files)
