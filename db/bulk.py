@@ -17,7 +17,7 @@ from sqlmodel import Session, col, select
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Inferences, Info, Outcomes, Tables
-from slicewise.core.model.embeddings import Embeddings, blocks
+from slicewise.core.model.embeddings import Embeddings
 from slicewise.core.model.notes import (
     Note,
     confirmations_in,
@@ -29,7 +29,8 @@ from slicewise.db.database import Database, added
 from slicewise.db.parquet_chunks import ChunkedFrame, decoded
 from slicewise.db.tables import BulkRow, ChunkRow
 
-VECTORS = "vectors"  # the frame of a dataset's embeddings, with a column for each of their numbers
+EMBEDDINGS = "embeddings"  # the frame that a dataset with embeddings has
+_VECTORS, _NUMBERS_PER_FRAME = "vectors.", 2**21
 
 _Load = Callable[[str], pd.DataFrame]
 
@@ -157,11 +158,8 @@ def pack_dataset(dataset: Dataset) -> Packed:
     frames = {"ids": ids, "metadata": dataset.metadata, "truth": dataset.truth}
     if dataset.records is not None:
         frames["records"] = dataset.records
-    if (embeddings := dataset.embeddings) is not None:
-        numbers = list(map(str, range(embeddings.length)))
-        frames[VECTORS] = pd.DataFrame(embeddings.vectors, columns=numbers, copy=False)
-        key = "object" if embeddings.of_objects else "id"
-        frames["clusters"] = embeddings.clusters.assign(**{key: embeddings.keys})
+    if dataset.embeddings is not None:
+        frames |= _frames_of(dataset.embeddings)
     return pack(frames, dataset.info)
 
 
@@ -184,22 +182,36 @@ def as_dataset(load: _Load, frames: Collection[str], info: Info, task: str) -> D
         truth=truth,
         info=info,
         records=records,
-        embeddings=_as_embeddings(load) if VECTORS in frames else None,
+        embeddings=_as_embeddings(load, frames) if EMBEDDINGS in frames else None,
     )
 
 
-def _as_embeddings(load: _Load) -> Embeddings:
-    numbers, clusters = load(VECTORS), load("clusters")
-    columns = [cells.to_numpy(np.float32) for _, cells in numbers.items()]
-    vectors = np.empty(numbers.shape, np.float32)
-    for block in blocks(*vectors.shape):
-        vectors[block] = np.array([cells[block] for cells in columns]).T
-    key = "object" if "object" in clusters else "id"
+def _frames_of(embeddings: Embeddings) -> dict[str, pd.DataFrame]:
+    """Return the keys and the clusters, and the vectors' numbers end to end in several frames.
+
+    That way neither storing nor loading needs a second copy of all the vectors.
+    """
+    key, numbers = "object" if embeddings.of_objects else "id", embeddings.vectors.reshape(-1)
+    frames = {EMBEDDINGS: embeddings.clusters.assign(**{key: embeddings.keys})}
+    for at, first in enumerate(range(0, len(numbers), _NUMBERS_PER_FRAME)):
+        part = numbers[first : first + _NUMBERS_PER_FRAME]
+        frames[f"{_VECTORS}{at}"] = pd.DataFrame({"number": part}, copy=False)
+    return frames
+
+
+def _as_embeddings(load: _Load, frames: Collection[str]) -> Embeddings:
+    rows, count = load(EMBEDDINGS), sum(name.startswith(_VECTORS) for name in frames)
+    numbers, end = np.empty(count * _NUMBERS_PER_FRAME, np.float32), 0
+    for at in range(count):
+        part = load(f"{_VECTORS}{at}")["number"].to_numpy()
+        numbers[end : end + len(part)] = part
+        end += len(part)
+    key = "object" if "object" in rows else "id"
     return Embeddings(
-        vectors=vectors,
-        keys=pd.Index(clusters[key]).rename(None),
+        vectors=numbers[:end].reshape(len(rows), -1),
+        keys=pd.Index(rows[key]).rename(None),
         of_objects=key == "object",
-        stored_clusters=clusters.drop(columns=key),
+        stored_clusters=rows.drop(columns=key),
     )
 
 

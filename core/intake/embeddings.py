@@ -70,6 +70,8 @@ def with_embeddings_from(
     unit = "object" if of_objects else "sample"
     _check_all_have_one(table.file, keys, is_needed, places, unit)
     vectors = _placed(read, places, len(keys), findings)
+    del read
+    pa.default_memory_pool().release_unused()  # or Arrow keeps as much again as the vectors take
     embeddings = Embeddings(vectors=vectors, keys=keys, of_objects=of_objects)
     _check_they_differ(table.file, embeddings)
     if findings.roles.get("id") or of_objects:

@@ -104,10 +104,13 @@ def abridged(condition: Condition) -> Condition:
     def short(atom: Condition) -> Condition:
         if not isinstance(atom, Region):
             return atom
-        digest = hashlib.sha256(key_of(atom)).hexdigest()[:12]
-        return Region(samples=[], name=atom.name, centre=digest, radius=0.0)
+        return Region(samples=[], name=atom.name, centre=_hash(atom), radius=0.0)
 
     return with_atoms(condition, short)
+
+
+def _hash(region: Region) -> str:
+    return hashlib.sha256(key_of(region)).hexdigest()[:12]
 
 
 def in_full(condition: Condition, known: Callable[[str], Iterable[Region]]) -> Condition | None:
@@ -121,7 +124,7 @@ def in_full(condition: Condition, known: Callable[[str], Iterable[Region]]) -> C
     def whole(atom: Condition) -> Condition:
         if not isinstance(atom, Region) or atom.samples:
             return atom
-        return next((each for each in known(atom.name) if abridged(each) == atom), atom)
+        return next((each for each in known(atom.name) if _hash(each) == atom.centre), atom)
 
     found = with_atoms(condition, whole)
     is_lost = any(isinstance(atom, Region) and not atom.samples for atom in atoms(found))

@@ -10,8 +10,11 @@ import pytest
 from making import source
 from screens import opened, pressed, said
 from slicewise import Limit, Rules, demo
+from slicewise.core.model.conditions import key_of
+from slicewise.core.model.regions import abridged
 from slicewise.workspace.catalog import jobs
 from slicewise.workspace.catalog.worker import Worker
+from topics import Topics
 
 SAMPLES = pd.DataFrame(
     {
@@ -221,3 +224,33 @@ def test_the_demos_links_name_their_runs_and_keep_no_slice(workspace, monkeypatc
     app = opened("home", suite=str(suite.id), candidate="3", slice="site = north")
     runs = {"suite": str(suite.id), "baseline": "1", "candidate": "2"}
     assert links(app, "See what broke") == [{"dataset": demo.STORY_DATASET, **runs}]
+
+
+def test_dropped_embeddings_lead_to_a_cluster_and_its_samples(workspace, drop):
+    made = Topics()
+    app = drop(truth=made.truth, **made.answers, vectors=made.table)
+    assert field(app.selectbox, "Embeddings").value.endswith("vectors.csv")
+    pressed(app, "Compare")
+    runs = workspace.runs.all()
+    region = workspace.compare(*runs).discover().findings[0].condition
+    assert str(region) in said(app.markdown) + said(app.error)
+    where = key_of(abridged(region)).decode()
+    app = opened("samples", slice=str(region), where=where)
+    assert len(where) < 200 and not said(app.warning)
+    assert field(app.selectbox, "Slice").value == str(region)
+
+    workspace.suites.save_case("truth", "lost", region)
+    app = opened("suites", dataset="truth", edit_case="lost")
+    pressed(app, "Save as a new version")
+    assert [case.version for case in workspace.suites.cases("truth")] == [1]
+
+
+def test_data_adds_embeddings_to_a_stored_dataset(workspace, tmp_path):
+    *_, truth, vectors = Topics(100).write(tmp_path)
+    workspace.datasets.store(workspace.check(truth=truth, task="classification"), "topics")
+    app = opened("data")
+    field(app.selectbox, "Add to").set_value("topics")
+    field(app.text_input, "Embeddings: path").set_value(str(vectors)).run()
+    assert "It adds embeddings of 16 numbers for 100 samples." in said(app.markdown)
+    pressed(app, "Store")
+    assert workspace.datasets.has_embeddings("topics")

@@ -39,7 +39,7 @@ _LIST = re.compile(r"[\[({]\s*[-+.\d]|[-+.\d][-+.\de]*([ ,;]+[-+.\d][-+.\de]*){3
 _AXES = ("x", "y", "z")
 _A_WORD = re.compile(rb"(?i)(?<![a-z])(emb|vec)")
 _FIRST_BYTES, _LAST_BYTES = 1000, 2**18
-_ROWS_PROBED = 200
+_ROWS_PROBED, _ROWS_AT_ONCE = 200, 4096
 _LAYOUTS = (
     "Give each vector as a list in one column, or in numbered columns such as e0, e1 and e2, "
     "beside a column of ids."
@@ -176,7 +176,7 @@ def _only(file: str, names: list[str], kind: str) -> str:
 
 
 def _from_parquet(source: Source) -> VectorFile:
-    read = arrow_table(source)
+    read = arrow_table(source, rows_at_once=_ROWS_AT_ONCE)
     cells = dict(zip(read.column_names, read.columns, strict=True))
     table = Table(file=source.name, columns={}, rows=np.arange(len(read)) + 1)
 

@@ -34,8 +34,11 @@ def read_parquet(source: Source) -> Table:
     return build_table(source.name, names, columns, rows, keep_blank_rows=len(names) == 1)
 
 
-def arrow_table(source: Source) -> pa.Table:
-    """Read a Parquet file as `read_parquet` does, but leave its columns of their own types."""
+def arrow_table(source: Source, *, rows_at_once: int | None = None) -> pa.Table:
+    """Read a Parquet file as `read_parquet` does, but leave its columns of their own types.
+
+    With `rows_at_once` it is decoded in parts, which takes far less memory for long lists.
+    """
     import pyarrow.parquet as pq
 
     with _refusing_damage(source):
@@ -44,7 +47,10 @@ def arrow_table(source: Source) -> pa.Table:
             source.name, rows=file.metadata.num_rows, columns=file.metadata.num_columns
         )
         _check_unpacked_size(source, file.metadata)
-        table = file.read()
+        if rows_at_once is None:
+            table = file.read()
+        else:
+            table = pa.Table.from_batches(file.iter_batches(rows_at_once), file.schema_arrow)
         while any(pa.types.is_struct(kind) for kind in table.schema.types):
             table = table.flatten()
     return table

@@ -92,7 +92,7 @@ class Datasets:
         version_id = self.get(name, version).id
         with self._storage.reading() as session:
             bulk_id = session.get_one(DatasetVersionRow, version_id).bulk_id
-            return bulk.VECTORS in bulk.frames_in(session, bulk_id)
+            return bulk.EMBEDDINGS in bulk.frames_in(session, bulk_id)
 
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
         """Return the columns that suit one slice per value, each with its number of values."""

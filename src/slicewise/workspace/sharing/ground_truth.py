@@ -234,7 +234,7 @@ def _check_embeddings_are_kept(
 ) -> None:
     """Refuse a push that replaces or drops embeddings, since other ones could hide a regression."""
     session, home = arrival.session, arrival.home
-    if not arrival.choices.keeps_rules or bulk.VECTORS not in bulk.frames_in(
+    if not arrival.choices.keeps_rules or bulk.EMBEDDINGS not in bulk.frames_in(
         session, before.bulk_id
     ):
         return
