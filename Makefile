@@ -30,27 +30,13 @@ lint: $(VENV)/installed-dev
 
 # Each script is in benchmarks/. All are run, even after one has missed a target.
 BENCHMARKS ?= peers startup_speed import_speed app_speed matrix_speed mask_speed thumbnail_speed \
-	sdk_speed runner_speed sync_cost area_speed text_speed scores_speed
+	sdk_speed runner_speed sync_cost area_speed text_speed scores_speed embedding_trials
 
 bench: $(VENV)/installed-dev
 	@missed=; for name in $(BENCHMARKS); do \
 		echo "== $$name"; $(BIN)/python benchmarks/$$name.py || missed="$$missed $$name"; \
 	done; \
 	if [ -n "$$missed" ]; then echo "Missed or failed:$$missed"; exit 1; fi
-	$(BIN)/python benchmarks/startup_speed.py
-	$(BIN)/python benchmarks/import_speed.py
-	$(BIN)/python benchmarks/thumbnail_speed.py
-	$(BIN)/python benchmarks/sdk_speed.py
-	$(BIN)/python benchmarks/runner_speed.py
-	$(BIN)/python benchmarks/sync_cost.py
-	$(BIN)/python benchmarks/app_speed.py
-	$(BIN)/python benchmarks/matrix_speed.py
-	$(BIN)/python benchmarks/area_speed.py
-	$(BIN)/python benchmarks/text_speed.py
-	$(BIN)/python benchmarks/mask_speed.py
-	$(BIN)/python benchmarks/scores_speed.py
-	$(BIN)/python benchmarks/embedding_trials.py speed
-	$(BIN)/python benchmarks/peers.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Slicewise needs Python 3.11 or later: make PYTHON=python3.11")'

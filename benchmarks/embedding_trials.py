@@ -1,7 +1,7 @@
 """How often discovery finds a loss on one topic by its embeddings, and what embeddings cost.
 
 python benchmarks/embedding_trials.py trials [TRIALS]   a planted loss, and equal models
-python benchmarks/embedding_trials.py speed             100,000 vectors of 384 numbers
+python benchmarks/embedding_trials.py [speed]           100,000 vectors of 384 numbers
 """
 
 import os
@@ -151,7 +151,7 @@ if __name__ == "__main__":
     match sys.argv[1:]:
         case ["trials", *count]:
             print_trials(int(count[0]) if count else 100)
-        case ["speed"]:
+        case [] | ["speed"]:
             print_speed()
         case ["files", folder]:
             write_files(Path(folder))
