@@ -45,7 +45,7 @@ def topics(
 
 
 def answers(
-    rng: np.random.Generator, truth: pd.DataFrame, loss: NDArray
+    rng: np.random.Generator, truth: pd.DataFrame, loss: NDArray[np.float64]
 ) -> dict[str, pd.DataFrame]:
     """Return two models' answers. They are equally good, but for each sample's `loss`."""
     is_easy = rng.random(len(truth)) < (ACCURACY - LUCK) / (1 - 2 * LUCK)
@@ -67,7 +67,9 @@ def as_file(name: str, table: pd.DataFrame) -> Source:
 
 
 @lru_cache(maxsize=1)
-def dataset(seed: int, samples: int, length: int) -> tuple[pd.DataFrame, NDArray, ImportCheck]:
+def dataset(
+    seed: int, samples: int, length: int
+) -> tuple[pd.DataFrame, NDArray[np.int64], ImportCheck]:
     """Return the ground truth, the topics, and a dataset with texts and embeddings.
 
     The texts' words have nothing to do with the topics, so they only add slices to search.

@@ -309,9 +309,10 @@ class _Pairing:
 
     def _samples_named(self, column: str) -> Ints:
         """Return the sample of each row, from a column in which ids or file names may repeat."""
-        codes, names = as_index(self._table.text(column)).factorize()
+        cells = as_index(self._table.text(column))
+        names = cells.unique()
         places = match_ids(names, self.dataset.ids, self.findings)
         if not (places >= 0).any():
             rows = places_of_files(self.dataset, names.tolist())
             places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
-        return places[codes]
+        return places[names.get_indexer(cells)]

@@ -38,7 +38,7 @@ def clusters_of(vectors: NDArray[np.float32], keys: pd.Index) -> pd.DataFrame:
         rule that names one can never come to mean other samples.
     """
     shuffled = np.argsort(pd.util.hash_array(keys.to_numpy(object)), kind="stable")
-    rows = shuffled[vectors.any(axis=1)[shuffled]]
+    rows = shuffled[np.asarray(vectors.any(axis=1))[shuffled]]
     columns = {}
     for size, labels in _labels(vectors, rows):
         found, codes = np.unique(labels, return_inverse=True)
@@ -99,4 +99,4 @@ def _reduced(vectors: NDArray[np.float32], rows: Ints) -> Floats:
             axes = np.linalg.qr(sample.T @ (sample @ axes))[0]
     parts = np.array_split(rows, len(rows) // _ROWS_AT_ONCE + 1)
     points = np.concatenate([(vectors[part] - mean) @ axes for part in parts])
-    return points / (np.linalg.norm(points) / np.sqrt(len(points)) or 1)
+    return np.asarray(points / (np.linalg.norm(points) / np.sqrt(len(points)) or 1))

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from embedding_trials import trial
 from in_process import command
-from slicewise import Listed, OneOf, Region, Rules, SlicewiseError, Source, Workspace
+from slicewise import Listed, OneOf, Region, Rules, SlicewiseError, Source, Workspace, compare
 from slicewise.core.analysis.slices import search
 from slicewise.core.model.clusters import clusters_of
 from slicewise.core.model.conditions import key_of
@@ -198,3 +198,16 @@ def test_a_cluster_of_objects_that_the_candidate_misses_is_found(workspace):
     assert finding.name.startswith("object cluster") and finding.whole.here == (1, 0)
     assert workspace.suites.count_objects("cats", finding.condition) == (SMALL.topic == 0).sum()
     assert finding.to_dict()["case"]["objects"]
+
+
+@pytest.mark.parametrize("form", ["arrays", "shuffled frame", "series of vectors"])
+def test_compare_pairs_vectors_as_it_pairs_the_models(form):
+    columns = [SMALL.truth["truth"], *(each["prediction"] for each in SMALL.answers.values())]
+    vectors = {
+        "arrays": SMALL.vectors,
+        "shuffled frame": pd.DataFrame(SMALL.vectors).sample(frac=1, random_state=1),
+        "series of vectors": pd.Series(list(SMALL.vectors))[::-1],
+    }[form]
+    given = [each.to_numpy() if form == "arrays" else each[::-1] for each in columns]
+    found = compare(*given, embeddings=vectors).discover().findings[0].condition
+    assert {f"s{each}" for each in found.samples} == SMALL.lost

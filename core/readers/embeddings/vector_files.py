@@ -35,7 +35,7 @@ Numbers = NDArray[Any]
 
 _WORDS = {"embedding", "embeddings", "embed", "embeds", "emb", "embs", "vector", "vectors", "vec"}
 _NUMBERED = re.compile(r"(.*?)(\d+)\]?")
-_LIST = re.compile(r"[\[({]\s*[-+.\d]|[-+.\d][-+.\de]*([ ,;]+[-+.\d][-+.\de]*){3}")
+_LIST = re.compile(r"[\[({]\s*[-+.\d][-+.\deE]*[\s,;]|[-+.\d][-+.\de]*([ ,;]+[-+.\d][-+.\de]*){3}")
 _AXES = ("x", "y", "z")
 _A_WORD = re.compile(rb"(?i)(?<![a-z])(emb|vec)")
 _FIRST_BYTES, _LAST_BYTES = 1000, 2**18

@@ -36,6 +36,7 @@ def compare(
     candidate: Any,
     *,
     metadata: Any = None,
+    embeddings: Any = None,
     names: Sequence[str] | None = None,
     task: str | None = None,
     classes: Iterable[Any] | None = None,
@@ -68,6 +69,8 @@ def compare(
         candidate: The same for the model that would replace it.
         metadata: Columns that describe the samples, as a DataFrame or a dict of columns. They are
             searched for slices that got worse.
+        embeddings: A vector for each sample, as a matrix, a DataFrame or a file. Their clusters are
+            searched too.
         names: What to call the baseline and the candidate.
         task: The task's name, such as "regression". By default it is guessed from the values.
         classes: The class of each column of a matrix, such as `model.classes_`. By default they are
@@ -114,6 +117,7 @@ def compare(
                 zip(_names(names, baseline, candidate), (baseline, candidate), strict=True)
             ),
             metadata=metadata,
+            embeddings=embeddings,
             more_columns=more_columns,
             classes=None if classes is None else [text_of(each) for each in classes],
             task=task,
@@ -201,6 +205,7 @@ def _uploads(
     return {
         "truth": None if tables.truth is None else with_options(tables.truth, of_truth),
         "metadata": None if tables.metadata is None else with_options(tables.metadata, {}),
+        "embeddings": tables.embeddings,
         "inferences": {
             name: with_options(file, own | (shared if is_lent else {}), **of_models)
             for name, file in tables.models.items()

@@ -31,6 +31,7 @@ class Arguments:
         truth: The ground truth, or None if the models' tables hold it.
         models: Each model's outputs, by its name.
         metadata: A table of further columns, or None.
+        embeddings: A vector for each sample, or None.
         more_columns: Further columns of metadata that were given one by one, by their names.
         classes: The class of each column of a matrix, or None.
         task: The task's name, or None to guess it.
@@ -40,6 +41,7 @@ class Arguments:
     truth: Any
     models: Mapping[str, Any]
     metadata: Any
+    embeddings: Any
     more_columns: Mapping[str, Any]
     classes: Sequence[str] | None
     task: str | None
@@ -51,6 +53,7 @@ class Tables:
     """The same data as files.
 
     Attributes:
+        embeddings: The vectors, in a form that `Workspace.check` pairs rightly with `truth`.
         task: The task that was named, or that the shape of the ground truth implies.
         chosen: The ground truth's columns whose roles are known. An empty name means none.
         notes: How rows were paired, and what was assumed about columns.
@@ -59,6 +62,7 @@ class Tables:
     truth: File | None
     models: dict[str, File]
     metadata: File | None
+    embeddings: Any = None
     task: str | None
     chosen: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -87,6 +91,7 @@ def as_tables(given: Arguments) -> Tables:
     tables = Tables(
         truth=given.truth, models=dict(given.models), metadata=given.metadata, task=given.task
     )
+    tables.embeddings = given.embeddings
     truth = None if given.truth is None or is_file(given.truth) else read("truth", given.truth)
     if truth is None or _are_like_files(truth, list(models.values()), parts):
         _write_unpaired(tables, given, truth, models, parts)
@@ -138,8 +143,16 @@ def _write_paired(
 ) -> None:
     """Pair every argument with the ground truth, and write each with the ground truth's ids."""
     truth = truth_of(rows, given.classes, given.task, given.columns.get("truth"))
-    paired = pair(rows, [*models.values(), *parts])
-    of_models, of_parts = paired[: len(models)], paired[len(models) :]
+    vectors = given.embeddings
+    has_rows = not (vectors is None or is_file(vectors) or isinstance(vectors, Mapping))
+    embedded = (
+        [rows_of("embeddings", vectors, id_column=given.columns.get("id"))] if has_rows else []
+    )
+    paired = pair(rows, [*models.values(), *parts, *embedded])
+    of_models, of_parts = paired[: len(models)], paired[len(models) : len(models) + len(parts)]
+    if embedded:
+        in_order = _in_order(paired[-1], rows)[embedded[0].values.columns]
+        tables.embeddings = in_order.reset_index(drop=True)
     outputs = [
         outputs_of(each.rows, truth, each.places, given.classes, tables.notes) for each in of_models
     ]
@@ -155,7 +168,8 @@ def _write_paired(
     while column in taken:
         column = f"sample_{column}"
     # Row numbers must not be joined to the ids in a file. Without them it is paired by position.
-    is_beside_a_file = len(models) < len(given.models) or is_file(given.metadata)
+    others = given.metadata, given.embeddings
+    is_beside_a_file = len(models) < len(given.models) or any(map(is_file, others))
     if is_beside_a_file and not has_ids:
         column = ""
     tables.truth = _source("truth", _with_ids(truth.frame, column, ids))
