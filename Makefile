@@ -30,7 +30,7 @@ lint: $(VENV)/installed-dev
 
 # Each script is in benchmarks/. All are run, even after one has missed a target.
 BENCHMARKS ?= peers startup_speed import_speed app_speed matrix_speed mask_speed thumbnail_speed \
-	sdk_speed runner_speed sync_cost area_speed text_speed scores_speed embedding_trials
+	sdk_speed runner_speed sync_cost area_speed text_speed scores_speed embedding_trials map_speed
 
 bench: $(VENV)/installed-dev
 	@missed=; for name in $(BENCHMARKS); do \

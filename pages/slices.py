@@ -1,10 +1,11 @@
-"""The Slices screen: slices, discovery, gaps between groups, time, a heat map and coverage."""
+"""The Slices screen: slices, discovery, a map, gaps, time, a heat map and coverage."""
 
 from slicewise.pages.views.slices.coverage import show_coverage
 from slicewise.pages.views.slices.discovery import show_discovery
 from slicewise.pages.views.slices.gaps import show_gaps
 from slicewise.pages.views.slices.heat_map import show_heat_map
 from slicewise.pages.views.slices.over_time import show_over_time
+from slicewise.pages.views.slices.sample_map import show_map
 from slicewise.pages.views.slices.slice_list import show_slices
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import choose_runs, choose_side
@@ -17,8 +18,8 @@ run = choose_side(selection) if selection.baseline else selection.candidate
 result = selection.evaluation(run) if run else selection.comparison()
 colours = {selection.name(run): selection.colour(run)} if run else selection.colours
 
-slices, discover, gaps, over_time, heat_map, coverage = choices.tabs(
-    ["Slices", "Discover", "Gaps", "Over time", "Heat map", "Coverage"]
+slices, discover, sample_map, gaps, over_time, heat_map, coverage = choices.tabs(
+    ["Slices", "Discover", "Map", "Gaps", "Over time", "Heat map", "Coverage"]
 )
 if slices.open:
     with slices:
@@ -26,6 +27,9 @@ if slices.open:
 if discover.open:
     with discover:
         show_discovery(selection, result, run)
+if sample_map.open:
+    with sample_map:
+        show_map(selection, result)
 if gaps.open:
     with gaps:
         show_gaps(selection, result, colours)

@@ -23,8 +23,9 @@ from slicewise.core.analysis.scoring.scored_model import (
 )
 from slicewise.core.analysis.scoring.small_sets import Outlook, outlook_of
 from slicewise.core.analysis.scoring.weighting import weighting_as_json
-from slicewise.core.analysis.scoring.wording import amount
+from slicewise.core.analysis.scoring.wording import amount, change_in_words
 from slicewise.core.analysis.shared_breakdowns import Breakdowns
+from slicewise.core.analysis.shared_inspections import Inspections
 from slicewise.core.analysis.slices.discovery import Discovery, regressions
 from slicewise.core.analysis.slices.heat_map import heat_map
 from slicewise.core.analysis.slices.search import MOST_DEPTH, Scan
@@ -39,7 +40,7 @@ from slicewise.core.analysis.verdict.margins import (
     slice_changes,
 )
 from slicewise.core.analysis.verdict.outcome import Verdict
-from slicewise.core.arrays import json_rows
+from slicewise.core.arrays import Bools, json_rows
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import joined
 from slicewise.core.model.conditions import Condition
@@ -51,6 +52,7 @@ from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.parallel import cached_property
 from slicewise.core.percentages import percent_text
+from slicewise.core.phrases import upper_first
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.capabilities import HasObjects
 from slicewise.core.tasks.metrics import Metric, metric_named
@@ -59,7 +61,7 @@ _WORST_FIRST = {"worse": 0, "undecided": 1, "no worse": 2, "better": 3}
 _CHANGE_COLUMNS = ["baseline", "candidate", "change", "low", "high"]
 
 
-class Comparison(Breakdowns):
+class Comparison(Breakdowns, Inspections):
     """The results of a candidate model against its baseline, and the verdict on replacing it.
 
     `Workspace.compare` and `Workspace.compare_files` return one. Both models are scored on the
@@ -91,6 +93,7 @@ class Comparison(Breakdowns):
         settings: Settings,
         memory: Memory | None = None,
     ) -> None:
+        self._asked = baseline, candidate, scope, settings
         baseline, candidate = (as_ruled(each, scope, settings) for each in (baseline, candidate))
         old, new = baseline.outcomes, candidate.outcomes
         shared = (old.status == Status.INFERRED) & (new.status == Status.INFERRED)
@@ -267,6 +270,17 @@ class Comparison(Breakdowns):
     def doubt_in_verdict(self) -> Doubt | None:
         """The doubt that the verdict's reason spells out, which is the first that is open."""
         return next((each for each in self.doubts if not each.is_confirmed), None)
+
+    def _keeping(self, kept: Bools) -> "Comparison":
+        baseline, candidate, scope, settings = self._asked
+        return Comparison(baseline, candidate, scope.keeping(kept), settings)
+
+    def _figure_beside(self, whole: "Comparison") -> str:
+        here, there = (change_in_words(e.change, e.primary, interval=False) for e in (self, whole))
+        return (
+            f"{upper_first(self.primary.in_sentence)} would be {here}, and on all samples "
+            f"{whole.primary.in_sentence} is {there}."
+        )
 
     def _searches(self) -> list[Discovery]:
         """Run the usual discovery, and another on any attributes that the settings name.

@@ -12,6 +12,7 @@ from slicewise.core.analysis.breakdown.against_the_rest import metric_against_th
 from slicewise.core.analysis.breakdown.gaps import slices_of_values
 from slicewise.core.analysis.calibration.outcome_rates import USUAL_BINS, outcome_rates
 from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.analysis.scoring import wording
 from slicewise.core.analysis.scoring.judge_trust import Agreement, agreement_of
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Pair
@@ -22,6 +23,7 @@ from slicewise.core.analysis.scoring.slice_metrics import metrics_on_slices
 from slicewise.core.analysis.scoring.thresholds import Thresholds
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.shared_breakdowns import Breakdowns
+from slicewise.core.analysis.shared_inspections import Inspections
 from slicewise.core.analysis.slices.attributes import offered_attributes, usual_attributes
 from slicewise.core.analysis.slices.discovery import Discovery, weaknesses
 from slicewise.core.analysis.slices.heat_map import heat_map
@@ -32,7 +34,7 @@ from slicewise.core.analysis.verdict.checks import Check, checks_as_table, grave
 from slicewise.core.analysis.verdict.coverage import coverage
 from slicewise.core.analysis.verdict.doubts import About, Doubt, doubts_among, signs_of_a_misread
 from slicewise.core.analysis.verdict.outcome import Verdict, first_model_verdict
-from slicewise.core.arrays import json_rows, or_none
+from slicewise.core.arrays import Bools, json_rows, or_none
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import Condition, from_key, key_of, value_text
@@ -44,7 +46,7 @@ from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import CalibrationSettings, Settings
 from slicewise.core.parallel import SharedCache, cached_property
-from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.phrases import counted, examples, quoted, upper_first
 from slicewise.core.robustness.analysis.violations import Robustness
 from slicewise.core.tasks.capabilities import (
     HasBoxes,
@@ -61,7 +63,7 @@ _WORST_FIRST = {"weaker": 0, "no clear difference": 1, "stronger": 1, "undecided
 _NO_CALIBRATION = {"ece": None, "mce": None, "noise_floor": None, "count": 0, "min_score": None}
 
 
-class Evaluation(Breakdowns):
+class Evaluation(Breakdowns, Inspections):
     """The results of one model on a test suite or a dataset.
 
     `Workspace.evaluate` and `Workspace.evaluate_files` return one. Each figure is computed when it
@@ -94,6 +96,7 @@ class Evaluation(Breakdowns):
         self, subject: Subject, scope: Scope, settings: Settings, *, side: Side | None = None
     ) -> None:
         """Score a model on a scope. A comparison has done that already, and gives it as `side`."""
+        self._asked = subject, scope, settings
         subject = as_ruled(subject, scope, settings)
         scored = score_model(subject, scope, settings) if side is None else side.model
         self._subject, self._scored, self._side = subject, scored, side
@@ -616,6 +619,22 @@ class Evaluation(Breakdowns):
             return {}
         cheapest = self.thresholds and asdict(self.thresholds.cheapest())
         return {"expected_cost": asdict(self.expected_cost) | {"cheapest": cheapest}}
+
+    def _keeping(self, kept: Bools) -> "Evaluation":
+        subject, scope, settings = self._asked
+        if self._side is not None:  # it keeps the samples and the threshold of its comparison
+            kept = kept & self._judged.marks(np.append(self._scope.samples, self._lacking))
+            settings = replace(settings, threshold=self._judged.card.threshold_value)
+        return Evaluation(subject, scope.keeping(kept), settings)
+
+    def _figure_beside(self, whole: "Evaluation") -> str:
+        here, there = (
+            wording.value_text(e.values[e.primary.key], e.primary) for e in (self, whole)
+        )
+        return (
+            f"{upper_first(self.primary.in_sentence)} would be {here}, and on all samples "
+            f"{whole.primary.in_sentence} is {there}."
+        )
 
     def _among(self, on: On) -> Scope:
         """Return the scope narrowed to some samples, without the slices that are then empty."""

@@ -37,8 +37,7 @@ def clusters_of(vectors: NDArray[np.float32], keys: pd.Index) -> pd.DataFrame:
         A categorical column for each size. A cluster is named after a hash of its members, so a
         rule that names one can never come to mean other samples.
     """
-    shuffled = np.argsort(pd.util.hash_array(keys.to_numpy(object)), kind="stable")
-    rows = shuffled[np.asarray(vectors.any(axis=1))[shuffled]]
+    rows = shuffled_rows(vectors, keys)
     columns = {}
     for size, labels in _labels(vectors, rows):
         found, codes = np.unique(labels, return_inverse=True)
@@ -47,6 +46,12 @@ def clusters_of(vectors: NDArray[np.float32], keys: pd.Index) -> pd.DataFrame:
         cells[rows] = names.unique().sort_values().get_indexer(names)[codes]
         columns[size] = pd.Categorical.from_codes(cells, names.unique().sort_values())
     return pd.DataFrame(columns, index=pd.RangeIndex(len(keys)))
+
+
+def shuffled_rows(vectors: NDArray[np.float32], keys: pd.Index) -> Ints:
+    """Return the rows that have a vector, in a random order that only their keys decide."""
+    shuffled = np.argsort(pd.util.hash_array(keys.to_numpy(object)), kind="stable")
+    return shuffled[np.asarray(vectors.any(axis=1))[shuffled]]
 
 
 def _name(members: pd.Index) -> str:
@@ -59,7 +64,7 @@ def _labels(vectors: NDArray[np.float32], rows: Ints) -> Iterator[tuple[str, Int
         return
     from scipy.cluster import hierarchy, vq  # slow to import, and only needed here
 
-    points = _reduced(vectors, rows)
+    points = on_main_axes(vectors, rows)
     sample = points[:_ROWS_FOR_TREE]
     tree = hierarchy.ward(sample)
     costs = tree[::-1, 2]  # that of merging k + 2 clusters into k + 1 is at k
@@ -82,7 +87,7 @@ def _natural_count(costs: Floats, least: int, greatest: int) -> int | None:
     return int(counts[gaps.argmax()]) if gaps.max() >= _CLEAR_GAP else None
 
 
-def _reduced(vectors: NDArray[np.float32], rows: Ints) -> Floats:
+def on_main_axes(vectors: NDArray[np.float32], rows: Ints) -> Floats:
     """Return the rows on their main axes, centred, and scaled to a mean square length of 1.
 
     It works in double precision, so that another processor's rounding moves no row to another

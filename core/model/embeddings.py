@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.model.clusters import clusters_of
+from slicewise.core.model.layout import layout_of
 from slicewise.core.parallel import cached_property
 
 if TYPE_CHECKING:
@@ -75,6 +76,11 @@ class Embeddings:
         for block in blocks(len(rows), self.length):
             digest.update(self.vectors[rows[block]].tobytes())
         return digest.hexdigest()
+
+    @cached_property
+    def layout(self) -> Floats:
+        """Each row's x and y on the map, as `layout_of` gives them."""
+        return layout_of(self.vectors, self.keys)
 
     @cached_property
     def mean(self) -> Floats:

@@ -35,7 +35,8 @@ from slicewise.core.tasks.doubts import (
 )
 from slicewise.core.tasks.guessing_evidence import Evidence
 from slicewise.core.tasks.metrics import Metric, Weighted, metric
-from slicewise.core.tasks.per_sample import PASSED, ColumnTask, SampleScorecard, per_sample
+from slicewise.core.tasks.objections import HasObjections, objection_table
+from slicewise.core.tasks.per_sample import PASSED, ColumnTask, SampleScorecard, as_text, per_sample
 from slicewise.core.tasks.safeguards import Safeguard
 from slicewise.core.tasks.scorecard import Grades, Scorecard
 
@@ -43,6 +44,7 @@ _LEAST_VALUES, _STEPS, _NEARLY = 10, 15, 1.1
 _LEAST_STEPS = 3  # two values are classes, whatever the answers
 _MOST_BAD = 0.1
 _MOST_RANKED, _CLOSELY_FOLLOWS = 100_000, 0.8
+_OUTLYING = 4  # times the median error: 2.7 standard deviations, if errors are normal
 _ROUNDING = 1 + 1e-9  # 0.4 - 0.3 is a hair over a tolerance of 0.1
 _LARGEST = 1e150  # whose square is still a number
 
@@ -182,7 +184,7 @@ class Regression(ColumnTask):
         return _RegressionScorecard(outcomes, self.metrics, threshold)
 
 
-class _RegressionScorecard(SampleScorecard):
+class _RegressionScorecard(SampleScorecard, HasObjections):
     """Each sample's error, and whether it is within the tolerance."""
 
     score_meaning = "the size of the error"
@@ -229,6 +231,29 @@ class _RegressionScorecard(SampleScorecard):
 
     def review(self, units: Ints) -> pd.DataFrame:
         return super().review(units).assign(score=np.abs(self._error[units]))
+
+    @property
+    def states_confidence(self) -> bool:
+        return True  # by how far its answer lies from the truth
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the failures whose error is far larger than the model's usual one."""
+        size = np.abs(self._error[samples])
+        bar = max(_OUTLYING * float(np.median(size)), self._tolerance)
+        is_outlying = (size > bar) & ~self.passed[samples]
+        at = samples[is_outlying]
+        label, answer = (as_text(self.units[name].iloc[at]) for name in ("truth", "answer"))
+        strength = 1 - bar / size[is_outlying]
+        return objection_table(
+            at, label=label, answer=answer, strength=strength, claim=self.errors(at)
+        )
+
+    def sample_labels(self, samples: Ints) -> pd.Series:
+        return self.units["truth"].iloc[samples]
+
+    @property
+    def label_tolerance(self) -> float:
+        return 2 * self._tolerance  # no answer can pass on both of two labels further apart
 
     def errors(self, units: Ints) -> Any:
         return np.where(self._error[units] > 0, "too high", "too low")

@@ -19,7 +19,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 NONE = "none"  # as a baseline or a reference
 OF_SAMPLES = (
     *["slice", "where", "show", "class", "error", "search", "least", "most", "whose"],
-    *["side", "paired", "models"],
+    *["side", "paired", "models", "area", "like", "evidence"],
 )
 _OF_COMPARE = ("classes", "case")
 _OF_SLICES = (
@@ -45,6 +45,7 @@ _DEPENDENTS = {
     "explore": ["slice"],
     "gap": ["between"],
     "slice": ["where"],
+    "area": ["like"],
     "side": ["paired", "whose"],
     "models": ["whose"],
     "baseline": ["baseline_threshold", "calibrated"],

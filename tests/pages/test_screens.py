@@ -59,7 +59,7 @@ def test_an_empty_screen_says_what_to_do_next(screen):
 
 
 TABS = ["Discover", "Heat map", "Coverage", "Recalibrate", "Thresholds", "Rules", "Plots"]
-TABS += ["Classes", "Decisions"]
+TABS += ["Classes", "Decisions", "Likely wrong labels"]
 
 
 @pytest.mark.parametrize("task", EXAMPLES)

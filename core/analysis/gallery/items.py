@@ -303,7 +303,7 @@ class Gallery:
 
     def listing(self, items: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
         """Return the items as a table to download, with columns named after the models' `names`."""
-        known = ("kind", "class", "entity", "start", "end", *BOX_COLUMNS, "marginal")
+        known = ("kind", "class", "entity", "start", "end", *BOX_COLUMNS, "marginal", "remark")
         shown = {name: name for name in known if name in items}
         for at, model in enumerate(names):
             shown |= {f"{part} {at}": f"{model} {part}" for part in ("result", "score", "error")}

@@ -39,12 +39,13 @@ from slicewise.core.tasks.classification.metrics import (
 )
 from slicewise.core.tasks.costs import COST, STAKE, HasCosts, expected_cost
 from slicewise.core.tasks.metrics import Fold, Metric
+from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
 from slicewise.core.tasks.scorecard import Scorecard, Threshold
 
 _DEFAULT_THRESHOLDS = {"probability": 0.5, "logit": 0.0}
 
 
-class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
+class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts, HasObjections):
     """Each sample's true and predicted class, with the scores that the model gave.
 
     Build one with `at`, which also decides which samples pass.
@@ -292,6 +293,30 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts):
                 "marginal": ~passed & self._is_close(units),
             }
         )
+
+    @property
+    def states_confidence(self) -> bool:
+        return "confidence" in self._units or not self._outcomes.tables["ranks"].empty
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        belief = self._belief_in_answers()[samples] if self.states_confidence else None
+        at, strength = confident_mistakes(belief, self.predicted[samples], self.passed[samples])
+        label, answer = (
+            _texts(self.classes, codes[samples[at]]) for codes in (self.truth, self.predicted)
+        )
+        return objection_table(samples[at], label=label, answer=answer, strength=strength)
+
+    def _belief_in_answers(self) -> Floats:
+        """Return each sample's score for the class that is predicted at this threshold."""
+        if "confidence" in self._units and self.threshold is None:
+            return self._units["confidence"].to_numpy()
+        belief = np.full(len(self.truth), np.nan)
+        for code in range(len(self.classes)):
+            np.copyto(belief, self.rank(code), where=self.predicted == code)
+        return belief
+
+    def sample_labels(self, samples: Ints) -> pd.Series:
+        return pd.Series(_texts(self.classes, self.truth[samples]))
 
     def _is_close(self, units: Ints) -> Bools:
         """Return whether the score is near the threshold, or the true class near the top one."""

@@ -46,6 +46,21 @@ def shared_with(ours: pd.DataFrame, theirs: pd.DataFrame, classes: int) -> Bools
         theirs: The other model's, with the same class numbers.
         classes: The number of classes.
     """
+    paired = same_as(ours, theirs, classes) >= 0
+    # A box with no area overlaps nothing, not even its own copy.
+    is_flat = (ours["width"] * ours["height"] == 0).to_numpy()
+    if not is_flat.any():
+        return np.asarray(paired)
+    place = ["sample", "label", *BOX_COLUMNS]
+    copied = pd.MultiIndex.from_frame(ours[place]).isin(pd.MultiIndex.from_frame(theirs[place]))
+    return np.asarray(paired | (copied & is_flat))
+
+
+def same_as(ours: pd.DataFrame, theirs: pd.DataFrame, classes: int) -> Ints:
+    """Return the position in `theirs` of the detection that is the same as each of `ours`, or -1.
+
+    The arguments, and what makes two the same, are those of `shared_with`.
+    """
     our_keys, their_keys = (image_and_class(rows, classes) for rows in (ours, theirs))
     pairs = overlaps(
         boxes_of(ours),
@@ -55,11 +70,4 @@ def shared_with(ours: pd.DataFrame, theirs: pd.DataFrame, classes: int) -> Bools
         crowd=np.zeros(len(theirs), dtype=bool),
         least=PASS_IOU,
     )
-    paired = pair_off(pairs, truth_keys=their_keys, detections=len(ours), least=PASS_IOU) >= 0
-    # A box with no area overlaps nothing, not even its own copy.
-    is_flat = (ours["width"] * ours["height"] == 0).to_numpy()
-    if not is_flat.any():
-        return np.asarray(paired)
-    place = ["sample", "label", *BOX_COLUMNS]
-    copied = pd.MultiIndex.from_frame(ours[place]).isin(pd.MultiIndex.from_frame(theirs[place]))
-    return np.asarray(paired | (copied & is_flat))
+    return pair_off(pairs, truth_keys=their_keys, detections=len(ours), least=PASS_IOU)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -25,10 +26,18 @@ from slicewise.core.tasks.capabilities import (
     total_of,
 )
 from slicewise.core.tasks.detection import judging
-from slicewise.core.tasks.detection.alarms import objects_under, shared_with
+from slicewise.core.tasks.detection.alarms import objects_under, same_as, shared_with
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.curves import precision_curves
-from slicewise.core.tasks.detection.error_types import CLASS, LOCATION, MEANINGS, TYPES, ErrorTypes
+from slicewise.core.tasks.detection.error_types import BACKGROUND as ON_NOTHING
+from slicewise.core.tasks.detection.error_types import (
+    BOTH,
+    CLASS,
+    LOCATION,
+    MEANINGS,
+    TYPES,
+    ErrorTypes,
+)
 from slicewise.core.tasks.detection.folding import DetectionFold, FoldInputs
 from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.matching import Matcher
@@ -39,6 +48,7 @@ from slicewise.core.tasks.doubts import (
     OutputCounts,
 )
 from slicewise.core.tasks.metrics import Fold
+from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
 from slicewise.core.tasks.scorecard import Grades, Scorecard, Threshold
 
 BACKGROUND = "(background)"
@@ -46,7 +56,7 @@ _LEAST_TO_DOUBT, _BY_CHANCE = 30, 0.02
 _TYPE_NAMES = np.array([*TYPES, None], dtype=object)
 
 
-class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
+class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
     """A detector's matches to the true objects, at one threshold on its scores.
 
     Args:
@@ -343,6 +353,44 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion):
             marginal=self._is_near_threshold(ours["score"].to_numpy()),
         )
         return listed.sort_values("score", ascending=False, kind="stable")
+
+    @property
+    def states_confidence(self) -> bool:
+        return True
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the confident false alarms on no true object, or on a missed one of another class.
+
+        A box that is badly placed, or a second one on an object, is rarely the label's fault.
+        """
+        found, errors = self._detections, self._errors
+        kept = np.flatnonzero((self._hits | self._alarms) & self._in_samples(found, samples))
+        label = found["label"].to_numpy()
+        at, strength = confident_mistakes(self._score[kept], label[kept], self._hits[kept])
+        kind, target = errors.kind[kept[at]], errors.target[kept[at]]
+        renames = (kind == CLASS) & np.isin(target, self.unit_object[~self.passed])
+        objects = renames | np.isin(kind, (ON_NOTHING, BOTH))
+        rows, target = kept[at][objects], target[objects]
+        names = np.array([*self.classes, "no object"], dtype=object)
+        true_label = np.append(self._outcomes.tables["objects"]["label"].to_numpy(np.int64), -1)
+        table = objection_table(
+            found["sample"].to_numpy()[rows],
+            label=names[true_label[target]],
+            answer=names[label[rows]],
+            strength=strength[objects],
+            true_object=target,
+            detection=np.where(target < 0, found.index[rows], -1),
+        )
+        return table.join(found[list(BOX_COLUMNS)].iloc[rows].reset_index(drop=True))
+
+    def seconded(self, ours: pd.DataFrame, other: Self, theirs: pd.DataFrame) -> Ints:
+        """Pair the objections whose boxes overlap, and that name the same class."""
+        classes = pd.Index(self.classes).union(pd.Index(other.classes), sort=False)
+        ours, theirs = (
+            each.assign(label=classes.get_indexer(pd.Index(each["answer"])))
+            for each in (ours, theirs)
+        )
+        return same_as(ours, theirs, len(classes))
 
     def marks(self, samples: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
         tables = self._outcomes.tables

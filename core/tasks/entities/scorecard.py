@@ -39,6 +39,7 @@ from slicewise.core.tasks.entities.matching import (
 )
 from slicewise.core.tasks.entities.sentences import described
 from slicewise.core.tasks.metrics import Fold, metric
+from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
 from slicewise.core.tasks.passages import HasPassages, Passages, Span
 from slicewise.core.tasks.scorecard import Scorecard, Threshold
 
@@ -69,7 +70,7 @@ def recall(counts: ObjectCounts) -> Floats:
 METRICS = (f1, precision, recall, false_alarms)
 
 
-class EntityScorecard(HasObjects, HasConfusion, HasScores, HasPassages):
+class EntityScorecard(HasObjects, HasConfusion, HasScores, HasPassages, HasObjections):
     """A model's entities, matched to the true ones.
 
     Args:
@@ -220,9 +221,7 @@ class EntityScorecard(HasObjects, HasConfusion, HasScores, HasPassages):
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         of_true, attempt = (each[self.unit_object[units]] for each in self._errors[:2])
         result = np.where(self.passed[units], "found", "missed").astype(object)
-        wrong = self._describe(self._all_found.iloc[attempt[attempt >= 0]])
-        pairs = zip(wrong["entity"], wrong["class"], strict=True)
-        result[attempt >= 0] = [f"{quoted(words)} as {name}" for words, name in pairs]
+        result[attempt >= 0] = self._in_words(self._all_found.iloc[attempt[attempt >= 0]])
         return pd.DataFrame({"result": result, "error": _ERROR_NAMES[of_true]})
 
     def review(self, units: Ints) -> pd.DataFrame:
@@ -251,6 +250,42 @@ class EntityScorecard(HasObjects, HasConfusion, HasScores, HasPassages):
             shared=self.shared_alarms(other),
             marginal=False,
         )
+
+    @property
+    def states_confidence(self) -> bool:
+        return self._is_scored
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the confident false alarms. One on a missed entity contradicts that entity."""
+        found = self._found[self._in_samples(self._found, samples) & self._found["kept"]]
+        belief = found["score"].to_numpy() if self._is_scored else None
+        is_right = found["object"].to_numpy() >= 0
+        at, strength = confident_mistakes(belief, found["label"].to_numpy(), is_right)
+        alarms, missed = found.iloc[at], self._true[~self.passed]
+        partner = mistakes(alarms, missed, SPURIOUS)[1]
+        answers = self._in_words(alarms)
+        return objection_table(
+            alarms["sample"].to_numpy(),
+            label=np.array([*self._in_words(missed), "no entity"], dtype=object)[partner],
+            answer=answers,
+            strength=strength,
+            claim=list(map("{} {}".format, alarms["start"], answers)),
+            true_object=np.append(missed.index, -1)[partner],
+            detection=np.where(partner < 0, alarms.index, -1),
+        )
+
+    def _in_words(self, rows: pd.DataFrame) -> list[str]:
+        table = self._describe(rows)
+        pairs = zip(table["entity"], table["class"], strict=True)
+        return [f"{quoted(words)} as {name}" for words, name in pairs]
+
+    def sample_labels(self, samples: Ints) -> pd.Series:
+        """Return the types of each sample's entities, whose words may differ in a duplicate."""
+        true = self._all_true.sort_values(PLACE)
+        types: list[list[str]] = [[] for _ in range(self._samples)]
+        for sample, label in true[["sample", "label"]].to_numpy().tolist():
+            types[sample].append(self.classes[label])
+        return pd.Series([", ".join(types[at]) or "no entity" for at in samples], dtype="str")
 
     def sweep(self, samples: Ints) -> Sweep | None:
         if not self._is_scored:

@@ -32,6 +32,7 @@ from slicewise.core.tasks.doubts import (
 from slicewise.core.tasks.metrics import Fold, Metric, Weighted, metric
 from slicewise.core.tasks.multilabel.info import outcomes_info
 from slicewise.core.tasks.multilabel.label_matrix import Marks
+from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
 from slicewise.core.tasks.per_sample import PASSED, SampleScorecard
 from slicewise.core.tasks.scorecard import Grades, Threshold
 
@@ -82,7 +83,7 @@ def hamming_loss(samples: "Weighted[MultilabelScorecard]") -> Floats:
     return samples.mean(samples["wrong"])
 
 
-class MultilabelScorecard(SampleScorecard, HasClasses, HasScores):
+class MultilabelScorecard(SampleScorecard, HasClasses, HasScores, HasObjections):
     """Each sample's true and predicted labels.
 
     Args:
@@ -204,6 +205,29 @@ class MultilabelScorecard(SampleScorecard, HasClasses, HasScores):
         belief = self._belief[units]
         wrong = (belief >= self._cut) != self._true.take(units).to_matrix(len(self.classes))
         return np.asarray((wrong * np.abs(belief - self._cut)).max(axis=1) <= NEARLY)
+
+    @property
+    def states_confidence(self) -> bool:
+        return self._belief is not None
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return an objection for each single label that the model confidently adds or lacks."""
+        true, on = self._true.take(samples), self._predicted.take(samples)
+        parts = []
+        for code, name in enumerate(self.classes):
+            is_true, is_on = np.zeros((2, len(samples)), dtype=bool)
+            is_true[true.sample[true.label == code]] = True
+            is_on[on.sample[on.label == code]] = True
+            belief = None if self._belief is None else abs(self._belief[samples, code] - self._cut)
+            at, strength = confident_mistakes(belief, is_on.astype(np.int8), is_on == is_true)
+            answers = np.where(is_on[at], f"also {name}", f"not {name}")
+            parts.append((samples[at], answers, strength))
+        sample, answer, strength = (np.concatenate(each) for each in zip(*parts, strict=True))
+        label = self.sample_labels(sample)
+        return objection_table(sample, label=label, answer=answer, strength=strength)
+
+    def sample_labels(self, samples: Ints) -> pd.Series:
+        return self.describe_truth(samples)["truth"]
 
     def plots(self, samples: Ints) -> list[Plot]:
         common = self.per_class(samples).nlargest(_MOST_BARS, "count")

@@ -15,13 +15,14 @@ from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
 )
+from slicewise.core.tasks.objections import HasObjections, objection_table
 from slicewise.core.tasks.per_sample import SampleScorecard
 from slicewise.core.tasks.scorecard import Grades
 
 _DEEPEST_PLOTTED = 100
 
 
-class RetrievalScorecard(SampleScorecard):
+class RetrievalScorecard(SampleScorecard, HasObjections):
     """Each query's metrics, and the rank of its first relevant item.
 
     Attributes:
@@ -43,6 +44,13 @@ class RetrievalScorecard(SampleScorecard):
 
     def output_counts(self) -> OutputCounts:
         return OutputCounts.of_answers((self.units["top items"] != "").to_numpy(), "item")
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the first item of each query that fails, which the judgements may have missed."""
+        at = samples[~self.passed[samples] & (self.units["top items"].to_numpy()[samples] != "")]
+        rows = self.units.iloc[at]
+        first = [items.split(", ")[0] for items in rows["top items"]]
+        return objection_table(at, label=rows["truth"], answer=first, strength=np.nan)
 
     def errors(self, units: Ints) -> Any:
         return np.where(np.isnan(self.column("rank")[units]), "not found", "ranked too low")

@@ -21,6 +21,7 @@ from slicewise.core.stats.scored_changes import BoundedChange, ChangeTest, Corre
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.given_scores import Attempt, HasGivenScores, Marks, Repeats
 from slicewise.core.tasks.metrics import Fold, Metric, mean_of
+from slicewise.core.tasks.objections import HasObjections, objection_table
 from slicewise.core.tasks.per_sample import SampleScorecard
 from slicewise.core.tasks.scorecard import Grades, Pairing
 from slicewise.core.tasks.scores import doubts
@@ -40,7 +41,7 @@ class _Turn(msgspec.Struct):
     content: Any = ""
 
 
-class ScoresCard(SampleScorecard, HasGivenScores):
+class ScoresCard(SampleScorecard, HasGivenScores, HasObjections):
     """One model's scores.
 
     Args:
@@ -424,6 +425,14 @@ class ScoresCard(SampleScorecard, HasGivenScores):
 
     def review(self, units: Ints) -> pd.DataFrame:
         return super().review(units).assign(score=self._mean(self.score.key)[units])
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the answers that the judge fails, if their text is known."""
+        failed = samples[~self.passed[samples]] if "answer" in self._rows else samples[:0]
+        answers = self.describe_answers(failed)["answer"].fillna("").astype("str").str.strip()
+        at, answers = failed[answers != ""], answers[answers != ""]
+        label, claim = self.describe_truth(at).iloc[:, 0], answers.str.lower()
+        return objection_table(at, label=label, answer=answers, strength=np.nan, claim=claim)
 
     def question(self, sample: int) -> str:
         return str(self.units["question"].iloc[sample])

@@ -24,6 +24,7 @@ from slicewise.core.tasks.capabilities import (
 )
 from slicewise.core.tasks.doubts import OutputCounts
 from slicewise.core.tasks.metrics import Fold
+from slicewise.core.tasks.objections import HasObjections, objection_table
 from slicewise.core.tasks.scorecard import Grades, Pairing, Scorecard
 from slicewise.core.tasks.semantic import doubts, metrics
 from slicewise.core.tasks.semantic.classes import VOID, looked_up, true_numbers
@@ -45,7 +46,7 @@ _HIDDEN_LOSS = 0.005
 _MOST_POOLS = 40  # enough for an interval, and for folds of recalibration
 
 
-class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels):
+class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels, HasObjections):
     """A model's pixels in each class of each image.
 
     Args:
@@ -233,6 +234,18 @@ class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels):
             }
         )
         return table.sort_values("pixels", ascending=False, kind="stable")
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the classes that the model sees and a true mask lacks, by their share of it."""
+        alarms = self._among(self._alarms, samples)
+        sample, names = alarms["sample"].to_numpy(), self._names[alarms["label"]]
+        return objection_table(
+            sample,
+            label=[f"no {name}" for name in names],
+            answer=names,
+            strength=alarms["predicted"] / self._images[sample],
+            detection=alarms.index,
+        )
 
     def error_types(self, samples: Ints) -> pd.DataFrame:
         regions = self._among(self._regions, samples)

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.messages import option_hint
@@ -31,6 +32,7 @@ from slicewise.core.tasks.doubts import (
     copy_doubt,
 )
 from slicewise.core.tasks.metrics import Metric, Weighted, metric
+from slicewise.core.tasks.objections import HasObjections, objection_table
 from slicewise.core.tasks.passages import HasPassages, Passages, Piece, Span
 from slicewise.core.tasks.per_sample import SampleScorecard
 from slicewise.core.tasks.scorecard import Grades
@@ -96,7 +98,7 @@ _BLEU_SUMS, _CHRF_SUMS = partial(_sums, "bleu"), partial(_sums, "chrf")
 METRICS = (ROUGE_L, ROUGE_1, ROUGE_2, EXACT_MATCH, wer, cer, bleu, chrf)
 
 
-class Overlaps(SampleScorecard, HasPassages):
+class Overlaps(SampleScorecard, HasPassages, HasObjections):
     """A text model's scorecard: each answer's overlap with its reference.
 
     Args:
@@ -216,6 +218,21 @@ class Overlaps(SampleScorecard, HasPassages):
     def output_counts(self) -> OutputCounts:
         counts = OutputCounts.of_answers((self.units["answer"] != "").to_numpy(), "answer")
         return replace(counts, wanted=counts.wanted * (self.column("words") > 0))
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        """Return the answers that fail. The least like their references are the strongest."""
+        failed = samples[~self.passed[samples]]
+        claims = np.array(
+            [" ".join(words_of(each)) for each in self.units["answer"].iloc[failed]], dtype=object
+        )
+        at, rows = failed[claims != ""], self.units.iloc[failed[claims != ""]]
+        return objection_table(
+            at,
+            label=rows["truth"],
+            answer=rows["answer"],
+            strength=1 - rows["rougeL"],
+            claim=claims[claims != ""],
+        )
 
     def errors(self, units: Ints) -> Any:
         kinds: Any = "too different"

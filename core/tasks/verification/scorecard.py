@@ -32,6 +32,7 @@ from slicewise.core.tasks.doubts import (
     chance_doubts,
 )
 from slicewise.core.tasks.metrics import Weighted, mean_of, metric
+from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
 from slicewise.core.tasks.per_sample import SampleScorecard
 from slicewise.core.tasks.scorecard import Threshold
 
@@ -79,7 +80,7 @@ def eer(pairs: "Weighted[Decisions]") -> Floats:
     return pairs.fold(Decisions.equal_error_rate)
 
 
-class Decisions(SampleScorecard, HasScores, HasConfusion):
+class Decisions(SampleScorecard, HasScores, HasConfusion, HasObjections):
     """A verifier's scorecard: whether each pair is matched at a threshold.
 
     Call `decide` before anything else. `_belief` rises with similarity, and is minus infinity for a
@@ -224,6 +225,19 @@ class Decisions(SampleScorecard, HasScores, HasConfusion):
             [np.isnan(score), self._matched[units]], ["no embedding", SAME], DIFFERENT
         )
         return pd.DataFrame({"answer": answer, "score": score})
+
+    @property
+    def states_confidence(self) -> bool:
+        return True
+
+    def objections(self, samples: Ints) -> pd.DataFrame:
+        assert self.threshold is not None
+        scored = samples[np.isfinite(self._belief[samples])]
+        belief = np.abs(self._belief[scored] - self._sign * self.threshold.value)
+        matched = self._matched[scored]
+        at, strength = confident_mistakes(belief, matched.astype(np.int8), self.passed[scored])
+        label, answer = (np.where(same, SAME, DIFFERENT) for same in (~matched[at], matched[at]))
+        return objection_table(scored[at], label=label, answer=answer, strength=strength)
 
     def errors(self, units: Ints) -> Any:
         kinds = [np.isinf(self._belief[units]), self._genuine[units]]

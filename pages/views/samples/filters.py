@@ -9,18 +9,22 @@ from streamlit.delta_generator import DeltaGenerator
 
 from slicewise.core.analysis.gallery.items import Gallery, GalleryFilter
 from slicewise.core.analysis.gallery.lineup import SHARED_ALARMS
+from slicewise.core.analysis.gallery.picked import items_at
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.text import plain
 
-_ANY, _ALL_FAIL = "(any)", "all-fail"
+_ANY, _ALL_FAIL, _EVERY_KIND = "(any)", "all-fail", "All"
 _GOOD = ("Fixed", "Removed false alarms", "Both pass", "All pass", "Passed")
 _MOST_OFFERED = 2000
 _LARGEST_SCORE = 1e12
 
 
 def choose_items(
-    viewer: Viewer, above: DeltaGenerator, cells: Sequence[DeltaGenerator]
+    viewer: Viewer,
+    above: DeltaGenerator,
+    cells: Sequence[DeltaGenerator],
+    points: pd.DataFrame | None,
 ) -> tuple[str, pd.DataFrame, str]:
     """Draw the filters, and apply them to the gallery.
 
@@ -28,6 +32,7 @@ def choose_items(
         viewer: The gallery's viewer.
         above: The place for the buttons that choose the kind of item, such as "Broken".
         cells: Four places, for the class, error type, search and score filters.
+        points: The points of the map to keep, if any. Their items can be shown all together.
 
     Returns:
         The chosen kind, the items that pass every filter, and a key that changes with them.
@@ -66,14 +71,18 @@ def choose_items(
         search=search,
     )
     items = gallery.sifted(sieve)
+    if points is not None:
+        items = items_at(items, points)
     counts = items["kind"].value_counts()
     with above:
-        kind = _choose_kind(gallery, counts)
-    state = repr((id(gallery), sieve, kind)).encode()
-    return kind, items[items["kind"] == kind], hashlib.sha256(state).hexdigest()[:12]
+        kind = _choose_kind(gallery, counts, offers_all=points is not None)
+    state = repr((id(gallery), sieve, kind, choices.get("area"), choices.get("like"))).encode()
+    if kind != _EVERY_KIND:
+        items = items[items["kind"] == kind]
+    return kind, items, hashlib.sha256(state).hexdigest()[:12]
 
 
-def _choose_kind(gallery: Gallery, counts: pd.Series) -> str:
+def _choose_kind(gallery: Gallery, counts: pd.Series, *, offers_all: bool) -> str:
     """Draw a button for each kind, and return the chosen one: by default the worst that has any."""
     names = {kind: choices.url_name(kind) for kind in gallery.kinds}
     names[gallery.lineup.all_fail] = _ALL_FAIL  # so that it stays chosen as models are added
@@ -82,6 +91,9 @@ def _choose_kind(gallery: Gallery, counts: pd.Series) -> str:
     labels = {name: f"{kind} ({counts[kind]:,})" for kind, name in names.items()}
     worst_first = sorted(gallery.kinds, key=lambda kind: kind in _GOOD)
     filled = next((kind for kind in worst_first if counts[kind]), gallery.kinds[0])
+    if offers_all:
+        filled, names[_EVERY_KIND] = _EVERY_KIND, "all"
+        labels = {"all": f"{_EVERY_KIND} ({counts.sum():,})", **labels}
     chosen = choices.segments("Show", "show", labels, names[filled])
     return next(kind for kind, name in names.items() if name == chosen)
 
@@ -104,7 +116,8 @@ def suspect_the_labels(gallery: Gallery, kind: str) -> None:
         suspicion = "Where every model sees an object, the ground truth often lacks it."
     else:
         return
-    st.info(f"{suspicion} Press *Look closer* to check one and flag it.", icon=":material/flag:")
+    advice = "Press *Look closer* to check one and flag it. *Likely wrong labels* ranks them."
+    st.info(f"{suspicion} {advice}", icon=":material/flag:")
 
 
 def _one_of(label: str, key: str, values: pd.Series) -> list[str]:

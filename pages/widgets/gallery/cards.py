@@ -9,7 +9,7 @@ import streamlit as st
 from slicewise.charts.panels import Panels
 from slicewise.core.phrases import short_name, shortened
 from slicewise.pages.widgets.gallery.answers import show_answers
-from slicewise.pages.widgets.gallery.detail import badges, show_detail
+from slicewise.pages.widgets.gallery.detail import badges, offer_more_like, show_detail
 from slicewise.pages.widgets.gallery.passages import show_on_a_card
 from slicewise.pages.widgets.gallery.sample_parts import Shown
 from slicewise.pages.widgets.gallery.saving import offer_saving
@@ -71,6 +71,7 @@ def show_cards(viewer: Viewer, items: pd.DataFrame, kind: str, key: str) -> None
                     "Look closer", f"open-{at}", type="tertiary", icon=":material/zoom_in:"
                 ):
                     show_detail(viewer, item)
+            offer_more_like(viewer, item, f"like-{at}")
 
 
 def _ticks(key: str) -> set[object]:

@@ -6,6 +6,7 @@ import streamlit as st
 from slicewise.charts.panels import Panels
 from slicewise.core.phrases import shortened
 from slicewise.core.tasks.capabilities import NEARLY
+from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.answers import show_answers_up_close
 from slicewise.pages.widgets.gallery.passages import show_passages
 from slicewise.pages.widgets.gallery.sample_parts import (
@@ -16,6 +17,7 @@ from slicewise.pages.widgets.gallery.sample_parts import (
 )
 from slicewise.pages.widgets.gallery.variants import show_up_close
 from slicewise.pages.widgets.gallery.viewers import Viewer
+from slicewise.pages.widgets.navigation import go
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 
 _MOST_FIELDS, _LONGEST_VALUE = 200, 2000
@@ -28,7 +30,21 @@ def badges(viewer: Viewer, item: pd.Series) -> str:
         marks.append(f":gray-badge[{plain(item['error'])}]")
     if viewer.flag_of(item) is not None:
         marks.append(":red-badge[:material/flag: flagged]")
+    if "remark" in item:
+        marks.append(f":blue-badge[{plain(item['remark'])}]")
     return " ".join(marks)
+
+
+def offer_more_like(viewer: Viewer, item: pd.Series, key: str) -> None:
+    """Draw a button that opens what is most like an item, if the item has an embedding."""
+    if (embeddings := viewer.gallery.dataset.embeddings) is None:
+        return
+    row = item["object" if embeddings.of_objects else "sample"]
+    if row < 0 or not embeddings.known[row]:
+        return
+    if st.button("More like this", key, type="tertiary", icon=":material/scatter_plot:"):
+        models = {name: choices.get(name) for name in ("side", "paired", "models")}
+        go("samples", **models, like=embeddings.keys[row])
 
 
 @st.dialog("Side by side", width="large")

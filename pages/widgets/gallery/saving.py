@@ -54,12 +54,12 @@ def offer_saving(viewer: Viewer, items: pd.DataFrame, ticked: pd.DataFrame, kind
             pressed = st.form_submit_button("Save", type="primary")
         with errors_shown():
             if pressed:
-                message = _save(selection, condition, name, must_pass=way == _AS_MUST_PASS)
+                message = save_case(selection, condition, name, must_pass=way == _AS_MUST_PASS)
                 st.session_state["saves"] = saves + 1
                 announce(message)
 
 
-def _save(selection: Selection, condition: Condition, name: str, *, must_pass: bool) -> str:
+def save_case(selection: Selection, condition: Condition, name: str, *, must_pass: bool) -> str:
     """Save a test case, add it to the suite if it must pass, and return what to announce."""
     workspace, suite = selection.workspace, selection.suite
     if any(case.name == name for case in workspace.suites.cases(suite.dataset)):

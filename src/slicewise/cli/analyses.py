@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from slicewise.cli import breakdowns
+from slicewise.cli import breakdowns, wrong_labels
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.calibration.recalibration import METHODS, Recalibration, TooFewGroups
@@ -74,6 +74,8 @@ def add_to(
         figures["discovery"] = {
             key: getattr(discovery, key) for key in ("searched", "attributes", "summary")
         }
+    if options.wrong_labels:
+        figures["wrong_labels"] = wrong_labels.as_json(result)
     if options.heat_map:
         figures["heat_map"] = json_rows(
             _heat_map(result, options.heat_map)[0].drop(columns="condition")
@@ -90,6 +92,8 @@ def show(result: Result, calibration: CalibrationSettings, options: FileOptions)
         _print_recalibration(models, calibration)
     if options.heat_map:
         _print_heat_map(result, options.heat_map)
+    if options.wrong_labels:
+        wrong_labels.show(result)
     if (domain := result.rules.coverage) and (coverage := result.coverage()) is not None:
         say(f"Coverage. {coverage_in_words(coverage, domain)}")
         gaps = coverage_table(coverage[coverage["status"] != "covered"], _MOST_GAPS)

@@ -165,6 +165,10 @@ class FileOptions:
     recalibrate: Annotated[
         bool, Option("--recalibrate", help="Add what a temperature and an isotonic fit would do.")
     ] = False
+    wrong_labels: Annotated[
+        bool,
+        Option("--wrong-labels", help="List the labels that are likely wrong. None is dropped."),
+    ] = False
     report: Annotated[Path | None, value_option("FILE", "Write the HTML report.")] = None
     save: Annotated[bool, Option("--save", help="Store the files and runs in the workspace.")] = (
         False

@@ -101,7 +101,7 @@ def _analysed(ranking: Ranking, options: FileOptions) -> Iterator[tuple[str, ana
     Raises:
         SlicewiseError: If they were, and a recipe is ranked.
     """
-    asked = ["error_types", "recalibrate", "heat_map", "discover"]
+    asked = ["error_types", "recalibrate", "heat_map", "discover", "wrong_labels"]
     asked += ["gap", "over_time", "slice_metric", "outcome_rates"]
     if not (flags := [name for name in asked if getattr(options, name)]):
         return

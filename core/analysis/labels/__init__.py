@@ -1,0 +1,1 @@
+"""Labels that are likely wrong, and what the verdict would be without their samples."""
