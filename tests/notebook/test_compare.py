@@ -165,7 +165,7 @@ REFUSED = {
         s.new,
         None,
     ),
-    "cannot be a set": lambda s, f: (set(s.label), s.old, s.new, None),
+    "cannot be of the type set": lambda s, f: (set(s.label), s.old, s.new, None),
     "has the shape": lambda s, f: (s.label, np.zeros((300, 2, 2)), s.new, None),
     "is empty": lambda s, f: ([], [], [], None),
     "only describes the samples (weights=False)": lambda s, f: (
@@ -260,7 +260,7 @@ def test_numbers_texts_and_sets_of_labels():
 
     texts = [f"the cat number {n} sat on the mat" for n in range(40)]
     result = compare(
-        texts, texts, [t.replace("cat", "dog") for t in texts], metric="wer", settings=QUICK
+        texts, list(texts), [t.replace("cat", "dog") for t in texts], metric="wer", settings=QUICK
     )
     assert (result.task, values(result)) == ("text", [0, 1 / 8])
 
@@ -335,3 +335,30 @@ def test_open_starts_one_app_that_ends_with_the_kernel(split, workspace):
         assert process.wait(20) == 0
     finally:
         process.kill()
+
+
+def test_embeddings_are_paired_like_metadata_and_searched(frame):
+    rows = frame.sample(500, random_state=0)
+    centres = pd.get_dummies(frame["light"]).to_numpy(float)
+    vectors = pd.DataFrame(centres + np.random.default_rng(0).normal(0, 0.02, centres.shape))
+    for given in (vectors, vectors.loc[rows.index].to_numpy()):
+        result = compare(rows["label"], rows["old"], rows["new"], embeddings=given)
+        broken = result.broken(result.discover().findings[0].condition)
+        assert set(frame["light"][broken["id"].astype(int)]) == {"night"}
+
+
+def test_scores_need_no_ground_truth(split):
+    result = compare(None, split["old"], split["new"].sort_index(), task="scores", settings=QUICK)
+    assert values(result) == pytest.approx([split["old"].mean(), split["new"].mean()])
+    assert not len(result.slices) and result.missing == 0
+
+
+@pytest.mark.parametrize("column", ["label", "share"])
+def test_the_ground_truth_does_not_pass_as_a_candidate(split, column):
+    true = split[column]
+    old = true.where(split["light"] != "night", 0)
+    result = compare(true, old, true.to_numpy(), settings=QUICK)
+    assert result.verdict.outcome == "undecided"
+    assert [each.id for each in result.doubts] == ["candidate:copy-of-truth"]
+    with pytest.raises(SlicewiseError, match="given as a model's outputs too"):
+        compare(true, old, true)

@@ -18,7 +18,7 @@ from slicewise.core.readers.columns.roles import (
     is_role_name,
     named_like,
 )
-from slicewise.core.readers.tables.headerless import is_one_hot
+from slicewise.core.readers.tables.headerless import LABEL, is_one_hot
 from slicewise.notebook.rows import Rows, text_of
 
 _MULTILABEL = "multilabel"
@@ -92,6 +92,7 @@ def outputs_of(
     truth: Truth | None,
     places: Ints | None,
     classes: Sequence[str] | None,
+    task: str | None,
     notes: list[str],
 ) -> pd.DataFrame:
     """Give a model's outputs their headers.
@@ -101,6 +102,7 @@ def outputs_of(
         truth: The ground truth, or None if it is in a file.
         places: Each row's place in `truth`, or -1.
         classes: The class of each column of a matrix, if the user gave them.
+        task: The task that the user named.
         notes: Gets a sentence if the classes of a matrix are assumed.
 
     Raises:
@@ -111,8 +113,10 @@ def outputs_of(
     if rows.has_headers and (width > 1 or is_role_name(first) or is_named_like_an_output(first)):
         return values
     if width == 1:
-        role = "score" if truth and _are_scores(values[first], truth) else "prediction"
-        return values.set_axis([role], axis="columns")
+        if truth is not None and places is not None and _is_the_truth(values[first], truth, places):
+            return values.set_axis([LABEL], axis="columns")  # which raises a doubt, as in a file
+        are_scores = task == "scores" or (truth and _are_scores(values[first], truth))
+        return values.set_axis(["score" if are_scores else "prediction"], axis="columns")
     if not all(map(pd.api.types.is_numeric_dtype, values.dtypes)):
         raise SlicewiseError(
             f"{rows.name} has {width:,} columns, which are not all numbers. Give one answer for "
@@ -137,6 +141,16 @@ def _check_width(rows: Rows, classes: Sequence[str]) -> None:
             f"{rows.name} has {width:,} columns for {counted(len(classes), 'class')} "
             f"({examples(classes)}). {_GIVE_CLASSES}"
         )
+
+
+def _is_the_truth(cells: pd.Series, truth: Truth, places: Ints) -> bool:
+    """Return whether a model's answers are the true values in every row that has one."""
+    if (labels := truth.labels()) is None:
+        return False
+    true = labels.iloc[places]
+    is_known = (places >= 0) & true.notna().to_numpy()
+    ours, theirs = (each[is_known].astype(object).reset_index(drop=True) for each in (cells, true))
+    return ours.equals(theirs)
 
 
 def _are_scores(cells: pd.Series, truth: Truth) -> bool:

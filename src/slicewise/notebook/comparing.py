@@ -69,8 +69,7 @@ def compare(
         candidate: The same for the model that would replace it.
         metadata: Columns that describe the samples, as a DataFrame or a dict of columns. They are
             searched for slices that got worse.
-        embeddings: A vector for each sample, as a matrix, a DataFrame or a file. Their clusters are
-            searched too.
+        embeddings: A vector for each sample. Their clusters are searched too.
         names: What to call the baseline and the candidate.
         task: The task's name, such as "regression". By default it is guessed from the values.
         classes: The class of each column of a matrix, such as `model.classes_`. By default they are
@@ -100,11 +99,13 @@ def compare(
     Raises:
         SlicewiseError: If the data cannot be read or paired, or an option does not fit it.
     """
+    if truth is not None and not is_file(truth) and (truth is baseline or truth is candidate):
+        raise SlicewiseError("The ground truth was given as a model's outputs too. Give its own.")
     more_columns: dict[str, Any] = {}
     if isinstance(metadata, Mapping):
         more_columns, metadata = {text_of(name): each for name, each in metadata.items()}, None
     if group_by is not None and not isinstance(group_by, str):
-        group_by = _add_column(more_columns, group_by, "group")
+        group_by = _add_column(more_columns, group_by, "sample_group")
     roles = dict(columns or {})
     if weights is False or isinstance(weights, str):
         roles[WEIGHT] = weights or ""
@@ -117,8 +118,8 @@ def compare(
                 zip(_names(names, baseline, candidate), (baseline, candidate), strict=True)
             ),
             metadata=metadata,
-            embeddings=embeddings,
             more_columns=more_columns,
+            embeddings=embeddings,
             classes=None if classes is None else [text_of(each) for each in classes],
             task=task,
             columns=roles,
@@ -130,7 +131,8 @@ def compare(
     )
     of_all = _given(positive=None if positive is None else text_of(positive))
     workspace = current_workspace()
-    check = workspace.check(**_uploads(tables, roles, of_all, of_models), task=tables.task)
+    uploads = _uploads(tables, roles, of_all, of_models)
+    check = workspace.check(**uploads, embeddings=tables.embeddings, task=tables.task)
     if isinstance(check.error, UnsettledWeights):
         column = quoted(check.error.column)
         raise SlicewiseError(
@@ -141,7 +143,7 @@ def compare(
     question = workspace.resolve(
         check=check,
         rules=Rules.load(rules) if isinstance(rules, str | os.PathLike) else rules,
-        slice_by=slice_by,
+        slice_by=slice_by if isinstance(slice_by, str) else list(slice_by),
         settings=replace(settings or Settings(), **chosen),
         configurations=[configuration] if configuration else [],
     )
@@ -205,7 +207,6 @@ def _uploads(
     return {
         "truth": None if tables.truth is None else with_options(tables.truth, of_truth),
         "metadata": None if tables.metadata is None else with_options(tables.metadata, {}),
-        "embeddings": tables.embeddings,
         "inferences": {
             name: with_options(file, own | (shared if is_lent else {}), **of_models)
             for name, file in tables.models.items()

@@ -143,14 +143,15 @@ def _as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
         return pd.Series([_untensored(each) for each in value])
     if not hasattr(value, "__array__"):
         raise SlicewiseError(
-            f"{name} cannot be a {type(value).__name__}. Give an array, a list, a Series or a "
-            "DataFrame with a row for each sample, or the path of a file."
+            f"{name} cannot be of the type {type(value).__name__}. Give an array, a list, a Series "
+            "or a DataFrame with a row for each sample, or the path of a file."
         )
     array = np.asanyarray(value)  # which keeps a mask
     if array.ndim not in (1, 2):
         raise SlicewiseError(
             f"{name} has the shape {array.shape}. Give a value or a row of scores for each sample."
         )
+    array = array.astype(array.dtype.newbyteorder("="), copy=False)  # pandas takes no other
     return pd.DataFrame(array) if array.ndim == 2 or array.dtype.names else pd.Series(array)
 
 

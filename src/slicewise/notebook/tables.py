@@ -1,7 +1,8 @@
 """Writes the arguments of `compare` as tables in memory, which are then read as any file is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,8 @@ class Arguments:
         truth: The ground truth, or None if the models' tables hold it.
         models: Each model's outputs, by its name.
         metadata: A table of further columns, or None.
-        embeddings: A vector for each sample, or None.
         more_columns: Further columns of metadata that were given one by one, by their names.
+        embeddings: The samples' vectors, or None.
         classes: The class of each column of a matrix, or None.
         task: The task's name, or None to guess it.
         columns: The columns that the user chose, by their roles.
@@ -41,8 +42,8 @@ class Arguments:
     truth: Any
     models: Mapping[str, Any]
     metadata: Any
-    embeddings: Any
     more_columns: Mapping[str, Any]
+    embeddings: Any
     classes: Sequence[str] | None
     task: str | None
     columns: Mapping[str, str]
@@ -53,7 +54,7 @@ class Tables:
     """The same data as files.
 
     Attributes:
-        embeddings: The vectors, in a form that `Workspace.check` pairs rightly with `truth`.
+        embeddings: The vectors, as `Workspace.check` takes them, or None.
         task: The task that was named, or that the shape of the ground truth implies.
         chosen: The ground truth's columns whose roles are known. An empty name means none.
         notes: How rows were paired, and what was assumed about columns.
@@ -62,7 +63,7 @@ class Tables:
     truth: File | None
     models: dict[str, File]
     metadata: File | None
-    embeddings: Any = None
+    embeddings: Any
     task: str | None
     chosen: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -89,26 +90,66 @@ def as_tables(given: Arguments) -> Tables:
             "that file and give its name, or give the metadata as a DataFrame."
         )
     tables = Tables(
-        truth=given.truth, models=dict(given.models), metadata=given.metadata, task=given.task
+        truth=given.truth,
+        models=dict(given.models),
+        metadata=given.metadata,
+        embeddings=given.embeddings,
+        task=given.task,
     )
-    tables.embeddings = given.embeddings
     truth = None if given.truth is None or is_file(given.truth) else read("truth", given.truth)
-    if truth is None or _are_like_files(truth, list(models.values()), parts):
+    vectors = []
+    if not (given.embeddings is None or _has_own_ids(given.embeddings)):
+        vectors.append(read("embeddings", given.embeddings))
+    if given.truth is None and len(models) == 2 and not is_file(given.metadata):
+        # With no file beside them, an index can only be the samples' ids.
+        first, *rest = *models.values(), *parts
+        pair(first, rest)
+        models = {name: _with_index_as_ids(rows) for name, rows in models.items()}
+        parts = list(map(_with_index_as_ids, parts))
+    others = [*models.values(), *parts]
+    if truth is None or _are_like_files(truth, others, vectors, len(parts)):
+        _check_unpaired(truth, [*others, *vectors])
         _write_unpaired(tables, given, truth, models, parts)
     else:
-        _write_paired(tables, given, truth, models, parts)
+        _write_paired(tables, given, truth, models, parts, vectors)
     return tables
 
 
-def _are_like_files(truth: Rows, models: Sequence[Rows], parts: Sequence[Rows]) -> bool:
+def _with_index_as_ids(rows: Rows) -> Rows:
+    if rows.ids is not None or not rows.has_own_index:
+        return rows
+    return replace(rows, frame=rows.frame.rename_axis("id"))
+
+
+def _has_own_ids(embeddings: Any) -> bool:
+    """Return whether embeddings are a file or a dict by id, which their own reader pairs."""
+    return is_file(embeddings) or isinstance(embeddings, Mapping)
+
+
+def _are_like_files(
+    truth: Rows, others: Sequence[Rows], vectors: Sequence[Rows], parts: int
+) -> bool:
     """Return whether all are tables whose index adds nothing, such as files that pandas has read.
 
     The readers then pair them, which also serves tasks with several rows for a sample.
     """
-    every = [truth, *models, *parts]
-    if len(parts) > 1 or not all(each.has_headers and each.frame.shape[1] > 1 for each in every):
+    every = [truth, *others]
+    if parts > 1 or any(each.has_own_index for each in vectors):
         return False
-    return all(each.id_column for each in every) or not any(each.has_own_index for each in every)
+    if not all(each.has_headers and each.frame.shape[1] > 1 for each in every):
+        return False
+    if not any(each.has_own_index for each in every):
+        return True
+    return all(each.id_column for each in (*every, *vectors))
+
+
+def _check_unpaired(truth: Rows | None, others: Sequence[Rows]) -> None:
+    """Refuse labels that would be lost in a file, or that the readers would not pair by."""
+    for rows in others:
+        if rows.has_own_index and rows.ids is None:
+            raise SlicewiseError(f"{rows.name} has an index with no name. {_WITH_FILES}")
+    if truth is not None and truth.ids is None:
+        check_one_order(others)
 
 
 def _write_unpaired(
@@ -119,19 +160,18 @@ def _write_unpaired(
     parts: Sequence[Rows],
 ) -> None:
     """Write each argument with the ids that it has, and leave the pairing to the readers."""
-    others = [*models.values(), *parts]
-    for rows in others:
-        if rows.has_own_index and rows.ids is None:
-            raise SlicewiseError(f"{rows.name} has an index with no name. {_WITH_FILES}")
     if truth is not None:
-        if truth.ids is None:
-            check_one_order(others)
         tables.truth = _source("truth", truth.frame)
     for name, rows in models.items():
-        outputs = outputs_of(rows, None, None, given.classes, tables.notes)
+        outputs = outputs_of(rows, None, None, given.classes, given.task, tables.notes)
         tables.models[name] = _source(name, _with_own_ids(outputs, rows))
     if parts:
         first, *rest = parts
+        if unlike := [each for each in rest if (each.ids is None) != (first.ids is None)]:
+            raise SlicewiseError(
+                f"Only one of {first.name} and {unlike[0].name} has ids, so they may be in "
+                "different orders. Make them columns of one DataFrame of metadata."
+            )
         frame = _side_by_side(
             first, [first.values, *(_in_order(p, first) for p in pair(first, rest))]
         )
@@ -139,22 +179,22 @@ def _write_unpaired(
 
 
 def _write_paired(
-    tables: Tables, given: Arguments, rows: Rows, models: Mapping[str, Rows], parts: Sequence[Rows]
+    tables: Tables,
+    given: Arguments,
+    rows: Rows,
+    models: Mapping[str, Rows],
+    parts: Sequence[Rows],
+    vectors: Sequence[Rows],
 ) -> None:
     """Pair every argument with the ground truth, and write each with the ground truth's ids."""
     truth = truth_of(rows, given.classes, given.task, given.columns.get("truth"))
-    vectors = given.embeddings
-    has_rows = not (vectors is None or is_file(vectors) or isinstance(vectors, Mapping))
-    embedded = (
-        [rows_of("embeddings", vectors, id_column=given.columns.get("id"))] if has_rows else []
-    )
-    paired = pair(rows, [*models.values(), *parts, *embedded])
+    paired = pair(rows, [*models.values(), *parts, *vectors])
     of_models, of_parts = paired[: len(models)], paired[len(models) : len(models) + len(parts)]
-    if embedded:
-        in_order = _in_order(paired[-1], rows)[embedded[0].values.columns]
-        tables.embeddings = in_order.reset_index(drop=True)
+    if vectors:
+        tables.embeddings = _as_vectors(paired[-1], rows)
     outputs = [
-        outputs_of(each.rows, truth, each.places, given.classes, tables.notes) for each in of_models
+        outputs_of(each.rows, truth, each.places, given.classes, given.task, tables.notes)
+        for each in of_models
     ]
     metadata = _side_by_side(rows, [_in_order(each, rows) for each in of_parts])
     if not is_file(given.metadata):
@@ -168,8 +208,8 @@ def _write_paired(
     while column in taken:
         column = f"sample_{column}"
     # Row numbers must not be joined to the ids in a file. Without them it is paired by position.
-    others = given.metadata, given.embeddings
-    is_beside_a_file = len(models) < len(given.models) or any(map(is_file, others))
+    is_beside_a_file = len(models) < len(given.models) or is_file(given.metadata)
+    is_beside_a_file = is_beside_a_file or _has_own_ids(given.embeddings)
     if is_beside_a_file and not has_ids:
         column = ""
     tables.truth = _source("truth", _with_ids(truth.frame, column, ids))
@@ -190,6 +230,14 @@ def _write_paired(
         tables.notes.append(f"The rows of {names} were paired with the ground truth by {way}.")
 
 
+def _as_vectors(paired: Paired, truth: Rows) -> Any:
+    """Return embeddings in the order of the ground truth, with nothing else to pair them by."""
+    frame = _in_order(paired, truth).drop(columns=paired.rows.id_column or [], errors="ignore")
+    if paired.rows.has_headers:
+        return frame.reset_index(drop=True)
+    return frame.to_numpy() if frame.shape[1] > 1 else frame.iloc[:, 0].tolist()
+
+
 def _as_column(rows: Rows, name: str) -> Rows:
     if rows.frame.shape[1] != 1:
         raise SlicewiseError(f"{quoted(name)} has several columns. Give one value for each sample.")
@@ -207,7 +255,7 @@ def _with_headers(rows: Rows) -> Rows:
 
 
 def _in_order(part: Paired, truth: Rows) -> pd.DataFrame:
-    """Return a part of the metadata with a row for each row of `truth`, in that order."""
+    """Return metadata or embeddings with a row for each row of `truth`, in that order."""
     row = np.full(len(truth), -1)
     row[part.places[part.places >= 0]] = np.flatnonzero(part.places >= 0)
     if lacking := int((row < 0).sum()):
@@ -270,8 +318,8 @@ def _as_arrow(cells: pd.Series) -> pa.Array:
     if isinstance(cells.dtype, pd.CategoricalDtype | pd.IntervalDtype | pd.PeriodDtype):
         cells = cells.astype(object)
     if cells.dtype.kind not in "mc":
-        try:
-            return pa.array(cells, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            pass
+        with suppress(pa.ArrowException, OverflowError):
+            converted = pa.array(cells, from_pandas=True)
+            if "struct<>" not in str(converted.type):  # from empty dicts
+                return converted
     return pa.array([text_of(each) for each in cells], pa.large_string())
