@@ -314,7 +314,7 @@ def _source(name: str, frame: pd.DataFrame) -> Source:
 def _as_arrow(cells: pd.Series) -> pa.Array:
     """Convert a column. What Parquet has no plain type for, such as an interval, becomes text."""
     if isinstance(cells.dtype, pd.SparseDtype):
-        cells = cells.sparse.to_dense()
+        cells = pd.Series(cells.to_numpy())
     if isinstance(cells.dtype, pd.CategoricalDtype | pd.IntervalDtype | pd.PeriodDtype):
         cells = cells.astype(object)
     if cells.dtype.kind not in "mc":
