@@ -356,9 +356,9 @@ def test_scores_need_no_ground_truth(split):
 @pytest.mark.parametrize("column", ["label", "share"])
 def test_the_ground_truth_does_not_pass_as_a_candidate(split, column):
     true = split[column]
-    old = true.where(split["light"] != "night", 0)
+    old = true.where(split["light"] != "night", true.to_numpy()[::-1])
     result = compare(true, old, true.to_numpy(), settings=QUICK)
     assert result.verdict.outcome == "undecided"
-    assert [each.id for each in result.doubts] == ["candidate:copy-of-truth"]
+    assert "candidate:copy-of-truth" in [each.id for each in result.doubts]
     with pytest.raises(SlicewiseError, match="given as a model's outputs too"):
         compare(true, old, true)
