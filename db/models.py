@@ -6,6 +6,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import ModelRecord
 from slicewise.core.phrases import quoted
 from slicewise.db.tables import ModelRow
+from slicewise.db.tags import tags_in, without_tags
 
 
 def find(session: Session, name: str) -> ModelRow | None:
@@ -31,7 +32,8 @@ def record(row: ModelRow) -> ModelRecord:
         id=row.id,
         name=row.name,
         description=row.description,
-        metadata=row.attributes,
+        metadata=without_tags(row.attributes),
+        tags=tags_in(row.attributes),
         threshold=row.threshold,
         archived=row.archived,
         created_at=row.created_at,

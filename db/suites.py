@@ -11,6 +11,7 @@ from slicewise.core.model.records import CaseRecord, SuiteRecord
 from slicewise.core.model.rules import from_document
 from slicewise.db.database import added
 from slicewise.db.tables import CaseRow, DatasetRow, SuiteCaseRow, SuiteRow
+from slicewise.db.tags import tags_in, without_tags
 
 _Versioned = TypeVar("_Versioned", CaseRow, SuiteRow)
 
@@ -90,7 +91,7 @@ def save_suite(
 ) -> SuiteRow:
     """Add a suite's next version and return it, or return the newest if nothing changed.
 
-    The test cases are rows of their own, so `rules` holds everything else.
+    The test cases are rows of their own, so `rules` holds everything else, and any tags.
     """
     earlier = newest(session, SuiteRow, dataset_id).get(name)
     description = _described(description, earlier)
@@ -174,6 +175,7 @@ def suite_record(session: Session, row: SuiteRow) -> SuiteRecord:
         description=row.description,
         cases=cases,
         must_pass=must_pass,
-        rules=replace(from_document(row.rules), cases=held, must_pass=musts),
+        rules=replace(from_document(without_tags(row.rules)), cases=held, must_pass=musts),
+        tags=tags_in(row.rules),
         created_at=row.created_at,
     )

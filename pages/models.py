@@ -37,6 +37,7 @@ rows = [
         "Model": f"{model.name} (archived)" if model.archived else model.name,
         "In production on": ", ".join(r.dataset for r in released if r.model == model.name) or None,
         "Runs": sum(run.model == model.name for run in runs),
+        "Tags": ", ".join(model.tags) or None,
         "Description": model.description,
         "Metadata": metadata_text(dict(model.metadata), "; "),
         "Threshold": model.threshold,

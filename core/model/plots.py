@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Floats
 from slicewise.core.errors import SlicewiseError
@@ -19,6 +20,10 @@ class AxisConfig:
 
     type: Literal["linear", "log"] = "linear"
 
+    def __post_init__(self) -> None:
+        if self.type not in ("linear", "log"):
+            raise SlicewiseError(f'An axis is "linear" or "log", and not {quoted(self.type)}.')
+
 
 @dataclass(frozen=True)
 class Curve:
@@ -28,11 +33,13 @@ class Curve:
         x: The x of each point.
         y: The y of each point.
         label: The line's name in the legend.
+        extra: Further values for each point, by name, such as its threshold. Its tooltip has them.
     """
 
     x: Sequence[float]
     y: Sequence[float]
     label: str | None = None
+    extra: Mapping[str, Sequence[float]] | None = None
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class CurvePlot:
         y_config: The scale of the y axis. By default it is linear.
 
     Raises:
-        SlicewiseError: If a curve's x and y differ in length, or there are over 20,000 points.
+        SlicewiseError: If a curve's series differ in length, or there are over 20,000 points.
     """
 
     title: str
@@ -61,6 +68,8 @@ class CurvePlot:
     def __post_init__(self) -> None:
         fits = all(len(each.x) == len(each.y) for each in self.curves)
         _check(self.title, fits, "a y for each x", sum(len(each.x) for each in self.curves))
+        fits = all(len(own) == len(c.x) for c in self.curves for own in (c.extra or {}).values())
+        _check(self.title, fits, "a value for each x in each series of `extra`", 0)
 
 
 @dataclass(frozen=True)
@@ -74,6 +83,8 @@ class Histogram:
         buckets: The edges of the buckets, which are one more than the buckets.
         frequency: The height of each bucket, or a list of heights for each series.
         labels: The name of each series. They are needed if there are several.
+        x_config: The scale of the x axis. By default it is linear.
+        y_config: The scale of the y axis. By default it is linear.
 
     Raises:
         SlicewiseError: If the lengths do not fit together, or there are over 20,000 points.
@@ -85,6 +96,8 @@ class Histogram:
     buckets: Sequence[float]
     frequency: Sequence[float] | Sequence[Sequence[float]]
     labels: Sequence[str] | None = None
+    x_config: AxisConfig | None = None
+    y_config: AxisConfig | None = None
 
     def __post_init__(self) -> None:
         fits = all(len(each) == len(self.buckets) - 1 for each in self.series)
@@ -109,6 +122,7 @@ class BarPlot:
         y_label: The title of the axis of the values.
         labels: The name of each bar.
         values: The size of each bar, or None where there is none.
+        config: The scale of the axis of the values. By default it is linear.
 
     Raises:
         SlicewiseError: If labels and values differ in number, or there are over 20,000.
@@ -119,6 +133,7 @@ class BarPlot:
     y_label: str
     labels: Sequence[str | float]
     values: Sequence[float | None]
+    config: AxisConfig | None = None
 
     def __post_init__(self) -> None:
         fits = len(self.labels) == len(self.values)
@@ -183,6 +198,8 @@ def to_json(plot: Plot) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     if isinstance(value, dict):
         return {key: _plain(each) for key, each in value.items()}
+    if isinstance(value, pd.Series | pd.Index):
+        value = value.to_numpy()
     if isinstance(value, Sequence | np.ndarray) and not isinstance(value, str):
         return [_plain(each) for each in value]
     value = value.item() if isinstance(value, np.generic) else value
@@ -194,9 +211,9 @@ def from_json(stored: Mapping[str, Any]) -> Plot:
     fields = {key: value for key, value in stored.items() if key != "kind"}
     if "curves" in fields:
         fields["curves"] = [Curve(**each) for each in fields["curves"]]
-        fields |= {
-            key: AxisConfig(**fields[key]) for key in ("x_config", "y_config") if fields[key]
-        }
+    for key in ("x_config", "y_config", "config"):
+        if fields.get(key):  # any other scale than "log" has always been drawn as linear
+            fields[key] = AxisConfig("log" if fields[key]["type"] == "log" else "linear")
     plot: Plot = _KINDS[stored["kind"]](**fields)
     return plot
 

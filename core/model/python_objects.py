@@ -6,14 +6,21 @@ the app needs to show it, so it never imports the user's code.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from slicewise.core.phrases import counted
 
 CLASS, KIND = "$class", "$kind"
-MEDIA = ("Image", "Video", "Text", "Document")
-ANNOTATIONS = ("BoundingBox", "Polygon", "Polyline", "Keypoints", "Mask", "Label", "TimeSegment")
+MEDIA = ("Image", "Video", "Audio", "Text", "Document")
+ASSETS = ("ImageAsset", "VideoAsset", "AudioAsset", "PlainTextAsset", "DocumentAsset")
+SHAPES = ("BoundingBox", "Polygon", "Polyline", "Keypoints")
+ANNOTATIONS = (*SHAPES, "Mask", "Label", "TimeSegment", "TextSegment")
+# The kinds of part that an annotation can be drawn on, where that is not an image.
+_DRAWN_ON = {"TimeSegment": ("Video", "Audio"), "TextSegment": ("Text",), "Label": ()}
+# Added to an annotation for drawing: the name of the field that it was found under, and a word for
+# its caption where it is no plain answer, such as "FN" for a box that an evaluator says was missed.
+FIELD, ROLE = "$field", "$role"
 
 Described = Mapping[str, Any]
 Place = tuple[str, ...]  # the names of the fields that lead to something
@@ -21,16 +28,27 @@ Place = tuple[str, ...]  # the names of the fields that lead to something
 
 @dataclass(frozen=True, slots=True)
 class Part:
-    """One image, video, text or document of a sample."""
+    """One image, video, sound, text or document of a sample, or one asset."""
 
     place: Place
     kind: str
     content: str  # its locator, or its text
+    fields: Described = field(default_factory=dict, compare=False)  # all that is stored of it
+
+    @property
+    def span(self) -> tuple[float | None, float | None]:
+        """The seconds at which a clip starts and ends, where it says."""
+        start, end = (self.fields.get(name) for name in ("start", "end"))
+        return _seconds(start), _seconds(end)
 
     @property
     def name(self) -> str:
         """The dotted path to the part, which is empty if it is the whole sample."""
         return ".".join(self.place)
+
+
+def _seconds(value: Any) -> float | None:
+    return value if isinstance(value, int | float) and 0 <= value < 1e7 else None
 
 
 def fields_of(value: Described) -> Iterator[tuple[str, Any]]:
@@ -39,22 +57,22 @@ def fields_of(value: Described) -> Iterator[tuple[str, Any]]:
 
 
 def _objects_of_kind(
-    value: Any, kinds: tuple[str, ...], place: Place
+    value: Any, kinds: tuple[str, ...], place: Place, outside: tuple[str, ...] = ()
 ) -> Iterator[tuple[Place, Described]]:
-    """Yield each nested object of one of these kinds, with the path to it."""
+    """Yield each nested object of these kinds with its path, but none within an `outside` kind."""
     if isinstance(value, list):
         for at, each in enumerate(value):
             if isinstance(each, list | dict):
-                yield from _objects_of_kind(each, kinds, (*place, str(at)))
+                yield from _objects_of_kind(each, kinds, (*place, str(at)), outside)
     elif isinstance(value, dict):
         if value.get(KIND) in kinds:
             yield place, value
-        for name, each in fields_of(value):
-            yield from _objects_of_kind(each, kinds, (*place, name))
+        for name, each in () if value.get(KIND) in outside else fields_of(value):
+            yield from _objects_of_kind(each, kinds, (*place, name), outside)
 
 
 def parts_of(sample: Described) -> list[Part]:
-    """Return the images, videos, texts and documents in a sample.
+    """Return the images, videos, sounds, texts and documents in a sample.
 
     >>> image = {KIND: "Image", "locator": "a.jpg"}
     >>> [part.name for part in parts_of({"front": image, "rear": image})], parts_of(image)[0].name
@@ -65,32 +83,61 @@ def parts_of(sample: Described) -> list[Part]:
             place,
             each[KIND],
             _without_surrogates(str(each["text" if each[KIND] == "Text" else "locator"])),
+            each,
         )
         for place, each in _objects_of_kind(sample, MEDIA, ())
     ]
 
 
+def assets_of(value: Any) -> list[Part]:
+    """Return the assets in a value, each as the kind of part that it is shown like."""
+    return [
+        Part(
+            place,
+            each[KIND].removesuffix("Asset"),
+            _without_surrogates(str(each.get("locator"))),
+            each,
+        )
+        for place, each in _objects_of_kind(value, ASSETS, (), ASSETS)
+    ]
+
+
+def annotations_in(value: Any) -> list[Described]:
+    """Return the annotations in a value, other than those in its assets."""
+    return [each for _, each in _objects_of_kind(value, ANNOTATIONS, (), ASSETS)]
+
+
 def annotations_by_part(value: Any, parts: list[Part]) -> list[list[Described]]:
     """Return the annotations in a ground truth or an inference, as a list for each part.
 
-    An annotation belongs to the part whose path begins its own, or else to the sample's only part.
-    Any other is left out.
+    An annotation belongs to the part whose path begins its own, or else to the only part that it
+    could be drawn on, such as the only image for a box. Any other is left out.
     """
     found: list[list[Described]] = [[] for _ in parts]
-    for place, annotation in _objects_of_kind(value, ANNOTATIONS, ()):
-        under = [at for at, part in enumerate(parts) if place[: len(part.place)] == part.place]
-        if under:
-            found[under[-1]].append(annotation)
-        elif len(parts) == 1:
-            found[0].append(annotation)
+    for place, annotation in _objects_of_kind(value, ANNOTATIONS, (), ASSETS):
+        kinds = _DRAWN_ON.get(annotation[KIND], ("Image",))
+        fitting = [at for at, part in enumerate(parts) if part.kind in kinds or not kinds]
+        under = [at for at in fitting if place[: len(parts[at].place)] == parts[at].place]
+        if under or len(fitting) == 1:
+            name = next((each for each in place[::-1] if not each.isdecimal()), "")
+            found[(under or fitting)[-1]].append({**annotation, FIELD: name})
     return found
 
 
+def text_at(value: Any, name: str) -> str | None:
+    """Return the text in a value's field, given its dotted name, or None if there is none."""
+    for step in name.split("."):
+        value = value.get(step) if isinstance(value, dict) else None
+    if isinstance(value, dict):
+        value = value.get("text", value.get("label"))
+    return _without_surrogates(value) if isinstance(value, str) else None
+
+
 def locators_in(value: Any) -> Iterator[str]:
-    """Yield the path or URL of each image, video, document and mask in a value."""
+    """Yield the path or URL of each image, video, sound, document, asset and mask in a value."""
     return (
         str(each["locator"])
-        for _, each in _objects_of_kind(value, (*MEDIA, "Mask"), ())
+        for _, each in _objects_of_kind(value, (*MEDIA, *ASSETS, "Mask"), ())
         if "locator" in each
     )
 
@@ -137,10 +184,17 @@ def _words(value: Any) -> str:
         return str(value)
     if value.get(KIND) in ANNOTATIONS:
         return label_of(value) or value[KIND]
+    if value.get(KIND) in ASSETS:
+        return file_name(str(value.get("locator")))
     fields = [(name, each) for name, each in fields_of(value) if each is not None]
     if len(fields) == 1:
         return _words(fields[0][1])
     return "; ".join(f"{name}: {_words(each)}" for name, each in fields)
+
+
+def file_name(locator: str) -> str:
+    """Return the last part of a path or URL, without any query."""
+    return locator.replace("\\", "/").partition("?")[0].rpartition("/")[2]
 
 
 def _is_brief(value: Any) -> bool:
@@ -150,7 +204,8 @@ def _is_brief(value: Any) -> bool:
 
 
 def label_of(annotation: Described) -> str:
-    """Return an annotation's caption: its label and its score, where it has them."""
+    """Return an annotation's caption: its role, its label and its score, where it has them."""
     score = annotation.get("score", annotation.get("confidence"))
     scored = f"{score:.2f}" if isinstance(score, float | int) else ""
-    return f"{annotation.get('label', '')} {scored}".strip()
+    words = f"{annotation.get('label', '')} {scored}".strip()
+    return ": ".join(filter(None, [annotation.get(ROLE), words]))

@@ -23,6 +23,7 @@ class ModelRecord:
     threshold: float | None
     archived: bool
     created_at: datetime
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -81,6 +82,7 @@ class SuiteRecord:
     must_pass: tuple[CaseRecord, ...]  # those in which a candidate may make no mistake
     rules: Rules  # with the conditions of both
     created_at: datetime
+    tags: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from slicewise.report import Report
     from slicewise.sdk.background import BackgroundEvaluator
     from slicewise.sdk.current import use_workspace
+    from slicewise.sdk.log import initialize
     from slicewise.workspace import Workspace
 
 __all__ = [
@@ -70,6 +71,7 @@ __all__ = [
     "Upload",
     "Workspace",
     "compare",
+    "initialize",
     "use_workspace",
 ]
 
@@ -92,6 +94,7 @@ _HOMES = {
     "notebook.comparing": ["compare"],
     "report": ["Report"],
     "sdk.current": ["use_workspace"],
+    "sdk.log": ["initialize"],
     "workspace": ["Workspace"],
 }
 

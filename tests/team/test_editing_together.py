@@ -83,8 +83,8 @@ class Team:
         """Return the labels in each test case, as a workspace that has just pulled them sees it."""
         self.be(f"fresh {next(_NUMBERS)}")
         return {
-            case.name: {sample.number: truth.label for sample, truth in items}
-            for case, items in self.Suite.load("Suite").load_test_samples()
+            case.name: {sample.number: truth.label for sample, truth in case.iter_test_samples()}
+            for case in self.Suite.load("Suite").test_cases
         }
 
 

@@ -133,7 +133,8 @@ def mask_in(stream: IO[bytes], size: Size) -> np.ndarray:
     """Decode a mask image and resize it to `size`, the width and height of the image it is for.
 
     Returns:
-        Each pixel's value, or for a colour mask its brightest channel. Alpha is ignored.
+        Each pixel's value, or for a colour mask its brightest channel. A pixel that is more than
+        half transparent is 0.
     """
     from PIL import Image
 
@@ -143,7 +144,17 @@ def mask_in(stream: IO[bytes], size: Size) -> np.ndarray:
             return pixels
         colour_channels = 3 if pixels.shape[2] > 2 else 1
         brightest: np.ndarray = pixels[..., :colour_channels].max(axis=2)
+        if image.mode in ("RGBA", "LA"):
+            brightest[pixels[..., -1] < 128] = 0
         return brightest
+
+
+def overlay_in(stream: IO[bytes], size: Size) -> "Image | None":
+    """Decode a mask to RGBA at `size`, or return None if no part of it is transparent."""
+    with opened_image("The mask", stream) as image:
+        if image.mode not in ("RGBA", "LA") or np.min(image.getchannel("A")) == 255:
+            return None
+        return image.convert("RGBA").resize(size)
 
 
 def values_in(stream: IO[bytes]) -> np.ndarray:

@@ -34,6 +34,7 @@ def list_suites(workspace: Workspace, dataset: str) -> None:
         {
             "Suite": suite.name,
             "Version": suite.version,
+            **({"Tags": ", ".join(suite.tags)} if any(each.tags for each in suites) else {}),
             "Primary metric": suite.rules.metric,
             "Margin": suite.rules.margin,
             "Grouped by": suite.rules.group_by,

@@ -1,8 +1,7 @@
-"""Views of a sample defined in Python, part by part: its images, videos, texts and documents."""
+"""Views of a sample defined in Python, part by part: its images, sounds, texts and files."""
 
 import json
-import mimetypes
-from pathlib import PurePosixPath
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,25 +11,33 @@ from streamlit.delta_generator import DeltaGenerator
 from slicewise.charts.panels import THUMBNAIL, brightened
 from slicewise.charts.photos import TRUTH_COLOUR
 from slicewise.charts.sample_parts import Layer, Panel, as_jpeg, contact_sheet, timeline
-from slicewise.core.errors import SlicewiseError, reason_of
 from slicewise.core.model.python_objects import (
     CLASS,
+    FIELD,
     KIND,
+    ROLE,
+    SHAPES,
+    Described,
     Part,
     annotations_by_part,
+    assets_of,
     in_words,
     parts_of,
 )
 from slicewise.core.phrases import shortened
-from slicewise.core.readers.files.decoding import text_of
+from slicewise.pages.widgets.gallery.files import (
+    LONGEST,
+    LONGEST_ON_A_CARD,
+    show_assets,
+    show_file,
+    thumbnail_of,
+)
+from slicewise.pages.widgets.gallery.text_segments import marked_texts
 from slicewise.pages.widgets.gallery.viewers import Viewer
-from slicewise.pages.widgets.text import errors_shown, plain
+from slicewise.pages.widgets.text import plain
 
 _MOST_PARTS, _MOST_ACROSS = 24, 4
-_MOST_BYTES_ON_A_CARD, _MOST_BYTES = 4 * 1024**2, 200 * 1024**2
-_LONGEST_ON_A_CARD, _LONGEST = 240, 20_000
 _PANEL = (640, 420)
-_TEXT_SUFFIXES = (".txt", ".md", ".rst", ".csv", ".json", ".html", ".xml", ".log")
 
 
 class Shown:
@@ -50,19 +57,20 @@ class Shown:
         records = viewer.gallery.dataset.records
         assert records is not None
         self._viewer = viewer
-        sample, self.truth = (
+        self._sample, self.truth = (
             json.loads(records[n].iloc[item["sample"]]) for n in ("sample", "truth")
         )
-        self.answers = viewer.stored_answers(item)
-        self.parts = parts_of(sample)[:_MOST_PARTS]
-        found = [annotations_by_part(self.truth, self.parts)]
+        self.answers = [_in_configuration(each, viewer) for each in viewer.stored_answers(item)]
+        self.parts = parts_of(self._sample)[:_MOST_PARTS]
+        given = (annotations_by_part(each, self.parts) for each in (self._sample, self.truth))
+        found = [[_with_roles(a + b) for a, b in zip(*given, strict=True)]]
         for answer in self.answers:
             inferred = annotations_by_part(answer.get("inference"), self.parts)
             details = annotations_by_part(answer.get("details"), self.parts)
-            found.append([a + b for a, b in zip(inferred, details, strict=True)])
-        colours = [TRUTH_COLOUR, *map(brightened, viewer.colours)]
+            found.append([_with_roles(a, b) for a, b in zip(inferred, details, strict=True)])
+        self._colours = [TRUTH_COLOUR, *map(brightened, viewer.colours)]
         self._layers: dict[Part, list[Layer]] = {
-            part: [(side[at], colour) for side, colour in zip(found, colours, strict=True)]
+            part: [(side[at], colour) for side, colour in zip(found, self._colours, strict=True)]
             for at, part in enumerate(self.parts)
         }
 
@@ -76,7 +84,7 @@ class Shown:
             st.image(as_jpeg(contact_sheet(panels, THUMBNAIL)), width="stretch")
             _say_if_unread([panel for panel, _ in panels])
         for part in [part for part in self.parts if part.kind != "Image"][:2]:
-            self._show_other(part, _LONGEST_ON_A_CARD, _MOST_BYTES_ON_A_CARD)
+            self._show_other(part, on_a_card=True)
 
     def up_close(self, titles: list[str]) -> None:
         """Draw every part in full. `titles` names the ground truth and then each model."""
@@ -101,9 +109,11 @@ class Shown:
             for at, title in enumerate(titles if is_marked else [""]):
                 self._show_panels(panels, at, title)
         for part in (each for each in self.parts if each.kind != "Image"):
-            self._show_other(part, _LONGEST, _MOST_BYTES)
+            self._show_other(part, on_a_card=False)
             if (segments := timeline(self._layers[part], titles)) is not None:
                 st.altair_chart(segments)
+        self._show_text_segments(titles)
+        self._show_assets(titles)
 
     def _show_panels(self, panels: list[Panel], side: int, title: str) -> None:
         if title:
@@ -118,52 +128,65 @@ class Shown:
     def _picture(self, panel: Panel, side: int) -> bytes:
         return as_jpeg(panel.drawn([self._layers[panel.part][side]], _PANEL, text=26).image)
 
-    def _show_other(self, part: Part, longest: int, most_bytes: int) -> None:
-        """Draw a text, a video or a document, within limits on its characters and its bytes."""
-        name = f":gray[{plain(part.name)}:] " if part.name else ""
+    def _show_other(self, part: Part, *, on_a_card: bool) -> None:
+        """Draw a text, a video, a sound or a document."""
         if part.kind == "Text":
+            name = f":gray[{plain(part.name)}:] " if part.name else ""
+            longest = LONGEST_ON_A_CARD if on_a_card else LONGEST
             st.markdown(f"> {name}{plain(shortened(part.content, longest))}")
-            return
-        try:
-            with self._viewer.locators.open_locator(part.content) as stream:
-                data = stream.read(most_bytes + 1)
-        except SlicewiseError as error:
-            st.caption(
-                f":material/hide_source: {name}{plain(part.content)}: {plain(reason_of(error))}"
-            )
-            return
-        file = PurePosixPath(part.content.replace("\\", "/").partition("?")[0]).name
-        if len(data) > most_bytes:
-            advice = (
-                "Look closer to open it."
-                if most_bytes < _MOST_BYTES
-                else "It is too large to open here."
-            )
-            st.caption(f"{name}{plain(file)}. {advice}")
-        elif part.kind == "Video":
-            kind = mimetypes.guess_type(file)[0] or ""
-            st.video(
-                data,
-                kind if kind.startswith("video/") else "video/mp4",
-                width="stretch" if longest < _LONGEST else 560,
-            )
         else:
-            self._show_document(name, file, data, longest)
+            show_file(self._viewer.locators, part, key=None if on_a_card else part.name)
 
-    def _show_document(self, name: str, file: str, data: bytes, longest: int) -> None:
-        st.caption(f":material/description: {name}{plain(file)}")
-        if file.lower().endswith(_TEXT_SUFFIXES):
-            with errors_shown():
-                st.markdown(f"> {plain(shortened(text_of(file, data), longest))}")
-        if longest == _LONGEST:
-            st.download_button(
-                "Download it",
-                data,
-                file,
-                "application/octet-stream",
-                f"document-{name}",
-                on_click="ignore",
-            )
+    def _show_text_segments(self, titles: list[str]) -> None:
+        sides = [[self._sample, self.truth]]
+        sides += [[each.get("inference"), each.get("details")] for each in self.answers]
+        for title, side, colour in zip(titles, sides, self._colours, strict=True):
+            holders = [*side[::-1], self._sample, self.truth]
+            if texts := list(marked_texts(side, holders, colour, LONGEST)):
+                st.container(border=True).markdown("  \n".join([f"**{plain(title)}**", *texts]))
+
+    def _show_assets(self, titles: list[str]) -> None:
+        thumbnails = {thumbnail.content for part in self.parts if (thumbnail := thumbnail_of(part))}
+        own = [each for each in assets_of(self._sample) if each.content not in thumbnails]
+        sides = [own, assets_of(self.truth)]
+        sides += [assets_of(a.get("inference")) + assets_of(a.get("details")) for a in self.answers]
+        for title, assets in zip(["Files of the sample", *titles], sides, strict=True):
+            show_assets(self._viewer.locators, title, assets)
+
+
+def _in_configuration(answer: dict[str, Any], viewer: Viewer) -> dict[str, Any]:
+    """Keep only the evaluator's details in the chosen configuration, without its name."""
+    chosen = viewer.selection.configuration
+    if chosen.evaluator is None or not chosen.label or "details" not in answer:
+        return answer
+    suffix = f" ({chosen.label})"
+    own = {k.removesuffix(suffix): v for k, v in answer["details"].items() if k.endswith(suffix)}
+    return answer | {"details": own}
+
+
+def _with_roles(given: list[Described], judged: Sequence[Described] = ()) -> list[Described]:
+    """Caption ignored annotations as such, and those of an evaluator with the name of their field.
+
+    Otherwise a missed box would look as if the model had found it. A shape is drawn only once.
+    """
+    drawn: dict[str, Described] = {}
+    for each in judged:
+        drawn.setdefault(_outline_of(each), {**each, ROLE: each[FIELD]})
+    others = (each for each in given if not drawn or _outline_of(each) not in drawn)
+    return [
+        *(
+            {**each, ROLE: "ignored"} if each[FIELD].startswith("ignored") else each
+            for each in others
+        ),
+        *drawn.values(),
+    ]
+
+
+def _outline_of(annotation: Described) -> str:
+    """Return a text that two annotations share only if they would be drawn as the same mark."""
+    if annotation[KIND] not in SHAPES:
+        return str(annotation)
+    return str([annotation.get(n) for n in (KIND, "top_left", "bottom_right", "points", "label")])
 
 
 def in_rows(count: int) -> list[DeltaGenerator]:

@@ -1,6 +1,6 @@
 """Charts of the plots that a task or an evaluator gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import altair as alt
@@ -54,45 +54,67 @@ def plot_charts(
 
 
 def _curves(plots: Mapping[str, CurvePlot], colours: Mapping[str, str]) -> Chart:
+    curves = [(m, at, curve) for m, plot in plots.items() for at, curve in enumerate(plot.curves)]
+    extras = list(dict.fromkeys(name for _, _, curve in curves for name in curve.extra or {}))
     rows = [
-        (model, curve.label or "", at, x, y)
-        for model, plot in plots.items()
-        for at, curve in enumerate(plot.curves)
-        for x, y in zip(curve.x, curve.y, strict=True)
+        (model, curve.label or "", at, *point)
+        for model, at, curve in curves
+        for point in zip(
+            curve.x,
+            curve.y,
+            *((curve.extra or {}).get(name, [None] * len(curve.x)) for name in extras),
+            strict=True,
+        )
     ]
-    first = next(iter(plots.values()))
-    return _lines(rows, first, colours, (first.x_config, first.y_config), "linear")
+    return _lines(rows, next(iter(plots.values())), colours, "linear", extras)
 
 
 def _histograms(plots: Mapping[str, Histogram], colours: Mapping[str, str]) -> Chart:
     """Draw histograms as outlines, since the filled bars of two models would hide each other."""
+    first = next(iter(plots.values()))
+    heights = [height for plot in plots.values() for counts in plot.series for height in counts]
+    floor = _floor(heights) if _is_log(first.y_config) else 0
     rows = [
-        (model, label, at, x, y)
+        (model, label, at, x, y or floor)
         for model, plot in plots.items()
         for at, (label, counts) in enumerate(zip(plot.labels or [""], plot.series, strict=True))
         for x, y in [(plot.buckets[0], 0), *zip(plot.buckets, [*counts, 0], strict=True)]
     ]
-    return _lines(rows, next(iter(plots.values())), colours, (None, None), "step-after")
+    return _lines(rows, first, colours, "step-after")
+
+
+def _is_log(axis: AxisConfig | None) -> bool:
+    return axis is not None and axis.type == "log"
+
+
+def _floor(heights: Iterable[float | None]) -> float:
+    """Return what stands for 0 on a logarithmic axis: half of the least positive height."""
+    return min((each for each in heights if each is not None and each > 0), default=1) / 2
 
 
 def _lines(
     rows: list[Any],
     plot: CurvePlot | Histogram,
     colours: Mapping[str, str],
-    axes: Sequence[AxisConfig | None],
     joined: Any,
+    extras: Sequence[str] = (),
 ) -> Chart:
-    points = pd.DataFrame(rows, columns=["model", "label", "curve", "x", "y"]).astype(
-        {"x": float, "y": float}
-    )
+    """Draw rows of a model, a label, a curve's number, x, y, and a value for each of `extras`."""
+    # Vega reads dots and brackets in a field's name, so users' names are only titles.
+    further = {f"extra{at}": name for at, name in enumerate(extras)}
+    points = pd.DataFrame(rows, columns=["model", "label", "curve", "x", "y", *further])
+    points = points.astype({"x": float, "y": float})
     scales = []
-    for side, axis in zip("xy", axes, strict=True):
-        is_log = axis is not None and axis.type == "log"
+    for side, axis in zip("xy", (plot.x_config, plot.y_config), strict=True):
+        is_log = _is_log(axis)
         points = points[points[side] > 0] if is_log else points
         scales.append(
-            alt.Scale(type="log") if is_log else alt.Scale(zero=side == "y", nice=side == "y")
+            alt.Scale(type="log", nice=False)
+            if is_log
+            else alt.Scale(zero=side == "y", nice=side == "y")
         )
-    points = points.dropna().iloc[:: len(points) // _MOST_POINTS + 1].reset_index(names="order")
+    points = points.dropna(subset=["x", "y"])
+    points = points.iloc[:: len(points) // _MOST_POINTS + 1].reset_index(names="order")
     labels, (colour, shape) = list(dict.fromkeys(points["label"])), model_channels(colours)
     dashes = alt.Scale(domain=labels, range=_DASHES)
     base = alt.Chart(points).encode(
@@ -101,8 +123,10 @@ def _lines(
         color=colour,
         tooltip=[
             alt.Tooltip("model:N", title="Model"),
-            alt.Tooltip("x:Q", format=".4~g"),
-            alt.Tooltip("y:Q", format=".4~g"),
+            *([alt.Tooltip("label:N", title="Curve")] if any(labels) else []),
+            alt.Tooltip("x:Q", title=plot.x_label, format=".4~g"),
+            alt.Tooltip("y:Q", title=plot.y_label, format=".4~g"),
+            *(alt.Tooltip(f"{key}:Q", title=name, format=".4~g") for key, name in further.items()),
         ],
     )
     lines = base.mark_line(interpolate=joined, strokeWidth=2).encode(
@@ -113,7 +137,10 @@ def _lines(
     # A few marks give each model its shape, so that colour is not all that tells them apart.
     marked = points.groupby(["model", "curve"]).cumcount() % (len(points) // _MOST_MARKED + 1) == 0
     marks = base.properties(data=points[marked]).mark_point(filled=True, size=40, opacity=1)
-    return alt.LayerChart(layer=[lines, marks.encode(shape=shape)])
+    layers = [lines, marks.encode(shape=shape)]
+    if extras:  # every point gets a tooltip, and not only those that are marked
+        layers.append(base.mark_point(size=80, opacity=0, filled=True))
+    return alt.LayerChart(layer=layers)
 
 
 def _bars(plots: Mapping[str, BarPlot], colours: Mapping[str, str]) -> Chart:
@@ -127,10 +154,21 @@ def _bars(plots: Mapping[str, BarPlot], colours: Mapping[str, str]) -> Chart:
     labels = list(dict.fromkeys(bars["label"]))
     axis = alt.Axis(labelAngle=0 if len(labels) <= 6 else -40, labelLimit=120)
     chart: alt.Chart = alt.Chart(bars).mark_bar()
+    scale = alt.Scale()
+    if _is_log(first.config):  # a bar cannot start from 0 there
+        floor = _floor(bars["value"].dropna())
+        chart = chart.properties(data=bars[bars["value"] > 0]).encode(y2=alt.datum(floor))
+        scale = alt.Scale(type="log", domainMin=floor, nice=False)
     return chart.encode(
         x=alt.X("label:N", title=first.x_label, scale=alt.Scale(domain=labels), axis=axis),
         xOffset=alt.XOffset("model:N", scale=alt.Scale(domain=list(plots))),
-        y=alt.Y("value:Q", title=first.y_label, axis=alt.Axis(tickCount=5, format=",.4~g")),
+        y=alt.Y(
+            "value:Q",
+            title=first.y_label,
+            scale=scale,
+            stack=None,
+            axis=alt.Axis(tickCount=5, format=",.4~g"),
+        ),
         color=model_channels(colours)[0],
         tooltip=[alt.Tooltip("model:N", title="Model"), alt.Tooltip("value:Q", format=".4~g")],
     )

@@ -14,13 +14,13 @@ from PIL import Image
 
 from slicewise.charts.drawing import PAPER, Canvas, Mark, Photo, window_on
 from slicewise.core.errors import SlicewiseError, reason_of
-from slicewise.core.model.python_objects import KIND, Described, Part, label_of
+from slicewise.core.model.python_objects import KIND, ROLE, SHAPES, Described, Part, label_of
 from slicewise.core.model.shapes import Rle
-from slicewise.core.readers.images.image_files import mask_in, upright
+from slicewise.core.readers.images.image_files import mask_in, overlay_in, upright
 from slicewise.core.readers.images.locators import Locators
 
 _MOST_MARKS, _MOST_MASKS, _MOST_TILES, _GAP = 60, 4, 6, 4
-_SHAPES = ("BoundingBox", "Polygon", "Polyline", "Keypoints")
+_MOST_SEGMENTS, _MOST_ROWS, _OVERLAY_OPACITY = 600, 24, 0.6
 
 Layer = tuple[Sequence[Described], str]  # some annotations, and their colour
 
@@ -46,8 +46,13 @@ class Panel:
     def drawn(self, layers: Sequence[Layer], size: tuple[int, int], *, text: int = 20) -> Canvas:
         """Return a canvas of a size with the layers drawn on the image, in the font size `text`.
 
-        Of several layers, the first is the ground truth, and is dashed.
+        Of several layers, the first is the ground truth, and is dashed. A mask with transparency
+        keeps its own colours only in a single layer, since several would hide each other.
         """
+        photo = self.photo
+        if len(layers) == 1:
+            photo, others = self._with_overlays(layers[0][0])
+            layers = [(others, layers[0][1])]
         marks = [
             replace(
                 mark,
@@ -58,7 +63,6 @@ class Panel:
             for at, (annotations, colour) in enumerate(layers)
             for mark in self._marks(annotations)
         ]
-        photo = self.photo
         if not photo.size[0]:
             reach = (
                 np.reshape([m.box for m in marks], (-1, 2, 2)).sum(axis=1).max(axis=0, initial=1)
@@ -66,9 +70,21 @@ class Panel:
             photo = replace(photo, size=tuple(1.1 * reach))
         return Canvas(photo, window_on(photo, None, size[0] / size[1]), size, text).draw(marks)
 
+    def _with_overlays(self, annotations: Sequence[Described]) -> tuple[Photo, list[Described]]:
+        """Return the photo with any transparent masks laid over it, and the other annotations."""
+        image, others = self.photo.image, list(annotations)
+        bitmaps = [each for each in annotations if each[KIND] == "Mask" and "labels" not in each]
+        for each in bitmaps[:_MOST_MASKS] if image else ():
+            with suppress(SlicewiseError), self._locators.open_locator(each["locator"]) as stream:
+                if image and (overlay := overlay_in(stream, image.size)):
+                    alpha = overlay.getchannel("A").point(lambda v: round(v * _OVERLAY_OPACITY))
+                    image = Image.composite(overlay.convert("RGB"), image, alpha)
+                    others.remove(each)
+        return replace(self.photo, image=image), others
+
     def _marks(self, annotations: Sequence[Described]) -> Iterator[Mark]:
         masks = [each for each in annotations if each[KIND] == "Mask"][:_MOST_MASKS]
-        for each in [each for each in annotations if each[KIND] in _SHAPES][:_MOST_MARKS]:
+        for each in [each for each in annotations if each[KIND] in SHAPES][:_MOST_MARKS]:
             with suppress(KeyError, TypeError, ValueError):  # a user's subclass may hold anything
                 yield _shape(each)
         if not self.photo.image:
@@ -97,7 +113,10 @@ def _shape(annotation: Described) -> Mark:
 def _regions(pixels: Any, annotation: Described) -> Iterator[Mark]:
     from pycocotools.mask import encode, toBbox
 
-    named = {name: pixels == int(value) for value, name in annotation.get("labels", {}).items()}
+    named = {
+        label_of({**annotation, "label": name}): pixels == int(value)
+        for value, name in annotation.get("labels", {}).items()
+    }
     for name, region in list((named or {label_of(annotation): pixels > 0}).items())[:_MOST_MARKS]:
         if region.any():
             encoded = encode(np.asfortranarray(region, dtype=np.uint8))
@@ -135,26 +154,48 @@ def as_jpeg(image: Image.Image) -> bytes:
 
 
 def timeline(layers: Sequence[Layer], names: Sequence[str]) -> alt.LayerChart | None:
-    """Draw a row of time segments for each named layer, or return None if there are none."""
+    """Draw the time segments of each named layer, or return None if there are none.
+
+    A layer has a row for each `group` of its segments, such as a speaker, and for each field of an
+    evaluator's results.
+    """
     rows = pd.DataFrame(
         [
-            (name, each.get("start"), each.get("end"), label_of(each))
-            for name, (annotations, _) in zip(names, layers, strict=True)
-            for each in annotations[:_MOST_MARKS]
-            if each[KIND] == "TimeSegment"
+            (side, _row_name(side, each), each.get("start"), each.get("end"), _caption(each))
+            for side, (annotations, _) in zip(names, layers, strict=True)
+            for each in [a for a in annotations if a[KIND] == "TimeSegment"][:_MOST_SEGMENTS]
         ],
-        columns=["side", "start", "end", "label"],
+        columns=["side", "row", "start", "end", "label"],
     )
     if rows.empty:
         return None
+    if rows["row"].nunique() > _MOST_ROWS:
+        rows["row"] = rows["side"]
+    order = [row for s in names for row in sorted(set(rows["row"][rows["side"] == s])) or [s]]
     colours = alt.Scale(domain=list(names), range=[colour for _, colour in layers])
     base = alt.Chart(rows).encode(
-        y=alt.Y("side:N", title=None, scale=alt.Scale(domain=list(names))),
+        y=alt.Y("row:N", title=None, scale=alt.Scale(domain=order), axis=alt.Axis(labelLimit=320)),
         x=alt.X("start:Q", title="Seconds", scale=alt.Scale(zero=True)),
         tooltip=["label:N", "start:Q", "end:Q"],
     )
-    bars = base.mark_bar(opacity=0.6, size=20).encode(
+    bars = base.mark_bar(opacity=0.6, size=20, stroke="white").encode(
         x2="end:Q", color=alt.Color("side:N", scale=colours, legend=None)
     )
-    words = base.mark_text(align="left", dx=4, color="#1b2430").encode(text="label:N")
-    return alt.LayerChart(layer=[bars, words], height=34 * len(names) + 70)
+    # A label is cut short where the next segment of its row starts. The tooltip has all of it.
+    starts = pd.to_numeric(rows["start"], errors="coerce").sort_values()
+    following = starts.groupby(rows["row"]).shift(-1).fillna(np.inf)
+    room = alt.expr("max(min(scale('x', datum.following), width) - scale('x', datum.start) - 8, 1)")
+    words = base.properties(data=rows.assign(following=following.clip(upper=1e9))).mark_text(
+        align="left", dx=4, color="#1b2430", limit=room
+    )
+    layer = [bars, words.encode(text="label:N")]
+    return alt.LayerChart(layer=layer, height=30 * len(order) + 70)
+
+
+def _row_name(side: str, segment: Described) -> str:
+    parts = side, segment.get(ROLE), segment.get("group")
+    return " · ".join(str(each) for each in parts if each is not None)
+
+
+def _caption(segment: Described) -> str:
+    return label_of({name: each for name, each in segment.items() if name != ROLE})

@@ -6,8 +6,10 @@ from typing import Any, Self
 
 from slicewise.cluster import spread_over
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.model.data import Records
 from slicewise.core.model.records import RunRecord
 from slicewise.fr import datatypes
+from slicewise.fr.test_images import TestImages, with_registered_images
 from slicewise.sdk import cases, models
 from slicewise.sdk.face_run import TestRun
 from slicewise.sdk.faces import FaceVerification
@@ -18,6 +20,7 @@ __all__ = [
     "InferenceModel",
     "Model",
     "TestCase",
+    "TestImages",
     "TestRun",
     "TestSuite",
     "datatypes",
@@ -30,10 +33,14 @@ _WORKFLOW = FaceVerification()
 class TestCase(cases.TestCase):
     """A test case of image pairs, each `(locator, locator, is_same)` with optional metadata fourth.
 
-    Pairs with the same `identity` in their metadata are treated as one group.
+    Pairs with the same `identity` in their metadata are treated as one group. A pair also gets what
+    `TestImages` has on its two images when the test case is saved.
     """
 
     workflow = _WORKFLOW
+
+    def _completed(self, records: Records) -> Records:
+        return with_registered_images(records, self._homes()[0].newest())
 
 
 class TestSuite(cases.TestSuite):
@@ -56,11 +63,12 @@ class TestSuite(cases.TestSuite):
         description: str | None = None,
         test_cases: Iterable[TestCase] | None = None,
         reset: bool = False,
+        tags: Iterable[str] | None = None,
         *,
         baseline_test_cases: Iterable[TestCase] = (),
         non_baseline_test_cases: Iterable[TestCase] = (),
     ) -> None:
-        super().__init__(name, version, description)
+        super().__init__(name, version, description, tags=tags)
         reference = list(baseline_test_cases)
         if every := [*reference, *non_baseline_test_cases, *(test_cases or ())]:
             self._start_with(
@@ -73,8 +81,13 @@ class Model(models.Model):
 
     workflow = _WORKFLOW
 
-    def __init__(self, name: str, metadata: Mapping[str, Any] | None = None) -> None:
-        super().__init__(name, metadata=metadata)
+    def __init__(
+        self,
+        name: str,
+        metadata: Mapping[str, Any] | None = None,
+        tags: Iterable[str] | None = None,
+    ) -> None:
+        super().__init__(name, metadata=metadata, tags=tags)
 
 
 class InferenceModel(Model):
@@ -85,7 +98,8 @@ class InferenceModel(Model):
         extract: A function from a locator to its embedding. It returns a row for each face if there
             are several, and None if there is none.
         compare: A function from two embeddings to their similarity.
-        metadata: DatasetColumns about the model, to store with it.
+        metadata: Facts about the model, to store with it.
+        tags: Words to find it by.
     """
 
     def __init__(
@@ -94,9 +108,15 @@ class InferenceModel(Model):
         extract: Callable[[str], Any],
         compare: Callable[[Any, Any], float],
         metadata: Mapping[str, Any] | None = None,
+        tags: Iterable[str] | None = None,
     ) -> None:
-        super().__init__(name, metadata)
+        super().__init__(name, metadata, tags)
         self.extract, self.compare = extract, compare
+
+    @classmethod
+    def load_all(cls, *, tags: Iterable[str] | None = None) -> list[Model]:  # type: ignore[override]
+        """Load the models that have all of these tags as plain `Model`s, with no functions."""
+        return Model.load_all(tags=tags)
 
     @classmethod
     def load(  # type: ignore[override]
@@ -109,6 +129,7 @@ class InferenceModel(Model):
 def test(
     model: InferenceModel,
     *test_suites: TestSuite,
+    test_suite: TestSuite | None = None,
     custom_metrics_callback: Callback | None = None,
     reset: bool = False,
     executor: Executor | None = None,
@@ -119,6 +140,7 @@ def test(
     Args:
         model: The model to test.
         test_suites: The suites to test it on.
+        test_suite: A suite given by keyword, which comes before the others.
         custom_metrics_callback: A function that returns a dict of metrics for each test case. It
             gets a list of (sample, inference) pairs, with None for a missing inference.
         reset: Whether to discard the model's stored inferences on these suites and infer them
@@ -134,7 +156,13 @@ def test(
     """
     if not isinstance(model, InferenceModel):
         raise SlicewiseError("`test` takes an InferenceModel. With a plain Model, use a TestRun.")
-    run = TestRun(model, *test_suites, custom_metrics_callback=custom_metrics_callback, reset=reset)
+    run = TestRun(
+        model,
+        *test_suites,
+        test_suite=test_suite,
+        custom_metrics_callback=custom_metrics_callback,
+        reset=reset,
+    )
     with spread_over(scheduler, executor) as workers:
         return run._infer_the_rest(model.extract, model.compare, workers)
 

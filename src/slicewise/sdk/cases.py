@@ -9,16 +9,18 @@ from functools import partial
 from typing import Any, ClassVar, Self
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Records
+from slicewise.core.model.conditions import Listed
+from slicewise.core.model.data import Records, records_in
 from slicewise.core.model.python_objects import in_words, locators_in
 from slicewise.core.model.records import CaseRecord, SuiteRecord
-from slicewise.core.model.rules import Rules
+from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.phrases import examples, quoted
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.local_files import register_image_folders
+from slicewise.sdk.narrowing import sample_of, with_copies
 from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
-from slicewise.workspace.catalog.names import checked_name
+from slicewise.workspace.catalog.names import checked_name, checked_tags
 from slicewise.workspace.catalog.sdk_datasets import SdkDataset, with_metadata_of
 from slicewise.workspace.sharing.lineage import both_edits
 from slicewise.workspace.sharing.remote import Remote
@@ -37,6 +39,8 @@ class _Versioned:
 
     def __init__(self, name: str, version: int | None) -> None:
         self.name, self._workspace = checked_name(name, self._noun), current_workspace()
+        if isinstance(version, str) and version.isdecimal():  # as from an environment variable
+            version = int(version)
         fetch_if_new(self._workspace, self.workflow)
         self._record = next(
             filter(None, (self._find(each, version) for each in self._homes())), None
@@ -272,12 +276,18 @@ class TestCase(_Versioned):
         return home.case(self.name, version)
 
     def _records(self) -> Records:
-        return self._home.records_of(self._record) if self._record else {}
+        """Return the records of this version, by sample id."""
+        rows = self._home.records_of(self._record) if self._record else {}
+        return {sample_of(key): record for key, record in rows.items()}
+
+    def _completed(self, records: Records) -> Records:
+        """Return the records with anything that the workspace knows of their samples."""
+        return records
 
     def _holds(self, records: Records) -> bool:
         """Return whether the test case has exactly these records, ignoring omitted metadata."""
         stored = self._records()
-        return with_metadata_of(stored, records) == stored
+        return with_metadata_of(stored, self._completed(records)) == stored
 
     def _save(self, records: Records, description: str | None) -> None:
         if description is None and self._record is None:
@@ -304,9 +314,12 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
     if not cases:
         return
     first: TestCase = next(iter(cases))
+    cases = {case: (case._completed(own), words) for case, (own, words) in cases.items()}
     every = {key: record for records, _ in cases.values() for key, record in records.items()}
     home = first._home if first._record else _home_for(first, every)
     named = {case.name: contents for case, contents in cases.items()}
+    if any('"ignored_bboxes"' in truth for _, truth in every.values()):
+        named = _with_copies(home, cases)
     kinds = {name: kind for kind, name in stored_names(first._workspace, first.workflow).items()}
     saved = home.save_cases(named, partial(first.workflow.build, kinds[home.name]))
     for case, record in zip(cases, saved, strict=True):
@@ -315,6 +328,22 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
     register_image_folders(
         home.workspace, (each for text in with_files for each in locators_in(json.loads(text)))
     )
+
+
+def _with_copies(
+    home: SdkDataset, cases: dict[TestCase, tuple[Records, str | None]]
+) -> dict[str, tuple[Records, str | None]]:
+    """Return the test cases' contents by name, with a copy of each sample that one narrows."""
+    dataset = home.newest()
+    known = records_in(dataset, slice(None)) if dataset else {}
+    named = {}
+    for case, (records, description) in cases.items():
+        condition = case._record.condition if case._record else None
+        held = set(condition.samples) if isinstance(condition, Listed) else set()
+        rows = with_copies(case.name, records, known, held)
+        known |= rows
+        named[case.name] = rows, description
+    return named
 
 
 def _home_for(case: TestCase, records: Records) -> SdkDataset:
@@ -335,9 +364,16 @@ def _home_for(case: TestCase, records: Records) -> SdkDataset:
 
 
 class SuiteEditor:
-    """Collects the changes to a test suite inside `TestSuite.edit`."""
+    """Collects the changes to a test suite inside `TestSuite.edit`.
 
-    def __init__(self, cases: Sequence[TestCase], reference: Sequence[str]) -> None:
+    Attributes:
+        tags: The suite's tags, to change or to replace.
+    """
+
+    def __init__(
+        self, cases: Sequence[TestCase], reference: Sequence[str], tags: Iterable[str] = ()
+    ) -> None:
+        self.tags = checked_tags(tags)
         self._cases, self._reference = {case.name: case for case in cases}, list(reference)
         self._description: str | None = None
 
@@ -369,18 +405,16 @@ class SuiteEditor:
         if self._cases.pop(test_case.name, None) is None:
             raise SlicewiseError(f"The suite does not hold the test case {quoted(test_case.name)}.")
 
-    def _take_in(
-        self, before: "SuiteEditor", cases: Sequence[TestCase], reference: Sequence[str]
-    ) -> None:
-        """Add another's edit, from what `before` holds to these test cases and baseline cases."""
+    def _take_in(self, before: "SuiteEditor", saved: "SuiteEditor") -> None:
+        """Add another's edit, from what `before` holds to what `saved` holds."""
 
         def both(*sides: Iterable[str]) -> list[str]:
             return list(both_edits(*(dict.fromkeys(side, True) for side in sides))[0])
 
-        saved = {case.name: case for case in cases}
-        every = saved | self._cases
-        self._cases = {name: every[name] for name in both(before._cases, saved, self._cases)}
-        self._reference = both(before._reference, reference, self._reference)
+        every = saved._cases | self._cases
+        self._cases = {name: every[name] for name in both(before._cases, saved._cases, self._cases)}
+        self._reference = both(before._reference, saved._reference, self._reference)
+        self.tags = set(both(before.tags, saved.tags, checked_tags(self.tags)))
 
 
 class TestSuite(_Versioned):
@@ -396,6 +430,7 @@ class TestSuite(_Versioned):
         test_cases: The test cases in the suite.
         reset: Whether these test cases replace those of an existing suite. Otherwise it is left as
             it is, with a warning if it lacks any of them.
+        tags: Words to find it by, which replace any that it has. The Suites screen shows them.
 
     Raises:
         SlicewiseError: If the version does not exist, or the test cases are empty or of different
@@ -413,15 +448,24 @@ class TestSuite(_Versioned):
         description: str | None = None,
         test_cases: Iterable[TestCase] | None = None,
         reset: bool = False,
+        tags: Iterable[str] | None = None,
     ) -> None:
         super().__init__(name, version)
         self._description, self._is_pinned = description or "", version is not None
+        self._new_tags = None if tags is None else checked_tags(tags)
         if test_cases is not None:
             self._start_with(SuiteEditor(list(test_cases), self._reference), description, reset)
+        if self._record and self._new_tags not in (None, self.tags):
+            with self.edit() as editor:
+                editor.tags = self._new_tags or set()
 
     @classmethod
     def create(
-        cls, name: str, description: str | None = None, test_cases: Iterable[TestCase] | None = None
+        cls,
+        name: str,
+        description: str | None = None,
+        test_cases: Iterable[TestCase] | None = None,
+        tags: Iterable[str] | None = None,
     ) -> Self:
         """Create a test suite. The arguments are those of the constructor.
 
@@ -429,7 +473,27 @@ class TestSuite(_Versioned):
             SlicewiseError: If a suite with that name exists.
         """
         cls._refuse_if_taken(name)
-        return cls(name, None, description, test_cases)
+        return cls(name, None, description, test_cases, tags=tags)
+
+    @classmethod
+    def load_all(cls, *, tags: Iterable[str] | None = None) -> list[Self]:
+        """Load the workflow's suites that have all of these tags, at their newest versions.
+
+        The dataset's own suite "All samples" is left out.
+        """
+        workspace, wanted = current_workspace(), checked_tags(tags or ())
+        fetch(workspace, cls.workflow, may_clash=True)
+        datasets = stored_names(workspace, cls.workflow).values()
+        return [
+            cls(each.name)
+            for each in workspace.suites.all()
+            if each.dataset in datasets and each.name != ALL_SAMPLES and wanted <= set(each.tags)
+        ]
+
+    @property
+    def tags(self) -> set[str]:
+        """The tags of this version."""
+        return set(self._record.tags if self._record else self._new_tags or ())
 
     @property
     def test_cases(self) -> list[Any]:
@@ -438,8 +502,11 @@ class TestSuite(_Versioned):
         return [self._case_type(case.name, case.version) for case in cases]
 
     def load_test_samples(self) -> list[tuple[TestCase, list[Any]]]:
-        """Return each test case paired with the list of its samples."""
-        return [(case, case.load_test_samples()) for case in self.test_cases]
+        """Return each test case paired with the list of its samples, as a model is given them."""
+        return [
+            (case, list(map(self.workflow.input_of, case._records().values())))
+            for case in self.test_cases
+        ]
 
     @contextmanager
     def edit(self, reset: bool = False) -> Iterator[SuiteEditor]:
@@ -453,13 +520,15 @@ class TestSuite(_Versioned):
         """
         fetch(self._workspace, self.workflow, may_clash=True)
         self._catch_up()
-        cases, reference = [] if reset else self.test_cases, self._reference
-        editor = SuiteEditor(cases, reference)
+        before = [] if reset else self.test_cases, self._reference, self.tags
+        editor = SuiteEditor(*before)
         yield editor
         started_from = self.version
         self._catch_up()  # another edit may have landed while the block ran
         if self.version != started_from and not reset:
-            editor._take_in(SuiteEditor(cases, reference), self.test_cases, self._reference)
+            editor._take_in(
+                SuiteEditor(*before), SuiteEditor(self.test_cases, self._reference, self.tags)
+            )
         self._save(editor)
 
     @property
@@ -468,6 +537,7 @@ class TestSuite(_Versioned):
 
     def _start_with(self, editor: SuiteEditor, description: str | None, reset: bool) -> None:
         editor._description = description
+        editor.tags = self.tags if self._new_tags is None else self._new_tags
         if self._record is None or reset:
             self._save(editor)
         elif not editor._cases.keys() <= {case.name for case in self._record.cases}:
@@ -523,6 +593,6 @@ class TestSuite(_Versioned):
             else self._description
         )
         self._record = self._workspace.suites.save(
-            dataset, self.name, list(cases), rules=rules, description=description
+            dataset, self.name, list(cases), rules=rules, description=description, tags=editor.tags
         )
         self._is_pinned = False

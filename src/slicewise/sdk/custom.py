@@ -13,13 +13,14 @@ from slicewise.cluster import spread_over
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Record, Records, records_in
 from slicewise.core.model.evaluator_evidence import results_table
-from slicewise.core.model.python_objects import in_words, scalars
+from slicewise.core.model.python_objects import in_words, locators_in, scalars
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.sdk import cases, models
 from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
 from slicewise.sdk.evaluator_calls import Judge, evaluated
+from slicewise.sdk.narrowing import sample_of
 from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
 from slicewise.sdk.running import SampleRun
 from slicewise.sdk.serialization import decode, encode, key_of, to_json
@@ -64,6 +65,9 @@ class CustomWorkflow(Workflow):
     def encoded(self, inference: Any) -> Any:
         return encode(_checked(inference, self.inference_type))
 
+    def with_inference(self, record: Record, answer: str) -> tuple[Any, Any, Any]:
+        return *self.item_of(record), decode(answer, self.inference_type, "inference")
+
     def build(self, dataset: str, records: Records) -> Dataset:
         """Build the dataset, with a column to slice by for each number and text in the records."""
         truths = [json.loads(truth) for _, truth in records.values()]
@@ -79,16 +83,16 @@ class CustomWorkflow(Workflow):
             truth=pd.DataFrame({"sample": np.arange(len(records), dtype=np.int32), "value": words}),
             info={"id_column": "id"},
         )
+        if any(sample_of(key) != key for key in records):
+            # Copies of one image fail together, and must not count as separate evidence.
+            bare = replace(bare, info=bare.info | {"group_by": "locator"})
         return with_records(bare, records, columns)
 
     def judged(self, tested: Tested) -> Judged:
         samples = np.unique(np.concatenate([scope.samples for _, scope in tested.scopes]))
         with bulk_reading():
             triples = {
-                key: (
-                    *self.item_of(record),
-                    decode(tested.answers[key], self.inference_type, "inference"),
-                )
+                key: self.with_inference(record, tested.answers[key])
                 for key, record in records_in(tested.dataset, samples).items()
                 if key in tested.answers
             }
@@ -147,6 +151,7 @@ class TestRun(SampleRun):
         self,
         model: models.Model,
         *test_suites: Any,
+        test_suite: cases.TestSuite | None = None,
         evaluator: Any = None,
         configurations: Sequence[Any] | None = None,
         reset: bool = False,
@@ -154,6 +159,7 @@ class TestRun(SampleRun):
     ) -> None:
         check_baselines(baselines)
         self._baselines = baselines
+        test_suites = (*filter(None, [test_suite]), *test_suites)
         suites = [each for each in test_suites if isinstance(each, cases.TestSuite)]
         if len(others := test_suites[len(suites) :]) > 2:
             raise SlicewiseError(
@@ -164,6 +170,8 @@ class TestRun(SampleRun):
         if not isinstance(model.workflow, CustomWorkflow):
             raise SlicewiseError(f"Use the `test` of the module for {model.workflow.name.lower()}.")
         super().__init__(model, suites, Judge.of(evaluator, configurations), reset=reset)
+        self.evaluator = evaluator
+        self.configurations = [e for e in self._judge.configurations.values() if e is not None]
 
     def _judged(self, tested: Tested) -> Judged:
         """Judge the model, and then its baselines with the same evaluator."""
@@ -171,23 +179,36 @@ class TestRun(SampleRun):
             return super()._judged(tested)
         unused: Judge = tested.judge.copy()
         judged = super()._judged(tested)
+        others: list[StoredRun] = []
 
         def judge_again(run: StoredRun) -> Judging:
+            others.append(run)
             answers = dict(zip(run.answers.index.tolist(), run.answers.tolist(), strict=True))
             other = replace(tested, answers=answers, earlier=lambda: None, judge=unused.copy())
             again = self._workflow.judged(other)
             return Judging(results_table(again.inferences), again.reported)
 
-        workspace, dataset, name = self._home.workspace, self._home.name, self._model.name
+        workspace, dataset, name = self._home.workspace, self._home.name, self.model.name
         model = TestedModel(
             name=name,
             dataset=tested.dataset,
-            samples=pd.Index(list(self._records), dtype="str"),
+            samples=pd.Index(list(self._rows), dtype="str"),
             judging=Judging(results_table(judged.inferences), judged.reported),
             last_run=last_run_of(workspace, dataset, name),
         )
         with baselines_of(workspace, dataset, name, self._baselines) as baselines:
-            return replace(judged, reported=with_evidence(model, baselines, judge_again))
+            reported = with_evidence(model, baselines, judge_again)
+        if others and _names_own_files(judged):
+            # The evaluator cannot know that it judged other models, and may have written their
+            # files, such as masks of errors, over this model's. One more pass restores them.
+            self._workflow.judged(replace(tested, earlier=lambda: None, judge=unused.copy()))
+        return replace(judged, reported=reported)
+
+
+def _names_own_files(judged: Judged) -> bool:
+    """Return whether the evaluator's results for some sample hold a mask or an asset."""
+    answers = (json.loads(text) for text in judged.shown.values() if '"locator"' in text)
+    return any(any(locators_in(each.get("details"))) for each in answers)
 
 
 def test(
@@ -227,10 +248,10 @@ def test(
         SlicewiseError: If the model has no inference on a suite, the evaluator's results cannot be
             used, or a baseline that was named is not there. The inferences are kept.
     """
-    given = [*filter(None, [test_suite]), *test_suites]
     run = TestRun(
         model,
-        *given,
+        *test_suites,
+        test_suite=test_suite,
         evaluator=evaluator,
         configurations=configurations,
         reset=reset,

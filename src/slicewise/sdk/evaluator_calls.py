@@ -43,8 +43,8 @@ class Judge:
         """Check an evaluator, and name its configurations. By default they are the evaluator's own.
 
         Raises:
-            SlicewiseError: If it is neither a function, an `Evaluator` instance nor None, or two
-                configurations have the same name.
+            SlicewiseError: If it is neither a function, an `Evaluator` instance nor None, two
+                configurations have the same name, or a function cannot take its arguments.
         """
         if isinstance(evaluator, type) or not (
             evaluator is None or isinstance(evaluator, Evaluator) or callable(evaluator)
@@ -58,6 +58,8 @@ class Judge:
             raise SlicewiseError(
                 "Two configurations have the same display_name(). Tell them apart."
             )
+        if callable(evaluator) and not isinstance(evaluator, Evaluator):
+            _check_arguments(evaluator, has_configurations=bool(named))
         return cls(evaluator, named or {"": None})
 
     def copy(self) -> "Judge":
@@ -73,6 +75,27 @@ class Judge:
             return self
         vars(evaluator).update(_with_own_containers(vars(self.evaluator)))
         return replace(self, evaluator=evaluator)
+
+
+def _argument_count(function: Callable[..., Any]) -> int:
+    """Return how many of the five arguments an evaluator function is given."""
+    return min(max(len(inspect.signature(function).parameters), 3), 5)
+
+
+def _check_arguments(function: Callable[..., Any], *, has_configurations: bool) -> None:
+    """Refuse an evaluator function that cannot be called, before any inference is made."""
+    count = _argument_count(function)
+    if has_configurations and count < 5:
+        raise SlicewiseError(
+            "There are configurations, so the evaluator must take a fifth argument."
+        )
+    try:
+        inspect.signature(function).bind(*range(count))
+    except TypeError:
+        raise SlicewiseError(
+            "An evaluator function takes the samples, the ground truths and the inferences, and "
+            "optionally the test cases and a configuration."
+        ) from None
 
 
 def _with_own_containers(value: Any) -> Any:
@@ -187,6 +210,7 @@ class _Pass:
     def _by_class(self, suite: TestSuite, members: dict[Any, list[str]]) -> EvaluationResults:
         evaluator, how = self._evaluator, self._configuration
         case_metrics, plots = [], []
+        evaluator._start_suite([self._triples[key] for key in next(iter(members.values()))], how)
         for case, keys in members.items():
             triples = [self._triples[key] for key in keys]
             found = self._keep_results(
@@ -203,13 +227,8 @@ class _Pass:
     def _by_function(self, members: dict[Any, list[str]]) -> EvaluationResults:
         keys = list(dict.fromkeys(key for own in members.values() for key in own))
         lists = map(list, zip(*(self._triples[key] for key in keys), strict=True))
-        arguments = [*lists, TestCases(members), self._configuration]
-        taken = len(inspect.signature(self._evaluator).parameters)
-        if self._configuration is not None and taken < len(arguments):
-            raise SlicewiseError(
-                "There are configurations, so the evaluator must take a fifth argument."
-            )
-        results = self._evaluator(*arguments[: max(taken, 3)])
+        arguments = [*lists, TestCases(members, self._key_of), self._configuration]
+        results = self._evaluator(*arguments[: _argument_count(self._evaluator)])
         if not isinstance(results, EvaluationResults):
             raise SlicewiseError(
                 f"An evaluator returns EvaluationResults, and not {quoted(results)}."
@@ -217,10 +236,13 @@ class _Pass:
         self._keep_results(results.metrics_test_sample, keys)
         return results
 
+    def _key_of(self, sample: Any) -> str:
+        return self._keys.get(id(sample)) or key_of(sample)
+
     def _keep_results(self, returned: Iterable[tuple[Any, Any]], keys: list[str]) -> list[Any]:
         """Keep the samples' metrics, note any conflicts, and return them in the order of `keys`."""
         try:
-            found = {self._keys.get(id(sample)) or key_of(sample): own for sample, own in returned}
+            found = {self._key_of(sample): own for sample, own in returned}
         except (TypeError, ValueError) as error:
             raise SlicewiseError(
                 "An evaluator returns pairs of a sample and its metrics."

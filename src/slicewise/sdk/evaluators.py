@@ -1,9 +1,10 @@
 """What a user writes to judge a workflow's inferences: a class, or a function."""
 
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.plots import Plot
@@ -73,6 +74,13 @@ class MetricsTestSuite(DataObject):
 class EvaluatorConfiguration(DataObject):
     """The base class for an evaluator's settings. Each configuration gets its own results."""
 
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        """Make a dataclass of a subclass that declares required fields and has no decorator."""
+        own = vars(cls)
+        if "__init__" not in own and any(name not in own for name in inspect.get_annotations(cls)):
+            dataclass(frozen=True)(cls)
+        return super().__new__(cls)
+
     def display_name(self) -> str:
         """Return the configuration's unique name: by default, its fields and their values."""
         shown = (f"{each.name}={getattr(self, each.name)}" for each in fields(self))
@@ -93,6 +101,13 @@ class Evaluator(ABC):
 
     def __init__(self, configurations: Sequence[EvaluatorConfiguration] | None = None) -> None:
         self.configurations = list(configurations or ())
+
+    def display_name(self) -> str:
+        """Return the evaluator's name, which by default is that of its class."""
+        return type(self).__name__
+
+    def _start_suite(self, first_case: Triples, configuration: Any) -> None:  # noqa: B027
+        """Settle anything that holds for all of a suite's test cases, before they are judged."""
 
     @abstractmethod
     def compute_test_sample_metrics(
@@ -164,13 +179,18 @@ class EvaluationResults:
     metrics_test_suite: Any = None
 
 
+BasicEvaluatorFunction = Callable[..., EvaluationResults]
+
+
 class TestCases:
     """Splits an evaluator function's lists by test case. It is the function's fourth argument."""
 
     __test__ = False
 
-    def __init__(self, members: Mapping[TestCase, Sequence[str]]) -> None:
-        self._members = members
+    def __init__(
+        self, members: Mapping[TestCase, Sequence[str]], identify: Callable[[Any], str] = key_of
+    ) -> None:
+        self._members, self._identify = members, identify
 
     def iter(
         self, test_samples: Sequence[Any], *others: Sequence[Any]
@@ -181,7 +201,12 @@ class TestCases:
             test_samples: The samples that the evaluator was given.
             others: Further lists in the same order, such as ground truths or metrics.
         """
-        place = {key_of(sample): at for at, sample in enumerate(test_samples)}
+        place = {self._identify(sample): at for at, sample in enumerate(test_samples)}
         for case, keys in self._members.items():
             own = [place[key] for key in keys if key in place]
             yield case, *([each[at] for at in own] for each in (test_samples, *others))
+
+
+def no_op_evaluator(test_samples: Sequence[Any], *_: Any) -> EvaluationResults:
+    """An evaluator that gives no metrics, so that inferences are only stored and shown."""
+    return EvaluationResults([(sample, MetricsTestSample()) for sample in test_samples])

@@ -47,12 +47,14 @@ class TestRun(Run):
         self,
         model: Model,
         *test_suites: TestSuite,
+        test_suite: TestSuite | None = None,
         custom_metrics_callback: Callback | None = None,
         reset: bool = False,
     ) -> None:
         if not isinstance(model.workflow, FaceVerification):
             raise SlicewiseError("The model is of another workflow. Use that one's `test`.")
-        super().__init__(model, test_suites, custom_metrics_callback, reset=reset)
+        given = [*filter(None, [test_suite]), *test_suites]
+        super().__init__(model, given, custom_metrics_callback, reset=reset)
         self._faces: dict[str, list[Face]] = {}
         self._scored: set[str] = set()
         self._catch_up()
@@ -231,7 +233,7 @@ class TestRun(Run):
 
         with self, self._alone():
             self._catch_up()
-            images, name = [(each, (each,)) for each in self._images_due()], self._model.name
+            images, name = [(each, (each,)) for each in self._images_due()], self.model.name
             call_each(
                 extract,
                 images,

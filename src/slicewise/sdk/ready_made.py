@@ -34,6 +34,9 @@ class BuiltInWorkflow(Workflow):
     def decoded(self, inference: Any) -> Any:
         """Convert a stored inference back to the form in which the user gave it."""
 
+    def with_inference(self, record: Record, answer: str) -> tuple[Any, ...]:
+        return self.item_of(record), self.decoded(from_json(answer)["inference"])
+
     def judged(self, tested: Tested) -> Judged:
         """Convert the inferences, and call any custom metrics callback on each test case.
 
@@ -149,6 +152,7 @@ class TestRun(SampleRun):
     Args:
         model: The model to test.
         test_suites: One suite or more, of the model's workflow.
+        test_suite: A suite given by keyword, which comes before the others.
         custom_metrics_callback: A function that returns a dict of metrics for each test case. It
             gets a list of (sample, inference) pairs, with None for a missing inference.
         reset: Whether to discard the model's stored inferences on these suites and infer them
@@ -159,12 +163,14 @@ class TestRun(SampleRun):
         self,
         model: Model,
         *test_suites: cases.TestSuite,
+        test_suite: cases.TestSuite | None = None,
         custom_metrics_callback: Callback | None = None,
         reset: bool = False,
     ) -> None:
         if not isinstance(model.workflow, ImageWorkflow):
             raise SlicewiseError("The model is of another workflow. Use that one's `test`.")
-        super().__init__(model, test_suites, custom_metrics_callback, reset=reset)
+        given = [*filter(None, [test_suite]), *test_suites]
+        super().__init__(model, given, custom_metrics_callback, reset=reset)
 
 
 def test(

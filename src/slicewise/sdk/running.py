@@ -1,6 +1,6 @@
 """Testing one model on some suites: collecting its inferences, and storing the runs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,13 +14,16 @@ from filelock import Timeout
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Inferences, Records, records_in
+from slicewise.core.model.python_objects import locators_in
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, quoted
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.inferring import call_each, console
+from slicewise.sdk.local_files import register_image_folders
 from slicewise.sdk.models import Model
+from slicewise.sdk.narrowing import sample_of
 from slicewise.sdk.sending import push_and_link
-from slicewise.sdk.serialization import encode, to_json
+from slicewise.sdk.serialization import encode, from_json, to_json
 from slicewise.sdk.workflows import Judged, Tested
 
 _LONGEST_ERROR = 300
@@ -33,6 +36,8 @@ class Run:
     block raised.
 
     Attributes:
+        model: The model.
+        test_suite: The suite, or the first of several.
         runs: One run for each suite, once the test has finished.
     """
 
@@ -43,7 +48,8 @@ class Run:
     ) -> None:
         if not suites or not all(isinstance(each, TestSuite) for each in suites):
             raise SlicewiseError("Give the model, and then one test suite or more.")
-        self._model, self._workflow, self._judge = model, model.workflow, judge
+        self.model, self.test_suite = model, suites[0]
+        self._workflow, self._judge = model.workflow, judge
         self._suites = {suite: suite._to_test() for suite in suites}
         if (
             len({record.dataset for record in self._suites.values()}) > 1
@@ -60,7 +66,8 @@ class Run:
             (s, Scope.under(dataset, record.rules)) for s, record in self._suites.items()
         ]
         every = np.unique(np.concatenate([scope.samples for _, scope in self._scopes]))
-        self._records = records_in(dataset, every)
+        self._rows = records_in(dataset, every)
+        self._records = {sample_of(key): record for key, record in self._rows.items()}
         self._journal = self._home.journal(model.name)
         self._first_error: BaseException | None = None
         self.runs: list[RunRecord] = []
@@ -85,17 +92,18 @@ class Run:
             SlicewiseError: If the model has no inference on one of the suites.
         """
         found = self._journal.read()
-        answers = {key: found.given[key] for key in self._dataset.ids if key in found.given}
-        errors = {key: found.errors[key] for key in self._dataset.ids if key in found.errors}
+        samples = {key: sample_of(key) for key in self._dataset.ids.tolist()}
+        answers = {key: found.given[own] for key, own in samples.items() if own in found.given}
+        errors = {key: found.errors[own] for key, own in samples.items() if own in found.errors}
         for suite, scope in self._scopes:
             if answers.keys().isdisjoint(own := self._dataset.ids[scope.samples]):
                 cause = next(
                     (f" The first failed with {errors[key]}" for key in own if key in errors), ""
                 )
                 raise SlicewiseError(
-                    f"{quoted(self._model.name)} has no inference on {quoted(suite.name)}.{cause}"
+                    f"{quoted(self.model.name)} has no inference on {quoted(suite.name)}.{cause}"
                 ) from self._first_error
-        earlier = partial(self._home.inferences, self._model.name)
+        earlier = partial(self._home.inferences, self.model.name)
         judged = self._judged(
             Tested(
                 dataset=self._dataset,
@@ -108,11 +116,20 @@ class Run:
         inferences = _with_failures(judged.inferences, errors)
         tested = list(zip(self._suites.values(), judged.reported, strict=True))
         self.runs = self._home.store_runs(
-            self._model.name, self._dataset, inferences, judged.shown, tested
+            self.model.name, self._dataset, inferences, judged.shown, tested
         )
         self._journal.close()
-        self._announce([errors[key] for key in self._records if key in errors])
+        with_files = (text for text in judged.shown.values() if '"locator"' in text)
+        register_image_folders(
+            self._home.workspace,
+            (each for text in with_files for each in locators_in(from_json(text))),
+        )
+        self._announce([found.errors[key] for key in self._records if key in found.errors])
         return self.runs
+
+    def evaluate(self) -> list[RunRecord]:
+        """Evaluate the inferences made so far, and store the runs. It is the same as `finish`."""
+        return self.finish()
 
     def _judged(self, tested: Tested) -> Judged:
         return self._workflow.judged(tested)
@@ -128,11 +145,11 @@ class Run:
     @contextmanager
     def _alone(self) -> Iterator[None]:
         """Hold the model's lock, so that another process waits and does not repeat the work."""
-        lock = self._home.lock(self._model.name)
+        lock = self._home.lock(self.model.name)
         try:
             lock.acquire(timeout=0)
         except Timeout:
-            console().print(f"Waiting for another process that is testing {self._model.name}.")
+            console().print(f"Waiting for another process that is testing {self.model.name}.")
             lock.acquire()
         try:
             yield
@@ -194,6 +211,17 @@ class SampleRun(Run):
         """
         self._keep(self._key(test_sample), self._answer(inferences, metadata), None)
 
+    def upload_inferences(self, inferences: Iterable[tuple[Any, Any]]) -> None:
+        """Store many inferences at once, given as pairs of a sample and its inference.
+
+        Raises:
+            SlicewiseError: If a sample is in none of the suites, or an inference is malformed.
+                None of them is stored then.
+        """
+        answers = [(self._key(sample), to_json(self._answer(own))) for sample, own in inferences]
+        self._journal.add_all(answers)
+        self.runs = []  # so that leaving the block evaluates these too
+
     def add_failure(self, test_sample: Any, error: BaseException) -> None:
         """Record that the model raised `error` on a sample, which is tried again next time."""
         self._keep(self._key(test_sample), None, error)
@@ -226,10 +254,10 @@ class SampleRun(Run):
             self._keep(key, None if error else self._answer(inference), error)
 
         with self, self._alone():
-            due, infer = self._due(), self._model.infer
+            due, infer = self._due(), self.model.infer
             if due and infer is None:
                 raise SlicewiseError(
-                    f"{quoted(self._model.name)} has no `infer`. Give it one, or use a TestRun."
+                    f"{quoted(self.model.name)} has no `infer`. Give it one, or use a TestRun."
                 )
             calls = ((key, (self._workflow.input_of(record),)) for key, record in due.items())
             call_each(
@@ -237,7 +265,7 @@ class SampleRun(Run):
                 calls,
                 keep,
                 executor=executor,
-                title=self._model.name,
+                title=self.model.name,
                 total=len(due),
             )
             return self.finish()

@@ -1,11 +1,13 @@
 """Users' dataclasses to plain JSON and back. Nothing is pickled, and no stored name is imported."""
 
 import hashlib
+import inspect
 import json
 import os
+from abc import ABCMeta
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass
 from datetime import date, datetime
 from enum import Enum
 from functools import cache
@@ -16,11 +18,13 @@ import msgspec
 import numpy as np
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.python_objects import CLASS, KIND
+from slicewise.core.model.python_objects import CLASS, KIND, fields_of
 from slicewise.core.phrases import quoted
 
 _PLAIN = {str, int, float, bool, NoneType}
 _canonical = json.JSONEncoder(separators=(",", ":"), sort_keys=True).encode
+
+_EXTRAS, _OPTIONAL = "_extra_keywords", "slicewise_optional"
 
 Decoder = Callable[[Any], Any]
 
@@ -31,6 +35,54 @@ class DataObject:
 
     __test__ = False  # or pytest would collect TestSample
     _kind: ClassVar[str | None] = None
+    # A subclass that is a pydantic dataclass may then have fields of NumPy's types.
+    __pydantic_config__: ClassVar[Any] = {"arbitrary_types_allowed": True}
+
+
+class _TakesExtraKeywords(ABCMeta):
+    """Keeps the keywords that a class has no field for, whoever wrote its `__init__`."""
+
+    def __call__(cls, *arguments: Any, **keywords: Any) -> Any:
+        if not keywords or keywords.keys() <= (known := _keywords_of(cls)):
+            return super().__call__(*arguments, **keywords)
+        extras = {name: keywords.pop(name) for name in list(keywords) if name not in known}
+        if taken := [name for name in extras if hasattr(cls, name)]:
+            raise SlicewiseError(
+                f"A {cls.__name__} has its own {quoted(taken[0])}. Give your value another name."
+            )
+        return with_extras(super().__call__(*arguments, **keywords), extras)
+
+
+@cache
+def _keywords_of(kind: Any) -> frozenset[str]:
+    # pydantic's `__init__` takes anything, and it lists the real names in `__signature__`.
+    signature = vars(kind).get("__signature__") and inspect.signature(kind)
+    named = (signature or inspect.signature(kind.__init__)).parameters
+    return frozenset([*named, *(each.name for each in fields(kind))])
+
+
+@dataclass(frozen=True)
+class Extensible(DataObject, metaclass=_TakesExtraKeywords):
+    """The base of annotations and assets. Extra keywords become attributes, and are stored.
+
+    Other classes refuse them, since a misspelt metric would silently keep its default.
+    """
+
+
+def with_extras(value: Any, extras: Mapping[str, Any]) -> Any:
+    """Give a new annotation or asset further attributes to be stored with it, and return it."""
+    names = tuple(dict.fromkeys([*getattr(value, _EXTRAS, ()), *extras]))
+    for name, each in {**extras, _EXTRAS: names}.items():
+        object.__setattr__(value, name, each)
+    return value
+
+
+def optional_keyword() -> Any:
+    """Declare a keyword-only field that is stored only if it is set.
+
+    Adding such a field to a class changes neither its subclasses' arguments nor its samples' ids.
+    """
+    return field(default=None, kw_only=True, metadata={_OPTIONAL: True})
 
 
 def key_of(sample: Any) -> str:
@@ -56,7 +108,11 @@ def encode(value: Any, *, identity: bool = False) -> Any:
     if kind is list or kind is tuple:
         return [encode(each, identity=identity) for each in value]
     if (layout := _layout(kind, identity)) is not None:
-        tags, names = layout
+        tags, names, optional = layout
+        if optional:
+            names = [n for n in names if n not in optional or getattr(value, n) is not None]
+        if extras := getattr(value, _EXTRAS, None):
+            names = [*names, *extras]
         return tags | {name: encode(getattr(value, name), identity=identity) for name in names}
     if isinstance(value, Mapping):
         return {str(encode(key)): encode(each, identity=identity) for key, each in value.items()}
@@ -86,15 +142,16 @@ def _simpler(value: Any) -> Any:
 
 
 @cache
-def _layout(kind: type, identity: bool) -> tuple[dict[str, str], list[str]] | None:
-    """Return the tags and the field names to encode for a dataclass, or None for another type."""
+def _layout(kind: type, identity: bool) -> tuple[dict[str, str], list[str], set[str]] | None:
+    """Return a dataclass's tags, its fields to encode and the optional ones, or else None."""
     if not is_dataclass(kind):
         return None
     names = [each.name for each in fields(kind)]
+    optional = {each.name for each in fields(kind) if _OPTIONAL in each.metadata}
     if identity:
-        return {}, [name for name in names if name != "metadata"]
+        return {}, [name for name in names if name != "metadata"], optional
     known = getattr(kind, "_kind", None)
-    return {CLASS: kind.__name__} | ({KIND: known} if known else {}), names
+    return {CLASS: kind.__name__} | ({KIND: known} if known else {}), names, optional
 
 
 def to_json(value: Any) -> str:
@@ -206,7 +263,15 @@ def _built(value: Mapping[str, Any], expected: tuple[type, ...]) -> Any:
     """Build a dataclass, as the stored subclass if this process defines it, or else as expected."""
     kind = _named(value.get(CLASS), expected) or expected[0]
     given, later = _readers(kind)
-    made = kind(**{name: read(value[name]) for name, read in given if name in value})
+    keywords = {name: read(value[name]) for name, read in given if name in value}
+    if isinstance(kind, _TakesExtraKeywords) and value.keys() - keywords.keys() - {CLASS, KIND}:
+        known = _keywords_of(kind)
+        keywords |= {
+            name: _untyped(each)
+            for name, each in fields_of(value)
+            if name not in known and not hasattr(kind, name)
+        }
+    made = kind(**keywords)
     for name, read in later:
         if name in value:
             object.__setattr__(made, name, read(value[name]))

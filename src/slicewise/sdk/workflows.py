@@ -81,6 +81,10 @@ class Workflow(ABC):
     def encoded(self, inference: Any) -> Any:
         """Check an inference, and return it as plain JSON."""
 
+    @abstractmethod
+    def with_inference(self, record: Record, answer: str) -> tuple[Any, ...]:
+        """Rebuild an item together with a model's inference, from the JSON of its answer."""
+
     def dataset_for(self, records: Records) -> str:
         """Return the name of the dataset that suits the ground truth of these records."""
         return self.datasets[0]

@@ -12,6 +12,7 @@ from slicewise.core.model.plots import (
 from slicewise.sdk.cases import TestCase, TestSuite
 from slicewise.sdk.custom import TestRun, define_workflow, test
 from slicewise.sdk.evaluators import (
+    BasicEvaluatorFunction,
     EvaluationResults,
     Evaluator,
     EvaluatorConfiguration,
@@ -20,14 +21,18 @@ from slicewise.sdk.evaluators import (
     MetricsTestSuite,
     TestCases,
     metric,
+    no_op_evaluator,
 )
 from slicewise.sdk.models import Model
 from slicewise.sdk.samples import (
+    Audio,
+    BaseVideo,
     Composite,
     Document,
     GroundTruth,
     Image,
     ImagePair,
+    ImageText,
     Inference,
     Metadata,
     TestSample,
@@ -35,11 +40,15 @@ from slicewise.sdk.samples import (
     Video,
 )
 from slicewise.sdk.serialization import DataObject
-from slicewise.workflow import annotation
+from slicewise.sdk.unsupported import refusing_unsupported
+from slicewise.workflow import annotation, asset
 
 __all__ = [
+    "Audio",
     "AxisConfig",
     "BarPlot",
+    "BaseVideo",
+    "BasicEvaluatorFunction",
     "Composite",
     "ConfusionMatrix",
     "Curve",
@@ -53,6 +62,7 @@ __all__ = [
     "Histogram",
     "Image",
     "ImagePair",
+    "ImageText",
     "Inference",
     "Metadata",
     "MetricsTestCase",
@@ -68,7 +78,11 @@ __all__ = [
     "Text",
     "Video",
     "annotation",
+    "asset",
     "define_workflow",
     "metric",
+    "no_op_evaluator",
     "test",
 ]
+
+__getattr__ = refusing_unsupported(__name__)

@@ -1,21 +1,26 @@
-"""Annotations for ground truths and inferences. Subclass any of them to add fields.
+"""Annotations for ground truths and inferences.
 
-Coordinates are in pixels and times in seconds. The app shows any `label` and `score`.
+To add fields, subclass one or give it extra keywords. Coordinates are in pixels and times in
+seconds. The app shows any `label` and `score`.
 """
 
 from dataclasses import dataclass
 
-from slicewise.sdk.serialization import DataObject
+from slicewise.core.errors import SlicewiseError
+from slicewise.sdk.serialization import Extensible
+from slicewise.sdk.unsupported import refusing_unsupported
+
+__getattr__ = refusing_unsupported(__name__)
 
 
 @dataclass(frozen=True)
-class Annotation(DataObject):
-    """The base class of all annotations."""
+class Annotation(Extensible):
+    """The base class of all annotations. Extra keywords become attributes, and are stored."""
 
 
 @dataclass(frozen=True)
 class BoundingBox(Annotation):
-    """An axis-aligned box between two (x, y) corners."""
+    """An axis-aligned box between two opposite (x, y) corners."""
 
     top_left: tuple[float, float]
     bottom_right: tuple[float, float]
@@ -24,17 +29,22 @@ class BoundingBox(Annotation):
     @property
     def width(self) -> float:
         """The width in pixels."""
-        return self.bottom_right[0] - self.top_left[0]
+        return abs(self.bottom_right[0] - self.top_left[0])
 
     @property
     def height(self) -> float:
         """The height in pixels."""
-        return self.bottom_right[1] - self.top_left[1]
+        return abs(self.bottom_right[1] - self.top_left[1])
 
     @property
     def area(self) -> float:
         """The area in square pixels."""
         return self.width * self.height
+
+    @property
+    def aspect_ratio(self) -> float:
+        """The width divided by the height, or 0 for a box with no height."""
+        return self.width / self.height if self.height else 0.0
 
 
 @dataclass(frozen=True)
@@ -181,8 +191,54 @@ class ScoredLabeledTimeSegment(TimeSegment):
 
 
 @dataclass(frozen=True)
+class TextSegment(Annotation):
+    """The characters of a text from `start` up to, but not including, `end`.
+
+    `text_field` names the field that holds the text: one of the ground truth or the inference that
+    the segment is in, or else one of the sample.
+    """
+
+    text_field: str
+    start: int
+    end: int
+    _kind = "TextSegment"
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.start < self.end:
+            raise SlicewiseError(
+                f"A text segment cannot run from {self.start} to {self.end}. Give a start from 0, "
+                "and a larger end."
+            )
+
+
+@dataclass(frozen=True)
+class LabeledTextSegment(TextSegment):
+    """A `TextSegment` with a label."""
+
+    label: str
+
+
+@dataclass(frozen=True)
+class ScoredTextSegment(TextSegment):
+    """A `TextSegment` with a score."""
+
+    score: float
+
+
+@dataclass(frozen=True)
+class ScoredLabeledTextSegment(TextSegment):
+    """A `TextSegment` with a label and a score."""
+
+    label: str
+    score: float
+
+
+@dataclass(frozen=True)
 class BitmapMask(Annotation):
-    """A binary mask, given as an image file that is black outside the mask."""
+    """A mask, given as an image file that is black or transparent outside the mask.
+
+    One with transparency, such as an activation map, is laid over the image in its own colours.
+    """
 
     locator: str
     _kind = "Mask"

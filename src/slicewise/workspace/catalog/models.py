@@ -1,7 +1,7 @@
 """`workspace.models`: registering, editing and archiving models."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -13,7 +13,8 @@ from slicewise.core.phrases import quoted
 from slicewise.db import models, revisions
 from slicewise.db.database import added
 from slicewise.db.tables import ModelRow
-from slicewise.workspace.catalog.names import checked_name
+from slicewise.db.tags import tags_in, with_tags
+from slicewise.workspace.catalog.names import checked_name, checked_tags
 from slicewise.workspace.releases.production import check_not_in_production
 from slicewise.workspace.storage import Storage
 
@@ -43,6 +44,7 @@ class Models:
         description: str = "",
         metadata: Mapping[str, Any] | None = None,
         threshold: float | None = None,
+        tags: Iterable[str] = (),
     ) -> ModelRecord:
         """Register a new model, and return its record.
 
@@ -51,12 +53,13 @@ class Models:
             description: Free text about the model.
             metadata: Further facts about it, as plain JSON.
             threshold: The score threshold that it is deployed with.
+            tags: Words to find it by.
 
         Raises:
             SlicewiseError: If the name is taken, or an argument is invalid.
         """
         row = ModelRow(name=checked_name(name, "model"))
-        _describe(row, description, metadata or {}, threshold)
+        _describe(row, description, metadata or {}, threshold, tags)
         with self._storage.writing() as session:
             if earlier := models.find(session, row.name):
                 raise _taken(earlier)
@@ -70,6 +73,7 @@ class Models:
         description: str = _UNCHANGED,
         metadata: Mapping[str, Any] = _UNCHANGED,
         threshold: float | None = _UNCHANGED,
+        tags: Iterable[str] = _UNCHANGED,
     ) -> ModelRecord:
         """Change the given fields of a model, and return its new record.
 
@@ -81,6 +85,7 @@ class Models:
             description: Its new description.
             metadata: Plain JSON that replaces all of its metadata.
             threshold: The threshold that it is deployed with, or None for no set threshold.
+            tags: The tags that replace its own.
 
         Raises:
             SlicewiseError: If the name is taken, or the model is in production and the threshold
@@ -100,6 +105,7 @@ class Models:
                 row.description if description is _UNCHANGED else description,
                 row.attributes if metadata is _UNCHANGED else metadata,
                 row.threshold if threshold is _UNCHANGED else threshold,
+                tags_in(row.attributes) if tags is _UNCHANGED else tags,
             )
             return models.record(row)
 
@@ -128,14 +134,19 @@ class Models:
 
 
 def _describe(
-    row: ModelRow, description: str, metadata: Mapping[str, Any], threshold: float | None
+    row: ModelRow,
+    description: str,
+    metadata: Mapping[str, Any],
+    threshold: float | None,
+    tags: Iterable[str],
 ) -> None:
-    """Validate a model's description, metadata and threshold, and set them on its row."""
+    """Validate a model's description, metadata, threshold and tags, and set them on its row."""
     check_threshold(threshold)
     try:
-        row.attributes = json.loads(json.dumps(dict(metadata), allow_nan=False))
+        plain = json.loads(json.dumps(dict(metadata), allow_nan=False))
     except (TypeError, ValueError) as error:
         raise SlicewiseError(f"A model's metadata must be plain JSON: {error}.") from None
+    row.attributes = with_tags(plain, checked_tags(tags))
     row.description, row.threshold = description, threshold
 
 

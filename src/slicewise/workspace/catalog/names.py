@@ -1,7 +1,7 @@
 """The names that people give to models, datasets, test cases and suites."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 from slicewise.core.errors import SlicewiseError
@@ -36,3 +36,15 @@ def numbered(name: str) -> Iterator[str]:
     """Yield `name`, `name (2)`, `name (3)` and so on."""
     yield name
     yield from (f"{name} ({number})" for number in count(2))
+
+
+def checked_tags(tags: Iterable[str]) -> set[str]:
+    """Return some tags without their surrounding spaces. A single text is one tag.
+
+    Raises:
+        SlicewiseError: If one is not text, or could not be a name.
+    """
+    given = [tags] if isinstance(tags, str) else list(tags)
+    if wrong := [each for each in given if not isinstance(each, str)]:
+        raise SlicewiseError(f"A tag is text, and {quoted(wrong[0])} is not.")
+    return {checked_name(each, "tag") for each in given}

@@ -31,7 +31,8 @@ from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites
 from slicewise.db.tables import CaseRow, SuiteRow
-from slicewise.workspace.catalog.names import checked_name, fitted_name, numbered
+from slicewise.db.tags import tags_in, with_tags
+from slicewise.workspace.catalog.names import checked_name, checked_tags, fitted_name, numbered
 from slicewise.workspace.catalog.primary_metric import primary_metric_of
 from slicewise.workspace.storage import Storage
 
@@ -166,6 +167,7 @@ class Suites:
         must_pass: Sequence[str] = (),
         rules: Rules | None = None,
         description: str | None = None,
+        tags: Iterable[str] | None = None,
     ) -> SuiteRecord:
         """Create a suite, or its next version. Saving what is there already makes no version.
 
@@ -180,6 +182,7 @@ class Suites:
             must_pass: Names of saved test cases in which a candidate may make no mistake.
             rules: The suite's rules. Any test cases that they define are saved too.
             description: Free text. By default the earlier description is kept.
+            tags: Words to find it by. By default the earlier tags are kept.
 
         Raises:
             SlicewiseError: If a test case is unknown or empty, or the rules do not fit the dataset.
@@ -225,7 +228,10 @@ class Suites:
             known = suites.newest(session, CaseRow, dataset_id)
             known |= {case.name: session.get_one(CaseRow, case.id) for case in kept}
             rows, must_rows = ([known[n] for n in kind] for kind in (rules.cases, rules.must_pass))
-            others = replace(rules, cases={}, must_pass={}).to_dict()
+            if tags is None:
+                earlier = suites.newest(session, SuiteRow, dataset_id).get(name)
+                tags = tags_in(earlier.rules) if earlier else ()
+            others = with_tags(replace(rules, cases={}, must_pass={}).to_dict(), checked_tags(tags))
             row = suites.save_suite(session, dataset_id, name, rows, others, must_rows, description)
             return suites.suite_record(session, row)
 

@@ -8,6 +8,7 @@ from slicewise.core.phrases import quoted
 from slicewise.core.tasks import task_for, task_named
 from slicewise.db import bulk, runs, suites
 from slicewise.db.tables import SuiteRow
+from slicewise.db.tags import without_tags
 from slicewise.workspace.sharing.arrival import Arrival
 from slicewise.workspace.sharing.ground_truth import Versions
 
@@ -39,7 +40,9 @@ def check_rules_are_kept(arrival: Arrival, truth: Versions, before: dict[str, Su
             )
         if found:
             arrival.changes.append(f"Its suite {quoted(name)} now asks less: {listed}.")
-        elif arrival.choices.keeps_rules and old.rules != newest[name].rules:
+        elif arrival.choices.keeps_rules and without_tags(old.rules) != without_tags(
+            newest[name].rules
+        ):
             arrival.notes.append(f"The rules of {quoted(name)} are now stricter for everyone.")
 
 

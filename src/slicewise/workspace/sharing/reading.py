@@ -36,6 +36,7 @@ from slicewise.core.tasks import judge, task_named
 from slicewise.db import bulk
 from slicewise.db.first_format import upgraded_info
 from slicewise.db.parquet_chunks import decoded
+from slicewise.db.tags import without_tags
 from slicewise.workspace.sharing import contents as c
 
 _MOST_IN_A_PART = 512 * 1024**2  # bytes in the manifest, or in one chunk of a table
@@ -195,7 +196,7 @@ class Bundle:
             from_json(case.condition)
             _require((case.version or 0) < len(given.versions))
         for suite in given.suites:
-            from_document(suite.rules)
+            from_document(without_tags(suite.rules))
             _require(all(at < len(given.cases) for at in (*suite.cases, *suite.must_pass)))
         for each in given.decisions:
             from_document(each.frozen["rules"])

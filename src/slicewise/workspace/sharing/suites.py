@@ -20,6 +20,7 @@ from slicewise.core.model.rules.loosening import named_slices
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.db import bulk, datasets, suites
 from slicewise.db.tables import CaseRow, SuiteRow
+from slicewise.db.tags import without_tags
 from slicewise.workspace.sharing import contents as c
 from slicewise.workspace.sharing.arrival import Arrival, ClashError
 from slicewise.workspace.sharing.ground_truth import Versions
@@ -218,7 +219,7 @@ class SuiteMerger:
         must_pass = self._cases_of_both([held[1] for held in every], clashes)
         # One side may have taken out a test case that the other has made a rule about.
         removed = {case.name for held in every for case in held[0]} - {case.name for case in cases}
-        clashes += sorted(removed & named_slices(from_document(rules)))
+        clashes += sorted(removed & named_slices(from_document(without_tags(rules))))
         if clashes:
             raise ClashError(
                 f"The suite {quoted(here.name)} has other rules here, for {examples(clashes)}. "
