@@ -17,13 +17,14 @@ from slicewise.core.model.data import Dataset, Records, records_in
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
 from slicewise.sdk import cases
+from slicewise.sdk.current import current_workspace
 from slicewise.sdk.custom import define_workflow
 from slicewise.sdk.faces import faces_from, number_of
 from slicewise.sdk.ready_made import checked_locator
 from slicewise.sdk.samples import GroundTruth, Image, Inference, Metadata
 from slicewise.sdk.serialization import encode, to_json
 
-_NAME = "Face images"
+_NAME = "Registered face images"
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,10 @@ _, _Register, _, _ = define_workflow(_NAME, Image, _Facts, Inference)
 
 
 def _registered() -> dict[str, _Facts]:
+    datasets = current_workspace().datasets
+    # Most programs register nothing, and should not ask a team's server for a register.
+    if datasets.current_name(_NAME) not in [each.name for each in datasets.all()]:
+        return {}
     return {image.locator: facts for image, facts in _Register(_NAME).iter_test_samples()}
 
 
