@@ -160,7 +160,14 @@ def pack_dataset(dataset: Dataset) -> Packed:
         frames["records"] = dataset.records
     if dataset.embeddings is not None:
         frames |= _frames_of(dataset.embeddings)
-    return pack(frames, dataset.info)
+    packed = pack(frames, dataset.info)
+    if not (prompts := dataset.shared_info.get("prompt_columns")):
+        return packed
+    # The ground truth has the prompts' hashes, so a dataset is the same one without their texts.
+    info = {key: value for key, value in dataset.info.items() if key != "prompt_columns"}
+    info["naming_columns"] = [name for name in info["naming_columns"] if name not in prompts]
+    frames["metadata"] = dataset.metadata.drop(columns=prompts, errors="ignore")
+    return Packed(packed.chunks, packed.info, pack(frames, info).digest)
 
 
 def load_dataset(session: Session, bulk_id: int, task: str) -> Dataset:

@@ -60,7 +60,7 @@ def test_a_test_case_on_words_is_edited_on_suites(stored):
     stored.suites.save_case("d", "Refunds", Contains("text", "refund"))
     app = opened("suites", edit_case="Refunds")
     assert "**100 of 500 samples**" in said(app.markdown)
-    next(each for each in app.selectbox if each.label == "Test 1").select("contains none of").run()
+    next(each for each in app.selectbox if each.label == "Test 1").select("lacks").run()
     assert "**400 of 500 samples**" in said(app.markdown)
     pressed(app, "Save as a new version")
     assert stored.suites.cases("d")[0].condition == Contains("text", "refund", negate=True)

@@ -1,7 +1,5 @@
 """What a finding's card shows of its samples: what sets them apart, and the most typical ones."""
 
-from collections.abc import Sequence
-
 import pandas as pd
 import streamlit as st
 
@@ -18,26 +16,25 @@ _LONGEST_NAME = 40
 
 def show_explanation(explanation: Explanation, viewer: Viewer, items: pd.DataFrame) -> None:
     """Draw what sets a slice apart, and its typical samples, which are `items` of the viewer."""
-    _show_shares("Words", [(f"“{w.word}”", w.here, w.elsewhere) for w in explanation.words])
-    _show_shares("Often", [(t.name, t.here, t.elsewhere) for t in explanation.traits])
+    shares = [(f"“{each.word}”", each.here, each.elsewhere) for each in explanation.words]
+    shares += [(each.name, each.here, each.elsewhere) for each in explanation.traits]
+    if shares:
+        badges = " ".join(_badge(*each) for each in shares)
+        st.markdown(f":small[:gray[More common here than elsewhere:]]  \n{badges}")
     quotations = [each.text for each in explanation.typical if each.text]
     if viewer.kind == "image" and viewer.locators.are_reachable:
         _show_sheet(viewer, items)
     elif quotations:
         st.markdown("\n>\n".join(f"> “{plain(each)}”" for each in quotations[:_QUOTED]))
+        st.space("xxsmall")
     elif viewer.kind in ("parts", "change"):
         _show_sheet(viewer, items)
     elif len(items):
         _show_rows(viewer, items.head(_QUOTED))
 
 
-def _show_shares(title: str, shares: Sequence[tuple[str, float, float]]) -> None:
-    if shares:
-        parts = (
-            f"**{plain(name)}** :gray[{percent_text(here)} here, {percent_text(rest)} elsewhere]"
-            for name, here, rest in shares
-        )
-        st.markdown(f":small[{title}: {' · '.join(parts)}]")
+def _badge(name: str, here: float, elsewhere: float) -> str:
+    return f":gray-badge[**{plain(name)}** {percent_text(here)} vs {percent_text(elsewhere)}]"
 
 
 def _show_sheet(viewer: Viewer, items: pd.DataFrame) -> None:

@@ -24,7 +24,7 @@ from slicewise.core.model.periods import PERIODS, period_column
 
 _IS, _IS_NOT, _BETWEEN = "is one of", "is none of", "is in the range"
 _DATED = "is in the period"
-_CONTAINS, _LACKS = "contains any of", "contains none of"
+_CONTAINS, _LACKS = "contains", "lacks"
 _MOST_VALUES_LISTED = 1000
 _MOST_NUMBERS_AS_VALUES = 12
 
@@ -169,7 +169,8 @@ def _words(key: str, earlier: Sequence[str], position: int) -> list[str]:
         key=f"{key}-words",
         accept_new_options=True,
         placeholder="Type a word or a phrase, and press Enter",
-        help="Whole words, in any case. So refund is not found in refunded.",
+        help="Whole words, in any case, so refund is not found in refunded. With several, a text "
+        "must contain any one of them, or lack them all.",
     )
     return [each.strip() for each in entered if each.strip()]
 

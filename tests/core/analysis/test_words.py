@@ -3,6 +3,7 @@
 import re
 import tomllib
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pyarrow as pa
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
-from making import answers, compare, evaluate
+from making import answers, check, compare, evaluate
 from slicewise import AllOf, Contains, Rules, SlicewiseError
 from slicewise.core.analysis.gallery.items import Gallery, GalleryFilter
 from slicewise.core.model.conditions import from_json, to_json
@@ -19,6 +20,7 @@ from slicewise.core.model.texts import characters
 from slicewise.core.model.texts.inputs import input_columns
 from slicewise.core.model.texts.traits import has_code, has_digits, script_of
 from slicewise.core.model.texts.words import WordIndex, containing
+from slicewise.db.bulk import pack_dataset
 
 N = 3000
 ENGLISH = [a + b + c for a in "bdfgklmnpr" for b in "aeiou" for c in ("t", "nk", "lder", "mpingly")]
@@ -183,6 +185,15 @@ def test_entities_and_scores_are_searched_by_their_inputs(rng):
     assert evaluate(tagged, task="entities").discover().findings[0].name == 'text contains "refund"'
     scored = pd.DataFrame({"id": range(600), "prompt": text, "response": text, "score": ~has * 1})
     assert evaluate(scored, task="scores").discover().findings[0].name == 'prompt contains "refund"'
+
+
+def test_a_dataset_that_was_stored_without_its_prompts_is_still_the_same_one():
+    table = pd.DataFrame({"id": [1, 2], "prompt": ["Why is that?", "Who is it?"], "score": [0, 1]})
+    dataset = check(table.assign(response="x"), task="scores").accepted().dataset
+    info = dataset.info | {"naming_columns": []}
+    del info["prompt_columns"]
+    earlier = replace(dataset, metadata=dataset.metadata.drop(columns="prompt"), info=info)
+    assert pack_dataset(dataset).digest == pack_dataset(earlier).digest
 
 
 def test_conditions_on_words_are_read_written_and_applied():
