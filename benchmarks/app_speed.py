@@ -105,7 +105,9 @@ class Visitor:
 def server(workspace: Path) -> Iterator[tuple[str, str, psutil.Process]]:
     """Yield its address, a token and its process."""
     port, command = _free_port(), [*SLICEWISE, "--workspace", str(workspace)]
-    token = subprocess.check_output([*command, "tokens", "--add", f"at {port}"], text=True).strip()
+    token = subprocess.check_output(
+        [*command, "tokens", "--add", f"port-{port}"], text=True
+    ).strip()
     with _listening([*command, "--port", str(port), "--no-browser", "--sign-in"], port) as process:
         yield f"http://127.0.0.1:{port}", token, process
 
