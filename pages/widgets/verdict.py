@@ -180,7 +180,7 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
         f"{label} of {new}",
         _figure(after, metric),
         f"{signed_text(change, metric)}{plain(metric.unit)}" if change else None,
-        "normal" if metric.higher_is_better else "inverse",
+        ("normal" if metric.higher_is_better else "inverse") if metric.directed else "off",
         **card,
     )
     for column, (label, (count, meaning)) in zip(rest, figures.items(), strict=False):

@@ -152,7 +152,7 @@ def mask_in(stream: IO[bytes], size: Size) -> np.ndarray:
 def overlay_in(stream: IO[bytes], size: Size) -> "Image | None":
     """Decode a mask to RGBA at `size`, or return None if no part of it is transparent."""
     with opened_image("The mask", stream) as image:
-        if image.mode not in ("RGBA", "LA") or np.min(image.getchannel("A")) == 255:
+        if image.mode not in ("RGBA", "LA") or np.asarray(image)[..., -1].min() == 255:
             return None
         return image.convert("RGBA").resize(size)
 

@@ -40,7 +40,7 @@ class TestCase(cases.TestCase):
     workflow = _WORKFLOW
 
     def _completed(self, records: Records) -> Records:
-        return with_registered_images(records, self._homes()[0].newest())
+        return with_registered_images(records, self.workflow.name)
 
 
 class TestSuite(cases.TestSuite):

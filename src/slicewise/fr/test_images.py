@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset, Records, records_in
+from slicewise.core.model.data import Records, records_in
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
 from slicewise.sdk import cases
@@ -23,6 +23,7 @@ from slicewise.sdk.faces import faces_from, number_of
 from slicewise.sdk.ready_made import checked_locator
 from slicewise.sdk.samples import GroundTruth, Image, Inference, Metadata
 from slicewise.sdk.serialization import encode, to_json
+from slicewise.workspace.catalog.sdk_datasets import SdkDataset
 
 _NAME = "Registered face images"
 
@@ -41,7 +42,7 @@ class _Facts(GroundTruth):
     tags: Metadata = field(default_factory=dict)
 
 
-_, _Register, _, _ = define_workflow(_NAME, Image, _Facts, Inference)
+_Register = define_workflow(_NAME, Image, _Facts, Inference)[1]
 
 
 def _registered() -> dict[str, _Facts]:
@@ -130,11 +131,10 @@ class TestImages:
     """The registered face images. A pair may also name images that are not registered."""
 
     __test__ = False
-    Registrar = Registrar
 
     @classmethod
     @contextmanager
-    def register(cls) -> Iterator["Registrar"]:
+    def register(cls) -> Iterator[Registrar]:
         """Yield a `Registrar`, and store its images when the block ends, unless that raises."""
         registrar = Registrar()
         yield registrar
@@ -193,15 +193,16 @@ class TestImages:
         return (images.iloc[at : at + batch_size] for at in range(0, len(images), batch_size))
 
 
-def with_registered_images(pairs: Records, stored: Dataset | None) -> Records:
+def with_registered_images(pairs: Records, dataset: str) -> Records:
     """Return the records of some pairs, with the tags and the shapes of their registered images.
 
     Args:
         pairs: The records.
-        stored: The dataset of pairs, if any. An image that is not registered here keeps what it
-            has there, which may have come from another machine.
+        dataset: The name of the dataset of pairs. An image that is not registered here keeps what
+            it has there, which may have come from another machine.
     """
-    images = _registered()
+    images, workspace = _registered(), current_workspace()
+    stored = SdkDataset(workspace, workspace.datasets.current_name(dataset)).newest()
     known = records_in(stored, slice(None)) if stored else {}
     completed = dict(pairs)
     for key, (text, truth) in pairs.items():

@@ -49,7 +49,8 @@ class Sweep:
     @property
     def precision(self) -> Floats:
         """The precision at each threshold, or 0 where nothing is accepted."""
-        return self.hits / np.maximum(self.hits + self.false_alarms, 1)
+        shares: Floats = self.hits / np.maximum(self.hits + self.false_alarms, 1)
+        return shares
 
     @property
     def recall(self) -> Floats:
