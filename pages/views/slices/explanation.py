@@ -34,7 +34,7 @@ def show_explanation(explanation: Explanation, viewer: Viewer, items: pd.DataFra
 
 
 def _badge(name: str, here: float, elsewhere: float) -> str:
-    return f":gray-badge[**{plain(name)}** {percent_text(here)} vs {percent_text(elsewhere)}]"
+    return f":gray-badge[**{plain(name)}**: {percent_text(here)} vs {percent_text(elsewhere)}]"
 
 
 def _show_sheet(viewer: Viewer, items: pd.DataFrame) -> None:
