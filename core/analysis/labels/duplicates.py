@@ -5,12 +5,12 @@ import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.model.dataset_columns import DatasetColumns
-from slicewise.core.model.embeddings import LEAST_LENGTH_SCALED, Embeddings
+from slicewise.core.model.embeddings import LEAST_LENGTH_SCALED, Embeddings, Vectors
 from slicewise.core.model.neighbours import neighbourhoods, squared_distances, usual_spacing
 
 # Squared distances between vectors of length 1, which are twice their cosine distances.
 _ROUNDING, _FARTHEST = 1e-5, 0.1
-_SHARE_OF_SPACING, _NTH_NEAREST = 0.13, 5
+_SHARE_OF_SPACING, _NTH_NEAREST, _CROWD = 0.13, 5, 20
 _ROWS_PROBED, _LEAST_WORDS, _LEAST_DISTINCT = 200, 3, 0.25
 
 
@@ -20,7 +20,7 @@ def conflicts_among_vectors(
     """Return the rows whose label is not that of most of their near-duplicates.
 
     A row votes too, so both rows of a pair are returned, but of three only the odd one out. Two
-    rows are near-duplicates if they are far closer than neighbours usually are in this dataset.
+    rows are near-duplicates if they are far closer than neighbours are, overall and around them.
 
     Args:
         embeddings: The vectors.
@@ -43,16 +43,29 @@ def conflicts_among_vectors(
     for members in neighbourhoods(vectors, rows):
         own = vectors[members]
         distances = squared_distances(own, own)
-        near = (distances <= reach).sum(axis=1)
-        # A row lies in two sets, and is judged in the one that has more of its near-duplicates.
-        at = np.flatnonzero(near > most_near[members])
+        at = np.flatnonzero((distances <= reach).sum(axis=1) > 1)
         judged, distances = members[at], distances[at]
-        against = (distances <= reach) & (abs(labels[judged, None] - labels[members]) > tolerance)
-        nearest = np.where(against, distances, np.inf).argmin(axis=1)
-        most_near[judged], distance[judged] = near[at], distances[np.arange(len(at)), nearest]
-        twin[judged] = np.where(2 * against.sum(axis=1) >= near[at], members[nearest], -1)
+        is_near = distances <= np.clip(_local_reach(distances), _ROUNDING, reach)[:, None]
+        against = is_near & (abs(labels[judged, None] - labels[members]) > tolerance)
+        near, nearest = is_near.sum(axis=1), np.where(against, distances, np.inf).argmin(axis=1)
+        twins = np.where(2 * against.sum(axis=1) >= near, members[nearest], -1)
+        # A row lies in two sets, and is judged in the one that has more of its near-duplicates.
+        at = np.flatnonzero(near > most_near[judged])
+        most_near[judged[at]], twin[judged[at]] = near[at], twins[at]
+        distance[judged[at]] = distances[at, nearest[at]]
     found = np.flatnonzero(twin >= 0)
     return pd.DataFrame({"row": found, "twin": twin[found], "similarity": 1 - distance[found] / 2})
+
+
+def _local_reach(distances: Vectors) -> Floats:
+    """Return how far a near-duplicate of each row may be, given how crowded its surroundings are.
+
+    In a crowded part, such as that of nearly blank images, unlike samples are close too.
+    """
+    if distances.shape[1] <= _CROWD:
+        return np.full(len(distances), np.inf)
+    others = np.where(distances > _ROUNDING, distances, np.inf)
+    return np.asarray(_SHARE_OF_SPACING * np.partition(others, _CROWD - 1)[:, _CROWD - 1])
 
 
 def conflicts_among_copies(

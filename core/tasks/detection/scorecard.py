@@ -361,16 +361,18 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
     def objections(self, samples: Ints) -> pd.DataFrame:
         """Return the confident false alarms on no true object, or on a missed one of another class.
 
-        A box that is badly placed, or a second one on an object, is rarely the label's fault.
+        A box that is badly placed, or a second one on an object, is rarely the label's fault. One
+        that only touches an object that was found may well be an unlabelled neighbour.
         """
         found, errors = self._detections, self._errors
         kept = np.flatnonzero((self._hits | self._alarms) & self._in_samples(found, samples))
         label = found["label"].to_numpy()
         at, strength = confident_mistakes(self._score[kept], label[kept], self._hits[kept])
         kind, target = errors.kind[kept[at]], errors.target[kept[at]]
-        renames = (kind == CLASS) & np.isin(target, self.unit_object[~self.passed])
-        objects = renames | np.isin(kind, (ON_NOTHING, BOTH))
-        rows, target = kept[at][objects], target[objects]
+        is_missed = np.isin(target, self.unit_object[~self.passed])
+        renames, is_beside = (kind == CLASS) & is_missed, (kind == LOCATION) & ~is_missed
+        objects = renames | is_beside | np.isin(kind, (ON_NOTHING, BOTH))
+        rows, target = kept[at][objects], np.where(renames, target, -1)[objects]
         names = np.array([*self.classes, "no object"], dtype=object)
         true_label = np.append(self._outcomes.tables["objects"]["label"].to_numpy(np.int64), -1)
         table = objection_table(

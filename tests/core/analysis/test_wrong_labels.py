@@ -18,6 +18,7 @@ from slicewise.core.analysis.labels.duplicates import (
     conflicts_among_copies,
     conflicts_among_vectors,
 )
+from slicewise.core.model.embeddings import scaled
 from slicewise.sample_data import make_mask_example as parks
 
 
@@ -178,6 +179,14 @@ def test_near_duplicates_match_a_search_of_every_pair(count, least):
     assert len(found) >= least * 120
     distances = cdist(embeddings.vectors[found["row"]], embeddings.vectors)
     assert (distances.argsort(axis=1)[:, 1] == found["twin"]).all()
+
+
+def test_a_crowd_of_alike_samples_holds_no_near_duplicates():
+    embeddings, _ = topics(300, 64)
+    embeddings.vectors[:60] = scaled(embeddings.vectors[:60] * 0.1 + embeddings.vectors[0])
+    embeddings.vectors[2] = embeddings.vectors[1]
+    found = conflicts_among_vectors(embeddings, np.arange(300), np.arange(300.0), 0)
+    assert found["row"].tolist() == [1, 2]
 
 
 def losing_on_duplicates():
