@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.analysis.slices.explanation import Explanation
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import shortened
 from slicewise.pages.widgets.gallery.cards import show_sample
@@ -22,7 +23,7 @@ def show_explanation(explanation: Explanation, viewer: Viewer, items: pd.DataFra
         badges = " ".join(_badge(*each) for each in shares)
         st.markdown(f":small[:gray[More common here than elsewhere:]]  \n{badges}")
     quotations = [each.text for each in explanation.typical if each.text]
-    if viewer.kind == "image" and viewer.locators.are_reachable:
+    if viewer.kind == "image" and columns_of(viewer.gallery.dataset).has_images:
         _show_sheet(viewer, items)
     elif quotations:
         st.markdown("\n>\n".join(f"> “{plain(each)}”" for each in quotations[:_QUOTED]))
