@@ -116,7 +116,8 @@ def annotations_by_part(value: Any, parts: list[Part]) -> list[list[Described]]:
     found: list[list[Described]] = [[] for _ in parts]
     for place, annotation in _objects_of_kind(value, ANNOTATIONS, (), ASSETS):
         kinds = _DRAWN_ON.get(annotation[KIND], ("Image",))
-        fitting = [at for at, part in enumerate(parts) if part.kind in kinds or not kinds]
+        fitting = [at for at, part in enumerate(parts) if part.kind in kinds]
+        fitting = fitting or list(range(len(parts)))  # such as a label, or times in a document
         under = [at for at in fitting if place[: len(parts[at].place)] == parts[at].place]
         if under or len(fitting) == 1:
             name = next((each for each in place[::-1] if not each.isdecimal()), "")
