@@ -74,7 +74,7 @@ def stable_order(codes: Ints) -> Ints:
     """Return the stable sort order of codes that are 0 or more."""
     # numpy radix-sorts 16-bit integers only, and that is ten times as fast as its merge sort.
     narrow = len(codes) > 0 and codes.max() < 2**16
-    return np.argsort(codes.astype(np.uint16) if narrow else codes, kind="stable")
+    return np.argsort(codes.astype(np.uint16, copy=False) if narrow else codes, kind="stable")
 
 
 def factorized(cells: pd.Series) -> tuple[Ints, pd.Index]:

@@ -255,9 +255,10 @@ def _objects(records: Sequence[Any], name: str) -> Texts:
 
 
 def _coded(ids: Floats | Texts) -> Coded:
-    if ids.dtype != object and ((whole := ids.astype(np.int64)) == ids).all():
-        codes, numbers = pd.factorize(whole, size_hint=FEW_VALUES)
-        return Coded(list(map(str, numbers.tolist())), codes)
+    if ids.dtype != object:
+        codes, numbers = pd.factorize(ids, size_hint=FEW_VALUES)
+        if ((whole := numbers.astype(np.int64)) == numbers).all():
+            return Coded(list(map(str, whole.tolist())), codes)
     codes, values = pd.factorize(ids, use_na_sentinel=False)
     # 1 and "1" are two Python values and one id.
     merged, texts = pd.factorize(

@@ -20,6 +20,8 @@ BINARY_OPENINGS = (
 )
 _PIECE_BYTES = 2**18
 _JSON_OPENING = re.compile(rb'(\xef\xbb\xbf)?\s*(\{\s*["}\']|\[\s*([\[{"\]\d-]|$)|\{\s*$)')
+_RECORDS_OPENING = re.compile(rb'\s*\[\s*\{\s*"')
+_COMMAS_A_RECORD = 100
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{},'))
 _DEPTH_STEPS = np.zeros(256, dtype=np.int8)
 _DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
@@ -28,6 +30,11 @@ _DEPTH_STEPS[list(b"[{")], _DEPTH_STEPS[list(b"]}")] = 1, -1
 def opens_as_json(data: bytes) -> bool:
     """Return whether some bytes begin like a JSON object or list."""
     return bool(_JSON_OPENING.match(data))
+
+
+def opens_as_records(data: bytes) -> bool:
+    """Return whether some bytes begin like a JSON list of objects."""
+    return bool(_RECORDS_OPENING.match(data))
 
 
 def pieces_of(stream: IO[bytes]) -> Iterator[bytes]:
@@ -41,14 +48,19 @@ def measure(file: str, stream: IO[bytes]) -> None:
     is_json_document = opens_as_json(head) and not _is_json_lines(head)
     by_line = not is_json_document and not head.startswith(BINARY_OPENINGS)
     separator = ord(",") if is_json_document else ord("\n")
-    size = separators = 0
+    is_list_of_records = is_json_document and opens_as_records(head)
+    size = separators = records = 0
     for piece in chain([head], pieces_of(stream)):
         size += len(piece)
         separators += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == separator))
+        if is_list_of_records:
+            records += int(np.count_nonzero(np.frombuffer(piece, np.uint8) == ord("{")))
         limits.check_bytes(file, size)
         if by_line:
             limits.check_shape(file, rows=separators - 1)  # the header is no row
-    if is_json_document and separators >= limits.MOST_ROWS:
+    # Short records account for their own commas, so a list of few enough needs no closer look.
+    has_few_records = records <= limits.MOST_ROWS and separators <= _COMMAS_A_RECORD * records
+    if is_json_document and separators >= limits.MOST_ROWS and not has_few_records:
         stream.seek(0)
         measure_json(file, pieces_of(stream))
 

@@ -6,7 +6,6 @@ import gzip
 import hashlib
 import io
 import os
-import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
@@ -30,7 +29,12 @@ from slicewise.core.readers.files.dataset_yaml import (
 from slicewise.core.readers.files.decoding import decoded, text_of
 from slicewise.core.readers.files.folders import DiskFolder, Folder, ZipFolder, packed
 from slicewise.core.readers.files.memory import bulk_reading
-from slicewise.core.readers.files.size_checks import MEASURED_FROM, measure, pieces_of
+from slicewise.core.readers.files.size_checks import (
+    MEASURED_FROM,
+    measure,
+    opens_as_records,
+    pieces_of,
+)
 from slicewise.core.readers.files.text_sets import (
     KALDI_FILES,
     KALDI_TEXT,
@@ -44,7 +48,6 @@ DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz")
 _LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
 _LARGEST_ZIP_HELD = 2**24  # bytes; a larger one is read from disk, a member at a time
 _OPENING_BYTES = 2**20
-_LIST_OF_RECORDS = re.compile(rb'\s*\[\s*\{\s*"')
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -442,7 +445,7 @@ def _opening_of_long_list(name: str, file: Path) -> bytes | None:
         return None
     with file.open("rb") as stream:
         opening = stream.read(_OPENING_BYTES)
-    if not (_LIST_OF_RECORDS.match(opening) and opening.isascii()):
+    if not (opens_as_records(opening) and opening.isascii()):
         return None
     _check_size(name, file)
     return opening

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, batches, ranges
+from slicewise.core.arrays import Bools, Floats, Ints, batches, positions_within, ranges
 from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.readers.files.upload import BoxFormat
@@ -14,6 +14,7 @@ from slicewise.core.readers.files.upload import BoxFormat
 Boxes = tuple[Floats, ...]
 
 _PAIRS_AT_ONCE = 100_000
+_DENSE = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -114,7 +115,7 @@ def pairs_by_key(
     """
     by_key = np.argsort(truth_keys, kind="stable")
     keys, firsts, counts = np.unique(truth_keys[by_key], return_index=True, return_counts=True)
-    group = pd.Index(keys).get_indexer(pd.Index(detection_keys))
+    group = _places_among(detection_keys, keys)
     paired = np.flatnonzero(group >= 0)
     group = group[paired]
 
@@ -126,6 +127,15 @@ def pairs_by_key(
 
     # A crowded scene has millions of pairs, so they are made and sifted a batch at a time.
     return Overlaps.joined(on_all_cores(close_pairs, batches(counts[group], at_once)))
+
+
+def _places_among(keys: Ints, known: Ints) -> Ints:
+    """Return each key's position among some distinct `known` keys, or -1."""
+    if len(keys) and len(known) and min(keys.min(), known.min()) >= 0:
+        size = int(max(keys.max(), known.max())) + 1
+        if size <= _DENSE * len(keys):  # a plain table is then several times as fast as hashing
+            return positions_within(known, size).take(keys)
+    return pd.Index(known).get_indexer(pd.Index(keys))
 
 
 def _iou(detections: Boxes, detection: Ints, truths: Boxes, truth: Ints, crowd: Bools) -> Floats:

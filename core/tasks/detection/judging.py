@@ -205,8 +205,11 @@ def detection_areas(detections: pd.DataFrame) -> Floats:
 def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> tuple[pd.DataFrame, Ints]:
     """Return the detections sorted for AP and ranked in their image and class, and their rows."""
     sample, score = rows["sample"].to_numpy(), rows["score"].to_numpy()
-    order = stable_order(sample)
-    order = order[_by_falling_score(score[order])]
+    if (sample[1:] >= sample[:-1]).all():  # as most files are written
+        order = _by_falling_score(score)
+    else:
+        order = stable_order(sample)
+        order = order[_by_falling_score(score[order])]
     order = order[stable_order(label[order])]
     sample, label = sample[order], label[order]
     by_image = stable_order(sample)
@@ -222,7 +225,8 @@ def _by_falling_score(score: Floats) -> Ints:
     # Scores are usually rounded, and ranking the few distinct ones lets the sort be a radix sort.
     # Adding zero makes -0.0 and 0.0 one score.
     codes, distinct = pd.factorize(score + 0.0, size_hint=FEW_VALUES)
-    return stable_order(np.argsort(np.argsort(-distinct))[codes])
+    ranks = np.argsort(np.argsort(-distinct)).astype(np.min_scalar_type(len(distinct)))
+    return stable_order(ranks.take(codes))
 
 
 def _units(objects: pd.DataFrame, detections: pd.DataFrame, protocol: Protocol) -> pd.DataFrame:
