@@ -23,7 +23,7 @@ from slicewise.core.intake.file_roles import uploads_in
 from slicewise.sample_data import DIGITS
 
 ROOT = Path(__file__).parents[2]
-PAGES = {page: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
+PAGES = {page: page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]}
 
 
 def blocks(page, language):
@@ -67,6 +67,29 @@ def test_the_tutorial_goes_as_shown(tmp_path):
         done = shell.run(*shlex.split(command)[2:], cwd=folder)
         assert shown in done.stdout and done.returncode == ("--gate" in command)
     assert "It misreads faded digits" in (folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guides/*.md")), ids=lambda page: page.stem)
+def test_a_guides_commands_print_what_it_shows(guide, tmp_path):
+    """They run in order, in a checkout to which the guide's titled blocks are added as files.
+
+    A command may end in `; echo $?`, and its exit code is then shown last. Otherwise it must be 0.
+    """
+    shutil.copytree(ROOT / "sample_data", tmp_path / "sample_data")
+    on_disk(tmp_path, dict(titled_blocks(guide)))
+    steps = re.split(r"^\$ ", "".join(blocks(guide, "console")).replace("\\\n", ""), flags=re.M)
+    folder = tmp_path
+    assert len(steps) > 1
+    for command, *shown in (step.splitlines() for step in steps[1:]):
+        code = int(shown.pop()) if command.endswith("; echo $?") else 0
+        program, *arguments = shlex.split(command.removesuffix("; echo $?"))
+        if program == "cd":
+            folder /= arguments[0]
+            continue
+        done = shell.run(*arguments, cwd=folder)
+        printed = " ".join((done.stdout + done.stderr).split())
+        assert (program, done.returncode) == ("slicewise", code), printed
+        assert [line for line in shown if " ".join(line.split()) not in printed] == [], printed
 
 
 def test_the_python_examples_run():
