@@ -37,6 +37,7 @@ from slicewise.db.parquet_chunks import decoded
 from slicewise.db.read_only import is_read_only
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 
+JOBS_LOG = "jobs.log"
 _DIGEST = re.compile("[0-9a-f]{64}")
 _PIECE = 4 * 1024**2
 _SECONDS_LISTED = 60  # a folder may be large, so it is not listed again for each page

@@ -15,9 +15,7 @@ from slicewise.db import jobs
 from slicewise.db.database import added
 from slicewise.db.tables import JobRow
 from slicewise.workspace.catalog.suites import Suites
-from slicewise.workspace.storage import Storage
-
-LOG_NAME = "jobs.log"
+from slicewise.workspace.storage import JOBS_LOG, Storage
 
 
 class Jobs:
@@ -129,6 +127,7 @@ class Jobs:
         An interpreter that is ending starts no more threads, which is one such thing. The process
         keeps the runs that are finished, and reports and logs any real fault.
         """
+        # Imported here, since `python -m` warns of a module that its package has already loaded.
         from slicewise.workspace.catalog.worker import Worker
 
         try:
@@ -139,7 +138,7 @@ class Jobs:
     def _start_process(self, job_id: int) -> None:
         # -P keeps the current folder off the path, where a user's own modules could shadow ours.
         command = [sys.executable, "-P", "-m", "slicewise.workspace.catalog.worker"]
-        with (self._storage.folder / LOG_NAME).open("ab") as log:
+        with (self._storage.folder / JOBS_LOG).open("ab") as log:
             process = subprocess.Popen(
                 [*command, str(self._storage.database.path), str(job_id)],
                 stdin=subprocess.DEVNULL,

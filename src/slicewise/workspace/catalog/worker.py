@@ -14,10 +14,9 @@ from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted
 from slicewise.db import jobs
 from slicewise.db.tables import JobRow
-from slicewise.workspace.catalog.jobs import LOG_NAME, Jobs
 from slicewise.workspace.catalog.runs import Runs, judge_ahead
 from slicewise.workspace.catalog.suites import Suites
-from slicewise.workspace.storage import Storage
+from slicewise.workspace.storage import JOBS_LOG, Storage
 
 _POLL_SECONDS = 0.5
 _POLLS_PER_HEARTBEAT = 10
@@ -43,7 +42,7 @@ class Worker:
         try:
             self._make_runs()
         except Exception as error:
-            message = f"It stopped on an unexpected error ({error!r}). {LOG_NAME} has the details."
+            message = f"It stopped on an unexpected error ({error!r}). {JOBS_LOG} has the details."
             if self._has_own_process:
                 self._report(status="failed", message=message)
             raise
@@ -94,11 +93,12 @@ class Worker:
         for poll in count(1):
             if finished.wait(_POLL_SECONDS):
                 return
-            if (
-                poll % _POLLS_PER_HEARTBEAT == 0
-                or Jobs(self._storage).get(self._job_id).status == "cancelled"
-            ):
+            if poll % _POLLS_PER_HEARTBEAT == 0 or self._is_cancelled():
                 self._report()
+
+    def _is_cancelled(self) -> bool:
+        with self._storage.reading() as session:
+            return session.get_one(JobRow, self._job_id).status == "cancelled"
 
     def _report(self, **changes: Any) -> bool:
         """Update the job's row, and return whether it is active. If not, its process ends here."""
