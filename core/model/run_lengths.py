@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from slicewise.core.arrays import Bools, Ints, batches, sums_between
 from slicewise.core.parallel import on_all_cores
 
-CHARACTERS_AT_ONCE = 400_000  # the working arrays then stay in the processor's cache
+CHARACTERS_AT_ONCE = 300_000  # the working arrays then stay in the processor's cache
 _LONGEST_NUMBER = 6  # in characters
 _DAMAGED = "~"  # no valid character
 

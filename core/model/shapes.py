@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.model.run_lengths import as_texts, decode_runs, text_batches, text_bounds
@@ -61,7 +62,10 @@ class CompressedMasks:
 
     def take(self, rows: Ints | slice) -> "CompressedMasks":
         """Return the masks in some rows."""
-        texts = self.texts[rows] if isinstance(rows, slice) else self.texts.take(rows)
+        if isinstance(rows, slice):
+            texts = self.texts[rows]
+        else:  # Arrow's own pool would keep some megabytes for each thread
+            texts = pc.take(self.texts, rows, memory_pool=pa.system_memory_pool())
         return CompressedMasks(texts, self.heights[rows], self.widths[rows])
 
     def spans(self) -> Spans:

@@ -258,7 +258,7 @@ def _coded(ids: Floats | Texts) -> Coded:
     if ids.dtype != object:
         codes, numbers = pd.factorize(ids, size_hint=FEW_VALUES)
         if ((whole := numbers.astype(np.int64)) == numbers).all():
-            return Coded(list(map(str, whole.tolist())), codes)
+            return Coded(list(map(str, whole.tolist())), codes.astype(np.int32))
     codes, values = pd.factorize(ids, use_na_sentinel=False)
     # 1 and "1" are two Python values and one id.
     merged, texts = pd.factorize(

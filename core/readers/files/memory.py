@@ -8,7 +8,7 @@ import numpy as np
 
 from slicewise.core.errors import NO_MEMORY, SlicewiseError
 
-_LARGEST_REUSED = 30 * 2**20  # glibc follows up to 32 MB
+_LARGEST_REUSED = 12 * 2**20  # each thread then keeps up to twice this
 
 
 def _keep_freed_memory() -> None:
