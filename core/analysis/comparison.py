@@ -346,6 +346,9 @@ class Comparison(Breakdowns, Inspections):
         """Return a table like `slices`, with a slice for each value of the given columns.
 
         These slices are for exploring, and do not affect the verdict.
+
+        Args:
+            slice_by: Columns, or combinations of them, with a slice for each value.
         """
         wanted = {
             each: {self.primary: self._primary_margin(each.name)}
@@ -476,7 +479,14 @@ class Comparison(Breakdowns, Inspections):
     ) -> pd.DataFrame:
         """Return both models' metric, and its change, for each pair of two attributes' values.
 
-        The arguments and errors are those of `Evaluation.heat_map`.
+        Args:
+            rows: The attribute whose values, or ranges of numbers, make the rows of the map.
+            columns: The attribute that makes its columns.
+            metric: The metric's key. By default, the primary metric.
+            on: A slice's name, or a condition. By default, all samples.
+
+        Raises:
+            SlicewiseError: If the metric or an attribute is unknown, or the two are the same.
         """
         key = metric_named(metric or self.primary.key, self._metrics, "a heat map").key
         models = [self._pair.baseline, self._pair.candidate]
@@ -485,24 +495,39 @@ class Comparison(Breakdowns, Inspections):
         return cells.rename(columns={"value 0": "baseline", "value 1": "candidate"})
 
     def coverage(self, domain: Domain | None = None) -> pd.DataFrame | None:
-        """Return the coverage of an operating domain, as `Evaluation.coverage` does.
+        """Return how much data each condition of an operating domain has and needs, gaps first.
 
         The baseline sets the usual failure rate, so the data needed does not vary by candidate.
+
+        Args:
+            domain: The operating domain. By default, that of the rules. With neither, the result is
+                None.
         """
         return self.baseline.coverage(domain)
 
     def broken(self, on: On = None) -> pd.DataFrame:
-        """Return a table of the negative flips: units that only the baseline passes."""
+        """Return a table of the negative flips: units that only the baseline passes.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         return self._flipped("broken", on)
 
     def fixed(self, on: On = None) -> pd.DataFrame:
-        """Return a table of the positive flips: units that only the candidate passes."""
+        """Return a table of the positive flips: units that only the candidate passes.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         return self._flipped("fixed", on)
 
     def flaky(self, on: On = None) -> pd.DataFrame | None:
         """Return a table of the samples on which either model's repeats disagree.
 
         They are neither `broken` nor `fixed`. The result is None if no sample was repeated.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
         """
         return None if self._pair.flaky is None else self._flipped("flaky", on)
 
@@ -510,6 +535,9 @@ class Comparison(Breakdowns, Inspections):
         """Return a table of the false alarms (false positives) that only the candidate has.
 
         The result is None if the task does not detect objects.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
         """
         return self._own_alarms(self._new, self._old, on)
 
@@ -517,6 +545,9 @@ class Comparison(Breakdowns, Inspections):
         """Return a table of the false alarms (false positives) that only the baseline has.
 
         The result is None if the task does not detect objects.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
         """
         return self._own_alarms(self._old, self._new, on)
 
@@ -537,7 +568,11 @@ class Comparison(Breakdowns, Inspections):
         return added, removed
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
-        """Return both models' misses, false alarms and cost by type, or None without objects."""
+        """Return both models' misses, false alarms and cost by type, or None without objects.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         old, new = (model.error_types(on) for model in (self.baseline, self.candidate))
         if old is None or new is None:
             return None
@@ -549,6 +584,9 @@ class Comparison(Breakdowns, Inspections):
         """Return both models' metrics for each class, or None if the task has no classes.
 
         The classes are sorted by the change in the first metric, the largest loss first.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
         """
         old, new = (model.per_class(on) for model in (self.baseline, self.candidate))
         if old is None or new is None:

@@ -304,7 +304,11 @@ class Evaluation(Breakdowns, Inspections):
         return self._scope.condition_of(slice)
 
     def per_class(self, on: On = None) -> pd.DataFrame | None:
-        """Return a table of each class's metrics, or None if the task has no classes."""
+        """Return a table of each class's metrics, or None if the task has no classes.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         judged, samples = self._scored.on(on)
         return judged.card.per_class(samples) if isinstance(judged.card, HasClasses) else None
 
@@ -312,6 +316,9 @@ class Evaluation(Breakdowns, Inspections):
         """Return the count of each pair of true and predicted class that occurs.
 
         The result is None if the task has no confusion matrix.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
         """
         judged, samples = self._scored.on(on)
         return judged.card.confusion(samples) if isinstance(judged.card, HasConfusion) else None
@@ -337,14 +344,22 @@ class Evaluation(Breakdowns, Inspections):
         return self._reported.table
 
     def plots(self, on: On = None) -> list[Plot]:
-        """Return the plots that the user's code gave for a named slice, then the task's own."""
+        """Return the plots that the user's code gave for a named slice, then the task's own.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         judged, samples = self._scored.on(on)
         given = self._reported.plots(on or ALL_SAMPLES) if on is None or isinstance(on, str) else []
         samples = judged.with_weight(samples)
         return given + (judged.card.plots(samples) if len(samples) else [])
 
     def error_types(self, on: On = None) -> pd.DataFrame | None:
-        """Return each error type's misses, false alarms and cost, or None without objects."""
+        """Return each error type's misses, false alarms and cost, or None without objects.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         judged, samples = self._scored.on(on)
         return judged.objects_card.error_types(samples) if self.has_objects else None
 
@@ -362,7 +377,11 @@ class Evaluation(Breakdowns, Inspections):
         return judged.card.curves(samples, iou) if isinstance(judged.card, HasBoxes) else None
 
     def failures(self, on: On = None) -> pd.DataFrame:
-        """Return a table of the units that fail, with their truth, answer and metadata."""
+        """Return a table of the units that fail, with their truth, answer and metadata.
+
+        Args:
+            on: A slice's name, or a condition. By default, all samples.
+        """
         judged, samples = self._scored.on(on)
         card, units = judged.card, judged.units_in(samples, ~judged.card.passed)
         parts = card.describe_truth(units), card.describe_answers(units)

@@ -34,7 +34,7 @@ class Breakdowns:
 
     @cached_property
     def figures(self) -> list[Metric]:
-        """What `gaps` and `over_time` take: the metrics, and the selection rate, error and ECE."""
+        """The metrics for `gaps` and `over_time`, with the selection rate, error rate and ECE."""
         return figures_of(self._pair.models, self._task.pass_rate)
 
     @property
@@ -61,7 +61,8 @@ class Breakdowns:
 
         Args:
             column: The column whose values are the groups.
-            metric: The key of one of `figures`. By default, that of `usual_gap_figure`.
+            metric: The key of one of `figures`. By default it is the false positive rate where
+                there is one, and otherwise the primary metric, unless that is a count.
             values: The values to compare. By default, all.
 
         Raises:

@@ -244,8 +244,8 @@ class Listed(msgspec.Struct, frozen=True, tag="listed"):
 class Region(Listed, frozen=True, kw_only=True, tag="region"):
     """The condition that a sample or an object was in a cluster of embeddings, or has joined it.
 
-    Discovery makes these, in `regions.py`. It keeps the members that it lists, whatever becomes
-    of the embeddings. Any other sample joins if its vector lies in a ball around them.
+    Discovery makes these. A region keeps the members that it lists, whatever becomes of the
+    embeddings. Any other sample joins if its vector lies in a ball around them.
 
     Attributes:
         name: The cluster's name, which says what its members have in common.
@@ -272,7 +272,11 @@ class Region(Listed, frozen=True, kw_only=True, tag="region"):
 
 
 class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
-    """The condition that all of `parts` hold. With no parts, it selects every sample."""
+    """The condition that all of several conditions hold.
+
+    Attributes:
+        parts: The conditions. With none, it selects every sample.
+    """
 
     parts: "Sequence[Condition]"
 
@@ -288,7 +292,11 @@ class AllOf(msgspec.Struct, frozen=True, tag="all_of"):
 
 
 class AnyOf(msgspec.Struct, frozen=True, tag="any_of"):
-    """The condition that at least one of `parts` holds. With no parts, it selects no sample."""
+    """The condition that at least one of several conditions holds.
+
+    Attributes:
+        parts: The conditions. With none, it selects no sample.
+    """
 
     parts: "Sequence[Condition]"
 

@@ -11,15 +11,20 @@ from slicewise.core.phrases import quoted
 
 
 class Configuration:
-    """How inferences are judged. It cannot be changed, and each choice is also an attribute.
+    """How inferences are judged, such as the overlap at which a box counts as found.
+
+    It cannot be changed, and each choice is also an attribute. The choices are those of the command
+    line, with underscores in place of hyphens.
 
     Args:
-        task: Another task than the dataset's own, as for its masks' boxes or their boundaries.
-        evaluator: The description of a workflow's metrics, which the SDK sets.
-        scores: The description of the scores that a judge gave, which is taken from the dataset.
-        choices: A value for any of the task's options, such as `ious`, `sizes`, `caps`, `sigmas`,
-            `boundary_width`, `tolerance`, `target_fmr`, `least_rouge` or `top`. None leaves it to
-            the task.
+        task: Another task than the dataset's own, such as "boundary" for a dataset of masks.
+        evaluator: The description of a workflow's metrics. Leave it out, since the SDK sets it.
+        scores: The description of the scores that a judge gave. Leave it out, since it is taken
+            from the dataset.
+        choices: A value for any of the task's options. For objects they are `ious`, `sizes`,
+            `caps`, `sigmas` and `boundary_width`, and for texts `least_rouge`, `normalise` and
+            `bleu_tokenizer`. Regression has `tolerance`, verification `target_fmr`, and retrieval
+            `top`. None leaves a choice to the task.
 
     Raises:
         SlicewiseError: If no task has such an option, or its value cannot be used.

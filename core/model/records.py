@@ -14,7 +14,18 @@ from slicewise.core.model.settings import Settings
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ModelRecord:
-    """A registered model. `threshold` is the score threshold that it is deployed with, if any."""
+    """A registered model.
+
+    Attributes:
+        id: Its number in this workspace.
+        name: Its name.
+        description: Free text about it.
+        metadata: Further facts about it, as plain JSON.
+        threshold: The score threshold that it is deployed with, if any.
+        archived: Whether it is hidden from the lists.
+        created_at: When it was stored.
+        tags: Words to find it by.
+    """
 
     id: int
     name: str
@@ -28,7 +39,17 @@ class ModelRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DatasetRecord:
-    """One version of a dataset."""
+    """One version of a dataset.
+
+    Attributes:
+        id: Its number in this workspace.
+        name: The dataset's name.
+        task: The name of its task.
+        version: The number of this version, from 1.
+        samples: How many samples it has.
+        files: The names of the files that this version was made from.
+        created_at: When it was stored.
+    """
 
     id: int
     name: str
@@ -56,7 +77,16 @@ class RevisionRecord:
 class CaseRecord:
     """One version of a test case.
 
-    For one from Python, `dataset_version` is the version that has its ground truth.
+    Attributes:
+        id: Its number in this workspace.
+        dataset: The dataset's name.
+        name: The test case's name.
+        version: The number of this version, from 1.
+        condition: The condition that picks its samples or objects.
+        description: Free text about it.
+        dataset_version: For a test case from Python, the version of the dataset that has its ground
+            truth.
+        created_at: When it was stored.
     """
 
     id: int
@@ -71,7 +101,20 @@ class CaseRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class SuiteRecord:
-    """One version of a test suite."""
+    """One version of a test suite.
+
+    Attributes:
+        id: Its number in this workspace.
+        dataset: The dataset's name.
+        name: The suite's name.
+        version: The number of this version, from 1.
+        description: Free text about it.
+        cases: Its test cases.
+        must_pass: The test cases in which a candidate may make no mistake.
+        rules: Its rules, which include the conditions of both kinds of test case.
+        created_at: When it was stored.
+        tags: Words to find it by.
+    """
 
     id: int
     dataset: str
@@ -79,8 +122,8 @@ class SuiteRecord:
     version: int
     description: str
     cases: tuple[CaseRecord, ...]
-    must_pass: tuple[CaseRecord, ...]  # those in which a candidate may make no mistake
-    rules: Rules  # with the conditions of both
+    must_pass: tuple[CaseRecord, ...]
+    rules: Rules
     created_at: datetime
     tags: tuple[str, ...] = ()
 
@@ -90,12 +133,19 @@ class RunRecord:
     """One model's inferences, scored on one version of a suite and of its dataset.
 
     Attributes:
+        id: Its number in this workspace.
+        model: The model's name.
+        dataset: The dataset's name.
+        dataset_version: The version of the ground truth that it was scored on.
+        suite: The suite's name.
+        suite_version: The version of the suite.
         revision: The number of the upload of inferences that was scored.
         slice_by: The combinations of columns that it is sliced by, beyond the suite's.
         threshold: The score threshold, or None if the task chose it.
         samples: How many samples were scored.
         missing: How many samples have no inference.
         configurations: The metrics' values in each configuration.
+        created_at: When it was stored.
     """
 
     id: int
@@ -152,12 +202,19 @@ class RunRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class BatchRecord:
-    """A batch as it was shared at one time. `batch` has no outputs until they are loaded."""
+    """A batch as it was shared at one time.
 
-    id: int  # that of its revision
+    Attributes:
+        id: The number of this upload of its results.
+        batch: The batch. It has no outputs until `workspace.batches.load` reads them.
+        run: The run that scored it.
+        is_replaced: Whether the batch has been shared again since.
+    """
+
+    id: int
     batch: Batch
     run: RunRecord
-    is_replaced: bool = field(compare=False)  # whether it has been shared again since
+    is_replaced: bool = field(compare=False)
 
 
 Action = Literal["approve", "reject", "waive"]
@@ -165,7 +222,22 @@ Action = Literal["approve", "reject", "waive"]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DecisionRecord:
-    """A release decision and its evidence. Later changes to the workspace do not alter it."""
+    """A release decision and its evidence. Later changes to the workspace do not alter it.
+
+    Attributes:
+        id: Its number in this workspace.
+        action: What was decided. To waive is to release a candidate that does not pass.
+        reason: The reason that was given.
+        baseline: The run that the candidate was compared against, or None for a first model.
+        candidate: The run that was decided on.
+        verdict: The outcome at the time: `pass`, `fail` or `undecided`.
+        made_by: Who decided. That is a token's name, or else the account on the machine.
+        rules: The rules that applied.
+        settings: The settings that applied.
+        configuration: How the inferences were judged.
+        evidence: The files' hashes, the thresholds, the metrics and the checks, as plain JSON.
+        created_at: When it was stored.
+    """
 
     id: int
     action: Action
@@ -173,11 +245,11 @@ class DecisionRecord:
     baseline: RunRecord | None
     candidate: RunRecord
     verdict: str
-    made_by: str  # a token's name, or else the account on the machine
+    made_by: str
     rules: Rules
     settings: Settings
     configuration: Configuration
-    evidence: Mapping[str, Any]  # files' hashes, thresholds, metrics and checks, as plain JSON
+    evidence: Mapping[str, Any]
     created_at: datetime
 
     @property
@@ -203,7 +275,13 @@ class DecisionRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MilestoneRecord:
-    """A pinned run that later runs are compared with."""
+    """A pinned run that later runs are compared with.
+
+    Attributes:
+        name: The milestone's name.
+        run: The run that is pinned.
+        created_at: When it was pinned.
+    """
 
     name: str
     run: RunRecord
@@ -212,25 +290,43 @@ class MilestoneRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class FlagRecord:
-    """A label that someone has flagged as wrong. It changes no result."""
+    """A label that someone has flagged as wrong. It changes no result.
+
+    Attributes:
+        sample: The sample's id.
+        object: The key of an object in the sample. Empty for the sample as a whole.
+        note: What is thought to be wrong.
+        created_at: When it was stored.
+    """
 
     sample: str
-    object: str  # its key; empty for the sample as a whole
+    object: str
     note: str
     created_at: datetime
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class MirrorRecord:
-    """Where to find the images whose locators begin with `prefix`."""
+    """An image source, which says where to find the images behind some locators.
+
+    Attributes:
+        prefix: What those locators begin with.
+        folder: The local folder that holds the images, or None if fsspec fetches them.
+    """
 
     prefix: str
-    folder: str | None  # None fetches them with fsspec
+    folder: str | None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class TokenRecord:
-    """An access token of a shared server, without its secret."""
+    """An access token of a shared server, without its secret.
+
+    Attributes:
+        name: Who or what it is for.
+        revoked: Whether it is no longer accepted.
+        created_at: When it was stored.
+    """
 
     name: str
     revoked: bool
@@ -239,16 +335,27 @@ class TokenRecord:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class JobRecord:
-    """The state of a background job. `runs` holds the ids of the runs that it has finished."""
+    """The state of a background job.
+
+    Attributes:
+        id: Its number in this workspace.
+        status: How far it has got, or how it ended.
+        progress: The share of its work that is done, from 0 to 1.
+        message: What it is doing, or why it ended.
+        runs: The ids of the runs that it has finished.
+        created_at: When it was stored.
+        datasets: The names of the datasets that it makes runs on.
+        is_dismissed: Whether someone has seen how it ended, and told the app to stop showing that.
+    """
 
     id: int
     status: Literal["queued", "running", "done", "failed", "cancelled"]
-    progress: float  # from 0 to 1
+    progress: float
     message: str
     runs: tuple[int, ...]
     created_at: datetime
-    datasets: tuple[str, ...]  # those that it makes runs on
-    is_dismissed: bool  # whether someone has seen how it ended, and put that away
+    datasets: tuple[str, ...]
+    is_dismissed: bool
 
     @property
     def active(self) -> bool:

@@ -26,6 +26,8 @@ THRESHOLDS = (
 class Settings:
     """How runs are evaluated and compared. None leaves a choice to the rules, or to the model.
 
+    A `metric`, `margin`, cost or `group_by` that is given here wins over that of the rules.
+
     Attributes:
         metric: The key of the primary metric, which the margin and the verdict are on.
         margin: The loss that is tolerated in the primary metric.

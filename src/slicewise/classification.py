@@ -119,19 +119,25 @@ _WORKFLOW = _Classification()
 
 
 class TestCase(ready_made.ImageCase):
-    """A named, versioned set of labelled images. See `workflow.TestCase` for the arguments."""
+    """A named, versioned set of labelled images.
+
+    The constructor loads the test case with this name, or creates it if there is none.
+    """
 
     workflow = _WORKFLOW
 
 
 class TestSuite(cases.TestSuite):
-    """A group of classification test cases. See `workflow.TestSuite` for the arguments."""
+    """A named, versioned group of test cases that classifiers are tested on.
+
+    The constructor loads the suite with this name, or creates it if there is none.
+    """
 
     workflow, _case_type = _WORKFLOW, TestCase
 
 
 class Model(models.Model):
-    """A classifier under test. See `workflow.Model` for the arguments."""
+    """A classifier under test. It is registered in the workspace if its name is new."""
 
     workflow = _WORKFLOW
 

@@ -71,7 +71,7 @@ class Gaps:
         return len(self._counted) > 1 and not self.undefined
 
     def condition_of(self, value: str) -> OneOf:
-        """Return the condition that picks the samples with one of `values`."""
+        """Return the condition that picks the samples with a value, which is one of `values`."""
         return OneOf(self.column, [self._slices[self.values.index(value)].where[self.column]])
 
     def figures_of(self, value: str) -> list[float]:

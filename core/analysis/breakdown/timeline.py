@@ -75,7 +75,7 @@ class Timeline:
         return table
 
     def condition_of(self, period: str) -> OneOf:
-        """Return the condition that picks the samples of one of the table's periods."""
+        """Return the condition that picks the samples of a period, as `table` names it."""
         return OneOf(self._name, [period])
 
     def to_dict(self) -> dict[str, Any]:

@@ -143,7 +143,11 @@ class Calibration:
         return self._table(self._pooled)
 
     def table_for(self, label: str) -> pd.DataFrame:
-        """Return the reliability table of one class. It is empty if the class has no scores."""
+        """Return the reliability table of one class. It is empty if the class has no scores.
+
+        Args:
+            label: The name of the class.
+        """
         return self._table([part for part in self._by_class if part.label == label])
 
     def residuals(self) -> tuple[Ints, Ints, Floats]:

@@ -191,7 +191,12 @@ class Ranking:
         return found
 
     def value(self, model: str, metric: str) -> float | None:
-        """Return a model's value of the metric with this key, or None if it is undefined."""
+        """Return one model's value of a metric, or None if it is undefined.
+
+        Args:
+            model: The model's name, as `models` has it.
+            metric: The metric's key.
+        """
         key = self._entry(model), self._metric(metric)
         if key not in self._values:
             self._values[key] = value_of(key[0], self._contest.scope.slice_of(None), key[1])

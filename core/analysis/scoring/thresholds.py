@@ -117,13 +117,21 @@ class Thresholds:
         return self._best(self._figures["recall"] > 0, self._figures["f1"], "any hit")
 
     def for_precision(self, target: float) -> OperatingPoint:
-        """Return the point with the most recall among those with at least this precision."""
+        """Return the point with the most recall among those with at least this precision.
+
+        Args:
+            target: The least precision, from 0 to 1.
+        """
         reached = self._figures["precision"] >= _share("precision", target) - _ROUNDING
         aim = f"a precision of {percent_text(target)}"
         return self._best(reached, self._figures["recall"], aim)
 
     def for_recall(self, target: float) -> OperatingPoint:
-        """Return the point of the strictest threshold that has at least this recall."""
+        """Return the point of the strictest threshold that has at least this recall.
+
+        Args:
+            target: The least recall, from 0 to 1.
+        """
         reached = self._figures["recall"] >= _share("recall", target) - _ROUNDING
         return self._best(reached, -self._figures["flagged"], f"a recall of {percent_text(target)}")
 
@@ -131,11 +139,18 @@ class Thresholds:
         """Return the point of the loosest threshold with at most this many false alarms.
 
         Pass another model's count to compare the two at an equal number of false positives.
+
+        Args:
+            most: The largest number of false positives to allow.
         """
         return self._loosest("false_alarms", most, f"as few as {most:,} false alarms")
 
     def for_fpr(self, most: float) -> OperatingPoint:
-        """Return the point of the loosest threshold with at most this false-positive rate."""
+        """Return the point of the loosest threshold with at most this false-positive rate.
+
+        Args:
+            most: The largest false positive rate to allow, from 0 to 1.
+        """
         if not 0 <= most <= 1:
             raise SlicewiseError(
                 f"A false-positive rate runs from 0 to 1, such as 0.01, not {most:g}."
@@ -151,6 +166,9 @@ class Thresholds:
         """Return the point of the loosest threshold that flags at most this many outputs.
 
         Outputs with equal scores are flagged together, so it may flag fewer.
+
+        Args:
+            count: The largest number of outputs to call positive.
         """
         if count < 1:
             raise SlicewiseError(f"A budget takes at least one output, not {count:,}.")

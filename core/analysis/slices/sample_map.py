@@ -115,7 +115,12 @@ class SampleMap:
         return pd.concat([points[is_quiet].head(MOST_DRAWN - len(marked)), marked])
 
     def within(self, x: Span, y: Span) -> pd.DataFrame:
-        """Return all the `points` in a rectangle, edges included, whether drawn or not."""
+        """Return the rows of `points` that lie in a rectangle, its edges included.
+
+        Args:
+            x: The two ends of the rectangle along x.
+            y: Its two ends along y.
+        """
         points = self.points
         return points[points["x"].between(min(x), max(x)) & points["y"].between(min(y), max(y))]
 
@@ -145,13 +150,21 @@ class SampleMap:
         return table
 
     def counts(self, points: pd.DataFrame) -> Counts:
-        """Count the units in some rows of this map's tables."""
+        """Count the units in a part of the map, and how many of them are broken or fixed.
+
+        Args:
+            points: Some rows of `points`, or a table that `within` or `nearest` returned.
+        """
         rows = points.index.to_numpy()
         units, bad, fixed = (int(e[rows].sum()) for e in (self._units, self._bad, self._fixed))
         return Counts(units=units, bad=bad, fixed=fixed)
 
     def condition(self, points: pd.DataFrame) -> Listed:
-        """Return the condition that lists some rows of this map's tables, as a test case can."""
+        """Return a condition that lists a part of the map, which can be saved as a test case.
+
+        Args:
+            points: Some rows of `points`, or a table that `within` or `nearest` returned.
+        """
         objects = points["object"].unique().tolist() if self.of_objects else None
         return Listed(points["id"].unique().tolist(), objects)
 

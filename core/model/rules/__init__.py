@@ -186,8 +186,9 @@ class AcceptedLoss:
 class Rules:
     """Everything that a candidate is checked against before it may replace the baseline.
 
-    Rules refer to a slice by the name of its test case, or by a name such as `weather = rain` if
-    `slice_by` makes it. Two sets of rules are equal if `to_dict` gives the same for both.
+    Its fields are the keys of a rules file. Rules refer to a slice by the name of its test case, or
+    by a name such as `weather = rain` if `slice_by` makes it. Two sets of rules are equal if
+    `to_dict` gives the same for both.
 
     Attributes:
         metric: The key of the primary metric. By default the task chooses it.

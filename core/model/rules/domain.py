@@ -28,7 +28,7 @@ class Domain:
 
     Raises:
         SlicewiseError: If `weakness` is out of range, `values` is empty or lacks something that
-            `combine` or `skip` names, or there are over `MOST_CONDITIONS` conditions.
+            `combine` or `skip` names, or there are over 2,000 conditions.
     """
 
     values: Mapping[str, Sequence[Level]]

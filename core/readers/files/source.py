@@ -52,7 +52,9 @@ _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
 class Source:
-    """A file's name and bytes. Its format is detected from the bytes, not from the name.
+    """A file's name and bytes, to give in place of a path.
+
+    Its format is detected from the bytes, and not from the name.
 
     Attributes:
         name: The file's name or path, for messages.
@@ -113,7 +115,12 @@ class Source:
 
     @classmethod
     def of_files(cls, name: str, files: Mapping[str, bytes]) -> "Source":
-        """Make one source called `name` from a folder's files, keyed by their paths within it."""
+        """Make one source from the files of a folder.
+
+        Args:
+            name: What messages call the folder.
+            files: The bytes of each file, by its path within the folder.
+        """
         limits.check_bytes(name, sum(map(len, files.values())))
         return cls(name, packed(sorted(files.items())))
 

@@ -73,7 +73,12 @@ class Robustness:
         return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(_FIGURES[2:6], float))
 
     def slices_by(self, column: str, relation: str) -> pd.DataFrame:
-        """Return a table of a relation's violations for each value of a column, worst first."""
+        """Return a table of a relation's violations for each value of a column, worst first.
+
+        Args:
+            column: A column of the inputs' metadata.
+            relation: The relation's name, as `relations` has it.
+        """
         own = self._scope.keeping(self._judged.marks(self._samples_of(relation)))
         rows = [(s.name, *_figures(self._counted(s.samples))) for s in own.split([column])]
         table = pd.DataFrame(rows, columns=["slice", *_FIGURES])

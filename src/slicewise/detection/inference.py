@@ -7,7 +7,14 @@ from slicewise.sdk.serialization import DataObject
 
 @dataclass(frozen=True)
 class BoundingBox(DataObject):
-    """A detection, as a box between two (x, y) corners with a confidence from 0 to 1."""
+    """A detection, as a box.
+
+    Attributes:
+        label: The name of its class.
+        confidence: The model's confidence in it, from 0 to 1.
+        top_left: The (x, y) of its top left corner, in pixels.
+        bottom_right: The (x, y) of its bottom right corner, in pixels.
+    """
 
     label: str
     confidence: float
@@ -18,9 +25,15 @@ class BoundingBox(DataObject):
 
 @dataclass(frozen=True)
 class SegmentationMask(DataObject):
-    """A detection, as the (x, y) points of its outline with a confidence from 0 to 1."""
+    """A detection, as an outline.
+
+    Attributes:
+        label: The name of its class.
+        confidence: The model's confidence in it, from 0 to 1.
+        points: The (x, y) points of its outline, in pixels.
+    """
 
     label: str
     confidence: float
-    points: list[tuple[float, float]]  # of its outline
+    points: list[tuple[float, float]]
     _kind = "Polygon"

@@ -31,10 +31,15 @@ _WORKFLOW = FaceVerification()
 
 
 class TestCase(cases.TestCase):
-    """A test case of image pairs, each `(locator, locator, is_same)` with optional metadata fourth.
+    """A named, versioned set of pairs of face images.
 
-    Pairs with the same `identity` in their metadata are treated as one group. A pair also gets what
-    `TestImages` has on its two images when the test case is saved.
+    The constructor loads the test case with this name, or creates it if there is none. Pairs with
+    the same `identity` in their metadata are treated as one group. When the test case is saved,
+    each pair also gets what `TestImages` has on its two images.
+
+    Args:
+        test_samples: The pairs, each `(locator, locator, is_same)`. A dict of metadata may come
+            fourth.
     """
 
     workflow = _WORKFLOW
@@ -44,9 +49,9 @@ class TestCase(cases.TestCase):
 
 
 class TestSuite(cases.TestSuite):
-    """A suite of face verification test cases.
+    """A named, versioned group of test cases that face verifiers are tested on.
 
-    It takes the arguments of `workflow.TestSuite`, and two more.
+    The constructor loads the suite with this name, or creates it if there is none.
 
     Args:
         baseline_test_cases: The test cases on which a model's threshold is set. Without any, it is
@@ -77,7 +82,11 @@ class TestSuite(cases.TestSuite):
 
 
 class Model(models.Model):
-    """A face verifier, known by its name, whose results you upload through a `TestRun`."""
+    """A face verifier, known by its name, whose results you upload through a `TestRun`.
+
+    Raises:
+        SlicewiseError: If the name cannot be used.
+    """
 
     workflow = _WORKFLOW
 
@@ -122,7 +131,16 @@ class InferenceModel(Model):
     def load(  # type: ignore[override]
         cls, name: str, extract: Callable[[str], Any], compare: Callable[[Any, Any], float]
     ) -> Self:
-        """Load a registered model by name, and give it its two functions."""
+        """Load a registered model, and give it its two functions.
+
+        Args:
+            name: The model's name.
+            extract: A function from a locator to its embedding, as for the constructor.
+            compare: A function from two embeddings to their similarity.
+
+        Raises:
+            SlicewiseError: If no model has that name.
+        """
         return cls(Model.load(name).name, extract, compare)
 
 

@@ -98,9 +98,17 @@ class Registrar:
         landmarks: Any = None,
         tags: Mapping[str, str] | None = None,
     ) -> None:
-        """Register an image that was made from a registered one, as `augmentation_spec` describes.
+        """Register an image that was made from a registered one.
 
-        The other arguments are those of `add`. Except for the tags, they default to the original's.
+        Args:
+            original_locator: The path or URL of the registered image.
+            augmented_locator: That of the new image.
+            augmentation_spec: A description of how it was made.
+            width: Its width in pixels. By default, the original's.
+            height: Its height in pixels. By default, the original's.
+            bounding_box: The face's left, top, right and bottom. By default, the original's.
+            landmarks: The x and y of each landmark in turn. By default, the original's.
+            tags: Values to slice by, by name. The original's are not taken over.
 
         Raises:
             SlicewiseError: If the original is not registered, or as `add` does.
@@ -186,7 +194,14 @@ class TestImages:
         include_augmented: bool = False,
         batch_size: int = 10_000_000,
     ) -> Iterator[pd.DataFrame]:
-        """Yield what `load` returns, in frames of up to `batch_size` rows."""
+        """Yield the rows that `load` returns, in several frames.
+
+        Args:
+            data_source: The name of a collection, or a test case or a suite, to take only its
+                images.
+            include_augmented: Whether to include augmented images.
+            batch_size: The most rows in one frame.
+        """
         if batch_size < 1:
             raise SlicewiseError(f"A batch cannot have {batch_size} rows. Give 1 or more.")
         images = cls.load(data_source, include_augmented)

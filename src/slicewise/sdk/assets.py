@@ -23,7 +23,11 @@ class Asset(Extensible):
 
 @dataclass(frozen=True)
 class ImageAsset(Asset):
-    """An image, given by its path or URL."""
+    """An image, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "ImageAsset"
@@ -31,7 +35,11 @@ class ImageAsset(Asset):
 
 @dataclass(frozen=True)
 class AudioAsset(Asset):
-    """A sound file, given by its path or URL."""
+    """A sound file, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "AudioAsset"
@@ -39,7 +47,11 @@ class AudioAsset(Asset):
 
 @dataclass(frozen=True)
 class BaseVideoAsset(Asset):
-    """A whole video, given by its path or URL."""
+    """A whole video, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "VideoAsset"
@@ -47,7 +59,13 @@ class BaseVideoAsset(Asset):
 
 @dataclass(frozen=True)
 class VideoAsset(BaseVideoAsset):
-    """A video, or the clip of it from `start` to `end` in seconds, with an optional thumbnail."""
+    """A video, or a clip of one.
+
+    Attributes:
+        thumbnail: An image that stands for it on a card.
+        start: The second at which the clip starts.
+        end: The second at which it ends.
+    """
 
     thumbnail: ImageAsset | None = optional_keyword()  # noqa: RUF009 (it is a field)
     start: float | None = optional_keyword()
@@ -59,7 +77,11 @@ class VideoAsset(BaseVideoAsset):
 
 @dataclass(frozen=True)
 class PlainTextAsset(Asset):
-    """A text file, given by its path or URL."""
+    """A text file, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "PlainTextAsset"
@@ -67,7 +89,11 @@ class PlainTextAsset(Asset):
 
 @dataclass(frozen=True)
 class DocumentAsset(Asset):
-    """A document, such as a PDF, given by its path or URL."""
+    """A document, such as a PDF, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "DocumentAsset"
@@ -75,7 +101,11 @@ class DocumentAsset(Asset):
 
 @dataclass(frozen=True)
 class BinaryAsset(Asset):
-    """A file of any other kind, such as an array, given by its path or URL."""
+    """A file of any other kind, such as an array, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "DocumentAsset"

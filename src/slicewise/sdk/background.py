@@ -37,12 +37,14 @@ _BYTES_INSPECTED = 2 * 1024**2
 class BackgroundEvaluator:
     """Evaluates batches of detections in a thread, so that the training loop does not wait.
 
-    Use one for each epoch. An error in a batch is raised by a later call.
+    Use one for each epoch, in a `with` block. An error in a batch is raised by the next call, or on
+    leaving the block. Boxes or class numbers that look wrong give a doubt in the result's `notes`.
 
     Args:
         truth: The ground truth file.
         metadata: A file of further columns for the images.
-        configuration: How detections are judged.
+        configuration: How detections are judged. Unless it names the task, that is guessed from the
+            first detections.
         slice_by: The columns to slice the results by.
         settings: The settings of the evaluation.
         reading: Options of an `Upload`, such as `box_format` or `class_shift`.
@@ -82,8 +84,12 @@ class BackgroundEvaluator:
     def submit(self, detections: Iterable[Mapping[str, Any]], images: Iterable[Any] = ()) -> None:
         """Queue a batch of detections. They are copied at once, so the caller may reuse them.
 
+        All of an image's detections must be in one batch. An identical repeat, as from a padded
+        sampler, is dropped.
+
         Args:
-            detections: COCO results. All those of one image must be in one batch.
+            detections: A list of COCO results. Their numbers may be arrays or tensors, and their
+                masks may be arrays of 0 and 1.
             images: The ids of further images that the model ran on, and found nothing in.
 
         Raises:
@@ -109,6 +115,7 @@ class BackgroundEvaluator:
     def finish(self) -> Evaluation:
         """Close the evaluator, and evaluate every image of the ground truth.
 
+        The result equals, bit for bit, that of one file of all the batches, whatever their order.
         An image that no batch names counts as having no detections, as it would in a file.
         """
         self.close()

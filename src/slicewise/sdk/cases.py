@@ -70,7 +70,11 @@ class _Versioned:
 
     @classmethod
     def load(cls, name: str, version: int | None = None) -> Self:
-        """Load a stored test case or suite by name, by default at its newest version.
+        """Load a stored test case or suite.
+
+        Args:
+            name: Its name.
+            version: The version to load. By default, the newest.
 
         Raises:
             SlicewiseError: If there is none with that name or version.
@@ -139,7 +143,12 @@ class CaseEditor:
         self._description = description
 
     def add(self, *item: Any) -> None:
-        """Add a sample with its ground truth, or replace the one that has the same identity."""
+        """Add a sample with its ground truth, or replace the one that has the same identity.
+
+        Args:
+            item: A sample and its ground truth. For a ready-made module it is one `TestImage`, or
+                in `fr` the parts of one pair.
+        """
         key, record = self._workflow.record_of(item[0] if len(item) == 1 else item)
         self._records[key] = record
 
@@ -198,7 +207,13 @@ class TestCase(_Versioned):
     def create(
         cls, name: str, description: str | None = None, test_samples: Iterable[Any] | None = None
     ) -> Self:
-        """Create a test case. The arguments are those of the constructor.
+        """Create a test case that does not exist yet.
+
+        Args:
+            name: The test case's name.
+            description: The description to store with it.
+            test_samples: The samples with their ground truth, in the form that the constructor
+                takes.
 
         Raises:
             SlicewiseError: If a test case with that name exists.
@@ -467,7 +482,13 @@ class TestSuite(_Versioned):
         test_cases: Iterable[TestCase] | None = None,
         tags: Iterable[str] | None = None,
     ) -> Self:
-        """Create a test suite. The arguments are those of the constructor.
+        """Create a test suite that does not exist yet.
+
+        Args:
+            name: The suite's name.
+            description: The description to store with it.
+            test_cases: The test cases in the suite.
+            tags: Words to find it by.
 
         Raises:
             SlicewiseError: If a suite with that name exists.

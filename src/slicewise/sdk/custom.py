@@ -141,10 +141,23 @@ def define_workflow(
 
 
 class TestRun(SampleRun):
-    """A test in which your own loop makes the inferences: `TestRun(model, *suites, evaluator)`.
+    """A test in which your own loop makes the inferences, in batches or with several workers.
 
-    Each inference is stored as it is added. Leaving the `with` block calls the evaluator, stores a
-    run on each suite, and puts them in `runs`. The arguments are those of `test`.
+    Call it as `TestRun(model, *suites, evaluator)`. Each inference is stored as it is added.
+    Leaving the `with` block calls the evaluator, stores a run on each suite, and puts them in
+    `runs`.
+
+    Args:
+        model: The model to test.
+        test_suites: The suites, and after them the evaluator and its configurations, if any.
+        test_suite: A suite given by keyword, which comes before the others.
+        evaluator: An `Evaluator`, or a function that returns `EvaluationResults`.
+        configurations: The evaluator's configurations. Each has results of its own.
+        reset: Whether to discard the model's stored inferences on these suites and infer them
+            again.
+        baselines: The runs that the evaluator also judges, as records, ids, or names such as
+            "production". By default they are the run in production, the milestone, the last run of
+            another model, and further runs for up to ten seconds.
     """
 
     def __init__(
@@ -235,11 +248,13 @@ def test(
         test_suite: A suite given by keyword, which comes before the others.
         evaluator: An `Evaluator`, or a function that returns `EvaluationResults`.
         configurations: The evaluator's configurations. Each has results of its own.
-        reset: Infer these suites' samples again.
-        executor: What the calls to the model go through.
-        scheduler: The address of a Dask cluster that makes those calls.
-        baselines: The runs to judge as well: records, ids, or names such as "production". By
-            default production, the milestone, the last other model, and more while that is quick.
+        reset: Whether to discard the model's stored inferences on these suites and infer them
+            again.
+        executor: An executor to make the calls to the model. By default they run in this thread.
+        scheduler: The address of a Dask scheduler whose workers make those calls instead.
+        baselines: The runs that the evaluator also judges, as records, ids, or names such as
+            "production". By default they are the run in production, the milestone, the last run of
+            another model, and further runs for up to ten seconds.
 
     Returns:
         One run for each suite, in order.

@@ -134,8 +134,12 @@ class Evaluator(ABC):
     ) -> Any:
         """Return the metrics of a whole test case as a dataclass or a dict, or None.
 
-        `metrics` holds each sample's metrics, in the order of `inferences`. The other arguments are
-        those of `compute_test_sample_metrics`.
+        Args:
+            test_case: The test case.
+            inferences: A (sample, ground truth, inference) triple for each sample with an
+                inference.
+            metrics: Each sample's metrics, in the order of `inferences`.
+            configuration: The current configuration, or None.
         """
         return None
 
@@ -148,7 +152,12 @@ class Evaluator(ABC):
     ) -> Sequence[Plot] | None:
         """Return the plots of a test case, or None.
 
-        The arguments are those of `compute_test_case_metrics`.
+        Args:
+            test_case: The test case.
+            inferences: A (sample, ground truth, inference) triple for each sample with an
+                inference.
+            metrics: Each sample's metrics, in the order of `inferences`.
+            configuration: The current configuration, or None.
         """
         return None
 
@@ -157,7 +166,10 @@ class Evaluator(ABC):
     ) -> Any:
         """Return the metrics of a whole suite as a dataclass or a dict, or None.
 
-        `metrics` pairs each test case with what `compute_test_case_metrics` returned for it.
+        Args:
+            test_suite: The suite.
+            metrics: Each test case, paired with what `compute_test_case_metrics` returned for it.
+            configuration: The current configuration, or None.
         """
         return None
 
@@ -208,5 +220,10 @@ class TestCases:
 
 
 def no_op_evaluator(test_samples: Sequence[Any], *_: Any) -> EvaluationResults:
-    """An evaluator that gives no metrics, so that inferences are only stored and shown."""
+    """Give no metrics. Use it as the evaluator where inferences are only to be stored and shown.
+
+    Args:
+        test_samples: The samples that have an inference.
+        _: The ground truths and the inferences, which are ignored.
+    """
     return EvaluationResults([(sample, MetricsTestSample()) for sample in test_samples])

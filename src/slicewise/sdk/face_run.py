@@ -39,8 +39,16 @@ IMAGE_DETAILS = ("bounding_box", "landmarks", "quality", "acceptability", "failu
 class TestRun(Run):
     """A test of a face verifier in two phases: you upload embeddings, then similarities.
 
-    The runs are stored as soon as no pair remains, or on leaving a `with` block. The arguments are
-    those of `fr.test`, and a plain `Model` is enough.
+    The runs are stored as soon as no pair remains, or on leaving a `with` block.
+
+    Args:
+        model: The model to test. A plain `Model` is enough.
+        test_suites: The suites to test it on.
+        test_suite: A suite given by keyword, which comes before the others.
+        custom_metrics_callback: A function that returns a dict of metrics for each test case. It
+            gets a list of (sample, inference) pairs, with None for a missing inference.
+        reset: Whether to discard the model's stored inferences on these suites and infer them
+            again.
     """
 
     def __init__(

@@ -42,18 +42,29 @@ success = info
 
 
 def warn(message: str) -> None:
-    """Print a warning."""
+    """Print a message as a warning."""
     console().print(f"Warning: {message}")
 
 
 def error(message: str, exception: BaseException | None = None) -> None:
-    """Print an error, and the exception that caused it, if any."""
+    """Print a message as an error.
+
+    Args:
+        message: What went wrong.
+        exception: The exception that caused it, which is printed too.
+    """
     console().print(f"Error: {message}" + (f" ({exception!r})" if exception else ""))
 
 
 def progress_bar(
     iterator: Iterable[_Item], desc: str | None = None, total: int | None = None
 ) -> Iterable[_Item]:
-    """Yield the items of `iterator` under a progress bar, titled `desc`, of `total` steps."""
+    """Yield some items, and show a progress bar while they are used.
+
+    Args:
+        iterator: The items.
+        desc: The bar's title.
+        total: The number of items, if `iterator` has no length.
+    """
     title = escape(desc or "")
     return track(iterator, title, total, console=console(), disable=not _settings["verbose"])

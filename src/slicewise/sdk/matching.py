@@ -101,7 +101,18 @@ def match_inferences_multiclass(
 ) -> MulticlassInferenceMatches[Truth, Found]:
     """Match within each label, and then find the missed objects that were given another label.
 
-    The arguments are those of `match_inferences`, and every shape needs a `label`.
+    Args:
+        ground_truths: The true boxes or polygons, each with a `label`.
+        inferences: The inferred ones, each with a `label` and a `score`.
+        ignored_ground_truths: Objects that need not be found. An inference that claims one is left
+            out of the result.
+        mode: The protocol, which can only be "pascal".
+        iou_threshold: The least IoU of a match.
+        required_match_fields: Fields in which an inference must equal the object that it claims.
+
+    Raises:
+        SlicewiseError: If a shape has no label, the mode is unknown, or a score or a shape cannot
+            be used.
     """
     if bare := [each for each in (*ground_truths, *inferences) if not hasattr(each, "label")]:
         raise SlicewiseError(f"{quoted(bare[0])} has no label. Use match_inferences for one class.")

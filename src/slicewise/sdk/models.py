@@ -57,7 +57,12 @@ class Model:
 
     @classmethod
     def create(cls, name: str, *arguments: Any, **keywords: Any) -> Self:
-        """Register a new model. The arguments are those of the constructor.
+        """Register a new model, and return it.
+
+        Args:
+            name: A name that no other model has.
+            arguments: The constructor's further arguments.
+            keywords: The constructor's keyword arguments.
 
         Raises:
             SlicewiseError: If a model with that name exists.
@@ -84,7 +89,11 @@ class Model:
 
     @classmethod
     def load(cls, name: str, infer: Callable[[Any], Any] | None = None) -> Self:
-        """Load a registered model by name, and give it the function `infer`.
+        """Load a registered model.
+
+        Args:
+            name: The model's name.
+            infer: A function from one sample to its inference. Functions are not stored.
 
         Raises:
             SlicewiseError: If no model has that name.
@@ -106,7 +115,7 @@ class Model:
         return list(self.iter_inferences(test_case))
 
     def iter_inferences(self, test_case: TestCase) -> Iterator[tuple[Any, ...]]:
-        """Iterate over what `load_inferences` returns."""
+        """Iterate over the stored inferences on a test case, as `load_inferences` lists them."""
         if test_case.workflow.name != self.workflow.name:
             raise SlicewiseError("The model and the test case must be of one workflow.")
         if not test_case.version:

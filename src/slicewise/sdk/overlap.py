@@ -17,6 +17,10 @@ def iou(a: Any, b: Any) -> float:
 
     A polygon that crosses itself is filled by the even-odd rule.
 
+    Args:
+        a: A `BoundingBox` or a `Polygon`.
+        b: The other box or polygon.
+
     Raises:
         SlicewiseError: If either is another kind of value, or has a coordinate that is not finite.
     """

@@ -116,7 +116,11 @@ def checked_confidence(confidence: Any) -> float:
 
 
 class ImageCase(cases.TestCase):
-    """A `TestCase` whose samples are `TestImage` objects, given as `images`."""
+    """A `TestCase` whose samples are `TestImage` objects, given as `images`.
+
+    Args:
+        images: The `TestImage` objects, which hold their ground truth.
+    """
 
     def __init__(
         self,
@@ -132,6 +136,17 @@ class ImageCase(cases.TestCase):
     def create(
         cls, name: str, description: str | None = None, images: Iterable[Any] | None = None
     ) -> Self:
+        """Create a test case that does not exist yet.
+
+        Args:
+            name: The test case's name.
+            description: The description to store with it.
+            images: The `TestImage` objects, which hold their ground truth.
+
+        Raises:
+            SlicewiseError: If a test case with that name exists.
+        """
+
         return super().create(name, description, images)
 
     def load_images(self) -> list[Any]:

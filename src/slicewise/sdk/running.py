@@ -183,13 +183,17 @@ class SampleRun(Run):
     """A test of a model that gives one inference for each sample."""
 
     def load_test_samples(self) -> list[Any]:
-        """Return the samples that have no inference yet, to batch or share out as you like."""
+        """Return the samples that have no inference yet, to batch or share out as you like.
+
+        `load_images` is another name for it.
+        """
         return [self._workflow.input_of(record) for record in self._due().values()]
 
     def iter_test_samples(self) -> Iterator[Any]:
         """Yield the samples that have no inference yet.
 
         Until the iteration ends, any other process that iterates or tests this model waits.
+        `iter_images` is another name for it.
         """
         with self._alone():
             yield from map(self._workflow.input_of, self._due().values())
@@ -223,7 +227,14 @@ class SampleRun(Run):
         self.runs = []  # so that leaving the block evaluates these too
 
     def add_failure(self, test_sample: Any, error: BaseException) -> None:
-        """Record that the model raised `error` on a sample, which is tried again next time."""
+        """Record that the model failed on a sample.
+
+        That blocks a pass, and the sample is tried again next time.
+
+        Args:
+            test_sample: The sample, as it was loaded.
+            error: What the model raised.
+        """
         self._keep(self._key(test_sample), None, error)
 
     def _key(self, sample: Any) -> str:
@@ -240,11 +251,13 @@ class SampleRun(Run):
         return answer
 
     def run(self, executor: Executor | None = None) -> list[RunRecord]:
-        """Call the model's `infer` on the samples with no inference, and return a run on each
-        suite.
+        """Call the model's `infer` on the samples that have no inference, and store the runs.
 
         Args:
             executor: An executor to make the calls. By default they run in this thread.
+
+        Returns:
+            One run for each suite, in order.
 
         Raises:
             SlicewiseError: If samples remain and the model has no `infer`, or `finish` fails.

@@ -20,7 +20,11 @@ class TestSample(DataObject):
 
 @dataclass(frozen=True)
 class Image(TestSample):
-    """An image, given by its path or URL."""
+    """An image, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "Image"
@@ -28,7 +32,12 @@ class Image(TestSample):
 
 @dataclass(frozen=True)
 class ImagePair(TestSample):
-    """Two images that form one sample."""
+    """Two images that form one sample.
+
+    Attributes:
+        a: The first image.
+        b: The second image.
+    """
 
     a: Image
     b: Image
@@ -36,7 +45,11 @@ class ImagePair(TestSample):
 
 @dataclass(frozen=True)
 class Text(TestSample):
-    """A piece of text."""
+    """A piece of text.
+
+    Attributes:
+        text: The text itself.
+    """
 
     text: str
     _kind = "Text"
@@ -44,7 +57,11 @@ class Text(TestSample):
 
 @dataclass(frozen=True)
 class Document(TestSample):
-    """A file of any kind, given by its path or URL."""
+    """A file of any kind, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "Document"
@@ -52,7 +69,11 @@ class Document(TestSample):
 
 @dataclass(frozen=True)
 class Audio(TestSample):
-    """A sound file, given by its path or URL."""
+    """A sound file, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "Audio"
@@ -60,7 +81,11 @@ class Audio(TestSample):
 
 @dataclass(frozen=True)
 class BaseVideo(TestSample):
-    """A whole video, given by its path or URL."""
+    """A whole video, given by its path or URL.
+
+    Attributes:
+        locator: The file's path or URL.
+    """
 
     locator: str
     _kind = "Video"
@@ -97,7 +122,12 @@ class Composite(TestSample):
 
 @dataclass(frozen=True)
 class ImageText(Composite):
-    """An image and a text that form one sample, such as a picture and a question about it."""
+    """An image and a text that form one sample, such as a picture and a question about it.
+
+    Attributes:
+        image: The image.
+        text: The text.
+    """
 
     image: Image
     text: Text

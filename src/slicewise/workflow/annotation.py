@@ -20,7 +20,12 @@ class Annotation(Extensible):
 
 @dataclass(frozen=True)
 class BoundingBox(Annotation):
-    """An axis-aligned box between two opposite (x, y) corners."""
+    """An axis-aligned box.
+
+    Attributes:
+        top_left: The (x, y) of its top left corner, in pixels.
+        bottom_right: The (x, y) of its bottom right corner, in pixels.
+    """
 
     top_left: tuple[float, float]
     bottom_right: tuple[float, float]
@@ -49,21 +54,34 @@ class BoundingBox(Annotation):
 
 @dataclass(frozen=True)
 class LabeledBoundingBox(BoundingBox):
-    """A `BoundingBox` with a label."""
+    """A `BoundingBox` with a label.
+
+    Attributes:
+        label: The name of its class.
+    """
 
     label: str
 
 
 @dataclass(frozen=True)
 class ScoredBoundingBox(BoundingBox):
-    """A `BoundingBox` with a score."""
+    """A `BoundingBox` with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 
 
 @dataclass(frozen=True)
 class ScoredLabeledBoundingBox(BoundingBox):
-    """A `BoundingBox` with a label and a score."""
+    """A `BoundingBox` with a label and a score.
+
+    Attributes:
+        label: The name of its class.
+        score: The model's confidence in it.
+    """
 
     label: str
     score: float
@@ -71,7 +89,11 @@ class ScoredLabeledBoundingBox(BoundingBox):
 
 @dataclass(frozen=True)
 class Polygon(Annotation):
-    """A closed shape through (x, y) points."""
+    """A closed shape.
+
+    Attributes:
+        points: The (x, y) points of its outline, in pixels.
+    """
 
     points: list[tuple[float, float]]
     _kind = "Polygon"
@@ -79,21 +101,34 @@ class Polygon(Annotation):
 
 @dataclass(frozen=True)
 class LabeledPolygon(Polygon):
-    """A `Polygon` with a label."""
+    """A `Polygon` with a label.
+
+    Attributes:
+        label: The name of its class.
+    """
 
     label: str
 
 
 @dataclass(frozen=True)
 class ScoredPolygon(Polygon):
-    """A `Polygon` with a score."""
+    """A `Polygon` with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 
 
 @dataclass(frozen=True)
 class ScoredLabeledPolygon(Polygon):
-    """A `Polygon` with a label and a score."""
+    """A `Polygon` with a label and a score.
+
+    Attributes:
+        label: The name of its class.
+        score: The model's confidence in it.
+    """
 
     label: str
     score: float
@@ -101,7 +136,11 @@ class ScoredLabeledPolygon(Polygon):
 
 @dataclass(frozen=True)
 class Polyline(Annotation):
-    """An open line through (x, y) points."""
+    """An open line.
+
+    Attributes:
+        points: The (x, y) points that it runs through, in pixels.
+    """
 
     points: list[tuple[float, float]]
     _kind = "Polyline"
@@ -109,21 +148,34 @@ class Polyline(Annotation):
 
 @dataclass(frozen=True)
 class LabeledPolyline(Polyline):
-    """A `Polyline` with a label."""
+    """A `Polyline` with a label.
+
+    Attributes:
+        label: The name of its class.
+    """
 
     label: str
 
 
 @dataclass(frozen=True)
 class ScoredPolyline(Polyline):
-    """A `Polyline` with a score."""
+    """A `Polyline` with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 
 
 @dataclass(frozen=True)
 class ScoredLabeledPolyline(Polyline):
-    """A `Polyline` with a label and a score."""
+    """A `Polyline` with a label and a score.
+
+    Attributes:
+        label: The name of its class.
+        score: The model's confidence in it.
+    """
 
     label: str
     score: float
@@ -131,7 +183,11 @@ class ScoredLabeledPolyline(Polyline):
 
 @dataclass(frozen=True)
 class Keypoints(Annotation):
-    """A list of (x, y) points, such as joints or landmarks."""
+    """A list of points, such as joints or landmarks.
+
+    Attributes:
+        points: The (x, y) of each point, in pixels.
+    """
 
     points: list[tuple[float, float]]
     _kind = "Keypoints"
@@ -139,21 +195,34 @@ class Keypoints(Annotation):
 
 @dataclass(frozen=True)
 class LabeledKeypoints(Keypoints):
-    """`Keypoints` with a label."""
+    """`Keypoints` with a label.
+
+    Attributes:
+        label: The name of its class.
+    """
 
     label: str
 
 
 @dataclass(frozen=True)
 class ScoredKeypoints(Keypoints):
-    """`Keypoints` with a score."""
+    """`Keypoints` with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 
 
 @dataclass(frozen=True)
 class ScoredLabeledKeypoints(Keypoints):
-    """`Keypoints` with a label and a score."""
+    """`Keypoints` with a label and a score.
+
+    Attributes:
+        label: The name of its class.
+        score: The model's confidence in it.
+    """
 
     label: str
     score: float
@@ -161,7 +230,12 @@ class ScoredLabeledKeypoints(Keypoints):
 
 @dataclass(frozen=True)
 class TimeSegment(Annotation):
-    """A span of time, in seconds."""
+    """A span of time in a sound file or a video.
+
+    Attributes:
+        start: The second at which it starts.
+        end: The second at which it ends.
+    """
 
     start: float
     end: float
@@ -170,21 +244,34 @@ class TimeSegment(Annotation):
 
 @dataclass(frozen=True)
 class LabeledTimeSegment(TimeSegment):
-    """A `TimeSegment` with a label."""
+    """A `TimeSegment` with a label.
+
+    Attributes:
+        label: The name of its class.
+    """
 
     label: str
 
 
 @dataclass(frozen=True)
 class ScoredTimeSegment(TimeSegment):
-    """A `TimeSegment` with a score."""
+    """A `TimeSegment` with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 
 
 @dataclass(frozen=True)
 class ScoredLabeledTimeSegment(TimeSegment):
-    """A `TimeSegment` with a label and a score."""
+    """A `TimeSegment` with a label and a score.
+
+    Attributes:
+        label: The name of its class.
+        score: The model's confidence in it.
+    """
 
     label: str
     score: float
@@ -192,10 +279,13 @@ class ScoredLabeledTimeSegment(TimeSegment):
 
 @dataclass(frozen=True)
 class TextSegment(Annotation):
-    """The characters of a text from `start` up to, but not including, `end`.
+    """A span of characters in a text.
 
-    `text_field` names the field that holds the text: one of the ground truth or the inference that
-    the segment is in, or else one of the sample.
+    Attributes:
+        text_field: The name of the field that holds the text. It is a field of the ground truth or
+            the inference that the segment is in, or else one of the sample.
+        start: The position of its first character, counted from 0.
+        end: The position after its last character.
     """
 
     text_field: str
@@ -213,21 +303,34 @@ class TextSegment(Annotation):
 
 @dataclass(frozen=True)
 class LabeledTextSegment(TextSegment):
-    """A `TextSegment` with a label."""
+    """A `TextSegment` with a label.
+
+    Attributes:
+        label: The name of its class.
+    """
 
     label: str
 
 
 @dataclass(frozen=True)
 class ScoredTextSegment(TextSegment):
-    """A `TextSegment` with a score."""
+    """A `TextSegment` with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 
 
 @dataclass(frozen=True)
 class ScoredLabeledTextSegment(TextSegment):
-    """A `TextSegment` with a label and a score."""
+    """A `TextSegment` with a label and a score.
+
+    Attributes:
+        label: The name of its class.
+        score: The model's confidence in it.
+    """
 
     label: str
     score: float
@@ -238,6 +341,9 @@ class BitmapMask(Annotation):
     """A mask, given as an image file that is black or transparent outside the mask.
 
     One with transparency, such as an activation map, is laid over the image in its own colours.
+
+    Attributes:
+        locator: The image file's path or URL.
     """
 
     locator: str
@@ -246,7 +352,12 @@ class BitmapMask(Annotation):
 
 @dataclass(frozen=True)
 class SegmentationMask(Annotation):
-    """A mask of several classes, given as an image file whose pixels are the keys of `labels`."""
+    """A mask of several classes, given as an image file whose pixels are the keys of `labels`.
+
+    Attributes:
+        labels: The name of the class for each pixel value.
+        locator: The image file's path or URL.
+    """
 
     labels: dict[int, str]
     locator: str
@@ -255,7 +366,11 @@ class SegmentationMask(Annotation):
 
 @dataclass(frozen=True)
 class Label(Annotation):
-    """A class label."""
+    """A class label.
+
+    Attributes:
+        label: The name of the class.
+    """
 
     label: str
     _kind = "Label"
@@ -263,7 +378,11 @@ class Label(Annotation):
 
 @dataclass(frozen=True)
 class ScoredLabel(Label):
-    """A class label with a score."""
+    """A class label with a score.
+
+    Attributes:
+        score: The model's confidence in it.
+    """
 
     score: float
 

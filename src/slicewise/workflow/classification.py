@@ -26,7 +26,12 @@ _BINS = 50  # from 0 to 1
 
 
 def get_label_confidence(label: str, inference_labels: Sequence[ScoredLabel]) -> float:
-    """Return the score that one inference gives a label, or 0 if it does not name it."""
+    """Return the score that one inference gives a label, or 0 if it does not name it.
+
+    Args:
+        label: The label to look for.
+        inference_labels: The inference's labels, with their scores.
+    """
     for each in inference_labels:
         if each.label == label:
             return each.score
@@ -34,9 +39,9 @@ def get_label_confidence(label: str, inference_labels: Sequence[ScoredLabel]) ->
 
 
 def get_histogram_range(values: Sequence[float]) -> tuple[float, float, int] | None:
-    """Return the start, end and number of the bins of width 0.02 that cover some scores.
+    """Return the start, end and number of the bins of width 0.02 that cover some values.
 
-    The result is None if there are no scores, or one is outside 0 to 1.
+    The result is None if there are no values, or one is outside 0 to 1.
     """
     if not len(values) or not all(0 <= each <= 1 for each in values):
         return None
@@ -53,7 +58,15 @@ def create_histogram(
     x_label: str = "",
     y_label: str = "",
 ) -> Histogram:
-    """Count some values in a `range` of a start, an end and a number of bins."""
+    """Count some values in bins of equal width, and return them as a plot.
+
+    Args:
+        values: The values to count.
+        range: The start, the end and the number of the bins, as `get_histogram_range` gives them.
+        title: The plot's title.
+        x_label: The title of the x axis.
+        y_label: The title of the y axis.
+    """
     counts, edges = np.histogram(values, range[2], range[:2])
     return Histogram(title, x_label, y_label, edges.tolist(), counts.tolist())
 

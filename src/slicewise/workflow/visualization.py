@@ -36,7 +36,12 @@ def colorize_activation_map(activation_map: ArrayLike) -> NDArray[np.uint8]:
 
 
 def encode_png(image: ArrayLike, mode: str) -> io.BytesIO:
-    """Return rows of `uint8` pixels as a PNG file in memory, in a `mode` such as "RGBA" or "L"."""
+    """Return an image as a PNG file in memory.
+
+    Args:
+        image: Rows of `uint8` pixels.
+        mode: Pillow's name for the file's colour mode, such as "RGBA" or "L".
+    """
     pixels, buffer = np.asarray(image), io.BytesIO()
     if pixels.ndim == 3 and pixels.shape[2] == 1:
         pixels = pixels[..., 0]

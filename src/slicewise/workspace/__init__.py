@@ -58,6 +58,9 @@ class Workspace:
 
     Args:
         path: The folder. By default it is `$SLICEWISE_WORKSPACE`, or else `~/.slicewise`.
+
+    Attributes:
+        path: The folder, as an absolute path.
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
@@ -74,7 +77,12 @@ class Workspace:
         return database.exists() or was_in_use(database)
 
     def link(self, shown: RunRecord | BatchRecord) -> str:
-        """Return the app's URL for a run or a batch, at the port that the app last used here."""
+        """Return the URL at which the app shows a run or a batch.
+
+        Args:
+            shown: The run or the batch. The URL has the port that the app last used for this
+                workspace.
+        """
         port = "8501"
         with suppress(OSError, ValueError):
             port = str(int((self.path / PORT_FILE).read_text()))
@@ -92,6 +100,9 @@ class Workspace:
         task: str | None = None,
     ) -> ImportCheck:
         """Read and validate input files, without storing anything.
+
+        A file that cannot be used raises nothing here. The result's `error` says what is wrong, and
+        any call that takes the result raises it.
 
         Args:
             truth: The ground truth.
@@ -155,9 +166,13 @@ class Workspace:
         return matching_datasets(self, inferences, truth, images)
 
     def correction(self, check: ImportCheck) -> "Correction | None":
-        """Return what storing a check would change in its dataset. Nothing is stored.
+        """Return what storing checked files would change in their dataset. Nothing is stored.
 
-        It is None unless the check holds more than inferences for a stored dataset.
+        Args:
+            check: What `check` returned, for files that were checked with `dataset`.
+
+        Returns:
+            The changes, or None if the files hold only inferences or are not for a stored dataset.
         """
         from slicewise.workspace.catalog.corrections import Correction
 
@@ -210,6 +225,9 @@ class Workspace:
         suite: SuiteRecord | str | None = None,
     ) -> Comparison:
         """Compare two models from checked files, without storing anything.
+
+        Files that were checked against a stored dataset are held to its suite "All samples", unless
+        `baseline`, `suite` or `rules` gives others.
 
         Args:
             check: What `check` returned. Its first model is the baseline.
@@ -315,7 +333,8 @@ class Workspace:
             metric: The key of the primary metric, in place of the settings' or the rules'. The
                 models are ranked by it, and the verdicts are on it.
             recipes: Which models are seeds of one recipe, and are ranked as one. It is a key of the
-                models' metadata, or a mapping from each recipe to its models' names or a pattern.
+                models' metadata, or a mapping from each recipe to its models' names or to a
+                pattern, such as `{"adam": "adam-*"}`.
             settings: Thresholds, and options that override the rules.
             configuration: How to judge the inferences, if not in the default way.
             rules: Rules to apply in place of the suite's.
@@ -349,12 +368,20 @@ class Workspace:
     ) -> Ranking:
         """Rank the models in checked files, without storing anything.
 
-        Models whose files give them a seed are ranked as their recipe. The arguments are those of
-        `rank`, and these:
+        Models whose files give them a seed are ranked as their recipe.
 
         Args:
             check: What `check` returned.
+            baseline: The name of the model or the recipe that the others get a verdict against. It
+                may also be a stored run, or its id, which is then ranked too.
+            metric: The key of the primary metric, in place of the settings' or the rules'.
+            recipes: Which models are seeds of one recipe, and are ranked as one. It is a key of the
+                models' metadata, or a mapping such as `{"adam": "adam-*"}`.
             slice_by: Columns to slice by, in addition to those in the rules.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
 
         Raises:
             SlicewiseError: If the files were refused or hold no model, or a name is unknown.

@@ -55,9 +55,10 @@ def list_samples(
     configuration: Configuration | None = None,
     suite: SuiteRecord | str | None = None,
 ) -> pd.DataFrame:
-    """Return every unit and false alarm of some stored runs, with each model's answer.
+    """Return a table of some stored runs side by side, with each model's answer.
 
-    It is the table that the Samples screen downloads.
+    It has a row for each sample or true object, and for each false alarm. It is the table that the
+    Samples screen downloads.
 
     Args:
         workspace: Where the runs are stored.

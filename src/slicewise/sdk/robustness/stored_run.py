@@ -67,14 +67,19 @@ def test(
 ) -> RunRecord:
     """Check a model under relations, and store a run that the Robustness screen shows.
 
-    Only inputs that have no stored answer are inferred. `task`, `name`, `on`, `most` and `column`
-    are those of `workspace.robustness.prepare`.
+    Only inputs that have no stored answer are inferred.
 
     Args:
         model: The model's name.
         infer: A function from one input to the model's output.
         dataset: The name of a stored dataset, or the path of images or a table with no labels.
         relations: The relations to check. They take the place of any others under `name`.
+        task: The kind of output that the model gives. By default, the dataset's task.
+        name: The name that the changed inputs are stored under. By default, "Robustness on
+            DATASET".
+        on: A condition that the inputs must meet. By default, all are used.
+        most: The largest number of inputs to use. They are chosen at random.
+        column: For relations of texts, the column that holds the texts.
         reset: Whether to discard the stored answers and infer every input again.
         executor: An executor to make the calls to the model. By default they run in this thread.
         scheduler: The address of a Dask scheduler whose workers make those calls instead.

@@ -60,13 +60,16 @@ class Violation:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class LeftOut:
-    """An input that could not be checked, with the reason.
+    """An input that could not be checked.
 
-    `relation` is empty if the input was left out of every relation.
+    Attributes:
+        input: Its path, or else its position among the inputs.
+        relation: The relation's name. It is empty if the input was left out of every relation.
+        reason: Why it could not be checked.
     """
 
     input: str | int
-    relation: str  # empty for all
+    relation: str
     reason: str
 
     def __str__(self) -> str:

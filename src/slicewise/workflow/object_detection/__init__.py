@@ -2,6 +2,8 @@
 
 It has Kolena's names, and matches as Pascal VOC does. For COCO's protocol and for a verdict on each
 object, use `slicewise.detection`.
+
+Its `TestCase`, `TestSuite` and `Model` are what `define_workflow` returns for the types here.
 """
 
 from slicewise.sdk.custom import define_workflow

@@ -29,7 +29,11 @@ FoundShape = ScoredLabeledBoundingBox | ScoredLabeledPolygon
 
 @dataclass(frozen=True)
 class TestSample(samples.Image):
-    """An image, with any values to slice by."""
+    """An image.
+
+    Attributes:
+        metadata: Values to slice by.
+    """
 
     metadata: samples.Metadata = field(default_factory=dict)
 
@@ -104,9 +108,21 @@ class ThresholdConfiguration(EvaluatorConfiguration):
 
 @dataclass(frozen=True, kw_only=True)
 class TestSampleMetrics(MetricsTestSample):
-    """One image's results. Its F1 is 1 if there is nothing to find and nothing is found.
+    """One image's results. Its numbers are None if the inference is ignored.
 
-    Its numbers are None if the inference is ignored.
+    Attributes:
+        F1: The image's F1. It is 1 if there is nothing to find and nothing is found.
+        passed: Whether the image has no miss and no false alarm.
+        count_TP: The number of objects that were found.
+        count_FP: The number of false alarms.
+        count_FN: The number of objects that were missed.
+        count_Confused: The number of missed objects that were found under another label.
+        ignored: Whether the inference is ignored.
+        TP: The detections that found an object.
+        FP: The false alarms.
+        FN: The objects that were missed.
+        Confused: The detections that gave an object another label.
+        thresholds: The score threshold of each class in the image.
     """
 
     F1: float | None = metric("higher", primary=True, rate=True, label="F1 per image")
@@ -125,6 +141,16 @@ class TestSampleMetrics(MetricsTestSample):
 
 @dataclass(frozen=True, kw_only=True)
 class _Counts(MetricsTestCase):
+    """The counts that the results of a test case and of a class share.
+
+    Attributes:
+        Objects: The number of true objects.
+        Inferences: The number of detections that reach the threshold.
+        TP: The number of objects that were found.
+        FN: The number of objects that were missed.
+        FP: The number of false alarms.
+    """
+
     Objects: int
     Inferences: int
     TP: int = metric("higher")
@@ -134,6 +160,15 @@ class _Counts(MetricsTestCase):
 
 @dataclass(frozen=True, kw_only=True)
 class _Rates(_Counts):
+    """The counts of one class, with its rates.
+
+    Attributes:
+        Precision: The share of the detections that are right.
+        Recall: The share of the objects that were found.
+        F1: The harmonic mean of the two.
+        AP: The average precision, over all thresholds.
+    """
+
     Precision: float = metric("higher")
     Recall: float = metric("higher")
     F1: float = metric("higher")
@@ -142,14 +177,24 @@ class _Rates(_Counts):
 
 @dataclass(frozen=True, kw_only=True)
 class TestCaseMetricsSingleClass(_Rates):
-    """A test case's results where there is one class. `nIgnored` counts the ignored images."""
+    """A test case's results where there is one class.
+
+    Attributes:
+        nIgnored: The number of ignored images.
+    """
 
     nIgnored: int
 
 
 @dataclass(frozen=True, kw_only=True)
 class ClassMetricsPerTestCase(_Rates):
-    """One class's results in a test case. `nImages` counts the images that truly have it."""
+    """One class's results in a test case.
+
+    Attributes:
+        Class: The name of the class.
+        nImages: The number of images that truly have it.
+        Threshold: The least score that counts for it.
+    """
 
     Class: str
     nImages: int
@@ -160,7 +205,16 @@ class ClassMetricsPerTestCase(_Rates):
 class TestCaseMetrics(_Counts):
     """A test case's results where there are several classes.
 
-    A macro figure is the mean over the classes, and a micro figure pools their counts.
+    Attributes:
+        nIgnored: The number of ignored images.
+        macro_Precision: The mean of the classes' precision.
+        macro_Recall: The mean of their recall.
+        macro_F1: The mean of their F1.
+        mean_AP: The mean of their average precision.
+        micro_Precision: The precision of all classes' pooled counts.
+        micro_Recall: The recall of the pooled counts.
+        micro_F1: The F1 of the pooled counts.
+        PerClass: Each class's own results.
     """
 
     nIgnored: int
@@ -176,7 +230,12 @@ class TestCaseMetrics(_Counts):
 
 @dataclass(frozen=True, kw_only=True)
 class TestSuiteMetrics(MetricsTestSuite):
-    """A suite's number of images, and the mean of its test cases' AP."""
+    """A whole suite's results.
+
+    Attributes:
+        n_images: The number of its images.
+        mean_AP: The mean of its test cases' average precision.
+    """
 
     n_images: int
     mean_AP: float = metric("higher")

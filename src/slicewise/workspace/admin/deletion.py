@@ -63,7 +63,13 @@ class Deletion:
         self._storage = storage
 
     def dependents(self, kind: Kind, name: str | int, *, dataset: str | None = None) -> Dependents:
-        """Return what depends on something, without deleting it. See `delete` for the arguments."""
+        """Return what depends on something, without deleting it.
+
+        Args:
+            kind: "run", "model", "dataset", "suite" or "case".
+            name: A run's id, or the name of anything else.
+            dataset: The dataset that a suite or a test case is on.
+        """
         with self._storage.reading() as session:
             return _dependents_of(session, kind, _rows_to_delete(session, kind, str(name), dataset))
 

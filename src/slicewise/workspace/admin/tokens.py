@@ -30,6 +30,9 @@ class Tokens:
     def add(self, name: str) -> str:
         """Create a token and return its secret, which cannot be shown again.
 
+        Args:
+            name: Who or what the token is for. Decisions that are made with it carry this name.
+
         Raises:
             SlicewiseError: If the name is invalid or an active token has it. A revoked token's name
                 may be reused.

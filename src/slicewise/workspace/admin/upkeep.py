@@ -27,7 +27,7 @@ _CLEARING = "clearing files"
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Health:
-    """The result of `Upkeep.check`.
+    """The result of `workspace.upkeep.check`.
 
     Attributes:
         problems: A sentence for each problem. Empty if nothing is damaged.
@@ -79,7 +79,8 @@ class Upkeep:
         """Copy the workspace, as it is at one moment, to a new folder that opens as a workspace.
 
         Args:
-            folder: It must be new or empty. It is filled only once the whole copy is on the disk.
+            folder: Where to put the copy. It must be new or empty, and is filled only once the
+                whole copy is on the disk.
 
         Returns:
             The names of any files that the workspace has lost, or that have changed.

@@ -50,7 +50,11 @@ Opener = Callable[[Output, str], IO[bytes]]
 
 
 class Batches:
-    """The batches that were shared to a workspace."""
+    """The batches that were shared to a workspace.
+
+    A batch holds the results of your own code at one commit, as `slicewise batch` makes them. Each
+    time that it is shared is a *sharing*.
+    """
 
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
@@ -134,7 +138,7 @@ class Batches:
                 commits, the one before.
 
         Raises:
-            SlicewiseError: Nothing was shared under that name.
+            SlicewiseError: If nothing was shared under that name.
         """
         found = self.first_named(batch, [] if name is None else [name])
         if found is None and name is not None:

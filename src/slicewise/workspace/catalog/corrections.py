@@ -26,6 +26,7 @@ class CaseChange:
     """A test case whose samples, or their ground truth, a correction changes.
 
     Attributes:
+        name: The test case's name.
         before: How many samples it holds now.
         after: How many it would hold.
         lost: How many of those that it holds now it would lose.
@@ -52,10 +53,13 @@ class VerdictChange:
     """A verdict on a dataset as it is, and as it would be.
 
     Attributes:
+        suite: The name of the suite that the verdict is on.
         baseline: The baseline's name. None for a first model.
-        before: `pass`, `fail` or `undecided`; or `none`, if the runs cannot be scored.
-        after: The same, with the correction.
-        reason: That of the verdict with the correction.
+        candidate: The candidate's name.
+        before: The outcome now: `pass`, `fail` or `undecided`, or `none` if the runs cannot be
+            scored.
+        after: The outcome with the correction.
+        reason: The reason for the outcome with the correction.
     """
 
     suite: str
@@ -116,7 +120,11 @@ class Correction:
         )
 
     def summary(self, *, with_verdicts: bool = True) -> list[str]:
-        """Return a sentence for each change. Working out the verdicts takes the most time."""
+        """Return a sentence for each change.
+
+        Args:
+            with_verdicts: Whether to include the verdicts, which take the most time to work out.
+        """
         verdicts = self.verdicts if with_verdicts else []
         return [*self.changes.sentences, *map(str, self.cases), *map(str, verdicts)]
 

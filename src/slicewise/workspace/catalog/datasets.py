@@ -42,13 +42,22 @@ class Datasets:
             return [datasets.record(session, row) for row in datasets.latest(session)]
 
     def versions(self, name: str) -> list[DatasetRecord]:
-        """Return every version of a dataset, oldest first."""
+        """Return every version of a dataset, oldest first.
+
+        Args:
+            name: The dataset's name.
+        """
         with self._storage.reading() as session:
             rows = datasets.versions(session, datasets.named(session, name).id)
             return [datasets.record(session, row) for row in rows]
 
     def get(self, name: str, version: int | None = None) -> DatasetRecord:
-        """Return one version of a dataset, by default the newest."""
+        """Return one version of a dataset, by default the newest.
+
+        Args:
+            name: The dataset's name.
+            version: The number of the version. By default, the newest.
+        """
         versions = self.versions(name)
         if version is not None and not 1 <= version <= len(versions):
             raise SlicewiseError(
@@ -57,7 +66,13 @@ class Datasets:
         return versions[-1 if version is None else version - 1]
 
     def rename(self, name: str, new_name: str) -> DatasetRecord:
-        """Give a dataset another name. All that is on it, or was made from it, stays with it.
+        """Give a dataset another name, and return its record.
+
+        Its suites, runs and decisions stay with it, and so does all that was made from it.
+
+        Args:
+            name: Its present name.
+            new_name: A name that no other dataset has.
 
         Raises:
             SlicewiseError: If the name is taken, it is a batch's dataset, or a job is using it.
@@ -76,7 +91,12 @@ class Datasets:
             return name if row is None else row.name
 
     def metadata(self, name: str, version: int | None = None) -> pd.DataFrame:
-        """Return a dataset's metadata, with one row per sample, indexed by id."""
+        """Return a dataset's metadata, with one row per sample, indexed by id.
+
+        Args:
+            name: The dataset's name.
+            version: The number of the version. By default, the newest.
+        """
         dataset = self._storage.dataset(self.get(name, version).id)
         return dataset.metadata.set_axis(dataset.ids.rename("id"))
 
@@ -95,7 +115,12 @@ class Datasets:
             return bulk.EMBEDDINGS in bulk.frames_in(session, bulk_id)
 
     def slice_columns(self, name: str, version: int | None = None) -> dict[str, int]:
-        """Return the columns that suit one slice per value, each with its number of values."""
+        """Return the columns that suit one slice per value, each with its number of values.
+
+        Args:
+            name: The dataset's name.
+            version: The number of the version. By default, the newest.
+        """
         return dict(columns_of(self._storage.dataset(self.get(name, version).id)).slice_columns)
 
     def group_values(self, name: str) -> dict[str, list[str]]:
@@ -125,6 +150,10 @@ class Datasets:
         """Return one row per ground-truth object that is scored, indexed by its sample's id.
 
         The table is empty if the dataset has no objects.
+
+        Args:
+            name: The dataset's name.
+            version: The number of the version. By default, the newest.
         """
         facts = columns_of(self._storage.dataset(self.get(name, version).id))
         if facts.objects is None:

@@ -46,6 +46,12 @@ class Flags:
             remarks.set_flag(session, dataset_id, sample, object, note.strip())
 
     def remove(self, dataset: str, sample: str, *, object: str = "") -> None:
-        """Remove the flag on a sample or on one object in it, if there is one."""
+        """Remove the flag on a sample or on one object in it, if there is one.
+
+        Args:
+            dataset: The dataset's name.
+            sample: The sample's id.
+            object: The key of an object in the sample. Empty for the sample as a whole.
+        """
         with self._storage.writing() as session:
             remarks.set_flag(session, datasets.named(session, dataset).id, sample, object, None)

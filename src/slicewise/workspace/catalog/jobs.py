@@ -77,6 +77,9 @@ class Jobs:
         """Cancel a job, and return its record.
 
         Its process ends within a second, and the runs that it has finished are kept.
+
+        Args:
+            job_id: The job's `id`.
         """
         with self._storage.writing() as session:
             jobs.report(session, self.get(job_id).id, status="cancelled", message="Cancelled.")
@@ -84,6 +87,9 @@ class Jobs:
 
     def again(self, job_id: int) -> JobRecord:
         """Start a new job with an earlier job's work. A finished run is not made twice.
+
+        Args:
+            job_id: The job's `id`.
 
         Raises:
             SlicewiseError: If the earlier job is unknown or still active.
@@ -151,6 +157,9 @@ class Jobs:
 
     def get(self, job_id: int) -> JobRecord:
         """Return a job's current state.
+
+        Args:
+            job_id: The job's `id`.
 
         Raises:
             SlicewiseError: If there is no such job.

@@ -77,7 +77,8 @@ class Models:
     ) -> ModelRecord:
         """Change the given fields of a model, and return its new record.
 
-        Earlier runs keep the threshold that they were made with.
+        A field that is left out stays as it is. Earlier runs keep the threshold that they were made
+        with.
 
         Args:
             model: The model's current name.
@@ -88,8 +89,8 @@ class Models:
             tags: The tags that replace its own.
 
         Raises:
-            SlicewiseError: If the name is taken, or the model is in production and the threshold
-                would change. That takes a decision.
+            SlicewiseError: If the name is taken, or the model is in production and its threshold
+                would change. Only a recorded decision can change that.
         """
         if threshold is not _UNCHANGED and threshold != self.get(model).threshold:
             self.check_threshold(model, threshold)
@@ -118,7 +119,12 @@ class Models:
         check_not_in_production(self._storage, model, threshold)
 
     def archive(self, name: str, archived: bool = True) -> None:
-        """Hide a model from the lists, or show it again. Its inferences and runs are kept."""
+        """Hide a model from the lists, or show it again. Its inferences and runs are kept.
+
+        Args:
+            name: The model's name.
+            archived: True to hide it, or False to show it again.
+        """
         with self._storage.writing() as session:
             models.named(session, name).archived = archived
 

@@ -101,9 +101,15 @@ class Runs:
         )
 
     def answer(self, run: RunRecord, sample: str) -> dict[str, Any]:
-        """Return the `inference` and any `metadata` that Python code gave for a sample.
+        """Return what a model that was tested from Python gave for one sample.
 
-        The result is plain JSON, and is empty if the run has none for that sample id.
+        Args:
+            run: The model's run.
+            sample: The sample's id.
+
+        Returns:
+            The `inference` and any `metadata`, as plain JSON. It is empty if the run has none for
+            that sample.
         """
         found: dict[str, Any] = json.loads(self._storage.answers(run.outcomes_id).get(sample, "{}"))
         return found
@@ -159,9 +165,10 @@ class Runs:
         return sorted(runs, key=rank)
 
     def outdated(self, dataset: str) -> list[RunRecord]:
-        """Return the last run of each model on each suite that has newer data to be run on.
+        """Return the runs on a dataset that should be made again, which `repeat` does.
 
-        That is a newer version of the dataset, or newer inferences of the model.
+        They are the last run of each model on each suite, where the dataset has a newer version or
+        the model has newer inferences.
         """
         with self._storage.reading() as session:
             newest = len(datasets.versions(session, datasets.named(session, dataset).id))
@@ -209,10 +216,15 @@ class Runs:
         )
 
     def deploy(self, run: RunRecord, threshold: float) -> RunRecord:
-        """Set a model's deployed threshold, and return `run` scored again at that threshold.
+        """Set the threshold that a model is deployed with, and return a run at that threshold.
+
+        Args:
+            run: A run of the model, which is scored again.
+            threshold: The score from which an output counts.
 
         Raises:
-            SlicewiseError: If the model is in production with another. That takes a decision.
+            SlicewiseError: If the model is in production with another threshold. Only a recorded
+                decision can change that.
         """
         Models(self._storage).check_threshold(run.model, threshold)
         made = self.rescore(run, threshold=threshold)

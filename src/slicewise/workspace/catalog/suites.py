@@ -50,16 +50,31 @@ class Suites:
         self._storage = storage
 
     def count(self, dataset: str, condition: Condition) -> int:
-        """Count the dataset's samples that meet a condition, or hold an object that does."""
+        """Count the dataset's samples that meet a condition, or hold an object that does.
+
+        Args:
+            dataset: The dataset's name.
+            condition: The condition to test, on the dataset's newest version.
+        """
         return len(np.unique(columns_of(self._storage.newest_dataset(dataset)).meeting(condition)))
 
     def count_objects(self, dataset: str, condition: Condition) -> int | None:
-        """Count the objects that meet a condition. Return None if it selects whole samples."""
+        """Count the objects that meet a condition. Return None if it selects whole samples.
+
+        Args:
+            dataset: The dataset's name.
+            condition: The condition to test, on the dataset's newest version.
+        """
         facts = columns_of(self._storage.newest_dataset(dataset))
         return len(facts.meeting(condition)) if facts.picks_objects(condition) else None
 
     def cases(self, dataset: str, *, history: bool = False) -> list[CaseRecord]:
-        """Return the newest version of each test case, or with `history` every version."""
+        """Return the newest version of each of a dataset's test cases.
+
+        Args:
+            dataset: The dataset's name.
+            history: Whether to include the older versions.
+        """
         with self._storage.reading() as session:
             rows = suites.history(session, CaseRow, datasets.named(session, dataset).id)
             kept = rows if history else {row.name: row for row in rows}.values()
@@ -85,9 +100,10 @@ class Suites:
 
         Args:
             dataset: The dataset's name.
-            name: The test case's.
-            condition: What its samples meet.
-            edits: The version that the edit began from, so that it cannot undo a later one.
+            name: The test case's name.
+            condition: The condition that picks its samples or objects.
+            edits: The version that you began to edit. If someone has saved a later one, the call is
+                refused, so that their change is not lost.
 
         Raises:
             SlicewiseError: If no sample meets the condition, or there is a version after `edits`.
@@ -109,6 +125,10 @@ class Suites:
 
     def save_cases_by(self, dataset: str, column: str) -> list[CaseRecord]:
         """Save one test case per value of a column, and return them.
+
+        Args:
+            dataset: The dataset's name.
+            column: The column of metadata.
 
         Raises:
             SlicewiseError: If the column has more than 1,000 values.
@@ -145,7 +165,12 @@ class Suites:
             return [suites.suite_record(session, row) for row in kept]
 
     def get(self, dataset: str, name: str = ALL_SAMPLES, version: int | None = None) -> SuiteRecord:
-        """Return one version of a dataset's suite, by default the newest of "All samples".
+        """Return one version of a suite.
+
+        Args:
+            dataset: The dataset's name.
+            name: The suite's name. Every dataset has the suite "All samples".
+            version: The number of the version. By default, the newest.
 
         Raises:
             SlicewiseError: If the dataset, the suite or the version is unknown.
@@ -171,8 +196,9 @@ class Suites:
     ) -> SuiteRecord:
         """Create a suite, or its next version. Saving what is there already makes no version.
 
-        No other suite changes: one that holds a test case of the same name keeps its own version of
-        it.
+        The rules that are given replace all of the suite's. To change some and keep what others
+        have saved since, use `edit`. No other suite changes: one that holds a test case of the same
+        name keeps its own version of it.
 
         Args:
             dataset: The dataset's name.
@@ -281,7 +307,7 @@ class Suites:
         Args:
             suite: The suite. Its newest version is built on.
             losses: Some of a comparison's `losses`. Each is accepted at about its present size.
-            reason: Why. It is shown with every verdict that rests on it.
+            reason: Why the losses are accepted. It is shown with every verdict that rests on it.
         """
         accepted = [loss.acceptance(reason) for loss in losses]
         with self._storage.lock("suites", suite.dataset):
@@ -355,9 +381,9 @@ class Suites:
         return primary_metric_of(self._storage, dataset, suite, configuration)
 
     def reported_metrics(self, dataset: str) -> list[Metric]:
-        """Return the metrics that users' code has reported for whole test cases.
+        """Return the metrics that your own code has reported for whole test cases of a dataset.
 
-        Limits can name them.
+        A `Limit` can name them.
         """
         with self._storage.reading() as session:
             ids = {run.reported_id for run in runs.records(session) if run.dataset == dataset}
@@ -369,7 +395,12 @@ class Suites:
         return bool(as_applied(Rules(), self._storage.newest_dataset(dataset)).exact)
 
     def slice_names(self, dataset: str, rules: Rules) -> list[str]:
-        """Return the names of the slices that rules would have on a dataset's newest version."""
+        """Return the names of the slices that rules would have on a dataset's newest version.
+
+        Args:
+            dataset: The dataset's name.
+            rules: The rules, which need not have been saved.
+        """
         scope = Scope.under(self._storage.newest_dataset(dataset), rules, are_stored=True)
         return [each.name for each in scope.slices]
 

@@ -54,10 +54,15 @@ class Decisions:
         return standing_release(self._storage, self.all(dataset))
 
     def production_run(self, dataset: str, suite: SuiteRecord | None = None) -> RunRecord | None:
-        """Return the default baseline: the released inferences, at the released threshold.
+        """Return the run of the model in production, which is the default baseline, or None.
 
-        If the model has since got inferences for further samples, a run with those is preferred.
-        Next comes a run on `suite`, and then one on the suite that it was released on.
+        It has the released inferences, at the released threshold. If the model has since got
+        inferences for further samples, a run with those is preferred.
+
+        Args:
+            dataset: The dataset's name.
+            suite: The suite that the run should be on, if it has one there. Otherwise a run on the
+                suite that the model was released on is preferred.
         """
         if (decision := self.production(dataset)) is None:
             return None
@@ -173,7 +178,16 @@ class Decisions:
         rules: Rules | None = None,
         suite: SuiteRecord | str | None = None,
     ) -> Verdict:
-        """Return the verdict that `record` would use, given the same arguments."""
+        """Return the verdict that `record` would use, without recording anything.
+
+        Args:
+            baseline: The run to compare against, or its id. None for a first model.
+            candidate: The run that would be decided on, or its id.
+            settings: Thresholds, and options that override the rules.
+            configuration: How to judge the inferences, if not in the default way.
+            rules: Rules to apply in place of the suite's.
+            suite: One version of a suite, or a name for its newest version.
+        """
         question = self._question(baseline, candidate, settings, rules, suite)
         return _result(question, configuration).verdict
 
@@ -266,7 +280,7 @@ class Decisions:
             baseline: The run to compare against, or its id. With None, as for a first model, only
                 doubts and the absolute rules can prevent a pass.
             candidate: The run that is decided on, or its id.
-            reason: Why, in up to 5,000 characters.
+            reason: Why this was decided, in up to 5,000 characters.
             made_by: Who decides. By default, the account on this machine.
             settings: Thresholds, and options that override the rules.
             configuration: How to judge the inferences, if not in the default way.
@@ -274,8 +288,9 @@ class Decisions:
             suite: One version of a suite, or a name for its newest version.
 
         Raises:
-            SlicewiseError: If the action does not fit the verdict, `obstacle` names one, or the
-                dataset or the suite changed while the verdict was worked out.
+            SlicewiseError: If the action does not fit the verdict, or the dataset or the suite
+                changed while the verdict was worked out. A release is also refused if the
+                candidate's run is out of date, or the model in production is not its baseline.
         """
         # Two people who decide at once would otherwise both replace the same production model.
         with self._storage.lock("decisions", self._runs.get(candidate).dataset):

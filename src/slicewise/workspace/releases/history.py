@@ -76,7 +76,12 @@ class History:
             return decisions.milestones(session, datasets.named(session, dataset).id)
 
     def pin(self, run: RunRecord | int, name: str | None = None) -> MilestoneRecord:
-        """Make a run the milestone of its dataset, by default under its model's name."""
+        """Make a run the milestone of its dataset.
+
+        Args:
+            run: The run, or its id.
+            name: The milestone's name. By default, that of the run's model.
+        """
         found = self._runs.get(run)
         self._set(
             found.dataset, checked_name(name or fitted_name(found.model), "milestone"), found.id
@@ -85,6 +90,10 @@ class History:
 
     def unpin(self, dataset: str, name: str) -> None:
         """Remove a dataset's milestone. Its run is kept.
+
+        Args:
+            dataset: The dataset's name.
+            name: The milestone's name.
 
         Raises:
             SlicewiseError: If there is no milestone of that name.

@@ -89,8 +89,8 @@ class Plans:
     """The robustness plans. A plan is a set of inputs, with relations that change them.
 
     For a model that runs elsewhere, `prepare` a plan, run the model on its `zip`, and then `check`
-    and `store` the inferences. A model that runs in this process goes through `prepare_live`,
-    `journal` and `store_run`, which `slicewise.metamorphic.test` calls.
+    and `store` the inferences. For a model that runs in this process, call
+    `slicewise.metamorphic.test`.
     """
 
     def __init__(self, storage: Storage) -> None:
@@ -124,11 +124,11 @@ class Plans:
         Args:
             dataset: The name of the dataset that has the inputs.
             relations: The relations to apply. They must be built-in ones.
-            task: What the model gives. By default, the dataset's task.
+            task: The kind of output that the model gives. By default, the dataset's task.
             name: The name of the new dataset. By default, "Robustness on DATASET".
-            on: Take only the inputs that meet this condition.
-            most: Take at most so many of them, at random.
-            column: The column that holds the texts.
+            on: A condition that the inputs must meet. By default, all are used.
+            most: The largest number of inputs to use. They are chosen at random.
+            column: For relations of texts, the column that holds the texts.
             replace: Confirms that these take the place of other relations or inputs of that name.
 
         Raises:
@@ -177,6 +177,9 @@ class Plans:
 
         Write each piece out as it comes.
 
+        Args:
+            name: The name of the plan.
+
         Raises:
             SlicewiseError: If the plan is unknown or has a relation in Python, or an input has
                 changed.
@@ -184,7 +187,12 @@ class Plans:
         return zipped(self._stored_relations(name))
 
     def check(self, name: str, inferences: ModelFiles) -> ImportCheck:
-        """Read and validate inferences on the inputs of the plan `name`, and store nothing."""
+        """Read and validate inferences on a plan's inputs, without storing anything.
+
+        Args:
+            name: The name of the plan.
+            inferences: Each model's file, or the files of its parts, by the model's name.
+        """
         return check_answers(self._stored_relations(name), inferences)
 
     def effects(self, name: str, check: ImportCheck) -> dict[str, AnswersEffect]:

@@ -51,10 +51,19 @@ class Choices:
 
 @dataclass(kw_only=True)
 class Merged:
-    runs: dict[int, int] = field(default_factory=dict)  # from each one's id there, to its id here
-    changes: list[str] = field(default_factory=list)  # what is in force now and was not, in words
+    """What adding a bundle changed in a workspace.
+
+    Attributes:
+        runs: The id of each of its runs here, by the id that the run had where it came from.
+        changes: A sentence for each thing that is in force now and was not before.
+        new_runs: The number of runs that were not here before.
+        notes: Remarks on anything that the sender may not expect.
+    """
+
+    runs: dict[int, int] = field(default_factory=dict)
+    changes: list[str] = field(default_factory=list)
     new_runs: int = 0
-    notes: list[str] = field(default_factory=list)  # what the sender may not expect
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -59,7 +59,8 @@ class Bundles:
         Args:
             file: What `export` wrote.
             replace: Confirms that its ground truth, inferences and rules take the place of others.
-            name: Another name for its dataset. For several, a new name by each one's own.
+            name: Another name for its dataset. For several datasets, a mapping from each old name
+                to a new one.
             made_by: Who is signed in to a shared server. The bundle then counts as their push.
 
         Raises:
