@@ -132,6 +132,8 @@ class Evaluation(Breakdowns, Inspections):
         role: About = self._side.role if self._side else "model"
         other = self._side.other.judged if self._side else None
         signs = signs_of_a_misread(self._judged, inferred, other, own)
+        if role == "baseline" and other is not None:
+            signs += self._judged.card.doubts_as_baseline(other.card, inferred)
         of_truth = [*self._scope.dataset.shared_info["notes"], *subject.truth_notes]
         # Whoever confirms a doubt about a test case does so for the dataset that it is on.
         of_suite = [*self._scope.notes, *confirmations_in(of_truth)]

@@ -150,6 +150,10 @@ class Scorecard(ABC):
         """Return the signs of a misread that only the other model's file reveals."""
         return []
 
+    def doubts_as_baseline(self, candidate: Self, samples: Ints) -> list[Note]:
+        """Return the signs that this file was saved in a way that flatters a candidate."""
+        return []
+
     def output_counts(self) -> OutputCounts | None:
         """Return how many outputs each sample has, which shows a file that was cut short.
 

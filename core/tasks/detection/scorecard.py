@@ -43,6 +43,7 @@ from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.objects import described
 from slicewise.core.tasks.detection.protocol import CALIBRATION_FLOOR, Protocol
+from slicewise.core.tasks.detection.score_floors import score_floor_doubts
 from slicewise.core.tasks.doubts import (
     CHANCE,
     OutputCounts,
@@ -191,6 +192,22 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
         finding = f"At any score, it finds only {found:,} of the {len(scores):,} objects."
         remedy = "Check that its classes, shapes and image sizes are written as the truth's are."
         return [doubt(CHANCE, finding, remedy)]
+
+    def doubts_as_baseline(self, candidate: Self, samples: Ints) -> list[Note]:
+        own, theirs = (partial(card._ap_from, samples) for card in (self, candidate))
+        return score_floor_doubts(self._score, candidate._score, own, theirs)
+
+    def _ap_from(self, samples: Ints, least_score: float) -> float:
+        """Return the AP that the detections of at least some score reach by themselves."""
+        card, tables = self, self._outcomes.tables
+        if (is_low := self._score < least_score).any():
+            # The lowest detections come last on each curve, where only their hits add to AP.
+            hits = self._detections["hit_all"].mask(is_low, 0)
+            rest = {name: partial(tables.__getitem__, name) for name in tables}
+            cut = Tables({**rest, "detections": self._detections.assign(hit_all=hits)})
+            card = type(self)(replace(self._outcomes, tables=cut), self._protocol, self.threshold)
+        key = self._protocol.primary.key
+        return float(card.fold(samples, [key])(self.as_observed(samples))[key][0])
 
     def output_counts(self) -> OutputCounts:
         given, wanted = (

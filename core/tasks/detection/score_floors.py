@@ -1,0 +1,42 @@
+"""The doubt that a baseline was saved with a higher least score than its candidate.
+
+AP counts detections of every score, so a file that stops at 0.25 loses points to one that goes on
+to 0.001, whatever the models are worth. Those are the defaults of Ultralytics' predict and val.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from slicewise.core.arrays import Floats
+from slicewise.core.model.notes import Note, doubt
+from slicewise.core.percentages import percent_text
+
+_LEAST_SHARE_BELOW = 0.01  # of the candidate's detections
+_NOTICEABLE = 0.005  # of AP: half of the usual margin
+
+ApFrom = Callable[[float], float]  # a model's AP, from its detections of at least some score
+
+
+def score_floor_doubts(
+    baseline_scores: Floats, candidate_scores: Floats, baseline_ap: ApFrom, candidate_ap: ApFrom
+) -> list[Note]:
+    """Return a doubt if the candidate is worse without the low scores that the baseline lacks."""
+    if not 0 < len(baseline_scores) < len(candidate_scores):
+        return []
+    floor = float(baseline_scores.min())
+    if np.mean(candidate_scores < floor) < _LEAST_SHARE_BELOW:
+        return []
+    # A candidate whose scores are merely on a lower scale keeps as many as the baseline has.
+    cut = min(floor, float(np.sort(candidate_scores)[-len(baseline_scores)]))
+    when_cut = candidate_ap(cut)
+    whole, own = candidate_ap(-np.inf), baseline_ap(-np.inf)
+    if not (whole - when_cut > _NOTICEABLE and own - when_cut > _NOTICEABLE):
+        return []
+    finding = (
+        f"It has no score under {floor:.2g}, while the candidate's go down to "
+        f"{candidate_scores.min():.2g}, and low scores add to AP. Cut off alike, the candidate has "
+        f"an AP of {percent_text(when_cut)} against the baseline's {percent_text(own)}."
+    )
+    remedy = "Save both models' detections down to the same score, such as 0.001."
+    return [doubt("score-floor", finding, remedy)]

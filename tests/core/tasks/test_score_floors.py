@@ -1,0 +1,44 @@
+"""A baseline that was saved with a higher least score does not let a worse detector pass."""
+
+import numpy as np
+import pytest
+
+from gate_cases import detect, scene
+from making import compare
+from scenes import pycocotools
+from slicewise import Settings
+
+TRUTH = scene(np.random.default_rng(0), images=120)
+TRUTH["annotations"] = [each | {"area": 3600, "iscrowd": 0} for each in TRUTH["annotations"]]
+
+
+def detector(jitter, least_score=0.0, scale=1.0):
+    """Return detections whose scores are spread evenly, so that a quarter are under 0.25."""
+    found = detect(np.random.default_rng(1), TRUTH, jitter=jitter)
+    scores = np.random.default_rng(2).uniform(0.001, 1, len(found)).round(4).tolist()
+    return [
+        each | {"score": score * scale}
+        for each, score in zip(found, scores, strict=True)
+        if score >= least_score
+    ]
+
+
+def test_a_worse_candidate_does_not_pass_on_its_low_scores():
+    baseline, candidate = detector(2, least_score=0.25), detector(2.3)
+    result = compare(baseline, candidate, truth=TRUTH)
+    assert result.change.value > 0.1 and result.verdict.outcome == "undecided"
+    (doubt,) = result.doubts
+    cut = pycocotools(TRUTH | {"info": {}}, detector(2.3, least_score=0.25)).stats[0]
+    assert doubt.id == "baseline:score-floor" and f"an AP of {cut:.1%} against" in doubt.note
+    confirmed = compare(baseline, candidate, truth=TRUTH, settings=Settings(confirm=[doubt.id]))
+    assert confirmed.verdict.outcome == "pass"
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [{"jitter": 1.5}, {"jitter": 2}, {"jitter": 2, "scale": 0.3}],
+    ids=["better", "the same", "on a lower scale"],
+)
+def test_a_candidate_that_is_no_worse_when_cut_off_alike_passes(candidate):
+    result = compare(detector(2, least_score=0.25), detector(**candidate), truth=TRUTH)
+    assert result.verdict.outcome == "pass" and not result.doubts
