@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-FORMAT = 2
+FORMAT = 3
+FORMAT_WITHOUT_EMBEDDINGS = 2  # written where it will do, so that an older server takes the push
 MANIFEST = "bundle.json"
 
 Json = dict[str, Any]

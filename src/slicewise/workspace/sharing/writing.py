@@ -104,8 +104,10 @@ class Writer:
         wanted = self._wanted
         files = references.files_of(self._session, self._uploads) if wanted.with_files else {}
         digests = dict.fromkeys([*files, *(wanted.pictures.zips if wanted.pictures else ())])
+        versions = (version for dataset in found for version in dataset.versions)
+        has_embeddings = any(bulk.EMBEDDINGS in each.bulk.frames for each in versions)
         return c.Contents(
-            format=c.FORMAT,
+            format=c.FORMAT if has_embeddings else c.FORMAT_WITHOUT_EMBEDDINGS,
             slicewise=version_of("slicewise"),
             models=[
                 c.Model(
