@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import ArrayLike
 
 from slicewise.core.errors import InputError, SlicewiseError, file_error
+from slicewise.core.intake.answer_texts import answer_texts
 from slicewise.core.intake.check import ImportCheck, Imported, Part
 from slicewise.core.intake.embedding_changes import embeddings_change, with_earlier_embeddings
 from slicewise.core.intake.embeddings import TruthFile, with_embeddings_from
@@ -403,6 +404,7 @@ class _Intake:
         if new_truth:
             outputs = self._outputs_in(self.readings[0])
             metadata = metadata.drop(columns=list(outputs), errors="ignore")
+            metadata = self._without_answer_texts(metadata, dataset_readings[-1].findings)
         if self._correction is not None:
             metadata = self._correction.applied(replace(self.dataset, metadata=metadata))
         metadata = with_one_spelling(metadata, dataset_readings[-1].findings)
@@ -413,6 +415,18 @@ class _Intake:
         info = dict(DatasetInfo(images=None)) | self.dataset.info
         info |= DatasetInfo(notes=list(dict.fromkeys(notes)))
         self.dataset = replace(self.dataset, metadata=metadata, info=info)
+
+    def _without_answer_texts(self, metadata: pd.DataFrame, findings: Findings) -> pd.DataFrame:
+        """Drop the texts that differ from one model's file to another's, and note that."""
+        info, needs = self.dataset.shared_info, task_named(self.dataset.task).files.needs
+        needed = [*needs, *info.get("truth_columns", []), *info.get("prompt_columns", [])]
+        answers = answer_texts(metadata.drop(columns=needed, errors="ignore"), self.readings)
+        for name in answers:
+            findings.note_about_dataset(
+                f"the texts in column {quoted(name)} differ between the models' files, so they are "
+                "taken for answers and left out. If they are inputs, give them as metadata."
+            )
+        return metadata.drop(columns=answers)
 
     def _outputs_in(self, reading: FileReading) -> set[str]:
         """Return the columns of a file that any model's outputs were read from."""

@@ -17,11 +17,11 @@ from slicewise.core.stats.design_effects import LEAST_GROUPS
 
 TEXT_WORDS = "text.words"  # the attribute by which discovery searches the texts' words
 
-_INPUT_WORDS = {
-    *["text", "sentence", "prompt", "question", "query", "content", "message", "input", "inputs"],
-    *["utterance", "instruction", "problem", "review", "comment", "tweet", "title", "body"],
-    *["source", "src", "article", "document", "passage", "context", "premise", "hypothesis"],
-    *["messages", "conversation"],
+_ONLY_INPUT_WORDS = {"prompt", "question", "query", "input", "inputs", "instruction", "problem"}
+_INPUT_WORDS = _ONLY_INPUT_WORDS | {
+    *["text", "sentence", "content", "message", "messages", "conversation", "utterance"],
+    *["review", "comment", "tweet", "title", "body", "source", "src", "article", "document"],
+    *["passage", "context", "premise", "hypothesis"],
 }
 _ANSWER_WORDS = {
     *["answer", "answers", "response", "responses", "reply", "completion", "generation", "hyp"],
@@ -60,6 +60,12 @@ def input_columns(columns: pd.DataFrame) -> list[str]:
     if named:
         return sorted(named, key=lambda name: -named[name])[:_MOST_COLUMNS]
     return [max(others, key=others.__getitem__)] if others else []
+
+
+def could_be_an_answer(cells: pd.Series) -> bool:
+    """Return whether a column would be taken for an input, though its name leaves that open."""
+    is_open = _ONLY_INPUT_WORDS.isdisjoint(words_in_name(str(cells.name)))
+    return is_open and bool(input_columns(cells.to_frame()))
 
 
 def _words_in(text: str) -> float:
