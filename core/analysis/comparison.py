@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
@@ -26,12 +27,13 @@ from slicewise.core.analysis.scoring.weighting import weighting_as_json
 from slicewise.core.analysis.scoring.wording import amount, change_in_words
 from slicewise.core.analysis.shared_breakdowns import Breakdowns
 from slicewise.core.analysis.shared_inspections import Inspections
-from slicewise.core.analysis.slices.discovery import Discovery, regressions
+from slicewise.core.analysis.slices.discovery import Discovery, regressions, with_findings_of
 from slicewise.core.analysis.slices.heat_map import heat_map
 from slicewise.core.analysis.slices.search import MOST_DEPTH, Scan
 from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict.checks import Check, checks_as_table
 from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.analysis.verdict.leaked_answers import warnings_of_a_leak
 from slicewise.core.analysis.verdict.margins import (
     MarginTests,
     SliceChange,
@@ -283,19 +285,26 @@ class Comparison(Breakdowns, Inspections):
         )
 
     def _searches(self) -> list[Discovery]:
-        """Run the usual discovery, and another on any attributes that the settings name.
+        """Run the usual searches, and another on any attributes that the settings name."""
+        named = self.settings.discover_by
+        return [*self._usual_searches(MOST_DEPTH), *([self.discover(named)] if named else [])]
 
-        With embeddings, the usual one is also run without their clusters, which could crowd out
-        what it finds.
-        """
-        searches, pair = [self.discover()], self._pair
+    def _usual_searches(self, depth: int) -> list[Discovery]:
+        """Search the usual attributes, and again without any clusters, which could crowd others."""
+        searches = [self._search(None, depth)]
         if columns_of(self._scope.dataset).clusters:
-            models, seed = [pair.baseline, pair.candidate], self.settings.seed
-            scan = Scan(models, self._scope, None, MOST_DEPTH, seed, with_clusters=False)
-            searches.append(regressions(scan, pair, self._scope, self._new.task, self.primary))
-        if named := self.settings.discover_by:
-            searches.append(self.discover(named))
+            searches.append(self._search(None, depth, with_clusters=False))
         return searches
+
+    def _search(
+        self, attributes: Sequence[str] | None, depth: int, *, with_clusters: bool = True
+    ) -> Discovery:
+        key = None if attributes is None else tuple(attributes), depth, with_clusters
+        if key not in self._discoveries:
+            pair, scope, seed = self._pair, self._scope, self.settings.seed
+            scan = Scan(pair.models, scope, attributes, depth, seed, with_clusters=with_clusters)
+            self._discoveries[key] = regressions(scan, pair, scope, self._new.task, self.primary)
+        return self._discoveries[key]
 
     @cached_property
     def must_pass(self) -> pd.DataFrame:
@@ -466,13 +475,9 @@ class Comparison(Breakdowns, Inspections):
         Raises:
             SlicewiseError: If an attribute cannot be used, or the depth is out of range.
         """
-        key, pair = (None if attributes is None else tuple(attributes), depth), self._pair
-        if key not in self._discoveries:
-            models = [pair.baseline, pair.candidate]
-            scan = Scan(models, self._scope, attributes, depth, self.settings.seed)
-            task = self._new.task
-            self._discoveries[key] = regressions(scan, pair, self._scope, task, self.primary)
-        return self._discoveries[key]
+        if attributes is not None:
+            return self._search(attributes, depth)
+        return reduce(with_findings_of, self._usual_searches(depth))
 
     def heat_map(
         self, rows: str, columns: str, metric: str | None = None, on: On = None
@@ -616,6 +621,8 @@ class Comparison(Breakdowns, Inspections):
                 )
             )
         notes += self._gap_rules.warnings()
+        if self._scope.dataset.embeddings is not None:
+            notes += warnings_of_a_leak(self.failures, self._pair, self._scope)
         return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
 
     def _loss_at_thresholds(self, metric: Metric, margin: float) -> list[str]:

@@ -31,11 +31,14 @@ _LONGEST_PART, _LONGEST_EXAMPLE = 30, 40
 class ClusterNamer:
     """Names clusters by their words, or else by their commonest values and a typical member.
 
+    A name never quotes a text, since it is in the verdict, which is posted for others to read.
+
     Args:
         embeddings: The embeddings.
         texts: The text of each of their rows, if they have any.
         columns: Other columns of those rows, such as the class.
-        labels: What a person would call each row's sample, such as its file.
+        labels: What a person would call each row's sample, such as its file. None if only its
+            text could say.
     """
 
     def __init__(
@@ -43,10 +46,9 @@ class ClusterNamer:
         embeddings: Embeddings,
         texts: pd.Series | None,
         columns: Mapping[str, pd.Series],
-        labels: pd.Series,
+        labels: pd.Series | None,
     ) -> None:
-        self._embeddings, self._labels = embeddings, labels if texts is None else texts
-        self._are_files = texts is None
+        self._embeddings, self._labels = embeddings, labels
         # The order of the dataset's rows must not change a name.
         self._order = np.argsort(pd.util.hash_array(embeddings.keys.to_numpy(object)))
         self._vocabulary: Vocabulary | None = None
@@ -75,9 +77,10 @@ class ClusterNamer:
             if len(words) > 1:
                 return ", ".join(shortened(each.word, _LONGEST_PART) for each in words)
         rows = self._order[codes[self._order] == number]
-        example = f"like {self._example(rows[:_MOST_MEASURED])}"
-        values = self._values(rows)
-        return f"often {', '.join(values)}; {example}" if values else example
+        parts = [f"often {', '.join(values)}"] if (values := self._values(rows)) else []
+        if self._labels is not None:
+            parts.append(f"like {self._example(self._labels, rows[:_MOST_MEASURED])}")
+        return "; ".join(parts) or "no telling words"
 
     def _values(self, rows: Ints) -> list[str]:
         """Return the values of columns that best set some rows apart."""
@@ -91,7 +94,6 @@ class ClusterNamer:
                 scored.append((-ranked[at], f"{shortened(name, _LONGEST_PART)} = {value}"))
         return [words for _, words in sorted(scored)[:_VALUES]]
 
-    def _example(self, rows: Ints) -> str:
-        label = str(self._labels.iloc[self._embeddings.typical_first(rows)[0]])
-        name = PureWindowsPath(label).name if self._are_files else label
-        return shortened(name or label, _LONGEST_EXAMPLE).replace('"', "'")
+    def _example(self, labels: pd.Series, rows: Ints) -> str:
+        label = str(labels.iloc[self._embeddings.typical_first(rows)[0]])
+        return shortened(PureWindowsPath(label).name or label, _LONGEST_EXAMPLE).replace('"', "'")

@@ -221,7 +221,8 @@ class DatasetColumns:
         files = [name for name in self.metadata.columns if plain_name(name) in FILE_NAMES]
         labels: pd.Series = pd.Series(self.ids)
         labels = self.of_samples(files[0]).astype("str").fillna(labels) if files else labels
-        columns = {name: self.metadata[name] for name in self.informative_columns}
+        quotable = (name for name in self.informative_columns if name not in self.input_texts)
+        columns = {name: self.metadata[name] for name in quotable}
         texts = self.of_samples(self.input_texts[0]).fillna("") if self.input_texts else None
         objects = task_named(self._copy.task).objects_of(self._copy)
         if self.embeddings.of_objects and objects is not None:
@@ -229,7 +230,8 @@ class DatasetColumns:
             columns = {name: cells.iloc[owners] for name, cells in columns.items()}
             columns |= {str(n): cells for n, cells in objects.table.items() if n != "sample"}
             labels, texts = labels.iloc[owners], None if texts is None else texts.iloc[owners]
-        return ClusterNamer(self.embeddings, texts, columns, labels)
+        are_texts = not files and self._id_column in self.input_texts
+        return ClusterNamer(self.embeddings, texts, columns, None if are_texts else labels)
 
     def with_regions(self, condition: Condition) -> Condition:
         """Return a condition with a `Region` in place of each cluster that it selects.

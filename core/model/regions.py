@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Bools, Floats, Ints, is_among
-from slicewise.core.model.conditions import Condition, Region, atoms, key_of, with_atoms
+from slicewise.core.model.conditions import Condition, Listed, Region, atoms, key_of, with_atoms
 from slicewise.core.model.embeddings import LEAST_LENGTH_SCALED, Embeddings, Vectors
 
 _MEMBERS_MEASURED = 15
@@ -96,6 +96,20 @@ def _has_members_where_they_were(region: Region, keys: pd.Index, distances: Floa
     rows = np.flatnonzero(is_among(keys, list(before)) & np.isfinite(distances))
     moves = np.abs(distances[rows] - [before[key] for key in keys[rows]])
     return 3 * int((moves <= _SAME_DISTANCE * region.radius).sum()) > 2 * len(rows)
+
+
+def has_region(condition: Condition) -> bool:
+    """Return whether a region is among a condition's terms."""
+    return any(isinstance(atom, Region) for atom in atoms(condition))
+
+
+def first_members(condition: Condition) -> Condition:
+    """Return a condition with each region cut down to the members that it was saved with."""
+
+    def listed(atom: Condition) -> Condition:
+        return Listed(atom.samples, atom.objects) if isinstance(atom, Region) else atom
+
+    return with_atoms(condition, listed)
 
 
 def abridged(condition: Condition) -> Condition:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.analysis.scoring.cells import Cells
+from slicewise.core.analysis.scoring.embedding_notes import notes_on_embeddings
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import (
     AllOf,
     AnyOf,
@@ -25,7 +25,8 @@ from slicewise.core.model.conditions import (
 )
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.dataset_columns import columns_of
-from slicewise.core.model.notes import CASE_DOUBT, doubt, warning
+from slicewise.core.model.notes import CASE_DOUBT, doubt
+from slicewise.core.model.regions import first_members, has_region
 from slicewise.core.model.rules import (
     ALL_SAMPLES,
     EVERY_SLICE,
@@ -55,6 +56,7 @@ class Slice:
         objects: The condition on which of their objects count, or None if all do.
         where: For a slice that is one value of each of some columns, those values.
         family: A key that is the same for slices that are made alike, from the same columns.
+        part_of: For the first members of a region that has grown, the name of its test case.
     """
 
     name: str
@@ -62,6 +64,7 @@ class Slice:
     objects: Condition | None = None
     where: Mapping[str, Value] = field(default_factory=dict)
     family: Hashable = None
+    part_of: str | None = None
 
     @classmethod
     def of(cls, dataset: Dataset, name: str, condition: Condition) -> "Slice":
@@ -134,11 +137,11 @@ class Scope:
         scope = cls(
             dataset=dataset,
             samples=np.flatnonzero(held),
-            slices=slices,
+            slices=(*slices, *_first_members_of(slices, dataset, rules)),
             must_pass=must_pass,
             notes=(
                 *_notes_on_cases(dataset, {**rules.cases, **rules.must_pass}),
-                *_notes_on_embeddings(dataset),
+                *notes_on_embeddings(dataset),
             ),
             rules=as_applied(rules, dataset),
         )
@@ -176,8 +179,7 @@ class Scope:
         no sample has gets an empty slice and a doubt.
         """
         rules = self.rules
-        placed: list[Margin | Limit] = [*rules.margins, *rules.limits]
-        named = [*rules.required, *rules.reference, *(each.slice for each in placed)]
+        named = _slices_named_in(rules)
         accepted = [loss.slice for loss in rules.accepted]
         spelt = {spelling_key(name): name for name in [*accepted, *named] if name}
         present = {each.name for each in self.slices}
@@ -262,7 +264,15 @@ class Scope:
         if name == ALL_SAMPLES:
             return None
         cases = {**self.rules.cases, **self.rules.must_pass}
-        return cases.get(name) or _condition(self.slice_of(name).where)
+        if name in cases:
+            return cases[name]
+        chosen = self.slice_of(name)
+        return first_members(cases[chosen.part_of]) if chosen.part_of else _condition(chosen.where)
+
+    def name_in_margins(self, chosen: Slice) -> str:
+        """Return the name whose margins a slice is held to. A part of a case shares the case's."""
+        has_its_own = any(margin.slice == chosen.name for margin in self.rules.margins)
+        return chosen.name if has_its_own else chosen.part_of or chosen.name
 
     def slice_of(self, chosen: On) -> Slice:
         """Return the slice that a name or a condition picks. None picks all of the samples.
@@ -315,6 +325,27 @@ def _slice_of_case(dataset: Dataset, name: str, condition: Condition, is_stored:
         return Slice(name=name, samples=np.arange(0))
 
 
+def _slices_named_in(rules: Rules) -> list[str | None]:
+    placed: list[Margin | Limit] = [*rules.margins, *rules.limits]
+    return [*rules.required, *rules.reference, *(each.slice for each in placed)]
+
+
+def _first_members_of(cases: Sequence[Slice], dataset: Dataset, rules: Rules) -> Iterator[Slice]:
+    """Yield the members that each region was saved with, once it has taken in others.
+
+    Otherwise enough newcomers on which the models agree would hide a loss on those members.
+    """
+    for case in cases:
+        condition, name = rules.cases[case.name], f"{case.name} (first members)"
+        if not has_region(condition) or not len(case.samples) or name in rules.cases:
+            continue
+        listed, facts = first_members(condition), columns_of(dataset)
+        has_grown = 0 < len(facts.meeting(listed)) < len(facts.meeting(condition))
+        if has_grown or name in _slices_named_in(rules):
+            own = Slice.of(dataset, name, listed)
+            yield replace(own, family="first members", part_of=case.name)
+
+
 def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterator[str]:
     """Yield a note for each test case that does not check what it was written to check."""
     for name, condition in cases.items():
@@ -326,21 +357,6 @@ def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterato
                 f"The test case {quoted(name)} lists {counted(lost, 'item')} that the ground truth "
                 "has since lost or corrected, and no longer checks them."
             )
-
-
-def _notes_on_embeddings(dataset: Dataset) -> Iterator[str]:
-    """Yield a warning if some samples or objects are in no cluster, for lack of a vector."""
-    if (embeddings := dataset.embeddings) is None:
-        return
-    lacking, unit = ~embeddings.known, "sample"
-    if embeddings.of_objects and (objects := columns_of(dataset).objects) is not None:
-        lacking, unit = lacking & objects.counts, "object"
-    if count := int(lacking.sum()):
-        yield warning(
-            f"There is no embedding for {counted(count, unit)}, such as "
-            f"{examples(embeddings.keys[lacking], 3)}, so no cluster takes them in.",
-            f"Give embeddings for every {unit}" + option_hint("--embeddings") + ".",
-        )
 
 
 def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | None:

@@ -19,6 +19,7 @@ from slicewise.core.analysis.slices.explanation import Explainer, Explanation
 from slicewise.core.analysis.slices.search import Kind, Lead, Scan
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.model.conditions import Condition, Contains, OneOf, Region, atoms, in_words
+from slicewise.core.model.regions import has_region
 from slicewise.core.model.rules import Margin, Rules
 from slicewise.core.model.rules.notation import written
 from slicewise.core.percentages import percent_text
@@ -138,7 +139,7 @@ class Finding:
                 where |= written(atom)["where"]
         status = "worse" if self.change else "weaker"
         stated = {key: value for key, value in asdict(self).items() if value is not None}
-        if any(isinstance(atom, Region) for atom in atoms(self.condition)):
+        if has_region(self.condition):
             stated["case"] = written(self.condition)  # which `where` is too short to hold
         for name in ("condition", "what", "is_of_primary", "is_of_content"):
             del stated[name]
@@ -154,7 +155,8 @@ class Discovery:
 
     Attributes:
         findings: The confirmed slices, the strongest evidence first. There are up to ten, and up
-            to ten more that were found by the inputs' content.
+            to ten more that were found by the inputs' content. With embeddings, a comparison also
+            lists those that it finds without their clusters.
         searched: The number of slices that were tried.
         attributes: The names of the attributes that were searched.
         summary: What was searched and confirmed, in words.
@@ -177,6 +179,19 @@ class Discovery:
         columns = ["name", "kind", "samples", "total_samples", "z", "p_value", "sentence"]
         rows = [[getattr(each, column) for column in columns] for each in self.findings]
         return pd.DataFrame(rows, columns=["slice", *columns[1:]])
+
+
+def with_findings_of(clustered: Discovery, plain: Discovery) -> Discovery:
+    """Add to a search with clusters what only the same search without them confirmed."""
+    known = {(each.name, each.kind) for each in clustered.findings}
+    if not (more := [each for each in plain.findings if (each.name, each.kind) not in known]):
+        return clustered
+    added = counted(len(more), "other regression" if known else "regression")
+    return replace(
+        clustered,
+        findings=tuple(sorted([*clustered.findings, *more], key=lambda each: -each.z)),
+        summary=f"{clustered.summary} A search without the clusters confirmed {added}.",
+    )
 
 
 def where_and_what(finding: Finding) -> tuple[str, str]:

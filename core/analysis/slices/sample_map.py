@@ -170,7 +170,8 @@ class SampleMap:
 
     def texts(self, points: pd.DataFrame) -> pd.Series | None:
         """Return the text of each point's sample, or None if the samples are not texts."""
-        if (column := columns_of(self._dataset).text_column) is None:
+        facts = columns_of(self._dataset)
+        if (column := next(iter(facts.input_texts), facts.text_column)) is None:
             return None
-        texts = self._dataset.metadata[column].iloc[self._owners[points.index]]
+        texts = facts.of_samples(column).iloc[self._owners[points.index]]
         return texts.set_axis(points.index)

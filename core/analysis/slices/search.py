@@ -163,7 +163,8 @@ class Scan:
         """Return the attributes that can say what a slice has in common, searched or not."""
         model, coded_already = self._models[0], {each.name: each for each in self.columns}
         facts = columns_of(model.dataset)
-        unfit = {*self.left_out, *facts.clusters}
+        # A value of an input text would quote a sample, in summaries that are posted.
+        unfit = {*self.left_out, *facts.clusters, *facts.input_texts}
         names = [name for name in usual_attributes(facts, self._group_by) if name not in unfit]
         # Measuring every image takes too long for a description.
         lacking = [name for name in names if name not in (*coded_already, *IMAGE_MEASURES)]

@@ -231,6 +231,7 @@ class Trial:
                 margin_check(test, required=test.slice.name in rules.required),
                 test.metric,
                 rules.accepted,
+                part_of=test.slice.part_of,
             )
             for test in (tests[0], *slices)
         ]

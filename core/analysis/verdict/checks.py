@@ -98,13 +98,18 @@ def on_slice(name: str) -> str:
     return "" if name == ALL_SAMPLES else f"on {name}, "
 
 
-def unless_accepted(check: Check, metric: Metric, accepted: Sequence[AcceptedLoss]) -> Check:
-    """Turn the check of a loss into a pass if the rules accept that loss, at about its size."""
+def unless_accepted(
+    check: Check, metric: Metric, accepted: Sequence[AcceptedLoss], *, part_of: str | None = None
+) -> Check:
+    """Turn the check of a loss into a pass if the rules accept that loss, at about its size.
+
+    The loss may also be accepted on the test case that the check's slice is `part_of`.
+    """
     if (loss := check.loss) is None or loss.baseline is None or loss.candidate is None:
         return check
     for rule in accepted:
         is_named = rule.metric.casefold() == metric.key.casefold()
-        if not is_named or (rule.slice or ALL_SAMPLES) != check.slice:
+        if not is_named or (rule.slice or ALL_SAMPLES) not in (check.slice, part_of):
             continue
         if rule.covers(loss.baseline, loss.candidate, higher_is_better=metric.higher_is_better):
             finding = f"{check.finding} That loss is accepted: {rule.reason}"

@@ -12,7 +12,7 @@ from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import points
 from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.discovery import Discovery, Finding, is_a_trade_of_thresholds
-from slicewise.core.analysis.verdict.checks import Check
+from slicewise.core.analysis.verdict.checks import Check, gravest_first
 from slicewise.core.analysis.verdict.large_losses import (
     LargeLossTest,
     WatchedFigure,
@@ -21,6 +21,7 @@ from slicewise.core.analysis.verdict.large_losses import (
 from slicewise.core.arrays import Bools, Floats, ratio
 from slicewise.core.model.conditions import Condition, Region, all_of, atoms
 from slicewise.core.model.dataset_columns import columns_of
+from slicewise.core.model.regions import has_region
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.base import Task
@@ -28,6 +29,8 @@ from slicewise.core.tasks.capabilities import HasClasses
 from slicewise.core.tasks.metrics import Metric
 
 _WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
+_MOSTLY_ONE_CLASS = 0.8  # of a cluster's units
+_STRAYS_MAY_LOSE = 0.01  # of such a cluster's units, in those of other classes
 _COLLAPSE = 0.2  # the share of a value's units that must be lost, beyond the share lost elsewhere
 _MOST_COLLAPSED = 20
 
@@ -54,7 +57,8 @@ class DiscoveredSafeguard:
         checks = {(each.slice, each.metric): each for each in self._checks(clustered)}
         for check in self._checks(plain):
             if check.outcome != "pass":
-                checks[check.slice, check.metric] = check
+                key = check.slice, check.metric
+                checks[key] = gravest_first([check, checks.get(key, check)])[0]
         return [c for c in checks.values() if c.slice != ALL_SAMPLES or len(checks) == 1]
 
     def _checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
@@ -156,10 +160,29 @@ def is_one_class(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bo
     classes = model.card.unit_class if isinstance(model.card, HasClasses) else None
     if classes is None or not finding.figure.is_pass_rate:
         return False
-    own = classes[model.holds(whole)]
-    in_suite = classes[model.holds(scope.slice_of(None))]
-    is_pure = bool(len(own)) and not np.ptp(own)
-    return is_pure and len(own) >= _WHOLE_CLASS * int((in_suite == own[0]).sum())
+    if not (inside := model.holds(whole)).any():
+        return False
+    codes, counts = np.unique(classes[inside], return_counts=True)
+    of_class = model.holds(scope.slice_of(None)) & (classes == codes[counts.argmax()])
+    if has_region(finding.condition):
+        losses = model.card.passed.astype(float) - pair.candidate.card.passed
+        return _stands_for_its_class(inside, of_class, losses)
+    return len(codes) == 1 and bool(inside.sum() >= _WHOLE_CLASS * of_class.sum())
+
+
+def _stands_for_its_class(inside: Bools, of_class: Bools, losses: Floats) -> bool:
+    """Return whether a cluster's loss is just that of its commonest class.
+
+    Embeddings often cluster by class, but never exactly. So the cluster may hold a few strays, if
+    the loss is not theirs, and may lack a part of the class, if that part loses too.
+    """
+    members, strays, rest = inside & of_class, inside & ~of_class, of_class & ~inside
+    if members.sum() < _MOSTLY_ONE_CLASS * inside.sum() or members.sum() < rest.sum():
+        return False
+    if losses[strays].sum() > _STRAYS_MAY_LOSE * inside.sum():
+        return False
+    is_whole = members.sum() >= _WHOLE_CLASS * of_class.sum()
+    return bool(is_whole or losses[rest].mean() >= losses[members].mean() / 2)
 
 
 def is_a_trade_of_true_values(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bool:

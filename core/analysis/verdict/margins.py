@@ -167,7 +167,10 @@ class MarginTests:
             baseline: It knows the ground truth and the weights.
         """
         slices = [scope.slice_of(None), *scope.slices]
-        wanted = {s: margins_on(s.name, scope.rules, primary, metrics) for s in slices}
+        wanted = {
+            each: margins_on(scope.name_in_margins(each), scope.rules, primary, metrics)
+            for each in slices
+        }
         if (is_blind_on := primary.is_blind_on) is None:
             return cls(paired_on, wanted)
         blind = set()
@@ -300,7 +303,8 @@ def slice_changes(
         return []
 
     def tests_of(slices: Sequence[Slice]) -> MarginTests:
-        margins = (margins_on(each.name, scope.rules, metric, metrics)[metric] for each in slices)
+        names = map(scope.name_in_margins, slices)
+        margins = (margins_on(name, scope.rules, metric, metrics)[metric] for name in names)
         return MarginTests(
             paired_on, {s: {metric: m} for s, m in zip(slices, margins, strict=True)}
         )
