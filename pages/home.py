@@ -32,7 +32,9 @@ if not has_files:
         verdicts = show_dashboard(workspace)
 offer_examples()
 
-if not in_demo and not workspace.runs.all():
+if has_files:
+    wants_demo = False
+elif not in_demo and not workspace.runs.all():
     left, right = st.columns(2)
     with left.container(border=True, height="stretch"):
         st.markdown("**Or set up step by step**")

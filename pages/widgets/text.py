@@ -12,7 +12,7 @@ from typing import NoReturn
 
 import streamlit as st
 
-from slicewise.core.errors import SlicewiseError
+from slicewise.core.errors import InputError, SlicewiseError
 from slicewise.core.messages import in_app
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
@@ -23,6 +23,7 @@ _INSIDE_SHORTHAND = re.compile(
     re.IGNORECASE,
 )
 _EMPTY_SPAN = ":small[]"
+_EXAMPLES_OF_A_PROBLEM = 3
 
 
 def plain(text: object) -> str:
@@ -64,6 +65,10 @@ def announce(message: str) -> NoReturn:
 
 def show_error(error: SlicewiseError) -> None:
     """Draw an error. A long one scrolls, so that the controls that correct it stay in sight."""
+    if isinstance(error, InputError) and error.count > len(error.problems):
+        has_one_cause = len({each.remedy for each in error.problems}) == 1
+        if has_one_cause:  # nobody mends so many row by row
+            error = InputError(error.problems[:_EXAMPLES_OF_A_PROBLEM], error.count)
     place = st.container(height=260, border=False) if str(error).count("\n") > 7 else st.container()
     place.error(plain(in_app(error.message)), icon=":material/error:")
 

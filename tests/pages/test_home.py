@@ -6,6 +6,7 @@ from urllib.parse import parse_qsl
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from making import source
 from screens import opened, pressed, said
@@ -254,3 +255,41 @@ def test_data_adds_embeddings_to_a_stored_dataset(workspace, tmp_path):
     assert "It adds embeddings of 16 numbers for 100 samples." in said(app.markdown)
     pressed(app, "Store")
     assert workspace.datasets.has_embeddings("topics")
+
+
+def wide_table():
+    """A table of outcomes, one model's points and another's labels, under unusual names."""
+    random = np.random.default_rng(0)
+    outcome = np.arange(400) % 2
+    points = random.integers(1, 7, 400) + 4 * outcome
+    return pd.DataFrame(
+        {"id": range(400), "reoffended": outcome, "points": points, "officer": (points > 8) * 1}
+    )
+
+
+def test_home_asks_for_the_columns_of_one_wide_table(workspace, drop):
+    table = wide_table()
+    app = drop(cases=table)
+    assert not app.error
+    field(app.selectbox, "Column of the ground truth").set_value("reoffended")
+    field(app.multiselect, "Columns of the models").set_value(["points", "officer"]).run()
+    assert "Compare" not in [each.label for each in app.button]  # nothing is assumed of the scores
+    app.radio[0].set_value("raw").run()
+    assert shown(pressed(app, "Compare"), workspace, "baseline", "candidate") == (
+        "Compare",
+        "points",
+        "officer",
+    )
+    result = workspace.compare(1, 2)
+    assert result.baseline.values["roc_auc"] == pytest.approx(
+        roc_auc_score(table["reoffended"], table["points"])
+    )
+    assert result.candidate.values["accuracy"] == (table["officer"] == table["reoffended"]).mean()
+
+
+def test_the_chosen_columns_of_a_wide_table_can_be_a_regression(drop):
+    price = np.random.default_rng(0).normal(100, 20, 200)
+    app = drop(homes=pd.DataFrame({"sold_for": price, "agent": price + 3, "formula": price - 9}))
+    field(app.selectbox, "Column of the ground truth").set_value("sold_for")
+    field(app.multiselect, "Columns of the models").set_value(["agent", "formula"]).run()
+    assert not app.error and "Read as regression" in said(app.caption)

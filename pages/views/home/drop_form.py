@@ -9,6 +9,7 @@ from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.seeds import RECIPE
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_named
+from slicewise.pages.views.home.column_choice import choose_columns
 from slicewise.pages.views.home.file_choice import choose_files, name_models, with_baseline_first
 from slicewise.pages.widgets.correction import show_correction
 from slicewise.pages.widgets.dataset_matches import matches_of
@@ -49,7 +50,10 @@ def drop_form(workspace: Workspace) -> bool:
 
 def _read_files(workspace: Workspace, files: Files, form: str) -> None:
     """Draw the choices about the files, the import check, and the button that goes on."""
-    models, parts = choose_files(files, form)
+    columns = choose_columns(workspace, files, form)
+    if columns == []:
+        return
+    models, parts = (columns, {}) if columns else choose_files(files, form)
     if not models:
         if list(parts) == ["embeddings"]:
             st.info("Add the models' inferences too, or store these embeddings with a dataset.")
@@ -79,7 +83,7 @@ def _read_files(workspace: Workspace, files: Files, form: str) -> None:
     name = None
     if place_of_name:
         typed = place_of_name.text_input(
-            "Name of the dataset", key=f"{form}-dataset", placeholder="By default, its file's"
+            "Name of the dataset", key=f"{form}-dataset", placeholder="Optional"
         )
         name = typed.strip() or None
     chosen = Chosen(

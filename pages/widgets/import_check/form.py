@@ -113,6 +113,8 @@ def checked(workspace: Workspace, chosen: Chosen, form: str) -> ImportCheck:
             offer = workspace.datasets.remembered(file, beside=check.files)
             show_file(file, task_named(check.task), offer, control_keys[file.upload], at, lends)
     if not check.files:  # no task could be guessed, which a separator or an encoding may mend
+        if chosen.dataset is None:
+            st.caption("To choose a file's columns, first choose the task above.")
         for each, key in keys.items():
             with st.expander(plain(each.source.name), expanded=True), st.grid(4):
                 ask_about_text(each, key)
