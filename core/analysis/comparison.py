@@ -39,6 +39,7 @@ from slicewise.core.analysis.verdict.margins import (
     SliceChange,
     margins_on,
     p_value_of_pass,
+    says_nothing,
     slice_changes,
 )
 from slicewise.core.analysis.verdict.outcome import Verdict
@@ -365,6 +366,34 @@ class Comparison(Breakdowns, Inspections):
         }
         return self._slice_table(MarginTests(self._pair.on, wanted).for_exploring())
 
+    def slices_of_one_class(
+        self, metric: str | None = None, slice_by: SliceBy = ()
+    ) -> pd.DataFrame:
+        """Return a table like `slices` of the pass rate, on the slices where a metric says nothing.
+
+        Average precision is 100% on a slice of positives alone, however many are missed. So the
+        verdict holds such a slice to the margin on the share of its samples that pass.
+
+        Args:
+            metric: The metric's key. By default, the primary one.
+            slice_by: Columns to explore by, in place of the suite's slices.
+        """
+        chosen = metric_named(metric, self._ruled_metrics, "a slice") if metric else self.primary
+        if chosen.is_blind_on is None:
+            return self._slice_table([])
+        if chosen == self.primary and not slice_by:
+            tests = self._trial.tests
+            blind = {each.slice for each in tests if each.is_blind}
+            return self._slice_table(
+                [t for t in tests if t.slice in blind and t.metric.is_pass_rate]
+            )
+        wanted = {
+            each: {self._new.task.pass_rate: self._primary_margin(each.name)}
+            for each in (self._scope.split(slice_by) if slice_by else self._scope.slices)
+            if says_nothing(chosen, each, self._pair.baseline)
+        }
+        return self._slice_table(MarginTests(self._pair.on, wanted).for_exploring())
+
     @property
     def testable_metrics(self) -> list[Metric]:
         """The metrics that `slices_on` takes: those that both models have, with a better way."""
@@ -623,7 +652,31 @@ class Comparison(Breakdowns, Inspections):
         notes += self._gap_rules.warnings()
         if self._scope.dataset.embeddings is not None:
             notes += warnings_of_a_leak(self.failures, self._pair, self._scope)
+        notes += self._loss_in_ranking(margin)
         return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
+
+    def _loss_in_ranking(self, margin: float) -> list[Note]:
+        """Warn if the candidate passes at these thresholds, but is shown to rank samples worse.
+
+        A threshold that suits the candidate can hide a loss that is too small for a safeguard.
+        """
+        metric = next((each for each in self._metrics if each.ranks_scores), None)
+        if metric is None or self.primary.ranks_scores or self.primary.kind != "rate":
+            return []
+        old, new = (model.values.get(metric.key) for model in (self.baseline, self.candidate))
+        if old is None or new is None or old - new <= margin or self.verdict.outcome != "pass":
+            return []
+        whole = PairedSamples(self._pair, self._scope.samples)
+        (evidence,) = whole.evidence({metric: margin})
+        if evidence.p_worse is None or evidence.p_worse >= TAIL:
+            return []
+        return [
+            warning(
+                f"The candidate ranks the samples less well: {metric.in_sentence} is "
+                f"{change_in_words(evidence.change, metric)}. At other thresholds it may lose.",
+                f"If their order matters, make {metric.in_sentence} the primary metric.",
+            )
+        ]
 
     def _loss_at_thresholds(self, metric: Metric, margin: float) -> list[str]:
         """Warn if the pass rate at the given thresholds falls though the verdict is no fail.

@@ -52,6 +52,7 @@ class Metric:
             Under sample weights, a handful of heavy ones can then decide the metric.
         is_blind_on: For a metric that no answer can move on samples of one class, as with average
             precision, this takes a scorecard and some samples, and says whether they are such.
+        ranks_scores: Whether it judges the order of the scores, whatever the threshold.
         is_never_negative: Whether a number's interval ends at 0, as that of a rate does.
     """
 
@@ -78,6 +79,7 @@ class Metric:
     )
     hinges_on: Callable[[Any, Ints], Ints] | None = field(default=None, compare=False, repr=False)
     is_blind_on: Callable[[Any, Ints], bool] | None = field(default=None, compare=False, repr=False)
+    ranks_scores: bool = field(default=False, compare=False, repr=False)
     is_never_negative: bool = field(default=False, compare=False, repr=False)
 
     def of(self, weighted: Any) -> Floats:

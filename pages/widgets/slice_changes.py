@@ -58,9 +58,13 @@ def draw_changes(
 
 def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
     """Draw the Worst slices tab of Compare: a short chart, and the must-pass test cases."""
-    if len(comparison.slices):
-        draw_changes(selection, comparison.slices, most=8)
-    else:
+    one_class = comparison.slices_of_one_class()
+    if len(others := without(comparison.slices, one_class)):
+        draw_changes(selection, others, most=8)
+    if len(one_class):
+        _say_why_apart(selection, selection.primary)
+        draw_changes(selection, one_class, most=8, metric=selection.task.pass_rate)
+    if comparison.slices.empty:
         st.caption("No slice is held to the margin. Explore some, or save them as test cases.")
     if len(must_pass := comparison.must_pass):
         st.caption("Mistakes on the test cases that must pass.")
@@ -68,9 +72,23 @@ def show_worst_slices(selection: Selection, comparison: Comparison) -> None:
     link("slices", "Open the slices")
 
 
-def _warn_of_other_rules(comparison: Comparison, names: pd.Series) -> None:
+def without(slices: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows of a table of slices that another such table does not name."""
+    return slices[~slices["slice"].isin(others["slice"])]
+
+
+def _say_why_apart(selection: Selection, metric: Metric) -> None:
+    instead = selection.task.pass_rate.in_sentence
+    st.markdown(
+        f"**Slices of one class.** {plain(metric.label)} cannot change on these, so they are "
+        f"tested on {plain(instead)}."
+    )
+
+
+def _warn_of_other_rules(comparison: Comparison, names: pd.Series, drawn: Metric) -> None:
     """Show an error if a named slice fails a rule that is not drawn, such as a limit."""
-    if findings := [check.finding for check in comparison.other_failures(names)]:
+    failures = comparison.other_failures(names)
+    if findings := [c.finding for c in failures if (c.kind, c.metric) != ("margin", drawn.key)]:
         more = len(findings) - _MOST_LINKED
         lines = [f"- {plain(each)}" for each in findings[:_MOST_LINKED]]
         if more > 0:
@@ -85,6 +103,7 @@ def show_changes(
     *,
     decides: bool,
     conditions: Mapping[str, Condition] | None = None,
+    one_class: pd.DataFrame | None = None,
 ) -> None:
     """Draw a metric's change on each slice, as a chart and a table.
 
@@ -95,16 +114,43 @@ def show_changes(
         decides: Whether these slices count toward the verdict. If so, any other rules that they
             fail are shown too.
         conditions: The condition of each slice that is not one of the suite's, by its name.
+        one_class: The table of `Comparison.slices_of_one_class`, whose slices are drawn apart.
     """
     margin = (
         amount(slices["margin"].iloc[0], metric)
         if slices["margin"].nunique() == 1
         else "its margin"
     )
-    unit = f"{selection.task.units.capitalize()}"
+    if len(others := slices if one_class is None else without(slices, one_class)):
+        _show_chart_and_table(selection, others, metric, "slices", decides, conditions)
+    if one_class is not None and len(one_class):
+        _say_why_apart(selection, metric)
+        name, pass_rate = "slices-of-one-class", selection.task.pass_rate
+        _show_chart_and_table(selection, one_class, pass_rate, name, decides, conditions)
+    with st.expander("What the statuses mean"):
+        st.markdown(
+            f"- **Worse**: shown to lose more than {margin}.\n"
+            "- **Better**: shown to gain.\n"
+            "- **No worse**: any loss is shown to be within that margin.\n"
+            "- **Undecided**: too few samples to say, or fewer than 20 independent groups.\n\n"
+            "*Worse* and *better* allow for the number of slices: by Holm's method for the "
+            "suite's, and by Benjamini and Hochberg's when exploring."
+        )
+
+
+def _show_chart_and_table(
+    selection: Selection,
+    slices: pd.DataFrame,
+    metric: Metric,
+    name: str,
+    decides: bool,
+    conditions: Mapping[str, Condition] | None,
+) -> None:
+    """Draw one table of changes, whose download is called `name`. See `show_changes`."""
+    unit = selection.task.units.capitalize()
     draw_changes(selection, slices, conditions=conditions, metric=metric)
     if decides:
-        _warn_of_other_rules(selection.comparison(), slices["slice"])
+        _warn_of_other_rules(selection.comparison(), slices["slice"], metric)
     rows = [
         {
             "Slice": f"{row['slice']} (required)" if row["required"] else row["slice"],
@@ -132,20 +178,11 @@ def show_changes(
     shown = pd.DataFrame(rows)
     if slices["more_samples"].isna().all():
         shown = shown.drop(columns="To settle")
-    tables.show_table(slices, "slices", shown=shown, columns=columns, status="Status")
+    tables.show_table(slices, name, shown=shown, columns=columns, status="Status")
     if doubtful := selection.comparison().undecided_beyond_margin(slices, metric):
         st.caption(
             f"{plain(examples(doubtful, 3))}: the interval lies beyond the margin, but it is "
             "undecided after allowing for the number of slices, or has too few groups."
-        )
-    with st.expander("What the statuses mean"):
-        st.markdown(
-            f"- **Worse**: shown to lose more than {margin}.\n"
-            "- **Better**: shown to gain.\n"
-            "- **No worse**: any loss is shown to be within that margin.\n"
-            "- **Undecided**: too few samples to say, or fewer than 20 independent groups.\n\n"
-            "*Worse* and *better* allow for the number of slices: by Holm's method for the "
-            "suite's, and by Benjamini and Hochberg's when exploring."
         )
 
 

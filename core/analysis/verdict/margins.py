@@ -106,6 +106,14 @@ def further_margins_on(name: str, rules: Rules, metrics: Sequence[Metric]) -> di
     return margins
 
 
+def says_nothing(metric: Metric, chosen: Slice, baseline: Judged) -> bool:
+    """Return whether no answer can move a metric on a slice, because the slice has one class."""
+    if metric.is_blind_on is None:
+        return False
+    samples = baseline.with_weight(chosen.samples)
+    return len(samples) > 0 and metric.is_blind_on(baseline.card, samples)
+
+
 class PairedOnSlice(Protocol):
     """A baseline and a candidate on one slice. `PairedSamples` describes each member."""
 
@@ -171,12 +179,9 @@ class MarginTests:
             each: margins_on(scope.name_in_margins(each), scope.rules, primary, metrics)
             for each in slices
         }
-        if (is_blind_on := primary.is_blind_on) is None:
-            return cls(paired_on, wanted)
         blind = set()
         for each in slices[1:]:
-            samples = baseline.with_weight(each.samples)
-            if len(samples) and is_blind_on(baseline.card, samples):
+            if says_nothing(primary, each, baseline):
                 pass_rate, margins = next(m for m in metrics if m.is_pass_rate), wanted[each]
                 margins[pass_rate] = min(margins[primary], margins.get(pass_rate, np.inf))
                 blind.add((each, primary))

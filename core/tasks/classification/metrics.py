@@ -176,6 +176,7 @@ def brier(samples: Samples) -> Floats:
     undefined_when="it needs a score for every class, and samples of at least two classes",
     rests_on=_both_classes,
     is_blind_on=_are_of_one_class,
+    ranks_scores=True,
 )
 def roc_auc(samples: Samples) -> Floats:
     """How well scores rank a class above the others."""
@@ -248,6 +249,7 @@ def fnr(samples: Samples) -> Floats:
     rests_on=_positives,
     hinges_on=_highest_scored,
     is_blind_on=_are_of_one_class,
+    ranks_scores=True,
 )
 def average_precision(samples: Samples) -> Floats:
     """Precision averaged over all recalls, so rare positives count."""

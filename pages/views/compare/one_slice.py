@@ -20,6 +20,10 @@ def show_one_slice(selection: Selection, chosen: ChosenSlice) -> None:
     comparison, metric = selection.comparison(), selection.primary
     is_of_suite = chosen.name in comparison.slice_names
     row = comparison.on_slice(chosen.name if is_of_suite else chosen.condition)
+    if is_of_suite:
+        one_class = comparison.slices_of_one_class()
+        if len(own := one_class[one_class["slice"] == chosen.name]):
+            row, metric = own.iloc[0], selection.task.pass_rate
     old, new = map(selection.name, selection.chosen)
     with st.container(border=True, gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):

@@ -80,7 +80,12 @@ def show_slices(selection: Selection, run: RunRecord | None) -> None:
         )
     else:
         show_changes(
-            selection, slices, metric, decides=is_usual and not columns, conditions=conditions
+            selection,
+            slices,
+            metric,
+            decides=is_usual and not columns,
+            conditions=conditions,
+            one_class=selection.comparison().slices_of_one_class(tested, slice_by),
         )
 
     every = st.expander("Every metric, by slice", key="every-metric", on_change="rerun")

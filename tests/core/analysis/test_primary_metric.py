@@ -143,6 +143,23 @@ def test_a_test_case_of_one_class_holds_its_margin_on_accuracy(lost, outcome):
     result = compare(*files, rules=rules, settings=by(None))
     assert (result.primary.key, result.verdict.outcome) == ("average_precision", outcome)
     assert "too small" not in result.verdict.reason
+    (row,) = result.slices_of_one_class().to_dict("records")
+    expected = ("worse", 1, 12 / 20) if lost else ("better", 20 / 100, 1)
+    assert (row["status"], row["baseline"], row["candidate"]) == expected
+
+
+@pytest.mark.parametrize("shuffled", [0, 500])
+def test_a_pass_warns_if_the_scores_are_shown_to_rank_worse(shuffled):
+    """The decisions are the same, so accuracy cannot see that the scores were mixed up."""
+    truth = np.arange(3000) % 2
+    old = risk_scores(np.random.default_rng(1), truth, 1.2, 0.5)
+    new = old.copy()
+    for side in (old >= 0.5, old < 0.5):
+        mixed = np.flatnonzero(side)[:shuffled]
+        new[mixed] = np.random.default_rng(2).permutation(old[mixed])
+    result = compare(scored(old, truth), scored(new, truth), settings=by(None))
+    warned = [note for note in result.notes if "ranks the samples less well" in note]
+    assert (result.verdict.outcome, len(warned)) == ("pass", bool(shuffled))
 
 
 @pytest.mark.parametrize("positive", ["0", "1"])
