@@ -44,6 +44,8 @@ OPTION_LABELS = {
     "encoding": "Encoding",
     "task": "Task",
 }
+# Where the app has these, which are not part of the import check.
+_PLACES = {"threshold": "under Calibration, Thresholds"}
 # The app gives no hint for these: the sentence says what to do, and the screen shows where.
 _SELF_EVIDENT = (
     "truth",
@@ -125,6 +127,8 @@ def option_hint(flag: str, *values: str) -> str:
     if name == "column":
         choices = (value.partition("=") for value in values)
         controls = [_setting(ROLE_LABELS.get(role, role), column) for role, _, column in choices]
+    elif name in _PLACES:
+        controls = [_PLACES[name]]
     elif name in OPTION_LABELS:
         controls = [_setting(OPTION_LABELS[name], value) for value in values or [""]]
     else:

@@ -3,7 +3,11 @@
 import streamlit as st
 
 from slicewise.pages.views.calibration import reliability
-from slicewise.pages.views.calibration.by_score import has_only_raw_scores, show_outcome_rates
+from slicewise.pages.views.calibration.by_score import (
+    has_only_raw_scores,
+    show_outcome_rates,
+    show_raw_scores,
+)
 from slicewise.pages.views.calibration.controls import choose_calibrations
 from slicewise.pages.views.calibration.recalibration import show_recalibration
 from slicewise.pages.views.calibration.thresholds import show_thresholds
@@ -14,6 +18,14 @@ from slicewise.pages.widgets.text import heading
 
 heading("Calibration", "When a model says 80%, is it right 80% of the time?")
 selection = choose_runs(current_workspace())
+if has_only_raw_scores(selection):
+    choices.show_tabs(
+        {
+            "By score": lambda: show_raw_scores(selection),
+            "Thresholds": lambda: show_thresholds(selection),
+        }
+    )
+    st.stop()
 curves, bins, classes, by_score, recalibrate, thresholds = tabs = choices.tabs(
     ["Reliability", "Bins", "Per class", "By score", "Recalibrate", "Thresholds"]
 )
@@ -21,9 +33,7 @@ with next((tab for tab in tabs if tab.open), curves):
     if thresholds.open:
         show_thresholds(selection)
         st.stop()
-    if by_score.open or (curves.open and has_only_raw_scores(selection)):
-        if curves.open:
-            st.caption("These scores are no probabilities, so this is the outcome rate at each.")
+    if by_score.open:
         show_outcome_rates(selection)
         st.stop()
     calibrations, colours = choose_calibrations(selection)

@@ -41,7 +41,8 @@ if datasets := workspace.datasets.all():
         table.insert(4, "Weighted by", weights)
     if any(embedded := [workspace.datasets.has_embeddings(each.name) for each in datasets]):
         table.insert(4, "Embeddings", ["Yes" if each else "" for each in embedded])
-    tables.show_table(table, "datasets", columns={"Samples": tables.count_column()})
+    columns = {"Samples": tables.count_column()}
+    tables.show_table(table, "datasets", shown=table.drop(columns="Files"), columns=columns)
     offer_renaming(workspace)
     with st.container(horizontal=True):
         link("suites", "Build test suites")

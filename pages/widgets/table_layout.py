@@ -12,7 +12,7 @@ from typing import Any
 import pandas as pd
 
 # All are in pixels. The room is what is left beside the sidebar, inside a box with a border.
-_ROOM = 636
+_ROOM = 726
 _CHARACTER, _PADDING, _LINE = 6.1, 18, 19
 _NARROWEST, _NARROWEST_TEXT, _TIME = 50, 130, 116
 _NAMED_WIDTHS = {"small": 75, "medium": 200, "large": 400}

@@ -10,14 +10,19 @@ from slicewise.core.model.conditions import from_key
 from slicewise.core.model.data import OBJECT
 from slicewise.core.model.periods import PERIODS
 from slicewise.core.parallel import shared_cache
+from slicewise.core.readers.columns.roles import is_named_like_an_output
 from slicewise.pages.widgets.selection import Selection
 
 _FEW_VALUES = 12
 
 
 def first_to_explore(offered: Mapping[str, int]) -> str | None:
-    """Return the last column with few values: metadata comes after the true class."""
+    """Return the last column with few values: metadata comes after the true class.
+
+    One that is named like a model's output, such as a band of its scores, is the last resort.
+    """
     few = [name for name, values in offered.items() if values <= _FEW_VALUES]
+    few.sort(key=lambda name: not is_named_like_an_output(name))
     own = (name for name in reversed(few) if not name.startswith(OBJECT))
     return next((name for name in own if name.rpartition(".")[2] not in PERIODS), None)
 

@@ -118,10 +118,14 @@ def warn_of_findings(comparison: Comparison) -> None:
 def show_checks(comparison: Comparison, suite: SuiteRecord) -> None:
     """Draw a table of every check behind the verdict, with its outcome, and a link to `suite`."""
     table = comparison.checks
-    shown = table[["outcome", "kind", "rule", "slice", "finding"]].rename(columns=str.capitalize)
+    shown = table[["outcome", "rule", "finding"]].rename(columns=str.capitalize)
     shown["Finding"] = [in_app(check.finding) for check in comparison.all_checks]
-    show_table(table, "checks", shown=shown, status="Outcome")
-    st.caption("Every rule behind the verdict. One that is open is not settled, and need not be.")
+    columns = {"Outcome": st.column_config.TextColumn(width=100)}
+    show_table(table, "checks", shown=shown, columns=columns, status="Outcome")
+    st.caption(
+        "These are all the checks behind the verdict. An open one is not settled, but it does not "
+        "block a pass."
+    )
     link("suites", "Edit the rules", tab="suites-and-rules", edit=suite.name)
 
 
@@ -169,7 +173,7 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
             "The baseline fails them and the candidate passes them. Each is a positive flip.",
         ),
     }
-    widths = [1.5, 1.3, 1, 1]
+    widths = [1.3, 1.3, 1, 1]
     if added is not None:
         widths.append(1.2)
     st.html(_WRAPPED_LABELS)

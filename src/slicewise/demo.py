@@ -18,25 +18,22 @@ from slicewise.sample_data.relations import RELATIONS, digit_images, digit_pixel
 from slicewise.workspace import Workspace
 
 STORY = """
-Two detectors look for cars, cyclists and pedestrians in **synthetic street scenes**, drawn by
-Slicewise's own code. The newer, **detector-v2**, sees farther and has the higher AP. May it replace
-**detector-v1**? Both were really trained, and ran on these pixels. With no rules at all, on the
-suite *All samples*, Slicewise finds by itself that v2 misses what is near at night, and gives no
-pass. The suite *Road safety* has a test case for near pedestrians, and fails it. The cause is that
-v2 brightens dark pictures, which burns out people in the headlights.
+Two detectors were trained to find cars, cyclists and pedestrians in **synthetic street scenes**.
+The newer, **detector-v2**, sees farther and has the higher AP. May it replace **detector-v1**?
 
-The handwritten digits, of E. Alpaydin and C. Kaynak from the UCI repository, tell a like story: the
-most accurate classifier fails on faded digits, which nobody had asked about. **Batches** has three
-commits of an image denoiser, the last of which wipes out thin lines. **Robustness** has the
-detectors and the classifiers on flipped, blurred and noisy images.
-
-On **synthetic loans**, few of which default, **risk-v2** is far better than **risk-v1** for the
-young and the old alike, and passes. But it widens the gap between them in good customers who are
-turned away. The suite *Fair lending* limits that gap, and fails it.
-
-On **Short questions**, two small language models each answered 60 questions three times.
-**flan-t5-small** is three times as quick as **flan-t5-base**, but gets too many more wrong to
-replace it. **Samples** shows which answers broke, and which are only flaky.
+With no rules at all, Slicewise finds that v2 misses what is near at night, and gives no pass. The
+suite *Road safety* has a test case for near pedestrians, and fails it. The cause is that v2
+brightens dark pictures, which burns out people in the headlights.
+"""
+MORE_STORIES = """
+- **Synthetic loans.** risk-v2 is far better than risk-v1, and passes. But it widens the gap between
+  the young and the old in good customers who are turned away, so the suite *Fair lending* fails it.
+- **Handwritten digits**, of E. Alpaydin and C. Kaynak from the UCI repository. The most accurate
+  classifier fails on faded digits, which nobody had asked about.
+- **Short questions.** Two small language models each answered 60 questions three times.
+  flan-t5-small is three times as quick as flan-t5-base, but gets too many more wrong to replace it.
+- **Robustness** has the detectors and the classifiers on flipped, blurred and noisy images.
+- **Batches** has three commits of an image denoiser, the last of which wipes out thin lines.
 """
 STORY_DATASET, STORY_SUITE = "Synthetic streets", "Road safety"
 STORY_MODELS = "detector-v1", "detector-v2"  # the baseline and the candidate

@@ -36,7 +36,7 @@ def test_compas_shows_its_gap_and_a_rule_fails_the_score_that_widens_it(workspac
     assert app.dataframe[1].value["Candidate"].tolist() == ["21.39 (18.21 to 24.50)"]
 
     field(app.number_input, "It grows by at most").set_value(0.0)
-    assert "The gap is limited" in said(pressed(app, "Save the rule").success)
+    assert "Saved the rule" in said(pressed(app, "Save the rule").success)
     reason = said(switched(app, "compare").error)
     assert "Fail" in reason and "goes from 17.51 to 21.39 points" in reason
 

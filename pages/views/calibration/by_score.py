@@ -31,6 +31,12 @@ def has_only_raw_scores(selection: Selection) -> bool:
     )
 
 
+def show_raw_scores(selection: Selection) -> None:
+    """Draw the outcome rates, and say why there is no reliability curve."""
+    st.caption("These scores are not probabilities, so the charts show the outcome rate at each.")
+    show_outcome_rates(selection)
+
+
 def show_outcome_rates(selection: Selection) -> None:
     """Draw, for each chosen model, how often the outcome is positive at each of its scores."""
     result = selection.evaluation(selection.candidate)
@@ -49,11 +55,13 @@ def show_outcome_rates(selection: Selection) -> None:
     for name, rates in found.items():
         st.subheader(plain(name), anchor=False)
         show_chart(outcome_by_score, rates)
-    st.caption(
-        "Where the lines lie together, a score means the same for every group. The charts have up "
-        f"to {MOST_GROUPS} groups, and their points of {LEAST_GROUPS} scores or more. Bars are 95% "
-        "Wilson intervals."
-    )
+    words = f"A point needs {LEAST_GROUPS} scores or more. Bars are 95% Wilson intervals."
+    if column != _NO_GROUPS:
+        words = (
+            "Where the lines lie together, a score means the same for every group. The charts have "
+            f"up to {MOST_GROUPS} groups. {words}"
+        )
+    st.caption(words)
     table = pd.concat(found, names=["model"]).reset_index("model").reset_index(drop=True)
     shown = table.assign(**{name: table[name] * 100 for name in ("rate", "low", "high")})
     tables.show_table(table, "outcome-rates", shown=shown[list(_COLUMNS)], columns=_COLUMNS)

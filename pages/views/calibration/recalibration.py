@@ -10,6 +10,7 @@ from slicewise.charts.reliability import reliability_curves
 from slicewise.charts.style import GUIDE
 from slicewise.core.analysis.calibration.recalibration import FOLDS, METHODS, Recalibration
 from slicewise.core.analysis.calibration.reliability import Calibration
+from slicewise.core.percentages import points_text
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.text import plain
@@ -25,7 +26,7 @@ _COLUMNS = {
     "ece": tables.decimal_column("ECE"),
     "noise_floor": tables.decimal_column("Noise floor", "A perfect model's ECE on so many scores"),
     "brier": tables.decimal_column("Brier", "The squared error of the stated score"),
-    "reading": "Against as it is",
+    "reading": "Effect",
 }
 
 
@@ -55,8 +56,9 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
     with right:
         alert, words = _READINGS[fit.reading]
         alert(
-            f"{name} {words}. ECE goes from {fit.before.ece:.4f} to {fit.after.ece:.4f}, where the "
-            f"noise floor is {fit.after.noise_floor:.4f}."
+            f"{name} {words}. A score is typically {points_text(fit.after.ece)} points off "
+            f"with it, and {points_text(fit.before.ece)} without. Even a perfect model "
+            f"would show {points_text(fit.after.noise_floor)}."
         )
         st.download_button(
             "Download the mapping",
@@ -66,12 +68,14 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
             on_click="ignore",
             icon=":material/download:",
         )
-        st.caption(
-            f"Each score is mapped by a fit that never saw it: {FOLDS} folds of whole groups. The "
-            "reading is the paired change in Brier score. The download is fitted on all "
-            "the scores: " + plain(fit.mapping["formula"])
-        )
     tables.show_table(_side_by_side(named), "recalibration", columns=_COLUMNS, status="reading")
+    with st.expander("How this is worked out"):
+        st.markdown(
+            f"The samples are split into {FOLDS} parts, and each score is mapped by a fit that "
+            "never saw its part. Whether that helps is judged by the change in Brier score. The "
+            "download is fitted on all the scores, and its formula is: "
+            + plain(fit.mapping["formula"])
+        )
 
 
 def _side_by_side(fits: Mapping[str, Recalibration]) -> pd.DataFrame:

@@ -22,7 +22,7 @@ _ERRORS = {
     "class": "Class",
     "ece": tables.decimal_column("ECE", "The average gap between confidence and being right"),
     "noise_floor": tables.decimal_column("Noise floor", "A perfect model's ECE on so many scores"),
-    "mce": tables.decimal_column("MCE", "The largest gap in any bin"),
+    "mce": tables.decimal_column("MCE", "The largest gap in any bin", digits=3),
     "count": tables.count_column("Scores"),
 }
 _BINS = {
@@ -31,11 +31,11 @@ _BINS = {
     "score_lo": tables.decimal_column("Scores from"),
     "score_hi": tables.decimal_column("Scores to"),
     "mean_score": tables.decimal_column("Mean score"),
-    "accuracy": tables.decimal_column("Accuracy"),
+    "accuracy": tables.decimal_column("Accuracy", digits=3),
     "count": tables.count_column("Count"),
-    "gap": tables.decimal_column("Gap", "Accuracy minus mean score"),
-    "ci_lo": tables.decimal_column("Interval from"),
-    "ci_hi": tables.decimal_column("Interval to"),
+    "gap": tables.decimal_column("Gap", "Accuracy minus mean score", digits=3),
+    "ci_lo": tables.decimal_column("Interval from", digits=3),
+    "ci_hi": tables.decimal_column("Interval to", digits=3),
 }
 
 

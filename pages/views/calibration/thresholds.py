@@ -22,6 +22,10 @@ from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import announce, errors_shown, plain
 
 _STEPS = 100
+# At their usual size, the four figures do not fit in one row of half a narrow window.
+_SMALLER_FIGURES = """<style>
+[class*="st-key-operating-"] [data-testid="stMetricValue"] { font-size: clamp(1.3rem, 2vw, 2rem); }
+</style>"""
 
 
 def show_thresholds(selection: Selection) -> None:
@@ -36,10 +40,10 @@ def show_thresholds(selection: Selection) -> None:
             show_costs(selection)
         return
     st.caption(
-        "Each model has its own threshold, which holds on every screen while these runs are "
-        "chosen, and for good once it is saved. One that is chosen on the test data flatters "
-        "the model a little."
+        "Move a model's threshold to try it on every screen, and save it to keep it. A threshold "
+        "that is chosen on the test data flatters the model a little."
     )
+    st.html(_SMALLER_FIGURES)
     flips = st.container()
     sides = ["baseline", "candidate"][-len(models) :]
     for at, column in enumerate(st.columns(2)[: len(models)]):
@@ -72,7 +76,9 @@ def _show_model(
     else:
         at = _slide_from_labels(thresholds, key)
     figures = {"Precision": now.precision, "Recall": now.recall, "F1": now.f1}
-    row = st.container(horizontal=True, horizontal_alignment="distribute", gap="xsmall")
+    row = st.container(
+        horizontal=True, horizontal_alignment="distribute", gap="xsmall", key=f"operating-{side}"
+    )
     for label, value in figures.items():
         row.metric(label, "-" if value is None else percent_text(value), width="content")
     row.metric("False alarms", f"{now.false_alarms:,}", width="content")
@@ -146,6 +152,8 @@ def _slide(thresholds: Thresholds, now: float, key: str, label: str) -> None:
         low, high = 0.0, 1.0
     span = (high - low) or 1.0
     step = roundest(span / _STEPS / 2, span / _STEPS, span / _STEPS)
+    if span > 1 and not (levels % 1).any() and not now % 1:  # deciles or points
+        step = max(step, 1.0)
     st.session_state[f"slide-{key}"] = now
     st.slider(
         label,

@@ -20,7 +20,7 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.curves import show_curves
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.tables import figure_column, show_table
-from slicewise.pages.widgets.text import show_notes
+from slicewise.pages.widgets.text import plain, show_notes
 
 _QUICKLY_RESAMPLED = 10_000  # units
 _METHOD = """
@@ -42,6 +42,14 @@ def show_metrics(selection: Selection, comparison: Comparison) -> Callable[[], N
     drawn at once without them.
     """
     place = st.container()
+    with st.expander("What each metric measures"):
+        meanings = (
+            f"- **{plain(m.label)}**: {plain(m.meaning)}"
+            for m in selection.task.metrics
+            if comparison.candidate.values.get(m.key) is not None
+            or comparison.baseline.values.get(m.key) is not None
+        )
+        st.markdown("\n".join(meanings))
     with st.expander("How this is worked out"):
         st.markdown(_METHOD)
     is_quick = "metrics" in vars(comparison) or comparison.flips.units < _QUICKLY_RESAMPLED
@@ -77,7 +85,10 @@ def _without_intervals(selection: Selection, comparison: Comparison) -> pd.DataF
 
 def _show_intervals(selection: Selection, table: pd.DataFrame) -> None:
     metrics = {metric.key: metric for metric in selection.task.metrics}
-    rows = [_row(row, metrics[row["metric"]]) for row in table.to_dict("records")]
+    # A metric that neither model has is left to the download and the notes, as in the report.
+    is_shown = table[["baseline", "candidate"]].notna().any(axis=1)
+    is_shown |= table["metric"] == selection.primary.key
+    rows = [_row(row, metrics[row["metric"]]) for row in table[is_shown].to_dict("records")]
     old, new = (selection.name(run) for run in selection.chosen)
     columns = {
         "baseline": figure_column(old, "The baseline"),
@@ -123,5 +134,4 @@ def _row(row: dict[Any, Any], metric: Metric) -> dict[str, str]:
         "Change": signed_text(row["change"], metric),
         "95% interval": interval_text(row["low"], row["high"], metric),
         "Reading": interval_reading(row["low"], row["high"], metric),
-        "What it measures": metric.meaning,
     }

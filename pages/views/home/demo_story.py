@@ -20,6 +20,8 @@ def show_story(workspace: Workspace) -> None:
             link("slices", "See where it got worse", **story)
             link("samples", "See what broke", **story)
             link("calibration", "See whether its confidence can be trusted", **story)
+    with st.expander("What else is in the demo"):
+        st.markdown(demo.MORE_STORIES)
         if loans := _comparison_on(
             workspace, demo.LOANS_SUITE, demo.LOANS_DATASET, demo.LOANS_MODELS
         ):

@@ -57,17 +57,20 @@ def show_gaps(
             {each: each for each in result.values_of_column(column)},
             next(named, ()),
             placeholder="All values",
+            wrap=True,
         )
     with st.spinner("Weighing the evidence"):
         gaps = result.gaps(column, metric.key, values=values)
         st.markdown(f"**{plain(wording.gaps_in_words(gaps))}**")
     show_chart(metric_by_group, gaps.groups, metric, colours)
-    show_figures(gaps.groups, "groups", wording.groups_as_text(gaps), list(colours))
+    # Streamlit keeps a table's widths when its rows change, unless the table is drawn anew.
+    with st.container(key=f"groups-{columns.index(column)}"):
+        show_figures(gaps.groups, "groups", wording.groups_as_text(gaps), list(colours))
     if caveats := wording.caveats_in_words(gaps):
         st.caption(plain(caveats))
     if gaps.has_gap:
         unit = ", in points" if metric.kind == "rate" else ""
-        st.subheader(f"The gap between each two{unit}", anchor=False)
+        st.subheader(f"Gaps between pairs of groups{unit}", anchor=False)
         show_figures(gaps.pairs, "gaps", wording.pairs_as_text(gaps), list(colours))
         if gaps.is_paired and len(gaps.pairs) > 1:
             st.caption("The status allows for the number of pairs, and the intervals do not.")
@@ -100,5 +103,5 @@ def _offer_a_rule(selection: Selection, gaps: Gaps, values: Sequence[str]) -> No
             suite = selection.workspace.suites.edit(suite, rules)
             follow_suite(selection, suite)
             announce(
-                f"The gap is limited from {suite.name} v{suite.version} on, which is now shown."
+                f"Saved the rule in {suite.name} v{suite.version}. Compare now holds models to it."
             )

@@ -22,7 +22,7 @@ _NEW = "(a new test case)"
 def list_cases(workspace: Workspace, dataset: str) -> None:
     """Draw a table of a dataset's test cases, with the number of samples in each."""
     if not workspace.suites.cases(dataset):
-        st.info("There are no test cases yet. Make some below, then group them under Suites.")
+        st.info("There are no test cases yet. Make some below, then add them to a suite.")
         return
     history = choices.toggle("Show earlier versions", "earlier_cases")
     cases = workspace.suites.cases(dataset, history=history)

@@ -109,7 +109,7 @@ def edit_suite(workspace: Workspace, dataset: str) -> None:
 def _from_file(form: str, edited: SuiteRecord | None) -> Callable[[], Rules] | None:
     """Draw the rules' download and upload. Return a function that reads the upload, if any."""
     with st.expander("Keep the rules in a file", icon=":material/description:"):
-        st.caption("The same TOML file serves `slicewise compare --rules` in CI.")
+        st.caption("The command line reads the same file, so CI can hold models to these rules.")
         if edited:
             download(
                 "Download the saved rules", edited.rules.to_toml, "rules.toml", "application/toml"

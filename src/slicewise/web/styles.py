@@ -1,8 +1,10 @@
-"""The one rule of style that `theme.toml` cannot state.
+"""The rules of style that `theme.toml` cannot state.
 
 Streamlit uses the primary colour both behind white text and as text on the page. On a dark page no
 colour has a contrast of 4.5 in both roles. So the dark theme's is chosen to be read as text, and
 whatever is filled behind white text takes the light theme's.
+
+In a narrow window, Streamlit's margins take a fifth of the room, which the tables need.
 """
 
 import tomllib
@@ -12,6 +14,9 @@ from pathlib import Path
 THEME = Path(__file__).with_name("theme.toml")
 _BUTTONS = ':is([data-testid^="stBaseButton-primary"], button[kind="primary"]):enabled'
 _TAGS = '[data-testid="stMultiSelect"] [data-tag]'
+_NARROW_MARGINS = (
+    '@media (max-width: 1200px) {[data-testid="stMainBlockContainer"] {padding-inline: 2rem}}'
+)
 
 
 def fill_colour() -> str:
@@ -26,5 +31,5 @@ def style_sheet() -> str:
     return (
         f"<style>{_BUTTONS}, {_TAGS} {{background-color: {fill}; border-color: {fill}}}"
         f"{_BUTTONS}:is(:hover, :focus-visible, :active) "
-        f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}</style>"
+        f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}{_NARROW_MARGINS}</style>"
     )
