@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo app test test-long lint bench
+.PHONY: demo app test test-long lint docs bench
 
 demo: $(VENV)/installed
 	$(BIN)/slicewise demo $(ARGS)
@@ -27,6 +27,9 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+docs: $(VENV)/installed-dev
+	$(BIN)/python tests/write_reference.py
 
 # Each script is in benchmarks/. All are run, even after one has missed a target.
 BENCHMARKS ?= peers startup_speed import_speed app_speed matrix_speed mask_speed thumbnail_speed \

@@ -65,7 +65,7 @@ class Problem:
 
 
 class InputError(SlicewiseError):
-    """A file cannot be used.
+    """The `SlicewiseError` for a file that cannot be used. It says where each fault is.
 
     Args:
         problems: The faults that were found.

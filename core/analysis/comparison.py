@@ -188,9 +188,10 @@ class Comparison(Breakdowns, Inspections):
 
     @cached_property
     def outlook(self) -> Outlook | None:
-        """What loss is ruled out, and how many samples or repeats would settle the margin.
+        """What loss is ruled out, and how many more samples or repeats would settle the margin.
 
-        It is None unless a judge gave the scores, and the margin on all samples is undecided.
+        It is None unless the scores were given, as by a judge, and the margin on all samples is
+        undecided.
         """
         whole = self._trial.decisive[0]
         if whole.status != "undecided":
@@ -201,7 +202,7 @@ class Comparison(Breakdowns, Inspections):
 
     @cached_property
     def judge(self) -> JudgeCheck | None:
-        """The judge of given scores against people's marks, or None if there are no marks."""
+        """How the judge that gave the scores compares with people. None if they marked nothing."""
         return check_judge(self._pair, self._scope.samples, self.primary)
 
     @property
@@ -219,7 +220,7 @@ class Comparison(Breakdowns, Inspections):
 
     @cached_property
     def blocking(self) -> pd.DataFrame:
-        """The rows of `checks` that fail or are undecided. They are known with the verdict."""
+        """The rows of `checks` that fail or are undecided, and so block a pass."""
         return checks_as_table(self._trial.blocking)
 
     @property
@@ -638,7 +639,7 @@ class Comparison(Breakdowns, Inspections):
 
     @cached_property
     def notes(self) -> list[Note]:
-        """The doubts, and what was guessed, derived or left out."""
+        """The doubts and warnings, and remarks on what was guessed, derived or left out."""
         notes = [*self.baseline.notes, *self.candidate.notes]
         metric, margin = self.primary, self._primary_margin(ALL_SAMPLES)
         notes += self.judge.warnings(margin) if self.judge else []

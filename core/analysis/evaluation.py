@@ -158,7 +158,10 @@ class Evaluation(Breakdowns, Inspections):
 
     @property
     def checks(self) -> pd.DataFrame:
-        """The doubts, must-pass samples, limits and coverage behind `verdict`, gravest first."""
+        """A table of the checks behind `verdict`, the gravest first.
+
+        They cover the doubts, the must-pass samples, the limits and the coverage.
+        """
         return checks_as_table(self._checks)
 
     @cached_property
@@ -535,14 +538,16 @@ class Evaluation(Breakdowns, Inspections):
     def coverage(self, domain: Domain | None = None) -> pd.DataFrame | None:
         """Return how much data each condition of an operating domain has and needs, gaps first.
 
-        `domain` defaults to that of the rules. With neither, the result is None.
+        Args:
+            domain: The operating domain. By default, that of the rules. With neither, the result is
+                None.
         """
         domain = domain or self.rules.coverage
         return None if domain is None else coverage(self._judged, self._scope, domain)
 
     @cached_property
     def notes(self) -> list[Note]:
-        """The doubts, and what was guessed, derived or left out."""
+        """The doubts and warnings, and remarks on what was guessed, derived or left out."""
         dataset, card = self._scope.dataset, self._judged.card
         given = [
             *dataset.shared_info["notes"],

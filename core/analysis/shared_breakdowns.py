@@ -34,7 +34,7 @@ class Breakdowns:
 
     @cached_property
     def figures(self) -> list[Metric]:
-        """The metrics for `gaps` and `over_time`, with the selection rate, error rate and ECE."""
+        """What `gaps` and `over_time` can show: each metric, the selection rate, error and ECE."""
         return figures_of(self._pair.models, self._task.pass_rate)
 
     @property

@@ -22,9 +22,10 @@ class Configuration:
         scores: The description of the scores that a judge gave. Leave it out, since it is taken
             from the dataset.
         choices: A value for any of the task's options. For objects they are `ious`, `sizes`,
-            `caps`, `sigmas` and `boundary_width`, and for texts `least_rouge`, `normalise` and
-            `bleu_tokenizer`. Regression has `tolerance`, verification `target_fmr`, and retrieval
-            `top`. None leaves a choice to the task.
+            `caps`, `sigmas` and `boundary_width`. For texts they are `least_rouge`, `normalise` and
+            `bleu_tokenizer`, and for given scores `better`, `pass_score` and `human_marks`.
+            Regression has `tolerance`, verification `target_fmr`, and retrieval `top`. None leaves
+            a choice to the task.
 
     Raises:
         SlicewiseError: If no task has such an option, or its value cannot be used.

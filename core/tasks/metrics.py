@@ -23,13 +23,14 @@ PASS_RATE = "pass_rate"  # the key of that share, for a task that has no such me
 
 @dataclass(frozen=True, slots=True)
 class Metric:
-    """A figure that a task gives. Most are made with the `metric` decorator.
+    """A metric that a task gives, such as accuracy.
 
     Attributes:
         key: Its name in JSON, in rules and in tables.
         label: Its name for readers.
         meaning: What it measures, in a few words.
-        higher_is_better: Its direction, unless `directed` is false.
+        higher_is_better: Whether higher values are better. It means nothing unless `directed` is
+            true.
         kind: A `rate` runs from 0 to 1 and is shown in percent. A `count` is a whole number.
         is_pass_rate: Whether it is the share of units that pass, which has exact tests.
         undefined_when: Ends the sentence that says why it has no value.

@@ -5,6 +5,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from functools import cache
 from itertools import product
 from pathlib import Path
 
@@ -17,6 +18,7 @@ import shell
 from labelled import on_disk
 from making import evaluate
 from projects import Project
+from reference.pages import anchor
 from slicewise import Rules, Source
 from slicewise.cli.commands import app
 from slicewise.core.intake.file_roles import uploads_in
@@ -158,12 +160,17 @@ def test_the_tests_that_the_methods_cite_exist():
     assert cited and [name for name in cited if f"def {name}(" not in written] == []
 
 
+@cache
+def anchors_in(page):
+    return set(map(anchor, re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)))
+
+
 @pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for target, _, heading in (t.partition("#") for t in re.findall(r"\]\((.+?)\)", PAGES[page])):
         linked = page.parent / target if target else page
         assert linked.exists()
-        assert not heading or f"#-{heading}\n" in linked.read_text().lower().replace(" ", "-")
+        assert not heading or heading in anchors_in(linked)
 
 
 def test_the_files_that_the_guide_for_developers_names_exist():

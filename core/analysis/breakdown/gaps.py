@@ -37,8 +37,8 @@ class Gaps:
         column: The column's name.
         metric: The metric.
         values: The column's values, as text.
-        left_out: Those that no gap counts, since the metric rests on under 20 independent groups
-            of samples there, or is undefined.
+        left_out: The values that count in no gap, because the metric is undefined there or rests on
+            under 20 independent groups of samples.
         counted: The others.
         is_paired: Whether there are two models.
 

@@ -149,7 +149,7 @@ class Ranking:
         return self._contest.is_verdict_ready(self._entry(model))
 
     def comparison(self, model: str) -> AnyComparison | None:
-        """Return a model against the baseline alone, or None if the two cannot be compared."""
+        """Return a model's comparison with the baseline, or None if they cannot be compared."""
         return self._contest.comparisons.get(self._entry(model))
 
     def evaluations(self, model: str) -> list[Evaluation]:
@@ -259,7 +259,7 @@ class Ranking:
 
         Args:
             x: The key of a metric or of one of `numbers`. A metric wins where both have the key.
-            y: Another.
+            y: The key of the second figure, in the same form.
             higher_is_better: The `numbers` of which more is better, such as a throughput. Of the
                 others less is, as of a latency. Of a metric with no direction, nearer to 0 is.
 

@@ -41,7 +41,7 @@ _DOUBTED = {"truth": "ground truth"}
 
 @dataclass(frozen=True, slots=True)
 class Check:
-    """One rule on one slice.
+    """The result of testing one rule on one slice.
 
     Attributes:
         rule: What is required, in a few words.
@@ -66,7 +66,10 @@ class Check:
     condition: Condition | None = field(default=None, kw_only=True)
 
     def acceptance(self, reason: str) -> AcceptedLoss:
-        """Return the rule that accepts this loss at about its present size, for a `reason`.
+        """Return the rule that accepts this loss at about its present size, for `Rules.accepted`.
+
+        Args:
+            reason: Why the loss is accepted. It is shown with the verdict.
 
         Raises:
             SlicewiseError: If the check is not a loss that can be accepted.

@@ -34,10 +34,13 @@ _FINISH = (
 
 @dataclass(frozen=True, slots=True)
 class Doubt:
-    """A reason to distrust a result, and whose file it concerns.
+    """A reason to distrust a result, such as a sign that a file was misread.
+
+    It blocks a pass until someone confirms that it is unfounded.
 
     Attributes:
-        about: `baseline`, `candidate`, `truth` or `suite`; with no baseline, `model`.
+        about: What it concerns: the `baseline`, the `candidate`, the `truth` or the `suite`. Where
+            there is no baseline, the only model is `model`.
         note: What was seen, and its remedy. Once the doubt is settled, its level is `confirmed`.
     """
 

@@ -195,7 +195,7 @@ BasicEvaluatorFunction = Callable[..., EvaluationResults]
 
 
 class TestCases:
-    """Splits an evaluator function's lists by test case. It is the function's fourth argument."""
+    """An evaluator function's fourth argument, which splits its lists by test case."""
 
     __test__ = False
 

@@ -34,9 +34,9 @@ class DatasetMatch:
     Attributes:
         dataset: Its newest version.
         matched: How many of its samples the files name.
-        unknown: How many ids of the files it lacks.
-        by: What matches: ids that are `names`, ids that are only running `numbers`, or with no ids
-            just the count of `rows`.
+        unknown: How many of the files' ids the dataset does not have.
+        by: What the match rests on. It is `names` for ids that are names, `numbers` for ids that
+            are only running numbers, and `rows` where there are no ids and only the count agrees.
         has_same_truth: Whether the files' ground truth is the dataset's. None if they hold none.
         difference: How their ground truth differs, in a sentence, if it does.
         is_certain: Whether the files are for this dataset and no other, so that nobody need be

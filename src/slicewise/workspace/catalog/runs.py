@@ -196,9 +196,9 @@ class Runs:
 
         Args:
             run: The earlier run.
-            suite: Another suite, or another version of the run's own.
-            threshold: Another threshold.
-            configurations: Other ways to judge the inferences than the run's own.
+            suite: The suite to score on. By default, the same version of the run's own.
+            threshold: The score threshold. By default, the run's own.
+            configurations: The ways to judge the inferences. By default, the run's own.
         """
         check_threshold(threshold)
         suite = suite or Suites(self._storage).get(run.dataset, run.suite, run.suite_version)

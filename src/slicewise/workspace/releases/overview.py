@@ -27,10 +27,11 @@ class Standing:
     """Where one model stands on a dataset.
 
     Attributes:
-        run: The run that represents it, on the status's suite if it has one there.
-        value: Its primary metric, as the run recorded it. None unless that was on all of the
-            suite's samples and the newest ground truth, so that the values can be compared.
-        is_current: Whether the run is of its newest inferences and ground truth, and on the suite.
+        run: The run that represents the model. It is on the status's suite if the model has one
+            there.
+        value: Its primary metric, as the run recorded it. It is None unless the run covers all of
+            the suite's samples on the newest ground truth, since only such values can be compared.
+        is_current: Whether the run is on the suite, with the newest inferences and ground truth.
     """
 
     run: RunRecord
@@ -48,10 +49,10 @@ class ReleaseStatus:
         configuration: How the values were judged.
         metric: The suite's primary metric.
         release: The decision that put a model in production, if any did.
-        production: That model.
+        production: Where the model in production stands, if there is one.
         trend: Every model that is in production or not archived, in the order of its inferences'
             first run.
-        waiting: The others whose inferences no decision has settled, the newest first.
+        waiting: The candidates on whose inferences nothing has been decided yet, the newest first.
     """
 
     suite: SuiteRecord
