@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from slicewise.core.arrays import Bools, Floats, Ints, run_starts
+from slicewise.core.arrays import Bools, Floats, Ints, batches, run_starts
 from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.stats.weighting import least_step
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _MANY_RESAMPLES = 16  # from this many on, `ResampledCurves` is faster
 _PEAKS_AT_ONCE = 1_200_000
+_POINTS_IN_A_PART = 400_000  # more are resampled in parts, whose arrays stay in the cache
 # Small enough for the working arrays to stay in the processor's cache.
 _POINTS_AT_ONCE = 60_000
 _HEAVIEST_IN_SINGLES = 1000  # in least weights; beside more, single precision loses light images
@@ -124,31 +125,41 @@ class AveragePrecision:
         """Write AP into `into`, by the method that is faster for many resamples."""
         from slicewise.core.stats.scans import Stretches
 
-        curves, classes = self._resampled, Stretches(self._class_starts, len(self._matched_sample))
-        own = np.searchsorted(self._starts, curves.first_points, "right") - 1
-        threshold, label = self._curve_threshold[own], self._curve_label[own]
-        at_once = max(_MANY_RESAMPLES, _PEAKS_AT_ONCE // curves.size)
+        classes = Stretches(self._class_starts, len(self._matched_sample))
+        largest = max(curves.size for curves, _ in self._resampled)
+        at_once = max(_MANY_RESAMPLES, _PEAKS_AT_ONCE // largest)
         for rows in np.array_split(np.arange(len(weights)), -(-len(weights) // at_once)):
             singles = np.ascontiguousarray(weights[rows].T, np.float32)
             counted = classes.running_sums(self._counted.of_columns(singles))
             true = np.ascontiguousarray(objects[rows].T, np.float32)
-            into[rows[:, None], threshold, label] = curves.areas(singles, counted, true[label]).T
+            for curves, own in self._resampled:
+                threshold, label = self._curve_threshold[own], self._curve_label[own]
+                areas = curves.areas(singles, counted, true[label])
+                into[rows[:, None], threshold, label] = areas.T
 
     @cached_property
-    def _resampled(self) -> "ResampledCurves":
+    def _resampled(self) -> "list[tuple[ResampledCurves, Ints]]":
+        """The curves that have a hit, in parts, each with the numbers of its curves."""
         from slicewise.core.tasks.detection.resampled_ap import Points, ResampledCurves
 
         counted = self._counted_so_far(None)[0, self._place]
         spared = _restarting_cumsum((self._hit - self._correction)[None, :], self._starts)[0]
-        points = Points(
-            curve=np.repeat(np.arange(len(self._starts)), self._lengths),
-            place=self._place,
-            sample=self._sample,
-            hit=self._hit > 0,
-            correction=self._correction,
-            alarms=counted - spared,
-        )
-        return ResampledCurves(points)
+        curve = np.repeat(np.arange(len(self._starts)), self._lengths)
+        bounds, parts = np.append(self._starts, len(curve)), []
+        for batch in batches(self._lengths, _POINTS_IN_A_PART):
+            own = slice(bounds[batch.start], bounds[batch.stop])
+            points = Points(
+                curve=curve[own],
+                place=self._place[own],
+                sample=self._sample[own],
+                hit=self._hit[own] > 0,
+                correction=self._correction[own],
+                alarms=counted[own] - spared[own],
+            )
+            if points.hit.any():
+                curves = ResampledCurves(points)
+                parts.append((curves, points.curve[curves.first_points]))
+        return parts
 
     def _areas(self, weights: Weights, counted: Floats, objects: Floats) -> Floats:
         """Return the area under each interpolated precision curve, for each row of weights."""

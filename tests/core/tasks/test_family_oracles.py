@@ -7,12 +7,14 @@ import pytest
 from pycocotools import mask as coco
 from vernier.instance import Boundary, Evaluator
 
-from making import evaluate
+import make_coco
+from making import compare, evaluate
 from scenes import COCO_KEYS, coco_metrics, pycocotools, random_results, random_truth, twelve
 from shapes import with_keypoints, with_masks
 from slicewise import Configuration
 from slicewise.core.model.run_lengths import measure_runs
 from slicewise.core.model.shapes import mask_patches
+from slicewise.core.tasks.detection import average_precision
 
 KEYPOINT_KEYS = [
     f"{kind}{part}" for kind in ("AP", "AR") for part in ("", "50", "75", "_medium", "_large")
@@ -138,3 +140,13 @@ def test_run_lengths_are_measured_as_pycocotools_decodes_them():
         held = mask[top : top + patch.shape[0], left : left + patch.shape[1]]
         assert np.array_equal(patch, held) and patch.sum() == mask.sum()
     assert (pixels.tolist(), areas.tolist()) == ([m.size for m in masks], [m.sum() for m in masks])
+
+
+def test_curves_that_are_resampled_in_parts_give_the_same_interval(monkeypatch, tmp_path):
+    make_coco.generate(tmp_path, n_images=40)
+    truth, old, new = (tmp_path / f"{name}.json" for name in ("gt", "model_a", "model_b"))
+    whole = compare(old, new, truth=truth).change
+    monkeypatch.setattr(average_precision, "_POINTS_IN_A_PART", 100)
+    in_parts = compare(old, new, truth=truth).change
+    assert whole.low < whole.high
+    assert (in_parts.low, in_parts.high) == pytest.approx((whole.low, whole.high), abs=1e-6)
