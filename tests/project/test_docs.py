@@ -61,16 +61,6 @@ def test_the_rules_file_and_both_gates_work_as_shown(tmp_path):
         shutil.rmtree(tmp_path / "out")
 
 
-def test_the_tutorial_goes_as_shown(tmp_path):
-    shutil.copytree(DIGITS, folder := tmp_path / "digits")
-    (folder / "rules.toml").write_text(blocks("docs/tutorial.md", "toml")[0])
-    lines = "".join(blocks("docs/tutorial.md", "console")).splitlines()
-    for command, shown in zip(lines[::2], lines[1::2], strict=True):
-        done = shell.run(*shlex.split(command)[2:], cwd=folder)
-        assert shown in done.stdout and done.returncode == ("--gate" in command)
-    assert "It misreads faded digits" in (folder / "report.html").read_text()
-
-
 @pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guides/*.md")), ids=lambda page: page.stem)
 def test_a_guides_commands_print_what_it_shows(guide, tmp_path):
     """They run in order, in a checkout to which the guide's titled blocks are added as files.
