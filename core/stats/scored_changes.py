@@ -13,6 +13,7 @@ from slicewise.core.arrays import Floats, Ints
 from slicewise.core.stats.design_effects import by_group, t_quantile
 from slicewise.core.stats.paired import PairedCounts, tango_interval, tango_z
 from slicewise.core.stats.proportions import Z
+from slicewise.core.stats.weighting import effective_count
 
 # A few small differences cannot show that large ones never happen. So the estimate of their size
 # starts from whole flips, and that start counts for this many.
@@ -90,7 +91,7 @@ class BoundedChange:
             broken=float(weights @ np.maximum(-differences, 0)),
             fixed=float(weights @ np.maximum(differences, 0)),
         )
-        worth = _worth(sizes)
+        worth = effective_count(sizes)
         is_plain = worth == size and not (differences % 1).any()  # passes and fails
         return cls(
             counts=counts.scaled(1 / float(effect)),
@@ -159,7 +160,7 @@ class CorrectedChange:
             mean, mean_bias = share @ judged, marked_share @ bias
             values.append(mean + mean_bias)
             influences.append(share * (judged - mean) + marked_share * (bias - mean_bias))
-            worths.append(_worth(by_group(marked_share, groups)))
+            worths.append(effective_count(by_group(marked_share, groups)))
         worth = min(worths)
         of_groups = by_group(influences[1] - influences[0], groups)
         variance = of_groups @ of_groups * worth / max(worth - 1, 1)
@@ -203,8 +204,3 @@ def cohens_kappa(first: Floats, second: Floats) -> float | None:
 
 def _span(values: Floats) -> float:
     return float(np.nanmax(values) - np.nanmin(values)) or 1.0
-
-
-def _worth(weights: Floats) -> int:
-    """Return Kish's effective number of groups that have these weights."""
-    return round(float(weights.sum() ** 2 / (weights @ weights)))
