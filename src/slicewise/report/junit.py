@@ -8,7 +8,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.errors import SlicewiseError
-from slicewise.report.tables import line
+from slicewise.report.tables import line, sentence
 
 _CHILDREN = {"fail": "failure", "undecided": "failure", "open": "skipped"}
 
@@ -51,7 +51,7 @@ def _suite(comparison: Comparison, found: Discovery | None) -> Element:
     suite = Element("testsuite", name=line(f"{new} against {old} ({comparison.configuration})"))
     properties = SubElement(suite, "properties")
     for name, value in (("verdict", verdict.outcome), ("reason", verdict.reason)):
-        SubElement(properties, "property", name=name, value=line(value))
+        SubElement(properties, "property", name=name, value=sentence(value))
     group = f"slicewise.{comparison.task}"
     checks = comparison.checks
     for row in checks.to_dict("records"):
@@ -69,9 +69,9 @@ def _add_test(suite: Element, group: str, name: str, outcome: str, finding: str)
     test = SubElement(suite, "testcase", classname=group, name=line(name), time="0")
     if child := _CHILDREN.get(outcome):
         kind = {"type": outcome} if child == "failure" else {}
-        SubElement(test, child, kind, message=line(finding)).text = line(finding)
+        SubElement(test, child, kind, message=sentence(finding)).text = sentence(finding)
     else:
-        SubElement(test, "system-out").text = line(finding)
+        SubElement(test, "system-out").text = sentence(finding)
 
 
 def _with_counts(element: Element) -> Element:

@@ -124,7 +124,7 @@ def _text(text: str) -> str:
     >>> print(_text("time_of_day = *night* | <b>"))
     time_of_day = \*night\* \| \<b\>
     """
-    parted = _INSIDE_SHORTHAND.sub("\N{WORD JOINER}", tables.line(text).strip())
+    parted = _INSIDE_SHORTHAND.sub("\N{WORD JOINER}", tables.sentence(text).strip())
     return _MARKUP.sub(r"\\\g<0>", parted)
 
 

@@ -29,7 +29,6 @@ from slicewise.core.analysis.scoring.wording import (
 )
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.coverage import coverage_in_words
-from slicewise.core.messages import without_hints
 from slicewise.core.model.records import DecisionRecord
 from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import upper_first
@@ -39,7 +38,7 @@ from slicewise.report.curves import curve_images
 from slicewise.report.decision import differences_in_terms, does_not_cover, overrides_in_words
 from slicewise.report.figures import chart_image, labelled
 from slicewise.report.findings import explained
-from slicewise.report.tables import LONGEST_NAME, line
+from slicewise.report.tables import LONGEST_NAME, line, sentence_for_readers
 from slicewise.report.templates import template
 
 _WIDTH = 760
@@ -78,7 +77,7 @@ def as_html(
     colours = [*colours, *map(model_colour, (1, 2))][: len(models)]
     names = [line(model.model, LONGEST_NAME) for model in models]
     findings = discovery.findings if discovery else ()
-    notes = [line(note) for note in result.notes]
+    notes = [sentence_for_readers(note) for note in result.notes]
     by_name = dict(zip(_distinct_names(models), models, strict=True))
     coloured = dict(zip(by_name, colours, strict=True))
     grouping = next((each.column for each in gaps if each.column in result.group_columns), None)
@@ -92,7 +91,9 @@ def as_html(
         "version": version("slicewise"),
         "samples": result.samples,
         "figures": summary.headline_figures(result),
-        "warnings": [line(note.text) for note in result.notes if note.is_warning][:_MOST_UP_FRONT],
+        "warnings": [sentence_for_readers(note.text) for note in result.notes if note.is_warning][
+            :_MOST_UP_FRONT
+        ],
         "exceptions": [],
         "notes": notes[:_MOST_NOTES],
         "discovery": discovery and discovery.summary,
@@ -121,13 +122,13 @@ def as_html(
         parts |= {
             "verdict": result.verdict.outcome,
             "title": verdict_headline(result.verdict.outcome, names[0], names[1], parts["task"]),
-            "reason": line(result.verdict.reason),
+            "reason": sentence_for_readers(result.verdict.reason),
             "columns": summary.better_and_worse(result, findings, colours),
-            "exceptions": list(map(line, tables.exceptions(result.checks)[:_MOST_UP_FRONT])),
-            "judge": result.judge and line(without_hints(result.judge.summary)),
+            "exceptions": tables.exceptions(result.checks)[:_MOST_UP_FRONT],
+            "judge": result.judge and sentence_for_readers(result.judge.summary),
             "checks": tables.checks_table(result.checks, _MOST_ROWS),
             "others": [
-                (line(c.configuration), c.verdict.outcome, line(c.verdict.reason))
+                (line(c.configuration), c.verdict.outcome, sentence_for_readers(c.verdict.reason))
                 for c in others[:_MOST_NOTES]
             ],
         }
@@ -274,7 +275,7 @@ def _decision(
         "day": f"{decision.created_at.astimezone():%Y-%m-%d}",
         "by": line(decision.made_by, LONGEST_NAME),
         "reason": line(decision.reason, 400),
-        "remarks": list(filter(None, map(line, remarks))),
+        "remarks": list(filter(None, map(sentence_for_readers, remarks))),
         "whole_reason": decision.reason,
         "files": tables.table(["File", "SHA-256"], files, len(files), _MOST_ROWS, words=2),
     }

@@ -11,11 +11,10 @@ from slicewise.core.analysis.ranking.order import Standing
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import behind_in_words, marks_of, standing_in_words
 from slicewise.core.analysis.scoring.wording import interval_text, signed_text, value_text
-from slicewise.core.messages import without_hints
 from slicewise.core.phrases import counted, short_name
 from slicewise.core.tasks.metrics import Metric
 from slicewise.report.ranking_text import SYMBOLS, own_interval
-from slicewise.report.tables import LONGEST_NAME, line
+from slicewise.report.tables import LONGEST_NAME, line, sentence_for_readers
 from slicewise.report.templates import template
 
 # Gives the address that a model's figure leads to, on a slice or on all samples.
@@ -95,7 +94,7 @@ def _verdict(ranking: Ranking, standing: Standing, waits: bool) -> dict[str, str
         return {"outcome": "checking", "symbol": "…", "reason": ""}
     if (verdict := ranking.verdict_of(name)) is None:
         return None
-    reason = line(without_hints(verdict.reason))
+    reason = sentence_for_readers(verdict.reason)
     return {
         "outcome": verdict.outcome,
         "symbol": _VERDICT_SYMBOLS[verdict.outcome],

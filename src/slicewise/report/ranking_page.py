@@ -15,7 +15,7 @@ from slicewise.report.curves import curve_images
 from slicewise.report.figures import labelled
 from slicewise.report.ranking_grids import matrix_html, standings_html
 from slicewise.report.ranking_text import LEGEND, worst_first
-from slicewise.report.tables import LONGEST_NAME, line
+from slicewise.report.tables import LONGEST_NAME, line, sentence_for_readers
 from slicewise.report.templates import template
 
 _MOST_MODELS, _MOST_SLICES, _MOST_NOTES, _MOST_UP_FRONT = 50, 30, 30, 6
@@ -68,14 +68,16 @@ def _section(ranking: Ranking, colours: Mapping[str, str]) -> dict[str, Any]:
         "samples": ranking.samples,
         "headline": line(ranking_headline(ranking)),
         "verdicts": line(verdicts_in_words(ranking)) if ranking.verdicts else "",
-        "warnings": [line(note) for note in ranking.notes if note.is_warning][:_MOST_UP_FRONT],
+        "warnings": [sentence_for_readers(note) for note in ranking.notes if note.is_warning][
+            :_MOST_UP_FRONT
+        ],
         "standings": standings_html(ranking, colours, most=_MOST_MODELS),
         "more_models": max(len(ranking.standings) - _MOST_MODELS, 0),
         "matrices": matrices,
         "more_columns": cells["model"].nunique() - len(models),
         "more_slices": max(len(slices) - _MOST_SLICES, 0),
         "curves": _curves(ranking, colours),
-        "notes": [line(note) for note in ranking.notes][:_MOST_NOTES],
+        "notes": [sentence_for_readers(note) for note in ranking.notes][:_MOST_NOTES],
     }
 
 

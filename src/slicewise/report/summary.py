@@ -64,7 +64,7 @@ def headline_figures(result: Evaluation | Comparison) -> list[tuple[str, str, st
         (
             f"Broken {task.units}",
             f"{flips.broken:,}",
-            f"negative flips: were {good}, and are now {bad}",
+            f"were {good}, and are now {bad}",
         ),
         (f"Fixed {task.units}", f"{flips.fixed:,}", f"were {bad}, and are now {good}"),
     ]

@@ -1,5 +1,6 @@
 """Results as rows of text, cut to a length that bounds the size of any report."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -17,10 +18,15 @@ from slicewise.core.analysis.scoring.wording import (
     value_text,
     without_idle_intervals,
 )
+from slicewise.core.messages import without_hints
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric, metric_named
 
 LONGEST_NAME, LONGEST_SENTENCE = 120, 700
+# A message names its file as "PATH: ", at its own start or at that of a sentence within another.
+_FOLDERS_OF_A_FILE = re.compile(
+    r"(?:^|(?<=[.:] ))(?:/|\\\\|~/|[A-Za-z]:[/\\])(?:[^:]*[/\\])?(?=[^:/\\]+[/\\]?: )"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +54,24 @@ def line(text: object, most: int = LONGEST_SENTENCE) -> str:
     whole = str(text)
     shown = "".join(char if char.isprintable() else " " for char in whole[:most])
     return shown if len(whole) <= most else f"{shown[:-1]}…"
+
+
+def sentence(message: str) -> str:
+    """Return a note or a finding as a `line`, with a file's name in place of its full path.
+
+    A report is handed over, and must not tell how the machine that made it is laid out.
+
+    >>> sentence("Warning: /home/me/test runs/v2.csv: it is empty.")
+    'Warning: v2.csv: it is empty.'
+    >>> sentence("On route = /api/orders, accuracy is worse: look at the samples.")
+    'On route = /api/orders, accuracy is worse: look at the samples.'
+    """
+    return line(_FOLDERS_OF_A_FILE.sub("", message))
+
+
+def sentence_for_readers(message: str) -> str:
+    """Return a `sentence` without the shell's options, which a page's readers cannot give."""
+    return sentence(without_hints(message))
 
 
 def table(
@@ -165,14 +189,16 @@ def slices_on_as_text(result: Evaluation | Comparison, key: str) -> tuple[str, p
 
 def checks_table(checks: pd.DataFrame, most: int) -> Table:
     """Return a table of the first `most` checks."""
-    rows = ([row["outcome"], row["rule"], row["finding"]] for row in _records(checks, most))
+    rows = (
+        [row["outcome"], row["rule"], sentence(row["finding"])] for row in _records(checks, most)
+    )
     return table(["Outcome", "Rule", "Finding"], rows, len(checks), most, words=3)
 
 
 def exceptions(checks: pd.DataFrame) -> list[str]:
     """Return what a reader of a verdict must know: the accepted losses and the settled doubts."""
     is_settled_doubt = (checks["kind"] == "doubt") & (checks["outcome"] == "pass")
-    return checks.loc[checks["accepted"].notna() | is_settled_doubt, "finding"].tolist()
+    return [*map(sentence, checks.loc[checks["accepted"].notna() | is_settled_doubt, "finding"])]
 
 
 def coverage_table(coverage: pd.DataFrame, most: int) -> Table:
