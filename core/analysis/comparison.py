@@ -14,6 +14,7 @@ from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judge_trust import JudgeCheck, check_judge
 from slicewise.core.analysis.scoring.judged import Subject
 from slicewise.core.analysis.scoring.paired_change import Memory, Pair, PairedSamples
+from slicewise.core.analysis.scoring.running_costs import doubled_costs
 from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.analysis.scoring.scored_model import (
     ScoredModel,
@@ -638,6 +639,11 @@ class Comparison(Breakdowns, Inspections):
         )
 
     @cached_property
+    def cost_warnings(self) -> list[Note]:
+        """A warning if latency, tokens or cost have more than doubled, with no rule on them."""
+        return doubled_costs(self._pair, self._scope.samples, self.rules, self.primary)
+
+    @cached_property
     def notes(self) -> list[Note]:
         """The doubts and warnings, and remarks on what was guessed, derived or left out."""
         notes = [*self.baseline.notes, *self.candidate.notes]
@@ -654,6 +660,7 @@ class Comparison(Breakdowns, Inspections):
         if self._scope.dataset.embeddings is not None:
             notes += warnings_of_a_leak(self.failures, self._pair, self._scope)
         notes += self._loss_in_ranking(margin)
+        notes += self.cost_warnings
         return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
 
     def _loss_in_ranking(self, margin: float) -> list[Note]:

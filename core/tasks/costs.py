@@ -36,6 +36,7 @@ def _cost_of_one_mistake(card: "HasCosts", samples: Ints) -> float:
     undefined_when="it needs two classes",
     counts_decisions=True,
     is_never_negative=True,
+    is_rough=True,
     decision_size=_cost_of_one_mistake,
 )
 def expected_cost(samples: Weighted[Scorecard]) -> Floats:

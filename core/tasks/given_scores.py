@@ -81,6 +81,10 @@ class HasGivenScores(Scorecard):
         """Return the repeats of a score."""
 
     @abstractmethod
+    def measures(self) -> dict[Metric, list[str]]:
+        """Return the mean of each latency, tokens or cost, with the keys of all its metrics."""
+
+    @abstractmethod
     def marks(self) -> Marks | None:
         """Return people's marks, or None if no sample has one."""
 

@@ -55,6 +55,8 @@ class Metric:
             precision, this takes a scorecard and some samples, and says whether they are such.
         ranks_scores: Whether it judges the order of the scores, whatever the threshold.
         is_never_negative: Whether a number's interval ends at 0, as that of a rate does.
+        is_rough: Whether three digits of a number are enough to show, as for a latency.
+        is_share: Whether a rate cannot really leave 0 to 1, though an estimate of it may.
     """
 
     key: str
@@ -82,6 +84,8 @@ class Metric:
     is_blind_on: Callable[[Any, Ints], bool] | None = field(default=None, compare=False, repr=False)
     ranks_scores: bool = field(default=False, compare=False, repr=False)
     is_never_negative: bool = field(default=False, compare=False, repr=False)
+    is_rough: bool = field(default=False, compare=False, repr=False)
+    is_share: bool = field(default=False, compare=False, repr=False)
 
     def of(self, weighted: Any) -> Floats:
         """Return the metric's value for each row of weights, NaN where it is undefined."""

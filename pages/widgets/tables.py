@@ -11,7 +11,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.style import BAD, GOOD, GUIDE, OPEN
-from slicewise.core.analysis.scoring.wording import NO_INTERVAL
+from slicewise.core.analysis.scoring.wording import NO_INTERVAL, rough_decimals
 from slicewise.core.percentages import decimals_for
 from slicewise.core.phrases import short_name
 from slicewise.core.tasks.metrics import Metric
@@ -168,6 +168,9 @@ def show_metric_columns(
     formats = {"rate": percent_column, "number": decimal_column, "count": count_column}
     columns = before | {m.key: formats[m.kind](m.title, plain(m.meaning)) for m in defined} | after
     shown = table.assign(**{m.key: table[m.key] * m.factor for m in defined})
+    for rough in (m for m in defined if m.is_rough):
+        digits = max(map(rough_decimals, shown[rough.key].dropna()))
+        columns[rough.key] = decimal_column(rough.title, plain(rough.meaning), digits)
     show_table(table, name, shown=shown[list(columns)], columns=columns)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.ranking.contest import AnyComparison, Contest
 from slicewise.core.analysis.ranking.entries import Entry
@@ -292,6 +293,7 @@ class Ranking:
             for evaluation in self.evaluations(entry.name):
                 notes += evaluation.notes
             notes += [each.note for each in self._doubts_beside_others.get(entry.name, [])]
+            notes += self._cost_warnings(entry.name)
         if entries and (missing := entries[0].missing):
             notes.append(
                 warning(f"No model has an inference for {counted(missing, 'sample')} of the suite.")
@@ -343,6 +345,15 @@ class Ranking:
             "rules": self.rules.to_dict(),
             "notes": [*map(str, self.notes)],
         }
+
+    def _cost_warnings(self, model: str) -> list[Note]:
+        """Return a warning if a model passes, though it is far slower or dearer."""
+        comparison = self.comparison(model)
+        if not isinstance(comparison, Comparison) or not comparison.cost_warnings:
+            return []
+        verdict = self.verdict_of(model)
+        has_passed = verdict is not None and verdict.outcome == "pass"
+        return [note.about(model) for note in comparison.cost_warnings if has_passed]
 
     def _matrix_key(
         self, metric: str | None, slice_by: SliceBy, tested: bool

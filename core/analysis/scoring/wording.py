@@ -26,6 +26,8 @@ def value_text(value: float | None, metric: Metric) -> str:
     """
     if value is None or math.isnan(value):
         return UNDEFINED
+    if metric.is_share and not -ROUNDING <= value <= 1 + ROUNDING:
+        return "over 100%" if value > 1 else "under 0%"
     if metric.kind == "rate":
         return percent_text(value, metric.decimals)
     if metric.kind == "count":
@@ -42,6 +44,17 @@ def number_text(value: float) -> str:
     if 0 < abs(value) < 5e-5 or abs(value) >= 1e15:
         return f"{value:.3g}"
     return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:,.{2 if abs(value) >= 100 else 4}f}"
+
+
+def rough_decimals(value: float) -> int:
+    """Return how many decimals show three digits of a number, or all of its whole part.
+
+    >>> [f"{each:,.{rough_decimals(each)}f}" for each in (1036.4, 97.583, 1.8697, 0.0012345, 0)]
+    ['1,036', '97.6', '1.87', '0.00123', '0']
+    """
+    if not value or not math.isfinite(value):
+        return 0
+    return max(2 - math.floor(math.log10(abs(value))), 0)
 
 
 def signed_text(value: float | None, metric: Metric) -> str:
@@ -185,6 +198,8 @@ def _count_text(count: float) -> str:
 def _scaled(value: float, metric: Metric) -> str:
     """Format a value in its metric's scale. With a unit, two decimals are usually enough."""
     figure = value * metric.scale
+    if metric.is_rough and (not figure or 5e-5 <= abs(figure) < 1e15):
+        return f"{figure:,.{rough_decimals(figure)}f}"
     if metric.suffix and (not figure or 0.1 <= abs(figure) < 100):
         return f"{figure:.2f}"
     return number_text(figure)

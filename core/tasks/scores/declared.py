@@ -20,6 +20,7 @@ from slicewise.core.tasks.scorecard import Scorecard
 
 _WAY = re.compile(r"\s*(?:(?P<score>[^=]+?)\s*=\s*)?(?P<way>higher|lower)\s*(?:,|$)", re.IGNORECASE)
 _TAIL = 0.95
+_TIME_UNIT = re.compile(r"(?P<name>.+?)[ _(]+(?P<unit>ms|s|sec|seconds)\)?")
 
 
 class Score(TypedDict):
@@ -145,17 +146,23 @@ def metrics_of(scores: Sequence[Score]) -> dict[Metric, Score]:
             label = "Pass rate"
         elif score["role"] == "score" and re.fullmatch(r"[A-Z][^\W_]*-[^_]*\d[^_]*", key):
             label += " score"  # it is named after its judge, such as GPT-4
+        suffix = ""
+        if score["role"] == "measure" and (timed := _TIME_UNIT.fullmatch(label)):
+            label, suffix = timed["name"], " ms" if timed["unit"] == "ms" else " s"
         shared: dict[str, Any] = {
             "higher_is_better": not score["lower_is_better"],
             "kind": "rate" if score["is_share"] else "number",
             "undefined_when": "no sample has one",
             "is_plural": key.lower().endswith("tokens"),
+            "suffix": suffix,
+            "is_rough": not score["is_share"],
+            "is_share": score["is_share"],
         }
         whose = "people's marks, on the samples that have one" if score["role"] == "human" else name
         metrics[Metric(key, label, f"The mean of {whose}", **shared)] = score
         if score["role"] == "measure" and f"{key}_p95" not in keys:
             meaning, formula = f"The 95th percentile of {name}", _Percentile(key)
-            tail = Metric(f"{key}_p95", f"{label} (p95)", meaning, formula=formula, **shared)
+            tail = Metric(f"{key}_p95", f"{label} p95", meaning, formula=formula, **shared)
             metrics[tail] = score
     return metrics
 

@@ -181,6 +181,13 @@ class ScoresCard(SampleScorecard, HasGivenScores, HasObjections):
         squares = self._sums(np.nan_to_num(values - means[self._sample]) ** 2)
         return Repeats(means=means, counts=counts, variances=ratio(squares, counts - 1))
 
+    def measures(self) -> dict[Metric, list[str]]:
+        return {
+            mean: [each.key for each in self.metrics if self._declared[each] is score]
+            for mean in self.metrics
+            if (score := self._declared[mean])["role"] == "measure" and mean.formula is None
+        }
+
     def is_bounded(self, metric: Metric) -> bool:
         if metric not in self._declared or not self._declared[metric]["is_share"]:
             return False
@@ -206,6 +213,11 @@ class ScoresCard(SampleScorecard, HasGivenScores, HasObjections):
             unfit = "People's marks run the other way than the judge's scores."
         given = self._pass_score if score is self._passing else None
         people_pass = self._passes(people, *((score, given) if not unfit else (human, None)))
+        if not unfit and score["is_share"] and _correct_beyond_the_scale(people, judge):
+            unfit = (
+                "People's marks are on no random part of the samples, and would move the judge's "
+                "scores off their scale."
+            )
         return Marks(
             people=np.where(is_marked, people, np.nan),
             judge=judge,
@@ -466,6 +478,16 @@ def _run_against(people: Floats, judge: Floats) -> bool:
     if len(people) < LEAST_GROUPS or not (people.std() and judge.std()):
         return False
     return bool(np.corrcoef(people, judge)[0, 1] * np.sqrt(len(people)) < -3)
+
+
+def _correct_beyond_the_scale(people: Floats, judge: Floats) -> bool:
+    """Return whether marks that are plainly not random would correct a share to beyond 0 to 1.
+
+    Random marks can take a nearly perfect model a little beyond by chance, and those stay in use.
+    """
+    corrected = np.nanmean(judge) + np.nanmean(people - judge)
+    is_skewed = any(doubts.marks_not_random(~np.isnan(people), judge, "the judge's mean score"))
+    return is_skewed and not -_ROUNDING <= corrected <= 1 + _ROUNDING
 
 
 def _why_not_corrected(cards: tuple[ScoresCard, ScoresCard], samples: Ints) -> list[str]:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from making import check, compare, evaluate, refusal
+from making import check, compare, evaluate, refusal, said
 from scored import inspect_log, inspect_sample, marked, repeated
-from slicewise import Configuration, Report, Settings, Workspace
+from slicewise import Configuration, Limit, Report, Rules, Settings, Workspace
 from slicewise.core.analysis.ranking.wording import ranking_headline
+from slicewise.core.stats.scored_changes import BoundedChange
 
 AT = np.arange(200)
 OLD, BETTER, WORSE = AT % 10 < 6, AT % 10 < 8, AT % 10 < 4
@@ -103,7 +104,48 @@ def test_marks_that_are_plainly_not_random_cannot_lift_a_model(is_marked):
     old = marked(OLD, human=np.where(AT < 60, OLD, np.nan))
     new = marked(WORSE, human=np.where(is_marked, OLD | (AT % 20 == 6), np.nan))
     outcome, keys = judged(old, new, Configuration(human_marks="random"))
-    assert outcome != "pass" and keys == {"marks-not-random"}
+    # Marks that would correct the rate to beyond its scale are set aside, and the judge fails it.
+    assert (outcome, keys) == ("fail", set()) or (
+        outcome != "pass" and keys == {"marks-not-random"}
+    )
+
+
+@pytest.mark.parametrize("marks", ["random", "chosen"])
+def test_marks_that_would_correct_a_rate_to_over_100_percent_are_not_used(marks):
+    old = marked(OLD, human=np.where(AT < 60, OLD, np.nan))
+    new = marked(BETTER, human=np.where(BETTER, np.nan, 1))  # people overrule every failure
+    result = Workspace().compare_files(
+        check(old, new), configuration=Configuration(human_marks=marks)
+    )
+    assert result.candidate.values["passed"] == 0.8 and result.judge.corrected is None
+    assert "no random part" in result.judge.summary
+    assert result.verdict.outcome == ("undecided" if marks == "random" else "pass")
+
+
+def test_a_rate_that_random_marks_take_just_over_100_percent_is_worded_so():
+    old = marked(OLD, human=np.where(AT < 60, OLD, np.nan))
+    new = marked(AT % 50 != 0, human=np.where(AT < 60, 1, np.nan))
+    result = Workspace().compare_files(
+        check(old, new), configuration=Configuration(human_marks="random")
+    )
+    assert result.verdict.outcome == "pass" and "| over 100% |" in Report(result).markdown()
+
+
+def test_just_under_twenty_effective_groups_do_not_count_as_twenty():
+    weights = np.array([1.0] * 19 + [1.7])  # Kish's size is 19.6
+    assert BoundedChange.of(np.ones(20), np.arange(20), weights).groups == 19
+
+
+def test_a_far_slower_model_passes_with_a_warning_unless_a_rule_covers_that():
+    old, new = marked(OLD, latency_ms=97.583), marked(BETTER, latency_ms=512.33)
+    words = "more than doubles the latency from 97.6 ms to 512 ms"
+    result = compare(old, new)
+    assert result.verdict.outcome == "pass" and words in result.cost_warnings[0]
+    assert said(Workspace().rank_files(check(old, new), baseline="baseline"), words)
+    assert not said(
+        compare(old, new, rules=Rules(limits=[Limit("latency_ms_p95", most=600)])), words
+    )
+    assert not said(compare(old, new.assign(latency_ms=190)), "more than doubles")
 
 
 def test_what_is_about_the_call_or_the_judge_is_not_the_primary_score():
