@@ -224,6 +224,14 @@ def model_name_in(source: Source) -> str:
     return source.stem
 
 
+def dataset_name_in(source: Source) -> str:
+    """Return a name for a file's dataset: the task that its log states, or else the file's."""
+    with suppress(SlicewiseError):
+        if log_reader(source) and (log := read_table(source).log) and log.title:
+            return log.title
+    return source.stem
+
+
 def names_by_folder(paths: Sequence[PurePath]) -> list[str]:
     """Name files by their stems, after those of their folders that not all of them are in.
 

@@ -31,6 +31,7 @@ class Log:
         scores: The columns of scores, the main one first, each with whether lower is better.
         measures: The columns of latency, tokens and cost.
         warnings: What the user should see beside any result.
+        title: The name of the evaluation that was run. Empty if it is unknown, or one of several.
     """
 
     tool: str
@@ -38,6 +39,7 @@ class Log:
     scores: Mapping[str, bool]
     measures: Sequence[str]
     warnings: Sequence[str]
+    title: str
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -171,7 +171,11 @@ def _with_runs_together(files: Files, form: str) -> Files:
 
 def with_baseline_first(models: list[Offer], form: str) -> list[Offer]:
     """Ask which model is the baseline, and return the models with that one first."""
-    labels = {each.key: each.label for each in models}
+    # A log's file is named by its date and a hash, which do not tell whose it is.
+    labels = {
+        each.key: each.label if each.name in each.label else f"{each.name} in {each.label}"
+        for each in models
+    }
     key = st.selectbox(
         "Baseline",
         list(labels),

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
+from slicewise.core.intake.file_roles import dataset_name_in
 from slicewise.core.model.records import JobRecord, RunRecord, SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.phrases import quoted
@@ -182,7 +183,7 @@ def _name_for_new_dataset(workspace: Workspace, check: ImportCheck, name: str | 
     """Return the given name, or a free one after the file of ground truth."""
     taken = {each.name for each in workspace.datasets.all()}
     if name is None:
-        usual = fitted_name(check.files[0].upload.source.stem) or "dataset"
+        usual = fitted_name(dataset_name_in(check.files[0].upload.source)) or "dataset"
         return next(each for each in numbered(usual) if each not in taken)
     if (name := checked_name(name, "dataset")) in taken:
         raise SlicewiseError(

@@ -147,7 +147,8 @@ def read_log(source: Source) -> Table:
         notes.append(f"left out the values of {examples(left_out)} that are no number or grade.")
     numeric = {name for trial in trials for name in trial.scores} - graded  # C is always good
     lower = set(filter(is_lower_better, numeric))
-    return table_of(source.name, TOOL, trials, notes=notes, lower_is_better=lower)
+    title = specs[0].task if specs and not has_tasks else ""
+    return table_of(source.name, TOOL, trials, notes=notes, lower_is_better=lower, title=title)
 
 
 def _is_archive(folder: Folder) -> bool:

@@ -138,6 +138,7 @@ def table_of(
     notes: Iterable[str] = (),
     warnings: Iterable[str] = (),
     lower_is_better: Collection[str] = (),
+    title: str = "",
 ) -> Table:
     """Return the table of a log's trials.
 
@@ -148,6 +149,7 @@ def table_of(
         notes: Remarks on how it was read.
         warnings: Those that the user should see beside the verdict.
         lower_is_better: The scores of which the log says so.
+        title: The name of the evaluation that was run, if it is of just one.
 
     Raises:
         InputError: If no trial has a score.
@@ -200,7 +202,14 @@ def table_of(
         columns=columns,
         rows=np.arange(1, len(trials) + 1),
         notes=tuple(dict.fromkeys(remarks)),
-        log=Log(tool=tool, roles=roles, scores=lower, measures=measures, warnings=list(warnings)),
+        log=Log(
+            tool=tool,
+            roles=roles,
+            scores=lower,
+            measures=measures,
+            warnings=list(warnings),
+            title=title,
+        ),
     )
 
 
