@@ -18,7 +18,7 @@ if not (runs := workspace.runs.all()):
 stop_if_suite_is_unused(workspace, runs)
 
 with st.container(border=True):
-    left, right = st.columns([2, 3], vertical_alignment="bottom")
+    left, right = st.columns([3, 2.6], vertical_alignment="bottom")
     with left:
         suite = choose_suite(workspace, runs)
     choices.keep("dataset", suite.dataset)

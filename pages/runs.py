@@ -20,8 +20,10 @@ heading("Runs", "Every model on one suite: which is best, and where each got wor
 
 follow_linked_suite(workspace)
 if not workspace.datasets.all():
-    choose_dataset(workspace)  # it says what to do, across the whole screen
-of_dataset, *bar = st.columns([3.1, 3.4, 3.7, 3.6], vertical_alignment="bottom")
+    stop_empty("There are no runs yet. Drop the models' files on Home.", "home", "Go to Home")
+# Two pairs, which go one under the other where four names would be cut off side by side.
+pairs = st.grid(2, min_column_width=480)
+of_dataset, *bar = (cell for _ in range(2) for cell in pairs.cell().columns(2))
 with of_dataset:
     dataset = choose_dataset(workspace)
 uploads = workspace.models.uploads()

@@ -12,7 +12,7 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import errors_shown, heading
 
-heading("Workspace", "Move data to another workspace, delete it, and see that all is whole.")
+heading("Workspace", "Move data to another workspace, delete it, or check it for damage.")
 workspace = current_workspace()
 views = {"Export and import": offer_export_import, "Delete": offer_deleting, "Check": show_health}
 with errors_shown():

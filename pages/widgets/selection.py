@@ -164,14 +164,19 @@ def show_runs_next(runs: list[RunRecord], *, against_production: bool = False) -
     choices.keep("baseline", earlier[-1].id if earlier and not against_production else None)
 
 
-def choose_suite(workspace: Workspace, runs: list[RunRecord]) -> SuiteRecord:
+def choose_suite(
+    workspace: Workspace, runs: list[RunRecord], *, names_dataset: bool = True
+) -> SuiteRecord:
     """Draw a selectbox of the suite versions that `runs` were made on, and return the choice.
 
     The default is the suite of the selected candidate, or else of the dataset's newest run.
+    Each label ends in the suite's dataset, unless `names_dataset` is false.
     """
     used = {run.suite_id for run in runs}
     suites = {str(s.id): s for s in reversed(workspace.suites.all(history=True)) if s.id in used}
-    labels = {key: f"{s.name} v{s.version} · {s.dataset}" for key, s in suites.items()}
+    labels = {key: f"{s.name} v{s.version}" for key, s in suites.items()}
+    if names_dataset:
+        labels = {key: f"{labels[key]} · {s.dataset}" for key, s in suites.items()}
     candidate, dataset = choices.get("candidate"), choices.get("dataset")
     newest = max(runs, key=lambda run: (str(run.id) == candidate, run.dataset == dataset, run.id))
     return suites[choices.select("Suite", "suite", labels, str(newest.suite_id))]

@@ -5,10 +5,18 @@ import streamlit as st
 from slicewise.report.ranking_grids import style
 
 _IN_THE_APP = """
-.ranking-frame.standings { max-height: 26rem; }
+.ranking-frame.standings { max-height: 34rem; container-type: inline-size; }
 .ranking-frame.matrix { max-height: 78vh; }
 .standings .verdict a {
-  display: -webkit-box; overflow: hidden; -webkit-box-orient: vertical; -webkit-line-clamp: 2;
+  display: -webkit-box; overflow: hidden; -webkit-box-orient: vertical; -webkit-line-clamp: 4;
+}
+.standings .verdict a[href] { line-height: 1.15; }
+.ranking-frame.matrix thead th { overflow-wrap: normal; }
+@container (width < 50rem) {
+  .ranking-frame.standings td.bar { width: 0; padding: 0; }
+  .ranking-frame.standings .bar div { display: none; }
+  .ranking-frame.standings tbody th { width: 25%; }
+  .ranking-frame.standings .verdict { width: 42%; }
 }
 .stElementContainer:has(.ranking-setup) { display: none; }
 """

@@ -105,7 +105,7 @@ def choose_ranking(
         on_usual = (run for run in runs if run.suite == usual)
         choices.keep("suite", max(on_usual, key=lambda run: run.suite_version).suite_id)
     with left:
-        suite = choose_suite(workspace, runs)
+        suite = choose_suite(workspace, runs, names_dataset=False)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         own = [run for run in runs[::-1] if run.suite_id == suite.id]
         configuration = choose_configuration([c for run in own for c in run.configurations])

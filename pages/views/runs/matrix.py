@@ -1,5 +1,6 @@
 """The matrix on Runs: test cases down, models across, and a cell that opens its comparison."""
 
+from collections.abc import Mapping
 from functools import partial
 from math import ceil
 
@@ -11,6 +12,7 @@ from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.phrases import quoted
 from slicewise.pages.views.runs.lineup import Shown
 from slicewise.pages.widgets import choices
+from slicewise.pages.widgets.navigation import link
 from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.tested_slices import first_to_explore
 from slicewise.pages.widgets.text import plain
@@ -28,9 +30,13 @@ def show_matrix(shown: Shown) -> None:
     ranking, key = shown.ranking, shown.metric.key
     if not (ranking.best or ranking.baseline):
         return
+    columns = shown.workspace.datasets.slice_columns(shown.suite.dataset)
+    if not (ranking.slice_names or columns):  # its one row would repeat the ranking
+        link("data", "Add metadata to see where each model got worse")
+        return
     controls = st.container(horizontal=True, vertical_alignment="bottom")
     with controls:
-        slice_by = _choose_rows(shown)
+        slice_by = _choose_rows(shown, columns)
     place, under = st.empty(), st.container(horizontal=True, vertical_alignment="center")
     is_ready = ranking.is_matrix_ready(key, slice_by=slice_by)
     cells = ranking.matrix(key, slice_by=slice_by, tested=is_ready)
@@ -63,11 +69,10 @@ def show_matrix(shown: Shown) -> None:
         st.caption(rows.remark + _how_to_read(shown, is_exploring=bool(slice_by)))
 
 
-def _choose_rows(shown: Shown) -> list[str]:
+def _choose_rows(shown: Shown, columns: Mapping[str, int]) -> list[str]:
     """Return the column whose values make the rows, or nothing for the suite's test cases."""
-    columns = shown.workspace.datasets.slice_columns(shown.suite.dataset)
     labels = {_OF_THE_SUITE: "The suite's test cases"} | {f":{c}": f"Each {c}" for c in columns}
-    has_cases = shown.ranking.slice_names or not columns
+    has_cases = bool(shown.ranking.slice_names)
     short_first = sorted(columns, key=lambda column: columns[column] > _ROWS_AT_A_GLANCE)
     # It opens on the same column as Slices, whose resamples then serve both.
     default = _OF_THE_SUITE if has_cases else f":{first_to_explore(columns) or short_first[0]}"
@@ -129,7 +134,7 @@ def _how_to_read(shown: Shown, *, is_exploring: bool) -> str:
         legend = f": {LEGEND}" if shown.metric.directed else ""
         sentences.append(f"Under each figure is its change{unit}{legend}.")
         if is_exploring:
-            sentences.append("These rows are no test cases, so no margin holds a verdict to them.")
+            sentences.append("These rows are for exploring: the verdicts do not rest on them.")
     if any(len(own) > 1 for own in shown.members.values()):
         sentences.append("To open a recipe's cell, rank each model alone.")
     else:

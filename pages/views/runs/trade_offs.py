@@ -44,12 +44,12 @@ def show_trade_offs(shown: Shown) -> None:
     ink = "#e6eaf0" if st.context.theme.type == "dark" else "#1b2430"
     st.altair_chart(trade_off_chart(scaled, (across, up), shown.colours, ink, ranking.baseline))
     remark = (
-        "Filled points are the Pareto front: no other model is as good in both, and better in one."
+        "A filled point is a best trade-off: no other model is as good in both, and better in one."
     )
     if len(lacking := points["model"][points[["x", "y"]].isna().any(axis=1)]):
         remark += f" Left out for lack of a figure: {plain(examples(lacking))}."
     st.caption(remark)
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_download(lambda: points.rename(columns={"x": x, "y": y}), "trade-off")
-        if not numbers:
+        if not numbers and not any(each.is_rough for each in metrics.values()):
             link("models", "Add a latency or a cost to each model's metadata")

@@ -14,7 +14,7 @@ _MOST_TOLD = 10
 def import_form(workspace: Workspace) -> None:
     """Ask for a bundle, offer another name for each of its datasets, and import it."""
     st.markdown("**Import**")
-    st.caption("It lands whole or not at all. What is here already is not added again.")
+    st.caption("Add a bundle from another workspace. What is here already is not added again.")
     form = form_key("bundle")
     file = st.file_uploader("Bundle", key=f"{form}-file")
     names = {}

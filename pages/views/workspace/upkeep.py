@@ -39,7 +39,7 @@ def offer_export_import(workspace: Workspace) -> None:
     left, right = st.columns(2, border=True)
     with left:
         st.markdown("**Export**")
-        st.caption("One file with the data, suites, runs and decisions. It holds no token or code.")
+        st.caption("A bundle is one file with the data, suites, runs and decisions, but no tokens.")
         offered = {"": "All of them"} | {name: name for name in names}
         dataset = choices.select("Dataset", "export", offered, "") or None
         address = address_of(EXPORT, dataset, in_demo=bool(choices.get("demo")))
@@ -94,7 +94,8 @@ def _deletable(workspace: Workspace, kind: str) -> dict[tuple[str, str | None], 
 def show_health(workspace: Workspace) -> None:
     """Draw the buttons that check the database and the files, and clear unused files."""
     st.caption(
-        "For a copy of everything, run `slicewise backup FOLDER`. The app may go on running."
+        "The check reads the database and every stored file, and changes nothing. To back them "
+        "up while the app runs, use the command `slicewise backup FOLDER`."
     )
     with st.container(horizontal=True):
         is_asked = st.button("Check the database and the files", type="primary")
