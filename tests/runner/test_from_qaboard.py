@@ -75,6 +75,12 @@ def test_the_code_finds_qaboards_names_and_its_environment(quick):
         ("configs: [f]\nx: {inputs: [a.txt], matrix: {configs: [m]}}", [("a.txt", ["f", "m"])]),
         ("groups: {x: [y]}\ny: {inputs: [[b.txt]], configs: []}", [("b.txt", [])]),
         ("x: {inputs: ['more/*'], configs: []}", [("more/c.txt", [])]),
+        ("x: {inputs: ['more/*.md'], configs: []}", [("more/d.md", [])]),
+        (
+            ".a: &a [a.txt, more]\nx: {inputs: [*a], configs: []}",
+            [("a.txt", []), ("more/c.txt", [])],
+        ),
+        (".a: &a [a.txt, base]\nx: {inputs: [*a], configs: []}", [("a.txt", ["base"])]),
         ("x: {inputs: [more], configs: [], globs: }", [("more", [])]),
         ("x: {inputs: [more], configs: [], glob: 'm*e'}", [("more", [])]),
         ("x: {inputs: [.], configs: [], glob: c.txt, use_parent_folder: true}", [("more", [])]),
@@ -141,7 +147,7 @@ def test_the_projects_timeout_and_action_on_existing_apply(quick):
     ("file", "text", "command", "words"),
     [
         ("qaboard.yaml", f"{SETTINGS}include: a.yaml", "run -i a.txt", "line 5: 'include' is not"),
-        ("../qaboard.yaml", "", "run -i a.txt", "subprojects are not supported"),
+        ("../qaboard.yaml", "inputs: {configs: [a]}", "run -i a.txt", "inherit 'inputs.configs'"),
         (
             "qaboard.yaml",
             f"{SETTINGS}gate: {{max_failed_runs: 0}}",
@@ -158,12 +164,8 @@ def test_the_projects_timeout_and_action_on_existing_apply(quick):
         ("qa/batches.yaml", "all: {inputs: [.], only: {iso: 1}}", "batch all", "'only' is not"),
         ("qa/batches.yaml", "all: {inputs: [.], exclude: a}", "batch all", "'exclude' is not"),
         ("qa/batches.yaml", "all: {inputs: [.], type: pipeline}", "batch all", "A pipeline is not"),
-        (
-            "qa/batches.yaml",
-            ".a: &a [a.txt, b.txt]\nall: {inputs: [*a]}",
-            "batch all",
-            "an input itself",
-        ),
+        ("qa/batches.yaml", "all: {inputs: [[a.txt, b.txt]]}", "batch all", "an input itself"),
+        ("qa/batches.yaml", ".a: &a [a.txt, z.txt]\nall: {inputs: [*a]}", "batch all", "no input"),
         ("qa/batches.yaml", "all: {inputs: [a.txt: {configs: [c], k: 1}]}", "batch all", "Move it"),
         ("qa/batches.yaml", "all: {inputs: [a.txt: {ENV: {A: [1]}}]}", "batch all", "ENV cannot"),
         ("qa/main.py", "from lists import iter_inputs", "batch all", "has iter_inputs()"),
@@ -176,5 +178,7 @@ def test_what_would_change_results_is_refused_before_any_run(quick, file, text, 
 
 
 def test_a_project_below_another_can_stand_alone(project):
-    project.write({"../qaboard.yaml": "", "qaboard.yaml": f"{SETTINGS}root: true"})
+    project.write({"../qaboard.yaml": SETTINGS})  # it has nothing to inherit
+    assert Project(project.root).notes == []
+    project.write({"../qaboard.yaml": "include: a.yaml", "qaboard.yaml": f"{SETTINGS}root: true"})
     assert Project(project.root).notes == []

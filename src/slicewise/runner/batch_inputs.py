@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from glob import glob, has_magic
+from glob import glob, has_magic, iglob
 from pathlib import Path, PurePath
 
 from slicewise.core.phrases import examples, quoted
@@ -31,8 +31,11 @@ class Listed:
     is_pair: bool = False
 
 
-def listed_inputs(inputs: Entry) -> Iterator[Listed]:
-    """Yield each entry: `a.png`, `a.png: CONFIGS`, `a.png: SETTINGS` or `[a.png, CONFIG, ...]`."""
+def listed_inputs(inputs: Entry, database: Path) -> Iterator[Listed]:
+    """Yield each entry: `a.png`, `a.png: CONFIGS`, `a.png: SETTINGS` or `[a.png, CONFIG, ...]`.
+
+    An alias of a list of inputs in `database` gives each of them.
+    """
     none = Entry(inputs.file, None)
     for each in inputs.listed():
         parts = each.listed()
@@ -40,10 +43,36 @@ def listed_inputs(inputs: Entry) -> Iterator[Listed]:
             yield from map(_with_its_own, each.items().values())
         elif not each.is_list:
             yield from (Listed(path=part, configs=[], settings=none) for part in parts)
-        elif parts and not (parts[0].is_list or parts[0].is_mapping):
+        elif _is_pair(each, inputs, database):
             yield Listed(path=parts[0], configs=parts[1:], settings=none, is_pair=True)
         else:
-            yield from listed_inputs(each)
+            yield from listed_inputs(each, database)
+
+
+def _is_pair(nested: Entry, inputs: Entry, database: Path) -> bool:
+    """Return whether a list inside `inputs` is an input with its configs, and no list of inputs."""
+    parts = nested.listed()
+    if not parts or parts[0].is_list or parts[0].is_mapping:
+        return False
+    if not nested.is_alias_in(inputs):
+        return True
+    suffix = PurePath(parts[0].text()).suffix
+    names = [
+        name
+        for each in parts[1:]
+        for part in each.flattened()
+        for name in (part.items() if part.is_mapping else [part.text()])
+    ]
+    # A file of the same kind is an input even if it is gone, which is then an error.
+    return not any(
+        _exists(name, database) or (suffix and PurePath(name).suffix == suffix) for name in names
+    )
+
+
+def _exists(typed: str, database: Path) -> bool:
+    return bool(typed) and (
+        os.path.exists(database / typed) or any(iglob(typed, root_dir=database))
+    )
 
 
 def _with_its_own(own: Entry) -> Listed:
@@ -61,15 +90,12 @@ def _with_its_own(own: Entry) -> Listed:
 
 
 def check_pair(listed: Listed, database: Path) -> None:
-    """Refuse an `[input, config]` whose config looks like a second input.
-
-    An alias of a list of inputs makes such a pair, and all but its first would silently not run.
-    """
+    """Refuse an `[input, config]` whose config looks like a second input, which would not run."""
     first = listed.path.text()
     for each in listed.configs if listed.is_pair else ():
         name = "" if each.is_list or each.is_mapping else each.text()
         is_alike = name and PurePath(name).suffix == PurePath(first).suffix
-        if is_alike and (os.path.exists(database / name) or glob(name, root_dir=database)):
+        if is_alike and _exists(name, database):
             raise each.error(
                 f"{quoted(name)} would be a config of the input {quoted(first)}, and is an input "
                 "itself. List each input by itself, or write a config as `INPUT: [CONFIG]`."
@@ -80,7 +106,7 @@ def paths_of(typed: str, at: Entry, database: Path, kind: InputType) -> list[Pat
     """Return the inputs that a path or a pattern names.
 
     With globs, a folder is replaced by what they find in it, and a pattern keeps only what fits
-    them. With no globs, every match is an input.
+    them. With no globs, or if the pattern names another kind of file, every match is an input.
     """
     is_named = os.path.exists(database / typed)
     matches = [typed] if is_named else []
@@ -93,6 +119,9 @@ def paths_of(typed: str, at: Entry, database: Path, kind: InputType) -> list[Pat
         found += [each.parent if kind.use_parent_folder else each for each in inside]
         if not inside and (fits or not kind.globs or (is_named and not path.is_dir())):
             found.append(path)
+    suffix = PurePath(typed).suffix
+    if not found and suffix and not has_magic(suffix):
+        found = [database / each for each in matches if (database / each).is_file()]
     if matches and not found:
         raise at.error(
             f"Nothing in {quoted(typed)} matches {examples(kind.globs)}. Check the batch's globs, "

@@ -187,7 +187,7 @@ class Planner:
             raise setting("type").error("A pipeline is not supported. Run its batches one by one.")
         kind = project.input_type(choices.type or setting("type").text() or None, setting("type"))
         database = choices.database or project.database(setting("database")) or kind.database
-        if not (inputs := list(listed_inputs(batch.get("inputs", "tests")))):
+        if not (inputs := list(listed_inputs(batch.get("inputs", "tests"), database))):
             raise batch.error(f"The batch {batch.name} has no input. List some under `inputs:`.")
         placed = [(each, *self._place(each, kind.under(batch), database)) for each in inputs]
         tunings = [

@@ -113,7 +113,7 @@ class Project:
             )
         self.root, self._settings = root, Entry.load(root / SETTINGS, SETTINGS)
         unsupported.refuse(self._settings, unsupported.IN_SETTINGS)
-        self._refuse_subproject()
+        unsupported.refuse_inheriting(self._settings, root / SETTINGS, _USED)
         section, self._inputs = self._settings.get("project"), self._settings.get("inputs")
         self.config = self._settings.value or {}
         self.name = (
@@ -130,15 +130,6 @@ class Project:
         for name, used in _USED.items():
             self.notes += self._settings.get(name).unused(used)
         self.metrics = self._metrics(self._settings.get("outputs").get("metrics"))
-
-    def _refuse_subproject(self) -> None:
-        """Refuse a project that QA-Board would merge with one in a folder above it."""
-        above = [each / SETTINGS for each in self.root.parents if os.path.isfile(each / SETTINGS)]
-        if above and not self._settings.get("root").flag(False):
-            raise self._settings.error(
-                f"It would inherit from {above[0]}, and subprojects are not supported. Give it all "
-                "of its settings, with paths from its own folder, and add `root: true`."
-            )
 
     def check_comparable(self) -> None:
         """Refuse to compare by other rules than those that the settings give for `qa gate`."""
