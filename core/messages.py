@@ -13,7 +13,7 @@ Give the images, or choose the id.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Self
+from typing import NamedTuple, Self
 
 # The labels of the app's controls: for each role of a column, and for the other options.
 ROLE_LABELS = {
@@ -67,6 +67,18 @@ _SELF_EVIDENT = (
 _PLACEHOLDERS = ("", "NAME", "CLASS", "X,Y,WIDTH,HEIGHT")
 
 
+class Hint(NamedTuple):
+    """An option that a message names: its flag, and the values to give it, as typed in a shell."""
+
+    flag: str
+    values: tuple[str, ...]
+
+    @property
+    def in_shell(self) -> str:
+        """The parenthesis that names it, with the space before it."""
+        return f" ({' or '.join(f'{self.flag} {value}' for value in self.values) or self.flag})"
+
+
 class Message(str):
     """A string in the wording of the shell and of Python, which also carries that of the app.
 
@@ -76,17 +88,24 @@ class Message(str):
     Attributes:
         in_app: The wording for the app.
         without_hints: The wording for a place where no option can be given. It is not stored.
+        hints: The options that it names. They are not stored.
     """
 
     in_app: str
     without_hints: str
+    hints: tuple[Hint, ...]
 
     def __new__(
-        cls, text: str, in_app: str | None = None, without_hints: str | None = None
+        cls,
+        text: str,
+        in_app: str | None = None,
+        without_hints: str | None = None,
+        hints: Iterable[Hint] = (),
     ) -> Self:
         message = super().__new__(cls, text)
         message.in_app = str(text if in_app is None else in_app)
         message.without_hints = str(text if without_hints is None else without_hints)
+        message.hints = tuple(hints)
         return message
 
     def __add__(self, other: str) -> str:
@@ -106,6 +125,11 @@ def without_hints(text: str) -> str:
     return text.without_hints if isinstance(text, Message) else text
 
 
+def hints_in(text: str) -> tuple[Hint, ...]:
+    """Return the options that `option_hint` put in a text."""
+    return text.hints if isinstance(text, Message) else ()
+
+
 def option_hint(flag: str, *values: str) -> str:
     """Return the parenthesis that names an option in a message, with the space before it.
 
@@ -119,11 +143,11 @@ def option_hint(flag: str, *values: str) -> str:
     >>> in_app(option_hint("--truth-class-map", "'(a)=b'")), in_app(option_hint("--caps", "100"))
     (' (Class map: (a)=b)', ' (--caps 100)')
     """
-    typed = " or ".join(f"{flag} {value}" for value in values) or flag
-    text = f" ({typed})"
+    hint = Hint(flag, values)
+    text = hint.in_shell
     name = flag.removeprefix("--").removeprefix("truth-").replace("-", "_")
     if name in _SELF_EVIDENT:
-        return Message(text, in_app="", without_hints="")
+        return Message(text, in_app="", without_hints="", hints=[hint])
     if name == "column":
         choices = (value.partition("=") for value in values)
         controls = [_setting(ROLE_LABELS.get(role, role), column) for role, _, column in choices]
@@ -132,25 +156,26 @@ def option_hint(flag: str, *values: str) -> str:
     elif name in OPTION_LABELS:
         controls = [_setting(OPTION_LABELS[name], value) for value in values or [""]]
     else:
-        return Message(text, without_hints="")
-    return Message(text, in_app=f" ({' or '.join(controls)})", without_hints="")
+        return Message(text, without_hints="", hints=[hint])
+    return Message(text, in_app=f" ({' or '.join(controls)})", without_hints="", hints=[hint])
 
 
 def joined(separator: str, parts: Iterable[str]) -> str:
     """Join some texts as `str.join` does, and keep all of their wordings."""
     texts = list(parts)
-    return _worded(lambda wording: separator.join(map(wording, texts)))
+    hints = [hint for text in texts for hint in hints_in(text)]
+    return _worded(lambda wording: separator.join(map(wording, texts)), hints)
 
 
 def reworded(text: str, change: Callable[[str], str]) -> str:
     """Return a text with a change made to each of its wordings."""
-    return _worded(lambda wording: change(wording(text)))
+    return _worded(lambda wording: change(wording(text)), hints_in(text))
 
 
-def _worded(build: Callable[[Callable[[str], str]], str]) -> str:
+def _worded(build: Callable[[Callable[[str], str]], str], hints: Iterable[Hint]) -> str:
     """Build a text in each wording. It is a plain string if they all come out the same."""
     text, for_app, bare = build(str), build(in_app), build(without_hints)
-    return text if text == for_app == bare else Message(text, for_app, bare)
+    return text if text == for_app == bare else Message(text, for_app, bare, hints)
 
 
 def _setting(label: str, value: str) -> str:

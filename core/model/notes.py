@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
-from slicewise.core.messages import Message, in_app, joined, reworded, without_hints
+from slicewise.core.messages import Message, hints_in, in_app, joined, reworded, without_hints
 from slicewise.core.phrases import lower_first
 
 # info: how something was read. warning: worth a look, but the verdict stands.
@@ -45,7 +45,7 @@ class Note(Message):
     ) -> Self:
         heading = "Warning: " if level in ("warning", "doubt") else ""
         line = heading + _sentences(file, finding, remedy)
-        note = super().__new__(cls, line, in_app(line), without_hints(line))
+        note = super().__new__(cls, line, in_app(line), without_hints(line), hints_in(line))
         note.level, note.finding, note.remedy = level, finding, remedy
         note.key, note.file = key, file
         return note

@@ -28,7 +28,7 @@ _OF_SLICES = (
 )
 _OF_A_COMPARISON = (
     *["baseline", "candidate", "configuration", "truth"],
-    *["primary", "margin", "group_by", "false_positive_cost", "miss_cost"],
+    *["primary", "margin", "group_by", "false_positive_cost", "miss_cost", "seed", "discover_by"],
 )
 _OF_RUNS = (
     *["against", "drawn", "recipe", "x", "y", "higher"],

@@ -30,6 +30,7 @@ from slicewise.workspace.resolve import Question
 from slicewise.workspace.side_by_side import run_name
 
 _LARGEST_THRESHOLD = 1e12
+_LARGEST_SEED = 2**53 - 1  # the most that a browser can hold
 _PRIMARY_HELP = (
     "The margin and the verdict are on this metric, and the safeguards watch the usual one. Choose "
     "it before you look. To keep a choice for everyone, put it in the suite's rules."
@@ -416,7 +417,15 @@ def _settings(selection: Selection) -> Settings:
     resamples = choices.number(
         "Resamples", "resamples", low=LEAST_RESAMPLES, high=MOST_RESAMPLES, placeholder="1,000"
     )
+    seed = choices.number("Seed", "seed", low=0, high=_LARGEST_SEED, placeholder="0")
+    # Only a link, such as a notebook's, asks for a further search. Here it can be taken back.
+    if discover_by := choices.get_several("discover_by"):
+        discover_by = choices.multiselect(
+            "Also search for regressions by", "discover_by", {each: each for each in discover_by}
+        )
     return Settings(
+        seed=int(seed or 0),
+        discover_by=discover_by,
         margin=margin,
         group_by={"suite": None, choices.NONE: ""}.get(group, group[1:]),
         baseline_threshold=baseline_threshold,
@@ -483,6 +492,8 @@ def _settings_in_words(selection: Selection) -> str:
         f"margin {amount(rules.margin, selection.primary)}",
         *([f"grouped by {rules.group_by}"] if rules.group_by else []),
         *map(str, filter(None, [costs_in(rules)])),
+        *([f"seed {seed}"] if (seed := selection.settings.seed) else []),
+        *([f"also searched by {', '.join(by)}"] if (by := selection.settings.discover_by) else []),
         *(["exact, with no intervals"] if rules.exact else []),
         *([] if rules.safeguards else ["safeguards off"]),
         *(

@@ -9,12 +9,15 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from sklearn import metrics
 
 import slicewise
 from in_process import command
+from screens import opened, said
 from slicewise import Limit, Rules, Settings, SlicewiseError, compare
+from slicewise.core.errors import InputError
 from slicewise.notebook import background_app
 
 QUICK = Settings(resamples=50)
@@ -335,6 +338,61 @@ def test_open_starts_one_app_that_ends_with_the_kernel(split, workspace):
         assert process.wait(20) == 0
     finally:
         process.kill()
+
+
+def test_the_link_gives_the_app_the_seed_and_the_further_search(split, workspace, monkeypatch):
+    monkeypatch.setattr(background_app, "address_of_app", lambda _: "http://localhost")
+    settings = Settings(resamples=50, seed=7, discover_by=["light, or not"])
+    about = {"light, or not": split["light"]}
+    result = compare(
+        split["label"],
+        split["old"],
+        split["new"],
+        metadata=about,
+        metric="brier",
+        settings=settings,
+    )
+    app = opened("compare", **dict(parse_qsl(urlsplit(result.open(browser=False)).query)))
+    assert "seed 7 · also searched by light, or not" in said(app.caption)
+    assert result.verdict.reason in said([*app.error, *app.markdown])
+
+
+def test_messages_name_keywords_and_not_flags(split, pets):
+    true, old, new = pets
+    with pytest.raises(InputError, match="score_type='logit' or score_type='raw'"):
+        compare(true, np.log(old), np.log(new))
+    with pytest.raises(InputError, match=r"class_map=\{'\d': '\w+'\}"):
+        compare(true, old.argmax(axis=1), new.argmax(axis=1))
+    result = compare(split["label"], 1 - split["old"], split["new"], settings=QUICK)
+    assert "(positive=...)" in result.notes[0].remedy
+    assert "confirm=['baseline:score-direction']" in result.verdict.reason
+    texts = [*result.notes, *result.checks["finding"], result._repr_html_()]
+    assert not [each for each in texts if "(--" in each]
+
+
+def test_a_foreign_frame_with_default_headers_is_a_matrix(pets):
+    true, *scores = pets
+    tables = [pa.table({f"column_{at}": each[:, at] for at in range(3)}) for each in scores]
+    expected = [(PETS[each.argmax(axis=1)] == true).mean() for each in scores]
+    assert values(compare(pa.array(true), *tables, settings=QUICK)) == pytest.approx(expected)
+
+
+def test_class_numbers_follow_scikit_learns_order_or_are_refused(pets):
+    true, old, new = pets
+    codes = np.searchsorted(PETS, true)
+    accuracy = [(each.argmax(axis=1) == codes).mean() for each in (old, new)]
+    # As text, "10" is the third class and not the last.
+    names = np.array(sorted(map(str, range(11))))
+    wide = [np.vstack([np.pad(each, ((0, 0), (0, 8))), np.eye(11)[3:]]) for each in (old, new)]
+    result = compare(names[[*codes, *range(3, 11)]], *wide, settings=QUICK)
+    assert values(result) == pytest.approx([(200 * each + 8) / 208 for each in accuracy])
+    # The models know 0, 2 and 5, and no sample is a 5.
+    kept = codes < 2
+    with pytest.raises(SlicewiseError, match="Give the class of each column"):
+        compare(2 * codes[kept], old[kept], new[kept])
+    kept = codes != 1
+    result = compare(codes[kept], old[kept], new[kept], settings=QUICK)
+    assert values(result)[0] == pytest.approx((old.argmax(axis=1) == codes)[kept].mean())
 
 
 def test_embeddings_are_paired_like_metadata_and_searched(frame):

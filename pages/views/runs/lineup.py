@@ -85,7 +85,9 @@ class Shown:
         """Return the choices that show two runs on a results screen, judged as they are here."""
         runs = {"baseline": baseline or choices.NONE, "candidate": candidate}
         same = {"suite": self.suite.id, "configuration": choices.get("configuration")}
-        return choices.for_link({**same, **runs, "resamples": None})
+        return choices.for_link(
+            {**same, **runs, **dict.fromkeys(["resamples", "seed", "discover_by"])}
+        )
 
 
 def follow_linked_suite(workspace: Workspace) -> None:

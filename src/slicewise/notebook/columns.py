@@ -179,11 +179,18 @@ def _assumed_classes(rows: Rows, truth: Truth | None, places: Ints | None) -> li
     if labels is None or found is None:
         raise SlicewiseError(f"The columns of {rows.name} have no names. {_GIVE_CLASSES}")
     names = [text_of(each) for each in found]
-    keys = set(map(label_key, names))
-    if {numbers[0], numbers[-1]} <= keys <= set(numbers):
-        return numbers
+    keys = list(map(label_key, names))
+    columns = np.arange(len(names))  # of each true label
+    # Class numbers that are held as text sort otherwise: "10" comes before "2".
+    known = set(keys)
+    if {numbers[0], numbers[-1]} <= known and keys == [n for n in numbers if n in known]:
+        if len(keys) == len(numbers):
+            return numbers
+        # The samples may lack class 1 of 0, 1 and 2, or class 5 of 0, 2 and 5.
+        names, columns = numbers, np.array(keys, dtype=int)
     _check_width(rows, names)
-    true = np.append(pd.Index(found).get_indexer(pd.Index(labels)), -1)[places]
+    true = np.append(columns, -1)[pd.Index(found).get_indexer(pd.Index(labels))]
+    true = np.append(true, -1)[places]
     scores = rows.values.to_numpy(dtype=float, na_value=np.nan)
     if (swap := _better_order(scores, true)) is not None:
         raise SlicewiseError(
@@ -199,9 +206,9 @@ def _better_order(scores: Floats, true: Ints) -> tuple[int, int] | None:
 
     is_usable = (true >= 0) & np.isfinite(scores).all(axis=1)
     means = pd.DataFrame(scores[is_usable]).groupby(true[is_usable]).mean()
-    fit = means.reindex(range(scores.shape[1]), fill_value=0).to_numpy()
-    classes, columns = linear_sum_assignment(fit, maximize=True)
-    if np.isclose(fit[classes, columns].sum(), fit.trace()):
+    fit, classes = means.to_numpy(), means.index.to_numpy(dtype=int)
+    each, columns = linear_sum_assignment(fit, maximize=True)
+    if np.isclose(fit[each, columns].sum(), fit[each, classes].sum()):
         return None
-    moved = int(np.flatnonzero(classes != columns)[0])
-    return int(columns[moved]), moved
+    moved = np.flatnonzero(classes != columns)[0]
+    return int(columns[moved]), int(classes[moved])

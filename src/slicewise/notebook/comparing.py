@@ -12,13 +12,13 @@ from slicewise.core.analysis.typed_thresholds import chosen_thresholds
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.file_roles import columns_in
 from slicewise.core.intake.reading import File, as_upload
-from slicewise.core.intake.weight_column import WEIGHT, UnsettledWeights
+from slicewise.core.intake.weight_column import WEIGHT
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
-from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.roles import is_role_name
 from slicewise.core.readers.files.upload import ScoreType, Upload
+from slicewise.notebook.keywords import errors_with_keywords
 from slicewise.notebook.result import NotebookComparison
 from slicewise.notebook.rows import is_file, text_of
 from slicewise.notebook.tables import Arguments, Tables, as_tables
@@ -30,6 +30,7 @@ Threshold = float | str | None
 _OF_THE_DATASET = ("id", "truth", WEIGHT)  # the roles that any of the tables may have
 
 
+@errors_with_keywords
 def compare(
     truth: Any,
     baseline: Any,
@@ -133,12 +134,6 @@ def compare(
     workspace = current_workspace()
     uploads = _uploads(tables, roles, of_all, of_models)
     check = workspace.check(**uploads, embeddings=tables.embeddings, task=tables.task)
-    if isinstance(check.error, UnsettledWeights):
-        column = quoted(check.error.column)
-        raise SlicewiseError(
-            f"The column {column} may hold sample weights. Say whether every metric is to be "
-            f"weighted by it (weights={column}), or it only describes the samples (weights=False)."
-        )
     chosen = _given(metric=metric, margin=margin, group_by=group_by, confirm=confirm or None)
     question = workspace.resolve(
         check=check,

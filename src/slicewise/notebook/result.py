@@ -2,14 +2,22 @@
 
 from dataclasses import replace
 from html import escape
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
+
+import pandas as pd
 
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.wording import verdict_headline
+from slicewise.core.analysis.verdict.checks import Check, checks_as_table
+from slicewise.core.analysis.verdict.doubts import Doubt
+from slicewise.core.analysis.verdict.outcome import Verdict
+from slicewise.core.model.notes import Note
 from slicewise.core.model.records import RunRecord
 from slicewise.core.model.rules import overridden
 from slicewise.core.model.settings import COSTS, Settings
+from slicewise.core.parallel import cached_property
 from slicewise.core.tasks import task_for
+from slicewise.notebook.keywords import note_with_keywords, with_keywords
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.links import screen_of
 from slicewise.workspace.catalog.names import numbered
@@ -32,6 +40,32 @@ class NotebookComparison(Comparison):
         (old, new), scope = question.from_files(question.configurations[0], ())
         super().__init__(old, new, scope, question.settings)
         self._question = question
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Whether the candidate may replace the baseline, as an `outcome` and its `reason`."""
+        verdict = super().verdict
+        return replace(verdict, reason=with_keywords(verdict.reason))
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """The doubts, and what was guessed, derived or left out."""
+        return list(map(note_with_keywords, super().notes))
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        """The reasons to distrust the ground truth or either model's outputs."""
+        return [replace(each, note=note_with_keywords(each.note)) for each in super().doubts]
+
+    @cached_property
+    def checks(self) -> pd.DataFrame:
+        """A table of every rule's check on every slice, the gravest first."""
+        return _as_table(self.all_checks)
+
+    @cached_property
+    def blocking(self) -> pd.DataFrame:
+        """The rows of `checks` that fail or are undecided."""
+        return _as_table(self.blocking_checks)
 
     def __repr__(self) -> str:
         verdict, task = self.verdict, task_for(self.configuration)
@@ -103,8 +137,11 @@ class NotebookComparison(Comparison):
             if run.threshold is not None:
                 query[f"{side}_threshold"] = run.threshold
         query |= {name: cost for name in COSTS if (cost := getattr(settings, name)) is not None}
-        if settings.resamples != Settings().resamples:
-            query["resamples"] = settings.resamples
+        for name in ("resamples", "seed"):
+            if (chosen := getattr(settings, name)) != getattr(Settings(), name):
+                query[name] = chosen
+        if settings.discover_by:
+            query["discover_by"] = ",".join(quote(each, safe="") for each in settings.discover_by)
         address = address_of_app(self._question.workspace.path)
         link = Link(f"{address}/{screen_of(new)}&{urlencode(query)}")
         if browser:
@@ -121,3 +158,7 @@ class NotebookComparison(Comparison):
             used, is_deployed = model.threshold, workspace.models.get(name).threshold is not None
             chosen.append(used.value if used and (used.origin == "given" or is_deployed) else None)
         return chosen
+
+
+def _as_table(checks: list[Check]) -> pd.DataFrame:
+    return checks_as_table([replace(each, finding=with_keywords(each.finding)) for each in checks])

@@ -101,6 +101,8 @@ def rows_of(name: str, value: Any, *, id_column: str | None = None) -> Rows:
         return Rows(
             name=name, frame=_spread(value), has_headers=False, is_indexed=is_indexed, title=title
         )
+    if list(value.columns) == [f"column_{at}" for at in range(value.shape[1])]:
+        value = value.set_axis(pd.RangeIndex(value.shape[1]), axis="columns")  # Polars' default
     has_headers = not isinstance(value.columns, pd.RangeIndex)
     frame = value.set_axis(_as_text(value.columns), axis="columns")
     if frame.columns.has_duplicates:
@@ -131,8 +133,10 @@ def _as_text(index: pd.Index) -> pd.Index:
 
 
 def _as_pandas(name: str, value: Any) -> pd.Series | pd.DataFrame:
-    if hasattr(value, "detach"):  # a tensor, which may be on a GPU and have a gradient
-        value = value.detach().cpu()
+    if hasattr(value, "detach"):  # a tensor, which may be sparse or on a GPU, and have a gradient
+        value = value.detach().cpu().to_dense()
+        if value.is_floating_point() and value.element_size() < 4:  # NumPy has no bfloat16
+            value = value.float()
     if hasattr(value, "toarray"):  # a sparse matrix
         value = value.toarray()
     if isinstance(value, pd.Index | pd.api.extensions.ExtensionArray):
