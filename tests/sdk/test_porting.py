@@ -13,7 +13,8 @@ import slicewise
 from slicewise import SlicewiseError, Workspace, fr, workflow
 from slicewise.charts.plots import plot_charts
 from slicewise.core.model import plots
-from slicewise.sdk.serialization import key_of
+from slicewise.core.model.python_objects import KIND
+from slicewise.sdk.serialization import encode, key_of
 from slicewise.workflow import log, object_detection
 from slicewise.workflow.annotation import (
     LabeledBoundingBox,
@@ -191,6 +192,19 @@ def test_clips_are_samples_and_a_whole_video_keeps_its_id():
     assert key_of(workflow.Video("a.mp4", start=1, end=2)) != key_of(workflow.Video("a.mp4"))
     with pytest.raises(SlicewiseError, match="start first"):
         workflow.Video("a.mp4", start=2, end=1)
+
+
+@pytest.mark.parametrize("decorator", [dataclass(frozen=True), checked])
+def test_a_video_with_its_own_start_and_end_keeps_the_order_of_its_arguments(decorator):
+    @decorator
+    class Clip(workflow.Video):
+        camera: str
+        end: int
+        start: int
+
+    clip = Clip("a.mp4", "door", 9, 2)
+    assert (clip.camera, clip.start, clip.end) == ("door", 2, 9)
+    assert isinstance(clip, workflow.Video) and encode(clip)[KIND] == "Video"
 
 
 def test_plots_honour_their_axes_and_show_extra_series():

@@ -1,5 +1,7 @@
 """The types that a workflow's three dataclasses are built on."""
 
+import inspect
+from abc import ABCMeta
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
@@ -91,9 +93,26 @@ class BaseVideo(TestSample):
     _kind = "Video"
 
 
+class _OwnFieldsWin(ABCMeta):
+    """Bases a subclass of `Video` on `BaseVideo` instead, if it declares a clip's fields itself.
+
+    A field that is declared again keeps its inherited place and default, so the subclass's
+    arguments would silently come in another order than it wrote them in.
+    """
+
+    def __init__(cls, name: str, bases: tuple[type, ...], *others: Any, **options: Any) -> None:
+        super().__init__(name, bases, *others, **options)
+        is_subclass = any(isinstance(each, _OwnFieldsWin) for each in bases)
+        if is_subclass and inspect.get_annotations(cls).keys() & {"thumbnail", "start", "end"}:
+            cls.__bases__ = tuple(BaseVideo if each is Video else each for each in bases)
+            Video.register(cls)
+
+
 @dataclass(frozen=True)
-class Video(BaseVideo):
+class Video(BaseVideo, metaclass=_OwnFieldsWin):
     """A video, or a clip of one. Two clips of one video are two samples.
+
+    A subclass that declares any of these fields itself inherits none of them.
 
     Attributes:
         thumbnail: An image that stands for it on a card.
@@ -106,7 +125,7 @@ class Video(BaseVideo):
     end: float | None = optional_keyword()
 
     def __post_init__(self) -> None:
-        # A subclass may have fields of these names that hold something else, such as dates.
+        # A subclass's own fields of these names may hold something else, such as dates.
         if all(isinstance(each, Real | None) for each in (self.start, self.end)):
             check_span(self.start, self.end)
 
