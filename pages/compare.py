@@ -83,8 +83,9 @@ views: dict[str, Callable[[], object]] = {
     "Metrics": lambda: later.append(show_metrics(selection, comparison)),
     "Worst slices": lambda: after_the_verdict(lambda: show_worst_slices(selection, comparison)),
     "Rules": lambda: after_the_verdict(lambda: show_checks(comparison, selection.suite)),
-    "Broken and fixed": lambda: show_flips(selection, comparison),
 }
+if selection.task.has_pass_rule:
+    views["Broken and fixed"] = lambda: show_flips(selection, comparison)
 if comparison.candidate.has_objects:
     views["Why it failed"] = lambda: show_error_types(selection, comparison, a_slice(selection))
 if comparison.baseline.has_curves or comparison.candidate.has_curves:

@@ -134,7 +134,7 @@ class Comparison(Breakdowns, Inspections):
         self.settings, self.primary = self.candidate.settings, self.candidate.primary
         self._scope, self.weighting = new_model.scope, self.candidate.weighting
         self.samples = len(self._scope.samples)
-        self.missing = len(scope.samples) - self.samples
+        self.missing = len(scope.rows) - len(self._scope.rows)
         self._pair = Pair(
             baseline=old_model.judged,
             candidate=new_model.judged,
@@ -183,6 +183,8 @@ class Comparison(Breakdowns, Inspections):
         verdict, more = self._trial.verdict.under(self.weighting), []
         if self.judge is not None and self.judge.is_used:
             more.append("The change is corrected for the judge's bias, by people's marks.")
+        if verdict.outcome == "undecided" and not self.primary.directed:
+            more += filter(None, [self._task.remedy_for_no_direction])
         if verdict.outcome == "undecided" and self.outlook and len(self._trial.blocking) == 1:
             more += filter(None, [self.outlook.summary])
         return replace(verdict, reason=joined(" ", [verdict.reason, *more])) if more else verdict

@@ -185,7 +185,7 @@ class Evaluation(Breakdowns, Inspections):
             metrics=[*model.card.metrics, self._task.pass_rate],
             reported=self._reported,
             missing=(self.missing, self.example_of_missing),
-            obstacles=model.card.paired_with(model.card, scope.samples, ()).obstacles,
+            obstacles=model.card.paired_with(model.card, scope.rows, ()).obstacles,
             doubts=lambda: self.doubts,
             gaps=self._gap_rules,
         )
@@ -649,7 +649,7 @@ class Evaluation(Breakdowns, Inspections):
     def _keeping(self, kept: Bools) -> "Evaluation":
         subject, scope, settings = self._asked
         if self._side is not None:  # it keeps the samples and the threshold of its comparison
-            kept = kept & self._judged.marks(np.append(self._scope.samples, self._lacking))
+            kept = kept & self._judged.marks(np.append(self._scope.rows, self._lacking))
             settings = replace(settings, threshold=self._judged.card.threshold_value)
         return Evaluation(subject, scope.keeping(kept), settings)
 
@@ -672,7 +672,8 @@ class Evaluation(Breakdowns, Inspections):
                 "Slice by that column too."
             )
         scope = self._scope.keeping(self._judged.marks(among.samples))
-        return replace(scope, slices=tuple(each for each in scope.slices if len(each.samples)))
+        slices = tuple(each for each in scope.slices if len(each.samples))
+        return replace(scope, samples=among.samples, copies=scope.copies[:0], slices=slices)
 
     @property
     def _keys(self) -> list[str]:

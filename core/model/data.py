@@ -24,6 +24,7 @@ from slicewise.core.model.packed_cells import PACKED
 
 Info = dict[str, Any]  # an `info` as it is stored, with the keys of any task
 BOX_COLUMNS = ("x", "y", "width", "height")
+COVERED_BY = "covered_by"  # see `counted_once`
 OBJECT = "object."  # the prefix of the columns of objects in a condition, as in "object.class"
 # Raise this with any change to the outcomes that a task gives. Stored inferences are then judged
 # again when they are next opened.
@@ -287,6 +288,21 @@ class Outcomes:
 
 Record = tuple[str, str]  # a sample and its ground truth, as JSON
 Records = dict[str, Record]  # by id
+
+
+def counted_once(dataset: Dataset, held: Bools) -> Bools:
+    """Return a mask of rows without those that another of them covers.
+
+    A test case that counts only some of an image's objects holds a copy of the sample. The column
+    `COVERED_BY` of the ground truth names the rows that count all of those objects too.
+    """
+    if COVERED_BY not in dataset.truth:
+        return held
+    covering = dataset.truth.set_index("sample")[COVERED_BY].str.split().explode().dropna()
+    is_covered = covering.isin(dataset.ids[held]).to_numpy()
+    kept = held.copy()
+    kept[covering.index[is_covered]] = False
+    return kept
 
 
 def records_in(dataset: Dataset, places: Any) -> Records:

@@ -71,6 +71,9 @@ class Task(ABC):
         unit: What passes or fails, such as "sample" or "object".
         pass_rule: A sentence on when a unit passes.
         pass_rate_label: The heading for the share of units that pass.
+        has_pass_rule: False if nothing says when a unit passes. None then fails, and no screen may
+            say that one passed.
+        remedy_for_no_direction: Says what to do if neither way is better for the primary metric.
         result_words: What a unit is when it passes, and when it fails.
         verdict_scope: Ends the verdict's headline, where a pass says less than usual.
         files: How it reads files.
@@ -94,6 +97,8 @@ class Task(ABC):
     unit: ClassVar[str]
     pass_rule: str
     pass_rate_label: str
+    has_pass_rule: bool = True
+    remedy_for_no_direction: str = ""
     result_words: ClassVar[tuple[str, str]] = ("right", "wrong")
     verdict_scope: ClassVar[str] = ""
 

@@ -44,6 +44,21 @@ def result_column(configuration: str, key: str) -> str:
     return f"{configuration}\t{key}"
 
 
+def _how_to_declare(metrics: Sequence[Metric]) -> str:
+    """Say what to write so that one of an evaluator's metrics can give a verdict."""
+    example = next((each for each in metrics if each.kind == "number"), metrics[0])
+    line = f'{example.key}: float = metric("lower"), or "higher"'
+    if example is ANSWERED:
+        line = 'error: float = metric("lower")'
+    elif example.kind == "rate":
+        line = f"{example.key}: bool = metric(passes=True)"
+    return (
+        "In the dataclass of a sample's metrics, declare the one that is to decide, as in "
+        f"{line}. Import metric from slicewise.workflow. Then test both models again, the baseline "
+        "first, which infers nothing."
+    )
+
+
 class Workflow(Task):
     """A task whose metrics are the means of the values that a user's evaluator gave each sample."""
 
@@ -58,7 +73,9 @@ class Workflow(Task):
         self.metrics = tuple(Metric(**each) for each in evaluator.get("metrics", ())) or (ANSWERED,)
         self.primary = self.metrics[0]
         self._pass_metric = next((each for each in self.metrics if each.is_pass_rate), None)
-        self.pass_rate_label = self._pass_metric.label if self._pass_metric else "Passed"
+        self.has_pass_rule = self._pass_metric is not None
+        self.pass_rate_label = (self._pass_metric or ANSWERED).label
+        self.remedy_for_no_direction = _how_to_declare(self.metrics)
         self.pass_rule = (
             f"A sample passes when the evaluator's {quoted(self._pass_metric.key)} is true."
             if self._pass_metric

@@ -143,6 +143,9 @@ def link_to_samples(comparison: Comparison) -> None:
                 samples_button(label, where=check.condition, show=show)
         if comparison.rules.gaps:
             link("slices", "See the gaps", tab="gaps")
+        if not task_for(comparison.configuration).has_pass_rule:
+            samples_button(f"See the samples ({comparison.samples:,})", show="Answered")
+            return
         samples_button(f"See all that broke ({comparison.flips.broken:,})", show="Broken")
         samples_button(f"See what was fixed ({comparison.flips.fixed:,})", show="Fixed")
         if isinstance(flips := comparison.flips, FlipsOfRepeats):
@@ -174,6 +177,8 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
         ),
     }
     widths = [1.3, 1.3, 1, 1]
+    if not selection.task.has_pass_rule:
+        figures, widths = {}, widths[:2]
     if added is not None:
         widths.append(1.2)
     st.html(_WRAPPED_LABELS)

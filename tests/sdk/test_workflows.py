@@ -355,3 +355,4 @@ def test_with_no_direction_and_no_pass_there_is_no_verdict(tmp_path, workspace):
         comparison.verdict.outcome == "undecided"
         and "which way is better" in comparison.verdict.reason
     )
+    assert 'error: float = metric("lower")' in comparison.verdict.reason

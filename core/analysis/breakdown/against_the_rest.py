@@ -30,7 +30,7 @@ def metric_against_the_rest(
     Args:
         alone: The model, paired with itself.
         samples: The samples that the slices are parts of.
-        slices: The slices. One of objects has no rest, and is not tested.
+        slices: The slices. One of objects or of copies of samples has no rest, and is not tested.
         metric: The metric.
 
     Returns:
@@ -52,7 +52,9 @@ def metric_against_the_rest(
 
 
 def _row(alone: Pair, samples: Ints, chosen: Slice, metric: Metric) -> dict[str, Any]:
-    others = samples[:0] if chosen.objects else np.setdiff1d(samples, chosen.samples, True)
+    others = np.setdiff1d(samples, chosen.samples, True)
+    if chosen.objects or len(others) + len(chosen.samples) > len(samples):
+        others = samples[:0]
     parts = Parts(alone, [chosen, Slice(name="", samples=others)], metric)
     values, (low, high) = parts.values[0], (each[0] for each in parts.limits())
     gap, covariance = values[0] - values[1], parts.covariance[0, :, 0]

@@ -82,11 +82,15 @@ class Gallery:
         sides = [result] if isinstance(result, Evaluation) else [result.baseline, result.candidate]
         scored = [scored_model_of(each) for each in (*sides, *further)]
         self.names = [each.model for each in (*sides, *further)]
-        self.lineup = Lineup(models=len(scored), has_baseline=len(sides) == 2)
+        self.lineup = Lineup(
+            models=len(scored),
+            has_baseline=len(sides) == 2,
+            has_pass_rule=scored[0].task.has_pass_rule,
+        )
         chosen = scored[self.lineup.candidate].scope.slice_of(on)
         self._first = scored[0].judged
         self._models = models = [each.judged.within(chosen) for each in scored]
-        self._inferred = [each.judged.marks(each.scope.samples) for each in scored]
+        self._inferred = [each.judged.marks(each.scope.rows) for each in scored]
         self.lacking = [int((~inferred[chosen.samples]).sum()) for inferred in self._inferred]
         if isinstance(self._first.card, HasVariants):  # a variant is drawn from every answer
             chosen = chosen.keeping(np.all(self._inferred, axis=0))
@@ -123,7 +127,8 @@ class Gallery:
         "All fail" names what every model fails, whatever that kind is called for their number.
         """
         known = {kind.casefold(): kind for kind in self.kinds}
-        known[ALL_FAIL.casefold()] = self.lineup.all_fail
+        if self.lineup.has_pass_rule:
+            known[ALL_FAIL.casefold()] = self.lineup.all_fail
         return known.get(name.casefold().replace("-", " "))
 
     def caveat(self, kind: str, on: Condition | None) -> str | None:

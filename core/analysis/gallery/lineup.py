@@ -9,7 +9,7 @@ import pandas as pd
 from slicewise.core.arrays import Bools
 
 ALL_FAIL, SHARED_ALARMS = "All fail", "Shared false alarms"
-FLAKY = "Flaky"
+FLAKY, _ANSWERED = "Flaky", "Answered"
 _OTHERS_DIFFER, _OTHER_ALARMS = "Others differ", "Other false alarms"
 _FLIPS = ["Broken", "Fixed", "New false alarms", "Removed false alarms"]
 ALARM_KINDS = {"False alarms", *_FLIPS[2:], SHARED_ALARMS, _OTHER_ALARMS}
@@ -26,10 +26,12 @@ class Lineup:
     Attributes:
         models: The number of models.
         has_baseline: Whether the first model is a baseline.
+        has_pass_rule: False if nothing says when a unit passes. Units are then only "Answered".
     """
 
     models: int
     has_baseline: bool
+    has_pass_rule: bool = True
 
     @property
     def candidate(self) -> int:
@@ -56,6 +58,8 @@ class Lineup:
         """Every kind that there can be, in the order to show them."""
         flips = _FLIPS if self.has_baseline else []
         others = [_OTHERS_DIFFER, _OTHER_ALARMS] if self.has_further else []
+        if not self.has_pass_rule:
+            return [_ANSWERED, *others]
         return [*flips, self.all_fail, self._all_raise, *others, self._all_pass]
 
     def kinds_of_units(
@@ -67,6 +71,8 @@ class Lineup:
             passes: For each model, whether it passes each unit.
             fails: The same for failing. A model with no inference does neither.
         """
+        if not self.has_pass_rule:
+            return self._first_that_holds({_ANSWERED: np.all(passes, axis=0)}, _OTHERS_DIFFER)
         rules = {self.all_fail: np.all(fails, axis=0), self._all_pass: np.all(passes, axis=0)}
         if self.has_baseline:
             rules |= {"Broken": passes[0] & fails[1], "Fixed": fails[0] & passes[1]}

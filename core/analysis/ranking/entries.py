@@ -125,7 +125,7 @@ def entries_of(contestants: Sequence[Contestant], scope: Scope, settings: Settin
     for entry in entries:
         for member in () if entry.not_ranked else entry.members:
             answered |= member.inferred
-    return [_unless_incomplete(entry, answered, len(scope.samples)) for entry in entries]
+    return [_unless_incomplete(entry, answered, len(scope.rows)) for entry in entries]
 
 
 def _entry(

@@ -86,7 +86,7 @@ class RecipeComparison:
         self._metrics = [*shared, task.pass_rate]
         self.rules, self.primary = scope.rules, baseline.scored[0].primary.metric
         self.samples = len(self._scope.samples)
-        self.missing = len(scope.samples) - self.samples
+        self.missing = len(scope.rows) - len(self._scope.rows)
         self.weighting = Weighting.of(self._scope)
 
     @cached_property

@@ -15,6 +15,7 @@ from slicewise.core.model.conditions import (
     AnyOf,
     Condition,
     Contains,
+    Listed,
     OneOf,
     Region,
     Value,
@@ -23,7 +24,7 @@ from slicewise.core.model.conditions import (
     column_of,
     key_of,
 )
-from slicewise.core.model.data import Dataset
+from slicewise.core.model.data import Dataset, counted_once
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import CASE_DOUBT, doubt
 from slicewise.core.model.regions import first_members, has_region
@@ -96,6 +97,8 @@ class Scope:
     Attributes:
         dataset: The version of the dataset.
         samples: The positions of the samples in it.
+        copies: The positions of rows that count only some objects of one of `samples`. They count
+            in their test cases, and not a second time in the whole.
         slices: The test cases, and the slices by column values.
         must_pass: The test cases on which a model may make no mistake.
         notes: Doubts and remarks about the test cases.
@@ -104,6 +107,7 @@ class Scope:
 
     dataset: Dataset
     samples: Ints
+    copies: Ints = field(default_factory=lambda: np.arange(0))
     slices: tuple[Slice, ...] = ()
     must_pass: tuple[Slice, ...] = ()
     notes: tuple[str, ...] = ()
@@ -131,12 +135,15 @@ class Scope:
             tuple(_slice_of_case(dataset, *case, are_stored) for case in cases.items())
             for cases in (rules.cases, rules.must_pass)
         )
-        held = np.full(len(dataset), not (slices and rules.samples == "cases"))
+        in_cases = np.zeros(len(dataset), dtype=bool)
         for each in (*slices, *must_pass):
-            held[each.samples] = True
+            in_cases[each.samples] = True
+        held = in_cases if slices and rules.samples == "cases" else np.ones_like(in_cases)
+        once = counted_once(dataset, held)
         scope = cls(
             dataset=dataset,
-            samples=np.flatnonzero(held),
+            samples=np.flatnonzero(once),
+            copies=np.flatnonzero(in_cases & ~once),
             slices=(*slices, *_first_members_of(slices, dataset, rules)),
             must_pass=must_pass,
             notes=(
@@ -149,6 +156,11 @@ class Scope:
             [name] for name in dataset.shared_info.get("slice_by", ()) if name in dataset.metadata
         ]
         return scope.sliced_by([*rules.slice_by, *combinations(slice_by), *own])._with_all_named()
+
+    @property
+    def rows(self) -> Ints:
+        """The positions of all rows that are scored: the samples, and any copies of them."""
+        return np.union1d(self.samples, self.copies) if len(self.copies) else self.samples
 
     @property
     def reference(self) -> Ints:
@@ -245,6 +257,7 @@ class Scope:
         return replace(
             self,
             samples=self.samples[kept[self.samples]],
+            copies=self.copies[kept[self.copies]],
             slices=tuple(each.keeping(kept) for each in self.slices),
             must_pass=tuple(each.keeping(kept) for each in self.must_pass),
         )
@@ -283,7 +296,11 @@ class Scope:
         if chosen is None or chosen == ALL_SAMPLES:
             return Slice(name=ALL_SAMPLES, samples=self.samples)
         if not isinstance(chosen, str):
-            return Slice.of(self.dataset, str(chosen), chosen).keeping(self._holds)
+            holds = self._holds
+            if len(self.copies) and any(isinstance(atom, Listed) for atom in atoms(chosen)):
+                holds = holds.copy()  # a copy counts only where it is asked for by its id
+                holds[self.copies] = True
+            return Slice.of(self.dataset, str(chosen), chosen).keeping(holds)
         for each in (*self.slices, *self.must_pass):
             if each.name == chosen:
                 return each

@@ -125,7 +125,7 @@ def score_model(
         scope=scored,
         judged=judged,
         reported=reported,
-        lacking=scope.samples[~inferred[scope.samples]],
+        lacking=scope.rows[~inferred[scope.rows]],
     )
 
 
@@ -138,7 +138,7 @@ def paired(old: ScoredModel, new: ScoredModel) -> tuple[ScoredModel, ScoredModel
         *(m.metric for m in rules.limits),
         *(m.metric for m in rules.gaps),
     }
-    pairing = new.judged.card.paired_with(old.judged.card, new.scope.samples, keys)
+    pairing = new.judged.card.paired_with(old.judged.card, new.scope.rows, keys)
     return (
         replace(old, judged=Judged(dataset, pairing.baseline)),
         replace(new, judged=Judged(dataset, pairing.candidate)),

@@ -39,15 +39,21 @@ def slices_against_the_rest(
     Args:
         judged: The model.
         samples: The samples that the slices are parts of.
-        slices: The slices.
+        slices: The slices. One that holds copies of samples has no rest, and is not tested.
         groups: Each sample's group.
 
     Returns:
         A row for each slice, in their order. `gap` is the slice's pass rate minus the rest's.
     """
-    contrast = (_Contrast if judged.weights is None else _WeightedContrast)(judged, samples, groups)
+    kind = _Contrast if judged.weights is None else _WeightedContrast
+    contrast, is_among = kind(judged, samples, groups), judged.marks(samples)
+
+    def row_of(each: Slice) -> dict[str, Any]:
+        has_rest = is_among[each.samples].all()
+        return (contrast if has_rest else kind(judged, each.samples, groups)).row(each)
+
     table = pd.DataFrame(
-        [contrast.row(each) for each in slices],
+        list(map(row_of, slices)),
         columns=["slice", "samples", "units", "failed", *_FIGURES],
     ).astype(dict.fromkeys(_FIGURES, float))
     tested = table["p_value"].notna().to_numpy()

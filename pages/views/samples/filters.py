@@ -85,7 +85,8 @@ def choose_items(
 def _choose_kind(gallery: Gallery, counts: pd.Series, *, offers_all: bool) -> str:
     """Draw a button for each kind, and return the chosen one: by default the worst that has any."""
     names = {kind: choices.url_name(kind) for kind in gallery.kinds}
-    names[gallery.lineup.all_fail] = _ALL_FAIL  # so that it stays chosen as models are added
+    if gallery.lineup.all_fail in names:
+        names[gallery.lineup.all_fail] = _ALL_FAIL  # so that it stays chosen as models are added
     if linked := gallery.kind_named(choices.get("show") or ""):
         choices.keep("show", names[linked])
     labels = {name: f"{kind} ({counts[kind]:,})" for kind, name in names.items()}

@@ -11,7 +11,7 @@ import pandas as pd
 
 from slicewise.cluster import spread_over
 from slicewise.core.errors import SlicewiseError
-from slicewise.core.model.data import Dataset, Record, Records, records_in
+from slicewise.core.model.data import COVERED_BY, Dataset, Record, Records, records_in
 from slicewise.core.model.evaluator_evidence import results_table
 from slicewise.core.model.python_objects import in_words, locators_in, scalars
 from slicewise.core.model.records import RunRecord
@@ -20,7 +20,7 @@ from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.sdk import cases, models
 from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
 from slicewise.sdk.evaluator_calls import Judge, evaluated
-from slicewise.sdk.narrowing import sample_of
+from slicewise.sdk.narrowing import covering_rows, sample_of
 from slicewise.sdk.rejudging import Judging, TestedModel, with_evidence
 from slicewise.sdk.running import SampleRun
 from slicewise.sdk.serialization import decode, encode, key_of, to_json
@@ -85,11 +85,12 @@ class CustomWorkflow(Workflow):
         )
         if any(sample_of(key) != key for key in records):
             # Copies of one image fail together, and must not count as separate evidence.
-            bare = replace(bare, info=bare.info | {"group_by": "locator"})
+            truth = bare.truth.assign(**{COVERED_BY: covering_rows(records)})
+            bare = replace(bare, truth=truth, info=bare.info | {"group_by": "locator"})
         return with_records(bare, records, columns)
 
     def judged(self, tested: Tested) -> Judged:
-        samples = np.unique(np.concatenate([scope.samples for _, scope in tested.scopes]))
+        samples = np.unique(np.concatenate([scope.rows for _, scope in tested.scopes]))
         with bulk_reading():
             triples = {
                 key: self.with_inference(record, tested.answers[key])

@@ -2,12 +2,14 @@
 
 Such a test case moves the other objects from `bboxes` to `ignored_bboxes`. A row of a dataset has
 one ground truth, so the test case gets a *copy*: a row whose id is the sample's with a suffix.
-Copies share the sample's inference, and intervals treat all the rows of an image as one group.
+Copies share the sample's inference. The whole suite leaves out a row that another one covers, and
+intervals treat all the rows of an image as one group.
 """
 
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any
 
@@ -38,6 +40,32 @@ def with_copies(case: str, records: Records, known: Records, held: Collection[st
         is_copy = differs and (key + suffix in held or _has_same_objects(record, known[key]))
         rows[key + suffix if is_copy else key] = record
     return rows
+
+
+def covering_rows(records: Records) -> list[str]:
+    """Return for each row the ids, between spaces, of its image's rows that count all that it does.
+
+    Of two rows that ignore the same objects, the earlier covers the later.
+    """
+    by_sample: dict[str, list[str]] = defaultdict(list)
+    for key in records:
+        by_sample[sample_of(key)].append(key)
+    covering = {}
+    for keys in (each for each in by_sample.values() if len(each) > 1):
+        ignored = [_ignored(records[key][1]) for key in keys]
+        for at, (key, own) in enumerate(zip(keys, ignored, strict=True)):
+            covering[key] = " ".join(
+                keys[place]
+                for place, other in enumerate(ignored)
+                if other < own or (other == own and place < at)
+            )
+    return [covering.get(key, "") for key in records]
+
+
+def _ignored(text: str) -> set[str]:
+    """Return the objects that a ground truth ignores, each as JSON."""
+    objects = (json.loads(text) or {}).get("ignored_bboxes") or ()
+    return {json.dumps(each, sort_keys=True) for each in objects}
 
 
 def _has_same_objects(one: Record, other: Record) -> bool:

@@ -14,7 +14,7 @@ def cases_in(scope: Scope) -> list[Slice]:
     names = dict.fromkeys([*scope.rules.cases, *scope.rules.must_pass])
     cases = [scope.slice_of(name) for name in names]
     held = set().union(*(each.samples.tolist() for each in cases))
-    if len(held) < len(scope.samples):
+    if not held.issuperset(scope.samples.tolist()):
         cases.append(scope.slice_of(None))
     return cases
 

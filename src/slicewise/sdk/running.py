@@ -65,7 +65,7 @@ class Run:
         self._scopes = [
             (s, Scope.under(dataset, record.rules)) for s, record in self._suites.items()
         ]
-        every = np.unique(np.concatenate([scope.samples for _, scope in self._scopes]))
+        every = np.unique(np.concatenate([scope.rows for _, scope in self._scopes]))
         self._rows = records_in(dataset, every)
         self._records = {sample_of(key): record for key, record in self._rows.items()}
         self._journal = self._home.journal(model.name)

@@ -127,7 +127,7 @@ class JudgedAlike:
     ) -> None:
         self._runs = [StoredRun(storage, run) for run in runs]
         self._dataset, self._configuration = scope.dataset, configuration
-        shared = scope.dataset.ids[scope.samples]
+        shared = scope.dataset.ids[scope.rows]
         for run in self._runs:
             shared = shared[is_among(shared, run.table.index)]
         self._shared = shared
