@@ -4,7 +4,7 @@ import inspect
 from abc import ABCMeta
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, cast
 
 from slicewise.sdk.assets import ImageAsset, check_span
 from slicewise.sdk.serialization import DataObject, optional_keyword
@@ -105,7 +105,7 @@ class _OwnFieldsWin(ABCMeta):
         is_subclass = any(isinstance(each, _OwnFieldsWin) for each in bases)
         if is_subclass and inspect.get_annotations(cls).keys() & {"thumbnail", "start", "end"}:
             cls.__bases__ = tuple(BaseVideo if each is Video else each for each in bases)
-            Video.register(cls)
+            Video.register(cast(type[Any], cls))
 
 
 @dataclass(frozen=True)
