@@ -20,6 +20,8 @@ def show_correction(correction: Correction) -> None:
             st.markdown("No sample, label or value changes.")
             return
         _show_lines(lines)
+        for note in correction.warnings:
+            st.warning(plain(in_app(note.text)), icon=":material/warning:")
         if correction.cases:
             st.markdown("**Test cases**")
             for case in correction.cases:

@@ -53,3 +53,5 @@ def test_wrong_labels_are_shown_with_what_ifs_that_leave_the_verdict_alone(works
     )
     assert words.count("the verdict is still fail") == 2 and not app.success
     assert workspace.compare(*runs).verdict.outcome == "fail"
+    words = said(opened("samples", tab="likely-wrong-labels", evidence="models").markdown)
+    assert "in no special order" in words and "likeliest" not in words

@@ -52,6 +52,7 @@ def test_newcomers_to_a_region_cannot_hide_a_loss_on_its_first_members(workspace
     assert failure.slice == "Saved (first members)"
     assert (failure.loss.baseline, failure.loss.candidate) == (1, 0.85)
     assert result.condition_of(failure) == Listed(region.samples)
+    assert len(result.broken(failure.slice)) == 15 and failure.slice in Report(result).markdown()
     loss = AcceptedLoss("accuracy", slice="Saved", baseline=1, candidate=0.85, reason="Known")
     for looser in ({"accepted": [loss]}, {"margins": [Margin("accuracy", 0.3, "Saved")]}):
         result = workspace.compare_files(grown, rules=replace(rules, **looser))
@@ -119,6 +120,9 @@ def test_vectors_in_another_order_are_warned_of(workspace, rng):
     for given, is_warned in ((vectors, False), (rng.permutation(vectors), True)):
         notes = workspace.compare_files(checked(workspace, passes, passes, given, text=text)).notes
         assert ("in the wrong order" in str(notes)) == is_warned
+    workspace.datasets.store(checked(workspace, passes, passes, vectors, text=text), "stored")
+    replacing = workspace.check(embeddings=rng.permutation(vectors), dataset="stored")
+    assert "in the wrong order" in workspace.correction(replacing).warnings[0].text
 
 
 @pytest.mark.parametrize("copies", [1, 3])

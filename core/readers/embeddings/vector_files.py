@@ -39,6 +39,7 @@ _LIST = re.compile(r"[\[({]\s*[-+.\d][-+.\deE]*[\s,;]|[-+.\d][-+.\de]*([ ,;]+[-+
 _AXES = ("x", "y", "z")
 _A_WORD = re.compile(rb"(?i)(?<![a-z])(emb|vec)")
 _FIRST_BYTES, _LAST_BYTES = 1000, 2**18
+_LEAST_LENGTH_GUESSED = 8
 _ROWS_PROBED, _ROWS_AT_ONCE = 200, 4096
 _LAYOUTS = (
     "Give each vector as a list in one column, or in numbered columns such as e0, e1 and e2, "
@@ -73,7 +74,7 @@ def is_named_like_embeddings(name: str) -> bool:
 def holds_embeddings(source: Source) -> bool:
     """Guess whether a file holds embeddings and nothing else, from its name or its columns' names.
 
-    An array's values cannot tell, since a model's logits look the same.
+    An array's values tell only if its rows have length 1. Otherwise a model's logits look the same.
     """
     return source.parsed(_holds_embeddings)
 
@@ -88,7 +89,9 @@ def _holds_embeddings(source: Source) -> bool:
         if (content := source.content).startswith(NPY_OPENING):
             is_matrix = len(checked_shape(source.name, io.BytesIO(content))) > 1
             is_named |= "features" in words
-            return is_named and is_matrix and not any(map(is_role_name, words))
+            if not is_matrix or any(map(is_role_name, words)):
+                return False
+            return is_named or _are_directions(read_vectors(source).numbers[:_ROWS_PROBED])
         # Parquet and zip name their contents at the end.
         is_binary = content.startswith(BINARY_OPENINGS)
         names = content[-_LAST_BYTES:] if is_binary else content[:_FIRST_BYTES]
@@ -100,6 +103,14 @@ def _holds_embeddings(source: Source) -> bool:
             return False
         return is_named or any(map(is_named_like_embeddings, read.columns[:1]))
     return False
+
+
+def _are_directions(numbers: Numbers) -> bool:
+    """Return whether rows have length 1 and negative numbers, which a model's scores never have."""
+    with np.errstate(over="ignore"):
+        lengths = np.linalg.norm(numbers.astype(np.float64), axis=1)
+    is_scaled = np.allclose(lengths[lengths != 0], 1, atol=0.01)
+    return bool(is_scaled and numbers.shape[1] >= _LEAST_LENGTH_GUESSED and (numbers < 0).any())
 
 
 def _is_score(column: str) -> bool:

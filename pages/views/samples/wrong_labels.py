@@ -48,7 +48,10 @@ def show_wrong_labels(selection: Selection) -> None:
     by_models = evidence == "models"
     words = found.on_models if by_models else found.on_duplicates
     if len(found.contradicted if by_models else found.duplicated):
-        order = "The likeliest come first." if by_models else "Each is shown with its duplicate."
+        order = "Each is shown with its duplicate."
+        if by_models:
+            is_ranked = found.contradicted["strength"].nunique() > 1
+            order = "The likeliest come first." if is_ranked else "They are in no special order."
         st.markdown(f"{plain(words)} {order} Press *Look closer* to check one and flag it.")
         viewer = Viewer(selection, gallery_of(result, None), selection.chosen)
         items = (contradicted_items if by_models else duplicated_items)(viewer.gallery, found)

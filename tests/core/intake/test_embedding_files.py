@@ -157,3 +157,13 @@ def test_an_object_keeps_its_vector_when_its_class_is_corrected():
     stored = check_files(truth=coco(), embeddings=POINTS).accepted().dataset
     dataset = check_files(truth=coco(first_class=2), stored=stored).accepted().dataset
     assert dataset.embeddings.vectors[:, 0].tolist() == dataset.truth["x"].tolist()
+
+
+def test_an_array_of_unit_vectors_is_taken_for_embeddings_whatever_its_name():
+    logits = np.random.default_rng(0).normal(size=(30, 16))
+    directions = logits / np.linalg.norm(logits, axis=1, keepdims=True)
+    for numbers, is_guessed in ((directions, True), (logits, False), (np.eye(16), False)):
+        np.save(buffer := io.BytesIO(), numbers)
+        assert (
+            guess_roles([Source("news.npy", buffer.getvalue())]) == ["embeddings"]
+        ) == is_guessed

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from slicewise.core.analysis.scoring.embedding_notes import notes_on_embeddings
 from slicewise.core.analysis.scoring.scope import fault_of_case
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
@@ -12,6 +13,7 @@ from slicewise.core.intake.dataset_changes import DatasetChanges, changes_betwee
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.data import Dataset
 from slicewise.core.model.dataset_columns import columns_of
+from slicewise.core.model.notes import Note, as_notes
 from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.phrases import counted, quoted
 
@@ -109,6 +111,11 @@ class Correction:
         """
         pairs = list(self._pairs())[:MOST_VERDICTS]
         return [self._verdict_change(runs, suite) for runs, suite in pairs]
+
+    @property
+    def warnings(self) -> list[Note]:
+        """What is amiss with the embeddings, if the correction changes them."""
+        return as_notes(notes_on_embeddings(self._new)) if self.changes.embeddings else []
 
     @property
     def needs_confirming(self) -> bool:
