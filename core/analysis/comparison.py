@@ -648,7 +648,7 @@ class Comparison(Breakdowns, Inspections):
     @cached_property
     def notes(self) -> list[Note]:
         """The doubts and warnings, and remarks on what was guessed, derived or left out."""
-        notes = [*self.baseline.notes, *self.candidate.notes]
+        notes: list[str] = [*self.baseline.notes, *self.candidate.notes]
         metric, margin = self.primary, self._primary_margin(ALL_SAMPLES)
         notes += self.judge.warnings(margin) if self.judge else []
         if self._given_margin not in (None, margin):
