@@ -24,6 +24,7 @@ from slicewise.workspace import Workspace
 from slicewise.workspace.releases.history import left_out_in_words
 
 _MOST_RUNS_ACROSS = 8
+_PIXELS_A_LETTER, _WIDEST_NAME = 7, 280
 
 
 def show_drift(drift: Comparison | None, *, quietly: bool = False) -> None:
@@ -102,7 +103,9 @@ def _show_left_out(left_out: pd.DataFrame) -> None:
 def _show_every_slice(table: pd.DataFrame, metric: Metric) -> None:
     runs = table.drop_duplicates("run")
     shown = pd.DataFrame({"Slice": table["slice"].unique()})
-    columns = {"Slice": st.column_config.TextColumn(pinned=True)}
+    # Left to itself, a pinned column is only as wide as the names in its first few rows.
+    width = min(_PIXELS_A_LETTER * (int(shown["Slice"].str.len().max()) + 3), _WIDEST_NAME)
+    columns = {"Slice": st.column_config.TextColumn(pinned=True, width=width)}
     for run in runs.tail(_MOST_RUNS_ACROSS).to_dict("records"):
         rows = table[table["run"] == run["run"]].set_index("slice").reindex(shown["Slice"])
         shown[key := f"run {run['run']}"] = [value_text(each, metric) for each in rows["value"]]
@@ -174,7 +177,11 @@ def show_decisions(workspace: Workspace, dataset: str) -> None:
     columns = ["No.", "Made", "By", "Model", "Decision", "Verdict", "Baseline", "Suite", "Reason"]
     table = pd.DataFrame(rows, columns=columns)
     tables.show_table(
-        table, "decisions", columns={"Made": tables.time_column("Made")}, status="Verdict"
+        table,
+        "decisions",
+        shown=table.drop(columns="Suite") if table["Suite"].nunique() == 1 else table,
+        columns={"Made": tables.time_column("Made")},
+        status="Verdict",
     )
     with st.container(border=True):
         labels = {
@@ -205,7 +212,7 @@ def _show_record(workspace: Workspace, decision: DecisionRecord) -> None:
             f"decision-{decision.id}.json",
             "application/json",
         )
-    with st.expander("What is frozen"):
+    with st.expander("The files, rules and settings behind it"):
         rows = [
             (
                 side.capitalize(),

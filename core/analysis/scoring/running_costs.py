@@ -26,8 +26,8 @@ def doubled_costs(pair: Pair, samples: Ints, rules: Rules, primary: Metric) -> l
         old, new = (model.values(samples, [metric.key]).get(metric.key) for model in pair.models)
         if old and new and new > 2 * old > 0:
             before, after = value_text(old, metric), value_text(new, metric)
-            rises.append(f"{metric.in_sentence} from {before} to {after}")
+            rises.append(f"the {metric.in_sentence} from {before} to {after}")
     if not rises:
         return []
-    finding = f"The candidate more than doubles the {listed(rises)}."
+    finding = f"The candidate more than doubles {listed(rises)}."
     return [warning(finding, "The verdict counts that only if the rules have a margin or a limit.")]

@@ -49,12 +49,15 @@ def number_text(value: float) -> str:
 def rough_decimals(value: float) -> int:
     """Return how many decimals show three digits of a number, or all of its whole part.
 
+    A number under 0.001 is long enough with two.
+
     >>> [f"{each:,.{rough_decimals(each)}f}" for each in (1036.4, 97.583, 1.8697, 0.0012345, 0)]
     ['1,036', '97.6', '1.87', '0.00123', '0']
     """
     if not value or not math.isfinite(value):
         return 0
-    return max(2 - math.floor(math.log10(abs(value))), 0)
+    digits = 2 if abs(value) < 0.001 else 3
+    return max(digits - 1 - math.floor(math.log10(abs(value))), 0)
 
 
 def signed_text(value: float | None, metric: Metric) -> str:
@@ -198,7 +201,7 @@ def _count_text(count: float) -> str:
 def _scaled(value: float, metric: Metric) -> str:
     """Format a value in its metric's scale. With a unit, two decimals are usually enough."""
     figure = value * metric.scale
-    if metric.is_rough and (not figure or 5e-5 <= abs(figure) < 1e15):
+    if metric.is_rough and (not figure or 1e-8 <= abs(figure) < 1e15):
         return f"{figure:,.{rough_decimals(figure)}f}"
     if metric.suffix and (not figure or 0.1 <= abs(figure) < 100):
         return f"{figure:.2f}"

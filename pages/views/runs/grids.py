@@ -12,7 +12,7 @@ _IN_THE_APP = """
 }
 .standings .verdict a[href] { line-height: 1.15; }
 .ranking-frame.matrix thead th { overflow-wrap: normal; }
-@container (width < 50rem) {
+@container (width < 58rem) {
   .ranking-frame.standings td.bar { width: 0; padding: 0; }
   .ranking-frame.standings .bar div { display: none; }
   .ranking-frame.standings tbody th { width: 25%; }

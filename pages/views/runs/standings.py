@@ -103,7 +103,7 @@ def _show_notes(ranking: Ranking, for_warnings: AbstractContextManager[object]) 
     warnings = [note for note in ranking.notes if note.is_warning]
     with for_warnings:
         for note in warnings[:_MOST_WARNINGS]:
-            st.warning(plain(in_app(note)), icon=":material/warning:")
+            st.warning(plain(in_app(note.text)), icon=":material/warning:")
         if len(warnings) > _MOST_WARNINGS:
             st.caption(f"And {len(warnings) - _MOST_WARNINGS:,} more, under *Method and notes*.")
     with st.expander("Method and notes"):
