@@ -27,6 +27,10 @@ from slicewise.core.tasks.capabilities import (
 )
 from slicewise.core.tasks.detection import judging
 from slicewise.core.tasks.detection.alarms import objects_under, same_as, shared_with
+from slicewise.core.tasks.detection.baseline_doubts import (
+    repeated_detection_doubts,
+    score_floor_doubts,
+)
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.curves import precision_curves
 from slicewise.core.tasks.detection.error_types import BACKGROUND as ON_NOTHING
@@ -43,7 +47,6 @@ from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.matching import Matcher
 from slicewise.core.tasks.detection.objects import described
 from slicewise.core.tasks.detection.protocol import CALIBRATION_FLOOR, Protocol
-from slicewise.core.tasks.detection.score_floors import score_floor_doubts
 from slicewise.core.tasks.doubts import (
     CHANCE,
     OutputCounts,
@@ -195,7 +198,10 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
 
     def doubts_as_baseline(self, candidate: Self, samples: Ints) -> list[Note]:
         own, theirs = (partial(card._ap_from, samples) for card in (self, candidate))
-        return score_floor_doubts(self._score, candidate._score, own, theirs)
+        return [
+            *repeated_detection_doubts(self._detections),
+            *score_floor_doubts(self._score, candidate._score, own, theirs),
+        ]
 
     def _ap_from(self, samples: Ints, least_score: float) -> float:
         """Return the AP that the detections of at least some score reach by themselves."""

@@ -1,4 +1,4 @@
-"""A baseline that was saved with a higher least score does not let a worse detector pass."""
+"""A baseline that was cut off at a higher score, or written twice, lets no worse detector pass."""
 
 import numpy as np
 import pytest
@@ -42,3 +42,13 @@ def test_a_worse_candidate_does_not_pass_on_its_low_scores():
 def test_a_candidate_that_is_no_worse_when_cut_off_alike_passes(candidate):
     result = compare(detector(2, least_score=0.25), detector(**candidate), truth=TRUTH)
     assert result.verdict.outcome == "pass" and not result.doubts
+
+
+@pytest.mark.parametrize("repeated", [40, 400])
+def test_a_worse_candidate_does_not_pass_a_baseline_that_was_written_twice(repeated):
+    once = detector(2)
+    result = compare(once + once[:repeated], detector(2.1), truth=TRUTH)
+    assert result.change.value > 0 and result.verdict.outcome == "undecided"
+    assert (
+        f"it repeats {repeated} of its {len(once) + repeated} detections" in result.verdict.reason
+    )

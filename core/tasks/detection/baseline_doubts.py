@@ -1,19 +1,21 @@
-"""The doubt that a baseline was saved with a higher least score than its candidate.
+"""Signs that a baseline's detections were saved in a way that lowers its AP.
 
-AP counts detections of every score, so a file that stops at 0.25 loses points to one that goes on
-to 0.001, whatever the models are worth. Those are the defaults of Ultralytics' predict and val.
+Such a file is valid, and lets a worse candidate pass.
 """
 
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Floats
+from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.percentages import percent_text
 
 _LEAST_SHARE_BELOW = 0.01  # of the candidate's detections
 _NOTICEABLE = 0.005  # of AP: half of the usual margin
+_LEAST_COPIES, _LEAST_SHARE_OF_COPIES = 10, 0.01
 
 ApFrom = Callable[[float], float]  # a model's AP, from its detections of at least some score
 
@@ -21,7 +23,11 @@ ApFrom = Callable[[float], float]  # a model's AP, from its detections of at lea
 def score_floor_doubts(
     baseline_scores: Floats, candidate_scores: Floats, baseline_ap: ApFrom, candidate_ap: ApFrom
 ) -> list[Note]:
-    """Return a doubt if the candidate is worse without the low scores that the baseline lacks."""
+    """Return a doubt if the candidate is worse without the low scores that the baseline lacks.
+
+    AP counts detections of every score, so a file that stops at 0.25 loses points to one that goes
+    on to 0.001. Those are the defaults of Ultralytics' predict and val.
+    """
     if not 0 < len(baseline_scores) < len(candidate_scores):
         return []
     floor = float(baseline_scores.min())
@@ -40,3 +46,23 @@ def score_floor_doubts(
     )
     remedy = "Save both models' detections down to the same score, such as 0.001."
     return [doubt("score-floor", finding, remedy)]
+
+
+def repeated_detection_doubts(detections: pd.DataFrame) -> list[Note]:
+    """Return a doubt if many detections are exact copies, as when a run appends to an earlier one.
+
+    Args:
+        detections: Sorted by class, score and image, so that copies are near each other.
+    """
+    score, sample = (detections[name].to_numpy() for name in ("score", "sample"))
+    tied = np.flatnonzero((score[1:] == score[:-1]) & (sample[1:] == sample[:-1]))
+    suspects = detections.iloc[np.union1d(tied, tied + 1)]
+    copies = int(suspects.duplicated(["sample", "label", "score", *BOX_COLUMNS]).sum())
+    if copies < max(_LEAST_COPIES, _LEAST_SHARE_OF_COPIES * len(detections)):
+        return []
+    finding = (
+        f"It repeats {copies:,} of its {len(detections):,} detections exactly, and the copies "
+        "count as false alarms."
+    )
+    remedy = "If the model was run twice into one place, run it again into an empty one."
+    return [doubt("repeated-detections", finding, remedy)]
