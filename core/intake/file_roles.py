@@ -17,7 +17,7 @@ from slicewise.core.readers.columns.roles import find_column, words_in_name
 from slicewise.core.readers.embeddings.vector_files import holds_embeddings
 from slicewise.core.readers.files.class_names import class_map_in, is_names_file
 from slicewise.core.readers.files.file_names import IMAGE_SUFFIXES
-from slicewise.core.readers.files.source import Source, stem_of
+from slicewise.core.readers.files.source import Source, is_dataset_yaml, stem_of
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.masks.legend import is_legend_file
 from slicewise.core.readers.masks.mask_files import holds_masks, is_named_like_photos
@@ -86,6 +86,8 @@ def _roles_of(sources: Sequence[Source]) -> list[Role]:
     )
     if labelled and not is_lone_model:
         roles[labelled.pop(0)] = "truth"
+    elif alone := [at for at, source in enumerate(sources) if _is_a_yaml_alone(source)]:
+        roles[alone[0]] = "truth"  # so that the import check asks for the folders that it names
     # If there are fewer than two models, a further file of ids and labels may be a model's.
     models += labelled[: max(2 - len(models), 0)]
     # So may a file with no header, which would be useless as metadata.
@@ -162,6 +164,13 @@ def _is_class_list(source: Source) -> bool:
             not source.name.lower().endswith(".txt") or _lists_each_once(source)
         )
     return True
+
+
+def _is_a_yaml_alone(source: Source) -> bool:
+    """Return whether a file is a YOLO dataset's data.yaml that came without its folders."""
+    with suppress(SlicewiseError):
+        return source.folder is None and is_dataset_yaml(source)
+    return False
 
 
 def _lists_each_once(source: Source) -> bool:

@@ -23,11 +23,22 @@ _FAR_BETTER = 2
 _LEAST_TO_DOUBT = 30
 _LARGEST_COORDINATE = 1e9
 _LARGEST_FRACTION = 10  # a wild box may reach well over the edge, but not as far as pixels do
+_NUMBERS_IN_WORDS = {
+    "xywh": "a corner and a size",
+    "xyxy": "two corners",
+    "yxyx": "two corners with y first",
+    "cxcywh": "a centre and a size",
+}
 
 
 def in_fractions(box_format: BoxFormat) -> bool:
     """Return whether a format's coordinates are fractions of the image, and not pixels."""
     return box_format.endswith("-fraction")
+
+
+def _in_words(box_format: BoxFormat) -> str:
+    numbers = _NUMBERS_IN_WORDS[box_format.removesuffix("-fraction")]
+    return f"{numbers}, in {'fractions of the image' if in_fractions(box_format) else 'pixels'}"
 
 
 def checked_boxes(boxes: BoxFile, box_format: BoxFormat, findings: Findings, option: str) -> Boxes:
@@ -41,7 +52,7 @@ def checked_boxes(boxes: BoxFile, box_format: BoxFormat, findings: Findings, opt
     """
     findings.box_format = box_format
     if boxes.by_file_name or boxes.omits_empty_images or box_format != "xywh":
-        findings.note(f"read its boxes as {box_format}.")
+        findings.note(f"read its boxes as {_in_words(box_format)} ({box_format}).")
     largest = _LARGEST_FRACTION if in_fractions(box_format) else _LARGEST_COORDINATE
     with np.errstate(all="ignore"):
         box = to_xywh(boxes.box, box_format)

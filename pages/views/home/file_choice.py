@@ -72,7 +72,11 @@ def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]
     again: dict[str, Offer] = {}
     guessed: list[Offer] = []
     for at, (key, source) in enumerate(files.items()):
-        label = f"{names[at]} (file {at + 1})" if names.count(names[at]) > 1 else names[at]
+        label = names[at]
+        if model_names[at].endswith(f"/{source.stem}"):  # its folder tells it from its namesakes
+            label = model_names[at].removesuffix(source.stem) + label
+        elif names.count(label) > 1:
+            label += f" (file {at + 1})"
         whole[key] = Offer(key, label, model_names[at], Upload(source))
         own = [whole[key]]
         if roles[key] != "embeddings" and len(within := uploads_in(source)) > 1:

@@ -165,3 +165,10 @@ def test_a_dataset_among_dropped_files_is_the_ground_truth(tmp_path):
     root, models = on_disk(tmp_path, FILES), [source(PREDICTIONS, name) for name in ("old", "new")]
     for dataset in (Source.open(root / "data.yaml"), Source.open(root), source(zipped(FILES))):
         assert guess_roles([*models, dataset]) == ["baseline", "candidate", "truth"]
+
+
+def test_a_data_yaml_that_is_dropped_alone_is_taken_for_the_truth_and_asks_for_its_folders():
+    alone, model = source(FILES["data.yaml"], "data.yaml"), source(PREDICTIONS, "predictions.json")
+    assert guess_roles([alone, model]) == ["truth", "baseline"]
+    assert "folders, which did not come with it" in refusal(model, truth=alone)
+    assert guess_roles([alone, model, source(VAL, "val.json")]) == ["unused", "baseline", "truth"]
