@@ -360,6 +360,22 @@ def in_words(condition: Condition) -> str:
     return str(msgspec.structs.replace(condition, column=column))
 
 
+def name_in_words(name: str, condition: Condition | None) -> str:
+    """Return a slice's name for readers, without the dotted columns that rules and commands use.
+
+    A name that the user gave, or that holds only the user's own columns, stays as it is.
+
+    >>> name_in_words("object.size = small", OneOf("object.size", ["small"]))
+    'object size = small'
+    >>> name_in_words("Small things", OneOf("object.size", ["small"]))
+    'Small things'
+    """
+    if condition is None or name != str(condition):
+        return name
+    columns = (getattr(each, "column", "") for each in atoms(condition))
+    return in_words(condition) if any("." in each for each in columns) else name
+
+
 def _date_in_words(end: float | str) -> str:
     day = date.fromisoformat(str(end))
     return f"{day:%B %Y}" if day.day == 1 else f"{day.day} {day:%B %Y}"

@@ -7,7 +7,7 @@ from itertools import islice
 import msgspec
 import streamlit as st
 
-from slicewise.core.model.conditions import Condition, from_key
+from slicewise.core.model.conditions import Condition, from_key, name_in_words
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.phrases import quoted
 from slicewise.pages.widgets import choices
@@ -40,7 +40,7 @@ def choose_slice(selection: Selection) -> Condition | None:
     conditions = dict(islice(_offered(selection).items(), _MOST_OFFERED))
     if chosen := chosen_slice(selection):
         conditions[chosen.name] = chosen.condition
-    names = {name: name for name in (_EVERY, *conditions)}
+    names = {_EVERY: _EVERY} | {n: name_in_words(n, each) for n, each in conditions.items()}
     return conditions.get(choices.select("Slice", "slice", names, _EVERY))
 
 

@@ -12,6 +12,7 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.flips import FlipsOfRepeats
 from slicewise.core.analysis.scoring.wording import signed_text, value_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import where_and_what
+from slicewise.core.analysis.verdict.checks import place_in_words
 from slicewise.core.messages import in_app
 from slicewise.core.model.records import SuiteRecord
 from slicewise.core.tasks import task_for
@@ -130,12 +131,14 @@ def show_checks(comparison: Comparison, suite: SuiteRecord) -> None:
 
 
 def link_to_samples(comparison: Comparison) -> None:
-    """Draw buttons that open the samples behind the gravest failure and the counts of flips."""
-    failed = [check for check in comparison.failures if comparison.condition_of(check)]
+    """Draw buttons that open the samples behind the gravest loss and the counts of flips."""
+    blocking = (*comparison.failures, *comparison.losses)  # a loss may also leave it undecided
+    failed = [check for check in blocking if comparison.condition_of(check)]
     with st.container(horizontal=True, vertical_alignment="center"):
         if failed:
             check = failed[0]
-            label = f"See what went wrong in {plain(check.slice)}"
+            place = place_in_words(check.slice, comparison.condition_of(check))
+            label = f"See what went wrong in {plain(place)}"
             show = "New false alarms" if check.metric == false_alarms.key else None
             if check.condition is None or check.slice in comparison.slice_names:
                 samples_button(label, slice=check.slice, show=show)

@@ -22,7 +22,7 @@ def test_a_regressed_class_leads_to_its_broken_pixels(app, tmp_path):
     app.sees("Read as semantic")
     app.press("Compare")
     app.sees("Fail: parks-v2 may not replace parks-v1")
-    app.sees("object.class = pond")
+    app.sees("On the class pond")
     app.press("See what went wrong in")
     app.sees("Solid red pixels broke")
     app.sees("taken for grass")

@@ -42,7 +42,7 @@ def test_each_case_gets_its_exit_code(gate, name, seed):
     [
         ("class_lost", "On label = c7, recall goes from"),
         ("one_label_lost", "On label = t19, F1 goes from"),
-        ("one_class_under_the_threshold", "On object.class = k1, recall goes from"),
+        ("one_class_under_the_threshold", "On the class k1, recall goes from"),
         ("few_huge_errors", "RMSE goes from"),
         ("transcripts", "Word error rate goes from"),
         ("unnamed_slice", "On light = night, accuracy goes from"),

@@ -262,7 +262,7 @@ def test_a_detector_that_finds_no_person_fails_and_the_class_is_named(data):
     results = json.loads((folder / "instances_val2014_fakebbox100_results.json").read_text())
     blind = [each for each in results if each["category_id"] != 1]
     verdict = compare(results, blind, truth=folder / "instances_val2014_100.json").verdict
-    assert verdict.outcome == "fail" and verdict.reason.startswith("On object.class = person, AP")
+    assert verdict.outcome == "fail" and verdict.reason.startswith("On the class person, AP")
 
 
 def test_kaists_finding_is_described_whole_and_fails_once_it_is_saved(data):

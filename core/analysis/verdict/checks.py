@@ -12,7 +12,7 @@ from slicewise.core.analysis.verdict.doubts import Doubt
 from slicewise.core.analysis.verdict.margins import SliceChange
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import joined, option_hint, reworded
-from slicewise.core.model.conditions import Condition
+from slicewise.core.model.conditions import Condition, OneOf, name_in_words, value_text
 from slicewise.core.model.rules import ALL_SAMPLES, AcceptedLoss
 from slicewise.core.phrases import counted, examples, lower_first, upper_first
 from slicewise.core.stats.design_effects import LEAST_GROUPS
@@ -96,9 +96,21 @@ def checks_as_table(checks: Sequence[Check]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS, dtype="str")
 
 
-def on_slice(name: str) -> str:
+def place_in_words(name: str, condition: Condition | None) -> str:
+    """Return what a sentence calls the slice that has this name and this condition.
+
+    >>> place_in_words("object.class = pond", OneOf("object.class", ["pond"]))
+    'the class pond'
+    """
+    match condition:
+        case OneOf(column="object.class", values=[value], negate=False) if name == str(condition):
+            return f"the class {value_text(value)}"
+    return name_in_words(name, condition)
+
+
+def on_slice(name: str, condition: Condition | None) -> str:
     """Return "on NAME, " to begin a sentence with, or nothing for all samples."""
-    return "" if name == ALL_SAMPLES else f"on {name}, "
+    return "" if name == ALL_SAMPLES else f"on {place_in_words(name, condition)}, "
 
 
 def unless_accepted(
@@ -130,7 +142,7 @@ def margin_check(test: SliceChange, *, required: bool) -> Check:
     metric, name, change = test.metric, test.slice.name, test.evidence.change
     allowed = f"the margin of {amount(test.margin, metric)}"
     words = f"{metric.in_sentence} {metric.verb} {change_in_words(change, metric)}"
-    place, whole = on_slice(name), name == ALL_SAMPLES
+    place, whole = on_slice(name, test.slice.objects), name == ALL_SAMPLES
     outcome: CheckOutcome
     if test.is_blind:
         words = f"{metric.in_sentence} says nothing of samples of one class"

@@ -79,7 +79,7 @@ class LargeLossTest:
         metric, change = watched.metric, watched.change
         width = amount(self._width, metric)
         rule = f"{metric.label} {'at most doubled' if watched.doubling else f'within {width}'}"
-        subject = f"{on_slice(watched.place)}{watched.words or metric.in_sentence}"
+        subject = on_slice(watched.place, watched.condition) + (watched.words or metric.in_sentence)
         old, new = (value_text(each, metric) for each in (change.baseline, change.candidate))
         moved = f"{subject} {'go' if metric.is_plural else 'goes'} from {old} to {new}"
         large = "more than double" if watched.doubling else f"a loss of over {width}"
@@ -90,9 +90,7 @@ class LargeLossTest:
             outcome, finding = "undecided", f"{moved}, which is {large}, {undecided_because}."
         elif watched.p_value_of_all < TAIL:
             outcome = "undecided"
-            finding = (
-                f"{moved}, which is {large}, though its held-out half is too small to show that."
-            )
+            finding = f"{moved}, which is {large}, though it takes more samples to confirm that."
         elif change.value is None:
             # A candidate must not get by through giving nothing that could be measured.
             is_blind = self._pair.is_constant("candidate", self._scope.samples)

@@ -90,7 +90,7 @@ def _check(
     if most:
         bounds.append(f"at most {most}")
     rule = f"{metric.label} {' and '.join(bounds)}"
-    subject = f"{on_slice(on.name)}{metric.in_sentence} {metric.verb}"
+    subject = f"{on_slice(on.name, on.objects)}{metric.in_sentence} {metric.verb}"
     outcome: CheckOutcome = "fail"
     if value is None:
         why = metric.undefined_when if len(on.samples) else "it has no sample"

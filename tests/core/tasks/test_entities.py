@@ -154,7 +154,7 @@ def test_a_lost_type_fails_though_the_whole_is_better():
     new = [[tag.replace("B-ORG", "O") for tag in own] for own in true]
     comparison = compare(records(prediction=old), records(prediction=new), truth=records(tags=true))
     assert comparison.change.value > 0 and comparison.verdict.outcome == "fail"
-    assert "object.class = ORG" in comparison.verdict.reason
+    assert "On the class ORG" in comparison.verdict.reason
 
 
 def test_scored_spans_take_a_threshold_and_are_calibrated():
