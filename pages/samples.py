@@ -32,7 +32,7 @@ with filters[0]:
 with models:
     viewer = choose_models(selection, among_points(on, points))
 kind, items, key = choose_items(viewer, kinds, filters[1:], points)
-say_what_is_covered(viewer)
+say_what_is_covered(viewer, on)
 if caveat := viewer.gallery.caveat(kind, on):
     st.caption(plain(caveat))
 if batch := selection.workspace.batches.of_run(selection.candidate):

@@ -151,7 +151,7 @@ def _offer_milestone(workspace: Workspace, record: BatchRecord, pinned: int) -> 
     with place, errors_shown():
         st.caption(
             "A milestone keeps these very outputs, whatever is shared later. It heads the list of "
-            "references, and `--reference` takes its name.",
+            "references, and a command can name it as its reference.",
             width=340,
         )
         name = st.text_input("Name of the milestone", placeholder=record.run.model, width=340)

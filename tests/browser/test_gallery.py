@@ -102,14 +102,14 @@ def test_masks_from_object_test_cases_to_must_pass_samples(app, workspace, tmp_p
     app.tab("Why it failed")
     assert [row["Type"] for row in app.table("Meaning")][:2] == ["class", "location"]
 
-    app.main.get_by_role("button", name="Misses: location").last.click()
+    app.main.get_by_role("button", name="Misses: badly placed").last.click()
     app.sees("badly placed")
     app.click_text("Comparison")
     app.main.get_by_text("Broken (").click()
     app.settle()
     app.sees("No image source covers 's3://bucket/set/")
     app.click_text("Image sources")
-    app.type("Locators that begin with", "s3://bucket/set/")
+    app.type("Paths or URLs that begin with", "s3://bucket/set/")
     app.type("Are in the folder", str(tmp_path / "images"))
     app.press("Add the source")
     expect(app.main).not_to_contain_text("No image source covers")

@@ -35,9 +35,10 @@ def test_changed_inputs_go_out_and_inferences_come_back(app, workspace, tmp_path
     app.sees("150 of 150 matched")
     app.press("Store")
 
-    found = {row["Relation"]: row["Violations"] for row in app.table("Relation", "Violations")}
-    assert found["horizontal flip"].startswith(f"{reds} violations in 30:")
-    assert found["blur 1 px"].startswith("No violation in 30: under 10%, with 95% confidence")
+    found = {row["Relation"]: row for row in app.table("Relation", "Violations")}
+    assert found["horizontal flip"]["Violations"] == f"{reds} of 30"
+    kept = found["blur 1 px"]
+    assert (kept["Violations"], kept["Likely rate"]) == ("0 of 30", "under 10%")
     app.tab("Examples")
     expect(app.main.get_by_role("button", name="Look closer")).to_have_count(reds)
     app.press("Look closer")

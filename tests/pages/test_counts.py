@@ -164,7 +164,7 @@ def test_a_discovered_slice_is_kept_on_every_way_to_its_samples(crawler):
 
     _, counts = crawler.crawl("compare", tab="why-it-failed", **named)
     errors = comparison.error_types(finding.condition).set_index("type")
-    assert f"Misses: missed ({errors['candidate misses']['missed']:,})" in counts
+    assert f"Misses: not found ({errors['candidate misses']['missed']:,})" in counts
     assert f"See what broke here ({finding.whole.flips.broken:,})" in counts
 
     _, counts = crawler.crawl("slices", tab="heat-map", rows="weather", **named)

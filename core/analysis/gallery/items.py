@@ -32,6 +32,7 @@ from slicewise.core.tasks.passages import HasPassages, Passages
 from slicewise.core.tasks.per_sample import as_text
 
 NO_INFERENCE = "no inference"
+_IN_PIXELS = ("object.area", "object.width", "object.height")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -244,6 +245,9 @@ class Gallery:
         if facts.objects is not None and item["object"] >= 0:
             table = facts.objects.table
             cells |= {name: table[name].iloc[item["object"]] for name in facts.object_columns}
+            for name in _IN_PIXELS:
+                if isinstance(size := cells.get(name), float) and size > 1:  # or it is a fraction
+                    cells[name] = round(size)
         return {
             str(name): value_text(round(cell, 4) if isinstance(cell, float) else cell)
             for name, cell in cells.items()

@@ -145,7 +145,7 @@ class Locators:
         if self._dataset.shared_info["images"]:
             gone = self._images is None
             raise SlicewiseError(
-                "The folder of images is gone." if gone else "It is not among the images given."
+                "The folder of images is gone." if gone else "Its image was not given."
             )
         where = next(iter(locators), None)
         raise SlicewiseError(

@@ -24,7 +24,17 @@ from slicewise.core.stats.design_effects import by_group, rate_design_effect
 from slicewise.core.tasks import answering_of, task_for
 from slicewise.core.tasks.capabilities import HasVariants
 
-_FIGURES = ["samples", "violations", "rate", "low", "high", "upper_bound", "wavered", "finding"]
+_FIGURES = [
+    "samples",
+    "violations",
+    "rate",
+    "low",
+    "high",
+    "upper_bound",
+    "wavered",
+    "finding",
+    "nothing_found",
+]
 
 
 class Robustness:
@@ -181,7 +191,7 @@ class Robustness:
 
 def _figures(found: Violations) -> tuple[Any, ...]:
     counts, ends = (found.samples, found.violations, found.rate), found.interval or (None, None)
-    return *counts, *ends, found.upper_bound, found.wavered, str(found)
+    return *counts, *ends, found.upper_bound, found.wavered, str(found), found.empty
 
 
 def _decoded(variants: pd.DataFrame, column: str) -> dict[str, Any]:

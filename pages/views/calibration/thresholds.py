@@ -82,7 +82,8 @@ def _show_model(
     for label, value in figures.items():
         row.metric(label, "-" if value is None else percent_text(value), width="content")
     row.metric("False alarms", f"{now.false_alarms:,}", width="content")
-    flagged = f"It flags {now.flagged:,}, which is {percent_text(now.flagged_share or 0)}"
+    flagged = f"keeps {now.flagged:,} of its detections" if model.ious else f"flags {now.flagged:,}"
+    flagged = f"It {flagged}, which is {percent_text(now.flagged_share or 0)}"
     if model.weighting:
         flagged += " by weight"
     rate = "" if now.fpr is None else f", at a false-positive rate of {percent_text(now.fpr)}"

@@ -12,10 +12,17 @@ from slicewise.pages.widgets.navigation import samples_button
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
-_ACROSS = 3
+_ACROSS, _CURVES_AT_FIRST = 2, 4
 _COUNTS = {"misses": "Misses", "false_alarms": "False alarms"}
 _KINDS = {"misses": "Failed", "false_alarms": "False alarms"}
 _SIDES = ("baseline", "candidate")
+_TYPES_IN_WORDS = {
+    "class": "wrong class",
+    "location": "badly placed",
+    "both": "wrong class and place",
+    "background": "on no object",
+    "missed": "not found",
+}
 
 
 def show_error_types(selection: Selection, comparison: Comparison, on: On) -> None:
@@ -39,8 +46,8 @@ def show_error_types(selection: Selection, comparison: Comparison, on: On) -> No
     tables.show_table(table, "error-types", shown=shown, columns=columns)
     counts = " The counts are at each model's threshold." if comparison.candidate.threshold else ""
     st.caption(
-        f"A type's cost is the {metric} that a model would gain if that type alone were mended "
-        f"(TIDE), so the costs need not add up.{counts}"
+        f"A type's cost is the {metric} that a model would gain if that type alone were mended, "
+        f"so the costs need not add up.{counts}"
     )
     for column, side, run in zip(st.columns(2), _SIDES, selection.chosen, strict=True):
         with column.container(border=True, gap=None, height="stretch"):
@@ -54,7 +61,7 @@ def _link_to_errors(table: pd.DataFrame, side: str) -> None:
         for key, label in _COUNTS.items():
             if count := row[f"{side} {key}"]:
                 samples_button(
-                    f"{label}: {row['type']} ({count:,})",
+                    f"{label}: {_TYPES_IN_WORDS.get(row['type'], row['type'])} ({count:,})",
                     key=f"{side}-{key}-{row['type']}",
                     show=_KINDS[key],
                     error=row["type"],
@@ -90,7 +97,7 @@ def show_curves(selection: Selection, comparison: Comparison, on: On, worst: lis
     offered = [name for name in worst if name in with_curves]
     with left:
         names = {name: name for name in offered}
-        chosen = choices.multiselect("Classes", "classes", names, offered[:_ACROSS])
+        chosen = choices.multiselect("Classes", "classes", names, offered[:_CURVES_AT_FIRST])
     for at, name in enumerate(chosen):
         if at % _ACROSS == 0:
             row = st.columns(_ACROSS)

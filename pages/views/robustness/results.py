@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Set
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -9,11 +10,13 @@ import streamlit as st
 from slicewise.charts.violations import against_strength, violations_by
 from slicewise.core.analysis.gallery.items import gallery_of
 from slicewise.core.model.conditions import OneOf
+from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.robustness.analysis.violations import Robustness
 from slicewise.core.robustness.relations.outputs.base import WAVERED
 from slicewise.core.robustness.relations.outputs.pairing import WAVER
 from slicewise.core.robustness.relations.plan import INPUT, RELATION
+from slicewise.core.robustness.relations.rates import percent
 from slicewise.core.tasks import task_named
 from slicewise.pages.views.robustness.relation_form import offer_choosing
 from slicewise.pages.widgets import choices, tables
@@ -114,19 +117,21 @@ def _show_relations(models: _Models) -> None:
     table = models.table(counts)
     show_chart(violations_by, table, RELATION, models.colours)
     optional = {
-        "wavered": tables.count_column("Only wavered", "These are not among the violations"),
+        "nothing_found": _nothing_found_column(),
+        "wavered": tables.count_column("Wavered", "These are not among the violations"),
         "wrong_both_times": tables.count_column(
-            "Wrong both times", "Inputs that keep the relation, though both answers are wrong"
+            "Wrong twice", "Inputs that keep the relation, though both answers are wrong"
         ),
         "left_out": tables.count_column("Left out", "Inputs that are in no count"),
     }
     has_labels = table["wrong_both_times"].notna().any()
-    columns = {RELATION: "Relation", "model": "Model", "finding": "Violations"} | {
+    columns = {RELATION: "Relation"} | _rate_columns()
+    columns |= {
         name: column
         for name, column in optional.items()
         if table[name].sum() or (name == "wrong_both_times" and has_labels)
     }
-    shown = table.assign(finding=table["finding"].map(upper_first))[list(columns)]
+    shown = _with_rates_as_text(table)[list(columns)]
     tables.show_table(table, "relations", shown=shown, columns=columns)
     caption = (
         "A kept relation does not show that the answer is right: a model can be wrong in the same "
@@ -141,6 +146,37 @@ def _show_relations(models: _Models) -> None:
     if models.last.outputs.is_drawn:
         with st.expander("What became of the detections"):
             _show_kinds(models)
+
+
+def _rate_columns() -> dict[str, Any]:
+    return {
+        "model": "Model",
+        "violations": tables.figure_column("Violations"),
+        "rate": tables.figure_column("Rate"),
+        "interval": tables.figure_column("Likely rate", "With 95% confidence"),
+    }
+
+
+def _nothing_found_column() -> Any:
+    return tables.count_column("Empty", "Inputs that keep the relation because nothing was found")
+
+
+def _with_rates_as_text(table: pd.DataFrame) -> pd.DataFrame:
+    """Return a table of violations with their count, rate and interval as they are shown."""
+
+    def interval(row: Any) -> str:
+        if not row.samples:
+            return ""
+        if not row.violations:
+            return f"under {percent(row.upper_bound, up=True)}"
+        return f"{percent_text(row.low)} to {percent_text(row.high)}"
+
+    rows = list(table.itertuples())
+    return table.assign(
+        violations=[f"{row.violations:,} of {row.samples:,}" for row in rows],
+        rate=table["rate"].map(percent_text, na_action="ignore").fillna(""),
+        interval=list(map(interval, rows)),
+    )
 
 
 def _show_kinds(models: _Models) -> None:
@@ -159,7 +195,7 @@ def _show_strengths(models: _Models) -> None:
     ]
     for at, own in enumerate(families):
         if at % 2 == 0:
-            row = st.columns(2)
+            row = st.columns(min(len(families), 2))
         step = steps[own[RELATION].iloc[0]]
         row[at % 2].markdown(f"**{plain(upper_first(step.family))}**")
         with row[at % 2]:
@@ -178,8 +214,10 @@ def _show_slices(models: _Models) -> None:
         table = models.table(lambda found: found.slices_by(column, relation), "slice", {relation})
         drawn = table[table["slice"].isin(table["slice"].unique()[:_MOST_DRAWN])]
         show_chart(violations_by, drawn, "slice", models.colours)
-        names = {"slice": "Slice", "model": "Model", "finding": "Violations"}
-        shown = table.assign(finding=table["finding"].map(upper_first))[list(names)]
+        names = {"slice": "Slice"} | _rate_columns()
+        if table["nothing_found"].any():
+            names["nothing_found"] = _nothing_found_column()
+        shown = _with_rates_as_text(table)[list(names)]
         tables.show_table(table, "violations-by-slice", shown=shown, columns=names)
     else:
         st.caption("These inputs have no metadata to slice by.")

@@ -15,7 +15,7 @@ def edit_image_sources(workspace: Workspace) -> None:
         )
         for at, source in enumerate(workspace.images.all()):
             with st.container(horizontal=True, vertical_alignment="center"):
-                place = "fetched with fsspec" if source.folder is None else f"in {source.folder}"
+                place = "downloaded" if source.folder is None else f"in {source.folder}"
                 st.markdown(plain(f"{source.prefix or 'Plain file names'}: {place}"))
                 remove = workspace.images.remove
                 st.button(
@@ -28,12 +28,12 @@ def edit_image_sources(workspace: Workspace) -> None:
         with st.form("image-source", border=False):
             left, right = st.columns(2)
             prefix = left.text_input(
-                "Locators that begin with",
+                "Paths or URLs that begin with",
                 placeholder="s3://bucket/set/",
                 help="Leave it empty for plain file names.",
             ).strip()
             folder = right.text_input("Are in the folder", placeholder="/data/set").strip()
-            fetch = st.checkbox("Fetch them with fsspec instead, with this machine's credentials")
+            fetch = st.checkbox("Download them from there instead, with this machine's credentials")
             pressed = st.form_submit_button("Add the source")
         with errors_shown():
             if pressed:

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from slicewise.core.analysis.gallery.items import gallery_of
-from slicewise.core.model.conditions import Condition
+from slicewise.core.model.conditions import Condition, name_in_words
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted
 from slicewise.pages.widgets import choices
@@ -11,6 +11,8 @@ from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.selection import Selection, choose_side
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace.side_by_side import evaluated_beside
+
+_LONGEST_IN_ITS_BOX = 25  # characters of a slice's name, in a window of 1024 pixels
 
 
 def choose_models(selection: Selection, on: Condition | None) -> Viewer:
@@ -46,10 +48,12 @@ def _choose_further(selection: Selection) -> list[RunRecord]:
     return [offered[key] for key in chosen]
 
 
-def say_what_is_covered(viewer: Viewer) -> None:
-    """Write a caption with the number of samples, and with any that a further model lacks."""
+def say_what_is_covered(viewer: Viewer, on: Condition | None) -> None:
+    """Write a caption with the number of samples, the slice `on`, and any that a model lacks."""
     gallery = viewer.gallery
     words = [f"Among {counted(gallery.samples, 'sample')}."]
+    if on is not None and len(name := choices.get("slice") or "") > _LONGEST_IN_ITS_BOX:
+        words.append(f"The slice is {name_in_words(name, on)}.")
     if gallery.lineup.has_baseline and gallery.lineup.has_further:
         old, new = viewer.names[:2]
         words.append(f"Broken and fixed hold {new} against {old}.")

@@ -120,6 +120,8 @@ def show_sample(viewer: Viewer, item: pd.Series, picture: Panels | None) -> None
 def _show_results(viewer: Viewer, item: pd.Series) -> None:
     longest = _LONGEST_TEXT if viewer.kind == "parts" or viewer.gallery.changed else _LONGEST_VALUE
     name = plain(shortened(item["class"], longest))
+    if name.isdigit() and viewer.gallery.has_objects:
+        name = f"class {name}"
     sample = plain(shortened(viewer.name_of(item), _LONGEST_VALUE))
     whose = ":gray[Truth:] " if viewer.kind in ("table", "text") else ""
     title = f"{whose}**{name}** · {'sample ' if sample.isdigit() else ''}{sample}"

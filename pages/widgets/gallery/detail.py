@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.panels import Panels
+from slicewise.core.model.data import OBJECT
 from slicewise.core.phrases import shortened
 from slicewise.core.tasks.capabilities import NEARLY
 from slicewise.pages.widgets import choices
@@ -119,7 +120,8 @@ def _show_further(panels: Panels) -> None:
 def _show_details(details: dict[str, str]) -> None:
     with st.container(horizontal=True, border=bool(details), gap="small"):
         for name, value in list(details.items())[:_MOST_FIELDS]:
-            st.markdown(f":gray[{plain(name)}:] {plain(value[:_LONGEST_VALUE])}", width="content")
+            label = plain(name.replace(OBJECT, "object ") if name.startswith(OBJECT) else name)
+            st.markdown(f":gray[{label}:] {plain(value[:_LONGEST_VALUE])}", width="content")
 
 
 def _titles(viewer: Viewer) -> list[str]:

@@ -42,7 +42,7 @@ def precision_recall(curves: pd.DataFrame, colours: Mapping[str, str], title: st
     unit, axis = alt.Scale(domain=[0, 1]), alt.Axis(format="%", tickCount=4)
     dashes = alt.Scale(domain=list(colours), range=_DASHES[-len(colours) :])
     heading = alt.Title(title, anchor="start", fontSize=14)
-    lines: alt.Chart = alt.Chart(curves, title=heading, height=380).mark_line(strokeWidth=2.2)
+    lines: alt.Chart = alt.Chart(curves, title=heading, height=340).mark_line(strokeWidth=2.2)
     return lines.encode(
         x=alt.X("recall:Q", title="Recall", scale=unit, axis=axis),
         y=alt.Y("precision:Q", title="Precision", scale=unit, axis=axis),

@@ -4,7 +4,8 @@ Streamlit uses the primary colour both behind white text and as text on the page
 colour has a contrast of 4.5 in both roles. So the dark theme's is chosen to be read as text, and
 whatever is filled behind white text takes the light theme's.
 
-In a narrow window, Streamlit's margins take a fifth of the room, which the tables need.
+In a narrow window, Streamlit's margins take a fifth of the room, which the tables need. A choice
+that is too long for its box ends in an ellipsis, and not in the middle of a letter.
 """
 
 import tomllib
@@ -14,6 +15,7 @@ from pathlib import Path
 THEME = Path(__file__).with_name("theme.toml")
 _BUTTONS = ':is([data-testid^="stBaseButton-primary"], button[kind="primary"]):enabled'
 _TAGS = '[data-testid="stMultiSelect"] [data-tag]'
+_CHOICES = '[data-testid="stSelectbox"] input'
 _NARROW_MARGINS = (
     '@media (max-width: 1200px) {[data-testid="stMainBlockContainer"] {padding-inline: 2rem}}'
 )
@@ -31,5 +33,6 @@ def style_sheet() -> str:
     return (
         f"<style>{_BUTTONS}, {_TAGS} {{background-color: {fill}; border-color: {fill}}}"
         f"{_BUTTONS}:is(:hover, :focus-visible, :active) "
-        f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}{_NARROW_MARGINS}</style>"
+        f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}{_NARROW_MARGINS}"
+        f"{_CHOICES} {{text-overflow: ellipsis}}</style>"
     )
