@@ -41,9 +41,9 @@ if selection.baseline is None:
     with st.container(horizontal=True, vertical_alignment="center"):
         offer_decision(selection)
         report = st.container(horizontal=True, width="content")
-        decision = show_decision(selection)
-        with report:
-            offer_report(selection, decision)
+    decision = show_decision(selection)
+    with report:
+        offer_report(selection, decision)
     st.info("Choose a baseline above to get a verdict. A first model can be approved with none.")
     show_doubts(selection)
     show_warnings(selection.result())
@@ -60,7 +60,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     offer_decision(selection)
     accepting = st.container(width="content")
     report = st.container(horizontal=True, vertical_alignment="center", width="content")
-    decided = st.container(width="stretch")
+decided = st.container()
 on_slice = st.container()
 with on_slice:
     chosen = chosen_slice(selection)

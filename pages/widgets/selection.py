@@ -232,7 +232,7 @@ def choose_runs(workspace: Workspace, among: list[RunRecord] | None = None) -> S
         stop_if_suite_is_unused(workspace, every)
     with st.container(border=True, gap="xsmall"):
         left, middle, right, last = st.columns(
-            [4.8, 3.5, 3.5, 2.4], gap="xsmall", vertical_alignment="bottom"
+            [4.8, 4.1, 3.3, 2.2], gap="xsmall", vertical_alignment="bottom"
         )
         with left:
             suite = choose_suite(workspace, every)

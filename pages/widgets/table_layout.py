@@ -22,9 +22,16 @@ _MOST_LINES = 4
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """The widths of the columns that were narrowed, and the height of a row if text must wrap."""
+    """How a table is fitted.
+
+    Attributes:
+        widths: The widths of the columns that were narrowed.
+        natural_width: The width of the table if none were.
+        row_height: The height of a row, if text must wrap.
+    """
 
     widths: dict[str, int]
+    natural_width: int
     row_height: int | None = None
 
 
@@ -46,13 +53,13 @@ def layout_of(table: pd.DataFrame, columns: Mapping[str, Any]) -> Layout:
     while texts and wanted[texts[0]] <= room / len(texts):
         room -= wanted[texts.pop(0)]
     if not texts or (width := room // len(texts)) < _NARROWEST_TEXT:
-        return Layout({})
+        return Layout({}, sum(wanted.values()))
     longest = pd.concat([_lengths(table[name]) for name in texts], axis=1).max(axis=1)
     # One long cell among many rows does not make them all high. A double click shows it whole.
     usual = longest.quantile(0.9, interpolation="higher")
     lines = min(ceil(usual * _CHARACTER / (width - _PADDING)), _MOST_LINES)
     height = max(lines * _LINE + 8, _LOWEST_WRAPPING_ROW) if lines > 1 else None
-    return Layout(dict.fromkeys(texts, width), height)
+    return Layout(dict.fromkeys(texts, width), sum(wanted.values()), height)
 
 
 def _width(cells: pd.Series, config: Mapping[str, Any]) -> int:

@@ -77,7 +77,8 @@ def show_table(
     layout = layout_of(shown, configs)
     for column, width in layout.widths.items():
         configs[column] = {**configs.get(column, {}), "width": width}
-    place = st.container(gap=None)
+    # Streamlit keeps the columns' widths when the rows change, unless the table gets a new key.
+    place = st.container(gap=None, key=f"table-{name}-{layout.natural_width}")
     place.dataframe(
         shown if status is None else _with_status(shown, status),
         hide_index=True,

@@ -55,10 +55,13 @@ def show_recalibration(calibrations: Mapping[str, Calibration], colours: Mapping
         show_chart(reliability_curves, curves, {"As it is": GUIDE, "Recalibrated": colours[model]})
     with right:
         alert, words = _READINGS[fit.reading]
+        after, before, floor = (
+            "undefined" if each is None else points_text(each)
+            for each in (fit.after.ece, fit.before.ece, fit.after.noise_floor)
+        )
         alert(
-            f"{name} {words}. A score is typically {points_text(fit.after.ece)} points off "
-            f"with it, and {points_text(fit.before.ece)} without. Even a perfect model "
-            f"would show {points_text(fit.after.noise_floor)}."
+            f"{name} {words}. A score is typically {after} points off with it, and {before} "
+            f"without. Even a perfect model would show {floor}."
         )
         st.download_button(
             "Download the mapping",

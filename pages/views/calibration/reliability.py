@@ -22,7 +22,7 @@ _ERRORS = {
     "class": "Class",
     "ece": tables.decimal_column("ECE", "The average gap between confidence and being right"),
     "noise_floor": tables.decimal_column("Noise floor", "A perfect model's ECE on so many scores"),
-    "mce": tables.decimal_column("MCE", "The largest gap in any bin", digits=3),
+    "mce": tables.decimal_column("MCE", "The largest gap in any bin"),
     "count": tables.count_column("Scores"),
 }
 _BINS = {
@@ -113,10 +113,11 @@ def show_per_class(calibrations: Calibrations, colours: Mapping[str, str]) -> No
 def explain(shown: Calibration) -> None:
     """Write a caption on the settings behind a calibration, and on how to read ECE and MCE."""
     settings = shown.settings
-    overlap = f", right at IoU {shown.iou:g}" if shown.iou else ""
+    overlap = f", and are right at IoU {shown.iou:g}" if shown.iou else ""
     averaged = ", averaged over classes" if settings.average == "macro" else ""
+    counted = f"Scores of {shown.min_score:g} and up" if shown.min_score else "All scores"
     st.caption(
-        f"Scores of {shown.min_score:g} and up{overlap}. Bars are 95% {settings.interval.title()} "
+        f"{counted} are used{overlap}. Bars are 95% {settings.interval.title()} "
         "intervals. ECE is the average gap to the diagonal"
         f"{averaged}, and MCE the largest. Even a "
         "perfect model shows an ECE near the noise floor, so a small difference between models "

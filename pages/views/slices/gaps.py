@@ -63,9 +63,7 @@ def show_gaps(
         gaps = result.gaps(column, metric.key, values=values)
         st.markdown(f"**{plain(wording.gaps_in_words(gaps))}**")
     show_chart(metric_by_group, gaps.groups, metric, colours)
-    # Streamlit keeps a table's widths when its rows change, unless the table is drawn anew.
-    with st.container(key=f"groups-{columns.index(column)}"):
-        show_figures(gaps.groups, "groups", wording.groups_as_text(gaps), list(colours))
+    show_figures(gaps.groups, "groups", wording.groups_as_text(gaps), list(colours))
     if caveats := wording.caveats_in_words(gaps):
         st.caption(plain(caveats))
     if gaps.has_gap:
