@@ -16,6 +16,7 @@ def test_two_logs_are_dropped_and_a_broken_answer_is_read(app, tmp_path):
 
     app.upload("Drop files", *files)
     app.sees("acme/v2 is compared with acme/v1")
+    expect(app.field("Baseline")).to_have_value("acme/v1 in a.eval")
     app.press("Compare")
     app.sees("Undecided: it is not shown that acme/v2 may replace acme/v1")
     app.sees("points is ruled out")

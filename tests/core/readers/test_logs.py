@@ -15,7 +15,7 @@ from scored import (
 )
 from slicewise import Settings, Source, Upload, Workspace
 from slicewise.core.analysis.gallery.items import Gallery
-from slicewise.core.intake.file_roles import uploads_in
+from slicewise.core.intake.file_roles import dataset_name_in, uploads_in
 from slicewise.core.model.conditions import Listed
 
 DATE = "2025-01-01T00-00-00.5"
@@ -313,3 +313,9 @@ def test_judges_triviaqa_in_pairs(trivia):
             elif result:  # the expected counts leave out the questions that it has twice
                 own = result.on_slice(Listed(list(once)))
                 assert [own["units"], own["broken"], own["fixed"]] == list(counts.values())[:3]
+
+
+def test_a_dataset_is_named_after_its_logs_task_and_otherwise_after_its_file():
+    log = inspect_log("acme/v1", [inspect_sample(1, "C")])
+    assert dataset_name_in(source(log, "2025-09-15_L8g2GLGD.json")) == log["eval"]["task"]
+    assert dataset_name_in(source("id,passed\n1,true\n", "quiz.csv")) == "quiz"
