@@ -43,11 +43,13 @@ def precision_recall(curves: pd.DataFrame, colours: Mapping[str, str], title: st
     dashes = alt.Scale(domain=list(colours), range=_DASHES[-len(colours) :])
     heading = alt.Title(title, anchor="start", fontSize=14)
     lines: alt.Chart = alt.Chart(curves, title=heading, height=340).mark_line(strokeWidth=2.2)
+    legend = MODEL_LEGEND.copy()
+    legend["columns"] = 1  # three charts share a row, which leaves no room for two names in a line
     return lines.encode(
         x=alt.X("recall:Q", title="Recall", scale=unit, axis=axis),
         y=alt.Y("precision:Q", title="Precision", scale=unit, axis=axis),
-        color=model_channels(colours)[0],
-        strokeDash=alt.StrokeDash("model:N", scale=dashes, legend=MODEL_LEGEND),
+        color=model_channels(colours)[0].legend(legend),
+        strokeDash=alt.StrokeDash("model:N", scale=dashes, legend=legend),
         tooltip=[
             alt.Tooltip("model:N"),
             alt.Tooltip("recall:Q", format=".0%"),
