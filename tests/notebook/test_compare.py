@@ -420,3 +420,11 @@ def test_the_ground_truth_does_not_pass_as_a_candidate(split, column):
     assert "candidate:copy-of-truth" in [each.id for each in result.doubts]
     with pytest.raises(SlicewiseError, match="given as a model's outputs too"):
         compare(true, old, true)
+
+
+def test_whole_numbers_are_scores_once_their_type_is_given():
+    truth = np.arange(200) % 2
+    deciles = np.random.default_rng(0).integers(1, 7, 200) + 4 * truth
+    result = slicewise.compare(truth, deciles, deciles.clip(2, 9), score_type="raw", threshold=5)
+    assert result.baseline.values["accuracy"] == ((deciles >= 5) == truth).mean()
+    assert not result.doubts

@@ -94,6 +94,8 @@ def outputs_of(
     classes: Sequence[str] | None,
     task: str | None,
     notes: list[str],
+    *,
+    has_score_type: bool = False,
 ) -> pd.DataFrame:
     """Give a model's outputs their headers.
 
@@ -104,6 +106,7 @@ def outputs_of(
         classes: The class of each column of a matrix, if the user gave them.
         task: The task that the user named.
         notes: Gets a sentence if the classes of a matrix are assumed.
+        has_score_type: Whether the user said what kind of scores the models give.
 
     Raises:
         SlicewiseError: If it is not plain which class each column of a matrix is for.
@@ -115,7 +118,9 @@ def outputs_of(
     if width == 1:
         if truth is not None and places is not None and _is_the_truth(values[first], truth, places):
             return values.set_axis([LABEL], axis="columns")  # which raises a doubt, as in a file
-        are_scores = task == "scores" or (truth and _are_scores(values[first], truth))
+        are_scores = task == "scores" or (
+            truth and _are_scores(values[first], truth, has_score_type)
+        )
         return values.set_axis(["score" if are_scores else "prediction"], axis="columns")
     if not all(map(pd.api.types.is_numeric_dtype, values.dtypes)):
         raise SlicewiseError(
@@ -153,9 +158,14 @@ def _is_the_truth(cells: pd.Series, truth: Truth, places: Ints) -> bool:
     return ours.equals(theirs)
 
 
-def _are_scores(cells: pd.Series, truth: Truth) -> bool:
-    """Return whether a column holds the scores of one of two classes, and not their labels."""
-    if truth.task not in (None, "classification") or not pd.api.types.is_float_dtype(cells):
+def _are_scores(cells: pd.Series, truth: Truth, has_score_type: bool) -> bool:
+    """Return whether a column holds the scores of one of two classes, and not their labels.
+
+    Whole numbers, such as deciles, are scores only if the user gave a score type.
+    """
+    is_whole = has_score_type and pd.api.types.is_integer_dtype(cells)
+    may_be_scores = is_whole or pd.api.types.is_float_dtype(cells)
+    if truth.task not in (None, "classification") or not may_be_scores:
         return False
     if (labels := truth.labels()) is None or labels.nunique() != 2:
         return False

@@ -124,6 +124,7 @@ def compare(
             classes=None if classes is None else [text_of(each) for each in classes],
             task=task,
             columns=roles,
+            has_score_type=score_type is not None,
         )
     )
     of_models = _given(

@@ -37,6 +37,7 @@ class Arguments:
         classes: The class of each column of a matrix, or None.
         task: The task's name, or None to guess it.
         columns: The columns that the user chose, by their roles.
+        has_score_type: Whether the user said what kind of scores the models give.
     """
 
     truth: Any
@@ -47,6 +48,7 @@ class Arguments:
     classes: Sequence[str] | None
     task: str | None
     columns: Mapping[str, str]
+    has_score_type: bool
 
 
 @dataclass(kw_only=True)
@@ -193,7 +195,15 @@ def _write_paired(
     if vectors:
         tables.embeddings = _as_vectors(paired[-1], rows)
     outputs = [
-        outputs_of(each.rows, truth, each.places, given.classes, given.task, tables.notes)
+        outputs_of(
+            each.rows,
+            truth,
+            each.places,
+            given.classes,
+            given.task,
+            tables.notes,
+            has_score_type=given.has_score_type,
+        )
         for each in of_models
     ]
     metadata = _side_by_side(rows, [_in_order(each, rows) for each in of_parts])
