@@ -4,7 +4,7 @@
 
 Each measurement is a fresh process, timed from after its imports. Slicewise reads, checks and
 stores the file; pandas only reads it. "pairs" is JSON Lines with a list of label and score pairs.
-The exit code is 1 if their accuracies differ.
+The exit code is 1 if their accuracies differ, or if a million rows of pairs miss their target.
 """
 
 import argparse
@@ -22,6 +22,7 @@ import pandas as pd
 
 CLASSES = [f"class{number}" for number in range(10)]
 # pandas takes about 3 GB for a million JSON rows, so ten million exhaust most machines.
+PAIRS_SECONDS, PAIRS_MEGABYTES = 6, 1024
 MOST_JSON_ROWS = 2_000_000
 READERS: dict[str, Any] = {
     "csv": pd.read_csv,
@@ -97,7 +98,7 @@ def main() -> int:
         return 0
     if max(options.rows) > MOST_JSON_ROWS and {"jsonl", "pairs"} & set(options.formats):
         parser.error(f"over {MOST_JSON_ROWS:,} rows, choose --formats csv parquet")
-    agree = True
+    succeeded = True
     for rows in options.rows:
         for kind in options.formats:
             with tempfile.TemporaryDirectory() as folder:
@@ -105,14 +106,19 @@ def main() -> int:
                 _, ours, theirs = (
                     in_a_process(s, path, rows) for s in ("write", "slicewise", "pandas")
                 )
-            agree &= ours["accuracy"] == theirs["accuracy"]
+            succeeded &= ours["accuracy"] == theirs["accuracy"]
             print(
                 f"{rows:>10,} rows, {kind:<7}  slicewise {ours['seconds']:5.1f} s "
                 f"{ours['megabytes']:5.0f} MB  pandas {theirs['seconds']:5.1f} s "
                 f"{theirs['megabytes']:5.0f} MB  ratio {ours['seconds'] / theirs['seconds']:.1f}",
                 flush=True,
             )
-    return int(not agree)
+            if (rows, kind) == (1_000_000, "pairs"):
+                is_met = ours["seconds"] <= PAIRS_SECONDS and ours["megabytes"] <= PAIRS_MEGABYTES
+                target = f"{PAIRS_SECONDS} s and {PAIRS_MEGABYTES} MB"
+                print(f"  {'met ' if is_met else 'MISS'} the target of {target}")
+                succeeded &= is_met
+    return int(not succeeded)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
     python benchmarks/startup_speed.py [--repeats N]
 
 The command is the README's. The two processes take turns, after one run of each that fills the
-caches of bytecode and of the disk, and the medians are printed.
+caches of bytecode and of the disk, and the medians are printed. The exit code is 1 on a miss.
 """
 
 import argparse
@@ -23,6 +23,7 @@ COMPARE = (
     *("--metadata", "metadata.csv", "--group-by", "original"),
 )
 PEER = ("-c", "import pandas")
+MOST_TIMES = 2.5
 
 
 def cpu_of_children() -> float:
@@ -39,18 +40,22 @@ def seconds(arguments: tuple[str, ...], workspace: str) -> tuple[float, float]:
     return time.perf_counter() - start, cpu_of_children() - cpu
 
 
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=9)
     repeats = parser.parse_args().repeats
     with tempfile.TemporaryDirectory() as folder:
         turns = [[seconds(each, folder) for each in (COMPARE, PEER)] for _ in range(repeats + 1)]
-    for clock, (ours, theirs) in zip(("wall", "CPU"), np.median(turns[1:], axis=0).T, strict=True):
+    wall, cpu = np.median(turns[1:], axis=0).T
+    for clock, (ours, theirs) in (("wall", wall), ("CPU", cpu)):
         print(
             f"two digit models, {clock:<4}  slicewise {ours:.2f} s  import pandas {theirs:.2f} s  "
-            f"ratio {ours / theirs:.1f}"
+            f"ratio {ours / theirs:.2f}"
         )
+    is_met = wall[0] <= MOST_TIMES * wall[1]
+    print(f"  {'met ' if is_met else 'MISS'} the target of {MOST_TIMES} times")
+    return int(not is_met)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
