@@ -63,7 +63,7 @@ def _offer_more(shown: Shown) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         _link_to_shared_failures(shown)
         st.download_button(
-            "Download report",
+            "Download the report",
             lambda: Report(ranking, subtitle=subtitle, colours=[*shown.colours.values()]).html(),
             "ranking.html",
             "text/html",
