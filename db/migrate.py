@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 # Knowing the newest revision here spares importing Alembic on every start.
 FORMAT = "0003"
+# What the migrations make of an empty database. db/write_schema.py writes it.
+SCHEMA_FILE = Path(__file__).with_name("schema.sql")
 
 
 def alembic_config() -> "Config":
@@ -43,7 +45,18 @@ def bring_up_to_date(path: Path, engine: Engine) -> None:
                 copy = path.with_name(f"{path.stem}.format-{found}.db")
                 with written_whole(copy) as part, closing(sqlite3.connect(part)) as target:
                     source.backup(target)
-        upgrade(engine)
+        if found is None:
+            _make_tables(engine)
+        else:
+            upgrade(engine)
+
+
+def _make_tables(engine: Engine) -> None:
+    """Make the current format in one transaction, which is much quicker than migrating to it."""
+    statements = SCHEMA_FILE.read_text(encoding="utf-8").split(";")
+    with engine.execution_options(writing=True).begin() as connection:
+        for statement in filter(str.strip, statements):
+            connection.exec_driver_sql(statement)
 
 
 def upgrade(engine: Engine) -> None:

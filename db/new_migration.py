@@ -30,3 +30,4 @@ if __name__ == "__main__":
     following = f"{int(FORMAT) + 1:04d}"
     draft(sys.argv[1], following)
     print(f"Review the draft, then set FORMAT to {following!r} in db/migrate.py.")
+    print("After that, run `python -m slicewise.db.write_schema`.")

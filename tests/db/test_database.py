@@ -15,7 +15,7 @@ from slicewise import SlicewiseError
 from slicewise.core.model.data import fingerprints
 from slicewise.db import bulk
 from slicewise.db.database import Database, added, connections_kept, open_engine
-from slicewise.db.migrate import FORMAT, _keeping_ids, alembic_config
+from slicewise.db.migrate import FORMAT, _keeping_ids, alembic_config, upgrade
 from slicewise.db.tables import SCHEMA, DatasetRow, ModelRow
 
 COUNTING = """
@@ -49,6 +49,18 @@ def test_a_kept_connection_sees_new_rows_and_leaves_one_file(database):
         with database.reading():
             assert seen()[0] is not first
     assert not list(database.path.parent.glob("*-wal"))
+
+
+def test_a_new_database_equals_a_migrated_one(database, tmp_path):
+    def dumped(path):
+        """Rebuilding a table puts its constraints in any order, and starts its counter at 0."""
+        with closing(sqlite3.connect(path)) as connection:
+            assert not connection.execute("SELECT * FROM sqlite_sequence WHERE seq").fetchall()
+            statements = [each for each in connection.iterdump() if "sqlite_sequence" not in each]
+        return sorted(sorted(line.strip(", ") for line in each.splitlines()) for each in statements)
+
+    upgrade(open_engine(migrated := tmp_path / "migrated.db", foreign_keys=False))
+    assert dumped(database.path) == dumped(migrated), "run python -m slicewise.db.write_schema"
 
 
 def test_the_migrations_build_the_schema(database):
