@@ -22,6 +22,7 @@ from slicewise.core.model.packed_cells import PACKED, PackedCell, Spool
 
 _CHUNK_BYTES = 4 * 1024**2  # before compression; SQLite refuses a blob over 1 GB
 _PACKED_CHUNK_BYTES = 512 * 1024
+_LEAST_BYTES_FOR_THREADS = 128 * 1024  # with less, handing the work over takes longer than doing it
 _CATEGORIES = b"slicewise.categories"
 _MISSING = b"\0"  # what an empty cell is hashed as
 
@@ -47,7 +48,10 @@ class ChunkedFrame:
             for name, cells in self._packed.items()
         }
         codes = {name: frame[name].cat.codes for name in categories}
-        table = pa.Table.from_pandas(frame.assign(**codes, **lengths), preserve_index=False)
+        threads = 1 if 8 * frame.size < _LEAST_BYTES_FOR_THREADS else None
+        table = pa.Table.from_pandas(
+            frame.assign(**codes, **lengths), preserve_index=False, nthreads=threads
+        )
         self._table = table.replace_schema_metadata({_CATEGORIES: json.dumps(categories)})
 
     def chunks(self, pool: Executor) -> Iterator[PackedCell]:
@@ -55,6 +59,8 @@ class ChunkedFrame:
         bounds = list(pairwise([*self._first_rows(), self._table.num_rows]))
         if self._packed:
             return map(Spool().add, map(self._encoded, bounds))
+        if self._table.nbytes < _LEAST_BYTES_FOR_THREADS:
+            return map(self._encoded, bounds)
         return pool.map(self._encoded, bounds)
 
     def hashed_parts(self, name: str) -> Iterator[bytes]:
@@ -120,7 +126,9 @@ def decoded(chunks: Iterable[PackedCell]) -> pd.DataFrame:
     tables = list(map(partial(_read, Spool(), packed), chunks))
     if not tables:
         raise SlicewiseError("This data has been deleted meanwhile. Choose another run.")
-    loaded: pd.DataFrame = pa.concat_tables(tables).to_pandas(split_blocks=True)
+    whole = pa.concat_tables(tables)
+    is_large = whole.nbytes >= _LEAST_BYTES_FOR_THREADS
+    loaded: pd.DataFrame = whole.to_pandas(split_blocks=True, use_threads=is_large)
     for name, values in json.loads(tables[0].schema.metadata[_CATEGORIES]).items():
         loaded[name] = pd.Categorical.from_codes(loaded[name], pd.Index(values, dtype="str"))
     for name, cells in packed.items():
@@ -130,7 +138,9 @@ def decoded(chunks: Iterable[PackedCell]) -> pd.DataFrame:
 
 def _read(spool: Spool, packed: dict[str, list[PackedCell | None]], chunk: PackedCell) -> pa.Table:
     """Read one chunk, and move its packed cells to the `spool` and to their lists in `packed`."""
-    table = pq.ParquetFile(pa.BufferReader(bytes(chunk))).read()
+    file = pq.ParquetFile(pa.BufferReader(bytes(chunk)), pre_buffer=False)
+    cells = file.metadata.num_rows * file.metadata.num_columns
+    table = file.read(use_threads=max(len(chunk), 8 * cells) >= _LEAST_BYTES_FOR_THREADS)
     for place, field in enumerate(table.schema):
         if field.name.startswith(PACKED) and pa.types.is_binary(field.type):
             packed.setdefault(field.name, []).extend(

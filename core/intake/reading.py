@@ -426,7 +426,7 @@ class _Intake:
                 f"the texts in column {quoted(name)} differ between the models' files, so they are "
                 "taken for answers and left out. If they are inputs, give them as metadata."
             )
-        return metadata.drop(columns=answers)
+        return metadata.drop(columns=answers) if answers else metadata
 
     def _outputs_in(self, reading: FileReading) -> set[str]:
         """Return the columns of a file that any model's outputs were read from."""
@@ -451,6 +451,8 @@ class _Intake:
         ):
             used.add(weights)
         names = [n for n in table.columns if n not in used and (only is None or n in only)]
+        if not names and self._correction is None:
+            return
         as_text = self._correction.text_columns if self._correction else ()
         added = metadata_frame(table, names, findings.places, len(self.dataset), as_text=as_text)
         added = _without_truth_columns(added, self.dataset, findings)
@@ -474,7 +476,7 @@ def _without_truth_columns(
                 f"Its column {quoted(name)} differs from the ground truth, and is not used. To "
                 "correct labels, give the file as ground truth."
             )
-    return added.drop(columns=names)
+    return added.drop(columns=names) if names else added
 
 
 def _note_changes(

@@ -6,9 +6,12 @@ with replacement gives intervals up to a fifth too narrow, since copies of a cla
 change nothing.
 """
 
+import json
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slicewise.core.arrays import Floats, Ints, ratio
 from slicewise.core.stats.tally import MOST_GROUPS, SharedWeights
@@ -41,12 +44,30 @@ def resampled_weights(groups: Ints, *, resamples: int, seed: int) -> Iterator[Fl
         groups, size = (rng.permutation(size) % MOST_GROUPS)[groups], MOST_GROUPS
     # Sums over groups are quicker than sums over samples, if the groups are far fewer.
     is_by_group = is_merged or (size < MOST_GROUPS and 2 * size <= len(groups))
-    twice_or_never = np.where(np.arange(size) % 2, 0.0, 2.0)
     batch = int(np.clip(_MOST_WEIGHTS_AT_ONCE // len(groups), 1, _MOST_RESAMPLES_AT_ONCE))
+    state = json.dumps(rng.bit_generator.state)
     for done in range(0, resamples, batch):
-        counts = np.tile(twice_or_never, (min(batch, resamples - done), 1))
-        rng.permuted(counts, axis=1, out=counts)
+        bits, state = _random_halves(size, min(batch, resamples - done), state)
+        counts = 2.0 * np.unpackbits(bits, axis=1, count=size)
         yield SharedWeights.of(counts, groups) if is_by_group else counts.take(groups, axis=1)
+
+
+@lru_cache(maxsize=64)
+def _random_halves(size: int, count: int, state: str) -> tuple[NDArray[np.uint8], str]:
+    """Draw half of `size` groups `count` times, as rows of packed bits.
+
+    The draws are kept, since shuffling is slow and each comparison on a suite needs the same ones.
+
+    Args:
+        size: The number of groups.
+        count: The number of draws.
+        state: The random generator's state, as JSON. Its next state is returned with the draws.
+    """
+    rng = np.random.default_rng(0)
+    rng.bit_generator.state = json.loads(state)
+    chosen = np.tile(1 - np.arange(size) % 2, (count, 1))
+    rng.permuted(chosen, axis=1, out=chosen)
+    return np.packbits(chosen > 0, axis=1), json.dumps(rng.bit_generator.state)
 
 
 def standard_error_of_ratio(

@@ -85,9 +85,12 @@ def read_dates(name: str, cells: pd.Series) -> Dates | None:
     if not pd.api.types.is_string_dtype(cells):
         return None
     probe = cells.dropna()
-    probe = probe.iloc[:: len(probe) // _ROWS_PROBED + 1].str.strip().str.lower()
-    probe = probe[~probe.isin(_NO_DATE)]
+    probe = probe.iloc[:: len(probe) // _ROWS_PROBED + 1]
     # Most columns of text are told from dates here, at almost no cost.
+    if not any(re.search(r"\d.{4}", str(cell)) for cell in probe.tolist()):
+        return None
+    probe = probe.str.strip().str.lower()
+    probe = probe[~probe.isin(_NO_DATE)]
     is_photo = probe.str.endswith((".jpg", ".jpeg", ".png"))
     if not (probe.str.fullmatch(r"\D{0,25}\d.{4,70}") & ~is_photo).sum() > _LEAST_SHARE * len(
         probe

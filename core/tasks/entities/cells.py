@@ -118,6 +118,8 @@ def hold_entities(cells: Sequence[str]) -> bool:
             tagged = parse_cell(cell, {}, names)
         except CellError:
             failures += 1
+            if failures > len(cells) / 10:
+                return False
             continue
         if tagged.tokens is None:
             is_plain |= bool(tagged.entities)
@@ -127,7 +129,7 @@ def hold_entities(cells: Sequence[str]) -> bool:
             # A set of labels may have one that is called O, but not twice.
             least = 1 if all(map(TAG.fullmatch, tags)) else 2
             is_plain |= tagged.tokens > 1 and outside >= least
-    return is_plain and failures <= len(cells) / 10
+    return is_plain
 
 
 def hold_numbered_tags(cells: Sequence[str]) -> bool:
