@@ -59,7 +59,9 @@ def classifiers(
         for name, passed in passes.items()
     }
     return Workspace().check(
-        truth=as_parquet(table.assign(id=ids, label=truth)), inferences=answers
+        truth=as_parquet(table.assign(id=ids, label=truth)),
+        inferences=answers,
+        task="classification",
     )
 
 

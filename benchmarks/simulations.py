@@ -35,8 +35,11 @@ def flipped(
     *,
     margin: float = 0.01,
     sliced: bool = False,
+    described: bool = True,
 ) -> Comparison:
     table = metadata(rng, samples, frames=frames)
+    if not described:  # reading the metadata takes longer than an interval does
+        table = table.filter(["video"])
     chances = [
         by_video(rng, each, samples // frames, frames) if frames > 1 else each
         for each in (broken, fixed)
@@ -51,7 +54,7 @@ def flipped(
 def accuracy_is_covered(
     rng: Generator, samples: int, broken: float, fixed: float, frames: int = 1
 ) -> bool:
-    return _covers(flipped(rng, samples, broken, fixed, frames), fixed - broken)
+    return _covers(flipped(rng, samples, broken, fixed, frames, described=False), fixed - broken)
 
 
 @lru_cache(maxsize=1)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import savings
 from slicewise import Workspace
 
 NO_DATA = "SLICEWISE_TEST_DATA does not name the folder of public test data"
@@ -17,6 +18,15 @@ def pytest_collection_finish():
     """Collecting garbage among all that the tests import would take much of their time."""
     gc.freeze()
     gc.set_threshold(20_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_repeated_work():
+    with pytest.MonkeyPatch.context() as patch:
+        savings.compile_sql_once(patch)
+        savings.search_for_no_components(patch)
+        savings.wait_for_screens_without_polling(patch)
+        yield
 
 
 @pytest.fixture(autouse=True)

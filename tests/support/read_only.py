@@ -1,13 +1,13 @@
 """Using a workspace in a process to which it is read-only, even when the tests run as root."""
 
 import ctypes
-import multiprocessing
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 
+from shell import forking
 from slicewise import Workspace
 
 _CLONE_NEWNS = 0x20000
@@ -21,8 +21,7 @@ def process(folder):
 
     It may run as another user, so everyone must be able to reach the folder.
     """
-    forking = multiprocessing.get_context("forkserver")
-    with ProcessPoolExecutor(1, forking, _lock_out, (folder,)) as executor:
+    with ProcessPoolExecutor(1, forking(), _lock_out, (folder,)) as executor:
         yield lambda *what: executor.submit(*what).result()
 
 

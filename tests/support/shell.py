@@ -1,7 +1,7 @@
 """The command line, in a process of its own.
 
-Importing the libraries takes longer than most commands, so each process is forked from one that has
-them. It still imports Slicewise itself. The README's and the runner's commands start from nothing.
+Importing takes longer than most commands, so each process is forked from one that has imported
+preloaded.py. The README's and the runner's commands start from nothing.
 """
 
 import multiprocessing
@@ -10,10 +10,9 @@ import runpy
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
-
-_LIBRARIES = "alembic.command pandas pyarrow.csv pyarrow.parquet pytest rich.table scipy.special"
-_LIBRARIES += " sqlalchemy.dialects.sqlite sqlmodel typer"
+from unittest.mock import patch
 
 
 def _command(arguments, cwd, environment, folder):
@@ -26,16 +25,26 @@ def _command(arguments, cwd, environment, folder):
     runpy.run_module("slicewise", run_name="__main__")
 
 
+@cache
+def forking():
+    """Start the process that the others are forked from, which finds modules only by PYTHONPATH."""
+    from multiprocessing import forkserver
+
+    paths = filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parent)])
+    forkserver.set_forkserver_preload(["preloaded"])
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(paths)):
+        forkserver.ensure_running()
+    return multiprocessing.get_context("forkserver")
+
+
 def run(*arguments, cwd=None):
     arguments = list(map(str, arguments))
     if "forkserver" not in multiprocessing.get_all_start_methods():
         command = [sys.executable, "-m", "slicewise", *arguments]
         return subprocess.run(command, capture_output=True, text=True, cwd=cwd)
-    forking = multiprocessing.get_context("forkserver")
-    forking.set_forkserver_preload(_LIBRARIES.split())
     with tempfile.TemporaryDirectory() as scratch:
         given = arguments, cwd or Path.cwd(), dict(os.environ), Path(scratch)
-        process = forking.Process(target=_command, args=given)
+        process = forking().Process(target=_command, args=given)
         process.start()
         process.join()
         printed = (Path(scratch, name).read_text() for name in "12")

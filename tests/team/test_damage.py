@@ -11,7 +11,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 from histories import answers, begin, upload
@@ -149,10 +148,7 @@ def test_a_database_from_a_backup_is_whole_if_only_reading_came_after(filled, tm
     assert Workspace().upkeep.check().problems == []
 
 
-def test_a_running_app_makes_no_new_database_and_clears_nothing(filled, monkeypatch):
-    monkeypatch.setattr(
-        BidiComponentManager, "discover_and_register_components", lambda *_, **__: None
-    )
+def test_a_running_app_makes_no_new_database_and_clears_nothing(filled):
     uploads = uploads_grown_old(filled)
     app = AppTest.from_string("from slicewise.app import main; main()", default_timeout=60).run()
     (filled.path / "slicewise.db").unlink()

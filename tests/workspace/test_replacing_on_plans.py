@@ -5,7 +5,6 @@ import zipfile
 
 import pandas as pd
 import pytest
-from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.testing.v1 import AppTest
 
 import blobs
@@ -121,10 +120,7 @@ def test_prepared_relations_are_replaced_only_when_that_is_confirmed(
     assert again.version == 2
 
 
-def opened(monkeypatch, step):
-    monkeypatch.setattr(
-        BidiComponentManager, "discover_and_register_components", lambda *_, **__: None
-    )
+def opened(step):
     app = AppTest.from_string("from slicewise.app import main; main()", default_timeout=60)
     app.query_params["step"] = step
     return app.run().switch_page(f"{folders[0]}/robustness.py").run()
@@ -134,8 +130,8 @@ def button(app, label):
     return next((each for each in app.button if each.label == label), None)
 
 
-def test_the_screen_says_what_other_relations_would_change(workspace, plan, monkeypatch):
-    app = opened(monkeypatch, "choose")
+def test_the_screen_says_what_other_relations_would_change(workspace, plan):
+    app = opened("choose")
     app.selectbox[1].set_value("text").run().pills[0].set_value(["spacing"]).run()
     button(app, "Prepare the inputs").click().run()
     assert "It drops" in app.warning[0].value and workspace.robustness.all() == [plan]
@@ -146,10 +142,10 @@ def test_the_screen_says_what_other_relations_would_change(workspace, plan, monk
     assert "Prepared" in app.success[0].value and workspace.robustness.all()[0].version == 2
 
 
-def test_the_screen_asks_before_a_second_file_replaces_the_first(workspace, tmp_path, monkeypatch):
+def test_the_screen_asks_before_a_second_file_replaces_the_first(workspace, tmp_path):
     first = stored(workspace, saying(workspace, "yes"))
     saying(workspace, "no").to_csv(tmp_path / "predictions.csv", index=False)
-    app = opened(monkeypatch, "run")
+    app = opened("run")
     app.text_area[0].set_value(str(tmp_path / "predictions.csv")).run()
     assert "differs in 20" in app.warning[0].value and button(app, "Store").disabled
     (asked,) = (each for each in app.radio if each.label == "If it is this model's")

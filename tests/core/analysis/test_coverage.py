@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from making import answers, compare
-from slicewise import Settings
+from making import answers, check, compare
+from slicewise import Settings, Workspace
 from slicewise.core.stats.paired import PairedCounts, tango_interval
 
 
@@ -22,8 +22,9 @@ def test_grouping_restores_the_coverage_that_videos_take_away():
     for _ in range(100):
         # Two equally good models, each with videos of its own that it finds hard.
         files = [answers(rng.random(600) < rng.beta(4, 1, 30)[video], video=video) for _ in "ab"]
+        checked = check(*files)
         for group_by, found in covered.items():
-            change = compare(*files, settings=Settings(group_by=group_by)).change
+            change = Workspace().compare_files(checked, settings=Settings(group_by=group_by)).change
             found.append(change.low <= 0 <= change.high)
     assert np.mean(covered[None]) < 0.8 and np.mean(covered["video"]) >= 0.9
 

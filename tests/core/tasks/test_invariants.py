@@ -2,6 +2,7 @@
 
 import json
 import random
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -27,14 +28,35 @@ def example(task):
     return EXAMPLES[task.name]()
 
 
+@cache
+def read_once(task, *models):
+    example = EXAMPLES[task]()
+    return check(*(getattr(example, model) for model in models), **example.files)
+
+
+@pytest.fixture
+def evaluation(task):
+    """Of the example's baseline."""
+    return Workspace().evaluate_files(read_once(task.name, "baseline"))
+
+
+@pytest.fixture
+def checked(task):
+    """The files of both of the example's models."""
+    return read_once(task.name, "baseline", "candidate")
+
+
+def compared(checked, **how):
+    return Workspace().compare_files(checked, settings=Settings(resamples=100), **how)
+
+
 def assert_same(table, other):
     """A task that has no such table gives None for both."""
     if table is not other:
         assert_frame_equal(table, other)
 
 
-def test_the_example_is_recognised_and_both_passes_and_fails(task, example):
-    evaluation = evaluate(example.baseline, **example.files)
+def test_the_example_is_recognised_and_both_passes_and_fails(task, evaluation):
     assert evaluation.task == task.name and 0 < evaluation.pass_rate < 1
     task = task_for(evaluation.configuration)  # a dataset of given scores declares its metrics
     assert next(iter(evaluation.values)) == task.metrics[0].key
@@ -52,16 +74,13 @@ def test_a_model_compared_with_itself_has_no_flips_and_passes(example):
     assert comparison.new_false_alarms() is None or comparison.new_false_alarms().empty
 
 
-def test_row_order_changes_nothing(example):
+def test_row_order_changes_nothing(example, evaluation):
     shuffled = random.Random(0).sample(example.baseline, len(example.baseline))
-    before, after = (
-        evaluate(each, **example.files).to_dict() for each in (example.baseline, shuffled)
-    )
-    assert before == after
+    assert evaluation.to_dict() == evaluate(shuffled, **example.files).to_dict()
 
 
-def test_swapping_the_models_mirrors_the_comparison(task, example):
-    forth = compare(example.baseline, example.candidate, **example.files)
+def test_swapping_the_models_mirrors_the_comparison(task, example, checked):
+    forth = compared(checked)
     back = compare(example.candidate, example.baseline, **example.files)
     assert forth.flips.broken == back.flips.fixed > 0 and forth.flips.p_value == back.flips.p_value
     ours, mirrored = (
@@ -75,14 +94,15 @@ def test_swapping_the_models_mirrors_the_comparison(task, example):
 
 
 def test_a_slice_equals_its_samples_evaluated_alone(task, example):
-    dataset = check(example.baseline, **example.files).accepted().dataset
+    checked = read_once(task.name, "baseline")
+    dataset = checked.accepted().dataset
     ids = set(dataset.ids[dataset.metadata["side"] == "a"])
     # Left open, the tolerance would follow the spread of whatever ground truth is given.
     how = {
         "settings": AT_HALF,
         "configuration": Configuration(tolerance=3 if task.name == "regression" else None),
     }
-    whole = evaluate(example.baseline, **example.files, slice_by=["side"], **how)
+    whole = Workspace().evaluate_files(checked, slice_by=["side"], **how)
     alone = evaluate(
         example.of(example.baseline, ids),
         truth=example.only(ids),
@@ -98,8 +118,7 @@ def test_a_slice_equals_its_samples_evaluated_alone(task, example):
     assert whole.plots("side = a") == alone.plots()
 
 
-def test_weights_of_one_and_zero_equal_a_slice(example):
-    evaluation = evaluate(example.baseline, **example.files)
+def test_weights_of_one_and_zero_equal_a_slice(evaluation):
     card, keys = evaluation._judged.card, list(evaluation.values)
     every = np.arange(evaluation.samples)
     weighted = card.fold(every, keys)((every % 3 > 0).astype(float)[None, :])
@@ -107,16 +126,15 @@ def test_weights_of_one_and_zero_equal_a_slice(example):
     assert np.array(list(weighted.values())) == pytest.approx(np.array(list(sliced.values())))
 
 
-def test_a_metric_on_slices_is_the_same_alone_as_among_the_others(example):
-    evaluation = evaluate(example.baseline, **example.files)
+def test_a_metric_on_slices_is_the_same_alone_as_among_the_others(evaluation):
     every = evaluation.metrics_by_slice(["side"])
     for key in evaluation.values:
         alone = evaluation.metrics_by_slice(["side"], metrics=[key])
         pd.testing.assert_frame_equal(alone, every[["slice", "samples", key]])
 
 
-def test_counts_add_up(example):
-    comparison = compare(example.baseline, example.candidate, **example.files, slice_by=["side"])
+def test_counts_add_up(checked):
+    comparison = compared(checked, slice_by=["side"])
     listed = comparison.new_false_alarms(), comparison.removed_false_alarms()
     assert comparison.false_alarm_flips == (None if listed[0] is None else tuple(map(len, listed)))
     flips, old, new = comparison.flips, comparison.baseline, comparison.candidate
@@ -141,22 +159,17 @@ def test_counts_add_up(example):
         assert calibration.table["count"].sum() == calibration.per_class["count"].sum()
 
 
-def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(example):
+def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(example, checked):
+    read_again = check(example.baseline, example.candidate, **example.files)
     first, second, other = (
-        compare(
-            example.baseline,
-            example.candidate,
-            **example.files,
-            settings=Settings(resamples=50, seed=seed),
-        )
-        for seed in (1, 1, 2)
+        Workspace().compare_files(files, settings=Settings(resamples=50, seed=seed))
+        for files, seed in ((checked, 1), (read_again, 1), (checked, 2))
     )
     assert json.dumps(first.to_dict(), allow_nan=False) == json.dumps(second.to_dict())
     assert first.metrics.equals(second.metrics) and not first.metrics.equals(other.metrics)
 
 
-def test_stored_runs_equal_the_files(example, workspace):
-    checked = check(example.baseline, example.candidate, **example.files)
+def test_stored_runs_equal_the_files(checked, workspace):
     stored = workspace.datasets.store(checked, "example")
     suite = workspace.suites.get("example")
     runs = [workspace.runs.run(model, suite, slice_by=["side"]) for model in stored.models]
@@ -167,8 +180,7 @@ def test_stored_runs_equal_the_files(example, workspace):
     assert_same(reopened.candidate.confusion(), from_files.candidate.confusion())
 
 
-def test_weights_that_groups_share_fold_as_plain_ones_do(example):
-    evaluation = evaluate(example.baseline, **example.files)
+def test_weights_that_groups_share_fold_as_plain_ones_do(evaluation):
     every = np.arange(evaluation.samples)
     fold = evaluation._judged.card.fold(every, list(evaluation.values))
     shared = SharedWeights.of(np.random.default_rng(0).integers(3, size=(20, 7)) * 1.0, every % 7)
@@ -176,8 +188,7 @@ def test_weights_that_groups_share_fold_as_plain_ones_do(example):
     assert ours == pytest.approx(plain, nan_ok=True)
 
 
-def test_a_ranking_has_the_figures_of_a_comparison(example):
-    checked = check(example.baseline, example.candidate, **example.files)
+def test_a_ranking_has_the_figures_of_a_comparison(checked):
     how = {"slice_by": ["side"], "settings": Settings(resamples=50)}
     comparison = Workspace().compare_files(checked, **how)
     ranking = Workspace().rank_files(checked, baseline="baseline", **how)
@@ -190,14 +201,14 @@ def test_a_ranking_has_the_figures_of_a_comparison(example):
     assert ranking.best in Report(ranking).html()
 
 
-def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example):
+def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example, checked):
     models = {"a1": example.baseline, "a2": example.baseline, "b": example.candidate}
     files = {name: source(each, name) for name, each in models.items()}
-    checked = Workspace().check(truth=source(example.truth), inferences=files, task=example.task)
+    seeds = Workspace().check(truth=source(example.truth), inferences=files, task=example.task)
     ranking = Workspace().rank_files(
-        checked, baseline="a", recipes={"a": "a*"}, settings=Settings(resamples=50)
+        seeds, baseline="a", recipes={"a": "a*"}, settings=Settings(resamples=50)
     )
-    single = compare(example.baseline, example.candidate, **example.files)
+    single = compared(checked)
     result = json.loads(json.dumps(ranking.comparison("b").to_dict(), allow_nan=False))
     assert result["change"]["value"] == pytest.approx(single.change.value)
     assert (result["flips"]["broken"], result["flips"]["fixed"]) == (
@@ -208,11 +219,11 @@ def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example):
 
 
 def test_another_metric_can_be_primary_in_a_stored_suite_and_the_usual_is_guarded(
-    example, workspace
+    evaluation, checked, workspace
 ):
-    usual = evaluate(example.baseline, **example.files)
+    usual = evaluation
     chosen = [m for m in usual.known_metrics if m.directed and usual.values[m.key] is not None][1]
-    workspace.datasets.store(check(example.baseline, example.candidate, **example.files), "d")
+    workspace.datasets.store(checked, "d")
     suite = workspace.suites.save("d", "Chosen", rules=Rules(metric=chosen.key))
     runs = [workspace.runs.run(name, suite) for name in ("baseline", "candidate")]
     result = workspace.compare(*runs, settings=Settings(resamples=20))
