@@ -4,6 +4,8 @@ import tomllib
 import zipfile
 from pathlib import Path
 
+import pytest
+
 import slicewise
 from slicewise.web import server
 
@@ -17,6 +19,7 @@ print(len(slicewise.demo.filled_demo(slicewise.Workspace()).runs.all()))
 """
 
 
+@pytest.mark.long
 def test_the_wheel_installs_one_name_and_works_beside_a_users_own_core_and_db(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)

@@ -119,6 +119,7 @@ def test_the_gate_needs_no_sharing_and_takes_any_name_that_git_knows(project, wo
     assert "<failure" in (project.root / "j.xml").read_text()
 
 
+@pytest.mark.long
 def test_the_denoisers_third_commit_is_worse_on_thin_lines_and_the_gate_says_so(
     tmp_path, workspace
 ):

@@ -1,5 +1,7 @@
 """A milestone keeps the outputs that were pinned, and experiments do not replace each other."""
 
+import pytest
+
 from driving import server
 from projects import share
 
@@ -45,6 +47,7 @@ def test_experiments_at_one_commit_are_all_kept(quick, workspace):
     assert kept == [("ann", 0.1), ("bob", 0.2), ("cat", 0.2), ("dan", 0.2)]
 
 
+@pytest.mark.long
 def test_on_a_server_a_milestone_outlasts_retries_and_an_old_commit_finds_its_parent(
     quick, workspace, monkeypatch
 ):

@@ -31,6 +31,7 @@ def test_once_across_cases_suites_and_calls(log, capsys):
     assert f"/compare?suite={run.suite_id}&candidate={run.id}" in capsys.readouterr().err
 
 
+@pytest.mark.long
 def test_a_killed_run_goes_on_where_it_stopped_and_so_does_a_killed_reset(log, workspace):
     suite("A", every=range(200))
     assert started(log, 120).wait() == -9 and calls(log) == list(range(120))

@@ -57,6 +57,7 @@ def deadly(function, folder, at=10):
     return call
 
 
+@pytest.mark.long
 def test_a_test_with_a_killed_worker_equals_the_local_one(scheduler, workspace, tmp_path):
     images = [classification.TestImage(f"{n}.png", labels=["ab"[n % 2]]) for n in range(40)]
     suite = classification.TestSuite(

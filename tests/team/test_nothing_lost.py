@@ -23,6 +23,7 @@ from slicewise.workspace.sharing.contents import FORMAT as BUNDLE_FORMAT
 FORMATS = Path(__file__).with_name("formats")
 
 
+@pytest.mark.long
 def test_fifty_kills_leave_a_whole_database_with_all_that_was_acknowledged(workspace, tmp_path):
     crashing.prepare(workspace)
     log = tmp_path / "log"

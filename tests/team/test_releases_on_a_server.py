@@ -55,6 +55,7 @@ def add_dataset(workspace, name, *models):
     return [workspace.runs.run(model, workspace.suites.get(name)) for model in models]
 
 
+@pytest.mark.long
 def test_each_command_prints_what_it_would_on_the_servers_machine(
     team, filled, tmp_path, monkeypatch
 ):

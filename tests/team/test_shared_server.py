@@ -132,6 +132,7 @@ def test_signing_out_ends_one_browsers_sign_in_and_revoking_stops_a_write_at_onc
     assert ask(team, "/api/v1/push", "POST", token, b"").status_code == 401
 
 
+@pytest.mark.long
 def test_ci_gates_against_production_under_the_servers_rules_and_saves_there(
     team, ci, tmp_path, workspace
 ):

@@ -16,6 +16,7 @@ def test_tangos_interval_covers_with_few_flips_and_with_many(n, broken, fixed):
     assert ((ends[:, 0] <= fixed - broken) & (fixed - broken <= ends[:, 1])).mean() >= 0.93
 
 
+@pytest.mark.long
 def test_grouping_restores_the_coverage_that_videos_take_away():
     rng, video = np.random.default_rng(0), np.repeat(np.arange(30), 20)
     covered = {None: [], "video": []}

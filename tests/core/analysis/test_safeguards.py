@@ -141,6 +141,7 @@ def test_the_exact_test_of_few_groups_equals_enumeration(seed):
     assert few_groups_p_value(excess) == pytest.approx((sums >= excess.sum() - 1e-9).mean())
 
 
+@pytest.mark.long
 def test_slicing_by_one_more_column_never_turns_a_fail_into_a_pass():
     """Each slice's loss is drawn near the line, where the correction decides."""
     rng, size, changes = np.random.default_rng(0), 3000, []

@@ -28,6 +28,7 @@ QUICK = {
 
 
 @pytest.mark.parametrize(("name", "trials"), QUICK.items())
+@pytest.mark.long
 def test_a_few_trials_meet_the_target(name, trials):
     assert BY_NAME[name].meets_its_target(BY_NAME[name].hits(trials), trials)
 
@@ -42,6 +43,7 @@ def test_a_few_trials_meet_the_target(name, trials):
         ("At the margin, passes: AP", simulations.ap_at_the_margin_passes),
     ],
 )
+@pytest.mark.long
 def test_a_few_trials_of_ap_meet_the_target(name, trial):
     small = replace(BY_NAME[name], trial=partial(trial, population=2000))
     assert small.meets_its_target(small.hits(25), 25)
