@@ -20,7 +20,7 @@ def status(url, **headers):
 
 
 def test_the_demo_opens_filled_and_a_link_keeps_the_choice(browser, workspace):
-    with server(workspace.path, "demo") as url:
+    with server(workspace.path, "demo", cold=True) as url:
         app = App(browser, url)
         app.go("Suites")
         assert app.field("Dataset").input_value() == "Synthetic streets"

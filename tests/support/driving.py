@@ -10,8 +10,11 @@ import time
 import urllib.error
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 
 from playwright.sync_api import expect, sync_playwright
+
+from forking import Forked
 
 expect.set_options(timeout=60_000)
 
@@ -24,10 +27,16 @@ _QUIET = [
     "--no-first-run",
 ]
 _WITHOUT_A_GPU = ["--disable-gpu", "--disable-software-rasterizer"]  # emulating one takes a core
+# A tab lives for seconds, too few to repay the highest tier of compiling or a small heap.
+_SHORT_LIVED = [
+    "--js-flags=--no-turbofan --single-threaded-gc --min-semi-space-size=64"
+    " --max-semi-space-size=64 --initial-old-space-size=512"
+]
 
 
 def find_chromium():
-    names = ("chromium", "chromium-browser", "google-chrome")
+    """The headless shell is preferred: it is the same engine, without the browser's own windows."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     return os.environ.get("SLICEWISE_CHROMIUM") or next(
         filter(None, map(shutil.which, names)), None
     )
@@ -37,7 +46,7 @@ def find_chromium():
 def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=find_chromium(), args=_QUIET + _WITHOUT_A_GPU
+            executable_path=find_chromium(), args=_QUIET + _WITHOUT_A_GPU + _SHORT_LIVED
         )
         yield browser
         browser.close()
@@ -48,9 +57,13 @@ def free_port():
         return probe.getsockname()[1]
 
 
-@contextmanager
 def running(command, port, **options):
-    process = subprocess.Popen(command, stdin=subprocess.DEVNULL, **options)
+    return _serving(partial(subprocess.Popen, command, stdin=subprocess.DEVNULL, **options), port)
+
+
+@contextmanager
+def _serving(start, port):
+    process = start()
     try:
         _wait_until_healthy(process, port)
         yield f"http://127.0.0.1:{port}"
@@ -59,10 +72,13 @@ def running(command, port, **options):
         process.wait(30)
 
 
-def server(workspace, *command, port=None):
+def server(workspace, *command, port=None, cold=False):
+    """Run the app. A `cold` one starts from nothing, as a user's does, which takes seconds more."""
     port = port or free_port()
     options = ["--workspace", str(workspace), "--port", str(port), "--no-browser"]
-    return running([sys.executable, "-m", "slicewise", *command, *options], port)
+    if cold or sys.platform != "linux":
+        return running([sys.executable, "-m", "slicewise", *command, *options], port)
+    return _serving(partial(Forked, [*command, *options]), port)
 
 
 def _wait_until_healthy(process, port):
@@ -81,12 +97,17 @@ def _wait_until_healthy(process, port):
 
 
 class App:
-    """One browser tab."""
+    """One browser tab.
+
+    It waits with counts and lists of texts. Any other `expect` describes the whole page at each
+    try that fails, which is slow.
+    """
 
     def __init__(self, browser, url, *, width=1440, height=1400, **options):
         self.page = browser.new_page(
             viewport={"width": width, "height": height}, reduced_motion="reduce", **options
         )
+        self.page.add_init_script(_STAND_STILL)
         self.requested = []
         self.page.on("request", lambda request: self.requested.append(request.url))
         self.main = self.page.get_by_test_id("stMain")
@@ -95,7 +116,7 @@ class App:
 
     def visit(self, url):
         self.page.goto(url)
-        expect(self.main.get_by_role("heading").first).to_be_visible()
+        expect(self.main.get_by_role("heading").first.locator("visible=true")).to_have_count(1)
         self.settle()
 
     def settle(self):
@@ -103,7 +124,7 @@ class App:
         idle = self.page.locator('[data-test-script-state="notRunning"]')
         for _ in range(2):
             self.page.wait_for_timeout(200)
-            expect(idle).to_be_attached()
+            expect(idle).to_have_count(1)
         unfinished = '[data-stale="true"], [data-testid="stSkeleton"]'
         expect(self.main.locator(unfinished)).to_have_count(0)
         assert "a fault of its own" not in self.main.inner_text()
@@ -149,7 +170,7 @@ class App:
         uploaders = self.main.get_by_test_id("stFileUploader").locator("visible=true")
         uploader = uploaders.filter(has_text=label).first
         uploader.locator("input[type=file]").set_input_files([str(path) for path in paths])
-        expect(self.main).to_contain_text(str(paths[-1])[-4:])
+        self.sees(str(paths[-1])[-4:])
         self.settle()
 
     def upload_folder(self, label, path):
@@ -161,7 +182,7 @@ class App:
         self.settle()
 
     def sees(self, text):
-        expect(self.main).to_contain_text(text)
+        expect(self.main).to_contain_text([text])
 
     def table(self, *headers, until=bool):
         """The text of the rows in the first table that has these headers, once they are ready."""
@@ -174,7 +195,7 @@ class App:
         tables = self.main.get_by_test_id("stDataFrame").locator("visible=true")
         for header in headers:
             tables = tables.filter(has=self.page.locator("th").get_by_text(header, exact=True))
-        expect(tables.first.locator("tbody td").first).to_be_attached()
+        expect(tables.first.locator("tbody td").first).to_have_count(1)
         self.page.wait_for_timeout(400)  # the grid updates its accessible copy a moment late
         return tables.first.evaluate(_ROWS)
 
@@ -188,6 +209,14 @@ class App:
         return download.value.path().read_bytes()
 
 
+# With no GPU, every frame of a fade, a spinner or a blinking caret is painted by the CPU.
+_STAND_STILL = """{
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync(`*, ::before, ::after {
+        animation-duration: 0s !important; animation-delay: 0s !important;
+        transition: none !important; caret-animation: manual !important}`);
+    document.adoptedStyleSheets.push(sheet);
+}"""
 _RECORD_A_CLIP = """async () => {
     const canvas = Object.assign(document.createElement("canvas"), {width: 160, height: 90});
     const recorder = new MediaRecorder(canvas.captureStream(), {mimeType: "video/webm"});
