@@ -48,7 +48,7 @@ def resampled_weights(groups: Ints, *, resamples: int, seed: int) -> Iterator[Fl
     state = json.dumps(rng.bit_generator.state)
     for done in range(0, resamples, batch):
         bits, state = _random_halves(size, min(batch, resamples - done), state)
-        counts = 2.0 * np.unpackbits(bits, axis=1, count=size)
+        counts = (2 * np.unpackbits(bits, axis=1, count=size)).astype(np.float64)
         yield SharedWeights.of(counts, groups) if is_by_group else counts.take(groups, axis=1)
 
 
