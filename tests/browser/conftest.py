@@ -8,12 +8,21 @@ def pytest_itemcollected(item):
     item.add_marker("long")
 
 
-@pytest.fixture(scope="module")
-def browser():
+@pytest.fixture(scope="package")
+def shared_browser():
+    """It closes before other folders' tests, since Playwright keeps an event loop running."""
     if find_chromium() is None:
         pytest.skip("Chromium is not installed; set SLICEWISE_CHROMIUM to its path")
     with chromium() as opened:
         yield opened
+
+
+@pytest.fixture
+def browser(shared_browser):
+    """A tab that a test leaves open is closed, or it would keep calling its server."""
+    yield shared_browser
+    for context in shared_browser.contexts:
+        context.close()
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""Walks through the app. They are a package so that they can share one Chromium."""
