@@ -43,7 +43,7 @@ class Runs:
     def of(cls, pixels: Ints) -> "Runs":
         """Return the runs of an image, given as an array of whole numbers from 0 up."""
         flat = pixels.reshape(-1)
-        lasts = np.append(np.flatnonzero(flat[1:] != flat[:-1]), len(flat) - 1)
+        lasts = _ends_of_runs(flat)
         own = flat.take(lasts)
         places: Ints
         if own.itemsize <= 2:  # counting is several times as fast as sorting
@@ -97,6 +97,27 @@ class Runs:
             places=np.frombuffer(body, "<u2", runs, 4 * (values + runs)),
             lengths=lengths,
         )
+
+
+def _ends_of_runs(flat: Ints) -> Ints:
+    """Return the position of the last value of each run of equal values.
+
+    Few pixels end a run, and `np.flatnonzero` is slow on flags that are mostly off. So the flags
+    are packed, and searched by the word, then by the byte and then by the bit.
+
+    >>> _ends_of_runs(np.repeat([4, 0, 4], [3, 100, 25])).tolist()
+    [2, 102, 127]
+    """
+    is_last = np.empty(len(flat) + -len(flat) % 64, dtype=bool)
+    np.not_equal(flat[1:], flat[:-1], out=is_last[: len(flat) - 1])
+    is_last[len(flat) - 1], is_last[len(flat) :] = True, False
+    words = np.packbits(is_last).view(np.uint64)
+    word_places = np.flatnonzero(words != 0)
+    octets = words.take(word_places).view(np.uint8)
+    used = np.flatnonzero(octets != 0)
+    octet_places = (word_places.take(used >> 3) << 3) | (used & 7)
+    bits = np.flatnonzero(np.unpackbits(octets.take(used)).view(bool))
+    return np.asarray((octet_places.take(bits >> 3) << 3) | (bits & 7))
 
 
 def compressed(data: bytes) -> bytes:

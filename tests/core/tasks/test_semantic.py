@@ -2,6 +2,7 @@
 
 import json
 import tracemalloc
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from making import check, compare, evaluate, said
 from masks import blocks, damaged, encoded, folder
 from slicewise import CalibrationSettings, OneOf, Settings, SlicewiseError, Upload, Workspace
 from slicewise.core.analysis.gallery.items import gallery_of
+from slicewise.core.readers.masks.runs import Runs
 from slicewise.core.stats.reliability import bin_scores
 
 
@@ -240,3 +242,14 @@ def test_memory_does_not_grow_with_the_masks(tmp_path, monkeypatch, stored):
         tracemalloc.stop()
         assert json.JSONDecoder().raw_decode(printed, printed.index("{"))[0]["samples"] == count
     assert (peaks[40] - peaks[20]) / 20 < len(noise) / 5
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 63), (8, 8), (5, 13), (37, 129)])
+@pytest.mark.parametrize("share_of_edges", [0, 0.02, 1])
+@pytest.mark.parametrize("kind", [np.uint8, np.uint16, np.int32])
+def test_runs_equal_those_of_a_plain_loop(shape, share_of_edges, kind):
+    changes = np.random.default_rng(0).random(shape) < share_of_edges
+    pixels = (np.cumsum(changes) % 5).reshape(shape).astype(kind)
+    runs = Runs.of(pixels)
+    expected = [(value, len(list(run))) for value, run in groupby(pixels.flat)]
+    assert list(zip(runs.values[runs.places], runs.lengths, strict=True)) == expected
