@@ -9,6 +9,6 @@ from driving import App, server
 def retake(browser):
     with tempfile.TemporaryDirectory() as home, server(home, "demo") as url:
         app = App(browser, url, **WINDOW)
-        for screen in ("compare", "samples", "runs"):
+        for screen in ("compare", "runs"):
             app.go(screen.capitalize())
             keep(app, screen)
