@@ -17,6 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from slicewise.core.arrays import batches
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.packed_cells import PACKED, PackedCell, Spool
 
@@ -83,8 +84,8 @@ class ChunkedFrame:
         rows = max(1, table.num_rows * _CHUNK_BYTES // max(table.nbytes, 1))
         firsts = set(range(0, max(table.num_rows, 1), rows))
         for name in self._packed:
-            filled = np.cumsum(table[name].to_numpy()) // _PACKED_CHUNK_BYTES
-            firsts.update((np.flatnonzero(np.diff(filled)) + 1).tolist())
+            parts = batches(table[name].to_numpy(), _PACKED_CHUNK_BYTES)
+            firsts.update(part.start for part in parts)
         return sorted(firsts)
 
     def _encoded(self, bounds: tuple[int, int]) -> bytes:

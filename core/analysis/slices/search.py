@@ -124,7 +124,7 @@ class Scan:
         facts = columns_of(models[0].dataset)
         offered = _attributes(models[0], attributes, rules.group_by)
         if not with_clusters:
-            offered = [a for a in offered if a.name not in columns_of(models[0].dataset).clusters]
+            offered = [a for a in offered if a.name not in facts.clusters]
         self.left_out: list[str] = []
         if attributes is None:
             if len(models) == 1:

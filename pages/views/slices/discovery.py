@@ -66,10 +66,7 @@ def show_discovery(
     words.markdown(plain(discovery.summary))
     if discovery.findings:
         gallery, sheets = typical_items(result, discovery.findings)
-        runs = (
-            [run] if run else [each for each in (selection.baseline, selection.candidate) if each]
-        )
-        viewer = Viewer(selection, gallery, runs)
+        viewer = Viewer(selection, gallery, [run] if run else selection.chosen)
         for at, finding in enumerate(discovery.findings):
             with st.container(border=True, gap="xsmall"):
                 _show_finding(viewer, finding, sheets[at], at)
