@@ -64,7 +64,7 @@ from slicewise.core.tasks.base import Task
 
 UNLABELLED = "unlabelled"  # the task of images or a table that come with no ground truth
 File = Upload | Source | str | os.PathLike[str]
-Vectors = File | ArrayLike | pd.DataFrame | Mapping[Any, ArrayLike]  # embeddings, in any form
+GivenEmbeddings = File | ArrayLike | pd.DataFrame | Mapping[Any, ArrayLike]
 ModelFiles = Mapping[str, File | Sequence[File]]  # several files are the parts of one run
 
 
@@ -73,7 +73,7 @@ def as_upload(file: File) -> Upload:
     return file if isinstance(file, Upload) else Upload(file)
 
 
-def _as_file_of_vectors(given: Vectors) -> Upload:
+def _as_file_of_vectors(given: GivenEmbeddings) -> Upload:
     if isinstance(given, Upload | Source | str | os.PathLike):
         return as_upload(given)
     return Upload(source_of(given))
@@ -90,7 +90,7 @@ def check_files(
     truth: File | None = None,
     metadata: File | None = None,
     images: File | None = None,
-    embeddings: Vectors | None = None,
+    embeddings: GivenEmbeddings | None = None,
     inferences: ModelFiles | None = None,
     task: str | None = None,
     stored: Dataset | None = None,

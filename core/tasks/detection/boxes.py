@@ -14,7 +14,7 @@ from slicewise.core.readers.files.upload import BoxFormat
 Boxes = tuple[Floats, ...]
 
 _PAIRS_AT_ONCE = 100_000
-_DENSE = 8
+_MOST_SLOTS_PER_KEY = 8
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -133,7 +133,8 @@ def _places_among(keys: Ints, known: Ints) -> Ints:
     """Return each key's position among some distinct `known` keys, or -1."""
     if len(keys) and len(known) and min(keys.min(), known.min()) >= 0:
         size = int(max(keys.max(), known.max())) + 1
-        if size <= _DENSE * len(keys):  # a plain table is then several times as fast as hashing
+        # For keys that lie close together, a plain table is several times as fast as hashing.
+        if size <= _MOST_SLOTS_PER_KEY * len(keys):
             return positions_within(known, size).take(keys)
     return pd.Index(known).get_indexer(pd.Index(keys))
 

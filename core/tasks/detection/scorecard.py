@@ -394,15 +394,15 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
         kind, target = errors.kind[kept[at]], errors.target[kept[at]]
         is_missed = np.isin(target, self.unit_object[~self.passed])
         renames, is_beside = (kind == CLASS) & is_missed, (kind == LOCATION) & ~is_missed
-        objects = renames | is_beside | np.isin(kind, (ON_NOTHING, BOTH))
-        rows, target = kept[at][objects], np.where(renames, target, -1)[objects]
+        is_objection = renames | is_beside | np.isin(kind, (ON_NOTHING, BOTH))
+        rows, target = kept[at][is_objection], np.where(renames, target, -1)[is_objection]
         names = np.array([*self.classes, "no object"], dtype=object)
         true_label = np.append(self._outcomes.tables["objects"]["label"].to_numpy(np.int64), -1)
         table = objection_table(
             found["sample"].to_numpy()[rows],
             label=names[true_label[target]],
             answer=names[label[rows]],
-            strength=strength[objects],
+            strength=strength[is_objection],
             true_object=target,
             detection=np.where(target < 0, found.index[rows], -1),
         )

@@ -44,7 +44,7 @@ def precision_recall(curves: pd.DataFrame, colours: Mapping[str, str], title: st
     heading = alt.Title(title, anchor="start", fontSize=14)
     lines: alt.Chart = alt.Chart(curves, title=heading, height=340).mark_line(strokeWidth=2.2)
     legend = MODEL_LEGEND.copy()
-    legend["columns"] = 1  # three charts share a row, which leaves no room for two names in a line
+    legend["columns"] = 1  # charts share a row, which leaves no room for two names in a line
     return lines.encode(
         x=alt.X("recall:Q", title="Recall", scale=unit, axis=axis),
         y=alt.Y("precision:Q", title="Precision", scale=unit, axis=axis),

@@ -58,7 +58,7 @@ def precision(true_positives: float, false_positives: float) -> float:
 
 
 def recall(true_positives: float, false_negatives: float) -> float:
-    """Return the share of true positives that are found, or 0 if there are none to find.
+    """Return the share of the positives that are found, or 0 if there are none to find.
 
     Args:
         true_positives: The number of positives that the model calls positive.

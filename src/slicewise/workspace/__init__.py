@@ -12,7 +12,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.intake.check import ImportCheck
-from slicewise.core.intake.reading import File, ModelFiles, Vectors, check_files
+from slicewise.core.intake.reading import File, GivenEmbeddings, ModelFiles, check_files
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import BatchRecord, RunRecord, SuiteRecord
@@ -94,7 +94,7 @@ class Workspace:
         truth: File | None = None,
         metadata: File | None = None,
         images: File | None = None,
-        embeddings: Vectors | None = None,
+        embeddings: GivenEmbeddings | None = None,
         inferences: ModelFiles | None = None,
         dataset: str | None = None,
         task: str | None = None,

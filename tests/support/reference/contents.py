@@ -52,7 +52,7 @@ NAMED_TYPES = {
     "Plot": "A `CurvePlot`, a `Histogram`, a `BarPlot` or a `ConfusionMatrix`.",
     "SliceBy": "A list of columns, with a slice for each value. An entry that is itself a list of "
     "columns makes a slice for each combination of their values.",
-    "Vectors": "Embeddings, as a `File`, an array, a data frame with ids, or a dict by id.",
+    "GivenEmbeddings": "Embeddings, as a `File`, an array, a data frame with ids, or a dict by id.",
 }
 
 OF_BOTH_RESULTS = """task configuration rules settings primary samples missing weighting verdict
