@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 
+import in_process
 from labelled import as_images, as_yolo, class_names, on_disk
 from making import answers, flipping
 from scenes import (
@@ -213,3 +214,11 @@ def test_sigmas_from_a_file(slicewise, tmp_path):
     result = slicewise("evaluate", "dt", "--truth", "gt", "--sigmas", "s", "--json")
     expected = pycocotools(truth, results, kind="keypoints", kpt_oks_sigmas=np.array([0.05, 0.1]))
     assert result["metrics"]["AP"] == pytest.approx(expected.stats[0])
+
+
+def test_an_interrupted_command_does_not_exit_like_a_failed_gate(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("slicewise.cli.question_setup.set_up", interrupt)
+    assert in_process.command("compare", "old.csv", "new.csv", "--gate")[0] == 130

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from gate_cases import BLOCKED, CASES, write_case
 from slicewise import SlicewiseError

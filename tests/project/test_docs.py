@@ -11,7 +11,6 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import typer
 import yaml
 
 import shell
@@ -129,10 +128,9 @@ def test_the_example_of_each_format_is_read_right(tmp_path):
 
 
 def test_the_docs_name_every_option_and_no_other():
-    root = typer.main.get_command(app)
     options = {
         name
-        for command in (root, *(root.get_command(None, name) for name in root.list_commands(None)))
+        for command in (app, *(app.get_command(None, name) for name in app.list_commands(None)))
         for parameter in command.params
         for name in parameter.opts
         if name.startswith("--")

@@ -83,4 +83,4 @@ def test_the_help_lists_every_command_without_importing_the_tasks():
     command = [sys.executable, "-X", "importtime", "-m", "slicewise", "--help"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert "Compare two models, from files or stored runs." in done.stdout
-    assert "typer" in done.stderr and "numpy" not in done.stderr
+    assert "click" in done.stderr and "numpy" not in done.stderr

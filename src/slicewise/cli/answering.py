@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
-import typer
+from click.exceptions import Exit
 
 from slicewise.cli import analyses, breakdowns, display, saving_runs
 from slicewise.cli.options import GATE_CODES
@@ -35,7 +35,7 @@ def answer_and_gate(setup: Setup, report_paths: Mapping[str, Path | None]) -> No
 def exit_by_verdicts(verdicts: Iterable[Verdict]) -> NoReturn:
     """Exit with the code of the worst verdict."""
     outcomes = {each.outcome for each in verdicts}
-    raise typer.Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
+    raise Exit(next(code for word, code in GATE_CODES.items() if word in outcomes))
 
 
 def outputs_of(setup: Setup, report_paths: Mapping[str, Path | None]) -> Outputs:
@@ -43,7 +43,7 @@ def outputs_of(setup: Setup, report_paths: Mapping[str, Path | None]) -> Outputs
     options = setup.options
     inputs = [
         *(model.path for model in setup.files),
-        *(options.truths or []),
+        *options.truths,
         options.metadata,
         options.embeddings,
         options.rules,

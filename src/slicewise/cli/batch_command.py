@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -34,10 +34,11 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import counted, examples
 from slicewise.runner import git
 from slicewise.runner.matrix import tuning_grid
+from slicewise.runner.on_existing import OnExisting
 from slicewise.runner.planning import Choices, Planner, plan_one
 from slicewise.runner.process import Stopped
 from slicewise.runner.project import Project
-from slicewise.runner.running import Job, OnExisting, Runner
+from slicewise.runner.running import Job, Runner
 from slicewise.runner.working_copy import WorkingCopy
 from slicewise.runner.yaml_entry import Entry
 
@@ -142,7 +143,7 @@ class BatchCommand:
         self._runner = replace(self._runner, gated=gate is not None)
         if gate is not None and gate.rules is None:
             self._project.check_comparable()
-        on_existing = action or cast(OnExisting, self._project.action_on_existing())
+        on_existing = action or self._project.action_on_existing()
         name, jobs = self._plan(names, search)
         if self._options.dryrun:
             self._list(jobs)
@@ -233,7 +234,7 @@ class BatchCommand:
             database=options.database and options.database.resolve(),
             configs=[
                 each.value
-                for typed in options.config or ()
+                for typed in options.config
                 for each in Entry.parse(typed, "--config").flattened()
             ],
             tunings=[{k: v.value for k, v in fixed.items()} | each for each in tuning_grid(grid)],

@@ -24,7 +24,7 @@ _MOST_PAIRS = 15
 
 def asked_gaps(result: Result, options: FileOptions) -> list[Gaps]:
     """Return the gaps that --gap asks for."""
-    return [result.gaps(*_with_metric(result, typed)) for typed in options.gap or ()]
+    return [result.gaps(*_with_metric(result, typed)) for typed in options.gap]
 
 
 def gaps_of(result: Result, options: FileOptions) -> list[Gaps]:

@@ -6,17 +6,18 @@ Commands import what is heavy inside their functions, so that others do not wait
 import gc
 from dataclasses import dataclass, fields
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-import typer
-from typer.core import TyperGroup
+import click
+from click.exceptions import Exit
 
-from slicewise.cli import runner_commands
 from slicewise.cli.options import (
-    JsonOption,
+    AS_JSON,
+    INTERRUPTED,
+    WORKSPACE,
     LeadingOptions,
     ServerOptions,
-    WorkspaceOption,
     with_options,
 )
 
@@ -47,13 +48,11 @@ _COMMANDS = {
     "delete": ("admin_commands", "delete"),
     "rename": ("admin_commands", "rename"),
 }
-# These commands hand the arguments that they do not know to the user's code.
-_FORWARDING_COMMANDS = ("run", "postprocess", "batch")
-_FORWARDING = {"allow_extra_args": True, "ignore_unknown_options": True}
+_TAKING_LEADING_OPTIONS = ("run", "postprocess", "batch", "check-bit-accuracy")
 
 
-class _LazyCommands(TyperGroup):
-    """A group that imports and builds a command only when it is asked for.
+class _LazyCommands(click.Group):
+    """A group that imports a command only when it is asked for.
 
     This keeps `slicewise run` quick. The options of `evaluate` and `compare`, for example, come
     from the tasks, which import pandas.
@@ -61,38 +60,40 @@ class _LazyCommands(TyperGroup):
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        # Typer reads the names here, to list them and to suggest one for a misspelt command.
+        # Click reads the names here, to list them and to suggest one for a misspelt command.
         self.commands = cast(Any, dict.fromkeys(_COMMANDS))
 
-    def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        """Build the command of this name, or return None if there is none."""
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Return the command of this name, or None if there is none."""
         if cmd_name not in _COMMANDS:
             return None
-        function = _function_of(cmd_name)
+        command = _imported(cmd_name)
         if cmd_name in ("evaluate", "compare", "rank"):
+            from slicewise.cli.evaluating import with_task_options
+
             # These import the most and end soon, so a search for garbage would only cost time.
             gc.set_threshold(1_000_000)
-            function = import_module("slicewise.cli.evaluating").with_all_options(function)
-        settings = _FORWARDING if cmd_name in _FORWARDING_COMMANDS else None
-        single = typer.Typer(add_completion=False, rich_markup_mode=None)
-        single.command(cmd_name, context_settings=settings)(function)
-        return typer.main.get_command(single)
+            return with_task_options(command)
+        return command
 
-    def format_commands(self, ctx: Any, formatter: Any) -> None:
-        """List the commands for --help, each with its docstring's first line, and build none."""
-        rows = [(name, _function_of(name).__doc__.splitlines()[0]) for name in _COMMANDS]
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands for --help, each with its docstring's first line."""
+        rows = [(name, (_imported(name).help or "").splitlines()[0]) for name in _COMMANDS]
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
+    def invoke(self, ctx: click.Context) -> Any:
+        """Run the command. Click would end an interrupted one with 1, which means a failed gate."""
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            raise Exit(INTERRUPTED) from None
 
-def _function_of(command: str) -> Any:
-    module, function = _COMMANDS[command]
-    return getattr(import_module(f"slicewise.cli.{module}"), function)
 
-
-app = typer.Typer(
-    cls=_LazyCommands, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
-)
+def _imported(name: str) -> click.Command:
+    module, function = _COMMANDS[name]
+    command: click.Command = getattr(import_module(f"slicewise.cli.{module}"), function)
+    return command
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,34 +101,49 @@ class _TopLevelOptions(LeadingOptions, ServerOptions):
     """The options that may come before a command, or with none."""
 
 
-@app.callback(invoke_without_command=True)
+@click.group(cls=_LazyCommands, invoke_without_command=True)
 @with_options(_TopLevelOptions)
-def open_app(context: typer.Context, options: _TopLevelOptions) -> None:
+@click.pass_context
+def app(context: click.Context, options: _TopLevelOptions) -> None:
     """May this model replace that one, and where did it get worse?
 
     With no command, open the app.
     """
-    context.obj = options.workspace
-    leading = {each.name: getattr(options, each.name) for each in fields(LeadingOptions)}
-    runner_commands.remember_leading(context, LeadingOptions(**leading))
-    if context.invoked_subcommand is None:
+    command = context.invoked_subcommand
+    if command not in _TAKING_LEADING_OPTIONS:
+        for spelling in _typed(context, LeadingOptions):
+            if spelling != "--workspace":
+                commands = ", ".join(_TAKING_LEADING_OPTIONS)
+                raise click.UsageError(f"{spelling} is for the commands {commands}.")
+    if command is None:
         from slicewise.workspace import Workspace
 
-        _serve(Workspace(context.obj), options)
-        return
-    for each in fields(ServerOptions):
-        if getattr(options, each.name) not in (each.default, []):
-            flag = f"--{each.name.replace('_', '-')}"
-            raise typer.BadParameter(f"{flag} is for the app. With demo, put it after that word.")
+        _serve(Workspace(options.workspace), options)
+    elif typed := _typed(context, ServerOptions):
+        raise click.UsageError(f"{typed[0]} is for the app. With demo, put it after that word.")
 
 
+def _typed(context: click.Context, kind: type) -> list[str]:
+    """Return those of a dataclass's options that were given another value than their default."""
+    names = {each.name for each in fields(kind)}
+    return [
+        each.opts[0]
+        for each in context.command.params
+        if each.name in names
+        and context.params[each.name]
+        and context.params[each.name] != each.default
+    ]
+
+
+@click.command()
 @with_options(ServerOptions)
-def demo(context: typer.Context, options: ServerOptions, workspace: WorkspaceOption = None) -> None:
+@WORKSPACE
+def demo(options: ServerOptions, workspace: Path | None) -> None:
     """Open the app on a demo, kept in a folder of its own inside the workspace."""
     from slicewise.demo import filled_demo
     from slicewise.workspace import Workspace
 
-    _serve(filled_demo(Workspace(workspace or context.obj)), options)
+    _serve(filled_demo(Workspace(workspace)), options)
 
 
 def _serve(workspace: "Workspace", options: ServerOptions) -> None:
@@ -139,20 +155,21 @@ def _serve(workspace: "Workspace", options: ServerOptions) -> None:
         port=options.port,
         open_browser=not options.no_browser,
         sign_in=options.sign_in,
-        hosts=options.allow_host or (),
-        folders=options.allow_folder or (),
+        hosts=options.allow_host,
+        folders=options.allow_folder,
     )
 
 
-def runs(
-    context: typer.Context, workspace: WorkspaceOption = None, as_json: JsonOption = False
-) -> None:
+@click.command()
+@WORKSPACE
+@AS_JSON
+def runs(workspace: Path | None, as_json: bool) -> None:
     """List the stored runs."""
     from slicewise.cli import display
     from slicewise.cli.places import Place
     from slicewise.cli.printing import print_json
 
-    place = Place(workspace or context.obj)
+    place = Place(workspace)
     own = place.workspace.runs.listing() if place.workspace.exists else []
     stored = place.remote.runs() if place.remote else own
     if as_json:

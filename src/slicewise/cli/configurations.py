@@ -14,7 +14,7 @@ from slicewise.core.readers.files.source import Source
 def configurations_in(options: FileOptions) -> list[Configuration]:
     """Return the configuration of the plain options, and then one for each `--also`."""
     first = dict(options.configuration)
-    return [_parsed(first | changes) for changes in ({}, *map(_changes, options.also or []))]
+    return [_parsed(first | changes) for changes in ({}, *map(_changes, options.also))]
 
 
 def _changes(entry: str) -> dict[str, str]:

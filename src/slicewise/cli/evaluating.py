@@ -3,95 +3,85 @@
 What is heavy is imported inside the functions, since `slicewise --help` imports this module.
 """
 
-import inspect
-from collections.abc import Callable
-from dataclasses import replace
-from functools import wraps
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from slicewise.cli.file_options import FileOptions
-from slicewise.cli.options import STORED, set_parameters, with_options
+from slicewise.cli.options import (
+    JUNIT,
+    MARKDOWN,
+    PATH,
+    STORED,
+    option,
+    with_options,
+)
 from slicewise.core.model.options import Option, declared_options
 
-_JunitOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write the checks as JUnit XML.")
-]
-_MarkdownOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Write a summary for a pull request.")
-]
 
-
-def with_all_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give one of these commands the options that they share, and those of every task."""
-    return with_options(FileOptions)(_with_task_options(command))
-
-
-def _with_task_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command `--task` and every task's options, which reach it in `options`."""
+def with_task_options(command: click.Command) -> click.Command:
+    """Return one of these commands with `--task` and every task's options added to its own."""
     from slicewise.core.tasks import all_tasks
 
     names = ", ".join(name for name, task in all_tasks().items() if task.reads_files)
-    added = {"task": typer.Option("--task", metavar="NAME", help=f"One of {names}.")}
-    added |= {name: _as_typer_option(option) for name, option in declared_options().items()}
+    added = {
+        "task": click.Option(["--task", "typed_task"], metavar="NAME", help=f"One of {names}.")
+    }
+    added |= {name: _as_click_option(name, each) for name, each in declared_options().items()}
 
-    @wraps(command)
-    def gathered(options: FileOptions, **arguments: Any) -> None:
+    def gathered(**arguments: Any) -> None:
         typed = {name: arguments.pop(f"typed_{name}") for name in added}
-        command(**arguments, options=replace(options, task=typed["task"], configuration=typed))
+        assert command.callback is not None
+        command.callback(**arguments, task=typed["task"], configuration=typed)
 
-    parameters = list(inspect.signature(command).parameters.values())
-    for name, option in added.items():
-        annotation = Annotated[str | None, option]
-        kind = inspect.Parameter.KEYWORD_ONLY
-        parameters.append(
-            inspect.Parameter(f"typed_{name}", kind, default=None, annotation=annotation)
-        )
-    set_parameters(gathered, parameters)
-    return gathered
+    parameters = [*command.params, *added.values()]
+    return click.Command(command.name, callback=gathered, params=parameters, help=command.help)
 
 
-def _as_typer_option(option: Option[Any]) -> Any:
-    default = f" Default: {option.typed_default}." if option.typed_default else ""
-    return typer.Option(option.flag, metavar=option.metavar, help=option.help + default)
+def _as_click_option(name: str, declared: Option[Any]) -> click.Option:
+    default = f" Default: {declared.typed_default}." if declared.typed_default else ""
+    names = [declared.flag, f"typed_{name}"]
+    return click.Option(names, metavar=declared.metavar, help=declared.help + default)
 
 
-def evaluate(
-    context: typer.Context,
-    inferences: Annotated[Path, typer.Argument(help=f"The model's inferences. {STORED}")],
-    options: FileOptions,
-    name: Annotated[str | None, typer.Option(help="The model's name. Default: the file's.")] = None,
-) -> None:
+@click.command()
+@click.argument("inferences", type=PATH, help=f"The model's inferences. {STORED}")
+@with_options(FileOptions)
+@option("--name", "NAME", "The model's name. Default: the file's.")
+def evaluate(inferences: Path, options: FileOptions, name: str | None) -> None:
     """Evaluate one model, from a file or a stored run."""
     from slicewise.cli.answering import answer_and_gate
     from slicewise.cli.question_setup import set_up
     from slicewise.cli.uploads import ModelFile
 
-    setup = set_up(options, options.workspace or context.obj, [ModelFile(inferences, name)])
+    setup = set_up(options, options.workspace, [ModelFile(inferences, name)])
     answer_and_gate(setup, {})
 
 
+@click.command()
+@click.argument("baseline", type=PATH, help=f"The inferences of the model in use. {STORED}")
+@click.argument("candidate", type=PATH, help="Those of the model that would replace it.")
+@with_options(FileOptions)
+@option("--candidate-column", "ROLE=NAME", "Like --column, for the candidate alone.", multiple=True)
+@option("--baseline-name", "NAME", "Default: the file's name.")
+@option("--candidate-name", "NAME", "Default: the file's name.")
+@option("--baseline-threshold", "X", "Like --threshold, for it alone.")
+@option("--candidate-threshold", "X", "Like --threshold, for it alone.")
+@JUNIT
+@MARKDOWN
 def compare(
-    context: typer.Context,
-    baseline: Annotated[Path, typer.Argument(help=f"The inferences of the model in use. {STORED}")],
-    candidate: Annotated[Path, typer.Argument(help="Those of the model that would replace it.")],
+    baseline: Path,
+    candidate: Path,
     options: FileOptions,
-    candidate_column: Annotated[
-        list[str] | None,
-        typer.Option(metavar="ROLE=NAME", help="Like --column, for the candidate alone."),
-    ] = None,
-    baseline_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
-    candidate_name: Annotated[str | None, typer.Option(help="Default: the file's name.")] = None,
-    baseline_threshold: Annotated[
-        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
-    ] = None,
-    candidate_threshold: Annotated[
-        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
-    ] = None,
-    junit: _JunitOption = None,
-    markdown: _MarkdownOption = None,
+    candidate_column: Sequence[str],
+    baseline_name: str | None,
+    candidate_name: str | None,
+    baseline_threshold: str | None,
+    candidate_threshold: str | None,
+    junit: Path | None,
+    markdown: Path | None,
 ) -> None:
     """Compare two models, from files or stored runs."""
     from slicewise.cli.answering import answer_and_gate
@@ -100,9 +90,9 @@ def compare(
 
     models = [
         ModelFile(baseline, baseline_name, threshold=baseline_threshold),
-        ModelFile(candidate, candidate_name, candidate_column or [], candidate_threshold),
+        ModelFile(candidate, candidate_name, candidate_column, candidate_threshold),
     ]
-    setup = set_up(options, options.workspace or context.obj, models)
+    setup = set_up(options, options.workspace, models)
     if setup.is_ranking:  # a file holds several seeds
         from slicewise.cli.ranking import compare_recipes
 
@@ -111,43 +101,40 @@ def compare(
         answer_and_gate(setup, {"junit": junit, "markdown": markdown})
 
 
+@click.command()
+@with_options(FileOptions)
+@click.argument(
+    "models",
+    type=PATH,
+    nargs=-1,
+    metavar="[FILE_OR_RUN]...",
+    help=f"Files of one model or many. {STORED} Default: every model on a stored suite.",
+)
+@option("--baseline", "RUN", "Add a verdict against this run, file or ranked model.")
+@option(
+    "--recipe",
+    "KEY|NAME=PATTERN",
+    "Rank seeds as one: by a key of the models' metadata, or by name. Repeatable.",
+    multiple=True,
+)
+@option("--baseline-threshold", "X", "Like --threshold, for it alone.")
+@option("--candidate-threshold", "X", "Like --threshold, for all the others.")
+@JUNIT
+@MARKDOWN
 def rank(
-    context: typer.Context,
     options: FileOptions,
-    models: Annotated[
-        list[Path] | None,
-        typer.Argument(
-            metavar="[FILE_OR_RUN]...",
-            help=f"Files of one model or many. {STORED} Default: every model on a stored suite.",
-            show_default=False,
-        ),
-    ] = None,
-    baseline: Annotated[
-        str | None,
-        typer.Option(metavar="RUN", help="Add a verdict against this run, file or ranked model."),
-    ] = None,
-    recipe: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY|NAME=PATTERN",
-            help="Rank seeds as one: by a key of the models' metadata, or by name. Repeatable.",
-        ),
-    ] = None,
-    baseline_threshold: Annotated[
-        str | None, typer.Option(metavar="X", help="Like --threshold, for it alone.")
-    ] = None,
-    candidate_threshold: Annotated[
-        str | None, typer.Option(metavar="X", help="Like --threshold, for all the others.")
-    ] = None,
-    junit: _JunitOption = None,
-    markdown: _MarkdownOption = None,
+    models: Sequence[Path],
+    baseline: str | None,
+    recipe: Sequence[str],
+    baseline_threshold: str | None,
+    candidate_threshold: str | None,
+    junit: Path | None,
+    markdown: Path | None,
 ) -> None:
     """Rank any number of models, from files or stored runs."""
     from slicewise.cli.ranking import rank_and_gate
     from slicewise.cli.ranking_setup import set_up_ranking
 
-    setup, lineup = set_up_ranking(
-        options, options.workspace or context.obj, models or [], baseline, recipe or []
-    )
+    setup, lineup = set_up_ranking(options, options.workspace, models, baseline, recipe)
     thresholds = baseline_threshold, candidate_threshold
     rank_and_gate(setup, lineup, thresholds, {"junit": junit, "markdown": markdown})

@@ -1,20 +1,21 @@
 """The options that `evaluate`, `compare` and `rank` share."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from slicewise.cli.options import (
-    ConfirmOption,
-    FalsePositiveCostOption,
-    JsonOption,
-    MissCostOption,
-    RulesOption,
-    WorkspaceOption,
-    value_option,
+    AS_JSON,
+    CONFIRM,
+    FALSE_POSITIVE_COST,
+    MISS_COST,
+    PATH,
+    REPORT,
+    RULES,
+    WORKSPACE,
+    flag,
+    option,
 )
 from slicewise.core.model.settings import DEFAULT_BINS, THRESHOLDS
 
@@ -24,169 +25,224 @@ class FileOptions:
     """How `evaluate` and `compare` read files, score them, and store and show the results."""
 
     truths: Annotated[
-        list[Path] | None,
-        Option(
+        Sequence[Path],
+        option(
             "--truth",
-            metavar="PATH",
-            show_default=False,
-            help="Ground truth, unless the inference file holds it. Repeat it for more references.",
+            "PATH",
+            "Ground truth, unless the inference file holds it. Repeat it for more references.",
+            name="truths",
+            type=PATH,
+            multiple=True,
         ),
-    ] = None
+    ]
     metadata: Annotated[
-        Path | None, value_option("PATH", "More columns per sample, joined by id.")
-    ] = None
-    images: Annotated[Path | None, value_option("PATH", "A folder or zip of the images.")] = None
+        Path | None,
+        option("--metadata", "PATH", "More columns per sample, joined by id.", type=PATH),
+    ]
+    images: Annotated[
+        Path | None, option("--images", "PATH", "A folder or zip of the images.", type=PATH)
+    ]
     embeddings: Annotated[
         Path | None,
-        value_option(
-            "PATH", "A vector per sample or object: a table with ids, or .npy in the truth's order."
+        option(
+            "--embeddings",
+            "PATH",
+            "A vector per sample or object: a table with ids, or .npy in the truth's order.",
+            type=PATH,
         ),
-    ] = None
+    ]
     column: Annotated[
-        list[str] | None,
-        value_option(
+        Sequence[str],
+        option(
+            "--column",
             "ROLE=NAME",
             "Override a guess for id, truth, prediction, score, box, model or seed. "
             "weight=NAME weights the samples by a column.",
+            multiple=True,
         ),
-    ] = None
-    score_type: Annotated[str, value_option("T", "probability, logit, raw or distance.")] = (
-        "probability"
-    )
-    positive: Annotated[str | None, value_option("CLASS", "The positive one of two classes.")] = (
-        None
-    )
+    ]
+    score_type: Annotated[
+        str,
+        option("--score-type", "T", "probability, logit, raw or distance.", default="probability"),
+    ]
+    positive: Annotated[
+        str | None, option("--positive", "CLASS", "The positive one of two classes.")
+    ]
     class_map: Annotated[
-        list[str] | None,
-        value_option(
-            "FROM=TO|FILE", "Rename a class of the inferences, or give their list of names."
+        Sequence[str],
+        option(
+            "--class-map",
+            "FROM=TO|FILE",
+            "Rename a class of the inferences, or give their list of names.",
+            multiple=True,
         ),
-    ] = None
+    ]
     truth_class_map: Annotated[
-        list[str] | None, value_option("FROM=TO|FILE", "The same for the ground truth.")
-    ] = None
-    class_shift: Annotated[int, value_option("N", "Add this to the inferences' class numbers.")] = 0
-    id_shift: Annotated[int, value_option("N", "Add this to the detections' image numbers.")] = 0
+        Sequence[str],
+        option(
+            "--truth-class-map", "FROM=TO|FILE", "The same for the ground truth.", multiple=True
+        ),
+    ]
+    class_shift: Annotated[
+        int,
+        option(
+            "--class-shift", "N", "Add this to the inferences' class numbers.", type=int, default=0
+        ),
+    ]
+    id_shift: Annotated[
+        int,
+        option(
+            "--id-shift", "N", "Add this to the detections' image numbers.", type=int, default=0
+        ),
+    ]
     separator: Annotated[
-        str | None, value_option("MARK", "Between cells: one mark, or tab, space or none.")
-    ] = None
+        str | None, option("--separator", "MARK", "Between cells: one mark, or tab, space or none.")
+    ]
     encoding: Annotated[
-        str | None, value_option("NAME", "Of the files that are not Unicode, such as cp1251.")
-    ] = None
+        str | None,
+        option("--encoding", "NAME", "Of the files that are not Unicode, such as cp1251."),
+    ]
     box_format: Annotated[
         str | None,
-        value_option(
-            "F", "Of the inferences: xywh, xyxy, cxcywh or yxyx; -fraction if not in pixels."
+        option(
+            "--box-format",
+            "F",
+            "Of the inferences: xywh, xyxy, cxcywh or yxyx; -fraction if not in pixels.",
         ),
-    ] = None
-    truth_box_format: Annotated[str | None, value_option("F", "The same for the ground truth.")] = (
-        None
-    )
+    ]
+    truth_box_format: Annotated[
+        str | None, option("--truth-box-format", "F", "The same for the ground truth.")
+    ]
     count_difficult: Annotated[
-        bool, Option("--count-difficult", help="Score the objects that VOC marks as difficult.")
-    ] = False
+        bool, flag("--count-difficult", "Score the objects that VOC marks as difficult.")
+    ]
     ignore_as_crowd: Annotated[
-        bool, Option("--ignore-as-crowd", help="Excuse every detection inside an ignored object.")
-    ] = False
+        bool, flag("--ignore-as-crowd", "Excuse every detection inside an ignored object.")
+    ]
     void: Annotated[
-        str | None, value_option("N[,N]", "The values of true masks that are not scored, or none.")
-    ] = None
+        str | None,
+        option("--void", "N[,N]", "The values of true masks that are not scored, or none."),
+    ]
     skip_unknown: Annotated[
-        bool, Option("--skip-unknown", help="Leave out detections on images that the truth lacks.")
-    ] = False
+        bool, flag("--skip-unknown", "Leave out detections on images that the truth lacks.")
+    ]
     partial: Annotated[
-        bool, Option("--partial", help="An image that the file does not name was never run.")
-    ] = False
+        bool, flag("--partial", "An image that the file does not name was never run.")
+    ]
     also: Annotated[
-        list[str] | None,
-        value_option(
-            '"KEY=VALUE ..."', 'A further configuration, such as "task=boundary ious=0.75".'
+        Sequence[str],
+        option(
+            "--also",
+            '"KEY=VALUE ..."',
+            'A further configuration, such as "task=boundary ious=0.75".',
+            multiple=True,
         ),
-    ] = None
+    ]
     threshold: Annotated[
-        str | None, value_option("X", f"Instead of each model's own threshold: {THRESHOLDS}.")
-    ] = None
-    false_positive_cost: FalsePositiveCostOption = None
-    miss_cost: MissCostOption = None
+        str | None,
+        option("--threshold", "X", f"Instead of each model's own threshold: {THRESHOLDS}."),
+    ]
+    false_positive_cost: Annotated[str | None, FALSE_POSITIVE_COST]
+    miss_cost: Annotated[str | None, MISS_COST]
     slice_by: Annotated[
-        list[str] | None,
-        value_option("COL[,COL]", "One slice per value, or per combination. Repeatable."),
-    ] = None
+        Sequence[str],
+        option(
+            "--slice-by",
+            "COL[,COL]",
+            "One slice per value, or per combination. Repeatable.",
+            multiple=True,
+        ),
+    ]
     group_by: Annotated[
-        str | None, value_option("COL", "Samples that fail together: a video, a patient.")
-    ] = None
+        str | None, option("--group-by", "COL", "Samples that fail together: a video, a patient.")
+    ]
     error_types: Annotated[
-        bool, Option("--error-types", help="Add the errors on objects by type, and their cost.")
-    ] = False
-    bins: Annotated[int, value_option("N", "Calibration bins.")] = DEFAULT_BINS
-    binning: Annotated[str, value_option("B", "quantile or equal-width.")] = "quantile"
-    resamples: Annotated[int, value_option("N", "Bootstrap size, when comparing.")] = 1000
+        bool, flag("--error-types", "Add the errors on objects by type, and their cost.")
+    ]
+    bins: Annotated[int, option("--bins", "N", "Calibration bins.", type=int, default=DEFAULT_BINS)]
+    binning: Annotated[
+        str, option("--binning", "B", "quantile or equal-width.", default="quantile")
+    ]
+    resamples: Annotated[
+        int, option("--resamples", "N", "Bootstrap size, when comparing.", type=int, default=1000)
+    ]
     metric: Annotated[
-        str | None, value_option("KEY", "The primary metric, which the verdict and a rank are on.")
-    ] = None
+        str | None,
+        option("--metric", "KEY", "The primary metric, which the verdict and a rank are on."),
+    ]
     margin: Annotated[
-        float | None, value_option("X", "Tolerated loss, when comparing. Default: 0.01.")
-    ] = None
-    gate: Annotated[
-        bool, Option("--gate", help="Exit with 0 on pass, 1 on fail, 3 if undecided.")
-    ] = False
-    confirm: ConfirmOption = None
-    rules: RulesOption = None
+        float | None,
+        option("--margin", "X", "Tolerated loss, when comparing. Default: 0.01.", type=float),
+    ]
+    gate: Annotated[bool, flag("--gate", "Exit with 0 on pass, 1 on fail, 3 if undecided.")]
+    confirm: Annotated[Sequence[str], CONFIRM]
+    rules: Annotated[Path | None, RULES]
     suite: Annotated[
         str | None,
-        value_option(
-            "NAME", "The stored suite whose rules apply, or that --save makes of --rules."
+        option(
+            "--suite",
+            "NAME",
+            "The stored suite whose rules apply, or that --save makes of --rules.",
         ),
-    ] = None
+    ]
     discover: Annotated[
-        bool, Option("--discover", help="Search for weak slices. compare searches unasked.")
-    ] = False
+        bool, flag("--discover", "Search for weak slices. compare searches unasked.")
+    ]
     discover_by: Annotated[
-        str | None, value_option("COL[,COL]", "Search among these attributes alone.")
-    ] = None
+        str | None, option("--discover-by", "COL[,COL]", "Search among these attributes alone.")
+    ]
     heat_map: Annotated[
         str | None,
-        value_option("COL,COL[,METRIC]", "Add a metric, or its change, over two attributes."),
-    ] = None
+        option(
+            "--heat-map", "COL,COL[,METRIC]", "Add a metric, or its change, over two attributes."
+        ),
+    ]
     gap: Annotated[
-        list[str] | None,
-        value_option("COL[,METRIC]", "Add a metric's gaps between a column's values. Repeatable."),
-    ] = None
+        Sequence[str],
+        option(
+            "--gap",
+            "COL[,METRIC]",
+            "Add a metric's gaps between a column's values. Repeatable.",
+            multiple=True,
+        ),
+    ]
     over_time: Annotated[
         str | None,
-        value_option("COL[,METRIC]", "Add a metric by date: COL, or COL.day, .week or .month."),
-    ] = None
+        option(
+            "--over-time", "COL[,METRIC]", "Add a metric by date: COL, or COL.day, .week or .month."
+        ),
+    ]
     slice_metric: Annotated[
-        str | None, value_option("KEY", "Test the slices on this metric too, outside the verdict.")
-    ] = None
+        str | None,
+        option("--slice-metric", "KEY", "Test the slices on this metric too, outside the verdict."),
+    ]
     outcome_rates: Annotated[
-        str | None, value_option("COL", "Add the outcome rate by score, for each of its values.")
-    ] = None
+        str | None,
+        option("--outcome-rates", "COL", "Add the outcome rate by score, for each of its values."),
+    ]
     recalibrate: Annotated[
-        bool, Option("--recalibrate", help="Add what a temperature and an isotonic fit would do.")
-    ] = False
+        bool, flag("--recalibrate", "Add what a temperature and an isotonic fit would do.")
+    ]
     wrong_labels: Annotated[
-        bool,
-        Option("--wrong-labels", help="List the labels that are likely wrong. None is dropped."),
-    ] = False
-    report: Annotated[Path | None, value_option("FILE", "Write the HTML report.")] = None
-    save: Annotated[bool, Option("--save", help="Store the files and runs in the workspace.")] = (
-        False
-    )
+        bool, flag("--wrong-labels", "List the labels that are likely wrong. None is dropped.")
+    ]
+    report: Annotated[Path | None, REPORT]
+    save: Annotated[bool, flag("--save", "Store the files and runs in the workspace.")]
     dataset: Annotated[
-        str | None, value_option("NAME", "The stored dataset to use, or the name for a new one.")
-    ] = None
+        str | None,
+        option("--dataset", "NAME", "The stored dataset to use, or the name for a new one."),
+    ]
     replace: Annotated[
-        bool, Option("--replace", help="With --save: replace earlier inferences or ground truth.")
-    ] = False
+        bool, flag("--replace", "With --save: replace earlier inferences or ground truth.")
+    ]
     deploy: Annotated[
-        bool, Option("--deploy", help="Keep the given thresholds as the stored models' own.")
-    ] = False
-    as_json: JsonOption = False
-    workspace: WorkspaceOption = None
+        bool, flag("--deploy", "Keep the given thresholds as the stored models' own.")
+    ]
+    as_json: Annotated[bool, AS_JSON]
+    workspace: Annotated[Path | None, WORKSPACE]
     # These have no `Annotated` option here, since the tasks declare them.
-    task: str | None = field(default=None, repr=False)
-    configuration: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    task: str | None
+    configuration: Mapping[str, str | None]
 
     @property
     def truth(self) -> Path | None:

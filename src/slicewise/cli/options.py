@@ -1,39 +1,69 @@
 """The options that several commands share, and a way to declare options as a dataclass."""
 
-import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import partial, wraps
+from functools import wraps
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+import click
 
-WorkspaceOption = Annotated[
-    Path | None,
-    Option(metavar="DIR", help="Default: $SLICEWISE_WORKSPACE, else ~/.slicewise."),
-]
-JsonOption = Annotated[bool, Option("--json", help="Print JSON alone on standard output.")]
-RulesOption = Annotated[Path | None, Option(metavar="FILE", help="Test cases and rules, as TOML.")]
-DatasetOption = Annotated[str | None, Option(metavar="NAME", help="Needed if there are several.")]
-ConfirmOption = Annotated[
-    list[str] | None,
-    Option(metavar="DOUBT", help="Settle a doubt, such as baseline:chance. Repeatable."),
-]
-FalsePositiveCostOption = Annotated[
-    str | None, Option(metavar="X|COL", help="What a false positive costs: a number or a column.")
-]
-MissCostOption = Annotated[
-    str | None, Option(metavar="X|COL", help="The same for a miss. Both give expected_cost.")
-]
+Function = Callable[..., None]
+Decorator = Callable[[Function], Function]
+
+# Whatever opens a path explains what is wrong with it.
+PATH = click.Path(path_type=Path, readable=False)
 GATE_CODES = {"fail": 1, "undecided": 3, "pass": 0}  # the worst first
 FAILED, INTERRUPTED = 1, 130  # the exit codes of the commands that run a batch
 STORED = "A stored run is run:ID, run:MODEL, run:production or run:milestone."
 
 
-def value_option(metavar: str, help: str) -> Any:
-    """Return a Typer option that takes a value, shown as `metavar` and explained by `help`."""
-    return Option(metavar=metavar, help=help)
+def option(spelling: str, metavar: str, help: str, *, name: str = "", **settings: Any) -> Decorator:
+    """Return a decorator that gives a command an option with a value.
+
+    Args:
+        spelling: The option as it is typed, such as "--margin".
+        metavar: What stands for its value in --help.
+        help: What --help says about it.
+        name: The argument that receives the value, if that is not named like the option.
+        **settings: Further arguments of `click.option`.
+    """
+    names = [spelling, name] if name else [spelling]
+    return click.option(*names, metavar=metavar, help=help, show_default=True, **settings)
+
+
+def flag(spelling: str, help: str) -> Decorator:
+    """Return a decorator that gives a command an option without a value."""
+    return click.option(spelling, is_flag=True, help=help)
+
+
+def _given_workspace(context: click.Context, _: click.Parameter, own: Path | None) -> Path | None:
+    """Return the workspace that was named after the command, or else the one before it."""
+    return own or context.find_root().params.get("workspace")
+
+
+WORKSPACE = option(
+    "--workspace",
+    "DIR",
+    "Default: $SLICEWISE_WORKSPACE, else ~/.slicewise.",
+    type=PATH,
+    callback=_given_workspace,
+)
+AS_JSON = click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON alone on standard output."
+)
+RULES = option("--rules", "FILE", "Test cases and rules, as TOML.", type=PATH)
+DATASET = option("--dataset", "NAME", "Needed if there are several.")
+CONFIRM = option(
+    "--confirm", "DOUBT", "Settle a doubt, such as baseline:chance. Repeatable.", multiple=True
+)
+FALSE_POSITIVE_COST = option(
+    "--false-positive-cost", "X|COL", "What a false positive costs: a number or a column."
+)
+MISS_COST = option("--miss-cost", "X|COL", "The same for a miss. Both give expected_cost.")
+JUNIT = option("--junit", "FILE", "Write the checks as JUnit XML.", type=PATH)
+MARKDOWN = option("--markdown", "FILE", "Write a summary for a pull request.", type=PATH)
+REPORT = option("--report", "FILE", "Write the HTML report.", type=PATH)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,42 +71,55 @@ class ServerOptions:
     """The options of the commands that start the app."""
 
     port: Annotated[
-        int | None, Option(min=1, max=65535, metavar="N", help="Default: the first free from 8501.")
-    ] = None
+        int | None,
+        option("--port", "N", "Default: the first free from 8501.", type=click.IntRange(1, 65535)),
+    ]
     host: Annotated[
-        str, value_option("ADDRESS", "Where to listen. Beyond loopback, everyone must sign in.")
-    ] = "127.0.0.1"
-    no_browser: Annotated[bool, Option("--no-browser", help="Do not open a browser.")] = False
+        str,
+        option(
+            "--host",
+            "ADDRESS",
+            "Where to listen. Beyond loopback, everyone must sign in.",
+            default="127.0.0.1",
+        ),
+    ]
+    no_browser: Annotated[bool, flag("--no-browser", "Do not open a browser.")]
     sign_in: Annotated[
-        bool, Option("--sign-in", help="Ask for a token on loopback too, as behind a proxy.")
-    ] = False
+        bool, flag("--sign-in", "Ask for a token on loopback too, as behind a proxy.")
+    ]
     allow_host: Annotated[
-        list[str] | None,
-        value_option("NAME", "A name that a shared server is reached by. Repeatable."),
-    ] = None
+        Sequence[str],
+        option(
+            "--allow-host",
+            "NAME",
+            "A name that a shared server is reached by. Repeatable.",
+            multiple=True,
+        ),
+    ]
     allow_folder: Annotated[
-        list[Path] | None, value_option("DIR", "Where a shared server may read paths. Repeatable.")
-    ] = None
+        Sequence[Path],
+        option(
+            "--allow-folder",
+            "DIR",
+            "Where a shared server may read paths. Repeatable.",
+            type=PATH,
+            multiple=True,
+        ),
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)
 class LeadingOptions:
     """The options of `run` and `batch` that may also come before the command, as in QA-Board."""
 
-    share: Annotated[bool, Option("--share", help="Store your code's results. CI always does.")] = (
-        False
-    )
-    offline: Annotated[bool, Option("--offline", help="Store none, even in CI.")] = False
-    dryrun: Annotated[
-        bool, Option("--dryrun", help="Empty no output folder, and store nothing.")
-    ] = False
-    label: Annotated[str | None, value_option("TEXT", "Keeps an experiment's results apart.")] = (
-        None
-    )
+    share: Annotated[bool, flag("--share", "Store your code's results. CI always does.")]
+    offline: Annotated[bool, flag("--offline", "Store none, even in CI.")]
+    dryrun: Annotated[bool, flag("--dryrun", "Empty no output folder, and store nothing.")]
+    label: Annotated[str | None, option("--label", "TEXT", "Keeps an experiment's results apart.")]
     platform: Annotated[
-        str | None, value_option("NAME", "For your code. Default: linux or windows.")
-    ] = None
-    workspace: WorkspaceOption = None
+        str | None, option("--platform", "NAME", "For your code. Default: linux or windows.")
+    ]
+    workspace: Annotated[Path | None, WORKSPACE]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,17 +127,21 @@ class RunOptions(LeadingOptions):
     """The options of every command that runs the user's code."""
 
     config: Annotated[
-        list[str] | None, value_option("YAML", "One more name or mapping. Repeatable.")
-    ] = None
+        Sequence[str],
+        option("--config", "YAML", "One more name or mapping. Repeatable.", multiple=True),
+    ]
     tuning: Annotated[
-        str | None, value_option("YAML", "Parameters that win over all, like {a: 1}.")
-    ] = None
-    type: Annotated[str | None, value_option("NAME", "One of inputs.types.")] = None
-    database: Annotated[Path | None, value_option("DIR", "The inputs' folder.")] = None
+        str | None, option("--tuning", "YAML", "Parameters that win over all, like {a: 1}.")
+    ]
+    type: Annotated[str | None, option("--type", "NAME", "One of inputs.types.")]
+    database: Annotated[Path | None, option("--database", "DIR", "The inputs' folder.", type=PATH)]
     timeout: Annotated[
-        float | None, Option(min=0.001, metavar="SECONDS", help="A run that takes longer fails.")
-    ] = None
-    as_json: JsonOption = False
+        float | None,
+        option(
+            "--timeout", "SECONDS", "A run that takes longer fails.", type=click.FloatRange(0.001)
+        ),
+    ]
+    as_json: Annotated[bool, AS_JSON]
 
 
 @dataclass(frozen=True)
@@ -116,36 +163,22 @@ class Gate:
     confirm: Sequence[str] = ()
 
 
-def with_options(kind: type) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Return a decorator that gives a command one option for each field of a dataclass.
+def with_options(kind: type) -> Decorator:
+    """Return a decorator that gives a command the option that annotates each field of a dataclass.
 
     Args:
-        kind: The dataclass. The command gets an instance as its `options` argument. Fields with
-            `repr=False` get no option.
+        kind: The dataclass. The command gets an instance as its `options` argument.
     """
-    return partial(_spread, kind)
 
+    def decorate(command: Function) -> Function:
+        @wraps(command)
+        def gathered(**arguments: Any) -> None:
+            options = kind(**{each.name: arguments.pop(each.name) for each in fields(kind)})
+            command(**arguments, options=options)
 
-def _spread(kind: type, command: Callable[..., None]) -> Callable[..., None]:
-    shown = {each.name for each in fields(kind) if each.repr}
-    shared = {n: each for n, each in inspect.signature(kind).parameters.items() if n in shown}
+        for each in reversed(fields(kind)):
+            for add_option in getattr(each.type, "__metadata__", ()):
+                add_option(gathered)
+        return gathered
 
-    @wraps(command)
-    def gathered(**arguments: Any) -> None:
-        options = kind(**{name: arguments.pop(name) for name in shared})
-        command(**arguments, options=options)
-
-    parameters = [
-        parameter
-        for name, own in inspect.signature(command).parameters.items()
-        for parameter in (shared.values() if name == "options" else [own])
-    ]
-    set_parameters(gathered, parameters)
-    return gathered
-
-
-def set_parameters(command: Callable[..., None], parameters: Iterable[inspect.Parameter]) -> None:
-    """Replace the signature that Typer sees on `command` with `parameters`, all keyword-only."""
-    keywords = [each.replace(kind=each.KEYWORD_ONLY) for each in parameters]
-    command.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    command.__annotations__ = {each.name: each.annotation for each in keywords}
+    return decorate

@@ -78,7 +78,7 @@ def set_up(
         miss_cost=options.miss_cost,
         group_by=options.group_by,
         resamples=options.resamples,
-        confirm=options.confirm or (),
+        confirm=options.confirm,
         discover_by=analyses.named_attributes(options),
     )
     rules = Rules.load(options.rules) if options.rules else None
@@ -103,7 +103,7 @@ def set_up(
         check=check,
         suite=options.suite,
         rules=rules,
-        slice_by=[[by] if by in columns else by.split(",") for by in options.slice_by or []],
+        slice_by=[[by] if by in columns else by.split(",") for by in options.slice_by],
         settings=settings,
         configurations=[] if configurations == [Configuration()] else configurations,
     )

@@ -1,39 +1,37 @@
 """The commands `rules`, `decide` and `history`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from slicewise.cli.options import (
+    AS_JSON,
+    CONFIRM,
+    DATASET,
+    FALSE_POSITIVE_COST,
+    MISS_COST,
+    PATH,
+    REPORT,
+    RULES,
     STORED,
-    ConfirmOption,
-    DatasetOption,
-    FalsePositiveCostOption,
-    JsonOption,
-    MissCostOption,
-    RulesOption,
-    WorkspaceOption,
+    WORKSPACE,
+    flag,
+    option,
 )
 from slicewise.core.errors import SlicewiseError
 
-SuiteOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="A suite, in its newest version.")
-]
+_SUITE = option("--suite", "NAME", "A suite, in its newest version.")
 
 
+@click.command()
+@DATASET
+@_SUITE
+@option("--load", "FILE", "Save these rules as the suite's next version.", type=PATH)
+@flag("--replace", "With --load: confirm a change of a server's rules.")
+@WORKSPACE
 def rules(
-    context: typer.Context,
-    dataset: DatasetOption = None,
-    suite: SuiteOption = None,
-    load: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Save these rules as the suite's next version."),
-    ] = None,
-    replace: Annotated[
-        bool, typer.Option("--replace", help="With --load: confirm a change of a server's rules.")
-    ] = False,
-    workspace: WorkspaceOption = None,
+    dataset: str | None, suite: str | None, load: Path | None, replace: bool, workspace: Path | None
 ) -> None:
     """Print a stored suite's test cases and rules as TOML, or load them from a file."""
     from slicewise.cli.places import server_or_workspace
@@ -46,7 +44,7 @@ def rules(
     asked = release_requests.RulesRequest(
         dataset=dataset, suite=suite, load=_rules_text(load), replace=replace
     )
-    place = server_or_workspace(workspace or context.obj)
+    place = server_or_workspace(workspace)
     if isinstance(place, Remote):
         answer = place.rules(asked)
     else:
@@ -59,31 +57,38 @@ def rules(
         say(f"{model} is on them as run {run}.")
 
 
+@click.command()
+@click.argument("action", help="approve, reject, or waive the verdict.")
+@click.argument("candidate", help=STORED)
+@option("--reason", "TEXT", "Why. It goes on the record.", required=True)
+@option("--baseline", "RUN", "Default: the one in production, if any.")
+@DATASET
+@_SUITE
+@RULES
+@option("--threshold", "X", "Decide on the candidate at this threshold.", type=float)
+@option("--metric", "KEY", "The primary metric, in place of the rules'.")
+@FALSE_POSITIVE_COST
+@MISS_COST
+@CONFIRM
+@REPORT
+@AS_JSON
+@WORKSPACE
 def decide(
-    context: typer.Context,
-    action: Annotated[str, typer.Argument(help="approve, reject, or waive the verdict.")],
-    candidate: Annotated[str, typer.Argument(help=STORED)],
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why. It goes on the record.")],
-    baseline: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Default: the one in production, if any.")
-    ] = None,
-    dataset: DatasetOption = None,
-    suite: SuiteOption = None,
-    rules: RulesOption = None,
-    threshold: Annotated[
-        float | None, typer.Option(metavar="X", help="Decide on the candidate at this threshold.")
-    ] = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="KEY", help="The primary metric, in place of the rules'.")
-    ] = None,
-    false_positive_cost: FalsePositiveCostOption = None,
-    miss_cost: MissCostOption = None,
-    confirm: ConfirmOption = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the HTML report.")
-    ] = None,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
+    action: str,
+    candidate: str,
+    reason: str,
+    baseline: str | None,
+    dataset: str | None,
+    suite: str | None,
+    rules: Path | None,
+    threshold: float | None,
+    metric: str | None,
+    false_positive_cost: str | None,
+    miss_cost: str | None,
+    confirm: Sequence[str],
+    report: Path | None,
+    as_json: bool,
+    workspace: Path | None,
 ) -> None:
     """Record a decision on a stored run. An approval or a waiver puts it in production."""
     from slicewise.cli import history_display
@@ -107,11 +112,11 @@ def decide(
         metric=metric,
         false_positive_cost=false_positive_cost,
         miss_cost=miss_cost,
-        confirm=confirm or [],
+        confirm=list(confirm),
         report=report is not None,
         account=user_name(),
     )
-    place = server_or_workspace(workspace or context.obj)
+    place = server_or_workspace(workspace)
     if isinstance(place, Remote):
         outputs.check_room()
         with storing(place):
@@ -127,18 +132,20 @@ def decide(
         history_display.show_decision(answer)
 
 
+@click.command()
+@DATASET
+@_SUITE
+@option("--metric", "KEY", "Default: the primary one.")
+@option("--pin", "RUN", "Make this run the milestone.")
+@AS_JSON
+@WORKSPACE
 def history(
-    context: typer.Context,
-    dataset: DatasetOption = None,
-    suite: SuiteOption = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="KEY", help="Default: the primary one.")
-    ] = None,
-    pin: Annotated[
-        str | None, typer.Option(metavar="RUN", help="Make this run the milestone.")
-    ] = None,
-    as_json: JsonOption = False,
-    workspace: WorkspaceOption = None,
+    dataset: str | None,
+    suite: str | None,
+    metric: str | None,
+    pin: str | None,
+    as_json: bool,
+    workspace: Path | None,
 ) -> None:
     """Show the decisions, and each slice over the runs against production and the milestone."""
     from slicewise.cli import history_display
@@ -148,7 +155,7 @@ def history(
     from slicewise.workspace.sharing.remote import Remote
 
     asked = release_requests.HistoryRequest(dataset=dataset, suite=suite, metric=metric, pin=pin)
-    place = server_or_workspace(workspace or context.obj)
+    place = server_or_workspace(workspace)
     if isinstance(place, Remote):
         answer = place.history(asked)
     else:

@@ -1,62 +1,46 @@
 """The commands that run the user's own code. Some of their options may also come before them."""
 
 import sys
-from enum import StrEnum
+from collections.abc import Sequence
+from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated
 
-import typer
-from typer import Option
+import click
+from click.exceptions import Exit
 
 from slicewise.cli.options import (
-    ConfirmOption,
+    CONFIRM,
+    JUNIT,
+    MARKDOWN,
+    REPORT,
+    RULES,
     Gate,
     LeadingOptions,
-    RulesOption,
     RunOptions,
+    flag,
+    option,
     with_options,
 )
+from slicewise.runner.on_existing import ON_EXISTING, OnExisting
 
-_LEADING = "options before the command"
-
-InputOption = Annotated[
-    str, Option("--input", "-i", metavar="PATH", help="From the folder of the inputs.")
-]
-NamesArgument = Annotated[list[str], typer.Argument(help="Batches, aliases, or patterns of them.")]
-ReferenceOption = Annotated[
-    str | None,
-    Option(metavar="NAME", help="A commit, branch or milestone. Default: main's latest."),
-]
-
-
-class OnExisting(StrEnum):
-    """The choices of --action-on-existing."""
-
-    RUN = "run"
-    POSTPROCESS = "postprocess"
-    SKIP = "skip"
-    ASSERT_EXISTS = "assert-exists"
+# These commands hand the arguments that they do not know to the user's code.
+_FORWARDING = {"allow_extra_args": True, "ignore_unknown_options": True}
+_INPUT = click.option(
+    "--input", "-i", metavar="PATH", required=True, help="From the folder of the inputs."
+)
+_NAMES = click.argument(
+    "names", nargs=-1, required=True, help="Batches, aliases, or patterns of them."
+)
+_REFERENCE = option("--reference", "NAME", "A commit, branch or milestone. Default: main's latest.")
 
 
-def remember_leading(context: typer.Context, options: LeadingOptions) -> None:
-    """Keep the options that came before the command in `context`, for the command to use.
-
-    Raises:
-        BadParameter: The command would ignore one of them.
-    """
-    context.meta[_LEADING] = given = {name: value for name, value in vars(options).items() if value}
-    commands = ("run", "postprocess", "batch", "check-bit-accuracy")
-    misplaced = [name for name in given if name != "workspace"]
-    if misplaced and context.invoked_subcommand not in commands:
-        raise typer.BadParameter(f"--{misplaced[0]} is for the commands {', '.join(commands)}.")
-
-
-def _with_leading(context: typer.Context, options: RunOptions) -> RunOptions:
+def _with_leading(context: click.Context, options: RunOptions) -> RunOptions:
     """Merge in the options from before the command. Those after it win."""
-    given = {name: value for name, value in vars(options).items() if value}
-    return RunOptions(**context.meta[_LEADING] | given)
+    before, names = context.find_root().params, (each.name for each in fields(LeadingOptions))
+    return replace(options, **{name: getattr(options, name) or before[name] for name in names})
 
 
+@click.command()
 def init() -> None:
     """Write a starter project for run and batch, in this folder."""
     from slicewise.cli.printing import say
@@ -65,60 +49,70 @@ def init() -> None:
     say(f"Wrote {', '.join(write_starter(Path.cwd()))}.\nTry: slicewise batch example")
 
 
+@click.command(context_settings=_FORWARDING)
+@_INPUT
 @with_options(RunOptions)
-def run(
-    context: typer.Context,
-    input: InputOption,
-    options: RunOptions,
-    no_postprocess: Annotated[bool, Option("--no-postprocess", help="Call run() alone.")] = False,
-) -> None:
+@flag("--no-postprocess", "Call run() alone.")
+@click.pass_context
+def run(context: click.Context, input: str, options: RunOptions, no_postprocess: bool) -> None:
     """Run your code on one input. Arguments that Slicewise does not know are handed to it."""
     from slicewise.cli.batch_command import BatchCommand
 
     command = BatchCommand(
         _with_leading(context, options), context.args, postprocess=not no_postprocess
     )
-    raise typer.Exit(command.run_one(input, only_postprocess=False))
+    raise Exit(command.run_one(input, only_postprocess=False))
 
 
+@click.command(context_settings=_FORWARDING)
+@_INPUT
 @with_options(RunOptions)
-def postprocess(context: typer.Context, input: InputOption, options: RunOptions) -> None:
+@click.pass_context
+def postprocess(context: click.Context, input: str, options: RunOptions) -> None:
     """Call postprocess() again, on the files of an input's last run."""
     from slicewise.cli.batch_command import BatchCommand
 
     command = BatchCommand(_with_leading(context, options), context.args)
-    raise typer.Exit(command.run_one(input, only_postprocess=True))
+    raise Exit(command.run_one(input, only_postprocess=True))
 
 
+@click.command(context_settings=_FORWARDING)
+@_NAMES
 @with_options(RunOptions)
+@option(
+    "--action-on-existing",
+    "ACTION",
+    f"For an input that has results: {', '.join(ON_EXISTING)}. Default: run.",
+    type=click.Choice(ON_EXISTING),
+)
+@option("--tuning-search", "YAML", "A grid, like {a: [1, 2]}, or a file of one.")
+@option("--jobs", "N", "At once. Default: one for each core.", type=click.IntRange(1, 256))
+@option("--scheduler", "ADDRESS", "Spread the runs over this Dask cluster.")
+@flag("--no-postprocess", "Call run() alone.")
+@flag("--gate", "Compare with the reference, and exit as compare --gate does.")
+@_REFERENCE
+@RULES
+@CONFIRM
+@JUNIT
+@MARKDOWN
+@REPORT
+@click.pass_context
 def batch(
-    context: typer.Context,
-    names: NamesArgument,
+    context: click.Context,
+    names: Sequence[str],
     options: RunOptions,
-    action_on_existing: Annotated[
-        OnExisting | None, Option(help="What to do with an input that has results. Default: run.")
-    ] = None,
-    tuning_search: Annotated[
-        str | None, Option(metavar="YAML", help="A grid, like {a: [1, 2]}, or a file of one.")
-    ] = None,
-    jobs: Annotated[
-        int | None, Option(min=1, max=256, metavar="N", help="At once. Default: one for each core.")
-    ] = None,
-    scheduler: Annotated[
-        str | None, Option(metavar="ADDRESS", help="Spread the runs over this Dask cluster.")
-    ] = None,
-    no_postprocess: Annotated[bool, Option("--no-postprocess", help="Call run() alone.")] = False,
-    gate: Annotated[
-        bool, Option("--gate", help="Compare with the reference, and exit as compare --gate does.")
-    ] = False,
-    reference: ReferenceOption = None,
-    rules: RulesOption = None,
-    confirm: ConfirmOption = None,
-    junit: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the checks as JUnit XML.")
-    ] = None,
-    markdown: Annotated[Path | None, Option(metavar="FILE", help="Write a summary.")] = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="Write the HTML report.")] = None,
+    action_on_existing: OnExisting | None,
+    tuning_search: str | None,
+    jobs: int | None,
+    scheduler: str | None,
+    no_postprocess: bool,
+    gate: bool,
+    reference: str | None,
+    rules: Path | None,
+    confirm: Sequence[str],
+    junit: Path | None,
+    markdown: Path | None,
+    report: Path | None,
 ) -> None:
     """Run your code on batches of inputs. Options that are unknown here go to it."""
     from slicewise.cli.batch_command import BatchCommand
@@ -135,30 +129,33 @@ def batch(
         reports=filter(None, files.values()),
     )
     is_compared = gate or reference or rules or any(files.values())
-    raise typer.Exit(
+    raise Exit(
         command.run_batch(
             names[:own],
-            action_on_existing.value if action_on_existing else None,
+            action_on_existing,
             tuning_search,
             jobs,
-            Gate(gate, reference, rules, files, confirm or ()) if is_compared else None,
+            Gate(gate, reference, rules, files, confirm) if is_compared else None,
             scheduler,
         )
     )
 
 
+@click.command()
+@_NAMES
 @with_options(RunOptions)
+@_REFERENCE
+@option("--ignore", "PATTERN", "Files to leave out. Repeatable.", multiple=True)
+@click.pass_context
 def check_bit_accuracy(
-    context: typer.Context,
-    names: NamesArgument,
+    context: click.Context,
+    names: Sequence[str],
     options: RunOptions,
-    reference: ReferenceOption = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="PATTERN", help="Files to leave out. Repeatable.")
-    ] = None,
+    reference: str | None,
+    ignore: Sequence[str],
 ) -> None:
     """Exit with 1 unless a batch's output files here are the reference's, bit for bit."""
     from slicewise.cli.batch_command import BatchCommand
 
     command = BatchCommand(_with_leading(context, options), [])
-    raise typer.Exit(command.check_bit_accuracy(names, reference, ignore or []))
+    raise Exit(command.check_bit_accuracy(names, reference, ignore))

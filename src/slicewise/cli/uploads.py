@@ -81,19 +81,19 @@ class Uploads:
         takes_seeds: bool = False,
     ) -> None:
         self._options, self._models = options, models
-        paths = [*(options.truths or []), options.metadata, *(model.path for model in models)]
+        paths = [*options.truths, options.metadata, *(model.path for model in models)]
         self._files = _as_stated([path for path in paths if path], options)
         if options.truths and len(references := dict.fromkeys(options.truths)) > 1:
             together = one_truth([self._files[path].source for path in references])
             self._files[options.truths[0]] = Upload(together)
-        columns = _columns(options.column or [], "--column")
+        columns = _columns(options.column, "--column")
         self._shared = self._shared_columns(columns)
         self._own = {role: name for role, name in columns.items() if role not in _SHARED_ROLES}
         self.metadata = options.metadata and self._upload(options.metadata)
         self.embeddings = options.embeddings and _embeddings(options.embeddings, options, columns)
         self.truth = options.truth and replace(
             self._upload(options.truth),
-            class_map=_class_map(options.truth_class_map or []),
+            class_map=_class_map(options.truth_class_map),
             box_format=cast(BoxFormat | None, options.truth_box_format),
             count_difficult=options.count_difficult,
             ignore_as_crowd=options.ignore_as_crowd,
@@ -149,7 +149,7 @@ class Uploads:
             columns=self._shared[model.path] | own,
             model=model.name,
             score_type=cast(ScoreType, options.score_type),
-            class_map=_class_map(options.class_map or []),
+            class_map=_class_map(options.class_map),
             class_shift=options.class_shift,
             id_shift=options.id_shift,
             box_format=cast(BoxFormat | None, options.box_format),

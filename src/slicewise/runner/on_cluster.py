@@ -13,8 +13,9 @@ import msgspec
 from slicewise.cluster import spread_over
 from slicewise.core.batches.batch import Output
 from slicewise.core.errors import SlicewiseError, unwritable
+from slicewise.runner.on_existing import OnExisting
 from slicewise.runner.process import Stopped
-from slicewise.runner.running import Job, OnExisting, Runner
+from slicewise.runner.running import Job, Runner
 
 _LOOK_EVERY = 0.1
 

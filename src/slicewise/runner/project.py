@@ -12,6 +12,7 @@ from slicewise.core.batches.batch import MetricSpec
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
 from slicewise.runner import unsupported
+from slicewise.runner.on_existing import ON_EXISTING, OnExisting
 from slicewise.runner.yaml_entry import Entry
 
 SETTINGS = "qaboard.yaml"
@@ -20,7 +21,6 @@ CONFIGS = ("configs", "configurations", "configuration")
 FINDING = ("globs", "glob", "use_parent_folder")  # how inputs are found in a folder
 RUNNERS = ("local", "lsf", "celery", "dask", "windows", "kubernetes")  # QA-Board's
 _OF_INPUTS = ("database", "runners", *FINDING, *CONFIGS)
-_ON_EXISTING = ("run", "postprocess", "skip", "assert-exists")
 _USED = {
     "project": ("name", "entrypoint", "reference_branch", "not_code"),
     "inputs": (*_OF_INPUTS, "batches", "groups", "allow_duplicate_batches", "types"),
@@ -139,13 +139,11 @@ class Project:
         """Refuse to check bit accuracy on other files or commits than the settings ask for."""
         unsupported.refuse(self._settings.get("bit_accuracy"), unsupported.IN_BIT_ACCURACY)
 
-    def action_on_existing(self) -> str:
+    def action_on_existing(self) -> OnExisting:
         """Return what a batch does by default with an input that has results."""
         entry = self._settings.get("outputs").get("action_on_existing")
-        if (action := entry.text("run")) not in _ON_EXISTING:
-            raise entry.error(
-                f"{quoted(action)} is not supported. Choose {examples(_ON_EXISTING)}."
-            )
+        if (action := entry.text("run")) not in ON_EXISTING:
+            raise entry.error(f"{quoted(action)} is not supported. Choose {examples(ON_EXISTING)}.")
         return action
 
     def input_type(self, name: str | None, asked_at: Entry | None = None) -> InputType:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -21,12 +21,12 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import quoted
 from slicewise.runner.child import REQUEST
 from slicewise.runner.git import is_ci
+from slicewise.runner.on_existing import OnExisting
 from slicewise.runner.output_folder import OutputFolder, input_digest
 from slicewise.runner.planning import Planned
 from slicewise.runner.process import Stop, Stopped, run_child
 from slicewise.runner.project import Project
 
-OnExisting = Literal["run", "postprocess", "skip", "assert-exists"]
 Echo = Callable[[str], None]
 _LOOK_EVERY = 0.1
 
