@@ -133,7 +133,7 @@ class Evaluation(Breakdowns, Inspections):
         other = self._side.other.judged if self._side else None
         signs = signs_of_a_misread(self._judged, inferred, other, own)
         if role == "baseline" and other is not None:
-            signs += self._judged.card.doubts_as_baseline(other.card, inferred)
+            signs += self._judged.card.doubts_as_baseline(other.card, self._scope.samples)
         of_truth = [*self._scope.dataset.shared_info["notes"], *subject.truth_notes]
         # Whoever confirms a doubt about a test case does so for the dataset that it is on.
         of_suite = [*self._scope.notes, *confirmations_in(of_truth)]

@@ -4,6 +4,7 @@ Such a file is valid, and lets a worse candidate pass.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -17,35 +18,57 @@ _LEAST_SHARE_BELOW = 0.01  # of the candidate's detections
 _NOTICEABLE = 0.005  # of AP: half of the usual margin
 _LEAST_COPIES, _LEAST_SHARE_OF_COPIES = 10, 0.01
 
-ApFrom = Callable[[float], float]  # a model's AP, from its detections of at least some score
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredDetections:
+    """One model's detections on the images that are compared.
+
+    Attributes:
+        scores: The score of each detection.
+        found_at: For each true object, the score of the detection that matches it, or NaN.
+        ap_from: Gives the AP of the detections of at least some score.
+    """
+
+    scores: Floats
+    found_at: Floats
+    ap_from: Callable[[float], float]
 
 
-def score_floor_doubts(
-    baseline_scores: Floats, candidate_scores: Floats, baseline_ap: ApFrom, candidate_ap: ApFrom
-) -> list[Note]:
+def score_floor_doubts(baseline: ScoredDetections, candidate: ScoredDetections) -> list[Note]:
     """Return a doubt if the candidate is worse without the low scores that the baseline lacks.
 
     AP counts detections of every score, so a file that stops at 0.25 loses points to one that goes
     on to 0.001. Those are the defaults of Ultralytics' predict and val.
     """
-    if not 0 < len(baseline_scores) < len(candidate_scores):
+    if not (len(baseline.scores) and len(candidate.scores)):
         return []
-    floor = float(baseline_scores.min())
-    if np.mean(candidate_scores < floor) < _LEAST_SHARE_BELOW:
+    floor = float(baseline.scores.min())
+    if np.mean(candidate.scores < floor) < _LEAST_SHARE_BELOW:
         return []
-    # A candidate whose scores are merely on a lower scale keeps as many as the baseline has.
-    cut = min(floor, float(np.sort(candidate_scores)[-len(baseline_scores)]))
-    when_cut = candidate_ap(cut)
-    whole, own = candidate_ap(-np.inf), baseline_ap(-np.inf)
-    if not (whole - when_cut > _NOTICEABLE and own - when_cut > _NOTICEABLE):
+    # A candidate whose scores are merely on a lower scale is cut off where it catches up with the
+    # baseline. Detections alone would not tell, as false alarms can swell the baseline's number.
+    own_hits, hits = (each.found_at[np.isfinite(each.found_at)] for each in (baseline, candidate))
+    caught_up = max(
+        _score_that_keeps(len(baseline.scores), candidate.scores),
+        _score_that_keeps(len(own_hits), hits),
+    )
+    if caught_up == -np.inf:
+        return []
+    when_cut, own = candidate.ap_from(min(floor, caught_up)), baseline.ap_from(-np.inf)
+    if not (own - when_cut > _NOTICEABLE and candidate.ap_from(-np.inf) - when_cut > _NOTICEABLE):
         return []
     finding = (
         f"It has no score under {floor:.2g}, while the candidate's go down to "
-        f"{candidate_scores.min():.2g}, and low scores add to AP. Cut off alike, the candidate has "
+        f"{candidate.scores.min():.2g}, and low scores add to AP. Cut off alike, the candidate has "
         f"an AP of {percent_text(when_cut)} against the baseline's {percent_text(own)}."
     )
     remedy = "Save both models' detections down to the same score, such as 0.001."
     return [doubt("score-floor", finding, remedy)]
+
+
+def _score_that_keeps(count: int, scores: Floats) -> float:
+    """Return the lowest of the `count` highest scores, or minus infinity if there are too few."""
+    return float(np.partition(scores, -count)[-count]) if 0 < count <= len(scores) else -np.inf
 
 
 def repeated_detection_doubts(detections: pd.DataFrame) -> list[Note]:

@@ -28,6 +28,7 @@ from slicewise.core.tasks.capabilities import (
 from slicewise.core.tasks.detection import judging
 from slicewise.core.tasks.detection.alarms import objects_under, same_as, shared_with
 from slicewise.core.tasks.detection.baseline_doubts import (
+    ScoredDetections,
     repeated_detection_doubts,
     score_floor_doubts,
 )
@@ -197,11 +198,15 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
         return [doubt(CHANCE, finding, remedy)]
 
     def doubts_as_baseline(self, candidate: Self, samples: Ints) -> list[Note]:
-        own, theirs = (partial(card._ap_from, samples) for card in (self, candidate))
-        return [
-            *repeated_detection_doubts(self._detections),
-            *score_floor_doubts(self._score, candidate._score, own, theirs),
-        ]
+        own, theirs = (
+            ScoredDetections(
+                scores=card._score[card._in_samples(card._detections, samples)],
+                found_at=card._units["score"].to_numpy()[card._in_samples(card._units, samples)],
+                ap_from=partial(card._ap_from, samples),
+            )
+            for card in (self, candidate)
+        )
+        return [*repeated_detection_doubts(self._detections), *score_floor_doubts(own, theirs)]
 
     def _ap_from(self, samples: Ints, least_score: float) -> float:
         """Return the AP that the detections of at least some score reach by themselves."""

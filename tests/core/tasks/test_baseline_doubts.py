@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from gate_cases import detect, scene
+from gate_cases import detect, scene, strays
 from making import compare
 from scenes import pycocotools
-from slicewise import Settings
+from slicewise import Listed, Rules, Settings
 
 TRUTH = scene(np.random.default_rng(0), images=120)
 TRUTH["annotations"] = [each | {"area": 3600, "iscrowd": 0} for each in TRUTH["annotations"]]
@@ -52,3 +52,28 @@ def test_a_worse_candidate_does_not_pass_a_baseline_that_was_written_twice(repea
     assert (
         f"it repeats {repeated} of its {len(once) + repeated} detections" in result.verdict.reason
     )
+
+
+@pytest.mark.parametrize(
+    ("candidate", "outcome"),
+    [
+        ({"jitter": 2.3}, "undecided"),
+        ({"jitter": 1.5}, "pass"),
+        ({"jitter": 2, "scale": 0.3}, "pass"),
+    ],
+    ids=["worse", "better", "on a lower scale"],
+)
+def test_false_alarms_do_not_hide_that_a_baseline_was_cut_off(candidate, outcome):
+    alarms = strays(np.random.default_rng(3), TRUTH, 2, 1, 0.25, 0.26)
+    baseline, candidate = detector(2, least_score=0.25) + alarms, detector(**candidate)
+    result = compare(baseline, candidate, truth=TRUTH)
+    assert len(baseline) > len(candidate) and result.verdict.outcome == outcome
+    assert [each.id for each in result.doubts] == ["baseline:score-floor"] * (outcome != "pass")
+
+
+def test_the_floor_is_that_of_the_images_that_are_compared():
+    baseline = [each for each in detector(2) if each["image_id"] >= 80 or each["score"] >= 0.25]
+    rules = Rules(cases={"Night": Listed(list(map(str, range(80))))}, samples="cases")
+    result = compare(baseline, detector(2.3), truth=TRUTH, rules=rules)
+    assert result.samples == 80 and result.verdict.outcome == "undecided"
+    assert [each.id for each in result.doubts] == ["baseline:score-floor"]
