@@ -51,7 +51,10 @@ class Rejudged(Struct, kw_only=True, omit_defaults=True):
     def applied_to(self, table: pd.DataFrame, among: pd.Index) -> pd.DataFrame:
         """Return a model's table of results, with the new ones for the samples `among`."""
         ids = pd.Index(self.ids, dtype="str")
-        kinds = {name: table.dtypes.get(name, np.float64) for name in self.results}
+        kinds = {
+            name: table.dtypes.get(name, "str" if isinstance(values[0], str) else np.float64)
+            for name, values in self.results.items()
+        }
         new = table.loc[ids].assign(
             **{name: pd.Series(self.results[name], ids, kind) for name, kind in kinds.items()}
         )

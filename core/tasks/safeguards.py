@@ -19,6 +19,10 @@ class Safeguard:
         at_given_thresholds: Whether it applies only if both thresholds are given or deployed.
             A threshold that is chosen on the data trades precision for recall arbitrarily.
         if_baseline_under: It applies only if the baseline's value is lower than this.
+        unless_rises: The key of another metric. If that one rose, the loss is a trade.
+        within_margin: Whether it may lose only the margin, where that is less than the usual width.
+        as_observed: Whether a loss that is too large as observed, but is not shown to be, makes the
+            verdict undecided. This is for a metric of which the primary one may say little.
     """
 
     metric: str
@@ -26,6 +30,9 @@ class Safeguard:
     doubling: bool = False
     at_given_thresholds: bool = False
     if_baseline_under: float | None = None
+    unless_rises: str | None = None
+    within_margin: bool = False
+    as_observed: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,12 +26,24 @@ from slicewise.core.model.data import (
 from slicewise.core.model.notes import Note
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks.base import JudgedTables, Task
+from slicewise.core.tasks.capabilities import HasClasses
 from slicewise.core.tasks.doubts import (
     wild_value_doubt,
     wild_values,
 )
 from slicewise.core.tasks.metrics import Fold, Metric, mean_of
 from slicewise.core.tasks.per_sample import SampleScorecard, per_sample
+from slicewise.core.tasks.pooled_matches import (
+    AP,
+    MATCHES,
+    POOLED,
+    PRECISION,
+    RECALL,
+    PooledFold,
+    PooledMatches,
+    matches_in,
+    pooled_safeguards,
+)
 from slicewise.core.tasks.reading import NoFiles
 from slicewise.core.tasks.scorecard import Pairing, Scorecard
 
@@ -70,7 +82,12 @@ class Workflow(Task):
     def __init__(self, configuration: Configuration | None = None) -> None:
         super().__init__(configuration)
         evaluator = self.configuration.evaluator or {}
-        self.metrics = tuple(Metric(**each) for each in evaluator.get("metrics", ())) or (ANSWERED,)
+        self._means = tuple(Metric(**each) for each in evaluator.get("metrics", ())) or (ANSWERED,)
+        self.metrics, self._has_matches = self._means, "thresholds" in evaluator
+        if self._has_matches:
+            self.metrics += POOLED
+            is_given = evaluator["thresholds"] == "given"
+            self.safeguards = pooled_safeguards(are_thresholds_given=is_given)
         self.primary = self.metrics[0]
         self._pass_metric = next((each for each in self.metrics if each.is_pass_rate), None)
         self.has_pass_rule = self._pass_metric is not None
@@ -103,7 +120,9 @@ class Workflow(Task):
         units = pd.DataFrame(
             {"truth": dataset.truth["value"], "answer": answers["answer"].fillna("")}
         )
-        for metric in self.metrics:
+        if self._has_matches:
+            units[MATCHES] = answers[result_column(configuration_name, MATCHES)].fillna("")
+        for metric in self._means:
             units[f"={metric.key}"] = (
                 1.0
                 if metric is ANSWERED
@@ -123,7 +142,8 @@ class Workflow(Task):
     def scorecard(
         self, outcomes: Outcomes, samples: Ints, threshold: float | None, like: Outcomes | None
     ) -> Scorecard:
-        card = Measured(outcomes, self.metrics, threshold)
+        kind = MeasuredDetector if self._has_matches else Measured
+        card = kind(outcomes, self._means, threshold)
         card.passed = (
             card.column(self._pass_metric.key) > 0
             if self._pass_metric
@@ -143,6 +163,7 @@ class Measured(SampleScorecard):
         self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
     ) -> None:
         super().__init__(outcomes, metrics, threshold)
+        self._means = metrics
         self._unpaired: dict[str, Bools] = {}
         self._score = next((m for m in metrics if not m.is_pass_rate and m.directed), None)
         self.score_meaning = self._score.in_sentence if self._score else ""
@@ -175,7 +196,7 @@ class Measured(SampleScorecard):
         """Take each mean over the samples that have a value from both models."""
         unpaired: dict[str, Bools] = {}
         obstacles, notes = [], []
-        for metric in (each for each in self.metrics if each in baseline.metrics):
+        for metric in (each for each in self._means if each in baseline._means):
             old, new = (np.isnan(card.column(metric.key)) for card in (baseline, self))
             unpaired[metric.key] = old | new
             lost = int((self._lacks(metric) & ~old)[samples].sum())
@@ -202,7 +223,7 @@ class Measured(SampleScorecard):
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         shown = [
             m.key
-            for m in self.metrics
+            for m in self._means
             if not m.is_pass_rate and m.key != "answer" and m is not ANSWERED
         ]
         return (
@@ -217,6 +238,62 @@ class Measured(SampleScorecard):
             .review(units)
             .assign(score=self.column(self._score.key)[units] if self._score else np.nan)
         )
+
+
+class MeasuredDetector(Measured, HasClasses):
+    """A scorecard that also pools the matches which an evaluator of detections kept."""
+
+    def __init__(
+        self, outcomes: Outcomes, metrics: tuple[Metric, ...], threshold: float | None
+    ) -> None:
+        super().__init__(outcomes, metrics, threshold)
+        self.metrics = (*metrics, *POOLED)
+        self._images = matches_in(self.units[MATCHES].tolist())
+        self.classes = sorted({each.label for own in self._images for each in own})
+        self._matches = PooledMatches.of(self._images, self.classes)
+
+    def fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        pooled_keys = [metric.key for metric in POOLED if metric.key in keys]
+        means = super().fold(samples, [key for key in keys if key not in pooled_keys])
+        if not pooled_keys:
+            return means
+        pooled = PooledFold(self._matches, samples, pooled_keys)
+        return lambda weights: means(weights) | pooled(weights)
+
+    def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
+        return PooledFold(self._matches, samples, keys).by_class
+
+    def class_members(self) -> tuple[Ints, Ints]:
+        return self._matches.object_sample, self._matches.object_class
+
+    def per_class(self, samples: Ints) -> pd.DataFrame:
+        owners, codes = self.class_members()
+        headings = {AP.key: "AP", RECALL.key: "recall", PRECISION.key: "precision"}
+        figures = self.class_fold(samples, headings)(self.as_observed(samples))
+        table = pd.DataFrame(
+            {
+                "class": self.classes,
+                "count": np.bincount(codes[np.isin(owners, samples)], minlength=len(self.classes)),
+                **{heading: figures[key][0] for key, heading in headings.items()},
+            }
+        )
+        return table[(table["count"] > 0) | table["precision"].notna()].reset_index(drop=True)
+
+    def paired_with(self, baseline: Self, samples: Ints, keys: Collection[str]) -> Pairing:
+        """Also pool only the images that neither model ignores, and number the classes alike."""
+        # An ignored image has no primary mean, and must block a pass on a pooled metric too.
+        if any(metric.key in keys for metric in POOLED):
+            keys = [*keys, self._means[0].key]
+        pairing = super().paired_with(baseline, samples, keys)
+        is_shared = ((self.units[MATCHES] != "") & (baseline.units[MATCHES] != "")).tolist()
+        classes = sorted({*self.classes, *baseline.classes})
+        for card in (pairing.baseline, pairing.candidate):  # which are copies
+            assert isinstance(card, MeasuredDetector)
+            shared = [
+                own if kept else [] for own, kept in zip(card._images, is_shared, strict=True)
+            ]
+            card.classes, card._matches = classes, PooledMatches.of(shared, classes)
+        return pairing
 
 
 TASK = Workflow()

@@ -38,6 +38,7 @@ from slicewise.core.tasks.metrics import Fold, Metric
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 _FEW_CLASSES = 2
+_LEAST_WIDTH = 0.001  # since a margin may be 0
 _LOST = 0.1  # a class is lost if it keeps less than this share of its figure
 
 
@@ -71,7 +72,8 @@ class Safeguards:
             for guard in declared
             if isinstance(guard, ClassSafeguard)
         }
-        of_suite = self._watch_suite([each for each in declared if isinstance(each, Safeguard)])
+        guarded = self._watch_suite([each for each in declared if isinstance(each, Safeguard)])
+        of_suite = list(guarded.values())
         corrected_together = (
             watched for guard, watched in of_classes.items() if not guard.if_halved
         )
@@ -85,7 +87,7 @@ class Safeguards:
             for guard, watched in of_classes.items()
             for check in self._class_checks(guard, watched, [w for w in watched if w in failing])
         ]
-        overall = [self._test.check(each, fails=each in failing) for each in of_suite]
+        overall = [self._suite_check(*each, fails=each[1] in failing) for each in guarded.items()]
         discovered = DiscoveredSafeguard(self._pair, self._scope, self._task).checks(discoveries)
         # One lost class explains an overall loss. Where many are lost, it is the other way round.
         if len(failing.difference(of_suite)) > _FEW_CLASSES:
@@ -133,23 +135,42 @@ class Safeguards:
     def _applies(self, guard: Safeguard | ClassSafeguard) -> bool:
         return self._pair.has_given_thresholds or not guard.at_given_thresholds
 
-    def _watch_suite(self, guards: Sequence[Safeguard]) -> list[WatchedFigure]:
+    def _test_of(self, guard: Safeguard) -> LargeLossTest:
+        """Return the test of a guard's metric, at the width that it is held to."""
+        rules = self._scope.rules
+        if not guard.within_margin or rules.margin >= self._width:
+            return self._test
+        narrower = replace(rules, safeguard_width=max(rules.margin, _LEAST_WIDTH))
+        return LargeLossTest(self._pair, replace(self._scope, rules=narrower))
+
+    def _suite_check(self, guard: Safeguard, watched: WatchedFigure, *, fails: bool) -> Check:
+        test, change = self._test_of(guard), watched.change
+        blocks = (
+            guard.as_observed
+            and change.value is not None
+            and test.is_large(change, watched.metric, doubling=guard.doubling)
+        )
+        why = "though it takes more samples to confirm that" if blocks else ""
+        return test.check(watched, fails=fails, undecided_because=why)
+
+    def _watch_suite(self, guards: Sequence[Safeguard]) -> dict[Safeguard, WatchedFigure]:
         """Return the guarded metrics on the whole suite, with a p-value for each large loss."""
         cards = self._pair.baseline.card, self._pair.candidate.card
         metrics = {m.key: m for m in cards[0].metrics if m in cards[1].metrics}
         guards = [guard for guard in guards if guard.metric in metrics]
         changes = self._whole.changes([guard.metric for guard in guards]) if guards else []
-        watched = []
+        watched = {}
         for guard, change in zip(guards, changes, strict=True):
             metric, ceiling = metrics[guard.metric], guard.if_baseline_under or np.inf
             if change.baseline is None or change.baseline >= ceiling:
                 continue
+            if guard.unless_rises and (self._whole.changes([guard.unless_rises])[0].value or 0) > 0:
+                continue
             one = WatchedFigure(metric=metric, change=change, doubling=guard.doubling)
-            if change.value is not None and self._test.is_large(
-                change, metric, doubling=guard.doubling
-            ):
-                one = replace(one, p_value=self._test.p_value(self._whole, one))
-            watched.append(one)
+            test = self._test_of(guard)
+            if change.value is not None and test.is_large(change, metric, doubling=guard.doubling):
+                one = replace(one, p_value=test.p_value(self._whole, one))
+            watched[guard] = one
         return watched
 
     def _watch_classes(self, guard: ClassSafeguard) -> list[WatchedFigure]:

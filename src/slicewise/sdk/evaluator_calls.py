@@ -20,6 +20,7 @@ from slicewise.core.model.python_objects import in_words
 from slicewise.core.model.rules import ALL_SAMPLES
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.files.memory import bulk_reading
+from slicewise.core.tasks.pooled_matches import MATCHES
 from slicewise.core.tasks.workflow import result_column
 from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.evaluators import EvaluationResults, Evaluator, TestCases
@@ -182,6 +183,8 @@ class _Pass:
         self._keys = {id(triple[0]): key for key, triple in triples.items()}
         self._results: dict[str, Any] = {}
         self._conflicts: set[str] = set()
+        self._matches: dict[str, str] = {}  # only an evaluator of detections has these two
+        self._thresholds: str | None = None
 
     def run(self, suite: TestSuite, scope: Scope) -> dict[str, Any]:
         """Evaluate one suite, and return the metrics and plots of it and its test cases as JSON."""
@@ -210,12 +213,16 @@ class _Pass:
     def _by_class(self, suite: TestSuite, members: dict[Any, list[str]]) -> EvaluationResults:
         evaluator, how = self._evaluator, self._configuration
         case_metrics, plots = [], []
-        evaluator._start_suite([self._triples[key] for key in next(iter(members.values()))], how)
-        for case, keys in members.items():
-            triples = [self._triples[key] for key in keys]
+        cases = [[self._triples[key] for key in keys] for keys in members.values()]
+        evaluator._start_suite(cases, how)
+        for (case, keys), triples in zip(members.items(), cases, strict=True):
             found = self._keep_results(
                 evaluator.compute_test_sample_metrics(case, triples, how), keys
             )
+            if matches := evaluator._matches_of(triples, how):
+                self._thresholds = matches.thresholds
+                for key, text in zip(keys, matches.texts, strict=True):
+                    self._matches.setdefault(key, text)
             case_metrics.append(
                 (case, evaluator.compute_test_case_metrics(case, triples, found, how))
             )
@@ -274,13 +281,15 @@ class _Pass:
             "name": self._name,
             "metrics": self._metrics,
             "fields": encode(self._configuration, identity=True),
+            **({"thresholds": self._thresholds} if self._thresholds else {}),
         }
 
     def columns(self) -> dict[str, Any]:
         """Return each metric's values over the samples, by the name of its stored column."""
-        return {
-            result_column(self._name, each["key"]): self._column(each) for each in self._metrics
-        }
+        columns = {each["key"]: self._column(each) for each in self._metrics}
+        if self._matches:
+            columns[MATCHES] = [self._matches[key] for key in self._triples]
+        return {result_column(self._name, key): values for key, values in columns.items()}
 
     def _column(self, metric: dict[str, Any]) -> Any:
         name = metric["key"]

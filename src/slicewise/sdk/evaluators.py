@@ -87,6 +87,19 @@ class EvaluatorConfiguration(DataObject):
         return ", ".join(shown) or type(self).__name__
 
 
+@dataclass(frozen=True)
+class Matches:
+    """What an evaluator of detections matched in some images.
+
+    Attributes:
+        texts: Each image's matches, from `matches_as_text`. It is empty if the image is ignored.
+        thresholds: Whether the thresholds on scores were given, or tuned on the suite.
+    """
+
+    texts: Sequence[str]
+    thresholds: Literal["given", "tuned"]
+
+
 class Evaluator(ABC):
     """The base class for code that computes a workflow's metrics.
 
@@ -106,8 +119,12 @@ class Evaluator(ABC):
         """Return the evaluator's name, which by default is that of its class."""
         return type(self).__name__
 
-    def _start_suite(self, first_case: Triples, configuration: Any) -> None:  # noqa: B027
+    def _start_suite(self, cases: Sequence[Triples], configuration: Any) -> None:  # noqa: B027
         """Settle anything that holds for all of a suite's test cases, before they are judged."""
+
+    def _matches_of(self, inferences: Triples, configuration: Any) -> "Matches | None":
+        """Return what AP is pooled from, if this is an evaluator of detections."""
+        return None
 
     @abstractmethod
     def compute_test_sample_metrics(

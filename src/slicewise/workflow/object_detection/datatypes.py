@@ -76,7 +76,8 @@ class ThresholdConfiguration(EvaluatorConfiguration):
 
     Attributes:
         threshold_strategy: The least score that counts. "F1-Optimal" chooses it for each class, on
-            the suite's first test case.
+            the suite's first test case. For a class that is not found there, it uses the
+            whole suite.
         iou_threshold: The least IoU of a match.
         min_confidence_score: Detections with a lower score are dropped, from the curves too.
         multiclass: Whether labels must match. By default they must.

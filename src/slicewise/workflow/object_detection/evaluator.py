@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from slicewise.core.model.plots import Curve, CurvePlot, Plot
+from slicewise.core.tasks.pooled_matches import ClassMatches, matches_as_text
 from slicewise.sdk.cases import TestCase, TestSuite
-from slicewise.sdk.evaluators import Evaluator, Triples
+from slicewise.sdk.evaluators import Evaluator, Matches, Triples
 from slicewise.sdk.sweeps import Sweep, points_for_each
 from slicewise.workflow.annotation import ScoredLabel
 from slicewise.workflow.classification import compute_confusion_matrix
@@ -33,6 +35,7 @@ from slicewise.workflow.object_detection.datatypes import (
 )
 
 _Matches = MulticlassInferenceMatches[Any, Any]
+_ANY_CLASS = "any"
 
 
 @dataclass
@@ -65,23 +68,33 @@ def _counts(found: int, false: int, missed: int) -> dict[str, Any]:
 
 
 class _Judge:
-    """Judges one model on one suite, in one configuration, at the first test case's thresholds."""
+    """Judges one model on one suite's test cases, in one configuration."""
 
-    def __init__(self, first_case: Triples, configuration: ThresholdConfiguration | None) -> None:
+    def __init__(
+        self, cases: Sequence[Triples], configuration: ThresholdConfiguration | None
+    ) -> None:
         self._how = configuration or ThresholdConfiguration()
         self._matched: tuple[Triples, list[_Matches | None]] = [], []
         self.locators: set[str] = set()
-        tallies = self.tallies(first_case)
+        self.is_tuned = self._how.threshold_strategy == "F1-Optimal"
+        self._cases, tallies = cases, self.tallies(cases[0])
         self.is_multiclass = bool(self._how.multiclass) or len(tallies) > 1
-        self._best = {name: _best_threshold(tally) for name, tally in tallies.items()}
+        self._best = _best_thresholds(tallies)
+
+    @cached_property
+    def _best_on_the_suite(self) -> dict[str, float]:
+        distinct = {id(triple): triple for case in self._cases for triple in case}
+        return _best_thresholds(self.tallies(list(distinct.values())))
 
     def class_of(self, shape: Any) -> str:
         return "" if self._how.multiclass is False else str(shape.label)
 
     def threshold(self, name: str) -> float:
-        if self._how.threshold_strategy == "F1-Optimal":
-            return max(self._best.get(name, 0.0), self._how.min_confidence_score)
-        return float(self._how.threshold_strategy)
+        """Return a class's threshold: from the first test case, if it is found there at all."""
+        if not self.is_tuned:
+            return float(self._how.threshold_strategy)
+        best = self._best if name in self._best else self._best_on_the_suite
+        return max(best.get(name, 0.0), self._how.min_confidence_score)
 
     def accepts(self, found: Any) -> bool:
         return found is not None and bool(found.score >= self.threshold(self.class_of(found)))
@@ -111,8 +124,28 @@ class _Judge:
 
     def tallies(self, triples: Triples) -> dict[str, _Tally]:
         """Return the tally of each class that is in some images or is found in them."""
+        return self._tallied(self.matches(triples))
+
+    def as_text(self, matches: _Matches | None) -> str:
+        """Return an image's matches as they are stored, or an empty text if it is ignored."""
+        if matches is None:
+            return ""
+        return matches_as_text(
+            [
+                ClassMatches(
+                    label=name or _ANY_CLASS,
+                    threshold=float(self.threshold(name)),
+                    missed=tally.missed,
+                    right=list(map(float, tally.right)),
+                    wrong=list(map(float, tally.wrong)),
+                )
+                for name, tally in self._tallied([matches]).items()
+            ]
+        )
+
+    def _tallied(self, images: Sequence[_Matches | None]) -> dict[str, _Tally]:
         tallies: dict[str, _Tally] = defaultdict(_Tally)
-        for at, matches in enumerate(self.matches(triples)):
+        for at, matches in enumerate(images):
             if matches is None:
                 continue
             for true, found in matches.matched:
@@ -153,17 +186,17 @@ class _Judge:
         )
 
 
-def _best_threshold(tally: _Tally) -> float:
-    """Return the lowest threshold that gives the best F1, or 0 if nothing is ever found."""
-    sweep = tally.sweep()
-    return float(sweep.thresholds[np.argmax(sweep.f1)]) if tally.right else 0.0
+def _best_thresholds(tallies: dict[str, _Tally]) -> dict[str, float]:
+    """Return the lowest threshold that gives the best F1, for each class that is ever found."""
+    sweeps = {name: tally.sweep() for name, tally in tallies.items() if tally.right}
+    return {name: float(own.thresholds[np.argmax(own.f1)]) for name, own in sweeps.items()}
 
 
 class ObjectDetectionEvaluator(Evaluator):
     """Matches detections to true objects, and gives counts, rates, AP and curves.
 
-    The verdict rests on the mean of each image's F1. An image passes if it has no miss and no false
-    alarm.
+    The margin is on the mean of each image's F1. Safeguards watch AP, each class's AP, and the
+    recall and F1 over all objects. An image passes if it has no miss and no false alarm.
 
     Args:
         configurations: Some `ThresholdConfiguration`s. Without any, that class's defaults apply.
@@ -171,12 +204,17 @@ class ObjectDetectionEvaluator(Evaluator):
 
     _judge: _Judge | None = None
 
-    def _start_suite(self, first_case: Triples, configuration: Any) -> None:
-        self._judge = _Judge(first_case, configuration)
+    def _start_suite(self, cases: Sequence[Triples], configuration: Any) -> None:
+        self._judge = _Judge(cases, configuration)
+
+    def _matches_of(self, inferences: Triples, configuration: Any) -> Matches:
+        judge = self._judge_of(inferences, configuration)
+        texts = list(map(judge.as_text, judge.matches(inferences)))
+        return Matches(texts, "tuned" if judge.is_tuned else "given")
 
     def _judge_of(self, inferences: Triples, configuration: Any) -> _Judge:
         """Return the suite's judge. Called outside a test, a test case is judged by itself."""
-        return self._judge or _Judge(inferences, configuration)
+        return self._judge or _Judge([inferences], configuration)
 
     def compute_test_sample_metrics(
         self, test_case: TestCase, inferences: Triples, configuration: Any = None
