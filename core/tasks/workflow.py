@@ -267,7 +267,7 @@ class MeasuredDetector(Measured, HasClasses):
         return self._matches.object_sample, self._matches.object_class
 
     def per_class(self, samples: Ints) -> pd.DataFrame:
-        owners, codes = self.class_members()
+        owners, codes = np.unique(self.class_members(), axis=1)  # each image once for each class
         headings = {AP.key: "AP", RECALL.key: "recall", PRECISION.key: "precision"}
         figures = self.class_fold(samples, headings)(self.as_observed(samples))
         table = pd.DataFrame(

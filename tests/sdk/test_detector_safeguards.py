@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-from screens import opened
 from slicewise.workflow import object_detection, test
 from slicewise.workflow.annotation import LabeledBoundingBox, ScoredLabeledBoundingBox
 
@@ -79,12 +78,13 @@ def test_a_lost_class_fails_and_an_upgrade_passes(workspace):
 
     suite = suite_of(labels)
     old = run_of("old", suite, model(True, 2))
-    result = workspace.compare(old, blind := run_of("blind", suite, model(False, 0)))
+    result = workspace.compare(old, run_of("blind", suite, model(False, 0)))
     assert result.change.low > 0 and result.verdict.outcome == "fail"
     assert ("label = bicycle", "mAP") in blocking(result)
     better = run_of("better", suite, model(True, 1))
     assert workspace.compare(old, better).verdict.outcome == "pass"
-    opened("compare", baseline=str(old.id), candidate=str(blind.id), tab="classes")
+    lost = result.per_class().iloc[0]
+    assert lost[["class", "count", "baseline AP", "candidate AP"]].tolist() == ["bicycle", 25, 1, 0]
 
 
 def test_the_pooled_figures_are_those_that_the_evaluator_reports(workspace):

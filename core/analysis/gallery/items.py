@@ -102,7 +102,9 @@ class Gallery:
         self.has_objects = isinstance(card, HasObjects)
         self.has_marks = isinstance(card, HasBoxes)
         self.has_pixels = isinstance(card, HasPixels)
-        self.has_classes = isinstance(card, HasClasses) and bool(card.classes)
+        # A workflow's items are whole samples, whatever the classes of the objects in them.
+        is_workflow = scored[0].task.takes_evaluator
+        self.has_classes = isinstance(card, HasClasses) and bool(card.classes) and not is_workflow
         self.passage_legend = card.passage_legend if isinstance(card, HasPassages) else None
         self.aligns_words = isinstance(card, HasPassages) and card.aligns_words
         self.score_meaning = card.score_meaning
