@@ -27,6 +27,7 @@ from slicewise.core.tasks import recognise
 from slicewise.core.tasks.reading import Contents
 
 Role = Literal["truth", "metadata", "images", "embeddings", "baseline", "candidate", "unused"]
+Held = Literal["scores", "embeddings", "unused"]  # what a user says of a file of vectors
 
 _OLDER = {
     "baseline",
@@ -44,19 +45,38 @@ _TRUTH = re.compile(r"truth|true|label|annot|gold|solution|ref|^text$|(^|[\W_])g
 _MODEL = re.compile(r"pred|infer|model|output|result|submission|hyp", re.I)
 
 
-def guess_roles(sources: Sequence[Source]) -> list[Role]:
+def unclear_vectors(sources: Sequence[Source]) -> list[Source]:
+    """Return the files that the user must be asked about, or a model could be left out unseen.
+
+    These may hold either embeddings or a model's scores, or are several that look like embeddings.
+    """
+    vectors = [source for source in sources if holds_embeddings(source) != "no"]
+    return [each for each in vectors if len(vectors) > 1 or holds_embeddings(each) == "maybe"]
+
+
+def guess_roles(
+    sources: Sequence[Source], stated: Mapping[Source, Held] | None = None
+) -> list[Role]:
     """Guess the role of each file from its contents, and then from its name.
 
     The order of the files is not taken as a hint. The model whose name looks oldest becomes the
     baseline, and the others are candidates. If no file holds inferences and two are equally likely
     to be the ground truth, only images get a role.
 
+    Args:
+        sources: The files.
+        stated: What the user says that each of the `unclear_vectors` holds.
+
     Returns:
         A role for each of `sources`.
     """
-    vectors = [source for source in sources if holds_embeddings(source)]
+    held: dict[Source, Held] = {s: "embeddings" for s in sources if holds_embeddings(s) != "no"}
+    held.update(stated or {})
+    vectors = [source for source in held if held[source] != "scores"]
     others = iter(_roles_of([source for source in sources if source not in vectors]))
-    own: dict[Source, Role] = dict.fromkeys(vectors[:1], "embeddings")
+    own: dict[Source, Role] = dict.fromkeys(
+        [s for s in vectors if held[s] == "embeddings"][:1], "embeddings"
+    )
     return [own.get(each, "unused") if each in vectors else next(others) for each in sources]
 
 

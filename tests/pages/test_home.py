@@ -293,3 +293,16 @@ def test_the_chosen_columns_of_a_wide_table_can_be_a_regression(drop):
     field(app.selectbox, "Column of the ground truth").set_value("sold_for")
     field(app.multiselect, "Columns of the models").set_value(["agent", "formula"]).run()
     assert not app.error and "Read as regression" in said(app.caption)
+
+
+def test_logits_that_are_named_like_embeddings_are_asked_about(tmp_path):
+    truth = np.arange(60) % 3
+    arrays = {"labels": truth, "old": np.eye(3)[truth], "resnet_features": np.eye(3)[truth[::-1]]}
+    for name, array in arrays.items():
+        np.save(tmp_path / f"{name}.npy", array)
+    app, paths = opened("home"), "\n".join(str(tmp_path / f"{name}.npy") for name in arrays)
+    field(app.text_area, "Drop files to compare models: path").set_value(paths).run()
+    assert not {"Test it alone", "Compare"} & {each.label for each in app.button}
+    (question,) = (each for each in app.radio if "features" in each.label)
+    question.set_value("scores").run()
+    assert "resnet_features is compared with old" in said(app.markdown)

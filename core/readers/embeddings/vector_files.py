@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,10 @@ from slicewise.core.readers.tables.parquet import arrow_table, plain_column
 from slicewise.core.readers.tables.table import UNNAMED_INDEX, Table, column_from_cells
 
 Numbers = NDArray[Any]
+Likelihood = Literal["yes", "maybe", "no"]
 
 _WORDS = {"embedding", "embeddings", "embed", "embeds", "emb", "embs", "vector", "vectors", "vec"}
+_SPLITS = {"train", "val", "valid", "validation", "dev", "eval", "test"}
 _NUMBERED = re.compile(r"(.*?)(\d+)\]?")
 _LIST = re.compile(r"[\[({]\s*[-+.\d][-+.\deE]*[\s,;]|[-+.\d][-+.\de]*([ ,;]+[-+.\d][-+.\de]*){3}")
 _AXES = ("x", "y", "z")
@@ -71,38 +73,47 @@ def is_named_like_embeddings(name: str) -> bool:
     return not _WORDS.isdisjoint(words_in_name(name))
 
 
-def holds_embeddings(source: Source) -> bool:
+def holds_embeddings(source: Source) -> Likelihood:
     """Guess whether a file holds embeddings and nothing else, from its name or its columns' names.
 
     An array's values tell only if its rows have length 1. Otherwise a model's logits look the same.
+    So it is "maybe" if the only sign is one word of a name, which may be a model's name.
     """
     return source.parsed(_holds_embeddings)
 
 
-def _holds_embeddings(source: Source) -> bool:
+def _holds_embeddings(source: Source) -> Likelihood:
     words, is_named = set(words_in_name(source.stem)), is_named_like_embeddings(source.stem)
-    if is_named and words <= _WORDS:  # in a longer name, the word may be part of a model's
-        return True
+    if is_named and words <= _WORDS | _SPLITS:
+        return "yes"
     with suppress(SlicewiseError):
         if source.folder is not None:
-            return False
+            return "no"
         if (content := source.content).startswith(NPY_OPENING):
             is_matrix = len(checked_shape(source.name, io.BytesIO(content))) > 1
-            is_named |= "features" in words
             if not is_matrix or any(map(is_role_name, words)):
-                return False
-            return is_named or _are_directions(read_vectors(source).numbers[:_ROWS_PROBED])
+                return "no"
+            if words - _SPLITS == {"features"}:
+                return "yes"
+            is_named |= "features" in words
+            with suppress(SlicewiseError):
+                if _are_directions(read_vectors(source).numbers[:_ROWS_PROBED]):
+                    return "yes"
+            return "maybe" if is_named else "no"
         # Parquet and zip name their contents at the end.
         is_binary = content.startswith(BINARY_OPENINGS)
         names = content[-_LAST_BYTES:] if is_binary else content[:_FIRST_BYTES]
         if not (is_named or _A_WORD.search(names)):
-            return False
+            return "no"
         read = read_vectors(source)
         others = set(read.others.columns).difference(named_like(read.others.columns, ID_NAMES))
         if any(map(is_role_name, others)) or any(map(_is_score, read.columns[:1])):
-            return False
-        return is_named or any(map(is_named_like_embeddings, read.columns[:1]))
-    return False
+            return "no"
+        if any(map(is_named_like_embeddings, read.columns[:1])):
+            return "yes"
+        if is_named:
+            return "yes" if _are_directions(read.numbers[:_ROWS_PROBED]) else "maybe"
+    return "no"
 
 
 def _are_directions(numbers: Numbers) -> bool:

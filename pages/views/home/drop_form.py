@@ -53,7 +53,9 @@ def _read_files(workspace: Workspace, files: Files, form: str) -> None:
     columns = choose_columns(workspace, files, form)
     if columns == []:
         return
-    models, parts = (columns, {}) if columns else choose_files(files, form)
+    if (sorted_out := (columns, {}) if columns else choose_files(files, form)) is None:
+        return
+    models, parts = sorted_out
     if not models:
         if list(parts) == ["embeddings"]:
             st.info("Add the models' inferences too, or store these embeddings with a dataset.")

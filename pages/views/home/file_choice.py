@@ -22,6 +22,7 @@ from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.masks.legend import is_legend_file
 from slicewise.core.readers.tables.logs.lm_eval import is_part_of_a_run
+from slicewise.pages.views.home.vector_question import ask_about_vectors
 from slicewise.pages.widgets.files import Files
 from slicewise.pages.widgets.import_check.form import Keyed, as_corrected
 from slicewise.pages.widgets.text import plain
@@ -56,15 +57,18 @@ class Offer:
         return self.key, self.upload
 
 
-def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]]:
+def choose_files(files: Files, form: str) -> tuple[list[Offer], dict[str, Keyed]] | None:
     """Draw the choice of the models, the ground truth, the metadata, the images and embeddings.
 
     Returns:
-        The models, oldest first, and the file of each other part that has one.
+        The models, oldest first, and the file of each other part that has one. It is None while a
+        question about a file is open.
     """
     files = _with_runs_together(files, form)
     files = _with_truth_together(_with_images_together(files, form), form)
-    roles = dict(zip(files, guess_roles(list(files.values())), strict=True))
+    if (stated := ask_about_vectors(files, form)) is None:
+        return None
+    roles = dict(zip(files, guess_roles(list(files.values()), stated), strict=True))
     names = [PurePath(source.name).name for source in files.values()]
     model_names = _model_names(list(files.values()))
     whole: dict[str, Offer] = {}

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from slicewise import Source
-from slicewise.core.intake.file_roles import guess_roles
+from slicewise.core.intake.file_roles import guess_roles, unclear_vectors
 from slicewise.core.intake.reading import check_files
 from topics import Topics, as_file
 
@@ -167,3 +167,19 @@ def test_an_array_of_unit_vectors_is_taken_for_embeddings_whatever_its_name():
         assert (
             guess_roles([Source("news.npy", buffer.getvalue())]) == ["embeddings"]
         ) == is_guessed
+
+
+@pytest.mark.parametrize(
+    ("names", "is_unclear"),
+    [
+        (["test_embeddings"], False),
+        (["features"], False),
+        (["resnet_features"], True),
+        (["glove_embeddings"], True),
+        (["embeddings", "vectors"], True),
+    ],
+)
+def test_a_name_alone_never_leaves_out_what_may_be_a_model(names, is_unclear):
+    np.save(buffer := io.BytesIO(), np.random.default_rng(0).normal(size=(30, 16)))
+    files = [Source(f"{name}.npy", buffer.getvalue()) for name in names]
+    assert unclear_vectors(files) == (files if is_unclear else [])
