@@ -2,11 +2,13 @@
 
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from projects import SETTINGS
 from slicewise.core.batches.batch import params_of
+from slicewise.runner.child import metadata_of
 from slicewise.runner.planning import Choices, Planner
 from slicewise.runner.project import Limits, Project
 
@@ -80,7 +82,7 @@ def test_the_code_finds_qaboards_names_and_its_environment(quick):
             ".a: &a [a.txt, more]\nx: {inputs: [*a], configs: []}",
             [("a.txt", []), ("more/c.txt", [])],
         ),
-        (".a: &a [a.txt, base]\nx: {inputs: [*a], configs: []}", [("a.txt", ["base"])]),
+        (".a: &a [a.txt: base]\nx: {inputs: [*a], configs: []}", [("a.txt", ["base"])]),
         ("x: {inputs: [more], configs: [], globs: }", [("more", [])]),
         ("x: {inputs: [more], configs: [], glob: 'm*e'}", [("more", [])]),
         ("x: {inputs: [.], configs: [], glob: c.txt, use_parent_folder: true}", [("more", [])]),
@@ -166,6 +168,9 @@ def test_the_projects_timeout_and_action_on_existing_apply(quick):
         ("qa/batches.yaml", "all: {inputs: [.], type: pipeline}", "batch all", "A pipeline is not"),
         ("qa/batches.yaml", "all: {inputs: [[a.txt, b.txt]]}", "batch all", "an input itself"),
         ("qa/batches.yaml", ".a: &a [a.txt, z.txt]\nall: {inputs: [*a]}", "batch all", "no input"),
+        ("qa/batches.yaml", ".a: &a [more, gone]\nall: {inputs: [*a]}", "batch all", "no input"),
+        ("qa/batches.yaml", ".a: &a [more, gone: c]\nall: {inputs: [*a]}", "batch all", "no input"),
+        ("qa/batches.yaml", "all: {inputs: [&a [a.txt, gone]]}", "batch all", "no input"),
         ("qa/batches.yaml", "all: {inputs: [a.txt: {configs: [c], k: 1}]}", "batch all", "Move it"),
         ("qa/batches.yaml", "all: {inputs: [a.txt: {ENV: {A: [1]}}]}", "batch all", "ENV cannot"),
         ("qa/main.py", "from lists import iter_inputs", "batch all", "has iter_inputs()"),
@@ -182,3 +187,8 @@ def test_a_project_below_another_can_stand_alone(project):
     assert Project(project.root).notes == []
     project.write({"../qaboard.yaml": "include: a.yaml", "qaboard.yaml": f"{SETTINGS}root: true"})
     assert Project(project.root).notes == []
+
+
+def test_a_metadata_function_that_asks_for_the_database_gets_it():
+    context = SimpleNamespace(input_path="/data/a.txt", database="/data", rel_input_path="a.txt")
+    assert metadata_of(lambda database: {"in": database}, context) == {"in": "/data"}

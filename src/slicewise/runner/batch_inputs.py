@@ -34,7 +34,7 @@ class Listed:
 def listed_inputs(inputs: Entry, database: Path) -> Iterator[Listed]:
     """Yield each entry: `a.png`, `a.png: CONFIGS`, `a.png: SETTINGS` or `[a.png, CONFIG, ...]`.
 
-    An alias of a list of inputs in `database` gives each of them.
+    A list with an anchor, or an alias of one, gives each of its inputs in `database`.
     """
     none = Entry(inputs.file, None)
     for each in inputs.listed():
@@ -43,30 +43,32 @@ def listed_inputs(inputs: Entry, database: Path) -> Iterator[Listed]:
             yield from map(_with_its_own, each.items().values())
         elif not each.is_list:
             yield from (Listed(path=part, configs=[], settings=none) for part in parts)
-        elif _is_pair(each, inputs, database):
+        elif _is_pair(each):
             yield Listed(path=parts[0], configs=parts[1:], settings=none, is_pair=True)
         else:
+            _check_for_configs(each, database)
             yield from listed_inputs(each, database)
 
 
-def _is_pair(nested: Entry, inputs: Entry, database: Path) -> bool:
-    """Return whether a list inside `inputs` is an input with its configs, and no list of inputs."""
+def _is_pair(nested: Entry) -> bool:
+    """Return whether a list inside `inputs` is an input with its configs, and no list of inputs.
+
+    A list with an anchor is one of inputs. What is on disk must not decide that, or an input that
+    is gone would become a config, and no one would see that it did not run.
+    """
     parts = nested.listed()
-    if not parts or parts[0].is_list or parts[0].is_mapping:
-        return False
-    if not nested.is_alias_in(inputs):
-        return True
-    suffix = PurePath(parts[0].text()).suffix
-    names = [
-        name
-        for each in parts[1:]
-        for part in each.flattened()
-        for name in (part.items() if part.is_mapping else [part.text()])
-    ]
-    # A file of the same kind is an input even if it is gone, which is then an error.
-    return not any(
-        _exists(name, database) or (suffix and PurePath(name).suffix == suffix) for name in names
-    )
+    return bool(parts) and not (nested.has_anchor or parts[0].is_list or parts[0].is_mapping)
+
+
+def _check_for_configs(inputs: Entry, database: Path) -> None:
+    """Refuse a later member of a list of inputs that is not there, and may be meant as a config."""
+    for each in inputs.listed()[1:]:
+        name = "" if each.is_list or each.is_mapping else each.text()
+        if name and "${" not in name and not has_magic(name) and not _exists(name, database):
+            raise each.error(
+                f"There is no input {quoted(name)} in {database}. Check its path. If it is a "
+                "config, write `INPUT: [CONFIG]`, since a list with an anchor holds only inputs."
+            )
 
 
 def _exists(typed: str, database: Path) -> bool:

@@ -120,7 +120,7 @@ def metadata_of(function: Callable[..., Any], context: Context) -> dict[str, Any
     """Call the user's `metadata()`, and return its dict.
 
     The function may take any of the three paths that QA-Board passes. A lone parameter gets the
-    context, unless its name says that it is a path.
+    context, unless it is `database`, or its name says that it is the input's path.
     """
     import inspect  # which takes as long as starting Python
 
@@ -130,7 +130,9 @@ def metadata_of(function: Callable[..., Any], context: Context) -> dict[str, Any
         "database": context.database,
         "input_path": context.rel_input_path,
     }
-    if len(names) == 1 and "path" not in names[0]:
+    if names == ["database"]:
+        returned = function(context.database)
+    elif len(names) == 1 and "path" not in names[0]:
         returned = function(context)
     elif len(names) > 1 and set(names) <= set(paths):
         returned = function(**{name: paths[name] for name in names})

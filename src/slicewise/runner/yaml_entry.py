@@ -177,10 +177,12 @@ class Entry:
         kept = [(each.key_node, each.node) for key, each in self.items().items() if key not in keys]
         return replace(self, node=yaml.MappingNode(self.node.tag, kept, self.node.start_mark))
 
-    def is_alias_in(self, holder: "Entry") -> bool:
-        """Return whether this value was written before the list or mapping that holds it."""
-        assert self.node is not None and holder.node is not None
-        return bool(self.node.start_mark.index < holder.node.start_mark.index)
+    @property
+    def has_anchor(self) -> bool:
+        """Whether the value was written with an anchor, as that of every alias is."""
+        assert self.node is not None
+        mark = self.node.start_mark
+        return str(mark.buffer)[mark.pointer] == "&"
 
     def listed(self) -> list["Entry"]:
         """Return a list's entries. A single value gives a list of one, and an absent one none."""
