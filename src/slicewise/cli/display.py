@@ -15,7 +15,6 @@ from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import (
     A_RATE,
-    flips_in_words,
     threshold_text,
     value_text,
     without_idle_intervals,
@@ -27,7 +26,12 @@ from slicewise.core.model.settings import CalibrationSettings
 from slicewise.core.phrases import counted, quoted
 from slicewise.core.tasks import task_for
 from slicewise.report import judge_tables
-from slicewise.report.tables import change_cells, count_columns
+from slicewise.report.tables import (
+    change_cells,
+    count_columns,
+    flips_sentence,
+    slice_changes_as_text,
+)
 
 VERDICT_STYLES = {"pass": "bold green", "fail": "bold red", "undecided": "bold yellow"}
 _MOST_METRICS_BY_SLICE = 8  # more would not fit a line; --json has all
@@ -144,7 +148,6 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
     _print_verdict(comparison, comparison.blocking)
     _print_how_to_accept(comparison)
     figures = ["Baseline", "Candidate", "Change", "95% interval"]
-    counts = count_columns(comparison)
     print_table(
         *without_idle_intervals(
             ["Metric", *figures],
@@ -154,30 +157,14 @@ def print_comparison(comparison: Comparison, result: dict[str, Any]) -> None:
             ],
         )
     )
-    say(flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact))
+    say(flips_sentence(comparison))
     _print_judge(comparison)
     if "new_false_alarms" in (flips := result["flips"]):
         added, removed = flips["new_false_alarms"], flips["removed_false_alarms"]
         say(f"False alarms: {added:,} new, {removed:,} removed.")
     for model, part in ((old, "baseline"), (new, "candidate")):
         _print_threshold_and_calibration(model, result[part])
-    print_table(
-        *without_idle_intervals(
-            ["Slice", "Status", *counts, *figures, "Broken", "Fixed"],
-            [
-                [
-                    row["slice"],
-                    row["status"],
-                    *(f"{row[key]:,}" for key in counts.values()),
-                    *change_cells(row, comparison.primary),
-                    f"{row['broken']:,}",
-                    f"{row['fixed']:,}",
-                ]
-                for row in comparison.slices.to_dict("records")
-            ],
-        ),
-        words=2,
-    )
+    print_table(*without_idle_intervals(*slice_changes_as_text(comparison)), words=2)
 
 
 def _print_judge(result: Evaluation | Comparison) -> None:

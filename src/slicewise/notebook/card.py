@@ -6,7 +6,6 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.weighting import samples_in_words
 from slicewise.core.analysis.scoring.wording import (
     change_in_words,
-    flips_in_words,
     value_text,
     verdict_headline,
 )
@@ -32,9 +31,10 @@ def as_card(comparison: Comparison, dataset: Dataset) -> str:
     warnings += tables.exceptions(comparison.checks)
     is_exploring = not comparison.slice_names
     slices = _explored(comparison, dataset) if is_exploring else comparison.slices
+    tested = tables.tested_slices(comparison, slices, metric, comparison.slices_of_one_class())
     rows = (
-        [row["slice"], row["status"], f"{row['samples']:,}", *tables.change_cells(row, metric)]
-        for row in slices.head(_MOST_SLICES).to_dict("records")
+        [row["slice"], row["status"], f"{row['samples']:,}", *tables.change_cells(row, own)]
+        for row, own in tested[:_MOST_SLICES]
     )
     headers = ["Slice", "Status", "Samples", "Baseline", "Candidate", "Change", "95% interval"]
     return template("notebook.html").render(
@@ -42,8 +42,7 @@ def as_card(comparison: Comparison, dataset: Dataset) -> str:
         headline=verdict_headline(verdict.outcome, old, new, task),
         reason=tables.line(verdict.reason),
         overall=f"{metric.label} goes from {before} to {after}, which is "
-        f"{change_in_words(change, metric)}. "
-        + flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact),
+        f"{change_in_words(change, metric)}. " + tables.flips_sentence(comparison),
         warnings=[tables.line(each) for each in warnings[:_MOST_POINTS]],
         findings=[tables.line(each.sentence) for each in findings[:_MOST_POINTS]],
         metric=metric.in_sentence,

@@ -13,7 +13,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import ranking_headline, verdicts_in_words
 from slicewise.core.analysis.scoring.weighting import samples_in_words
-from slicewise.core.analysis.scoring.wording import flips_in_words, threshold_text, verdict_headline
+from slicewise.core.analysis.scoring.wording import threshold_text, verdict_headline
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.tasks import task_for
 from slicewise.report import judge_tables, ranking_text, tables
@@ -66,7 +66,7 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
     ]
     if subtitle:
         facts.insert(0, subtitle)
-    flips = flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact)
+    flips = tables.flips_sentence(comparison)
     yield _text(f"{flips} Scored on: {'; '.join(facts)}.")
     blocking = comparison.blocking
     if len(blocking) > 1:

@@ -138,6 +138,8 @@ def as_html(
 def _slice_charts(result: Evaluation | Comparison) -> list[str]:
     """Draw the worst and best few slices for the first page and, if there are more, the worst."""
     task, slices = task_for(result.configuration), result.slices
+    if isinstance(result, Comparison):  # the metric says nothing of these, as the table explains
+        slices = slices[~slices["slice"].isin(result.slices_of_one_class()["slice"])]
 
     def drawn(rows: pd.DataFrame) -> str:
         if isinstance(result, Evaluation):

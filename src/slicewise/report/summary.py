@@ -59,15 +59,12 @@ def headline_figures(result: Evaluation | Comparison) -> list[tuple[str, str, st
     values = " → ".join(value_text(v, metric) for v in (change.baseline, change.candidate))
     unit = "" if change.value is None else metric.unit
     good, bad = task.result_words
-    figures = [
-        (metric.label, values, f"{signed_text(change.value, metric)}{unit}"),
-        (
-            f"Broken {task.units}",
-            f"{flips.broken:,}",
-            f"were {good}, and are now {bad}",
-        ),
-        (f"Fixed {task.units}", f"{flips.fixed:,}", f"were {bad}, and are now {good}"),
-    ]
+    figures = [(metric.label, values, f"{signed_text(change.value, metric)}{unit}")]
+    if task.has_pass_rule:
+        figures += [
+            (f"Broken {task.units}", f"{flips.broken:,}", f"were {good}, and are now {bad}"),
+            (f"Fixed {task.units}", f"{flips.fixed:,}", f"were {bad}, and are now {good}"),
+        ]
     if counts := result.false_alarm_flips:
         added, removed = counts
         figures.append(("New false alarms", f"{added:,}", f"false positives; {removed:,} removed"))
@@ -113,7 +110,10 @@ def better_and_worse(
         *(f.condition for f in new),
     ]
     best = next(map(comparison.candidate.condition_of, better["slice"][::-1]), None)
-    flips, unit = comparison.flips, task.unit
+    breaks = fixes = ""
+    if task.has_pass_rule:
+        breaks = f" The candidate breaks {counted(comparison.flips.broken, task.unit)}."
+        fixes = f" The candidate fixes {counted(comparison.flips.fixed, task.unit)}."
     chance = "beyond chance"
     if len(slices):
         chance += ", allowing for the number of slices"
@@ -122,7 +122,7 @@ def better_and_worse(
             "What got worse",
             "bad",
             losses,
-            f"No loss is shown {chance}. The candidate breaks {counted(flips.broken, unit)}.",
+            f"No loss is shown {chance}.{breaks}",
             _examples(
                 comparison, next(iter(places), None), ["Broken", "New false alarms"], colours
             ),
@@ -131,7 +131,7 @@ def better_and_worse(
             "What improved",
             "good",
             gains,
-            f"No gain is shown {chance}. The candidate fixes {counted(flips.fixed, unit)}.",
+            f"No gain is shown {chance}.{fixes}",
             _examples(comparison, best, ["Fixed", "Removed false alarms"], colours),
         ),
     ]

@@ -13,6 +13,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import (
     A_RATE,
+    flips_in_words,
     interval_text,
     signed_text,
     value_text,
@@ -23,6 +24,7 @@ from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric, metric_named
 
 LONGEST_NAME, LONGEST_SENTENCE = 120, 700
+_WORST_FIRST = ["worse", "undecided", "no worse", "better"]
 # A message names its file as "PATH: ", at its own start or at that of a sentence within another.
 _FOLDERS_OF_A_FILE = re.compile(
     r"(?:^|(?<=[.:] ))(?:/|\\\\|~/|[A-Za-z]:[/\\])(?:[^:]*[/\\])?(?=[^:/\\]+[/\\]?: )"
@@ -139,36 +141,70 @@ def count_columns(result: Evaluation | Comparison) -> dict[str, str]:
     return {"Samples": "samples", units: "units"}
 
 
+def flips_sentence(comparison: Comparison) -> str:
+    """Say how many units are broken and fixed, or that nothing says when one passes."""
+    task = task_for(comparison.configuration)
+    if not task.has_pass_rule:
+        return task.pass_rule
+    return flips_in_words(comparison.flips, task.unit, exact=comparison.rules.exact)
+
+
+def tested_slices(
+    comparison: Comparison, slices: pd.DataFrame, metric: Metric, one_class: pd.DataFrame
+) -> list[tuple[dict[Any, Any], Metric]]:
+    """Return the rows of a table of slices, worst first, each with the metric that it is of.
+
+    A metric such as ROC AUC cannot change on a slice of one class. That slice's row is taken from
+    `one_class`, which is of the pass rate, and its name says so.
+    """
+    pass_rate = task_for(comparison.configuration).pass_rate
+    instead = f" (one class, so tested on {pass_rate.in_sentence})"
+    others = slices[~slices["slice"].isin(one_class["slice"])]
+    rows = [(row, metric) for row in others.to_dict("records")]
+    for row in one_class.to_dict("records"):
+        rows.append((row | {"slice": row["slice"] + instead}, pass_rate))
+    return sorted(rows, key=lambda each: _WORST_FIRST.index(each[0]["status"]))
+
+
+def slice_changes_as_text(
+    comparison: Comparison, most: int | None = None
+) -> tuple[list[str], list[list[str]]]:
+    """Return the headers and the rows of a comparison's slices, or of the worst `most`."""
+    counts, flips = count_columns(comparison), {"Broken": "broken", "Fixed": "fixed"}
+    if not task_for(comparison.configuration).has_pass_rule:
+        flips = {}
+    one_class = comparison.slices_of_one_class()
+    tested = tested_slices(comparison, comparison.slices, comparison.primary, one_class)
+    rows = [
+        [
+            row["slice"],
+            row["status"],
+            *(f"{row[key]:,}" for key in counts.values()),
+            *change_cells(row, metric),
+            *(f"{row[key]:,}" for key in flips.values()),
+        ]
+        for row, metric in tested[:most]
+    ]
+    return ["Slice", "Status", *counts, "Baseline", "Candidate", "Change", INTERVAL, *flips], rows
+
+
 def slices_table(result: Evaluation | Comparison, most: int) -> Table:
     """Return a table of the worst `most` slices."""
     task, slices = task_for(result.configuration), result.slices
+    if isinstance(result, Comparison):
+        return table(*slice_changes_as_text(result, most), len(slices), most, words=2)
     counts = count_columns(result)
-    if isinstance(result, Evaluation):
-        headers = ["Against the rest", *counts, task.pass_rate_label, "From", "To"]
-        figures = [
-            [value_text(row[key], A_RATE) for key in ("pass_rate", "low", "high")]
-            for row in _records(slices, most)
-        ]
-    else:
-        headers = [
-            "Status",
-            *counts,
-            "Baseline",
-            "Candidate",
-            "Change",
-            "95% interval",
-            "Broken",
-            "Fixed",
-        ]
-        figures = [
-            [*change_cells(row, result.primary), f"{row['broken']:,}", f"{row['fixed']:,}"]
-            for row in _records(slices, most)
-        ]
+    headers = ["Slice", "Against the rest", *counts, task.pass_rate_label, "From", "To"]
     rows = (
-        [row["slice"], row["status"], *(f"{row[key]:,}" for key in counts.values()), *cells]
-        for row, cells in zip(_records(slices, most), figures, strict=True)
+        [
+            row["slice"],
+            row["status"],
+            *(f"{row[key]:,}" for key in counts.values()),
+            *(value_text(row[key], A_RATE) for key in ("pass_rate", "low", "high")),
+        ]
+        for row in _records(slices, most)
     )
-    return table(["Slice", *headers], rows, len(slices), most, words=2)
+    return table(headers, rows, len(slices), most, words=2)
 
 
 def slices_on_as_text(result: Evaluation | Comparison, key: str) -> tuple[str, pd.DataFrame]:
@@ -181,8 +217,8 @@ def slices_on_as_text(result: Evaluation | Comparison, key: str) -> tuple[str, p
         return title, slices_as_text(slices, metric)
     headers = ["Slice", "Status", "Samples", "Baseline", "Candidate", "Change", INTERVAL]
     rows = [
-        [row["slice"], row["status"], f"{row['samples']:,}", *change_cells(row, metric)]
-        for row in slices.to_dict("records")
+        [row["slice"], row["status"], f"{row['samples']:,}", *change_cells(row, own)]
+        for row, own in tested_slices(result, slices, metric, result.slices_of_one_class(key))
     ]
     return title, pd.DataFrame(rows, columns=headers)
 
