@@ -28,7 +28,7 @@ COVERED_BY = "covered_by"  # see `counted_once`
 OBJECT = "object."  # the prefix of the columns of objects in a condition, as in "object.class"
 # Raise this with any change to the outcomes that a task gives. Stored inferences are then judged
 # again when they are next opened.
-JUDGING_METHOD = 5
+JUDGING_METHOD = 6
 
 
 class Status(IntEnum):

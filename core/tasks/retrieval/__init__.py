@@ -209,6 +209,8 @@ class Retrieval(FileTask):
             )
             units[name] = every.isin(fits["sample"]) * 1.0
         units["top items"] = _first_few(ranked).reindex(every, fill_value="")
+        first = ranked.drop_duplicates("sample").set_index("sample")["item"].astype("str")
+        units["first item"] = first.reindex(every, fill_value="")
         units["answer"] = [
             "nothing relevant found" if np.isnan(rank) else f"first relevant at rank {rank:.0f}"
             for rank in units["rank"]

@@ -49,7 +49,7 @@ class RetrievalScorecard(SampleScorecard, HasObjections):
         """Return the first item of each query that fails, which the judgements may have missed."""
         at = samples[~self.passed[samples] & (self.units["top items"].to_numpy()[samples] != "")]
         rows = self.units.iloc[at]
-        first = [items.split(", ")[0] for items in rows["top items"]]
+        first = rows["first item"].tolist()
         return objection_table(at, label=rows["truth"], answer=first, strength=np.nan)
 
     def errors(self, units: Ints) -> Any:

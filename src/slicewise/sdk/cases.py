@@ -17,7 +17,7 @@ from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.phrases import examples, quoted
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.local_files import register_image_folders
-from slicewise.sdk.narrowing import sample_of, with_copies
+from slicewise.sdk.narrowing import can_ignore_objects, sample_of, with_copies
 from slicewise.sdk.sending import fetch, fetch_if_new, stored_names
 from slicewise.sdk.workflows import Workflow
 from slicewise.workspace.catalog.names import checked_name, checked_tags
@@ -333,7 +333,7 @@ def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
     every = {key: record for records, _ in cases.values() for key, record in records.items()}
     home = first._home if first._record else _home_for(first, every)
     named = {case.name: contents for case, contents in cases.items()}
-    if any('"ignored_bboxes"' in truth for _, truth in every.values()):
+    if any(can_ignore_objects(truth) for _, truth in every.values()):
         named = _with_copies(home, cases)
     kinds = {name: kind for kind, name in stored_names(first._workspace, first.workflow).items()}
     saved = home.save_cases(named, partial(first.workflow.build, kinds[home.name]))

@@ -24,6 +24,11 @@ def sample_of(key: str) -> str:
     return found[1] if "~" in key and (found := _COPY.fullmatch(key)) else key
 
 
+def can_ignore_objects(truth: str) -> bool:
+    """Return whether a ground truth, as JSON, has lists of objects and of ignored ones."""
+    return _LISTS[1] in truth and _pooled(truth) is not None  # the first test only saves parsing
+
+
 def with_copies(case: str, records: Records, known: Records, held: Collection[str]) -> Records:
     """Return a test case's records by the ids of their rows, which are copies where needed.
 

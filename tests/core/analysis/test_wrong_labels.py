@@ -230,3 +230,10 @@ def test_the_gate_ignores_the_what_if(tmp_path):
     assert (code, figures["verdict"], len(figures["wrong_labels"]["labels"])) == (1, "fail", 80)
     assert figures["wrong_labels"]["what_if"]["would_be"] == "pass"
     assert printed.count('"verdict":') == 1
+
+
+def test_a_retrieved_item_keeps_the_comma_in_its_name():
+    truth = pd.DataFrame({"query": ["q", "r"], "document": ["Rome", "Oslo"], "relevance": 1})
+    run = pd.DataFrame({"query": ["q", "r"], "document": ["Paris, Texas", "Oslo"], "score": 1.0})
+    card = compare(run, run, truth=truth)._pair.baseline.card
+    assert card.objections(np.arange(2))["answer"].tolist() == ["Paris, Texas"]
