@@ -101,7 +101,12 @@ def renumbered(codes: Ints) -> Ints:
     """
     if (codes[1:] > codes[:-1]).all():
         return np.arange(len(codes))
-    return np.unique(codes, return_inverse=True)[1]
+    if codes.min() < 0 or codes.max() > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)[1]
+    is_used = np.zeros(int(codes.max()) + 1, dtype=bool)  # far quicker than sorting dense codes
+    is_used[codes] = True
+    ranks: Ints = (is_used.cumsum() - 1)[codes]
+    return ranks
 
 
 def count_distinct(codes: Ints) -> int:

@@ -170,6 +170,7 @@ class Comparison(Breakdowns, Inspections):
             metrics=self._ruled_metrics,
             absolute=self._absolute,
             discover=self._searches,
+            with_usual_draws=self._blocking_with_usual_draws,
         )
         self._discoveries: dict[object, Discovery] = {}
         self._given_margin = settings.margin
@@ -281,6 +282,17 @@ class Comparison(Breakdowns, Inspections):
     def _keeping(self, kept: Bools) -> "Comparison":
         baseline, candidate, scope, settings = self._asked
         return Comparison(baseline, candidate, scope.keeping(kept), settings)
+
+    def _blocking_with_usual_draws(self) -> list[Check]:
+        """Return what blocks a pass with the usual seed and resamples, if others were chosen."""
+        baseline, candidate, scope, settings = self._asked
+        usual = replace(settings, seed=Settings().seed, resamples=Settings().resamples)
+        if usual == settings or scope.draws_by_position:  # an older decision stays as it was made
+            return []
+        again = Comparison(baseline, candidate, scope, usual)
+        if usual.seed == settings.seed:  # then the searches have the same halves and findings
+            again._discoveries = dict(self._discoveries)
+        return again.blocking_checks
 
     def _figure_beside(self, whole: "Comparison") -> str:
         here, there = (change_in_words(e.change, e.primary, interval=False) for e in (self, whole))

@@ -37,6 +37,7 @@ from slicewise.core.model.derived_columns import (
     Media,
     text_column,
 )
+from slicewise.core.model.id_order import id_order
 from slicewise.core.model.periods import PERIODS, period_column, period_names
 from slicewise.core.model.regions import region_of, taken_in
 from slicewise.core.model.texts.inputs import TEXT_WORDS, TextColumn, input_columns
@@ -113,6 +114,11 @@ class DatasetColumns:
     def truth_hashes(self) -> Ints:
         """A hash of each sample's id and ground truth, for a dataset that was made in Python."""
         return truth_hashes(self._copy)
+
+    @cached_property
+    def id_order(self) -> Ints | None:
+        """The samples' positions in the order of their ids, or None if they are in that order."""
+        return id_order(self._copy.ids)
 
     @cached_property
     def text_column(self) -> str | None:

@@ -38,7 +38,8 @@ class Settings:
         false_positive_cost: What a false positive costs: a number, or the name of a column.
         miss_cost: The same for a miss. With both, there is the metric `expected_cost`.
         resamples: The number of bootstrap resamples, from 20 to 100,000.
-        seed: The seed of the resamples and other random choices.
+        seed: The seed of the resamples and other random choices. With another seed or number of
+            resamples than the default, a comparison passes only if it also does with the defaults.
         confirm: The ids of the doubts to treat as settled, such as "baseline:chance".
         discover_by: Attributes for a further search for slices, whose findings count too.
 

@@ -17,7 +17,7 @@ from slicewise.core.arrays import Floats, Ints, ratio
 from slicewise.core.stats.tally import MOST_GROUPS, SharedWeights
 
 # Raise this with any change to how standard errors are worked out. It invalidates cached ones.
-RESAMPLING_METHOD = 3
+RESAMPLING_METHOD = 4
 
 _MOST_WEIGHTS_AT_ONCE = 2_000_000
 _MOST_RESAMPLES_AT_ONCE = 250

@@ -97,7 +97,7 @@ class Pair:
     @cached_property
     def has_groups(self) -> bool:
         """False if the groups only number the samples, so that sums by group change nothing."""
-        return not np.array_equal(self.groups, np.arange(len(self.groups)))
+        return count_distinct(self.groups) < len(self.groups)
 
     @cached_property
     def differs(self) -> Bools:

@@ -103,6 +103,8 @@ class Scope:
         must_pass: The test cases on which a model may make no mistake.
         notes: Doubts and remarks about the test cases.
         rules: The rules, with the dataset's own defaults filled in.
+        draws_by_position: Whether the groups are numbered in the order of the rows. That is only
+            for reopening a decision from before they were numbered by their ids.
     """
 
     dataset: Dataset
@@ -112,6 +114,7 @@ class Scope:
     must_pass: tuple[Slice, ...] = ()
     notes: tuple[str, ...] = ()
     rules: Rules = field(default_factory=Rules)
+    draws_by_position: bool = False
 
     @classmethod
     def whole(cls, dataset: Dataset) -> "Scope":
@@ -315,12 +318,24 @@ class Scope:
 
     @cached_property
     def groups(self) -> Ints:
-        """The number of each sample's group. A sample with no value is a group of its own."""
-        alone = np.arange(len(self.dataset))
-        if (column := self.rules.group_by) is None:
-            return alone
-        codes, values = pd.factorize(column_of(self.dataset.metadata, column))
-        return np.where(codes >= 0, codes, len(values) + alone)
+        """The number of each sample's group. A sample with no value is a group of its own.
+
+        Resamples and discovery's halves are drawn by these numbers. They follow the order of the
+        samples' ids, so that the order of a file's rows moves no verdict.
+        """
+        order = None if self.draws_by_position else columns_of(self.dataset).id_order
+        numbers = np.arange(len(self.dataset))
+        if (column := self.rules.group_by) is not None:
+            codes, values = pd.factorize(column_of(self.dataset.metadata, column))
+            if order is not None:
+                codes = codes[order]
+                codes[codes >= 0] = pd.factorize(codes[codes >= 0])[0]
+            numbers = np.where(codes >= 0, codes, len(values) + numbers)
+        if order is None:
+            return numbers
+        by_position = np.empty_like(numbers)
+        by_position[order] = numbers
+        return by_position
 
 
 def as_applied(rules: Rules, dataset: Dataset) -> Rules:

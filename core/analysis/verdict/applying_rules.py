@@ -1,6 +1,7 @@
 """Applying all of a scope's rules to a model, to make its checks and its verdict."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.primary_metric import Primary
@@ -31,6 +32,7 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.parallel import cached_property
+from slicewise.core.phrases import lower_first
 from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.metrics import Metric
 
@@ -148,6 +150,8 @@ class Trial:
         metrics: Those that margins can name.
         absolute: The rules that need no baseline.
         discover: Searches for regressed slices. It is called only where safeguards apply.
+        with_usual_draws: Gives the checks that block a pass with the usual seed and resamples. It
+            is called only if nothing else blocks one.
     """
 
     def __init__(
@@ -160,9 +164,11 @@ class Trial:
         metrics: Sequence[Metric],
         absolute: AbsoluteRules,
         discover: Callable[[], Sequence[Discovery]],
+        with_usual_draws: Callable[[], Sequence[Check]],
     ) -> None:
         self._pair, self._scope, self._task, self._metrics = pair, scope, task, metrics
         self._primary, self._absolute, self._discover = primary, absolute, discover
+        self._with_usual_draws = with_usual_draws
 
     @cached_property
     def _margin_tests(self) -> MarginTests:
@@ -187,13 +193,30 @@ class Trial:
     @cached_property
     def checks(self) -> list[Check]:
         """Every check, the gravest first."""
-        return self._checks(self.tests)
+        return gravest_first([*self._checks(self.tests), *self._blocking_with_usual_draws])
 
     @cached_property
     def blocking(self) -> list[Check]:
         """The checks that fail or are undecided. They need only the `decisive` tests."""
+        return self._own_blocking or self._blocking_with_usual_draws
+
+    @cached_property
+    def _own_blocking(self) -> list[Check]:
         every = self._checks(self.decisive)
         return [check for check in every if check.outcome in ("fail", "undecided")]
+
+    @cached_property
+    def _blocking_with_usual_draws(self) -> list[Check]:
+        """The checks that keep anyone from trying seeds until a borderline candidate passes."""
+        usual = "the usual seed and resamples"
+        return [
+            replace(
+                check,
+                rule=f"{check.rule}, with {usual}",
+                finding=f"With {usual}, which a pass needs too, {lower_first(check.finding)}",
+            )
+            for check in ([] if self._own_blocking else self._with_usual_draws())
+        ]
 
     @cached_property
     def verdict(self) -> Verdict:

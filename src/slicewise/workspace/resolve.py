@@ -59,6 +59,7 @@ class Question:
         notes: What the user should know of how this was put together.
         dataset: The version of the stored dataset that is judged on. None if nothing is stored.
         is_on_record: Whether it reopens a past decision. Later changes then raise no doubts.
+        draws_by_position: Whether that decision drew its resamples by the order of the rows.
     """
 
     workspace: "Workspace"
@@ -72,6 +73,7 @@ class Question:
     notes: tuple[str, ...]
     dataset: DatasetRecord | None
     is_on_record: bool = False
+    draws_by_position: bool = False
 
     @property
     def applied_rules(self) -> Rules:
@@ -135,6 +137,7 @@ class Question:
             are_rules_stored=self.suite is not None,
             settings=self.settings,
             configuration=configuration,
+            draws_by_position=self.draws_by_position,
         )
 
     @property

@@ -54,6 +54,7 @@ class Terms:
         version_id: The version of the dataset.
         rules: The rules, with any further slices.
         are_rules_stored: Whether they are a stored suite's, and were not given for the occasion.
+        draws_by_position: As in `Scope`.
     """
 
     version_id: int
@@ -61,6 +62,7 @@ class Terms:
     are_rules_stored: bool
     settings: Settings
     configuration: Configuration
+    draws_by_position: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +181,7 @@ class Results:
         return replace(terms, configuration=settled(terms.configuration, dataset))
 
     def _evaluate(self, model: _Model, terms: Terms) -> Evaluation:
-        scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
+        scope = self._scope_of(terms)
         (subject,) = self._subjects([model], terms.version_id, terms.configuration, scope)
         return Evaluation(subject, scope, terms.settings)
 
@@ -195,7 +197,7 @@ class Results:
                 f"Runs {old.id} and {new.id} were made on two suites, and are scored here on one."
             )
             baseline = replace(baseline, notes=(*baseline.notes, note))
-        scope = self._scope(version_id, terms.rules, (), terms.are_rules_stored)
+        scope = self._scope_of(terms)
         before, after = self._subjects([baseline, candidate], version_id, configuration, scope)
         if is_judged_by_user(scope.dataset, configuration):  # the outcomes may not be stored ones
             return Comparison(before, after, scope, settings)
@@ -203,7 +205,7 @@ class Results:
         return Comparison(before, after, scope, settings, memory)
 
     def _rank(self, lineup: _Lineup, terms: Terms) -> Ranking:
-        scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
+        scope = self._scope_of(terms)
         by_id = {
             run.id: (run, model) for run, model in zip(lineup.runs, lineup.models, strict=True)
         }
@@ -254,7 +256,12 @@ class Results:
         def opened() -> IntervalCache:
             version_id, configuration = terms.version_id, terms.configuration
             data = [(self._digest_of(run, version_id, configuration), at) for run, at in runs]
-            facts = data, terms.settings, configuration, terms.rules.to_dict()
+            facts = (
+                (data, terms.draws_by_position),
+                terms.settings,
+                configuration,
+                terms.rules.to_dict(),
+            )
             return IntervalCache.of(self._storage.folder, *facts)
 
         return lambda question, work_out: opened()(question, work_out)
@@ -315,6 +322,10 @@ class Results:
         ways = list(run.configurations)
         place = ways.index(configuration) if configuration in ways else 0
         return own[min(place, len(own) - 1)] if own else Reported()
+
+    def _scope_of(self, terms: Terms) -> Scope:
+        scope = self._scope(terms.version_id, terms.rules, (), terms.are_rules_stored)
+        return replace(scope, draws_by_position=True) if terms.draws_by_position else scope
 
     def _make_scope(
         self, version_id: int, rules: Rules, slice_by: SliceBy, are_stored: bool

@@ -177,13 +177,10 @@ def test_what_blocks_a_pass_resamples_only_the_slices_that_can_sway_it(monkeypat
         files = (table.assign(prediction=table["truth"] + each) for each in (old, new))
         checked = check(*files)
         rules = Rules(slice_by=["part"], required=["part = 1"], safeguards=False)
-        early, late = (
-            Workspace().compare_files(checked, rules=rules, settings=Settings(resamples=50))
-            for _ in range(2)
-        )
+        early, late = (Workspace().compare_files(checked, rules=rules) for _ in range(2))
         drawn.clear()
         seen.append((early.blocking["outcome"].tolist(), len(drawn)))
         assert early.checks.equals(late.checks) and len(drawn) == 2 * 13
         assert early.verdict == late.verdict
         assert early.blocking.equals(late.checks.query("outcome in ('fail', 'undecided')"))
-    assert seen == [([], 2), ([], 3), ([], 3), (["fail"], 3)]
+    assert seen == [([], 2), ([], 3), (["fail"], 3), (["fail"], 3)]

@@ -32,6 +32,7 @@ from slicewise.workspace.resolve import SAME_RUN, Question, Resolve
 from slicewise.workspace.storage import Storage
 
 _LONGEST_REASON = 5000
+_DRAWN_BY = "drawn_by"  # a record without this key drew its resamples by the order of the rows
 
 
 class Decisions:
@@ -408,6 +409,7 @@ class Decisions:
             "settings": settings_as_json(
                 replace(result.settings, group_by=result.settings.group_by or "")
             ),
+            _DRAWN_BY: "id",
             "configuration": result.configuration.to_dict(),
             "dataset": self._dataset([each for each in (old, new) if each]),
             "baseline": None,
@@ -449,7 +451,8 @@ class Decisions:
 
 def _on_record(question: Question, decision: DecisionRecord) -> Question:
     """Return the question as it stood at a decision, ignoring what has changed since."""
-    question, key = replace(question.on_own_truth(), is_on_record=True), metric_of(decision)
+    key, by_position = metric_of(decision), _DRAWN_BY not in decision.evidence
+    question = replace(question.on_own_truth(), is_on_record=True, draws_by_position=by_position)
     if _result(question, decision.configuration).primary.key == key:
         return question
     # The default has changed since.

@@ -1,0 +1,81 @@
+"""Neither another seed nor another order of the rows turns a borderline verdict into a pass."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from making import answers, check, compare
+from slicewise import Settings, SlicewiseError
+from slicewise.core.model.id_order import id_order
+
+
+def borderline(seed):
+    """Two models' files. The second gains overall, and loses about 15 points on one site."""
+    rng, site = np.random.default_rng(seed), np.resize(list("abcdefgh"), 1200)
+    old = rng.random(1200) < 0.8
+    new = (old | (rng.random(1200) < 0.5)) & ~((site == "a") & (rng.random(1200) < 0.3))
+    return answers(old, site=site), answers(new, site=site)
+
+
+def shuffled(files, seed):
+    return [each.sample(frac=1, random_state=seed) for each in files]
+
+
+def runs_of(workspace, files):
+    workspace.datasets.store(check(*files), "d")
+    suite = workspace.suites.get("d")
+    return [workspace.runs.run(name, suite) for name in ("baseline", "candidate")]
+
+
+def test_a_lucky_seed_cannot_be_approved(workspace):
+    runs, lucky = runs_of(workspace, borderline(3)), Settings(seed=2)
+    result = workspace.compare(*runs, settings=lucky)
+    assert not result.discover().findings and result.verdict.outcome == "undecided"
+    assert result.verdict.reason.startswith("With the usual seed and resamples")
+    assert result.blocking.equals(result.checks.head(len(result.blocking)))
+    with pytest.raises(SlicewiseError, match="Only a pass can be approved"):
+        workspace.decisions.record("approve", *runs, reason="r", settings=lucky)
+
+
+def test_few_resamples_give_no_pass_that_the_usual_number_denies():
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame({"id": range(300), "truth": rng.normal(0, 10, 300)})
+    error, noise = rng.normal(0, 1, (2, 300))
+    files = [truth.assign(prediction=truth["truth"] + e) for e in (error, error + noise * 0.1)]
+    usual = compare(*files, settings=Settings())
+    needed = usual.change.high / usual.change.baseline
+    for margin, outcome in ((needed * 0.98, "undecided"), (needed * 2, "pass")):
+        results = [compare(*files, settings=Settings(margin=margin, resamples=n)) for n in (20, 30)]
+        assert min(each.change.high for each in results) < margin * usual.change.baseline
+        assert {each.verdict.outcome for each in results} == {outcome}
+
+
+@pytest.mark.parametrize("group_by", [None, "visit"])
+def test_the_order_of_the_rows_moves_no_half_and_no_interval(group_by):
+    visit = [f"v{at % 400}" if at % 7 else None for at in range(1200)]
+    files = [each.assign(visit=visit) for each in borderline(5)]
+    settings = Settings(group_by=group_by, metric="mcc", resamples=50)
+    one, other = (compare(*own, settings=settings) for own in (files, shuffled(files, 0)))
+    assert one.verdict == other.verdict and one.change.low == pytest.approx(other.change.low)
+    rows = shuffled(files, 0)[0]["id"]
+    assert (one.discover().held_out[rows] == other.discover().held_out).all()
+
+
+def test_a_decision_that_was_drawn_by_position_reopens_as_it_was_made(workspace):
+    runs = runs_of(workspace, shuffled(borderline(5), 0))
+    made = workspace.decisions.record("reject", *runs, reason="r")
+    older = replace(made, evidence={k: v for k, v in made.evidence.items() if k != "drawn_by"})
+    outcomes = [workspace.decisions.comparison(each).verdict.outcome for each in (made, older)]
+    assert outcomes == ["undecided", "pass"]
+
+
+@pytest.mark.parametrize("form", ["{}", "val/{}.jpg", "{0}é/the same words/{0}", "x" * 300 + "{}"])
+def test_ids_are_ordered_by_their_length_and_then_their_bytes(form):
+    numbers = np.random.default_rng(0).permutation(300).tolist()
+    texts = [*map(form.format, numbers), *(f"{form.format(n)} and more {n % 7}" for n in numbers)]
+    texts += [f"{form.format(1)} a long tie {n}" for n in numbers]
+    wanted = sorted(texts, key=lambda text: (len(text.encode()), text.encode()))
+    ids = pd.Index(["left out", *texts], dtype="str")[1:]
+    assert ids[id_order(ids)].tolist() == wanted and id_order(pd.Index(wanted)) is None
