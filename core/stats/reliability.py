@@ -12,7 +12,8 @@ from slicewise.core.stats.proportions import clopper_pearson_interval, wilson_in
 from slicewise.core.stats.weighting import weighted_quantiles
 
 _NOISE_DRAWS = 400
-_MOST_NOISE_LABELS = 4_000_000
+_LEAST_NORMAL_VARIANCE = 10  # of a count, whose mean error is then within 2% of the normal one
+_MOST_NOISE_LABELS = 1_000_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -175,8 +176,9 @@ def reliability_table(bins: Bins, interval: IntervalMethod) -> pd.DataFrame:
 def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> float:
     """Return the mean ECE that a perfectly calibrated model would show with these scores.
 
-    It is simulated, by drawing labels with the scores as their probabilities. For bins with
-    `trials`, it is the mean size of a normal error on that many.
+    It is the mean size of each bin's error when labels are drawn with the scores as their
+    probabilities. Where every bin has many uncertain labels, or `trials`, that error is normal.
+    Otherwise it is simulated.
 
     Args:
         scores: The scores.
@@ -189,10 +191,12 @@ def noise_floor(scores: Floats, bins: Bins, *, seed: int, among: int = 0) -> flo
         mean = np.clip(np.nan_to_num(ratio(bins.score_sums, bins.sizes)), 0, 1)
         errors = np.sqrt(2 / np.pi * mean * (1 - mean) / bins.trials)
         return float(np.average(errors, weights=bins.sizes))
+    size, weights = len(bins.counts), 1.0 if bins.weights is None else bins.weights
+    variances = np.bincount(bins.members, scores * (1 - scores) * weights**2, size)
+    if (variances >= _LEAST_NORMAL_VARIANCE * np.max(weights) ** 2)[variances > 0].all():
+        return float(np.sqrt(2 / np.pi * variances).sum() / bins.sizes.sum())
     rng = np.random.default_rng(seed)
     draws = int(np.clip(_MOST_NOISE_LABELS // max(among, len(scores)), 4, _NOISE_DRAWS))
-    size = len(bins.counts)
-    weights = 1.0 if bins.weights is None else bins.weights
     labels = (rng.random(len(scores)) < scores for _ in range(draws))
     hits = np.array([np.bincount(bins.members, each * weights, size) for each in labels])
     gaps = np.abs(hits - bins.score_sums)

@@ -1,7 +1,6 @@
 """Reads the attributes of ground-truth objects other than class and shape, such as distance."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -15,19 +14,6 @@ from slicewise.core.readers.tables.table import Table
 
 _COCO_KEYS = {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "ignore", "score"}
 _COCO_KEYS |= {"segmentation", "keypoints"}
-
-
-# Decoding into this fails on any other key, which is a fast test for there being no attributes.
-_StandardAnnotation: Any = msgspec.defstruct(
-    "_StandardAnnotation",
-    [(key, msgspec.Raw, msgspec.Raw()) for key in _COCO_KEYS],
-    forbid_unknown_fields=True,
-    gc=False,
-)
-
-
-class _StandardDocument(msgspec.Struct):
-    annotations: list[_StandardAnnotation] = []
 
 
 class _Document(msgspec.Struct):
@@ -49,9 +35,6 @@ def coco_attributes(source: Source) -> pd.DataFrame:
 
     Keys under `attributes`, where CVAT writes them, are included. Values that are lists are not.
     """
-    with suppress(ValueError, RecursionError):
-        msgspec.json.decode(source.utf8, type=_StandardDocument)
-        return pd.DataFrame()
     try:
         raw = msgspec.json.decode(source.utf8, type=_Document).annotations
         records = [

@@ -14,6 +14,7 @@ import pandas as pd
 
 from slicewise.core.arrays import FEW_VALUES, Bools, Floats, Texts
 from slicewise.core.errors import Problem, file_error
+from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted
 from slicewise.core.readers.boxes.attributes import coco_attributes
 from slicewise.core.readers.boxes.box_file import BoxFile, Coded
@@ -97,6 +98,14 @@ class _Document(msgspec.Struct):
     categories: list[_Category] = []
 
 
+class _PlainAnnotation(_Annotation, forbid_unknown_fields=True, gc=False):
+    """An annotation with no attributes of its own."""
+
+
+class _PlainDocument(_Document):
+    annotations: list[_PlainAnnotation] = []  # type: ignore[assignment]
+
+
 def looks_like_coco(source: Source) -> bool:
     """Return whether a file looks like a COCO document or list of results, even an empty one."""
     if not looks_like_json(source):
@@ -130,14 +139,15 @@ def _parse(source: Source) -> BoxFile:
     if results is None:
         return _parse_records(source)
     limits.check_shape(source.name, rows=results.numbers.shape[1])
-    (image, category, score), box = results.numbers[:3], results.numbers[3:].T
+    image, category = on_all_cores(_coded, results.numbers[:2], rows=results.numbers.shape[1])
+    score, box = results.numbers[2], results.numbers[3:].T
     boxless = None
     if results.masks is not None:
         boxless = np.isnan(box[:, 0])
         box[boxless] = 0
     return BoxFile(
-        image=_coded(image),
-        category=_coded(category),
+        image=image,
+        category=category,
         score=score,
         box=box,
         masks=results.masks,
@@ -151,9 +161,7 @@ def _parse_records(source: Source) -> BoxFile:
     """Read any COCO file, including those that the fast reader of numeric results declines."""
     findings = Findings(file=source.name)
     rows: list[int] = []
-    read: list[_Result] | _Document | None = None
-    with suppress(ValueError, RecursionError):
-        read = msgspec.json.decode(source.utf8, type=list[_Result] | _Document)
+    read = _decoded_whole(source)
     if read is None or (isinstance(read, _Document) and not read.images and not read.annotations):
         read, rows = _checked_one_by_one(source, findings)
     records = read if isinstance(read, list) else read.annotations
@@ -178,12 +186,13 @@ def _parse_records(source: Source) -> BoxFile:
         return replace(boxes, row_names=_row_names(read), is_coco_results=True)
     if len(_converted(read.images, _Image, findings, "images")) < len(read.images):
         findings.stop_if_flagged()
+    is_plain = isinstance(read, _PlainDocument)
     crowd, ignore = (_numbers(records, mark) > 0 for mark in ("iscrowd", "ignore"))
     return replace(
         boxes,
         area=_numbers(records, "area"),
         skeletons={id_text(each.id): _skeleton(each) for each in read.categories},
-        attributes=lambda: source.parsed(coco_attributes),
+        attributes=pd.DataFrame if is_plain else lambda: source.parsed(coco_attributes),
         crowd=crowd,
         ignore=ignore,
         images=read.images,
@@ -193,6 +202,15 @@ def _parse_records(source: Source) -> BoxFile:
         columns={part: f"annotations.{key}" for part, key in _KEYS.items()},
         notes=tuple(_differences_from_pycocotools(read.annotations, ignore & ~crowd)),
     )
+
+
+def _decoded_whole(source: Source) -> list[_Result] | _Document | None:
+    """Decode a file in which every record is sound, or return None."""
+    for kind in (_PlainDocument, list[_Result] | _Document):
+        with suppress(ValueError, RecursionError):
+            read: list[_Result] | _Document = msgspec.json.decode(source.utf8, type=kind)
+            return read
+    return None
 
 
 def _row_names(results: list[_Result]) -> Coded | None:

@@ -21,7 +21,7 @@ from slicewise.core.readers.tables.tag_forms import TAG, usual_tags
 TOKEN_NAMES = {"tokens", "token", "words", "word"}
 _SUFFIXES = (".conll", ".bio", ".iob", ".iob2", ".bmes")
 _BYTES_PROBED, _MOSTLY = 2**17, 0.9
-_OUTSIDE = re.compile(r"\b[Oo]\b")
+_OUTSIDE = re.compile(r"[Oo]\b(?<!\w.)")  # a word of its own; a leading \b would search slowly
 # CoNLL-2000 and 2003 mark these phrases with tags of the same form, in the column before.
 _PHRASES = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _PHRASES |= {"NC", "PC", "VC"}

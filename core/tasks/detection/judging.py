@@ -17,7 +17,6 @@ from slicewise.core.arrays import (
     Bools,
     Floats,
     Ints,
-    place_in_run,
     positions_within,
     stable_order,
 )
@@ -30,7 +29,7 @@ from slicewise.core.readers.columns.labels import Classes
 from slicewise.core.tasks.base import JudgedTables
 from slicewise.core.tasks.detection.boxes import Overlaps
 from slicewise.core.tasks.detection.info import DetectionOutcomesInfo, DetectorInfo, truth_info
-from slicewise.core.tasks.detection.matching import Matcher
+from slicewise.core.tasks.detection.matching import Matcher, Matches
 from slicewise.core.tasks.detection.pixels import in_common_units
 from slicewise.core.tasks.detection.protocol import BACKGROUND_IOU, Protocol
 
@@ -68,7 +67,7 @@ def judge(
     labels = rows["label"].cat
     label = classes.codes(labels.categories.tolist())[labels.codes.to_numpy()]
     truth, rows, notes = in_common_units(dataset, rows, fractions=info["layout"]["fractions"])
-    detections, origin = _ranked(rows, label, len(classes))
+    detections, origin = _ranked(rows, label)
     truth = truth.assign(label=truth["label"].cat.codes.astype(np.int32))
     if shape == "keypoints":
         truth["ignore"] |= np.count_nonzero(points_of(truth)[..., 2] > 0, axis=1) == 0
@@ -162,9 +161,12 @@ def matched(
     Returns:
         The detections with columns for their matches, and the `units` table.
     """
-    columns = {}
-    for size in ("all", *protocol.sizes):
-        matches = matcher.match(~counting_objects(objects, protocol, size), at=protocol.pass_at)
+
+    def match(size: str) -> Matches:
+        return matcher.match(~counting_objects(objects, protocol, size), at=protocol.pass_at)
+
+    sizes, columns = ("all", *protocol.sizes), {}
+    for size, matches in zip(sizes, on_all_cores(match, sizes, rows=len(detections)), strict=True):
         columns[f"hit_{size}"], columns[f"excused_{size}"] = matches.hit, matches.excused
         if size == "all":
             columns["object"] = matches.truth
@@ -202,7 +204,7 @@ def detection_areas(detections: pd.DataFrame) -> Floats:
     return np.where(detections["area"].isna(), of_boxes, detections["area"])
 
 
-def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> tuple[pd.DataFrame, Ints]:
+def _ranked(rows: pd.DataFrame, label: Ints) -> tuple[pd.DataFrame, Ints]:
     """Return the detections sorted for AP and ranked in their image and class, and their rows."""
     sample, score = rows["sample"].to_numpy(), rows["score"].to_numpy()
     if (sample[1:] >= sample[:-1]).all():  # as most files are written
@@ -211,14 +213,30 @@ def _ranked(rows: pd.DataFrame, label: Ints, classes: int) -> tuple[pd.DataFrame
         order = stable_order(sample)
         order = order[_by_falling_score(score[order])]
     order = order[stable_order(label[order])]
-    sample, label = sample[order], label[order]
-    by_image = stable_order(sample)
-    rank: Ints = np.empty(len(order), dtype=np.int32)
-    rank[by_image] = place_in_run((sample.astype(np.int64) * classes + label)[by_image])
-    columns = {"sample": sample, "label": label, "rank": rank}
-    copied = (name for name in ("score", *BOX_COLUMNS, "area") if name in rows)
-    columns |= on_all_cores(lambda name: (name, rows[name].to_numpy().take(order)), copied)
+    sample, label = sample.take(order), label.take(order)
+
+    def column(name: str) -> np.ndarray:
+        if name == "rank":
+            return _ranks(sample, label)
+        return np.asarray(rows[name].to_numpy().take(order))
+
+    names = ["rank", *(name for name in ("score", *BOX_COLUMNS, "area") if name in rows)]
+    columns = {"sample": sample, "label": label}
+    columns |= zip(names, on_all_cores(column, names, rows=len(order)), strict=True)
     return pd.DataFrame(columns, copy=False), order
+
+
+def _ranks(sample: Ints, label: Ints) -> Ints:
+    """Return each detection's place in its image and class. They are sorted by class and score."""
+    by_image = stable_order(sample)
+    sample, label = sample.take(by_image), label.take(by_image)
+    place = np.arange(len(sample), dtype=np.int32)
+    firsts = place.copy()
+    firsts[1:] *= (sample[1:] != sample[:-1]) | (label[1:] != label[:-1])
+    place -= np.maximum.accumulate(firsts, out=firsts)
+    ranks = np.empty_like(place)
+    ranks[by_image] = place
+    return ranks
 
 
 def _by_falling_score(score: Floats) -> Ints:

@@ -47,7 +47,7 @@ def _put(text: str, stream: TextIO) -> None:
     except OSError as error:
         # Otherwise Python would try again as it exits, and put a code of its own in place of ours.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        # `| head` has seen enough. Typer would exit with 1, which a gate reads as a fail.
+        # `| head` has seen enough. Click would exit with 1, which a gate reads as a fail.
         if not isinstance(error, BrokenPipeError):
             raise
 

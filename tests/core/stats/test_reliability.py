@@ -33,13 +33,14 @@ def test_an_empty_bin_has_a_count_and_no_measurements():
     assert bins.mce == pytest.approx(0.1)
 
 
-@pytest.mark.parametrize("n", [50, 1000])
-def test_the_noise_floor_is_the_ece_of_a_perfect_model(n):
+@pytest.mark.parametrize("n", [50, 1000, 12_000])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_the_noise_floor_is_the_ece_of_a_perfect_model(n, is_weighted):
     rng = np.random.default_rng(1)
     scores = rng.random(n)
-    trials = [
-        bin_scores(scores, rng.random(n) < scores, bins=15, binning="quantile") for _ in range(300)
-    ]
+    options = {"bins": 15, "binning": "quantile"}
+    options["weights"] = rng.uniform(1, 2, n) if is_weighted else None
+    trials = [bin_scores(scores, rng.random(n) < scores, **options) for _ in range(300)]
     expected = np.mean([bins.ece for bins in trials])
     assert noise_floor(scores, trials[0], seed=0) == pytest.approx(expected, rel=0.05)
 
