@@ -93,6 +93,12 @@ def factorized(cells: pd.Series) -> tuple[Ints, pd.Index]:
     return places.astype(np.min_scalar_type(len(values))).take(codes), values
 
 
+def dictionary_encoded(cells: pa.Array | pa.ChunkedArray) -> pa.DictionaryArray:
+    """Return a column as its distinct values, null among them, and each cell's index in those."""
+    encoded = pc.dictionary_encode(cells, "encode")
+    return encoded.combine_chunks() if isinstance(encoded, pa.ChunkedArray) else encoded
+
+
 def renumbered(codes: Ints) -> Ints:
     """Replace each code with its rank among the distinct codes, counted from 0.
 
@@ -129,6 +135,17 @@ def positions_within(chosen: Ints, size: int) -> Ints:
     places = np.full(size, -1, dtype=np.int32)
     places[chosen] = np.arange(len(chosen))
     return places
+
+
+def ids_left_out(ids: pd.Index, places: Ints) -> list[str]:
+    """Return the ids whose positions are not among `places`, in which -1 stands for none.
+
+    >>> ids_left_out(pd.Index(["a", "b", "c"]), np.array([1, -1]))
+    ['a', 'c']
+    """
+    is_left = np.ones(len(ids) + 1, dtype=bool)
+    is_left[places] = False
+    return ids[np.flatnonzero(is_left[:-1])].tolist()
 
 
 def ratio(top: Any, bottom: Any) -> Floats:

@@ -27,7 +27,7 @@ def overlaid(metadata: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
             old, new = of_one_type(old, new)
             new = new.fillna(old)
         columns[name] = new
-    return pd.DataFrame(columns, index=metadata.index)
+    return pd.DataFrame(columns, index=metadata.index, copy=False)
 
 
 def of_one_type(old: pd.Series, new: pd.Series) -> tuple[pd.Series, pd.Series]:

@@ -8,38 +8,18 @@ lowest bits come first, and a sixth bit says that another character follows.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Ints, batches, sums_between
 from slicewise.core.parallel import on_all_cores
+from slicewise.core.text_buffers import as_text_array, text_bounds, text_bytes
 
 CHARACTERS_AT_ONCE = 300_000  # the working arrays then stay in the processor's cache
 _LONGEST_NUMBER = 6  # in characters
 _DAMAGED = "~"  # no valid character
-
-
-def as_texts(texts: Any) -> pa.Array:
-    """Return a list or a column of texts as one Arrow array, without a copy where possible."""
-    # Arrow takes a column as it is only if it is not told the type.
-    is_column = isinstance(texts, pd.Series | pa.Array)
-    array = (
-        pa.array(texts).cast(pa.large_string()) if is_column else pa.array(texts, pa.large_string())
-    )
-    if not isinstance(array, pa.ChunkedArray):
-        return array
-    return array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
-
-
-def text_bounds(texts: pa.Array) -> Ints:
-    """Return where each text of `as_texts` begins among their bytes, and where the last ends."""
-    if not len(texts):
-        return np.zeros(1, dtype=np.int64)
-    return np.frombuffer(texts.buffers()[1], np.int64, len(texts) + 1, 8 * texts.offset)
 
 
 def text_batches(texts: pa.Array) -> list[slice]:
@@ -59,7 +39,7 @@ def measure_runs(texts: Sequence[str] | pa.Array) -> tuple[Ints, Ints]:
     """
     if not isinstance(texts, pa.Array):
         texts = [text if text.isascii() else _DAMAGED for text in texts]
-    array = as_texts(texts)
+    array = as_text_array(texts)
     if (is_empty := np.diff(text_bounds(array)) == 0).any():
         array = pc.if_else(is_empty, _DAMAGED, array)
     pixels, areas = np.zeros((2, len(array)), dtype=np.int64)
@@ -77,7 +57,7 @@ def decode_runs(texts: pa.Array) -> tuple[Ints, Ints]:
     Returns:
         The lengths of all their runs, and the bounds of each text's runs among those.
 
-    >>> [each.tolist() for each in decode_runs(as_texts(["1231", "9"]))]
+    >>> [each.tolist() for each in decode_runs(as_text_array(["1231", "9"]))]
     [[1, 2, 3, 3, 9], [0, 4, 5]]
     """
     numbers, bounds, _ = _numbers(texts)
@@ -117,9 +97,8 @@ def _every_other(numbers: Ints, bounds: Ints, parity: int) -> tuple[Ints, Ints]:
 
 def _numbers(texts: pa.Array) -> tuple[Ints, Ints, Bools]:
     """Return the numbers in some texts, the bounds of each text's, and which texts are damaged."""
-    bounds = text_bounds(texts)
-    code = np.frombuffer(texts.buffers()[2], np.uint8)[bounds[0] : bounds[-1]] - np.uint8(ord("0"))
-    bounds = bounds - bounds[0]
+    characters, bounds = text_bytes(texts)
+    code = characters - np.uint8(ord("0"))
     lasts = bounds[1:] - 1
     goes_on = code >= 32  # with the sixth bit, a character is not the last of its number
     bad = goes_on[lasts]

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Floats, Ints
-from slicewise.core.model.run_lengths import as_texts, decode_runs, text_batches, text_bounds
+from slicewise.core.model.run_lengths import decode_runs, text_batches
 from slicewise.core.model.spans import Spans
 from slicewise.core.parallel import on_all_cores
+from slicewise.core.text_buffers import as_text_array, text_bounds
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -35,7 +36,7 @@ class CompressedMasks:
     """Masks as parallel columns.
 
     Attributes:
-        texts: Each mask's compressed run lengths, as `as_texts` gives them.
+        texts: Each mask's compressed run lengths, as `as_text_array` gives them.
         heights: The height of each one's image.
         widths: The width of each one's image.
     """
@@ -48,7 +49,7 @@ class CompressedMasks:
     def of(cls, rows: pd.DataFrame) -> "CompressedMasks":
         """Return the masks in a table."""
         texts, heights, widths = (rows[name] for name in MASK_COLUMNS)
-        return cls(as_texts(texts), heights.to_numpy(), widths.to_numpy())
+        return cls(as_text_array(texts), heights.to_numpy(), widths.to_numpy())
 
     def columns(self) -> dict[str, Any]:
         """Return the masks as the `MASK_COLUMNS` of a table."""
@@ -103,14 +104,14 @@ def mask_as_image(rle: Rle) -> "Image":
     """Decode run lengths into an image that is 1 inside the mask and 0 outside."""
     from PIL import Image
 
-    runs, _ = decode_runs(as_texts([rle["counts"]]))
+    runs, _ = decode_runs(as_text_array([rle["counts"]]))
     inside = np.repeat(np.arange(len(runs), dtype=np.uint8) % 2, runs)
     return Image.fromarray(inside.reshape(rle["size"][::-1]).T)
 
 
 def mask_patches(rles: list[Rle]) -> Iterator[tuple[int, int, Bools]]:
     """Yield the left, the top and the pixels of the smallest rectangle that holds each mask."""
-    texts = as_texts([rle["counts"] for rle in rles])
+    texts = as_text_array([rle["counts"] for rle in rles])
     boxes = CompressedMasks(texts, *np.array([rle["size"] for rle in rles]).T).boxes()
     all_runs, bounds = decode_runs(texts)
     every = np.split(all_runs, bounds[1:-1])

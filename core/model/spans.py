@@ -34,8 +34,8 @@ class Spans:
     def decode(cls, texts: pa.Array, heights: Ints, widths: Ints) -> "Spans":
         """Decode sound compressed run lengths, given the size of each one's image.
 
-        >>> from slicewise.core.model.run_lengths import as_texts
-        >>> masks = Spans.decode(as_texts(["1231"]), np.array([3]), np.array([3]))
+        >>> from slicewise.core.text_buffers import as_text_array
+        >>> masks = Spans.decode(as_text_array(["1231"]), np.array([3]), np.array([3]))
         >>> masks.edges.tolist(), masks.areas.tolist(), masks.boxes.tolist()
         ([1, 3, 6, 9], [5], [[0, 0, 3, 3]])
         """

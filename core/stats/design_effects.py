@@ -4,6 +4,8 @@ Units that fail together carry less evidence than independent ones. A count divi
 effect is the number of independent units that it is worth.
 """
 
+import math
+
 import numpy as np
 
 from slicewise.core.arrays import Floats
@@ -25,10 +27,10 @@ def t_quantile(groups: int) -> float:
 
 def t_cdf(statistic: float, groups: int | None) -> float:
     """Return the CDF of Student's t for this many groups, or the normal CDF if `groups` is None."""
-    from scipy.special import ndtr, stdtr
-
     if groups is None:
-        return float(ndtr(statistic))
+        return math.erfc(-statistic / math.sqrt(2)) / 2
+    from scipy.special import stdtr
+
     return float(stdtr(max(groups - 1, 1), statistic))
 
 
@@ -100,4 +102,4 @@ def contrast_design_effect(
 
 def by_group(values: Floats, groups: np.ndarray, size: int = 0) -> Floats:
     """Sum the samples' values within each group, giving at least `size` sums."""
-    return np.bincount(groups, values, minlength=size).astype(np.float64)
+    return np.bincount(groups, values, minlength=size).astype(np.float64, copy=False)

@@ -11,11 +11,12 @@ import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.messages import option_hint
-from slicewise.core.model.run_lengths import as_texts, measure_runs
+from slicewise.core.model.run_lengths import measure_runs
 from slicewise.core.model.shapes import CompressedMasks
 from slicewise.core.readers.boxes.box_file import BoxFile, raw_text
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.findings import Findings
+from slicewise.core.text_buffers import as_text_array
 
 _LEAST_NUMBERS = 6  # of a polygon; a shorter one covers nothing
 _LONGEST_OUTLINE = 10**7  # pycocotools takes 40 bytes for each pixel of it
@@ -112,7 +113,9 @@ def _converted(
         except _FaultyMask as error:
             faults[error.args[0]][row] = True
     heights, widths = np.array([each.size for each in runs], dtype=np.int64).reshape(-1, 2).T
-    return CompressedMasks(as_texts([each.counts for each in runs]), heights, widths), dict(faults)
+    return CompressedMasks(as_text_array([each.counts for each in runs]), heights, widths), dict(
+        faults
+    )
 
 
 def _compressed(written: msgspec.Raw, image_width: float, image_height: float) -> _Runs:

@@ -9,9 +9,8 @@ from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Ints, dictionary_encoded
 from slicewise.core.messages import option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.findings import Findings
@@ -53,10 +52,10 @@ def in_natural_order(labels: Iterable[str]) -> list[str]:
 
 def distinct(cells: pa.Array) -> tuple[list[str], Ints]:
     """Return a column's distinct values, the commonest first, and each cell's index among them."""
-    counts = pc.value_counts(cells)
-    order = np.argsort(-np.array(counts.field("counts")), kind="stable")
-    values = counts.field("values").take(order)
-    return values.to_pylist(), np.array(pc.index_in(cells, values))
+    encoded = dictionary_encoded(cells)
+    codes = encoded.indices.to_numpy()
+    order = np.argsort(-np.bincount(codes), kind="stable")
+    return encoded.dictionary.take(order).to_pylist(), np.argsort(order).astype(np.int32)[codes]
 
 
 def translated(label: str, upload: Upload, *, also_called: str = "") -> str:

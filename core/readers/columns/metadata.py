@@ -1,7 +1,6 @@
 """Converts a table's columns to sample metadata: numbers if all cells are, otherwise text."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints, dictionary_encoded
 from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.numbers import parse_numbers
@@ -18,6 +17,7 @@ from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.tables.json_table import table_from_records
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.spelling import WORDS_FOR_NO_NUMBER, spelling_key
+from slicewise.core.text_buffers import are_ascii
 
 # Postcodes and serial numbers would lose digits as numbers.
 _CODE = r"^(0\d+|\+?\d{16,})$"
@@ -113,7 +113,7 @@ def _typed(table: Table, name: str, as_text: bool) -> pa.Array:
     if pa.types.is_floating(table.columns[name].type):
         return table.columns[name]
     text = table.text(name)
-    if not pc.all(pc.string_is_ascii(text)).as_py():
+    if not are_ascii(text):
         text = pc.replace_substring(text, "\N{NO-BREAK SPACE}", " ")
     numbers = None if as_text else _as_numbers(text, table.comma_is_decimal)
     if numbers:
@@ -127,16 +127,19 @@ def _as_numbers(text: pa.Array, comma_is_decimal: bool) -> pa.Array | None:
     first = text[:_ROWS_PROBED]
     if (parse_numbers(first, comma_is_decimal=True).bad & ~words_for_no_number(first)).any():
         return None
-    read = parse_numbers(text, comma_is_decimal=comma_is_decimal)
-    if read.bad.any():
-        read = replace(read, bad=read.bad & ~words_for_no_number(text))
-    if read.bad.any() or np.isnan(read.values).all() or np.isinf(read.values).any():
+    # Each spelling is looked at once, and most columns have few.
+    encoded = dictionary_encoded(text)
+    spellings = encoded.dictionary
+    read = parse_numbers(spellings, comma_is_decimal=comma_is_decimal)
+    if read.bad.any() and (read.bad & ~words_for_no_number(spellings)).any():
         return None
-    if pc.any(pc.match_substring_regex(text, _CODE)).as_py():
+    is_number = ~np.isnan(read.values)
+    if not is_number.any() or np.isinf(read.values).any():
+        return None
+    if pc.any(pc.match_substring_regex(spellings, _CODE)).as_py():
         return None
     # Versions 1.1 and 1.10 are two values, and would be one number.
-    spellings = pc.unique(text.filter(~np.isnan(read.values)))
-    plain = pc.unique(pc.replace_substring_regex(spellings, r"[.,]0+$", ""))
-    if len(plain) > len(np.unique(read.values[~np.isnan(read.values)])):
+    plain = pc.unique(pc.replace_substring_regex(spellings.filter(is_number), r"[.,]0+$", ""))
+    if len(plain) > len(np.unique(read.values[is_number])):
         return None
-    return pa.array(read.values)
+    return pa.array(read.values).take(encoded.indices)

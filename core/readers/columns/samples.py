@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Ints, ids_left_out
 from slicewise.core.errors import file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.model.conditions import value_text
@@ -98,7 +98,7 @@ def read_samples(
     is_by_position = paired_by_position(findings, dataset)
     unmatched = ids[:0] if is_by_position else ids[~known]
     findings.unknown = unmatched[~unmatched.isin(unlabelled_ids(dataset))].tolist()
-    findings.missing = dataset.ids.delete(places[known]).tolist()
+    findings.missing = ids_left_out(dataset.ids, places)
     if not known.any():
         raise file_error(
             table.file,

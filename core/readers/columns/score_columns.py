@@ -294,7 +294,10 @@ def _is_the_prompt(table: Table, texts: Mapping[str, str]) -> bool:
         return False
     first = table.take_first(_ROWS_PROBED)
     pairs = zip(*(first.text(texts[r]).to_pylist() for r in ("question", "answer")), strict=True)
-    ends = [bool(re.search(re.escape(q) + r"\s*\w+:$", a[-len(q) - 20 :])) for q, a in pairs]
+    ends = [
+        a.endswith(":") and bool(re.search(re.escape(q) + r"\s*\w+:$", a[-len(q) - 20 :]))
+        for q, a in pairs
+    ]
     return sum(ends) > 0.9 * len(ends)
 
 

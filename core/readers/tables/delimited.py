@@ -18,7 +18,7 @@ from slicewise.core.readers.columns.roles import is_role_name
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.json_text import looks_like_json
 from slicewise.core.readers.files.separators import NONE, SPACE
-from slicewise.core.readers.files.size_checks import BINARY_OPENINGS
+from slicewise.core.readers.files.size_checks import BINARY_OPENINGS, occurrences
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.tables.dialect import (
     evenly_split_share,
@@ -61,7 +61,7 @@ def read_delimited(source: Source) -> Table:
     start = header_position(source.name, first_rows)
     header = first_rows[start]
     limits.check_shape(source.name, columns=len(header))
-    limits.check_shape(source.name, rows=data.count(b"\n") - start - 1, columns=len(header))
+    limits.check_shape(source.name, rows=occurrences("\n", data) - start - 1, columns=len(header))
     has_header = not is_data(first_rows[start:])
     if not has_header:
         # What seemed a title may be a row that lacks a cell, which must not be lost.
@@ -143,12 +143,12 @@ def _read_rows(
     """Read the rows after the first `skipped`, with Arrow if that is safe, or else with `csv`."""
     # Arrow is several times as fast as the csv module, but keeps a quote that follows a space,
     # and silently reads an unclosed one to the end of the file.
-    if f'{separator} "' not in _opening_text(data) and data.count(b'"') % 2 == 0:
+    if f'{separator} "' not in _opening_text(data) and occurrences('"', data) % 2 == 0:
         with suppress(pa.ArrowInvalid):
             columns = _read_with_arrow(
                 data, separator, len(header), first_rows[:skipped], first_rows
             )
-            line_count = data.count(b"\n") + (0 if data.endswith(b"\n") else 1)
+            line_count = occurrences("\n", data) + (0 if data.endswith(b"\n") else 1)
             if len(columns[0]) + skipped < line_count:
                 raise pa.ArrowInvalid("a stray quote may have joined rows")
             return build_table(file, header, columns, np.arange(len(columns[0])) + skipped + 1)

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.readers.files import limits
-from slicewise.core.readers.files.size_checks import measure_json
+from slicewise.core.readers.files.size_checks import measure_json, occurrences
 
 _BATCH_BYTES, _CACHED_BYTES = 2**19, 2**13
 _LIST = re.compile(rb"\s*\[")
@@ -104,7 +104,7 @@ def uniform_columns(file: str, lines: bytes) -> dict[tuple[str, ...], pa.Chunked
     measure_json(file, [first])
     # Left to guess, Arrow would turn text that looks like a date into one.
     schema = pa.schema(_arrow_type(file, _DECODER.decode_lines(first), depth=1))
-    rows = lines.count(b"\n")
+    rows = occurrences("\n", lines)
     if lines.count(b"\n{") < rows - lines.endswith(b"\n"):
         raise ValueError("it is not a record a line")
     limits.check_shape(file, rows=rows, columns=len(schema))

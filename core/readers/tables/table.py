@@ -16,6 +16,7 @@ from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.readers.columns.numbers import parse_numbers
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.findings import Faults, Findings
+from slicewise.core.text_buffers import trimmed
 
 UNNAMED_INDEX = "(unnamed first column)"
 _PREVIEW_ROWS, _PREVIEW_COLUMNS = 5, 40
@@ -99,7 +100,7 @@ class Table:
     def text(self, column: str, rows: slice = slice(None)) -> pa.Array:
         """Return a column, or some `rows` of it, as text without surrounding whitespace."""
         cells = pc.cast(self.columns[column][rows], pa.large_string())
-        return pc.utf8_trim_whitespace(pc.fill_null(cells, ""))
+        return trimmed(pc.fill_null(cells, "") if cells.null_count else cells)
 
     def is_unique(self, column: str) -> bool:
         """Return whether all of a column's values are different."""

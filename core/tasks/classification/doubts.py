@@ -15,6 +15,7 @@ from slicewise.core.tasks.doubts import chance_doubts
 
 _LEAST_CONFUSED, _MOSTLY = 10, 0.6
 _REVERSED = -0.2  # the skill of a score whose ROC AUC is 0.4
+_MOST_SHUFFLED = 100_000
 _LEAST_STEPS, _LEAST_MISTAKES, _LEAST_NEAR_MISSES = 4, 30, 8
 
 
@@ -93,7 +94,8 @@ def looks_like_regression(dataset: Dataset, inferences: Inferences) -> bool:
     predicted = np.append(labels_as_numbers(labels.categories.tolist()), np.nan)[labels.codes]
     true = steps[dataset.truth["label"].cat.codes.to_numpy()[rows["sample"].to_numpy()]]
     gaps = (predicted - true)[~np.isnan(predicted) & (predicted != true)]
-    shuffled = np.abs(np.random.default_rng(0).permutation(predicted) - true)
+    spread = slice(None, None, len(true) // _MOST_SHUFFLED + 1)
+    shuffled = np.abs(np.random.default_rng(0).permutation(predicted[spread]) - true[spread])
     by_chance = shuffled[shuffled > 0]
     if len(gaps) < _LEAST_NEAR_MISSES or not len(by_chance):
         return False

@@ -48,8 +48,11 @@ def judge(
     truth = dataset.truth["label"].cat.codes.to_numpy().astype(np.int32)
     predicted = np.full(len(rows), -1, dtype=np.int32)
     if "label" in rows:
-        labels = rows["label"].cat.remove_unused_categories().cat
-        predicted = np.append(classes.codes(labels.categories.tolist()), -1)[labels.codes]
+        labels = rows["label"].cat
+        codes, numbers = labels.codes.to_numpy(), np.full(len(labels.categories) + 1, -1, np.int32)
+        used = np.flatnonzero(np.bincount(codes[codes >= 0]))
+        numbers[used] = classes.codes(labels.categories[used].tolist())
+        predicted = numbers[codes]
     units: dict[str, Any] = {
         "sample": np.arange(len(rows), dtype=np.int32),
         "truth": truth,

@@ -80,7 +80,7 @@ def read_truth(upload: Upload, findings: Findings) -> Dataset:
     dataset = Dataset(
         task="classification",
         ids=ids,
-        metadata=pd.DataFrame({column: pd.Series(labels).astype("str")}),
+        metadata=pd.DataFrame({column: pd.array(names, dtype="str").take(labels.codes)}),
         truth=pd.DataFrame({"sample": np.arange(len(ids), dtype=np.int32), "label": labels}),
         info=dict(info),
     )

@@ -1,6 +1,5 @@
 """The task of finding entities in text: names, slots, or any other typed spans."""
 
-import json
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
@@ -161,7 +160,7 @@ class Entities(ColumnTask):
         cells = _packed(tagged)
         dataset = self.dataset_of(ids, cells, column, findings)
         texts = pd.Series([each.text for each in sentences], dtype="str")
-        places = pd.Series([json.dumps(each.tokens) for each in sentences], dtype="str")
+        places = pd.Series([each.packed_tokens() for each in sentences], dtype="str")
         has_own_text = tokens is None or bool(named_like(table.columns, _TEXTS))
         dataset = replace(
             dataset,
@@ -266,16 +265,16 @@ def _parsed(
     table: Table, column: str, class_map: Mapping[str, str], findings: Findings
 ) -> list[Tagged | None]:
     """Return each row's entities, or None for an empty cell. Other bad cells are flagged."""
-    parsed: list[Tagged | None] = []
     cells = table.text(column).to_pylist()
     names = tag_names(cells, class_map)
+    known: dict[str, Tagged | None] = {"": None}  # short sentences often have the same tags
     for at, cell in enumerate(cells):
         try:
-            parsed.append(parse_cell(cell, class_map, names) if cell else None)
+            if cell not in known:
+                known[cell] = parse_cell(cell, class_map, names)
         except CellError as error:
-            parsed.append(None)
             _add_fault(table, at, column, error.args[0], findings)
-    return parsed
+    return list(map(known.get, cells))
 
 
 def _packed(tagged: list[Tagged | None]) -> pd.Series:

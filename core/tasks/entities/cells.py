@@ -7,6 +7,7 @@ from ast import literal_eval
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -24,6 +25,7 @@ _TYPES = ("label", "type", "entitygroup", "entitytype", "tag", "labels", "catego
 _SCORES = ("score", "confidence", "probability")
 _NUMBERED = re.compile(r"(?:LABEL_)?([0-9]+)")  # as Hugging Face calls a tag that has no name
 _SEPARATORS = re.compile(r"[\s,;|]+")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False)
 _LEAST_SENTENCES = 5
 _HOW = (
     'Give a tag for each token, such as ["O", "B-PER"], or spans such as '
@@ -56,7 +58,7 @@ class Tagged(NamedTuple):
 
     def packed(self) -> str:
         """Return the JSON that is stored, which `unpacked` reads."""
-        return json.dumps(self, ensure_ascii=False)
+        return _ENCODER.encode(self)
 
 
 def unpacked(cell: str) -> Tagged:
@@ -149,7 +151,8 @@ def tokens_in(cell: str) -> list[str]:
 
 def _items(cell: str) -> list[Any]:
     if not cell.startswith(("[", "(")):
-        return _SEPARATORS.split(cell)
+        has_marks = "," in cell or ";" in cell or "|" in cell
+        return _SEPARATORS.split(cell) if has_marks else cell.split() or [""]
     with suppress(ValueError, RecursionError):
         return list(json.loads(cell))
     if (tags := listed(cell)) is not None:
@@ -173,15 +176,20 @@ def entities_in(tags: Sequence[str]) -> list[Entity]:
         if tag == "O":
             is_open = False
             continue
-        if not TAG.fullmatch(tag):
-            raise CellError(_why_no_tag(tag))
-        place, kind = tag[0], tag[2:] or "entity"
+        place, kind = _place_and_type(tag)
         if is_open and place in "IMEL" and entities[-1].type == kind:
             entities[-1] = Entity(entities[-1].start, at + 1, kind)
         else:
             entities.append(Entity(at, at + 1, kind))
         is_open = place in "BIM"
     return entities
+
+
+@lru_cache(maxsize=1024)
+def _place_and_type(tag: str) -> tuple[str, str]:
+    if not TAG.fullmatch(tag):
+        raise CellError(_why_no_tag(tag))
+    return tag[0], tag[2:] or "entity"
 
 
 def _why_no_tag(tag: str) -> str:

@@ -49,6 +49,10 @@ class Sentence:
         """The text of each token."""
         return [self.text[start:end] for start, end in self.tokens]
 
+    def packed_tokens(self) -> str:
+        """Return the tokens' places as they are stored, which is as `json.dumps` writes them."""
+        return msgspec.json.encode(self.tokens).decode().replace(",", ", ")
+
     def length_of(self, entity: Entity) -> float:
         """Return the tokens in an entity, or its words if there are no tokens. NaN if unknown."""
         if self.tokens:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Floats, Ints, is_among, place_in_run, ratio
+from slicewise.core.arrays import Floats, Ints, ids_left_out, is_among, place_in_run, ratio
 from slicewise.core.errors import InputError, file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
@@ -162,7 +162,7 @@ class Retrieval(FileTask):
         ids, rows, sample = as_index(list(queries)), rows[is_item], sample[is_item]
         places = match_ids(ids, dataset.ids, findings)
         findings.unknown = ids[places < 0].tolist()
-        findings.missing = dataset.ids.delete(places[places >= 0]).tolist()
+        findings.missing = ids_left_out(dataset.ids, places)
         if (places < 0).all():
             raise file_error(
                 table.file,

@@ -14,7 +14,8 @@ def in_ranked_order(rows: pd.DataFrame) -> pd.DataFrame:
     with np.errstate(over="ignore"):
         score = rows["score"].to_numpy().astype(np.float32)
     sample = rows["sample"].to_numpy()
-    order = np.lexsort((-score, sample))
+    is_next = (sample[1:] > sample[:-1]) | ((sample[1:] == sample[:-1]) & (score[1:] <= score[:-1]))
+    order = np.arange(len(rows)) if is_next.all() else np.lexsort((-score, sample))
     # Sorting texts is slow, so only the items that tie are sorted.
     sample, score = sample[order], score[order]
     repeats = np.pad((sample[1:] == sample[:-1]) & (score[1:] == score[:-1]), 1)

@@ -10,17 +10,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from slicewise.core.arrays import dictionary_encoded
 from slicewise.core.errors import InputError, Problem, file_error
 from slicewise.core.readers.columns.lists import listed
 from slicewise.core.readers.columns.roles import Tiers, choose_column, listing, named_like
 from slicewise.core.readers.columns.samples import adopt_table, open_table
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.findings import Findings
-from slicewise.core.readers.files.size_checks import BINARY_OPENINGS
+from slicewise.core.readers.files.size_checks import BINARY_OPENINGS, occurrences
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.json_table import QUERIES
 from slicewise.core.readers.tables.table import Table
+from slicewise.core.text_buffers import are_ascii, trimmed
 
 ITEMS: Tiers = (
     {"docid", "documentid", "docno", "corpusid", "passageid", "pid", "itemid"},
@@ -58,10 +60,11 @@ def trec_layout(source: Source) -> list[str] | None:
 def read_trec(source: Source) -> Table:
     """Read a TREC run or qrels as a table, with the columns that `trec_layout` names."""
     names = trec_layout(source) or []
-    limits.check_shape(source.name, rows=max(map(source.utf8.count, (b"\n", b"\r"))))
-    lines = pc.utf8_trim_whitespace(pa.array(source.utf8.splitlines(), pa.large_string()))
+    limits.check_shape(source.name, rows=max(occurrences(end, source.utf8) for end in "\n\r"))
+    lines = trimmed(pa.array(source.utf8.splitlines(), pa.large_string()))
     rows = np.flatnonzero(~np.array(pc.match_substring_regex(lines, r"^(#\s|#?$)")))
-    fields = pc.utf8_split_whitespace(lines.take(rows))
+    split = pc.ascii_split_whitespace if are_ascii(lines) else pc.utf8_split_whitespace
+    fields = split(lines if len(rows) == len(lines) else lines.take(rows))
     if len(bad := rows[np.array(pc.list_value_length(fields)) != len(names)]):
         remedy = f"Each line of this TREC file has {len(names)} fields, with spaces between them."
         problems = [
@@ -146,10 +149,11 @@ def read_pairs(upload: Upload, findings: Findings, item_role: str) -> tuple[Tabl
 
 def without_repeats(rows: pd.DataFrame, table: Table, findings: Findings) -> pd.DataFrame:
     """Keep the first of the `rows` for each query and item, and flag repeats that disagree."""
-    repeated = rows.duplicated(["query", "item"])
-    if not repeated.any():
+    query, item = (dictionary_encoded(pa.array(rows[n])).indices for n in ("query", "item"))
+    pairs = np.sort(query.to_numpy().astype(np.int64) * len(rows) + item.to_numpy())
+    if (pairs[1:] != pairs[:-1]).all():
         return rows
-    exact = rows.duplicated()
+    repeated, exact = rows.duplicated(["query", "item"]), rows.duplicated()
     remedy = "An earlier row has this query and item, with another value. Keep one."
     table.flag(findings, (repeated & ~exact).to_numpy(), findings.roles["id"], remedy)
     return rows[~repeated]

@@ -184,7 +184,8 @@ def _columns_of_models(sheets: Sequence[Sheet]) -> list[str]:
         cells = _end_to_end([each.text(name) for each in having])
         rows = pa.table({"id": _end_to_end(keys), "cell": cells})
         rows = rows.filter(pc.not_equal(cells, ""))
-        if len(rows.group_by(["id", "cell"]).aggregate([])) > len(pc.unique(rows["id"])):
+        firsts = rows["cell"].take(pc.index_in(rows["id"], rows["id"].combine_chunks()))
+        if not firsts.equals(rows["cell"]):
             varying.append(name)
     return varying
 

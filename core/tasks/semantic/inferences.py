@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Ints, ids_left_out
 from slicewise.core.errors import Problem, file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Inferences
@@ -95,7 +95,7 @@ def _join(files: MaskFiles, dataset: Dataset, findings: Findings) -> Ints:
     if files.remark:
         findings.note(files.remark)
     findings.unknown = [name for name, at in zip(files.names, places, strict=True) if at < 0]
-    findings.missing = dataset.ids.delete(places[places >= 0]).tolist()
+    findings.missing = ids_left_out(dataset.ids, places)
     return places
 
 

@@ -52,7 +52,7 @@ def judge_texts(
     units = units.assign(
         edits=units[list(Edits._fields[:3])].sum(axis=1),
         truth=[" / ".join(each) for each in references],
-        references=[json.dumps(each, ensure_ascii=False) for each in references],
+        references=list(map(json.JSONEncoder(ensure_ascii=False).encode, references)),
         answer=answers,
     )
     if units["truth"].str.len().sum() > MOST_CHARACTERS_UNASKED:

@@ -12,11 +12,12 @@ from scenes import coco_metrics, pycocotools, random_results, random_truth, twel
 from shapes import with_masks
 from slicewise import InputError, Workspace
 from slicewise.core.model import run_lengths, spans
-from slicewise.core.model.run_lengths import as_texts, measure_runs
+from slicewise.core.model.run_lengths import measure_runs
 from slicewise.core.model.shapes import CompressedMasks, rle_of
 from slicewise.core.readers.boxes.coco import read_coco
 from slicewise.core.readers.files.source import Source
 from slicewise.core.tasks import segmentation
+from slicewise.core.text_buffers import as_text_array
 
 
 def blocks(rng, size):
@@ -38,7 +39,7 @@ def with_empty_runs(rng, mask):
 
 def decoded(rng, masks):
     texts = [with_empty_runs(rng, m) if rng.random() < 0.3 else rle_of(m)["counts"] for m in masks]
-    return CompressedMasks(as_texts(texts), *np.array([m.shape for m in masks]).T).spans()
+    return CompressedMasks(as_text_array(texts), *np.array([m.shape for m in masks]).T).spans()
 
 
 def test_areas_boxes_shared_pixels_and_bands_are_those_of_the_pixels():
