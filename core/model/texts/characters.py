@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.parallel import on_all_cores
+from slicewise.core.text_buffers import text_bytes
 
 _Result = TypeVar("_Result")
 _BATCH_BYTES = 4_000_000  # working arrays take many times this, on each core
@@ -51,9 +52,8 @@ def beyond_ascii(texts: pa.Array) -> Bools:
 
 def bytes_of(texts: pa.Array) -> tuple[bytes, Ints]:
     """Return the texts' bytes end to end, and where each text starts and the last one ends."""
-    _, offsets, data = texts.buffers()
-    ends = np.frombuffer(offsets, np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    return data[ends[0] : ends[-1]].to_pybytes(), ends - ends[0]
+    characters, bounds = text_bytes(texts)
+    return characters.tobytes(), bounds
 
 
 def code_points(texts: pa.Array) -> tuple[Ints, Ints]:

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.text_buffers import text_bytes
 
 # Each cell's number of pairs, or -1 if it is unreadable, and then each pair's label and score.
 Parsed = tuple[Ints, pa.DictionaryArray, Floats]
@@ -30,10 +31,8 @@ def plain_pairs(cells: pa.Array) -> Parsed | None:
     if not pc.all(pc.match_substring_regex(cells, _PAIRS)).as_py():
         return None
     cells = cells.cast(pa.large_string())
-    cells = pa.concat_arrays(getattr(cells, "chunks", [cells]))  # one buffer, from its start
-    _, offsets, data = cells.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(cells) + 1)
-    text = np.frombuffer(data, np.uint8, starts[-1]).copy()
+    characters, starts = text_bytes(pa.concat_arrays(getattr(cells, "chunks", [cells])))
+    text = characters.copy()
     # No label holds a bracket, so each bracket can become a line break. Empty lines are skipped.
     opens, closes = (np.flatnonzero(text == ord(bracket)) for bracket in "[]")
     text[opens] = text[closes] = ord("\n")
