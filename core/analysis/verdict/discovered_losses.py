@@ -31,7 +31,8 @@ from slicewise.core.tasks.metrics import Metric
 _WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
 _MOSTLY_ONE_CLASS = 0.8  # of a cluster's units
 _STRAYS_MAY_LOSE = 0.01  # of such a cluster's units, in those of other classes
-_COLLAPSE = 0.2  # the share of a value's units that must be lost, beyond the share lost elsewhere
+# Words are picked for their losses, so chance alone gives them larger ones than other values.
+_COLLAPSE_OF_A_WORD = 0.2
 _MOST_COLLAPSED = 20
 
 
@@ -95,10 +96,11 @@ class DiscoveredSafeguard:
         """Return a check for each value that is shown to collapse, unless a finding explains it."""
         of_content = [each for each in discovery.columns if each.name in discovery.of_content]
         others = [each for each in discovery.columns if each not in of_content]
-        found = (
-            collapsed_values(own, self._pair, self._scope) for own in (others, of_content) if own
-        )
-        conditions = [(each, values) for own, values in found for each in own]
+        conditions = []
+        for columns, are_words in ((others, False), (of_content, True)):
+            least = _COLLAPSE_OF_A_WORD if are_words else self._width
+            levels, values = collapsed_values(columns, self._pair, self._scope, least)
+            conditions += [(level, values, are_words) for level in levels]
         if not conditions:
             return []
         explained = np.zeros(len(self._scope.dataset), dtype=bool)
@@ -106,18 +108,24 @@ class DiscoveredSafeguard:
             explained[self._scope.slice_of(each.condition).samples] = True
         # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
         checks, pair = [], replace(self._pair, exact=False)
-        for level, values in conditions:
+        for level, values, is_a_word in conditions:
             condition = columns_of(self._scope.dataset).with_regions(level)
             whole = self._scope.slice_of(condition)
             paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
             rest = PairedSamples(pair, whole.samples[~explained[whole.samples]])
-            is_shown = all(
-                self._test.p_value(each, watched) * values < TAIL for each in (paired, rest)
+            p_value = max(self._test.p_value(each, watched) for each in (paired, rest))
+            fails = p_value * values < TAIL
+            # Like a finding, a value that is surely worse blocks a pass if its loss seems large.
+            blocks = fails or (
+                p_value < TAIL
+                and not is_a_word
+                and _p_value_of_any_loss(rest, watched.metric) * values < TAIL
             )
-            if is_shown and not is_a_trade_of_thresholds(self._pair, paired, self._task):
-                checks.append(self._test.check(watched, fails=True))
-                explained[whole.samples] = True
+            if blocks and not is_a_trade_of_thresholds(self._pair, paired, self._task):
+                watched = replace(watched, p_value_of_all=p_value)
+                checks.append(self._test.check(watched, fails=fails))
+                explained[whole.samples] |= fails
         return checks
 
     def _watch_slice(
@@ -152,6 +160,11 @@ class DiscoveredSafeguard:
             return watched
         on_whole, on_held_out = (self._test.p_value(each, watched) for each in both)
         return replace(watched, p_value=max(on_whole, on_held_out), p_value_of_all=on_whole)
+
+
+def _p_value_of_any_loss(paired: PairedSamples, metric: Metric) -> float:
+    p_value = paired.evidence({metric: 0.0})[0].p_worse
+    return 1.0 if p_value is None else p_value
 
 
 def is_one_class(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bool:
@@ -230,31 +243,46 @@ class _Answers:
 
 
 def collapsed_values(
-    columns: Sequence[Attribute], pair: Pair, scope: Scope
+    columns: Sequence[Attribute], pair: Pair, scope: Scope, least: float
 ) -> tuple[list[Condition], int]:
     """Return the values of single columns at which the passes collapse, and how many values exist.
 
     The search confirms on half of the samples, which is too few for a small slice. These values can
     be counted in advance, so each may be tested on all of its samples. The worst comes first.
+
+    Args:
+        columns: The columns to look through.
+        pair: The two models.
+        scope: The suite.
+        least: The share of a value's units that must be lost, beyond the share lost elsewhere.
     """
+    if not columns:
+        return [], 0
     truths, samples = columns_of(scope.dataset).truth_columns, scope.samples
     model = pair.baseline
     units, lost = (
         model.weighted(each, samples) for each in (model.units, pair.broken - pair.fixed)
     )
+    changed = np.flatnonzero(lost)
+    losses = lost[changed]
     found: list[tuple[float, Condition]] = []
     values = 0
     for column in columns:
         if column.of_objects or column.name in truths:
             continue
         size = len(column.levels)
-        own_units, own_lost = (
-            np.bincount(column.codes[samples], each, size)[:size] for each in (units, lost)
+        codes = column.codes[samples]
+        own_units = np.bincount(codes, units, size)[:size]
+        own_lost, squares = (
+            np.bincount(codes[changed], each, size)[:size] for each in (losses, losses**2)
         )
         elsewhere = ratio(lost.sum() - own_lost, units.sum() - own_units)
         excess = ratio(own_lost, own_units) - np.maximum(elsewhere, 0)
         weight = excess * np.sqrt(own_units)
-        found += [(weight[at], column.levels[at]) for at in np.flatnonzero(excess > _COLLAPSE)]
+        # A loss within a standard error of the width cannot be shown, so its test is spared.
+        may_be_shown = own_lost - scope.rules.safeguard_width * own_units > np.sqrt(squares)
+        is_suspect = (excess > least) & may_be_shown
+        found += [(weight[at], column.levels[at]) for at in np.flatnonzero(is_suspect)]
         values += int(np.count_nonzero(own_units))
     found.sort(key=lambda each: -each[0])
     return [condition for _, condition in found[:_MOST_COLLAPSED]], values

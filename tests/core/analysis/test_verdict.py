@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from making import answers, check, compare, flipping
+from simulated import metadata
 from slicewise import Listed, Margin, OneOf, Rules, Settings, SlicewiseError, Workspace
 from slicewise.core.analysis.scoring import paired_change
 
@@ -160,6 +161,22 @@ def test_a_slice_that_collapses_wholly_fails_like_one_that_nearly_does(first_fou
     old, new = boxes([*range(40), *range(40, 1000, 2)]), boxes(range(first_found, 1000))
     verdict = compare(old, new, truth=street(1000), slice_by=["kind"]).verdict
     assert verdict.outcome == "fail" and "kind = night" in verdict.reason
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("broken", "passes"), [(10, True), (19, False)])
+def test_a_loss_on_a_small_value_blocks_a_pass_wherever_the_halves_fall(broken, passes, seed):
+    """The 150 dim samples lose 5 or 11 points, and the others gain a little."""
+    rng = np.random.default_rng(seed)
+    part, place = np.divmod(rng.permutation(6000), 150)
+    table = metadata(rng, 6000).assign(id=range(6000), truth=place % 3)
+    table["light"] = np.where(part == 0, "dim", "day")
+    was_wrong = place >= 135
+    is_wrong = (place >= np.where(part == 0, 137, 140)) | (place < np.where(part == 0, broken, 3))
+    old, new = (table.assign(prediction=(place + wrong) % 3) for wrong in (was_wrong, is_wrong))
+    verdict = Workspace().compare_files(check(old, new)).verdict
+    assert (verdict.outcome == "pass") == passes
+    assert passes or "light = dim" in verdict.reason
 
 
 def test_what_blocks_a_pass_resamples_only_the_slices_that_can_sway_it(monkeypatch):
