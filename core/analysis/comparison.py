@@ -5,10 +5,11 @@ from dataclasses import asdict, replace
 from functools import reduce
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis import change_tables
 from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.hidden_losses import HiddenLosses
 from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judge_trust import JudgeCheck, check_judge
@@ -17,7 +18,6 @@ from slicewise.core.analysis.scoring.paired_change import Memory, Pair, PairedSa
 from slicewise.core.analysis.scoring.running_costs import doubled_costs
 from slicewise.core.analysis.scoring.scope import On, Scope
 from slicewise.core.analysis.scoring.scored_model import (
-    ScoredModel,
     Side,
     as_ruled,
     paired,
@@ -28,9 +28,9 @@ from slicewise.core.analysis.scoring.weighting import weighting_as_json
 from slicewise.core.analysis.scoring.wording import amount, change_in_words
 from slicewise.core.analysis.shared_breakdowns import Breakdowns
 from slicewise.core.analysis.shared_inspections import Inspections
-from slicewise.core.analysis.slices.discovery import Discovery, regressions, with_findings_of
+from slicewise.core.analysis.slices.discovery import Discovery, with_findings_of
 from slicewise.core.analysis.slices.heat_map import heat_map
-from slicewise.core.analysis.slices.search import MOST_DEPTH, Scan
+from slicewise.core.analysis.slices.regression_searches import RegressionSearches
 from slicewise.core.analysis.verdict.applying_rules import AbsoluteRules, Trial
 from slicewise.core.analysis.verdict.checks import Check, checks_as_table
 from slicewise.core.analysis.verdict.doubts import Doubt
@@ -49,20 +49,14 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import joined
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.data import Status
-from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.notes import Note, as_notes, warning
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import CalibrationSettings, Settings, settings_as_json
 from slicewise.core.parallel import cached_property
-from slicewise.core.percentages import percent_text
 from slicewise.core.phrases import upper_first
-from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.capabilities import HasObjects
 from slicewise.core.tasks.metrics import Metric, metric_named
-
-_WORST_FIRST = {"worse": 0, "undecided": 1, "no worse": 2, "better": 3}
-_CHANGE_COLUMNS = ["baseline", "candidate", "change", "low", "high"]
 
 
 class Comparison(Breakdowns, Inspections):
@@ -162,6 +156,7 @@ class Comparison(Breakdowns, Inspections):
         )
         self._ruled_metrics = [*self._metrics, task.pass_rate]
         self._primary_margin(ALL_SAMPLES)  # refuses a margin on a metric that one model lacks
+        self._searches = RegressionSearches(self._pair, self._scope, task, self.primary)
         self._trial = Trial(
             self._pair,
             self._scope,
@@ -169,10 +164,9 @@ class Comparison(Breakdowns, Inspections):
             primary=self._new.primary,
             metrics=self._ruled_metrics,
             absolute=self._absolute,
-            discover=self._searches,
+            discover=self._searches.for_the_verdict,
             with_usual_draws=self._blocking_with_usual_draws,
         )
-        self._discoveries: dict[object, Discovery] = {}
         self._given_margin = settings.margin
 
     @cached_property
@@ -291,7 +285,7 @@ class Comparison(Breakdowns, Inspections):
             return []
         again = Comparison(baseline, candidate, scope, usual)
         if usual.seed == settings.seed:  # then the searches have the same halves and findings
-            again._discoveries = dict(self._discoveries)
+            again._searches.adopt(self._searches)
         return again.blocking_checks
 
     def _figure_beside(self, whole: "Comparison") -> str:
@@ -300,28 +294,6 @@ class Comparison(Breakdowns, Inspections):
             f"{upper_first(self.primary.in_sentence)} would be {here}, and on all samples "
             f"{whole.primary.in_sentence} is {there}."
         )
-
-    def _searches(self) -> list[Discovery]:
-        """Run the usual searches, and another on any attributes that the settings name."""
-        named = self.settings.discover_by
-        return [*self._usual_searches(MOST_DEPTH), *([self.discover(named)] if named else [])]
-
-    def _usual_searches(self, depth: int) -> list[Discovery]:
-        """Search the usual attributes, and again without any clusters, which could crowd others."""
-        searches = [self._search(None, depth)]
-        if columns_of(self._scope.dataset).clusters:
-            searches.append(self._search(None, depth, with_clusters=False))
-        return searches
-
-    def _search(
-        self, attributes: Sequence[str] | None, depth: int, *, with_clusters: bool = True
-    ) -> Discovery:
-        key = None if attributes is None else tuple(attributes), depth, with_clusters
-        if key not in self._discoveries:
-            pair, scope, seed = self._pair, self._scope, self.settings.seed
-            scan = Scan(pair.models, scope, attributes, depth, seed, with_clusters=with_clusters)
-            self._discoveries[key] = regressions(scan, pair, scope, self._new.task, self.primary)
-        return self._discoveries[key]
 
     @cached_property
     def must_pass(self) -> pd.DataFrame:
@@ -346,12 +318,7 @@ class Comparison(Breakdowns, Inspections):
         whole = PairedSamples(self._pair, self._scope.samples)
         others = [metric for metric in self._metrics if metric != self.primary]
         changes = [each.change for each in whole.evidence(dict.fromkeys(others, 0))]
-        rows = [
-            (metric.key, metric.label, *_figures(change))
-            for metric, change in zip([self.primary, *others], [self.change, *changes], strict=True)
-        ]
-        table = pd.DataFrame(rows, columns=["metric", "label", *_CHANGE_COLUMNS])
-        return table.astype(dict.fromkeys(_CHANGE_COLUMNS, float))
+        return change_tables.metric_table([self.primary, *others], [self.change, *changes])
 
     @cached_property
     def slices(self) -> pd.DataFrame:
@@ -481,24 +448,7 @@ class Comparison(Breakdowns, Inspections):
     @cached_property
     def reported(self) -> pd.DataFrame:
         """A table of the metrics that the user's own code gave for each model, side by side."""
-        old, new = self._old.reported, self._new.reported
-        new_values, old_values = (
-            each.table.set_index(["slice", "metric"])["value"] for each in (new, old)
-        )
-        rows = []
-        for name, key in dict.fromkeys([*new_values.index, *old_values.index]):
-            before, after, metric = old.value(name, key), new.value(name, key), new.metric(key)
-            change = None if before is None or after is None else after - before
-            reading = ""
-            if change and metric.directed:
-                reading = "better" if (change > 0) == metric.higher_is_better else "worse"
-            values = old_values.get((name, key)), new_values.get((name, key))
-            rows.append((name, key, *values, change, reading))
-        return pd.DataFrame(
-            rows,
-            columns=["slice", "metric", "baseline", "candidate", "change", "reading"],
-            dtype=object,
-        )
+        return change_tables.reported_table(self._old, self._new)
 
     def attributes(self, *, usual: bool = False) -> list[str]:
         """Return the names of the attributes that discovery and heat maps can use.
@@ -521,8 +471,8 @@ class Comparison(Breakdowns, Inspections):
             SlicewiseError: If an attribute cannot be used, or the depth is out of range.
         """
         if attributes is not None:
-            return self._search(attributes, depth)
-        return reduce(with_findings_of, self._usual_searches(depth))
+            return self._searches.among(attributes, depth)
+        return reduce(with_findings_of, self._searches.usual(depth))
 
     def heat_map(
         self, rows: str, columns: str, metric: str | None = None, on: On = None
@@ -589,7 +539,7 @@ class Comparison(Breakdowns, Inspections):
         Args:
             on: A slice's name, or a condition. By default, all samples.
         """
-        return self._own_alarms(self._new, self._old, on)
+        return change_tables.own_alarms(self._new, self._old, on)
 
     def removed_false_alarms(self, on: On = None) -> pd.DataFrame | None:
         """Return a table of the false alarms (false positives) that only the baseline has.
@@ -599,7 +549,7 @@ class Comparison(Breakdowns, Inspections):
         Args:
             on: A slice's name, or a condition. By default, all samples.
         """
-        return self._own_alarms(self._old, self._new, on)
+        return change_tables.own_alarms(self._old, self._new, on)
 
     @cached_property
     def false_alarm_flips(self) -> tuple[int, int] | None:
@@ -639,18 +589,7 @@ class Comparison(Breakdowns, Inspections):
             on: A slice's name, or a condition. By default, all samples.
         """
         old, new = (model.per_class(on) for model in (self.baseline, self.candidate))
-        if old is None or new is None:
-            return None
-        keys = list(old.columns[2:])
-        table = old.merge(new, on=["class", "count"], how="outer", suffixes=("_old", "_new"))
-        columns = {"class": table["class"], "count": table["count"]}
-        for key in keys:
-            before, after = table[f"{key}_old"], table[f"{key}_new"]
-            columns |= {f"baseline {key}": before, f"candidate {key}": after}
-            columns[f"{key} change"] = after - before
-        return pd.DataFrame(columns).sort_values(
-            f"{keys[0]} change", kind="stable", ignore_index=True
-        )
+        return None if old is None or new is None else change_tables.class_table(old, new)
 
     @cached_property
     def cost_warnings(self) -> list[Note]:
@@ -673,57 +612,10 @@ class Comparison(Breakdowns, Inspections):
         notes += self._gap_rules.warnings()
         if self._scope.dataset.embeddings is not None:
             notes += warnings_of_a_leak(self.failures, self._pair, self._scope)
-        notes += self._loss_in_ranking(margin)
-        notes += self.cost_warnings
-        return as_notes([*notes, *self._loss_at_thresholds(metric, margin)])
-
-    def _loss_in_ranking(self, margin: float) -> list[Note]:
-        """Warn if the candidate passes at these thresholds, but is shown to rank samples worse.
-
-        A threshold that suits the candidate can hide a loss that is too small for a safeguard.
-        """
-        metric = next((each for each in self._metrics if each.ranks_scores), None)
-        if metric is None or self.primary.ranks_scores or self.primary.kind != "rate":
-            return []
-        old, new = (model.values.get(metric.key) for model in (self.baseline, self.candidate))
-        if old is None or new is None or old - new <= margin or self.verdict.outcome != "pass":
-            return []
         whole = PairedSamples(self._pair, self._scope.samples)
-        (evidence,) = whole.evidence({metric: margin})
-        if evidence.p_worse is None or evidence.p_worse >= TAIL:
-            return []
-        return [
-            warning(
-                f"The candidate ranks the samples less well: {metric.in_sentence} is "
-                f"{change_in_words(evidence.change, metric)}. At other thresholds it may lose.",
-                f"If their order matters, make {metric.in_sentence} the primary metric.",
-            )
-        ]
-
-    def _loss_at_thresholds(self, metric: Metric, margin: float) -> list[str]:
-        """Warn if the pass rate at the given thresholds falls though the verdict is no fail.
-
-        AP covers all thresholds, so it can rise while the model as deployed finds far less.
-        """
-        threshold = self.candidate.threshold
-        if metric.is_pass_rate or threshold is None or threshold.origin != "given":
-            return []
-        flips, units = self.flips, self._new.task.units
-        chance = flips.p_value is None or flips.p_value >= 2 * TAIL
-        old, new = (model.pass_rate or 0 for model in (self.baseline, self.candidate))
-        if chance or old - new <= margin + 1e-12:
-            return []
-        if self.verdict.outcome == "fail":
-            return []
-        return [
-            warning(
-                f"At these thresholds, the share of {units} that pass falls from "
-                f"{percent_text(old)} to {percent_text(new)}, "
-                f"which {metric.in_sentence} does not show.",
-                "Give each model a threshold of its own, or add a rule for what matters at the "
-                "threshold, such as recall.",
-            )
-        ]
+        hidden = HiddenLosses(self.baseline, self.candidate, whole, margin, lambda: self.verdict)
+        notes += [*hidden.in_ranking(self._metrics), *self.cost_warnings, *hidden.at_thresholds()]
+        return as_notes(notes)
 
     def to_dict(self, calibration: CalibrationSettings | None = None) -> dict[str, Any]:
         """Return the results as `slicewise compare --json` prints them.
@@ -750,7 +642,7 @@ class Comparison(Breakdowns, Inspections):
             "flips": flips,
             "slices": [
                 each.to_dict() | {"more_samples": each.more_samples}
-                for each in self._worst_first(slices)
+                for each in change_tables.worst_first(slices)
             ],
             **({"outlook": asdict(self.outlook)} if self.outlook else {}),
             **({"judge": self.judge.to_dict()} if self.judge else {}),
@@ -766,63 +658,13 @@ class Comparison(Breakdowns, Inspections):
     def _primary_margin(self, name: str) -> float:
         return margins_on(name, self.rules, self.primary, self._ruled_metrics)[self.primary]
 
-    def _worst_first(self, tested: Sequence[SliceChange]) -> list[SliceChange]:
-        def badness(each: SliceChange) -> tuple[int, float]:
-            change, sign = each.evidence.change.value, 1 if each.metric.higher_is_better else -1
-            return _WORST_FIRST[each.status], np.inf if change is None else sign * change
-
-        return sorted(tested, key=badness)
-
     def _slice_table(self, tested: Sequence[SliceChange]) -> pd.DataFrame:
-        rows = [
-            (
-                each.slice.name,
-                each.status,
-                len(each.slice.samples),
-                *_figures(each.evidence.change),
-                each.flips.units,
-                each.flips.broken,
-                each.flips.fixed,
-                each.more_samples,
-                each.slice.name in self.rules.required,
-                each.margin,
-            )
-            for each in self._worst_first(tested)
-        ]
-        counts = ["units", "broken", "fixed", "more_samples", "required", "margin"]
-        table = pd.DataFrame(
-            rows, columns=["slice", "status", "samples", *_CHANGE_COLUMNS, *counts]
-        )
-        return table.astype(dict.fromkeys(_CHANGE_COLUMNS, float) | {"more_samples": "Int64"})
+        return change_tables.slice_table(tested, self.rules.required)
 
     def _flipped(self, way: Literal["broken", "fixed", "flaky"], on: On) -> pd.DataFrame:
-        pair = self._pair.within(chosen := self._scope.slice_of(on))
-        judged, old, new = pair.baseline, pair.baseline.card, pair.candidate.card
-        flipped = (old.passed != new.passed) & (old.passed if way == "broken" else new.passed)
-        if pair.flaky is not None:
-            flipped = pair.flaky if way == "flaky" else flipped & ~pair.flaky
-        units = judged.units_in(chosen.samples, flipped)
-        return judged.listing(
-            old.unit_sample[units],
-            old.describe_truth(units),
-            old.describe_answers(units).add_prefix("baseline "),
-            new.describe_answers(units).add_prefix("candidate "),
-        )
-
-    def _own_alarms(self, model: ScoredModel, other: ScoredModel, on: On) -> pd.DataFrame | None:
-        """List the false alarms of `model` that `other` does not share."""
-        judged, samples = model.on(on)
-        alarms = judged.alarms(other.on(on)[0], samples)
-        if alarms is None:
-            return None
-        own = alarms[~alarms["shared"]].drop(columns=["shared", "marginal"])
-        return judged.listing(own["sample"].to_numpy(), own.drop(columns="sample"))
+        return change_tables.flipped_units(self._pair, self._scope.slice_of(on), way)
 
 
 def paired_samples_of(comparison: Comparison) -> PairedSamples:
     """Return both models on all of a comparison's samples. This is not public API."""
     return PairedSamples(comparison._pair, comparison._scope.samples)
-
-
-def _figures(change: Change) -> tuple[float | None, ...]:
-    return change.baseline, change.candidate, change.value, change.low, change.high
