@@ -13,12 +13,12 @@ from slicewise.core.analysis.evaluation import Evaluation, scored_model_of
 from slicewise.core.analysis.gallery.lineup import ALARM_KINDS, ALL_FAIL, FLAKY, Lineup
 from slicewise.core.analysis.gallery.search import found_by, why_nothing_is_found
 from slicewise.core.analysis.scoring.scope import On, Slice
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Bools, Ints
 from slicewise.core.model.conditions import Condition, Listed, from_key, key_of, value_text
 from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.shapes import shape_columns
-from slicewise.core.parallel import on_all_cores, shared_cache
+from slicewise.core.parallel import cached_property, on_all_cores, shared_cache
 from slicewise.core.robustness.analysis.variant_details import ChangedSamples
 from slicewise.core.tasks.capabilities import (
     HasBoxes,
@@ -65,7 +65,7 @@ class Gallery:
         further: More models on the same ground truth. They may lack some of those samples.
 
     Attributes:
-        items: A row for each unit and false alarm, the clearest of each `kind` first. `result 0`,
+        unsorted: A row for each unit and false alarm, indexed by the item's number. `result 0`,
             `score 0` and `error 0` are the first model's, and so on. `error` is the candidate's, or
             else that of the first model that fails. `object` is a row of the ground truth, and
             `detection` a row of the model `owner`. Each of those is -1 where there is none.
@@ -121,8 +121,23 @@ class Gallery:
         first, *others = (items[f"error {at}"] for at in self.lineup.candidate_first)
         items["error"] = reduce(lambda known, more: known.where(known.notna(), more), others, first)
         items["kind"] = items["kind"].cat.set_categories(self.kinds)
-        self.items = _clearest_first(items)
-        self.items.insert(0, "id", self.dataset.ids[self.items["sample"]])
+        items.insert(0, "id", self.dataset.ids[items["sample"]])
+        self.unsorted = items
+        self._of_kind: dict[str, pd.DataFrame] = {}
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """All the items, under their numbers, with the clearest of each `kind` first."""
+        return _clearest_first(self.unsorted)
+
+    def of_kind(self, kind: str) -> pd.DataFrame:
+        """Return the items of one kind, the clearest first.
+
+        Most items pass and are never looked at, so this is much quicker than sorting them all.
+        """
+        if kind not in self._of_kind:
+            self._of_kind[kind] = _clearest_first(self.unsorted[self.unsorted["kind"] == kind])
+        return self._of_kind[kind]
 
     def kind_named(self, name: str) -> str | None:
         """Return the kind with a name, in any case and with hyphens for spaces, or None.
@@ -202,8 +217,12 @@ class Gallery:
         return parts
 
     def sifted(self, sieve: GalleryFilter) -> pd.DataFrame:
-        """Return the items that pass all of a sieve's filters."""
-        items = self.items
+        """Return the items that pass all of a sieve's filters, the clearest of each kind first."""
+        return self.items[self.passing(sieve)[self.items.index]]
+
+    def passing(self, sieve: GalleryFilter) -> Bools:
+        """Return whether each item, by its number, passes all of a sieve's filters."""
+        items = self.unsorted
         kept = np.ones(len(items), dtype=bool)
         for column, wanted in (("class", sieve.classes), ("error", sieve.errors)):
             if wanted:
@@ -215,11 +234,12 @@ class Gallery:
             kept &= ~(score > sieve.most_score)
         if sieve.search.strip():
             kept &= found_by(sieve.search, self._facts, items["sample"], items["object"])
-        return items[kept]
+        return kept
 
     def why_nothing_is_found(self, search: str) -> str | None:
         """Return why a search finds none of the items, or None if it finds some."""
-        return why_nothing_is_found(search, self._facts, self.items["sample"], self.items["object"])
+        items = self.unsorted
+        return why_nothing_is_found(search, self._facts, items["sample"], items["object"])
 
     def name_of(self, item: pd.Series) -> str:
         """Return the id of an item's sample, or for a variant that of its original input."""
@@ -340,7 +360,8 @@ def _clearest_first(items: pd.DataFrame) -> pd.DataFrame:
     order = np.lexsort((-sureness, items["marginal"], differ, items["kind"].cat.codes))
     unsorted = (items[name] for name in items)
     columns = on_all_cores(lambda cells: cells.take(order), unsorted, rows=len(items))
-    return pd.concat([each.reset_index(drop=True) for each in columns], axis=1)
+    ordered = pd.concat([each.reset_index(drop=True) for each in columns], axis=1)
+    return ordered.set_axis(items.index[order])
 
 
 def gallery_of(

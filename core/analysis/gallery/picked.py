@@ -50,7 +50,7 @@ def duplicated_items(gallery: Gallery, found: WrongLabels) -> pd.DataFrame:
 
 
 def _items_of(gallery: Gallery, rows: pd.DataFrame) -> pd.DataFrame:
-    items = gallery.items[gallery.items["sample"].isin(rows["sample"])]
+    items = gallery.unsorted[gallery.unsorted["sample"].isin(rows["sample"])]
     items = items[items["owner"].isin([-1, gallery.lineup.candidate])]
     found = rows.merge(items.reset_index(names="(item)"), on=_KEYS)
     return found.set_index("(item)").rename_axis(None)

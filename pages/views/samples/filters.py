@@ -39,10 +39,10 @@ def choose_items(
     """
     gallery = viewer.gallery
     with cells[0]:
-        names = gallery.items["class"]
+        names = gallery.unsorted["class"]
         classes = _one_of("Class", "class", names if gallery.has_classes else names.head(0))
     with cells[1]:
-        errors = _one_of("Error type", "error", gallery.items["error"])
+        errors = _one_of("Error type", "error", gallery.unsorted["error"])
     with cells[2]:
         search = choices.text(
             "Search",
@@ -70,20 +70,28 @@ def choose_items(
         most_score=most,
         search=search,
     )
-    items = gallery.sifted(sieve)
-    if points is not None:
-        items = items_at(items, points)
-    counts = items["kind"].value_counts()
-    with above:
-        kind = _choose_kind(gallery, counts, offers_all=points is not None)
+    if points is None:
+        passing = gallery.passing(sieve)
+        with above:
+            kind = _choose_kind(gallery, gallery.unsorted["kind"][passing], offers_all=False)
+        items = gallery.of_kind(kind)
+        items = items[passing[items.index]]
+    else:
+        items = items_at(gallery.sifted(sieve), points)
+        with above:
+            kind = _choose_kind(gallery, items["kind"], offers_all=True)
+        if kind != _EVERY_KIND:
+            items = items[items["kind"] == kind]
     state = repr((id(gallery), sieve, kind, choices.get("area"), choices.get("like"))).encode()
-    if kind != _EVERY_KIND:
-        items = items[items["kind"] == kind]
     return kind, items, hashlib.sha256(state).hexdigest()[:12]
 
 
-def _choose_kind(gallery: Gallery, counts: pd.Series, *, offers_all: bool) -> str:
-    """Draw a button for each kind, and return the chosen one: by default the worst that has any."""
+def _choose_kind(gallery: Gallery, kinds: pd.Series, *, offers_all: bool) -> str:
+    """Draw a button for each kind, and return the chosen one: by default the worst that has any.
+
+    `kinds` holds the kind of each item to count.
+    """
+    counts = kinds.value_counts()
     names = {kind: choices.url_name(kind) for kind in gallery.kinds}
     if gallery.lineup.all_fail in names:
         names[gallery.lineup.all_fail] = _ALL_FAIL  # so that it stays chosen as models are added

@@ -25,7 +25,7 @@ _painter = SharedCache(painter_for, 4)  # it keeps its last pages, so a click re
 class Viewer:
     """A gallery, with what the cards and the dialog need in order to draw its items.
 
-    An *item* is a row of `gallery.items`.
+    An *item* is a row of `gallery.unsorted`.
 
     Attributes:
         selection: The selected runs.

@@ -52,7 +52,7 @@ class MaskPainter:
         return self._page(tuple(items.index))
 
     def _paint_page(self, numbers: tuple[int, ...]) -> list[Panels]:
-        items = self.gallery.items.loc[list(numbers)].to_dict("records")
+        items = self.gallery.unsorted.loc[list(numbers)].to_dict("records")
         return on_all_cores(self._thumbnail, items)
 
     def _thumbnail(self, item: dict[Any, Any]) -> Panels:

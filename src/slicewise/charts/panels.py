@@ -58,7 +58,7 @@ class Painter:
         return self._page(tuple(items.index))
 
     def _paint_page(self, numbers: tuple[int, ...]) -> list[Panels]:
-        items = self.gallery.items.loc[list(numbers)].to_dict("records")
+        items = self.gallery.unsorted.loc[list(numbers)].to_dict("records")
         with ThreadPoolExecutor(4) as pool:
             return list(pool.map(self._thumbnail, items, self._layers(items)))
 
