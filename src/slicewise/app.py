@@ -20,6 +20,7 @@ from slicewise.pages.widgets.session import own_sign_in, signed_in_as
 from slicewise.pages.widgets.text import plain, show_error
 from slicewise.web import api, downloads, sign_in
 from slicewise.web.back_button import BackButton
+from slicewise.web.bursts import Bursts
 from slicewise.web.guard import Guard
 from slicewise.web.policy import policy
 from slicewise.web.styles import style_sheet
@@ -79,6 +80,6 @@ def _on_unexpected_error(error: Exception) -> bool:
 
 OPTIONS: dict[str, Any] = {
     "routes": [*api.ROUTES, *downloads.ROUTES, *sign_in.ROUTES],
-    "middleware": [Middleware(Guard), Middleware(BackButton, screens=_ADDRESSES)],
+    "middleware": [Middleware(Guard), Middleware(BackButton, screens=_ADDRESSES), Middleware(Bursts)],
     "on_script_error": _on_unexpected_error,
 }

@@ -57,6 +57,13 @@ def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> No
         column.markdown(f"**{plain(selection.name(run))}**")
         with column:
             show_chart(confusion_matrix, confusion, classes, colour=selection.colour(run), ink=ink)
+    as_table = st.expander("As a table", key="confusion-table", on_change="rerun")
+    if as_table.open:
+        with as_table:
+            _show_pairs(confusions)
+
+
+def _show_pairs(confusions: list[pd.DataFrame]) -> None:
     pairs = confusions[0].merge(confusions[1], on=["truth", "predicted"], how="outer").fillna(0)
     names = {
         "truth": "True",
@@ -67,5 +74,4 @@ def _show_confusions(selection: Selection, confusions: list[pd.DataFrame]) -> No
     names |= {"weight_x": "Baseline, by weight", "weight_y": "Candidate, by weight"}
     pairs = pairs.rename(columns=names)
     pairs = pairs.astype({"Baseline": int, "Candidate": int})
-    with st.expander("As a table"):
-        tables.show_table(pairs, "confusion")
+    tables.show_table(pairs, "confusion")

@@ -25,6 +25,7 @@ CONFIG: dict[str, Any] = {
     "client.toolbarMode": "viewer",
     "client.disableDataExport": True,
     "client.showErrorLinks": False,
+    "client.allowedOrigins": [],  # no site may command the app, so no message needs checking
     "runner.magicEnabled": False,
     "runner.postScriptGC": False,  # it adds a tenth of a second to every click
 }

@@ -6,6 +6,10 @@ whatever is filled behind white text takes the light theme's.
 
 In a narrow window, Streamlit's margins take a fifth of the room, which the tables need. A choice
 that is too long for its box ends in an ellipsis, and not in the middle of a letter.
+
+While a script runs, Streamlit fades each old element on a layer of its own, and animates an athlete
+or, at New Year, fireworks. Both take the processor just when it is busy. Here the old elements dim
+in one step, as the word "Working" appears.
 """
 
 import tomllib
@@ -18,6 +22,15 @@ _TAGS = '[data-testid="stMultiSelect"] [data-tag]'
 _CHOICES = '[data-testid="stSelectbox"] input'
 _NARROW_MARGINS = (
     '@media (max-width: 1200px) {[data-testid="stMainBlockContainer"] {padding-inline: 2rem}}'
+)
+_STATUS = '[data-testid="stStatusWidget"]'
+_RUNNING_ICON = '[data-testid="stStatusWidgetRunningIcon"]'
+_STILL_WHILE_RUNNING = (
+    '[data-stale], [data-testid="stTabs"] :is([role="tablist"], [role="tab"]),'
+    '[data-testid="stExpander"] :is(details, summary) {transition: none !important}'
+    f'.stApp:not(:has({_STATUS})) [data-stale="true"] {{opacity: 1}}'
+    f"{_RUNNING_ICON} {{width: auto; margin-right: 0}} {_RUNNING_ICON} > * {{display: none}}"
+    f'{_RUNNING_ICON}::before {{content: "Working…"; font-size: 0.875rem; opacity: 0.7}}'
 )
 
 
@@ -34,5 +47,5 @@ def style_sheet() -> str:
         f"<style>{_BUTTONS}, {_TAGS} {{background-color: {fill}; border-color: {fill}}}"
         f"{_BUTTONS}:is(:hover, :focus-visible, :active) "
         f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}{_NARROW_MARGINS}"
-        f"{_CHOICES} {{text-overflow: ellipsis}}</style>"
+        f"{_CHOICES} {{text-overflow: ellipsis}}{_STILL_WHILE_RUNNING}</style>"
     )

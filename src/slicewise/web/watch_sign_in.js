@@ -11,7 +11,7 @@ window.slicewiseSignIn ??= (() => {
       location.reload();
     }
   };
-  const timer = setInterval(check, 1000);
+  const timer = setInterval(check, 5000);
   document.addEventListener("visibilitychange", check);
   return own;
 })();

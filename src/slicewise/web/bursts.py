@@ -1,0 +1,80 @@
+"""Sends a screen to the browser in a few bursts, so that the browser draws it fewer times.
+
+Streamlit sends each element as soon as the script has made it, and the browser renders the whole
+page again whenever some have arrived. That costs the browser more than the script costs the server.
+"""
+
+import asyncio
+from contextlib import suppress
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+
+LONGEST_HOLD = 0.25  # in seconds, so that a slow screen still appears piece by piece
+_LONGEST_STATUS = 128  # in bytes; a longer message need not be parsed
+
+
+class Bursts:
+    """Middleware that holds a WebSocket's messages until a script starts or stops.
+
+    No message is held for longer than `LONGEST_HOLD`, and their order is kept.
+    """
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Pass a request on. A WebSocket's answers go through an outbox."""
+        if scope["type"] != "websocket":
+            await self._app(scope, receive, send)
+            return
+        outbox = _Outbox(send)
+        try:
+            await self._app(scope, receive, outbox.add)
+        finally:
+            outbox.stop_waiting()
+
+
+class _Outbox:
+    """The messages that are held for one browser tab."""
+
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self._held: list[Message] = []
+        self._sending = asyncio.Lock()
+        self._timer: asyncio.Task[None] | None = None
+
+    async def add(self, message: Message) -> None:
+        self._held.append(message)
+        if _is_urgent(message):
+            async with self._sending:
+                self.stop_waiting()  # with the lock held, the timer is not halfway through sending
+                await self._send_all()
+        elif self._timer is None:
+            self._timer = asyncio.create_task(self._send_later())
+
+    def stop_waiting(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
+            self._timer = None
+
+    async def _send_later(self) -> None:
+        await asyncio.sleep(LONGEST_HOLD)
+        async with self._sending:
+            # The tab may have closed meanwhile, which Streamlit learns by itself.
+            with suppress(OSError, RuntimeError):
+                await self._send_all()
+            self._timer = None
+
+    async def _send_all(self) -> None:
+        while self._held:
+            await self._send(self._held.pop(0))
+
+
+def _is_urgent(message: Message) -> bool:
+    """Return whether a message opens or closes the socket, or says if a script is running."""
+    if (payload := message.get("bytes")) is None:
+        return True
+    if len(payload) > _LONGEST_STATUS:
+        return False
+    return ForwardMsg.FromString(payload).HasField("session_status_changed")
