@@ -13,6 +13,7 @@ Give the images, or choose the id.
 """
 
 from collections.abc import Callable, Iterable
+from pathlib import PurePath
 from typing import NamedTuple, Self
 
 # The labels of the app's controls: for each role of a column, and for the other options.
@@ -44,6 +45,17 @@ OPTION_LABELS = {
     "encoding": "Encoding",
     "task": "Task",
 }
+# The labels of the tasks' options that messages name. They are in the form that runs models.
+RUN_OPTION_LABELS = {
+    "better": "Better way",
+    "bleu_tokenizer": "BLEU tokenizer",
+    "caps": "Detection caps",
+    "normalise": "Normalise",
+    "pass_score": "Pass score",
+    "sigmas": "Sigmas",
+    "tolerance": "Tolerance",
+}
+_RUN_FORM = "under Runs, Run models on suites, Advanced"
 # Where the app has these, which are not part of the import check.
 _PLACES = {"threshold": "under Calibration, Thresholds"}
 # The app gives no hint for these: the sentence says what to do, and the screen shows where.
@@ -62,9 +74,11 @@ _SELF_EVIDENT = (
     "metric",
     "false_positive_cost",
     "miss_cost",
+    "with_dependents",
 )
 # Values that only stand for what the user has to type, so the app leaves them out.
 _PLACEHOLDERS = ("", "NAME", "CLASS", "X,Y,WIDTH,HEIGHT")
+_PARTS_SHOWN = 2  # of a path; models' files often have one name, each in its own folder
 
 
 class Hint(NamedTuple):
@@ -140,8 +154,10 @@ def option_hint(flag: str, *values: str) -> str:
     >>> hint = option_hint("--column", "prediction=NAME", "score='p_*'")
     >>> hint, in_app(hint)
     (" (--column prediction=NAME or --column score='p_*')", ' (Predicted label or Score: p_*)')
-    >>> in_app(option_hint("--truth-class-map", "'(a)=b'")), in_app(option_hint("--caps", "100"))
-    (' (Class map: (a)=b)', ' (--caps 100)')
+    >>> in_app(option_hint("--truth-class-map", "'(a)=b'")), in_app(option_hint("--port", "80"))
+    (' (Class map: (a)=b)', ' (--port 80)')
+    >>> in_app(option_hint("--caps", "100"))
+    ' (Detection caps: 100, under Runs, Run models on suites, Advanced)'
     """
     hint = Hint(flag, values)
     text = hint.in_shell
@@ -153,11 +169,26 @@ def option_hint(flag: str, *values: str) -> str:
         controls = [_setting(ROLE_LABELS.get(role, role), column) for role, _, column in choices]
     elif name in _PLACES:
         controls = [_PLACES[name]]
+    elif name in RUN_OPTION_LABELS:
+        controls = [f"{_setting(RUN_OPTION_LABELS[name], ' or '.join(values))}, {_RUN_FORM}"]
     elif name in OPTION_LABELS:
         controls = [_setting(OPTION_LABELS[name], value) for value in values or [""]]
     else:
         return Message(text, without_hints="", hints=[hint])
     return Message(text, in_app=f" ({' or '.join(controls)})", without_hints="", hints=[hint])
+
+
+def file_heading(file: str) -> str:
+    """Return the start of a note about a file. The app leaves out the start of a long path.
+
+    >>> heading = file_heading("/home/me/results/v2/test.csv")
+    >>> heading, in_app(heading)
+    ('/home/me/results/v2/test.csv: ', '…/v2/test.csv: ')
+    """
+    path = PurePath(file)
+    if not path.is_absolute() or len(path.parts) <= _PARTS_SHOWN + 1:
+        return f"{file}: "
+    return Message(f"{file}: ", in_app=f"{PurePath('…', *path.parts[-_PARTS_SHOWN:])}: ")
 
 
 def joined(separator: str, parts: Iterable[str]) -> str:

@@ -34,7 +34,7 @@ from slicewise.core.intake.weight_column import (
     weight_choices,
     with_weights,
 )
-from slicewise.core.messages import option_hint
+from slicewise.core.messages import file_heading, option_hint
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.data import Dataset, DatasetInfo, ImagePlace, Inferences
 from slicewise.core.phrases import counted, examples, quoted
@@ -309,7 +309,7 @@ class _Intake:
         self._faults.include(findings.faults)
         if corrections := upload.corrections_in_words(without=("columns", "model", "seed")):
             findings.notes.insert(
-                0, f"{findings.file}: read it with these corrections: {corrections}."
+                0, file_heading(findings.file) + f"read it with these corrections: {corrections}."
             )
         describe_roles(findings)
         # Arrow keeps the memory that it has freed, where NumPy cannot use it for the next step.

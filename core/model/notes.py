@@ -3,7 +3,15 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, Self
 
-from slicewise.core.messages import Message, hints_in, in_app, joined, reworded, without_hints
+from slicewise.core.messages import (
+    Message,
+    file_heading,
+    hints_in,
+    in_app,
+    joined,
+    reworded,
+    without_hints,
+)
 from slicewise.core.phrases import lower_first
 
 # info: how something was read. warning: worth a look, but the verdict stands.
@@ -150,5 +158,5 @@ def with_notes_from_json(info: Mapping[str, Any]) -> dict[str, Any]:
 
 def _sentences(file: str, finding: str, remedy: str) -> str:
     if file:
-        finding = f"{file}: " + reworded(finding, lower_first)
+        finding = file_heading(file) + reworded(finding, lower_first)
     return reworded(joined(" ", [finding, remedy]), str.rstrip)

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import re
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,9 @@ import pytest
 import slicewise
 from making import check, compare, source
 from slicewise import Workspace
-from slicewise.core.messages import in_app, option_hint
+from slicewise.core.messages import RUN_OPTION_LABELS, in_app, option_hint
 from slicewise.core.model.notes import Note, doubt, with_notes_as_json, with_notes_from_json
+from slicewise.core.model.options import declared_options
 
 PACKAGE = Path(slicewise.__file__).parent
 SHELL_ONLY = ("cli", "runner")
@@ -86,3 +88,31 @@ def test_a_note_that_was_stored_without_the_apps_wording_shows_the_shells():
     stored = note.to_dict()
     del stored["remedy_in_app"]
     assert in_app(Note.from_dict(stored)) == note
+
+
+def test_the_app_names_a_task_s_option_as_its_field_is_labelled():
+    options = declared_options()
+    assert {name: options[name].label for name in RUN_OPTION_LABELS} == RUN_OPTION_LABELS
+    hinted = {
+        name
+        for path in modules()
+        for flag in re.findall(r'option_hint\(\s*"--([a-z-]+)"', path.read_text(encoding="utf-8"))
+        if (name := flag.replace("-", "_")) in options
+    }
+    assert "tolerance" in hinted
+    assert not [name for name in hinted if "--" in in_app(option_hint(options[name].flag))]
+
+
+def test_the_app_shortens_the_paths_in_stored_notes(tmp_path):
+    folder = tmp_path / "results"
+    folder.mkdir()
+    for name, text in (("truth.csv", TRUTH), ("v1.csv", GOOD)):
+        (folder / name).write_text(text)
+    workspace = Workspace(tmp_path / "workspace")
+    checked = workspace.check(truth=folder / "truth.csv", inferences={"v1": folder / "v1.csv"})
+    workspace.datasets.store(checked, "pets")
+    run = workspace.runs.run("v1", workspace.suites.get("pets"))
+    notes = Workspace(workspace.path).evaluate(run).notes
+    about_files = [note for note in notes if str(folder) in note]
+    assert len(about_files) == 2
+    assert all(in_app(note).startswith(str(Path("…", "results"))) for note in about_files)

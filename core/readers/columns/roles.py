@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from slicewise.core.errors import InputError, Problem, file_error
-from slicewise.core.messages import option_hint
+from slicewise.core.messages import file_heading, option_hint
 from slicewise.core.phrases import examples, quoted
 from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.upload import Upload
@@ -185,7 +185,7 @@ def describe_roles(findings: Findings) -> None:
     """Put a note first in `findings` that says which column was read for each role."""
     if findings.roles:
         read = ", ".join(f"{role} from {quoted(name)}" for role, name in findings.roles.items())
-        findings.notes.insert(0, f"{findings.file}: read {read}.")
+        findings.notes.insert(0, file_heading(findings.file) + f"read {read}.")
 
 
 def doubt_a_copy_of_the_truth(

@@ -9,6 +9,7 @@ import pandas as pd
 
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import PROBLEMS_SHOWN, InputError, Problem
+from slicewise.core.messages import file_heading
 from slicewise.core.model.notes import Note, with_statement
 
 if TYPE_CHECKING:
@@ -136,13 +137,13 @@ class Findings:
 
     def note(self, text: str) -> None:
         """Record a remark about the file, unless it has been recorded already."""
-        if (line := f"{self.file}: " + text) not in self.notes:
+        if (line := file_heading(self.file) + text) not in self.notes:
             self.notes.append(line)
 
     def note_about_dataset(self, text: str) -> None:
         """Record a note that stays with the dataset, even where the file is a model's."""
         self.note(text)
-        self.dataset_notes.append(f"{self.file}: " + text)
+        self.dataset_notes.append(file_heading(self.file) + text)
 
     def warn(self, finding: str) -> None:
         """Record a warning that the user should see, but that does not affect the verdict."""

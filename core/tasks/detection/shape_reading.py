@@ -125,7 +125,9 @@ def _in_pixels(
     if not of_truth or count in (0, len(PERSON_SIGMAS)):
         return replace(boxes, keypoints=written)
     findings.note(
-        f"each keypoint has the sigma 1/{count}, as in Ultralytics. --sigmas gives others."
+        f"each keypoint has the sigma 1/{count}, as in Ultralytics. You can give others"
+        + option_hint("--sigmas")
+        + "."
     )
     skeleton = {"count": count, "sigmas": [1 / count] * count}
     skeletons = dict.fromkeys(boxes.category.values, skeleton)

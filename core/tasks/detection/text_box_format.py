@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
+from slicewise.core.messages import Message
 from slicewise.core.model.data import BOX_COLUMNS, Dataset
 from slicewise.core.percentages import percent_text
 from slicewise.core.readers.boxes.box_file import BoxFile
@@ -78,11 +79,18 @@ def format_of_truth(
     if xyxy_fit > max(2 * xywh_fit, _LEAST_TO_SWITCH):
         findings.note("the models' boxes fit its lines only as two corners.")
         return "xyxy"
-    remedy = "Say which: --truth-box-format xyxy for corners, or --truth-box-format xywh."
+    remedy = _say_which("--truth-box-format")
     if stated:
-        remedy += " --box-format says it for the inferences too."
+        remedy += Message(" --box-format says it for the inferences too.", in_app="")
     findings.doubt("box-format", _EITHER, remedy)
     return "xywh"
+
+
+def _say_which(flag: str) -> str:
+    return Message(
+        f"Say which: {flag} xyxy for corners, or {flag} xywh.",
+        in_app="Say which under Box format: xyxy for corners, or xywh.",
+    )
 
 
 def _with_boxes(images: Dataset, boxes: BoxFile, sample: Ints, box_format: BoxFormat) -> Dataset:
@@ -110,7 +118,5 @@ def format_of_inferences(probe: Probe, dataset: Dataset, findings: Findings) -> 
         findings.note("its lines fit the ground truth only as two corners.")
         return "xyxy"
     if np.isclose(xywh_fit, 0) or xyxy_fit > xywh_fit:
-        findings.doubt(
-            "box-format", _EITHER, "Say which: --box-format xyxy for corners, or --box-format xywh."
-        )
+        findings.doubt("box-format", _EITHER, _say_which("--box-format"))
     return "xywh"

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.core.intake.check import FileCheck
-from slicewise.core.messages import in_app
+from slicewise.core.messages import file_heading, in_app
 from slicewise.core.phrases import counted, upper_first
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.tasks.base import Task
@@ -68,7 +68,7 @@ def show_file(
 
 def _sentence(line: str, file: str) -> str:
     """Return a note as Markdown, without the file's name in front."""
-    said = in_app(line).removeprefix(f"{file}: ")
+    said = in_app(line).removeprefix(in_app(file_heading(file)))
     return plain(upper_first(said))
 
 

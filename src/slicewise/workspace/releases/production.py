@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from slicewise.core.errors import SlicewiseError
+from slicewise.core.messages import Message
 from slicewise.core.model.records import DecisionRecord, RunRecord
 from slicewise.core.phrases import quoted
 from slicewise.db import decisions
@@ -63,5 +64,7 @@ def check_not_in_production(storage: Storage, model: str, threshold: float | Non
         raise SlicewiseError(
             f"{quoted(model)} is in production on {quoted(run.dataset)}, so its threshold changes "
             f"only by a decision. Compare it at the new threshold with run {run.id}, and approve "
-            "that (slicewise decide approve production --threshold X)."
+            "that"
+            + Message(" (slicewise decide approve production --threshold X)", " under Compare")
+            + "."
         )
