@@ -10,6 +10,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.scoring.scope import On
 from slicewise.core.analysis.scoring.wording import flips_in_words
 from slicewise.core.model.conditions import from_key, key_of
+from slicewise.core.model.data import BOX_COLUMNS
 from slicewise.core.parallel import shared_cache
 from slicewise.core.tasks.base import Task
 from slicewise.pages.widgets import choices
@@ -91,4 +92,7 @@ def show_units(units: pd.DataFrame, name: str) -> None:
         return
     scores = [column for column in units if str(column).endswith(("score", "confidence"))]
     numeric = units[scores].select_dtypes("float").columns
-    show_table(units, name, columns=dict.fromkeys(numeric, decimal_column(digits=3)))
+    # What the models answered matters more than where the box is, and the window may be narrow.
+    boxes_last = sorted(units.columns, key=lambda column: column in BOX_COLUMNS)
+    shown = units[boxes_last].dropna(axis=1, how="all")
+    show_table(units, name, shown=shown, columns=dict.fromkeys(numeric, decimal_column(digits=3)))

@@ -155,12 +155,11 @@ def _show_chart_and_table(
         {
             "Slice": f"{row['slice']} (required)" if row["required"] else row["slice"],
             "Status": row["status"],
-            "Samples": row["samples"],
+            unit: row["units"],
             "baseline": value_text(row["baseline"], metric),
             "candidate": value_text(row["candidate"], metric),
             "Change": signed_text(row["change"], metric),
             "95% interval": interval_text(row["low"], row["high"], metric),
-            **({} if unit == "Samples" else {unit: row["units"]}),
             "Broken": row["broken"],
             "Fixed": row["fixed"],
             "To settle": "" if pd.isna(row["more_samples"]) else f"{row['more_samples']:,} more",
@@ -168,7 +167,7 @@ def _show_chart_and_table(
         for row in slices.to_dict("records")
     ]
     old, new = (selection.name(run) for run in selection.chosen)
-    columns = dict.fromkeys(["Samples", unit, "Broken", "Fixed"], tables.count_column()) | {
+    columns = dict.fromkeys([unit, "Broken", "Fixed"], tables.count_column()) | {
         "baseline": tables.figure_column(old, f"The baseline's {metric.in_sentence}"),
         "candidate": tables.figure_column(new, f"The candidate's {metric.in_sentence}"),
         "Change": tables.figure_column(),

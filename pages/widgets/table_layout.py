@@ -52,14 +52,19 @@ def layout_of(table: pd.DataFrame, columns: Mapping[str, Any]) -> Layout:
     texts.sort(key=wanted.__getitem__)
     while texts and wanted[texts[0]] <= room / len(texts):
         room -= wanted[texts.pop(0)]
-    if not texts or (width := room // len(texts)) < _NARROWEST_TEXT:
+    if not texts or table.empty or (spare := room - _NARROWEST_TEXT * len(texts)) < 0:
         return Layout({}, sum(wanted.values()))
-    longest = pd.concat([_lengths(table[name]) for name in texts], axis=1).max(axis=1)
+    # A column of sentences gets more of the room than a column of names.
+    lacking = {name: wanted[name] - _NARROWEST_TEXT for name in texts}
+    widths = {n: _NARROWEST_TEXT + spare * lacking[n] // sum(lacking.values()) for n in texts}
+    each = [_lengths(table[name]) * _CHARACTER / (widths[name] - _PADDING) for name in texts]
+    needed = pd.concat(each, axis=1).max(axis=1)
     # One long cell among many rows does not make them all high. A double click shows it whole.
-    usual = longest.quantile(0.9, interpolation="higher")
-    lines = min(ceil(usual * _CHARACTER / (width - _PADDING)), _MOST_LINES)
+    # The first row is the worst, and is always shown whole.
+    usual = max([needed.quantile(0.9, interpolation="higher"), *needed.head(1)])
+    lines = min(ceil(usual), _MOST_LINES)
     height = max(lines * _LINE + 8, _LOWEST_WRAPPING_ROW) if lines > 1 else None
-    return Layout(dict.fromkeys(texts, width), sum(wanted.values()), height)
+    return Layout(widths, sum(wanted.values()), height)
 
 
 def _width(cells: pd.Series, config: Mapping[str, Any]) -> int:

@@ -5,7 +5,7 @@ default the column's name, and its `help` is the header's tooltip.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import streamlit as st
@@ -19,8 +19,9 @@ from slicewise.pages.widgets.table_layout import layout_of
 from slicewise.pages.widgets.text import plain
 from slicewise.report.spreadsheet import to_csv
 
-_MOST_ROWS_SHOWN = 2000
+_MOST_ROWS_SHOWN = 1000
 _MOST_ROWS_UNSCROLLED = 16
+_WRAPPED_ROWS_IN_SIGHT = 9
 _LONGEST_HEADER = 30
 _LONGEST_NAME, _NAME_WIDTH = 40, 260
 _PERCENT, _POINTS = "%.1f%%", "%+.2f"
@@ -85,12 +86,19 @@ def show_table(
         column_config=configs,
         row_height=layout.row_height,
         placeholder="",
-        height="content" if len(shown) <= _MOST_ROWS_UNSCROLLED else "auto",
+        height=_height(len(shown), layout.row_height),
     )
     with place.container(horizontal=True, vertical_alignment="center"):
         offer_download(lambda: table, name)
         if len(whole) > len(shown):
             st.caption(f"The first {len(shown):,} of {len(whole):,} rows. The download has all.")
+
+
+def _height(rows: int, row_height: int | None) -> int | Literal["content", "auto"]:
+    """Return a table's height. Streamlit's own would show only four rows of wrapped text."""
+    if rows <= _MOST_ROWS_UNSCROLLED:
+        return "content"
+    return "auto" if row_height is None else row_height * _WRAPPED_ROWS_IN_SIGHT
 
 
 def _with_enough_decimals(table: pd.DataFrame, columns: Mapping[str, Any]) -> dict[str, Any]:

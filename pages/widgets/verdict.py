@@ -179,7 +179,7 @@ def show_headline_figures(selection: Selection, comparison: Comparison) -> None:
             "The baseline fails them and the candidate passes them. Each is a positive flip.",
         ),
     }
-    widths = [1.3, 1.3, 1, 1]
+    widths = [1.25, 1.25, 1.1, 1.1]
     if not selection.task.has_pass_rule:
         figures, widths = {}, widths[:2]
     if added is not None:

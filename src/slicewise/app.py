@@ -80,6 +80,10 @@ def _on_unexpected_error(error: Exception) -> bool:
 
 OPTIONS: dict[str, Any] = {
     "routes": [*api.ROUTES, *downloads.ROUTES, *sign_in.ROUTES],
-    "middleware": [Middleware(Guard), Middleware(BackButton, screens=_ADDRESSES), Middleware(Bursts)],
+    "middleware": [
+        Middleware(Guard),
+        Middleware(BackButton, screens=_ADDRESSES),
+        Middleware(Bursts),
+    ],
     "on_script_error": _on_unexpected_error,
 }

@@ -1,6 +1,7 @@
 """The contrast of both themes, and tables that fit a narrow window."""
 
 import tomllib
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +55,14 @@ def test_only_the_long_texts_of_a_table_that_is_too_wide_are_narrowed():
     assert not layout_of(table.head(0), {}).widths
     too_many = table.assign(**{f"figure {n}": 0.5 for n in range(12)})
     assert not layout_of(too_many, {}).widths
+
+
+def test_sentences_get_more_room_than_names_and_the_first_row_is_shown_whole():
+    findings = ["word " * 45, *["short"] * 20]
+    layout = layout_of(pd.DataFrame({"Rule": "name " * 13, "Finding": findings}), {})
+    assert layout.widths["Finding"] > 2 * layout.widths["Rule"]
+    lines = ceil(len(findings[0]) * 6 / layout.widths["Finding"])
+    assert layout.row_height >= lines * 19
 
 
 def test_links_reopen_the_choices_of_models_and_workspace(workspace):

@@ -4,6 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from slicewise.charts.breakdowns import MOST_GROUPS, outcome_by_score
+from slicewise.core.phrases import listed
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.pages.widgets import choices, tables
 from slicewise.pages.widgets.charts import show_chart
@@ -46,10 +47,10 @@ def show_outcome_rates(selection: Selection) -> None:
     found = {}
     for run in selection.chosen:
         rates = selection.evaluation(run).outcome_rates(None if column == _NO_GROUPS else column)
-        if rates is None:
-            st.info(f"{plain(selection.name(run))} has no score that tells two outcomes apart.")
-        else:
+        if rates is not None:
             found[selection.name(run)] = rates
+    if lacking := [name for name in selection.colours if name not in found]:
+        st.info(f"There is no score from {plain(listed(lacking))} that tells two outcomes apart.")
     if not found:
         return
     for name, rates in found.items():

@@ -8,6 +8,7 @@ from slicewise.core.analysis.calibration.reliability import Calibration
 from slicewise.core.model.conditions import Condition
 from slicewise.core.model.records import RunRecord
 from slicewise.core.model.settings import DEFAULT_BINS, CalibrationSettings
+from slicewise.core.phrases import listed
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.slice_choice import choose_slice
@@ -28,20 +29,22 @@ def choose_calibrations(selection: Selection) -> tuple[dict[str, Calibration], d
         Each model's calibration, and each model's colour, both by the model's name.
     """
     runs, on, settings = _choose(selection)
-    calibrations, colours = {}, {}
+    calibrations, colours, lacking = {}, {}, []
     for run in runs:
         name, found = selection.name(run), selection.evaluation(run).calibration(settings, on)
         if found is None:
-            st.info(
-                f"{plain(name)} has no probabilities on this suite. Calibration needs a stated "
-                "confidence, from 0 to 1, in answers that the ground truth can check. If a raw "
-                "score stands for a chance, scale it to that range. By score shows the outcome "
-                "rate at any score."
-            )
+            lacking.append(name)
         elif not found.count:
             st.info(f"{plain(name)} has no score here. Lower the floor, or choose another slice.")
         else:
             calibrations[name], colours[name] = found, selection.colour(run)
+    if lacking:
+        st.info(
+            f"There are no probabilities from {plain(listed(lacking))} on this suite. Calibration "
+            "needs a stated confidence, from 0 to 1, in answers that the ground truth can check. "
+            "If a raw score stands for a chance, scale it to that range. By score shows the "
+            "outcome rate at any score."
+        )
     if not runs:
         st.info("Choose at least one model above.")
     if not calibrations:

@@ -13,6 +13,8 @@ from slicewise.pages.widgets.charts import show_chart
 from slicewise.pages.widgets.selection import Selection
 from slicewise.pages.widgets.text import plain
 
+_MOST_FIGURES = 9  # that fit in a window of 1024 pixels
+
 
 def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
     """Draw the results per class and both confusion matrices, on the slice `on`."""
@@ -25,10 +27,13 @@ def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
 
 
 def _show_table(selection: Selection, table: pd.DataFrame) -> None:
-    st.caption(
-        "The class that lost most comes first. Old is the baseline, and changes are in points."
-    )
+    words = "The class that lost most comes first. Old is the baseline, and changes are in points."
     figures = table.columns[2:]
+    if len(figures) > _MOST_FIGURES:
+        old = [name for name in figures if name.startswith("baseline ")]
+        figures = figures.drop(old[1:])
+        words += " The download has every old figure."
+    st.caption(words)
     columns = {
         "class": st.column_config.TextColumn("Class", pinned=True),
         "count": tables.count_column(f"{selection.task.units.capitalize()}"),

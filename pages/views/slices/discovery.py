@@ -14,7 +14,7 @@ from slicewise.core.phrases import counted, examples, upper_first
 from slicewise.pages.views.slices.explanation import show_explanation
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.viewers import Viewer
-from slicewise.pages.widgets.navigation import samples_button
+from slicewise.pages.widgets.navigation import link, samples_button
 from slicewise.pages.widgets.selection import Selection, follow_suite
 from slicewise.pages.widgets.tables import offer_download
 from slicewise.pages.widgets.text import announce, errors_shown, plain
@@ -73,6 +73,9 @@ def show_discovery(
         with st.container(horizontal=True, vertical_alignment="center"):
             offer_download(lambda: discovery.table, "discovered")
             st.caption(_what_counts(result))
+    else:
+        st.caption("More samples, metadata or embeddings would give the search more to go on.")
+        link("data", "Go to Data")
     with st.expander("How slices are discovered"):
         st.markdown(_METHOD)
 

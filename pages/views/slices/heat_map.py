@@ -5,9 +5,10 @@ import streamlit as st
 
 from slicewise.charts.heat import PICK, heat_chart
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.evaluation import Evaluation
+from slicewise.core.analysis.evaluation import Evaluation, scored_model_of
 from slicewise.core.analysis.slices.heat_map import MOST_VALUES
 from slicewise.core.model.conditions import from_key, key_of
+from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.parallel import shared_cache
 from slicewise.core.phrases import counted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
@@ -26,6 +27,10 @@ def show_heat_map(selection: Selection, result: Evaluation | Comparison) -> None
         st.info("A heat map takes two attributes, and these samples have fewer. Add metadata.")
         link("data", "Go to Data")
         return
+    if result.primary.is_blind_on is not None:
+        # Such a metric cannot change within one true class, so the map would open on nothing.
+        truth = columns_of(scored_model_of(selection.models()[-1]).judged.dataset).truth_columns
+        names = sorted(names, key=lambda name: name in truth)
     known = result.values if isinstance(result, Evaluation) else result.candidate.values
     in_order = [result.primary, *selection.task.metrics_beside(result.primary)]
     metrics = {m.key: m for m in in_order if known.get(m.key) is not None}

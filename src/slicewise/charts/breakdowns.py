@@ -10,7 +10,7 @@ from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.tasks.metrics import Metric
 
 MOST_GROUPS = 6
-_GROUP_COLOURS = ["#5b3fa0", "#1b9e77", "#d95f02", "#e7298a", "#66a61e", "#666666"]
+_GROUP_COLOURS = ["#8a6fd6", "#1b9e77", "#d95f02", "#e7298a", "#66a61e", "#808080"]
 _GROUP_SHAPES = ["circle", "square", "diamond", "triangle-up", "triangle-down", "cross"]
 
 

@@ -14,6 +14,7 @@ PICK = "cell"
 _ROW_HEIGHT = 44
 _PALE, _BLUE, _INK = "#f3f5f8", "#1f6fb2", "#1b2430"
 _MOST_COLUMNS_LEVEL = 8
+_LONGEST_LEVEL = 3  # characters of a heading that stays level among more columns
 
 
 def heat_chart(
@@ -39,7 +40,8 @@ def heat_chart(
     )
     down, across = (list(dict.fromkeys(rows[side])) for side in ("row", "column"))
     plain: dict[str, Any] = {"ticks": False, "domain": False, "labelFontSize": 13, "grid": False}
-    angle = 0 if len(across) <= _MOST_COLUMNS_LEVEL else -40
+    is_roomy = len(across) <= _MOST_COLUMNS_LEVEL
+    angle = 0 if is_roomy or max(len(str(each)) for each in across) <= _LONGEST_LEVEL else -40
     top = alt.Axis(orient="top", labelAngle=angle, labelLimit=130, labelOverlap=False, **plain)
     base = alt.Chart(rows).encode(
         x=alt.X("column:N", title=sides[1], scale=alt.Scale(domain=across), axis=top),
@@ -69,7 +71,7 @@ def heat_chart(
         .then(alt.value("white"))
         .otherwise(alt.value(_INK))
     )
-    labels = base.mark_text(fontSize=14 if angle == 0 else 11).encode(text="text:N", color=ink)
+    labels = base.mark_text(fontSize=14 if is_roomy else 11).encode(text="text:N", color=ink)
     picked = squares.add_params(alt.selection_point(PICK, fields=["at"], toggle=False))
     layered: alt.LayerChart = alt.layer(picked, labels)  # type: ignore[assignment]
     return layered.properties(height=_ROW_HEIGHT * len(down) + (90 if angle == 0 else 150))

@@ -31,9 +31,10 @@ def trade_off_chart(
     rows = points.dropna()
     rows = rows.assign(label=_labels(rows, baseline))
     names = rows["model"].tolist()
-    scale = alt.Scale(zero=False, padding=56)
+    scale, axis = alt.Scale(zero=False, padding=56), alt.Axis(tickCount=6)
     base = alt.Chart(rows).encode(
-        x=alt.X("x:Q", title=titles[0], scale=scale), y=alt.Y("y:Q", title=titles[1], scale=scale)
+        x=alt.X("x:Q", title=titles[0], scale=scale, axis=axis),
+        y=alt.Y("y:Q", title=titles[1], scale=scale, axis=axis),
     )
     palette = alt.Scale(domain=names, range=[colours[name] for name in names])
     dots = base.encode(

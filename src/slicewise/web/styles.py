@@ -17,11 +17,14 @@ from functools import cache
 from pathlib import Path
 
 THEME = Path(__file__).with_name("theme.toml")
-_BUTTONS = ':is([data-testid^="stBaseButton-primary"], button[kind="primary"]):enabled'
+_BUTTONS = (
+    ':is([data-testid^="stBaseButton-primary"]:enabled, button[kind="primary"]:enabled,'
+    '[data-testid="stBaseLinkButton-primary"]:not([disabled]))'
+)
 _TAGS = '[data-testid="stMultiSelect"] [data-tag]'
 _CHOICES = '[data-testid="stSelectbox"] input'
 _NARROW_MARGINS = (
-    '@media (max-width: 1200px) {[data-testid="stMainBlockContainer"] {padding-inline: 2rem}}'
+    '@media (max-width: 1200px) {[data-testid="stMainBlockContainer"] {padding-inline: 1.25rem}}'
 )
 _STATUS = '[data-testid="stStatusWidget"]'
 _RUNNING_ICON = '[data-testid="stStatusWidgetRunningIcon"]'

@@ -63,6 +63,14 @@ def test_flips_just_across_a_threshold_of_score_or_overlap_are_marked_and_come_l
     assert gallery.items["marginal"].tolist()[:5] == [False, False, False, True, True]
 
 
+def test_one_kind_alone_has_the_order_and_the_numbers_that_it_has_among_all(gallery):
+    items = gallery.items
+    assert not items.index.is_monotonic_increasing
+    assert items.equals(gallery.unsorted.loc[items.index])
+    for kind in gallery.kinds:
+        assert gallery.of_kind(kind).equals(items[items["kind"] == kind])
+
+
 @pytest.mark.parametrize(
     ("sieve", "expected"),
     [
