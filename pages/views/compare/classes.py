@@ -5,7 +5,8 @@ import streamlit as st
 
 from slicewise.charts.confusion import MOST_CLASSES, confusion_matrix, most_confused
 from slicewise.core.analysis.comparison import Comparison
-from slicewise.core.analysis.scoring.scope import On
+from slicewise.core.model.conditions import Condition, from_key, key_of
+from slicewise.core.parallel import shared_cache
 from slicewise.core.phrases import upper_first
 from slicewise.pages.views.compare.error_types import show_curves
 from slicewise.pages.widgets import tables
@@ -16,14 +17,24 @@ from slicewise.pages.widgets.text import plain
 _MOST_FIGURES = 9  # that fit in a window of 1024 pixels
 
 
-def show_classes(selection: Selection, comparison: Comparison, on: On) -> None:
+def show_classes(selection: Selection, comparison: Comparison, on: Condition | None) -> None:
     """Draw the results per class and both confusion matrices, on the slice `on`."""
-    if (table := comparison.per_class(on)) is not None:
+    table, confusions = _results(comparison, None if on is None else key_of(on))
+    if table is not None:
         _show_table(selection, table)
         show_curves(selection, comparison, on, table["class"].tolist())
-    confusions = [each for model in selection.models() if (each := model.confusion(on)) is not None]
     if confusions:
         _show_confusions(selection, confusions)
+
+
+@shared_cache(4)
+def _results(
+    comparison: Comparison, key: bytes | None
+) -> tuple[pd.DataFrame | None, list[pd.DataFrame]]:
+    """Return the table of classes and each model's confusions, on an encoded condition."""
+    on = None if key is None else from_key(key)
+    confusions = (model.confusion(on) for model in (comparison.baseline, comparison.candidate))
+    return comparison.per_class(on), [each for each in confusions if each is not None]
 
 
 def _show_table(selection: Selection, table: pd.DataFrame) -> None:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
-LONGEST_HOLD = 0.25  # in seconds, so that a slow screen still appears piece by piece
+LONGEST_HOLD = 0.4  # in seconds, so that a slow screen still appears piece by piece
 _LONGEST_STATUS = 128  # in bytes; a longer message need not be parsed
 
 
