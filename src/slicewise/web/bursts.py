@@ -77,4 +77,4 @@ def _is_urgent(message: Message) -> bool:
         return True
     if len(payload) > _LONGEST_STATUS:
         return False
-    return ForwardMsg.FromString(payload).HasField("session_status_changed")
+    return bool(ForwardMsg.FromString(payload).HasField("session_status_changed"))
