@@ -46,6 +46,14 @@ def test_elements_wait_for_the_end_of_the_script_or_of_the_socket(monkeypatch):
     assert arrived == messages and counts == [1, 2, 2, 2, 5, 5, 7]
 
 
+def test_a_notice_is_not_held(monkeypatch):
+    monkeypatch.setattr(bursts, "LONGEST_HOLD", 60)
+    notice = sent(delta={"new_element": {"alert": {"body": "Still checking", "format": "INFO"}}})
+    arrived = []
+    serve(lambda send: send(notice), arrived)
+    assert arrived == [notice]
+
+
 def test_a_slow_script_s_elements_go_out_meanwhile_and_keep_their_order(monkeypatch):
     monkeypatch.setattr(bursts, "LONGEST_HOLD", 0)
     messages, arrived = [*(text(str(at)) for at in range(20)), status(False)], []

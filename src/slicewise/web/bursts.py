@@ -8,14 +8,15 @@ import asyncio
 from contextlib import suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 LONGEST_HOLD = 0.4  # in seconds, so that a slow screen still appears piece by piece
-_LONGEST_STATUS = 128  # in bytes; a longer message need not be parsed
+_LONGEST_URGENT = 1024  # in bytes; a longer message need not be parsed
 
 
 class Bursts:
-    """Middleware that holds a WebSocket's messages until a script starts or stops.
+    """Middleware that holds a WebSocket's messages until a script starts, stops or shows a notice.
 
     No message is held for longer than `LONGEST_HOLD`, and their order is kept.
     """
@@ -72,9 +73,14 @@ class _Outbox:
 
 
 def _is_urgent(message: Message) -> bool:
-    """Return whether a message opens or closes the socket, or says if a script is running."""
+    """Return whether a message opens or closes the socket, starts or stops a run, or is a notice.
+
+    A notice, such as "Still checking", must take the place of an earlier verdict at once.
+    """
     if (payload := message.get("bytes")) is None:
         return True
-    if len(payload) > _LONGEST_STATUS:
+    if len(payload) > _LONGEST_URGENT:
         return False
-    return bool(ForwardMsg.FromString(payload).HasField("session_status_changed"))
+    parsed = ForwardMsg.FromString(payload)
+    is_notice = parsed.delta.new_element.alert.format == Alert.INFO
+    return bool(is_notice or parsed.HasField("session_status_changed"))
