@@ -134,7 +134,7 @@ def link_to_samples(comparison: Comparison) -> None:
     """Draw buttons that open the samples behind the gravest loss and the counts of flips."""
     blocking = (*comparison.failures, *comparison.losses)  # a loss may also leave it undecided
     failed = [check for check in blocking if comparison.condition_of(check)]
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, vertical_alignment="center", key="links-to-samples"):
         if failed:
             check = failed[0]
             place = place_in_words(check.slice, comparison.condition_of(check))

@@ -23,15 +23,16 @@ _BUTTONS = (
 )
 _TAGS = '[data-testid="stMultiSelect"] [data-tag]'
 _CHOICES = '[data-testid="stSelectbox"] input'
+_WRAPPED_LINKS = ".st-key-links-to-samples {row-gap: 0}"
 _NARROW_MARGINS = (
     '@media (max-width: 1200px) {[data-testid="stMainBlockContainer"] {padding-inline: 1.25rem}}'
 )
 _STATUS = '[data-testid="stStatusWidget"]'
 _RUNNING_ICON = '[data-testid="stStatusWidgetRunningIcon"]'
+_FADING = ':is([data-stale="true"], [role="tablist"], [role="tab"], summary)'
 _STILL_WHILE_RUNNING = (
-    '[data-stale], [data-testid="stTabs"] :is([role="tablist"], [role="tab"]),'
-    '[data-testid="stExpander"] :is(details, summary) {transition: none !important}'
-    f'.stApp:not(:has({_STATUS})) [data-stale="true"] {{opacity: 1}}'
+    ".stApp details {transition-duration: 0s}"
+    f".stApp {_FADING} {{transition: none}} .stApp:not(:has({_STATUS})) {_FADING} {{opacity: 1}}"
     f"{_RUNNING_ICON} {{width: auto; margin-right: 0}} {_RUNNING_ICON} > * {{display: none}}"
     f'{_RUNNING_ICON}::before {{content: "Working…"; font-size: 0.875rem; opacity: 0.7}}'
 )
@@ -50,5 +51,5 @@ def style_sheet() -> str:
         f"<style>{_BUTTONS}, {_TAGS} {{background-color: {fill}; border-color: {fill}}}"
         f"{_BUTTONS}:is(:hover, :focus-visible, :active) "
         f"{{background-color: color-mix(in srgb, {fill} 80%, black)}}{_NARROW_MARGINS}"
-        f"{_CHOICES} {{text-overflow: ellipsis}}{_STILL_WHILE_RUNNING}</style>"
+        f"{_CHOICES} {{text-overflow: ellipsis}}{_STILL_WHILE_RUNNING}{_WRAPPED_LINKS}</style>"
     )
