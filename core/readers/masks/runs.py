@@ -15,6 +15,8 @@ from slicewise.core.readers.files import limits
 COLOUR = 1 << 24  # a value from here up is this plus a colour, as 0xRRGGBB
 MOST_VALUES = 2048  # in one mask
 _HEADER = struct.Struct("<4I")  # the width, the height, and the numbers of values and of runs
+# Added to the number of values if the runs are laid out by `_planes`, and not one after another.
+_IN_PLANES = 1 << 31
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -75,35 +77,57 @@ class Runs:
 
     def packed(self) -> tuple[bytes, int]:
         """Return the mask as compressed bytes, and a digest that is the same for equal masks."""
-        header = _HEADER.pack(self.width, self.height, len(self.values), len(self.lengths))
-        body = b"".join([self.values.data, self.lengths.data, self.places.data])
-        return header + compressed(body), digest_of(header, body)
+        size, values, runs = (self.width, self.height), len(self.values), len(self.lengths)
+        columns = self.values.data, self.lengths.data, self.places.data
+        digest = digest_of(_HEADER.pack(*size, values, runs), *columns)
+        body = b"".join([self.values.data, *_planes(self.lengths), *_planes(self.places)])
+        return _HEADER.pack(*size, values + _IN_PLANES, runs) + compressed(body), digest
 
     @classmethod
     def unpacked(cls, cell: PackedCell) -> "Runs":
         """Return the mask that `packed` gave these bytes for."""
         data = bytes(cell)
         width, height, values, runs = _HEADER.unpack_from(data)
+        is_in_planes, values = divmod(values, _IN_PLANES)
         if not (runs <= width * height <= limits.MOST_PIXELS and values <= MOST_VALUES):
             raise DamageError("A stored mask is damaged. Upload the masks again.")
         body = pa.decompress(data[_HEADER.size :], 4 * values + 6 * runs, "zstd")
         lengths = np.frombuffer(body, "<u4", runs, 4 * values)
+        places = np.frombuffer(body, "<u2", runs, 4 * (values + runs))
+        if is_in_planes:
+            lengths, places = _from_planes(lengths), _from_planes(places)
         if lengths.sum(dtype=np.int64) != width * height:
             raise DamageError("A stored mask is damaged. Upload the masks again.")
         return cls(
             width=width,
             height=height,
             values=np.frombuffer(body, "<i4", values),
-            places=np.frombuffer(body, "<u2", runs, 4 * (values + runs)),
+            places=places,
             lengths=lengths,
         )
+
+
+def _planes(numbers: Ints) -> list[memoryview]:
+    """Return the lowest byte of every number, then the next byte of every number, and so on.
+
+    The higher bytes are nearly all 0, so this compresses three times as fast, and smaller.
+    """
+    return [(numbers >> bits).astype(np.uint8).data for bits in range(0, 8 * numbers.itemsize, 8)]
+
+
+def _from_planes(planes: Ints) -> Ints:
+    """Undo `_planes`, given its bytes as an array of the numbers' own type."""
+    octets = np.empty((len(planes), planes.itemsize), np.uint8)
+    for at, plane in enumerate(planes.view(np.uint8).reshape(planes.itemsize, -1)):
+        octets[:, at] = plane
+    return octets.view(planes.dtype).ravel()
 
 
 def _ends_of_runs(flat: Ints) -> Ints:
     """Return the position of the last value of each run of equal values.
 
     Few pixels end a run, and `np.flatnonzero` is slow on flags that are mostly off. So the flags
-    are packed, and searched by the word, then by the byte and then by the bit.
+    are packed into words, and each round takes the lowest bit that is left in every word.
 
     >>> _ends_of_runs(np.repeat([4, 0, 4], [3, 100, 25])).tolist()
     [2, 102, 127]
@@ -111,13 +135,14 @@ def _ends_of_runs(flat: Ints) -> Ints:
     is_last = np.empty(len(flat) + -len(flat) % 64, dtype=bool)
     np.not_equal(flat[1:], flat[:-1], out=is_last[: len(flat) - 1])
     is_last[len(flat) - 1], is_last[len(flat) :] = True, False
-    words = np.packbits(is_last).view(np.uint64)
-    word_places = np.flatnonzero(words != 0)
-    octets = words.take(word_places).view(np.uint8)
-    used = np.flatnonzero(octets != 0)
-    octet_places = (word_places.take(used >> 3) << 3) | (used & 7)
-    bits = np.flatnonzero(np.unpackbits(octets.take(used)).view(bool))
-    return np.asarray((octet_places.take(bits >> 3) << 3) | (bits & 7))
+    words = np.packbits(is_last, bitorder="little").view("<u8")
+    starts, ends = np.arange(0, len(is_last), 64, dtype=np.int32), []
+    while len(left := np.flatnonzero(words != 0)):
+        words, starts = words.take(left), starts.take(left)
+        less_one = words - 1
+        ends.append(starts + np.bitwise_count(less_one & ~words))
+        words &= less_one
+    return np.sort(np.concatenate(ends))
 
 
 def compressed(data: bytes) -> bytes:
@@ -126,7 +151,7 @@ def compressed(data: bytes) -> bytes:
     return packed
 
 
-def digest_of(*parts: bytes) -> int:
+def digest_of(*parts: bytes | memoryview) -> int:
     """Return a hash of some bytes, as a positive number that fits 64 bits."""
     digest = hashlib.sha256()
     for part in parts:

@@ -109,20 +109,24 @@ def _pairs(
 ) -> pd.DataFrame:
     """Count the scored pixels of some masks, each on the truth of one of `samples`."""
 
-    size = max(0, *numbers[1].values()) + 2  # the model's classes, and void
-
     def count(at: int) -> Ints:
         masks = Runs.unpacked(true_cells[samples[at]]), Runs.unpacked(cells[at])
-        true, predicted, counts = shared_pixels(*masks)
-        true, predicted = looked_up(true, numbers[0]), looked_up(predicted, numbers[1])
-        scored = true != VOID
-        keys, place = np.unique((true * size + predicted + 1)[scored], return_inverse=True)
-        columns = np.full(len(keys), samples[at]), keys // size, keys % size - 1
-        return np.array([*columns, np.bincount(place, counts[scored])], dtype=np.int32)
+        return np.array(shared_pixels(*masks), dtype=np.int32)
 
-    found = [np.zeros((4, 0), dtype=np.int32), *on_all_cores(count, range(len(cells)))]
-    names = ["sample", "truth", "predicted", "count"]
-    return pd.DataFrame(dict(zip(names, np.concatenate(found, axis=1), strict=True)), copy=False)
+    found = on_all_cores(count, range(len(cells)))
+    true, predicted, counts = np.concatenate([np.zeros((3, 0), np.int32), *found], axis=1)
+    by_value = pd.DataFrame(
+        {
+            "sample": np.repeat(samples, [each.shape[1] for each in found]),
+            "truth": looked_up(true, numbers[0]),
+            "predicted": looked_up(predicted, numbers[1]),
+            "count": counts,
+        },
+        dtype=np.int32,
+    )
+    scored = by_value[by_value["truth"] != VOID]
+    # Several values may stand for one class.
+    return scored.groupby(["sample", "truth", "predicted"], as_index=False)[["count"]].sum()
 
 
 def _regions(pairs: pd.DataFrame) -> pd.DataFrame:

@@ -253,3 +253,22 @@ def test_runs_equal_those_of_a_plain_loop(shape, share_of_edges, kind):
     runs = Runs.of(pixels)
     expected = [(value, len(list(run))) for value, run in groupby(pixels.flat)]
     assert list(zip(runs.values[runs.places], runs.lengths, strict=True)) == expected
+
+
+def test_a_mask_that_was_stored_run_after_run_opens_and_keeps_its_digest():
+    stored = bytes.fromhex(
+        "0300000002000000020000000300000028b52ffd201ad1000000000000070000000200000003000000"
+        "01000000010000000100"
+    )
+    runs = Runs.unpacked(stored)
+    assert runs.painted(runs.values).tolist() == [[7, 7, 0], [0, 0, 7]]
+    assert runs.packed()[1] == 67449674514096618
+
+
+@pytest.mark.parametrize("longest", [1, 3, 70_000])
+def test_a_packed_mask_unpacks_to_its_pixels(longest):
+    rng = np.random.default_rng(longest)
+    values = rng.integers(1000, size=400).astype(np.uint16)
+    pixels = np.repeat(values, rng.integers(1, longest + 1, 400))[None, :]
+    runs = Runs.unpacked(Runs.of(pixels).packed()[0])
+    assert np.array_equal(runs.painted(runs.values), pixels)
