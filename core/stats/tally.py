@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.parallel import cached_property
 
 # One row per resample, one column per sample. None weighs every sample once.
 Weights = Floats | None
+_MANY_ROWS = 16  # of weights, from which it pays to add up each group first
 MOST_GROUPS = 20_000  # that are resampled; more are first merged into this many
 
 
@@ -43,6 +44,15 @@ def times(weights: Floats, sample_weights: Floats) -> Floats:
     shared = product.view(SharedWeights)
     shared.drawn, shared.sample_weights = weights.drawn, sample_weights
     return shared
+
+
+def weighted_sums(weights: Floats, values: Floats | Bools) -> Floats:
+    """Return the sum of a value for each sample, under each row of weights."""
+    if not isinstance(weights, SharedWeights) or weights.drawn is None or len(weights) < _MANY_ROWS:
+        return np.asarray(weights @ values)
+    (of_groups, groups), own = weights.drawn, weights.sample_weights
+    sums = np.bincount(groups, values if own is None else values * own[0], of_groups.shape[1])
+    return np.asarray(of_groups @ sums)
 
 
 def laid_out_for_tallies(weights: Weights) -> Weights:

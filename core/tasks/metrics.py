@@ -11,7 +11,7 @@ import numpy as np
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.phrases import examples, quoted
-from slicewise.core.stats.tally import Weights
+from slicewise.core.stats.tally import Weights, weighted_sums
 
 # Gives each metric once per row of weights, NaN where it is undefined.
 Fold = Callable[[Weights], dict[str, Floats]]
@@ -183,13 +183,10 @@ def metric_named(key: str, metrics: Sequence[Metric], use: str) -> Metric:
 def mean_of(values: Floats, weights: Weights) -> Floats:
     """Return the weighted mean of the values that are not NaN, for each row of weights."""
     known = ~np.isnan(values)
-    if known.all():
-        if weights is None:
-            return ratio([values.sum()], len(values))
-        return ratio(weights @ values, weights.sum(axis=1))
     if weights is None:
-        return ratio([values[known].sum()], known.sum())
-    return ratio(weights @ np.where(known, values, 0), weights @ known)
+        return ratio([(values if known.all() else values[known]).sum()], known.sum())
+    values = values if known.all() else np.where(known, values, 0)
+    return ratio(weighted_sums(weights, values), weighted_sums(weights, known))
 
 
 class HasColumns(Protocol):

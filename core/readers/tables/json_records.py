@@ -102,6 +102,8 @@ def uniform_columns(file: str, lines: bytes) -> dict[tuple[str, ...], pa.Chunked
         raise ValueError("it is short")
     first = next(_pieces(lines, _BATCH_BYTES, b"\n"))
     measure_json(file, [first])
+    # A file with lists in its records is declined on its first line, before more is decoded.
+    _arrow_type(file, _DECODER.decode_lines(first.partition(b"\n")[0]), depth=1)
     # Left to guess, Arrow would turn text that looks like a date into one.
     schema = pa.schema(_arrow_type(file, _DECODER.decode_lines(first), depth=1))
     rows = occurrences("\n", lines)

@@ -122,7 +122,8 @@ class DetectionFold:
     def _for_each_size(self, work: Callable[[str], _Result]) -> dict[str, _Result]:
         """Call `work` on each size range whose AP is asked for."""
         sizes = list(dict.fromkeys(a.size for a in self._averages.values() if a.kind == "AP"))
-        return dict(zip(sizes, on_all_cores(work, sizes, rows=len(self._among)), strict=True))
+        points = len(self._among) * len(self._protocol.ious)
+        return dict(zip(sizes, on_all_cores(work, sizes, rows=points), strict=True))
 
     def _in_samples(self, column: np.ndarray) -> np.ndarray:
         """Return the part of a column of detections that lies in the chosen images."""

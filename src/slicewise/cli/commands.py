@@ -4,6 +4,7 @@ Commands import what is heavy inside their functions, so that others do not wait
 """
 
 import gc
+import os
 from dataclasses import dataclass, fields
 from importlib import import_module
 from pathlib import Path
@@ -73,6 +74,8 @@ class _LazyCommands(click.Group):
 
             # These import the most and end soon, so a search for garbage would only cost time.
             gc.set_threshold(1_000_000)
+            # By default OpenBLAS's idle threads spin for long, on the cores that ours need.
+            os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
             return with_task_options(command)
         return command
 
