@@ -121,9 +121,18 @@ def count_distinct(codes: Ints) -> int:
     >>> count_distinct(np.array([7, 2, 7]))
     2
     """
-    seen = np.zeros(int(codes.max(initial=0)) + 1, dtype=bool)
+    return int(np.count_nonzero(occurring(codes, int(codes.max(initial=0)) + 1)))
+
+
+def occurring(codes: Ints, size: int) -> Bools:
+    """Return whether each number below `size` is among some codes.
+
+    >>> occurring(np.array([2, 0, 2]), 4).tolist()
+    [True, False, True, False]
+    """
+    seen = np.zeros(size, dtype=bool)
     seen[codes] = True
-    return int(np.count_nonzero(seen))
+    return seen
 
 
 def positions_within(chosen: Ints, size: int) -> Ints:

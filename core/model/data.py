@@ -17,7 +17,7 @@ from typing import Any, TypedDict, cast
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Bools, Floats, Ints, is_among
+from slicewise.core.arrays import Bools, Floats, Ints, is_among, occurring
 from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.embeddings import Embeddings
 from slicewise.core.model.packed_cells import PACKED
@@ -188,7 +188,7 @@ class Inferences:
     @property
     def answered(self) -> pd.Index:
         """The ids of the samples that have at least one row."""
-        return self.ids[np.bincount(self.rows["sample"].to_numpy(), minlength=len(self.ids)) > 0]
+        return self.ids[occurring(self.rows["sample"].to_numpy(), len(self.ids))]
 
     def without(self, ids: pd.Index) -> "Inferences":
         """Return these inferences without the samples that have these ids."""

@@ -9,9 +9,9 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from slicewise.core.arrays import occurring
 from slicewise.core.errors import InputError, SlicewiseError, file_error
 from slicewise.core.messages import option_hint
 from slicewise.core.model.configuration import Configuration
@@ -184,7 +184,7 @@ def judge(
         }
     )
     notes = [*inferences.shared_info["notes"], *judged["notes"]]
-    answered = np.bincount(rows["sample"].to_numpy(), minlength=len(dataset)) > 0
+    answered = occurring(rows["sample"].to_numpy(), len(dataset))
     empty = int(((status == Status.INFERRED) & ~answered).sum())
     shared = OutcomesInfo(notes=notes, empty=empty, configuration=task.configuration.to_dict())
     return Outcomes(tables=common, info={**judged, **shared})

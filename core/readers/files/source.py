@@ -48,6 +48,8 @@ DATA_SUFFIXES = (*TABLE_SUFFIXES, ".gz")
 _LABEL_SUFFIXES = (".txt", ".xml", ".names", ".labels", ".yaml", ".yml")
 _LARGEST_ZIP_HELD = 2**24  # bytes; a larger one is read from disk, a member at a time
 _OPENING_BYTES = 2**20
+# A shorter list is quick to read as a stream, and is measured only if it has to be loaded whole.
+_LONG_LIST_MEASURED_FROM = 200 * 10**6
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -295,6 +297,7 @@ class _ListOnDisk(Source):
     @cached_property
     def data(self) -> bytes:  # type: ignore[override]
         with self.stream() as stream:
+            _check_size(self.name, self._path)
             return stream.read()
 
     @property
@@ -454,7 +457,8 @@ def _opening_of_long_list(name: str, file: Path) -> bytes | None:
         opening = stream.read(_OPENING_BYTES)
     if not (opens_as_records(opening) and opening.isascii()):
         return None
-    _check_size(name, file)
+    if file.stat().st_size > _LONG_LIST_MEASURED_FROM:
+        _check_size(name, file)
     return opening
 
 

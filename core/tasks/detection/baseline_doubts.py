@@ -78,8 +78,8 @@ def repeated_detection_doubts(detections: pd.DataFrame) -> list[Note]:
         detections: Sorted by class, score and image, so that copies are near each other.
     """
     score, sample = (detections[name].to_numpy() for name in ("score", "sample"))
-    tied = np.flatnonzero((score[1:] == score[:-1]) & (sample[1:] == sample[:-1]))
-    suspects = detections.iloc[np.union1d(tied, tied + 1)]
+    is_tied = np.pad((score[1:] == score[:-1]) & (sample[1:] == sample[:-1]), 1)
+    suspects = detections.take(np.flatnonzero(is_tied[1:] | is_tied[:-1]))
     copies = int(suspects.duplicated(["sample", "label", "score", *BOX_COLUMNS]).sum())
     if copies < max(_LEAST_COPIES, _LEAST_SHARE_OF_COPIES * len(detections)):
         return []

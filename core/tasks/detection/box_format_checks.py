@@ -92,10 +92,10 @@ class Probe:
     """
 
     def __init__(self, boxes: BoxFile, sample: Ints, dataset: Dataset, sizes: Floats) -> None:
-        rows = np.flatnonzero(sample >= 0)
-        if len(rows) > _DETECTIONS_PROBED:
-            scores = boxes.score if len(rows) == len(sample) else boxes.score[rows]
-            rows = rows[_highest(scores, _DETECTIONS_PROBED)]
+        if len(sample) > _DETECTIONS_PROBED and sample.min() >= 0:
+            rows = _highest(boxes.score, _DETECTIONS_PROBED)
+        elif len(rows := np.flatnonzero(sample >= 0)) > _DETECTIONS_PROBED:
+            rows = rows[_highest(boxes.score[rows], _DETECTIONS_PROBED)]
         rows = rows[(np.abs(boxes.box[rows]) < _LARGEST_COORDINATE).all(axis=1)]
         self.rows, self.written, self._sample = rows, boxes.box[rows], sample[rows]
         self._sides = np.tile(sizes[self._sample], 2)

@@ -87,7 +87,7 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
     findings.stop_if_flagged()
     rows = pd.DataFrame(
         {
-            "sample": sample.astype(np.int32),
+            "sample": sample,
             "label": pd.Categorical.from_codes(label, pd.Index(names, dtype="str")),
             "score": score,
             **dict(zip(BOX_COLUMNS, box, strict=True)),
@@ -156,8 +156,8 @@ def _samples(
         places = stems.chosen(boxes, upload.box_format or boxes.box_format, findings)
         note_text_ids(boxes, dataset, findings)
     findings.unknown = [ids[at] for at in np.flatnonzero(places < 0)]
-    sample = places[boxes.image.codes]
-    if not upload.skip_unknown or (len(places) and (places < 0).all()):
+    sample = places.astype(np.int32)[boxes.image.codes]
+    if findings.unknown and (not upload.skip_unknown or (places < 0).all()):
         remedy = (
             f"The ground truth has no such image; it has {examples(dataset.ids, 3)}. Check the "
             "files, or leave such rows out" + option_hint("--skip-unknown") + "."
@@ -168,7 +168,7 @@ def _samples(
                 + option_hint("--images")
                 + ", an empty label file, or a row with no box."
             )
-        if findings.unknown and not upload.id_shift:
+        if not upload.id_shift:
             for shift in (1, -1):
                 if shifted_samples(ids, shift, dataset).min() >= 0:
                     remedy += " Or it counts from another start: all fit when " + _moved_by(shift)

@@ -58,7 +58,9 @@ class ResampledCurves:
         self._place[step, block] = points.place[peaks]
         np.maximum.accumulate(self._place, axis=0, out=self._place)
 
-        owner = np.searchsorted(peaks, np.arange(len(points.curve)))
+        owner = np.repeat(
+            np.arange(len(peaks) + 1), np.diff(peaks, prepend=-1, append=len(points.curve) - 1)
+        )
         is_owned = np.append(curve, -1)[owner] == points.curve
         row = np.append(step * self._blocks + block, 0)[owner]
 
