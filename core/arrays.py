@@ -179,7 +179,10 @@ def or_none(value: float) -> float | None:
 
 def json_rows(table: pd.DataFrame) -> list[dict[Any, Any]]:
     """Return a table as a dict for each row, with None for missing values."""
-    return table.astype(object).where(table.notna(), None).to_dict("records")
+    return [
+        {name: None if pd.isna(cell) is True else cell for name, cell in row.items()}
+        for row in table.to_dict("records")
+    ]
 
 
 def sigmoid(logits: Floats) -> Floats:

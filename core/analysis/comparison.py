@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from functools import reduce
-from operator import attrgetter
 from typing import Any, Literal
 
 import pandas as pd
@@ -54,7 +53,7 @@ from slicewise.core.model.notes import Note, as_notes, warning
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
 from slicewise.core.model.settings import CalibrationSettings, Settings, settings_as_json
-from slicewise.core.parallel import cached_property, on_all_cores
+from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import upper_first
 from slicewise.core.tasks.capabilities import HasObjects
 from slicewise.core.tasks.metrics import Metric, metric_named
@@ -130,11 +129,10 @@ class Comparison(Breakdowns, Inspections):
         self._scope, self.weighting = new_model.scope, self.candidate.weighting
         self.samples = len(self._scope.samples)
         self.missing = len(scope.rows) - len(self._scope.rows)
-        old_prints, new_prints = on_all_cores(attrgetter("fingerprints"), [old, new])
         self._pair = Pair(
             baseline=old_model.judged,
             candidate=new_model.judged,
-            fingerprints=(old_prints, new_prints),
+            fingerprints=(old.fingerprints, new.fingerprints),
             groups=self._scope.groups,
             settings=settings,
             exact=bool(self.rules.exact),

@@ -12,11 +12,12 @@ from slicewise.core.model.id_order import id_order
 
 
 def borderline(seed):
-    """Two models' files. The second gains overall, and loses about 15 points on one site."""
-    rng, site = np.random.default_rng(seed), np.resize(list("abcdefgh"), 1200)
-    old = rng.random(1200) < 0.8
-    new = (old | (rng.random(1200) < 0.5)) & ~((site == "a") & (rng.random(1200) < 0.3))
-    return answers(old, site=site), answers(new, site=site)
+    """Two models' files. The second gains overall, and loses 15 points on one site at night."""
+    rng, site = np.random.default_rng(seed), np.resize(list("abcd"), 1200)
+    shift = np.where(np.arange(1200) < 600, "day", "night")
+    old, is_hit = rng.random(1200) < 0.8, (site == "a") & (shift == "night")
+    new = (old | (rng.random(1200) < 0.5)) & ~(is_hit & (rng.random(1200) < 0.3))
+    return answers(old, site=site, shift=shift), answers(new, site=site, shift=shift)
 
 
 def shuffled(files, seed):
@@ -30,7 +31,7 @@ def runs_of(workspace, files):
 
 
 def test_a_lucky_seed_cannot_be_approved(workspace):
-    runs, lucky = runs_of(workspace, borderline(3)), Settings(seed=2)
+    runs, lucky = runs_of(workspace, borderline(9)), Settings(seed=2)
     result = workspace.compare(*runs, settings=lucky)
     assert not result.discover().findings and result.verdict.outcome == "undecided"
     assert result.verdict.reason.startswith("With the usual seed and resamples")
@@ -64,7 +65,7 @@ def test_the_order_of_the_rows_moves_no_half_and_no_interval(group_by):
 
 
 def test_a_decision_that_was_drawn_by_position_reopens_as_it_was_made(workspace):
-    runs = runs_of(workspace, shuffled(borderline(5), 0))
+    runs = runs_of(workspace, shuffled(borderline(9), 0))
     made = workspace.decisions.record("reject", *runs, reason="r")
     older = replace(made, evidence={k: v for k, v in made.evidence.items() if k != "drawn_by"})
     outcomes = [workspace.decisions.comparison(each).verdict.outcome for each in (made, older)]

@@ -168,9 +168,12 @@ class WrongLabels:
             both = "both models in the same way" if len(self._cards) > 1 else "the model"
             return f"No label is clearly contradicted by {both}."
         if len(self._cards) == 1:
-            return f"The model confidently contradicts {labels}."
+            return f"The model contradicts {labels}, and not narrowly. It may still be mistaken."
         if all(card.states_confidence for card in self._cards):
-            return f"Both models confidently contradict {labels}, in the same way."
+            return (
+                f"Both models contradict {labels} in the same way, and not narrowly. They may "
+                "still share a mistake."
+            )
         return (
             f"Both models contradict {labels}, in the same way. Without a confidence from both "
             "that is weak evidence, since models often share a mistake."

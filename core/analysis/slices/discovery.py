@@ -163,6 +163,7 @@ class Discovery:
         held_out: For each sample of the dataset, whether it is in the half that confirms.
         columns: The searched attributes as integer codes, which the safeguards use again.
         of_content: The names of those that describe the inputs' content.
+        has_enough_groups: Whether there were enough independent groups to confirm anything.
     """
 
     findings: tuple[Finding, ...]
@@ -172,6 +173,7 @@ class Discovery:
     held_out: Bools = field(repr=False, compare=False)
     columns: tuple[Attribute, ...] = field(repr=False, compare=False)
     of_content: frozenset[str] = field(repr=False, compare=False)
+    has_enough_groups: bool = field(repr=False, compare=False)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -378,9 +380,10 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
     groups = len(np.unique(scope.groups[scope.samples])) if not findings else np.inf
     if not findings and (weights := scope.dataset.weights) is not None:
         groups = effective_groups(weights[scope.samples], scope.groups[scope.samples])
+    has_enough_groups = groups >= 4 * LEAST_GROUPS
     if not scan.attributes:
         summary = "The samples have no attribute to search by. Add metadata, embeddings or images."
-    elif groups < 4 * LEAST_GROUPS:
+    elif not has_enough_groups:
         summary = (
             f"With {counted(int(groups), 'independent group')} of samples, nothing can be "
             f"confirmed. Discovery takes at least {4 * LEAST_GROUPS}."
@@ -403,4 +406,5 @@ def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> 
         held_out=scan.held_out,
         columns=tuple(scan.columns),
         of_content=frozenset(scan.of_content),
+        has_enough_groups=bool(has_enough_groups),
     )

@@ -12,7 +12,7 @@ from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import points
 from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.discovery import Discovery, Finding, is_a_trade_of_thresholds
-from slicewise.core.analysis.verdict.checks import Check, gravest_first
+from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, gravest_first
 from slicewise.core.analysis.verdict.large_losses import (
     LargeLossTest,
     WatchedFigure,
@@ -45,7 +45,7 @@ class DiscoveredSafeguard:
         self._test = LargeLossTest(pair, scope)
 
     def checks(self, discoveries: Sequence[Discovery]) -> list[Check]:
-        """Return a check for each finding or collapsed value, or one pass if there is none.
+        """Return a check for each finding or collapsed value, or one for all if there is none.
 
         Findings are few and already confirmed, so they share a correction of their own. Searches
         with clusters have another, so that embeddings can only add to what fails.
@@ -57,7 +57,7 @@ class DiscoveredSafeguard:
             return self._checks(plain)
         checks = {(each.slice, each.metric): each for each in self._checks(clustered)}
         for check in self._checks(plain):
-            if check.outcome != "pass":
+            if check.outcome != "pass" and check.slice != ALL_SAMPLES:
                 key = check.slice, check.metric
                 checks[key] = gravest_first([check, checks.get(key, check)])[0]
         return [c for c in checks.values() if c.slice != ALL_SAMPLES or len(checks) == 1]
@@ -87,7 +87,8 @@ class DiscoveredSafeguard:
             checks = [*(c for c in checks if (c.slice, c.metric) not in tested), *further]
         if not checks and discoveries and discoveries[0].attributes:
             rule = f"Each discovered slice within {points(self._width)}"
-            checks = [Check(rule, ALL_SAMPLES, "pass", discoveries[0].summary, "discovered")]
+            outcome: CheckOutcome = "pass" if discoveries[0].has_enough_groups else "open"
+            checks = [Check(rule, ALL_SAMPLES, outcome, discoveries[0].summary, "discovered")]
         return [replace(check, kind="discovered") for check in checks]
 
     def _collapsed_values(

@@ -1,22 +1,19 @@
 """Computing a detector's metrics on a set of images, under any weights."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import reduce
-from typing import TypeVar
 
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, defined_mean, positions_within, ratio
 from slicewise.core.model.data import Outcomes
-from slicewise.core.parallel import cached_property, on_all_cores
+from slicewise.core.parallel import cached_property
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.tasks.capabilities import ObjectCounts
 from slicewise.core.tasks.detection.average_precision import AveragePrecision
 from slicewise.core.tasks.detection.info import outcomes_info
 from slicewise.core.tasks.detection.judging import counting_objects, detection_areas, is_outside
 from slicewise.core.tasks.detection.protocol import AT_THRESHOLD, Average, Protocol
-
-_Result = TypeVar("_Result")
 
 
 class FoldInputs:
@@ -75,7 +72,8 @@ class DetectionFold:
         averages = self._averages.values()
         sizes = {"all", *(each.size for each in averages)}
         self._object_counts = {size: self._count_objects(size) for size in sizes}
-        self._precisions = self._for_each_size(self._precision)
+        sizes = {each.size for each in averages if each.kind == "AP"}
+        self._precisions = {size: self._precision(size) for size in sizes}
         self._recalls = {a.metric.key: self._recall(a) for a in averages if a.kind == "AR"}
 
     def __call__(self, weights: Weights) -> dict[str, Floats]:
@@ -89,7 +87,7 @@ class DetectionFold:
 
     def by_class(self, weights: Weights) -> dict[str, Floats]:
         """Return the AP and AR metrics, with a column for each class."""
-        curves = self._for_each_size(lambda size: self._precisions[size](weights))
+        curves = {size: precision(weights) for size, precision in self._precisions.items()}
         found = {}
         for key, average in self._averages.items():
             if average.kind == "AP":
@@ -118,12 +116,6 @@ class DetectionFold:
     def _decisions(self) -> list[Tally]:
         marked = self._whole.hits, self._whole.alarms
         return [self._tally(np.flatnonzero(self._in_samples(each))) for each in marked]
-
-    def _for_each_size(self, work: Callable[[str], _Result]) -> dict[str, _Result]:
-        """Call `work` on each size range whose AP is asked for."""
-        sizes = list(dict.fromkeys(a.size for a in self._averages.values() if a.kind == "AP"))
-        points = len(self._among) * len(self._protocol.ious)
-        return dict(zip(sizes, on_all_cores(work, sizes, rows=points), strict=True))
 
     def _in_samples(self, column: np.ndarray) -> np.ndarray:
         """Return the part of a column of detections that lies in the chosen images."""

@@ -179,6 +179,15 @@ def test_a_loss_on_a_small_value_blocks_a_pass_wherever_the_halves_fall(broken, 
     assert passes or "light = dim" in verdict.reason
 
 
+@pytest.mark.parametrize(("samples", "outcome"), [(60, "open"), (600, "pass")])
+def test_a_search_that_could_confirm_nothing_is_not_shown_as_passed(samples, outcome):
+    right, site = np.arange(samples) % 5 > 0, np.resize(["a", "b", "c"], samples)
+    result = compare(
+        answers(right, site=site), answers(right | (np.arange(samples) % 2 > 0), site=site)
+    )
+    assert [each.outcome for each in result.all_checks if each.kind == "discovered"] == [outcome]
+
+
 def test_what_blocks_a_pass_resamples_only_the_slices_that_can_sway_it(monkeypatch):
     """A loss on one of twelve slices grows from nothing, through borderline, to plain."""
     drawn, resample = [], paired_change.resampled_weights
