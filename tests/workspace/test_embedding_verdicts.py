@@ -4,7 +4,6 @@ import json
 import zipfile
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -89,8 +88,7 @@ def test_a_cluster_that_is_a_class_is_left_to_that_safeguard(rng, cluster, broke
     result = compare(truth, old, new, embeddings=around(rng, truth))
     scope, dataset = result._scope, result._scope.dataset
     region = region_of(dataset.embeddings, cluster, "one", dataset.ids[cluster])
-    finding = SimpleNamespace(condition=region, figure=result.primary)
-    assert is_one_class(finding, scope.slice_of(region), result._pair, scope) == is_excused
+    assert is_one_class(region, scope.slice_of(region), result._pair, scope) == is_excused
 
 
 def test_embeddings_do_not_block_an_upgrade_that_trades_recall_for_precision():

@@ -72,8 +72,11 @@ class DiscoveredSafeguard:
         for discovery in discoveries:
             for finding in discovery.findings:
                 whole = self._scope.slice_of(finding.condition)
-                arguments = finding, whole, self._pair, self._scope
-                if not (is_one_class(*arguments) or is_a_trade_of_true_values(*arguments)):
+                arguments = whole, self._pair, self._scope
+                is_a_class = finding.figure.is_pass_rate and is_one_class(
+                    finding.condition, *arguments
+                )
+                if not (is_a_class or is_a_trade_of_true_values(finding, *arguments)):
                     one = self._watch_finding(finding, whole, whole.keeping(discovery.held_out))
                     key = one.place, one.metric
                     families[finding.is_of_content][key] = watched.setdefault(key, one)
@@ -112,6 +115,8 @@ class DiscoveredSafeguard:
         for level, values, is_a_word in conditions:
             condition = columns_of(self._scope.dataset).with_regions(level)
             whole = self._scope.slice_of(condition)
+            if is_one_class(condition, whole, self._pair, self._scope):
+                continue
             paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
             rest = PairedSamples(pair, whole.samples[~explained[whole.samples]])
@@ -168,17 +173,17 @@ def _p_value_of_any_loss(paired: PairedSamples, metric: Metric) -> float:
     return 1.0 if p_value is None else p_value
 
 
-def is_one_class(finding: Finding, whole: Slice, pair: Pair, scope: Scope) -> bool:
-    """Return whether a finding's slice is just one class, which has a safeguard of its own."""
+def is_one_class(condition: Condition, whole: Slice, pair: Pair, scope: Scope) -> bool:
+    """Return whether a condition's slice is just one class, which has a safeguard of its own."""
     model = pair.baseline
     classes = model.card.unit_class if isinstance(model.card, HasClasses) else None
-    if classes is None or not finding.figure.is_pass_rate:
+    if classes is None:
         return False
     if not (inside := model.holds(whole)).any():
         return False
     codes, counts = np.unique(classes[inside], return_counts=True)
     of_class = model.holds(scope.slice_of(None)) & (classes == codes[counts.argmax()])
-    if has_region(finding.condition):
+    if has_region(condition):
         losses = model.card.passed.astype(float) - pair.candidate.card.passed
         return _stands_for_its_class(inside, of_class, losses)
     return len(codes) == 1 and bool(inside.sum() >= _WHOLE_CLASS * of_class.sum())
