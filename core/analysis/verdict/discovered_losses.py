@@ -31,8 +31,7 @@ from slicewise.core.tasks.metrics import Metric
 _WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
 _MOSTLY_ONE_CLASS = 0.8  # of a cluster's units
 _STRAYS_MAY_LOSE = 0.01  # of such a cluster's units, in those of other classes
-# Words are picked for their losses, so chance alone gives them larger ones than other values.
-_COLLAPSE_OF_A_WORD = 0.2
+_COLLAPSE = 0.2  # of a value's units
 _MOST_COLLAPSED = 20
 
 
@@ -102,7 +101,8 @@ class DiscoveredSafeguard:
         others = [each for each in discovery.columns if each not in of_content]
         conditions = []
         for columns, are_words in ((others, False), (of_content, True)):
-            least = _COLLAPSE_OF_A_WORD if are_words else self._width
+            # Words are picked for their losses, so chance alone gives them larger ones.
+            least = _COLLAPSE if are_words else self._width
             levels, values = collapsed_values(columns, self._pair, self._scope, least)
             conditions += [(level, values, are_words) for level in levels]
         if not conditions:
@@ -115,19 +115,17 @@ class DiscoveredSafeguard:
         for level, values, is_a_word in conditions:
             condition = columns_of(self._scope.dataset).with_regions(level)
             whole = self._scope.slice_of(condition)
-            if is_one_class(condition, whole, self._pair, self._scope):
-                continue
             paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
             rest = PairedSamples(pair, whole.samples[~explained[whole.samples]])
             p_value = max(self._test.p_value(each, watched) for each in (paired, rest))
             fails = p_value * values < TAIL
-            # Like a finding, a value that is surely worse blocks a pass if its loss seems large.
-            blocks = fails or (
-                p_value < TAIL
-                and not is_a_word
-                and _p_value_of_any_loss(rest, watched.metric) * values < TAIL
-            )
+            if _loses_as_its_class_does(whole, self._pair, self._scope):
+                blocks = fails and (watched.change.value or 0) < -_COLLAPSE
+            elif fails or is_a_word or p_value >= TAIL:
+                blocks = fails
+            else:  # like a finding, a value that is surely worse blocks if its loss seems large
+                blocks = _p_value_of_any_loss(rest, watched.metric) * values < TAIL
             if blocks and not is_a_trade_of_thresholds(self._pair, paired, self._task):
                 watched = replace(watched, p_value_of_all=p_value)
                 checks.append(self._test.check(watched, fails=fails))
@@ -189,14 +187,38 @@ def is_one_class(condition: Condition, whole: Slice, pair: Pair, scope: Scope) -
     return len(codes) == 1 and bool(inside.sum() >= _WHOLE_CLASS * of_class.sum())
 
 
+def _loses_as_its_class_does(value: Slice, pair: Pair, scope: Scope) -> bool:
+    """Return whether a value lies in one class that loses alike elsewhere.
+
+    Short of a collapse, that is left to the class's safeguard, which can tell a loss from a trade
+    of recall for precision.
+    """
+    model = pair.baseline
+    if not isinstance(model.card, HasClasses) or model.card.unit_class is None:
+        return False
+    classes, inside = model.card.unit_class, model.holds(value)
+    losses = model.card.passed.astype(float) - pair.candidate.card.passed
+    if not inside.any():
+        return False
+    codes, counts = np.unique(classes[inside], return_counts=True)
+    of_class = model.holds(scope.slice_of(None)) & (classes == codes[counts.argmax()])
+    return _shares_its_loss(inside, of_class, losses)
+
+
 def _stands_for_its_class(inside: Bools, of_class: Bools, losses: Floats) -> bool:
     """Return whether a cluster's loss is just that of its commonest class.
 
     Embeddings often cluster by class, but never exactly. So the cluster may hold a few strays, if
     the loss is not theirs, and may lack a part of the class, if that part loses too.
     """
+    is_most_of_it = 2 * (inside & of_class).sum() >= of_class.sum()
+    return bool(is_most_of_it) and _shares_its_loss(inside, of_class, losses)
+
+
+def _shares_its_loss(inside: Bools, of_class: Bools, losses: Floats) -> bool:
+    """Return whether a slice's loss is in one class, the rest of which loses too or is little."""
     members, strays, rest = inside & of_class, inside & ~of_class, of_class & ~inside
-    if members.sum() < _MOSTLY_ONE_CLASS * inside.sum() or members.sum() < rest.sum():
+    if members.sum() < _MOSTLY_ONE_CLASS * inside.sum():
         return False
     if losses[strays].sum() > _STRAYS_MAY_LOSE * inside.sum():
         return False
