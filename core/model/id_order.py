@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from slicewise.core.arrays import Ints
+from slicewise.core.text_buffers import text_bytes
 
 _BYTES_IN_A_KEY = 7
 _LONGEST_IN_A_KEY = 255
@@ -42,9 +43,8 @@ def _keys(texts: pa.Array, lengths: Ints) -> Ints:
     """Pack each id's length, and its first bytes after those that all share, into one number."""
     least, most = (each.as_py().encode() for each in pc.min_max(texts).values())
     shared = next((at for at, byte in enumerate(least) if byte != most[at]), len(least))
-    _, offsets, data = texts.buffers()
-    starts = np.frombuffer(offsets, np.int64, len(texts), 8 * texts.offset) + shared
-    padded = np.append(np.frombuffer(data, np.uint8), np.zeros(8, np.uint8))
+    data, bounds = text_bytes(texts)
+    starts, padded = bounds[:-1] + shared, np.append(data, np.zeros(8, np.uint8))
     words = np.ndarray(len(padded) - 7, ">u8", padded, strides=(1,))[starts].astype(np.uint64)
     # The bytes past an id's end are the next one's, and are shifted out.
     spare = 8 * (8 - np.minimum(lengths - shared, _BYTES_IN_A_KEY)).astype(np.uint64)
