@@ -106,6 +106,7 @@ class _TopLevelOptions(LeadingOptions, ServerOptions):
 
 @click.group(cls=_LazyCommands, invoke_without_command=True)
 @with_options(_TopLevelOptions)
+@click.version_option(package_name="slicewise", message="%(prog)s %(version)s")
 @click.pass_context
 def app(context: click.Context, options: _TopLevelOptions) -> None:
     """May this model replace that one, and where did it get worse?

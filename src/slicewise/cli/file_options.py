@@ -16,6 +16,7 @@ from slicewise.cli.options import (
     WORKSPACE,
     flag,
     option,
+    single_option,
 )
 from slicewise.core.model.settings import DEFAULT_BINS, THRESHOLDS
 
@@ -37,14 +38,14 @@ class FileOptions:
     ]
     metadata: Annotated[
         Path | None,
-        option("--metadata", "PATH", "More columns per sample, joined by id.", type=PATH),
+        single_option("--metadata", "PATH", "More columns per sample, joined by id.", type=PATH),
     ]
     images: Annotated[
-        Path | None, option("--images", "PATH", "A folder or zip of the images.", type=PATH)
+        Path | None, single_option("--images", "PATH", "A folder or zip of the images.", type=PATH)
     ]
     embeddings: Annotated[
         Path | None,
-        option(
+        single_option(
             "--embeddings",
             "PATH",
             "A vector per sample or object: a table with ids, or .npy in the truth's order.",
@@ -154,7 +155,8 @@ class FileOptions:
         ),
     ]
     group_by: Annotated[
-        str | None, option("--group-by", "COL", "Samples that fail together: a video, a patient.")
+        str | None,
+        single_option("--group-by", "COL", "Samples that fail together: a video, a patient."),
     ]
     error_types: Annotated[
         bool, flag("--error-types", "Add the errors on objects by type, and their cost.")

@@ -32,6 +32,21 @@ def option(spelling: str, metavar: str, help: str, *, name: str = "", **settings
     return click.option(*names, metavar=metavar, help=help, show_default=True, **settings)
 
 
+def single_option(spelling: str, metavar: str, help: str, **settings: Any) -> Decorator:
+    """Return an `option` that may not be repeated.
+
+    Click keeps only the last value. Dropping a file of rules or of metadata could pass a model.
+    """
+
+    def only_value(_: click.Context, __: click.Parameter, values: Sequence[Any]) -> Any:
+        if len(set(values)) > 1:
+            given = " and ".join(map(str, values))
+            raise click.UsageError(f"{spelling} takes one value, but was given {given}.")
+        return values[0] if values else None
+
+    return option(spelling, metavar, help, multiple=True, callback=only_value, **settings)
+
+
 def flag(spelling: str, help: str) -> Decorator:
     """Return a decorator that gives a command an option without a value."""
     return click.option(spelling, is_flag=True, help=help)
@@ -52,7 +67,7 @@ WORKSPACE = option(
 AS_JSON = click.option(
     "--json", "as_json", is_flag=True, help="Print JSON alone on standard output."
 )
-RULES = option("--rules", "FILE", "Test cases and rules, as TOML.", type=PATH)
+RULES = single_option("--rules", "FILE", "Test cases and rules, as TOML.", type=PATH)
 DATASET = option("--dataset", "NAME", "Needed if there are several.")
 CONFIRM = option(
     "--confirm", "DOUBT", "Settle a doubt, such as baseline:chance. Repeatable.", multiple=True
