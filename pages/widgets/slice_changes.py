@@ -104,6 +104,7 @@ def show_changes(
     decides: bool,
     conditions: Mapping[str, Condition] | None = None,
     one_class: pd.DataFrame | None = None,
+    unsaid: str = "",
 ) -> None:
     """Draw a metric's change on each slice, as a chart and a table.
 
@@ -115,6 +116,7 @@ def show_changes(
             fail are shown too.
         conditions: The condition of each slice that is not one of the suite's, by its name.
         one_class: The table of `Comparison.slices_of_one_class`, whose slices are drawn apart.
+        unsaid: A start of the slices' names that the table leaves out, to save room.
     """
     margin = (
         amount(slices["margin"].iloc[0], metric)
@@ -122,7 +124,7 @@ def show_changes(
         else "its margin"
     )
     if len(others := slices if one_class is None else without(slices, one_class)):
-        _show_chart_and_table(selection, others, metric, "slices", decides, conditions)
+        _show_chart_and_table(selection, others, metric, "slices", decides, conditions, unsaid)
     if one_class is not None and len(one_class):
         _say_why_apart(selection, metric)
         name, pass_rate = "slices-of-one-class", selection.task.pass_rate
@@ -145,6 +147,7 @@ def _show_chart_and_table(
     name: str,
     decides: bool,
     conditions: Mapping[str, Condition] | None,
+    unsaid: str = "",
 ) -> None:
     """Draw one table of changes, whose download is called `name`. See `show_changes`."""
     unit = selection.task.units.capitalize()
@@ -153,7 +156,7 @@ def _show_chart_and_table(
         _warn_of_other_rules(selection.comparison(), slices["slice"], metric)
     rows = [
         {
-            "Slice": f"{row['slice']} (required)" if row["required"] else row["slice"],
+            "Slice": row["slice"].removeprefix(unsaid) + (" (required)" if row["required"] else ""),
             "Status": row["status"],
             unit: row["units"],
             "baseline": value_text(row["baseline"], metric),

@@ -229,7 +229,7 @@ def _show_changes(selection: Selection) -> None:
     comparison = selection.comparison()
     is_sliced = (RELATION,) in comparison.rules.slice_by
     slices = comparison.slices if is_sliced else comparison.slices_by([RELATION])
-    show_changes(selection, slices, selection.primary, decides=is_sliced)
+    show_changes(selection, slices, selection.primary, decides=is_sliced, unsaid=f"{RELATION} = ")
     link("compare", "Decide, or download the report")
 
 
