@@ -85,6 +85,10 @@ class DiscoveredSafeguard:
         checks = [self._test.check(each, fails=each in failing) for each in watched.values()]
         if discoveries:
             further = self._collapsed_values(discoveries[0], failing)
+            found = {(check.slice, check.metric) for check in checks}
+            further = [
+                c for c in further if c.outcome != "open" or (c.slice, c.metric) not in found
+            ]
             tested = {(check.slice, check.metric) for check in further}
             checks = [*(c for c in checks if (c.slice, c.metric) not in tested), *further]
         if not checks and discoveries and discoveries[0].attributes:
@@ -96,7 +100,10 @@ class DiscoveredSafeguard:
     def _collapsed_values(
         self, discovery: Discovery, failing: Collection[WatchedFigure]
     ) -> list[Check]:
-        """Return a check for each value that is shown to collapse, unless a finding explains it."""
+        """Return a check for each value that is shown to collapse or to be worse.
+
+        A value whose loss a failing finding explains gets none.
+        """
         of_content = [each for each in discovery.columns if each.name in discovery.of_content]
         others = [each for each in discovery.columns if each not in of_content]
         conditions = []
@@ -121,12 +128,12 @@ class DiscoveredSafeguard:
             p_value = max(self._test.p_value(each, watched) for each in (paired, rest))
             fails = p_value * values < TAIL
             if _loses_as_its_class_does(whole, self._pair, self._scope):
-                blocks = fails and (watched.change.value or 0) < -_COLLAPSE
-            elif fails or is_a_word or p_value >= TAIL:
-                blocks = fails
-            else:  # like a finding, a value that is surely worse blocks if its loss seems large
-                blocks = _p_value_of_any_loss(rest, watched.metric) * values < TAIL
-            if blocks and not is_a_trade_of_thresholds(self._pair, paired, self._task):
+                is_reported = fails and (watched.change.value or 0) < -_COLLAPSE
+            elif fails or is_a_word:
+                is_reported = fails
+            else:  # like a finding, it then blocks if its loss seems large, and is otherwise open
+                is_reported = _p_value_of_any_loss(rest, watched.metric) * values < TAIL
+            if is_reported and not is_a_trade_of_thresholds(self._pair, paired, self._task):
                 watched = replace(watched, p_value_of_all=p_value)
                 checks.append(self._test.check(watched, fails=fails))
                 explained[whole.samples] |= fails

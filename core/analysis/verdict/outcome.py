@@ -87,10 +87,11 @@ def passing_verdict(
         is_identical: Whether both models gave the same inferences, at the same threshold.
     """
     accepted = sum(check.accepted is not None for check in checks)
-    discovered = sum(
-        check.kind == "discovered" and check.slice != ALL_SAMPLES and check.accepted is None
+    discovered = [
+        check
         for check in checks
-    )
+        if check.kind == "discovered" and check.slice != ALL_SAMPLES and check.accepted is None
+    ]
     finding = margin_check(whole, required=True).finding
     if is_identical:
         sentences = ["The two models' inferences are identical, so nothing got worse."]
@@ -104,8 +105,9 @@ def passing_verdict(
         verb = "is" if too_small == 1 else "are"
         sentences.append(f"{too_small:,} of {counted(slices, 'slice')} {verb} too small to tell.")
     if discovered:
-        found = counted(discovered, "regression")
+        found = counted(len(discovered), "regression")
         sentences.append(f"Discovery found {found}, but no loss that is shown to be large.")
+        sentences += [check.finding for check in discovered if check.outcome == "open"][:1]
     if accepted:
         sentences.append(f"The rules accept {counted(accepted, 'loss')}.")
     if not rules.safeguards:

@@ -179,6 +179,16 @@ def test_a_loss_on_a_small_value_blocks_a_pass_wherever_the_halves_fall(broken, 
     assert passes or "light = dim" in verdict.reason
 
 
+def test_a_pass_names_a_value_that_is_surely_worse():
+    """The 200 dim samples lose 7 points, which is not shown to be over 5."""
+    part, place = np.divmod(np.random.default_rng(0).permutation(6000), 200)
+    light, was_right = np.where(part == 0, "dim", "day"), place < 180
+    is_right = np.where(part == 0, place < 166, place < 184)
+    verdict = compare(answers(was_right, light=light), answers(is_right, light=light)).verdict
+    assert verdict.outcome == "pass"
+    assert "On light = dim, accuracy goes from 90.0% to 83.0%" in verdict.reason
+
+
 @pytest.mark.parametrize(("samples", "outcome"), [(60, "open"), (600, "pass")])
 def test_a_search_that_could_confirm_nothing_is_not_shown_as_passed(samples, outcome):
     right, site = np.arange(samples) % 5 > 0, np.resize(["a", "b", "c"], samples)
