@@ -9,7 +9,7 @@ import pandas as pd
 
 from slicewise.core.analysis import change_tables
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.hidden_losses import HiddenLosses
+from slicewise.core.analysis.hidden_losses import HiddenLosses, warnings_of_empty_answers
 from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.flips import Flips
 from slicewise.core.analysis.scoring.judge_trust import JudgeCheck, check_judge
@@ -612,6 +612,8 @@ class Comparison(Breakdowns, Inspections):
         notes += self._gap_rules.warnings()
         if self._scope.dataset.embeddings is not None:
             notes += warnings_of_a_leak(self.failures, self._pair, self._scope)
+        if not self.candidate.has_objects:  # finding no object is an ordinary answer
+            notes += warnings_of_empty_answers(self._pair, self._scope.samples)
         whole = PairedSamples(self._pair, self._scope.samples)
         hidden = HiddenLosses(self.baseline, self.candidate, whole, margin, lambda: self.verdict)
         notes += [*hidden.in_ranking(self._metrics), *self.cost_warnings, *hidden.at_thresholds()]

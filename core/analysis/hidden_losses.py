@@ -3,14 +3,35 @@
 from collections.abc import Callable, Sequence
 
 from slicewise.core.analysis.evaluation import Evaluation
-from slicewise.core.analysis.scoring.paired_change import PairedSamples
+from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.wording import change_in_words
 from slicewise.core.analysis.verdict.outcome import Verdict
+from slicewise.core.arrays import Ints
 from slicewise.core.model.notes import Note, warning
 from slicewise.core.percentages import percent_text
 from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks import task_for
 from slicewise.core.tasks.metrics import Metric
+
+_LEAST_EMPTY, _TIMES_AS_MANY = 5, 3
+
+
+def warnings_of_empty_answers(pair: Pair, samples: Ints) -> list[Note]:
+    """Warn if the candidate leaves many more samples unanswered, which a mean hardly shows."""
+    old, new = (model.card.output_counts() for model in pair.models)
+    if old is None or new is None:
+        return []
+    due = samples[new.wanted[samples] > 0]
+    before, after = (int((each.given[due] == 0).sum()) for each in (old, new))
+    if after < max(_LEAST_EMPTY, _TIMES_AS_MANY * before):
+        return []
+    return [
+        warning(
+            f"The candidate has no {new.noun} for {after:,} samples, and the baseline for "
+            f"{before:,}.",
+            "Check whether it failed on them.",
+        )
+    ]
 
 
 class HiddenLosses:

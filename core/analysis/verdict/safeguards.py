@@ -34,7 +34,7 @@ from slicewise.core.stats.proportions import TAIL
 from slicewise.core.stats.tally import Weights
 from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.capabilities import HasClasses
-from slicewise.core.tasks.metrics import Fold, Metric
+from slicewise.core.tasks.metrics import PASS_RATE, Fold, Metric
 from slicewise.core.tasks.safeguards import ClassSafeguard, Safeguard
 
 _FEW_CLASSES = 2
@@ -157,9 +157,11 @@ class Safeguards:
         """Return the guarded metrics on the whole suite, with a p-value for each large loss."""
         cards = self._pair.baseline.card, self._pair.candidate.card
         metrics = {m.key: m for m in cards[0].metrics if m in cards[1].metrics}
+        if PASS_RATE in (guard.metric for guard in guards):
+            metrics[PASS_RATE] = self._task.pass_rate
         guards = [guard for guard in guards if guard.metric in metrics]
         changes = self._whole.changes([guard.metric for guard in guards]) if guards else []
-        watched = {}
+        watched: dict[Safeguard, WatchedFigure] = {}
         for guard, change in zip(guards, changes, strict=True):
             metric, ceiling = metrics[guard.metric], guard.if_baseline_under or np.inf
             if change.baseline is None or change.baseline >= ceiling:
@@ -167,6 +169,11 @@ class Safeguards:
             if guard.unless_rises and (self._whole.changes([guard.unless_rises])[0].value or 0) > 0:
                 continue
             one = WatchedFigure(metric=metric, change=change, doubling=guard.doubling)
+            if guard.metric == PASS_RATE:
+                # For transcripts, it is exact match by another name.
+                if any(_has_the_same_values(change, each.change) for each in watched.values()):
+                    continue
+                one = replace(one, words=f"the share of {self._task.units} that pass")
             test = self._test_of(guard)
             if change.value is not None and test.is_large(change, metric, doubling=guard.doubling):
                 one = replace(one, p_value=test.p_value(self._whole, one))
@@ -277,6 +284,10 @@ class Safeguards:
         finding = f"Of {classes}, none is shown to lose over {width} of {metric.in_sentence}."
         rule = f"Each class's {metric.in_sentence} within {width}"
         return [Check(rule, ALL_SAMPLES, "pass", finding, "safeguard", metric.key)]
+
+
+def _has_the_same_values(one: Change, other: Change) -> bool:
+    return (one.baseline, one.candidate) == (other.baseline, other.candidate)
 
 
 def _lost_together(classes: Sequence[WatchedFigure]) -> list[WatchedFigure]:

@@ -39,6 +39,7 @@ from slicewise.core.robustness.relations.outputs.values import Texts
 from slicewise.core.tasks.answering import Answering
 from slicewise.core.tasks.base import DefaultMetric, JudgedTables
 from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence, SeenTable
+from slicewise.core.tasks.metrics import PASS_RATE
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.regression import Regression
@@ -102,8 +103,13 @@ class Text(ColumnTask):
     answering = Answering(Texts())
     metrics = METRICS
     primary = ROUGE_L
-    # Where wording is free, as in a summary, the word error rate is high and means little.
-    safeguards = (Safeguard("exact_match"), Safeguard("wer", if_baseline_under=0.5))
+    safeguards = (
+        Safeguard("exact_match"),
+        # Where wording is free, as in a summary, the word error rate is high and means little.
+        Safeguard("wer", if_baseline_under=0.5),
+        # Small gains on most texts can make up, in a mean, for many that became useless.
+        Safeguard(PASS_RATE),
+    )
     pass_rate_label = "Close enough"
     options = (LEAST_ROUGE, NORMALISE, BLEU_TOKENIZER)
     truth_names = (

@@ -215,3 +215,28 @@ def test_wmt22_gives_the_published_bleu_and_chrf(data, references, pattern):
         values = evaluate(next(folder.glob(f"*{name}*")), truth=truth).values
         for key in ("bleu", "chrf"):
             assert 100 * values[key] == pytest.approx(own[f"{key}-{references}"], abs=1e-9)
+
+
+def translations(spoilt, useless):
+    """Compare two models, the second of which is a little better but for its first answers."""
+    letters = np.random.default_rng(0).choice(list("abcdefgh"), size=(500, 10, 4))
+    words = [["".join(word) for word in row] for row in letters]
+    true, old, new = (
+        [" ".join([*row[:right], *["x"] * (10 - right)]) for row in words] for right in (10, 4, 5)
+    )
+    new[: 5 * spoilt : 5] = [useless] * spoilt
+    return compare(lines(old, "old.en"), lines(new, "new.en"), truth=lines(true, "ref.en"))
+
+
+def test_a_better_mean_does_not_excuse_many_useless_translations():
+    result = translations(55, "nicht übersetzt")
+    assert result.change.low > 0
+    assert result.verdict.outcome == "fail"
+    assert "share of samples that pass goes from 100.0% to 89.0%" in result.verdict.reason
+
+
+@pytest.mark.parametrize(("empty", "warns"), [(2, False), (12, True)])
+def test_new_empty_answers_are_warned_of(empty, warns):
+    result = translations(empty, "")
+    assert result.verdict.outcome == "pass"
+    assert said(result, f"no answer for {empty} samples, and the baseline for 0") == warns
