@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from slicewise.core.arrays import Ints
+from slicewise.core.arrays import Ints, occurring
 from slicewise.core.errors import DamageError
 from slicewise.core.model.packed_cells import PackedCell
 from slicewise.core.readers.files import limits
@@ -15,8 +15,6 @@ from slicewise.core.readers.files import limits
 COLOUR = 1 << 24  # a value from here up is this plus a colour, as 0xRRGGBB
 MOST_VALUES = 2048  # in one mask
 _HEADER = struct.Struct("<4I")  # the width, the height, and the numbers of values and of runs
-# Added to the number of values if the runs are laid out by `_planes`, and not one after another.
-_IN_PLANES = 1 << 31
 
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
@@ -49,14 +47,15 @@ class Runs:
         own = flat.take(lasts)
         places: Ints
         if own.itemsize <= 2:  # counting is several times as fast as sorting
-            is_used = np.bincount(own) > 0
+            own = own.astype(np.intp)  # each look-up would otherwise widen it anew
+            is_used = occurring(own, int(own.max()) + 1)
             values = np.flatnonzero(is_used)
             places = (np.cumsum(is_used) - 1).astype(np.uint16).take(own)
         else:
             values, places = np.unique(own, return_inverse=True)
-        lengths = lasts.astype("<u4")
-        lengths[1:] -= lengths[:-1].copy()
-        lengths[0] += 1
+        lengths = np.empty(len(lasts), "<u4")
+        lengths[0] = lasts[0] + 1
+        np.subtract(lasts[1:], lasts[:-1], out=lengths[1:], casting="unsafe")
         height, width = pixels.shape
         return cls(
             width=width,
@@ -77,50 +76,28 @@ class Runs:
 
     def packed(self) -> tuple[bytes, int]:
         """Return the mask as compressed bytes, and a digest that is the same for equal masks."""
-        size, values, runs = (self.width, self.height), len(self.values), len(self.lengths)
-        columns = self.values.data, self.lengths.data, self.places.data
-        digest = digest_of(_HEADER.pack(*size, values, runs), *columns)
-        body = b"".join([self.values.data, *_planes(self.lengths), *_planes(self.places)])
-        return _HEADER.pack(*size, values + _IN_PLANES, runs) + compressed(body), digest
+        header = _HEADER.pack(self.width, self.height, len(self.values), len(self.lengths))
+        body = b"".join([self.values.data, self.lengths.data, self.places.data])
+        return header + compressed(body), digest_of(header, body)
 
     @classmethod
     def unpacked(cls, cell: PackedCell) -> "Runs":
         """Return the mask that `packed` gave these bytes for."""
         data = bytes(cell)
         width, height, values, runs = _HEADER.unpack_from(data)
-        is_in_planes, values = divmod(values, _IN_PLANES)
         if not (runs <= width * height <= limits.MOST_PIXELS and values <= MOST_VALUES):
             raise DamageError("A stored mask is damaged. Upload the masks again.")
         body = pa.decompress(data[_HEADER.size :], 4 * values + 6 * runs, "zstd")
         lengths = np.frombuffer(body, "<u4", runs, 4 * values)
-        places = np.frombuffer(body, "<u2", runs, 4 * (values + runs))
-        if is_in_planes:
-            lengths, places = _from_planes(lengths), _from_planes(places)
         if lengths.sum(dtype=np.int64) != width * height:
             raise DamageError("A stored mask is damaged. Upload the masks again.")
         return cls(
             width=width,
             height=height,
             values=np.frombuffer(body, "<i4", values),
-            places=places,
+            places=np.frombuffer(body, "<u2", runs, 4 * (values + runs)),
             lengths=lengths,
         )
-
-
-def _planes(numbers: Ints) -> list[memoryview]:
-    """Return the lowest byte of every number, then the next byte of every number, and so on.
-
-    The higher bytes are nearly all 0, so this compresses three times as fast, and smaller.
-    """
-    return [(numbers >> bits).astype(np.uint8).data for bits in range(0, 8 * numbers.itemsize, 8)]
-
-
-def _from_planes(planes: Ints) -> Ints:
-    """Undo `_planes`, given its bytes as an array of the numbers' own type."""
-    octets = np.empty((len(planes), planes.itemsize), np.uint8)
-    for at, plane in enumerate(planes.view(np.uint8).reshape(planes.itemsize, -1)):
-        octets[:, at] = plane
-    return octets.view(planes.dtype).ravel()
 
 
 def _ends_of_runs(flat: Ints) -> Ints:
@@ -151,7 +128,7 @@ def compressed(data: bytes) -> bytes:
     return packed
 
 
-def digest_of(*parts: bytes | memoryview) -> int:
+def digest_of(*parts: bytes) -> int:
     """Return a hash of some bytes, as a positive number that fits 64 bits."""
     digest = hashlib.sha256()
     for part in parts:
@@ -174,10 +151,14 @@ def paired_runs(first: Runs, second: Runs) -> tuple[Ints, Ints]:
     ends = ends[:-1]  # both masks end at the last pixel
     in_second = np.zeros(len(ends), dtype=np.intp)
     np.cumsum(ends[:-1] & 1, out=in_second[1:])
-    in_first = np.arange(len(ends)) - in_second
-    rows = first.places.astype(np.intp) * len(second.values)
+    in_first = np.arange(len(ends))
+    in_first -= in_second
+    pairs = (first.places.astype(np.intp) * len(second.values)).take(in_first)
+    pairs += second.places.take(in_second)
     ends >>= 1
-    return rows.take(in_first) + second.places.take(in_second), np.diff(ends, prepend=0)
+    lengths = ends.copy()
+    lengths[1:] -= ends[:-1]
+    return pairs, lengths
 
 
 def shared_pixels(first: Runs, second: Runs) -> tuple[Ints, Ints, Ints]:

@@ -29,6 +29,7 @@ from slicewise.core.tasks.semantic.mask_table import MASK, by_sample
 from slicewise.core.tasks.semantic.orientation import grid_of, orientation_doubts
 from slicewise.core.tasks.semantic.regions import image_areas, true_regions
 
+_MASKS_AT_ONCE = 8
 _TRIED_ELSEWHERE = 32  # masks, to test against chance
 _TRIED_TURNED = 16  # masks, to see whether they are mirrored or turned
 
@@ -108,25 +109,30 @@ def _pairs(
     true_cells: list[PackedCell], numbers: _Numbers, samples: Ints, cells: list[PackedCell]
 ) -> pd.DataFrame:
     """Count the scored pixels of some masks, each on the truth of one of `samples`."""
+    size = max(0, *numbers[1].values()) + 2  # the model's classes, and void
+    most = max(0, *numbers[0].values()) + 1
 
-    def count(at: int) -> Ints:
-        masks = Runs.unpacked(true_cells[samples[at]]), Runs.unpacked(cells[at])
-        return np.array(shared_pixels(*masks), dtype=np.int32)
+    def count(places: range) -> Ints:
+        found = [
+            shared_pixels(Runs.unpacked(true_cells[samples[at]]), Runs.unpacked(cells[at]))
+            for at in places
+        ]
+        at = np.repeat(places, [len(counts) for _, _, counts in found])
+        true, predicted, counts = np.concatenate(found, axis=1)
+        true, predicted = looked_up(true, numbers[0]), looked_up(predicted, numbers[1])
+        # Several values may stand for one class.
+        scored, shape = true != VOID, (len(cells), most, size)
+        keys = np.ravel_multi_index((at[scored], true[scored], predicted[scored] + 1), shape)
+        keys, place = np.unique(keys, return_inverse=True)
+        at, true, predicted = np.unravel_index(keys, shape)
+        sums = np.bincount(place, counts[scored])
+        return np.array([samples[at], true, predicted - 1, sums], dtype=np.int32)
 
-    found = on_all_cores(count, range(len(cells)))
-    true, predicted, counts = np.concatenate([np.zeros((3, 0), np.int32), *found], axis=1)
-    by_value = pd.DataFrame(
-        {
-            "sample": np.repeat(samples, [each.shape[1] for each in found]),
-            "truth": looked_up(true, numbers[0]),
-            "predicted": looked_up(predicted, numbers[1]),
-            "count": counts,
-        },
-        dtype=np.int32,
-    )
-    scored = by_value[by_value["truth"] != VOID]
-    # Several values may stand for one class.
-    return scored.groupby(["sample", "truth", "predicted"], as_index=False)[["count"]].sum()
+    every = range(len(cells))
+    groups = [every[first : first + _MASKS_AT_ONCE] for first in every[::_MASKS_AT_ONCE]]
+    found = [np.zeros((4, 0), dtype=np.int32), *on_all_cores(count, groups)]
+    names = ["sample", "truth", "predicted", "count"]
+    return pd.DataFrame(dict(zip(names, np.concatenate(found, axis=1), strict=True)), copy=False)
 
 
 def _regions(pairs: pd.DataFrame) -> pd.DataFrame:

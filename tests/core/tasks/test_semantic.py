@@ -255,14 +255,15 @@ def test_runs_equal_those_of_a_plain_loop(shape, share_of_edges, kind):
     assert list(zip(runs.values[runs.places], runs.lengths, strict=True)) == expected
 
 
-def test_a_mask_that_was_stored_run_after_run_opens_and_keeps_its_digest():
+def test_a_mask_is_packed_as_it_always_was():
+    """A stored dataset is recognised by these bytes, so other ones would make it a stranger."""
     stored = bytes.fromhex(
         "0300000002000000020000000300000028b52ffd201ad1000000000000070000000200000003000000"
         "01000000010000000100"
     )
     runs = Runs.unpacked(stored)
     assert runs.painted(runs.values).tolist() == [[7, 7, 0], [0, 0, 7]]
-    assert runs.packed()[1] == 67449674514096618
+    assert runs.packed() == (stored, 67449674514096618)
 
 
 @pytest.mark.parametrize("longest", [1, 3, 70_000])
