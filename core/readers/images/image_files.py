@@ -22,6 +22,7 @@ from slicewise.core.readers.files.folders import Folder
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+    from PIL.ImageFile import ImageFile
 
 Size = tuple[int, int]
 _FORMATS = ("JPEG", "PNG", "BMP", "WEBP", "TIFF", "GIF")  # others may start external programs
@@ -172,7 +173,7 @@ def _grey(values: np.ndarray) -> "Image":
 
 
 @contextmanager
-def opened_image(file: str, stream: IO[bytes]) -> Iterator["Image"]:
+def opened_image(file: str, stream: IO[bytes]) -> Iterator["ImageFile"]:
     """Open an image, and raise an InputError if it is damaged or has too many pixels."""
     from PIL import Image
 

@@ -1,11 +1,9 @@
 """Decodes the image file of a label mask, or of a model's confidence in each pixel."""
 
 import io
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from slicewise.core.arrays import Ints
@@ -13,6 +11,7 @@ from slicewise.core.errors import file_error
 from slicewise.core.readers.files import limits
 from slicewise.core.readers.files.folders import Folder
 from slicewise.core.readers.images.image_files import opened_image
+from slicewise.core.readers.masks.plain_png import is_plain_png, pixels_of
 from slicewise.core.readers.masks.runs import COLOUR, MOST_VALUES, Runs
 
 if TYPE_CHECKING:
@@ -36,16 +35,17 @@ def read_mask(folder: Folder, member: str, *, by_colour: bool = False) -> tuple[
     Raises:
         InputError: If the file is damaged or too large, or cannot be a label mask.
     """
-    file, palette = folder.name_of(member), None
-    with opened_image(file, io.BytesIO(folder.read(member))) as image:
+    file, data, palette = folder.name_of(member), folder.read(member), None
+    with opened_image(file, io.BytesIO(data)) as image:
         if image.format == "JPEG":
             raise file_error(file, "It is a JPEG, which blurs the classes. Save the masks as PNG.")
-        if image.mode == "P" and not by_colour:
-            runs = Runs.of(_bytes_of(image))
-            listed = np.reshape(image.getpalette() or [], (-1, 3)).astype(np.int64)
-            palette = np.pad(listed @ [1 << 16, 1 << 8, 1], (0, 256))[runs.values].astype(np.int64)
+        has_indices = image.mode == "P" and not by_colour
+        if (has_indices or image.mode == "L") and is_plain_png(image, data):
+            runs = Runs.of(pixels_of(image, data))
         else:
-            runs = Runs.of(_values_of(file, image))
+            runs = Runs.of(np.asarray(image) if has_indices else _values_of(file, image))
+        if has_indices:
+            palette = _palette_of(image)[runs.values]
     if len(runs.values) > MOST_VALUES:
         raise file_error(
             file, f"It has over {MOST_VALUES:,} different values, so it is no label mask."
@@ -55,7 +55,7 @@ def read_mask(folder: Folder, member: str, *, by_colour: bool = False) -> tuple[
 
 def _values_of(file: str, image: "Image") -> Ints:
     if image.mode in ("L", "1", "LA"):
-        return _bytes_of(image if image.mode == "L" else image.convert("L"))
+        return np.asarray(image.convert("L"))
     if image.mode.startswith(("I", "F")):
         numbers = np.asarray(image)
         with np.errstate(invalid="ignore"):
@@ -68,14 +68,15 @@ def _values_of(file: str, image: "Image") -> Ints:
     return np.asarray((padded & (COLOUR - 1)) | COLOUR).reshape(image.height, image.width)
 
 
-def _bytes_of(image: "Image") -> Ints:
-    """Return an image of one byte a pixel as an array, without a copy where Pillow allows that."""
-    image.load()
-    if not image.readonly:
-        with suppress(ValueError):  # a large image lies in several blocks of memory
-            shared: Ints = pa.array(image).to_numpy().reshape(image.height, image.width)
-            return shared
-    return np.asarray(image)
+def _palette_of(image: "Image") -> Ints:
+    """Return the colour of each index as 0xRRGGBB, and 0 for those that the palette lacks."""
+    from PIL import Image
+
+    # `Image.getpalette` would decode the pixels again.
+    stated = Image.new("P", (1, 1))
+    stated.putpalette(image.palette or [])
+    listed = np.reshape(stated.getpalette() or [], (-1, 3)).astype(np.int64)
+    return np.pad(listed @ [1 << 16, 1 << 8, 1], (0, 256))
 
 
 def read_confidence(folder: Folder, member: str) -> NDArray[Any]:
