@@ -91,14 +91,23 @@ class ChunkedFrame:
     def _encoded(self, bounds: tuple[int, int]) -> bytes:
         first, end = bounds
         table = self._table.slice(first, end - first)
+        # Arrow's own pool would keep the memory of many chunks of masks.
+        pool = pa.system_memory_pool() if self._packed else None
         for name, cells in self._packed.items():
             unspooled = [None if cell is None else bytes(cell) for cell in cells[first:end]]
             place = table.schema.get_field_index(name)
-            table = table.set_column(place, name, pa.array(unspooled, pa.binary()))
-        buffer = pa.BufferOutputStream()
+            table = table.set_column(
+                place, name, pa.array(unspooled, pa.binary(), memory_pool=pool)
+            )
+        buffer = pa.BufferOutputStream(pool)
         # Trying a dictionary on ids and scores triples the time, and zstd finds the repeats anyway.
         pq.write_table(
-            table, buffer, compression="zstd", use_dictionary=False, write_statistics=False
+            table,
+            buffer,
+            compression="zstd",
+            use_dictionary=False,
+            write_statistics=False,
+            memory_pool=pool,
         )
         encoded: bytes = buffer.getvalue().to_pybytes()
         return encoded
@@ -141,7 +150,10 @@ def _read(spool: Spool, packed: dict[str, list[PackedCell | None]], chunk: Packe
     """Read one chunk, and move its packed cells to the `spool` and to their lists in `packed`."""
     file = pq.ParquetFile(pa.BufferReader(bytes(chunk)), pre_buffer=False)
     cells = file.metadata.num_rows * file.metadata.num_columns
-    table = file.read(use_threads=max(len(chunk), 8 * cells) >= _LEAST_BYTES_FOR_THREADS)
+    is_large = max(len(chunk), 8 * cells) >= _LEAST_BYTES_FOR_THREADS
+    # Packed cells are compressed already, and each thread that read some would keep their memory.
+    is_packed = any(name.startswith(PACKED) for name in file.schema.names)
+    table = file.read(use_threads=is_large and not is_packed)
     for place, field in enumerate(table.schema):
         if field.name.startswith(PACKED) and pa.types.is_binary(field.type):
             packed.setdefault(field.name, []).extend(

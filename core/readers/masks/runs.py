@@ -87,7 +87,7 @@ class Runs:
         width, height, values, runs = _HEADER.unpack_from(data)
         if not (runs <= width * height <= limits.MOST_PIXELS and values <= MOST_VALUES):
             raise DamageError("A stored mask is damaged. Upload the masks again.")
-        body = pa.decompress(data[_HEADER.size :], 4 * values + 6 * runs, "zstd")
+        body = pa.decompress(data[_HEADER.size :], 4 * values + 6 * runs, "zstd", asbytes=True)
         lengths = np.frombuffer(body, "<u4", runs, 4 * values)
         if lengths.sum(dtype=np.int64) != width * height:
             raise DamageError("A stored mask is damaged. Upload the masks again.")
