@@ -40,7 +40,7 @@ from slicewise.core.model.derived_columns import (
 from slicewise.core.model.id_order import id_order
 from slicewise.core.model.periods import PERIODS, period_column, period_names
 from slicewise.core.model.regions import region_of, taken_in
-from slicewise.core.model.texts.inputs import TEXT_WORDS, TextColumn, input_columns
+from slicewise.core.model.texts.inputs import TEXT_REFERENCE, TEXT_WORDS, TextColumn, input_columns
 from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import examples, quoted, upper_first
@@ -130,12 +130,19 @@ class DatasetColumns:
     def input_texts(self) -> list[str]:
         """The columns that seem to hold the texts that the models were given, the likeliest first.
 
-        Where the ids are such texts, as a file's queries may be, their column counts too.
+        Where the ids are such texts, as a file's queries may be, their column counts too. With no
+        such column, references stand in: they say what was spoken, translated or summarised.
         """
         columns = self.metadata.drop(columns=self.truth_columns, errors="ignore")
         if (name := self._id_column) is not None:
             columns[name] = self.ids
-        return input_columns(columns)
+        if (found := input_columns(columns)) or self._references is None:
+            return found
+        return [TEXT_REFERENCE] if input_columns(self._references.to_frame("text")) else []
+
+    @cached_property
+    def _references(self) -> pd.Series | None:
+        return task_named(self._copy.task).references_of(self._copy)
 
     @property
     def _id_column(self) -> str | None:
@@ -203,8 +210,9 @@ class DatasetColumns:
         if (objects := self.objects) is not None:
             owners = objects.table["sample"].to_numpy()[objects.counts]
             found[OBJECT_COUNT] = lambda: pd.Series(np.bincount(owners, minlength=len(self.ids)))
-        if (text := self.text_column) is not None:
-            found[TEXT_LENGTH] = lambda: self.metadata[text].str.len().astype(float)
+        has_only_references = self.input_texts == [TEXT_REFERENCE]
+        if (text := TEXT_REFERENCE if has_only_references else self.text_column) is not None:
+            found[TEXT_LENGTH] = lambda: self.of_samples(text).str.len().astype(float)
         if self.input_texts:
             found |= {name: partial(self._trait, name) for name in TRAITS}
         found |= {name: partial(self._measure, name) for name in IMAGE_MEASURES}
@@ -315,6 +323,8 @@ class DatasetColumns:
             return self.metadata[column]
         if column == self._id_column:
             return pd.Series(self.ids)
+        if column == TEXT_REFERENCE and self._references is not None:
+            return self._references
         return (self.derived.get(column) or self.period_columns[column])()
 
     def codes_of(self, column: str) -> tuple[Ints, pd.Index]:
@@ -374,6 +384,8 @@ class DatasetColumns:
         if column in self.object_columns:
             return True
         if column in self.derived or column in self.period_columns or column in self.input_texts:
+            return False
+        if column == TEXT_REFERENCE and self._references is not None:
             return False
         if column in self.text_attributes:
             raise SlicewiseError(

@@ -157,6 +157,10 @@ class Task(ABC):
         """Return the objects in a dataset's samples. None where a sample is judged as a whole."""
         return None
 
+    def references_of(self, dataset: Dataset) -> pd.Series | None:
+        """Return each sample's true text. None where the ground truth is no free text."""
+        return None
+
     def decided_by(self, outcomes: Outcomes, key: str | None) -> Outcomes:
         """Return some outcomes as they stand when the metric with this key, if any, is primary."""
         return outcomes

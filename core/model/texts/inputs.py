@@ -16,6 +16,7 @@ from slicewise.core.readers.columns.roles import (
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 
 TEXT_WORDS = "text.words"  # the attribute by which discovery searches the texts' words
+TEXT_REFERENCE = "text.reference"  # the column of each sample's true text, where a task has one
 
 _ONLY_INPUT_WORDS = {"prompt", "question", "query", "input", "inputs", "instruction", "problem"}
 _INPUT_WORDS = _ONLY_INPUT_WORDS | {

@@ -17,7 +17,7 @@ from slicewise.core.model.data import Dataset, InferencesInfo, Outcomes
 from slicewise.core.model.options import number_option
 from slicewise.core.phrases import counted, examples, quoted
 from slicewise.core.readers.columns.labels import distinct, label_key
-from slicewise.core.readers.columns.lists import numbers_by_place
+from slicewise.core.readers.columns.lists import listed, numbers_by_place
 from slicewise.core.readers.columns.roles import (
     LABEL_NAMES,
     PREDICTION_NAMES,
@@ -296,6 +296,11 @@ class Text(ColumnTask):
         remedy = f"A text may have {_MOST_CHARACTERS:,} characters. Split it."
         table.flag(findings, too_long, column, remedy)
         return texts.where(texts != "")
+
+    def references_of(self, dataset: Dataset) -> pd.Series:
+        """Return each sample's reference, or the first of its several."""
+        cells = dataset.truth["value"].tolist()
+        return pd.Series([next(iter(listed(each) or ()), each) for each in cells], dtype="str")
 
     def default_metrics(self, dataset: Dataset) -> Sequence[DefaultMetric]:
         if not dataset.info.get(_TRANSCRIPTS):

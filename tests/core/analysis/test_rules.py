@@ -29,6 +29,11 @@ def held(settings=None, **rules):
     ("rules", "outcome", "words"),
     [
         ({}, "pass", "better by 3.2 points"),
+        (
+            {"cases": {"Day": OneOf("time", ["day"])}, "safeguards": False},
+            "pass",
+            "and no slice is shown to be worse",
+        ),
         ({"cases": NIGHT}, "fail", "On Night, accuracy is worse by 6.0 points"),
         ({"slice_by": ["time"]}, "fail", "On time = night"),
         (
@@ -54,7 +59,7 @@ def held(settings=None, **rules):
             "fail",
             "On Night, macro F1 is worse",
         ),
-        ({"cases": NIGHT, "margin": 0.06}, "pass", "no slice is shown"),
+        ({"cases": NIGHT, "margin": 0.06}, "pass", "On Night, accuracy goes from 96.0% to 90.0%"),
         (
             {"cases": NIGHT, "margin": 0.06, "required": ["Night"]},
             "undecided",

@@ -229,3 +229,35 @@ def test_a_condition_on_words_that_cannot_work_says_why():
         read_condition("c", {"where": {"text": {"contains": 5}}})
     misspelt = Rules(cases={"c": AllOf([Contains("text", ["card", "refnud"])])})
     assert any("refnud" in str(each) for each in compare(table, table, rules=misspelt).doubts)
+
+
+def spoken(rng):
+    """References, a model that slips on one in ten, and one that never does but drops numbers."""
+    has_number = rng.random(N) < 0.03
+    true = pd.Series(texts_with(rng, "1984", has_number))
+    slipping = true.where(rng.random(N) > 0.1, true + " er")
+    tables = {"transcript": true}, {"hyp": slipping}, {"hyp": true.str.replace("1984", "")}
+    return [pd.DataFrame({"id": range(N), **each}) for each in tables], has_number
+
+
+def test_with_no_input_text_the_references_are_searched(rng):
+    (truth, old, new), has_number = spoken(rng)
+    result = compare(old, new, truth=truth)
+    assert result.change.high < 0 and result.verdict.outcome == "fail"
+    found = result.discover().findings[0]
+    assert found.name in ("text.has_digits = yes", 'text.reference contains "1984"')
+    assert found.total_samples == has_number.sum()
+
+
+def test_references_can_pick_samples_but_are_not_searched_beside_a_source(rng):
+    (truth, old, new), has_number = spoken(rng)
+    truth["source"] = texts_with(rng, "", np.zeros(N, dtype=bool))
+    result = compare(old, new, truth=truth)
+    assert not result.discover().findings
+    assert result.on_slice(Contains("text.reference", "1984"))["samples"] == has_number.sum()
+
+
+def test_references_that_repeat_like_classes_are_not_searched(rng):
+    truth = pd.DataFrame({"id": range(N), "reference": rng.choice(["it is so", "it is not"], N)})
+    model = truth.set_axis(["id", "hyp"], axis=1)
+    assert "text.words" not in evaluate(model, truth=truth, task="text").attributes()
