@@ -52,7 +52,12 @@ from slicewise.core.model.data import Status
 from slicewise.core.model.notes import Note, as_notes, warning
 from slicewise.core.model.rules import ALL_SAMPLES, SliceBy
 from slicewise.core.model.rules.domain import Domain
-from slicewise.core.model.settings import CalibrationSettings, Settings, settings_as_json
+from slicewise.core.model.settings import (
+    CalibrationSettings,
+    Settings,
+    settings_as_json,
+    with_usual_draws,
+)
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import upper_first
 from slicewise.core.tasks.capabilities import HasObjects
@@ -236,14 +241,16 @@ class Comparison(Breakdowns, Inspections):
         """The p-value of the claim that the suite and every required slice hold their margins.
 
         That includes the claim that no gap grew too much. A ranking corrects it for the number of
-        candidates.
+        candidates. With another seed or number of resamples, it is no lower than with the defaults.
         """
-        return max(p_value_of_pass(self._trial.decisive, self.rules), self.p_value_of_gaps)
+        trials = (each._trial for each in (self, self._with_usual_draws) if each is not None)
+        return max(self.p_value_of_gaps, *(p_value_of_pass(t.decisive, self.rules) for t in trials))
 
     @property
     def p_value_of_gaps(self) -> float:
         """The p-value of the claim that no gap grew by more than the rules allow."""
-        return self._gap_rules.p_value_of_pass
+        both = (each for each in (self, self._with_usual_draws) if each is not None)
+        return max(each._gap_rules.p_value_of_pass for each in both)
 
     @property
     def failures(self) -> list[Check]:
@@ -277,16 +284,21 @@ class Comparison(Breakdowns, Inspections):
         baseline, candidate, scope, settings = self._asked
         return Comparison(baseline, candidate, scope.keeping(kept), settings)
 
-    def _blocking_with_usual_draws(self) -> list[Check]:
-        """Return what blocks a pass with the usual seed and resamples, if others were chosen."""
+    @cached_property
+    def _with_usual_draws(self) -> "Comparison | None":
+        """The same comparison with the usual seed and resamples, if others were chosen."""
         baseline, candidate, scope, settings = self._asked
-        usual = replace(settings, seed=Settings().seed, resamples=Settings().resamples)
+        usual = with_usual_draws(settings)
         if usual == settings or scope.draws_by_position:  # an older decision stays as it was made
+            return None
+        return Comparison(baseline, candidate, scope, usual)
+
+    def _blocking_with_usual_draws(self) -> list[Check]:
+        if (usual := self._with_usual_draws) is None:
             return []
-        again = Comparison(baseline, candidate, scope, usual)
-        if usual.seed == settings.seed:  # then the searches have the same halves and findings
-            again._searches.adopt(self._searches)
-        return again.blocking_checks
+        if usual.settings.seed == self.settings.seed:  # then the searches have the same findings
+            usual._searches.adopt(self._searches)
+        return usual.blocking_checks
 
     def _figure_beside(self, whole: "Comparison") -> str:
         here, there = (change_in_words(e.change, e.primary, interval=False) for e in (self, whole))

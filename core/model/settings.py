@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, get_args
 
 from slicewise.core.errors import SlicewiseError
@@ -112,6 +112,11 @@ class CalibrationSettings:
         check_choice("binning", self.binning, get_args(Binning))
         check_choice("interval", self.interval, get_args(IntervalMethod))
         check_choice("average", self.average, get_args(Average))
+
+
+def with_usual_draws(settings: Settings) -> Settings:
+    """Return the settings with the default seed and number of resamples."""
+    return replace(settings, seed=Settings().seed, resamples=Settings().resamples)
 
 
 def settings_as_json(settings: Settings) -> dict[str, Any]:

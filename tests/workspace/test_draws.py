@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from making import answers, check, compare
+from making import answers, check, compare, source
 from slicewise import Settings, SlicewiseError
+from slicewise.core.intake.file_roles import uploads_in
 from slicewise.core.model.id_order import id_order
 
 
@@ -51,6 +52,41 @@ def test_few_resamples_give_no_pass_that_the_usual_number_denies():
         results = [compare(*files, settings=Settings(margin=margin, resamples=n)) for n in (20, 30)]
         assert min(each.change.high for each in results) < margin * usual.change.baseline
         assert {each.verdict.outcome for each in results} == {outcome}
+
+
+def ranked(workspace, settings, seeds, **noises):
+    """A ranking of regressors, each of which is the baseline with some noise added."""
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame({"id": range(300), "truth": rng.normal(0, 10, 300)})
+    error, noise = rng.normal(0, 1, (2, 300))
+    uploads = {}
+    for name, size in {"old": 0, **noises}.items():
+        table = truth[["id"]].assign(prediction=truth["truth"] + error + noise * size)
+        if seeds > 1:
+            table = pd.concat(table.assign(seed=at) for at in range(seeds))
+        uploads |= uploads_in(source(table, f"{name}.csv"))
+    checked = workspace.check(truth=source(truth, "truth.csv"), inferences=uploads)
+    return workspace.rank_files(checked, baseline="old", settings=settings)
+
+
+def test_few_resamples_give_a_recipe_no_pass_that_the_usual_number_denies(workspace):
+    usual = ranked(workspace, Settings(), 2, new=0.1).comparison("new").change
+    margin = usual.high / usual.baseline * 0.98
+    lucky = ranked(workspace, Settings(margin=margin, resamples=30), 2, new=0.1).comparison("new")
+    assert lucky.change.high < margin * usual.baseline and lucky.p_value_of_pass > 0.025
+    assert lucky.verdict.outcome == "undecided"
+    assert lucky.verdict.reason.startswith("With the usual seed and resamples")
+    wide = ranked(workspace, Settings(margin=2 * margin, resamples=30), 2, new=0.1)
+    assert wide.verdict_of("new").outcome == "pass"
+
+
+def test_few_resamples_do_not_get_a_pass_through_the_correction_for_many_candidates(workspace):
+    usual = ranked(workspace, Settings(), 1, new=0.1).comparison("new").change
+    for resamples in (1000, 30):
+        settings = Settings(margin=usual.high / usual.baseline * 1.04, resamples=resamples)
+        ranking = ranked(workspace, settings, 1, new=0.1, poor=1)
+        assert ranking.comparison("new").verdict.outcome == "pass"
+        assert ranking.verdict_of("new").outcome == "undecided"
 
 
 @pytest.mark.parametrize("group_by", [None, "visit"])

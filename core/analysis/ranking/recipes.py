@@ -1,10 +1,9 @@
 """`RecipeComparison`: one recipe against another, allowing for the luck of their seeds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
-from math import hypot
 from typing import Any
 
 import numpy as np
@@ -13,20 +12,15 @@ import pandas as pd
 from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.entries import Contestant, Entry
 from slicewise.core.analysis.ranking.estimates import Estimates, Sampling
+from slicewise.core.analysis.ranking.paired_means import PairedMeans
 from slicewise.core.analysis.scoring.evidence import (
-    ROUNDING,
     Change,
-    Evidence,
-    allowing_for_a_rare_class,
-    gain_and_margin,
 )
-from slicewise.core.analysis.scoring.flips import Flips
-from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.analysis.scoring.paired_change import groups_behind, unseen_error
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.verdict.checks import (
     Check,
+    as_of_usual_draws,
     checks_as_table,
     gravest_first,
     margin_check,
@@ -42,9 +36,9 @@ from slicewise.core.analysis.verdict.margins import (
 from slicewise.core.analysis.verdict.outcome import Verdict, blocked_verdict, passing_verdict
 from slicewise.core.arrays import json_rows, or_none
 from slicewise.core.model.rules import SliceBy
+from slicewise.core.model.settings import with_usual_draws
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import counted, quoted
-from slicewise.core.stats.proportions import TAIL
 from slicewise.core.tasks.given_scores import HasGivenScores
 from slicewise.core.tasks.metrics import Metric
 
@@ -114,8 +108,16 @@ class RecipeComparison:
     @cached_property
     def all_checks(self) -> list[Check]:
         """The margins on the means, and whatever blocks a pass for single seeds, gravest first."""
-        whole, *others = self._tests
-        margins = [
+        of_seeds = [*self._growth_of_gaps(), *self._large_losses(), *self._margins_on_scores()]
+        checks = [*self._absolute_checks(), *self._margin_checks(self._tests), *of_seeds]
+        if not any(each.is_blocking for each in checks) and self._tests_with_usual_draws:
+            usual = self._margin_checks(self._tests_with_usual_draws)
+            checks += [as_of_usual_draws(each) for each in usual if each.is_blocking]
+        return gravest_first(checks)
+
+    def _margin_checks(self, tests: Sequence[SliceChange]) -> list[Check]:
+        whole, *others = tests
+        return [
             unless_accepted(
                 margin_check(test, required=test.slice.name in self.rules.required),
                 test.metric,
@@ -123,8 +125,6 @@ class RecipeComparison:
             )
             for test in (whole, *sorted(others, key=lambda each: each.evidence.p_worse or 0))
         ]
-        of_seeds = [*self._growth_of_gaps(), *self._large_losses(), *self._margins_on_scores()]
-        return gravest_first([*self._absolute_checks(), *margins, *of_seeds])
 
     @property
     def checks(self) -> pd.DataFrame:
@@ -142,13 +142,15 @@ class RecipeComparison:
         pairs = self._pairs if self.rules.gaps else []
         of_gaps = (self._compare(*each).p_value_of_gaps for each in pairs)
         of_scores = (self._compare(*each).p_value_of_pass for each in self._pairs_of_scores)
-        return max([p_value_of_pass(self._tests, self.rules), *of_gaps, *of_scores])
+        draws = filter(None, [self._tests, self._tests_with_usual_draws])
+        return max([*(p_value_of_pass(each, self.rules) for each in draws), *of_gaps, *of_scores])
 
     def slice_changes(self, metric: Metric, slice_by: SliceBy = ()) -> list[SliceChange]:
         """Test a metric on all samples and on each slice. See `Comparison.slice_changes`."""
         if metric == self.primary and not slice_by:
             return [each for each in self._tests if each.metric == metric]
-        return slice_changes(self._paired, self._scope, metric, self._metrics, slice_by)
+        paired = partial(self._paired, self._sampling)
+        return slice_changes(paired, self._scope, metric, self._metrics, slice_by)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the results as `slicewise compare --json` prints them for files of seeds."""
@@ -184,17 +186,29 @@ class RecipeComparison:
 
     @cached_property
     def _tests(self) -> list[SliceChange]:
+        return self._tested(self._sampling)
+
+    @cached_property
+    def _tests_with_usual_draws(self) -> list[SliceChange]:
+        """The same tests with the usual seed and resamples. Empty unless others were chosen."""
+        usual = with_usual_draws(self._sampling.settings)
+        if usual == self._sampling.settings:
+            return []
+        return self._tested(replace(self._sampling, settings=usual, memory=None))
+
+    def _tested(self, sampling: Sampling) -> list[SliceChange]:
+        paired = partial(self._paired, sampling)
         return MarginTests.of_rules(
-            self._paired, self._scope, self.primary, self._metrics, self._old.judged[0]
+            paired, self._scope, self.primary, self._metrics, self._old.judged[0]
         ).for_a_verdict()
 
-    def _paired(self, chosen: Slice) -> "_PairedMeans":
+    def _paired(self, sampling: Sampling, chosen: Slice) -> PairedMeans:
         is_identical = len(chosen.samples) > 0 and all(
             np.array_equal(old[chosen.samples], new[chosen.samples])
             for old, new in self._fingerprints
         )
         seeds = self._old.judged, self._new.judged
-        return _PairedMeans(seeds, chosen, self._sampling, has_same_inferences=is_identical)
+        return PairedMeans(seeds, chosen, sampling, has_same_inferences=is_identical)
 
     @cached_property
     def _fingerprints(self) -> list[list[Any]]:
@@ -296,89 +310,3 @@ def _naming(pair: _Seeds, check: Check) -> str:
     """Return a check's finding, after the names of the seeds that it is about."""
     old, new = (quoted(each.name) for each in pair)
     return f"For {new} against {old}: " + check.finding
-
-
-class _PairedMeans:
-    """Two recipes on one slice, which `MarginTests` asks as it would ask `PairedSamples`."""
-
-    def __init__(
-        self,
-        seeds: Sequence[Sequence[Judged]],
-        chosen: Slice,
-        sampling: Sampling,
-        *,
-        has_same_inferences: bool,
-    ) -> None:
-        self._seeds, self._slice, self._sampling = seeds, chosen, sampling
-        self._has_same_inferences = has_same_inferences
-
-    @cached_property
-    def flips(self) -> Flips:
-        """The broken and fixed units, as a rounded mean over all pairs of seeds."""
-        models = [[seed.within(self._slice) for seed in side] for side in self._seeds]
-        inside = models[0][0].marks(self._slice.samples)[models[0][0].card.unit_sample]
-        old, new = (np.mean([m.card.passed[inside] for m in side], axis=0) for side in models)
-        return Flips(
-            units=len(old),
-            broken=round(old @ (1 - new)),
-            fixed=round((1 - old) @ new),
-            both_pass=round(old @ new),
-            p_value=None,
-        )
-
-    def can_wait(self, margins: Mapping[Metric, float]) -> bool:
-        """Return False, since every slice of a recipe is tested."""
-        return False
-
-    def evidence(self, margins: Mapping[Metric, float]) -> list[Evidence]:
-        """Test the change in each metric's mean against its margin."""
-        return [self._weighed(metric, margin) for metric, margin in margins.items()]
-
-    def _weighed(self, metric: Metric, margin: float) -> Evidence:
-        """Return a metric's evidence, allowing for a seed that lacks it and for a rare class."""
-        cards = (seed.card for side in self._seeds for seed in side)
-        if not (metric.is_pass_rate or all(metric in card.metrics for card in cards)):
-            nothing = Change(metric=metric.key, baseline=None, candidate=None, value=None)
-            return Evidence(change=nothing, groups=0, identical=False)
-        estimates = Estimates(self._seeds, self._slice, metric, sampling := self._sampling)
-        evidence = self._evidence(estimates, metric, margin)
-        if estimates.weighted is not None and not sampling.exact:
-            unseen = estimates.weighted.unseen_loss(metric)
-            evidence = evidence.allowing_for(unseen, metric, margin)
-        if sampling.exact:
-            return evidence
-        groups = groups_behind(metric, self._seeds[1][0], self._slice.samples, sampling.groups)
-        return allowing_for_a_rare_class(evidence, groups)
-
-    def _evidence(self, estimates: Estimates, metric: Metric, margin: float) -> Evidence:
-        before, after = estimates.values
-        change = Change(
-            metric=metric.key,
-            baseline=or_none(before),
-            candidate=or_none(after),
-            value=or_none(after - before),
-        )
-        is_identical = self._has_same_inferences and change.value == 0
-        known = Evidence(change=change, groups=estimates.groups, identical=is_identical)
-        estimate = estimates.change(0, 1)
-        if estimate is not None and not (self._sampling.exact or is_identical):
-            on = self._seeds[1][0], self._slice.samples, self._sampling.groups
-            estimate = replace(estimate, error=hypot(estimate.error, unseen_error(metric, *on)))
-        # No spread is no evidence, unless the samples are all that matters.
-        if estimate is None or not (
-            self._sampling.exact or estimate.error > ROUNDING * abs(before)
-        ):
-            return known
-        if estimate.error:
-            known = replace(known, change=change.within(*estimate.interval))
-        if not metric.directed:
-            return known
-        sign = 1 if metric.higher_is_better else -1
-        _, tolerated = gain_and_margin(metric, change, margin)
-        p_worse = replace(estimate, value=sign * estimate.value).p_value_under(-tolerated)
-        return replace(
-            known,
-            p_worse=p_worse,
-            p_better=replace(estimate, value=-sign * estimate.value).p_value_under(0),
-            no_worse=p_worse >= 1 - TAIL,
-        )

@@ -1,7 +1,6 @@
 """Applying all of a scope's rules to a model, to make its checks and its verdict."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.primary_metric import Primary
@@ -9,6 +8,7 @@ from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.slices.discovery import Discovery
 from slicewise.core.analysis.verdict.checks import (
     Check,
+    as_of_usual_draws,
     doubt_check,
     gravest_first,
     inference_check,
@@ -32,7 +32,6 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.reported import Reported
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.parallel import cached_property
-from slicewise.core.phrases import lower_first
 from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.metrics import Metric
 
@@ -203,20 +202,12 @@ class Trial:
     @cached_property
     def _own_blocking(self) -> list[Check]:
         every = self._checks(self.decisive)
-        return [check for check in every if check.outcome in ("fail", "undecided")]
+        return [check for check in every if check.is_blocking]
 
     @cached_property
     def _blocking_with_usual_draws(self) -> list[Check]:
         """The checks that keep anyone from trying seeds until a borderline candidate passes."""
-        usual = "the usual seed and resamples"
-        return [
-            replace(
-                check,
-                rule=f"{check.rule}, with {usual}",
-                finding=f"With {usual}, which a pass needs too, {lower_first(check.finding)}",
-            )
-            for check in ([] if self._own_blocking else self._with_usual_draws())
-        ]
+        return [] if self._own_blocking else list(map(as_of_usual_draws, self._with_usual_draws()))
 
     @cached_property
     def verdict(self) -> Verdict:

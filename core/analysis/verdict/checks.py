@@ -65,6 +65,11 @@ class Check:
     accepted: str | None = field(default=None, kw_only=True)
     condition: Condition | None = field(default=None, kw_only=True)
 
+    @property
+    def is_blocking(self) -> bool:
+        """Whether the check blocks a pass, as one that fails or is undecided does."""
+        return self.outcome in ("fail", "undecided")
+
     def acceptance(self, reason: str) -> AcceptedLoss:
         """Return the rule that accepts this loss at about its present size, for `Rules.accepted`.
 
@@ -261,3 +266,13 @@ def _why_unsettled(test: SliceChange, allowed: str) -> str:
             f"but a few samples weigh so much that a loss beyond {allowed} could go unseen{advice}"
         )
     return f"so a loss beyond {allowed} cannot be ruled out{advice}"
+
+
+def as_of_usual_draws(check: Check) -> Check:
+    """Return a check that says that it was made with the usual seed and resamples."""
+    usual = "the usual seed and resamples"
+    return replace(
+        check,
+        rule=f"{check.rule}, with {usual}",
+        finding=f"With {usual}, which a pass needs too, {lower_first(check.finding)}",
+    )

@@ -41,7 +41,7 @@ def blocked_verdict(checks: Sequence[Check], whole: SliceChange | None) -> Verdi
         checks: The gravest first. The first gives the reason.
         whole: The primary metric on the whole suite. None where there is no baseline.
     """
-    blocking = [check for check in checks if check.outcome in ("fail", "undecided")]
+    blocking = [check for check in checks if check.is_blocking]
     if not blocking:
         return None
     first, *others = blocking

@@ -71,7 +71,7 @@ def report_recipes(
         return
     for ranking, comparison in zip(rankings, recipes, strict=True):
         _print_ranking(ranking)
-        blocking = [c for c in comparison.all_checks if c.outcome in ("fail", "undecided")]
+        blocking = [c for c in comparison.all_checks if c.is_blocking]
         for check in blocking[1:_MOST_CHECKS]:
             say(f"- Also {check.outcome}: {check.finding}")
     _print_notes(rankings, saved)
