@@ -1,10 +1,8 @@
-"""Evaluating conditions on a dataset's metadata, its objects and its derived columns."""
+"""The columns that conditions can name: a dataset's metadata, objects and derived columns."""
 
-import hashlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import chain, islice
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -13,21 +11,15 @@ import pandas as pd
 from slicewise.core.arrays import Bools, Ints, factorized, is_among
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.messages import option_hint
+from slicewise.core.model.cluster_columns import ClusterColumns
 from slicewise.core.model.cluster_names import ClusterNamer
 from slicewise.core.model.conditions import (
-    AnyOf,
-    Between,
     Condition,
-    Contains,
     Listed,
-    OneOf,
     Region,
     atoms,
-    key_of,
-    numbers_in,
     sliceable_columns,
     unknown_column,
-    with_atoms,
 )
 from slicewise.core.model.data import OBJECT, Dataset, truth_hashes
 from slicewise.core.model.derived_columns import (
@@ -39,7 +31,6 @@ from slicewise.core.model.derived_columns import (
 )
 from slicewise.core.model.id_order import id_order
 from slicewise.core.model.periods import PERIODS, period_column, period_names
-from slicewise.core.model.regions import region_of, taken_in
 from slicewise.core.model.texts.inputs import TEXT_REFERENCE, TEXT_WORDS, TextColumn, input_columns
 from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.parallel import cached_property
@@ -50,9 +41,7 @@ from slicewise.core.readers.images.locators import Locators
 from slicewise.core.tasks import task_named
 from slicewise.core.tasks.base import Objects
 
-_MOST_VALUES_CHECKED = 50
 _ROWS_PROBED = 5000
-_MOST_REGIONS_KEPT = 256
 
 
 class DatasetColumns:
@@ -72,8 +61,6 @@ class DatasetColumns:
         self.ids, self.metadata = dataset.ids, dataset.metadata
         self.embeddings = dataset.embeddings
         self._copy = replace(dataset)
-        self._regions: dict[tuple[str, str], Region] = {}
-        self._taken_in: dict[bytes, Bools | None] = {}
         self.media: Media | None = None
         self._codes: dict[str, tuple[Ints, pd.Index]] = {}
         self._texts: dict[str, TextColumn] = {}
@@ -221,16 +208,21 @@ class DatasetColumns:
         return {name: cache(make) for name, make in found.items() if name not in self.metadata}
 
     @cached_property
-    def clusters(self) -> dict[str, pd.Series]:
+    def clusters(self) -> ClusterColumns:
         """The cluster of each sample or object at each size, by a name such as `cluster.fine`."""
         if self.embeddings is None:
-            return {}
+            return ClusterColumns(None, {}, self.ids)
         prefix = f"{OBJECT if self.embeddings.of_objects else ''}cluster."
-        named = {f"{prefix}{size}": cells for size, cells in self.embeddings.clusters.items()}
-        namer = self._cluster_namer()
-        return {name: namer.named(own) for name, own in named.items() if name not in self.metadata}
+        cells = {f"{prefix}{size}": own for size, own in self.embeddings.clusters.items()}
+        objects = task_named(self._copy.task).objects_of(self._copy)
+        owners = self.ids
+        if self.embeddings.of_objects and objects is not None:
+            owners = self.ids[objects.table["sample"].to_numpy()]
+        namer = self._cluster_namer(objects)
+        named = {name: namer.named(own) for name, own in cells.items() if name not in self.metadata}
+        return ClusterColumns(self.embeddings, named, owners)
 
-    def _cluster_namer(self) -> ClusterNamer:
+    def _cluster_namer(self, objects: Objects | None) -> ClusterNamer:
         assert self.embeddings is not None
         files = [name for name in self.metadata.columns if plain_name(name) in FILE_NAMES]
         labels: pd.Series = pd.Series(self.ids)
@@ -238,7 +230,6 @@ class DatasetColumns:
         quotable = (name for name in self.informative_columns if name not in self.input_texts)
         columns = {name: self.metadata[name] for name in quotable}
         texts = self.of_samples(self.input_texts[0]).fillna("") if self.input_texts else None
-        objects = task_named(self._copy.task).objects_of(self._copy)
         if self.embeddings.of_objects and objects is not None:
             owners = objects.table["sample"].to_numpy()
             columns = {name: cells.iloc[owners] for name, cells in columns.items()}
@@ -246,48 +237,6 @@ class DatasetColumns:
             labels, texts = labels.iloc[owners], None if texts is None else texts.iloc[owners]
         are_texts = not files and self._id_column in self.input_texts
         return ClusterNamer(self.embeddings, texts, columns, None if are_texts else labels)
-
-    def with_regions(self, condition: Condition) -> Condition:
-        """Return a condition with a `Region` in place of each cluster that it selects.
-
-        It selects the same now, and still means the same once the dataset is clustered again.
-        """
-
-        def lasting(atom: OneOf | Between | Contains | Listed) -> Condition:
-            if not isinstance(atom, OneOf) or atom.negate or atom.column not in self.clusters:
-                return atom
-            if not set(atom.values) <= set(self.clusters[atom.column].cat.categories):
-                return atom
-            regions = [self._region(atom.column, str(name)) for name in atom.values]
-            return regions[0] if len(regions) == 1 else AnyOf(regions)
-
-        return with_atoms(condition, lasting) if self.clusters else condition
-
-    def regions_named(self, name: str) -> list[Region]:
-        """Return the region of each present cluster that has this name."""
-        columns = (column for column, own in self.clusters.items() if name in own.cat.categories)
-        return [self._region(column, name) for column in columns]
-
-    def _region(self, column: str, name: str) -> Region:
-        if (column, name) not in self._regions:
-            assert self.embeddings is not None
-            rows = owners = np.flatnonzero(self.clusters[column] == name)
-            if self.embeddings.of_objects and self.objects is not None:
-                owners = self.objects.table["sample"].to_numpy()[rows]
-            self._regions[column, name] = region_of(self.embeddings, rows, name, self.ids[owners])
-        return self._regions[column, name]
-
-    def taken_in(self, region: Region) -> Bools | None:
-        """Return a mask of the samples or objects that a region takes in by their embeddings.
-
-        It is None if the dataset has no embeddings of the model that the region was made with.
-        """
-        key, kept = hashlib.sha256(key_of(region)).digest(), self._taken_in
-        if key not in kept:
-            if len(kept) >= _MOST_REGIONS_KEPT:
-                kept = self._taken_in = {}
-            kept[key] = taken_in(region, self.embeddings)
-        return kept[key]
 
     def _trait(self, name: str) -> pd.Series:
         return TRAITS[name](self.of_samples(self.input_texts[0]))
@@ -450,45 +399,6 @@ class DatasetColumns:
         """
         return condition.holds(Rows(self, detections))
 
-    def unknown_samples(self, condition: Condition) -> list[str]:
-        """Return the sample ids that a condition lists and this dataset lacks."""
-        lists = (a for a in atoms(condition) if isinstance(a, Listed) and a.objects is None)
-        listed = pd.Index([each for atom in lists for each in atom.samples], dtype="str")
-        if listed.empty:  # looking among the ids would first hash them all
-            return []
-        return list(listed[~is_among(listed, self.ids)].unique())
-
-    def lost_objects(self, condition: Condition) -> int:
-        """Return the number of objects that a condition lists and this dataset lacks."""
-        lists = (a.objects for a in atoms(condition) if isinstance(a, Listed) and a.objects)
-        return sum(len(set(objects) - set(self.object_keys)) for objects in lists)
-
-    def words_in_ranges(self, condition: Condition) -> dict[str, list[str]]:
-        """Return the values that are not numbers, for each column that has a range condition."""
-        found = {}
-        for atom in atoms(condition):
-            if not isinstance(atom, Between) or atom.is_of_dates:
-                continue
-            table = self.objects.table if self.objects else None
-            rows = Rows(self, table if self.is_of_objects(atom.column) else None)
-            cells = rows.column(atom.column)
-            if cells is not None and not pd.api.types.is_numeric_dtype(cells):
-                words = cells[numbers_in(cells).isna()].dropna().unique()
-                found[atom.column] = list(map(str, words))
-        return {column: words for column, words in found.items() if words}
-
-    def unknown_values(self, condition: Condition) -> list[OneOf | Contains]:
-        """Return a condition for each value or word that a condition names and nothing has.
-
-        Such a value may be a typo. Only the first 50 values are checked.
-        """
-        lists = (atom for atom in atoms(condition) if isinstance(atom, OneOf))
-        named = (OneOf(atom.column, [value]) for atom in lists for value in atom.values)
-        texts = (atom for atom in atoms(condition) if isinstance(atom, Contains))
-        words = (Contains(atom.column, [word]) for atom in texts for word in atom.words)
-        every: Iterable[OneOf | Contains] = chain(named, words)
-        return [each for each in islice(every, _MOST_VALUES_CHECKED) if not len(self.meeting(each))]
-
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -523,7 +433,7 @@ class Rows:
 
     def near(self, region: Region) -> Bools:
         facts = self.facts
-        if (inside := facts.taken_in(region)) is None:
+        if (inside := facts.clusters.taken_in(region)) is None:
             return np.zeros(len(self), dtype=bool)
         if region.objects is None or facts.objects is None:
             return inside[self._sample]

@@ -94,7 +94,7 @@ def test_every_region_holds_just_its_cluster_where_clusters_touch(workspace):
     noise = np.random.default_rng(0).normal(size=SMALL.vectors.shape)
     facts = columns_of(workspace.check(**SMALL.files, embeddings=noise).accepted().dataset)
     for name in facts.clusters["cluster.coarse"].unique():
-        region = facts.with_regions(cluster := OneOf("cluster.coarse", [name]))
+        region = facts.clusters.with_regions(cluster := OneOf("cluster.coarse", [name]))
         assert region.outside and (facts.meeting(region) == facts.meeting(cluster)).all()
 
 

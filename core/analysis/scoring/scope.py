@@ -6,18 +6,15 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from slicewise.core.analysis.scoring.case_faults import notes_on_cases
 from slicewise.core.analysis.scoring.cells import Cells
 from slicewise.core.analysis.scoring.embedding_notes import notes_on_embeddings
 from slicewise.core.arrays import Bools, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import (
-    AllOf,
-    AnyOf,
     Condition,
-    Contains,
     Listed,
     OneOf,
-    Region,
     Value,
     all_of,
     atoms,
@@ -41,7 +38,7 @@ from slicewise.core.model.rules import (
 from slicewise.core.model.rules.domain import atom_of
 from slicewise.core.model.settings import Settings
 from slicewise.core.parallel import cached_property, on_all_cores
-from slicewise.core.phrases import counted, examples, quoted
+from slicewise.core.phrases import examples, quoted
 from slicewise.core.spelling import spelling_key
 
 On = str | Condition | None  # a slice by name or by condition, or every sample
@@ -150,7 +147,7 @@ class Scope:
             slices=(*slices, *_first_members_of(slices, dataset, rules)),
             must_pass=must_pass,
             notes=(
-                *_notes_on_cases(dataset, {**rules.cases, **rules.must_pass}),
+                *notes_on_cases(dataset, {**rules.cases, **rules.must_pass}),
                 *notes_on_embeddings(dataset),
             ),
             rules=as_applied(rules, dataset),
@@ -376,56 +373,6 @@ def _first_members_of(cases: Sequence[Slice], dataset: Dataset, rules: Rules) ->
         if has_grown or name in _slices_named_in(rules):
             own = Slice.of(dataset, name, listed)
             yield replace(own, family="first members", part_of=case.name)
-
-
-def _notes_on_cases(dataset: Dataset, cases: Mapping[str, Condition]) -> Iterator[str]:
-    """Yield a note for each test case that does not check what it was written to check."""
-    for name, condition in cases.items():
-        if finding := fault_of_case(dataset, name, condition):
-            remedy = "Correct the data or the test case, or take that out of the rules."
-            yield doubt(f"{CASE_DOUBT}{name}", finding, remedy)
-        elif lost := columns_of(dataset).lost_objects(condition):
-            yield (
-                f"The test case {quoted(name)} lists {counted(lost, 'item')} that the ground truth "
-                "has since lost or corrected, and no longer checks them."
-            )
-
-
-def fault_of_case(dataset: Dataset, name: str, condition: Condition) -> str | None:
-    """Return a sentence on why a test case cannot be relied on in a dataset, if it cannot."""
-    facts, case = columns_of(dataset), f"test case {quoted(name)}"
-    try:
-        is_met = bool(len(facts.meeting(condition)))
-    except SlicewiseError as error:
-        return f"The {case} cannot be applied. " + error.message
-    if unknown := facts.unknown_samples(condition):
-        return f"The {case} lists samples that the dataset lacks: {examples(unknown)}."
-    if not is_met:
-        return f"Nothing meets the {case}: {condition}."
-    if ranges := facts.words_in_ranges(condition):
-        column, words = next(iter(ranges.items()))
-        return f"The {case} takes a range of {quoted(column)}, which has {examples(words)}."
-    for region in (atom for atom in atoms(condition) if isinstance(atom, Region)):
-        if facts.taken_in(region) is None:
-            now = "there are none here" if facts.embeddings is None else "these are another model's"
-            return (
-                f"The {case} takes in new samples by their embeddings, and {now}, so it holds only "
-                "the members that it was saved with."
-            )
-    if _is_compound(condition) and (values := facts.unknown_values(condition)):
-        return f"The {case} names what nothing has: {examples(map(str, values))}."
-    return None
-
-
-def _is_compound(condition: Condition) -> bool:
-    """Return whether a condition can still be met if one of its values is misspelt."""
-    if isinstance(condition, AllOf):
-        return any(map(_is_compound, condition.parts))
-    if isinstance(condition, OneOf):
-        return condition.negate or len(condition.values) > 1
-    if isinstance(condition, Contains):
-        return len(condition.words) > 1 and not condition.negate
-    return isinstance(condition, AnyOf)
 
 
 def _condition(where: Mapping[str, Value]) -> Condition:

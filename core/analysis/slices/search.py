@@ -306,7 +306,7 @@ class Scan:
         for each in found:
             inside = members(columns, each.subgroup)
             lead = Lead(
-                condition=columns_of(self._models[0].dataset).with_regions(
+                condition=columns_of(self._models[0].dataset).clusters.with_regions(
                     condition(each.subgroup)
                 ),
                 alike=tuple(map(condition, each.alike)),

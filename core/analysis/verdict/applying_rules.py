@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from slicewise.core.analysis.scoring.case_faults import unknown_samples
 from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.primary_metric import Primary
 from slicewise.core.analysis.scoring.scope import Scope, Slice
@@ -100,7 +101,7 @@ class AbsoluteRules:
         return [
             *(
                 must_pass_check(
-                    name, size, None if is_alone else old, new, facts.unknown_samples(cases[name])
+                    name, size, None if is_alone else old, new, unknown_samples(facts, cases[name])
                 )
                 for name, size, old, new in self.must_pass
             ),

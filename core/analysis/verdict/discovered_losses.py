@@ -120,7 +120,7 @@ class DiscoveredSafeguard:
         # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
         checks, pair = [], replace(self._pair, exact=False)
         for level, values, is_a_word in conditions:
-            condition = columns_of(self._scope.dataset).with_regions(level)
+            condition = columns_of(self._scope.dataset).clusters.with_regions(level)
             whole = self._scope.slice_of(condition)
             paired = PairedSamples(pair, whole.samples)
             watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from slicewise.core.analysis.scoring.case_faults import fault_of_case
 from slicewise.core.analysis.scoring.embedding_notes import notes_on_embeddings
-from slicewise.core.analysis.scoring.scope import fault_of_case
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.intake.check import ImportCheck
 from slicewise.core.intake.dataset_changes import DatasetChanges, changes_between

@@ -87,7 +87,9 @@ class Suites:
         """
 
         def known(name: str) -> Iterator[Region]:
-            yield from columns_of(self._storage.newest_dataset(dataset)).regions_named(name)
+            yield from columns_of(self._storage.newest_dataset(dataset)).clusters.regions_named(
+                name
+            )
             saved = (a for case in self.cases(dataset, history=True) for a in atoms(case.condition))
             yield from (each for each in saved if isinstance(each, Region) and each.name == name)
 
@@ -408,7 +410,9 @@ class Suites:
         Rules(cases=conditions)  # refuses a name that rules could not refer to
         newest = self._storage.newest_dataset(dataset)
         _check_met(newest, conditions.values())
-        conditions = {name: columns_of(newest).with_regions(c) for name, c in conditions.items()}
+        conditions = {
+            name: columns_of(newest).clusters.with_regions(c) for name, c in conditions.items()
+        }
         with self._storage.writing() as session:
             dataset_id = datasets.named(session, dataset).id
             rows = _store_cases(session, dataset_id, conditions)
