@@ -9,7 +9,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Dataset, Inferences, Records
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
-from slicewise.sdk import cases, models, ready_made
+from slicewise.sdk import models, ready_made, suites
 from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
 from slicewise.sdk.serialization import encode
 from slicewise.sdk.workflows import dataset_from_file, inferences_from_file
@@ -127,7 +127,7 @@ class TestCase(ready_made.ImageCase):
     workflow = _WORKFLOW
 
 
-class TestSuite(cases.TestSuite):
+class TestSuite(suites.TestSuite):
     """A named, versioned group of test cases that classifiers are tested on.
 
     The constructor loads the suite with this name, or creates it if there is none.

@@ -213,6 +213,6 @@ def test_a_finished_sdk_run_arrives_and_keeps_the_teams_test_cases(team, ci, tmp
     assert [(r.suite_version, r.metrics["accuracy"]) for r in runs] == [(1, 1), (2, 0.5)]
     monkeypatch.setenv("SLICEWISE_URL", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setattr("slicewise.workspace.sharing.remote._PAUSES", (0,))
-    monkeypatch.setattr("slicewise.sdk.cases.fetch_if_new", lambda *_: None)
+    monkeypatch.setattr("slicewise.sdk.versioned.fetch_if_new", lambda *_: None)
     with pytest.raises(SlicewiseError, match=r"cannot be reached.*testing again sends them"):
         classification.test(model, classification.TestSuite.load("Pets"))

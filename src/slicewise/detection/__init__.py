@@ -12,7 +12,7 @@ from slicewise.core.model.data import Dataset, Inferences, Records
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.columns.metadata import sizes_in
 from slicewise.detection import ground_truth, inference
-from slicewise.sdk import cases, models, ready_made
+from slicewise.sdk import models, ready_made, suites
 from slicewise.sdk.as_coco import as_coco, check_shape
 from slicewise.sdk.ready_made import CustomMetrics, TestRun, test
 from slicewise.sdk.serialization import decoder, encode
@@ -129,7 +129,7 @@ class TestCase(ready_made.ImageCase):
     workflow = _WORKFLOW
 
 
-class TestSuite(cases.TestSuite):
+class TestSuite(suites.TestSuite):
     """A named, versioned group of test cases that detectors are tested on.
 
     The constructor loads the suite with this name, or creates it if there is none.

@@ -10,7 +10,7 @@ from slicewise.core.model.data import Records
 from slicewise.core.model.records import RunRecord
 from slicewise.fr import datatypes
 from slicewise.fr.test_images import TestImages, with_registered_images
-from slicewise.sdk import cases, models
+from slicewise.sdk import cases, models, suites
 from slicewise.sdk.face_run import TestRun
 from slicewise.sdk.faces import FaceVerification
 from slicewise.sdk.ready_made import Callback, CustomMetrics
@@ -48,7 +48,7 @@ class TestCase(cases.TestCase):
         return with_registered_images(records, self.workflow.name)
 
 
-class TestSuite(cases.TestSuite):
+class TestSuite(suites.TestSuite):
     """A named, versioned group of test cases that face verifiers are tested on.
 
     The constructor loads the suite with this name, or creates it if there is none.
@@ -77,7 +77,7 @@ class TestSuite(cases.TestSuite):
         reference = list(baseline_test_cases)
         if every := [*reference, *non_baseline_test_cases, *(test_cases or ())]:
             self._start_with(
-                cases.SuiteEditor(every, [each.name for each in reference]), description, reset
+                suites.SuiteEditor(every, [each.name for each in reference]), description, reset
             )
 
 

@@ -16,7 +16,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.data import Records, records_in
 from slicewise.core.model.python_objects import KIND
 from slicewise.core.phrases import quoted
-from slicewise.sdk import cases
+from slicewise.sdk import cases, suites
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.custom import define_workflow
 from slicewise.sdk.faces import faces_from, number_of
@@ -153,7 +153,7 @@ class TestImages:
     @classmethod
     def load(
         cls,
-        data_source: str | cases.TestCase | cases.TestSuite | None = None,
+        data_source: str | cases.TestCase | suites.TestSuite | None = None,
         include_augmented: bool = False,
     ) -> pd.DataFrame:
         """Return a row for each registered image, with `image_id` and the arguments that it got.
@@ -165,10 +165,10 @@ class TestImages:
                 always are.
         """
         images = _registered()
-        if isinstance(data_source, cases.TestCase | cases.TestSuite):
+        if isinstance(data_source, cases.TestCase | suites.TestSuite):
             held = (
                 data_source.test_cases
-                if isinstance(data_source, cases.TestSuite)
+                if isinstance(data_source, suites.TestSuite)
                 else [data_source]
             )
             used = {each for case in held for pair in case.iter_test_samples() for each in pair[:2]}
@@ -190,7 +190,7 @@ class TestImages:
     @classmethod
     def iter(
         cls,
-        data_source: str | cases.TestCase | cases.TestSuite | None = None,
+        data_source: str | cases.TestCase | suites.TestSuite | None = None,
         include_augmented: bool = False,
         batch_size: int = 10_000_000,
     ) -> Iterator[pd.DataFrame]:

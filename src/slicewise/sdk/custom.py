@@ -17,7 +17,7 @@ from slicewise.core.model.python_objects import in_words, locators_in, scalars
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.memory import bulk_reading
-from slicewise.sdk import cases, models
+from slicewise.sdk import cases, models, suites
 from slicewise.sdk.baselines import Named, baselines_of, check_baselines, last_run_of
 from slicewise.sdk.evaluator_calls import Judge, evaluated
 from slicewise.sdk.narrowing import covering_rows, sample_of
@@ -112,7 +112,7 @@ def _checked(value: Any, kind: type) -> Any:
 
 def define_workflow(
     name: str, test_sample_type: type, ground_truth_type: type, inference_type: type
-) -> tuple[CustomWorkflow, type[cases.TestCase], type[cases.TestSuite], type[models.Model]]:
+) -> tuple[CustomWorkflow, type[cases.TestCase], type[suites.TestSuite], type[models.Model]]:
     """Define a workflow from three dataclasses.
 
     Args:
@@ -132,7 +132,7 @@ def define_workflow(
     class TestCase(cases.TestCase):
         workflow = defined
 
-    class TestSuite(cases.TestSuite):
+    class TestSuite(suites.TestSuite):
         workflow, _case_type = defined, TestCase
 
     class Model(models.Model):
@@ -165,7 +165,7 @@ class TestRun(SampleRun):
         self,
         model: models.Model,
         *test_suites: Any,
-        test_suite: cases.TestSuite | None = None,
+        test_suite: suites.TestSuite | None = None,
         evaluator: Any = None,
         configurations: Sequence[Any] | None = None,
         reset: bool = False,
@@ -174,8 +174,8 @@ class TestRun(SampleRun):
         check_baselines(baselines)
         self._baselines = baselines
         test_suites = (*filter(None, [test_suite]), *test_suites)
-        suites = [each for each in test_suites if isinstance(each, cases.TestSuite)]
-        if len(others := test_suites[len(suites) :]) > 2:
+        tested = [each for each in test_suites if isinstance(each, suites.TestSuite)]
+        if len(others := test_suites[len(tested) :]) > 2:
             raise SlicewiseError(
                 "Give the model, the suites, the evaluator and its configurations."
             )
@@ -183,7 +183,7 @@ class TestRun(SampleRun):
         configurations = others[1] if len(others) > 1 else configurations
         if not isinstance(model.workflow, CustomWorkflow):
             raise SlicewiseError(f"Use the `test` of the module for {model.workflow.name.lower()}.")
-        super().__init__(model, suites, Judge.of(evaluator, configurations), reset=reset)
+        super().__init__(model, tested, Judge.of(evaluator, configurations), reset=reset)
         self.evaluator = evaluator
         self.configurations = [e for e in self._judge.configurations.values() if e is not None]
 
@@ -228,7 +228,7 @@ def _names_own_files(judged: Judged) -> bool:
 def test(
     model: models.Model,
     *test_suites: Any,
-    test_suite: cases.TestSuite | None = None,
+    test_suite: suites.TestSuite | None = None,
     evaluator: Any = None,
     configurations: Sequence[Any] | None = None,
     reset: bool = False,

@@ -22,11 +22,11 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.files.memory import bulk_reading
 from slicewise.core.tasks.pooled_matches import MATCHES
 from slicewise.core.tasks.workflow import result_column
-from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.evaluators import EvaluationResults, Evaluator, TestCases
 from slicewise.sdk.metrics import sample_metrics
 from slicewise.sdk.reporting import Reporting, cases_in
 from slicewise.sdk.serialization import encode, from_json, key_of, to_json
+from slicewise.sdk.suites import TestSuite
 from slicewise.sdk.workflows import Judged, Tested
 
 Triple = tuple[Any, Any, Any]

@@ -9,8 +9,9 @@ from typing import Any, Literal, Self
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.plots import Plot
 from slicewise.core.model.settings import check_choice
-from slicewise.sdk.cases import TestCase, TestSuite
+from slicewise.sdk.cases import TestCase
 from slicewise.sdk.serialization import DataObject, key_of
+from slicewise.sdk.suites import TestSuite
 
 DECLARED = "slicewise"
 

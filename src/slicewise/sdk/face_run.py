@@ -14,7 +14,6 @@ import pandas as pd
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, examples, quoted
-from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.faces import (
     Face,
     FaceVerification,
@@ -29,6 +28,7 @@ from slicewise.sdk.models import Model
 from slicewise.sdk.ready_made import Callback
 from slicewise.sdk.running import Run
 from slicewise.sdk.serialization import to_json
+from slicewise.sdk.suites import TestSuite
 
 IMAGE = "image\n"  # the prefix of an image's key in the journal, to tell it from a pair's
 IMAGES, EMBEDDINGS = ("image_id", "locator"), ("image_id", "embedding")

@@ -12,7 +12,7 @@ from slicewise.core.model.python_objects import KIND
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.memory import bulk_reading
-from slicewise.sdk import cases
+from slicewise.sdk import cases, suites
 from slicewise.sdk.models import Model
 from slicewise.sdk.reporting import Reporting, cases_in
 from slicewise.sdk.running import SampleRun
@@ -177,8 +177,8 @@ class TestRun(SampleRun):
     def __init__(
         self,
         model: Model,
-        *test_suites: cases.TestSuite,
-        test_suite: cases.TestSuite | None = None,
+        *test_suites: suites.TestSuite,
+        test_suite: suites.TestSuite | None = None,
         custom_metrics_callback: Callback | None = None,
         reset: bool = False,
     ) -> None:
@@ -190,8 +190,8 @@ class TestRun(SampleRun):
 
 def test(
     model: Model,
-    *test_suites: cases.TestSuite,
-    test_suite: cases.TestSuite | None = None,
+    *test_suites: suites.TestSuite,
+    test_suite: suites.TestSuite | None = None,
     custom_metrics_callback: Callback | None = None,
     reset: bool = False,
     executor: Executor | None = None,

@@ -17,13 +17,13 @@ from slicewise.core.model.data import Inferences, Records, records_in
 from slicewise.core.model.python_objects import locators_in
 from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted, quoted
-from slicewise.sdk.cases import TestSuite
 from slicewise.sdk.inferring import call_each, console
 from slicewise.sdk.local_files import register_image_folders
 from slicewise.sdk.models import Model
 from slicewise.sdk.narrowing import sample_of
 from slicewise.sdk.sending import push_and_link
 from slicewise.sdk.serialization import encode, from_json, to_json
+from slicewise.sdk.suites import TestSuite
 from slicewise.sdk.workflows import Judged, Tested
 
 _LONGEST_ERROR = 300

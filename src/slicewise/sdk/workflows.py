@@ -21,7 +21,7 @@ from slicewise.core.readers.files.upload import Upload
 from slicewise.sdk.serialization import to_json
 
 if TYPE_CHECKING:
-    from slicewise.sdk.cases import TestSuite
+    from slicewise.sdk.suites import TestSuite
 
 
 @dataclass(frozen=True, kw_only=True)

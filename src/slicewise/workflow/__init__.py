@@ -9,7 +9,7 @@ from slicewise.core.model.plots import (
     Histogram,
     Plot,
 )
-from slicewise.sdk.cases import TestCase, TestSuite
+from slicewise.sdk.cases import TestCase
 from slicewise.sdk.custom import TestRun, define_workflow, test
 from slicewise.sdk.evaluators import (
     BasicEvaluatorFunction,
@@ -40,6 +40,7 @@ from slicewise.sdk.samples import (
     Video,
 )
 from slicewise.sdk.serialization import DataObject
+from slicewise.sdk.suites import TestSuite
 from slicewise.sdk.unsupported import refusing_unsupported
 from slicewise.workflow import annotation, asset
 

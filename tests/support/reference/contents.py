@@ -232,7 +232,7 @@ RULES = [
 ]
 
 READY_MADE = "test TestRun TestImage TestCase TestSuite InferenceModel Model"
-EDITORS = [Returned("sdk.cases.CaseEditor"), Returned("sdk.cases.SuiteEditor")]
+EDITORS = [Returned("sdk.cases.CaseEditor"), Returned("sdk.suites.SuiteEditor")]
 WORKFLOW_MODULES = "annotation asset metrics classification visualization log object_detection"
 # Members that are left out even where all are shown, since only Slicewise uses them.
 INTERNAL_MEMBERS = {"workflow", "series", "among", "design_effect"}

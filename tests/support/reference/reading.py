@@ -112,7 +112,7 @@ def _code(expression):
             parts.append(_code(named.value))
         else:
             parts.append(_code(part) if isinstance(part, str) else part.name)
-    text = re.sub(r"\b(cases|models|samples)\.(?=[A-Z])", "", "".join(parts))
+    text = re.sub(r"\b(cases|models|samples|suites)\.(?=[A-Z])", "", "".join(parts))
     return {"dict()": "{}", "list()": "[]"}.get(text, text)
 
 

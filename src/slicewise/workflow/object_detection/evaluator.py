@@ -11,8 +11,9 @@ import numpy as np
 
 from slicewise.core.model.plots import Curve, CurvePlot, Plot
 from slicewise.core.tasks.pooled_matches import ClassMatches, matches_as_text
-from slicewise.sdk.cases import TestCase, TestSuite
+from slicewise.sdk.cases import TestCase
 from slicewise.sdk.evaluators import Evaluator, Matches, Triples
+from slicewise.sdk.suites import TestSuite
 from slicewise.sdk.sweeps import Sweep, points_for_each
 from slicewise.workflow.annotation import ScoredLabel
 from slicewise.workflow.classification import compute_confusion_matrix
