@@ -38,10 +38,16 @@ def looks_like_conll(source: Source) -> bool:
     lines = [fields for sentence in sentences for _, fields in sentence]
     if _has_a_sentence_a_line(lines):
         return True
-    is_parted = 1 < len(sentences) < len(lines) / 1.5
-    if not lines or not (is_parted or source.name.lower().removesuffix(".gz").endswith(_SUFFIXES)):
+    if not lines:
         return False
-    columns = _columns(lines[_has_header(lines[0]) :], _usual_width(lines))
+    width = _usual_width(lines)
+    is_parted = 1 < len(sentences) < len(lines) / 1.5
+    # A table of lists of tags may have blank rows too, but its lines vary in their number of words.
+    is_in_columns = sum(len(fields) == width for fields in lines) > len(lines) / 2
+    is_named = source.name.lower().removesuffix(".gz").endswith(_SUFFIXES)
+    if not (is_named or (is_parted and is_in_columns)):
+        return False
+    columns = _columns(lines[_has_header(lines[0]) :], width)
     return any(_holds_tags(cells) and "O" in cells for cells in columns)
 
 

@@ -129,6 +129,14 @@ def test_files_that_do_not_line_up_name_the_first_place(model, words):
     assert words in refusal(model, truth=conll(TOKENS, TRUE))
 
 
+def test_a_blank_row_does_not_turn_a_table_of_tags_into_conll():
+    lengths = enumerate([3, 4, 5, 6] * 5)
+    rows = [f"{at},Ann{' x' * n},B-PER{' O' * n},B-ORG{' O' * n},web" for at, n in lengths]
+    rows[0] = rows[0].replace("B-ORG", "B-PER")
+    result = evaluate("\n".join(["id,tokens,tags,prediction,channel", *rows[:2], "", *rows[2:]]))
+    assert (result.samples, result.values["recall"]) == (20, 1 / 20)
+
+
 def test_numbered_tags_need_their_names():
     names = sorted({tag for own in TRUE for tag in own})
     truth = source(records(tokens=TOKENS, ner_tags=[list(map(names.index, own)) for own in TRUE]))
