@@ -39,7 +39,7 @@ from slicewise.core.readers.columns.dates import Dates, Days, read_dates
 from slicewise.core.readers.columns.roles import FILE_NAMES, plain_name
 from slicewise.core.readers.images.locators import Locators
 from slicewise.core.tasks import task_named
-from slicewise.core.tasks.base import Objects
+from slicewise.core.tasks.base import Objects, References
 
 _ROWS_PROBED = 5000
 
@@ -117,18 +117,19 @@ class DatasetColumns:
     def input_texts(self) -> list[str]:
         """The columns that seem to hold the texts that the models were given, the likeliest first.
 
-        Where the ids are such texts, as a file's queries may be, their column counts too. With no
-        such column, references stand in: they say what was spoken, translated or summarised.
+        Where the ids are such texts, as a file's queries may be, their column counts too. So do
+        any references, which say what was spoken, translated or summarised.
         """
         columns = self.metadata.drop(columns=self.truth_columns, errors="ignore")
         if (name := self._id_column) is not None:
             columns[name] = self.ids
-        if (found := input_columns(columns)) or self._references is None:
+        found, references = input_columns(columns), self._references
+        if references is None or not input_columns(references.texts.to_frame("text")):
             return found
-        return [TEXT_REFERENCE] if input_columns(self._references.to_frame("text")) else []
+        return [TEXT_REFERENCE, *found] if references.are_inputs else [*found, TEXT_REFERENCE]
 
     @cached_property
-    def _references(self) -> pd.Series | None:
+    def _references(self) -> References | None:
         return task_named(self._copy.task).references_of(self._copy)
 
     @property
@@ -197,8 +198,8 @@ class DatasetColumns:
         if (objects := self.objects) is not None:
             owners = objects.table["sample"].to_numpy()[objects.counts]
             found[OBJECT_COUNT] = lambda: pd.Series(np.bincount(owners, minlength=len(self.ids)))
-        has_only_references = self.input_texts == [TEXT_REFERENCE]
-        if (text := TEXT_REFERENCE if has_only_references else self.text_column) is not None:
+        has_references_first = self.input_texts[:1] == [TEXT_REFERENCE]
+        if (text := TEXT_REFERENCE if has_references_first else self.text_column) is not None:
             found[TEXT_LENGTH] = lambda: self.of_samples(text).str.len().astype(float)
         if self.input_texts:
             found |= {name: partial(self._trait, name) for name in TRAITS}
@@ -273,7 +274,7 @@ class DatasetColumns:
         if column == self._id_column:
             return pd.Series(self.ids)
         if column == TEXT_REFERENCE and self._references is not None:
-            return self._references
+            return self._references.texts
         return (self.derived.get(column) or self.period_columns[column])()
 
     def codes_of(self, column: str) -> tuple[Ints, pd.Index]:

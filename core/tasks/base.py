@@ -56,6 +56,19 @@ class DefaultMetric:
     suits: Callable[[Scorecard, Ints], bool] = lambda card, samples: True
 
 
+@dataclass(frozen=True, eq=False)
+class References:
+    """The true texts of a dataset.
+
+    Attributes:
+        texts: Each sample's reference, or the first of its several.
+        are_inputs: Whether they are the very words that the models were given, as in speech.
+    """
+
+    texts: pd.Series
+    are_inputs: bool
+
+
 class Task(ABC):
     """A kind of model, and how its inferences are judged against ground truth.
 
@@ -157,7 +170,7 @@ class Task(ABC):
         """Return the objects in a dataset's samples. None where a sample is judged as a whole."""
         return None
 
-    def references_of(self, dataset: Dataset) -> pd.Series | None:
+    def references_of(self, dataset: Dataset) -> References | None:
         """Return each sample's true text. None where the ground truth is no free text."""
         return None
 

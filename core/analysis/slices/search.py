@@ -15,6 +15,7 @@ from slicewise.core.analysis.slices.attributes import (
     coded,
     usual_attributes,
 )
+from slicewise.core.analysis.slices.grade_losses import grade_losses
 from slicewise.core.analysis.slices.word_attributes import word_attributes
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
@@ -122,6 +123,8 @@ class Scan:
         self._models, self._groups, self._depth = models, groups, depth
         self._is_usual, self._group_by = attributes is None, rules.group_by
         facts = columns_of(models[0].dataset)
+        if attributes is not None:  # a text is searched by its words, since no two are the same
+            attributes = [TEXT_WORDS if each in facts.input_texts else each for each in attributes]
         offered = _attributes(models[0], attributes, rules.group_by)
         if not with_clusters:
             offered = [a for a in offered if a.name not in facts.clusters]
@@ -197,16 +200,9 @@ class Scan:
 
     def _in_grades(self, samples: Ints, width: float) -> list[Lead]:
         """Look for a large loss that turns no pass into a fail, such as a doubled error."""
-        old, new = (model.card.grades() for model in self._models)
-        if old is None or new is None:
+        if (graded := grade_losses(self._models, samples, width)) is None:
             return []
-        metric = next(each for each in self._models[0].card.metrics if each.key == old.metric)
-        samples = samples[~np.isnan(old.values[samples] + new.values[samples])]
-        before, after = old.values[samples], new.values[samples]
-        if metric.higher_is_better:
-            losses, level = before - after, width
-        else:
-            losses, level = after - 2 * before, 0
+        metric, samples, grades, losses, level = graded
         # A model that answers the mean is best where the truth is near it, which is no merit.
         truths = columns_of(self._models[0].dataset).truth_columns
         columns = {
@@ -214,7 +210,7 @@ class Scan:
             for each in self._options
             if not each.of_objects and each.name not in truths
         }
-        leads = self._leads("grade", columns, samples, [before, after], losses, level)
+        leads = self._leads("grade", columns, samples, grades, losses, level)
         return [replace(lead, graded=metric) for lead in leads]
 
     def _weights_of(self, owners: Ints) -> Floats | None:

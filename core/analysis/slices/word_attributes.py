@@ -9,7 +9,7 @@ from slicewise.core.arrays import Floats, Ints
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Contains
 from slicewise.core.model.dataset_columns import DatasetColumns
-from slicewise.core.model.texts.inputs import TEXT_WORDS
+from slicewise.core.model.texts.inputs import TEXT_WORDS, TextColumn
 from slicewise.core.model.texts.telling_words import has_meaning
 from slicewise.core.model.texts.words import WordIndex, completed, within_budget
 from slicewise.core.phrases import quoted
@@ -48,12 +48,16 @@ def word_attributes(
             index.held, places[owners[rows]], losses[rows], level, own_weights
         )
         scored += count
-        for at in picked:
-            holders = read[index.held[:, [at]].nonzero()[0]]
-            spread = holders[:: len(holders) // _TEXTS_PROBED + 1]
-            word = completed(index.words[at], column.texts.take(spread))
-            attributes.append(_attribute(facts, name, word))
+        words = (whole_word(column, read, index, at) for at in picked)
+        attributes += [_attribute(facts, name, word) for word in words]
     return attributes, scored
+
+
+def whole_word(column: TextColumn, read: Ints, index: WordIndex, at: int) -> str:
+    """Return the word at some place in an index of the rows `read`, as a reader would know it."""
+    holders = read[index.held[:, [at]].nonzero()[0]]
+    spread = holders[:: len(holders) // _TEXTS_PROBED + 1]
+    return completed(index.words[at], column.texts.take(spread))
 
 
 def commonest_words(facts: DatasetColumns, most: int) -> list[Attribute]:

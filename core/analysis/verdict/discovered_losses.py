@@ -10,9 +10,9 @@ from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import points
-from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.discovery import Discovery, Finding, is_a_trade_of_thresholds
 from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, gravest_first
+from slicewise.core.analysis.verdict.collapses import COLLAPSE, Suspect, Suspects, losses_of
 from slicewise.core.analysis.verdict.large_losses import (
     LargeLossTest,
     WatchedFigure,
@@ -31,8 +31,6 @@ from slicewise.core.tasks.metrics import Metric
 _WHOLE_CLASS = 0.9  # of its units, from which a discovered slice is just that class
 _MOSTLY_ONE_CLASS = 0.8  # of a cluster's units
 _STRAYS_MAY_LOSE = 0.01  # of such a cluster's units, in those of other classes
-_COLLAPSE = 0.2  # of a value's units
-_MOST_COLLAPSED = 20
 
 
 class DiscoveredSafeguard:
@@ -84,7 +82,7 @@ class DiscoveredSafeguard:
         }
         checks = [self._test.check(each, fails=each in failing) for each in watched.values()]
         if discoveries:
-            further = self._collapsed_values(discoveries[0], failing)
+            further = self._collapses(discoveries[0], failing)
             found = {(check.slice, check.metric) for check in checks}
             further = [
                 c for c in further if c.outcome != "open" or (c.slice, c.metric) not in found
@@ -97,47 +95,49 @@ class DiscoveredSafeguard:
             checks = [Check(rule, ALL_SAMPLES, outcome, discoveries[0].summary, "discovered")]
         return [replace(check, kind="discovered") for check in checks]
 
-    def _collapsed_values(
-        self, discovery: Discovery, failing: Collection[WatchedFigure]
-    ) -> list[Check]:
-        """Return a check for each value that is shown to collapse or to be worse.
+    def _collapses(self, discovery: Discovery, failing: Collection[WatchedFigure]) -> list[Check]:
+        """Return a check for each value or word that is shown to collapse or to be worse.
 
-        A value whose loss a failing finding explains gets none.
+        One whose loss a failing finding explains gets none.
         """
-        of_content = [each for each in discovery.columns if each.name in discovery.of_content]
-        others = [each for each in discovery.columns if each not in of_content]
-        conditions = []
-        for columns, are_words in ((others, False), (of_content, True)):
-            # Words are picked for their losses, so chance alone gives them larger ones.
-            least = _COLLAPSE if are_words else self._width
-            levels, values = collapsed_values(columns, self._pair, self._scope, least)
-            conditions += [(level, values, are_words) for level in levels]
-        if not conditions:
-            return []
         explained = np.zeros(len(self._scope.dataset), dtype=bool)
         for each in failing:
             explained[self._scope.slice_of(each.condition).samples] = True
-        # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
-        checks, pair = [], replace(self._pair, exact=False)
-        for level, values, is_a_word in conditions:
-            condition = columns_of(self._scope.dataset).clusters.with_regions(level)
-            whole = self._scope.slice_of(condition)
-            paired = PairedSamples(pair, whole.samples)
-            watched = self._watch_slice(whole, condition, self._task.pass_rate, paired)
-            rest = PairedSamples(pair, whole.samples[~explained[whole.samples]])
-            p_value = max(self._test.p_value(each, watched) for each in (paired, rest))
-            fails = p_value * values < TAIL
-            if _loses_as_its_class_does(whole, self._pair, self._scope):
-                is_reported = fails and (watched.change.value or 0) < -_COLLAPSE
-            elif fails or is_a_word:
-                is_reported = fails
-            else:  # like a finding, it then blocks if its loss seems large, and is otherwise open
-                is_reported = _p_value_of_any_loss(rest, watched.metric) * values < TAIL
-            if is_reported and not is_a_trade_of_thresholds(self._pair, paired, self._task):
-                watched = replace(watched, p_value_of_all=p_value)
-                checks.append(self._test.check(watched, fails=fails))
-                explained[whole.samples] |= fails
+        checks, suspects = [], Suspects(discovery, self._scope)
+        for losses in losses_of(self._pair, self._scope, self._task.pass_rate):
+            for suspect in suspects.in_losses(losses.without(explained)):
+                checks += self._suspect_checks(suspect, losses.metric, explained)
         return checks
+
+    def _suspect_checks(self, suspect: Suspect, metric: Metric, explained: Bools) -> list[Check]:
+        """Return a suspect's check, if it has one. If that fails, its samples join `explained`."""
+        # Even in an exact suite, one flip at a rare value that nobody named is no collapse.
+        pair = replace(self._pair, exact=False)
+        condition = columns_of(self._scope.dataset).clusters.with_regions(suspect.condition)
+        whole = self._scope.slice_of(condition)
+        unexplained = whole.samples[~explained[whole.samples]]
+        if not len(unexplained):
+            return []
+        paired, rest = (PairedSamples(pair, each) for each in (whole.samples, unexplained))
+        watched = self._watch_slice(whole, condition, metric, paired)
+        p_value = self._test.p_value(paired, watched)
+        if len(unexplained) < len(whole.samples):
+            p_value = max(p_value, self._test.p_value(rest, watched))
+        fails = p_value * suspect.among < TAIL
+        if not metric.is_pass_rate:
+            is_reported = fails
+        elif is_a_trade_of_thresholds(self._pair, paired, self._task):
+            is_reported = False
+        elif _loses_as_its_class_does(whole, self._pair, self._scope):
+            is_reported = fails and (watched.change.value or 0) < -COLLAPSE
+        elif fails or suspect.is_of_content:
+            is_reported = fails
+        else:  # like a finding, it then blocks if its loss seems large, and is otherwise open
+            is_reported = _p_value_of_any_loss(rest, metric) * suspect.among < TAIL
+        if not is_reported:
+            return []
+        explained[whole.samples] |= fails
+        return [self._test.check(replace(watched, p_value_of_all=p_value), fails=fails)]
 
     def _watch_slice(
         self, whole: Slice, condition: Condition, metric: Metric, paired: PairedSamples
@@ -275,49 +275,3 @@ class _Answers:
 
     def containing(self, column: str, phrase: str) -> None:
         return None
-
-
-def collapsed_values(
-    columns: Sequence[Attribute], pair: Pair, scope: Scope, least: float
-) -> tuple[list[Condition], int]:
-    """Return the values of single columns at which the passes collapse, and how many values exist.
-
-    The search confirms on half of the samples, which is too few for a small slice. These values can
-    be counted in advance, so each may be tested on all of its samples. The worst comes first.
-
-    Args:
-        columns: The columns to look through.
-        pair: The two models.
-        scope: The suite.
-        least: The share of a value's units that must be lost, beyond the share lost elsewhere.
-    """
-    if not columns:
-        return [], 0
-    truths, samples = columns_of(scope.dataset).truth_columns, scope.samples
-    model = pair.baseline
-    units, lost = (
-        model.weighted(each, samples) for each in (model.units, pair.broken - pair.fixed)
-    )
-    changed = np.flatnonzero(lost)
-    losses = lost[changed]
-    found: list[tuple[float, Condition]] = []
-    values = 0
-    for column in columns:
-        if column.of_objects or column.name in truths:
-            continue
-        size = len(column.levels)
-        codes = column.codes[samples]
-        own_units = np.bincount(codes, units, size)[:size]
-        own_lost, squares = (
-            np.bincount(codes[changed], each, size)[:size] for each in (losses, losses**2)
-        )
-        elsewhere = ratio(lost.sum() - own_lost, units.sum() - own_units)
-        excess = ratio(own_lost, own_units) - np.maximum(elsewhere, 0)
-        weight = excess * np.sqrt(own_units)
-        # A loss within a standard error of the width cannot be shown, so its test is spared.
-        may_be_shown = own_lost - scope.rules.safeguard_width * own_units > np.sqrt(squares)
-        is_suspect = (excess > least) & may_be_shown
-        found += [(weight[at], column.levels[at]) for at in np.flatnonzero(is_suspect)]
-        values += int(np.count_nonzero(own_units))
-    found.sort(key=lambda each: -each[0])
-    return [condition for _, condition in found[:_MOST_COLLAPSED]], values

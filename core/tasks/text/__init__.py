@@ -37,7 +37,7 @@ from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.robustness.relations.outputs.values import Texts
 from slicewise.core.tasks.answering import Answering
-from slicewise.core.tasks.base import DefaultMetric, JudgedTables
+from slicewise.core.tasks.base import DefaultMetric, JudgedTables, References
 from slicewise.core.tasks.guessing_evidence import ROWS_PROBED, Evidence, SeenTable
 from slicewise.core.tasks.metrics import PASS_RATE
 from slicewise.core.tasks.per_sample import ColumnTask, per_sample
@@ -297,10 +297,9 @@ class Text(ColumnTask):
         table.flag(findings, too_long, column, remedy)
         return texts.where(texts != "")
 
-    def references_of(self, dataset: Dataset) -> pd.Series:
-        """Return each sample's reference, or the first of its several."""
-        cells = dataset.truth["value"].tolist()
-        return pd.Series([next(iter(listed(each) or ()), each) for each in cells], dtype="str")
+    def references_of(self, dataset: Dataset) -> References:
+        firsts = [next(iter(listed(each) or ()), each) for each in dataset.truth["value"].tolist()]
+        return References(pd.Series(firsts, dtype="str"), bool(dataset.info.get(_TRANSCRIPTS)))
 
     def default_metrics(self, dataset: Dataset) -> Sequence[DefaultMetric]:
         if not dataset.info.get(_TRANSCRIPTS):

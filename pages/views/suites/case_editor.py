@@ -5,6 +5,7 @@ import streamlit as st
 
 from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.conditions import Condition
+from slicewise.core.model.derived_columns import TEXT_LENGTH
 from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.phrases import counted, quoted
 from slicewise.pages.views.suites.condition_builder import build_condition
@@ -61,7 +62,7 @@ def case_from_conditions(workspace: Workspace, dataset: str) -> None:
     texts = workspace.datasets.texts(dataset)
     columns = {name: table[name] for table in (metadata, objects, texts) for name in table.columns}
     dates = workspace.datasets.dates(dataset)
-    free = [name for name in texts.columns if name not in TRAITS]
+    free = [name for name in texts.columns if name not in (TEXT_LENGTH, *TRAITS)]
     condition = build_condition(columns, dates, free, form, edited.condition if edited else None)
     if condition is None:
         st.caption("Choose a column and its values to see how many samples match.")

@@ -179,3 +179,15 @@ def test_a_pass_says_how_many_slices_are_too_small_to_tell():
     site = np.where(np.arange(5100) >= 5070, np.arange(5100) % 3, 9)
     verdict = compare(answers(old, site=site), answers(new, site=site), slice_by=["site"]).verdict
     assert verdict.outcome == "pass" and "3 of 4 slices are too small to tell" in verdict.reason
+
+
+def test_a_small_value_whose_error_is_many_times_as_large_fails_though_none_of_it_passed():
+    rng = np.random.default_rng(0)
+    store = np.where(np.arange(4000) < 25, "north", rng.choice(["east", "west"], 4000))
+    truth = pd.DataFrame({"id": range(4000), "truth": rng.normal(0, 1, 4000), "store": store})
+    error = rng.uniform(1, 2, 4000) * rng.choice([-1, 1], 4000)
+    old = truth.assign(prediction=truth["truth"] + error / 2)
+    new = truth.assign(prediction=truth["truth"] + error * np.where(store == "north", 2.5, 0.4))
+    result = compare(old, new)
+    assert result.change.high < 0
+    assert [(each.slice, each.metric) for each in result.failures] == [("store = north", "mae")]

@@ -249,12 +249,41 @@ def test_with_no_input_text_the_references_are_searched(rng):
     assert found.total_samples == has_number.sum()
 
 
-def test_references_can_pick_samples_but_are_not_searched_beside_a_source(rng):
+@pytest.mark.parametrize("column", ["transcript", "reference"])
+def test_another_column_of_text_does_not_hide_the_references(rng, column):
     (truth, old, new), has_number = spoken(rng)
-    truth["source"] = texts_with(rng, "", np.zeros(N, dtype=bool))
+    truth = truth.rename(columns={"transcript": column})
+    truth["title"] = texts_with(rng, "", np.zeros(N, dtype=bool))
+    new["hyp"] = new["hyp"].mask(has_number, "thank you for watching")
     result = compare(old, new, truth=truth)
-    assert not result.discover().findings
-    assert result.on_slice(Contains("text.reference", "1984"))["samples"] == has_number.sum()
+    assert result.verdict.outcome == "fail"
+    assert result.discover().findings[0].total_samples == has_number.sum()
+    (found,) = result.discover(["text.reference"]).findings
+    assert found.condition == Contains("text.reference", "1984")
+
+
+@pytest.mark.parametrize("by", ["word", "speaker"])
+def test_a_collapse_that_is_too_small_to_split_and_breaks_no_pass_fails(rng, by):
+    is_hit = np.arange(N) < 24
+    true = pd.Series(texts_with(rng, "please", is_hit & (by == "word")))
+    speaker = np.where(is_hit & (by == "speaker"), "ann", rng.choice(["bo", "cy"], N))
+    truth = pd.DataFrame({"id": range(N), "transcript": true, "speaker": speaker})
+    old = truth[["id"]].assign(hyp=true + " er er")  # so no utterance passes
+    new = old.assign(hyp=(true + " er").mask(is_hit, "thank you for watching"))
+    result = compare(old, new, truth=truth)
+    assert result.change.high < 0 and not result.discover().findings
+    (failure,) = result.failures
+    place = 'text.reference contains "please"' if by == "word" else "speaker = ann"
+    assert (failure.slice, failure.metric) == (place, "rougeL")
+    accepted = Rules(accepted=[failure.acceptance("known")])
+    assert compare(old, new, truth=truth, rules=accepted).verdict.outcome == "pass"
+
+
+def test_a_rare_word_on_which_a_classifier_collapses_fails(rng):
+    has = np.arange(N) < 30
+    texts = texts_with(rng, "refund", has)
+    old, new = answers(has | (rng.random(N) < 0.9), text=texts), answers(~has, text=texts)
+    assert [each.slice for each in compare(old, new).failures] == ['text contains "refund"']
 
 
 def test_references_that_repeat_like_classes_are_not_searched(rng):

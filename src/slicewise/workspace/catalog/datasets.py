@@ -13,7 +13,7 @@ from slicewise.core.intake.check import FileCheck, ImportCheck
 from slicewise.core.intake.inference_parts import Effect
 from slicewise.core.model.conditions import value_text
 from slicewise.core.model.dataset_columns import columns_of
-from slicewise.core.model.derived_columns import IMAGE_MEASURES
+from slicewise.core.model.derived_columns import IMAGE_MEASURES, TEXT_LENGTH
 from slicewise.core.model.records import DatasetRecord
 from slicewise.core.model.texts.traits import TRAITS
 from slicewise.core.phrases import quoted
@@ -142,7 +142,10 @@ class Datasets:
         The table has one row per sample, and no column if the dataset has no text.
         """
         facts = columns_of(self._storage.dataset(self.get(name, version).id))
-        names = [*facts.input_texts, *(each for each in TRAITS if each in facts.derived)]
+        names = [
+            *facts.input_texts,
+            *(each for each in (TEXT_LENGTH, *TRAITS) if each in facts.derived),
+        ]
         columns = {each: facts.of_samples(each).array for each in names}
         return pd.DataFrame(columns, index=facts.ids.rename("id"))
 
