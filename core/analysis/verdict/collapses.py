@@ -27,7 +27,7 @@ from slicewise.core.tasks.metrics import Metric
 
 COLLAPSE = 0.2  # of a slice's units, or of a grade's range
 _MOST_SUSPECTS = 20  # of one kind, in one figure
-_MOST_BYTES = 10_000_000  # of text that is read; in more, the search finds what is as rare
+_MOST_BYTES = 10_000_000  # of a column's texts; beyond that, a random part is read
 
 
 class Suspect(NamedTuple):
@@ -61,8 +61,9 @@ class Losses:
     level: float
 
     def without(self, samples: Bools) -> "Losses":
-        """Return the losses as they would be if the marked samples had lost nothing."""
-        return replace(self, lost=np.where(samples, 0, self.lost))
+        """Return the losses of all but the marked samples."""
+        units, lost = (np.where(samples, 0, each) for each in (self.units, self.lost))
+        return replace(self, units=units, lost=lost)
 
     def standing_out(self, sums: Sequence[Floats], *, is_of_content: bool) -> tuple[Ints, Floats]:
         """Return the places of the slices whose loss is large and unusual, and how bad each is.

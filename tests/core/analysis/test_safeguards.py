@@ -191,3 +191,17 @@ def test_a_small_value_whose_error_is_many_times_as_large_fails_though_none_of_i
     result = compare(old, new)
     assert result.change.high < 0
     assert [(each.slice, each.metric) for each in result.failures] == [("store = north", "mae")]
+
+
+def test_an_accepted_loss_does_not_dilute_the_collapse_of_a_value_that_overlaps_it():
+    at = np.arange(12_000)
+    is_night, is_small = at < 3000, (at >= 3000) & (at < 3030)
+    columns = {
+        "time": np.where(is_night, "night", "day"),
+        "site": np.where(is_small | (at < 1000), "a", "b"),
+    }
+    old = answers((at < 3030) | (at % 2 == 0), **columns)
+    new = answers(~is_small & ~(is_night & (at % 5 == 0)), **columns)
+    (night,) = (each for each in compare(old, new).failures if each.slice == "time = night")
+    result = compare(old, new, rules=Rules(accepted=[night.acceptance("known")]))
+    assert "site = a" in [each.slice for each in result.failures]
