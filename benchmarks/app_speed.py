@@ -28,7 +28,7 @@ from statistics import median
 
 import numpy as np
 import psutil
-from playwright.async_api import Browser, Locator, Page, async_playwright
+from playwright.async_api import Browser, Locator, Page, Playwright, async_playwright
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 from bare_app import TOUR
@@ -279,14 +279,21 @@ async def many_browsers(browser: Browser, work: str, workspace: Path, browsers: 
     return rows
 
 
+async def launched(playwright: Playwright) -> Browser:
+    """Start the Chromium that SLICEWISE_CHROMIUM names, or else one that is on the PATH."""
+    names = ("chromium", "chromium-headless-shell", "chromium-browser", "google-chrome")
+    found = next(filter(None, map(shutil.which, names)), None)
+    return await playwright.chromium.launch(
+        executable_path=os.environ.get("SLICEWISE_CHROMIUM") or found,
+        args=["--disable-gpu", "--disable-software-rasterizer"],
+    )
+
+
 async def measure(files: dict[str, Path], browsers: int) -> list[Row]:
     """Measure each work, given the folder of its files. Its workspace is made beside that."""
     rows: list[Row] = []
     async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(
-            executable_path=os.environ.get("SLICEWISE_CHROMIUM") or shutil.which("chromium"),
-            args=["--disable-gpu", "--disable-software-rasterizer"],
-        )
+        browser = await launched(playwright)
         bare = await bare_waits(browser, 1)
         for work, folder in files.items():
             rows += await one_browser(browser, work, folder, bare)

@@ -7,8 +7,6 @@ The wait lasts from the click on Runs, with none of the models' outcomes loaded 
 
 import argparse
 import asyncio
-import os
-import shutil
 import tempfile
 from pathlib import Path
 
@@ -16,7 +14,7 @@ import numpy as np
 import pandas as pd
 from playwright.async_api import async_playwright
 
-from app_speed import server, signed_in
+from app_speed import launched, server, signed_in
 from simulated import as_parquet
 from slicewise import OneOf, Rules, Workspace
 
@@ -60,12 +58,9 @@ def fill(workspace: Workspace, models: int, cases: int, samples: int) -> None:
 
 
 async def measure(folder: Path) -> None:
-    executable = os.environ.get("SLICEWISE_CHROMIUM") or shutil.which("chromium")
     with server(folder) as (url, token, _):
         async with async_playwright() as playwright:
-            browser = await playwright.chromium.launch(
-                executable_path=executable, args=["--disable-gpu", "--disable-software-rasterizer"]
-            )
+            browser = await launched(playwright)
             # Home would rank the models too, so the visit starts from a screen that does not.
             page = (await signed_in(browser, f"{url}/models", token, "Register")).page
             links = page.get_by_test_id("stSidebarNav")
