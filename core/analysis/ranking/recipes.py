@@ -13,9 +13,7 @@ from slicewise.core.analysis.comparison import Comparison
 from slicewise.core.analysis.ranking.entries import Contestant, Entry
 from slicewise.core.analysis.ranking.estimates import Estimates, Sampling
 from slicewise.core.analysis.ranking.paired_means import PairedMeans
-from slicewise.core.analysis.scoring.evidence import (
-    Change,
-)
+from slicewise.core.analysis.scoring.evidence import Change
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.weighting import Weighting, weighting_as_json
 from slicewise.core.analysis.verdict.checks import (

@@ -30,7 +30,7 @@ from slicewise.core.tasks.capabilities import false_alarms
 from slicewise.core.tasks.metrics import Metric
 
 _MOST_FINDINGS = 10  # of each of a scan's two searches
-_COLLAPSE = 0.2  # of the units; the safeguard needs no second finding to see such a loss
+COLLAPSE = 0.2  # the loss, in a pass rate or another rate, from which a slice has collapsed
 _SURGE = 2  # times the growth of false alarms elsewhere, which no threshold explains
 
 
@@ -300,7 +300,7 @@ def _adds_a_large_loss(lead: Lead, whole: Slice, scan: Scan, scope: Scope) -> bo
     collapsed = (
         scope.slice_of(each.condition).samples
         for each in scan.leads
-        if each.kind == "pass rate" and each.all_here[0] - each.all_here[1] >= _COLLAPSE
+        if each.kind == "pass rate" and each.all_here[0] - each.all_here[1] >= COLLAPSE
     )
     return is_large and not any(np.array_equal(each, whole.samples) for each in collapsed)
 

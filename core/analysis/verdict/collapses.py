@@ -13,7 +13,7 @@ import numpy as np
 from slicewise.core.analysis.scoring.paired_change import Pair
 from slicewise.core.analysis.scoring.scope import Scope
 from slicewise.core.analysis.slices.attributes import Attribute
-from slicewise.core.analysis.slices.discovery import Discovery
+from slicewise.core.analysis.slices.discovery import COLLAPSE, Discovery
 from slicewise.core.analysis.slices.grade_losses import grade_losses
 from slicewise.core.analysis.slices.word_attributes import whole_word
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
@@ -25,7 +25,6 @@ from slicewise.core.parallel import cached_property
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.tasks.metrics import Metric
 
-COLLAPSE = 0.2  # of a slice's units, or of a grade's range
 _MOST_SUSPECTS = 20  # of one kind, in one figure
 _MOST_BYTES = 10_000_000  # of a column's texts; beyond that, a random part is read
 

@@ -10,9 +10,14 @@ from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.paired_change import Pair, PairedSamples
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.scoring.wording import points
-from slicewise.core.analysis.slices.discovery import Discovery, Finding, is_a_trade_of_thresholds
+from slicewise.core.analysis.slices.discovery import (
+    COLLAPSE,
+    Discovery,
+    Finding,
+    is_a_trade_of_thresholds,
+)
 from slicewise.core.analysis.verdict.checks import Check, CheckOutcome, gravest_first
-from slicewise.core.analysis.verdict.collapses import COLLAPSE, Suspect, Suspects, losses_of
+from slicewise.core.analysis.verdict.collapses import Suspect, Suspects, losses_of
 from slicewise.core.analysis.verdict.large_losses import (
     LargeLossTest,
     WatchedFigure,
@@ -180,18 +185,13 @@ def _p_value_of_any_loss(paired: PairedSamples, metric: Metric) -> float:
 
 def is_one_class(condition: Condition, whole: Slice, pair: Pair, scope: Scope) -> bool:
     """Return whether a condition's slice is just one class, which has a safeguard of its own."""
-    model = pair.baseline
-    classes = model.card.unit_class if isinstance(model.card, HasClasses) else None
-    if classes is None:
+    if (masks := _with_commonest_class(whole, pair, scope)) is None:
         return False
-    if not (inside := model.holds(whole)).any():
-        return False
-    codes, counts = np.unique(classes[inside], return_counts=True)
-    of_class = model.holds(scope.slice_of(None)) & (classes == codes[counts.argmax()])
+    inside, of_class = masks
     if has_region(condition):
-        losses = model.card.passed.astype(float) - pair.candidate.card.passed
-        return _stands_for_its_class(inside, of_class, losses)
-    return len(codes) == 1 and bool(inside.sum() >= _WHOLE_CLASS * of_class.sum())
+        return _stands_for_its_class(inside, of_class, _unit_losses(pair))
+    is_unmixed = of_class[inside].all()
+    return bool(is_unmixed and inside.sum() >= _WHOLE_CLASS * of_class.sum())
 
 
 def _loses_as_its_class_does(value: Slice, pair: Pair, scope: Scope) -> bool:
@@ -200,16 +200,26 @@ def _loses_as_its_class_does(value: Slice, pair: Pair, scope: Scope) -> bool:
     Short of a collapse, that is left to the class's safeguard, which can tell a loss from a trade
     of recall for precision.
     """
+    masks = _with_commonest_class(value, pair, scope)
+    return masks is not None and _shares_its_loss(*masks, _unit_losses(pair))
+
+
+def _with_commonest_class(chosen: Slice, pair: Pair, scope: Scope) -> tuple[Bools, Bools] | None:
+    """Return masks of a slice's units, and of the suite's units of its commonest class.
+
+    The result is None if the slice has no unit, or if units have no class.
+    """
     model = pair.baseline
-    if not isinstance(model.card, HasClasses) or model.card.unit_class is None:
-        return False
-    classes, inside = model.card.unit_class, model.holds(value)
-    losses = model.card.passed.astype(float) - pair.candidate.card.passed
-    if not inside.any():
-        return False
+    classes = model.card.unit_class if isinstance(model.card, HasClasses) else None
+    if classes is None or not (inside := model.holds(chosen)).any():
+        return None
     codes, counts = np.unique(classes[inside], return_counts=True)
-    of_class = model.holds(scope.slice_of(None)) & (classes == codes[counts.argmax()])
-    return _shares_its_loss(inside, of_class, losses)
+    return inside, model.holds(scope.slice_of(None)) & (classes == codes[counts.argmax()])
+
+
+def _unit_losses(pair: Pair) -> Floats:
+    """Return 1 for each unit that broke, -1 for each that was fixed, and otherwise 0."""
+    return np.asarray(pair.baseline.card.passed.astype(float) - pair.candidate.card.passed)
 
 
 def _stands_for_its_class(inside: Bools, of_class: Bools, losses: Floats) -> bool:
