@@ -9,7 +9,6 @@ import time
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
-from contextvars import ContextVar
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -22,6 +21,7 @@ from sqlmodel import Session, create_engine
 from slicewise.core.errors import SlicewiseError, disk_full, unwritable
 from slicewise.core.messages import option_hint
 from slicewise.db import long_transaction, migrate, read_only
+from slicewise.db.kept_connections import borrowed
 from slicewise.db.long_transaction import LongTransaction, SharedConnection
 from slicewise.db.stamp import Stamp, count_write, stamp_file, was_in_use
 from slicewise.db.tables import Row
@@ -29,23 +29,6 @@ from slicewise.db.tables import Row
 _Row = TypeVar("_Row", bound=Row)
 _Result = TypeVar("_Result")
 _WAIT_SECONDS = 30
-_IDLE: ContextVar[dict[Engine, Connection]] = ContextVar("idle connections")
-
-
-@contextmanager
-def connections_kept() -> Iterator[None]:
-    """Reuse one connection per database for this thread's reads, until the block ends.
-
-    Opening a connection takes longer than most reads. A pool would never close its connections, and
-    SQLite merges its log into the database file only when the last one closes.
-    """
-    token = _IDLE.set({})
-    try:
-        yield
-    finally:
-        for connection in _IDLE.get().values():
-            connection.close()
-        _IDLE.reset(token)
 
 
 class Database:
@@ -146,19 +129,12 @@ class Database:
 
     @contextmanager
     def _borrowed(self) -> Iterator[Connection]:
-        """Yield a connection, reusing the idle one inside `connections_kept`."""
-        if self.is_read_only:  # a connection that takes no lock would never see new rows
+        if self.is_read_only:  # a kept connection takes no lock here, so would never see new rows
             with read_only.unchanged(self._file), self._engine.connect() as connection:
                 yield connection
-            return
-        idle = _IDLE.get(None)
-        kept = idle.pop(self._engine, None) if idle else None
-        connection = kept or self._engine.connect()
-        try:
-            yield connection
-        finally:
-            if idle is None or idle.setdefault(self._engine, connection) is not connection:
-                connection.close()
+        else:
+            with borrowed(self._engine) as connection:
+                yield connection
 
     @contextmanager
     def writing(self, *, derived: bool = False) -> Iterator[Session]:

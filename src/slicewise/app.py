@@ -12,7 +12,7 @@ from starlette.middleware import Middleware
 
 from slicewise import pages
 from slicewise.core.errors import SlicewiseError, disk_full
-from slicewise.db.database import connections_kept
+from slicewise.db.kept_connections import connections_kept
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.dead_links import stop_at_dead_link
 from slicewise.pages.widgets.navigation import SECTIONS, page

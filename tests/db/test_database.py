@@ -14,7 +14,8 @@ from alembic.script import ScriptDirectory
 from slicewise import SlicewiseError
 from slicewise.core.model.data import fingerprints
 from slicewise.db import bulk
-from slicewise.db.database import Database, added, connections_kept, open_engine
+from slicewise.db.database import Database, added, open_engine
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.migrate import FORMAT, _keeping_ids, alembic_config, upgrade
 from slicewise.db.tables import SCHEMA, DatasetRow, ModelRow
 

@@ -12,6 +12,7 @@ from slicewise.core.model.data import Records, records_in
 from slicewise.core.model.python_objects import in_words, locators_in
 from slicewise.core.model.records import CaseRecord
 from slicewise.core.phrases import examples, quoted
+from slicewise.db.kept_connections import connections_kept
 from slicewise.sdk.local_files import register_image_folders
 from slicewise.sdk.narrowing import can_ignore_objects, sample_of, with_copies
 from slicewise.sdk.sending import fetch, stored_names
@@ -214,6 +215,7 @@ def _records_of(workflow: Workflow, items: Iterable[Any]) -> Records:
     return records
 
 
+@connections_kept()
 def _save_cases(cases: dict[Any, tuple[Records, str | None]]) -> None:
     if empty := [case.name for case, (records, _) in cases.items() if not records]:
         raise SlicewiseError(f"The test case {examples(empty)} would hold no sample. Give it some.")

@@ -9,6 +9,7 @@ from slicewise.core.errors import SlicewiseError
 from slicewise.core.model.records import SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, Rules
 from slicewise.core.phrases import examples, quoted
+from slicewise.db.kept_connections import connections_kept
 from slicewise.sdk.cases import TestCase
 from slicewise.sdk.current import current_workspace
 from slicewise.sdk.sending import fetch, stored_names
@@ -196,6 +197,7 @@ class TestSuite(Versioned):
     def _reference(self) -> Sequence[str]:
         return self._record.rules.reference if self._record else ()
 
+    @connections_kept()
     def _start_with(self, editor: SuiteEditor, description: str | None, reset: bool) -> None:
         editor._description = description
         editor.tags = self.tags if self._new_tags is None else self._new_tags

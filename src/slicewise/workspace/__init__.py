@@ -18,6 +18,7 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.core.model.records import BatchRecord, RunRecord, SuiteRecord
 from slicewise.core.model.rules import Rules, SliceBy
 from slicewise.core.model.settings import Settings
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.stamp import was_in_use
 from slicewise.workspace.catalog.links import screen_of
 from slicewise.workspace.catalog.recipes import Recipes
@@ -247,6 +248,7 @@ class Workspace:
             runs=runs, check=check, suite=suite, rules=rules, slice_by=slice_by, settings=settings
         ).comparison(configuration)
 
+    @connections_kept()
     def evaluate(
         self,
         run: RunRecord | int,
@@ -279,6 +281,7 @@ class Workspace:
             question = self.resolve(runs=[run], settings=settings).as_it_was_made()
         return question.evaluation(configuration)
 
+    @connections_kept()
     def compare(
         self,
         baseline: RunRecord | int,
@@ -310,6 +313,7 @@ class Workspace:
         question = self.resolve(runs=runs, suite=suite, rules=rules, settings=settings)
         return question.comparison(configuration)
 
+    @connections_kept()
     def rank(
         self,
         runs: Sequence[RunRecord | int] | None = None,

@@ -25,7 +25,7 @@ from slicewise.core.parallel import SharedCache, on_all_cores
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import judge, settled
 from slicewise.db import bulk, datasets
-from slicewise.db.database import connections_kept
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
 from slicewise.workspace.catalog.runs import Runs
 from slicewise.workspace.interval_cache import IntervalCache

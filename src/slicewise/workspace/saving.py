@@ -12,6 +12,7 @@ from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.model.rules import ALL_SAMPLES, overridden
 from slicewise.core.model.rules.loosening import loosenings
 from slicewise.core.phrases import quoted
+from slicewise.db.kept_connections import connections_kept
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.corrections import Correction
 from slicewise.workspace.catalog.suites import check_storable
@@ -30,6 +31,7 @@ class StoredFiles:
     notes: tuple[Note, ...]  # warnings that belong beside the result
 
 
+@connections_kept()
 def store_files(
     question: Question,
     *,
@@ -119,6 +121,7 @@ def _refusal(correction: Correction) -> str:
     )
 
 
+@connections_kept()
 def run_stored_files(
     question: Question,
     stored: StoredFiles,

@@ -14,6 +14,7 @@ from slicewise.core.model.configuration import Configuration
 from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.model.settings import Settings
 from slicewise.core.phrases import examples, quoted
+from slicewise.db.kept_connections import connections_kept
 from slicewise.workspace.resolve import Question
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def evaluated_beside(
     return [each.evaluation(configuration) for each in alone]
 
 
+@connections_kept()
 def list_samples(
     workspace: "Workspace",
     runs: Sequence[RunRecord | int],

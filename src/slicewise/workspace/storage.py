@@ -2,14 +2,10 @@
 
 import hashlib
 import itertools
-import os
-import re
-import tempfile
 import time
 from contextlib import suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import IO
 
 import pandas as pd
 from filelock import BaseFileLock, FileLock
@@ -23,7 +19,6 @@ from slicewise.core.model.notes import with_notes_from_json
 from slicewise.core.model.records import MirrorRecord
 from slicewise.core.model.reported import Reported
 from slicewise.core.parallel import SharedCache
-from slicewise.core.phrases import quoted
 from slicewise.core.readers.files.folders import DiskFolder, ZipFolder
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.images.image_files import Images
@@ -32,14 +27,13 @@ from slicewise.core.readers.images.sent_pictures import SentPictures
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, remarks, revisions, runs
 from slicewise.db.database import Database
-from slicewise.db.disk import make_folder, sync
+from slicewise.db.disk import make_folder
 from slicewise.db.parquet_chunks import decoded
 from slicewise.db.read_only import is_read_only
 from slicewise.db.tables import DatasetRow, DatasetVersionRow, OutcomesRow, RevisionRow
+from slicewise.workspace.file_store import FILES, FileStore
 
 JOBS_LOG = "jobs.log"
-_DIGEST = re.compile("[0-9a-f]{64}")
-_PIECE = 4 * 1024**2
 _SECONDS_LISTED = 60  # a folder may be large, so it is not listed again for each page
 
 
@@ -50,6 +44,7 @@ class Storage:
         database: The path of the SQLite file. The workspace is its folder.
 
     Attributes:
+        files: The copies of uploaded files.
         reading: Opens a session for reading.
         writing: Opens a transaction.
         dataset: Loads a dataset by its version's id, through a cache.
@@ -61,10 +56,11 @@ class Storage:
         self.folder = database.parent
         try:
             if not is_read_only(database):
-                make_folder(self.folder / "files")
+                make_folder(self.folder / FILES)
         except OSError as error:
             raise unwritable(self.folder, error) from None
         self.database = Database(database)
+        self.files = FileStore(self.database)
         self.reading, self.writing = self.database.reading, self.database.writing
         # What a read-only workspace cannot store. The ids are negative, which no row's is.
         self._unstored_ids: dict[tuple[int, int, Configuration], int] = {}
@@ -75,47 +71,6 @@ class Storage:
         self.outcomes = SharedCache(self._load_outcomes, 8)
         self.answers = lru_cache(maxsize=2)(self._load_answers)
         self._listed = lru_cache(maxsize=2)(self._list)
-
-    def keep_file(self, source: Source) -> None:
-        """Store an uploaded file's bytes unchanged, under their hash."""
-        if not self.holds(source.digest):
-            with source.stream() as stream:
-                self.keep_stream(stream)
-
-    def holds(self, digest: str) -> bool:
-        """Return whether the file with this hash is stored.
-
-        Asking marks it as in use, so that it is not cleared before a row refers to it.
-        """
-        with suppress(OSError):
-            os.utime(self.file(digest))
-            self._sync_name(digest)  # the process that stored it may have died before syncing
-        return self.file(digest).is_file()
-
-    def keep_stream(self, stream: IO[bytes]) -> str:
-        """Store a stream's bytes under their hash, and return that once they are on the disk."""
-        self.database.check_is_writable()
-        digest = hashlib.sha256()
-        try:
-            with tempfile.TemporaryDirectory(dir=self.folder / "files") as scratch:
-                with Path(scratch, "part").open("wb") as part:
-                    while piece := stream.read(_PIECE):
-                        digest.update(piece)
-                        part.write(piece)
-                    part.flush()
-                    os.fsync(part.fileno())
-                target = self.file(digest.hexdigest())
-                target.parent.mkdir(exist_ok=True)
-                Path(scratch, "part").replace(target)
-            self._sync_name(digest.hexdigest())
-        except OSError as error:
-            raise unwritable(self.folder, error) from None
-        return digest.hexdigest()
-
-    def _sync_name(self, digest: str) -> None:
-        """Flush the two folders above a stored file, so that its path survives a power cut."""
-        for folder in self.file(digest).parents[:2]:
-            sync(folder)
 
     def lock(self, *names: str) -> BaseFileLock:
         """Return a lock for a change of several steps. It ends with the process that holds it."""
@@ -134,26 +89,17 @@ class Storage:
         with suppress(SlicewiseError):
             if "folder" in place:
                 return Images(DiskFolder(place["folder"], Path(place["folder"])))
-            return Images(ZipFolder("the stored images", self.file(place["sha256"])))
+            return Images(ZipFolder("the stored images", self.files.path(place["sha256"])))
         return None
-
-    def file(self, digest: str) -> Path:
-        """Return the path for the file with this SHA-256, whether or not it is stored.
-
-        Raises:
-            SlicewiseError: If `digest` is not a hash.
-        """
-        if not _DIGEST.fullmatch(digest):  # one from a bundle could be a path
-            raise SlicewiseError(f"{quoted(digest)} is no file's hash.")
-        return self.folder / "files" / digest[:2] / digest
 
     def truth_file(self, version_id: int) -> Source | None:
         """Return the file that a dataset version's ground truth was read from, if it is here."""
         with self.reading() as session:
             files = session.get_one(DatasetVersionRow, version_id).files
         for file in files:
-            if file["part"] == "truth" and file["sha256"] and self.file(file["sha256"]).is_file():
-                return Source(file["name"], self.file(file["sha256"]).read_bytes())
+            is_kept_truth = file["part"] == "truth" and file["sha256"]
+            if is_kept_truth and (path := self.files.path(file["sha256"])).is_file():
+                return Source(file["name"], path.read_bytes())
         return None
 
     def newest_dataset(self, name: str) -> Dataset:
@@ -253,7 +199,7 @@ class Storage:
             version = session.get(DatasetVersionRow, version_id) if version_id else None
             every = datasets.versions(session, version.dataset_id) if version else []
             sent = [digest for row in every for digest in datasets.sent_pictures(row.files)]
-        newest_first = tuple(map(self.file, dict.fromkeys(reversed(sent))))
+        newest_first = tuple(map(self.files.path, dict.fromkeys(reversed(sent))))
         return self._listed(dataset, mirrors, newest_first, time.monotonic() // _SECONDS_LISTED)
 
     def _list(

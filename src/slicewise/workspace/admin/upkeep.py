@@ -141,20 +141,20 @@ def _copy(storage: Storage, folder: Path) -> list[str]:
     with copy.reading() as session:
         wanted = references.files_of(session, references.uploads(session))
     for digest in wanted:
-        if storage.file(digest).is_file():
-            copy.file(digest).parent.mkdir(exist_ok=True)
-            shutil.copyfile(storage.file(digest), copy.file(digest))
-    return [name for digest, name in wanted.items() if _file_problem(copy.file(digest), name)]
+        if storage.files.path(digest).is_file():
+            copy.files.path(digest).parent.mkdir(exist_ok=True)
+            shutil.copyfile(storage.files.path(digest), copy.files.path(digest))
+    return [name for digest, name in wanted.items() if _file_problem(copy.files.path(digest), name)]
 
 
 def _checked(storage: Storage, *, clear: bool) -> Health:
     wanted, problems = _examined(storage.database)
     unused = []
     if not problems:
-        every = storage.folder.glob("files/*/*")
+        every = storage.files.folder.glob("*/*")
         unused = [path for path in every if path.name not in wanted and _is_old(path)]
     for digest, name in wanted.items():
-        if problem := _file_problem(storage.file(digest), name):
+        if problem := _file_problem(storage.files.path(digest), name):
             problems.append(problem)
     size = sum(each.stat().st_size for each in unused)
     health = Health(

@@ -39,6 +39,7 @@ from slicewise.core.phrases import quoted
 from slicewise.core.tasks import judge
 from slicewise.db import bulk, datasets, decisions, models, revisions
 from slicewise.db.database import added
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import ModelRow, RevisionRow
 from slicewise.workspace.batches.references import References, is_same, milestone_for
 from slicewise.workspace.catalog.names import fitted_name
@@ -100,7 +101,7 @@ class Batches:
 
     def path_of(self, file: File) -> Path | None:
         """Return where an output file is stored, or None if it is not, as when it was too large."""
-        return path if (path := self._storage.file(file.sha256)).is_file() else None
+        return path if (path := self._storage.files.path(file.sha256)).is_file() else None
 
     def milestones(self, project: str) -> dict[str, BatchRecord]:
         """Return a project's milestones by name, the one that was pinned last at the end."""
@@ -213,6 +214,7 @@ class Batches:
                     return tuple(bulk.confirmations_of(session, upload.bulk_id))
         return ()
 
+    @connections_kept()
     def share(self, batch: Batch, open_file: Opener) -> BatchRecord:
         """Store a batch with its files, and make a run of it.
 
@@ -247,9 +249,9 @@ class Batches:
         """Copy an output's files into storage, and return it with the hashes of the copies."""
         files = dict(output.files)
         for name, file in output.files.items():
-            if file.st_size <= MOST_BYTES_KEPT and not self._storage.holds(file.sha256):
+            if file.st_size <= MOST_BYTES_KEPT and not self._storage.files.holds(file.sha256):
                 with open_file(output, name) as stream:
-                    files[name] = File(self._storage.keep_stream(stream), stream.tell())
+                    files[name] = File(self._storage.files.keep(stream), stream.tell())
         return replace(output, files=files)
 
     def _store(self, batch: Batch, dataset: Dataset, model: str, last: Sequence[Batch]) -> None:

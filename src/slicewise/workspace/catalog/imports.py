@@ -1,6 +1,6 @@
 """Storing checked files."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -18,7 +18,6 @@ from slicewise.core.intake.seeds import seeds_in
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Inferences
 from slicewise.core.model.records import DatasetRecord
-from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted, quoted
 from slicewise.db import bulk, datasets, models, revisions
 from slicewise.db.database import added
@@ -86,6 +85,17 @@ class Import:
 
     def store(self, name: str | None, *, replace: bool | Collection[str], renumber: bool) -> Stored:
         """Store the files in one transaction, as `Datasets.store` describes."""
+        kept = dict.fromkeys(file.upload.source for file in self._check.files if is_kept(file))
+        with self._storage.files.staging(kept) as keep_files:
+            return self._store(name, replace, renumber, keep_files)
+
+    def _store(
+        self,
+        name: str | None,
+        replace: bool | Collection[str],
+        renumber: bool,
+        keep_files: Callable[[], None],
+    ) -> Stored:
         # Encoding comes before the transaction, so that the write lock is held briefly.
         packed = self._packed_dataset
         whole = {m: bulk.pack_inferences(each) for m, each in self._imported.inferences.items()}
@@ -114,9 +124,7 @@ class Import:
                 stored.append(wanted)
                 if self._joins_earlier_answers(model, addition):
                     mixed.append(wanted)
-            # Last, so that a refusal above leaves no file behind.
-            kept = dict.fromkeys(file.upload.source for file in self._check.files if is_kept(file))
-            on_all_cores(self._storage.keep_file, kept)
+            keep_files()  # last, so that a refusal above leaves no file behind
             return Stored(datasets.record(session, version), tuple(stored), tuple(mixed))
 
     def free_names(self, name: str | None) -> dict[str, str]:

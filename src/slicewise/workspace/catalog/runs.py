@@ -24,6 +24,7 @@ from slicewise.core.phrases import quoted
 from slicewise.core.robustness.relations.plan import is_plan
 from slicewise.core.tasks import settled
 from slicewise.db import bulk, datasets, models, revisions, runs
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import OutcomesRow, RevisionRow, RunRow
 from slicewise.workspace.catalog.datasets import Datasets
 from slicewise.workspace.catalog.models import Models
@@ -122,6 +123,7 @@ class Runs:
         """Return a run with its inferences and results, which are read when first used."""
         return StoredRun(self._storage, run)
 
+    @connections_kept()
     def listing(self) -> list[dict[str, Any]]:
         """Return every run as plain JSON.
 
@@ -184,6 +186,7 @@ class Runs:
             if run.dataset_version < newest or run.revision < uploads[run.model]
         ]
 
+    @connections_kept()
     def rescore(
         self,
         run: RunRecord,
@@ -340,6 +343,7 @@ class Runs:
         return reasons | dict.fromkeys(incomplete, "incomplete")
 
 
+@connections_kept()
 def make_run(
     storage: Storage,
     model: str,

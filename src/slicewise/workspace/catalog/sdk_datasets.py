@@ -20,6 +20,7 @@ from slicewise.core.model.rules import Rules
 from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, models, revisions, suites
 from slicewise.db.journal import Journal
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import CaseRow
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import checked_name
@@ -182,6 +183,7 @@ class SdkDataset:
             ids = models.named(session, model).id, datasets.named(session, self.name).id
             return revisions.current(session, revisions.of(session, *ids))
 
+    @connections_kept()
     def store_runs(
         self,
         model: str,

@@ -30,6 +30,7 @@ from slicewise.core.tasks import settled, task_for, task_named
 from slicewise.core.tasks.costs import expected_cost
 from slicewise.core.tasks.metrics import Metric
 from slicewise.db import datasets, runs, suites
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import CaseRow, SuiteRow
 from slicewise.db.tags import tags_in, with_tags
 from slicewise.workspace.catalog.names import checked_name, checked_tags, fitted_name, numbered
@@ -185,6 +186,7 @@ class Suites:
         wanted = quoted(name) if version is None else f"{quoted(name)} in version {version}"
         raise SlicewiseError(f"The dataset {quoted(dataset)} has no suite {wanted}.")
 
+    @connections_kept()
     def save(
         self,
         dataset: str,

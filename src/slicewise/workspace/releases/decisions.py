@@ -20,6 +20,7 @@ from slicewise.core.model.settings import Settings, check_choice, settings_as_js
 from slicewise.core.phrases import quoted
 from slicewise.db import bulk, datasets, decisions, models, revisions, suites
 from slicewise.db.database import added
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import DatasetVersionRow, DecisionRow, OutcomesRow, RevisionRow, SuiteRow
 from slicewise.report import Report
 from slicewise.report.decision import differences_in_terms, does_not_cover, metric_of
@@ -149,6 +150,7 @@ class Decisions:
             return f"It does not cover this result, since its verdict was {decision.verdict}."
         return None
 
+    @connections_kept()
     def comparison(self, decision: DecisionRecord) -> Comparison:
         """Rebuild a decision's comparison, with the ground truth, rules and settings it had.
 
@@ -169,6 +171,7 @@ class Decisions:
         result = _result(_on_record(question, decision), decision.configuration)
         return Report(result, decision=decision, subtitle=subtitle)
 
+    @connections_kept()
     def verdict(
         self,
         baseline: RunRecord | int | None,
@@ -192,6 +195,7 @@ class Decisions:
         question = self._question(baseline, candidate, settings, rules, suite)
         return _result(question, configuration).verdict
 
+    @connections_kept()
     def obstacle(
         self,
         baseline: RunRecord | None,
@@ -257,6 +261,7 @@ class Decisions:
             )
         return None
 
+    @connections_kept()
     def record(
         self,
         action: Action,

@@ -18,6 +18,7 @@ from slicewise.core.phrases import listed, quoted
 from slicewise.core.tasks import settled, task_for
 from slicewise.core.tasks.metrics import Metric, metric_named
 from slicewise.db import datasets, decisions, models
+from slicewise.db.kept_connections import connections_kept
 from slicewise.workspace.batches.shared import Batches
 from slicewise.workspace.catalog.names import checked_name, fitted_name
 from slicewise.workspace.catalog.primary_metric import primary_metric_of
@@ -106,6 +107,7 @@ class History:
         with self._storage.writing() as session:
             decisions.set_milestone(session, datasets.named(session, dataset).id, name, run_id)
 
+    @connections_kept()
     def table(
         self,
         suite: SuiteRecord,
@@ -189,6 +191,7 @@ class History:
         left_out = pd.DataFrame(lacking, columns=["run", "model", "reason"])
         return table.assign(metric=shown.key), left_out
 
+    @connections_kept()
     def drift(
         self,
         suite: SuiteRecord,

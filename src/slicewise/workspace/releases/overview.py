@@ -13,6 +13,7 @@ from slicewise.core.model.records import DecisionRecord, RunRecord, SuiteRecord
 from slicewise.core.phrases import quoted
 from slicewise.core.tasks import task_named
 from slicewise.core.tasks.metrics import Metric
+from slicewise.db.kept_connections import connections_kept
 from slicewise.workspace.catalog.current_runs import current_runs
 from slicewise.workspace.catalog.staleness import continues
 from slicewise.workspace.ranking import line_up
@@ -85,6 +86,7 @@ class Overview:
             if tasks[name].newer_dataset_outdates_runs and not tasks[name].is_of_relations
         ]
 
+    @connections_kept()
     def status(self, dataset: str) -> ReleaseStatus:
         """Return what is in production on a dataset, the trend, and the candidates that wait.
 
@@ -126,6 +128,7 @@ class Overview:
             ),
         )
 
+    @connections_kept()
     def verdict(self, status: ReleaseStatus, candidate: Standing) -> Verdict | None:
         """Return a waiting candidate's verdict against production. This can take time.
 

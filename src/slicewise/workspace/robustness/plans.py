@@ -41,6 +41,7 @@ from slicewise.core.tasks import answering_of
 from slicewise.db import bulk, datasets, models, revisions, runs
 from slicewise.db.database import added
 from slicewise.db.journal import Journal
+from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import DatasetVersionRow, ModelRow
 from slicewise.workspace.catalog.datasets import Datasets
 from slicewise.workspace.catalog.names import checked_name
@@ -200,6 +201,7 @@ class Plans:
         plan = self._stored_relations(name)
         return {each.model: each.effect for each in self._uploads(name, plan, check)}
 
+    @connections_kept()
     def store(
         self, name: str, check: ImportCheck, *, replace: bool = False, add: bool = False
     ) -> list[RunRecord]:

@@ -4,6 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO
 
@@ -125,12 +126,12 @@ class Bundles:
         storage = self._storage
         try:
             with (
-                tempfile.TemporaryDirectory(dir=storage.folder / "files") as scratch,
+                tempfile.TemporaryDirectory(dir=storage.files.folder) as scratch,
                 closing(Bundle(name, file, Path(scratch))) as bundle,
             ):
-                for digest in (each for each in bundle.contents.files if not storage.holds(each)):
+                for digest in filterfalse(storage.files.holds, bundle.contents.files):
                     with bundle.file(digest) as stream:
-                        storage.keep_stream(stream)
+                        storage.files.keep(stream)
                 with storage.writing() as session:
                     merged = Merger(storage, session, bundle, choices).merge()
         except OSError as error:

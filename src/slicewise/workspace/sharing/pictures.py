@@ -182,14 +182,14 @@ def keep_pictures(
     """
 
     def members(digest: str) -> set[str]:
-        return set(ZipFolder("The pushed pictures", storage.file(digest)).sizes)
+        return set(ZipFolder("The pushed pictures", storage.files.path(digest)).sizes)
 
     versions = datasets.versions(session, dataset_id)
     for digest in digests:
         new = members(digest)
         for row in versions:
             earlier = datasets.sent_pictures(row.files)
-            kept = [each for each in earlier if storage.holds(each) and members(each) - new]
+            kept = [each for each in earlier if storage.files.holds(each) and members(each) - new]
             if row is versions[-1]:
                 kept.append(digest)
             if kept != earlier:

@@ -91,7 +91,7 @@ class Writer:
 
     def _path_of(self, digest: str) -> Path:
         packed = self._wanted.pictures.zips if self._wanted.pictures else {}
-        return packed.get(digest) or self._storage.file(digest)
+        return packed.get(digest) or self._storage.files.path(digest)
 
     def _contents(self) -> c.Contents:
         sources: set[tuple[str, str]] = set()
