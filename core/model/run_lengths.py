@@ -7,7 +7,7 @@ Each run is written as its difference from the last run but one, in characters o
 lowest bits come first, and a sixth bit says that another character follows.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -61,38 +61,41 @@ def decode_runs(texts: pa.Array) -> tuple[Ints, Ints]:
     [[1, 2, 3, 3, 9], [0, 4, 5]]
     """
     numbers, bounds, _ = _numbers(texts)
-    return _runs(numbers, bounds), bounds
+    runs = np.empty_like(numbers)
+    for parity, (own, _) in enumerate(_alternate_runs(numbers, bounds)):
+        runs[parity::2] = own
+    return runs, bounds
 
 
 def _measure(texts: pa.Array) -> tuple[Ints, Ints]:
     """Do the work of `measure_runs` on one batch."""
     numbers, bounds, bad = _numbers(texts)
-    runs = _runs(numbers, bounds)
-    if runs.min() < 0:
-        bad[np.searchsorted(bounds, np.flatnonzero(runs < 0), side="right") - 1] = True
-    even, odd = (sums_between(*_every_other(runs, bounds, parity)) for parity in (0, 1))
+    sums = []
+    for runs, own_bounds in _alternate_runs(numbers, bounds):
+        if runs.min(initial=0) < 0:
+            bad[np.searchsorted(own_bounds, np.flatnonzero(runs < 0), side="right") - 1] = True
+        sums.append(sums_between(runs, own_bounds))
+    even, odd = sums
     areas = np.where(bounds[:-1] % 2, even, odd)  # every second run of a text is inside its mask
     return np.where(bad, -1, even + odd), np.where(bad, 0, areas)
 
 
-def _runs(numbers: Ints, bounds: Ints) -> Ints:
-    """Undo the differences between the runs of each text, in place."""
+def _alternate_runs(numbers: Ints, bounds: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the runs at the even places and then at the odd ones, with each text's bounds in them.
+
+    They are kept apart, since numpy's running sum is five times as fast on adjacent numbers.
+    """
     firsts = bounds[:-1]
-    leading = numbers[firsts]
-    numbers[firsts] = 0  # the third run is written in full, not as a difference from the first
     for parity in (0, 1):
-        steps, own = _every_other(numbers, bounds, parity)
+        steps, own_bounds = numbers[parity::2].copy(), (bounds - parity + 1) // 2
+        leading = firsts[firsts % 2 == parity]
+        steps[leading // 2] = 0  # the third run is written in full, not as a step from the first
         # Taking each text's total off the next text's first step lets one running sum serve all.
-        starts = own[:-1][own[:-1] < own[1:]]
+        starts = own_bounds[:-1][own_bounds[:-1] < own_bounds[1:]]
         steps[starts[1:]] -= np.add.reduceat(steps, starts)[:-1]
-        np.cumsum(steps, out=steps)
-    numbers[firsts] = leading
-    return numbers
-
-
-def _every_other(numbers: Ints, bounds: Ints, parity: int) -> tuple[Ints, Ints]:
-    """Return a view of the even or the odd places, and the bounds of each text among them."""
-    return numbers[parity::2], (bounds - parity + 1) // 2
+        runs = np.cumsum(steps)  # in place, it would hold the GIL
+        runs[leading // 2] = numbers[leading]
+        yield runs, own_bounds
 
 
 def _numbers(texts: pa.Array) -> tuple[Ints, Ints, Bools]:

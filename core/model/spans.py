@@ -42,7 +42,7 @@ class Spans:
         heights, widths = heights.astype(np.int64), widths.astype(np.int64)
         runs, bounds = decode_runs(texts)
         runs[bounds[1:-1]] += _SLOT - (heights * widths)[:-1]
-        ends = np.cumsum(runs, out=runs)
+        ends = np.cumsum(runs)
         # A last run that lies outside its mask ends at no edge.
         edges = np.delete(ends, bounds[1:][np.diff(bounds) % 2 == 1] - 1)
         return cls(_without_doubles(edges), heights, widths)

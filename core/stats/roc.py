@@ -10,6 +10,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, ratio
+from slicewise.core.stats.scans import scan
 from slicewise.core.stats.tally import MOST_GROUPS, SharedWeights, Tally, Weights
 
 _LEAST_TO_ADD_UP = 1000  # samples of each class
@@ -87,10 +88,11 @@ class RocArea(_Area):
         self._negatives = Tally(sample=others, bins=place[others], size=2 * int(merged[-1]) + 1)
 
     def _exactly(self, weights: Weights) -> Floats:
-        positives, negatives = self._positives(weights), self._negatives(weights)
-        up_to = negatives.cumsum(axis=1)
-        beaten = up_to[:, 1::2] - negatives[:, 1::2] / 2
-        return ratio((positives * beaten).sum(axis=1), positives.sum(axis=1) * up_to[:, -1])
+        positives, negatives = self._positives.by_bin(weights), self._negatives.by_bin(weights)
+        lower, tied = negatives[:-1:2], negatives[1::2]
+        beaten = scan(np.add, lower + tied) - tied / 2
+        pairs = positives.sum(axis=0) * negatives.sum(axis=0)
+        return ratio((positives * beaten).sum(axis=0), pairs)
 
     def _slopes(self, weights: Weights) -> Floats:
         negatives = self._negatives(weights)[0]
@@ -132,9 +134,9 @@ class AveragePrecisionOfScores(_Area):
         self._kept = Tally(sample=reaching, bins=place[reaching], size=len(levels))
 
     def _exactly(self, weights: Weights) -> Floats:
-        positives, kept = self._positives(weights), self._kept(weights).cumsum(axis=1)
-        precision = np.nan_to_num(ratio(positives.cumsum(axis=1), kept))
-        return ratio((positives * precision).sum(axis=1), positives.sum(axis=1))
+        positives, kept = self._positives.by_bin(weights), scan(np.add, self._kept.by_bin(weights))
+        precision = np.nan_to_num(ratio(scan(np.add, positives.copy()), kept))
+        return ratio((positives * precision).sum(axis=0), positives.sum(axis=0))
 
     def _slopes(self, weights: Weights) -> Floats:
         positives, kept = self._positives(weights)[0], self._kept(weights)[0].cumsum()

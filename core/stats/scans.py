@@ -7,7 +7,6 @@ one vectorised operation on a row of every block.
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from slicewise.core.arrays import Ints
 
@@ -47,6 +46,8 @@ class Stretches:
     """
 
     def __init__(self, starts: Ints, rows: int) -> None:
+        from scipy import sparse  # a tenth of a second that plain metrics need not pay
+
         self._starts = starts
         entries: Any = np.ones(rows, np.float32), np.arange(rows), np.append(starts, rows)
         self._members = sparse.csr_array(entries, (len(starts), rows))

@@ -87,9 +87,13 @@ class Tally:
         self._grouped: tuple[Ints, Weights, Any] | None = None
 
     def __call__(self, weights: Weights) -> Floats:
+        return np.ascontiguousarray(self.by_bin(weights).T)
+
+    def by_bin(self, weights: Weights) -> Floats:
+        """Return the sums with a row for each bin and a column for each resample."""
         if weights is None:
             sums = np.bincount(self._bins, self._values, minlength=self._size)
-            return sums[None, :].astype(np.float64)
+            return sums[:, None].astype(np.float64)
         if isinstance(weights, SharedWeights) and weights.drawn is not None:
             own, known = weights.sample_weights, self._grouped
             weights, groups = weights.drawn
@@ -98,7 +102,7 @@ class Tally:
             matrix = known[2]
         else:
             matrix = self._matrix
-        return np.ascontiguousarray((matrix @ weights[:, : matrix.shape[1]].T).T)
+        return np.asarray(matrix @ weights[:, : matrix.shape[1]].T)
 
     def of_columns(self, weights: NDArray[np.float32]) -> Any:
         """Return the sums in float32, where weights and sums both have a column per resample."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from slicewise.core.arrays import Bools, Floats, Ints, batches, run_starts
 from slicewise.core.parallel import cached_property
+from slicewise.core.stats.scans import Stretches
 from slicewise.core.stats.tally import Tally, Weights
 from slicewise.core.stats.weighting import least_step
 from slicewise.core.tasks.detection.protocol import RECALL_POINTS, recall_slack
@@ -15,7 +16,8 @@ if TYPE_CHECKING:
 
 _MANY_RESAMPLES = 16  # from this many on, `ResampledCurves` is faster
 _PEAKS_AT_ONCE = 1_200_000
-_POINTS_IN_A_PART = 400_000  # more are resampled in parts, whose arrays stay in the cache
+# More are resampled in parts. Small parts leave room for many resamples in each row of an array.
+_POINTS_IN_A_PART = 40_000
 # Small enough for the working arrays to stay in the processor's cache.
 _POINTS_AT_ONCE = 60_000
 _HEAVIEST_IN_SINGLES = 1000  # in least weights; beside more, single precision loses light images
@@ -123,8 +125,6 @@ class AveragePrecision:
 
     def _resample(self, weights: Floats, objects: Floats, into: Floats) -> None:
         """Write AP into `into`, by the method that is faster for many resamples."""
-        from slicewise.core.stats.scans import Stretches
-
         classes = Stretches(self._class_starts, len(self._matched_sample))
         largest = max(curves.size for curves, _ in self._resampled)
         at_once = max(_MANY_RESAMPLES, _PEAKS_AT_ONCE // largest)
