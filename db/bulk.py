@@ -54,17 +54,22 @@ class Packed:
 
 def pack(frames: Mapping[str, pd.DataFrame], info: Info) -> Packed:
     """Encode named frames and their `info` for storage, and compute their digest."""
-    # Notes name files, and the same data under another file name is the same data.
-    meaning = {key: value for key, value in info.items() if key != "notes"}
-    digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
     chunked = {name: ChunkedFrame(frame) for name, frame in frames.items()}
     with ThreadPoolExecutor(2) as pool:
         chunks = {name: each.chunks(pool) for name, each in chunked.items()}
-        for name, each in chunked.items():
-            for part in each.hashed_parts(name):
-                digest.update(part)
+        digest = _digest(chunked, info)
         encoded = {name: list(each) for name, each in chunks.items()}
-    return Packed(encoded, with_notes_as_json(info), digest.hexdigest())
+    return Packed(encoded, with_notes_as_json(info), digest)
+
+
+def _digest(frames: Mapping[str, ChunkedFrame], info: Info) -> str:
+    # Notes name files, and the same data under another file name is the same data.
+    meaning = {key: value for key, value in info.items() if key != "notes"}
+    digest = hashlib.sha256(json.dumps(meaning, sort_keys=True).encode())
+    for name, frame in frames.items():
+        for part in frame.hashed_parts(name):
+            digest.update(part)
+    return digest.hexdigest()
 
 
 def copy(session: Session, bulk_id: int, more_info: Info) -> int:
@@ -167,7 +172,8 @@ def pack_dataset(dataset: Dataset) -> Packed:
     info = {key: value for key, value in dataset.info.items() if key != "prompt_columns"}
     info["naming_columns"] = [name for name in info["naming_columns"] if name not in prompts]
     frames["metadata"] = dataset.metadata.drop(columns=prompts, errors="ignore")
-    return Packed(packed.chunks, packed.info, pack(frames, info).digest)
+    chunked = {name: ChunkedFrame(frame) for name, frame in frames.items()}
+    return Packed(packed.chunks, packed.info, _digest(chunked, info))
 
 
 def load_dataset(session: Session, bulk_id: int, task: str) -> Dataset:

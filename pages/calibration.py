@@ -12,7 +12,7 @@ from slicewise.pages.views.calibration.controls import choose_calibrations
 from slicewise.pages.views.calibration.recalibration import show_recalibration
 from slicewise.pages.views.calibration.thresholds import show_thresholds
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.selection import choose_runs
+from slicewise.pages.widgets.selection_bar import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 

@@ -19,7 +19,7 @@ from slicewise.pages.widgets.doubts_and_losses import offer_accepting, show_doub
 from slicewise.pages.widgets.flips import show_flips
 from slicewise.pages.widgets.history import show_drift
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.selection import choose_runs
+from slicewise.pages.widgets.selection_bar import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_changes import show_worst_slices
 from slicewise.pages.widgets.slice_choice import a_slice, chosen_slice

@@ -6,7 +6,7 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.decisions import decision_in_words
 from slicewise.pages.widgets.history import show_decisions, show_drift, show_trend
 from slicewise.pages.widgets.navigation import stop_empty
-from slicewise.pages.widgets.selection import choose_suite, stop_if_suite_is_unused
+from slicewise.pages.widgets.selection_bar import choose_suite, stop_if_suite_is_unused
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 from slicewise.pages.widgets.weights import show_weights

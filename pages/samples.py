@@ -12,7 +12,7 @@ from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.cards import show_cards
 from slicewise.pages.widgets.gallery.saving import show_flags
 from slicewise.pages.widgets.navigation import batch_button
-from slicewise.pages.widgets.selection import choose_runs
+from slicewise.pages.widgets.selection_bar import choose_runs
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.slice_choice import choose_slice
 from slicewise.pages.widgets.text import heading, plain

@@ -8,7 +8,7 @@ from slicewise.pages.views.slices.over_time import show_over_time
 from slicewise.pages.views.slices.sample_map import show_map
 from slicewise.pages.views.slices.slice_list import show_slices
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.selection import choose_runs, choose_side
+from slicewise.pages.widgets.selection_bar import choose_runs, choose_side
 from slicewise.pages.widgets.session import current_workspace
 from slicewise.pages.widgets.text import heading
 

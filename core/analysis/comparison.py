@@ -679,6 +679,19 @@ class Comparison(Breakdowns, Inspections):
         return change_tables.flipped_units(self._pair, self._scope.slice_of(on), way)
 
 
+def search_in_words(result: Evaluation | Comparison, discovery: Discovery) -> str:
+    """Return a discovery's summary. If it confirmed nothing, name any slice that fails even so.
+
+    A rare value or word is tested on all of its samples, which the search has to halve.
+    """
+    if discovery.findings or isinstance(result, Evaluation):
+        return discovery.summary
+    rare = next((each for each in result.failures if each.kind == "discovered"), None)
+    if rare is None:
+        return discovery.summary
+    return f"{discovery.summary} Tested on all of its samples, {rare.slice} has a large loss."
+
+
 def paired_samples_of(comparison: Comparison) -> PairedSamples:
     """Return both models on all of a comparison's samples. This is not public API."""
     return PairedSamples(comparison._pair, comparison._scope.samples)

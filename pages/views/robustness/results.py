@@ -25,7 +25,8 @@ from slicewise.pages.widgets.doubts_and_losses import show_doubts
 from slicewise.pages.widgets.gallery.cards import show_cards
 from slicewise.pages.widgets.gallery.viewers import Viewer
 from slicewise.pages.widgets.navigation import link
-from slicewise.pages.widgets.selection import Selection, choose_runs
+from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.selection_bar import choose_runs
 from slicewise.pages.widgets.slice_changes import show_changes
 from slicewise.pages.widgets.text import plain, show_notes
 from slicewise.pages.widgets.verdict import show_verdict

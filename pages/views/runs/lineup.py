@@ -15,7 +15,7 @@ from slicewise.core.model.records import RunRecord, SuiteRecord
 from slicewise.core.parallel import cached_property
 from slicewise.core.tasks.metrics import Metric
 from slicewise.pages.widgets import choices
-from slicewise.pages.widgets.selection import choose_configuration, choose_suite
+from slicewise.pages.widgets.selection_bar import choose_configuration, choose_suite
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.current_runs import (
     current_runs,

@@ -8,7 +8,8 @@ from slicewise.core.model.records import RunRecord
 from slicewise.core.phrases import counted
 from slicewise.pages.widgets import choices
 from slicewise.pages.widgets.gallery.viewers import Viewer
-from slicewise.pages.widgets.selection import Selection, choose_side
+from slicewise.pages.widgets.selection import Selection
+from slicewise.pages.widgets.selection_bar import choose_side
 from slicewise.pages.widgets.text import plain
 from slicewise.workspace.side_by_side import evaluated_beside
 

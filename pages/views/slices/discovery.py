@@ -3,7 +3,7 @@
 import pandas as pd
 import streamlit as st
 
-from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.comparison import Comparison, search_in_words
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.gallery.typical import typical_items
 from slicewise.core.analysis.scoring.wording import points
@@ -63,7 +63,7 @@ def show_discovery(
         )
     with st.spinner("Searching"):
         discovery = result.discover(None if chosen == usual else chosen, depth=depth)
-    words.markdown(plain(discovery.summary))
+    words.markdown(plain(search_in_words(result, discovery)))
     if discovery.findings:
         gallery, sheets = typical_items(result, discovery.findings)
         viewer = Viewer(selection, gallery, [run] if run else selection.chosen)

@@ -9,7 +9,7 @@ from slicewise.cli import breakdowns, wrong_labels
 from slicewise.cli.file_options import FileOptions
 from slicewise.cli.printing import print_table, say
 from slicewise.core.analysis.calibration.recalibration import METHODS, Recalibration, TooFewGroups
-from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.comparison import Comparison, search_in_words
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.wording import A_RATE, signed_text, value_text
 from slicewise.core.analysis.slices.discovery import Discovery
@@ -131,7 +131,7 @@ def discovered(result: Result, options: FileOptions) -> Discovery | None:
 
 def _print_discovery(discovery: Discovery, result: Result) -> None:
     say("Discovered slices", "bold")
-    say(discovery.summary)
+    say(search_in_words(result, discovery))
     for each in discovery.findings:
         say(f"- {each.sentence}")
         if summary := each.explanation.summary:

@@ -9,7 +9,7 @@ from slicewise.core.analysis.breakdown.wording import (
     gaps_in_words,
     groups_as_text,
 )
-from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.comparison import Comparison, search_in_words
 from slicewise.core.analysis.ranking.ranking import Ranking
 from slicewise.core.analysis.ranking.wording import ranking_headline, verdicts_in_words
 from slicewise.core.analysis.scoring.weighting import samples_in_words
@@ -78,7 +78,7 @@ def _blocks(comparison: Comparison, found: Discovery | None, subtitle: str) -> I
         yield _table(judge_tables.agreement_table(comparison))
     if found:
         yield "### Discovered regressions"
-        yield _text(found.summary)
+        yield _text(search_in_words(comparison, found))
         if found.findings:
             # No sample is quoted, since this summary is posted where the data may not be seen.
             lines = (f"{each.sentence} {each.explanation.summary}" for each in found.findings)

@@ -16,7 +16,7 @@ from slicewise.charts.style import model_colour
 from slicewise.charts.violations import violations_by
 from slicewise.core.analysis.breakdown.gaps import Gaps
 from slicewise.core.analysis.breakdown.timeline import Timeline
-from slicewise.core.analysis.comparison import Comparison
+from slicewise.core.analysis.comparison import Comparison, search_in_words
 from slicewise.core.analysis.curves import cost_in_words
 from slicewise.core.analysis.evaluation import Evaluation
 from slicewise.core.analysis.scoring.pricing import costs_in
@@ -96,7 +96,7 @@ def as_html(
         ],
         "exceptions": [],
         "notes": notes[:_MOST_NOTES],
-        "discovery": discovery and discovery.summary,
+        "discovery": discovery and search_in_words(result, discovery),
         "findings": explained(result, findings, colours),
         "metrics": tables.metrics_table(result, _MOST_ROWS),
         "slices": tables.slices_table(result, _MOST_ROWS),

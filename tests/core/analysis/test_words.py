@@ -13,6 +13,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from making import answers, check, compare, evaluate
 from slicewise import AllOf, Contains, Rules, SlicewiseError
+from slicewise.core.analysis.comparison import search_in_words
 from slicewise.core.analysis.gallery.items import Gallery, GalleryFilter
 from slicewise.core.model.conditions import from_json, to_json
 from slicewise.core.model.rules.notation import read_condition, written
@@ -283,7 +284,12 @@ def test_a_rare_word_on_which_a_classifier_collapses_fails(rng):
     has = np.arange(N) < 30
     texts = texts_with(rng, "refund", has)
     old, new = answers(has | (rng.random(N) < 0.9), text=texts), answers(~has, text=texts)
-    assert [each.slice for each in compare(old, new).failures] == ['text contains "refund"']
+    comparison = compare(old, new)
+    assert [each.slice for each in comparison.failures] == ['text contains "refund"']
+    assert search_in_words(comparison, comparison.discover()).endswith(
+        'no regression on the other half. Tested on all of its samples, text contains "refund" '
+        "has a large loss."
+    )
 
 
 def test_references_that_repeat_like_classes_are_not_searched(rng):

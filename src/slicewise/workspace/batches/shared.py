@@ -43,7 +43,8 @@ from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import ModelRow, RevisionRow
 from slicewise.workspace.batches.references import References, is_same, milestone_for
 from slicewise.workspace.catalog.names import fitted_name
-from slicewise.workspace.catalog.runs import Runs, make_run
+from slicewise.workspace.catalog.run_making import make_run
+from slicewise.workspace.catalog.runs import Runs
 from slicewise.workspace.catalog.suites import Suites
 from slicewise.workspace.storage import Storage
 

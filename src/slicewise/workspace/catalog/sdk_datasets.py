@@ -24,7 +24,7 @@ from slicewise.db.kept_connections import connections_kept
 from slicewise.db.tables import CaseRow
 from slicewise.workspace import Workspace
 from slicewise.workspace.catalog.names import checked_name
-from slicewise.workspace.catalog.runs import make_run
+from slicewise.workspace.catalog.run_making import make_run
 
 
 class SdkDataset:

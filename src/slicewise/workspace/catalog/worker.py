@@ -14,7 +14,8 @@ from slicewise.core.parallel import on_all_cores
 from slicewise.core.phrases import counted
 from slicewise.db import jobs
 from slicewise.db.tables import JobRow
-from slicewise.workspace.catalog.runs import Runs, judge_ahead
+from slicewise.workspace.catalog.run_making import judge_ahead
+from slicewise.workspace.catalog.runs import Runs
 from slicewise.workspace.catalog.suites import Suites
 from slicewise.workspace.storage import JOBS_LOG, Storage
 

@@ -46,7 +46,7 @@ from slicewise.db.tables import DatasetVersionRow, ModelRow
 from slicewise.workspace.catalog.datasets import Datasets
 from slicewise.workspace.catalog.names import checked_name
 from slicewise.workspace.catalog.renaming import usual_plan_name
-from slicewise.workspace.catalog.runs import make_run
+from slicewise.workspace.catalog.run_making import make_run
 from slicewise.workspace.catalog.suites import Suites
 from slicewise.workspace.robustness.inputs_zip import zipped
 from slicewise.workspace.storage import Storage
