@@ -27,7 +27,11 @@ from slicewise.core.intake.merging import (
 )
 from slicewise.core.intake.metadata_correction import MetadataCorrection, notes_that_still_hold
 from slicewise.core.intake.spare_columns import report_spare_columns
-from slicewise.core.intake.task_guessing import guess_task, refuse_unread_formats
+from slicewise.core.intake.task_guessing import (
+    doubt_a_lesser_task,
+    guess_task,
+    refuse_unread_formats,
+)
 from slicewise.core.intake.weight_column import (
     WEIGHT,
     reserved_for_weights,
@@ -162,6 +166,7 @@ class _Intake:
         self._images = images
         self._faults = Faults()
         self._companions = Companions()
+        self._chosen_columns: list[str] = []
         self._lends_truth = False
         self._is_task_guessed = False
         self._correction = None if stored is None else MetadataCorrection(stored)
@@ -194,11 +199,12 @@ class _Intake:
         if self._lends_truth:
             truth = self._lender or next((parts[0] for parts in uploads.values()), None)
         models = [upload for parts in uploads.values() for upload in parts]
+        self._chosen_columns = [name for each in models for name in each.columns.values()]
         named = task if self._stored is None else self._stored.task
         refuse_unread_formats([truth, *models] if truth else models, named)
         chosen = self.task = self._choose_task(task, truth, models)
         if truth is not None:
-            self._companions = Companions(images, metadata, models, self._stored)
+            self._companions = Companions(images, metadata, models, self._stored, truth)
             self._read_truth(chosen, truth, with_its_images=images is None)
             self._truth_file = lambda: truth.source
         if images is not None:
@@ -373,9 +379,11 @@ class _Intake:
                 part = task.files.read_inferences(upload, self.dataset, findings)
                 if self._is_task_guessed:
                     task.files.check_guess(self.dataset, part, findings)
+                    doubt_a_lesser_task(task, upload, findings)
                 part.shared_info["notes"] = []
                 if self._stored is not None and self.readings[0].part != "truth":
-                    report_spare_columns(self.dataset, part, findings, self._coming_columns())
+                    spoken_for = [*self._coming_columns(), *self._chosen_columns]
+                    report_spare_columns(self.dataset, part, findings, spoken_for)
                 whole = part if whole is None else _with_part(whole, part, model, findings)
         if whole is None:
             return None

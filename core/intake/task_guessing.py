@@ -24,11 +24,12 @@ from slicewise.core.readers.columns.score_columns import (
     is_pass_mark,
     unexplained_score,
 )
+from slicewise.core.readers.files.findings import Findings
 from slicewise.core.readers.files.source import Source
 from slicewise.core.readers.files.upload import Upload
 from slicewise.core.readers.tables.formats import read_table
 from slicewise.core.readers.tables.logs import log_reader
-from slicewise.core.tasks import all_tasks, task_named, task_of_format
+from slicewise.core.tasks import all_tasks, passed_over, task_named, task_of_format
 from slicewise.core.tasks.base import Task
 from slicewise.core.tasks.guessing_evidence import Evidence, SeenTable, first_cells
 from slicewise.core.tasks.per_sample import ColumnTask
@@ -223,3 +224,24 @@ def _tables(uploads: Sequence[Upload]) -> Iterator[SeenTable]:
         with suppress(InputError):  # reading it will say why
             if is_table(upload.source):
                 yield SeenTable(read_table(upload.source), upload.columns)
+
+
+def doubt_a_lesser_task(chosen: Task, upload: Upload, findings: Findings) -> None:
+    """Doubt a model's file that alone keeps the masks or keypoints from being compared.
+
+    Comparing the boxes in their place would hide an export that lost them.
+    """
+    truth, models = findings.companions.truth, findings.companions.models
+    if truth is None or len(models) < 2:
+        return
+    for task, lacking in passed_over(chosen, truth.source, list(_opened(models))):
+        if upload.source in lacking:
+            findings.doubt(
+                "lesser-task",
+                f"The ground truth and another model's file are fit for {task.name}, but this one "
+                f"lacks those shapes, so the models are compared on {chosen.name} instead.",
+                f"Save it again with its shapes, or choose {chosen.name}"
+                + option_hint("--task", chosen.name)
+                + ".",
+            )
+            return

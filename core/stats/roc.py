@@ -154,3 +154,28 @@ class AveragePrecisionOfScores(_Area):
         of_positives = from_each_level_on(gain) + np.append(precision, 0) - area
         slopes = of_any[self._place] + self._positive * of_positives[self._place]
         return np.asarray(slopes / positives.sum())
+
+
+def standings(scores: Floats, positive: Bools) -> tuple[Floats, Floats]:
+    """Return each sample's part in the two areas. Both are NaN for a sample with no score.
+
+    Returns:
+        The share of the other class that each sample is rightly ordered against, whose mean over
+        either class is the ROC AUC. Then the precision at each sample's score, whose mean over the
+        positives is the average precision.
+
+    >>> ordered, precision = standings(np.array([0.1, 0.4, 0.4, 0.8]), np.array([0, 0, 1, 1]) > 0)
+    >>> ordered.tolist(), precision.round(2).tolist()
+    ([1.0, 0.75, 0.75, 1.0], [0.5, 0.67, 0.67, 1.0])
+    """
+    scored = np.flatnonzero(~np.isnan(scores))
+    levels, place = np.unique(-scores[scored], return_inverse=True)
+    is_hit = positive[scored]
+    hits, others = (np.bincount(place[side], minlength=len(levels)) for side in (is_hit, ~is_hit))
+    hits_so_far, others_so_far = hits.cumsum(), others.cumsum()
+    beats = 1 - ratio(others_so_far - others / 2, others.sum())
+    is_beaten_by = ratio(hits_so_far - hits / 2, hits.sum())
+    ordered, precision = np.full((2, len(scores)), np.nan)
+    ordered[scored] = np.where(is_hit, beats[place], is_beaten_by[place])
+    precision[scored] = (hits_so_far / (hits_so_far + others_so_far))[place]
+    return ordered, precision

@@ -3,7 +3,7 @@
 The built-in tasks are the modules of this package that define `TASK`. To add one, add a module.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 from pkgutil import iter_modules
@@ -120,6 +120,18 @@ def task_of_format(truth: Source, inferences: Iterable[Source], *, without: str 
         if task.name != without
         if not task.also_judged_as or all(_may_hold(task, each) for each in models)
     )
+
+
+def passed_over(
+    chosen: Task, truth: Source, inferences: Sequence[Source]
+) -> Iterator[tuple[Task, list[Source]]]:
+    """Yield each task that only some models' files kept from being chosen, with those files."""
+    for task in all_tasks().values():
+        is_preferred = task.files.precedence > chosen.files.precedence
+        if is_preferred and task.also_judged_as and _may_hold(task, truth):
+            lacking = [each for each in inferences if not _may_hold(task, each)]
+            if 0 < len(lacking) < len(inferences):
+                yield task, lacking
 
 
 def _may_hold(task: Task, source: Source) -> bool:

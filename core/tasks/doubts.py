@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from slicewise.core.arrays import Floats, Ints
 from slicewise.core.messages import option_hint
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.percentages import percent_text
-from slicewise.core.phrases import counted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.stats.chance import Skill
 
 CHANCE = "chance"  # the key of the doubt that any other doubt about the same file explains
@@ -19,6 +20,13 @@ LEAST_FOR_A_COPY = 20
 _LEAST_FOR_A_GAP, _MOST_WILD = 20, 0.1
 _LEAST_REPEATS, _TIMES_THE_USUAL_ERROR = 5, 5
 _GAP, _TIMES_THE_RANGE, _LEAST_SHARE = 20, 5, 0.01
+# What a script writes for a missing value, and how the clients of model providers word an error.
+_NO_ANSWER = (
+    r"(nan|NaN|None|null|NULL|<NA>|#N/A)$"
+    r"|(Error code|HTTP Error|ERROR|Error):? [45]\d\d\b"
+    r"|[\w.]*(RateLimit|Timeout|Connection|APIStatus|InternalServer|ServiceUnavailable)Error(:|\()"
+    r"|Rate limit (exceeded|reached)|Request timed out"
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,6 +63,26 @@ def copy_doubt() -> Note:
         + option_hint("--column", "prediction=NAME")
         + ".",
     )
+
+
+def failed_call_doubts(wrong_answers: pd.Series, total: int) -> list[Note]:
+    """Return a doubt if a hundredth of a model's answers seem to stand for a call that failed.
+
+    Counted as wrong answers, they would flatter any model that this one is compared with.
+
+    Args:
+        wrong_answers: The texts of the answers that are counted as wrong.
+        total: The number of all answers.
+    """
+    texts = wrong_answers.astype("str")
+    failed = texts[texts.str.match(f"({_NO_ANSWER})", na=False)]
+    if len(failed) < max(_LEAST_REPEATS, _LEAST_SHARE * total):
+        return []
+    finding = (
+        f"{len(failed):,} of its {total:,} answers look like a call that failed, such as "
+        f"{quoted(failed.iloc[0])}, and are counted as wrong."
+    )
+    return [doubt("failed-calls", finding, "Run the model again on those samples.")]
 
 
 def wild_values(sizes: Floats, values: Floats) -> Ints:

@@ -99,6 +99,11 @@ class Metric:
         return {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
 
     @property
+    def may_double(self) -> bool:
+        """Whether it is an error or a count, whose safeguard lets it at most double."""
+        return self.kind != "rate" and not self.higher_is_better
+
+    @property
     def factor(self) -> float:
         """What a value is multiplied by when it is shown."""
         return 100 if self.kind == "rate" else self.scale

@@ -197,8 +197,8 @@ class _RegressionScorecard(SampleScorecard, HasObjections):
         self._error, self._tolerance = self.column("error"), info["tolerance"]
         self.passed = np.abs(self._error) <= self._tolerance * _ROUNDING
 
-    def grades(self) -> Grades:
-        return Grades("mae", np.abs(self._error))
+    def grades(self) -> list[Grades]:
+        return [Grades("mae", np.abs(self._error)), Grades("rmse", self._error**2)]
 
     def answers_like_truth(self) -> pd.Series:
         return self.units["answer"]

@@ -30,10 +30,15 @@ class Grades:
     Attributes:
         metric: The key of the metric that they add up to, or nearly.
         values: One for each sample, in that metric's direction. NaN where there is none.
+        among: Which samples have one, if the metric has several sets of grades.
+        stands_alone: Whether they measure something that the task's other figures do not, as
+            toxicity does beside correctness. Otherwise a slice that those report is not repeated.
     """
 
     metric: str
     values: Floats
+    among: str = ""
+    stands_alone: bool = False
 
 
 class Scorecard(ABC):
@@ -134,9 +139,9 @@ class Scorecard(ABC):
         """Return whether two models with equal inferences have given the same answers."""
         return True
 
-    def grades(self) -> Grades | None:
-        """Return what discovery searches beside the pass rate. None if that tells all."""
-        return None
+    def grades(self) -> list[Grades]:
+        """Return what discovery searches beside the pass rate."""
+        return []
 
     def answers_like_truth(self) -> pd.Series | None:
         """Return each sample's answer as a value of the ground truth's column, if it is one."""

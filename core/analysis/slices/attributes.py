@@ -22,7 +22,7 @@ from slicewise.core.readers.columns.roles import (
 )
 from slicewise.core.stats.ranges import readable_edges
 from slicewise.core.stats.roc import RocArea
-from slicewise.core.tasks.capabilities import HasClasses, HasObjects
+from slicewise.core.tasks.capabilities import HasClasses, HasObjects, HasScores
 
 Atom = OneOf | Between | Contains
 
@@ -79,11 +79,24 @@ class Attribute:
         return len(distinct) > 1
 
     def copies_the_output(self, judged: Judged, samples: Ints) -> bool:
-        """Return whether this column gives a classifier's answer, and is named like its output.
+        """Return whether this column follows from a classifier's output, and is named like one.
 
         A model may be a rule on a real column, such as an amount, where a comparison must look.
         """
-        return is_named_like_an_output(self.name) and self.gives_the_answer(judged, samples)
+        return is_named_like_an_output(self.name) and (
+            self.gives_the_answer(judged, samples) or self._bands_the_score(judged, samples)
+        )
+
+    def _bands_the_score(self, judged: Judged, samples: Ints) -> bool:
+        """Return whether each level holds its own range of a score, as "Low" and "High" would."""
+        card = judged.card
+        if not isinstance(card, HasScores) or isinstance(card, HasObjects):
+            return False
+        if (sweep := card.sweep(samples)) is None or len(sweep.belief) != len(samples):
+            return False
+        by_level = pd.Series(sweep.belief).groupby(self.codes[samples])
+        lowest, highest = (np.sort(ends) for ends in (by_level.min(), by_level.max()))
+        return len(lowest) > 1 and bool((highest[:-1] < lowest[1:]).all())
 
     def _is_the_score_behind(self, answers: Ints, judged: Judged, rows: Ints) -> bool:
         """Return whether this is a score whose threshold, within some range, gives the answers."""

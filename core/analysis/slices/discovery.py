@@ -185,8 +185,8 @@ class Discovery:
 
 def with_findings_of(clustered: Discovery, plain: Discovery) -> Discovery:
     """Add to a search with clusters what only the same search without them confirmed."""
-    known = {(each.name, each.kind) for each in clustered.findings}
-    if not (more := [each for each in plain.findings if (each.name, each.kind) not in known]):
+    known = {(each.name, each.figure) for each in clustered.findings}
+    if not (more := [each for each in plain.findings if (each.name, each.figure) not in known]):
         return clustered
     added = counted(len(more), "other regression" if known else "regression")
     return replace(
@@ -234,12 +234,15 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         task: The task.
         metric: The primary metric.
     """
-    findings: dict[tuple[str, Kind], Finding] = {}
+    findings: dict[tuple[str, Kind, Metric | None], Finding] = {}
     explainer = Explainer(scan, pair.models, scope, task)
     for lead in scan.leads:
         if _has_enough(findings.values(), lead):
             continue
         whole = scope.slice_of(lead.condition)
+        key = whole.name, lead.kind, lead.graded if lead.stands_alone else None
+        if lead.graded is not None and key in findings:  # a stronger lead, in a grade like this one
+            continue
         held = whole.keeping(scan.held_out)
         on_whole, on_held = (PairedSamples(pair.within(s), s.samples) for s in (whole, held))
         if lead.graded is None and _is_a_trade(lead, pair, on_held, task):
@@ -255,7 +258,7 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         if lead.graded is None and not is_said and not is_blind:
             words += f"; {metric.in_sentence} {metric.verb} {change_in_words(change, metric)} there"
         finding = _finding(lead, whole, held, task, metric, words)
-        findings[finding.name, lead.kind] = replace(
+        findings[key] = replace(
             finding,
             change=on_held.evidence({metric: scope.rules.margin})[0].change,
             explanation=explainer.explain(lead, whole),
@@ -294,9 +297,10 @@ def _adds_a_large_loss(lead: Lead, whole: Slice, scan: Scan, scope: Scope) -> bo
     """Whether a graded loss is large, and is not that of a slice whose pass rate collapsed."""
     assert lead.graded is not None
     old, new = lead.all_here
-    is_large = (
-        old - new > scope.rules.safeguard_width if lead.graded.higher_is_better else new > 2 * old
-    )
+    loss = old - new if lead.graded.higher_is_better else new - old
+    is_large = loss > (old if lead.graded.may_double else scope.rules.safeguard_width)
+    if lead.stands_alone:
+        return is_large
     collapsed = (
         scope.slice_of(each.condition).samples
         for each in scan.leads

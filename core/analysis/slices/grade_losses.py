@@ -1,6 +1,6 @@
 """What each sample loses in its grade, which can fall far without turning a pass into a fail."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ class GradeLosses(NamedTuple):
         grades: The baseline's and the candidate's grades of those.
         losses: What each of them lost. For an error, it is what the error has beyond double.
         level: The mean of `losses` above which a loss is large.
+        stands_alone: As for `Grades`.
     """
 
     metric: Metric
@@ -26,22 +27,26 @@ class GradeLosses(NamedTuple):
     grades: list[Floats]
     losses: Floats
     level: float
+    stands_alone: bool
 
 
-def grade_losses(models: Sequence[Judged], samples: Ints, width: float) -> GradeLosses | None:
-    """Return the losses on some samples, or None if the task has no grades.
+def grade_losses(models: Sequence[Judged], samples: Ints, width: float) -> Iterator[GradeLosses]:
+    """Yield the losses on some samples in each set of grades that both models have.
 
     Args:
         models: The baseline and the candidate.
         samples: The samples' positions.
         width: The safeguards' width.
     """
-    old, new = (model.card.grades() for model in models)
-    if old is None or new is None:
-        return None
-    metric = next(each for each in models[0].card.metrics if each.key == old.metric)
-    samples = samples[~np.isnan(old.values[samples] + new.values[samples])]
-    before, after = old.values[samples], new.values[samples]
-    if metric.higher_is_better:
-        return GradeLosses(metric, samples, [before, after], before - after, width)
-    return GradeLosses(metric, samples, [before, after], after - 2 * before, 0)
+    olds, news = ({(each.metric, each.among): each for each in m.card.grades()} for m in models)
+    metrics = {each.key: each for each in models[0].card.metrics}
+    for old, new in ((old, news[key]) for key, old in olds.items() if key in news):
+        metric = metrics[old.metric]
+        graded = samples[~np.isnan(old.values[samples] + new.values[samples])]
+        before, after = old.values[graded], new.values[graded]
+        if metric.may_double:
+            losses, level = after - 2 * before, 0.0
+        else:
+            losses, level = before - after if metric.higher_is_better else after - before, width
+        if len(graded):
+            yield GradeLosses(metric, graded, [before, after], losses, level, old.stands_alone)

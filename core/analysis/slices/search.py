@@ -15,7 +15,7 @@ from slicewise.core.analysis.slices.attributes import (
     coded,
     usual_attributes,
 )
-from slicewise.core.analysis.slices.grade_losses import grade_losses
+from slicewise.core.analysis.slices.grade_losses import GradeLosses, grade_losses
 from slicewise.core.analysis.slices.word_attributes import word_attributes
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.errors import SlicewiseError
@@ -51,6 +51,7 @@ class Lead:
         all_here: As `here`, on both halves.
         all_elsewhere: As `elsewhere`, on both halves.
         graded: For the kind `grade`, the metric that the grades stand for.
+        stands_alone: Whether those measure something that the other figures do not.
         is_of_content: Whether the second search found it, by what the inputs contain.
     """
 
@@ -64,6 +65,7 @@ class Lead:
     all_here: tuple[float, ...]
     all_elsewhere: tuple[float, ...]
     graded: Metric | None = None
+    stands_alone: bool = False
     is_of_content: bool = False
 
 
@@ -159,7 +161,8 @@ class Scan:
         level = min(rules.margin, rules.safeguard_width) if rules.safeguards else rules.margin
         leads = [*self._in_pass_rate(samples, level), *self._in_false_alarms(samples)]
         if len(models) == 2:
-            leads += self._in_grades(samples, rules.safeguard_width)
+            for graded in grade_losses(models, samples, rules.safeguard_width):
+                leads += self._in_grades(graded)
         self.leads = sorted(leads, key=lambda each: -each.z)
 
     def describing(self) -> list[Attribute]:
@@ -198,11 +201,9 @@ class Scan:
         losses = counts[1] - growth * counts[0]
         return self._leads("false alarms", columns, samples, counts, losses, 0)
 
-    def _in_grades(self, samples: Ints, width: float) -> list[Lead]:
+    def _in_grades(self, graded: GradeLosses) -> list[Lead]:
         """Look for a large loss that turns no pass into a fail, such as a doubled error."""
-        if (graded := grade_losses(self._models, samples, width)) is None:
-            return []
-        metric, samples, grades, losses, level = graded
+        metric, samples, grades, losses, level, stands_alone = graded
         # A model that answers the mean is best where the truth is near it, which is no merit.
         truths = columns_of(self._models[0].dataset).truth_columns
         columns = {
@@ -211,7 +212,7 @@ class Scan:
             if not each.of_objects and each.name not in truths
         }
         leads = self._leads("grade", columns, samples, grades, losses, level)
-        return [replace(lead, graded=metric) for lead in leads]
+        return [replace(lead, graded=metric, stands_alone=stands_alone) for lead in leads]
 
     def _weights_of(self, owners: Ints) -> Floats | None:
         """Return the sample weights of some rows, scaled to a mean of 1, if there are any."""

@@ -75,7 +75,7 @@ class Losses:
         elsewhere = ratio(self.lost.sum() - lost, self.units.sum() - units)
         excess = ratio(lost, units) - np.maximum(elsewhere, 0)
         # Among thousands of words, chance alone gives some a loss of the safeguards' width.
-        least = COLLAPSE if is_of_content and self.metric.higher_is_better else self.level
+        least = COLLAPSE if is_of_content and not self.metric.may_double else self.level
         # A loss this near to the level cannot be shown, so its test is spared. That of a grade
         # takes resampling, and counts only if it survives the correction.
         errors = 1 if self.metric.is_pass_rate and not is_of_content else 2
@@ -85,7 +85,7 @@ class Losses:
 
 
 def losses_of(pair: Pair, scope: Scope, pass_rate: Metric) -> Iterator[Losses]:
-    """Yield the losses in the pass rate, and then those in any grade, such as an error's size."""
+    """Yield the losses in the pass rate, and then those in each grade, such as an error's size."""
     model, width, size = pair.baseline, scope.rules.safeguard_width, len(scope.dataset)
 
     def weighted(samples: Ints, values: Floats | float) -> Floats:
@@ -96,7 +96,7 @@ def losses_of(pair: Pair, scope: Scope, pass_rate: Metric) -> Iterator[Losses]:
     samples = scope.samples
     units, lost = model.units[samples], (pair.broken - pair.fixed)[samples]
     yield Losses(pass_rate, weighted(samples, units), weighted(samples, lost), width)
-    if graded := grade_losses(pair.models, samples, width):
+    for graded in grade_losses(pair.models, samples, width):
         own_units, own_lost = (weighted(graded.samples, each) for each in (1, graded.losses))
         yield Losses(graded.metric, own_units, own_lost, graded.level)
 

@@ -125,8 +125,7 @@ class Safeguards:
         """Return a metric on a slice, with a p-value if its loss is large. An error may double."""
         paired = self._pair.on(chosen)
         (change,) = paired.changes([metric.key])
-        is_error = metric.kind != "rate" and not metric.higher_is_better
-        doubling = is_error and (change.baseline or 0) >= 0
+        doubling = metric.may_double and (change.baseline or 0) >= 0
         one = WatchedFigure(metric=metric, change=change, doubling=doubling, place=chosen.name)
         if change.value is None or not self._test.is_large(change, metric, doubling=doubling):
             return one

@@ -1,19 +1,22 @@
 """Signs that a classifier's file was misread, or is no classifier's."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from slicewise.core.arrays import Bools, Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints, occurring
 from slicewise.core.messages import option_hint
 from slicewise.core.model.data import Dataset, Inferences
 from slicewise.core.model.notes import Note, doubt, with_statement
-from slicewise.core.phrases import quoted
+from slicewise.core.phrases import counted, quoted
 from slicewise.core.readers.columns.labels import class_map_hint
 from slicewise.core.readers.columns.numbers import parse_numbers
 from slicewise.core.stats.chance import skill_of_labels, skill_of_scores
-from slicewise.core.tasks.doubts import chance_doubts
+from slicewise.core.tasks.doubts import chance_doubts, failed_call_doubts
 
 _LEAST_CONFUSED, _MOSTLY = 10, 0.6
+_LEAST_SHARE_MISSPELT = 0.01
+_AROUND_A_LABEL = " '\"`*.,;:!()[]"  # no plus or minus, which would change a number or a grade
 _REVERSED = -0.2  # the skill of a score whose ROC AUC is 0.4
 _MOST_SHUFFLED = 100_000
 _LEAST_STEPS, _LEAST_MISTAKES, _LEAST_NEAR_MISSES = 4, 30, 8
@@ -29,8 +32,10 @@ def doubts_about_labels(truth: Ints, predicted: Ints, classes: list[str]) -> lis
     """
     if not np.ptp(predicted):
         return []
-    return _exchanged_classes(truth, predicted, classes) or chance_doubts(
-        skill_of_labels(truth, predicted)
+    return (
+        _stray_labels(truth, predicted, classes)
+        or _exchanged_classes(truth, predicted, classes)
+        or chance_doubts(skill_of_labels(truth, predicted))
     )
 
 
@@ -57,6 +62,25 @@ def doubts_about_scores(scores: Floats, is_class: Bools, name: str, *, stated: b
         + ".",
     )
     return with_statement(note, stated)
+
+
+def _stray_labels(truth: Ints, predicted: Ints, classes: list[str]) -> list[Note]:
+    """Look among the labels that no sample has for a true one in punctuation, or for no label."""
+    is_true = occurring(truth, len(classes))
+    strays = predicted[(predicted >= 0) & ~is_true[predicted]]
+    if not len(strays):
+        return []
+    true = {classes[code].casefold(): classes[code] for code in np.flatnonzero(is_true)}
+    bare = [name.strip(_AROUND_A_LABEL).casefold() for name in classes]
+    misspelt = strays[np.array([name in true for name in bare])[strays]]
+    if len(misspelt) < max(_LEAST_CONFUSED, _LEAST_SHARE_MISSPELT * len(predicted)):
+        return failed_call_doubts(pd.Series(pd.array(classes, "str").take(strays)), len(predicted))
+    written, meant = classes[misspelt[0]], true[bare[misspelt[0]]]
+    finding = (
+        f"{counted(len(misspelt), 'label')} of {len(predicted):,} differ from a class only in "
+        f"punctuation, and are counted as wrong, such as {quoted(written)} for {quoted(meant)}."
+    )
+    return [doubt("class-names", finding, "Write them as the ground truth does.")]
 
 
 def _exchanged_classes(truth: Ints, predicted: Ints, classes: list[str]) -> list[Note]:

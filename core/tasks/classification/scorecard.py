@@ -14,6 +14,7 @@ from slicewise.core.model.data import Outcomes
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import quoted
+from slicewise.core.stats.roc import standings
 from slicewise.core.stats.tally import Weights, laid_out_for_tallies
 from slicewise.core.tasks.capabilities import (
     NEARLY,
@@ -40,7 +41,7 @@ from slicewise.core.tasks.classification.metrics import (
 from slicewise.core.tasks.costs import COST, STAKE, HasCosts, expected_cost
 from slicewise.core.tasks.metrics import Fold, Metric
 from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
-from slicewise.core.tasks.scorecard import Scorecard, Threshold
+from slicewise.core.tasks.scorecard import Grades, Scorecard, Threshold
 
 _DEFAULT_THRESHOLDS = {"probability": 0.5, "logit": 0.0}
 
@@ -196,6 +197,25 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts, Has
         code, stated = self._scored_class(self.positive), self._info["insists_on_class"]
         scores = self.rank(code)[samples]
         return doubts_about_scores(scores, truth == code, self.classes[code], stated=stated)
+
+    def grades(self) -> list[Grades]:
+        """Return how well each of two classes is ranked, which can collapse with no flip.
+
+        The samples of a rare class may all lie under the threshold, for either model.
+        """
+        return self._ranking_grades
+
+    @cached_property
+    def _ranking_grades(self) -> list[Grades]:
+        if self.positive is None or self._outcomes.tables["ranks"].empty:
+            return []
+        is_positive = self.truth == self.positive
+        ordered, precision = standings(self.rank(self.positive), is_positive)
+        return [
+            Grades("roc_auc", np.where(is_positive, ordered, np.nan), "positives"),
+            Grades("roc_auc", np.where(is_positive, np.nan, ordered), "negatives"),
+            Grades("average_precision", np.where(is_positive, precision, np.nan)),
+        ]
 
     def is_scored(self, samples: Ints) -> bool:
         return not (self._outcomes.tables["ranks"].empty or np.isnan(self.rank(0)[samples]).any())

@@ -29,6 +29,7 @@ from slicewise.core.tasks.detection.categories import ClassBinding
 from slicewise.core.tasks.detection.file_name_joins import StemReading, by_row_names, note_text_ids
 from slicewise.core.tasks.detection.images import samples_of, shifted_samples
 from slicewise.core.tasks.detection.info import DetectorInfo, truth_info
+from slicewise.core.tasks.detection.mask_doubts import doubt_masks_astray
 from slicewise.core.tasks.detection.pixels import lacking_size
 from slicewise.core.tasks.detection.shape_reading import Shaped, shaped
 from slicewise.core.tasks.detection.text_box_format import format_of_inferences, may_be_corners
@@ -107,6 +108,8 @@ def read_inferences(upload: Upload, dataset: Dataset, findings: Findings) -> Inf
         rows=rows[sample >= 0].reset_index(drop=True) if findings.unknown else rows,
         info=dict(info),
     )
+    if shape == "masks" and not fractions:
+        doubt_masks_astray(inferences.rows, dataset, findings)
     if findings.preview is None:
         findings.preview = box_preview(inferences.rows, dataset.ids)
     return _with_empty_images(inferences, named, upload, findings)

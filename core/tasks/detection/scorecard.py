@@ -172,16 +172,16 @@ class DetectionScorecard(HasBoxes, HasScores, HasConfusion, HasObjections):
     def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         return self.fold(samples, keys).rates_by_class
 
-    def grades(self) -> Grades | None:
+    def grades(self) -> list[Grades]:
         """Return each image's recall over all IoUs, at any score. Looser boxes lower it."""
         if len(self.judged_ious) < 2:
-            return None
+            return []
         bits, images = self._detections["hit_all"].to_numpy(), len(self._outcomes.status)
         hitting = np.flatnonzero(bits)
         hits = sum((bits[hitting] >> at) & 1 for at in range(len(self.judged_ious)))
         found = np.bincount(self._detections["sample"].to_numpy()[hitting], hits, images)
         objects = np.bincount(self.unit_sample, minlength=images)
-        return Grades(self._protocol.primary.key, ratio(found, objects * len(self.judged_ious)))
+        return [Grades(self._protocol.primary.key, ratio(found, objects * len(self.judged_ious)))]
 
     def doubts(self, samples: Ints) -> list[Note]:
         """Doubt a model that finds almost no object at any score.

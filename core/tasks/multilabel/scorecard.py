@@ -133,9 +133,9 @@ class MultilabelScorecard(SampleScorecard, HasClasses, HasScores, HasObjections)
         counts = self.label_counts(samples)
         return lambda weights: {"f1": counts(weights).f1}
 
-    def grades(self) -> Grades:
+    def grades(self) -> list[Grades]:
         true, on, right = (each.counts for each in (self._true, self._predicted, self._right))
-        return Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1))
+        return [Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1))]
 
     def class_members(self) -> tuple[Ints, Ints]:
         return self._true.sample, self._true.label

@@ -32,7 +32,7 @@ from slicewise.core.readers.tables.json_table import QUERIES
 from slicewise.core.readers.tables.table import Table
 from slicewise.core.stats.chance import other_samples
 from slicewise.core.tasks.base import FileTask, JudgedTables
-from slicewise.core.tasks.metrics import Metric
+from slicewise.core.tasks.metrics import PASS_RATE, Metric
 from slicewise.core.tasks.reading import Contents
 from slicewise.core.tasks.retrieval.measures import in_ranked_order, measures
 from slicewise.core.tasks.retrieval.pairs import (
@@ -76,7 +76,12 @@ class Retrieval(FileTask):
         Metric("ndcg_cut_10", "NDCG at 10", "Graded relevance in the top ten, against the ideal"),
     )
     primary = MAP
-    safeguards = (Safeguard("recip_rank"), Safeguard("recall_100"), Safeguard("ndcg_cut_10"))
+    safeguards = (
+        Safeguard("recip_rank"),
+        Safeguard("recall_100"),
+        Safeguard("ndcg_cut_10"),
+        Safeguard(PASS_RATE),
+    )
     unit = "query"
     pass_rate_label = "Queries answered"
     roles = ("id", "truth", "prediction", "score", "model", "seed")

@@ -35,8 +35,8 @@ class RetrievalScorecard(SampleScorecard, HasObjections):
     def describe_answers(self, units: Ints) -> pd.DataFrame:
         return self.units[["answer", "top items", "map"]].iloc[units].reset_index(drop=True)
 
-    def grades(self) -> Grades:
-        return Grades("map", self.column("map"))
+    def grades(self) -> list[Grades]:
+        return [Grades(key, self.column(key)) for key in ("map", "ndcg_cut_10")]
 
     def doubts(self, samples: Ints) -> list[Note]:
         own, shuffled = self.column("own fit")[samples], self.column("shuffled fit")[samples]

@@ -78,7 +78,7 @@ class Scores(FileTask):
         self.metrics = tuple(self._declared)
         self.primary = self.metrics[0]
         self.safeguards = tuple(
-            Safeguard(metric.key, doubling=metric.kind != "rate" and not metric.higher_is_better)
+            Safeguard(metric.key, doubling=metric.may_double)
             for metric, score in self._declared.items()
             if score["role"] == "score" and metric != self.primary
         )

@@ -19,6 +19,7 @@ from slicewise.core.phrases import counted, quoted
 from slicewise.core.stats.design_effects import LEAST_GROUPS
 from slicewise.core.stats.scored_changes import BoundedChange, ChangeTest, CorrectedChange
 from slicewise.core.stats.tally import Weights
+from slicewise.core.tasks.doubts import failed_call_doubts
 from slicewise.core.tasks.given_scores import Attempt, HasGivenScores, Marks, Repeats
 from slicewise.core.tasks.metrics import Fold, Metric, mean_of
 from slicewise.core.tasks.objections import HasObjections, objection_table
@@ -338,6 +339,11 @@ class ScoresCard(SampleScorecard, HasGivenScores, HasObjections):
         for key in self._scores:
             is_partial |= (self._sums(np.isnan(self._values(key))) > 0) & ~np.isnan(self._mean(key))
         found += doubts.unscored_repeats(int(is_partial[samples].sum()))
+        if "answer" in self._rows:
+            given = self._values(self._passing["key"])
+            is_wrong = ~np.isnan(given) & ~self._passes(given, self._passing, self._pass_score)
+            answers = self._rows["answer"][is_wrong]
+            found += failed_call_doubts(answers, len(self._rows))
         found += doubts.odd_values(values, self._declared[self.score])
         for key, score in self._scores.items():
             found += doubts.off_scale(self._values(key), score)
@@ -402,12 +408,19 @@ class ScoresCard(SampleScorecard, HasGivenScores, HasObjections):
             return True
         return any(len(self._steps(s["key"])) > LEAST_GROUPS for s in self._declared.values())
 
-    def grades(self) -> Grades | None:
-        values = self._mean(self.score.key)
-        if (np.isnan(values) | (values == self.passed)).all():
-            return None
-        is_searched = self.score.kind == "rate" or not self.score.higher_is_better
-        return Grades(self.score.key, values) if is_searched else None
+    def grades(self) -> list[Grades]:
+        """Return each score that is a rate or an error. A loss in any other has no scale."""
+        found = []
+        further = (m for m in self.metrics if m.key in self._scores and m != self.score)
+        for metric in (self.score, *further):
+            values = self._mean(metric.key)
+            is_an_error = metric.may_double and not (values < 0).any()
+            adds_nothing = metric.key == self._passing["key"] and bool(
+                (np.isnan(values) | (values == self.passed)).all()
+            )
+            if (metric.kind == "rate" or is_an_error) and not adds_nothing:
+                found.append(Grades(metric.key, values, stands_alone=metric != self.score))
+        return found
 
     def plots(self, samples: Ints) -> list[Plot]:
         plots: list[Plot] = []

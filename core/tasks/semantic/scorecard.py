@@ -291,10 +291,10 @@ class SemanticScorecard(HasObjects, HasScores, HasConfusion, HasPixels, HasObjec
         is_near = self._iou[units] >= PASS_IOU - NEARLY
         return answers.assign(marginal=is_near & ~self.passed[units])
 
-    def grades(self) -> Grades:
+    def grades(self) -> list[Grades]:
         """Return each image's mean IoU, which falls with looser outlines though no region fails."""
         ious = doubts.image_ious(self._units).reindex(range(len(self._images)))
-        return Grades(metrics.miou.key, ious.to_numpy())
+        return [Grades(metrics.miou.key, ious.to_numpy())]
 
     def doubts(self, samples: Ints) -> list[Note]:
         tables = self._outcomes.tables

@@ -30,6 +30,7 @@ from slicewise.core.tasks.doubts import (
     OutputCounts,
     chance_doubts,
     copy_doubt,
+    failed_call_doubts,
 )
 from slicewise.core.tasks.metrics import Metric, Weighted, metric
 from slicewise.core.tasks.objections import HasObjections, objection_table
@@ -149,8 +150,8 @@ class Overlaps(SampleScorecard, HasPassages, HasObjections):
             remark = counted(int(unit["edits"]), "error")
         return Passages([Piece(unit["truth"])], aligned_words(closest, said), remark)
 
-    def grades(self) -> Grades:
-        return Grades("rougeL", self.column("rougeL"))
+    def grades(self) -> list[Grades]:
+        return [Grades("rougeL", self.column("rougeL"))]
 
     def doubts(self, samples: Ints) -> list[Note]:
         is_long = self.column("words")[samples].mean() >= LEAST_WORDS
@@ -165,6 +166,9 @@ class Overlaps(SampleScorecard, HasPassages, HasObjections):
         probed = probed[:: len(probed) // _MOST_PROBED + 1]
         if len(set(answers[probed])) < 2:
             return []
+        wrong = self.units["answer"].iloc[samples[self.column("exact_match")[samples] == 0]]
+        if found := failed_call_doubts(wrong, len(samples)):
+            return found
         if found := _tokenizer_doubts(answers[probed].tolist(), truth[probed].tolist()):
             return found
         said = [set(words_of(text)) for text in answers[probed]]

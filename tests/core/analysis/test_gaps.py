@@ -298,3 +298,11 @@ def test_a_comparison_does_not_search_a_copy_of_a_score(name, is_searched):
     columns = {"score": "score"}
     searched = compare(old, new, settings=QUICK, columns=columns).discover().attributes
     assert "score_text" not in searched and (name in searched) == is_searched
+
+
+def test_nor_bands_of_a_score_that_cut_across_its_threshold():
+    bands = np.where(SCORED["score"] < SCORED["score"].quantile(0.9), "Low", "High")
+    old = SCORED.assign(score_text=bands)
+    new = old.assign(score=SCORED["score"] ** 1.1)
+    comparison = compare(old, new, settings=QUICK, columns={"score": "score"})
+    assert "score_text" not in comparison.discover().attributes
