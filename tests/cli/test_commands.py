@@ -35,6 +35,7 @@ def write_pair(tmp_path):
     return write
 
 
+@pytest.mark.long
 def test_evaluate_prints_the_contract_and_stores_nothing(slicewise, tmp_path, workspace):
     rng = np.random.default_rng(0)
     truth = random_truth(rng)
@@ -150,6 +151,7 @@ def test_folders_with_their_images_and_a_file_of_class_names(slicewise, tmp_path
     assert twelve(result["metrics"]) == pytest.approx(coco_metrics(pycocotools(truth, results)))
 
 
+@pytest.mark.long
 def test_parts_corrections_and_remembered_columns(slicewise, tmp_path):
     files = {"truth": "id,label\na,cat\nb,dog\n", "fixed": "id,label\na,cat\nb,cat\n"}
     on_disk(tmp_path, files | {"one": "id,says\na,cat\n", "two": "id,says\nb,cat\n"})
@@ -169,6 +171,7 @@ def test_parts_corrections_and_remembered_columns(slicewise, tmp_path):
     ]
 
 
+@pytest.mark.long
 def test_several_configurations_and_slices_of_objects(slicewise, tmp_path):
     rng = np.random.default_rng(0)
     truth = random_truth(rng)

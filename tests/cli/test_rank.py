@@ -35,6 +35,7 @@ def essence(result):
     return [{key: each[key] for key in keys} for each in result["models"]]
 
 
+@pytest.mark.long
 def test_files_one_table_stored_runs_and_python_agree(animals, workspace):
     pd.concat(t.assign(model=name) for name, t in animals.models.items()).to_csv(
         "all.csv", index=False

@@ -127,6 +127,7 @@ def test_connections_have_the_safe_settings(database):
         assert {name: ask(f"PRAGMA {name}").scalar() for name in expected} == expected
 
 
+@pytest.mark.long
 def test_four_processes_create_one_database_and_lose_no_update(tmp_path):
     path = tmp_path / "shared.db"
     writers = [subprocess.Popen([sys.executable, "-c", COUNTING, path]) for _ in range(4)]

@@ -321,6 +321,7 @@ def test_saving_keeps_the_verdict_and_changes_nothing_that_is_stored(split, work
     assert workspace.suites.get("Churn", "All samples").version == 1
 
 
+@pytest.mark.long
 def test_open_starts_one_app_that_ends_with_the_kernel(split, workspace):
     import requests
 

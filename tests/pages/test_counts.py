@@ -108,6 +108,7 @@ OTHER_SUITES = [("Synthetic streets", "All samples"), ("Handwritten digits", "Al
 EVERY_SUITE = [*SUITES, *(pytest.param(*each, marks=pytest.mark.long) for each in OTHER_SUITES)]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("dataset", "suite"), EVERY_SUITE)
 def test_the_counts_on_compare(crawler, dataset, suite):
     crawler.start(dataset, suite)
@@ -121,6 +122,7 @@ def test_the_counts_on_compare(crawler, dataset, suite):
     assert len(crawler.followed) >= 5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("dataset", "suite"), EVERY_SUITE)
 @pytest.mark.parametrize("side", ["both", "baseline"])
 def test_the_counts_on_slices(crawler, dataset, suite, side):
@@ -156,6 +158,7 @@ def test_the_counts_of_gaps_and_periods(crawler):
     assert crawler.crawl("slices", tab="over-time", time_metric="fpr")[1]
 
 
+@pytest.mark.long
 def test_a_discovered_slice_is_kept_on_every_way_to_its_samples(crawler):
     crawler.start(*OTHER_SUITES[0])
     comparison = crawler.workspace.compare(*crawler.runs_on(*OTHER_SUITES[0]))

@@ -82,6 +82,7 @@ def test_a_long_matrix_has_a_search_and_pages(workspace, monkeypatch):
     assert "No row has 'x'" in said(opened("runs", cases="x").caption)
 
 
+@pytest.mark.long
 def test_seeds_are_ranked_as_one_on_request(workspace, animals):
     for name, recipe in {"v1": "old", "v5": "old", "v2": "new", "v4": "new"}.items():
         workspace.models.edit(name, metadata={"recipe": recipe})

@@ -69,6 +69,7 @@ def test_every_screen_draws_for_one_model_of_every_task(workspace, task):
     draw_every_screen([])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", EXAMPLES)
 def test_every_screen_and_tab_draws_for_two_models_of_every_task(workspace, task):
     fill(workspace, task, ["baseline", "candidate"])
@@ -76,6 +77,7 @@ def test_every_screen_and_tab_draws_for_two_models_of_every_task(workspace, task
     draw_every_screen(TABS)
 
 
+@pytest.mark.long
 def test_every_screen_draws_for_batches(workspace):
     for number in (1, 2):
         results = {
@@ -86,6 +88,7 @@ def test_every_screen_draws_for_batches(workspace):
     draw_every_screen([*TABS, "Output files", "Tuning", "Bit accuracy"])
 
 
+@pytest.mark.long
 def test_every_screen_draws_for_relations_on_a_dataset_with_no_labels(workspace, tmp_path):
     blobs.on_disk(folder := tmp_path / "photos", 6)
     (folder / "s001.png").write_bytes(b"")

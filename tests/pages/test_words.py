@@ -31,6 +31,7 @@ def stored(workspace, files):
     return workspace
 
 
+@pytest.mark.long
 def test_the_shell_explains_a_finding_and_takes_the_rule_that_it_prints(files, tmp_path):
     paths = [tmp_path / "old.csv", tmp_path / "new.csv"]
     for table, path in zip(files, paths, strict=True):

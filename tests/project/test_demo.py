@@ -7,6 +7,7 @@ from slicewise.core.model.dataset_columns import columns_of
 from slicewise.sample_data import DIGITS, LOANS, make_digits, make_loans, make_robustness
 
 
+@pytest.mark.long
 def test_each_newest_model_is_better_on_average_and_worse_on_one_slice(workspace):
     filled = demo.filled_demo(workspace)
     runs = filled.runs.all()

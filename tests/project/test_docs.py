@@ -41,6 +41,7 @@ def test_the_readmes_command_prints_what_it_shows():
     assert shown in subprocess.check_output(arguments, cwd=ROOT / folder.split()[-1], text=True)
 
 
+@pytest.mark.long
 def test_the_rules_file_and_both_gates_work_as_shown(tmp_path):
     (tmp_path / "eval").mkdir()
     for name in ("rules.toml", "eval/rules.toml"):
@@ -60,6 +61,7 @@ def test_the_rules_file_and_both_gates_work_as_shown(tmp_path):
         shutil.rmtree(tmp_path / "out")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("guide", sorted(ROOT.glob("docs/guides/*.md")), ids=lambda page: page.stem)
 def test_a_guides_commands_print_what_it_shows(guide, tmp_path):
     """They run in order, in a checkout to which the guide's titled blocks are added as files.
@@ -83,6 +85,7 @@ def test_a_guides_commands_print_what_it_shows(guide, tmp_path):
         assert [line for line in shown if " ".join(line.split()) not in printed] == [], printed
 
 
+@pytest.mark.long
 def test_the_python_examples_run():
     script = "\n".join(blocks("docs/python.md", "python"))
     assert "score_lo" in subprocess.check_output(
@@ -90,12 +93,14 @@ def test_the_python_examples_run():
     )
 
 
+@pytest.mark.long
 def test_the_sdks_examples_run(tmp_path, workspace):
     subprocess.run([sys.executable, "-c", "\n".join(blocks("docs/sdk.md", "python"))], check=True)
     tasks = {run.task for run in workspace.runs.all()}
     assert tasks == {"classification", "detection", "workflow", "verification"}
 
 
+@pytest.mark.long
 def test_the_relations_examples_run_and_their_rules_can_be_saved(tmp_path, workspace):
     script = "\n".join(blocks("docs/robustness.md", "python"))
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
@@ -104,6 +109,7 @@ def test_the_relations_examples_run_and_their_rules_can_be_saved(tmp_path, works
     assert "at most 1%" in str(workspace.compare(1, 1, rules=rules).checks["rule"].tolist())
 
 
+@pytest.mark.long
 def test_the_runners_commands_and_files_work_as_shown(tmp_path):
     project = Project(tmp_path)
     (tmp_path / "qaboard.yaml").unlink()

@@ -115,6 +115,7 @@ def test_one_model_has_a_report_too():
     assert "How model does" in text and "Discovered: site = b" in text
 
 
+@pytest.mark.long
 def test_the_report_stays_small_with_many_long_slices_and_noisy_photos():
     rng, count = np.random.default_rng(0), 1500
     Image.fromarray(rng.integers(256, size=(700, 900, 3), dtype=np.uint8)).save(

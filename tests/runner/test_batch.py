@@ -67,6 +67,7 @@ def test_ctrl_c_leaves_and_shares_what_finished(project, workspace):
     assert (run.samples, run.missing) == (1, 2)
 
 
+@pytest.mark.long
 def test_results_from_elsewhere_are_imported_and_checked_bit_for_bit(project, workspace):
     project.write({f"data/standard/{name}/output.bin": name for name in ("a", "b")})
     project.write(

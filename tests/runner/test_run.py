@@ -108,6 +108,7 @@ def test_a_failed_run_exits_with_1_says_why_and_is_not_postprocessed(project, bo
     assert words in project.read("log.txt") or "is_failed" in body
 
 
+@pytest.mark.long
 def test_a_time_out_ends_what_the_run_started_too(project):
     project.code("""
         import subprocess, time

@@ -65,6 +65,7 @@ def test_a_loss_in_a_few_crowded_images_does_not_pass(workspace, in_crowds, metr
     assert result.candidate.values["pooled_recall"] == pytest.approx((97 + 45) / (97 + 120))
 
 
+@pytest.mark.long
 def test_a_lost_class_fails_and_an_upgrade_passes(workspace):
     def labels(n):
         return ["car"] * 5 + ["car" if n % 4 else "bicycle"]

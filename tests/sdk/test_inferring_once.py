@@ -42,6 +42,7 @@ def test_a_killed_run_goes_on_where_it_stopped_and_so_does_a_killed_reset(log, w
     assert [(run.samples, run.metrics["passed"]) for run in workspace.runs.all()] == [(200, 1)]
 
 
+@pytest.mark.long
 def test_processes_at_the_same_time_infer_each_sample_once(log):
     suite("A", every=range(3000))
     assert [each.wait() for each in [started(log), started(log)]] == [0, 0]

@@ -94,6 +94,7 @@ def test_a_baseline_that_was_tested_later_and_more_strictly_flatters_no_candidat
     assert (comparison.change.value, comparison.verdict.outcome) == (-0.25, "fail")
 
 
+@pytest.mark.long
 def test_a_loosening_that_leaves_the_baseline_alone_shows_in_the_model_that_failed(workspace):
     flawless = tested(off("old", 0), Within(0))
     assert workspace.compare(flawless, tested(off("new", 3), Within(0))).verdict.outcome == "fail"
@@ -105,6 +106,7 @@ def test_a_loosening_that_leaves_the_baseline_alone_shows_in_the_model_that_fail
     assert not open_doubts(workspace.compare(again, loosened))
 
 
+@pytest.mark.long
 def test_an_honest_model_passes_and_testing_again_makes_no_further_run(workspace):
     def all_three():
         return [tested(off(f"v{n}", 2, every=2**n), Within()) for n in (1, 2, 3)]
@@ -133,6 +135,7 @@ def test_each_configuration_is_scored_alike_and_a_new_one_is_in_doubt(workspace)
     assert (added.change.value, open_doubts(added)) == (-0.125, ["evaluator-changed"])
 
 
+@pytest.mark.long
 def test_production_stays_on_its_run_while_the_evaluator_changes(workspace):
     first = tested(off("old", 2, every=2), Within(5))
     workspace.decisions.record("approve", None, first, reason="The first")
@@ -266,6 +269,7 @@ def test_runs_from_before_there_was_evidence_serve_as_baselines(workspace, monke
     )
 
 
+@pytest.mark.long
 def test_a_relations_own_test_is_applied_to_both_models(workspace):
     table = pd.DataFrame({"id": range(80), "x": range(80)})
     workspace.datasets.store(workspace.check(metadata=source(table)), "Rows")

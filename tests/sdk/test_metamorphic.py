@@ -137,6 +137,7 @@ def test_stored_inferences_stand_for_the_originals_and_labels_show_what_is_wrong
     assert str(found.of("horizontal flip")) == "no violation in 40: under 7.5%, with 95% confidence"
 
 
+@pytest.mark.long
 def test_the_gate_the_rules_and_the_report_cover_violations(workspace, labelled, tmp_path):
     relations = m.horizontal_flip(), m.vertical_flip()
     old = m.test("v1", blobs.detect, "Blobs", *relations)
@@ -175,6 +176,7 @@ def test_an_image_that_is_added_to_the_folder_is_checked_too(tmp_path, monkeypat
         images["s000"].save("photos/new.png")
 
 
+@pytest.mark.long
 def test_discovery_finds_where_a_relation_breaks_and_groups_widen_its_bound(workspace):
     rng, size = np.random.default_rng(0), 1500
     rows = {

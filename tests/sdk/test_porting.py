@@ -273,6 +273,7 @@ def detector(name, boxes, calls, *, ignored=False):
     return object_detection.Model(name, infer=infer)
 
 
+@pytest.mark.long
 def test_a_test_case_may_count_only_some_boxes_and_each_image_is_inferred_once(workspace):
     suite, calls = sky(), []
     fixed = object_detection.ThresholdConfiguration(

@@ -317,6 +317,7 @@ def test_a_case_made_in_the_app_and_uploaded_metadata_serve_the_sdk(tmp_path, wo
     assert "made in Python" in str(workspace.check(truth=extra, dataset="Squares").error)
 
 
+@pytest.mark.long
 def test_corrected_ground_truth_is_never_scored_with_stale_results(tmp_path, workspace):
     old, new = two_models(tmp_path, Within([Tolerance(0)]))
     with TestCase("every").edit() as editor:

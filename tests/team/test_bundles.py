@@ -16,6 +16,7 @@ def move(origin, target, *datasets, **how):
     return target.bundles.load(io.BytesIO(b"".join(pieces)), **how)
 
 
+@pytest.mark.long
 def test_all_arrives_and_arriving_twice_changes_nothing(filled, other, tmp_path):
     filled.tokens.add("secret")
     filled.images.mirror("s3://a/", tmp_path)
@@ -32,6 +33,7 @@ def test_all_arrives_and_arriving_twice_changes_nothing(filled, other, tmp_path)
         filled.bundles.export(bundle)
 
 
+@pytest.mark.long
 def test_later_work_follows_on_and_a_plan_brings_its_source(filled, other):
     move(filled, other, "Robustness on Signs")
     assert [each.name for each in other.datasets.all()] == ["Signs", "Robustness on Signs"]

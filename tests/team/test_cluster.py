@@ -71,6 +71,7 @@ def test_a_test_with_a_killed_worker_equals_the_local_one(scheduler, workspace, 
     assert "identical" in workspace.compare(local, spread).verdict.reason
 
 
+@pytest.mark.long
 def test_relations_with_a_killed_worker_equal_the_local_ones(scheduler, workspace, tmp_path):
     blobs.on_disk(folder := tmp_path / "photos", 12)
     infer = deadly(lambda image: image.getbbox()[0] > 40, tmp_path)
@@ -83,6 +84,7 @@ def test_relations_with_a_killed_worker_equal_the_local_ones(scheduler, workspac
     assert (tmp_path / "calls").stat().st_size > 36 and 0 < spread.pass_rate < 1
 
 
+@pytest.mark.long
 def test_a_batch_with_a_killed_worker_equals_the_local_one(scheduler, tmp_path):
     project = Project(tmp_path)
     project.code(

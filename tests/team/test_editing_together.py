@@ -12,6 +12,8 @@ from making import source
 from slicewise import SlicewiseError, Workspace, workflow
 from slicewise.workspace.sharing.remote import Remote
 
+pytestmark = pytest.mark.long
+
 _NUMBERS = itertools.count()
 
 

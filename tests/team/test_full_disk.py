@@ -11,6 +11,8 @@ from in_process import command
 from projects import Project
 from slicewise import Workspace
 
+pytestmark = pytest.mark.long
+
 SAVING = "compare", "production", "v3.csv", "--dataset", "Signs", "--save"
 
 

@@ -57,6 +57,7 @@ def worker_of(workspace):
     return own
 
 
+@pytest.mark.long
 def test_a_job_is_cancelled_or_dies_and_is_run_again(filled):
     job = filled.jobs.start(["v1", "v2"], [filled.suites.get("Signs")])
     worker = worker_of(filled)

@@ -65,6 +65,7 @@ def held(workspace, dataset, path):
         return None
 
 
+@pytest.mark.long
 def test_the_server_shows_pictures_and_masks_that_only_the_sender_had(
     team, photos, other, tmp_path, monkeypatch
 ):
@@ -93,6 +94,7 @@ def test_later_pushes_replace_the_pictures_that_they_cover(team, workspace, phot
     assert not team.upkeep.check().problems and not workspace.upkeep.check().problems
 
 
+@pytest.mark.long
 def test_only_images_are_sent_and_the_server_reads_no_path(team, photos):
     (notes := photos[0].with_name("notes.png")).write_text("no image")
     dataset = push("Mixed", [photos[0], notes, photos[0].with_name("gone.png")])

@@ -57,6 +57,7 @@ def slicewise(disk, call):
     return run
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", KINDS)
 def test_commands_read_it_as_they_read_a_writable_copy(disk, slicewise, kind):
     writable = Workspace(disk.parent / "writable" / kind)
@@ -107,6 +108,7 @@ def test_damage_is_called_damage_there_too(slicewise):
     assert "the file is empty" in slicewise("emptied", "check", code=1)
 
 
+@pytest.mark.long
 def test_every_screen_opens(disk, call):
     screens = call(read_only.messages_on_every_screen, disk / "first format")
     for screen, shown in screens.items():

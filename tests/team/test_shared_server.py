@@ -59,6 +59,7 @@ def slicewise(*arguments, code=0):
     return json.loads(done.stdout) if "--json" in arguments else done.stdout + done.stderr
 
 
+@pytest.mark.long
 def test_without_a_token_no_page_or_route_gives_anything(team):
     script = re.search(r'src="\.(/static/.*?)"', ask(team, "/", token=team.token).text)[1]
     paths = [
@@ -97,6 +98,7 @@ def test_a_wrong_host_or_origin_is_refused_even_with_a_token(team):
     assert ask(team, "/api/v1/runs", token=team.token, Host="models.test").ok
 
 
+@pytest.mark.long
 def test_signing_in_leads_back_to_this_server_and_a_revoked_token_stops_working(team):
     token = slicewise("tokens", "--add", "visitor", "--workspace", team.workspace.path).strip()
     signed = ask(team, "//evil.test/compare?suite=2", "POST", data={"token": token})

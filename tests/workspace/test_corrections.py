@@ -255,6 +255,7 @@ def test_a_correction_says_first_what_it_changes(workspace, correct):
     assert workspace.compare(*workspace.runs.all()).verdict.reason == verdict.reason
 
 
+@pytest.mark.long
 def test_the_shell_shows_a_correction_and_stores_it_only_when_confirmed(
     workspace, correct, tmp_path
 ):

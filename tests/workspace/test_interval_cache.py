@@ -9,6 +9,7 @@ from slicewise.core.analysis.scoring import paired_change
 from slicewise.workspace import interval_cache
 
 
+@pytest.mark.long
 def test_they_serve_another_process_and_only_the_same_question(workspace, monkeypatch):
     monkeypatch.setattr(interval_cache, "_WORTH_KEEPING", 0)
     example = EXAMPLES["detection"]()

@@ -199,6 +199,7 @@ def test_a_decision_covers_only_what_it_was_made_on(workspace, runs):
     assert latest.action == "reject"
 
 
+@pytest.mark.long
 def test_every_output_says_when_the_suites_rules_are_overridden(workspace, runs):
     workspace.suites.save("d", "All samples", rules=Rules(limits=[Limit("accuracy", least=0.5)]))
     settings, words = Settings(margin=0.2), "margin 0.2 in place of 0.01"

@@ -23,6 +23,7 @@ def waiting(workspace):
     return [(e.run.model, v and v.outcome) for e, v in zip(status.waiting, verdicts, strict=True)]
 
 
+@pytest.mark.long
 def test_only_undecided_models_wait(workspace):
     wrong = {"first": 60, "released": 30, "rejected": 90, "archived": 0, "good": 10, "bad": 80}
     runs = {name: add(workspace, name, count) for name, count in wrong.items()}

@@ -26,6 +26,7 @@ def outcomes(ranking):
     return {name: each.outcome for name, each in ranking.verdicts.items()}
 
 
+@pytest.mark.long
 def test_a_suite_is_ranked_against_production_as_its_files_are(workspace, stored):
     animals, models, suite, runs = stored
     ranking = workspace.rank(suite=suite)

@@ -24,6 +24,7 @@ def finished(workspace):
     return job
 
 
+@pytest.mark.long
 def test_a_job_outlives_the_process_that_started_it(filled):
     subprocess.run([sys.executable, "-c", START_AND_LEAVE], check=True)
     job = finished(filled)
@@ -85,6 +86,7 @@ def test_a_job_in_this_process_starts_no_other(filled, monkeypatch):
     assert [(run.id, run.model) for run in filled.runs.all()] == [(1, "candidate"), (2, "baseline")]
 
 
+@pytest.mark.long
 def test_a_job_in_this_process_is_finished_though_that_is_asked_to_end(filled):
     script = START_AND_LEAVE.replace("])\nos._exit(0)", "], in_this_process=True)")
     assert "in_this_process" in script

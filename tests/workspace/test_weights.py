@@ -151,6 +151,7 @@ def test_the_shell(files, workspace):
         assert json.loads(command(*arguments, "--json")[1])["weights"]["effective_samples"] == 100
 
 
+@pytest.mark.long
 def test_lists_and_screens_name_the_weights(workspace):
     store(workspace)
     for listing in ("runs", "history"):

@@ -244,6 +244,7 @@ def test_rules_on_gaps_are_read_written_and_kept_from_loosening():
         Rules.load(source('[[gaps]]\ncolumn = "race"\nmetric = "fpr"'))
 
 
+@pytest.mark.long
 def test_the_interval_of_a_gaps_change_covers():
     rates = gap_trials.rates_in(gap_trials.Setting((0.1, 0.22), (0.06, 0.25)), 200)
     assert 0.91 <= rates["covers"] <= 0.99 and max(rates["fails"], rates["passes"]) <= 0.06
@@ -260,6 +261,7 @@ def test_outcome_rates_follow_a_raw_score():
     assert binned["count"].tolist() == [SIZE / 5] * 5
 
 
+@pytest.mark.long
 def test_the_shell_and_the_report_have_every_breakdown(tmp_path):
     days = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.arange(SIZE) % 90, unit="D")
     table = SCORED.assign(score=SCORE * 10, day=days.strftime("%d %b %Y"))

@@ -54,5 +54,6 @@ def test_a_miss_is_noticed():
     assert [covering.meets_its_target(hits, 60) for hits in (50, 57)] == [False, True]
 
 
+@pytest.mark.long
 def test_rain_at_night_is_found_first_while_ap_rises():
     assert simulations.rain_at_night_is_first(np.random.default_rng(1), images=2000)

@@ -73,6 +73,7 @@ PAST = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 @pytest.mark.parametrize(("make", "words"), PAST.values(), ids=PAST)
 def test_past_a_limit_is_refused_in_little_memory(make, words, tmp_path):

@@ -51,6 +51,7 @@ def test_the_threshold_and_the_tolerance_decide():
     assert outcome([box(0.9)], [box(0.9, 20)], "detection", tolerance=0.7) == "kept"
 
 
+@pytest.mark.long
 def test_crowded_detections_are_paired_as_well_as_trying_every_way_does():
     rng, kept = np.random.default_rng(0), 0
     for _ in range(150):
@@ -131,6 +132,7 @@ def test_bounds_are_clopper_and_pearsons_with_violations_or_few_samples(violatio
     assert found.interval == pytest.approx(proportion_confint(violations, samples, 0.05, "beta"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("samples", "bound"), [(5000, "0.06%"), (30_000, "0.01%")])
 def test_clean_samples_give_the_rule_of_three(samples, bound):
     images = (Image.new("L", (2, 1), at % 256) for at in range(samples))

@@ -161,6 +161,7 @@ def test_a_single_mask_is_refused_with_the_remedy():
     assert "no folder or zip" in refusal(encoded(MODEL[0]), truth=encoded(TRUTH[0]))
 
 
+@pytest.mark.long
 def test_the_dropped_files_of_the_example_get_their_roles():
     names = [f"parks-{part}" for part in ("v2.zip", "photos.zip", "truth.zip", "v1.zip")]
     sources = [Source(name, file_named(name)) for name in (*names, "parks-metadata.csv")]

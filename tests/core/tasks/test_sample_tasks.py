@@ -81,6 +81,7 @@ def test_deepface_equals_its_expected_values(data):
         )
 
 
+@pytest.mark.long
 def test_the_headlines_equal_their_expected_values_as_a_table_and_as_lines(data):
     folder = data / "headline-summaries"
     table = Workspace().check(

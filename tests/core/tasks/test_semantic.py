@@ -221,6 +221,7 @@ def test_stored_masks_are_judged_again_on_a_correction_and_travel_in_a_bundle(wo
         workspace.runs.run("model", workspace.suites.get("d"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("stored", [False, True])
 def test_memory_does_not_grow_with_the_masks(tmp_path, monkeypatch, stored):
     # With several threads, the peak would vary with their timing.

@@ -207,6 +207,7 @@ def test_the_indonesian_kaldi_runs_give_the_figures_of_jiwer(data):
         assert ours == list(counts.values())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("references", "pattern"), [("A", "*ref.A*"), ("all", "*ref.*")])
 def test_wmt22_gives_the_published_bleu_and_chrf(data, references, pattern):
     folder = data / "mt-wmt22-de-en"
