@@ -66,11 +66,24 @@ def newcombe_interval(
 
 
 def fisher_p_value(hits: int, n: int, other_hits: int, other_n: int) -> float:
-    """Return the two-sided p-value of Fisher's exact test that two rates are equal."""
-    from scipy.stats import fisher_exact
+    """Return the two-sided p-value of Fisher's exact test that two rates are equal.
 
-    table = np.array([[hits, n - hits], [other_hits, other_n - other_hits]])
-    return float(fisher_exact(table).pvalue)
+    It is the chance of all tables with the same totals that are no likelier than this one.
+    """
+    # scipy has this too, in a module whose import would add half to the time of a small comparison.
+    all_hits = hits + other_hits
+    expected = all_hits * n / max(n + other_n, 1)
+    reach = 40 * expected**0.5 + 400  # from there on, a table's chance is too small for a float
+    first = max(0, all_hits - other_n, int(expected - reach))
+    last = min(n, all_hits, int(expected + reach))
+    if not first <= hits <= last:
+        return 0.0
+    k = np.arange(first, last, dtype=np.float64)
+    next_over_this = (all_hits - k) * (n - k) / ((k + 1) * (other_n - all_hits + k + 1))
+    logs = np.append(0, np.log(next_over_this).cumsum())
+    chances = np.exp(logs - logs.max())
+    is_as_rare = logs <= logs[hits - first] + 1e-7  # tables that tie differ by rounding
+    return float(chances[is_as_rare].sum() / chances.sum())
 
 
 def poisson_z(misses: float, n: float, overall_rate: float) -> float | None:

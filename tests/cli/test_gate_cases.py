@@ -27,7 +27,7 @@ def gate(tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.long) for n in (1, 2))])
 @pytest.mark.parametrize("name", CASES)
 def test_each_case_gets_its_exit_code(gate, name, seed):
     code, result = gate(name, seed=seed)

@@ -16,6 +16,8 @@ from slicewise.pages import views, widgets
 from slicewise.pages.widgets import choices, navigation
 from slicewise.pages.widgets.gallery import cards
 
+pytestmark = pytest.mark.long
+
 ITEMS, SAMPLES = re.compile(r"\(([\d,]+)\)$"), re.compile(r"([\d,]+) samples?\)?$")
 
 
@@ -108,7 +110,6 @@ OTHER_SUITES = [("Synthetic streets", "All samples"), ("Handwritten digits", "Al
 EVERY_SUITE = [*SUITES, *(pytest.param(*each, marks=pytest.mark.long) for each in OTHER_SUITES)]
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(("dataset", "suite"), EVERY_SUITE)
 def test_the_counts_on_compare(crawler, dataset, suite):
     crawler.start(dataset, suite)
@@ -122,7 +123,6 @@ def test_the_counts_on_compare(crawler, dataset, suite):
     assert len(crawler.followed) >= 5
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(("dataset", "suite"), EVERY_SUITE)
 @pytest.mark.parametrize("side", ["both", "baseline"])
 def test_the_counts_on_slices(crawler, dataset, suite, side):
@@ -151,14 +151,12 @@ def test_the_counts_of_explored_and_narrowed_slices(crawler, query):
     assert f"See them one by one ({row['Failed' if 'side' in query else 'Broken']:,})" in counts
 
 
-@pytest.mark.long
 def test_the_counts_of_gaps_and_periods(crawler):
     crawler.start("Synthetic loans", "Fair lending")
     assert sum(crawler.crawl("slices", tab="gaps")[1].values()) == 8000
     assert crawler.crawl("slices", tab="over-time", time_metric="fpr")[1]
 
 
-@pytest.mark.long
 def test_a_discovered_slice_is_kept_on_every_way_to_its_samples(crawler):
     crawler.start(*OTHER_SUITES[0])
     comparison = crawler.workspace.compare(*crawler.runs_on(*OTHER_SUITES[0]))

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import fisher_exact
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import confint_proportions_2indep, proportion_confint
 
@@ -33,6 +34,19 @@ def test_newcombe_interval_matches_statsmodels(first, second):
 
 def test_fisher_on_the_lady_tasting_tea():
     assert fisher_p_value(4, 4, 0, 4) == pytest.approx(2 / 70)
+
+
+@pytest.mark.parametrize("most", [3, 30, 2000, 2_000_000])
+def test_fisher_is_scipys(most):
+    rng = np.random.default_rng(most)
+    for _ in range(60):
+        n, other_n = rng.integers(most, size=2).tolist()
+        rate = rng.choice([0, 0.001, 0.3, 0.5, 0.99, 1])
+        hits = int(rng.binomial(n, rate * rng.choice([1, 0.99, 0.5])))
+        other_hits = int(rng.binomial(other_n, rate))
+        expected = fisher_exact([[hits, n - hits], [other_hits, other_n - other_hits]]).pvalue
+        found = fisher_p_value(hits, n, other_hits, other_n)
+        assert found == pytest.approx(expected, rel=1e-7, abs=1e-290)
 
 
 @pytest.mark.parametrize(("ours", "method"), [(holm, "holm"), (benjamini_hochberg, "fdr_bh")])
