@@ -127,7 +127,8 @@ class AveragePrecisionOfScores(_Area):
         super().__init__(positive)
         levels = np.unique(-scores[positive])
         # A sample counts from the highest of the positives' scores that it reaches.
-        place, hits = np.searchsorted(levels, -scores), np.flatnonzero(positive)
+        distinct, code = np.unique(-scores, return_inverse=True)  # in order, the search is quick
+        place, hits = levels.searchsorted(distinct)[code], np.flatnonzero(positive)
         self._place = place
         reaching = np.flatnonzero(place < len(levels))
         self._positives = Tally(sample=hits, bins=place[hits], size=len(levels))

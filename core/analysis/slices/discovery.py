@@ -17,7 +17,7 @@ from slicewise.core.analysis.scoring.wording import change_in_words, value_text
 from slicewise.core.analysis.slices.attributes import Attribute
 from slicewise.core.analysis.slices.explanation import Explainer, Explanation
 from slicewise.core.analysis.slices.search import Kind, Lead, Scan
-from slicewise.core.arrays import Bools, Ints
+from slicewise.core.arrays import Bools, Ints, count_distinct
 from slicewise.core.model.conditions import Condition, Contains, OneOf, Region, atoms, in_words
 from slicewise.core.model.regions import has_region
 from slicewise.core.model.rules import Margin, Rules
@@ -381,7 +381,7 @@ def _rates_in_words(lead: Lead, task: Task) -> str:
 
 
 def _discovery(scan: Scan, scope: Scope, findings: list[Finding], noun: str) -> Discovery:
-    groups = len(np.unique(scope.groups[scope.samples])) if not findings else np.inf
+    groups = count_distinct(scope.groups[scope.samples]) if not findings else np.inf
     if not findings and (weights := scope.dataset.weights) is not None:
         groups = effective_groups(weights[scope.samples], scope.groups[scope.samples])
     has_enough_groups = groups >= 4 * LEAST_GROUPS
