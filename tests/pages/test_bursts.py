@@ -1,6 +1,7 @@
 """A screen's messages are held until its script stops, but never for long, and none is lost."""
 
 import asyncio
+from types import SimpleNamespace
 
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
@@ -68,3 +69,20 @@ def test_a_slow_script_s_elements_go_out_meanwhile_and_keep_their_order(monkeypa
 
     serve(script, arrived)
     assert arrived == messages
+
+
+def test_what_follows_a_long_wait_is_not_held_again(monkeypatch):
+    monkeypatch.setattr(bursts, "LONGEST_HOLD", 60)
+    clock, arrived = SimpleNamespace(monotonic=lambda: 0), []
+    monkeypatch.setattr(bursts, "time", clock)
+
+    async def script(send):
+        await send(status(True))
+        clock.monotonic = lambda: 61
+        await send(text("the verdict"))
+        async with asyncio.timeout(10):
+            while len(arrived) < 2:
+                await asyncio.sleep(0)
+
+    serve(script, arrived)
+    assert arrived == [status(True), text("the verdict")]

@@ -5,6 +5,7 @@ page again whenever some have arrived. That costs the browser more than the scri
 """
 
 import asyncio
+import time
 from contextlib import suppress
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -12,13 +13,15 @@ from streamlit.proto.Alert_pb2 import Alert
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 LONGEST_HOLD = 0.4  # in seconds, so that a slow screen still appears piece by piece
+_SHORTEST_HOLD = 0.03  # enough for what a script draws in one go
 _LONGEST_URGENT = 1024  # in bytes; a longer message need not be parsed
 
 
 class Bursts:
     """Middleware that holds a WebSocket's messages until a script starts, stops or shows a notice.
 
-    No message is held for longer than `LONGEST_HOLD`, and their order is kept.
+    Other bursts are `LONGEST_HOLD` apart, so what follows a long wait, as a verdict does, is hardly
+    held at all. The order of the messages is kept.
     """
 
     def __init__(self, app: ASGIApp) -> None:
@@ -44,6 +47,7 @@ class _Outbox:
         self._held: list[Message] = []
         self._sending = asyncio.Lock()
         self._timer: asyncio.Task[None] | None = None
+        self._last_sent = time.monotonic()
 
     async def add(self, message: Message) -> None:
         self._held.append(message)
@@ -60,7 +64,7 @@ class _Outbox:
             self._timer = None
 
     async def _send_later(self) -> None:
-        await asyncio.sleep(LONGEST_HOLD)
+        await asyncio.sleep(max(self._last_sent + LONGEST_HOLD - time.monotonic(), _SHORTEST_HOLD))
         async with self._sending:
             # The tab may have closed meanwhile, which Streamlit learns by itself.
             with suppress(OSError, RuntimeError):
@@ -70,6 +74,7 @@ class _Outbox:
     async def _send_all(self) -> None:
         while self._held:
             await self._send(self._held.pop(0))
+        self._last_sent = time.monotonic()
 
 
 def _is_urgent(message: Message) -> bool:
