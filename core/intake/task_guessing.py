@@ -238,9 +238,9 @@ def doubt_a_lesser_task(chosen: Task, upload: Upload, findings: Findings) -> Non
         if upload.source in lacking:
             findings.doubt(
                 "lesser-task",
-                f"The ground truth and another model's file are fit for {task.name}, but this one "
-                f"lacks those shapes, so the models are compared on {chosen.name} instead.",
-                f"Save it again with its shapes, or choose {chosen.name}"
+                "It lacks masks or keypoints that the ground truth and another model have, so the "
+                f"task is {chosen.name} and not {task.name}.",
+                f"Save it again with them, or choose {chosen.name}"
                 + option_hint("--task", chosen.name)
                 + ".",
             )

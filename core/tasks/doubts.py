@@ -1,11 +1,12 @@
 """Signs of a misread file that several tasks look for in a model's outcomes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Floats, Ints, is_among
 from slicewise.core.messages import option_hint
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.percentages import percent_text
@@ -65,7 +66,9 @@ def copy_doubt() -> Note:
     )
 
 
-def failed_call_doubts(wrong_answers: pd.Series, total: int) -> list[Note]:
+def failed_call_doubts(
+    wrong_answers: pd.Series, total: int, right_answers: pd.Series | Sequence[str] = ()
+) -> list[Note]:
     """Return a doubt if a hundredth of a model's answers seem to stand for a call that failed.
 
     Counted as wrong answers, they would flatter any model that this one is compared with.
@@ -73,9 +76,11 @@ def failed_call_doubts(wrong_answers: pd.Series, total: int) -> list[Note]:
     Args:
         wrong_answers: The texts of the answers that are counted as wrong.
         total: The number of all answers.
+        right_answers: Texts that are right for some sample, and so are real answers.
     """
     texts = wrong_answers.astype("str")
     failed = texts[texts.str.match(f"({_NO_ANSWER})", na=False)]
+    failed = failed[~is_among(failed, right_answers)] if len(failed) else failed
     if len(failed) < max(_LEAST_REPEATS, _LEAST_SHARE * total):
         return []
     finding = (

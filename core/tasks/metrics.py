@@ -57,6 +57,7 @@ class Metric:
         is_never_negative: Whether a number's interval ends at 0, as that of a rate does.
         is_rough: Whether three digits of a number are enough to show, as for a latency.
         is_share: Whether a rate cannot really leave 0 to 1, though an estimate of it may.
+        is_rare_error: Whether a rate is so small that it matters by its ratio, and not in points.
     """
 
     key: str
@@ -86,6 +87,7 @@ class Metric:
     is_never_negative: bool = field(default=False, compare=False, repr=False)
     is_rough: bool = field(default=False, compare=False, repr=False)
     is_share: bool = field(default=False, compare=False, repr=False)
+    is_rare_error: bool = field(default=False, compare=False, repr=False)
 
     def of(self, weighted: Any) -> Floats:
         """Return the metric's value for each row of weights, NaN where it is undefined."""
@@ -101,7 +103,7 @@ class Metric:
     @property
     def may_double(self) -> bool:
         """Whether it is an error or a count, whose safeguard lets it at most double."""
-        return self.kind != "rate" and not self.higher_is_better
+        return self.is_rare_error or (self.kind != "rate" and not self.higher_is_better)
 
     @property
     def factor(self) -> float:

@@ -140,7 +140,7 @@ class Scorecard(ABC):
         return True
 
     def grades(self) -> list[Grades]:
-        """Return what discovery searches beside the pass rate."""
+        """Return what discovery searches beside the pass rate, the most telling first."""
         return []
 
     def answers_like_truth(self) -> pd.Series | None:

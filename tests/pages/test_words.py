@@ -65,3 +65,11 @@ def test_a_test_case_on_words_is_edited_on_suites(stored):
     assert "**400 of 500 samples**" in said(app.markdown)
     pressed(app, "Save as a new version")
     assert stored.suites.cases("d")[0].condition == Contains("text", "refund", negate=True)
+
+
+def test_a_test_case_can_be_made_from_the_length_of_the_texts(stored, files):
+    app = opened("suites")
+    next(each for each in app.selectbox if each.label == "Column 1").select("text.length").run()
+    next(each for each in app.number_input if each.label == "At least").set_value(50).run()
+    expected = (files[0]["text"].str.strip().str.len() >= 50).sum()
+    assert 0 < expected < 500 and f"**{expected} of 500 samples**" in said(app.markdown)

@@ -237,12 +237,9 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
     findings: dict[tuple[str, Kind, Metric | None], Finding] = {}
     explainer = Explainer(scan, pair.models, scope, task)
     for lead in scan.leads:
-        if _has_enough(findings.values(), lead):
+        if lead.subject in findings or _has_enough(findings.values(), lead):
             continue
         whole = scope.slice_of(lead.condition)
-        key = whole.name, lead.kind, lead.graded if lead.stands_alone else None
-        if lead.graded is not None and key in findings:  # a stronger lead, in a grade like this one
-            continue
         held = whole.keeping(scan.held_out)
         on_whole, on_held = (PairedSamples(pair.within(s), s.samples) for s in (whole, held))
         if lead.graded is None and _is_a_trade(lead, pair, on_held, task):
@@ -258,7 +255,7 @@ def regressions(scan: Scan, pair: Pair, scope: Scope, task: Task, metric: Metric
         if lead.graded is None and not is_said and not is_blind:
             words += f"; {metric.in_sentence} {metric.verb} {change_in_words(change, metric)} there"
         finding = _finding(lead, whole, held, task, metric, words)
-        findings[key] = replace(
+        findings[lead.subject] = replace(
             finding,
             change=on_held.evidence({metric: scope.rules.margin})[0].change,
             explanation=explainer.explain(lead, whole),
@@ -295,11 +292,12 @@ def _in_its_metric(
 
 def _adds_a_large_loss(lead: Lead, whole: Slice, scan: Scan, scope: Scope) -> bool:
     """Whether a graded loss is large, and is not that of a slice whose pass rate collapsed."""
-    assert lead.graded is not None
+    assert lead.losses is not None
+    metric = lead.losses.metric
     old, new = lead.all_here
-    loss = old - new if lead.graded.higher_is_better else new - old
-    is_large = loss > (old if lead.graded.may_double else scope.rules.safeguard_width)
-    if lead.stands_alone:
+    loss = old - new if metric.higher_is_better else new - old
+    is_large = loss > (old if metric.may_double else scope.rules.safeguard_width)
+    if lead.losses.stands_alone:
         return is_large
     collapsed = (
         scope.slice_of(each.condition).samples

@@ -9,7 +9,7 @@ import numpy as np
 from slicewise.core.analysis.scoring.judged import Judged
 from slicewise.core.analysis.scoring.scope import Scope, Slice
 from slicewise.core.analysis.slices.attributes import Attribute
-from slicewise.core.analysis.slices.search import Kind, Lead, Scan
+from slicewise.core.analysis.slices.search import Lead, Scan
 from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.model.conditions import Condition, Contains, atoms, in_words
 from slicewise.core.model.dataset_columns import columns_of
@@ -116,7 +116,7 @@ class Explainer:
         first, card = self._first, self._first.card
         units = first.holds(whole)
         samples = first.marks(whole.samples if whole.objects is None else card.unit_sample[units])
-        owners, objects = self._candidates(lead.kind, samples, units)
+        owners, objects = self._candidates(lead, samples, units)
         words, by_words = self._words(lead.condition, samples, owners)
         traits, by_traits = self._traits(lead.condition, whole, samples, units, owners)
         likeness = self._by_embeddings(samples, units, owners, objects)
@@ -133,19 +133,21 @@ class Explainer:
                 break
         return Explanation(typical=tuple(typical.values()), words=words, traits=traits)
 
-    def _candidates(self, kind: Kind, samples: Bools, units: Bools) -> tuple[Ints, Ints | None]:
+    def _candidates(self, lead: Lead, samples: Bools, units: Bools) -> tuple[Ints, Ints | None]:
         """Return the sample of each member that shows the loss, and its object if it is one."""
         *earlier, last = self._models
-        if kind == "pass rate":
+        if lead.kind == "pass rate":
             card, is_lost = last.card, units & ~last.card.passed
             for model in earlier:
                 is_lost &= model.card.passed
             rows = _part_of(is_lost, _MOST_RANKED)
             objects = card.unit_object[rows] if isinstance(card, HasObjects) else None
             return card.unit_sample[rows], objects
-        if kind == "false alarms":
+        if lead.kind == "false alarms":
             *before, now = (np.asarray(model.alarm_counts) for model in self._models)
             samples = samples & (now > sum(before))
+        if lead.losses is not None:
+            samples = self._first.marks(lead.losses.worst_among(samples))
         return _part_of(samples, _MOST_RANKED), None
 
     @cached_property

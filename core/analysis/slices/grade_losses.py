@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from slicewise.core.analysis.scoring.judged import Judged
-from slicewise.core.arrays import Floats, Ints
+from slicewise.core.arrays import Bools, Floats, Ints
 from slicewise.core.tasks.metrics import Metric
 
 
@@ -28,6 +28,12 @@ class GradeLosses(NamedTuple):
     losses: Floats
     level: float
     stands_alone: bool
+
+    def worst_among(self, marked: Bools) -> Ints:
+        """Return the worse half of the marked samples that lost anything."""
+        lost = np.flatnonzero(marked[self.samples] & (self.losses > 0))
+        worst_first = lost[np.argsort(-self.losses[lost], kind="stable")]
+        return self.samples[worst_first[: (len(lost) + 1) // 2]]
 
 
 def grade_losses(models: Sequence[Judged], samples: Ints, width: float) -> Iterator[GradeLosses]:

@@ -1,7 +1,7 @@
 """The search for slices on which a model is weak, or on which the candidate regressed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -50,8 +50,7 @@ class Lead:
         elsewhere: The same outside the slice.
         all_here: As `here`, on both halves.
         all_elsewhere: As `elsewhere`, on both halves.
-        graded: For the kind `grade`, the metric that the grades stand for.
-        stands_alone: Whether those measure something that the other figures do not.
+        losses: For the kind `grade`, each sample's loss in its grade.
         is_of_content: Whether the second search found it, by what the inputs contain.
     """
 
@@ -64,9 +63,19 @@ class Lead:
     elsewhere: tuple[float, ...]
     all_here: tuple[float, ...]
     all_elsewhere: tuple[float, ...]
-    graded: Metric | None = None
-    stands_alone: bool = False
+    losses: GradeLosses | None = field(default=None, compare=False, repr=False)
     is_of_content: bool = False
+
+    @property
+    def graded(self) -> Metric | None:
+        """For the kind `grade`, the metric that the grades stand for."""
+        return self.losses.metric if self.losses else None
+
+    @property
+    def subject(self) -> tuple[str, Kind, Metric | None]:
+        """What the lead is about. Of leads in kindred grades on one slice, one is enough."""
+        stands_alone = self.losses is not None and self.losses.stands_alone
+        return str(self.condition), self.kind, self.graded if stands_alone else None
 
 
 class _Rows(NamedTuple):
@@ -163,7 +172,9 @@ class Scan:
         if len(models) == 2:
             for graded in grade_losses(models, samples, rules.safeguard_width):
                 leads += self._in_grades(graded)
-        self.leads = sorted(leads, key=lambda each: -each.z)
+        # Leads with one subject keep the task's order, so that a slice is always reported alike.
+        strongest = {each.subject: each.z for each in sorted(leads, key=lambda each: each.z)}
+        self.leads = sorted(leads, key=lambda each: -strongest[each.subject])
 
     def describing(self) -> list[Attribute]:
         """Return the attributes that can say what a slice has in common, searched or not."""
@@ -203,7 +214,7 @@ class Scan:
 
     def _in_grades(self, graded: GradeLosses) -> list[Lead]:
         """Look for a large loss that turns no pass into a fail, such as a doubled error."""
-        metric, samples, grades, losses, level, stands_alone = graded
+        samples = graded.samples
         # A model that answers the mean is best where the truth is near it, which is no merit.
         truths = columns_of(self._models[0].dataset).truth_columns
         columns = {
@@ -211,8 +222,8 @@ class Scan:
             for each in self._options
             if not each.of_objects and each.name not in truths
         }
-        leads = self._leads("grade", columns, samples, grades, losses, level)
-        return [replace(lead, graded=metric, stands_alone=stands_alone) for lead in leads]
+        leads = self._leads("grade", columns, samples, graded.grades, graded.losses, graded.level)
+        return [replace(lead, losses=graded) for lead in leads]
 
     def _weights_of(self, owners: Ints) -> Floats | None:
         """Return the sample weights of some rows, scaled to a mean of 1, if there are any."""

@@ -153,7 +153,7 @@ class DiscoveredSafeguard:
         return WatchedFigure(
             metric=metric,
             change=paired.changes([metric.key])[0],
-            doubling=metric.kind != "rate",
+            doubling=metric.may_double,
             place=next(twins, whole.name),
             condition=condition,
             words="" if is_plain else f"the share of {self._task.units} that pass",

@@ -97,6 +97,9 @@ class Multilabel(ColumnTask):
     primary = accuracy
     safeguards = (
         ClassSafeguard(Metric("f1", "F1", "A label's F1")),
+        ClassSafeguard(
+            Metric("recall", "Recall", "A label's recall"), unless_rises="f1", if_halved=True
+        ),
         Safeguard("micro_f1"),
         Safeguard("macro_f1"),
     )

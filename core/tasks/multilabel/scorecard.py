@@ -131,11 +131,25 @@ class MultilabelScorecard(SampleScorecard, HasClasses, HasScores, HasObjections)
 
     def class_fold(self, samples: Ints, keys: Collection[str]) -> Fold:
         counts = self.label_counts(samples)
-        return lambda weights: {"f1": counts(weights).f1}
+
+        def fold(weights: Weights) -> dict[str, Floats]:
+            counted = counts(weights)
+            return {"f1": counted.f1, "recall": counted.recall}
+
+        return fold
 
     def grades(self) -> list[Grades]:
         true, on, right = (each.counts for each in (self._true, self._predicted, self._right))
-        return [Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1))]
+        return [
+            Grades("micro_f1", np.where(true + on, ratio(2 * right, true + on), 1)),
+            Grades("macro_f1", self._parts_of_macro_recall()),
+        ]
+
+    def _parts_of_macro_recall(self) -> Floats:
+        """Return each sample's part in the labels' mean recall, where rare labels count more."""
+        sizes = np.bincount(self._true.label)
+        worth = len(self.units) / max(int(np.count_nonzero(sizes)), 1) / sizes[self._right.label]
+        return np.bincount(self._right.sample, worth, len(self.units)).astype(np.float64)
 
     def class_members(self) -> tuple[Ints, Ints]:
         return self._true.sample, self._true.label

@@ -340,10 +340,11 @@ class ScoresCard(SampleScorecard, HasGivenScores, HasObjections):
             is_partial |= (self._sums(np.isnan(self._values(key))) > 0) & ~np.isnan(self._mean(key))
         found += doubts.unscored_repeats(int(is_partial[samples].sum()))
         if "answer" in self._rows:
-            given = self._values(self._passing["key"])
-            is_wrong = ~np.isnan(given) & ~self._passes(given, self._passing, self._pass_score)
-            answers = self._rows["answer"][is_wrong]
-            found += failed_call_doubts(answers, len(self._rows))
+            answers, given = self._rows["answer"], self._values(self._passing["key"])
+            passes = self._passes(given, self._passing, self._pass_score)
+            found += failed_call_doubts(
+                answers[~passes & ~np.isnan(given)], len(answers), answers[passes]
+            )
         found += doubts.odd_values(values, self._declared[self.score])
         for key, score in self._scores.items():
             found += doubts.off_scale(self._values(key), score)

@@ -167,7 +167,7 @@ class Overlaps(SampleScorecard, HasPassages, HasObjections):
         if len(set(answers[probed])) < 2:
             return []
         wrong = self.units["answer"].iloc[samples[self.column("exact_match")[samples] == 0]]
-        if found := failed_call_doubts(wrong, len(samples)):
+        if found := failed_call_doubts(wrong, len(samples), self.units["truth"]):
             return found
         if found := _tokenizer_doubts(answers[probed].tolist(), truth[probed].tolist()):
             return found

@@ -34,11 +34,12 @@ from slicewise.core.tasks.doubts import (
 from slicewise.core.tasks.metrics import Weighted, mean_of, metric
 from slicewise.core.tasks.objections import HasObjections, confident_mistakes, objection_table
 from slicewise.core.tasks.per_sample import SampleScorecard
-from slicewise.core.tasks.scorecard import Threshold
+from slicewise.core.tasks.scorecard import Grades, Threshold
 
 SAME, DIFFERENT = "same", "different"
 _POINTS = 150
 _LEAST_PAIRS = 10
+_LEAST_SHARE_CODED, _TIMES_THE_NEXT = 0.01, 5
 
 
 _BOTH_KINDS = "it needs pairs of both kinds"
@@ -56,7 +57,9 @@ def fnmr(pairs: "Weighted[Decisions]") -> Floats:
     return pairs.mean(pairs["missed"])
 
 
-@metric("FMR", better="lower", undefined_when="no pair is an impostor", decimals=3)
+@metric(
+    "FMR", better="lower", undefined_when="no pair is an impostor", decimals=3, is_rare_error=True
+)
 def fmr(pairs: "Weighted[Decisions]") -> Floats:
     """Impostor pairs that are matched."""
     return pairs.mean(pairs["false match"])
@@ -177,7 +180,30 @@ class Decisions(SampleScorecard, HasScores, HasConfusion, HasObjections):
                 return [doubt("cut-short", finding, "Check that the run scored every pair.")]
         if not scored.any() or not np.ptp(belief[scored]):
             return []
-        return chance_doubts(skill_of_scores(belief[scored], genuine[scored]))
+        return self._placeholder_doubts(samples[scored]) or chance_doubts(
+            skill_of_scores(belief[scored], genuine[scored])
+        )
+
+    def _placeholder_doubts(self, scored: Ints) -> list[Note]:
+        """Doubt one score that refuses pairs of both kinds alike, as a code for "no score" does.
+
+        A score that is merely clipped or rounded is far commoner among the impostors.
+        """
+        genuine, impostors = (scored[self._genuine[scored] == kind] for kind in (True, False))
+        score = self.column("score")
+        values, counts = np.unique(score[genuine[~self._matched[genuine]]], return_counts=True)
+        if not len(values) or not len(impostors):
+            return []
+        value, (runner_up, count) = values[counts.argmax()], np.sort(np.append(counts, 0))[-2:]
+        least = max(_LEAST_PAIRS, _LEAST_SHARE_CODED * len(genuine), _TIMES_THE_NEXT * runner_up)
+        if count < least or count / len(genuine) < (score[impostors] == value).mean() / 2:
+            return []
+        finding = f"It gives exactly {value:g} to {count:,} of the {len(genuine):,} genuine pairs."
+        return [doubt("wild-value", finding, 'If that is a code for "no score", leave it empty.')]
+
+    def grades(self) -> list[Grades]:
+        """Return the false matches, which are too few to move the share of pairs that pass."""
+        return [Grades(fmr.key, self.column("false match"))]
 
     def output_counts(self) -> OutputCounts:
         return OutputCounts.of_answers(~np.isnan(self.column("score")), "score")

@@ -116,7 +116,7 @@ def _offer_actions(selection: Selection, finding: Finding, at: int) -> None:
             st.markdown(f":green[:material/check:] In {plain(suite.name)}, as {plain(saved[0])}")
         name = not saved and st.text_input(
             "Name of the test case",
-            key=f"name-of-{finding.kind}-{finding.name}",
+            key=f"name-of-{finding.figure.key}-{finding.name}",
             placeholder="Name it (optional)",
             label_visibility="collapsed",
             width=220,

@@ -7,6 +7,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from making import compare
 from scored import marked
+from slicewise import Settings
 from slicewise.core.stats.roc import standings
 
 N = 8000
@@ -37,9 +38,9 @@ def test_a_rare_class_that_is_ranked_at_random_in_one_region_fails(rng):
     comparison = compare(old, new)
     assert comparison.change.value > 0 and comparison.flips.broken == 0
     (failure,) = comparison.failures
-    oracle = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
-    expected = oracle[failure.metric](new["label"][IN_C], new["score"][IN_C])
-    assert failure.slice == "region = C" and failure.loss.candidate == pytest.approx(expected)
+    expected = roc_auc_score(new["label"][IN_C], new["score"][IN_C])
+    assert failure.metric == "roc_auc" and failure.slice == "region = C"
+    assert failure.loss.candidate == pytest.approx(expected)
 
 
 def test_so_does_one_whose_negatives_rise_there(rng):
@@ -80,7 +81,45 @@ def test_a_further_score_is_watched_on_slices(rng, name, usual, in_region):
     new = marked(luck < 0.75, "new", topic=REGION, **{name: (other < usual) * 1})
     assert compare(old, new).verdict.outcome == "pass"
     new[name] = (other < np.where(IN_C, in_region, usual)) * 1
-    assert failures(compare(old, new)) == {("topic = C", name)}
+    comparison = compare(old, new)
+    assert failures(comparison) == {("topic = C", name)}
+    (finding,) = comparison.discover().findings
+    typical = [int(each.id) for each in finding.explanation.typical]
+    assert typical and (old[name] != new[name])[typical].all()
+
+
+def test_false_matches_that_multiply_in_one_region_fail(rng):
+    is_same, noise = IDS % 4 == 0, rng.normal(size=N)
+    scores = 3 * is_same + noise, 4 * is_same + noise + 1.2 * (IN_C & ~is_same)
+    pairs = {"image_a": [f"a{at}" for at in IDS], "image_b": [f"b{at}" for at in IDS]}
+    shared = pairs | {"is_same": is_same, "region": REGION}
+    old, new = (pd.DataFrame(shared | {"similarity": each}) for each in scores)
+    settings = Settings(resamples=100, threshold=2.8)
+    assert ("region = C", "fmr") in failures(compare(old, new, settings=settings))
+
+
+def tagged(truth, *models):
+    def written(flags):
+        return ["|".join(f"tag{at}" for at in np.flatnonzero(row)) for row in flags]
+
+    shared = {"id": IDS, "labels": written(truth), "region": REGION}
+    return [pd.DataFrame(shared | {"predictions": written(each)}) for each in models]
+
+
+def test_a_rare_label_that_is_never_given_in_one_region_fails(rng):
+    truth = rng.random((N, 5)) < [0.6, 0.5, 0.4, 0.4, 0.03]
+    new = truth.copy()
+    new[IN_C, 4] = False
+    old = truth ^ (rng.random((N, 5)) < [0.03, 0.03, 0.03, 0.03, 0.006])
+    assert failures(compare(*tagged(truth, old, new))) == {("region = C", "macro_f1")}
+
+
+def test_a_label_that_loses_most_of_its_recall_fails_though_its_f1_hardly_falls(rng):
+    truth = rng.random((N, 3)) < [0.9, 0.5, 0.05]
+    old, new = truth.copy(), truth.copy()
+    old[:, 2] |= rng.random(N) < 0.045
+    new[:, 2] &= np.cumsum(truth[:, 2]) % 25 < 12
+    assert ("label = tag2", "recall") in failures(compare(*tagged(truth, old, new)))
 
 
 def ranked(items_of_each_query):

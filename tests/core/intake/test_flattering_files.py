@@ -61,10 +61,21 @@ def test_a_call_that_failed_is_no_wrong_answer(answer, is_doubted):
     assert open_doubts(compare(old, new, truth=truth)) == expected
 
 
-def test_an_error_message_may_be_the_right_answer():
+def test_a_text_that_is_right_for_some_sample_is_a_real_answer():
     new = marked(IDS % 11 > 0, "new")
-    old = new.assign(output=np.where(IS_DAMAGED & new["passed"], "Error: 404", new["output"]))
+    old = new.assign(output=np.where(IS_DAMAGED, "None", new["output"]))
     assert open_doubts(compare(old, new)) == []
+
+
+def test_a_verifiers_code_for_no_score_is_told_from_a_clipped_score():
+    is_same = IDS % 2 == 0
+    scores = np.random.default_rng(0).normal(np.where(is_same, 0.4, 0), 0.25)
+    pairs = {"image_a": [f"a{at}" for at in IDS], "image_b": [f"b{at}" for at in IDS]}
+    new = pd.DataFrame(pairs | {"is_same": is_same, "similarity": scores})
+    coded = new.assign(similarity=np.where(IS_DAMAGED, 0, scores))
+    assert open_doubts(compare(coded, new)) == ["baseline:wild-value"]
+    assert (scores[is_same] < 0).sum() >= 10
+    assert open_doubts(compare(new.assign(similarity=scores.clip(0)), new)) == []
 
 
 def masked_scene():
