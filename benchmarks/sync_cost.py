@@ -34,7 +34,7 @@ def not_waiting() -> Iterator[None]:
 
     with (
         patch.object(database, "_configure", configure_loosely),
-        patch("slicewise.workspace.storage.sync", lambda _: None),
+        patch("slicewise.workspace.file_store.sync", lambda _: None),
     ):
         yield
 

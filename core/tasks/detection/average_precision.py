@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MANY_RESAMPLES = 16  # from this many on, `ResampledCurves` is faster
 _PEAKS_AT_ONCE = 1_200_000
+_LEAST_AT_ONCE = 20  # resamples
 # More are resampled in parts. Small parts leave room for many resamples in each row of an array.
 _POINTS_IN_A_PART = 40_000
 # Small enough for the working arrays to stay in the processor's cache.
@@ -127,7 +128,7 @@ class AveragePrecision:
         """Write AP into `into`, by the method that is faster for many resamples."""
         classes = Stretches(self._class_starts, len(self._matched_sample))
         largest = max(curves.size for curves, _ in self._resampled)
-        at_once = max(_MANY_RESAMPLES, _PEAKS_AT_ONCE // largest)
+        at_once = max(_LEAST_AT_ONCE, _PEAKS_AT_ONCE // largest)
         for rows in np.array_split(np.arange(len(weights)), -(-len(weights) // at_once)):
             singles = np.ascontiguousarray(weights[rows].T, np.float32)
             counted = classes.running_sums(self._counted.of_columns(singles))
@@ -146,7 +147,8 @@ class AveragePrecision:
         spared = _restarting_cumsum((self._hit - self._correction)[None, :], self._starts)[0]
         curve = np.repeat(np.arange(len(self._starts)), self._lengths)
         bounds, parts = np.append(self._starts, len(curve)), []
-        for batch in batches(self._lengths, _POINTS_IN_A_PART):
+        # The counts of all matched detections are held too, so far smaller parts would not help.
+        for batch in batches(self._lengths, max(_POINTS_IN_A_PART, len(self._matched_sample))):
             own = slice(bounds[batch.start], bounds[batch.stop])
             points = Points(
                 curve=curve[own],
