@@ -49,6 +49,7 @@ def kinds_on(app):
     return app.segmented_control(key="choice-show").options
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("screen", "query", "named"),
     [

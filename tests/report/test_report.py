@@ -82,6 +82,7 @@ def test_junit_has_a_test_for_each_check_and_fails_those_that_block(hostile):
     assert (suite.tests, suite.failures) == (len(kinds), kinds.count(["Failure"]))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", EXAMPLES)
 def test_every_task_has_every_analysis_and_a_report(task):
     example = EXAMPLES[task]()

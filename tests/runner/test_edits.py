@@ -29,6 +29,7 @@ def pin_good(project, workspace):
     workspace.history.pin(workspace.batches.all()[-1].run, "good")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["unstaged", "staged", "untracked", "outside git"])
 def test_an_edit_that_never_ran_does_not_pass_on_the_results_of_another(quick, workspace, kind):
     def edit(loss):

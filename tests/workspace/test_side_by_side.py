@@ -79,6 +79,7 @@ def test_a_false_alarm_is_listed_once_however_many_models_raise_it(workspace):
     assert answers.tolist() == ["no false alarm", "false alarm", "false alarm"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", EXAMPLES)
 def test_a_further_model_leaves_the_flips_of_every_task_as_they_are(workspace, task):
     example = EXAMPLES[task]()

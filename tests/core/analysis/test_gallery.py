@@ -11,6 +11,7 @@ from slicewise.core.analysis.gallery.items import GalleryFilter, gallery_of
 AT_HALF = Settings(threshold=0.5, resamples=20)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", EXAMPLES)
 @pytest.mark.parametrize("on", [None, OneOf("side", ["a"])])
 def test_the_items_are_those_that_the_comparison_counts(task, on):

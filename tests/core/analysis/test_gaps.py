@@ -88,6 +88,7 @@ def test_gaps_equal_fairlearn(is_weighted):
         assert row.value == pytest.approx(own.ece) and row.low < row.value < row.high
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", EXAMPLES)
 def test_every_task_has_gaps_in_its_own_metrics(task):
     example = EXAMPLES[task]()

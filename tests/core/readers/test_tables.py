@@ -162,6 +162,7 @@ def in_a_random_dialect(rng, table):
     return pick(data, data, data, gzip.compress(data), written("to_parquet", table))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("as_if_large", [False, True])
 @pytest.mark.parametrize("seed", range(10))
 def test_random_tables_in_random_dialects_come_back_the_same(seed, as_if_large, monkeypatch):

@@ -79,6 +79,7 @@ def test_row_order_changes_nothing(example, evaluation):
     assert evaluation.to_dict() == evaluate(shuffled, **example.files).to_dict()
 
 
+@pytest.mark.long
 def test_swapping_the_models_mirrors_the_comparison(task, example, checked):
     forth = compared(checked)
     back = compare(example.candidate, example.baseline, **example.files)
@@ -159,6 +160,7 @@ def test_counts_add_up(checked):
         assert calibration.table["count"].sum() == calibration.per_class["count"].sum()
 
 
+@pytest.mark.long
 def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(example, checked):
     read_again = check(example.baseline, example.candidate, **example.files)
     first, second, other = (
@@ -169,6 +171,7 @@ def test_the_same_seed_gives_the_same_json_and_another_seed_other_intervals(exam
     assert first.metrics.equals(second.metrics) and not first.metrics.equals(other.metrics)
 
 
+@pytest.mark.long
 def test_stored_runs_equal_the_files(checked, workspace):
     stored = workspace.datasets.store(checked, "example")
     suite = workspace.suites.get("example")
@@ -188,6 +191,7 @@ def test_weights_that_groups_share_fold_as_plain_ones_do(evaluation):
     assert ours == pytest.approx(plain, nan_ok=True)
 
 
+@pytest.mark.long
 def test_a_ranking_has_the_figures_of_a_comparison(checked):
     how = {"slice_by": ["side"], "settings": Settings(resamples=50)}
     comparison = Workspace().compare_files(checked, **how)
@@ -201,6 +205,7 @@ def test_a_ranking_has_the_figures_of_a_comparison(checked):
     assert ranking.best in Report(ranking).html()
 
 
+@pytest.mark.long
 def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example, checked):
     models = {"a1": example.baseline, "a2": example.baseline, "b": example.candidate}
     files = {name: source(each, name) for name, each in models.items()}
@@ -218,6 +223,7 @@ def test_a_recipe_of_equal_seeds_changes_as_one_of_them_does(example, checked):
     assert result["verdict"] != "pass" or single.verdict.outcome == "pass"
 
 
+@pytest.mark.long
 def test_another_metric_can_be_primary_in_a_stored_suite_and_the_usual_is_guarded(
     evaluation, checked, workspace
 ):

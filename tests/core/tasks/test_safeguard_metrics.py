@@ -55,6 +55,7 @@ def test_the_word_error_rate_is_jiwers(rng):
     assert weighted(model, "wer", weights) == pytest.approx(expected)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("caps", "cap"), [(None, 200), ([100], 100)])
 def test_ap_takes_the_cap_that_fits_unless_one_is_given_and_recall_takes_none(rng, caps, cap):
     truth = gate_cases.scene(rng, 3, 1, 150)

@@ -77,6 +77,7 @@ def assert_same_figures(ours, theirs, *, without=()):
         assert figures(ours, without=without).expected == figures(theirs, without=without)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", TASKS)
 def test_whole_weights_equal_really_repeated_rows(task):
     dataset, model = imported(task).dataset, imported(task).inferences["old"]
@@ -131,6 +132,7 @@ def test_resamples_that_groups_share_are_weighted_as_plain_ones_are(task):
     assert ours == pytest.approx(plain, nan_ok=True)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("task", TASKS)
 def test_a_weighted_comparison_says_so_and_still_counts_its_flips(task):
     dataset, models = imported(task).dataset, imported(task).inferences
