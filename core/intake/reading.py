@@ -28,7 +28,7 @@ from slicewise.core.intake.merging import (
 from slicewise.core.intake.metadata_correction import MetadataCorrection, notes_that_still_hold
 from slicewise.core.intake.spare_columns import report_spare_columns
 from slicewise.core.intake.task_guessing import (
-    doubt_a_lesser_task,
+    doubt_lost_shapes,
     guess_task,
     refuse_unread_formats,
 )
@@ -166,7 +166,7 @@ class _Intake:
         self._images = images
         self._faults = Faults()
         self._companions = Companions()
-        self._chosen_columns: list[str] = []
+        self._model_files: list[Upload] = []
         self._lends_truth = False
         self._is_task_guessed = False
         self._correction = None if stored is None else MetadataCorrection(stored)
@@ -198,13 +198,12 @@ class _Intake:
         self._lends_truth = truth is None and self._stored is None
         if self._lends_truth:
             truth = self._lender or next((parts[0] for parts in uploads.values()), None)
-        models = [upload for parts in uploads.values() for upload in parts]
-        self._chosen_columns = [name for each in models for name in each.columns.values()]
+        models = self._model_files = [upload for parts in uploads.values() for upload in parts]
         named = task if self._stored is None else self._stored.task
         refuse_unread_formats([truth, *models] if truth else models, named)
         chosen = self.task = self._choose_task(task, truth, models)
         if truth is not None:
-            self._companions = Companions(images, metadata, models, self._stored, truth)
+            self._companions = Companions(images, metadata, models, self._stored)
             self._read_truth(chosen, truth, with_its_images=images is None)
             self._truth_file = lambda: truth.source
         if images is not None:
@@ -379,11 +378,11 @@ class _Intake:
                 part = task.files.read_inferences(upload, self.dataset, findings)
                 if self._is_task_guessed:
                     task.files.check_guess(self.dataset, part, findings)
-                    doubt_a_lesser_task(task, upload, findings)
+                    truth, models = self.readings[0].upload, self._model_files
+                    doubt_lost_shapes(task, truth, models, upload, findings)
                 part.shared_info["notes"] = []
                 if self._stored is not None and self.readings[0].part != "truth":
-                    spoken_for = [*self._coming_columns(), *self._chosen_columns]
-                    report_spare_columns(self.dataset, part, findings, spoken_for)
+                    report_spare_columns(self.dataset, part, findings, self._columns_in_use())
                 whole = part if whole is None else _with_part(whole, part, model, findings)
         if whole is None:
             return None
@@ -397,10 +396,11 @@ class _Intake:
         whole.shared_info["notes"] = [line for each in readings for line in each.lines]
         return whole
 
-    def _coming_columns(self) -> list[str]:
-        """Return the metadata file's columns, which join the dataset once all files are read."""
+    def _columns_in_use(self) -> list[str]:
+        """Return the metadata file's columns, and those that were chosen for any model."""
         tables = (each.findings.table for each in self.readings if each.part == "metadata")
-        return [name for table in tables if table is not None for name in table.columns]
+        of_metadata = [name for table in tables if table is not None for name in table.columns]
+        return of_metadata + [name for each in self._model_files for name in each.columns.values()]
 
     def _finish_dataset(self, *, new_truth: bool) -> None:
         """Complete the dataset's metadata and notes, now that the models' columns are known."""

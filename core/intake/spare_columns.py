@@ -21,7 +21,7 @@ _LEAST_Z = 4  # standard errors; high, because a column may have hundreds of val
 
 
 def report_spare_columns(
-    dataset: Dataset, inferences: Inferences, findings: Findings, spoken_for: Collection[str]
+    dataset: Dataset, inferences: Inferences, findings: Findings, in_use: Collection[str]
 ) -> None:
     """Note the unused columns of a model's file, and record a doubt if one shows a weak spot.
 
@@ -33,16 +33,14 @@ def report_spare_columns(
         dataset: The stored dataset.
         inferences: What was read from the model's file.
         findings: The findings of that file.
-        spoken_for: The columns that the same import adds as metadata, or reads for another model.
+        in_use: The columns that the same import adds as metadata, or reads for another model.
     """
     table, places = findings.table, findings.places
     if table is None or places is None:
         return
     used = {*findings.outputs, *findings.roles.values(), *dataset.metadata.columns, UNNAMED_INDEX}
     names = [name for name in table.columns if name not in used and not is_role_name(name)]
-    names = [
-        name for name in names if name not in spoken_for and not is_named_like_an_outcome(name)
-    ]
+    names = [name for name in names if name not in in_use and not is_named_like_an_outcome(name)]
     spare = metadata_frame(table, names, places, len(dataset))
     if not (sliceable := list(sliceable_columns(spare))):
         return

@@ -226,13 +226,21 @@ def _tables(uploads: Sequence[Upload]) -> Iterator[SeenTable]:
                 yield SeenTable(read_table(upload.source), upload.columns)
 
 
-def doubt_a_lesser_task(chosen: Task, upload: Upload, findings: Findings) -> None:
-    """Doubt a model's file that alone keeps the masks or keypoints from being compared.
+def doubt_lost_shapes(
+    chosen: Task, truth: Upload, models: Sequence[Upload], upload: Upload, findings: Findings
+) -> None:
+    """Doubt a model's file that lacks masks or keypoints which the other files have.
 
     Comparing the boxes in their place would hide an export that lost them.
+
+    Args:
+        chosen: The task that was guessed.
+        truth: The ground truth.
+        models: All the models' files.
+        upload: The one among them that is being read.
+        findings: Its findings.
     """
-    truth, models = findings.companions.truth, findings.companions.models
-    if truth is None or len(models) < 2:
+    if len(models) < 2:
         return
     for task, lacking in passed_over(chosen, truth.source, list(_opened(models))):
         if upload.source in lacking:

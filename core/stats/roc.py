@@ -157,7 +157,7 @@ class AveragePrecisionOfScores(_Area):
         return np.asarray(slopes / positives.sum())
 
 
-def standings(scores: Floats, positive: Bools) -> tuple[Floats, Floats]:
+def parts_of_areas(scores: Floats, positive: Bools) -> tuple[Floats, Floats]:
     """Return each sample's part in the two areas. Both are NaN for a sample with no score.
 
     Returns:
@@ -165,7 +165,8 @@ def standings(scores: Floats, positive: Bools) -> tuple[Floats, Floats]:
         either class is the ROC AUC. Then the precision at each sample's score, whose mean over the
         positives is the average precision.
 
-    >>> ordered, precision = standings(np.array([0.1, 0.4, 0.4, 0.8]), np.array([0, 0, 1, 1]) > 0)
+    >>> scores, positive = np.array([0.1, 0.4, 0.4, 0.8]), np.array([0, 0, 1, 1]) > 0
+    >>> ordered, precision = parts_of_areas(scores, positive)
     >>> ordered.tolist(), precision.round(2).tolist()
     ([1.0, 0.75, 0.75, 1.0], [0.5, 0.67, 0.67, 1.0])
     """

@@ -125,7 +125,10 @@ def task_of_format(truth: Source, inferences: Iterable[Source], *, without: str 
 def passed_over(
     chosen: Task, truth: Source, inferences: Sequence[Source]
 ) -> Iterator[tuple[Task, list[Source]]]:
-    """Yield each task that only some models' files kept from being chosen, with those files."""
+    """Yield each task that would have been chosen, had all the models' files been fit for it.
+
+    It comes with the files that are not. A task that none of them is fit for is left out.
+    """
     for task in all_tasks().values():
         is_preferred = task.files.precedence > chosen.files.precedence
         if is_preferred and task.also_judged_as and _may_hold(task, truth):

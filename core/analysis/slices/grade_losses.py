@@ -19,7 +19,7 @@ class GradeLosses(NamedTuple):
         grades: The baseline's and the candidate's grades of those.
         losses: What each of them lost. For an error, it is what the error has beyond double.
         level: The mean of `losses` above which a loss is large.
-        stands_alone: As for `Grades`.
+        stands_alone: Whether the grades measure something that the task's other figures do not.
     """
 
     metric: Metric
@@ -46,13 +46,17 @@ def grade_losses(models: Sequence[Judged], samples: Ints, width: float) -> Itera
     """
     olds, news = ({(each.metric, each.among): each for each in m.card.grades()} for m in models)
     metrics = {each.key: each for each in models[0].card.metrics}
-    for old, new in ((old, news[key]) for key, old in olds.items() if key in news):
+    for key, old in olds.items():
+        if (new := news.get(key)) is None:
+            continue
         metric = metrics[old.metric]
         graded = samples[~np.isnan(old.values[samples] + new.values[samples])]
         before, after = old.values[graded], new.values[graded]
         if metric.may_double:
             losses, level = after - 2 * before, 0.0
+        elif metric.higher_is_better:
+            losses, level = before - after, width
         else:
-            losses, level = before - after if metric.higher_is_better else after - before, width
+            losses, level = after - before, width
         if len(graded):
             yield GradeLosses(metric, graded, [before, after], losses, level, old.stands_alone)

@@ -73,7 +73,7 @@ class Lead:
 
     @property
     def subject(self) -> tuple[str, Kind, Metric | None]:
-        """What the lead is about. Of leads in kindred grades on one slice, one is enough."""
+        """A key that leads share if they report the same loss, as in MAE and RMSE on one slice."""
         stands_alone = self.losses is not None and self.losses.stands_alone
         return str(self.condition), self.kind, self.graded if stands_alone else None
 

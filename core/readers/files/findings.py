@@ -25,21 +25,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, slots=True)
 class Companions:
-    """The other inputs of an import, for a reader that needs to look at them.
+    """The other inputs of an import, for a reader of ground truth that needs to look at them.
 
     Attributes:
         images: The folder or zip of images, if one is given.
         metadata: The file of metadata, if one is given.
         models: The files of inferences.
         stored: The stored dataset that the ground truth corrects, if any.
-        truth: The file of ground truth.
     """
 
     images: "Upload | None" = None
     metadata: "Upload | None" = None
     models: "Sequence[Upload]" = ()
     stored: "Dataset | None" = None
-    truth: "Upload | None" = None
 
 
 class Faults:

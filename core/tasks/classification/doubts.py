@@ -65,7 +65,10 @@ def doubts_about_scores(scores: Floats, is_class: Bools, name: str, *, stated: b
 
 
 def _stray_labels(truth: Ints, predicted: Ints, classes: list[str]) -> list[Note]:
-    """Look among the labels that no sample has for a true one in punctuation, or for no label."""
+    """Doubt labels that the ground truth never uses, if they seem to be written by mistake.
+
+    They may be a true label in quotes or brackets, or what a script wrote for a failed call.
+    """
     is_true = occurring(truth, len(classes))
     strays = predicted[(predicted >= 0) & ~is_true[predicted]]
     if not len(strays):

@@ -14,7 +14,7 @@ from slicewise.core.model.data import Outcomes
 from slicewise.core.model.notes import Note, doubt
 from slicewise.core.parallel import cached_property
 from slicewise.core.phrases import quoted
-from slicewise.core.stats.roc import standings
+from slicewise.core.stats.roc import parts_of_areas
 from slicewise.core.stats.tally import Weights, laid_out_for_tallies
 from slicewise.core.tasks.capabilities import (
     NEARLY,
@@ -210,7 +210,7 @@ class ClassificationScorecard(HasClasses, HasScores, HasConfusion, HasCosts, Has
         if self.positive is None or self._outcomes.tables["ranks"].empty:
             return []
         is_positive = self.truth == self.positive
-        ordered, precision = standings(self.rank(self.positive), is_positive)
+        ordered, precision = parts_of_areas(self.rank(self.positive), is_positive)
         return [
             Grades("roc_auc", np.where(is_positive, ordered, np.nan), "positives"),
             Grades("roc_auc", np.where(is_positive, np.nan, ordered), "negatives"),

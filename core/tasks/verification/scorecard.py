@@ -194,9 +194,11 @@ class Decisions(SampleScorecard, HasScores, HasConfusion, HasObjections):
         values, counts = np.unique(score[genuine[~self._matched[genuine]]], return_counts=True)
         if not len(values) or not len(impostors):
             return []
-        value, (runner_up, count) = values[counts.argmax()], np.sort(np.append(counts, 0))[-2:]
+        value = values[counts.argmax()]
+        runner_up, count = np.sort(np.append(counts, 0))[-2:]
         least = max(_LEAST_PAIRS, _LEAST_SHARE_CODED * len(genuine), _TIMES_THE_NEXT * runner_up)
-        if count < least or count / len(genuine) < (score[impostors] == value).mean() / 2:
+        is_clipped = count / len(genuine) < (score[impostors] == value).mean() / 2
+        if count < least or is_clipped:
             return []
         finding = f"It gives exactly {value:g} to {count:,} of the {len(genuine):,} genuine pairs."
         return [doubt("wild-value", finding, 'If that is a code for "no score", leave it empty.')]

@@ -18,7 +18,7 @@ from slicewise.db.disk import sync
 
 FILES = "files"  # the folder's name
 _DIGEST = re.compile("[0-9a-f]{64}")
-_PIECE = 4 * 1024**2
+_PIECE = 4 * 1024**2  # large, since a copy in the background waits for the GIL after each piece
 
 
 class FileStore:

@@ -8,7 +8,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 from making import compare
 from scored import marked
 from slicewise import Settings
-from slicewise.core.stats.roc import standings
+from slicewise.core.stats.roc import parts_of_areas
 
 N = 8000
 IDS = np.arange(N)
@@ -53,10 +53,10 @@ def test_scores_that_only_shift_in_one_region_are_no_loss_there(rng):
     assert compare(old, new).verdict.outcome == "pass"
 
 
-def test_standings_add_up_to_scikit_learns_areas(rng):
+def test_parts_of_areas_add_up_to_scikit_learns_areas(rng):
     positive = rng.random(300) < 0.3
     scores = (rng.normal(size=300) + positive).round(1)
-    ordered, precision = standings(np.append(scores, np.nan), np.append(positive, True))
+    ordered, precision = parts_of_areas(np.append(scores, np.nan), np.append(positive, True))
     assert np.isnan(ordered[-1]) and np.isnan(precision[-1])
     for side in (positive, ~positive):
         assert ordered[:-1][side].mean() == pytest.approx(roc_auc_score(positive, scores))
